@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: demo test test-live lint bench
+
+$(READY): pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt --editable ".[webhook]"
+	touch $@
+
+demo: $(READY)
+	cd examples/shop && ../../$(BIN)/podsize plan k8s
+
+test: $(READY)
+	$(BIN)/pytest --quiet --numprocesses auto
+
+test-live: $(READY)
+	scripts/install-tools
+	$(BIN)/pytest --quiet tests/live
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports

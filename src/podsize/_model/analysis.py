@@ -1,0 +1,198 @@
+"""What planning found out. The reports, `render` and the public `Plan` all read this."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from podsize._model.amounts import STORAGE, Amounts, weighted_sum
+from podsize._model.document import Json
+from podsize._model.edits import Edit, Owner, Receipt
+from podsize._model.findings import Code, Finding
+from podsize._model.fit import Fit
+from podsize._model.manifest import Key, Manifest
+from podsize._model.pod import SIDES, Container, Pod, Qos, Resources, Side
+from podsize._model.workload import SCENARIOS, Autoscaler, Counts, PodSet, Scenario, Workload
+
+Origin = Literal[
+    "declared", "flag", "annotation", "class", "policy", "resize", "limit", "limit-range"
+]
+Remedy = Literal["lower", "raise", "either"]
+Slot = tuple[Side, str]
+
+_QUOTA_COUNTS_LIMITS_OF = ("cpu", "memory", STORAGE)
+
+
+class Decision(Struct, frozen=True, gc=False):
+    amount: int | None
+    """None removes the value."""
+    origin: Origin
+    reason: str
+    owner: Owner
+    overrides: str = ""
+    """What the value would have been otherwise, where that is not a declared one."""
+
+
+class Violation(Struct, frozen=True):
+    """One reason why the API server refuses a pod."""
+
+    code: Code
+    rule: str
+    message: str
+    container: str | None = None
+    resource: str | None = None
+    side: Side | None = None
+    remedy: Remedy | None = None
+    """For a bound on the whole pod: which way its containers' values must move."""
+    bound: str = ""
+    field: str | None = None
+    """The pod spec field at fault, where no container is."""
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.rule, self.container, self.resource, self.side
+
+
+class Admission(Struct, frozen=True, gc=False):
+    """A pod as the API server would store it."""
+
+    pod: Pod
+    requests: Amounts
+    limits: Amounts
+    qos: Qos
+    priority: int
+    violations: tuple[Violation, ...]
+    doubts: tuple[Violation, ...] = ()
+    """What would be refused unless the cluster holds objects that were not given."""
+
+
+class PlannedContainer(Struct, frozen=True, gc=False):
+    declared: Container
+    admitted: Container
+    class_name: str | None
+    decisions: Mapping[Slot, Decision]
+
+    def decided(self) -> Resources:
+        """What its fields hold once the decisions are written."""
+        values = {side: dict(self.declared.side(side)) for side in SIDES}
+        for (side, resource), decision in self.decisions.items():
+            if decision.amount is None:
+                del values[side][resource]
+            else:
+                values[side][resource] = decision.amount
+        return Resources(values["requests"], values["limits"])
+
+    def origin(self, side: Side, resource: str) -> Origin:
+        decision = self.decisions.get((side, resource))
+        if decision and decision.amount is not None:
+            return decision.origin
+        if not decision and resource in self.declared.side(side):
+            return "declared"
+        copied = side == "requests" and self.origin("limits", resource) != "limit-range"
+        return "limit" if copied else "limit-range"
+
+
+class Threshold(NamedTuple):
+    """The usage of one pod, or one container, at which an HPA adds replicas."""
+
+    resource: str
+    container: str | None
+    percent: int
+    amount: int | None
+    """None if a request is missing."""
+    before: int | None
+    """The same without podsize's decisions."""
+
+
+class PlannedAutoscaler(Struct, frozen=True):
+    autoscaler: Autoscaler
+    pod_set: str
+    """The pod set that it measures."""
+    thresholds: tuple[Threshold, ...]
+
+
+class PlannedPodSet(Struct, frozen=True, gc=False):
+    source: PodSet
+    admission: Admission
+    containers: tuple[PlannedContainer, ...]
+    admitted: bool
+    counts: Counts
+    placement: Mapping[str, object]
+    """The pod spec fields that classes set."""
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def requests(self) -> dict[str, int]:
+        """One pod's, as a quota counts them."""
+        return {r: amount for r, amount in self.admission.requests.items() if amount}
+
+    @property
+    def limits(self) -> dict[str, int]:
+        limits = self.admission.limits
+        return {r: limits[r] for r in _QUOTA_COUNTS_LIMITS_OF if limits.get(r)}
+
+
+class Gang(Struct, frozen=True):
+    min_member: int
+    min_resources: Amounts
+    groups: int
+    pods: Mapping[str, int]
+    """The pods of each pod set that one group needs in order to start."""
+    pod_group: str | None = None
+    """The name of the PodGroup that podsize generates, if it does."""
+
+
+class PlannedWorkload(Struct, frozen=True, gc=False):
+    workload: Workload
+    pod_sets: tuple[PlannedPodSet, ...]
+    replicas: Counts
+    base: Json
+    """The object without what podsize wrote earlier. `edits` apply to this."""
+    edits: tuple[Edit, ...] = ()
+    autoscalers: tuple[PlannedAutoscaler, ...] = ()
+    gang: Gang | None = None
+    generated: tuple[Json, ...] = ()
+    superseded: tuple[Manifest, ...] = ()
+    """Objects that podsize generated earlier, which `generated` updates or removes."""
+    kept_receipt: Receipt | None = None
+    """What a policy wrote earlier and a run with no policy leaves alone."""
+
+    @property
+    def key(self) -> Key:
+        return self.workload.key
+
+
+class Total(NamedTuple):
+    pods: int
+    requests: Amounts
+    limits: Amounts
+
+
+class Analysis(Struct, frozen=True):
+    manifests: tuple[Manifest, ...]
+    """The whole input in its order, duplicates included."""
+    workloads: tuple[PlannedWorkload, ...]
+    fit: Fit
+    findings: tuple[Finding, ...]
+
+
+def totals_of(workloads: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:
+    sets = [(s.counts, s.requests, s.limits) for workload in workloads for s in workload.pod_sets]
+    return {
+        scenario: Total(
+            sum(counts[i] for counts, _, _ in sets),
+            weighted_sum((requests, counts[i]) for counts, requests, _ in sets),
+            weighted_sum((limits, counts[i]) for counts, _, limits in sets),
+        )
+        for i, scenario in enumerate(SCENARIOS)
+    }
+
+
+def by_namespace(workloads: Iterable[PlannedWorkload]) -> dict[str, list[PlannedWorkload]]:
+    groups: dict[str, list[PlannedWorkload]] = {}
+    for workload in workloads:
+        groups.setdefault(workload.key.namespace, []).append(workload)
+    return dict(sorted(groups.items()))

@@ -1,0 +1,72 @@
+"""An object as it was read, and where it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from podsize._model.findings import Finding
+
+Json = dict[str, Any]
+Path = tuple[str | int, ...]
+
+
+class Position(Protocol):
+    def line(self, path: Path) -> int | None:
+        """The line of a field, or of its nearest ancestor that is written down."""
+
+
+class Document:
+    """One Kubernetes object. `data` is its content; `file` and `line` say where it starts."""
+
+    __slots__ = ("_notes", "_position", "data", "file")
+
+    def __init__(
+        self,
+        data: Json,
+        file: str | None = None,
+        _position: Position | None = None,
+        _notes: Sequence[Finding] = (),
+    ) -> None:
+        self.data = data
+        self.file = file
+        self._position = _position
+        self._notes = _notes
+
+    @property
+    def line(self) -> int | None:
+        return line_of(self, ())
+
+    def __repr__(self) -> str:
+        name = dig(self.data, ("metadata", "name"))
+        return f"<Document {self.data.get('kind')} {name} from {self.file}>"
+
+
+def position_of(document: Document) -> Position | None:
+    return document._position
+
+
+def line_of(document: Document, path: Path) -> int | None:
+    return document._position.line(path) if document._position else None
+
+
+def reading_notes(document: Document) -> Sequence[Finding]:
+    """What was noticed in the text and is lost in the data, such as a duplicate key."""
+    return document._notes
+
+
+def dig(value: Any, path: Path, default: Any = None) -> Any:
+    """Follow a path through mappings and lists; any gap or wrong type gives the default."""
+    for step in path:
+        if isinstance(value, dict):
+            if step not in value:
+                return default
+        elif not (isinstance(value, list) and isinstance(step, int) and step < len(value)):
+            return default
+        value = value[step]
+    return value
+
+
+def path_text(path: Path) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return "".join(steps).removeprefix(".")

@@ -1,0 +1,69 @@
+"""A change to one field, and applying changes without touching the original."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+from podsize._model.document import Json, Path, dig
+
+Owner = Literal["user", "annotation", "policy"]
+
+
+class Edit(Struct, frozen=True, gc=False):
+    path: Path
+    value: Any
+    """None removes the field."""
+    owner: Owner = "user"
+    """Whose value it is. All but the user's are noted in the receipt and can be undone."""
+
+
+class Written(NamedTuple):
+    """One field of a receipt."""
+
+    owner: Owner
+    value: object
+    displaced: tuple[object, ...]
+    """The earlier value, or nothing if the field was absent."""
+
+
+class Receipt(Struct, frozen=True):
+    fields: Mapping[Path, Written]
+    made: Mapping[Path, bool]
+    """The mappings that podsize added; True where one took the place of a null."""
+
+
+class Draft:
+    """A copy of an object that shares every branch it has not changed."""
+
+    def __init__(self, original: Json) -> None:
+        self.data = dict(original)
+        self._own: dict[int, object] = {id(self.data): self.data}
+
+    def set(self, path: Path, value: Any) -> None:
+        self._open(path[:-1])[path[-1]] = value
+
+    def remove(self, path: Path) -> None:
+        parent = dig(self.data, path[:-1])
+        if isinstance(parent, dict) and path[-1] in parent:
+            del self._open(path[:-1])[path[-1]]
+
+    def _open(self, path: Path) -> Any:
+        holder: Any = self.data
+        for step in path:
+            child = holder.get(step) if isinstance(holder, dict) else holder[step]
+            if id(child) not in self._own:
+                child = holder[step] = child.copy() if isinstance(child, dict | list) else {}
+                self._own[id(child)] = child
+            holder = child
+        return holder
+
+
+def apply_edits(data: Json, edits: Iterable[Edit]) -> Json:
+    draft = Draft(data)
+    for edit in edits:
+        if edit.value is None:
+            draft.remove(edit.path)
+        else:
+            draft.set(edit.path, edit.value)
+    return draft.data

@@ -1,0 +1,183 @@
+"""Typed access to an object's fields. A wrong type becomes a finding, never an exception."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from podsize._model.amounts import parse_amount
+from podsize._model.document import Document, Json, Path, line_of, path_text
+from podsize._model.errors import InvalidValueError, PodsizeError, closest, located, shown
+from podsize._model.findings import Code, Finding, Reading, Severity
+from podsize._model.quantity import Quantity, to_milli
+
+INT32_MAX = 2**31 - 1
+
+
+class Reporter:
+    """Collects the findings about one object, each once."""
+
+    __slots__ = ("document", "errors", "findings", "subject")
+
+    def __init__(self, document: Document, subject: str | None = None) -> None:
+        self.document = document
+        self.subject = subject
+        self.findings: dict[Finding, None] = {}
+        self.errors = 0
+
+    def report(self, code: Code, path: Path, text: str, severity: Severity | None = None) -> None:
+        severity = severity or code.severity
+        message = f"{self.subject}: {text}" if self.subject else text
+        line = line_of(self.document, path)
+        finding = Finding(code.slug, severity, message, self.document.file, line, self.subject)
+        self.findings[finding] = None
+        self.errors += severity == "error"
+
+    def raise_errors(self) -> None:
+        """For input that is of no use in part, such as a policy."""
+        errors = [found for found in self.findings if found.severity == "error"]
+        if errors:
+            raise PodsizeError(*(located(e.file, e.line, e.message) for e in errors))
+
+
+class Field:
+    """A value and its path. Null reads as absent, as it does to the API server."""
+
+    __slots__ = ("path", "reporter", "value")
+
+    def __init__(self, value: Any, path: Path, reporter: Reporter) -> None:
+        self.value = value
+        self.path = path
+        self.reporter = reporter
+
+    @classmethod
+    def root(cls, document: Document, subject: str | None = None) -> Field:
+        return cls(document.data, (), Reporter(document, subject))
+
+    def __bool__(self) -> bool:
+        return self.value is not None
+
+    def __getitem__(self, key: str) -> Field:
+        return Field(self.mapping().get(key), (*self.path, key), self.reporter)
+
+    def at(self, path: Path) -> Field:
+        field = self
+        for step in path:
+            if isinstance(step, str):
+                field = field[step]
+            else:
+                values = field.sequence()
+                value = values[step] if step < len(values) else None
+                field = Field(value, (*field.path, step), self.reporter)
+        return field
+
+    def report(self, code: Code, text: str, severity: Severity | None = None) -> None:
+        self.reporter.report(code, self.path, text, severity)
+
+    def invalid(self, complaint: str, code: Code = Reading.INVALID_FIELD) -> None:
+        self.report(code, f"{path_text(self.path) or 'the document'} {complaint}")
+
+    def expected(self, what: str, fix: str = "") -> None:
+        self.invalid(f"must be {what}, not {shown(self.value)}.{fix}")
+
+    def required(self) -> Field:
+        if self.value is None:
+            self.invalid("is missing or empty. Add it.")
+        return self
+
+    def mapping(self) -> Json:
+        if isinstance(self.value, dict):
+            return self.value
+        if self.value is not None:
+            self.expected("a mapping")
+        return {}
+
+    def sequence(self) -> list[Any]:
+        if isinstance(self.value, list):
+            return self.value
+        if self.value is not None:
+            self.expected("a list")
+        return []
+
+    def items(self) -> list[Field]:
+        path, reporter = self.path, self.reporter
+        return [Field(item, (*path, i), reporter) for i, item in enumerate(self.sequence())]
+
+    def entries(self) -> Iterator[tuple[str, Field]]:
+        for key, value in self.mapping().items():
+            yield str(key), Field(value, (*self.path, key), self.reporter)
+
+    def text(self, default: str = "") -> str:
+        if isinstance(self.value, str):
+            return self.value or default
+        if self.value is not None:
+            scalar = not isinstance(self.value, dict | list)
+            self.expected("text", " Put it in quotes." if scalar else "")
+        return default
+
+    def choice(self, *choices: str) -> str:
+        """One of the given words. The first is the default."""
+        word = self.text(choices[0])
+        if word in choices:
+            return word
+        self.expected(" or ".join(choices))
+        return choices[0]
+
+    def texts(self) -> dict[str, str]:
+        """A mapping of text to text, such as labels."""
+        values = self.mapping()
+        if all(type(value) is str for value in values.values()):
+            return values
+        return {key: field.text() for key, field in self.entries()}
+
+    def flag(self, default: bool = False) -> bool:
+        if isinstance(self.value, bool):
+            return self.value
+        if self.value is not None:
+            self.expected("true or false")
+        return default
+
+    def integer(self, default: int, least: int = -INT32_MAX - 1, most: int = INT32_MAX) -> int:
+        value = self.value
+        if value is None:
+            return default
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if isinstance(value, str) and re.fullmatch("[0-9]{1,9}", value):
+            self.expected("a number", " Remove the quotes.")
+            return max(least, min(int(value), most))
+        if type(value) is not int or not least <= value <= most:
+            self.expected(f"a whole number from {least} to {most}")
+            return default
+        return value
+
+    def count(self, default: int, least: int = 0) -> int:
+        return self.integer(default, least)
+
+    def amount(self) -> int | None:
+        """A quantity in thousandths. Null is an explicit zero."""
+        try:
+            return 0 if self.value is None else to_milli(Quantity(self.value))
+        except InvalidValueError as error:
+            self.report(Reading.INVALID_QUANTITY, f"{path_text(self.path)}: {error}")
+            return None
+
+    def amounts(self) -> dict[str, int]:
+        try:
+            return {key: parse_amount(value) for key, value in self.mapping().items()}
+        except (InvalidValueError, TypeError):
+            found = ((key, field.amount()) for key, field in self.entries())
+            return {key: amount for key, amount in found if amount is not None}
+
+    def check_spelling(self, names: tuple[str, ...], others: Iterable[str] = ()) -> None:
+        """Report keys that are nearly one of `names`, unless they are among `others`."""
+        for key in self.mapping():
+            if key not in names and (meant := _near_miss(key, names)) and key not in others:
+                self[key].invalid(f"is not a field. Write {meant}.", Reading.MISSPELT_FIELD)
+
+
+@lru_cache(maxsize=1024)
+def _near_miss(key: object, names: tuple[str, ...]) -> str | None:
+    return closest(str(key), names, cutoff=0.85)

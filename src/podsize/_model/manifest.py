@@ -1,0 +1,76 @@
+"""An object with its identity worked out."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from podsize._model.document import Document, Json, dig
+from podsize._model.fields import Field, Reporter
+
+ANNOTATION_PREFIX = "podsize.dev/"
+MANAGED_BY = "app.kubernetes.io/managed-by"
+
+_CLUSTER_WIDE = frozenset(
+    """APIService ClusterComputeClass ClusterComputeClassInstance ClusterRole ClusterRoleBinding
+    CustomResourceDefinition Namespace Node PersistentVolume PriorityClass RuntimeClass
+    StorageClass""".split()  # noqa: SIM905
+)
+
+
+class Key(NamedTuple):
+    """What makes two objects the same one. Cluster-wide objects have the namespace ""."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        place = f"{self.namespace}/" if self.namespace else ""
+        return f"{self.kind} {place}{self.name}".rstrip()
+
+
+class Manifest(Struct, frozen=True, gc=False):
+    document: Document
+    key: Key
+    api_version: str
+    named: bool
+    """False with only a `generateName`, which then stands in for the name."""
+    data: Json
+    """The document's content, after any edits that were asked for outright."""
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether podsize made this object, and so may update or remove it."""
+        return bool(dig(self.data, ("metadata", "labels", MANAGED_BY)) == "podsize")
+
+    def is_a(self, group: str, kind: str) -> bool:
+        return self.key.kind == kind and self.key.group == group
+
+    def reporter(self) -> Reporter:
+        return Reporter(self.document, str(self.key))
+
+    def root(self) -> Field:
+        """The whole object, with a fresh reporter."""
+        return Field(self.data, (), self.reporter())
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]
+
+
+def identify(document: Document, default_namespace: str) -> Manifest:
+    data = document.data
+    metadata = data.get("metadata")
+    metadata = metadata if isinstance(metadata, dict) else {}
+    api_version, kind = _text(data.get("apiVersion")), _text(data.get("kind"))
+    name = _text(metadata.get("name"))
+    namespace = (
+        "" if kind in _CLUSTER_WIDE else _text(metadata.get("namespace")) or default_namespace
+    )
+    key = Key(group_of(api_version), kind, namespace, name or _text(metadata.get("generateName")))
+    return Manifest(document, key, api_version, bool(name), data)
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else ""

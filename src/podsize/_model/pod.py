@@ -1,0 +1,110 @@
+"""A pod as far as sizing goes, and the one formula for its total."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from podsize._model.amounts import CPU, HUGEPAGES, MEMORY, Amounts, add_into
+from podsize._model.document import Path
+
+Role = Literal["app", "init", "sidecar"]
+Side = Literal["requests", "limits"]
+Qos = Literal["Guaranteed", "Burstable", "BestEffort"]
+
+SIDES: tuple[Side, Side] = ("requests", "limits")
+EMPTY: Mapping[str, Any] = MappingProxyType({})
+
+
+class Resources(Struct, frozen=True, gc=False):
+    requests: Amounts
+    limits: Amounts
+
+    def side(self, side: Side) -> Amounts:
+        return self.requests if side == "requests" else self.limits
+
+
+class Container(Resources, frozen=True, gc=False):
+    name: str
+    role: Role
+    """A `sidecar` is a native one: an init container that keeps running."""
+    path: Path
+    resources_path: Path | None
+    """Where edits go. None for a container that an operator injects with no field for it."""
+    fields: Mapping[str, Any] = field(default_factory=lambda: EMPTY)
+    """The container as written."""
+
+    def path_of(self, side: Side, resource: str) -> Path:
+        return (*self.resources_path, side, resource) if self.resources_path else self.path
+
+    def sized(self, requests: Amounts, limits: Amounts) -> "Container":
+        return Container(
+            requests, limits, self.name, self.role, self.path, self.resources_path, self.fields
+        )
+
+    def __str__(self) -> str:
+        kind = {"app": "container", "init": "init container", "sidecar": "sidecar"}[self.role]
+        return f"{kind} {self.name}"
+
+
+class Pod(Struct, frozen=True, gc=False):
+    containers: tuple[Container, ...]
+    """Init containers and sidecars in their order, then the others."""
+    spec: Mapping[str, Any]
+    """The pod spec's other fields, such as `nodeSelector`, in Kubernetes' form."""
+    labels: Mapping[str, str]
+    pod_level: Resources | None = None
+    overhead: Amounts | None = None
+
+    @property
+    def has_pod_level_values(self) -> bool:
+        return bool(self.pod_level and (self.pod_level.requests or self.pod_level.limits))
+
+
+def allowed_at_pod_level(resource: str) -> bool:
+    return resource in (CPU, MEMORY) or resource.startswith(HUGEPAGES)
+
+
+def containers_total(containers: Sequence[Container], side: Side) -> dict[str, int]:
+    """The most that the containers need at any moment, from the first init container on."""
+    running: dict[str, int] = {}
+    peak: dict[str, int] = {}
+    for container in containers:
+        amounts = container.requests if side == "requests" else container.limits
+        if container.role == "init":
+            for resource, amount in amounts.items():
+                peak[resource] = max(peak.get(resource, 0), amount + running.get(resource, 0))
+        else:
+            add_into(running, amounts)
+    for resource, amount in peak.items():
+        running[resource] = max(running.get(resource, 0), amount)
+    return running
+
+
+def pod_total(pod: Pod, side: Side) -> dict[str, int]:
+    """What quotas, the scheduler and gangs charge for one pod."""
+    total = containers_total(pod.containers, side)
+    if pod.pod_level:
+        total.update(
+            (r, amount) for r, amount in pod.pod_level.side(side).items() if allowed_at_pod_level(r)
+        )
+    for resource, amount in (pod.overhead or EMPTY).items():
+        if side == "requests" or total.get(resource):
+            total[resource] = total.get(resource, 0) + amount
+    return total
+
+
+def qos_of(holders: Sequence[Resources]) -> Qos:
+    guaranteed, any_value = True, False
+    for holder in holders:
+        for resource in (CPU, MEMORY):
+            request, limit = holder.requests.get(resource, 0), holder.limits.get(resource, 0)
+            any_value = any_value or request > 0 or limit > 0
+            guaranteed = guaranteed and request == limit > 0
+    return "BestEffort" if not any_value else "Guaranteed" if guaranteed else "Burstable"
+
+
+def pod_qos(pod: Pod) -> Qos:
+    # Even an empty `spec.resources` hides the containers' values.
+    return qos_of(pod.containers if pod.pod_level is None else [pod.pod_level])

@@ -1,0 +1,187 @@
+"""The policy file's structure. Its parser and its JSON Schema are both derived from this."""
+
+from fractions import Fraction
+from typing import Annotated, Any, Literal, TypedDict
+
+from msgspec import Meta
+
+from podsize._model.amounts import CPU, MEMORY, WHOLE, format_amount
+from podsize._model.custom_kinds import CustomKind
+from podsize._model.errors import InvalidValueError
+from podsize._model.node_pools import NodePool
+from podsize._model.recommend_rules import RecommendRule
+from podsize._model.sections import Name, Section, Size
+
+PLACEMENT_FIELDS = (
+    "nodeSelector",
+    "affinity",
+    "tolerations",
+    "priorityClassName",
+    "runtimeClassName",
+)
+
+
+class Toleration(TypedDict, total=False):
+    key: str
+    operator: Literal["Equal", "Exists"]
+    value: str
+    effect: Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"]
+    tolerationSeconds: int
+
+
+class NodeTerms(TypedDict):
+    nodeSelectorTerms: Annotated[list[dict[str, Any]], Meta(min_length=1)]
+
+
+class NodeAffinity(TypedDict, total=False):
+    requiredDuringSchedulingIgnoredDuringExecution: NodeTerms
+    preferredDuringSchedulingIgnoredDuringExecution: list[dict[str, Any]]
+
+
+class PodAffinity(TypedDict, total=False):
+    requiredDuringSchedulingIgnoredDuringExecution: list[dict[str, Any]]
+    preferredDuringSchedulingIgnoredDuringExecution: list[dict[str, Any]]
+
+
+class Affinity(TypedDict, total=False):
+    nodeAffinity: NodeAffinity
+    podAffinity: PodAffinity
+    podAntiAffinity: PodAffinity
+
+
+class MemoryRules(Section, frozen=True):
+    """A bound of 0 is no bound. A default of 0 means the maximum."""
+
+    default: Size | None = None
+    max: Size | None = None
+
+    def __post_init__(self) -> None:
+        for size in self._sizes():
+            if size % WHOLE:
+                spelt = format_amount(MEMORY, size)
+                raise InvalidValueError(f"{spelt} is not whole bytes. For mebibytes write Mi.")
+        if self.default and (complaint := self.objection(self.default)):
+            raise InvalidValueError(f"the default is {complaint}.")
+
+    def _sizes(self) -> list[int]:
+        return [self.default or 0, self.max or 0]
+
+    def objection(self, size: int) -> str | None:
+        if self.max and size > self.max:
+            return f"above the max of {format_amount(MEMORY, self.max)}"
+        return None
+
+
+class ClassMemory(MemoryRules, frozen=True):
+    min: Size | None = None
+    values: tuple[Size, ...] = ()
+    request_ratio: Fraction | None = None
+
+    def __post_init__(self) -> None:
+        if self.values and (self.min or self.max):
+            raise InvalidValueError("values cannot be combined with min or max.")
+        if self.min and self.max and self.min > self.max:
+            raise InvalidValueError("min is above max.")
+        if self.request_ratio is not None and not 0 < self.request_ratio <= 1:
+            raise InvalidValueError("requestRatio must be above 0 and at most 1.")
+        super().__post_init__()
+
+    def _sizes(self) -> list[int]:
+        return [*super()._sizes(), self.min or 0, *self.values]
+
+    @property
+    def largest(self) -> int:
+        return self.max or max(self.values, default=0)
+
+    def objection(self, size: int) -> str | None:
+        if self.values and size not in self.values:
+            return f"not one of {', '.join(format_amount(MEMORY, v) for v in self.values)}"
+        if self.min and size < self.min:
+            return f"below the min of {format_amount(MEMORY, self.min)}"
+        return super().objection(size)
+
+
+class ExtraResources(Section, frozen=True):
+    requests: dict[str, Size] = {}
+    limits: dict[str, Size] = {}
+
+    def __post_init__(self) -> None:
+        if {CPU, MEMORY} & {*self.requests, *self.limits}:
+            raise InvalidValueError("cpu and memory come from cpuPerGi and memory, not from here.")
+
+
+class ComputeClass(Section, frozen=True):
+    name: Name
+    description: str = ""
+    default: bool = False
+    namespace: str = ""
+    cpu_per_gi: Fraction | None = None
+    memory: ClassMemory = ClassMemory()
+    resources: ExtraResources = ExtraResources()
+    node_selector: dict[str, str] = {}
+    affinity: Affinity | None = None
+    tolerations: list[Toleration] = []
+    priority_class_name: str = ""
+    runtime_class_name: str = ""
+
+    @property
+    def placement(self) -> dict[str, Any]:
+        values = (
+            self.node_selector,
+            self.affinity,
+            self.tolerations,
+            self.priority_class_name,
+            self.runtime_class_name,
+        )
+        return {name: value for name, value in zip(PLACEMENT_FIELDS, values, strict=True) if value}
+
+
+class Scaler(Section, frozen=True):
+    metrics: list[dict[str, Any]] = []
+    behavior: dict[str, Any] = {}
+
+
+class GangSettings(Section, frozen=True):
+    scheduler: Literal["volcano", "scheduler-plugins"] = "volcano"
+    scheduler_name: str = ""
+    queue: str = ""
+    timeout_seconds: Annotated[int, Meta(ge=1, le=2**31 - 1)] | None = None
+
+
+class Prices(Section, frozen=True):
+    """What a month of one requested core, one requested Gi, or one of anything else costs."""
+
+    cpu: Fraction = Fraction(0)
+    memory: Fraction = Fraction(0)
+    other: dict[str, Fraction] = {}
+    currency: str = "USD"
+
+
+class Ignore(Section, frozen=True):
+    """Silences a code, everywhere or where all the given globs match."""
+
+    code: Name
+    kind: str = "*"
+    namespace: str = "*"
+    name: str = "*"
+    reason: str = ""
+
+
+class PolicySpec(Section, frozen=True):
+    memory: MemoryRules = MemoryRules()
+    require_class: bool = False
+    classes: tuple[ComputeClass, ...] = ()
+    scalers: dict[str, Scaler] = {}
+    gang: GangSettings = GangSettings()
+    kinds: tuple[CustomKind, ...] = ()
+    prices: Prices | None = None
+    ignore: tuple[str | Ignore, ...] = ()
+    node_pools: tuple[NodePool, ...] = ()
+    recommend: tuple[RecommendRule, ...] = ()
+
+
+class PolicyFile(Section, frozen=True):
+    api_version: Literal["podsize.dev/v1"]
+    kind: Literal["Policy"]
+    metadata: dict[str, Any] = {}
+    spec: PolicySpec = PolicySpec()

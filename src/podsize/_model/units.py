@@ -1,0 +1,60 @@
+"""Reading resource lists, with a warning for quantities that are valid but surely not meant."""
+
+from podsize._model.amounts import CPU, MEMORY, WHOLE, format_amount, is_bytes
+from podsize._model.document import path_text
+from podsize._model.fields import Field
+from podsize._model.findings import Mistake
+from podsize._model.pod import Resources
+
+_MI = 2**20 * WHOLE
+_MANY_CORES = 100 * WHOLE
+_FEW_BYTES = 100_000 * WHOLE
+
+
+def read_resources(block: Field) -> Resources:
+    """Read the `resources` of a container or pod."""
+    values = block.mapping()
+    if not values:
+        return Resources({}, {})
+    block.check_spelling(("requests", "limits", "claims"))
+    for key in (CPU, MEMORY):
+        if key in values:
+            block[key].invalid("is not a field. Put it under requests or limits.")
+    return Resources(read_amounts(block["requests"]), read_amounts(block["limits"]))
+
+
+def read_amounts(field: Field) -> dict[str, int]:
+    """Read a resource list that describes one container or pod."""
+    amounts = field.amounts()
+    for resource, amount in amounts.items():
+        if resource == CPU:
+            if amount >= _MANY_CORES:
+                _check_cores(field[resource], amount // WHOLE)
+        elif amount > 0 and (amount % WHOLE or amount < _FEW_BYTES) and is_bytes(resource):
+            _check_bytes(field[resource], amount)
+    return amounts
+
+
+def _check_cores(field: Field, cores: int) -> None:
+    # Real machines have 128 or 192 cores, but not 100 or 150.
+    if cores < 200 and cores % 50:
+        return
+    spelt = str(field.value).strip()
+    number = spelt.removesuffix("i").removesuffix("M")
+    fix = f"For millicores write {number}m." if number.isdigit() else "Write cores, or 250m."
+    message = f"{path_text(field.path)} is {spelt}, which is {cores:,} cores. {fix}"
+    field.report(Mistake.SUSPICIOUS_UNIT, message)
+
+
+def _check_bytes(field: Field, amount: int) -> None:
+    spelt = str(field.value).strip()
+    size = f"{amount // WHOLE}.{amount % WHOLE:03}".rstrip("0").rstrip(".")
+    start = f"{path_text(field.path)} is {spelt}, which is {size} bytes"
+    if spelt.endswith("m") and amount < _MI:
+        field.report(Mistake.SUSPICIOUS_UNIT, f"{start}: m means milli. Write {spelt[:-1]}Mi.")
+    elif spelt[-1].isdigit() and amount < _FEW_BYTES:
+        field.report(Mistake.SUSPICIOUS_UNIT, f"{start}. Add a unit: {spelt}Mi or {spelt}Gi.")
+    elif amount % WHOLE:
+        unit = _MI if amount >= _MI else WHOLE
+        whole = format_amount(MEMORY, -(-amount // unit) * unit)
+        field.report(Mistake.FRACTIONAL_BYTES, f"{start}. Write whole bytes, such as {whole}.")

@@ -1,0 +1,162 @@
+"""Any workload kind, translated into named pod sets. No later step asks for the kind."""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from podsize._model.amounts import Amounts, ceil_div
+from podsize._model.document import Json, Path
+from podsize._model.manifest import Key, Manifest
+from podsize._model.pod import Pod
+
+Scenario = Literal["min", "declared", "max", "rollout"]
+SCENARIOS: tuple[Scenario, ...] = ("min", "declared", "max", "rollout")
+
+
+class Counts(NamedTuple):
+    min: int
+    declared: int
+    max: int
+    rollout: int
+
+    @classmethod
+    def fixed(cls, count: int) -> "Counts":
+        return cls(count, count, count, count)
+
+    def of(self, scenario: Scenario) -> int:
+        return self[SCENARIOS.index(scenario)]
+
+    def times(self, other: "Counts") -> "Counts":
+        return Counts(*(mine * theirs for mine, theirs in zip(self, other, strict=True)))
+
+
+ONE = Counts.fixed(1)
+
+
+class Share(NamedTuple):
+    """A number of replicas, or a percentage of them."""
+
+    value: int
+    percent: bool = False
+
+
+class RollingUpdate(Struct, frozen=True, gc=False):
+    max_surge: Share
+    max_unavailable: Share
+
+    def surge(self, replicas: int) -> int:
+        value, percent = self.max_surge
+        return min(ceil_div(replicas * value, 100) if percent else value, replicas)
+
+    def unavailable(self, replicas: int) -> int:
+        value, percent = self.max_unavailable
+        allowed = min(replicas * value // 100 if percent else value, replicas)
+        return allowed or (0 if self.surge(replicas) else min(1, replicas))
+
+
+class Scale(Struct, frozen=True, gc=False):
+    """How many replicas a workload has, and what changes that number."""
+
+    replicas: int = 1
+    path: Path | None = None
+    """The field that holds `replicas`, if it is written."""
+    autoscalable: bool = False
+    """Whether the kind has a scale subresource."""
+    per_node: bool = False
+    ceiling: int | None = None
+    """The most replicas that the operator allows, and that it is prepared to grow to."""
+    rolling_update: RollingUpdate | None = None
+    """None when old pods go before new ones come, or when there are no rollouts."""
+
+
+class Autoscaler(Struct, frozen=True):
+    source: Literal["hpa", "keda", "operator", "generated"]
+    name: str
+    min_replicas: int
+    max_replicas: int
+    metrics: tuple[Json, ...]
+    """In autoscaling/v2 form."""
+    behavior: Json | None = None
+    manifest: Manifest | None = None
+    """The HPA or ScaledObject, if it is among the objects given."""
+    target_paths: tuple[Path | None, ...] = ()
+    """For each metric, the field of `manifest` that holds its utilization target, if any."""
+
+
+class OperatorScaling(Struct, frozen=True):
+    """An HPA that the operator makes for one pod set."""
+
+    autoscaler: Autoscaler
+    limit_relative_to: str | None = None
+    """The container whose limit ÷ request multiplies the targets."""
+
+
+class PodSet(Struct, frozen=True, gc=False):
+    name: str
+    pod: Pod
+    path: Path
+    """The template, or whatever stands for it."""
+    spec_path: Path | None
+    """The mapping that takes pod spec fields such as `nodeSelector`."""
+    metadata_path: Path | None
+    """The mapping that takes the pods' `labels` and `annotations`."""
+    counts: Counts = ONE
+    """Pods for each of the workload's replicas, or in all if not `scaled`."""
+    scaled: bool = True
+    spec_fields: frozenset[str] | None = None
+    """The fields that `spec_path` takes. None for a real pod template, which takes all."""
+    operator_scaling: OperatorScaling | None = None
+
+    @property
+    def annotations_path(self) -> Path:
+        """Where the annotations that size these containers are read."""
+        if self.spec_fields is None and self.metadata_path is not None:
+            return (*self.metadata_path, "annotations")
+        return ("metadata", "annotations")
+
+    def field_path(self, name: str) -> Path | None:
+        if self.spec_path is None or not (self.spec_fields is None or name in self.spec_fields):
+            return None
+        return (*self.spec_path, name)
+
+
+class GangRole(Struct, frozen=True):
+    pod_set: str
+    pods: int
+    """In one group."""
+    leader: bool = False
+    minimum: int = 0
+    """Members that are taken from this role before any spare ones."""
+    member: bool = True
+    """False for pods that count toward `minResources` but not `minMember`."""
+
+
+class GangRule(Struct, frozen=True):
+    """A kind's own idea of its gang."""
+
+    roles: tuple[GangRole, ...]
+    """Each of the workload's replicas is one group. Empty: all its pods are one group."""
+    min_member: int | None = None
+    min_member_path: Path | None = None
+    """The operator's field for it, written or not."""
+    min_resources: Amounts | None = None
+    min_resources_path: Path | None = None
+    made_by_operator: bool = False
+    operator_sum: Literal["exact", "requests-or-limits", "containers"] = "exact"
+    """How the operator totals a pod: as Kubernetes does; its containers' requests, or limits
+    where there is no request at all; or its containers' requests, with limits filling gaps."""
+
+
+class Workload(Struct, frozen=True, gc=False):
+    manifest: Manifest
+    pod_sets: tuple[PodSet, ...]
+    scale: Scale = Scale()
+    gang: GangRule | None = None
+    template_from: Key | None = None
+    """The workload whose pod sets this one runs, in place of its own."""
+    valid: bool = True
+    """False if the API server or the operator refuses the object as a whole."""
+
+    @property
+    def key(self) -> Key:
+        return self.manifest.key

@@ -1,0 +1,1 @@
+"""Text to objects as kubectl reads it, with positions, and edits back to text."""

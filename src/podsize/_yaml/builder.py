@@ -1,0 +1,191 @@
+"""One YAML document to plain values, from libyaml's events."""
+
+from collections.abc import Callable
+from typing import Any
+
+from yaml import (
+    AliasEvent,
+    DocumentStartEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    MarkedYAMLError,
+    ScalarEvent,
+    SequenceEndEvent,
+    StreamEndEvent,
+    YAMLError,
+)
+from yaml.cyaml import CParser  # type: ignore[attr-defined]
+
+from podsize._model.errors import InvalidValueError
+from podsize._yaml.outline import MAX_DEPTH, Outline, TextError, too_deep
+from podsize._yaml.scalars import Scalar, key_text, resolve_plain, resolve_tagged
+
+MAX_ALIAS_NODES = 1_000_000
+
+
+class _PlainScalars(dict[str, Scalar]):
+    """Resolves each spelling once, which also makes equal strings one object."""
+
+    def __missing__(self, text: str) -> Scalar:
+        value = self[text] = resolve_plain(text)
+        return value
+
+
+class Builder:
+    """Reads the documents of one file into one outline."""
+
+    def __init__(self) -> None:
+        self.outline = Outline()
+        self.duplicates: list[tuple[int, str]] = []
+        """The offset and text of each repeated key in the last document."""
+        self.lost_at: int | None = None
+        """Where text follows the last document's end without a `---`."""
+        self._plain = _PlainScalars()
+        self._anchors: dict[str, Any] = {}
+        self._measures: dict[int, tuple[int, int, object]] = {}
+
+    def read(self, text: str, offset: int) -> Any:
+        """Build the document whose text starts at `offset` in the file."""
+        self.duplicates, self.lost_at = [], None
+        self._anchors, self._measures, self._alias_nodes = {}, {}, 0
+        self._offset = offset
+        parser: Any = CParser(text)
+        self._next: Callable[[], Any] = parser.get_event
+        try:
+            self._next()
+            if type(self._next()) is not DocumentStartEvent:
+                return None
+            first = self._next()
+            value = self._node(first, None, first.start_mark.index, 0)
+            end = self._next().end_mark.index
+        except MarkedYAMLError as error:
+            raise self._syntax_error(error, text) from None
+        except YAMLError as error:
+            byte = getattr(error, "position", 0)
+            at = offset + len(text.encode()[:byte].decode(errors="ignore"))
+            raise TextError(at, "a control character is not allowed in YAML.") from None
+        self._check_rest(end)
+        return value
+
+    def _check_rest(self, end: int) -> None:
+        try:
+            if type(self._next()) is StreamEndEvent:
+                return
+        except YAMLError:
+            pass
+        self.lost_at = self._offset + end
+
+    def _syntax_error(self, error: MarkedYAMLError, text: str) -> TextError:
+        mark = error.problem_mark
+        if error.context_mark and (
+            not mark or mark.index >= len(text) or "':'" in str(error.problem)
+        ):
+            mark = error.context_mark
+        index = min(mark.index if mark else 0, len(text) - 1)
+        cause = f"invalid YAML: {error.problem} {error.context or ''}".rstrip()
+        if text[index] == "\t":
+            cause = "invalid YAML: a tab is used as indentation. Use spaces"
+        return TextError(self._offset + index, cause + ".")
+
+    def _node(self, event: Any, key: str | None, key_start: int, depth: int) -> Any:
+        keys, spans, offset = self.outline.keys, self.outline.spans, self._offset
+        kind, start = type(event), offset + event.start_mark.index
+        keys.append(key)
+        if kind is ScalarEvent or kind is AliasEvent:
+            spans.fromlist([offset + key_start, start, offset + event.end_mark.index, len(keys)])
+            return self._scalar(event) if kind is ScalarEvent else self._alias(event, depth)
+        if depth >= MAX_DEPTH:
+            raise too_deep(start)
+        slot = len(spans)
+        spans.fromlist([offset + key_start, start, 0, 0])
+        if event.anchor:
+            self._anchors.pop(event.anchor, None)
+        value, last = (self._mapping if kind is MappingStartEvent else self._sequence)(depth + 1)
+        if event.flow_style:
+            spans[slot + 2] = offset + last.end_mark.index
+        spans[slot + 3] = len(keys)
+        if event.anchor:
+            self._anchors[event.anchor] = value
+        return value
+
+    def _mapping(self, depth: int) -> tuple[Any, Any]:
+        mapping: dict[str, Any] = {}
+        merged: set[str] | None = None
+        next_event, node = self._next, self._node
+        while type(event := next_event()) is not MappingEndEvent:
+            key_start = event.start_mark.index
+            key = self._scalar(event) if type(event) is ScalarEvent else self._odd_key(event)
+            if type(key) is not str:
+                key = self._key_text(key, event)
+            value = node(next_event(), key, key_start, depth)
+            if key == "<<" and not getattr(event, "style", None):
+                merged = (merged or set()) | self._merge(mapping, value, key_start)
+                continue
+            if key in mapping and not (merged and key in merged):
+                self.duplicates.append((self._offset + key_start, key))
+            mapping[key] = value
+        return mapping, event
+
+    def _sequence(self, depth: int) -> tuple[Any, Any]:
+        items = []
+        while type(event := self._next()) is not SequenceEndEvent:
+            items.append(self._node(event, None, event.start_mark.index, depth))
+        return items, event
+
+    def _scalar(self, event: Any) -> Any:
+        try:
+            if event.tag:
+                value = resolve_tagged(event.tag, event.value)
+            else:
+                value = event.value if event.style else self._plain[event.value]
+        except InvalidValueError as error:
+            raise self._error(event, str(error)) from None
+        if event.anchor:
+            self._anchors[event.anchor] = value
+        return value
+
+    def _odd_key(self, event: Any) -> Any:
+        if type(event) is AliasEvent:
+            return self._alias(event, 0)
+        raise self._error(event, "a mapping or list cannot be a key.")
+
+    def _key_text(self, key: object, event: Any) -> str:
+        try:
+            return key_text(key)
+        except InvalidValueError as error:
+            raise self._error(event, str(error)) from None
+
+    def _merge(self, mapping: dict[str, Any], value: Any, key_start: int) -> set[str]:
+        """As in kubectl, `<<` overwrites the keys before it, and the first of a list wins."""
+        sources = value[::-1] if isinstance(value, list) else [value]
+        if not all(isinstance(source, dict) for source in sources):
+            raise TextError(self._offset + key_start, "<< takes a mapping or a list of mappings.")
+        for source in sources:
+            mapping.update(source)
+        return {key for source in sources for key in source}
+
+    def _alias(self, event: Any, depth: int) -> Any:
+        if event.anchor not in self._anchors:
+            cause = f"*{event.anchor} refers to no finished anchor earlier in this document."
+            raise self._error(event, cause)
+        value = self._anchors[event.anchor]
+        size, height = self._measure(value)
+        self._alias_nodes += size
+        if self._alias_nodes > MAX_ALIAS_NODES:
+            raise self._error(event, f"aliases expand past the limit of {MAX_ALIAS_NODES:,} nodes.")
+        if depth + height > MAX_DEPTH:
+            raise too_deep(self._offset + event.start_mark.index)
+        return value
+
+    def _measure(self, value: Any) -> tuple[int, int]:
+        """The size and height that a value would have with its aliases written out."""
+        if not isinstance(value, dict | list):
+            return 1, 0
+        if id(value) not in self._measures:
+            parts = [self._measure(v) for v in (value.values() if type(value) is dict else value)]
+            size, height = sum(part[0] for part in parts), max((p[1] for p in parts), default=0)
+            self._measures[id(value)] = size + 1, height + 1, value
+        return self._measures[id(value)][:2]
+
+    def _error(self, event: Any, cause: str) -> TextError:
+        return TextError(self._offset + event.start_mark.index, cause)

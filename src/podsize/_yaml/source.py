@@ -1,0 +1,182 @@
+"""A file's text, the values in it, and where each stands."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from array import array
+from bisect import bisect_left
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+
+from podsize._model.document import Path
+from podsize._model.errors import PodsizeError, located, shown
+from podsize._model.findings import Finding, Reading
+from podsize._yaml.builder import Builder
+from podsize._yaml.json_text import json_outline, json_values, repeated_keys
+from podsize._yaml.outline import Outline, TextError
+
+_ENCODINGS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+_SEPARATOR = re.compile(r"^---(.*)\n?", re.MULTILINE)
+_UNDECODED = re.compile("[\ud800-\udfff]")
+_TEMPLATE = re.compile(r"\{\{-?\s*(?:\.[A-Z]|\$|/\*|(?:if|include|range|with|toYaml|template)\b)")
+
+
+class Source:
+    """Decoded text that encodes back to the very same bytes."""
+
+    def __init__(self, name: str, text: str, bom: bytes = b"") -> None:
+        self.name = name
+        self.text = text
+        self.bom = bom
+
+    @classmethod
+    def decode(cls, name: str, content: bytes) -> Source:
+        bom = next((mark for mark in _ENCODINGS if content.startswith(mark)), b"")
+        try:
+            text = content[len(bom) :].decode(_ENCODINGS.get(bom, "utf-8"), "surrogateescape")
+        except UnicodeDecodeError:
+            raise PodsizeError(f"{name}: broken UTF-16. Save it again, as UTF-8.") from None
+        return cls(name, text, bom)
+
+    def encode(self, text: str) -> bytes:
+        return self.bom + text.encode(_ENCODINGS.get(self.bom, "utf-8"), "surrogateescape")
+
+    @cached_property
+    def _line_ends(self) -> array[int]:
+        ending = "\n" if "\n" in self.text else "\r"
+        return array("I", (match.start() for match in re.finditer(ending, self.text)))
+
+    def line_at(self, offset: int) -> int:
+        return bisect_left(self._line_ends, offset) + 1
+
+
+class Excerpt:
+    """One top-level value of a file: a YAML document, or a JSON value."""
+
+    __slots__ = ("_outline", "end", "is_json", "notes", "root", "source", "start", "value")
+
+    def __init__(
+        self, source: Source, value: Any, start: int, end: int, outline: Outline | None, root: int
+    ) -> None:
+        self.source = source
+        self.value = value
+        self.start = start
+        self.end = end
+        self.is_json = outline is None
+        self.root = root
+        self.notes: tuple[Finding, ...] = ()
+        self._outline = outline
+
+    @property
+    def outline(self) -> Outline:
+        if self._outline is None:
+            self._outline = json_outline(self.source.text, self.start, self.end)
+        return self._outline
+
+    def note(self, code: Reading, offset: int, message: str) -> None:
+        line = self.source.line_at(offset)
+        self.notes += (Finding(code.slug, code.severity, message, self.source.name, line),)
+
+    def note_duplicates(self, duplicates: list[tuple[int, str]]) -> None:
+        for offset, key in duplicates[:100]:
+            message = (
+                f"the key {shown(key)} appears twice, and kubectl silently keeps only this last "
+                "one. Merge the two."
+            )
+            self.note(Reading.DUPLICATE_KEY, offset, message)
+
+
+class Place(Struct, frozen=True, gc=False):
+    """Where an object stands: a whole excerpt, or an item of a List."""
+
+    excerpt: Excerpt
+    prefix: Path = ()
+
+    def line(self, path: Path) -> int:
+        excerpt, path = self.excerpt, self.prefix + path
+        if excerpt.is_json and not path:
+            return excerpt.source.line_at(excerpt.start)
+        outline = excerpt.outline
+        return excerpt.source.line_at(outline.key_start(outline.nearest(excerpt.root, path)))
+
+
+def parse(source: Source) -> list[Excerpt]:
+    """Read every non-empty value, or raise with every problem found."""
+    # kubectl reads a byte that is not UTF-8 as U+FFFD. Offsets stay the same.
+    text = source.text if source.text.isascii() else _UNDECODED.sub("\ufffd", source.text)
+    errors: list[TextError] = []
+    excerpts: list[Excerpt] = []
+    if re.match(r"\s*\{", text):
+        try:
+            _parse_json(source, text, excerpts)
+        except TextError as error:
+            errors = [error]
+            # kubectl falls back on YAML, for flow style and for JSON between `---` lines.
+            if not excerpts or (len(excerpts) == 1 and text.startswith(("-", "#"), error.offset)):
+                excerpts, yaml_errors = _parse_yaml(source, text)
+                errors = yaml_errors and (errors if re.match(r'\s*\{\s*"', text) else yaml_errors)
+    else:
+        excerpts, errors = _parse_yaml(source, text)
+    if errors:
+        raise PodsizeError(*_describe(source, errors))
+    return excerpts
+
+
+def _describe(source: Source, errors: list[TextError]) -> list[str]:
+    if template := _TEMPLATE.search(source.text):
+        start = source.text.rfind("\n---", 0, errors[0].offset)
+        if _TEMPLATE.search(source.text, start + 1):
+            cause = "this is an unrendered Helm template. Give the chart's folder instead."
+            return [located(source.name, source.line_at(template.start()), cause)]
+    if "\0" in source.text[:100]:
+        return [f"{source.name}:1: this is binary, or UTF-16 without a BOM. Save it as UTF-8."]
+    return [located(source.name, source.line_at(error.offset), str(error)) for error in errors]
+
+
+def _parse_json(source: Source, text: str, excerpts: list[Excerpt]) -> None:
+    for value, start, end, repeats in json_values(text):
+        excerpt = Excerpt(source, value, start, end, None, 0)
+        if repeats:
+            excerpt.note_duplicates(repeated_keys(excerpt.outline))
+        excerpts.append(excerpt)
+
+
+def _parse_yaml(source: Source, text: str) -> tuple[list[Excerpt], list[TextError]]:
+    """Like kubectl, split at `---` lines first, so that one bad document hides no other."""
+    builder, excerpts, errors, start = Builder(), [], [], 0
+    for separator in [*_SEPARATOR.finditer(text), None]:
+        end = separator.start() if separator else len(text)
+        start += text.startswith("\ufeff", start)
+        root = len(builder.outline.keys)
+        try:
+            chunk = text[start:end]
+            value = builder.read(chunk if chunk.endswith("\n") else chunk + "\n", start)
+        except TextError as error:
+            errors.append(error)
+        else:
+            if value is not None:
+                excerpt = Excerpt(source, value, start, end, builder.outline, root)
+                _add_notes(excerpt, builder)
+                excerpts.append(excerpt)
+        if separator:
+            start = separator.end()
+            if separator[1].strip()[:1] not in ("", "#"):
+                errors.append(TextError(end, "only a comment may follow --- on its line."))
+    return excerpts, errors
+
+
+def _add_notes(excerpt: Excerpt, builder: Builder) -> None:
+    excerpt.note_duplicates(builder.duplicates)
+    if builder.lost_at is not None:
+        message = (
+            "the document ends here, and kubectl silently drops what follows. "
+            "Start the next one with a --- line."
+        )
+        excerpt.note(Reading.LOST_DOCUMENT, builder.lost_at, message)
