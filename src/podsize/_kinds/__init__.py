@@ -1,0 +1,1 @@
+"""One translation into pod sets for each workload kind."""

@@ -1,0 +1,30 @@
+"""Argo's Rollout."""
+
+from podsize._kinds.builtin import MAIN
+from podsize._kinds.counts import FULL_COPY, read_rolling_update, read_scale
+from podsize._kinds.pods import read_template
+from podsize._model.fields import Field
+from podsize._model.manifest import Key, Manifest, group_of
+from podsize._model.workload import RollingUpdate, Workload
+
+
+def rollout(manifest: Manifest, root: Field) -> Workload:
+    spec = root["spec"]
+    scale, reference = read_scale(spec, _rolling_update(spec["strategy"])), spec["workloadRef"]
+    if not reference.mapping():
+        return Workload(manifest, (read_template(MAIN, spec["template"]),), scale)
+    group = group_of(reference["apiVersion"].text("apps/v1"))
+    kind, name = reference["kind"].text("Deployment"), reference["name"].required().text()
+    return Workload(
+        manifest, (), scale, template_from=Key(group, kind, manifest.key.namespace, name)
+    )
+
+
+def _rolling_update(strategy: Field) -> RollingUpdate:
+    canary = strategy["canary"]
+    # Both keep the whole old version running until the whole new one is ready.
+    if strategy["blueGreen"] or (
+        canary["trafficRouting"] and not canary["dynamicStableScale"].flag()
+    ):
+        return FULL_COPY
+    return read_rolling_update(canary)

@@ -1,0 +1,155 @@
+"""HPAs, KEDA ScaledObjects and VPAs among the objects given."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+
+from podsize._model.amounts import CPU, MEMORY
+from podsize._model.document import Json, Path, dig
+from podsize._model.fields import Field
+from podsize._model.findings import Scaling
+from podsize._model.manifest import Key, Manifest, group_of
+from podsize._model.metrics import read_metrics, resource_metric, source_key, utilization
+from podsize._model.workload import Autoscaler
+
+HPA = ("autoscaling", "HorizontalPodAutoscaler")
+SCALED_OBJECT = ("keda.sh", "ScaledObject")
+VPA = ("autoscaling.k8s.io", "VerticalPodAutoscaler")
+
+
+class Target(Struct, frozen=True):
+    field: Field
+    group: str | None
+    """None if the reference has no apiVersion."""
+    kind: str
+    namespace: str
+    name: str
+
+    def names(self, key: Key) -> bool:
+        return self.group in (None, key.group) and (self.kind, self.namespace, self.name) == key[1:]
+
+
+class Horizontal(Struct, frozen=True):
+    manifest: Manifest
+    target: Target
+    autoscaler: Autoscaler | None
+    """None if it is refused, and so scales nothing."""
+
+
+class Vertical(Struct, frozen=True):
+    manifest: Manifest
+    target: Target
+    active: bool
+    resources: dict[str, frozenset[str]]
+    """What it changes, by container name or `*`."""
+
+    def changes(self, container: str, resource: str) -> bool:
+        resources = self.resources.get(container, self.resources.get("*", {CPU, MEMORY}))
+        return self.active and resource in resources
+
+
+def read_autoscalers(manifests: Iterable[Manifest]) -> list[Horizontal | Vertical]:
+    """Each one's findings are with the reporter of its target's field."""
+    readers: dict[tuple[str, str], Callable[[Manifest, Field], Horizontal | Vertical]]
+    readers = {HPA: _read_hpa, SCALED_OBJECT: _read_scaled_object, VPA: _read_vpa}
+    found = sorted((m for m in manifests if m.key[:2] in readers), key=lambda m: m.key)
+    keda = {m.key[2:] for m in found if m.key[:2] == SCALED_OBJECT}
+    return [readers[m.key[:2]](m, m.root()["spec"]) for m in found if _keda_owner(m) not in keda]
+
+
+def _keda_owner(manifest: Manifest) -> tuple[str, str] | None:
+    owner = dig(manifest.data, ("metadata", "ownerReferences", 0))
+    if dig(owner, ("kind",)) != "ScaledObject":
+        return None
+    return manifest.key.namespace, str(owner.get("name"))
+
+
+def _read_target(manifest: Manifest, field: Field, default_kind: str = "") -> Target:
+    version, kind = field["apiVersion"].text(), field["kind"].text(default_kind)
+    if not kind:
+        field["kind"].required()
+    group = group_of(version) if version else None
+    return Target(field, group, kind, manifest.key.namespace, field["name"].required().text())
+
+
+def _checked(manifest: Manifest, target: Target, least: Field, found: Autoscaler) -> Horizontal:
+    if found.min_replicas > found.max_replicas and not least.reporter.errors:
+        least.report(
+            Scaling.INVALID_AUTOSCALER,
+            f"the minimum of {found.min_replicas} replicas is above the maximum of "
+            f"{found.max_replicas}. Lower one or raise the other.",
+        )
+    return Horizontal(manifest, target, None if least.reporter.errors else found)
+
+
+def _read_hpa(manifest: Manifest, spec: Field) -> Horizontal:
+    target = _read_target(manifest, spec["scaleTargetRef"])
+    paths: list[Path | None]
+    if manifest.api_version == "autoscaling/v1":
+        percent = spec["targetCPUUtilizationPercentage"]
+        metrics, paths = [utilization(CPU, percent.count(80, least=1))], [percent.path]
+    else:
+        items = read_metrics(spec["metrics"])
+        metrics = [item.value for item in items] or [utilization(CPU)]
+        paths = [(*i.path, source_key(i.value), "target", "averageUtilization") for i in items]
+    found = Autoscaler(
+        "hpa",
+        manifest.key.name,
+        spec["minReplicas"].count(1, least=1),
+        spec["maxReplicas"].required().count(1, least=1),
+        tuple(metrics),
+        spec["behavior"].mapping() or None,
+        manifest,
+        tuple(paths or [None]),
+    )
+    checked = _checked(manifest, target, spec["minReplicas"], found)
+    if manifest.api_version not in ("autoscaling/v1", "autoscaling/v2"):
+        version = Field(manifest.api_version, ("apiVersion",), spec.reporter)
+        version.invalid(f"{manifest.api_version} is not served. Write autoscaling/v2.")
+    return checked
+
+
+def _read_scaled_object(manifest: Manifest, spec: Field) -> Horizontal:
+    target = _read_target(manifest, spec["scaleTargetRef"], "Deployment")
+    triggers = [_read_trigger(i, item) for i, item in enumerate(spec["triggers"].items())]
+    least, most = spec["minReplicaCount"].count(0), spec["maxReplicaCount"].count(100)
+    if least <= most:
+        # CPU and memory cannot be measured on no pods, so alone they never scale to zero.
+        wakes = any(metric["type"] == "External" for metric, _ in triggers)
+        least = spec["idleReplicaCount"].count(least) if wakes else max(least, 1)
+    paused = dig(manifest.data, ("metadata", "annotations", "autoscaling.keda.sh/paused-replicas"))
+    if isinstance(paused, str) and (count := _number(paused)) is not None:
+        least = most = count
+    behavior = spec["advanced"]["horizontalPodAutoscalerConfig"]["behavior"].mapping() or None
+    metrics, paths = tuple(m for m, _ in triggers), tuple(path for _, path in triggers)
+    found = Autoscaler("keda", manifest.key.name, least, most, metrics, behavior, manifest, paths)
+    return _checked(manifest, target, spec["minReplicaCount"], found)
+
+
+def _number(text: str) -> int | None:
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else None
+
+
+def _read_trigger(index: int, trigger: Field) -> tuple[Json, Path | None]:
+    kind, settings = trigger["type"].required().text(), trigger["metadata"]
+    if kind not in (CPU, MEMORY):
+        return {"type": "External", "external": {"metric": {"name": f"s{index}-{kind}"}}}, None
+    value, container = settings["value"].required(), settings["containerName"].text()
+    if trigger["metricType"].text(settings["type"].text("Utilization")) != "Utilization":
+        target = {"type": "AverageValue", "averageValue": value.text()}
+        return resource_metric(kind, target, container), None
+    percent = _number(value.text("1"))
+    if not percent:
+        value.expected("a percentage such as '80'")
+    return utilization(kind, percent or 1, container), value.path
+
+
+def _read_vpa(manifest: Manifest, spec: Field) -> Vertical:
+    resources = {}
+    for policy in spec["resourcePolicy"]["containerPolicies"].items():
+        controlled = policy["controlledResources"]
+        names = [item.text() for item in controlled.items()] if controlled else [CPU, MEMORY]
+        off = policy["mode"].text() == "Off"
+        resources[policy["containerName"].text()] = frozenset(() if off else names)
+    active = spec["updatePolicy"]["updateMode"].text() != "Off"
+    return Vertical(manifest, _read_target(manifest, spec["targetRef"]), active, resources)

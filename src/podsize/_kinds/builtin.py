@@ -1,0 +1,65 @@
+"""Kubernetes' own workload kinds."""
+
+from podsize._kinds.counts import is_suspended, job_pods, read_rolling_update, read_scale
+from podsize._kinds.pods import read_template
+from podsize._model.fields import Field
+from podsize._model.findings import Reading
+from podsize._model.manifest import Manifest
+from podsize._model.workload import Counts, Scale, Share, Workload
+
+MAIN = "main"
+
+
+def pod(manifest: Manifest, root: Field) -> Workload:
+    finished = root["status"]["phase"].text() in ("Succeeded", "Failed")
+    return Workload(manifest, (read_template(MAIN, root),), Scale(0 if finished else 1))
+
+
+def replicated(manifest: Manifest, root: Field) -> Workload:
+    """ReplicaSet, ReplicationController and StatefulSet: none runs old and new pods at once."""
+    spec = root["spec"]
+    return Workload(manifest, (read_template(MAIN, spec["template"]),), read_scale(spec))
+
+
+def deployment(manifest: Manifest, root: Field) -> Workload:
+    spec = root["spec"]
+    strategy, rolling_update = spec["strategy"], None
+    if strategy["type"].choice("RollingUpdate", "Recreate") == "RollingUpdate":
+        rolling_update = read_rolling_update(strategy["rollingUpdate"])
+    elif strategy["rollingUpdate"]:
+        strategy["rollingUpdate"].invalid("cannot be set with the type Recreate. Remove it.")
+    pods = read_template(MAIN, spec["template"])
+    return Workload(manifest, (pods,), read_scale(spec, rolling_update))
+
+
+def daemon_set(manifest: Manifest, root: Field) -> Workload:
+    spec = root["spec"]
+    strategy, rolling_update = spec["updateStrategy"], None
+    if strategy["type"].choice("RollingUpdate", "OnDelete") == "RollingUpdate":
+        settings = strategy["rollingUpdate"]
+        rolling_update = read_rolling_update(settings, Share(0), Share(1))
+        if rolling_update.max_surge.value and rolling_update.max_unavailable.value:
+            settings["maxSurge"].invalid("needs maxUnavailable: 0 in a DaemonSet.")
+    scale = Scale(per_node=True, rolling_update=rolling_update)
+    return Workload(manifest, (read_template(MAIN, spec["template"]),), scale)
+
+
+def job(manifest: Manifest, root: Field) -> Workload:
+    return _job(manifest, root["spec"], suspended=False)
+
+
+def cron_job(manifest: Manifest, root: Field) -> Workload:
+    spec = root["spec"]
+    suspended = is_suspended(spec["suspend"])
+    if not suspended:
+        overlaps = spec["concurrencyPolicy"].choice("Allow", "Forbid", "Replace") == "Allow"
+        advice = " Runs that overlap need more; concurrencyPolicy: Forbid prevents them."
+        root.report(Reading.COUNT_ASSUMED, "one run is counted." + (advice if overlaps else ""))
+    return _job(manifest, spec["jobTemplate"]["spec"], suspended)
+
+
+def _job(manifest: Manifest, spec: Field, suspended: bool) -> Workload:
+    pods = read_template(MAIN, spec["template"], Counts.fixed(job_pods(spec)))
+    return Workload(
+        manifest, (pods,), Scale(0 if suspended or is_suspended(spec["suspend"]) else 1)
+    )

@@ -1,0 +1,61 @@
+"""Replica counts and rollout settings, as many kinds spell them."""
+
+import re
+
+from podsize._model.fields import Field
+from podsize._model.findings import Reading
+from podsize._model.workload import RollingUpdate, Scale, Share
+
+QUARTER = Share(25, percent=True)
+FULL_COPY = RollingUpdate(Share(100, percent=True), Share(0))
+
+
+def read_scale(
+    spec: Field,
+    rolling_update: RollingUpdate | None = None,
+    *,
+    default: int = 1,
+    autoscalable: bool = True,
+) -> Scale:
+    spec.check_spelling(("replicas", "template"))
+    replicas = spec["replicas"]
+    path = replicas.path if replicas else None
+    return Scale(replicas.count(default), path, autoscalable, rolling_update=rolling_update)
+
+
+def read_rolling_update(
+    field: Field, surge: Share = QUARTER, unavailable: Share = QUARTER
+) -> RollingUpdate:
+    if not field:
+        return RollingUpdate(surge, unavailable)
+    surge = read_share(field["maxSurge"], surge)
+    unavailable = read_share(field["maxUnavailable"], unavailable)
+    if unavailable.percent and unavailable.value > 100:
+        field["maxUnavailable"].expected("at most 100%")
+    if surge.value == unavailable.value == 0:
+        field.invalid("has both maxSurge and maxUnavailable at 0. Raise one.")
+    return RollingUpdate(surge, unavailable)
+
+
+def read_share(field: Field, default: Share) -> Share:
+    if not field:
+        return default
+    if isinstance(field.value, str) and not field.value.isdigit():
+        if re.fullmatch("[0-9]{1,9}%", field.value):
+            return Share(int(field.value[:-1]), percent=True)
+        field.expected("a whole number or a percentage such as 25%")
+        return default
+    return Share(field.count(default.value))
+
+
+def is_suspended(field: Field) -> bool:
+    suspended = field.flag()
+    if suspended:
+        field.report(Reading.COUNT_ASSUMED, "it is suspended, so it counts no pods.")
+    return suspended
+
+
+def job_pods(spec: Field) -> int:
+    """How many pods a Job runs at once."""
+    parallelism = spec["parallelism"].count(1)
+    return min(parallelism, spec["completions"].count(parallelism))

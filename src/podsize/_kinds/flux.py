@@ -1,0 +1,58 @@
+"""The Flux Operator's MiniCluster."""
+
+from msgspec.structs import replace
+
+from podsize._kinds.builtin import MAIN
+from podsize._kinds.pods import assemble_pod, container_from, read_container
+from podsize._model.fields import Field
+from podsize._model.findings import Reading
+from podsize._model.manifest import Manifest
+from podsize._model.pod import Container
+from podsize._model.units import read_amounts
+from podsize._model.workload import PodSet, Scale, Workload
+
+_POD_FIELDS = frozenset(("nodeSelector", "tolerations", "runtimeClassName", "schedulerName"))
+
+
+def mini_cluster(manifest: Manifest, root: Field) -> Workload:
+    spec = root["spec"]
+    settings = spec["pod"]
+    view = container_from(spec["flux"]["container"]["resources"], "flux-view", "init")
+    pod = assemble_pod(
+        settings,
+        [view, *_containers(manifest, spec["containers"])],
+        settings["labels"].texts(),
+        only=_POD_FIELDS,
+        overhead=read_amounts(settings["resources"]) or None,
+    )
+    pod_sets = [PodSet(MAIN, pod, spec.path, settings.path, settings.path, spec_fields=_POD_FIELDS)]
+    if services := spec["services"].items():
+        names = (item["name"].text(f"service-{i}") for i, item in enumerate(services))
+        containers = [read_container(item, name=n) for item, n in zip(services, names, strict=True)]
+        pod = replace(assemble_pod(settings, containers, only=()), labels=pod.labels)
+        pod_sets.append(PodSet("services", pod, spec["services"].path, None, None, scaled=False))
+    return Workload(manifest, tuple(pod_sets), _scale(spec))
+
+
+def _containers(manifest: Manifest, field: Field) -> list[Container]:
+    items = field.items()
+    runs_flux = [item["runFlux"].flag() or len(items) == 1 for item in items]
+    if not items:
+        field.invalid("is missing or empty. A MiniCluster needs a container.")
+    elif sum(runs_flux) != 1:
+        field.invalid("needs runFlux: true on exactly one container.", Reading.OPERATOR_REFUSES)
+    first = runs_flux.index(True) if any(runs_flux) else None
+    return [
+        read_container(item, name=manifest.key.name if index == first else None)
+        for index, item in enumerate(items)
+    ]
+
+
+def _scale(spec: Field) -> Scale:
+    size = spec["size"].count(1, least=1)
+    most = spec["maxSize"].count(0) or size
+    if most < size:
+        spec["maxSize"].invalid(f"is below the size of {size}. Raise it.", Reading.OPERATOR_REFUSES)
+    if spec["minSize"].count(0) > size:
+        spec["minSize"].invalid(f"is above the size of {size}. Lower it.", Reading.OPERATOR_REFUSES)
+    return Scale(size, autoscalable=True, ceiling=max(most, size))

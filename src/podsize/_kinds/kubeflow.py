@@ -1,0 +1,58 @@
+"""Kubeflow's training jobs and KubeCluster, which share one shape."""
+
+from podsize._kinds.pods import read_template
+from podsize._kinds.roles import in_name_order, is_role, once_unless_suspended
+from podsize._model.fields import Field
+from podsize._model.manifest import Manifest
+from podsize._model.workload import Counts, GangRole, GangRule, Workload
+
+ROLES_FIELD = {
+    ("kubecluster.org", "KubeCluster"): "clusterReplicaSpec",
+    ("kubeflow.org", "JAXJob"): "jaxReplicaSpecs",
+    ("kubeflow.org", "MPIJob"): "mpiReplicaSpecs",
+    ("kubeflow.org", "PaddleJob"): "paddleReplicaSpecs",
+    ("kubeflow.org", "PyTorchJob"): "pytorchReplicaSpecs",
+    ("kubeflow.org", "TFJob"): "tfReplicaSpecs",
+    ("kubeflow.org", "XGBoostJob"): "xgbReplicaSpecs",
+}
+LEADERS = frozenset(("chief", "controller", "head", "launcher", "leader", "master"))
+
+
+def training_job(manifest: Manifest, root: Field) -> Workload:
+    spec = root["spec"]
+    roles = spec[ROLES_FIELD[manifest.key[:2]]]
+    if not roles.mapping():
+        roles.invalid("is missing or empty. Add a role.")
+    mpi_v2 = manifest.api_version == "kubeflow.org/v2beta1"
+    pod_sets = in_name_order(
+        (
+            read_template(name, role["template"], _counts(spec, name, role, mpi_v2=mpi_v2))
+            for name, role in roles.entries()
+            if is_role(role)
+        ),
+        root,
+    )
+    policy = spec["runPolicy"]["schedulingPolicy"]
+    least, resources = policy["minAvailable"], policy["minResources"]
+    gang = GangRule(
+        tuple(GangRole(s.name, s.counts.declared, s.name.lower() in LEADERS) for s in pod_sets),
+        least.count(0) if least else None,
+        least.path,
+        resources.amounts() if resources else None,
+        resources.path,
+        made_by_operator=True,
+        operator_sum="containers" if mpi_v2 else "requests-or-limits",
+    )
+    return Workload(manifest, pod_sets, once_unless_suspended(spec["runPolicy"]["suspend"]), gang)
+
+
+def _counts(spec: Field, name: str, role: Field, *, mpi_v2: bool) -> Counts:
+    is_worker = name.lower() == "worker"
+    replicas = role["replicas"].count(0 if mpi_v2 and is_worker else 1)
+    elastic = spec["elasticPolicy"]
+    # The operator makes an HPA for elastic workers only if it is given metrics.
+    if not (is_worker and elastic["metrics"].sequence()):
+        return Counts.fixed(replicas)
+    most = elastic["maxReplicas"].count(elastic["minReplicas"].count(replicas))
+    least = min(elastic["minReplicas"].count(most), most)
+    return Counts(least, max(least, min(replicas, most)), most, most)

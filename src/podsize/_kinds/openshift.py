@@ -1,0 +1,22 @@
+"""OpenShift's DeploymentConfig."""
+
+from podsize._kinds.builtin import MAIN
+from podsize._kinds.counts import read_rolling_update, read_scale
+from podsize._kinds.pods import container_from, read_template
+from podsize._model.fields import Field
+from podsize._model.manifest import Manifest
+from podsize._model.pod import Pod
+from podsize._model.workload import Counts, PodSet, Workload
+
+
+def deployment_config(manifest: Manifest, root: Field) -> Workload:
+    spec = root["spec"]
+    strategy = spec["strategy"]
+    rolls = strategy["type"].choice("Rolling", "Recreate", "Custom") == "Rolling"
+    scale = read_scale(spec, read_rolling_update(strategy["rollingParams"]) if rolls else None)
+    pod_sets = [read_template(MAIN, spec["template"])]
+    if strategy["resources"].mapping():
+        pod = Pod((container_from(strategy["resources"], "deployment"),), {}, {})
+        during_rollout = Counts(0, 0, 0, 1)
+        pod_sets.append(PodSet("deployer", pod, strategy.path, None, None, during_rollout, False))
+    return Workload(manifest, tuple(pod_sets), scale)

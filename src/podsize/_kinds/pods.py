@@ -1,0 +1,124 @@
+"""Pod templates, pod specs and containers, as every kind embeds them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from podsize._model.amounts import Amounts
+from podsize._model.document import Path
+from podsize._model.fields import Field
+from podsize._model.findings import Reading
+from podsize._model.pod import EMPTY, SIDES, Container, Pod, Role
+from podsize._model.units import read_amounts, read_resources
+from podsize._model.workload import ONE, Counts, PodSet
+
+_POD_FIELDS = ("containers", "initContainers", "resources", "overhead")
+
+
+def read_template(
+    name: str, template: Field, counts: Counts = ONE, *, scaled: bool = True
+) -> PodSet:
+    spec, metadata = template.required()["spec"], template["metadata"]
+    metadata["annotations"].texts()
+    pod = read_pod(spec, metadata["labels"].texts(), required=isinstance(template.value, dict))
+    return PodSet(name, pod, template.path, spec.path, metadata.path, counts, scaled)
+
+
+def read_pod(spec: Field, labels: Mapping[str, str] = EMPTY, *, required: bool = True) -> Pod:
+    values = spec.mapping()
+    spec.check_spelling(_POD_FIELDS, others=("resourceClaims",))
+    apps = read_containers(spec["containers"])
+    if required and not apps:
+        spec["containers"].invalid("is missing or empty. A pod needs a container.")
+    inits = read_init_containers(spec["initContainers"]) if "initContainers" in values else []
+    pod_level = None if values.get("resources") is None else read_resources(spec["resources"])
+    overhead = None if values.get("overhead") is None else read_amounts(spec["overhead"])
+    return assemble_pod(spec, [*inits, *apps], labels, pod_level=pod_level, overhead=overhead)
+
+
+def assemble_pod(
+    spec: Field,
+    containers: list[Container],
+    labels: Mapping[str, str] = EMPTY,
+    only: Iterable[str] | None = None,
+    **rest: Any,
+) -> Pod:
+    """Join containers with the placement in `spec`, or `only` what an operator copies."""
+    values = spec.mapping()
+    if only is not None:
+        values = {key: values[key] for key in only if key in values}
+    for key in values.keys() & _PLACEMENT_READERS.keys():
+        _PLACEMENT_READERS[key](spec[key])
+    names: set[str] = set()
+    for container in containers:
+        if container.name and container.name in names:
+            message = f"two containers are named {container.name}. Rename one."
+            spec.reporter.report(Reading.INVALID_FIELD, container.path, message)
+        names.add(container.name)
+    return Pod(tuple(containers), values, labels, **rest)
+
+
+def _read_tolerations(field: Field) -> None:
+    for toleration in field.items():
+        for key in ("key", "operator", "value", "effect"):
+            toleration[key].text()
+
+
+def _read_affinity(field: Field) -> None:
+    required = "requiredDuringSchedulingIgnoredDuringExecution"
+    for key in ("nodeAffinity", "podAffinity", "podAntiAffinity"):
+        terms = field[key][required]
+        for term in (terms["nodeSelectorTerms"] if key == "nodeAffinity" else terms).items():
+            term.mapping()
+        field[key]["preferredDuringSchedulingIgnoredDuringExecution"].sequence()
+
+
+_PLACEMENT_READERS: Mapping[str, Any] = {
+    "nodeSelector": Field.texts,
+    "tolerations": _read_tolerations,
+    "affinity": _read_affinity,
+    "nodeName": Field.text,
+    "schedulerName": Field.text,
+    "priorityClassName": Field.text,
+    "runtimeClassName": Field.text,
+    "priority": lambda field: field.integer(0),
+    "activeDeadlineSeconds": lambda field: field.integer(1, least=1),
+}
+
+
+def read_containers(field: Field) -> list[Container]:
+    return [read_container(item) for item in field.items()]
+
+
+def read_init_containers(field: Field) -> list[Container]:
+    return [
+        read_container(item, "sidecar" if item["restartPolicy"].text() == "Always" else "init")
+        for item in field.items()
+    ]
+
+
+def read_container(field: Field, role: Role = "app", name: str | None = None) -> Container:
+    """Read anything that has a `resources` field as a container."""
+    values = field.mapping()
+    field.check_spelling(("resources",))
+    for side in SIDES:
+        if side in values:
+            field[side].invalid("belongs under resources. Indent it.", Reading.MISSPELT_FIELD)
+    if name is None:
+        name = field["name"].text()
+        if not name:
+            field["name"].invalid("is missing or empty. Name the container.")
+    return container_from(field["resources"], name, role, values)
+
+
+def container_from(
+    block: Field, name: str, role: Role = "app", fields: Mapping[str, Any] = EMPTY
+) -> Container:
+    found = read_resources(block)
+    return Container(found.requests, found.limits, name, role, block.path[:-1], block.path, fields)
+
+
+def injected(
+    name: str, path: Path, role: Role = "app", requests: Amounts = EMPTY, limits: Amounts = EMPTY
+) -> Container:
+    """A container that an operator adds, with no field to size it by."""
+    return Container(requests, limits, name, role, path, None)

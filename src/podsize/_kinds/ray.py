@@ -1,0 +1,103 @@
+"""KubeRay's RayCluster, RayJob and RayService."""
+
+from msgspec.structs import replace
+
+from podsize._kinds.counts import FULL_COPY, is_suspended
+from podsize._kinds.pods import container_from, injected, read_template
+from podsize._kinds.roles import in_name_order, roles_in
+from podsize._model.amounts import CPU, GI, MEMORY, WHOLE
+from podsize._model.fields import INT32_MAX, Field
+from podsize._model.findings import Reading
+from podsize._model.manifest import Manifest
+from podsize._model.pod import Container, Pod
+from podsize._model.workload import Counts, GangRole, GangRule, PodSet, Scale, Workload
+
+_MI = GI // 1024
+_AUTOSCALER = {CPU: 500, MEMORY: 512 * _MI}
+_WAIT_FOR_HEAD = {CPU: 200, MEMORY: 256 * _MI}
+_SUBMITTER = {CPU: 500, MEMORY: 200 * _MI}, {CPU: WHOLE, MEMORY: GI}
+_SUBMITTER_NAME = "ray-job-submitter"
+
+
+def cluster(manifest: Manifest, root: Field) -> Workload:
+    spec = root["spec"]
+    return _workload(manifest, root, _cluster_pods(spec), _scale(spec))
+
+
+def service(manifest: Manifest, root: Field) -> Workload:
+    spec = root["spec"]
+    config = spec["rayClusterConfig"]
+    # An upgrade starts a second cluster beside the first.
+    in_place = spec["upgradeStrategy"]["type"].text() == "None"
+    scale = replace(_scale(config), rolling_update=None if in_place else FULL_COPY)
+    return _workload(manifest, root, _cluster_pods(config), scale)
+
+
+def job(manifest: Manifest, root: Field) -> Workload:
+    spec = root["spec"]
+    borrows = bool(spec["clusterSelector"].mapping())
+    pod_sets = [] if borrows else _cluster_pods(spec["rayClusterSpec"])
+    mode, template = spec["submissionMode"].text("K8sJobMode"), spec["submitterPodTemplate"]
+    submitter = injected(_SUBMITTER_NAME, spec.path, "app", *_SUBMITTER)
+    if mode == "SidecarMode" and pod_sets:
+        pod_sets[0] = _with(pod_sets[0], submitter)
+    elif mode == "K8sJobMode" and template:
+        pod_sets.append(read_template("submitter", template))
+    elif mode == "K8sJobMode":
+        pod_sets.append(PodSet("submitter", Pod((submitter,), {}, {}), template.path, None, None))
+    workload = _workload(manifest, root, pod_sets, _scale(spec))
+    return replace(workload, gang=None) if borrows else workload
+
+
+def _scale(spec: Field) -> Scale:
+    return Scale(0 if is_suspended(spec["suspend"]) else 1)
+
+
+def _workload(manifest: Manifest, root: Field, pod_sets: list[PodSet], scale: Scale) -> Workload:
+    roles = tuple(
+        GangRole(s.name, s.counts.declared, s.name == "head", s.counts.min, member=not _submits(s))
+        for s in pod_sets
+    )
+    min_member = sum(role.minimum for role in roles if role.member)
+    gang = GangRule(roles, min_member, made_by_operator=True)
+    return Workload(manifest, in_name_order(pod_sets, root), scale, gang)
+
+
+def _submits(pod_set: PodSet) -> bool:
+    return pod_set.path[-1] == "submitterPodTemplate"
+
+
+def _cluster_pods(spec: Field) -> list[PodSet]:
+    autoscaling = spec["enableInTreeAutoscaling"].flag()
+    head = read_template("head", spec["headGroupSpec"]["template"])
+    if autoscaling:
+        block = spec["autoscalerOptions"]["resources"]
+        default = injected("autoscaler", block.path, "app", _AUTOSCALER, _AUTOSCALER)
+        head = _with(head, container_from(block, "autoscaler") if block else default)
+    pod_sets = [head]
+    for group in roles_in(spec["workerGroupSpecs"], required=False):
+        name = group["groupName"].required().text()
+        worker = read_template(name, group["template"], _worker_counts(group, autoscaling))
+        waits = injected("wait-gcs-ready", worker.path, "init", _WAIT_FOR_HEAD, _WAIT_FOR_HEAD)
+        pod_sets.append(_with(worker, waits))
+    return pod_sets
+
+
+def _with(pod_set: PodSet, added: Container) -> PodSet:
+    containers = sorted((*pod_set.pod.containers, added), key=lambda c: c.role == "app")
+    return replace(pod_set, pod=replace(pod_set.pod, containers=tuple(containers)))
+
+
+def _worker_counts(group: Field, autoscaling: bool) -> Counts:
+    least, most = group["minReplicas"].count(0), group["maxReplicas"].count(INT32_MAX)
+    replicas = max(least, min(group["replicas"].count(0), most))
+    hosts = 0 if group["suspend"].flag() else group["numOfHosts"].count(1)
+    if least > most:
+        group["minReplicas"].invalid(f"is above maxReplicas, {most}.", Reading.OPERATOR_REFUSES)
+    if not autoscaling:
+        least = most = replicas
+    elif not group["maxReplicas"]:
+        text = f"group {group['groupName'].text()} has no maxReplicas, so it counts as declared."
+        group.report(Reading.COUNT_ASSUMED, text + " Set one to plan for its growth.")
+        most = replicas
+    return Counts(least, replicas, most, most).times(Counts.fixed(hosts))

@@ -1,0 +1,81 @@
+"""Which translation a group and kind gets."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from podsize._kinds import (
+    argo,
+    builtin,
+    flux,
+    function_mesh,
+    kubeflow,
+    monitoring,
+    openshift,
+    ray,
+    sets,
+    volcano,
+)
+from podsize._kinds.custom import custom_kind
+from podsize._model.custom_kinds import CustomKind
+from podsize._model.fields import Field
+from podsize._model.manifest import Manifest
+from podsize._model.workload import Workload
+
+Translation = Callable[[Manifest, Field], Workload]
+Kinds = Mapping[tuple[str, str], Translation]
+
+KINDS: Kinds = {
+    ("", "Pod"): builtin.pod,
+    ("", "ReplicationController"): builtin.replicated,
+    ("apps", "DaemonSet"): builtin.daemon_set,
+    ("apps", "Deployment"): builtin.deployment,
+    ("apps", "ReplicaSet"): builtin.replicated,
+    ("apps", "StatefulSet"): builtin.replicated,
+    ("batch", "CronJob"): builtin.cron_job,
+    ("batch", "Job"): builtin.job,
+    ("apps.openshift.io", "DeploymentConfig"): openshift.deployment_config,
+    ("argoproj.io", "Rollout"): argo.rollout,
+    ("batch.volcano.sh", "Job"): volcano.job,
+    ("compute.functionmesh.io", "Function"): function_mesh.component,
+    ("compute.functionmesh.io", "FunctionMesh"): function_mesh.mesh,
+    ("compute.functionmesh.io", "Sink"): function_mesh.component,
+    ("compute.functionmesh.io", "Source"): function_mesh.component,
+    ("flux-framework.org", "MiniCluster"): flux.mini_cluster,
+    ("jobset.x-k8s.io", "JobSet"): sets.job_set,
+    ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): sets.leader_worker_set,
+    ("monitoring.coreos.com", "Alertmanager"): monitoring.alertmanager,
+    ("monitoring.coreos.com", "Prometheus"): monitoring.prometheus,
+    ("ray.io", "RayCluster"): ray.cluster,
+    ("ray.io", "RayJob"): ray.job,
+    ("ray.io", "RayService"): ray.service,
+    **dict.fromkeys(kubeflow.ROLES_FIELD, kubeflow.training_job),
+}
+
+_BUILT_IN_GROUPS = ("", "apps", "batch")
+
+
+def kinds_with(custom: Sequence[CustomKind]) -> Kinds:
+    """The policy's kinds may also replace built-in translations."""
+    return {**KINDS, **{(kind.group, kind.kind): partial(custom_kind, kind) for kind in custom}}
+
+
+def translate(manifest: Manifest, root: Field, translation: Translation) -> Workload:
+    """Translate `root`, the manifest's content. Its faults go to `root`'s reporter."""
+    errors_before = root.reporter.errors
+    _check_identity(manifest, root)
+    workload = translation(manifest, root)
+    return workload if root.reporter.errors == errors_before else replace(workload, valid=False)
+
+
+def _check_identity(manifest: Manifest, root: Field) -> None:
+    metadata, group = root["metadata"], manifest.key.group
+    if not metadata["name"].text() and not metadata["generateName"].text():
+        metadata["name"].required()
+    metadata["namespace"].text()
+    metadata["labels"].texts()
+    metadata["annotations"].texts()
+    served = f"{group}/v1".lstrip("/")
+    if group in _BUILT_IN_GROUPS and manifest.api_version != served:
+        root["apiVersion"].invalid(f"{manifest.api_version} is not served. Write {served}.")

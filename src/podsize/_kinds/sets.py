@@ -1,0 +1,40 @@
+"""JobSet and LeaderWorkerSet."""
+
+from podsize._kinds.counts import job_pods, read_rolling_update, read_scale
+from podsize._kinds.kubeflow import LEADERS
+from podsize._kinds.pods import read_template
+from podsize._kinds.roles import in_name_order, once_unless_suspended, roles_in
+from podsize._model.fields import Field
+from podsize._model.findings import Reading
+from podsize._model.manifest import Manifest
+from podsize._model.workload import Counts, GangRole, GangRule, Share, Workload
+
+
+def job_set(manifest: Manifest, root: Field) -> Workload:
+    spec, found = root["spec"], []
+    for replicated in roles_in(spec["replicatedJobs"]):
+        job = replicated["template"]["spec"]
+        counts = Counts.fixed(replicated["replicas"].count(1) * job_pods(job))
+        found.append(read_template(replicated["name"].required().text(), job["template"], counts))
+        if any(item["status"].value == "Complete" for item in replicated["dependsOn"].items()):
+            text = "its jobs are counted as running at once, though some wait for others to end."
+            root.report(Reading.COUNT_ASSUMED, text)
+    pod_sets = in_name_order(found, root)
+    roles = tuple(GangRole(s.name, s.counts.declared, s.name.lower() in LEADERS) for s in pod_sets)
+    return Workload(manifest, pod_sets, once_unless_suspended(spec["suspend"]), GangRule(roles))
+
+
+def leader_worker_set(manifest: Manifest, root: Field) -> Workload:
+    spec = root["spec"]
+    group = spec["leaderWorkerTemplate"]
+    size, worker = group["size"].count(1, least=1), group["workerTemplate"]
+    pod_sets = (
+        read_template("leader", group["leaderTemplate"] or worker),
+        read_template("worker", worker, Counts.fixed(size - 1)),
+    )
+    waits = spec["startupPolicy"].choice("LeaderCreated", "LeaderReady") == "LeaderReady"
+    roles = GangRole("leader", 1, leader=True, minimum=1), GangRole("worker", size - 1)
+    settings = spec["rolloutStrategy"]["rollingUpdateConfiguration"]
+    scale = read_scale(spec, read_rolling_update(settings, Share(0), Share(1)))
+    gang = GangRule(roles, 1 if waits else size, made_by_operator=True)
+    return Workload(manifest, pod_sets, scale, gang)

@@ -1,0 +1,84 @@
+"""Noticing a kind that holds containers but has no translation."""
+
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import Any
+
+from podsize._model.document import Path, dig, path_text
+from podsize._model.errors import closest
+from podsize._model.fields import Field
+from podsize._model.findings import Reading
+from podsize._model.manifest import Manifest
+
+# These describe, patch or account for pods, and run none.
+_NEVER_WORKLOADS = frozenset(
+    (
+        "ClusterPolicy",
+        "ConfigMap",
+        "ControllerRevision",
+        "CustomResourceDefinition",
+        "Kustomization",
+        "PodMetrics",
+        "PodTemplate",
+        "Policy",
+        "Secret",
+    )
+)
+_MOST_ROLES = 6
+_MOST_DEPTH = 12
+
+
+def report_unknown_kind(
+    manifest: Manifest, root: Field, known: Collection[tuple[str, str]]
+) -> None:
+    group, kind = manifest.key[:2]
+    if kind in _NEVER_WORKLOADS:
+        return
+    spec = manifest.data.get("spec")
+    paths = list(islice(_container_lists(spec, ("spec",)), _MOST_ROLES))
+    if not paths:
+        return
+    start = f"podsize does not know {kind} of {manifest.api_version}, so the totals leave it out."
+    if "." not in group:
+        meant = closest(kind, (k for g, k in known if "." not in g))
+        version = next((f"{g}/v1".lstrip("/") for g, k in known if k == meant and "." not in g), "")
+        fix = f"Did you mean {meant} of {version}?" if meant else "Check its apiVersion and kind."
+        root["kind"].report(Reading.UNKNOWN_KIND, f"{start} {fix}")
+        return
+    roles = ", ".join(
+        _role(manifest, path, f"role{i}" if i else "main") for i, path in enumerate(paths)
+    )
+    lines = f"kinds: [{{group: {group}, kind: {kind}, roles: [{roles}]}}]"
+    root["kind"].report(
+        Reading.UNKNOWN_KIND, f"{start} To count it, add to the policy's spec: {lines}"
+    )
+
+
+def _container_lists(value: Any, path: Path) -> Iterator[Path]:
+    """Yield the path of each mapping that has a list of containers."""
+    if isinstance(value, dict):
+        containers = value.get("containers")
+        if isinstance(containers, list) and any(map(_is_container, containers)):
+            yield path
+            return
+    if len(path) < _MOST_DEPTH and isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(child, dict | list) and step != "openAPIV3Schema":
+                yield from _container_lists(child, (*path, step))
+
+
+def _is_container(value: object) -> bool:
+    return isinstance(value, dict) and bool(value.keys() & {"image", "resources"})
+
+
+def _role(manifest: Manifest, pod_spec: Path, name: str) -> str:
+    is_template = len(pod_spec) > 1 and pod_spec[-1] == "spec"
+    shape, path = ("template", pod_spec[:-1]) if is_template else ("podSpec", pod_spec)
+    fields = [f"name: {name}", f'{shape}: "{path_text(path)}"']
+    counts = ((*path[:n], key) for n in range(len(path), 0, -1) for key in _COUNT_KEYS)
+    if count := next((p for p in counts if type(dig(manifest.data, p)) is int), None):
+        fields.append(f'replicas: "{path_text(count)}"')
+    return f"{{{', '.join(fields)}}}"
+
+
+_COUNT_KEYS = ("replicas", "count", "size", "instances", "parallelism")

@@ -1,0 +1,38 @@
+"""Volcano's Job."""
+
+from msgspec.structs import replace
+
+from podsize._kinds.kubeflow import LEADERS
+from podsize._kinds.pods import read_template
+from podsize._kinds.roles import in_name_order, roles_in
+from podsize._model.fields import Field
+from podsize._model.findings import Gangs
+from podsize._model.manifest import Manifest
+from podsize._model.workload import Counts, GangRole, GangRule, PodSet, Workload
+
+
+def job(manifest: Manifest, root: Field) -> Workload:
+    spec, pod_sets, roles = root["spec"], [], []
+    priority_class = spec["priorityClassName"].text()
+    for index, task in enumerate(roles_in(spec["tasks"])):
+        name, replicas = task["name"].text(f"default{index}"), task["replicas"].count(0)
+        least = task["minAvailable"].count(replicas)
+        if least > replicas:
+            complaint = f"is above the task's {replicas} replicas. Lower it."
+            task["minAvailable"].invalid(complaint, Gangs.GANG_TOO_LARGE)
+        pod_set = read_template(name, task["template"], Counts.fixed(replicas))
+        pod_sets.append(_inheriting(pod_set, priority_class))
+        roles.append(GangRole(name, replicas, name.lower() in LEADERS, least))
+    # Volcano takes 0 for "not set".
+    min_member = spec["minAvailable"].count(0) or sum(role.minimum for role in roles)
+    gang = GangRule(tuple(roles), min_member, spec["minAvailable"].path, made_by_operator=True)
+    return Workload(manifest, in_name_order(pod_sets, root), gang=gang)
+
+
+def _inheriting(pod_set: PodSet, priority_class: str) -> PodSet:
+    pod = pod_set.pod
+    if not priority_class or pod.spec.get("priorityClassName"):
+        return pod_set
+    return replace(
+        pod_set, pod=replace(pod, spec={**pod.spec, "priorityClassName": priority_class})
+    )

@@ -1,0 +1,1 @@
+"""What podsize decides: classes, resizes, autoscalers and gangs."""

@@ -1,0 +1,131 @@
+"""Which autoscaler drives a workload: one that was given, or one built from its annotations."""
+
+from collections.abc import Container, Sequence
+
+from msgspec import Struct
+
+from podsize._kinds.autoscalers import HPA, Horizontal
+from podsize._model.document import Json, dig
+from podsize._model.errors import InvalidValueError, shown
+from podsize._model.fields import INT32_MAX, Field
+from podsize._model.findings import Scaling, Sizing
+from podsize._model.manifest import Key, Manifest
+from podsize._model.workload import Autoscaler, Workload
+from podsize._policy.annotations import MAX_REPLICAS, MIN_REPLICAS, ON_WORKLOAD, SCALE_ON
+from podsize._policy.catalog import Catalog
+from podsize._policy.hpa import combine_rules, hpa_object
+
+
+class Driven(Struct, frozen=True):
+    autoscaler: Autoscaler | None = None
+    generated: tuple[Json, ...] = ()
+    superseded: tuple[Manifest, ...] = ()
+
+
+_UNSCALED = Driven()
+
+
+def choose_autoscaler(
+    workload: Workload,
+    root: Field,
+    given: Sequence[Horizontal],
+    catalog: Catalog,
+    taken: Container[Key],
+) -> Driven:
+    """`given` target this workload. `taken` holds the names that a new object cannot have."""
+    annotations = root.at(ON_WORKLOAD)
+    present = annotations.mapping()
+    if not given and not present.keys() & {MIN_REPLICAS, MAX_REPLICAS, SCALE_ON}:
+        return _UNSCALED
+    ours = [h for h in given if h.manifest.is_generated and h.manifest.key[:2] == HPA]
+    theirs = [h for h in given if h not in ours]
+    superseded = tuple(h.manifest for h in ours)
+    in_charge = _check_given(workload, theirs)
+    if MAX_REPLICAS not in present:
+        for key in present.keys() & {MIN_REPLICAS, SCALE_ON}:
+            text = f"{key} has no effect without {MAX_REPLICAS}. Add that, or remove this."
+            annotations[key].report(Sizing.IGNORED_ANNOTATION, text)
+        return Driven(in_charge, (), superseded)
+    asked = annotations[MAX_REPLICAS]
+    if theirs or any(pod_set.operator_scaling for pod_set in workload.pod_sets):
+        who = str(theirs[0].manifest.key) if theirs else "its operator's HPA"
+        text = f"{who} already scales it, so {MAX_REPLICAS} adds no HPA. Keep one of the two."
+        asked.report(Scaling.AUTOSCALER_EXISTS, text)
+        return Driven(in_charge, (), superseded)
+    earlier = ours[0].autoscaler if ours else None
+    built = _build(workload, annotations, catalog, earlier)
+    if built is None or built is earlier:
+        return Driven(earlier)
+    if not ours and Key(*HPA, *workload.key[2:]) in taken:
+        text = f"another HPA is already named {built.name}. Rename it, or write this one by hand."
+        asked.report(Scaling.INVALID_AUTOSCALER, text)
+        return Driven()
+    reference = {
+        "apiVersion": workload.manifest.api_version,
+        "kind": workload.key.kind,
+        "name": built.name,
+    }
+    namespace = dig(root.value, ("metadata", "namespace"))
+    return Driven(built, (hpa_object(reference, namespace, built),), superseded)
+
+
+def _check_given(workload: Workload, given: Sequence[Horizontal]) -> Autoscaler | None:
+    if not workload.scale.autoscalable:
+        for each in given:
+            text = f"its target, {workload.key}, cannot be scaled. Remove the autoscaler."
+            each.target.field.report(Scaling.NOT_SCALABLE, text)
+        return None
+    by_operator = any(pod_set.operator_scaling for pod_set in workload.pod_sets)
+    for each in given if by_operator else given[1:]:
+        rival = "its operator's HPA" if by_operator else given[0].manifest.key
+        text = f"{workload.key} is also scaled by {rival}, and the two fight. Keep one."
+        each.target.field.report(Scaling.TWO_AUTOSCALERS, text)
+    valid = [each.autoscaler for each in given if each.autoscaler]
+    return max(valid, key=lambda autoscaler: autoscaler.max_replicas, default=None)
+
+
+def _build(
+    workload: Workload, annotations: Field, catalog: Catalog, earlier: Autoscaler | None
+) -> Autoscaler | None:
+    asked, scale_on = annotations[MAX_REPLICAS], annotations[SCALE_ON]
+    if not workload.scale.autoscalable or not workload.manifest.named:
+        what = f"a {workload.key.kind}" if workload.manifest.named else "an object without a name"
+        asked.report(Scaling.NOT_SCALABLE, f"an HPA cannot scale {what}. Remove {MAX_REPLICAS}.")
+        return None
+    least, most = annotated_count(annotations[MIN_REPLICAS], 1), annotated_count(asked, 1)
+    if least is None or most is None:
+        return None
+    if least > most:
+        text = (
+            f"{MIN_REPLICAS} is {least}, above the maximum of {most}. Lower one or raise the other."
+        )
+        annotations[MIN_REPLICAS].report(Scaling.INVALID_AUTOSCALER, text)
+        return None
+    try:
+        names = filter(None, (name.strip() for name in scale_on.text().split(",")))
+        rules = combine_rules(names, catalog.policy.scalers)
+    except InvalidValueError as error:
+        if earlier and not catalog.has_policy:
+            text = f"there is no policy to look up {SCALE_ON} in, so its HPA is left as it is."
+            scale_on.report(Scaling.UNKNOWN_SCALER, text + " Give --policy.", "warning")
+            return earlier
+        scale_on.report(Scaling.UNKNOWN_SCALER, f"{SCALE_ON}: {error}")
+        return None
+    for name in rules.ignored:
+        text = f"the rule {name} is ignored, as an earlier one covers its resource. Remove one."
+        scale_on.report(Scaling.IGNORED_SCALE_RULE, text)
+    metrics, behavior = tuple(rules.metrics), rules.behavior or None
+    return Autoscaler("generated", workload.key.name, least, most, metrics, behavior)
+
+
+def annotated_count(
+    field: Field, default: int, wanted: str = "a whole number from 1"
+) -> int | None:
+    """Read a positive count from an annotation. None after reporting a bad one."""
+    text = field.text().strip() if field else str(default)
+    if text.isascii() and text.isdigit() and len(text) <= 10 and 1 <= int(text) <= INT32_MAX:
+        return int(text)
+    field.report(
+        Sizing.INVALID_ANNOTATION, f"{field.path[-1]} must be {wanted}, not {shown(text)}."
+    )
+    return None

@@ -1,0 +1,30 @@
+"""Which classes a namespace sees."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec import Struct
+
+from podsize._model.policy import ComputeClass, PolicySpec
+
+
+class Catalog(Struct, frozen=True):
+    """The policy as it applies in one namespace."""
+
+    policy: PolicySpec
+    has_policy: bool
+    classes: Mapping[str, ComputeClass]
+    default: ComputeClass | None
+
+
+def catalog_for(
+    namespace: str, policy: PolicySpec | None, classes: Iterable[ComputeClass]
+) -> Catalog:
+    visible = sorted(
+        (c for c in classes if c.namespace in ("", namespace)), key=lambda c: c.namespace
+    )
+    by_name = {compute_class.name: compute_class for compute_class in visible}
+    # The namespace's own default comes last. A shadowed cluster default yields to its shadow.
+    defaults = [by_name[c.name] for c in visible if c.default]
+    return Catalog(
+        policy or PolicySpec(), policy is not None, by_name, defaults[-1] if defaults else None
+    )

@@ -1,0 +1,264 @@
+"""What a compute class and the policy give a container: memory, CPU and extras."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+from podsize._model.amounts import CPU, GI, MEMORY, WHOLE, ceil_div, format_amount
+from podsize._model.analysis import Decision, Origin
+from podsize._model.edits import Owner
+from podsize._model.errors import did_you_mean, shown
+from podsize._model.findings import Sizing
+from podsize._model.pod import SIDES, Side
+from podsize._policy.clamping import Bound, Dial, container_bounds, request_dial, settle
+from podsize._policy.worksheet import Row, Worksheet
+
+
+class _Size(NamedTuple):
+    """A container's memory size M, where it comes from, and its request ÷ limit."""
+
+    row: Row
+    amount: int
+    origin: Origin
+    source: str
+    ratio: Fraction
+    ratio_source: str
+
+    @property
+    def is_default(self) -> bool:
+        return self.origin in ("class", "policy")
+
+    def request(self, limit: int) -> int:
+        return limit * self.ratio.numerator // (self.ratio.denominator * WHOLE) * WHOLE
+
+
+_SAME = Fraction(1)
+
+
+def choose_classes(sheet: Worksheet) -> None:
+    catalog = sheet.catalog
+    for row in sheet.editable:
+        choice = row.asks.class_name
+        row.compute_class = catalog.classes.get(choice.value) if choice else catalog.default
+        if row.compute_class:
+            continue
+        if choice and catalog.has_policy:
+            hint = did_you_mean(choice.value, catalog.classes) or " Add it to the policy."
+            text = f"{choice.source} names the class {shown(choice.value)}, which does not exist."
+            sheet.note(Sizing.UNKNOWN_CLASS, choice.path, text + hint)
+        elif choice:
+            text = (
+                f"there is no policy to look up the class {shown(choice.value)} in. Give --policy."
+            )
+            asked_now = choice.origin == "flag"
+            sheet.note(Sizing.UNKNOWN_CLASS, choice.path, text, "error" if asked_now else "warning")
+        elif catalog.policy.require_class:
+            sheet.note(
+                Sizing.CLASS_REQUIRED,
+                row.container.path,
+                f"{row.container} has no class, and the policy requires one. "
+                "Annotate it with podsize.dev/class, or make a class the default.",
+            )
+
+
+def size_memory(sheet: Worksheet) -> None:
+    sizes = [size for row in sheet.editable if (size := _wanted_size(sheet, row))]
+    limits = [_limit_dial(sheet, size) for size in sizes]
+    settle(sheet, limits, sides=["limits"])
+    requests = [
+        request_dial(sheet, size.row, MEMORY, size.request(size.row.limits[MEMORY]))
+        for size in sizes
+    ]
+    settle(sheet, requests)
+    for size, limit, request in zip(sizes, limits, requests, strict=True):
+        _record(sheet, size, limit, request)
+
+
+def _wanted_size(sheet: Worksheet, row: Row) -> _Size | None:
+    compute_class, policy, override = row.compute_class, sheet.catalog.policy, row.asks.memory
+    origin: Origin
+    if override:
+        amount, origin, source = override.value, override.origin, override.source
+    elif row.request(MEMORY) is not None or sheet.pod_set.pod.has_pod_level_values:
+        return None
+    elif compute_class and compute_class.memory.default is not None:
+        amount, origin = compute_class.memory.default, "class"
+        source = f"the default of class {compute_class.name}"
+    elif policy.memory.default is not None:
+        amount, origin, source = policy.memory.default, "policy", "the policy's default"
+    else:
+        return None
+    if amount == 0:
+        amount = (compute_class and compute_class.memory.largest) or policy.memory.max or 0
+        source += ", where 0 means the max"
+    if amount == 0:
+        return None
+    size = _Size(row, amount, origin, source, *_request_ratio(row))
+    return size if _within_bounds(sheet, row, amount, source) else None
+
+
+def _request_ratio(row: Row) -> tuple[Fraction, str]:
+    if row.compute_class and row.compute_class.memory.request_ratio:
+        return (
+            row.compute_class.memory.request_ratio,
+            f"the ratio of class {row.compute_class.name}",
+        )
+    request, limit = row.requests.get(MEMORY), row.limits.get(MEMORY)
+    if request is not None and limit and 0 <= request < limit:
+        return Fraction(request, limit), "the declared request ÷ limit"
+    return _SAME, ""
+
+
+def _within_bounds(sheet: Worksheet, row: Row, size: int, source: str) -> bool:
+    compute_class = row.compute_class
+    if compute_class and (complaint := compute_class.memory.objection(size)):
+        complaint, whose = f"{complaint} in class {compute_class.name}", "class"
+    elif complaint := sheet.catalog.policy.memory.objection(size):
+        complaint, whose = f"{complaint} in the policy", "policy"
+    else:
+        return True
+    override = row.asks.memory
+    side: Side = "limits" if MEMORY in row.container.limits else "requests"
+    sheet.note(
+        Sizing.MEMORY_OUT_OF_BOUNDS,
+        override.path if override else row.container.path_of(side, MEMORY),
+        f"{row.container} has {format_amount(MEMORY, size)} of memory ({source}), {complaint}. "
+        f"Change the size or the {whose}.",
+    )
+    return False
+
+
+def size_bounds(sheet: Worksheet, row: Row) -> tuple[list[Bound], list[Bound], list[int]]:
+    """The floors and ceilings on a container's memory size, and the values left between them."""
+    floors = container_bounds(sheet.rules.bounds, MEMORY, "min")
+    ceilings = container_bounds(sheet.rules.bounds, MEMORY, "max")
+    if most := sheet.catalog.policy.memory.max:
+        ceilings.append(Bound(most, f"the policy's max of {format_amount(MEMORY, most)}"))
+    if not row.compute_class:
+        return floors, ceilings, []
+    memory, name = row.compute_class.memory, row.compute_class.name
+    allowed: list[int] = sorted(
+        value
+        for value in memory.values
+        if all(b.amount <= value for b in floors) and all(value <= b.amount for b in ceilings)
+    )
+    if allowed:
+        # The bound that rules out the other values is the one worth naming.
+        values = f"the values of class {name}"
+        low = max(floors).name if allowed[0] > min(memory.values) else values
+        high = min(ceilings).name if allowed[-1] < max(memory.values) else values
+        return [Bound(allowed[0], low)], [Bound(allowed[-1], high)], allowed
+    if memory.values:
+        return [Bound(1, f"the values of class {name}")], [Bound(0, "the LimitRange")], []
+    if memory.min:
+        floors.append(
+            Bound(memory.min, f"the min of {format_amount(MEMORY, memory.min)} in class {name}")
+        )
+    if memory.max:
+        ceilings.append(
+            Bound(memory.max, f"the max of {format_amount(MEMORY, memory.max)} in class {name}")
+        )
+    return floors, ceilings, []
+
+
+def next_value(values: list[int], size: int) -> int:
+    return next((value for value in values if value >= size), values[-1] if values else size)
+
+
+def _limit_dial(sheet: Worksheet, size: _Size) -> Dial:
+    floors, ceilings, values = size_bounds(sheet, size.row) if sheet.rules.bounds else ([], [], [])
+    if not size.is_default:
+        fixed = Bound(size.amount, f"the {format_amount(MEMORY, size.amount)} of {size.source}")
+        floors, ceilings = [*floors, fixed], [*ceilings, fixed]
+
+    def request_and_limit(position: int) -> tuple[int, int]:
+        limit = next_value(values, position)
+        return size.request(limit), limit
+
+    return Dial(size.row, MEMORY, "limit", size.amount, request_and_limit, floors, ceilings)
+
+
+def _record(sheet: Worksheet, size: _Size, limit: Dial, request: Dial) -> None:
+    row = size.row
+    owner: Owner = "policy" if row.compute_class or size.is_default else "annotation"
+    amount, reason, origin = row.limits[MEMORY], "equal to the limit", size.origin
+    if size.ratio != 1:
+        reason = f"{format_amount(MEMORY, amount)} × {float(size.ratio):.4g}, {size.ratio_source}"
+        if row.compute_class and row.compute_class.memory.request_ratio:
+            origin = "class"
+    row.decide(
+        "requests", MEMORY, Decision(request.position, origin, request.explain(reason), owner)
+    )
+    row.decide("limits", MEMORY, Decision(amount, size.origin, limit.explain(size.source), owner))
+    if size.is_default and MEMORY not in sheet.rules.defaults.limits:
+        sheet.note(
+            Sizing.LIMIT_ADDED,
+            row.container.path,
+            f"{row.container} had no memory limit and gets {format_amount(MEMORY, amount)} from "
+            f"{size.source}. It is killed if it uses more.",
+        )
+
+
+def check_declared_memory(sheet: Worksheet) -> None:
+    for row in sheet.editable:
+        size = row.limits.get(MEMORY) or row.request(MEMORY)
+        undecided = ("requests", MEMORY) not in row.decisions
+        if size is not None and undecided and not (row.asks.memory and row.asks.memory.value):
+            _within_bounds(sheet, row, size, "declared")
+
+
+def size_cpu(sheet: Worksheet) -> None:
+    if sheet.pod_set.pod.has_pod_level_values:
+        return
+    dials, reasons = [], []
+    for row in sheet.editable:
+        compute_class, memory = row.compute_class, row.request(MEMORY) or 0
+        if (
+            compute_class
+            and (per_gi := compute_class.cpu_per_gi)
+            and memory > 0
+            and row.request(CPU) is None
+        ):
+            wanted = ceil_div(per_gi.numerator * memory * WHOLE, per_gi.denominator * GI)
+            dials.append(request_dial(sheet, row, CPU, wanted))
+            reasons.append(
+                f"{per_gi.numerator * WHOLE / per_gi.denominator:g}m per Gi in class "
+                f"{compute_class.name} × {format_amount(MEMORY, memory)} of memory"
+            )
+    settle(sheet, dials)
+    for dial, reason in zip(dials, reasons, strict=True):
+        dial.row.decide(
+            "requests", CPU, Decision(dial.position, "class", dial.explain(reason), "policy")
+        )
+
+
+def add_extras(sheet: Worksheet) -> None:
+    """A class's other resources go to the containers that name it, else to the first one."""
+    rows = [
+        row
+        for row in sheet.editable
+        if row.compute_class
+        and (row.compute_class.resources.requests or row.compute_class.resources.limits)
+    ]
+    if not rows:
+        return
+    first = next((row for row in sheet.editable if row.container.role == "app"), None)
+    naming = [row for row in rows if row.asks.class_name and row.asks.class_name.names_container]
+    if (
+        first
+        and first in rows
+        and all(row.compute_class is not first.compute_class for row in naming)
+    ):
+        naming.append(first)
+    for row in naming:
+        _add_extras_to(row)
+
+
+def _add_extras_to(row: Row) -> None:
+    if row.compute_class is None:
+        return
+    extras, reason = row.compute_class.resources, f"the resources of class {row.compute_class.name}"
+    declared = {*row.requests, *row.limits}
+    for side, amounts in zip(SIDES, (extras.requests, extras.limits), strict=True):
+        for resource, amount in amounts.items():
+            if resource not in declared:
+                row.decide(side, resource, Decision(int(amount), "class", reason, "policy"))

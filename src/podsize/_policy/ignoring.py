@@ -1,0 +1,40 @@
+"""Silencing findings by code, in the policy or by annotation."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from podsize._model.document import dig
+from podsize._model.errors import did_you_mean
+from podsize._model.findings import Finding, Sizing, all_codes
+from podsize._model.manifest import Manifest
+from podsize._model.policy import Ignore
+from podsize._policy.annotations import IGNORE, ON_WORKLOAD
+
+
+def without_ignored(
+    findings: Iterable[Finding], rules: Sequence[str | Ignore], manifests: Iterable[Manifest]
+) -> Iterator[Finding]:
+    by_code: dict[str, list[Ignore]] = {}
+    for rule in rules:
+        rule = Ignore(rule) if isinstance(rule, str) else rule
+        by_code.setdefault(rule.code, []).append(rule)
+    annotated: set[tuple[str | None, str]] = set()
+    for manifest in manifests:
+        text = dig(manifest.data, (*ON_WORKLOAD, IGNORE))
+        for code in text.replace(",", " ").split() if isinstance(text, str) else ():
+            annotated.add((str(manifest.key), code))
+            if code not in all_codes():
+                field = manifest.root().at((*ON_WORKLOAD, IGNORE))
+                hint = did_you_mean(code, all_codes())
+                field.report(Sizing.IGNORED_ANNOTATION, f"no finding has the code {code}.{hint}")
+                yield from field.reporter.findings
+    for finding in findings:
+        silenced = any(_matches(rule, finding) for rule in by_code.get(finding.code, ()))
+        if not silenced and (finding.subject, finding.code) not in annotated:
+            yield finding
+
+
+def _matches(rule: Ignore, finding: Finding) -> bool:
+    kind, _, place = (finding.subject or "").partition(" ")
+    namespace, _, name = place.rpartition("/")
+    return all(map(fnmatchcase, (kind, namespace, name), (rule.kind, rule.namespace, rule.name)))

@@ -1,0 +1,94 @@
+"""A policy from a document, and Acorn's class objects as classes."""
+
+from collections.abc import Iterable, Sequence
+
+from podsize._model.document import Document, Json
+from podsize._model.errors import did_you_mean
+from podsize._model.fields import Field
+from podsize._model.findings import Finding, Sizing, all_codes
+from podsize._model.manifest import Manifest
+from podsize._model.metrics import read_metrics
+from podsize._model.policy import PLACEMENT_FIELDS, ComputeClass, PolicyFile, PolicySpec
+from podsize._policy.parsing import parse_section
+
+_ACORN_KINDS = {
+    (group, f"{scope}ComputeClass{suffix}")
+    for scope in ("Cluster", "Project")
+    for group, suffix in (("admin.acorn.io", ""), ("internal.admin.acorn.io", "Instance"))
+}
+
+
+def read_policy(document: Document) -> PolicySpec:
+    """Raise with every problem: half a policy would size things wrongly."""
+    root = Field.root(document)
+    policy = parse_section(root, PolicyFile)
+    spec = policy.spec if policy else PolicySpec()
+    if policy:
+        _check_classes(spec, root["spec"]["classes"].items())
+        for _, scaler in root["spec"]["scalers"].entries():
+            read_metrics(scaler["metrics"])
+        _check_ignored(root["spec"]["ignore"].items())
+    root.reporter.raise_errors()
+    return spec
+
+
+def _check_classes(spec: PolicySpec, fields: Sequence[Field]) -> None:
+    for index, (compute_class, field) in enumerate(zip(spec.classes, fields, strict=True)):
+        if clash := _clash(compute_class, spec.classes[:index]):
+            field.invalid(clash)
+        if complaint := spec.memory.objection(compute_class.memory.default or 0):
+            field["memory"]["default"].invalid(f"is {complaint} in spec.memory.")
+
+
+def _check_ignored(entries: Iterable[Field]) -> None:
+    for entry in entries:
+        code = entry if isinstance(entry.value, str) else entry["code"]
+        if code.value not in all_codes():
+            code.invalid(f"is not the code of a finding.{did_you_mean(code.value, all_codes())}")
+
+
+def _clash(new: ComputeClass, others: Iterable[ComputeClass]) -> str | None:
+    scope = f"namespace {new.namespace}" if new.namespace else "the cluster"
+    for other in others:
+        if other.namespace == new.namespace and other.name == new.name:
+            return f"repeats the class {new.name} for {scope}. Rename or remove one."
+        if other.namespace == new.namespace and other.default and new.default:
+            return f"is a second default for {scope}, beside {other.name}. Keep one."
+    return None
+
+
+def acorn_classes(
+    manifests: Iterable[Manifest], own: Sequence[ComputeClass], findings: list[Finding]
+) -> list[ComputeClass]:
+    """The classes among the manifests, except those whose name the policy uses."""
+    names = {compute_class.name for compute_class in own}
+    classes: list[ComputeClass] = []
+    for manifest in sorted(
+        (m for m in manifests if m.key[:2] in _ACORN_KINDS), key=lambda m: m.key
+    ):
+        if manifest.key.name in names:
+            continue
+        root = manifest.root()
+        found = parse_section(
+            Field(_in_policy_form(manifest, root), (), root.reporter), ComputeClass
+        )
+        if found and (clash := _clash(found, [*own, *classes])):
+            root["default"].report(Sizing.INVALID_CLASS, f"it {clash}")
+        elif found:
+            classes.append(found)
+        findings += root.reporter.findings
+    return classes
+
+
+def _in_policy_form(manifest: Manifest, root: Field) -> Json:
+    memory = {key: value for key, value in root["memory"].mapping().items() if value != ""}
+    # To Acorn a scaler of 0 means 1, and so does no scaler at all.
+    ratio = memory.pop("requestScaler", None) or 1
+    copied = ("default", "description", "resources", *PLACEMENT_FIELDS)
+    return {
+        "name": manifest.key.name,
+        "namespace": manifest.key.namespace,
+        "cpuPerGi": root["cpuScaler"].value,
+        "memory": {**memory, "requestRatio": ratio},
+        **{key: root[key].value for key in copied},
+    }

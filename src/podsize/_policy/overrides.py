@@ -1,0 +1,217 @@
+"""What flags, annotations and recommendations ask of each container."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any, Generic, Literal, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podsize._model.amounts import CPU, HUGEPAGES, MEMORY, STORAGE, WHOLE, parse_amount, step_of
+from podsize._model.document import Path, dig
+from podsize._model.edits import Edit, apply_edits
+from podsize._model.errors import InvalidValueError, PodsizeError, did_you_mean, shown
+from podsize._model.fields import Field
+from podsize._model.findings import Sizing
+from podsize._model.manifest import Key, Manifest
+from podsize._model.pod import EMPTY, Container
+from podsize._model.workload import PodSet, Workload
+from podsize._policy.annotations import CLASS, MEMORY_SIZE, keys_for
+
+T = TypeVar("T")
+ContainerKey = tuple[Key, str, str]
+"""Workload, pod set and container."""
+
+
+class Resize(Struct, frozen=True):
+    """A new request for one resource of one container."""
+
+    request: int
+    keep_limit: bool = False
+    """Leave the limit as it is and stay under it, instead of scaling it."""
+    least_limit: int = 0
+    """A scaled limit goes no lower than this."""
+
+
+class Flag(Struct, Generic[T], frozen=True):
+    option: str
+    target: tuple[str, ...]
+    """No globs, or those for the workload, [pod set] and [container]."""
+    value: T
+
+    def matches(self, workload: str, pod_set: str, container: str) -> bool:
+        names = (workload, container) if len(self.target) == 2 else (workload, pod_set, container)
+        return all(map(fnmatchcase, names, self.target))
+
+
+class Overrides(Struct, frozen=True):
+    """Flags in rising precedence, and resizes addressed to single containers."""
+
+    classes: Sequence[Flag[str]] = ()
+    memory: Sequence[Flag[int]] = ()
+    requests: Sequence[Flag[Mapping[str, int]]] = ()
+    resizes: Mapping[ContainerKey, Mapping[str, Resize]] = {}
+    edits: Mapping[Key, Sequence[Edit]] = {}
+    """Made before planning, as if by hand; for example to an HPA's target."""
+
+    def edited(self, manifest: Manifest) -> Manifest:
+        edits = self.edits.get(manifest.key)
+        return replace(manifest, data=apply_edits(manifest.data, edits)) if edits else manifest
+
+    def __bool__(self) -> bool:
+        return bool(self.classes or self.memory or self.requests or self.resizes)
+
+
+class Choice(Struct, Generic[T], frozen=True, gc=False):
+    value: T
+    origin: Literal["flag", "annotation"]
+    names_container: bool
+    source: str
+    """The flag or annotation, for people."""
+    path: Path
+
+
+class Asks(Struct, frozen=True, gc=False):
+    """All that is asked of one container."""
+
+    class_name: Choice[str] | None = None
+    memory: Choice[int] | None = None
+    resizes: Mapping[str, Resize] = {}
+
+
+NOTHING = Asks()
+
+
+def parse_flags(
+    classes: Iterable[str] = (), memory: Iterable[str] = (), requests: Iterable[str] = ()
+) -> Overrides:
+    problems: list[str] = []
+
+    def parse(option: str, texts: Iterable[str], read: Callable[[str], T]) -> list[Flag[T]]:
+        flags = []
+        for text in texts:
+            target, colon, value = text.rpartition(":")
+            globs = tuple(target.split("/")) if colon else ()
+            try:
+                if len(globs) > 3 or not all(globs) or not value:
+                    raise InvalidValueError("write [WORKLOAD[/PODSET][/CONTAINER]:]VALUE.")
+                flags.append(Flag(f"{option} {text}", globs, read(value)))
+            except InvalidValueError as error:
+                problems.append(f"{option} {text}: {error}")
+        return sorted(flags, key=lambda flag: len(flag.target))
+
+    overrides = Overrides(
+        parse("--class", classes, str),
+        parse("--memory", memory, _memory_size),
+        parse("--request", requests, _requests),
+    )
+    if problems:
+        raise PodsizeError(*problems)
+    return overrides
+
+
+def _whole_amount(resource: str, text: str) -> int:
+    amount = parse_amount(text)
+    if amount < 0:
+        raise InvalidValueError(f"{shown(text)} is negative.")
+    if amount % step_of(resource):
+        if resource != MEMORY:
+            raise InvalidValueError(f"{shown(text)} is not a whole amount of {resource}.")
+        if amount < 2**20 * WHOLE:
+            meant = text.strip().rstrip("m") + "Mi" if text[-1] == "m" else "a unit, such as Mi"
+            raise InvalidValueError(f"{shown(text)} is not whole bytes. Write {meant}.")
+    return amount + -amount % step_of(resource)
+
+
+def _memory_size(text: str) -> int:
+    size = _whole_amount(MEMORY, text)
+    if size and text.strip().endswith("m") and size < 2**20 * WHOLE:
+        raise InvalidValueError(f"{shown(text)} is {size // WHOLE} bytes. Write {text[:-1]}Mi.")
+    return size
+
+
+def _requests(text: str) -> Mapping[str, int]:
+    requests = {}
+    for pair in text.split(","):
+        resource, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise InvalidValueError("write RESOURCE=QUANTITY, such as cpu=300m,memory=1Gi.")
+        known = (CPU, MEMORY, STORAGE)
+        if resource not in known and "/" not in resource and not resource.startswith(HUGEPAGES):
+            raise InvalidValueError(
+                f"{shown(resource)} is not a resource.{did_you_mean(resource, known)}"
+            )
+        requests[resource] = (
+            _memory_size(value) if resource == MEMORY else _whole_amount(resource, value)
+        )
+        if not requests[resource]:
+            raise InvalidValueError(f"a new {resource} request must be above 0.")
+    return requests
+
+
+def check_targets(overrides: Overrides, workloads: Sequence[Workload]) -> None:
+    flags: list[Flag[Any]] = [*overrides.classes, *overrides.memory, *overrides.requests]
+    flags = [flag for flag in flags if flag.target]
+    if not flags:
+        return
+    names = [
+        (workload.key.name, pod_set.name, container.name)
+        for workload in workloads
+        for pod_set in workload.pod_sets
+        for container in pod_set.pod.containers
+        if container.resources_path
+    ]
+    problems = []
+    for flag in flags:
+        if not any(flag.matches(*name) for name in names):
+            size = len(flag.target)
+            known = {"/".join(name[::2] if size == 2 else name[:size]) for name in names}
+            hint = did_you_mean("/".join(flag.target), known)
+            problems.append(f"{flag.option}: the target matches no container.{hint}")
+    if problems:
+        raise PodsizeError(*problems)
+
+
+def asks_of(workload: Key, pod_set: PodSet, root: Field, overrides: Overrides) -> list[Asks]:
+    """One entry for each of the pod's containers."""
+    annotations = dig(root.value, pod_set.annotations_path) or EMPTY
+    if not overrides and not any(str(key).startswith((CLASS, MEMORY_SIZE)) for key in annotations):
+        return [NOTHING] * len(pod_set.pod.containers)
+    holder = root.at(pod_set.annotations_path)
+    return [
+        _asks(workload, pod_set, container, holder, overrides)
+        if container.resources_path
+        else NOTHING
+        for container in pod_set.pod.containers
+    ]
+
+
+def _asks(
+    workload: Key, pod_set: PodSet, container: Container, holder: Field, overrides: Overrides
+) -> Asks:
+    names = workload.name, pod_set.name, container.name
+
+    def choose(flags: Sequence[Flag[T]], name: str, read: Callable[[str], T]) -> Choice[T] | None:
+        for flag in reversed(flags):
+            if flag.matches(*names):
+                return Choice(flag.value, "flag", len(flag.target) > 1, flag.option, container.path)
+        for key in keys_for(name, pod_set, container.name):
+            if field := holder[key]:
+                try:
+                    return Choice(read(field.text()), "annotation", key != name, key, field.path)
+                except InvalidValueError as error:
+                    field.report(Sizing.INVALID_ANNOTATION, f"{key}: {error}")
+                    break
+        return None
+
+    resizes = dict(overrides.resizes.get((workload, pod_set.name, container.name), EMPTY))
+    for flag in overrides.requests:
+        if flag.matches(*names):
+            resizes.update((resource, Resize(amount)) for resource, amount in flag.value.items())
+    return Asks(
+        choose(overrides.classes, CLASS, str.strip),
+        choose(overrides.memory, MEMORY_SIZE, _memory_size),
+        resizes,
+    )

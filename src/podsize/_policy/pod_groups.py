@@ -1,0 +1,199 @@
+"""PodGroups for Volcano and scheduler-plugins: building ours, and checking hand-written ones."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podsize._model.amounts import format_amounts, weighted_sum
+from podsize._model.analysis import Gang, PlannedPodSet, PlannedWorkload
+from podsize._model.document import Json, Path, dig
+from podsize._model.edits import Edit, Owner
+from podsize._model.fields import Field
+from podsize._model.findings import Finding, Gangs
+from podsize._model.manifest import ANNOTATION_PREFIX, Key, Manifest
+from podsize._model.workload import GangRole, PodSet, Workload
+from podsize._policy.annotations import GANG, ON_WORKLOAD
+from podsize._policy.catalog import Catalog
+from podsize._policy.gangs import check_min_resources, choose_members
+from podsize._policy.hpa import generated_metadata
+
+
+class _Scheduler(NamedTuple):
+    group: str
+    version: str
+    default_name: str
+    membership: Path
+    """The label or annotation that holds the group's name."""
+
+
+SCHEDULERS = {
+    "volcano": _Scheduler(
+        "scheduling.volcano.sh",
+        "v1beta1",
+        "volcano",
+        ("annotations", "scheduling.k8s.io/group-name"),
+    ),
+    "scheduler-plugins": _Scheduler(
+        "scheduling.x-k8s.io",
+        "v1alpha1",
+        "scheduler-plugins-scheduler",
+        ("labels", "scheduling.x-k8s.io/pod-group"),
+    ),
+}
+_ROLE: Path = ("annotations", "volcano.sh/task-spec")
+_OWNER_KIND = f"{ANNOTATION_PREFIX}workload-kind"
+
+
+class Grouped(Struct, frozen=True):
+    gang: Gang | None
+    edits: Sequence[Edit] = ()
+    generated: tuple[Json, ...] = ()
+    superseded: tuple[Manifest, ...] = ()
+
+
+def pod_groups_among(manifests: Sequence[Manifest]) -> dict[Key, Manifest]:
+    groups = {scheduler.group for scheduler in SCHEDULERS.values()}
+    return {m.key: m for m in manifests if m.key.kind == "PodGroup" and m.key.group in groups}
+
+
+def group_pods(
+    workload: Workload,
+    pod_sets: Sequence[PlannedPodSet],
+    gang: Gang | None,
+    root: Field,
+    catalog: Catalog,
+    known: Mapping[Key, Manifest],
+) -> Grouped:
+    """Give an annotated workload its PodGroup, and retire one that it no longer asks for."""
+    annotated = dig(root.value, (*ON_WORKLOAD, GANG)) is not None
+    if not (annotated or known):
+        return Grouped(gang)
+    keys = [Key(s.group, "PodGroup", *workload.key[2:]) for s in SCHEDULERS.values()]
+    ours = tuple(known[k] for k in keys if k in known and _made_for(known[k], workload))
+    joined = {
+        key for pod_set in workload.pod_sets for key in _groups_of(workload, pod_set, root.value)
+    }
+    if not catalog.has_policy and any(manifest.key in joined for manifest in ours):
+        return Grouped(gang and replace(gang, pod_group=workload.key.name))
+    if not annotated or gang is None:
+        return Grouped(gang, superseded=ours)
+    annotation = root.at((*ON_WORKLOAD, GANG))
+    if workload.gang and workload.gang.made_by_operator:
+        text = "its operator makes the PodGroup when gang scheduling is on, so podsize adds none."
+        annotation.report(Gangs.GANG_BY_OPERATOR, text)
+        return Grouped(gang, superseded=ours)
+    scheduler = SCHEDULERS[catalog.policy.gang.scheduler]
+    key = Key(scheduler.group, "PodGroup", *workload.key[2:])
+    members = [pod_set for pod_set in pod_sets if pod_set.name in gang.pods]
+    name = catalog.policy.gang.scheduler_name or scheduler.default_name
+    if key in known and known[key] not in ours:
+        obstacle: str | None = (
+            f"{key} already exists, and podsize did not make it for this workload"
+        )
+    elif others := joined - {key}:
+        obstacle = f"its pods already belong to {min(others)}"
+    else:
+        obstacle = _obstacle(workload, members, name)
+    if obstacle:
+        annotation.report(Gangs.GANG_CONFLICT, f"{obstacle}. Change that, or remove {GANG}.")
+        return Grouped(gang)
+    owner: Owner = "policy" if catalog.has_policy else "annotation"
+    edits = [
+        Edit(path, value, owner)
+        for pod_set in members
+        for path, value in _membership(pod_set.source, scheduler, key.name, name)
+        if dig(root.value, path) != value
+    ]
+    pod_group = _pod_group(workload, members, gang, catalog)
+    return Grouped(replace(gang, pod_group=key.name), edits, (pod_group,), ours)
+
+
+def _made_for(pod_group: Manifest, workload: Workload) -> bool:
+    kind = dig(pod_group.data, (*ON_WORKLOAD, _OWNER_KIND), workload.key.kind)
+    return pod_group.is_generated and bool(kind == workload.key.kind)
+
+
+def _groups_of(workload: Workload, pod_set: PodSet, data: Json) -> Iterator[Key]:
+    for scheduler in SCHEDULERS.values() if pod_set.metadata_path else ():
+        name = dig(data, (*(pod_set.metadata_path or ()), *scheduler.membership))
+        if isinstance(name, str):
+            yield Key(scheduler.group, "PodGroup", workload.key.namespace, name)
+
+
+def _obstacle(workload: Workload, members: Sequence[PlannedPodSet], scheduler: str) -> str | None:
+    if not workload.manifest.named or len(workload.key.name) > 63:
+        return "a PodGroup takes its workload's name, which must be set and at most 63 characters"
+    for pod_set in (member.source for member in members):
+        if pod_set.metadata_path is None or pod_set.field_path("schedulerName") is None:
+            return f"a {workload.key.kind} has no fields for its pods' scheduler and group"
+        present = pod_set.pod.spec.get("schedulerName")
+        if present and present not in (scheduler, "default-scheduler"):
+            return f"its pods name the scheduler {present}, and the gang needs {scheduler}"
+    return None
+
+
+def _membership(
+    pod_set: PodSet, scheduler: _Scheduler, group: str, scheduler_name: str
+) -> Iterator[tuple[Path, str]]:
+    metadata = pod_set.metadata_path or ()
+    yield (*metadata, *scheduler.membership), group
+    if scheduler is SCHEDULERS["volcano"]:
+        yield (*metadata, *_ROLE), pod_set.name
+    yield pod_set.field_path("schedulerName") or (), scheduler_name
+
+
+def _pod_group(
+    workload: Workload, members: Sequence[PlannedPodSet], gang: Gang, catalog: Catalog
+) -> Json:
+    settings = catalog.policy.gang
+    scheduler = SCHEDULERS[settings.scheduler]
+    spec: Json = {"minMember": gang.min_member, "minResources": format_amounts(gang.min_resources)}
+    if settings.scheduler == "volcano":
+        first = max(members, key=lambda pod_set: (pod_set.admission.priority, pod_set.name))
+        spec["queue"] = settings.queue or "default"
+        spec["priorityClassName"] = first.admission.pod.spec.get("priorityClassName")
+    else:
+        spec["scheduleTimeoutSeconds"] = settings.timeout_seconds
+    namespace = dig(workload.manifest.data, ("metadata", "namespace"))
+    metadata = generated_metadata(workload.key.name, namespace)
+    return {
+        "apiVersion": f"{scheduler.group}/{scheduler.version}",
+        "kind": "PodGroup",
+        "metadata": {**metadata, "annotations": {_OWNER_KIND: workload.key.kind}},
+        "spec": {key: value for key, value in spec.items() if value},
+    }
+
+
+def check_written_groups(
+    groups: Mapping[Key, Manifest], workloads: Sequence[PlannedWorkload]
+) -> Iterator[Finding]:
+    """Compare each hand-written PodGroup with those of its members that were given."""
+    members: dict[Key, list[PlannedPodSet]] = {
+        k: [] for k, m in groups.items() if not m.is_generated
+    }
+    for planned in workloads if members else ():
+        for pod_set in planned.pod_sets:
+            for key in _groups_of(planned.workload, pod_set.source, planned.base):
+                members.get(key, []).append(pod_set)
+    for key, pod_sets in members.items():
+        spec = groups[key].root()["spec"]
+        pods, min_member = sum(s.counts.max for s in pod_sets), spec["minMember"].count(0)
+        if min_member > pods > 0:
+            text = (
+                f"it needs {min_member} members, and the workloads given have {pods} pods in it. "
+                "Lower minMember, or add the other members."
+            )
+            spec["minMember"].report(Gangs.GANG_TOO_LARGE, text, "warning")
+        elif pods and spec["minResources"]:
+            # Nothing ranks the members of separate workloads, so take the costliest first.
+            pod_sets.sort(key=lambda s: sorted(s.requests.items()), reverse=True)
+            roles = [GangRole(f"{i:09}", s.counts.max) for i, s in enumerate(pod_sets)]
+            priorities = {
+                r.pod_set: s.admission.priority for r, s in zip(roles, pod_sets, strict=True)
+            }
+            taken = choose_members(roles, priorities, min_member)
+            need = weighted_sum((pod_sets[int(name)].requests, n) for name, n in taken.items())
+            check_min_resources(spec["minResources"], spec["minResources"].amounts(), need)
+        yield from spec.reporter.findings

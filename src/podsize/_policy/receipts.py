@@ -1,0 +1,208 @@
+"""The receipt: what podsize wrote and what that displaced. docs/writing.md has the format."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from podsize._model.document import Json, Path, dig
+from podsize._model.edits import Draft, Edit, Owner, Receipt, Written
+from podsize._model.errors import InvalidValueError
+from podsize._model.fields import Field
+from podsize._model.findings import Sizing
+from podsize._model.pod import SIDES
+from podsize._model.quantity import Quantity
+from podsize._policy.annotations import ON_WORKLOAD, RECEIPT
+
+VERSION = 1
+RECEIPT_PATH: Path = (*ON_WORKLOAD, RECEIPT)
+
+_ABSENT = object()
+_NAME_KEYS = ("name", "groupName")
+_OWNERS: tuple[Owner, ...] = ("policy", "annotation")
+
+
+class _Stored(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    v: int
+    policy: dict[str, dict[str, list[Any]]] = {}
+    annotation: dict[str, dict[str, list[Any]]] = {}
+    made: list[str] = []
+    nulls: list[str] = []
+
+
+def restore(root: Field, *, keep_policy: bool) -> tuple[Json, Receipt | None]:
+    """Undo what is still as podsize wrote it. Return the object, and what was left in place."""
+    data: Json = root.value
+    text = dig(data, RECEIPT_PATH)
+    if not isinstance(text, str):
+        return data, None
+    try:
+        receipt = _decode(text, data)
+    except (InvalidValueError, msgspec.MsgspecError, RecursionError, UnicodeError) as error:
+        advice = "Restore it from version control, or remove it to make all values your own."
+        root.at(RECEIPT_PATH).report(Sizing.INVALID_RECEIPT, f"{RECEIPT}: {error}. {advice}")
+        return data, None
+    draft, kept = Draft(data), {}
+    draft.remove(RECEIPT_PATH)
+    for path, written in receipt.fields.items():
+        if not same_value(path, dig(data, path), written.value):
+            continue
+        if keep_policy and written.owner == "policy":
+            kept[path] = written
+        elif written.displaced:
+            draft.set(path, written.displaced[0])
+        else:
+            draft.remove(path)
+        _prune(draft, path[:-1], receipt)
+    _prune(draft, ON_WORKLOAD, receipt)
+    made = {top: null for top, null in receipt.made.items() if any(_under(p, top) for p in kept)}
+    return draft.data, Receipt(kept, made) if kept else None
+
+
+def _under(path: Path, top: Path) -> bool:
+    return path[: len(top)] == top
+
+
+def _prune(draft: Draft, path: Path, receipt: Receipt) -> None:
+    """Remove the mappings that podsize added and that are empty again."""
+    while dig(draft.data, path) == {} and any(_under(path, top) for top in receipt.made):
+        if receipt.made.get(path):
+            draft.set(path, None)
+            return
+        draft.remove(path)
+        path = path[:-1]
+
+
+def same_value(path: Path, first: object, second: object) -> bool:
+    """Compare requests and limits by amount, whatever their spelling."""
+    if first == second or len(path) < 2 or path[-2] not in SIDES:
+        return first == second
+    try:
+        return Quantity(first) == Quantity(second)  # type: ignore[arg-type]
+    except InvalidValueError:
+        return False
+
+
+def rewrite(
+    current: Json, base: Json, edits: Sequence[Edit], kept: Receipt | None, *, receipt: bool = True
+) -> Json:
+    """Apply edits to `base`, the restored form of `current`, and note them in a new receipt."""
+    draft = Draft(base)
+    fields, made = (dict(kept.fields), dict(kept.made)) if kept else ({}, {})
+    for edit in edits:
+        if edit.owner == "user":
+            fields.pop(edit.path, None)
+            _apply(draft, edit, current)
+    # The user's edits come first, so that the mappings they add never count as podsize's own.
+    for edit in edits:
+        if edit.owner != "user":
+            earlier = fields.get(edit.path)
+            old = dig(base, edit.path, _ABSENT)
+            displaced = earlier.displaced if earlier else () if old is _ABSENT else (old,)
+            fields[edit.path] = Written(
+                earlier.owner if earlier else edit.owner, edit.value, displaced
+            )
+            _note_new_mapping(draft.data, edit.path, made)
+            _apply(draft, edit, current)
+    if fields and receipt:
+        _note_new_mapping(draft.data, RECEIPT_PATH, made)
+        draft.set(RECEIPT_PATH, _encode(Receipt(fields, made), draft.data))
+    return draft.data
+
+
+def _apply(draft: Draft, edit: Edit, current: Json) -> None:
+    if edit.value is None:
+        draft.remove(edit.path)
+        if edit.path[-2] in ("annotations", *SIDES) and dig(draft.data, edit.path[:-1]) == {}:
+            draft.remove(edit.path[:-1])
+    else:
+        spelt = dig(current, edit.path)
+        draft.set(edit.path, spelt if same_value(edit.path, spelt, edit.value) else edit.value)
+
+
+def _note_new_mapping(data: Any, path: Path, made: dict[Path, bool]) -> None:
+    for depth, step in enumerate(path[:-1], 1):
+        data = data.get(step, _ABSENT) if isinstance(data, dict) else data[step]
+        if data is _ABSENT or data is None:
+            if not any(_under(path, top) for top in made):
+                made[path[:depth]] = data is None
+            return
+
+
+def _encode(receipt: Receipt, data: Json) -> str:
+    stored = _Stored(VERSION)
+    for path, written in receipt.fields.items():
+        # Fields are grouped under their `resources` block, which keeps the text short.
+        cut = len(path) - (2 if path[-2] in SIDES else 1)
+        steps = list(_steps(path, data))
+        groups = stored.policy if written.owner == "policy" else stored.annotation
+        group = groups.setdefault("/".join(steps[:cut]), {})
+        group["/".join(steps[cut:])] = [written.value, *written.displaced]
+    for path, was_null in receipt.made.items():
+        (stored.nulls if was_null else stored.made).append("/".join(_steps(path, data)))
+    stored.made.sort()
+    stored.nulls.sort()
+    content = msgspec.to_builtins(stored)
+    for owner in _OWNERS:
+        if owner in content:
+            content[owner] = {k: dict(sorted(v.items())) for k, v in sorted(content[owner].items())}
+    return json.dumps(content, separators=(",", ":"))
+
+
+def _steps(path: Path, data: Any) -> Iterator[str]:
+    """Name list items where possible, so that a receipt survives their reordering."""
+    for step in path:
+        if isinstance(step, int):
+            names = [_name_of(item) for item in data]
+            unique = names[step] and names.count(names[step]) == 1
+            yield f"={_escape(names[step])}" if unique else f"#{step}"
+        else:
+            yield _escape(step)
+        data = dig(data, (step,))
+
+
+def _name_of(item: object) -> str:
+    names = (item.get(key) for key in _NAME_KEYS) if isinstance(item, dict) else ()
+    return next((name for name in names if isinstance(name, str)), "")
+
+
+def _escape(key: str) -> str:
+    return key.replace("~", "~0").replace("/", "~1")
+
+
+def _decode(text: str, data: Json) -> Receipt:
+    content = msgspec.json.decode(text)
+    if isinstance(content, dict) and content.get("v", VERSION) != VERSION:
+        raise InvalidValueError("it was written by a newer podsize")
+    stored = msgspec.convert(content, _Stored)
+    fields = {}
+    for owner in _OWNERS:
+        for prefix, group in getattr(stored, owner).items():
+            for rest, values in group.items():
+                if len(values) not in (1, 2) or values[0] is None:
+                    raise InvalidValueError(f"the entry for {rest} is malformed")
+                path = _resolve(f"{prefix}/{rest}", data)
+                if path and len(path) > 1 and isinstance(path[-1], str):
+                    fields[path] = Written(owner, values[0], tuple(values[1:]))
+    tops = [(_resolve(top, data), top in stored.nulls) for top in (*stored.made, *stored.nulls)]
+    return Receipt(
+        fields, {path: null for path, null in tops if path and isinstance(path[-1], str)}
+    )
+
+
+def _resolve(text: str, data: Any) -> Path | None:
+    """None if a list item that it names is gone."""
+    path: list[str | int] = []
+    for word in text.split("/"):
+        step: str | int = word.replace("~1", "/").replace("~0", "~")
+        if isinstance(data, list):
+            names = [f"={_name_of(item)}" for item in data]
+            numbers = [f"#{index}" for index in range(len(data))]
+            choices = names if word.startswith("=") else numbers
+            if step not in choices:
+                return None
+            step = choices.index(str(step))
+        path.append(step)
+        data = dig(data, (step,))
+    return tuple(path)

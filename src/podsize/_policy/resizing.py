@@ -1,0 +1,137 @@
+"""A new request, with the limit kept in proportion and both kept inside every bound."""
+
+from msgspec.structs import replace
+
+from podsize._admission.limit_ranges import ratio_exceeded
+from podsize._model.amounts import MEMORY, WHOLE, format_amount, step_of
+from podsize._model.analysis import Decision
+from podsize._model.findings import Sizing
+from podsize._policy.clamping import Bound, Dial, Values, container_bounds, request_dial, settle
+from podsize._policy.classes import next_value, size_bounds
+from podsize._policy.overrides import Resize
+from podsize._policy.proportion import (
+    largest_amount,
+    request_at_least,
+    request_at_most,
+    scaled_limit,
+)
+from podsize._policy.worksheet import Row, Worksheet
+
+
+def resize(sheet: Worksheet, resource: str) -> None:
+    jobs = [
+        _Resizing(sheet, row, resource, row.asks.resizes[resource])
+        for row in sheet.editable
+        if resource in row.asks.resizes
+    ]
+    dials = [job.dial() for job in jobs]
+    settle(sheet, dials)
+    for job, dial in zip(jobs, dials, strict=True):
+        job.record(dial)
+
+
+class _Resizing:
+    def __init__(self, sheet: Worksheet, row: Row, resource: str, ask: Resize) -> None:
+        self.sheet, self.row, self.resource, self.ask = sheet, row, resource, ask
+        defaults, bounds = sheet.rules.defaults, sheet.rules.bounds
+        self.had_zero_limit = row.limits.get(resource) == 0
+        if self.had_zero_limit:
+            row.put("limits", resource, None)
+        request = row.request(resource)
+        self.request = defaults.requests.get(resource) if request is None else request
+        self.limit = row.limits.get(resource) or defaults.limits.get(resource) or 0
+        # A limit below its request has no ratio worth keeping.
+        self.basis = min(max(self.request or 0, 0), self.limit)
+        self.ratios = container_bounds(bounds, resource, "ratio")
+        self.floors = container_bounds(bounds, resource, "min")
+        if resource == MEMORY:
+            self.size_floors, self.size_ceilings, self.sizes = size_bounds(sheet, row)
+        else:
+            self.size_floors, self.sizes = [], []
+            self.size_ceilings = container_bounds(bounds, resource, "max")
+
+    @property
+    def scales_limit(self) -> bool:
+        return self.limit > 0 and not self.ask.keep_limit
+
+    def dial(self) -> Dial:
+        row, resource, wanted = self.row, self.resource, self.ask.request
+        floors, ceilings = self.size_floors, self.size_ceilings
+        if self.scales_limit:
+            old = resource, self.basis, self.limit
+            floors = [Bound(request_at_least(*old, amount), name) for amount, name in floors]
+            ceilings = [Bound(request_at_most(*old, amount), name) for amount, name in ceilings]
+            if self.sizes:  # Rounding must not put a single value out of its own reach.
+                floors = [
+                    Bound(min(bound.amount, ceilings[0].amount), bound.name) for bound in floors
+                ]
+        elif self.limit > 0 and resource in row.limits:
+            return request_dial(self.sheet, row, resource, wanted)
+        elif self.limit > 0:
+            ceilings = [*ceilings, Bound(self.limit, "the LimitRange's default limit")]
+        return Dial(
+            row, resource, "request", wanted, self._values, [*floors, *self.floors], ceilings
+        )
+
+    def _values(self, request: int) -> Values:
+        if not self.scales_limit:
+            return next_value(self.sizes, request), None
+        old = self.resource, self.basis, self.limit
+        limit = scaled_limit(*old, request)
+        if self.ask.least_limit > limit:
+            limit = min([self.ask.least_limit, *(bound.amount for bound in self.size_ceilings)])
+        if self.sizes and limit not in self.sizes:
+            limit = next_value(self.sizes, limit)
+            request = max(request, request_at_most(*old, limit))
+        return request, max(self._within_ratio(request, limit), request)
+
+    def _within_ratio(self, request: int, limit: int) -> int:
+        step = step_of(self.resource)
+        for ratio, _ in self.ratios:
+            if request and ratio_exceeded(request, limit, ratio):
+                limit = request * ratio // (WHOLE * step) * step
+                limit -= step * ratio_exceeded(request, limit, ratio)
+        return limit
+
+    def record(self, dial: Dial) -> None:
+        row, resource = self.row, self.resource
+        request = row.requests.get(resource, dial.position)
+        reason = dial.explain(f"resized to {self._spell(self.ask.request)}")
+        if request != dial.position:
+            reason += ", then raised to the class's next value"
+            self._warn(f"request is {self._spell(request)}", "the values of its class")
+        row.decide("requests", resource, Decision(request, "resize", reason, "user"))
+        if self.scales_limit:
+            limit = row.limits.get(resource, self.limit)
+            reason = self._limit_reason(request, limit)
+            row.decide("limits", resource, Decision(limit, "resize", reason, "user"))
+        elif self.had_zero_limit:
+            row.decide("limits", resource, Decision(None, "resize", "0 counts as no limit", "user"))
+        elif earlier := row.decisions.get(("limits", resource)):
+            # Once the request is declared, no later run would derive this limit again.
+            row.decide("limits", resource, replace(earlier, owner="user"))
+
+    def _limit_reason(self, request: int, limit: int) -> str:
+        scaled = scaled_limit(self.resource, self.basis, self.limit, request)
+        reason = "equal to the request"
+        if 0 < self.basis < self.limit:
+            reason = (
+                f"{self._spell(self.limit)} × {self._spell(request)} ÷ {self._spell(self.basis)}"
+            )
+        if scaled == largest_amount(self.resource):
+            text = f"the scaled {self.resource} limit of {self.row.container} is capped at 2⁶³ − 1."
+            self.sheet.note(Sizing.OVERFLOW, self.row.container.path, text + " Check the request.")
+        if limit < scaled and self.ratios:
+            self._warn(f"limit is {self._spell(limit)}", min(self.ratios).name)
+            return f"{reason}, then held to {min(self.ratios).name}"
+        if scaled < self.ask.least_limit:
+            return f"{reason}, then raised to what the container is known to need"
+        return reason
+
+    def _warn(self, outcome: str, bound: str) -> None:
+        container = self.row.container
+        text = f"the {self.resource} {outcome} for {container}, because of {bound}."
+        self.sheet.note(Sizing.CLAMPED, container.path_of("requests", self.resource), text)
+
+    def _spell(self, amount: int) -> str:
+        return format_amount(self.resource, amount)

@@ -1,0 +1,75 @@
+"""One pod while its sizes are being decided."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podsize._admission.remarks import about
+from podsize._admission.rules import Rules
+from podsize._model.amounts import format_amount
+from podsize._model.analysis import Decision, Slot
+from podsize._model.document import Path
+from podsize._model.findings import Code, Severity
+from podsize._model.pod import Container, Pod, Side
+from podsize._model.policy import ComputeClass
+from podsize._model.workload import PodSet
+from podsize._policy.catalog import Catalog
+from podsize._policy.overrides import Asks
+
+
+class Note(Struct, frozen=True, gc=False):
+    code: Code
+    path: Path
+    text: str
+    severity: Severity
+
+
+class Row:
+    """One container's values so far, and the decisions that led to them."""
+
+    __slots__ = ("asks", "compute_class", "container", "decisions", "limits", "requests")
+
+    def __init__(self, container: Container, asks: Asks) -> None:
+        self.container = container
+        self.asks = asks
+        self.compute_class: ComputeClass | None = None
+        self.requests = dict(container.requests)
+        self.limits = dict(container.limits)
+        self.decisions: dict[Slot, Decision] = {}
+
+    def put(self, side: Side, resource: str, amount: int | None) -> None:
+        values = self.requests if side == "requests" else self.limits
+        if amount is None:
+            values.pop(resource, None)
+        else:
+            values[resource] = amount
+
+    def decide(self, side: Side, resource: str, decision: Decision) -> None:
+        if (earlier := self.decisions.get((side, resource))) and earlier.origin != decision.origin:
+            beaten = f"{format_amount(resource, earlier.amount or 0)} ({earlier.reason})"
+            decision = replace(decision, overrides=beaten)
+        self.put(side, resource, decision.amount)
+        self.decisions[side, resource] = decision
+
+    def request(self, resource: str) -> int | None:
+        """A lone limit is also the request."""
+        return self.requests.get(resource, self.limits.get(resource))
+
+
+class Worksheet:
+    def __init__(self, pod_set: PodSet, asks: list[Asks], catalog: Catalog, rules: Rules) -> None:
+        self.pod_set = pod_set
+        self.catalog = catalog
+        self.rules = rules
+        self.rows = [Row(*pair) for pair in zip(pod_set.pod.containers, asks, strict=True)]
+        self.editable = [row for row in self.rows if row.container.resources_path]
+        self.placement: dict[str, object] = {}
+        self.notes: list[Note] = []
+
+    def note(self, code: Code, path: Path, text: str, severity: Severity | None = None) -> None:
+        self.notes.append(Note(code, path, about(self.pod_set, text), severity or code.severity))
+
+    def pod(self) -> Pod:
+        old = self.pod_set.pod
+        containers = tuple(row.container.sized(row.requests, row.limits) for row in self.rows)
+        spec = {**old.spec, **self.placement} if self.placement else old.spec
+        return Pod(containers, spec, old.labels, old.pod_level, old.overhead)
