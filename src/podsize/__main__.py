@@ -1,0 +1,3 @@
+from podsize._cli.main import main
+
+main()

@@ -1,0 +1,77 @@
+"""Loading, planning and rendering."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from podsize._api.plain import as_documents, plain_copy
+from podsize._engine.planning import analyse
+from podsize._engine.rendering import rendered_objects
+from podsize._model.analysis import Analysis
+from podsize._model.document import Document
+from podsize._model.errors import PodsizeError
+from podsize._model.findings import Finding
+from podsize._model.policy import PolicySpec
+from podsize._policy.loading import read_policy
+from podsize._reports.plan_json import plan_json
+from podsize._sources.inputs import Inputs
+from podsize._sources.policy_file import read_policy_file
+
+
+class Policy:
+    """A checked policy. Make one with `from_file` or `from_dict`."""
+
+    def __init__(self, _spec: PolicySpec) -> None:
+        self._spec = _spec
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> Policy:
+        return cls(read_policy_file(os.fspath(path)))
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Policy:
+        """`data` is the whole document, with `apiVersion`, `kind` and `spec`."""
+        return cls(read_policy(Document(plain_copy(data))))
+
+
+class Plan:
+    """What `plan` found out."""
+
+    def __init__(self, _analysis: Analysis) -> None:
+        self._analysis = _analysis
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Errors first, then by file and line."""
+        return self._analysis.findings
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same as `podsize plan -o json` prints."""
+        return dict(plan_json(self._analysis))
+
+
+def load(*paths: str | os.PathLike[str]) -> list[Document]:
+    """Read files, folders or `-` as the command line does."""
+    return Inputs(os.fspath(path) for path in paths).documents
+
+
+def plan(
+    objects: Iterable[Document | Mapping[str, Any]],
+    *,
+    policy: Policy | None = None,
+    existing: Iterable[Document | Mapping[str, Any]] = (),
+    namespace: str = "default",
+) -> Plan:
+    """Plan `objects` for a cluster that already holds `existing`. Problems become findings."""
+    if not isinstance(policy, Policy | None):
+        raise PodsizeError("make the policy with Policy.from_file or Policy.from_dict.")
+    spec = policy._spec if policy else None
+    documents, running = as_documents(objects), as_documents(existing)
+    return Plan(analyse(documents, policy=spec, existing=running, namespace=namespace or "default"))
+
+
+def render(plan: Plan) -> list[dict[str, Any]]:
+    """The plan's objects with its edits, HPAs and PodGroups. Raises if it has an error finding."""
+    return [plain_copy(data) for data in rendered_objects(plan._analysis)]

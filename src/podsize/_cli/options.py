@@ -1,0 +1,140 @@
+"""The options that every planning command shares, and the run that they describe."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, wraps
+from typing import Any
+
+import click
+
+from podsize._engine.planning import analyse
+from podsize._model.analysis import Analysis
+from podsize._model.document import Document
+from podsize._model.policy import PolicySpec
+from podsize._policy.overrides import Overrides, parse_flags
+from podsize._sources.helm_options import HelmOptions
+from podsize._sources.inputs import Inputs
+from podsize._sources.policy_file import find_policy
+
+Command = Callable[..., Any]
+
+policy_option = click.option(
+    "--policy", type=click.Path(), metavar="FILE", help="The policy. [default: ./podsize.yaml]"
+)
+namespace_option = click.option(
+    "-n", "--namespace", metavar="NAME", help="The namespace of objects that name none."
+)
+context_option = click.option("--context", metavar="NAME", help="The kubeconfig context to use.")
+kubeconfig_option = click.option(
+    "--kubeconfig", type=click.Path(), metavar="FILE", help="The kubeconfig file to use."
+)
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(["error", "warning"]),
+    default="error",
+    show_default=True,
+    help="The least severity that exits with 1.",
+)
+
+_SHARED = {
+    "paths": click.argument("paths", nargs=-1, type=click.Path(allow_dash=True), metavar="PATH..."),
+    "policy": policy_option,
+    "namespace": namespace_option,
+    "classes": click.option(
+        "--class", "classes", multiple=True, metavar="[TARGET:]NAME", help="Use this compute class."
+    ),
+    "memory": click.option(
+        "--memory", multiple=True, metavar="[TARGET:]SIZE", help="Use this memory size."
+    ),
+    "requests": click.option(
+        "--request",
+        "requests",
+        multiple=True,
+        metavar="[TARGET:]cpu=Q,memory=Q",
+        help="Set requests, and scale the limits with them. "
+        "TARGET is WORKLOAD[/PODSET][/CONTAINER] and may hold globs.",
+    ),
+    "values": click.option(
+        "--values", multiple=True, type=click.Path(), metavar="FILE", help="A chart's values file."
+    ),
+    "settings": click.option(
+        "--set", "settings", multiple=True, metavar="KEY=VALUE", help="A chart's value."
+    ),
+    "release": click.option("--release", metavar="NAME", help="A chart's release name."),
+    "node_count": click.option(
+        "--node-count",
+        type=click.IntRange(0),
+        default=1,
+        metavar="N",
+        help="A DaemonSet's pods when no nodes are known. [default: 1]",
+    ),
+}
+
+
+def output_option(*formats: str) -> Callable[[Command], Command]:
+    return click.option(
+        "-o",
+        "--output",
+        type=click.Choice(formats),
+        default=formats[0],
+        show_default=True,
+        help="The format.",
+    )
+
+
+class Run:
+    """The shared options' values. Each input is read once, when it is first needed."""
+
+    def __init__(self, **options: Any) -> None:
+        self.options = options
+        self.paths: Sequence[str] = options["paths"]
+        self.overrides = parse_flags(options["classes"], options["memory"], options["requests"])
+
+    @cached_property
+    def policy(self) -> PolicySpec | None:
+        return find_policy(self.options["policy"])
+
+    @cached_property
+    def namespace(self) -> str:
+        return str(self.options["namespace"] or "default")
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        if not self.paths:
+            raise click.UsageError("Give a PATH: a file, a folder, or - for standard input.")
+        return Inputs(self.paths, self.helm)
+
+    @property
+    def helm(self) -> HelmOptions:
+        options = self.options
+        return HelmOptions(
+            options["values"], options["settings"], options["release"], self.namespace
+        )
+
+    @cached_property
+    def existing(self) -> list[Document]:
+        return []
+
+    def analyse(
+        self, documents: Sequence[Document] | None = None, overrides: Overrides | None = None
+    ) -> Analysis:
+        return analyse(
+            self.inputs.documents if documents is None else documents,
+            policy=self.policy,
+            existing=self.existing,
+            namespace=self.namespace,
+            overrides=self.overrides if overrides is None else overrides,
+            node_count=self.options["node_count"],
+        )
+
+
+def planning_options(function: Command) -> Command:
+    """Add the shared options to a command, which gets them as one `Run`."""
+
+    @wraps(function)
+    def with_run(**values: Any) -> Any:
+        return function(Run(**{name: values.pop(name) for name in _SHARED}), **values)
+
+    command: Command = with_run
+    for option in reversed(_SHARED.values()):
+        command = option(command)
+    return command

@@ -1,0 +1,53 @@
+"""Printing results, and the exit status that goes with them."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import click
+import msgspec
+
+from podsize._model.findings import SEVERITIES, Finding, Severity
+from podsize._reports.text import finding_lines
+
+_PIPE_WIDTH = 80
+
+
+def output_width() -> int:
+    if sys.stdout.isatty() or os.environ.get("COLUMNS"):
+        return max(shutil.get_terminal_size().columns, 40)
+    return _PIPE_WIDTH
+
+
+def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
+    colour = False if os.environ.get("NO_COLOR") else None
+    lines = iter(lines)
+    while batch := list(islice(lines, 1000)):
+        click.echo("\n".join(batch), err=err, color=colour)
+
+
+def print_text(text: str) -> None:
+    """Print a document as UTF-8, whatever the locale."""
+    click.echo(text.encode(errors="backslashreplace"), nl=False)
+
+
+def print_json(value: object) -> None:
+    try:
+        content = msgspec.json.format(msgspec.json.encode(value), indent=2)
+    except UnicodeEncodeError:  # A file's name need not be valid Unicode.
+        content = json.dumps(value, indent=2).encode()
+    click.echo(content, nl=False)
+    click.echo()
+
+
+def print_findings(findings: Sequence[Finding]) -> None:
+    """For commands whose standard output is something else."""
+    print_lines(finding_lines(findings, output_width()), err=True)
+
+
+def exit_status(findings: Iterable[Finding], fail_on: Severity = "error") -> int:
+    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+    return int(any(finding.severity in failing for finding in findings))

@@ -1,0 +1,23 @@
+"""Pods per scenario."""
+
+from podsize._model.fields import Field
+from podsize._model.findings import Reading
+from podsize._model.workload import Autoscaler, Counts, PodSet, Scale
+
+
+def count_replicas(scale: Scale, autoscaler: Autoscaler | None, root: Field) -> Counts:
+    least = declared = scale.replicas
+    most = scale.ceiling or declared
+    if autoscaler and declared == 0 and autoscaler.source != "keda":
+        text = f"0 replicas switch autoscaler {autoscaler.name} off, so it counts no pods."
+        root.at(scale.path or ()).report(Reading.COUNT_ASSUMED, text)
+    elif autoscaler:
+        most = min(autoscaler.max_replicas, scale.ceiling or autoscaler.max_replicas)
+        least = min(autoscaler.min_replicas, most)
+        declared = max(least, min(declared, most))
+    surge = scale.rolling_update.surge(most) if scale.rolling_update else 0
+    return Counts(least, declared, most, most + surge)
+
+
+def count_pods(pod_set: PodSet, replicas: Counts) -> Counts:
+    return pod_set.counts.times(replicas) if pod_set.scaled else pod_set.counts

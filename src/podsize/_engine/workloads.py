@@ -1,0 +1,173 @@
+"""One workload through decide, admit and count."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from podsize._admission.admit import admit
+from podsize._admission.remarks import report_admission
+from podsize._engine.counting import count_pods, count_replicas
+from podsize._engine.surroundings import Surroundings
+from podsize._kinds.autoscalers import HPA, Horizontal, Vertical, read_autoscalers
+from podsize._model.analysis import PlannedAutoscaler, PlannedPodSet, PlannedWorkload
+from podsize._model.document import Path
+from podsize._model.edits import Edit, Receipt
+from podsize._model.fields import Field
+from podsize._model.findings import Reading, Sizing
+from podsize._model.policy import ComputeClass, PolicySpec
+from podsize._model.workload import Autoscaler, Scale, Workload
+from podsize._policy import thresholds
+from podsize._policy.annotations import check_annotations
+from podsize._policy.autoscaling import choose_autoscaler
+from podsize._policy.catalog import Catalog, catalog_for
+from podsize._policy.gangs import plan_gang
+from podsize._policy.overrides import Overrides, asks_of
+from podsize._policy.pod_groups import group_pods, pod_groups_among
+from podsize._policy.sizing import Sized, size, unsized
+from podsize._policy.stored_flags import annotation_edits
+
+
+class Translated(NamedTuple):
+    workload: Workload
+    root: Field
+    """The object without what podsize wrote earlier, and the reporter for its findings."""
+    kept_receipt: Receipt | None
+
+
+class WorkloadPlanner:
+    def __init__(
+        self,
+        surroundings: Surroundings,
+        policy: PolicySpec | None,
+        classes: Sequence[ComputeClass],
+        overrides: Overrides,
+        node_count: int,
+    ) -> None:
+        self._surroundings = surroundings
+        self._policy = policy
+        self._classes = classes
+        self._overrides = overrides
+        self._node_count = node_count
+        self._catalogs: dict[str, Catalog] = {}
+        self.pod_groups = pod_groups_among(surroundings.manifests)
+        self.autoscalers = read_autoscalers(surroundings.manifests)
+        self._hpa_names = {a.manifest.key for a in self.autoscalers if a.manifest.key[:2] == HPA}
+        self._by_target: dict[tuple[str, ...], list[Horizontal | Vertical]] = {}
+        for each in self.autoscalers:
+            target = each.target
+            self._by_target.setdefault((target.kind, target.namespace, target.name), []).append(
+                each
+            )
+
+    def plan(self, translated: Translated, borrowed: Sequence[Sized] = ()) -> PlannedWorkload:
+        """`borrowed` are the pod sets' sizes, for a workload that runs another's template."""
+        workload, root, kept_receipt = translated
+        key = workload.key
+        if key.namespace not in self._catalogs:
+            self._catalogs[key.namespace] = catalog_for(key.namespace, self._policy, self._classes)
+        catalog = self._catalogs[key.namespace]
+        sizes, edits = (borrowed, []) if borrowed else self._size(workload, root, catalog)
+        scalers = [a for a in self._by_target.get(key[1:], ()) if a.target.names(key)]
+        horizontal = [each for each in scalers if isinstance(each, Horizontal)]
+        driven = choose_autoscaler(workload, root, horizontal, catalog, self._hpa_names)
+        if driven.generated:
+            self._hpa_names.add(key._replace(group=HPA[0], kind=HPA[1]))
+        replicas = count_replicas(self._scale(workload, sizes, root), driven.autoscaler, root)
+        pod_sets = tuple(
+            PlannedPodSet(
+                source,
+                sized.admission,
+                sized.containers,
+                workload.valid and not sized.admission.violations,
+                count_pods(source, replicas),
+                sized.placement,
+            )
+            for source, sized in zip(workload.pod_sets, sizes, strict=True)
+        )
+        autoscalers = self._autoscalers(workload, pod_sets, driven.autoscaler, scalers, root)
+        gang, gang_edits = (
+            plan_gang(workload, pod_sets, replicas, root) if workload.valid else (None, [])
+        )
+        grouped = group_pods(workload, pod_sets, gang, root, catalog, self.pod_groups)
+        return PlannedWorkload(
+            workload,
+            pod_sets,
+            replicas,
+            root.value,
+            (*edits, *gang_edits, *grouped.edits),
+            autoscalers,
+            grouped.gang,
+            driven.generated + grouped.generated,
+            driven.superseded + grouped.superseded,
+            kept_receipt,
+        )
+
+    def _size(
+        self, workload: Workload, root: Field, catalog: Catalog
+    ) -> tuple[Sequence[Sized], list[Edit]]:
+        rules, reporter = self._surroundings.rules.of(workload.key.namespace), root.reporter
+        if not workload.valid:
+            return [unsized(pod_set, rules) for pod_set in workload.pod_sets], []
+        check_annotations(workload, root)
+        asked = [(s, asks_of(workload.key, s, root, self._overrides)) for s in workload.pod_sets]
+        if reporter.errors:
+            sizes = [unsized(pod_set, rules) for pod_set in workload.pod_sets]
+        else:
+            sizes = [size(pod_set, asks, catalog, rules, reporter) for pod_set, asks in asked]
+        edits = _joined_edits(workload, sizes, root)
+        if self._overrides and not reporter.errors:
+            edits += annotation_edits(root.value, asked)
+        for pod_set, sized in zip(workload.pod_sets, sizes, strict=True):
+            report_admission(pod_set, sized.admission, reporter)
+        return sizes, edits
+
+    def _scale(self, workload: Workload, sizes: Sequence[Sized], root: Field) -> Scale:
+        if not workload.scale.per_node:
+            return workload.scale
+        nodes = self._surroundings.daemon_nodes(sizes[0].admission.pod)
+        if nodes is None:
+            nodes = self._node_count
+            text = f"no nodes are known, so it counts {nodes} pod{'s' * (nodes != 1)}."
+            root.report(Reading.COUNT_ASSUMED, text + " Give the nodes, or --node-count.")
+        return replace(workload.scale, replicas=nodes)
+
+    def _autoscalers(
+        self,
+        workload: Workload,
+        pod_sets: Sequence[PlannedPodSet],
+        outer: Autoscaler | None,
+        scalers: Sequence[Horizontal | Vertical],
+        root: Field,
+    ) -> tuple[PlannedAutoscaler, ...]:
+        pairs: list[tuple[PlannedPodSet, Autoscaler, Autoscaler]] = []
+        if outer and pod_sets:
+            thresholds.check_written_replicas(workload, outer, root)
+            pairs.append(
+                (next((s for s in pod_sets if s.source.scaled), pod_sets[0]), outer, outer)
+            )
+        for pod_set in pod_sets:
+            if scaling := pod_set.source.operator_scaling:
+                now = {c.declared.name: c.decided() for c in pod_set.containers}
+                then = {c.declared.name: c.declared for c in pod_set.containers}
+                made = (thresholds.operator_autoscaler(scaling, values) for values in (now, then))
+                pairs.append((pod_set, next(made), next(made)))
+        planned = []
+        for pod_set, autoscaler, earlier in pairs:
+            rules = self._surroundings.rules.of(workload.key.namespace)
+            before = earlier, admit(pod_set.source.pod, rules).pod
+            planned.append(thresholds.plan_autoscaler(autoscaler, pod_set, before, root.reporter))
+            verticals = [each for each in scalers if isinstance(each, Vertical)]
+            thresholds.check_verticals(planned[-1], pod_set.admission.pod, verticals)
+        return tuple(planned)
+
+
+def _joined_edits(workload: Workload, sizes: Sequence[Sized], root: Field) -> list[Edit]:
+    """Pod sets that share a template must agree on what it holds."""
+    by_template: dict[Path, tuple[str, Sized]] = {}
+    for pod_set, sized in zip(workload.pod_sets, sizes, strict=True):
+        other, first = by_template.setdefault(pod_set.path, (pod_set.name, sized))
+        if first.edits != sized.edits:
+            text = f"{other} and {pod_set.name} share one template and cannot be sized apart."
+            root.at(pod_set.path).report(Sizing.CANNOT_SIZE, text + " Give each its own.")
+    return [edit for _, sized in by_template.values() for edit in sized.edits]

@@ -1,0 +1,82 @@
+"""`--explain`: each value's origin and arithmetic."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from podsize._model.amounts import format_amount
+from podsize._model.analysis import PlannedPodSet, PlannedWorkload
+from podsize._model.errors import located
+from podsize._model.pod import containers_total
+from podsize._reports import phrases
+from podsize._reports.text import heading, plural, wrapped
+
+
+def explanation_lines(workloads: Sequence[PlannedWorkload], width: int) -> Iterator[str]:
+    for workload in workloads:
+        document = workload.workload.manifest.document
+        for pod_set in workload.pod_sets:
+            yield heading(
+                located(document.file, document.line, phrases.pod_set_title(workload, pod_set))
+            )
+            yield from _container_lines(pod_set, width)
+            for sentence in pod_sentences(workload, pod_set):
+                yield from wrapped(sentence, width, 2, 2)
+        for sentence in workload_sentences(workload):
+            yield from wrapped(sentence, width, 2, 2)
+        yield ""
+
+
+def _container_lines(pod_set: PlannedPodSet, width: int) -> Iterator[str]:
+    for container in pod_set.containers:
+        remark = f", class {container.class_name}" if container.class_name else ""
+        if container.declared.resources_path is None:
+            remark = ", added by the operator"
+        values = list(phrases.explain_values(container))
+        yield from wrapped(
+            f"{container.declared}{remark}{'' if values else ': nothing set'}", width, 2
+        )
+        for name, amount, origin, how in values:
+            start = f"{name:<16} {amount:>7}  "
+            yield from wrapped(f"{start}{origin}: {how}", width, 4, min(len(start), 26))
+
+
+def pod_sentences(workload: PlannedWorkload, pod_set: PlannedPodSet) -> Iterator[str]:
+    for resource in sorted(pod_set.requests, key=phrases.resource_order):
+        if (sum_ := _arithmetic(pod_set, resource)) and not sum_.isalnum():
+            total = format_amount(resource, pod_set.requests[resource])
+            yield f"pod requests.{resource} {total} = {sum_}"
+    for field, value in pod_set.placement.items():
+        yield f"{field} from its class: {json.dumps(value, ensure_ascii=False)}"
+    counts, surge = pod_set.counts, pod_set.counts.rollout - pod_set.counts.max
+    if len(set(counts)) > 1:
+        yield (
+            f"pods: {counts.min} at least, {counts.declared} as declared, {counts.max} at most"
+            + (f", {counts.max} + {surge} surging in a rollout" if surge else "")
+        )
+    for autoscaler in workload.autoscalers:
+        if autoscaler.pod_set == pod_set.name:
+            yield phrases.describe_autoscaler(autoscaler)
+
+
+def workload_sentences(workload: PlannedWorkload) -> Iterator[str]:
+    if gang := workload.gang:
+        members = " + ".join(f"{plural(n, 'pod')} of {name}" for name, n in gang.pods.items() if n)
+        yield f"{phrases.describe_gang(gang)}: {members}"
+    for generated in workload.generated:
+        yield f"generates {generated['kind']} {generated['metadata']['name']}"
+
+
+def _arithmetic(pod_set: PlannedPodSet, resource: str) -> str:
+    pod = pod_set.admission.pod
+    asking = [c for c in pod.containers if resource in c.requests]
+    lasting = [c for c in asking if c.role != "init"]
+    total = containers_total(asking, "requests").get(resource, 0)
+    text = " + ".join(format_amount(resource, c.requests[resource]) for c in lasting)
+    if pod.pod_level and resource in pod.pod_level.requests:
+        text = f"{format_amount(resource, pod.pod_level.requests[resource])} at pod level"
+    elif total > sum(c.requests[resource] for c in lasting):
+        text = f"{format_amount(resource, total)} while init containers run"
+        text += f", more than {' + '.join(c.name for c in lasting)} afterwards" if lasting else ""
+    if pod.overhead and resource in pod.overhead:
+        text = f"{text or 0} + {format_amount(resource, pod.overhead[resource])} overhead"
+    return text

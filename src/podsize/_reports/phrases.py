@@ -1,0 +1,107 @@
+"""Short descriptions that several formats share."""
+
+from collections.abc import Iterator
+
+from podsize._model.amounts import CPU, MEMORY, Amounts, format_amount, human_amount
+from podsize._model.analysis import (
+    Gang,
+    PlannedAutoscaler,
+    PlannedContainer,
+    PlannedPodSet,
+    PlannedWorkload,
+    Threshold,
+)
+from podsize._model.document import dig
+from podsize._model.metrics import as_resource_metric, source_key
+from podsize._model.pod import SIDES, Side
+from podsize._model.workload import Counts
+from podsize._reports.text import plural
+
+_MAKERS = {"hpa": "HPA", "keda": "KEDA", "operator": "operator's HPA", "generated": "new HPA"}
+_PREDICTED = {
+    "declared": "as written",
+    "limit": "copied from the limit by the API server",
+    "limit-range": "the LimitRange's default",
+}
+
+
+def amount_or_dash(amounts: Amounts, resource: str) -> str:
+    return human_amount(resource, amounts[resource]) if resource in amounts else "-"
+
+
+def resource_order(resource: str) -> tuple[bool, str]:
+    return resource not in (CPU, MEMORY), resource
+
+
+def listed(amounts: Amounts) -> str:
+    return ", ".join(
+        f"{r} {human_amount(r, amounts[r])}" for r in sorted(amounts, key=resource_order)
+    )
+
+
+def pod_set_title(workload: PlannedWorkload, pod_set: PlannedPodSet) -> str:
+    role = "" if pod_set.name == "main" else f" {pod_set.name}"
+    return f"{workload.key.kind}/{workload.key.name}{role}"
+
+
+def pod_range(counts: Counts) -> str:
+    spread = "" if counts.min == counts.max else f" ({counts.min}-{counts.max})"
+    return f"{counts.declared}{spread}"
+
+
+def describe_autoscaler(planned: PlannedAutoscaler) -> str:
+    autoscaler, targets = planned.autoscaler, list(map(_describe_threshold, planned.thresholds))
+    for metric in autoscaler.metrics:
+        measured = as_resource_metric(metric)
+        if not measured:
+            targets.append(str(dig(metric, (source_key(metric), "metric", "name"))))
+        elif measured.percent is None:
+            value = dig(metric, (source_key(metric), "target", "averageValue"))
+            targets.append(f"{measured.resource} {value}")
+    span = f"{autoscaler.min_replicas}-{autoscaler.max_replicas}"
+    start = f"{_MAKERS[autoscaler.source]}: {span} replicas"
+    return f"{start} on {', '.join(targets)}" if targets else start
+
+
+def _describe_threshold(threshold: Threshold) -> str:
+    resource, container, percent, amount, before = threshold
+    text = f"{resource} {percent}%" + (f" of {container}" if container else "")
+    if amount is None:
+        return text
+    moved = f" (was {human_amount(resource, before)})" if before and before != amount else ""
+    return f"{text} = {human_amount(resource, amount)}{moved}"
+
+
+def describe_gang(gang: Gang) -> str:
+    groups = "" if gang.groups == 1 else f"{plural(gang.groups, 'group')}, each "
+    needs = f", {listed(gang.min_resources)}" if gang.min_resources else ""
+    return f"gang: {groups}at least {plural(gang.min_member, 'pod')}{needs}"
+
+
+def explain_values(container: PlannedContainer) -> Iterator[tuple[str, str, str, str]]:
+    """Yield each value's name, amount, origin, and how it came about."""
+    admitted, declared = container.admitted, container.declared
+    names = {*admitted.requests, *admitted.limits, *declared.limits}
+    for resource in sorted(names, key=resource_order):
+        for side in SIDES:
+            decided = (side, resource) in container.decisions
+            if resource in admitted.side(side):
+                origin: str = container.origin(side, resource)
+                amount = format_amount(resource, admitted.side(side)[resource])
+                yield f"{side}.{resource}", amount, origin, _how(container, side, resource, origin)
+            elif decided:
+                yield f"{side}.{resource}", "-", "resize", _how(container, side, resource, "")
+
+
+def _how(container: PlannedContainer, side: Side, resource: str, origin: str) -> str:
+    decision = container.decisions.get((side, resource))
+    if decision is None:
+        return _PREDICTED[origin]
+    old = container.declared.side(side).get(resource)
+    if old is not None and old != decision.amount:
+        return f"{decision.reason}; overrides the declared {format_amount(resource, old)}"
+    return (
+        f"{decision.reason}; overrides {decision.overrides}"
+        if decision.overrides
+        else decision.reason
+    )

@@ -1,0 +1,233 @@
+"""A plan as JSON. The types below are the contract, and its JSON Schema is made from them."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any, Literal, TypedDict
+
+from podsize._model.amounts import format_amount, format_amounts
+from podsize._model.analysis import (
+    Analysis,
+    Gang,
+    Origin,
+    PlannedAutoscaler,
+    PlannedContainer,
+    PlannedPodSet,
+    PlannedWorkload,
+    by_namespace,
+    totals_of,
+)
+from podsize._model.findings import Finding, Severity
+from podsize._model.fit import Verdict
+from podsize._model.pod import SIDES, Qos, Role
+from podsize._model.workload import SCENARIOS, Scenario
+from podsize._reports.fit_json import FitJson, fit_json
+
+Quantities = dict[str, str]
+
+ContainerJson = TypedDict(
+    "ContainerJson",
+    {
+        "name": str,
+        "type": Role,
+        "class": str | None,
+        "requests": Quantities,
+        "limits": Quantities,
+        "origins": dict[str, Origin],
+    },
+)
+
+
+class ThresholdJson(TypedDict):
+    resource: str
+    container: str | None
+    percent: int
+    value: str | None
+    before: str | None
+
+
+class AutoscalerJson(TypedDict):
+    name: str
+    source: Literal["hpa", "keda", "operator", "generated"]
+    minReplicas: int
+    maxReplicas: int
+    metrics: list[dict[str, Any]]
+    behavior: dict[str, Any] | None
+    thresholds: list[ThresholdJson]
+
+
+class PodSetJson(TypedDict):
+    name: str
+    admitted: bool
+    qos: Qos
+    count: dict[Scenario, int]
+    requests: Quantities
+    limits: Quantities
+    containers: list[ContainerJson]
+    autoscaler: AutoscalerJson | None
+
+
+class GangJson(TypedDict):
+    minMember: int
+    minResources: Quantities
+    groups: int
+
+
+class WorkloadJson(TypedDict):
+    apiVersion: str
+    kind: str
+    namespace: str
+    name: str
+    file: str | None
+    line: int | None
+    podSets: list[PodSetJson]
+    autoscaler: AutoscalerJson | None
+    gang: GangJson | None
+
+
+class TotalJson(TypedDict):
+    pods: int
+    requests: Quantities
+    limits: Quantities
+
+
+class NamespaceFitJson(TypedDict):
+    quota: dict[Scenario, Verdict] | None
+
+
+class NamespaceJson(TypedDict):
+    totals: dict[Scenario, TotalJson]
+    fit: NamespaceFitJson
+
+
+class FindingJson(TypedDict):
+    code: str
+    severity: Severity
+    message: str
+    file: str | None
+    line: int | None
+    subject: str | None
+
+
+class PlanJson(TypedDict):
+    schemaVersion: Literal[1]
+    workloads: list[WorkloadJson]
+    totals: dict[Scenario, TotalJson]
+    namespaces: dict[str, NamespaceJson]
+    fit: FitJson
+    findings: list[FindingJson]
+
+
+def plan_json(analysis: Analysis) -> PlanJson:
+    quotas, workloads = analysis.fit.quota_by_namespace, by_namespace(analysis.workloads)
+    return {
+        "schemaVersion": 1,
+        "workloads": [_workload(workload) for workload in analysis.workloads],
+        "totals": totals_json(analysis.workloads),
+        "namespaces": {
+            name: {
+                "totals": totals_json(members),
+                "fit": {"quota": dict(quotas[name]) if name in quotas else None},
+            }
+            for name, members in workloads.items()
+        },
+        "fit": fit_json(analysis.fit),
+        "findings": [finding_json(finding) for finding in analysis.findings],
+    }
+
+
+def finding_json(finding: Finding) -> FindingJson:
+    return {
+        "code": finding.code,
+        "severity": finding.severity,
+        "message": finding.message,
+        "file": finding.file,
+        "line": finding.line,
+        "subject": finding.subject,
+    }
+
+
+def totals_json(workloads: Sequence[PlannedWorkload]) -> dict[Scenario, TotalJson]:
+    return {
+        scenario: {
+            "pods": pods,
+            "requests": format_amounts(requests),
+            "limits": format_amounts(limits),
+        }
+        for scenario, (pods, requests, limits) in totals_of(workloads).items()
+    }
+
+
+def _workload(planned: PlannedWorkload) -> WorkloadJson:
+    manifest, autoscalers = planned.workload.manifest, planned.autoscalers
+    # Of a FunctionMesh's several autoscalers none is the workload's own.
+    whole = autoscalers and (
+        len(planned.pod_sets) == 1 or autoscalers[0].autoscaler.source != "operator"
+    )
+    return {
+        "apiVersion": manifest.api_version,
+        "kind": manifest.key.kind,
+        "namespace": manifest.key.namespace,
+        "name": manifest.key.name,
+        "file": manifest.document.file,
+        "line": manifest.document.line,
+        "podSets": [_pod_set(pod_set, autoscalers) for pod_set in planned.pod_sets],
+        "autoscaler": _autoscaler(autoscalers[0]) if whole else None,
+        "gang": _gang(planned.gang) if planned.gang else None,
+    }
+
+
+def _pod_set(pod_set: PlannedPodSet, autoscalers: Sequence[PlannedAutoscaler]) -> PodSetJson:
+    own = (each for each in autoscalers if each.pod_set == pod_set.name)
+    return {
+        "name": pod_set.name,
+        "admitted": pod_set.admitted,
+        "qos": pod_set.admission.qos,
+        "count": dict(zip(SCENARIOS, pod_set.counts, strict=True)),
+        "requests": format_amounts(pod_set.requests),
+        "limits": format_amounts(pod_set.limits),
+        "containers": [_container(container) for container in pod_set.containers],
+        "autoscaler": next(map(_autoscaler, own), None),
+    }
+
+
+def _container(planned: PlannedContainer) -> ContainerJson:
+    container = planned.admitted
+    return {
+        "name": container.name,
+        "type": container.role,
+        "class": planned.class_name,
+        "requests": format_amounts(container.requests),
+        "limits": format_amounts(container.limits),
+        "origins": {
+            f"{side}.{resource}": planned.origin(side, resource)
+            for side in SIDES
+            for resource in sorted(container.side(side))
+        },
+    }
+
+
+def _autoscaler(planned: PlannedAutoscaler) -> AutoscalerJson:
+    autoscaler = planned.autoscaler
+    return {
+        "name": autoscaler.name,
+        "source": autoscaler.source,
+        "minReplicas": autoscaler.min_replicas,
+        "maxReplicas": autoscaler.max_replicas,
+        "metrics": deepcopy(list(autoscaler.metrics)),
+        "behavior": deepcopy(autoscaler.behavior),
+        "thresholds": [
+            {
+                "resource": resource,
+                "container": container,
+                "percent": percent,
+                "value": None if amount is None else format_amount(resource, amount),
+                "before": None if before is None else format_amount(resource, before),
+            }
+            for resource, container, percent, amount, before in planned.thresholds
+        ],
+    }
+
+
+def _gang(gang: Gang) -> GangJson:
+    resources = format_amounts(gang.min_resources)
+    return {"minMember": gang.min_member, "minResources": resources, "groups": gang.groups}

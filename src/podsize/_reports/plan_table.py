@@ -1,0 +1,97 @@
+"""A plan for the terminal: workloads, totals, then findings."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from podsize._model.amounts import CPU, MEMORY, Amounts
+from podsize._model.analysis import (
+    Analysis,
+    PlannedPodSet,
+    PlannedWorkload,
+    by_namespace,
+    totals_of,
+)
+from podsize._model.fit import Verdicts
+from podsize._reports import phrases
+from podsize._reports.explanation import explanation_lines
+from podsize._reports.fit_text import fit_lines
+from podsize._reports.text import Row, finding_lines, heading, plural, table, tally
+
+_AMOUNT_HEADERS = ("CPU", "LIMIT", "MEMORY", "LIMIT")
+_NUMBERS = range(1, 6)
+
+
+def plan_lines(
+    analysis: Analysis, width: int, *, explain: bool = False, skipped: int = 0
+) -> Iterator[str]:
+    namespaces, fit = by_namespace(analysis.workloads), analysis.fit
+    for namespace, workloads in namespaces.items():
+        yield heading(f"Namespace {namespace}")
+        rows = (row for workload in workloads for row in _workload_rows(workload))
+        yield from table(("WORKLOAD", "PODS", *_AMOUNT_HEADERS, "QOS/CLASS"), rows, width, _NUMBERS)
+        yield ""
+        if explain:
+            yield from explanation_lines(workloads, width)
+        if len(namespaces) > 1:
+            quota = fit.quota_by_namespace.get(namespace)
+            yield from _totals("SUBTOTAL", workloads, {"QUOTA": quota}, width)
+    if namespaces:
+        yield from _totals(
+            "TOTAL", analysis.workloads, {"QUOTA": fit.quota, "NODES": fit.nodes}, width
+        )
+    yield from fit_lines(analysis, width, explain=explain)
+    if analysis.findings:
+        yield from finding_lines(analysis.findings, width)
+        yield ""
+    pods = sum(s.counts.declared for workload in analysis.workloads for s in workload.pod_sets)
+    size = f"{plural(len(analysis.workloads), 'workload')}, {plural(pods, 'pod')}"
+    summary = f"{size}: {tally(analysis.findings)}."
+    yield summary + (f" Skipped {plural(skipped, 'other file')}." if skipped else "")
+
+
+def _cells(requests: Amounts, limits: Amounts) -> list[str]:
+    return [phrases.amount_or_dash(side, r) for r in (CPU, MEMORY) for side in (requests, limits)]
+
+
+def _others(requests: Amounts, limits: Amounts, indent: int) -> Iterator[Row]:
+    for label, amounts in (("requests", requests), ("limits", limits)):
+        others = {r: n for r, n in amounts.items() if r not in (CPU, MEMORY)}
+        if others:
+            yield Row([f"{' ' * indent}also {label} {phrases.listed(others)}"], dim=True)
+
+
+def _workload_rows(workload: PlannedWorkload) -> Iterator[Row]:
+    for pod_set in workload.pod_sets:
+        title, pods = phrases.pod_set_title(workload, pod_set), phrases.pod_range(pod_set.counts)
+        state = pod_set.admission.qos if pod_set.admitted else "refused"
+        yield Row([title, pods, *_cells(pod_set.requests, pod_set.limits), state])
+        yield from _container_rows(pod_set)
+        yield from _others(pod_set.requests, pod_set.limits, 2)
+        for autoscaler in workload.autoscalers:
+            if autoscaler.pod_set == pod_set.name:
+                yield Row([f"  {phrases.describe_autoscaler(autoscaler)}"], dim=True)
+    if workload.gang:
+        yield Row([f"  {phrases.describe_gang(workload.gang)}"], dim=True)
+
+
+def _container_rows(pod_set: PlannedPodSet) -> Iterator[Row]:
+    for planned in pod_set.containers:
+        container = planned.admitted
+        role = "" if container.role == "app" else f" ({container.role})"
+        cells = _cells(container.requests, container.limits)
+        yield Row([f"  {container.name}{role}", "", *cells, planned.class_name or ""], dim=True)
+
+
+def _totals(
+    title: str,
+    workloads: Sequence[PlannedWorkload],
+    verdicts: Mapping[str, Verdicts | None],
+    width: int,
+) -> Iterator[str]:
+    columns = {name: values for name, values in verdicts.items() if values}
+    rows = []
+    for scenario, total in totals_of(workloads).items():
+        cells = [scenario, str(total.pods), *_cells(total.requests, total.limits)]
+        rows.append(Row([*cells, *(values[scenario] for values in columns.values())]))
+        rows += _others(total.requests, total.limits, 2)
+    yield from table((title, "PODS", *_AMOUNT_HEADERS, *columns), rows, width, _NUMBERS)
+    yield ""

@@ -1,0 +1,102 @@
+"""Terminal text: safe for any input, aligned, and wrapped."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from click import style
+from rich.cells import cell_len
+
+from podsize._model.errors import located
+from podsize._model.findings import SEVERITIES, Finding
+
+_COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
+_VERDICT_COLOURS = {"fits": "green", "does-not-fit": "red", "unknown": "yellow", "refused": "red"}
+_NOT_ASCII_PRINTABLE = re.compile(r"[^ -~]")
+_GAP = "  "
+
+
+def printable(text: str) -> str:
+    """Show control and invisible characters as escapes, so that input cannot drive a terminal."""
+    if text.isprintable():
+        return text
+    return _NOT_ASCII_PRINTABLE.sub(
+        lambda m: m[0] if m[0].isprintable() else ascii(m[0])[1:-1], text
+    )
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def heading(text: str) -> str:
+    return style(printable(text), bold=True)
+
+
+class Row(NamedTuple):
+    """Cells to align. A row of one cell is a remark that takes the whole width."""
+
+    cells: Sequence[str]
+    dim: bool = False
+
+
+def table(
+    header: Sequence[str], rows: Iterable[Row], width: int, right: Iterable[int] = ()
+) -> Iterator[str]:
+    """Align columns. Nothing is cut: a first cell that is too long gets a line of its own."""
+    safe = [Row([printable(cell) for cell in row.cells], row.dim) for row in rows]
+    grid = [header, *(row.cells for row in safe if len(row.cells) > 1)]
+    widths = [max(cell_len(cells[i]) for cells in grid) for i in range(len(header))]
+    others = sum(widths[1:]) + len(_GAP) * (len(header) - 1)
+    widths[0] = min(widths[0], max(width - others, len(header[0]), 12))
+    right = set(right)
+
+    def lines(cells: Sequence[str]) -> Iterator[str]:
+        if len(cells) == 1:
+            yield from wrapped(cells[0].lstrip(), width, len(cells[0]) - len(cells[0].lstrip()), 2)
+            return
+        if cell_len(cells[0]) > widths[0]:
+            yield cells[0]
+            cells = ["", *cells[1:]]
+        padded = []
+        for index, cell in enumerate(cells):
+            space = " " * (widths[index] - cell_len(cell))
+            if index and cell in _VERDICT_COLOURS:
+                cell = style(cell, fg=_VERDICT_COLOURS[cell])
+            padded.append(space + cell if index in right else cell + space)
+        yield _GAP.join(padded).rstrip()
+
+    yield from (style(line, bold=True) for line in lines(header))
+    for row in safe:
+        yield from (style(line, dim=True) if row.dim else line for line in lines(row.cells))
+
+
+def wrapped(text: str, width: int, indent: int = 0, hang: int = 0) -> list[str]:
+    text, first = printable(text), " " * indent
+    if indent + len(text) <= width:
+        return [first + text]
+    return textwrap.wrap(
+        text,
+        width,
+        initial_indent=first,
+        subsequent_indent=first + " " * hang,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def finding_lines(findings: Iterable[Finding], width: int) -> Iterator[str]:
+    for finding in findings:
+        label = style(finding.severity, fg=_COLOURS[finding.severity], bold=True)
+        yield f"{printable(located(finding.file, finding.line, ' '))[:-1]}{label} [{finding.code}]"
+        yield from wrapped(finding.message, width, 2)
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    counts = [sum(finding.severity == severity for finding in findings) for severity in SEVERITIES]
+    nouns = ("error", "warning", "note")
+    return (
+        ", ".join(plural(n, noun) for n, noun in zip(counts, nouns, strict=True) if n)
+        or "no findings"
+    )

@@ -1,0 +1,78 @@
+"""Reading files, folders and standard input."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from podsize._model.document import Document
+from podsize._model.errors import PodsizeError
+from podsize._yaml.documents import documents_in, looks_like_manifest
+from podsize._yaml.source import Source, parse
+
+MAX_FILE_BYTES = 512 * 2**20
+STDIN = "<stdin>"
+
+_EXTENSIONS = (".yaml", ".yml", ".json")
+_API_VERSION, _KIND = (re.compile(rf"\b{key}\"?\s*:") for key in ("apiVersion", "kind"))
+
+
+def read_bytes(path: str) -> bytes:
+    """Read a file, or standard input for `-`, up to the limit."""
+    try:
+        if path == "-":
+            return _read_limited(STDIN, sys.stdin.buffer)
+        with open(path, "rb") as stream:
+            if os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES:
+                raise _too_large(path)
+            return _read_limited(path, stream)
+    except OSError as error:
+        raise PodsizeError(f"{path}: {(error.strerror or str(error)).lower()}.") from None
+
+
+def _read_limited(name: str, stream: BinaryIO) -> bytes:
+    chunks, size = [], 0
+    while chunk := stream.read(2**22):
+        chunks.append(chunk)
+        size += len(chunk)
+        if size > MAX_FILE_BYTES:
+            raise _too_large(name)
+    return b"".join(chunks)
+
+
+def _too_large(name: str) -> PodsizeError:
+    return PodsizeError(f"{name}: larger than the limit of 512 MiB a file. Split it.")
+
+
+def read_source(path: str) -> Source:
+    return Source.decode(STDIN if path == "-" else path, read_bytes(path))
+
+
+def read_documents(source: Source) -> list[Document]:
+    return documents_in(parse(source))
+
+
+def read_if_manifest(path: str) -> list[Document] | None:
+    """Read a file that was found in a folder. None if it is no manifest."""
+    if not path.lower().endswith(_EXTENSIONS) or not (os.path.isfile(path) or os.path.islink(path)):
+        return None
+    source = read_source(path)
+    try:
+        excerpts = parse(source)
+    except PodsizeError:
+        text = source.text.replace("\0", "")
+        if _API_VERSION.search(text) and _KIND.search(text):
+            raise
+        return None
+    if not any(looks_like_manifest(excerpt.value) for excerpt in excerpts):
+        return None
+    return documents_in(excerpts)
+
+
+def folder_entries(folder: str) -> Iterator[os.DirEntry[str]]:
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise PodsizeError(f"{folder}: {(error.strerror or str(error)).lower()}.") from None
+    return (entry for entry in entries if not entry.name.startswith("."))

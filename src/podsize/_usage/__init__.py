@@ -1,0 +1,1 @@
+"""Sizes from usage: strategies and their backtest."""
