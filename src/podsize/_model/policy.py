@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypedDict
 
 from msgspec import Meta
 
-from podsize._model.amounts import CPU, MEMORY, WHOLE, format_amount
+from podsize._model.amounts import CPU, GI, MEMORY, WHOLE, Amounts, format_amount, is_bytes
 from podsize._model.custom_kinds import CustomKind
 from podsize._model.errors import InvalidValueError
 from podsize._model.node_pools import NodePool
@@ -149,12 +149,20 @@ class GangSettings(Section, frozen=True):
 
 
 class Prices(Section, frozen=True):
-    """What a month of one requested core, one requested Gi, or one of anything else costs."""
+    """What a request costs a month: for one core, one Gi of any bytes, or one device."""
 
     cpu: Fraction = Fraction(0)
     memory: Fraction = Fraction(0)
     other: dict[str, Fraction] = {}
     currency: str = "USD"
+
+    def monthly(self, amounts: Amounts) -> Fraction:
+        prices = {**self.other, CPU: self.cpu, MEMORY: self.memory}
+        costs = (
+            prices.get(resource, 0) * Fraction(amount, GI if is_bytes(resource) else WHOLE)
+            for resource, amount in amounts.items()
+        )
+        return sum(costs, Fraction(0))
 
 
 class Ignore(Section, frozen=True):

@@ -1,0 +1,69 @@
+"""Markdown in which the user's text stays text, and that fits in a pull-request comment."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from podsize._model.errors import located
+from podsize._model.findings import Finding
+from podsize._reports.text import plural, printable
+
+MAX_BYTES = 65_000
+"""GitHub refuses a comment of more than 65,536 characters."""
+
+_MAX_TEXT = 1000
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
+# A zero-width space stops mentions, issue references and automatic links.
+_LINKING = re.compile(r"@|#(?=\d)|:(?=//)|(?<=www)\.")
+
+
+def escape(text: str) -> str:
+    """For use inside a line or a table cell, never at the very start of a line."""
+    text = printable(text if len(text) <= _MAX_TEXT else text[:_MAX_TEXT] + "…")
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _LINKING.sub(r"\g<0>&#8203;", _MARKUP.sub(r"\\\g<0>", text))
+
+
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], right: Iterable[int] = ()
+) -> list[str]:
+    """Escapes every cell. No rows give no table."""
+    right = set(right)
+    body = [f"| {' | '.join(map(escape, row))} |" for row in rows]
+    rule = "|".join("--:" if index in right else "---" for index in range(len(header)))
+    return (
+        [f"| {' | '.join(map(escape, header))} |\n|{rule}|\n{body[0]}", *body[1:]] if body else []
+    )
+
+
+def finding_items(findings: Iterable[Finding]) -> Iterator[str]:
+    for finding in findings:
+        place = located(finding.file, finding.line, "").rstrip(": ")
+        where = f" ({escape(place)})" if place else ""
+        yield f"- **{finding.severity}** `{finding.code}`: {escape(finding.message)}{where}"
+
+
+def titled(title: str, lines: Iterable[str]) -> list[str]:
+    """A section under a title of our own, or nothing if it is empty."""
+    body = list(lines)
+    return [f"**{title}**\n\n{body[0]}", *body[1:]] if body else []
+
+
+def document(*sections: Sequence[str]) -> str:
+    """Join sections of lines. Over the size limit, the longest lose lines from their ends."""
+    present = [section for section in sections if section]
+    sizes = [sum(len(line.encode()) + 1 for line in section) for section in present]
+    room, kept = MAX_BYTES - 100 * len(present), {}
+    for done, index in enumerate(sorted(range(len(present)), key=sizes.__getitem__)):
+        share = room // (len(present) - done)
+        kept[index] = _shortened(present[index], share)
+        room -= min(sizes[index], share)
+    return "\n\n".join(kept[index] for index in range(len(present))) + "\n"
+
+
+def _shortened(lines: Sequence[str], room: int) -> str:
+    for count, line in enumerate(lines):
+        room -= len(line.encode()) + 1
+        if room < 0:
+            rest = f"_{plural(len(lines) - count, 'more line')} left out. `-o json` has them all._"
+            return "\n".join([*lines[:count], "", rest])
+    return "\n".join(lines)
