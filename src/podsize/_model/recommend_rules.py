@@ -1,7 +1,81 @@
 """The policy's settings for recommendations."""
 
-from podsize._model.sections import Section
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from msgspec.structs import asdict, replace
+
+from podsize._model.amounts import CPU, MEMORY
+from podsize._model.errors import InvalidValueError
+from podsize._model.sections import Name, Section, Size
+
+Risk = Literal["low", "medium", "high"]
+
+
+class Sizes(Section, frozen=True):
+    """0 is the same as absent."""
+
+    cpu: Size | None = None
+    memory: Size | None = None
+
+    def of(self, resource: str) -> int:
+        return (self.cpu if resource == CPU else self.memory) or 0
+
+
+class LeastChange(Sizes, frozen=True):
+    """A change is made if it reaches both the percentage and the amount."""
+
+    percent: Annotated[int, Meta(ge=0, le=1000)] = 10
 
 
 class RecommendRule(Section, frozen=True):
-    target: str = "*"
+    """Settings for the containers that match. A later rule replaces the keys that it gives."""
+
+    target: Name = "*"
+    namespace: Name = "*"
+    risk: Risk | None = None
+    min: Sizes | None = None
+    max: Sizes | None = None
+    resources: tuple[Literal["cpu", "memory"], ...] | None = None
+    requests_only: bool | None = None
+    min_change: LeastChange | None = None
+    min_history_hours: Annotated[int, Meta(ge=0, le=100_000)] | None = None
+
+    def __post_init__(self) -> None:
+        globs = self.target.split("/")
+        if len(globs) > 3 or not all(globs):
+            raise InvalidValueError("write the target as WORKLOAD[/PODSET][/CONTAINER].")
+        for resource in (CPU, MEMORY):
+            if self.min and self.max and self.min.of(resource) > self.max.of(resource) > 0:
+                raise InvalidValueError(f"the min of {resource} is above its max.")
+
+    def matches(self, namespace: str, workload: str, pod_set: str, container: str) -> bool:
+        globs = self.target.split("/")
+        names = (workload, container) if len(globs) == 2 else (workload, pod_set, container)
+        return fnmatchcase(namespace, self.namespace) and all(map(fnmatchcase, names, globs))
+
+
+class Settings(Section, frozen=True):
+    """What the rules come to for one container."""
+
+    risk: Risk = "medium"
+    min: Sizes = Sizes()
+    max: Sizes = Sizes()
+    resources: tuple[str, ...] = (CPU, MEMORY)
+    requests_only: bool = False
+    min_change: LeastChange = LeastChange()
+    min_history_hours: int = 24
+
+
+def settings_for(
+    rules: Iterable[RecommendRule], namespace: str, workload: str, pod_set: str, container: str
+) -> Settings:
+    settings = Settings()
+    for rule in rules:
+        if rule.matches(namespace, workload, pod_set, container):
+            given = asdict(rule)
+            keys = (key for key in Settings.__struct_fields__ if given[key] is not None)
+            settings = replace(settings, **{key: given[key] for key in keys})
+    return settings

@@ -1,0 +1,132 @@
+"""What `recommend` found out. Every report reads this. Amounts are in thousandths."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Literal
+
+from msgspec import Struct
+
+from podsize._model.amounts import Amounts
+from podsize._model.findings import Finding
+from podsize._model.fit import Fit
+from podsize._model.pod import Resources, Role
+
+StrategyName = Literal["default", "vpa", "krr"]
+STRATEGY_NAMES: tuple[StrategyName, ...] = ("default", "vpa", "krr")
+
+
+class Chart(Struct, frozen=True):
+    """The highest usage of any pod in each slice of the history."""
+
+    start: int
+    """Unix seconds. Slice i begins at `start + i * step`."""
+    step: int
+    points: Mapping[str, tuple[int | None, ...]]
+    """For `cpu` and `memory`. None is a gap."""
+
+
+class Score(Struct, frozen=True):
+    """How one size fared in the second half. A figure is None without its request or usage."""
+
+    requests: Amounts
+    cpu_above: float | None
+    """The share of CPU demand that was above the request, from 0 to 1."""
+    overrun_days: int | None
+    """The days on which memory usage passed the request."""
+
+
+class Backtest(Struct, frozen=True):
+    days: int
+    """The days of the second half that have memory samples."""
+    needed: Amounts
+    """The second half's CPU p95 and memory peak."""
+    mean_cpu: float
+    """The second half's, in cores."""
+    current: Score | None
+    recommended: Score
+    """Sized from the first half alone, before admission and autoscalers have their say."""
+
+
+class TotalScore(Struct, frozen=True):
+    """The scores of many containers. Shares run from 0 to 1, and are None with nothing scored."""
+
+    containers: int
+    cpu_reserved: float | None
+    """Requests ÷ what was needed."""
+    cpu_above: float | None
+    """The share of all CPU demand that was above its request."""
+    cpu_above_by_count: float | None
+    """The mean of the containers' own shares."""
+    memory_reserved: float | None
+    overrun_by_count: float | None
+    """The share of containers with a memory overrun."""
+    overrun_by_size: float | None
+    """The same, with each weighted by its peak and its pods."""
+    overrun_days: int
+
+
+class TargetMove(Struct, frozen=True):
+    """An autoscaler's utilization target, moved so that it adds pods at the same usage."""
+
+    autoscaler: str
+    resource: str
+    container: str | None
+    """None if it measures the whole pod."""
+    current: int
+    recommended: int
+    """Both in percent."""
+
+
+class Recommendation(Struct, frozen=True):
+    namespace: str
+    kind: str | None
+    """None where only a usage file names the workload."""
+    workload: str
+    pod_set: str
+    container: str
+    role: Role
+    pods: int
+    current: Resources | None
+    """None if not known."""
+    recommended: Resources | None
+    """As admitted. None if there is no advice; `reasons` says why."""
+    reasons: tuple[str, ...]
+    """Whole sentences."""
+    targets: tuple[TargetMove, ...] = ()
+    backtest: Backtest | None = None
+    chart: Chart | None = None
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def changes(self) -> bool:
+        return self.recommended is not None and self.recommended != self.current
+
+
+class Savings(Struct, frozen=True):
+    """Over the declared pods whose current size is known. Negative where the advice needs more."""
+
+    current: Amounts
+    recommended: Amounts
+    """Both are total CPU and memory requests."""
+    monthly: Fraction | None
+    """None without `prices`."""
+    currency: str | None
+
+    def saved(self, resource: str) -> int:
+        return self.current.get(resource, 0) - self.recommended.get(resource, 0)
+
+
+class Advice(Struct, frozen=True):
+    strategy: StrategyName
+    start: int
+    end: int
+    """The first and last moment with usage, in Unix seconds. The backtest splits it in half."""
+    recommendations: tuple[Recommendation, ...]
+    current_score: TotalScore | None
+    recommended_score: TotalScore | None
+    savings: Savings | None
+    """None if no current size is known."""
+    current_fit: Fit
+    recommended_fit: Fit
+    findings: tuple[Finding, ...]
