@@ -11,8 +11,7 @@ metadata:
 spec:
   limits:
     - type: Container
-      min: {cpu: 10m}
-      max: {memory: 4Gi}
+      min: {cpu: 10m, memory: 16Mi}
 ---
 apiVersion: v1
 kind: ResourceQuota

@@ -1,5 +1,7 @@
 """One pod's way through the API server, in the server's own order."""
 
+from contextlib import suppress
+from itertools import product
 from typing import Any
 
 from msgspec.structs import replace
@@ -7,10 +9,13 @@ from msgspec.structs import replace
 from podsize._admission.limit_ranges import check_bounds
 from podsize._admission.rules import Rules, RuntimeClass
 from podsize._admission.validation import validate
-from podsize._model.amounts import CPU, HUGEPAGES, MEMORY, Amounts, format_amounts
+from podsize._model.amounts import CPU, HUGEPAGES, MEMORY, Amounts, ceil_div, format_amounts
 from podsize._model.analysis import Admission, Violation
+from podsize._model.document import dig
+from podsize._model.errors import InvalidValueError
 from podsize._model.findings import Refusal
 from podsize._model.pod import (
+    SIDES,
     Container,
     Pod,
     Resources,
@@ -19,6 +24,7 @@ from podsize._model.pod import (
     pod_qos,
     pod_total,
 )
+from podsize._model.quantity import Quantity, to_milli
 
 
 def admit(pod: Pod, rules: Rules) -> Admission:
@@ -62,10 +68,22 @@ def _fill_pod_level(level: Resources, containers: list[Container]) -> Resources:
             limits.setdefault(resource, amount)
     if not limits:
         return level
-    needed = containers_total(containers, "requests")
+    # The server adds the values as written, and only then rounds. The sum can so fall short.
+    exact = containers_total([_in_nanos(container) for container in containers], "requests")
+    needed = {resource: ceil_div(nanos, 10**6) for resource, nanos in exact.items()}
     from_limits = {r: amount for r, amount in limits.items() if allowed_at_pod_level(r)}
     from_containers = {r: needed[r] for r in (CPU, MEMORY) if r in needed}
     return Resources({**from_limits, **from_containers, **level.requests}, limits)
+
+
+def _in_nanos(container: Container) -> Container:
+    requests = {resource: amount * 10**6 for resource, amount in container.requests.items()}
+    for resource, side in product((CPU, MEMORY), reversed(SIDES)):
+        with suppress(InvalidValueError):
+            written = Quantity(dig(container.fields, ("resources", side, resource)))
+            if to_milli(written) == container.requests.get(resource):
+                requests[resource] = int(written.value * 10**9)
+    return container.sized(requests, {})
 
 
 def _class_name(pod: Pod, field: str) -> str:

@@ -1,11 +1,13 @@
 """What to tell the user about an admitted or refused pod."""
 
+from collections.abc import Iterable
+
 from podsize._model.amounts import CPU, MEMORY, format_amount
-from podsize._model.analysis import Admission, Violation
+from podsize._model.analysis import Admission, PlannedContainer, Violation
 from podsize._model.document import Path
 from podsize._model.fields import Reporter
-from podsize._model.findings import Mistake
-from podsize._model.pod import Container, containers_total, qos_of
+from podsize._model.findings import Mistake, Reading
+from podsize._model.pod import SIDES, Container, containers_total, qos_of
 from podsize._model.workload import PodSet
 
 
@@ -20,6 +22,22 @@ def report_admission(pod_set: PodSet, admission: Admission, reporter: Reporter) 
     _check_requests(pod_set, admission, reporter)
     if admission.qos == "Burstable":
         _check_init_qos(pod_set, admission, reporter)
+
+
+def report_unmet_demand(
+    pod_set: PodSet, containers: Iterable[PlannedContainer], reporter: Reporter
+) -> None:
+    """The operator's webhook sees the fields as written, before any defaulting."""
+    for container in containers:
+        declared, values = container.declared, container.decided()
+        unset = [side[:-1] for side in SIDES if not values.side(side).get(MEMORY)]
+        if declared.name == pod_set.needs_memory and unset:
+            text = (
+                f"{declared} has no memory {' or '.join(unset)}, and the operator's webhook, "
+                "where it is on, demands both. Set them."
+            )
+            path = declared.resources_path or declared.path
+            reporter.report(Reading.OPERATOR_REFUSES, path, about(pod_set, text), "warning")
 
 
 def about(pod_set: PodSet, text: str) -> str:

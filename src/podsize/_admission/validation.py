@@ -154,7 +154,7 @@ def _validate_pod_level(pod: Pod, level: Resources) -> Iterator[Violation]:
                 bound = _pod_bound(level, side, resource)
                 text = (
                     f"has containers whose {resource} {side} add up to "
-                    f"{format_amount(resource, total)}, above {bound}. Raise that, or lower theirs."
+                    f"{format_amount(resource, total)}, above {bound}. Set a higher one."
                 )
                 yield violation("containers-above-pod", resource, side, text, bound)
     for container in pod.containers:

@@ -1,17 +1,17 @@
 """One workload through decide, admit and count."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from podsize._admission.admit import admit
-from podsize._admission.remarks import report_admission
+from podsize._admission.remarks import report_admission, report_unmet_demand
 from podsize._engine.counting import count_pods, count_replicas
 from podsize._engine.surroundings import Surroundings
 from podsize._kinds.autoscalers import HPA, Horizontal, Vertical, read_autoscalers
 from podsize._model.analysis import PlannedAutoscaler, PlannedPodSet, PlannedWorkload
-from podsize._model.document import Path
 from podsize._model.edits import Edit, Receipt
 from podsize._model.fields import Field
 from podsize._model.findings import Reading, Sizing
@@ -120,6 +120,8 @@ class WorkloadPlanner:
             edits += annotation_edits(root.value, asked)
         for pod_set, sized in zip(workload.pod_sets, sizes, strict=True):
             report_admission(pod_set, sized.admission, reporter)
+            if pod_set.needs_memory:
+                report_unmet_demand(pod_set, sized.containers, reporter)
         return sizes, edits
 
     def _scale(self, workload: Workload, sizes: Sequence[Sized], root: Field) -> Scale:
@@ -163,11 +165,17 @@ class WorkloadPlanner:
 
 
 def _joined_edits(workload: Workload, sizes: Sequence[Sized], root: Field) -> list[Edit]:
-    """Pod sets that share a template must agree on what it holds."""
-    by_template: dict[Path, tuple[str, Sized]] = {}
-    for pod_set, sized in zip(workload.pod_sets, sizes, strict=True):
-        other, first = by_template.setdefault(pod_set.path, (pod_set.name, sized))
-        if first.edits != sized.edits:
-            text = f"{other} and {pod_set.name} share one template and cannot be sized apart."
-            root.at(pod_set.path).report(Sizing.CANNOT_SIZE, text + " Give each its own.")
-    return [edit for _, sized in by_template.values() for edit in sized.edits]
+    """Pod sets that share a template, or single fields, must agree on what those hold."""
+    if len(sizes) == 1:
+        return list(sizes[0].edits)
+    for (first, one), (second, other) in combinations(
+        zip(workload.pod_sets, sizes, strict=True), 2
+    ):
+        if first.spec_path is None or first.spec_path != second.spec_path:
+            continue
+        values = {edit.path: edit.value for edit in one.edits}
+        clash = any(values.get(edit.path, edit.value) != edit.value for edit in other.edits)
+        if clash or (first.path == second.path and one.edits != other.edits):
+            text = f"{first.name} and {second.name} share their fields, and cannot be sized apart."
+            root.at(second.path).report(Sizing.CANNOT_SIZE, text + " Size them alike.")
+    return list({edit.path: edit for sized in sizes for edit in sized.edits}.values())

@@ -1,7 +1,5 @@
 """The Flux Operator's MiniCluster."""
 
-from msgspec.structs import replace
-
 from podsize._kinds.builtin import MAIN
 from podsize._kinds.pods import assemble_pod, container_from, read_container
 from podsize._model.fields import Field
@@ -9,9 +7,10 @@ from podsize._model.findings import Reading
 from podsize._model.manifest import Manifest
 from podsize._model.pod import Container
 from podsize._model.units import read_amounts
-from podsize._model.workload import PodSet, Scale, Workload
+from podsize._model.workload import ONE, PodSet, Scale, Workload
 
-_POD_FIELDS = frozenset(("nodeSelector", "tolerations", "runtimeClassName", "schedulerName"))
+_SERVICE_FIELDS = frozenset(("nodeSelector", "runtimeClassName"))
+_POD_FIELDS = _SERVICE_FIELDS | {"tolerations", "schedulerName"}
 
 
 def mini_cluster(manifest: Manifest, root: Field) -> Workload:
@@ -29,8 +28,13 @@ def mini_cluster(manifest: Manifest, root: Field) -> Workload:
     if services := spec["services"].items():
         names = (item["name"].text(f"service-{i}") for i, item in enumerate(services))
         containers = [read_container(item, name=n) for item, n in zip(services, names, strict=True)]
-        pod = replace(assemble_pod(settings, containers, only=()), labels=pod.labels)
-        pod_sets.append(PodSet("services", pod, spec["services"].path, None, None, scaled=False))
+        pod, path = (
+            assemble_pod(settings, containers, pod.labels, _SERVICE_FIELDS),
+            spec["services"].path,
+        )
+        pod_sets.append(
+            PodSet("services", pod, path, settings.path, None, ONE, False, _SERVICE_FIELDS)
+        )
     return Workload(manifest, tuple(pod_sets), _scale(spec))
 
 

@@ -72,7 +72,16 @@ def _pod_set(name: str, part: str, object_name: str, spec: Field) -> PodSet:
         for key in ("builtinAutoscaler", "autoScalingMetrics", "autoScalingBehavior"):
             _dropped(settings[key], "without maxReplicas the operator makes no HPA. Set it.")
     return PodSet(
-        name, pod, spec.path, settings.path, settings.path, counts, False, _POD_FIELDS, scaling
+        name,
+        pod,
+        spec.path,
+        settings.path,
+        settings.path,
+        counts,
+        False,
+        _POD_FIELDS,
+        scaling,
+        main,
     )
 
 

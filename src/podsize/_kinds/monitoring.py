@@ -1,17 +1,15 @@
 """The Prometheus Operator's Prometheus and Alertmanager."""
 
-from msgspec.structs import replace
-
 from podsize._kinds.builtin import MAIN
 from podsize._kinds.pods import (
     assemble_pod,
     container_from,
-    injected,
     read_containers,
     read_init_containers,
 )
-from podsize._model.amounts import CPU, GI, MEMORY
+from podsize._model.amounts import GI, MEMORY
 from podsize._model.fields import Field
+from podsize._model.findings import Reading
 from podsize._model.manifest import Manifest
 from podsize._model.pod import Container
 from podsize._model.workload import Counts, PodSet, Scale, Workload
@@ -19,8 +17,7 @@ from podsize._model.workload import Counts, PodSet, Scale, Workload
 _POD_FIELDS = frozenset(
     ("nodeSelector", "affinity", "tolerations", "priorityClassName", "topologySpreadConstraints")
 )
-# The operator's defaults, which its own flags can change.
-_RELOADER = {CPU: 10, MEMORY: 50 * GI // 1024}
+_RELOADERS = ("config-reloader", "init-config-reloader")
 _ALERTMANAGER_MEMORY = 200 * GI // 1024
 
 
@@ -45,12 +42,16 @@ def alertmanager(manifest: Manifest, root: Field) -> Workload:
 
 
 def _pod_set(spec: Field, own: list[Container], counts: Counts) -> PodSet:
-    init = injected("init-config-reloader", spec.path, "init", _RELOADER, _RELOADER)
-    reloader = injected("config-reloader", spec.path, "app", _RELOADER, _RELOADER)
     containers = [
-        *_patched([init], read_init_containers(spec["initContainers"])),
-        *_patched([own[0], reloader, *own[1:]], read_containers(spec["containers"])),
+        *_patched([], read_init_containers(spec["initContainers"])),
+        *_patched(own, read_containers(spec["containers"])),
     ]
+    if all(container.name != _RELOADERS[0] for container in containers):
+        spec.report(
+            Reading.COUNT_ASSUMED,
+            "the config-reloader sidecar is not counted, as the operator's flags size it "
+            "(10m and 50Mi by default). To count it, give it resources under spec.containers.",
+        )
     metadata = spec["podMetadata"]
     pod = assemble_pod(spec, containers, metadata["labels"].texts(), only=_POD_FIELDS)
     return PodSet(MAIN, pod, spec.path, spec.path, metadata.path, counts, spec_fields=_POD_FIELDS)
@@ -61,10 +62,11 @@ def _patched(generated: list[Container], patches: list[Container]) -> list[Conta
     containers = list(generated)
     for patch in patches:
         index = next((i for i, c in enumerate(generated) if c.name == patch.name), None)
-        if index is None:
+        sized = patch.requests or patch.limits
+        if index is None and (sized or patch.name not in _RELOADERS):
             containers.append(patch)
-        elif patch.requests or patch.limits:
+        elif index is not None and sized:
             old = generated[index]
-            merged = patch.sized({**old.requests, **patch.requests}, {**old.limits, **patch.limits})
-            containers[index] = replace(merged, role=old.role)
+            requests, limits = {**old.requests, **patch.requests}, {**old.limits, **patch.limits}
+            containers[index] = patch.sized(requests, limits)
     return containers

@@ -14,7 +14,6 @@ from podsize._model.workload import Counts, GangRole, GangRule, PodSet, Scale, W
 
 _MI = GI // 1024
 _AUTOSCALER = {CPU: 500, MEMORY: 512 * _MI}
-_WAIT_FOR_HEAD = {CPU: 200, MEMORY: 256 * _MI}
 _SUBMITTER = {CPU: 500, MEMORY: 200 * _MI}, {CPU: WHOLE, MEMORY: GI}
 _SUBMITTER_NAME = "ray-job-submitter"
 
@@ -77,15 +76,13 @@ def _cluster_pods(spec: Field) -> list[PodSet]:
     pod_sets = [head]
     for group in roles_in(spec["workerGroupSpecs"], required=False):
         name = group["groupName"].required().text()
-        worker = read_template(name, group["template"], _worker_counts(group, autoscaling))
-        waits = injected("wait-gcs-ready", worker.path, "init", _WAIT_FOR_HEAD, _WAIT_FOR_HEAD)
-        pod_sets.append(_with(worker, waits))
+        pod_sets.append(read_template(name, group["template"], _worker_counts(group, autoscaling)))
     return pod_sets
 
 
 def _with(pod_set: PodSet, added: Container) -> PodSet:
-    containers = sorted((*pod_set.pod.containers, added), key=lambda c: c.role == "app")
-    return replace(pod_set, pod=replace(pod_set.pod, containers=tuple(containers)))
+    containers = (*pod_set.pod.containers, added)
+    return replace(pod_set, pod=replace(pod_set.pod, containers=containers))
 
 
 def _worker_counts(group: Field, autoscaling: bool) -> Counts:

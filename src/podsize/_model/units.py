@@ -29,15 +29,17 @@ def read_amounts(field: Field) -> dict[str, int]:
     for resource, amount in amounts.items():
         if resource == CPU:
             if amount >= _MANY_CORES:
-                _check_cores(field[resource], amount // WHOLE)
+                _check_cores(field[resource], amount // WHOLE, amounts.get(MEMORY, 0))
         elif amount > 0 and (amount % WHOLE or amount < _FEW_BYTES) and is_bytes(resource):
             _check_bytes(field[resource], amount)
     return amounts
 
 
-def _check_cores(field: Field, cores: int) -> None:
-    # Real machines have 128 or 192 cores, but not 100 or 150.
-    if cores < 200 and cores % 50:
+def _check_cores(field: Field, cores: int, memory: int) -> None:
+    # Whoever means that many cores also asks for the memory, or for a machine's 128 or 192.
+    if cores < 500 and (
+        memory >= cores * 256 * _MI or (not memory and cores % 16 == 0 and cores < 200)
+    ):
         return
     spelt = str(field.value).strip()
     number = spelt.removesuffix("i").removesuffix("M")

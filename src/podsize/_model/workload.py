@@ -106,6 +106,8 @@ class PodSet(Struct, frozen=True, gc=False):
     spec_fields: frozenset[str] | None = None
     """The fields that `spec_path` takes. None for a real pod template, which takes all."""
     operator_scaling: OperatorScaling | None = None
+    needs_memory: str | None = None
+    """The container for which the operator demands a memory request and limit."""
 
     @property
     def annotations_path(self) -> Path:

@@ -107,8 +107,7 @@ def settle(sheet: Worksheet, dials: Sequence[Dial], sides: Sequence[Side] = SIDE
                 f"no {dial.resource} {dial.what} for {dial.row.container} satisfies both "
                 f"{floor.name} and {ceiling.name}. Change one of them.",
             )
-            return
-        if dial.position != dial.wanted:
+        elif dial.position != dial.wanted:
             holder = floor if dial.position > dial.wanted else ceiling
             dial.held_by = holder.name if holder else ""
     pod_wide = any(entry.scope == "pod" for entry in sheet.rules.bounds)

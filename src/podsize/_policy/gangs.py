@@ -78,7 +78,7 @@ def _one_group(workload: Workload, replicas: Counts) -> tuple[tuple[GangRole, ..
     roles = tuple(
         GangRole(s.name, s.counts.declared * (times if s.scaled else 1))
         for s in workload.pod_sets
-        if s.spec_path is not None
+        if s.scaled or s.metadata_path is not None
     )
     return roles, 1 if elastic else replicas.declared
 

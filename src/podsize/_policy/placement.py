@@ -29,8 +29,8 @@ def place(sheet: Worksheet) -> None:
             if merged == present:
                 continue
             if path is None:
-                text = f"class {name} sets {field}, which this kind has no field for. Use another."
-                sheet.note(Sizing.PLACEMENT_CONFLICT, pod_set.path, text)
+                text = f"class {name} sets {field}, which these pods have no field for."
+                sheet.note(Sizing.PLACEMENT_CONFLICT, pod_set.path, text, "warning")
             else:
                 sheet.placement[field], setters[field] = merged, name
 

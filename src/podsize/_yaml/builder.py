@@ -82,6 +82,8 @@ class Builder:
         ):
             mark = error.context_mark
         index = min(mark.index if mark else 0, len(text) - 1)
+        if "nesting depth" in str(error.problem):  # libyaml's look-ahead met its own limit first.
+            return too_deep(self._offset + index)
         cause = f"invalid YAML: {error.problem} {error.context or ''}".rstrip()
         if text[index] == "\t":
             cause = "invalid YAML: a tab is used as indentation. Use spaces"
