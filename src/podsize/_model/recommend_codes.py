@@ -10,3 +10,4 @@ class Usage(Code):
     LIMIT_TOO_LOW = "warning", "A bound keeps a container's memory below what it is known to need"
     REQUEST_HELD = "info", "A request stays because its autoscaler's target cannot be edited"
     ADVICE_DOES_NOT_FIT = "error", "The workloads fit now, and would not with the advice"
+    ADVICE_UNCHECKED = "info", "Advice given without manifests is not checked against admission"

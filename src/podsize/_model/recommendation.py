@@ -45,6 +45,8 @@ class Backtest(Struct, frozen=True):
     current: Score | None
     recommended: Score
     """Sized from the first half alone, before admission and autoscalers have their say."""
+    split: int = 0
+    """Where the container's own history is cut in half, in Unix seconds."""
 
 
 class TotalScore(Struct, frozen=True):
@@ -121,7 +123,7 @@ class Advice(Struct, frozen=True):
     strategy: StrategyName
     start: int
     end: int
-    """The first and last moment with usage, in Unix seconds. The backtest splits it in half."""
+    """The first and last moment with usage, in Unix seconds."""
     recommendations: tuple[Recommendation, ...]
     current_score: TotalScore | None
     recommended_score: TotalScore | None

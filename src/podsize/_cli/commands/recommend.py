@@ -1,0 +1,123 @@
+"""`podsize recommend`."""
+
+import click
+
+from podsize._cli.options import Run, fail_on_option, output_option, planning_options
+from podsize._cli.output import (
+    exit_status,
+    output_width,
+    print_findings,
+    print_json,
+    print_lines,
+    print_text,
+)
+from podsize._cli.usage_options import UsageSource, usage_options
+from podsize._model.analysis import Analysis
+from podsize._model.errors import PodsizeError
+from podsize._model.findings import Severity
+from podsize._model.policy import PolicySpec
+from podsize._model.recommendation import STRATEGY_NAMES, Advice, StrategyName
+from podsize._policy.overrides import Overrides
+from podsize._reports.recommend_csv import recommend_csv
+from podsize._reports.recommend_json import recommend_json
+from podsize._reports.recommend_markdown import recommend_markdown
+from podsize._reports.recommend_table import advice_lines
+
+
+@click.command("recommend")
+@usage_options
+@click.option(
+    "--strategy",
+    type=click.Choice(STRATEGY_NAMES),
+    default="default",
+    show_default=True,
+    help="podsize's own rule, or that of the VPA or KRR.",
+)
+@click.option("--write", is_flag=True, help="Apply the advice to the source files.")
+@planning_options
+@fail_on_option
+@output_option("table", "json", "csv", "markdown", "html")
+def command(
+    run: Run,
+    source: UsageSource,
+    strategy: StrategyName,
+    write: bool,
+    fail_on: Severity,
+    output: str,
+) -> int:
+    """Size containers from their real usage, and backtest the advice.
+
+    The advice is what the cluster would admit, and leaves HPAs scaling as they do now. With no
+    PATH, every container that was measured is sized from its usage alone.
+
+    \b
+    Examples:
+      podsize recommend k8s/ --prometheus http://localhost:9090
+      podsize recommend k8s/ --prometheus http://localhost:9090 --write
+      podsize recommend --usage usage.csv.gz --strategy krr -o json
+    """
+    if write and (not run.paths or "-" in run.paths):
+        raise click.UsageError("--write needs a PATH that is a file or a folder.")
+    if source.reads_stdin and "-" in run.paths:
+        raise click.UsageError("Standard input can hold the manifests or the usage, not both.")
+    if not run.paths:
+        advice = _survey(run, source, strategy)
+        _print(advice, output)
+        return exit_status(advice.findings, fail_on)
+    advice, overrides = _recommend(run, source, strategy)
+    _print(advice, output)
+    status = exit_status(advice.findings, fail_on)
+    if write and exit_status(advice.findings):
+        print_lines(["No file was changed, because of the errors found."], err=True)
+    elif write:
+        from podsize._cli.writing import write_changes
+
+        return write_changes(run, overrides) or status
+    return status
+
+
+def _survey(run: Run, source: UsageSource, strategy: StrategyName) -> Advice:
+    from podsize._engine.advice_survey import survey
+
+    if run.overrides:
+        raise click.UsageError("--class, --memory and --request need a PATH.")
+    policy, namespace = run.policy or PolicySpec(), run.options["namespace"]
+    return survey(source.read({namespace: ()} if namespace else None), policy, strategy)
+
+
+def _recommend(run: Run, source: UsageSource, strategy: StrategyName) -> tuple[Advice, Overrides]:
+    from podsize._engine.recommending import recommend
+
+    def planner(overrides: Overrides) -> Analysis:
+        return run.analyse(overrides=overrides)
+
+    before = run.analyse()
+    tracks = source.read(_containers(before))
+    return recommend(before, run.overrides, planner, tracks, run.policy or PolicySpec(), strategy)
+
+
+def _containers(plan: Analysis) -> dict[str, set[str]]:
+    names: dict[str, set[str]] = {}
+    for workload in plan.workloads:
+        for container in (c for pod_set in workload.pod_sets for c in pod_set.containers):
+            names.setdefault(workload.key.namespace, set()).add(container.declared.name)
+    if not names:
+        print_findings(plan.findings)
+        raise PodsizeError("the manifests hold no container to size.")
+    return names
+
+
+def _print(advice: Advice, output: str) -> None:
+    if output == "table":
+        print_lines(advice_lines(advice, output_width()))
+    elif output == "json":
+        print_json(recommend_json(advice))
+    elif output == "markdown":
+        print_text(recommend_markdown(advice))
+    elif output == "csv":
+        print_text(recommend_csv(advice))
+        print_findings(advice.findings)
+    else:
+        from podsize._reports.html import recommend_html
+
+        print_text(recommend_html(advice))

@@ -1,0 +1,45 @@
+"""Adding up the recommendations."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from podsize._engine.planning import finding_order
+from podsize._model.amounts import CPU, MEMORY, Amounts
+from podsize._model.findings import Finding
+from podsize._model.fit import Fit
+from podsize._model.policy import PolicySpec, Prices
+from podsize._model.recommendation import Advice, Recommendation, Savings, StrategyName
+from podsize._usage.backtest import total_score
+from podsize._usage.history import Track, span
+
+
+def advice_of(
+    strategy: StrategyName,
+    tracks: Sequence[Track],
+    recommendations: Sequence[Recommendation],
+    requested: tuple[Amounts, Amounts] | None,
+    findings: Iterable[Finding],
+    policy: PolicySpec,
+) -> Advice:
+    """`requested` are the total requests, now and as advised."""
+    start, end = span(tracks) or (0, 0)
+    tested = [(each.backtest, each.pods) for each in recommendations if each.backtest]
+    return Advice(
+        strategy=strategy,
+        start=math.floor(start),
+        end=math.ceil(end),
+        recommendations=tuple(recommendations),
+        current_score=total_score((test, test.current, pods) for test, pods in tested),
+        recommended_score=total_score((test, test.recommended, pods) for test, pods in tested),
+        savings=_savings(*requested, policy.prices) if requested else None,
+        current_fit=Fit(),
+        recommended_fit=Fit(),
+        findings=tuple(sorted(dict.fromkeys(findings), key=finding_order)),
+    )
+
+
+def _savings(current: Amounts, recommended: Amounts, prices: Prices | None) -> Savings:
+    old, new = ({r: total.get(r, 0) for r in (CPU, MEMORY)} for total in (current, recommended))
+    if prices is None:
+        return Savings(old, new, None, None)
+    return Savings(old, new, prices.monthly(old) - prices.monthly(new), prices.currency)

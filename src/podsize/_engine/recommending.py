@@ -1,0 +1,185 @@
+"""Advice for the containers of a plan: size them from usage, then plan again to see what holds."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from podsize._engine import advice_drafts as drafting
+from podsize._engine.advice_drafts import Draft, Place
+from podsize._engine.advice_scaling import gauges_of, keep_thresholds, move_targets
+from podsize._engine.advice_totals import advice_of
+from podsize._model.amounts import CPU, Amounts
+from podsize._model.analysis import Analysis, totals_of
+from podsize._model.edits import Edit
+from podsize._model.findings import Finding, Scaling, Sizing
+from podsize._model.fit import Verdicts
+from podsize._model.manifest import Key
+from podsize._model.pod import Container, Resources
+from podsize._model.policy import PolicySpec
+from podsize._model.recommend_codes import Usage
+from podsize._model.recommendation import Advice, Recommendation, StrategyName
+from podsize._policy.ignoring import without_ignored
+from podsize._policy.overrides import Overrides
+from podsize._usage.backtest import backtest
+from podsize._usage.chart import chart_of
+from podsize._usage.history import Track
+
+Planner = Callable[[Overrides], Analysis]
+
+
+class Outcome(NamedTuple):
+    advice: Advice
+    overrides: Overrides
+    """Planning or writing with these applies the advice."""
+
+
+class _Trials:
+    """Plans with the drafts as they stand, made again only when they have changed."""
+
+    def __init__(self, planner: Planner, overrides: Overrides, before: Analysis) -> None:
+        self._planner, self._before = planner, before
+        self.overrides, self._last = overrides, before
+
+    def plan(self, drafts: Sequence[Draft], edits: Mapping[Key, Sequence[Edit]] = {}) -> Analysis:
+        resizes = drafting.resizes_of(drafts, self._before)
+        overrides = replace(self.overrides, resizes=resizes, edits=edits)
+        if overrides != self.overrides:
+            self.overrides, self._last = overrides, self._planner(overrides)
+        return self._last
+
+
+def recommend(
+    before: Analysis,
+    overrides: Overrides,
+    planner: Planner,
+    tracks: Sequence[Track],
+    policy: PolicySpec,
+    strategy: StrategyName,
+) -> Outcome:
+    """`before` is what `planner` makes of `overrides`."""
+    drafts = drafting.make_drafts(before, tracks, policy.recommend, strategy)
+    trials = _Trials(planner, overrides, before)
+    first = trials.plan(drafts)
+    _settle_bounds(drafts, trials)
+    for draft in drafts:
+        drafting.skip_small_changes(draft, before)
+    gauges = gauges_of(before, drafts)
+    keep_thresholds(gauges, before, policy)
+    after = trials.plan(drafts, move_targets(gauges, trials.plan(drafts), policy))
+    for draft in drafts:
+        drafting.check_outcome(draft, before, after)
+    own = [*_remarks(drafts, before), *_lost_fits(before, after)]
+    heeded = set(without_ignored(own, policy.ignore, before.manifests))
+    findings = [*_consequences(before, first, after), *(f for f in own if f in heeded)]
+    advice = advice_of(
+        strategy,
+        [track for draft in drafts for track in draft.subject.tracks] or tracks,
+        _recommendations(drafts, before, after, strategy),
+        (_requested(before), _requested(after)),
+        findings,
+        policy,
+    )
+    return Outcome(
+        replace(advice, current_fit=before.fit, recommended_fit=after.fit), trials.overrides
+    )
+
+
+def _settle_bounds(drafts: Sequence[Draft], trials: _Trials) -> None:
+    trial = trials.plan(drafts)
+    for draft in drafts:
+        drafting.learn_bounds(draft, trial)
+    short = [
+        (draft, dict(draft.requests)) for draft in drafts if drafting.short_limits(draft, trial)
+    ]
+    if not short:
+        return
+    for draft, _ in short:
+        drafting.lift_requests(draft, trial)
+    trial = trials.plan(drafts)
+    for draft, earlier in short:
+        for resource in drafting.short_limits(draft, trial):
+            draft.set(resource, earlier[resource])
+            if resource == CPU:
+                draft.hold(CPU)
+
+
+def _requested(plan: Analysis) -> Amounts:
+    return totals_of(plan.workloads)["declared"].requests
+
+
+def _sizes(container: Container) -> Resources:
+    return Resources(container.requests, container.limits)
+
+
+def _recommendations(
+    drafts: Sequence[Draft], before: Analysis, after: Analysis, strategy: StrategyName
+) -> list[Recommendation]:
+    found: dict[Place, Recommendation] = {}
+    for draft in drafts:
+        tested = backtest(draft.subject, strategy) if draft.need.requests else None
+        chart = chart_of(draft.subject.tracks)
+        for place in draft.places:
+            workload, pod_set = place.workload_in(before), place.pod_set_in(before)
+            admitted = place.container_in(after).admitted
+            is_advised = draft.need.requests or _sizes(admitted) != _sizes(draft.current)
+            found[place] = Recommendation(
+                namespace=workload.key.namespace,
+                kind=workload.key.kind,
+                workload=workload.key.name,
+                pod_set=pod_set.name,
+                container=draft.current.name,
+                role=draft.current.role,
+                pods=pod_set.counts.declared,
+                current=_sizes(draft.current),
+                recommended=_sizes(admitted) if is_advised else None,
+                reasons=tuple(draft.need.reasons),
+                targets=tuple(draft.targets),
+                backtest=tested,
+                chart=chart,
+                file=draft.places[0].workload_in(before).workload.manifest.document.file,
+                line=draft.line_in(before),
+            )
+    return [found[place] for place in sorted(found)]
+
+
+def _remarks(drafts: Sequence[Draft], plan: Analysis) -> Iterator[Finding]:
+    for draft in drafts:
+        reporter = draft.places[0].workload_in(plan).workload.manifest.reporter()
+        for code, text, severity in draft.need.remarks:
+            # An init container runs too briefly to be measured, so that is no news.
+            if code is not Usage.TOO_LITTLE_HISTORY or draft.current.role != "init":
+                reporter.report(code, draft.current.path, f"{draft.current}: {text}", severity)
+        yield from reporter.findings
+
+
+def _consequences(before: Analysis, first: Analysis, after: Analysis) -> list[Finding]:
+    """Every error, and whatever else the advice brings about."""
+    known = {(f.code, f.severity, f.subject) for f in before.findings}
+    # Edits count as made by hand, so a plan with a moved target misjudges the old threshold.
+    skipped = (Scaling.THRESHOLD_MOVED.slug, Sizing.CLAMPED.slug)
+    findings = [f for f in after.findings if f.severity == "error"]
+    news = [f for f in after.findings if f.code not in skipped]
+    news += (f for f in first.findings if f.code in (Sizing.CLAMPED.slug, Sizing.CANNOT_SIZE.slug))
+    return findings + [f for f in news if (f.code, f.severity, f.subject) not in known]
+
+
+def _lost_fits(before: Analysis, after: Analysis) -> Iterator[Finding]:
+    pairs: dict[str, tuple[Verdicts | None, Verdicts | None]] = {
+        f"the quota of namespace {namespace}": (old, after.fit.quota_by_namespace.get(namespace))
+        for namespace, old in before.fit.quota_by_namespace.items()
+    }
+    pairs["the nodes"] = before.fit.nodes, after.fit.nodes
+    for what, (old, new) in pairs.items():
+        lost = [
+            s for s in old or () if old and new and (old[s], new[s]) == ("fits", "does-not-fit")
+        ]
+        if lost:
+            text = (
+                f"With this advice the workloads no longer fit {what}, in the "
+                f"scenario{'s' * (len(lost) > 1)} {', '.join(lost)}. "
+                "Make room first, or give the policy's recommend a max."
+            )
+            yield Finding(
+                Usage.ADVICE_DOES_NOT_FIT.slug, "error" if "declared" in lost else "warning", text
+            )

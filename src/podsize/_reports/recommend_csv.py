@@ -1,0 +1,32 @@
+"""Advice as CSV: one row a container, in cores and bytes."""
+
+from collections.abc import Iterator
+
+from podsize._model.amounts import CPU, MEMORY
+from podsize._model.pod import SIDES
+from podsize._model.recommendation import Advice, Recommendation
+from podsize._reports.spreadsheet import Cell, base_units, csv_text
+
+_SIZES = ("current", "recommended")
+_HEADER = (
+    *("namespace", "kind", "workload", "pod_set", "container", "pods"),
+    *(f"{size}_{r}_{side[:-1]}" for size in _SIZES for r in (CPU, MEMORY) for side in SIDES),
+    *(f"{size}_{name}" for size in _SIZES for name in ("cpu_above_request", "memory_overrun_days")),
+    "reasons",
+)
+
+
+def recommend_csv(advice: Advice) -> str:
+    return csv_text(_HEADER, (list(_cells(each)) for each in advice.recommendations))
+
+
+def _cells(each: Recommendation) -> Iterator[Cell]:
+    yield from (each.namespace, each.kind, each.workload, each.pod_set, each.container, each.pods)
+    for size in (each.current, each.recommended):
+        for resource in (CPU, MEMORY):
+            yield from (base_units(size.side(s).get(resource)) if size else None for s in SIDES)
+    test = each.backtest
+    for score in (test.current, test.recommended) if test else (None, None):
+        yield None if not score or score.cpu_above is None else round(score.cpu_above, 4)
+        yield score.overrun_days if score else None
+    yield " ".join(each.reasons)

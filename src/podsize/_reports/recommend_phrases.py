@@ -1,0 +1,94 @@
+"""Descriptions of advice that the terminal and Markdown share."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+
+from podsize._model.amounts import CPU, MEMORY, human_amount
+from podsize._model.pod import SIDES, Resources, Side
+from podsize._model.recommendation import Advice, Recommendation, Savings, TotalScore
+from podsize._reports.phrases import amount_or_dash
+from podsize._reports.text import plural
+
+
+def moment(seconds: int) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def workload_title(each: Recommendation) -> str:
+    name = f"{each.kind}/{each.workload}" if each.kind else each.workload
+    return name if each.pod_set == "main" else f"{name} {each.pod_set}"
+
+
+def size_cells(each: Recommendation) -> list[str]:
+    """The CPU request and limit, then the memory's: one value, or the old and the new."""
+
+    def spelt(size: Resources | None, side: Side, resource: str) -> list[str]:
+        return [amount_or_dash(size.side(side), resource)] if size else []
+
+    return [
+        " → ".join(dict.fromkeys(spelt(each.current, side, r) + spelt(each.recommended, side, r)))
+        or "-"
+        for r in (CPU, MEMORY)
+        for side in SIDES
+    ]
+
+
+def describe_history(advice: Advice) -> str:
+    if not advice.end:
+        return f"Strategy {advice.strategy}, with no usage."
+    days = (advice.end - advice.start) / 86400
+    return f"Strategy {advice.strategy}, on {days:.1f} days of usage up to {moment(advice.end)}."
+
+
+def describe_counts(advice: Advice) -> str:
+    every = advice.recommendations
+    changed = sum(each.changes for each in every)
+    unadvised = sum(each.recommended is None for each in every)
+    verb = "to resize" if any(each.current for each in every) else "sized"
+    rest = f", {unadvised:,} without advice" if unadvised else ""
+    return f"{plural(len(every), 'container')}: {changed:,} {verb}{rest}."
+
+
+def describe_savings(savings: Savings) -> str:
+    def change(resource: str) -> str:
+        old, new = savings.current[resource], savings.recommended[resource]
+        if old == new:
+            return f"stay at {human_amount(resource, old)}"
+        share = f" ({(new - old) / old:+.0%})" if old else ""
+        return f"go from {human_amount(resource, old)} to {human_amount(resource, new)}{share}"
+
+    text = f"CPU requests {change(CPU)}, and memory requests {change(MEMORY)}."
+    if savings.monthly:
+        money = f"{float(abs(savings.monthly)):,.2f} {savings.currency}"
+        text += f" That {'saves' if savings.monthly > 0 else 'adds'} {money} a month."
+    return text
+
+
+BACKTEST_METHOD = "Sized from the first half of each history, and scored on the second."
+
+_FIGURES: dict[str, tuple[Callable[[TotalScore], float | None], str]] = {
+    "CPU reserved ÷ p95": (lambda score: score.cpu_reserved, ".2f"),
+    "CPU demand above the request, by count": (lambda score: score.cpu_above_by_count, ".1%"),
+    "CPU demand above the request, by size": (lambda score: score.cpu_above, ".1%"),
+    "Memory reserved ÷ peak": (lambda score: score.memory_reserved, ".2f"),
+    "Memory overrun, by count": (lambda score: score.overrun_by_count, ".1%"),
+    "Memory overrun, by size": (lambda score: score.overrun_by_size, ".1%"),
+    "Days with a memory overrun": (lambda score: score.overrun_days, ","),
+    "Containers scored": (lambda score: score.containers, ","),
+}
+
+
+def backtest_rows(advice: Advice) -> Iterator[list[str]]:
+    """Each figure's name, for the current sizes and for the strategy."""
+    scores = advice.current_score, advice.recommended_score
+    for name, (figure, spec) in _FIGURES.items() if advice.recommended_score else ():
+        values = (figure(score) if score else None for score in scores)
+        yield [name, *("-" if value is None else format(value, spec) for value in values)]
+
+
+def fit_rows(advice: Advice) -> Iterator[list[str]]:
+    """Each verdict's name, as it is now and with the advice."""
+    old, new = advice.current_fit, advice.recommended_fit
+    for name, before, after in (("Quota", old.quota, new.quota), ("Nodes", old.nodes, new.nodes)):
+        if before and after:
+            yield from ([f"{name} at {s}", before[s], after[s]] for s in before)

@@ -1,0 +1,156 @@
+"""Times and amounts as people and spreadsheets write them. What is ambiguous is an error."""
+
+import math
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from podsize._model.amounts import CPU, MEMORY
+from podsize._model.errors import InvalidValueError, shown
+from podsize._model.quantity import Quantity
+
+_GAPS = frozenset(("", "-", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none"))  # noqa: RUF001
+_NUMBER = re.compile(r"\+?([0-9.,]*[0-9][.,]?)((?:[eE][+-]?[0-9]+)?)([A-Za-z]*)")
+_SPACERS = re.compile(r"[\s'’_]")  # noqa: RUF001
+_SPELT_OUT = {"cores": "", "core": "", "millicores": "m", "bytes": "", "b": ""}
+_DAY_FIRST = re.compile(r"([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4})(.*)")
+_YEAR_FIRST = re.compile(r"([0-9]{4})[-/]([0-9]{1,2})[-/]([0-9]{1,2})(.*)")
+_MOST = {CPU: 10_000, MEMORY: 2**50}
+_YEAR_5138 = 10**11
+
+
+@lru_cache(maxsize=2**16)
+def parse_time(text: str) -> float:
+    """Unix seconds or milliseconds, or a date that is in UTC unless it names its zone."""
+    text = text.strip()
+    digits = _SPACERS.sub("", text)
+    if re.fullmatch(r"[0-9]{1,3}([.,][0-9]{3}){3,4}", digits):
+        digits = re.sub("[.,]", "", digits)
+    if re.fullmatch(
+        r"[0-9]{1,13}|[0-9]{9,13}[.,][0-9]+|[0-9][.,][0-9]{9,}[eE]\+?[0-9]{1,2}", digits
+    ):
+        seconds = float(digits.replace(",", "."))
+        if seconds < _YEAR_5138 * 100:
+            return seconds if seconds < _YEAR_5138 else seconds / 1000
+    try:
+        moment = datetime.fromisoformat(_as_iso(text))
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    except ValueError:
+        raise InvalidValueError(
+            f"{shown(text)} {_time_fault(text)}. Write Unix seconds, or 2026-01-31T12:00:00Z."
+        ) from None
+
+
+def _as_iso(text: str) -> str:
+    if match := _DAY_FIRST.fullmatch(text):
+        day, month, year, rest = match.groups()
+    elif match := _YEAR_FIRST.fullmatch(text):
+        year, month, day, rest = match.groups()
+    else:
+        raise ValueError(text)
+    rest = re.sub(r"^([ T])([0-9]:)", r"\g<1>0\2", rest.upper()).replace(" UTC", "Z")
+    return f"{year}-{month:0>2}-{day:0>2}{rest}"
+
+
+def _time_fault(text: str) -> str:
+    if re.match(r"[0-9]{1,2}[/-][0-9]{1,2}[/-][0-9]", text):
+        return "is a date whose order of day and month is not certain"
+    if re.fullmatch(r"[0-9.,]+[eE]\+?[0-9]+", text):
+        return "is a time that has lost its last digits"
+    if re.fullmatch(r"[0-9]{5}[.,][0-9]+", text):
+        return "looks like a spreadsheet's day number"
+    return "is not a time"
+
+
+def header_unit(resource: str, unit: str) -> float:
+    """How many cores or bytes a bare number stands for, given the unit in the column's heading."""
+    try:
+        return _factor(resource, unit.strip())
+    except InvalidValueError as error:
+        raise InvalidValueError(f"the {resource} column's unit {shown(unit)} {error}") from None
+
+
+def _factor(resource: str, unit: str) -> float:
+    suffix = _SPELT_OUT.get(unit.lower(), unit)
+    if resource == CPU and suffix not in ("", "m", "u", "n"):
+        raise InvalidValueError("is not CPU. Write cores, or millicores like 250m.")
+    if resource == MEMORY and suffix:
+        if re.fullmatch("[kmgt]ib?", suffix.lower()):
+            suffix = suffix[0].upper() + "i"
+        elif suffix not in ("k", "M", "G", "T"):
+            raise InvalidValueError("is not a certain size. Write bytes, or a unit like Mi or M.")
+    return float(Quantity(f"1{suffix}").value)
+
+
+class Cells:
+    """Reads the cells of one file. A gap is NaN."""
+
+    def __init__(self, delimiter: str, cpu_unit: float, memory_unit: float) -> None:
+        self._units = {CPU: cpu_unit, MEMORY: memory_unit}
+        self._decimal = "," if delimiter == ";" else ""
+        """The file's decimal mark, once that is known."""
+        self._plain_cpu, self._plain_memory = cpu_unit == 1, memory_unit == 1
+
+    def time(self, text: str) -> float:
+        try:
+            return parse_time(text)
+        except InvalidValueError as error:
+            raise InvalidValueError(f"the timestamp {error}") from None
+
+    def cpu(self, text: str) -> float:
+        try:
+            if self._plain_cpu and 0 <= (cores := float(text)) <= _MOST[CPU]:
+                return cores
+        except ValueError:
+            pass
+        return self._amount(CPU, text)
+
+    def memory(self, text: str) -> float:
+        if self._plain_memory and text.isdecimal() and len(text) < 15:
+            return float(text)
+        return self._amount(MEMORY, text)
+
+    def _amount(self, resource: str, text: str) -> float:
+        compact = _SPACERS.sub("", text)
+        if compact.lower() in _GAPS:
+            return math.nan
+        try:
+            if not (match := _NUMBER.fullmatch(compact)):
+                fault = "is negative" if compact[0] in "-−" else "is not an amount"
+                raise InvalidValueError(f"{fault}. Write a number, or leave the cell empty.")
+            digits, exponent, unit = match.groups()
+            factor = _factor(resource, unit) if unit else self._units[resource]
+            plain = digits.replace(",", ".") if exponent else self._ungrouped(digits)
+            if plain.count(".") > 1:
+                raise InvalidValueError("is not a number. Write it without separators.")
+            if (amount := float(plain + exponent) * factor) > _MOST[resource]:
+                raise InvalidValueError(
+                    f"is too large for {'cores' if resource == CPU else 'bytes'}."
+                )
+        except InvalidValueError as error:
+            raise InvalidValueError(f"the {resource} {shown(text.strip())} {error}") from None
+        return amount
+
+    def _ungrouped(self, digits: str) -> str:
+        """With a decimal point, and nothing between the thousands."""
+        marks = re.findall("[.,]", digits)
+        if not marks:
+            return digits
+        last = marks[-1]
+        grouped = re.fullmatch(
+            r"[1-9][0-9]{0,2}(?:([.,])[0-9]{2,3})*?(?:([.,])[0-9]{3})([.,][0-9]*)?", digits
+        )
+        if len(marks) > 1:
+            if not grouped:
+                return digits.replace(",", ".")
+            if marks.count(last) > 1:
+                return digits.replace(last, "")
+            return digits.replace(marks[0], "").replace(",", ".")
+        if not grouped:
+            self._decimal = last
+        elif last != (self._decimal or "."):
+            raise InvalidValueError(
+                f"could be {digits.replace(last, '')} or {digits.replace(',', '.')}0. "
+                "Write one of those."
+            )
+        return digits.replace(",", ".")

@@ -1,0 +1,125 @@
+"""Which workload and pod set a past pod belonged to."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from podsize._model.analysis import PlannedPodSet, PlannedWorkload
+from podsize._usage.history import Owner, Track
+from podsize._usage.pod_names import (
+    LONGEST_BASE,
+    could_be_pod_of,
+    guessed_owner,
+    is_builtin,
+    owner_of,
+)
+
+_KIND_FIRST = {
+    "Prometheus": "prometheus-",
+    "PrometheusAgent": "prom-agent-",
+    "Alertmanager": "alertmanager-",
+    "ThanosRuler": "thanos-ruler-",
+}
+_CUT_SHORT = 46
+"""From this length on, a workload's name may not be followed by its whole hash."""
+
+
+def top_owner(track: Track) -> Owner:
+    if not track.owners:
+        return guessed_owner(track.pod)
+    return owner_of(track.owners[0]) if len(track.owners) == 1 else track.owners[-1]
+
+
+class Directory:
+    def __init__(self, workloads: Sequence[PlannedWorkload]) -> None:
+        self._named: dict[tuple[str, str], list[PlannedWorkload]] = {}
+        self._by_pod_prefix: dict[tuple[str, str], list[PlannedWorkload]] = {}
+        for workload in workloads:
+            namespace, prefix = workload.key.namespace, _pod_prefix(workload).rstrip("-")
+            self._named.setdefault((namespace, workload.key.name), []).append(workload)
+            self._by_pod_prefix.setdefault((namespace, prefix[:_CUT_SHORT]), []).append(workload)
+
+    def find(self, track: Track) -> tuple[PlannedWorkload, PlannedPodSet] | None:
+        """None for a pod of something else, and for one that could be of two workloads."""
+        workloads = self._by_owner(track) or self._by_name(track)
+        lenders = {workload.workload.template_from for workload in workloads}
+        workloads = [workload for workload in workloads if workload.key not in lenders]
+        if len({workload.key for workload in workloads}) != 1:
+            return None
+        pod_set = _pod_set(workloads[0], track)
+        return (workloads[0], pod_set) if pod_set else None
+
+    def _by_owner(self, track: Track) -> list[PlannedWorkload]:
+        for kind, name in reversed(track.owners):
+            named = self._named.get((track.namespace, name), [])
+            found = [workload for workload in named if kind in ("", workload.key.kind)]
+            if len(found) > 1:
+                found = [workload for workload in found if _pod_set(workload, track)]
+            if len(found) > 1:
+                found = [workload for workload in found if _fits(workload, track.pod)]
+            if found:
+                return found
+        return []
+
+    def _by_name(self, track: Track) -> list[PlannedWorkload]:
+        found = [w for w in self._starting(track) if _may_own(w, track)]
+        longest = max((len(_pod_prefix(w)[:LONGEST_BASE]) for w in found), default=0)
+        return [
+            w for w in found if len(_pod_prefix(w)[:LONGEST_BASE]) == longest and _pod_set(w, track)
+        ]
+
+    def _starting(self, track: Track) -> Iterator[PlannedWorkload]:
+        ends = [match.start() for match in re.finditer("-|$", track.pod)]
+        for prefix in {track.pod[: min(end, _CUT_SHORT)] for end in ends}:
+            yield from self._by_pod_prefix.get((track.namespace, prefix), ())
+
+
+def _kind(workload: PlannedWorkload) -> str:
+    """Volcano's Job names its pods in its own way."""
+    key = workload.key
+    return "VolcanoJob" if key[:2] == ("batch.volcano.sh", "Job") else key.kind
+
+
+def _pod_prefix(workload: PlannedWorkload) -> str:
+    return _KIND_FIRST.get(workload.key.kind, "") + workload.key.name
+
+
+def _fits(workload: PlannedWorkload, pod: str) -> bool:
+    roles = [pod_set.name for pod_set in workload.pod_sets]
+    return could_be_pod_of(_kind(workload), _pod_prefix(workload), pod, roles)
+
+
+def _may_own(workload: PlannedWorkload, track: Track) -> bool:
+    kind, name = _kind(workload), workload.key.name
+    if not track.owners:
+        return _fits(workload, track.pod)
+    owner = track.owners[-1]
+    if not owner.kind:
+        return False
+    if not (is_builtin(kind) and workload.workload.manifest.named):
+        # An operator's pods are owned by the StatefulSets or Jobs that it makes.
+        return _fits(workload, track.pod)
+    # The owner's own owner is not recorded, so its name has to tell.
+    makers = {
+        "ReplicaSet": ("Deployment", "Rollout"),
+        "ReplicationController": ("DeploymentConfig",),
+    }
+    if kind in makers.get(owner.kind, ()):
+        return owner.name.rpartition("-")[0] == name
+    return owner_of(owner) == (kind, name)
+
+
+def _pod_set(workload: PlannedWorkload, track: Track) -> PlannedPodSet | None:
+    found = [
+        pod_set
+        for pod_set in workload.pod_sets
+        if any(c.declared.name == track.container for c in pod_set.containers)
+    ]
+    if len(found) < 2:
+        return found[0] if found else None
+    rest = track.pod.removeprefix(_pod_prefix(workload)) + "-"
+    if workload.key.kind == "LeaderWorkerSet":
+        rest = "-leader-" if rest.count("-") == 2 else "-worker-"
+    named = [pod_set for pod_set in found if f"-{pod_set.name.lower()}-" in rest]
+    if named:
+        return min(named, key=lambda s: (rest.index(f"-{s.name.lower()}-"), -len(s.name)))
+    return next((pod_set for pod_set in found if pod_set.name == "main"), None)

@@ -1,0 +1,92 @@
+"""Sizing from the first half of a history, and scoring on the second."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from podsize._model.amounts import CPU, MEMORY, WHOLE, Amounts
+from podsize._model.recommendation import Backtest, Score, StrategyName, TotalScore
+from podsize._usage.history import DAY, Series, Track, joined, pooled, span
+from podsize._usage.needs import Subject, need_of
+from podsize._usage.strategies import as_amount
+
+
+def backtest(subject: Subject, strategy: StrategyName) -> Backtest | None:
+    """None if the first half is too short to size from."""
+    start, end = span(subject.tracks) or (0, 0)
+    middle = (start + end) / 2
+    first = replace(
+        subject,
+        tracks=[track.between(-math.inf, middle) for track in subject.tracks],
+        settings=replace(subject.settings, min_history_hours=0),
+    )
+    requests = need_of(first, strategy).requests
+    second = [track.between(middle, math.inf) for track in subject.tracks]
+    cpu, memory = pooled(second, CPU), _memory_demand(second)
+    needed = {}
+    if CPU in requests and len(cpu):
+        needed[CPU] = as_amount(float(np.percentile(cpu.values, 95)))
+    if MEMORY in requests and len(memory):
+        needed[MEMORY] = math.ceil(memory.values.max()) * WHOLE
+    if not needed:
+        return None
+    days = np.ceil((np.minimum(memory.times, end) - middle) / DAY)
+
+    def score(sizes: Amounts) -> Score:
+        scored = {resource: sizes[resource] for resource in needed if resource in sizes}
+        above = _share_above(cpu, scored[CPU] / WHOLE) if CPU in scored else None
+        overruns = days[memory.values * WHOLE > scored[MEMORY]] if MEMORY in scored else None
+        return Score(scored, above, None if overruns is None else len(np.unique(overruns)))
+
+    current = score(subject.current.requests) if subject.current else None
+    mean = float(cpu.values.mean()) if len(cpu) else 0.0
+    return Backtest(len(np.unique(days)), needed, mean, current, score(requests), int(middle))
+
+
+def _memory_demand(tracks: Sequence[Track]) -> Series:
+    """A container that was killed wanted more than its limit, whatever the samples show."""
+    kills = [(k.time, k.limit / WHOLE + 1) for track in tracks for k in track.kills if k.limit]
+    return joined([pooled(tracks, MEMORY), Series(*np.array(kills).reshape(-1, 2).T)])
+
+
+def _share_above(cpu: Series, request: float) -> float:
+    return _ratio(float(np.maximum(cpu.values - request, 0).sum()), float(cpu.values.sum())) or 0.0
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def total_score(entries: Iterable[tuple[Backtest, Score | None, int]]) -> TotalScore | None:
+    """Each entry is a container's backtest, the score to add up, and its pods."""
+    scored = [(test, s, max(pods, 1)) for test, s, pods in entries if s and s.requests]
+    if not scored:
+        return None
+
+    def reserved(resource: str) -> float | None:
+        rows = [(t, s, pods) for t, s, pods in scored if resource in s.requests]
+        return _ratio(
+            sum(s.requests[resource] * pods for _, s, pods in rows),
+            sum(t.needed[resource] * pods for t, _, pods in rows),
+        )
+
+    cpu = [(s.cpu_above, t.mean_cpu * pods) for t, s, pods in scored if s.cpu_above is not None]
+    memory = [
+        (s.overrun_days, t.needed[MEMORY] * pods)
+        for t, s, pods in scored
+        if s.overrun_days is not None
+    ]
+    return TotalScore(
+        containers=len(scored),
+        cpu_reserved=reserved(CPU),
+        cpu_above=_ratio(sum(share * size for share, size in cpu), sum(size for _, size in cpu)),
+        cpu_above_by_count=_ratio(sum(share for share, _ in cpu), len(cpu)),
+        memory_reserved=reserved(MEMORY),
+        overrun_by_count=_ratio(sum(days > 0 for days, _ in memory), len(memory)),
+        overrun_by_size=_ratio(
+            sum(size for days, size in memory if days), sum(size for _, size in memory)
+        ),
+        overrun_days=sum(days for days, _ in memory),
+    )

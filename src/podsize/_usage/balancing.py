@@ -1,0 +1,40 @@
+"""New requests and a new utilization target that leave an autoscaler's threshold where it is."""
+
+from collections.abc import Sequence
+
+from podsize._model.amounts import ceil_div
+
+HIGHEST_TARGET = 90
+
+
+def balance(
+    current: Sequence[int], wanted: Sequence[int], percent: int, unit: int
+) -> tuple[list[int], int]:
+    """Take the measured containers' requests. Return requests no lower than wanted, and a target.
+
+    Targets are whole percentages, so the requests take up what the target cannot. Balancing the
+    result again, for the same wanted requests, returns it unchanged.
+    """
+    total, needed = sum(current), sum(wanted)
+    threshold, ceiling = total * percent, max(HIGHEST_TARGET, percent)
+    spare = [max(have - want, 0) for have, want in zip(current, wanted, strict=True)]
+    is_enough = sum(spare) == total - needed
+    if is_enough and (percent == ceiling or (total - unit) * percent < needed * (percent + 1)):
+        return list(current), percent
+    target = min(max(threshold // needed, 1), ceiling)
+    if target < ceiling and threshold < (needed + unit) * target:
+        return list(wanted), nearest_target(total, percent, needed)
+    units = ceil_div(max(ceil_div(threshold, target) - needed, 0), unit)
+    extras = _shared(units, spare if units * unit <= sum(spare) else wanted)
+    return [want + extra * unit for want, extra in zip(wanted, extras, strict=True)], target
+
+
+def nearest_target(total: int, percent: int, new_total: int) -> int:
+    nearest = (2 * total * percent + new_total) // (2 * new_total)
+    return min(max(nearest, 1), max(HIGHEST_TARGET, percent))
+
+
+def _shared(units: int, weights: Sequence[int]) -> list[int]:
+    shares = [units * weight // (sum(weights) or 1) for weight in weights]
+    shares[weights.index(max(weights))] += units - sum(shares)
+    return shares

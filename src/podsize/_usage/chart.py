@@ -1,0 +1,30 @@
+"""A history thinned out for drawing, with every peak kept."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from podsize._model.amounts import CPU, MEMORY
+from podsize._model.recommendation import Chart
+from podsize._usage.history import Track, pooled, span
+from podsize._usage.strategies import as_amount
+
+_MOST_POINTS = 120
+
+
+def chart_of(tracks: Sequence[Track]) -> Chart | None:
+    if not (extent := span(tracks)):
+        return None
+    start, length = math.floor(extent[0]), math.ceil(extent[1]) - math.floor(extent[0])
+    samples = {resource: pooled(tracks, resource) for resource in (CPU, MEMORY)}
+    # Slices narrower than the samples' spacing would show gaps that are not there.
+    spacings = [np.diff(np.unique(series.times)) for series in samples.values()]
+    spacing = max((math.ceil(np.median(each)) for each in spacings if len(each)), default=1)
+    step = max(length // _MOST_POINTS + 1, spacing)
+    points = {}
+    for resource, series in samples.items():
+        peaks = np.full(length // step + 1, -1.0)
+        np.maximum.at(peaks, ((series.times - start) // step).astype(int), series.values)
+        points[resource] = tuple(None if peak < 0 else as_amount(peak) for peak in peaks.tolist())
+    return Chart(start, step, points)

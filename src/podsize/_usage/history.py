@@ -1,0 +1,101 @@
+"""Usage as it was measured: CPU in cores, memory in bytes, times in Unix seconds."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from podsize._model.amounts import WHOLE
+from podsize._model.pod import Resources
+
+Floats = NDArray[np.float64]
+
+HOUR = 3600
+DAY = 24 * HOUR
+MI = 2**20 * WHOLE
+
+
+class Series(Struct, frozen=True, eq=False):
+    """Only real samples: a gap is absent, never zero."""
+
+    times: Floats
+    values: Floats
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def between(self, after: float, until: float) -> "Series":
+        inside = (self.times > after) & (self.times <= until)
+        return self if inside.all() else Series(self.times[inside], self.values[inside])
+
+    def tidied(self) -> "Series":
+        """In time order, without NaN, and with the highest of the samples that share a moment."""
+        real = np.isfinite(self.values)
+        times, values = self.times[real], self.values[real]
+        if (np.diff(times) > 0).all():
+            return Series(times, values)
+        order = np.lexsort((-values, times))
+        moments, first = np.unique(times[order], return_index=True)
+        return Series(moments, values[order][first])
+
+
+NO_SAMPLES = Series(np.empty(0), np.empty(0))
+
+
+def joined(parts: Iterable[Series]) -> Series:
+    every = [NO_SAMPLES, *parts]
+    return Series(
+        np.concatenate([part.times for part in every]),
+        np.concatenate([part.values for part in every]),
+    )
+
+
+class Owner(NamedTuple):
+    kind: str
+    """Empty if the source gives only the name."""
+    name: str
+
+
+class Kill(NamedTuple):
+    time: float
+    limit: int | None
+    """The memory limit at that time, as an amount, if the source knows it."""
+
+
+class Track(Struct, frozen=True):
+    """One container of one pod."""
+
+    namespace: str
+    pod: str
+    container: str
+    series: Mapping[str, Series]
+    """For `cpu` and `memory`."""
+    owners: tuple[Owner, ...] = ()
+    """The pod's owner, then that one's. Empty if not known."""
+    throttled: Series = NO_SAMPLES
+    """The share of scheduling periods in which it hit its CPU limit."""
+    kills: tuple[Kill, ...] = ()
+    size: Resources | None = None
+    """What it last ran with."""
+
+    def between(self, after: float, until: float) -> "Track":
+        return replace(
+            self,
+            series={r: series.between(after, until) for r, series in self.series.items()},
+            throttled=self.throttled.between(after, until),
+            kills=tuple(kill for kill in self.kills if after < kill.time <= until),
+        )
+
+
+def pooled(tracks: Iterable[Track], resource: str) -> Series:
+    """The samples of all pods, in no order."""
+    return joined(track.series[resource] for track in tracks)
+
+
+def span(tracks: Sequence[Track]) -> tuple[float, float] | None:
+    """The first and last moment with a sample."""
+    times = [s.times for track in tracks for s in track.series.values() if len(s)]
+    return (float(min(t[0] for t in times)), float(max(t[-1] for t in times))) if times else None

@@ -1,0 +1,194 @@
+"""What one container needs: the strategy's estimate, made safe and held to the policy."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from podsize._model.amounts import CPU, MEMORY, ceil_div, human_amount
+from podsize._model.findings import Code, Severity
+from podsize._model.pod import Resources
+from podsize._model.recommend_codes import Usage
+from podsize._model.recommend_rules import Settings
+from podsize._model.recommendation import StrategyName
+from podsize._usage.history import HOUR, MI, Track, joined, pooled
+from podsize._usage.strategies import as_amount, estimate, rounded
+
+NAMES = {CPU: "CPU", MEMORY: "memory"}
+
+_LEAST_SAMPLES = 24
+_HISTORY_SLACK = 0.98
+"""A day of samples spans a day less one step."""
+_THROTTLED, _BADLY_THROTTLED = 0.01, 0.1
+
+
+class Subject(Struct, frozen=True):
+    """A container to size."""
+
+    tracks: Sequence[Track]
+    settings: Settings
+    current: Resources | None
+    pods: int
+    containers: int
+    """How many run in its pod."""
+    heap: int = 0
+    """A JVM's explicit maximum."""
+
+
+class Remark(NamedTuple):
+    code: Code
+    text: str
+    severity: Severity | None = None
+
+
+class Need(Struct):
+    requests: dict[str, int] = {}
+    """Only the resources that there is advice for."""
+    least_limits: dict[str, int] = {}
+    unsafe_memory: int = 0
+    """The most that it is known to have used, or to have been killed at."""
+    reasons: list[str] = []
+    remarks: list[Remark] = []
+
+    def remark(self, code: Code, reason: str, fix: str, severity: Severity | None = None) -> None:
+        self.reasons.append(reason)
+        self.remarks.append(Remark(code, f"{reason} {fix}".rstrip(), severity))
+
+
+def need_of(subject: Subject, strategy: StrategyName) -> Need:
+    need, settings = Need(), subject.settings
+    if not settings.resources:
+        need.reasons.append("The policy asks for no advice here.")
+        return need
+    shortfalls: dict[str, list[str]] = {}
+    for resource in (r for r in NAMES if r in settings.resources):
+        if shortfall := _shortfall(subject, resource):
+            shortfalls.setdefault(shortfall, []).append(NAMES[resource])
+            continue
+        found = estimate(strategy, resource, subject.tracks, settings.risk, subject.containers)
+        need.requests[resource] = found.request
+        need.reasons.append(f"{sentence_start(resource)} {found.basis}.")
+    for shortfall, names in shortfalls.items():
+        reason = f"Too little history for {' and '.join(names)} advice: {shortfall}."
+        fix = "Check that its pods run and are measured, or wait for more."
+        need.remark(Usage.TOO_LITTLE_HISTORY, reason, fix)
+    _heed_throttling(subject, need)
+    _heed_kills(subject, need)
+    _heed_heap(subject, need)
+    for resource in need.requests:
+        _keep_equal(subject.current, need, resource)
+        _apply_bounds(settings, need, resource)
+    return need
+
+
+def sentence_start(resource: str) -> str:
+    return "CPU" if resource == CPU else "Memory"
+
+
+def is_worth_changing(subject: Subject, need: Need, resource: str, request: int) -> bool:
+    settings = subject.settings
+    current = subject.current.requests.get(resource) if subject.current else None
+    if not current or current == request:
+        return current != request
+    if current < settings.min.of(resource) or current > settings.max.of(resource) > 0:
+        return True
+    if resource == MEMORY and current < request and current <= need.unsafe_memory:
+        return True
+    change, least = abs(request - current), settings.min_change
+    return change * 100 >= current * least.percent and change >= least.of(resource)
+
+
+def _shortfall(subject: Subject, resource: str) -> str | None:
+    moments = np.unique(pooled(subject.tracks, resource).times)
+    if not len(moments):
+        return "no usage was found"
+    hours, wanted = (moments[-1] - moments[0]) / HOUR, subject.settings.min_history_hours
+    if hours < wanted * _HISTORY_SLACK:
+        return f"{hours:.1f} hours of the {wanted} needed"
+    if len(moments) < _LEAST_SAMPLES:
+        return f"{len(moments)} of the {_LEAST_SAMPLES} samples needed"
+    return None
+
+
+def _limit(current: Resources | None, resource: str) -> int:
+    return current.limits.get(resource, 0) if current else 0
+
+
+def _heed_throttling(subject: Subject, need: Need) -> None:
+    shares = joined(track.throttled for track in subject.tracks).values
+    limit = _limit(subject.current, CPU)
+    if not len(shares) or (subject.current and not limit):
+        return
+    share = max(float(shares.mean()), float(np.percentile(shares, 95)))
+    if share >= _THROTTLED:
+        if CPU in need.requests:
+            need.least_limits[CPU] = limit
+        need.remark(
+            Usage.CPU_THROTTLED,
+            f"It was throttled in {share:.0%} of CPU periods when busy, so its limit is not "
+            "lowered.",
+            "Its demand may be above the usage seen: raise the limit, or remove it.",
+            None if share >= _BADLY_THROTTLED else "info",
+        )
+
+
+def _heed_kills(subject: Subject, need: Need) -> None:
+    peak = as_amount(pooled(subject.tracks, MEMORY).values.max(initial=0))
+    need.unsafe_memory = peak
+    kills = [kill for track in subject.tracks for kill in track.kills]
+    if not kills:
+        return
+    unknown = _limit(subject.current, MEMORY)
+    # A limit of 0 means that the node ran out, and then the peak is all there is to go by.
+    fatal = max((unknown if kill.limit is None else kill.limit) or peak for kill in kills)
+    need.unsafe_memory = max(peak, fatal)
+    when = datetime.fromtimestamp(max(kill.time for kill in kills), UTC)
+    reason = (
+        f"It was OOM-killed at {human_amount(MEMORY, fatal)}, most recently around {when:%Y-%m-%d}."
+    )
+    if any(kill.limit is None for kill in kills) and unknown:
+        reason += " The limit of that time is not recorded, so today's is assumed."
+    if MEMORY in need.requests:
+        safe = rounded(MEMORY, max(ceil_div(fatal * 6, 5), fatal + 100 * MI))
+        need.requests[MEMORY] = max(need.requests[MEMORY], safe)
+        if 0 < unknown <= fatal:
+            need.least_limits[MEMORY] = safe
+        elif unknown:
+            need.least_limits[MEMORY] = min(unknown, safe)
+        reason += f" It needs at least {human_amount(MEMORY, safe)}."
+    need.remark(Usage.OOM_KILLED, reason, "Its real demand is not known, so watch it afterwards.")
+
+
+def _heed_heap(subject: Subject, need: Need) -> None:
+    heap, limit = subject.heap, _limit(subject.current, MEMORY)
+    if heap and limit and MEMORY in need.requests:
+        # A JVM needs memory beside its heap. A limit that leaves less has shown that it is enough.
+        least = rounded(MEMORY, ceil_div(heap * 5, 4))
+        least = min(least, limit) if limit > heap else least
+        need.least_limits[MEMORY] = max(need.least_limits.get(MEMORY, 0), least)
+        size = human_amount(MEMORY, heap)
+        need.reasons.append(f"The memory limit must stay above the JVM's -Xmx of {size}.")
+
+
+def _keep_equal(current: Resources | None, need: Need, resource: str) -> None:
+    """A request that equals its limit follows it, so that a Guaranteed pod stays one."""
+    if current and current.requests.get(resource) == _limit(current, resource):
+        need.requests[resource] = max(need.requests[resource], need.least_limits.get(resource, 0))
+
+
+def _apply_bounds(settings: Settings, need: Need, resource: str) -> None:
+    wanted, least, most = (
+        need.requests[resource],
+        settings.min.of(resource),
+        settings.max.of(resource),
+    )
+    request = min(max(wanted, least), most) if most else max(wanted, least)
+    if request != wanted:
+        need.requests[resource] = request
+        need.reasons.append(
+            f"{sentence_start(resource)} is held to the policy's "
+            f"{'min' if request > wanted else 'max'} of {human_amount(resource, request)}, "
+            f"instead of {human_amount(resource, wanted)}."
+        )
