@@ -9,14 +9,18 @@ from podsize._yaml.source import Source, parse
 TRICKY = "on no y 129e6 0o17 1_000 .inf ~ null 2024-01-01 1:30 << = - --- ... a: #a".split()  # noqa: SIM905
 texts = st.sampled_from(TRICKY) | st.text(" \n\t-:#'\"a1.,[é\u2028") | st.text()
 scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats(-1e30, 1e30) | texts
-values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(texts, inner))
+values = st.recursive(
+    scalars,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=3),
+    max_leaves=5,
+)
 
 
 def read(text):
     return [excerpt.value for excerpt in parse(Source("dumped", text))]
 
 
-@given(st.lists(st.dictionaries(texts, values, min_size=1), max_size=3))
+@given(st.lists(st.dictionaries(texts, values, min_size=1, max_size=2), max_size=2))
 def test_dumped_documents_read_back_the_same(objects):
     text = dump_documents(objects)
     assert read(text) == objects

@@ -3,10 +3,16 @@
 from msgspec import Struct
 
 from podsize._model.analysis import Analysis, PlannedWorkload
-from podsize._model.document import Json
+from podsize._model.document import Json, dig
+from podsize._model.edits import Edit
 from podsize._model.errors import PodsizeError, located
 from podsize._model.manifest import Manifest
+from podsize._policy.annotations import ON_WORKLOAD
 from podsize._policy.receipts import rewrite
+
+HELM_HOOK = (*ON_WORKLOAD, "helm.sh/hook")
+
+_LONGEST_ANNOTATION_NAME = 63
 
 
 class Change(Struct, frozen=True):
@@ -17,43 +23,57 @@ class Change(Struct, frozen=True):
     """None removes it."""
     added: tuple[Json, ...] = ()
     """New objects that go after it."""
+    declared: Json | None = None
+    """The object without what podsize wrote earlier; None if podsize wrote all of it."""
+    edits: tuple[Edit, ...] = ()
 
     @property
     def is_real(self) -> bool:
         return bool(self.added) or self.data != self.manifest.document.data
 
 
-def changes_of(analysis: Analysis, *, receipts: bool = True) -> list[Change]:
+def changes_of(analysis: Analysis) -> list[Change]:
     """One entry for each object, in the input's order."""
-    outcomes = {id(manifest): Change(manifest, manifest.data) for manifest in analysis.manifests}
+    outcomes = {id(m): Change(m, m.data, (), m.data) for m in analysis.manifests}
     for planned in analysis.workloads:
-        manifest, added = planned.workload.manifest, list(planned.generated)
+        manifest, edits, added = planned.workload.manifest, planned.edits, list(planned.generated)
+        if dig(manifest.data, HELM_HOOK):
+            # A generated object would not come and go with its hook.
+            edits, added = tuple(edit for edit in edits if not joins_pod_group(edit)), []
         for earlier in planned.superseded:
             if id(earlier) in outcomes:
                 successor = next((new for new in added if _same_object(new, earlier)), None)
-                outcomes[id(earlier)] = Change(
-                    earlier, successor and _updated(earlier.data, successor)
-                )
+                data = successor and _updated(earlier.data, successor)
+                outcomes[id(earlier)] = Change(earlier, data)
                 added = [new for new in added if new is not successor]
-        outcomes[id(manifest)] = Change(manifest, _rewritten(planned, receipts), tuple(added))
+        data = _rewritten(planned, edits)
+        outcomes[id(manifest)] = Change(manifest, data, tuple(added), planned.base, edits)
     return list(outcomes.values())
 
 
-def _rewritten(planned: PlannedWorkload, receipts: bool) -> Json:
-    current = planned.workload.manifest.data
-    if planned.base is current and not planned.edits:
-        return current
-    return rewrite(current, planned.base, planned.edits, planned.kept_receipt, receipt=receipts)
+def joins_pod_group(edit: Edit) -> bool:
+    """Such an edit leaves pods pending unless their PodGroup is written too."""
+    return str(edit.path[-1]).startswith(("schedulerName", "scheduling.", "volcano.sh/"))
+
+
+def _rewritten(planned: PlannedWorkload, edits: tuple[Edit, ...]) -> Json:
+    manifest = planned.workload.manifest
+    if planned.base is manifest.data and not edits:
+        return manifest.data
+    for key in (str(edit.path[-1]) for edit in edits if edit.path[-2:-1] == ("annotations",)):
+        if len(key.rpartition("/")[2]) > _LONGEST_ANNOTATION_NAME:
+            cause = f"{key} is too long for an annotation. Give the flag for the whole workload."
+            raise PodsizeError(located(manifest.document.file, manifest.document.line, cause))
+    return rewrite(manifest.data, planned.base, edits, planned.kept_receipt)
 
 
 def _same_object(new: Json, earlier: Manifest) -> bool:
-    identity = new["apiVersion"], new["kind"], new["metadata"]["name"]
-    return identity == (earlier.api_version, earlier.key.kind, earlier.key.name)
+    return bool(new["kind"] == earlier.key.kind and new["metadata"]["name"] == earlier.key.name)
 
 
 def _updated(earlier: Json, new: Json) -> Json:
     """The spec is podsize's own. Labels and annotations that others added stay."""
-    return {**earlier, "spec": new["spec"]}
+    return {**earlier, "apiVersion": new["apiVersion"], "spec": new["spec"]}
 
 
 def rendered_objects(analysis: Analysis) -> list[Json]:

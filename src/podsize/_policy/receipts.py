@@ -1,7 +1,7 @@
 """The receipt: what podsize wrote and what that displaced. docs/writing.md has the format."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -56,8 +56,11 @@ def restore(root: Field, *, keep_policy: bool) -> tuple[Json, Receipt | None]:
             draft.remove(path)
         _prune(draft, path[:-1], receipt)
     _prune(draft, ON_WORKLOAD, receipt)
-    made = {top: null for top, null in receipt.made.items() if any(_under(p, top) for p in kept)}
-    return draft.data, Receipt(kept, made) if kept else None
+    return draft.data, Receipt(kept, _still_needed(receipt.made, kept)) if kept else None
+
+
+def _still_needed(made: Mapping[Path, bool], fields: Collection[Path]) -> dict[Path, bool]:
+    return {top: null for top, null in made.items() if any(_under(path, top) for path in fields)}
 
 
 def _under(path: Path, top: Path) -> bool:
@@ -84,16 +87,15 @@ def same_value(path: Path, first: object, second: object) -> bool:
         return False
 
 
-def rewrite(
-    current: Json, base: Json, edits: Sequence[Edit], kept: Receipt | None, *, receipt: bool = True
-) -> Json:
+def rewrite(current: Json, base: Json, edits: Sequence[Edit], kept: Receipt | None) -> Json:
     """Apply edits to `base`, the restored form of `current`, and note them in a new receipt."""
     draft = Draft(base)
-    fields, made = (dict(kept.fields), dict(kept.made)) if kept else ({}, {})
+    fields = dict(kept.fields) if kept else {}
     for edit in edits:
         if edit.owner == "user":
             fields.pop(edit.path, None)
             _apply(draft, edit, current)
+    made = _still_needed(kept.made, fields) if kept else {}
     # The user's edits come first, so that the mappings they add never count as podsize's own.
     for edit in edits:
         if edit.owner != "user":
@@ -105,7 +107,7 @@ def rewrite(
             )
             _note_new_mapping(draft.data, edit.path, made)
             _apply(draft, edit, current)
-    if fields and receipt:
+    if fields:
         _note_new_mapping(draft.data, RECEIPT_PATH, made)
         draft.set(RECEIPT_PATH, _encode(Receipt(fields, made), draft.data))
     return draft.data

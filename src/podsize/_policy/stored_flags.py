@@ -1,6 +1,6 @@
 """Keeping the annotations in step with flags, so that the next run decides the same."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from podsize._model.amounts import MEMORY, format_amount
 from podsize._model.document import Json, Path, dig
@@ -23,35 +23,33 @@ def annotation_edits(data: Json, asked: Sequence[tuple[PodSet, list[Asks]]]) -> 
     for path, members in holders.items():
         present = dig(data, path) or {}
         for name in (CLASS, MEMORY_SIZE):
-            changes = dict(_changes(name, members, present))
+            changes = _changes(name, members, present)
             edits += [Edit((*path, k), v) for k, v in changes.items() if present.get(k) != v]
     return edits
 
 
-def _changes(name: str, members: list[_Member], present: Json) -> Iterator[tuple[str, str | None]]:
-    """Yield annotations to set, or with None to remove. A later pair overrides an earlier one."""
-    resized = [m for m in members if name == MEMORY_SIZE and MEMORY in m[2].resizes]
-    general: str | None = present.get(name)
+def _changes(name: str, members: list[_Member], present: Json) -> dict[str, str | None]:
+    """The annotations to set, or with None to remove."""
+    changes: dict[str, str | None] = {}
+    staying = []
     for pod_set, container, ask in members:
         choice = ask.class_name if name == CLASS else ask.memory
         exact, by_container, _ = keys_for(name, pod_set, container)
-        # Kinds without templates share one set of annotations between their pod sets.
-        twins = {m[0].spec_path for m in members if m[1] == container}
-        own_key = exact if len(twins) > 1 else by_container
-        is_resized = (pod_set, container, ask) in resized
-        if is_resized or (choice and choice.origin == "flag"):
-            yield from ((exact, None), (by_container, None))
-        elif choice and choice.names_container:
-            own_key = choice.source if len(twins) == 1 else own_key
-        if is_resized or choice is None:
-            continue
-        value = _spelling(choice, present)
-        if choice.names_container or resized:
-            if choice.origin == "flag" or resized:
-                yield own_key, value
-        elif choice.origin == "flag":
-            general = value
-    yield name, None if resized else general
+        if name == MEMORY_SIZE and MEMORY in ask.resizes:
+            changes.update(dict.fromkeys((exact, by_container, name)))
+        elif choice:
+            # Kinds without templates share one set of annotations between their pod sets.
+            twins = {member[0].path for member in members if member[1] == container}
+            staying.append((choice, exact if len(twins) > 1 else by_container))
+            if choice.origin == "flag":
+                changes.update(dict.fromkeys((exact, by_container)))
+    removed = set(changes)
+    for choice, own_key in staying:
+        # A container whose annotation goes because of another gets one of its own.
+        if choice.origin == "flag" or choice.source in removed:
+            is_own = choice.names_container or name in removed
+            changes[own_key if is_own else name] = _spelling(choice, present)
+    return changes
 
 
 def _spelling(choice: Choice[str] | Choice[int], present: Json) -> str:

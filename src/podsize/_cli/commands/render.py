@@ -1,0 +1,35 @@
+"""`podsize render`."""
+
+import click
+
+from podsize._cli.options import Run, output_option, planning_options
+from podsize._cli.output import exit_status, print_findings, print_json, print_text
+from podsize._engine.rendering import rendered_objects
+
+
+@click.command("render")
+@planning_options
+@output_option("yaml", "json")
+def command(run: Run, output: str) -> int:
+    """Print the input with the decided sizes, HPAs and PodGroups.
+
+    Findings go to standard error. If one is an error, no manifest is printed.
+
+    \b
+    Examples:
+      podsize render k8s/ | kubectl apply -f -
+      podsize render chart/ --values prod.yaml -n shop | kubectl apply -n shop -f -
+      podsize render web.yaml --memory 1Gi -o json
+    """
+    from podsize._yaml.dumping import dump_documents
+
+    analysis = run.analyse()
+    print_findings(analysis.findings)
+    if exit_status(analysis.findings):
+        return 1
+    objects = rendered_objects(analysis)
+    if output == "json":
+        print_json({"apiVersion": "v1", "kind": "List", "items": objects})
+    else:
+        print_text(dump_documents(objects))
+    return 0

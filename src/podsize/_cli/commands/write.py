@@ -1,0 +1,27 @@
+"""`podsize write`."""
+
+import click
+
+from podsize._cli.options import Run, planning_options
+
+
+@click.command("write")
+@planning_options
+@click.option("--check", is_flag=True, help="Write nothing; exit with 1 if a file would change.")
+@click.option("--diff", "show_diff", is_flag=True, help="Write nothing; print what would change.")
+def command(run: Run, check: bool, show_diff: bool) -> int:
+    """Write the decided sizes, HPAs and PodGroups into the source files.
+
+    Only the changed values are touched. A Kustomize overlay gets a patch, and a Helm chart gets
+    values. If anything is wrong, no file is changed.
+
+    \b
+    Examples:
+      podsize write k8s/ --diff
+      podsize write k8s/ --request web/app:cpu=300m
+      podsize write overlays/prod --check
+      podsize write chart/ --values prod.yaml
+    """
+    from podsize._cli.writing import write_changes
+
+    return write_changes(run, run.overrides, check=check, show_diff=show_diff)

@@ -1,0 +1,47 @@
+"""From an analysis to the file edits that carry it out. Nothing is written here."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from podsize._engine.rendering import Change, changes_of
+from podsize._model.analysis import Analysis
+from podsize._model.document import position_of
+from podsize._model.errors import PodsizeError
+from podsize._model.findings import Finding
+from podsize._model.policy import PolicySpec
+from podsize._sources.inputs import Inputs
+from podsize._sources.replacing import FileEdit
+from podsize._yaml.rewriting import Revision, splices_for
+from podsize._yaml.source import Place, Source
+
+
+class Proposal(Struct):
+    edits: list[FileEdit] = []
+    findings: list[Finding] = []
+    advice: list[str] = []
+    """What the user has to do for the edits to take effect."""
+
+
+def propose(inputs: Inputs, analysis: Analysis, policy: PolicySpec | None) -> Proposal:
+    """Raise with every change that cannot be made."""
+    changes = changes_of(analysis)
+    proposal, problems = Proposal(), []
+    for source, revisions in _by_file(changes).items():
+        try:
+            proposal.edits.append(FileEdit(source, splices_for(revisions)))
+        except PodsizeError as error:
+            problems += error.args
+    if problems:
+        raise PodsizeError(*problems, "No file was changed.")
+    return proposal
+
+
+def _by_file(changes: Iterable[Change]) -> dict[Source, list[Revision]]:
+    files: dict[Source, list[Revision]] = {}
+    for change in changes:
+        place = position_of(change.manifest.document)
+        if isinstance(place, Place) and change.is_real:
+            revision = Revision(place, change.data, change.added, change.declared)
+            files.setdefault(place.excerpt.source, []).append(revision)
+    return files

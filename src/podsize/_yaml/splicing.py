@@ -1,0 +1,133 @@
+"""The splices that turn one document's text from its value into another."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from podsize._model.document import Json
+from podsize._yaml.block_style import BlockStyle
+from podsize._yaml.dumping import flow_text, is_filled, quoted, scalar_text
+from podsize._yaml.flow_style import FlowStyle
+from podsize._yaml.layout import Gap, Layout, Splice
+from podsize._yaml.source import Excerpt
+
+ABSENT: Any = object()
+Step = tuple[int | None, bool, list[tuple[str | None, Any]]]
+"""An entry, whether it stays, and what goes after it. With no entry: what goes first."""
+
+
+class Splicer:
+    """Aliases and merged keys are never edited. They follow their anchor, or the check fails.
+
+    `declared` is the value without what podsize wrote earlier. What is not in it has no style of
+    the user's to keep, and is written as if for the first time.
+    """
+
+    def __init__(self, excerpt: Excerpt) -> None:
+        self.layout = Layout(excerpt)
+        self.block, self.flow = BlockStyle(self.layout), FlowStyle(self.layout)
+        self.splices: list[Splice] = []
+        self._outline = excerpt.outline
+
+    def edit_mapping(self, node: int, old: Json, new: Json, declared: Any) -> None:
+        keys = self._outline.keys
+        children = list(self._outline.children(node))
+        nodes = {keys[child]: child for child in children}
+        added: dict[int | None, list[tuple[str | None, Any]]] = {}
+        previous = None
+        for key, value in new.items():
+            if key not in old:
+                # A merge overwrites the keys before it.
+                added.setdefault(children[-1] if "<<" in nodes else previous, []).append(
+                    (key, value)
+                )
+            elif key in nodes:
+                previous = nodes[key]
+                if old[key] is not value and old[key] != value:
+                    own = declared.get(key, ABSENT) if isinstance(declared, dict) else ABSENT
+                    self._edit(node, previous, old[key], value, own)
+        if added or len(new) < len(old):
+            stays = (keys[child] in new or keys[child] not in old for child in children)
+            steps = ((c, s, added.get(c, [])) for c, s in zip(children, stays, strict=True))
+            self.rearrange(node, [(None, True, added.get(None, [])), *steps])
+
+    def _edit_list(self, node: int, old: list[Any], new: list[Any], declared: Any) -> None:
+        children = list(self._outline.children(node))
+        declared = declared if isinstance(declared, list) else []
+        if len(children) != len(old):
+            return
+        steps: list[Step] = []
+        for index, (child, item) in enumerate(zip(children, old, strict=True)):
+            wanted = new[index] if index < len(new) else ABSENT
+            if item is wanted or item == wanted:
+                steps.append((child, True, []))
+            elif index < len(declared) and _same_shape(item, wanted):
+                self._edit(node, child, item, wanted, declared[index])
+                steps.append((child, True, []))
+            else:
+                steps.append((child, False, [] if wanted is ABSENT else [(None, wanted)]))
+        steps[-1][2].extend((None, item) for item in new[len(old) :])
+        self.rearrange(node, steps)
+
+    def rearrange(self, parent: int, steps: Iterable[Step]) -> None:
+        """Remove and add entries. At least one must be left."""
+        style = self.block if self._outline.is_block(parent) else self.flow
+        for gap in _gaps(steps):
+            self.splices += style.fill(parent, gap)
+
+    def _edit(self, parent: int, node: int, old: Any, new: Any, declared: Any) -> None:
+        outline = self._outline
+        if self.layout.text[
+            outline.start(node) : outline.start(node) + 1
+        ] == "*" and not outline.is_block(node):
+            return
+        has_entries = next(outline.children(node), None) is not None
+        if has_entries and is_filled(new) and type(old) is type(new):
+            (self.edit_mapping if isinstance(new, dict) else self._edit_list)(
+                node, old, new, declared
+            )
+        elif (
+            outline.is_block(parent)
+            and (outline.is_block(node) or is_filled(new) or None in (old, new))
+            and outline.keys[node] is not None
+        ):
+            self.splices += self.block.replace(parent, node, new)
+        else:
+            self._replace_inline(parent, node, old, new, declared)
+
+    def _replace_inline(self, parent: int, node: int, old: Any, new: Any, declared: Any) -> None:
+        layout, start = self.layout, self._outline.start(node)
+        mark = layout.first_character(node)
+        # Quotes that podsize had to add say nothing of how the user writes.
+        forced = old != declared and isinstance(old, str) and scalar_text(old)[0] == mark
+        if isinstance(new, str) and mark in ("'", '"') and not (forced or self.flow.is_json):
+            text = quoted(new, mark)
+        elif not self._outline.is_block(parent):
+            text = self.flow.value_text(parent, new)
+        else:
+            text = scalar_text(new) if isinstance(new, str) else flow_text(new)
+        properties = layout.text[start : layout.content_start(node)]
+        if "!" not in properties.replace("!!str", "") or not properties:
+            start += len(properties)
+        else:
+            text = " ".join([*(word for word in properties.split() if word[0] == "&"), text])
+        self.splices.append(Splice(start, layout.end(node), text))
+
+
+def _same_shape(old: Any, new: Any) -> bool:
+    if is_filled(old) or is_filled(new):
+        return type(old) is type(new) and bool(old and new)
+    return new is not ABSENT and None not in (old, new)
+
+
+def _gaps(steps: Iterable[Step]) -> Iterator[Gap]:
+    gap = Gap(None, [], [], None)
+    for node, stays, added in steps:
+        if node is not None and stays:
+            if gap.removed or gap.added:
+                yield gap._replace(after=node)
+            gap = Gap(node, [], [], None)
+        elif node is not None:
+            gap.removed.append(node)
+        gap.added.extend(added)
+    if gap.removed or gap.added:
+        yield gap
