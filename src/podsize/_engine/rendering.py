@@ -10,8 +10,7 @@ from podsize._model.manifest import Manifest
 from podsize._policy.annotations import ON_WORKLOAD
 from podsize._policy.receipts import rewrite
 
-HELM_HOOK = (*ON_WORKLOAD, "helm.sh/hook")
-
+_HELM_HOOK = (*ON_WORKLOAD, "helm.sh/hook")
 _LONGEST_ANNOTATION_NAME = 63
 
 
@@ -37,7 +36,7 @@ def changes_of(analysis: Analysis) -> list[Change]:
     outcomes = {id(m): Change(m, m.data, (), m.data) for m in analysis.manifests}
     for planned in analysis.workloads:
         manifest, edits, added = planned.workload.manifest, planned.edits, list(planned.generated)
-        if dig(manifest.data, HELM_HOOK):
+        if dig(manifest.data, _HELM_HOOK):
             # A generated object would not come and go with its hook.
             edits, added = tuple(edit for edit in edits if not joins_pod_group(edit)), []
         for earlier in planned.superseded:
@@ -49,6 +48,12 @@ def changes_of(analysis: Analysis) -> list[Change]:
         data = _rewritten(planned, edits)
         outcomes[id(manifest)] = Change(manifest, data, tuple(added), planned.base, edits)
     return list(outcomes.values())
+
+
+def is_helm_test(data: Json) -> bool:
+    """Whether only `helm test` creates an object."""
+    events = dig(data, _HELM_HOOK)
+    return isinstance(events, str) and all(e.strip().startswith("test") for e in events.split(","))
 
 
 def joins_pod_group(edit: Edit) -> bool:

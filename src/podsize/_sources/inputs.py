@@ -1,52 +1,108 @@
 """What the PATH arguments hold."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
 
 from podsize._model.document import Document
 from podsize._model.errors import PodsizeError
 from podsize._sources.files import folder_entries, read_documents, read_if_manifest, read_source
 from podsize._sources.helm_options import HelmOptions
+from podsize._sources.markers import is_chart, is_library_chart, kustomization_in
+
+if TYPE_CHECKING:
+    from podsize._sources.helm import Chart
+    from podsize._sources.kustomize import Overlay
+
+
+@contextmanager
+def collecting(problems: list[str]) -> Iterator[None]:
+    """Note an error and carry on, so that one run reports them all."""
+    try:
+        yield
+    except PodsizeError as error:
+        problems += error.args
+
+
+class _Found(NamedTuple):
+    path: str
+    named: bool
+    """False for what was found in a folder."""
+    overlay: Overlay | None = None
 
 
 class Inputs:
-    def __init__(self, paths: Iterable[str], helm: HelmOptions | None = None) -> None:
+    def __init__(
+        self, paths: Iterable[str], helm: HelmOptions | None = None, *, allow_empty: bool = False
+    ) -> None:
         self.helm = helm or HelmOptions()
         self.documents: list[Document] = []
+        self.overlays: list[Overlay] = []
+        self.charts: list[Chart] = []
         self.skipped = 0
         """Files in folders that are no manifests."""
         self._problems: list[str] = []
-        self._seen: set[str] = set()
+        self._found: dict[str, _Found] = {}
+        self._folders: set[str] = set()
+        self._parts: set[str] = set()
+        """What an overlay is built from, and so is not counted beside it."""
         paths = list(paths)
         for path in paths:
-            self._read(path, named=True)
+            self._find(path, named=True)
+        for real, found in self._found.items():
+            if found.named or real not in self._parts:
+                with collecting(self._problems):
+                    self.documents += self._read(*found)
         if self._problems:
             raise PodsizeError(*self._problems)
-        if not self.documents:
+        if not (self.documents or allow_empty):
             names = ", ".join("standard input" if path == "-" else path for path in paths)
             skipped = f" {self.skipped} other files were skipped." if self.skipped else ""
             raise PodsizeError(f"no Kubernetes manifests found in {names or 'no path'}.{skipped}")
 
-    def _read(self, path: str, *, named: bool) -> None:
+    def _find(self, path: str, *, named: bool) -> None:
         real = os.path.realpath(path)
-        if real in self._seen:
-            return
-        self._seen.add(real)
-        try:
-            if path != "-" and os.path.isdir(path):
-                self._read_folder(path)
-            elif named:
-                self.documents += read_documents(read_source(path))
-            elif (documents := read_if_manifest(path)) is None:
-                self.skipped += 1
-                self._seen.remove(real)
-            else:
-                self.documents += documents
-        except PodsizeError as error:
-            self._problems += error.args
+        is_folder = path != "-" and os.path.isdir(path)
+        with collecting(self._problems):
+            if is_folder and (file := kustomization_in(path)):
+                from podsize._sources.kustomize import Overlay
 
-    def _read_folder(self, folder: str) -> None:
-        for entry in folder_entries(folder):
-            self._read(
-                entry.name if folder == "." and entry.name != "-" else entry.path, named=False
-            )
+                overlay = Overlay(file)
+                overlay.add_parts(self._parts)
+                self._add(real, _Found(path, named, overlay))
+            elif not is_folder or is_chart(path):
+                self._add(real, _Found(path, named))
+            elif real not in self._folders:
+                self._folders.add(real)
+                for entry in folder_entries(path):
+                    bare = path == "." and entry.name != "-"
+                    self._find(entry.name if bare else entry.path, named=False)
+
+    def _add(self, real: str, found: _Found) -> None:
+        earlier = self._found.get(real)
+        # A link's name may mark a manifest where its target's does not.
+        if not earlier or (
+            not earlier.named and (found.named or not os.path.splitext(earlier.path)[1])
+        ):
+            self._found[real] = found
+
+    def _read(self, path: str, named: bool, overlay: Overlay | None) -> list[Document]:
+        if overlay:
+            if not named and overlay.settings.get("kind") == "Component":
+                return []
+            overlay.read()
+            self.overlays.append(overlay)
+            return overlay.documents
+        if path != "-" and os.path.isdir(path):
+            from podsize._sources.helm import Chart
+
+            if not named and is_library_chart(path):
+                return []
+            self.charts.append(Chart(path, self.helm))
+            return self.charts[-1].documents
+        documents = read_documents(read_source(path)) if named else read_if_manifest(path)
+        self.skipped += documents is None
+        return documents or []

@@ -10,7 +10,10 @@ from podsize._model.document import position_of
 from podsize._model.errors import PodsizeError
 from podsize._model.findings import Finding
 from podsize._model.policy import PolicySpec
-from podsize._sources.inputs import Inputs
+from podsize._policy.ignoring import without_ignored
+from podsize._sources.helm_writing import ChartWriter
+from podsize._sources.inputs import Inputs, collecting
+from podsize._sources.kustomize_writing import overlay_edits
 from podsize._sources.replacing import FileEdit
 from podsize._yaml.rewriting import Revision, splices_for
 from podsize._yaml.source import Place, Source
@@ -25,13 +28,24 @@ class Proposal(Struct):
 
 def propose(inputs: Inputs, analysis: Analysis, policy: PolicySpec | None) -> Proposal:
     """Raise with every change that cannot be made."""
-    changes = changes_of(analysis)
-    proposal, problems = Proposal(), []
-    for source, revisions in _by_file(changes).items():
-        try:
+    changes = {id(change.manifest.document): change for change in changes_of(analysis)}
+    proposal, settings = Proposal(), policy or PolicySpec()
+    problems: list[str] = []
+    for source, revisions in _by_file(changes.values()).items():
+        with collecting(problems):
             proposal.edits.append(FileEdit(source, splices_for(revisions)))
-        except PodsizeError as error:
-            problems += error.args
+    for overlay in inputs.overlays:
+        with collecting(problems):
+            proposal.edits += overlay_edits(overlay, [changes[id(d)] for d in overlay.documents])
+    for chart in inputs.charts:
+        own = [changes[id(document)] for document in chart.documents]
+        writer = ChartWriter(chart, own, analysis.workloads, settings.helm)
+        with collecting(problems):
+            proposal.edits += writer.edits()
+        manifests = [change.manifest for change in own if change.edits or change.added]
+        found = without_ignored(writer.findings, settings.ignore, manifests)
+        proposal.findings += (finding for finding in found if finding not in analysis.findings)
+        proposal.advice += writer.advice
     if problems:
         raise PodsizeError(*problems, "No file was changed.")
     return proposal

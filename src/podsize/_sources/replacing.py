@@ -10,7 +10,7 @@ from glob import escape, glob
 from typing import NamedTuple
 
 from podsize._model.errors import PodsizeError
-from podsize._sources.files import read_bytes, read_source
+from podsize._sources.files import read_bytes
 from podsize._yaml.layout import Splice, spliced
 from podsize._yaml.source import Source
 
@@ -26,26 +26,6 @@ class FileEdit(NamedTuple):
 
     def content(self) -> bytes:
         return self.source.encode(spliced(self.source.text, self.splices))
-
-
-def read_own_file(path: str, mark: str) -> Source | None:
-    """Read a file that podsize keeps, and that therefore starts with `mark`."""
-    if not os.path.lexists(path):
-        return None
-    source = read_source(path)
-    if not source.text.startswith(mark):
-        raise PodsizeError(
-            f"{path}: podsize needs this name, but did not write this file. Move it."
-        )
-    return source
-
-
-def own_file_edit(path: str, old: Source | None, text: str) -> list[FileEdit]:
-    """The edit, if any, that makes such a file hold `text`. No text removes it."""
-    source = old or Source(path, "")
-    text = text.replace("\n", "\r\n") if "\r\n" in source.text else text
-    splices = [Splice(0, len(source.text), text)]
-    return [] if text == source.text else [FileEdit(source, splices, old is None, not text)]
 
 
 def replace_files(edits: Sequence[FileEdit]) -> None:

@@ -30,7 +30,7 @@ class Gap(NamedTuple):
 
 def spliced(text: str, splices: list[Splice], start: int = 0, end: int | None = None) -> str:
     """Apply splices that are in order, to the whole text or a part of it."""
-    parts = []
+    parts: list[str] = []
     for splice in splices:
         parts += (text[start : splice.start], splice.text)
         start = splice.end

@@ -1,0 +1,100 @@
+"""Built sources keep decisions in two layers: what the user asked for, and what a policy derives.
+
+The second is recomputed from a build without it, so it needs no receipt on disk.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from podsize._engine.rendering import Change
+from podsize._model.document import Document, Json, Path, dig
+from podsize._model.edits import Edit, apply_edits
+from podsize._model.fields import Field
+from podsize._model.manifest import Key, identify
+from podsize._model.pod import SIDES
+from podsize._model.policy import PLACEMENT_FIELDS
+from podsize._policy.receipts import RECEIPT_PATH, restore, rewrite
+
+CONTAINER_LISTS = ("containers", "initContainers")
+
+
+class Identity(NamedTuple):
+    """An object, across builds of one source."""
+
+    key: Key
+    occurrence: int
+
+
+def by_identity(objects: Iterable[Json]) -> dict[Identity, Json]:
+    seen: Counter[Key] = Counter()
+    found = {}
+    for data in objects:
+        key = identify(Document(data), "").key
+        found[Identity(key, seen[key])] = data
+        seen[key] += 1
+    return found
+
+
+def differences(old: Any, new: Any, path: Path = ()) -> Iterator[Edit]:
+    """The edits of single values that turn `old` into `new`. Null and `{}` count as absent."""
+    if old is new or old == new:
+        return
+    if isinstance(old, dict | None) and isinstance(new, dict | None):
+        old, new = old or {}, new or {}
+        for key in {**new, **old}:
+            yield from differences(old.get(key), new.get(key), (*path, key))
+    elif isinstance(old, list) and isinstance(new, list) and (pairs := _pairs(old, new, path)):
+        for index, (first, second) in enumerate(pairs):
+            yield from differences(first, second, (*path, index))
+    else:
+        yield Edit(path, new)
+
+
+def _pairs(old: list[Any], new: list[Any], path: Path) -> list[tuple[Any, Any]]:
+    """The items that correspond. None do in a list that is a single value."""
+    if is_placement(path) or not all(isinstance(item, dict) for item in (*old, *new)):
+        return []
+    if path[-1] in CONTAINER_LISTS:
+        # An outdated patch brings back a container that its base has dropped.
+        named = {str(item.get("name")): item for item in new}
+        return [(item, named.get(str(item.get("name")), item)) for item in old]
+    return list(zip(old, new, strict=True)) if len(old) == len(new) else []
+
+
+def is_placement(path: Path) -> bool:
+    return any(step in PLACEMENT_FIELDS for step in path)
+
+
+def is_amount(path: Path) -> bool:
+    return len(path) > 2 and path[-2] in SIDES
+
+
+def with_layer(declared: Json, edits: Iterable[Edit]) -> Json:
+    """The object as if a policy's `edits` had been written into it, with their receipt."""
+    owned = [
+        Edit(edit.path, edit.value, "policy")
+        for edit in edits
+        if edit.value is not None and len(edit.path) > 1 and edit.path != RECEIPT_PATH
+    ]
+    if not owned:
+        return declared
+    base, kept = restore(Field.root(Document(declared)), keep_policy=True)
+    return rewrite(declared, base, owned, kept)
+
+
+def layers_of(change: Change, declared: Json) -> tuple[Json, Json]:
+    """The object with the user's changes, and with all. `declared` lacks the policy's layer."""
+    manifest = change.manifest
+    asked = [edit for edit in change.edits if edit.owner == "user"]
+    resized = apply_edits(declared, [*differences(manifest.document.data, manifest.data), *asked])
+    wanted = change.data or resized
+    if dig(declared, RECEIPT_PATH) is None:
+        wanted = apply_edits(wanted, [Edit(RECEIPT_PATH, None)])
+    return resized, wanted
+
+
+def rests_on_policy(changes: Iterable[Change]) -> bool:
+    """Whether a run with no policy has to leave the layer of these changes alone."""
+    receipts = (dig(change.data, RECEIPT_PATH) for change in changes)
+    return any(isinstance(receipt, str) and '"policy":{' in receipt for receipt in receipts)

@@ -1,0 +1,16 @@
+"""The policy's word on where a chart's values are, for charts that probing cannot read."""
+
+from podsize._model.custom_kinds import parse_path
+from podsize._model.errors import InvalidValueError, shown
+from podsize._model.sections import Name, Section
+
+
+class HelmSettings(Section, frozen=True):
+    resources: dict[str, Name] = {}
+    """From WORKLOAD[/PODSET][/CONTAINER] globs to the values path of the `resources` block."""
+
+    def __post_init__(self) -> None:
+        for target, path in self.resources.items():
+            if target.count("/") > 2 or not all(target.split("/")):
+                raise InvalidValueError(f"{shown(target)} is not WORKLOAD[/PODSET][/CONTAINER].")
+            parse_path(path)

@@ -1,0 +1,29 @@
+"""Running Helm and Kustomize."""
+
+import subprocess
+from collections.abc import Sequence
+
+from podsize._model.document import Document
+from podsize._model.errors import PodsizeError
+from podsize._sources.files import read_documents
+from podsize._yaml.source import Source
+
+
+class BuildError(PodsizeError):
+    """The program ran, and refused its input."""
+
+
+def build_documents(folder: str, title: str, command: Sequence[str]) -> list[Document]:
+    """Read what a program prints. Their positions are in its output, not in any file."""
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    except OSError as error:
+        raise PodsizeError(f"{folder}: could not run {title}: {error.strerror}.") from None
+    if done.returncode:
+        lines = done.stderr.decode(errors="replace").splitlines()
+        said = (f"  {line}" for line in lines if line.strip())
+        raise BuildError(f"{folder}: {title} failed with status {done.returncode}:", *said)
+    try:
+        return read_documents(Source.decode(f"{folder} (output of {title})", done.stdout))
+    except PodsizeError as error:
+        raise BuildError(*error.args) from None
