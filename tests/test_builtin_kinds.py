@@ -110,8 +110,11 @@ def test_origins():
     defaults = limit_range(default={"memory": "1Gi", "cpu": 2}, defaultRequest={"cpu": 1})
     plan = planned(defaults, deployment(container("app", None, {"cpu": "500m"})))
     assert pod_set(plan)["containers"][0]["origins"] == {
-        "requests.cpu": "limit", "limits.cpu": "declared", "requests.memory": "limit-range", "limits.memory": "limit-range",
-    }  # fmt: skip
+        "requests.cpu": "limit",
+        "limits.cpu": "declared",
+        "requests.memory": "limit-range",
+        "limits.memory": "limit-range",
+    }
 
 
 def test_a_refused_pod_still_counts():

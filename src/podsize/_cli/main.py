@@ -4,11 +4,12 @@ import gc
 import io
 import os
 import re
+import select
 import sys
 from importlib import import_module
 from importlib.util import find_spec
 from pkgutil import iter_modules
-from typing import NoReturn
+from typing import NoReturn, cast
 
 import click
 
@@ -66,7 +67,7 @@ def main() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        status = run(sys.argv[1:])
+        status = run(sys.argv[1:] or (["krm"] if _has_piped_input() else []))
         sys.stdout.flush()
     except BrokenPipeError:
         status = 141
@@ -75,6 +76,15 @@ def main() -> NoReturn:
     sys.stderr.flush()
     # Freeing a large plan object by object takes a noticeable part of the run.
     os._exit(status)
+
+
+def _has_piped_input() -> bool:
+    """Kustomize runs a function with no arguments, and its input on a pipe."""
+    try:
+        ready = not sys.stdin.isatty() and select.select([sys.stdin], [], [], 2)[0]
+        return bool(ready and cast(io.BufferedReader, sys.stdin.buffer).peek(1))
+    except (OSError, ValueError, AttributeError):
+        return False
 
 
 def run(args: list[str]) -> int:

@@ -158,6 +158,8 @@ class WorkloadPlanner:
         for pod_set, autoscaler, earlier in pairs:
             rules = self._surroundings.rules.of(workload.key.namespace)
             before = earlier, admit(pod_set.source.pod, rules).pod
+            if self._overrides.resizes:  # Advice moves the targets too, and reports that itself.
+                before = autoscaler, pod_set.admission.pod
             planned.append(thresholds.plan_autoscaler(autoscaler, pod_set, before, root.reporter))
             verticals = [each for each in scalers if isinstance(each, Vertical)]
             thresholds.check_verticals(planned[-1], pod_set.admission.pod, verticals)

@@ -8,6 +8,7 @@ from msgspec import Meta
 from podsize._model.amounts import CPU, GI, MEMORY, WHOLE, Amounts, format_amount, is_bytes
 from podsize._model.custom_kinds import CustomKind
 from podsize._model.errors import InvalidValueError
+from podsize._model.helm_settings import HelmSettings
 from podsize._model.node_pools import NodePool
 from podsize._model.recommend_rules import RecommendRule
 from podsize._model.sections import Name, Section, Size
@@ -151,15 +152,15 @@ class GangSettings(Section, frozen=True):
 class Prices(Section, frozen=True):
     """What a request costs a month: for one core, one Gi of any bytes, or one device."""
 
-    cpu: Fraction = Fraction(0)
-    memory: Fraction = Fraction(0)
+    cpu: Fraction | None = None
+    memory: Fraction | None = None
     other: dict[str, Fraction] = {}
     currency: str = "USD"
 
     def monthly(self, amounts: Amounts) -> Fraction:
         prices = {**self.other, CPU: self.cpu, MEMORY: self.memory}
         costs = (
-            prices.get(resource, 0) * Fraction(amount, GI if is_bytes(resource) else WHOLE)
+            (prices.get(resource) or 0) * Fraction(amount, GI if is_bytes(resource) else WHOLE)
             for resource, amount in amounts.items()
         )
         return sum(costs, Fraction(0))
@@ -185,6 +186,7 @@ class PolicySpec(Section, frozen=True):
     prices: Prices | None = None
     ignore: tuple[str | Ignore, ...] = ()
     node_pools: tuple[NodePool, ...] = ()
+    helm: HelmSettings = HelmSettings()
     recommend: tuple[RecommendRule, ...] = ()
 
 

@@ -10,6 +10,7 @@ from podsize._model.manifest import Manifest
 from podsize._model.metrics import read_metrics
 from podsize._model.policy import PLACEMENT_FIELDS, ComputeClass, PolicyFile, PolicySpec
 from podsize._policy.parsing import parse_section
+from podsize._policy.placement_checks import check_placement
 
 _ACORN_KINDS = {
     (group, f"{scope}ComputeClass{suffix}")
@@ -34,6 +35,7 @@ def read_policy(document: Document) -> PolicySpec:
 
 def _check_classes(spec: PolicySpec, fields: Sequence[Field]) -> None:
     for index, (compute_class, field) in enumerate(zip(spec.classes, fields, strict=True)):
+        check_placement(field)
         if clash := _clash(compute_class, spec.classes[:index]):
             field.invalid(clash)
         if complaint := spec.memory.objection(compute_class.memory.default or 0):
@@ -72,9 +74,11 @@ def acorn_classes(
         found = parse_section(
             Field(_in_policy_form(manifest, root), (), root.reporter), ComputeClass
         )
+        if found:
+            check_placement(root)
         if found and (clash := _clash(found, [*own, *classes])):
             root["default"].report(Sizing.INVALID_CLASS, f"it {clash}")
-        elif found:
+        elif found and not root.reporter.errors:
             classes.append(found)
         findings += root.reporter.findings
     return classes

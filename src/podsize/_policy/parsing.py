@@ -41,10 +41,10 @@ def _parse(field: Field, expected: inspect.Type) -> Any:
             return {key: _parse(value, expected.value_type) for key, value in field.entries()}
         case inspect.UnionType():
             options = [t for t in expected.types if not isinstance(t, inspect.NoneType)]
-            as_text = [t for t in options if isinstance(t, inspect.StrType)]
-            return _parse(
-                field, (as_text if isinstance(field.value, str) and as_text else options)[0]
-            )
+            # Text takes the option that is text, and anything else takes another.
+            is_text = isinstance(field.value, str)
+            options.sort(key=lambda option: isinstance(option, inspect.StrType) != is_text)
+            return _parse(field, options[0])
         case inspect.AnyType():
             return field.value
     return _parse_scalar(field.required(), expected)

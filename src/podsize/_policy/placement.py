@@ -49,7 +49,13 @@ def _merge_selectors(present: Json, wanted: Json) -> Json:
 
 
 def _append_missing(present: list[Any], wanted: list[Any]) -> list[Any]:
-    return [*present, *(item for item in wanted if item not in present)]
+    known = [_as_stored(item) for item in present]
+    return [*present, *(item for item in wanted if _as_stored(item) not in known)]
+
+
+def _as_stored(item: Any) -> Any:
+    """The API server drops empty text."""
+    return {k: v for k, v in item.items() if v != ""} if isinstance(item, dict) else item
 
 
 def _merge_affinity(present: Json, wanted: Json) -> Json:

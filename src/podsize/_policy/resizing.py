@@ -34,10 +34,10 @@ class _Resizing:
     def __init__(self, sheet: Worksheet, row: Row, resource: str, ask: Resize) -> None:
         self.sheet, self.row, self.resource, self.ask = sheet, row, resource, ask
         defaults, bounds = sheet.rules.defaults, sheet.rules.bounds
+        request = row.request(resource)
         self.had_zero_limit = row.limits.get(resource) == 0
         if self.had_zero_limit:
             row.put("limits", resource, None)
-        request = row.request(resource)
         self.request = defaults.requests.get(resource) if request is None else request
         self.limit = row.limits.get(resource) or defaults.limits.get(resource) or 0
         # A limit below its request has no ratio worth keeping.
