@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-live lint bench
+.PHONY: demo test test-live lint bench schemas
 
 $(READY): pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
@@ -24,3 +24,6 @@ lint: $(READY)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+schemas: $(READY)
+	for name in policy plan recommend diff; do $(BIN)/podsize schema $$name > schemas/$$name.json; done

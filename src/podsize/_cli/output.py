@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,8 @@ from podsize._model.findings import SEVERITIES, Finding, Severity
 from podsize._reports.text import finding_lines
 
 _PIPE_WIDTH = 80
+# GitHub Actions runs any line of a log that starts with "::".
+_WORKFLOW_COMMAND = re.compile(r"^((?:\x1b\[\d+m| )*)::", re.MULTILINE)
 
 
 def output_width() -> int:
@@ -26,7 +29,7 @@ def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
     colour = False if os.environ.get("NO_COLOR") else None
     lines = iter(lines)
     while batch := list(islice(lines, 1000)):
-        click.echo("\n".join(batch), err=err, color=colour)
+        click.echo(_WORKFLOW_COMMAND.sub(r"\1\\::", "\n".join(batch)), err=err, color=colour)
 
 
 def print_text(text: str) -> None:

@@ -1,18 +1,38 @@
-"""Printing a plan in the format that `-o` names."""
+"""Printing a plan in the format that `-o` names. Only that format's module is imported."""
 
-from podsize._cli.output import output_width, print_json, print_lines
+from podsize._cli.output import output_width, print_json, print_lines, print_text
 from podsize._model.analysis import Analysis
 from podsize._model.policy import PolicySpec
-from podsize._reports.plan_json import plan_json
-from podsize._reports.plan_table import plan_lines
 
-FORMATS = ("table", "json")
+FORMATS = ("table", "json", "markdown", "csv", "sarif", "github", "html")
 
 
 def print_plan(
     analysis: Analysis, output: str, policy: PolicySpec | None, *, explain: bool, skipped: int
 ) -> None:
-    if output == "json":
-        print_json(plan_json(analysis))
-    else:
-        print_lines(plan_lines(analysis, output_width(), explain=explain, skipped=skipped))
+    prices = policy.prices if policy else None
+    match output:
+        case "json":
+            from podsize._reports.plan_json import plan_json
+
+            print_json(plan_json(analysis))
+        case "markdown" | "csv":
+            from podsize._reports.plan_exports import plan_csv, plan_markdown
+
+            print_text(plan_csv(analysis) if output == "csv" else plan_markdown(analysis, prices))
+        case "sarif":
+            from podsize._reports.annotations import sarif
+
+            print_json(sarif(analysis.findings))
+        case "github":
+            from podsize._reports.annotations import github_annotations
+
+            print_text(github_annotations(analysis.findings))
+        case "html":
+            from podsize._reports.html import plan_html
+
+            print_text(plan_html(analysis, prices))
+        case _:
+            from podsize._reports.plan_table import plan_lines
+
+            print_lines(plan_lines(analysis, output_width(), explain=explain, skipped=skipped))

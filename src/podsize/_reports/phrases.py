@@ -1,9 +1,11 @@
 """Short descriptions that several formats share."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 
 from podsize._model.amounts import CPU, MEMORY, Amounts, format_amount, human_amount
 from podsize._model.analysis import (
+    Analysis,
     Gang,
     PlannedAutoscaler,
     PlannedContainer,
@@ -12,9 +14,10 @@ from podsize._model.analysis import (
     Threshold,
 )
 from podsize._model.document import dig
+from podsize._model.fit import worst
 from podsize._model.metrics import as_resource_metric, source_key
 from podsize._model.pod import SIDES, Side
-from podsize._model.workload import Counts
+from podsize._model.workload import SCENARIOS, Counts
 from podsize._reports.text import plural
 
 _MAKERS = {"hpa": "HPA", "keda": "KEDA", "operator": "operator's HPA", "generated": "new HPA"}
@@ -27,6 +30,41 @@ _PREDICTED = {
 
 def amount_or_dash(amounts: Amounts, resource: str) -> str:
     return human_amount(resource, amounts[resource]) if resource in amounts else "-"
+
+
+def size_cells(requests: Amounts, limits: Amounts) -> list[str]:
+    """CPU request and limit, then memory request and limit."""
+    return [amount_or_dash(side, r) for r in (CPU, MEMORY) for side in (requests, limits)]
+
+
+def money(amount: Fraction, currency: str, *, signed: bool = False) -> str:
+    whole, cents = divmod(round(abs(amount) * 100), 100)
+    sign = "-" if amount < 0 else "+" * signed
+    return f"{sign}{whole:,}.{cents:02} {currency}"
+
+
+def state_of(pod_set: PlannedPodSet) -> str:
+    return pod_set.admission.qos if pod_set.admitted else "refused"
+
+
+def headline(analysis: Analysis) -> str:
+    """The whole plan's verdict in a few words."""
+    checks = [verdicts for verdicts in (analysis.fit.quota, analysis.fit.nodes) if verdicts]
+    verdicts = {scenario: worst(check[scenario] for check in checks) for scenario in SCENARIOS}
+    if any(not s.admitted for workload in analysis.workloads for s in workload.pod_sets):
+        return "Kubernetes will refuse some pods"
+    if verdicts["declared"] == "does-not-fit":
+        return "Does not fit as declared"
+    if any(finding.severity == "error" for finding in analysis.findings):
+        return "There are errors to fix"
+    if verdicts["declared"] == "unknown":
+        return "Not known to fit"
+    for scenario in SCENARIOS[2:]:
+        if verdicts[scenario] != "fits":
+            when = "at autoscaler maximum" if scenario == "max" else "in a full rollout"
+            doubt = "not" if verdicts[scenario] == "does-not-fit" else "perhaps not"
+            return f"Fits as declared, but {doubt} {when}"
+    return "Everything fits" if checks else "Every pod is admitted"
 
 
 def resource_order(resource: str) -> tuple[bool, str]:

@@ -1,6 +1,6 @@
 """A plan as JSON. The types below are the contract, and its JSON Schema is made from them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any, Literal, TypedDict
 
@@ -13,6 +13,7 @@ from podsize._model.analysis import (
     PlannedContainer,
     PlannedPodSet,
     PlannedWorkload,
+    Total,
     by_namespace,
     totals_of,
 )
@@ -122,10 +123,10 @@ def plan_json(analysis: Analysis) -> PlanJson:
     return {
         "schemaVersion": 1,
         "workloads": [_workload(workload) for workload in analysis.workloads],
-        "totals": totals_json(analysis.workloads),
+        "totals": totals_json(totals_of(analysis.workloads)),
         "namespaces": {
             name: {
-                "totals": totals_json(members),
+                "totals": totals_json(totals_of(members)),
                 "fit": {"quota": dict(quotas[name]) if name in quotas else None},
             }
             for name, members in workloads.items()
@@ -146,14 +147,14 @@ def finding_json(finding: Finding) -> FindingJson:
     }
 
 
-def totals_json(workloads: Sequence[PlannedWorkload]) -> dict[Scenario, TotalJson]:
+def totals_json(totals: Mapping[Scenario, Total]) -> dict[Scenario, TotalJson]:
     return {
         scenario: {
             "pods": pods,
             "requests": format_amounts(requests),
             "limits": format_amounts(limits),
         }
-        for scenario, (pods, requests, limits) in totals_of(workloads).items()
+        for scenario, (pods, requests, limits) in totals.items()
     }
 
 

@@ -48,10 +48,6 @@ def plan_lines(
     yield summary + (f" Skipped {plural(skipped, 'other file')}." if skipped else "")
 
 
-def _cells(requests: Amounts, limits: Amounts) -> list[str]:
-    return [phrases.amount_or_dash(side, r) for r in (CPU, MEMORY) for side in (requests, limits)]
-
-
 def _others(requests: Amounts, limits: Amounts, indent: int) -> Iterator[Row]:
     for label, amounts in (("requests", requests), ("limits", limits)):
         others = {r: n for r, n in amounts.items() if r not in (CPU, MEMORY)}
@@ -62,8 +58,8 @@ def _others(requests: Amounts, limits: Amounts, indent: int) -> Iterator[Row]:
 def _workload_rows(workload: PlannedWorkload) -> Iterator[Row]:
     for pod_set in workload.pod_sets:
         title, pods = phrases.pod_set_title(workload, pod_set), phrases.pod_range(pod_set.counts)
-        state = pod_set.admission.qos if pod_set.admitted else "refused"
-        yield Row([title, pods, *_cells(pod_set.requests, pod_set.limits), state])
+        state = phrases.state_of(pod_set)
+        yield Row([title, pods, *phrases.size_cells(pod_set.requests, pod_set.limits), state])
         yield from _container_rows(pod_set)
         yield from _others(pod_set.requests, pod_set.limits, 2)
         for autoscaler in workload.autoscalers:
@@ -77,7 +73,7 @@ def _container_rows(pod_set: PlannedPodSet) -> Iterator[Row]:
     for planned in pod_set.containers:
         container = planned.admitted
         role = "" if container.role == "app" else f" ({container.role})"
-        cells = _cells(container.requests, container.limits)
+        cells = phrases.size_cells(container.requests, container.limits)
         yield Row([f"  {container.name}{role}", "", *cells, planned.class_name or ""], dim=True)
 
 
@@ -90,7 +86,7 @@ def _totals(
     columns = {name: values for name, values in verdicts.items() if values}
     rows = []
     for scenario, total in totals_of(workloads).items():
-        cells = [scenario, str(total.pods), *_cells(total.requests, total.limits)]
+        cells = [scenario, str(total.pods), *phrases.size_cells(total.requests, total.limits)]
         rows.append(Row([*cells, *(values[scenario] for values in columns.values())]))
         rows += _others(total.requests, total.limits, 2)
     yield from table((title, "PODS", *_AMOUNT_HEADERS, *columns), rows, width, _NUMBERS)

@@ -29,4 +29,4 @@ def _guarded(cell: Cell) -> Cell:
     if not isinstance(cell, str):
         return cell
     text = printable(cell)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", "::")) else text

@@ -1,0 +1,148 @@
+"""Two plans side by side."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+
+from podsize._model.amounts import format_amounts
+from podsize._model.analysis import Analysis, PlannedWorkload, by_namespace, totals_of
+from podsize._model.comparison import (
+    Comparison,
+    FieldChange,
+    TotalsChange,
+    VerdictChange,
+    WorkloadChange,
+)
+from podsize._model.findings import Finding
+from podsize._model.fit import Verdicts
+from podsize._model.fit_codes import Fitting
+from podsize._model.manifest import Key
+from podsize._model.pod import SIDES
+from podsize._model.policy import Prices
+from podsize._model.workload import SCENARIOS
+
+_Facts = dict[tuple[str | None, str | None, str], str]
+_FIT_CODES = {code.slug for code in Fitting}
+_FIGURE = re.compile(r"(?<![\w-])~?\d[\d.,]*[a-zA-Z]{0,2}\b")
+
+
+def compare(old: Analysis, new: Analysis, prices: Prices | None) -> Comparison:
+    before, after = by_namespace(old.workloads), by_namespace(new.workloads)
+    namespaces = {
+        name: TotalsChange(totals_of(before.get(name, ())), totals_of(after.get(name, ())))
+        for name in sorted({*before, *after})
+    }
+    fixed, fresh = _unmatched(old.findings, new.findings)
+    return Comparison(
+        tuple(_workload_changes(old, new)),
+        {name: change for name, change in namespaces.items() if change.old != change.new},
+        TotalsChange(totals_of(old.workloads), totals_of(new.workloads)),
+        tuple(_verdict_changes(old, new)),
+        tuple(fresh),
+        tuple(finding for finding in fixed if not _is_outdone(finding, fresh)),
+        prices,
+    )
+
+
+def _by_identity(analysis: Analysis) -> dict[tuple[Key, int], PlannedWorkload]:
+    """Workloads that share a `generateName` pair up in their order."""
+    seen, found = Counter[Key](), {}
+    for workload in analysis.workloads:
+        found[workload.key, seen[workload.key]] = workload
+        seen[workload.key] += 1
+    return found
+
+
+def _workload_changes(old: Analysis, new: Analysis) -> Iterator[WorkloadChange]:
+    before, after = _by_identity(old), _by_identity(new)
+    for identity in sorted({*before, *after}, key=lambda i: (i[0].namespace, i[0].name, i)):
+        was, now = before.get(identity), after.get(identity)
+        totals = totals_of([was] if was else []), totals_of([now] if now else [])
+        if was is None or now is None:
+            yield WorkloadChange(*totals, identity[0], "added" if now else "removed", ())
+            continue
+        then, today = _facts(was), _facts(now)
+        fields = tuple(
+            FieldChange(*name, then.get(name), today.get(name))
+            for name in {**today, **then}
+            if then.get(name) != today.get(name)
+        )
+        if fields or totals[0] != totals[1]:
+            yield WorkloadChange(*totals, identity[0], "changed", fields)
+
+
+def _facts(workload: PlannedWorkload) -> _Facts:
+    facts: _Facts = {}
+    for pod_set in workload.pod_sets:
+        name = pod_set.name
+        for scenario in SCENARIOS:
+            facts[name, None, f"count.{scenario}"] = str(pod_set.counts.of(scenario))
+        facts[name, None, "admitted"] = str(pod_set.admitted).lower()
+        facts[name, None, "qos"] = pod_set.admission.qos
+        for container in pod_set.containers:
+            admitted = container.admitted
+            if container.class_name:
+                facts[name, admitted.name, "class"] = container.class_name
+            for side in SIDES:
+                for resource, text in format_amounts(admitted.side(side)).items():
+                    facts[name, admitted.name, f"{side}.{resource}"] = text
+    for planned in workload.autoscalers:
+        for resource, container_name, percent, *_ in planned.thresholds:
+            facts[planned.pod_set, container_name, f"target.{resource}"] = f"{percent}%"
+    if workload.gang:
+        facts[None, None, "gang.minMember"] = str(workload.gang.min_member)
+    return facts
+
+
+def _verdict_changes(old: Analysis, new: Analysis) -> Iterator[VerdictChange]:
+    before, after = old.fit.quota_by_namespace, new.fit.quota_by_namespace
+    pairs: list[tuple[str | None, Verdicts, Verdicts]] = [
+        (name, before.get(name, {}), after.get(name, {})) for name in sorted({*before, *after})
+    ]
+    for namespace, was, now in [*pairs, (None, old.fit.nodes or {}, new.fit.nodes or {})]:
+        for scenario in SCENARIOS:
+            if was.get(scenario) != now.get(scenario):
+                verdicts = was.get(scenario), now.get(scenario)
+                yield VerdictChange(
+                    "nodes" if namespace is None else "quota", namespace, scenario, *verdicts
+                )
+
+
+def _unmatched(
+    old: Sequence[Finding], new: Sequence[Finding]
+) -> tuple[Sequence[Finding], Sequence[Finding]]:
+    """A finding stays the same one when it moves, or when only its figures change."""
+    for wording in (str, lambda text: _FIGURE.sub("#", text.partition(". ")[0])):
+        old, new = _without(old, new, wording), _without(new, old, wording)
+    return old, new
+
+
+def _is_outdone(gone: Finding, fresh: Sequence[Finding]) -> bool:
+    """A shortfall is reported for its first scenario only, so it also goes when it gets worse."""
+    return gone.code in _FIT_CODES and any(
+        new.code in _FIT_CODES and new.subject == gone.subject and _harm(new) > _harm(gone)
+        for new in fresh
+    )
+
+
+def _harm(finding: Finding) -> tuple[bool, bool]:
+    return finding.severity == "error", "rollout" not in finding.code
+
+
+def _without(
+    findings: Sequence[Finding], others: Sequence[Finding], wording: Callable[[str], str]
+) -> list[Finding]:
+    def identity(finding: Finding) -> Hashable:
+        return (
+            finding.code,
+            finding.severity,
+            finding.subject or finding.file,
+            wording(finding.message),
+        )
+
+    partners, left = Counter(map(identity, others)), []
+    for finding in findings:
+        partners[identity(finding)] -= 1
+        if partners[identity(finding)] < 0:
+            left.append(finding)
+    return left

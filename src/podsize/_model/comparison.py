@@ -1,0 +1,55 @@
+"""How one plan differs from another."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from podsize._model.analysis import Total
+from podsize._model.findings import Finding
+from podsize._model.fit import Verdict
+from podsize._model.manifest import Key
+from podsize._model.policy import Prices
+from podsize._model.workload import Scenario
+
+Totals = Mapping[Scenario, Total]
+
+
+class FieldChange(NamedTuple):
+    pod_set: str | None
+    container: str | None
+    field: str
+    """As in a plan's JSON, such as `count.max` or `requests.cpu`."""
+    old: str | None
+    new: str | None
+
+
+class TotalsChange(Struct, frozen=True):
+    old: Totals
+    new: Totals
+
+
+class WorkloadChange(TotalsChange, frozen=True):
+    key: Key
+    status: Literal["added", "removed", "changed"]
+    fields: tuple[FieldChange, ...]
+
+
+class VerdictChange(NamedTuple):
+    check: Literal["quota", "nodes"]
+    namespace: str | None
+    scenario: Scenario
+    old: Verdict | None
+    new: Verdict | None
+
+
+class Comparison(Struct, frozen=True):
+    workloads: tuple[WorkloadChange, ...]
+    namespaces: Mapping[str, TotalsChange]
+    """Only those whose totals differ."""
+    overall: TotalsChange
+    verdicts: tuple[VerdictChange, ...]
+    new_findings: tuple[Finding, ...]
+    fixed_findings: tuple[Finding, ...]
+    prices: Prices | None
+    """The new side's, else the old side's. Both sides are priced alike."""

@@ -1,0 +1,145 @@
+"""A comparison for people: in the terminal, and as a pull-request comment."""
+
+from collections.abc import Iterator
+
+from podsize._model.amounts import CPU, MEMORY, human_amount
+from podsize._model.comparison import Comparison, FieldChange, TotalsChange, WorkloadChange
+from podsize._model.policy import Prices
+from podsize._model.workload import Scenario
+from podsize._reports import markdown
+from podsize._reports.phrases import money, resource_order
+from podsize._reports.text import Row, finding_lines, heading, plural, table, tally, wrapped
+
+_SHOWN: tuple[Scenario, ...] = ("declared", "max")
+
+
+def diff_lines(comparison: Comparison, width: int) -> Iterator[str]:
+    for change in comparison.workloads:
+        yield heading(str(change.key))
+        for sentence in [*_sentences(change), *_effects(change, comparison.prices)]:
+            yield from wrapped(sentence, width, 2, 2)
+    if comparison.workloads:
+        yield ""
+    if comparison.namespaces:
+        header, rows = _namespace_table(comparison)
+        yield from table([h.upper() for h in header], map(Row, rows), width, range(2, len(header)))
+        yield ""
+    if comparison.verdicts:
+        yield heading("Verdicts")
+        yield from (line for text in _verdicts(comparison) for line in wrapped(text, width, 2, 2))
+        yield ""
+    for title, findings in (("New", comparison.new_findings), ("Fixed", comparison.fixed_findings)):
+        if findings:
+            yield from (heading(f"{title} findings"), *finding_lines(findings, width), "")
+    yield f"{_summary(comparison).capitalize()}."
+
+
+def diff_markdown(comparison: Comparison) -> str:
+    header, rows = _namespace_table(comparison)
+    workloads = (
+        [
+            str(change.key),
+            "; ".join(_sentences(change)),
+            "; ".join(_effects(change, comparison.prices)),
+        ]
+        for change in comparison.workloads
+    )
+    # One workload's effect is also its namespace's.
+    namespaces = rows if len(comparison.workloads) > 1 else []
+    verdicts = (f"- {markdown.escape(text)}" for text in _verdicts(comparison))
+    return markdown.document(
+        [f"### podsize: {_summary(comparison)}"],
+        markdown.titled("New findings", markdown.finding_items(comparison.new_findings)),
+        markdown.table(("Workload", "Change", "Requests"), workloads),
+        markdown.table(header, namespaces, range(2, len(header))),
+        markdown.titled("Verdicts", verdicts),
+        markdown.titled("Fixed findings", markdown.finding_items(comparison.fixed_findings)),
+    )
+
+
+def _summary(comparison: Comparison) -> str:
+    parts = (
+        [f"{plural(len(comparison.workloads), 'workload')} changed"] if comparison.workloads else []
+    )
+    if comparison.new_findings:
+        parts.append(f"new: {tally(comparison.new_findings)}")
+    if comparison.fixed_findings:
+        parts.append(f"fixed: {tally(comparison.fixed_findings)}")
+    return "; ".join(parts) or ("verdicts changed" if comparison.verdicts else "no changes")
+
+
+def _sentences(change: WorkloadChange) -> list[str]:
+    if change.status != "changed":
+        return [change.status]
+    names = {(field.pod_set, field.field): field for field in change.fields}
+    sentences = []
+    for field in change.fields:
+        declared = names.get((field.pod_set, "count.declared"))
+        is_count = field.field.startswith("count.") and field is not declared
+        # Counts that merely follow another one say nothing new.
+        follows = is_count and declared and declared[3:] == field[3:]
+        if not follows and not (
+            field.field == "count.rollout" and (field.pod_set, "count.max") in names
+        ):
+            sentences.append(f"{_label(field)} {field.old or 'none'} → {field.new or 'none'}")
+    return sentences or ["its pods' overhead or pod-level values changed"]
+
+
+def _label(field: FieldChange) -> str:
+    name = field.field
+    if name.startswith("count."):
+        name = "pods" if name == "count.declared" else f"pods at {name.removeprefix('count.')}"
+    role = None if field.pod_set == "main" else field.pod_set
+    return " ".join(filter(None, (role, field.container, name)))
+
+
+def _effects(change: TotalsChange, prices: Prices | None) -> Iterator[str]:
+    earlier: list[str] = []
+    for scenario in _SHOWN:
+        old, new = change.old[scenario].requests, change.new[scenario].requests
+        differences = {
+            r: new.get(r, 0) - old.get(r, 0) for r in sorted({*old, *new}, key=resource_order)
+        }
+        parts = [f"{r} {_signed(r, amount)}" for r, amount in differences.items() if amount]
+        if prices and (cost := prices.monthly(differences)):
+            parts.append(f"{money(cost, prices.currency, signed=True)} a month")
+        if parts and parts != earlier:
+            yield f"{'as declared' if scenario == 'declared' else 'at max'}: {', '.join(parts)}"
+        earlier = parts
+
+
+def _signed(resource: str, amount: int) -> str:
+    return f"{'-' if amount < 0 else '+'}{human_amount(resource, abs(amount))}" if amount else "0"
+
+
+def _namespace_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
+    prices, rows = comparison.prices, []
+    for name, change in comparison.namespaces.items():
+        for scenario in _SHOWN:
+            old, new = change.old[scenario], change.new[scenario]
+            cells = [f"{new.pods} ({new.pods - old.pods:+})"]
+            for r in (CPU, MEMORY):
+                now = new.requests.get(r, 0)
+                cells.append(f"{human_amount(r, now)} ({_signed(r, now - old.requests.get(r, 0))})")
+            if prices:
+                cost = prices.monthly(new.requests) - prices.monthly(old.requests)
+                cells.append(money(cost, prices.currency, signed=True))
+            if old != new:
+                rows.append([name, scenario, *cells])
+    return [
+        "Namespace",
+        "Scenario",
+        "Pods",
+        "CPU",
+        "Memory",
+        *(["A month"] if prices else []),
+    ], rows
+
+
+def _verdicts(comparison: Comparison) -> Iterator[str]:
+    scenarios: dict[tuple[str, str], list[str]] = {}
+    for check, namespace, scenario, old, new in comparison.verdicts:
+        what = "Nodes" if check == "nodes" else f"Quota in {namespace}"
+        scenarios.setdefault((what, f"{old or 'none'} → {new or 'none'}"), []).append(scenario)
+    for (what, outcome), names in scenarios.items():
+        yield f"{what} at {', '.join(names)}: {outcome}"

@@ -1,0 +1,102 @@
+"""Self-contained HTML reports. Every value passes through Jinja's escaping."""
+
+import base64
+import hashlib
+from collections import defaultdict
+from datetime import UTC, datetime
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from podsize._model.amounts import human_amount
+from podsize._model.analysis import Analysis, totals_of
+from podsize._model.findings import Finding
+from podsize._model.fit import Fit
+from podsize._model.policy import Prices
+from podsize._model.recommendation import Advice
+from podsize._model.version import __version__
+from podsize._model.workload import SCENARIOS
+from podsize._reports import phrases
+from podsize._reports.charts import usage_chart
+from podsize._reports.explanation import pod_sentences, workload_sentences
+from podsize._reports.text import plural, printable, tally
+
+PAGE_SIZE = 200
+"""The rows of a table that show at first. The others are in the file, and the filter finds them."""
+
+
+def plan_html(analysis: Analysis, prices: Prices | None) -> str:
+    by_subject: dict[str | None, list[Finding]] = defaultdict(list)
+    for finding in analysis.findings:
+        by_subject[finding.subject].append(finding)
+    return _render(
+        "plan.html",
+        analysis.findings,
+        analysis.fit,
+        analysis=analysis,
+        prices=prices,
+        totals=totals_of(analysis.workloads),
+        pod_sets=[(w, pod_set) for w in analysis.workloads for pod_set in w.pod_sets],
+        findings_of=lambda workload: by_subject[str(workload.key)],
+        pod_sentences=pod_sentences,
+        workload_sentences=workload_sentences,
+    )
+
+
+def recommend_html(advice: Advice) -> str:
+    return _render(
+        "recommend.html",
+        advice.findings,
+        advice.recommended_fit,
+        advice=advice,
+        changes=sum(each.changes for each in advice.recommendations),
+        usage_chart=usage_chart,
+    )
+
+
+def _render(name: str, findings: tuple[Finding, ...], fit: Fit, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("podsize._reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters.update(day=_day, percent=_percent)
+    environment.globals.update(
+        phrases=phrases,
+        human=human_amount,
+        plural=plural,
+        scenarios=SCENARIOS,
+        page_size=PAGE_SIZE,
+        share=_share,
+    )
+    assets = files("podsize._reports") / "templates"
+    script, style = (assets.joinpath(f"report.{end}").read_text("utf-8") for end in ("js", "css"))
+    return environment.get_template(name).render(
+        values,
+        findings=findings,
+        fit=fit,
+        tally=tally(findings),
+        tone=next((f.severity for f in findings if f.severity != "info"), "good"),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        style=Markup(style),
+        version=__version__,
+    )
+
+
+def _share(part: int, whole: int) -> float:
+    """In percent. Anything of nothing counts as far too much."""
+    return min(part * 1000 // whole, 9990) / 10 if whole else 999.0 * (part > 0)
+
+
+def _day(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d")
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"

@@ -1,0 +1,90 @@
+"""A plan as a pull-request comment, and as a spreadsheet."""
+
+from collections.abc import Iterator
+
+from podsize._model.amounts import CPU, MEMORY
+from podsize._model.analysis import Analysis, totals_of
+from podsize._model.pod import SIDES
+from podsize._model.policy import Prices
+from podsize._model.workload import SCENARIOS
+from podsize._reports import markdown, phrases
+from podsize._reports.spreadsheet import Cell, base_units, csv_text
+from podsize._reports.text import tally
+
+_AMOUNTS = ("CPU", "CPU limit", "Memory", "Memory limit")
+
+
+def plan_markdown(analysis: Analysis, prices: Prices | None) -> str:
+    verdicts = {"Quota": analysis.fit.quota, "Nodes": analysis.fit.nodes}
+    columns = {name: values for name, values in verdicts.items() if values}
+    totals = (
+        [
+            scenario,
+            str(total.pods),
+            *phrases.size_cells(total.requests, total.limits),
+            *([phrases.money(prices.monthly(total.requests), prices.currency)] if prices else []),
+            *(values[scenario] for values in columns.values()),
+        ]
+        for scenario, total in totals_of(analysis.workloads).items()
+    )
+    pod_sets = (
+        [
+            workload.key.namespace,
+            phrases.pod_set_title(workload, pod_set),
+            phrases.pod_range(pod_set.counts),
+            *phrases.size_cells(pod_set.requests, pod_set.limits),
+            phrases.state_of(pod_set),
+        ]
+        for workload in analysis.workloads
+        for pod_set in workload.pod_sets
+    )
+    totals_header = ("Scenario", "Pods", *_AMOUNTS, *(["A month"] if prices else []), *columns)
+    workloads = markdown.table(
+        ("Namespace", "Workload", "Pods", *_AMOUNTS, "QoS"), pod_sets, range(2, 7)
+    )
+    return markdown.document(
+        [f"### podsize: {phrases.headline(analysis)} ({tally(analysis.findings)})"],
+        markdown.table(totals_header, totals, range(1, 7 if prices else 6)),
+        markdown.titled("Findings", markdown.finding_items(analysis.findings)),
+        markdown.titled("Each pod", workloads),
+    )
+
+
+def plan_csv(analysis: Analysis) -> str:
+    """A row for each container. CPU is in cores, and memory in bytes."""
+    containers = (c.admitted for w in analysis.workloads for s in w.pod_sets for c in s.containers)
+    names = {CPU, MEMORY, *(r for c in containers for r in (*c.requests, *c.limits))}
+    slots = [(side, r) for r in sorted(names, key=phrases.resource_order) for side in SIDES]
+
+    def rows() -> Iterator[list[Cell]]:
+        for workload in analysis.workloads:
+            key, document = workload.key, workload.workload.manifest.document
+            for pod_set in workload.pod_sets:
+                for planned in pod_set.containers:
+                    container = planned.admitted
+                    yield [
+                        *(key.namespace, key.kind, key.name, pod_set.name, container.name),
+                        *(container.role, planned.class_name, pod_set.admission.qos),
+                        str(pod_set.admitted).lower(),
+                        *pod_set.counts,
+                        *(base_units(container.side(side).get(r)) for side, r in slots),
+                        *(document.file, document.line),
+                    ]
+
+    header = [
+        *(
+            "namespace",
+            "kind",
+            "workload",
+            "podSet",
+            "container",
+            "type",
+            "class",
+            "qos",
+            "admitted",
+        ),
+        *(f"count.{scenario}" for scenario in SCENARIOS),
+        *(f"{side}.{resource}" for side, resource in slots),
+        *("file", "line"),
+    ]
+    return csv_text(header, rows())

@@ -1,0 +1,26 @@
+"""JSON Schemas, made from the types that parse the policy and build the outputs."""
+
+from fractions import Fraction
+
+import msgspec
+
+from podsize._model.document import Json
+from podsize._model.policy import PolicyFile
+from podsize._model.sections import Size
+from podsize._reports.diff_json import DiffJson
+from podsize._reports.plan_json import PlanJson
+from podsize._reports.recommend_json import RecommendJson
+
+_TYPES = {"policy": PolicyFile, "plan": PlanJson, "recommend": RecommendJson, "diff": DiffJson}
+_QUANTITY = r"^ *\+?[0-9]*(\.[0-9]*)?([eE][+-]?[0-9]+|[KMGTPE]i|[numkMGTPE])? *$"
+
+
+def json_schema(name: str) -> Json:
+    schema = msgspec.json.schema(_TYPES[name], schema_hook=_quantity_schema)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def _quantity_schema(custom: type) -> Json:
+    if custom not in (Size, Fraction):
+        raise NotImplementedError(custom)
+    return {"type": ["string", "number"], "pattern": _QUANTITY, "minLength": 1, "minimum": 0}

@@ -1,0 +1,100 @@
+"""A copy of an earlier revision, made without touching the checkout or its index."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+from podsize._model.errors import PodsizeError
+
+
+class Revision:
+    """While it is checked out, the working directory is its twin inside the copy."""
+
+    def __init__(self, root: Path, copy: Path, origin: Path) -> None:
+        self._root, self._copy, self._origin = root, copy, origin
+
+    def twin_of(self, path: str) -> str | None:
+        """Where a path of the working tree is in the copy. None if it did not exist yet."""
+        given = self._origin / path
+        absolute = given.parent.resolve() / given.name if given.name != ".." else given.resolve()
+        if not absolute.is_relative_to(self._root):
+            absolute = absolute.resolve()
+        if not absolute.is_relative_to(self._root):
+            return str(absolute) if absolute.exists() else None
+        twin = self._copy / absolute.relative_to(self._root)
+        return os.path.relpath(twin) if twin.exists() else None
+
+
+@contextmanager
+def checked_out(revision: str, paths: Sequence[str]) -> Iterator[Revision]:
+    roots = {_root_of(path) for path in paths}
+    if len(roots) > 1:
+        raise PodsizeError("the paths are in different git repositories. Compare one at a time.")
+    root, origin = roots.pop(), Path.cwd().resolve()
+    tree = _tree_of(revision, root)
+    with tempfile.TemporaryDirectory(prefix="podsize-") as folder:
+        # The same folder name, since a chart's or an overlay's may be used.
+        copy = Path(folder).resolve() / "tree" / root.name
+        own_index = {"GIT_INDEX_FILE": os.path.join(folder, "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
+        _git(root, "read-tree", "--no-sparse-checkout", tree, environment=own_index)
+        _git(root, "checkout-index", "--all", f"--prefix={copy}/", environment=own_index)
+        _lend_chart_dependencies(root, copy)
+        here = copy / origin.relative_to(root) if origin.is_relative_to(root) else copy
+        here.mkdir(parents=True, exist_ok=True)
+        with chdir(here):
+            yield Revision(root, copy, origin)
+
+
+def _root_of(path: str) -> Path:
+    if path == "-":
+        raise PodsizeError("standard input has no earlier revision. Give a path.")
+    absolute = Path(path).resolve()
+    folder = next(each for each in (absolute, *absolute.parents) if each.is_dir())
+    try:
+        return Path(_git(folder, "rev-parse", "--show-toplevel")).resolve()
+    except _GitError as error:
+        if "not a git repository" not in str(error):
+            raise
+        fix = "Run this in a checkout, or compare two paths: podsize diff OLD NEW."
+        raise PodsizeError(f"{path} is not in a git repository. {fix}") from None
+
+
+def _tree_of(revision: str, root: Path) -> str:
+    try:
+        name = _git(root, "rev-parse", "--verify", "--end-of-options", revision)
+        return _git(root, "rev-parse", "--verify", "--end-of-options", f"{name}^{{tree}}")
+    except _GitError:
+        if _git(root, "rev-parse", "--is-shallow-repository") == "true":
+            fix = "Run git fetch --unshallow, or check out with fetch-depth: 0."
+            raise PodsizeError(f"revision {revision} is not in this shallow clone. {fix}") from None
+        fix = "Check its spelling, or run git fetch first."
+        raise PodsizeError(f"git knows no revision {revision}. {fix}") from None
+
+
+def _lend_chart_dependencies(root: Path, copy: Path) -> None:
+    """Downloaded subcharts are rarely committed, and a chart does not render without them."""
+    for chart in list(copy.rglob("Chart.yaml")):
+        missing = chart.parent / "charts"
+        present = root / missing.relative_to(copy)
+        if not os.path.lexists(missing) and "dependencies" in chart.read_text(errors="replace"):
+            missing.mkdir()
+            for archive in present.glob("*.tgz"):
+                (missing / archive.name).write_bytes(archive.read_bytes())
+
+
+class _GitError(PodsizeError):
+    pass
+
+
+def _git(folder: Path, *args: str, environment: dict[str, str] | None = None) -> str:
+    variables = {**os.environ, "LC_ALL": "C", **(environment or {})}
+    try:
+        result = subprocess.run(["git", *args], cwd=folder, env=variables, capture_output=True)
+    except FileNotFoundError:
+        raise PodsizeError("--base needs git, which is not on PATH. Install it.") from None
+    if result.returncode:
+        raise _GitError(f"git {args[0]}: {result.stderr.decode(errors='replace').strip()}")
+    return os.fsdecode(result.stdout).removesuffix("\n")

@@ -1,0 +1,108 @@
+"""Both HTML reports in real Chromium."""
+
+import json
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from helpers import ROOT, container, deployment, run_podsize
+from live.control_plane import program
+
+SHOP = ROOT / "examples/shop"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    flags = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=flags)
+
+
+@contextmanager
+def report(browser, path, *args, **options):
+    path.write_text(run_podsize(*args, "-o", "html", cwd=SHOP).stdout)
+    page, problems, requests = browser.new_page(**options), [], []
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", problems.append)
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri())
+    yield page
+    assert (problems, requests) == ([], [path.as_uri()])
+
+
+def section(page, title):
+    return page.locator("section", has=page.get_by_role("heading", name=title, exact=True))
+
+
+def names(listing):
+    return listing.locator("tbody:not([hidden]) th").all_inner_texts()
+
+
+def test_the_plan_sorts_filters_and_expands_by_keyboard(browser, tmp_path):
+    with report(browser, tmp_path / "plan.html", "plan", "k8s") as page:
+        expect(page.locator("h1")).to_contain_text("fits", ignore_case=True)
+        assert section(page, "Quotas").locator(".meter").count() == 8
+        workloads = section(page, "Workloads")
+        workloads.get_by_role("button", name="Memory a pod").press("Enter")
+        assert names(workloads) == ["StatefulSet/database", "Deployment/orders", "Deployment/web"]
+        page.keyboard.press("Space")
+        assert names(workloads)[0] == "Deployment/web"
+        workloads.get_by_role("searchbox").fill("shop WEB")
+        assert names(workloads) == ["Deployment/web"]
+        origin = workloads.get_by_text("500m per Gi in class general")
+        expect(origin).to_be_hidden()
+        workloads.get_by_role("button", name="Deployment/web").press("Enter")
+        expect(origin).to_be_visible()
+
+
+def test_the_advice_has_charts_and_a_backtest(browser, tmp_path):
+    subprocess.run(
+        [sys.executable, ROOT / "examples/generate_usage.py", tmp_path / "usage.csv"], check=True
+    )
+    with report(
+        browser, tmp_path / "advice.html", "recommend", "k8s", "--usage", tmp_path / "usage.csv"
+    ) as page:
+        containers = section(page, "Containers")
+        containers.get_by_role("button", name="Memory now").click()
+        assert names(containers)[0] == "database/postgres"
+        containers.get_by_role("searchbox").fill("web/app")
+        containers.get_by_role("button", name="web/app").click()
+        charts = containers.locator("svg:visible")
+        assert [
+            charts.locator(f"path.{line}").count() for line in ("usage", "current", "advised")
+        ] == [2, 2, 2]
+        expect(containers.locator("h3:visible")).to_contain_text("Backtest")
+
+
+def test_dark_and_narrow(browser, tmp_path):
+    colours = set()
+    for scheme in ("light", "dark"):
+        options = {"color_scheme": scheme, "viewport": {"width": 380, "height": 700}}
+        with report(browser, tmp_path / "plan.html", "plan", "k8s", **options) as page:
+            colours.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+            assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    assert len(colours) == 2
+
+
+def test_5000_workloads_are_paged_and_all_can_be_found(browser, tmp_path):
+    objects = [
+        deployment(container("app", {"cpu": f"{n + 1}m"}), name=f"<i>w{n}") for n in range(5000)
+    ]
+    (tmp_path / "many.json").write_text("\n".join(map(json.dumps, objects)))
+    with report(browser, tmp_path / "many.html", "plan", tmp_path / "many.json") as page:
+        workloads = page.locator("section:has(> div > h2:text-is('Workloads'))")
+        assert len(names(workloads)) == 200
+        workloads.locator("thead button", has_text="CPU a pod").click()
+        assert names(workloads)[0] == "Deployment/<i>w4999"
+        workloads.locator(".more").click()
+        assert len(names(workloads)) == 400
+        workloads.locator("input").fill("w1234")
+        assert names(workloads) == ["Deployment/<i>w1234"]
