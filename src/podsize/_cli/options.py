@@ -1,19 +1,29 @@
 """The options that every planning command shares, and the run that they describe."""
 
-from collections.abc import Callable, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from podsize._engine.planning import analyse
+from podsize._engine.surroundings import running_workloads
 from podsize._model.analysis import Analysis
 from podsize._model.document import Document
+from podsize._model.errors import PodsizeError
+from podsize._model.manifest import identify
 from podsize._model.policy import PolicySpec
+from podsize._model.snapshot import is_coverage, read_coverage
 from podsize._policy.overrides import Overrides, parse_flags
 from podsize._sources.helm_options import HelmOptions
 from podsize._sources.inputs import Inputs
 from podsize._sources.policy_file import find_policy
+
+if TYPE_CHECKING:
+    from podsize._sources.kubeconfig import Connection
 
 Command = Callable[..., Any]
 
@@ -39,6 +49,16 @@ _SHARED = {
     "paths": click.argument("paths", nargs=-1, type=click.Path(allow_dash=True), metavar="PATH..."),
     "policy": policy_option,
     "namespace": namespace_option,
+    "existing": click.option(
+        "--existing",
+        multiple=True,
+        type=click.Path(allow_dash=True),
+        metavar="FILE",
+        help="What the cluster holds already: a snapshot, or the output of kubectl get.",
+    ),
+    "cluster": click.option("--cluster", is_flag=True, help="Read that from the live cluster."),
+    "context": context_option,
+    "kubeconfig": kubeconfig_option,
     "classes": click.option(
         "--class", "classes", multiple=True, metavar="[TARGET:]NAME", help="Use this compute class."
     ),
@@ -88,6 +108,10 @@ class Run:
         self.options = options
         self.paths: Sequence[str] = options["paths"]
         self.overrides = parse_flags(options["classes"], options["memory"], options["requests"])
+        if options["cluster"] and options["existing"]:
+            raise click.UsageError("Give --cluster or --existing, not both.")
+        if "-" in self.paths and "-" in options["existing"]:
+            raise click.UsageError("Only one of PATH and --existing can be standard input.")
 
     @cached_property
     def policy(self) -> PolicySpec | None:
@@ -95,7 +119,15 @@ class Run:
 
     @cached_property
     def namespace(self) -> str:
+        if self.options["cluster"] and not self.options["namespace"]:
+            return self._connection.config.namespace
         return str(self.options["namespace"] or "default")
+
+    @cached_property
+    def _connection(self) -> Connection:
+        from podsize._sources.kubeconfig import connect
+
+        return connect(self.options["context"], self.options["kubeconfig"])
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -112,13 +144,40 @@ class Run:
 
     @cached_property
     def existing(self) -> list[Document]:
-        return []
+        if self.options["cluster"]:
+            from podsize._sources.cluster import read_cluster
+
+            reading = read_cluster(self._connection, self.policy, self._own_namespaces)
+            return [Document(data) for data in reading.objects]
+        documents = []
+        for path in self.options["existing"]:
+            found = Inputs([path], allow_empty=True).documents
+            # A snapshot stands for the cluster, whose objects have no file or line.
+            is_snapshot = [read_coverage(each) for each in found if is_coverage(each.data)]
+            documents += [Document(each.data) for each in found] if is_snapshot else found
+        return documents
+
+    def _own_namespaces(self) -> Iterator[str]:
+        yield self.namespace
+        # `diff` reads its paths itself, and one may exist only in another revision.
+        with suppress(PodsizeError):
+            for document in self.inputs.documents if self.paths else ():
+                yield identify(document, self.namespace).key.namespace or self.namespace
+
+    @cached_property
+    def documents(self) -> Sequence[Document]:
+        """What the paths hold. With none, the workloads that are running."""
+        if self.paths or not (self.options["cluster"] or self.options["existing"]):
+            return self.inputs.documents
+        only = self.options["namespace"]
+        running = running_workloads(self.existing, self.policy, self.namespace)
+        return [each.document for each in running if only in (None, each.key.namespace)]
 
     def analyse(
         self, documents: Sequence[Document] | None = None, overrides: Overrides | None = None
     ) -> Analysis:
         return analyse(
-            self.inputs.documents if documents is None else documents,
+            self.documents if documents is None else documents,
             policy=self.policy,
             existing=self.existing,
             namespace=self.namespace,

@@ -1,29 +1,84 @@
 """`podsize plan`."""
 
+import os
+
 import click
 
 from podsize._cli.options import Run, fail_on_option, output_option, planning_options
-from podsize._cli.output import exit_status
+from podsize._cli.output import exit_status, print_findings, print_json, print_lines, print_text
 from podsize._cli.plan_formats import FORMATS, print_plan
+from podsize._engine.surroundings import suggest_quotas
+from podsize._model.errors import did_you_mean
 from podsize._model.findings import Severity
+from podsize._model.fit_codes import Fitting
+from podsize._model.workload import SCENARIOS, Scenario
+from podsize._reports.text import printable
 
 
 @click.command("plan")
 @planning_options
-@click.option("--explain", is_flag=True, help="Show where each value comes from.")
+@click.option("--explain", is_flag=True, help="Show where each value comes from, and a placement.")
+@click.option(
+    "--suggest-quota",
+    is_flag=False,
+    flag_value="rollout",
+    metavar="[SCENARIO]",
+    help="Print the least ResourceQuotas for min, declared, max or rollout. [default: rollout]",
+)
 @fail_on_option
 @output_option(*FORMATS)
-def command(run: Run, explain: bool, fail_on: Severity, output: str) -> int:
+def command(
+    run: Run, explain: bool, suggest_quota: str | None, fail_on: Severity, output: str
+) -> int:
     """Show what each container really gets, and whether it fits.
 
-    PATH is a file, a folder, or - for standard input. Nothing is changed.
+    PATH is a file, a folder, or - for standard input. With --cluster or --existing and no PATH,
+    what is running is planned. Nothing is changed.
 
     \b
     Examples:
       podsize plan k8s/ --explain
+      podsize plan k8s/ --cluster
       podsize plan k8s/ --request 'web/*:cpu=300m,memory=1Gi'
+      podsize plan k8s/ --suggest-quota max | kubectl apply -f -
       helm template ./chart | podsize plan - -o json
     """
+    if suggest_quota is not None:
+        return _suggest(run, _scenario(run, suggest_quota), fail_on, output)
     analysis = run.analyse()
-    print_plan(analysis, output, run.policy, explain=explain, skipped=run.inputs.skipped)
+    skipped = run.inputs.skipped if run.paths else 0
+    print_plan(analysis, output, run.policy, explain=explain, skipped=skipped)
     return exit_status(analysis.findings, fail_on)
+
+
+def _scenario(run: Run, word: str) -> Scenario:
+    for scenario in SCENARIOS:
+        if word == scenario:
+            return scenario
+    if not os.path.exists(word):
+        hint = did_you_mean(word, SCENARIOS)
+        raise click.UsageError(f"--suggest-quota: {word} is neither a scenario nor a PATH.{hint}")
+    # The bare flag took the PATH after it for its value.
+    run.paths = (*run.paths, word)
+    return "rollout"
+
+
+def _suggest(run: Run, scenario: Scenario, fail_on: Severity, output: str) -> int:
+    from podsize._yaml.dumping import dump_documents
+
+    if output not in ("table", "json"):
+        raise click.UsageError("--suggest-quota prints YAML, or JSON with -o json.")
+    analysis = run.analyse()
+    suggestions = suggest_quotas(analysis, scenario, run.existing, run.policy, run.namespace)
+    quotas = [suggestion.quota for suggestion in suggestions]
+    if output == "json":
+        print_json({"apiVersion": "v1", "kind": "List", "items": quotas})
+    else:
+        print_text(dump_documents(quotas))
+    # Not fitting the present quota is the reason to ask for another.
+    beside_the_point = {code.slug for code in Fitting if code is not Fitting.NOT_LISTED}
+    findings = [finding for finding in analysis.findings if finding.code not in beside_the_point]
+    print_findings(findings)
+    notes = (note for suggestion in suggestions for note in suggestion.notes)
+    print_lines((printable(f"note: {note}") for note in notes), err=True)
+    return exit_status(findings, fail_on)

@@ -1,0 +1,110 @@
+"""A placement in the making."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from copy import copy
+
+from podsize._fit.problem import Item, Problem, Spread
+from podsize._fit.site import Token
+
+
+class Board:
+    def __init__(self, problem: Problem) -> None:
+        resources = {resource for item in problem.items for resource, _ in item.need}
+        self.problem = problem
+        self.free = {resource: list(problem.site.free(resource)) for resource in sorted(resources)}
+        self.placed: dict[Item, dict[int, int]] = {item: {} for item in problem.items}
+        self.left = {item: item.count for item in problem.items}
+        self.taken: dict[tuple[Token | Spread, Hashable], int] = {}
+        self._levels = {
+            spread: Counter({0: len(spread.names)}) for i in problem.items for spread in i.spreads
+        }
+        """For each spread, how many domains hold each number of pods."""
+
+    def copy(self) -> "Board":
+        twin = copy(self)
+        twin.free = {resource: list(amounts) for resource, amounts in self.free.items()}
+        twin.placed = {item: dict(nodes) for item, nodes in self.placed.items()}
+        twin.left, twin.taken = dict(self.left), dict(self.taken)
+        twin._levels = {spread: levels.copy() for spread, levels in self._levels.items()}
+        return twin
+
+    def unplaced(self) -> list[Item]:
+        return [item for item, left in self.left.items() if left]
+
+    def room(self, item: Item, node: int) -> int:
+        """How many more of these pods the node could take, were it not for topology spread."""
+        most = item.count
+        for resource, amount in item.need:
+            fitting = self.free[resource][node] // amount
+            if fitting < most:
+                if fitting <= 0:
+                    return 0
+                most = fitting
+        if not item.avoids:
+            return most
+        if self.obstacle(item, node):
+            return 0
+        return 1 if any(token.domains[node] is not None for token in item.alone) else most
+
+    def obstacle(self, item: Item, node: int) -> Token | None:
+        for token in item.avoids:
+            domain = token.domains[node]
+            if domain is not None and (domain in token.occupied or self.taken.get((token, domain))):
+                return token
+        return None
+
+    def emptiest(self, spread: Spread) -> int:
+        return 0 if spread.too_few_domains else min(self._levels[spread])
+
+    def skew(self, spread: Spread) -> int:
+        return max(self._levels[spread]) - self.emptiest(spread)
+
+    def keeps_even(self, spreads: Iterable[Spread], node: int) -> bool:
+        """Whether the scheduler would let one more pod onto the node."""
+        return all(
+            spread.domains[node] is None
+            or self.taken.get((spread, spread.domains[node]), 0) - self.emptiest(spread)
+            < spread.max_skew
+            for spread in spreads
+        )
+
+    def put(self, item: Item, node: int, pods: int) -> None:
+        """A negative number takes pods back."""
+        if not pods:
+            return
+        for resource, amount in item.need:
+            self.free[resource][node] -= amount * pods
+        self.left[item] -= pods
+        placed = self.placed[item]
+        placed[node] = placed.get(node, 0) + pods
+        if not placed[node]:
+            del placed[node]
+        for token in item.leaves:
+            key = token, token.domains[node]
+            self.taken[key] = self.taken.get(key, 0) + pods
+        for spread in item.spreads:
+            if (domain := spread.domains[node]) is not None:
+                before, levels = self.taken.get((spread, domain), 0), self._levels[spread]
+                self.taken[spread, domain] = before + pods
+                levels[before + pods] += 1
+                levels[before] -= 1
+                if not levels[before]:
+                    del levels[before]
+
+    def follow(self, targets: Mapping[Item, Mapping[int, int]]) -> None:
+        """Put pods on the given nodes as far as they fit, in an order that keeps spreads even."""
+        moved = True
+        while moved:
+            moved = False
+            for item, nodes in targets.items():
+                for node, wanted in nodes.items():
+                    missing = min(wanted - self.placed[item].get(node, 0), self.left[item])
+                    if missing <= 0 or not item.mask >> node & 1:
+                        continue
+                    pods = min(missing, self.room(item, node))
+                    if not item.spreads:
+                        self.put(item, node, pods)
+                    elif pods and self.keeps_even(item.spreads, node):
+                        self.put(item, node, 1)
+                        moved = True

@@ -1,0 +1,195 @@
+"""What a pod asks of a node besides room."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from podsize._fit.selectors import (
+    NODE_OPERATORS,
+    Requirement,
+    Selector,
+    equal_to,
+    read_requirements,
+    read_selector,
+)
+from podsize._model.document import Document
+from podsize._model.fields import Field
+from podsize._model.pod import Pod
+
+ANY_ADDRESS = "0.0.0.0"
+CORDON = "node.kubernetes.io/unschedulable"
+
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_NAMESPACE_NAME = "kubernetes.io/metadata.name"
+
+
+class Taint(NamedTuple):
+    key: str
+    value: str
+    effect: str
+
+    def __str__(self) -> str:
+        return f"{self.key}={self.value}" if self.value else self.key
+
+
+class Toleration(NamedTuple):
+    key: str
+    value: str | None
+    """None takes any."""
+    effect: str
+
+    def tolerates(self, taint: Taint) -> bool:
+        return (
+            self.key in ("", taint.key)
+            and self.value in (None, taint.value)
+            and self.effect in ("", taint.effect)
+        )
+
+
+class Port(NamedTuple):
+    number: int
+    protocol: str
+    address: str
+
+
+class NodeTerm(NamedTuple):
+    labels: Selector
+    fields: Selector
+
+
+class Repulsion(NamedTuple):
+    """A term of required pod anti-affinity."""
+
+    topology_key: str
+    selector: Selector
+    namespaces: frozenset[str] | None
+    """None for all."""
+    exact: bool
+    """False if it picks namespaces by labels, which are not known."""
+
+
+class SpreadRule(NamedTuple):
+    topology_key: str
+    selector: Selector | None
+    max_skew: int
+    min_domains: int
+    honours_affinity: bool
+    honours_taints: bool
+
+
+class Constraints(Struct, frozen=True):
+    node_name: str
+    node_selector: Selector
+    node_terms: tuple[NodeTerm, ...] | None
+    tolerations: tuple[Toleration, ...]
+    ports: tuple[Port, ...]
+    repulsions: tuple[Repulsion, ...]
+    spreads: tuple[SpreadRule, ...]
+    unmodelled: tuple[str, ...]
+
+
+def _node_condition(name: str, effect: str = "NoSchedule") -> Toleration:
+    return Toleration(f"node.kubernetes.io/{name}", None, effect)
+
+
+_DAEMON_TOLERATIONS = (
+    *(_node_condition(name, "NoExecute") for name in ("not-ready", "unreachable")),
+    *map(_node_condition, ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")),
+)
+
+
+def quiet_constraints(pod: Pod, namespace: str, *, daemon: bool = False) -> Constraints:
+    return read_constraints(Field.root(Document(dict(pod.spec))), pod, namespace, daemon=daemon)
+
+
+def read_constraints(spec: Field, pod: Pod, namespace: str, *, daemon: bool) -> Constraints:
+    affinity, host_network = spec["affinity"], spec["hostNetwork"].flag()
+    tolerations = tuple(map(_toleration, spec["tolerations"].items()))
+    if daemon:
+        network = (_node_condition("network-unavailable"),) if host_network else ()
+        tolerations += (*_DAEMON_TOLERATIONS, *network)
+    terms = affinity["podAntiAffinity"][_REQUIRED].items()
+    spreads = (_spread(item, pod.labels) for item in spec["topologySpreadConstraints"].items())
+    needs = {
+        "required pod affinity": affinity["podAffinity"][_REQUIRED],
+        "resource claims": spec["resourceClaims"],
+    }
+    return Constraints(
+        spec["nodeName"].text(),
+        equal_to(spec["nodeSelector"].texts()),
+        _node_terms(affinity["nodeAffinity"][_REQUIRED]),
+        tolerations,
+        tuple(_host_ports(pod, spec, host_network)),
+        tuple(filter(None, (_repulsion(term, pod.labels, namespace) for term in terms))),
+        tuple(filter(None, spreads)),
+        tuple(name for name, field in needs.items() if field.sequence()),
+    )
+
+
+def _toleration(field: Field) -> Toleration:
+    takes_any = field["operator"].choice("Equal", "Exists") == "Exists"
+    value = None if takes_any else field["value"].text()
+    return Toleration(field["key"].text(), value, field["effect"].text())
+
+
+def _node_terms(required: Field) -> tuple[NodeTerm, ...] | None:
+    if not required:
+        return None
+    terms = (
+        NodeTerm(
+            read_requirements(term["matchExpressions"], NODE_OPERATORS),
+            read_requirements(term["matchFields"], ("In", "NotIn")),
+        )
+        for term in required["nodeSelectorTerms"].items()
+    )
+    # An empty term matches no node.
+    return tuple(term for term in terms if any(term))
+
+
+def _host_ports(pod: Pod, spec: Field, host_network: bool) -> Iterator[Port]:
+    for container in pod.containers:
+        ports = container.fields.get("ports") if container.role != "init" else None
+        for port in Field(ports, (*container.path, "ports"), spec.reporter).items():
+            number = port["hostPort"].count(0) or (host_network and port["containerPort"].count(0))
+            if number:
+                yield Port(number, port["protocol"].text("TCP"), port["hostIP"].text(ANY_ADDRESS))
+
+
+def _pod_selector(term: Field, labels: Mapping[str, str]) -> Selector | None:
+    selector = read_selector(term["labelSelector"])
+    if selector is None:
+        return None
+    own = (
+        Requirement(key, operator, (labels[key],))
+        for name, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
+        for key in (item.text() for item in term[name].items())
+        if key in labels
+    )
+    return tuple(dict.fromkeys((*selector, *own)))
+
+
+def _repulsion(term: Field, labels: Mapping[str, str], namespace: str) -> Repulsion | None:
+    key, selector = term["topologyKey"].required().text(), _pod_selector(term, labels)
+    if selector is None:
+        return None
+    named = frozenset(item.text() for item in term["namespaces"].items())
+    picking = read_selector(term["namespaceSelector"])
+    if picking is None:
+        return Repulsion(key, selector, named or frozenset((namespace,)), True)
+    if len(picking) == 1 and picking[0][:2] == (_NAMESPACE_NAME, "In"):
+        return Repulsion(key, selector, named.union(picking[0].values), True)
+    return Repulsion(key, selector, None, not picking)
+
+
+def _spread(field: Field, labels: Mapping[str, str]) -> SpreadRule | None:
+    if field["whenUnsatisfiable"].choice("DoNotSchedule", "ScheduleAnyway") != "DoNotSchedule":
+        return None
+    return SpreadRule(
+        field["topologyKey"].required().text(),
+        _pod_selector(field, labels),
+        field["maxSkew"].required().count(1, least=1),
+        field["minDomains"].count(1, least=1),
+        field["nodeAffinityPolicy"].choice("Honor", "Ignore") == "Honor",
+        field["nodeTaintsPolicy"].choice("Ignore", "Honor") == "Honor",
+    )

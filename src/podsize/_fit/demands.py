@@ -1,0 +1,137 @@
+"""The pods that each scenario has to place."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podsize._fit.constraints import Constraints, quiet_constraints, read_constraints
+from podsize._fit.running import RunningPods
+from podsize._fit.scene import Claim
+from podsize._fit.selectors import matches
+from podsize._fit.site import demand_of
+from podsize._model.amounts import CPU, MEMORY, Amounts
+from podsize._model.fields import Field
+from podsize._model.findings import Finding
+from podsize._model.manifest import Key
+from podsize._model.pod import Pod
+from podsize._model.workload import Scenario
+
+_REVISION = "pod-template-hash"
+
+
+class Demand(Struct, frozen=True, eq=False):
+    """Some alike pods."""
+
+    key: Key
+    claim: Claim | None
+    """None for a running workload whose pods were not listed."""
+    need: Amounts
+    labels: Mapping[str, str]
+    constraints: Constraints
+    priority: int
+    count: int = 0
+    """For a DaemonSet, on each node."""
+    daemon: bool = False
+    nodes: Mapping[str, int] = {}
+    """Where such pods are now."""
+    is_old: bool = False
+
+
+def unlisted_demand(pods: RunningPods) -> Demand:
+    admission = pods.admission
+    constraints = quiet_constraints(admission.pod, pods.namespace)
+    need, labels = demand_of(admission), admission.pod.labels
+    return Demand(pods.owners[0], None, need, labels, constraints, admission.priority, pods.count)
+
+
+class Wanted:
+    """One planned pod set."""
+
+    def __init__(self, claim: Claim, findings: list[Finding]) -> None:
+        self.claim = claim
+        workload, admission = claim.workload.workload, claim.pod_set.admission
+        pod, source = _labelled(claim, "next"), claim.pod_set.source
+        spec = Field(dict(pod.spec), source.spec_path or source.path, workload.manifest.reporter())
+        daemon = workload.scale.per_node
+        constraints = read_constraints(spec, pod, claim.key.namespace, daemon=daemon)
+        findings += spec.reporter.findings
+        self.refused = bool(spec.reporter.errors) or not claim.pod_set.admitted
+        need, priority = demand_of(admission), admission.priority
+        self.new = Demand(
+            claim.key, claim, need, pod.labels, constraints, priority, 0, daemon, claim.nodes
+        )
+
+    def _old(self) -> Demand:
+        claim = self.claim
+        pod = claim.old.pod if claim.old and not claim.by_template else _labelled(claim, "current")
+        need = demand_of(claim.old) if claim.old else self.new.need
+        if self.new.daemon:
+            return replace(self.new, need=need, is_old=True)
+        constraints = quiet_constraints(pod, claim.key.namespace)
+        return replace(self.new, need=need, labels=pod.labels, constraints=constraints, is_old=True)
+
+    def steady(self, count: int) -> Iterator[Demand]:
+        if count and not self.refused:
+            yield replace(self.new, count=1 if self.new.daemon else count)
+
+    def rolling(self, pods: int, surge: int, *, at_start: bool) -> Iterator[Demand]:
+        """The old and new pods when a rollout starts, or when it is about to end."""
+        claim, constraints = self.claim, self.new.constraints
+        alike = not (claim.old or constraints.repulsions or constraints.spreads or self.new.daemon)
+        if self.refused or not (pods and surge) or alike:
+            yield from self.steady(pods + surge)
+            return
+        old = pods if pods > claim.pod_set.counts.declared else claim.old_pods(pods, bound=True)
+        new = min(pods, pods + surge - old) if at_start else pods
+        old = old if at_start else min(surge, old)
+        if self.new.daemon:
+            # Each node in its turn holds both.
+            old = new = 1
+        if old:
+            yield replace(self._old(), count=old)
+        yield replace(self.new, count=new, nodes={} if at_start else claim.nodes)
+
+    def shrinks(self, resources: Sequence[str]) -> bool:
+        """Whether the old pods are no smaller, by the first resource in which they differ."""
+        old = self.claim.old or self.claim.pod_set.admission
+        sizes = [[need.get(r, 0) for r in resources] for need in (old.requests, self.new.need)]
+        return sizes[0] >= sizes[1]
+
+    def unmodelled(self) -> Iterator[str]:
+        constraints, labels = self.new.constraints, self.new.labels
+        yield from constraints.unmodelled
+        selectors = [term.selector for term in constraints.repulsions]
+        selectors += (rule.selector for rule in constraints.spreads if rule.selector)
+        if "." in self.claim.key.group and not all(matches(each, labels) for each in selectors):
+            yield "a pod selector that may match labels that its operator adds"
+
+
+def _labelled(claim: Claim, revision: str) -> Pod:
+    """With the labels that Kubernetes' own controllers add."""
+    pod, key = claim.pod_set.admission.pod, claim.key
+    if revision == "current" and claim.old:
+        pod = claim.old.pod
+    if key[:2] == ("apps", "Deployment"):
+        return replace(pod, labels={**pod.labels, _REVISION: revision})
+    if key[:2] == ("batch", "Job"):
+        added = dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), key.name)
+        return replace(pod, labels={**added, **pod.labels})
+    return pod
+
+
+def moments(wanted: Sequence[Wanted], scenario: Scenario) -> list[list[Demand]]:
+    """The sets of pods that must each have a placement."""
+    if scenario != "rollout":
+        return [[d for w in wanted for d in w.steady(w.claim.pod_set.counts.of(scenario))]]
+    # Which end of its rollout is a workload's heavier one can differ by resource.
+    choices = (tuple(w.shrinks(order) for w in wanted) for order in ((CPU, MEMORY), (MEMORY, CPU)))
+    return [
+        [d for w, at_start in zip(wanted, choice, strict=True) for d in _surging(w, at_start)]
+        for choice in dict.fromkeys(choices)
+    ]
+
+
+def _surging(wanted: Wanted, at_start: bool) -> Iterator[Demand]:
+    counts = wanted.claim.pod_set.counts
+    return wanted.rolling(counts.max, counts.rollout - counts.max, at_start=at_start)

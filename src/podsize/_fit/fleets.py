@@ -1,0 +1,127 @@
+"""What pods are placed on: the Nodes that were given, or the policy's pools."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
+
+from podsize._fit.constraints import Constraints
+from podsize._fit.demands import Demand
+from podsize._fit.nodes import Node, NodeIndex, pool_node
+from podsize._fit.problem import Problem
+from podsize._fit.search import Effort
+from podsize._fit.site import Site
+from podsize._fit.solving import Outcome, solve
+from podsize._model.node_pools import MOST_NODES, NodePool
+
+Settle = Callable[[NodeIndex], Site]
+"""Puts the pods that stay onto nodes."""
+Sizes = tuple[int, ...]
+
+_TRIAL_EFFORT = 20_000
+
+
+class Cluster:
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self.index = NodeIndex(sorted(nodes, key=lambda node: node.name))
+
+    def daemon_nodes(self, constraints: Constraints) -> int:
+        return self.index.eligible(constraints, daemon=True).bit_count()
+
+    def place(self, demands: Sequence[Demand], settle: Settle, effort: Effort) -> Outcome:
+        return solve(Problem(settle(self.index), demands), effort)
+
+
+class Pools:
+    def __init__(self, pools: Sequence[NodePool]) -> None:
+        self.pools = pools
+        self._nodes: list[list[Node]] = [[] for _ in pools]
+        self._index = lru_cache(maxsize=8)(self._build_index)
+
+    @cached_property
+    def samples(self) -> NodeIndex:
+        """One node of each pool."""
+        return NodeIndex([pool_node(pool, 1) for pool in self.pools])
+
+    def open_to(self, constraints: Constraints, *, daemon: bool = False) -> list[int]:
+        return self.samples.members(self.samples.eligible(constraints, daemon=daemon))
+
+    def daemon_nodes(self, constraints: Constraints) -> int:
+        pools = (self.pools[number] for number in self.open_to(constraints, daemon=True))
+        return sum(max(pool.least, 1) if pool.most is None else pool.most for pool in pools)
+
+    def _build_index(self, sizes: Sizes) -> NodeIndex:
+        for pool, nodes, size in zip(self.pools, self._nodes, sizes, strict=True):
+            nodes += (pool_node(pool, number + 1) for number in range(len(nodes), size))
+        parts = (nodes[:size] for nodes, size in zip(self._nodes, sizes, strict=True))
+        return NodeIndex([node for part in parts for node in part])
+
+    def _useful(self, demands: Sequence[Demand], *, bounded: bool) -> Sizes:
+        """No pool needs more nodes than there are pods for it."""
+        pods: Counter[int] = Counter()
+        for demand in demands:
+            for number in () if demand.daemon else self.open_to(demand.constraints):
+                pods[number] += demand.count
+        limits = (p.most if bounded and p.most is not None else MOST_NODES for p in self.pools)
+        return tuple(max(self.pools[n].least, min(pods[n], most)) for n, most in enumerate(limits))
+
+    def _place_on(
+        self, sizes: Sizes, demands: Sequence[Demand], settle: Settle, effort: Effort
+    ) -> Outcome:
+        return solve(Problem(settle(self._index(sizes)), demands), effort, "first")
+
+    def place(self, demands: Sequence[Demand], settle: Settle, effort: Effort) -> Outcome:
+        return self._place_on(self._useful(demands, bounded=True), demands, settle, effort)
+
+    def fewest(self, demands: Sequence[Demand], settle: Settle, known: Outcome) -> Outcome:
+        """A placement on as few nodes as were found to do, past the pools' maxima if need be."""
+
+        def trial(sizes: Sizes) -> Outcome:
+            return self._place_on(sizes, demands, settle, Effort(_TRIAL_EFFORT))
+
+        best = known
+        if best.verdict != "fits":
+            best = trial(self._useful(demands, bounded=False))
+        if best.hopeless:
+            hopeless = {item.demand for item in best.hopeless}
+            demands = [demand for demand in demands if demand not in hopeless]
+            best = trial(self._useful(demands, bounded=False))
+        if best.verdict != "fits":
+            return best
+        if (smaller := trial(self._occupied(best))).verdict == "fits":
+            best = smaller
+        most = [MOST_NODES if pool.most is None else pool.most for pool in self.pools]
+        for floors in (most, [pool.least for pool in self.pools], [0] * len(most)):
+            for number in reversed(range(len(floors))):
+                best = self._shrunk(best, number, floors[number], trial)
+        return best
+
+    def _shrunk(
+        self, best: Outcome, number: int, floor: int, trial: Callable[[Sizes], Outcome]
+    ) -> Outcome:
+        """Take nodes from one pool, in steps that double until one fails, and then halve."""
+        sizes, step, failed = self.sizes(best), 1, False
+        while sizes[number] > floor:
+            size = (floor + sizes[number] - 1) // 2 if failed else max(sizes[number] - step, floor)
+            smaller = (*sizes[:number], size, *sizes[number + 1 :])
+            if (outcome := trial(smaller)).verdict == "fits":
+                best, sizes, step = outcome, smaller, step * 2
+            else:
+                floor, failed = size + 1, True
+        return best
+
+    def spans(self, outcome: Outcome) -> Iterator[range]:
+        """The positions of each pool's nodes."""
+        start = 0
+        for size in self.sizes(outcome):
+            yield range(start, start + size)
+            start += size
+
+    def sizes(self, outcome: Outcome) -> Sizes:
+        nodes = outcome.board.problem.site.index.nodes
+        counts = Counter(node.name.rpartition("/")[0] for node in nodes)
+        return tuple(counts[pool.name] for pool in self.pools)
+
+    def _occupied(self, outcome: Outcome) -> Sizes:
+        placed = outcome.board.placed.items()
+        used = {node for item, nodes in placed if not item.demand.daemon for node in nodes}
+        return tuple(len(used.intersection(span)) for span in self.spans(outcome))

@@ -1,0 +1,94 @@
+"""One key of one quota: what each pod set and each running workload is charged."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from podsize._fit.quotas import POD_OBJECTS, Meter, Quota
+from podsize._fit.running import RunningPods
+from podsize._fit.scene import Claim
+from podsize._model.analysis import Admission
+from podsize._model.fit import Consumer, QuotaUse
+from podsize._model.manifest import Key
+from podsize._model.workload import Counts
+
+_MOST_CONSUMERS = 5
+
+
+class Tenants(NamedTuple):
+    """The pods of one namespace."""
+
+    claims: Sequence[Claim]
+    others: Sequence[RunningPods]
+    replaced: Sequence[RunningPods]
+    all_listed: bool
+
+
+class Ledger:
+    def __init__(self, meter: Meter, quota: Quota | None, tenants: Tenants) -> None:
+        """With no quota, every pod is covered."""
+        self.meter, self._quota = meter, quota
+        self.by_claim = {claim: self._needed(claim) for claim in tenants.claims}
+        self.needed = _sum(self.by_claim.values())
+        self._by_owner: dict[Key, int] = {}
+        for pods in tenants.others:
+            owner = pods.owners[-1]
+            self._by_owner[owner] = self._by_owner.get(owner, 0) + self._held(pods)
+        self.others = sum(self._by_owner.values())
+        if quota and not tenants.all_listed:
+            freed = sum(map(self._held, tenants.replaced))
+            self.others = max(self.others, quota.used.get(meter.key, 0) - freed)
+
+    def charge(self, admission: Admission) -> int:
+        return self.meter.charge(admission) if self._covers(admission) else 0
+
+    def _covers(self, admission: Admission) -> bool:
+        return self._quota is None or self._quota.covers(admission)
+
+    def _held(self, pods: RunningPods) -> int:
+        counts = pods.state != "finished" or self.meter.key == POD_OBJECTS
+        return self.charge(pods.admission) * pods.count if counts else 0
+
+    def _needed(self, claim: Claim) -> Counts:
+        counts, new = claim.pod_set.counts, self.charge(claim.pod_set.admission)
+        needed = counts.times(Counts.fixed(new))
+        if claim.old is None:
+            return needed
+        old, most = self.charge(claim.old), counts.max
+        old_pods = most if most > counts.declared else claim.old_pods(most)
+        # The peak is at the start or at the end, whichever has more of the larger pods.
+        start = old_pods * old + min(most, counts.rollout - old_pods) * new
+        end = most * new + min(counts.rollout - most, old_pods) * old
+        return needed._replace(rollout=max(start, end))
+
+    def least_to_roll(self, claim: Claim, may_remove: int) -> int:
+        """What a rollout needs at its tightest step, when it makes one new pod at a time."""
+        new = self.charge(claim.pod_set.admission)
+        old = self.charge(claim.old) if claim.old else new
+        pods = claim.pod_set.counts.declared
+        kept, old_pods = pods - may_remove, claim.old_pods(pods)
+        # The need is linear between these numbers of finished pods.
+        turns = {min(max(done, 0), pods - 1) for done in (0, kept - old_pods, kept, pods)}
+        needs = ((done + 1) * new + max(min(old_pods, kept - done), 0) * old for done in turns)
+        return max(needs) if new else 0
+
+    def use(self, hard: int) -> QuotaUse:
+        planned: dict[Key, list[Counts]] = {}
+        for claim, amounts in self.by_claim.items():
+            planned.setdefault(claim.key, []).append(amounts)
+        consumers = [Consumer(key, _sum(parts), True) for key, parts in planned.items()]
+        consumers += (Consumer(k, Counts.fixed(n), False) for k, n in self._by_owner.items())
+        consumers.sort(key=lambda each: (-each.amounts.max, -each.amounts.rollout, each.workload))
+        largest = tuple(each for each in consumers[:_MOST_CONSUMERS] if each.amounts.rollout)
+        return QuotaUse(
+            self.meter.key, self.meter.resource, hard, self.others, self.needed, largest
+        )
+
+    def ranking(self, column: int) -> list[tuple[str, int]]:
+        """Every consumer with its amount in one scenario, the largest first."""
+        found = [(claim.title, amounts[column]) for claim, amounts in self.by_claim.items()]
+        found += ((f"{key} (running)", amount) for key, amount in self._by_owner.items())
+        return sorted((each for each in found if each[1]), key=lambda each: (-each[1], each[0]))
+
+
+def _sum(parts: Iterable[Counts]) -> Counts:
+    return Counts(*map(sum, zip(Counts.fixed(0), *parts, strict=True)))

@@ -1,0 +1,235 @@
+"""Whether the planned pods fit the nodes, scenario by scenario."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from podsize._fit import node_findings
+from podsize._fit.demands import Demand, Wanted, moments
+from podsize._fit.fleets import Cluster, Pools
+from podsize._fit.gaps import NODE, POD
+from podsize._fit.node_figures import node_uses, pool_uses
+from podsize._fit.placer import Answer, Placer
+from podsize._fit.scene import Claim, Doubts, Scene
+from podsize._fit.search import Effort
+from podsize._fit.solving import FULL_EFFORT, Outcome
+from podsize._fit.wording import REPORTED, WHEN, counted, some_of
+from podsize._model.document import dig
+from podsize._model.findings import Finding, Reading
+from podsize._model.fit import NodeUse, PoolUse, Verdict, Verdicts, worst
+from podsize._model.fit_codes import Fitting
+from podsize._model.manifest import Key
+from podsize._model.workload import SCENARIOS, Scenario
+
+_CODES = {
+    "declared": Fitting.NODES_EXCEEDED,
+    "max": Fitting.NODES_EXCEEDED_AT_MAX,
+    "rollout": Fitting.NODES_EXCEEDED_IN_ROLLOUT,
+}
+_RANK = {"fits": 0, "unknown": 1, "does-not-fit": 2}
+# Setting up one pod set for a placement takes about as long as this many steps of the search.
+_STEPS_PER_DEMAND = 20
+
+
+class NodeCheck:
+    def __init__(self, scene: Scene, fleet: Cluster | Pools) -> None:
+        self._scene, self._fleet, self._placer = scene, fleet, Placer(scene, fleet)
+        self._wanted = {claim: Wanted(claim, scene.findings) for claim in scene.claims}
+        self._doubts = self._find_doubts()
+        self._answers: dict[Scenario, Answer] = {}
+        self._demands: dict[Scenario, list[Demand]] = {}
+        self._follow_ups = Effort(2 * FULL_EFFORT)
+        self._cannot_start: dict[Key, Finding] = {}
+        for scenario in SCENARIOS:
+            self._answer(scenario)
+        self.verdicts: Verdicts = {scenario: self._verdict(scenario) for scenario in SCENARIOS}
+        self.node_uses: tuple[NodeUse, ...] = ()
+        self.pools: tuple[PoolUse, ...] = ()
+        if isinstance(fleet, Pools):
+            self.pools = pool_uses(fleet, self._fewest(fleet))
+        else:
+            self.node_uses = node_uses({s: a.outcome for s, a in self._answers.items()})
+
+    def _find_doubts(self) -> Doubts:
+        scene, gaps = self._scene, self._scene.world.gaps
+        parts = [scene.doubts(namespace) for namespace in sorted(scene.claims_by_namespace)]
+        reasons = [*(reason for part in parts for reason in part.reasons), *self._placer.doubts]
+        real = isinstance(self._fleet, Cluster)
+        hindered = [gaps.hinders(POD), gaps.hinders(NODE)] if real else []
+        return Doubts(reasons, any(hindered) or any(part.reported for part in parts))
+
+    def _answer(self, scenario: Scenario) -> None:
+        column = SCENARIOS.index(scenario)
+        counts = [claim.pod_set.counts for claim in self._wanted]
+        if column and all(each[column] == each[column - 1] for each in counts):
+            earlier = SCENARIOS[column - 1]
+            self._answers[scenario] = self._answers[earlier]
+            self._demands[scenario] = self._demands[earlier]
+            return
+        tried = [
+            (self._placer.place(demands, Effort(FULL_EFFORT)), demands)
+            for demands in moments(list(self._wanted.values()), scenario)
+        ]
+        if column and self._answers[SCENARIOS[column - 1]].verdict == "does-not-fit":
+            # Fewer pods had no placement, so these have none.
+            tried.append((self._answers[SCENARIOS[column - 1]], tried[0][1]))
+        worst_of = max(tried, key=lambda each: _RANK[each[0].verdict])
+        self._answers[scenario], self._demands[scenario] = worst_of
+
+    def _fewest(self, pools: Pools) -> dict[Scenario, Outcome]:
+        found: dict[int, Outcome] = {}
+        for scenario, demands in self._demands.items():
+            if id(demands) not in found:
+                known = self._answers[scenario].outcome
+                found[id(demands)] = pools.fewest(demands, self._placer.settle(), known)
+        return {scenario: found[id(demands)] for scenario, demands in self._demands.items()}
+
+    def _unmodelled(self, claims: Sequence[Claim]) -> Iterator[str]:
+        for claim in claims:
+            for what in (*self._wanted[claim].unmodelled(), *self._bound_volumes(claim)):
+                yield f"{claim.title} has {what}, which is not modelled"
+
+    def _bound_volumes(self, claim: Claim) -> Iterator[str]:
+        """An existing volume may be tied to a zone. A new one follows its pod."""
+        volumes = claim.pod_set.admission.pod.spec.get("volumes")
+        if claim.nodes or isinstance(self._fleet, Pools) or not isinstance(volumes, list):
+            return
+        for volume in volumes:
+            name = dig(volume, ("persistentVolumeClaim", "claimName"))
+            key = Key("", "PersistentVolumeClaim", claim.key.namespace, str(name))
+            if name and key not in self._scene.given_keys:
+                yield f"the existing volume {name}, whose node affinity is a constraint"
+
+    def _active(self, scenario: Scenario) -> list[Claim]:
+        return [claim for claim in self._wanted if claim.pod_set.counts.of(scenario)]
+
+    def _verdict(self, scenario: Scenario) -> Verdict:
+        return self._judged(self._answers[scenario].verdict, self._active(scenario))
+
+    def _judged(self, verdict: Verdict, claims: Sequence[Claim]) -> Verdict:
+        if any(self._wanted[claim].refused for claim in claims):
+            return "does-not-fit"
+        if verdict == "does-not-fit" and self._nodes_are_hidden():
+            return "unknown"
+        doubted = self._doubts or any(self._unmodelled(claims))
+        return worst([verdict, "unknown" if doubted else "fits"])
+
+    def _nodes_are_hidden(self) -> bool:
+        return isinstance(self._fleet, Cluster) and self._scene.world.gaps.missing(NODE)
+
+    def _follow_up(self, demands: Sequence[Demand]) -> Answer | None:
+        """The questions about single gangs and rollouts share one effort."""
+        if not self._follow_ups.spend(len(demands) * _STEPS_PER_DEMAND + 200):
+            return None
+        share = Effort(min(self._follow_ups.steps, FULL_EFFORT) // 4)
+        allowed, answer = share.steps, self._placer.place(demands, share)
+        nodes = len(answer.outcome.board.problem.site.index.nodes)
+        self._follow_ups.spend(allowed - max(share.steps, 0) + nodes)
+        return answer
+
+    def gang_verdict(self, members: Sequence[tuple[Claim, int]], min_member: int) -> Verdict:
+        claims = [claim for claim, _ in members]
+        if self._answers["declared"].verdict == "fits":
+            return self._judged("fits", claims)
+        demands = [d for d in self._demands["declared"] if d.daemon and d.claim not in claims]
+        own = [d for claim, pods in members for d in self._wanted[claim].steady(pods)]
+        answer = self._follow_up([*demands, *own])
+        if answer is None or any(item.demand in demands for item in answer.outcome.hopeless):
+            return self._judged("unknown", claims)
+        if answer.verdict == "does-not-fit" and not self._nodes_are_hidden():
+            text = f"its gang's minimum of {counted(min_member, 'pod')} cannot start: "
+            finding = claims[0].finding(Fitting.GANG_CANNOT_START, "")
+            message = f"{claims[0].key}: {text}{node_findings.why(answer.outcome)}"
+            self._cannot_start[claims[0].key] = replace(finding, message=message)
+        return self._judged(answer.verdict, claims)
+
+    def findings(self) -> Iterator[Finding]:
+        """Call it after `gang_verdict`. Each workload is blamed once, for the worst."""
+        if self._nodes_are_hidden():
+            return
+        blamed: dict[Key | None, Finding] = dict([*self._cannot_start.items(), *self._stalls()])
+        stalls = len(blamed) > len(self._cannot_start)
+        for scenario in REPORTED:
+            answer = self._answers[scenario]
+            if answer.verdict == "does-not-fit" and None not in blamed:
+                earlier = bool(blamed) and (scenario == "rollout" or not stalls)
+                blamed = dict(self._shortages(scenario, answer.outcome, blamed, earlier)) | blamed
+        yield from blamed.values()
+        yield from self._unknowns()
+        yield from self._assumed_daemons()
+
+    def _shortages(
+        self, scenario: Scenario, outcome: Outcome, blamed: Mapping[Key | None, Finding], told: bool
+    ) -> Iterator[tuple[Key | None, Finding]]:
+        code, when, pools = _CODES[scenario], WHEN[scenario], self._pool_advice(scenario)
+        if told and scenario == "rollout":
+            return
+        for item in outcome.hopeless:
+            if (claim := item.demand.claim) and claim.key not in blamed:
+                text = f"{when}, {node_findings.why_alone(outcome, item)}{pools}"
+                yield claim.key, claim.finding(code, text)
+        stuck = [item.demand for item in outcome.board.unplaced()]
+        if not (told or any(item.demand.claim for item in outcome.hopeless)):
+            claim = next((demand.claim for demand in stuck if demand.claim), self._scene.claims[0])
+            message = f"the pods do not all fit the nodes {when}: {node_findings.why(outcome)}"
+            yield None, replace(claim.finding(code, ""), message=message + pools, subject="Nodes")
+
+    def _pool_advice(self, scenario: Scenario) -> str:
+        return "".join(
+            f" Pool {pool.name} needs {counted(needed, 'node')} and has at most {pool.most:,}."
+            for pool in self.pools
+            if pool.most is not None and (needed := pool.needed.of(scenario)) > pool.most
+        )
+
+    def _stalls(self) -> Iterator[tuple[Key, Finding]]:
+        declared = self._answers["declared"].outcome
+        if declared.verdict != "fits":
+            return
+        items = {item.demand.claim: item for item in declared.board.problem.items}
+        settled = self._answers["rollout"].outcome.verdict == "fits"
+        for claim, wanted in self._wanted.items():
+            if claim.may_remove != 0 or wanted.refused or (settled and not claim.old):
+                continue
+            item = items[claim]
+            old = claim.old.requests if claim.old else {}
+            simple = not (item.each or item.spreads or item.avoids) and all(
+                amount <= item.demand.need.get(resource, 0) for resource, amount in old.items()
+            )
+            if simple and any(declared.board.room(item, node) for node in reversed(item.nodes)):
+                continue
+            if finding := self._stall(wanted):
+                yield claim.key, finding
+
+    def _stall(self, wanted: Wanted) -> Finding | None:
+        claim = wanted.claim
+        for at_start in (True, False) if claim.old else (True,):
+            if self._follow_ups.steps < 0:
+                break
+            others = [demand for demand in self._demands["declared"] if demand.claim is not claim]
+            own = list(wanted.rolling(claim.pod_set.counts.declared, 1, at_start=at_start))
+            answer = self._follow_up([*others, *own])
+            if answer and answer.verdict == "does-not-fit":
+                return claim.finding(
+                    Fitting.ROLLOUT_STALLS,
+                    "a rollout can never finish: the nodes have no room for the next new pod "
+                    f"beside the old ones that must stay. {node_findings.lack(answer.outcome)} "
+                    "Raise maxUnavailable, or add a node.",
+                )
+        return None
+
+    def _unknowns(self) -> Iterator[Finding]:
+        unknown = [scenario for scenario in REPORTED if self.verdicts[scenario] == "unknown"]
+        reasons = [reason for s in unknown for reason in self._answers[s].reasons]
+        if unknown:
+            reasons += (*self._unmodelled(self._active(unknown[-1])), *self._doubts.reasons)
+        if reasons:
+            code, listed = Fitting.NODES_UNKNOWN, some_of(reasons, "; ")
+            message = f"whether the pods fit the nodes {WHEN[unknown[0]]} is unknown: {listed}."
+            yield Finding(code.slug, code.severity, message, subject="Nodes")
+
+    def _assumed_daemons(self) -> Iterator[Finding]:
+        if any(pool.least != pool.most for pool in self.pools):
+            for claim in (claim for claim, wanted in self._wanted.items() if wanted.new.daemon):
+                pods = counted(claim.pod_set.counts.declared, "pod")
+                text = f"it counts {pods}, for its pools' max, else their min, else one node."
+                yield claim.finding(Reading.COUNT_ASSUMED, text)

@@ -1,0 +1,163 @@
+"""Nodes, and which of them a pod may use. A set of nodes is an integer with a bit for each."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+from operator import and_, or_
+
+from msgspec import Struct
+
+from podsize._fit.constraints import CORDON, Constraints, NodeTerm, Taint
+from podsize._fit.selectors import Requirement, Selector
+from podsize._model.amounts import WHOLE, Amounts
+from podsize._model.fields import Field
+from podsize._model.fit import PODS
+from podsize._model.node_pools import NodePool
+
+HOSTNAME = "kubernetes.io/hostname"
+
+_KUBELET_PODS = {PODS: 110 * WHOLE}
+_CORDON = Taint(CORDON, "", "NoSchedule")
+
+
+class Node(Struct, frozen=True, gc=False):
+    name: str
+    labels: Mapping[str, str]
+    allocatable: Amounts
+    """Empty if it is not known."""
+    taints: tuple[Taint, ...]
+    cordoned: bool = False
+    is_new: bool = True
+    """Whether it has yet to get its DaemonSets' pods."""
+
+
+def read_node(name: str, root: Field, running: Field | None) -> Node:
+    """A Node's status belongs to its kubelet, so one in the input may leave it to `running`."""
+    statuses = [root["status"], *([running["status"]] if running is not None else [])]
+    sizes = (status[key].amounts() for status in statuses for key in ("allocatable", "capacity"))
+    size = next(filter(None, sizes), None)
+    taints = (
+        Taint(taint["key"].text(), taint["value"].text(), taint["effect"].text())
+        for taint in root["spec"]["taints"].items()
+    )
+    return Node(
+        name,
+        {HOSTNAME: name, **root["metadata"]["labels"].texts()},
+        {**_KUBELET_PODS, **size} if size else {},
+        tuple(taints),
+        root["spec"]["unschedulable"].flag(),
+        running is None,
+    )
+
+
+def pool_node(pool: NodePool, number: int) -> Node:
+    name = f"{pool.name}/{number}"
+    return Node(
+        name,
+        {"kubernetes.io/os": "linux", **pool.labels, HOSTNAME: name},
+        {**_KUBELET_PODS, **{resource: int(size) for resource, size in pool.allocatable.items()}},
+        tuple(Taint(taint.key, taint.value, taint.effect) for taint in pool.taints),
+    )
+
+
+def mask_of(positions: Iterable[int]) -> int:
+    return sum(1 << position for position in set(positions))
+
+
+class NodeIndex:
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self.nodes = nodes
+        self.position = {node.name: position for position, node in enumerate(nodes)}
+        self.all = (1 << len(nodes)) - 1
+        self._cordoned = mask_of(i for i, node in enumerate(nodes) if node.cordoned)
+        self._tainted: dict[Taint, int] = {}
+        for position, node in enumerate(nodes):
+            for taint in node.taints:
+                if taint.effect in ("NoSchedule", "NoExecute"):
+                    self._tainted[taint] = self._tainted.get(taint, 0) | 1 << position
+        self._values: dict[str, list[str | None]] = {}
+        self._by_rule: dict[Requirement, int] = {}
+        self._members: dict[int, list[int]] = {}
+        self._domains: dict[tuple[str, int], tuple[list[str | None], frozenset[str]]] = {}
+        self._groups: dict[tuple[str, int], list[list[int]]] = {}
+
+    def members(self, mask: int) -> list[int]:
+        if mask not in self._members:
+            self._members[mask] = [i for i, bit in enumerate(bin(mask)[::-1]) if bit == "1"]
+        return self._members[mask]
+
+    def values(self, key: str) -> list[str | None]:
+        """Each node's value for a label."""
+        if key not in self._values:
+            self._values[key] = [node.labels.get(key) for node in self.nodes]
+        return self._values[key]
+
+    def domains(self, key: str, mask: int) -> tuple[list[str | None], frozenset[str]]:
+        """Each node's value for a label, with None outside the set, and the values that occur."""
+        if (key, mask) not in self._domains:
+            inside = set(self.members(mask))
+            values = [value if i in inside else None for i, value in enumerate(self.values(key))]
+            self._domains[key, mask] = values, frozenset(v for v in values if v is not None)
+        return self._domains[key, mask]
+
+    def grouped(self, key: str, mask: int) -> list[list[int]]:
+        """A set's nodes by their value for a label."""
+        if (key, mask) not in self._groups:
+            groups: dict[str | None, list[int]] = {}
+            for node in self.members(mask):
+                groups.setdefault(self.values(key)[node], []).append(node)
+            self._groups[key, mask] = list(groups.values())
+        return self._groups[key, mask]
+
+    def selected(self, constraints: Constraints) -> int:
+        mask = self._matching(constraints.node_selector)
+        if constraints.node_terms is None:
+            return mask
+        return mask & reduce(or_, map(self._in_term, constraints.node_terms), 0)
+
+    def _in_term(self, term: NodeTerm) -> int:
+        mask = self._matching(term.labels)
+        for rule in term.fields:
+            named = self.named(rule.values)
+            mask &= named if rule.operator == "In" else ~named
+        return mask
+
+    def named(self, names: Iterable[str]) -> int:
+        return mask_of(self.position[name] for name in names if name in self.position)
+
+    def _matching(self, selector: Selector) -> int:
+        for rule in selector:
+            if rule not in self._by_rule:
+                values = self.values(rule.key)
+                bits = {value: "01"[rule.accepts(value)] for value in set(values)}
+                self._by_rule[rule] = int("0" + "".join(map(bits.__getitem__, values[::-1])), 2)
+        return reduce(and_, map(self._by_rule.__getitem__, selector), self.all)
+
+    def labelled(self, keys: Iterable[str]) -> int:
+        return self._matching(tuple(Requirement(key, "Exists") for key in keys))
+
+    def untolerated(self, constraints: Constraints) -> dict[Taint, int]:
+        return {
+            taint: mask
+            for taint, mask in self._tainted.items()
+            if not any(toleration.tolerates(taint) for toleration in constraints.tolerations)
+        }
+
+    def barriers(self, constraints: Constraints, *, daemon: bool = False) -> list[tuple[str, int]]:
+        """Each reason that keeps the pod off some nodes, in the scheduler's order."""
+        taints, found = sorted(self.untolerated(constraints).items()), []
+        if name := constraints.node_name:
+            # Only the kubelet looks at such a pod.
+            found.append((f"not named {name}", ~self.named([name])))
+            taints = [(taint, mask) for taint, mask in taints if taint.effect == "NoExecute"]
+        elif not any(toleration.tolerates(_CORDON) for toleration in constraints.tolerations):
+            found.append(("cordoned", self._cordoned))
+        found += ((f"tainted {taint}", mask) for taint, mask in taints)
+        found.append(("outside its node selector or affinity", ~self.selected(constraints)))
+        for rule in () if daemon or name else constraints.spreads:
+            key = rule.topology_key
+            found.append((f"without the label {key}", ~self.labelled([key])))
+        return found
+
+    def eligible(self, constraints: Constraints, *, daemon: bool = False) -> int:
+        barred = (mask for _, mask in self.barriers(constraints, daemon=daemon))
+        return self.all & ~reduce(or_, barred)

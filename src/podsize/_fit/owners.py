@@ -1,0 +1,124 @@
+"""Which workload a running object belongs to, even where the objects between were not listed."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from podsize._fit.selectors import Selector, matches, read_selector
+from podsize._model.document import Document, Json, dig
+from podsize._model.fields import Field
+from podsize._model.manifest import Key, Manifest, group_of
+
+REVISION_LABELS = {
+    "pod-template-hash": ("apps", "Deployment"),
+    "rollouts-pod-template-hash": ("argoproj.io", "Rollout"),
+}
+# What a controller makes is named after it, with one more dash and a suffix.
+_NAMED_AFTER = {
+    ("batch", "Job"): ("batch", "CronJob"),
+    ("", "ReplicationController"): ("apps.openshift.io", "DeploymentConfig"),
+}
+_REPLICA_SET = ("apps", "ReplicaSet")
+
+
+def labels_of(data: Json) -> Mapping[str, str]:
+    labels = dig(data, ("metadata", "labels"))
+    return labels if isinstance(labels, dict) else {}
+
+
+def controller_reference(metadata: Any) -> Json | None:
+    references = metadata.get("ownerReferences") if isinstance(metadata, dict) else None
+    if not isinstance(references, list):
+        return None
+    found = [each for each in references if isinstance(each, dict)]
+    return next((each for each in found if each.get("controller")), found[0] if found else None)
+
+
+def controller_of(manifest: Manifest) -> Key | None:
+    reference = controller_reference(manifest.data.get("metadata"))
+    if reference is None:
+        return None
+    group, kind = group_of(str(reference.get("apiVersion", ""))), str(reference.get("kind"))
+    if "apiVersion" not in reference:
+        group = "batch" if kind.endswith("Job") else "apps"
+    return Key(group, kind, manifest.key.namespace, str(reference.get("name")))
+
+
+def has_ended(manifest: Manifest) -> bool:
+    status = manifest.data.get("status")
+    if not isinstance(status, dict):
+        return False
+    if manifest.key.kind == "Pod":
+        return status.get("phase") in ("Succeeded", "Failed")
+    conditions = status.get("conditions")
+    return (
+        manifest.key.kind.endswith("Job")
+        and isinstance(conditions, list)
+        and any(map(is_final_condition, conditions))
+    )
+
+
+def is_final_condition(condition: Any) -> bool:
+    ends = dig(condition, ("type",)) in ("Complete", "Succeeded", "Failed")
+    return ends and condition.get("status") == "True"
+
+
+def is_terminating(manifest: Manifest) -> bool:
+    return bool(dig(manifest.data, ("metadata", "deletionTimestamp")))
+
+
+class Owners:
+    def __init__(self, existing: Mapping[Key, Manifest], given: Iterable[Manifest] = ()) -> None:
+        self._existing = existing
+        self._known = {**{m.key: m for m in given}, **existing}
+        self._selectors: dict[str, list[tuple[Key, Selector]]] | None = None
+
+    def above(self, manifest: Manifest) -> tuple[Key, ...]:
+        """Its owner, that one's owner, and so on."""
+        labels, chain = labels_of(manifest.data), [manifest.key]
+        owner = controller_of(manifest)
+        if owner is None and manifest.key.kind == "Pod" and REVISION_LABELS.keys() & labels.keys():
+            owner = self._selecting(manifest.key.namespace, labels)
+        while owner and owner not in chain:
+            chain.append(owner)
+            listed = self._existing.get(owner)
+            owner = controller_of(listed) if listed else self._inferred(owner, labels)
+        return tuple(chain[1:])
+
+    def _inferred(self, absent: Key, labels: Mapping[str, str]) -> Key | None:
+        stem, _, suffix = absent.name.rpartition("-")
+        if absent in self._known:
+            return None
+        if absent[:2] == _REPLICA_SET:
+            for label, kind in REVISION_LABELS.items():
+                if labels.get(label) == suffix:
+                    return Key(*kind, absent.namespace, stem)
+            return self._selecting(absent.namespace, labels)
+        if absent[:2] in _NAMED_AFTER and suffix.isdigit():
+            owner = Key(*_NAMED_AFTER[absent[:2]], absent.namespace, stem)
+            return owner if owner in self._known else None
+        return None
+
+    def _selecting(self, namespace: str, labels: Mapping[str, str]) -> Key | None:
+        if self._selectors is None:
+            self._selectors = {}
+            for key in sorted(k for k in self._known if k[:2] in REVISION_LABELS.values()):
+                root = Field.root(Document(self._known[key].data))
+                if selector := read_selector(root["spec"]["selector"]):
+                    self._selectors.setdefault(key.namespace, []).append((key, selector))
+        candidates = self._selectors.get(namespace, ())
+        return next((key for key, selector in candidates if matches(selector, labels)), None)
+
+
+def outermost(
+    existing: Mapping[Key, Manifest], kinds: Collection[tuple[str, str]]
+) -> list[Manifest]:
+    """The workloads that are running in their own right, in order."""
+    owners = Owners(existing)
+    workloads = {key: manifest for key, manifest in existing.items() if key[:2] in kinds}
+    found = (
+        manifest
+        for manifest in workloads.values()
+        if not any(owner in workloads for owner in owners.above(manifest))
+        and not (has_ended(manifest) or is_terminating(manifest))
+    )
+    return sorted(found, key=lambda m: (m.key.namespace, m.key.name, m.key))

@@ -1,0 +1,132 @@
+"""Placing demands among the pods that stay, and how far the result can be trusted."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache, partial
+from typing import NamedTuple
+
+from podsize._fit.constraints import quiet_constraints
+from podsize._fit.demands import Demand, unlisted_demand
+from podsize._fit.fleets import Cluster, Pools, Settle
+from podsize._fit.gaps import POD, PRIORITY_CLASS
+from podsize._fit.nodes import NodeIndex
+from podsize._fit.running import UNBOUND, RunningPods
+from podsize._fit.scene import Scene
+from podsize._fit.search import Effort
+from podsize._fit.site import Site
+from podsize._fit.solving import FULL_EFFORT, Outcome
+from podsize._model.document import dig
+from podsize._model.fit import Verdict
+
+
+class Answer(NamedTuple):
+    verdict: Verdict
+    outcome: Outcome
+    reasons: Sequence[str] = ()
+    """For `unknown`."""
+
+
+class Placer:
+    def __init__(self, scene: Scene, fleet: Cluster | Pools) -> None:
+        self._scene, self._fleet = scene, fleet
+        real = isinstance(fleet, Cluster)
+        staying = [pods for pods in scene.others if real and pods.state != "finished"]
+        self._residents = [pods for pods in staying if pods.nodes.keys() != {UNBOUND}]
+        by_template = [pods for pods in staying if pods.pod_set]
+        by_template = [] if scene.world.gaps.missing(POD) else by_template
+        self._without_pods = {pods.owners[0] for pods in by_template}
+        self._unlisted = [
+            unlisted_demand(pods) for pods in by_template if pods.owners[0].kind != "DaemonSet"
+        ]
+        self._settlers: dict[int | None, Settle] = {}
+        self.doubts: list[str] = []
+        """What stands in the way of any `fits`."""
+        if self._unlisted and self._solve((), None, Effort(FULL_EFFORT)).verdict != "fits":
+            self._unlisted = []
+            self.doubts.append("the pods of the running workloads were not given")
+
+    def settle(self, least_priority: int | None = None) -> Settle:
+        if least_priority not in self._settlers:
+            settle: Callable[[NodeIndex], Site] = partial(self._site, least_priority)
+            self._settlers[least_priority] = lru_cache(maxsize=8)(settle)
+        return self._settlers[least_priority]
+
+    def _site(self, least_priority: int | None, index: NodeIndex) -> Site:
+        residents = [*self._residents, *self._arriving_daemons(index)]
+        if least_priority is not None:
+            residents = [pods for pods in residents if pods.admission.priority >= least_priority]
+        return Site(index, residents)
+
+    @cached_property
+    def _daemons(self) -> list[RunningPods]:
+        found = self._scene.running_daemons()
+        return [RunningPods((key,), admission, "live", {}) for key, admission in found]
+
+    def _arriving_daemons(self, index: NodeIndex) -> Iterator[RunningPods]:
+        """The pods of running DaemonSets that were not listed, or whose nodes are yet to come."""
+        new = index.named(node.name for node in index.nodes if node.is_new)
+        for daemon in self._daemons if new or self._without_pods else ():
+            key, pod = daemon.owners[0], daemon.admission.pod
+            mask = index.eligible(quiet_constraints(pod, key.namespace, daemon=True), daemon=True)
+            mask &= index.all if key in self._without_pods else new
+            for pods in self._residents:
+                mask &= ~index.named(pods.nodes) if key in pods.owners else mask
+            names = (index.nodes[node].name for node in index.members(mask))
+            yield RunningPods((key,), daemon.admission, "live", dict.fromkeys(names, 1))
+
+    def _solve(self, demands: Sequence[Demand], priority: int | None, effort: Effort) -> Outcome:
+        unlisted = (d for d in self._unlisted if priority is None or d.priority >= priority)
+        return self._fleet.place([*demands, *unlisted], self.settle(priority), effort)
+
+    def place(self, demands: Sequence[Demand], effort: Effort) -> Answer:
+        outcome = self._solve(demands, None, effort)
+        if outcome.verdict == "fits":
+            relaxed = outcome.board.problem.relaxed
+            reasons = [
+                f"{demand.key} has {what}, which is not modelled" for demand, what in relaxed
+            ]
+        elif outcome.verdict == "unknown":
+            reasons = ["the search ended with neither a placement nor a proof that none exists"]
+        else:
+            reasons = list(self._escapes(demands, outcome, effort))
+        return Answer("unknown" if reasons else outcome.verdict, outcome, reasons)
+
+    def _escapes(self, demands: Sequence[Demand], proof: Outcome, effort: Effort) -> Iterator[str]:
+        """How the pods might run in spite of a proof."""
+        site = proof.board.problem.site
+        yield from (
+            f"Node {node.name} has no status.allocatable"
+            for node in site.index.nodes
+            if not node.allocatable
+        )
+        # One pod set that cannot fit is enough, whatever the others may do.
+        at_fault = [item.demand for item in proof.hopeless]
+        others = [pods.admission.priority for pods in site.residents]
+        lowest = min([*others, *(demand.priority for demand in self._unlisted)], default=None)
+        if lowest is None:
+            return
+        able = [d for d in at_fault or demands if self._preempts(d, lowest)]
+        if not able or len(able) < len(at_fault):
+            return
+        strongest = max(able, key=self._priority)
+        if self._solve(demands, self._priority(strongest), effort).verdict != "does-not-fit":
+            yield f"there is no free room, but {strongest.key} may preempt pods of lower priority"
+
+    def _priority(self, demand: Demand) -> int:
+        doubts = demand.claim.pod_set.admission.doubts if demand.claim else ()
+        return 2**31 if any(d.rule == PRIORITY_CLASS[1] for d in doubts) else demand.priority
+
+    def _preempts(self, demand: Demand, lowest: int) -> bool:
+        if demand.claim is None or demand.constraints.node_name:
+            return False
+        spec = demand.claim.pod_set.admission.pod.spec
+        never = spec.get("preemptionPolicy") == "Never"
+        return self._priority(demand) > lowest and not (
+            never or spec.get("priorityClassName") in self._polite_classes
+        )
+
+    @cached_property
+    def _polite_classes(self) -> set[str]:
+        world = self._scene.world
+        manifests = (*world.existing.values(), *world.given)
+        classes = {m.key.name: m.data for m in manifests if m.key[:2] == PRIORITY_CLASS}
+        return {n for n, data in classes.items() if dig(data, ("preemptionPolicy",)) == "Never"}

@@ -1,0 +1,138 @@
+"""Demands and a site, reduced to numbers: needs, sets of nodes, tokens and spreads."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import reduce
+from operator import or_
+
+from msgspec import Struct
+
+from podsize._fit.constraints import Repulsion, SpreadRule
+from podsize._fit.demands import Demand
+from podsize._fit.nodes import mask_of
+from podsize._fit.selectors import LabelIndex
+from podsize._fit.site import Domains, Site, Token
+
+
+class Spread(Struct, eq=False):
+    """A hard topology spread that counts just the pods that obey it."""
+
+    key: str
+    domains: Domains
+    names: frozenset[Hashable]
+    max_skew: int
+    too_few_domains: bool
+    """Then the emptiest domain counts as having no pods."""
+    pods: int
+
+    @property
+    def ceiling(self) -> int:
+        return self.max_skew + (0 if self.too_few_domains else self.pods // len(self.names))
+
+
+class Item(Struct, eq=False):
+    demand: Demand
+    count: int
+    need: tuple[tuple[str, int], ...]
+    mask: int
+    nodes: Sequence[int]
+    now: Mapping[int, int]
+    """Where such pods are now."""
+    fixed: bool = False
+    """Whether they stay there."""
+    each: int = 0
+    """Pods for every one of its nodes, where there is no choice."""
+    leaves: list[Token] = []
+    avoids: list[Token] = []
+    alone: list[Token] = []
+    """Those that it both leaves and avoids."""
+    spreads: list[Spread] = []
+
+
+class Problem:
+    def __init__(self, site: Site, demands: Sequence[Demand]) -> None:
+        self.site = site
+        self.items = [self._item(demand) for demand in demands]
+        self.relaxed: list[tuple[Demand, str]] = []
+        """Constraints that were left out. A proof still holds, but a placement does not."""
+        self._labels = LabelIndex((i.demand.key.namespace, i.demand.labels, i) for i in self.items)
+        self._add_ports()
+        self._add_repulsions()
+        self._add_spreads()
+        for item in self.items:
+            if item.fixed:
+                item.avoids = []
+            item.alone = [token for token in item.avoids if token in item.leaves]
+
+    def _item(self, demand: Demand) -> Item:
+        index, constraints = self.site.index, demand.constraints
+        mask = index.eligible(constraints, daemon=demand.daemon)
+        position, count, fixed, each = index.position, demand.count, False, 0
+        now = {position[name]: n for name, n in sorted(demand.nodes.items()) if name in position}
+        if demand.daemon:
+            each, count = count, count * mask.bit_count()
+        elif demand.is_old and sum(now.values()) >= count and not constraints.spreads:
+            mask, fixed = mask_of(now), sum(now.values()) == count
+        elif demand.is_old:
+            mask |= mask_of(now)
+        elif constraints.node_name:
+            each = count
+        need = tuple(sorted(demand.need.items()))
+        return Item(demand, count, need, mask, index.members(mask), now, fixed, each)
+
+    def _add_ports(self) -> None:
+        for item in self.items:
+            for port in item.demand.constraints.ports:
+                leaves, avoids = self.site.port_tokens(port)
+                item.leaves += leaves
+                item.avoids += avoids
+
+    def _add_repulsions(self) -> None:
+        holders: dict[Repulsion, list[Item]] = {term: [] for term in self.site.repelling}
+        for item in self.items:
+            for term in item.demand.constraints.repulsions:
+                holders.setdefault(term, []).append(item)
+        for term, having in holders.items():
+            selected = list(self._labels.find(term.namespaces, term.selector))
+            if not term.exact:
+                reason = "pod anti-affinity that picks namespaces by their labels"
+                self.relaxed += ((item.demand, reason) for item in having or selected)
+            elif having or selected:
+                held, matched = self.site.repulsion_tokens(term)
+                for items, own, other in ((having, held, matched), (selected, matched, held)):
+                    for item in items:
+                        item.leaves.append(own)
+                        item.avoids += [] if item.demand.constraints.node_name else [other]
+
+    def _add_spreads(self) -> None:
+        obeying: dict[tuple[str, SpreadRule, int], list[Item]] = {}
+        for item in self.items:
+            for rule in () if item.each else dict.fromkeys(item.demand.constraints.spreads):
+                key = item.demand.key.namespace, rule, self._counted_nodes(item, rule)
+                obeying.setdefault(key, []).append(item)
+        for (namespace, rule, mask), items in obeying.items():
+            # The scheduler counts no pods for an empty selector.
+            if not rule.selector:
+                continue
+            counted = set(self._labels.find([namespace], rule.selector))
+            running = self.site.labels.find([namespace], rule.selector)
+            if any(pods.state == "live" for pods in running) or counted not in (set(), set(items)):
+                reason = "a topology spread that counts other workloads' pods"
+                self.relaxed += ((item.demand, reason) for item in items)
+            elif counted and mask:
+                spread = self._spread(rule, mask, sum(item.count for item in items))
+                for item in items:
+                    item.spreads.append(spread)
+
+    def _counted_nodes(self, item: Item, rule: SpreadRule) -> int:
+        index, constraints = self.site.index, item.demand.constraints
+        mask = index.labelled(each.topology_key for each in constraints.spreads)
+        if rule.honours_affinity:
+            mask &= index.selected(constraints)
+        if rule.honours_taints:
+            mask &= ~reduce(or_, index.untolerated(constraints).values(), 0)
+        return mask
+
+    def _spread(self, rule: SpreadRule, mask: int, pods: int) -> Spread:
+        domains, names = self.site.index.domains(rule.topology_key, mask)
+        too_few = len(names) < rule.min_domains
+        return Spread(rule.topology_key, domains, names, rule.max_skew, too_few, pods)

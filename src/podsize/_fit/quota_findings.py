@@ -1,0 +1,111 @@
+"""Why pods do not fit a quota, and what to do about it."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from podsize._fit.ledger import Ledger
+from podsize._fit.quotas import Meter, Quota
+from podsize._fit.scene import Claim
+from podsize._fit.wording import WHEN, counted, some_of
+from podsize._model.amounts import format_amount, human_amount
+from podsize._model.document import line_of
+from podsize._model.findings import Finding
+from podsize._model.fit import QuotaUse
+from podsize._model.fit_codes import Fitting
+from podsize._model.workload import SCENARIOS, Scenario
+
+Account = tuple[Ledger, QuotaUse]
+
+_CODES = {
+    "declared": Fitting.QUOTA_EXCEEDED,
+    "max": Fitting.QUOTA_EXCEEDED_AT_MAX,
+    "rollout": Fitting.QUOTA_EXCEEDED_IN_ROLLOUT,
+}
+_OTHER_FIX = {
+    "declared": "or lower replicas or sizes",
+    "max": "or lower a maximum",
+    "rollout": "or lower maxSurge, or accept slower rollouts",
+}
+
+
+def exceeded(quota: Quota, accounts: Sequence[Account], scenario: Scenario, given: bool) -> Finding:
+    short = [(ledger, use) for ledger, use in accounts if use.short_by(scenario)]
+    (ledger, use), column = short[0], SCENARIOS.index(scenario)
+    shortfalls = "; ".join(
+        _shortfall(each, each.needed[column], each.available) for _, each in short
+    )
+    ranking = (f"{name} {human_amount(use.resource, n)}" for name, n in ledger.ranking(column))
+    culprit = max(ledger.by_claim, key=lambda claim: _blame(ledger, claim, column))
+    raised = ", ".join(
+        f"{u.key} to {format_amount(u.resource, u.others + u.needed[column])}" for _, u in short
+    )
+    key, code = quota.manifest.key, _CODES[scenario]
+    message = (
+        f"{key}: {WHEN[scenario]}, {shortfalls}. Largest in {use.key}: {some_of(ranking, most=3)}. "
+        f"{_room_for(culprit, accounts, scenario)}Raise {raised}, {_OTHER_FIX[scenario]}."
+    )
+    finding = replace(culprit.finding(code, ""), message=message, subject=str(key))
+    if not given:
+        return finding
+    document = quota.manifest.document
+    return replace(finding, file=document.file, line=line_of(document, ("spec", "hard", use.key)))
+
+
+def _shortfall(use: QuotaUse, needed: int, available: int) -> str:
+    needs, has, short, hard = (
+        human_amount(use.resource, n) for n in (needed, available, needed - available, use.hard)
+    )
+    of_hard = f" of {hard}" if available != use.hard else ""
+    return f"{use.key} needs {needs} with {has}{of_hard} available, short by {short}"
+
+
+def _blame(ledger: Ledger, claim: Claim, column: int) -> tuple[int, int]:
+    """Past `declared`, what has grown most is at fault."""
+    amounts = ledger.by_claim[claim]
+    return amounts[column] - (amounts[column - 1] if column > 1 else 0), amounts[column]
+
+
+def _room_for(claim: Claim, accounts: Sequence[Account], scenario: Scenario) -> str:
+    if scenario == "rollout":
+        return ""
+    wanted = fitting = claim.pod_set.counts.of(scenario)
+    for ledger, use in accounts:
+        if each := ledger.charge(claim.pod_set.admission):
+            rest = use.needed.of(scenario) - each * wanted
+            fitting = min(fitting, max(use.available - rest, 0) // each)
+    noun = "replica" if wanted == claim.workload.replicas.of(scenario) else "pod"
+    return (
+        f"Beside the rest, {fitting:,} of the {counted(wanted, noun)} of {claim.title} would fit. "
+    )
+
+
+def stalls(claim: Claim, quota: Quota, use: QuotaUse, needed: int, available: int) -> Finding:
+    raised = format_amount(use.resource, use.hard + needed - available)
+    return claim.finding(
+        Fitting.ROLLOUT_STALLS,
+        f"a rollout can never finish under ResourceQuota {quota.manifest.key.name}: for the next "
+        f"new pod beside the old ones that must stay, {_shortfall(use, needed, available)}. "
+        f"Raise {use.key} to {raised}, or raise maxUnavailable.",
+    )
+
+
+def must_specify(claim: Claim, demanded: Mapping[Meter, str]) -> Finding:
+    """`demanded` gives each key that a container omits, with the name of a quota that has it."""
+    pod = claim.pod_set.admission.pod
+    omitted: dict[str, dict[str, None]] = {}
+    places = []
+    for meter in demanded:
+        for container in meter.omitted_by(pod):
+            omitted.setdefault(str(container), {})[f"{meter.side}.{meter.resource}"] = None
+            places.append(container.path_of(meter.side, meter.resource))
+    lacks = "; ".join(f"{name} must specify {', '.join(keys)}" for name, keys in omitted.items())
+    fix = "Set that, or add a LimitRange with defaults"
+    if any(meter.side == "requests" for meter in demanded):
+        fix += ", or give the policy a default class"
+    finding = claim.finding(
+        Fitting.QUOTA_MUST_SPECIFY,
+        f"ResourceQuota {some_of(demanded.values())} refuses its pods: {lacks}. {fix}.",
+        "error" if claim.pod_set.counts.declared else "warning",
+    )
+    return replace(finding, line=line_of(claim.workload.workload.manifest.document, places[0]))

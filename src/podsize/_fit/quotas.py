@@ -1,0 +1,136 @@
+"""A ResourceQuota: which pods it covers, and what it charges for each."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from podsize._fit.selectors import Requirement, Selector, read_requirements
+from podsize._model.amounts import CPU, HUGEPAGES, MEMORY, STORAGE, WHOLE, is_extended
+from podsize._model.analysis import Admission
+from podsize._model.document import dig
+from podsize._model.errors import did_you_mean
+from podsize._model.fields import Field
+from podsize._model.fit import PODS
+from podsize._model.manifest import Manifest
+from podsize._model.pod import Container, Pod, Side
+
+POD_OBJECTS = "count/pods"
+
+_COMPUTE = (CPU, MEMORY, STORAGE)
+_SCOPES = (
+    "BestEffort",
+    "CrossNamespacePodAffinity",
+    "NotBestEffort",
+    "NotTerminating",
+    "PriorityClass",
+    "Terminating",
+    "VolumeAttributesClass",
+)
+_OTHER_KEYS = (
+    "configmaps",
+    "persistentvolumeclaims",
+    "replicationcontrollers",
+    "requests.storage",
+    "resourcequotas",
+    "secrets",
+    "services",
+    "services.loadbalancers",
+    "services.nodeports",
+)
+_POD_KEYS = (PODS, *(side + r for side in ("", "requests.", "limits.") for r in _COMPUTE))
+
+
+class Meter(NamedTuple):
+    """What one key of a quota measures."""
+
+    key: str
+    side: Side
+    resource: str
+
+    def charge(self, admission: Admission) -> int:
+        if self.resource == PODS:
+            return WHOLE
+        amounts = admission.requests if self.side == "requests" else admission.limits
+        return max(amounts.get(self.resource, 0), 0)
+
+    def omitted_by(self, pod: Pod) -> Iterator[Container]:
+        """The containers for which a quota with this key refuses the pod."""
+        if self.resource in (CPU, MEMORY) and not pod.has_pod_level_values:
+            yield from (c for c in pod.containers if self.resource not in c.side(self.side))
+
+
+def meter_for(key: str) -> Meter | None:
+    if key in (PODS, POD_OBJECTS):
+        return Meter(key, "requests", PODS)
+    if key.startswith("limits."):
+        resource = key.removeprefix("limits.")
+        return Meter(key, "limits", resource) if resource in _COMPUTE else None
+    resource = key.removeprefix("requests.")
+    if resource in _COMPUTE or resource.startswith(HUGEPAGES):
+        return Meter(key, "requests", resource)
+    return Meter(key, "requests", resource) if resource != key and is_extended(resource) else None
+
+
+class Quota(Struct, frozen=True):
+    manifest: Manifest
+    hard: Mapping[Meter, int]
+    scopes: Selector
+    used: Mapping[str, int]
+    """The cluster's own count, where there is one."""
+    unchecked: tuple[str, ...]
+
+    def covers(self, admission: Admission) -> bool:
+        return all(_in_scope(scope, admission) for scope in self.scopes)
+
+
+def read_quota(manifest: Manifest, root: Field, running: Manifest | None) -> Quota:
+    """`running` is the quota as the cluster has it. Applying one ignores its status."""
+    spec = root["spec"]
+    spec.check_spelling(("hard", "scopes", "scopeSelector"))
+    hard, unchecked, scopes = {}, [], _read_scopes(spec)
+    for key, amount in sorted(spec["hard"].amounts().items()):
+        if amount < 0:
+            spec["hard"][key].expected("zero or more")
+        if meter := meter_for(key):
+            hard[meter] = amount
+        elif "/" in key or key in _OTHER_KEYS:
+            unchecked.append(key)
+        else:
+            hint = did_you_mean(key, (*_POD_KEYS, *_OTHER_KEYS))
+            spec["hard"][key].invalid(f"is not a key of a quota.{hint}")
+    used: Mapping[str, int] = {}
+    if running:
+        stored = root if running is manifest else running.root()
+        if _read_scopes(stored["spec"]) == scopes:
+            used = stored["status"]["used"].amounts()
+    return Quota(manifest, hard, scopes, used, tuple(unchecked))
+
+
+def _read_scopes(spec: Field) -> Selector:
+    expressions = spec["scopeSelector"]["matchExpressions"]
+    for item in expressions.items():
+        item["scopeName"].choice(*_SCOPES)
+    plain = (Requirement(item.choice(*_SCOPES), "Exists") for item in spec["scopes"].items())
+    return (*plain, *read_requirements(expressions, key="scopeName"))
+
+
+def _in_scope(scope: Requirement, admission: Admission) -> bool:
+    spec, name = admission.pod.spec, scope.key.removeprefix("Not")
+    if name == "PriorityClass":
+        return scope.accepts(spec.get("priorityClassName") or None)
+    if name == "CrossNamespacePodAffinity":
+        return any(
+            dig(term, ("namespaces",)) or dig(term, ("namespaceSelector",)) is not None
+            for term in _pod_affinity_terms(spec.get("affinity"))
+        )
+    if name == "Terminating":
+        return (spec.get("activeDeadlineSeconds") is not None) == (name == scope.key)
+    return name == "BestEffort" and (admission.qos == "BestEffort") == (name == scope.key)
+
+
+def _pod_affinity_terms(affinity: object) -> Iterator[object]:
+    for kind in ("podAffinity", "podAntiAffinity"):
+        for strength, path in (("required", ()), ("preferred", ("podAffinityTerm",))):
+            terms = dig(affinity, (kind, f"{strength}DuringSchedulingIgnoredDuringExecution"))
+            yield from (dig(term, path) for term in terms) if isinstance(terms, list) else ()

@@ -1,0 +1,121 @@
+"""The nodes as the planned pods find them: the room that is left, and what is in the way."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+
+from msgspec import Struct
+
+from podsize._fit.constraints import ANY_ADDRESS, Constraints, Port, Repulsion, quiet_constraints
+from podsize._fit.nodes import NodeIndex
+from podsize._fit.running import RunningPods
+from podsize._fit.selectors import LabelIndex
+from podsize._model.amounts import WHOLE, Amounts
+from podsize._model.analysis import Admission
+from podsize._model.fit import PODS
+
+Domains = Sequence[Hashable | None]
+"""For each node, its domain. None if it is in none."""
+
+
+class Token(Struct, frozen=True, eq=False):
+    """Something that some pods leave in a domain and that others must stay away from."""
+
+    reason: str
+    domains: Domains
+    occupied: frozenset[Hashable]
+    """Where running pods have left it."""
+
+
+def demand_of(admission: Admission) -> Amounts:
+    return {**{r: amount for r, amount in admission.requests.items() if amount > 0}, PODS: WHOLE}
+
+
+class Site:
+    def __init__(self, index: NodeIndex, residents: Sequence[RunningPods]) -> None:
+        self.index = index
+        self.residents = residents
+        self.held: list[dict[str, int]] = [{} for _ in index.nodes]
+        for pods in residents:
+            demand = demand_of(pods.admission).items()
+            for name, count in pods.nodes.items():
+                if name in index.position:
+                    held = self.held[index.position[name]]
+                    for resource, amount in demand:
+                        held[resource] = held.get(resource, 0) + amount * count
+        self._free: dict[str, list[int]] = {}
+        self._ports: dict[tuple[int, str, str | None], Token] = {}
+        self._repulsions: dict[Repulsion, tuple[Token, Token]] = {}
+
+    def free(self, resource: str) -> list[int]:
+        if resource not in self._free:
+            self._free[resource] = [
+                node.allocatable.get(resource, 0) - held.get(resource, 0)
+                for node, held in zip(self.index.nodes, self.held, strict=True)
+            ]
+        return self._free[resource]
+
+    @cached_property
+    def labels(self) -> LabelIndex[RunningPods]:
+        return LabelIndex((p.namespace, p.admission.pod.labels, p) for p in self.residents)
+
+    @cached_property
+    def _constrained(self) -> list[tuple[RunningPods, Constraints]]:
+        return [
+            (pods, quiet_constraints(pods.admission.pod, pods.namespace))
+            for pods in self.residents
+            if _may_obstruct(pods.admission)
+        ]
+
+    @cached_property
+    def repelling(self) -> dict[Repulsion, list[RunningPods]]:
+        found: dict[Repulsion, list[RunningPods]] = {}
+        for pods, constraints in self._constrained:
+            for term in constraints.repulsions:
+                found.setdefault(term, []).append(pods)
+        return found
+
+    @cached_property
+    def _listening(self) -> dict[tuple[int, str], list[tuple[str, RunningPods]]]:
+        found: dict[tuple[int, str], list[tuple[str, RunningPods]]] = {}
+        for pods, constraints in self._constrained:
+            for number, protocol, address in constraints.ports:
+                found.setdefault((number, protocol), []).append((address, pods))
+        return found
+
+    def port_tokens(self, port: Port) -> tuple[list[Token], list[Token]]:
+        """What a pod with this host port leaves, and what it avoids."""
+        own, somewhere = self._port(port, port.address), self._port(port, None)
+        if port.address == ANY_ADDRESS:
+            return [own, somewhere], [somewhere]
+        return [own, somewhere], [own, self._port(port, ANY_ADDRESS)]
+
+    def _port(self, port: Port, address: str | None) -> Token:
+        key = port.number, port.protocol, address
+        if key not in self._ports:
+            users = (p for used, p in self._listening.get(key[:2], ()) if address in (None, used))
+            reason = f"with host port {port.number} taken"
+            self._ports[key] = self._token(reason, range(len(self.held)), users)
+        return self._ports[key]
+
+    def repulsion_tokens(self, term: Repulsion) -> tuple[Token, Token]:
+        """What the pods that have this term leave, and what those that it selects leave."""
+        if term not in self._repulsions:
+            domains, reason = self.index.values(term.topology_key), "barred by pod anti-affinity"
+            self._repulsions[term] = (
+                self._token(reason, domains, self.repelling.get(term, ())),
+                self._token(reason, domains, self.labels.find(term.namespaces, term.selector)),
+            )
+        return self._repulsions[term]
+
+    def _token(self, reason: str, domains: Domains, holders: Iterable[RunningPods]) -> Token:
+        position = self.index.position
+        occupied = (domains[position[n]] for pods in holders for n in pods.nodes if n in position)
+        return Token(reason, domains, frozenset(occupied))
+
+
+def _may_obstruct(admission: Admission) -> bool:
+    pod = admission.pod
+    affinity = pod.spec.get("affinity")
+    return (isinstance(affinity, dict) and "podAntiAffinity" in affinity) or any(
+        container.fields.get("ports") for container in pod.containers
+    )

@@ -1,0 +1,63 @@
+"""The least ResourceQuota that a scenario fits in."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from podsize._fit.ledger import Ledger, Tenants
+from podsize._fit.quota_check import read_quotas, tenants_by_namespace
+from podsize._fit.quotas import Meter, Quota, meter_for
+from podsize._fit.scene import Scene
+from podsize._fit.wording import some_of
+from podsize._model.amounts import format_amount
+from podsize._model.document import Json
+from podsize._model.fit import PODS
+from podsize._model.manifest import Manifest
+from podsize._model.workload import Scenario
+
+_NAME = "podsize"
+
+
+class Suggestion(NamedTuple):
+    quota: Json
+    notes: list[str]
+
+
+def suggest(scene: Scene, manifests: Iterable[Manifest], scenario: Scenario) -> list[Suggestion]:
+    quotas = read_quotas(scene, manifests)
+    return [
+        _suggestion(name, tenants, quotas.get(name, ()), scenario)
+        for name, tenants in tenants_by_namespace(scene, scene.claims_by_namespace).items()
+    ]
+
+
+def _suggestion(
+    namespace: str, tenants: Tenants, quotas: Sequence[Quota], scenario: Scenario
+) -> Suggestion:
+    hard, notes = {}, []
+    for meter in _meters(tenants):
+        # A quota without scopes may have counted pods that were not listed.
+        ledgers = [Ledger(meter, quota, tenants) for quota in (None, *quotas)]
+        amount = max(each.others for each in ledgers) + ledgers[0].needed.of(scenario)
+        if omitting := some_of(_omitting(meter, tenants)):
+            notes.append(f"{namespace}: {meter.key} is left out, as it would refuse {omitting}.")
+        elif amount or meter.key == PODS:
+            hard[meter.key] = format_amount(meter.resource, amount)
+    metadata = {"name": _NAME, "namespace": namespace}
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata}
+    return Suggestion({**quota, "spec": {"hard": hard}}, notes)
+
+
+def _meters(tenants: Tenants) -> Iterator[Meter]:
+    admissions = [claim.pod_set.admission for claim in tenants.claims]
+    admissions += (pods.admission for pods in tenants.others)
+    requests = sorted({f"requests.{resource}" for a in admissions for resource in a.requests})
+    limits = sorted({f"limits.{resource}" for a in admissions for resource in a.limits})
+    return filter(None, map(meter_for, (PODS, *requests, *limits)))
+
+
+def _omitting(meter: Meter, tenants: Tenants) -> Iterator[str]:
+    pods = [(claim.key, claim.pod_set.admission.pod) for claim in tenants.claims]
+    pods += ((p.owners[-1], p.admission.pod) for p in tenants.others if p.state == "live")
+    for key, pod in pods:
+        for container in meter.omitted_by(pod):
+            yield f"{key.kind} {key.name} ({container})"

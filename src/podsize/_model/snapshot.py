@@ -1,0 +1,53 @@
+"""The item of a snapshot that says how complete it is. docs/cluster.md has the format."""
+
+import msgspec
+from msgspec import Struct
+
+from podsize._model.document import Document, Json
+from podsize._model.errors import PodsizeError, located
+
+API_VERSION = "podsize.dev/v1"
+KIND = "Snapshot"
+VERSION = 1
+
+
+class Forbidden(Struct, frozen=True, rename="camel"):
+    """A kind that the server refused to list."""
+
+    group: str
+    kind: str
+    resource: str
+    listed_in: tuple[str, ...] = ()
+    """The namespaces in which it could be listed after all."""
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.resource}.{self.group}".rstrip(".")
+
+
+class Coverage(Struct, frozen=True):
+    version: int
+    namespaces: tuple[str, ...] | None = None
+    """Those that were asked for, or None for all. Pods are always asked for in all."""
+    forbidden: tuple[Forbidden, ...] = ()
+
+    def as_object(self) -> Json:
+        spec = msgspec.json.decode(msgspec.json.encode(self))
+        metadata = {"name": "coverage"}
+        return {"apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "spec": spec}
+
+
+def is_coverage(data: Json) -> bool:
+    return data.get("kind") == KIND and data.get("apiVersion") == API_VERSION
+
+
+def read_coverage(document: Document) -> Coverage:
+    try:
+        coverage = msgspec.convert(document.data.get("spec"), Coverage)
+    except msgspec.ValidationError as error:
+        problem = f"the Snapshot item is invalid: {error}. Take the snapshot again."
+    else:
+        if coverage.version <= VERSION:
+            return coverage
+        problem = f"this snapshot has version {coverage.version}. Upgrade podsize to read it."
+    raise PodsizeError(located(document.file, document.line, problem))
