@@ -37,6 +37,9 @@ _TOO_LARGE = (
     "resourceexhausted",
 )
 
+_Answer = tuple[httpx2.Response, bytes]
+"""The body is kept apart, as a response is in a reference cycle and would never free it."""
+
 
 class Access(NamedTuple):
     url: str
@@ -111,7 +114,7 @@ class Client:
         delays = iter(RETRY_DELAYS)
         while True:
             try:
-                return self._read(self._send(form))
+                return self._read(*self._send(form))
             except _PassingError as error:
                 if (delay := next(delays, None)) is None:
                     raise self._error(
@@ -119,12 +122,12 @@ class Client:
                     ) from None
                 time.sleep(max(delay, min(error.wait, _LONGEST_WAIT)))
 
-    def _send(self, form: dict[str, str]) -> httpx2.Response:
+    def _send(self, form: dict[str, str]) -> _Answer:
         url = httpx2.URL(f"{self.url}/api/v1/query_range")
         for _ in range(_MOST_REDIRECTS + 1):
-            response = self._request(url, form)
+            response, body = self._request(url, form)
             if not response.next_request:
-                return response
+                return response, body
             target = response.next_request.url.copy_with(query=None, userinfo=b"")
             if (target.scheme, target.netloc) != (url.scheme, url.netloc):
                 raise self._error(
@@ -134,11 +137,14 @@ class Client:
             url = target
         raise self._error("it redirects in a circle. Give the final URL.")
 
-    def _request(self, url: httpx2.URL, form: dict[str, str]) -> httpx2.Response:
+    def _request(self, url: httpx2.URL, form: dict[str, str]) -> _Answer:
+        if len(form["query"]) <= _LONGEST_GET:
+            exchange = self._http.stream("GET", url, params=form)
+        else:
+            exchange = self._http.stream("POST", url, data=form)
         try:
-            if len(form["query"]) <= _LONGEST_GET:
-                return self._http.get(url, params=form)
-            return self._http.post(url, data=form)
+            with exchange as response:
+                return response, b"".join(response.iter_bytes())
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             is_trust = "CERTIFICATE_VERIFY_FAILED" in str(error)
             fix = "Give its CA with --prometheus-ca." if is_trust else "Check the URL."
@@ -150,17 +156,18 @@ class Client:
         except httpx2.RequestError as error:
             raise _PassingError(f"the reply broke off: {error}.") from None
 
-    def _read(self, response: httpx2.Response) -> list[Labelled]:
+    def _read(self, response: httpx2.Response, body: bytes) -> list[Labelled]:
         try:
-            reply = msgspec.json.decode(response.content, type=_Reply)
+            reply = msgspec.json.decode(body, type=_Reply)
             if response.is_success and reply.status == "success" and reply.data:
                 _check_whole(reply)
                 return [Labelled(r.metric, _series(r.values)) for r in reply.data.result or ()]
             detail = reply.error
         except msgspec.DecodeError:
-            if response.is_success and response.content.lstrip()[:1] == b"{":
+            if response.is_success and body.lstrip()[:1] == b"{":
                 raise _PassingError("the reply is cut off, or is not Prometheus' JSON.") from None
-            detail = "" if "html" in response.headers.get("content-type", "") else response.text
+            is_page = "html" in response.headers.get("content-type", "")
+            detail = "" if is_page else body.decode(errors="replace")
         raise self._refusal(response, " ".join(self._redacted(detail).split())[:300])
 
     def _refusal(self, response: httpx2.Response, detail: str) -> Exception:

@@ -136,18 +136,19 @@ def _check_width(row: list[str], header: _Header) -> None:
 
 
 def _cleaned(names: _Names) -> _Names:
-    namespace, workload, pod, container = (name.strip() for name in names)
+    """Kubernetes' names have no capitals, so those are a spreadsheet's doing."""
+    namespace, workload, pod, container = (name.strip().lower() for name in names)
     for column, value in (("namespace", namespace), ("workload", workload)):
         if not value:
             raise InvalidValueError(f"the {column} is empty. Fill it in on every row.")
-    return namespace, workload, pod, container
+    return namespace, workload, pod, "" if names[3].strip() == "POD" else container
 
 
 def _tracks(name: str, samples: dict[_Names, _Samples]) -> list[Track]:
     tracks = []
     for (namespace, workload, pod, container), (times, cpu, memory) in samples.items():
-        # As in cAdvisor's metrics, these two stand for the pod as a whole and for its sandbox.
-        if container not in ("", "POD"):
+        # As in cAdvisor's metrics, "" is the pod as a whole and POD is its sandbox.
+        if container:
             series = {
                 resource: Series(np.asarray(times), np.asarray(values)).tidied()
                 for resource, values in ((CPU, cpu), (MEMORY, memory))

@@ -98,6 +98,8 @@ def _may_own(workload: PlannedWorkload, track: Track) -> bool:
     if not (is_builtin(kind) and workload.workload.manifest.named):
         # An operator's pods are owned by the StatefulSets or Jobs that it makes.
         return _fits(workload, track.pod)
+    if len(track.owners) > 1:
+        return False
     # The owner's own owner is not recorded, so its name has to tell.
     makers = {
         "ReplicaSet": ("Deployment", "Rollout"),

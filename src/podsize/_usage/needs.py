@@ -62,24 +62,27 @@ def need_of(subject: Subject, strategy: StrategyName) -> Need:
     if not settings.resources:
         need.reasons.append("The policy asks for no advice here.")
         return need
-    shortfalls: dict[str, list[str]] = {}
+    shortfalls = {}
     for resource in (r for r in NAMES if r in settings.resources):
         if shortfall := _shortfall(subject, resource):
-            shortfalls.setdefault(shortfall, []).append(NAMES[resource])
+            shortfalls[NAMES[resource]] = shortfall
             continue
         found = estimate(strategy, resource, subject.tracks, settings.risk, subject.containers)
         need.requests[resource] = found.request
         need.reasons.append(f"{sentence_start(resource)} {found.basis}.")
-    for shortfall, names in shortfalls.items():
-        reason = f"Too little history for {' and '.join(names)} advice: {shortfall}."
+    if shortfalls:
+        names, cause = " and ".join(shortfalls), min(shortfalls.values())
+        reason = f"Too little history for {names} advice: {cause}."
         fix = "Check that its pods run and are measured, or wait for more."
         need.remark(Usage.TOO_LITTLE_HISTORY, reason, fix)
     _heed_throttling(subject, need)
     _heed_kills(subject, need)
     _heed_heap(subject, need)
     for resource in need.requests:
-        _keep_equal(subject.current, need, resource)
+        wanted = need.requests[resource]
         _apply_bounds(settings, need, resource)
+        if resource == CPU or need.requests[resource] >= wanted:
+            _keep_equal(subject.current, need, resource)
     return need
 
 
@@ -174,8 +177,11 @@ def _heed_heap(subject: Subject, need: Need) -> None:
 
 def _keep_equal(current: Resources | None, need: Need, resource: str) -> None:
     """A request that equals its limit follows it, so that a Guaranteed pod stays one."""
-    if current and current.requests.get(resource) == _limit(current, resource):
-        need.requests[resource] = max(need.requests[resource], need.least_limits.get(resource, 0))
+    least = need.least_limits.get(resource, 0)
+    is_equal = current and current.requests.get(resource) == _limit(current, resource)
+    if is_equal and need.requests[resource] < least:
+        need.requests[resource] = least
+        need.reasons.append(f"The {NAMES[resource]} request stays equal to its limit.")
 
 
 def _apply_bounds(settings: Settings, need: Need, resource: str) -> None:

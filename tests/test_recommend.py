@@ -1,0 +1,244 @@
+"""From usage to advice: strategies, the policy, safety and the backtest."""
+
+import numpy as np
+import pytest
+
+from podsize import PodsizeError
+from podsize._usage.history import Kill, Series
+
+from helpers import container, deployment, limit_range, manifest, template
+from usage_helpers import HOUR, MI, START, Advised, track
+
+ROOMY = {"cpu": "1", "memory": "2Gi"}
+KILLED = (Kill(START + HOUR, 256 * MI * 1000),)
+
+
+def web(requests=ROOMY, limits=None, **fields):
+    return deployment(container(requests=requests, limits=limits, **fields))
+
+
+def requests(tracks, *objects, **options):
+    return Advised(objects or [web()], tracks, **options).size["requests"]
+
+
+@pytest.mark.parametrize(
+    ("strategy", "cpu", "memory", "expected"),
+    [
+        ("default", 0.5, 1024, {"cpu": "505m", "memory": "1332Mi"}),
+        ("default", 0, 0, {"cpu": "10m", "memory": "16Mi"}),
+        ("default", 4, 10240, {"cpu": "4005m", "memory": "11776Mi"}),
+        ("krr", 0.5, 1000, {"cpu": "500m", "memory": "1150Mi"}),
+        ("krr", 0.001, 10, {"cpu": "10m", "memory": "100Mi"}),
+        ("vpa", 0.5, 1024, {"cpu": "587m", "memory": "1238659775"}),
+        ("vpa", 0.001, 10, {"cpu": "25m", "memory": "250Mi"}),
+    ],
+)
+def test_steady_usage(strategy, cpu, memory, expected):
+    assert requests([track(cpu, memory)], strategy=strategy) == expected
+
+
+def test_the_vpas_minimum_is_split_among_a_pods_containers():
+    pair = deployment(container(), container("proxy"))
+    assert requests([track(0, 1)], pair, strategy="vpa") == {"cpu": "12m", "memory": "125Mi"}
+
+
+def test_the_vpa_forgets_and_the_default_does_not():
+    tracks = [track(memory=lambda hour: 4000 if hour == 0 else 1024, hours=24 * 8)]
+    assert requests(tracks, strategy="vpa")["memory"] == "1238659775"
+    assert requests(tracks)["memory"] == "4608Mi"
+
+
+def test_a_busy_leader_is_not_averaged_away():
+    tracks = [track(0.8 if index == 0 else 0.01, pod=f"web-{index}") for index in range(40)]
+    assert requests(tracks)["cpu"] == "805m"
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ({"risk": "low"}, {"cpu": "105m", "memory": "260Mi"}),
+        ({"risk": "high"}, {"cpu": "105m", "memory": "132Mi"}),
+        ({"min": {"cpu": "200m"}, "max": {"memory": "150Mi"}}, {"cpu": "200m", "memory": "150Mi"}),
+        ({"resources": ["memory"]}, {"cpu": "1", "memory": "196Mi"}),
+        ({"minChange": {"cpu": "900m"}}, {"cpu": "1", "memory": "196Mi"}),
+        ({"minChange": {"percent": 95}}, ROOMY),
+        ({"target": "other", "resources": []}, {"cpu": "105m", "memory": "196Mi"}),
+        (
+            {"target": "w*/main/app", "namespace": "def*", "resources": ["cpu"]},
+            ROOMY | {"cpu": "105m"},
+        ),
+    ],
+)
+def test_rules(rule, expected):
+    assert requests([track()], recommend=[rule]) == expected
+
+
+def test_a_later_rule_replaces_only_the_keys_that_it_gives():
+    rules = [{"risk": "low", "min": {"cpu": "1"}}, {"target": "web/app", "min": {"cpu": "300m"}}]
+    assert requests([track()], recommend=rules) == {"cpu": "300m", "memory": "260Mi"}
+
+
+@pytest.mark.parametrize(
+    "rule", [{"min": {"cpu": 2}, "max": {"cpu": 1}}, {"target": "a//b"}, {"risk": "none"}]
+)
+def test_bad_rules_are_refused(rule):
+    with pytest.raises(PodsizeError, match=r"recommend\[0\]"):
+        Advised([web()], [], recommend=[rule])
+
+
+def test_limits_keep_their_ratio_or_stay():
+    objects = [web(limits={"cpu": "3", "memory": "4Gi"})]
+    assert Advised(objects, [track()]).size["limits"] == {"cpu": "315m", "memory": "392Mi"}
+    kept = Advised(objects, [track(memory=5000)], recommend=[{"requestsOnly": True}])
+    assert kept.size == {
+        "requests": {"cpu": "105m", "memory": "4Gi"},
+        "limits": {"cpu": "3", "memory": "4Gi"},
+    }
+    assert set(kept.codes) == {"clamped", "limit-too-low"}
+
+
+def test_a_small_change_is_skipped_unless_memory_has_passed_the_request():
+    close = {"cpu": "110m", "memory": "190Mi"}
+    assert requests([track()], web(close)) == close
+    rules = [{"minChange": {"percent": 500}}]
+    assert requests([track()], web({"memory": "99Mi"}), recommend=rules)["memory"] == "196Mi"
+
+
+@pytest.mark.parametrize(
+    ("tracks", "cause"),
+    [([], "no usage was found"), ([track(hours=5)], "4.0 hours of the 24 needed")],
+)
+def test_too_little_history(tracks, cause):
+    advised = Advised([web()], tracks)
+    assert (advised.size, advised.first["backtest"]) == (None, None)
+    assert cause in advised.reasons
+    assert advised.codes == ["too-little-history"]
+    assert Advised([web()], tracks, ignore=["too-little-history"]).codes == []
+
+
+def test_a_few_samples_far_apart_are_too_little():
+    advised = Advised([web()], [track(hours=5)], recommend=[{"minHistoryHours": 1}])
+    assert "5 of the 24 samples" in advised.reasons
+
+
+@pytest.mark.parametrize("strategy", ["default", "krr", "vpa"])
+def test_every_strategy_goes_above_a_fatal_limit(strategy):
+    advised = Advised(
+        [web({"memory": "128Mi"}, {"memory": "256Mi"})], [track(kills=KILLED)], strategy=strategy
+    )
+    assert advised.size["requests"]["memory"] == "356Mi"
+    assert advised.size["limits"] == {"memory": "712Mi"}
+
+
+def test_a_bound_below_the_fatal_limit_is_reported():
+    objects = [web(None, {"memory": "256Mi"}), limit_range(max={"memory": "256Mi"})]
+    advised = Advised(objects, [track(kills=KILLED)])
+    assert advised.size["limits"] == {"memory": "256Mi"}
+    assert {"oom-killed", "limit-too-low", "clamped"} == set(advised.codes)
+
+
+def test_a_throttled_containers_limit_may_rise():
+    throttled = Series(np.array([START + 1.0]), np.array([0.5]))
+    advised = Advised([web({"cpu": "100m"}, {"cpu": "200m"})], [track(0.2, throttled=throttled)])
+    assert advised.size["limits"] == {"cpu": "410m"}
+    assert advised.codes == ["cpu-throttled"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"args": ["-Xms64m", "-Xmx1g"]},
+        {"command": ["sh", "-c", "exec java -XX:MaxHeapSize=1073741824 -jar a.jar"]},
+        {"env": [{"name": "JAVA_TOOL_OPTIONS", "value": "-Dx=1 -Xmx1024M"}]},
+        {"env": [{"name": "O", "valueFrom": {"configMapKeyRef": {"name": "jvm", "key": "O"}}}]},
+        {"envFrom": [{"configMapRef": {"name": "jvm"}}]},
+    ],
+)
+def test_a_memory_limit_stays_above_the_heap(fields):
+    settings = manifest("v1", "ConfigMap", "jvm", data={"O": "-Xmx1G"})
+    size = Advised([web(limits={"memory": "4Gi"}, **fields), settings], [track()]).size
+    assert (size["requests"]["memory"], size["limits"]["memory"]) == ("196Mi", "1280Mi")
+
+
+def test_a_limit_below_the_heap_rises_though_the_request_is_right():
+    size = Advised([web({"memory": "196Mi"}, {"memory": "512Mi"}, args=["-Xmx1g"])], [track()]).size
+    assert (size["requests"]["memory"], size["limits"]["memory"]) == ("196Mi", "1280Mi")
+
+
+def test_a_classs_cpu_does_not_drift_when_only_memory_is_advised():
+    classes = [{"name": "c", "default": True, "cpuPerGi": "500m"}]
+    options = {"classes": classes, "recommend": [{"resources": ["memory"]}]}
+    assert requests([track()], web({"memory": "2Gi"}), **options) == {"cpu": "1", "memory": "196Mi"}
+
+
+def test_advice_that_no_longer_fits_is_an_error():
+    quota = manifest("v1", "ResourceQuota", "budget", {"hard": {"requests.cpu": "2"}})
+    advised = Advised([web(), quota], [track(3)])
+    verdicts = [fit["quota"]["declared"] for fit in advised.json["fit"].values()]
+    assert verdicts == ["fits", "does-not-fit"]
+    found = {f["code"]: f["severity"] for f in advised.json["findings"]}
+    assert found["advice-does-not-fit"] == "error"
+
+
+def test_contradictory_bounds_give_no_advice():
+    bounds = [limit_range(min={"cpu": "2"}, name="a"), limit_range(max={"cpu": "1"}, name="b")]
+    advised = Advised([web(limits={"cpu": "1"}), *bounds], [track()])
+    assert advised.size is None
+    assert "cannot-size" in advised.codes
+
+
+def test_pod_sets_that_share_a_template_get_one_size():
+    spec = {
+        "leaderWorkerTemplate": {"size": 2, "workerTemplate": template(container(requests=ROOMY))}
+    }
+    group = manifest("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "web", spec)
+    advised = Advised([group], [track(pod="web-0"), track(0.5, pod="web-0-1")])
+    assert [each["recommended"]["requests"]["cpu"] for each in advised.all] == ["505m", "505m"]
+    assert advised.codes == []
+
+
+def test_a_rollouts_usage_sizes_the_template_that_it_borrows():
+    reference = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
+    rollout = manifest("argoproj.io/v1alpha1", "Rollout", "web", {"workloadRef": reference})
+    advised = Advised([rollout, web()], [track(pod="web-6d4cf56db6-x7k2p")])
+    assert [each["recommended"]["requests"]["cpu"] for each in advised.all] == ["105m", "105m"]
+
+
+def test_the_backtest_sizes_from_the_first_half_alone():
+    grown = track(
+        lambda hour: 0.1 if hour <= 48 else 0.21, lambda hour: 300 if hour == 60 else 100, hours=97
+    )
+    assert Advised([web()], [grown]).first["backtest"] == {
+        "split": "2026-01-03T00:00:00Z",
+        "days": 2,
+        "needed": {"cpu": "210m", "memory": "300Mi"},
+        "current": {"requests": ROOMY, "cpuAboveRequest": 0, "memoryOverrunDays": 0},
+        "recommended": {
+            "requests": {"cpu": "105m", "memory": "196Mi"},
+            "cpuAboveRequest": 0.5,
+            "memoryOverrunDays": 1,
+        },
+    }
+
+
+def test_totals_go_by_count_and_by_size():
+    big = track(memory=lambda hour: 900 if hour == 40 else 100, workload="big")
+    total = Advised([web(), deployment(name="big")], [track(), big]).json["backtest"]["recommended"]
+    assert (total["memoryOverrunByCount"], total["memoryOverrunBySize"]) == (0.5, 0.9)
+    assert total["memoryReserved"] == 0.392
+
+
+def test_savings_count_every_pod_and_are_priced():
+    objects = [deployment(container(requests=ROOMY), spec={"replicas": 4})]
+    savings = Advised(objects, [track(0.495, 1024)], prices={"cpu": 10, "memory": 0}).json[
+        "savings"
+    ]
+    assert savings["saved"] == {"cpu": "2", "memory": "2864Mi"}
+    assert (savings["monthly"], savings["currency"]) == (20, "USD")
+
+
+def test_the_chart_is_short_and_keeps_a_lone_peak():
+    spiky = track(memory=lambda hour: 900 if hour == 777 else 100, hours=2000)
+    points = Advised([web()], [spiky]).advice.recommendations[0].chart.points["memory"]
+    assert len(points) <= 120
+    assert sorted(set(points)) == [100 * MI * 1000, 900 * MI * 1000]

@@ -1,0 +1,75 @@
+"""Usage for the tests of `recommend`."""
+
+import numpy as np
+
+import podsize
+from podsize._engine.planning import analyse
+from podsize._engine.recommending import recommend
+from podsize._engine.rendering import rendered_objects
+from podsize._model.policy import PolicySpec
+from podsize._policy.overrides import Overrides
+from podsize._policy.parsing import parse_section
+from podsize._model.fields import Field
+from podsize._reports.recommend_json import recommend_json
+from podsize._usage.history import Owner, Series, Track
+
+MI = 2**20
+HOUR = 3600
+START = 1767225600
+HEADER = "timestamp,namespace,workload,pod,container,cpu,memory"
+
+
+def _values(value, hours):
+    return [value(hour) if callable(value) else value for hour in range(hours)]
+
+
+def rows(cpu=0.1, memory=100, *, hours=49, workload="web", pod=None, name="app"):
+    """Hourly CSV lines. `cpu` in cores and `memory` in Mi are numbers, or functions of the hour."""
+    names = f"default,{workload},{pod or workload + '-0'},{name}"
+    samples = enumerate(zip(_values(cpu, hours), _values(memory, hours), strict=True))
+    return [f"{START + hour * HOUR},{names},{c},{round(m * MI)}" for hour, (c, m) in samples]
+
+
+def write_usage(path, *groups):
+    path.write_text("\n".join([HEADER, *(line for group in groups for line in group), ""]))
+    return path
+
+
+def track(cpu=0.1, memory=100, *, hours=49, workload="web", pod="web-0", name="app", **fields):
+    times = START + HOUR * np.arange(hours, dtype=float)
+    series = {
+        "cpu": Series(times, np.array(_values(cpu, hours), float)),
+        "memory": Series(times, np.array(_values(memory, hours), float) * MI),
+    }
+    fields.setdefault("owners", (Owner("", workload),))
+    return Track("default", pod, name, series, **fields)
+
+
+class Advised:
+    """The engine's advice as JSON, and the objects with it applied."""
+
+    def __init__(self, objects, tracks, *, strategy="default", existing=(), **policy):
+        spec = None
+        if policy:
+            root = Field.root(podsize.Document(policy))
+            spec = parse_section(root, PolicySpec)
+            root.reporter.raise_errors()
+        documents, running = ([podsize.Document(o) for o in each] for each in (objects, existing))
+
+        def planner(overrides):
+            return analyse(documents, policy=spec, existing=running, overrides=overrides)
+
+        none = Overrides()
+        advice, overrides = recommend(
+            planner(none), none, planner, tracks, spec or PolicySpec(), strategy
+        )
+        self.advice, self.json, self.plan = advice, recommend_json(advice), planner(overrides)
+        self.all = self.json["recommendations"]
+        self.first = self.all[0]
+        self.size = self.first["recommended"]
+        self.reasons = " ".join(self.first["reasons"])
+        self.codes = [finding["code"] for finding in self.json["findings"]]
+
+    @property
+    def applied(self):
+        return rendered_objects(self.plan)
