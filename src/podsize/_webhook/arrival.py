@@ -35,7 +35,7 @@ class Arrival(Struct, frozen=True):
 def recover(data: Json, pod: Pod, rules: Rules, *, knows_cluster: bool) -> Arrival:
     annotations = dig(data, ON_WORKLOAD) or {}
     sent = _Sent(data)
-    mark = read_mark(annotations[PATCHED]) if PATCHED in annotations else None
+    mark = read_mark(annotations[PATCHED]) if annotations.get(PATCHED) else None
     # A mark that the client sent was copied from another pod, with values that are now declared.
     own_mark = None if sent.has(("f:metadata", "f:annotations", f"f:{PATCHED}")) else mark
     undoing = _Undoing(annotations.get(LIMIT_RANGER), own_mark, sent, rules, knows_cluster)
@@ -85,10 +85,14 @@ class _Undoing:
         if not (self._noted or self._marked):
             return container
         values = self._unmarked(container.name, container)
-        for side in SIDES:
+        for side in reversed(SIDES):
             for resource, amount in list(values[side].items()):
                 marked = (container.name, side, resource) in self._marked
-                if not marked and self._is_default(container, side, resource, amount):
+                # A limit that another webhook added must not become the request.
+                under_limit = side == "requests" and resource in values["limits"]
+                if marked or under_limit:
+                    continue
+                if self._is_default(container, side, resource, amount):
                     self.defaults[side][resource] = values[side].pop(resource)
         return container.sized(values["requests"], values["limits"])
 
@@ -121,7 +125,11 @@ class _Undoing:
             return False
         known = any(b.defaults.side(side).get(resource) == amount for b in self._rules.bounds)
         if (container.name, side, resource) in self._noted:
-            return known or not self._knows_cluster
+            return (
+                known
+                if self._knows_cluster
+                else self.defaults[side].get(resource, amount) == amount
+            )
         # Each LimitRange overwrites the note of the one before.
         return known and self._sent.has(entry)
 

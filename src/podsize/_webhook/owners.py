@@ -112,7 +112,9 @@ _ABOVE = {
 def counted_by(pod: Pod, annotations: Mapping[str, str], gang: GangSettings) -> str | None:
     """The queue or scheduler that reserved room for this pod from its template, if one did."""
     keys = [*pod.labels, *annotations]
-    if any(key.startswith(_KUEUE) for key in keys):
+    gates = pod.spec.get("schedulingGates")
+    gates = [str(dig(gate, ("name",))) for gate in gates] if isinstance(gates, list) else []
+    if any(name.startswith(_KUEUE) for name in (*keys, *gates)):
         return "Kueue"
     scheduler = pod.spec.get("schedulerName")
     own = scheduler == gang.scheduler_name and scheduler not in ("", "default-scheduler")

@@ -30,6 +30,7 @@ from podsize._webhook.placing import applicable, placed_fields
 from podsize._webhook.recommendations import Recommendations
 
 _MIRROR = "kubernetes.io/config.mirror"
+_ANNOTATION_BYTES = 256 * 1024
 _NO_POLICY = PolicySpec()
 
 
@@ -140,14 +141,25 @@ class _Reviewer:
             return Webhook.COUNTED_FROM_TEMPLATE, text
         return None
 
-    def _new_refusal(self, patched: Json, arrival: Arrival) -> tuple[Sizing, str] | None:
-        """The engine judged the pod as recovered. Judge the one that is really returned."""
-        pod = read_template("main", Field.root(Document(patched))).pod
-        refusals = admit(pod, arrival.rules).violations
-        if refusals and not admit(self.arrived.pod, arrival.rules).violations:
-            text = "nothing is changed, because the sized pod would be refused: "
-            return Sizing.CANNOT_SIZE, text + refusals[0].message
-        return None
+    def _new_refusal(
+        self, patched: Json, sized: Sized, arrival: Arrival
+    ) -> tuple[Sizing, str] | None:
+        """The engine compared with the pod as declared. Compare with the one that arrived."""
+        stored, refusals = sized.admission.pod, sized.admission.violations
+        if stored.pod_level:
+            # After a patch its gaps are filled again, now counting the LimitRange's defaults.
+            refusals = admit(replace(stored, overhead=None), arrival.rules).violations
+        annotations = dig(patched, ON_WORKLOAD).items()
+        if sum(len(f"{key}{value}".encode()) for key, value in annotations) > _ANNOTATION_BYTES:
+            cause = f"its annotations leave no room for {PATCHED}. Shorten them."
+        elif refusals and not admit(self.arrived.pod, arrival.rules).violations:
+            cause = refusals[0].message
+        else:
+            return None
+        return (
+            Sizing.CANNOT_SIZE,
+            f"nothing is changed, because the sized pod would be refused: {cause}",
+        )
 
     def _outcome(self, patch: Sequence[Json] = ()) -> Review:
         subject, rules = str(self.key), self.policy.ignore

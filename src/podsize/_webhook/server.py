@@ -1,5 +1,6 @@
 """Starting, running and stopping the admission server."""
 
+import asyncio
 import gc
 import os
 import signal
@@ -28,7 +29,7 @@ from podsize._webhook.watches import Watches
 
 # Longer than the API server keeps an idle connection, so that it never writes to a closed one.
 _KEEP_ALIVE_SECONDS = 120
-_SHUTDOWN_SECONDS = 3
+_SHUTDOWN_SECONDS = 10
 
 
 class Settings(Struct, frozen=True):
@@ -105,6 +106,19 @@ def _watches(settings: Settings, metrics: Metrics) -> Watches | None:
     return Watches(connect(settings.context, settings.kubeconfig), metrics)
 
 
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await asyncio.gather(super().shutdown(sockets), self._hang_up())
+
+    async def _hang_up(self) -> None:
+        """An idle client may never answer TLS's goodbye, and uvicorn would wait for it."""
+        while self.server_state.tasks:
+            await asyncio.sleep(0.1)
+        await asyncio.sleep(0.5)
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
+
+
 def _server(endpoints: Endpoints, certificate: Reloading[Any]) -> uvicorn.Server:
     config = uvicorn.Config(
         endpoints.app(),
@@ -119,7 +133,7 @@ def _server(endpoints: Endpoints, certificate: Reloading[Any]) -> uvicorn.Server
     )
     config.load()
     config.ssl = following(lambda: certificate.value)
-    server = uvicorn.Server(config)
+    server = _Server(config)
 
     def stop(*_: object) -> None:
         server.should_exit = True
