@@ -41,6 +41,8 @@ _Complaint = tuple[str, str, Side, str]  # rule, resource, side, text
 def validate(pod: Pod, defaults: Resources) -> Iterator[Violation]:
     """Check a pod after defaulting. `defaults` only serves to explain a surprising limit."""
     for container in pod.containers:
+        if _is_ordinary(container):
+            continue
         for rule, resource, side, text in _complaints(container, defaults):
             message = f"{container} {text}"
             yield Violation(
@@ -54,6 +56,15 @@ def validate(pod: Pod, defaults: Resources) -> Iterator[Violation]:
             )
     if pod.pod_level:
         yield from _validate_pod_level(pod, pod.pod_level)
+
+
+def _is_ordinary(container: Container) -> bool:
+    """A quick test that nearly all containers pass. Every limit has its request by now."""
+    limits = container.limits
+    for resource, request in container.requests.items():
+        if resource not in _PLAIN or not 0 <= request <= limits.get(resource, request):
+            return False
+    return True
 
 
 def _complaints(values: Resources, defaults: Resources | None = None) -> Iterator[_Complaint]:

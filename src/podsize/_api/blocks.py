@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from podsize._admission.admit import admit
 from podsize._admission.rules import Rules
 from podsize._api.plain import plain_field
-from podsize._kinds.kubeflow import LEADERS
 from podsize._kinds.pods import read_pod, read_template
-from podsize._kinds.roles import is_role
+from podsize._kinds.roles import is_leader, is_role
 from podsize._model.amounts import Amounts, format_amount, weighted_sum
 from podsize._model.analysis import Admission
 from podsize._model.document import Document
@@ -178,7 +177,7 @@ def gang_minimum(
     members, pods = [], {}
     for name, role in arguments["roles"].entries():
         if is_role(role):
-            members.append(GangRole(name, role["replicas"].count(1), name.lower() in LEADERS))
+            members.append(GangRole(name, role["replicas"].count(1), is_leader(name)))
             pods[name] = read_template(name, role["template"]).pod
     total = sum(role.pods for role in members)
     least = arguments["min_member"].count(total)

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 import click
@@ -37,13 +37,27 @@ def print_text(text: str) -> None:
     click.echo(text.encode(errors="backslashreplace"), nl=False)
 
 
-def print_json(value: object) -> None:
+def print_json(value: Mapping[str, object]) -> None:
+    """A member that is an iterator is printed as a list, a batch at a time, to save memory."""
+    for index, (key, member) in enumerate(value.items()):
+        opening = b"," if index else b"{"
+        if not isinstance(member, Iterator):
+            click.echo(opening + _indented({key: member})[1:-2], nl=False)
+            continue
+        click.echo(opening + _indented({key: []})[1:-3], nl=False)
+        comma = b""
+        while batch := list(islice(member, 200)):
+            click.echo(comma + _indented([batch])[len(b"[\n  [") : -len(b"\n  ]\n]")], nl=False)
+            comma = b","
+        click.echo(b"\n  ]" if comma else b"]", nl=False)
+    click.echo(b"\n}" if value else b"{}")
+
+
+def _indented(value: object) -> bytes:
     try:
-        content = msgspec.json.format(msgspec.json.encode(value), indent=2)
+        return msgspec.json.format(msgspec.json.encode(value), indent=2)
     except UnicodeEncodeError:  # A file's name need not be valid Unicode.
-        content = json.dumps(value, indent=2).encode()
-    click.echo(content, nl=False)
-    click.echo()
+        return json.dumps(value, indent=2).encode()
 
 
 def print_findings(findings: Sequence[Finding]) -> None:

@@ -15,7 +15,7 @@ def print_plan(
         case "json":
             from podsize._reports.plan_json import plan_json
 
-            print_json(plan_json(analysis))
+            print_json(plan_json(analysis, iter))
         case "markdown" | "csv":
             from podsize._reports.plan_exports import plan_csv, plan_markdown
 

@@ -1,26 +1,25 @@
 """Kubeflow's training jobs and KubeCluster, which share one shape."""
 
 from podsize._kinds.pods import read_template
-from podsize._kinds.roles import in_name_order, is_role, once_unless_suspended
+from podsize._kinds.roles import in_name_order, is_leader, is_role, once_unless_suspended
 from podsize._model.fields import Field
 from podsize._model.manifest import Manifest
 from podsize._model.workload import Counts, GangRole, GangRule, Workload
 
-ROLES_FIELD = {
-    ("kubecluster.org", "KubeCluster"): "clusterReplicaSpec",
-    ("kubeflow.org", "JAXJob"): "jaxReplicaSpecs",
-    ("kubeflow.org", "MPIJob"): "mpiReplicaSpecs",
-    ("kubeflow.org", "PaddleJob"): "paddleReplicaSpecs",
-    ("kubeflow.org", "PyTorchJob"): "pytorchReplicaSpecs",
-    ("kubeflow.org", "TFJob"): "tfReplicaSpecs",
-    ("kubeflow.org", "XGBoostJob"): "xgbReplicaSpecs",
+_ROLES_FIELD = {
+    "KubeCluster": "clusterReplicaSpec",
+    "JAXJob": "jaxReplicaSpecs",
+    "MPIJob": "mpiReplicaSpecs",
+    "PaddleJob": "paddleReplicaSpecs",
+    "PyTorchJob": "pytorchReplicaSpecs",
+    "TFJob": "tfReplicaSpecs",
+    "XGBoostJob": "xgbReplicaSpecs",
 }
-LEADERS = frozenset(("chief", "controller", "head", "launcher", "leader", "master"))
 
 
 def training_job(manifest: Manifest, root: Field) -> Workload:
     spec = root["spec"]
-    roles = spec[ROLES_FIELD[manifest.key[:2]]]
+    roles = spec[_ROLES_FIELD[manifest.key.kind]]
     if not roles.mapping():
         roles.invalid("is missing or empty. Add a role.")
     mpi_v2 = manifest.api_version == "kubeflow.org/v2beta1"
@@ -35,7 +34,7 @@ def training_job(manifest: Manifest, root: Field) -> Workload:
     policy = spec["runPolicy"]["schedulingPolicy"]
     least, resources = policy["minAvailable"], policy["minResources"]
     gang = GangRule(
-        tuple(GangRole(s.name, s.counts.declared, s.name.lower() in LEADERS) for s in pod_sets),
+        tuple(GangRole(s.name, s.counts.declared, is_leader(s.name)) for s in pod_sets),
         least.count(0) if least else None,
         least.path,
         resources.amounts() if resources else None,

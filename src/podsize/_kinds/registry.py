@@ -1,23 +1,11 @@
 """Which translation a group and kind gets."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
 
 from msgspec.structs import replace
 
-from podsize._kinds import (
-    argo,
-    builtin,
-    flux,
-    function_mesh,
-    kubeflow,
-    monitoring,
-    openshift,
-    ray,
-    sets,
-    volcano,
-)
-from podsize._kinds.custom import custom_kind
 from podsize._model.custom_kinds import CustomKind
 from podsize._model.fields import Field
 from podsize._model.manifest import Manifest
@@ -26,39 +14,63 @@ from podsize._model.workload import Workload
 Translation = Callable[[Manifest, Field], Workload]
 Kinds = Mapping[tuple[str, str], Translation]
 
-KINDS: Kinds = {
-    ("", "Pod"): builtin.pod,
-    ("", "ReplicationController"): builtin.replicated,
-    ("apps", "DaemonSet"): builtin.daemon_set,
-    ("apps", "Deployment"): builtin.deployment,
-    ("apps", "ReplicaSet"): builtin.replicated,
-    ("apps", "StatefulSet"): builtin.replicated,
-    ("batch", "CronJob"): builtin.cron_job,
-    ("batch", "Job"): builtin.job,
-    ("apps.openshift.io", "DeploymentConfig"): openshift.deployment_config,
-    ("argoproj.io", "Rollout"): argo.rollout,
-    ("batch.volcano.sh", "Job"): volcano.job,
-    ("compute.functionmesh.io", "Function"): function_mesh.component,
-    ("compute.functionmesh.io", "FunctionMesh"): function_mesh.mesh,
-    ("compute.functionmesh.io", "Sink"): function_mesh.component,
-    ("compute.functionmesh.io", "Source"): function_mesh.component,
-    ("flux-framework.org", "MiniCluster"): flux.mini_cluster,
-    ("jobset.x-k8s.io", "JobSet"): sets.job_set,
-    ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): sets.leader_worker_set,
-    ("monitoring.coreos.com", "Alertmanager"): monitoring.alertmanager,
-    ("monitoring.coreos.com", "Prometheus"): monitoring.prometheus,
-    ("ray.io", "RayCluster"): ray.cluster,
-    ("ray.io", "RayJob"): ray.job,
-    ("ray.io", "RayService"): ray.service,
-    **dict.fromkeys(kubeflow.ROLES_FIELD, kubeflow.training_job),
+# Named, not imported: a run loads only the translations that its input needs.
+_TRANSLATIONS = {
+    ("", "Pod"): "builtin.pod",
+    ("", "ReplicationController"): "builtin.replicated",
+    ("apps", "DaemonSet"): "builtin.daemon_set",
+    ("apps", "Deployment"): "builtin.deployment",
+    ("apps", "ReplicaSet"): "builtin.replicated",
+    ("apps", "StatefulSet"): "builtin.replicated",
+    ("batch", "CronJob"): "builtin.cron_job",
+    ("batch", "Job"): "builtin.job",
+    ("apps.openshift.io", "DeploymentConfig"): "openshift.deployment_config",
+    ("argoproj.io", "Rollout"): "argo.rollout",
+    ("batch.volcano.sh", "Job"): "volcano.job",
+    ("compute.functionmesh.io", "Function"): "function_mesh.component",
+    ("compute.functionmesh.io", "FunctionMesh"): "function_mesh.mesh",
+    ("compute.functionmesh.io", "Sink"): "function_mesh.component",
+    ("compute.functionmesh.io", "Source"): "function_mesh.component",
+    ("flux-framework.org", "MiniCluster"): "flux.mini_cluster",
+    ("jobset.x-k8s.io", "JobSet"): "sets.job_set",
+    ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): "sets.leader_worker_set",
+    ("monitoring.coreos.com", "Alertmanager"): "monitoring.alertmanager",
+    ("monitoring.coreos.com", "Prometheus"): "monitoring.prometheus",
+    ("ray.io", "RayCluster"): "ray.cluster",
+    ("ray.io", "RayJob"): "ray.job",
+    ("ray.io", "RayService"): "ray.service",
+    ("kubecluster.org", "KubeCluster"): "kubeflow.training_job",
+    **{
+        ("kubeflow.org", f"{framework}Job"): "kubeflow.training_job"
+        for framework in ("JAX", "MPI", "Paddle", "PyTorch", "TF", "XGBoost")
+    },
 }
+
+
+@cache
+def _load(name: str) -> Callable[..., Workload]:
+    module, function = name.split(".")
+    translation: Callable[..., Workload] = getattr(
+        import_module(f"{__package__}.{module}"), function
+    )
+    return translation
+
+
+def _run(name: str, *arguments: object) -> Workload:
+    return _load(name)(*arguments)
+
+
+KINDS: Kinds = {key: partial(_run, name) for key, name in _TRANSLATIONS.items()}
 
 _BUILT_IN_GROUPS = ("", "apps", "batch")
 
 
 def kinds_with(custom: Sequence[CustomKind]) -> Kinds:
     """The policy's kinds may also replace built-in translations."""
-    return {**KINDS, **{(kind.group, kind.kind): partial(custom_kind, kind) for kind in custom}}
+    return {
+        **KINDS,
+        **{(kind.group, kind.kind): partial(_run, "custom.custom_kind", kind) for kind in custom},
+    }
 
 
 def translate(manifest: Manifest, root: Field, translation: Translation) -> Workload:

@@ -18,6 +18,11 @@ def in_name_order(pod_sets: Iterable[PodSet], root: Field) -> tuple[PodSet, ...]
     return tuple(unique[name] for name in sorted(unique))
 
 
+def is_leader(role: str) -> bool:
+    """Among roles of equal priority, a gang takes these first."""
+    return role.lower() in ("chief", "controller", "head", "launcher", "leader", "master")
+
+
 def is_role(field: Field) -> bool:
     """Report a role that is null or no mapping, and leave it out."""
     field.required().mapping()

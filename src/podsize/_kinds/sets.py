@@ -1,9 +1,8 @@
 """JobSet and LeaderWorkerSet."""
 
 from podsize._kinds.counts import job_pods, read_rolling_update, read_scale
-from podsize._kinds.kubeflow import LEADERS
 from podsize._kinds.pods import read_template
-from podsize._kinds.roles import in_name_order, once_unless_suspended, roles_in
+from podsize._kinds.roles import in_name_order, is_leader, once_unless_suspended, roles_in
 from podsize._model.fields import Field
 from podsize._model.findings import Reading
 from podsize._model.manifest import Manifest
@@ -20,7 +19,7 @@ def job_set(manifest: Manifest, root: Field) -> Workload:
             text = "its jobs are counted as running at once, though some wait for others to end."
             root.report(Reading.COUNT_ASSUMED, text)
     pod_sets = in_name_order(found, root)
-    roles = tuple(GangRole(s.name, s.counts.declared, s.name.lower() in LEADERS) for s in pod_sets)
+    roles = tuple(GangRole(s.name, s.counts.declared, is_leader(s.name)) for s in pod_sets)
     return Workload(manifest, pod_sets, once_unless_suspended(spec["suspend"]), GangRule(roles))
 
 

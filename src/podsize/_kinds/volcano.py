@@ -2,9 +2,8 @@
 
 from msgspec.structs import replace
 
-from podsize._kinds.kubeflow import LEADERS
 from podsize._kinds.pods import read_template
-from podsize._kinds.roles import in_name_order, roles_in
+from podsize._kinds.roles import in_name_order, is_leader, roles_in
 from podsize._model.fields import Field
 from podsize._model.findings import Gangs
 from podsize._model.manifest import Manifest
@@ -22,7 +21,7 @@ def job(manifest: Manifest, root: Field) -> Workload:
             task["minAvailable"].invalid(complaint, Gangs.GANG_TOO_LARGE)
         pod_set = read_template(name, task["template"], Counts.fixed(replicas))
         pod_sets.append(_inheriting(pod_set, priority_class))
-        roles.append(GangRole(name, replicas, name.lower() in LEADERS, least))
+        roles.append(GangRole(name, replicas, is_leader(name), least))
     # Volcano takes 0 for "not set".
     min_member = spec["minAvailable"].count(0) or sum(role.minimum for role in roles)
     gang = GangRule(tuple(roles), min_member, spec["minAvailable"].path, made_by_operator=True)

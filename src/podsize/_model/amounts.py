@@ -50,7 +50,10 @@ def format_amount(resource: str, amount: int) -> str:
 
 
 def format_amounts(amounts: Amounts) -> dict[str, str]:
-    return {resource: format_amount(resource, amounts[resource]) for resource in sorted(amounts)}
+    spelt = {}
+    for resource in sorted(amounts):
+        spelt[resource] = format_amount(resource, amounts[resource])
+    return spelt
 
 
 def human_amount(resource: str, amount: int) -> str:

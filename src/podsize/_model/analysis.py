@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from podsize._model.amounts import STORAGE, Amounts, weighted_sum
+from podsize._model.amounts import STORAGE, Amounts, add_into, weighted_sum
 from podsize._model.document import Json
 from podsize._model.edits import Edit, Owner, Receipt
 from podsize._model.findings import Code, Finding
@@ -84,10 +84,11 @@ class PlannedContainer(Struct, frozen=True, gc=False):
 
     def origin(self, side: Side, resource: str) -> Origin:
         decision = self.decisions.get((side, resource))
-        if decision and decision.amount is not None:
+        if decision is None:
+            if resource in getattr(self.declared, side):
+                return "declared"
+        elif decision.amount is not None:
             return decision.origin
-        if not decision and resource in self.declared.side(side):
-            return "declared"
         copied = side == "requests" and self.origin("limits", resource) != "limit-range"
         return "limit" if copied else "limit-range"
 
@@ -127,12 +128,11 @@ class PlannedPodSet(Struct, frozen=True, gc=False):
     @property
     def requests(self) -> dict[str, int]:
         """One pod's, as a quota counts them."""
-        return {r: amount for r, amount in self.admission.requests.items() if amount}
+        return _counted(self.admission.requests, "requests")
 
     @property
     def limits(self) -> dict[str, int]:
-        limits = self.admission.limits
-        return {r: limits[r] for r in _QUOTA_COUNTS_LIMITS_OF if limits.get(r)}
+        return _counted(self.admission.limits, "limits")
 
 
 class Gang(Struct, frozen=True):
@@ -180,15 +180,35 @@ class Analysis(Struct, frozen=True):
 
 
 def totals_of(workloads: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:
-    sets = [(s.counts, s.requests, s.limits) for workload in workloads for s in workload.pod_sets]
+    # Pod sets with the same counts are added up first, which saves most of the work.
+    alike: dict[Counts, list[PlannedPodSet]] = {}
+    for workload in workloads:
+        for pod_set in workload.pod_sets:
+            alike.setdefault(pod_set.counts, []).append(pod_set)
+    groups = [(counts, _one_pod_each(pod_sets)) for counts, pod_sets in alike.items()]
     return {
         scenario: Total(
-            sum(counts[i] for counts, _, _ in sets),
-            weighted_sum((requests, counts[i]) for counts, requests, _ in sets),
-            weighted_sum((limits, counts[i]) for counts, _, limits in sets),
+            sum(counts[i] * each.pods for counts, each in groups),
+            weighted_sum((each.requests, counts[i]) for counts, each in groups),
+            weighted_sum((each.limits, counts[i]) for counts, each in groups),
         )
         for i, scenario in enumerate(SCENARIOS)
     }
+
+
+def _one_pod_each(pod_sets: list[PlannedPodSet]) -> Total:
+    requests: dict[str, int] = {}
+    limits: dict[str, int] = {}
+    for pod_set in pod_sets:
+        add_into(requests, pod_set.admission.requests)
+        add_into(limits, pod_set.admission.limits)
+    return Total(len(pod_sets), _counted(requests, "requests"), _counted(limits, "limits"))
+
+
+def _counted(amounts: Amounts, side: Side) -> dict[str, int]:
+    """A quota has no use for zeros, and counts only three kinds of limit."""
+    names = amounts if side == "requests" else _QUOTA_COUNTS_LIMITS_OF
+    return {resource: amounts[resource] for resource in names if amounts.get(resource)}
 
 
 def by_namespace(workloads: Iterable[PlannedWorkload]) -> dict[str, list[PlannedWorkload]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -60,7 +60,8 @@ class Field:
         return self.value is not None
 
     def __getitem__(self, key: str) -> Field:
-        return Field(self.mapping().get(key), (*self.path, key), self.reporter)
+        values = self.value if type(self.value) is dict else self.mapping()
+        return Field(values.get(key), self.path + (key,), self.reporter)  # noqa: RUF005 (twice as fast)
 
     def at(self, path: Path) -> Field:
         field = self
@@ -128,9 +129,10 @@ class Field:
     def texts(self) -> dict[str, str]:
         """A mapping of text to text, such as labels."""
         values = self.mapping()
-        if all(type(value) is str for value in values.values()):
-            return values
-        return {key: field.text() for key, field in self.entries()}
+        for value in values.values():
+            if type(value) is not str:
+                return {key: field.text() for key, field in self.entries()}
+        return values
 
     def flag(self, default: bool = False) -> bool:
         if isinstance(self.value, bool):
@@ -173,11 +175,12 @@ class Field:
 
     def check_spelling(self, names: tuple[str, ...], others: Iterable[str] = ()) -> None:
         """Report keys that are nearly one of `names`, unless they are among `others`."""
-        for key in self.mapping():
-            if key not in names and (meant := _near_miss(key, names)) and key not in others:
+        for key, meant in _near_misses(tuple(self.mapping()), names):
+            if key not in others:
                 self[key].invalid(f"is not a field. Write {meant}.", Reading.MISSPELT_FIELD)
 
 
 @lru_cache(maxsize=1024)
-def _near_miss(key: object, names: tuple[str, ...]) -> str | None:
-    return closest(str(key), names, cutoff=0.85)
+def _near_misses(keys: tuple[str, ...], names: tuple[str, ...]) -> Sequence[tuple[str, str]]:
+    pairs = ((key, closest(str(key), names, cutoff=0.85)) for key in keys if key not in names)
+    return [(key, meant) for key, meant in pairs if meant]

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from podsize._model.amounts import CPU, HUGEPAGES, MEMORY, Amounts, add_into
+from podsize._model.amounts import CPU, HUGEPAGES, MEMORY, Amounts
 from podsize._model.document import Path
 
 Role = Literal["app", "init", "sidecar"]
@@ -76,7 +76,8 @@ def containers_total(containers: Sequence[Container], side: Side) -> dict[str, i
             for resource, amount in amounts.items():
                 peak[resource] = max(peak.get(resource, 0), amount + running.get(resource, 0))
         else:
-            add_into(running, amounts)
+            for resource, amount in amounts.items():
+                running[resource] = running.get(resource, 0) + amount
     for resource, amount in peak.items():
         running[resource] = max(running.get(resource, 0), amount)
     return running
@@ -89,7 +90,7 @@ def pod_total(pod: Pod, side: Side) -> dict[str, int]:
         total.update(
             (r, amount) for r, amount in pod.pod_level.side(side).items() if allowed_at_pod_level(r)
         )
-    for resource, amount in (pod.overhead or EMPTY).items():
+    for resource, amount in pod.overhead.items() if pod.overhead else ():
         if side == "requests" or total.get(resource):
             total[resource] = total.get(resource, 0) + amount
     return total

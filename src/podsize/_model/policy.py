@@ -134,7 +134,11 @@ class ComputeClass(Section, frozen=True):
             self.priority_class_name,
             self.runtime_class_name,
         )
-        return {name: value for name, value in zip(PLACEMENT_FIELDS, values, strict=True) if value}
+        return (
+            {k: v for k, v in zip(PLACEMENT_FIELDS, values, strict=True) if v}
+            if any(values)
+            else {}
+        )
 
 
 class Scaler(Section, frozen=True):

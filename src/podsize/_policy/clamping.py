@@ -60,8 +60,10 @@ class Dial:
         if limit is not None:
             self.row.put("limits", self.resource, limit)
 
-    def explain(self, reason: str) -> str:
-        return f"{reason}, then held to {self.held_by}" if self.held_by else reason
+    @property
+    def remark(self) -> str:
+        """What to add to the reason for its value."""
+        return f", then held to {self.held_by}" if self.held_by else ""
 
 
 def container_bounds(entries: Iterable[Bounds], resource: str, rule: str) -> list[Bound]:

@@ -62,6 +62,10 @@ def choose_classes(sheet: Worksheet) -> None:
 
 def size_memory(sheet: Worksheet) -> None:
     sizes = [size for row in sheet.editable if (size := _wanted_size(sheet, row))]
+    if not sheet.is_bounded:
+        for size in sizes:
+            _record(sheet, size, size.request(size.amount), size.amount)
+        return
     limits = [_limit_dial(sheet, size) for size in sizes]
     settle(sheet, limits, sides=["limits"])
     requests = [
@@ -70,7 +74,8 @@ def size_memory(sheet: Worksheet) -> None:
     ]
     settle(sheet, requests)
     for size, limit, request in zip(sizes, limits, requests, strict=True):
-        _record(sheet, size, limit, request)
+        amount = size.row.limits[MEMORY]
+        _record(sheet, size, request.position, amount, request.remark, limit.remark)
 
 
 def _wanted_size(sheet: Worksheet, row: Row) -> _Size | None:
@@ -177,18 +182,26 @@ def _limit_dial(sheet: Worksheet, size: _Size) -> Dial:
     return Dial(size.row, MEMORY, "limit", size.amount, request_and_limit, floors, ceilings)
 
 
-def _record(sheet: Worksheet, size: _Size, limit: Dial, request: Dial) -> None:
+def _record(
+    sheet: Worksheet,
+    size: _Size,
+    request: int,
+    amount: int,
+    on_request: str = "",
+    on_limit: str = "",
+) -> None:
     row = size.row
     owner: Owner = "policy" if row.compute_class or size.is_default else "annotation"
-    amount, reason, origin = row.limits[MEMORY], "equal to the limit", size.origin
-    if size.ratio != 1:
-        reason = f"{format_amount(MEMORY, amount)} × {float(size.ratio):.4g}, {size.ratio_source}"
-        if row.compute_class and row.compute_class.memory.request_ratio:
+    reason, origin = "equal to the limit", size.origin
+    numerator, denominator = size.ratio.as_integer_ratio()
+    if numerator != denominator:
+        reason = (
+            f"{format_amount(MEMORY, amount)} × {numerator / denominator:.4g}, {size.ratio_source}"
+        )
+        if row.compute_class and row.compute_class.memory.request_ratio is not None:
             origin = "class"
-    row.decide(
-        "requests", MEMORY, Decision(request.position, origin, request.explain(reason), owner)
-    )
-    row.decide("limits", MEMORY, Decision(amount, size.origin, limit.explain(size.source), owner))
+    row.decide("requests", MEMORY, Decision(request, origin, reason + on_request, owner))
+    row.decide("limits", MEMORY, Decision(amount, size.origin, size.source + on_limit, owner))
     if size.is_default and MEMORY not in sheet.rules.defaults.limits:
         sheet.note(
             Sizing.LIMIT_ADDED,
@@ -209,26 +222,29 @@ def check_declared_memory(sheet: Worksheet) -> None:
 def size_cpu(sheet: Worksheet) -> None:
     if sheet.pod_set.pod.has_pod_level_values:
         return
-    dials, reasons = [], []
-    for row in sheet.editable:
-        compute_class, memory = row.compute_class, row.request(MEMORY) or 0
-        if (
-            compute_class
-            and (per_gi := compute_class.cpu_per_gi)
-            and memory > 0
-            and row.request(CPU) is None
-        ):
-            wanted = ceil_div(per_gi.numerator * memory * WHOLE, per_gi.denominator * GI)
-            dials.append(request_dial(sheet, row, CPU, wanted))
-            reasons.append(
-                f"{per_gi.numerator * WHOLE / per_gi.denominator:g}m per Gi in class "
-                f"{compute_class.name} × {format_amount(MEMORY, memory)} of memory"
-            )
-    settle(sheet, dials)
-    for dial, reason in zip(dials, reasons, strict=True):
-        dial.row.decide(
-            "requests", CPU, Decision(dial.position, "class", dial.explain(reason), "policy")
-        )
+    wanted = [(row, *cpu) for row in sheet.editable if (cpu := _class_cpu(row))]
+    if sheet.is_bounded:
+        dials = [request_dial(sheet, row, CPU, amount) for row, amount, _ in wanted]
+        settle(sheet, dials)
+        pairs = zip(dials, wanted, strict=True)
+        wanted = [(row, dial.position, reason + dial.remark) for dial, (row, _, reason) in pairs]
+    for row, amount, reason in wanted:
+        row.decide("requests", CPU, Decision(amount, "class", reason, "policy"))
+
+
+def _class_cpu(row: Row) -> tuple[int, str] | None:
+    compute_class = row.compute_class
+    if CPU in row.requests or CPU in row.limits or not compute_class:
+        return None
+    cores, per = (compute_class.cpu_per_gi or 0).as_integer_ratio()
+    memory = row.request(MEMORY) or 0
+    if cores * memory <= 0:
+        return None
+    reason = (
+        f"{format_amount(CPU, ceil_div(cores * WHOLE, per))} per Gi in class {compute_class.name} "
+        f"× {format_amount(MEMORY, memory)} of memory"
+    )
+    return ceil_div(cores * memory * WHOLE, per * GI), reason
 
 
 def add_extras(sheet: Worksheet) -> None:

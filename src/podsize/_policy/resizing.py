@@ -96,7 +96,7 @@ class _Resizing:
     def record(self, dial: Dial) -> None:
         row, resource = self.row, self.resource
         request = row.requests.get(resource, dial.position)
-        reason = dial.explain(f"resized to {self._spell(self.ask.request)}")
+        reason = f"resized to {self._spell(self.ask.request)}{dial.remark}"
         if request != dial.position:
             reason += ", then raised to the class's next value"
             self._warn(f"request is {self._spell(request)}", "the values of its class")

@@ -62,6 +62,8 @@ class Worksheet:
         self.rules = rules
         self.rows = [Row(*pair) for pair in zip(pod_set.pod.containers, asks, strict=True)]
         self.editable = [row for row in self.rows if row.container.resources_path]
+        self.is_bounded = bool(rules.bounds or pod_set.pod.pod_level)
+        """Whether admission can object to a derived value at all."""
         self.placement: dict[str, object] = {}
         self.notes: list[Note] = []
 

@@ -1,6 +1,6 @@
 """A plan as JSON. The types below are the contract, and its JSON Schema is made from them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any, Literal, TypedDict
 
@@ -19,7 +19,7 @@ from podsize._model.analysis import (
 )
 from podsize._model.findings import Finding, Severity
 from podsize._model.fit import Verdict
-from podsize._model.pod import SIDES, Qos, Role
+from podsize._model.pod import Qos, Role
 from podsize._model.workload import SCENARIOS, Scenario
 from podsize._reports.fit_json import FitJson, fit_json
 
@@ -118,11 +118,12 @@ class PlanJson(TypedDict):
     findings: list[FindingJson]
 
 
-def plan_json(analysis: Analysis) -> PlanJson:
+def plan_json(analysis: Analysis, gather: Callable[[Iterator[Any]], Any] = list) -> PlanJson:
+    """With `iter` for `gather`, the long lists stay lazy, for a printer that streams them."""
     quotas, workloads = analysis.fit.quota_by_namespace, by_namespace(analysis.workloads)
     return {
         "schemaVersion": 1,
-        "workloads": [_workload(workload) for workload in analysis.workloads],
+        "workloads": gather(map(_workload, analysis.workloads)),
         "totals": totals_json(totals_of(analysis.workloads)),
         "namespaces": {
             name: {
@@ -132,7 +133,7 @@ def plan_json(analysis: Analysis) -> PlanJson:
             for name, members in workloads.items()
         },
         "fit": fit_json(analysis.fit),
-        "findings": [finding_json(finding) for finding in analysis.findings],
+        "findings": gather(map(finding_json, analysis.findings)),
     }
 
 
@@ -178,7 +179,7 @@ def _workload(planned: PlannedWorkload) -> WorkloadJson:
 
 
 def _pod_set(pod_set: PlannedPodSet, autoscalers: Sequence[PlannedAutoscaler]) -> PodSetJson:
-    own = (each for each in autoscalers if each.pod_set == pod_set.name)
+    own = [each for each in autoscalers if each.pod_set == pod_set.name] if autoscalers else ()
     return {
         "name": pod_set.name,
         "admitted": pod_set.admitted,
@@ -187,23 +188,25 @@ def _pod_set(pod_set: PlannedPodSet, autoscalers: Sequence[PlannedAutoscaler]) -
         "requests": format_amounts(pod_set.requests),
         "limits": format_amounts(pod_set.limits),
         "containers": [_container(container) for container in pod_set.containers],
-        "autoscaler": next(map(_autoscaler, own), None),
+        "autoscaler": _autoscaler(own[0]) if own else None,
     }
 
 
 def _container(planned: PlannedContainer) -> ContainerJson:
     container = planned.admitted
+    requests, limits = format_amounts(container.requests), format_amounts(container.limits)
+    origins = {}
+    for resource in requests:
+        origins[f"requests.{resource}"] = planned.origin("requests", resource)
+    for resource in limits:
+        origins[f"limits.{resource}"] = planned.origin("limits", resource)
     return {
         "name": container.name,
         "type": container.role,
         "class": planned.class_name,
-        "requests": format_amounts(container.requests),
-        "limits": format_amounts(container.limits),
-        "origins": {
-            f"{side}.{resource}": planned.origin(side, resource)
-            for side in SIDES
-            for resource in sorted(container.side(side))
-        },
+        "requests": requests,
+        "limits": limits,
+        "origins": origins,
     }
 
 

@@ -111,20 +111,35 @@ class Builder:
         return value
 
     def _mapping(self, depth: int) -> tuple[Any, Any]:
+        """Most of a run's time is spent here, so the usual case, plain text, takes no calls."""
         mapping: dict[str, Any] = {}
         merged: set[str] | None = None
-        next_event, node = self._next, self._node
+        next_event, plain, offset = self._next, self._plain, self._offset
+        keys, spans = self.outline.keys, self.outline.spans
         while type(event := next_event()) is not MappingEndEvent:
             key_start = event.start_mark.index
-            key = self._scalar(event) if type(event) is ScalarEvent else self._odd_key(event)
-            if type(key) is not str:
-                key = self._key_text(key, event)
-            value = node(next_event(), key, key_start, depth)
-            if key == "<<" and not getattr(event, "style", None):
+            key: Any = None
+            try:
+                if type(event) is ScalarEvent and not (event.style or event.tag or event.anchor):
+                    key = plain[event.value]
+                if type(key) is not str:
+                    key = self._key(event)
+                quoted_key = key == "<<" and getattr(event, "style", None)
+                event = next_event()
+                if type(event) is ScalarEvent and not (event.tag or event.anchor):
+                    value = event.value if event.style else plain[event.value]
+                    keys.append(key)
+                    start, end = event.start_mark.index, event.end_mark.index
+                    spans.fromlist([offset + key_start, offset + start, offset + end, len(keys)])
+                else:
+                    value = self._node(event, key, key_start, depth)
+            except InvalidValueError as error:
+                raise self._error(event, str(error)) from None
+            if key == "<<" and not quoted_key:
                 merged = (merged or set()) | self._merge(mapping, value, key_start)
                 continue
             if key in mapping and not (merged and key in merged):
-                self.duplicates.append((self._offset + key_start, key))
+                self.duplicates.append((offset + key_start, key))
             mapping[key] = value
         return mapping, event
 
@@ -146,16 +161,12 @@ class Builder:
             self._anchors[event.anchor] = value
         return value
 
-    def _odd_key(self, event: Any) -> Any:
+    def _key(self, event: Any) -> str:
+        if type(event) is ScalarEvent:
+            return key_text(self._scalar(event))
         if type(event) is AliasEvent:
-            return self._alias(event, 0)
+            return key_text(self._alias(event, 0))
         raise self._error(event, "a mapping or list cannot be a key.")
-
-    def _key_text(self, key: object, event: Any) -> str:
-        try:
-            return key_text(key)
-        except InvalidValueError as error:
-            raise self._error(event, str(error)) from None
 
     def _merge(self, mapping: dict[str, Any], value: Any, key_start: int) -> set[str]:
         """As in kubectl, `<<` overwrites the keys before it, and the first of a list wins."""

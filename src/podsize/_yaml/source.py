@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import codecs
 import re
-from array import array
-from bisect import bisect_left
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from msgspec import Struct
@@ -23,7 +22,9 @@ _ENCODINGS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-_SEPARATOR = re.compile(r"^---(.*)\n?", re.MULTILINE)
+_BLOCK = 1024
+# The same as ^--- in each line, but a pattern that starts with a literal is searched far faster.
+_SEPARATOR = re.compile(r"---(?<![^\n]---)(.*)\n?")
 _UNDECODED = re.compile("[\ud800-\udfff]")
 _TEMPLATE = re.compile(r"\{\{-?\s*(?:\.[A-Z]|\$|/\*|(?:if|include|range|with|toYaml|template)\b)")
 
@@ -49,12 +50,16 @@ class Source:
         return self.bom + text.encode(_ENCODINGS.get(self.bom, "utf-8"), "surrogateescape")
 
     @cached_property
-    def _line_ends(self) -> array[int]:
-        ending = "\n" if "\n" in self.text else "\r"
-        return array("I", (match.start() for match in re.finditer(ending, self.text)))
+    def _line_index(self) -> tuple[str, list[int]]:
+        """The line ending, and the line on which each block of the text starts."""
+        text = self.text
+        ending = "\n" if "\n" in text else "\r"
+        counts = (text.count(ending, at, at + _BLOCK) for at in range(0, len(text) + 1, _BLOCK))
+        return ending, list(accumulate(counts, initial=1))
 
     def line_at(self, offset: int) -> int:
-        return bisect_left(self._line_ends, offset) + 1
+        ending, lines = self._line_index
+        return lines[offset // _BLOCK] + self.text.count(ending, offset - offset % _BLOCK, offset)
 
 
 class Excerpt:

@@ -1,0 +1,195 @@
+"""podsize beside kubectl, which only parses the same file. See docs/performance.md."""
+
+import argparse
+import compileall
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+PODSIZE = [str(Path(sys.executable).with_name("podsize"))]
+IMPORTS = [sys.executable, "-c", "import click, yaml, rich.table, msgspec"]
+
+POLICY = """\
+apiVersion: podsize.dev/v1
+kind: Policy
+spec:
+  classes:
+    - name: general
+      default: true
+      cpuPerGi: 250m
+      memory: {max: 16Gi, default: 256Mi, requestRatio: 0.5}
+"""
+DEPLOYMENT = """\
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: service-{n}
+  namespace: team-{team}
+  labels:
+    app.kubernetes.io/name: service-{n}
+    app.kubernetes.io/part-of: team-{team}
+spec:
+  replicas: {replicas}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: service-{n}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: service-{n}
+      annotations:
+        checksum/config: "{checksum:032x}"
+    spec:
+      serviceAccountName: service-{n}
+      containers:
+        - name: app
+          image: example.com/team-{team}/service-{n}:1.{replicas}.{team}
+          ports:
+            - name: http
+              containerPort: 8080
+          env:
+            - name: DATABASE_URL
+              value: postgres://db-{n}.team-{team}:5432/app
+            - name: LOG_LEVEL
+              value: info
+          readinessProbe:
+            httpGet:
+              path: /healthz
+              port: http
+          resources:
+            requests:
+              cpu: {cpu}m
+              memory: {memory}Mi
+            limits:
+              cpu: {cpu_limit}m
+              memory: {memory_limit}Mi
+        - name: proxy
+          image: example.com/platform/proxy:2.{team}.0
+          args:
+            - --upstream=127.0.0.1:8080
+            - --service=service-{n}
+          resources:
+            limits:
+              memory: {proxy}Mi
+        - name: logs
+          image: example.com/platform/logs:3.{replicas}.0
+          env:
+            - name: STREAM
+              value: team-{team}/service-{n}
+"""
+SCHEMA_FIELD = """\
+            field{n}:
+              description: Setting number {n}, with a sentence about what it does.
+              type: object
+              properties:
+                name: {{type: string}}
+                size: {{type: integer, minimum: {n}}}
+"""
+DEFINITION = """\
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: things.example.com
+spec:
+  versions:
+    - name: v1
+      schema:
+        openAPIV3Schema:
+          properties:
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def deployments(count: int) -> str:
+    """Of each one's containers, one is fully sized, one in part and one not at all."""
+    rng, documents = Random(0), []
+    for n in range(count):
+        cpu, memory = rng.randrange(10, 4000), rng.randrange(64, 4096)
+        documents.append(
+            DEPLOYMENT.format(
+                n=n,
+                team=n % 50,
+                replicas=rng.randrange(1, 12),
+                checksum=rng.getrandbits(128),
+                cpu=cpu,
+                memory=memory,
+                cpu_limit=cpu + rng.randrange(2000),
+                memory_limit=memory + rng.randrange(2048),
+                proxy=rng.randrange(32, 512),
+            )
+        )
+    return "".join(documents)
+
+
+def cost_of(command: list[str], folder: Path) -> Cost:
+    """The CPU time and peak memory of one run."""
+    offline = {**os.environ, "KUBECONFIG": os.devnull}
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen(command, cwd=folder, env=offline, stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(command)}")
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=3, help="the least CPU time of these counts")
+    runs = parser.parse_args().runs
+    kubectl = shutil.which("kubectl") or sys.exit("kubectl is not on PATH. Run make bench.")
+    parse_only = [
+        sys.executable,
+        "-c",
+        "import gc, podsize; gc.disable(); podsize.load('crd.yaml')",
+    ]
+    commands = {
+        "kubectl": [kubectl, "label", "--local", "-f", "10000.yaml", "x=y", "-o", "name"],
+        "plan": [*PODSIZE, "plan", "10000.yaml", "-o", "json"],
+        "plan, a tenth": [*PODSIZE, "plan", "1000.yaml", "-o", "json"],
+        "plan, as a table": [*PODSIZE, "plan", "10000.yaml"],
+        "write": [*PODSIZE, "write", "copy.yaml"],
+        "plan, a CRD": [*PODSIZE, "plan", "crd.yaml"],
+        "parse, a CRD": parse_only,
+        "plan, 12 Deployments": [*PODSIZE, "plan", "12.yaml"],
+        "imports": IMPORTS,
+    }
+    # An installed package has its bytecode. A checkout may not.
+    compileall.compile_dir(Path(__file__).parent.parent / "src", quiet=1)
+    costs: dict[str, list[Cost]] = {name: [] for name in commands}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "podsize.yaml").write_text(POLICY)
+        for count in (12, 1000, 10_000):
+            (folder / f"{count}.yaml").write_text(deployments(count))
+        fields = (SCHEMA_FIELD.format(n=n) for n in range(40_000))
+        (folder / "crd.yaml").write_text(DEFINITION + "".join(fields))
+        print(f"10,000 Deployments: {(folder / '10000.yaml').stat().st_size / 1e6:.1f} MB")
+        for _ in range(runs):
+            shutil.copy(folder / "10000.yaml", folder / "copy.yaml")
+            for label, command in commands.items():
+                costs[label].append(cost_of(command, folder))
+    best = {label: min(each) for label, each in costs.items()}
+    for label, (seconds, megabytes) in best.items():
+        print(f"{label:22} {seconds:6.2f} CPU s {megabytes:6.0f} MB")
+    for first, second in (
+        ("plan", "kubectl"),
+        ("plan", "plan, a tenth"),
+        ("write", "plan"),
+        ("plan, a CRD", "parse, a CRD"),
+        ("plan, 12 Deployments", "imports"),
+    ):
+        print(f"{first} ÷ {second}: {best[first].seconds / best[second].seconds:.2f}")
+
+
+if __name__ == "__main__":
+    main()
