@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from podsize._yaml.dumping import dump_documents, flow_text
+from podsize._yaml.matching import plainly_holds
 from podsize._yaml.source import Source, parse
 
 TRICKY = "on no y 129e6 0o17 1_000 .inf ~ null 2024-01-01 1:30 << = - --- ... a: #a".split()  # noqa: SIM905
@@ -25,6 +26,14 @@ def test_dumped_documents_read_back_the_same(objects):
     text = dump_documents(objects)
     assert read(text) == objects
     assert list(yaml.load_all(text, yaml.CSafeLoader)) == objects
+
+
+@given(values, values)
+def test_the_quick_check_accepts_only_the_right_value(value, other):
+    text = dump_documents([{"key": value}])
+    assert plainly_holds(text, {"key": value}) or "<<" in text
+    assert not plainly_holds(text, {"key": other}) or other == value
+    assert not plainly_holds(text + "more: 1\n", {"key": value})
 
 
 @given(values)

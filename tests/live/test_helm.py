@@ -227,3 +227,24 @@ def test_the_plugin_post_renders(cli, tmp_path):
     assert objects["Deployment"]["spec"]["template"]["spec"]["containers"][0]["resources"] == SIZED
     assert "resources" not in objects["Pod"]["spec"]["containers"][0]
     assert json.loads(Path("plan.json").read_text())["totals"]["declared"]["pods"] == 1
+
+
+def test_a_schema_that_refuses_some_probes_hides_no_value(write):
+    chart("resources: {}\nlocked: {resources: {}}\n", pod("a", "{{ toJson .Values.resources }}"))
+    closed = {"properties": {"resources": {"additionalProperties": False}}}
+    Path("chart/values.schema.json").write_text(json.dumps({"properties": {"locked": closed}}))
+    write("--request", "cpu=2")
+    assert resources() == {"a": {"requests": {"cpu": "2"}}}
+
+
+def test_each_environment_can_name_its_own_policy_values(write):
+    helm("create", "chart")
+    set_policy(classes=[GENERAL])
+    Path("dev.yaml").write_text("")
+    Path("prod.yaml").write_text("resources: {limits: {memory: 4Gi}}\n")
+    write("--values", "dev.yaml")
+    write("--values", "prod.yaml", "--values", "prod.podsize.yaml")
+    assert yaml.safe_load(Path("values.podsize.yaml").read_text()) == {"resources": SIZED}
+    prod = yaml.safe_load(Path("prod.podsize.yaml").read_text())
+    assert prod == {"resources": {"requests": {"cpu": "4"}}}
+    assert "made for other values" in write("--values", "prod.yaml")

@@ -194,3 +194,24 @@ def test_kustomize_runs_podsize_as_a_function(cli, write):
     plan = cli("plan", write_yaml(Path("built.yaml"), *built.values()), "-o", "json").json
     assert sizes(plan, "first") == ({"cpu": "1", "memory": "1Gi"}, {"memory": "1Gi"})
     assert codes(plan, "error") == []
+
+
+def test_the_users_own_entries_stay_as_they_are(write):
+    set_base(web(annotations={"podsize.dev/max-replicas": "3"}))
+    write()
+    write_yaml(Path(OVERLAY, "more.yaml"), manifest("v1", "ConfigMap", "more"))
+    file, own = Path(OVERLAY, "kustomization.yaml"), "  - 'more.yaml' # later\n"
+    file.write_text(file.read_text().replace(LABELS, own + LABELS))
+    set_base(web())
+    write()
+    assert file.read_text() == KUSTOMIZATION + own + LABELS
+
+
+def test_an_hpa_in_the_base_is_deleted_by_patch(cli, write):
+    set_base(web(annotations={"podsize.dev/max-replicas": "3"}))
+    assert cli("write", "base/all.yaml").status == 0
+    patch = '[{op: remove, path: "/metadata/annotations/podsize.dev~1max-replicas"}]'
+    patches = f"patches:\n- target: {{kind: Deployment}}\n  patch: '{patch}'\n"
+    Path(OVERLAY, "kustomization.yaml").write_text(KUSTOMIZATION + patches)
+    write()
+    assert list(build()) == ["Deployment"]

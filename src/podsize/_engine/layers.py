@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from podsize._engine.rendering import Change
 from podsize._model.document import Document, Json, Path, dig
-from podsize._model.edits import Edit, apply_edits
+from podsize._model.edits import Edit, Receipt, apply_edits
 from podsize._model.fields import Field
 from podsize._model.manifest import Key, identify
 from podsize._model.pod import SIDES
@@ -79,7 +79,7 @@ def with_layer(declared: Json, edits: Iterable[Edit]) -> Json:
     ]
     if not owned:
         return declared
-    base, kept = restore(Field.root(Document(declared)), keep_policy=True)
+    base, kept = _restored(declared)
     return rewrite(declared, base, owned, kept)
 
 
@@ -96,5 +96,8 @@ def layers_of(change: Change, declared: Json) -> tuple[Json, Json]:
 
 def rests_on_policy(changes: Iterable[Change]) -> bool:
     """Whether a run with no policy has to leave the layer of these changes alone."""
-    receipts = (dig(change.data, RECEIPT_PATH) for change in changes)
-    return any(isinstance(receipt, str) and '"policy":{' in receipt for receipt in receipts)
+    return any(_restored(change.data)[1] for change in changes if change.data)
+
+
+def _restored(data: Json) -> tuple[Json, Receipt | None]:
+    return restore(Field.root(Document(data)), keep_policy=True)

@@ -18,12 +18,12 @@ from podsize._model.document import Document, Json, position_of
 from podsize._model.errors import PodsizeError
 from podsize._sources.files import read_source
 from podsize._sources.helm_options import HelmOptions
-from podsize._sources.own_files import FROM_POLICY, read_own_file
+from podsize._sources.own_files import is_from_policy, read_own_file
 from podsize._sources.programs import build_documents
 from podsize._yaml.source import Place
 
-LAYER = "values.podsize.yaml"
-
+_LAYER_SUFFIX = ".podsize.yaml"
+_LAYER_NOTE = "# Give it to Helm after "
 _TEMPLATE = re.compile(r"# Source: [^/\n]*/([^\r\n]+)")
 
 
@@ -31,20 +31,21 @@ class Chart:
     def __init__(self, folder: str, options: HelmOptions) -> None:
         self.folder = folder
         self.options = options
-        self.values = [path for path in options.values if os.path.basename(path) != LAYER]
+        self.values = [path for path in options.values if not path.endswith(_LAYER_SUFFIX)]
         """The `--values` files, without podsize's own."""
         self.target = self.values[-1] if self.values else self._path("values.yaml")
         """The file that takes resized values."""
         named = [path for path in options.values if path not in self.values]
         self.layer_is_named = bool(named)
-        self.layer_path = named[-1] if named else os.path.join(os.path.dirname(self.target), LAYER)
+        beside = os.path.join(os.path.dirname(self.target), "values" + _LAYER_SUFFIX)
+        self.layer_path = named[-1] if named else beside
         self.layer = read_own_file(self.layer_path)
         self.target_source = read_source(self.target) if os.path.isfile(self.target) else None
         documents = self._render(folder, self.values)
         self.declared = by_identity(document.data for document in documents)
         """The render without what a policy derives."""
         layered = {}
-        if self.layer and self.has_layer and FROM_POLICY in self.layer.text:
+        if self.has_layer and is_from_policy(self.layer):
             layered = self.render(folder, [*self.values, self.layer_path])
         self.documents = [
             Document(_with_sizes(data, layered.get(key, data)), self._template_of(document))
@@ -53,13 +54,15 @@ class Chart:
 
     @property
     def layer_note(self) -> str:
-        return f"# Give it to Helm after {os.path.basename(self.target)}.\n"
+        return f"{_LAYER_NOTE}{os.path.basename(self.target)}.\n"
 
     @property
     def has_layer(self) -> bool:
         """Whether podsize's values file exists, and goes with these values."""
-        note = self.layer_note.rstrip()
-        return self.layer is not None and (self.layer_is_named or note in self.layer.text)
+        if self.layer is None:
+            return False
+        text = self.layer.text
+        return self.layer_is_named or self.layer_note.rstrip() in text or _LAYER_NOTE not in text
 
     def _path(self, name: str) -> str:
         return name if self.folder == "." else os.path.join(self.folder, name)

@@ -216,6 +216,9 @@ class ChartWriter:
             return []
         if layer and not (chart.has_layer or chart.layer_is_named):
             self.advice.append(f"Give Helm --values {shlex.quote(chart.layer_path)}, last.")
+        if chart.layer and not chart.has_layer:
+            other = "It was made for other values. To keep both, add --values NAME.podsize.yaml."
+            self.advice.append(other)
         header = derived_header(rests_on_policy(self._changes.values())) + chart.layer_note
         text = header + dump_documents([in_fixed_order(layer)])
         return own_file_edits(chart.layer_path, chart.layer, text)

@@ -12,7 +12,7 @@ from podsize._model.document import Document, Json
 from podsize._model.errors import PodsizeError
 from podsize._sources.files import read_source
 from podsize._sources.markers import kustomization_in
-from podsize._sources.own_files import FROM_POLICY, read_own_file
+from podsize._sources.own_files import is_from_policy, read_own_file
 from podsize._sources.programs import BuildError, build_documents
 from podsize._yaml.source import Source, parse
 
@@ -70,7 +70,7 @@ class Overlay:
     def _with_policy_layer(self) -> dict[Identity, Json]:
         layer = self.own.get(DERIVED)
         try:
-            return self._build(self.folder or ".") if layer and FROM_POLICY in layer.text else {}
+            return self._build(self.folder or ".") if is_from_policy(layer) else {}
         except BuildError:  # The base has outgrown the layer, which `write` replaces.
             return {}
 
@@ -89,8 +89,11 @@ class Overlay:
     def trial(self, settings: Json, files: Mapping[str, str] = {}) -> dict[Identity, Json]:
         """Build with another kustomization and other files, in a scratch folder of links."""
         real = os.path.realpath(self.folder)
-        written = {**files, os.path.basename(self.source.name): json.dumps(settings)}
-        outside = (os.path.join(real, entry) for entry in _strings(settings) if entry[:2] == "..")
+        written = {
+            **files,
+            os.path.basename(self.source.name): json.dumps(settings, ensure_ascii=False),
+        }
+        outside = (os.path.join(real, entry) for entry in _strings(settings) if ".." in entry)
         inside = (os.path.join(real, name) for name in os.listdir(real) if name not in written)
         with tempfile.TemporaryDirectory(prefix="podsize-") as scratch:
             mirror = scratch + os.path.splitdrive(real)[1]
@@ -122,7 +125,7 @@ class Overlay:
 def _strings(value: Any) -> Iterator[str]:
     """Every text that could be a path; generators write theirs as KEY=PATH."""
     if isinstance(value, str):
-        yield value.rpartition("=")[2]
+        yield from {value, value.rpartition("=")[2]}
     elif isinstance(value, dict | list):
         for child in value.values() if isinstance(value, dict) else value:
             yield from _strings(child)

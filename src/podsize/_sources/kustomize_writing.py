@@ -4,6 +4,7 @@ They are listed under `transformers`, which run last: there they see the final n
 other patch of the overlay undoes them.
 """
 
+import os
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from podsize._model.document import Document, Json, dig, path_text
 from podsize._model.edits import apply_edits
 from podsize._model.errors import PodsizeError
 from podsize._model.manifest import ANNOTATION_PREFIX, MANAGED_BY, Key, identify
-from podsize._sources.kustomize import DERIVED, GENERATED, RESIZED, Overlay
+from podsize._sources.kustomize import DERIVED, GENERATED, LISTED_IN, RESIZED, Overlay
 from podsize._sources.own_files import (
     MARK,
     RECOMPUTED,
@@ -42,7 +43,8 @@ class _Stages(NamedTuple):
 
 def overlay_edits(overlay: Overlay, changes: Sequence[Change]) -> list[FileEdit]:
     """`changes` are those of the overlay's documents, in their order."""
-    if not overlay.own and not any(change.is_real for change in changes):
+    has_files = any(os.path.lexists(overlay.path(name)) for name in LISTED_IN)
+    if not (has_files or any(change.is_real for change in changes)):
         return []
     plain = overlay.trial(overlay.registering(())) if overlay.own else overlay.declared
     stages, resized_as_before = [], overlay.uses(RESIZED)
@@ -163,8 +165,12 @@ def _mismatch(built: dict[Identity, Json], stages: list[_Stages], generated: lis
 def _file_edits(overlay: Overlay, settings: Json, texts: dict[str, str]) -> list[FileEdit]:
     edits = []
     for name, text in texts.items():
-        old = overlay.own.get(name) or read_own_file(overlay.path(name))
-        edits += own_file_edits(overlay.path(name), old, text)
+        path = overlay.path(name)
+        old = overlay.own.get(name) or read_own_file(path)
+        if old is None or MARK in old.text or text == old.text:
+            edits += own_file_edits(path, old, text)
+        elif text or overlay.uses(name):
+            raise PodsizeError(f"{path}: podsize needs this name for its own file. Rename yours.")
     if splices := splices_to_value(overlay.source, settings):
         # In this order, the kustomization never lists a missing file.
         edits.append(FileEdit(overlay.source, splices))

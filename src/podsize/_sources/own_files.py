@@ -2,7 +2,6 @@
 
 import os
 
-from podsize._model.errors import PodsizeError
 from podsize._sources.files import read_source
 from podsize._sources.replacing import FileEdit
 from podsize._yaml.layout import Splice
@@ -10,12 +9,16 @@ from podsize._yaml.source import Source
 
 # Later releases recognize their files by these words.
 MARK = "# Written by podsize"
-FROM_POLICY = f"{MARK} from the policy."
+_FROM_ANNOTATIONS = f"{MARK} from annotations."
 RECOMPUTED = "Do not edit: every write recomputes it."
 
 
 def derived_header(from_policy: bool) -> str:
-    return f"{FROM_POLICY if from_policy else f'{MARK} from annotations.'} {RECOMPUTED}\n"
+    return f"{f'{MARK} from the policy.' if from_policy else _FROM_ANNOTATIONS} {RECOMPUTED}\n"
+
+
+def is_from_policy(layer: Source | None) -> bool:
+    return layer is not None and _FROM_ANNOTATIONS not in layer.text
 
 
 def read_own_file(path: str) -> Source | None:
@@ -25,10 +28,6 @@ def read_own_file(path: str) -> Source | None:
 def own_file_edits(path: str, old: Source | None, text: str) -> list[FileEdit]:
     """The edit, if any, that makes such a file hold `text`. No text removes it."""
     source = old or Source(path, "")
-    if MARK not in source.text and source.text.strip() not in ("", "{}"):
-        if not text:
-            return []
-        raise PodsizeError(f"{path}: podsize needs this name for a file of its own. Rename yours.")
     text = text.replace("\n", "\r\n") if "\r\n" in source.text else text
     splices = [Splice(0, len(source.text), text)]
     return [] if text == source.text else [FileEdit(source, splices, old is None, not text)]

@@ -8,6 +8,7 @@ from podsize._model.document import Json, Path, path_text
 from podsize._model.errors import PodsizeError, located
 from podsize._yaml.dumping import block_lines
 from podsize._yaml.layout import Splice, newline_near, spliced
+from podsize._yaml.matching import plainly_holds
 from podsize._yaml.source import Excerpt, Place, Source, parse
 from podsize._yaml.splicing import ABSENT, Splicer, Step
 
@@ -162,6 +163,8 @@ def _removal(splicer: Splicer) -> Iterator[Splice]:
 def _check(excerpt: Excerpt, splices: list[Splice], wanted: list[Json]) -> None:
     source = excerpt.source
     text = spliced(source.text, splices, excerpt.start, excerpt.end)
+    if len(wanted) == 1 and not excerpt.is_json and plainly_holds(text, wanted[0]):
+        return
     try:
         found = [each.value for each in parse(Source(source.name, text))]
     except PodsizeError:

@@ -56,6 +56,7 @@ class Splicer:
         if len(children) != len(old):
             return
         steps: list[Step] = []
+        new = _with_holes(old, new)
         for index, (child, item) in enumerate(zip(children, old, strict=True)):
             wanted = new[index] if index < len(new) else ABSENT
             if item is wanted or item == wanted:
@@ -111,6 +112,15 @@ class Splicer:
         else:
             text = " ".join([*(word for word in properties.split() if word[0] == "&"), text])
         self.splices.append(Splice(start, layout.end(node), text))
+
+
+def _with_holes(old: list[Any], new: list[Any]) -> list[Any]:
+    """Where one run of items was taken out, line up the rest with their old places."""
+    missing = len(old) - len(new)
+    start = next((i for i, item in enumerate(new) if missing > 0 and item != old[i]), None)
+    if start is None or old[start + missing :] != new[start:]:
+        return new
+    return [*new[:start], *[ABSENT] * missing, *new[start:]]
 
 
 def _same_shape(old: Any, new: Any) -> bool:

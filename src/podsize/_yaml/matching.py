@@ -1,0 +1,55 @@
+"""Whether YAML text holds a known value, at half the cost of building it."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from yaml import (
+    DocumentEndEvent,
+    DocumentStartEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+    StreamEndEvent,
+    YAMLError,
+)
+from yaml.cyaml import CParser  # type: ignore[attr-defined]
+
+from podsize._model.errors import InvalidValueError
+from podsize._yaml.scalars import resolve_plain
+
+_resolved = lru_cache(maxsize=4096)(resolve_plain)
+
+
+def plainly_holds(text: str, value: Any) -> bool:
+    """True is certain. False may also mean aliases, tags or another order of the keys."""
+    if "\n---" in text or "<<" in text:
+        return False
+    try:
+        parser: Any = CParser(text if text.endswith("\n") else text + "\n")
+        take = parser.get_event
+        take()
+        return (
+            type(take()) is DocumentStartEvent
+            and _holds(take, value)
+            and type(take()) is DocumentEndEvent
+            and type(take()) is StreamEndEvent
+        )
+    except (YAMLError, InvalidValueError, UnicodeError):
+        return False
+
+
+def _holds(take: Callable[[], Any], value: Any) -> bool:
+    event = take()
+    if type(event) is ScalarEvent:
+        return not event.tag and (event.value if event.style else _resolved(event.value)) == value
+    if type(event) is MappingStartEvent and type(value) is dict:
+        for key, child in value.items():
+            if not (_holds(take, key) and _holds(take, child)):
+                return False
+        return type(take()) is MappingEndEvent
+    if type(event) is SequenceStartEvent and type(value) is list:
+        return all(_holds(take, item) for item in value) and type(take()) is SequenceEndEvent
+    return False
