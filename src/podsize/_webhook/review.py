@@ -124,7 +124,7 @@ class _Reviewer:
             return []
         mark = write_mark(arrival.declared, sized.admission.pod, arrival.defaults)
         patched = apply_edits(self.data, [*edits, Edit((*ON_WORKLOAD, PATCHED), mark)])
-        if obstacle := self._counted_elsewhere() or self._new_refusal(patched, arrival):
+        if obstacle := self._counted_elsewhere() or self._new_refusal(patched, sized, arrival):
             # What was said about the decisions no longer applies.
             self.decided.findings.clear()
             self.decided.report(obstacle[0], (), obstacle[1], "warning")
