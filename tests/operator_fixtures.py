@@ -113,7 +113,8 @@ FIXTURES = {
     "PaddleJob": training_job(None, "PaddleJob", "paddleReplicaSpecs"),
     "JAXJob": training_job(None, "JAXJob", "jaxReplicaSpecs"),
     "MPIJob v1": training_job(_MPI_ROLES, "MPIJob", "mpiReplicaSpecs"),
-    "MPIJob v2beta1": training_job(_MPI_ROLES, "MPIJob", "mpiReplicaSpecs", "kubeflow.org/v2beta1"),
+    "MPIJob v2beta1": training_job(_MPI_ROLES, "MPIJob", "mpiReplicaSpecs", "kubeflow.org/v2beta1")
+    | {"metadata": {"name": "y"}},
     "Volcano Job": manifest(
         "batch.volcano.sh/v1alpha1",
         "Job",

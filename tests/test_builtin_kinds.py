@@ -78,6 +78,19 @@ def test_dispatch_is_on_group_and_kind():
     assert "Deployment of apps/v1" in message(plan, "unknown-kind")
 
 
+@pytest.mark.parametrize(
+    ("api_version", "kind"),
+    [
+        ("apps/v1", "DEPLOYMENT"),
+        ("v1", "Limitrange"),
+        ("v1", "ResourceQuotas"),
+        ("v1", "HorizontalPodAutoscaler"),
+    ],
+)
+def test_a_misspelt_built_in_kind_is_an_error(api_version, kind):
+    assert codes(planned(manifest(api_version, kind, "x", {})), "error") == ["unknown-kind"]
+
+
 def test_an_hpa_sets_the_counts():
     assert counts(deployment(APP, spec={"replicas": 3}), hpa(least=2, most=10)) == (2, 3, 10, 13)
     assert counts(deployment(APP, spec={"replicas": 30}), hpa(least=2, most=10)) == (2, 10, 10, 13)

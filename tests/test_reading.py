@@ -134,6 +134,10 @@ def aliases(levels):
     [
         (f"{HEAD}v:\n\ta: 1\n", ":5: invalid YAML: a tab"),
         (f"{HEAD}v: 'open\nw: 1\n", ":4: invalid YAML"),
+        (f"```yaml\n{HEAD}```\n", ":1: this is a Markdown code fence"),
+        (f"{HEAD}<<<<<<< HEAD\nv: 1\n", ":4: this is a merge conflict"),
+        (f"v:\xa01\n{HEAD}", ":1: a no-break space"),
+        ('// Note\n{\n"kind": "X"}', ":1: neither YAML nor JSON has // comments"),
         (f"{HEAD}v: .inf\n", ":4: .inf"),
         (f"{HEAD}v: a\x07\n", ":4: a control character"),
         (f"{HEAD}v: &a [*a]\n", r":4: \*a"),

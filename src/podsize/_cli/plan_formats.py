@@ -1,6 +1,6 @@
 """Printing a plan in the format that `-o` names. Only that format's module is imported."""
 
-from podsize._cli.output import output_width, print_json, print_lines, print_text
+from podsize._cli.output import output_width, print_findings, print_json, print_lines, print_text
 from podsize._model.analysis import Analysis
 from podsize._model.policy import PolicySpec
 
@@ -16,10 +16,15 @@ def print_plan(
             from podsize._reports.plan_json import plan_json
 
             print_json(plan_json(analysis, iter))
-        case "markdown" | "csv":
-            from podsize._reports.plan_exports import plan_csv, plan_markdown
+        case "markdown":
+            from podsize._reports.plan_exports import plan_markdown
 
-            print_text(plan_csv(analysis) if output == "csv" else plan_markdown(analysis, prices))
+            print_text(plan_markdown(analysis, prices))
+        case "csv":
+            from podsize._reports.plan_exports import plan_csv
+
+            print_text(plan_csv(analysis))
+            print_findings([finding for finding in analysis.findings if finding.severity != "info"])
         case "sarif":
             from podsize._reports.annotations import sarif
 

@@ -97,7 +97,7 @@ def _translate(
             root = Field(base, (), root.reporter)
             yield Translated(translate(manifest, root, translation), root, kept)
         else:
-            report_unknown_kind(manifest, root, kinds)
+            report_unknown_kind(manifest, root)
             findings += root.reporter.findings
 
 

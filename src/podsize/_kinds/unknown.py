@@ -1,14 +1,16 @@
 """Noticing a kind that holds containers but has no translation."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Any
+from unicodedata import normalize
 
 from podsize._model.document import Path, dig, path_text
 from podsize._model.errors import closest
 from podsize._model.fields import Field
 from podsize._model.findings import Reading
-from podsize._model.manifest import Manifest
+from podsize._model.manifest import Manifest, group_of
 
 # These describe, patch or account for pods, and run none.
 _NEVER_WORKLOADS = frozenset(
@@ -24,26 +26,37 @@ _NEVER_WORKLOADS = frozenset(
         "Secret",
     )
 )
+_BUILT_IN = {
+    **dict.fromkeys(("LimitRange", "Node", "Pod", "ReplicationController", "ResourceQuota"), "v1"),
+    **dict.fromkeys(("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"), "apps/v1"),
+    **dict.fromkeys(("CronJob", "Job"), "batch/v1"),
+    "HorizontalPodAutoscaler": "autoscaling/v2",
+    "PriorityClass": "scheduling.k8s.io/v1",
+    "RuntimeClass": "node.k8s.io/v1",
+}
+_COUNT_KEYS = ("replicas", "count", "size", "instances", "parallelism")
 _MOST_ROLES = 6
 _MOST_DEPTH = 12
 
 
-def report_unknown_kind(
-    manifest: Manifest, root: Field, known: Collection[tuple[str, str]]
-) -> None:
+def report_unknown_kind(manifest: Manifest, root: Field) -> None:
     group, kind = manifest.key[:2]
     if kind in _NEVER_WORKLOADS:
+        return
+    # A custom resource's group has a dot, so without one this is meant to be built in.
+    meant = "." not in group and _nearest_built_in(kind)
+    if meant and (group, kind) != (group_of(_BUILT_IN[meant]), meant):
+        text = f"Kubernetes has no {kind} in {manifest.api_version}, so it is left out."
+        fix = f"Did you mean {meant} of {_BUILT_IN[meant]}?"
+        root["kind"].report(Reading.UNKNOWN_KIND, f"{text} {fix}", "error")
         return
     spec = manifest.data.get("spec")
     paths = list(islice(_container_lists(spec, ("spec",)), _MOST_ROLES))
     if not paths:
         return
     start = f"podsize does not know {kind} of {manifest.api_version}, so the totals leave it out."
-    if "." not in group:
-        meant = closest(kind, (k for g, k in known if "." not in g))
-        version = next((f"{g}/v1".lstrip("/") for g, k in known if k == meant and "." not in g), "")
-        fix = f"Did you mean {meant} of {version}?" if meant else "Check its apiVersion and kind."
-        root["kind"].report(Reading.UNKNOWN_KIND, f"{start} {fix}")
+    if not group:
+        root["kind"].report(Reading.UNKNOWN_KIND, f"{start} Check its apiVersion and kind.")
         return
     roles = ", ".join(
         _role(manifest, path, f"role{i}" if i else "main") for i, path in enumerate(paths)
@@ -52,6 +65,11 @@ def report_unknown_kind(
     root["kind"].report(
         Reading.UNKNOWN_KIND, f"{start} To count it, add to the policy's spec: {lines}"
     )
+
+
+@lru_cache(maxsize=256)
+def _nearest_built_in(kind: str) -> str | None:
+    return closest(normalize("NFKC", kind), _BUILT_IN, cutoff=0.85)
 
 
 def _container_lists(value: Any, path: Path) -> Iterator[Path]:
@@ -79,6 +97,3 @@ def _role(manifest: Manifest, pod_spec: Path, name: str) -> str:
     if count := next((p for p in counts if type(dig(manifest.data, p)) is int), None):
         fields.append(f'replicas: "{path_text(count)}"')
     return f"{{{', '.join(fields)}}}"
-
-
-_COUNT_KEYS = ("replicas", "count", "size", "instances", "parallelism")

@@ -126,7 +126,8 @@ class Builder:
                     key = self._key(event)
                 quoted_key = key == "<<" and getattr(event, "style", None)
                 event = next_event()
-                if type(event) is ScalarEvent and not (event.tag or event.anchor):
+                kind = type(event)
+                if kind is ScalarEvent and not (event.tag or event.anchor):
                     value = event.value if event.style else plain[event.value]
                     keys.append(key)
                     start, end = event.start_mark.index, event.end_mark.index

@@ -27,6 +27,12 @@ _BLOCK = 1024
 _SEPARATOR = re.compile(r"---(?<![^\n]---)(.*)\n?")
 _UNDECODED = re.compile("[\ud800-\udfff]")
 _TEMPLATE = re.compile(r"\{\{-?\s*(?:\.[A-Z]|\$|/\*|(?:if|include|range|with|toYaml|template)\b)")
+_USUAL_CAUSES = (
+    (r"^```", "this is a Markdown code fence. Remove it."),
+    (r"^(?:<{7}|>{7}) ", "this is a merge conflict. Resolve it."),
+    (r"(?:^ *-?|\w:)\xa0", "a no-break space is used as a space. Type it again."),
+    (r"(?:^|[,{\[]) *(?://|/\*)", "neither YAML nor JSON has // comments. Remove it."),
+)
 
 
 class Source:
@@ -142,7 +148,20 @@ def _describe(source: Source, errors: list[TextError]) -> list[str]:
             return [located(source.name, source.line_at(template.start()), cause)]
     if "\0" in source.text[:100]:
         return [f"{source.name}:1: this is binary, or UTF-16 without a BOM. Save it as UTF-8."]
-    return [located(source.name, source.line_at(error.offset), str(error)) for error in errors]
+    return [_explained(source, error) for error in errors]
+
+
+def _explained(source: Source, error: TextError) -> str:
+    """A parser stumbles a little after the real cause, and names it in its own terms."""
+    text = source.text
+    start = max(error.offset - 400, text.rfind("\n---", 0, error.offset), 0)
+    line_end = text.find("\n", error.offset)
+    for pattern, cause in _USUAL_CAUSES if str(error).startswith("invalid") else ():
+        if found := re.compile(pattern, re.MULTILINE).search(
+            text, start, len(text) if line_end < 0 else line_end
+        ):
+            return located(source.name, source.line_at(found.end()), cause)
+    return located(source.name, source.line_at(error.offset), str(error))
 
 
 def _parse_json(source: Source, text: str, excerpts: list[Excerpt]) -> None:
