@@ -8,7 +8,7 @@ from podsize._policy.overrides import Resize
 from podsize._webhook.owners import Owner
 from podsize._webhook.recommendations import read_recommendations
 
-from helpers import container, limit_range
+from helpers import container, deployment, limit_range, write_yaml
 
 APP = container("app", {"cpu": "100m", "memory": "100Mi"}, {"cpu": "200m", "memory": "300Mi"})
 LWS = "leaderworkerset.sigs.k8s.io"
@@ -119,6 +119,29 @@ def test_advice_for_requests_only_keeps_the_limit():
     assert (resources["requests"]["cpu"], resources["limits"]["cpu"]) == ("150m", "200m")
 
 
+def test_a_value_that_the_advice_did_not_change_follows_the_manifest():
+    entry = advice(cpu="300m", memory="50Mi", current={"requests": {"cpu": "1", "memory": "50Mi"}})
+    requests = Server(advice=[entry]).review(pod(APP)).resources()["requests"]
+    assert requests == {"cpu": "300m", "memory": "100Mi"}
+
+
+def test_a_request_whose_hpa_would_have_to_move_is_held():
+    entry = {**advice(cpu="50m", memory="50Mi"), "targets": [{"resource": "cpu"}]}
+    answer = Server(advice=[entry]).review(pod(APP))
+    assert answer.resources()["requests"] == {"cpu": "100m", "memory": "50Mi"}
+    assert answer.codes == ["advice-needs-hpa"]
+
+
+def test_pods_get_what_recommend_itself_advises(cli, tmp_path):
+    write_yaml(tmp_path / "web.yaml", deployment(APP))
+    rows = (f"{1700000000 + 600 * n},default,web,web-7-a,app,0.4,9e8\n" for n in range(2000))
+    header = "timestamp,namespace,workload,pod,container,cpu,memory\n"
+    (tmp_path / "usage.csv").write_text(header + "".join(rows))
+    (entry,) = cli("recommend", "web.yaml", "--usage=usage.csv", "-ojson").json["recommendations"]
+    answer = Server(advice=[entry]).review(owned("ReplicaSet", "web-7", {"pod-template-hash": "7"}))
+    assert answer.resources() == entry["recommended"] != entry["current"]
+
+
 def test_advice_stays_inside_the_limit_range():
     server = Server(advice=[advice()], cluster=[limit_range(max={"cpu": "400m"})])
     answer = server.review(pod(APP))
@@ -136,7 +159,7 @@ def test_the_file_is_read(tmp_path):
     path = tmp_path / "advice.json"
     path.write_text(json.dumps({"schemaVersion": 1, "recommendations": [advice()], "later": 1}))
     found = read_recommendations(str(path)).for_pod("default", [Owner("Deployment", "web")])
-    assert found == {"app": {"cpu": Resize(300)}}
+    assert found["app"].resizes == {"cpu": Resize(300)}
 
 
 @pytest.mark.parametrize(

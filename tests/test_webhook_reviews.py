@@ -190,8 +190,9 @@ def test_placement_joins_the_pods_own():
     answer = server.review(pod(nodeSelector={"zone": "1"}, tolerations=[own]))
     assert answer.patch[-2:] == [
         {"op": "add", "path": "/spec/nodeSelector/a~1b", "value": "c"},
-        {"op": "add", "path": "/spec/tolerations/-", "value": {"key": "gpu", "operator": "Exists"}},
+        {"op": "add", "path": "/spec/tolerations/-", "value": tolerations[0]},
     ]
+    del answer.pod["spec"]["tolerations"][1]["effect"]  # As the API server does.
     assert server.review(answer.pod).patch == []
 
 

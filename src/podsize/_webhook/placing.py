@@ -33,10 +33,7 @@ def applicable(
         if name in classes and classes[name].placement:
             notes = omitted[name] = []
             confirmed = _confirmed(classes[name], arrival, notes, knows_cluster)
-            usable = _unpinned(confirmed, arrival.declared, notes) if pinned else confirmed
-            # The API server drops empty fields, so the pod's own tolerations have none.
-            tolerations: Any = [{k: v for k, v in t.items() if v != ""} for t in usable.tolerations]
-            classes[name] = replace(usable, tolerations=tolerations)
+            classes[name] = _unpinned(confirmed, arrival.declared, notes) if pinned else confirmed
     default = catalog.default and classes[catalog.default.name]
     return replace(catalog, classes=classes, default=default), omitted
 
@@ -113,7 +110,7 @@ def placed_fields(placement: Mapping[str, Any], arrival: Arrival, view: ClusterV
 def _yields_to(toleration: Json, others: list[Json]) -> bool:
     """A default toleration would hide a class's for the same taint: the first match counts."""
     return toleration in _DEFAULT_TOLERATIONS and any(
-        other.get("key") in (None, toleration["key"]) and other.get("effect") in (None, "NoExecute")
+        all(other.get(field, "") in ("", toleration[field]) for field in ("key", "effect"))
         for other in others
     )
 

@@ -7,65 +7,75 @@ from podsize._model.amounts import CPU, MEMORY, ceil_div, step_of
 from podsize._model.document import Document
 from podsize._model.errors import PodsizeError
 from podsize._model.fields import Field
+from podsize._model.pod import SIDES
 from podsize._policy.overrides import Resize
 from podsize._sources.files import read_source
 from podsize._webhook.owners import Owner
 from podsize._yaml.source import Place, parse
 
-Resizes = Mapping[str, Resize]
 
-
-class _Advice(NamedTuple):
+class ContainerAdvice(NamedTuple):
     kind: str
     """Empty where the usage came with no manifest, like `pod_set`."""
     pod_set: str
     container: str
-    resizes: Resizes
+    resizes: Mapping[str, Resize]
+    held: tuple[str, ...]
+    """The resources whose advice is only right together with a new target for an HPA."""
 
 
 class Recommendations:
     def __init__(self, entries: Iterable[Field] = ()) -> None:
-        self._by_workload: dict[tuple[str, str], list[_Advice]] = {}
+        self._by_workload: dict[tuple[str, str], list[ContainerAdvice]] = {}
         for entry in entries:
-            namespace, workload, container = (
-                entry[key].required().text() for key in ("namespace", "workload", "container")
-            )
-            advice = _Advice(entry["kind"].text(), entry["podSet"].text(), container, _read(entry))
-            self._by_workload.setdefault((namespace, workload), []).append(advice)
+            place = entry["namespace"].required().text(), entry["workload"].required().text()
+            self._by_workload.setdefault(place, []).append(_read_advice(entry))
 
-    def for_pod(self, namespace: str, owners: Sequence[Owner]) -> dict[str, Resizes]:
+    def for_pod(self, namespace: str, owners: Sequence[Owner]) -> dict[str, ContainerAdvice]:
         """By container, from the first owner that the file knows."""
         for owner in owners:
             listed = self._by_workload.get((namespace, owner.name), ())
             # Advice for the exact kind comes last, and so wins.
             if found := sorted((a for a in listed if a.kind in ("", owner.kind)), key=_precision):
-                return {a.container: a.resizes for a in _of_pod_set(found, owner.pod_set)}
+                return {a.container: a for a in _of_pod_set(found, owner.pod_set)}
         return {}
 
 
-def _precision(advice: _Advice) -> tuple[bool, bool]:
+def _precision(advice: ContainerAdvice) -> tuple[bool, bool]:
     return bool(advice.kind), bool(advice.pod_set)
 
 
-def _of_pod_set(found: list[_Advice], name: str) -> list[_Advice]:
+def _of_pod_set(found: list[ContainerAdvice], name: str) -> list[ContainerAdvice]:
     names = {advice.pod_set.lower() for advice in found} - {""}
     # The pods of a kind that podsize knows only from the policy do not name their pod set.
     wanted = names if name == "main" and len(names) == 1 else {name.lower()}
     return [advice for advice in found if not advice.pod_set or advice.pod_set.lower() in wanted]
 
 
-def _read(entry: Field) -> Resizes:
-    new, old = entry["recommended"], entry["current"]
-    requests, limits = new["requests"].amounts(), new["limits"].amounts()
-    old_requests, old_limits = old["requests"].amounts(), old["limits"].amounts()
+def _read_advice(entry: Field) -> ContainerAdvice:
+    kind, resizes = entry["kind"].text(), _read_resizes(entry["recommended"], entry["current"])
+    targets = {target["resource"].text() for target in entry["targets"].items()}
+    return ContainerAdvice(
+        kind,
+        kind and entry["podSet"].text(),
+        entry["container"].required().text(),
+        {resource: resize for resource, resize in resizes.items() if resource not in targets},
+        tuple(resource for resource in resizes if resource in targets),
+    )
+
+
+def _read_resizes(new: Field, old: Field) -> dict[str, Resize]:
+    """Only what the advice changes: the rest must stay free to change in the manifest."""
+    sides = [size[side].amounts() for size in (new, old) for side in SIDES]
     resizes = {}
     for resource in (CPU, MEMORY):
-        request, limit = (_whole(resource, side.get(resource, 0)) for side in (requests, limits))
+        request, limit, old_request, old_limit = (
+            _whole(resource, s.get(resource, 0)) for s in sides
+        )
         if request < 0:
             new["requests"][resource].expected("at least 0")
-        elif request:
-            moved = request != old_requests.get(resource, request)
-            keep_limit = moved and request <= limit == old_limits.get(resource)
+        elif request and (request, limit) != (old_request, old_limit):
+            keep_limit = request <= limit == old_limit
             resizes[resource] = Resize(request, keep_limit, 0 if keep_limit else limit)
     return resizes
 

@@ -91,9 +91,7 @@ class _Reviewer:
     def _size(self, pod_set: PodSet, arrival: Arrival) -> Sized | None:
         """None if the pod breaks the policy."""
         knowledge, key = self.knowledge, self.key
-        advice = knowledge.recommendations.for_pod(key.namespace, self.owners)
-        resizes = {(key, pod_set.name, name): wanted for name, wanted in advice.items()}
-        asks = asks_of(key, pod_set, Field(self.data, (), self.decided), Overrides(resizes=resizes))
+        asks = asks_of(key, pod_set, Field(self.data, (), self.decided), self._advice())
         if self.decided.errors:
             return None
         catalog = catalog_for(key.namespace, knowledge.policy, self.policy.classes)
@@ -113,6 +111,20 @@ class _Reviewer:
             for code, text in notes:
                 self.decided.report(code, (), text)
         return sized
+
+    def _advice(self) -> Overrides:
+        advice = self.knowledge.recommendations.for_pod(self.key.namespace, self.owners)
+        for name, each in advice.items():
+            for resource in each.held:
+                text = (
+                    f"the {resource} of container {name} is not resized, because its HPA's target "
+                    "must move with it. Use podsize recommend --write."
+                )
+                self.root.report(Webhook.ADVICE_NEEDS_HPA, text)
+        pod_set = self.arrived.name
+        return Overrides(
+            resizes={(self.key, pod_set, name): a.resizes for name, a in advice.items()}
+        )
 
     def _patch(self, sized: Sized, arrival: Arrival) -> list[Json]:
         fields = placed_fields(sized.placement, arrival, self.knowledge.cluster)
