@@ -231,3 +231,9 @@ def test_the_post_renderer_reports_even_when_it_fails(piped):
 def test_the_post_renderer_takes_an_empty_chart(piped):
     result, printed = piped([], "post-render")
     assert (result.status, printed) == (0, [])
+
+
+def test_the_post_renderer_reports_why_it_could_not_run(piped):
+    result, _ = piped([SERVICE], "post-render", "--policy", "gone.yaml", "--report", "plan.json")
+    report = yaml.safe_load(Path("plan.json").read_text())
+    assert (result.status, report) == (2, {"errors": ["gone.yaml: no such file or directory."]})

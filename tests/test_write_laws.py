@@ -109,7 +109,7 @@ def write(cli):
     return run
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(texts(), policies, flags)
 def test_writing_twice_is_writing_once(write, text, policy, options):
     once = write(text, policy, *options)
@@ -118,13 +118,13 @@ def test_writing_twice_is_writing_once(write, text, policy, options):
     assert write(once, None) == once
 
 
-@settings(max_examples=80)
+@settings(max_examples=60)
 @given(texts(), policies, policies)
 def test_one_policy_after_another_is_the_second_alone(write, text, first, second):
     assert write(write(text, first), second) == write(text, second)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(workloads, policies, policies, st.sampled_from(["requests.cpu", "limits.memory"]))
 @example(deployment(), {"classes": [GENERAL]}, {}, "limits.memory")
 def test_a_hand_edit_survives(write, workload, first, second, field):

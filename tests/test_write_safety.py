@@ -159,8 +159,3 @@ def test_a_missing_program_is_named(cli, old, monkeypatch, marker, named):
 def test_plain_folders_load_nothing_that_runs_programs(cli, old):
     script = "import podsize, sys; podsize.load('k8s'); sys.exit('subprocess' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
-
-
-def test_helm_flags_without_a_chart_are_an_error(cli, old):
-    result = cli("write", "k8s", "--values", "prod.yaml")
-    assert result.status == 2 and "Chart.yaml" in result.err

@@ -210,7 +210,7 @@ def test_the_users_own_entries_stay_as_they_are(write):
 def test_an_hpa_in_the_base_is_deleted_by_patch(cli, write):
     set_base(web(annotations={"podsize.dev/max-replicas": "3"}))
     assert cli("write", "base/all.yaml").status == 0
-    patch = '[{op: remove, path: "/metadata/annotations/podsize.dev~1max-replicas"}]'
+    patch = "- {op: remove, path: /metadata/annotations/podsize.dev~1max-replicas}"
     patches = f"patches:\n- target: {{kind: Deployment}}\n  patch: '{patch}'\n"
     Path(OVERLAY, "kustomization.yaml").write_text(KUSTOMIZATION + patches)
     write()

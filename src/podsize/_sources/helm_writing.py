@@ -99,11 +99,15 @@ class ChartWriter:
                 for edit in edits:
                     if edit.path != RECEIPT_PATH and not joins_pod_group(edit):
                         yield _Want(Slot(identity, _holder(edit.path)), edit, is_derived, change)
-            for new in self._workloads[identity].generated if identity in self._workloads else ():
-                text = f"its {new['kind']} is not written, because values cannot add an object."
-                self._warn(
-                    Writing.NOT_IN_CHART, change, f"{text} {_POST_RENDER}, or add a template."
-                )
+            self._warn_of_generated(change)
+
+    def _warn_of_generated(self, change: Change) -> None:
+        for new in change.added:
+            text = f"its {new['kind']} is not written, because values cannot add an object."
+            self._warn(Writing.NOT_IN_CHART, change, f"{text} {_POST_RENDER}, or add a template.")
+        if change.declared is None and change.is_real:
+            text = "it is out of date, and only its template can change it."
+            self._warn(Writing.NOT_IN_CHART, change, f"{text} {_POST_RENDER}, or edit that.")
 
     def _reachable(self, bench: Workbench, wants: list[_Want]) -> list[_Want]:
         self._routes = dict(self._mapped(bench.values, wants))

@@ -58,11 +58,7 @@ class Inputs:
                     self.documents += self._read(*found)
         if self._problems:
             raise PodsizeError(*self._problems)
-        if allow_empty:
-            return
-        if (self.helm.values or self.helm.settings or self.helm.release) and not self.charts:
-            raise PodsizeError("--values, --set and --release need a folder with a Chart.yaml.")
-        if not self.documents:
+        if not (self.documents or allow_empty):
             names = ", ".join("standard input" if path == "-" else path for path in paths)
             skipped = f" {self.skipped} other files were skipped." if self.skipped else ""
             raise PodsizeError(f"no Kubernetes manifests found in {names or 'no path'}.{skipped}")

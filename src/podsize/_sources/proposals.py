@@ -42,9 +42,8 @@ def propose(inputs: Inputs, analysis: Analysis, policy: PolicySpec | None) -> Pr
         writer = ChartWriter(chart, own, analysis.workloads, settings.helm)
         with collecting(problems):
             proposal.edits += writer.edits()
-        manifests = [change.manifest for change in own if change.edits or change.added]
-        found = without_ignored(writer.findings, settings.ignore, manifests)
-        proposal.findings += (finding for finding in found if finding not in analysis.findings)
+        found = without_ignored(writer.findings, settings.ignore, (c.manifest for c in own))
+        proposal.findings += (finding for finding in found if finding in writer.findings)
         proposal.advice += writer.advice
     if problems:
         raise PodsizeError(*problems, "No file was changed.")

@@ -8,7 +8,6 @@ from podsize._cli.options import fail_on_option, namespace_option, policy_option
 from podsize._cli.output import exit_status, print_findings, print_text
 from podsize._engine.planning import analyse
 from podsize._engine.rendering import is_helm_test, rendered_objects
-from podsize._model.analysis import Analysis
 from podsize._model.document import Document, dig
 from podsize._model.errors import PodsizeError
 from podsize._model.findings import Severity
@@ -29,8 +28,8 @@ def command(
 ) -> int:
     """Run as Helm's post-renderer: size the manifests on standard input.
 
-    Helm does not pass its namespace on, so give -n again. It hides the findings unless the run
-    fails, so read them in the --report file.
+    Helm does not pass its namespace on, so give -n again. It also hides the findings and
+    errors, so read them in the --report file.
 
     \b
     Examples:
@@ -39,11 +38,14 @@ def command(
     """
     from podsize._yaml.dumping import dump_documents
 
-    given = [document.data for document in read_documents(read_source("-"))]
-    documents = [Document(data, dig(data, _TEMPLATE)) for data in given if not is_helm_test(data)]
-    analysis = analyse(documents, policy=find_policy(policy), namespace=namespace or "default")
-    if report:
-        _save(report, analysis)
+    try:
+        given = [document.data for document in read_documents(read_source("-"))]
+        documents = [Document(d, dig(d, _TEMPLATE)) for d in given if not is_helm_test(d)]
+        analysis = analyse(documents, policy=find_policy(policy), namespace=namespace or "default")
+    except PodsizeError as error:
+        _save(report, {"errors": error.args})
+        raise
+    _save(report, plan_json(analysis))
     print_findings(analysis.findings)
     if exit_status(analysis.findings, fail_on):
         return 1
@@ -51,9 +53,11 @@ def command(
     return 0
 
 
-def _save(path: str, analysis: Analysis) -> None:
+def _save(path: str | None, report: object) -> None:
+    if path is None:
+        return
     try:
         with open(path, "w", encoding="utf-8") as stream:
-            stream.write(json.dumps(plan_json(analysis), indent=2) + "\n")
+            stream.write(json.dumps(report, indent=2) + "\n")
     except OSError as error:
         raise PodsizeError(f"{path}: could not write the report: {error.strerror}.") from None
