@@ -42,6 +42,7 @@ class NodeCheck:
         self._cannot_start: dict[Key, Finding] = {}
         for scenario in SCENARIOS:
             self._answer(scenario)
+        self._stalled = {} if self._nodes_are_hidden() else dict(self._stalls())
         self.verdicts: Verdicts = {scenario: self._verdict(scenario) for scenario in SCENARIOS}
         self.node_uses: tuple[NodeUse, ...] = ()
         self.pools: tuple[PoolUse, ...] = ()
@@ -104,6 +105,8 @@ class NodeCheck:
         return [claim for claim in self._wanted if claim.pod_set.counts.of(scenario)]
 
     def _verdict(self, scenario: Scenario) -> Verdict:
+        if scenario == "rollout" and self._stalled:
+            return "does-not-fit"
         return self._judged(self._answers[scenario].verdict, self._active(scenario))
 
     def _judged(self, verdict: Verdict, claims: Sequence[Claim]) -> Verdict:
@@ -147,12 +150,12 @@ class NodeCheck:
         """Call it after `gang_verdict`. Each workload is blamed once, for the worst."""
         if self._nodes_are_hidden():
             return
-        blamed: dict[Key | None, Finding] = dict([*self._cannot_start.items(), *self._stalls()])
-        stalls = len(blamed) > len(self._cannot_start)
+        blamed: dict[Key | None, Finding] = {}
+        blamed.update([*self._stalled.items(), *self._cannot_start.items()])
         for scenario in REPORTED:
             answer = self._answers[scenario]
             if answer.verdict == "does-not-fit" and None not in blamed:
-                earlier = bool(blamed) and (scenario == "rollout" or not stalls)
+                earlier = bool(blamed) and (scenario == "rollout" or not self._stalled)
                 blamed = dict(self._shortages(scenario, answer.outcome, blamed, earlier)) | blamed
         yield from blamed.values()
         yield from self._unknowns()

@@ -44,6 +44,8 @@ def _first_stuck(outcome: Outcome) -> Item:
 
 
 def lack(outcome: Outcome) -> str:
+    if outcome.cause:
+        return f"{outcome.cause[0].upper()}{outcome.cause[1:]}."
     return _tally(outcome.board, _first_stuck(outcome))
 
 

@@ -199,7 +199,7 @@ class Scene:
         for manifest in self.world.given:
             if manifest.key[:2] not in self.world.kinds:
                 root = Field.root(Document(manifest.data))
-                report_unknown_kind(manifest, root, self.world.kinds)
+                report_unknown_kind(manifest, root)
                 keys += [manifest.key] if root.reporter.findings else []
         found: dict[str, list[str]] = {}
         for key in sorted(keys):

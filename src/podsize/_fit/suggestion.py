@@ -33,15 +33,21 @@ def suggest(scene: Scene, manifests: Iterable[Manifest], scenario: Scenario) -> 
 def _suggestion(
     namespace: str, tenants: Tenants, quotas: Sequence[Quota], scenario: Scenario
 ) -> Suggestion:
-    hard, notes = {}, []
+    hard: dict[str, str] = {}
+    left_out: dict[str, list[str]] = {}
     for meter in _meters(tenants):
         # A quota without scopes may have counted pods that were not listed.
         ledgers = [Ledger(meter, quota, tenants) for quota in (None, *quotas)]
         amount = max(each.others for each in ledgers) + ledgers[0].needed.of(scenario)
         if omitting := some_of(_omitting(meter, tenants)):
-            notes.append(f"{namespace}: {meter.key} is left out, as it would refuse {omitting}.")
+            left_out.setdefault(omitting, []).append(meter.key)
         elif amount or meter.key == PODS:
             hard[meter.key] = format_amount(meter.resource, amount)
+    notes = [
+        f"the quota for {namespace} leaves out {', '.join(keys)}, which would refuse {omitting}. "
+        "Give those values to include them."
+        for omitting, keys in left_out.items()
+    ]
     metadata = {"name": _NAME, "namespace": namespace}
     quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata}
     return Suggestion({**quota, "spec": {"hard": hard}}, notes)

@@ -72,7 +72,8 @@ class Api:
         raise PodsizeError(f"{self._server}: the list {path} expired each time before its end.")
 
     def _pages(self, path: str, keep: Callable[[Json], Json | None]) -> list[Json]:
-        kept, tokens, query = [], set(), {"limit": str(PAGE_SIZE)}
+        kept: list[Json] = []
+        tokens, query = set(), {"limit": str(PAGE_SIZE)}
         while page := self.get(path, query):
             items = page.get("items", ...) or []
             if not (isinstance(items, list) and all(isinstance(item, dict) for item in items)):
