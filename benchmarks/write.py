@@ -1,6 +1,6 @@
 """What `write` costs beside `plan`, on one file in which a policy changes every Deployment.
 
-Run as `python benchmarks/write.py [DEPLOYMENTS...]`.
+Run as `python benchmarks/write.py [DEPLOYMENTS...]`. Each figure is the best of three runs.
 """
 
 import os
@@ -91,20 +91,26 @@ def cost(folder, command):
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
+def costs(text):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "podsize.yaml").write_text(POLICY)
+        Path(folder, "all.yaml").write_text(text)
+        plan, write = cost(folder, "plan"), cost(folder, "write")
+        written = Path(folder, "all.yaml").read_text()
+    assert written.count("podsize.dev/written") == text.count("kind: Deployment")
+    return plan, write
+
+
 def main():
-    print("deployments     MB  plan s  write s  ratio  again s  plan MiB  write MiB")
+    print("deployments     MB  plan s  write s  ratio  plan MiB  write MiB")
     for count in map(int, sys.argv[1:] or (2500, 10_000)):
-        with tempfile.TemporaryDirectory() as folder:
-            text = "".join(
-                DEPLOYMENT.format(n=n, team=n % 50, memory=128 + n % 500) for n in range(count)
-            )
-            Path(folder, "podsize.yaml").write_text(POLICY)
-            Path(folder, "all.yaml").write_text(text)
-            plan, write, again = (cost(folder, command) for command in ("plan", "write", "write"))
-            assert Path(folder, "all.yaml").read_text().count("podsize.dev/written") == count
+        text = "".join(
+            DEPLOYMENT.format(n=n, team=n % 50, memory=128 + n % 500) for n in range(count)
+        )
+        plan, write = map(min, zip(*(costs(text) for _ in range(3)), strict=True))
         print(
             f"{count:11,} {len(text) / 1e6:6.1f} {plan[0]:7.1f} {write[0]:8.1f} "
-            f"{write[0] / plan[0]:6.2f} {again[0]:8.1f} {plan[1]:9.0f} {write[1]:10.0f}"
+            f"{write[0] / plan[0]:6.2f} {plan[1]:9.0f} {write[1]:10.0f}"
         )
 
 

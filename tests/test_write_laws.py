@@ -42,7 +42,7 @@ classes = some(
     },
     cpuPerGi=["250m", "1"],
     resources=[{"limits": {"example.com/gpu": 1}}],
-    nodeSelector=[{"a": "1"}, {"b": "on"}, {"a": "x", "b": "y"}],
+    nodeSelector=[{"a": "1"}, {"b": "on"}, {"a": "x", "b": "z"}],
     tolerations=[TOLERATIONS, TOLERATIONS[:1], TOLERATIONS[::-1]],
     affinity=[AFFINITY],
     priorityClassName=["high", "low"],

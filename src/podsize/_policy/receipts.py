@@ -1,7 +1,7 @@
 """The receipt: what podsize wrote and what that displaced. docs/writing.md has the format."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -23,7 +23,7 @@ _NAME_KEYS = ("name", "groupName")
 _OWNERS: tuple[Owner, ...] = ("policy", "annotation")
 
 
-class _Stored(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+class _Stored(msgspec.Struct, forbid_unknown_fields=True):
     v: int
     policy: dict[str, dict[str, list[Any]]] = {}
     annotation: dict[str, dict[str, list[Any]]] = {}
@@ -79,7 +79,7 @@ def _prune(draft: Draft, path: Path, receipt: Receipt) -> None:
 
 def same_value(path: Path, first: object, second: object) -> bool:
     """Compare requests and limits by amount, whatever their spelling."""
-    if first == second or len(path) < 2 or path[-2] not in SIDES:
+    if first == second or first is None or len(path) < 2 or path[-2] not in SIDES:
         return first == second
     try:
         return Quantity(first) == Quantity(second)  # type: ignore[arg-type]
@@ -133,35 +133,38 @@ def _note_new_mapping(data: Any, path: Path, made: dict[Path, bool]) -> None:
 
 
 def _encode(receipt: Receipt, data: Json) -> str:
-    stored = _Stored(VERSION)
+    spelling = _Spelling(data)
+    entries = []
     for path, written in receipt.fields.items():
         # Fields are grouped under their `resources` block, which keeps the text short.
-        cut = len(path) - (2 if path[-2] in SIDES else 1)
-        steps = list(_steps(path, data))
-        groups = stored.policy if written.owner == "policy" else stored.annotation
-        group = groups.setdefault("/".join(steps[:cut]), {})
-        group["/".join(steps[cut:])] = [written.value, *written.displaced]
-    for path, was_null in receipt.made.items():
-        (stored.nulls if was_null else stored.made).append("/".join(_steps(path, data)))
-    stored.made.sort()
-    stored.nulls.sort()
-    content = msgspec.to_builtins(stored)
-    for owner in _OWNERS:
-        if owner in content:
-            content[owner] = {k: dict(sorted(v.items())) for k, v in sorted(content[owner].items())}
+        group = spelling[path[: -2 if len(path) > 2 and path[-2] in SIDES else -1]]
+        entries.append((written.owner, group, spelling[path][len(group) + 1 :], written))
+    content: Json = {"v": VERSION}
+    for owner, group, rest, written in sorted(entries, key=lambda e: (e[0] != "policy", e[1:3])):
+        groups = content.setdefault(owner, {})
+        groups.setdefault(group, {})[rest] = [written.value, *written.displaced]
+    for key, null in (("made", False), ("nulls", True)):
+        if paths := [spelling[path] for path in receipt.made if receipt.made[path] == null]:
+            content[key] = sorted(paths)
     return json.dumps(content, separators=(",", ":"))
 
 
-def _steps(path: Path, data: Any) -> Iterator[str]:
-    """Name list items where possible, so that a receipt survives their reordering."""
-    for step in path:
+class _Spelling(dict[Path, str]):
+    """Paths as text. List items are named where possible, so that they can be reordered."""
+
+    def __init__(self, data: Json) -> None:
+        self._data = data
+
+    def __missing__(self, path: Path) -> str:
+        parent, step = path[:-1], path[-1]
         if isinstance(step, int):
-            names = [_name_of(item) for item in data]
+            names = [_name_of(item) for item in dig(self._data, parent)]
             unique = names[step] and names.count(names[step]) == 1
-            yield f"={_escape(names[step])}" if unique else f"#{step}"
+            word = f"={_escape(names[step])}" if unique else f"#{step}"
         else:
-            yield _escape(step)
-        data = dig(data, (step,))
+            word = _escape(step)
+        text = self[path] = f"{self[parent]}/{word}" if parent else word
+        return text
 
 
 def _name_of(item: object) -> str:

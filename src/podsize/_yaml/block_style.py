@@ -1,8 +1,9 @@
 """Splices for mappings and lists in block style."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from podsize._yaml.dumping import Style, block_lines, flow_text, is_filled, scalar_text
@@ -13,11 +14,18 @@ _NEXT_COMMENT_LINE = re.compile(r"(?:\r\n?|\n)( *)#[^\r\n]*")
 _KEY_AND_ANCHOR = re.compile(r"""(?:"[^"]*"|'[^']*'|.*?)[ \t]*:(?!\S)(?:[ \t]+&\S+)?""")
 
 
+@lru_cache(maxsize=256)
+def _entry_lines(entry: str, style: Style, margin: str) -> tuple[str, ...]:
+    """A policy adds the same few blocks again and again. As JSON they can be a cache's key."""
+    return tuple(block_lines(json.loads(entry), style, margin))
+
+
 class BlockStyle:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._outline = layout.outline
         self._text = layout.text
+        self._styles: dict[int, Style] = {}
 
     def fill(self, parent: int, gap: Gap) -> Iterator[Splice]:
         layout, newline = self._layout, self._layout.newline
@@ -87,7 +95,9 @@ class BlockStyle:
             flat = isinstance(value, dict) and not any(map(is_filled, value.values()))
             padding = self._flow_padding(parent) if flat else None
             if padding is None:
-                yield from block_lines([value] if key is None else {key: value}, style, margin)
+                yield from _entry_lines(
+                    json.dumps([value] if key is None else {key: value}), style, margin
+                )
             else:
                 head = "-" if key is None else f"{scalar_text(key)}:"
                 yield f"{margin}{head} {flow_text(value, padding)}"
@@ -107,7 +117,10 @@ class BlockStyle:
 
     def style_among(self, parent: int) -> Style:
         """The indentation of a collection's own entries, else of the document."""
-        return self._style_of(self._outline.children(parent), self._document_style)
+        if parent not in self._styles:
+            children = self._outline.children(parent)
+            self._styles[parent] = self._style_of(children, self._document_style)
+        return self._styles[parent]
 
     @cached_property
     def _document_style(self) -> Style:

@@ -47,7 +47,10 @@ def _holds(take: Callable[[], Any], value: Any) -> bool:
         return not event.tag and (event.value if event.style else _resolved(event.value)) == value
     if type(event) is MappingStartEvent and type(value) is dict:
         for key, child in value.items():
-            if not (_holds(take, key) and _holds(take, child)):
+            event = take()
+            if type(event) is not ScalarEvent or event.value != key or event.tag:
+                return False
+            if not ((event.style or _resolved(key) == key) and _holds(take, child)):
                 return False
         return type(take()) is MappingEndEvent
     if type(event) is SequenceStartEvent and type(value) is list:

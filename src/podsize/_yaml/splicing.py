@@ -67,7 +67,8 @@ class Splicer:
             else:
                 steps.append((child, False, [] if wanted is ABSENT else [(None, wanted)]))
         steps[-1][2].extend((None, item) for item in new[len(old) :])
-        self.rearrange(node, steps)
+        if len(new) > len(old) or not all(stays for _, stays, _ in steps):
+            self.rearrange(node, steps)
 
     def rearrange(self, parent: int, steps: Iterable[Step]) -> None:
         """Remove and add entries. At least one must be left."""
