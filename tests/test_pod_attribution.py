@@ -1,6 +1,7 @@
 """Which workload a past pod belonged to."""
 
 import pytest
+from usage_helpers import track
 
 import podsize
 from podsize._engine.planning import analyse
@@ -8,7 +9,6 @@ from podsize._usage.attribution import Directory, top_owner
 from podsize._usage.history import Owner
 
 from helpers import deployment, manifest, template
-from usage_helpers import track
 
 LONG = "a-name-so-long-that-kubernetes-cuts-its-pods-names-short"
 ROLES = {"Master": {"template": template()}, "Worker": {"template": template()}}

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from usage_helpers import HOUR, START
 
 from podsize._sources import prometheus_client
 
 from helpers import deployment, write_yaml
-from usage_helpers import HOUR, START
 
 LABELS = {"namespace": "default", "pod": "web-6d4cf56db6-x7k2p", "container": "app"}
 

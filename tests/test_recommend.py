@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from usage_helpers import HOUR, MI, START, Advised, track
 
 from podsize import PodsizeError
 from podsize._usage.history import Kill, Series
 
 from helpers import container, deployment, limit_range, manifest, template
-from usage_helpers import HOUR, MI, START, Advised, track
 
 ROOMY = {"cpu": "1", "memory": "2Gi"}
 KILLED = (Kill(START + HOUR, 256 * MI * 1000),)

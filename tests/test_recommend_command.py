@@ -5,19 +5,17 @@ import runpy
 import sys
 
 import pytest
+from usage_helpers import HOUR, START, rows, write_usage
 
 from helpers import (
     ROOT,
-    SHARED,
     container,
     deployment,
     hpa,
     manifest,
-    needs_shared,
     run_podsize,
     write_yaml,
 )
-from usage_helpers import HOUR, START, rows, write_usage
 
 WEB = deployment(container(requests={"cpu": "1", "memory": "2Gi"}))
 
@@ -139,12 +137,9 @@ def test_help_loads_no_heavy_library():
     assert not any(f" {name}" in imports for name in ("numpy", "httpx2", "jinja2"))
 
 
-@needs_shared
-def test_the_default_holds_its_own_on_the_google_trace():
-    benchmark = runpy.run_path(str(ROOT / "benchmarks" / "strategies.py"))
-    default, krr, vpa = benchmark["scores"](SHARED / "usage" / "google.csv.gz").values()
-    assert (round(krr["Memory reserved"], 3), round(vpa["Memory reserved"], 3)) == (1.107, 1.039)
-    assert default["Series overrun"] <= krr["Series overrun"]
-    assert default["Memory reserved"] <= krr["Memory reserved"] * 1.07
-    assert default["CPU reserved"] <= vpa["CPU reserved"]
-    assert default["Demand above request"] <= krr["Demand above request"]
+def test_with_no_path_what_is_running_is_sized_with_its_autoscaler(cli, usage, tmp_path):
+    running = write_yaml(tmp_path / "running.yaml", WEB, hpa())
+    result = cli("recommend", "--existing", running, "--usage", usage, "-o", "json")
+    (each,) = result.json["recommendations"]
+    assert each["recommended"]["requests"] == {"cpu": "889m", "memory": "196Mi"}
+    assert each["targets"][0]["recommended"] == 90

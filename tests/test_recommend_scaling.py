@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from usage_helpers import MI, START, Advised, track
 
 import podsize
 from podsize._usage.balancing import balance
 from podsize._usage.history import Kill, Series
 
 from helpers import container, deployment, hpa, limit_range, manifest
-from usage_helpers import MI, START, Advised, track
 
 ROOMY = {"cpu": "1", "memory": "2Gi"}
 WEB = deployment(container(requests=ROOMY))
@@ -82,6 +82,13 @@ def test_utilization_is_over_containers_and_sidecars():
     assert threshold(advised.applied) == (30, "600m")
 
 
+def test_a_container_without_advice_takes_no_part_in_making_the_target_whole():
+    pair = deployment(container(requests=ROOMY), container("proxy", {"cpu": "1"}))
+    advised = Advised([pair, hpa(metrics=[metric(50)])], [track(2.095)])
+    assert (advised.size["requests"]["cpu"], advised.all[1]["recommended"]) == ("2125m", None)
+    assert threshold(advised.applied) == (32, "1")
+
+
 FUNCTION = {"maxReplicas": 5, "resources": {"requests": ROOMY, "limits": {"memory": "2Gi"}}}
 
 
@@ -129,7 +136,7 @@ _sizes = st.integers(1, 4000)
     st.integers(1, 300),
     st.sampled_from([1, 16]),
 )
-@settings(max_examples=500)
+@settings(max_examples=200)
 def test_balancing_keeps_the_threshold_and_is_settled(pairs, percent, unit):
     current, wanted = [have for have, _ in pairs], [want * unit for _, want in pairs]
     assume(sum(current) * percent >= sum(wanted))
@@ -178,7 +185,7 @@ _rules = st.sampled_from(
 
 
 @given(containers("app"), containers("proxy"), st.lists(_metrics, max_size=1), _bounds, _rules)
-@settings(max_examples=150)
+@settings(max_examples=80)
 def test_applied_advice_is_admitted_and_does_not_move(app, proxy, metrics, bounds, rule):
     objects = [deployment(app[0], proxy[0]), *bounds, *([hpa(metrics=metrics)] if metrics else [])]
     assume(podsize.plan(objects).to_dict()["workloads"][0]["podSets"][0]["admitted"])

@@ -3,11 +3,10 @@
 import gzip
 
 import pytest
+from usage_helpers import HEADER, START
 
 from podsize import PodsizeError
 from podsize._sources.usage_csv import read_usage
-
-from usage_helpers import HEADER, START
 
 NAMES = "shop,web,web-0,app"
 CLEAN = f"{HEADER}\n{START},{NAMES},1.25,536870912\n"
@@ -44,8 +43,10 @@ def row(time=START, cpu="1.25", memory="536870912", header=HEADER):
         CLEAN + CLEAN,
         CLEAN + f"{START},{NAMES},0.5,1000000\n",
         CLEAN
-        + f"{START + 1},{NAMES},,NaN\n{START},shop,web,web-0,POD,9,1\n{START},shop,web,web-0,,9,1\n",
-        f"Memory,note,CPU,container,pod,workload,namespace,timestamp\n512Mi,x,1250m,app,p,web,shop,{START}",
+        + f"{START + 1},{NAMES},,NaN\n{START},shop,web,web-0,POD,9,1\n"
+        + f"{START},shop,web,web-0,,9,1\n",
+        "Memory,note,CPU,container,pod,workload,namespace,timestamp\n"
+        f"512Mi,x,1250m,app,p,web,shop,{START}",
         row(cpu="1250", memory="512", header=HEADER.replace("cpu,memory", "CPU (m),Memory [MiB]")),
         row(cpu="1,25", memory="536,870,912"),
         row(cpu="1250 m", memory="0,5 GiB"),

@@ -297,8 +297,8 @@ def test_a_server_that_refuses_everything_is_named(advise, copy):
 
 def test_tls_is_verified_and_basic_auth_is_sent(advise, copy):
     cert, key = copy / "tls.crt", copy / "tls.key"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=prometheus -addext".split()
-    request += ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert]
+    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=podsize"]
+    request += ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert]
     subprocess.run(request, check=True, capture_output=True)
     tls = {"cert_file": str(cert), "key_file": str(key)}
     config = write_yaml(

@@ -211,7 +211,7 @@ def check_outcome(draft: Draft, before: Analysis, after: Analysis) -> None:
             Usage.LIMIT_TOO_LOW,
             f"Its memory limit would be {human_amount(MEMORY, limit)}, and it is known to need "
             f"more than {human_amount(MEMORY, known)}.",
-            "Raise the bound that holds it, or let the policy change limits.",
+            "Raise the bound that holds it, or check the policy and the strategy.",
         )
     old, new = (place.pod_set_in(plan).admission.qos for plan in (before, after))
     if old != new and draft.requests:

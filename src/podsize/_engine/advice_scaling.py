@@ -1,6 +1,6 @@
 """Advice for pods under an HPA: the target moves with the request, so scaling stays as it is."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -17,7 +17,7 @@ from podsize._model.recommendation import TargetMove
 from podsize._model.workload import Autoscaler
 from podsize._policy.annotations import ON_WORKLOAD, SCALE_ON
 from podsize._policy.hpa import combine_rules
-from podsize._usage.balancing import balance, nearest_target
+from podsize._usage.balancing import balance, highest_target, nearest_target
 from podsize._usage.needs import NAMES
 from podsize._usage.strategies import unit_of
 
@@ -32,8 +32,12 @@ class Gauge(Struct):
     container: str | None
     percent: int
     drafts: list[Draft]
+    obstacle: str | None = None
+    """Why the target cannot be edited, if it cannot."""
     planned: tuple[int, int] | None = None
     """The sum of the requests and the target that balancing came to."""
+    wanted: list[int] = []
+    """The requests before balancing."""
 
     @property
     def metric(self) -> Json:
@@ -44,7 +48,9 @@ class Gauge(Struct):
         return [draft.current.requests[self.resource] for draft in self.drafts]
 
 
-def gauges_of(plan: Analysis, drafts: Sequence[Draft]) -> list[Gauge]:
+def gauges_of(
+    plan: Analysis, drafts: Sequence[Draft], policy: PolicySpec, unwritable: Collection[str]
+) -> list[Gauge]:
     by_place = {place: draft for draft in drafts for place in draft.places}
     found = [
         gauge
@@ -52,6 +58,9 @@ def gauges_of(plan: Analysis, drafts: Sequence[Draft]) -> list[Gauge]:
         for autoscaler in workload.autoscalers
         for gauge in _gauges(index, workload, autoscaler, by_place)
     ]
+    given = {manifest.key for manifest in plan.manifests}
+    for gauge in found:
+        gauge.obstacle = _obstacle(gauge, given, policy, unwritable)
     return sorted(found, key=lambda gauge: gauge.container is None)
 
 
@@ -77,23 +86,41 @@ def _gauges(
             yield Gauge(workload, planned.autoscaler, index, resource, container, percent, measured)
 
 
-def keep_thresholds(gauges: Sequence[Gauge], plan: Analysis, policy: PolicySpec) -> None:
-    given = {manifest.key for manifest in plan.manifests}
+def keep_thresholds(gauges: Sequence[Gauge]) -> None:
     held: set[tuple[Draft, str]] = set()
     for gauge in gauges:
-        if obstacle := _obstacle(gauge, given, policy):
-            _hold(gauge, obstacle)
+        if gauge.obstacle:
+            _hold(gauge)
             held.update((draft, gauge.resource) for draft in gauge.drafts)
+    balanced: set[tuple[Draft, str]] = set()
     for gauge in gauges:
-        if any(gauge.resource in draft.requests for draft in gauge.drafts):
+        members = {(draft, gauge.resource) for draft in gauge.drafts}
+        is_moving = any(resource in draft.requests for draft, resource in members)
+        total = sum(draft.request(gauge.resource) for draft in gauge.drafts)
+        # One request cannot make two targets come out whole, so the second is only kept in range.
+        if is_moving and (not members & balanced or _passes_highest_target(gauge, total)):
             _balance(gauge)
+        balanced |= members
     for draft, resource in held:
         draft.hold(resource)
 
 
-def _obstacle(gauge: Gauge, given: set[Key], policy: PolicySpec) -> str | None:
-    """Why the target cannot be edited, if it cannot."""
+def _admitted(gauge: Gauge, plan: Analysis) -> list[int]:
+    containers = (draft.places[0].container_in(plan).admitted for draft in gauge.drafts)
+    return [container.requests.get(gauge.resource, 0) for container in containers]
+
+
+def _passes_highest_target(gauge: Gauge, total: int) -> bool:
+    return sum(gauge.current) * gauge.percent > total * highest_target(gauge.percent)
+
+
+def _obstacle(
+    gauge: Gauge, given: set[Key], policy: PolicySpec, unwritable: Collection[str]
+) -> str | None:
     autoscaler = gauge.autoscaler
+    holders = (autoscaler.manifest, gauge.workload.workload.manifest)
+    if any(str(manifest.key) in unwritable for manifest in holders if manifest):
+        return "is in a chart whose values miss its target or the request"
     if autoscaler.source == "operator":
         return "is made by the workload's operator"
     if autoscaler.source == "generated":
@@ -105,7 +132,7 @@ def _obstacle(gauge: Gauge, given: set[Key], policy: PolicySpec) -> str | None:
     return "comes from a policy that was not given" if autoscaler.manifest.is_generated else None
 
 
-def _hold(gauge: Gauge, obstacle: str) -> None:
+def _hold(gauge: Gauge) -> None:
     resource = gauge.resource
     for draft in gauge.drafts:
         wanted = draft.request(resource)
@@ -114,8 +141,8 @@ def _hold(gauge: Gauge, obstacle: str) -> None:
             draft.need.remark(
                 Usage.REQUEST_HELD,
                 f"The {NAMES[resource]} request is held instead of becoming "
-                f"{human_amount(resource, wanted)}, because HPA {gauge.autoscaler.name} {obstacle} "
-                "and cannot be edited.",
+                f"{human_amount(resource, wanted)}, because HPA {gauge.autoscaler.name} cannot "
+                f"be edited with it: the HPA {gauge.obstacle}.",
                 "Change the request and the target together by hand.",
             )
 
@@ -130,13 +157,24 @@ def _balance(gauge: Gauge) -> None:
     if not any(draft.is_worth_changing(resource) for draft in drafts):
         for draft in drafts:
             draft.hold(resource)
-    gauge.planned = sum(requests), target
-    for draft, want in zip(drafts, wanted, strict=True):
+    gauge.planned, gauge.wanted = (sum(requests), target), wanted
+
+
+def settle_padding(gauge: Gauge, trial: Analysis) -> None:
+    """Take back what was added only to make a target whole, if admission has no room for it."""
+    if not gauge.wanted:
+        return
+    resource, pairs = gauge.resource, list(zip(gauge.drafts, gauge.wanted, strict=True))
+    is_clamped = _admitted(gauge, trial) != [draft.request(resource) for draft in gauge.drafts]
+    if is_clamped and not _passes_highest_target(gauge, sum(gauge.wanted)):
+        for draft, want in pairs:
+            draft.set(resource, want)
+    for draft, want in pairs:
         if (request := draft.request(resource)) != want:
             draft.need.reasons.append(
                 f"The {NAMES[resource]} request is {human_amount(resource, request)} instead of "
                 f"{human_amount(resource, want)}, so that HPA {gauge.autoscaler.name} scales at "
-                f"the same usage with a whole target of at most {max(gauge.percent, 90)}%."
+                f"the same usage with a whole target of at most {highest_target(gauge.percent)}%."
             )
 
 
@@ -144,13 +182,11 @@ def move_targets(
     gauges: Sequence[Gauge], trial: Analysis, policy: PolicySpec
 ) -> dict[Key, list[Edit]]:
     """The edits that go with the requests which `trial` admits."""
-    given = {manifest.key for manifest in trial.manifests}
     edits: dict[Key, list[Edit]] = {}
     rules: dict[Key, list[str]] = {}
     for gauge in gauges:
-        admitted = (draft.places[0].container_in(trial).admitted for draft in gauge.drafts)
-        total = sum(container.requests.get(gauge.resource, 0) for container in admitted)
-        if total in (0, sum(gauge.current)) or _obstacle(gauge, given, policy):
+        total = sum(_admitted(gauge, trial))
+        if total in (0, sum(gauge.current)) or gauge.obstacle:
             continue
         target = nearest_target(sum(gauge.current), gauge.percent, total)
         if gauge.planned and gauge.planned[0] == total:

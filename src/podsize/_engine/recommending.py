@@ -1,13 +1,13 @@
 """Advice for the containers of a plan: size them from usage, then plan again to see what holds."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from podsize._engine import advice_drafts as drafting
 from podsize._engine.advice_drafts import Draft, Place
-from podsize._engine.advice_scaling import gauges_of, keep_thresholds, move_targets
+from podsize._engine.advice_scaling import gauges_of, keep_thresholds, move_targets, settle_padding
 from podsize._engine.advice_totals import advice_of
 from podsize._model.amounts import CPU, Amounts
 from podsize._model.analysis import Analysis, totals_of
@@ -56,16 +56,23 @@ def recommend(
     tracks: Sequence[Track],
     policy: PolicySpec,
     strategy: StrategyName,
+    unwritable: Collection[str] = (),
 ) -> Outcome:
-    """`before` is what `planner` makes of `overrides`."""
+    """`before` is what `planner` makes of `overrides`.
+
+    `unwritable` names, as findings do, the objects in which some edits would not arrive.
+    """
     drafts = drafting.make_drafts(before, tracks, policy.recommend, strategy)
     trials = _Trials(planner, overrides, before)
     first = trials.plan(drafts)
     _settle_bounds(drafts, trials)
     for draft in drafts:
         drafting.skip_small_changes(draft, before)
-    gauges = gauges_of(before, drafts)
-    keep_thresholds(gauges, before, policy)
+    gauges = gauges_of(before, drafts, policy, unwritable)
+    keep_thresholds(gauges)
+    balanced = trials.plan(drafts)
+    for gauge in gauges:
+        settle_padding(gauge, balanced)
     after = trials.plan(drafts, move_targets(gauges, trials.plan(drafts), policy))
     for draft in drafts:
         drafting.check_outcome(draft, before, after)

@@ -45,7 +45,7 @@ class Backtest(Struct, frozen=True):
     current: Score | None
     recommended: Score
     """Sized from the first half alone, before admission and autoscalers have their say."""
-    split: int = 0
+    split: int
     """Where the container's own history is cut in half, in Unix seconds."""
 
 

@@ -85,8 +85,7 @@ class _Reply(msgspec.Struct, rename="camel"):
 
 
 # Decoding one series at a time keeps only its samples in memory as Python objects.
-_SAMPLES = msgspec.json.Decoder(list[tuple[float, float]], strict=False)
-_PAIR = np.dtype([("time", float), ("value", float)])
+_NUMBERS = msgspec.json.Decoder(list[float])
 
 
 class Client:
@@ -110,7 +109,8 @@ class Client:
 
     def query_range(self, query: str, start: int, end: int, step: int) -> list[Labelled]:
         form = {"query": query, "start": str(start), "end": str(end), "step": str(step)}
-        form |= {"partial_response": "false", "deny_partial_response": "1"}
+        # For Thanos and VictoriaMetrics, whose cache would also shift the time range.
+        form |= {"partial_response": "false", "deny_partial_response": "1", "nocache": "1"}
         delays = iter(RETRY_DELAYS)
         while True:
             try:
@@ -206,12 +206,15 @@ def _check_whole(reply: _Reply) -> None:
 
 
 def _series(values: msgspec.Raw) -> Series:
-    text = bytes(values)
-    if b"Inf" in text:
-        text = text.replace(b"+Inf", b"NaN").replace(b"-Inf", b"NaN")
-    samples = np.array(_SAMPLES.decode(text), _PAIR)
-    real = samples[samples["value"] >= 0]
-    return Series(real["time"], real["value"])
+    """Read `[[time, "value"], ...]` as one flat list, which is several times as fast."""
+    text = bytes(values).translate(None, b'[]"')
+    for gap in (b"NaN", b"+Inf", b"-Inf"):
+        text = text.replace(gap, b"-1")
+    numbers = np.array(_NUMBERS.decode(b"[" + text + b"]"))
+    if len(numbers) % 2:
+        raise msgspec.DecodeError("a sample has no value")
+    real = numbers[1::2] >= 0
+    return Series(numbers[::2][real], numbers[1::2][real])
 
 
 def _split_login(url: str) -> tuple[str, str | None]:

@@ -11,6 +11,7 @@ from podsize._model.quantity import Quantity
 
 _GAPS = frozenset(("", "-", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none"))  # noqa: RUF001
 _NUMBER = re.compile(r"\+?([0-9.,]*[0-9][.,]?)((?:[eE][+-]?[0-9]+)?)([A-Za-z]*)")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}([.,][0-9]{2,3})*[.,][0-9]{3}([.,][0-9]*)?")
 _SPACERS = re.compile(r"[\s'’_]")  # noqa: RUF001
 _SPELT_OUT = {"cores": "", "core": "", "millicores": "m", "bytes": "", "b": ""}
 _DAY_FIRST = re.compile(r"([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4})(.*)")
@@ -137,9 +138,7 @@ class Cells:
         if not marks:
             return digits
         last = marks[-1]
-        grouped = re.fullmatch(
-            r"[1-9][0-9]{0,2}(?:([.,])[0-9]{2,3})*?(?:([.,])[0-9]{3})([.,][0-9]*)?", digits
-        )
+        grouped = _GROUPED.fullmatch(digits)
         if len(marks) > 1:
             if not grouped:
                 return digits.replace(",", ".")

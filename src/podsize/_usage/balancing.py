@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 from podsize._model.amounts import ceil_div
 
-HIGHEST_TARGET = 90
+
+def highest_target(percent: int) -> int:
+    """Nearer to 100%, pods would use more than they request while new ones start."""
+    return max(percent, 90)
 
 
 def balance(
@@ -16,7 +19,7 @@ def balance(
     result again, for the same wanted requests, returns it unchanged.
     """
     total, needed = sum(current), sum(wanted)
-    threshold, ceiling = total * percent, max(HIGHEST_TARGET, percent)
+    threshold, ceiling = total * percent, highest_target(percent)
     spare = [max(have - want, 0) for have, want in zip(current, wanted, strict=True)]
     is_enough = sum(spare) == total - needed
     if is_enough and (percent == ceiling or (total - unit) * percent < needed * (percent + 1)):
@@ -25,13 +28,14 @@ def balance(
     if target < ceiling and threshold < (needed + unit) * target:
         return list(wanted), nearest_target(total, percent, needed)
     units = ceil_div(max(ceil_div(threshold, target) - needed, 0), unit)
-    extras = _shared(units, spare if units * unit <= sum(spare) else wanted)
+    moving = [want * (want != have) for have, want in zip(current, wanted, strict=True)]
+    extras = _shared(units, spare if units * unit <= sum(spare) else moving)
     return [want + extra * unit for want, extra in zip(wanted, extras, strict=True)], target
 
 
 def nearest_target(total: int, percent: int, new_total: int) -> int:
     nearest = (2 * total * percent + new_total) // (2 * new_total)
-    return min(max(nearest, 1), max(HIGHEST_TARGET, percent))
+    return min(max(nearest, 1), highest_target(percent))
 
 
 def _shared(units: int, weights: Sequence[int]) -> list[int]:

@@ -81,7 +81,8 @@ def need_of(subject: Subject, strategy: StrategyName) -> Need:
     for resource in need.requests:
         wanted = need.requests[resource]
         _apply_bounds(settings, need, resource)
-        if resource == CPU or need.requests[resource] >= wanted:
+        is_capped = resource == MEMORY and need.requests[resource] < wanted
+        if not (is_capped or settings.requests_only):
             _keep_equal(subject.current, need, resource)
     return need
 
@@ -97,7 +98,7 @@ def is_worth_changing(subject: Subject, need: Need, resource: str, request: int)
         return current != request
     if current < settings.min.of(resource) or current > settings.max.of(resource) > 0:
         return True
-    if resource == MEMORY and current < request and current <= need.unsafe_memory:
+    if resource == MEMORY and current <= need.unsafe_memory < request:
         return True
     change, least = abs(request - current), settings.min_change
     return change * 100 >= current * least.percent and change >= least.of(resource)

@@ -1,5 +1,7 @@
 """`podsize recommend`."""
 
+from functools import partial
+
 import click
 
 from podsize._cli.options import Run, fail_on_option, output_option, planning_options
@@ -13,6 +15,7 @@ from podsize._cli.output import (
 )
 from podsize._cli.usage_options import UsageSource, usage_options
 from podsize._model.analysis import Analysis
+from podsize._model.document import Document
 from podsize._model.errors import PodsizeError
 from podsize._model.findings import Severity
 from podsize._model.policy import PolicySpec
@@ -48,7 +51,7 @@ def command(
     """Size containers from their real usage, and backtest the advice.
 
     The advice is what the cluster would admit, and leaves HPAs scaling as they do now. With no
-    PATH, every container that was measured is sized from its usage alone.
+    PATH it sizes what runs in --cluster or --existing, or else every container that was measured.
 
     \b
     Examples:
@@ -60,11 +63,11 @@ def command(
         raise click.UsageError("--write needs a PATH that is a file or a folder.")
     if source.reads_stdin and "-" in run.paths:
         raise click.UsageError("Standard input can hold the manifests or the usage, not both.")
-    if not run.paths:
+    if not (run.paths or run.options["cluster"] or run.options["existing"]):
         advice = _survey(run, source, strategy)
         _print(advice, output)
         return exit_status(advice.findings, fail_on)
-    advice, overrides = _recommend(run, source, strategy)
+    advice, overrides = _recommend(run, source, strategy, write)
     _print(advice, output)
     status = exit_status(advice.findings, fail_on)
     if write and exit_status(advice.findings):
@@ -85,15 +88,38 @@ def _survey(run: Run, source: UsageSource, strategy: StrategyName) -> Advice:
     return survey(source.read({namespace: ()} if namespace else None), policy, strategy)
 
 
-def _recommend(run: Run, source: UsageSource, strategy: StrategyName) -> tuple[Advice, Overrides]:
+def _recommend(
+    run: Run, source: UsageSource, strategy: StrategyName, write: bool
+) -> tuple[Advice, Overrides]:
     from podsize._engine.recommending import recommend
 
     def planner(overrides: Overrides) -> Analysis:
-        return run.analyse(overrides=overrides)
+        return run.analyse(documents, overrides)
 
-    before = run.analyse()
+    documents = run.documents if run.paths else [*run.documents, *_autoscalers(run.analyse())]
+    before = planner(run.overrides)
     tracks = source.read(_containers(before))
-    return recommend(before, run.overrides, planner, tracks, run.policy or PolicySpec(), strategy)
+    advise = partial(
+        recommend, before, run.overrides, planner, tracks, run.policy or PolicySpec(), strategy
+    )
+    advice, overrides = advise()
+    if not (write and overrides.edits and run.inputs.charts) or exit_status(advice.findings):
+        return advice, overrides
+    # A request that is written without its HPA's target, or the reverse, would change scaling.
+    unwritable = _unwritable(run, planner(overrides))
+    return advise(unwritable) if unwritable else (advice, overrides)
+
+
+def _unwritable(run: Run, plan: Analysis) -> set[str]:
+    from podsize._sources.proposals import propose
+
+    return {f.subject for f in propose(run.inputs, plan, run.policy).findings if f.subject}
+
+
+def _autoscalers(plan: Analysis) -> list[Document]:
+    """Nothing is written to a cluster, so its autoscalers can be advised on like its workloads."""
+    found = (each.autoscaler.manifest for w in plan.workloads for each in w.autoscalers)
+    return [manifest.document for manifest in found if manifest]
 
 
 def _containers(plan: Analysis) -> dict[str, set[str]]:
@@ -103,7 +129,7 @@ def _containers(plan: Analysis) -> dict[str, set[str]]:
             names.setdefault(workload.key.namespace, set()).add(container.declared.name)
     if not names:
         print_findings(plan.findings)
-        raise PodsizeError("the manifests hold no container to size.")
+        raise PodsizeError("the input holds no container to size.")
     return names
 
 
