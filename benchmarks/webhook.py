@@ -19,7 +19,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 NAMESPACES, WORKLOADS = 100, 1000
-PACE, PACED_SECONDS = 200, 15
+PACE, PACED_SECONDS = 200, 10
 CONNECTIONS, STAGES = 4, 5
 
 POLICY = {
@@ -173,7 +173,11 @@ class Client:
 
     def send(self, request):
         self._socket.sendall(request)
-        head = b"".join(iter(self._reader.readline, b"\r\n"))
+        head = b""
+        while (line := self._reader.readline()) != b"\r\n":
+            if not line:
+                raise ConnectionError("the server closed the connection")
+            head += line
         return self._reader.read(int(re.search(rb"content-length: (\d+)", head)[1]))
 
     def errors(self, requests):
@@ -212,6 +216,7 @@ def flat_out(clients, requests, count):
         for _ in range(STAGES):
             errors += sum(pool.map(lambda c: c.errors(islice(cycle(requests), share)), clients))
             usage.append(clients[0].usage())
+            print(f"  stage {len(usage) - 1} of {STAGES} after {time.perf_counter() - start:.0f} s")
     done, cpu = share * len(clients) * STAGES, usage[-1][0] - usage[0][0]
     print(
         f"flat out: {done:,} reviews in {cpu:.1f} CPU s, {done / cpu:,.0f} per CPU second, "
