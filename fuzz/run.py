@@ -99,8 +99,7 @@ def seeds(target: str) -> list[str]:
         json.dumps(WEB, indent=1),
         json.dumps({"apiVersion": "v1", "kind": "List", "items": [WEB]}),
         POD + "  - name: a # note\n    resources: {}\n  - {name: b, resources: {limits: {cpu: 1}}}",
-        POD
-        + "  - &a\n    name: a\n    resources: &r\n      requests:\n  - <<: *a\n    name: !!str b\n",
+        POD + "  - &a\n    name: a\n    resources: &r\n  - <<: *a\n    name: !!str b\n",
         POD.replace("\n", "\r\n")
         + "  - name: a\r\n    args:\r\n    - |+\r\n      x\r\n\r\n...\r\n",
     ]

@@ -242,3 +242,18 @@ def test_build_hpa():
     ):
         with pytest.raises(PodsizeError):
             build_hpa(reference, max_replicas=5, **wrong)
+
+
+@pytest.mark.parametrize(
+    "behavior",
+    [
+        {"scaleDwn": {}},
+        {"scaleDown": {"stabilizationWindowSeconds": 7200}},
+        {"scaleUp": {"policies": [{"type": "Pods"}]}},
+    ],
+)
+def test_a_behavior_that_the_server_refuses(behavior):
+    with pytest.raises(PodsizeError, match=r"behavior\.scale"):
+        policy(scalers={"x": {"behavior": behavior}})
+    with pytest.raises(PodsizeError, match=r"behavior\.scale"):
+        build_hpa(deployment(), max_replicas=2, behavior=behavior)

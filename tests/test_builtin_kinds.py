@@ -246,3 +246,19 @@ def test_online_boutique_is_counted_as_a_real_cluster_counts_it(cli):
         str.split, result.out.splitlines()
     )
     assert result.status == 0
+
+
+@pytest.mark.parametrize(
+    "obj",
+    [
+        manifest("batch/v1", "Job", "j", {"paralelism": 8, "template": template(APP)}),
+        deployment(APP, spec={"strategy": {"rollingUpdate": {"maxsurge": 1}}}),
+        deployment(APP, pod={"replicas": 3}),
+        hpa(minReplica=2),
+        manifest("v1", "LimitRange", "r", {"limit": []}),
+        limit_range(max={"mem": "2Gi"}),
+        limit_range(default={"nvidia.com/gpu": 2}, defaultRequest={"nvidia.com/gpu": 1}),
+    ],
+)
+def test_a_slip_that_would_change_the_result_is_an_error(obj):
+    assert len(codes(planned(obj), "error")) == 1

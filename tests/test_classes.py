@@ -1,5 +1,6 @@
 import pytest
 
+import podsize
 from podsize import PodsizeError, Policy, Quantity
 
 from helpers import (
@@ -325,3 +326,63 @@ def test_a_policy_file_reports_every_problem_with_its_line(cli, tmp_path):
     assert [line.split(" ")[1] for line in result.err.splitlines()] == [
         f"podsize.yaml:{n}:" for n in (4, 6, 7)
     ]
+
+
+@pytest.mark.parametrize(("app", "expected"), [("1Gi", "1Gi"), ("3Gi", "2Gi")])
+def test_a_pod_bound_shrinks_each_container_no_more_than_needed(app, expected):
+    classes = [
+        {"name": name, "memory": {"default": size}}
+        for name, size in (("init", "8Gi"), ("app", app))
+    ]
+    sizing = {f"podsize.dev/class.{name}": name for name in ("init", "app")}
+    web = deployment(sizing=sizing, pod={"initContainers": [container("init")]})
+    plan = planned(web, limit_range("Pod", max={"memory": "2Gi"}), policy=policy(classes=classes))
+    assert [sizes(plan, name)[1]["memory"] for name in ("init", "app")] == ["2Gi", expected]
+
+
+def requiring(**values):
+    rules = [{"key": key, "operator": "In", "values": [value]} for key, value in values.items()]
+    terms = {"nodeSelectorTerms": [{"matchExpressions": rules}]}
+    return {"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}}
+
+
+def test_node_affinities_join_unless_they_contradict():
+    web, rules = deployment(pod=requiring(os="linux")), general(**requiring(pool="gpu"))
+    (rendered,) = podsize.render(podsize.plan([web], policy=rules))
+    assert (
+        rendered["spec"]["template"]["spec"]["affinity"]
+        == requiring(os="linux", pool="gpu")["affinity"]
+    )
+    del rendered["metadata"]["annotations"]
+    assert podsize.render(podsize.plan([rendered], policy=rules)) == [rendered]
+    for placement in (requiring(os="windows"), {"nodeSelector": {"os": "windows"}}):
+        assert codes(planned(web, policy=general(**placement)), "error") == ["placement-conflict"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "sizing"),
+    [
+        (None, sized(memory="512")),
+        (general(memory={"default": 512}), None),
+        (general(cpuPerGi="250M"), sized(memory="1Gi")),
+    ],
+)
+def test_a_wrong_unit_in_a_decision_is_noticed(rules, sizing):
+    assert codes(planned(deployment(sizing=sizing), policy=rules), "warning") == ["suspicious-unit"]
+
+
+def test_one_fault_hides_no_other():
+    web = deployment(container("a", {"cpu": 2}, {"cpu": 1}), container("b", {"memory": "1GB"}))
+    assert sorted(codes(planned(web))) == ["invalid-quantity", "invalid-resources"]
+    web = deployment(sizing={"podsize.dev/class": "x", "podsize.dev/memory": "lots"})
+    assert sorted(codes(planned(web, policy=general()), "error")) == [
+        "invalid-annotation",
+        "unknown-class",
+    ]
+
+
+def test_acorns_classes_are_enough_to_call_another_unknown():
+    acorn = manifest("admin.acorn.io/v1", "ClusterComputeClass", "big")
+    plan = planned(acorn, deployment(sizing={"podsize.dev/class": "bigg"}))
+    assert codes(plan, "error") == ["unknown-class"]
+    assert "Did you mean big?" in message(plan, "unknown-class")

@@ -3,7 +3,8 @@ import subprocess
 
 import pytest
 
-from helpers import ROOT, container, deployment, limit_range, manifest, policy_data, write_yaml
+from helpers import ROOT, container, deployment, hpa, limit_range, manifest, policy_data, write_yaml
+from operator_fixtures import training_job
 
 APP = container("app", {"cpu": "500m", "memory": "1Gi"})
 
@@ -156,3 +157,19 @@ def test_a_changed_quota_alone_is_a_change(cli, tmp_path):
         )
     result = cli("diff", "old.yaml", "new.yaml", "-o", "json")
     assert (result.status, result.json["workloads"], len(result.json["verdicts"])) == (1, [], 4)
+
+
+def test_placement_targets_and_gangs_are_changes_too(cli, tmp_path):
+    for name, value in (("a", "1"), ("b", "2")):
+        target = {"type": "AverageValue", "averageValue": value}
+        scaler = hpa(metrics=[{"type": "Resource", "resource": {"name": "cpu", "target": target}}])
+        write_yaml(
+            tmp_path / name / "in.yaml",
+            deployment(APP),
+            scaler,
+            training_job(minResources={"cpu": value}),
+        )
+        placing = {"name": "c", "default": True, "namespace": "default", "priorityClassName": name}
+        write_yaml(tmp_path / name / "podsize.yaml", policy_data(classes=[placing]))
+    fields = {field for field, _, _ in changes(cli("diff", "a", "b", "-o", "json"))}
+    assert fields == {"priorityClassName", "target.cpu", "gang.minResources.cpu"}

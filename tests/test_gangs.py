@@ -169,3 +169,26 @@ def test_a_hand_written_pod_group(spec, expected):
         codes(planned(web, manifest("scheduling.volcano.sh/v1beta1", "PodGroup", "g", spec)))
         == expected
     )
+
+
+def test_a_gang_that_may_never_be_complete():
+    spec = {"replicas": 3, "template": cpu_template(1)}
+    ordered = manifest("apps/v1", "StatefulSet", "x", spec, annotations=ALL)
+    assert "Parallel" in message(planned(ordered), "gang-never-complete")
+    assert not codes(planned(ordered | {"spec": spec | {"podManagementPolicy": "Parallel"}}))
+    scaled = deployment(annotations=ALL | {"podsize.dev/max-replicas": "9"}, spec={"replicas": 3})
+    assert "down to 1" in message(planned(scaled), "gang-never-complete")
+
+
+def test_two_workloads_cannot_share_a_pod_groups_name():
+    job = manifest("batch/v1", "Job", "web", {"template": cpu_template(1)}, annotations=ALL)
+    assert codes(planned(deployment(annotations=ALL), job), "error") == ["gang-conflict"]
+
+
+def test_the_policys_queue_reaches_an_operator():
+    rules = policy(gang={"queue": "ml", "timeoutSeconds": 30})
+    (job,) = podsize.render(
+        podsize.plan([training_job(annotations=ALL, queue="own")], policy=rules)
+    )
+    expected = {"queue": "own", "minAvailable": 5, "scheduleTimeoutSeconds": 30}
+    assert job["spec"]["runPolicy"]["schedulingPolicy"] == expected

@@ -6,7 +6,16 @@ from typing import Literal
 
 from msgspec import Struct
 
-from podsize._model.amounts import CPU, MEMORY, WHOLE, Amounts, format_amount
+from podsize._admission.validation import name_complaint
+from podsize._model.amounts import (
+    CPU,
+    HUGEPAGES,
+    MEMORY,
+    WHOLE,
+    Amounts,
+    format_amount,
+    is_extended,
+)
 from podsize._model.analysis import Remedy, Violation
 from podsize._model.fields import Field
 from podsize._model.findings import Refusal
@@ -34,6 +43,7 @@ class Bounds(Struct, frozen=True):
 def read_limit_range(name: str, root: Field) -> list[Bounds]:
     """A LimitRange that the API server refuses has no effect, so it gives no bounds."""
     entries, types = [], set()
+    root["spec"].check_spelling(("limits",))
     for item in root["spec"]["limits"].items():
         kind = item["type"].required().text()
         if kind in types:
@@ -58,6 +68,11 @@ def _read_entry(name: str, kind: str, item: Field) -> Bounds:
         item.invalid("cannot give defaults for the type Pod. Use the type Container.")
     ladder = [("min", least), ("defaultRequest", requests), ("default", limits), ("max", most)]
     for resource in sorted({*least, *requests, *limits, *most}):
+        if complaint := name_complaint(resource):
+            item.invalid(complaint)
+        exact = is_extended(resource) or resource.startswith(HUGEPAGES)
+        if exact and resource in limits and requests[resource] < limits[resource]:
+            item.invalid(f"must have the same default and defaultRequest for {resource}.")
         rungs = [(label, values[resource]) for label, values in ladder if resource in values]
         for (low_label, low), (high_label, high) in pairwise(rungs):
             if low > high:

@@ -24,6 +24,17 @@ def report_admission(pod_set: PodSet, admission: Admission, reporter: Reporter) 
         _check_init_qos(pod_set, admission, reporter)
 
 
+def report_sound_containers(pod_set: PodSet, admission: Admission, reporter: Reporter) -> None:
+    """For an object with faults: what else is refused, where those faults cannot be the cause."""
+    faults = list(reporter.faults)
+    for container in pod_set.pod.containers:
+        own = (v for v in admission.violations if v.container == container.name)
+        for violation in own:
+            if all(fault[: len(container.path)] != container.path for fault in faults):
+                text = about(pod_set, violation.message)
+                reporter.report(violation.code, _path_of(pod_set, violation), text, "error")
+
+
 def report_unmet_demand(
     pod_set: PodSet, containers: Iterable[PlannedContainer], reporter: Reporter
 ) -> None:

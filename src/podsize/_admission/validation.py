@@ -99,7 +99,7 @@ def _unusual_complaints(values: Resources) -> Iterator[_Complaint]:
         request, limit = values.requests.get(resource), values.limits.get(resource)
         amounts = [amount for amount in (request, limit) if amount is not None]
         hugepages = resource.startswith(HUGEPAGES)
-        if complaint := _name_complaint(resource):
+        if complaint := name_complaint(resource):
             yield "name", resource, side, complaint
             continue
         unequal = request is not None and (limit is None or request < limit)
@@ -115,7 +115,9 @@ def _unusual_complaints(values: Resources) -> Iterator[_Complaint]:
 
 
 @lru_cache(maxsize=256)
-def _name_complaint(resource: str) -> str | None:
+def name_complaint(resource: str) -> str | None:
+    if resource in _PLAIN:
+        return None
     valid = len(resource.rpartition("/")[0]) <= 244 and _QUALIFIED.fullmatch(resource)
     if valid and (resource.startswith(HUGEPAGES) or "/" in resource):
         reserved = is_extended(resource) and resource.startswith("requests.")

@@ -14,7 +14,7 @@ from podsize._model.analysis import Admission
 from podsize._model.document import Document
 from podsize._model.errors import InvalidValueError
 from podsize._model.findings import Refusal
-from podsize._model.metrics import read_metrics
+from podsize._model.metrics import read_behavior, read_metrics
 from podsize._model.pod import Pod, Qos
 from podsize._model.policy import Scaler
 from podsize._model.quantity import Quantity, to_milli
@@ -138,8 +138,8 @@ def build_hpa(
             "target": target.data if isinstance(target, Document) else target,
             "min_replicas": min_replicas,
             "max_replicas": max_replicas,
-            "rules": rules.split(",") if isinstance(rules, str) else list(rules),
-            "metrics": list(metrics),
+            "rules": rules.split(",") if isinstance(rules, str) else list(rules or ()),
+            "metrics": list(metrics or ()),
             "behavior": behavior,
         }
     )
@@ -151,10 +151,10 @@ def build_hpa(
     most = arguments["max_replicas"].required().count(least, least)
     names = [rule.text().strip() for rule in arguments["rules"].items()]
     custom = Scaler(
-        [m.value for m in read_metrics(arguments["metrics"])], arguments["behavior"].mapping()
+        [m.value for m in read_metrics(arguments["metrics"])], read_behavior(arguments["behavior"])
     )
     arguments.reporter.raise_errors()
-    combined = combine_rules([*names, "metrics"], {"metrics": custom})
+    combined = combine_rules(names, {}, custom)
     autoscaler = Autoscaler(
         "generated", name, least, most, tuple(combined.metrics), combined.behavior
     )

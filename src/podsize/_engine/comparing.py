@@ -1,5 +1,6 @@
 """Two plans side by side."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -17,6 +18,7 @@ from podsize._model.findings import Finding
 from podsize._model.fit import Verdicts
 from podsize._model.fit_codes import Fitting
 from podsize._model.manifest import Key
+from podsize._model.metrics import metric_summary
 from podsize._model.pod import SIDES
 from podsize._model.policy import Prices
 from podsize._model.workload import SCENARIOS
@@ -79,6 +81,8 @@ def _facts(workload: PlannedWorkload) -> _Facts:
             facts[name, None, f"count.{scenario}"] = str(pod_set.counts.of(scenario))
         facts[name, None, "admitted"] = str(pod_set.admitted).lower()
         facts[name, None, "qos"] = pod_set.admission.qos
+        for field, value in pod_set.placement.items():
+            facts[name, None, field] = json.dumps(value, sort_keys=True, ensure_ascii=False)
         for container in pod_set.containers:
             admitted = container.admitted
             if container.class_name:
@@ -87,10 +91,13 @@ def _facts(workload: PlannedWorkload) -> _Facts:
                 for resource, text in format_amounts(admitted.side(side)).items():
                     facts[name, admitted.name, f"{side}.{resource}"] = text
     for planned in workload.autoscalers:
-        for resource, container_name, percent, *_ in planned.thresholds:
-            facts[planned.pod_set, container_name, f"target.{resource}"] = f"{percent}%"
+        for metric in planned.autoscaler.metrics:
+            what, measured_in, target = metric_summary(metric)
+            facts[planned.pod_set, measured_in, f"target.{what}"] = target or "set"
     if workload.gang:
         facts[None, None, "gang.minMember"] = str(workload.gang.min_member)
+        for resource, text in format_amounts(workload.gang.min_resources).items():
+            facts[None, None, f"gang.minResources.{resource}"] = text
     return facts
 
 

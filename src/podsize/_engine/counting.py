@@ -13,6 +13,13 @@ def count_replicas(scale: Scale, autoscaler: Autoscaler | None, root: Field) -> 
         root.at(scale.path or ()).report(Reading.COUNT_ASSUMED, text)
     elif autoscaler:
         most = min(autoscaler.max_replicas, scale.ceiling or autoscaler.max_replicas)
+        if most < autoscaler.max_replicas:
+            text = (
+                f"its operator allows {most} replicas at most, not the {autoscaler.max_replicas} of"
+            )
+            root.report(
+                Reading.OPERATOR_IGNORES, f"{text} autoscaler {autoscaler.name}. Raise maxSize."
+            )
         least = min(autoscaler.min_replicas, most)
         declared = max(least, min(declared, most))
     surge = scale.rolling_update.surge(most) if scale.rolling_update else 0

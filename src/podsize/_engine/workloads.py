@@ -7,16 +7,22 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from podsize._admission.admit import admit
-from podsize._admission.remarks import report_admission, report_unmet_demand
+from podsize._admission.remarks import (
+    report_admission,
+    report_sound_containers,
+    report_unmet_demand,
+)
 from podsize._engine.counting import count_pods, count_replicas
 from podsize._engine.surroundings import Surroundings
 from podsize._kinds.autoscalers import HPA, Horizontal, Vertical, read_autoscalers
 from podsize._model.analysis import PlannedAutoscaler, PlannedPodSet, PlannedWorkload
+from podsize._model.document import Path
 from podsize._model.edits import Edit, Receipt
 from podsize._model.fields import Field
 from podsize._model.findings import Reading, Sizing
+from podsize._model.manifest import Key
 from podsize._model.policy import ComputeClass, PolicySpec
-from podsize._model.workload import Autoscaler, Scale, Workload
+from podsize._model.workload import Autoscaler, PodSet, Scale, Workload
 from podsize._policy import thresholds
 from podsize._policy.annotations import check_annotations
 from podsize._policy.autoscaling import choose_autoscaler
@@ -51,6 +57,7 @@ class WorkloadPlanner:
         self._node_count = node_count
         self._catalogs: dict[str, Catalog] = {}
         self.pod_groups = pod_groups_among(surroundings.manifests)
+        self._claimed_groups: set[Key] = set()
         self.autoscalers = read_autoscalers(surroundings.manifests)
         self._hpa_names = {a.manifest.key for a in self.autoscalers if a.manifest.key[:2] == HPA}
         self._by_target: dict[tuple[str, ...], list[Horizontal | Vertical]] = {}
@@ -89,7 +96,9 @@ class WorkloadPlanner:
         gang, gang_edits = (
             plan_gang(workload, pod_sets, replicas, root) if workload.valid else (None, [])
         )
-        grouped = group_pods(workload, pod_sets, gang, root, catalog, self.pod_groups)
+        grouped = group_pods(
+            workload, pod_sets, gang, root, catalog, self.pod_groups, self._claimed_groups
+        )
         return PlannedWorkload(
             workload,
             pod_sets,
@@ -108,13 +117,16 @@ class WorkloadPlanner:
     ) -> tuple[Sequence[Sized], list[Edit]]:
         rules, reporter = self._surroundings.rules.of(workload.key.namespace), root.reporter
         if not workload.valid:
-            return [unsized(pod_set, rules) for pod_set in workload.pod_sets], []
+            sizes = [unsized(pod_set, rules) for pod_set in workload.pod_sets]
+            for pod_set, sized in zip(workload.pod_sets, sizes, strict=True):
+                report_sound_containers(pod_set, sized.admission, reporter)
+            return sizes, []
         check_annotations(workload, root)
         asked = [(s, asks_of(workload.key, s, root, self._overrides)) for s in workload.pod_sets]
-        if reporter.errors:
+        misasked = reporter.errors
+        sizes = [size(pod_set, asks, catalog, rules, reporter) for pod_set, asks in asked]
+        if misasked:  # Sizing still ran, for its findings.
             sizes = [unsized(pod_set, rules) for pod_set in workload.pod_sets]
-        else:
-            sizes = [size(pod_set, asks, catalog, rules, reporter) for pod_set, asks in asked]
         edits = _joined_edits(workload, sizes, root)
         if self._overrides and not reporter.errors:
             edits += annotation_edits(root.value, asked)
@@ -170,11 +182,11 @@ def _joined_edits(workload: Workload, sizes: Sequence[Sized], root: Field) -> li
     """Pod sets that share a template, or single fields, must agree on what those hold."""
     if len(sizes) == 1:
         return list(sizes[0].edits)
-    for (first, one), (second, other) in combinations(
-        zip(workload.pod_sets, sizes, strict=True), 2
-    ):
-        if first.spec_path is None or first.spec_path != second.spec_path:
-            continue
+    sharers: dict[Path, list[tuple[PodSet, Sized]]] = {}
+    for pod_set, sized in zip(workload.pod_sets, sizes, strict=True):
+        sharers.setdefault(pod_set.spec_path or pod_set.path, []).append((pod_set, sized))
+    pairs = (pair for group in sharers.values() for pair in combinations(group, 2))
+    for (first, one), (second, other) in pairs:
         values = {edit.path: edit.value for edit in one.edits}
         clash = any(values.get(edit.path, edit.value) != edit.value for edit in other.edits)
         if clash or (first.path == second.path and one.edits != other.edits):

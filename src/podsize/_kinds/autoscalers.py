@@ -9,7 +9,13 @@ from podsize._model.document import Json, Path, dig
 from podsize._model.fields import Field
 from podsize._model.findings import Scaling
 from podsize._model.manifest import Key, Manifest, group_of
-from podsize._model.metrics import read_metrics, resource_metric, source_key, utilization
+from podsize._model.metrics import (
+    read_behavior,
+    read_metrics,
+    resource_metric,
+    source_key,
+    utilization,
+)
 from podsize._model.workload import Autoscaler
 
 HPA = ("autoscaling", "HorizontalPodAutoscaler")
@@ -84,6 +90,10 @@ def _checked(manifest: Manifest, target: Target, least: Field, found: Autoscaler
 
 def _read_hpa(manifest: Manifest, spec: Field) -> Horizontal:
     target = _read_target(manifest, spec["scaleTargetRef"])
+    spec.check_spelling(("minReplicas", "maxReplicas", "metrics", "behavior"))
+    if target.group is None and target.kind not in ("", "ReplicationController"):
+        text = "its target has no apiVersion, and Kubernetes needs one to find it. Add it."
+        target.field.report(Scaling.MISSING_SCALE_TARGET, text)
     paths: list[Path | None]
     if manifest.api_version == "autoscaling/v1":
         percent = spec["targetCPUUtilizationPercentage"]
@@ -98,7 +108,7 @@ def _read_hpa(manifest: Manifest, spec: Field) -> Horizontal:
         spec["minReplicas"].count(1, least=1),
         spec["maxReplicas"].required().count(1, least=1),
         tuple(metrics),
-        spec["behavior"].mapping() or None,
+        read_behavior(spec["behavior"]) or None,
         manifest,
         tuple(paths or [None]),
     )

@@ -1,5 +1,7 @@
 """Kubernetes' own workload kinds."""
 
+from msgspec.structs import replace
+
 from podsize._kinds.counts import is_suspended, job_pods, read_rolling_update, read_scale
 from podsize._kinds.pods import read_template
 from podsize._model.fields import Field
@@ -16,9 +18,15 @@ def pod(manifest: Manifest, root: Field) -> Workload:
 
 
 def replicated(manifest: Manifest, root: Field) -> Workload:
-    """ReplicaSet, ReplicationController and StatefulSet: none runs old and new pods at once."""
+    """ReplicaSet and ReplicationController."""
     spec = root["spec"]
     return Workload(manifest, (read_template(MAIN, spec["template"]),), read_scale(spec))
+
+
+def stateful_set(manifest: Manifest, root: Field) -> Workload:
+    workload = replicated(manifest, root)
+    ordered = root["spec"]["podManagementPolicy"].choice("OrderedReady", "Parallel") != "Parallel"
+    return replace(workload, scale=replace(workload.scale, one_by_one=ordered))
 
 
 def deployment(manifest: Manifest, root: Field) -> Workload:

@@ -28,6 +28,7 @@ def read_rolling_update(
 ) -> RollingUpdate:
     if not field:
         return RollingUpdate(surge, unavailable)
+    field.check_spelling(("maxSurge", "maxUnavailable"))
     surge = read_share(field["maxSurge"], surge)
     unavailable = read_share(field["maxUnavailable"], unavailable)
     if unavailable.percent and unavailable.value > 100:
@@ -57,5 +58,6 @@ def is_suspended(field: Field) -> bool:
 
 def job_pods(spec: Field) -> int:
     """How many pods a Job runs at once."""
+    spec.check_spelling(("parallelism", "completions"))
     parallelism = spec["parallelism"].count(1)
     return min(parallelism, spec["completions"].count(parallelism))

@@ -39,7 +39,7 @@ def mini_cluster(manifest: Manifest, root: Field) -> Workload:
 
 
 def _containers(manifest: Manifest, field: Field) -> list[Container]:
-    items = field.items()
+    items = [item.required() for item in field.items()]
     runs_flux = [item["runFlux"].flag() or len(items) == 1 for item in items]
     if not items:
         field.invalid("is missing or empty. A MiniCluster needs a container.")

@@ -39,6 +39,8 @@ def training_job(manifest: Manifest, root: Field) -> Workload:
         least.path,
         resources.amounts() if resources else None,
         resources.path,
+        policy["queue"].path,
+        policy["scheduleTimeoutSeconds"].path,
         made_by_operator=True,
         operator_sum="containers" if mpi_v2 else "requests-or-limits",
     )

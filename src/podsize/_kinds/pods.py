@@ -26,6 +26,8 @@ def read_template(
 def read_pod(spec: Field, labels: Mapping[str, str] = EMPTY, *, required: bool = True) -> Pod:
     values = spec.mapping()
     spec.check_spelling(_POD_FIELDS, others=("resourceClaims",))
+    if "replicas" in values:
+        spec["replicas"].invalid("belongs to the workload's spec. Move it.", Reading.MISSPELT_FIELD)
     apps = read_containers(spec["containers"])
     if required and not apps:
         spec["containers"].invalid("is missing or empty. A pod needs a container.")
@@ -68,7 +70,11 @@ def _read_affinity(field: Field) -> None:
     for key in ("nodeAffinity", "podAffinity", "podAntiAffinity"):
         terms = field[key][required]
         for term in (terms["nodeSelectorTerms"] if key == "nodeAffinity" else terms).items():
-            term.mapping()
+            term["matchFields"].sequence()
+            for rule in term.required()["matchExpressions"].items():
+                rule.required()["key"].text()
+                for value in rule["values"].items():
+                    value.text()
         field[key]["preferredDuringSchedulingIgnoredDuringExecution"].sequence()
 
 

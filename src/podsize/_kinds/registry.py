@@ -21,7 +21,7 @@ _TRANSLATIONS = {
     ("apps", "DaemonSet"): "builtin.daemon_set",
     ("apps", "Deployment"): "builtin.deployment",
     ("apps", "ReplicaSet"): "builtin.replicated",
-    ("apps", "StatefulSet"): "builtin.replicated",
+    ("apps", "StatefulSet"): "builtin.stateful_set",
     ("batch", "CronJob"): "builtin.cron_job",
     ("batch", "Job"): "builtin.job",
     ("apps.openshift.io", "DeploymentConfig"): "openshift.deployment_config",

@@ -51,7 +51,7 @@ def report_unknown_kind(manifest: Manifest, root: Field) -> None:
         root["kind"].report(Reading.UNKNOWN_KIND, f"{text} {fix}", "error")
         return
     spec = manifest.data.get("spec")
-    paths = list(islice(_container_lists(spec, ("spec",)), _MOST_ROLES))
+    paths = list(islice(_container_lists(spec, ("spec",), set()), _MOST_ROLES))
     if not paths:
         return
     start = f"podsize does not know {kind} of {manifest.api_version}, so the totals leave it out."
@@ -72,8 +72,11 @@ def _nearest_built_in(kind: str) -> str | None:
     return closest(normalize("NFKC", kind), _BUILT_IN, cutoff=0.85)
 
 
-def _container_lists(value: Any, path: Path) -> Iterator[Path]:
-    """Yield the path of each mapping that has a list of containers."""
+def _container_lists(value: Any, path: Path, seen: set[int]) -> Iterator[Path]:
+    """Yield the path of each mapping that has a list of containers. Aliases are visited once."""
+    if id(value) in seen:
+        return
+    seen.add(id(value))
     if isinstance(value, dict):
         containers = value.get("containers")
         if isinstance(containers, list) and any(map(_is_container, containers)):
@@ -82,7 +85,7 @@ def _container_lists(value: Any, path: Path) -> Iterator[Path]:
     if len(path) < _MOST_DEPTH and isinstance(value, dict | list):
         for step, child in value.items() if isinstance(value, dict) else enumerate(value):
             if isinstance(child, dict | list) and step != "openAPIV3Schema":
-                yield from _container_lists(child, (*path, step))
+                yield from _container_lists(child, (*path, step), seen)
 
 
 def _is_container(value: object) -> bool:

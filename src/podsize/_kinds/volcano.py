@@ -24,7 +24,13 @@ def job(manifest: Manifest, root: Field) -> Workload:
         roles.append(GangRole(name, replicas, is_leader(name), least))
     # Volcano takes 0 for "not set".
     min_member = spec["minAvailable"].count(0) or sum(role.minimum for role in roles)
-    gang = GangRule(tuple(roles), min_member, spec["minAvailable"].path, made_by_operator=True)
+    gang = GangRule(
+        tuple(roles),
+        min_member,
+        spec["minAvailable"].path,
+        queue_path=spec["queue"].path,
+        made_by_operator=True,
+    )
     return Workload(manifest, in_name_order(pod_sets, root), gang=gang)
 
 

@@ -19,13 +19,18 @@ INT32_MAX = 2**31 - 1
 class Reporter:
     """Collects the findings about one object, each once."""
 
-    __slots__ = ("document", "errors", "findings", "subject")
+    __slots__ = ("document", "faults", "findings", "subject")
 
     def __init__(self, document: Document, subject: str | None = None) -> None:
         self.document = document
         self.subject = subject
         self.findings: dict[Finding, None] = {}
-        self.errors = 0
+        self.faults: list[Path] = []
+        """Where the errors are."""
+
+    @property
+    def errors(self) -> int:
+        return len(self.faults)
 
     def report(self, code: Code, path: Path, text: str, severity: Severity | None = None) -> None:
         severity = severity or code.severity
@@ -33,7 +38,8 @@ class Reporter:
         line = line_of(self.document, path)
         finding = Finding(code.slug, severity, message, self.document.file, line, self.subject)
         self.findings[finding] = None
-        self.errors += severity == "error"
+        if severity == "error":
+            self.faults.append(path)
 
     def raise_errors(self) -> None:
         """For input that is of no use in part, such as a policy."""
@@ -123,7 +129,7 @@ class Field:
         word = self.text(choices[0])
         if word in choices:
             return word
-        self.expected(" or ".join(choices))
+        self.expected(" or ".join(filter(None, choices)))
         return choices[0]
 
     def texts(self) -> dict[str, str]:

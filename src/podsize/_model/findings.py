@@ -92,6 +92,7 @@ class Scaling(Code):
 
 class Gangs(Code):
     GANG_TOO_LARGE = "error", "A gang needs more members than there are pods"
+    GANG_NEVER_COMPLETE = "warning", "A workload may never have all its gang's pods at once"
     GANG_RESOURCES_LOW = "warning", "A hand-set minResources is below the gang's need"
     GANG_SUM_DIFFERS = "warning", "The operator's own minResources would miss part of the need"
     GANG_CONFLICT = "error", "A workload cannot join the PodGroup that it asks for"

@@ -58,6 +58,15 @@ def as_resource_metric(metric: Json) -> ResourceMetric | None:
     return ResourceMetric(source["name"], container, None if percent is None else int(percent))
 
 
+def metric_summary(metric: Json) -> tuple[str, str | None, str]:
+    """What is measured, in which container, and the target. KEDA keeps some targets to itself."""
+    source = metric[source_key(metric)]
+    target = source.get("target") or {}
+    percent = target.get("averageUtilization")
+    value = f"{percent}%" if percent else target.get("averageValue") or target.get("value") or ""
+    return source.get("name") or source["metric"]["name"], source.get("container"), str(value)
+
+
 def read_metrics(field: Field) -> list[Field]:
     """The entries of a `metrics` list that the API server accepts. The others are reported."""
     accepted = []
@@ -69,6 +78,27 @@ def read_metrics(field: Field) -> list[Field]:
     return accepted
 
 
+def read_behavior(field: Field) -> Json:
+    """An HPA's `behavior`, checked as the API server checks it."""
+    _only(field, "scaleUp", "scaleDown")
+    for _, rules in field.entries():
+        _only(rules, "stabilizationWindowSeconds", "selectPolicy", "policies", "tolerance")
+        rules["stabilizationWindowSeconds"].integer(0, 0, 3600)
+        rules["selectPolicy"].choice("Max", "Min", "Disabled")
+        for policy in rules["policies"].items():
+            _only(policy, "type", "value", "periodSeconds")
+            policy["type"].required().choice("Pods", "Percent")
+            policy["value"].required().count(1, least=1)
+            policy["periodSeconds"].required().integer(1, 1, 1800)
+    return field.mapping()
+
+
+def _only(field: Field, *keys: str) -> None:
+    for key, value in field.entries():
+        if key not in keys:
+            value.invalid(f"is not a known key.{did_you_mean(key, keys)}")
+
+
 def _check_metric(metric: Field) -> None:
     kind = metric["type"].text()
     if kind not in _SOURCES:
@@ -77,6 +107,8 @@ def _check_metric(metric: Field) -> None:
         return
     key, required = _SOURCES[kind]
     source = metric[key]
+    _only(source, *required, "target")
+    _only(source["target"], "type", *_TARGET_VALUES)
     if not source.required().mapping():
         source.invalid("needs a target.", Scaling.INVALID_AUTOSCALER)
         return

@@ -8,6 +8,7 @@ from podsize._model.pod import Resources
 
 _MI = 2**20 * WHOLE
 _MANY_CORES = 100 * WHOLE
+_TOO_MANY_CORES = 500
 _FEW_BYTES = 100_000 * WHOLE
 
 
@@ -35,9 +36,18 @@ def read_amounts(field: Field) -> dict[str, int]:
     return amounts
 
 
+def unit_advice(resource: str, amount: int) -> str | None:
+    """Describe an amount that no container can be meant to have."""
+    if resource == CPU and amount >= _TOO_MANY_CORES * WHOLE:
+        return f"{amount // WHOLE:,} cores, where millicores are written like 500m"
+    if resource == MEMORY and 0 < amount < _FEW_BYTES:
+        return f"{amount // WHOLE:,} bytes of memory, where mebibytes are written like 512Mi"
+    return None
+
+
 def _check_cores(field: Field, cores: int, memory: int) -> None:
     # Whoever means that many cores also asks for the memory, or for a machine's 128 or 192.
-    if cores < 500 and (
+    if cores < _TOO_MANY_CORES and (
         memory >= cores * 256 * _MI or (not memory and cores % 16 == 0 and cores < 200)
     ):
         return

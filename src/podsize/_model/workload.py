@@ -63,6 +63,8 @@ class Scale(Struct, frozen=True, gc=False):
     autoscalable: bool = False
     """Whether the kind has a scale subresource."""
     per_node: bool = False
+    one_by_one: bool = False
+    """Whether each pod is only created once the one before it is ready."""
     ceiling: int | None = None
     """The most replicas that the operator allows, and that it is prepared to grow to."""
     rolling_update: RollingUpdate | None = None
@@ -143,6 +145,8 @@ class GangRule(Struct, frozen=True):
     """The operator's field for it, written or not."""
     min_resources: Amounts | None = None
     min_resources_path: Path | None = None
+    queue_path: Path | None = None
+    timeout_path: Path | None = None
     made_by_operator: bool = False
     operator_sum: Literal["exact", "requests-or-limits", "containers"] = "exact"
     """How the operator totals a pod: as Kubernetes does; its containers' requests, or limits

@@ -2,7 +2,7 @@
 
 A dial is one number, such as a memory size or a request, from which a container's request and
 limit follow. Each is first clamped to its own bounds. If the pod as a whole is then out of
-bounds, all dials move together in proportion, with admission itself as the judge.
+bounds, the dials at fault move in proportion, with admission itself as the judge.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -145,10 +145,36 @@ def _settle_pod(sheet: Worksheet, dials: Sequence[Dial], sides: Sequence[Side]) 
 
         before = [dial.position for dial in dials]
         directions = {"lower": [False], "raise": [True]}.get(first.remedy or "", [True, False])
-        if not cured() and any(_scale_until(dials, cured, upward) for upward in directions):
+        if not cured() and any(_cure(dials, cured, upward) for upward in directions):
             for dial, position in zip(dials, before, strict=True):
                 if dial.position != position:
                     dial.held_by = first.bound
+
+
+def _cure(dials: Sequence[Dial], cured: Callable[[], bool], upward: bool) -> bool:
+    """Move all dials together, then give back to those that the bound does not hold."""
+    start = {dial: dial.position for dial in dials}
+    if not _scale_until(dials, cured, upward):
+        return False
+    # Rounding frees up to a step for each dial, and that is no real room.
+    nudge = (len(dials) + 1) * step_of(dials[0].resource) * (-1 if upward else 1)
+    while True:
+        free = [dial for dial in dials if _has_room(dial, start[dial], nudge, cured)]
+        if len(free) in (0, len(dials)):
+            return True
+        for dial in free:
+            dial.turn(start[dial])
+        if cured() or not _scale_until(free, cured, upward):
+            return True
+        dials = free
+
+
+def _has_room(dial: Dial, start: int, nudge: int, cured: Callable[[], bool]) -> bool:
+    position = dial.position
+    dial.turn(start if abs(start - position) < abs(nudge) else position + nudge)
+    has_room = dial.position != position and cured()
+    dial.turn(position)
+    return has_room
 
 
 def _scale_until(dials: Sequence[Dial], cured: Callable[[], bool], upward: bool) -> bool:

@@ -41,7 +41,7 @@ def choose_classes(sheet: Worksheet) -> None:
         row.compute_class = catalog.classes.get(choice.value) if choice else catalog.default
         if row.compute_class:
             continue
-        if choice and catalog.has_policy:
+        if choice and (catalog.has_policy or catalog.classes):
             hint = did_you_mean(choice.value, catalog.classes) or " Add it to the policy."
             text = f"{choice.source} names the class {shown(choice.value)}, which does not exist."
             sheet.note(Sizing.UNKNOWN_CLASS, choice.path, text + hint)

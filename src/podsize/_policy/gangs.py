@@ -54,6 +54,8 @@ def plan_gang(
         (source or root).report(Gangs.GANG_TOO_LARGE, f"{text} Lower it to {pods} or fewer.")
     if not pods:
         return None, []
+    if not rule.roles:
+        _check_reachable(workload, replicas, min_member, annotation)
     by_name = {pod_set.name: pod_set for pod_set in pod_sets}
     priorities = {name: pod_set.admission.priority for name, pod_set in by_name.items()}
     members = choose_members(roles, priorities, min_member)
@@ -81,6 +83,19 @@ def _one_group(workload: Workload, replicas: Counts) -> tuple[tuple[GangRole, ..
         if s.scaled or s.metadata_path is not None
     )
     return roles, 1 if elastic else replicas.declared
+
+
+def _check_reachable(
+    workload: Workload, replicas: Counts, min_member: int, annotation: Field
+) -> None:
+    least = sum(s.counts.min * (replicas.min if s.scaled else 1) for s in workload.pod_sets)
+    if workload.scale.one_by_one and min_member > 1:
+        cause = "it creates its pods one by one. Set podManagementPolicy: Parallel"
+    elif 0 < least < min_member and replicas.min < replicas.declared:
+        cause = f"its autoscaler may go down to {least}. Raise that minimum, or lower the gang's"
+    else:
+        return
+    annotation.report(Gangs.GANG_NEVER_COMPLETE, f"its gang needs {min_member} pods, but {cause}.")
 
 
 def _asked(annotation: Field, pods: int) -> int | None:

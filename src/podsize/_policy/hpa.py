@@ -22,11 +22,13 @@ class Rules(Struct):
     """Rules for a resource that an earlier one already covers."""
 
 
-def combine_rules(names: Iterable[str], scalers: Mapping[str, Scaler]) -> Rules:
+def combine_rules(
+    names: Iterable[str], scalers: Mapping[str, Scaler], last: Scaler | None = None
+) -> Rules:
     """Join rules and scalers in their order. With no metric at all, scale on CPU at 80%."""
     rules, covered = Rules(), set()
-    for name in names:
-        scaler = scalers.get(name) or Scaler(metrics=[_builtin(name, scalers)])
+    named = [(name, scalers.get(name) or Scaler([_builtin(name, scalers)])) for name in names]
+    for name, scaler in [*named, ("", last or Scaler())]:
         rules.behavior = {**scaler.behavior, **rules.behavior}
         for metric in scaler.metrics:
             measured = as_resource_metric(metric)

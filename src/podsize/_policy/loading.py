@@ -7,7 +7,7 @@ from podsize._model.errors import did_you_mean
 from podsize._model.fields import Field
 from podsize._model.findings import Finding, Sizing, all_codes
 from podsize._model.manifest import Manifest
-from podsize._model.metrics import read_metrics
+from podsize._model.metrics import read_behavior, read_metrics
 from podsize._model.policy import PLACEMENT_FIELDS, ComputeClass, PolicyFile, PolicySpec
 from podsize._policy.parsing import parse_section
 from podsize._policy.placement_checks import check_placement
@@ -28,6 +28,7 @@ def read_policy(document: Document) -> PolicySpec:
         _check_classes(spec, root["spec"]["classes"].items())
         for _, scaler in root["spec"]["scalers"].entries():
             read_metrics(scaler["metrics"])
+            read_behavior(scaler["behavior"])
         _check_ignored(root["spec"]["ignore"].items())
     root.reporter.raise_errors()
     return spec

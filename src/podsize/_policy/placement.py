@@ -3,9 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from podsize._model.document import Json
+from podsize._model.document import Json, dig
 from podsize._model.findings import Sizing
 from podsize._policy.worksheet import Worksheet
+
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_TERMS = "nodeSelectorTerms"
 
 
 class _ConflictError(Exception):
@@ -33,6 +36,11 @@ def place(sheet: Worksheet) -> None:
                 sheet.note(Sizing.PLACEMENT_CONFLICT, pod_set.path, text, "warning")
             else:
                 sheet.placement[field], setters[field] = merged, name
+    own = pod_set.pod.spec
+    if setters and _selects_nothing({**own, **sheet.placement}) and not _selects_nothing(own):
+        names = " and ".join(sorted(set(setters.values())))
+        text = f"with class {names}, no node meets both nodeSelector and affinity. Change one."
+        sheet.note(Sizing.PLACEMENT_CONFLICT, pod_set.field_path("affinity") or pod_set.path, text)
 
 
 def _same(present: object, wanted: object) -> object:
@@ -59,18 +67,52 @@ def _as_stored(item: Any) -> Any:
 
 
 def _merge_affinity(present: Json, wanted: Json) -> Json:
-    """Lists of terms all apply, so they join. Required node terms are alternatives and cannot."""
+    """Lists of terms all apply, so they join. Required node terms are alternatives."""
     merged = dict(present)
     for kind, rules in wanted.items():
         own = merged[kind] = dict(present.get(kind) or {})
         for name, rule in rules.items():
             if isinstance(rule, list):
                 own[name] = _append_missing(own.get(name) or [], rule)
-            elif (own.get(name) or rule) != rule:
-                raise _ConflictError("each requires other nodes")
+            elif terms := dig(own, (name, _TERMS)):
+                own[name] = {_TERMS: _in_both(terms, rule[_TERMS])}
             else:
                 own[name] = rule
     return merged
+
+
+def _in_both(present: list[Json], wanted: list[Json]) -> list[Json]:
+    """The terms that select the nodes which both lists select."""
+    terms = []
+    for own in present:
+        pairs = [_joined(own, other) for other in wanted]
+        terms += [own] if own in pairs else pairs
+    return terms
+
+
+def _joined(own: Json, other: Json) -> Json:
+    lists = {
+        key: _append_missing(own.get(key) or [], rules) for key, rules in other.items() if rules
+    }
+    return {**own, **lists}
+
+
+def _selects_nothing(spec: Mapping[str, Any]) -> bool:
+    """Whether the node selector and the required node affinity contradict each other."""
+    terms = dig(spec.get("affinity"), ("nodeAffinity", _REQUIRED, _TERMS)) or [{}]
+    return all(_is_contradictory(term, spec.get("nodeSelector") or {}) for term in terms)
+
+
+def _is_contradictory(term: Json, selector: Json) -> bool:
+    allowed = {key: {value} for key, value in selector.items()}
+    rules = dig(term, ("matchExpressions",)) or ()
+    for rule in sorted(rules, key=lambda rule: rule.get("operator") != "In"):
+        key, operator, values = rule.get("key"), rule.get("operator"), set(rule.get("values") or ())
+        if operator == "In":
+            allowed[key] = allowed.get(key, values) & values
+        elif key in allowed and operator in ("NotIn", "DoesNotExist"):
+            allowed[key] = allowed[key] - values if operator == "NotIn" else set()
+    return not all(allowed.values())
 
 
 _MERGERS: Mapping[str, Callable[[Any, Any], Any]] = {

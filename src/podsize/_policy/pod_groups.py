@@ -13,7 +13,7 @@ from podsize._model.edits import Edit, Owner
 from podsize._model.fields import Field
 from podsize._model.findings import Finding, Gangs
 from podsize._model.manifest import ANNOTATION_PREFIX, Key, Manifest
-from podsize._model.workload import GangRole, PodSet, Workload
+from podsize._model.workload import GangRole, GangRule, PodSet, Workload
 from podsize._policy.annotations import GANG, ON_WORKLOAD
 from podsize._policy.catalog import Catalog
 from podsize._policy.gangs import check_min_resources, choose_members
@@ -65,8 +65,12 @@ def group_pods(
     root: Field,
     catalog: Catalog,
     known: Mapping[Key, Manifest],
+    claimed: set[Key],
 ) -> Grouped:
-    """Give an annotated workload its PodGroup, and retire one that it no longer asks for."""
+    """Give an annotated workload its PodGroup, and retire one that it no longer asks for.
+
+    `claimed` collects the PodGroups of this run, as workloads of two kinds may share a name.
+    """
     annotated = dig(root.value, (*ON_WORKLOAD, GANG)) is not None
     if not (annotated or known):
         return Grouped(gang)
@@ -83,12 +87,12 @@ def group_pods(
     if workload.gang and workload.gang.made_by_operator:
         text = "its operator makes the PodGroup when gang scheduling is on, so podsize adds none."
         annotation.report(Gangs.GANG_BY_OPERATOR, text)
-        return Grouped(gang, superseded=ours)
+        return Grouped(gang, _operator_settings(workload.gang, root, catalog), superseded=ours)
     scheduler = SCHEDULERS[catalog.policy.gang.scheduler]
     key = Key(scheduler.group, "PodGroup", *workload.key[2:])
     members = [pod_set for pod_set in pod_sets if pod_set.name in gang.pods]
     name = catalog.policy.gang.scheduler_name or scheduler.default_name
-    if key in known and known[key] not in ours:
+    if key in claimed or (key in known and known[key] not in ours):
         obstacle: str | None = (
             f"{key} already exists, and podsize did not make it for this workload"
         )
@@ -99,6 +103,7 @@ def group_pods(
     if obstacle:
         annotation.report(Gangs.GANG_CONFLICT, f"{obstacle}. Change that, or remove {GANG}.")
         return Grouped(gang)
+    claimed.add(key)
     owner: Owner = "policy" if catalog.has_policy else "annotation"
     edits = [
         Edit(path, value, owner)
@@ -108,6 +113,14 @@ def group_pods(
     ]
     pod_group = _pod_group(workload, members, gang, catalog)
     return Grouped(replace(gang, pod_group=key.name), edits, (pod_group,), ours)
+
+
+def _operator_settings(rule: GangRule, root: Field, catalog: Catalog) -> list[Edit]:
+    settings = catalog.policy.gang
+    pairs = (rule.queue_path, settings.queue), (rule.timeout_path, settings.timeout_seconds)
+    return [
+        Edit(path, value, "policy") for path, value in pairs if path and value and not root.at(path)
+    ]
 
 
 def _made_for(pod_group: Manifest, workload: Workload) -> bool:

@@ -9,7 +9,8 @@ from podsize._model.amounts import CPU, MEMORY, format_amount
 from podsize._model.analysis import Admission, PlannedContainer
 from podsize._model.edits import Edit
 from podsize._model.fields import Reporter
-from podsize._model.findings import Sizing
+from podsize._model.findings import Mistake, Sizing
+from podsize._model.units import unit_advice
 from podsize._model.workload import PodSet
 from podsize._policy import classes
 from podsize._policy.catalog import Catalog
@@ -71,8 +72,19 @@ def _decide(sheet: Worksheet) -> None:
     for resource in sorted(resized - {MEMORY}):
         resize(sheet, resource)
     place(sheet)
+    _check_units(sheet)
     if sheet.rules.bounds:
         _note_beaten_defaults(sheet)
+
+
+def _check_units(sheet: Worksheet) -> None:
+    """A missing or wrong unit in a flag, an annotation or the policy shows in the result."""
+    for row in sheet.editable:
+        for (_, resource), decision in row.decisions.items():
+            if advice := unit_advice(resource, decision.amount or 0):
+                text = f"{row.container} gets {advice}: {decision.reason}."
+                sheet.note(Mistake.SUSPICIOUS_UNIT, row.container.path, text + " Check the unit.")
+                break
 
 
 def _note_beaten_defaults(sheet: Worksheet) -> None:

@@ -13,9 +13,8 @@ from podsize._model.analysis import (
     PlannedWorkload,
     Threshold,
 )
-from podsize._model.document import dig
 from podsize._model.fit import worst
-from podsize._model.metrics import as_resource_metric, source_key
+from podsize._model.metrics import as_resource_metric, metric_summary
 from podsize._model.pod import SIDES, Side
 from podsize._model.workload import SCENARIOS, Counts
 from podsize._reports.text import plural
@@ -91,11 +90,9 @@ def describe_autoscaler(planned: PlannedAutoscaler) -> str:
     autoscaler, targets = planned.autoscaler, list(map(_describe_threshold, planned.thresholds))
     for metric in autoscaler.metrics:
         measured = as_resource_metric(metric)
-        if not measured:
-            targets.append(str(dig(metric, (source_key(metric), "metric", "name"))))
-        elif measured.percent is None:
-            value = dig(metric, (source_key(metric), "target", "averageValue"))
-            targets.append(f"{measured.resource} {value}")
+        if not measured or measured.percent is None:
+            what, _, target = metric_summary(metric)
+            targets.append(f"{what} {target}".rstrip())
     span = f"{autoscaler.min_replicas}-{autoscaler.max_replicas}"
     start = f"{_MAKERS[autoscaler.source]}: {span} replicas"
     return f"{start} on {', '.join(targets)}" if targets else start

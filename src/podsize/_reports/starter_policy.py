@@ -50,7 +50,9 @@ def starter_policy(analysis: Analysis, *, is_default: bool) -> str:
     sizes = [
         size for c in containers if (size := c.limits.get(MEMORY) or c.requests.get(MEMORY, 0)) > 0
     ]
-    per_gi = [r[CPU] * GI // r[MEMORY] for r in requested if r.get(CPU, 0) > 0 < r.get(MEMORY, 0)]
+    per_gi = [
+        r[CPU] * GI // r[MEMORY] for r in requested if r.get(CPU, 0) > 0 and r.get(MEMORY, 0) >= _MI
+    ]
     tenths = [
         min(ceil_div(c.requests[MEMORY] * 10, c.limits[MEMORY]), 10)
         for c in containers
