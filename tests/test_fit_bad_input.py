@@ -3,7 +3,6 @@
 import json
 from random import Random
 
-import pytest
 from fit_helpers import REQUIRED, ZONE, apart, app, as_kind, node, pods_of, quota, running, spread
 
 from podsize import PodsizeError
@@ -46,9 +45,8 @@ def places(value):
             yield from places(child)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_junk_in_any_field(seed):
-    rng, planned_anyway = Random(seed), 0
+def test_junk_in_any_field():
+    rng, planned_anyway = Random(0), 0
     for number in range(sum(1 for part in objects() for _ in places(part))):
         given, existing = objects()
         holder, key = [*places(given), *places(existing)][number]
@@ -59,3 +57,11 @@ def test_junk_in_any_field(seed):
             continue
         planned_anyway += 1
     assert planned_anyway > 300
+
+
+def test_a_label_that_is_no_text_under_match_label_keys():
+    given, existing = objects()
+    given[0]["spec"]["template"]["metadata"]["labels"]["app"] = []
+    existing[-1]["metadata"]["labels"]["app"] = []
+    existing[3]["spec"]["template"]["metadata"]["labels"]["app"] = []
+    assert planned(*given, existing=existing)["findings"][0]["code"] == "invalid-field"

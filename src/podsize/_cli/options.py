@@ -16,8 +16,8 @@ from podsize._model.document import Document
 from podsize._model.errors import PodsizeError
 from podsize._model.manifest import identify
 from podsize._model.policy import PolicySpec
-from podsize._model.snapshot import is_coverage, read_coverage
 from podsize._policy.overrides import Overrides, parse_flags
+from podsize._sources.cluster_files import read_existing
 from podsize._sources.helm_options import HelmOptions
 from podsize._sources.inputs import Inputs
 from podsize._sources.policy_file import find_policy
@@ -133,7 +133,12 @@ class Run:
     def inputs(self) -> Inputs:
         if not self.paths:
             raise click.UsageError("Give a PATH: a file, a folder, or - for standard input.")
-        return Inputs(self.paths, self.helm)
+        inputs = Inputs(self.paths, self.helm)
+        if not inputs.charts and any(
+            self.options[key] for key in ("values", "settings", "release")
+        ):
+            raise PodsizeError("--values, --set and --release need a folder with a Chart.yaml.")
+        return inputs
 
     @property
     def helm(self) -> HelmOptions:
@@ -149,13 +154,7 @@ class Run:
 
             reading = read_cluster(self._connection, self.policy, self._own_namespaces)
             return [Document(data) for data in reading.objects]
-        documents = []
-        for path in self.options["existing"]:
-            found = Inputs([path], allow_empty=True).documents
-            # A snapshot stands for the cluster, whose objects have no file or line.
-            is_snapshot = [read_coverage(each) for each in found if is_coverage(each.data)]
-            documents += [Document(each.data) for each in found] if is_snapshot else found
-        return documents
+        return [document for path in self.options["existing"] for document in read_existing(path)]
 
     def _own_namespaces(self) -> Iterator[str]:
         yield self.namespace

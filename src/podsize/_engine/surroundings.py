@@ -1,17 +1,16 @@
-"""What the planned workloads arrive among: existing objects, quotas and nodes."""
+"""What the planned workloads arrive among: existing objects, quotas and nodes.
+
+Most runs have none of these, so `_fit` is imported only where it is needed.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from podsize._admission.rules import AdmissionRules
-from podsize._fit.check import check_fit
-from podsize._fit.constraints import quiet_constraints
-from podsize._fit.fleets import Cluster, Pools
 from podsize._fit.gaps import NODE, POD, PRIORITY_CLASS, QUOTA, RUNTIME_CLASS, Gaps
-from podsize._fit.nodes import read_node
-from podsize._fit.owners import outermost
-from podsize._fit.scene import Scene, World
-from podsize._fit.suggestion import Suggestion, suggest
 from podsize._kinds.registry import kinds_with
 from podsize._model.analysis import Analysis, PlannedWorkload
 from podsize._model.document import Document
@@ -23,6 +22,11 @@ from podsize._model.pod import Pod
 from podsize._model.policy import PolicySpec
 from podsize._model.snapshot import is_coverage, read_coverage
 from podsize._model.workload import Scenario
+
+if TYPE_CHECKING:
+    from podsize._fit.fleets import Cluster, Pools
+    from podsize._fit.scene import Scene
+    from podsize._fit.suggestion import Suggestion
 
 
 class Surroundings:
@@ -47,36 +51,47 @@ class Surroundings:
 
     @cached_property
     def _fleet(self) -> Cluster | Pools | None:
+        manifests, pools = [m for m in self.manifests if m.key[:2] == NODE], self._policy.node_pools
+        if not (manifests or pools):
+            return None
+        from podsize._fit.fleets import Cluster, Pools
+        from podsize._fit.nodes import read_node
+
         nodes = []
-        for manifest in (m for m in self.manifests if m.key[:2] == NODE):
+        for manifest in manifests:
             root, running = manifest.root(), self._existing.get(manifest.key)
             nodes.append(read_node(manifest.key.name, root, running.root() if running else None))
             self._findings += root.reporter.findings
         if nodes:
             return Cluster(nodes)
-        pools = self._policy.node_pools
         if len({pool.name for pool in pools}) < len(pools):
             raise PodsizeError("two of the policy's nodePools have the same name. Rename one.")
-        return Pools(pools) if pools else None
+        return Pools(pools)
 
     def daemon_nodes(self, pod: Pod) -> int | None:
         """On how many nodes a DaemonSet runs this pod. None if no nodes are known."""
         if self._fleet is None:
             return None
+        from podsize._fit.constraints import quiet_constraints
+
         return self._fleet.daemon_nodes(quiet_constraints(pod, "", daemon=True))
 
     def scene(self, workloads: Sequence[PlannedWorkload]) -> Scene:
+        from podsize._fit.scene import Scene, World
+
         kinds = kinds_with(self._policy.kinds)
         world = World(self._given, self._existing, self.rules, kinds, self._gaps, self.daemon_nodes)
         return Scene(world, workloads)
 
     def check_fit(self, workloads: Sequence[PlannedWorkload]) -> tuple[Fit, list[Finding]]:
-        gaps = self._gaps
-        fleet = self._fleet or (Cluster(()) if gaps.missing(NODE) else None)
         has_quotas = any(manifest.key[:2] == QUOTA for manifest in self.manifests)
-        if not (fleet or has_quotas or self._existing):
+        if not (self._fleet or has_quotas or self._existing):
             return Fit(), []
-        scene = self.scene(workloads)
+        from podsize._fit.check import check_fit
+        from podsize._fit.fleets import Cluster
+
+        gaps, scene = self._gaps, self.scene(workloads)
+        fleet = self._fleet or (Cluster(()) if gaps.missing(NODE) else None)
         fit, findings = check_fit(scene, self.manifests, fleet)
         # Sizes and counts rest on these too, even where there is no verdict to give.
         for namespace in scene.claims_by_namespace:
@@ -102,6 +117,8 @@ def running_workloads(
     existing: Sequence[Document], policy: PolicySpec | None, namespace: str
 ) -> list[Manifest]:
     """What is running in its own right: not the ReplicaSets, Jobs and Pods that others own."""
+    from podsize._fit.owners import outermost
+
     kinds = kinds_with(policy.kinds if policy else ())
     found = outermost(_by_key(identify(document, namespace) for document in existing), kinds)
     # A snapshot of one namespace holds the others' pods, but not what they belong to.
@@ -116,6 +133,8 @@ def suggest_quotas(
     policy: PolicySpec | None,
     namespace: str,
 ) -> list[Suggestion]:
+    from podsize._fit.suggestion import suggest
+
     given = list(_by_key(analysis.manifests).values())
     running = [identify(document, namespace) for document in existing]
     surroundings = Surroundings(given, running, policy or PolicySpec())

@@ -1,8 +1,9 @@
 """A placement in the making."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from itertools import compress
 
 from podsize._fit.problem import Item, Problem, Spread
 from podsize._fit.site import Token
@@ -13,6 +14,7 @@ class Board:
         resources = {resource for item in problem.items for resource, _ in item.need}
         self.problem = problem
         self.free = {resource: list(problem.site.free(resource)) for resource in sorted(resources)}
+        self._spare = {resource: max(sum(free), 1) for resource, free in self.free.items()}
         self.placed: dict[Item, dict[int, int]] = {item: {} for item in problem.items}
         self.left = {item: item.count for item in problem.items}
         self.taken: dict[tuple[Token | Spread, Hashable], int] = {}
@@ -31,6 +33,11 @@ class Board:
 
     def unplaced(self) -> list[Item]:
         return [item for item, left in self.left.items() if left]
+
+    def likely(self, item: Item, nodes: Sequence[int]) -> Iterator[int]:
+        """Skip the nodes that lack its scarcest resource, far faster than `room` would."""
+        resource, amount = max(item.need, key=lambda each: (each[1] << 64) // self._spare[each[0]])
+        return compress(nodes, map(amount.__le__, map(self.free[resource].__getitem__, nodes)))
 
     def room(self, item: Item, node: int) -> int:
         """How many more of these pods the node could take, were it not for topology spread."""

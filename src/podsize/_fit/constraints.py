@@ -164,7 +164,7 @@ def _pod_selector(term: Field, labels: Mapping[str, str]) -> Selector | None:
         Requirement(key, operator, (labels[key],))
         for name, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))
         for key in (item.text() for item in term[name].items())
-        if key in labels
+        if isinstance(labels.get(key), str)
     )
     return tuple(dict.fromkeys((*selector, *own)))
 

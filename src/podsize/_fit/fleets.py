@@ -18,6 +18,8 @@ Settle = Callable[[NodeIndex], Site]
 Sizes = tuple[int, ...]
 
 _TRIAL_EFFORT = 20_000
+_SHRINKING_EFFORT = 10_000
+"""In pod sets placed, over all attempts to do with fewer nodes."""
 
 
 class Cluster:
@@ -89,21 +91,30 @@ class Pools:
             return best
         if (smaller := trial(self._occupied(best))).verdict == "fits":
             best = smaller
+        effort, failed = Effort(_SHRINKING_EFFORT), set()
+
+        def attempt(sizes: Sizes) -> Outcome | None:
+            if sizes not in failed and effort.spend(len(demands) + sum(sizes) // 10):
+                if (outcome := trial(sizes)).verdict == "fits":
+                    return outcome
+                failed.add(sizes)
+            return None
+
         most = [MOST_NODES if pool.most is None else pool.most for pool in self.pools]
         for floors in (most, [pool.least for pool in self.pools], [0] * len(most)):
             for number in reversed(range(len(floors))):
-                best = self._shrunk(best, number, floors[number], trial)
+                best = self._shrunk(best, number, floors[number], attempt)
         return best
 
     def _shrunk(
-        self, best: Outcome, number: int, floor: int, trial: Callable[[Sizes], Outcome]
+        self, best: Outcome, number: int, floor: int, attempt: Callable[[Sizes], Outcome | None]
     ) -> Outcome:
         """Take nodes from one pool, in steps that double until one fails, and then halve."""
         sizes, step, failed = self.sizes(best), 1, False
         while sizes[number] > floor:
             size = (floor + sizes[number] - 1) // 2 if failed else max(sizes[number] - step, floor)
             smaller = (*sizes[:number], size, *sizes[number + 1 :])
-            if (outcome := trial(smaller)).verdict == "fits":
+            if outcome := attempt(smaller):
                 best, sizes, step = outcome, smaller, step * 2
             else:
                 floor, failed = size + 1, True

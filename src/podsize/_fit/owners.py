@@ -22,13 +22,17 @@ _REPLICA_SET = ("apps", "ReplicaSet")
 
 def labels_of(data: Json) -> Mapping[str, str]:
     labels = dig(data, ("metadata", "labels"))
-    return labels if isinstance(labels, dict) else {}
+    if not isinstance(labels, dict):
+        return {}
+    return {key: value for key, value in labels.items() if isinstance(value, str)}
 
 
 def controller_reference(metadata: Any) -> Json | None:
     references = metadata.get("ownerReferences") if isinstance(metadata, dict) else None
     if not isinstance(references, list):
         return None
+    if len(references) == 1 and isinstance(references[0], dict):
+        return references[0]
     found = [each for each in references if isinstance(each, dict)]
     return next((each for each in found if each.get("controller")), found[0] if found else None)
 
@@ -63,7 +67,8 @@ def is_final_condition(condition: Any) -> bool:
 
 
 def is_terminating(manifest: Manifest) -> bool:
-    return bool(dig(manifest.data, ("metadata", "deletionTimestamp")))
+    metadata = manifest.data.get("metadata")
+    return isinstance(metadata, dict) and bool(metadata.get("deletionTimestamp"))
 
 
 class Owners:

@@ -1,9 +1,10 @@
 """Quick ways to place pods. None takes a choice back."""
 
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Hashable, Sequence
 from heapq import heapify, heappop, heappush
-from itertools import chain, islice
+from itertools import islice
 from typing import Literal
 
 from podsize._fit.board import Board
@@ -46,7 +47,7 @@ def pack(board: Board, items: Sequence[Item], style: Style) -> None:
         if not board.left[item]:
             continue
         if item.spreads:
-            _spread_out(board, item, cursors)
+            _spread_out(board, item, cursors, compact=style == "first")
         elif style == "roomiest":
             _fill_roomiest(board, item)
         elif style == "first":
@@ -58,34 +59,32 @@ def pack(board: Board, items: Sequence[Item], style: Style) -> None:
 def _fill_first(board: Board, item: Item, cursors: dict[Hashable, int]) -> None:
     # A node that was too full for one such pod is too full for the next.
     shape = item.mask, item.need, *item.avoids
-    for position in range(cursors.get(shape, 0), len(item.nodes)):
-        node, cursors[shape] = item.nodes[position], position
-        if room := board.room(item, node):
-            board.put(item, node, min(room, board.left[item]))
-            if not board.left[item]:
-                return
+    last = _fill(board, item, item.nodes[cursors.get(shape, 0) :])
+    cursors[shape] = len(item.nodes) if last is None else bisect_left(item.nodes, last)
 
 
 def _fill_next(board: Board, item: Item, cursors: dict[Hashable, int]) -> None:
     """Go on from where the last item stopped, so that a large cluster is not scanned for each."""
-    start, shape = cursors.get(item.mask, 0), (item.mask, item.need)
-    if shape in cursors:
-        return
-    for position in chain(range(start, len(item.nodes)), range(start)):
-        if room := board.room(item, item.nodes[position]):
-            board.put(item, item.nodes[position], min(room, board.left[item]))
-            if not board.left[item]:
-                cursors[item.mask] = position
-                return
-    if not item.avoids:
-        cursors[shape] = len(item.nodes)
+    start = cursors.get(item.mask, 0)
+    last = _fill(board, item, [*item.nodes[start:], *item.nodes[:start]])
+    if last is not None:
+        cursors[item.mask] = bisect_left(item.nodes, last)
+
+
+def _fill(board: Board, item: Item, nodes: Sequence[int]) -> int | None:
+    """Return the node that took the last pod, if all were placed."""
+    for node in board.likely(item, nodes):
+        board.put(item, node, min(board.room(item, node), board.left[item]))
+        if not board.left[item]:
+            return node
+    return None
 
 
 def _fill_roomiest(board: Board, item: Item) -> None:
     def entry(node: int) -> tuple[int, int]:
         return -min((board.free[r][node] << 10) // amount for r, amount in item.need), node
 
-    heap = list(map(entry, item.nodes))
+    heap = list(map(entry, board.likely(item, item.nodes)))
     heapify(heap)
     while heap and board.left[item]:
         _, node = heappop(heap)
@@ -94,32 +93,33 @@ def _fill_roomiest(board: Board, item: Item) -> None:
             heappush(heap, entry(node))
 
 
-def _spread_out(board: Board, item: Item, cursors: dict[Hashable, int]) -> None:
-    """Take the widest spread's domains in turn, and the nodes within each in turn."""
+def _spread_out(board: Board, item: Item, cursors: dict[Hashable, int], *, compact: bool) -> None:
+    """Take the widest spread's domains in turn, and within each the nodes in turn or in order."""
     if item.count > MOST_SPREAD_PODS:
         return
     widest = min(item.spreads, key=lambda spread: len(spread.names))
-    in_lanes = len(widest.names) <= _MOST_LANES and not item.demand.is_old
+    in_lanes = len(widest.names) <= _MOST_LANES
     index = board.problem.site.index
     groups = index.grouped(widest.key, item.mask) if in_lanes else [item.nodes]
-    start = cursors.get((item.mask, "spread"), 0)
+    start = 0 if compact else cursors.get((item.mask, "spread"), 0)
     cursors[item.mask, "spread"] = start + item.count // max(len(groups), 1)
-    lanes = [deque(group) for group in groups]
+    lanes = [deque(board.likely(item, group)) for group in groups]
     for lane in lanes:
         lane.rotate(-start)
     gate, moved = [widest] if in_lanes else [], True
     while moved:
         open_lanes = (lane for lane in lanes if lane and board.keeps_even(gate, lane[0]))
-        steps = (True for lane in open_lanes if _put_one(board, item, lane))
+        steps = (True for lane in open_lanes if _put_one(board, item, lane, compact))
         moved = bool(list(islice(steps, board.left[item])))
 
 
-def _put_one(board: Board, item: Item, lane: deque[int]) -> bool:
+def _put_one(board: Board, item: Item, lane: deque[int], compact: bool) -> bool:
     for _ in range(len(lane)):
         node = lane.popleft()
         if board.room(item, node):
             lane.append(node)
             if board.keeps_even(item.spreads, node):
                 board.put(item, node, 1)
+                lane.rotate(compact)
                 return True
     return False

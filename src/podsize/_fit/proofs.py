@@ -19,7 +19,7 @@ _MOST_SIZES = 32
 def capacity(board: Board, item: Item) -> int:
     """At most how many of these pods fit if no others are placed, or enough if all do."""
     rooms, total, plain = {}, 0, not (item.alone or item.spreads)
-    for node in item.nodes:
+    for node in board.likely(item, item.nodes):
         if room := board.room(item, node):
             rooms[node], total = room, total + room
             if plain and total >= item.count:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 from msgspec.structs import replace
 
 from podsize._admission.admit import admit
@@ -71,7 +71,7 @@ class PodReader:
         self._owners = owners
         self._priorities = rules.of("").priorities
         self._findings = findings
-        self._shapes: dict[str, Admission] = {}
+        self._shapes: dict[bytes | str, Admission] = {}
 
     def read(self, existing: Mapping[Key, Manifest], given: set[Key]) -> list[RunningPods]:
         groups: dict[tuple[object, ...], RunningPods] = {}
@@ -80,7 +80,7 @@ class PodReader:
             shape, labels = self._shape(manifest), labels_of(manifest.data)
             owner = None if key in given else controller_of(manifest)
             state = _state(manifest)
-            identity = owner or key, id(shape), repr(labels), state
+            identity = owner or key, id(shape), _signature(labels), state
             group = groups.get(identity)
             if group is None:
                 above = self._owners.above(manifest)
@@ -94,7 +94,7 @@ class PodReader:
 
     def _shape(self, manifest: Manifest) -> Admission:
         spec, enacted = _sizing_fields(manifest.data.get("spec")), enacted_sizes(manifest.data)
-        signature = repr((spec, enacted))
+        signature = _signature((spec, enacted))
         if signature not in self._shapes:
             # Finding a line can cost a pass over the whole file, so only a fault gets one.
             field = Field(spec, ("spec",), Field.root(Document({})).reporter)
@@ -108,6 +108,13 @@ class PodReader:
                 read_pod(root["spec"])
                 self._findings += (f for f in root.reporter.findings if f.severity == "error")
         return self._shapes[signature]
+
+
+def _signature(value: object) -> bytes | str:
+    try:
+        return json.encode(value)
+    except (TypeError, ValueError, OverflowError):
+        return repr(value)
 
 
 def _state(pod: Manifest) -> State:
@@ -130,8 +137,9 @@ def _sizing_fields(spec: Any) -> Any:
 def enacted_sizes(pod: Json) -> dict[str, Json]:
     """By container, what the node has really given it. That lags during a resize in place."""
     status, found = pod.get("status"), {}
-    for name in ("containerStatuses", "initContainerStatuses") if isinstance(status, dict) else ():
-        entries = dig(status, (name,))
+    status = status if isinstance(status, dict) else {}
+    for name in ("containerStatuses", "initContainerStatuses"):
+        entries = status.get(name)
         for entry in entries if isinstance(entries, list) else ():
             if isinstance(resources := dig(entry, ("resources",)), dict):
                 found[str(entry.get("name"))] = resources

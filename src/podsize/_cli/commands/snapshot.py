@@ -9,6 +9,7 @@ from podsize._cli.options import context_option, kubeconfig_option, output_optio
 from podsize._cli.output import print_lines, print_text
 from podsize._model.document import Json
 from podsize._reports.text import printable
+from podsize._sources.cluster_files import LIST_START
 from podsize._sources.policy_file import find_policy
 
 
@@ -63,4 +64,4 @@ def _print(objects: Sequence[Json], output: str) -> None:
         return
     # One object a line is compact, and still suits grep and diff.
     lines = b",\n".join(map(msgspec.json.encode, objects))
-    click.echo(b'{"apiVersion":"v1","kind":"List","items":[\n%b\n]}' % lines)
+    click.echo(b"%b%b\n]}" % (LIST_START, lines))
