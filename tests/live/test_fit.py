@@ -131,12 +131,13 @@ def test_online_boutique_starts_11_of_12_until_it_has_a_default_class(cluster):
 
 
 def own_nodes(cluster, namespace, *cpus, **spec):
-    """Nodes that only this test's pods select."""
+    """Nodes for this test's pods alone. The taint keeps earlier tests' pending pods off."""
+    taint = {"key": namespace, "effect": "NoSchedule"}
     for i, cpu in enumerate(cpus):
         labels = {"test": namespace, ZONE: f"z{i}"}
-        cluster.create(node(f"{namespace}-{i}", cpu, labels=labels, **spec))
+        cluster.create(node(f"{namespace}-{i}", cpu, labels=labels, taints=[taint], **spec))
     time.sleep(0.5)
-    return {"nodeSelector": {"test": namespace}}
+    return {"nodeSelector": {"test": namespace}, "tolerations": [taint]}
 
 
 def settled(cluster, namespace, count):
