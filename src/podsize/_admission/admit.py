@@ -11,9 +11,9 @@ from podsize._admission.rules import Rules, RuntimeClass
 from podsize._admission.validation import validate
 from podsize._model.amounts import CPU, HUGEPAGES, MEMORY, Amounts, ceil_div, format_amounts
 from podsize._model.analysis import Admission, Violation
+from podsize._model.codes import Refusal
 from podsize._model.document import dig
 from podsize._model.errors import InvalidValueError
-from podsize._model.findings import Refusal
 from podsize._model.pod import (
     SIDES,
     Container,

@@ -17,8 +17,8 @@ from podsize._model.amounts import (
     is_extended,
 )
 from podsize._model.analysis import Remedy, Violation
+from podsize._model.codes import Refusal
 from podsize._model.fields import Field
-from podsize._model.findings import Refusal
 from podsize._model.pod import SIDES, Container, Pod, Resources, Side, containers_total
 from podsize._model.quantity import INT64_MAX
 from podsize._model.units import read_amounts

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from podsize._model.amounts import CPU, MEMORY, format_amount
 from podsize._model.analysis import Admission, PlannedContainer, Violation
+from podsize._model.codes import Mistake, Reading
 from podsize._model.document import Path
 from podsize._model.fields import Reporter
-from podsize._model.findings import Mistake, Reading
 from podsize._model.pod import SIDES, Container, containers_total, qos_of
 from podsize._model.workload import PodSet
 

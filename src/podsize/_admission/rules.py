@@ -7,9 +7,10 @@ from msgspec import Struct, field
 
 from podsize._admission.limit_ranges import Bounds, read_limit_range
 from podsize._model.amounts import Amounts, format_amount
+from podsize._model.codes import Refusal
 from podsize._model.document import Json
 from podsize._model.fields import Field
-from podsize._model.findings import Finding, Refusal
+from podsize._model.findings import Finding
 from podsize._model.manifest import Manifest
 from podsize._model.pod import SIDES, Resources
 from podsize._model.quantity import Quantity

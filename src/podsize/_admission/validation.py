@@ -16,9 +16,9 @@ from podsize._model.amounts import (
     parse_amount,
 )
 from podsize._model.analysis import Remedy, Violation
+from podsize._model.codes import Refusal
 from podsize._model.document import dig
 from podsize._model.errors import InvalidValueError, closest
-from podsize._model.findings import Refusal
 from podsize._model.pod import (
     SIDES,
     Container,

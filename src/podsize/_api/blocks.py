@@ -11,9 +11,9 @@ from podsize._kinds.pods import read_pod, read_template
 from podsize._kinds.roles import is_leader, is_role
 from podsize._model.amounts import Amounts, format_amount, weighted_sum
 from podsize._model.analysis import Admission
+from podsize._model.codes import Refusal
 from podsize._model.document import Document
 from podsize._model.errors import InvalidValueError
-from podsize._model.findings import Refusal
 from podsize._model.metrics import read_behavior, read_metrics
 from podsize._model.pod import Pod, Qos
 from podsize._model.policy import Scaler

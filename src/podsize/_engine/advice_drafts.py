@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from podsize._model.amounts import CPU, MEMORY, ceil_div, human_amount
 from podsize._model.analysis import Analysis, PlannedContainer, PlannedPodSet, PlannedWorkload
+from podsize._model.codes import Usage
 from podsize._model.document import Path, line_of
 from podsize._model.manifest import Key
 from podsize._model.pod import Container
-from podsize._model.recommend_codes import Usage
 from podsize._model.recommend_rules import RecommendRule, settings_for
 from podsize._model.recommendation import StrategyName, TargetMove
 from podsize._policy.overrides import ContainerKey, Resize
@@ -168,9 +168,12 @@ def learn_bounds(draft: Draft, trial: Analysis) -> None:
         request = planned.admitted.requests[resource]
         if request != asked:
             cause = decision.reason.partition(", then ")[2] or "set by --request"
-            amounts = (human_amount(resource, amount) for amount in (request, asked))
-            text = "{} instead of {}".format(*amounts)
-            draft.need.reasons.append(f"{sentence_start(resource)} is {text}: {cause}.")
+            if request < min(asked, planned.admitted.limits.get(resource, 0)) and "max" in cause:
+                cause += ", which bounds the limit too"
+            draft.need.reasons.append(
+                f"{sentence_start(resource)} is {human_amount(resource, request)} instead of "
+                f"{human_amount(resource, asked)}: {cause}."
+            )
         draft.set(resource, request)
 
 
@@ -192,9 +195,8 @@ def skip_small_changes(draft: Draft, before: Analysis) -> None:
         return  # However small, the change may be what gets the pod admitted.
     for resource in list(draft.requests):
         request = draft.request(resource)
-        if request != draft.current.requests.get(resource) and not draft.is_worth_changing(
-            resource
-        ):
+        is_change = request != draft.current.requests.get(resource)
+        if is_change and not draft.is_worth_changing(resource):
             draft.hold(resource)
             size = human_amount(resource, request)
             draft.need.reasons.append(

@@ -7,12 +7,12 @@ from msgspec import Struct
 from podsize._engine.advice_drafts import Draft, Place
 from podsize._model.amounts import human_amount
 from podsize._model.analysis import Analysis, PlannedAutoscaler, PlannedWorkload
+from podsize._model.codes import Usage
 from podsize._model.document import Json, dig
 from podsize._model.edits import Edit
 from podsize._model.manifest import Key
 from podsize._model.metrics import as_resource_metric, utilization
 from podsize._model.policy import PolicySpec
-from podsize._model.recommend_codes import Usage
 from podsize._model.recommendation import TargetMove
 from podsize._model.workload import Autoscaler
 from podsize._policy.annotations import ON_WORKLOAD, SCALE_ON

@@ -7,10 +7,10 @@ import numpy as np
 
 from podsize._engine.advice_totals import advice_of
 from podsize._model.amounts import weighted_sum
+from podsize._model.codes import Usage
 from podsize._model.findings import Finding
 from podsize._model.pod import Resources
 from podsize._model.policy import PolicySpec
-from podsize._model.recommend_codes import Usage
 from podsize._model.recommend_rules import settings_for
 from podsize._model.recommendation import Advice, Recommendation, StrategyName
 from podsize._policy.ignoring import without_ignored

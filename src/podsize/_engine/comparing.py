@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from podsize._model.amounts import format_amounts
 from podsize._model.analysis import Analysis, PlannedWorkload, by_namespace, totals_of
+from podsize._model.codes import Fitting
 from podsize._model.comparison import (
     Comparison,
     FieldChange,
@@ -16,7 +17,6 @@ from podsize._model.comparison import (
 )
 from podsize._model.findings import Finding
 from podsize._model.fit import Verdicts
-from podsize._model.fit_codes import Fitting
 from podsize._model.manifest import Key
 from podsize._model.metrics import metric_summary
 from podsize._model.pod import SIDES

@@ -1,7 +1,7 @@
 """Pods per scenario."""
 
+from podsize._model.codes import Reading
 from podsize._model.fields import Field
-from podsize._model.findings import Reading
 from podsize._model.workload import Autoscaler, Counts, PodSet, Scale
 
 

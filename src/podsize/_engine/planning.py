@@ -10,10 +10,11 @@ from podsize._kinds.autoscalers import Horizontal
 from podsize._kinds.registry import kinds_with, translate
 from podsize._kinds.unknown import report_unknown_kind
 from podsize._model.analysis import Analysis, PlannedWorkload
+from podsize._model.codes import Reading, Scaling
 from podsize._model.document import Document, reading_notes
 from podsize._model.errors import located
 from podsize._model.fields import Field
-from podsize._model.findings import SEVERITIES, Finding, Reading, Scaling
+from podsize._model.findings import SEVERITIES, Finding
 from podsize._model.manifest import Key, Manifest, identify
 from podsize._model.policy import PolicySpec
 from podsize._policy.ignoring import without_ignored

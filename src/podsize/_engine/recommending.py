@@ -11,13 +11,13 @@ from podsize._engine.advice_scaling import gauges_of, keep_thresholds, move_targ
 from podsize._engine.advice_totals import advice_of
 from podsize._model.amounts import CPU, Amounts
 from podsize._model.analysis import Analysis, totals_of
+from podsize._model.codes import Scaling, Sizing, Usage
 from podsize._model.edits import Edit
-from podsize._model.findings import Finding, Scaling, Sizing
+from podsize._model.findings import Finding
 from podsize._model.fit import Verdicts
 from podsize._model.manifest import Key
 from podsize._model.pod import Container, Resources
 from podsize._model.policy import PolicySpec
-from podsize._model.recommend_codes import Usage
 from podsize._model.recommendation import Advice, Recommendation, StrategyName
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.overrides import Overrides

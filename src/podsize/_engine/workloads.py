@@ -16,10 +16,10 @@ from podsize._engine.counting import count_pods, count_replicas
 from podsize._engine.surroundings import Surroundings
 from podsize._kinds.autoscalers import HPA, Horizontal, Vertical, read_autoscalers
 from podsize._model.analysis import PlannedAutoscaler, PlannedPodSet, PlannedWorkload
+from podsize._model.codes import Reading, Sizing
 from podsize._model.document import Path
 from podsize._model.edits import Edit, Receipt
 from podsize._model.fields import Field
-from podsize._model.findings import Reading, Sizing
 from podsize._model.manifest import Key
 from podsize._model.policy import ComputeClass, PolicySpec
 from podsize._model.workload import Autoscaler, PodSet, Scale, Workload

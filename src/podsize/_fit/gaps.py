@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from podsize._model.codes import Fitting
 from podsize._model.findings import Finding
-from podsize._model.fit_codes import Fitting
 from podsize._model.snapshot import Coverage, Forbidden
 
 Kind = tuple[str, str]

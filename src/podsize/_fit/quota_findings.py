@@ -9,10 +9,10 @@ from podsize._fit.quotas import Meter, Quota
 from podsize._fit.scene import Claim
 from podsize._fit.wording import WHEN, counted, some_of
 from podsize._model.amounts import format_amount, human_amount
+from podsize._model.codes import Fitting
 from podsize._model.document import line_of
 from podsize._model.findings import Finding
 from podsize._model.fit import QuotaUse
-from podsize._model.fit_codes import Fitting
 from podsize._model.workload import SCENARIOS, Scenario
 
 Account = tuple[Ledger, QuotaUse]

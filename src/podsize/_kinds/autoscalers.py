@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from podsize._model.amounts import CPU, MEMORY
+from podsize._model.codes import Scaling
 from podsize._model.document import Json, Path, dig
 from podsize._model.fields import Field
-from podsize._model.findings import Scaling
 from podsize._model.manifest import Key, Manifest, group_of
 from podsize._model.metrics import (
     read_behavior,

@@ -2,8 +2,8 @@
 
 import re
 
+from podsize._model.codes import Reading
 from podsize._model.fields import Field
-from podsize._model.findings import Reading
 from podsize._model.workload import RollingUpdate, Scale, Share
 
 QUARTER = Share(25, percent=True)

@@ -2,8 +2,8 @@
 
 from podsize._kinds.builtin import MAIN
 from podsize._kinds.pods import assemble_pod, container_from, read_container
+from podsize._model.codes import Reading
 from podsize._model.fields import Field
-from podsize._model.findings import Reading
 from podsize._model.manifest import Manifest
 from podsize._model.pod import Container
 from podsize._model.units import read_amounts

@@ -12,9 +12,9 @@ from podsize._kinds.pods import (
 )
 from podsize._kinds.roles import in_name_order, roles_in
 from podsize._model.amounts import CPU
+from podsize._model.codes import Reading
 from podsize._model.errors import did_you_mean
 from podsize._model.fields import Field
-from podsize._model.findings import Reading
 from podsize._model.manifest import Manifest
 from podsize._model.metrics import BUILTIN_RULES, read_metrics, utilization
 from podsize._model.workload import (

@@ -8,8 +8,8 @@ from podsize._kinds.pods import (
     read_init_containers,
 )
 from podsize._model.amounts import GI, MEMORY
+from podsize._model.codes import Reading
 from podsize._model.fields import Field
-from podsize._model.findings import Reading
 from podsize._model.manifest import Manifest
 from podsize._model.pod import Container
 from podsize._model.workload import Counts, PodSet, Scale, Workload

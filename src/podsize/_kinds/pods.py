@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from podsize._model.amounts import Amounts
+from podsize._model.codes import Reading
 from podsize._model.document import Path
 from podsize._model.fields import Field
-from podsize._model.findings import Reading
 from podsize._model.pod import EMPTY, SIDES, Container, Pod, Role
 from podsize._model.units import read_amounts, read_resources
 from podsize._model.workload import ONE, Counts, PodSet

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from podsize._kinds.counts import is_suspended
+from podsize._model.codes import Reading
 from podsize._model.fields import Field
-from podsize._model.findings import Reading
 from podsize._model.workload import PodSet, Scale
 
 

@@ -8,9 +8,10 @@ from functools import lru_cache
 from typing import Any
 
 from podsize._model.amounts import parse_amount
+from podsize._model.codes import Reading
 from podsize._model.document import Document, Json, Path, line_of, path_text
 from podsize._model.errors import InvalidValueError, PodsizeError, closest, located, shown
-from podsize._model.findings import Code, Finding, Reading, Severity
+from podsize._model.findings import Code, Finding, Severity
 from podsize._model.quantity import Quantity, to_milli
 
 INT32_MAX = 2**31 - 1

@@ -1,9 +1,9 @@
 """Reading resource lists, with a warning for quantities that are valid but surely not meant."""
 
 from podsize._model.amounts import CPU, MEMORY, WHOLE, format_amount, is_bytes
+from podsize._model.codes import Mistake
 from podsize._model.document import path_text
 from podsize._model.fields import Field
-from podsize._model.findings import Mistake
 from podsize._model.pod import Resources
 
 _MI = 2**20 * WHOLE

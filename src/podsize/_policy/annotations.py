@@ -1,9 +1,9 @@
 """The names of podsize's annotations, and a check that each is known and in its place."""
 
+from podsize._model.codes import Sizing
 from podsize._model.document import Path, dig
 from podsize._model.errors import did_you_mean
 from podsize._model.fields import Field
-from podsize._model.findings import Sizing
 from podsize._model.manifest import ANNOTATION_PREFIX
 from podsize._model.workload import PodSet, Workload
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from podsize._model.amounts import CPU, GI, MEMORY, WHOLE, ceil_div, format_amount
 from podsize._model.analysis import Decision, Origin
+from podsize._model.codes import Sizing
 from podsize._model.edits import Owner
 from podsize._model.errors import did_you_mean, shown
-from podsize._model.findings import Sizing
 from podsize._model.pod import SIDES, Side
 from podsize._policy.clamping import Bound, Dial, container_bounds, request_dial, settle
 from podsize._policy.worksheet import Row, Worksheet

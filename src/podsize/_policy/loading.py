@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from podsize._model.codes import Sizing, all_codes
 from podsize._model.document import Document, Json
 from podsize._model.errors import did_you_mean
 from podsize._model.fields import Field
-from podsize._model.findings import Finding, Sizing, all_codes
+from podsize._model.findings import Finding
 from podsize._model.manifest import Manifest
 from podsize._model.metrics import read_behavior, read_metrics
 from podsize._model.policy import PLACEMENT_FIELDS, ComputeClass, PolicyFile, PolicySpec

@@ -10,11 +10,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._model.amounts import CPU, HUGEPAGES, MEMORY, STORAGE, WHOLE, parse_amount, step_of
+from podsize._model.codes import Sizing
 from podsize._model.document import Path, dig
 from podsize._model.edits import Edit, apply_edits
 from podsize._model.errors import InvalidValueError, PodsizeError, did_you_mean, shown
 from podsize._model.fields import Field
-from podsize._model.findings import Sizing
 from podsize._model.manifest import Key, Manifest
 from podsize._model.pod import EMPTY, Container
 from podsize._model.workload import PodSet, Workload

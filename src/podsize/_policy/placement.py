@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from podsize._model.codes import Sizing
 from podsize._model.document import Json, dig
-from podsize._model.findings import Sizing
 from podsize._policy.worksheet import Worksheet
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"

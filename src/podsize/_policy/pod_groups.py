@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from podsize._model.amounts import format_amounts, weighted_sum
 from podsize._model.analysis import Gang, PlannedPodSet, PlannedWorkload
+from podsize._model.codes import Gangs
 from podsize._model.document import Json, Path, dig
 from podsize._model.edits import Edit, Owner
 from podsize._model.fields import Field
-from podsize._model.findings import Finding, Gangs
+from podsize._model.findings import Finding
 from podsize._model.manifest import ANNOTATION_PREFIX, Key, Manifest
 from podsize._model.workload import GangRole, GangRule, PodSet, Workload
 from podsize._policy.annotations import GANG, ON_WORKLOAD

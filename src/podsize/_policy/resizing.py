@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from podsize._admission.limit_ranges import ratio_exceeded
 from podsize._model.amounts import MEMORY, WHOLE, format_amount, step_of
 from podsize._model.analysis import Decision
-from podsize._model.findings import Sizing
+from podsize._model.codes import Sizing
 from podsize._policy.clamping import Bound, Dial, Values, container_bounds, request_dial, settle
 from podsize._policy.classes import next_value, size_bounds
 from podsize._policy.overrides import Resize

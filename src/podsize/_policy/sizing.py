@@ -7,9 +7,9 @@ from podsize._admission.admit import admit
 from podsize._admission.rules import Rules
 from podsize._model.amounts import CPU, MEMORY, format_amount
 from podsize._model.analysis import Admission, PlannedContainer
+from podsize._model.codes import Mistake, Sizing
 from podsize._model.edits import Edit
 from podsize._model.fields import Reporter
-from podsize._model.findings import Mistake, Sizing
 from podsize._model.units import unit_advice
 from podsize._model.workload import PodSet
 from podsize._policy import classes

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from podsize._kinds.autoscalers import Vertical
 from podsize._model.amounts import human_amount
 from podsize._model.analysis import PlannedAutoscaler, PlannedPodSet, Threshold
+from podsize._model.codes import Scaling
 from podsize._model.document import Json, dig
 from podsize._model.fields import Field, Reporter
-from podsize._model.findings import Scaling
 from podsize._model.metrics import ResourceMetric, as_resource_metric, utilization
 from podsize._model.pod import Container, Pod, Resources
 from podsize._model.workload import Autoscaler, OperatorScaling, Workload

@@ -5,7 +5,7 @@ from string import Template
 
 from podsize._model.amounts import CPU, GI, MEMORY, ceil_div, format_amount
 from podsize._model.analysis import Analysis
-from podsize._model.findings import Reading
+from podsize._model.codes import Reading
 from podsize._reports.text import plural, printable
 
 _MI = GI // 1024

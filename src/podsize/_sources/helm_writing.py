@@ -16,13 +16,13 @@ from podsize._engine.layers import (
 from podsize._engine.patches import in_fixed_order
 from podsize._engine.rendering import Change, joins_pod_group
 from podsize._model.analysis import PlannedWorkload
+from podsize._model.codes import Writing
 from podsize._model.custom_kinds import parse_path
 from podsize._model.document import Json, Path, dig, path_text
 from podsize._model.edits import Draft, Edit, apply_edits
 from podsize._model.errors import PodsizeError
 from podsize._model.findings import Code, Finding
 from podsize._model.helm_settings import HelmSettings
-from podsize._model.writing_codes import Writing
 from podsize._policy.overrides import Flag
 from podsize._policy.receipts import RECEIPT_PATH, same_value
 from podsize._sources.helm import Chart

@@ -8,12 +8,13 @@ import numpy as np
 from msgspec import Struct
 
 from podsize._model.amounts import CPU, MEMORY, ceil_div, human_amount
+from podsize._model.codes import Usage
 from podsize._model.findings import Code, Severity
 from podsize._model.pod import Resources
-from podsize._model.recommend_codes import Usage
 from podsize._model.recommend_rules import Settings
 from podsize._model.recommendation import StrategyName
-from podsize._usage.history import HOUR, MI, Track, joined, pooled
+from podsize._usage.history import HOUR, Floats, Track, joined, pooled
+from podsize._usage.kills import remedy
 from podsize._usage.strategies import as_amount, estimate, rounded
 
 NAMES = {CPU: "CPU", MEMORY: "memory"}
@@ -108,12 +109,18 @@ def _shortfall(subject: Subject, resource: str) -> str | None:
     moments = np.unique(pooled(subject.tracks, resource).times)
     if not len(moments):
         return "no usage was found"
-    hours, wanted = (moments[-1] - moments[0]) / HOUR, subject.settings.min_history_hours
+    hours, wanted = _hours_covered(moments), subject.settings.min_history_hours
     if hours < wanted * _HISTORY_SLACK:
         return f"{hours:.1f} hours of the {wanted} needed"
     if len(moments) < _LEAST_SAMPLES:
         return f"{len(moments)} of the {_LEAST_SAMPLES} samples needed"
     return None
+
+
+def _hours_covered(moments: Floats) -> float:
+    """Less the longest gap, unless it recurs as those between a CronJob's runs do."""
+    second_longest, longest = np.sort(np.diff(moments, prepend=[moments[0]] * 2))[-2:]
+    return float(moments[-1] - moments[0] - (longest - second_longest)) / HOUR
 
 
 def _limit(current: Resources | None, resource: str) -> int:
@@ -141,27 +148,16 @@ def _heed_throttling(subject: Subject, need: Need) -> None:
 def _heed_kills(subject: Subject, need: Need) -> None:
     peak = as_amount(pooled(subject.tracks, MEMORY).values.max(initial=0))
     need.unsafe_memory = peak
-    kills = [kill for track in subject.tracks for kill in track.kills]
-    if not kills:
+    times = [kill.time for track in subject.tracks for kill in track.kills]
+    if not times:
         return
-    unknown = _limit(subject.current, MEMORY)
-    # A limit of 0 means that the node ran out, and then the peak is all there is to go by.
-    fatal = max((unknown if kill.limit is None else kill.limit) or peak for kill in kills)
-    need.unsafe_memory = max(peak, fatal)
-    when = datetime.fromtimestamp(max(kill.time for kill in kills), UTC)
-    reason = (
-        f"It was OOM-killed at {human_amount(MEMORY, fatal)}, most recently around {when:%Y-%m-%d}."
-    )
-    if any(kill.limit is None for kill in kills) and unknown:
-        reason += " The limit of that time is not recorded, so today's is assumed."
+    found = remedy(subject.tracks, subject.current)
+    need.unsafe_memory = max(peak, found.fatal)
+    reason = f"It was last OOM-killed around {datetime.fromtimestamp(max(times), UTC):%Y-%m-%d}."
     if MEMORY in need.requests:
-        safe = rounded(MEMORY, max(ceil_div(fatal * 6, 5), fatal + 100 * MI))
-        need.requests[MEMORY] = max(need.requests[MEMORY], safe)
-        if 0 < unknown <= fatal:
-            need.least_limits[MEMORY] = safe
-        elif unknown:
-            need.least_limits[MEMORY] = min(unknown, safe)
-        reason += f" It needs at least {human_amount(MEMORY, safe)}."
+        need.requests[MEMORY] = max(need.requests[MEMORY], found.request)
+        need.least_limits[MEMORY] = found.limit
+        reason += f" {found.basis}"
     need.remark(Usage.OOM_KILLED, reason, "Its real demand is not known, so watch it afterwards.")
 
 
@@ -186,11 +182,8 @@ def _keep_equal(current: Resources | None, need: Need, resource: str) -> None:
 
 
 def _apply_bounds(settings: Settings, need: Need, resource: str) -> None:
-    wanted, least, most = (
-        need.requests[resource],
-        settings.min.of(resource),
-        settings.max.of(resource),
-    )
+    wanted = need.requests[resource]
+    least, most = settings.min.of(resource), settings.max.of(resource)
     request = min(max(wanted, least), most) if most else max(wanted, least)
     if request != wanted:
         need.requests[resource] = request

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from podsize._admission.rules import Rules
 from podsize._model.amounts import format_amounts
+from podsize._model.codes import Refusal, Webhook
 from podsize._model.document import Json, dig
-from podsize._model.findings import Code, Refusal
+from podsize._model.findings import Code
 from podsize._model.pod import Pod
 from podsize._model.policy import ComputeClass
-from podsize._model.webhook_codes import Webhook
 from podsize._policy.catalog import Catalog
 from podsize._webhook.arrival import Arrival
 from podsize._webhook.cluster_view import ClusterView

@@ -1,0 +1,113 @@
+"""The stable codes of all findings. docs/findings.md gives each one's cause and fix."""
+
+from podsize._model.findings import Code
+
+
+class Reading(Code):
+    DUPLICATE_KEY = "warning", "A key appears twice, and only the last counts"
+    DUPLICATE_OBJECT = "warning", "An object appears twice, and only the last counts"
+    LOST_DOCUMENT = "warning", "kubectl silently drops part of a file"
+    INVALID_FIELD = "error", "A field has the wrong type or value, or is missing"
+    INVALID_QUANTITY = "error", "A value is not a Kubernetes quantity"
+    MISSPELT_FIELD = "error", "A sizing field is misspelt or misplaced"
+    UNKNOWN_KIND = "warning", "A kind that holds containers is left out of the totals"
+    OPERATOR_REFUSES = "error", "The workload's operator refuses this spec"
+    OPERATOR_IGNORES = "warning", "The workload's operator silently drops a setting"
+    TEMPLATE_NOT_FOUND = "warning", "A workload takes its pods from an object that was not given"
+    COUNT_ASSUMED = "info", "A pod count rests on an assumption"
+
+
+class Mistake(Code):
+    FRACTIONAL_BYTES = "warning", "A size is not a whole number of bytes"
+    SUSPICIOUS_UNIT = "warning", "A quantity is valid but its unit is probably wrong"
+    NO_REQUESTS = "warning", "A container requests neither CPU nor memory"
+    INIT_BREAKS_QOS = "warning", "Only an init container keeps a pod from Guaranteed QoS"
+
+
+class Refusal(Code):
+    INVALID_RESOURCES = "error", "The API server refuses a pod's requests or limits"
+    LIMIT_RANGE = "error", "A LimitRange refuses a pod"
+    OVERHEAD_MISMATCH = "error", "A pod's overhead is not that of its RuntimeClass"
+    CLASS_MISMATCH = "error", "A pod contradicts its RuntimeClass or PriorityClass"
+    MISSING_RUNTIME_CLASS = "warning", "A named RuntimeClass is not among the objects given"
+    MISSING_PRIORITY_CLASS = "warning", "A named PriorityClass is not among the objects given"
+    AMBIGUOUS_DEFAULT = "warning", "Two LimitRanges give different defaults"
+
+
+class Sizing(Code):
+    INVALID_ANNOTATION = "error", "A podsize annotation has a wrong value"
+    IGNORED_ANNOTATION = "warning", "A podsize annotation is unknown or in the wrong place"
+    INVALID_RECEIPT = "error", "The podsize.dev/written annotation cannot be read"
+    INVALID_CLASS = "error", "A compute class in the input is contradictory"
+    UNKNOWN_CLASS = "error", "A named compute class does not exist"
+    CLASS_REQUIRED = "error", "The policy requires a class and a container has none"
+    MEMORY_OUT_OF_BOUNDS = "error", "A memory size is outside its class or the policy"
+    PLACEMENT_CONFLICT = "error", "A class's placement conflicts with the pod or another class"
+    CANNOT_SIZE = "error", "No value satisfies both the decision and admission"
+    CLAMPED = "warning", "A derived value was moved to stay inside a bound"
+    OVERFLOW = "warning", "A scaled limit was capped at the largest quantity"
+    LIMIT_ADDED = "info", "A default gives an unlimited container a memory limit"
+
+
+class Scaling(Code):
+    INVALID_AUTOSCALER = "error", "An autoscaler's range or rules are invalid"
+    NOT_SCALABLE = "error", "An autoscaler targets a kind that cannot be scaled"
+    UNKNOWN_SCALER = "error", "A scale-on rule is neither built in nor in the policy"
+    IGNORED_SCALE_RULE = "warning", "A second rule for one resource is ignored"
+    AUTOSCALER_EXISTS = "warning", "A workload that has an autoscaler gets no second one"
+    MISSING_SCALE_TARGET = "warning", "An autoscaler's target is not among the objects given"
+    TWO_AUTOSCALERS = "error", "Two autoscalers drive one workload"
+    UTILIZATION_NEEDS_REQUEST = "warning", "An HPA cannot compute utilization without a request"
+    VPA_CONFLICT = "warning", "A VPA changes the resource that an HPA scales on"
+    REPLICAS_FIGHT_HPA = "warning", "Each apply resets the count that an autoscaler chose"
+    THRESHOLD_MOVED = "info", "A new request moves the usage at which an HPA scales"
+
+
+class Gangs(Code):
+    GANG_TOO_LARGE = "error", "A gang needs more members than there are pods"
+    GANG_NEVER_COMPLETE = "warning", "A workload may never have all its gang's pods at once"
+    GANG_RESOURCES_LOW = "warning", "A hand-set minResources is below the gang's need"
+    GANG_SUM_DIFFERS = "warning", "The operator's own minResources would miss part of the need"
+    GANG_CONFLICT = "error", "A workload cannot join the PodGroup that it asks for"
+    GANG_BY_OPERATOR = "info", "The operator makes the PodGroup itself"
+
+
+class Fitting(Code):
+    QUOTA_EXCEEDED = "error", "The declared pods need more than a ResourceQuota leaves"
+    QUOTA_EXCEEDED_AT_MAX = "warning", "A ResourceQuota stops autoscalers short of their maximum"
+    QUOTA_EXCEEDED_IN_ROLLOUT = "warning", "A ResourceQuota has no room for every surge at once"
+    QUOTA_MUST_SPECIFY = "error", "A ResourceQuota refuses a pod that omits a request or limit"
+    QUOTA_KEYS_UNCHECKED = "info", "A ResourceQuota has keys that pods are not charged for"
+    QUOTA_UNKNOWN = "warning", "Whether the pods fit a namespace's quotas cannot be told"
+    NODES_EXCEEDED = "error", "The declared pods have no placement on the nodes"
+    NODES_EXCEEDED_AT_MAX = "warning", "The nodes stop autoscalers short of their maximum"
+    NODES_EXCEEDED_IN_ROLLOUT = "warning", "The nodes have no room for every surge at once"
+    NODES_UNKNOWN = "warning", "Whether the pods fit the nodes cannot be told"
+    ROLLOUT_STALLS = "error", "A rollout has no room for its next pod and may remove no old one"
+    GANG_CANNOT_START = "error", "The nodes have no room for a gang's minimum"
+    NOT_LISTED = "warning", "Objects that the plan depends on could not be listed"
+
+
+class Usage(Code):
+    TOO_LITTLE_HISTORY = "warning", "A container has too little usage history for advice"
+    OOM_KILLED = "warning", "A container was killed for lack of memory"
+    CPU_THROTTLED = "warning", "A container's CPU limit slowed it down"
+    LIMIT_TOO_LOW = "warning", "A bound keeps a container's memory below what it is known to need"
+    REQUEST_HELD = "info", "A request stays because its autoscaler's target cannot be edited"
+    ADVICE_DOES_NOT_FIT = "error", "The workloads fit now, and would not with the advice"
+    ADVICE_UNCHECKED = "info", "Advice given without manifests is not checked against admission"
+
+
+class Writing(Code):
+    NO_HELM_VALUE = "warning", "No value of a Helm chart reaches a field that should change"
+    NOT_IN_CHART = "warning", "A generated object cannot be added to a Helm chart by values"
+
+
+class Webhook(Code):
+    COUNTED_FROM_TEMPLATE = "warning", "A queued or gang-scheduled pod is left as it is"
+    PINNED_TO_NODE = "warning", "A pod that has its node gets no node selection from its class"
+    ADVICE_NEEDS_HPA = "warning", "Advice that also moves an HPA's target is not applied to pods"
+
+
+def all_codes() -> dict[str, Code]:
+    return {code.slug: code for family in Code.__subclasses__() for code in family}
