@@ -262,3 +262,18 @@ def test_online_boutique_is_counted_as_a_real_cluster_counts_it(cli):
 )
 def test_a_slip_that_would_change_the_result_is_an_error(obj):
     assert len(codes(planned(obj), "error")) == 1
+
+
+def test_what_a_given_workload_owns_is_not_counted_again():
+    def owned(obj, kind, name):
+        obj["metadata"]["ownerReferences"] = [{"apiVersion": "apps/v1", "kind": kind, "name": name}]
+        return obj
+
+    replica_set = manifest("apps/v1", "ReplicaSet", "web-1", {"template": template(APP)})
+    pods = [manifest("v1", "Pod", name, template(APP)["spec"]) for name in ("web-1-a", "stray")]
+    objects = (
+        owned(replica_set, "Deployment", "web"),
+        owned(pods[0], "ReplicaSet", "web-1"),
+        owned(pods[1], "ReplicaSet", "gone"),
+    )
+    assert [w["name"] for w in planned(deployment(APP), *objects)["workloads"]] == ["web", "stray"]

@@ -159,4 +159,4 @@ def test_a_missing_extra_is_named_with_its_fix(cli, monkeypatch):
     monkeypatch.setattr("podsize._cli.commands.serve.find_spec", lambda name: name != "uvicorn")
     result = cli("serve", "--tls-cert", "a", "--tls-key", "b")
     assert result.status == 2
-    assert "uvicorn is missing. Run: pip install 'podsize[webhook]'" in result.err
+    assert "uvicorn is missing. Install podsize[webhook]" in result.err

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from podsize._engine.surroundings import Surroundings
 from podsize._engine.workloads import Translated, WorkloadPlanner
 from podsize._kinds.autoscalers import Horizontal
-from podsize._kinds.registry import kinds_with, translate
+from podsize._kinds.registry import Kinds, kinds_with, translate
 from podsize._kinds.unknown import report_unknown_kind
 from podsize._model.analysis import Analysis, PlannedWorkload
 from podsize._model.codes import Reading, Scaling
-from podsize._model.document import Document, reading_notes
+from podsize._model.document import Document, dig, reading_notes
 from podsize._model.errors import located
 from podsize._model.fields import Field
 from podsize._model.findings import SEVERITIES, Finding
@@ -91,7 +91,7 @@ def _translate(
     manifests: Sequence[Manifest], policy: PolicySpec, findings: list[Finding], *, keep_policy: bool
 ) -> Iterator[Translated]:
     kinds = kinds_with(policy.kinds)
-    for manifest in manifests:
+    for manifest in _unowned(manifests, kinds):
         root = manifest.root()
         if translation := kinds.get(manifest.key[:2]):
             base, kept = restore(root, keep_policy=keep_policy)
@@ -100,6 +100,18 @@ def _translate(
         else:
             report_unknown_kind(manifest, root)
             findings += root.reporter.findings
+
+
+def _unowned(manifests: Sequence[Manifest], kinds: Kinds) -> Sequence[Manifest]:
+    """In the output of `kubectl get all`, ReplicaSets and Pods are counted by their owners."""
+    if not any(dig(manifest.data, ("metadata", "ownerReferences")) for manifest in manifests):
+        return manifests
+    from podsize._fit.owners import Owners
+
+    workloads = {manifest.key: manifest for manifest in manifests if manifest.key[:2] in kinds}
+    owners = Owners(workloads)
+    owned = {k for k, m in workloads.items() if any(o in workloads for o in owners.above(m))}
+    return [manifest for manifest in manifests if manifest.key not in owned]
 
 
 def _plan_all(planner: WorkloadPlanner, translated: Sequence[Translated]) -> list[PlannedWorkload]:

@@ -14,7 +14,6 @@ from podsize._fit.gaps import NODE, POD, PRIORITY_CLASS, QUOTA, RUNTIME_CLASS, G
 from podsize._kinds.registry import kinds_with
 from podsize._model.analysis import Analysis, PlannedWorkload
 from podsize._model.document import Document
-from podsize._model.errors import PodsizeError
 from podsize._model.findings import Finding
 from podsize._model.fit import Fit
 from podsize._model.manifest import Key, Manifest, identify
@@ -62,11 +61,7 @@ class Surroundings:
             root, running = manifest.root(), self._existing.get(manifest.key)
             nodes.append(read_node(manifest.key.name, root, running.root() if running else None))
             self._findings += root.reporter.findings
-        if nodes:
-            return Cluster(nodes)
-        if len({pool.name for pool in pools}) < len(pools):
-            raise PodsizeError("two of the policy's nodePools have the same name. Rename one.")
-        return Pools(pools)
+        return Cluster(nodes) if nodes else Pools(pools)
 
     def daemon_nodes(self, pod: Pod) -> int | None:
         """On how many nodes a DaemonSet runs this pod. None if no nodes are known."""

@@ -30,6 +30,7 @@ def read_policy(document: Document) -> PolicySpec:
         for _, scaler in root["spec"]["scalers"].entries():
             read_metrics(scaler["metrics"])
             read_behavior(scaler["behavior"])
+        _check_pool_names(root["spec"]["nodePools"].items())
         _check_ignored(root["spec"]["ignore"].items())
     root.reporter.raise_errors()
     return spec
@@ -42,6 +43,13 @@ def _check_classes(spec: PolicySpec, fields: Sequence[Field]) -> None:
             field.invalid(clash)
         if complaint := spec.memory.objection(compute_class.memory.default or 0):
             field["memory"]["default"].invalid(f"is {complaint} in spec.memory.")
+
+
+def _check_pool_names(pools: Sequence[Field]) -> None:
+    names = [pool["name"].text() for pool in pools]
+    for index, pool in enumerate(pools):
+        if names[index] in names[:index]:
+            pool["name"].invalid("is the same name as an earlier pool's. Rename one.")
 
 
 def _check_ignored(entries: Iterable[Field]) -> None:

@@ -6,15 +6,13 @@ from typing import Any
 
 import httpx2
 import msgspec
-from lightkube.config.client_adapter import user_auth
 from lightkube.config.models import User
 from lightkube.core.exceptions import ConfigError
 
 from podsize._model.document import Json, dig
 from podsize._model.errors import PodsizeError
-from podsize._model.version import __version__
 from podsize._sources.cluster_credentials import with_credentials
-from podsize._sources.kubeconfig import Connection, tls_context
+from podsize._sources.kubeconfig import Connection, http_client
 
 PAGE_SIZE = 500
 CONNECT_SECONDS = 10
@@ -23,7 +21,6 @@ READ_SECONDS = 20
 _PAUSES = (0.25, 0.5, 1.0, 2.0, 4.0)
 _LONGEST_PAUSE = 10
 _MOST_RESTARTS = 3
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class ForbiddenError(Exception):
@@ -37,27 +34,13 @@ class _ExpiredError(Exception):
 class Api:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._server = connection.config.cluster.server
         self._http = self._client()
+        self._server = str(httpx2.URL(connection.config.cluster.server).copy_with(userinfo=b""))
 
     def _client(self) -> httpx2.Client:
-        connection = self._connection
-        user = with_credentials(connection.config.user or User())
-        try:
-            url = httpx2.URL(self._server)
-            self._server = str(url.copy_with(userinfo=b""))
-            return httpx2.Client(
-                base_url=url,
-                verify=tls_context(connection.config._replace(user=user)),
-                auth=user_auth(user),
-                headers=[("User-Agent", f"podsize/{__version__}"), *connection.headers],
-                timeout=httpx2.Timeout(READ_SECONDS, connect=CONNECT_SECONDS),
-                proxy=connection.proxy,
-                trust_env=url.host not in _LOOPBACK,
-            )
-        except (httpx2.InvalidURL, ConfigError, ValueError, ImportError) as error:
-            name = connection.config.context_name
-            raise PodsizeError(f"context {name} cannot be used: {error}") from None
+        user = with_credentials(self._connection.config.user or User())
+        timeout = httpx2.Timeout(READ_SECONDS, connect=CONNECT_SECONDS)
+        return http_client(self._connection, user, timeout)
 
     def close(self) -> None:
         self._http.close()

@@ -7,19 +7,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import httpx2
 import msgspec
-from lightkube.config.client_adapter import verify_cluster
+from lightkube.config.client_adapter import user_auth, verify_cluster
 from lightkube.config.kubeconfig import DEFAULT_KUBECONFIG, KubeConfig, SingleConfig
 from lightkube.config.models import Cluster, Context, NameValue, User
 from lightkube.core.exceptions import ConfigError
 
 from podsize._model.document import Json
 from podsize._model.errors import PodsizeError, did_you_mean
+from podsize._model.version import __version__
 from podsize._sources.files import read_source
 from podsize._yaml.source import parse
 
 # lightkube refuses v1, though the plugin learns its version from KUBERNETES_EXEC_INFO alone.
 _EXEC_VERSION_THAT_LIGHTKUBE_TAKES = "client.authentication.k8s.io/v1beta1"
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
@@ -57,6 +60,31 @@ def tls_context(config: SingleConfig) -> ssl.SSLContext:
     # Go accepts the authorities of older clusters, which lack extensions that Python asks for.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context
+
+
+def http_client(
+    connection: Connection, user: User | None, timeout: httpx2.Timeout
+) -> httpx2.Client:
+    config = connection.config
+    try:
+        url = httpx2.URL(config.cluster.server)
+        return httpx2.Client(
+            base_url=url,
+            verify=tls_context(config._replace(user=user)),
+            auth=user_auth(user),
+            headers=[("User-Agent", f"podsize/{__version__}"), *connection.headers],
+            timeout=timeout,
+            proxy=connection.proxy,
+            trust_env=url.host not in _LOOPBACK,
+        )
+    except (httpx2.InvalidURL, ConfigError, ValueError, ImportError) as error:
+        raise PodsizeError(f"context {config.context_name} cannot be used: {error}") from None
+
+
+def is_configured() -> bool:
+    """Whether there is a cluster to connect to without being told which."""
+    has_file = any(os.path.isfile(path) and os.path.getsize(path) for path in _default_paths())
+    return has_file or bool(os.environ.get("KUBERNETES_SERVICE_HOST"))
 
 
 def _default_paths() -> list[str]:

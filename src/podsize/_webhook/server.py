@@ -10,12 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 import uvicorn
-from lightkube.config.kubeconfig import DEFAULT_KUBECONFIG
 from msgspec import Struct
 
 from podsize._model.errors import PodsizeError
 from podsize._model.version import __version__
-from podsize._sources.kubeconfig import connect
+from podsize._sources.kubeconfig import connect, is_configured
 from podsize._sources.policy_file import DEFAULT_POLICY, find_policy
 from podsize._webhook import logs
 from podsize._webhook.app import Endpoints
@@ -98,10 +97,7 @@ def _optional(
 
 
 def _watches(settings: Settings, metrics: Metrics) -> Watches | None:
-    listed = os.environ.get("KUBECONFIG") or os.path.expanduser(DEFAULT_KUBECONFIG)
-    has_file = any(os.path.isfile(p) and os.path.getsize(p) for p in listed.split(os.pathsep))
-    in_cluster = os.environ.get("KUBERNETES_SERVICE_HOST")
-    if not (settings.kubeconfig or settings.context or has_file or in_cluster):
+    if not (settings.kubeconfig or settings.context or is_configured()):
         return None
     return Watches(connect(settings.context, settings.kubeconfig), metrics)
 

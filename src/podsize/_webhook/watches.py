@@ -7,18 +7,15 @@ from typing import NamedTuple, NoReturn
 
 import httpx2
 import msgspec
-from lightkube.config.client_adapter import user_auth
-from lightkube.core.exceptions import ConfigError
 
 from podsize._model.document import Json, dig
-from podsize._model.errors import PodsizeError
-from podsize._model.version import __version__
-from podsize._sources.kubeconfig import Connection, tls_context
+from podsize._sources.kubeconfig import Connection, http_client
 from podsize._webhook import logs
 from podsize._webhook.cluster_view import ClusterView
 from podsize._webhook.metrics import Metrics
 
 _WATCH_SECONDS = 60
+_TIMEOUT = httpx2.Timeout(5, read=_WATCH_SECONDS + 15)
 """The server ends each watch after this long, so a longer silence is a dead connection."""
 _TRUSTED_SECONDS = 300
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
@@ -50,7 +47,7 @@ class _RefusedError(Exception):
 
 class Watches:
     def __init__(self, connection: Connection, metrics: Metrics) -> None:
-        client = _client(connection)
+        client = http_client(connection, connection.config.user, _TIMEOUT)
         self._metrics = metrics
         self._changed = threading.Event()
         self._view: ClusterView | None = None
@@ -192,24 +189,6 @@ class _Watch:
         if problem != self._problem and not (isinstance(error, _RefusedError) and error.expired):
             self._problem = problem
             logs.warning("cannot watch; retrying", resource=self._resource.plural, cause=problem)
-
-
-def _client(connection: Connection) -> httpx2.Client:
-    """Its credentials renew themselves after a 401, as a server that runs for months needs."""
-    config = connection.config
-    try:
-        url = httpx2.URL(config.cluster.server)
-        return httpx2.Client(
-            base_url=url,
-            auth=user_auth(config.user),
-            verify=tls_context(config),
-            proxy=connection.proxy,
-            headers=[("User-Agent", f"podsize/{__version__}"), *connection.headers],
-            timeout=httpx2.Timeout(5, read=_WATCH_SECONDS + 15),
-            trust_env=url.host not in ("localhost", "127.0.0.1", "::1"),
-        )
-    except (httpx2.InvalidURL, ConfigError, ValueError, ImportError) as error:
-        raise PodsizeError(f"context {config.context_name} cannot be used: {error}") from None
 
 
 def _name(item: Json) -> tuple[str, str]:

@@ -55,7 +55,7 @@ def command(**options: Any) -> None:
     if missing := [name for name in _EXTRA if not find_spec(name)]:
         raise PodsizeError(
             f"serve needs the webhook extra, and {missing[0]} is missing. "
-            "Run: pip install 'podsize[webhook]'"
+            "Install podsize[webhook]; in a clone, run: pip install '.[webhook]'"
         )
     from podsize._webhook.server import Settings, serve
 
