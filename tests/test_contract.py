@@ -1,0 +1,80 @@
+"""What other programs depend on. CONTRIBUTING.md says how tests/stored may change."""
+
+import inspect
+import json
+
+import click
+
+import podsize
+from podsize._cli.main import cli as podsize_group
+from podsize._model.codes import all_codes
+from podsize._reports.schemas import json_schema
+
+from helpers import ROOT, codes, container, deployment, planned, sizes
+
+STORED = ROOT / "tests/stored"
+
+
+def signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    return [
+        f"{p.name}:{p.kind.name}" + ("" if p.default is p.empty else f"={p.default!r}")
+        for p in parameters
+    ]
+
+
+def library():
+    for name in podsize.__all__:
+        value = getattr(podsize, name)
+        if inspect.isfunction(value):
+            yield f"{name}({', '.join(signature(value))})"
+        else:
+            yield from (name, *(f"{name}.{member}" for member in vars(value) if member[0] != "_"))
+
+
+def flags():
+    context = click.Context(podsize_group)
+    for name in podsize_group.list_commands(context):
+        for parameter in podsize_group.get_command(context, name).params:
+            choices = getattr(parameter.type, "choices", ())
+            yield " ".join([name, *parameter.opts, *(["|".join(choices)] if choices else [])])
+
+
+def keys(schema, definitions, path):
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]]
+    for name, member in schema.get("properties", {}).items():
+        yield f"{path}.{name}"
+        yield from keys(member, definitions, f"{path}.{name}")
+    for inner in (
+        schema.get("items"),
+        schema.get("additionalProperties"),
+        *schema.get("anyOf", ()),
+    ):
+        if isinstance(inner, dict):
+            yield from keys(inner, definitions, path)
+
+
+def surface():
+    schemas = {name: json_schema(name) for name in ("policy", "plan", "recommend", "diff")}
+    return {
+        "library": sorted(library()),
+        "flags": sorted(flags()),
+        "keys": sorted(
+            {key for name, schema in schemas.items() for key in keys(schema, schema["$defs"], name)}
+        ),
+        "codes": sorted(all_codes()),
+    }
+
+
+def test_the_public_surface_is_the_pinned_one():
+    assert surface() == json.loads((STORED / "contract.json").read_text())
+
+
+def test_a_stored_policy_that_uses_every_key_still_opens():
+    plan = planned(
+        deployment(container()), policy=podsize.Policy.from_file(STORED / "policy-v1.yaml")
+    )
+    assert sizes(plan) == ({"cpu": "63m", "memory": "256Mi"}, {"memory": "512Mi"})
+    assert plan["fit"]["nodes"]["declared"] == "fits"
+    assert not codes(plan)

@@ -1,0 +1,99 @@
+"""The docs say what the product does: their commands, examples and links are run or followed."""
+
+import doctest
+import os
+import re
+import shlex
+import shutil
+
+import click
+import pytest
+import yaml
+
+import podsize
+from podsize._cli.main import cli as podsize_group
+from podsize._kinds.registry import KINDS
+from podsize._model.codes import all_codes
+
+from helpers import ROOT, policy_data
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(language):
+    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.MULTILINE | re.DOTALL)
+    return [
+        pytest.param(text, id=page.name)
+        for page in PAGES
+        for text in pattern.findall(page.read_text())
+    ]
+
+
+@pytest.mark.parametrize("session", blocks("console"))
+def test_console_sessions(cli, tmp_path, session):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
+        command, _, expected = step.partition("\n")
+        program, *args = shlex.split(command)
+        if program == "cd":
+            os.chdir(*args)
+            continue
+        assert program == "podsize"
+        out = cli(*args).out
+        assert doctest.OutputChecker().check_output(
+            expected.replace("...\n", "..."), out, doctest.ELLIPSIS
+        ), out
+
+
+def test_python_sessions(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    failed, attempted = doctest.testfile(str(ROOT / "docs/library.md"), module_relative=False)
+    assert attempted > 10
+    assert not failed
+
+
+def test_every_other_command_in_the_docs_parses():
+    pattern = re.compile(r"^(?: {4})?podsize ([a-z].*?)(?:\s+[#|>].*)?$", re.MULTILINE)
+    texts = (page.read_text().replace("\\\n", "") for page in PAGES)
+    code = "\n".join(
+        re.findall(
+            r"^```sh\n.*?^```|^ {4}podsize [^\n]*", "\n".join(texts), re.MULTILINE | re.DOTALL
+        )
+    )
+    commands = pattern.findall(code)
+    assert len(commands) > 20
+    for name, *args in map(shlex.split, commands):
+        command = podsize_group.get_command(click.Context(podsize_group), name)
+        command.make_parser(click.Context(command)).parse_args(args)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [b for b in blocks("yaml") if re.search(r"\Aspec:|^kind: Policy", b.values[0], re.MULTILINE)],
+)
+def test_policies(text):
+    assert podsize.Policy.from_dict(policy_data() | yaml.safe_load(text))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in (re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings)
+
+
+def test_every_finding_is_documented_with_its_severity():
+    rows = re.findall(
+        r"^\| `([a-z-]+)` \| (\w+) \| .+ \| .+ \|$",
+        (ROOT / "docs/findings.md").read_text(),
+        re.MULTILINE,
+    )
+    assert sorted(rows) == sorted((slug, code.severity) for slug, code in all_codes().items())
+
+
+def test_every_kind_is_documented():
+    words = re.findall(r"\w+", (ROOT / "docs/kinds.md").read_text())
+    assert {kind for _, kind in KINDS} <= set(words)
