@@ -150,7 +150,7 @@ def _autoscaler_findings(
         keys.setdefault(manifest.key[1:], []).append(manifest.key)
     for each in planner.autoscalers:
         target = each.target
-        name = target.kind, target.namespace, target.name
+        name = target.place
         if each.manifest.key[1:] not in given_names and name not in given_names:
             continue
         if (

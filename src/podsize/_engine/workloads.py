@@ -1,6 +1,6 @@
 """One workload through decide, admit and count."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -62,10 +62,7 @@ class WorkloadPlanner:
         self._hpa_names = {a.manifest.key for a in self.autoscalers if a.manifest.key[:2] == HPA}
         self._by_target: dict[tuple[str, ...], list[Horizontal | Vertical]] = {}
         for each in self.autoscalers:
-            target = each.target
-            self._by_target.setdefault((target.kind, target.namespace, target.name), []).append(
-                each
-            )
+            self._by_target.setdefault(each.target.place, []).append(each)
 
     def plan(self, translated: Translated, borrowed: Sequence[Sized] = ()) -> PlannedWorkload:
         """`borrowed` are the pod sets' sizes, for a workload that runs another's template."""
@@ -92,7 +89,10 @@ class WorkloadPlanner:
             )
             for source, sized in zip(workload.pod_sets, sizes, strict=True)
         )
-        autoscalers = self._autoscalers(workload, pod_sets, driven.autoscaler, scalers, root)
+        verticals = [each for each in scalers if isinstance(each, Vertical)]
+        autoscalers = tuple(
+            self._autoscalers(workload, pod_sets, driven.autoscaler, verticals, root)
+        )
         gang, gang_edits = (
             plan_gang(workload, pod_sets, replicas, root) if workload.valid else (None, [])
         )
@@ -151,31 +151,19 @@ class WorkloadPlanner:
         workload: Workload,
         pod_sets: Sequence[PlannedPodSet],
         outer: Autoscaler | None,
-        scalers: Sequence[Horizontal | Vertical],
+        verticals: Sequence[Vertical],
         root: Field,
-    ) -> tuple[PlannedAutoscaler, ...]:
-        pairs: list[tuple[PlannedPodSet, Autoscaler, Autoscaler]] = []
-        if outer and pod_sets:
+    ) -> Iterator[PlannedAutoscaler]:
+        if outer:
             thresholds.check_written_replicas(workload, outer, root)
-            pairs.append(
-                (next((s for s in pod_sets if s.source.scaled), pod_sets[0]), outer, outer)
-            )
-        for pod_set in pod_sets:
-            if scaling := pod_set.source.operator_scaling:
-                now = {c.declared.name: c.decided() for c in pod_set.containers}
-                then = {c.declared.name: c.declared for c in pod_set.containers}
-                made = (thresholds.operator_autoscaler(scaling, values) for values in (now, then))
-                pairs.append((pod_set, next(made), next(made)))
-        planned = []
-        for pod_set, autoscaler, earlier in pairs:
+        for pod_set, autoscaler, earlier in thresholds.measured_pod_sets(pod_sets, outer):
             rules = self._surroundings.rules.of(workload.key.namespace)
             before = earlier, admit(pod_set.source.pod, rules).pod
             if self._overrides.resizes:  # Advice moves the targets too, and reports that itself.
                 before = autoscaler, pod_set.admission.pod
-            planned.append(thresholds.plan_autoscaler(autoscaler, pod_set, before, root.reporter))
-            verticals = [each for each in scalers if isinstance(each, Vertical)]
-            thresholds.check_verticals(planned[-1], pod_set.admission.pod, verticals)
-        return tuple(planned)
+            planned = thresholds.plan_autoscaler(autoscaler, pod_set, before, root.reporter)
+            thresholds.check_verticals(planned, pod_set.admission.pod, verticals)
+            yield planned
 
 
 def _joined_edits(workload: Workload, sizes: Sequence[Sized], root: Field) -> list[Edit]:

@@ -31,8 +31,13 @@ class Target(Struct, frozen=True):
     namespace: str
     name: str
 
+    @property
+    def place(self) -> tuple[str, str, str]:
+        """A `Key` without its group."""
+        return self.kind, self.namespace, self.name
+
     def names(self, key: Key) -> bool:
-        return self.group in (None, key.group) and (self.kind, self.namespace, self.name) == key[1:]
+        return self.group in (None, key.group) and self.place == key[1:]
 
 
 class Horizontal(Struct, frozen=True):

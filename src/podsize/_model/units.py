@@ -21,7 +21,8 @@ def read_resources(block: Field) -> Resources:
     for key in (CPU, MEMORY):
         if key in values:
             block[key].invalid("is not a field. Put it under requests or limits.")
-    return Resources(read_amounts(block["requests"]), read_amounts(block["limits"]))
+    requests = read_amounts(block["requests"]) if "requests" in values else {}
+    return Resources(requests, read_amounts(block["limits"]) if "limits" in values else {})
 
 
 def read_amounts(field: Field) -> dict[str, int]:

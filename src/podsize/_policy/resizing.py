@@ -7,7 +7,7 @@ from podsize._model.amounts import MEMORY, WHOLE, format_amount, step_of
 from podsize._model.analysis import Decision
 from podsize._model.codes import Sizing
 from podsize._policy.clamping import Bound, Dial, Values, container_bounds, request_dial, settle
-from podsize._policy.classes import next_value, size_bounds
+from podsize._policy.memory import next_value, size_bounds
 from podsize._policy.overrides import Resize
 from podsize._policy.proportion import (
     largest_amount,

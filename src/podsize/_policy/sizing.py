@@ -12,7 +12,7 @@ from podsize._model.edits import Edit
 from podsize._model.fields import Reporter
 from podsize._model.units import unit_advice
 from podsize._model.workload import PodSet
-from podsize._policy import classes
+from podsize._policy import classes, memory
 from podsize._policy.catalog import Catalog
 from podsize._policy.overrides import NOTHING, Asks
 from podsize._policy.placement import place
@@ -63,10 +63,10 @@ def size(
 def _decide(sheet: Worksheet) -> None:
     resized = {resource for row in sheet.editable for resource in row.asks.resizes}
     classes.choose_classes(sheet)
-    classes.size_memory(sheet)
+    memory.size_memory(sheet)
     if MEMORY in resized:
         resize(sheet, MEMORY)
-    classes.check_declared_memory(sheet)
+    memory.check_declared_memory(sheet)
     classes.size_cpu(sheet)
     classes.add_extras(sheet)
     for resource in sorted(resized - {MEMORY}):

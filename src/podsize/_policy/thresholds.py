@@ -1,6 +1,6 @@
 """What an HPA's percentages mean for these pods, and what keeps it from working."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -15,7 +15,20 @@ from podsize._model.pod import Container, Pod, Resources
 from podsize._model.workload import Autoscaler, OperatorScaling, Workload
 
 
-def operator_autoscaler(scaling: OperatorScaling, values: Mapping[str, Resources]) -> Autoscaler:
+def measured_pod_sets(
+    pod_sets: Sequence[PlannedPodSet], outer: Autoscaler | None
+) -> Iterator[tuple[PlannedPodSet, Autoscaler, Autoscaler]]:
+    """Each pod set that an autoscaler measures, with that one as decided and as declared."""
+    if outer and pod_sets:
+        yield next((s for s in pod_sets if s.source.scaled), pod_sets[0]), outer, outer
+    for pod_set in pod_sets:
+        if scaling := pod_set.source.operator_scaling:
+            decided = {c.declared.name: c.decided() for c in pod_set.containers}
+            declared = {c.declared.name: c.declared for c in pod_set.containers}
+            yield pod_set, _operators_hpa(scaling, decided), _operators_hpa(scaling, declared)
+
+
+def _operators_hpa(scaling: OperatorScaling, values: Mapping[str, Resources]) -> Autoscaler:
     """The HPA that the operator makes, given what the containers' fields hold."""
     if scaling.limit_relative_to is None:
         return scaling.autoscaler

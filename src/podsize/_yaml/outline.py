@@ -56,10 +56,11 @@ class Outline:
 
     def child(self, node: int, step: str | int) -> int | None:
         if isinstance(step, str):
-            found = None
-            for child in self.children(node):
-                if self.keys[child] == step:
-                    found = child
+            keys, spans, found = self.keys, self.spans, None
+            child, stop = node + 1, spans[4 * node + 3]
+            while child < stop:  # To the end, as the last of two equal keys counts.
+                found = child if keys[child] == step else found
+                child = spans[4 * child + 3]
             return found
         children = self._long_lists.get(node) or list(self.children(node))
         if len(children) > 32:

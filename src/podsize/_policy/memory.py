@@ -1,0 +1,192 @@
+"""A container's memory size: where it comes from, its bounds, and its request."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+from podsize._model.amounts import MEMORY, WHOLE, format_amount
+from podsize._model.analysis import Decision, Origin
+from podsize._model.codes import Sizing
+from podsize._model.edits import Owner
+from podsize._model.pod import Side
+from podsize._policy.clamping import Bound, Dial, container_bounds, request_dial, settle
+from podsize._policy.worksheet import Row, Worksheet
+
+
+class _Size(NamedTuple):
+    """A container's memory size M, where it comes from, and its request ÷ limit."""
+
+    row: Row
+    amount: int
+    origin: Origin
+    source: str
+    ratio: Fraction
+    ratio_source: str
+
+    @property
+    def is_default(self) -> bool:
+        return self.origin in ("class", "policy")
+
+    def request(self, limit: int) -> int:
+        return limit * self.ratio.numerator // (self.ratio.denominator * WHOLE) * WHOLE
+
+
+_SAME = Fraction(1)
+
+
+def size_memory(sheet: Worksheet) -> None:
+    sizes = [size for row in sheet.editable if (size := _wanted_size(sheet, row))]
+    if not sheet.is_bounded:
+        for size in sizes:
+            _record(sheet, size, size.request(size.amount), size.amount)
+        return
+    limits = [_limit_dial(sheet, size) for size in sizes]
+    settle(sheet, limits, sides=["limits"])
+    requests = [
+        request_dial(sheet, size.row, MEMORY, size.request(size.row.limits[MEMORY]))
+        for size in sizes
+    ]
+    settle(sheet, requests)
+    for size, limit, request in zip(sizes, limits, requests, strict=True):
+        amount = size.row.limits[MEMORY]
+        _record(sheet, size, request.position, amount, request.remark, limit.remark)
+
+
+def _wanted_size(sheet: Worksheet, row: Row) -> _Size | None:
+    compute_class, policy, override = row.compute_class, sheet.catalog.policy, row.asks.memory
+    origin: Origin
+    if override:
+        amount, origin, source = override.value, override.origin, override.source
+    elif row.request(MEMORY) is not None or sheet.pod_set.pod.has_pod_level_values:
+        return None
+    elif compute_class and compute_class.memory.default is not None:
+        amount, origin = compute_class.memory.default, "class"
+        source = f"the default of class {compute_class.name}"
+    elif policy.memory.default is not None:
+        amount, origin, source = policy.memory.default, "policy", "the policy's default"
+    else:
+        return None
+    if amount == 0:
+        amount = (compute_class and compute_class.memory.largest) or policy.memory.max or 0
+        source += ", where 0 means the max"
+    if amount == 0:
+        return None
+    size = _Size(row, amount, origin, source, *_request_ratio(row))
+    return size if _within_bounds(sheet, row, amount, source) else None
+
+
+def _request_ratio(row: Row) -> tuple[Fraction, str]:
+    if row.compute_class and row.compute_class.memory.request_ratio:
+        return (
+            row.compute_class.memory.request_ratio,
+            f"the ratio of class {row.compute_class.name}",
+        )
+    request, limit = row.requests.get(MEMORY), row.limits.get(MEMORY)
+    if request is not None and limit and 0 <= request < limit:
+        return Fraction(request, limit), "the declared request ÷ limit"
+    return _SAME, ""
+
+
+def _within_bounds(sheet: Worksheet, row: Row, size: int, source: str) -> bool:
+    compute_class = row.compute_class
+    if compute_class and (complaint := compute_class.memory.objection(size)):
+        complaint, whose = f"{complaint} in class {compute_class.name}", "class"
+    elif complaint := sheet.catalog.policy.memory.objection(size):
+        complaint, whose = f"{complaint} in the policy", "policy"
+    else:
+        return True
+    override = row.asks.memory
+    side: Side = "limits" if MEMORY in row.container.limits else "requests"
+    sheet.note(
+        Sizing.MEMORY_OUT_OF_BOUNDS,
+        override.path if override else row.container.path_of(side, MEMORY),
+        f"{row.container} has {format_amount(MEMORY, size)} of memory ({source}), {complaint}. "
+        f"Change the size or the {whose}.",
+    )
+    return False
+
+
+def size_bounds(sheet: Worksheet, row: Row) -> tuple[list[Bound], list[Bound], list[int]]:
+    """The floors and ceilings on a container's memory size, and the values left between them."""
+    floors = container_bounds(sheet.rules.bounds, MEMORY, "min")
+    ceilings = container_bounds(sheet.rules.bounds, MEMORY, "max")
+    if most := sheet.catalog.policy.memory.max:
+        ceilings.append(Bound(most, f"the policy's max of {format_amount(MEMORY, most)}"))
+    if not row.compute_class:
+        return floors, ceilings, []
+    memory, name = row.compute_class.memory, row.compute_class.name
+    allowed: list[int] = sorted(
+        value
+        for value in memory.values
+        if all(b.amount <= value for b in floors) and all(value <= b.amount for b in ceilings)
+    )
+    if allowed:
+        # The bound that rules out the other values is the one worth naming.
+        values = f"the values of class {name}"
+        low = max(floors).name if allowed[0] > min(memory.values) else values
+        high = min(ceilings).name if allowed[-1] < max(memory.values) else values
+        return [Bound(allowed[0], low)], [Bound(allowed[-1], high)], allowed
+    if memory.values:
+        return [Bound(1, f"the values of class {name}")], [Bound(0, "the LimitRange")], []
+    if memory.min:
+        floors.append(
+            Bound(memory.min, f"the min of {format_amount(MEMORY, memory.min)} in class {name}")
+        )
+    if memory.max:
+        ceilings.append(
+            Bound(memory.max, f"the max of {format_amount(MEMORY, memory.max)} in class {name}")
+        )
+    return floors, ceilings, []
+
+
+def next_value(values: list[int], size: int) -> int:
+    return next((value for value in values if value >= size), values[-1] if values else size)
+
+
+def _limit_dial(sheet: Worksheet, size: _Size) -> Dial:
+    floors, ceilings, values = size_bounds(sheet, size.row) if sheet.rules.bounds else ([], [], [])
+    if not size.is_default:
+        fixed = Bound(size.amount, f"the {format_amount(MEMORY, size.amount)} of {size.source}")
+        floors, ceilings = [*floors, fixed], [*ceilings, fixed]
+
+    def request_and_limit(position: int) -> tuple[int, int]:
+        limit = next_value(values, position)
+        return size.request(limit), limit
+
+    return Dial(size.row, MEMORY, "limit", size.amount, request_and_limit, floors, ceilings)
+
+
+def _record(
+    sheet: Worksheet,
+    size: _Size,
+    request: int,
+    amount: int,
+    on_request: str = "",
+    on_limit: str = "",
+) -> None:
+    row = size.row
+    owner: Owner = "policy" if row.compute_class or size.is_default else "annotation"
+    reason, origin = "equal to the limit", size.origin
+    numerator, denominator = size.ratio.as_integer_ratio()
+    if numerator != denominator:
+        reason = (
+            f"{format_amount(MEMORY, amount)} × {numerator / denominator:.4g}, {size.ratio_source}"
+        )
+        if row.compute_class and row.compute_class.memory.request_ratio is not None:
+            origin = "class"
+    row.decide("requests", MEMORY, Decision(request, origin, reason + on_request, owner))
+    row.decide("limits", MEMORY, Decision(amount, size.origin, size.source + on_limit, owner))
+    if size.is_default and MEMORY not in sheet.rules.defaults.limits:
+        sheet.note(
+            Sizing.LIMIT_ADDED,
+            row.container.path,
+            f"{row.container} had no memory limit and gets {format_amount(MEMORY, amount)} from "
+            f"{size.source}. It is killed if it uses more.",
+        )
+
+
+def check_declared_memory(sheet: Worksheet) -> None:
+    for row in sheet.editable:
+        size = row.limits.get(MEMORY) or row.request(MEMORY)
+        undecided = ("requests", MEMORY) not in row.decisions
+        if size is not None and undecided and not (row.asks.memory and row.asks.memory.value):
+            _within_bounds(sheet, row, size, "declared")
