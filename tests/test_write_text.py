@@ -199,3 +199,13 @@ def test_a_value_shared_with_another_container_is_refused(cli, target, use):
     assert Path("pod.yaml").read_text() == text
     assert cli("write", "pod.yaml", "--request", "cpu=2").status == 0
     assert Path("pod.yaml").read_text() == text.replace("cpu: 1", 'cpu: "2"')
+
+
+@pytest.mark.parametrize("layout", [{"indent": "\t"}, {"separators": (",", ":")}])
+def test_wrapped_json_keeps_its_own_layout(written, layout):
+    for key in "ab":
+        tolerant = {**GENERAL, "tolerations": [{"key": key, "operator": "Exists"}]}
+        write_yaml(Path(f"{key}.yaml"), policy_data(classes=[tolerant]))
+    text = json.dumps(deployment(annotations=SCALED), **layout)
+    first = written(text, "--policy", "a.yaml")
+    assert written(first, "--policy", "b.yaml") == written(text, "--policy", "b.yaml")

@@ -95,7 +95,7 @@ def test_a_resize_is_spliced_into_the_charts_values(write):
     assert not Path(LAYER).exists()
 
 
-@pytest.mark.parametrize("text", ["", "# none", "{}\n", "replicaCount: 2\r\n"])
+@pytest.mark.parametrize("text", ["", "# none", "{}\n", "null\n", "---\n~", "replicaCount: 2\r\n"])
 def test_a_resize_goes_to_the_last_values_file(write, text):
     helm("create", "chart")
     Path("common.yaml").write_text("resources: {requests: {cpu: 1}, limits: {cpu: 2}}\n")
@@ -248,3 +248,52 @@ def test_each_environment_can_name_its_own_policy_values(write):
     prod = yaml.safe_load(Path("prod.podsize.yaml").read_text())
     assert prod == {"resources": {"requests": {"cpu": "4"}}}
     assert "made for other values" in write("--values", "prod.yaml")
+
+
+FROM_VALUES = "{{ toJson .Values.resources }}"
+
+
+def test_an_empty_json_values_file_stays_json(write):
+    chart("resources: {}\n", pod("web", FROM_VALUES))
+    Path("prod.json").write_text("{}\n")
+    write("--values", "prod.json", "--request", "cpu=300m")
+    assert json.loads(Path("prod.json").read_text()) == {"resources": {"requests": {"cpu": "300m"}}}
+
+
+def test_what_helm_ignores_need_not_be_readable(cli):
+    chart("resources: {}\n", pod("web", FROM_VALUES))
+    Path("chart/.helmignore").write_text("pipe\n")
+    os.mkfifo("chart/pipe")
+    assert cli("write", "chart/Chart.yaml", "--request", "cpu=300m").status == 0
+    assert resources() == {"web": {"requests": {"cpu": "300m"}}}
+
+
+def test_values_cannot_come_from_standard_input(cli):
+    chart("resources: {}\n", pod("web", FROM_VALUES))
+    result = cli("plan", "chart", "--values", "-")
+    assert (result.status, "--values cannot be standard input" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("flags", [(), ("--request", "web:cpu=300m")])
+def test_no_policy_keeps_the_values_that_this_render_hides(write, flags):
+    worker = pod("worker", "{{ toJson .Values.worker.resources }}")
+    values = "resources: {requests: {cpu: 1}}\nworker: {enabled: true, resources: {}}\n"
+    chart(values, pod("web", FROM_VALUES), "{{ if .Values.worker.enabled }}\n", worker, "{{ end }}")
+    set_policy(classes=[GENERAL])
+    write()
+    before = Path(LAYER).read_text()
+    Path("podsize.yaml").unlink()
+    write("--set", "worker.enabled=false", *flags)
+    assert "worker" in before
+    assert Path(LAYER).read_text() == before
+
+
+def test_no_policy_still_lets_a_resize_take_a_value_over(write):
+    chart("resources: {}\n", pod("web", FROM_VALUES))
+    set_policy(classes=[GENERAL])
+    write()
+    Path("podsize.yaml").unlink()
+    write("--request", "cpu=300m")
+    assert resources("--values", LAYER)["web"] == SIZED | {
+        "requests": {"cpu": "300m", "memory": "1Gi"}
+    }

@@ -215,3 +215,65 @@ def test_an_hpa_in_the_base_is_deleted_by_patch(cli, write):
     Path(OVERLAY, "kustomization.yaml").write_text(KUSTOMIZATION + patches)
     write()
     assert list(build()) == ["Deployment"]
+
+
+def test_a_kustomization_file_stands_for_its_folder(cli, write):
+    assert cli("write", f"{OVERLAY}/kustomization.yaml", "--request", "cpu=2").status == 0
+    assert resources() == [("app", {"requests": {"cpu": "2"}})]
+
+
+def test_a_renamed_copy_is_sized_apart_from_its_original(cli, write):
+    write_yaml(Path("canary/kustomization.yaml"), {"resources": ["../base"], "nameSuffix": "-new"})
+    Path(OVERLAY, "kustomization.yaml").write_text("resources: [../../base, ../../canary]\n")
+    write("--request", "web/app:cpu=2")
+    workloads = cli("plan", OVERLAY, "-o", "json").json["workloads"]
+    cpu = {each["name"]: sizes({"workloads": [each]}, "app")[0]["cpu"] for each in workloads}
+    assert cpu == {"web": "2", "web-new": "100m"}
+
+
+def test_build_metadata_is_no_obstacle(write):
+    metadata = "buildMetadata: [originAnnotations, transformerAnnotations]\n"
+    Path(OVERLAY, "kustomization.yaml").write_text(KUSTOMIZATION + metadata)
+    set_base(web(annotations={"podsize.dev/max-replicas": "3"}))
+    set_policy(classes=[GENERAL])
+    write("--request", "prod-web/app:cpu=2")
+    assert resources()[0][1]["requests"] == {"cpu": "2", "memory": "1Gi"}
+
+
+@pytest.mark.parametrize("name", ["generated", "resized", "policy"])
+def test_a_deleted_file_of_ours_is_made_again(write, name):
+    set_base(web(annotations={"podsize.dev/max-replicas": "3"}))
+    set_policy(classes=[GENERAL])
+    write("--request", "cpu=2")
+    before = files(OVERLAY)
+    Path(OVERLAY, f"podsize-{name}.yaml").unlink()
+    write("--request", "cpu=2")
+    assert files(OVERLAY) == before
+
+
+def test_generated_objects_go_with_their_workload(write):
+    set_base(web(annotations={"podsize.dev/max-replicas": "3", "podsize.dev/gang": "all"}))
+    write()
+    assert set(build()) == {"Deployment", "HorizontalPodAutoscaler", "PodGroup"}
+    set_base(web(name="other"), manifest("v1", "Service", "web"))
+    write()
+    assert set(build()) == {"Deployment", "Service"}
+
+
+def test_sizes_for_a_renamed_workload_are_reported_and_kept(cli, write):
+    write("--request", "cpu=750m")
+    set_base(web(name="other"))
+    write("--request", "cpu=2")
+    assert "podsize-resized.prod-web" in cli("write", OVERLAY, "--check").err
+    assert "750m" in files(OVERLAY)["podsize-resized.yaml"]
+
+
+def test_a_failed_trial_build_names_the_users_files(cli, write):
+    set_policy(classes=[GENERAL])
+    write()
+    Path(OVERLAY, "kustomization.yaml").write_text(
+        "resources: [gone.yaml]\ntransformers: [podsize-policy.yaml]\n"
+    )
+    result = cli("write", OVERLAY)
+    assert (result.status, "/podsize-" in result.err) == (2, False)
+    assert os.path.realpath(f"{OVERLAY}/gone.yaml") in result.err

@@ -36,14 +36,15 @@ def write_changes(
     if done:
         replace_files(proposal.edits)
     print_lines(_summary(proposal.edits, done), err=True)
-    print_lines(map(printable, proposal.advice if done else ()), err=True)
+    print_lines(map(printable, proposal.advice), err=True)
     return int(check and bool(proposal.edits))
 
 
 def _summary(edits: Sequence[FileEdit], done: bool) -> Iterator[str]:
     for edit in edits:
         verb = "create" if edit.creates else "remove" if edit.removes else "change"
-        yield f"{f'{verb}d' if done else f'would {verb}'} {printable(edit.source.name)}"
+        action = f"{verb}d" if done else f"would {verb}"
+        yield f"{action} {printable(edit.source.name)}"
     if not edits:
         yield "Nothing to change."
     elif not done:
@@ -52,8 +53,9 @@ def _summary(edits: Sequence[FileEdit], done: bool) -> Iterator[str]:
 
 def _print_diffs(edits: Sequence[FileEdit]) -> None:
     for source, splices, creates, removes in edits:
-        names = (os.devnull if absent else printable(source.name) for absent in (creates, removes))
-        lines = unified_diff(next(names), next(names), source.text, splices)
+        name = printable(source.name)
+        old_name, new_name = os.devnull if creates else name, os.devnull if removes else name
+        lines = unified_diff(old_name, new_name, source.text, splices)
         if sys.stdout.isatty():
             shown = (printable(line.rstrip("\r\n").expandtabs()) for line in lines)
             print_lines(click.style(line, fg=_DIFF_COLOURS.get(line[0])) for line in shown)

@@ -5,8 +5,7 @@ from typing import Any
 
 from podsize._engine.layers import CONTAINER_LISTS, is_placement
 from podsize._model.document import Json, Path
-
-_NAME_KEYS = ("name", "groupName")
+from podsize._policy.receipts import NAME_KEYS
 
 
 def merge_patch(old: Json, new: Json) -> Json:
@@ -39,7 +38,7 @@ def json_patch(old: Any, new: Any, path: Path = ()) -> Iterator[Json]:
         return
     if isinstance(old, dict) and isinstance(new, dict):
         if path and isinstance(path[-1], int):
-            for key in (key for key in _NAME_KEYS if key in old):
+            for key in (key for key in NAME_KEYS if key in old):
                 yield {"op": "test", "path": _pointer((*path, key)), "value": old[key]}
         for key in sorted({*old, *new}):
             if key not in new:

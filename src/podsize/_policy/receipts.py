@@ -17,9 +17,10 @@ from podsize._policy.annotations import ON_WORKLOAD, RECEIPT
 
 VERSION = 1
 RECEIPT_PATH: Path = (*ON_WORKLOAD, RECEIPT)
+NAME_KEYS = ("name", "groupName")
+"""What tells a list's items apart."""
 
 _ABSENT = object()
-_NAME_KEYS = ("name", "groupName")
 _OWNERS: tuple[Owner, ...] = ("policy", "annotation")
 
 
@@ -99,18 +100,20 @@ def rewrite(current: Json, base: Json, edits: Sequence[Edit], kept: Receipt | No
     # The user's edits come first, so that the mappings they add never count as podsize's own.
     for edit in edits:
         if edit.owner != "user":
-            earlier = fields.get(edit.path)
-            old = dig(base, edit.path, _ABSENT)
-            displaced = earlier.displaced if earlier else () if old is _ABSENT else (old,)
-            fields[edit.path] = Written(
-                earlier.owner if earlier else edit.owner, edit.value, displaced
-            )
+            fields[edit.path] = _written(edit, base, fields.get(edit.path))
             _note_new_mapping(draft.data, edit.path, made)
             _apply(draft, edit, current)
     if fields:
         _note_new_mapping(draft.data, RECEIPT_PATH, made)
         draft.set(RECEIPT_PATH, _encode(Receipt(fields, made), draft.data))
     return draft.data
+
+
+def _written(edit: Edit, base: Json, earlier: Written | None) -> Written:
+    if earlier:
+        return earlier._replace(value=edit.value)
+    old = dig(base, edit.path, _ABSENT)
+    return Written(edit.owner, edit.value, () if old is _ABSENT else (old,))
 
 
 def _apply(draft: Draft, edit: Edit, current: Json) -> None:
@@ -168,7 +171,7 @@ class _Spelling(dict[Path, str]):
 
 
 def _name_of(item: object) -> str:
-    names = (item.get(key) for key in _NAME_KEYS) if isinstance(item, dict) else ()
+    names = (item.get(key) for key in NAME_KEYS) if isinstance(item, dict) else ()
     return next((name for name in names if isinstance(name, str)), "")
 
 
@@ -191,9 +194,8 @@ def _decode(text: str, data: Json) -> Receipt:
                 if path and len(path) > 1 and isinstance(path[-1], str):
                     fields[path] = Written(owner, values[0], tuple(values[1:]))
     tops = [(_resolve(top, data), top in stored.nulls) for top in (*stored.made, *stored.nulls)]
-    return Receipt(
-        fields, {path: null for path, null in tops if path and isinstance(path[-1], str)}
-    )
+    made = {path: null for path, null in tops if path and isinstance(path[-1], str)}
+    return Receipt(fields, made)
 
 
 def _resolve(text: str, data: Any) -> Path | None:

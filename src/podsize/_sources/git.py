@@ -1,13 +1,17 @@
 """A copy of an earlier revision, made without touching the checkout or its index."""
 
 import os
+import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 
+from podsize._model.document import dig
 from podsize._model.errors import PodsizeError
+from podsize._sources.markers import chart_field
 
 
 class Revision:
@@ -15,9 +19,15 @@ class Revision:
 
     def __init__(self, root: Path, copy: Path, origin: Path) -> None:
         self._root, self._copy, self._origin = root, copy, origin
+        self._notes: dict[Path, list[str]] = {}
 
-    def twin_of(self, path: str) -> str | None:
-        """Where a path of the working tree is in the copy. None if it did not exist yet."""
+    def twins_of(self, paths: Sequence[str]) -> list[str]:
+        """Where paths of the working tree are in the copy, without those that did not exist yet."""
+        return [twin for path in paths if (twin := self._twin_of(path))]
+
+    def _twin_of(self, path: str) -> str | None:
+        if "://" in path:  # Helm fetches such values itself.
+            return path
         given = self._origin / path
         absolute = given.parent.resolve() / given.name if given.name != ".." else given.resolve()
         if not absolute.is_relative_to(self._root):
@@ -26,6 +36,25 @@ class Revision:
             return str(absolute) if absolute.exists() else None
         twin = self._copy / absolute.relative_to(self._root)
         return os.path.relpath(twin) if twin.exists() else None
+
+    def lend_subcharts(self, chart: Path) -> None:
+        """Downloaded subcharts are rarely committed, and a chart does not render without them."""
+        present = self._root / chart.relative_to(self._copy)
+        versions_now = _dependencies(present)
+        for name, version in _dependencies(chart).items():
+            if _subcharts(chart, name):
+                continue
+            for archive in filter(Path.is_file, _subcharts(present, name)):
+                (chart / "charts").mkdir(exist_ok=True)
+                shutil.copyfile(archive, chart / "charts" / archive.name)
+                if versions_now.get(name, version) != version:
+                    self._notes.setdefault(chart, []).append(
+                        f"{name} {version} is not in git, so both sides use {archive.name}. "
+                        "What changed inside that subchart is not shown."
+                    )
+
+    def notes_on(self, chart: str) -> list[str]:
+        return self._notes.get(Path(chart).resolve(), [])
 
 
 @contextmanager
@@ -41,11 +70,13 @@ def checked_out(revision: str, paths: Sequence[str]) -> Iterator[Revision]:
         own_index = {"GIT_INDEX_FILE": os.path.join(folder, "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
         _git(root, "read-tree", "--no-sparse-checkout", tree, environment=own_index)
         _git(root, "checkout-index", "--all", f"--prefix={copy}/", environment=own_index)
-        _lend_chart_dependencies(root, copy)
+        earlier = Revision(root, copy, origin)
+        for chart in list(copy.rglob("Chart.yaml")):
+            earlier.lend_subcharts(chart.parent)
         here = copy / origin.relative_to(root) if origin.is_relative_to(root) else copy
         here.mkdir(parents=True, exist_ok=True)
         with chdir(here):
-            yield Revision(root, copy, origin)
+            yield earlier
 
 
 def _root_of(path: str) -> Path:
@@ -74,15 +105,19 @@ def _tree_of(revision: str, root: Path) -> str:
         raise PodsizeError(f"git knows no revision {revision}. {fix}") from None
 
 
-def _lend_chart_dependencies(root: Path, copy: Path) -> None:
-    """Downloaded subcharts are rarely committed, and a chart does not render without them."""
-    for chart in list(copy.rglob("Chart.yaml")):
-        missing = chart.parent / "charts"
-        present = root / missing.relative_to(copy)
-        if not os.path.lexists(missing) and "dependencies" in chart.read_text(errors="replace"):
-            missing.mkdir()
-            for archive in present.glob("*.tgz"):
-                (missing / archive.name).write_bytes(archive.read_bytes())
+def _dependencies(chart: Path) -> dict[str, str]:
+    """Versions by name. A faulty chart has none: Helm reports it, if it is compared at all."""
+    listed: object = None
+    with suppress(PodsizeError):
+        listed = chart_field(str(chart), "dependencies")
+    entries = listed if isinstance(listed, list) else []
+    return {str(dig(each, ("name",))): str(dig(each, ("version",))) for each in entries}
+
+
+def _subcharts(chart: Path, name: str) -> list[Path]:
+    """The folder or the archives of one dependency."""
+    pattern = re.compile(rf"{re.escape(name)}(-v?\d+\..*\.tgz)?")
+    return [path for path in chart.glob("charts/*") if pattern.fullmatch(path.name)]
 
 
 class _GitError(PodsizeError):

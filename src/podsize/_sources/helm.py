@@ -29,6 +29,8 @@ _TEMPLATE = re.compile(r"# Source: [^/\n]*/([^\r\n]+)")
 
 class Chart:
     def __init__(self, folder: str, options: HelmOptions) -> None:
+        if "-" in options.values:
+            raise PodsizeError("--values cannot be standard input. Give a file.")
         self.folder = folder
         self.options = options
         self.values = [path for path in options.values if not path.endswith(_LAYER_SUFFIX)]

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from podsize._engine.layers import Identity, is_amount
@@ -47,7 +47,7 @@ class Workbench:
         self._scratch = scratch
         self._copy = os.path.join(scratch, "chart")
         hidden = shutil.ignore_patterns(".git", ".venv", os.path.basename(scratch))
-        shutil.copytree(chart.folder, self._copy, ignore=hidden, copy_function=shutil.copyfile)
+        shutil.copytree(chart.folder, self._copy, ignore=hidden, copy_function=_copy_if_readable)
         for folder, _, _ in os.walk(self._copy):
             os.chmod(folder, 0o700)
         self._files = list(chart.values)
@@ -80,6 +80,12 @@ class Workbench:
         return self.chart.render(self._copy, [*self._files, last])
 
 
+def _copy_if_readable(source: str, target: str) -> None:
+    """Helm has rendered the chart, so its .helmignore hides whatever cannot be read."""
+    if os.path.isfile(source) and os.access(source, os.R_OK):
+        shutil.copyfile(source, target)
+
+
 def put(draft: Draft, computed: Json, path: Path, value: Any) -> None:
     """Set a value in a values file. Helm replaces lists whole, so one on the way is copied in."""
     for depth, step in enumerate(path):
@@ -88,7 +94,7 @@ def put(draft: Draft, computed: Json, path: Path, value: Any) -> None:
     draft.set(path, value)
 
 
-def find_values(bench: Workbench, slots: Collection[Slot]) -> dict[Slot, Path]:
+def find_values(bench: Workbench, slots: Iterable[Slot]) -> dict[Slot, Path]:
     """The values path of each slot that has one. Likely places are tried first."""
     search = _Search(bench, slots)
     for propose in (search.by_name, search.by_content, search.in_empty_maps, search.unlisted):
@@ -98,8 +104,8 @@ def find_values(bench: Workbench, slots: Collection[Slot]) -> dict[Slot, Path]:
 
 
 class _Search:
-    def __init__(self, bench: Workbench, slots: Collection[Slot]) -> None:
-        self.open = list(slots)
+    def __init__(self, bench: Workbench, slots: Iterable[Slot]) -> None:
+        self.open = list(dict.fromkeys(slots))
         self.found: dict[Slot, Path] = {}
         self._bench = bench
         self._places = list(_walk(bench.values, ()))
@@ -125,19 +131,23 @@ class _Search:
 
     def by_content(self) -> Iterator[_Probe]:
         """Single values that equal a slot's, or are blank and named after its resource."""
+        declared = self._bench.chart.declared
         singles = [slot for slot in self.open if slot.path[-1] not in WHOLE_FIELDS]
-        now = [(s.path, dig(self._bench.chart.declared[s.identity], s.path)) for s in singles]
+        fields = [(slot.path, dig(declared[slot.identity], slot.path)) for slot in singles]
         for path, value in self._places:
-            for field, current in () if isinstance(value, dict | list | bool) else now:
-                named = str(field[-1])[:3] in str(path[-2:]).lower() and is_amount(field)
-                if named if value in (None, "") else same_value(field, value, current):
+            if isinstance(value, dict | list | bool):
+                continue
+            for field, current in fields:
+                is_blank = value in (None, "")
+                if _named_after(path, field) if is_blank else same_value(field, value, current):
                     yield [(path, str(field[-1]))]
                     break
 
     def in_empty_maps(self) -> Iterator[_Probe]:
         for path in (path for path, value in self._places if value == {}):
             block = self._block(path)
-            yield [*block, *(((*path, name), name) for name in sorted({n for _, n in block}))]
+            resources = sorted({name for _, name in block})
+            yield [*block, *(((*path, name), name) for name in resources)]
 
     def unlisted(self) -> Iterator[_Probe]:
         """Templates also read values that values.yaml does not mention."""
@@ -147,7 +157,8 @@ class _Search:
                     yield self._block((*path, "resources"))
                 for field in self._fields():
                     name = "podAnnotations" if field == "annotations" else field
-                    yield [] if value.get(name) else [((*path, name), field)]
+                    if not value.get(name):
+                        yield [((*path, name), field)]
 
     def try_all(self, probes: Sequence[_Probe]) -> None:
         """A probe may break the chart or its schema. Halving finds the ones that do not."""
@@ -185,6 +196,11 @@ def _walk(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
         yield (*path, step), child
         if isinstance(child, dict | list):
             yield from _walk(child, (*path, step))
+
+
+def _named_after(path: Path, field: Path) -> bool:
+    """Three letters, so that `memLimit` counts for memory."""
+    return is_amount(field) and str(field[-1])[:3] in str(path[-2:]).lower()
 
 
 def _can_hold(value: Any, field: str) -> bool:

@@ -1,7 +1,6 @@
 """Changes to a chart's output, as values. Templates are never edited."""
 
 import shlex
-import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -22,12 +21,13 @@ from podsize._model.document import Json, Path, dig, path_text
 from podsize._model.edits import Draft, Edit, apply_edits
 from podsize._model.errors import PodsizeError
 from podsize._model.findings import Code, Finding
-from podsize._model.helm_settings import HelmSettings
+from podsize._model.policy import PolicySpec
 from podsize._policy.overrides import Flag
 from podsize._policy.receipts import RECEIPT_PATH, same_value
 from podsize._sources.helm import Chart
 from podsize._sources.helm_probing import WHOLE_FIELDS, Slot, Workbench, find_values, put
-from podsize._sources.own_files import derived_header, own_file_edits
+from podsize._sources.own_files import derived_header, is_from_policy, own_file_edits
+from podsize._sources.programs import scratch_folder
 from podsize._sources.replacing import FileEdit
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.rewriting import splices_to_value
@@ -57,7 +57,7 @@ class ChartWriter:
         chart: Chart,
         changes: Sequence[Change],
         workloads: Sequence[PlannedWorkload],
-        settings: HelmSettings,
+        policy: PolicySpec | None,
     ) -> None:
         """`changes` are those of the chart's documents, in their order."""
         self.findings: list[Finding] = []
@@ -70,25 +70,34 @@ class ChartWriter:
             for identity, change in self._changes.items()
             if id(change.manifest) in by_manifest
         }
+        mapped = policy.helm.resources if policy else {}
         self._mapping = [
-            Flag(target, tuple(target.split("/")), parse_path(path))
-            for target, path in sorted(settings.resources.items(), key=lambda e: e[0].count("/"))
+            Flag(target, tuple(target.split("/")), parse_path(mapped[target]))
+            for target in sorted(mapped, key=lambda target: target.count("/"))
         ]
+        self._spares_layer = policy is None and chart.has_layer and is_from_policy(chart.layer)
         self._routes: dict[Slot, Path] = {}
 
     def edits(self) -> list[FileEdit]:
         wants = list(self._wants())
-        if not wants:
+        if not (wants or self._spares_layer):
             return self._layer_edits({})
-        with tempfile.TemporaryDirectory(prefix="podsize-") as scratch:
+        with scratch_folder(self._chart.folder) as scratch:
             bench = Workbench(self._chart, scratch)
             wants = self._reachable(bench, wants)
             resized = [want for want in wants if not want.is_derived]
             edits = self._target_edits(bench, resized) if resized else []
+            # With no policy to recompute it from, it may hold values that this render hides.
+            if self._spares_layer and self._layer_still_serves(bench, wants):
+                return edits
             layer = self._with_values({}, bench, [want for want in wants if want.is_derived])
             if layer:
                 self._verify(bench.render(layer), wants)
         return edits + self._layer_edits(layer)
+
+    def _layer_still_serves(self, bench: Workbench, wants: list[_Want]) -> bool:
+        rendered = bench.render(_values_in(self._chart.layer))
+        return next(self._surprises(rendered, wants), None) is None
 
     def _wants(self) -> Iterator[_Want]:
         for identity, change in self._changes.items():
@@ -111,18 +120,18 @@ class ChartWriter:
 
     def _reachable(self, bench: Workbench, wants: list[_Want]) -> list[_Want]:
         self._routes = dict(self._mapped(bench.values, wants))
-        self._routes |= find_values(bench, {w.slot: 0 for w in wants if w.slot not in self._routes})
+        unmapped = [want.slot for want in wants if want.slot not in self._routes]
+        self._routes |= find_values(bench, unmapped)
         lost = {want.group: want for want in wants if want.slot not in self._routes}
         places: dict[Slot, list[_Want]] = {}
         for group, want in lost.items():
             block = group.path[:-1] if is_amount(want.slot.path) else group.path
             places.setdefault(Slot(group.identity, block), []).append(want)
+        advice = f"{_POST_RENDER}, or give the template a value for it."
+        if self._chart.options.settings:
+            advice += " Note that --set beats every values file."
         for missed in places.values():
             text = f"no value of the chart reaches {self._describe(*(w.slot for w in missed))}"
-            shadow = " Note that --set beats every values file." * bool(
-                self._chart.options.settings
-            )
-            advice = f"{_POST_RENDER}, or give the template a value for it.{shadow}"
             self._warn(Writing.NO_HELM_VALUE, missed[0].change, f"{text}, so it stays. {advice}")
         return [want for want in wants if want.group not in lost]
 
@@ -172,14 +181,19 @@ class ChartWriter:
         if chart.values and chart.target_source is None:
             raise PodsizeError(f"{chart.target}: the last --values must be a file, to be written.")
         source = chart.target_source or Source(chart.target, "")
-        old: Json = next((excerpt.value for excerpt in parse(source)), {})
-        splices = splices_to_value(source, self._with_values(old, bench, wants))
+        splices = splices_to_value(source, self._with_values(_values_in(source), bench, wants))
         edit = FileEdit(source, splices, creates=chart.target_source is None)
         bench.replace_target(edit.content())
         self._verify(bench.render({}), wants)
         return [edit]
 
     def _verify(self, rendered: dict[Identity, Json], wants: list[_Want]) -> None:
+        for slot, value in self._surprises(rendered, wants):
+            raise self._unplanned(slot, value, wants)
+
+    def _surprises(
+        self, rendered: dict[Identity, Json], wants: list[_Want]
+    ) -> Iterator[tuple[Slot, Any]]:
         """Other fields may follow the new values, as a checksum does. No other size may."""
         edits: dict[Identity, list[Edit]] = {identity: [] for identity in self._workloads}
         for want in wants:
@@ -190,14 +204,12 @@ class ChartWriter:
             for path in (edit.path for edit in differences(expected, actual)):
                 matters = is_amount(path) or is_placement(path) or any(e.path == path for e in own)
                 if matters and not same_value(path, dig(expected, path), dig(actual, path)):
-                    raise self._unplanned(Slot(identity, path), dig(actual, path), wants)
+                    yield Slot(identity, path), dig(actual, path)
 
     def _unplanned(self, slot: Slot, value: Any, wants: list[_Want]) -> PodsizeError:
         for want in wants:
-            if want.slot != slot and (want.edit.path[-1], want.edit.value) == (
-                slot.path[-1],
-                value,
-            ):
+            is_alike = want.edit.path[-1] == slot.path[-1] and want.edit.value == value
+            if is_alike and want.slot != slot:
                 return self._shared(self._routes[want.slot], want.slot, slot)
         return PodsizeError(
             f"{self._chart.folder}: with the new values, {self._name(slot)} would not come out "
@@ -221,8 +233,10 @@ class ChartWriter:
         if layer and not (chart.has_layer or chart.layer_is_named):
             self.advice.append(f"Give Helm --values {shlex.quote(chart.layer_path)}, last.")
         if chart.layer and not chart.has_layer:
-            other = "It was made for other values. To keep both, add --values NAME.podsize.yaml."
-            self.advice.append(other)
+            self.advice.append(
+                f"{chart.layer_path} was made for other values, and is replaced. "
+                "To keep one for each, add --values NAME.podsize.yaml."
+            )
         header = derived_header(rests_on_policy(self._changes.values())) + chart.layer_note
         text = header + dump_documents([in_fixed_order(layer)])
         return own_file_edits(chart.layer_path, chart.layer, text)
@@ -233,7 +247,13 @@ class ChartWriter:
         self.findings.append(finding)
 
 
+def _values_in(source: Source | None) -> Json:
+    excerpts = parse(source) if source else []
+    return excerpts[0].value if excerpts else {}
+
+
 def _holder(path: Path) -> Path:
+    """The field that a chart takes from one value."""
     depth = next((i for i, step in enumerate(path, 1) if step in WHOLE_FIELDS), len(path))
     return path[:depth]
 

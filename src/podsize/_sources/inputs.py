@@ -11,7 +11,7 @@ from podsize._model.document import Document
 from podsize._model.errors import PodsizeError
 from podsize._sources.files import folder_entries, read_documents, read_if_manifest, read_source
 from podsize._sources.helm_options import HelmOptions
-from podsize._sources.markers import is_chart, is_library_chart, kustomization_in
+from podsize._sources.markers import chart_field, is_chart, kustomization_in, source_of
 
 if TYPE_CHECKING:
     from podsize._sources.helm import Chart
@@ -51,7 +51,7 @@ class Inputs:
         """What an overlay is built from, and so is not counted beside it."""
         paths = list(paths)
         for path in paths:
-            self._find(path, named=True)
+            self._find(source_of(path), named=True)
         for real, found in self._found.items():
             if found.named or real not in self._parts:
                 with collecting(self._problems):
@@ -84,9 +84,8 @@ class Inputs:
     def _add(self, real: str, found: _Found) -> None:
         earlier = self._found.get(real)
         # A link's name may mark a manifest where its target's does not.
-        if not earlier or (
-            not earlier.named and (found.named or not os.path.splitext(earlier.path)[1])
-        ):
+        says_more = earlier and (found.named or not os.path.splitext(earlier.path)[1])
+        if not earlier or (says_more and not earlier.named):
             self._found[real] = found
 
     def _read(self, path: str, named: bool, overlay: Overlay | None) -> list[Document]:
@@ -99,7 +98,7 @@ class Inputs:
         if path != "-" and os.path.isdir(path):
             from podsize._sources.helm import Chart
 
-            if not named and is_library_chart(path):
+            if not named and chart_field(path, "type") == "library":
                 return []
             self.charts.append(Chart(path, self.helm))
             return self.charts[-1].documents

@@ -3,23 +3,24 @@
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from podsize._engine.layers import Identity, by_identity, differences, with_layer
-from podsize._model.document import Document, Json
+from podsize._model.document import Document, Json, dig
+from podsize._model.edits import Edit, apply_edits
 from podsize._model.errors import PodsizeError
 from podsize._sources.files import read_source
 from podsize._sources.markers import kustomization_in
 from podsize._sources.own_files import is_from_policy, read_own_file
-from podsize._sources.programs import BuildError, build_documents
+from podsize._sources.programs import BuildError, build_documents, scratch_folder
 from podsize._yaml.source import Source, parse
 
 GENERATED, RESIZED, DERIVED = (
     f"podsize-{name}.yaml" for name in ("generated", "resized", "policy")
 )
 LISTED_IN = {GENERATED: "resources", RESIZED: "transformers", DERIVED: "transformers"}
+_HISTORY = ("metadata", "annotations", "alpha.config.kubernetes.io/transformations")
 
 
 class Overlay:
@@ -34,7 +35,7 @@ class Overlay:
         """The build without what a policy derives."""
         self.documents: list[Document] = []
         self.own: dict[str, Source | None] = {}
-        """podsize's files that the kustomization lists."""
+        """podsize's files that the kustomization lists. None for one that was deleted."""
 
     def listed(self, field: str) -> list[Any]:
         entries = self.settings.get(field)
@@ -57,10 +58,11 @@ class Overlay:
 
     def read(self) -> None:
         self.own = {name: read_own_file(self.path(name)) for name in LISTED_IN if self.uses(name)}
-        if not self.uses(DERIVED):
+        kept = [name for name in (GENERATED, RESIZED) if self.own.get(name)]
+        if len(kept) == len(self.own):
             self.declared = self._build(self.folder or ".")
         else:
-            self.declared = self.trial(self.registering(filter(self.uses, (GENERATED, RESIZED))))
+            self.declared = self.trial(self.registering(kept))
         layered = self._with_policy_layer()
         self.documents = [
             Document(with_layer(data, differences(data, layered.get(key, data))), self.source.name)
@@ -68,9 +70,12 @@ class Overlay:
         ]
 
     def _with_policy_layer(self) -> dict[Identity, Json]:
-        layer = self.own.get(DERIVED)
+        if not is_from_policy(self.own.get(DERIVED)):
+            return {}
         try:
-            return self._build(self.folder or ".") if is_from_policy(layer) else {}
+            if all(self.own.values()):
+                return self._build(self.folder or ".")
+            return self.trial(self.registering(filter(self.own.get, self.own)))
         except BuildError:  # The base has outgrown the layer, which `write` replaces.
             return {}
 
@@ -89,13 +94,11 @@ class Overlay:
     def trial(self, settings: Json, files: Mapping[str, str] = {}) -> dict[Identity, Json]:
         """Build with another kustomization and other files, in a scratch folder of links."""
         real = os.path.realpath(self.folder)
-        written = {
-            **files,
-            os.path.basename(self.source.name): json.dumps(settings, ensure_ascii=False),
-        }
+        kustomization = json.dumps(settings, ensure_ascii=False)
+        written = {**files, os.path.basename(self.source.name): kustomization}
         outside = (os.path.join(real, entry) for entry in _strings(settings) if ".." in entry)
         inside = (os.path.join(real, name) for name in os.listdir(real) if name not in written)
-        with tempfile.TemporaryDirectory(prefix="podsize-") as scratch:
+        with scratch_folder(self.folder or ".") as scratch:
             mirror = scratch + os.path.splitdrive(real)[1]
             os.makedirs(mirror, exist_ok=True)
             for path in sorted(map(os.path.normpath, (*inside, *outside))):
@@ -115,11 +118,16 @@ class Overlay:
             if found := shutil.which(program):
                 command = [found, verb, os.path.abspath(folder), *flags]
                 documents = build_documents(name, f"{program} {verb}", command)
-                return by_identity(document.data for document in documents)
+                return by_identity(_without_history(document.data) for document in documents)
         raise PodsizeError(
             f"{name}: this folder has a kustomization, but neither kustomize nor kubectl is on "
             "PATH. Install one, or name the files."
         )
+
+
+def _without_history(data: Json) -> Json:
+    """The list of the transformers that ran would change with every patch of podsize's."""
+    return apply_edits(data, [Edit(_HISTORY, None)]) if dig(data, _HISTORY) else data
 
 
 def _strings(value: Any) -> Iterator[str]:

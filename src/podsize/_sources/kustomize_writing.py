@@ -6,7 +6,7 @@ other patch of the overlay undoes them.
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from podsize._engine.layers import Identity, differences, layers_of, rests_on_policy
@@ -27,9 +27,20 @@ from podsize._sources.own_files import (
 from podsize._sources.replacing import FileEdit
 from podsize._yaml.dumping import block_lines, dump_documents
 from podsize._yaml.rewriting import splices_to_value
+from podsize._yaml.source import parse
 
 _KNOWN_SCHEMAS = ("", "apps", "batch", "autoscaling")
 _RENAMED_TARGETS = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
+_NEVER_RENAMED = "!internal.config.kubernetes.io/prefixes,!internal.config.kubernetes.io/suffixes"
+
+
+class _Attempt(NamedTuple):
+    """One way to spell the patches. The first that builds as planned is taken."""
+
+    merging: bool
+    """Strategic merge patches, which outlive a reordering of the base."""
+    contested: frozenset[Key] = frozenset()
+    """A target also matches what had its name earlier: `web` matches `web-canary` too."""
 
 
 class _Stages(NamedTuple):
@@ -37,38 +48,89 @@ class _Stages(NamedTuple):
 
     key: Key
     plain: Json
+    declared: Json
+    """With the resized values that are on disk."""
     resized: Json
     wanted: Json | None
 
 
 def overlay_edits(overlay: Overlay, changes: Sequence[Change]) -> list[FileEdit]:
     """`changes` are those of the overlay's documents, in their order."""
-    has_files = any(os.path.lexists(overlay.path(name)) for name in LISTED_IN)
+    has_files = overlay.own or any(os.path.lexists(overlay.path(name)) for name in LISTED_IN)
     if not (has_files or any(change.is_real for change in changes)):
         return []
     plain = overlay.trial(overlay.registering(())) if overlay.own else overlay.declared
-    stages, resized_as_before = [], overlay.uses(RESIZED)
-    generated: list[Json] = []
-    for (identity, declared), change in zip(overlay.declared.items(), changes, strict=True):
-        generated += change.added
-        if identity not in plain:
-            generated += filter(None, [change.data])
-            continue
-        own = plain[identity]
-        resized, wanted = (
-            apply_edits(own, differences(own, d)) for d in layers_of(change, declared)
-        )
-        stages.append(_Stages(identity.key, own, resized, change.data and wanted))
-        resized_as_before &= canonical(resized) == canonical(declared)
-    generated.sort(key=_key)
-    for merging in (True, False):
-        texts = _texts(overlay, stages, generated, rests_on_policy(changes), merging)
-        if resized_as_before:
-            texts[RESIZED] = getattr(overlay.own[RESIZED], "text", "")
+    stages, generated = _outcome(overlay, plain, changes)
+    resized_file = overlay.own.get(RESIZED)
+    sizes_stay = all(canonical(stage.resized) == canonical(stage.declared) for stage in stages)
+    for attempt in _attempts([stage.key for stage in stages]):
+        texts = _texts(overlay, stages, generated, rests_on_policy(changes), attempt)
+        if resized_file and sizes_stay:
+            texts[RESIZED] = resized_file.text
         settings = overlay.registering(name for name, text in texts.items() if text)
         if not (problem := _mismatch(overlay.trial(settings, texts), stages, generated)):
             return _file_edits(overlay, settings, texts)
-    raise PodsizeError(f"{overlay.source.name}: with podsize's patch, {problem}.")
+    advice = "Use podsize render, or podsize as a KRM function."
+    raise PodsizeError(f"{overlay.source.name}: with podsize's patch, {problem}. {advice}")
+
+
+def stale_patch_notes(overlay: Overlay) -> Iterator[str]:
+    for patch in _stale_patches(overlay):
+        name = dig(patch, ("metadata", "name"))
+        yield (
+            f"{overlay.path(RESIZED)}: the target of {name} is not in the build, so its sizes "
+            "have no effect. Correct the target, or delete the patch."
+        )
+
+
+def _stale_patches(overlay: Overlay) -> list[Json]:
+    """Kustomize skips a patch whose target was renamed, and says nothing."""
+    source = overlay.own.get(RESIZED)
+    patches = [excerpt.value for excerpt in parse(source)] if source else []
+    keys = [identity.key for identity in overlay.declared]
+    return [patch for patch in patches if not any(_selects(patch, key) for key in keys)]
+
+
+def _selects(patch: Json, key: Key) -> bool:
+    fields = {"kind": key.kind, "namespace": key.namespace or "default", "name": key.name}
+    patterns = {field: str(dig(patch, ("target", field)) or ".*") for field in fields}
+    try:
+        return all(re.fullmatch(patterns[field], text) for field, text in fields.items())
+    except re.error:  # Go's expressions are not quite Python's.
+        return True
+
+
+def _outcome(
+    overlay: Overlay, plain: dict[Identity, Json], changes: Sequence[Change]
+) -> tuple[list[_Stages], list[Json]]:
+    """What becomes of the overlay's own objects, and the generated ones that it needs."""
+    stages: list[_Stages] = []
+    generated: list[Json] = []
+    built = {key[1:] for key, _ in plain}
+    for (identity, declared), change in zip(overlay.declared.items(), changes, strict=True):
+        generated += change.added
+        if own := plain.get(identity):
+            layers = layers_of(change, declared)
+            resized, wanted = (apply_edits(own, differences(own, layer)) for layer in layers)
+            stages.append(_Stages(identity.key, own, declared, resized, change.data and wanted))
+        elif change.data and (_workload_kind(change.data), *identity.key[2:]) in built:
+            generated.append(change.data)
+    return sorted(stages, key=lambda stage: stage.key), sorted(generated, key=_key)
+
+
+def _workload_kind(generated: Json) -> object:
+    noted = dig(generated, ("metadata", "annotations", f"{ANNOTATION_PREFIX}workload-kind"))
+    return noted or dig(generated, ("spec", "scaleTargetRef", "kind"))
+
+
+def _attempts(keys: Sequence[Key]) -> Iterator[_Attempt]:
+    yield from (_Attempt(merging=True), _Attempt(merging=False))
+    pairs = ((key, other) for key in keys for other in keys if key.kind == other.kind)
+    contested = frozenset(
+        key for key, other in pairs if key.name != other.name and key.name in other.name
+    )
+    if contested:
+        yield from (_Attempt(True, contested), _Attempt(False, contested))
 
 
 def _key(data: Json) -> Key:
@@ -76,17 +138,19 @@ def _key(data: Json) -> Key:
 
 
 def _texts(
-    overlay: Overlay, stages: list[_Stages], generated: list[Json], from_policy: bool, merging: bool
+    overlay: Overlay,
+    stages: list[_Stages],
+    generated: list[Json],
+    from_policy: bool,
+    attempt: _Attempt,
 ) -> dict[str, str]:
-    """`merging` prefers strategic merge patches, which outlive a reordering of the base."""
-    stages = sorted(stages, key=lambda each: each.key)
-    resized = [
-        _patcher("resized", s.key, s.plain, s.resized, merging)
+    resized = _stale_patches(overlay) + [
+        _patcher("resized", s.key, s.plain, s.resized, attempt)
         for s in stages
         if s.plain != s.resized
     ]
     derived = [
-        _patcher("policy", s.key, s.resized, s.wanted, merging)
+        _patcher("policy", s.key, s.resized, s.wanted, attempt)
         for s in stages
         if canonical(s.resized) != canonical(s.wanted)
     ]
@@ -102,12 +166,12 @@ def _texts(
     }
 
 
-def _patcher(layer: str, key: Key, old: Json, new: Json | None, merging: bool) -> Json:
+def _patcher(layer: str, key: Key, old: Json, new: Json | None, attempt: _Attempt) -> Json:
     head = {"apiVersion": old["apiVersion"], "kind": key.kind, "metadata": {"name": key.name}}
     patch: Json | list[Json]
     if new is None:
         patch = {**head, "$patch": "delete"}
-    elif merging and key.group in _KNOWN_SCHEMAS:
+    elif attempt.merging and key.group in _KNOWN_SCHEMAS:
         body = merge_patch(old, new)
         patch = {**head, **body, "metadata": {"name": key.name, **body.get("metadata", {})}}
     else:
@@ -115,6 +179,8 @@ def _patcher(layer: str, key: Key, old: Json, new: Json | None, merging: bool) -
     fields = zip(("group", "kind", "namespace", "name"), key, strict=True)
     # A target's fields are regular expressions.
     target = {field: re.sub(r"[^\w-]", r"[\g<0>]", text) for field, text in fields if text}
+    if key in attempt.contested:
+        target["annotationSelector"] = _NEVER_RENAMED
     return {
         "apiVersion": "builtin",
         "kind": "PatchTransformer",
@@ -148,7 +214,7 @@ def _source_form(overlay: Overlay, data: Json) -> Json:
 
 def _mismatch(built: dict[Identity, Json], stages: list[_Stages], generated: list[Json]) -> str:
     found = {identity.key: data for identity, data in built.items()}
-    for key, _, _, wanted in stages:
+    for key, *_, wanted in stages:
         expected, actual = canonical(wanted), canonical(found.pop(key, None))
         if expected != actual:
             paths = (path_text(edit.path) for edit in differences(expected, actual))

@@ -6,6 +6,7 @@ from podsize._model.document import dig
 from podsize._sources.files import read_source
 from podsize._yaml.source import parse
 
+_CHART = "Chart.yaml"
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
@@ -15,9 +16,16 @@ def kustomization_in(folder: str) -> str | None:
 
 
 def is_chart(folder: str) -> bool:
-    return os.path.isfile(os.path.join(folder, "Chart.yaml"))
+    return os.path.isfile(os.path.join(folder, _CHART))
 
 
-def is_library_chart(folder: str) -> bool:
-    excerpts = parse(read_source(os.path.join(folder, "Chart.yaml")))
-    return any(dig(excerpt.value, ("type",)) == "library" for excerpt in excerpts)
+def source_of(path: str) -> str:
+    """A kustomization or a Chart.yaml stands for its folder."""
+    folder, name = os.path.split(path)
+    is_marker = name in (*_KUSTOMIZATIONS, _CHART) and os.path.isfile(path)
+    return (folder or ".") if is_marker else path
+
+
+def chart_field(folder: str, name: str) -> object:
+    excerpts = parse(read_source(os.path.join(folder, _CHART)))
+    return dig(excerpts[0].value, (name,)) if excerpts else None

@@ -14,7 +14,8 @@ RECOMPUTED = "Do not edit: every write recomputes it."
 
 
 def derived_header(from_policy: bool) -> str:
-    return f"{f'{MARK} from the policy.' if from_policy else _FROM_ANNOTATIONS} {RECOMPUTED}\n"
+    origin = f"{MARK} from the policy." if from_policy else _FROM_ANNOTATIONS
+    return f"{origin} {RECOMPUTED}\n"
 
 
 def is_from_policy(layer: Source | None) -> bool:
@@ -30,4 +31,5 @@ def own_file_edits(path: str, old: Source | None, text: str) -> list[FileEdit]:
     source = old or Source(path, "")
     text = text.replace("\n", "\r\n") if "\r\n" in source.text else text
     splices = [Splice(0, len(source.text), text)]
-    return [] if text == source.text else [FileEdit(source, splices, old is None, not text)]
+    edit = FileEdit(source, splices, creates=old is None, removes=not text)
+    return [] if text == source.text else [edit]

@@ -1,7 +1,9 @@
 """Running Helm and Kustomize."""
 
 import subprocess
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from podsize._model.document import Document
 from podsize._model.errors import PodsizeError
@@ -11,6 +13,20 @@ from podsize._yaml.source import Source
 
 class BuildError(PodsizeError):
     """The program ran, and refused its input."""
+
+
+@contextmanager
+def scratch_folder(subject: str) -> Iterator[str]:
+    """A folder for trial builds of `subject`. Errors do not name it, as it is gone by then."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="podsize-") as folder:
+            try:
+                yield folder
+            except BuildError as error:
+                raise BuildError(*(line.replace(folder, "") for line in error.args)) from None
+    except OSError as error:
+        cause = error.strerror or error
+        raise PodsizeError(f"{subject}: could not make a temporary copy: {cause}.") from None
 
 
 def build_documents(folder: str, title: str, command: Sequence[str]) -> list[Document]:

@@ -13,7 +13,7 @@ from podsize._model.policy import PolicySpec
 from podsize._policy.ignoring import without_ignored
 from podsize._sources.helm_writing import ChartWriter
 from podsize._sources.inputs import Inputs, collecting
-from podsize._sources.kustomize_writing import overlay_edits
+from podsize._sources.kustomize_writing import overlay_edits, stale_patch_notes
 from podsize._sources.replacing import FileEdit
 from podsize._yaml.rewriting import Revision, splices_for
 from podsize._yaml.source import Place, Source
@@ -29,7 +29,7 @@ class Proposal(Struct):
 def propose(inputs: Inputs, analysis: Analysis, policy: PolicySpec | None) -> Proposal:
     """Raise with every change that cannot be made."""
     changes = {id(change.manifest.document): change for change in changes_of(analysis)}
-    proposal, settings = Proposal(), policy or PolicySpec()
+    proposal, ignored = Proposal(), (policy or PolicySpec()).ignore
     problems: list[str] = []
     for source, revisions in _by_file(changes.values()).items():
         with collecting(problems):
@@ -37,12 +37,13 @@ def propose(inputs: Inputs, analysis: Analysis, policy: PolicySpec | None) -> Pr
     for overlay in inputs.overlays:
         with collecting(problems):
             proposal.edits += overlay_edits(overlay, [changes[id(d)] for d in overlay.documents])
+            proposal.advice += stale_patch_notes(overlay)
     for chart in inputs.charts:
         own = [changes[id(document)] for document in chart.documents]
-        writer = ChartWriter(chart, own, analysis.workloads, settings.helm)
+        writer = ChartWriter(chart, own, analysis.workloads, policy)
         with collecting(problems):
             proposal.edits += writer.edits()
-        found = without_ignored(writer.findings, settings.ignore, (c.manifest for c in own))
+        found = without_ignored(writer.findings, ignored, (c.manifest for c in own))
         proposal.findings += (finding for finding in found if finding in writer.findings)
         proposal.advice += writer.advice
     if problems:

@@ -34,9 +34,7 @@ def replace_files(edits: Sequence[FileEdit]) -> None:
     _check(edits, targets)
     for folder in {os.path.dirname(target) for target in targets}:
         _discard(glob(os.path.join(escape(folder), _SPARE.format("[0-9a-f]" * 16))))
-    spares = [
-        os.path.join(os.path.dirname(t), _SPARE.format(secrets.token_hex(8))) for t in targets
-    ]
+    spares = [_spare_beside(target) for target in targets]
     try:
         for edit, target, spare in zip(edits, targets, spares, strict=True):
             with _reporting(edit, "No file was changed."):
@@ -44,9 +42,16 @@ def replace_files(edits: Sequence[FileEdit]) -> None:
         _check(edits, targets)
         for edit, target, spare in zip(edits, targets, spares, strict=True):
             with _reporting(edit, "Every file is whole. Run again to finish."):
-                os.remove(edit.source.name) if edit.removes else os.replace(spare, target)
+                if edit.removes:
+                    os.remove(edit.source.name)
+                else:
+                    os.replace(spare, target)
     finally:
         _discard(spares)
+
+
+def _spare_beside(target: str) -> str:
+    return os.path.join(os.path.dirname(target), _SPARE.format(secrets.token_hex(8)))
 
 
 def _check(edits: Sequence[FileEdit], targets: Sequence[str]) -> None:

@@ -24,9 +24,8 @@ class ResourceList:
         self.policy = _policy_of(excerpt)
         self._items = excerpt.value.get("items") or []
         self._documents: dict[str | int, Document] = {}
-        for path, item, problem in objects_in(
-            {"apiVersion": "v1", "kind": "List", "items": self._items}
-        ):
+        as_list = {"apiVersion": "v1", "kind": "List", "items": self._items}
+        for path, item, problem in objects_in(as_list):
             if problem:
                 raise PodsizeError(located(source.name, Place(excerpt).line(path), problem))
             if _annotation(item, "config.kubernetes.io/local-config") in (None, "false"):

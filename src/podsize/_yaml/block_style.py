@@ -60,14 +60,11 @@ class BlockStyle:
         lines = list(block_lines(value, style, inner)) if is_filled(value) else []
         inline = "" if lines or value is None else " " + flow_text(value)
         head_end, last_end = layout.line_end(start), layout.line_end(end)
-        yield Splice(
-            start, start if end > head_end and self._is_bare(start) else min(end, head_end), inline
-        )
-        lines += (
-            margin + comment
-            for comment in layout.comments([node], head_end, last_end)
-            if end > head_end
-        )
+        goes_on = end > head_end
+        keeps_head = goes_on and self._is_bare(start)
+        yield Splice(start, start if keeps_head else min(end, head_end), inline)
+        if goes_on:
+            lines += (margin + comment for comment in layout.comments([node], head_end, last_end))
         yield Splice(head_end, last_end, "".join(layout.newline + line for line in lines))
 
     def _is_bare(self, offset: int) -> bool:
@@ -95,9 +92,8 @@ class BlockStyle:
             flat = isinstance(value, dict) and not any(map(is_filled, value.values()))
             padding = self._flow_padding(parent) if flat else None
             if padding is None:
-                yield from _entry_lines(
-                    json.dumps([value] if key is None else {key: value}), style, margin
-                )
+                entry = [value] if key is None else {key: value}
+                yield from _entry_lines(json.dumps(entry), style, margin)
             else:
                 head = "-" if key is None else f"{scalar_text(key)}:"
                 yield f"{margin}{head} {flow_text(value, padding)}"
@@ -106,14 +102,11 @@ class BlockStyle:
         """The space inside the braces, if the first mapping among the entries has braces."""
         outline = self._outline
         for child in outline.children(parent):
-            if self._has_children(child) and outline.keys[child + 1] is not None:
+            if self._layout.has_entries(child) and outline.keys[child + 1] is not None:
                 if outline.is_block(child):
                     break
                 return " " * (self._text[self._layout.content_start(child) + 1] == " ")
         return None
-
-    def _has_children(self, node: int) -> bool:
-        return self._outline.spans[4 * node + 3] > node + 1
 
     def style_among(self, parent: int) -> Style:
         """The indentation of a collection's own entries, else of the document."""
@@ -124,8 +117,7 @@ class BlockStyle:
 
     @cached_property
     def _document_style(self) -> Style:
-        root = self._layout.excerpt.root
-        return self._style_of(range(root + 1, self._outline.spans[4 * root + 3]), Style())
+        return self._style_of(self._layout.nodes_in(self._layout.excerpt.root)[1:], Style())
 
     def _style_of(self, nodes: Iterable[int], default: Style) -> Style:
         outline, column = self._outline, self._layout.column

@@ -9,6 +9,9 @@ from typing import Any
 from podsize._yaml.dumping import flow_entry, flow_text
 from podsize._yaml.layout import Gap, Layout, Splice
 
+LIST_START, LIST_END = '{"apiVersion": "v1", "kind": "List", "items": [', "]}"
+"""What a JSON file of one object is wrapped in while it holds generated ones."""
+
 _COMMENTED_END = re.compile(r"[ \t]*(,?)[ \t]*#[^\r\n]*")
 _COMMA = re.compile(r"[ \t]*,")
 _COLON = re.compile(r"[ \t]*:[ \t]*")
@@ -72,9 +75,8 @@ class FlowStyle:
         if key is None:
             return self.value_text(parent, value)
         if self.is_json:
-            return (
-                json.dumps(key, ensure_ascii=False) + self._colon + self.value_text(parent, value)
-            )
+            spelt = json.dumps(key, ensure_ascii=False)
+            return spelt + self._colon + self.value_text(parent, value)
         return flow_entry(key, value, self._padding(parent))
 
     def value_text(self, parent: int, value: Any) -> str:
@@ -87,7 +89,7 @@ class FlowStyle:
 
     def json_text(self, value: Any, margin: str = "") -> str:
         """A value laid out like the whole document."""
-        layout, root = self._layout, self._layout.excerpt.root
+        layout, root = self._layout, self._model
         indent = None
         if self._is_spread(root):
             outer = layout.margin(self._outline.start(root))
@@ -95,6 +97,14 @@ class FlowStyle:
         separators = self._comma if indent is None else ",", self._colon
         text = json.dumps(value, ensure_ascii=False, indent=indent, separators=separators)
         return text.replace("\n", layout.newline + margin)
+
+    @cached_property
+    def _model(self) -> int:
+        """The mapping whose layout new JSON copies: the user's own, not a List put around it."""
+        excerpt = self._layout.excerpt
+        if self._text.startswith(LIST_START + "{", excerpt.start):
+            return self._outline.nearest(excerpt.root, ("items", 0))
+        return excerpt.root
 
     @cached_property
     def is_json(self) -> bool:
@@ -107,7 +117,7 @@ class FlowStyle:
 
     @cached_property
     def _colon(self) -> str:
-        first = self._layout.excerpt.root + 1
+        first = self._model + 1
         key = self._text[self._outline.key_start(first) : self._outline.start(first)]
         match = _COLON.match(key, key.rfind('"') + 1) if self.is_json else None
         return match[0] if match else ": "

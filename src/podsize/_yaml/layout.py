@@ -73,6 +73,13 @@ class Layout:
         start = self.line_start(offset)
         return start > self.excerpt.start and not self.text[start:offset].strip()
 
+    def nodes_in(self, node: int) -> range:
+        """A node and all that it holds."""
+        return range(node, self.outline.spans[4 * node + 3])
+
+    def has_entries(self, node: int) -> bool:
+        return len(self.nodes_in(node)) > 1
+
     def content_start(self, node: int) -> int:
         """Where a value starts, after its anchor and tag."""
         match = _PROPERTIES.match(self.text, self.outline.start(node), self.outline.end(node))
@@ -101,8 +108,8 @@ class Layout:
         if self.text.find("#", start, end) < 0:
             return []
         outline, found = self.outline, []
-        for node in range(nodes[0], outline.spans[4 * nodes[-1] + 3]):
-            if next(outline.children(node), None) is None:
+        for node in range(nodes[0], self.nodes_in(nodes[-1]).stop):
+            if not self.has_entries(node):
                 found += _COMMENT.findall(self.text, start, outline.start(node))
                 start = outline.end(node)
         return found + _COMMENT.findall(self.text, start, end)

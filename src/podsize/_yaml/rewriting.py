@@ -1,5 +1,6 @@
 """Changing the objects of a file by splices, each checked by parsing the new text."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -7,13 +8,14 @@ from typing import Any, NamedTuple
 from podsize._model.document import Json, Path, path_text
 from podsize._model.errors import PodsizeError, located
 from podsize._yaml.dumping import block_lines
-from podsize._yaml.layout import Splice, newline_near, spliced
+from podsize._yaml.flow_style import LIST_END, LIST_START
+from podsize._yaml.layout import Layout, Splice, newline_near, spliced
 from podsize._yaml.matching import plainly_holds
 from podsize._yaml.source import Excerpt, Place, Source, parse
 from podsize._yaml.splicing import ABSENT, Splicer, Step
 
-_LIST_START, _LIST_END = '{"apiVersion": "v1", "kind": "List", "items": [', "]}"
 _BARE_SEPARATOR = re.compile(r"---[ \t]*(?:\r?\n|\Z)")
+_NULL = re.compile(r"^[ \t]*(?:null|Null|NULL|~)(?!\S)", re.MULTILINE)
 _MORE_JSON = re.compile(r"\s*\S")
 
 
@@ -53,16 +55,17 @@ def splices_to_value(source: Source, value: Json) -> list[Splice]:
     """The splices that make a file of one mapping, or of none, hold `value`."""
     excerpt, text = next(iter(parse(source)), None), source.text
     if excerpt and excerpt.value:
-        return (
-            []
-            if excerpt.value == value
-            else splices_for([Revision(Place(excerpt), value, (), excerpt.value)])
-        )
+        revision = Revision(Place(excerpt), value, (), excerpt.value)
+        return [] if excerpt.value == value else splices_for([revision])
     newline = newline_near(text)
-    block = newline.join(block_lines(value))
+    is_json = source.name.lower().endswith(".json")
+    lines = json.dumps(value, indent=2).split("\n") if is_json else block_lines(value)
+    block = newline.join(lines)
     if excerpt:
         outline = excerpt.outline
         return [Splice(outline.start(excerpt.root), outline.end(excerpt.root), block)]
+    if null := _NULL.search(text):
+        return [Splice(null.start(), null.end(), block)]
     lead = newline if text[-1:] not in "\r\n" else ""
     return [Splice(len(text), len(text), lead + block + newline)]
 
@@ -95,7 +98,7 @@ def _revise_items(splicer: Splicer, revisions: list[Revision]) -> tuple[Json, li
         if data is not None:
             if "kind" not in item:
                 data = {k: v for k, v in data.items() if k not in ("apiVersion", "kind")}
-            if data != item and outline.spans[4 * node + 3] > node + 1:
+            if data != item and splicer.layout.has_entries(node):
                 splicer.edit_mapping(node, item, data, declared)
             items.append(data)
         inside = added if old["kind"] == "List" else ()
@@ -120,14 +123,13 @@ def _append(splicer: Splicer, data: Json, added: Sequence[Json]) -> list[Json]:
     if not excerpt.is_json:
         documents = newline.join(f"---{newline}{each}" for each in texts)
         ended = text[end - 1] in "\r\n"
-        splicer.splices.append(
-            Splice(end, end, documents + newline if ended else newline + documents)
-        )
+        tail = documents + newline if ended else newline + documents
+        splicer.splices.append(Splice(end, end, tail))
     elif "items" in data or _MORE_JSON.match(text, end) or _MORE_JSON.match(text, 0, start):
         splicer.splices.append(Splice(end, end, "".join(newline + each for each in texts)))
     else:  # A file of one JSON value stays one.
-        tail = "".join(f",{newline}{each}" for each in texts) + _LIST_END
-        splicer.splices += (Splice(start, start, _LIST_START), Splice(end, end, tail))
+        tail = "".join(f",{newline}{each}" for each in texts) + LIST_END
+        splicer.splices += (Splice(start, start, LIST_START), Splice(end, end, tail))
         return [{"apiVersion": "v1", "kind": "List", "items": [data, *added]}]
     return [data, *added]
 
@@ -136,10 +138,13 @@ def _unwrap(splicer: Splicer, data: Json) -> list[Json]:
     """Take off a List that was only there to hold generated objects."""
     excerpt, text = splicer.layout.excerpt, splicer.layout.text
     start, end = excerpt.start, excerpt.end
-    ours = text.startswith(_LIST_START + "{", start) and text.endswith("}" + _LIST_END, 0, end)
+    ours = text.startswith(LIST_START + "{", start) and text.endswith("}" + LIST_END, 0, end)
     if not (ours and len(data["items"]) == 1 < len(excerpt.value["items"])):
         return [data]
-    splicer.splices += (Splice(start, start + len(_LIST_START), ""), Splice(end - 2, end, ""))
+    splicer.splices += (
+        Splice(start, start + len(LIST_START), ""),
+        Splice(end - len(LIST_END), end, ""),
+    )
     return list(data["items"])
 
 
@@ -173,7 +178,7 @@ def _check(excerpt: Excerpt, splices: list[Splice], wanted: list[Json]) -> None:
         return
     path = _first_difference(wanted[0], found[0]) if found else ()
     outline = excerpt.outline
-    nodes = range(excerpt.root, outline.spans[4 * excerpt.root + 3])
+    nodes = Layout(excerpt).nodes_in(excerpt.root)
     if any(source.text.startswith("*", outline.start(node)) for node in nodes):
         cause = (
             f"{path_text(path) or 'a value'} is shared through a YAML anchor with something that "

@@ -37,9 +37,8 @@ class Splicer:
         for key, value in new.items():
             if key not in old:
                 # A merge overwrites the keys before it.
-                added.setdefault(children[-1] if "<<" in nodes else previous, []).append(
-                    (key, value)
-                )
+                after = children[-1] if "<<" in nodes else previous
+                added.setdefault(after, []).append((key, value))
             elif key in nodes:
                 previous = nodes[key]
                 if old[key] is not value and old[key] != value:
@@ -78,20 +77,16 @@ class Splicer:
 
     def _edit(self, parent: int, node: int, old: Any, new: Any, declared: Any) -> None:
         outline = self._outline
-        if self.layout.text[
-            outline.start(node) : outline.start(node) + 1
-        ] == "*" and not outline.is_block(node):
+        is_block = outline.is_block(node)
+        if self.layout.text.startswith("*", outline.start(node)) and not is_block:
             return
-        has_entries = next(outline.children(node), None) is not None
-        if has_entries and is_filled(new) and type(old) is type(new):
-            (self.edit_mapping if isinstance(new, dict) else self._edit_list)(
-                node, old, new, declared
-            )
-        elif (
-            outline.is_block(parent)
-            and (outline.is_block(node) or is_filled(new) or None in (old, new))
-            and outline.keys[node] is not None
-        ):
+        same_kind = self.layout.has_entries(node) and is_filled(new) and type(old) is type(new)
+        changes_lines = is_block or is_filled(new) or None in (old, new)
+        if same_kind and isinstance(new, dict):
+            self.edit_mapping(node, old, new, declared)
+        elif same_kind:
+            self._edit_list(node, old, new, declared)
+        elif changes_lines and outline.is_block(parent) and outline.keys[node] is not None:
             self.splices += self.block.replace(parent, node, new)
         else:
             self._replace_inline(parent, node, old, new, declared)
@@ -108,7 +103,7 @@ class Splicer:
         else:
             text = scalar_text(new) if isinstance(new, str) else flow_text(new)
         properties = layout.text[start : layout.content_start(node)]
-        if "!" not in properties.replace("!!str", "") or not properties:
+        if "!" not in properties.replace("!!str", ""):
             start += len(properties)
         else:
             text = " ".join([*(word for word in properties.split() if word[0] == "&"), text])

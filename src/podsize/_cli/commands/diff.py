@@ -1,7 +1,8 @@
 """`podsize diff`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 from msgspec.structs import replace
@@ -19,7 +20,7 @@ from podsize._policy.overrides import Overrides
 from podsize._reports.annotations import github_annotations, sarif
 from podsize._reports.diff_json import diff_json
 from podsize._reports.diff_text import diff_lines, diff_markdown
-from podsize._sources.helm_options import HelmOptions
+from podsize._reports.text import printable
 from podsize._sources.inputs import Inputs
 from podsize._sources.policy_file import DEFAULT_POLICY, read_policy_file
 
@@ -67,40 +68,58 @@ def _plan(
 
 
 def _two_paths(run: Run) -> tuple[_Side, _Side]:
-    def side(path: str, overrides: Overrides | None) -> _Side:
-        own = os.path.join(path if os.path.isdir(path) else os.path.dirname(path), DEFAULT_POLICY)
-        has_own = run.options["policy"] is None and os.path.isfile(own)
-        policy = read_policy_file(own) if has_own else run.policy
-        return _plan(run, Inputs([path], run.helm), policy, overrides)
+    if set(run.paths) == {"-"}:
+        raise click.UsageError("Only one of OLD and NEW can be standard input.")
+    old, new = (Inputs([path], run.helm) for path in run.paths)
+    _require_chart(run, old, new)
+    old_policy, new_policy = (_policy_beside(path, run) for path in run.paths)
+    return _plan(run, old, old_policy), _plan(run, new, new_policy, run.overrides)
 
-    return side(run.paths[0], None), side(run.paths[1], run.overrides)
+
+def _policy_beside(path: str, run: Run) -> PolicySpec | None:
+    own = os.path.join(path if os.path.isdir(path) else os.path.dirname(path), DEFAULT_POLICY)
+    has_own = run.options["policy"] is None and os.path.isfile(own)
+    return read_policy_file(own) if has_own else run.policy
 
 
 def _since(base: str, run: Run) -> tuple[_Side, _Side]:
     from podsize._sources.git import checked_out
 
     present = [path for path in run.paths if os.path.lexists(path)]
-    new = _plan(run, Inputs(present, run.helm, allow_empty=True), run.policy, run.overrides)
+    now = Inputs(present, run.helm, allow_empty=True)
+    new = _plan(run, now, run.policy, run.overrides)
     with checked_out(base, run.paths) as revision:
-
-        def earlier(paths: Sequence[str]) -> list[str]:
-            return [twin for path in paths if (twin := revision.twin_of(path))]
-
         for path in run.paths:
-            if path not in present and not earlier([path]):
+            if path not in present and not revision.twins_of([path]):
                 raise PodsizeError(f"{path}: no such file or directory, now or at {base}.")
-        helm: HelmOptions = replace(run.helm, values=earlier(run.helm.values))
-        try:
-            policies = earlier([run.options["policy"] or DEFAULT_POLICY])
-            policy = read_policy_file(policies[0]) if policies else None
-            old = _plan(run, Inputs(earlier(run.paths), helm, allow_empty=True), policy)
-        except PodsizeError as error:
-            raise PodsizeError(*(f"at {base}: {problem}" for problem in error.args)) from None
-    if not old[0].manifests and not new[0].manifests:
-        raise PodsizeError(
-            f"no Kubernetes manifests found in {', '.join(run.paths)}, now or at {base}."
-        )
+        helm = replace(run.helm, values=revision.twins_of(run.helm.values))
+        with _errors_at(base):
+            policies = revision.twins_of([run.options["policy"] or DEFAULT_POLICY])
+            then = Inputs(revision.twins_of(run.paths), helm, allow_empty=True)
+            old = _plan(run, then, read_policy_file(policies[0]) if policies else None)
+        notes = [note for chart in then.charts for note in revision.notes_on(chart.folder)]
+    if not (then.documents or now.documents):
+        names = ", ".join(run.paths)
+        raise PodsizeError(f"no Kubernetes manifests found in {names}, now or at {base}.")
+    _require_chart(run, then, now)
+    print_lines(map(printable, notes), err=True)
     return old, new
+
+
+def _require_chart(run: Run, old: Inputs, new: Inputs) -> None:
+    """One side is enough, as a change may turn plain files into a chart."""
+    if (run.helm.values or run.helm.settings or run.helm.release) and not old.charts + new.charts:
+        raise PodsizeError("--values, --set and --release need a folder with a Chart.yaml.")
+
+
+@contextmanager
+def _errors_at(base: str) -> Iterator[None]:
+    try:
+        yield
+    except PodsizeError as error:
+        # An indented line quotes what Helm or Kustomize said.
+        lines = (line if line.startswith(" ") else f"at {base}: {line}" for line in error.args)
+        raise PodsizeError(*lines) from None
 
 
 def _print(comparison: Comparison, output: str) -> None:
