@@ -106,7 +106,14 @@ def test_lasting_faults_are_named(serve, ask, fault, cause):
 def test_notes_on_the_query_are_no_partial_reply(serve, ask):
     note = reply("working_set", warnings=["PromQL info: metric might not be a counter"])
     url, seen = serve(note)
-    assert (ask(url).status, len(seen)) == (0, 6)
+    assert (ask(url).status, len(seen)) == (0, 7)
+
+
+def test_a_label_that_is_not_utf8_is_named(serve, ask):
+    url, seen = serve()
+    result = ask(url, "--prometheus-label", "cluster=\udcff")
+    assert (result.status, seen) == (2, [])
+    assert "not UTF-8" in result.err
 
 
 def test_credentials_come_from_flags_files_and_the_environment(serve, ask, tmp_path, monkeypatch):

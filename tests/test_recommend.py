@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from usage_helpers import HOUR, MI, START, Advised, track
 
 from podsize import PodsizeError
@@ -116,6 +117,18 @@ def test_too_little_history(tracks, cause):
     assert Advised([web()], tracks, ignore=["too-little-history"]).codes == []
 
 
+def test_an_outage_is_no_history_but_the_pauses_between_runs_are():
+    def seen(is_measured):
+        return track(hours=200).series["cpu"].times[[is_measured(h) for h in range(200)]]
+
+    def advised(times):
+        series = {r: Series(times, np.full(len(times), 1.0)) for r in ("cpu", "memory")}
+        return Advised([web()], [replace(track(), series=series)])
+
+    assert "23.0 hours of the 24" in advised(seen(lambda hour: not 12 <= hour < 188)).reasons
+    assert advised(seen(lambda hour: hour % 24 < 3)).size
+
+
 def test_a_few_samples_far_apart_are_too_little():
     advised = Advised([web()], [track(hours=5)], recommend=[{"minHistoryHours": 1}])
     assert "5 of the 24 samples" in advised.reasons
@@ -128,6 +141,34 @@ def test_every_strategy_goes_above_a_fatal_limit(strategy):
     )
     assert advised.size["requests"]["memory"] == "356Mi"
     assert advised.size["limits"] == {"memory": "712Mi"}
+
+
+UNRECORDED = (Kill(START + HOUR, None),)
+
+
+@pytest.mark.parametrize("strategy", ["default", "krr", "vpa"])
+@pytest.mark.parametrize("peak", [20, 180, 255, 400])
+@pytest.mark.parametrize("asked", ["64Mi", "256Mi"])
+def test_an_unrecorded_fatal_limit_is_left_behind_once(strategy, peak, asked):
+    tracks = [track(memory=peak, kills=UNRECORDED)]
+    first = Advised([web({"memory": asked}, {"memory": "256Mi"})], tracks, strategy=strategy)
+    assert first.advice.recommendations[0].recommended.requests["memory"] >= 356 * MI * 1000
+    assert Advised(first.applied, tracks, strategy=strategy).size == first.size
+
+
+def test_a_limit_far_above_the_usage_before_a_kill_is_neither_blamed_nor_lowered():
+    tracks = [track(memory=lambda hour: 180 if hour < 9 else 600, kills=UNRECORDED)]
+    advised = Advised([web({"memory": "1Gi"}, {"memory": "1Gi"})], tracks)
+    assert advised.size["requests"]["memory"] == advised.size["limits"]["memory"] == "1Gi"
+    assert "raise it by hand" in advised.reasons
+
+
+def test_a_request_that_follows_its_limit_past_the_max_stays_there():
+    objects = [web({"memory": "256Mi"}, {"memory": "256Mi"}, args=["-Xmx512m"])]
+    tracks, rules = [track(kills=UNRECORDED)], [{"max": {"memory": "512Mi"}}]
+    first = Advised(objects, tracks, recommend=rules)
+    assert first.size["requests"]["memory"] == first.size["limits"]["memory"] == "640Mi"
+    assert Advised(first.applied, tracks, recommend=rules).size == first.size
 
 
 def test_a_bound_below_the_fatal_limit_is_reported():
@@ -152,6 +193,8 @@ def test_a_throttled_containers_limit_may_rise():
         {"env": [{"name": "JAVA_TOOL_OPTIONS", "value": "-Dx=1 -Xmx1024M"}]},
         {"env": [{"name": "O", "valueFrom": {"configMapKeyRef": {"name": "jvm", "key": "O"}}}]},
         {"envFrom": [{"configMapRef": {"name": "jvm"}}]},
+        {"args": ["-Xmx$(HEAP)"], "env": [{"name": "HEAP", "value": "1g"}]},
+        {"args": ["-c", "java -Xmx${MB}m"], "env": [{"name": "MB", "value": "1024"}]},
     ],
 )
 def test_a_memory_limit_stays_above_the_heap(fields):

@@ -46,6 +46,14 @@ def test_the_target_moves_with_the_request(percent, usage, request_, target):
     assert advised.codes == []
 
 
+def test_balancing_leaves_a_request_that_passed_the_max_to_equal_its_limit():
+    size = {"memory": "64Mi"}
+    java = deployment(container(requests=size, limits=size, args=["-Xmx512m"]))
+    objects = [java, hpa(metrics=[metric(80, "memory")])]
+    advised = Advised(objects, [track(memory=50)], recommend=[{"max": {"memory": "512Mi"}}])
+    assert advised.size["requests"]["memory"] == advised.size["limits"]["memory"] == "640Mi"
+
+
 def scaled_by(rules):
     annotations = {"podsize.dev/max-replicas": "5"} | (
         {"podsize.dev/scale-on": rules} if rules else {}

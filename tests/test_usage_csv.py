@@ -76,6 +76,8 @@ def test_forms_read_as_the_clean_one(read, content):
         (row(memory="512"), r"memory \(Mi\)"),
         ("Title\n" + row("01/02/2026 10:00"), ":3: the timestamp .* order of day and month"),
         (row("1.77E+09"), "lost its last digits"),
+        (row("9999-12-31T23:59:59-10:00"), "too far in the future"),
+        (row("0001-01-01"), "before 1970"),
         (row("46023.5"), "day number"),
         (row(header=HEADER.replace("cpu", "cpu (%)")), ":1: the cpu column's unit"),
         (CLEAN.replace("1.25", "1,25"), ":2: the row has 8 cells and the header 7"),

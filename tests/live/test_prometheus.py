@@ -36,6 +36,12 @@ def fill(history):
     history.gauge("kube_pod_container_resource_limits", limit, history.times(), 256 * MI)
     history.gauge("kube_pod_container_resource_requests", limit, history.times(), 128 * MI)
 
+    for start in range(history.start + 7, END - HOUR, HOUR):
+        run = range(start, start + 150, 30)
+        history.container("brief", f"report-{start // 60}-b2c4d", cpu=0.8, times=run)
+    history.container("unseen", POD, cpu=0, memory=0)
+    history.container("unseen", "other-0")
+
     history.container("plain", POD)
     history.container("plain", POD, "proxy", cpu=0.02, memory=50 * MI)
     history.container("plain", POD, "", cpu=5, memory=5000 * MI)
@@ -149,9 +155,10 @@ def test_memory_goes_above_the_limit_that_killed_it_and_then_stays(advise):
     assert advised(advise("oom", web(**size))) == size
 
 
-def test_without_the_limit_of_the_time_todays_is_assumed(advise):
-    result = advise("oom-bare", web({"memory": "128Mi"}, {"memory": "512Mi"}))
-    assert mebibytes(advised(result)["requests"]["memory"]) > 512
+def test_without_the_limit_of_the_time_todays_is_assumed_once(advise):
+    size = advised(advise("oom-bare", web({"memory": "128Mi"}, {"memory": "256Mi"})))
+    assert (size["requests"]["memory"], size["limits"]["memory"]) == ("356Mi", "712Mi")
+    assert advised(advise("oom-bare", web(**size))) == size
 
 
 def test_native_sidecars_are_sized(advise):
@@ -198,6 +205,10 @@ def test_gaps_and_nan_are_not_low_usage(advise):
     assert advised(advise("gaps", web()))["requests"] == {"cpu": "505m", "memory": "1140Mi"}
 
 
+def test_a_container_that_shows_as_zero_was_not_measured(advise):
+    assert advised(advise("unseen", web())) is None
+
+
 def test_two_hours_are_too_little(advise):
     result = advise("young", web())
     assert advised(result) is None
@@ -227,10 +238,11 @@ def test_replaced_pods_count_and_namesakes_do_not(advise, namespace, memory):
     assert advised(result)["requests"] == {"cpu": "100m", "memory": memory}
 
 
-def test_the_runs_of_a_cron_job_are_pooled(advise):
+@pytest.mark.parametrize("namespace", ["cron", "brief"])
+def test_the_runs_of_a_cron_job_are_pooled_however_brief(advise, namespace):
     job = {"spec": {"template": template(container(requests=ROOMY))}}
     cron = manifest("batch/v1", "CronJob", "report", {"schedule": "@daily", "jobTemplate": job})
-    assert advised(advise("cron", cron))["requests"]["cpu"] == "805m"
+    assert advised(advise(namespace, cron))["requests"]["cpu"] == "805m"
 
 
 def test_label_matchers_narrow_every_query_and_stay_values(advise):

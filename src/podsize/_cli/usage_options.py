@@ -15,7 +15,7 @@ import click
 from click.core import ParameterSource
 
 from podsize._cli.options import Command
-from podsize._model.errors import InvalidValueError, PodsizeError, shown
+from podsize._model.errors import PodsizeError, shown
 from podsize._sources.files import read_bytes
 from podsize._sources.usage_cells import parse_time
 
@@ -37,10 +37,7 @@ def _duration(text: str) -> int:
 
 
 def _moment(text: str) -> float:
-    moment = time.time() if text == "now" else parse_time(text)
-    if moment < 0:
-        raise InvalidValueError(f"{shown(text)} is before 1970.")
-    return moment
+    return time.time() if text == "now" else parse_time(text)
 
 
 def _access_option(
@@ -129,7 +126,8 @@ class UsageSource:
         first, last = span(every) or (0, 0)
         until = last if self._options["until"] is None else self._options["until"]
         after = until - self._options["history"] - 0.001
-        tracks = [track for each in every if span([track := each.between(after, until)])]
+        trimmed = (track.between(after, until) for track in every)
+        tracks = [track for track in trimmed if span([track])]
         if not tracks:
             raise PodsizeError(
                 f"{path}: its samples run from {moment(int(first))} to {moment(int(last))}, and "

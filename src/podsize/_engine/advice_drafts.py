@@ -184,8 +184,10 @@ def short_limits(draft: Draft, trial: Analysis) -> list[str]:
 
 def lift_requests(draft: Draft, trial: Analysis) -> None:
     """Under a LimitRange's largest ratio, only a higher request buys a higher limit."""
+    if draft.subject.settings.requests_only:
+        return
     admitted = draft.places[0].container_in(trial).admitted
-    for resource in () if draft.subject.settings.requests_only else short_limits(draft, trial):
+    for resource in short_limits(draft, trial):
         request, least = admitted.requests[resource], draft.need.least_limits[resource]
         draft.set(resource, rounded(resource, ceil_div(least * request, admitted.limits[resource])))
 

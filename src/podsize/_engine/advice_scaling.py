@@ -151,9 +151,9 @@ def _balance(gauge: Gauge) -> None:
     resource, drafts = gauge.resource, gauge.drafts
     wanted = [draft.request(resource) for draft in drafts]
     requests, target = balance(gauge.current, wanted, gauge.percent, unit_of(resource))
-    for draft, request, current in zip(drafts, requests, gauge.current, strict=True):
+    for draft, request, current, want in zip(drafts, requests, gauge.current, wanted, strict=True):
         most = draft.subject.settings.max.of(resource)
-        draft.set(resource, min(request, max(most, current)) if most else request)
+        draft.set(resource, min(request, max(most, current, want)) if most else request)
     if not any(draft.is_worth_changing(resource) for draft in drafts):
         for draft in drafts:
             draft.hold(resource)

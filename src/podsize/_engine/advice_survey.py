@@ -70,7 +70,8 @@ def survey(tracks: Sequence[Track], policy: PolicySpec, strategy: StrategyName) 
 
 def _latest_size(tracks: Sequence[Track]) -> Resources | None:
     def recency(track: Track) -> tuple[float, float]:
-        return (span([track]) or (0, 0))[::-1]
+        start, end = span([track]) or (0, 0)
+        return end, start
 
     return max(tracks, key=recency).size
 

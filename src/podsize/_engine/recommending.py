@@ -11,7 +11,7 @@ from podsize._engine.advice_scaling import gauges_of, keep_thresholds, move_targ
 from podsize._engine.advice_totals import advice_of
 from podsize._model.amounts import CPU, Amounts
 from podsize._model.analysis import Analysis, totals_of
-from podsize._model.codes import Scaling, Sizing, Usage
+from podsize._model.codes import Sizing, Usage
 from podsize._model.edits import Edit
 from podsize._model.findings import Finding
 from podsize._model.fit import Verdicts
@@ -163,10 +163,9 @@ def _remarks(drafts: Sequence[Draft], plan: Analysis) -> Iterator[Finding]:
 def _consequences(before: Analysis, first: Analysis, after: Analysis) -> list[Finding]:
     """Every error, and whatever else the advice brings about."""
     known = {(f.code, f.severity, f.subject) for f in before.findings}
-    # Edits count as made by hand, so a plan with a moved target misjudges the old threshold.
-    skipped = (Scaling.THRESHOLD_MOVED.slug, Sizing.CLAMPED.slug)
     findings = [f for f in after.findings if f.severity == "error"]
-    news = [f for f in after.findings if f.code not in skipped]
+    # Only the first trial asks for more than the bounds allow.
+    news = [f for f in after.findings if f.code != Sizing.CLAMPED.slug]
     news += (f for f in first.findings if f.code in (Sizing.CLAMPED.slug, Sizing.CANNOT_SIZE.slug))
     return findings + [f for f in news if (f.code, f.severity, f.subject) not in known]
 
@@ -178,9 +177,9 @@ def _lost_fits(before: Analysis, after: Analysis) -> Iterator[Finding]:
     }
     pairs["the nodes"] = before.fit.nodes, after.fit.nodes
     for what, (old, new) in pairs.items():
-        lost = [
-            s for s in old or () if old and new and (old[s], new[s]) == ("fits", "does-not-fit")
-        ]
+        if not (old and new):
+            continue
+        lost = [s for s in old if (old[s], new[s]) == ("fits", "does-not-fit")]
         if lost:
             text = (
                 f"With this advice the workloads no longer fit {what}, in the "

@@ -80,8 +80,10 @@ _FIGURES: dict[str, tuple[Callable[[TotalScore], float | None], str]] = {
 
 def backtest_rows(advice: Advice) -> Iterator[list[str]]:
     """Each figure's name, for the current sizes and for the strategy."""
+    if not advice.recommended_score:
+        return
     scores = advice.current_score, advice.recommended_score
-    for name, (figure, spec) in _FIGURES.items() if advice.recommended_score else ():
+    for name, (figure, spec) in _FIGURES.items():
         values = (figure(score) if score else None for score in scores)
         yield [name, *("-" if value is None else format(value, spec) for value in values)]
 

@@ -17,7 +17,7 @@ from podsize._model.pod import Resources
 from podsize._sources import prometheus_queries as queries
 from podsize._sources.prometheus_client import Client, Labelled, TooLargeError
 from podsize._sources.prometheus_queries import Scope
-from podsize._usage.history import HOUR, NO_SAMPLES, Kill, Owner, Series, Track, joined
+from podsize._usage.history import HOUR, NO_SAMPLES, Floats, Kill, Owner, Series, Track, joined
 from podsize._usage.strategies import as_amount
 
 Query = Callable[[Scope, int], str]
@@ -28,6 +28,8 @@ _Container = tuple[str, str]
 _AT_ONCE = 3
 _MOST_POINTS = 10_000
 _FINEST_STEP, _USUAL_STEP = 60, 300
+_FEW_EDGES = 0.05
+"""The share of a pod's CPU points that may read low, as so few hardly move a high percentile."""
 _NAME_ENDINGS = string.digits + string.ascii_lowercase
 
 
@@ -66,9 +68,10 @@ class Prometheus:
     def _check_metrics(self, tracks: Sequence[Track], namespaces: Collection[str]) -> None:
         metrics = {MEMORY: queries.MEMORY_METRIC, CPU: queries.CPU_METRIC}
         missing = [m for r, m in metrics.items() if not any(len(t.series[r]) for t in tracks)]
-        # Workloads that have not run yet are no fault of the server's.
-        if not missing or (not tracks and set(self._namespaces()) & set(namespaces)):
+        if not missing:
             return
+        if not tracks and set(self._namespaces()) & set(namespaces):
+            return  # Workloads that have not run yet are no fault of the server's.
         start, end = (
             f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%MZ}"
             for moment in (max(self._until - self._history, 0), self._until)
@@ -87,7 +90,9 @@ class Prometheus:
         scope = Scope(matchers, queries.container_matchers(containers))
         memory = _by_container(self._fetch(queries.memory, scope, self._step))
         window = _rate_window(self._fetch(queries.scrape_intervals, scope, HOUR))
-        cpu = _by_container(self._fetch(partial(queries.cpu, window), scope, self._step))
+        rates = self._cpu(scope, window)
+        # A runtime that cAdvisor cannot see into shows as 0 of both.
+        cpu = {key: rate for key, rate in rates.items() if key in memory or rate.values.any()}
         if not (memory or cpu):
             return []
         throttled = _by_container(self._fetch(partial(queries.throttling, window), scope, HOUR))
@@ -107,6 +112,22 @@ class Prometheus:
             for key in sorted({*memory, *cpu, *kills})
         ]
 
+    def _cpu(self, scope: Scope, window: int) -> dict[_Container, Series]:
+        """A rate reads low where samples start or stop, which for a brief pod is everywhere."""
+        rates = _by_container(self._fetch(partial(queries.cpu, window), scope, self._step))
+        edges = {key: _edges(rate, window, self._step) for key, rate in rates.items()}
+        patchy = {key for key in rates if len(edges[key]) > _FEW_EDGES * len(rates[key])}
+        if not patchy:
+            return rates
+        scope = replace(scope, containers=queries.container_matchers({name for _, name in patchy}))
+        query = partial(queries.cpu_while_measured, window)
+        for key, slope in _by_container(self._fetch(query, scope, self._step)).items():
+            if key in patchy:
+                at_edge = np.isin(slope.times, edges[key])
+                mended = Series(slope.times[at_edge], slope.values[at_edge])
+                rates[key] = joined([rates[key], mended]).tidied()
+        return rates
+
     def _kills(self, scope: Scope) -> dict[_Container, tuple[Kill, ...]]:
         signs = _by_container(self._fetch(queries.kills, scope, HOUR))
         limits = _by_container(self._fetch(queries.memory_limits, scope, HOUR)) if signs else {}
@@ -123,9 +144,8 @@ class Prometheus:
             if len(endings) == 1:
                 raise
         halves = endings[: len(endings) // 2], endings[len(endings) // 2 :]
-        return [
-            x for half in halves for x in self._fetch(query, replace(scope, endings=half), step)
-        ]
+        scopes = (replace(scope, endings=half) for half in halves)
+        return [series for part in scopes for series in self._fetch(query, part, step)]
 
     def _fetch_points(
         self, query: Query, scope: Scope, end: int, points: int, step: int
@@ -165,6 +185,13 @@ def _rate_window(intervals: Iterable[Labelled]) -> int:
     # Now and then a gap passes for an interval, which the highest would take at its word.
     usual = (np.percentile(s.values, 75, method="lower") for s in _by_container(intervals).values())
     return 3 * math.ceil(round(max(usual, default=_USUAL_STEP), 1))
+
+
+def _edges(rate: Series, window: int, step: int) -> Floats:
+    """The moments whose window may reach past the start or the end of a run of samples."""
+    reach, times = ceil_div(window, step), rate.times
+    padded = np.pad(times, reach, constant_values=(-math.inf, math.inf))
+    return times[padded[2 * reach :] - padded[: -2 * reach] > 2 * reach * step]
 
 
 def _kills(seen: Series, limits: Series) -> tuple[Kill, ...]:

@@ -92,16 +92,9 @@ class Client:
     def __init__(self, access: Access) -> None:
         self.url, login = _split_login(access.url)
         """Without credentials, so fit to print."""
-        headers = _headers(access._replace(basic_auth=access.basic_auth or login))
-        secrets = [
-            access.token,
-            access.basic_auth or login,
-            *(value for _, value in access.headers),
-        ]
-        secrets.append(headers.get("Authorization"))
-        words = [word for secret in secrets if secret for word in (secret, secret.split()[-1])]
-        passwords = [(access.basic_auth or login or "").partition(":")[2]]
-        self._secrets = sorted((w for w in words + passwords if len(w) > 3), key=len, reverse=True)
+        access = access._replace(basic_auth=access.basic_auth or login)
+        headers = _headers(access)
+        self._secrets = _secrets(access, headers)
         self._http = httpx2.Client(headers=headers, verify=_trust(access.ca_file), timeout=_TIMEOUT)
 
     def close(self) -> None:
@@ -245,6 +238,16 @@ def _headers(access: Access) -> httpx2.Headers:
             raise PodsizeError(f"the {name} header for Prometheus must be one line of ASCII.")
         every[name] = value
     return every
+
+
+def _secrets(access: Access, headers: httpx2.Headers) -> list[str]:
+    """Each credential, whole and without its scheme or user. The longest come first."""
+    values = [access.token, access.basic_auth, headers.get("Authorization")]
+    values += (value for _, value in access.headers)
+    whole = [value for value in values if value and value.strip()]
+    password = (access.basic_auth or "").partition(":")[2]
+    secrets = [*whole, *(value.split()[-1] for value in whole), password]
+    return sorted((secret for secret in secrets if len(secret) > 3), key=len, reverse=True)
 
 
 def _trust(ca_file: str | None) -> ssl.SSLContext | bool:

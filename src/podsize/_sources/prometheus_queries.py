@@ -17,6 +17,10 @@ _OWNER = "owner_kind, owner_name"
 
 
 def quoted(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise PodsizeError(f"cannot ask Prometheus for {text!a}: it is not UTF-8 text.") from None
     return json.dumps(text, ensure_ascii=False)
 
 
@@ -35,11 +39,8 @@ def parse_matcher(text: str) -> str:
 def container_matchers(names: Iterable[str] = ()) -> list[str]:
     """The empty name is the pod as a whole, and POD is its sandbox."""
     choices = "|".join(re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", name) for name in sorted(names))
-    return [
-        'container!=""',
-        'container!="POD"',
-        *([f"container=~{quoted(choices)}"] * bool(choices)),
-    ]
+    real = ['container!=""', 'container!="POD"']
+    return [*real, f"container=~{quoted(choices)}"] if choices else real
 
 
 class Scope(Struct, frozen=True):
@@ -64,7 +65,8 @@ def namespaces(scope: Scope, step: int) -> str:
 
 
 def memory(scope: Scope, step: int) -> str:
-    return f"max by ({_CONTAINER}) (max_over_time({scope.of(MEMORY_METRIC)}[{step}s]))"
+    """A running container never uses none, so 0 is a gap."""
+    return f"max by ({_CONTAINER}) (max_over_time({scope.of(MEMORY_METRIC)}[{step}s])) > 0"
 
 
 def scrape_intervals(scope: Scope, step: int) -> str:
@@ -76,6 +78,11 @@ def scrape_intervals(scope: Scope, step: int) -> str:
 def cpu(window: int, scope: Scope, step: int) -> str:
     """The rate comes first, as the series of double scrapes and of restarts overlap."""
     return f"max by ({_CONTAINER}) (rate({scope.of(CPU_METRIC)}[{max(window, step)}s]))"
+
+
+def cpu_while_measured(window: int, scope: Scope, step: int) -> str:
+    """A slope, unlike a rate, does not spread the usage over the empty part of its window."""
+    return f"max by ({_CONTAINER}) (deriv({scope.of(CPU_METRIC)}[{max(window, step)}s]))"
 
 
 def throttling(window: int, scope: Scope, step: int) -> str:
@@ -102,6 +109,7 @@ def kills(scope: Scope, step: int) -> str:
 def memory_limits(scope: Scope, step: int) -> str:
     limits = (
         scope.of("kube_pod_container_resource_limits", 'resource="memory"'),
+        scope.of("kube_pod_container_resource_limits_memory_bytes"),
         scope.of("container_spec_memory_limit_bytes"),
     )
     return " or ".join(f"max by ({_CONTAINER}) (max_over_time({each}[{step}s]))" for each in limits)

@@ -14,6 +14,8 @@ _NUMBER = re.compile(r"\+?([0-9.,]*[0-9][.,]?)((?:[eE][+-]?[0-9]+)?)([A-Za-z]*)"
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([.,][0-9]{2,3})*[.,][0-9]{3}([.,][0-9]*)?")
 _SPACERS = re.compile(r"[\s'’_]")  # noqa: RUF001
 _SPELT_OUT = {"cores": "", "core": "", "millicores": "m", "bytes": "", "b": ""}
+_GROUPED_TIME = re.compile(r"[0-9]{1,3}([.,][0-9]{3}){3,4}")
+_UNIX_TIME = re.compile(r"[0-9]{1,13}|[0-9]{9,13}[.,][0-9]+|[0-9][.,][0-9]{9,}[eE]\+?[0-9]{1,2}")
 _DAY_FIRST = re.compile(r"([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4})(.*)")
 _YEAR_FIRST = re.compile(r"([0-9]{4})[-/]([0-9]{1,2})[-/]([0-9]{1,2})(.*)")
 _MOST = {CPU: 10_000, MEMORY: 2**50}
@@ -25,21 +27,22 @@ def parse_time(text: str) -> float:
     """Unix seconds or milliseconds, or a date that is in UTC unless it names its zone."""
     text = text.strip()
     digits = _SPACERS.sub("", text)
-    if re.fullmatch(r"[0-9]{1,3}([.,][0-9]{3}){3,4}", digits):
+    if _GROUPED_TIME.fullmatch(digits):
         digits = re.sub("[.,]", "", digits)
-    if re.fullmatch(
-        r"[0-9]{1,13}|[0-9]{9,13}[.,][0-9]+|[0-9][.,][0-9]{9,}[eE]\+?[0-9]{1,2}", digits
-    ):
+    if _UNIX_TIME.fullmatch(digits):
         seconds = float(digits.replace(",", "."))
         if seconds < _YEAR_5138 * 100:
             return seconds if seconds < _YEAR_5138 else seconds / 1000
     try:
         moment = datetime.fromisoformat(_as_iso(text))
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     except ValueError:
-        raise InvalidValueError(
-            f"{shown(text)} {_time_fault(text)}. Write Unix seconds, or 2026-01-31T12:00:00Z."
-        ) from None
+        fault = _time_fault(text)
+    else:
+        seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        if 0 <= seconds < _YEAR_5138:
+            return seconds
+        fault = "is before 1970" if seconds < 0 else "is too far in the future"
+    raise InvalidValueError(f"{shown(text)} {fault}. Write Unix seconds, or 2026-01-31T12:00:00Z.")
 
 
 def _as_iso(text: str) -> str:

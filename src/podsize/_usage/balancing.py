@@ -22,13 +22,15 @@ def balance(
     threshold, ceiling = total * percent, highest_target(percent)
     spare = [max(have - want, 0) for have, want in zip(current, wanted, strict=True)]
     is_enough = sum(spare) == total - needed
-    if is_enough and (percent == ceiling or (total - unit) * percent < needed * (percent + 1)):
+    saves_under_a_point = (total - unit) * percent < needed * (percent + 1)
+    if is_enough and (percent == ceiling or saves_under_a_point):
         return list(current), percent
     target = min(max(threshold // needed, 1), ceiling)
-    if target < ceiling and threshold < (needed + unit) * target:
+    needs_no_padding = threshold < (needed + unit) * target
+    if target < ceiling and needs_no_padding:
         return list(wanted), nearest_target(total, percent, needed)
     units = ceil_div(max(ceil_div(threshold, target) - needed, 0), unit)
-    moving = [want * (want != have) for have, want in zip(current, wanted, strict=True)]
+    moving = [want if want != have else 0 for have, want in zip(current, wanted, strict=True)]
     extras = _shared(units, spare if units * unit <= sum(spare) else moving)
     return [want + extra * unit for want, extra in zip(wanted, extras, strict=True)], target
 

@@ -82,7 +82,8 @@ def need_of(subject: Subject, strategy: StrategyName) -> Need:
     for resource in need.requests:
         wanted = need.requests[resource]
         _apply_bounds(settings, need, resource)
-        is_capped = resource == MEMORY and need.requests[resource] < wanted
+        stays = subject.current and subject.current.requests.get(resource) == wanted
+        is_capped = resource == MEMORY and need.requests[resource] < wanted and not stays
         if not (is_capped or settings.requests_only):
             _keep_equal(subject.current, need, resource)
     return need
@@ -97,7 +98,8 @@ def is_worth_changing(subject: Subject, need: Need, resource: str, request: int)
     current = subject.current.requests.get(resource) if subject.current else None
     if not current or current == request:
         return current != request
-    if current < settings.min.of(resource) or current > settings.max.of(resource) > 0:
+    most = settings.max.of(resource)
+    if current < settings.min.of(resource) or (most and current > most):
         return True
     if resource == MEMORY and current <= need.unsafe_memory < request:
         return True

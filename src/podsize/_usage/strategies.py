@@ -76,7 +76,7 @@ def estimate(
 def _cpu(samples: Series, pods: Sequence[Series], margins: _Margins) -> Estimate:
     # Among many idle replicas a busy leader would vanish from the pooled percentile.
     longest = max(map(len, pods))
-    lasting = [pod for pod in pods if longest <= 2 * len(pod) < 2 * len(samples)]
+    lasting = [pod for pod in pods if len(pod) >= longest / 2] if len(pods) > 1 else []
     level = max(float(np.percentile(s.values, margins.percentile)) for s in (samples, *lasting))
     tail = float(np.percentile(samples.values, np.linspace(*margins.band, 9)).mean())
     basis = f"covers a p{margins.percentile} of {human_amount(CPU, as_amount(level))}"

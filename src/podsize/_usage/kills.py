@@ -1,0 +1,68 @@
+"""The memory that takes a container above the limit at which it was OOM-killed."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from podsize._model.amounts import MEMORY, ceil_div, human_amount
+from podsize._model.pod import Resources
+from podsize._usage.history import HOUR, MI, Track, pooled
+from podsize._usage.strategies import as_amount, rounded
+
+
+class Remedy(NamedTuple):
+    fatal: int
+    """The most that it is taken to have been killed at."""
+    request: int
+    limit: int
+    """The least of each. The limit is 0 if the container has none."""
+    basis: str
+
+
+def remedy(tracks: Sequence[Track], current: Resources | None) -> Remedy:
+    """At least one of the tracks holds a kill."""
+    kills = [kill for track in tracks for kill in track.kills]
+    limit = current.limits.get(MEMORY, 0) if current else 0
+    memory = pooled(tracks, MEMORY)
+    # A kill is dated to the hour. Later usage tells nothing of the limit of that time.
+    earlier = memory.values[memory.times <= max(kill.time for kill in kills) + HOUR]
+    peak = rounded(MEMORY, as_amount((earlier if len(earlier) else memory.values).max(initial=0)))
+    # With no limit the node ran out, and then the peak is all there is to go by.
+    fatal = max(kill.limit or peak for kill in kills)
+    if current and limit and any(kill.limit is None for kill in kills):
+        return _without_record(fatal, peak, current.requests.get(MEMORY, 0), limit)
+    safe = _safely_above(fatal)
+    is_recorded = any(kill.limit == fatal for kill in kills)
+    basis = f"{'Its limit was' if is_recorded else 'It had used'} {_size(fatal)}"
+    least_limit = safe if 0 < limit <= fatal else min(limit, safe)
+    return Remedy(fatal, safe, least_limit, f"{basis}, so it needs at least {_size(safe)}.")
+
+
+def _without_record(known: int, peak: int, request: int, limit: int) -> Remedy:
+    """Today's limit is the one that killed, unless it is far above all that was used.
+
+    A limit that is blamed rises to that far mark, so that it is not blamed a second time.
+    """
+    far = max(2 * peak, peak + 256 * MI)
+    unrecorded = "Its limit of that time is not recorded"
+    if limit >= far:
+        safe = _safely_above(known)
+        basis = (
+            f"{unrecorded}, and today's is far above the {_size(peak)} that it had used, so memory "
+            "is kept from falling. If today's limit is the one that killed it, raise it by hand."
+        )
+        return Remedy(known, max(request, safe), limit if limit > known else safe, basis)
+    fatal = max(known, limit)
+    safe = _safely_above(fatal)
+    basis = (
+        f"{unrecorded}, so today's {_size(limit)} is assumed. It needs at least {_size(safe)}, "
+        f"and a limit of {_size(max(safe, far))}."
+    )
+    return Remedy(fatal, safe, max(safe, far), basis)
+
+
+def _safely_above(fatal: int) -> int:
+    return rounded(MEMORY, max(ceil_div(fatal * 6, 5), fatal + 100 * MI))
+
+
+def _size(amount: int) -> str:
+    return human_amount(MEMORY, amount)
