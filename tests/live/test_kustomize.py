@@ -222,13 +222,16 @@ def test_a_kustomization_file_stands_for_its_folder(cli, write):
     assert resources() == [("app", {"requests": {"cpu": "2"}})]
 
 
-def test_a_renamed_copy_is_sized_apart_from_its_original(cli, write):
+@pytest.mark.parametrize(("requests", "of_copy"), [({"cpu": "100m"}, "100m"), (None, "1")])
+def test_a_renamed_copy_is_sized_apart_from_its_original(cli, write, requests, of_copy):
+    set_base(web(container(requests=requests)))
+    set_policy(classes=[GENERAL])
     write_yaml(Path("canary/kustomization.yaml"), {"resources": ["../base"], "nameSuffix": "-new"})
     Path(OVERLAY, "kustomization.yaml").write_text("resources: [../../base, ../../canary]\n")
     write("--request", "web/app:cpu=2")
     workloads = cli("plan", OVERLAY, "-o", "json").json["workloads"]
     cpu = {each["name"]: sizes({"workloads": [each]}, "app")[0]["cpu"] for each in workloads}
-    assert cpu == {"web": "2", "web-new": "100m"}
+    assert cpu == {"web": "2", "web-new": of_copy}
 
 
 def test_build_metadata_is_no_obstacle(write):

@@ -6,7 +6,7 @@ other patch of the overlay undoes them.
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from podsize._engine.layers import Identity, differences, layers_of, rests_on_policy
@@ -31,6 +31,7 @@ from podsize._yaml.source import parse
 
 _KNOWN_SCHEMAS = ("", "apps", "batch", "autoscaling")
 _RENAMED_TARGETS = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
+_RESIZED_HEADER = f"{MARK}: the sizes that you asked for. You may change the values.\n"
 _NEVER_RENAMED = "!internal.config.kubernetes.io/prefixes,!internal.config.kubernetes.io/suffixes"
 
 
@@ -43,15 +44,15 @@ class _Attempt(NamedTuple):
     """A target also matches what had its name earlier: `web` matches `web-canary` too."""
 
 
-class _Stages(NamedTuple):
-    """One object of the overlay's own build, then after each of podsize's layers."""
+class _Layer(NamedTuple):
+    """One file of patches, and the overlay's own objects before and after it."""
 
-    key: Key
-    plain: Json
-    declared: Json
-    """With the resized values that are on disk."""
-    resized: Json
-    wanted: Json | None
+    file: str
+    header: str
+    before: Mapping[Key, Json]
+    after: Mapping[Key, Json | None]
+    kept: Sequence[Json] = ()
+    """Earlier patches that stay as they are."""
 
 
 def overlay_edits(overlay: Overlay, changes: Sequence[Change]) -> list[FileEdit]:
@@ -59,19 +60,20 @@ def overlay_edits(overlay: Overlay, changes: Sequence[Change]) -> list[FileEdit]
     has_files = overlay.own or any(os.path.lexists(overlay.path(name)) for name in LISTED_IN)
     if not (has_files or any(change.is_real for change in changes)):
         return []
-    plain = overlay.trial(overlay.registering(())) if overlay.own else overlay.declared
-    stages, generated = _outcome(overlay, plain, changes)
-    resized_file = overlay.own.get(RESIZED)
-    sizes_stay = all(canonical(stage.resized) == canonical(stage.declared) for stage in stages)
-    for attempt in _attempts([stage.key for stage in stages]):
-        texts = _texts(overlay, stages, generated, rests_on_policy(changes), attempt)
-        if resized_file and sizes_stay:
-            texts[RESIZED] = resized_file.text
-        settings = overlay.registering(name for name, text in texts.items() if text)
-        if not (problem := _mismatch(overlay.trial(settings, texts), stages, generated)):
-            return _file_edits(overlay, settings, texts)
-    advice = "Use podsize render, or podsize as a KRM function."
-    raise PodsizeError(f"{overlay.source.name}: with podsize's patch, {problem}. {advice}")
+    built = overlay.trial(overlay.registering(())) if overlay.own else overlay.declared
+    plain = {identity.key: data for identity, data in built.items()}
+    resized, wanted, generated = _outcome(overlay, plain, changes)
+    on_disk = {key: data for (key, _), data in overlay.declared.items() if key in plain}
+    source = overlay.own.get(RESIZED)
+    texts = {GENERATED: "", RESIZED: source.text if source else ""}
+    # Each layer is checked by itself, or the second could hide a fault of the first.
+    if any(canonical(data) != canonical(on_disk.get(key)) for key, data in resized.items()):
+        layer = _Layer(RESIZED, _RESIZED_HEADER, plain, resized, _stale_patches(overlay))
+        texts = _with_layer(overlay, texts, layer, ())
+    sources = [_source_form(overlay, data) for data in generated]
+    texts[GENERATED] = _file_text(f"{MARK}. {RECOMPUTED}\n", sources)
+    layer = _Layer(DERIVED, derived_header(rests_on_policy(changes)), resized, wanted)
+    return _file_edits(overlay, _with_layer(overlay, texts, layer, generated))
 
 
 def stale_patch_notes(overlay: Overlay) -> Iterator[str]:
@@ -88,34 +90,35 @@ def _stale_patches(overlay: Overlay) -> list[Json]:
     source = overlay.own.get(RESIZED)
     patches = [excerpt.value for excerpt in parse(source)] if source else []
     keys = [identity.key for identity in overlay.declared]
-    return [patch for patch in patches if not any(_selects(patch, key) for key in keys)]
+    return [patch for patch in patches if not _has_target(patch, keys)]
 
 
-def _selects(patch: Json, key: Key) -> bool:
-    fields = {"kind": key.kind, "namespace": key.namespace or "default", "name": key.name}
-    patterns = {field: str(dig(patch, ("target", field)) or ".*") for field in fields}
+def _has_target(patch: Json, keys: Sequence[Key]) -> bool:
+    patterns = (str(dig(patch, ("target", f)) or ".*") for f in ("kind", "namespace", "name"))
     try:
-        return all(re.fullmatch(patterns[field], text) for field, text in fields.items())
+        kind, namespace, name = (re.compile(pattern).fullmatch for pattern in patterns)
     except re.error:  # Go's expressions are not quite Python's.
         return True
+    return any(name(k.name) and kind(k.kind) and namespace(k.namespace or "default") for k in keys)
 
 
 def _outcome(
-    overlay: Overlay, plain: dict[Identity, Json], changes: Sequence[Change]
-) -> tuple[list[_Stages], list[Json]]:
-    """What becomes of the overlay's own objects, and the generated ones that it needs."""
-    stages: list[_Stages] = []
+    overlay: Overlay, plain: Mapping[Key, Json], changes: Sequence[Change]
+) -> tuple[dict[Key, Json], dict[Key, Json | None], list[Json]]:
+    """The overlay's own objects after each layer, and the generated ones that it needs."""
+    resized: dict[Key, Json] = {}
+    wanted: dict[Key, Json | None] = {}
     generated: list[Json] = []
-    built = {key[1:] for key, _ in plain}
-    for (identity, declared), change in zip(overlay.declared.items(), changes, strict=True):
+    names = {(key.kind, key.namespace, key.name) for key in plain}
+    for ((key, _), declared), change in zip(overlay.declared.items(), changes, strict=True):
         generated += change.added
-        if own := plain.get(identity):
+        if own := plain.get(key):
             layers = layers_of(change, declared)
-            resized, wanted = (apply_edits(own, differences(own, layer)) for layer in layers)
-            stages.append(_Stages(identity.key, own, declared, resized, change.data and wanted))
-        elif change.data and (_workload_kind(change.data), *identity.key[2:]) in built:
+            resized[key], sized = (apply_edits(own, differences(own, each)) for each in layers)
+            wanted[key] = change.data and sized
+        elif change.data and (_workload_kind(change.data), key.namespace, key.name) in names:
             generated.append(change.data)
-    return sorted(stages, key=lambda stage: stage.key), sorted(generated, key=_key)
+    return resized, wanted, sorted(generated, key=_key)
 
 
 def _workload_kind(generated: Json) -> object:
@@ -137,36 +140,31 @@ def _key(data: Json) -> Key:
     return identify(Document(data), "").key
 
 
-def _texts(
-    overlay: Overlay,
-    stages: list[_Stages],
-    generated: list[Json],
-    from_policy: bool,
-    attempt: _Attempt,
+def _with_layer(
+    overlay: Overlay, texts: dict[str, str], layer: _Layer, generated: Sequence[Json]
 ) -> dict[str, str]:
-    resized = _stale_patches(overlay) + [
-        _patcher("resized", s.key, s.plain, s.resized, attempt)
-        for s in stages
-        if s.plain != s.resized
-    ]
-    derived = [
-        _patcher("policy", s.key, s.resized, s.wanted, attempt)
-        for s in stages
-        if canonical(s.resized) != canonical(s.wanted)
-    ]
-    sources = [_source_form(overlay, data) for data in generated]
-    contents = {
-        GENERATED: (f"{MARK}. {RECOMPUTED}\n", sources),
-        RESIZED: (f"{MARK}: the sizes that you asked for. You may change the values.\n", resized),
-        DERIVED: (derived_header(from_policy), derived),
-    }
-    return {
-        name: header + dump_documents(objects) if objects else ""
-        for name, (header, objects) in contents.items()
-    }
+    """`texts` and the layer's file, spelt in the first way that builds as planned."""
+    before, after = layer.before, layer.after
+    changed = sorted(key for key in after if canonical(before[key]) != canonical(after[key]))
+    for attempt in _attempts(list(after)):
+        patches = (_patcher(layer.file, k, before[k], after[k], attempt) for k in changed)
+        files = {**texts, layer.file: _file_text(layer.header, [*layer.kept, *patches])}
+        built = overlay.trial(_settings_for(overlay, files), files)
+        if not (problem := _mismatch(built, after, generated)):
+            return files
+    advice = "Use podsize render, or podsize as a KRM function."
+    raise PodsizeError(f"{overlay.source.name}: with podsize's patch, {problem}. {advice}")
 
 
-def _patcher(layer: str, key: Key, old: Json, new: Json | None, attempt: _Attempt) -> Json:
+def _file_text(header: str, objects: Sequence[Json]) -> str:
+    return header + dump_documents(objects) if objects else ""
+
+
+def _settings_for(overlay: Overlay, texts: Mapping[str, str]) -> Json:
+    return overlay.registering(name for name, text in texts.items() if text)
+
+
+def _patcher(file: str, key: Key, old: Json, new: Json | None, attempt: _Attempt) -> Json:
     head = {"apiVersion": old["apiVersion"], "kind": key.kind, "metadata": {"name": key.name}}
     patch: Json | list[Json]
     if new is None:
@@ -181,10 +179,11 @@ def _patcher(layer: str, key: Key, old: Json, new: Json | None, attempt: _Attemp
     target = {field: re.sub(r"[^\w-]", r"[\g<0>]", text) for field, text in fields if text}
     if key in attempt.contested:
         target["annotationSelector"] = _NEVER_RENAMED
+    words = file.removesuffix(".yaml"), *reversed(key)
     return {
         "apiVersion": "builtin",
         "kind": "PatchTransformer",
-        "metadata": {"name": ".".join(filter(None, (f"podsize-{layer}", *key[::-1]))).lower()},
+        "metadata": {"name": ".".join(filter(None, words)).lower()},
         "target": target,
         "patch": "\n".join(block_lines(in_fixed_order(patch))) + "\n",
     }
@@ -212,9 +211,11 @@ def _source_form(overlay: Overlay, data: Json) -> Json:
     return {**head, "spec": in_fixed_order(spec)}
 
 
-def _mismatch(built: dict[Identity, Json], stages: list[_Stages], generated: list[Json]) -> str:
+def _mismatch(
+    built: dict[Identity, Json], planned: Mapping[Key, Json | None], generated: Sequence[Json]
+) -> str:
     found = {identity.key: data for identity, data in built.items()}
-    for key, *_, wanted in stages:
+    for key, wanted in planned.items():
         expected, actual = canonical(wanted), canonical(found.pop(key, None))
         if expected != actual:
             paths = (path_text(edit.path) for edit in differences(expected, actual))
@@ -228,7 +229,7 @@ def _mismatch(built: dict[Identity, Json], stages: list[_Stages], generated: lis
     return f"{min(found)} would appear" if found else ""
 
 
-def _file_edits(overlay: Overlay, settings: Json, texts: dict[str, str]) -> list[FileEdit]:
+def _file_edits(overlay: Overlay, texts: dict[str, str]) -> list[FileEdit]:
     edits = []
     for name, text in texts.items():
         path = overlay.path(name)
@@ -237,7 +238,7 @@ def _file_edits(overlay: Overlay, settings: Json, texts: dict[str, str]) -> list
             edits += own_file_edits(path, old, text)
         elif text or overlay.uses(name):
             raise PodsizeError(f"{path}: podsize needs this name for its own file. Rename yours.")
-    if splices := splices_to_value(overlay.source, settings):
+    if splices := splices_to_value(overlay.source, _settings_for(overlay, texts)):
         # In this order, the kustomization never lists a missing file.
         edits.append(FileEdit(overlay.source, splices))
     return sorted(edits, key=lambda edit: edit.removes)
