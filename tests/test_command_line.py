@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -138,3 +139,45 @@ def test_init_writes_a_policy_that_works_and_never_replaces_one(cli, tmp_path):
     (tmp_path / "podsize.yaml").write_text(re.sub(r"# (?=[a-z]\w+:|  -)", "", text))
     plan = cli("plan", "k8s", "-o", "json").json
     assert (len(plan["workloads"]), plan["fit"]["nodes"]["declared"]) == (2, "fits")
+
+
+def test_a_nearby_policy_that_is_not_in_use_is_named(cli):
+    assert f"--policy {SHOP / 'podsize.yaml'}" in cli("plan", SHOP / "k8s").err
+    assert not cli("plan", SHOP / "k8s", "--policy", SHOP / "podsize.yaml").err
+
+
+def test_once_written_decisions_are_no_news(cli, tmp_path):
+    shutil.copytree(SHOP, tmp_path, dirs_exist_ok=True)
+    news = ("`write` or `render`", "limit-added", "threshold-moved")
+    assert all(text in cli("plan", "k8s").out for text in news)
+    cli("write", "k8s")
+    out = cli("plan", "k8s").out
+    assert not any(text in out for text in news)
+    assert "cost 125.42 USD a month" in out
+
+
+@pytest.mark.parametrize(
+    ("args", "hint"),
+    [
+        (["in.yaml", "--memory", "web=1Gi"], "web:1Gi"),
+        (["--nope"], "error: No such option"),
+    ],
+)
+def test_hints(cli, tmp_path, args, hint):
+    write_yaml(tmp_path / "in.yaml", deployment())
+    assert hint in cli("plan", *args).err
+
+
+@pytest.mark.parametrize(
+    ("workload", "cpu", "code"),
+    [("web", 250, "suspicious-unit"), ("Deployment/web", 0.25, "usage-unmatched")],
+)
+def test_usage_that_cannot_be_meant(cli, tmp_path, workload, cpu, code):
+    write_yaml(tmp_path / "in.yaml", deployment(container("app", {"cpu": "100m"}, {"cpu": 1})))
+    rows = [f"{1_700_000_000 + 3600 * n},default,{workload},p,app,{cpu},3e8" for n in range(100)]
+    (tmp_path / "u.csv").write_text(
+        "\n".join(["timestamp,namespace,workload,pod,container,cpu,memory", *rows])
+    )
+    result = cli("recommend", "in.yaml", "--usage", "u.csv", "--write", "-o", "json")
+    assert code in codes(result.json)
+    assert "cpu: 100m" in (tmp_path / "in.yaml").read_text()

@@ -79,8 +79,8 @@ def test_table_markdown_and_csv(cli, usage, tmp_path):
     assert "app 1 → 105m - 2Gi → 196Mi -" in " ".join(cli(*arguments).out.split())
     assert "| 1 → 105m | - | 2Gi → 196Mi |" in cli(*arguments, "-o", "markdown").out
     (line,) = csv.DictReader(cli(*arguments, "-o", "csv").out.splitlines())
-    assert (line["current_cpu_request"], line["recommended_cpu_request"]) == ("1", "0.105")
-    assert line["recommended_memory_request"] == str(196 * 2**20)
+    assert (line["current.requests.cpu"], line["recommended.requests.cpu"]) == ("1", "0.105")
+    assert line["recommended.requests.memory"] == str(196 * 2**20)
 
 
 @pytest.mark.parametrize("output", ["table", "csv", "markdown", "html"])

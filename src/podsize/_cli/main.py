@@ -95,9 +95,12 @@ def run(args: list[str]) -> int:
             return int(cli.invoke(context) or 0)
     except click.exceptions.Exit as stop:
         return stop.exit_code
-    except click.ClickException as error:
+    except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "podsize"
+        return _fail(f"{error.format_message()} See {command} --help.")
     except PodsizeError as error:
         return _fail(*error.args)
     except (KeyboardInterrupt, click.Abort):

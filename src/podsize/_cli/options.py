@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from podsize._cli.output import print_lines
 from podsize._engine.planning import analyse
 from podsize._engine.surroundings import running_workloads
 from podsize._model.analysis import Analysis
@@ -17,10 +18,11 @@ from podsize._model.errors import PodsizeError
 from podsize._model.manifest import identify
 from podsize._model.policy import PolicySpec
 from podsize._policy.overrides import Overrides, parse_flags
+from podsize._reports.text import printable
 from podsize._sources.cluster_files import read_existing
 from podsize._sources.helm_options import HelmOptions
 from podsize._sources.inputs import Inputs
-from podsize._sources.policy_file import find_policy
+from podsize._sources.policy_file import find_policy, policy_near
 
 if TYPE_CHECKING:
     from podsize._sources.kubeconfig import Connection
@@ -46,7 +48,9 @@ fail_on_option = click.option(
 )
 
 _SHARED = {
-    "paths": click.argument("paths", nargs=-1, type=click.Path(allow_dash=True), metavar="PATH..."),
+    "paths": click.argument(
+        "paths", nargs=-1, type=click.Path(allow_dash=True), metavar="[PATH]..."
+    ),
     "policy": policy_option,
     "namespace": namespace_option,
     "existing": click.option(
@@ -115,7 +119,11 @@ class Run:
 
     @cached_property
     def policy(self) -> PolicySpec | None:
-        return find_policy(self.options["policy"])
+        policy = find_policy(self.options["policy"])
+        if policy is None and (unused := policy_near(self.paths)):
+            note = f"note: no policy is in use. To use the one nearby, add --policy {unused}"
+            print_lines([printable(note)], err=True)
+        return policy
 
     @cached_property
     def namespace(self) -> str:

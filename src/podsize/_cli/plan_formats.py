@@ -40,4 +40,6 @@ def print_plan(
         case _:
             from podsize._reports.plan_table import plan_lines
 
-            print_lines(plan_lines(analysis, output_width(), explain=explain, skipped=skipped))
+            print_lines(
+                plan_lines(analysis, output_width(), prices, explain=explain, skipped=skipped)
+            )

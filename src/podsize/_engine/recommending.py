@@ -76,7 +76,7 @@ def recommend(
     after = trials.plan(drafts, move_targets(gauges, trials.plan(drafts), policy))
     for draft in drafts:
         drafting.check_outcome(draft, before, after)
-    own = [*_remarks(drafts, before), *_lost_fits(before, after)]
+    own = [*_remarks(drafts, before), *_lost_fits(before, after), *_unmatched(drafts, tracks)]
     heeded = set(without_ignored(own, policy.ignore, before.manifests))
     findings = [*_consequences(before, first, after), *(f for f in own if f in heeded)]
     advice = advice_of(
@@ -158,6 +158,21 @@ def _remarks(drafts: Sequence[Draft], plan: Analysis) -> Iterator[Finding]:
             if code is not Usage.TOO_LITTLE_HISTORY or draft.current.role != "init":
                 reporter.report(code, draft.current.path, f"{draft.current}: {text}", severity)
         yield from reporter.findings
+
+
+def _unmatched(drafts: Sequence[Draft], tracks: Sequence[Track]) -> Iterator[Finding]:
+    if tracks and not any(draft.subject.tracks for draft in drafts):
+        names = sorted(
+            {
+                f"{t.namespace}/{t.owners[-1].name if t.owners else t.pod}/{t.container}"
+                for t in tracks
+            }
+        )
+        text = (
+            f"No usage belongs to a container of the input. It has {', '.join(names[:3])}"
+            f"{' and more' if names[3:] else ''}. Check the names, and -n."
+        )
+        yield Finding(Usage.USAGE_UNMATCHED.slug, Usage.USAGE_UNMATCHED.severity, text)
 
 
 def _consequences(before: Analysis, first: Analysis, after: Analysis) -> list[Finding]:

@@ -21,7 +21,9 @@ from podsize._model.document import Path
 from podsize._model.edits import Edit, Receipt
 from podsize._model.fields import Field
 from podsize._model.manifest import Key
+from podsize._model.pod import Pod
 from podsize._model.policy import ComputeClass, PolicySpec
+from podsize._model.units import read_resources
 from podsize._model.workload import Autoscaler, PodSet, Scale, Workload
 from podsize._policy import thresholds
 from podsize._policy.annotations import check_annotations
@@ -158,12 +160,27 @@ class WorkloadPlanner:
             thresholds.check_written_replicas(workload, outer, root)
         for pod_set, autoscaler, earlier in thresholds.measured_pod_sets(pod_sets, outer):
             rules = self._surroundings.rules.of(workload.key.namespace)
-            before = earlier, admit(pod_set.source.pod, rules).pod
+            before = earlier, admit(_as_written(pod_set.source.pod, workload, root), rules).pod
             if self._overrides.resizes:  # Advice moves the targets too, and reports that itself.
                 before = autoscaler, pod_set.admission.pod
             planned = thresholds.plan_autoscaler(autoscaler, pod_set, before, root.reporter)
             thresholds.check_verticals(planned, pod_set.admission.pod, verticals)
             yield planned
+
+
+def _as_written(pod: Pod, workload: Workload, root: Field) -> Pod:
+    """With the sizes that podsize wrote earlier, which `root` is without."""
+    if root.value is workload.manifest.data:
+        return pod
+    current, containers = workload.manifest.root(), []
+    for container in pod.containers:
+        values = (
+            read_resources(current.at(container.resources_path))
+            if container.resources_path
+            else container
+        )
+        containers.append(container.sized(values.requests, values.limits))
+    return replace(pod, containers=tuple(containers))
 
 
 def _joined_edits(workload: Workload, sizes: Sequence[Sized], root: Field) -> list[Edit]:

@@ -90,6 +90,7 @@ class Fitting(Code):
 
 class Usage(Code):
     TOO_LITTLE_HISTORY = "warning", "A container has too little usage history for advice"
+    USAGE_UNMATCHED = "warning", "No measured container is one of the input's"
     OOM_KILLED = "warning", "A container was killed for lack of memory"
     CPU_THROTTLED = "warning", "A container's CPU limit slowed it down"
     LIMIT_TOO_LOW = "warning", "A bound keeps a container's memory below what it is known to need"

@@ -122,7 +122,7 @@ def annotated_count(
     field: Field, default: int, wanted: str = "a whole number from 1"
 ) -> int | None:
     """Read a positive count from an annotation. None after reporting a bad one."""
-    text = field.text().strip() if field else str(default)
+    text = str(field.value).strip() if field else str(default)
     if text.isascii() and text.isdigit() and len(text) <= 10 and 1 <= int(text) <= INT32_MAX:
         return int(text)
     field.report(

@@ -49,6 +49,8 @@ def _builtin(rule: str, scalers: Iterable[str]) -> Json:
     if match and int(match[2]) > 0:
         return utilization(match[1], int(match[2]))
     hint = did_you_mean(rule, ["cpu:80", "memory:80", *scalers, *BUILTIN_RULES])
+    if near := re.fullmatch(r"(cpu|memory)\W*([1-9][0-9]*)%?", rule.lower()):
+        hint = f" Write {near[1]}:{near[2]}."
     raise InvalidValueError(f"{shown(rule)} is neither a rule nor a scaler of the policy.{hint}")
 
 

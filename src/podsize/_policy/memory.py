@@ -6,6 +6,7 @@ from typing import NamedTuple
 from podsize._model.amounts import MEMORY, WHOLE, format_amount
 from podsize._model.analysis import Decision, Origin
 from podsize._model.codes import Sizing
+from podsize._model.document import dig
 from podsize._model.edits import Owner
 from podsize._model.pod import Side
 from podsize._policy.clamping import Bound, Dial, container_bounds, request_dial, settle
@@ -175,13 +176,18 @@ def _record(
             origin = "class"
     row.decide("requests", MEMORY, Decision(request, origin, reason + on_request, owner))
     row.decide("limits", MEMORY, Decision(amount, size.origin, size.source + on_limit, owner))
-    if size.is_default and MEMORY not in sheet.rules.defaults.limits:
+    if size.is_default and not _is_limited(sheet, row):
         sheet.note(
             Sizing.LIMIT_ADDED,
             row.container.path,
             f"{row.container} had no memory limit and gets {format_amount(MEMORY, amount)} from "
             f"{size.source}. It is killed if it uses more.",
         )
+
+
+def _is_limited(sheet: Worksheet, row: Row) -> bool:
+    written = dig(sheet.written, row.container.path_of("limits", MEMORY))
+    return written is not None or MEMORY in sheet.rules.defaults.limits
 
 
 def check_declared_memory(sheet: Worksheet) -> None:

@@ -97,6 +97,8 @@ def parse_flags(
             try:
                 if len(globs) > 3 or not all(globs) or not value:
                     raise InvalidValueError("write [WORKLOAD[/PODSET][/CONTAINER]:]VALUE.")
+                if "=" in value and read is not _requests:
+                    raise InvalidValueError(f"write {value.replace('=', ':', 1)}, with a colon.")
                 flags.append(Flag(f"{option} {text}", globs, read(value)))
             except InvalidValueError as error:
                 problems.append(f"{option} {text}: {error}")

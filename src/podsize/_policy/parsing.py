@@ -100,7 +100,7 @@ def _parse_record(field: Field, record: inspect.StructType | inspect.TypedDictTy
     try:
         return record.cls(**values) if field else record.cls()
     except InvalidValueError as error:
-        field.invalid(f"is contradictory: {error}")
+        field.invalid(f"is invalid: {error}")
     except TypeError:
         field.invalid(f"must be a mapping, not {shown(field.value)}.")
     return None

@@ -41,7 +41,7 @@ def size(
     """Decide and admit. After any error the pod set is left as it was declared."""
     if not (catalog.has_policy or catalog.default) and all(ask is NOTHING for ask in asks):
         return unsized(pod_set, rules)
-    sheet = Worksheet(pod_set, asks, catalog, rules)
+    sheet = Worksheet(pod_set, asks, catalog, rules, reporter.document.data)
     _decide(sheet)
     admission = admit(sheet.pod(), rules)
     errors = [note for note in sheet.notes if note.severity == "error"]

@@ -7,7 +7,7 @@ from podsize._admission.remarks import about
 from podsize._admission.rules import Rules
 from podsize._model.amounts import format_amount
 from podsize._model.analysis import Decision, Slot
-from podsize._model.document import Path
+from podsize._model.document import Json, Path
 from podsize._model.findings import Code, Severity
 from podsize._model.pod import Container, Pod, Side
 from podsize._model.policy import ComputeClass
@@ -56,8 +56,12 @@ class Row:
 
 
 class Worksheet:
-    def __init__(self, pod_set: PodSet, asks: list[Asks], catalog: Catalog, rules: Rules) -> None:
+    def __init__(
+        self, pod_set: PodSet, asks: list[Asks], catalog: Catalog, rules: Rules, written: Json
+    ) -> None:
         self.pod_set = pod_set
+        self.written = written
+        """The object as it is now, with what podsize wrote earlier."""
         self.catalog = catalog
         self.rules = rules
         self.rows = [Row(*pair) for pair in zip(pod_set.pod.containers, asks, strict=True)]

@@ -65,7 +65,7 @@ def _render(name: str, findings: tuple[Finding, ...], fit: Fit, **values: Any) -
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters.update(day=_day, percent=_percent)
+    environment.filters.update(day=_day, percent=_percent, ratio=_ratio)
     environment.globals.update(
         phrases=phrases,
         human=human_amount,
@@ -96,6 +96,10 @@ def _share(part: int, whole: int) -> float:
 
 def _day(seconds: int) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d")
+
+
+def _ratio(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
 
 
 def _percent(share: float | None) -> str:

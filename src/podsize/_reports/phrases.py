@@ -19,7 +19,7 @@ from podsize._model.pod import SIDES, Side
 from podsize._model.workload import SCENARIOS, Counts
 from podsize._reports.text import plural
 
-_MAKERS = {"hpa": "HPA", "keda": "KEDA", "operator": "operator's HPA", "generated": "new HPA"}
+_MAKERS = {"hpa": "HPA", "keda": "KEDA", "operator": "operator's HPA", "generated": "podsize's HPA"}
 _PREDICTED = {
     "declared": "as written",
     "limit": "copied from the limit by the API server",

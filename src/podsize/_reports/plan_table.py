@@ -11,17 +11,23 @@ from podsize._model.analysis import (
     totals_of,
 )
 from podsize._model.fit import Verdicts
+from podsize._model.policy import Prices
 from podsize._reports import phrases
 from podsize._reports.explanation import explanation_lines
 from podsize._reports.fit_text import fit_lines
-from podsize._reports.text import Row, finding_lines, heading, plural, table, tally
+from podsize._reports.text import Row, finding_lines, heading, plural, table, tally, wrapped
 
 _AMOUNT_HEADERS = ("CPU", "LIMIT", "MEMORY", "LIMIT")
 _NUMBERS = range(1, 6)
 
 
 def plan_lines(
-    analysis: Analysis, width: int, *, explain: bool = False, skipped: int = 0
+    analysis: Analysis,
+    width: int,
+    prices: Prices | None = None,
+    *,
+    explain: bool = False,
+    skipped: int = 0,
 ) -> Iterator[str]:
     namespaces, fit = by_namespace(analysis.workloads), analysis.fit
     for namespace, workloads in namespaces.items():
@@ -38,6 +44,8 @@ def plan_lines(
         yield from _totals(
             "TOTAL", analysis.workloads, {"QUOTA": fit.quota, "NODES": fit.nodes}, width
         )
+    if namespaces and prices:
+        yield from (*wrapped(_cost(analysis.workloads, prices), width), "")
     yield from fit_lines(analysis, width, explain=explain)
     if analysis.findings:
         yield from finding_lines(analysis.findings, width)
@@ -46,6 +54,23 @@ def plan_lines(
     size = f"{plural(len(analysis.workloads), 'workload')}, {plural(pods, 'pod')}"
     summary = f"{size}: {tally(analysis.findings)}."
     yield summary + (f" Skipped {plural(skipped, 'other file')}." if skipped else "")
+    if any(map(_is_unwritten, analysis.workloads)):
+        yield "This includes podsize's decisions, which `write` or `render` applies."
+
+
+def _cost(workloads: Sequence[PlannedWorkload], prices: Prices) -> str:
+    costs = {
+        scenario: phrases.money(prices.monthly(total.requests), prices.currency)
+        for scenario, total in totals_of(workloads).items()
+    }
+    return f"The requests cost {costs['declared']} a month as declared, and {costs['max']} at max."
+
+
+def _is_unwritten(planned: PlannedWorkload) -> bool:
+    has_receipt = planned.base is not planned.workload.manifest.data
+    return bool(
+        (planned.edits and not has_receipt) or len(planned.generated) > len(planned.superseded)
+    )
 
 
 def _others(requests: Amounts, limits: Amounts, indent: int) -> Iterator[Row]:

@@ -9,9 +9,9 @@ from podsize._reports.spreadsheet import Cell, base_units, csv_text
 
 _SIZES = ("current", "recommended")
 _HEADER = (
-    *("namespace", "kind", "workload", "pod_set", "container", "pods"),
-    *(f"{size}_{r}_{side[:-1]}" for size in _SIZES for r in (CPU, MEMORY) for side in SIDES),
-    *(f"{size}_{name}" for size in _SIZES for name in ("cpu_above_request", "memory_overrun_days")),
+    *("namespace", "kind", "workload", "podSet", "container", "pods"),
+    *(f"{size}.{side}.{r}" for size in _SIZES for r in (CPU, MEMORY) for side in SIDES),
+    *(f"{size}.{name}" for size in _SIZES for name in ("cpuAboveRequest", "memoryOverrunDays")),
     "reasons",
 )
 

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -94,9 +95,10 @@ def finding_lines(findings: Iterable[Finding], width: int) -> Iterator[str]:
 
 
 def tally(findings: Sequence[Finding]) -> str:
-    counts = [sum(finding.severity == severity for finding in findings) for severity in SEVERITIES]
-    nouns = ("error", "warning", "note")
-    return (
-        ", ".join(plural(n, noun) for n, noun in zip(counts, nouns, strict=True) if n)
-        or "no findings"
+    counts = Counter(finding.severity for finding in findings)
+    parts = (
+        f"{counts[severity]:,} info" if severity == "info" else plural(counts[severity], severity)
+        for severity in SEVERITIES
+        if counts[severity]
     )
+    return ", ".join(parts) or "no findings"

@@ -1,6 +1,7 @@
 """Finding and reading the policy file."""
 
 import os
+from collections.abc import Iterable
 
 from podsize._model.document import Document
 from podsize._model.errors import PodsizeError, located
@@ -26,6 +27,15 @@ def read_policy_file(path: str) -> PolicySpec:
         cause = "a policy may not repeat a key or go on after its end. Merge the two parts."
         raise PodsizeError(*(located(note.file, note.line, cause) for note in first.notes))
     return read_policy(Document(first.value, source.name, Place(first)))
+
+
+def policy_near(paths: Iterable[str]) -> str | None:
+    """A policy that belongs to these manifests, but is not in the working directory."""
+    folders = [
+        path if os.path.isdir(path) else os.path.dirname(path) for path in paths if path != "-"
+    ]
+    places = (os.path.join(folder, up, DEFAULT_POLICY) for folder in folders for up in ("", ".."))
+    return next((os.path.normpath(place) for place in places if os.path.isfile(place)), None)
 
 
 def find_policy(path: str | None) -> PolicySpec | None:

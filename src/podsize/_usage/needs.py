@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from podsize._model.amounts import CPU, MEMORY, ceil_div, human_amount
-from podsize._model.codes import Usage
+from podsize._model.amounts import CPU, MEMORY, WHOLE, ceil_div, human_amount
+from podsize._model.codes import Mistake, Usage
 from podsize._model.findings import Code, Severity
 from podsize._model.pod import Resources
 from podsize._model.recommend_rules import Settings
@@ -69,6 +69,11 @@ def need_of(subject: Subject, strategy: StrategyName) -> Need:
             shortfalls[NAMES[resource]] = shortfall
             continue
         found = estimate(strategy, resource, subject.tracks, settings.risk, subject.containers)
+        if resource == CPU and _is_impossible(subject, found.request):
+            cores = human_amount(CPU, found.request)
+            reason = f"Its usage comes to {cores} cores, which its limit cannot have allowed."
+            need.remark(Mistake.SUSPICIOUS_UNIT, reason, "For millicores, name the column cpu (m).")
+            continue
         need.requests[resource] = found.request
         need.reasons.append(f"{sentence_start(resource)} {found.basis}.")
     if shortfalls:
@@ -87,6 +92,12 @@ def need_of(subject: Subject, strategy: StrategyName) -> Need:
         if not (is_capped or settings.requests_only):
             _keep_equal(subject.current, need, resource)
     return need
+
+
+def _is_impossible(subject: Subject, cpu: int) -> bool:
+    """Far past the limit, and far too much for a limit that has merely been lowered since."""
+    limit = _limit(subject.current, CPU)
+    return limit > 0 and cpu >= max(100 * limit, 10 * WHOLE)
 
 
 def sentence_start(resource: str) -> str:

@@ -48,7 +48,7 @@ def command(
     fail_on: Severity,
     output: str,
 ) -> int:
-    """Size containers from their real usage, and backtest the advice.
+    """Size containers from real usage, and backtest the advice.
 
     The advice is what the cluster would admit, and leaves HPAs scaling as they do now. With no
     PATH it sizes what runs in --cluster or --existing, or else every container that was measured.

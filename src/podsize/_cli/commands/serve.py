@@ -41,7 +41,7 @@ _EXTRA = ("starlette", "uvicorn", "prometheus_client")
 @context_option
 @kubeconfig_option
 def command(**options: Any) -> None:
-    """Apply the policy to new pods, as a mutating admission webhook.
+    """Apply the policy to new pods, as an admission webhook.
 
     Serves /mutate, /healthz, /readyz and /metrics over TLS. The certificate, policy and
     recommendations are read again when they change. LimitRanges, PriorityClasses and
