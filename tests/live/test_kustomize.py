@@ -234,6 +234,16 @@ def test_a_renamed_copy_is_sized_apart_from_its_original(cli, write, requests, o
     assert cpu == {"web": "2", "web-new": of_copy}
 
 
+def test_a_renamed_copy_and_its_original_each_keep_their_hpa(write):
+    set_base(web(annotations={"podsize.dev/max-replicas": "3"}))
+    set_policy(classes=[GENERAL])
+    write_yaml(Path("canary/kustomization.yaml"), {"resources": ["../base"], "namePrefix": "new-"})
+    Path(OVERLAY, "kustomization.yaml").write_text("resources: [../../base, ../../canary]\n")
+    write()
+    generated = yaml.safe_load_all(files(OVERLAY)["podsize-generated.yaml"])
+    assert [each["spec"]["scaleTargetRef"]["name"] for each in generated] == ["new-web", "web"]
+
+
 def test_build_metadata_is_no_obstacle(write):
     metadata = "buildMetadata: [originAnnotations, transformerAnnotations]\n"
     Path(OVERLAY, "kustomization.yaml").write_text(KUSTOMIZATION + metadata)

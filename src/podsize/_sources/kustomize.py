@@ -10,6 +10,7 @@ from podsize._engine.layers import Identity, by_identity, differences, with_laye
 from podsize._model.document import Document, Json, dig
 from podsize._model.edits import Edit, apply_edits
 from podsize._model.errors import PodsizeError
+from podsize._model.manifest import identify
 from podsize._sources.files import read_source
 from podsize._sources.markers import kustomization_in
 from podsize._sources.own_files import is_from_policy, read_own_file
@@ -65,7 +66,7 @@ class Overlay:
             self.declared = self.trial(self.registering(kept))
         layered = self._with_policy_layer()
         self.documents = [
-            Document(with_layer(data, differences(data, layered.get(key, data))), self.source.name)
+            Document(_as_written(data, layered.get(key, data)), self.source.name)
             for key, data in self.declared.items()
         ]
 
@@ -123,6 +124,13 @@ class Overlay:
             f"{name}: this folder has a kustomization, but neither kustomize nor kubectl is on "
             "PATH. Install one, or name the files."
         )
+
+
+def _as_written(declared: Json, layered: Json) -> Json:
+    """A generated object is podsize's own as a whole, so it needs no receipt."""
+    if identify(Document(declared), "").is_generated:
+        return layered
+    return with_layer(declared, differences(declared, layered))
 
 
 def _without_history(data: Json) -> Json:
