@@ -81,7 +81,8 @@ def test_with_no_path_nothing_is_planned_twice(cli, tmp_path):
 def test_a_fault_in_an_existing_pod_has_its_place(cli, tmp_path):
     write_yaml(tmp_path / "web.yaml", app())
     write_yaml(tmp_path / "now.yaml", running("db", "lots"), node("a"))
-    [found] = cli("plan", "web.yaml", "--existing", "now.yaml", "-o", "json").json["findings"]
+    findings = cli("plan", "web.yaml", "--existing", "now.yaml", "-o", "json").json["findings"]
+    [found] = (each for each in findings if each["severity"] == "error")
     assert (found["code"], found["file"], found["line"]) == ("invalid-quantity", "now.yaml", 12)
 
 
@@ -92,6 +93,13 @@ def test_a_scaled_objects_connection_string_is_dropped():
     kept = trimmed(scaler, KINDS)
     assert "hunter2" not in json.dumps(kept)
     assert planned(app(), kept) == planned(app(), scaler)
+
+
+def test_a_node_keeps_only_the_condition_that_bars_pods():
+    ready, pressure = ({"type": name, "status": "False"} for name in ("Ready", "DiskPressure"))
+    down = node("a")
+    down["status"]["conditions"] = [pressure, {**ready, "message": "kubelet stopped"}]
+    assert trimmed(down, KINDS)["status"]["conditions"] == [ready]
 
 
 @needs_shared
@@ -107,7 +115,7 @@ def test_trimming_any_kind_keeps_its_plan_and_drops_the_rest():
                 continue
             plan = planned(data, node("a"))
             # A running workload's volumes are not kept: its pods show that they can be reached.
-            skip = "invalid-field" in problems(plan) or "volume" in message(plan, "nodes-unknown")
+            skip = "invalid-field" in problems(plan) or "Volume" in message(plan, "nodes-unknown")
             if data["metadata"].get("name") and not skip:
                 kept = trimmed(data, KINDS)
                 assert planned(kept, node("a")) == plan, path

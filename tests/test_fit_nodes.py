@@ -130,7 +130,10 @@ def test_a_tainted_zone_still_counts_as_empty_unless_taints_are_honoured():
         ({"resourceClaims": [{"name": "gpu"}]}, "resource claims"),
         (spread(HOST, name="db"), "counts other workloads' pods"),
         (apart(namespaceSelector={"matchLabels": {"team": "a"}}), "picks namespaces"),
-        ({"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]}, "volume data"),
+        (
+            {"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]},
+            "PersistentVolumeClaim data",
+        ),
     ],
 )
 def test_what_is_not_modelled_is_unknown_unless_there_is_a_proof(pod, reason):
@@ -158,7 +161,8 @@ def test_a_daemon_set_needs_room_on_each_of_its_nodes():
     daemon = as_kind("DaemonSet", app("2", name="agent"))
     plan = planned(daemon, node("a"), node("b", "1", unschedulable=True), node("c", taints=TAINT))
     assert pod_set(plan)["count"]["declared"] == 2
-    assert "Of b: 1 short of cpu" in message(plan, "nodes-exceeded")
+    said = "Nodes without one (b): 1 short of cpu (at most 1 free). Lower its requests"
+    assert said in message(plan, "nodes-exceeded")
     assert declared(app("3"), node("new"), existing=[daemon]) == "n"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from fit_helpers import app, as_kind, owned, pods_of, problems, quota, running, verdicts
+from fit_helpers import app, as_kind, node, owned, pods_of, problems, quota, running, verdicts
 
 import podsize
 
@@ -208,3 +208,12 @@ def test_a_suggestion_leaves_out_keys_that_would_refuse_a_pod(cli, tmp_path):
     assert result.status == 0
     assert "leaves out limits.cpu, which would refuse Deployment web" in result.err
     assert "Did you mean max?" in cli("plan", "app.yaml", "--suggest-quota", "mx").err
+
+
+@pytest.mark.parametrize(("room", "expected"), [("4250m", "yyyy"), ("4249m", "yyyn")])
+def test_a_deployment_gains_replicas_at_the_old_size_first(room, expected):
+    now = [cpu(room), node("a", room), *pods_of("web", "aa")]
+    plan = planned(app("250m", 4, rolling=(1, 1)), existing=now)
+    assert (verdicts(plan, "quota"), verdicts(plan, "nodes")) == (expected, expected)
+    advice = message(plan, "quota-exceeded-in-rollout")
+    assert ("apply the new size before the new replicas" in advice) == (expected == "yyyn")

@@ -2,20 +2,41 @@
 
 import json
 import re
+import shutil
+import subprocess
 import sys
 import time
+from base64 import b64encode
 
 import pytest
 import yaml
 from fit_helpers import app, as_kind, node, problems, quota, verdicts
 
-from podsize._sources import cluster_api
+from podsize._sources import cluster_api, kubeconfig
 
 from helpers import ROOT, container, hpa, limit_range, manifest, message, template, write_yaml
-from live.control_plane import eventually, free_port
+from live.control_plane import ControlPlane, eventually, free_port, program
 
 SECRET = "hunter2"
 RBAC = "rbac.authorization.k8s.io/v1"
+
+
+class CertificatePlane(ControlPlane):
+    """It takes client.crt, which signs itself, for an administrator."""
+
+    def _start(self, name, *flags):
+        if name == "kube-apiserver":
+            request = "req -x509 -newkey rsa:2048 -nodes -keyout client.key -out client.crt"
+            command = [program("openssl"), *request.split(), "-subj", "/O=system:masters/CN=admin"]
+            subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
+            flags = (*flags, "--client-ca-file=client.crt")
+        super()._start(name, *flags)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with CertificatePlane(tmp_path_factory.mktemp("cluster")) as control_plane:
+        yield control_plane
 
 
 def chatty(name="app", cpu="500m"):
@@ -72,12 +93,12 @@ def shop(cluster):
 def plan(cli, shop, tmp_path):
     write_yaml(tmp_path / "web.yaml", web(3))
 
-    def run(kubeconfig, *args):
+    def run(config, *args):
         """Plan live, and check that a snapshot gives the same."""
-        result = cli("plan", *args, "--cluster", "--kubeconfig", kubeconfig, "-o", "json")
+        result = cli("plan", *args, "--cluster", "--kubeconfig", config, "-o", "json")
         scope = ["-n", "shop"] if "-n" in args else []
         for form in ("json", "yaml"):
-            taken = cli("snapshot", "--kubeconfig", kubeconfig, *scope, "-o", form)
+            taken = cli("snapshot", "--kubeconfig", config, *scope, "-o", form)
             (tmp_path / "snapshot").write_text(taken.out)
             assert cli("plan", *args, "--existing", "snapshot", "-o", "json") == result
         return result.json
@@ -203,6 +224,41 @@ def test_an_exec_plugin_and_impersonation(cli, shop):
     )
     nobody = shop.write_kubeconfig("nobody", {"token": shop.token, "as": "nobody"})
     assert "listing pods is forbidden" in cli("snapshot", "--kubeconfig", nobody).err
+
+
+def test_a_client_certificate_in_files_inline_or_from_a_plugin(cli, shop):
+    certificate, key = ((shop.folder / f"client.{end}").read_text() for end in ("crt", "key"))
+    credential = {"status": {"clientCertificateData": certificate, "clientKeyData": key}}
+    plugin = {
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "command": sys.executable,
+        "args": ["-c", f"print({json.dumps(credential)!r})"],
+    }
+    inline = {
+        "client-certificate-data": b64encode(certificate.encode()).decode(),
+        "client-key-data": b64encode(key.encode()).decode(),
+    }
+    files = {"client-certificate": "client.crt", "client-key": "client.key"}
+    expected = cli("snapshot", "--kubeconfig", shop.kubeconfig)
+    for user in (files, inline, {"exec": plugin}):
+        assert cli("snapshot", "--kubeconfig", shop.write_kubeconfig("tls", user)) == expected
+    mismatched = shop.write_kubeconfig("tls", {**files, "client-key": "accounts.key"})
+    result = cli("snapshot", "--kubeconfig", mismatched)
+    assert result.status == 2
+    assert "the certificates of context local cannot be read" in result.err
+
+
+def test_in_a_pod_it_uses_the_service_account(cli, shop, plan, tmp_path, monkeypatch):
+    monkeypatch.setattr(kubeconfig, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(shop.port))
+    assert "the pod's service account cannot be read" in cli("snapshot").err
+    config = json.loads(account(shop, "in-pod", documented_role()).read_text())
+    (tmp_path / "token").write_text(config["users"][0]["user"]["token"])
+    (tmp_path / "namespace").write_text("shop")
+    shutil.copy(shop.ca, tmp_path / "ca.crt")
+    result = cli("plan", "web.yaml", "--cluster", "-o", "json")
+    assert result.json == plan(shop.kubeconfig, "web.yaml", "-n", "shop")
 
 
 def test_faults_exit_2_with_the_cause(cli, shop):

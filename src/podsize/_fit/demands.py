@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._fit.constraints import Constraints, quiet_constraints, read_constraints
+from podsize._fit.gaps import DEPLOYMENT
 from podsize._fit.running import RunningPods
 from podsize._fit.scene import Claim
 from podsize._fit.selectors import matches
@@ -75,14 +76,13 @@ class Wanted:
         if count and not self.refused:
             yield replace(self.new, count=1 if self.new.daemon else count)
 
-    def rolling(self, pods: int, surge: int, *, at_start: bool) -> Iterator[Demand]:
-        """The old and new pods when a rollout starts, or when it is about to end."""
+    def rolling(self, pods: int, old: int, surge: int, *, at_start: bool) -> Iterator[Demand]:
+        """The old and new pods when a rollout from `old` to `pods` starts, or is about to end."""
         claim, constraints = self.claim, self.new.constraints
         alike = not (claim.old or constraints.repulsions or constraints.spreads or self.new.daemon)
         if self.refused or not (pods and surge) or alike:
             yield from self.steady(pods + surge)
             return
-        old = pods if pods > claim.pod_set.counts.declared else claim.old_pods(pods, bound=True)
         new = min(pods, pods + surge - old) if at_start else pods
         old = old if at_start else min(surge, old)
         if self.new.daemon:
@@ -112,7 +112,7 @@ def _labelled(claim: Claim, revision: str) -> Pod:
     pod, key = claim.pod_set.admission.pod, claim.key
     if revision == "current" and claim.old:
         pod = claim.old.pod
-    if key[:2] == ("apps", "Deployment"):
+    if key[:2] == DEPLOYMENT:
         return replace(pod, labels={**pod.labels, _REVISION: revision})
     if key[:2] == ("batch", "Job"):
         added = dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), key.name)
@@ -133,5 +133,5 @@ def moments(wanted: Sequence[Wanted], scenario: Scenario) -> list[list[Demand]]:
 
 
 def _surging(wanted: Wanted, at_start: bool) -> Iterator[Demand]:
-    counts = wanted.claim.pod_set.counts
-    return wanted.rolling(counts.max, counts.rollout - counts.max, at_start=at_start)
+    counts, old = wanted.claim.pod_set.counts, wanted.claim.most_old_pods(bound=True)
+    return wanted.rolling(counts.max, old, counts.rollout - counts.max, at_start=at_start)

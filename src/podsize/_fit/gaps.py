@@ -10,6 +10,7 @@ Kind = tuple[str, str]
 
 POD: Kind = ("", "Pod")
 NODE: Kind = ("", "Node")
+DEPLOYMENT: Kind = ("apps", "Deployment")
 QUOTA: Kind = ("", "ResourceQuota")
 LIMIT_RANGE: Kind = ("", "LimitRange")
 RUNTIME_CLASS: Kind = ("node.k8s.io", "RuntimeClass")

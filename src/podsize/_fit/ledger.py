@@ -54,7 +54,7 @@ class Ledger:
         if claim.old is None:
             return needed
         old, most = self.charge(claim.old), counts.max
-        old_pods = most if most > counts.declared else claim.old_pods(most)
+        old_pods = claim.most_old_pods()
         # The peak is at the start or at the end, whichever has more of the larger pods.
         start = old_pods * old + min(most, counts.rollout - old_pods) * new
         end = most * new + min(counts.rollout - most, old_pods) * old
@@ -87,6 +87,7 @@ class Ledger:
         """Every consumer with its amount in one scenario, the largest first."""
         found = [(claim.title, amounts[column]) for claim, amounts in self.by_claim.items()]
         found += ((f"{key} (running)", amount) for key, amount in self._by_owner.items())
+        found.append(("other pods in status.used", self.others - sum(self._by_owner.values())))
         return sorted((each for each in found if each[1]), key=lambda each: (-each[1], each[0]))
 
 

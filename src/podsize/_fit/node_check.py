@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from msgspec.structs import replace
-
 from podsize._fit import node_findings
+from podsize._fit.board import Board
 from podsize._fit.demands import Demand, Wanted, moments
 from podsize._fit.fleets import Cluster, Pools
 from podsize._fit.gaps import NODE, POD
 from podsize._fit.node_figures import node_uses, pool_uses
 from podsize._fit.placer import Answer, Placer
+from podsize._fit.problem import Item
 from podsize._fit.scene import Claim, Doubts, Scene
 from podsize._fit.search import Effort
 from podsize._fit.solving import FULL_EFFORT, Outcome
@@ -29,6 +29,7 @@ _CODES = {
 _RANK = {"fits": 0, "unknown": 1, "does-not-fit": 2}
 # Setting up one pod set for a placement takes about as long as this many steps of the search.
 _STEPS_PER_DEMAND = 20
+_STEPS_PER_PLACEMENT = 200
 
 
 class NodeCheck:
@@ -55,8 +56,10 @@ class NodeCheck:
         scene, gaps = self._scene, self._scene.world.gaps
         parts = [scene.doubts(namespace) for namespace in sorted(scene.claims_by_namespace)]
         reasons = [*(reason for part in parts for reason in part.reasons), *self._placer.doubts]
-        real = isinstance(self._fleet, Cluster)
-        hindered = [gaps.hinders(POD), gaps.hinders(NODE)] if real else []
+        hindered = []
+        if isinstance(self._fleet, Cluster):
+            reasons += scene.unsized()
+            hindered = [gaps.hinders(POD), gaps.hinders(NODE)]
         return Doubts(reasons, any(hindered) or any(part.reported for part in parts))
 
     def _answer(self, scenario: Scenario) -> None:
@@ -87,8 +90,10 @@ class NodeCheck:
 
     def _unmodelled(self, claims: Sequence[Claim]) -> Iterator[str]:
         for claim in claims:
-            for what in (*self._wanted[claim].unmodelled(), *self._bound_volumes(claim)):
+            for what in self._wanted[claim].unmodelled():
                 yield f"{claim.title} has {what}, which is not modelled"
+            for name in self._bound_volumes(claim):
+                yield f"{claim.title} uses PersistentVolumeClaim {name}, which may tie it to a zone"
 
     def _bound_volumes(self, claim: Claim) -> Iterator[str]:
         """An existing volume may be tied to a zone. A new one follows its pod."""
@@ -99,7 +104,7 @@ class NodeCheck:
             name = dig(volume, ("persistentVolumeClaim", "claimName"))
             key = Key("", "PersistentVolumeClaim", claim.key.namespace, str(name))
             if name and key not in self._scene.given_keys:
-                yield f"the existing volume {name}, whose node affinity is a constraint"
+                yield str(name)
 
     def _active(self, scenario: Scenario) -> list[Claim]:
         return [claim for claim in self._wanted if claim.pod_set.counts.of(scenario)]
@@ -122,12 +127,11 @@ class NodeCheck:
 
     def _follow_up(self, demands: Sequence[Demand]) -> Answer | None:
         """The questions about single gangs and rollouts share one effort."""
-        if not self._follow_ups.spend(len(demands) * _STEPS_PER_DEMAND + 200):
+        if not self._follow_ups.spend(len(demands) * _STEPS_PER_DEMAND + _STEPS_PER_PLACEMENT):
             return None
-        share = Effort(min(self._follow_ups.steps, FULL_EFFORT) // 4)
-        allowed, answer = share.steps, self._placer.place(demands, share)
-        nodes = len(answer.outcome.board.problem.site.index.nodes)
-        self._follow_ups.spend(allowed - max(share.steps, 0) + nodes)
+        with self._follow_ups.lend(min(self._follow_ups.steps, FULL_EFFORT) // 4) as share:
+            answer = self._placer.place(demands, share)
+        self._follow_ups.spend(len(answer.outcome.board.problem.site.index.nodes))
         return answer
 
     def gang_verdict(self, members: Sequence[tuple[Claim, int]], min_member: int) -> Verdict:
@@ -140,23 +144,23 @@ class NodeCheck:
         if answer is None or any(item.demand in demands for item in answer.outcome.hopeless):
             return self._judged("unknown", claims)
         if answer.verdict == "does-not-fit" and not self._nodes_are_hidden():
-            text = f"its gang's minimum of {counted(min_member, 'pod')} cannot start: "
-            finding = claims[0].finding(Fitting.GANG_CANNOT_START, "")
-            message = f"{claims[0].key}: {text}{node_findings.why(answer.outcome)}"
-            self._cannot_start[claims[0].key] = replace(finding, message=message)
+            key, why = claims[0].key, node_findings.why(answer.outcome)
+            text = f"{key}: its gang's minimum of {counted(min_member, 'pod')} cannot start: {why}"
+            self._cannot_start[key] = claims[0].locate(Fitting.GANG_CANNOT_START, str(key), text)
         return self._judged(answer.verdict, claims)
 
     def findings(self) -> Iterator[Finding]:
         """Call it after `gang_verdict`. Each workload is blamed once, for the worst."""
         if self._nodes_are_hidden():
             return
+        # None stands for all workloads together.
         blamed: dict[Key | None, Finding] = {}
         blamed.update([*self._stalled.items(), *self._cannot_start.items()])
         for scenario in REPORTED:
             answer = self._answers[scenario]
             if answer.verdict == "does-not-fit" and None not in blamed:
-                earlier = bool(blamed) and (scenario == "rollout" or not self._stalled)
-                blamed = dict(self._shortages(scenario, answer.outcome, blamed, earlier)) | blamed
+                told = bool(blamed) and (scenario == "rollout" or not self._stalled)
+                blamed = dict(self._shortages(scenario, answer.outcome, blamed, told)) | blamed
         yield from blamed.values()
         yield from self._unknowns()
         yield from self._assumed_daemons()
@@ -175,7 +179,7 @@ class NodeCheck:
         if not (told or any(item.demand.claim for item in outcome.hopeless)):
             claim = next((demand.claim for demand in stuck if demand.claim), self._scene.claims[0])
             message = f"the pods do not all fit the nodes {when}: {node_findings.why(outcome)}"
-            yield None, replace(claim.finding(code, ""), message=message + pools, subject="Nodes")
+            yield None, claim.locate(code, "Nodes", message + pools)
 
     def _pool_advice(self, scenario: Scenario) -> str:
         return "".join(
@@ -193,23 +197,18 @@ class NodeCheck:
         for claim, wanted in self._wanted.items():
             if claim.may_remove != 0 or wanted.refused or (settled and not claim.old):
                 continue
-            item = items[claim]
-            old = claim.old.requests if claim.old else {}
-            simple = not (item.each or item.spreads or item.avoids) and all(
-                amount <= item.demand.need.get(resource, 0) for resource, amount in old.items()
-            )
-            if simple and any(declared.board.room(item, node) for node in reversed(item.nodes)):
+            if _has_spare_place(declared.board, items[claim], claim):
                 continue
             if finding := self._stall(wanted):
                 yield claim.key, finding
 
     def _stall(self, wanted: Wanted) -> Finding | None:
-        claim = wanted.claim
+        claim, pods = wanted.claim, wanted.claim.pod_set.counts.declared
         for at_start in (True, False) if claim.old else (True,):
             if self._follow_ups.steps < 0:
                 break
             others = [demand for demand in self._demands["declared"] if demand.claim is not claim]
-            own = list(wanted.rolling(claim.pod_set.counts.declared, 1, at_start=at_start))
+            own = wanted.rolling(pods, claim.old_pods(pods, bound=True), 1, at_start=at_start)
             answer = self._follow_up([*others, *own])
             if answer and answer.verdict == "does-not-fit":
                 return claim.finding(
@@ -236,3 +235,12 @@ class NodeCheck:
                 pods = counted(claim.pod_set.counts.declared, "pod")
                 text = f"it counts {pods}, for its pools' max, else their min, else one node."
                 yield claim.finding(Reading.COUNT_ASSUMED, text)
+
+
+def _has_spare_place(board: Board, item: Item, claim: Claim) -> bool:
+    """Whether one more pod plainly fits, wherever the old pods stand in for new ones."""
+    old = claim.old.requests if claim.old else {}
+    constrained = item.each or item.spreads or item.avoids
+    shrinks = any(amount > item.demand.need.get(resource, 0) for resource, amount in old.items())
+    rooms = (board.room(item, node) for node in reversed(item.nodes))
+    return not (constrained or shrinks) and any(rooms)

@@ -20,8 +20,9 @@ def why_alone(outcome: Outcome, item: Item) -> str:
     board, fitting = outcome.start.copy(), outcome.hopeless[item]
     if not item.each:
         pack(board, [item], "first")
-    lacking = f"{item.count - fitting:,} of its {counted(item.count, 'pod')}"
-    return f"no node takes {lacking}{_size(item)}. {_tally(board, item)} {_fix(board, item)}"
+    pods = f"its {counted(item.count, 'pod') if item.count > 1 else 'pod'}{_size(item)}"
+    lack = f"there is room for only {fitting:,} of {pods}" if fitting else f"no node takes {pods}"
+    return f"{lack}. {_tally(board, item)} {_fix(board, item)}"
 
 
 def _why_together(outcome: Outcome) -> str:
@@ -54,12 +55,17 @@ def _size(item: Item) -> str:
     return f" ({amounts})" if amounts else ""
 
 
+def _open_nodes(board: Board, item: Item) -> list[int]:
+    """Where another of its pods would be of use."""
+    return [n for n in item.nodes if not item.each or board.placed[item].get(n, 0) < item.each]
+
+
 def _tally(board: Board, item: Item) -> str:
     index, demand = board.problem.site.index, item.demand
     if demand.daemon:
-        nodes = [node for node in item.nodes if board.placed[item].get(node, 0) < item.each]
+        nodes = _open_nodes(board, item)
         names = some_of((index.nodes[node].name for node in nodes), most=3)
-        return f"Of {names}: {', '.join(_shortfalls(board, item, nodes))}."
+        return f"Nodes without one ({names}): {', '.join(_shortfalls(board, item, nodes))}."
     reasons, remaining = [], index.all & ~item.mask
     for reason, mask in index.barriers(demand.constraints):
         if count := (remaining & mask).bit_count():
@@ -76,8 +82,9 @@ def _shortfalls(board: Board, item: Item, nodes: list[int]) -> Iterator[str]:
         free = board.free[resource]
         if short := [node for node in nodes if free[node] < amount]:
             explained.update(short)
-            most = human_amount(resource, max(0, *(free[node] for node in short)))
-            lack = f"short of {resource} (at most {most} free)"
+            most = max(free[node] for node in short)
+            spare = f"at most {human_amount(resource, most)}" if most > 0 else "none"
+            lack = f"short of {resource} ({spare} free)"
             yield f"{len(short):,} {'out of pod slots' if resource == PODS else lack}"
     obstacles = (board.obstacle(item, node) for node in nodes if node not in explained)
     reasons = Counter(token.reason if token else "barred by topology spread" for token in obstacles)
@@ -87,9 +94,8 @@ def _shortfalls(board: Board, item: Item, nodes: list[int]) -> Iterator[str]:
 def _fix(board: Board, item: Item) -> str:
     if not item.nodes:
         return _misspelling(board, item) or "Change its placement or tolerations, or add a node."
-    if any(board.room(item, node) for node in item.nodes) or any(
-        board.obstacle(item, node) for node in item.nodes
-    ):
+    nodes = _open_nodes(board, item)
+    if any(board.room(item, node) or board.obstacle(item, node) for node in nodes):
         return "Add nodes, lower the replicas, or relax that rule."
     if item.each or not board.placed[item]:
         return "Lower its requests, or make more room on a node."

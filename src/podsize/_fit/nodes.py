@@ -1,6 +1,6 @@
 """Nodes, and which of them a pod may use. A set of nodes is an integer with a bit for each."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from operator import and_, or_
 
@@ -9,6 +9,7 @@ from msgspec import Struct
 from podsize._fit.constraints import CORDON, Constraints, NodeTerm, Taint
 from podsize._fit.selectors import Requirement, Selector
 from podsize._model.amounts import WHOLE, Amounts
+from podsize._model.document import dig
 from podsize._model.fields import Field
 from podsize._model.fit import PODS
 from podsize._model.node_pools import NodePool
@@ -17,6 +18,10 @@ HOSTNAME = "kubernetes.io/hostname"
 
 _KUBELET_PODS = {PODS: 110 * WHOLE}
 _CORDON = Taint(CORDON, "", "NoSchedule")
+_UNREADY_TAINTS = {
+    "False": "node.kubernetes.io/not-ready",
+    "Unknown": "node.kubernetes.io/unreachable",
+}
 
 
 class Node(Struct, frozen=True, gc=False):
@@ -33,20 +38,41 @@ class Node(Struct, frozen=True, gc=False):
 def read_node(name: str, root: Field, running: Field | None) -> Node:
     """A Node's status belongs to its kubelet, so one in the input may leave it to `running`."""
     statuses = [root["status"], *([running["status"]] if running is not None else [])]
-    sizes = (status[key].amounts() for status in statuses for key in ("allocatable", "capacity"))
-    size = next(filter(None, sizes), None)
-    taints = (
+    taints = [
         Taint(taint["key"].text(), taint["value"].text(), taint["effect"].text())
         for taint in root["spec"]["taints"].items()
-    )
+    ]
     return Node(
         name,
         {HOSTNAME: name, **root["metadata"]["labels"].texts()},
-        {**_KUBELET_PODS, **size} if size else {},
-        tuple(taints),
+        _allocatable(statuses),
+        (*taints, *_readiness_taints(statuses[-1])),
         root["spec"]["unschedulable"].flag(),
         running is None,
     )
+
+
+def _allocatable(statuses: Iterable[Field]) -> Amounts:
+    for field in (status[key] for status in statuses for key in ("allocatable", "capacity")):
+        errors = field.reporter.errors
+        size = field.amounts()
+        if field.reporter.errors > errors:
+            break
+        if size:
+            return {**_KUBELET_PODS, **size}
+    return {}
+
+
+def _readiness_taints(status: Field) -> Iterator[Taint]:
+    """Kubernetes adds these by itself, but a file that was written by hand may lack them."""
+    for condition in status["conditions"].items():
+        if is_unready(condition.value):
+            yield Taint(_UNREADY_TAINTS[str(condition["status"].value)], "", "NoSchedule")
+
+
+def is_unready(condition: object) -> bool:
+    is_readiness = dig(condition, ("type",)) == "Ready"
+    return is_readiness and str(dig(condition, ("status",))) in _UNREADY_TAINTS
 
 
 def pool_node(pool: NodePool, number: int) -> Node:

@@ -1,15 +1,17 @@
 """Which workload a running object belongs to, even where the objects between were not listed."""
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
+from podsize._fit.gaps import DEPLOYMENT, POD
 from podsize._fit.selectors import Selector, matches, read_selector
 from podsize._model.document import Document, Json, dig
 from podsize._model.fields import Field
 from podsize._model.manifest import Key, Manifest, group_of
 
-REVISION_LABELS = {
-    "pod-template-hash": ("apps", "Deployment"),
+_REVISION_LABELS = {
+    "pod-template-hash": DEPLOYMENT,
     "rollouts-pod-template-hash": ("argoproj.io", "Rollout"),
 }
 # What a controller makes is named after it, with one more dash and a suffix.
@@ -18,6 +20,8 @@ _NAMED_AFTER = {
     ("", "ReplicationController"): ("apps.openshift.io", "DeploymentConfig"),
 }
 _REPLICA_SET = ("apps", "ReplicaSet")
+_STATEFUL_SET = ("apps", "StatefulSet")
+_ADOPTING = (DEPLOYMENT, _REPLICA_SET, _STATEFUL_SET, ("apps", "DaemonSet"))
 
 
 def labels_of(data: Json) -> Mapping[str, str]:
@@ -75,14 +79,13 @@ class Owners:
     def __init__(self, existing: Mapping[Key, Manifest], given: Iterable[Manifest] = ()) -> None:
         self._existing = existing
         self._known = {**{m.key: m for m in given}, **existing}
-        self._selectors: dict[str, list[tuple[Key, Selector]]] | None = None
 
     def above(self, manifest: Manifest) -> tuple[Key, ...]:
         """Its owner, that one's owner, and so on."""
         labels, chain = labels_of(manifest.data), [manifest.key]
         owner = controller_of(manifest)
-        if owner is None and manifest.key.kind == "Pod" and REVISION_LABELS.keys() & labels.keys():
-            owner = self._selecting(manifest.key.namespace, labels)
+        if owner is None and manifest.key[:2] == POD:
+            owner = self._adopter(manifest.key, labels)
         while owner and owner not in chain:
             chain.append(owner)
             listed = self._existing.get(owner)
@@ -90,28 +93,66 @@ class Owners:
         return tuple(chain[1:])
 
     def _inferred(self, absent: Key, labels: Mapping[str, str]) -> Key | None:
+        """The owner of an object that was not listed, going by its name and its pod's labels."""
         stem, _, suffix = absent.name.rpartition("-")
         if absent in self._known:
             return None
         if absent[:2] == _REPLICA_SET:
-            for label, kind in REVISION_LABELS.items():
+            for label, kind in _REVISION_LABELS.items():
                 if labels.get(label) == suffix:
                     return Key(*kind, absent.namespace, stem)
+            namesake = Key(*DEPLOYMENT, absent.namespace, stem)
+            if namesake in self._known and (not labels or self._selects(namesake, labels)):
+                return namesake
             return self._selecting(absent.namespace, labels)
         if absent[:2] in _NAMED_AFTER and suffix.isdigit():
             owner = Key(*_NAMED_AFTER[absent[:2]], absent.namespace, stem)
             return owner if owner in self._known else None
         return None
 
+    def _adopter(self, pod: Key, labels: Mapping[str, str]) -> Key | None:
+        """For a pod that names no owner."""
+        if _REVISION_LABELS.keys() & labels.keys():
+            return self._selecting(pod.namespace, labels)
+        stem = pod.name
+        while stem := stem.rpartition("-")[0]:
+            for namesake in (Key(*kind, pod.namespace, stem) for kind in _ADOPTING):
+                if self._selects(namesake, labels) and self._adopts(namesake, pod):
+                    return namesake
+        return None
+
+    def _adopts(self, workload: Key, pod: Key) -> bool:
+        if workload[:2] == _STATEFUL_SET:
+            return pod.name.removeprefix(f"{workload.name}-").isdigit()
+        if workload[:2] == DEPLOYMENT:
+            # It leaves a pod without its hash alone. But a file may omit every hash and owner.
+            return workload in self._existing and not self._names_owners
+        return True
+
+    @cached_property
+    def _names_owners(self) -> bool:
+        return any(map(controller_of, self._existing.values()))
+
+    def _selects(self, workload: Key, labels: Mapping[str, str]) -> bool:
+        selector = _selector_of(self._known[workload]) if workload in self._known else None
+        return matches(selector, labels) if selector else False
+
     def _selecting(self, namespace: str, labels: Mapping[str, str]) -> Key | None:
-        if self._selectors is None:
-            self._selectors = {}
-            for key in sorted(k for k in self._known if k[:2] in REVISION_LABELS.values()):
-                root = Field.root(Document(self._known[key].data))
-                if selector := read_selector(root["spec"]["selector"]):
-                    self._selectors.setdefault(key.namespace, []).append((key, selector))
-        candidates = self._selectors.get(namespace, ())
+        candidates = self._revisioned.get(namespace, ())
         return next((key for key, selector in candidates if matches(selector, labels)), None)
+
+    @cached_property
+    def _revisioned(self) -> dict[str, list[tuple[Key, Selector]]]:
+        """By namespace, the workloads that own ReplicaSets."""
+        found: dict[str, list[tuple[Key, Selector]]] = {}
+        for key in sorted(key for key in self._known if key[:2] in _REVISION_LABELS.values()):
+            if selector := _selector_of(self._known[key]):
+                found.setdefault(key.namespace, []).append((key, selector))
+        return found
+
+
+def _selector_of(workload: Manifest) -> Selector | None:
+    return read_selector(Field.root(Document(workload.data))["spec"]["selector"])
 
 
 def outermost(

@@ -17,6 +17,8 @@ from podsize._fit.solving import FULL_EFFORT, Outcome
 from podsize._model.document import dig
 from podsize._model.fit import Verdict
 
+_ABOVE_ANY_PRIORITY = 2**31
+
 
 class Answer(NamedTuple):
     verdict: Verdict
@@ -31,8 +33,8 @@ class Placer:
         real = isinstance(fleet, Cluster)
         staying = [pods for pods in scene.others if real and pods.state != "finished"]
         self._residents = [pods for pods in staying if pods.nodes.keys() != {UNBOUND}]
-        by_template = [pods for pods in staying if pods.pod_set]
-        by_template = [] if scene.world.gaps.missing(POD) else by_template
+        pods_are_hidden = scene.world.gaps.missing(POD)
+        by_template = [pods for pods in staying if pods.pod_set and not pods_are_hidden]
         self._without_pods = {pods.owners[0] for pods in by_template}
         self._unlisted = [
             unlisted_demand(pods) for pods in by_template if pods.owners[0].kind != "DaemonSet"
@@ -68,8 +70,7 @@ class Placer:
             key, pod = daemon.owners[0], daemon.admission.pod
             mask = index.eligible(quiet_constraints(pod, key.namespace, daemon=True), daemon=True)
             mask &= index.all if key in self._without_pods else new
-            for pods in self._residents:
-                mask &= ~index.named(pods.nodes) if key in pods.owners else mask
+            mask &= ~index.named(n for p in self._residents if key in p.owners for n in p.nodes)
             names = (index.nodes[node].name for node in index.members(mask))
             yield RunningPods((key,), daemon.admission, "live", dict.fromkeys(names, 1))
 
@@ -94,7 +95,7 @@ class Placer:
         """How the pods might run in spite of a proof."""
         site = proof.board.problem.site
         yield from (
-            f"Node {node.name} has no status.allocatable"
+            f"Node {node.name} has no readable status.allocatable"
             for node in site.index.nodes
             if not node.allocatable
         )
@@ -113,7 +114,8 @@ class Placer:
 
     def _priority(self, demand: Demand) -> int:
         doubts = demand.claim.pod_set.admission.doubts if demand.claim else ()
-        return 2**31 if any(d.rule == PRIORITY_CLASS[1] for d in doubts) else demand.priority
+        class_is_unknown = any(doubt.rule == PRIORITY_CLASS[1] for doubt in doubts)
+        return _ABOVE_ANY_PRIORITY if class_is_unknown else demand.priority
 
     def _preempts(self, demand: Demand, lowest: int) -> bool:
         if demand.claim is None or demand.constraints.node_name:

@@ -73,21 +73,23 @@ class NamespaceCheck:
             hindered.append(gaps.hinders(PRIORITY_CLASS))
         if any(meter.key not in q.used for q in self._quotas for meter in q.hard):
             hindered.append(gaps.hinders(POD, name))
-        doubts.reported |= any(hindered)
+        doubts.reasons += self._scene.unsized(name)
+        doubts.reported |= any(hindered) or not all(quota.valid for quota in self._quotas)
         return doubts
 
     def _cannot_tell_own_pods(self) -> bool:
         """Whether a quota's own count may include pods that the input replaces."""
         gaps, name = self._scene.world.gaps, self._name
         kinds = {claim.key[:2] for claim in self._claims} if gaps.missing(POD, name) else ()
-        return any([gaps.hinders(kind, name) for kind in kinds])  # noqa: C419
+        hindered = [gaps.hinders(kind, name) for kind in kinds]
+        return any(hindered)
 
     def _omitted(self, quota: Quota) -> dict[Claim, list[Meter]]:
+        if self._scene.world.gaps.missing(LIMIT_RANGE, self._name):
+            # One that could not be listed may fill in the values.
+            return {}
         found = {}
-        # A LimitRange that could not be listed may fill the gaps.
-        for claim in (
-            () if self._scene.world.gaps.missing(LIMIT_RANGE, self._name) else self._claims
-        ):
+        for claim in self._claims:
             admission = claim.pod_set.admission
             if claim.workload.workload.valid and claim.pod_set.counts.rollout:
                 meters = [meter for meter in quota.hard if any(meter.omitted_by(admission.pod))]

@@ -45,11 +45,21 @@ def exceeded(quota: Quota, accounts: Sequence[Account], scenario: Scenario, give
         f"{key}: {WHEN[scenario]}, {shortfalls}. Largest in {use.key}: {some_of(ranking, most=3)}. "
         f"{_room_for(culprit, accounts, scenario)}Raise {raised}, {_OTHER_FIX[scenario]}."
     )
-    finding = replace(culprit.finding(code, ""), message=message, subject=str(key))
+    if scenario == "rollout" and _grows_and_shrinks(ledger, culprit):
+        message += (
+            f" {culprit.key} gains replicas at its old size first, which can stall the rollout: "
+            "apply the new size before the new replicas."
+        )
+    finding = culprit.locate(code, str(key), message)
     if not given:
         return finding
     document = quota.manifest.document
     return replace(finding, file=document.file, line=line_of(document, ("spec", "hard", use.key)))
+
+
+def _grows_and_shrinks(ledger: Ledger, claim: Claim) -> bool:
+    old = ledger.charge(claim.old) if claim.old else 0
+    return claim.adds_old_pods and old > ledger.charge(claim.pod_set.admission)
 
 
 def _shortfall(use: QuotaUse, needed: int, available: int) -> str:

@@ -79,6 +79,7 @@ class Quota(Struct, frozen=True):
     used: Mapping[str, int]
     """The cluster's own count, where there is one."""
     unchecked: tuple[str, ...]
+    valid: bool
 
     def covers(self, admission: Admission) -> bool:
         return all(_in_scope(scope, admission) for scope in self.scopes)
@@ -104,7 +105,7 @@ def read_quota(manifest: Manifest, root: Field, running: Manifest | None) -> Quo
         stored = root if running is manifest else running.root()
         if _read_scopes(stored["spec"]) == scopes:
             used = stored["status"]["used"].amounts()
-    return Quota(manifest, hard, scopes, used, tuple(unchecked))
+    return Quota(manifest, hard, scopes, used, tuple(unchecked), not root.reporter.errors)
 
 
 def _read_scopes(spec: Field) -> Selector:

@@ -14,7 +14,7 @@ from podsize._kinds.pods import read_pod
 from podsize._kinds.registry import Kinds, translate
 from podsize._model.analysis import Admission
 from podsize._model.document import Document, Json, dig
-from podsize._model.fields import Field
+from podsize._model.fields import Field, Reporter
 from podsize._model.findings import Finding
 from podsize._model.manifest import Key, Manifest
 from podsize._model.pod import SIDES, Container, Pod
@@ -44,6 +44,7 @@ _STATUS_COUNTS = {
     "ReplicationController": "replicas",
     "StatefulSet": "replicas",
 }
+_SIZE_STEPS = ("overhead", "replicas", "resources")
 _AS_STORED = Rules()
 
 
@@ -67,10 +68,12 @@ class RunningPods(Struct, frozen=True, gc=False):
 
 
 class PodReader:
-    def __init__(self, owners: Owners, rules: AdmissionRules, findings: list[Finding]) -> None:
+    def __init__(self, owners: Owners, rules: AdmissionRules) -> None:
         self._owners = owners
         self._priorities = rules.of("").priorities
-        self._findings = findings
+        self.errors: list[Finding] = []
+        self.unsized: list[Key] = []
+        """The pods whose sizes could not be read."""
         self._shapes: dict[bytes | str, Admission] = {}
 
     def read(self, existing: Mapping[Key, Manifest], given: set[Key]) -> list[RunningPods]:
@@ -104,10 +107,19 @@ class PodReader:
             priority = field["priority"].integer(self._priorities.get(name, 0))
             self._shapes[signature] = replace(admit(pod, _AS_STORED), priority=priority)
             if field.reporter.errors:
-                root = manifest.root()
-                read_pod(root["spec"])
-                self._findings += (f for f in root.reporter.findings if f.severity == "error")
+                self._note_faults(manifest)
         return self._shapes[signature]
+
+    def _note_faults(self, pod: Manifest) -> None:
+        root = pod.root()
+        read_pod(root["spec"])
+        self.errors += (found for found in root.reporter.findings if found.severity == "error")
+        if hides_sizes(root.reporter):
+            self.unsized.append(pod.key)
+
+
+def hides_sizes(reporter: Reporter) -> bool:
+    return any(step in _SIZE_STEPS for path in reporter.faults for step in path)
 
 
 def _signature(value: object) -> bytes | str:
@@ -156,25 +168,38 @@ def _resized(container: Container, enacted: Mapping[str, Json]) -> Container:
     )
 
 
-def translate_quietly(manifest: Manifest, kinds: Kinds) -> Workload:
-    """What is wrong with a running workload is not the input's fault."""
-    return translate(manifest, Field.root(Document(manifest.data)), kinds[manifest.key[:2]])
+def translate_quietly(manifest: Manifest, kinds: Kinds) -> tuple[Workload, bool]:
+    """With whether its sizes were readable. Its faults are not the input's, and go unreported."""
+    root = Field.root(Document(manifest.data))
+    return translate(manifest, root, kinds[manifest.key[:2]]), not hides_sizes(root.reporter)
 
 
 def pods_by_template(
     workload: Workload, rules: Rules, daemon_nodes: Callable[[Pod], int | None]
 ) -> Iterator[RunningPods]:
     """Stand in for a running workload's pods."""
-    status = Field.root(Document(workload.manifest.data))["status"]
-    key, replicas = workload.key, workload.scale.replicas
-    for pod_set in workload.pod_sets if workload.valid else ():
+    replicas, reported = workload.scale.replicas, _reported_count(workload.manifest)
+    for pod_set in workload.pod_sets:
         admission = admit(pod_set.pod, rules)
         if workload.scale.per_node and (nodes := daemon_nodes(admission.pod)) is not None:
             replicas = nodes
         count = pod_set.counts.declared * (replicas if pod_set.scaled else 1)
-        if status.mapping() and key.kind == "CronJob":
-            count = pod_set.counts.declared * len(status["active"].sequence())
-        elif status.mapping() and key.kind in _STATUS_COUNTS and "." not in key.group:
-            count = status[_STATUS_COUNTS[key.kind]].count(0)
+        if reported is not None:
+            count = reported * (pod_set.counts.declared if workload.key.kind == "CronJob" else 1)
         if count:
-            yield RunningPods((key,), admission, "live", {UNBOUND: count}, pod_set.name)
+            yield RunningPods((workload.key,), admission, "live", {UNBOUND: count}, pod_set.name)
+
+
+def _reported_count(workload: Manifest) -> int | None:
+    """The pods, or a CronJob's runs, by its status. None if that does not say."""
+    status, key = Field.root(Document(workload.data))["status"], workload.key
+    if "." in key.group or not status.mapping():
+        return None
+    if key.kind == "CronJob":
+        return len(status["active"].sequence())
+    if key.kind not in _STATUS_COUNTS:
+        return None
+    count = status[_STATUS_COUNTS[key.kind]]
+    # A controller leaves out a count of zero. A person leaves out whatever they like.
+    by_controller = key.kind == "Job" or status["observedGeneration"].value is not None
+    return count.count(0) if by_controller or count.value is not None else None

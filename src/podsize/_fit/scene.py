@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from podsize._admission.admit import admit
 from podsize._admission.rules import AdmissionRules
-from podsize._fit.gaps import LIMIT_RANGE, POD, PRIORITY_CLASS, RUNTIME_CLASS, Gaps
+from podsize._fit.gaps import DEPLOYMENT, LIMIT_RANGE, POD, PRIORITY_CLASS, RUNTIME_CLASS, Gaps
 from podsize._fit.owners import Owners, outermost
 from podsize._fit.running import (
     UNBOUND,
@@ -73,12 +74,29 @@ class Claim(Struct, frozen=True, eq=False):
             return None
         return rolling.unavailable(replicas.declared) * self.pod_set.source.counts.declared
 
+    @property
+    def adds_old_pods(self) -> bool:
+        """Given more replicas and a new template at once, a Deployment scales before it rolls."""
+        grows = self.pod_set.counts.declared > sum(self.nodes.values())
+        return self.old is not None and self.key[:2] == DEPLOYMENT and grows
+
+    def most_old_pods(self, *, bound: bool = False) -> int:
+        """How many old pods there may be when a rollout at the maximum begins."""
+        counts = self.pod_set.counts
+        if self.adds_old_pods or counts.max > counts.declared:
+            return counts.max
+        return self.old_pods(counts.max, bound=bound)
+
     def finding(self, code: Code, text: str, severity: Severity | None = None) -> Finding:
         workload = self.workload.workload
         reporter = workload.manifest.reporter()
         role = "" if self.pod_set.name == "main" else f"in {self.pod_set.name}, "
         reporter.report(code, workload.scale.path or (), role + text, severity)
         return next(iter(reporter.findings))
+
+    def locate(self, code: Code, subject: str, message: str) -> Finding:
+        """A finding about something else, at this workload's place."""
+        return replace(self.finding(code, ""), message=message, subject=subject)
 
 
 class Doubts(Struct):
@@ -96,13 +114,14 @@ class Scene:
     def __init__(self, world: World, workloads: Sequence[PlannedWorkload]) -> None:
         self.world = world
         self.workloads = sorted(workloads, key=_workload_order)
-        self.findings: list[Finding] = []
         self.others: list[RunningPods] = []
         """What stays as it is."""
         self.replaced: dict[Key, list[RunningPods]] = {}
         planned = {w.key for w in workloads if w.workload.manifest.named}
-        reader = PodReader(Owners(world.existing, world.given), world.rules, self.findings)
+        reader = PodReader(Owners(world.existing, world.given), world.rules)
         listed = reader.read(world.existing, planned)
+        self.findings: list[Finding] = reader.errors
+        self._unsized = reader.unsized
         for pods in [*listed, *self._unlisted(listed)]:
             owner = next((key for key in pods.owners if key in planned), None)
             # The remains of earlier runs stay, and still count as objects.
@@ -122,7 +141,9 @@ class Scene:
         for manifest in outermost(others, world.kinds):
             namespace = manifest.key.namespace
             if manifest.key not in with_pods and not world.gaps.listed(POD, namespace):
-                workload = translate_quietly(manifest, world.kinds)
+                workload, sized = translate_quietly(manifest, world.kinds)
+                if not sized:
+                    self._unsized.append(manifest.key)
                 yield from pods_by_template(workload, world.rules.of(namespace), world.daemon_nodes)
 
     def _claim(self, workload: PlannedWorkload, pod_set: PlannedPodSet) -> Claim:
@@ -159,9 +180,14 @@ class Scene:
         """The DaemonSets that stay. They follow onto nodes that do not exist yet."""
         world, planned = self.world, {workload.key for workload in self.workloads}
         for key in sorted(k for k in world.existing if k[:2] == ("apps", "DaemonSet")):
-            workload = translate_quietly(world.existing[key], world.kinds)
-            if workload.valid and key not in planned:
+            workload, _ = translate_quietly(world.existing[key], world.kinds)
+            if workload.pod_sets and key not in planned:
                 yield key, admit(workload.pod_sets[0].pod, world.rules.of(key.namespace))
+
+    def unsized(self, namespace: str | None = None) -> list[str]:
+        """Doubts about what is running, in one namespace or in all."""
+        keys = (key for key in self._unsized if namespace in (None, key.namespace))
+        return [f"the running {key} has a size or count that cannot be read" for key in keys]
 
     def doubts(self, namespace: str) -> Doubts:
         """What keeps the sizes or numbers of a namespace's planned pods from being certain."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import accumulate
 
 from podsize._fit.board import Board
@@ -20,6 +21,13 @@ class Effort:
         """False once it is used up."""
         self.steps -= steps
         return self.steps >= 0
+
+    @contextmanager
+    def lend(self, steps: int) -> Iterator["Effort"]:
+        """A smaller effort, which costs this one what is used of it."""
+        share = Effort(steps)
+        yield share
+        self.spend(steps - max(share.steps, 0))
 
 
 class Search:

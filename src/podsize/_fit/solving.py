@@ -72,9 +72,8 @@ def _searched(
     # A small corner of a large cluster can be searched to the end where the whole cannot.
     for _, inside in confined(items, stuck):
         if len(inside) < len(items) and effort.steps > 0:
-            share = Effort(effort.steps // 8)
-            allowed, verdict = share.steps, Search(start, inside, share).run()
-            effort.spend(allowed - max(share.steps, 0))
+            with effort.lend(effort.steps // 8) as share:
+                verdict = Search(start, inside, share).run()
             if verdict == "does-not-fit":
                 return proof
     search = Search(start, items, effort)

@@ -1,8 +1,9 @@
 """Cutting an object down to the fields that podsize uses. What is not named here is dropped."""
 
-from collections.abc import ItemsView, Mapping
+from collections.abc import Callable, ItemsView, Mapping
 from typing import Any
 
+from podsize._fit.nodes import is_unready
 from podsize._fit.owners import controller_reference, is_final_condition
 from podsize._fit.running import POD_FIELDS, enacted_sizes
 from podsize._kinds.autoscalers import SCALED_OBJECT, VPA, read_autoscalers
@@ -48,6 +49,8 @@ def trimmed(data: Json, kinds: Kinds) -> Json:
     kind = group_of(data["apiVersion"]), data["kind"]
     if kind == ("", "Pod"):
         body = _pod(data)
+    elif kind == ("", "Node"):
+        body = _node(data)
     elif kind in kinds or kind in (SCALED_OBJECT, VPA):
         body = _what_is_read(data, kinds)
     else:
@@ -102,6 +105,20 @@ def _pod(data: Json) -> Json:
     return {"spec": kept, "status": status | ({"containerStatuses": resizing} if resizing else {})}
 
 
+def _node(data: Json) -> Json:
+    kept: dict[str, Any] = _shaped(data, _SHAPES["Node"])
+    if unready := _conditions(data.get("status"), is_unready):
+        kept["status"] |= unready
+    return kept
+
+
+def _conditions(status: Any, wanted: Callable[[Any], bool]) -> Json:
+    conditions = dig(status, ("conditions",))
+    found = filter(wanted, conditions if isinstance(conditions, list) else ())
+    kept = [_picked(condition, ("type", "status")) for condition in found]
+    return {"conditions": kept} if kept else {}
+
+
 def _host_ports(ports: Any, host_network: bool) -> list[Json]:
     found = (port for port in ports if isinstance(port, dict)) if isinstance(ports, list) else ()
     return [_picked(port, _PORT) for port in found if host_network or port.get("hostPort")]
@@ -140,12 +157,9 @@ def _what_is_read(data: Json, kinds: Kinds) -> Json:
     body = {k: v for k, v in _as_read(watched).items() if k not in ("metadata", "status")}
     status = data.get("status")
     if isinstance(status, dict) and status:
-        conditions = status.get("conditions")
-        ends = filter(is_final_condition, conditions if isinstance(conditions, list) else ())
-        final = [_picked(condition, ("type", "status")) for condition in ends]
-        counts = {"replicas": 0} if "." not in manifest.key.group else {}
-        counts |= _shaped(status, _STATUS_COUNTS) if counts else {}
-        body["status"] = counts | ({"conditions": final} if final else {})
+        is_built_in = "." not in manifest.key.group
+        counts = {"replicas": 0, **_shaped(status, _STATUS_COUNTS)} if is_built_in else {}
+        body["status"] = {**counts, **_conditions(status, is_final_condition)}
     return body
 
 

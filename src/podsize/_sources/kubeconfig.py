@@ -10,7 +10,12 @@ from typing import Any, NamedTuple
 import httpx2
 import msgspec
 from lightkube.config.client_adapter import user_auth, verify_cluster
-from lightkube.config.kubeconfig import DEFAULT_KUBECONFIG, KubeConfig, SingleConfig
+from lightkube.config.kubeconfig import (
+    DEFAULT_KUBECONFIG,
+    SERVICE_ACCOUNT,
+    KubeConfig,
+    SingleConfig,
+)
 from lightkube.config.models import Cluster, Context, NameValue, User
 from lightkube.core.exceptions import ConfigError
 
@@ -94,7 +99,7 @@ def _default_paths() -> list[str]:
 
 def _in_cluster() -> SingleConfig:
     try:
-        config = KubeConfig.from_service_account().get()
+        config = KubeConfig.from_service_account(SERVICE_ACCOUNT).get()
     except (ConfigError, OSError, KeyError) as error:
         raise PodsizeError(
             f"no kubeconfig, and the pod's service account cannot be read: {error}"
