@@ -114,7 +114,7 @@ FIXTURES = {
     "JAXJob": training_job(None, "JAXJob", "jaxReplicaSpecs"),
     "MPIJob v1": training_job(_MPI_ROLES, "MPIJob", "mpiReplicaSpecs"),
     "MPIJob v2beta1": training_job(_MPI_ROLES, "MPIJob", "mpiReplicaSpecs", "kubeflow.org/v2beta1")
-    | {"metadata": {"name": "y"}},
+    | {"metadata": {"name": "v2"}},
     "Volcano Job": manifest(
         "batch.volcano.sh/v1alpha1",
         "Job",

@@ -221,6 +221,14 @@ def test_hooks_are_sized_but_get_no_objects_and_tests_pass_through(piped):
     assert "schedulerName" not in hook["spec"]["template"]["spec"]
 
 
+def test_a_hook_is_planned_without_the_objects_that_it_does_not_get():
+    notes = {**SCALED, "podsize.dev/gang": "all", "helm.sh/hook": "pre-install"}
+    plan = podsize.plan([deployment(annotations=notes)]).to_dict()
+    [hook] = plan["workloads"]
+    assert (hook["autoscaler"], hook["gang"], plan["totals"]["max"]["pods"]) == (None, None, 1)
+    assert [each["code"] for each in plan["findings"]].count("ignored-annotation") == 2
+
+
 def test_the_post_renderer_reports_even_when_it_fails(piped):
     result, printed = piped([BROKEN], "post-render", "-n", "shop", "--report", "plan.json")
     report = yaml.safe_load(Path("plan.json").read_text())

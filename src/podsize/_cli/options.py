@@ -142,11 +142,14 @@ class Run:
         if not self.paths:
             raise click.UsageError("Give a PATH: a file, a folder, or - for standard input.")
         inputs = Inputs(self.paths, self.helm)
-        if not inputs.charts and any(
-            self.options[key] for key in ("values", "settings", "release")
-        ):
-            raise PodsizeError("--values, --set and --release need a folder with a Chart.yaml.")
+        self.require_chart(inputs)
         return inputs
+
+    def require_chart(self, *inputs: Inputs) -> None:
+        """Helm's options must apply to something. In a diff, one side is enough."""
+        helm = self.helm
+        if (helm.values or helm.settings or helm.release) and not any(i.charts for i in inputs):
+            raise PodsizeError("--values, --set and --release need a folder with a Chart.yaml.")
 
     @property
     def helm(self) -> HelmOptions:

@@ -8,6 +8,7 @@ import click
 
 from podsize._cli.options import Run
 from podsize._cli.output import exit_status, print_findings, print_lines
+from podsize._model.codes import Reading
 from podsize._policy.overrides import Overrides
 from podsize._reports.text import plural, printable
 from podsize._reports.unified_diff import unified_diff
@@ -24,7 +25,8 @@ def write_changes(
     if "-" in run.paths:
         raise click.UsageError("Standard input cannot be written back. Use podsize render.")
     analysis = run.analyse(overrides=overrides)
-    print_findings(analysis.findings)
+    # How pods are counted has no bearing on what is written.
+    print_findings([f for f in analysis.findings if f.code != Reading.COUNT_ASSUMED.slug])
     if exit_status(analysis.findings):
         print_lines(["No file was changed, because of the errors above."], err=True)
         return 1

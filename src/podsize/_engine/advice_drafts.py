@@ -132,7 +132,7 @@ def _usage_by_template(plan: Analysis, tracks: Iterable[Track]) -> dict[Template
 def _config_maps(plan: Analysis) -> dict[str, dict[str, object]]:
     found: dict[str, dict[str, object]] = {}
     for manifest in plan.manifests:
-        if manifest.is_a("", "ConfigMap"):
+        if manifest.key[:2] == ("", "ConfigMap"):
             namespace, name = manifest.key[2:]
             found.setdefault(namespace, {})[name] = manifest.data.get("data")
     return found

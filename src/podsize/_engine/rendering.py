@@ -6,11 +6,9 @@ from podsize._model.analysis import Analysis, PlannedWorkload
 from podsize._model.document import Json, dig
 from podsize._model.edits import Edit
 from podsize._model.errors import PodsizeError, located
-from podsize._model.manifest import Manifest
-from podsize._policy.annotations import ON_WORKLOAD
+from podsize._model.manifest import HELM_HOOK, Manifest
 from podsize._policy.receipts import rewrite
 
-_HELM_HOOK = (*ON_WORKLOAD, "helm.sh/hook")
 _LONGEST_ANNOTATION_NAME = 63
 
 
@@ -36,9 +34,6 @@ def changes_of(analysis: Analysis) -> list[Change]:
     outcomes = {id(m): Change(m, m.data, (), m.data) for m in analysis.manifests}
     for planned in analysis.workloads:
         manifest, edits, added = planned.workload.manifest, planned.edits, list(planned.generated)
-        if dig(manifest.data, _HELM_HOOK):
-            # A generated object would not come and go with its hook.
-            edits, added = tuple(edit for edit in edits if not joins_pod_group(edit)), []
         for earlier in planned.superseded:
             if id(earlier) in outcomes:
                 successor = next((new for new in added if _same_object(new, earlier)), None)
@@ -52,7 +47,7 @@ def changes_of(analysis: Analysis) -> list[Change]:
 
 def is_helm_test(data: Json) -> bool:
     """Whether only `helm test` creates an object."""
-    events = dig(data, _HELM_HOOK)
+    events = dig(data, HELM_HOOK)
     return isinstance(events, str) and all(e.strip().startswith("test") for e in events.split(","))
 
 

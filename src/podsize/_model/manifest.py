@@ -9,6 +9,7 @@ from podsize._model.fields import Field, Reporter
 
 ANNOTATION_PREFIX = "podsize.dev/"
 MANAGED_BY = "app.kubernetes.io/managed-by"
+HELM_HOOK = ("metadata", "annotations", "helm.sh/hook")
 
 _CLUSTER_WIDE = frozenset(
     """APIService ClusterComputeClass ClusterComputeClassInstance ClusterRole ClusterRoleBinding
@@ -44,8 +45,10 @@ class Manifest(Struct, frozen=True, gc=False):
         """Whether podsize made this object, and so may update or remove it."""
         return bool(dig(self.data, ("metadata", "labels", MANAGED_BY)) == "podsize")
 
-    def is_a(self, group: str, kind: str) -> bool:
-        return self.key.kind == kind and self.key.group == group
+    @property
+    def is_helm_hook(self) -> bool:
+        """A generated object would not come and go with such a one, so it gets none."""
+        return bool(dig(self.data, HELM_HOOK))
 
     def reporter(self) -> Reporter:
         return Reporter(self.document, str(self.key))

@@ -47,6 +47,10 @@ def choose_autoscaler(
             annotations[key].report(Sizing.IGNORED_ANNOTATION, text)
         return Driven(in_charge, (), superseded)
     asked = annotations[MAX_REPLICAS]
+    if workload.manifest.is_helm_hook:
+        text = f"a Helm hook gets no HPA, so {MAX_REPLICAS} has no effect. Remove it."
+        asked.report(Sizing.IGNORED_ANNOTATION, text)
+        return Driven(in_charge, (), superseded)
     if theirs or any(pod_set.operator_scaling for pod_set in workload.pod_sets):
         who = str(theirs[0].manifest.key) if theirs else "its operator's HPA"
         text = f"{who} already scales it, so {MAX_REPLICAS} adds no HPA. Keep one of the two."

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from podsize._model.amounts import format_amounts, weighted_sum
 from podsize._model.analysis import Gang, PlannedPodSet, PlannedWorkload
-from podsize._model.codes import Gangs
+from podsize._model.codes import Gangs, Sizing
 from podsize._model.document import Json, Path, dig
 from podsize._model.edits import Edit, Owner
 from podsize._model.fields import Field
@@ -89,6 +89,10 @@ def group_pods(
         text = "its operator makes the PodGroup when gang scheduling is on, so podsize adds none."
         annotation.report(Gangs.GANG_BY_OPERATOR, text)
         return Grouped(gang, _operator_settings(workload.gang, root, catalog), superseded=ours)
+    if workload.manifest.is_helm_hook:
+        text = f"a Helm hook gets no PodGroup, so {GANG} has no effect. Remove it."
+        annotation.report(Sizing.IGNORED_ANNOTATION, text)
+        return Grouped(None, superseded=ours)
     scheduler = SCHEDULERS[catalog.policy.gang.scheduler]
     key = Key(scheduler.group, "PodGroup", *workload.key[2:])
     members = [pod_set for pod_set in pod_sets if pod_set.name in gang.pods]

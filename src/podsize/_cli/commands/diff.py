@@ -71,7 +71,7 @@ def _two_paths(run: Run) -> tuple[_Side, _Side]:
     if set(run.paths) == {"-"}:
         raise click.UsageError("Only one of OLD and NEW can be standard input.")
     old, new = (Inputs([path], run.helm) for path in run.paths)
-    _require_chart(run, old, new)
+    run.require_chart(old, new)
     old_policy, new_policy = (_policy_beside(path, run) for path in run.paths)
     return _plan(run, old, old_policy), _plan(run, new, new_policy, run.overrides)
 
@@ -101,15 +101,9 @@ def _since(base: str, run: Run) -> tuple[_Side, _Side]:
     if not (then.documents or now.documents):
         names = ", ".join(run.paths)
         raise PodsizeError(f"no Kubernetes manifests found in {names}, now or at {base}.")
-    _require_chart(run, then, now)
+    run.require_chart(then, now)
     print_lines(map(printable, notes), err=True)
     return old, new
-
-
-def _require_chart(run: Run, old: Inputs, new: Inputs) -> None:
-    """One side is enough, as a change may turn plain files into a chart."""
-    if (run.helm.values or run.helm.settings or run.helm.release) and not old.charts + new.charts:
-        raise PodsizeError("--values, --set and --release need a folder with a Chart.yaml.")
 
 
 @contextmanager

@@ -26,7 +26,7 @@ _TEMPLATE = ("metadata", "annotations", "postrenderer.helm.sh/postrender-filenam
 def command(
     policy: str | None, namespace: str | None, report: str | None, fail_on: Severity
 ) -> int:
-    """Run as Helm's post-renderer: size the manifests on standard input.
+    """Size standard input, as Helm's post-renderer.
 
     Helm does not pass its namespace on, so give -n again. It also hides the findings and
     errors, so read them in the --report file.

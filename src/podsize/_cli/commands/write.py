@@ -10,7 +10,7 @@ from podsize._cli.options import Run, planning_options
 @click.option("--check", is_flag=True, help="Write nothing; exit with 1 if a file would change.")
 @click.option("--diff", "show_diff", is_flag=True, help="Write nothing; print what would change.")
 def command(run: Run, check: bool, show_diff: bool) -> int:
-    """Write the decided sizes, HPAs and PodGroups into the source files.
+    """Write the decided sizes, HPAs and PodGroups into the files.
 
     Only the changed values are touched. A Kustomize overlay gets a patch, and a Helm chart gets
     values. If anything is wrong, no file is changed.
