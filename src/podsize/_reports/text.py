@@ -1,7 +1,6 @@
 """Terminal text: safe for any input, aligned, and wrapped."""
 
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -74,17 +73,16 @@ def table(
 
 
 def wrapped(text: str, width: int, indent: int = 0, hang: int = 0) -> list[str]:
-    text, first = printable(text), " " * indent
-    if indent + len(text) <= width:
-        return [first + text]
-    return textwrap.wrap(
-        text,
-        width,
-        initial_indent=first,
-        subsequent_indent=first + " " * hang,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    """Break only at spaces. textwrap does the same at ten times the cost, which shows."""
+    text, lines, margin, start = printable(text), [], indent, 0
+    while len(text) - start > width - margin:
+        edge = start + max(width - margin, 1)
+        cut = max(text.rfind(" ", start, edge + 1), 0) or text.find(" ", edge)
+        if cut < 0:
+            break
+        lines.append(" " * margin + text[start:cut].rstrip())
+        margin, start = indent + hang, cut + 1
+    return [*lines, " " * margin + text[start:]]
 
 
 def finding_lines(findings: Iterable[Finding], width: int) -> Iterator[str]:

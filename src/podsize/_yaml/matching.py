@@ -50,7 +50,15 @@ def _holds(take: Callable[[], Any], value: Any) -> bool:
             event = take()
             if type(event) is not ScalarEvent or event.value != key or event.tag:
                 return False
-            if not ((event.style or _resolved(key) == key) and _holds(take, child)):
+            if not (event.style or _resolved(key) == key):
+                return False
+            if type(child) is str:  # The usual case, without a call.
+                event = take()
+                if type(event) is not ScalarEvent or event.value != child or event.tag:
+                    return False
+                if not (event.style or _resolved(child) == child):
+                    return False
+            elif not _holds(take, child):
                 return False
         return type(take()) is MappingEndEvent
     if type(event) is SequenceStartEvent and type(value) is list:
