@@ -22,6 +22,15 @@ def test_a_pod_without_labels_is_traced_by_its_replica_sets_name(replica_set, st
     assert others(app(), existing=[owned(running("p"), "ReplicaSet", replica_set)]) == stays
 
 
+@pytest.mark.parametrize(
+    ("version", "stays"), [("", "0"), ("v1", "0"), ("batch/v1", "0"), ("apps.kruise.io/v1", "1")]
+)
+def test_an_owners_group_matters_only_if_it_is_a_custom_one(version, stays):
+    reference = {"apiVersion": version, "kind": "StatefulSet", "name": "web"}
+    pod = running("p", metadata={"ownerReferences": [reference]})
+    assert others(as_kind("StatefulSet", app()), existing=[pod]) == stays
+
+
 def test_of_two_deployments_that_select_a_pod_its_namesake_has_it():
     canary = app(name="web-canary")
     canary["spec"]["selector"]["matchLabels"] = WEB

@@ -19,6 +19,10 @@ _NAMED_AFTER = {
     ("batch", "Job"): ("batch", "CronJob"),
     ("", "ReplicationController"): ("apps.openshift.io", "DeploymentConfig"),
 }
+_BUILT_IN_GROUPS = {
+    **dict.fromkeys(("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"), "apps"),
+    **dict.fromkeys(("CronJob", "Job"), "batch"),
+}
 _REPLICA_SET = ("apps", "ReplicaSet")
 _STATEFUL_SET = ("apps", "StatefulSet")
 _ADOPTING = (DEPLOYMENT, _REPLICA_SET, _STATEFUL_SET, ("apps", "DaemonSet"))
@@ -46,8 +50,9 @@ def controller_of(manifest: Manifest) -> Key | None:
     if reference is None:
         return None
     group, kind = group_of(str(reference.get("apiVersion", ""))), str(reference.get("kind"))
-    if "apiVersion" not in reference:
-        group = "batch" if kind.endswith("Job") else "apps"
+    # A reference that was written by hand may lack the group, or have a neighbour's.
+    if "." not in group:
+        group = _BUILT_IN_GROUPS.get(kind, group)
     return Key(group, kind, manifest.key.namespace, str(reference.get("name")))
 
 
