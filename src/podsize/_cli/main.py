@@ -66,8 +66,9 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    held: list[object] = []
     try:
-        status = run(sys.argv[1:] or (["krm"] if _has_piped_input() else []))
+        status = run(sys.argv[1:] or (["krm"] if _has_piped_input() else []), held)
         sys.stdout.flush()
     except BrokenPipeError:
         status = 141
@@ -87,11 +88,11 @@ def _has_piped_input() -> bool:
         return False
 
 
-def run(args: list[str]) -> int:
-    """Run a command line and return its exit status."""
+def run(args: list[str], held: list[object] | None = None) -> int:
+    """Run a command line and return its exit status. `held` gets what is costly to free."""
     try:
         _complete_if_asked()
-        with cli.make_context("podsize", args) as context:
+        with cli.make_context("podsize", args, obj=held) as context:
             return int(cli.invoke(context) or 0)
     except click.exceptions.Exit as stop:
         return stop.exit_code

@@ -186,7 +186,7 @@ class Run:
     def analyse(
         self, documents: Sequence[Document] | None = None, overrides: Overrides | None = None
     ) -> Analysis:
-        return analyse(
+        self._last_analysis = analyse(
             self.documents if documents is None else documents,
             policy=self.policy,
             existing=self.existing,
@@ -194,6 +194,7 @@ class Run:
             overrides=self.overrides if overrides is None else overrides,
             node_count=self.options["node_count"],
         )
+        return self._last_analysis
 
 
 def planning_options(function: Command) -> Command:
@@ -201,7 +202,10 @@ def planning_options(function: Command) -> Command:
 
     @wraps(function)
     def with_run(**values: Any) -> Any:
-        return function(Run(**{name: values.pop(name) for name in _SHARED}), **values)
+        run = Run(**{name: values.pop(name) for name in _SHARED})
+        # Held to the end, so that the process exits without freeing a plan object by object.
+        click.get_current_context().ensure_object(list).append(run)
+        return function(run, **values)
 
     command: Command = with_run
     for option in reversed(_SHARED.values()):

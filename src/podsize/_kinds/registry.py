@@ -86,8 +86,8 @@ def _check_identity(manifest: Manifest, root: Field) -> None:
     if not metadata["name"].text() and not metadata["generateName"].text():
         metadata["name"].required()
     metadata["namespace"].text()
-    metadata["labels"].texts()
-    metadata["annotations"].texts()
+    for key in metadata.mapping().keys() & ("labels", "annotations"):
+        metadata[key].texts()
     served = f"{group}/v1".lstrip("/")
     if group in _BUILT_IN_GROUPS and manifest.api_version != served:
         root["apiVersion"].invalid(f"{manifest.api_version} is not served. Write {served}.")

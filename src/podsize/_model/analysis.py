@@ -1,6 +1,6 @@
 """What planning found out. The reports, `render` and the public `Plan` all read this."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -193,6 +193,17 @@ def totals_of(workloads: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:
             weighted_sum((each.limits, counts[i]) for counts, each in groups),
         )
         for i, scenario in enumerate(SCENARIOS)
+    }
+
+
+def summed(parts: Collection[Mapping[Scenario, Total]]) -> dict[Scenario, Total]:
+    return {
+        scenario: Total(
+            sum(part[scenario].pods for part in parts),
+            weighted_sum((part[scenario].requests, 1) for part in parts),
+            weighted_sum((part[scenario].limits, 1) for part in parts),
+        )
+        for scenario in SCENARIOS
     }
 
 

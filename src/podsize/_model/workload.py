@@ -1,5 +1,6 @@
 """Any workload kind, translated into named pod sets. No later step asks for the kind."""
 
+from operator import mul
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -27,7 +28,7 @@ class Counts(NamedTuple):
         return self[SCENARIOS.index(scenario)]
 
     def times(self, other: "Counts") -> "Counts":
-        return Counts(*(mine * theirs for mine, theirs in zip(self, other, strict=True)))
+        return other if self is ONE else Counts._make(map(mul, self, other))
 
 
 ONE = Counts.fixed(1)

@@ -33,10 +33,10 @@ def choose_autoscaler(
     taken: Container[Key],
 ) -> Driven:
     """`given` target this workload. `taken` holds the names that a new object cannot have."""
+    if not given and not dig(root.value, ON_WORKLOAD):
+        return _UNSCALED
     annotations = root.at(ON_WORKLOAD)
     present = annotations.mapping()
-    if not given and not present.keys() & {MIN_REPLICAS, MAX_REPLICAS, SCALE_ON}:
-        return _UNSCALED
     ours = [h for h in given if h.manifest.is_generated and h.manifest.key[:2] == HPA]
     theirs = [h for h in given if h not in ours]
     superseded = tuple(h.manifest for h in ours)

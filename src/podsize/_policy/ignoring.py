@@ -30,7 +30,8 @@ def without_ignored(
                 field.report(Sizing.IGNORED_ANNOTATION, f"no finding has the code {code}.{hint}")
                 yield from field.reporter.findings
     for finding in findings:
-        silenced = any(_matches(rule, finding) for rule in by_code.get(finding.code, ()))
+        own_rules = by_code.get(finding.code)
+        silenced = own_rules and any(_matches(rule, finding) for rule in own_rules)
         if not silenced and (finding.subject, finding.code) not in annotated:
             yield finding
 

@@ -21,6 +21,7 @@ NAME_KEYS = ("name", "groupName")
 """What tells a list's items apart."""
 
 _ABSENT = object()
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _OWNERS: tuple[Owner, ...] = ("policy", "annotation")
 
 
@@ -149,7 +150,7 @@ def _encode(receipt: Receipt, data: Json) -> str:
     for key, null in (("made", False), ("nulls", True)):
         if paths := [spelling[path] for path in receipt.made if receipt.made[path] == null]:
             content[key] = sorted(paths)
-    return json.dumps(content, separators=(",", ":"))
+    return _ENCODER.encode(content)
 
 
 class _Spelling(dict[Path, str]):

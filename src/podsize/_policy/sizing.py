@@ -39,7 +39,7 @@ def size(
     pod_set: PodSet, asks: list[Asks], catalog: Catalog, rules: Rules, reporter: Reporter
 ) -> Sized:
     """Decide and admit. After any error the pod set is left as it was declared."""
-    if not (catalog.has_policy or catalog.default) and all(ask is NOTHING for ask in asks):
+    if not (catalog.has_policy or catalog.default or any(ask is not NOTHING for ask in asks)):
         return unsized(pod_set, rules)
     sheet = Worksheet(pod_set, asks, catalog, rules, reporter.document.data)
     _decide(sheet)
@@ -110,7 +110,7 @@ def _refuse_new_violations(sheet: Worksheet, admission: Admission) -> None:
 
 def _edits(sheet: Worksheet) -> tuple[Edit, ...]:
     edits = []
-    for row in sheet.editable:
+    for row in (row for row in sheet.editable if row.decisions):
         container = row.container
         for (side, resource), decision in sorted(row.decisions.items(), key=_conventional_order):
             if decision.amount != container.side(side).get(resource):

@@ -15,6 +15,7 @@ from podsize._model.analysis import (
     PlannedWorkload,
     Total,
     by_namespace,
+    summed,
     totals_of,
 )
 from podsize._model.findings import Finding, Severity
@@ -121,16 +122,17 @@ class PlanJson(TypedDict):
 def plan_json(analysis: Analysis, gather: Callable[[Iterator[Any]], Any] = list) -> PlanJson:
     """With `iter` for `gather`, the long lists stay lazy, for a printer that streams them."""
     quotas, workloads = analysis.fit.quota_by_namespace, by_namespace(analysis.workloads)
+    totals = {name: totals_of(members) for name, members in workloads.items()}
     return {
         "schemaVersion": 1,
         "workloads": gather(map(_workload, analysis.workloads)),
-        "totals": totals_json(totals_of(analysis.workloads)),
+        "totals": totals_json(summed(totals.values())),
         "namespaces": {
             name: {
-                "totals": totals_json(totals_of(members)),
+                "totals": totals_json(totals[name]),
                 "fit": {"quota": dict(quotas[name]) if name in quotas else None},
             }
-            for name, members in workloads.items()
+            for name in workloads
         },
         "fit": fit_json(analysis.fit),
         "findings": gather(map(finding_json, analysis.findings)),

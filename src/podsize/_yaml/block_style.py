@@ -1,23 +1,25 @@
 """Splices for mappings and lists in block style."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 
+import msgspec
+
 from podsize._yaml.dumping import Style, block_lines, flow_text, is_filled, scalar_text
 from podsize._yaml.layout import Gap, Layout, Splice
 
+_ANY_STYLE = Style()
 _UP_TO_DASH = re.compile(r"(?:\s+|#[^\r\n]*|[&!]\S*)*+")
 _NEXT_COMMENT_LINE = re.compile(r"(?:\r\n?|\n)( *)#[^\r\n]*")
 _KEY_AND_ANCHOR = re.compile(r"""(?:"[^"]*"|'[^']*'|.*?)[ \t]*:(?!\S)(?:[ \t]+&\S+)?""")
 
 
 @lru_cache(maxsize=256)
-def _entry_lines(entry: str, style: Style, margin: str) -> tuple[str, ...]:
+def _entry_lines(entry: bytes, style: Style, margin: str) -> tuple[str, ...]:
     """A policy adds the same few blocks again and again. As JSON they can be a cache's key."""
-    return tuple(block_lines(json.loads(entry), style, margin))
+    return tuple(block_lines(msgspec.json.decode(entry), style, margin))
 
 
 class BlockStyle:
@@ -87,13 +89,13 @@ class BlockStyle:
     def _lines(
         self, parent: int, added: list[tuple[str | None, Any]], margin: str
     ) -> Iterator[str]:
-        style = self.style_among(parent) if any(is_filled(v) for _, v in added) else Style()
         for key, value in added:
+            style = self.style_among(parent) if is_filled(value) else _ANY_STYLE
             flat = isinstance(value, dict) and not any(map(is_filled, value.values()))
             padding = self._flow_padding(parent) if flat else None
             if padding is None:
                 entry = [value] if key is None else {key: value}
-                yield from _entry_lines(json.dumps(entry), style, margin)
+                yield from _entry_lines(msgspec.json.encode(entry), style, margin)
             else:
                 head = "-" if key is None else f"{scalar_text(key)}:"
                 yield f"{margin}{head} {flow_text(value, padding)}"

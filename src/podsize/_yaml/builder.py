@@ -1,6 +1,6 @@
 """One YAML document to plain values, from libyaml's events."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from yaml import (
@@ -56,7 +56,7 @@ class Builder:
             if type(self._next()) is not DocumentStartEvent:
                 return None
             first = self._next()
-            value = self._node(first, None, first.start_mark.index, 0)
+            value = self._node(first, None, offset + first.start_mark.index, 0)
             end = self._next().end_mark.index
         except MarkedYAMLError as error:
             raise self._syntax_error(error, text) from None
@@ -90,65 +90,67 @@ class Builder:
         return TextError(self._offset + index, cause + ".")
 
     def _node(self, event: Any, key: str | None, key_start: int, depth: int) -> Any:
+        """`key_start` is an offset in the file."""
         keys, spans, offset = self.outline.keys, self.outline.spans, self._offset
         kind, start = type(event), offset + event.start_mark.index
         keys.append(key)
         if kind is ScalarEvent or kind is AliasEvent:
-            spans.fromlist([offset + key_start, start, offset + event.end_mark.index, len(keys)])
+            spans.fromlist([key_start, start, offset + event.end_mark.index, len(keys)])
             return self._scalar(event) if kind is ScalarEvent else self._alias(event, depth)
         if depth >= MAX_DEPTH:
             raise too_deep(start)
         slot = len(spans)
-        spans.fromlist([offset + key_start, start, 0, 0])
-        if event.anchor:
-            self._anchors.pop(event.anchor, None)
-        value, last = (self._mapping if kind is MappingStartEvent else self._sequence)(depth + 1)
+        spans.fromlist([key_start, start, 0, 0])
+        if anchor := event.anchor:
+            self._anchors.pop(anchor, None)
+        value: Any
+        if kind is MappingStartEvent:
+            last = self._fill_mapping(value := {}, depth + 1)
+        else:
+            last = self._fill_list(value := [], depth + 1)
         if event.flow_style:
             spans[slot + 2] = offset + last.end_mark.index
         spans[slot + 3] = len(keys)
-        if event.anchor:
-            self._anchors[event.anchor] = value
+        if anchor:
+            self._anchors[anchor] = value
         return value
 
-    def _mapping(self, depth: int) -> tuple[Any, Any]:
-        """Most of a run's time is spent here, so the usual case, plain text, takes no calls."""
-        mapping: dict[str, Any] = {}
-        merged: set[str] | None = None
+    def _fill_mapping(self, mapping: dict[str, Any], depth: int) -> Any:
+        """Return its last event. Most of a run is spent here, so plain text takes no calls."""
+        merged: Collection[str] = ()
         next_event, plain, offset = self._next, self._plain, self._offset
         keys, spans = self.outline.keys, self.outline.spans
-        while type(event := next_event()) is not MappingEndEvent:
-            key_start = event.start_mark.index
+        while (kind := type(event := next_event())) is not MappingEndEvent:
             key: Any = None
+            key_start, merges = offset + event.start_mark.index, False
             try:
-                if type(event) is ScalarEvent and not (event.style or event.tag or event.anchor):
+                if kind is ScalarEvent and not (event.style or event.tag or event.anchor):
                     key = plain[event.value]
+                    merges = key == "<<"
                 if type(key) is not str:
                     key = self._key(event)
-                quoted_key = key == "<<" and getattr(event, "style", None)
-                event = next_event()
-                kind = type(event)
+                kind = type(event := next_event())
                 if kind is ScalarEvent and not (event.tag or event.anchor):
                     value = event.value if event.style else plain[event.value]
                     keys.append(key)
                     start, end = event.start_mark.index, event.end_mark.index
-                    spans.fromlist([offset + key_start, offset + start, offset + end, len(keys)])
+                    spans.fromlist([key_start, offset + start, offset + end, len(keys)])
                 else:
                     value = self._node(event, key, key_start, depth)
             except InvalidValueError as error:
                 raise self._error(event, str(error)) from None
-            if key == "<<" and not quoted_key:
-                merged = (merged or set()) | self._merge(mapping, value, key_start)
+            if merges:
+                merged = {*merged, *self._merge(mapping, value, key_start)}
                 continue
-            if key in mapping and not (merged and key in merged):
-                self.duplicates.append((offset + key_start, key))
+            if key in mapping and key not in merged:
+                self.duplicates.append((key_start, key))
             mapping[key] = value
-        return mapping, event
+        return event
 
-    def _sequence(self, depth: int) -> tuple[Any, Any]:
-        items = []
+    def _fill_list(self, items: list[Any], depth: int) -> Any:
         while type(event := self._next()) is not SequenceEndEvent:
-            items.append(self._node(event, None, event.start_mark.index, depth))
-        return items, event
+            items.append(self._node(event, None, self._offset + event.start_mark.index, depth))
+        return event
 
     def _scalar(self, event: Any) -> Any:
         try:
@@ -173,7 +175,7 @@ class Builder:
         """As in kubectl, `<<` overwrites the keys before it, and the first of a list wins."""
         sources = value[::-1] if isinstance(value, list) else [value]
         if not all(isinstance(source, dict) for source in sources):
-            raise TextError(self._offset + key_start, "<< takes a mapping or a list of mappings.")
+            raise TextError(key_start, "<< takes a mapping or a list of mappings.")
         for source in sources:
             mapping.update(source)
         return {key for source in sources for key in source}

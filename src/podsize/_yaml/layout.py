@@ -78,7 +78,7 @@ class Layout:
         return range(node, self.outline.spans[4 * node + 3])
 
     def has_entries(self, node: int) -> bool:
-        return len(self.nodes_in(node)) > 1
+        return self.outline.spans[4 * node + 3] > node + 1
 
     def content_start(self, node: int) -> int:
         """Where a value starts, after its anchor and tag."""
@@ -92,7 +92,7 @@ class Layout:
     def end(self, node: int) -> int:
         """Where a value ends, without the line breaks that a block scalar takes along."""
         while self.outline.is_block(node):
-            *_, node = self.outline.children(node)
+            node = self.outline.children(node)[-1]
         end = self.outline.end(node)
         if end > self.excerpt.end:
             return self.excerpt.end

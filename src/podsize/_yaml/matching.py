@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 from yaml import (
@@ -62,5 +63,5 @@ def _holds(take: Callable[[], Any], value: Any) -> bool:
                 return False
         return type(take()) is MappingEndEvent
     if type(event) is SequenceStartEvent and type(value) is list:
-        return all(_holds(take, item) for item in value) and type(take()) is SequenceEndEvent
+        return all(map(_holds, repeat(take), value)) and type(take()) is SequenceEndEvent
     return False

@@ -1,7 +1,6 @@
 """Where every value of a file stands, in a form that costs little to record."""
 
 from array import array
-from collections.abc import Iterator
 
 from podsize._model.document import Path
 
@@ -45,14 +44,16 @@ class Outline:
 
     def end(self, node: int) -> int:
         while self.is_block(node):
-            *_, node = self.children(node)
+            node = self.children(node)[-1]
         return self.spans[4 * node + 2]
 
-    def children(self, node: int) -> Iterator[int]:
-        child, stop = node + 1, self.spans[4 * node + 3]
+    def children(self, node: int) -> list[int]:
+        spans, found = self.spans, []
+        child, stop = node + 1, spans[4 * node + 3]
         while child < stop:
-            yield child
-            child = self.spans[4 * child + 3]
+            found.append(child)
+            child = spans[4 * child + 3]
+        return found
 
     def child(self, node: int, step: str | int) -> int | None:
         if isinstance(step, str):
@@ -62,7 +63,7 @@ class Outline:
                 found = child if keys[child] == step else found
                 child = spans[4 * child + 3]
             return found
-        children = self._long_lists.get(node) or list(self.children(node))
+        children = self._long_lists.get(node) or self.children(node)
         if len(children) > 32:
             self._long_lists[node] = children
         return children[step] if step < len(children) else None

@@ -34,6 +34,8 @@ def resolve_plain(text: str) -> Scalar:
         return _WORDS[text]
     if text[0] not in "0123456789+-." or len(text) > 400 or text.startswith("._"):
         return text
+    if text[-1] in "im":  # A quantity such as 512Mi, and no number.
+        return text
     digits = text.replace("_", "")
     if match := _INTEGER.fullmatch(digits):
         sign, body = match.groups()

@@ -30,7 +30,7 @@ class Splicer:
 
     def edit_mapping(self, node: int, old: Json, new: Json, declared: Any) -> None:
         keys = self._outline.keys
-        children = list(self._outline.children(node))
+        children = self._outline.children(node)
         nodes = {keys[child]: child for child in children}
         added: dict[int | None, list[tuple[str | None, Any]]] = {}
         previous = None
@@ -50,7 +50,7 @@ class Splicer:
             self.rearrange(node, [(None, True, added.get(None, [])), *steps])
 
     def _edit_list(self, node: int, old: list[Any], new: list[Any], declared: Any) -> None:
-        children = list(self._outline.children(node))
+        children = self._outline.children(node)
         declared = declared if isinstance(declared, list) else []
         if len(children) != len(old):
             return
