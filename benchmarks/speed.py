@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 from random import Random
+from statistics import median, median_low
 from typing import NamedTuple
 
 PODSIZE = [str(Path(sys.executable).with_name("podsize"))]
@@ -144,7 +145,7 @@ def cost_of(command: list[str], folder: Path) -> Cost:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=3, help="the least CPU time of these counts")
+    parser.add_argument("--runs", type=int, default=5, help="rounds to take the median of")
     runs = parser.parse_args().runs
     kubectl = shutil.which("kubectl") or sys.exit("kubectl is not on PATH. Run make bench.")
     parse_only = [
@@ -155,9 +156,9 @@ def main() -> None:
     commands = {
         "kubectl": [kubectl, "label", "--local", "-f", "10000.yaml", "x=y", "-o", "name"],
         "plan": [*PODSIZE, "plan", "10000.yaml", "-o", "json"],
+        "write": [*PODSIZE, "write", "copy.yaml"],
         "plan, a tenth": [*PODSIZE, "plan", "1000.yaml", "-o", "json"],
         "plan, as a table": [*PODSIZE, "plan", "10000.yaml"],
-        "write": [*PODSIZE, "write", "copy.yaml"],
         "plan, a CRD": [*PODSIZE, "plan", "crd.yaml"],
         "parse, a CRD": parse_only,
         "plan, 12 Deployments": [*PODSIZE, "plan", "12.yaml"],
@@ -178,8 +179,8 @@ def main() -> None:
             shutil.copy(folder / "10000.yaml", folder / "copy.yaml")
             for label, command in commands.items():
                 costs[label].append(cost_of(command, folder))
-    best = {label: min(each) for label, each in costs.items()}
-    for label, (seconds, megabytes) in best.items():
+    typical = {label: median_low(each) for label, each in costs.items()}
+    for label, (seconds, megabytes) in typical.items():
         print(f"{label:22} {seconds:6.2f} CPU s {megabytes:6.0f} MB")
     for first, second in (
         ("plan", "kubectl"),
@@ -188,7 +189,9 @@ def main() -> None:
         ("plan, a CRD", "parse, a CRD"),
         ("plan, 12 Deployments", "imports"),
     ):
-        print(f"{first} ÷ {second}: {best[first].seconds / best[second].seconds:.2f}")
+        # A machine's speed drifts, so only runs of the same round are compared.
+        ratios = [a.seconds / b.seconds for a, b in zip(costs[first], costs[second], strict=True)]
+        print(f"{first} ÷ {second}: {median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
 
 
 if __name__ == "__main__":
