@@ -193,6 +193,10 @@ def test_large_but_plausible_values_pass(requests):
     assert not codes(planned(deployment(container("app", requests))))
 
 
+def test_many_cores_are_plausible_beside_a_large_memory_limit():
+    assert not codes(planned(deployment(container("app", {"cpu": 125}, {"memory": "1124Gi"}))))
+
+
 @pytest.mark.parametrize("key", ["Resources", "resource", "ressources", "limits"])
 def test_misspelt_or_misplaced_resources(key):
     plan = planned(deployment(container() | {key: {"cpu": 1}}))

@@ -360,6 +360,9 @@ def test_every_known_kind_in_public_manifests_is_planned():
             if (document.data["apiVersion"].split("/")[0], document.data["kind"]) in known:
                 assert document.line in lines, path
                 seen += 1
+        assert not {"suspicious-unit", "misspelt-field", "fractional-bytes"} & set(codes(plan)), (
+            path
+        )
         errors.update(path.name for _ in codes(plan, "error"))
     assert seen > 200
     assert errors == {

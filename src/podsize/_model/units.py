@@ -4,7 +4,7 @@ from podsize._model.amounts import CPU, MEMORY, WHOLE, format_amount, is_bytes
 from podsize._model.codes import Mistake
 from podsize._model.document import path_text
 from podsize._model.fields import Field
-from podsize._model.pod import Resources
+from podsize._model.pod import SIDES, Resources
 
 _MI = 2**20 * WHOLE
 _MANY_CORES = 100 * WHOLE
@@ -21,17 +21,19 @@ def read_resources(block: Field) -> Resources:
     for key in (CPU, MEMORY):
         if key in values:
             block[key].invalid("is not a field. Put it under requests or limits.")
-    requests = read_amounts(block["requests"]) if "requests" in values else {}
-    return Resources(requests, read_amounts(block["limits"]) if "limits" in values else {})
+    requests = read_amounts(block["requests"], block) if "requests" in values else {}
+    return Resources(requests, read_amounts(block["limits"], block) if "limits" in values else {})
 
 
-def read_amounts(field: Field) -> dict[str, int]:
-    """Read a resource list that describes one container or pod."""
+def read_amounts(field: Field, block: Field | None = None) -> dict[str, int]:
+    """Read a resource list that describes one container or pod, as one side of `block` or alone."""
     amounts = field.amounts()
     for resource, amount in amounts.items():
         if resource == CPU:
             if amount >= _MANY_CORES:
-                _check_cores(field[resource], amount // WHOLE, amounts.get(MEMORY, 0))
+                lists = [block[side].amounts() for side in SIDES] if block else [amounts]
+                memory = max(each.get(MEMORY, 0) for each in lists)
+                _check_cores(field[resource], amount // WHOLE, memory)
         elif amount > 0 and (amount % WHOLE or amount < _FEW_BYTES) and is_bytes(resource):
             _check_bytes(field[resource], amount)
     return amounts

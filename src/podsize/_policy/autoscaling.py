@@ -93,8 +93,10 @@ def _build(
 ) -> Autoscaler | None:
     asked, scale_on = annotations[MAX_REPLICAS], annotations[SCALE_ON]
     if not workload.scale.autoscalable or not workload.manifest.named:
-        what = f"a {workload.key.kind}" if workload.manifest.named else "an object without a name"
-        asked.report(Scaling.NOT_SCALABLE, f"an HPA cannot scale {what}. Remove {MAX_REPLICAS}.")
+        text = f"an HPA cannot scale a {workload.key.kind}. Remove {MAX_REPLICAS}."
+        if workload.scale.autoscalable:
+            text = "an HPA finds its target by name. Set metadata.name."
+        asked.report(Scaling.NOT_SCALABLE, text)
         return None
     least, most = annotated_count(annotations[MIN_REPLICAS], 1), annotated_count(asked, 1)
     if least is None or most is None:
