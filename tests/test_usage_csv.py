@@ -32,7 +32,7 @@ def row(time=START, cpu="1.25", memory="536870912", header=HEADER):
     "content",
     [
         CLEAN,
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.upper(),
         CLEAN.replace(",", "\t"),
@@ -88,7 +88,7 @@ def test_forms_read_as_the_clean_one(read, content):
         (HEADER, "no container's usage"),
         ("", "no header"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut off"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut off"),
     ],
 )
 def test_what_cannot_be_read_is_named(read, content, cause):
