@@ -8,6 +8,7 @@ import podsize
 
 from helpers import (
     SHARED,
+    codes,
     container,
     deployment,
     hpa,
@@ -217,3 +218,13 @@ def test_a_deployment_gains_replicas_at_the_old_size_first(room, expected):
     assert (verdicts(plan, "quota"), verdicts(plan, "nodes")) == (expected, expected)
     advice = message(plan, "quota-exceeded-in-rollout")
     assert ("apply the new size before the new replicas" in advice) == (expected == "yyyn")
+
+
+def test_the_advised_quota_leaves_room_for_every_rollout():
+    def plan_under(cpu):
+        apps = [deployment(container("app", {"cpu": n}), name=f"w{n}") for n in (1, 3)]
+        return planned(*apps, manifest("v1", "ResourceQuota", "q", {"hard": {"cpu": cpu}}))
+
+    assert "cpu to 4 (7, for every rollout to progress)" in message(plan_under(2), "quota-exceeded")
+    assert "cpu to 5 (7, for every rollout to progress)" in message(plan_under(4), "rollout-stalls")
+    assert not codes(plan_under(7), "error")

@@ -1,6 +1,7 @@
 """One key of one quota: what each pod set and each running workload is charged."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from podsize._fit.quotas import POD_OBJECTS, Meter, Quota
@@ -59,6 +60,16 @@ class Ledger:
         start = old_pods * old + min(most, counts.rollout - old_pods) * new
         end = most * new + min(counts.rollout - most, old_pods) * old
         return needed._replace(rollout=max(start, end))
+
+    @cached_property
+    def room_to_roll(self) -> int:
+        """What must be spare beside the declared pods, so that any one rollout can progress."""
+        extras = (
+            self.least_to_roll(claim, claim.may_remove) - amounts.declared
+            for claim, amounts in self.by_claim.items()
+            if claim.may_remove is not None
+        )
+        return max([0, *extras])
 
     def least_to_roll(self, claim: Claim, may_remove: int) -> int:
         """What a rollout needs at its tightest step, when it makes one new pod at a time."""

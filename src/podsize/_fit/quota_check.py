@@ -163,7 +163,10 @@ class NamespaceCheck:
                 needed = ledger.least_to_roll(claim, may_remove)
                 available = use.available - use.needed.declared + ledger.by_claim[claim].declared
                 if needed > available:
-                    yield claim.key, quota_findings.stalls(claim, quota, use, needed, available)
+                    yield (
+                        claim.key,
+                        quota_findings.stalls(claim, quota, (ledger, use), needed, available),
+                    )
                     break
 
 

@@ -38,7 +38,7 @@ def exceeded(quota: Quota, accounts: Sequence[Account], scenario: Scenario, give
     ranking = (f"{name} {human_amount(use.resource, n)}" for name, n in ledger.ranking(column))
     culprit = max(ledger.by_claim, key=lambda claim: _blame(ledger, claim, column))
     raised = ", ".join(
-        f"{u.key} to {format_amount(u.resource, u.others + u.needed[column])}" for _, u in short
+        _raised(account, account[1].others + account[1].needed[column]) for account in short
     )
     key, code = quota.manifest.key, _CODES[scenario]
     message = (
@@ -55,6 +55,16 @@ def exceeded(quota: Quota, accounts: Sequence[Account], scenario: Scenario, give
         return finding
     document = quota.manifest.document
     return replace(finding, file=document.file, line=line_of(document, ("spec", "hard", use.key)))
+
+
+def _raised(account: Account, least: int) -> str:
+    """Advise no figure that would only lead to the next error."""
+    ledger, use = account
+    text = f"{use.key} to {format_amount(use.resource, least)}"
+    to_roll = use.others + use.needed.declared + ledger.room_to_roll
+    if to_roll > least:
+        text += f" ({format_amount(use.resource, to_roll)}, for every rollout to progress)"
+    return text
 
 
 def _grows_and_shrinks(ledger: Ledger, claim: Claim) -> bool:
@@ -90,13 +100,14 @@ def _room_for(claim: Claim, accounts: Sequence[Account], scenario: Scenario) -> 
     )
 
 
-def stalls(claim: Claim, quota: Quota, use: QuotaUse, needed: int, available: int) -> Finding:
-    raised = format_amount(use.resource, use.hard + needed - available)
+def stalls(claim: Claim, quota: Quota, account: Account, needed: int, available: int) -> Finding:
+    use = account[1]
+    raised = _raised(account, use.hard + needed - available)
     return claim.finding(
         Fitting.ROLLOUT_STALLS,
         f"a rollout can never finish under ResourceQuota {quota.manifest.key.name}: for the next "
         f"new pod beside the old ones that must stay, {_shortfall(use, needed, available)}. "
-        f"Raise {use.key} to {raised}, or raise maxUnavailable.",
+        f"Raise {raised}, or raise maxUnavailable.",
     )
 
 
