@@ -15,12 +15,11 @@ from podsize._fit.selectors import (
 )
 from podsize._model.document import Document
 from podsize._model.fields import Field
-from podsize._model.pod import Pod
+from podsize._model.pod import REQUIRED, Pod
 
 ANY_ADDRESS = "0.0.0.0"
 CORDON = "node.kubernetes.io/unschedulable"
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
 
@@ -109,16 +108,16 @@ def read_constraints(spec: Field, pod: Pod, namespace: str, *, daemon: bool) -> 
     if daemon:
         network = (_node_condition("network-unavailable"),) if host_network else ()
         tolerations += (*_DAEMON_TOLERATIONS, *network)
-    terms = affinity["podAntiAffinity"][_REQUIRED].items()
+    terms = affinity["podAntiAffinity"][REQUIRED].items()
     spreads = (_spread(item, pod.labels) for item in spec["topologySpreadConstraints"].items())
     needs = {
-        "required pod affinity": affinity["podAffinity"][_REQUIRED],
+        "required pod affinity": affinity["podAffinity"][REQUIRED],
         "resource claims": spec["resourceClaims"],
     }
     return Constraints(
         spec["nodeName"].text(),
         equal_to(spec["nodeSelector"].texts()),
-        _node_terms(affinity["nodeAffinity"][_REQUIRED]),
+        _node_terms(affinity["nodeAffinity"][REQUIRED]),
         tolerations,
         tuple(_host_ports(pod, spec, host_network)),
         tuple(filter(None, (_repulsion(term, pod.labels, namespace) for term in terms))),

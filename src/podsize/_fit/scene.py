@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._admission.admit import admit
+from podsize._admission.remarks import about
 from podsize._admission.rules import AdmissionRules
 from podsize._fit.gaps import DEPLOYMENT, LIMIT_RANGE, POD, PRIORITY_CLASS, RUNTIME_CLASS, Gaps
 from podsize._fit.owners import Owners, outermost
@@ -90,8 +91,7 @@ class Claim(Struct, frozen=True, eq=False):
     def finding(self, code: Code, text: str, severity: Severity | None = None) -> Finding:
         workload = self.workload.workload
         reporter = workload.manifest.reporter()
-        role = "" if self.pod_set.name == "main" else f"in {self.pod_set.name}, "
-        reporter.report(code, workload.scale.path or (), role + text, severity)
+        reporter.report(code, workload.scale.path or (), about(self.pod_set.source, text), severity)
         return next(iter(reporter.findings))
 
     def locate(self, code: Code, subject: str, message: str) -> Finding:

@@ -7,7 +7,7 @@ from podsize._model.amounts import Amounts
 from podsize._model.codes import Reading
 from podsize._model.document import Path
 from podsize._model.fields import Field
-from podsize._model.pod import EMPTY, SIDES, Container, Pod, Role
+from podsize._model.pod import EMPTY, REQUIRED, SIDES, Container, Pod, Role
 from podsize._model.units import read_amounts, read_resources
 from podsize._model.workload import ONE, Counts, PodSet
 
@@ -66,9 +66,8 @@ def _read_tolerations(field: Field) -> None:
 
 
 def _read_affinity(field: Field) -> None:
-    required = "requiredDuringSchedulingIgnoredDuringExecution"
     for key in ("nodeAffinity", "podAffinity", "podAntiAffinity"):
-        terms = field[key][required]
+        terms = field[key][REQUIRED]
         for term in (terms["nodeSelectorTerms"] if key == "nodeAffinity" else terms).items():
             term["matchFields"].sequence()
             for rule in term.required()["matchExpressions"].items():

@@ -23,6 +23,10 @@ def located(file: str | None, line: int | None, message: str) -> str:
     return f"{place}: {message}" if place else message
 
 
+def cause_of(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
+
+
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
     by_lower = {choice.lower(): choice for choice in choices}
     matches = get_close_matches(word[:100].lower(), by_lower, 1, cutoff)

@@ -3,6 +3,7 @@
 from podsize._model.custom_kinds import parse_path
 from podsize._model.errors import InvalidValueError, shown
 from podsize._model.sections import Name, Section
+from podsize._model.targets import is_target
 
 
 class HelmSettings(Section, frozen=True):
@@ -11,6 +12,6 @@ class HelmSettings(Section, frozen=True):
 
     def __post_init__(self) -> None:
         for target, path in self.resources.items():
-            if target.count("/") > 2 or not all(target.split("/")):
+            if not is_target(target.split("/")):
                 raise InvalidValueError(f"{shown(target)} is not WORKLOAD[/PODSET][/CONTAINER].")
             parse_path(path)

@@ -14,6 +14,8 @@ Side = Literal["requests", "limits"]
 Qos = Literal["Guaranteed", "Burstable", "BestEffort"]
 
 SIDES: tuple[Side, Side] = ("requests", "limits")
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+"""The key of an affinity's hard rules."""
 EMPTY: Mapping[str, Any] = MappingProxyType({})
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from podsize._model.amounts import CPU, MEMORY
 from podsize._model.errors import InvalidValueError
 from podsize._model.sections import Name, Section, Size
+from podsize._model.targets import is_target, target_matches
 
 Risk = Literal["low", "medium", "high"]
 
@@ -44,17 +45,15 @@ class RecommendRule(Section, frozen=True):
     min_history_hours: Annotated[int, Meta(ge=0, le=100_000)] | None = None
 
     def __post_init__(self) -> None:
-        globs = self.target.split("/")
-        if len(globs) > 3 or not all(globs):
+        if not is_target(self.target.split("/")):
             raise InvalidValueError("write the target as WORKLOAD[/PODSET][/CONTAINER].")
         for resource in (CPU, MEMORY):
             if self.min and self.max and self.min.of(resource) > self.max.of(resource) > 0:
                 raise InvalidValueError(f"the min of {resource} is above its max.")
 
     def matches(self, namespace: str, workload: str, pod_set: str, container: str) -> bool:
-        globs = self.target.split("/")
-        names = (workload, container) if len(globs) == 2 else (workload, pod_set, container)
-        return fnmatchcase(namespace, self.namespace) and all(map(fnmatchcase, names, globs))
+        named = target_matches(self.target.split("/"), workload, pod_set, container)
+        return named and fnmatchcase(namespace, self.namespace)
 
 
 class Settings(Section, frozen=True):

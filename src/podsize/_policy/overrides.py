@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from fnmatch import fnmatchcase
 from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
@@ -17,6 +16,7 @@ from podsize._model.errors import InvalidValueError, PodsizeError, did_you_mean,
 from podsize._model.fields import Field
 from podsize._model.manifest import Key, Manifest
 from podsize._model.pod import EMPTY, Container
+from podsize._model.targets import is_target, target_matches
 from podsize._model.workload import PodSet, Workload
 from podsize._policy.annotations import CLASS, MEMORY_SIZE, keys_for
 
@@ -42,8 +42,7 @@ class Flag(Struct, Generic[T], frozen=True):
     value: T
 
     def matches(self, workload: str, pod_set: str, container: str) -> bool:
-        names = (workload, container) if len(self.target) == 2 else (workload, pod_set, container)
-        return all(map(fnmatchcase, names, self.target))
+        return target_matches(self.target, workload, pod_set, container)
 
 
 class Overrides(Struct, frozen=True):
@@ -95,7 +94,7 @@ def parse_flags(
             target, colon, value = text.rpartition(":")
             globs = tuple(target.split("/")) if colon else ()
             try:
-                if len(globs) > 3 or not all(globs) or not value:
+                if not (is_target(globs) and value):
                     raise InvalidValueError("write [WORKLOAD[/PODSET][/CONTAINER]:]VALUE.")
                 if "=" in value and read is not _requests:
                     raise InvalidValueError(f"write {value.replace('=', ':', 1)}, with a colon.")

@@ -5,9 +5,9 @@ from typing import Any
 
 from podsize._model.codes import Sizing
 from podsize._model.document import Json, dig
+from podsize._model.pod import REQUIRED
 from podsize._policy.worksheet import Worksheet
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _TERMS = "nodeSelectorTerms"
 
 
@@ -99,7 +99,7 @@ def _joined(own: Json, other: Json) -> Json:
 
 def _selects_nothing(spec: Mapping[str, Any]) -> bool:
     """Whether the node selector and the required node affinity contradict each other."""
-    terms = dig(spec.get("affinity"), ("nodeAffinity", _REQUIRED, _TERMS)) or [{}]
+    terms = dig(spec.get("affinity"), ("nodeAffinity", REQUIRED, _TERMS)) or [{}]
     return all(_is_contradictory(term, spec.get("nodeSelector") or {}) for term in terms)
 
 

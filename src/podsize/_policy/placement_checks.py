@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from podsize._model.errors import did_you_mean, shown
 from podsize._model.fields import Field
+from podsize._model.pod import REQUIRED
 
 _PART = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _WORD = r"[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?"
@@ -13,7 +14,6 @@ _VALUE = re.compile(f"(?:{_WORD})?", re.A)
 _NAMESPACE = re.compile(rf"(?=.{{1,63}}$){_PART}")
 _LABEL_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 _KEY_LISTS = ("matchLabelKeys", "mismatchLabelKeys")
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
@@ -23,11 +23,11 @@ def check_placement(compute_class: Field) -> None:
     for toleration in compute_class["tolerations"].items():
         _check_toleration(toleration)
     nodes = compute_class["affinity"]["nodeAffinity"]
-    for term in (*nodes[_REQUIRED]["nodeSelectorTerms"].items(), *_weighted(nodes, "preference")):
+    for term in (*nodes[REQUIRED]["nodeSelectorTerms"].items(), *_weighted(nodes, "preference")):
         _check_node_term(term)
     for kind in ("podAffinity", "podAntiAffinity"):
         pods = compute_class["affinity"][kind]
-        for term in (*pods[_REQUIRED].items(), *_weighted(pods, "podAffinityTerm")):
+        for term in (*pods[REQUIRED].items(), *_weighted(pods, "podAffinityTerm")):
             _check_pod_term(term)
 
 

@@ -1,17 +1,20 @@
 """A plan for the terminal: workloads, totals, then findings."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from podsize._model.amounts import CPU, MEMORY, Amounts
 from podsize._model.analysis import (
     Analysis,
     PlannedPodSet,
     PlannedWorkload,
+    Total,
     by_namespace,
+    summed,
     totals_of,
 )
 from podsize._model.fit import Verdicts
 from podsize._model.policy import Prices
+from podsize._model.workload import Scenario
 from podsize._reports import phrases
 from podsize._reports.explanation import explanation_lines
 from podsize._reports.fit_text import fit_lines
@@ -30,6 +33,8 @@ def plan_lines(
     skipped: int = 0,
 ) -> Iterator[str]:
     namespaces, fit = by_namespace(analysis.workloads), analysis.fit
+    subtotals = {name: totals_of(workloads) for name, workloads in namespaces.items()}
+    totals = summed(subtotals.values())
     for namespace, workloads in namespaces.items():
         yield heading(f"Namespace {namespace}")
         rows = (row for workload in workloads for row in _workload_rows(workload))
@@ -39,18 +44,16 @@ def plan_lines(
             yield from explanation_lines(workloads, width)
         if len(namespaces) > 1:
             quota = fit.quota_by_namespace.get(namespace)
-            yield from _totals("SUBTOTAL", workloads, {"QUOTA": quota}, width)
+            yield from _totals("SUBTOTAL", subtotals[namespace], {"QUOTA": quota}, width)
     if namespaces:
-        yield from _totals(
-            "TOTAL", analysis.workloads, {"QUOTA": fit.quota, "NODES": fit.nodes}, width
-        )
+        yield from _totals("TOTAL", totals, {"QUOTA": fit.quota, "NODES": fit.nodes}, width)
     if namespaces and prices:
-        yield from (*wrapped(_cost(analysis.workloads, prices), width), "")
+        yield from (*wrapped(_cost(totals, prices), width), "")
     yield from fit_lines(analysis, width, explain=explain)
     if analysis.findings:
         yield from finding_lines(analysis.findings, width)
         yield ""
-    pods = sum(s.counts.declared for workload in analysis.workloads for s in workload.pod_sets)
+    pods = totals["declared"].pods
     size = f"{plural(len(analysis.workloads), 'workload')}, {plural(pods, 'pod')}"
     summary = f"{size}: {tally(analysis.findings)}."
     yield summary + (f" Skipped {plural(skipped, 'other file')}." if skipped else "")
@@ -58,10 +61,10 @@ def plan_lines(
         yield "This includes podsize's decisions, which `write` or `render` applies."
 
 
-def _cost(workloads: Sequence[PlannedWorkload], prices: Prices) -> str:
+def _cost(totals: Mapping[Scenario, Total], prices: Prices) -> str:
     costs = {
         scenario: phrases.money(prices.monthly(total.requests), prices.currency)
-        for scenario, total in totals_of(workloads).items()
+        for scenario, total in totals.items()
     }
     return f"The requests cost {costs['declared']} a month as declared, and {costs['max']} at max."
 
@@ -104,13 +107,13 @@ def _container_rows(pod_set: PlannedPodSet) -> Iterator[Row]:
 
 def _totals(
     title: str,
-    workloads: Sequence[PlannedWorkload],
+    totals: Mapping[Scenario, Total],
     verdicts: Mapping[str, Verdicts | None],
     width: int,
 ) -> Iterator[str]:
     columns = {name: values for name, values in verdicts.items() if values}
     rows = []
-    for scenario, total in totals_of(workloads).items():
+    for scenario, total in totals.items():
         cells = [scenario, str(total.pods), *phrases.size_cells(total.requests, total.limits)]
         rows.append(Row([*cells, *(values[scenario] for values in columns.values())]))
         rows += _others(total.requests, total.limits, 2)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from podsize._model.document import Document
-from podsize._model.errors import PodsizeError
+from podsize._model.errors import PodsizeError, cause_of
 from podsize._yaml.documents import documents_in, looks_like_manifest
 from podsize._yaml.source import Source, parse
 
@@ -28,7 +28,7 @@ def read_bytes(path: str) -> bytes:
                 raise _too_large(path)
             return _read_limited(path, stream)
     except OSError as error:
-        raise PodsizeError(f"{path}: {(error.strerror or str(error)).lower()}.") from None
+        raise PodsizeError(f"{path}: {cause_of(error)}.") from None
 
 
 def _read_limited(name: str, stream: BinaryIO) -> bytes:
@@ -74,5 +74,5 @@ def folder_entries(folder: str) -> Iterator[os.DirEntry[str]]:
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
-        raise PodsizeError(f"{folder}: {(error.strerror or str(error)).lower()}.") from None
+        raise PodsizeError(f"{folder}: {cause_of(error)}.") from None
     return (entry for entry in entries if not entry.name.startswith("."))

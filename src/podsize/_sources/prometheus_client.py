@@ -11,7 +11,7 @@ import httpx2
 import msgspec
 import numpy as np
 
-from podsize._model.errors import PodsizeError
+from podsize._model.errors import PodsizeError, cause_of
 from podsize._model.version import __version__
 from podsize._usage.history import Series
 
@@ -256,4 +256,4 @@ def _trust(ca_file: str | None) -> ssl.SSLContext | bool:
     except ssl.SSLError:
         raise PodsizeError(f"{ca_file}: not a PEM file of certificates.") from None
     except OSError as error:
-        raise PodsizeError(f"{ca_file}: {(error.strerror or str(error)).lower()}.") from None
+        raise PodsizeError(f"{ca_file}: {cause_of(error)}.") from None

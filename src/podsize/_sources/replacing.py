@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from glob import escape, glob
 from typing import NamedTuple
 
-from podsize._model.errors import PodsizeError
+from podsize._model.errors import PodsizeError, cause_of
 from podsize._sources.files import read_bytes
 from podsize._yaml.layout import Splice, spliced
 from podsize._yaml.source import Source
@@ -99,7 +99,7 @@ def _reporting(edit: FileEdit, outcome: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = (error.strerror or str(error)).lower()
+        cause = cause_of(error)
         raise PodsizeError(f"{edit.source.name}: could not write: {cause}. {outcome}") from None
 
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from podsize._model.amounts import CPU, MEMORY
-from podsize._model.errors import InvalidValueError, PodsizeError, closest, located, shown
+from podsize._model.errors import InvalidValueError, PodsizeError, cause_of, closest, located, shown
 from podsize._sources.files import STDIN
 from podsize._sources.usage_cells import Cells, header_unit
 from podsize._usage.history import Owner, Series, Track
@@ -55,7 +55,7 @@ def read_usage(path: str) -> list[Track]:
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise PodsizeError(f"{name}: the gzip data is cut off or damaged.") from None
     except OSError as error:
-        raise PodsizeError(f"{name}: {(error.strerror or str(error)).lower()}.") from None
+        raise PodsizeError(f"{name}: {cause_of(error)}.") from None
     return _tracks(name, samples)
 
 
