@@ -7,7 +7,7 @@ from fit_helpers import app, node, owned, pods_of, problems, quota, running, ver
 
 import podsize
 from podsize._kinds.registry import KINDS
-from podsize._model.manifest import group_of
+from podsize._model.objects.manifest import group_of
 from podsize._sources.cluster_fields import trimmed
 
 from helpers import ROOT, SHARED, manifest, message, needs_shared, planned, write_yaml

@@ -13,7 +13,7 @@ import yaml
 import podsize
 from podsize._cli.main import cli as podsize_group
 from podsize._kinds.registry import KINDS
-from podsize._model.codes import all_codes
+from podsize._model.findings.codes import all_codes
 
 from helpers import ROOT, policy_data
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from podsize import PodsizeError, Quantity, resource_list
-from podsize._model.amounts import format_amount, human_amount, parse_amount
+from podsize._model.values.amounts import format_amount, human_amount, parse_amount
 
 SUFFIXES = ["", "n", "u", "m", "k", "M", "G", "T", "Ki", "Mi", "Gi", "Ti", "e3", "e-2"]
 quantities = st.builds(

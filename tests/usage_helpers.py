@@ -6,8 +6,8 @@ import podsize
 from podsize._engine.planning import analyse
 from podsize._engine.recommending import recommend
 from podsize._engine.rendering import rendered_objects
-from podsize._model.fields import Field
-from podsize._model.policy import PolicySpec
+from podsize._model.objects.fields import Field
+from podsize._model.policy.spec import PolicySpec
 from podsize._policy.overrides import Overrides
 from podsize._policy.parsing import parse_section
 from podsize._reports.recommend_json import recommend_json

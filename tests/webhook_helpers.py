@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import httpx2
 
-from podsize._model.document import Document
-from podsize._model.fields import Field
+from podsize._model.objects.document import Document
+from podsize._model.objects.fields import Field
 from podsize._policy.loading import read_policy
 from podsize._webhook.app import Endpoints
 from podsize._webhook.cluster_view import ClusterView

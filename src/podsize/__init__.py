@@ -17,10 +17,10 @@ if TYPE_CHECKING:
         resource_list,
     )
     from podsize._api.planning import Plan, Policy, load, plan, render
-    from podsize._model.document import Document
     from podsize._model.errors import PodsizeError
-    from podsize._model.findings import Finding
-    from podsize._model.quantity import Quantity
+    from podsize._model.findings.finding import Finding
+    from podsize._model.objects.document import Document
+    from podsize._model.values.quantity import Quantity
 
 __all__ = [
     "Document",

@@ -12,8 +12,8 @@ import yaml
 from podsize._cli.commands.write import command
 from podsize._cli.options import Run
 from podsize._cli.writing import write_changes
-from podsize._model.edits import Edit
-from podsize._model.manifest import Key
+from podsize._model.objects.edits import Edit
+from podsize._model.objects.manifest import Key
 from podsize._policy.overrides import Overrides
 
 from helpers import ROOT, policy_data, write_yaml

@@ -9,12 +9,10 @@ from msgspec.structs import replace
 from podsize._admission.limit_ranges import check_bounds
 from podsize._admission.rules import Rules, RuntimeClass
 from podsize._admission.validation import validate
-from podsize._model.amounts import CPU, HUGEPAGES, MEMORY, Amounts, ceil_div, format_amounts
-from podsize._model.analysis import Admission, Violation
-from podsize._model.codes import Refusal
-from podsize._model.document import dig
 from podsize._model.errors import InvalidValueError
-from podsize._model.pod import (
+from podsize._model.findings.codes import Refusal
+from podsize._model.objects.document import dig
+from podsize._model.objects.pod import (
     SIDES,
     Container,
     Pod,
@@ -24,7 +22,9 @@ from podsize._model.pod import (
     pod_qos,
     pod_total,
 )
-from podsize._model.quantity import Quantity, to_milli
+from podsize._model.results.analysis import Admission, Violation
+from podsize._model.values.amounts import CPU, HUGEPAGES, MEMORY, Amounts, ceil_div, format_amounts
+from podsize._model.values.quantity import Quantity, to_milli
 
 
 def admit(pod: Pod, rules: Rules) -> Admission:

@@ -7,7 +7,12 @@ from typing import Literal
 from msgspec import Struct
 
 from podsize._admission.validation import name_complaint
-from podsize._model.amounts import (
+from podsize._model.findings.codes import Refusal
+from podsize._model.objects.fields import Field
+from podsize._model.objects.pod import SIDES, Container, Pod, Resources, Side, containers_total
+from podsize._model.objects.resources import read_amounts
+from podsize._model.results.analysis import Remedy, Violation
+from podsize._model.values.amounts import (
     CPU,
     HUGEPAGES,
     MEMORY,
@@ -16,12 +21,7 @@ from podsize._model.amounts import (
     format_amount,
     is_extended,
 )
-from podsize._model.analysis import Remedy, Violation
-from podsize._model.codes import Refusal
-from podsize._model.fields import Field
-from podsize._model.pod import SIDES, Container, Pod, Resources, Side, containers_total
-from podsize._model.quantity import INT64_MAX
-from podsize._model.units import read_amounts
+from podsize._model.values.quantity import INT64_MAX
 
 
 class Bounds(Struct, frozen=True):

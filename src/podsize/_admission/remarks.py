@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from podsize._model.amounts import CPU, MEMORY, format_amount
-from podsize._model.analysis import Admission, PlannedContainer, Violation
-from podsize._model.codes import Mistake, Reading
-from podsize._model.document import Path
-from podsize._model.fields import Reporter
-from podsize._model.pod import SIDES, Container, containers_total, qos_of
-from podsize._model.workload import PodSet
+from podsize._model.findings.codes import Mistake, Reading
+from podsize._model.objects.document import Path
+from podsize._model.objects.fields import Reporter
+from podsize._model.objects.pod import SIDES, Container, containers_total, qos_of
+from podsize._model.objects.workload import PodSet
+from podsize._model.results.analysis import Admission, PlannedContainer, Violation
+from podsize._model.values.amounts import CPU, MEMORY, format_amount
 
 
 def report_admission(pod_set: PodSet, admission: Admission, reporter: Reporter) -> None:

@@ -6,15 +6,15 @@ from itertools import product
 from msgspec import Struct, field
 
 from podsize._admission.limit_ranges import Bounds, read_limit_range
-from podsize._model.amounts import Amounts, format_amount
-from podsize._model.codes import Refusal
-from podsize._model.document import Json
-from podsize._model.fields import Field
-from podsize._model.findings import Finding
-from podsize._model.manifest import Manifest
-from podsize._model.pod import SIDES, Resources
-from podsize._model.quantity import Quantity
-from podsize._model.units import read_amounts
+from podsize._model.findings.codes import Refusal
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Json
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.pod import SIDES, Resources
+from podsize._model.objects.resources import read_amounts
+from podsize._model.values.amounts import Amounts, format_amount
+from podsize._model.values.quantity import Quantity
 
 _SYSTEM_PRIORITIES = {
     "system-cluster-critical": 2_000_000_000,

@@ -4,7 +4,20 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from podsize._model.amounts import (
+from podsize._model.errors import InvalidValueError, closest
+from podsize._model.findings.codes import Refusal
+from podsize._model.objects.document import dig
+from podsize._model.objects.pod import (
+    SIDES,
+    Container,
+    Pod,
+    Resources,
+    Side,
+    allowed_at_pod_level,
+    containers_total,
+)
+from podsize._model.results.analysis import Remedy, Violation
+from podsize._model.values.amounts import (
     CPU,
     HUGEPAGES,
     MEMORY,
@@ -14,19 +27,6 @@ from podsize._model.amounts import (
     format_amount,
     is_extended,
     parse_amount,
-)
-from podsize._model.analysis import Remedy, Violation
-from podsize._model.codes import Refusal
-from podsize._model.document import dig
-from podsize._model.errors import InvalidValueError, closest
-from podsize._model.pod import (
-    SIDES,
-    Container,
-    Pod,
-    Resources,
-    Side,
-    allowed_at_pod_level,
-    containers_total,
 )
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"

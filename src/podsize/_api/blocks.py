@@ -9,16 +9,16 @@ from podsize._admission.rules import Rules
 from podsize._api.plain import plain_field
 from podsize._kinds.pods import read_pod, read_template
 from podsize._kinds.roles import is_leader, is_role
-from podsize._model.amounts import Amounts, format_amount, weighted_sum
-from podsize._model.analysis import Admission
-from podsize._model.codes import Refusal
-from podsize._model.document import Document
 from podsize._model.errors import InvalidValueError
-from podsize._model.metrics import read_behavior, read_metrics
-from podsize._model.pod import Pod, Qos
-from podsize._model.policy import Scaler
-from podsize._model.quantity import Quantity, to_milli
-from podsize._model.workload import Autoscaler, GangRole
+from podsize._model.findings.codes import Refusal
+from podsize._model.objects.document import Document
+from podsize._model.objects.metrics import read_behavior, read_metrics
+from podsize._model.objects.pod import Pod, Qos
+from podsize._model.objects.workload import Autoscaler, GangRole
+from podsize._model.policy.spec import Scaler
+from podsize._model.results.analysis import Admission
+from podsize._model.values.amounts import Amounts, format_amount, weighted_sum
+from podsize._model.values.quantity import Quantity, to_milli
 from podsize._policy.gangs import choose_members
 from podsize._policy.hpa import combine_rules, hpa_object
 from podsize._policy.proportion import request_at_most, scaled_limit

@@ -5,10 +5,10 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from podsize._model.document import Document
 from podsize._model.errors import InvalidValueError, PodsizeError
-from podsize._model.fields import Field
-from podsize._model.quantity import Quantity
+from podsize._model.objects.document import Document
+from podsize._model.objects.fields import Field
+from podsize._model.values.quantity import Quantity
 from podsize._yaml.documents import objects_in
 from podsize._yaml.outline import MAX_DEPTH
 

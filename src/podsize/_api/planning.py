@@ -9,11 +9,11 @@ from typing import Any
 from podsize._api.plain import as_documents, plain_copy
 from podsize._engine.planning import analyse
 from podsize._engine.rendering import rendered_objects
-from podsize._model.analysis import Analysis
-from podsize._model.document import Document
 from podsize._model.errors import PodsizeError
-from podsize._model.findings import Finding
-from podsize._model.policy import PolicySpec
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Analysis
 from podsize._policy.loading import read_policy
 from podsize._reports.plan_json import plan_json
 from podsize._sources.inputs import Inputs

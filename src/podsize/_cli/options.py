@@ -12,11 +12,11 @@ import click
 from podsize._cli.output import print_lines
 from podsize._engine.planning import analyse
 from podsize._engine.surroundings import running_workloads
-from podsize._model.analysis import Analysis
-from podsize._model.document import Document
 from podsize._model.errors import PodsizeError
-from podsize._model.manifest import identify
-from podsize._model.policy import PolicySpec
+from podsize._model.objects.document import Document
+from podsize._model.objects.manifest import identify
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Analysis
 from podsize._policy.overrides import Overrides, parse_flags
 from podsize._reports.text import printable
 from podsize._sources.cluster_files import read_existing

@@ -11,7 +11,7 @@ from itertools import islice
 import click
 import msgspec
 
-from podsize._model.findings import SEVERITIES, Finding, Severity
+from podsize._model.findings.finding import SEVERITIES, Finding, Severity
 from podsize._reports.text import finding_lines
 
 _PIPE_WIDTH = 80

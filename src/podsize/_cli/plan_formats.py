@@ -1,8 +1,8 @@
 """Printing a plan in the format that `-o` names. Only that format's module is imported."""
 
 from podsize._cli.output import output_width, print_findings, print_json, print_lines, print_text
-from podsize._model.analysis import Analysis
-from podsize._model.policy import PolicySpec
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Analysis
 
 FORMATS = ("table", "json", "markdown", "csv", "sarif", "github", "html")
 

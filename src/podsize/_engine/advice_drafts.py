@@ -4,14 +4,19 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from podsize._model.amounts import CPU, MEMORY, ceil_div, human_amount
-from podsize._model.analysis import Analysis, PlannedContainer, PlannedPodSet, PlannedWorkload
-from podsize._model.codes import Usage
-from podsize._model.document import Path, line_of
-from podsize._model.manifest import Key
-from podsize._model.pod import Container
-from podsize._model.recommend_rules import RecommendRule, settings_for
-from podsize._model.recommendation import StrategyName, TargetMove
+from podsize._model.findings.codes import Usage
+from podsize._model.objects.document import Path, line_of
+from podsize._model.objects.manifest import Key
+from podsize._model.objects.pod import Container
+from podsize._model.policy.recommend_rules import RecommendRule, settings_for
+from podsize._model.results.analysis import (
+    Analysis,
+    PlannedContainer,
+    PlannedPodSet,
+    PlannedWorkload,
+)
+from podsize._model.results.recommendation import StrategyName, TargetMove
+from podsize._model.values.amounts import CPU, MEMORY, ceil_div, human_amount
 from podsize._policy.overrides import ContainerKey, Resize
 from podsize._usage.attribution import Directory
 from podsize._usage.history import Track

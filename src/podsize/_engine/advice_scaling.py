@@ -5,16 +5,16 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from podsize._engine.advice_drafts import Draft, Place
-from podsize._model.amounts import human_amount
-from podsize._model.analysis import Analysis, PlannedAutoscaler, PlannedWorkload
-from podsize._model.codes import Usage
-from podsize._model.document import Json, dig
-from podsize._model.edits import Edit
-from podsize._model.manifest import Key
-from podsize._model.metrics import as_resource_metric, utilization
-from podsize._model.policy import PolicySpec
-from podsize._model.recommendation import TargetMove
-from podsize._model.workload import Autoscaler
+from podsize._model.findings.codes import Usage
+from podsize._model.objects.document import Json, dig
+from podsize._model.objects.edits import Edit
+from podsize._model.objects.manifest import Key
+from podsize._model.objects.metrics import as_resource_metric, utilization
+from podsize._model.objects.workload import Autoscaler
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Analysis, PlannedAutoscaler, PlannedWorkload
+from podsize._model.results.recommendation import TargetMove
+from podsize._model.values.amounts import human_amount
 from podsize._policy.annotations import ON_WORKLOAD, SCALE_ON
 from podsize._policy.hpa import combine_rules
 from podsize._usage.balancing import balance, highest_target, nearest_target

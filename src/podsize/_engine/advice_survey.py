@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from podsize._engine.advice_totals import advice_of
-from podsize._model.amounts import weighted_sum
-from podsize._model.codes import Usage
-from podsize._model.findings import Finding
-from podsize._model.pod import Resources
-from podsize._model.policy import PolicySpec
-from podsize._model.recommend_rules import settings_for
-from podsize._model.recommendation import Advice, Recommendation, StrategyName
+from podsize._model.findings.codes import Usage
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.pod import Resources
+from podsize._model.policy.recommend_rules import settings_for
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.recommendation import Advice, Recommendation, StrategyName
+from podsize._model.values.amounts import weighted_sum
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.proportion import scaled_limit
 from podsize._usage.attribution import top_owner

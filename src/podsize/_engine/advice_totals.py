@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable, Sequence
 
 from podsize._engine.planning import finding_order
-from podsize._model.amounts import CPU, MEMORY, Amounts
-from podsize._model.findings import Finding
-from podsize._model.fit import Fit
-from podsize._model.policy import PolicySpec, Prices
-from podsize._model.recommendation import Advice, Recommendation, Savings, StrategyName
+from podsize._model.findings.finding import Finding
+from podsize._model.policy.spec import PolicySpec, Prices
+from podsize._model.results.fit import Fit
+from podsize._model.results.recommendation import Advice, Recommendation, Savings, StrategyName
+from podsize._model.values.amounts import CPU, MEMORY, Amounts
 from podsize._usage.backtest import total_score
 from podsize._usage.history import Track, span
 

@@ -5,23 +5,23 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
-from podsize._model.amounts import format_amounts
-from podsize._model.analysis import Analysis, PlannedWorkload, by_namespace, totals_of
-from podsize._model.codes import Fitting
-from podsize._model.comparison import (
+from podsize._model.findings.codes import Fitting
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.manifest import Key
+from podsize._model.objects.metrics import metric_summary
+from podsize._model.objects.pod import SIDES
+from podsize._model.objects.workload import SCENARIOS
+from podsize._model.policy.spec import Prices
+from podsize._model.results.analysis import Analysis, PlannedWorkload, by_namespace, totals_of
+from podsize._model.results.comparison import (
     Comparison,
     FieldChange,
     TotalsChange,
     VerdictChange,
     WorkloadChange,
 )
-from podsize._model.findings import Finding
-from podsize._model.fit import Verdicts
-from podsize._model.manifest import Key
-from podsize._model.metrics import metric_summary
-from podsize._model.pod import SIDES
-from podsize._model.policy import Prices
-from podsize._model.workload import SCENARIOS
+from podsize._model.results.fit import Verdicts
+from podsize._model.values.amounts import format_amounts
 
 _Facts = dict[tuple[str | None, str | None, str], str]
 _FIT_CODES = {code.slug for code in Fitting}

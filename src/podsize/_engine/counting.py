@@ -1,8 +1,8 @@
 """Pods per scenario."""
 
-from podsize._model.codes import Reading
-from podsize._model.fields import Field
-from podsize._model.workload import Autoscaler, Counts, PodSet, Scale
+from podsize._model.findings.codes import Reading
+from podsize._model.objects.fields import Field
+from podsize._model.objects.workload import Autoscaler, Counts, PodSet, Scale
 
 
 def count_replicas(scale: Scale, autoscaler: Autoscaler | None, root: Field) -> Counts:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from podsize._engine.layers import CONTAINER_LISTS, is_placement
-from podsize._model.document import Json, Path
+from podsize._model.objects.document import Json, Path
 from podsize._policy.receipts import NAME_KEYS
 
 

@@ -9,14 +9,14 @@ from podsize._engine.workloads import Translated, WorkloadPlanner
 from podsize._kinds.autoscalers import Horizontal
 from podsize._kinds.registry import Kinds, kinds_with, translate
 from podsize._kinds.unknown import report_unknown_kind
-from podsize._model.analysis import Analysis, PlannedWorkload
-from podsize._model.codes import Reading, Scaling
-from podsize._model.document import Document, dig, reading_notes
 from podsize._model.errors import located
-from podsize._model.fields import Field
-from podsize._model.findings import SEVERITIES, Finding
-from podsize._model.manifest import Key, Manifest, identify
-from podsize._model.policy import PolicySpec
+from podsize._model.findings.codes import Reading, Scaling
+from podsize._model.findings.finding import SEVERITIES, Finding
+from podsize._model.objects.document import Document, dig, reading_notes
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Key, Manifest, identify
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Analysis, PlannedWorkload
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.loading import acorn_classes
 from podsize._policy.overrides import Overrides, check_targets

@@ -9,16 +9,16 @@ from podsize._engine import advice_drafts as drafting
 from podsize._engine.advice_drafts import Draft, Place
 from podsize._engine.advice_scaling import gauges_of, keep_thresholds, move_targets, settle_padding
 from podsize._engine.advice_totals import advice_of
-from podsize._model.amounts import CPU, Amounts
-from podsize._model.analysis import Analysis, totals_of
-from podsize._model.codes import Sizing, Usage
-from podsize._model.edits import Edit
-from podsize._model.findings import Finding
-from podsize._model.fit import Verdicts
-from podsize._model.manifest import Key
-from podsize._model.pod import Container, Resources
-from podsize._model.policy import PolicySpec
-from podsize._model.recommendation import Advice, Recommendation, StrategyName
+from podsize._model.findings.codes import Sizing, Usage
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.edits import Edit
+from podsize._model.objects.manifest import Key
+from podsize._model.objects.pod import Container, Resources
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Analysis, totals_of
+from podsize._model.results.fit import Verdicts
+from podsize._model.results.recommendation import Advice, Recommendation, StrategyName
+from podsize._model.values.amounts import CPU, Amounts
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.overrides import Overrides
 from podsize._usage.backtest import backtest

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from podsize._model.analysis import Analysis, PlannedWorkload
-from podsize._model.document import Json, dig
-from podsize._model.edits import Edit
 from podsize._model.errors import PodsizeError, located
-from podsize._model.manifest import HELM_HOOK, Manifest
+from podsize._model.objects.document import Json, dig
+from podsize._model.objects.edits import Edit
+from podsize._model.objects.manifest import HELM_HOOK, Manifest
+from podsize._model.results.analysis import Analysis, PlannedWorkload
 from podsize._policy.receipts import rewrite
 
 _LONGEST_ANNOTATION_NAME = 63

@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING
 from podsize._admission.rules import AdmissionRules
 from podsize._fit.gaps import NODE, POD, PRIORITY_CLASS, QUOTA, RUNTIME_CLASS, Gaps
 from podsize._kinds.registry import kinds_with
-from podsize._model.analysis import Analysis, PlannedWorkload
-from podsize._model.document import Document
-from podsize._model.findings import Finding
-from podsize._model.fit import Fit
-from podsize._model.manifest import Key, Manifest, identify
-from podsize._model.pod import Pod
-from podsize._model.policy import PolicySpec
-from podsize._model.snapshot import is_coverage, read_coverage
-from podsize._model.workload import Scenario
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document
+from podsize._model.objects.manifest import Key, Manifest, identify
+from podsize._model.objects.pod import Pod
+from podsize._model.objects.snapshot import is_coverage, read_coverage
+from podsize._model.objects.workload import Scenario
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Analysis, PlannedWorkload
+from podsize._model.results.fit import Fit
 
 if TYPE_CHECKING:
     from podsize._fit.fleets import Cluster, Pools

@@ -6,10 +6,10 @@ from podsize._fit.fleets import Cluster, Pools
 from podsize._fit.node_check import NodeCheck
 from podsize._fit.quota_check import NamespaceCheck, check_quotas
 from podsize._fit.scene import Scene
-from podsize._model.findings import Finding
-from podsize._model.fit import Fit, GangStart, worst
-from podsize._model.manifest import Manifest
-from podsize._model.workload import SCENARIOS
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.workload import SCENARIOS
+from podsize._model.results.fit import Fit, GangStart, worst
 
 
 def check_fit(

@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from podsize._fit.selectors import (
+from podsize._model.objects.document import Document
+from podsize._model.objects.fields import Field
+from podsize._model.objects.pod import REQUIRED, Pod
+from podsize._model.objects.selectors import (
     NODE_OPERATORS,
     Requirement,
     Selector,
@@ -13,9 +16,6 @@ from podsize._fit.selectors import (
     read_requirements,
     read_selector,
 )
-from podsize._model.document import Document
-from podsize._model.fields import Field
-from podsize._model.pod import REQUIRED, Pod
 
 ANY_ADDRESS = "0.0.0.0"
 CORDON = "node.kubernetes.io/unschedulable"

@@ -9,14 +9,14 @@ from podsize._fit.constraints import Constraints, quiet_constraints, read_constr
 from podsize._fit.gaps import DEPLOYMENT
 from podsize._fit.running import RunningPods
 from podsize._fit.scene import Claim
-from podsize._fit.selectors import matches
 from podsize._fit.site import demand_of
-from podsize._model.amounts import CPU, MEMORY, Amounts
-from podsize._model.fields import Field
-from podsize._model.findings import Finding
-from podsize._model.manifest import Key
-from podsize._model.pod import Pod
-from podsize._model.workload import Scenario
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Key
+from podsize._model.objects.pod import Pod
+from podsize._model.objects.selectors import matches
+from podsize._model.objects.workload import Scenario
+from podsize._model.values.amounts import CPU, MEMORY, Amounts
 
 _REVISION = "pod-template-hash"
 

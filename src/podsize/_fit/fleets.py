@@ -11,7 +11,7 @@ from podsize._fit.problem import Problem
 from podsize._fit.search import Effort
 from podsize._fit.site import Site
 from podsize._fit.solving import Outcome, solve
-from podsize._model.node_pools import MOST_NODES, NodePool
+from podsize._model.policy.node_pools import MOST_NODES, NodePool
 
 Settle = Callable[[NodeIndex], Site]
 """Puts the pods that stay onto nodes."""

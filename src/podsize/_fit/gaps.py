@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from podsize._model.codes import Fitting
-from podsize._model.findings import Finding
-from podsize._model.snapshot import Coverage, Forbidden
+from podsize._model.findings.codes import Fitting
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.snapshot import Coverage, Forbidden
 
 Kind = tuple[str, str]
 

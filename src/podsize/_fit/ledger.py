@@ -7,10 +7,10 @@ from typing import NamedTuple
 from podsize._fit.quotas import POD_OBJECTS, Meter, Quota
 from podsize._fit.running import RunningPods
 from podsize._fit.scene import Claim
-from podsize._model.analysis import Admission
-from podsize._model.fit import Consumer, QuotaUse
-from podsize._model.manifest import Key
-from podsize._model.workload import Counts
+from podsize._model.objects.manifest import Key
+from podsize._model.objects.workload import Counts
+from podsize._model.results.analysis import Admission
+from podsize._model.results.fit import Consumer, QuotaUse
 
 _MOST_CONSUMERS = 5
 

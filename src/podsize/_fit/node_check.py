@@ -14,12 +14,12 @@ from podsize._fit.scene import Claim, Doubts, Scene
 from podsize._fit.search import Effort
 from podsize._fit.solving import FULL_EFFORT, Outcome
 from podsize._fit.wording import REPORTED, WHEN, counted, some_of
-from podsize._model.codes import Fitting, Reading
-from podsize._model.document import dig
-from podsize._model.findings import Finding
-from podsize._model.fit import NodeUse, PoolUse, Verdict, Verdicts, worst
-from podsize._model.manifest import Key
-from podsize._model.workload import SCENARIOS, Scenario
+from podsize._model.findings.codes import Fitting, Reading
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import dig
+from podsize._model.objects.manifest import Key
+from podsize._model.objects.workload import SCENARIOS, Scenario
+from podsize._model.results.fit import NodeUse, PoolUse, Verdict, Verdicts, worst
 
 _CODES = {
     "declared": Fitting.NODES_EXCEEDED,

@@ -7,9 +7,9 @@ from podsize._fit.fleets import Pools
 from podsize._fit.problem import Item
 from podsize._fit.scene import Claim
 from podsize._fit.solving import Outcome
-from podsize._model.amounts import Amounts, weighted_sum
-from podsize._model.fit import NodeUse, Placed, PoolUse
-from podsize._model.workload import SCENARIOS, Counts, Scenario
+from podsize._model.objects.workload import SCENARIOS, Counts, Scenario
+from podsize._model.results.fit import NodeUse, Placed, PoolUse
+from podsize._model.values.amounts import Amounts, weighted_sum
 
 Load = list[tuple[Item, int]]
 

@@ -8,9 +8,9 @@ from podsize._fit.packing import pack
 from podsize._fit.problem import Item
 from podsize._fit.solving import Outcome
 from podsize._fit.wording import counted, some_of
-from podsize._model.amounts import human_amount
 from podsize._model.errors import closest
-from podsize._model.fit import PODS
+from podsize._model.results.fit import PODS
+from podsize._model.values.amounts import human_amount
 
 _ADD_NODES = "Add nodes, or lower requests or replicas."
 

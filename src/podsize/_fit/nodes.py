@@ -7,12 +7,12 @@ from operator import and_, or_
 from msgspec import Struct
 
 from podsize._fit.constraints import CORDON, Constraints, NodeTerm, Taint
-from podsize._fit.selectors import Requirement, Selector
-from podsize._model.amounts import WHOLE, Amounts
-from podsize._model.document import dig
-from podsize._model.fields import Field
-from podsize._model.fit import PODS
-from podsize._model.node_pools import NodePool
+from podsize._model.objects.document import dig
+from podsize._model.objects.fields import Field
+from podsize._model.objects.selectors import Requirement, Selector
+from podsize._model.policy.node_pools import NodePool
+from podsize._model.results.fit import PODS
+from podsize._model.values.amounts import WHOLE, Amounts
 
 HOSTNAME = "kubernetes.io/hostname"
 

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from podsize._fit.gaps import DEPLOYMENT, POD
-from podsize._fit.selectors import Selector, matches, read_selector
-from podsize._model.document import Document, Json, dig
-from podsize._model.fields import Field
-from podsize._model.manifest import Key, Manifest, group_of
+from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Key, Manifest, group_of
+from podsize._model.objects.selectors import Selector, matches, read_selector
 
 _REVISION_LABELS = {
     "pod-template-hash": DEPLOYMENT,

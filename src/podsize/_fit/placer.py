@@ -14,8 +14,8 @@ from podsize._fit.scene import Scene
 from podsize._fit.search import Effort
 from podsize._fit.site import Site
 from podsize._fit.solving import FULL_EFFORT, Outcome
-from podsize._model.document import dig
-from podsize._model.fit import Verdict
+from podsize._model.objects.document import dig
+from podsize._model.results.fit import Verdict
 
 _ABOVE_ANY_PRIORITY = 2**31
 

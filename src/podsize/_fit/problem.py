@@ -9,8 +9,8 @@ from msgspec import Struct
 from podsize._fit.constraints import Repulsion, SpreadRule
 from podsize._fit.demands import Demand
 from podsize._fit.nodes import mask_of
-from podsize._fit.selectors import LabelIndex
 from podsize._fit.site import Domains, Site, Token
+from podsize._model.objects.selectors import LabelIndex
 
 
 class Spread(Struct, eq=False):

@@ -10,7 +10,7 @@ from podsize._fit.board import Board
 from podsize._fit.problem import Item
 from podsize._fit.site import Domains
 from podsize._fit.wording import counted
-from podsize._model.amounts import human_amount
+from podsize._model.values.amounts import human_amount
 
 _MOST_SETS = 8
 _MOST_SIZES = 32

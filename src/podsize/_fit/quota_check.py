@@ -10,11 +10,11 @@ from podsize._fit.quotas import Meter, Quota, read_quota
 from podsize._fit.running import RunningPods
 from podsize._fit.scene import Claim, Doubts, Scene
 from podsize._fit.wording import REPORTED, some_of
-from podsize._model.codes import Fitting
-from podsize._model.findings import Finding
-from podsize._model.fit import QuotaFit, Verdict, Verdicts, worst
-from podsize._model.manifest import Key, Manifest
-from podsize._model.workload import SCENARIOS, Scenario
+from podsize._model.findings.codes import Fitting
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.workload import SCENARIOS, Scenario
+from podsize._model.results.fit import QuotaFit, Verdict, Verdicts, worst
 
 
 def read_quotas(scene: Scene, manifests: Iterable[Manifest]) -> dict[str, list[Quota]]:

@@ -8,12 +8,12 @@ from podsize._fit.ledger import Ledger
 from podsize._fit.quotas import Meter, Quota
 from podsize._fit.scene import Claim
 from podsize._fit.wording import WHEN, counted, some_of
-from podsize._model.amounts import format_amount, human_amount
-from podsize._model.codes import Fitting
-from podsize._model.document import line_of
-from podsize._model.findings import Finding
-from podsize._model.fit import QuotaUse
-from podsize._model.workload import SCENARIOS, Scenario
+from podsize._model.findings.codes import Fitting
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import line_of
+from podsize._model.objects.workload import SCENARIOS, Scenario
+from podsize._model.results.fit import QuotaUse
+from podsize._model.values.amounts import format_amount, human_amount
 
 Account = tuple[Ledger, QuotaUse]
 

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from podsize._fit.selectors import Requirement, Selector, read_requirements
-from podsize._model.amounts import CPU, HUGEPAGES, MEMORY, STORAGE, WHOLE, is_extended
-from podsize._model.analysis import Admission
-from podsize._model.document import dig
 from podsize._model.errors import did_you_mean
-from podsize._model.fields import Field
-from podsize._model.fit import PODS
-from podsize._model.manifest import Manifest
-from podsize._model.pod import Container, Pod, Side
+from podsize._model.objects.document import dig
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.pod import Container, Pod, Side
+from podsize._model.objects.selectors import Requirement, Selector, read_requirements
+from podsize._model.results.analysis import Admission
+from podsize._model.results.fit import PODS
+from podsize._model.values.amounts import CPU, HUGEPAGES, MEMORY, STORAGE, WHOLE, is_extended
 
 POD_OBJECTS = "count/pods"
 

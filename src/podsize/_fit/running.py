@@ -12,13 +12,13 @@ from podsize._fit.gaps import POD
 from podsize._fit.owners import Owners, controller_of, has_ended, is_terminating, labels_of
 from podsize._kinds.pods import read_pod
 from podsize._kinds.registry import Kinds, translate
-from podsize._model.analysis import Admission
-from podsize._model.document import Document, Json, dig
-from podsize._model.fields import Field, Reporter
-from podsize._model.findings import Finding
-from podsize._model.manifest import Key, Manifest
-from podsize._model.pod import SIDES, Container, Pod
-from podsize._model.workload import Workload
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.fields import Field, Reporter
+from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.pod import SIDES, Container, Pod
+from podsize._model.objects.workload import Workload
+from podsize._model.results.analysis import Admission
 
 State = Literal["live", "terminating", "finished"]
 

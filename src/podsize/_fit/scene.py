@@ -21,13 +21,13 @@ from podsize._fit.running import (
 from podsize._kinds.autoscalers import HPA
 from podsize._kinds.registry import Kinds
 from podsize._kinds.unknown import report_unknown_kind
-from podsize._model.amounts import CPU, MEMORY
-from podsize._model.analysis import Admission, PlannedPodSet, PlannedWorkload
-from podsize._model.document import Document
-from podsize._model.fields import Field
-from podsize._model.findings import Code, Finding, Severity
-from podsize._model.manifest import Key, Manifest
-from podsize._model.pod import Pod
+from podsize._model.findings.finding import Code, Finding, Severity
+from podsize._model.objects.document import Document
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.pod import Pod
+from podsize._model.results.analysis import Admission, PlannedPodSet, PlannedWorkload
+from podsize._model.values.amounts import CPU, MEMORY
 
 
 class World(Struct, frozen=True):

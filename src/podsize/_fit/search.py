@@ -10,7 +10,7 @@ from podsize._fit.packing import MOST_SPREAD_PODS
 from podsize._fit.problem import Item, Spread
 from podsize._fit.proofs import capacity_within
 from podsize._fit.site import Token
-from podsize._model.fit import Verdict
+from podsize._model.results.fit import Verdict
 
 
 class Effort:

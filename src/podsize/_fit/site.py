@@ -8,10 +8,10 @@ from msgspec import Struct
 from podsize._fit.constraints import ANY_ADDRESS, Constraints, Port, Repulsion, quiet_constraints
 from podsize._fit.nodes import NodeIndex
 from podsize._fit.running import RunningPods
-from podsize._fit.selectors import LabelIndex
-from podsize._model.amounts import WHOLE, Amounts
-from podsize._model.analysis import Admission
-from podsize._model.fit import PODS
+from podsize._model.objects.selectors import LabelIndex
+from podsize._model.results.analysis import Admission
+from podsize._model.results.fit import PODS
+from podsize._model.values.amounts import WHOLE, Amounts
 
 Domains = Sequence[Hashable | None]
 """For each node, its domain. None if it is in none."""

@@ -9,7 +9,7 @@ from podsize._fit.packing import MOST_SPREAD_PODS, Style, hardest_first, pack, p
 from podsize._fit.problem import Item, Problem
 from podsize._fit.proofs import capacity, confined, crowding
 from podsize._fit.search import Effort, Search
-from podsize._model.fit import Verdict
+from podsize._model.results.fit import Verdict
 
 FULL_EFFORT = 400_000
 _RETRIES = 4

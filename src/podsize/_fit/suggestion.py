@@ -8,11 +8,11 @@ from podsize._fit.quota_check import read_quotas, tenants_by_namespace
 from podsize._fit.quotas import Meter, Quota, meter_for
 from podsize._fit.scene import Scene
 from podsize._fit.wording import some_of
-from podsize._model.amounts import format_amount
-from podsize._model.document import Json
-from podsize._model.fit import PODS
-from podsize._model.manifest import Manifest
-from podsize._model.workload import Scenario
+from podsize._model.objects.document import Json
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.workload import Scenario
+from podsize._model.results.fit import PODS
+from podsize._model.values.amounts import format_amount
 
 _NAME = "podsize"
 

@@ -3,9 +3,9 @@
 from podsize._kinds.builtin import MAIN
 from podsize._kinds.counts import FULL_COPY, read_rolling_update, read_scale
 from podsize._kinds.pods import read_template
-from podsize._model.fields import Field
-from podsize._model.manifest import Key, Manifest, group_of
-from podsize._model.workload import RollingUpdate, Workload
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Key, Manifest, group_of
+from podsize._model.objects.workload import RollingUpdate, Workload
 
 
 def rollout(manifest: Manifest, root: Field) -> Workload:

@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from podsize._model.amounts import CPU, MEMORY
-from podsize._model.codes import Scaling
-from podsize._model.document import Json, Path, dig
-from podsize._model.fields import Field
-from podsize._model.manifest import Key, Manifest, group_of
-from podsize._model.metrics import (
+from podsize._model.findings.codes import Scaling
+from podsize._model.objects.document import Json, Path, dig
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Key, Manifest, group_of
+from podsize._model.objects.metrics import (
     read_behavior,
     read_metrics,
     resource_metric,
     source_key,
     utilization,
 )
-from podsize._model.workload import Autoscaler
+from podsize._model.objects.workload import Autoscaler
+from podsize._model.values.amounts import CPU, MEMORY
 
 HPA = ("autoscaling", "HorizontalPodAutoscaler")
 SCALED_OBJECT = ("keda.sh", "ScaledObject")

@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from podsize._kinds.counts import is_suspended, job_pods, read_rolling_update, read_scale
 from podsize._kinds.pods import read_template
-from podsize._model.codes import Reading
-from podsize._model.fields import Field
-from podsize._model.manifest import Manifest
-from podsize._model.workload import Counts, Scale, Share, Workload
+from podsize._model.findings.codes import Reading
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.workload import Counts, Scale, Share, Workload
 
 MAIN = "main"
 

@@ -2,9 +2,9 @@
 
 import re
 
-from podsize._model.codes import Reading
-from podsize._model.fields import Field
-from podsize._model.workload import RollingUpdate, Scale, Share
+from podsize._model.findings.codes import Reading
+from podsize._model.objects.fields import Field
+from podsize._model.objects.workload import RollingUpdate, Scale, Share
 
 QUARTER = Share(25, percent=True)
 FULL_COPY = RollingUpdate(Share(100, percent=True), Share(0))

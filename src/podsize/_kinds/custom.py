@@ -13,10 +13,10 @@ from podsize._kinds.pods import (
     read_template,
 )
 from podsize._kinds.roles import in_name_order, is_role, once_unless_suspended
-from podsize._model.custom_kinds import CustomKind, CustomRole, parse_path
-from podsize._model.fields import Field
-from podsize._model.manifest import Manifest
-from podsize._model.workload import ONE, Counts, GangRole, GangRule, PodSet, Scale, Workload
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.workload import ONE, Counts, GangRole, GangRule, PodSet, Scale, Workload
+from podsize._model.policy.custom_kinds import CustomKind, CustomRole, parse_path
 
 
 def custom_kind(kind: CustomKind, manifest: Manifest, root: Field) -> Workload:

@@ -2,12 +2,12 @@
 
 from podsize._kinds.builtin import MAIN
 from podsize._kinds.pods import assemble_pod, container_from, read_container
-from podsize._model.codes import Reading
-from podsize._model.fields import Field
-from podsize._model.manifest import Manifest
-from podsize._model.pod import Container
-from podsize._model.units import read_amounts
-from podsize._model.workload import ONE, PodSet, Scale, Workload
+from podsize._model.findings.codes import Reading
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.pod import Container
+from podsize._model.objects.resources import read_amounts
+from podsize._model.objects.workload import ONE, PodSet, Scale, Workload
 
 _SERVICE_FIELDS = frozenset(("nodeSelector", "runtimeClassName"))
 _POD_FIELDS = _SERVICE_FIELDS | {"tolerations", "schedulerName"}

@@ -11,13 +11,12 @@ from podsize._kinds.pods import (
     read_init_containers,
 )
 from podsize._kinds.roles import in_name_order, roles_in
-from podsize._model.amounts import CPU
-from podsize._model.codes import Reading
 from podsize._model.errors import did_you_mean
-from podsize._model.fields import Field
-from podsize._model.manifest import Manifest
-from podsize._model.metrics import BUILTIN_RULES, read_metrics, utilization
-from podsize._model.workload import (
+from podsize._model.findings.codes import Reading
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.metrics import BUILTIN_RULES, read_metrics, utilization
+from podsize._model.objects.workload import (
     ONE,
     Autoscaler,
     Counts,
@@ -26,6 +25,7 @@ from podsize._model.workload import (
     Scale,
     Workload,
 )
+from podsize._model.values.amounts import CPU
 
 _POD_FIELDS = frozenset(("nodeSelector", "affinity", "tolerations", "priorityClassName"))
 

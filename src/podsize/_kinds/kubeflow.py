@@ -2,9 +2,9 @@
 
 from podsize._kinds.pods import read_template
 from podsize._kinds.roles import in_name_order, is_leader, is_role, once_unless_suspended
-from podsize._model.fields import Field
-from podsize._model.manifest import Manifest
-from podsize._model.workload import Counts, GangRole, GangRule, Workload
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.workload import Counts, GangRole, GangRule, Workload
 
 _ROLES_FIELD = {
     "KubeCluster": "clusterReplicaSpec",

@@ -7,12 +7,12 @@ from podsize._kinds.pods import (
     read_containers,
     read_init_containers,
 )
-from podsize._model.amounts import GI, MEMORY
-from podsize._model.codes import Reading
-from podsize._model.fields import Field
-from podsize._model.manifest import Manifest
-from podsize._model.pod import Container
-from podsize._model.workload import Counts, PodSet, Scale, Workload
+from podsize._model.findings.codes import Reading
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.pod import Container
+from podsize._model.objects.workload import Counts, PodSet, Scale, Workload
+from podsize._model.values.amounts import GI, MEMORY
 
 _POD_FIELDS = frozenset(
     ("nodeSelector", "affinity", "tolerations", "priorityClassName", "topologySpreadConstraints")

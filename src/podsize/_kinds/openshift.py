@@ -3,10 +3,10 @@
 from podsize._kinds.builtin import MAIN
 from podsize._kinds.counts import read_rolling_update, read_scale
 from podsize._kinds.pods import container_from, read_template
-from podsize._model.fields import Field
-from podsize._model.manifest import Manifest
-from podsize._model.pod import Pod
-from podsize._model.workload import Counts, PodSet, Workload
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.pod import Pod
+from podsize._model.objects.workload import Counts, PodSet, Workload
 
 
 def deployment_config(manifest: Manifest, root: Field) -> Workload:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from podsize._model.amounts import Amounts
-from podsize._model.codes import Reading
-from podsize._model.document import Path
-from podsize._model.fields import Field
-from podsize._model.pod import EMPTY, REQUIRED, SIDES, Container, Pod, Role
-from podsize._model.units import read_amounts, read_resources
-from podsize._model.workload import ONE, Counts, PodSet
+from podsize._model.findings.codes import Reading
+from podsize._model.objects.document import Path
+from podsize._model.objects.fields import Field
+from podsize._model.objects.pod import EMPTY, REQUIRED, SIDES, Container, Pod, Role
+from podsize._model.objects.resources import read_amounts, read_resources
+from podsize._model.objects.workload import ONE, Counts, PodSet
+from podsize._model.values.amounts import Amounts
 
 _POD_FIELDS = ("containers", "initContainers", "resources", "overhead")
 

@@ -5,12 +5,12 @@ from msgspec.structs import replace
 from podsize._kinds.counts import FULL_COPY, is_suspended
 from podsize._kinds.pods import container_from, injected, read_template
 from podsize._kinds.roles import in_name_order, roles_in
-from podsize._model.amounts import CPU, GI, MEMORY, WHOLE
-from podsize._model.codes import Reading
-from podsize._model.fields import INT32_MAX, Field
-from podsize._model.manifest import Manifest
-from podsize._model.pod import Container, Pod
-from podsize._model.workload import Counts, GangRole, GangRule, PodSet, Scale, Workload
+from podsize._model.findings.codes import Reading
+from podsize._model.objects.fields import INT32_MAX, Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.pod import Container, Pod
+from podsize._model.objects.workload import Counts, GangRole, GangRule, PodSet, Scale, Workload
+from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE
 
 _MI = GI // 1024
 _AUTOSCALER = {CPU: 500, MEMORY: 512 * _MI}

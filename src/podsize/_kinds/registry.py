@@ -6,10 +6,10 @@ from importlib import import_module
 
 from msgspec.structs import replace
 
-from podsize._model.custom_kinds import CustomKind
-from podsize._model.fields import Field
-from podsize._model.manifest import Manifest
-from podsize._model.workload import Workload
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.workload import Workload
+from podsize._model.policy.custom_kinds import CustomKind
 
 Translation = Callable[[Manifest, Field], Workload]
 Kinds = Mapping[tuple[str, str], Translation]

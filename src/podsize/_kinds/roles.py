@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from podsize._kinds.counts import is_suspended
-from podsize._model.codes import Reading
-from podsize._model.fields import Field
-from podsize._model.workload import PodSet, Scale
+from podsize._model.findings.codes import Reading
+from podsize._model.objects.fields import Field
+from podsize._model.objects.workload import PodSet, Scale
 
 
 def in_name_order(pod_sets: Iterable[PodSet], root: Field) -> tuple[PodSet, ...]:

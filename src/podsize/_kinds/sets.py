@@ -3,10 +3,10 @@
 from podsize._kinds.counts import job_pods, read_rolling_update, read_scale
 from podsize._kinds.pods import read_template
 from podsize._kinds.roles import in_name_order, is_leader, once_unless_suspended, roles_in
-from podsize._model.codes import Reading
-from podsize._model.fields import Field
-from podsize._model.manifest import Manifest
-from podsize._model.workload import Counts, GangRole, GangRule, Share, Workload
+from podsize._model.findings.codes import Reading
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.workload import Counts, GangRole, GangRule, Share, Workload
 
 
 def job_set(manifest: Manifest, root: Field) -> Workload:

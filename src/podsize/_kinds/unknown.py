@@ -6,11 +6,11 @@ from itertools import islice
 from typing import Any
 from unicodedata import normalize
 
-from podsize._model.codes import Reading
-from podsize._model.document import Path, dig, path_text
 from podsize._model.errors import closest
-from podsize._model.fields import Field
-from podsize._model.manifest import Manifest, group_of
+from podsize._model.findings.codes import Reading
+from podsize._model.objects.document import Path, dig, path_text
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest, group_of
 
 # These describe, patch or account for pods, and run none.
 _NEVER_WORKLOADS = frozenset(

@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from podsize._kinds.pods import read_template
 from podsize._kinds.roles import in_name_order, is_leader, roles_in
-from podsize._model.codes import Gangs
-from podsize._model.fields import Field
-from podsize._model.manifest import Manifest
-from podsize._model.workload import Counts, GangRole, GangRule, PodSet, Workload
+from podsize._model.findings.codes import Gangs
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.workload import Counts, GangRole, GangRule, PodSet, Workload
 
 
 def job(manifest: Manifest, root: Field) -> Workload:

@@ -1,11 +1,11 @@
 """The names of podsize's annotations, and a check that each is known and in its place."""
 
-from podsize._model.codes import Sizing
-from podsize._model.document import Path, dig
 from podsize._model.errors import did_you_mean
-from podsize._model.fields import Field
-from podsize._model.manifest import ANNOTATION_PREFIX
-from podsize._model.workload import PodSet, Workload
+from podsize._model.findings.codes import Sizing
+from podsize._model.objects.document import Path, dig
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import ANNOTATION_PREFIX
+from podsize._model.objects.workload import PodSet, Workload
 
 CLASS = f"{ANNOTATION_PREFIX}class"
 MEMORY_SIZE = f"{ANNOTATION_PREFIX}memory"

@@ -5,12 +5,12 @@ from collections.abc import Container, Sequence
 from msgspec import Struct
 
 from podsize._kinds.autoscalers import HPA, Horizontal
-from podsize._model.codes import Scaling, Sizing
-from podsize._model.document import Json, dig
 from podsize._model.errors import InvalidValueError, shown
-from podsize._model.fields import INT32_MAX, Field
-from podsize._model.manifest import Key, Manifest
-from podsize._model.workload import Autoscaler, Workload
+from podsize._model.findings.codes import Scaling, Sizing
+from podsize._model.objects.document import Json, dig
+from podsize._model.objects.fields import INT32_MAX, Field
+from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.workload import Autoscaler, Workload
 from podsize._policy.annotations import MAX_REPLICAS, MIN_REPLICAS, ON_WORKLOAD, SCALE_ON
 from podsize._policy.catalog import Catalog
 from podsize._policy.hpa import combine_rules, hpa_object

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from podsize._model.policy import ComputeClass, PolicySpec
+from podsize._model.policy.spec import ComputeClass, PolicySpec
 
 
 class Catalog(Struct, frozen=True):

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from podsize._admission.admit import admit
 from podsize._admission.limit_ranges import Bounds, ratio_exceeded
-from podsize._model.amounts import WHOLE, ceil_div, format_amount, step_of
-from podsize._model.analysis import Violation
-from podsize._model.codes import Sizing
-from podsize._model.pod import SIDES, Side
+from podsize._model.findings.codes import Sizing
+from podsize._model.objects.pod import SIDES, Side
+from podsize._model.results.analysis import Violation
+from podsize._model.values.amounts import WHOLE, ceil_div, format_amount, step_of
 from podsize._policy.proportion import largest_amount
 from podsize._policy.worksheet import Row, Worksheet
 

@@ -1,11 +1,11 @@
 """Which class a container has, and the CPU and other resources that it gives."""
 
-from podsize._model.amounts import CPU, GI, MEMORY, WHOLE, ceil_div, format_amount
-from podsize._model.analysis import Decision
-from podsize._model.codes import Sizing
 from podsize._model.errors import did_you_mean, shown
-from podsize._model.pod import SIDES
-from podsize._model.policy import ComputeClass, ExtraResources
+from podsize._model.findings.codes import Sizing
+from podsize._model.objects.pod import SIDES
+from podsize._model.policy.spec import ComputeClass, ExtraResources
+from podsize._model.results.analysis import Decision
+from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, ceil_div, format_amount
 from podsize._policy.clamping import request_dial, settle
 from podsize._policy.worksheet import Row, Worksheet
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from podsize._model.amounts import Amounts, format_amount, weighted_sum
-from podsize._model.analysis import Gang, PlannedPodSet
-from podsize._model.codes import Gangs
-from podsize._model.document import dig
-from podsize._model.edits import Edit
-from podsize._model.fields import Field
-from podsize._model.workload import Counts, GangRole, GangRule, Workload
+from podsize._model.findings.codes import Gangs
+from podsize._model.objects.document import dig
+from podsize._model.objects.edits import Edit
+from podsize._model.objects.fields import Field
+from podsize._model.objects.workload import Counts, GangRole, GangRule, Workload
+from podsize._model.results.analysis import Gang, PlannedPodSet
+from podsize._model.values.amounts import Amounts, format_amount, weighted_sum
 from podsize._policy.annotations import GANG, ON_WORKLOAD
 from podsize._policy.autoscaling import annotated_count
 

@@ -6,13 +6,13 @@ from copy import deepcopy
 
 from msgspec import Struct
 
-from podsize._model.amounts import CPU
-from podsize._model.document import Json
 from podsize._model.errors import InvalidValueError, did_you_mean, shown
-from podsize._model.manifest import MANAGED_BY
-from podsize._model.metrics import BUILTIN_RULES, as_resource_metric, utilization
-from podsize._model.policy import Scaler
-from podsize._model.workload import Autoscaler
+from podsize._model.objects.document import Json
+from podsize._model.objects.manifest import MANAGED_BY
+from podsize._model.objects.metrics import BUILTIN_RULES, as_resource_metric, utilization
+from podsize._model.objects.workload import Autoscaler
+from podsize._model.policy.spec import Scaler
+from podsize._model.values.amounts import CPU
 
 
 class Rules(Struct):

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from podsize._model.codes import Sizing, all_codes
-from podsize._model.document import dig
 from podsize._model.errors import did_you_mean
-from podsize._model.findings import Finding
-from podsize._model.manifest import Manifest
-from podsize._model.policy import Ignore
+from podsize._model.findings.codes import Sizing, all_codes
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import dig
+from podsize._model.objects.manifest import Manifest
+from podsize._model.policy.spec import Ignore
 from podsize._policy.annotations import IGNORE, ON_WORKLOAD
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from podsize._model.codes import Sizing, all_codes
-from podsize._model.document import Document, Json
 from podsize._model.errors import did_you_mean
-from podsize._model.fields import Field
-from podsize._model.findings import Finding
-from podsize._model.manifest import Manifest
-from podsize._model.metrics import read_behavior, read_metrics
-from podsize._model.policy import PLACEMENT_FIELDS, ComputeClass, PolicyFile, PolicySpec
+from podsize._model.findings.codes import Sizing, all_codes
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document, Json
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.metrics import read_behavior, read_metrics
+from podsize._model.policy.spec import PLACEMENT_FIELDS, ComputeClass, PolicyFile, PolicySpec
 from podsize._policy.parsing import parse_section
 from podsize._policy.placement_checks import check_placement
 

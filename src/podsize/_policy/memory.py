@@ -3,12 +3,12 @@
 from fractions import Fraction
 from typing import NamedTuple
 
-from podsize._model.amounts import MEMORY, WHOLE, format_amount
-from podsize._model.analysis import Decision, Origin
-from podsize._model.codes import Sizing
-from podsize._model.document import dig
-from podsize._model.edits import Owner
-from podsize._model.pod import Side
+from podsize._model.findings.codes import Sizing
+from podsize._model.objects.document import dig
+from podsize._model.objects.edits import Owner
+from podsize._model.objects.pod import Side
+from podsize._model.results.analysis import Decision, Origin
+from podsize._model.values.amounts import MEMORY, WHOLE, format_amount
 from podsize._policy.clamping import Bound, Dial, container_bounds, request_dial, settle
 from podsize._policy.worksheet import Row, Worksheet
 

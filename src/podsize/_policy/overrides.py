@@ -8,16 +8,24 @@ from typing import Any, Generic, Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podsize._model.amounts import CPU, HUGEPAGES, MEMORY, STORAGE, WHOLE, parse_amount, step_of
-from podsize._model.codes import Sizing
-from podsize._model.document import Path, dig
-from podsize._model.edits import Edit, apply_edits
 from podsize._model.errors import InvalidValueError, PodsizeError, did_you_mean, shown
-from podsize._model.fields import Field
-from podsize._model.manifest import Key, Manifest
-from podsize._model.pod import EMPTY, Container
-from podsize._model.targets import is_target, target_matches
-from podsize._model.workload import PodSet, Workload
+from podsize._model.findings.codes import Sizing
+from podsize._model.objects.document import Path, dig
+from podsize._model.objects.edits import Edit, apply_edits
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.pod import EMPTY, Container
+from podsize._model.objects.workload import PodSet, Workload
+from podsize._model.policy.targets import is_target, target_matches
+from podsize._model.values.amounts import (
+    CPU,
+    HUGEPAGES,
+    MEMORY,
+    STORAGE,
+    WHOLE,
+    parse_amount,
+    step_of,
+)
 from podsize._policy.annotations import CLASS, MEMORY_SIZE, keys_for
 
 T = TypeVar("T")

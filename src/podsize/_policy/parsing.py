@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 from msgspec import inspect
 
 from podsize._model.errors import InvalidValueError, did_you_mean, shown
-from podsize._model.fields import Field
-from podsize._model.quantity import Quantity, exact_number
-from podsize._model.sections import Section, Size
+from podsize._model.objects.fields import Field
+from podsize._model.policy.sections import Section, Size
+from podsize._model.values.quantity import Quantity, exact_number
 
 S = TypeVar("S", bound=Section)
 

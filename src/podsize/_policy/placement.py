@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from podsize._model.codes import Sizing
-from podsize._model.document import Json, dig
-from podsize._model.pod import REQUIRED
+from podsize._model.findings.codes import Sizing
+from podsize._model.objects.document import Json, dig
+from podsize._model.objects.pod import REQUIRED
 from podsize._policy.worksheet import Worksheet
 
 _TERMS = "nodeSelectorTerms"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from podsize._model.errors import did_you_mean, shown
-from podsize._model.fields import Field
-from podsize._model.pod import REQUIRED
+from podsize._model.objects.fields import Field
+from podsize._model.objects.pod import REQUIRED
 
 _PART = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _WORD = r"[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?"

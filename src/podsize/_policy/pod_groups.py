@@ -6,15 +6,15 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podsize._model.amounts import format_amounts, weighted_sum
-from podsize._model.analysis import Gang, PlannedPodSet, PlannedWorkload
-from podsize._model.codes import Gangs, Sizing
-from podsize._model.document import Json, Path, dig
-from podsize._model.edits import Edit, Owner
-from podsize._model.fields import Field
-from podsize._model.findings import Finding
-from podsize._model.manifest import ANNOTATION_PREFIX, Key, Manifest
-from podsize._model.workload import GangRole, GangRule, PodSet, Workload
+from podsize._model.findings.codes import Gangs, Sizing
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Json, Path, dig
+from podsize._model.objects.edits import Edit, Owner
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import ANNOTATION_PREFIX, Key, Manifest
+from podsize._model.objects.workload import GangRole, GangRule, PodSet, Workload
+from podsize._model.results.analysis import Gang, PlannedPodSet, PlannedWorkload
+from podsize._model.values.amounts import format_amounts, weighted_sum
 from podsize._policy.annotations import GANG, ON_WORKLOAD
 from podsize._policy.catalog import Catalog
 from podsize._policy.gangs import check_min_resources, choose_members

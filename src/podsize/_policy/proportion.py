@@ -1,7 +1,7 @@
 """Keeping a limit in proportion to its request. All amounts are in thousandths."""
 
-from podsize._model.amounts import ceil_div, step_of
-from podsize._model.quantity import INT64_MAX
+from podsize._model.values.amounts import ceil_div, step_of
+from podsize._model.values.quantity import INT64_MAX
 
 
 def largest_amount(resource: str) -> int:

@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
-from podsize._model.codes import Sizing
-from podsize._model.document import Json, Path, dig
-from podsize._model.edits import Draft, Edit, Owner, Receipt, Written
 from podsize._model.errors import InvalidValueError
-from podsize._model.fields import Field
-from podsize._model.pod import SIDES
-from podsize._model.quantity import Quantity
+from podsize._model.findings.codes import Sizing
+from podsize._model.objects.document import Json, Path, dig
+from podsize._model.objects.edits import Draft, Edit, Owner, Receipt, Written
+from podsize._model.objects.fields import Field
+from podsize._model.objects.pod import SIDES
+from podsize._model.values.quantity import Quantity
 from podsize._policy.annotations import ON_WORKLOAD, RECEIPT
 
 VERSION = 1

@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from podsize._admission.limit_ranges import ratio_exceeded
-from podsize._model.amounts import MEMORY, WHOLE, format_amount, step_of
-from podsize._model.analysis import Decision
-from podsize._model.codes import Sizing
+from podsize._model.findings.codes import Sizing
+from podsize._model.results.analysis import Decision
+from podsize._model.values.amounts import MEMORY, WHOLE, format_amount, step_of
 from podsize._policy.clamping import Bound, Dial, Values, container_bounds, request_dial, settle
 from podsize._policy.memory import next_value, size_bounds
 from podsize._policy.overrides import Resize

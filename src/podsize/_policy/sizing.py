@@ -5,13 +5,13 @@ from msgspec.structs import replace
 
 from podsize._admission.admit import admit
 from podsize._admission.rules import Rules
-from podsize._model.amounts import CPU, MEMORY, format_amount
-from podsize._model.analysis import Admission, PlannedContainer
-from podsize._model.codes import Mistake, Sizing
-from podsize._model.edits import Edit
-from podsize._model.fields import Reporter
-from podsize._model.units import unit_advice
-from podsize._model.workload import PodSet
+from podsize._model.findings.codes import Mistake, Sizing
+from podsize._model.objects.edits import Edit
+from podsize._model.objects.fields import Reporter
+from podsize._model.objects.resources import unit_advice
+from podsize._model.objects.workload import PodSet
+from podsize._model.results.analysis import Admission, PlannedContainer
+from podsize._model.values.amounts import CPU, MEMORY, format_amount
 from podsize._policy import classes, memory
 from podsize._policy.catalog import Catalog
 from podsize._policy.overrides import NOTHING, Asks

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from podsize._kinds.autoscalers import Vertical
-from podsize._model.amounts import human_amount
-from podsize._model.analysis import PlannedAutoscaler, PlannedPodSet, Threshold
-from podsize._model.codes import Scaling
-from podsize._model.document import Json, dig
-from podsize._model.fields import Field, Reporter
-from podsize._model.metrics import ResourceMetric, as_resource_metric, utilization
-from podsize._model.pod import Container, Pod, Resources
-from podsize._model.workload import Autoscaler, OperatorScaling, Workload
+from podsize._model.findings.codes import Scaling
+from podsize._model.objects.document import Json, dig
+from podsize._model.objects.fields import Field, Reporter
+from podsize._model.objects.metrics import ResourceMetric, as_resource_metric, utilization
+from podsize._model.objects.pod import Container, Pod, Resources
+from podsize._model.objects.workload import Autoscaler, OperatorScaling, Workload
+from podsize._model.results.analysis import PlannedAutoscaler, PlannedPodSet, Threshold
+from podsize._model.values.amounts import human_amount
 
 
 def measured_pod_sets(

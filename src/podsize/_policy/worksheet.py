@@ -5,13 +5,13 @@ from msgspec.structs import replace
 
 from podsize._admission.remarks import about
 from podsize._admission.rules import Rules
-from podsize._model.amounts import format_amount
-from podsize._model.analysis import Decision, Slot
-from podsize._model.document import Json, Path
-from podsize._model.findings import Code, Severity
-from podsize._model.pod import Container, Pod, Side
-from podsize._model.policy import ComputeClass
-from podsize._model.workload import PodSet
+from podsize._model.findings.finding import Code, Severity
+from podsize._model.objects.document import Json, Path
+from podsize._model.objects.pod import Container, Pod, Side
+from podsize._model.objects.workload import PodSet
+from podsize._model.policy.spec import ComputeClass
+from podsize._model.results.analysis import Decision, Slot
+from podsize._model.values.amounts import format_amount
 from podsize._policy.catalog import Catalog
 from podsize._policy.overrides import Asks
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from podsize._model.codes import all_codes
-from podsize._model.document import Json
-from podsize._model.findings import Finding
+from podsize._model.findings.codes import all_codes
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Json
 from podsize._model.version import __version__
 from podsize._reports.text import printable
 

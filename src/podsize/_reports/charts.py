@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from podsize._model.recommendation import Chart, Recommendation
+from podsize._model.results.recommendation import Chart, Recommendation
 
 WIDTH, HEIGHT = 480, 120
 

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from podsize._model.amounts import format_amount
-from podsize._model.analysis import PlannedPodSet, PlannedWorkload
 from podsize._model.errors import located
-from podsize._model.pod import containers_total
+from podsize._model.objects.pod import containers_total
+from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
+from podsize._model.values.amounts import format_amount
 from podsize._reports import phrases
 from podsize._reports.text import heading, plural, wrapped
 

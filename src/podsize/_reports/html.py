@@ -10,14 +10,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from podsize._model.amounts import human_amount
-from podsize._model.analysis import Analysis, totals_of
-from podsize._model.findings import Finding
-from podsize._model.fit import Fit
-from podsize._model.policy import Prices
-from podsize._model.recommendation import Advice
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.workload import SCENARIOS
+from podsize._model.policy.spec import Prices
+from podsize._model.results.analysis import Analysis, totals_of
+from podsize._model.results.fit import Fit
+from podsize._model.results.recommendation import Advice
+from podsize._model.values.amounts import human_amount
 from podsize._model.version import __version__
-from podsize._model.workload import SCENARIOS
 from podsize._reports import phrases
 from podsize._reports.charts import usage_chart
 from podsize._reports.explanation import pod_sentences, workload_sentences

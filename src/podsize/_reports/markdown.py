@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from podsize._model.errors import located
-from podsize._model.findings import Finding
+from podsize._model.findings.finding import Finding
 from podsize._reports.text import plural, printable
 
 MAX_BYTES = 65_000

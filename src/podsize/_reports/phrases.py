@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
-from podsize._model.amounts import CPU, MEMORY, Amounts, format_amount, human_amount
-from podsize._model.analysis import (
+from podsize._model.objects.metrics import as_resource_metric, metric_summary
+from podsize._model.objects.pod import SIDES, Side
+from podsize._model.objects.workload import SCENARIOS, Counts
+from podsize._model.results.analysis import (
     Analysis,
     Gang,
     PlannedAutoscaler,
@@ -13,10 +15,8 @@ from podsize._model.analysis import (
     PlannedWorkload,
     Threshold,
 )
-from podsize._model.fit import worst
-from podsize._model.metrics import as_resource_metric, metric_summary
-from podsize._model.pod import SIDES, Side
-from podsize._model.workload import SCENARIOS, Counts
+from podsize._model.results.fit import worst
+from podsize._model.values.amounts import CPU, MEMORY, Amounts, format_amount, human_amount
 from podsize._reports.text import plural
 
 _MAKERS = {"hpa": "HPA", "keda": "KEDA", "operator": "operator's HPA", "generated": "podsize's HPA"}

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any, Literal, TypedDict
 
-from podsize._model.amounts import format_amount, format_amounts
-from podsize._model.analysis import (
+from podsize._model.findings.finding import Finding, Severity
+from podsize._model.objects.pod import Qos, Role
+from podsize._model.objects.workload import SCENARIOS, Scenario
+from podsize._model.results.analysis import (
     Analysis,
     Gang,
     Origin,
@@ -18,10 +20,8 @@ from podsize._model.analysis import (
     summed,
     totals_of,
 )
-from podsize._model.findings import Finding, Severity
-from podsize._model.fit import Verdict
-from podsize._model.pod import Qos, Role
-from podsize._model.workload import SCENARIOS, Scenario
+from podsize._model.results.fit import Verdict
+from podsize._model.values.amounts import format_amount, format_amounts
 from podsize._reports.fit_json import FitJson, fit_json
 
 Quantities = dict[str, str]

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from podsize._model.amounts import CPU, MEMORY, Amounts
-from podsize._model.analysis import (
+from podsize._model.objects.workload import Scenario
+from podsize._model.policy.spec import Prices
+from podsize._model.results.analysis import (
     Analysis,
     PlannedPodSet,
     PlannedWorkload,
@@ -12,9 +13,8 @@ from podsize._model.analysis import (
     summed,
     totals_of,
 )
-from podsize._model.fit import Verdicts
-from podsize._model.policy import Prices
-from podsize._model.workload import Scenario
+from podsize._model.results.fit import Verdicts
+from podsize._model.values.amounts import CPU, MEMORY, Amounts
 from podsize._reports import phrases
 from podsize._reports.explanation import explanation_lines
 from podsize._reports.fit_text import fit_lines

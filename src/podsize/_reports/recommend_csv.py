@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from podsize._model.amounts import CPU, MEMORY
-from podsize._model.pod import SIDES
-from podsize._model.recommendation import Advice, Recommendation
+from podsize._model.objects.pod import SIDES
+from podsize._model.results.recommendation import Advice, Recommendation
+from podsize._model.values.amounts import CPU, MEMORY
 from podsize._reports.spreadsheet import Cell, base_units, csv_text
 
 _SIZES = ("current", "recommended")

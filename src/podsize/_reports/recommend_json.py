@@ -2,10 +2,10 @@
 
 from typing import Literal, TypedDict
 
-from podsize._model.amounts import format_amounts
-from podsize._model.fit import Fit, Verdict
-from podsize._model.pod import Resources, Role
-from podsize._model.recommendation import (
+from podsize._model.objects.pod import Resources, Role
+from podsize._model.objects.workload import Scenario
+from podsize._model.results.fit import Fit, Verdict
+from podsize._model.results.recommendation import (
     Advice,
     Backtest,
     Recommendation,
@@ -14,7 +14,7 @@ from podsize._model.recommendation import (
     StrategyName,
     TotalScore,
 )
-from podsize._model.workload import Scenario
+from podsize._model.values.amounts import format_amounts
 from podsize._reports.plan_json import FindingJson, Quantities, finding_json
 from podsize._reports.recommend_phrases import moment
 

@@ -1,6 +1,6 @@
 """Advice as a pull-request comment."""
 
-from podsize._model.recommendation import Advice, Recommendation
+from podsize._model.results.recommendation import Advice, Recommendation
 from podsize._reports import markdown
 from podsize._reports import recommend_phrases as phrases
 

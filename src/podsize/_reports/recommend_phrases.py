@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
-from podsize._model.amounts import CPU, MEMORY, human_amount
-from podsize._model.pod import SIDES, Resources, Side
-from podsize._model.recommendation import Advice, Recommendation, Savings, TotalScore
+from podsize._model.objects.pod import SIDES, Resources, Side
+from podsize._model.results.recommendation import Advice, Recommendation, Savings, TotalScore
+from podsize._model.values.amounts import CPU, MEMORY, human_amount
 from podsize._reports.phrases import amount_or_dash
 from podsize._reports.text import plural
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
 
-from podsize._model.recommendation import Advice, Recommendation
+from podsize._model.results.recommendation import Advice, Recommendation
 from podsize._reports import recommend_phrases as phrases
 from podsize._reports.text import Row, finding_lines, heading, table, wrapped
 

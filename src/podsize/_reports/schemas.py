@@ -4,9 +4,9 @@ from fractions import Fraction
 
 import msgspec
 
-from podsize._model.document import Json
-from podsize._model.policy import PolicyFile
-from podsize._model.sections import Size
+from podsize._model.objects.document import Json
+from podsize._model.policy.sections import Size
+from podsize._model.policy.spec import PolicyFile
 from podsize._reports.diff_json import DiffJson
 from podsize._reports.plan_json import PlanJson
 from podsize._reports.recommend_json import RecommendJson

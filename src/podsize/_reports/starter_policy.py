@@ -3,9 +3,9 @@
 from statistics import median_low
 from string import Template
 
-from podsize._model.amounts import CPU, GI, MEMORY, ceil_div, format_amount
-from podsize._model.analysis import Analysis
-from podsize._model.codes import Reading
+from podsize._model.findings.codes import Reading
+from podsize._model.results.analysis import Analysis
+from podsize._model.values.amounts import CPU, GI, MEMORY, ceil_div, format_amount
 from podsize._reports.text import plural, printable
 
 _MI = GI // 1024

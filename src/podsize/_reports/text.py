@@ -9,7 +9,7 @@ from click import style
 from rich.cells import cell_len
 
 from podsize._model.errors import located
-from podsize._model.findings import SEVERITIES, Finding
+from podsize._model.findings.finding import SEVERITIES, Finding
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 _VERDICT_COLOURS = {"fits": "green", "does-not-fit": "red", "unknown": "yellow", "refused": "red"}

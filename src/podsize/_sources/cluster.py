@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 from podsize._kinds.autoscalers import SCALED_OBJECT, VPA
 from podsize._kinds.registry import Kinds, kinds_with
-from podsize._model.document import Json, dig
 from podsize._model.errors import PodsizeError
-from podsize._model.manifest import group_of
-from podsize._model.policy import PolicySpec
-from podsize._model.snapshot import VERSION, Coverage, Forbidden
+from podsize._model.objects.document import Json, dig
+from podsize._model.objects.manifest import group_of
+from podsize._model.objects.snapshot import VERSION, Coverage, Forbidden
+from podsize._model.policy.spec import PolicySpec
 from podsize._policy.pod_groups import SCHEDULERS
 from podsize._sources.cluster_api import Api, ForbiddenError
 from podsize._sources.cluster_fields import trimmed

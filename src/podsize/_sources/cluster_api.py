@@ -9,8 +9,8 @@ import msgspec
 from lightkube.config.models import User
 from lightkube.core.exceptions import ConfigError
 
-from podsize._model.document import Json, dig
 from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Json, dig
 from podsize._sources.cluster_credentials import with_credentials
 from podsize._sources.kubeconfig import Connection, http_client
 

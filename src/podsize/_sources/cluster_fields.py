@@ -8,8 +8,8 @@ from podsize._fit.owners import controller_reference, is_final_condition
 from podsize._fit.running import POD_FIELDS, enacted_sizes
 from podsize._kinds.autoscalers import SCALED_OBJECT, VPA, read_autoscalers
 from podsize._kinds.registry import Kinds, translate
-from podsize._model.document import Document, Json, dig
-from podsize._model.manifest import ANNOTATION_PREFIX, MANAGED_BY, group_of, identify
+from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.manifest import ANNOTATION_PREFIX, MANAGED_BY, group_of, identify
 
 _USED_ANNOTATIONS = ("autoscaling.keda.sh/paused-replicas", "scheduling.k8s.io/group-name")
 _POD_SPEC = (

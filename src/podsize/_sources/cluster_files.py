@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import msgspec
 
-from podsize._model.document import Document
-from podsize._model.snapshot import is_coverage, read_coverage
+from podsize._model.objects.document import Document
+from podsize._model.objects.snapshot import is_coverage, read_coverage
 from podsize._sources.files import read_bytes
 from podsize._sources.inputs import Inputs
 from podsize._yaml.documents import objects_in

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from podsize._model.document import Document
 from podsize._model.errors import PodsizeError, cause_of
+from podsize._model.objects.document import Document
 from podsize._yaml.documents import documents_in, looks_like_manifest
 from podsize._yaml.source import Source, parse
 

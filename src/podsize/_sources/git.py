@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 
-from podsize._model.document import dig
 from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import dig
 from podsize._sources.markers import chart_field
 
 

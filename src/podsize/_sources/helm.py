@@ -14,8 +14,8 @@ from podsize._engine.layers import (
     with_layer,
 )
 from podsize._engine.rendering import is_helm_test
-from podsize._model.document import Document, Json, position_of
 from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document, Json, position_of
 from podsize._sources.files import read_source
 from podsize._sources.helm_options import HelmOptions
 from podsize._sources.own_files import is_from_policy, read_own_file

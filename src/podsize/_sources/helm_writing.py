@@ -14,14 +14,14 @@ from podsize._engine.layers import (
 )
 from podsize._engine.patches import in_fixed_order
 from podsize._engine.rendering import Change, joins_pod_group
-from podsize._model.analysis import PlannedWorkload
-from podsize._model.codes import Writing
-from podsize._model.custom_kinds import parse_path
-from podsize._model.document import Json, Path, dig, path_text
-from podsize._model.edits import Draft, Edit, apply_edits
 from podsize._model.errors import PodsizeError
-from podsize._model.findings import Code, Finding
-from podsize._model.policy import PolicySpec
+from podsize._model.findings.codes import Writing
+from podsize._model.findings.finding import Code, Finding
+from podsize._model.objects.document import Json, Path, dig, path_text
+from podsize._model.objects.edits import Draft, Edit, apply_edits
+from podsize._model.policy.custom_kinds import parse_path
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import PlannedWorkload
 from podsize._policy.overrides import Flag
 from podsize._policy.receipts import RECEIPT_PATH, same_value
 from podsize._sources.helm import Chart

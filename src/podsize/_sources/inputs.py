@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
-from podsize._model.document import Document
 from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document
 from podsize._sources.files import folder_entries, read_documents, read_if_manifest, read_source
 from podsize._sources.helm_options import HelmOptions
 from podsize._sources.markers import chart_field, is_chart, kustomization_in, source_of

@@ -19,8 +19,8 @@ from lightkube.config.kubeconfig import (
 from lightkube.config.models import Cluster, Context, NameValue, User
 from lightkube.core.exceptions import ConfigError
 
-from podsize._model.document import Json
 from podsize._model.errors import PodsizeError, did_you_mean
+from podsize._model.objects.document import Json
 from podsize._model.version import __version__
 from podsize._sources.files import read_source
 from podsize._yaml.source import parse

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from podsize._engine.layers import Identity, by_identity, differences, with_layer
-from podsize._model.document import Document, Json, dig
-from podsize._model.edits import Edit, apply_edits
 from podsize._model.errors import PodsizeError
-from podsize._model.manifest import identify
+from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.edits import Edit, apply_edits
+from podsize._model.objects.manifest import identify
 from podsize._sources.files import read_source
 from podsize._sources.markers import kustomization_in
 from podsize._sources.own_files import is_from_policy, read_own_file

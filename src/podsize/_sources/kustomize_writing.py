@@ -12,10 +12,10 @@ from typing import NamedTuple
 from podsize._engine.layers import Identity, differences, layers_of, rests_on_policy
 from podsize._engine.patches import canonical, in_fixed_order, json_patch, merge_patch
 from podsize._engine.rendering import Change
-from podsize._model.document import Document, Json, dig, path_text
-from podsize._model.edits import apply_edits
 from podsize._model.errors import PodsizeError
-from podsize._model.manifest import ANNOTATION_PREFIX, MANAGED_BY, Key, identify
+from podsize._model.objects.document import Document, Json, dig, path_text
+from podsize._model.objects.edits import apply_edits
+from podsize._model.objects.manifest import ANNOTATION_PREFIX, MANAGED_BY, Key, identify
 from podsize._sources.kustomize import DERIVED, GENERATED, LISTED_IN, RESIZED, Overlay
 from podsize._sources.own_files import (
     MARK,

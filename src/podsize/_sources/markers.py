@@ -2,7 +2,7 @@
 
 import os
 
-from podsize._model.document import dig
+from podsize._model.objects.document import dig
 from podsize._sources.files import read_source
 from podsize._yaml.source import parse
 

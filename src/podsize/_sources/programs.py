@@ -5,8 +5,8 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from podsize._model.document import Document
 from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document
 from podsize._sources.files import read_documents
 from podsize._yaml.source import Source
 

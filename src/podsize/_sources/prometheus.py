@@ -11,9 +11,9 @@ from threading import Event
 import numpy as np
 from msgspec.structs import replace
 
-from podsize._model.amounts import CPU, MEMORY, ceil_div
 from podsize._model.errors import PodsizeError
-from podsize._model.pod import Resources
+from podsize._model.objects.pod import Resources
+from podsize._model.values.amounts import CPU, MEMORY, ceil_div
 from podsize._sources import prometheus_queries as queries
 from podsize._sources.prometheus_client import Client, Labelled, TooLargeError
 from podsize._sources.prometheus_queries import Scope

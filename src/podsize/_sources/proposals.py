@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from podsize._engine.rendering import Change, changes_of
-from podsize._model.analysis import Analysis
-from podsize._model.document import position_of
 from podsize._model.errors import PodsizeError
-from podsize._model.findings import Finding
-from podsize._model.policy import PolicySpec
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import position_of
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Analysis
 from podsize._policy.ignoring import without_ignored
 from podsize._sources.helm_writing import ChartWriter
 from podsize._sources.inputs import Inputs, collecting

@@ -1,12 +1,12 @@
 """The input and output of a KRM function."""
 
 from podsize._engine.rendering import changes_of
-from podsize._model.analysis import Analysis
-from podsize._model.document import Document, Json, dig
 from podsize._model.errors import PodsizeError, located
-from podsize._model.findings import Finding
-from podsize._model.manifest import Manifest
-from podsize._model.policy import PolicySpec
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.manifest import Manifest
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Analysis
 from podsize._policy.loading import read_policy
 from podsize._yaml.documents import is_policy, objects_in
 from podsize._yaml.source import Excerpt, Place, Source, parse

@@ -5,9 +5,9 @@ import re
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from podsize._model.amounts import CPU, MEMORY
 from podsize._model.errors import InvalidValueError, shown
-from podsize._model.quantity import Quantity
+from podsize._model.values.amounts import CPU, MEMORY
+from podsize._model.values.quantity import Quantity
 
 _GAPS = frozenset(("", "-", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none"))  # noqa: RUF001
 _NUMBER = re.compile(r"\+?([0-9.,]*[0-9][.,]?)((?:[eE][+-]?[0-9]+)?)([A-Za-z]*)")

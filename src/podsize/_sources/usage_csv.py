@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from podsize._model.amounts import CPU, MEMORY
 from podsize._model.errors import InvalidValueError, PodsizeError, cause_of, closest, located, shown
+from podsize._model.values.amounts import CPU, MEMORY
 from podsize._sources.files import STDIN
 from podsize._sources.usage_cells import Cells, header_unit
 from podsize._usage.history import Owner, Series, Track

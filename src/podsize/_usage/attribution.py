@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from podsize._model.analysis import PlannedPodSet, PlannedWorkload
+from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
 from podsize._usage.history import Owner, Track
 from podsize._usage.pod_names import (
     LONGEST_BASE,

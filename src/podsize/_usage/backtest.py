@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from podsize._model.amounts import CPU, MEMORY, WHOLE, Amounts
-from podsize._model.recommendation import Backtest, Score, StrategyName, TotalScore
+from podsize._model.results.recommendation import Backtest, Score, StrategyName, TotalScore
+from podsize._model.values.amounts import CPU, MEMORY, WHOLE, Amounts
 from podsize._usage.history import DAY, Series, Track, joined, pooled, span
 from podsize._usage.needs import Subject, need_of
 from podsize._usage.strategies import as_amount

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from podsize._model.amounts import ceil_div
+from podsize._model.values.amounts import ceil_div
 
 
 def highest_target(percent: int) -> int:

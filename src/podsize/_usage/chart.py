@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from podsize._model.amounts import CPU, MEMORY
-from podsize._model.recommendation import Chart
+from podsize._model.results.recommendation import Chart
+from podsize._model.values.amounts import CPU, MEMORY
 from podsize._usage.history import Track, pooled, span
 from podsize._usage.strategies import as_amount
 

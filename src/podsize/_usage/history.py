@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from podsize._model.amounts import WHOLE
-from podsize._model.pod import Resources
+from podsize._model.objects.pod import Resources
+from podsize._model.values.amounts import WHOLE
 
 Floats = NDArray[np.float64]
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from podsize._model.amounts import WHOLE
-from podsize._model.document import dig
+from podsize._model.objects.document import dig
+from podsize._model.values.amounts import WHOLE
 
 _HEAP = re.compile(r"(?<![\w-])(?:-Xmx|-XX:MaxHeapSize=)([0-9]{1,18})([kmgtKMGT]?)\b")
 _VARIABLE = re.compile(r"\$[({]?(\w+)[)}]?")

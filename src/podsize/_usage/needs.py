@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from podsize._model.amounts import CPU, MEMORY, WHOLE, ceil_div, human_amount
-from podsize._model.codes import Mistake, Usage
-from podsize._model.findings import Code, Severity
-from podsize._model.pod import Resources
-from podsize._model.recommend_rules import Settings
-from podsize._model.recommendation import StrategyName
+from podsize._model.findings.codes import Mistake, Usage
+from podsize._model.findings.finding import Code, Severity
+from podsize._model.objects.pod import Resources
+from podsize._model.policy.recommend_rules import Settings
+from podsize._model.results.recommendation import StrategyName
+from podsize._model.values.amounts import CPU, MEMORY, WHOLE, ceil_div, human_amount
 from podsize._usage.history import HOUR, Floats, Track, joined, pooled
 from podsize._usage.kills import remedy
 from podsize._usage.strategies import as_amount, estimate, rounded

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from podsize._model.amounts import CPU, GI, MEMORY, WHOLE, ceil_div, human_amount
-from podsize._model.recommend_rules import Risk
-from podsize._model.recommendation import StrategyName
+from podsize._model.policy.recommend_rules import Risk
+from podsize._model.results.recommendation import StrategyName
+from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, ceil_div, human_amount
 from podsize._usage import vpa
 from podsize._usage.history import MI, Series, Track, pooled
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from podsize._model.amounts import CPU, MEMORY, WHOLE, step_of
+from podsize._model.values.amounts import CPU, MEMORY, WHOLE, step_of
 from podsize._usage.history import DAY, MI, Series, joined
 
 _BUCKETS = 176

@@ -9,8 +9,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from podsize._model.document import Json, dig
 from podsize._model.errors import InvalidValueError
+from podsize._model.objects.document import Json, dig
 from podsize._webhook import logs
 from podsize._webhook.metrics import Metrics, Outcome
 from podsize._webhook.protocol import AdmissionRequest, admitted, denied, read_request, worded

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from podsize._admission.rules import AdmissionRules, Rules
-from podsize._model.document import Document, Json
-from podsize._model.manifest import identify
+from podsize._model.objects.document import Document, Json
+from podsize._model.objects.manifest import identify
 
 
 class ClusterView:

@@ -2,9 +2,9 @@
 
 import msgspec
 
-from podsize._model.amounts import format_amount, format_amounts, parse_amount
 from podsize._model.errors import InvalidValueError
-from podsize._model.pod import SIDES, Pod, Resources, Side
+from podsize._model.objects.pod import SIDES, Pod, Resources, Side
+from podsize._model.values.amounts import format_amount, format_amounts, parse_amount
 
 POD_LEVEL = ""
 """Stands in for a container's name, which is never empty."""

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from podsize._model.document import Json, dig
-from podsize._model.pod import Pod
-from podsize._model.policy import GangSettings
+from podsize._model.objects.document import Json, dig
+from podsize._model.objects.pod import Pod
+from podsize._model.policy.spec import GangSettings
 
 _RUN_OF_CRON_JOB = re.compile(r"(.+)-[0-9]{8,}")
 _CLUSTER_OF_RAY_OBJECT = re.compile(r"(.+?)(?:-raycluster)?-[a-z0-9]{5}")

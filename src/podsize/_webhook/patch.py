@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from podsize._model.amounts import format_amount
-from podsize._model.document import Json, Path
-from podsize._model.edits import Edit
-from podsize._model.pod import SIDES, Pod, Resources
+from podsize._model.objects.document import Json, Path
+from podsize._model.objects.edits import Edit
+from podsize._model.objects.pod import SIDES, Pod, Resources
+from podsize._model.values.amounts import format_amount
 from podsize._policy.sizing import Sized
 
 

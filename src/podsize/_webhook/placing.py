@@ -6,12 +6,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from podsize._admission.rules import Rules
-from podsize._model.amounts import format_amounts
-from podsize._model.codes import Refusal, Webhook
-from podsize._model.document import Json, dig
-from podsize._model.findings import Code
-from podsize._model.pod import Pod
-from podsize._model.policy import ComputeClass
+from podsize._model.findings.codes import Refusal, Webhook
+from podsize._model.findings.finding import Code
+from podsize._model.objects.document import Json, dig
+from podsize._model.objects.pod import Pod
+from podsize._model.policy.spec import ComputeClass
+from podsize._model.values.amounts import format_amounts
 from podsize._policy.catalog import Catalog
 from podsize._webhook.arrival import Arrival
 from podsize._webhook.cluster_view import ClusterView

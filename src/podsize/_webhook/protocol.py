@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from podsize._model.document import Json
 from podsize._model.errors import InvalidValueError
-from podsize._model.findings import Finding
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Json
 from podsize._reports.text import printable
 
 # The API server cuts warnings to 256 characters once they add up to 4,096, then drops the rest.

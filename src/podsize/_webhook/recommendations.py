@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from podsize._model.amounts import CPU, MEMORY, ceil_div, step_of
-from podsize._model.document import Document
 from podsize._model.errors import PodsizeError
-from podsize._model.fields import Field
-from podsize._model.pod import SIDES
+from podsize._model.objects.document import Document
+from podsize._model.objects.fields import Field
+from podsize._model.objects.pod import SIDES
+from podsize._model.values.amounts import CPU, MEMORY, ceil_div, step_of
 from podsize._policy.overrides import Resize
 from podsize._sources.files import read_source
 from podsize._webhook.owners import Owner

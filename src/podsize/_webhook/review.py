@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from podsize._admission.admit import admit
 from podsize._admission.remarks import report_admission
 from podsize._kinds.pods import read_template
-from podsize._model.codes import Sizing, Webhook
-from podsize._model.document import Document, Json, dig
-from podsize._model.edits import Edit, apply_edits
-from podsize._model.fields import Field, Reporter
-from podsize._model.findings import SEVERITIES, Finding
-from podsize._model.manifest import Key, Manifest
-from podsize._model.policy import PolicySpec
-from podsize._model.workload import PodSet, Workload
+from podsize._model.findings.codes import Sizing, Webhook
+from podsize._model.findings.finding import SEVERITIES, Finding
+from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.edits import Edit, apply_edits
+from podsize._model.objects.fields import Field, Reporter
+from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.workload import PodSet, Workload
+from podsize._model.policy.spec import PolicySpec
 from podsize._policy.annotations import ON_WORKLOAD, PATCHED, check_annotations
 from podsize._policy.catalog import catalog_for
 from podsize._policy.ignoring import without_ignored

@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn
 import httpx2
 import msgspec
 
-from podsize._model.document import Json, dig
+from podsize._model.objects.document import Json, dig
 from podsize._sources.kubeconfig import Connection, http_client
 from podsize._webhook import logs
 from podsize._webhook.cluster_view import ClusterView

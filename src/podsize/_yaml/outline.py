@@ -2,7 +2,7 @@
 
 from array import array
 
-from podsize._model.document import Path
+from podsize._model.objects.document import Path
 
 MAX_DEPTH = 200
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from podsize._model.document import Json
+from podsize._model.objects.document import Json
 from podsize._yaml.block_style import BlockStyle
 from podsize._yaml.dumping import flow_text, is_filled, quoted, scalar_text
 from podsize._yaml.flow_style import FlowStyle

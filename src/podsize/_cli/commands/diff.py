@@ -11,11 +11,11 @@ from podsize._cli.options import Run, fail_on_option, output_option, planning_op
 from podsize._cli.output import exit_status, output_width, print_json, print_lines, print_text
 from podsize._engine.comparing import compare
 from podsize._engine.planning import analyse
-from podsize._model.analysis import Analysis
-from podsize._model.comparison import Comparison
 from podsize._model.errors import PodsizeError
-from podsize._model.findings import Severity
-from podsize._model.policy import PolicySpec
+from podsize._model.findings.finding import Severity
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Analysis
+from podsize._model.results.comparison import Comparison
 from podsize._policy.overrides import Overrides
 from podsize._reports.annotations import github_annotations, sarif
 from podsize._reports.diff_json import diff_json

@@ -5,10 +5,10 @@ import click
 from podsize._cli.options import namespace_option
 from podsize._cli.output import print_lines, print_text
 from podsize._engine.planning import analyse
-from podsize._model.analysis import Analysis
-from podsize._model.codes import Sizing
-from podsize._model.document import Document
 from podsize._model.errors import PodsizeError
+from podsize._model.findings.codes import Sizing
+from podsize._model.objects.document import Document
+from podsize._model.results.analysis import Analysis
 from podsize._policy.loading import read_policy
 from podsize._reports.starter_policy import starter_policy
 from podsize._reports.text import printable

@@ -14,12 +14,12 @@ from podsize._cli.output import (
     print_text,
 )
 from podsize._cli.usage_options import UsageSource, usage_options
-from podsize._model.analysis import Analysis
-from podsize._model.document import Document
 from podsize._model.errors import PodsizeError
-from podsize._model.findings import Severity
-from podsize._model.policy import PolicySpec
-from podsize._model.recommendation import STRATEGY_NAMES, Advice, StrategyName
+from podsize._model.findings.finding import Severity
+from podsize._model.objects.document import Document
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Analysis
+from podsize._model.results.recommendation import STRATEGY_NAMES, Advice, StrategyName
 from podsize._policy.overrides import Overrides
 from podsize._reports.recommend_csv import recommend_csv
 from podsize._reports.recommend_json import recommend_json

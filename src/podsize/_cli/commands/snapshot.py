@@ -7,7 +7,7 @@ import msgspec
 
 from podsize._cli.options import context_option, kubeconfig_option, output_option, policy_option
 from podsize._cli.output import print_lines, print_text
-from podsize._model.document import Json
+from podsize._model.objects.document import Json
 from podsize._reports.text import printable
 from podsize._sources.cluster_files import LIST_START
 from podsize._sources.policy_file import find_policy

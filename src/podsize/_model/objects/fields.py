@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from podsize._model.amounts import parse_amount
-from podsize._model.codes import Reading
-from podsize._model.document import Document, Json, Path, line_of, path_text
 from podsize._model.errors import InvalidValueError, PodsizeError, closest, located, shown
-from podsize._model.findings import Code, Finding, Severity
-from podsize._model.quantity import Quantity, to_milli
+from podsize._model.findings.codes import Reading
+from podsize._model.findings.finding import Code, Finding, Severity
+from podsize._model.objects.document import Document, Json, Path, line_of, path_text
+from podsize._model.values.amounts import parse_amount
+from podsize._model.values.quantity import Quantity, to_milli
 
 INT32_MAX = 2**31 - 1
 

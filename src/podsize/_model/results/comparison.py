@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from podsize._model.analysis import Total
-from podsize._model.findings import Finding
-from podsize._model.fit import Verdict
-from podsize._model.manifest import Key
-from podsize._model.policy import Prices
-from podsize._model.workload import Scenario
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.manifest import Key
+from podsize._model.objects.workload import Scenario
+from podsize._model.policy.spec import Prices
+from podsize._model.results.analysis import Total
+from podsize._model.results.fit import Verdict
 
 Totals = Mapping[Scenario, Total]
 

@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from podsize._model.amounts import Amounts
-from podsize._model.findings import Finding
-from podsize._model.fit import Fit
-from podsize._model.pod import Resources, Role
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.pod import Resources, Role
+from podsize._model.results.fit import Fit
+from podsize._model.values.amounts import Amounts
 
 StrategyName = Literal["default", "vpa", "krr"]
 STRATEGY_NAMES: tuple[StrategyName, ...] = ("default", "vpa", "krr")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from podsize._model.quantity import Quantity, spell, to_milli
+from podsize._model.values.quantity import Quantity, spell, to_milli
 
 Amounts = Mapping[str, int]
 

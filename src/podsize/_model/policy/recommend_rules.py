@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from msgspec.structs import asdict, replace
 
-from podsize._model.amounts import CPU, MEMORY
 from podsize._model.errors import InvalidValueError
-from podsize._model.sections import Name, Section, Size
-from podsize._model.targets import is_target, target_matches
+from podsize._model.policy.sections import Name, Section, Size
+from podsize._model.policy.targets import is_target, target_matches
+from podsize._model.values.amounts import CPU, MEMORY
 
 Risk = Literal["low", "medium", "high"]
 

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from podsize._model.amounts import Amounts, ceil_div
-from podsize._model.document import Json, Path
-from podsize._model.manifest import Key, Manifest
-from podsize._model.pod import Pod
+from podsize._model.objects.document import Json, Path
+from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.pod import Pod
+from podsize._model.values.amounts import Amounts, ceil_div
 
 Scenario = Literal["min", "declared", "max", "rollout"]
 SCENARIOS: tuple[Scenario, ...] = ("min", "declared", "max", "rollout")

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from podsize._model.errors import InvalidValueError, shown
-from podsize._model.sections import Name, Section
+from podsize._model.policy.sections import Name, Section
 
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
-from podsize._model.fields import Field
+from podsize._model.objects.fields import Field
 
 T = TypeVar("T")
 

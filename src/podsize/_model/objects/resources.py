@@ -1,10 +1,10 @@
 """Reading resource lists, with a warning for quantities that are valid but surely not meant."""
 
-from podsize._model.amounts import CPU, MEMORY, WHOLE, format_amount, is_bytes
-from podsize._model.codes import Mistake
-from podsize._model.document import path_text
-from podsize._model.fields import Field
-from podsize._model.pod import SIDES, Resources
+from podsize._model.findings.codes import Mistake
+from podsize._model.objects.document import path_text
+from podsize._model.objects.fields import Field
+from podsize._model.objects.pod import SIDES, Resources
+from podsize._model.values.amounts import CPU, MEMORY, WHOLE, format_amount, is_bytes
 
 _MI = 2**20 * WHOLE
 _MANY_CORES = 100 * WHOLE

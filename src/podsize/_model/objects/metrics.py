@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from podsize._model.codes import Scaling
-from podsize._model.document import Json, dig
 from podsize._model.errors import did_you_mean
-from podsize._model.fields import Field
+from podsize._model.findings.codes import Scaling
+from podsize._model.objects.document import Json, dig
+from podsize._model.objects.fields import Field
 
 DEFAULT_PERCENT = 80
 

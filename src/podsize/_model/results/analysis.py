@@ -5,14 +5,21 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from podsize._model.amounts import STORAGE, Amounts, add_into, weighted_sum
-from podsize._model.document import Json
-from podsize._model.edits import Edit, Owner, Receipt
-from podsize._model.findings import Code, Finding
-from podsize._model.fit import Fit
-from podsize._model.manifest import Key, Manifest
-from podsize._model.pod import SIDES, Container, Pod, Qos, Resources, Side
-from podsize._model.workload import SCENARIOS, Autoscaler, Counts, PodSet, Scenario, Workload
+from podsize._model.findings.finding import Code, Finding
+from podsize._model.objects.document import Json
+from podsize._model.objects.edits import Edit, Owner, Receipt
+from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.pod import SIDES, Container, Pod, Qos, Resources, Side
+from podsize._model.objects.workload import (
+    SCENARIOS,
+    Autoscaler,
+    Counts,
+    PodSet,
+    Scenario,
+    Workload,
+)
+from podsize._model.results.fit import Fit
+from podsize._model.values.amounts import STORAGE, Amounts, add_into, weighted_sum
 
 Origin = Literal[
     "declared", "flag", "annotation", "class", "policy", "resize", "limit", "limit-range"

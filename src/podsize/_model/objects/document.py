@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from podsize._model.findings import Finding
+from podsize._model.findings.finding import Finding
 
 Json = dict[str, Any]
 Path = tuple[str | int, ...]

@@ -3,8 +3,8 @@
 import msgspec
 from msgspec import Struct
 
-from podsize._model.document import Document, Json
 from podsize._model.errors import PodsizeError, located
+from podsize._model.objects.document import Document, Json
 
 API_VERSION = "podsize.dev/v1"
 KIND = "Snapshot"

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from podsize._model.amounts import CPU, MEMORY
 from podsize._model.errors import InvalidValueError
-from podsize._model.sections import Name, Section, Size
+from podsize._model.policy.sections import Name, Section, Size
+from podsize._model.values.amounts import CPU, MEMORY
 
 MOST_NODES = 5000
 """The most that Kubernetes supports."""

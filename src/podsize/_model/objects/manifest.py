@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from podsize._model.document import Document, Json, dig
-from podsize._model.fields import Field, Reporter
+from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.fields import Field, Reporter
 
 ANNOTATION_PREFIX = "podsize.dev/"
 MANAGED_BY = "app.kubernetes.io/managed-by"

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from podsize._model.document import Json, Path, dig
+from podsize._model.objects.document import Json, Path, dig
 
 Owner = Literal["user", "annotation", "policy"]
 

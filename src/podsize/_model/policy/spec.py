@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal, TypedDict
 
 from msgspec import Meta
 
-from podsize._model.amounts import CPU, GI, MEMORY, WHOLE, Amounts, format_amount, is_bytes
-from podsize._model.custom_kinds import CustomKind
 from podsize._model.errors import InvalidValueError
-from podsize._model.helm_settings import HelmSettings
-from podsize._model.node_pools import NodePool
-from podsize._model.recommend_rules import RecommendRule
-from podsize._model.sections import Name, Section, Size
+from podsize._model.policy.custom_kinds import CustomKind
+from podsize._model.policy.helm_settings import HelmSettings
+from podsize._model.policy.node_pools import NodePool
+from podsize._model.policy.recommend_rules import RecommendRule
+from podsize._model.policy.sections import Name, Section, Size
+from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, Amounts, format_amount, is_bytes
 
 PLACEMENT_FIELDS = (
     "nodeSelector",

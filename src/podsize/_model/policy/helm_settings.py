@@ -1,9 +1,9 @@
 """The policy's word on where a chart's values are, for charts that probing cannot read."""
 
-from podsize._model.custom_kinds import parse_path
 from podsize._model.errors import InvalidValueError, shown
-from podsize._model.sections import Name, Section
-from podsize._model.targets import is_target
+from podsize._model.policy.custom_kinds import parse_path
+from podsize._model.policy.sections import Name, Section
+from podsize._model.policy.targets import is_target
 
 
 class HelmSettings(Section, frozen=True):

@@ -1,6 +1,6 @@
 """The stable codes of all findings. docs/findings.md gives each one's cause and fix."""
 
-from podsize._model.findings import Code
+from podsize._model.findings.finding import Code
 
 
 class Reading(Code):

@@ -1,0 +1,1 @@
+"""Kubernetes objects as they were read, and the pods and workloads in them."""

@@ -1,0 +1,1 @@
+"""What plan, diff and recommend found out."""

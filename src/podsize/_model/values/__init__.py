@@ -1,0 +1,1 @@
+"""Quantities, and resource lists as integers."""
