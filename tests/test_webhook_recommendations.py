@@ -4,7 +4,7 @@ import pytest
 from webhook_helpers import GENERAL, Server, pod
 
 from podsize import PodsizeError
-from podsize._policy.overrides import Resize
+from podsize._policy.sizing.overrides import Resize
 from podsize._webhook.owners import Owner
 from podsize._webhook.recommendations import read_recommendations
 

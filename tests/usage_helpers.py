@@ -8,8 +8,8 @@ from podsize._engine.recommending import recommend
 from podsize._engine.rendering import rendered_objects
 from podsize._model.objects.fields import Field
 from podsize._model.policy.spec import PolicySpec
-from podsize._policy.overrides import Overrides
-from podsize._policy.parsing import parse_section
+from podsize._policy.loading.parsing import parse_section
+from podsize._policy.sizing.overrides import Overrides
 from podsize._reports.recommend_json import recommend_json
 from podsize._usage.history import Owner, Series, Track
 

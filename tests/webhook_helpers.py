@@ -10,7 +10,7 @@ import httpx2
 
 from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field
-from podsize._policy.loading import read_policy
+from podsize._policy.loading.documents import read_policy
 from podsize._webhook.app import Endpoints
 from podsize._webhook.cluster_view import ClusterView
 from podsize._webhook.metrics import Metrics

@@ -14,7 +14,7 @@ from podsize._cli.options import Run
 from podsize._cli.writing import write_changes
 from podsize._model.objects.edits import Edit
 from podsize._model.objects.manifest import Key
-from podsize._policy.overrides import Overrides
+from podsize._policy.sizing.overrides import Overrides
 
 from helpers import ROOT, policy_data, write_yaml
 from live.control_plane import program

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from podsize._admission.admit import admit
 from podsize._admission.rules import Rules
 from podsize._api.plain import plain_field
-from podsize._kinds.pods import read_pod, read_template
-from podsize._kinds.roles import is_leader, is_role
+from podsize._kinds.reading.pods import read_pod, read_template
+from podsize._kinds.reading.roles import is_leader, is_role
 from podsize._model.errors import InvalidValueError
 from podsize._model.findings.codes import Refusal
 from podsize._model.objects.document import Document
@@ -19,9 +19,9 @@ from podsize._model.policy.spec import Scaler
 from podsize._model.results.analysis import Admission
 from podsize._model.values.amounts import Amounts, format_amount, weighted_sum
 from podsize._model.values.quantity import Quantity, to_milli
-from podsize._policy.gangs import choose_members
-from podsize._policy.hpa import combine_rules, hpa_object
-from podsize._policy.proportion import request_at_most, scaled_limit
+from podsize._policy.autoscaling.hpa import combine_rules, hpa_object
+from podsize._policy.gangs.members import choose_members
+from podsize._policy.sizing.proportion import request_at_most, scaled_limit
 
 Value = Quantity | str | int | float | Decimal
 

@@ -17,7 +17,7 @@ from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import identify
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
-from podsize._policy.overrides import Overrides, parse_flags
+from podsize._policy.sizing.overrides import Overrides, parse_flags
 from podsize._reports.text import printable
 from podsize._sources.cluster_files import read_existing
 from podsize._sources.helm_options import HelmOptions

@@ -9,7 +9,7 @@ import click
 from podsize._cli.options import Run
 from podsize._cli.output import exit_status, print_findings, print_lines
 from podsize._model.findings.codes import Reading
-from podsize._policy.overrides import Overrides
+from podsize._policy.sizing.overrides import Overrides
 from podsize._reports.text import plural, printable
 from podsize._reports.unified_diff import unified_diff
 from podsize._sources.proposals import propose

@@ -17,7 +17,7 @@ from podsize._model.results.analysis import (
 )
 from podsize._model.results.recommendation import StrategyName, TargetMove
 from podsize._model.values.amounts import CPU, MEMORY, ceil_div, human_amount
-from podsize._policy.overrides import ContainerKey, Resize
+from podsize._policy.sizing.overrides import ContainerKey, Resize
 from podsize._usage.attribution import Directory
 from podsize._usage.history import Track
 from podsize._usage.jvm import max_heap

@@ -16,7 +16,7 @@ from podsize._model.results.analysis import Analysis, PlannedAutoscaler, Planned
 from podsize._model.results.recommendation import TargetMove
 from podsize._model.values.amounts import human_amount
 from podsize._policy.annotations import ON_WORKLOAD, SCALE_ON
-from podsize._policy.hpa import combine_rules
+from podsize._policy.autoscaling.hpa import combine_rules
 from podsize._usage.balancing import balance, highest_target, nearest_target
 from podsize._usage.needs import NAMES
 from podsize._usage.strategies import unit_of

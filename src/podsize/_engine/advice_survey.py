@@ -14,7 +14,7 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.recommendation import Advice, Recommendation, StrategyName
 from podsize._model.values.amounts import weighted_sum
 from podsize._policy.ignoring import without_ignored
-from podsize._policy.proportion import scaled_limit
+from podsize._policy.sizing.proportion import scaled_limit
 from podsize._usage.attribution import top_owner
 from podsize._usage.backtest import backtest
 from podsize._usage.chart import chart_of

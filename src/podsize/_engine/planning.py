@@ -17,12 +17,12 @@ from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Key, Manifest, identify
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, PlannedWorkload
+from podsize._policy.gangs.pod_groups import check_written_groups
 from podsize._policy.ignoring import without_ignored
-from podsize._policy.loading import acorn_classes
-from podsize._policy.overrides import Overrides, check_targets
-from podsize._policy.pod_groups import check_written_groups
+from podsize._policy.loading.documents import acorn_classes
 from podsize._policy.receipts import restore
-from podsize._policy.sizing import Sized
+from podsize._policy.sizing.overrides import Overrides, check_targets
+from podsize._policy.sizing.pod_set import Sized
 
 _NO_OVERRIDES = Overrides()
 

@@ -20,7 +20,7 @@ from podsize._model.results.fit import Verdicts
 from podsize._model.results.recommendation import Advice, Recommendation, StrategyName
 from podsize._model.values.amounts import CPU, Amounts
 from podsize._policy.ignoring import without_ignored
-from podsize._policy.overrides import Overrides
+from podsize._policy.sizing.overrides import Overrides
 from podsize._usage.backtest import backtest
 from podsize._usage.chart import chart_of
 from podsize._usage.history import Track

@@ -25,15 +25,15 @@ from podsize._model.objects.resources import read_resources
 from podsize._model.objects.workload import Autoscaler, PodSet, Scale, Workload
 from podsize._model.policy.spec import ComputeClass, PolicySpec
 from podsize._model.results.analysis import PlannedAutoscaler, PlannedPodSet, PlannedWorkload
-from podsize._policy import thresholds
 from podsize._policy.annotations import check_annotations
-from podsize._policy.autoscaling import choose_autoscaler
+from podsize._policy.autoscaling import thresholds
+from podsize._policy.autoscaling.choosing import choose_autoscaler
 from podsize._policy.catalog import Catalog, catalog_for
-from podsize._policy.gangs import plan_gang
-from podsize._policy.overrides import Overrides, asks_of
-from podsize._policy.pod_groups import group_pods, pod_groups_among
-from podsize._policy.sizing import Sized, size, unsized
-from podsize._policy.stored_flags import annotation_edits
+from podsize._policy.gangs.members import plan_gang
+from podsize._policy.gangs.pod_groups import group_pods, pod_groups_among
+from podsize._policy.sizing.overrides import Overrides, asks_of
+from podsize._policy.sizing.pod_set import Sized, size, unsized
+from podsize._policy.sizing.stored_flags import annotation_edits
 
 
 class Translated(NamedTuple):

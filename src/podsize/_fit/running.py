@@ -10,7 +10,7 @@ from podsize._admission.admit import admit
 from podsize._admission.rules import AdmissionRules, Rules
 from podsize._fit.gaps import POD
 from podsize._fit.owners import Owners, controller_of, has_ended, is_terminating, labels_of
-from podsize._kinds.pods import read_pod
+from podsize._kinds.reading.pods import read_pod
 from podsize._kinds.registry import Kinds, translate
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document, Json, dig

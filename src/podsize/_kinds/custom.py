@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from podsize._kinds.builtin import MAIN
-from podsize._kinds.pods import (
+from podsize._kinds.reading.pods import (
     assemble_pod,
     container_from,
     read_containers,
     read_pod,
     read_template,
 )
-from podsize._kinds.roles import in_name_order, is_role, once_unless_suspended
+from podsize._kinds.reading.roles import in_name_order, is_role, once_unless_suspended
+from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import ONE, Counts, GangRole, GangRule, PodSet, Scale, Workload

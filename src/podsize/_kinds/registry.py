@@ -25,13 +25,13 @@ _TRANSLATIONS = {
     ("batch", "CronJob"): "builtin.cron_job",
     ("batch", "Job"): "builtin.job",
     ("apps.openshift.io", "DeploymentConfig"): "openshift.deployment_config",
-    ("argoproj.io", "Rollout"): "argo.rollout",
+    ("argoproj.io", "Rollout"): "argo_rollouts.rollout",
     ("batch.volcano.sh", "Job"): "volcano.job",
     ("compute.functionmesh.io", "Function"): "function_mesh.component",
     ("compute.functionmesh.io", "FunctionMesh"): "function_mesh.mesh",
     ("compute.functionmesh.io", "Sink"): "function_mesh.component",
     ("compute.functionmesh.io", "Source"): "function_mesh.component",
-    ("flux-framework.org", "MiniCluster"): "flux.mini_cluster",
+    ("flux-framework.org", "MiniCluster"): "flux_framework.mini_cluster",
     ("jobset.x-k8s.io", "JobSet"): "sets.job_set",
     ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): "sets.leader_worker_set",
     ("monitoring.coreos.com", "Alertmanager"): "monitoring.alertmanager",
@@ -50,6 +50,7 @@ _TRANSLATIONS = {
 @cache
 def _load(name: str) -> Callable[..., Workload]:
     module, function = name.split(".")
+    module = module if module == "custom" else f"workloads.{module}"
     translation: Callable[..., Workload] = getattr(
         import_module(f"{__package__}.{module}"), function
     )

@@ -13,7 +13,7 @@ from podsize._model.objects.document import Json, dig
 from podsize._model.objects.manifest import group_of
 from podsize._model.objects.snapshot import VERSION, Coverage, Forbidden
 from podsize._model.policy.spec import PolicySpec
-from podsize._policy.pod_groups import SCHEDULERS
+from podsize._policy.gangs.pod_groups import SCHEDULERS
 from podsize._sources.cluster_api import Api, ForbiddenError
 from podsize._sources.cluster_fields import trimmed
 from podsize._sources.kubeconfig import Connection

@@ -22,8 +22,8 @@ from podsize._model.objects.edits import Draft, Edit, apply_edits
 from podsize._model.policy.custom_kinds import parse_path
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import PlannedWorkload
-from podsize._policy.overrides import Flag
 from podsize._policy.receipts import RECEIPT_PATH, same_value
+from podsize._policy.sizing.overrides import Flag
 from podsize._sources.helm import Chart
 from podsize._sources.helm_probing import WHOLE_FIELDS, Slot, Workbench, find_values, put
 from podsize._sources.own_files import derived_header, is_from_policy, own_file_edits

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from podsize._model.errors import PodsizeError, located
 from podsize._model.objects.document import Document
 from podsize._model.policy.spec import PolicySpec
-from podsize._policy.loading import read_policy
+from podsize._policy.loading.documents import read_policy
 from podsize._sources.files import read_source
 from podsize._yaml.source import Place, parse
 

@@ -7,7 +7,7 @@ from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import Manifest
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
-from podsize._policy.loading import read_policy
+from podsize._policy.loading.documents import read_policy
 from podsize._yaml.documents import is_policy, objects_in
 from podsize._yaml.source import Excerpt, Place, Source, parse
 

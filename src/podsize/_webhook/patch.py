@@ -7,7 +7,7 @@ from podsize._model.objects.document import Json, Path
 from podsize._model.objects.edits import Edit
 from podsize._model.objects.pod import SIDES, Pod, Resources
 from podsize._model.values.amounts import format_amount
-from podsize._policy.sizing import Sized
+from podsize._policy.sizing.pod_set import Sized
 
 
 def resource_edits(arrived: Pod, sized: Sized) -> Iterator[Edit]:

@@ -8,7 +8,7 @@ from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import SIDES
 from podsize._model.values.amounts import CPU, MEMORY, ceil_div, step_of
-from podsize._policy.overrides import Resize
+from podsize._policy.sizing.overrides import Resize
 from podsize._sources.files import read_source
 from podsize._webhook.owners import Owner
 from podsize._yaml.source import Place, parse

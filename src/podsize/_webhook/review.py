@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from podsize._admission.admit import admit
 from podsize._admission.remarks import report_admission
-from podsize._kinds.pods import read_template
+from podsize._kinds.reading.pods import read_template
 from podsize._model.findings.codes import Sizing, Webhook
 from podsize._model.findings.finding import SEVERITIES, Finding
 from podsize._model.objects.document import Document, Json, dig
@@ -19,8 +19,8 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._policy.annotations import ON_WORKLOAD, PATCHED, check_annotations
 from podsize._policy.catalog import catalog_for
 from podsize._policy.ignoring import without_ignored
-from podsize._policy.overrides import Overrides, asks_of
-from podsize._policy.sizing import Sized, size
+from podsize._policy.sizing.overrides import Overrides, asks_of
+from podsize._policy.sizing.pod_set import Sized, size
 from podsize._webhook.arrival import Arrival, recover
 from podsize._webhook.cluster_view import ClusterView
 from podsize._webhook.mark import write_mark

@@ -16,7 +16,7 @@ from podsize._model.findings.finding import Severity
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.comparison import Comparison
-from podsize._policy.overrides import Overrides
+from podsize._policy.sizing.overrides import Overrides
 from podsize._reports.annotations import github_annotations, sarif
 from podsize._reports.diff_json import diff_json
 from podsize._reports.diff_text import diff_lines, diff_markdown

@@ -9,7 +9,7 @@ from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Sizing
 from podsize._model.objects.document import Document
 from podsize._model.results.analysis import Analysis
-from podsize._policy.loading import read_policy
+from podsize._policy.loading.documents import read_policy
 from podsize._reports.starter_policy import starter_policy
 from podsize._reports.text import printable
 from podsize._sources.inputs import Inputs

@@ -20,7 +20,7 @@ from podsize._model.objects.document import Document
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.recommendation import STRATEGY_NAMES, Advice, StrategyName
-from podsize._policy.overrides import Overrides
+from podsize._policy.sizing.overrides import Overrides
 from podsize._reports.recommend_csv import recommend_csv
 from podsize._reports.recommend_json import recommend_json
 from podsize._reports.recommend_markdown import recommend_markdown

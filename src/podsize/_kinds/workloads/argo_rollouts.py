@@ -1,8 +1,8 @@
 """Argo's Rollout."""
 
-from podsize._kinds.builtin import MAIN
-from podsize._kinds.counts import FULL_COPY, read_rolling_update, read_scale
-from podsize._kinds.pods import read_template
+from podsize._kinds.reading.counts import FULL_COPY, read_rolling_update, read_scale
+from podsize._kinds.reading.pods import read_template
+from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Key, Manifest, group_of
 from podsize._model.objects.workload import RollingUpdate, Workload

@@ -2,15 +2,15 @@
 
 from msgspec.structs import replace
 
-from podsize._kinds.builtin import MAIN
-from podsize._kinds.pods import (
+from podsize._kinds.reading.pods import (
     assemble_pod,
     container_from,
     injected,
     read_containers,
     read_init_containers,
 )
-from podsize._kinds.roles import in_name_order, roles_in
+from podsize._kinds.reading.roles import in_name_order, roles_in
+from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.errors import did_you_mean
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field

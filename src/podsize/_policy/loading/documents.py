@@ -10,8 +10,8 @@ from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.metrics import read_behavior, read_metrics
 from podsize._model.policy.spec import PLACEMENT_FIELDS, ComputeClass, PolicyFile, PolicySpec
-from podsize._policy.parsing import parse_section
-from podsize._policy.placement_checks import check_placement
+from podsize._policy.loading.parsing import parse_section
+from podsize._policy.loading.placement_checks import check_placement
 
 _ACORN_KINDS = {
     (group, f"{scope}ComputeClass{suffix}")

@@ -12,8 +12,8 @@ from podsize._model.objects.fields import INT32_MAX, Field
 from podsize._model.objects.manifest import Key, Manifest
 from podsize._model.objects.workload import Autoscaler, Workload
 from podsize._policy.annotations import MAX_REPLICAS, MIN_REPLICAS, ON_WORKLOAD, SCALE_ON
+from podsize._policy.autoscaling.hpa import combine_rules, hpa_object
 from podsize._policy.catalog import Catalog
-from podsize._policy.hpa import combine_rules, hpa_object
 
 
 class Driven(Struct, frozen=True):

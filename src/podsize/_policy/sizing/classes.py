@@ -6,8 +6,8 @@ from podsize._model.objects.pod import SIDES
 from podsize._model.policy.spec import ComputeClass, ExtraResources
 from podsize._model.results.analysis import Decision
 from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, ceil_div, format_amount
-from podsize._policy.clamping import request_dial, settle
-from podsize._policy.worksheet import Row, Worksheet
+from podsize._policy.sizing.clamping import request_dial, settle
+from podsize._policy.sizing.pod_sizing import Row, Worksheet
 
 _NO_EXTRAS = ExtraResources()
 

@@ -10,7 +10,7 @@ from podsize._model.objects.workload import Counts, GangRole, GangRule, Workload
 from podsize._model.results.analysis import Gang, PlannedPodSet
 from podsize._model.values.amounts import Amounts, format_amount, weighted_sum
 from podsize._policy.annotations import GANG, ON_WORKLOAD
-from podsize._policy.autoscaling import annotated_count
+from podsize._policy.autoscaling.choosing import annotated_count
 
 
 def choose_members(

@@ -9,8 +9,8 @@ from podsize._model.objects.edits import Owner
 from podsize._model.objects.pod import Side
 from podsize._model.results.analysis import Decision, Origin
 from podsize._model.values.amounts import MEMORY, WHOLE, format_amount
-from podsize._policy.clamping import Bound, Dial, container_bounds, request_dial, settle
-from podsize._policy.worksheet import Row, Worksheet
+from podsize._policy.sizing.clamping import Bound, Dial, container_bounds, request_dial, settle
+from podsize._policy.sizing.pod_sizing import Row, Worksheet
 
 
 class _Size(NamedTuple):

@@ -16,9 +16,9 @@ from podsize._model.objects.workload import GangRole, GangRule, PodSet, Workload
 from podsize._model.results.analysis import Gang, PlannedPodSet, PlannedWorkload
 from podsize._model.values.amounts import format_amounts, weighted_sum
 from podsize._policy.annotations import GANG, ON_WORKLOAD
+from podsize._policy.autoscaling.hpa import generated_metadata
 from podsize._policy.catalog import Catalog
-from podsize._policy.gangs import check_min_resources, choose_members
-from podsize._policy.hpa import generated_metadata
+from podsize._policy.gangs.members import check_min_resources, choose_members
 
 
 class _Scheduler(NamedTuple):

@@ -1,8 +1,8 @@
 """OpenShift's DeploymentConfig."""
 
-from podsize._kinds.builtin import MAIN
-from podsize._kinds.counts import read_rolling_update, read_scale
-from podsize._kinds.pods import container_from, read_template
+from podsize._kinds.reading.counts import read_rolling_update, read_scale
+from podsize._kinds.reading.pods import container_from, read_template
+from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Pod

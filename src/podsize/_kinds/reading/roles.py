@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from podsize._kinds.counts import is_suspended
+from podsize._kinds.reading.counts import is_suspended
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.workload import PodSet, Scale

@@ -14,8 +14,8 @@ from podsize._model.findings.codes import Sizing
 from podsize._model.objects.pod import SIDES, Side
 from podsize._model.results.analysis import Violation
 from podsize._model.values.amounts import WHOLE, ceil_div, format_amount, step_of
-from podsize._policy.proportion import largest_amount
-from podsize._policy.worksheet import Row, Worksheet
+from podsize._policy.sizing.pod_sizing import Row, Worksheet
+from podsize._policy.sizing.proportion import largest_amount
 
 
 class Bound(NamedTuple):

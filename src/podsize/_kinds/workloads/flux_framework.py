@@ -1,7 +1,7 @@
 """The Flux Operator's MiniCluster."""
 
-from podsize._kinds.builtin import MAIN
-from podsize._kinds.pods import assemble_pod, container_from, read_container
+from podsize._kinds.reading.pods import assemble_pod, container_from, read_container
+from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest

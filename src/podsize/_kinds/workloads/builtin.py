@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from podsize._kinds.counts import is_suspended, job_pods, read_rolling_update, read_scale
-from podsize._kinds.pods import read_template
+from podsize._kinds.reading.counts import is_suspended, job_pods, read_rolling_update, read_scale
+from podsize._kinds.reading.pods import read_template
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest

@@ -6,16 +6,23 @@ from podsize._admission.limit_ranges import ratio_exceeded
 from podsize._model.findings.codes import Sizing
 from podsize._model.results.analysis import Decision
 from podsize._model.values.amounts import MEMORY, WHOLE, format_amount, step_of
-from podsize._policy.clamping import Bound, Dial, Values, container_bounds, request_dial, settle
-from podsize._policy.memory import next_value, size_bounds
-from podsize._policy.overrides import Resize
-from podsize._policy.proportion import (
+from podsize._policy.sizing.clamping import (
+    Bound,
+    Dial,
+    Values,
+    container_bounds,
+    request_dial,
+    settle,
+)
+from podsize._policy.sizing.memory import next_value, size_bounds
+from podsize._policy.sizing.overrides import Resize
+from podsize._policy.sizing.pod_sizing import Row, Worksheet
+from podsize._policy.sizing.proportion import (
     largest_amount,
     request_at_least,
     request_at_most,
     scaled_limit,
 )
-from podsize._policy.worksheet import Row, Worksheet
 
 
 def resize(sheet: Worksheet, resource: str) -> None:

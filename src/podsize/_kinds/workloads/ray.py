@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from podsize._kinds.counts import FULL_COPY, is_suspended
-from podsize._kinds.pods import container_from, injected, read_template
-from podsize._kinds.roles import in_name_order, roles_in
+from podsize._kinds.reading.counts import FULL_COPY, is_suspended
+from podsize._kinds.reading.pods import container_from, injected, read_template
+from podsize._kinds.reading.roles import in_name_order, roles_in
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import INT32_MAX, Field
 from podsize._model.objects.manifest import Manifest

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from podsize._kinds.pods import read_template
-from podsize._kinds.roles import in_name_order, is_leader, roles_in
+from podsize._kinds.reading.pods import read_template
+from podsize._kinds.reading.roles import in_name_order, is_leader, roles_in
 from podsize._model.findings.codes import Gangs
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest

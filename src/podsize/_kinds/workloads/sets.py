@@ -1,8 +1,8 @@
 """JobSet and LeaderWorkerSet."""
 
-from podsize._kinds.counts import job_pods, read_rolling_update, read_scale
-from podsize._kinds.pods import read_template
-from podsize._kinds.roles import in_name_order, is_leader, once_unless_suspended, roles_in
+from podsize._kinds.reading.counts import job_pods, read_rolling_update, read_scale
+from podsize._kinds.reading.pods import read_template
+from podsize._kinds.reading.roles import in_name_order, is_leader, once_unless_suspended, roles_in
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest

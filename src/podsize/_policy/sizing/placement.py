@@ -6,7 +6,7 @@ from typing import Any
 from podsize._model.findings.codes import Sizing
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.pod import REQUIRED
-from podsize._policy.worksheet import Worksheet
+from podsize._policy.sizing.pod_sizing import Worksheet
 
 _TERMS = "nodeSelectorTerms"
 

@@ -1,12 +1,12 @@
 """The Prometheus Operator's Prometheus and Alertmanager."""
 
-from podsize._kinds.builtin import MAIN
-from podsize._kinds.pods import (
+from podsize._kinds.reading.pods import (
     assemble_pod,
     container_from,
     read_containers,
     read_init_containers,
 )
+from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest

@@ -13,7 +13,7 @@ from podsize._model.policy.spec import ComputeClass
 from podsize._model.results.analysis import Decision, Slot
 from podsize._model.values.amounts import format_amount
 from podsize._policy.catalog import Catalog
-from podsize._policy.overrides import Asks
+from podsize._policy.sizing.overrides import Asks
 
 
 class Note(Struct, frozen=True, gc=False):

@@ -7,7 +7,7 @@ from podsize._model.objects.edits import Edit
 from podsize._model.objects.workload import PodSet
 from podsize._model.values.amounts import MEMORY, format_amount
 from podsize._policy.annotations import CLASS, MEMORY_SIZE, keys_for
-from podsize._policy.overrides import Asks, Choice
+from podsize._policy.sizing.overrides import Asks, Choice
 
 _Member = tuple[PodSet, str, Asks]
 

@@ -12,12 +12,12 @@ from podsize._model.objects.resources import unit_advice
 from podsize._model.objects.workload import PodSet
 from podsize._model.results.analysis import Admission, PlannedContainer
 from podsize._model.values.amounts import CPU, MEMORY, format_amount
-from podsize._policy import classes, memory
 from podsize._policy.catalog import Catalog
-from podsize._policy.overrides import NOTHING, Asks
-from podsize._policy.placement import place
-from podsize._policy.resizing import resize
-from podsize._policy.worksheet import Worksheet
+from podsize._policy.sizing import classes, memory
+from podsize._policy.sizing.overrides import NOTHING, Asks
+from podsize._policy.sizing.placement import place
+from podsize._policy.sizing.pod_sizing import Worksheet
+from podsize._policy.sizing.resizing import resize
 
 
 class Sized(Struct, frozen=True, gc=False):

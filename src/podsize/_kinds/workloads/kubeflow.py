@@ -1,7 +1,7 @@
 """Kubeflow's training jobs and KubeCluster, which share one shape."""
 
-from podsize._kinds.pods import read_template
-from podsize._kinds.roles import in_name_order, is_leader, is_role, once_unless_suspended
+from podsize._kinds.reading.pods import read_template
+from podsize._kinds.reading.roles import in_name_order, is_leader, is_role, once_unless_suspended
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import Counts, GangRole, GangRule, Workload

@@ -1,0 +1,1 @@
+"""Reading what many kinds share: pods, counts and roles."""

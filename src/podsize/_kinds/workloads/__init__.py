@@ -1,0 +1,1 @@
+"""One module for each project's workload kinds."""

@@ -1,0 +1,1 @@
+"""Which autoscaler drives a workload, and when it scales."""

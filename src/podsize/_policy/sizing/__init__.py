@@ -1,0 +1,1 @@
+"""Deciding the sizes and placement of one pod set."""
