@@ -106,7 +106,7 @@ def _unowned(manifests: Sequence[Manifest], kinds: Kinds) -> Sequence[Manifest]:
     """In the output of `kubectl get all`, ReplicaSets and Pods are counted by their owners."""
     if not any(dig(manifest.data, ("metadata", "ownerReferences")) for manifest in manifests):
         return manifests
-    from podsize._fit.owners import Owners
+    from podsize._cluster.owners import Owners
 
     workloads = {manifest.key: manifest for manifest in manifests if manifest.key[:2] in kinds}
     owners = Owners(workloads)

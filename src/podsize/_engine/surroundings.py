@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from podsize._admission.rules import AdmissionRules
-from podsize._fit.gaps import NODE, POD, PRIORITY_CLASS, QUOTA, RUNTIME_CLASS, Gaps
+from podsize._cluster.coverage import NODE, POD, PRIORITY_CLASS, QUOTA, RUNTIME_CLASS, Gaps
 from podsize._kinds.registry import kinds_with
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
@@ -23,9 +23,9 @@ from podsize._model.results.analysis import Analysis, PlannedWorkload
 from podsize._model.results.fit import Fit
 
 if TYPE_CHECKING:
-    from podsize._fit.fleets import Cluster, Pools
+    from podsize._fit.nodes.fleets import Cluster, Pools
+    from podsize._fit.quota.suggestion import Suggestion
     from podsize._fit.scene import Scene
-    from podsize._fit.suggestion import Suggestion
 
 
 class Surroundings:
@@ -53,8 +53,8 @@ class Surroundings:
         manifests, pools = [m for m in self.manifests if m.key[:2] == NODE], self._policy.node_pools
         if not (manifests or pools):
             return None
-        from podsize._fit.fleets import Cluster, Pools
-        from podsize._fit.nodes import read_node
+        from podsize._cluster.nodes import read_node
+        from podsize._fit.nodes.fleets import Cluster, Pools
 
         nodes = []
         for manifest in manifests:
@@ -67,7 +67,7 @@ class Surroundings:
         """On how many nodes a DaemonSet runs this pod. None if no nodes are known."""
         if self._fleet is None:
             return None
-        from podsize._fit.constraints import quiet_constraints
+        from podsize._cluster.constraints import quiet_constraints
 
         return self._fleet.daemon_nodes(quiet_constraints(pod, "", daemon=True))
 
@@ -83,7 +83,7 @@ class Surroundings:
         if not (self._fleet or has_quotas or self._existing):
             return Fit(), []
         from podsize._fit.check import check_fit
-        from podsize._fit.fleets import Cluster
+        from podsize._fit.nodes.fleets import Cluster
 
         gaps, scene = self._gaps, self.scene(workloads)
         fleet = self._fleet or (Cluster(()) if gaps.missing(NODE) else None)
@@ -112,7 +112,7 @@ def running_workloads(
     existing: Sequence[Document], policy: PolicySpec | None, namespace: str
 ) -> list[Manifest]:
     """What is running in its own right: not the ReplicaSets, Jobs and Pods that others own."""
-    from podsize._fit.owners import outermost
+    from podsize._cluster.owners import outermost
 
     kinds = kinds_with(policy.kinds if policy else ())
     found = outermost(_by_key(identify(document, namespace) for document in existing), kinds)
@@ -128,7 +128,7 @@ def suggest_quotas(
     policy: PolicySpec | None,
     namespace: str,
 ) -> list[Suggestion]:
-    from podsize._fit.suggestion import suggest
+    from podsize._fit.quota.suggestion import suggest
 
     given = list(_by_key(analysis.manifests).values())
     running = [identify(document, namespace) for document in existing]

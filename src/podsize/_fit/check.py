@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from podsize._fit.fleets import Cluster, Pools
-from podsize._fit.node_check import NodeCheck
-from podsize._fit.quota_check import NamespaceCheck, check_quotas
+from podsize._fit.nodes.check import NodeCheck
+from podsize._fit.nodes.fleets import Cluster, Pools
+from podsize._fit.quota.check import NamespaceCheck, check_quotas
 from podsize._fit.scene import Scene
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.manifest import Manifest

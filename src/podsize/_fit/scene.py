@@ -9,9 +9,16 @@ from msgspec.structs import replace
 from podsize._admission.admit import admit
 from podsize._admission.remarks import about
 from podsize._admission.rules import AdmissionRules
-from podsize._fit.gaps import DEPLOYMENT, LIMIT_RANGE, POD, PRIORITY_CLASS, RUNTIME_CLASS, Gaps
-from podsize._fit.owners import Owners, outermost
-from podsize._fit.running import (
+from podsize._cluster.coverage import (
+    DEPLOYMENT,
+    LIMIT_RANGE,
+    POD,
+    PRIORITY_CLASS,
+    RUNTIME_CLASS,
+    Gaps,
+)
+from podsize._cluster.owners import Owners, outermost
+from podsize._cluster.running import (
     UNBOUND,
     PodReader,
     RunningPods,

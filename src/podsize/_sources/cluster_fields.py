@@ -3,9 +3,9 @@
 from collections.abc import Callable, ItemsView, Mapping
 from typing import Any
 
-from podsize._fit.nodes import is_unready
-from podsize._fit.owners import controller_reference, is_final_condition
-from podsize._fit.running import POD_FIELDS, enacted_sizes
+from podsize._cluster.nodes import is_unready
+from podsize._cluster.owners import controller_reference, is_final_condition
+from podsize._cluster.running import POD_FIELDS, enacted_sizes
 from podsize._kinds.autoscalers import SCALED_OBJECT, VPA, read_autoscalers
 from podsize._kinds.registry import Kinds, translate
 from podsize._model.objects.document import Document, Json, dig

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from podsize._fit.board import Board
-from podsize._fit.packing import pack
-from podsize._fit.problem import Item
-from podsize._fit.solving import Outcome
+from podsize._fit.solver.packing import pack
+from podsize._fit.solver.placement import Board
+from podsize._fit.solver.problem import Item
+from podsize._fit.solver.solving import Outcome
 from podsize._fit.wording import counted, some_of
 from podsize._model.errors import closest
 from podsize._model.results.fit import PODS

@@ -6,7 +6,7 @@ from operator import and_, or_
 
 from msgspec import Struct
 
-from podsize._fit.constraints import CORDON, Constraints, NodeTerm, Taint
+from podsize._cluster.constraints import CORDON, Constraints, NodeTerm, Taint
 from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.selectors import Requirement, Selector

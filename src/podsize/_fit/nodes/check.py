@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from podsize._fit import node_findings
-from podsize._fit.board import Board
-from podsize._fit.demands import Demand, Wanted, moments
-from podsize._fit.fleets import Cluster, Pools
-from podsize._fit.gaps import NODE, POD
-from podsize._fit.node_figures import node_uses, pool_uses
-from podsize._fit.placer import Answer, Placer
-from podsize._fit.problem import Item
+from podsize._cluster.coverage import NODE, POD
+from podsize._fit.nodes import findings as node_findings
+from podsize._fit.nodes.demands import Demand, Wanted, moments
+from podsize._fit.nodes.figures import node_uses, pool_uses
+from podsize._fit.nodes.fleets import Cluster, Pools
+from podsize._fit.nodes.placer import Answer, Placer
 from podsize._fit.scene import Claim, Doubts, Scene
-from podsize._fit.search import Effort
-from podsize._fit.solving import FULL_EFFORT, Outcome
+from podsize._fit.solver.placement import Board
+from podsize._fit.solver.problem import Item
+from podsize._fit.solver.search import Effort
+from podsize._fit.solver.solving import FULL_EFFORT, Outcome
 from podsize._fit.wording import REPORTED, WHEN, counted, some_of
 from podsize._model.findings.codes import Fitting, Reading
 from podsize._model.findings.finding import Finding

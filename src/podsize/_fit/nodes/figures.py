@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from podsize._fit.board import Board
-from podsize._fit.fleets import Pools
-from podsize._fit.problem import Item
+from podsize._fit.nodes.fleets import Pools
 from podsize._fit.scene import Claim
-from podsize._fit.solving import Outcome
+from podsize._fit.solver.placement import Board
+from podsize._fit.solver.problem import Item
+from podsize._fit.solver.solving import Outcome
 from podsize._model.objects.workload import SCENARIOS, Counts, Scenario
 from podsize._model.results.fit import NodeUse, Placed, PoolUse
 from podsize._model.values.amounts import Amounts, weighted_sum

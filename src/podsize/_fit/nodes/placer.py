@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
-from podsize._fit.constraints import quiet_constraints
-from podsize._fit.demands import Demand, unlisted_demand
-from podsize._fit.fleets import Cluster, Pools, Settle
-from podsize._fit.gaps import POD, PRIORITY_CLASS
-from podsize._fit.nodes import NodeIndex
-from podsize._fit.running import UNBOUND, RunningPods
+from podsize._cluster.constraints import quiet_constraints
+from podsize._cluster.coverage import POD, PRIORITY_CLASS
+from podsize._cluster.nodes import NodeIndex
+from podsize._cluster.running import UNBOUND, RunningPods
+from podsize._fit.nodes.capacity import Site
+from podsize._fit.nodes.demands import Demand, unlisted_demand
+from podsize._fit.nodes.fleets import Cluster, Pools, Settle
 from podsize._fit.scene import Scene
-from podsize._fit.search import Effort
-from podsize._fit.site import Site
-from podsize._fit.solving import FULL_EFFORT, Outcome
+from podsize._fit.solver.search import Effort
+from podsize._fit.solver.solving import FULL_EFFORT, Outcome
 from podsize._model.objects.document import dig
 from podsize._model.results.fit import Verdict
 

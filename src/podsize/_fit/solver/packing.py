@@ -7,8 +7,8 @@ from heapq import heapify, heappop, heappush
 from itertools import islice
 from typing import Literal
 
-from podsize._fit.board import Board
-from podsize._fit.problem import Item
+from podsize._fit.solver.placement import Board
+from podsize._fit.solver.problem import Item
 
 Style = Literal["next", "first", "roomiest"]
 

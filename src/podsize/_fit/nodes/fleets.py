@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
-from podsize._fit.constraints import Constraints
-from podsize._fit.demands import Demand
-from podsize._fit.nodes import Node, NodeIndex, pool_node
-from podsize._fit.problem import Problem
-from podsize._fit.search import Effort
-from podsize._fit.site import Site
-from podsize._fit.solving import Outcome, solve
+from podsize._cluster.constraints import Constraints
+from podsize._cluster.nodes import Node, NodeIndex, pool_node
+from podsize._fit.nodes.capacity import Site
+from podsize._fit.nodes.demands import Demand
+from podsize._fit.solver.problem import Problem
+from podsize._fit.solver.search import Effort
+from podsize._fit.solver.solving import Outcome, solve
 from podsize._model.policy.node_pools import MOST_NODES, NodePool
 
 Settle = Callable[[NodeIndex], Site]

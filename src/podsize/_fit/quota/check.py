@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from podsize._fit import quota_findings
-from podsize._fit.gaps import LIMIT_RANGE, NODE, POD, PRIORITY_CLASS, QUOTA
-from podsize._fit.ledger import Ledger, Tenants
-from podsize._fit.quota_findings import Account
-from podsize._fit.quotas import Meter, Quota, read_quota
-from podsize._fit.running import RunningPods
+from podsize._cluster.coverage import LIMIT_RANGE, NODE, POD, PRIORITY_CLASS, QUOTA
+from podsize._cluster.running import RunningPods
+from podsize._fit.quota import findings as quota_findings
+from podsize._fit.quota.findings import Account
+from podsize._fit.quota.quotas import Meter, Quota, read_quota
+from podsize._fit.quota.usage import Ledger, Tenants
 from podsize._fit.scene import Claim, Doubts, Scene
 from podsize._fit.wording import REPORTED, some_of
 from podsize._model.findings.codes import Fitting

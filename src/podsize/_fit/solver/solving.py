@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from podsize._fit.board import Board
-from podsize._fit.packing import MOST_SPREAD_PODS, Style, hardest_first, pack, place_forced
-from podsize._fit.problem import Item, Problem
-from podsize._fit.proofs import capacity, confined, crowding
-from podsize._fit.search import Effort, Search
+from podsize._fit.solver.packing import MOST_SPREAD_PODS, Style, hardest_first, pack, place_forced
+from podsize._fit.solver.placement import Board
+from podsize._fit.solver.problem import Item, Problem
+from podsize._fit.solver.proofs import capacity, confined, crowding
+from podsize._fit.solver.search import Effort, Search
 from podsize._model.results.fit import Verdict
 
 FULL_EFFORT = 400_000

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from podsize._fit.quotas import POD_OBJECTS, Meter, Quota
-from podsize._fit.running import RunningPods
+from podsize._cluster.running import RunningPods
+from podsize._fit.quota.quotas import POD_OBJECTS, Meter, Quota
 from podsize._fit.scene import Claim
 from podsize._model.objects.manifest import Key
 from podsize._model.objects.workload import Counts

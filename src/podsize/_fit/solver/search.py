@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 
-from podsize._fit.board import Board
-from podsize._fit.packing import MOST_SPREAD_PODS
-from podsize._fit.problem import Item, Spread
-from podsize._fit.proofs import capacity_within
-from podsize._fit.site import Token
+from podsize._fit.nodes.capacity import Token
+from podsize._fit.solver.packing import MOST_SPREAD_PODS
+from podsize._fit.solver.placement import Board
+from podsize._fit.solver.problem import Item, Spread
+from podsize._fit.solver.proofs import capacity_within
 from podsize._model.results.fit import Verdict
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podsize._fit.constraints import Constraints, quiet_constraints, read_constraints
-from podsize._fit.gaps import DEPLOYMENT
-from podsize._fit.running import RunningPods
+from podsize._cluster.constraints import Constraints, quiet_constraints, read_constraints
+from podsize._cluster.coverage import DEPLOYMENT
+from podsize._cluster.running import RunningPods
+from podsize._fit.nodes.capacity import demand_of
 from podsize._fit.scene import Claim
-from podsize._fit.site import demand_of
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Key

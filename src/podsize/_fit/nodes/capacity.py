@@ -5,9 +5,15 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from podsize._fit.constraints import ANY_ADDRESS, Constraints, Port, Repulsion, quiet_constraints
-from podsize._fit.nodes import NodeIndex
-from podsize._fit.running import RunningPods
+from podsize._cluster.constraints import (
+    ANY_ADDRESS,
+    Constraints,
+    Port,
+    Repulsion,
+    quiet_constraints,
+)
+from podsize._cluster.nodes import NodeIndex
+from podsize._cluster.running import RunningPods
 from podsize._model.objects.selectors import LabelIndex
 from podsize._model.results.analysis import Admission
 from podsize._model.results.fit import PODS

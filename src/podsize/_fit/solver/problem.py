@@ -6,10 +6,10 @@ from operator import or_
 
 from msgspec import Struct
 
-from podsize._fit.constraints import Repulsion, SpreadRule
-from podsize._fit.demands import Demand
-from podsize._fit.nodes import mask_of
-from podsize._fit.site import Domains, Site, Token
+from podsize._cluster.constraints import Repulsion, SpreadRule
+from podsize._cluster.nodes import mask_of
+from podsize._fit.nodes.capacity import Domains, Site, Token
+from podsize._fit.nodes.demands import Demand
 from podsize._model.objects.selectors import LabelIndex
 
 

@@ -6,9 +6,9 @@ from functools import reduce
 from itertools import islice
 from operator import or_
 
-from podsize._fit.board import Board
-from podsize._fit.problem import Item
-from podsize._fit.site import Domains
+from podsize._fit.nodes.capacity import Domains
+from podsize._fit.solver.placement import Board
+from podsize._fit.solver.problem import Item
 from podsize._fit.wording import counted
 from podsize._model.values.amounts import human_amount
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from podsize._admission.admit import admit
 from podsize._admission.rules import AdmissionRules, Rules
-from podsize._fit.gaps import POD
-from podsize._fit.owners import Owners, controller_of, has_ended, is_terminating, labels_of
+from podsize._cluster.coverage import POD
+from podsize._cluster.owners import Owners, controller_of, has_ended, is_terminating, labels_of
 from podsize._kinds.reading.pods import read_pod
 from podsize._kinds.registry import Kinds, translate
 from podsize._model.findings.finding import Finding

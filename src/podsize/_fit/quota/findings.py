@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from podsize._fit.ledger import Ledger
-from podsize._fit.quotas import Meter, Quota
+from podsize._fit.quota.quotas import Meter, Quota
+from podsize._fit.quota.usage import Ledger
 from podsize._fit.scene import Claim
 from podsize._fit.wording import WHEN, counted, some_of
 from podsize._model.findings.codes import Fitting

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from podsize._fit.ledger import Ledger, Tenants
-from podsize._fit.quota_check import read_quotas, tenants_by_namespace
-from podsize._fit.quotas import Meter, Quota, meter_for
+from podsize._fit.quota.check import read_quotas, tenants_by_namespace
+from podsize._fit.quota.quotas import Meter, Quota, meter_for
+from podsize._fit.quota.usage import Ledger, Tenants
 from podsize._fit.scene import Scene
 from podsize._fit.wording import some_of
 from podsize._model.objects.document import Json

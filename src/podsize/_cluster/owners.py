@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-from podsize._fit.gaps import DEPLOYMENT, POD
+from podsize._cluster.coverage import DEPLOYMENT, POD
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Key, Manifest, group_of

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from itertools import compress
 
-from podsize._fit.problem import Item, Problem, Spread
-from podsize._fit.site import Token
+from podsize._fit.nodes.capacity import Token
+from podsize._fit.solver.problem import Item, Problem, Spread
 
 
 class Board:

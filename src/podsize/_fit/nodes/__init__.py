@@ -1,0 +1,1 @@
+"""Whether the planned pods fit the nodes."""
