@@ -4,9 +4,9 @@ import pytest
 from usage_helpers import track
 
 import podsize
+from podsize._advice.usage.attribution import Directory, top_owner
+from podsize._advice.usage.history import Owner
 from podsize._engine.planning import analyse
-from podsize._usage.attribution import Directory, top_owner
-from podsize._usage.history import Owner
 
 from helpers import deployment, manifest, template
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from usage_helpers import HOUR, MI, START, Advised, track
 
 from podsize import PodsizeError
-from podsize._usage.history import Kill, Series
+from podsize._advice.usage.history import Kill, Series
 
 from helpers import container, deployment, limit_range, manifest, template
 

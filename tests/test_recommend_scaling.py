@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from usage_helpers import MI, START, Advised, track
 
 import podsize
-from podsize._usage.balancing import balance
-from podsize._usage.history import Kill, Series
+from podsize._advice.safety.balancing import balance
+from podsize._advice.usage.history import Kill, Series
 
 from helpers import container, deployment, hpa, limit_range, manifest
 

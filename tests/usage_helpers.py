@@ -3,15 +3,15 @@
 import numpy as np
 
 import podsize
+from podsize._advice.recommending import recommend
+from podsize._advice.usage.history import Owner, Series, Track
 from podsize._engine.planning import analyse
-from podsize._engine.recommending import recommend
 from podsize._engine.rendering import rendered_objects
 from podsize._model.objects.fields import Field
 from podsize._model.policy.spec import PolicySpec
 from podsize._policy.loading.parsing import parse_section
 from podsize._policy.sizing.overrides import Overrides
 from podsize._reports.recommend_json import recommend_json
-from podsize._usage.history import Owner, Series, Track
 
 MI = 2**20
 HOUR = 3600

@@ -20,8 +20,8 @@ from podsize._sources.files import read_bytes
 from podsize._sources.usage_cells import parse_time
 
 if TYPE_CHECKING:
+    from podsize._advice.usage.history import Track
     from podsize._sources.prometheus_client import Access
-    from podsize._usage.history import Track
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _LONGEST = 3660 * _SECONDS["d"]
@@ -117,9 +117,9 @@ class UsageSource:
             return server.read(wanted, report)
 
     def _read_file(self, path: str, wanted: Collection[str] | None) -> list[Track]:
+        from podsize._advice.usage.history import span
         from podsize._reports.recommend_phrases import moment
         from podsize._sources.usage_csv import read_usage
-        from podsize._usage.history import span
 
         with _progress("Reading usage"):
             every = read_usage(path)

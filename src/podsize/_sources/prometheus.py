@@ -11,14 +11,23 @@ from threading import Event
 import numpy as np
 from msgspec.structs import replace
 
+from podsize._advice.strategies.estimates import as_amount
+from podsize._advice.usage.history import (
+    HOUR,
+    NO_SAMPLES,
+    Floats,
+    Kill,
+    Owner,
+    Series,
+    Track,
+    joined,
+)
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.pod import Resources
 from podsize._model.values.amounts import CPU, MEMORY, ceil_div
 from podsize._sources import prometheus_queries as queries
 from podsize._sources.prometheus_client import Client, Labelled, TooLargeError
 from podsize._sources.prometheus_queries import Scope
-from podsize._usage.history import HOUR, NO_SAMPLES, Floats, Kill, Owner, Series, Track, joined
-from podsize._usage.strategies import as_amount
 
 Query = Callable[[Scope, int], str]
 Progress = Callable[[int, int], None]

@@ -11,9 +11,9 @@ import httpx2
 import msgspec
 import numpy as np
 
+from podsize._advice.usage.history import Series
 from podsize._model.errors import PodsizeError, cause_of
 from podsize._model.version import __version__
-from podsize._usage.history import Series
 
 RETRY_DELAYS = (0.5, 1.0, 2.0, 4.0)
 

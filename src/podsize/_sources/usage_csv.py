@@ -16,11 +16,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from podsize._advice.usage.history import Owner, Series, Track
 from podsize._model.errors import InvalidValueError, PodsizeError, cause_of, closest, located, shown
 from podsize._model.values.amounts import CPU, MEMORY
 from podsize._sources.files import STDIN
 from podsize._sources.usage_cells import Cells, header_unit
-from podsize._usage.history import Owner, Series, Track
 
 COLUMNS = ("timestamp", "namespace", "workload", "pod", "container", CPU, MEMORY)
 

@@ -80,7 +80,7 @@ def command(
 
 
 def _survey(run: Run, source: UsageSource, strategy: StrategyName) -> Advice:
-    from podsize._engine.advice_survey import survey
+    from podsize._advice.survey import survey
 
     if run.overrides:
         raise click.UsageError("--class, --memory and --request need a PATH.")
@@ -91,7 +91,7 @@ def _survey(run: Run, source: UsageSource, strategy: StrategyName) -> Advice:
 def _recommend(
     run: Run, source: UsageSource, strategy: StrategyName, write: bool
 ) -> tuple[Advice, Overrides]:
-    from podsize._engine.recommending import recommend
+    from podsize._advice.recommending import recommend
 
     def planner(overrides: Overrides) -> Analysis:
         return run.analyse(documents, overrides)

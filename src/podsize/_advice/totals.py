@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterable, Sequence
 
+from podsize._advice.strategies.backtest import total_score
+from podsize._advice.usage.history import Track, span
 from podsize._engine.planning import finding_order
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import PolicySpec, Prices
 from podsize._model.results.fit import Fit
 from podsize._model.results.recommendation import Advice, Recommendation, Savings, StrategyName
 from podsize._model.values.amounts import CPU, MEMORY, Amounts
-from podsize._usage.backtest import total_score
-from podsize._usage.history import Track, span
 
 
 def advice_of(

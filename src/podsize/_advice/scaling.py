@@ -4,7 +4,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from podsize._engine.advice_drafts import Draft, Place
+from podsize._advice.drafts import Draft, Place
+from podsize._advice.safety.balancing import balance, highest_target, nearest_target
+from podsize._advice.safety.needs import NAMES
+from podsize._advice.strategies.estimates import unit_of
 from podsize._model.findings.codes import Usage
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Edit
@@ -17,9 +20,6 @@ from podsize._model.results.recommendation import TargetMove
 from podsize._model.values.amounts import human_amount
 from podsize._policy.annotations import ON_WORKLOAD, SCALE_ON
 from podsize._policy.autoscaling.hpa import combine_rules
-from podsize._usage.balancing import balance, highest_target, nearest_target
-from podsize._usage.needs import NAMES
-from podsize._usage.strategies import unit_of
 
 
 class Gauge(Struct):

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from podsize._advice.safety.kills import remedy
+from podsize._advice.strategies.estimates import as_amount, estimate, rounded
+from podsize._advice.usage.history import HOUR, Floats, Track, joined, pooled
 from podsize._model.findings.codes import Mistake, Usage
 from podsize._model.findings.finding import Code, Severity
 from podsize._model.objects.pod import Resources
 from podsize._model.policy.recommend_rules import Settings
 from podsize._model.results.recommendation import StrategyName
 from podsize._model.values.amounts import CPU, MEMORY, WHOLE, ceil_div, human_amount
-from podsize._usage.history import HOUR, Floats, Track, joined, pooled
-from podsize._usage.kills import remedy
-from podsize._usage.strategies import as_amount, estimate, rounded
 
 NAMES = {CPU: "CPU", MEMORY: "memory"}
 

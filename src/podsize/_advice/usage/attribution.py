@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
-from podsize._usage.history import Owner, Track
-from podsize._usage.pod_names import (
+from podsize._advice.usage.history import Owner, Track
+from podsize._advice.usage.pod_names import (
     LONGEST_BASE,
     could_be_pod_of,
     guessed_owner,
     is_builtin,
     owner_of,
 )
+from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
 
 _KIND_FIRST = {
     "Prometheus": "prometheus-",

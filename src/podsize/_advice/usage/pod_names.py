@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from podsize._usage.history import Owner
+from podsize._advice.usage.history import Owner
 
 _SUFFIX = "[a-z0-9]{5}"
 # Generated parts avoid vowels, which is what tells `api-6d4cf56db6` from `api-gateway`.

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from podsize._advice.strategies.estimates import as_amount, rounded
+from podsize._advice.usage.history import HOUR, MI, Track, pooled
 from podsize._model.objects.pod import Resources
 from podsize._model.values.amounts import MEMORY, ceil_div, human_amount
-from podsize._usage.history import HOUR, MI, Track, pooled
-from podsize._usage.strategies import as_amount, rounded
 
 
 class Remedy(NamedTuple):

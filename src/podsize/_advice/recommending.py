@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podsize._engine import advice_drafts as drafting
-from podsize._engine.advice_drafts import Draft, Place
-from podsize._engine.advice_scaling import gauges_of, keep_thresholds, move_targets, settle_padding
-from podsize._engine.advice_totals import advice_of
+from podsize._advice import drafts as drafting
+from podsize._advice.drafts import Draft, Place
+from podsize._advice.scaling import gauges_of, keep_thresholds, move_targets, settle_padding
+from podsize._advice.strategies.backtest import backtest
+from podsize._advice.totals import advice_of
+from podsize._advice.usage.chart import chart_of
+from podsize._advice.usage.history import Track
 from podsize._model.findings.codes import Sizing, Usage
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.edits import Edit
@@ -21,9 +24,6 @@ from podsize._model.results.recommendation import Advice, Recommendation, Strate
 from podsize._model.values.amounts import CPU, Amounts
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.sizing.overrides import Overrides
-from podsize._usage.backtest import backtest
-from podsize._usage.chart import chart_of
-from podsize._usage.history import Track
 
 Planner = Callable[[Overrides], Analysis]
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from podsize._advice.strategies.estimates import as_amount
+from podsize._advice.usage.history import Track, pooled, span
 from podsize._model.results.recommendation import Chart
 from podsize._model.values.amounts import CPU, MEMORY
-from podsize._usage.history import Track, pooled, span
-from podsize._usage.strategies import as_amount
 
 _MOST_POINTS = 120
 

@@ -5,7 +5,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from podsize._engine.advice_totals import advice_of
+from podsize._advice.safety.needs import Need, Subject, is_worth_changing, need_of
+from podsize._advice.strategies.backtest import backtest
+from podsize._advice.totals import advice_of
+from podsize._advice.usage.attribution import top_owner
+from podsize._advice.usage.chart import chart_of
+from podsize._advice.usage.history import Track, span
 from podsize._model.findings.codes import Usage
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.pod import Resources
@@ -15,11 +20,6 @@ from podsize._model.results.recommendation import Advice, Recommendation, Strate
 from podsize._model.values.amounts import weighted_sum
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.sizing.proportion import scaled_limit
-from podsize._usage.attribution import top_owner
-from podsize._usage.backtest import backtest
-from podsize._usage.chart import chart_of
-from podsize._usage.history import Track, span
-from podsize._usage.needs import Need, Subject, is_worth_changing, need_of
 
 _POD_SET = "main"
 

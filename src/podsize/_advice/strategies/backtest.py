@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from podsize._advice.safety.needs import Subject, need_of
+from podsize._advice.strategies.estimates import as_amount
+from podsize._advice.usage.history import DAY, Series, Track, joined, pooled, span
 from podsize._model.results.recommendation import Backtest, Score, StrategyName, TotalScore
 from podsize._model.values.amounts import CPU, MEMORY, WHOLE, Amounts
-from podsize._usage.history import DAY, Series, Track, joined, pooled, span
-from podsize._usage.needs import Subject, need_of
-from podsize._usage.strategies import as_amount
 
 
 def backtest(subject: Subject, strategy: StrategyName) -> Backtest | None:

@@ -4,6 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
+from podsize._advice.safety.jvm import max_heap
+from podsize._advice.safety.needs import (
+    NAMES,
+    Need,
+    Subject,
+    is_worth_changing,
+    need_of,
+    sentence_start,
+)
+from podsize._advice.strategies.estimates import rounded
+from podsize._advice.usage.attribution import Directory
+from podsize._advice.usage.history import Track
 from podsize._model.findings.codes import Usage
 from podsize._model.objects.document import Path, line_of
 from podsize._model.objects.manifest import Key
@@ -18,11 +30,6 @@ from podsize._model.results.analysis import (
 from podsize._model.results.recommendation import StrategyName, TargetMove
 from podsize._model.values.amounts import CPU, MEMORY, ceil_div, human_amount
 from podsize._policy.sizing.overrides import ContainerKey, Resize
-from podsize._usage.attribution import Directory
-from podsize._usage.history import Track
-from podsize._usage.jvm import max_heap
-from podsize._usage.needs import NAMES, Need, Subject, is_worth_changing, need_of, sentence_start
-from podsize._usage.strategies import rounded
 
 Template = tuple[Key, Path, str]
 """The object, the pod template in it, and the container. Several pod sets may run the same one."""

@@ -1,0 +1,1 @@
+"""Sizes from usage, checked against admission, autoscalers and fit."""

@@ -1,0 +1,1 @@
+"""What keeps advice from killing, throttling or rescaling a workload."""

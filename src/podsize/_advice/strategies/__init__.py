@@ -1,0 +1,1 @@
+"""From usage to an estimate, and how well that would have done."""

@@ -1,0 +1,1 @@
+"""Measured usage, and whose it is."""

@@ -1,1 +1,0 @@
-"""Sizes from usage: strategies and their backtest."""
