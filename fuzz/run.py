@@ -16,11 +16,11 @@ SHOP = Path(__file__).resolve().parent.parent / "examples/shop"
 
 with atheris.instrument_imports(include=["podsize"]):
     import podsize
+    from podsize._clients.usage_files.rows import read_usage
     from podsize._engine.planning import analyse
-    from podsize._reports.plan_table import plan_lines
+    from podsize._reports.plan.table import plan_lines
     from podsize._sources.inputs import Inputs
     from podsize._sources.proposals import propose
-    from podsize._sources.usage_csv import read_usage
 
     # These load on first use, and only what loads in here guides the fuzzer.
     WEB = podsize.load(SHOP / "k8s/web.yaml")[0].data

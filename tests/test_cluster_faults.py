@@ -12,8 +12,9 @@ import pytest
 from fit_helpers import node
 
 from podsize import PodsizeError
-from podsize._sources import cluster_api, cluster_credentials
-from podsize._sources.kubeconfig import connect
+from podsize._clients.kubernetes import api as cluster_api
+from podsize._clients.kubernetes import credentials as cluster_credentials
+from podsize._clients.kubernetes.kubeconfig import connect
 
 NODES = "/api/v1/nodes"
 

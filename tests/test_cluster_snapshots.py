@@ -6,9 +6,9 @@ import pytest
 from fit_helpers import app, node, owned, pods_of, problems, quota, running, verdicts
 
 import podsize
+from podsize._clients.kubernetes.trimming import trimmed
 from podsize._kinds.registry import KINDS
 from podsize._model.objects.manifest import group_of
-from podsize._sources.cluster_fields import trimmed
 
 from helpers import ROOT, SHARED, manifest, message, needs_shared, planned, write_yaml
 

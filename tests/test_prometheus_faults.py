@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from usage_helpers import HOUR, START
 
-from podsize._sources import prometheus_client
+from podsize._clients.prometheus import client as prometheus_client
 
 from helpers import deployment, write_yaml
 

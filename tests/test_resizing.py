@@ -7,7 +7,7 @@ from podsize._api.plain import as_documents
 from podsize._engine.planning import analyse
 from podsize._engine.rendering import rendered_objects
 from podsize._policy.sizing.overrides import parse_flags
-from podsize._reports.plan_json import plan_json
+from podsize._reports.plan.json_output import plan_json
 
 from helpers import (
     codes,

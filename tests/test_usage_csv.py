@@ -6,7 +6,7 @@ import pytest
 from usage_helpers import HEADER, START
 
 from podsize import PodsizeError
-from podsize._sources.usage_csv import read_usage
+from podsize._clients.usage_files.rows import read_usage
 
 NAMES = "shop,web,web-0,app"
 CLEAN = f"{HEADER}\n{START},{NAMES},1.25,536870912\n"

@@ -9,9 +9,9 @@ import pytest
 from webhook_helpers import GENERAL, MARK, Server, admission_review, pod
 
 from podsize import PodsizeError
-from podsize._webhook import logs
-from podsize._webhook.metrics import Metrics
-from podsize._webhook.reloading import Reloading
+from podsize._webhook.serving import logs
+from podsize._webhook.serving.metrics import Metrics
+from podsize._webhook.serving.reloading import Reloading
 
 from helpers import container
 
@@ -112,7 +112,7 @@ def test_an_internal_error_admits_the_pod_and_logs_none_of_it(monkeypatch, caplo
     def fail(data, *_):
         raise KeyError(data)
 
-    monkeypatch.setattr("podsize._webhook.app.review_pod", fail)
+    monkeypatch.setattr("podsize._webhook.serving.app.review_pod", fail)
     server = Server(GENERAL, enforce=True)
     with caplog.at_level(logging.INFO, "podsize"):
         answer = server.review(pod(container(env=[{"name": "KEY", "value": "hunter2"}])))

@@ -5,8 +5,8 @@ from webhook_helpers import GENERAL, Server, pod
 
 from podsize import PodsizeError
 from podsize._policy.sizing.overrides import Resize
-from podsize._webhook.owners import Owner
-from podsize._webhook.recommendations import read_recommendations
+from podsize._webhook.reviewing.owners import Owner
+from podsize._webhook.reviewing.recommendations import read_recommendations
 
 from helpers import container, deployment, limit_range, write_yaml
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from webhook_helpers import GENERAL, MARK, Server, apply_patch, pod
 
-from podsize._webhook.patch import json_patch
+from podsize._webhook.reviewing.patch import json_patch
 
 from helpers import container, limit_range, manifest
 

@@ -5,8 +5,8 @@ import json
 import httpx2
 import pytest
 
-from podsize._webhook import watches
-from podsize._webhook.metrics import Metrics
+from podsize._webhook.serving import watches
+from podsize._webhook.serving.metrics import Metrics
 
 
 class ScriptOver(BaseException):

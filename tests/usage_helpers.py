@@ -11,7 +11,7 @@ from podsize._model.objects.fields import Field
 from podsize._model.policy.spec import PolicySpec
 from podsize._policy.loading.parsing import parse_section
 from podsize._policy.sizing.overrides import Overrides
-from podsize._reports.recommend_json import recommend_json
+from podsize._reports.recommend.json_output import recommend_json
 
 MI = 2**20
 HOUR = 3600

@@ -11,11 +11,11 @@ import httpx2
 from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field
 from podsize._policy.loading.documents import read_policy
-from podsize._webhook.app import Endpoints
-from podsize._webhook.cluster_view import ClusterView
-from podsize._webhook.metrics import Metrics
-from podsize._webhook.recommendations import Recommendations
-from podsize._webhook.review import Knowledge
+from podsize._webhook.reviewing.cluster_view import ClusterView
+from podsize._webhook.reviewing.recommendations import Recommendations
+from podsize._webhook.reviewing.review import Knowledge
+from podsize._webhook.serving.app import Endpoints
+from podsize._webhook.serving.metrics import Metrics
 
 from helpers import container, manifest, policy_data
 

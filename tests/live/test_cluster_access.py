@@ -12,7 +12,8 @@ import pytest
 import yaml
 from fit_helpers import app, as_kind, node, problems, quota, verdicts
 
-from podsize._sources import cluster_api, kubeconfig
+from podsize._clients.kubernetes import api as cluster_api
+from podsize._clients.kubernetes import kubeconfig
 
 from helpers import ROOT, container, hpa, limit_range, manifest, message, template, write_yaml
 from live.control_plane import ControlPlane, eventually, free_port, program

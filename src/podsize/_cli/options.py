@@ -19,13 +19,13 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._policy.sizing.overrides import Overrides, parse_flags
 from podsize._reports.text import printable
-from podsize._sources.cluster_files import read_existing
-from podsize._sources.helm_options import HelmOptions
+from podsize._sources.files.existing import read_existing
+from podsize._sources.files.policy_file import find_policy, policy_near
+from podsize._sources.helm.options import HelmOptions
 from podsize._sources.inputs import Inputs
-from podsize._sources.policy_file import find_policy, policy_near
 
 if TYPE_CHECKING:
-    from podsize._sources.kubeconfig import Connection
+    from podsize._clients.kubernetes.kubeconfig import Connection
 
 Command = Callable[..., Any]
 
@@ -133,7 +133,7 @@ class Run:
 
     @cached_property
     def _connection(self) -> Connection:
-        from podsize._sources.kubeconfig import connect
+        from podsize._clients.kubernetes.kubeconfig import connect
 
         return connect(self.options["context"], self.options["kubeconfig"])
 
@@ -161,7 +161,7 @@ class Run:
     @cached_property
     def existing(self) -> list[Document]:
         if self.options["cluster"]:
-            from podsize._sources.cluster import read_cluster
+            from podsize._clients.kubernetes.listing import read_cluster
 
             reading = read_cluster(self._connection, self.policy, self._own_namespaces)
             return [Document(data) for data in reading.objects]

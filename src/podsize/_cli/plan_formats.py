@@ -13,15 +13,15 @@ def print_plan(
     prices = policy.prices if policy else None
     match output:
         case "json":
-            from podsize._reports.plan_json import plan_json
+            from podsize._reports.plan.json_output import plan_json
 
             print_json(plan_json(analysis, iter))
         case "markdown":
-            from podsize._reports.plan_exports import plan_markdown
+            from podsize._reports.plan.exports import plan_markdown
 
             print_text(plan_markdown(analysis, prices))
         case "csv":
-            from podsize._reports.plan_exports import plan_csv
+            from podsize._reports.plan.exports import plan_csv
 
             print_text(plan_csv(analysis))
             print_findings([finding for finding in analysis.findings if finding.severity != "info"])
@@ -38,7 +38,7 @@ def print_plan(
 
             print_text(plan_html(analysis, prices))
         case _:
-            from podsize._reports.plan_table import plan_lines
+            from podsize._reports.plan.table import plan_lines
 
             print_lines(
                 plan_lines(analysis, output_width(), prices, explain=explain, skipped=skipped)

@@ -15,13 +15,13 @@ import click
 from click.core import ParameterSource
 
 from podsize._cli.options import Command
+from podsize._clients.files import read_bytes
+from podsize._clients.usage_files.cells import parse_time
 from podsize._model.errors import PodsizeError, shown
-from podsize._sources.files import read_bytes
-from podsize._sources.usage_cells import parse_time
 
 if TYPE_CHECKING:
     from podsize._advice.usage.history import Track
-    from podsize._sources.prometheus_client import Access
+    from podsize._clients.prometheus.client import Access
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _LONGEST = 3660 * _SECONDS["d"]
@@ -106,9 +106,9 @@ class UsageSource:
         """`wanted` names containers, or none for all, by namespace. None is every namespace."""
         if self._options["prometheus"] is None:
             return self._read_file(self._options["usage"], wanted)
-        from podsize._sources.prometheus import Prometheus
-        from podsize._sources.prometheus_client import Client
-        from podsize._sources.prometheus_queries import parse_matcher
+        from podsize._clients.prometheus.client import Client
+        from podsize._clients.prometheus.queries import parse_matcher
+        from podsize._clients.prometheus.reading import Prometheus
 
         matchers = list(map(parse_matcher, self._options["label"]))
         until = time.time() if self._options["until"] is None else self._options["until"]
@@ -118,8 +118,8 @@ class UsageSource:
 
     def _read_file(self, path: str, wanted: Collection[str] | None) -> list[Track]:
         from podsize._advice.usage.history import span
-        from podsize._reports.recommend_phrases import moment
-        from podsize._sources.usage_csv import read_usage
+        from podsize._clients.usage_files.rows import read_usage
+        from podsize._reports.recommend.phrases import moment
 
         with _progress("Reading usage"):
             every = read_usage(path)
@@ -142,7 +142,7 @@ class UsageSource:
         return [track for track in tracks if wanted is None or track.namespace in wanted]
 
     def _access(self) -> Access:
-        from podsize._sources.prometheus_client import Access
+        from podsize._clients.prometheus.client import Access
 
         options = self._options
         token, auth = (

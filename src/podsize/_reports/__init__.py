@@ -1,1 +1,1 @@
-"""Results as text, one module for each format."""
+"""Results as text: a folder for each command, and what they share."""

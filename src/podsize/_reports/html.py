@@ -19,8 +19,8 @@ from podsize._model.results.recommendation import Advice
 from podsize._model.values.amounts import human_amount
 from podsize._model.version import __version__
 from podsize._reports import phrases
-from podsize._reports.charts import usage_chart
-from podsize._reports.explanation import pod_sentences, workload_sentences
+from podsize._reports.plan.explanation import pod_sentences, workload_sentences
+from podsize._reports.recommend.charts import usage_chart
 from podsize._reports.text import plural, printable, tally
 
 PAGE_SIZE = 200

@@ -7,9 +7,9 @@ import msgspec
 from podsize._model.objects.document import Json
 from podsize._model.policy.sections import Size
 from podsize._model.policy.spec import PolicyFile
-from podsize._reports.diff_json import DiffJson
-from podsize._reports.plan_json import PlanJson
-from podsize._reports.recommend_json import RecommendJson
+from podsize._reports.diff.json_output import DiffJson
+from podsize._reports.plan.json_output import PlanJson
+from podsize._reports.recommend.json_output import RecommendJson
 
 _TYPES = {"policy": PolicyFile, "plan": PlanJson, "recommend": RecommendJson, "diff": DiffJson}
 _QUANTITY = r"^ *\+?[0-9]*(\.[0-9]*)?([eE][+-]?[0-9]+|[KMGTPE]i|[numkMGTPE])? *$"

@@ -1,1 +1,1 @@
-"""Everything that reads from or writes to the outside world."""
+"""Where manifests come from. Each source reads them, and writes changes back."""

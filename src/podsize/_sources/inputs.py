@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
+from podsize._clients.files import folder_entries, read_documents, read_if_manifest, read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
-from podsize._sources.files import folder_entries, read_documents, read_if_manifest, read_source
-from podsize._sources.helm_options import HelmOptions
+from podsize._sources.helm.options import HelmOptions
 from podsize._sources.markers import chart_field, is_chart, kustomization_in, source_of
 
 if TYPE_CHECKING:
-    from podsize._sources.helm import Chart
-    from podsize._sources.kustomize import Overlay
+    from podsize._sources.helm.chart import Chart
+    from podsize._sources.kustomize.overlay import Overlay
 
 
 @contextmanager
@@ -68,7 +68,7 @@ class Inputs:
         is_folder = path != "-" and os.path.isdir(path)
         with collecting(self._problems):
             if is_folder and (file := kustomization_in(path)):
-                from podsize._sources.kustomize import Overlay
+                from podsize._sources.kustomize.overlay import Overlay
 
                 overlay = Overlay(file)
                 overlay.add_parts(self._parts)
@@ -96,7 +96,7 @@ class Inputs:
             self.overlays.append(overlay)
             return overlay.documents
         if path != "-" and os.path.isdir(path):
-            from podsize._sources.helm import Chart
+            from podsize._sources.helm.chart import Chart
 
             if not named and chart_field(path, "type") == "library":
                 return []

@@ -2,8 +2,8 @@
 
 import os
 
+from podsize._clients.files import read_source
 from podsize._model.objects.document import dig
-from podsize._sources.files import read_source
 from podsize._yaml.source import parse
 
 _CHART = "Chart.yaml"

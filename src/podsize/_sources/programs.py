@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from podsize._clients.files import read_documents
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
-from podsize._sources.files import read_documents
 from podsize._yaml.source import Source
 
 

@@ -10,10 +10,10 @@ from podsize._model.findings.codes import Sizing
 from podsize._model.objects.document import Document
 from podsize._model.results.analysis import Analysis
 from podsize._policy.loading.documents import read_policy
-from podsize._reports.starter_policy import starter_policy
+from podsize._reports.plan.starter_policy import starter_policy
 from podsize._reports.text import printable
+from podsize._sources.files.policy_file import DEFAULT_POLICY
 from podsize._sources.inputs import Inputs
-from podsize._sources.policy_file import DEFAULT_POLICY
 from podsize._yaml.source import Source, parse
 
 _CAUSED_BY_A_CLASS = (Sizing.CANNOT_SIZE.slug, Sizing.INVALID_CLASS.slug)

@@ -20,10 +20,10 @@ def command(policy: str | None, namespace: str | None) -> int:
       kustomize build --enable-alpha-plugins --enable-exec overlays/prod
       podsize krm < resource-list.yaml
     """
+    from podsize._clients.files import read_source
     from podsize._engine.planning import analyse
-    from podsize._sources.files import read_source
-    from podsize._sources.policy_file import find_policy
-    from podsize._sources.resource_list import ResourceList
+    from podsize._sources.files.policy_file import find_policy
+    from podsize._sources.kustomize.resource_list import ResourceList
     from podsize._yaml.dumping import dump_documents
 
     request = ResourceList(read_source("-"))

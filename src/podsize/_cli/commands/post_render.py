@@ -6,14 +6,14 @@ import click
 
 from podsize._cli.options import fail_on_option, namespace_option, policy_option
 from podsize._cli.output import exit_status, print_findings, print_text
+from podsize._clients.files import read_documents, read_source
 from podsize._engine.planning import analyse
 from podsize._engine.rendering import is_helm_test, rendered_objects
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Severity
 from podsize._model.objects.document import Document, dig
-from podsize._reports.plan_json import plan_json
-from podsize._sources.files import read_documents, read_source
-from podsize._sources.policy_file import find_policy
+from podsize._reports.plan.json_output import plan_json
+from podsize._sources.files.policy_file import find_policy
 
 _TEMPLATE = ("metadata", "annotations", "postrenderer.helm.sh/postrender-filename")
 

@@ -21,10 +21,10 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.recommendation import STRATEGY_NAMES, Advice, StrategyName
 from podsize._policy.sizing.overrides import Overrides
-from podsize._reports.recommend_csv import recommend_csv
-from podsize._reports.recommend_json import recommend_json
-from podsize._reports.recommend_markdown import recommend_markdown
-from podsize._reports.recommend_table import advice_lines
+from podsize._reports.recommend.comment import recommend_markdown
+from podsize._reports.recommend.csv_output import recommend_csv
+from podsize._reports.recommend.json_output import recommend_json
+from podsize._reports.recommend.table import advice_lines
 
 
 @click.command("recommend")

@@ -9,8 +9,8 @@ from podsize._cli.options import context_option, kubeconfig_option, output_optio
 from podsize._cli.output import print_lines, print_text
 from podsize._model.objects.document import Json
 from podsize._reports.text import printable
-from podsize._sources.cluster_files import LIST_START
-from podsize._sources.policy_file import find_policy
+from podsize._sources.files.existing import LIST_START
+from podsize._sources.files.policy_file import find_policy
 
 
 @click.command("snapshot")
@@ -39,8 +39,8 @@ def command(
       podsize snapshot --context production -n shop -o yaml > shop.yaml
       podsize plan k8s/ --existing cluster.json
     """
-    from podsize._sources.cluster import read_cluster
-    from podsize._sources.kubeconfig import connect
+    from podsize._clients.kubernetes.kubeconfig import connect
+    from podsize._clients.kubernetes.listing import read_cluster
 
     settings, connection = find_policy(policy), connect(context, kubeconfig)
     own = [connection.config.namespace]

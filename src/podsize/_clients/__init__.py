@@ -1,0 +1,1 @@
+"""Reading from files, a cluster and Prometheus."""

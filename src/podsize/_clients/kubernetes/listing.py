@@ -1,0 +1,134 @@
+"""What a plan needs from a live cluster, in the same form as a snapshot holds it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from functools import cache
+from typing import NamedTuple
+from urllib.parse import quote
+
+from podsize._clients.kubernetes.api import Api, ForbiddenError
+from podsize._clients.kubernetes.kubeconfig import Connection
+from podsize._clients.kubernetes.trimming import trimmed
+from podsize._kinds.autoscalers import SCALED_OBJECT, VPA
+from podsize._kinds.registry import Kinds, kinds_with
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Json, dig
+from podsize._model.objects.manifest import group_of
+from podsize._model.objects.snapshot import VERSION, Coverage, Forbidden
+from podsize._model.policy.spec import PolicySpec
+from podsize._policy.gangs.pod_groups import SCHEDULERS
+
+
+class Resource(NamedTuple):
+    api_version: str
+    kind: str
+    plural: str
+    namespaced: bool = True
+
+    def path(self, namespace: str | None) -> str:
+        root = "/api/v1" if self.api_version == "v1" else f"/apis/{quote(self.api_version)}"
+        place = f"/namespaces/{quote(namespace, safe='').replace('.', '%2E')}" if namespace else ""
+        return f"{root}{place}/{quote(self.plural, safe='')}"
+
+
+BUILT_IN = (
+    Resource("v1", "Node", "nodes", namespaced=False),
+    Resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", namespaced=False),
+    Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False),
+    Resource("v1", "LimitRange", "limitranges"),
+    Resource("v1", "ResourceQuota", "resourcequotas"),
+    Resource("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
+    Resource("apps/v1", "Deployment", "deployments"),
+    Resource("apps/v1", "StatefulSet", "statefulsets"),
+    Resource("apps/v1", "DaemonSet", "daemonsets"),
+    Resource("apps/v1", "ReplicaSet", "replicasets"),
+    Resource("batch/v1", "CronJob", "cronjobs"),
+    Resource("batch/v1", "Job", "jobs"),
+    Resource("v1", "ReplicationController", "replicationcontrollers"),
+    Resource("v1", "Pod", "pods"),
+)
+
+
+class Reading(NamedTuple):
+    objects: list[Json]
+    """The first is the coverage."""
+    coverage: Coverage
+
+
+def read_cluster(
+    connection: Connection,
+    policy: PolicySpec | None,
+    fallback: Callable[[], Iterable[str]],
+    only: str | None = None,
+) -> Reading:
+    """`fallback` names the namespaces to try where a list across all of them is forbidden."""
+    kinds = kinds_with(policy.kinds if policy else ())
+    namespaces = cache(lambda: [only] if only else sorted(set(fallback())))
+    objects: list[Json] = []
+    forbidden = []
+    with closing(Api(connection)) as api:
+        custom = sorted(_custom_resources(api, kinds, connection))
+        for resource in (*BUILT_IN, *custom):
+            # Every namespace's pods take room on the nodes.
+            place = only if resource.namespaced and resource.kind != "Pod" else None
+            try:
+                objects += _list(api, resource, place, kinds)
+            except ForbiddenError:
+                retried = namespaces() if resource.namespaced and not place else ()
+                listed = tuple(_list_each(api, resource, retried, kinds, objects))
+                group = group_of(resource.api_version)
+                forbidden.append(Forbidden(group, resource.kind, resource.plural, listed))
+    coverage = Coverage(VERSION, (only,) if only else None, tuple(forbidden))
+    return Reading([coverage.as_object(), *objects], coverage)
+
+
+def _list(api: Api, resource: Resource, namespace: str | None, kinds: Kinds) -> list[Json]:
+    identity = {"apiVersion": resource.api_version, "kind": resource.kind}
+
+    def keep(item: Json) -> Json | None:
+        return None if _is_history(resource, item) else trimmed(item | identity, kinds)
+
+    return api.items(resource.path(namespace), keep)
+
+
+def _is_history(resource: Resource, item: Json) -> bool:
+    return (
+        resource.kind == "ReplicaSet"
+        and bool(dig(item, ("metadata", "ownerReferences")))
+        and not (dig(item, ("spec", "replicas")) or dig(item, ("status", "replicas")))
+    )
+
+
+def _list_each(
+    api: Api, resource: Resource, namespaces: Sequence[str], kinds: Kinds, objects: list[Json]
+) -> Iterator[str]:
+    """Add to `objects`, and yield each namespace that could be listed."""
+    for namespace in namespaces:
+        with suppress(ForbiddenError):
+            objects += _list(api, resource, namespace, kinds)
+            yield namespace
+
+
+def _custom_resources(api: Api, kinds: Kinds, connection: Connection) -> Iterator[Resource]:
+    """The other kinds that podsize knows and that this server serves."""
+    wanted = {*kinds, SCALED_OBJECT, VPA, *((s.group, "PodGroup") for s in SCHEDULERS.values())}
+    wanted -= {(group_of(resource.api_version), resource.kind) for resource in BUILT_IN}
+    with suppress(ForbiddenError):
+        groups = dig(api.get("/apis"), ("groups",))
+        if not isinstance(groups, list):
+            server = connection.config.context_name
+            raise PodsizeError(f"the server of context {server} is not a Kubernetes API server.")
+        for group in groups:
+            name = dig(group, ("name",))
+            # The versions come in the order of preference.
+            for version in dig(group, ("versions",)) or ():
+                if any(name == each for each, _ in wanted):
+                    yield from _served(api, str(dig(version, ("groupVersion",))), wanted)
+
+
+def _served(api: Api, api_version: str, wanted: set[tuple[str, str]]) -> Iterator[Resource]:
+    for entry in dig(api.get(f"/apis/{quote(api_version)}"), ("resources",)) or ():
+        kind, plural = (group_of(api_version), str(entry.get("kind"))), str(entry.get("name"))
+        if kind in wanted and "/" not in plural:
+            wanted.remove(kind)
+            yield Resource(api_version, kind[1], plural, bool(entry.get("namespaced")))

@@ -1,0 +1,1 @@
+"""Usage from Prometheus and servers that speak its API."""

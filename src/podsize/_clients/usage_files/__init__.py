@@ -1,0 +1,1 @@
+"""Usage from CSV files."""

@@ -1,0 +1,121 @@
+"""A plan for the terminal: workloads, totals, then findings."""
+
+from collections.abc import Iterator, Mapping
+
+from podsize._model.objects.workload import Scenario
+from podsize._model.policy.spec import Prices
+from podsize._model.results.analysis import (
+    Analysis,
+    PlannedPodSet,
+    PlannedWorkload,
+    Total,
+    by_namespace,
+    summed,
+    totals_of,
+)
+from podsize._model.results.fit import Verdicts
+from podsize._model.values.amounts import CPU, MEMORY, Amounts
+from podsize._reports import phrases
+from podsize._reports.plan.explanation import explanation_lines
+from podsize._reports.plan.fit_text import fit_lines
+from podsize._reports.text import Row, finding_lines, heading, plural, table, tally, wrapped
+
+_AMOUNT_HEADERS = ("CPU", "LIMIT", "MEMORY", "LIMIT")
+_NUMBERS = range(1, 6)
+
+
+def plan_lines(
+    analysis: Analysis,
+    width: int,
+    prices: Prices | None = None,
+    *,
+    explain: bool = False,
+    skipped: int = 0,
+) -> Iterator[str]:
+    namespaces, fit = by_namespace(analysis.workloads), analysis.fit
+    subtotals = {name: totals_of(workloads) for name, workloads in namespaces.items()}
+    totals = summed(subtotals.values())
+    for namespace, workloads in namespaces.items():
+        yield heading(f"Namespace {namespace}")
+        rows = (row for workload in workloads for row in _workload_rows(workload))
+        yield from table(("WORKLOAD", "PODS", *_AMOUNT_HEADERS, "QOS/CLASS"), rows, width, _NUMBERS)
+        yield ""
+        if explain:
+            yield from explanation_lines(workloads, width)
+        if len(namespaces) > 1:
+            quota = fit.quota_by_namespace.get(namespace)
+            yield from _totals("SUBTOTAL", subtotals[namespace], {"QUOTA": quota}, width)
+    if namespaces:
+        yield from _totals("TOTAL", totals, {"QUOTA": fit.quota, "NODES": fit.nodes}, width)
+    if namespaces and prices:
+        yield from (*wrapped(_cost(totals, prices), width), "")
+    yield from fit_lines(analysis, width, explain=explain)
+    if analysis.findings:
+        yield from finding_lines(analysis.findings, width)
+        yield ""
+    pods = totals["declared"].pods
+    size = f"{plural(len(analysis.workloads), 'workload')}, {plural(pods, 'pod')}"
+    summary = f"{size}: {tally(analysis.findings)}."
+    yield summary + (f" Skipped {plural(skipped, 'other file')}." if skipped else "")
+    if any(map(_is_unwritten, analysis.workloads)):
+        yield "This includes podsize's decisions, which `write` or `render` applies."
+
+
+def _cost(totals: Mapping[Scenario, Total], prices: Prices) -> str:
+    costs = {
+        scenario: phrases.money(prices.monthly(total.requests), prices.currency)
+        for scenario, total in totals.items()
+    }
+    return f"The requests cost {costs['declared']} a month as declared, and {costs['max']} at max."
+
+
+def _is_unwritten(planned: PlannedWorkload) -> bool:
+    has_receipt = planned.base is not planned.workload.manifest.data
+    return bool(
+        (planned.edits and not has_receipt) or len(planned.generated) > len(planned.superseded)
+    )
+
+
+def _others(requests: Amounts, limits: Amounts, indent: int) -> Iterator[Row]:
+    for label, amounts in (("requests", requests), ("limits", limits)):
+        others = {r: n for r, n in amounts.items() if r not in (CPU, MEMORY)}
+        if others:
+            yield Row([f"{' ' * indent}also {label} {phrases.listed(others)}"], dim=True)
+
+
+def _workload_rows(workload: PlannedWorkload) -> Iterator[Row]:
+    for pod_set in workload.pod_sets:
+        title, pods = phrases.pod_set_title(workload, pod_set), phrases.pod_range(pod_set.counts)
+        state = phrases.state_of(pod_set)
+        yield Row([title, pods, *phrases.size_cells(pod_set.requests, pod_set.limits), state])
+        yield from _container_rows(pod_set)
+        yield from _others(pod_set.requests, pod_set.limits, 2)
+        for autoscaler in workload.autoscalers:
+            if autoscaler.pod_set == pod_set.name:
+                yield Row([f"  {phrases.describe_autoscaler(autoscaler)}"], dim=True)
+    if workload.gang:
+        yield Row([f"  {phrases.describe_gang(workload.gang)}"], dim=True)
+
+
+def _container_rows(pod_set: PlannedPodSet) -> Iterator[Row]:
+    for planned in pod_set.containers:
+        container = planned.admitted
+        role = "" if container.role == "app" else f" ({container.role})"
+        cells = phrases.size_cells(container.requests, container.limits)
+        yield Row([f"  {container.name}{role}", "", *cells, planned.class_name or ""], dim=True)
+
+
+def _totals(
+    title: str,
+    totals: Mapping[Scenario, Total],
+    verdicts: Mapping[str, Verdicts | None],
+    width: int,
+) -> Iterator[str]:
+    columns = {name: values for name, values in verdicts.items() if values}
+    rows = []
+    for scenario, total in totals.items():
+        cells = [scenario, str(total.pods), *phrases.size_cells(total.requests, total.limits)]
+        rows.append(Row([*cells, *(values[scenario] for values in columns.values())]))
+        rows += _others(total.requests, total.limits, 2)
+    yield from table((title, "PODS", *_AMOUNT_HEADERS, *columns), rows, width, _NUMBERS)
+    yield ""

@@ -1,0 +1,34 @@
+"""Advice as a pull-request comment."""
+
+from podsize._model.results.recommendation import Advice, Recommendation
+from podsize._reports import markdown
+from podsize._reports.recommend import phrases
+
+_HEADER = ("Container", "CPU", "CPU limit", "Memory", "Memory limit", "Why")
+
+
+def recommend_markdown(advice: Advice) -> str:
+    summary = [phrases.describe_savings(advice.savings)] if advice.savings else []
+    summary.append(phrases.describe_history(advice))
+    changes = (
+        [_name(each), *phrases.size_cells(each), " ".join(each.reasons)]
+        for each in advice.recommendations
+        if each.changes
+    )
+    figures = markdown.table(
+        ("Figure", "Current", "Advised"), phrases.backtest_rows(advice), (1, 2)
+    )
+    verdicts = (row for row in phrases.fit_rows(advice) if set(row[1:]) != {"fits"})
+    return markdown.document(
+        [f"### podsize recommend: {phrases.describe_counts(advice)}"],
+        [markdown.escape(" ".join(summary))],
+        markdown.table(_HEADER, changes, range(1, 5)),
+        markdown.titled("Findings", markdown.finding_items(advice.findings)),
+        markdown.table(("Fit", "Current", "Advised"), verdicts),
+        markdown.titled("Backtest", figures),
+        [phrases.BACKTEST_METHOD] if figures else [],
+    )
+
+
+def _name(each: Recommendation) -> str:
+    return f"{each.namespace}: {phrases.workload_title(each)}, {each.container}"

@@ -1,0 +1,223 @@
+"""Advice as JSON. The types below are the contract, and its JSON Schema is made from them."""
+
+from typing import Literal, TypedDict
+
+from podsize._model.objects.pod import Resources, Role
+from podsize._model.objects.workload import Scenario
+from podsize._model.results.fit import Fit, Verdict
+from podsize._model.results.recommendation import (
+    Advice,
+    Backtest,
+    Recommendation,
+    Savings,
+    Score,
+    StrategyName,
+    TotalScore,
+)
+from podsize._model.values.amounts import format_amounts
+from podsize._reports.plan.json_output import FindingJson, Quantities, finding_json
+from podsize._reports.recommend.phrases import moment
+
+
+class SizeJson(TypedDict):
+    requests: Quantities
+    limits: Quantities
+
+
+class ScoreJson(TypedDict):
+    requests: Quantities
+    cpuAboveRequest: float | None
+    memoryOverrunDays: int | None
+
+
+class BacktestJson(TypedDict):
+    split: str
+    days: int
+    needed: Quantities
+    current: ScoreJson | None
+    recommended: ScoreJson
+
+
+class TargetJson(TypedDict):
+    autoscaler: str
+    resource: str
+    container: str | None
+    current: int
+    recommended: int
+
+
+class RecommendationJson(TypedDict):
+    namespace: str
+    kind: str | None
+    workload: str
+    podSet: str
+    container: str
+    type: Role
+    pods: int
+    current: SizeJson | None
+    recommended: SizeJson | None
+    targets: list[TargetJson]
+    reasons: list[str]
+    backtest: BacktestJson | None
+    file: str | None
+    line: int | None
+
+
+class TotalScoreJson(TypedDict):
+    containers: int
+    cpuReserved: float | None
+    cpuAboveRequestByCount: float | None
+    cpuAboveRequestBySize: float | None
+    memoryReserved: float | None
+    memoryOverrunByCount: float | None
+    memoryOverrunBySize: float | None
+    memoryOverrunDays: int
+
+
+class TotalScoresJson(TypedDict):
+    current: TotalScoreJson | None
+    recommended: TotalScoreJson | None
+
+
+class SavingsJson(TypedDict):
+    current: Quantities
+    recommended: Quantities
+    saved: Quantities
+    monthly: float | None
+    currency: str | None
+
+
+class VerdictsJson(TypedDict):
+    quota: dict[Scenario, Verdict] | None
+    nodes: dict[Scenario, Verdict] | None
+
+
+class FitsJson(TypedDict):
+    current: VerdictsJson
+    recommended: VerdictsJson
+
+
+class HistoryJson(TypedDict):
+    start: str
+    end: str
+
+
+class RecommendJson(TypedDict):
+    schemaVersion: Literal[1]
+    strategy: StrategyName
+    history: HistoryJson | None
+    recommendations: list[RecommendationJson]
+    backtest: TotalScoresJson
+    savings: SavingsJson | None
+    fit: FitsJson
+    findings: list[FindingJson]
+
+
+def recommend_json(advice: Advice) -> RecommendJson:
+    history: HistoryJson = {"start": moment(advice.start), "end": moment(advice.end)}
+    return {
+        "schemaVersion": 1,
+        "strategy": advice.strategy,
+        "history": history if advice.end else None,
+        "recommendations": list(map(_recommendation, advice.recommendations)),
+        "backtest": {
+            "current": _total(advice.current_score),
+            "recommended": _total(advice.recommended_score),
+        },
+        "savings": _savings(advice.savings) if advice.savings else None,
+        "fit": {
+            "current": _verdicts(advice.current_fit),
+            "recommended": _verdicts(advice.recommended_fit),
+        },
+        "findings": list(map(finding_json, advice.findings)),
+    }
+
+
+def _recommendation(each: Recommendation) -> RecommendationJson:
+    return {
+        "namespace": each.namespace,
+        "kind": each.kind,
+        "workload": each.workload,
+        "podSet": each.pod_set,
+        "container": each.container,
+        "type": each.role,
+        "pods": each.pods,
+        "current": _size(each.current),
+        "recommended": _size(each.recommended),
+        "targets": [
+            {
+                "autoscaler": move.autoscaler,
+                "resource": move.resource,
+                "container": move.container,
+                "current": move.current,
+                "recommended": move.recommended,
+            }
+            for move in each.targets
+        ],
+        "reasons": list(each.reasons),
+        "backtest": _backtest(each.backtest) if each.backtest else None,
+        "file": each.file,
+        "line": each.line,
+    }
+
+
+def _size(size: Resources | None) -> SizeJson | None:
+    if size is None:
+        return None
+    return {"requests": format_amounts(size.requests), "limits": format_amounts(size.limits)}
+
+
+def _backtest(test: Backtest) -> BacktestJson:
+    return {
+        "split": moment(test.split),
+        "days": test.days,
+        "needed": format_amounts(test.needed),
+        "current": _score(test.current) if test.current else None,
+        "recommended": _score(test.recommended),
+    }
+
+
+def _share(value: float | None) -> float | None:
+    return None if value is None else round(value, 5)
+
+
+def _score(score: Score) -> ScoreJson:
+    return {
+        "requests": format_amounts(score.requests),
+        "cpuAboveRequest": _share(score.cpu_above),
+        "memoryOverrunDays": score.overrun_days,
+    }
+
+
+def _total(total: TotalScore | None) -> TotalScoreJson | None:
+    if total is None:
+        return None
+    return {
+        "containers": total.containers,
+        "cpuReserved": _share(total.cpu_reserved),
+        "cpuAboveRequestByCount": _share(total.cpu_above_by_count),
+        "cpuAboveRequestBySize": _share(total.cpu_above),
+        "memoryReserved": _share(total.memory_reserved),
+        "memoryOverrunByCount": _share(total.overrun_by_count),
+        "memoryOverrunBySize": _share(total.overrun_by_size),
+        "memoryOverrunDays": total.overrun_days,
+    }
+
+
+def _savings(savings: Savings) -> SavingsJson:
+    return {
+        "current": format_amounts(savings.current),
+        "recommended": format_amounts(savings.recommended),
+        "saved": format_amounts(
+            {resource: savings.saved(resource) for resource in savings.current}
+        ),
+        "monthly": None if savings.monthly is None else float(round(savings.monthly, 2)),
+        "currency": savings.currency,
+    }
+
+
+def _verdicts(fit: Fit) -> VerdictsJson:
+    return {
+        "quota": dict(fit.quota) if fit.quota else None,
+        "nodes": dict(fit.nodes) if fit.nodes else None,
+    }

@@ -1,0 +1,44 @@
+"""Advice for the terminal: containers, the backtest, then findings and savings."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
+
+from podsize._model.results.recommendation import Advice, Recommendation
+from podsize._reports.recommend import phrases
+from podsize._reports.text import Row, finding_lines, heading, table, wrapped
+
+_HEADER = ("CONTAINER", "CPU", "LIMIT", "MEMORY", "LIMIT")
+
+
+def advice_lines(advice: Advice, width: int) -> Iterator[str]:
+    namespace_of = attrgetter("namespace")
+    for namespace, members in groupby(
+        sorted(advice.recommendations, key=namespace_of), namespace_of
+    ):
+        yield heading(f"Namespace {namespace}")
+        yield from table(_HEADER, _rows(members), width, range(1, 5))
+        yield ""
+    if figures := list(map(Row, phrases.backtest_rows(advice))):
+        method = Row([phrases.BACKTEST_METHOD], dim=True)
+        yield from table(("BACKTEST", "CURRENT", "ADVISED"), [*figures, method], width, (1, 2))
+        yield ""
+    if verdicts := list(map(Row, phrases.fit_rows(advice))):
+        yield from table(("FIT", "CURRENT", "ADVISED"), verdicts, width)
+        yield ""
+    if advice.findings:
+        yield from finding_lines(advice.findings, width)
+        yield ""
+    yield from wrapped(phrases.describe_history(advice), width)
+    yield from wrapped(phrases.describe_counts(advice), width)
+    if advice.savings:
+        yield from wrapped(phrases.describe_savings(advice.savings), width)
+
+
+def _rows(recommendations: Iterable[Recommendation]) -> Iterator[Row]:
+    for title, members in groupby(recommendations, phrases.workload_title):
+        yield Row([title])
+        for each in members:
+            role = "" if each.role == "app" else f" ({each.role})"
+            yield Row([f"  {each.container}{role}", *phrases.size_cells(each)])
+            yield from (Row([f"    {reason}"], dim=True) for reason in each.reasons)

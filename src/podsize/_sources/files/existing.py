@@ -1,0 +1,40 @@
+"""What `--existing` names: snapshots, or any manifests."""
+
+import os
+from contextlib import suppress
+
+import msgspec
+
+from podsize._clients.files import read_bytes
+from podsize._model.objects.document import Document
+from podsize._model.objects.snapshot import is_coverage, read_coverage
+from podsize._sources.inputs import Inputs
+from podsize._yaml.documents import objects_in
+
+LIST_START = b'{"apiVersion":"v1","kind":"List","items":[\n'
+
+_SNAPSHOT_START = LIST_START + b'{"apiVersion":"podsize.dev/v1","kind":"Snapshot",'
+
+
+def read_existing(path: str) -> list[Document]:
+    """A snapshot stands for the cluster, so its objects have no file or line either."""
+    if documents := _as_written(path):
+        return documents
+    documents = Inputs([path], allow_empty=True).documents
+    coverages = [read_coverage(each) for each in documents if is_coverage(each.data)]
+    return [Document(each.data) for each in documents] if coverages else documents
+
+
+def _as_written(path: str) -> list[Document] | None:
+    """The quick way for podsize's own JSON. Any fault is left for the usual reader to name."""
+    if not os.path.isfile(path):
+        return None
+    with suppress(OSError, msgspec.DecodeError, UnicodeError, RecursionError):
+        with open(path, "rb") as stream:
+            if stream.read(len(_SNAPSHOT_START)) != _SNAPSHOT_START:
+                return None
+        found = list(objects_in(msgspec.json.decode(read_bytes(path))))
+        if found and not any(problem for _, _, problem in found):
+            read_coverage(Document(found[0][1], path))
+            return [Document(data) for _, data, _ in found]
+    return None

@@ -1,0 +1,35 @@
+"""Files that podsize keeps beside an overlay or a chart's values, and rewrites whole."""
+
+import os
+
+from podsize._clients.files import read_source
+from podsize._sources.files.replacing import FileEdit
+from podsize._yaml.layout import Splice
+from podsize._yaml.source import Source
+
+# Later releases recognize their files by these words.
+MARK = "# Written by podsize"
+_FROM_ANNOTATIONS = f"{MARK} from annotations."
+RECOMPUTED = "Do not edit: every write recomputes it."
+
+
+def derived_header(from_policy: bool) -> str:
+    origin = f"{MARK} from the policy." if from_policy else _FROM_ANNOTATIONS
+    return f"{origin} {RECOMPUTED}\n"
+
+
+def is_from_policy(layer: Source | None) -> bool:
+    return layer is not None and _FROM_ANNOTATIONS not in layer.text
+
+
+def read_own_file(path: str) -> Source | None:
+    return read_source(path) if os.path.lexists(path) else None
+
+
+def own_file_edits(path: str, old: Source | None, text: str) -> list[FileEdit]:
+    """The edit, if any, that makes such a file hold `text`. No text removes it."""
+    source = old or Source(path, "")
+    text = text.replace("\n", "\r\n") if "\r\n" in source.text else text
+    splices = [Splice(0, len(source.text), text)]
+    edit = FileEdit(source, splices, creates=old is None, removes=not text)
+    return [] if text == source.text else [edit]

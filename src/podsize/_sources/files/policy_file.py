@@ -1,0 +1,45 @@
+"""Finding and reading the policy file."""
+
+import os
+from collections.abc import Iterable
+
+from podsize._clients.files import read_source
+from podsize._model.errors import PodsizeError, located
+from podsize._model.objects.document import Document
+from podsize._model.policy.spec import PolicySpec
+from podsize._policy.loading.documents import read_policy
+from podsize._yaml.source import Place, parse
+
+DEFAULT_POLICY = "podsize.yaml"
+
+
+def read_policy_file(path: str) -> PolicySpec:
+    source = read_source(path)
+    excerpts = parse(source)
+    if not excerpts:
+        start = "A policy starts with apiVersion: podsize.dev/v1 and kind: Policy."
+        raise PodsizeError(f"{source.name}: the file is empty. {start}")
+    first, *others = excerpts
+    if others:
+        line = Place(others[0]).line(())
+        raise PodsizeError(located(source.name, line, "a policy is one document. Merge them."))
+    if first.notes:
+        cause = "a policy may not repeat a key or go on after its end. Merge the two parts."
+        raise PodsizeError(*(located(note.file, note.line, cause) for note in first.notes))
+    return read_policy(Document(first.value, source.name, Place(first)))
+
+
+def policy_near(paths: Iterable[str]) -> str | None:
+    """A policy that belongs to these manifests, but is not in the working directory."""
+    folders = [
+        path if os.path.isdir(path) else os.path.dirname(path) for path in paths if path != "-"
+    ]
+    places = (os.path.join(folder, up, DEFAULT_POLICY) for folder in folders for up in ("", ".."))
+    return next((os.path.normpath(place) for place in places if os.path.isfile(place)), None)
+
+
+def find_policy(path: str | None) -> PolicySpec | None:
+    """The given file, else podsize.yaml in the working directory, else none."""
+    if path is None and os.path.lexists(DEFAULT_POLICY):
+        path = DEFAULT_POLICY
+    return None if path is None else read_policy_file(path)

@@ -1,0 +1,1 @@
+"""Kustomize overlays and functions."""

@@ -1,0 +1,147 @@
+"""A folder with a kustomization: building it as it is, or as it would be."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from podsize._clients.files import read_source
+from podsize._engine.layers import Identity, by_identity, differences, with_layer
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.edits import Edit, apply_edits
+from podsize._model.objects.manifest import identify
+from podsize._sources.files.own_files import is_from_policy, read_own_file
+from podsize._sources.markers import kustomization_in
+from podsize._sources.programs import BuildError, build_documents, scratch_folder
+from podsize._yaml.source import Source, parse
+
+GENERATED, RESIZED, DERIVED = (
+    f"podsize-{name}.yaml" for name in ("generated", "resized", "policy")
+)
+LISTED_IN = {GENERATED: "resources", RESIZED: "transformers", DERIVED: "transformers"}
+_HISTORY = ("metadata", "annotations", "alpha.config.kubernetes.io/transformations")
+
+
+class Overlay:
+    def __init__(self, file: str) -> None:
+        self.folder = os.path.dirname(file)
+        self.source = read_source(file)
+        value: Any = next((excerpt.value for excerpt in parse(self.source)), {})
+        if not isinstance(value, dict):
+            raise PodsizeError(f"{file}: a kustomization must be a mapping.")
+        self.settings: Json = value
+        self.declared: dict[Identity, Json] = {}
+        """The build without what a policy derives."""
+        self.documents: list[Document] = []
+        self.own: dict[str, Source | None] = {}
+        """podsize's files that the kustomization lists. None for one that was deleted."""
+
+    def listed(self, field: str) -> list[Any]:
+        entries = self.settings.get(field)
+        return entries if isinstance(entries, list) else []
+
+    def uses(self, name: str) -> bool:
+        return name in self.listed(LISTED_IN[name])
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.folder, name)
+
+    def add_parts(self, seen: set[str]) -> None:
+        """Add the real paths of all that this is built from."""
+        fields = ("resources", "bases", "components")
+        for path in map(self.path, _strings([self.listed(field) for field in fields])):
+            if os.path.exists(path) and (real := os.path.realpath(path)) not in seen:
+                seen.add(real)
+                if file := kustomization_in(path):
+                    Overlay(file).add_parts(seen)
+
+    def read(self) -> None:
+        self.own = {name: read_own_file(self.path(name)) for name in LISTED_IN if self.uses(name)}
+        kept = [name for name in (GENERATED, RESIZED) if self.own.get(name)]
+        if len(kept) == len(self.own):
+            self.declared = self._build(self.folder or ".")
+        else:
+            self.declared = self.trial(self.registering(kept))
+        layered = self._with_policy_layer()
+        self.documents = [
+            Document(_as_written(data, layered.get(key, data)), self.source.name)
+            for key, data in self.declared.items()
+        ]
+
+    def _with_policy_layer(self) -> dict[Identity, Json]:
+        if not is_from_policy(self.own.get(DERIVED)):
+            return {}
+        try:
+            if all(self.own.values()):
+                return self._build(self.folder or ".")
+            return self.trial(self.registering(filter(self.own.get, self.own)))
+        except BuildError:  # The base has outgrown the layer, which `write` replaces.
+            return {}
+
+    def registering(self, names: Iterable[str]) -> Json:
+        """The kustomization with just these of podsize's files listed."""
+        settings, names = dict(self.settings), set(names)
+        for field in ("resources", "transformers"):
+            own = [name for name in LISTED_IN if LISTED_IN[name] == field]
+            if any(self.uses(name) != (name in names) for name in own):
+                others = [entry for entry in self.listed(field) if entry not in own]
+                settings[field] = others + [name for name in own if name in names]
+                if not settings[field]:
+                    del settings[field]
+        return settings
+
+    def trial(self, settings: Json, files: Mapping[str, str] = {}) -> dict[Identity, Json]:
+        """Build with another kustomization and other files, in a scratch folder of links."""
+        real = os.path.realpath(self.folder)
+        kustomization = json.dumps(settings, ensure_ascii=False)
+        written = {**files, os.path.basename(self.source.name): kustomization}
+        outside = (os.path.join(real, entry) for entry in _strings(settings) if ".." in entry)
+        inside = (os.path.join(real, name) for name in os.listdir(real) if name not in written)
+        with scratch_folder(self.folder or ".") as scratch:
+            mirror = scratch + os.path.splitdrive(real)[1]
+            os.makedirs(mirror, exist_ok=True)
+            for path in sorted(map(os.path.normpath, (*inside, *outside))):
+                link = scratch + os.path.splitdrive(path)[1]
+                if os.path.exists(path) and not os.path.lexists(link):
+                    os.makedirs(os.path.dirname(link), exist_ok=True)
+                    os.symlink(path, link)
+            for name, text in written.items():
+                with open(os.path.join(mirror, name), "x", encoding="utf-8") as stream:
+                    stream.write(text)
+            # Kustomize would take every link for a file outside the overlay.
+            return self._build(mirror, "--load-restrictor=LoadRestrictionsNone")
+
+    def _build(self, folder: str, *flags: str) -> dict[Identity, Json]:
+        name = self.folder or "."
+        for program, verb in (("kustomize", "build"), ("kubectl", "kustomize")):
+            if found := shutil.which(program):
+                command = [found, verb, os.path.abspath(folder), *flags]
+                documents = build_documents(name, f"{program} {verb}", command)
+                return by_identity(_without_history(document.data) for document in documents)
+        raise PodsizeError(
+            f"{name}: this folder has a kustomization, but neither kustomize nor kubectl is on "
+            "PATH. Install one, or name the files."
+        )
+
+
+def _as_written(declared: Json, layered: Json) -> Json:
+    """A generated object is podsize's own as a whole, so it needs no receipt."""
+    if identify(Document(declared), "").is_generated:
+        return layered
+    return with_layer(declared, differences(declared, layered))
+
+
+def _without_history(data: Json) -> Json:
+    """The list of the transformers that ran would change with every patch of podsize's."""
+    return apply_edits(data, [Edit(_HISTORY, None)]) if dig(data, _HISTORY) else data
+
+
+def _strings(value: Any) -> Iterator[str]:
+    """Every text that could be a path; generators write theirs as KEY=PATH."""
+    if isinstance(value, str):
+        yield from {value, value.rpartition("=")[2]}
+    elif isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _strings(child)

@@ -1,0 +1,99 @@
+"""The output of `podsize recommend -o json`, as resizes for the pods that it covers."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from podsize._clients.files import read_source
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document
+from podsize._model.objects.fields import Field
+from podsize._model.objects.pod import SIDES
+from podsize._model.values.amounts import CPU, MEMORY, ceil_div, step_of
+from podsize._policy.sizing.overrides import Resize
+from podsize._webhook.reviewing.owners import Owner
+from podsize._yaml.source import Place, parse
+
+
+class ContainerAdvice(NamedTuple):
+    kind: str
+    """Empty where the usage came with no manifest, like `pod_set`."""
+    pod_set: str
+    container: str
+    resizes: Mapping[str, Resize]
+    held: tuple[str, ...]
+    """The resources whose advice is only right together with a new target for an HPA."""
+
+
+class Recommendations:
+    def __init__(self, entries: Iterable[Field] = ()) -> None:
+        self._by_workload: dict[tuple[str, str], list[ContainerAdvice]] = {}
+        for entry in entries:
+            place = entry["namespace"].required().text(), entry["workload"].required().text()
+            self._by_workload.setdefault(place, []).append(_read_advice(entry))
+
+    def for_pod(self, namespace: str, owners: Sequence[Owner]) -> dict[str, ContainerAdvice]:
+        """By container, from the first owner that the file knows."""
+        for owner in owners:
+            listed = self._by_workload.get((namespace, owner.name), ())
+            # Advice for the exact kind comes last, and so wins.
+            if found := sorted((a for a in listed if a.kind in ("", owner.kind)), key=_precision):
+                return {a.container: a for a in _of_pod_set(found, owner.pod_set)}
+        return {}
+
+
+def _precision(advice: ContainerAdvice) -> tuple[bool, bool]:
+    return bool(advice.kind), bool(advice.pod_set)
+
+
+def _of_pod_set(found: list[ContainerAdvice], name: str) -> list[ContainerAdvice]:
+    names = {advice.pod_set.lower() for advice in found} - {""}
+    # The pods of a kind that podsize knows only from the policy do not name their pod set.
+    wanted = names if name == "main" and len(names) == 1 else {name.lower()}
+    return [advice for advice in found if not advice.pod_set or advice.pod_set.lower() in wanted]
+
+
+def _read_advice(entry: Field) -> ContainerAdvice:
+    kind, resizes = entry["kind"].text(), _read_resizes(entry["recommended"], entry["current"])
+    targets = {target["resource"].text() for target in entry["targets"].items()}
+    return ContainerAdvice(
+        kind,
+        kind and entry["podSet"].text(),
+        entry["container"].required().text(),
+        {resource: resize for resource, resize in resizes.items() if resource not in targets},
+        tuple(resource for resource in resizes if resource in targets),
+    )
+
+
+def _read_resizes(new: Field, old: Field) -> dict[str, Resize]:
+    """Only what the advice changes: the rest must stay free to change in the manifest."""
+    sides = [size[side].amounts() for size in (new, old) for side in SIDES]
+    resizes = {}
+    for resource in (CPU, MEMORY):
+        request, limit, old_request, old_limit = (
+            _whole(resource, s.get(resource, 0)) for s in sides
+        )
+        if request < 0:
+            new["requests"][resource].expected("at least 0")
+        elif request and (request, limit) != (old_request, old_limit):
+            keep_limit = request <= limit == old_limit
+            resizes[resource] = Resize(request, keep_limit, 0 if keep_limit else limit)
+    return resizes
+
+
+def _whole(resource: str, amount: int) -> int:
+    return ceil_div(amount, step_of(resource)) * step_of(resource)
+
+
+def read_recommendations(path: str) -> Recommendations:
+    source = read_source(path)
+    excerpts = parse(source)
+    value = excerpts[0].value if len(excerpts) == 1 else None
+    if not isinstance(value, dict) or "recommendations" not in value:
+        raise PodsizeError(f"{source.name}: this is not the output of podsize recommend -o json.")
+    root = Field.root(Document(value, source.name, Place(excerpts[0])))
+    if root["schemaVersion"].integer(1) != 1:
+        root["schemaVersion"].invalid("is that of a newer podsize. Upgrade the webhook.")
+        root.reporter.raise_errors()
+    recommendations = Recommendations(root["recommendations"].items())
+    root.reporter.raise_errors()
+    return recommendations

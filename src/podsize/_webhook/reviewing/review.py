@@ -1,0 +1,191 @@
+"""The decision for one pod. Pure: everything that it needs is passed in."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podsize._admission.admit import admit
+from podsize._admission.remarks import report_admission
+from podsize._kinds.reading.pods import read_template
+from podsize._model.findings.codes import Sizing, Webhook
+from podsize._model.findings.finding import SEVERITIES, Finding
+from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.edits import Edit, apply_edits
+from podsize._model.objects.fields import Field, Reporter
+from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.workload import PodSet, Workload
+from podsize._model.policy.spec import PolicySpec
+from podsize._policy.annotations import ON_WORKLOAD, PATCHED, check_annotations
+from podsize._policy.catalog import catalog_for
+from podsize._policy.ignoring import without_ignored
+from podsize._policy.sizing.overrides import Overrides, asks_of
+from podsize._policy.sizing.pod_set import Sized, size
+from podsize._webhook.reviewing.cluster_view import ClusterView
+from podsize._webhook.reviewing.mark import write_mark
+from podsize._webhook.reviewing.owners import counted_by, owners_of
+from podsize._webhook.reviewing.patch import json_patch, resource_edits
+from podsize._webhook.reviewing.placing import applicable, placed_fields
+from podsize._webhook.reviewing.recommendations import Recommendations
+from podsize._webhook.reviewing.recovering import Arrival, recover
+
+_MIRROR = "kubernetes.io/config.mirror"
+_ANNOTATION_BYTES = 256 * 1024
+_NO_POLICY = PolicySpec()
+
+
+class Knowledge(Struct, frozen=True):
+    policy: PolicySpec | None
+    recommendations: Recommendations
+    cluster: ClusterView
+
+
+class Review(Struct, frozen=True):
+    subject: str = ""
+    """The workload, as `Kind namespace/name`."""
+    patch: Sequence[Json] = ()
+    violations: Sequence[Finding] = ()
+    """How the pod breaks the policy."""
+    remarks: Sequence[Finding] = ()
+
+
+def review_pod(data: Json, namespace: str, knowledge: Knowledge) -> Review:
+    # A mirror pod only shows what a kubelet already runs.
+    if dig(data, (*ON_WORKLOAD, _MIRROR)) is not None:
+        return Review()
+    return _Reviewer(data, namespace, knowledge).review()
+
+
+class _Reviewer:
+    def __init__(self, data: Json, namespace: str, knowledge: Knowledge) -> None:
+        self.data, self.knowledge = data, knowledge
+        self.policy = knowledge.policy or _NO_POLICY
+        self.root = Field.root(Document(data))
+        pod_set = read_template("main", self.root)
+        self.owners = owners_of(self.root["metadata"].mapping(), pod_set.pod.labels)
+        kind, name, role = self.owners[0]
+        self.key = Key("", kind, namespace, name)
+        self.arrived = replace(pod_set, name=role)
+        self.manifest = Manifest(self.root.reporter.document, self.key, "v1", True, data)
+        self.decided = Reporter(self.manifest.document)
+        """What deciding found. Its errors are violations, unlike those of `root`."""
+
+    def review(self) -> Review:
+        if self.root.reporter.errors:
+            return self._outcome()
+        cluster = self.knowledge.cluster
+        rules = cluster.rules(self.key.namespace)
+        arrival = recover(self.data, self.arrived.pod, rules, knows_cluster=cluster.knows_cluster)
+        self._check_annotations()
+        sized = self._size(replace(self.arrived, pod=arrival.declared), arrival)
+        if sized is None:
+            return self._outcome()
+        patch = self._patch(sized, arrival)
+        report_admission(self.arrived, replace(sized.admission, doubts=()), self.root.reporter)
+        return self._outcome(patch)
+
+    def _check_annotations(self) -> None:
+        """Only warn: a container that an annotation names may yet be injected."""
+        check_annotations(Workload(self.manifest, (self.arrived,)), self.root)
+
+    def _size(self, pod_set: PodSet, arrival: Arrival) -> Sized | None:
+        """None if the pod breaks the policy."""
+        knowledge, key = self.knowledge, self.key
+        asks = asks_of(key, pod_set, Field(self.data, (), self.decided), self._advice())
+        if self.decided.errors:
+            return None
+        catalog = catalog_for(key.namespace, knowledge.policy, self.policy.classes)
+        default = catalog.default.name if catalog.default else ""
+        names = dict.fromkeys(ask.class_name.value if ask.class_name else default for ask in asks)
+        catalog, omitted = applicable(
+            catalog,
+            names,
+            arrival,
+            pinned=key.kind == "DaemonSet" or bool(pod_set.pod.spec.get("nodeName")),
+            knows_cluster=knowledge.cluster.knows_cluster,
+        )
+        sized = size(pod_set, asks, catalog, arrival.rules, self.decided)
+        if self.decided.errors:
+            return None
+        for notes in omitted.values():
+            for code, text in notes:
+                self.decided.report(code, (), text)
+        return sized
+
+    def _advice(self) -> Overrides:
+        advice = self.knowledge.recommendations.for_pod(self.key.namespace, self.owners)
+        for name, each in advice.items():
+            for resource in each.held:
+                text = (
+                    f"the {resource} of container {name} is not resized, because its HPA's target "
+                    "must move with it. Use podsize recommend --write."
+                )
+                self.root.report(Webhook.ADVICE_NEEDS_HPA, text)
+        pod_set = self.arrived.name
+        return Overrides(
+            resizes={(self.key, pod_set, name): a.resizes for name, a in advice.items()}
+        )
+
+    def _patch(self, sized: Sized, arrival: Arrival) -> list[Json]:
+        fields = placed_fields(sized.placement, arrival, self.knowledge.cluster)
+        edits = [
+            *resource_edits(self.arrived.pod, sized),
+            *(Edit(("spec", name), value) for name, value in fields.items()),
+        ]
+        if not edits:
+            return []
+        mark = write_mark(arrival.declared, sized.admission.pod, arrival.defaults)
+        patched = apply_edits(self.data, [*edits, Edit((*ON_WORKLOAD, PATCHED), mark)])
+        if obstacle := self._counted_elsewhere() or self._new_refusal(patched, sized, arrival):
+            # What was said about the decisions no longer applies.
+            self.decided.findings.clear()
+            self.decided.report(obstacle[0], (), obstacle[1], "warning")
+            return []
+        return list(json_patch(self.data, patched))
+
+    def _counted_elsewhere(self) -> tuple[Webhook, str] | None:
+        annotations = dig(self.data, ON_WORKLOAD) or {}
+        if counter := counted_by(self.arrived.pod, annotations, self.policy.gang):
+            text = (
+                f"the pod is left as it is, because {counter} counts it from its template. "
+                "Size that with podsize render."
+            )
+            return Webhook.COUNTED_FROM_TEMPLATE, text
+        return None
+
+    def _new_refusal(
+        self, patched: Json, sized: Sized, arrival: Arrival
+    ) -> tuple[Sizing, str] | None:
+        """The engine compared with the pod as declared. Compare with the one that arrived."""
+        stored, refusals = sized.admission.pod, sized.admission.violations
+        if stored.pod_level:
+            # After a patch its gaps are filled again, now counting the LimitRange's defaults.
+            refusals = admit(replace(stored, overhead=None), arrival.rules).violations
+        annotations = dig(patched, ON_WORKLOAD).items()
+        if sum(len(f"{key}{value}".encode()) for key, value in annotations) > _ANNOTATION_BYTES:
+            cause = f"its annotations leave no room for {PATCHED}. Shorten them."
+        elif refusals and not admit(self.arrived.pod, arrival.rules).violations:
+            cause = refusals[0].message
+        else:
+            return None
+        return (
+            Sizing.CANNOT_SIZE,
+            f"nothing is changed, because the sized pod would be refused: {cause}",
+        )
+
+    def _outcome(self, patch: Sequence[Json] = ()) -> Review:
+        subject, rules = str(self.key), self.policy.ignore
+        decided, others = (
+            [replace(finding, subject=subject) for finding in reporter.findings]
+            for reporter in (self.decided, self.root.reporter)
+        )
+        errors = [finding for finding in decided if finding.severity == "error"]
+        rest = [finding for finding in decided if finding.severity != "error"] + others
+        # A pod's own annotation silences remarks, but cannot excuse it from the policy.
+        remarks = without_ignored(rest, rules, [self.manifest])
+        return Review(
+            subject,
+            patch,
+            list(without_ignored(errors, rules, ())),
+            sorted(remarks, key=lambda finding: SEVERITIES.index(finding.severity)),
+        )

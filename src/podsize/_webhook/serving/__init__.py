@@ -1,0 +1,1 @@
+"""The server: HTTP, TLS, watches, logs and metrics."""

@@ -1,0 +1,119 @@
+"""The HTTP endpoints."""
+
+import time
+from collections.abc import Callable
+
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from podsize._model.errors import InvalidValueError
+from podsize._model.objects.document import Json, dig
+from podsize._webhook.reviewing.review import Knowledge, review_pod
+from podsize._webhook.serving import logs
+from podsize._webhook.serving.metrics import Metrics, Outcome
+from podsize._webhook.serving.protocol import (
+    AdmissionRequest,
+    admitted,
+    denied,
+    read_request,
+    worded,
+)
+
+MAX_BODY_BYTES = 8 * 2**20
+
+_NOT_READY = "the pod is left as it is, because the cluster's LimitRanges could not be read yet."
+_INTERNAL_ERROR = "the pod is left as it is after an internal error. The webhook's log has more."
+
+
+class Endpoints:
+    def __init__(
+        self, knowledge: Callable[[], Knowledge | None], metrics: Metrics, *, enforce: bool
+    ) -> None:
+        """`knowledge` gives None while it is unsafe to decide."""
+        self._knowledge, self._metrics, self._enforce = knowledge, metrics, enforce
+
+    def app(self) -> Starlette:
+        return Starlette(
+            routes=[
+                Route("/mutate", self._mutate, methods=["POST"]),
+                Route("/healthz", self._healthz),
+                Route("/readyz", self._readyz),
+                Route("/metrics", self._expose_metrics),
+            ]
+        )
+
+    async def _healthz(self, request: Request) -> Response:
+        return PlainTextResponse("ok\n")
+
+    async def _readyz(self, request: Request) -> Response:
+        if self._knowledge() is None:
+            return PlainTextResponse("waiting for the cluster\n", 503)
+        return PlainTextResponse("ok\n")
+
+    async def _expose_metrics(self, request: Request) -> Response:
+        return Response(generate_latest(self._metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    async def _mutate(self, request: Request) -> Response:
+        try:
+            body = await _read_body(request)
+            if body is None:
+                return self._bad_request(413, "the body is larger than 8 MiB")
+            started = time.perf_counter()
+            admission = read_request(body)
+        except (InvalidValueError, ClientDisconnect) as error:
+            return self._bad_request(400, str(error))
+        try:
+            outcome, answer = self._answer(admission)
+        except Exception as error:
+            logs.failure("internal error; the pod was admitted unchanged", error, uid=admission.uid)
+            outcome, answer = "error", admitted(admission.uid, [_INTERNAL_ERROR])
+        self._metrics.reviews[outcome].inc()
+        self._metrics.seconds.observe(time.perf_counter() - started)
+        return Response(answer, media_type="application/json")
+
+    def _bad_request(self, status: int, cause: str) -> Response:
+        self._metrics.bad_requests.labels(status).inc()
+        return PlainTextResponse(f"{cause}\n", status)
+
+    def _answer(self, request: AdmissionRequest) -> tuple[Outcome, bytes]:
+        pod, knowledge, uid = request.new_pod, self._knowledge(), request.uid
+        if pod is None:
+            return "ignored", admitted(uid)
+        if knowledge is None:
+            return "not-ready", admitted(uid, [_NOT_READY])
+        review = review_pod(pod, _namespace(request, pod), knowledge)
+        for finding in (*review.violations, *review.remarks):
+            self._metrics.findings.labels(finding.code).inc()
+        violations, remarks = worded(review.violations), worded(review.remarks)
+        if not violations:
+            return "patched" if review.patch else "unchanged", admitted(uid, remarks, review.patch)
+        logs.warning(
+            "pod denied" if self._enforce else "pod breaks the policy",
+            uid=uid,
+            workload=review.subject,
+            codes=sorted({finding.code for finding in review.violations}),
+            dryRun=bool(request.dry_run),
+        )
+        if self._enforce:
+            return "denied", denied(uid, violations, remarks)
+        return "violation", admitted(uid, violations + remarks)
+
+
+def _namespace(request: AdmissionRequest, pod: Json) -> str:
+    return request.namespace or str(dig(pod, ("metadata", "namespace")) or "default")
+
+
+async def _read_body(request: Request) -> bytes | None:
+    """None as soon as it is known to be too large."""
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        return None
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        size += len(chunk)
+        if size > MAX_BODY_BYTES:
+            return None
+        chunks.append(chunk)
+    return b"".join(chunks)
