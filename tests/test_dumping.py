@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from podsize._yaml.dumping import dump_documents, flow_text
 from podsize._yaml.matching import plainly_holds
-from podsize._yaml.source import Source, parse
+from podsize._yaml.source import TextFile, parse
 
 TRICKY = "on no y 129e6 0o17 1_000 .inf ~ null 2024-01-01 1:30 << = - --- ... a: #a".split()  # noqa: SIM905
 texts = st.sampled_from(TRICKY) | st.text(" \n\t-:#'\"a1.,[é\u2028") | st.text()
@@ -18,7 +18,7 @@ values = st.recursive(
 
 
 def read(text):
-    return [excerpt.value for excerpt in parse(Source("dumped", text))]
+    return [excerpt.value for excerpt in parse(TextFile("dumped", text))]
 
 
 @given(st.lists(st.dictionaries(texts, values, min_size=1, max_size=2), max_size=2))

@@ -1,7 +1,7 @@
 """Which workload a past pod belonged to."""
 
 import pytest
-from usage_helpers import track
+from usage_helpers import measured
 
 import podsize
 from podsize._advice.usage.attribution import Directory, top_owner
@@ -28,7 +28,7 @@ DIRECTORY = Directory(analyse([podsize.Document(each) for each in OBJECTS]).work
 
 
 def found(pod, *owners):
-    match = DIRECTORY.find(track(pod=pod, owners=tuple(Owner(*o.split("/")) for o in owners)))
+    match = DIRECTORY.find(measured(pod=pod, owners=tuple(Owner(*o.split("/")) for o in owners)))
     return match and f"{match[0].key.kind}/{match[0].key.name}/{match[1].name}".removesuffix(
         "/main"
     )
@@ -89,4 +89,4 @@ def test_owners_beat_names(pod, owners, expected):
     ],
 )
 def test_with_no_manifests(pod, expected):
-    assert top_owner(track(pod=pod, owners=())) == expected
+    assert top_owner(measured(pod=pod, owners=())) == expected

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from usage_helpers import MI, START, Advised, track
+from usage_helpers import MI, START, Advised, measured
 
 import podsize
 from podsize._advice.safety.balancing import balance
@@ -40,7 +40,7 @@ def threshold(objects):
     ],
 )
 def test_the_target_moves_with_the_request(percent, usage, request_, target):
-    advised = Advised([WEB, hpa(metrics=[metric(percent)])], [track(usage)])
+    advised = Advised([WEB, hpa(metrics=[metric(percent)])], [measured(usage)])
     assert advised.size["requests"]["cpu"] == request_
     assert threshold(advised.applied) == (target, str(podsize.Quantity(f"{percent * 10}m")))
     assert advised.codes == []
@@ -50,7 +50,7 @@ def test_balancing_leaves_a_request_that_passed_the_max_to_equal_its_limit():
     size = {"memory": "64Mi"}
     java = deployment(container(requests=size, limits=size, args=["-Xmx512m"]))
     objects = [java, hpa(metrics=[metric(80, "memory")])]
-    advised = Advised(objects, [track(memory=50)], recommend=[{"max": {"memory": "512Mi"}}])
+    advised = Advised(objects, [measured(memory=50)], recommend=[{"max": {"memory": "512Mi"}}])
     assert advised.size["requests"]["memory"] == advised.size["limits"]["memory"] == "640Mi"
 
 
@@ -79,20 +79,20 @@ KEDA = {
     ],
 )
 def test_every_way_to_write_a_target_is_edited(objects):
-    assert threshold(Advised(objects, [track(1.995)]).applied) == (40, "800m")
+    assert threshold(Advised(objects, [measured(1.995)]).applied) == (40, "800m")
 
 
 def test_utilization_is_over_containers_and_sidecars():
     sidecar = container("proxy", {"cpu": "200m"}, restartPolicy="Always")
     pod = {"initContainers": [container("setup", {"cpu": "9"}), sidecar]}
     objects = [deployment(container(requests=ROOMY), pod=pod), hpa(metrics=[metric(50)])]
-    advised = Advised(objects, [track(1.795), track(0.195, name="proxy")])
+    advised = Advised(objects, [measured(1.795), measured(0.195, name="proxy")])
     assert threshold(advised.applied) == (30, "600m")
 
 
 def test_a_container_without_advice_takes_no_part_in_making_the_target_whole():
     pair = deployment(container(requests=ROOMY), container("proxy", {"cpu": "1"}))
-    advised = Advised([pair, hpa(metrics=[metric(50)])], [track(2.095)])
+    advised = Advised([pair, hpa(metrics=[metric(50)])], [measured(2.095)])
     assert (advised.size["requests"]["cpu"], advised.all[1]["recommended"]) == ("2125m", None)
     assert threshold(advised.applied) == (32, "1")
 
@@ -117,7 +117,7 @@ FUNCTION = {"maxReplicas": 5, "resources": {"requests": ROOMY, "limits": {"memor
     ],
 )
 def test_a_request_is_held_where_the_target_cannot_be_edited(objects, options, cause):
-    advised = Advised(objects, [track(), track(name="pulsar-function")], **options)
+    advised = Advised(objects, [measured(), measured(name="pulsar-function")], **options)
     assert advised.size["requests"] == {"cpu": "1", "memory": "196Mi"}
     assert cause in advised.reasons
     assert advised.codes == ["request-held"]
@@ -125,14 +125,14 @@ def test_a_request_is_held_where_the_target_cannot_be_edited(objects, options, c
 
 def test_a_held_request_still_gets_a_limit_above_the_fatal_one():
     objects = [deployment(container(requests={"memory": "128Mi"}, limits={"memory": "256Mi"}))]
-    killed = track(kills=(Kill(START, 256 * MI * 1000),))
+    killed = measured(kills=(Kill(START, 256 * MI * 1000),))
     size = Advised(objects, [killed], existing=[hpa(metrics=[metric(80, "memory")])]).size
     assert (size["requests"]["memory"], size["limits"]["memory"]) == ("128Mi", "356Mi")
 
 
 def test_a_target_in_cores_leaves_the_request_free():
     source = {"name": "cpu", "target": {"type": "AverageValue", "averageValue": "500m"}}
-    advised = Advised([WEB, hpa(metrics=[{"type": "Resource", "resource": source}])], [track()])
+    advised = Advised([WEB, hpa(metrics=[{"type": "Resource", "resource": source}])], [measured()])
     assert (advised.size["requests"]["cpu"], advised.first["targets"]) == ("105m", [])
 
 
@@ -160,7 +160,7 @@ def containers(draw, name):
     cpu, memory, ratio = draw(_sizes), draw(st.integers(8, 4000)), draw(st.sampled_from([0, 1, 3]))
     limits = {"cpu": f"{cpu * ratio}m", "memory": f"{memory * ratio}Mi"} if ratio else None
     args = draw(st.sampled_from([[], [], ["-Xmx700m"]]))
-    usage = track(
+    usage = measured(
         draw(_sizes) / 1000,
         draw(_sizes),
         name=name,

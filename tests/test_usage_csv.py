@@ -17,9 +17,13 @@ def read(tmp_path):
     def samples(content):
         path = tmp_path / "usage.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        (track,) = read_usage(str(path))
-        assert (track.namespace, track.owners[0].name, track.container) == ("shop", "web", "app")
-        return [list(zip(s.times, s.values, strict=True)) for s in track.series.values()]
+        (measured,) = read_usage(str(path))
+        assert (measured.namespace, measured.owners[0].name, measured.container) == (
+            "shop",
+            "web",
+            "app",
+        )
+        return [list(zip(s.times, s.values, strict=True)) for s in measured.series.values()]
 
     return samples
 

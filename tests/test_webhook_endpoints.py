@@ -126,7 +126,7 @@ def test_an_internal_error_admits_the_pod_and_logs_none_of_it(monkeypatch, caplo
 def test_nothing_is_patched_or_denied_before_the_cluster_is_known():
     server = Server(GENERAL, enforce=True)
     assert server.request("GET", "/readyz").status_code == 200
-    server.knowledge = None
+    server.config = None
     assert [server.request("GET", p).status_code for p in ("/healthz", "/readyz")] == [200, 503]
     answer = server.review(pod())
     assert (answer.response["allowed"], answer.patch, len(answer.warnings)) == (True, [], 1)

@@ -4,7 +4,7 @@ import numpy as np
 
 import podsize
 from podsize._advice.recommending import recommend
-from podsize._advice.usage.history import Owner, Series, Track
+from podsize._advice.usage.history import ContainerHistory, Owner, Series
 from podsize._engine.planning import analyse
 from podsize._engine.rendering import rendered_objects
 from podsize._model.objects.fields import Field
@@ -35,20 +35,20 @@ def write_usage(path, *groups):
     return path
 
 
-def track(cpu=0.1, memory=100, *, hours=49, workload="web", pod="web-0", name="app", **fields):
+def measured(cpu=0.1, memory=100, *, hours=49, workload="web", pod="web-0", name="app", **fields):
     times = START + HOUR * np.arange(hours, dtype=float)
     series = {
         "cpu": Series(times, np.array(_values(cpu, hours), float)),
         "memory": Series(times, np.array(_values(memory, hours), float) * MI),
     }
     fields.setdefault("owners", (Owner("", workload),))
-    return Track("default", pod, name, series, **fields)
+    return ContainerHistory("default", pod, name, series, **fields)
 
 
 class Advised:
     """The engine's advice as JSON, and the objects with it applied."""
 
-    def __init__(self, objects, tracks, *, strategy="default", existing=(), **policy):
+    def __init__(self, objects, histories, *, strategy="default", existing=(), **policy):
         spec = None
         if policy:
             root = Field.root(podsize.Document(policy))
@@ -61,7 +61,7 @@ class Advised:
 
         none = Overrides()
         advice, overrides = recommend(
-            planner(none), none, planner, tracks, spec or PolicySpec(), strategy
+            planner(none), none, planner, histories, spec or PolicySpec(), strategy
         )
         self.advice, self.json, self.plan = advice, recommend_json(advice), planner(overrides)
         self.all = self.json["recommendations"]

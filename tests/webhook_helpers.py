@@ -13,7 +13,7 @@ from podsize._model.objects.fields import Field
 from podsize._policy.loading.documents import read_policy
 from podsize._webhook.reviewing.cluster_view import ClusterView
 from podsize._webhook.reviewing.recommendations import Recommendations
-from podsize._webhook.reviewing.review import Knowledge
+from podsize._webhook.reviewing.review import WebhookConfig
 from podsize._webhook.serving.app import Endpoints
 from podsize._webhook.serving.metrics import Metrics
 
@@ -86,12 +86,12 @@ class Server:
     def __init__(self, *classes, cluster=None, advice=(), enforce=False, **policy):
         spec = {"classes": list(classes), **policy} if classes or policy else None
         self.metrics = Metrics()
-        self.knowledge = Knowledge(
+        self.config = WebhookConfig(
             spec and read_policy(Document(policy_data(**spec))),
             Recommendations(Field.root(Document({"all": list(advice)}))["all"].items()),
             ClusterView(cluster),
         )
-        self._app = Endpoints(lambda: self.knowledge, self.metrics, enforce=enforce).app()
+        self._app = Endpoints(lambda: self.config, self.metrics, enforce=enforce).app()
 
     def request(self, method, path, **options):
         async def send():

@@ -15,7 +15,7 @@ from podsize._advice.safety.needs import (
 )
 from podsize._advice.strategies.estimates import rounded
 from podsize._advice.usage.attribution import Directory
-from podsize._advice.usage.history import Track
+from podsize._advice.usage.history import ContainerHistory
 from podsize._model.findings.codes import Usage
 from podsize._model.objects.document import Path, line_of
 from podsize._model.objects.manifest import Key
@@ -35,7 +35,7 @@ Template = tuple[Key, Path, str]
 """The object, the pod template in it, and the container. Several pod sets may run the same one."""
 
 
-class Place(Struct, frozen=True, order=True):
+class ContainerIndex(Struct, frozen=True, order=True):
     """Where a container is in every plan of one input."""
 
     workload: int
@@ -52,8 +52,8 @@ class Place(Struct, frozen=True, order=True):
         return self.pod_set_in(plan).containers[self.container]
 
 
-class Draft(Struct, eq=False):
-    places: list[Place]
+class DraftAdvice(Struct, eq=False):
+    places: list[ContainerIndex]
     """The first is in the object that holds the template."""
     current: Container
     subject: Subject
@@ -90,24 +90,27 @@ class Draft(Struct, eq=False):
         self.need.reasons.append(reason)
 
 
-def _placed_containers(plan: Analysis) -> Iterator[tuple[Place, Template]]:
+def _placed_containers(plan: Analysis) -> Iterator[tuple[ContainerIndex, Template]]:
     for w, workload in enumerate(plan.workloads):
         holder = workload.workload.template_from or workload.key
         for s, pod_set in enumerate(workload.pod_sets):
             for c, container in enumerate(pod_set.containers):
-                yield Place(w, s, c), (holder, pod_set.source.path, container.declared.name)
+                yield (
+                    ContainerIndex(w, s, c),
+                    (holder, pod_set.source.path, container.declared.name),
+                )
 
 
 def make_drafts(
     plan: Analysis,
-    tracks: Iterable[Track],
+    histories: Iterable[ContainerHistory],
     rules: Sequence[RecommendRule],
     strategy: StrategyName,
-) -> list[Draft]:
-    places: dict[Template, list[Place]] = {}
+) -> list[DraftAdvice]:
+    places: dict[Template, list[ContainerIndex]] = {}
     for place, template in _placed_containers(plan):
         places.setdefault(template, []).append(place)
-    usage, config_maps = _usage_by_template(plan, tracks), _config_maps(plan)
+    usage, config_maps = _usage_by_template(plan, histories), _config_maps(plan)
     drafts = []
     for template, users in places.items():
         users.sort(key=lambda place: place.workload_in(plan).key != template[0])
@@ -122,7 +125,7 @@ def make_drafts(
             max_heap(current.fields, config_maps.get(key.namespace, {})),
         )
         need = need_of(subject, strategy)
-        drafts.append(draft := Draft(users, current, subject, need, {}))
+        drafts.append(draft := DraftAdvice(users, current, subject, need, {}))
         if need.requests and not current.resources_path:
             draft.give_up("Its operator adds it with no field for its resources.")
         for resource, request in need.requests.items():
@@ -130,14 +133,16 @@ def make_drafts(
     return drafts
 
 
-def _usage_by_template(plan: Analysis, tracks: Iterable[Track]) -> dict[Template, list[Track]]:
+def _usage_by_template(
+    plan: Analysis, histories: Iterable[ContainerHistory]
+) -> dict[Template, list[ContainerHistory]]:
     directory = Directory(plan.workloads)
-    usage: dict[Template, list[Track]] = {}
-    for track in tracks:
-        if found := directory.find(track):
+    usage: dict[Template, list[ContainerHistory]] = {}
+    for history in histories:
+        if found := directory.find(history):
             workload, pod_set = found
             holder = workload.workload.template_from or workload.key
-            usage.setdefault((holder, pod_set.source.path, track.container), []).append(track)
+            usage.setdefault((holder, pod_set.source.path, history.container), []).append(history)
     return usage
 
 
@@ -150,7 +155,9 @@ def _config_maps(plan: Analysis) -> dict[str, dict[str, object]]:
     return found
 
 
-def resizes_of(drafts: Iterable[Draft], plan: Analysis) -> dict[ContainerKey, dict[str, Resize]]:
+def resizes_of(
+    drafts: Iterable[DraftAdvice], plan: Analysis
+) -> dict[ContainerKey, dict[str, Resize]]:
     resizes: dict[ContainerKey, dict[str, Resize]] = {}
     for draft in drafts:
         keep_limit, least = draft.subject.settings.requests_only, draft.need.least_limits
@@ -163,13 +170,13 @@ def resizes_of(drafts: Iterable[Draft], plan: Analysis) -> dict[ContainerKey, di
     return resizes
 
 
-def _follows_memory(draft: Draft, plan: Analysis) -> bool:
+def _follows_memory(draft: DraftAdvice, plan: Analysis) -> bool:
     """A class's CPU would move with the memory, though the advice is to leave it."""
     container = draft.places[0].container_in(plan)
     return CPU in draft.current.requests and container.origin("requests", CPU) == "class"
 
 
-def learn_bounds(draft: Draft, trial: Analysis) -> None:
+def learn_bounds(draft: DraftAdvice, trial: Analysis) -> None:
     """Take over what a plan with the draft's requests made of them."""
     planned = draft.places[0].container_in(trial)
     for resource, asked in list(draft.requests.items()):
@@ -189,12 +196,12 @@ def learn_bounds(draft: Draft, trial: Analysis) -> None:
         draft.set(resource, request)
 
 
-def short_limits(draft: Draft, trial: Analysis) -> list[str]:
+def short_limits(draft: DraftAdvice, trial: Analysis) -> list[str]:
     limits = draft.places[0].container_in(trial).admitted.limits
     return [r for r in draft.requests if 0 < limits.get(r, 0) < draft.need.least_limits.get(r, 0)]
 
 
-def lift_requests(draft: Draft, trial: Analysis) -> None:
+def lift_requests(draft: DraftAdvice, trial: Analysis) -> None:
     """Under a LimitRange's largest ratio, only a higher request buys a higher limit."""
     if draft.subject.settings.requests_only:
         return
@@ -204,7 +211,7 @@ def lift_requests(draft: Draft, trial: Analysis) -> None:
         draft.set(resource, rounded(resource, ceil_div(least * request, admitted.limits[resource])))
 
 
-def skip_small_changes(draft: Draft, before: Analysis) -> None:
+def skip_small_changes(draft: DraftAdvice, before: Analysis) -> None:
     if not draft.places[0].pod_set_in(before).admitted:
         return  # However small, the change may be what gets the pod admitted.
     for resource in list(draft.requests):
@@ -218,7 +225,7 @@ def skip_small_changes(draft: Draft, before: Analysis) -> None:
             )
 
 
-def check_outcome(draft: Draft, before: Analysis, after: Analysis) -> None:
+def check_outcome(draft: DraftAdvice, before: Analysis, after: Analysis) -> None:
     place, need = draft.places[0], draft.need
     limit = place.container_in(after).admitted.limits.get(MEMORY, 0)
     known = max(need.unsafe_memory, draft.subject.heap)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from podsize._advice import drafts as drafting
-from podsize._advice.drafts import Draft, Place
-from podsize._advice.scaling import gauges_of, keep_thresholds, move_targets, settle_padding
+from podsize._advice.drafts import ContainerIndex, DraftAdvice
+from podsize._advice.scaling import hpa_targets_of, keep_thresholds, move_targets, settle_padding
 from podsize._advice.strategies.backtest import backtest
 from podsize._advice.totals import advice_of
 from podsize._advice.usage.chart import chart_of
-from podsize._advice.usage.history import Track
+from podsize._advice.usage.history import ContainerHistory
 from podsize._model.findings.codes import Sizing, Usage
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.edits import Edit
@@ -28,7 +28,7 @@ from podsize._policy.sizing.overrides import Overrides
 Planner = Callable[[Overrides], Analysis]
 
 
-class Outcome(NamedTuple):
+class AdviceResult(NamedTuple):
     advice: Advice
     overrides: Overrides
     """Planning or writing with these applies the advice."""
@@ -41,7 +41,9 @@ class _Trials:
         self._planner, self._before = planner, before
         self.overrides, self._last = overrides, before
 
-    def plan(self, drafts: Sequence[Draft], edits: Mapping[Key, Sequence[Edit]] = {}) -> Analysis:
+    def plan(
+        self, drafts: Sequence[DraftAdvice], edits: Mapping[Key, Sequence[Edit]] = {}
+    ) -> Analysis:
         resizes = drafting.resizes_of(drafts, self._before)
         overrides = replace(self.overrides, resizes=resizes, edits=edits)
         if overrides != self.overrides:
@@ -53,46 +55,46 @@ def recommend(
     before: Analysis,
     overrides: Overrides,
     planner: Planner,
-    tracks: Sequence[Track],
+    histories: Sequence[ContainerHistory],
     policy: PolicySpec,
     strategy: StrategyName,
     unwritable: Collection[str] = (),
-) -> Outcome:
+) -> AdviceResult:
     """`before` is what `planner` makes of `overrides`.
 
     `unwritable` names, as findings do, the objects in which some edits would not arrive.
     """
-    drafts = drafting.make_drafts(before, tracks, policy.recommend, strategy)
+    drafts = drafting.make_drafts(before, histories, policy.recommend, strategy)
     trials = _Trials(planner, overrides, before)
     first = trials.plan(drafts)
     _settle_bounds(drafts, trials)
     for draft in drafts:
         drafting.skip_small_changes(draft, before)
-    gauges = gauges_of(before, drafts, policy, unwritable)
-    keep_thresholds(gauges)
+    hpa_targets = hpa_targets_of(before, drafts, policy, unwritable)
+    keep_thresholds(hpa_targets)
     balanced = trials.plan(drafts)
-    for gauge in gauges:
-        settle_padding(gauge, balanced)
-    after = trials.plan(drafts, move_targets(gauges, trials.plan(drafts), policy))
+    for hpa_target in hpa_targets:
+        settle_padding(hpa_target, balanced)
+    after = trials.plan(drafts, move_targets(hpa_targets, trials.plan(drafts), policy))
     for draft in drafts:
         drafting.check_outcome(draft, before, after)
-    own = [*_remarks(drafts, before), *_lost_fits(before, after), *_unmatched(drafts, tracks)]
+    own = [*_remarks(drafts, before), *_lost_fits(before, after), *_unmatched(drafts, histories)]
     heeded = set(without_ignored(own, policy.ignore, before.manifests))
     findings = [*_consequences(before, first, after), *(f for f in own if f in heeded)]
     advice = advice_of(
         strategy,
-        [track for draft in drafts for track in draft.subject.tracks] or tracks,
+        [history for draft in drafts for history in draft.subject.histories] or histories,
         _recommendations(drafts, before, after, strategy),
         (_requested(before), _requested(after)),
         findings,
         policy,
     )
-    return Outcome(
+    return AdviceResult(
         replace(advice, current_fit=before.fit, recommended_fit=after.fit), trials.overrides
     )
 
 
-def _settle_bounds(drafts: Sequence[Draft], trials: _Trials) -> None:
+def _settle_bounds(drafts: Sequence[DraftAdvice], trials: _Trials) -> None:
     trial = trials.plan(drafts)
     for draft in drafts:
         drafting.learn_bounds(draft, trial)
@@ -120,12 +122,12 @@ def _sizes(container: Container) -> Resources:
 
 
 def _recommendations(
-    drafts: Sequence[Draft], before: Analysis, after: Analysis, strategy: StrategyName
+    drafts: Sequence[DraftAdvice], before: Analysis, after: Analysis, strategy: StrategyName
 ) -> list[Recommendation]:
-    found: dict[Place, Recommendation] = {}
+    found: dict[ContainerIndex, Recommendation] = {}
     for draft in drafts:
         tested = backtest(draft.subject, strategy) if draft.need.requests else None
-        chart = chart_of(draft.subject.tracks)
+        chart = chart_of(draft.subject.histories)
         for place in draft.places:
             workload, pod_set = place.workload_in(before), place.pod_set_in(before)
             admitted = place.container_in(after).admitted
@@ -150,7 +152,7 @@ def _recommendations(
     return [found[place] for place in sorted(found)]
 
 
-def _remarks(drafts: Sequence[Draft], plan: Analysis) -> Iterator[Finding]:
+def _remarks(drafts: Sequence[DraftAdvice], plan: Analysis) -> Iterator[Finding]:
     for draft in drafts:
         reporter = draft.places[0].workload_in(plan).workload.manifest.reporter()
         for code, text, severity in draft.need.remarks:
@@ -160,12 +162,14 @@ def _remarks(drafts: Sequence[Draft], plan: Analysis) -> Iterator[Finding]:
         yield from reporter.findings
 
 
-def _unmatched(drafts: Sequence[Draft], tracks: Sequence[Track]) -> Iterator[Finding]:
-    if tracks and not any(draft.subject.tracks for draft in drafts):
+def _unmatched(
+    drafts: Sequence[DraftAdvice], histories: Sequence[ContainerHistory]
+) -> Iterator[Finding]:
+    if histories and not any(draft.subject.histories for draft in drafts):
         names = sorted(
             {
                 f"{t.namespace}/{t.owners[-1].name if t.owners else t.pod}/{t.container}"
-                for t in tracks
+                for t in histories
             }
         )
         text = (

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from podsize._advice.drafts import Draft, Place
+from podsize._advice.drafts import ContainerIndex, DraftAdvice
 from podsize._advice.safety.balancing import balance, highest_target, nearest_target
 from podsize._advice.safety.needs import NAMES
 from podsize._advice.strategies.estimates import unit_of
@@ -22,7 +22,7 @@ from podsize._policy.annotations import ON_WORKLOAD, SCALE_ON
 from podsize._policy.autoscaling.hpa import combine_rules
 
 
-class Gauge(Struct):
+class UtilizationTarget(Struct):
     """One utilization target, and the containers whose requests it is a share of."""
 
     workload: PlannedWorkload
@@ -31,7 +31,7 @@ class Gauge(Struct):
     resource: str
     container: str | None
     percent: int
-    drafts: list[Draft]
+    drafts: list[DraftAdvice]
     obstacle: str | None = None
     """Why the target cannot be edited, if it cannot."""
     planned: tuple[int, int] | None = None
@@ -48,30 +48,30 @@ class Gauge(Struct):
         return [draft.current.requests[self.resource] for draft in self.drafts]
 
 
-def gauges_of(
-    plan: Analysis, drafts: Sequence[Draft], policy: PolicySpec, unwritable: Collection[str]
-) -> list[Gauge]:
+def hpa_targets_of(
+    plan: Analysis, drafts: Sequence[DraftAdvice], policy: PolicySpec, unwritable: Collection[str]
+) -> list[UtilizationTarget]:
     by_place = {place: draft for draft in drafts for place in draft.places}
     found = [
-        gauge
+        hpa_target
         for index, workload in enumerate(plan.workloads)
         for autoscaler in workload.autoscalers
-        for gauge in _gauges(index, workload, autoscaler, by_place)
+        for hpa_target in _hpa_targets(index, workload, autoscaler, by_place)
     ]
     given = {manifest.key for manifest in plan.manifests}
-    for gauge in found:
-        gauge.obstacle = _obstacle(gauge, given, policy, unwritable)
-    return sorted(found, key=lambda gauge: gauge.container is None)
+    for hpa_target in found:
+        hpa_target.obstacle = _obstacle(hpa_target, given, policy, unwritable)
+    return sorted(found, key=lambda hpa_target: hpa_target.container is None)
 
 
-def _gauges(
+def _hpa_targets(
     position: int,
     workload: PlannedWorkload,
     planned: PlannedAutoscaler,
-    by_place: Mapping[Place, Draft],
-) -> Iterator[Gauge]:
+    by_place: Mapping[ContainerIndex, DraftAdvice],
+) -> Iterator[UtilizationTarget]:
     at, pod_set = next((i, s) for i, s in enumerate(workload.pod_sets) if s.name == planned.pod_set)
-    members = [by_place[Place(position, at, i)] for i in range(len(pod_set.containers))]
+    members = [by_place[ContainerIndex(position, at, i)] for i in range(len(pod_set.containers))]
     working = {t[:2] for t in planned.thresholds if t.amount is not None}
     pod_level = pod_set.admission.pod.pod_level
     for index, metric in enumerate(planned.autoscaler.metrics):
@@ -83,145 +83,158 @@ def _gauges(
                 for draft in members
                 if draft.current.role != "init" and container in (None, draft.current.name)
             ]
-            yield Gauge(workload, planned.autoscaler, index, resource, container, percent, measured)
+            yield UtilizationTarget(
+                workload, planned.autoscaler, index, resource, container, percent, measured
+            )
 
 
-def keep_thresholds(gauges: Sequence[Gauge]) -> None:
-    held: set[tuple[Draft, str]] = set()
-    for gauge in gauges:
-        if gauge.obstacle:
-            _hold(gauge)
-            held.update((draft, gauge.resource) for draft in gauge.drafts)
-    balanced: set[tuple[Draft, str]] = set()
-    for gauge in gauges:
-        members = {(draft, gauge.resource) for draft in gauge.drafts}
+def keep_thresholds(hpa_targets: Sequence[UtilizationTarget]) -> None:
+    held: set[tuple[DraftAdvice, str]] = set()
+    for hpa_target in hpa_targets:
+        if hpa_target.obstacle:
+            _hold(hpa_target)
+            held.update((draft, hpa_target.resource) for draft in hpa_target.drafts)
+    balanced: set[tuple[DraftAdvice, str]] = set()
+    for hpa_target in hpa_targets:
+        members = {(draft, hpa_target.resource) for draft in hpa_target.drafts}
         is_moving = any(resource in draft.requests for draft, resource in members)
-        total = sum(draft.request(gauge.resource) for draft in gauge.drafts)
+        total = sum(draft.request(hpa_target.resource) for draft in hpa_target.drafts)
         # One request cannot make two targets come out whole, so the second is only kept in range.
-        if is_moving and (not members & balanced or _passes_highest_target(gauge, total)):
-            _balance(gauge)
+        if is_moving and (not members & balanced or _passes_highest_target(hpa_target, total)):
+            _balance(hpa_target)
         balanced |= members
     for draft, resource in held:
         draft.hold(resource)
 
 
-def _admitted(gauge: Gauge, plan: Analysis) -> list[int]:
-    containers = (draft.places[0].container_in(plan).admitted for draft in gauge.drafts)
-    return [container.requests.get(gauge.resource, 0) for container in containers]
+def _admitted(hpa_target: UtilizationTarget, plan: Analysis) -> list[int]:
+    containers = (draft.places[0].container_in(plan).admitted for draft in hpa_target.drafts)
+    return [container.requests.get(hpa_target.resource, 0) for container in containers]
 
 
-def _passes_highest_target(gauge: Gauge, total: int) -> bool:
-    return sum(gauge.current) * gauge.percent > total * highest_target(gauge.percent)
+def _passes_highest_target(hpa_target: UtilizationTarget, total: int) -> bool:
+    return sum(hpa_target.current) * hpa_target.percent > total * highest_target(hpa_target.percent)
 
 
 def _obstacle(
-    gauge: Gauge, given: set[Key], policy: PolicySpec, unwritable: Collection[str]
+    hpa_target: UtilizationTarget, given: set[Key], policy: PolicySpec, unwritable: Collection[str]
 ) -> str | None:
-    autoscaler = gauge.autoscaler
-    holders = (autoscaler.manifest, gauge.workload.workload.manifest)
+    autoscaler = hpa_target.autoscaler
+    holders = (autoscaler.manifest, hpa_target.workload.workload.manifest)
     if any(str(manifest.key) in unwritable for manifest in holders if manifest):
         return "is in a chart whose values miss its target or the request"
     if autoscaler.source == "operator":
         return "is made by the workload's operator"
     if autoscaler.source == "generated":
-        shared = (name for name in _rules(gauge.workload) if name in policy.scalers)
-        name = next((n for n in shared if gauge.metric in policy.scalers[n].metrics), None)
+        shared = (name for name in _rules(hpa_target.workload) if name in policy.scalers)
+        name = next((n for n in shared if hpa_target.metric in policy.scalers[n].metrics), None)
         return name and f"takes its target from the policy's scaler {name}"
     if not autoscaler.manifest or autoscaler.manifest.key not in given:
         return "is not in the input"
     return "comes from a policy that was not given" if autoscaler.manifest.is_generated else None
 
 
-def _hold(gauge: Gauge) -> None:
-    resource = gauge.resource
-    for draft in gauge.drafts:
+def _hold(hpa_target: UtilizationTarget) -> None:
+    resource = hpa_target.resource
+    for draft in hpa_target.drafts:
         wanted = draft.request(resource)
         if wanted != draft.current.requests[resource]:
             draft.hold(resource)
             draft.need.remark(
                 Usage.REQUEST_HELD,
                 f"The {NAMES[resource]} request is held instead of becoming "
-                f"{human_amount(resource, wanted)}, because HPA {gauge.autoscaler.name} cannot "
-                f"be edited with it: the HPA {gauge.obstacle}.",
+                f"{human_amount(resource, wanted)}, because HPA {hpa_target.autoscaler.name} "
+                f"cannot be edited with it: the HPA {hpa_target.obstacle}.",
                 "Change the request and the target together by hand.",
             )
 
 
-def _balance(gauge: Gauge) -> None:
-    resource, drafts = gauge.resource, gauge.drafts
+def _balance(hpa_target: UtilizationTarget) -> None:
+    resource, drafts = hpa_target.resource, hpa_target.drafts
     wanted = [draft.request(resource) for draft in drafts]
-    requests, target = balance(gauge.current, wanted, gauge.percent, unit_of(resource))
-    for draft, request, current, want in zip(drafts, requests, gauge.current, wanted, strict=True):
+    requests, target = balance(hpa_target.current, wanted, hpa_target.percent, unit_of(resource))
+    for draft, request, current, want in zip(
+        drafts, requests, hpa_target.current, wanted, strict=True
+    ):
         most = draft.subject.settings.max.of(resource)
         draft.set(resource, min(request, max(most, current, want)) if most else request)
     if not any(draft.is_worth_changing(resource) for draft in drafts):
         for draft in drafts:
             draft.hold(resource)
-    gauge.planned, gauge.wanted = (sum(requests), target), wanted
+    hpa_target.planned, hpa_target.wanted = (sum(requests), target), wanted
 
 
-def settle_padding(gauge: Gauge, trial: Analysis) -> None:
+def settle_padding(hpa_target: UtilizationTarget, trial: Analysis) -> None:
     """Take back what was added only to make a target whole, if admission has no room for it."""
-    if not gauge.wanted:
+    if not hpa_target.wanted:
         return
-    resource, pairs = gauge.resource, list(zip(gauge.drafts, gauge.wanted, strict=True))
-    is_clamped = _admitted(gauge, trial) != [draft.request(resource) for draft in gauge.drafts]
-    if is_clamped and not _passes_highest_target(gauge, sum(gauge.wanted)):
+    resource, pairs = (
+        hpa_target.resource,
+        list(zip(hpa_target.drafts, hpa_target.wanted, strict=True)),
+    )
+    is_clamped = _admitted(hpa_target, trial) != [
+        draft.request(resource) for draft in hpa_target.drafts
+    ]
+    if is_clamped and not _passes_highest_target(hpa_target, sum(hpa_target.wanted)):
         for draft, want in pairs:
             draft.set(resource, want)
     for draft, want in pairs:
         if (request := draft.request(resource)) != want:
             draft.need.reasons.append(
                 f"The {NAMES[resource]} request is {human_amount(resource, request)} instead of "
-                f"{human_amount(resource, want)}, so that HPA {gauge.autoscaler.name} scales at "
-                f"the same usage with a whole target of at most {highest_target(gauge.percent)}%."
+                f"{human_amount(resource, want)}, so that HPA {hpa_target.autoscaler.name} "
+                "scales at the same usage with a whole target of at most "
+                f"{highest_target(hpa_target.percent)}%."
             )
 
 
 def move_targets(
-    gauges: Sequence[Gauge], trial: Analysis, policy: PolicySpec
+    hpa_targets: Sequence[UtilizationTarget], trial: Analysis, policy: PolicySpec
 ) -> dict[Key, list[Edit]]:
     """The edits that go with the requests which `trial` admits."""
     edits: dict[Key, list[Edit]] = {}
     rules: dict[Key, list[str]] = {}
-    for gauge in gauges:
-        total = sum(_admitted(gauge, trial))
-        if total in (0, sum(gauge.current)) or gauge.obstacle:
+    for hpa_target in hpa_targets:
+        total = sum(_admitted(hpa_target, trial))
+        if total in (0, sum(hpa_target.current)) or hpa_target.obstacle:
             continue
-        target = nearest_target(sum(gauge.current), gauge.percent, total)
-        if gauge.planned and gauge.planned[0] == total:
-            target = gauge.planned[1]
-        if target == gauge.percent:
+        target = nearest_target(sum(hpa_target.current), hpa_target.percent, total)
+        if hpa_target.planned and hpa_target.planned[0] == total:
+            target = hpa_target.planned[1]
+        if target == hpa_target.percent:
             continue
-        _note_move(gauge, target)
-        if manifest := gauge.autoscaler.manifest:
-            edits.setdefault(manifest.key, []).append(_target_edit(gauge, target))
+        _note_move(hpa_target, target)
+        if manifest := hpa_target.autoscaler.manifest:
+            edits.setdefault(manifest.key, []).append(_target_edit(hpa_target, target))
         else:
             _replace_rule(
-                rules.setdefault(gauge.workload.key, _rules(gauge.workload)), gauge, target, policy
+                rules.setdefault(hpa_target.workload.key, _rules(hpa_target.workload)),
+                hpa_target,
+                target,
+                policy,
             )
     for key, names in rules.items():
         edits[key] = [Edit((*ON_WORKLOAD, SCALE_ON), ",".join(names))]
     return edits
 
 
-def _note_move(gauge: Gauge, target: int) -> None:
-    name, resource = gauge.autoscaler.name, gauge.resource
-    move = TargetMove(name, resource, gauge.container, gauge.percent, target)
-    for draft in gauge.drafts:
+def _note_move(hpa_target: UtilizationTarget, target: int) -> None:
+    name, resource = hpa_target.autoscaler.name, hpa_target.resource
+    move = TargetMove(name, resource, hpa_target.container, hpa_target.percent, target)
+    for draft in hpa_target.drafts:
         if resource in draft.requests:
             draft.targets.append(move)
             draft.need.reasons.append(
-                f"The {NAMES[resource]} target of HPA {name} moves from {gauge.percent}% to "
+                f"The {NAMES[resource]} target of HPA {name} moves from {hpa_target.percent}% to "
                 f"{target}% with the request."
             )
 
 
-def _target_edit(gauge: Gauge, target: int) -> Edit:
-    path = gauge.autoscaler.target_paths[gauge.index]
+def _target_edit(hpa_target: UtilizationTarget, target: int) -> Edit:
+    path = hpa_target.autoscaler.target_paths[hpa_target.index]
     if path is None:  # An HPA with no metrics, which scales on CPU at 80%.
-        return Edit(("spec", "metrics"), [utilization(gauge.resource, target)])
-    return Edit(path, str(target) if gauge.autoscaler.source == "keda" else target)
+        return Edit(("spec", "metrics"), [utilization(hpa_target.resource, target)])
+    return Edit(path, str(target) if hpa_target.autoscaler.source == "keda" else target)
 
 
 def _rules(workload: PlannedWorkload) -> list[str]:
@@ -229,10 +242,12 @@ def _rules(workload: PlannedWorkload) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def _replace_rule(names: list[str], gauge: Gauge, target: int, policy: PolicySpec) -> None:
-    rule = f"{gauge.resource}:{target}"
+def _replace_rule(
+    names: list[str], hpa_target: UtilizationTarget, target: int, policy: PolicySpec
+) -> None:
+    rule = f"{hpa_target.resource}:{target}"
     for index, name in enumerate(names):
-        if name not in policy.scalers and combine_rules([name], {}).metrics == [gauge.metric]:
+        if name not in policy.scalers and combine_rules([name], {}).metrics == [hpa_target.metric]:
             names[index] = rule
             return
     names.append(rule)

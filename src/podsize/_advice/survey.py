@@ -10,7 +10,7 @@ from podsize._advice.strategies.backtest import backtest
 from podsize._advice.totals import advice_of
 from podsize._advice.usage.attribution import top_owner
 from podsize._advice.usage.chart import chart_of
-from podsize._advice.usage.history import Track, span
+from podsize._advice.usage.history import ContainerHistory, span
 from podsize._model.findings.codes import Usage
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.pod import Resources
@@ -24,11 +24,13 @@ from podsize._policy.sizing.proportion import scaled_limit
 _POD_SET = "main"
 
 
-def survey(tracks: Sequence[Track], policy: PolicySpec, strategy: StrategyName) -> Advice:
-    groups: dict[tuple[str, str, str, str], list[Track]] = {}
-    for track in tracks:
-        kind, name = top_owner(track)
-        groups.setdefault((track.namespace, name, kind, track.container), []).append(track)
+def survey(
+    histories: Sequence[ContainerHistory], policy: PolicySpec, strategy: StrategyName
+) -> Advice:
+    groups: dict[tuple[str, str, str, str], list[ContainerHistory]] = {}
+    for history in histories:
+        kind, name = top_owner(history)
+        groups.setdefault((history.namespace, name, kind, history.container), []).append(history)
     containers = Counter(key[:3] for key in groups)
     recommendations: list[Recommendation] = []
     findings: list[Finding] = []
@@ -64,21 +66,21 @@ def survey(tracks: Sequence[Track], policy: PolicySpec, strategy: StrategyName) 
         findings.append(Finding(Usage.ADVICE_UNCHECKED.slug, "info", text))
     heeded = without_ignored(findings, policy.ignore, ())
     return advice_of(
-        strategy, tracks, recommendations, requested if known else None, heeded, policy
+        strategy, histories, recommendations, requested if known else None, heeded, policy
     )
 
 
-def _latest_size(tracks: Sequence[Track]) -> Resources | None:
-    def recency(track: Track) -> tuple[float, float]:
-        start, end = span([track]) or (0, 0)
+def _latest_size(histories: Sequence[ContainerHistory]) -> Resources | None:
+    def recency(history: ContainerHistory) -> tuple[float, float]:
+        start, end = span([history]) or (0, 0)
         return end, start
 
-    return max(tracks, key=recency).size
+    return max(histories, key=recency).size
 
 
-def _usual_pods(tracks: Sequence[Track]) -> int:
+def _usual_pods(histories: Sequence[ContainerHistory]) -> int:
     """How many ran at once, on average, while any did."""
-    spans = sorted(filter(None, (span([track]) for track in tracks)))
+    spans = sorted(filter(None, (span([history]) for history in histories)))
     if not spans:
         return 1
     starts, ends = np.array(spans).T

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from podsize._advice.strategies.backtest import total_score
-from podsize._advice.usage.history import Track, span
+from podsize._advice.usage.history import ContainerHistory, span
 from podsize._engine.planning import finding_order
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import PolicySpec, Prices
@@ -15,14 +15,14 @@ from podsize._model.values.amounts import CPU, MEMORY, Amounts
 
 def advice_of(
     strategy: StrategyName,
-    tracks: Sequence[Track],
+    histories: Sequence[ContainerHistory],
     recommendations: Sequence[Recommendation],
     requested: tuple[Amounts, Amounts] | None,
     findings: Iterable[Finding],
     policy: PolicySpec,
 ) -> Advice:
     """`requested` are the total requests, now and as advised."""
-    start, end = span(tracks) or (0, 0)
+    start, end = span(histories) or (0, 0)
     tested = [(each.backtest, each.pods) for each in recommendations if each.backtest]
     return Advice(
         strategy=strategy,

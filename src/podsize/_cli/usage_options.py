@@ -20,7 +20,7 @@ from podsize._clients.usage_files.cells import parse_time
 from podsize._model.errors import PodsizeError, shown
 
 if TYPE_CHECKING:
-    from podsize._advice.usage.history import Track
+    from podsize._advice.usage.history import ContainerHistory
     from podsize._clients.prometheus.client import Access
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -102,7 +102,7 @@ class UsageSource:
     def reads_stdin(self) -> bool:
         return bool(self._options["usage"] == "-")
 
-    def read(self, wanted: Mapping[str, Collection[str]] | None) -> list[Track]:
+    def read(self, wanted: Mapping[str, Collection[str]] | None) -> list[ContainerHistory]:
         """`wanted` names containers, or none for all, by namespace. None is every namespace."""
         if self._options["prometheus"] is None:
             return self._read_file(self._options["usage"], wanted)
@@ -116,7 +116,7 @@ class UsageSource:
             server = Prometheus(client, matchers, self._options["history"], math.ceil(until))
             return server.read(wanted, report)
 
-    def _read_file(self, path: str, wanted: Collection[str] | None) -> list[Track]:
+    def _read_file(self, path: str, wanted: Collection[str] | None) -> list[ContainerHistory]:
         from podsize._advice.usage.history import span
         from podsize._clients.usage_files.rows import read_usage
         from podsize._reports.recommend.phrases import moment
@@ -126,20 +126,20 @@ class UsageSource:
         first, last = span(every) or (0, 0)
         until = last if self._options["until"] is None else self._options["until"]
         after = until - self._options["history"] - 0.001
-        trimmed = (track.between(after, until) for track in every)
-        tracks = [track for track in trimmed if span([track])]
-        if not tracks:
+        trimmed = (history.between(after, until) for history in every)
+        histories = [history for history in trimmed if span([history])]
+        if not histories:
             raise PodsizeError(
                 f"{path}: its samples run from {moment(int(first))} to {moment(int(last))}, and "
                 "none is in the time asked for. Check --until and --history."
             )
-        namespaces = sorted({track.namespace for track in tracks})
+        namespaces = sorted({history.namespace for history in histories})
         if wanted and not set(wanted) & set(namespaces):
             raise PodsizeError(
                 f"{path}: no usage in namespace {', '.join(sorted(wanted)[:5])}, only in "
                 f"{', '.join(namespaces[:5])}. Check -n."
             )
-        return [track for track in tracks if wanted is None or track.namespace in wanted]
+        return [history for history in histories if wanted is None or history.namespace in wanted]
 
     def _access(self) -> Access:
         from podsize._clients.prometheus.client import Access

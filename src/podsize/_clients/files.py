@@ -9,7 +9,7 @@ from typing import BinaryIO
 from podsize._model.errors import PodsizeError, cause_of
 from podsize._model.objects.document import Document
 from podsize._yaml.documents import documents_in, looks_like_manifest
-from podsize._yaml.source import Source, parse
+from podsize._yaml.source import TextFile, parse
 
 MAX_FILE_BYTES = 512 * 2**20
 STDIN = "<stdin>"
@@ -45,11 +45,11 @@ def _too_large(name: str) -> PodsizeError:
     return PodsizeError(f"{name}: larger than the limit of 512 MiB a file. Split it.")
 
 
-def read_source(path: str) -> Source:
-    return Source.decode(STDIN if path == "-" else path, read_bytes(path))
+def read_source(path: str) -> TextFile:
+    return TextFile.decode(STDIN if path == "-" else path, read_bytes(path))
 
 
-def read_documents(source: Source) -> list[Document]:
+def read_documents(source: TextFile) -> list[Document]:
     return documents_in(parse(source))
 
 

@@ -32,7 +32,7 @@ class Taint(NamedTuple):
         return f"{self.key}={self.value}" if self.value else self.key
 
 
-class Toleration(NamedTuple):
+class TolerationRule(NamedTuple):
     key: str
     value: str | None
     """None takes any."""
@@ -57,7 +57,7 @@ class NodeTerm(NamedTuple):
     fields: Selector
 
 
-class Repulsion(NamedTuple):
+class AntiAffinityTerm(NamedTuple):
     """A term of required pod anti-affinity."""
 
     topology_key: str
@@ -81,15 +81,15 @@ class Constraints(Struct, frozen=True):
     node_name: str
     node_selector: Selector
     node_terms: tuple[NodeTerm, ...] | None
-    tolerations: tuple[Toleration, ...]
+    tolerations: tuple[TolerationRule, ...]
     ports: tuple[Port, ...]
-    repulsions: tuple[Repulsion, ...]
+    anti_affinities: tuple[AntiAffinityTerm, ...]
     spreads: tuple[SpreadRule, ...]
     unmodelled: tuple[str, ...]
 
 
-def _node_condition(name: str, effect: str = "NoSchedule") -> Toleration:
-    return Toleration(f"node.kubernetes.io/{name}", None, effect)
+def _node_condition(name: str, effect: str = "NoSchedule") -> TolerationRule:
+    return TolerationRule(f"node.kubernetes.io/{name}", None, effect)
 
 
 _DAEMON_TOLERATIONS = (
@@ -120,16 +120,16 @@ def read_constraints(spec: Field, pod: Pod, namespace: str, *, daemon: bool) -> 
         _node_terms(affinity["nodeAffinity"][REQUIRED]),
         tolerations,
         tuple(_host_ports(pod, spec, host_network)),
-        tuple(filter(None, (_repulsion(term, pod.labels, namespace) for term in terms))),
+        tuple(filter(None, (_anti_affinity(term, pod.labels, namespace) for term in terms))),
         tuple(filter(None, spreads)),
         tuple(name for name, field in needs.items() if field.sequence()),
     )
 
 
-def _toleration(field: Field) -> Toleration:
+def _toleration(field: Field) -> TolerationRule:
     takes_any = field["operator"].choice("Equal", "Exists") == "Exists"
     value = None if takes_any else field["value"].text()
-    return Toleration(field["key"].text(), value, field["effect"].text())
+    return TolerationRule(field["key"].text(), value, field["effect"].text())
 
 
 def _node_terms(required: Field) -> tuple[NodeTerm, ...] | None:
@@ -168,17 +168,19 @@ def _pod_selector(term: Field, labels: Mapping[str, str]) -> Selector | None:
     return tuple(dict.fromkeys((*selector, *own)))
 
 
-def _repulsion(term: Field, labels: Mapping[str, str], namespace: str) -> Repulsion | None:
+def _anti_affinity(
+    term: Field, labels: Mapping[str, str], namespace: str
+) -> AntiAffinityTerm | None:
     key, selector = term["topologyKey"].required().text(), _pod_selector(term, labels)
     if selector is None:
         return None
     named = frozenset(item.text() for item in term["namespaces"].items())
     picking = read_selector(term["namespaceSelector"])
     if picking is None:
-        return Repulsion(key, selector, named or frozenset((namespace,)), True)
+        return AntiAffinityTerm(key, selector, named or frozenset((namespace,)), True)
     if len(picking) == 1 and picking[0][:2] == (_NAMESPACE_NAME, "In"):
-        return Repulsion(key, selector, named.union(picking[0].values), True)
-    return Repulsion(key, selector, None, not picking)
+        return AntiAffinityTerm(key, selector, named.union(picking[0].values), True)
+    return AntiAffinityTerm(key, selector, None, not picking)
 
 
 def _spread(field: Field, labels: Mapping[str, str]) -> SpreadRule | None:

@@ -6,15 +6,15 @@ from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.snapshot import Coverage, Forbidden
 
-Kind = tuple[str, str]
+GroupKind = tuple[str, str]
 
-POD: Kind = ("", "Pod")
-NODE: Kind = ("", "Node")
-DEPLOYMENT: Kind = ("apps", "Deployment")
-QUOTA: Kind = ("", "ResourceQuota")
-LIMIT_RANGE: Kind = ("", "LimitRange")
-RUNTIME_CLASS: Kind = ("node.k8s.io", "RuntimeClass")
-PRIORITY_CLASS: Kind = ("scheduling.k8s.io", "PriorityClass")
+POD: GroupKind = ("", "Pod")
+NODE: GroupKind = ("", "Node")
+DEPLOYMENT: GroupKind = ("apps", "Deployment")
+QUOTA: GroupKind = ("", "ResourceQuota")
+LIMIT_RANGE: GroupKind = ("", "LimitRange")
+RUNTIME_CLASS: GroupKind = ("node.k8s.io", "RuntimeClass")
+PRIORITY_CLASS: GroupKind = ("scheduling.k8s.io", "PriorityClass")
 EVERYWHERE = ""
 
 _CONSEQUENCES = {
@@ -37,7 +37,7 @@ class Gaps:
         self._met: dict[Forbidden, set[str]] = {}
         self._not_asked: set[str] = set()
 
-    def listed(self, kind: Kind, namespace: str = EVERYWHERE) -> bool:
+    def listed(self, kind: GroupKind, namespace: str = EVERYWHERE) -> bool:
         """Whether every such object is known to be there. Plain files never promise that."""
         return any(
             self._asked(coverage, kind, namespace)
@@ -48,10 +48,10 @@ class Gaps:
     def covers(self, namespace: str) -> bool:
         return not self._coverages or any(self._asked(c, QUOTA, namespace) for c in self._coverages)
 
-    def missing(self, kind: Kind, namespace: str = EVERYWHERE) -> bool:
+    def missing(self, kind: GroupKind, namespace: str = EVERYWHERE) -> bool:
         return bool(self._coverages) and not self.listed(kind, namespace)
 
-    def hinders(self, kind: Kind, namespace: str = EVERYWHERE) -> bool:
+    def hinders(self, kind: GroupKind, namespace: str = EVERYWHERE) -> bool:
         """Like `missing`, for a caller whose result depends on it."""
         if not self.missing(kind, namespace):
             return False
@@ -69,7 +69,7 @@ class Gaps:
                     self.hinders(kind)
 
     @staticmethod
-    def _asked(coverage: Coverage, kind: Kind, namespace: str) -> bool:
+    def _asked(coverage: Coverage, kind: GroupKind, namespace: str) -> bool:
         scope = coverage.namespaces
         return scope is None or kind == POD or namespace == EVERYWHERE or namespace in scope
 

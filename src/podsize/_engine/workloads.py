@@ -31,7 +31,7 @@ from podsize._policy.autoscaling.choosing import choose_autoscaler
 from podsize._policy.catalog import Catalog, catalog_for
 from podsize._policy.gangs.members import plan_gang
 from podsize._policy.gangs.pod_groups import group_pods, pod_groups_among
-from podsize._policy.sizing.overrides import Overrides, asks_of
+from podsize._policy.sizing.overrides import Overrides, container_overrides
 from podsize._policy.sizing.pod_set import Sized, size, unsized
 from podsize._policy.sizing.stored_flags import annotation_edits
 
@@ -124,7 +124,10 @@ class WorkloadPlanner:
                 report_sound_containers(pod_set, sized.admission, reporter)
             return sizes, []
         check_annotations(workload, root)
-        asked = [(s, asks_of(workload.key, s, root, self._overrides)) for s in workload.pod_sets]
+        asked = [
+            (s, container_overrides(workload.key, s, root, self._overrides))
+            for s in workload.pod_sets
+        ]
         misasked = reporter.errors
         sizes = [size(pod_set, asks, catalog, rules, reporter) for pod_set, asks in asked]
         if misasked:  # Sizing still ran, for its findings.

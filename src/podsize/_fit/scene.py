@@ -47,7 +47,7 @@ class World(Struct, frozen=True):
     daemon_nodes: Callable[[Pod], int | None]
 
 
-class Claim(Struct, frozen=True, eq=False):
+class PodSetRollout(Struct, frozen=True, eq=False):
     """A planned pod set, and its running self."""
 
     workload: PlannedWorkload
@@ -153,7 +153,7 @@ class Scene:
                     self._unsized.append(manifest.key)
                 yield from pods_by_template(workload, world.rules.of(namespace), world.daemon_nodes)
 
-    def _claim(self, workload: PlannedWorkload, pod_set: PlannedPodSet) -> Claim:
+    def _claim(self, workload: PlannedWorkload, pod_set: PlannedPodSet) -> PodSetRollout:
         live = [
             pods
             for pods in self.replaced.get(workload.key, ())
@@ -165,7 +165,7 @@ class Scene:
                 nodes[node] = nodes.get(node, 0) + count
         rolls = workload.workload.scale.rolling_update and pod_set.source.scaled
         old = max((pods.admission for pods in live), key=weight) if live and rolls else None
-        return Claim(workload, pod_set, nodes, old, any(pods.pod_set for pods in live))
+        return PodSetRollout(workload, pod_set, nodes, old, any(pods.pod_set for pods in live))
 
     def _pod_set_of(self, pods: RunningPods, workload: PlannedWorkload) -> str:
         if pods.pod_set or len(workload.pod_sets) == 1:
@@ -220,8 +220,8 @@ class Scene:
         return {manifest.key for manifest in self.world.given}
 
     @cached_property
-    def claims_by_namespace(self) -> dict[str, list[Claim]]:
-        found: dict[str, list[Claim]] = {namespace: [] for namespace in self._left_out}
+    def claims_by_namespace(self) -> dict[str, list[PodSetRollout]]:
+        found: dict[str, list[PodSetRollout]] = {namespace: [] for namespace in self._left_out}
         for claim in self.claims:
             found.setdefault(claim.key.namespace, []).append(claim)
         return found

@@ -9,7 +9,7 @@ import msgspec
 from podsize._model.errors import InvalidValueError
 from podsize._model.findings.codes import Sizing
 from podsize._model.objects.document import Json, Path, dig
-from podsize._model.objects.edits import Draft, Edit, Owner, Receipt, Written
+from podsize._model.objects.edits import Author, Draft, Edit, Receipt, Written
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import SIDES
 from podsize._model.values.quantity import Quantity
@@ -22,10 +22,10 @@ NAME_KEYS = ("name", "groupName")
 
 _ABSENT = object()
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
-_OWNERS: tuple[Owner, ...] = ("policy", "annotation")
+_OWNERS: tuple[Author, ...] = ("policy", "annotation")
 
 
-class _Stored(msgspec.Struct, forbid_unknown_fields=True):
+class _StoredReceipt(msgspec.Struct, forbid_unknown_fields=True):
     v: int
     policy: dict[str, dict[str, list[Any]]] = {}
     annotation: dict[str, dict[str, list[Any]]] = {}
@@ -184,7 +184,7 @@ def _decode(text: str, data: Json) -> Receipt:
     content = msgspec.json.decode(text)
     if isinstance(content, dict) and content.get("v", VERSION) != VERSION:
         raise InvalidValueError("it was written by a newer podsize")
-    stored = msgspec.convert(content, _Stored)
+    stored = msgspec.convert(content, _StoredReceipt)
     fields = {}
     for owner in _OWNERS:
         for prefix, group in getattr(stored, owner).items():

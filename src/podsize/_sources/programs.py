@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from podsize._clients.files import read_documents
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
-from podsize._yaml.source import Source
+from podsize._yaml.source import TextFile
 
 
 class BuildError(PodsizeError):
@@ -40,6 +40,6 @@ def build_documents(folder: str, title: str, command: Sequence[str]) -> list[Doc
         said = (f"  {line}" for line in lines if line.strip())
         raise BuildError(f"{folder}: {title} failed with status {done.returncode}:", *said)
     try:
-        return read_documents(Source.decode(f"{folder} (output of {title})", done.stdout))
+        return read_documents(TextFile.decode(f"{folder} (output of {title})", done.stdout))
     except PodsizeError as error:
         raise BuildError(*error.args) from None

@@ -15,8 +15,8 @@ from podsize._sources.files.replacing import FileEdit
 from podsize._sources.helm.writing import ChartWriter
 from podsize._sources.inputs import Inputs, collecting
 from podsize._sources.kustomize.writing import overlay_edits, stale_patch_notes
-from podsize._yaml.rewriting import Revision, splices_for
-from podsize._yaml.source import Place, Source
+from podsize._yaml.rewriting import ObjectRewrite, splices_for
+from podsize._yaml.source import Place, TextFile
 
 
 class Proposal(Struct):
@@ -51,11 +51,11 @@ def propose(inputs: Inputs, analysis: Analysis, policy: PolicySpec | None) -> Pr
     return proposal
 
 
-def _by_file(changes: Iterable[Change]) -> dict[Source, list[Revision]]:
-    files: dict[Source, list[Revision]] = {}
+def _by_file(changes: Iterable[Change]) -> dict[TextFile, list[ObjectRewrite]]:
+    files: dict[TextFile, list[ObjectRewrite]] = {}
     for change in changes:
         place = position_of(change.manifest.document)
         if isinstance(place, Place) and change.is_real:
-            revision = Revision(place, change.data, change.added, change.declared)
+            revision = ObjectRewrite(place, change.data, change.added, change.declared)
             files.setdefault(place.excerpt.source, []).append(revision)
     return files

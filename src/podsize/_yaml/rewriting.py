@@ -11,7 +11,7 @@ from podsize._yaml.dumping import block_lines
 from podsize._yaml.flow_style import LIST_END, LIST_START
 from podsize._yaml.layout import Layout, Splice, newline_near, spliced
 from podsize._yaml.matching import plainly_holds
-from podsize._yaml.source import Excerpt, Place, Source, parse
+from podsize._yaml.source import Excerpt, Place, TextFile, parse
 from podsize._yaml.splicing import ABSENT, Splicer, Step
 
 _BARE_SEPARATOR = re.compile(r"---[ \t]*(?:\r?\n|\Z)")
@@ -19,7 +19,7 @@ _NULL = re.compile(r"^[ \t]*(?:null|Null|NULL|~)(?!\S)", re.MULTILINE)
 _MORE_JSON = re.compile(r"\s*\S")
 
 
-class Revision(NamedTuple):
+class ObjectRewrite(NamedTuple):
     """What becomes of one object in a file."""
 
     place: Place
@@ -30,9 +30,9 @@ class Revision(NamedTuple):
     """The object without what podsize wrote earlier; None if podsize wrote all of it."""
 
 
-def splices_for(revisions: Sequence[Revision]) -> list[Splice]:
+def splices_for(revisions: Sequence[ObjectRewrite]) -> list[Splice]:
     """The splices for revisions of one file. Raise with every one that cannot be made."""
-    groups: dict[Excerpt, list[Revision]] = {}
+    groups: dict[Excerpt, list[ObjectRewrite]] = {}
     for revision in revisions:
         groups.setdefault(revision.place.excerpt, []).append(revision)
     splices: list[Splice] = []
@@ -51,11 +51,11 @@ def splices_for(revisions: Sequence[Revision]) -> list[Splice]:
     return splices
 
 
-def splices_to_value(source: Source, value: Json) -> list[Splice]:
+def splices_to_value(source: TextFile, value: Json) -> list[Splice]:
     """The splices that make a file of one mapping, or of none, hold `value`."""
     excerpt, text = next(iter(parse(source)), None), source.text
     if excerpt and excerpt.value:
-        revision = Revision(Place(excerpt), value, (), excerpt.value)
+        revision = ObjectRewrite(Place(excerpt), value, (), excerpt.value)
         return [] if excerpt.value == value else splices_for([revision])
     newline = newline_near(text)
     is_json = source.name.lower().endswith(".json")
@@ -70,7 +70,7 @@ def splices_to_value(source: Source, value: Json) -> list[Splice]:
     return [Splice(len(text), len(text), lead + block + newline)]
 
 
-def _revise(excerpt: Excerpt, revisions: list[Revision]) -> list[Splice]:
+def _revise(excerpt: Excerpt, revisions: list[ObjectRewrite]) -> list[Splice]:
     splicer, (place, data, added, declared) = Splicer(excerpt), revisions[0]
     if place.prefix:
         data, added = _revise_items(splicer, revisions)
@@ -84,7 +84,7 @@ def _revise(excerpt: Excerpt, revisions: list[Revision]) -> list[Splice]:
     return [splice for splice in splices if splice.text or splice.start < splice.end]
 
 
-def _revise_items(splicer: Splicer, revisions: list[Revision]) -> tuple[Json, list[Json]]:
+def _revise_items(splicer: Splicer, revisions: list[ObjectRewrite]) -> tuple[Json, list[Json]]:
     """Return the new List, and the objects that do not belong in a list of its type."""
     excerpt = splicer.layout.excerpt
     old, outline = excerpt.value, excerpt.outline
@@ -171,7 +171,7 @@ def _check(excerpt: Excerpt, splices: list[Splice], wanted: list[Json]) -> None:
     if len(wanted) == 1 and not excerpt.is_json and plainly_holds(text, wanted[0]):
         return
     try:
-        found = [each.value for each in parse(Source(source.name, text))]
+        found = [each.value for each in parse(TextFile(source.name, text))]
     except PodsizeError:
         found = []
     if found == wanted:

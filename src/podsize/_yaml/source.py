@@ -36,7 +36,7 @@ _USUAL_CAUSES = (
 )
 
 
-class Source:
+class TextFile:
     """Decoded text that encodes back to the very same bytes."""
 
     def __init__(self, name: str, text: str, bom: bytes = b"") -> None:
@@ -45,7 +45,7 @@ class Source:
         self.bom = bom
 
     @classmethod
-    def decode(cls, name: str, content: bytes) -> Source:
+    def decode(cls, name: str, content: bytes) -> TextFile:
         bom = next((mark for mark in _ENCODINGS if content.startswith(mark)), b"")
         try:
             text = content[len(bom) :].decode(_ENCODINGS.get(bom, "utf-8"), "surrogateescape")
@@ -75,7 +75,7 @@ class Excerpt:
     __slots__ = ("_outline", "end", "is_json", "notes", "root", "source", "start", "value")
 
     def __init__(
-        self, source: Source, value: Any, start: int, end: int, outline: Outline | None, root: int
+        self, source: TextFile, value: Any, start: int, end: int, outline: Outline | None, root: int
     ) -> None:
         self.source = source
         self.value = value
@@ -119,7 +119,7 @@ class Place(Struct, frozen=True, gc=False):
         return excerpt.source.line_at(outline.key_start(outline.nearest(excerpt.root, path)))
 
 
-def parse(source: Source) -> list[Excerpt]:
+def parse(source: TextFile) -> list[Excerpt]:
     """Read every non-empty value, or raise with every problem found."""
     # kubectl reads a byte that is not UTF-8 as U+FFFD. Offsets stay the same.
     text = source.text if source.text.isascii() else _UNDECODED.sub("\ufffd", source.text)
@@ -141,7 +141,7 @@ def parse(source: Source) -> list[Excerpt]:
     return excerpts
 
 
-def _describe(source: Source, errors: list[TextError]) -> list[str]:
+def _describe(source: TextFile, errors: list[TextError]) -> list[str]:
     if template := _TEMPLATE.search(source.text):
         start = source.text.rfind("\n---", 0, errors[0].offset)
         if _TEMPLATE.search(source.text, start + 1):
@@ -152,7 +152,7 @@ def _describe(source: Source, errors: list[TextError]) -> list[str]:
     return [_explained(source, error) for error in errors]
 
 
-def _explained(source: Source, error: TextError) -> str:
+def _explained(source: TextFile, error: TextError) -> str:
     """A parser stumbles a little after the real cause, and names it in its own terms."""
     text = source.text
     start = max(error.offset - 400, text.rfind("\n---", 0, error.offset), 0)
@@ -165,7 +165,7 @@ def _explained(source: Source, error: TextError) -> str:
     return located(source.name, source.line_at(error.offset), str(error))
 
 
-def _parse_json(source: Source, text: str, excerpts: list[Excerpt]) -> None:
+def _parse_json(source: TextFile, text: str, excerpts: list[Excerpt]) -> None:
     for value, start, end, repeats in json_values(text):
         excerpt = Excerpt(source, value, start, end, None, 0)
         if repeats:
@@ -173,7 +173,7 @@ def _parse_json(source: Source, text: str, excerpts: list[Excerpt]) -> None:
         excerpts.append(excerpt)
 
 
-def _parse_yaml(source: Source, text: str) -> tuple[list[Excerpt], list[TextError]]:
+def _parse_yaml(source: TextFile, text: str) -> tuple[list[Excerpt], list[TextError]]:
     """Like kubectl, split at `---` lines first, so that one bad document hides no other."""
     builder, excerpts, errors, start = Builder(), [], [], 0
     for separator in [*_SEPARATOR.finditer(text), None]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from podsize._advice.strategies.estimates import as_amount, rounded
-from podsize._advice.usage.history import HOUR, MI, Track, pooled
+from podsize._advice.usage.history import HOUR, MI, ContainerHistory, pooled
 from podsize._model.objects.pod import Resources
 from podsize._model.values.amounts import MEMORY, ceil_div, human_amount
 
@@ -18,11 +18,11 @@ class Remedy(NamedTuple):
     basis: str
 
 
-def remedy(tracks: Sequence[Track], current: Resources | None) -> Remedy:
-    """At least one of the tracks holds a kill."""
-    kills = [kill for track in tracks for kill in track.kills]
+def remedy(histories: Sequence[ContainerHistory], current: Resources | None) -> Remedy:
+    """At least one of the histories holds a kill."""
+    kills = [kill for history in histories for kill in history.kills]
     limit = current.limits.get(MEMORY, 0) if current else 0
-    memory = pooled(tracks, MEMORY)
+    memory = pooled(histories, MEMORY)
     # A kill is dated to the hour. Later usage tells nothing of the limit of that time.
     earlier = memory.values[memory.times <= max(kill.time for kill in kills) + HOUR]
     peak = rounded(MEMORY, as_amount((earlier if len(earlier) else memory.values).max(initial=0)))

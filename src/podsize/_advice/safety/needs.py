@@ -9,11 +9,11 @@ from msgspec import Struct
 
 from podsize._advice.safety.kills import remedy
 from podsize._advice.strategies.estimates import as_amount, estimate, rounded
-from podsize._advice.usage.history import HOUR, Floats, Track, joined, pooled
+from podsize._advice.usage.history import HOUR, ContainerHistory, Floats, joined, pooled
 from podsize._model.findings.codes import Mistake, Usage
 from podsize._model.findings.finding import Code, Severity
 from podsize._model.objects.pod import Resources
-from podsize._model.policy.recommend_rules import Settings
+from podsize._model.policy.recommend_rules import RecommendSettings
 from podsize._model.results.recommendation import StrategyName
 from podsize._model.values.amounts import CPU, MEMORY, WHOLE, ceil_div, human_amount
 
@@ -28,8 +28,8 @@ _THROTTLED, _BADLY_THROTTLED = 0.01, 0.1
 class Subject(Struct, frozen=True):
     """A container to size."""
 
-    tracks: Sequence[Track]
-    settings: Settings
+    histories: Sequence[ContainerHistory]
+    settings: RecommendSettings
     current: Resources | None
     pods: int
     containers: int
@@ -68,7 +68,7 @@ def need_of(subject: Subject, strategy: StrategyName) -> Need:
         if shortfall := _shortfall(subject, resource):
             shortfalls[NAMES[resource]] = shortfall
             continue
-        found = estimate(strategy, resource, subject.tracks, settings.risk, subject.containers)
+        found = estimate(strategy, resource, subject.histories, settings.risk, subject.containers)
         if resource == CPU and _is_impossible(subject, found.request):
             cores = human_amount(CPU, found.request)
             reason = f"Its usage comes to {cores} cores, which its limit cannot have allowed."
@@ -119,7 +119,7 @@ def is_worth_changing(subject: Subject, need: Need, resource: str, request: int)
 
 
 def _shortfall(subject: Subject, resource: str) -> str | None:
-    moments = np.unique(pooled(subject.tracks, resource).times)
+    moments = np.unique(pooled(subject.histories, resource).times)
     if not len(moments):
         return "no usage was found"
     hours, wanted = _hours_covered(moments), subject.settings.min_history_hours
@@ -141,7 +141,7 @@ def _limit(current: Resources | None, resource: str) -> int:
 
 
 def _heed_throttling(subject: Subject, need: Need) -> None:
-    shares = joined(track.throttled for track in subject.tracks).values
+    shares = joined(history.throttled for history in subject.histories).values
     limit = _limit(subject.current, CPU)
     if not len(shares) or (subject.current and not limit):
         return
@@ -159,12 +159,12 @@ def _heed_throttling(subject: Subject, need: Need) -> None:
 
 
 def _heed_kills(subject: Subject, need: Need) -> None:
-    peak = as_amount(pooled(subject.tracks, MEMORY).values.max(initial=0))
+    peak = as_amount(pooled(subject.histories, MEMORY).values.max(initial=0))
     need.unsafe_memory = peak
-    times = [kill.time for track in subject.tracks for kill in track.kills]
+    times = [kill.time for history in subject.histories for kill in history.kills]
     if not times:
         return
-    found = remedy(subject.tracks, subject.current)
+    found = remedy(subject.histories, subject.current)
     need.unsafe_memory = max(peak, found.fatal)
     reason = f"It was last OOM-killed around {datetime.fromtimestamp(max(times), UTC):%Y-%m-%d}."
     if MEMORY in need.requests:
@@ -194,7 +194,7 @@ def _keep_equal(current: Resources | None, need: Need, resource: str) -> None:
         need.reasons.append(f"The {NAMES[resource]} request stays equal to its limit.")
 
 
-def _apply_bounds(settings: Settings, need: Need, resource: str) -> None:
+def _apply_bounds(settings: RecommendSettings, need: Need, resource: str) -> None:
     wanted = need.requests[resource]
     least, most = settings.min.of(resource), settings.max.of(resource)
     request = min(max(wanted, least), most) if most else max(wanted, least)

@@ -8,22 +8,22 @@ from msgspec.structs import replace
 
 from podsize._advice.safety.needs import Subject, need_of
 from podsize._advice.strategies.estimates import as_amount
-from podsize._advice.usage.history import DAY, Series, Track, joined, pooled, span
+from podsize._advice.usage.history import DAY, ContainerHistory, Series, joined, pooled, span
 from podsize._model.results.recommendation import Backtest, Score, StrategyName, TotalScore
 from podsize._model.values.amounts import CPU, MEMORY, WHOLE, Amounts
 
 
 def backtest(subject: Subject, strategy: StrategyName) -> Backtest | None:
     """None if the first half is too short to size from."""
-    start, end = span(subject.tracks) or (0, 0)
+    start, end = span(subject.histories) or (0, 0)
     middle = (start + end) / 2
     first = replace(
         subject,
-        tracks=[track.between(-math.inf, middle) for track in subject.tracks],
+        histories=[history.between(-math.inf, middle) for history in subject.histories],
         settings=replace(subject.settings, min_history_hours=0),
     )
     requests = need_of(first, strategy).requests
-    second = [track.between(middle, math.inf) for track in subject.tracks]
+    second = [history.between(middle, math.inf) for history in subject.histories]
     cpu, memory = pooled(second, CPU), _memory_demand(second)
     needed = {}
     if CPU in requests and len(cpu):
@@ -45,10 +45,12 @@ def backtest(subject: Subject, strategy: StrategyName) -> Backtest | None:
     return Backtest(len(np.unique(days)), needed, mean, current, score(requests), int(middle))
 
 
-def _memory_demand(tracks: Sequence[Track]) -> Series:
+def _memory_demand(histories: Sequence[ContainerHistory]) -> Series:
     """A container that was killed wanted more than its limit, whatever the samples show."""
-    kills = [(k.time, k.limit / WHOLE + 1) for track in tracks for k in track.kills if k.limit]
-    return joined([pooled(tracks, MEMORY), Series(*np.array(kills).reshape(-1, 2).T)])
+    kills = [
+        (k.time, k.limit / WHOLE + 1) for history in histories for k in history.kills if k.limit
+    ]
+    return joined([pooled(histories, MEMORY), Series(*np.array(kills).reshape(-1, 2).T)])
 
 
 def _share_above(cpu: Series, request: float) -> float:

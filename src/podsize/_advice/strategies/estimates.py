@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from podsize._advice.strategies import vpa
-from podsize._advice.usage.history import MI, Series, Track, pooled
+from podsize._advice.usage.history import MI, ContainerHistory, Series, pooled
 from podsize._model.policy.recommend_rules import Risk
 from podsize._model.results.recommendation import StrategyName
 from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, ceil_div, human_amount
@@ -54,13 +54,17 @@ def rounded(resource: str, amount: float) -> int:
 
 
 def estimate(
-    strategy: StrategyName, resource: str, tracks: Sequence[Track], risk: Risk, containers: int
+    strategy: StrategyName,
+    resource: str,
+    histories: Sequence[ContainerHistory],
+    risk: Risk,
+    containers: int,
 ) -> Estimate:
-    """`containers` is how many run in the pod. The tracks hold samples of the resource."""
-    series = [track.series[resource] for track in tracks if len(track.series[resource])]
+    """`containers` is how many run in the pod. The histories hold samples of the resource."""
+    series = [history.series[resource] for history in histories if len(history.series[resource])]
     if strategy == "vpa":
         return Estimate(vpa.target(resource, series, containers), "is the VPA's target: p90 + 15%")
-    samples = pooled(tracks, resource)
+    samples = pooled(histories, resource)
     if strategy == "krr":
         found = _krr_cpu(series) if resource == CPU else _krr_memory(samples)
         floor = _KRR_FLOORS[resource]

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from podsize._advice.strategies.estimates import as_amount
-from podsize._advice.usage.history import Track, pooled, span
-from podsize._model.results.recommendation import Chart
+from podsize._advice.usage.history import ContainerHistory, pooled, span
+from podsize._model.results.recommendation import UsageChart
 from podsize._model.values.amounts import CPU, MEMORY
 
 _MOST_POINTS = 120
 
 
-def chart_of(tracks: Sequence[Track]) -> Chart | None:
-    if not (extent := span(tracks)):
+def chart_of(histories: Sequence[ContainerHistory]) -> UsageChart | None:
+    if not (extent := span(histories)):
         return None
     start, length = math.floor(extent[0]), math.ceil(extent[1]) - math.floor(extent[0])
-    samples = {resource: pooled(tracks, resource) for resource in (CPU, MEMORY)}
+    samples = {resource: pooled(histories, resource) for resource in (CPU, MEMORY)}
     # Slices narrower than the samples' spacing would show gaps that are not there.
     spacings = [np.diff(np.unique(series.times)) for series in samples.values()]
     spacing = max((math.ceil(np.median(each)) for each in spacings if len(each)), default=1)
@@ -27,4 +27,4 @@ def chart_of(tracks: Sequence[Track]) -> Chart | None:
         peaks = np.full(length // step + 1, -1.0)
         np.maximum.at(peaks, ((series.times - start) // step).astype(int), series.values)
         points[resource] = tuple(None if peak < 0 else as_amount(peak) for peak in peaks.tolist())
-    return Chart(start, step, points)
+    return UsageChart(start, step, points)

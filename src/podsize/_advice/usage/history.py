@@ -65,7 +65,7 @@ class Kill(NamedTuple):
     """The memory limit at that time, as an amount, if the source knows it."""
 
 
-class Track(Struct, frozen=True):
+class ContainerHistory(Struct, frozen=True):
     """One container of one pod."""
 
     namespace: str
@@ -81,7 +81,7 @@ class Track(Struct, frozen=True):
     size: Resources | None = None
     """What it last ran with."""
 
-    def between(self, after: float, until: float) -> "Track":
+    def between(self, after: float, until: float) -> "ContainerHistory":
         return replace(
             self,
             series={r: series.between(after, until) for r, series in self.series.items()},
@@ -90,12 +90,12 @@ class Track(Struct, frozen=True):
         )
 
 
-def pooled(tracks: Iterable[Track], resource: str) -> Series:
+def pooled(histories: Iterable[ContainerHistory], resource: str) -> Series:
     """The samples of all pods, in no order."""
-    return joined(track.series[resource] for track in tracks)
+    return joined(history.series[resource] for history in histories)
 
 
-def span(tracks: Sequence[Track]) -> tuple[float, float] | None:
+def span(histories: Sequence[ContainerHistory]) -> tuple[float, float] | None:
     """The first and last moment with a sample."""
-    times = [s.times for track in tracks for s in track.series.values() if len(s)]
+    times = [s.times for history in histories for s in history.series.values() if len(s)]
     return (float(min(t[0] for t in times)), float(max(t[-1] for t in times))) if times else None

@@ -14,7 +14,7 @@ from podsize._reports.plan.starter_policy import starter_policy
 from podsize._reports.text import printable
 from podsize._sources.files.policy_file import DEFAULT_POLICY
 from podsize._sources.inputs import Inputs
-from podsize._yaml.source import Source, parse
+from podsize._yaml.source import TextFile, parse
 
 _CAUSED_BY_A_CLASS = (Sizing.CANNOT_SIZE.slug, Sizing.INVALID_CLASS.slug)
 
@@ -42,7 +42,7 @@ def command(paths: tuple[str, ...], policy: str, namespace: str | None) -> None:
     documents, namespace = Inputs(paths or ["."]).documents, namespace or "default"
     analysis = analyse(documents, namespace=namespace)
     text = starter_policy(analysis, is_default=True)
-    (excerpt,) = parse(Source(policy, text))
+    (excerpt,) = parse(TextFile(policy, text))
     trial = analyse(documents, policy=read_policy(Document(excerpt.value)), namespace=namespace)
     if _class_errors(trial) > _class_errors(analysis):
         text = starter_policy(analysis, is_default=False)

@@ -98,9 +98,9 @@ def _recommend(
 
     documents = run.documents if run.paths else [*run.documents, *_autoscalers(run.analyse())]
     before = planner(run.overrides)
-    tracks = source.read(_containers(before))
+    histories = source.read(_containers(before))
     advise = partial(
-        recommend, before, run.overrides, planner, tracks, run.policy or PolicySpec(), strategy
+        recommend, before, run.overrides, planner, histories, run.policy or PolicySpec(), strategy
     )
     advice, overrides = advise()
     if not (write and overrides.edits and run.inputs.charts) or exit_status(advice.findings):

@@ -57,6 +57,6 @@ def command(**options: Any) -> None:
             f"serve needs the webhook extra, and {missing[0]} is missing. "
             "Install podsize[webhook]; in a clone, run: pip install '.[webhook]'"
         )
-    from podsize._webhook.serving.server import Settings, serve
+    from podsize._webhook.serving.server import ServerSettings, serve
 
-    serve(Settings(**options))
+    serve(ServerSettings(**options))

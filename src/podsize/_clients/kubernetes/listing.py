@@ -49,7 +49,7 @@ BUILT_IN = (
 )
 
 
-class Reading(NamedTuple):
+class ClusterObjects(NamedTuple):
     objects: list[Json]
     """The first is the coverage."""
     coverage: Coverage
@@ -60,7 +60,7 @@ def read_cluster(
     policy: PolicySpec | None,
     fallback: Callable[[], Iterable[str]],
     only: str | None = None,
-) -> Reading:
+) -> ClusterObjects:
     """`fallback` names the namespaces to try where a list across all of them is forbidden."""
     kinds = kinds_with(policy.kinds if policy else ())
     namespaces = cache(lambda: [only] if only else sorted(set(fallback())))
@@ -79,7 +79,7 @@ def read_cluster(
                 group = group_of(resource.api_version)
                 forbidden.append(Forbidden(group, resource.kind, resource.plural, listed))
     coverage = Coverage(VERSION, (only,) if only else None, tuple(forbidden))
-    return Reading([coverage.as_object(), *objects], coverage)
+    return ClusterObjects([coverage.as_object(), *objects], coverage)
 
 
 def _list(api: Api, resource: Resource, namespace: str | None, kinds: Kinds) -> list[Json]:

@@ -15,11 +15,11 @@ from podsize._advice.strategies.estimates import as_amount
 from podsize._advice.usage.history import (
     HOUR,
     NO_SAMPLES,
+    ContainerHistory,
     Floats,
     Kill,
     Owner,
     Series,
-    Track,
     joined,
 )
 from podsize._clients.prometheus import queries
@@ -49,7 +49,9 @@ class Prometheus:
         self._step = _USUAL_STEP if history > 24 * HOUR else _FINEST_STEP
         self._stopped = Event()
 
-    def read(self, wanted: Mapping[str, Collection[str]] | None, progress: Progress) -> list[Track]:
+    def read(
+        self, wanted: Mapping[str, Collection[str]] | None, progress: Progress
+    ) -> list[ContainerHistory]:
         """`wanted` names containers, or none for all, by namespace. None is every namespace."""
         if wanted is None:
             wanted = dict.fromkeys(self._namespaces(), ())
@@ -65,21 +67,23 @@ class Prometheus:
             raise
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-        tracks = [track for job in jobs for track in job.result()]
-        self._check_metrics(tracks, wanted)
-        return tracks
+        histories = [container_history for job in jobs for container_history in job.result()]
+        self._check_metrics(histories, wanted)
+        return histories
 
     def _namespaces(self) -> list[str]:
         scope = Scope(self._matchers, queries.container_matchers())
         found = self._fetch(queries.namespaces, scope, 6 * HOUR)
         return [labels["namespace"] for labels, _ in found if "namespace" in labels]
 
-    def _check_metrics(self, tracks: Sequence[Track], namespaces: Collection[str]) -> None:
+    def _check_metrics(
+        self, histories: Sequence[ContainerHistory], namespaces: Collection[str]
+    ) -> None:
         metrics = {MEMORY: queries.MEMORY_METRIC, CPU: queries.CPU_METRIC}
-        missing = [m for r, m in metrics.items() if not any(len(t.series[r]) for t in tracks)]
+        missing = [m for r, m in metrics.items() if not any(len(t.series[r]) for t in histories)]
         if not missing:
             return
-        if not tracks and set(self._namespaces()) & set(namespaces):
+        if not histories and set(self._namespaces()) & set(namespaces):
             return  # Workloads that have not run yet are no fault of the server's.
         start, end = (
             f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%MZ}"
@@ -94,7 +98,9 @@ class Prometheus:
             "and check -n, --history and --until."
         )
 
-    def _read_namespace(self, namespace: str, containers: Collection[str]) -> list[Track]:
+    def _read_namespace(
+        self, namespace: str, containers: Collection[str]
+    ) -> list[ContainerHistory]:
         matchers = [f"namespace={queries.quoted(namespace)}", *self._matchers]
         scope = Scope(matchers, queries.container_matchers(containers))
         memory = _by_container(self._fetch(queries.memory, scope, self._step))
@@ -109,7 +115,7 @@ class Prometheus:
         owners = _owners(self._fetch(queries.owners, scope, 6 * HOUR))
         sizes = {} if containers else _sizes(self._fetch(queries.sizes, scope, 6 * HOUR))
         return [
-            Track(
+            ContainerHistory(
                 namespace,
                 *key,
                 {CPU: cpu.get(key, NO_SAMPLES), MEMORY: memory.get(key, NO_SAMPLES)},

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from podsize._advice.usage.history import Owner, Series, Track
+from podsize._advice.usage.history import ContainerHistory, Owner, Series
 from podsize._clients.files import STDIN
 from podsize._clients.usage_files.cells import Cells, header_unit
 from podsize._model.errors import InvalidValueError, PodsizeError, cause_of, closest, located, shown
@@ -41,7 +41,7 @@ class _Header(NamedTuple):
     units: list[str]
 
 
-def read_usage(path: str) -> list[Track]:
+def read_usage(path: str) -> list[ContainerHistory]:
     name = STDIN if path == "-" else path
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
@@ -56,7 +56,7 @@ def read_usage(path: str) -> list[Track]:
         raise PodsizeError(f"{name}: the gzip data is cut off or damaged.") from None
     except OSError as error:
         raise PodsizeError(f"{name}: {cause_of(error)}.") from None
-    return _tracks(name, samples)
+    return _histories(name, samples)
 
 
 def _find_header(name: str, lines: Iterator[str]) -> _Header:
@@ -144,8 +144,8 @@ def _cleaned(names: _Names) -> _Names:
     return namespace, workload, pod, "" if names[3].strip() == "POD" else container
 
 
-def _tracks(name: str, samples: dict[_Names, _Samples]) -> list[Track]:
-    tracks = []
+def _histories(name: str, samples: dict[_Names, _Samples]) -> list[ContainerHistory]:
+    histories = []
     for (namespace, workload, pod, container), (times, cpu, memory) in samples.items():
         # As in cAdvisor's metrics, "" is the pod as a whole and POD is its sandbox.
         if container:
@@ -153,13 +153,15 @@ def _tracks(name: str, samples: dict[_Names, _Samples]) -> list[Track]:
                 resource: Series(np.asarray(times), np.asarray(values)).tidied()
                 for resource, values in ((CPU, cpu), (MEMORY, memory))
             }
-            tracks.append(Track(namespace, pod, container, series, (Owner("", workload),)))
-    if not any(len(series) for track in tracks for series in track.series.values()):
+            histories.append(
+                ContainerHistory(namespace, pod, container, series, (Owner("", workload),))
+            )
+    if not any(len(series) for history in histories for series in history.series.values()):
         raise PodsizeError(f"{name}: no container's usage below the header.")
-    peak = max(track.series[MEMORY].values.max(initial=0) for track in tracks)
+    peak = max(history.series[MEMORY].values.max(initial=0) for history in histories)
     if 0 < peak < _FEW_BYTES:
         raise PodsizeError(
             f"{name}: memory is in bytes, and the most in the file is {math.ceil(peak)}. "
             'If it is in another unit, name that in the header: "memory (Mi)".'
         )
-    return tracks
+    return histories

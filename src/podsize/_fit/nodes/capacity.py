@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from podsize._cluster.constraints import (
     ANY_ADDRESS,
+    AntiAffinityTerm,
     Constraints,
     Port,
-    Repulsion,
     quiet_constraints,
 )
 from podsize._cluster.nodes import NodeIndex
@@ -36,7 +36,7 @@ def demand_of(admission: Admission) -> Amounts:
     return {**{r: amount for r, amount in admission.requests.items() if amount > 0}, PODS: WHOLE}
 
 
-class Site:
+class NodeCapacity:
     def __init__(self, index: NodeIndex, residents: Sequence[RunningPods]) -> None:
         self.index = index
         self.residents = residents
@@ -50,7 +50,7 @@ class Site:
                         held[resource] = held.get(resource, 0) + amount * count
         self._free: dict[str, list[int]] = {}
         self._ports: dict[tuple[int, str, str | None], Token] = {}
-        self._repulsions: dict[Repulsion, tuple[Token, Token]] = {}
+        self._anti_affinities: dict[AntiAffinityTerm, tuple[Token, Token]] = {}
 
     def free(self, resource: str) -> list[int]:
         if resource not in self._free:
@@ -73,10 +73,10 @@ class Site:
         ]
 
     @cached_property
-    def repelling(self) -> dict[Repulsion, list[RunningPods]]:
-        found: dict[Repulsion, list[RunningPods]] = {}
+    def repelling(self) -> dict[AntiAffinityTerm, list[RunningPods]]:
+        found: dict[AntiAffinityTerm, list[RunningPods]] = {}
         for pods, constraints in self._constrained:
-            for term in constraints.repulsions:
+            for term in constraints.anti_affinities:
                 found.setdefault(term, []).append(pods)
         return found
 
@@ -103,15 +103,15 @@ class Site:
             self._ports[key] = self._token(reason, range(len(self.held)), users)
         return self._ports[key]
 
-    def repulsion_tokens(self, term: Repulsion) -> tuple[Token, Token]:
+    def anti_affinity_tokens(self, term: AntiAffinityTerm) -> tuple[Token, Token]:
         """What the pods that have this term leave, and what those that it selects leave."""
-        if term not in self._repulsions:
+        if term not in self._anti_affinities:
             domains, reason = self.index.values(term.topology_key), "barred by pod anti-affinity"
-            self._repulsions[term] = (
+            self._anti_affinities[term] = (
                 self._token(reason, domains, self.repelling.get(term, ())),
                 self._token(reason, domains, self.labels.find(term.namespaces, term.selector)),
             )
-        return self._repulsions[term]
+        return self._anti_affinities[term]
 
     def _token(self, reason: str, domains: Domains, holders: Iterable[RunningPods]) -> Token:
         position = self.index.position

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from podsize._cluster.coverage import NODE, POD
 from podsize._fit.nodes import findings as node_findings
-from podsize._fit.nodes.demands import Demand, Wanted, moments
+from podsize._fit.nodes.demands import Demand, PodSetDemand, moments
 from podsize._fit.nodes.figures import node_uses, pool_uses
 from podsize._fit.nodes.fleets import Cluster, Pools
 from podsize._fit.nodes.placer import Answer, Placer
-from podsize._fit.scene import Claim, Doubts, Scene
-from podsize._fit.solver.placement import Board
-from podsize._fit.solver.problem import Item
+from podsize._fit.scene import Doubts, PodSetRollout, Scene
+from podsize._fit.solver.placement import Placement
+from podsize._fit.solver.problem import PodBatch
 from podsize._fit.solver.search import Effort
-from podsize._fit.solver.solving import FULL_EFFORT, Outcome
+from podsize._fit.solver.solving import FULL_EFFORT, Solution
 from podsize._fit.wording import REPORTED, WHEN, counted, some_of
 from podsize._model.findings.codes import Fitting, Reading
 from podsize._model.findings.finding import Finding
@@ -35,7 +35,7 @@ _STEPS_PER_PLACEMENT = 200
 class NodeCheck:
     def __init__(self, scene: Scene, fleet: Cluster | Pools) -> None:
         self._scene, self._fleet, self._placer = scene, fleet, Placer(scene, fleet)
-        self._wanted = {claim: Wanted(claim, scene.findings) for claim in scene.claims}
+        self._wanted = {claim: PodSetDemand(claim, scene.findings) for claim in scene.claims}
         self._doubts = self._find_doubts()
         self._answers: dict[Scenario, Answer] = {}
         self._demands: dict[Scenario, list[Demand]] = {}
@@ -80,22 +80,22 @@ class NodeCheck:
         worst_of = max(tried, key=lambda each: _RANK[each[0].verdict])
         self._answers[scenario], self._demands[scenario] = worst_of
 
-    def _fewest(self, pools: Pools) -> dict[Scenario, Outcome]:
-        found: dict[int, Outcome] = {}
+    def _fewest(self, pools: Pools) -> dict[Scenario, Solution]:
+        found: dict[int, Solution] = {}
         for scenario, demands in self._demands.items():
             if id(demands) not in found:
                 known = self._answers[scenario].outcome
                 found[id(demands)] = pools.fewest(demands, self._placer.settle(), known)
         return {scenario: found[id(demands)] for scenario, demands in self._demands.items()}
 
-    def _unmodelled(self, claims: Sequence[Claim]) -> Iterator[str]:
+    def _unmodelled(self, claims: Sequence[PodSetRollout]) -> Iterator[str]:
         for claim in claims:
             for what in self._wanted[claim].unmodelled():
                 yield f"{claim.title} has {what}, which is not modelled"
             for name in self._bound_volumes(claim):
                 yield f"{claim.title} uses PersistentVolumeClaim {name}, which may tie it to a zone"
 
-    def _bound_volumes(self, claim: Claim) -> Iterator[str]:
+    def _bound_volumes(self, claim: PodSetRollout) -> Iterator[str]:
         """An existing volume may be tied to a zone. A new one follows its pod."""
         volumes = claim.pod_set.admission.pod.spec.get("volumes")
         if claim.nodes or isinstance(self._fleet, Pools) or not isinstance(volumes, list):
@@ -106,7 +106,7 @@ class NodeCheck:
             if name and key not in self._scene.given_keys:
                 yield str(name)
 
-    def _active(self, scenario: Scenario) -> list[Claim]:
+    def _active(self, scenario: Scenario) -> list[PodSetRollout]:
         return [claim for claim in self._wanted if claim.pod_set.counts.of(scenario)]
 
     def _verdict(self, scenario: Scenario) -> Verdict:
@@ -114,7 +114,7 @@ class NodeCheck:
             return "does-not-fit"
         return self._judged(self._answers[scenario].verdict, self._active(scenario))
 
-    def _judged(self, verdict: Verdict, claims: Sequence[Claim]) -> Verdict:
+    def _judged(self, verdict: Verdict, claims: Sequence[PodSetRollout]) -> Verdict:
         if any(self._wanted[claim].refused for claim in claims):
             return "does-not-fit"
         if verdict == "does-not-fit" and self._nodes_are_hidden():
@@ -131,17 +131,19 @@ class NodeCheck:
             return None
         with self._follow_ups.lend(min(self._follow_ups.steps, FULL_EFFORT) // 4) as share:
             answer = self._placer.place(demands, share)
-        self._follow_ups.spend(len(answer.outcome.board.problem.site.index.nodes))
+        self._follow_ups.spend(len(answer.outcome.placement.problem.node_capacity.index.nodes))
         return answer
 
-    def gang_verdict(self, members: Sequence[tuple[Claim, int]], min_member: int) -> Verdict:
+    def gang_verdict(
+        self, members: Sequence[tuple[PodSetRollout, int]], min_member: int
+    ) -> Verdict:
         claims = [claim for claim, _ in members]
         if self._answers["declared"].verdict == "fits":
             return self._judged("fits", claims)
         demands = [d for d in self._demands["declared"] if d.daemon and d.claim not in claims]
         own = [d for claim, pods in members for d in self._wanted[claim].steady(pods)]
         answer = self._follow_up([*demands, *own])
-        if answer is None or any(item.demand in demands for item in answer.outcome.hopeless):
+        if answer is None or any(batch.demand in demands for batch in answer.outcome.hopeless):
             return self._judged("unknown", claims)
         if answer.verdict == "does-not-fit" and not self._nodes_are_hidden():
             key, why = claims[0].key, node_findings.why(answer.outcome)
@@ -166,17 +168,21 @@ class NodeCheck:
         yield from self._assumed_daemons()
 
     def _shortages(
-        self, scenario: Scenario, outcome: Outcome, blamed: Mapping[Key | None, Finding], told: bool
+        self,
+        scenario: Scenario,
+        outcome: Solution,
+        blamed: Mapping[Key | None, Finding],
+        told: bool,
     ) -> Iterator[tuple[Key | None, Finding]]:
         code, when, pools = _CODES[scenario], WHEN[scenario], self._pool_advice(scenario)
         if told and scenario == "rollout":
             return
-        for item in outcome.hopeless:
-            if (claim := item.demand.claim) and claim.key not in blamed:
-                text = f"{when}, {node_findings.why_alone(outcome, item)}{pools}"
+        for batch in outcome.hopeless:
+            if (claim := batch.demand.claim) and claim.key not in blamed:
+                text = f"{when}, {node_findings.why_alone(outcome, batch)}{pools}"
                 yield claim.key, claim.finding(code, text)
-        stuck = [item.demand for item in outcome.board.unplaced()]
-        if not (told or any(item.demand.claim for item in outcome.hopeless)):
+        stuck = [batch.demand for batch in outcome.placement.unplaced()]
+        if not (told or any(batch.demand.claim for batch in outcome.hopeless)):
             claim = next((demand.claim for demand in stuck if demand.claim), self._scene.claims[0])
             message = f"the pods do not all fit the nodes {when}: {node_findings.why(outcome)}"
             yield None, claim.locate(code, "Nodes", message + pools)
@@ -192,17 +198,17 @@ class NodeCheck:
         declared = self._answers["declared"].outcome
         if declared.verdict != "fits":
             return
-        items = {item.demand.claim: item for item in declared.board.problem.items}
+        batches = {batch.demand.claim: batch for batch in declared.placement.problem.batches}
         settled = self._answers["rollout"].outcome.verdict == "fits"
         for claim, wanted in self._wanted.items():
             if claim.may_remove != 0 or wanted.refused or (settled and not claim.old):
                 continue
-            if _has_spare_place(declared.board, items[claim], claim):
+            if _has_spare_place(declared.placement, batches[claim], claim):
                 continue
             if finding := self._stall(wanted):
                 yield claim.key, finding
 
-    def _stall(self, wanted: Wanted) -> Finding | None:
+    def _stall(self, wanted: PodSetDemand) -> Finding | None:
         claim, pods = wanted.claim, wanted.claim.pod_set.counts.declared
         for at_start in (True, False) if claim.old else (True,):
             if self._follow_ups.steps < 0:
@@ -237,10 +243,10 @@ class NodeCheck:
                 yield claim.finding(Reading.COUNT_ASSUMED, text)
 
 
-def _has_spare_place(board: Board, item: Item, claim: Claim) -> bool:
+def _has_spare_place(placement: Placement, batch: PodBatch, claim: PodSetRollout) -> bool:
     """Whether one more pod plainly fits, wherever the old pods stand in for new ones."""
     old = claim.old.requests if claim.old else {}
-    constrained = item.each or item.spreads or item.avoids
-    shrinks = any(amount > item.demand.need.get(resource, 0) for resource, amount in old.items())
-    rooms = (board.room(item, node) for node in reversed(item.nodes))
+    constrained = batch.each or batch.spreads or batch.avoids
+    shrinks = any(amount > batch.demand.need.get(resource, 0) for resource, amount in old.items())
+    rooms = (placement.room(batch, node) for node in reversed(batch.nodes))
     return not (constrained or shrinks) and any(rooms)

@@ -9,7 +9,7 @@ from podsize._cluster.constraints import Constraints, quiet_constraints, read_co
 from podsize._cluster.coverage import DEPLOYMENT
 from podsize._cluster.running import RunningPods
 from podsize._fit.nodes.capacity import demand_of
-from podsize._fit.scene import Claim
+from podsize._fit.scene import PodSetRollout
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Key
@@ -25,7 +25,7 @@ class Demand(Struct, frozen=True, eq=False):
     """Some alike pods."""
 
     key: Key
-    claim: Claim | None
+    claim: PodSetRollout | None
     """None for a running workload whose pods were not listed."""
     need: Amounts
     labels: Mapping[str, str]
@@ -46,10 +46,10 @@ def unlisted_demand(pods: RunningPods) -> Demand:
     return Demand(pods.owners[0], None, need, labels, constraints, admission.priority, pods.count)
 
 
-class Wanted:
+class PodSetDemand:
     """One planned pod set."""
 
-    def __init__(self, claim: Claim, findings: list[Finding]) -> None:
+    def __init__(self, claim: PodSetRollout, findings: list[Finding]) -> None:
         self.claim = claim
         workload, admission = claim.workload.workload, claim.pod_set.admission
         pod, source = _labelled(claim, "next"), claim.pod_set.source
@@ -79,7 +79,9 @@ class Wanted:
     def rolling(self, pods: int, old: int, surge: int, *, at_start: bool) -> Iterator[Demand]:
         """The old and new pods when a rollout from `old` to `pods` starts, or is about to end."""
         claim, constraints = self.claim, self.new.constraints
-        alike = not (claim.old or constraints.repulsions or constraints.spreads or self.new.daemon)
+        alike = not (
+            claim.old or constraints.anti_affinities or constraints.spreads or self.new.daemon
+        )
         if self.refused or not (pods and surge) or alike:
             yield from self.steady(pods + surge)
             return
@@ -101,13 +103,13 @@ class Wanted:
     def unmodelled(self) -> Iterator[str]:
         constraints, labels = self.new.constraints, self.new.labels
         yield from constraints.unmodelled
-        selectors = [term.selector for term in constraints.repulsions]
+        selectors = [term.selector for term in constraints.anti_affinities]
         selectors += (rule.selector for rule in constraints.spreads if rule.selector)
         if "." in self.claim.key.group and not all(matches(each, labels) for each in selectors):
             yield "a pod selector that may match labels that its operator adds"
 
 
-def _labelled(claim: Claim, revision: str) -> Pod:
+def _labelled(claim: PodSetRollout, revision: str) -> Pod:
     """With the labels that Kubernetes' own controllers add."""
     pod, key = claim.pod_set.admission.pod, claim.key
     if revision == "current" and claim.old:
@@ -120,7 +122,7 @@ def _labelled(claim: Claim, revision: str) -> Pod:
     return pod
 
 
-def moments(wanted: Sequence[Wanted], scenario: Scenario) -> list[list[Demand]]:
+def moments(wanted: Sequence[PodSetDemand], scenario: Scenario) -> list[list[Demand]]:
     """The sets of pods that must each have a placement."""
     if scenario != "rollout":
         return [[d for w in wanted for d in w.steady(w.claim.pod_set.counts.of(scenario))]]
@@ -132,6 +134,6 @@ def moments(wanted: Sequence[Wanted], scenario: Scenario) -> list[list[Demand]]:
     ]
 
 
-def _surging(wanted: Wanted, at_start: bool) -> Iterator[Demand]:
+def _surging(wanted: PodSetDemand, at_start: bool) -> Iterator[Demand]:
     counts, old = wanted.claim.pod_set.counts, wanted.claim.most_old_pods(bound=True)
     return wanted.rolling(counts.max, old, counts.rollout - counts.max, at_start=at_start)

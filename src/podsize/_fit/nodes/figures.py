@@ -3,25 +3,25 @@
 from collections.abc import Iterable, Mapping
 
 from podsize._fit.nodes.fleets import Pools
-from podsize._fit.scene import Claim
-from podsize._fit.solver.placement import Board
-from podsize._fit.solver.problem import Item
-from podsize._fit.solver.solving import Outcome
+from podsize._fit.scene import PodSetRollout
+from podsize._fit.solver.placement import Placement
+from podsize._fit.solver.problem import PodBatch
+from podsize._fit.solver.solving import Solution
 from podsize._model.objects.workload import SCENARIOS, Counts, Scenario
 from podsize._model.results.fit import NodeUse, Placed, PoolUse
 from podsize._model.values.amounts import Amounts, weighted_sum
 
-Load = list[tuple[Item, int]]
+Load = list[tuple[PodBatch, int]]
 
 
-def node_uses(outcomes: Mapping[Scenario, Outcome]) -> tuple[NodeUse, ...]:
-    site = outcomes["declared"].board.problem.site
-    loads = {scenario: _loads(outcome.board) for scenario, outcome in outcomes.items()}
+def node_uses(outcomes: Mapping[Scenario, Solution]) -> tuple[NodeUse, ...]:
+    node_capacity = outcomes["declared"].placement.problem.node_capacity
+    loads = {scenario: _loads(outcome.placement) for scenario, outcome in outcomes.items()}
     uses = []
-    for position, node in enumerate(site.index.nodes):
+    for position, node in enumerate(node_capacity.index.nodes):
         here = {scenario: loads[scenario].get(position, []) for scenario in SCENARIOS}
         unlisted = ((i.demand.need, n) for i, n in here["declared"] if i.demand.claim is None)
-        others = weighted_sum([(site.held[position], 1), *unlisted])
+        others = weighted_sum([(node_capacity.held[position], 1), *unlisted])
         planned = {scenario: _requested(load) for scenario, load in here.items()}
         placed = {scenario: _placed(load) for scenario, load in here.items()}
         uses.append(
@@ -30,8 +30,8 @@ def node_uses(outcomes: Mapping[Scenario, Outcome]) -> tuple[NodeUse, ...]:
     return tuple(uses)
 
 
-def pool_uses(pools: Pools, outcomes: Mapping[Scenario, Outcome]) -> tuple[PoolUse, ...]:
-    loads = {scenario: _loads(outcome.board) for scenario, outcome in outcomes.items()}
+def pool_uses(pools: Pools, outcomes: Mapping[Scenario, Solution]) -> tuple[PoolUse, ...]:
+    loads = {scenario: _loads(outcome.placement) for scenario, outcome in outcomes.items()}
     spans = {scenario: list(pools.spans(outcome)) for scenario, outcome in outcomes.items()}
     uses = []
     for number, pool in enumerate(pools.pools):
@@ -52,22 +52,22 @@ def pool_uses(pools: Pools, outcomes: Mapping[Scenario, Outcome]) -> tuple[PoolU
     return tuple(uses)
 
 
-def _loads(board: Board) -> dict[int, Load]:
+def _loads(placement: Placement) -> dict[int, Load]:
     loads: dict[int, Load] = {}
-    for item, nodes in board.placed.items():
+    for batch, nodes in placement.placed.items():
         for node, pods in nodes.items():
-            loads.setdefault(node, []).append((item, pods))
+            loads.setdefault(node, []).append((batch, pods))
     return loads
 
 
-def _requested(load: Iterable[tuple[Item, int]]) -> Amounts:
-    return weighted_sum((item.demand.need, pods) for item, pods in load if item.demand.claim)
+def _requested(load: Iterable[tuple[PodBatch, int]]) -> Amounts:
+    return weighted_sum((batch.demand.need, pods) for batch, pods in load if batch.demand.claim)
 
 
-def _placed(load: Iterable[tuple[Item, int]]) -> tuple[Placed, ...]:
-    counts: dict[Claim, Placed] = {}
-    for item, pods in load:
-        if claim := item.demand.claim:
+def _placed(load: Iterable[tuple[PodBatch, int]]) -> tuple[Placed, ...]:
+    counts: dict[PodSetRollout, Placed] = {}
+    for batch, pods in load:
+        if claim := batch.demand.claim:
             earlier = counts.get(claim)
             total = pods + (earlier.pods if earlier else 0)
             counts[claim] = Placed(claim.key, claim.pod_set.name, total)

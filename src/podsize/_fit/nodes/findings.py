@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from podsize._fit.solver.packing import pack
-from podsize._fit.solver.placement import Board
-from podsize._fit.solver.problem import Item
-from podsize._fit.solver.solving import Outcome
+from podsize._fit.solver.placement import Placement
+from podsize._fit.solver.problem import PodBatch
+from podsize._fit.solver.solving import Solution
 from podsize._fit.wording import counted, some_of
 from podsize._model.errors import closest
 from podsize._model.results.fit import PODS
@@ -15,95 +15,99 @@ from podsize._model.values.amounts import human_amount
 _ADD_NODES = "Add nodes, or lower requests or replicas."
 
 
-def why_alone(outcome: Outcome, item: Item) -> str:
-    """For an item that does not fit even with no others placed."""
-    board, fitting = outcome.start.copy(), outcome.hopeless[item]
-    if not item.each:
-        pack(board, [item], "first")
-    pods = f"its {counted(item.count, 'pod') if item.count > 1 else 'pod'}{_size(item)}"
+def why_alone(outcome: Solution, batch: PodBatch) -> str:
+    """For a batch that does not fit even with no others placed."""
+    placement, fitting = outcome.start.copy(), outcome.hopeless[batch]
+    if not batch.each:
+        pack(placement, [batch], "first")
+    pods = f"its {counted(batch.count, 'pod') if batch.count > 1 else 'pod'}{_size(batch)}"
     lack = f"there is room for only {fitting:,} of {pods}" if fitting else f"no node takes {pods}"
-    return f"{lack}. {_tally(board, item)} {_fix(board, item)}"
+    return f"{lack}. {_tally(placement, batch)} {_fix(placement, batch)}"
 
 
-def _why_together(outcome: Outcome) -> str:
-    item = _first_stuck(outcome)
-    name = item.demand.claim.title if item.demand.claim else str(item.demand.key)
+def _why_together(outcome: Solution) -> str:
+    batch = _first_stuck(outcome)
+    name = batch.demand.claim.title if batch.demand.claim else str(batch.demand.key)
     return (
-        f"{outcome.cause}. With the others placed, a pod of {name}{_size(item)} finds "
-        f"{_tally(outcome.board, item)}"
+        f"{outcome.cause}. With the others placed, a pod of {name}{_size(batch)} finds "
+        f"{_tally(outcome.placement, batch)}"
     )
 
 
-def why(outcome: Outcome) -> str:
-    for item in outcome.hopeless:
-        return why_alone(outcome, item)
+def why(outcome: Solution) -> str:
+    for batch in outcome.hopeless:
+        return why_alone(outcome, batch)
     return f"{_why_together(outcome)} {_ADD_NODES}"
 
 
-def _first_stuck(outcome: Outcome) -> Item:
-    return min(outcome.board.unplaced(), key=lambda item: item.demand.claim is None)
+def _first_stuck(outcome: Solution) -> PodBatch:
+    return min(outcome.placement.unplaced(), key=lambda batch: batch.demand.claim is None)
 
 
-def lack(outcome: Outcome) -> str:
+def lack(outcome: Solution) -> str:
     if outcome.cause:
         return f"{outcome.cause[0].upper()}{outcome.cause[1:]}."
-    return _tally(outcome.board, _first_stuck(outcome))
+    return _tally(outcome.placement, _first_stuck(outcome))
 
 
-def _size(item: Item) -> str:
-    amounts = ", ".join(f"{r} {human_amount(r, n)}" for r, n in item.need if r != PODS)
+def _size(batch: PodBatch) -> str:
+    amounts = ", ".join(f"{r} {human_amount(r, n)}" for r, n in batch.need if r != PODS)
     return f" ({amounts})" if amounts else ""
 
 
-def _open_nodes(board: Board, item: Item) -> list[int]:
+def _open_nodes(placement: Placement, batch: PodBatch) -> list[int]:
     """Where another of its pods would be of use."""
-    return [n for n in item.nodes if not item.each or board.placed[item].get(n, 0) < item.each]
+    return [
+        n for n in batch.nodes if not batch.each or placement.placed[batch].get(n, 0) < batch.each
+    ]
 
 
-def _tally(board: Board, item: Item) -> str:
-    index, demand = board.problem.site.index, item.demand
+def _tally(placement: Placement, batch: PodBatch) -> str:
+    index, demand = placement.problem.node_capacity.index, batch.demand
     if demand.daemon:
-        nodes = _open_nodes(board, item)
+        nodes = _open_nodes(placement, batch)
         names = some_of((index.nodes[node].name for node in nodes), most=3)
-        return f"Nodes without one ({names}): {', '.join(_shortfalls(board, item, nodes))}."
-    reasons, remaining = [], index.all & ~item.mask
+        return f"Nodes without one ({names}): {', '.join(_shortfalls(placement, batch, nodes))}."
+    reasons, remaining = [], index.all & ~batch.mask
     for reason, mask in index.barriers(demand.constraints):
         if count := (remaining & mask).bit_count():
             reasons.append(f"{count:,} {reason}")
             remaining &= ~mask
-    reasons[:0] = _shortfalls(board, item, list(item.nodes))
+    reasons[:0] = _shortfalls(placement, batch, list(batch.nodes))
     listed = f": {some_of(reasons, most=8)}" if reasons else ""
     return f"0/{len(index.nodes):,} nodes available{listed}."
 
 
-def _shortfalls(board: Board, item: Item, nodes: list[int]) -> Iterator[str]:
+def _shortfalls(placement: Placement, batch: PodBatch, nodes: list[int]) -> Iterator[str]:
     explained: set[int] = set()
-    for resource, amount in item.need:
-        free = board.free[resource]
+    for resource, amount in batch.need:
+        free = placement.free[resource]
         if short := [node for node in nodes if free[node] < amount]:
             explained.update(short)
             most = max(free[node] for node in short)
             spare = f"at most {human_amount(resource, most)}" if most > 0 else "none"
             lack = f"short of {resource} ({spare} free)"
             yield f"{len(short):,} {'out of pod slots' if resource == PODS else lack}"
-    obstacles = (board.obstacle(item, node) for node in nodes if node not in explained)
+    obstacles = (placement.obstacle(batch, node) for node in nodes if node not in explained)
     reasons = Counter(token.reason if token else "barred by topology spread" for token in obstacles)
     yield from (f"{count:,} {reason}" for reason, count in sorted(reasons.items()))
 
 
-def _fix(board: Board, item: Item) -> str:
-    if not item.nodes:
-        return _misspelling(board, item) or "Change its placement or tolerations, or add a node."
-    nodes = _open_nodes(board, item)
-    if any(board.room(item, node) or board.obstacle(item, node) for node in nodes):
+def _fix(placement: Placement, batch: PodBatch) -> str:
+    if not batch.nodes:
+        return (
+            _misspelling(placement, batch) or "Change its placement or tolerations, or add a node."
+        )
+    nodes = _open_nodes(placement, batch)
+    if any(placement.room(batch, node) or placement.obstacle(batch, node) for node in nodes):
         return "Add nodes, lower the replicas, or relax that rule."
-    if item.each or not board.placed[item]:
+    if batch.each or not placement.placed[batch]:
         return "Lower its requests, or make more room on a node."
     return _ADD_NODES
 
 
-def _misspelling(board: Board, item: Item) -> str | None:
-    index, constraints = board.problem.site.index, item.demand.constraints
+def _misspelling(placement: Placement, batch: PodBatch) -> str | None:
+    index, constraints = placement.problem.node_capacity.index, batch.demand.constraints
     terms = (rule for term in constraints.node_terms or () for rule in term.labels)
     for key, operator, wanted in (*constraints.node_selector, *terms):
         values = {value for value in index.values(key) if value is not None}

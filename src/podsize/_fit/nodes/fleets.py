@@ -6,16 +6,16 @@ from functools import cached_property, lru_cache
 
 from podsize._cluster.constraints import Constraints
 from podsize._cluster.nodes import Node, NodeIndex, pool_node
-from podsize._fit.nodes.capacity import Site
+from podsize._fit.nodes.capacity import NodeCapacity
 from podsize._fit.nodes.demands import Demand
 from podsize._fit.solver.problem import Problem
 from podsize._fit.solver.search import Effort
-from podsize._fit.solver.solving import Outcome, solve
+from podsize._fit.solver.solving import Solution, solve
 from podsize._model.policy.node_pools import MOST_NODES, NodePool
 
-Settle = Callable[[NodeIndex], Site]
+Settle = Callable[[NodeIndex], NodeCapacity]
 """Puts the pods that stay onto nodes."""
-Sizes = tuple[int, ...]
+PoolSizes = tuple[int, ...]
 
 _TRIAL_EFFORT = 20_000
 _SHRINKING_EFFORT = 10_000
@@ -29,7 +29,7 @@ class Cluster:
     def daemon_nodes(self, constraints: Constraints) -> int:
         return self.index.eligible(constraints, daemon=True).bit_count()
 
-    def place(self, demands: Sequence[Demand], settle: Settle, effort: Effort) -> Outcome:
+    def place(self, demands: Sequence[Demand], settle: Settle, effort: Effort) -> Solution:
         return solve(Problem(settle(self.index), demands), effort)
 
 
@@ -51,13 +51,13 @@ class Pools:
         pools = (self.pools[number] for number in self.open_to(constraints, daemon=True))
         return sum(max(pool.least, 1) if pool.most is None else pool.most for pool in pools)
 
-    def _build_index(self, sizes: Sizes) -> NodeIndex:
+    def _build_index(self, sizes: PoolSizes) -> NodeIndex:
         for pool, nodes, size in zip(self.pools, self._nodes, sizes, strict=True):
             nodes += (pool_node(pool, number + 1) for number in range(len(nodes), size))
         parts = (nodes[:size] for nodes, size in zip(self._nodes, sizes, strict=True))
         return NodeIndex([node for part in parts for node in part])
 
-    def _useful(self, demands: Sequence[Demand], *, bounded: bool) -> Sizes:
+    def _useful(self, demands: Sequence[Demand], *, bounded: bool) -> PoolSizes:
         """No pool needs more nodes than there are pods for it."""
         pods: Counter[int] = Counter()
         for demand in demands:
@@ -67,24 +67,24 @@ class Pools:
         return tuple(max(self.pools[n].least, min(pods[n], most)) for n, most in enumerate(limits))
 
     def _place_on(
-        self, sizes: Sizes, demands: Sequence[Demand], settle: Settle, effort: Effort
-    ) -> Outcome:
+        self, sizes: PoolSizes, demands: Sequence[Demand], settle: Settle, effort: Effort
+    ) -> Solution:
         return solve(Problem(settle(self._index(sizes)), demands), effort, "first")
 
-    def place(self, demands: Sequence[Demand], settle: Settle, effort: Effort) -> Outcome:
+    def place(self, demands: Sequence[Demand], settle: Settle, effort: Effort) -> Solution:
         return self._place_on(self._useful(demands, bounded=True), demands, settle, effort)
 
-    def fewest(self, demands: Sequence[Demand], settle: Settle, known: Outcome) -> Outcome:
+    def fewest(self, demands: Sequence[Demand], settle: Settle, known: Solution) -> Solution:
         """A placement on as few nodes as were found to do, past the pools' maxima if need be."""
 
-        def trial(sizes: Sizes) -> Outcome:
+        def trial(sizes: PoolSizes) -> Solution:
             return self._place_on(sizes, demands, settle, Effort(_TRIAL_EFFORT))
 
         best = known
         if best.verdict != "fits":
             best = trial(self._useful(demands, bounded=False))
         if best.hopeless:
-            hopeless = {item.demand for item in best.hopeless}
+            hopeless = {batch.demand for batch in best.hopeless}
             demands = [demand for demand in demands if demand not in hopeless]
             best = trial(self._useful(demands, bounded=False))
         if best.verdict != "fits":
@@ -93,7 +93,7 @@ class Pools:
             best = smaller
         effort, failed = Effort(_SHRINKING_EFFORT), set()
 
-        def attempt(sizes: Sizes) -> Outcome | None:
+        def attempt(sizes: PoolSizes) -> Solution | None:
             if sizes not in failed and effort.spend(len(demands) + sum(sizes) // 10):
                 if (outcome := trial(sizes)).verdict == "fits":
                     return outcome
@@ -107,8 +107,12 @@ class Pools:
         return best
 
     def _shrunk(
-        self, best: Outcome, number: int, floor: int, attempt: Callable[[Sizes], Outcome | None]
-    ) -> Outcome:
+        self,
+        best: Solution,
+        number: int,
+        floor: int,
+        attempt: Callable[[PoolSizes], Solution | None],
+    ) -> Solution:
         """Take nodes from one pool, in steps that double until one fails, and then halve."""
         sizes, step, failed = self.sizes(best), 1, False
         while sizes[number] > floor:
@@ -120,19 +124,19 @@ class Pools:
                 floor, failed = size + 1, True
         return best
 
-    def spans(self, outcome: Outcome) -> Iterator[range]:
+    def spans(self, outcome: Solution) -> Iterator[range]:
         """The positions of each pool's nodes."""
         start = 0
         for size in self.sizes(outcome):
             yield range(start, start + size)
             start += size
 
-    def sizes(self, outcome: Outcome) -> Sizes:
-        nodes = outcome.board.problem.site.index.nodes
+    def sizes(self, outcome: Solution) -> PoolSizes:
+        nodes = outcome.placement.problem.node_capacity.index.nodes
         counts = Counter(node.name.rpartition("/")[0] for node in nodes)
         return tuple(counts[pool.name] for pool in self.pools)
 
-    def _occupied(self, outcome: Outcome) -> Sizes:
-        placed = outcome.board.placed.items()
-        used = {node for item, nodes in placed if not item.demand.daemon for node in nodes}
+    def _occupied(self, outcome: Solution) -> PoolSizes:
+        placed = outcome.placement.placed.items()
+        used = {node for batch, nodes in placed if not batch.demand.daemon for node in nodes}
         return tuple(len(used.intersection(span)) for span in self.spans(outcome))

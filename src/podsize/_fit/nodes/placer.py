@@ -8,12 +8,12 @@ from podsize._cluster.constraints import quiet_constraints
 from podsize._cluster.coverage import POD, PRIORITY_CLASS
 from podsize._cluster.nodes import NodeIndex
 from podsize._cluster.running import UNBOUND, RunningPods
-from podsize._fit.nodes.capacity import Site
+from podsize._fit.nodes.capacity import NodeCapacity
 from podsize._fit.nodes.demands import Demand, unlisted_demand
 from podsize._fit.nodes.fleets import Cluster, Pools, Settle
 from podsize._fit.scene import Scene
 from podsize._fit.solver.search import Effort
-from podsize._fit.solver.solving import FULL_EFFORT, Outcome
+from podsize._fit.solver.solving import FULL_EFFORT, Solution
 from podsize._model.objects.document import dig
 from podsize._model.results.fit import Verdict
 
@@ -22,7 +22,7 @@ _ABOVE_ANY_PRIORITY = 2**31
 
 class Answer(NamedTuple):
     verdict: Verdict
-    outcome: Outcome
+    outcome: Solution
     reasons: Sequence[str] = ()
     """For `unknown`."""
 
@@ -48,15 +48,17 @@ class Placer:
 
     def settle(self, least_priority: int | None = None) -> Settle:
         if least_priority not in self._settlers:
-            settle: Callable[[NodeIndex], Site] = partial(self._site, least_priority)
+            settle: Callable[[NodeIndex], NodeCapacity] = partial(
+                self._node_capacity, least_priority
+            )
             self._settlers[least_priority] = lru_cache(maxsize=8)(settle)
         return self._settlers[least_priority]
 
-    def _site(self, least_priority: int | None, index: NodeIndex) -> Site:
+    def _node_capacity(self, least_priority: int | None, index: NodeIndex) -> NodeCapacity:
         residents = [*self._residents, *self._arriving_daemons(index)]
         if least_priority is not None:
             residents = [pods for pods in residents if pods.admission.priority >= least_priority]
-        return Site(index, residents)
+        return NodeCapacity(index, residents)
 
     @cached_property
     def _daemons(self) -> list[RunningPods]:
@@ -74,14 +76,14 @@ class Placer:
             names = (index.nodes[node].name for node in index.members(mask))
             yield RunningPods((key,), daemon.admission, "live", dict.fromkeys(names, 1))
 
-    def _solve(self, demands: Sequence[Demand], priority: int | None, effort: Effort) -> Outcome:
+    def _solve(self, demands: Sequence[Demand], priority: int | None, effort: Effort) -> Solution:
         unlisted = (d for d in self._unlisted if priority is None or d.priority >= priority)
         return self._fleet.place([*demands, *unlisted], self.settle(priority), effort)
 
     def place(self, demands: Sequence[Demand], effort: Effort) -> Answer:
         outcome = self._solve(demands, None, effort)
         if outcome.verdict == "fits":
-            relaxed = outcome.board.problem.relaxed
+            relaxed = outcome.placement.problem.relaxed
             reasons = [
                 f"{demand.key} has {what}, which is not modelled" for demand, what in relaxed
             ]
@@ -91,17 +93,17 @@ class Placer:
             reasons = list(self._escapes(demands, outcome, effort))
         return Answer("unknown" if reasons else outcome.verdict, outcome, reasons)
 
-    def _escapes(self, demands: Sequence[Demand], proof: Outcome, effort: Effort) -> Iterator[str]:
+    def _escapes(self, demands: Sequence[Demand], proof: Solution, effort: Effort) -> Iterator[str]:
         """How the pods might run in spite of a proof."""
-        site = proof.board.problem.site
+        node_capacity = proof.placement.problem.node_capacity
         yield from (
             f"Node {node.name} has no readable status.allocatable"
-            for node in site.index.nodes
+            for node in node_capacity.index.nodes
             if not node.allocatable
         )
         # One pod set that cannot fit is enough, whatever the others may do.
-        at_fault = [item.demand for item in proof.hopeless]
-        others = [pods.admission.priority for pods in site.residents]
+        at_fault = [batch.demand for batch in proof.hopeless]
+        others = [pods.admission.priority for pods in node_capacity.residents]
         lowest = min([*others, *(demand.priority for demand in self._unlisted)], default=None)
         if lowest is None:
             return

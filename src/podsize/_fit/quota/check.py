@@ -6,9 +6,9 @@ from podsize._cluster.coverage import LIMIT_RANGE, NODE, POD, PRIORITY_CLASS, QU
 from podsize._cluster.running import RunningPods
 from podsize._fit.quota import findings as quota_findings
 from podsize._fit.quota.findings import Account
-from podsize._fit.quota.quotas import Meter, Quota, read_quota
-from podsize._fit.quota.usage import Ledger, Tenants
-from podsize._fit.scene import Claim, Doubts, Scene
+from podsize._fit.quota.quotas import Quota, QuotaKey, read_quota
+from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage
+from podsize._fit.scene import Doubts, PodSetRollout, Scene
 from podsize._fit.wording import REPORTED, some_of
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
@@ -30,11 +30,13 @@ def read_quotas(scene: Scene, manifests: Iterable[Manifest]) -> dict[str, list[Q
     return found
 
 
-def tenants_by_namespace(scene: Scene, namespaces: Iterable[str]) -> dict[str, Tenants]:
+def namespace_pods_by_namespace(
+    scene: Scene, namespaces: Iterable[str]
+) -> dict[str, NamespacePods]:
     others = _by_namespace(scene.others)
     replaced = _by_namespace(pods for group in scene.replaced.values() for pods in group)
     return {
-        name: Tenants(
+        name: NamespacePods(
             scene.claims_by_namespace.get(name, ()),
             others.get(name, ()),
             replaced.get(name, ()),
@@ -52,12 +54,22 @@ def _by_namespace(groups: Iterable[RunningPods]) -> dict[str, list[RunningPods]]
 
 
 class NamespaceCheck:
-    def __init__(self, scene: Scene, name: str, quotas: Sequence[Quota], tenants: Tenants) -> None:
-        self._scene, self._name, self._quotas, self._claims = scene, name, quotas, tenants.claims
+    def __init__(
+        self, scene: Scene, name: str, quotas: Sequence[Quota], namespace_pods: NamespacePods
+    ) -> None:
+        self._scene, self._name, self._quotas, self._claims = (
+            scene,
+            name,
+            quotas,
+            namespace_pods.claims,
+        )
         self._doubts = self._find_doubts()
         self._may_count_twice = self._cannot_tell_own_pods()
         self._accounts = [
-            [(ledger := Ledger(m, quota, tenants), ledger.use(n)) for m, n in quota.hard.items()]
+            [
+                (usage := QuotaKeyUsage(m, quota, namespace_pods), usage.use(n))
+                for m, n in quota.hard.items()
+            ]
             for quota in quotas
         ]
         self._omissions = [self._omitted(quota) for quota in quotas]
@@ -84,7 +96,7 @@ class NamespaceCheck:
         hindered = [gaps.hinders(kind, name) for kind in kinds]
         return any(hindered)
 
-    def _omitted(self, quota: Quota) -> dict[Claim, list[Meter]]:
+    def _omitted(self, quota: Quota) -> dict[PodSetRollout, list[QuotaKey]]:
         if self._scene.world.gaps.missing(LIMIT_RANGE, self._name):
             # One that could not be listed may fill in the values.
             return {}
@@ -118,12 +130,12 @@ class NamespaceCheck:
         each = (fit.verdicts[scenario] for fit in self.fits)
         return worst([_verdict(refused, self._doubts), *each])
 
-    def gang_verdict(self, members: Sequence[tuple[Claim, int]]) -> Verdict:
+    def gang_verdict(self, members: Sequence[tuple[PodSetRollout, int]]) -> Verdict:
         refused = any(claim in found for found in self._omissions for claim, _ in members)
         short = any(
-            sum(ledger.charge(claim.pod_set.admission) * n for claim, n in members) > use.available
+            sum(usage.charge(claim.pod_set.admission) * n for claim, n in members) > use.available
             for accounts in self._accounts
-            for ledger, use in accounts
+            for usage, use in accounts
         )
         return _verdict(refused or (short and not self._may_count_twice), self._doubts or short)
 
@@ -146,7 +158,7 @@ class NamespaceCheck:
             yield Finding(code.slug, code.severity, message, subject=subject)
 
     def _refusals(self) -> Iterator[Finding]:
-        demanded: dict[Claim, dict[Meter, str]] = {}
+        demanded: dict[PodSetRollout, dict[QuotaKey, str]] = {}
         for quota, omissions in zip(self._quotas, self._omissions, strict=True):
             for claim, meters in omissions.items():
                 demanded.setdefault(claim, {}).update(
@@ -159,13 +171,13 @@ class NamespaceCheck:
             may_remove = claim.may_remove
             if may_remove is None or not claim.pod_set.admitted:
                 continue
-            for ledger, use in accounts:
-                needed = ledger.least_to_roll(claim, may_remove)
-                available = use.available - use.needed.declared + ledger.by_claim[claim].declared
+            for usage, use in accounts:
+                needed = usage.least_to_roll(claim, may_remove)
+                available = use.available - use.needed.declared + usage.by_claim[claim].declared
                 if needed > available:
                     yield (
                         claim.key,
-                        quota_findings.stalls(claim, quota, (ledger, use), needed, available),
+                        quota_findings.stalls(claim, quota, (usage, use), needed, available),
                     )
                     break
 
@@ -178,6 +190,6 @@ def check_quotas(scene: Scene, manifests: Iterable[Manifest]) -> dict[str, Names
     quotas, gaps = read_quotas(scene, manifests), scene.world.gaps
     hidden = (name for name in scene.claims_by_namespace if gaps.missing(QUOTA, name))
     return {
-        name: NamespaceCheck(scene, name, quotas.get(name, ()), tenants)
-        for name, tenants in tenants_by_namespace(scene, {*quotas, *hidden}).items()
+        name: NamespaceCheck(scene, name, quotas.get(name, ()), namespace_pods)
+        for name, namespace_pods in namespace_pods_by_namespace(scene, {*quotas, *hidden}).items()
     }

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from podsize._fit.quota.quotas import Meter, Quota
-from podsize._fit.quota.usage import Ledger
-from podsize._fit.scene import Claim
+from podsize._fit.quota.quotas import Quota, QuotaKey
+from podsize._fit.quota.usage import QuotaKeyUsage
+from podsize._fit.scene import PodSetRollout
 from podsize._fit.wording import WHEN, counted, some_of
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
@@ -15,7 +15,7 @@ from podsize._model.objects.workload import SCENARIOS, Scenario
 from podsize._model.results.fit import QuotaUse
 from podsize._model.values.amounts import format_amount, human_amount
 
-Account = tuple[Ledger, QuotaUse]
+Account = tuple[QuotaKeyUsage, QuotaUse]
 
 _CODES = {
     "declared": Fitting.QUOTA_EXCEEDED,
@@ -30,13 +30,13 @@ _OTHER_FIX = {
 
 
 def exceeded(quota: Quota, accounts: Sequence[Account], scenario: Scenario, given: bool) -> Finding:
-    short = [(ledger, use) for ledger, use in accounts if use.short_by(scenario)]
-    (ledger, use), column = short[0], SCENARIOS.index(scenario)
+    short = [(usage, use) for usage, use in accounts if use.short_by(scenario)]
+    (usage, use), column = short[0], SCENARIOS.index(scenario)
     shortfalls = "; ".join(
         _shortfall(each, each.needed[column], each.available) for _, each in short
     )
-    ranking = (f"{name} {human_amount(use.resource, n)}" for name, n in ledger.ranking(column))
-    culprit = max(ledger.by_claim, key=lambda claim: _blame(ledger, claim, column))
+    ranking = (f"{name} {human_amount(use.resource, n)}" for name, n in usage.ranking(column))
+    culprit = max(usage.by_claim, key=lambda claim: _blame(usage, claim, column))
     raised = ", ".join(
         _raised(account, account[1].others + account[1].needed[column]) for account in short
     )
@@ -45,7 +45,7 @@ def exceeded(quota: Quota, accounts: Sequence[Account], scenario: Scenario, give
         f"{key}: {WHEN[scenario]}, {shortfalls}. Largest in {use.key}: {some_of(ranking, most=3)}. "
         f"{_room_for(culprit, accounts, scenario)}Raise {raised}, {_OTHER_FIX[scenario]}."
     )
-    if scenario == "rollout" and _grows_and_shrinks(ledger, culprit):
+    if scenario == "rollout" and _grows_and_shrinks(usage, culprit):
         message += (
             f" {culprit.key} gains replicas at its old size first, which can stall the rollout: "
             "apply the new size before the new replicas."
@@ -59,17 +59,17 @@ def exceeded(quota: Quota, accounts: Sequence[Account], scenario: Scenario, give
 
 def _raised(account: Account, least: int) -> str:
     """Advise no figure that would only lead to the next error."""
-    ledger, use = account
+    usage, use = account
     text = f"{use.key} to {format_amount(use.resource, least)}"
-    to_roll = use.others + use.needed.declared + ledger.room_to_roll
+    to_roll = use.others + use.needed.declared + usage.room_to_roll
     if to_roll > least:
         text += f" ({format_amount(use.resource, to_roll)}, for every rollout to progress)"
     return text
 
 
-def _grows_and_shrinks(ledger: Ledger, claim: Claim) -> bool:
-    old = ledger.charge(claim.old) if claim.old else 0
-    return claim.adds_old_pods and old > ledger.charge(claim.pod_set.admission)
+def _grows_and_shrinks(usage: QuotaKeyUsage, claim: PodSetRollout) -> bool:
+    old = usage.charge(claim.old) if claim.old else 0
+    return claim.adds_old_pods and old > usage.charge(claim.pod_set.admission)
 
 
 def _shortfall(use: QuotaUse, needed: int, available: int) -> str:
@@ -80,18 +80,18 @@ def _shortfall(use: QuotaUse, needed: int, available: int) -> str:
     return f"{use.key} needs {needs} with {has}{of_hard} available, short by {short}"
 
 
-def _blame(ledger: Ledger, claim: Claim, column: int) -> tuple[int, int]:
+def _blame(usage: QuotaKeyUsage, claim: PodSetRollout, column: int) -> tuple[int, int]:
     """Past `declared`, what has grown most is at fault."""
-    amounts = ledger.by_claim[claim]
+    amounts = usage.by_claim[claim]
     return amounts[column] - (amounts[column - 1] if column > 1 else 0), amounts[column]
 
 
-def _room_for(claim: Claim, accounts: Sequence[Account], scenario: Scenario) -> str:
+def _room_for(claim: PodSetRollout, accounts: Sequence[Account], scenario: Scenario) -> str:
     if scenario == "rollout":
         return ""
     wanted = fitting = claim.pod_set.counts.of(scenario)
-    for ledger, use in accounts:
-        if each := ledger.charge(claim.pod_set.admission):
+    for usage, use in accounts:
+        if each := usage.charge(claim.pod_set.admission):
             rest = use.needed.of(scenario) - each * wanted
             fitting = min(fitting, max(use.available - rest, 0) // each)
     noun = "replica" if wanted == claim.workload.replicas.of(scenario) else "pod"
@@ -100,7 +100,9 @@ def _room_for(claim: Claim, accounts: Sequence[Account], scenario: Scenario) -> 
     )
 
 
-def stalls(claim: Claim, quota: Quota, account: Account, needed: int, available: int) -> Finding:
+def stalls(
+    claim: PodSetRollout, quota: Quota, account: Account, needed: int, available: int
+) -> Finding:
     use = account[1]
     raised = _raised(account, use.hard + needed - available)
     return claim.finding(
@@ -111,7 +113,7 @@ def stalls(claim: Claim, quota: Quota, account: Account, needed: int, available:
     )
 
 
-def must_specify(claim: Claim, demanded: Mapping[Meter, str]) -> Finding:
+def must_specify(claim: PodSetRollout, demanded: Mapping[QuotaKey, str]) -> Finding:
     """`demanded` gives each key that a container omits, with the name of a quota that has it."""
     pod = claim.pod_set.admission.pod
     omitted: dict[str, dict[str, None]] = {}

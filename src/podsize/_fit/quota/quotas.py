@@ -41,7 +41,7 @@ _OTHER_KEYS = (
 _POD_KEYS = (PODS, *(side + r for side in ("", "requests.", "limits.") for r in _COMPUTE))
 
 
-class Meter(NamedTuple):
+class QuotaKey(NamedTuple):
     """What one key of a quota measures."""
 
     key: str
@@ -60,21 +60,23 @@ class Meter(NamedTuple):
             yield from (c for c in pod.containers if self.resource not in c.side(self.side))
 
 
-def meter_for(key: str) -> Meter | None:
+def quota_key(key: str) -> QuotaKey | None:
     if key in (PODS, POD_OBJECTS):
-        return Meter(key, "requests", PODS)
+        return QuotaKey(key, "requests", PODS)
     if key.startswith("limits."):
         resource = key.removeprefix("limits.")
-        return Meter(key, "limits", resource) if resource in _COMPUTE else None
+        return QuotaKey(key, "limits", resource) if resource in _COMPUTE else None
     resource = key.removeprefix("requests.")
     if resource in _COMPUTE or resource.startswith(HUGEPAGES):
-        return Meter(key, "requests", resource)
-    return Meter(key, "requests", resource) if resource != key and is_extended(resource) else None
+        return QuotaKey(key, "requests", resource)
+    return (
+        QuotaKey(key, "requests", resource) if resource != key and is_extended(resource) else None
+    )
 
 
 class Quota(Struct, frozen=True):
     manifest: Manifest
-    hard: Mapping[Meter, int]
+    hard: Mapping[QuotaKey, int]
     scopes: Selector
     used: Mapping[str, int]
     """The cluster's own count, where there is one."""
@@ -93,7 +95,7 @@ def read_quota(manifest: Manifest, root: Field, running: Manifest | None) -> Quo
     for key, amount in sorted(spec["hard"].amounts().items()):
         if amount < 0:
             spec["hard"][key].expected("zero or more")
-        if meter := meter_for(key):
+        if meter := quota_key(key):
             hard[meter] = amount
         elif "/" in key or key in _OTHER_KEYS:
             unchecked.append(key)

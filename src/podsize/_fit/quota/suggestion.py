@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from podsize._fit.quota.check import read_quotas, tenants_by_namespace
-from podsize._fit.quota.quotas import Meter, Quota, meter_for
-from podsize._fit.quota.usage import Ledger, Tenants
+from podsize._fit.quota.check import namespace_pods_by_namespace, read_quotas
+from podsize._fit.quota.quotas import Quota, QuotaKey, quota_key
+from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage
 from podsize._fit.scene import Scene
 from podsize._fit.wording import some_of
 from podsize._model.objects.document import Json
@@ -25,21 +25,23 @@ class Suggestion(NamedTuple):
 def suggest(scene: Scene, manifests: Iterable[Manifest], scenario: Scenario) -> list[Suggestion]:
     quotas = read_quotas(scene, manifests)
     return [
-        _suggestion(name, tenants, quotas.get(name, ()), scenario)
-        for name, tenants in tenants_by_namespace(scene, scene.claims_by_namespace).items()
+        _suggestion(name, namespace_pods, quotas.get(name, ()), scenario)
+        for name, namespace_pods in namespace_pods_by_namespace(
+            scene, scene.claims_by_namespace
+        ).items()
     ]
 
 
 def _suggestion(
-    namespace: str, tenants: Tenants, quotas: Sequence[Quota], scenario: Scenario
+    namespace: str, namespace_pods: NamespacePods, quotas: Sequence[Quota], scenario: Scenario
 ) -> Suggestion:
     hard: dict[str, str] = {}
     left_out: dict[str, list[str]] = {}
-    for meter in _meters(tenants):
+    for meter in _meters(namespace_pods):
         # A quota without scopes may have counted pods that were not listed.
-        ledgers = [Ledger(meter, quota, tenants) for quota in (None, *quotas)]
-        amount = max(each.others for each in ledgers) + ledgers[0].needed.of(scenario)
-        if omitting := some_of(_omitting(meter, tenants)):
+        usages = [QuotaKeyUsage(meter, quota, namespace_pods) for quota in (None, *quotas)]
+        amount = max(each.others for each in usages) + usages[0].needed.of(scenario)
+        if omitting := some_of(_omitting(meter, namespace_pods)):
             left_out.setdefault(omitting, []).append(meter.key)
         elif amount or meter.key == PODS:
             hard[meter.key] = format_amount(meter.resource, amount)
@@ -53,17 +55,17 @@ def _suggestion(
     return Suggestion({**quota, "spec": {"hard": hard}}, notes)
 
 
-def _meters(tenants: Tenants) -> Iterator[Meter]:
-    admissions = [claim.pod_set.admission for claim in tenants.claims]
-    admissions += (pods.admission for pods in tenants.others)
+def _meters(namespace_pods: NamespacePods) -> Iterator[QuotaKey]:
+    admissions = [claim.pod_set.admission for claim in namespace_pods.claims]
+    admissions += (pods.admission for pods in namespace_pods.others)
     requests = sorted({f"requests.{resource}" for a in admissions for resource in a.requests})
     limits = sorted({f"limits.{resource}" for a in admissions for resource in a.limits})
-    return filter(None, map(meter_for, (PODS, *requests, *limits)))
+    return filter(None, map(quota_key, (PODS, *requests, *limits)))
 
 
-def _omitting(meter: Meter, tenants: Tenants) -> Iterator[str]:
-    pods = [(claim.key, claim.pod_set.admission.pod) for claim in tenants.claims]
-    pods += ((p.owners[-1], p.admission.pod) for p in tenants.others if p.state == "live")
+def _omitting(meter: QuotaKey, namespace_pods: NamespacePods) -> Iterator[str]:
+    pods = [(claim.key, claim.pod_set.admission.pod) for claim in namespace_pods.claims]
+    pods += ((p.owners[-1], p.admission.pod) for p in namespace_pods.others if p.state == "live")
     for key, pod in pods:
         for container in meter.omitted_by(pod):
             yield f"{key.kind} {key.name} ({container})"

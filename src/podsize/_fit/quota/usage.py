@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from podsize._cluster.running import RunningPods
-from podsize._fit.quota.quotas import POD_OBJECTS, Meter, Quota
-from podsize._fit.scene import Claim
+from podsize._fit.quota.quotas import POD_OBJECTS, Quota, QuotaKey
+from podsize._fit.scene import PodSetRollout
 from podsize._model.objects.manifest import Key
 from podsize._model.objects.workload import Counts
 from podsize._model.results.analysis import Admission
@@ -15,28 +15,28 @@ from podsize._model.results.fit import Consumer, QuotaUse
 _MOST_CONSUMERS = 5
 
 
-class Tenants(NamedTuple):
+class NamespacePods(NamedTuple):
     """The pods of one namespace."""
 
-    claims: Sequence[Claim]
+    claims: Sequence[PodSetRollout]
     others: Sequence[RunningPods]
     replaced: Sequence[RunningPods]
     all_listed: bool
 
 
-class Ledger:
-    def __init__(self, meter: Meter, quota: Quota | None, tenants: Tenants) -> None:
+class QuotaKeyUsage:
+    def __init__(self, meter: QuotaKey, quota: Quota | None, namespace_pods: NamespacePods) -> None:
         """With no quota, every pod is covered."""
         self.meter, self._quota = meter, quota
-        self.by_claim = {claim: self._needed(claim) for claim in tenants.claims}
+        self.by_claim = {claim: self._needed(claim) for claim in namespace_pods.claims}
         self.needed = _sum(self.by_claim.values())
         self._by_owner: dict[Key, int] = {}
-        for pods in tenants.others:
+        for pods in namespace_pods.others:
             owner = pods.owners[-1]
             self._by_owner[owner] = self._by_owner.get(owner, 0) + self._held(pods)
         self.others = sum(self._by_owner.values())
-        if quota and not tenants.all_listed:
-            freed = sum(map(self._held, tenants.replaced))
+        if quota and not namespace_pods.all_listed:
+            freed = sum(map(self._held, namespace_pods.replaced))
             self.others = max(self.others, quota.used.get(meter.key, 0) - freed)
 
     def charge(self, admission: Admission) -> int:
@@ -49,7 +49,7 @@ class Ledger:
         counts = pods.state != "finished" or self.meter.key == POD_OBJECTS
         return self.charge(pods.admission) * pods.count if counts else 0
 
-    def _needed(self, claim: Claim) -> Counts:
+    def _needed(self, claim: PodSetRollout) -> Counts:
         counts, new = claim.pod_set.counts, self.charge(claim.pod_set.admission)
         needed = counts.times(Counts.fixed(new))
         if claim.old is None:
@@ -71,7 +71,7 @@ class Ledger:
         )
         return max([0, *extras])
 
-    def least_to_roll(self, claim: Claim, may_remove: int) -> int:
+    def least_to_roll(self, claim: PodSetRollout, may_remove: int) -> int:
         """What a rollout needs at its tightest step, when it makes one new pod at a time."""
         new = self.charge(claim.pod_set.admission)
         old = self.charge(claim.old) if claim.old else new

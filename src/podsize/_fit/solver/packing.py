@@ -7,8 +7,8 @@ from heapq import heapify, heappop, heappush
 from itertools import islice
 from typing import Literal
 
-from podsize._fit.solver.placement import Board
-from podsize._fit.solver.problem import Item
+from podsize._fit.solver.placement import Placement
+from podsize._fit.solver.problem import PodBatch
 
 Style = Literal["next", "first", "roomiest"]
 
@@ -17,109 +17,117 @@ MOST_SPREAD_PODS = 150_000
 _MOST_LANES = 64
 
 
-def place_forced(board: Board) -> list[Item]:
+def place_forced(placement: Placement) -> list[PodBatch]:
     """Place the pods that have no choice of node. Return those that found no room."""
-    items = board.problem.items
-    for item in items:
-        for node, pods in item.now.items() if item.fixed else ():
-            board.put(item, node, pods)
-    forced = sorted((item for item in items if item.each), key=lambda item: item.demand.daemon)
-    for item in forced:
-        for node in item.nodes:
-            board.put(item, node, min(item.each, board.room(item, node)))
-    return [item for item in forced if board.left[item]]
+    batches = placement.problem.batches
+    for batch in batches:
+        for node, pods in batch.now.items() if batch.fixed else ():
+            placement.put(batch, node, pods)
+    forced = sorted(
+        (batch for batch in batches if batch.each), key=lambda batch: batch.demand.daemon
+    )
+    for batch in forced:
+        for node in batch.nodes:
+            placement.put(batch, node, min(batch.each, placement.room(batch, node)))
+    return [batch for batch in forced if placement.left[batch]]
 
 
-def hardest_first(board: Board, *, by_choice: bool = True) -> list[Item]:
-    """The items that are open: those with the least choice first, then the largest."""
-    largest = {resource: max([1, *amounts]) for resource, amounts in board.free.items()}
+def hardest_first(placement: Placement, *, by_choice: bool = True) -> list[PodBatch]:
+    """The batches that are open: those with the least choice first, then the largest."""
+    largest = {resource: max([1, *amounts]) for resource, amounts in placement.free.items()}
 
-    def difficulty(item: Item) -> tuple[int, bool, int]:
-        share = max((amount << 40) // largest[resource] for resource, amount in item.need)
-        return len(item.nodes) * by_choice, by_choice and not (item.alone or item.spreads), -share
+    def difficulty(batch: PodBatch) -> tuple[int, bool, int]:
+        share = max((amount << 40) // largest[resource] for resource, amount in batch.need)
+        return (
+            len(batch.nodes) * by_choice,
+            by_choice and not (batch.alone or batch.spreads),
+            -share,
+        )
 
-    return sorted((item for item in board.unplaced() if not item.each), key=difficulty)
+    return sorted((batch for batch in placement.unplaced() if not batch.each), key=difficulty)
 
 
-def pack(board: Board, items: Sequence[Item], style: Style) -> None:
+def pack(placement: Placement, batches: Sequence[PodBatch], style: Style) -> None:
     cursors: dict[Hashable, int] = {}
-    for item in items:
-        if not board.left[item]:
+    for batch in batches:
+        if not placement.left[batch]:
             continue
-        if item.spreads:
-            _spread_out(board, item, cursors, compact=style == "first")
+        if batch.spreads:
+            _spread_out(placement, batch, cursors, compact=style == "first")
         elif style == "roomiest":
-            _fill_roomiest(board, item)
+            _fill_roomiest(placement, batch)
         elif style == "first":
-            _fill_first(board, item, cursors)
+            _fill_first(placement, batch, cursors)
         else:
-            _fill_next(board, item, cursors)
+            _fill_next(placement, batch, cursors)
 
 
-def _fill_first(board: Board, item: Item, cursors: dict[Hashable, int]) -> None:
+def _fill_first(placement: Placement, batch: PodBatch, cursors: dict[Hashable, int]) -> None:
     # A node that was too full for one such pod is too full for the next.
-    shape = item.mask, item.need, *item.avoids
-    last = _fill(board, item, item.nodes[cursors.get(shape, 0) :])
-    cursors[shape] = len(item.nodes) if last is None else bisect_left(item.nodes, last)
+    shape = batch.mask, batch.need, *batch.avoids
+    last = _fill(placement, batch, batch.nodes[cursors.get(shape, 0) :])
+    cursors[shape] = len(batch.nodes) if last is None else bisect_left(batch.nodes, last)
 
 
-def _fill_next(board: Board, item: Item, cursors: dict[Hashable, int]) -> None:
-    """Go on from where the last item stopped, so that a large cluster is not scanned for each."""
-    start = cursors.get(item.mask, 0)
-    last = _fill(board, item, [*item.nodes[start:], *item.nodes[:start]])
+def _fill_next(placement: Placement, batch: PodBatch, cursors: dict[Hashable, int]) -> None:
+    """Go on from where the last batch stopped, so that a large cluster is not scanned for each."""
+    start = cursors.get(batch.mask, 0)
+    last = _fill(placement, batch, [*batch.nodes[start:], *batch.nodes[:start]])
     if last is not None:
-        cursors[item.mask] = bisect_left(item.nodes, last)
+        cursors[batch.mask] = bisect_left(batch.nodes, last)
 
 
-def _fill(board: Board, item: Item, nodes: Sequence[int]) -> int | None:
+def _fill(placement: Placement, batch: PodBatch, nodes: Sequence[int]) -> int | None:
     """Return the node that took the last pod, if all were placed."""
-    for node in board.likely(item, nodes):
-        board.put(item, node, min(board.room(item, node), board.left[item]))
-        if not board.left[item]:
+    for node in placement.likely(batch, nodes):
+        placement.put(batch, node, min(placement.room(batch, node), placement.left[batch]))
+        if not placement.left[batch]:
             return node
     return None
 
 
-def _fill_roomiest(board: Board, item: Item) -> None:
+def _fill_roomiest(placement: Placement, batch: PodBatch) -> None:
     def entry(node: int) -> tuple[int, int]:
-        return -min((board.free[r][node] << 10) // amount for r, amount in item.need), node
+        return -min((placement.free[r][node] << 10) // amount for r, amount in batch.need), node
 
-    heap = list(map(entry, board.likely(item, item.nodes)))
+    heap = list(map(entry, placement.likely(batch, batch.nodes)))
     heapify(heap)
-    while heap and board.left[item]:
+    while heap and placement.left[batch]:
         _, node = heappop(heap)
-        if room := board.room(item, node):
-            board.put(item, node, min(room, max(board.left[item] // len(item.nodes), 1)))
+        if room := placement.room(batch, node):
+            placement.put(batch, node, min(room, max(placement.left[batch] // len(batch.nodes), 1)))
             heappush(heap, entry(node))
 
 
-def _spread_out(board: Board, item: Item, cursors: dict[Hashable, int], *, compact: bool) -> None:
+def _spread_out(
+    placement: Placement, batch: PodBatch, cursors: dict[Hashable, int], *, compact: bool
+) -> None:
     """Take the widest spread's domains in turn, and within each the nodes in turn or in order."""
-    if item.count > MOST_SPREAD_PODS:
+    if batch.count > MOST_SPREAD_PODS:
         return
-    widest = min(item.spreads, key=lambda spread: len(spread.names))
+    widest = min(batch.spreads, key=lambda spread: len(spread.names))
     in_lanes = len(widest.names) <= _MOST_LANES
-    index = board.problem.site.index
-    groups = index.grouped(widest.key, item.mask) if in_lanes else [item.nodes]
-    start = 0 if compact else cursors.get((item.mask, "spread"), 0)
-    cursors[item.mask, "spread"] = start + item.count // max(len(groups), 1)
-    lanes = [deque(board.likely(item, group)) for group in groups]
+    index = placement.problem.node_capacity.index
+    groups = index.grouped(widest.key, batch.mask) if in_lanes else [batch.nodes]
+    start = 0 if compact else cursors.get((batch.mask, "spread"), 0)
+    cursors[batch.mask, "spread"] = start + batch.count // max(len(groups), 1)
+    lanes = [deque(placement.likely(batch, group)) for group in groups]
     for lane in lanes:
         lane.rotate(-start)
     gate, moved = [widest] if in_lanes else [], True
     while moved:
-        open_lanes = (lane for lane in lanes if lane and board.keeps_even(gate, lane[0]))
-        steps = (True for lane in open_lanes if _put_one(board, item, lane, compact))
-        moved = bool(list(islice(steps, board.left[item])))
+        open_lanes = (lane for lane in lanes if lane and placement.keeps_even(gate, lane[0]))
+        steps = (True for lane in open_lanes if _put_one(placement, batch, lane, compact))
+        moved = bool(list(islice(steps, placement.left[batch])))
 
 
-def _put_one(board: Board, item: Item, lane: deque[int], compact: bool) -> bool:
+def _put_one(placement: Placement, batch: PodBatch, lane: deque[int], compact: bool) -> bool:
     for _ in range(len(lane)):
         node = lane.popleft()
-        if board.room(item, node):
+        if placement.room(batch, node):
             lane.append(node)
-            if board.keeps_even(item.spreads, node):
-                board.put(item, node, 1)
+            if placement.keeps_even(batch.spreads, node):
+                placement.put(batch, node, 1)
                 lane.rotate(compact)
                 return True
     return False

@@ -6,56 +6,58 @@ from copy import copy
 from itertools import compress
 
 from podsize._fit.nodes.capacity import Token
-from podsize._fit.solver.problem import Item, Problem, Spread
+from podsize._fit.solver.problem import PodBatch, Problem, Spread
 
 
-class Board:
+class Placement:
     def __init__(self, problem: Problem) -> None:
-        resources = {resource for item in problem.items for resource, _ in item.need}
+        resources = {resource for batch in problem.batches for resource, _ in batch.need}
         self.problem = problem
-        self.free = {resource: list(problem.site.free(resource)) for resource in sorted(resources)}
+        self.free = {
+            resource: list(problem.node_capacity.free(resource)) for resource in sorted(resources)
+        }
         self._spare = {resource: max(sum(free), 1) for resource, free in self.free.items()}
-        self.placed: dict[Item, dict[int, int]] = {item: {} for item in problem.items}
-        self.left = {item: item.count for item in problem.items}
+        self.placed: dict[PodBatch, dict[int, int]] = {batch: {} for batch in problem.batches}
+        self.left = {batch: batch.count for batch in problem.batches}
         self.taken: dict[tuple[Token | Spread, Hashable], int] = {}
         self._levels = {
-            spread: Counter({0: len(spread.names)}) for i in problem.items for spread in i.spreads
+            spread: Counter({0: len(spread.names)}) for i in problem.batches for spread in i.spreads
         }
         """For each spread, how many domains hold each number of pods."""
 
-    def copy(self) -> "Board":
+    def copy(self) -> "Placement":
         twin = copy(self)
         twin.free = {resource: list(amounts) for resource, amounts in self.free.items()}
-        twin.placed = {item: dict(nodes) for item, nodes in self.placed.items()}
+        twin.placed = {batch: dict(nodes) for batch, nodes in self.placed.items()}
         twin.left, twin.taken = dict(self.left), dict(self.taken)
         twin._levels = {spread: levels.copy() for spread, levels in self._levels.items()}
         return twin
 
-    def unplaced(self) -> list[Item]:
-        return [item for item, left in self.left.items() if left]
+    def unplaced(self) -> list[PodBatch]:
+        return [batch for batch, left in self.left.items() if left]
 
-    def likely(self, item: Item, nodes: Sequence[int]) -> Iterator[int]:
+    def likely(self, batch: PodBatch, nodes: Sequence[int]) -> Iterator[int]:
         """Skip the nodes that lack its scarcest resource, far faster than `room` would."""
-        resource, amount = max(item.need, key=lambda each: (each[1] << 64) // self._spare[each[0]])
+        resource, amount = max(batch.need, key=lambda each: (each[1] << 64) // self._spare[each[0]])
         return compress(nodes, map(amount.__le__, map(self.free[resource].__getitem__, nodes)))
 
-    def room(self, item: Item, node: int) -> int:
+    def room(self, batch: PodBatch, node: int) -> int:
         """How many more of these pods the node could take, were it not for topology spread."""
-        most = item.count
-        for resource, amount in item.need:
+        most = batch.count
+        for resource, amount in batch.need:
             fitting = self.free[resource][node] // amount
             if fitting < most:
                 if fitting <= 0:
                     return 0
                 most = fitting
-        if not item.avoids:
+        if not batch.avoids:
             return most
-        if self.obstacle(item, node):
+        if self.obstacle(batch, node):
             return 0
-        return 1 if any(token.domains[node] is not None for token in item.alone) else most
+        return 1 if any(token.domains[node] is not None for token in batch.alone) else most
 
-    def obstacle(self, item: Item, node: int) -> Token | None:
-        for token in item.avoids:
+    def obstacle(self, batch: PodBatch, node: int) -> Token | None:
+        for token in batch.avoids:
             domain = token.domains[node]
             if domain is not None and (domain in token.occupied or self.taken.get((token, domain))):
                 return token
@@ -76,21 +78,21 @@ class Board:
             for spread in spreads
         )
 
-    def put(self, item: Item, node: int, pods: int) -> None:
+    def put(self, batch: PodBatch, node: int, pods: int) -> None:
         """A negative number takes pods back."""
         if not pods:
             return
-        for resource, amount in item.need:
+        for resource, amount in batch.need:
             self.free[resource][node] -= amount * pods
-        self.left[item] -= pods
-        placed = self.placed[item]
+        self.left[batch] -= pods
+        placed = self.placed[batch]
         placed[node] = placed.get(node, 0) + pods
         if not placed[node]:
             del placed[node]
-        for token in item.leaves:
+        for token in batch.leaves:
             key = token, token.domains[node]
             self.taken[key] = self.taken.get(key, 0) + pods
-        for spread in item.spreads:
+        for spread in batch.spreads:
             if (domain := spread.domains[node]) is not None:
                 before, levels = self.taken.get((spread, domain), 0), self._levels[spread]
                 self.taken[spread, domain] = before + pods
@@ -99,19 +101,19 @@ class Board:
                 if not levels[before]:
                     del levels[before]
 
-    def follow(self, targets: Mapping[Item, Mapping[int, int]]) -> None:
+    def follow(self, targets: Mapping[PodBatch, Mapping[int, int]]) -> None:
         """Put pods on the given nodes as far as they fit, in an order that keeps spreads even."""
         moved = True
         while moved:
             moved = False
-            for item, nodes in targets.items():
+            for batch, nodes in targets.items():
                 for node, wanted in nodes.items():
-                    missing = min(wanted - self.placed[item].get(node, 0), self.left[item])
-                    if missing <= 0 or not item.mask >> node & 1:
+                    missing = min(wanted - self.placed[batch].get(node, 0), self.left[batch])
+                    if missing <= 0 or not batch.mask >> node & 1:
                         continue
-                    pods = min(missing, self.room(item, node))
-                    if not item.spreads:
-                        self.put(item, node, pods)
-                    elif pods and self.keeps_even(item.spreads, node):
-                        self.put(item, node, 1)
+                    pods = min(missing, self.room(batch, node))
+                    if not batch.spreads:
+                        self.put(batch, node, pods)
+                    elif pods and self.keeps_even(batch.spreads, node):
+                        self.put(batch, node, 1)
                         moved = True

@@ -1,4 +1,4 @@
-"""Demands and a site, reduced to numbers: needs, sets of nodes, tokens and spreads."""
+"""Demands and the nodes' capacity, reduced to numbers: needs, sets of nodes, tokens and spreads."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import reduce
@@ -6,9 +6,9 @@ from operator import or_
 
 from msgspec import Struct
 
-from podsize._cluster.constraints import Repulsion, SpreadRule
+from podsize._cluster.constraints import AntiAffinityTerm, SpreadRule
 from podsize._cluster.nodes import mask_of
-from podsize._fit.nodes.capacity import Domains, Site, Token
+from podsize._fit.nodes.capacity import Domains, NodeCapacity, Token
 from podsize._fit.nodes.demands import Demand
 from podsize._model.objects.selectors import LabelIndex
 
@@ -29,7 +29,7 @@ class Spread(Struct, eq=False):
         return self.max_skew + (0 if self.too_few_domains else self.pods // len(self.names))
 
 
-class Item(Struct, eq=False):
+class PodBatch(Struct, eq=False):
     demand: Demand
     count: int
     need: tuple[tuple[str, int], ...]
@@ -49,22 +49,24 @@ class Item(Struct, eq=False):
 
 
 class Problem:
-    def __init__(self, site: Site, demands: Sequence[Demand]) -> None:
-        self.site = site
-        self.items = [self._item(demand) for demand in demands]
+    def __init__(self, node_capacity: NodeCapacity, demands: Sequence[Demand]) -> None:
+        self.node_capacity = node_capacity
+        self.batches = [self._batch(demand) for demand in demands]
         self.relaxed: list[tuple[Demand, str]] = []
         """Constraints that were left out. A proof still holds, but a placement does not."""
-        self._labels = LabelIndex((i.demand.key.namespace, i.demand.labels, i) for i in self.items)
+        self._labels = LabelIndex(
+            (i.demand.key.namespace, i.demand.labels, i) for i in self.batches
+        )
         self._add_ports()
-        self._add_repulsions()
+        self._add_anti_affinities()
         self._add_spreads()
-        for item in self.items:
-            if item.fixed:
-                item.avoids = []
-            item.alone = [token for token in item.avoids if token in item.leaves]
+        for batch in self.batches:
+            if batch.fixed:
+                batch.avoids = []
+            batch.alone = [token for token in batch.avoids if token in batch.leaves]
 
-    def _item(self, demand: Demand) -> Item:
-        index, constraints = self.site.index, demand.constraints
+    def _batch(self, demand: Demand) -> PodBatch:
+        index, constraints = self.node_capacity.index, demand.constraints
         mask = index.eligible(constraints, daemon=demand.daemon)
         position, count, fixed, each = index.position, demand.count, False, 0
         now = {position[name]: n for name, n in sorted(demand.nodes.items()) if name in position}
@@ -77,54 +79,59 @@ class Problem:
         elif constraints.node_name:
             each = count
         need = tuple(sorted(demand.need.items()))
-        return Item(demand, count, need, mask, index.members(mask), now, fixed, each)
+        return PodBatch(demand, count, need, mask, index.members(mask), now, fixed, each)
 
     def _add_ports(self) -> None:
-        for item in self.items:
-            for port in item.demand.constraints.ports:
-                leaves, avoids = self.site.port_tokens(port)
-                item.leaves += leaves
-                item.avoids += avoids
+        for batch in self.batches:
+            for port in batch.demand.constraints.ports:
+                leaves, avoids = self.node_capacity.port_tokens(port)
+                batch.leaves += leaves
+                batch.avoids += avoids
 
-    def _add_repulsions(self) -> None:
-        holders: dict[Repulsion, list[Item]] = {term: [] for term in self.site.repelling}
-        for item in self.items:
-            for term in item.demand.constraints.repulsions:
-                holders.setdefault(term, []).append(item)
+    def _add_anti_affinities(self) -> None:
+        holders: dict[AntiAffinityTerm, list[PodBatch]] = {
+            term: [] for term in self.node_capacity.repelling
+        }
+        for batch in self.batches:
+            for term in batch.demand.constraints.anti_affinities:
+                holders.setdefault(term, []).append(batch)
         for term, having in holders.items():
             selected = list(self._labels.find(term.namespaces, term.selector))
             if not term.exact:
                 reason = "pod anti-affinity that picks namespaces by their labels"
-                self.relaxed += ((item.demand, reason) for item in having or selected)
+                self.relaxed += ((batch.demand, reason) for batch in having or selected)
             elif having or selected:
-                held, matched = self.site.repulsion_tokens(term)
-                for items, own, other in ((having, held, matched), (selected, matched, held)):
-                    for item in items:
-                        item.leaves.append(own)
-                        item.avoids += [] if item.demand.constraints.node_name else [other]
+                held, matched = self.node_capacity.anti_affinity_tokens(term)
+                for batches, own, other in ((having, held, matched), (selected, matched, held)):
+                    for batch in batches:
+                        batch.leaves.append(own)
+                        batch.avoids += [] if batch.demand.constraints.node_name else [other]
 
     def _add_spreads(self) -> None:
-        obeying: dict[tuple[str, SpreadRule, int], list[Item]] = {}
-        for item in self.items:
-            for rule in () if item.each else dict.fromkeys(item.demand.constraints.spreads):
-                key = item.demand.key.namespace, rule, self._counted_nodes(item, rule)
-                obeying.setdefault(key, []).append(item)
-        for (namespace, rule, mask), items in obeying.items():
+        obeying: dict[tuple[str, SpreadRule, int], list[PodBatch]] = {}
+        for batch in self.batches:
+            for rule in () if batch.each else dict.fromkeys(batch.demand.constraints.spreads):
+                key = batch.demand.key.namespace, rule, self._counted_nodes(batch, rule)
+                obeying.setdefault(key, []).append(batch)
+        for (namespace, rule, mask), batches in obeying.items():
             # The scheduler counts no pods for an empty selector.
             if not rule.selector:
                 continue
             counted = set(self._labels.find([namespace], rule.selector))
-            running = self.site.labels.find([namespace], rule.selector)
-            if any(pods.state == "live" for pods in running) or counted not in (set(), set(items)):
+            running = self.node_capacity.labels.find([namespace], rule.selector)
+            if any(pods.state == "live" for pods in running) or counted not in (
+                set(),
+                set(batches),
+            ):
                 reason = "a topology spread that counts other workloads' pods"
-                self.relaxed += ((item.demand, reason) for item in items)
+                self.relaxed += ((batch.demand, reason) for batch in batches)
             elif counted and mask:
-                spread = self._spread(rule, mask, sum(item.count for item in items))
-                for item in items:
-                    item.spreads.append(spread)
+                spread = self._spread(rule, mask, sum(batch.count for batch in batches))
+                for batch in batches:
+                    batch.spreads.append(spread)
 
-    def _counted_nodes(self, item: Item, rule: SpreadRule) -> int:
-        index, constraints = self.site.index, item.demand.constraints
+    def _counted_nodes(self, batch: PodBatch, rule: SpreadRule) -> int:
+        index, constraints = self.node_capacity.index, batch.demand.constraints
         mask = index.labelled(each.topology_key for each in constraints.spreads)
         if rule.honours_affinity:
             mask &= index.selected(constraints)
@@ -133,6 +140,6 @@ class Problem:
         return mask
 
     def _spread(self, rule: SpreadRule, mask: int, pods: int) -> Spread:
-        domains, names = self.site.index.domains(rule.topology_key, mask)
+        domains, names = self.node_capacity.index.domains(rule.topology_key, mask)
         too_few = len(names) < rule.min_domains
         return Spread(rule.topology_key, domains, names, rule.max_skew, too_few, pods)

@@ -7,8 +7,8 @@ from itertools import islice
 from operator import or_
 
 from podsize._fit.nodes.capacity import Domains
-from podsize._fit.solver.placement import Board
-from podsize._fit.solver.problem import Item
+from podsize._fit.solver.placement import Placement
+from podsize._fit.solver.problem import PodBatch
 from podsize._fit.wording import counted
 from podsize._model.values.amounts import human_amount
 
@@ -16,26 +16,26 @@ _MOST_SETS = 8
 _MOST_SIZES = 32
 
 
-def capacity(board: Board, item: Item) -> int:
+def capacity(placement: Placement, batch: PodBatch) -> int:
     """At most how many of these pods fit if no others are placed, or enough if all do."""
-    rooms, total, plain = {}, 0, not (item.alone or item.spreads)
-    for node in board.likely(item, item.nodes):
-        if room := board.room(item, node):
+    rooms, total, plain = {}, 0, not (batch.alone or batch.spreads)
+    for node in placement.likely(batch, batch.nodes):
+        if room := placement.room(batch, node):
             rooms[node], total = room, total + room
-            if plain and total >= item.count:
+            if plain and total >= batch.count:
                 break
-    return capacity_within(item, rooms)
+    return capacity_within(batch, rooms)
 
 
-def capacity_within(item: Item, rooms: Mapping[int, int]) -> int:
+def capacity_within(batch: PodBatch, rooms: Mapping[int, int]) -> int:
     bounds = [sum(rooms.values())]
-    for token in item.alone:
+    for token in batch.alone:
         by_domain = _by_domain(rooms, token.domains)
         bounds.append(by_domain.pop(None, 0) + len(by_domain))
-    for spread in item.spreads:
+    for spread in batch.spreads:
         by_domain, ceiling = _by_domain(rooms, spread.domains), spread.ceiling
         outside = by_domain.pop(None, 0)
-        if spread.pods == item.count:
+        if spread.pods == batch.count:
             emptiest = min(by_domain.values()) if len(by_domain) == len(spread.names) else 0
             ceiling = min(ceiling, emptiest + spread.max_skew)
         bounds.append(outside + sum(min(room, ceiling) for room in by_domain.values()))
@@ -49,33 +49,37 @@ def _by_domain(rooms: Mapping[int, int], domains: Domains) -> dict[Hashable | No
     return found
 
 
-def confined(items: Sequence[Item], stuck: Sequence[Item]) -> Iterator[tuple[int, list[Item]]]:
-    """Sets of nodes around the stuck items, each with the items that cannot leave it."""
+def confined(
+    batches: Sequence[PodBatch], stuck: Sequence[PodBatch]
+) -> Iterator[tuple[int, list[PodBatch]]]:
+    """Sets of nodes around the stuck batches, each with the batches that cannot leave it."""
     own = islice(sorted(dict.fromkeys(i.mask for i in stuck), key=int.bit_count), _MOST_SETS)
-    unions = (reduce(or_, (item.mask for item in group)) for group in (stuck, items))
+    unions = (reduce(or_, (batch.mask for batch in group)) for group in (stuck, batches))
     for mask in dict.fromkeys((*own, *unions)):
-        yield mask, [item for item in items if not item.mask & ~mask]
+        yield mask, [batch for batch in batches if not batch.mask & ~mask]
 
 
-def crowding(board: Board, items: Sequence[Item], stuck: Sequence[Item]) -> str | None:
-    """Why the items cannot all be placed, if some set of nodes is too small for its pods."""
-    for mask, inside in confined(items, stuck):
-        nodes = board.problem.site.index.members(mask)
+def crowding(
+    placement: Placement, batches: Sequence[PodBatch], stuck: Sequence[PodBatch]
+) -> str | None:
+    """Why the batches cannot all be placed, if some set of nodes is too small for its pods."""
+    for mask, inside in confined(batches, stuck):
+        nodes = placement.problem.node_capacity.index.members(mask)
         place = f"the {counted(len(nodes), 'node')} that they may use"
-        for reason in _shortages(board, inside, nodes, place):
+        for reason in _shortages(placement, inside, nodes, place):
             return reason
     return None
 
 
 def _shortages(
-    board: Board, items: Sequence[Item], nodes: Sequence[int], place: str
+    placement: Placement, batches: Sequence[PodBatch], nodes: Sequence[int], place: str
 ) -> Iterator[str]:
-    sizes: dict[str, Counter[int]] = {resource: Counter() for resource in board.free}
-    for item in items:
-        for resource, amount in item.need:
-            sizes[resource][amount] += item.count
-    gaps = {r: Counter(max(free[node], 0) for node in nodes) for r, free in board.free.items()}
-    pods = counted(sum(item.count for item in items), "pod")
+    sizes: dict[str, Counter[int]] = {resource: Counter() for resource in placement.free}
+    for batch in batches:
+        for resource, amount in batch.need:
+            sizes[resource][amount] += batch.count
+    gaps = {r: Counter(max(free[node], 0) for node in nodes) for r, free in placement.free.items()}
+    pods = counted(sum(batch.count for batch in batches), "pod")
     for resource in sizes:
         needed, free = (sum(k * n for k, n in c[resource].items()) for c in (sizes, gaps))
         if needed > free:
@@ -91,9 +95,9 @@ def _shortages(
                     f"{counted(large, 'pod')} need {resource} {human_amount(resource, size)} or "
                     f"more each, with room for {slots:,} such on {place}"
                 )
-    sharing = Counter(token for item in items for token in item.alone)
+    sharing = Counter(token for batch in batches for token in batch.alone)
     for token in (token for token, holders in sharing.items() if holders > 1):
-        rivals = sum(item.count for item in items if token in item.alone)
+        rivals = sum(batch.count for batch in batches if token in batch.alone)
         domains = {token.domains[node] for node in nodes}
         if None not in domains and rivals > (places := len(domains - token.occupied)):
             yield f"{counted(rivals, 'pod')} must keep apart, with {places:,} places on {place}"

@@ -7,21 +7,21 @@ from msgspec import Struct
 
 from podsize._model.objects.document import Json, Path, dig
 
-Owner = Literal["user", "annotation", "policy"]
+Author = Literal["user", "annotation", "policy"]
 
 
 class Edit(Struct, frozen=True, gc=False):
     path: Path
     value: Any
     """None removes the field."""
-    owner: Owner = "user"
+    owner: Author = "user"
     """Whose value it is. All but the user's are noted in the receipt and can be undone."""
 
 
 class Written(NamedTuple):
     """One field of a receipt."""
 
-    owner: Owner
+    owner: Author
     value: object
     displaced: tuple[object, ...]
     """The earlier value, or nothing if the field was absent."""

@@ -56,7 +56,7 @@ class RecommendRule(Section, frozen=True):
         return named and fnmatchcase(namespace, self.namespace)
 
 
-class Settings(Section, frozen=True):
+class RecommendSettings(Section, frozen=True):
     """What the rules come to for one container."""
 
     risk: Risk = "medium"
@@ -70,11 +70,11 @@ class Settings(Section, frozen=True):
 
 def settings_for(
     rules: Iterable[RecommendRule], namespace: str, workload: str, pod_set: str, container: str
-) -> Settings:
-    settings = Settings()
+) -> RecommendSettings:
+    settings = RecommendSettings()
     for rule in rules:
         if rule.matches(namespace, workload, pod_set, container):
             given = asdict(rule)
-            keys = (key for key in Settings.__struct_fields__ if given[key] is not None)
+            keys = (key for key in RecommendSettings.__struct_fields__ if given[key] is not None)
             settings = replace(settings, **{key: given[key] for key in keys})
     return settings

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from podsize._model.findings.finding import Code, Finding
 from podsize._model.objects.document import Json
-from podsize._model.objects.edits import Edit, Owner, Receipt
+from podsize._model.objects.edits import Author, Edit, Receipt
 from podsize._model.objects.manifest import Key, Manifest
 from podsize._model.objects.pod import SIDES, Container, Pod, Qos, Resources, Side
 from podsize._model.objects.workload import (
@@ -35,7 +35,7 @@ class Decision(Struct, frozen=True, gc=False):
     """None removes the value."""
     origin: Origin
     reason: str
-    owner: Owner
+    owner: Author
     overrides: str = ""
     """What the value would have been otherwise, where that is not a declared one."""
 

@@ -15,7 +15,7 @@ StrategyName = Literal["default", "vpa", "krr"]
 STRATEGY_NAMES: tuple[StrategyName, ...] = ("default", "vpa", "krr")
 
 
-class Chart(Struct, frozen=True):
+class UsageChart(Struct, frozen=True):
     """The highest usage of any pod in each slice of the history."""
 
     start: int
@@ -96,7 +96,7 @@ class Recommendation(Struct, frozen=True):
     """Whole sentences."""
     targets: tuple[TargetMove, ...] = ()
     backtest: Backtest | None = None
-    chart: Chart | None = None
+    chart: UsageChart | None = None
     file: str | None = None
     line: int | None = None
 

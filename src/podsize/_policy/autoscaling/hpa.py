@@ -15,7 +15,7 @@ from podsize._model.policy.spec import Scaler
 from podsize._model.values.amounts import CPU
 
 
-class Rules(Struct):
+class CombinedRules(Struct):
     metrics: list[Json] = []
     behavior: Json = {}
     ignored: list[str] = []
@@ -24,9 +24,9 @@ class Rules(Struct):
 
 def combine_rules(
     names: Iterable[str], scalers: Mapping[str, Scaler], last: Scaler | None = None
-) -> Rules:
+) -> CombinedRules:
     """Join rules and scalers in their order. With no metric at all, scale on CPU at 80%."""
-    rules, covered = Rules(), set()
+    rules, covered = CombinedRules(), set()
     named = [(name, scalers.get(name) or Scaler([_builtin(name, scalers)])) for name in names]
     for name, scaler in [*named, ("", last or Scaler())]:
         rules.behavior = {**scaler.behavior, **rules.behavior}

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from podsize._model.findings.codes import Gangs, Sizing
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Json, Path, dig
-from podsize._model.objects.edits import Edit, Owner
+from podsize._model.objects.edits import Author, Edit
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import ANNOTATION_PREFIX, Key, Manifest
 from podsize._model.objects.workload import GangRole, GangRule, PodSet, Workload
@@ -109,7 +109,7 @@ def group_pods(
         annotation.report(Gangs.GANG_CONFLICT, f"{obstacle}. Change that, or remove {GANG}.")
         return Grouped(gang)
     claimed.add(key)
-    owner: Owner = "policy" if catalog.has_policy else "annotation"
+    owner: Author = "policy" if catalog.has_policy else "annotation"
     edits = [
         Edit(path, value, owner)
         for pod_set in members

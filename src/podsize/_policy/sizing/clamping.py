@@ -1,8 +1,8 @@
 """Moving derived values the least that makes admission accept them.
 
-A dial is one number, such as a memory size or a request, from which a container's request and
+A clamped value is one number, such as a memory size, from which a container's request and
 limit follow. Each is first clamped to its own bounds. If the pod as a whole is then out of
-bounds, the dials at fault move in proportion, with admission itself as the judge.
+bounds, the values at fault move in proportion, with admission itself as the judge.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -14,7 +14,7 @@ from podsize._model.findings.codes import Sizing
 from podsize._model.objects.pod import SIDES, Side
 from podsize._model.results.analysis import Violation
 from podsize._model.values.amounts import WHOLE, ceil_div, format_amount, step_of
-from podsize._policy.sizing.pod_sizing import Row, Worksheet
+from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
 from podsize._policy.sizing.proportion import largest_amount
 
 
@@ -27,10 +27,10 @@ Values = tuple[int, int | None]
 """A request and a limit. None leaves the limit as it is."""
 
 
-class Dial:
+class ClampedValue:
     def __init__(
         self,
-        row: Row,
+        entry: ContainerSizing,
         resource: str,
         what: str,
         wanted: int,
@@ -38,27 +38,27 @@ class Dial:
         floors: Sequence[Bound] = (),
         ceilings: Sequence[Bound] = (),
     ) -> None:
-        self.row = row
+        self.entry = entry
         self.resource = resource
         self.what = what
-        self.wanted = self.position = wanted
+        self.wanted = self.current = wanted
         self.values = values
         self.floor = max(floors, default=None)
         self.ceiling = min(ceilings, default=None)
         self.held_by = ""
         """The bound that moved it from where it wanted to be."""
 
-    def turn(self, position: int) -> None:
+    def move_to(self, current: int) -> None:
         step = step_of(self.resource)
-        if self.ceiling and position > self.ceiling.amount:
-            position = self.ceiling.amount - self.ceiling.amount % step
-        if self.floor and position < self.floor.amount:
-            position = ceil_div(self.floor.amount, step) * step
-        self.position = position
-        request, limit = self.values(position)
-        self.row.put("requests", self.resource, request)
+        if self.ceiling and current > self.ceiling.amount:
+            current = self.ceiling.amount - self.ceiling.amount % step
+        if self.floor and current < self.floor.amount:
+            current = ceil_div(self.floor.amount, step) * step
+        self.current = current
+        request, limit = self.values(current)
+        self.entry.put("requests", self.resource, request)
         if limit is not None:
-            self.row.put("limits", self.resource, limit)
+            self.entry.put("limits", self.resource, limit)
 
     @property
     def remark(self) -> str:
@@ -85,57 +85,65 @@ def request_floors(entries: Sequence[Bounds], resource: str, limit: int | None) 
     return floors
 
 
-def request_dial(sheet: Worksheet, row: Row, resource: str, wanted: int) -> Dial:
+def request_clamped(
+    sizing: PodSizing, entry: ContainerSizing, resource: str, wanted: int
+) -> ClampedValue:
     """A request that moves under a limit that does not."""
-    rules = sheet.rules
-    limit = row.limits.get(resource, rules.defaults.limits.get(resource))
+    rules = sizing.rules
+    limit = entry.limits.get(resource, rules.defaults.limits.get(resource))
     ceilings = container_bounds(rules.bounds, resource, "max")
     if limit is not None:
-        whose = "its limit" if resource in row.limits else "the LimitRange's default limit"
+        whose = "its limit" if resource in entry.limits else "the LimitRange's default limit"
         ceilings.append(Bound(limit, f"{whose} of {format_amount(resource, limit)}"))
     floors = request_floors(rules.bounds, resource, limit)
-    return Dial(row, resource, "request", wanted, lambda x: (x, None), floors, ceilings)
+    return ClampedValue(entry, resource, "request", wanted, lambda x: (x, None), floors, ceilings)
 
 
-def settle(sheet: Worksheet, dials: Sequence[Dial], sides: Sequence[Side] = SIDES) -> None:
-    """Set dials of one resource, heeding pod-wide bounds on the given sides."""
-    for dial in dials:
-        dial.turn(dial.wanted)
-        floor, ceiling = dial.floor, dial.ceiling
-        if floor and ceiling and dial.position > ceiling.amount:
-            sheet.note(
+def settle(
+    sizing: PodSizing, clamped_values: Sequence[ClampedValue], sides: Sequence[Side] = SIDES
+) -> None:
+    """Set values of one resource, heeding pod-wide bounds on the given sides."""
+    for clamped in clamped_values:
+        clamped.move_to(clamped.wanted)
+        floor, ceiling = clamped.floor, clamped.ceiling
+        if floor and ceiling and clamped.current > ceiling.amount:
+            sizing.note(
                 Sizing.CANNOT_SIZE,
-                dial.row.container.path_of("requests", dial.resource),
-                f"no {dial.resource} {dial.what} for {dial.row.container} satisfies both "
-                f"{floor.name} and {ceiling.name}. Change one of them.",
+                clamped.entry.container.path_of("requests", clamped.resource),
+                f"no {clamped.resource} {clamped.what} for {clamped.entry.container} satisfies "
+                f"both {floor.name} and {ceiling.name}. Change one of them.",
             )
-        elif dial.position != dial.wanted:
-            holder = floor if dial.position > dial.wanted else ceiling
-            dial.held_by = holder.name if holder else ""
-    pod_wide = any(entry.scope == "pod" for entry in sheet.rules.bounds)
-    if dials and (pod_wide or sheet.pod_set.pod.pod_level):
-        _settle_pod(sheet, dials, sides)
-    for dial in dials:
-        if dial.held_by:
-            _warn(sheet, dial)
+        elif clamped.current != clamped.wanted:
+            holder = floor if clamped.current > clamped.wanted else ceiling
+            clamped.held_by = holder.name if holder else ""
+    pod_wide = any(entry.scope == "pod" for entry in sizing.rules.bounds)
+    if clamped_values and (pod_wide or sizing.pod_set.pod.pod_level):
+        _settle_pod(sizing, clamped_values, sides)
+    for clamped in clamped_values:
+        if clamped.held_by:
+            _warn(sizing, clamped)
 
 
-def _warn(sheet: Worksheet, dial: Dial) -> None:
-    resource = dial.resource
-    sheet.note(
+def _warn(sizing: PodSizing, clamped: ClampedValue) -> None:
+    resource = clamped.resource
+    sizing.note(
         Sizing.CLAMPED,
-        dial.row.container.path_of("requests", resource),
-        f"the {resource} {dial.what} of {dial.row.container} is "
-        f"{format_amount(resource, dial.position)} instead of "
-        f"{format_amount(resource, dial.wanted)}, because of {dial.held_by}.",
+        clamped.entry.container.path_of("requests", resource),
+        f"the {resource} {clamped.what} of {clamped.entry.container} is "
+        f"{format_amount(resource, clamped.current)} instead of "
+        f"{format_amount(resource, clamped.wanted)}, because of {clamped.held_by}.",
     )
 
 
-def _settle_pod(sheet: Worksheet, dials: Sequence[Dial], sides: Sequence[Side]) -> None:
+def _settle_pod(
+    sizing: PodSizing, clamped_values: Sequence[ClampedValue], sides: Sequence[Side]
+) -> None:
     def violations() -> list[Violation]:
-        found = admit(sheet.pod(), sheet.rules).violations
+        found = admit(sizing.pod(), sizing.rules).violations
         return [
-            v for v in found if v.remedy and v.resource == dials[0].resource and v.side in sides
+            v
+            for v in found
+            if v.remedy and v.resource == clamped_values[0].resource and v.side in sides
         ]
 
     for first in violations():
@@ -143,57 +151,66 @@ def _settle_pod(sheet: Worksheet, dials: Sequence[Dial], sides: Sequence[Side]) 
         def cured(identity: object = first.identity) -> bool:
             return all(violation.identity != identity for violation in violations())
 
-        before = [dial.position for dial in dials]
+        before = [clamped.current for clamped in clamped_values]
         directions = {"lower": [False], "raise": [True]}.get(first.remedy or "", [True, False])
-        if not cured() and any(_cure(dials, cured, upward) for upward in directions):
-            for dial, position in zip(dials, before, strict=True):
-                if dial.position != position:
-                    dial.held_by = first.bound
+        if not cured() and any(_cure(clamped_values, cured, upward) for upward in directions):
+            for clamped, current in zip(clamped_values, before, strict=True):
+                if clamped.current != current:
+                    clamped.held_by = first.bound
 
 
-def _cure(dials: Sequence[Dial], cured: Callable[[], bool], upward: bool) -> bool:
-    """Move all dials together, then give back to those that the bound does not hold."""
-    start = {dial: dial.position for dial in dials}
-    if not _scale_until(dials, cured, upward):
+def _cure(clamped_values: Sequence[ClampedValue], cured: Callable[[], bool], upward: bool) -> bool:
+    """Move all values together, then give back to those that the bound does not hold."""
+    start = {clamped: clamped.current for clamped in clamped_values}
+    if not _scale_until(clamped_values, cured, upward):
         return False
-    # Rounding frees up to a step for each dial, and that is no real room.
-    nudge = (len(dials) + 1) * step_of(dials[0].resource) * (-1 if upward else 1)
+    # Rounding frees up to a step for each value, and that is no real room.
+    nudge = (len(clamped_values) + 1) * step_of(clamped_values[0].resource) * (-1 if upward else 1)
     while True:
-        free = [dial for dial in dials if _has_room(dial, start[dial], nudge, cured)]
-        if len(free) in (0, len(dials)):
+        free = [
+            clamped
+            for clamped in clamped_values
+            if _has_room(clamped, start[clamped], nudge, cured)
+        ]
+        if len(free) in (0, len(clamped_values)):
             return True
-        for dial in free:
-            dial.turn(start[dial])
+        for clamped in free:
+            clamped.move_to(start[clamped])
         if cured() or not _scale_until(free, cured, upward):
             return True
-        dials = free
+        clamped_values = free
 
 
-def _has_room(dial: Dial, start: int, nudge: int, cured: Callable[[], bool]) -> bool:
-    position = dial.position
-    dial.turn(start if abs(start - position) < abs(nudge) else position + nudge)
-    has_room = dial.position != position and cured()
-    dial.turn(position)
+def _has_room(clamped: ClampedValue, start: int, nudge: int, cured: Callable[[], bool]) -> bool:
+    current = clamped.current
+    clamped.move_to(start if abs(start - current) < abs(nudge) else current + nudge)
+    has_room = clamped.current != current and cured()
+    clamped.move_to(current)
     return has_room
 
 
-def _scale_until(dials: Sequence[Dial], cured: Callable[[], bool], upward: bool) -> bool:
-    """Find the nearest common factor that cures the pod, or put the dials back."""
-    step = step_of(dials[0].resource)
-    start = [dial.position for dial in dials]
-    units = [max(position // step, 1) for position in start]
+def _scale_until(
+    clamped_values: Sequence[ClampedValue], cured: Callable[[], bool], upward: bool
+) -> bool:
+    """Find the nearest common factor that cures the pod, or put the values back."""
+    step = step_of(clamped_values[0].resource)
+    start = [clamped.current for clamped in clamped_values]
+    units = [max(current // step, 1) for current in start]
     reference = max(units)
 
     def cured_at(scale: int) -> bool:
-        for dial, unit in zip(dials, units, strict=True):
+        for clamped, unit in zip(clamped_values, units, strict=True):
             scaled = ceil_div(unit * scale, reference) if upward else unit * scale // reference
-            dial.turn(max(scaled, 1) * step)
+            clamped.move_to(max(scaled, 1) * step)
         return cured()
 
-    bad, good = reference, largest_amount(dials[0].resource) // step // WHOLE if upward else 1
+    bad, good = (
+        reference,
+        largest_amount(clamped_values[0].resource) // step // WHOLE if upward else 1,
+    )
     if not cured_at(good):
-        for dial, position in zip(dials, start, strict=True):
-            dial.turn(position)
+        for clamped, current in zip(clamped_values, start, strict=True):
+            clamped.move_to(current)
         return False
     while abs(good - bad) > 1:
         middle = (good + bad) // 2

@@ -5,18 +5,24 @@ from typing import NamedTuple
 
 from podsize._model.findings.codes import Sizing
 from podsize._model.objects.document import dig
-from podsize._model.objects.edits import Owner
+from podsize._model.objects.edits import Author
 from podsize._model.objects.pod import Side
 from podsize._model.results.analysis import Decision, Origin
 from podsize._model.values.amounts import MEMORY, WHOLE, format_amount
-from podsize._policy.sizing.clamping import Bound, Dial, container_bounds, request_dial, settle
-from podsize._policy.sizing.pod_sizing import Row, Worksheet
+from podsize._policy.sizing.clamping import (
+    Bound,
+    ClampedValue,
+    container_bounds,
+    request_clamped,
+    settle,
+)
+from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
 
 
 class _Size(NamedTuple):
     """A container's memory size M, where it comes from, and its request ÷ limit."""
 
-    row: Row
+    entry: ContainerSizing
     amount: int
     origin: Origin
     source: str
@@ -34,30 +40,30 @@ class _Size(NamedTuple):
 _SAME = Fraction(1)
 
 
-def size_memory(sheet: Worksheet) -> None:
-    sizes = [size for row in sheet.editable if (size := _wanted_size(sheet, row))]
-    if not sheet.is_bounded:
+def size_memory(sizing: PodSizing) -> None:
+    sizes = [size for entry in sizing.editable if (size := _wanted_size(sizing, entry))]
+    if not sizing.is_bounded:
         for size in sizes:
-            _record(sheet, size, size.request(size.amount), size.amount)
+            _record(sizing, size, size.request(size.amount), size.amount)
         return
-    limits = [_limit_dial(sheet, size) for size in sizes]
-    settle(sheet, limits, sides=["limits"])
+    limits = [_limit_clamped(sizing, size) for size in sizes]
+    settle(sizing, limits, sides=["limits"])
     requests = [
-        request_dial(sheet, size.row, MEMORY, size.request(size.row.limits[MEMORY]))
+        request_clamped(sizing, size.entry, MEMORY, size.request(size.entry.limits[MEMORY]))
         for size in sizes
     ]
-    settle(sheet, requests)
+    settle(sizing, requests)
     for size, limit, request in zip(sizes, limits, requests, strict=True):
-        amount = size.row.limits[MEMORY]
-        _record(sheet, size, request.position, amount, request.remark, limit.remark)
+        amount = size.entry.limits[MEMORY]
+        _record(sizing, size, request.current, amount, request.remark, limit.remark)
 
 
-def _wanted_size(sheet: Worksheet, row: Row) -> _Size | None:
-    compute_class, policy, override = row.compute_class, sheet.catalog.policy, row.asks.memory
+def _wanted_size(sizing: PodSizing, entry: ContainerSizing) -> _Size | None:
+    compute_class, policy, override = entry.compute_class, sizing.catalog.policy, entry.asks.memory
     origin: Origin
     if override:
         amount, origin, source = override.value, override.origin, override.source
-    elif row.request(MEMORY) is not None or sheet.pod_set.pod.has_pod_level_values:
+    elif entry.request(MEMORY) is not None or sizing.pod_set.pod.has_pod_level_values:
         return None
     elif compute_class and compute_class.memory.default is not None:
         amount, origin = compute_class.memory.default, "class"
@@ -71,50 +77,52 @@ def _wanted_size(sheet: Worksheet, row: Row) -> _Size | None:
         source += ", where 0 means the max"
     if amount == 0:
         return None
-    size = _Size(row, amount, origin, source, *_request_ratio(row))
-    return size if _within_bounds(sheet, row, amount, source) else None
+    size = _Size(entry, amount, origin, source, *_request_ratio(entry))
+    return size if _within_bounds(sizing, entry, amount, source) else None
 
 
-def _request_ratio(row: Row) -> tuple[Fraction, str]:
-    if row.compute_class and row.compute_class.memory.request_ratio:
+def _request_ratio(entry: ContainerSizing) -> tuple[Fraction, str]:
+    if entry.compute_class and entry.compute_class.memory.request_ratio:
         return (
-            row.compute_class.memory.request_ratio,
-            f"the ratio of class {row.compute_class.name}",
+            entry.compute_class.memory.request_ratio,
+            f"the ratio of class {entry.compute_class.name}",
         )
-    request, limit = row.requests.get(MEMORY), row.limits.get(MEMORY)
+    request, limit = entry.requests.get(MEMORY), entry.limits.get(MEMORY)
     if request is not None and limit and 0 <= request < limit:
         return Fraction(request, limit), "the declared request ÷ limit"
     return _SAME, ""
 
 
-def _within_bounds(sheet: Worksheet, row: Row, size: int, source: str) -> bool:
-    compute_class = row.compute_class
+def _within_bounds(sizing: PodSizing, entry: ContainerSizing, size: int, source: str) -> bool:
+    compute_class = entry.compute_class
     if compute_class and (complaint := compute_class.memory.objection(size)):
         complaint, whose = f"{complaint} in class {compute_class.name}", "class"
-    elif complaint := sheet.catalog.policy.memory.objection(size):
+    elif complaint := sizing.catalog.policy.memory.objection(size):
         complaint, whose = f"{complaint} in the policy", "policy"
     else:
         return True
-    override = row.asks.memory
-    side: Side = "limits" if MEMORY in row.container.limits else "requests"
-    sheet.note(
+    override = entry.asks.memory
+    side: Side = "limits" if MEMORY in entry.container.limits else "requests"
+    sizing.note(
         Sizing.MEMORY_OUT_OF_BOUNDS,
-        override.path if override else row.container.path_of(side, MEMORY),
-        f"{row.container} has {format_amount(MEMORY, size)} of memory ({source}), {complaint}. "
+        override.path if override else entry.container.path_of(side, MEMORY),
+        f"{entry.container} has {format_amount(MEMORY, size)} of memory ({source}), {complaint}. "
         f"Change the size or the {whose}.",
     )
     return False
 
 
-def size_bounds(sheet: Worksheet, row: Row) -> tuple[list[Bound], list[Bound], list[int]]:
+def size_bounds(
+    sizing: PodSizing, entry: ContainerSizing
+) -> tuple[list[Bound], list[Bound], list[int]]:
     """The floors and ceilings on a container's memory size, and the values left between them."""
-    floors = container_bounds(sheet.rules.bounds, MEMORY, "min")
-    ceilings = container_bounds(sheet.rules.bounds, MEMORY, "max")
-    if most := sheet.catalog.policy.memory.max:
+    floors = container_bounds(sizing.rules.bounds, MEMORY, "min")
+    ceilings = container_bounds(sizing.rules.bounds, MEMORY, "max")
+    if most := sizing.catalog.policy.memory.max:
         ceilings.append(Bound(most, f"the policy's max of {format_amount(MEMORY, most)}"))
-    if not row.compute_class:
+    if not entry.compute_class:
         return floors, ceilings, []
-    memory, name = row.compute_class.memory, row.compute_class.name
+    memory, name = entry.compute_class.memory, entry.compute_class.name
     allowed: list[int] = sorted(
         value
         for value in memory.values
@@ -143,56 +151,60 @@ def next_value(values: list[int], size: int) -> int:
     return next((value for value in values if value >= size), values[-1] if values else size)
 
 
-def _limit_dial(sheet: Worksheet, size: _Size) -> Dial:
-    floors, ceilings, values = size_bounds(sheet, size.row) if sheet.rules.bounds else ([], [], [])
+def _limit_clamped(sizing: PodSizing, size: _Size) -> ClampedValue:
+    floors, ceilings, values = (
+        size_bounds(sizing, size.entry) if sizing.rules.bounds else ([], [], [])
+    )
     if not size.is_default:
         fixed = Bound(size.amount, f"the {format_amount(MEMORY, size.amount)} of {size.source}")
         floors, ceilings = [*floors, fixed], [*ceilings, fixed]
 
-    def request_and_limit(position: int) -> tuple[int, int]:
-        limit = next_value(values, position)
+    def request_and_limit(current: int) -> tuple[int, int]:
+        limit = next_value(values, current)
         return size.request(limit), limit
 
-    return Dial(size.row, MEMORY, "limit", size.amount, request_and_limit, floors, ceilings)
+    return ClampedValue(
+        size.entry, MEMORY, "limit", size.amount, request_and_limit, floors, ceilings
+    )
 
 
 def _record(
-    sheet: Worksheet,
+    sizing: PodSizing,
     size: _Size,
     request: int,
     amount: int,
     on_request: str = "",
     on_limit: str = "",
 ) -> None:
-    row = size.row
-    owner: Owner = "policy" if row.compute_class or size.is_default else "annotation"
+    entry = size.entry
+    owner: Author = "policy" if entry.compute_class or size.is_default else "annotation"
     reason, origin = "equal to the limit", size.origin
     numerator, denominator = size.ratio.as_integer_ratio()
     if numerator != denominator:
         reason = (
             f"{format_amount(MEMORY, amount)} × {numerator / denominator:.4g}, {size.ratio_source}"
         )
-        if row.compute_class and row.compute_class.memory.request_ratio is not None:
+        if entry.compute_class and entry.compute_class.memory.request_ratio is not None:
             origin = "class"
-    row.decide("requests", MEMORY, Decision(request, origin, reason + on_request, owner))
-    row.decide("limits", MEMORY, Decision(amount, size.origin, size.source + on_limit, owner))
-    if size.is_default and not _is_limited(sheet, row):
-        sheet.note(
+    entry.decide("requests", MEMORY, Decision(request, origin, reason + on_request, owner))
+    entry.decide("limits", MEMORY, Decision(amount, size.origin, size.source + on_limit, owner))
+    if size.is_default and not _is_limited(sizing, entry):
+        sizing.note(
             Sizing.LIMIT_ADDED,
-            row.container.path,
-            f"{row.container} had no memory limit and gets {format_amount(MEMORY, amount)} from "
+            entry.container.path,
+            f"{entry.container} had no memory limit and gets {format_amount(MEMORY, amount)} from "
             f"{size.source}. It is killed if it uses more.",
         )
 
 
-def _is_limited(sheet: Worksheet, row: Row) -> bool:
-    written = dig(sheet.written, row.container.path_of("limits", MEMORY))
-    return written is not None or MEMORY in sheet.rules.defaults.limits
+def _is_limited(sizing: PodSizing, entry: ContainerSizing) -> bool:
+    written = dig(sizing.written, entry.container.path_of("limits", MEMORY))
+    return written is not None or MEMORY in sizing.rules.defaults.limits
 
 
-def check_declared_memory(sheet: Worksheet) -> None:
-    for row in sheet.editable:
-        size = row.limits.get(MEMORY) or row.request(MEMORY)
-        undecided = ("requests", MEMORY) not in row.decisions
-        if size is not None and undecided and not (row.asks.memory and row.asks.memory.value):
-            _within_bounds(sheet, row, size, "declared")
+def check_declared_memory(sizing: PodSizing) -> None:
+    for entry in sizing.editable:
+        size = entry.limits.get(MEMORY) or entry.request(MEMORY)
+        undecided = ("requests", MEMORY) not in entry.decisions
+        if size is not None and undecided and not (entry.asks.memory and entry.asks.memory.value):
+            _within_bounds(sizing, entry, size, "declared")

@@ -80,7 +80,7 @@ class Choice(Struct, Generic[T], frozen=True, gc=False):
     path: Path
 
 
-class Asks(Struct, frozen=True, gc=False):
+class ContainerOverrides(Struct, frozen=True, gc=False):
     """All that is asked of one container."""
 
     class_name: Choice[str] | None = None
@@ -88,7 +88,7 @@ class Asks(Struct, frozen=True, gc=False):
     resizes: Mapping[str, Resize] = {}
 
 
-NOTHING = Asks()
+NOTHING = ContainerOverrides()
 
 
 def parse_flags(
@@ -183,7 +183,9 @@ def check_targets(overrides: Overrides, workloads: Sequence[Workload]) -> None:
         raise PodsizeError(*problems)
 
 
-def asks_of(workload: Key, pod_set: PodSet, root: Field, overrides: Overrides) -> list[Asks]:
+def container_overrides(
+    workload: Key, pod_set: PodSet, root: Field, overrides: Overrides
+) -> list[ContainerOverrides]:
     """One entry for each of the pod's containers."""
     annotations = dig(root.value, pod_set.annotations_path) or EMPTY
     if not overrides and not any(str(key).startswith((CLASS, MEMORY_SIZE)) for key in annotations):
@@ -199,7 +201,7 @@ def asks_of(workload: Key, pod_set: PodSet, root: Field, overrides: Overrides) -
 
 def _asks(
     workload: Key, pod_set: PodSet, container: Container, holder: Field, overrides: Overrides
-) -> Asks:
+) -> ContainerOverrides:
     names = workload.name, pod_set.name, container.name
 
     def choose(flags: Sequence[Flag[T]], name: str, read: Callable[[str], T]) -> Choice[T] | None:
@@ -219,7 +221,7 @@ def _asks(
     for flag in overrides.requests:
         if flag.matches(*names):
             resizes.update((resource, Resize(amount)) for resource, amount in flag.value.items())
-    return Asks(
+    return ContainerOverrides(
         choose(overrides.classes, CLASS, str.strip),
         choose(overrides.memory, MEMORY_SIZE, _memory_size),
         resizes,

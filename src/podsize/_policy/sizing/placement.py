@@ -6,7 +6,7 @@ from typing import Any
 from podsize._model.findings.codes import Sizing
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.pod import REQUIRED
-from podsize._policy.sizing.pod_sizing import Worksheet
+from podsize._policy.sizing.pod_sizing import PodSizing
 
 _TERMS = "nodeSelectorTerms"
 
@@ -15,32 +15,36 @@ class _ConflictError(Exception):
     pass
 
 
-def place(sheet: Worksheet) -> None:
-    classes = {row.compute_class.name: row.compute_class for row in sheet.rows if row.compute_class}
-    pod_set, setters = sheet.pod_set, dict[str, str]()
+def place(sizing: PodSizing) -> None:
+    classes = {
+        entry.compute_class.name: entry.compute_class
+        for entry in sizing.containers
+        if entry.compute_class
+    }
+    pod_set, setters = sizing.pod_set, dict[str, str]()
     for name, compute_class in sorted(classes.items()):
         for field, value in compute_class.placement.items():
             path = pod_set.field_path(field)
-            present = sheet.placement.get(field) or pod_set.pod.spec.get(field)
+            present = sizing.placement.get(field) or pod_set.pod.spec.get(field)
             try:
                 merged = _MERGERS.get(field, _same)(present, value) if present else value
             except _ConflictError as conflict:
                 other = f"class {setters[field]}" if field in setters else "the pod"
                 text = f"class {name} and {other} disagree on {field}: {conflict}. Change one."
-                sheet.note(Sizing.PLACEMENT_CONFLICT, path or pod_set.path, text)
+                sizing.note(Sizing.PLACEMENT_CONFLICT, path or pod_set.path, text)
                 continue
             if merged == present:
                 continue
             if path is None:
                 text = f"class {name} sets {field}, which these pods have no field for."
-                sheet.note(Sizing.PLACEMENT_CONFLICT, pod_set.path, text, "warning")
+                sizing.note(Sizing.PLACEMENT_CONFLICT, pod_set.path, text, "warning")
             else:
-                sheet.placement[field], setters[field] = merged, name
+                sizing.placement[field], setters[field] = merged, name
     own = pod_set.pod.spec
-    if setters and _selects_nothing({**own, **sheet.placement}) and not _selects_nothing(own):
+    if setters and _selects_nothing({**own, **sizing.placement}) and not _selects_nothing(own):
         names = " and ".join(sorted(set(setters.values())))
         text = f"with class {names}, no node meets both nodeSelector and affinity. Change one."
-        sheet.note(Sizing.PLACEMENT_CONFLICT, pod_set.field_path("affinity") or pod_set.path, text)
+        sizing.note(Sizing.PLACEMENT_CONFLICT, pod_set.field_path("affinity") or pod_set.path, text)
 
 
 def _same(present: object, wanted: object) -> object:

@@ -14,9 +14,9 @@ from podsize._model.results.analysis import Admission, PlannedContainer
 from podsize._model.values.amounts import CPU, MEMORY, format_amount
 from podsize._policy.catalog import Catalog
 from podsize._policy.sizing import classes, memory
-from podsize._policy.sizing.overrides import NOTHING, Asks
+from podsize._policy.sizing.overrides import NOTHING, ContainerOverrides
 from podsize._policy.sizing.placement import place
-from podsize._policy.sizing.pod_sizing import Worksheet
+from podsize._policy.sizing.pod_sizing import PodSizing
 from podsize._policy.sizing.resizing import resize
 
 
@@ -31,97 +31,107 @@ def unsized(pod_set: PodSet, rules: Rules, class_names: list[str | None] | None 
     """Only predict."""
     admission, declared = admit(pod_set.pod, rules), pod_set.pod.containers
     names = class_names or [None] * len(declared)
-    rows = zip(declared, admission.pod.containers, names, strict=True)
-    return Sized(admission, tuple(PlannedContainer(*row, {}) for row in rows))
+    containers = zip(declared, admission.pod.containers, names, strict=True)
+    return Sized(admission, tuple(PlannedContainer(*entry, {}) for entry in containers))
 
 
 def size(
-    pod_set: PodSet, asks: list[Asks], catalog: Catalog, rules: Rules, reporter: Reporter
+    pod_set: PodSet,
+    asks: list[ContainerOverrides],
+    catalog: Catalog,
+    rules: Rules,
+    reporter: Reporter,
 ) -> Sized:
     """Decide and admit. After any error the pod set is left as it was declared."""
     if not (catalog.has_policy or catalog.default or any(ask is not NOTHING for ask in asks)):
         return unsized(pod_set, rules)
-    sheet = Worksheet(pod_set, asks, catalog, rules, reporter.document.data)
-    _decide(sheet)
-    admission = admit(sheet.pod(), rules)
-    errors = [note for note in sheet.notes if note.severity == "error"]
+    sizing = PodSizing(pod_set, asks, catalog, rules, reporter.document.data)
+    _decide(sizing)
+    admission = admit(sizing.pod(), rules)
+    errors = [note for note in sizing.notes if note.severity == "error"]
     if admission.violations and not errors:
-        _refuse_new_violations(sheet, admission)
-        errors = [note for note in sheet.notes if note.severity == "error"]
-    for note in errors or sheet.notes:
+        _refuse_new_violations(sizing, admission)
+        errors = [note for note in sizing.notes if note.severity == "error"]
+    for note in errors or sizing.notes:
         reporter.report(note.code, note.path, note.text, note.severity)
-    names = [row.compute_class.name if row.compute_class else None for row in sheet.rows]
+    names = [
+        entry.compute_class.name if entry.compute_class else None for entry in sizing.containers
+    ]
     if errors:
         return unsized(pod_set, rules, names)
     containers = tuple(
-        PlannedContainer(row.container, admitted, name, row.decisions)
-        for row, admitted, name in zip(sheet.rows, admission.pod.containers, names, strict=True)
+        PlannedContainer(entry.container, admitted, name, entry.decisions)
+        for entry, admitted, name in zip(
+            sizing.containers, admission.pod.containers, names, strict=True
+        )
     )
-    return Sized(admission, containers, sheet.placement, _edits(sheet))
+    return Sized(admission, containers, sizing.placement, _edits(sizing))
 
 
-def _decide(sheet: Worksheet) -> None:
-    resized = {resource for row in sheet.editable for resource in row.asks.resizes}
-    classes.choose_classes(sheet)
-    memory.size_memory(sheet)
+def _decide(sizing: PodSizing) -> None:
+    resized = {resource for entry in sizing.editable for resource in entry.asks.resizes}
+    classes.choose_classes(sizing)
+    memory.size_memory(sizing)
     if MEMORY in resized:
-        resize(sheet, MEMORY)
-    memory.check_declared_memory(sheet)
-    classes.size_cpu(sheet)
-    classes.add_extras(sheet)
+        resize(sizing, MEMORY)
+    memory.check_declared_memory(sizing)
+    classes.size_cpu(sizing)
+    classes.add_extras(sizing)
     for resource in sorted(resized - {MEMORY}):
-        resize(sheet, resource)
-    place(sheet)
-    _check_units(sheet)
-    if sheet.rules.bounds:
-        _note_beaten_defaults(sheet)
+        resize(sizing, resource)
+    place(sizing)
+    _check_units(sizing)
+    if sizing.rules.bounds:
+        _note_beaten_defaults(sizing)
 
 
-def _check_units(sheet: Worksheet) -> None:
+def _check_units(sizing: PodSizing) -> None:
     """A missing or wrong unit in a flag, an annotation or the policy shows in the result."""
-    for row in sheet.editable:
-        for (_, resource), decision in row.decisions.items():
+    for entry in sizing.editable:
+        for (_, resource), decision in entry.decisions.items():
             if advice := unit_advice(resource, decision.amount or 0):
-                text = f"{row.container} gets {advice}: {decision.reason}."
-                sheet.note(Mistake.SUSPICIOUS_UNIT, row.container.path, text + " Check the unit.")
+                text = f"{entry.container} gets {advice}: {decision.reason}."
+                sizing.note(
+                    Mistake.SUSPICIOUS_UNIT, entry.container.path, text + " Check the unit."
+                )
                 break
 
 
-def _note_beaten_defaults(sheet: Worksheet) -> None:
-    for row in sheet.editable:
-        for (side, resource), decision in row.decisions.items():
-            default = sheet.rules.defaults.side(side).get(resource, decision.amount)
+def _note_beaten_defaults(sizing: PodSizing) -> None:
+    for entry in sizing.editable:
+        for (side, resource), decision in entry.decisions.items():
+            default = sizing.rules.defaults.side(side).get(resource, decision.amount)
             if default is not None and default != decision.amount and not decision.overrides:
                 beaten = f"the LimitRange's default of {format_amount(resource, default)}"
-                row.decisions[side, resource] = replace(decision, overrides=beaten)
+                entry.decisions[side, resource] = replace(decision, overrides=beaten)
 
 
-def _refuse_new_violations(sheet: Worksheet, admission: Admission) -> None:
-    known = {violation.identity for violation in admit(sheet.pod_set.pod, sheet.rules).violations}
-    paths = {row.container.name: row.container.path for row in sheet.rows}
+def _refuse_new_violations(sizing: PodSizing, admission: Admission) -> None:
+    known = {violation.identity for violation in admit(sizing.pod_set.pod, sizing.rules).violations}
+    paths = {entry.container.name: entry.container.path for entry in sizing.containers}
     for violation in admission.violations:
         if violation.identity not in known:
-            path = paths.get(violation.container or "", sheet.pod_set.path)
+            path = paths.get(violation.container or "", sizing.pod_set.path)
             text = (
                 f"nothing is changed, because the sized pod would be refused: {violation.message}"
             )
-            sheet.note(Sizing.CANNOT_SIZE, path, text)
+            sizing.note(Sizing.CANNOT_SIZE, path, text)
 
 
-def _edits(sheet: Worksheet) -> tuple[Edit, ...]:
+def _edits(sizing: PodSizing) -> tuple[Edit, ...]:
     edits = []
-    for row in (row for row in sheet.editable if row.decisions):
-        container = row.container
-        for (side, resource), decision in sorted(row.decisions.items(), key=_conventional_order):
+    for entry in (entry for entry in sizing.editable if entry.decisions):
+        container = entry.container
+        for (side, resource), decision in sorted(entry.decisions.items(), key=_conventional_order):
             if decision.amount != container.side(side).get(resource):
                 value = (
                     None if decision.amount is None else format_amount(resource, decision.amount)
                 )
                 edits.append(Edit(container.path_of(side, resource), value, decision.owner))
-    for field, placed in sheet.placement.items():
-        path = sheet.pod_set.field_path(field) or ()
+    for field, placed in sizing.placement.items():
+        path = sizing.pod_set.field_path(field) or ()
         if field == "nodeSelector" and isinstance(placed, dict):
-            own = sheet.pod_set.pod.spec.get(field) or {}
+            own = sizing.pod_set.pod.spec.get(field) or {}
             edits += [Edit((*path, k), v, "policy") for k, v in placed.items() if k not in own]
         else:
             edits.append(Edit(path, placed, "policy"))

@@ -13,7 +13,7 @@ from podsize._model.policy.spec import ComputeClass
 from podsize._model.results.analysis import Decision, Slot
 from podsize._model.values.amounts import format_amount
 from podsize._policy.catalog import Catalog
-from podsize._policy.sizing.overrides import Asks
+from podsize._policy.sizing.overrides import ContainerOverrides
 
 
 class Note(Struct, frozen=True, gc=False):
@@ -23,12 +23,12 @@ class Note(Struct, frozen=True, gc=False):
     severity: Severity
 
 
-class Row:
+class ContainerSizing:
     """One container's values so far, and the decisions that led to them."""
 
     __slots__ = ("asks", "compute_class", "container", "decisions", "limits", "requests")
 
-    def __init__(self, container: Container, asks: Asks) -> None:
+    def __init__(self, container: Container, asks: ContainerOverrides) -> None:
         self.container = container
         self.asks = asks
         self.compute_class: ComputeClass | None = None
@@ -55,17 +55,24 @@ class Row:
         return self.requests.get(resource, self.limits.get(resource))
 
 
-class Worksheet:
+class PodSizing:
     def __init__(
-        self, pod_set: PodSet, asks: list[Asks], catalog: Catalog, rules: Rules, written: Json
+        self,
+        pod_set: PodSet,
+        asks: list[ContainerOverrides],
+        catalog: Catalog,
+        rules: Rules,
+        written: Json,
     ) -> None:
         self.pod_set = pod_set
         self.written = written
         """The object as it is now, with what podsize wrote earlier."""
         self.catalog = catalog
         self.rules = rules
-        self.rows = [Row(*pair) for pair in zip(pod_set.pod.containers, asks, strict=True)]
-        self.editable = [row for row in self.rows if row.container.resources_path]
+        self.containers = [
+            ContainerSizing(*pair) for pair in zip(pod_set.pod.containers, asks, strict=True)
+        ]
+        self.editable = [entry for entry in self.containers if entry.container.resources_path]
         self.is_bounded = bool(rules.bounds or pod_set.pod.pod_level)
         """Whether admission can object to a derived value at all."""
         self.placement: dict[str, object] = {}
@@ -76,6 +83,8 @@ class Worksheet:
 
     def pod(self) -> Pod:
         old = self.pod_set.pod
-        containers = tuple(row.container.sized(row.requests, row.limits) for row in self.rows)
+        containers = tuple(
+            entry.container.sized(entry.requests, entry.limits) for entry in self.containers
+        )
         spec = {**old.spec, **self.placement} if self.placement else old.spec
         return Pod(containers, spec, old.labels, old.pod_level, old.overhead)

@@ -8,15 +8,15 @@ from podsize._model.results.analysis import Decision
 from podsize._model.values.amounts import MEMORY, WHOLE, format_amount, step_of
 from podsize._policy.sizing.clamping import (
     Bound,
-    Dial,
+    ClampedValue,
     Values,
     container_bounds,
-    request_dial,
+    request_clamped,
     settle,
 )
 from podsize._policy.sizing.memory import next_value, size_bounds
 from podsize._policy.sizing.overrides import Resize
-from podsize._policy.sizing.pod_sizing import Row, Worksheet
+from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
 from podsize._policy.sizing.proportion import (
     largest_amount,
     request_at_least,
@@ -25,34 +25,36 @@ from podsize._policy.sizing.proportion import (
 )
 
 
-def resize(sheet: Worksheet, resource: str) -> None:
+def resize(sizing: PodSizing, resource: str) -> None:
     jobs = [
-        _Resizing(sheet, row, resource, row.asks.resizes[resource])
-        for row in sheet.editable
-        if resource in row.asks.resizes
+        _Resizing(sizing, entry, resource, entry.asks.resizes[resource])
+        for entry in sizing.editable
+        if resource in entry.asks.resizes
     ]
-    dials = [job.dial() for job in jobs]
-    settle(sheet, dials)
-    for job, dial in zip(jobs, dials, strict=True):
-        job.record(dial)
+    clamped_values = [job.clamped() for job in jobs]
+    settle(sizing, clamped_values)
+    for job, clamped in zip(jobs, clamped_values, strict=True):
+        job.record(clamped)
 
 
 class _Resizing:
-    def __init__(self, sheet: Worksheet, row: Row, resource: str, ask: Resize) -> None:
-        self.sheet, self.row, self.resource, self.ask = sheet, row, resource, ask
-        defaults, bounds = sheet.rules.defaults, sheet.rules.bounds
-        request = row.request(resource)
-        self.had_zero_limit = row.limits.get(resource) == 0
+    def __init__(
+        self, sizing: PodSizing, entry: ContainerSizing, resource: str, ask: Resize
+    ) -> None:
+        self.sizing, self.entry, self.resource, self.ask = sizing, entry, resource, ask
+        defaults, bounds = sizing.rules.defaults, sizing.rules.bounds
+        request = entry.request(resource)
+        self.had_zero_limit = entry.limits.get(resource) == 0
         if self.had_zero_limit:
-            row.put("limits", resource, None)
+            entry.put("limits", resource, None)
         self.request = defaults.requests.get(resource) if request is None else request
-        self.limit = row.limits.get(resource) or defaults.limits.get(resource) or 0
+        self.limit = entry.limits.get(resource) or defaults.limits.get(resource) or 0
         # A limit below its request has no ratio worth keeping.
         self.basis = min(max(self.request or 0, 0), self.limit)
         self.ratios = container_bounds(bounds, resource, "ratio")
         self.floors = container_bounds(bounds, resource, "min")
         if resource == MEMORY:
-            self.size_floors, self.size_ceilings, self.sizes = size_bounds(sheet, row)
+            self.size_floors, self.size_ceilings, self.sizes = size_bounds(sizing, entry)
         else:
             self.size_floors, self.sizes = [], []
             self.size_ceilings = container_bounds(bounds, resource, "max")
@@ -61,8 +63,8 @@ class _Resizing:
     def scales_limit(self) -> bool:
         return self.limit > 0 and not self.ask.keep_limit
 
-    def dial(self) -> Dial:
-        row, resource, wanted = self.row, self.resource, self.ask.request
+    def clamped(self) -> ClampedValue:
+        entry, resource, wanted = self.entry, self.resource, self.ask.request
         floors, ceilings = self.size_floors, self.size_ceilings
         if self.scales_limit:
             old = resource, self.basis, self.limit
@@ -72,12 +74,12 @@ class _Resizing:
                 floors = [
                     Bound(min(bound.amount, ceilings[0].amount), bound.name) for bound in floors
                 ]
-        elif self.limit > 0 and resource in row.limits:
-            return request_dial(self.sheet, row, resource, wanted)
+        elif self.limit > 0 and resource in entry.limits:
+            return request_clamped(self.sizing, entry, resource, wanted)
         elif self.limit > 0:
             ceilings = [*ceilings, Bound(self.limit, "the LimitRange's default limit")]
-        return Dial(
-            row, resource, "request", wanted, self._values, [*floors, *self.floors], ceilings
+        return ClampedValue(
+            entry, resource, "request", wanted, self._values, [*floors, *self.floors], ceilings
         )
 
     def _values(self, request: int) -> Values:
@@ -100,23 +102,25 @@ class _Resizing:
                 limit -= step * ratio_exceeded(request, limit, ratio)
         return limit
 
-    def record(self, dial: Dial) -> None:
-        row, resource = self.row, self.resource
-        request = row.requests.get(resource, dial.position)
-        reason = f"resized to {self._spell(self.ask.request)}{dial.remark}"
-        if request != dial.position:
+    def record(self, clamped: ClampedValue) -> None:
+        entry, resource = self.entry, self.resource
+        request = entry.requests.get(resource, clamped.current)
+        reason = f"resized to {self._spell(self.ask.request)}{clamped.remark}"
+        if request != clamped.current:
             reason += ", then raised to the class's next value"
             self._warn(f"request is {self._spell(request)}", "the values of its class")
-        row.decide("requests", resource, Decision(request, "resize", reason, "user"))
+        entry.decide("requests", resource, Decision(request, "resize", reason, "user"))
         if self.scales_limit:
-            limit = row.limits.get(resource, self.limit)
+            limit = entry.limits.get(resource, self.limit)
             reason = self._limit_reason(request, limit)
-            row.decide("limits", resource, Decision(limit, "resize", reason, "user"))
+            entry.decide("limits", resource, Decision(limit, "resize", reason, "user"))
         elif self.had_zero_limit:
-            row.decide("limits", resource, Decision(None, "resize", "0 counts as no limit", "user"))
-        elif earlier := row.decisions.get(("limits", resource)):
+            entry.decide(
+                "limits", resource, Decision(None, "resize", "0 counts as no limit", "user")
+            )
+        elif earlier := entry.decisions.get(("limits", resource)):
             # Once the request is declared, no later run would derive this limit again.
-            row.decide("limits", resource, replace(earlier, owner="user"))
+            entry.decide("limits", resource, replace(earlier, owner="user"))
 
     def _limit_reason(self, request: int, limit: int) -> str:
         scaled = scaled_limit(self.resource, self.basis, self.limit, request)
@@ -126,8 +130,12 @@ class _Resizing:
                 f"{self._spell(self.limit)} × {self._spell(request)} ÷ {self._spell(self.basis)}"
             )
         if scaled == largest_amount(self.resource):
-            text = f"the scaled {self.resource} limit of {self.row.container} is capped at 2⁶³ − 1."
-            self.sheet.note(Sizing.OVERFLOW, self.row.container.path, text + " Check the request.")
+            text = (
+                f"the scaled {self.resource} limit of {self.entry.container} is capped at 2⁶³ − 1."
+            )
+            self.sizing.note(
+                Sizing.OVERFLOW, self.entry.container.path, text + " Check the request."
+            )
         if limit < scaled and self.ratios:
             self._warn(f"limit is {self._spell(limit)}", min(self.ratios).name)
             return f"{reason}, then held to {min(self.ratios).name}"
@@ -136,9 +144,9 @@ class _Resizing:
         return reason
 
     def _warn(self, outcome: str, bound: str) -> None:
-        container = self.row.container
+        container = self.entry.container
         text = f"the {self.resource} {outcome} for {container}, because of {bound}."
-        self.sheet.note(Sizing.CLAMPED, container.path_of("requests", self.resource), text)
+        self.sizing.note(Sizing.CLAMPED, container.path_of("requests", self.resource), text)
 
     def _spell(self, amount: int) -> str:
         return format_amount(self.resource, amount)

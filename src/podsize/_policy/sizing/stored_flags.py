@@ -7,12 +7,14 @@ from podsize._model.objects.edits import Edit
 from podsize._model.objects.workload import PodSet
 from podsize._model.values.amounts import MEMORY, format_amount
 from podsize._policy.annotations import CLASS, MEMORY_SIZE, keys_for
-from podsize._policy.sizing.overrides import Asks, Choice
+from podsize._policy.sizing.overrides import Choice, ContainerOverrides
 
-_Member = tuple[PodSet, str, Asks]
+_Member = tuple[PodSet, str, ContainerOverrides]
 
 
-def annotation_edits(data: Json, asked: Sequence[tuple[PodSet, list[Asks]]]) -> list[Edit]:
+def annotation_edits(
+    data: Json, asked: Sequence[tuple[PodSet, list[ContainerOverrides]]]
+) -> list[Edit]:
     holders: dict[Path, list[_Member]] = {}
     for pod_set, asks in asked:
         for container, ask in zip(pod_set.pod.containers, asks, strict=True):

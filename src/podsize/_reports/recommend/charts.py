@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from podsize._model.results.recommendation import Chart, Recommendation
+from podsize._model.results.recommendation import Recommendation, UsageChart
 
 WIDTH, HEIGHT = 480, 120
 
@@ -44,7 +44,7 @@ def usage_chart(recommendation: Recommendation, resource: str) -> Drawing | None
     )
 
 
-def _split(recommendation: Recommendation, chart: Chart, points: int) -> int | None:
+def _split(recommendation: Recommendation, chart: UsageChart, points: int) -> int | None:
     if not recommendation.backtest:
         return None
     return (recommendation.backtest.split - chart.start) * WIDTH // max(chart.step * points, 1)

@@ -5,7 +5,7 @@ import os
 from podsize._clients.files import read_source
 from podsize._sources.files.replacing import FileEdit
 from podsize._yaml.layout import Splice
-from podsize._yaml.source import Source
+from podsize._yaml.source import TextFile
 
 # Later releases recognize their files by these words.
 MARK = "# Written by podsize"
@@ -18,17 +18,17 @@ def derived_header(from_policy: bool) -> str:
     return f"{origin} {RECOMPUTED}\n"
 
 
-def is_from_policy(layer: Source | None) -> bool:
+def is_from_policy(layer: TextFile | None) -> bool:
     return layer is not None and _FROM_ANNOTATIONS not in layer.text
 
 
-def read_own_file(path: str) -> Source | None:
+def read_own_file(path: str) -> TextFile | None:
     return read_source(path) if os.path.lexists(path) else None
 
 
-def own_file_edits(path: str, old: Source | None, text: str) -> list[FileEdit]:
+def own_file_edits(path: str, old: TextFile | None, text: str) -> list[FileEdit]:
     """The edit, if any, that makes such a file hold `text`. No text removes it."""
-    source = old or Source(path, "")
+    source = old or TextFile(path, "")
     text = text.replace("\n", "\r\n") if "\r\n" in source.text else text
     splices = [Splice(0, len(source.text), text)]
     edit = FileEdit(source, splices, creates=old is None, removes=not text)

@@ -12,13 +12,13 @@ from typing import NamedTuple
 from podsize._clients.files import read_bytes
 from podsize._model.errors import PodsizeError, cause_of
 from podsize._yaml.layout import Splice, spliced
-from podsize._yaml.source import Source
+from podsize._yaml.source import TextFile
 
 _SPARE = ".podsize-{}.tmp"
 
 
 class FileEdit(NamedTuple):
-    source: Source
+    source: TextFile
     """The file as it was read."""
     splices: list[Splice]
     creates: bool = False

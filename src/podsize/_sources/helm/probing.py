@@ -28,7 +28,7 @@ _VALUES_TEMPLATE = "apiVersion: v1\nkind: PodsizeValues\njson: {{ toJson .Values
 _COMPONENT_KEYS = {"image", "replicas", "replicaCount", "enabled"}
 
 
-class Slot(NamedTuple):
+class RenderedField(NamedTuple):
     """A field of a rendered object."""
 
     identity: Identity
@@ -39,7 +39,7 @@ _Probe = list[tuple[Path, str]]
 """Values to try together, each with the name of the resource or field that it should look like."""
 
 
-class Workbench:
+class ChartSandbox:
     """A scratch copy of a chart."""
 
     def __init__(self, chart: Chart, scratch: str) -> None:
@@ -94,9 +94,9 @@ def put(draft: Draft, computed: Json, path: Path, value: Any) -> None:
     draft.set(path, value)
 
 
-def find_values(bench: Workbench, slots: Iterable[Slot]) -> dict[Slot, Path]:
+def find_values(sandbox: ChartSandbox, slots: Iterable[RenderedField]) -> dict[RenderedField, Path]:
     """The values path of each slot that has one. Likely places are tried first."""
-    search = _Search(bench, slots)
+    search = _Search(sandbox, slots)
     for propose in (search.by_name, search.by_content, search.in_empty_maps, search.unlisted):
         if search.open:
             search.try_all(list(propose()))
@@ -104,11 +104,11 @@ def find_values(bench: Workbench, slots: Iterable[Slot]) -> dict[Slot, Path]:
 
 
 class _Search:
-    def __init__(self, bench: Workbench, slots: Iterable[Slot]) -> None:
+    def __init__(self, sandbox: ChartSandbox, slots: Iterable[RenderedField]) -> None:
         self.open = list(dict.fromkeys(slots))
-        self.found: dict[Slot, Path] = {}
-        self._bench = bench
-        self._places = list(_walk(bench.values, ()))
+        self.found: dict[RenderedField, Path] = {}
+        self._sandbox = sandbox
+        self._places = list(_walk(sandbox.values, ()))
         self._renders = 0
 
     def _block(self, path: Path) -> _Probe:
@@ -131,7 +131,7 @@ class _Search:
 
     def by_content(self) -> Iterator[_Probe]:
         """Single values that equal a slot's, or are blank and named after its resource."""
-        declared = self._bench.chart.declared
+        declared = self._sandbox.chart.declared
         singles = [slot for slot in self.open if slot.path[-1] not in WHOLE_FIELDS]
         fields = [(slot.path, dig(declared[slot.identity], slot.path)) for slot in singles]
         for path, value in self._places:
@@ -151,7 +151,7 @@ class _Search:
 
     def unlisted(self) -> Iterator[_Probe]:
         """Templates also read values that values.yaml does not mention."""
-        for path, value in [((), self._bench.values), *self._places]:
+        for path, value in [((), self._sandbox.values), *self._places]:
             if isinstance(value, dict) and (len(path) < 2 or value.keys() & _COMPONENT_KEYS):
                 if not value.get("resources"):
                     yield self._block((*path, "resources"))
@@ -169,9 +169,9 @@ class _Search:
         tried = list(dict(entry for probe in probes for entry in probe).items())
         draft = Draft({})
         for number, (path, name) in enumerate(tried, _FIRST_TOKEN):
-            put(draft, self._bench.values, path, _disguised(number, name))
+            put(draft, self._sandbox.values, path, _disguised(number, name))
         try:
-            self._trace(self._bench.render(draft.data), [path for path, _ in tried])
+            self._trace(self._sandbox.render(draft.data), [path for path, _ in tried])
         except BuildError:
             if len(probes) > 1:
                 self.try_all(probes[: len(probes) // 2])

@@ -27,11 +27,17 @@ from podsize._policy.sizing.overrides import Flag
 from podsize._sources.files.own_files import derived_header, is_from_policy, own_file_edits
 from podsize._sources.files.replacing import FileEdit
 from podsize._sources.helm.chart import Chart
-from podsize._sources.helm.probing import WHOLE_FIELDS, Slot, Workbench, find_values, put
+from podsize._sources.helm.probing import (
+    WHOLE_FIELDS,
+    ChartSandbox,
+    RenderedField,
+    find_values,
+    put,
+)
 from podsize._sources.programs import scratch_folder
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.rewriting import splices_to_value
-from podsize._yaml.source import Source, parse
+from podsize._yaml.source import TextFile, parse
 
 _POST_RENDER = "Use podsize as a post-renderer"
 
@@ -39,16 +45,16 @@ _POST_RENDER = "Use podsize as a post-renderer"
 class _Want(NamedTuple):
     """One edit to a rendered object."""
 
-    slot: Slot
+    slot: RenderedField
     edit: Edit
     is_derived: bool
     change: Change
 
     @property
-    def group(self) -> Slot:
+    def group(self) -> RenderedField:
         """A request and its limit are written together or not at all."""
         identity, path = self.slot
-        return Slot(identity, (*path[:-2], path[-1]) if is_amount(path) else path)
+        return RenderedField(identity, (*path[:-2], path[-1]) if is_amount(path) else path)
 
 
 class ChartWriter:
@@ -76,27 +82,27 @@ class ChartWriter:
             for target in sorted(mapped, key=lambda target: target.count("/"))
         ]
         self._spares_layer = policy is None and chart.has_layer and is_from_policy(chart.layer)
-        self._routes: dict[Slot, Path] = {}
+        self._routes: dict[RenderedField, Path] = {}
 
     def edits(self) -> list[FileEdit]:
         wants = list(self._wants())
         if not (wants or self._spares_layer):
             return self._layer_edits({})
         with scratch_folder(self._chart.folder) as scratch:
-            bench = Workbench(self._chart, scratch)
-            wants = self._reachable(bench, wants)
+            sandbox = ChartSandbox(self._chart, scratch)
+            wants = self._reachable(sandbox, wants)
             resized = [want for want in wants if not want.is_derived]
-            edits = self._target_edits(bench, resized) if resized else []
+            edits = self._target_edits(sandbox, resized) if resized else []
             # With no policy to recompute it from, it may hold values that this render hides.
-            if self._spares_layer and self._layer_still_serves(bench, wants):
+            if self._spares_layer and self._layer_still_serves(sandbox, wants):
                 return edits
-            layer = self._with_values({}, bench, [want for want in wants if want.is_derived])
+            layer = self._with_values({}, sandbox, [want for want in wants if want.is_derived])
             if layer:
-                self._verify(bench.render(layer), wants)
+                self._verify(sandbox.render(layer), wants)
         return edits + self._layer_edits(layer)
 
-    def _layer_still_serves(self, bench: Workbench, wants: list[_Want]) -> bool:
-        rendered = bench.render(_values_in(self._chart.layer))
+    def _layer_still_serves(self, sandbox: ChartSandbox, wants: list[_Want]) -> bool:
+        rendered = sandbox.render(_values_in(self._chart.layer))
         return next(self._surprises(rendered, wants), None) is None
 
     def _wants(self) -> Iterator[_Want]:
@@ -107,7 +113,9 @@ class ChartWriter:
             for is_derived, edits in ((False, differences(declared, resized)), (True, derived)):
                 for edit in edits:
                     if edit.path != RECEIPT_PATH and not joins_pod_group(edit):
-                        yield _Want(Slot(identity, _holder(edit.path)), edit, is_derived, change)
+                        yield _Want(
+                            RenderedField(identity, _holder(edit.path)), edit, is_derived, change
+                        )
             self._warn_of_generated(change)
 
     def _warn_of_generated(self, change: Change) -> None:
@@ -118,15 +126,15 @@ class ChartWriter:
             text = "it is out of date, and only its template can change it."
             self._warn(Writing.NOT_IN_CHART, change, f"{text} {_POST_RENDER}, or edit that.")
 
-    def _reachable(self, bench: Workbench, wants: list[_Want]) -> list[_Want]:
-        self._routes = dict(self._mapped(bench.values, wants))
+    def _reachable(self, sandbox: ChartSandbox, wants: list[_Want]) -> list[_Want]:
+        self._routes = dict(self._mapped(sandbox.values, wants))
         unmapped = [want.slot for want in wants if want.slot not in self._routes]
-        self._routes |= find_values(bench, unmapped)
+        self._routes |= find_values(sandbox, unmapped)
         lost = {want.group: want for want in wants if want.slot not in self._routes}
-        places: dict[Slot, list[_Want]] = {}
+        places: dict[RenderedField, list[_Want]] = {}
         for group, want in lost.items():
             block = group.path[:-1] if is_amount(want.slot.path) else group.path
-            places.setdefault(Slot(group.identity, block), []).append(want)
+            places.setdefault(RenderedField(group.identity, block), []).append(want)
         advice = f"{_POST_RENDER}, or give the template a value for it."
         if self._chart.options.settings:
             advice += " Note that --set beats every values file."
@@ -135,7 +143,7 @@ class ChartWriter:
             self._warn(Writing.NO_HELM_VALUE, missed[0].change, f"{text}, so it stays. {advice}")
         return [want for want in wants if want.group not in lost]
 
-    def _mapped(self, values: Json, wants: list[_Want]) -> Iterator[tuple[Slot, Path]]:
+    def _mapped(self, values: Json, wants: list[_Want]) -> Iterator[tuple[RenderedField, Path]]:
         for slot in (want.slot for want in wants):
             names = self._container_at(slot)
             for rule in (rule for rule in self._mapping if names and rule.matches(*names)):
@@ -144,7 +152,7 @@ class ChartWriter:
                     raise PodsizeError(f"{self._chart.folder}: {cause}, which is no mapping.")
                 yield slot, (*rule.value, *slot.path[-2:])
 
-    def _container_at(self, slot: Slot) -> tuple[str, str, str] | None:
+    def _container_at(self, slot: RenderedField) -> tuple[str, str, str] | None:
         planned = self._workloads.get(slot.identity)
         for pod_set in planned.workload.pod_sets if planned else ():
             for container in pod_set.pod.containers:
@@ -152,13 +160,13 @@ class ChartWriter:
                     return slot.identity.key.name, pod_set.name, container.name
         return None
 
-    def _describe(self, *slots: Slot) -> str:
+    def _describe(self, *slots: RenderedField) -> str:
         if names := self._container_at(slots[0]):
             fields = " and ".join(path_text(slot.path[-2:]) for slot in slots)
             return f"{fields} of container {names[2]}"
         return path_text(slots[0].path)
 
-    def _with_values(self, values: Json, bench: Workbench, wants: list[_Want]) -> Json:
+    def _with_values(self, values: Json, sandbox: ChartSandbox, wants: list[_Want]) -> Json:
         draft, seen = Draft(values), dict[Path, _Want]()
         for want in wants:
             route, edit = self._routes[want.slot], want.edit
@@ -166,25 +174,25 @@ class ChartWriter:
             if seen.setdefault(path, want).edit.value != edit.value:
                 raise self._shared(path, seen[path].slot, want.slot)
             block, now = route[:-2], dig(self._chart.declared[want.slot.identity], edit.path[:-2])
-            is_empty = not (dig(bench.values, block) or dig(draft.data, block))
+            is_empty = not (dig(sandbox.values, block) or dig(draft.data, block))
             if is_amount(route) and is_empty and now:
                 # Filling an empty block switches off the chart's own defaults for it.
-                put(draft, bench.values, block, now)
+                put(draft, sandbox.values, block, now)
             if edit.value is None and dig(draft.data, path) is not None:
                 draft.remove(path)
             elif not same_value(edit.path, dig(draft.data, path, draft), edit.value):
-                put(draft, bench.values, path, edit.value)
+                put(draft, sandbox.values, path, edit.value)
         return draft.data
 
-    def _target_edits(self, bench: Workbench, wants: list[_Want]) -> list[FileEdit]:
+    def _target_edits(self, sandbox: ChartSandbox, wants: list[_Want]) -> list[FileEdit]:
         chart = self._chart
         if chart.values and chart.target_source is None:
             raise PodsizeError(f"{chart.target}: the last --values must be a file, to be written.")
-        source = chart.target_source or Source(chart.target, "")
-        splices = splices_to_value(source, self._with_values(_values_in(source), bench, wants))
+        source = chart.target_source or TextFile(chart.target, "")
+        splices = splices_to_value(source, self._with_values(_values_in(source), sandbox, wants))
         edit = FileEdit(source, splices, creates=chart.target_source is None)
-        bench.replace_target(edit.content())
-        self._verify(bench.render({}), wants)
+        sandbox.replace_target(edit.content())
+        self._verify(sandbox.render({}), wants)
         return [edit]
 
     def _verify(self, rendered: dict[Identity, Json], wants: list[_Want]) -> None:
@@ -193,7 +201,7 @@ class ChartWriter:
 
     def _surprises(
         self, rendered: dict[Identity, Json], wants: list[_Want]
-    ) -> Iterator[tuple[Slot, Any]]:
+    ) -> Iterator[tuple[RenderedField, Any]]:
         """Other fields may follow the new values, as a checksum does. No other size may."""
         edits: dict[Identity, list[Edit]] = {identity: [] for identity in self._workloads}
         for want in wants:
@@ -204,9 +212,9 @@ class ChartWriter:
             for path in (edit.path for edit in differences(expected, actual)):
                 matters = is_amount(path) or is_placement(path) or any(e.path == path for e in own)
                 if matters and not same_value(path, dig(expected, path), dig(actual, path)):
-                    yield Slot(identity, path), dig(actual, path)
+                    yield RenderedField(identity, path), dig(actual, path)
 
-    def _unplanned(self, slot: Slot, value: Any, wants: list[_Want]) -> PodsizeError:
+    def _unplanned(self, slot: RenderedField, value: Any, wants: list[_Want]) -> PodsizeError:
         for want in wants:
             is_alike = want.edit.path[-1] == slot.path[-1] and want.edit.value == value
             if is_alike and want.slot != slot:
@@ -216,13 +224,13 @@ class ChartWriter:
             f"as planned. Check the policy's helm.resources and --set. Or: {_POST_RENDER.lower()}."
         )
 
-    def _shared(self, route: Path, first: Slot, second: Slot) -> PodsizeError:
+    def _shared(self, route: Path, first: RenderedField, second: RenderedField) -> PodsizeError:
         return PodsizeError(
             f"{self._chart.folder}: the value {path_text(route)} sets both {self._name(first)} "
             f"and {self._name(second)}, which must differ. {_POST_RENDER}, or size them alike."
         )
 
-    def _name(self, slot: Slot) -> str:
+    def _name(self, slot: RenderedField) -> str:
         return f"{self._describe(slot)} in {slot.identity.key}"
 
     def _layer_edits(self, layer: Json) -> list[FileEdit]:
@@ -247,7 +255,7 @@ class ChartWriter:
         self.findings.append(finding)
 
 
-def _values_in(source: Source | None) -> Json:
+def _values_in(source: TextFile | None) -> Json:
     excerpts = parse(source) if source else []
     return excerpts[0].value if excerpts else {}
 

@@ -15,7 +15,7 @@ from podsize._model.objects.manifest import identify
 from podsize._sources.files.own_files import is_from_policy, read_own_file
 from podsize._sources.markers import kustomization_in
 from podsize._sources.programs import BuildError, build_documents, scratch_folder
-from podsize._yaml.source import Source, parse
+from podsize._yaml.source import TextFile, parse
 
 GENERATED, RESIZED, DERIVED = (
     f"podsize-{name}.yaml" for name in ("generated", "resized", "policy")
@@ -35,7 +35,7 @@ class Overlay:
         self.declared: dict[Identity, Json] = {}
         """The build without what a policy derives."""
         self.documents: list[Document] = []
-        self.own: dict[str, Source | None] = {}
+        self.own: dict[str, TextFile | None] = {}
         """podsize's files that the kustomization lists. None for one that was deleted."""
 
     def listed(self, field: str) -> list[Any]:

@@ -9,13 +9,13 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._policy.loading.documents import read_policy
 from podsize._yaml.documents import is_policy, objects_in
-from podsize._yaml.source import Excerpt, Place, Source, parse
+from podsize._yaml.source import Excerpt, Place, TextFile, parse
 
 _PATHS = ("internal.config.kubernetes.io/path", "config.kubernetes.io/path")
 
 
 class ResourceList:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: TextFile) -> None:
         excerpts = parse(source)
         if len(excerpts) != 1 or dig(excerpts[0].value, ("kind",)) != "ResourceList":
             cause = "this is not a ResourceList. For manifests, use podsize render -."

@@ -10,7 +10,7 @@ POD_LEVEL = ""
 """Stands in for a container's name, which is never empty."""
 
 
-class _Stored(msgspec.Struct, omit_defaults=True):
+class _StoredMark(msgspec.Struct, omit_defaults=True):
     v: int
     values: dict[str, dict[Side, dict[str, tuple[str | None, str | None]]]] = {}
     defaults: dict[Side, dict[str, str]] = {}
@@ -23,7 +23,7 @@ class Mark(msgspec.Struct, frozen=True):
     """The LimitRange defaults that it arrived with. LimitRanger overwrites its own note."""
 
 
-_DECODER = msgspec.json.Decoder(_Stored)
+_DECODER = msgspec.json.Decoder(_StoredMark)
 _VERSION = 1
 
 
@@ -33,7 +33,7 @@ def blocks_of(pod: Pod) -> dict[str, Resources]:
 
 
 def write_mark(declared: Pod, stored: Pod, defaults: Resources) -> str:
-    mark = _Stored(_VERSION)
+    mark = _StoredMark(_VERSION)
     pairs = zip(blocks_of(declared).items(), blocks_of(stored).values(), strict=True)
     for (name, before), after in pairs:
         for side in SIDES:

@@ -14,7 +14,7 @@ from podsize._model.policy.spec import ComputeClass
 from podsize._model.values.amounts import format_amounts
 from podsize._policy.catalog import Catalog
 from podsize._webhook.reviewing.cluster_view import ClusterView
-from podsize._webhook.reviewing.recovering import Arrival
+from podsize._webhook.reviewing.recovering import RecoveredPod
 
 Omissions = list[tuple[Code, str]]
 
@@ -25,26 +25,31 @@ _DEFAULT_TOLERATIONS = [
 
 
 def applicable(
-    catalog: Catalog, names: Iterable[str], arrival: Arrival, *, pinned: bool, knows_cluster: bool
+    catalog: Catalog,
+    names: Iterable[str],
+    recovered: RecoveredPod,
+    *,
+    pinned: bool,
+    knows_cluster: bool,
 ) -> tuple[Catalog, dict[str, Omissions]]:
     """The catalog without what the named classes cannot give this pod, and why, by class."""
     classes, omitted = dict(catalog.classes), dict[str, Omissions]()
     for name in names:
         if name in classes and classes[name].placement:
             notes = omitted[name] = []
-            confirmed = _confirmed(classes[name], arrival, notes, knows_cluster)
-            classes[name] = _unpinned(confirmed, arrival.declared, notes) if pinned else confirmed
+            confirmed = _confirmed(classes[name], recovered, notes, knows_cluster)
+            classes[name] = _unpinned(confirmed, recovered.declared, notes) if pinned else confirmed
     default = catalog.default and classes[catalog.default.name]
     return replace(catalog, classes=classes, default=default), omitted
 
 
 def _confirmed(
-    compute_class: ComputeClass, arrival: Arrival, notes: Omissions, knows_cluster: bool
+    compute_class: ComputeClass, recovered: RecoveredPod, notes: Omissions, knows_cluster: bool
 ) -> ComputeClass:
     cause = "does not exist. Create it" if knows_cluster else "cannot be looked up with no cluster"
 
     def confirm(name: str, field: str, kind: str, known: Mapping[str, object], code: Code) -> str:
-        if not name or name in known or arrival.declared.spec.get(field):
+        if not name or name in known or recovered.declared.spec.get(field):
             return name
         notes.append(
             (code, f"{field} of class {compute_class.name} is not set: {kind} {name} {cause}.")
@@ -55,14 +60,14 @@ def _confirmed(
         compute_class.priority_class_name,
         "priorityClassName",
         "PriorityClass",
-        arrival.rules.priorities,
+        recovered.rules.priorities,
         Refusal.MISSING_PRIORITY_CLASS,
     )
     runtime = confirm(
         compute_class.runtime_class_name,
         "runtimeClassName",
         "RuntimeClass",
-        arrival.rules.runtime_classes,
+        recovered.rules.runtime_classes,
         Refusal.MISSING_RUNTIME_CLASS,
     )
     return replace(compute_class, priority_class_name=priority, runtime_class_name=runtime)
@@ -89,9 +94,9 @@ def _node_expressions(affinity: Json | None) -> list[object]:
     return [dig(term, ("matchExpressions",)) for term in terms or ()]
 
 
-def placed_fields(placement: Mapping[str, Any], arrival: Arrival, view: ClusterView) -> Json:
+def placed_fields(placement: Mapping[str, Any], recovered: RecoveredPod, view: ClusterView) -> Json:
     """The pod spec's new values. None removes a field."""
-    fields, spec = dict(placement), arrival.declared.spec
+    fields, spec = dict(placement), recovered.declared.spec
     if "tolerations" in fields:
         own = spec.get("tolerations") or []
         added = fields["tolerations"][len(own) :]
@@ -99,11 +104,11 @@ def placed_fields(placement: Mapping[str, Any], arrival: Arrival, view: ClusterV
     if name := fields.get("priorityClassName"):
         # The Priority plugin refuses stale values and fills in new ones, but only after the
         # first round of webhooks.
-        again = arrival.marked
-        fields["priority"] = arrival.rules.priorities[name] if again else None
+        again = recovered.marked
+        fields["priority"] = recovered.rules.priorities[name] if again else None
         fields["preemptionPolicy"] = view.preemption_policy(name) if again else None
     if name := fields.get("runtimeClassName"):
-        fields.update(_from_runtime_class(name, {**spec, **fields}, arrival.rules))
+        fields.update(_from_runtime_class(name, {**spec, **fields}, recovered.rules))
     return fields
 
 

@@ -24,7 +24,7 @@ _CLAUSE = re.compile(r"(.+) (request|limit) for (?:init )?container (\S+)")
 _FILLED_IN = ("priority", "preemptionPolicy")
 
 
-class Arrival(Struct, frozen=True):
+class RecoveredPod(Struct, frozen=True):
     declared: Pod
     rules: Rules
     """The namespace's, with the defaults that this pod was seen to get."""
@@ -32,7 +32,7 @@ class Arrival(Struct, frozen=True):
     marked: bool
 
 
-def recover(data: Json, pod: Pod, rules: Rules, *, knows_cluster: bool) -> Arrival:
+def recover(data: Json, pod: Pod, rules: Rules, *, knows_cluster: bool) -> RecoveredPod:
     annotations = dig(data, ON_WORKLOAD) or {}
     sent = _Sent(data)
     mark = read_mark(annotations[PATCHED]) if annotations.get(PATCHED) else None
@@ -48,7 +48,7 @@ def recover(data: Json, pod: Pod, rules: Rules, *, knows_cluster: bool) -> Arriv
     overhead = None if spec.get("runtimeClassName") in rules.runtime_classes else pod.overhead
     seen = Resources(*undoing.defaults.values())
     declared = Pod(containers, spec, pod.labels, level, overhead)
-    return Arrival(declared, _with_defaults(rules, seen), seen, mark is not None)
+    return RecoveredPod(declared, _with_defaults(rules, seen), seen, mark is not None)
 
 
 def _with_defaults(rules: Rules, seen: Resources) -> Rules:

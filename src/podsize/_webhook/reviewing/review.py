@@ -19,7 +19,7 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._policy.annotations import ON_WORKLOAD, PATCHED, check_annotations
 from podsize._policy.catalog import catalog_for
 from podsize._policy.ignoring import without_ignored
-from podsize._policy.sizing.overrides import Overrides, asks_of
+from podsize._policy.sizing.overrides import Overrides, container_overrides
 from podsize._policy.sizing.pod_set import Sized, size
 from podsize._webhook.reviewing.cluster_view import ClusterView
 from podsize._webhook.reviewing.mark import write_mark
@@ -27,14 +27,14 @@ from podsize._webhook.reviewing.owners import counted_by, owners_of
 from podsize._webhook.reviewing.patch import json_patch, resource_edits
 from podsize._webhook.reviewing.placing import applicable, placed_fields
 from podsize._webhook.reviewing.recommendations import Recommendations
-from podsize._webhook.reviewing.recovering import Arrival, recover
+from podsize._webhook.reviewing.recovering import RecoveredPod, recover
 
 _MIRROR = "kubernetes.io/config.mirror"
 _ANNOTATION_BYTES = 256 * 1024
 _NO_POLICY = PolicySpec()
 
 
-class Knowledge(Struct, frozen=True):
+class WebhookConfig(Struct, frozen=True):
     policy: PolicySpec | None
     recommendations: Recommendations
     cluster: ClusterView
@@ -49,17 +49,17 @@ class Review(Struct, frozen=True):
     remarks: Sequence[Finding] = ()
 
 
-def review_pod(data: Json, namespace: str, knowledge: Knowledge) -> Review:
+def review_pod(data: Json, namespace: str, config: WebhookConfig) -> Review:
     # A mirror pod only shows what a kubelet already runs.
     if dig(data, (*ON_WORKLOAD, _MIRROR)) is not None:
         return Review()
-    return _Reviewer(data, namespace, knowledge).review()
+    return _Reviewer(data, namespace, config).review()
 
 
 class _Reviewer:
-    def __init__(self, data: Json, namespace: str, knowledge: Knowledge) -> None:
-        self.data, self.knowledge = data, knowledge
-        self.policy = knowledge.policy or _NO_POLICY
+    def __init__(self, data: Json, namespace: str, config: WebhookConfig) -> None:
+        self.data, self.config = data, config
+        self.policy = config.policy or _NO_POLICY
         self.root = Field.root(Document(data))
         pod_set = read_template("main", self.root)
         self.owners = owners_of(self.root["metadata"].mapping(), pod_set.pod.labels)
@@ -73,14 +73,14 @@ class _Reviewer:
     def review(self) -> Review:
         if self.root.reporter.errors:
             return self._outcome()
-        cluster = self.knowledge.cluster
+        cluster = self.config.cluster
         rules = cluster.rules(self.key.namespace)
-        arrival = recover(self.data, self.arrived.pod, rules, knows_cluster=cluster.knows_cluster)
+        recovered = recover(self.data, self.arrived.pod, rules, knows_cluster=cluster.knows_cluster)
         self._check_annotations()
-        sized = self._size(replace(self.arrived, pod=arrival.declared), arrival)
+        sized = self._size(replace(self.arrived, pod=recovered.declared), recovered)
         if sized is None:
             return self._outcome()
-        patch = self._patch(sized, arrival)
+        patch = self._patch(sized, recovered)
         report_admission(self.arrived, replace(sized.admission, doubts=()), self.root.reporter)
         return self._outcome(patch)
 
@@ -88,23 +88,23 @@ class _Reviewer:
         """Only warn: a container that an annotation names may yet be injected."""
         check_annotations(Workload(self.manifest, (self.arrived,)), self.root)
 
-    def _size(self, pod_set: PodSet, arrival: Arrival) -> Sized | None:
+    def _size(self, pod_set: PodSet, recovered: RecoveredPod) -> Sized | None:
         """None if the pod breaks the policy."""
-        knowledge, key = self.knowledge, self.key
-        asks = asks_of(key, pod_set, Field(self.data, (), self.decided), self._advice())
+        config, key = self.config, self.key
+        asks = container_overrides(key, pod_set, Field(self.data, (), self.decided), self._advice())
         if self.decided.errors:
             return None
-        catalog = catalog_for(key.namespace, knowledge.policy, self.policy.classes)
+        catalog = catalog_for(key.namespace, config.policy, self.policy.classes)
         default = catalog.default.name if catalog.default else ""
         names = dict.fromkeys(ask.class_name.value if ask.class_name else default for ask in asks)
         catalog, omitted = applicable(
             catalog,
             names,
-            arrival,
+            recovered,
             pinned=key.kind == "DaemonSet" or bool(pod_set.pod.spec.get("nodeName")),
-            knows_cluster=knowledge.cluster.knows_cluster,
+            knows_cluster=config.cluster.knows_cluster,
         )
-        sized = size(pod_set, asks, catalog, arrival.rules, self.decided)
+        sized = size(pod_set, asks, catalog, recovered.rules, self.decided)
         if self.decided.errors:
             return None
         for notes in omitted.values():
@@ -113,7 +113,7 @@ class _Reviewer:
         return sized
 
     def _advice(self) -> Overrides:
-        advice = self.knowledge.recommendations.for_pod(self.key.namespace, self.owners)
+        advice = self.config.recommendations.for_pod(self.key.namespace, self.owners)
         for name, each in advice.items():
             for resource in each.held:
                 text = (
@@ -126,17 +126,17 @@ class _Reviewer:
             resizes={(self.key, pod_set, name): a.resizes for name, a in advice.items()}
         )
 
-    def _patch(self, sized: Sized, arrival: Arrival) -> list[Json]:
-        fields = placed_fields(sized.placement, arrival, self.knowledge.cluster)
+    def _patch(self, sized: Sized, recovered: RecoveredPod) -> list[Json]:
+        fields = placed_fields(sized.placement, recovered, self.config.cluster)
         edits = [
             *resource_edits(self.arrived.pod, sized),
             *(Edit(("spec", name), value) for name, value in fields.items()),
         ]
         if not edits:
             return []
-        mark = write_mark(arrival.declared, sized.admission.pod, arrival.defaults)
+        mark = write_mark(recovered.declared, sized.admission.pod, recovered.defaults)
         patched = apply_edits(self.data, [*edits, Edit((*ON_WORKLOAD, PATCHED), mark)])
-        if obstacle := self._counted_elsewhere() or self._new_refusal(patched, sized, arrival):
+        if obstacle := self._counted_elsewhere() or self._new_refusal(patched, sized, recovered):
             # What was said about the decisions no longer applies.
             self.decided.findings.clear()
             self.decided.report(obstacle[0], (), obstacle[1], "warning")
@@ -154,17 +154,17 @@ class _Reviewer:
         return None
 
     def _new_refusal(
-        self, patched: Json, sized: Sized, arrival: Arrival
+        self, patched: Json, sized: Sized, recovered: RecoveredPod
     ) -> tuple[Sizing, str] | None:
         """The engine compared with the pod as declared. Compare with the one that arrived."""
         stored, refusals = sized.admission.pod, sized.admission.violations
         if stored.pod_level:
             # After a patch its gaps are filled again, now counting the LimitRange's defaults.
-            refusals = admit(replace(stored, overhead=None), arrival.rules).violations
+            refusals = admit(replace(stored, overhead=None), recovered.rules).violations
         annotations = dig(patched, ON_WORKLOAD).items()
         if sum(len(f"{key}{value}".encode()) for key, value in annotations) > _ANNOTATION_BYTES:
             cause = f"its annotations leave no room for {PATCHED}. Shorten them."
-        elif refusals and not admit(self.arrived.pod, arrival.rules).violations:
+        elif refusals and not admit(self.arrived.pod, recovered.rules).violations:
             cause = refusals[0].message
         else:
             return None

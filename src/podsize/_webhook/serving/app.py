@@ -11,9 +11,9 @@ from starlette.routing import Route
 
 from podsize._model.errors import InvalidValueError
 from podsize._model.objects.document import Json, dig
-from podsize._webhook.reviewing.review import Knowledge, review_pod
+from podsize._webhook.reviewing.review import WebhookConfig, review_pod
 from podsize._webhook.serving import logs
-from podsize._webhook.serving.metrics import Metrics, Outcome
+from podsize._webhook.serving.metrics import Metrics, ReviewOutcome
 from podsize._webhook.serving.protocol import (
     AdmissionRequest,
     admitted,
@@ -30,10 +30,10 @@ _INTERNAL_ERROR = "the pod is left as it is after an internal error. The webhook
 
 class Endpoints:
     def __init__(
-        self, knowledge: Callable[[], Knowledge | None], metrics: Metrics, *, enforce: bool
+        self, config: Callable[[], WebhookConfig | None], metrics: Metrics, *, enforce: bool
     ) -> None:
-        """`knowledge` gives None while it is unsafe to decide."""
-        self._knowledge, self._metrics, self._enforce = knowledge, metrics, enforce
+        """`config` gives None while it is unsafe to decide."""
+        self._config, self._metrics, self._enforce = config, metrics, enforce
 
     def app(self) -> Starlette:
         return Starlette(
@@ -49,7 +49,7 @@ class Endpoints:
         return PlainTextResponse("ok\n")
 
     async def _readyz(self, request: Request) -> Response:
-        if self._knowledge() is None:
+        if self._config() is None:
             return PlainTextResponse("waiting for the cluster\n", 503)
         return PlainTextResponse("ok\n")
 
@@ -78,13 +78,13 @@ class Endpoints:
         self._metrics.bad_requests.labels(status).inc()
         return PlainTextResponse(f"{cause}\n", status)
 
-    def _answer(self, request: AdmissionRequest) -> tuple[Outcome, bytes]:
-        pod, knowledge, uid = request.new_pod, self._knowledge(), request.uid
+    def _answer(self, request: AdmissionRequest) -> tuple[ReviewOutcome, bytes]:
+        pod, config, uid = request.new_pod, self._config(), request.uid
         if pod is None:
             return "ignored", admitted(uid)
-        if knowledge is None:
+        if config is None:
             return "not-ready", admitted(uid, [_NOT_READY])
-        review = review_pod(pod, _namespace(request, pod), knowledge)
+        review = review_pod(pod, _namespace(request, pod), config)
         for finding in (*review.violations, *review.remarks):
             self._metrics.findings.labels(finding.code).inc()
         violations, remarks = worded(review.violations), worded(review.remarks)

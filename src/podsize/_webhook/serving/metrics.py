@@ -4,7 +4,9 @@ from typing import Literal, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-Outcome = Literal["patched", "unchanged", "violation", "denied", "ignored", "not-ready", "error"]
+ReviewOutcome = Literal[
+    "patched", "unchanged", "violation", "denied", "ignored", "not-ready", "error"
+]
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5)
 
@@ -21,7 +23,7 @@ class Metrics:
             return Gauge(name, text, labels, "podsize", registry=registry)
 
         reviews = counter("reviews", "Admission reviews answered.", "outcome")
-        self.reviews = {outcome: reviews.labels(outcome) for outcome in get_args(Outcome)}
+        self.reviews = {outcome: reviews.labels(outcome) for outcome in get_args(ReviewOutcome)}
         self.seconds = Histogram(
             "podsize_review_seconds",
             "Time to answer a review.",

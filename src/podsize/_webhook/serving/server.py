@@ -18,7 +18,7 @@ from podsize._model.version import __version__
 from podsize._sources.files.policy_file import DEFAULT_POLICY, find_policy
 from podsize._webhook.reviewing.cluster_view import ClusterView
 from podsize._webhook.reviewing.recommendations import Recommendations, read_recommendations
-from podsize._webhook.reviewing.review import Knowledge
+from podsize._webhook.reviewing.review import WebhookConfig
 from podsize._webhook.serving import logs
 from podsize._webhook.serving.app import Endpoints
 from podsize._webhook.serving.metrics import Metrics
@@ -31,7 +31,7 @@ _KEEP_ALIVE_SECONDS = 120
 _SHUTDOWN_SECONDS = 10
 
 
-class Settings(Struct, frozen=True):
+class ServerSettings(Struct, frozen=True):
     tls_cert: str
     tls_key: str
     host: str
@@ -43,7 +43,7 @@ class Settings(Struct, frozen=True):
     kubeconfig: str | None
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: ServerSettings) -> None:
     """Return after SIGTERM or SIGINT, once the reviews in progress are answered."""
     metrics = Metrics()
     pair = settings.tls_cert, settings.tls_key
@@ -59,11 +59,11 @@ def serve(settings: Settings) -> None:
     )
     watches, no_cluster = _watches(settings, metrics), ClusterView()
 
-    def knowledge() -> Knowledge | None:
+    def config() -> WebhookConfig | None:
         view = watches.view() if watches else no_cluster
-        return Knowledge(policy.value, advice.value, view) if view else None
+        return WebhookConfig(policy.value, advice.value, view) if view else None
 
-    server = _server(Endpoints(knowledge, metrics, enforce=settings.enforce), certificate)
+    server = _server(Endpoints(config, metrics, enforce=settings.enforce), certificate)
     listener = _listen(settings.host, settings.port)
     logs.start_logging()
     host, port = listener.getsockname()[:2]
@@ -96,7 +96,7 @@ def _optional(
     return Reloading(name, [path] if path else [], lambda: read(path) if path else absent, metrics)
 
 
-def _watches(settings: Settings, metrics: Metrics) -> Watches | None:
+def _watches(settings: ServerSettings, metrics: Metrics) -> Watches | None:
     if not (settings.kubeconfig or settings.context or is_configured()):
         return None
     return Watches(connect(settings.context, settings.kubeconfig), metrics)
