@@ -16,8 +16,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from helpers import container, deployment, write_yaml
 from live.prometheus_server import DAY, END, MI, History, prometheus, queries_served
+from support.builders import container, deployment, write_yaml
 
 NAMESPACES = [f"team-{number}" for number in range(10)]
 NAMES = [f"service-{letter}" for letter in "abcdefghij"]

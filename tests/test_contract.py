@@ -10,7 +10,7 @@ from podsize._cli.main import cli as podsize_group
 from podsize._model.findings.codes import all_codes
 from podsize._reports.schemas import json_schema
 
-from helpers import ROOT, codes, container, deployment, planned, sizes
+from support.builders import ROOT, codes, container, deployment, planned, sizes
 
 STORED = ROOT / "tests/stored"
 

@@ -15,7 +15,7 @@ from podsize._cli.main import cli as podsize_group
 from podsize._kinds.registry import KINDS
 from podsize._model.findings.codes import all_codes
 
-from helpers import ROOT, policy_data
+from support.builders import ROOT, policy_data
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from helpers import ROOT
 from live.control_plane import ControlPlane
+from support.builders import ROOT
 
 os.environ["PATH"] = f"{ROOT / '.tools' / 'bin'}{os.pathsep}{os.environ['PATH']}"
 

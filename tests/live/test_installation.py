@@ -8,8 +8,8 @@ import sys
 import pytest
 import yaml
 
-from helpers import ROOT, container, deployment, write_yaml
 from live.control_plane import program
+from support.builders import ROOT, container, deployment, write_yaml
 
 GIT = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
 GOOD = deployment(container("app", {"cpu": 1}))

@@ -12,8 +12,8 @@ import sys
 import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
-from helpers import policy_data
 from live.control_plane import eventually, free_port, program
+from support.builders import policy_data
 
 OBJECTS = "podsize_watched_objects"
 WATCHED = [

@@ -1,0 +1,75 @@
+"""Builders for quotas, nodes and running pods."""
+
+from support.builders import container, deployment, manifest
+
+HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def app(cpu="1", replicas=1, name="web", pod=None, rolling=None, memory=None, **metadata):
+    """`rolling` is maxSurge and maxUnavailable. Without it the strategy is Recreate."""
+    requests = {"cpu": cpu, **({"memory": memory} if memory else {})}
+    strategy = {"type": "Recreate"}
+    if rolling is not None:
+        strategy = {"rollingUpdate": dict(zip(("maxSurge", "maxUnavailable"), rolling))}  # noqa: B905
+    spec = {"replicas": replicas, "strategy": strategy}
+    return deployment(container(requests=requests), name=name, pod=pod, spec=spec, **metadata)
+
+
+def as_kind(kind, workload, **spec):
+    kept = {key: workload["spec"][key] for key in ("selector", "template")}
+    return {**workload, "kind": kind, "spec": kept | spec}
+
+
+def quota(hard, name="compute", used=None, namespace=None, **spec):
+    status = {"status": {"used": used}} if used else {}
+    body = {"hard": hard, **spec}
+    return manifest("v1", "ResourceQuota", name, body, namespace=namespace, **status)
+
+
+def node(name, cpu="4", memory="16Gi", labels=None, pods="110", extra=None, **spec):
+    size = {"cpu": cpu, "memory": memory, "pods": pods, **(extra or {})}
+    found = manifest("v1", "Node", name, spec, status={"allocatable": size})
+    found["metadata"]["labels"] = {HOST: name, **(labels or {})}
+    return found
+
+
+def owned(obj, kind, name):
+    group = "batch/v1" if kind.endswith("Job") else "apps/v1"
+    reference = {"apiVersion": group, "kind": kind, "name": name, "controller": True}
+    return {**obj, "metadata": {**obj["metadata"], "ownerReferences": [reference]}}
+
+
+def running(name, cpu="1", on=None, phase="Running", labels=None, metadata=None, **spec):
+    spec = {"containers": [container(requests={"cpu": cpu})], **spec}
+    pod = manifest("v1", "Pod", name, spec | ({"nodeName": on} if on else {}))
+    pod["metadata"] |= {"labels": labels or {}, **(metadata or {})}
+    return pod | {"status": {"phase": phase}}
+
+
+def pods_of(name, nodes, cpu="1", **spec):
+    """A Deployment's pods, one for each entry of `nodes`."""
+    labels = {"app": name, "pod-template-hash": "5d8f"}
+    pods = (running(f"{name}-5d8f-{i}", cpu, n, labels=labels, **spec) for i, n in enumerate(nodes))
+    return [owned(pod, "ReplicaSet", f"{name}-5d8f") for pod in pods]
+
+
+def apart(name="web", key=HOST, **term):
+    term = {"labelSelector": {"matchLabels": {"app": name}}, "topologyKey": key, **term}
+    return {"affinity": {"podAntiAffinity": {REQUIRED: [term]}}}
+
+
+def spread(*keys, name="web", skew=1, **rule):
+    rule = {"maxSkew": skew, "whenUnsatisfiable": "DoNotSchedule", **rule}
+    rule["labelSelector"] = {"matchLabels": {"app": name}}
+    return {"topologySpreadConstraints": [{**rule, "topologyKey": key} for key in keys]}
+
+
+def verdicts(plan, what):
+    """One letter for each scenario: y fits, n does not, ? unknown."""
+    letters = {"fits": "y", "does-not-fit": "n", "unknown": "?"}
+    return "".join(letters[verdict] for verdict in plan["fit"][what].values())
+
+
+def problems(plan):
+    return [f["code"] for f in plan["findings"] if f["severity"] != "info"]

@@ -1,0 +1,181 @@
+import json
+
+import pytest
+
+from podsize import PodsizeError
+from podsize._policy.sizing.overrides import Resize
+from podsize._webhook.reviewing.owners import Owner
+from podsize._webhook.reviewing.recommendations import read_recommendations
+
+from support.builders import container, deployment, limit_range, write_yaml
+from support.webhook import GENERAL, Server, pod
+
+APP = container("app", {"cpu": "100m", "memory": "100Mi"}, {"cpu": "200m", "memory": "300Mi"})
+LWS = "leaderworkerset.sigs.k8s.io"
+
+
+def advice(workload="web", kind=None, pod_set=None, limits=None, current=None, **requests):
+    return {
+        "namespace": "default",
+        "kind": kind,
+        "workload": workload,
+        "podSet": pod_set,
+        "container": "app",
+        "current": current,
+        "recommended": {"requests": requests or {"cpu": "300m"}, "limits": limits or {}},
+        "reasons": ["keys that the webhook does not know are ignored"],
+    }
+
+
+def owned(kind, name, labels=None):
+    reference = {"kind": kind, "name": name, "controller": True}
+    return pod(APP, metadata={"ownerReferences": [reference], "labels": labels or {}})
+
+
+@pytest.mark.parametrize(
+    ("workload", "arrived"),
+    [
+        (("web", "Pod", "main"), pod(APP)),
+        (("a-b", "Deployment", "main"), owned("ReplicaSet", "a-b-7", {"pod-template-hash": "7"})),
+        (("a", None, None), owned("ReplicaSet", "a-7", {"pod-template-hash": "7"})),
+        (("a", "Rollout", "main"), owned("ReplicaSet", "a-7", {"rollouts-pod-template-hash": "7"})),
+        (("a-7", "ReplicaSet", "main"), owned("ReplicaSet", "a-7")),
+        (("db", "StatefulSet", "main"), owned("StatefulSet", "db")),
+        (("logs", "DaemonSet", None), owned("DaemonSet", "logs")),
+        (("once", "Job", "main"), owned("Job", "once")),
+        (("nightly", "CronJob", "main"), owned("Job", "nightly-29123456")),
+        (("mine", "Widget", "cogs"), owned("Widget", "mine")),
+        (
+            ("set", "JobSet", "workers"),
+            owned(
+                "Job",
+                "set-workers-0",
+                {
+                    "jobset.sigs.k8s.io/jobset-name": "set",
+                    "jobset.sigs.k8s.io/replicatedjob-name": "workers",
+                },
+            ),
+        ),
+        (
+            ("llm", "LeaderWorkerSet", "worker"),
+            owned("StatefulSet", "llm-0", {f"{LWS}/name": "llm", f"{LWS}/worker-index": "2"}),
+        ),
+        (
+            ("train", "PyTorchJob", "Worker"),
+            owned("PyTorchJob", "train", {"training.kubeflow.org/replica-type": "worker"}),
+        ),
+        (
+            ("ray", "RayJob", "head"),
+            owned("RayCluster", "ray-raycluster-ab1cd", {"ray.io/node-type": "head"}),
+        ),
+        (
+            ("k8s", "Prometheus", "main"),
+            owned(
+                "StatefulSet",
+                "prometheus-k8s-shard-1",
+                {"app.kubernetes.io/managed-by": "prometheus-operator"},
+            ),
+        ),
+        (("f", "Function", "main"), owned("StatefulSet", "f-function", {"component": "function"})),
+    ],
+)
+def test_a_pod_is_resized_in_proportion_by_its_workloads_advice(workload, arrived):
+    server = Server(advice=[advice(*workload)])
+    answer = server.review(arrived)
+    assert answer.resources() == {
+        "requests": {"cpu": "300m", "memory": "100Mi"},
+        "limits": {"cpu": "600m", "memory": "300Mi"},
+    }
+    assert server.review(answer.pod).patch == []
+
+
+@pytest.mark.parametrize(
+    ("entry", "arrived"),
+    [
+        (advice("api"), owned("ReplicaSet", "api-gateway-7", {"pod-template-hash": "7"})),
+        (advice("api"), owned("ReplicaSet", "api-gateway")),
+        (advice("api"), owned("Job", "api-migrate")),
+        (advice("db", "Deployment"), owned("StatefulSet", "db")),
+        (advice("r", "RayCluster", "head"), owned("RayCluster", "r", {"ray.io/group": "small"})),
+        ({**advice(), "namespace": "other"}, pod(APP)),
+        ({**advice(), "container": "other"}, pod(APP)),
+        ({**advice(), "recommended": None}, pod(APP)),
+    ],
+)
+def test_other_pods_are_not(entry, arrived):
+    assert Server(advice=[entry]).review(arrived).patch == []
+
+
+def test_a_limit_above_the_proportional_one_is_honoured():
+    server = Server(advice=[advice(memory="110Mi", limits={"memory": "500Mi"})])
+    answer = server.review(pod(APP))
+    assert answer.resources()["limits"]["memory"] == "500Mi"
+    assert server.review(answer.pod).patch == []
+
+
+def test_advice_for_requests_only_keeps_the_limit():
+    entry = advice(cpu="150m", limits={"cpu": "200m"}, current=APP["resources"])
+    resources = Server(advice=[entry]).review(pod(APP)).resources()
+    assert (resources["requests"]["cpu"], resources["limits"]["cpu"]) == ("150m", "200m")
+
+
+def test_a_value_that_the_advice_did_not_change_follows_the_manifest():
+    entry = advice(cpu="300m", memory="50Mi", current={"requests": {"cpu": "1", "memory": "50Mi"}})
+    requests = Server(advice=[entry]).review(pod(APP)).resources()["requests"]
+    assert requests == {"cpu": "300m", "memory": "100Mi"}
+
+
+def test_a_request_whose_hpa_would_have_to_move_is_held():
+    entry = {**advice(cpu="50m", memory="50Mi"), "targets": [{"resource": "cpu"}]}
+    answer = Server(advice=[entry]).review(pod(APP))
+    assert answer.resources()["requests"] == {"cpu": "100m", "memory": "50Mi"}
+    assert answer.codes == ["advice-needs-hpa"]
+
+
+def test_pods_get_what_recommend_itself_advises(cli, tmp_path):
+    write_yaml(tmp_path / "web.yaml", deployment(APP))
+    rows = (f"{1700000000 + 600 * n},default,web,web-7-a,app,0.4,9e8\n" for n in range(2000))
+    header = "timestamp,namespace,workload,pod,container,cpu,memory\n"
+    (tmp_path / "usage.csv").write_text(header + "".join(rows))
+    (entry,) = cli("recommend", "web.yaml", "--usage=usage.csv", "-ojson").json["recommendations"]
+    answer = Server(advice=[entry]).review(owned("ReplicaSet", "web-7", {"pod-template-hash": "7"}))
+    assert answer.resources() == entry["recommended"] != entry["current"]
+
+
+def test_advice_stays_inside_the_limit_range():
+    server = Server(advice=[advice()], cluster=[limit_range(max={"cpu": "400m"})])
+    answer = server.review(pod(APP))
+    assert (answer.resources()["requests"]["cpu"], answer.codes) == ("200m", ["clamped"])
+
+
+def test_a_classs_cpu_follows_the_advised_memory():
+    server = Server(GENERAL, advice=[advice(memory="2Gi")])
+    answer = server.review(pod())
+    assert answer.resources()["requests"] == {"cpu": "500m", "memory": "2Gi"}
+    assert server.review(answer.pod).patch == []
+
+
+def test_the_file_is_read(tmp_path):
+    path = tmp_path / "advice.json"
+    path.write_text(json.dumps({"schemaVersion": 1, "recommendations": [advice()], "later": 1}))
+    found = read_recommendations(str(path)).for_pod("default", [Owner("Deployment", "web")])
+    assert found["app"].resizes == {"cpu": Resize(300)}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "not the output of podsize recommend"),
+        ({"workloads": []}, "not the output of podsize recommend"),
+        ({"schemaVersion": 2, "recommendations": []}, ":2: schemaVersion is that of a newer"),
+        ({"recommendations": {}}, "must be a list"),
+        ({"recommendations": [{"namespace": "a"}]}, "workload is missing"),
+        ({"recommendations": [advice(cpu="fast")]}, r":\d+: .*requests.cpu"),
+        ({"recommendations": [advice(cpu="-1")]}, "must be at least 0"),
+    ],
+)
+def test_a_bad_file_names_the_place_and_the_cause(tmp_path, content, cause):
+    path = tmp_path / "advice.json"
+    path.write_text(content and json.dumps(content, indent=1))
+    with pytest.raises(PodsizeError, match=f"advice.json.*{cause}"):
+        read_recommendations(str(path))
