@@ -16,9 +16,9 @@ if TYPE_CHECKING:
         proportional_limit,
         resource_list,
     )
+    from podsize._api.findings import Finding
     from podsize._api.planning import Plan, Policy, load, plan, render
     from podsize._model.errors import PodsizeError
-    from podsize._model.findings.finding import Finding
     from podsize._model.objects.document import Document
     from podsize._model.values.quantity import Quantity
 

@@ -12,6 +12,7 @@ from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import SIDES, Container, Pod, Resources, Side, containers_total
 from podsize._model.objects.resources import read_amounts
 from podsize._model.results.analysis import Remedy, Violation
+from podsize._model.results.decisions import Bound
 from podsize._model.values.amounts import (
     CPU,
     HUGEPAGES,
@@ -34,10 +35,11 @@ class Bounds(Struct, frozen=True):
     max_ratio: Amounts
     defaults: Resources
 
-    def describe(self, rule: str, resource: str, amount: int) -> str:
+    def bound(self, rule: str, resource: str, amount: int) -> Bound:
         size = f"{amount / WHOLE:g}" if rule == "ratio" else format_amount(resource, amount)
         what = "limit ÷ request ratio" if rule == "ratio" else rule
-        return f"the {what} of {size} per {self.scope} in LimitRange {self.name}"
+        name = f"the {what} of {size} per {self.scope} in LimitRange {self.name}"
+        return Bound(amount, name, rule == "max")
 
 
 def read_limit_range(name: str, root: Field) -> list[Bounds]:
@@ -121,11 +123,11 @@ def _check(bounds: Bounds, values: Resources, container: Container | None) -> It
         complaint: str,
         remedy: Remedy | None = None,
     ) -> Violation:
-        bound = bounds.describe(rule, resource, enforced[resource])
+        bound = bounds.bound(rule, resource, enforced[resource])
         return Violation(
             Refusal.LIMIT_RANGE,
             f"{bounds.name} {rule} {remedy}",
-            f"{container or 'the pod'} {complaint.replace('BOUND', bound)}",
+            f"{container or 'the pod'} {complaint.replace('BOUND', bound.name)}",
             container.name if container else None,
             resource,
             side,

@@ -3,18 +3,24 @@
 from collections.abc import Iterable
 
 from podsize._model.findings.codes import Mistake, Reading
-from podsize._model.objects.document import Path
 from podsize._model.objects.fields import Reporter
 from podsize._model.objects.pod import SIDES, Container, containers_total, qos_of
 from podsize._model.objects.workload import PodSet
 from podsize._model.results.analysis import Admission, PlannedContainer, Violation
 from podsize._model.values.amounts import CPU, MEMORY, format_amount
+from podsize._model.values.keys import Path
 
 
 def report_admission(pod_set: PodSet, admission: Admission, reporter: Reporter) -> None:
     for violation in admission.violations:
         path = _path_of(pod_set, violation)
-        reporter.report(violation.code, path, about(pod_set, violation.message), "error")
+        reporter.report(
+            violation.code,
+            path,
+            about(pod_set, violation.message),
+            "error",
+            topic=(violation.rule,),
+        )
     for doubt in admission.doubts:
         reporter.report(doubt.code, _path_of(pod_set, doubt), about(pod_set, doubt.message))
     if admission.pod.has_pod_level_values:
@@ -32,7 +38,13 @@ def report_sound_containers(pod_set: PodSet, admission: Admission, reporter: Rep
         for violation in own:
             if all(fault[: len(container.path)] != container.path for fault in faults):
                 text = about(pod_set, violation.message)
-                reporter.report(violation.code, _path_of(pod_set, violation), text, "error")
+                reporter.report(
+                    violation.code,
+                    _path_of(pod_set, violation),
+                    text,
+                    "error",
+                    topic=(violation.rule,),
+                )
 
 
 def report_unmet_demand(

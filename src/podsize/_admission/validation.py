@@ -17,6 +17,7 @@ from podsize._model.objects.pod import (
     containers_total,
 )
 from podsize._model.results.analysis import Remedy, Violation
+from podsize._model.results.decisions import Bound
 from podsize._model.values.amounts import (
     CPU,
     HUGEPAGES,
@@ -137,7 +138,9 @@ def _whole_pages(resource: str, amount: int) -> bool:
 
 
 def _validate_pod_level(pod: Pod, level: Resources) -> Iterator[Violation]:
-    def violation(rule: str, resource: str, side: Side, text: str, bound: str = "") -> Violation:
+    def violation(
+        rule: str, resource: str, side: Side, text: str, bound: Bound | None = None
+    ) -> Violation:
         code, message = Refusal.INVALID_RESOURCES, f"the pod {text}"
         remedy: Remedy | None = "lower" if bound else None
         return Violation(code, rule, message, None, resource, side, remedy, bound, "resources")
@@ -154,7 +157,7 @@ def _validate_pod_level(pod: Pod, level: Resources) -> Iterator[Violation]:
     for rule, resource, side, text in _complaints(level):
         # A request that was filled in from the containers moves with them.
         follows = rule == "above-limit" and _total(pod, side, resource) == level.requests[resource]
-        bound = _pod_bound(level, "limits", resource) if follows else ""
+        bound = _pod_bound(level, "limits", resource) if follows else None
         yield violation(rule, resource, side, text, bound)
     for side in SIDES:
         for resource, amount in level.side(side).items():
@@ -167,13 +170,13 @@ def _validate_pod_level(pod: Pod, level: Resources) -> Iterator[Violation]:
                 bound = _pod_bound(level, side, resource)
                 text = (
                     f"has containers whose {resource} {side} add up to "
-                    f"{format_amount(resource, total)}, above {bound}. Set a higher one."
+                    f"{format_amount(resource, total)}, above {bound.name}. Set a higher one."
                 )
                 yield violation("containers-above-pod", resource, side, text, bound)
     for container in pod.containers:
         for resource in _limits_above_pod(container, level):
             bound = _pod_bound(level, "limits", resource)
-            text = f"has a {container} whose {resource} limit is above {bound}. Lower it."
+            text = f"has a {container} whose {resource} limit is above {bound.name}. Lower it."
             yield violation(f"limit-above-pod {container.name}", resource, "limits", text, bound)
 
 
@@ -186,5 +189,6 @@ def _total(pod: Pod, side: Side, resource: str) -> int | None:
     return containers_total(pod.containers, side).get(resource)
 
 
-def _pod_bound(level: Resources, side: Side, resource: str) -> str:
-    return f"the pod-level {side[:-1]} of {format_amount(resource, level.side(side)[resource])}"
+def _pod_bound(level: Resources, side: Side, resource: str) -> Bound:
+    amount = level.side(side)[resource]
+    return Bound(amount, f"the pod-level {side[:-1]} of {format_amount(resource, amount)}")

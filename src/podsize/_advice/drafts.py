@@ -17,8 +17,7 @@ from podsize._advice.strategies.estimates import rounded
 from podsize._advice.usage.attribution import Directory
 from podsize._advice.usage.history import ContainerHistory
 from podsize._model.findings.codes import Usage
-from podsize._model.objects.document import Path, line_of
-from podsize._model.objects.manifest import Key
+from podsize._model.objects.document import line_of
 from podsize._model.objects.pod import Container
 from podsize._model.policy.recommend_rules import RecommendRule, settings_for
 from podsize._model.results.analysis import (
@@ -29,6 +28,7 @@ from podsize._model.results.analysis import (
 )
 from podsize._model.results.recommendation import StrategyName, TargetMove
 from podsize._model.values.amounts import CPU, MEMORY, ceil_div, human_amount
+from podsize._model.values.keys import Key, Path
 from podsize._policy.sizing.overrides import ContainerKey, Resize
 
 Template = tuple[Key, Path, str]
@@ -186,8 +186,9 @@ def learn_bounds(draft: DraftAdvice, trial: Analysis) -> None:
             return
         request = planned.admitted.requests[resource]
         if request != asked:
-            cause = decision.reason.partition(", then ")[2] or "set by --request"
-            if request < min(asked, planned.admitted.limits.get(resource, 0)) and "max" in cause:
+            cause = ", then ".join(decision.moves) or "set by --request"
+            by_max = decision.held_by and decision.held_by.is_max
+            if request < min(asked, planned.admitted.limits.get(resource, 0)) and by_max:
                 cause += ", which bounds the limit too"
             draft.need.reasons.append(
                 f"{sentence_start(resource)} is {human_amount(resource, request)} instead of "

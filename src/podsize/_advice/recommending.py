@@ -15,13 +15,13 @@ from podsize._advice.usage.history import ContainerHistory
 from podsize._model.findings.codes import Sizing, Usage
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.edits import Edit
-from podsize._model.objects.manifest import Key
 from podsize._model.objects.pod import Container, Resources
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, totals_of
 from podsize._model.results.fit import Verdicts
 from podsize._model.results.recommendation import Advice, Recommendation, StrategyName
 from podsize._model.values.amounts import CPU, Amounts
+from podsize._model.values.keys import Key
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.sizing.overrides import Overrides
 
@@ -58,11 +58,11 @@ def recommend(
     histories: Sequence[ContainerHistory],
     policy: PolicySpec,
     strategy: StrategyName,
-    unwritable: Collection[str] = (),
+    unwritable: Collection[Key] = (),
 ) -> AdviceResult:
     """`before` is what `planner` makes of `overrides`.
 
-    `unwritable` names, as findings do, the objects in which some edits would not arrive.
+    `unwritable` are the objects in which some edits would not arrive.
     """
     drafts = drafting.make_drafts(before, histories, policy.recommend, strategy)
     trials = _Trials(planner, overrides, before)
@@ -181,12 +181,12 @@ def _unmatched(
 
 def _consequences(before: Analysis, first: Analysis, after: Analysis) -> list[Finding]:
     """Every error, and whatever else the advice brings about."""
-    known = {(f.code, f.severity, f.subject) for f in before.findings}
+    known = {(f.code, f.severity, f.key) for f in before.findings}
     findings = [f for f in after.findings if f.severity == "error"]
     # Only the first trial asks for more than the bounds allow.
     news = [f for f in after.findings if f.code != Sizing.CLAMPED.slug]
     news += (f for f in first.findings if f.code in (Sizing.CLAMPED.slug, Sizing.CANNOT_SIZE.slug))
-    return findings + [f for f in news if (f.code, f.severity, f.subject) not in known]
+    return findings + [f for f in news if (f.code, f.severity, f.key) not in known]
 
 
 def _lost_fits(before: Analysis, after: Analysis) -> Iterator[Finding]:

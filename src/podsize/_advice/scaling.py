@@ -11,13 +11,13 @@ from podsize._advice.strategies.estimates import unit_of
 from podsize._model.findings.codes import Usage
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Edit
-from podsize._model.objects.manifest import Key
 from podsize._model.objects.metrics import as_resource_metric, utilization
 from podsize._model.objects.workload import Autoscaler
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, PlannedAutoscaler, PlannedWorkload
 from podsize._model.results.recommendation import TargetMove
 from podsize._model.values.amounts import human_amount
+from podsize._model.values.keys import Key
 from podsize._policy.annotations import ON_WORKLOAD, SCALE_ON
 from podsize._policy.autoscaling.hpa import combine_rules
 
@@ -49,7 +49,7 @@ class UtilizationTarget(Struct):
 
 
 def hpa_targets_of(
-    plan: Analysis, drafts: Sequence[DraftAdvice], policy: PolicySpec, unwritable: Collection[str]
+    plan: Analysis, drafts: Sequence[DraftAdvice], policy: PolicySpec, unwritable: Collection[Key]
 ) -> list[UtilizationTarget]:
     by_place = {place: draft for draft in drafts for place in draft.places}
     found = [
@@ -117,11 +117,11 @@ def _passes_highest_target(hpa_target: UtilizationTarget, total: int) -> bool:
 
 
 def _obstacle(
-    hpa_target: UtilizationTarget, given: set[Key], policy: PolicySpec, unwritable: Collection[str]
+    hpa_target: UtilizationTarget, given: set[Key], policy: PolicySpec, unwritable: Collection[Key]
 ) -> str | None:
     autoscaler = hpa_target.autoscaler
     holders = (autoscaler.manifest, hpa_target.workload.workload.manifest)
-    if any(str(manifest.key) in unwritable for manifest in holders if manifest):
+    if any(manifest.key in unwritable for manifest in holders if manifest):
         return "is in a chart whose values miss its target or the request"
     if autoscaler.source == "operator":
         return "is made by the workload's operator"

@@ -18,6 +18,7 @@ from podsize._model.policy.recommend_rules import settings_for
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.recommendation import Advice, Recommendation, StrategyName
 from podsize._model.values.amounts import weighted_sum
+from podsize._model.values.keys import Key
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.sizing.proportion import scaled_limit
 
@@ -55,7 +56,7 @@ def survey(
                 chart=chart_of(own),
             )
         )
-        findings += _remarks(f"{kind or 'Workload'} {namespace}/{name}", container, need)
+        findings += _remarks(Key("", kind or "Workload", namespace, name), container, need)
     known = [(r.current, r.recommended or r.current, r.pods) for r in recommendations if r.current]
     requested = (
         weighted_sum((old.requests, pods) for old, _, pods in known),
@@ -105,7 +106,9 @@ def _resized(subject: Subject, need: Need) -> Resources:
     return Resources(requests, limits)
 
 
-def _remarks(workload: str, container: str, need: Need) -> Iterator[Finding]:
+def _remarks(workload: Key, container: str, need: Need) -> Iterator[Finding]:
     for code, text, severity in need.remarks:
-        message = f"{workload}: container {container}: {text}"
-        yield Finding(code.slug, severity or code.severity, message, subject=workload)
+        message = f"container {container}: {text}"
+        yield Finding(
+            code.slug, severity or code.severity, message, key=workload, topic=(container,)
+        )

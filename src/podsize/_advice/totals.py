@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from podsize._advice.strategies.backtest import total_score
 from podsize._advice.usage.history import ContainerHistory, span
 from podsize._engine.planning import finding_order
-from podsize._model.findings.finding import Finding
+from podsize._model.findings.finding import Finding, distinct
 from podsize._model.policy.spec import PolicySpec, Prices
 from podsize._model.results.fit import Fit
 from podsize._model.results.recommendation import Advice, Recommendation, Savings, StrategyName
@@ -34,7 +34,7 @@ def advice_of(
         savings=_savings(*requested, policy.prices) if requested else None,
         current_fit=Fit(),
         recommended_fit=Fit(),
-        findings=tuple(sorted(dict.fromkeys(findings), key=finding_order)),
+        findings=tuple(sorted(distinct(findings), key=finding_order)),
     )
 
 

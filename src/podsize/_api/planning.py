@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from podsize._api.findings import Finding, worded
 from podsize._api.plain import as_documents, plain_copy
 from podsize._engine.planning import analyse
 from podsize._engine.rendering import rendered_objects
 from podsize._model.errors import PodsizeError
-from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
@@ -45,7 +45,7 @@ class Plan:
     @property
     def findings(self) -> tuple[Finding, ...]:
         """Errors first, then by file and line."""
-        return self._analysis.findings
+        return tuple(map(worded, self._analysis.findings))
 
     def to_dict(self) -> dict[str, Any]:
         """The same as `podsize plan -o json` prints."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.snapshot import Coverage, Forbidden
+from podsize._model.values.keys import Key, namespace_key
 
 GroupKind = tuple[str, str]
 
@@ -85,10 +86,12 @@ class Gaps:
                 f"listing {resource} {place} is forbidden, so {consequence}. "
                 f"Grant the verb list on {resource}."
             )
-            yield Finding(code.slug, code.severity, message, subject=entry.kind)
+            key = Key(entry.group, entry.kind, "", "")
+            yield Finding(code.slug, code.severity, message, key=key, stands_alone=True)
         for namespace in self._not_asked:
             message = (
                 f"the snapshot leaves out namespace {namespace}, so whether its pods fit is "
                 "unknown. Take one without --namespace."
             )
-            yield Finding(code.slug, code.severity, message, subject=f"Namespace {namespace}")
+            key = namespace_key(namespace)
+            yield Finding(code.slug, code.severity, message, key=key, stands_alone=True)

@@ -7,8 +7,9 @@ from typing import Any
 from podsize._cluster.coverage import DEPLOYMENT, POD
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import Key, Manifest, group_of
+from podsize._model.objects.manifest import Manifest, group_of
 from podsize._model.objects.selectors import Selector, matches, read_selector
+from podsize._model.values.keys import Key
 
 _REVISION_LABELS = {
     "pod-template-hash": DEPLOYMENT,

@@ -15,10 +15,11 @@ from podsize._kinds.registry import Kinds, translate
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.fields import Field, Reporter
-from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import SIDES, Container, Pod
 from podsize._model.objects.workload import Workload
 from podsize._model.results.analysis import Admission
+from podsize._model.values.keys import Key
 
 State = Literal["live", "terminating", "finished"]
 

@@ -1,16 +1,14 @@
 """Two plans side by side."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from operator import attrgetter
 
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.manifest import Key
 from podsize._model.objects.metrics import metric_summary
 from podsize._model.objects.pod import SIDES
-from podsize._model.objects.workload import SCENARIOS
 from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import Analysis, PlannedWorkload, by_namespace, totals_of
 from podsize._model.results.comparison import (
@@ -22,10 +20,11 @@ from podsize._model.results.comparison import (
 )
 from podsize._model.results.fit import Verdicts
 from podsize._model.values.amounts import format_amounts
+from podsize._model.values.keys import Key
+from podsize._model.values.scenarios import SCENARIOS
 
 _Facts = dict[tuple[str | None, str | None, str], str]
 _FIT_CODES = {code.slug for code in Fitting}
-_FIGURE = re.compile(r"(?<![\w-])~?\d[\d.,]*[a-zA-Z]{0,2}\b")
 
 
 def compare(old: Analysis, new: Analysis, prices: Prices | None) -> Comparison:
@@ -119,33 +118,30 @@ def _unmatched(
     old: Sequence[Finding], new: Sequence[Finding]
 ) -> tuple[Sequence[Finding], Sequence[Finding]]:
     """A finding stays the same one when it moves, or when only its figures change."""
-    for wording in (str, lambda text: _FIGURE.sub("#", text.partition(". ")[0])):
-        old, new = _without(old, new, wording), _without(new, old, wording)
+    for trait in (attrgetter("text"), attrgetter("path", "topic")):
+        old, new = _without(old, new, trait), _without(new, old, trait)
     return old, new
 
 
 def _is_outdone(gone: Finding, fresh: Sequence[Finding]) -> bool:
     """A shortfall is reported for its first scenario only, so it also goes when it gets worse."""
     return gone.code in _FIT_CODES and any(
-        new.code in _FIT_CODES and new.subject == gone.subject and _harm(new) > _harm(gone)
-        for new in fresh
+        new.code in _FIT_CODES and new.key == gone.key and _harm(new) > _harm(gone) for new in fresh
     )
 
 
 def _harm(finding: Finding) -> tuple[bool, bool]:
-    return finding.severity == "error", "rollout" not in finding.code
+    return (
+        finding.severity == "error",
+        finding.scenario != "rollout" and finding.code != Fitting.ROLLOUT_STALLS.slug,
+    )
 
 
 def _without(
-    findings: Sequence[Finding], others: Sequence[Finding], wording: Callable[[str], str]
+    findings: Sequence[Finding], others: Sequence[Finding], trait: Callable[[Finding], Hashable]
 ) -> list[Finding]:
     def identity(finding: Finding) -> Hashable:
-        return (
-            finding.code,
-            finding.severity,
-            finding.subject or finding.file,
-            wording(finding.message),
-        )
+        return (finding.code, finding.severity, finding.key or finding.file, trait(finding))
 
     partners, left = Counter(map(identity, others)), []
     for finding in findings:

@@ -2,7 +2,8 @@
 
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
-from podsize._model.objects.workload import Autoscaler, Counts, PodSet, Scale
+from podsize._model.objects.workload import Autoscaler, PodSet, Scale
+from podsize._model.values.scenarios import Counts
 
 
 def count_replicas(scale: Scale, autoscaler: Autoscaler | None, root: Field) -> Counts:

@@ -8,12 +8,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from podsize._engine.rendering import Change
-from podsize._model.objects.document import Document, Json, Path, dig
+from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.edits import Edit, Receipt, apply_edits
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import Key, identify
+from podsize._model.objects.manifest import identify
 from podsize._model.objects.pod import SIDES
 from podsize._model.policy.spec import PLACEMENT_FIELDS
+from podsize._model.values.keys import Key, Path
 from podsize._policy.receipts import RECEIPT_PATH, restore, rewrite
 
 CONTAINER_LISTS = ("containers", "initContainers")

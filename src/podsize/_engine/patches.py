@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from podsize._engine.layers import CONTAINER_LISTS, is_placement
-from podsize._model.objects.document import Json, Path
-from podsize._policy.receipts import NAME_KEYS
+from podsize._model.objects.document import Json
+from podsize._model.values.keys import NAME_KEYS, Path
 
 
 def merge_patch(old: Json, new: Json) -> Json:

@@ -11,12 +11,13 @@ from podsize._kinds.registry import Kinds, kinds_with, translate
 from podsize._kinds.unknown import report_unknown_kind
 from podsize._model.errors import located
 from podsize._model.findings.codes import Reading, Scaling
-from podsize._model.findings.finding import SEVERITIES, Finding
+from podsize._model.findings.finding import SEVERITIES, Finding, distinct
 from podsize._model.objects.document import Document, dig, reading_notes
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import Key, Manifest, identify
+from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, PlannedWorkload
+from podsize._model.values.keys import Key
 from podsize._policy.gangs.pod_groups import check_written_groups
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.loading.documents import acorn_classes
@@ -55,7 +56,7 @@ def analyse(
     own_groups = {m.key: m for m in given if m.key in planner.pod_groups}
     findings += check_written_groups(own_groups, workloads)
     fit, fit_findings = surroundings.check_fit(workloads)
-    every = list(dict.fromkeys([*findings, *fit_findings]))
+    every = distinct([*findings, *fit_findings])
     shown = sorted(without_ignored(every, settings.ignore, given), key=finding_order)
     return Analysis(manifests, tuple(workloads), fit, tuple(shown))
 

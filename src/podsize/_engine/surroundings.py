@@ -14,13 +14,14 @@ from podsize._cluster.coverage import NODE, POD, PRIORITY_CLASS, QUOTA, RUNTIME_
 from podsize._kinds.registry import kinds_with
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
-from podsize._model.objects.manifest import Key, Manifest, identify
+from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.objects.pod import Pod
 from podsize._model.objects.snapshot import is_coverage, read_coverage
-from podsize._model.objects.workload import Scenario
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, PlannedWorkload
 from podsize._model.results.fit import Fit
+from podsize._model.values.keys import Key
+from podsize._model.values.scenarios import Scenario
 
 if TYPE_CHECKING:
     from podsize._fit.nodes.fleets import Cluster, Pools

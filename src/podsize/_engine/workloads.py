@@ -16,15 +16,14 @@ from podsize._engine.counting import count_pods, count_replicas
 from podsize._engine.surroundings import Surroundings
 from podsize._kinds.autoscalers import HPA, Horizontal, Vertical, read_autoscalers
 from podsize._model.findings.codes import Reading, Sizing
-from podsize._model.objects.document import Path
 from podsize._model.objects.edits import Edit, Receipt
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import Key
 from podsize._model.objects.pod import Pod
 from podsize._model.objects.resources import read_resources
 from podsize._model.objects.workload import Autoscaler, PodSet, Scale, Workload
 from podsize._model.policy.spec import ComputeClass, PolicySpec
 from podsize._model.results.analysis import PlannedAutoscaler, PlannedPodSet, PlannedWorkload
+from podsize._model.values.keys import Key, Path
 from podsize._policy.annotations import check_annotations
 from podsize._policy.autoscaling import thresholds
 from podsize._policy.autoscaling.choosing import choose_autoscaler

@@ -8,8 +8,8 @@ from podsize._fit.quota.check import NamespaceCheck, check_quotas
 from podsize._fit.scene import Scene
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.workload import SCENARIOS
 from podsize._model.results.fit import Fit, GangStart, worst
+from podsize._model.values.scenarios import SCENARIOS
 
 
 def check_fit(
@@ -30,8 +30,8 @@ def check_fit(
         gangs,
     )
     findings = [finding for check in namespaces.values() for finding in check.findings()]
-    stalled = {(finding.code, finding.subject) for finding in findings}
-    findings += (f for f in nodes.findings() if (f.code, f.subject) not in stalled) if nodes else ()
+    stalled = {(finding.code, finding.key) for finding in findings}
+    findings += (f for f in nodes.findings() if (f.code, f.key) not in stalled) if nodes else ()
     return fit, [*scene.findings, *findings]
 
 

@@ -31,10 +31,11 @@ from podsize._kinds.unknown import report_unknown_kind
 from podsize._model.findings.finding import Code, Finding, Severity
 from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Pod
 from podsize._model.results.analysis import Admission, PlannedPodSet, PlannedWorkload
 from podsize._model.values.amounts import CPU, MEMORY
+from podsize._model.values.keys import Key
 
 
 class World(Struct, frozen=True):
@@ -99,11 +100,11 @@ class PodSetRollout(Struct, frozen=True, eq=False):
         workload = self.workload.workload
         reporter = workload.manifest.reporter()
         reporter.report(code, workload.scale.path or (), about(self.pod_set.source, text), severity)
-        return next(iter(reporter.findings))
+        return replace(next(iter(reporter.findings)), path=(), topic=(self.pod_set.name,))
 
-    def locate(self, code: Code, subject: str, message: str) -> Finding:
+    def locate(self, code: Code, key: Key, text: str) -> Finding:
         """A finding about something else, at this workload's place."""
-        return replace(self.finding(code, ""), message=message, subject=subject)
+        return replace(self.finding(code, ""), text=text, key=key, topic=())
 
 
 class Doubts(Struct):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from podsize._model.objects.workload import Scenario
+from podsize._model.values.scenarios import Scenario
 
 WHEN: dict[Scenario, str] = {
     "min": "with every autoscaler at its minimum",

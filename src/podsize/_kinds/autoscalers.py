@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from podsize._model.findings.codes import Scaling
-from podsize._model.objects.document import Json, Path, dig
+from podsize._model.objects.document import Json, dig
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import Key, Manifest, group_of
+from podsize._model.objects.manifest import Manifest, group_of
 from podsize._model.objects.metrics import (
     read_behavior,
     read_metrics,
@@ -17,6 +17,7 @@ from podsize._model.objects.metrics import (
 )
 from podsize._model.objects.workload import Autoscaler
 from podsize._model.values.amounts import CPU, MEMORY
+from podsize._model.values.keys import Key, Path
 
 HPA = ("autoscaling", "HorizontalPodAutoscaler")
 SCALED_OBJECT = ("keda.sh", "ScaledObject")

@@ -15,8 +15,9 @@ from podsize._kinds.reading.roles import in_name_order, is_role, once_unless_sus
 from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.workload import ONE, Counts, GangRole, GangRule, PodSet, Scale, Workload
+from podsize._model.objects.workload import GangRole, GangRule, PodSet, Scale, Workload
 from podsize._model.policy.custom_kinds import CustomKind, CustomRole, parse_path
+from podsize._model.values.scenarios import ONE, Counts
 
 
 def custom_kind(kind: CustomKind, manifest: Manifest, root: Field) -> Workload:

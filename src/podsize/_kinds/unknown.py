@@ -8,9 +8,10 @@ from unicodedata import normalize
 
 from podsize._model.errors import closest
 from podsize._model.findings.codes import Reading
-from podsize._model.objects.document import Path, dig, path_text
+from podsize._model.objects.document import dig, path_text
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest, group_of
+from podsize._model.values.keys import Path
 
 # These describe, patch or account for pods, and run none.
 _NEVER_WORKLOADS = frozenset(
@@ -61,10 +62,9 @@ def report_unknown_kind(manifest: Manifest, root: Field) -> None:
     roles = ", ".join(
         _role(manifest, path, f"role{i}" if i else "main") for i, path in enumerate(paths)
     )
-    lines = f"kinds: [{{group: {group}, kind: {kind}, roles: [{roles}]}}]"
-    root["kind"].report(
-        Reading.UNKNOWN_KIND, f"{start} To count it, add to the policy's spec: {lines}"
-    )
+    entry = f"{{group: {group}, kind: {kind}, roles: [{roles}]}}"
+    text = f"{start} To count it, add to the policy's spec: kinds: [{entry}]"
+    root.reporter.report(Reading.UNKNOWN_KIND, ("kind",), text, suggestion=entry)
 
 
 @lru_cache(maxsize=256)

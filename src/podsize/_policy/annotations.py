@@ -2,10 +2,11 @@
 
 from podsize._model.errors import did_you_mean
 from podsize._model.findings.codes import Sizing
-from podsize._model.objects.document import Path, dig
+from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import ANNOTATION_PREFIX
 from podsize._model.objects.workload import PodSet, Workload
+from podsize._model.values.keys import Path
 
 CLASS = f"{ANNOTATION_PREFIX}class"
 MEMORY_SIZE = f"{ANNOTATION_PREFIX}memory"

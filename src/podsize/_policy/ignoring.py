@@ -9,6 +9,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import dig
 from podsize._model.objects.manifest import Manifest
 from podsize._model.policy.spec import Ignore
+from podsize._model.values.keys import Key
 from podsize._policy.annotations import IGNORE, ON_WORKLOAD
 
 
@@ -19,11 +20,11 @@ def without_ignored(
     for rule in rules:
         rule = Ignore(rule) if isinstance(rule, str) else rule
         by_code.setdefault(rule.code, []).append(rule)
-    annotated: set[tuple[str | None, str]] = set()
+    annotated: set[tuple[Key | None, str]] = set()
     for manifest in manifests:
         text = dig(manifest.data, (*ON_WORKLOAD, IGNORE))
         for code in text.replace(",", " ").split() if isinstance(text, str) else ():
-            annotated.add((str(manifest.key), code))
+            annotated.add((manifest.key, code))
             if code not in all_codes():
                 field = manifest.root().at((*ON_WORKLOAD, IGNORE))
                 hint = did_you_mean(code, all_codes())
@@ -32,11 +33,10 @@ def without_ignored(
     for finding in findings:
         own_rules = by_code.get(finding.code)
         silenced = own_rules and any(_matches(rule, finding) for rule in own_rules)
-        if not silenced and (finding.subject, finding.code) not in annotated:
+        if not silenced and (finding.key, finding.code) not in annotated:
             yield finding
 
 
 def _matches(rule: Ignore, finding: Finding) -> bool:
-    kind, _, place = (finding.subject or "").partition(" ")
-    namespace, _, name = place.rpartition("/")
+    _, kind, namespace, name = finding.key or Key("", "", "", "")
     return all(map(fnmatchcase, (kind, namespace, name), (rule.kind, rule.namespace, rule.name)))

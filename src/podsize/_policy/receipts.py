@@ -8,18 +8,16 @@ import msgspec
 
 from podsize._model.errors import InvalidValueError
 from podsize._model.findings.codes import Sizing
-from podsize._model.objects.document import Json, Path, dig
+from podsize._model.objects.document import Json, dig, item_name
 from podsize._model.objects.edits import Author, Draft, Edit, Receipt, Written
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import SIDES
+from podsize._model.values.keys import Path
 from podsize._model.values.quantity import Quantity
 from podsize._policy.annotations import ON_WORKLOAD, RECEIPT
 
 VERSION = 1
 RECEIPT_PATH: Path = (*ON_WORKLOAD, RECEIPT)
-NAME_KEYS = ("name", "groupName")
-"""What tells a list's items apart."""
-
 _ABSENT = object()
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _OWNERS: tuple[Author, ...] = ("policy", "annotation")
@@ -162,18 +160,13 @@ class _Spelling(dict[Path, str]):
     def __missing__(self, path: Path) -> str:
         parent, step = path[:-1], path[-1]
         if isinstance(step, int):
-            names = [_name_of(item) for item in dig(self._data, parent)]
+            names = [item_name(item) for item in dig(self._data, parent)]
             unique = names[step] and names.count(names[step]) == 1
             word = f"={_escape(names[step])}" if unique else f"#{step}"
         else:
             word = _escape(step)
         text = self[path] = f"{self[parent]}/{word}" if parent else word
         return text
-
-
-def _name_of(item: object) -> str:
-    names = (item.get(key) for key in NAME_KEYS) if isinstance(item, dict) else ()
-    return next((name for name in names if isinstance(name, str)), "")
 
 
 def _escape(key: str) -> str:
@@ -205,7 +198,7 @@ def _resolve(text: str, data: Any) -> Path | None:
     for word in text.split("/"):
         step: str | int = word.replace("~1", "/").replace("~0", "~")
         if isinstance(data, list):
-            names = [f"={_name_of(item)}" for item in data]
+            names = [f"={item_name(item)}" for item in data]
             numbers = [f"#{index}" for index in range(len(data))]
             choices = names if word.startswith("=") else numbers
             if step not in choices:

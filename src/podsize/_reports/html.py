@@ -11,12 +11,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.workload import SCENARIOS
 from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import Analysis, totals_of
 from podsize._model.results.fit import Fit
 from podsize._model.results.recommendation import Advice
 from podsize._model.values.amounts import human_amount
+from podsize._model.values.keys import Key
+from podsize._model.values.scenarios import SCENARIOS
 from podsize._model.version import __version__
 from podsize._reports import phrases
 from podsize._reports.plan.explanation import pod_sentences, workload_sentences
@@ -28,9 +29,9 @@ PAGE_SIZE = 200
 
 
 def plan_html(analysis: Analysis, prices: Prices | None) -> str:
-    by_subject: dict[str | None, list[Finding]] = defaultdict(list)
+    by_key: dict[Key | None, list[Finding]] = defaultdict(list)
     for finding in analysis.findings:
-        by_subject[finding.subject].append(finding)
+        by_key[finding.key].append(finding)
     return _render(
         "plan.html",
         analysis.findings,
@@ -39,7 +40,7 @@ def plan_html(analysis: Analysis, prices: Prices | None) -> str:
         prices=prices,
         totals=totals_of(analysis.workloads),
         pod_sets=[(w, pod_set) for w in analysis.workloads for pod_set in w.pod_sets],
-        findings_of=lambda workload: by_subject[str(workload.key)],
+        findings_of=lambda workload: by_key[workload.key],
         pod_sentences=pod_sentences,
         workload_sentences=workload_sentences,
     )

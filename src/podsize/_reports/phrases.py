@@ -5,7 +5,6 @@ from fractions import Fraction
 
 from podsize._model.objects.metrics import as_resource_metric, metric_summary
 from podsize._model.objects.pod import SIDES, Side
-from podsize._model.objects.workload import SCENARIOS, Counts
 from podsize._model.results.analysis import (
     Analysis,
     Gang,
@@ -17,6 +16,7 @@ from podsize._model.results.analysis import (
 )
 from podsize._model.results.fit import worst
 from podsize._model.values.amounts import CPU, MEMORY, Amounts, format_amount, human_amount
+from podsize._model.values.scenarios import SCENARIOS, Counts
 from podsize._reports.text import plural
 
 _MAKERS = {"hpa": "HPA", "keda": "KEDA", "operator": "operator's HPA", "generated": "podsize's HPA"}
@@ -135,8 +135,9 @@ def _how(container: PlannedContainer, side: Side, resource: str, origin: str) ->
     old = container.declared.side(side).get(resource)
     if old is not None and old != decision.amount:
         return f"{decision.reason}; overrides the declared {format_amount(resource, old)}"
-    return (
-        f"{decision.reason}; overrides {decision.overrides}"
-        if decision.overrides
-        else decision.reason
-    )
+    if (beaten := decision.overrides) is None:
+        return decision.reason
+    amount = format_amount(resource, beaten.amount or 0)
+    if beaten.origin == "limit-range":
+        return f"{decision.reason}; overrides {beaten.basis} of {amount}"
+    return f"{decision.reason}; overrides {amount} ({beaten.reason})"

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from podsize._model.errors import PodsizeError, located, shown
-from podsize._model.objects.document import Document, Json, Path
+from podsize._model.objects.document import Document, Json
+from podsize._model.values.keys import Path
 from podsize._yaml.source import Excerpt, Place
 
 

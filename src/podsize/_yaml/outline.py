@@ -2,7 +2,7 @@
 
 from array import array
 
-from podsize._model.objects.document import Path
+from podsize._model.values.keys import Path
 
 MAX_DEPTH = 200
 

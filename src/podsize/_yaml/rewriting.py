@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from podsize._model.errors import PodsizeError, located
-from podsize._model.objects.document import Json, Path, path_text
+from podsize._model.objects.document import Json, path_text
+from podsize._model.values.keys import Path
 from podsize._yaml.dumping import block_lines
 from podsize._yaml.flow_style import LIST_END, LIST_START
 from podsize._yaml.layout import Layout, Splice, newline_near, spliced

@@ -13,7 +13,7 @@ from msgspec import Struct
 from podsize._model.errors import PodsizeError, located, shown
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Path
+from podsize._model.values.keys import Path
 from podsize._yaml.builder import Builder
 from podsize._yaml.json_text import json_outline, json_values, repeated_keys
 from podsize._yaml.outline import Outline, TextError

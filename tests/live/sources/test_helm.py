@@ -13,7 +13,7 @@ from podsize._cli.commands.write import command
 from podsize._cli.options import Run
 from podsize._cli.writing import write_changes
 from podsize._model.objects.edits import Edit
-from podsize._model.objects.manifest import Key
+from podsize._model.values.keys import Key
 from podsize._policy.sizing.overrides import Overrides
 
 from live.control_plane import program

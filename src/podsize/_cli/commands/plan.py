@@ -11,7 +11,7 @@ from podsize._engine.surroundings import suggest_quotas
 from podsize._model.errors import did_you_mean
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Severity
-from podsize._model.objects.workload import SCENARIOS, Scenario
+from podsize._model.values.scenarios import SCENARIOS, Scenario
 from podsize._reports.text import printable
 
 

@@ -20,6 +20,7 @@ from podsize._model.objects.document import Document
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.recommendation import STRATEGY_NAMES, Advice, StrategyName
+from podsize._model.values.keys import Key
 from podsize._policy.sizing.overrides import Overrides
 from podsize._reports.recommend.comment import recommend_markdown
 from podsize._reports.recommend.csv_output import recommend_csv
@@ -110,10 +111,10 @@ def _recommend(
     return advise(unwritable) if unwritable else (advice, overrides)
 
 
-def _unwritable(run: Run, plan: Analysis) -> set[str]:
+def _unwritable(run: Run, plan: Analysis) -> set[Key]:
     from podsize._sources.proposals import propose
 
-    return {f.subject for f in propose(run.inputs, plan, run.policy).findings if f.subject}
+    return {f.key for f in propose(run.inputs, plan, run.policy).findings if f.key}
 
 
 def _autoscalers(plan: Analysis) -> list[Document]:

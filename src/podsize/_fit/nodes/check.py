@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from podsize._cluster.coverage import NODE, POD
 from podsize._fit.nodes import findings as node_findings
 from podsize._fit.nodes.demands import Demand, PodSetDemand, moments
@@ -17,15 +19,16 @@ from podsize._fit.wording import REPORTED, WHEN, counted, some_of
 from podsize._model.findings.codes import Fitting, Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import dig
-from podsize._model.objects.manifest import Key
-from podsize._model.objects.workload import SCENARIOS, Scenario
 from podsize._model.results.fit import NodeUse, PoolUse, Verdict, Verdicts, worst
+from podsize._model.values.keys import Key
+from podsize._model.values.scenarios import SCENARIOS, Scenario
 
 _CODES = {
     "declared": Fitting.NODES_EXCEEDED,
     "max": Fitting.NODES_EXCEEDED_AT_MAX,
     "rollout": Fitting.NODES_EXCEEDED_IN_ROLLOUT,
 }
+_ALL_NODES = Key("", "Nodes", "", "")
 _RANK = {"fits": 0, "unknown": 1, "does-not-fit": 2}
 # Setting up one pod set for a placement takes about as long as this many steps of the search.
 _STEPS_PER_DEMAND = 20
@@ -147,8 +150,8 @@ class NodeCheck:
             return self._judged("unknown", claims)
         if answer.verdict == "does-not-fit" and not self._nodes_are_hidden():
             key, why = claims[0].key, node_findings.why(answer.outcome)
-            text = f"{key}: its gang's minimum of {counted(min_member, 'pod')} cannot start: {why}"
-            self._cannot_start[key] = claims[0].locate(Fitting.GANG_CANNOT_START, str(key), text)
+            text = f"its gang's minimum of {counted(min_member, 'pod')} cannot start: {why}"
+            self._cannot_start[key] = claims[0].locate(Fitting.GANG_CANNOT_START, key, text)
         return self._judged(answer.verdict, claims)
 
     def findings(self) -> Iterator[Finding]:
@@ -180,12 +183,13 @@ class NodeCheck:
         for batch in outcome.hopeless:
             if (claim := batch.demand.claim) and claim.key not in blamed:
                 text = f"{when}, {node_findings.why_alone(outcome, batch)}{pools}"
-                yield claim.key, claim.finding(code, text)
+                yield claim.key, replace(claim.finding(code, text), scenario=scenario)
         stuck = [batch.demand for batch in outcome.placement.unplaced()]
         if not (told or any(batch.demand.claim for batch in outcome.hopeless)):
             claim = next((demand.claim for demand in stuck if demand.claim), self._scene.claims[0])
             message = f"the pods do not all fit the nodes {when}: {node_findings.why(outcome)}"
-            yield None, claim.locate(code, "Nodes", message + pools)
+            finding = claim.locate(code, _ALL_NODES, message + pools)
+            yield None, replace(finding, scenario=scenario, stands_alone=True)
 
     def _pool_advice(self, scenario: Scenario) -> str:
         return "".join(
@@ -233,7 +237,7 @@ class NodeCheck:
         if reasons:
             code, listed = Fitting.NODES_UNKNOWN, some_of(reasons, "; ")
             message = f"whether the pods fit the nodes {WHEN[unknown[0]]} is unknown: {listed}."
-            yield Finding(code.slug, code.severity, message, subject="Nodes")
+            yield Finding(code.slug, code.severity, message, key=_ALL_NODES, stands_alone=True)
 
     def _assumed_daemons(self) -> Iterator[Finding]:
         if any(pool.least != pool.most for pool in self.pools):

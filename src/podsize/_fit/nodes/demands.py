@@ -12,11 +12,11 @@ from podsize._fit.nodes.capacity import demand_of
 from podsize._fit.scene import PodSetRollout
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import Key
 from podsize._model.objects.pod import Pod
 from podsize._model.objects.selectors import matches
-from podsize._model.objects.workload import Scenario
 from podsize._model.values.amounts import CPU, MEMORY, Amounts
+from podsize._model.values.keys import Key
+from podsize._model.values.scenarios import Scenario
 
 _REVISION = "pod-template-hash"
 

@@ -7,9 +7,9 @@ from podsize._fit.scene import PodSetRollout
 from podsize._fit.solver.placement import Placement
 from podsize._fit.solver.problem import PodBatch
 from podsize._fit.solver.solving import Solution
-from podsize._model.objects.workload import SCENARIOS, Counts, Scenario
 from podsize._model.results.fit import NodeUse, Placed, PoolUse
 from podsize._model.values.amounts import Amounts, weighted_sum
+from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
 
 Load = list[tuple[PodBatch, int]]
 

@@ -12,9 +12,10 @@ from podsize._fit.scene import Doubts, PodSetRollout, Scene
 from podsize._fit.wording import REPORTED, some_of
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.manifest import Key, Manifest
-from podsize._model.objects.workload import SCENARIOS, Scenario
+from podsize._model.objects.manifest import Manifest
 from podsize._model.results.fit import QuotaFit, Verdict, Verdicts, worst
+from podsize._model.values.keys import Key, namespace_key
+from podsize._model.values.scenarios import SCENARIOS, Scenario
 
 
 def read_quotas(scene: Scene, manifests: Iterable[Manifest]) -> dict[str, list[Quota]]:
@@ -152,10 +153,10 @@ class NamespaceCheck:
                 yield quota_findings.exceeded(quota, accounts, scenario, given)
         yield from stalled.values()
         if self._doubts.reasons and "unknown" in self.verdicts.values():
-            code, subject = Fitting.QUOTA_UNKNOWN, f"Namespace {self._name}"
+            code = Fitting.QUOTA_UNKNOWN
             reasons = some_of(self._doubts.reasons, "; ")
-            message = f"{subject}: whether its pods fit the quota is unknown: {reasons}."
-            yield Finding(code.slug, code.severity, message, subject=subject)
+            text = f"whether its pods fit the quota is unknown: {reasons}."
+            yield Finding(code.slug, code.severity, text, key=namespace_key(self._name))
 
     def _refusals(self) -> Iterator[Finding]:
         demanded: dict[PodSetRollout, dict[QuotaKey, str]] = {}

@@ -11,9 +11,9 @@ from podsize._fit.wording import WHEN, counted, some_of
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import line_of
-from podsize._model.objects.workload import SCENARIOS, Scenario
 from podsize._model.results.fit import QuotaUse
 from podsize._model.values.amounts import format_amount, human_amount
+from podsize._model.values.scenarios import SCENARIOS, Scenario
 
 Account = tuple[QuotaKeyUsage, QuotaUse]
 
@@ -42,7 +42,7 @@ def exceeded(quota: Quota, accounts: Sequence[Account], scenario: Scenario, give
     )
     key, code = quota.manifest.key, _CODES[scenario]
     message = (
-        f"{key}: {WHEN[scenario]}, {shortfalls}. Largest in {use.key}: {some_of(ranking, most=3)}. "
+        f"{WHEN[scenario]}, {shortfalls}. Largest in {use.key}: {some_of(ranking, most=3)}. "
         f"{_room_for(culprit, accounts, scenario)}Raise {raised}, {_OTHER_FIX[scenario]}."
     )
     if scenario == "rollout" and _grows_and_shrinks(usage, culprit):
@@ -50,7 +50,8 @@ def exceeded(quota: Quota, accounts: Sequence[Account], scenario: Scenario, give
             f" {culprit.key} gains replicas at its old size first, which can stall the rollout: "
             "apply the new size before the new replicas."
         )
-    finding = culprit.locate(code, str(key), message)
+    topic = tuple(each.key for _, each in short)
+    finding = replace(culprit.locate(code, key, message), topic=topic, scenario=scenario)
     if not given:
         return finding
     document = quota.manifest.document

@@ -10,9 +10,9 @@ from podsize._fit.scene import Scene
 from podsize._fit.wording import some_of
 from podsize._model.objects.document import Json
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.workload import Scenario
 from podsize._model.results.fit import PODS
 from podsize._model.values.amounts import format_amount
+from podsize._model.values.scenarios import Scenario
 
 _NAME = "podsize"
 

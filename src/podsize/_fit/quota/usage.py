@@ -7,10 +7,10 @@ from typing import NamedTuple
 from podsize._cluster.running import RunningPods
 from podsize._fit.quota.quotas import POD_OBJECTS, Quota, QuotaKey
 from podsize._fit.scene import PodSetRollout
-from podsize._model.objects.manifest import Key
-from podsize._model.objects.workload import Counts
 from podsize._model.results.analysis import Admission
 from podsize._model.results.fit import Consumer, QuotaUse
+from podsize._model.values.keys import Key
+from podsize._model.values.scenarios import Counts
 
 _MOST_CONSUMERS = 5
 

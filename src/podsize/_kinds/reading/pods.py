@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from podsize._model.findings.codes import Reading
-from podsize._model.objects.document import Path
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import EMPTY, REQUIRED, SIDES, Container, Pod, Role
 from podsize._model.objects.resources import read_amounts, read_resources
-from podsize._model.objects.workload import ONE, Counts, PodSet
+from podsize._model.objects.workload import PodSet
 from podsize._model.values.amounts import Amounts
+from podsize._model.values.keys import Path
+from podsize._model.values.scenarios import ONE, Counts
 
 _POD_FIELDS = ("containers", "initContainers", "resources", "overhead")
 

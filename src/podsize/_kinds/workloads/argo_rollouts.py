@@ -4,8 +4,9 @@ from podsize._kinds.reading.counts import FULL_COPY, read_rolling_update, read_s
 from podsize._kinds.reading.pods import read_template
 from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import Key, Manifest, group_of
+from podsize._model.objects.manifest import Manifest, group_of
 from podsize._model.objects.workload import RollingUpdate, Workload
+from podsize._model.values.keys import Key
 
 
 def rollout(manifest: Manifest, root: Field) -> Workload:

@@ -7,7 +7,8 @@ from podsize._kinds.reading.pods import read_template
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.workload import Counts, Scale, Share, Workload
+from podsize._model.objects.workload import Scale, Share, Workload
+from podsize._model.values.scenarios import Counts
 
 MAIN = "main"
 

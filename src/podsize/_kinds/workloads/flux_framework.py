@@ -7,7 +7,8 @@ from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Container
 from podsize._model.objects.resources import read_amounts
-from podsize._model.objects.workload import ONE, PodSet, Scale, Workload
+from podsize._model.objects.workload import PodSet, Scale, Workload
+from podsize._model.values.scenarios import ONE
 
 _SERVICE_FIELDS = frozenset(("nodeSelector", "runtimeClassName"))
 _POD_FIELDS = _SERVICE_FIELDS | {"tolerations", "schedulerName"}

@@ -16,16 +16,9 @@ from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.metrics import BUILTIN_RULES, read_metrics, utilization
-from podsize._model.objects.workload import (
-    ONE,
-    Autoscaler,
-    Counts,
-    OperatorScaling,
-    PodSet,
-    Scale,
-    Workload,
-)
+from podsize._model.objects.workload import Autoscaler, OperatorScaling, PodSet, Scale, Workload
 from podsize._model.values.amounts import CPU
+from podsize._model.values.scenarios import ONE, Counts
 
 _POD_FIELDS = frozenset(("nodeSelector", "affinity", "tolerations", "priorityClassName"))
 

@@ -4,7 +4,8 @@ from podsize._kinds.reading.pods import read_template
 from podsize._kinds.reading.roles import in_name_order, is_leader, is_role, once_unless_suspended
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.workload import Counts, GangRole, GangRule, Workload
+from podsize._model.objects.workload import GangRole, GangRule, Workload
+from podsize._model.values.scenarios import Counts
 
 _ROLES_FIELD = {
     "KubeCluster": "clusterReplicaSpec",

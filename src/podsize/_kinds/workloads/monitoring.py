@@ -11,8 +11,9 @@ from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Container
-from podsize._model.objects.workload import Counts, PodSet, Scale, Workload
+from podsize._model.objects.workload import PodSet, Scale, Workload
 from podsize._model.values.amounts import GI, MEMORY
+from podsize._model.values.scenarios import Counts
 
 _POD_FIELDS = frozenset(
     ("nodeSelector", "affinity", "tolerations", "priorityClassName", "topologySpreadConstraints")

@@ -6,7 +6,8 @@ from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Pod
-from podsize._model.objects.workload import Counts, PodSet, Workload
+from podsize._model.objects.workload import PodSet, Workload
+from podsize._model.values.scenarios import Counts
 
 
 def deployment_config(manifest: Manifest, root: Field) -> Workload:

@@ -9,8 +9,9 @@ from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import INT32_MAX, Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Container, Pod
-from podsize._model.objects.workload import Counts, GangRole, GangRule, PodSet, Scale, Workload
+from podsize._model.objects.workload import GangRole, GangRule, PodSet, Scale, Workload
 from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE
+from podsize._model.values.scenarios import Counts
 
 _MI = GI // 1024
 _AUTOSCALER = {CPU: 500, MEMORY: 512 * _MI}

@@ -6,7 +6,8 @@ from podsize._kinds.reading.roles import in_name_order, is_leader, once_unless_s
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.workload import Counts, GangRole, GangRule, Share, Workload
+from podsize._model.objects.workload import GangRole, GangRule, Share, Workload
+from podsize._model.values.scenarios import Counts
 
 
 def job_set(manifest: Manifest, root: Field) -> Workload:

@@ -7,7 +7,8 @@ from podsize._kinds.reading.roles import in_name_order, is_leader, roles_in
 from podsize._model.findings.codes import Gangs
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.workload import Counts, GangRole, GangRule, PodSet, Workload
+from podsize._model.objects.workload import GangRole, GangRule, PodSet, Workload
+from podsize._model.values.scenarios import Counts
 
 
 def job(manifest: Manifest, root: Field) -> Workload:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from podsize._model.findings.finding import Finding
+from podsize._model.values.keys import NAME_KEYS, Path
 
 Json = dict[str, Any]
-Path = tuple[str | int, ...]
 
 
 class Position(Protocol):
@@ -65,6 +65,21 @@ def dig(value: Any, path: Path, default: Any = None) -> Any:
             return default
         value = value[step]
     return value
+
+
+def item_name(item: object) -> str:
+    """The name of a list's item, or "" if it has none."""
+    names = (item.get(key) for key in NAME_KEYS) if isinstance(item, dict) else ()
+    return next((name for name in names if isinstance(name, str)), "")
+
+
+def named_path(value: Any, path: Path) -> Path:
+    """With list items by name where they have one, so that it outlives a reordering."""
+    steps = []
+    for step in path:
+        value = dig(value, (step,))
+        steps.append((isinstance(step, int) and item_name(value)) or step)
+    return tuple(steps)
 
 
 def path_text(path: Path) -> str:

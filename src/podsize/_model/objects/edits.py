@@ -5,7 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from podsize._model.objects.document import Json, Path, dig
+from podsize._model.objects.document import Json, dig
+from podsize._model.values.keys import Path
 
 Author = Literal["user", "annotation", "policy"]
 

@@ -9,9 +9,10 @@ from typing import Any
 
 from podsize._model.errors import InvalidValueError, PodsizeError, closest, located, shown
 from podsize._model.findings.codes import Reading
-from podsize._model.findings.finding import Code, Finding, Severity
-from podsize._model.objects.document import Document, Json, Path, line_of, path_text
+from podsize._model.findings.finding import Code, Finding, Severity, distinct
+from podsize._model.objects.document import Document, Json, line_of, named_path, path_text
 from podsize._model.values.amounts import parse_amount
+from podsize._model.values.keys import Key, Path
 from podsize._model.values.quantity import Quantity, to_milli
 
 INT32_MAX = 2**31 - 1
@@ -20,11 +21,11 @@ INT32_MAX = 2**31 - 1
 class Reporter:
     """Collects the findings about one object, each once."""
 
-    __slots__ = ("document", "faults", "findings", "subject")
+    __slots__ = ("document", "faults", "findings", "key")
 
-    def __init__(self, document: Document, subject: str | None = None) -> None:
+    def __init__(self, document: Document, key: Key | None = None) -> None:
         self.document = document
-        self.subject = subject
+        self.key = key
         self.findings: dict[Finding, None] = {}
         self.faults: list[Path] = []
         """Where the errors are."""
@@ -33,18 +34,25 @@ class Reporter:
     def errors(self) -> int:
         return len(self.faults)
 
-    def report(self, code: Code, path: Path, text: str, severity: Severity | None = None) -> None:
-        severity = severity or code.severity
-        message = f"{self.subject}: {text}" if self.subject else text
-        line = line_of(self.document, path)
-        finding = Finding(code.slug, severity, message, self.document.file, line, self.subject)
-        self.findings[finding] = None
+    def report(
+        self,
+        code: Code,
+        path: Path,
+        text: str,
+        severity: Severity | None = None,
+        *,
+        topic: tuple[str, ...] = (),
+        suggestion: str = "",
+    ) -> None:
+        document, severity = self.document, severity or code.severity
+        place = document.file, line_of(document, path), self.key, named_path(document.data, path)
+        self.findings[Finding(code.slug, severity, text, *place, topic, None, suggestion)] = None
         if severity == "error":
             self.faults.append(path)
 
     def raise_errors(self) -> None:
         """For input that is of no use in part, such as a policy."""
-        errors = [found for found in self.findings if found.severity == "error"]
+        errors = [found for found in distinct(self.findings) if found.severity == "error"]
         if errors:
             raise PodsizeError(*(located(e.file, e.line, e.message) for e in errors))
 
@@ -60,8 +68,8 @@ class Field:
         self.reporter = reporter
 
     @classmethod
-    def root(cls, document: Document, subject: str | None = None) -> Field:
-        return cls(document.data, (), Reporter(document, subject))
+    def root(cls, document: Document) -> Field:
+        return cls(document.data, (), Reporter(document))
 
     def __bool__(self) -> bool:
         return self.value is not None

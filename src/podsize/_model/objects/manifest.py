@@ -1,11 +1,10 @@
 """An object with its identity worked out."""
 
-from typing import NamedTuple
-
 from msgspec import Struct
 
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.fields import Field, Reporter
+from podsize._model.values.keys import Key
 
 ANNOTATION_PREFIX = "podsize.dev/"
 MANAGED_BY = "app.kubernetes.io/managed-by"
@@ -16,19 +15,6 @@ _CLUSTER_WIDE = frozenset(
     CustomResourceDefinition Namespace Node PersistentVolume PriorityClass RuntimeClass
     StorageClass""".split()  # noqa: SIM905
 )
-
-
-class Key(NamedTuple):
-    """What makes two objects the same one. Cluster-wide objects have the namespace ""."""
-
-    group: str
-    kind: str
-    namespace: str
-    name: str
-
-    def __str__(self) -> str:
-        place = f"{self.namespace}/" if self.namespace else ""
-        return f"{self.kind} {place}{self.name}".rstrip()
 
 
 class Manifest(Struct, frozen=True, gc=False):
@@ -51,7 +37,7 @@ class Manifest(Struct, frozen=True, gc=False):
         return bool(dig(self.data, HELM_HOOK))
 
     def reporter(self) -> Reporter:
-        return Reporter(self.document, str(self.key))
+        return Reporter(self.document, self.key)
 
     def root(self) -> Field:
         """The whole object, with a fresh reporter."""

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from podsize._model.objects.document import Path
 from podsize._model.values.amounts import CPU, HUGEPAGES, MEMORY, Amounts
+from podsize._model.values.keys import Path
 
 Role = Literal["app", "init", "sidecar"]
 Side = Literal["requests", "limits"]

@@ -1,37 +1,15 @@
 """Any workload kind, translated into named pod sets. No later step asks for the kind."""
 
-from operator import mul
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from podsize._model.objects.document import Json, Path
-from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.document import Json
+from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Pod
 from podsize._model.values.amounts import Amounts, ceil_div
-
-Scenario = Literal["min", "declared", "max", "rollout"]
-SCENARIOS: tuple[Scenario, ...] = ("min", "declared", "max", "rollout")
-
-
-class Counts(NamedTuple):
-    min: int
-    declared: int
-    max: int
-    rollout: int
-
-    @classmethod
-    def fixed(cls, count: int) -> "Counts":
-        return cls(count, count, count, count)
-
-    def of(self, scenario: Scenario) -> int:
-        return self[SCENARIOS.index(scenario)]
-
-    def times(self, other: "Counts") -> "Counts":
-        return other if self is ONE else Counts._make(map(mul, self, other))
-
-
-ONE = Counts.fixed(1)
+from podsize._model.values.keys import Key, Path
+from podsize._model.values.scenarios import ONE, Counts
 
 
 class Share(NamedTuple):

@@ -7,37 +7,20 @@ from msgspec import Struct
 
 from podsize._model.findings.finding import Code, Finding
 from podsize._model.objects.document import Json
-from podsize._model.objects.edits import Author, Edit, Receipt
-from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.edits import Edit, Receipt
+from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import SIDES, Container, Pod, Qos, Resources, Side
-from podsize._model.objects.workload import (
-    SCENARIOS,
-    Autoscaler,
-    Counts,
-    PodSet,
-    Scenario,
-    Workload,
-)
+from podsize._model.objects.workload import Autoscaler, PodSet, Workload
+from podsize._model.results.decisions import Bound, Decision, Origin
 from podsize._model.results.fit import Fit
 from podsize._model.values.amounts import STORAGE, Amounts, add_into, weighted_sum
+from podsize._model.values.keys import Key
+from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
 
-Origin = Literal[
-    "declared", "flag", "annotation", "class", "policy", "resize", "limit", "limit-range"
-]
 Remedy = Literal["lower", "raise", "either"]
 Slot = tuple[Side, str]
 
 _QUOTA_COUNTS_LIMITS_OF = ("cpu", "memory", STORAGE)
-
-
-class Decision(Struct, frozen=True, gc=False):
-    amount: int | None
-    """None removes the value."""
-    origin: Origin
-    reason: str
-    owner: Author
-    overrides: str = ""
-    """What the value would have been otherwise, where that is not a declared one."""
 
 
 class Violation(Struct, frozen=True):
@@ -51,7 +34,7 @@ class Violation(Struct, frozen=True):
     side: Side | None = None
     remedy: Remedy | None = None
     """For a bound on the whole pod: which way its containers' values must move."""
-    bound: str = ""
+    bound: Bound | None = None
     field: str | None = None
     """The pod spec field at fault, where no container is."""
 

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.manifest import Key
-from podsize._model.objects.workload import Scenario
 from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import Total
 from podsize._model.results.fit import Verdict
+from podsize._model.values.keys import Key
+from podsize._model.values.scenarios import Scenario
 
 Totals = Mapping[Scenario, Total]
 

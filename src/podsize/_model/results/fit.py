@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from podsize._model.objects.manifest import Key
-from podsize._model.objects.workload import Counts, Scenario
 from podsize._model.values.amounts import Amounts, weighted_sum
+from podsize._model.values.keys import Key
+from podsize._model.values.scenarios import Counts, Scenario
 
 Verdict = Literal["fits", "does-not-fit", "unknown"]
 Verdicts = Mapping[Scenario, Verdict]

@@ -9,8 +9,9 @@ from podsize._model.errors import InvalidValueError, shown
 from podsize._model.findings.codes import Scaling, Sizing
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.fields import INT32_MAX, Field
-from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import Autoscaler, Workload
+from podsize._model.values.keys import Key
 from podsize._policy.annotations import MAX_REPLICAS, MIN_REPLICAS, ON_WORKLOAD, SCALE_ON
 from podsize._policy.autoscaling.hpa import combine_rules, hpa_object
 from podsize._policy.catalog import Catalog

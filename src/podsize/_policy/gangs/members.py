@@ -6,9 +6,10 @@ from podsize._model.findings.codes import Gangs
 from podsize._model.objects.document import dig
 from podsize._model.objects.edits import Edit
 from podsize._model.objects.fields import Field
-from podsize._model.objects.workload import Counts, GangRole, GangRule, Workload
+from podsize._model.objects.workload import GangRole, GangRule, Workload
 from podsize._model.results.analysis import Gang, PlannedPodSet
 from podsize._model.values.amounts import Amounts, format_amount, weighted_sum
+from podsize._model.values.scenarios import Counts
 from podsize._policy.annotations import GANG, ON_WORKLOAD
 from podsize._policy.autoscaling.choosing import annotated_count
 

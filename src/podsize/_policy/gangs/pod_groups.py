@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from podsize._model.findings.codes import Gangs, Sizing
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Json, Path, dig
+from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Author, Edit
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import ANNOTATION_PREFIX, Key, Manifest
+from podsize._model.objects.manifest import ANNOTATION_PREFIX, Manifest
 from podsize._model.objects.workload import GangRole, GangRule, PodSet, Workload
 from podsize._model.results.analysis import Gang, PlannedPodSet, PlannedWorkload
 from podsize._model.values.amounts import format_amounts, weighted_sum
+from podsize._model.values.keys import Key, Path
 from podsize._policy.annotations import GANG, ON_WORKLOAD
 from podsize._policy.autoscaling.hpa import generated_metadata
 from podsize._policy.catalog import Catalog

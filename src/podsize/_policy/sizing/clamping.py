@@ -6,22 +6,16 @@ bounds, the values at fault move in proportion, with admission itself as the jud
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
 
 from podsize._admission.admit import admit
 from podsize._admission.limit_ranges import Bounds, ratio_exceeded
 from podsize._model.findings.codes import Sizing
 from podsize._model.objects.pod import SIDES, Side
 from podsize._model.results.analysis import Violation
+from podsize._model.results.decisions import Bound
 from podsize._model.values.amounts import WHOLE, ceil_div, format_amount, step_of
 from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
 from podsize._policy.sizing.proportion import largest_amount
-
-
-class Bound(NamedTuple):
-    amount: int
-    name: str
-
 
 Values = tuple[int, int | None]
 """A request and a limit. None leaves the limit as it is."""
@@ -45,7 +39,7 @@ class ClampedValue:
         self.values = values
         self.floor = max(floors, default=None)
         self.ceiling = min(ceilings, default=None)
-        self.held_by = ""
+        self.held_by: Bound | None = None
         """The bound that moved it from where it wanted to be."""
 
     def move_to(self, current: int) -> None:
@@ -60,11 +54,6 @@ class ClampedValue:
         if limit is not None:
             self.entry.put("limits", self.resource, limit)
 
-    @property
-    def remark(self) -> str:
-        """What to add to the reason for its value."""
-        return f", then held to {self.held_by}" if self.held_by else ""
-
 
 def container_bounds(entries: Iterable[Bounds], resource: str, rule: str) -> list[Bound]:
     """The LimitRanges' `min`, `max` or `ratio` for any one container."""
@@ -72,20 +61,20 @@ def container_bounds(entries: Iterable[Bounds], resource: str, rule: str) -> lis
     for entry in entries:
         values = {"min": entry.min, "max": entry.max, "ratio": entry.max_ratio}[rule]
         if entry.scope == "container" and resource in values:
-            found.append(Bound(values[resource], entry.describe(rule, resource, values[resource])))
+            found.append(entry.bound(rule, resource, values[resource]))
     return found
 
 
 def request_floors(entries: Sequence[Bounds], resource: str, limit: int | None) -> list[Bound]:
     """How low a request may go under a fixed limit."""
     floors, step = container_bounds(entries, resource, "min"), step_of(resource)
-    for ratio, name in container_bounds(entries, resource, "ratio") if limit else ():
+    for ratio, name, _ in container_bounds(entries, resource, "ratio") if limit else ():
         least = ceil_div((limit or 0) * WHOLE, ratio * step) * step
         floors.append(Bound(least + step * ratio_exceeded(least, limit or 0, ratio), name))
     return floors
 
 
-def request_clamped(
+def clamped_request(
     sizing: PodSizing, entry: ContainerSizing, resource: str, wanted: int
 ) -> ClampedValue:
     """A request that moves under a limit that does not."""
@@ -114,24 +103,23 @@ def settle(
                 f"both {floor.name} and {ceiling.name}. Change one of them.",
             )
         elif clamped.current != clamped.wanted:
-            holder = floor if clamped.current > clamped.wanted else ceiling
-            clamped.held_by = holder.name if holder else ""
+            clamped.held_by = floor if clamped.current > clamped.wanted else ceiling
     pod_wide = any(entry.scope == "pod" for entry in sizing.rules.bounds)
     if clamped_values and (pod_wide or sizing.pod_set.pod.pod_level):
         _settle_pod(sizing, clamped_values, sides)
     for clamped in clamped_values:
         if clamped.held_by:
-            _warn(sizing, clamped)
+            _warn(sizing, clamped, clamped.held_by)
 
 
-def _warn(sizing: PodSizing, clamped: ClampedValue) -> None:
+def _warn(sizing: PodSizing, clamped: ClampedValue, bound: Bound) -> None:
     resource = clamped.resource
     sizing.note(
         Sizing.CLAMPED,
         clamped.entry.container.path_of("requests", resource),
         f"the {resource} {clamped.what} of {clamped.entry.container} is "
         f"{format_amount(resource, clamped.current)} instead of "
-        f"{format_amount(resource, clamped.wanted)}, because of {clamped.held_by}.",
+        f"{format_amount(resource, clamped.wanted)}, because of {bound.name}.",
     )
 
 

@@ -4,9 +4,9 @@ from podsize._model.errors import did_you_mean, shown
 from podsize._model.findings.codes import Sizing
 from podsize._model.objects.pod import SIDES
 from podsize._model.policy.spec import ComputeClass, ExtraResources
-from podsize._model.results.analysis import Decision
+from podsize._model.results.decisions import Decision
 from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, ceil_div, format_amount
-from podsize._policy.sizing.clamping import request_clamped, settle
+from podsize._policy.sizing.clamping import clamped_request, settle
 from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
 
 _NO_EXTRAS = ExtraResources()
@@ -43,19 +43,16 @@ def choose_classes(sizing: PodSizing) -> None:
 def size_cpu(sizing: PodSizing) -> None:
     if sizing.pod_set.pod.has_pod_level_values:
         return
-    wanted = [(entry, *cpu) for entry in sizing.editable if (cpu := _class_cpu(entry))]
-    if sizing.is_bounded:
-        clamped_values = [
-            request_clamped(sizing, entry, CPU, amount) for entry, amount, _ in wanted
-        ]
-        settle(sizing, clamped_values)
-        pairs = zip(clamped_values, wanted, strict=True)
-        wanted = [
-            (entry, clamped.current, reason + clamped.remark)
-            for clamped, (entry, _, reason) in pairs
-        ]
-    for entry, amount, reason in wanted:
-        entry.decide("requests", CPU, Decision(amount, "class", reason, "policy"))
+    wanted = [(entry, cpu) for entry in sizing.editable if (cpu := _class_cpu(entry))]
+    if not sizing.is_bounded:
+        for entry, (amount, basis) in wanted:
+            entry.decide("requests", CPU, Decision(amount, "class", basis, "policy"))
+        return
+    requests = [clamped_request(sizing, entry, CPU, amount) for entry, (amount, _) in wanted]
+    settle(sizing, requests)
+    for request, (entry, (_, basis)) in zip(requests, wanted, strict=True):
+        decision = Decision(request.current, "class", basis, "policy", request.held_by)
+        entry.decide("requests", CPU, decision)
 
 
 def _class_cpu(entry: ContainerSizing) -> tuple[int, str] | None:

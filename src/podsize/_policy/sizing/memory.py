@@ -7,15 +7,9 @@ from podsize._model.findings.codes import Sizing
 from podsize._model.objects.document import dig
 from podsize._model.objects.edits import Author
 from podsize._model.objects.pod import Side
-from podsize._model.results.analysis import Decision, Origin
+from podsize._model.results.decisions import Bound, Decision, Origin
 from podsize._model.values.amounts import MEMORY, WHOLE, format_amount
-from podsize._policy.sizing.clamping import (
-    Bound,
-    ClampedValue,
-    container_bounds,
-    request_clamped,
-    settle,
-)
+from podsize._policy.sizing.clamping import ClampedValue, clamped_request, container_bounds, settle
 from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
 
 
@@ -46,16 +40,16 @@ def size_memory(sizing: PodSizing) -> None:
         for size in sizes:
             _record(sizing, size, size.request(size.amount), size.amount)
         return
-    limits = [_limit_clamped(sizing, size) for size in sizes]
+    limits = [_clamped_limit(sizing, size) for size in sizes]
     settle(sizing, limits, sides=["limits"])
     requests = [
-        request_clamped(sizing, size.entry, MEMORY, size.request(size.entry.limits[MEMORY]))
+        clamped_request(sizing, size.entry, MEMORY, size.request(size.entry.limits[MEMORY]))
         for size in sizes
     ]
     settle(sizing, requests)
     for size, limit, request in zip(sizes, limits, requests, strict=True):
         amount = size.entry.limits[MEMORY]
-        _record(sizing, size, request.current, amount, request.remark, limit.remark)
+        _record(sizing, size, request.current, amount, request.held_by, limit.held_by)
 
 
 def _wanted_size(sizing: PodSizing, entry: ContainerSizing) -> _Size | None:
@@ -119,7 +113,7 @@ def size_bounds(
     floors = container_bounds(sizing.rules.bounds, MEMORY, "min")
     ceilings = container_bounds(sizing.rules.bounds, MEMORY, "max")
     if most := sizing.catalog.policy.memory.max:
-        ceilings.append(Bound(most, f"the policy's max of {format_amount(MEMORY, most)}"))
+        ceilings.append(Bound(most, f"the policy's max of {format_amount(MEMORY, most)}", True))
     if not entry.compute_class:
         return floors, ceilings, []
     memory, name = entry.compute_class.memory, entry.compute_class.name
@@ -130,10 +124,10 @@ def size_bounds(
     )
     if allowed:
         # The bound that rules out the other values is the one worth naming.
-        values = f"the values of class {name}"
-        low = max(floors).name if allowed[0] > min(memory.values) else values
-        high = min(ceilings).name if allowed[-1] < max(memory.values) else values
-        return [Bound(allowed[0], low)], [Bound(allowed[-1], high)], allowed
+        values = Bound(0, f"the values of class {name}")
+        low = max(floors) if allowed[0] > min(memory.values) else values
+        high = min(ceilings) if allowed[-1] < max(memory.values) else values
+        return [low._replace(amount=allowed[0])], [high._replace(amount=allowed[-1])], allowed
     if memory.values:
         return [Bound(1, f"the values of class {name}")], [Bound(0, "the LimitRange")], []
     if memory.min:
@@ -142,7 +136,9 @@ def size_bounds(
         )
     if memory.max:
         ceilings.append(
-            Bound(memory.max, f"the max of {format_amount(MEMORY, memory.max)} in class {name}")
+            Bound(
+                memory.max, f"the max of {format_amount(MEMORY, memory.max)} in class {name}", True
+            )
         )
     return floors, ceilings, []
 
@@ -151,7 +147,7 @@ def next_value(values: list[int], size: int) -> int:
     return next((value for value in values if value >= size), values[-1] if values else size)
 
 
-def _limit_clamped(sizing: PodSizing, size: _Size) -> ClampedValue:
+def _clamped_limit(sizing: PodSizing, size: _Size) -> ClampedValue:
     floors, ceilings, values = (
         size_bounds(sizing, size.entry) if sizing.rules.bounds else ([], [], [])
     )
@@ -173,8 +169,8 @@ def _record(
     size: _Size,
     request: int,
     amount: int,
-    on_request: str = "",
-    on_limit: str = "",
+    request_held_by: Bound | None = None,
+    limit_held_by: Bound | None = None,
 ) -> None:
     entry = size.entry
     owner: Author = "policy" if entry.compute_class or size.is_default else "annotation"
@@ -186,8 +182,8 @@ def _record(
         )
         if entry.compute_class and entry.compute_class.memory.request_ratio is not None:
             origin = "class"
-    entry.decide("requests", MEMORY, Decision(request, origin, reason + on_request, owner))
-    entry.decide("limits", MEMORY, Decision(amount, size.origin, size.source + on_limit, owner))
+    entry.decide("requests", MEMORY, Decision(request, origin, reason, owner, request_held_by))
+    entry.decide("limits", MEMORY, Decision(amount, size.origin, size.source, owner, limit_held_by))
     if size.is_default and not _is_limited(sizing, entry):
         sizing.note(
             Sizing.LIMIT_ADDED,

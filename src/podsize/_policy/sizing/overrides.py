@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from podsize._model.errors import InvalidValueError, PodsizeError, did_you_mean, shown
 from podsize._model.findings.codes import Sizing
-from podsize._model.objects.document import Path, dig
+from podsize._model.objects.document import dig
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import EMPTY, Container
 from podsize._model.objects.workload import PodSet, Workload
 from podsize._model.policy.targets import is_target, target_matches
@@ -26,6 +26,7 @@ from podsize._model.values.amounts import (
     parse_amount,
     step_of,
 )
+from podsize._model.values.keys import Key, Path
 from podsize._policy.annotations import CLASS, MEMORY_SIZE, keys_for
 
 T = TypeVar("T")

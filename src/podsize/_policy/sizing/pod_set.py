@@ -11,6 +11,7 @@ from podsize._model.objects.fields import Reporter
 from podsize._model.objects.resources import unit_advice
 from podsize._model.objects.workload import PodSet
 from podsize._model.results.analysis import Admission, PlannedContainer
+from podsize._model.results.decisions import Decision
 from podsize._model.values.amounts import CPU, MEMORY, format_amount
 from podsize._policy.catalog import Catalog
 from podsize._policy.sizing import classes, memory
@@ -102,7 +103,7 @@ def _note_beaten_defaults(sizing: PodSizing) -> None:
         for (side, resource), decision in entry.decisions.items():
             default = sizing.rules.defaults.side(side).get(resource, decision.amount)
             if default is not None and default != decision.amount and not decision.overrides:
-                beaten = f"the LimitRange's default of {format_amount(resource, default)}"
+                beaten = Decision(default, "limit-range", "the LimitRange's default", "user")
                 entry.decisions[side, resource] = replace(decision, overrides=beaten)
 
 

@@ -6,12 +6,13 @@ from msgspec.structs import replace
 from podsize._admission.remarks import about
 from podsize._admission.rules import Rules
 from podsize._model.findings.finding import Code, Severity
-from podsize._model.objects.document import Json, Path
+from podsize._model.objects.document import Json
 from podsize._model.objects.pod import Container, Pod, Side
 from podsize._model.objects.workload import PodSet
 from podsize._model.policy.spec import ComputeClass
-from podsize._model.results.analysis import Decision, Slot
-from podsize._model.values.amounts import format_amount
+from podsize._model.results.analysis import Slot
+from podsize._model.results.decisions import Decision
+from podsize._model.values.keys import Path
 from podsize._policy.catalog import Catalog
 from podsize._policy.sizing.overrides import ContainerOverrides
 
@@ -45,8 +46,7 @@ class ContainerSizing:
 
     def decide(self, side: Side, resource: str, decision: Decision) -> None:
         if (earlier := self.decisions.get((side, resource))) and earlier.origin != decision.origin:
-            beaten = f"{format_amount(resource, earlier.amount or 0)} ({earlier.reason})"
-            decision = replace(decision, overrides=beaten)
+            decision = replace(decision, overrides=earlier)
         self.put(side, resource, decision.amount)
         self.decisions[side, resource] = decision
 

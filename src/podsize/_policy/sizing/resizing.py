@@ -4,14 +4,13 @@ from msgspec.structs import replace
 
 from podsize._admission.limit_ranges import ratio_exceeded
 from podsize._model.findings.codes import Sizing
-from podsize._model.results.analysis import Decision
+from podsize._model.results.decisions import Bound, Decision
 from podsize._model.values.amounts import MEMORY, WHOLE, format_amount, step_of
 from podsize._policy.sizing.clamping import (
-    Bound,
     ClampedValue,
     Values,
+    clamped_request,
     container_bounds,
-    request_clamped,
     settle,
 )
 from podsize._policy.sizing.memory import next_value, size_bounds
@@ -68,14 +67,14 @@ class _Resizing:
         floors, ceilings = self.size_floors, self.size_ceilings
         if self.scales_limit:
             old = resource, self.basis, self.limit
-            floors = [Bound(request_at_least(*old, amount), name) for amount, name in floors]
-            ceilings = [Bound(request_at_most(*old, amount), name) for amount, name in ceilings]
+            floors = [b._replace(amount=request_at_least(*old, b.amount)) for b in floors]
+            ceilings = [b._replace(amount=request_at_most(*old, b.amount)) for b in ceilings]
             if self.sizes:  # Rounding must not put a single value out of its own reach.
                 floors = [
                     Bound(min(bound.amount, ceilings[0].amount), bound.name) for bound in floors
                 ]
         elif self.limit > 0 and resource in entry.limits:
-            return request_clamped(self.sizing, entry, resource, wanted)
+            return clamped_request(self.sizing, entry, resource, wanted)
         elif self.limit > 0:
             ceilings = [*ceilings, Bound(self.limit, "the LimitRange's default limit")]
         return ClampedValue(
@@ -96,7 +95,7 @@ class _Resizing:
 
     def _within_ratio(self, request: int, limit: int) -> int:
         step = step_of(self.resource)
-        for ratio, _ in self.ratios:
+        for ratio, _, _ in self.ratios:
             if request and ratio_exceeded(request, limit, ratio):
                 limit = request * ratio // (WHOLE * step) * step
                 limit -= step * ratio_exceeded(request, limit, ratio)
@@ -105,15 +104,15 @@ class _Resizing:
     def record(self, clamped: ClampedValue) -> None:
         entry, resource = self.entry, self.resource
         request = entry.requests.get(resource, clamped.current)
-        reason = f"resized to {self._spell(self.ask.request)}{clamped.remark}"
+        basis = f"resized to {self._spell(self.ask.request)}"
+        decision = Decision(request, "resize", basis, "user", clamped.held_by)
         if request != clamped.current:
-            reason += ", then raised to the class's next value"
+            decision = replace(decision, raised_to="next-value")
             self._warn(f"request is {self._spell(request)}", "the values of its class")
-        entry.decide("requests", resource, Decision(request, "resize", reason, "user"))
+        entry.decide("requests", resource, decision)
         if self.scales_limit:
             limit = entry.limits.get(resource, self.limit)
-            reason = self._limit_reason(request, limit)
-            entry.decide("limits", resource, Decision(limit, "resize", reason, "user"))
+            entry.decide("limits", resource, self._limit_decision(request, limit))
         elif self.had_zero_limit:
             entry.decide(
                 "limits", resource, Decision(None, "resize", "0 counts as no limit", "user")
@@ -122,26 +121,23 @@ class _Resizing:
             # Once the request is declared, no later run would derive this limit again.
             entry.decide("limits", resource, replace(earlier, owner="user"))
 
-    def _limit_reason(self, request: int, limit: int) -> str:
+    def _limit_decision(self, request: int, limit: int) -> Decision:
         scaled = scaled_limit(self.resource, self.basis, self.limit, request)
-        reason = "equal to the request"
+        basis = "equal to the request"
         if 0 < self.basis < self.limit:
-            reason = (
+            basis = (
                 f"{self._spell(self.limit)} × {self._spell(request)} ÷ {self._spell(self.basis)}"
             )
         if scaled == largest_amount(self.resource):
-            text = (
-                f"the scaled {self.resource} limit of {self.entry.container} is capped at 2⁶³ − 1."
-            )
-            self.sizing.note(
-                Sizing.OVERFLOW, self.entry.container.path, text + " Check the request."
-            )
+            container = self.entry.container
+            text = f"the scaled {self.resource} limit of {container} is capped at 2⁶³ − 1."
+            self.sizing.note(Sizing.OVERFLOW, container.path, text + " Check the request.")
         if limit < scaled and self.ratios:
             self._warn(f"limit is {self._spell(limit)}", min(self.ratios).name)
-            return f"{reason}, then held to {min(self.ratios).name}"
+            return Decision(limit, "resize", basis, "user", held_by=min(self.ratios))
         if scaled < self.ask.least_limit:
-            return f"{reason}, then raised to what the container is known to need"
-        return reason
+            return Decision(limit, "resize", basis, "user", raised_to="known-need")
+        return Decision(limit, "resize", basis, "user")
 
     def _warn(self, outcome: str, bound: str) -> None:
         container = self.entry.container

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from podsize._model.objects.document import Json, Path, dig
+from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Edit
 from podsize._model.objects.workload import PodSet
 from podsize._model.values.amounts import MEMORY, format_amount
+from podsize._model.values.keys import Path
 from podsize._policy.annotations import CLASS, MEMORY_SIZE, keys_for
 from podsize._policy.sizing.overrides import Choice, ContainerOverrides
 

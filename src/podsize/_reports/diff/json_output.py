@@ -3,10 +3,10 @@
 from fractions import Fraction
 from typing import Literal, TypedDict
 
-from podsize._model.objects.workload import SCENARIOS, Scenario
 from podsize._model.policy.spec import Prices
 from podsize._model.results.comparison import Comparison, TotalsChange, WorkloadChange
 from podsize._model.results.fit import Verdict
+from podsize._model.values.scenarios import SCENARIOS, Scenario
 from podsize._reports.plan.json_output import FindingJson, TotalJson, finding_json, totals_json
 
 

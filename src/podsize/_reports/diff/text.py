@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from podsize._model.objects.workload import Scenario
 from podsize._model.policy.spec import Prices
 from podsize._model.results.comparison import Comparison, FieldChange, TotalsChange, WorkloadChange
 from podsize._model.values.amounts import CPU, MEMORY, human_amount
+from podsize._model.values.scenarios import Scenario
 from podsize._reports import markdown
 from podsize._reports.phrases import money, resource_order
 from podsize._reports.text import Row, finding_lines, heading, plural, table, tally, wrapped

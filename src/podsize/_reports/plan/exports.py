@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from podsize._model.objects.pod import SIDES
-from podsize._model.objects.workload import SCENARIOS
 from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import Analysis, totals_of
 from podsize._model.values.amounts import CPU, MEMORY
+from podsize._model.values.scenarios import SCENARIOS
 from podsize._reports import markdown, phrases
 from podsize._reports.spreadsheet import Cell, base_units, csv_text
 from podsize._reports.text import tally

@@ -2,9 +2,9 @@
 
 from typing import NotRequired, TypedDict
 
-from podsize._model.objects.workload import SCENARIOS, Scenario
 from podsize._model.results.fit import Fit, PoolUse, QuotaFit, QuotaUse, Verdict
 from podsize._model.values.amounts import format_amount, format_amounts
+from podsize._model.values.scenarios import SCENARIOS, Scenario
 
 
 class QuotaKeyJson(TypedDict):

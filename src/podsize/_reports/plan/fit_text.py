@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from podsize._model.objects.workload import SCENARIOS
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.fit import PODS, GangStart, NodeUse, Placed, PoolUse, QuotaFit, QuotaUse
 from podsize._model.values.amounts import CPU, MEMORY, Amounts, human_amount, weighted_sum
+from podsize._model.values.scenarios import SCENARIOS
 from podsize._reports.phrases import resource_order
 from podsize._reports.text import Row, heading, plural, table
 

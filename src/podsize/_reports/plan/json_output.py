@@ -6,11 +6,9 @@ from typing import Any, Literal, TypedDict
 
 from podsize._model.findings.finding import Finding, Severity
 from podsize._model.objects.pod import Qos, Role
-from podsize._model.objects.workload import SCENARIOS, Scenario
 from podsize._model.results.analysis import (
     Analysis,
     Gang,
-    Origin,
     PlannedAutoscaler,
     PlannedContainer,
     PlannedPodSet,
@@ -20,8 +18,10 @@ from podsize._model.results.analysis import (
     summed,
     totals_of,
 )
+from podsize._model.results.decisions import Origin
 from podsize._model.results.fit import Verdict
 from podsize._model.values.amounts import format_amount, format_amounts
+from podsize._model.values.scenarios import SCENARIOS, Scenario
 from podsize._reports.plan.fit_json import FitJson, fit_json
 
 Quantities = dict[str, str]

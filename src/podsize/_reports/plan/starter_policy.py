@@ -78,10 +78,9 @@ def _power_of_two(amount: int) -> int:
 
 
 def _unknown_kinds(analysis: Analysis) -> str:
-    entries: dict[str, str] = {}
+    entries: dict[tuple[str, str], str] = {}
     for finding in analysis.findings:
-        _, found, entry = finding.message.partition("kinds: [")
-        if found and finding.code == Reading.UNKNOWN_KIND.slug:
-            entries.setdefault(entry.partition(", roles")[0], printable(entry.removesuffix("]")))
+        if finding.code == Reading.UNKNOWN_KIND.slug and finding.key and finding.suggestion:
+            entries.setdefault(finding.key[:2], printable(finding.suggestion))
     lines = "".join(f"  #   - {entry}\n" for entry in entries.values())
     return lines and f"\n  # Your own kinds. Check the paths.\n  # kinds:\n{lines}"

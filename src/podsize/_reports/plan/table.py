@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-from podsize._model.objects.workload import Scenario
 from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import (
     Analysis,
@@ -15,6 +14,7 @@ from podsize._model.results.analysis import (
 )
 from podsize._model.results.fit import Verdicts
 from podsize._model.values.amounts import CPU, MEMORY, Amounts
+from podsize._model.values.scenarios import Scenario
 from podsize._reports import phrases
 from podsize._reports.plan.explanation import explanation_lines
 from podsize._reports.plan.fit_text import fit_lines

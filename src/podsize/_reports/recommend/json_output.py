@@ -3,7 +3,6 @@
 from typing import Literal, TypedDict
 
 from podsize._model.objects.pod import Resources, Role
-from podsize._model.objects.workload import Scenario
 from podsize._model.results.fit import Fit, Verdict
 from podsize._model.results.recommendation import (
     Advice,
@@ -15,6 +14,7 @@ from podsize._model.results.recommendation import (
     TotalScore,
 )
 from podsize._model.values.amounts import format_amounts
+from podsize._model.values.scenarios import Scenario
 from podsize._reports.plan.json_output import FindingJson, Quantities, finding_json
 from podsize._reports.recommend.phrases import moment
 

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 from podsize._engine.layers import Identity, is_amount
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Json, Path, dig
+from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Draft
 from podsize._model.objects.pod import SIDES
 from podsize._model.policy.spec import PLACEMENT_FIELDS
+from podsize._model.values.keys import Path
 from podsize._policy.receipts import same_value
 from podsize._sources.helm.chart import Chart
 from podsize._sources.programs import BuildError

@@ -17,11 +17,12 @@ from podsize._engine.rendering import Change, joins_pod_group
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Writing
 from podsize._model.findings.finding import Code, Finding
-from podsize._model.objects.document import Json, Path, dig, path_text
+from podsize._model.objects.document import Json, dig, path_text
 from podsize._model.objects.edits import Draft, Edit, apply_edits
 from podsize._model.policy.custom_kinds import parse_path
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import PlannedWorkload
+from podsize._model.values.keys import Path
 from podsize._policy.receipts import RECEIPT_PATH, same_value
 from podsize._policy.sizing.overrides import Flag
 from podsize._sources.files.own_files import derived_header, is_from_policy, own_file_edits
@@ -250,8 +251,8 @@ class ChartWriter:
         return own_file_edits(chart.layer_path, chart.layer, text)
 
     def _warn(self, code: Code, change: Change, text: str) -> None:
-        subject, file = str(change.manifest.key), change.manifest.document.file
-        finding = Finding(code.slug, code.severity, f"{subject}: {text}", file, None, subject)
+        key, file = change.manifest.key, change.manifest.document.file
+        finding = Finding(code.slug, code.severity, text, file, None, key)
         self.findings.append(finding)
 
 

@@ -43,12 +43,14 @@ class ResourceList:
         for index, item in enumerate(self._items):
             change = changes.get(index)
             items += filter(None, (change.data, *change.added) if change else (item,))
-        subjects = {str(manifest.key): manifest for manifest in analysis.manifests}
+        subjects = {manifest.key: manifest for manifest in analysis.manifests}
         return {
             "apiVersion": "config.kubernetes.io/v1",
             "kind": "ResourceList",
             "items": items,
-            "results": [_result(f, subjects.get(f.subject or "")) for f in analysis.findings],
+            "results": [
+                _result(f, subjects.get(f.key) if f.key else None) for f in analysis.findings
+            ],
         }
 
 

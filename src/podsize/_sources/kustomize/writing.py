@@ -15,7 +15,8 @@ from podsize._engine.rendering import Change
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig, path_text
 from podsize._model.objects.edits import apply_edits
-from podsize._model.objects.manifest import ANNOTATION_PREFIX, MANAGED_BY, Key, identify
+from podsize._model.objects.manifest import ANNOTATION_PREFIX, MANAGED_BY, identify
+from podsize._model.values.keys import Key
 from podsize._sources.files.own_files import (
     MARK,
     RECOMPUTED,

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from podsize._model.objects.document import Json, Path
+from podsize._model.objects.document import Json
 from podsize._model.objects.edits import Edit
 from podsize._model.objects.pod import SIDES, Pod, Resources
 from podsize._model.values.amounts import format_amount
+from podsize._model.values.keys import Path
 from podsize._policy.sizing.pod_set import Sized
 
 

@@ -12,9 +12,10 @@ from msgspec.structs import replace
 
 from podsize._admission.limit_ranges import Bounds
 from podsize._admission.rules import Rules
-from podsize._model.objects.document import Json, Path, dig
+from podsize._model.objects.document import Json, dig
 from podsize._model.objects.pod import SIDES, Container, Pod, Resources, Side, containers_total
 from podsize._model.values.amounts import CPU, MEMORY
+from podsize._model.values.keys import Path
 from podsize._policy.annotations import ON_WORKLOAD, PATCHED
 from podsize._webhook.reviewing.mark import POD_LEVEL, Mark, read_mark
 

@@ -9,13 +9,14 @@ from podsize._admission.admit import admit
 from podsize._admission.remarks import report_admission
 from podsize._kinds.reading.pods import read_template
 from podsize._model.findings.codes import Sizing, Webhook
-from podsize._model.findings.finding import SEVERITIES, Finding
+from podsize._model.findings.finding import SEVERITIES, Finding, distinct
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.objects.fields import Field, Reporter
-from podsize._model.objects.manifest import Key, Manifest
+from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import PodSet, Workload
 from podsize._model.policy.spec import PolicySpec
+from podsize._model.values.keys import Key
 from podsize._policy.annotations import ON_WORKLOAD, PATCHED, check_annotations
 from podsize._policy.catalog import catalog_for
 from podsize._policy.ignoring import without_ignored
@@ -174,9 +175,12 @@ class _Reviewer:
         )
 
     def _outcome(self, patch: Sequence[Json] = ()) -> Review:
-        subject, rules = str(self.key), self.policy.ignore
+        rules = self.policy.ignore
         decided, others = (
-            [replace(finding, subject=subject) for finding in reporter.findings]
+            [
+                replace(found, key=self.key, stands_alone=True)
+                for found in distinct(reporter.findings)
+            ]
             for reporter in (self.decided, self.root.reporter)
         )
         errors = [finding for finding in decided if finding.severity == "error"]
@@ -184,7 +188,7 @@ class _Reviewer:
         # A pod's own annotation silences remarks, but cannot excuse it from the policy.
         remarks = without_ignored(rest, rules, [self.manifest])
         return Review(
-            subject,
+            str(self.key),
             patch,
             list(without_ignored(errors, rules, ())),
             sorted(remarks, key=lambda finding: SEVERITIES.index(finding.severity)),
