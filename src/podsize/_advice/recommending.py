@@ -18,7 +18,7 @@ from podsize._model.objects.edits import Edit
 from podsize._model.objects.pod import Container, Resources
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, totals_of
-from podsize._model.results.fit import Verdicts
+from podsize._model.results.fit import paired
 from podsize._model.results.recommendation import Advice, Recommendation, StrategyName
 from podsize._model.values.amounts import CPU, Amounts
 from podsize._model.values.keys import Key
@@ -190,21 +190,19 @@ def _consequences(before: Analysis, first: Analysis, after: Analysis) -> list[Fi
 
 
 def _lost_fits(before: Analysis, after: Analysis) -> Iterator[Finding]:
-    pairs: dict[str, tuple[Verdicts | None, Verdicts | None]] = {
-        f"the quota of namespace {namespace}": (old, after.fit.quota_by_namespace.get(namespace))
-        for namespace, old in before.fit.quota_by_namespace.items()
-    }
-    pairs["the nodes"] = before.fit.nodes, after.fit.nodes
-    for what, (old, new) in pairs.items():
-        if not (old and new):
-            continue
-        lost = [s for s in old if (old[s], new[s]) == ("fits", "does-not-fit")]
-        if lost:
-            text = (
-                f"With this advice the workloads no longer fit {what}, in the "
-                f"scenario{'s' * (len(lost) > 1)} {', '.join(lost)}. "
-                "Make room first, or give the policy's recommend a max."
+    lost: dict[str, list[str]] = {}
+    for check, scope, scenario, old, new in paired(before.fit, after.fit):
+        if old and new and (old.verdict, new.verdict) == ("fits", "does-not-fit"):
+            owner = scope.workload or (scope.namespace and f"namespace {scope.namespace}")
+            lost.setdefault(f"{check.room} of {owner}" if owner else check.room, []).append(
+                scenario
             )
-            yield Finding(
-                Usage.ADVICE_DOES_NOT_FIT.slug, "error" if "declared" in lost else "warning", text
-            )
+    for what, scenarios in lost.items():
+        text = (
+            f"With this advice the workloads no longer fit {what}, in the "
+            f"scenario{'s' * (len(scenarios) > 1)} {', '.join(scenarios)}. "
+            "Make room first, or give the policy's recommend a max."
+        )
+        yield Finding(
+            Usage.ADVICE_DOES_NOT_FIT.slug, "error" if "declared" in scenarios else "warning", text
+        )

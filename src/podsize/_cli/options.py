@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from podsize._cli.output import print_lines
+from podsize._engine.fitting import running_workloads
 from podsize._engine.planning import analyse
-from podsize._engine.surroundings import running_workloads
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import identify

@@ -1,6 +1,7 @@
 """What a snapshot, or a live cluster, did not give."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
@@ -29,14 +30,19 @@ _CONSEQUENCES = {
 }
 
 
-class Gaps:
-    """Remembers which gaps a result came to depend on, and reports only those."""
+class Unlisted(NamedTuple):
+    """Objects that a result depends on, and that could not be listed."""
+
+    kind: GroupKind
+    namespace: str
+
+
+class Listing:
+    """Which kinds were listed in full, and where."""
 
     def __init__(self, coverages: Sequence[Coverage]) -> None:
         self._coverages = coverages
         self._forbidden = [{(f.group, f.kind): f for f in c.forbidden} for c in coverages]
-        self._met: dict[Forbidden, set[str]] = {}
-        self._not_asked: set[str] = set()
 
     def listed(self, kind: GroupKind, namespace: str = EVERYWHERE) -> bool:
         """Whether every such object is known to be there. Plain files never promise that."""
@@ -52,31 +58,38 @@ class Gaps:
     def missing(self, kind: GroupKind, namespace: str = EVERYWHERE) -> bool:
         return bool(self._coverages) and not self.listed(kind, namespace)
 
-    def hinders(self, kind: GroupKind, namespace: str = EVERYWHERE) -> bool:
-        """Like `missing`, for a caller whose result depends on it."""
-        if not self.missing(kind, namespace):
-            return False
-        for coverage, forbidden in zip(self._coverages, self._forbidden, strict=True):
-            if self._asked(coverage, kind, namespace):
-                self._met.setdefault(forbidden[kind], set()).add(namespace)
-                return True
-        self._not_asked.add(namespace)
-        return True
+    def unlisted(self, kind: GroupKind, namespace: str = EVERYWHERE) -> frozenset[Unlisted]:
+        """Like `missing`, for a result that depends on it and must say so."""
+        return frozenset([Unlisted(kind, namespace)] if self.missing(kind, namespace) else ())
 
-    def meet_all(self) -> None:
+    def forbidden_everywhere(self) -> Iterator[Unlisted]:
         for forbidden in self._forbidden:
             for kind, entry in forbidden.items():
                 if not entry.listed_in:
-                    self.hinders(kind)
+                    yield from self.unlisted(kind)
+
+    def _refusal(self, kind: GroupKind, namespace: str) -> Forbidden | None:
+        """Why an unlisted kind is so. None if the server was not asked."""
+        for coverage, forbidden in zip(self._coverages, self._forbidden, strict=True):
+            if self._asked(coverage, kind, namespace):
+                return forbidden[kind]
+        return None
 
     @staticmethod
     def _asked(coverage: Coverage, kind: GroupKind, namespace: str) -> bool:
         scope = coverage.namespaces
         return scope is None or kind == POD or namespace == EVERYWHERE or namespace in scope
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self, unlisted: Iterable[Unlisted]) -> Iterator[Finding]:
         code = Fitting.NOT_LISTED
-        for entry, namespaces in self._met.items():
+        refused: dict[Forbidden, set[str]] = {}
+        not_asked = set()
+        for kind, namespace in sorted(unlisted):
+            if refusal := self._refusal(kind, namespace):
+                refused.setdefault(refusal, set()).add(namespace)
+            else:
+                not_asked.add(namespace)
+        for entry, namespaces in refused.items():
             resource = entry.full_name
             place = "across the cluster"
             if EVERYWHERE not in namespaces:
@@ -88,7 +101,7 @@ class Gaps:
             )
             key = Key(entry.group, entry.kind, "", "")
             yield Finding(code.slug, code.severity, message, key=key, stands_alone=True)
-        for namespace in self._not_asked:
+        for namespace in sorted(not_asked):
             message = (
                 f"the snapshot leaves out namespace {namespace}, so whether its pods fit is "
                 "unknown. Take one without --namespace."

@@ -33,6 +33,8 @@ class Node(Struct, frozen=True, gc=False):
     cordoned: bool = False
     is_new: bool = True
     """Whether it has yet to get its DaemonSets' pods."""
+    pool: str | None = None
+    """The policy's pool, for a node that is made up from one."""
 
 
 def read_node(name: str, root: Field, running: Field | None) -> Node:
@@ -82,6 +84,7 @@ def pool_node(pool: NodePool, number: int) -> Node:
         {"kubernetes.io/os": "linux", **pool.labels, HOSTNAME: name},
         {**_KUBELET_PODS, **{resource: int(size) for resource, size in pool.allocatable.items()}},
         tuple(Taint(taint.key, taint.value, taint.effect) for taint in pool.taints),
+        pool=pool.name,
     )
 
 

@@ -1,6 +1,6 @@
 """The pods that exist already, with alike ones taken together."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from typing import Any, Literal
 
 from msgspec import Struct, json
@@ -68,6 +68,13 @@ class RunningPods(Struct, frozen=True, gc=False):
         return sum(self.nodes.values())
 
 
+class Running(Struct, frozen=True):
+    pods: tuple[RunningPods, ...]
+    unsized: tuple[Key, ...]
+    """The pods and workloads whose size or count could not be read."""
+    errors: tuple[Finding, ...]
+
+
 class PodReader:
     def __init__(self, owners: Owners, rules: AdmissionRules) -> None:
         self._owners = owners
@@ -77,12 +84,14 @@ class PodReader:
         """The pods whose sizes could not be read."""
         self._shapes: dict[bytes | str, Admission] = {}
 
-    def read(self, existing: Mapping[Key, Manifest], given: set[Key]) -> list[RunningPods]:
+    def read(self, existing: Mapping[Key, Manifest], given: Set[Key]) -> list[RunningPods]:
+        """`given` are the workloads of the input."""
         groups: dict[tuple[object, ...], RunningPods] = {}
         for key in sorted(key for key in existing if key[:2] == POD):
             manifest = existing[key]
             shape, labels = self._shape(manifest), labels_of(manifest.data)
-            owner = None if key in given else controller_of(manifest)
+            alone = key in given and given.isdisjoint(self._owners.above(manifest))
+            owner = None if alone else controller_of(manifest)
             state = _state(manifest)
             identity = owner or key, id(shape), _signature(labels), state
             group = groups.get(identity)
@@ -165,7 +174,7 @@ def _resized(container: Container, enacted: Mapping[str, Json]) -> Container:
     field = Field.root(Document(enacted[container.name]))
     pairs = ((container.side(side), field[side].amounts()) for side in SIDES)
     return container.sized(
-        *({r: max(n, actual.get(r, 0)) for r, n in wanted.items()} for wanted, actual in pairs)
+        *({r: max(n, actual.get(r, 0)) for r, n in asked.items()} for asked, actual in pairs)
     )
 
 

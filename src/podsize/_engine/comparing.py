@@ -18,7 +18,7 @@ from podsize._model.results.comparison import (
     VerdictChange,
     WorkloadChange,
 )
-from podsize._model.results.fit import Verdicts
+from podsize._model.results.fit import paired
 from podsize._model.values.amounts import format_amounts
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS
@@ -101,17 +101,10 @@ def _facts(workload: PlannedWorkload) -> _Facts:
 
 
 def _verdict_changes(old: Analysis, new: Analysis) -> Iterator[VerdictChange]:
-    before, after = old.fit.quota_by_namespace, new.fit.quota_by_namespace
-    pairs: list[tuple[str | None, Verdicts, Verdicts]] = [
-        (name, before.get(name, {}), after.get(name, {})) for name in sorted({*before, *after})
-    ]
-    for namespace, was, now in [*pairs, (None, old.fit.nodes or {}, new.fit.nodes or {})]:
-        for scenario in SCENARIOS:
-            if was.get(scenario) != now.get(scenario):
-                verdicts = was.get(scenario), now.get(scenario)
-                yield VerdictChange(
-                    "nodes" if namespace is None else "quota", namespace, scenario, *verdicts
-                )
+    for pair in paired(old.fit, new.fit):
+        was, now = (side.outcome if side else None for side in (pair.old, pair.new))
+        if was != now:
+            yield VerdictChange(pair.check, pair.scope, pair.scenario, was, now)
 
 
 def _unmatched(
@@ -131,10 +124,9 @@ def _is_outdone(gone: Finding, fresh: Sequence[Finding]) -> bool:
 
 
 def _harm(finding: Finding) -> tuple[bool, bool]:
-    return (
-        finding.severity == "error",
-        finding.scenario != "rollout" and finding.code != Fitting.ROLLOUT_STALLS.slug,
-    )
+    # What is unknown does not mend a shortfall, in whichever scenario.
+    unknown = finding.code == Fitting.NODES_UNKNOWN.slug
+    return finding.severity == "error", finding.scenario != "rollout" or unknown
 
 
 def _without(

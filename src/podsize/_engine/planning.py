@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from podsize._engine.surroundings import Surroundings
+from podsize._cluster.state import ClusterState
+from podsize._engine.fitting import check_fit
 from podsize._engine.workloads import Translated, WorkloadPlanner
 from podsize._kinds.autoscalers import Horizontal
 from podsize._kinds.registry import Kinds, kinds_with, translate
@@ -42,20 +43,18 @@ def analyse(
     findings = [note for document in documents for note in reading_notes(document)]
     given = _last_of_each(manifests, findings)
     running = [identify(document, namespace) for document in existing]
-    surroundings = Surroundings(given, running, settings)
-    findings += surroundings.rules.findings
-    acorn = acorn_classes(surroundings.manifests, settings.classes, findings)
+    cluster = ClusterState(given, running, settings)
+    findings += cluster.rules.findings
+    acorn = acorn_classes(cluster.manifests, settings.classes, findings)
     translated = list(_translate(given, settings, findings, keep_policy=not (policy or acorn)))
     check_targets(overrides, [each.workload for each in translated])
-    planner = WorkloadPlanner(
-        surroundings, policy, [*settings.classes, *acorn], overrides, node_count
-    )
+    planner = WorkloadPlanner(cluster, policy, [*settings.classes, *acorn], overrides, node_count)
     workloads = _plan_all(planner, translated)
     findings += (finding for each in translated for finding in each.root.reporter.findings)
-    findings += _autoscaler_findings(planner, given, surroundings.manifests)
+    findings += _autoscaler_findings(planner, given, cluster.manifests)
     own_groups = {m.key: m for m in given if m.key in planner.pod_groups}
     findings += check_written_groups(own_groups, workloads)
-    fit, fit_findings = surroundings.check_fit(workloads)
+    fit, fit_findings = check_fit(cluster, workloads)
     every = distinct([*findings, *fit_findings])
     shown = sorted(without_ignored(every, settings.ignore, given), key=finding_order)
     return Analysis(manifests, tuple(workloads), fit, tuple(shown))

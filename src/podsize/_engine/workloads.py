@@ -12,8 +12,8 @@ from podsize._admission.remarks import (
     report_sound_containers,
     report_unmet_demand,
 )
+from podsize._cluster.state import ClusterState
 from podsize._engine.counting import count_pods, count_replicas
-from podsize._engine.surroundings import Surroundings
 from podsize._kinds.autoscalers import HPA, Horizontal, Vertical, read_autoscalers
 from podsize._model.findings.codes import Reading, Sizing
 from podsize._model.objects.edits import Edit, Receipt
@@ -45,21 +45,21 @@ class Translated(NamedTuple):
 class WorkloadPlanner:
     def __init__(
         self,
-        surroundings: Surroundings,
+        cluster: ClusterState,
         policy: PolicySpec | None,
         classes: Sequence[ComputeClass],
         overrides: Overrides,
         node_count: int,
     ) -> None:
-        self._surroundings = surroundings
+        self._cluster = cluster
         self._policy = policy
         self._classes = classes
         self._overrides = overrides
         self._node_count = node_count
         self._catalogs: dict[str, Catalog] = {}
-        self.pod_groups = pod_groups_among(surroundings.manifests)
+        self.pod_groups = pod_groups_among(cluster.manifests)
         self._claimed_groups: set[Key] = set()
-        self.autoscalers = read_autoscalers(surroundings.manifests)
+        self.autoscalers = read_autoscalers(cluster.manifests)
         self._hpa_names = {a.manifest.key for a in self.autoscalers if a.manifest.key[:2] == HPA}
         self._by_target: dict[tuple[str, ...], list[Horizontal | Vertical]] = {}
         for each in self.autoscalers:
@@ -116,7 +116,7 @@ class WorkloadPlanner:
     def _size(
         self, workload: Workload, root: Field, catalog: Catalog
     ) -> tuple[Sequence[Sized], list[Edit]]:
-        rules, reporter = self._surroundings.rules.of(workload.key.namespace), root.reporter
+        rules, reporter = self._cluster.rules.of(workload.key.namespace), root.reporter
         if not workload.valid:
             sizes = [unsized(pod_set, rules) for pod_set in workload.pod_sets]
             for pod_set, sized in zip(workload.pod_sets, sizes, strict=True):
@@ -143,7 +143,7 @@ class WorkloadPlanner:
     def _scale(self, workload: Workload, sizes: Sequence[Sized], root: Field) -> Scale:
         if not workload.scale.per_node:
             return workload.scale
-        nodes = self._surroundings.daemon_nodes(sizes[0].admission.pod)
+        nodes = self._cluster.daemon_nodes(sizes[0].admission.pod)
         if nodes is None:
             nodes = self._node_count
             text = f"no nodes are known, so it counts {nodes} pod{'s' * (nodes != 1)}."
@@ -161,7 +161,7 @@ class WorkloadPlanner:
         if outer:
             thresholds.check_written_replicas(workload, outer, root)
         for pod_set, autoscaler, earlier in thresholds.measured_pod_sets(pod_sets, outer):
-            rules = self._surroundings.rules.of(workload.key.namespace)
+            rules = self._cluster.rules.of(workload.key.namespace)
             before = earlier, admit(_as_written(pod_set.source.pod, workload, root), rules).pod
             if self._overrides.resizes:  # Advice moves the targets too, and reports that itself.
                 before = autoscaler, pod_set.admission.pod

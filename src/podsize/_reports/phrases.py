@@ -14,7 +14,6 @@ from podsize._model.results.analysis import (
     PlannedWorkload,
     Threshold,
 )
-from podsize._model.results.fit import worst
 from podsize._model.values.amounts import CPU, MEMORY, Amounts, format_amount, human_amount
 from podsize._model.values.scenarios import SCENARIOS, Counts
 from podsize._reports.text import plural
@@ -48,8 +47,8 @@ def state_of(pod_set: PlannedPodSet) -> str:
 
 def headline(analysis: Analysis) -> str:
     """The whole plan's verdict in a few words."""
-    checks = [verdicts for verdicts in (analysis.fit.quota, analysis.fit.nodes) if verdicts]
-    verdicts = {scenario: worst(check[scenario] for check in checks) for scenario in SCENARIOS}
+    checks = analysis.fit.checks
+    verdicts = {scenario: analysis.fit.verdict(scenario) for scenario in SCENARIOS}
     if any(not s.admitted for workload in analysis.workloads for s in workload.pod_sets):
         return "Kubernetes will refuse some pods"
     if verdicts["declared"] == "does-not-fit":

@@ -7,7 +7,7 @@ import click
 from podsize._cli.options import Run, fail_on_option, output_option, planning_options
 from podsize._cli.output import exit_status, print_findings, print_json, print_lines, print_text
 from podsize._cli.plan_formats import FORMATS, print_plan
-from podsize._engine.surroundings import suggest_quotas
+from podsize._engine.fitting import suggest_quotas
 from podsize._model.errors import did_you_mean
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Severity

@@ -1,9 +1,7 @@
 """The nodes as the planned pods find them: the room that is left, and what is in the way."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-
-from msgspec import Struct
 
 from podsize._cluster.constraints import (
     ANY_ADDRESS,
@@ -14,22 +12,11 @@ from podsize._cluster.constraints import (
 )
 from podsize._cluster.nodes import NodeIndex
 from podsize._cluster.running import RunningPods
+from podsize._fit.solver.problem import Conflict, Domains
 from podsize._model.objects.selectors import LabelIndex
 from podsize._model.results.analysis import Admission
 from podsize._model.results.fit import PODS
 from podsize._model.values.amounts import WHOLE, Amounts
-
-Domains = Sequence[Hashable | None]
-"""For each node, its domain. None if it is in none."""
-
-
-class Token(Struct, frozen=True, eq=False):
-    """Something that some pods leave in a domain and that others must stay away from."""
-
-    reason: str
-    domains: Domains
-    occupied: frozenset[Hashable]
-    """Where running pods have left it."""
 
 
 def demand_of(admission: Admission) -> Amounts:
@@ -49,8 +36,10 @@ class NodeCapacity:
                     for resource, amount in demand:
                         held[resource] = held.get(resource, 0) + amount * count
         self._free: dict[str, list[int]] = {}
-        self._ports: dict[tuple[int, str, str | None], Token] = {}
-        self._anti_affinities: dict[AntiAffinityTerm, tuple[Token, Token]] = {}
+        self.causes: dict[Conflict, Port | AntiAffinityTerm] = {}
+        """What each conflict stands for."""
+        self._ports: dict[tuple[int, str, str | None], Conflict] = {}
+        self._anti_affinities: dict[AntiAffinityTerm, tuple[Conflict, Conflict]] = {}
 
     def free(self, resource: str) -> list[int]:
         if resource not in self._free:
@@ -88,35 +77,38 @@ class NodeCapacity:
                 found.setdefault((number, protocol), []).append((address, pods))
         return found
 
-    def port_tokens(self, port: Port) -> tuple[list[Token], list[Token]]:
+    def port_conflicts(self, port: Port) -> tuple[list[Conflict], list[Conflict]]:
         """What a pod with this host port leaves, and what it avoids."""
         own, somewhere = self._port(port, port.address), self._port(port, None)
         if port.address == ANY_ADDRESS:
             return [own, somewhere], [somewhere]
         return [own, somewhere], [own, self._port(port, ANY_ADDRESS)]
 
-    def _port(self, port: Port, address: str | None) -> Token:
+    def _port(self, port: Port, address: str | None) -> Conflict:
         key = port.number, port.protocol, address
         if key not in self._ports:
             users = (p for used, p in self._listening.get(key[:2], ()) if address in (None, used))
-            reason = f"with host port {port.number} taken"
-            self._ports[key] = self._token(reason, range(len(self.held)), users)
+            self._ports[key] = self._conflict(port, range(len(self.held)), users)
         return self._ports[key]
 
-    def anti_affinity_tokens(self, term: AntiAffinityTerm) -> tuple[Token, Token]:
+    def anti_affinity_conflicts(self, term: AntiAffinityTerm) -> tuple[Conflict, Conflict]:
         """What the pods that have this term leave, and what those that it selects leave."""
         if term not in self._anti_affinities:
-            domains, reason = self.index.values(term.topology_key), "barred by pod anti-affinity"
+            domains = self.index.values(term.topology_key)
             self._anti_affinities[term] = (
-                self._token(reason, domains, self.repelling.get(term, ())),
-                self._token(reason, domains, self.labels.find(term.namespaces, term.selector)),
+                self._conflict(term, domains, self.repelling.get(term, ())),
+                self._conflict(term, domains, self.labels.find(term.namespaces, term.selector)),
             )
         return self._anti_affinities[term]
 
-    def _token(self, reason: str, domains: Domains, holders: Iterable[RunningPods]) -> Token:
+    def _conflict(
+        self, cause: Port | AntiAffinityTerm, domains: Domains, holders: Iterable[RunningPods]
+    ) -> Conflict:
         position = self.index.position
         occupied = (domains[position[n]] for pods in holders for n in pods.nodes if n in position)
-        return Token(reason, domains, frozenset(occupied))
+        conflict = Conflict(domains, frozenset(occupied))
+        self.causes[conflict] = cause
+        return conflict
 
 
 def _may_obstruct(admission: Admission) -> bool:

@@ -9,8 +9,7 @@ from podsize._cluster.constraints import Constraints, quiet_constraints, read_co
 from podsize._cluster.coverage import DEPLOYMENT
 from podsize._cluster.running import RunningPods
 from podsize._fit.nodes.capacity import demand_of
-from podsize._fit.scene import PodSetRollout
-from podsize._model.findings.finding import Finding
+from podsize._fit.release import PodSetRollout
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import Pod
 from podsize._model.objects.selectors import matches
@@ -25,7 +24,7 @@ class Demand(Struct, frozen=True, eq=False):
     """Some alike pods."""
 
     key: Key
-    claim: PodSetRollout | None
+    rollout: PodSetRollout | None
     """None for a running workload whose pods were not listed."""
     need: Amounts
     labels: Mapping[str, str]
@@ -49,27 +48,31 @@ def unlisted_demand(pods: RunningPods) -> Demand:
 class PodSetDemand:
     """One planned pod set."""
 
-    def __init__(self, claim: PodSetRollout, findings: list[Finding]) -> None:
-        self.claim = claim
-        workload, admission = claim.workload.workload, claim.pod_set.admission
-        pod, source = _labelled(claim, "next"), claim.pod_set.source
+    def __init__(self, rollout: PodSetRollout) -> None:
+        self.rollout = rollout
+        workload, admission = rollout.workload.workload, rollout.pod_set.admission
+        pod, source = _labelled(rollout, "next"), rollout.pod_set.source
         spec = Field(dict(pod.spec), source.spec_path or source.path, workload.manifest.reporter())
         daemon = workload.scale.per_node
-        constraints = read_constraints(spec, pod, claim.key.namespace, daemon=daemon)
-        findings += spec.reporter.findings
-        self.refused = bool(spec.reporter.errors) or not claim.pod_set.admitted
+        constraints = read_constraints(spec, pod, rollout.key.namespace, daemon=daemon)
+        self.findings = tuple(spec.reporter.findings)
+        self.refused = bool(spec.reporter.errors) or not rollout.pod_set.admitted
         need, priority = demand_of(admission), admission.priority
         self.new = Demand(
-            claim.key, claim, need, pod.labels, constraints, priority, 0, daemon, claim.nodes
+            rollout.key, rollout, need, pod.labels, constraints, priority, 0, daemon, rollout.nodes
         )
 
     def _old(self) -> Demand:
-        claim = self.claim
-        pod = claim.old.pod if claim.old and not claim.by_template else _labelled(claim, "current")
-        need = demand_of(claim.old) if claim.old else self.new.need
+        rollout = self.rollout
+        pod = (
+            rollout.old.pod
+            if rollout.old and not rollout.by_template
+            else _labelled(rollout, "current")
+        )
+        need = demand_of(rollout.old) if rollout.old else self.new.need
         if self.new.daemon:
             return replace(self.new, need=need, is_old=True)
-        constraints = quiet_constraints(pod, claim.key.namespace)
+        constraints = quiet_constraints(pod, rollout.key.namespace)
         return replace(self.new, need=need, labels=pod.labels, constraints=constraints, is_old=True)
 
     def steady(self, count: int) -> Iterator[Demand]:
@@ -78,9 +81,9 @@ class PodSetDemand:
 
     def rolling(self, pods: int, old: int, surge: int, *, at_start: bool) -> Iterator[Demand]:
         """The old and new pods when a rollout from `old` to `pods` starts, or is about to end."""
-        claim, constraints = self.claim, self.new.constraints
+        rollout, constraints = self.rollout, self.new.constraints
         alike = not (
-            claim.old or constraints.anti_affinities or constraints.spreads or self.new.daemon
+            rollout.old or constraints.anti_affinities or constraints.spreads or self.new.daemon
         )
         if self.refused or not (pods and surge) or alike:
             yield from self.steady(pods + surge)
@@ -92,11 +95,11 @@ class PodSetDemand:
             old = new = 1
         if old:
             yield replace(self._old(), count=old)
-        yield replace(self.new, count=new, nodes={} if at_start else claim.nodes)
+        yield replace(self.new, count=new, nodes={} if at_start else rollout.nodes)
 
     def shrinks(self, resources: Sequence[str]) -> bool:
         """Whether the old pods are no smaller, by the first resource in which they differ."""
-        old = self.claim.old or self.claim.pod_set.admission
+        old = self.rollout.old or self.rollout.pod_set.admission
         sizes = [[need.get(r, 0) for r in resources] for need in (old.requests, self.new.need)]
         return sizes[0] >= sizes[1]
 
@@ -105,15 +108,15 @@ class PodSetDemand:
         yield from constraints.unmodelled
         selectors = [term.selector for term in constraints.anti_affinities]
         selectors += (rule.selector for rule in constraints.spreads if rule.selector)
-        if "." in self.claim.key.group and not all(matches(each, labels) for each in selectors):
+        if "." in self.rollout.key.group and not all(matches(each, labels) for each in selectors):
             yield "a pod selector that may match labels that its operator adds"
 
 
-def _labelled(claim: PodSetRollout, revision: str) -> Pod:
+def _labelled(rollout: PodSetRollout, revision: str) -> Pod:
     """With the labels that Kubernetes' own controllers add."""
-    pod, key = claim.pod_set.admission.pod, claim.key
-    if revision == "current" and claim.old:
-        pod = claim.old.pod
+    pod, key = rollout.pod_set.admission.pod, rollout.key
+    if revision == "current" and rollout.old:
+        pod = rollout.old.pod
     if key[:2] == DEPLOYMENT:
         return replace(pod, labels={**pod.labels, _REVISION: revision})
     if key[:2] == ("batch", "Job"):
@@ -122,18 +125,18 @@ def _labelled(claim: PodSetRollout, revision: str) -> Pod:
     return pod
 
 
-def moments(wanted: Sequence[PodSetDemand], scenario: Scenario) -> list[list[Demand]]:
+def moments(planned: Sequence[PodSetDemand], scenario: Scenario) -> list[list[Demand]]:
     """The sets of pods that must each have a placement."""
     if scenario != "rollout":
-        return [[d for w in wanted for d in w.steady(w.claim.pod_set.counts.of(scenario))]]
+        return [[d for w in planned for d in w.steady(w.rollout.pod_set.counts.of(scenario))]]
     # Which end of its rollout is a workload's heavier one can differ by resource.
-    choices = (tuple(w.shrinks(order) for w in wanted) for order in ((CPU, MEMORY), (MEMORY, CPU)))
+    choices = (tuple(w.shrinks(order) for w in planned) for order in ((CPU, MEMORY), (MEMORY, CPU)))
     return [
-        [d for w, at_start in zip(wanted, choice, strict=True) for d in _surging(w, at_start)]
+        [d for w, at_start in zip(planned, choice, strict=True) for d in _surging(w, at_start)]
         for choice in dict.fromkeys(choices)
     ]
 
 
-def _surging(wanted: PodSetDemand, at_start: bool) -> Iterator[Demand]:
-    counts, old = wanted.claim.pod_set.counts, wanted.claim.most_old_pods(bound=True)
-    return wanted.rolling(counts.max, old, counts.rollout - counts.max, at_start=at_start)
+def _surging(planned: PodSetDemand, at_start: bool) -> Iterator[Demand]:
+    counts, old = planned.rollout.pod_set.counts, planned.rollout.most_old_pods(bound=True)
+    return planned.rolling(counts.max, old, counts.rollout - counts.max, at_start=at_start)

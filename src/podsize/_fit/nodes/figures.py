@@ -2,25 +2,24 @@
 
 from collections.abc import Iterable, Mapping
 
-from podsize._fit.nodes.fleets import Pools
-from podsize._fit.scene import PodSetRollout
-from podsize._fit.solver.placement import Placement
-from podsize._fit.solver.problem import PodBatch
-from podsize._fit.solver.solving import Solution
+from podsize._fit.nodes.demands import Demand
+from podsize._fit.nodes.problem import Attempt
+from podsize._fit.nodes.supply import NodePools
+from podsize._fit.release import PodSetRollout
 from podsize._model.results.fit import NodeUse, Placed, PoolUse
 from podsize._model.values.amounts import Amounts, weighted_sum
 from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
 
-Load = list[tuple[PodBatch, int]]
+Load = list[tuple[Demand, int]]
 
 
-def node_uses(outcomes: Mapping[Scenario, Solution]) -> tuple[NodeUse, ...]:
-    node_capacity = outcomes["declared"].placement.problem.node_capacity
-    loads = {scenario: _loads(outcome.placement) for scenario, outcome in outcomes.items()}
+def node_uses(attempts: Mapping[Scenario, Attempt]) -> tuple[NodeUse, ...]:
+    node_capacity = attempts["declared"].capacity
+    loads = {scenario: _loads(attempt) for scenario, attempt in attempts.items()}
     uses = []
     for position, node in enumerate(node_capacity.index.nodes):
         here = {scenario: loads[scenario].get(position, []) for scenario in SCENARIOS}
-        unlisted = ((i.demand.need, n) for i, n in here["declared"] if i.demand.claim is None)
+        unlisted = ((d.need, n) for d, n in here["declared"] if d.rollout is None)
         others = weighted_sum([(node_capacity.held[position], 1), *unlisted])
         planned = {scenario: _requested(load) for scenario, load in here.items()}
         placed = {scenario: _placed(load) for scenario, load in here.items()}
@@ -30,9 +29,9 @@ def node_uses(outcomes: Mapping[Scenario, Solution]) -> tuple[NodeUse, ...]:
     return tuple(uses)
 
 
-def pool_uses(pools: Pools, outcomes: Mapping[Scenario, Solution]) -> tuple[PoolUse, ...]:
-    loads = {scenario: _loads(outcome.placement) for scenario, outcome in outcomes.items()}
-    spans = {scenario: list(pools.spans(outcome)) for scenario, outcome in outcomes.items()}
+def pool_uses(pools: NodePools, attempts: Mapping[Scenario, Attempt]) -> tuple[PoolUse, ...]:
+    loads = {scenario: _loads(attempt) for scenario, attempt in attempts.items()}
+    spans = {scenario: list(pools.spans(attempt)) for scenario, attempt in attempts.items()}
     uses = []
     for number, pool in enumerate(pools.pools):
         here = {
@@ -52,23 +51,23 @@ def pool_uses(pools: Pools, outcomes: Mapping[Scenario, Solution]) -> tuple[Pool
     return tuple(uses)
 
 
-def _loads(placement: Placement) -> dict[int, Load]:
+def _loads(attempt: Attempt) -> dict[int, Load]:
     loads: dict[int, Load] = {}
-    for batch, nodes in placement.placed.items():
+    for batch, nodes in attempt.placement.placed.items():
         for node, pods in nodes.items():
-            loads.setdefault(node, []).append((batch, pods))
+            loads.setdefault(node, []).append((attempt.demands[batch], pods))
     return loads
 
 
-def _requested(load: Iterable[tuple[PodBatch, int]]) -> Amounts:
-    return weighted_sum((batch.demand.need, pods) for batch, pods in load if batch.demand.claim)
+def _requested(load: Iterable[tuple[Demand, int]]) -> Amounts:
+    return weighted_sum((demand.need, pods) for demand, pods in load if demand.rollout)
 
 
-def _placed(load: Iterable[tuple[PodBatch, int]]) -> tuple[Placed, ...]:
+def _placed(load: Iterable[tuple[Demand, int]]) -> tuple[Placed, ...]:
     counts: dict[PodSetRollout, Placed] = {}
-    for batch, pods in load:
-        if claim := batch.demand.claim:
-            earlier = counts.get(claim)
+    for demand, pods in load:
+        if rollout := demand.rollout:
+            earlier = counts.get(rollout)
             total = pods + (earlier.pods if earlier else 0)
-            counts[claim] = Placed(claim.key, claim.pod_set.name, total)
+            counts[rollout] = Placed(rollout.key, rollout.pod_set.name, total)
     return tuple(sorted(counts.values(), key=lambda each: (each.workload, each.pod_set)))

@@ -3,10 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from podsize._cluster.constraints import Port
+from podsize._fit.nodes.problem import Attempt
 from podsize._fit.solver.packing import pack
 from podsize._fit.solver.placement import Placement
-from podsize._fit.solver.problem import PodBatch
-from podsize._fit.solver.solving import Solution
+from podsize._fit.solver.problem import Conflict, PodBatch
+from podsize._fit.solver.reasons import (
+    NoArrangement,
+    Reason,
+    TooFewDomains,
+    TooFewSlots,
+    TooLittleInAll,
+)
 from podsize._fit.wording import counted, some_of
 from podsize._model.errors import closest
 from podsize._model.results.fit import PODS
@@ -15,39 +23,59 @@ from podsize._model.values.amounts import human_amount
 _ADD_NODES = "Add nodes, or lower requests or replicas."
 
 
-def why_alone(outcome: Solution, batch: PodBatch) -> str:
+def why_alone(attempt: Attempt, batch: PodBatch) -> str:
     """For a batch that does not fit even with no others placed."""
-    placement, fitting = outcome.start.copy(), outcome.hopeless[batch]
+    placement, fitting = attempt.start.copy(), attempt.hopeless[batch]
     if not batch.each:
         pack(placement, [batch], "first")
     pods = f"its {counted(batch.count, 'pod') if batch.count > 1 else 'pod'}{_size(batch)}"
     lack = f"there is room for only {fitting:,} of {pods}" if fitting else f"no node takes {pods}"
-    return f"{lack}. {_tally(placement, batch)} {_fix(placement, batch)}"
+    return f"{lack}. {_tally(attempt, placement, batch)} {_fix(attempt, placement, batch)}"
 
 
-def _why_together(outcome: Solution) -> str:
-    batch = _first_stuck(outcome)
-    name = batch.demand.claim.title if batch.demand.claim else str(batch.demand.key)
+def _worded(reason: Reason) -> str:
+    if isinstance(reason, NoArrangement):
+        return "no arrangement of the pods holds them all"
+    pods = counted(reason.pods, "pod")
+    place = f"the {counted(reason.nodes, 'node')} that they may use"
+    match reason:
+        case TooLittleInAll(resource=resource, needed=needed, free=free):
+            needs, has, short = (human_amount(resource, n) for n in (needed, free, needed - free))
+            return f"{pods} need {resource} {needs}, with {has} free on {place}: short by {short}"
+        case TooFewSlots(resource=resource, size=size, slots=slots):
+            each = f"{resource} {human_amount(resource, size)} or more each"
+            return f"{pods} need {each}, with room for {slots:,} such on {place}"
+        case TooFewDomains(domains=domains):
+            return f"{pods} must keep apart, with {domains:,} places on {place}"
+
+
+def _why_together(attempt: Attempt, cause: Reason) -> str:
+    batch = _first_stuck(attempt)
+    demand = attempt.demands[batch]
+    name = demand.rollout.title if demand.rollout else str(demand.key)
     return (
-        f"{outcome.cause}. With the others placed, a pod of {name}{_size(batch)} finds "
-        f"{_tally(outcome.placement, batch)}"
+        f"{_worded(cause)}. With the others placed, a pod of {name}{_size(batch)} finds "
+        f"{_tally(attempt, attempt.placement, batch)}"
     )
 
 
-def why(outcome: Solution) -> str:
-    for batch in outcome.hopeless:
-        return why_alone(outcome, batch)
-    return f"{_why_together(outcome)} {_ADD_NODES}"
+def why(attempt: Attempt) -> str:
+    if attempt.cause:
+        return f"{_why_together(attempt, attempt.cause)} {_ADD_NODES}"
+    return why_alone(attempt, next(iter(attempt.hopeless)))
 
 
-def _first_stuck(outcome: Solution) -> PodBatch:
-    return min(outcome.placement.unplaced(), key=lambda batch: batch.demand.claim is None)
+def _first_stuck(attempt: Attempt) -> PodBatch:
+    return min(
+        attempt.placement.unplaced(), key=lambda batch: attempt.demands[batch].rollout is None
+    )
 
 
-def lack(outcome: Solution) -> str:
-    if outcome.cause:
-        return f"{outcome.cause[0].upper()}{outcome.cause[1:]}."
-    return _tally(outcome.placement, _first_stuck(outcome))
+def lack(attempt: Attempt) -> str:
+    if attempt.cause:
+        text = _worded(attempt.cause)
+        return f"{text[0].upper()}{text[1:]}."
+    return _tally(attempt, attempt.placement, _first_stuck(attempt))
 
 
 def _size(batch: PodBatch) -> str:
@@ -62,23 +90,26 @@ def _open_nodes(placement: Placement, batch: PodBatch) -> list[int]:
     ]
 
 
-def _tally(placement: Placement, batch: PodBatch) -> str:
-    index, demand = placement.problem.node_capacity.index, batch.demand
+def _tally(attempt: Attempt, placement: Placement, batch: PodBatch) -> str:
+    index, demand = attempt.capacity.index, attempt.demands[batch]
     if demand.daemon:
         nodes = _open_nodes(placement, batch)
         names = some_of((index.nodes[node].name for node in nodes), most=3)
-        return f"Nodes without one ({names}): {', '.join(_shortfalls(placement, batch, nodes))}."
+        shortfalls = ", ".join(_shortfalls(attempt, placement, batch, nodes))
+        return f"Nodes without one ({names}): {shortfalls}."
     reasons, remaining = [], index.all & ~batch.mask
     for reason, mask in index.barriers(demand.constraints):
         if count := (remaining & mask).bit_count():
             reasons.append(f"{count:,} {reason}")
             remaining &= ~mask
-    reasons[:0] = _shortfalls(placement, batch, list(batch.nodes))
+    reasons[:0] = _shortfalls(attempt, placement, batch, list(batch.nodes))
     listed = f": {some_of(reasons, most=8)}" if reasons else ""
     return f"0/{len(index.nodes):,} nodes available{listed}."
 
 
-def _shortfalls(placement: Placement, batch: PodBatch, nodes: list[int]) -> Iterator[str]:
+def _shortfalls(
+    attempt: Attempt, placement: Placement, batch: PodBatch, nodes: list[int]
+) -> Iterator[str]:
     explained: set[int] = set()
     for resource, amount in batch.need:
         free = placement.free[resource]
@@ -89,15 +120,21 @@ def _shortfalls(placement: Placement, batch: PodBatch, nodes: list[int]) -> Iter
             lack = f"short of {resource} ({spare} free)"
             yield f"{len(short):,} {'out of pod slots' if resource == PODS else lack}"
     obstacles = (placement.obstacle(batch, node) for node in nodes if node not in explained)
-    reasons = Counter(token.reason if token else "barred by topology spread" for token in obstacles)
+    reasons = Counter(_obstacle(attempt, conflict) for conflict in obstacles)
     yield from (f"{count:,} {reason}" for reason, count in sorted(reasons.items()))
 
 
-def _fix(placement: Placement, batch: PodBatch) -> str:
+def _obstacle(attempt: Attempt, conflict: Conflict | None) -> str:
+    if conflict is None:
+        return "barred by topology spread"
+    if isinstance(cause := attempt.capacity.causes[conflict], Port):
+        return f"with host port {cause.number} taken"
+    return "barred by pod anti-affinity"
+
+
+def _fix(attempt: Attempt, placement: Placement, batch: PodBatch) -> str:
     if not batch.nodes:
-        return (
-            _misspelling(placement, batch) or "Change its placement or tolerations, or add a node."
-        )
+        return _misspelling(attempt, batch) or "Change its placement or tolerations, or add a node."
     nodes = _open_nodes(placement, batch)
     if any(placement.room(batch, node) or placement.obstacle(batch, node) for node in nodes):
         return "Add nodes, lower the replicas, or relax that rule."
@@ -106,14 +143,14 @@ def _fix(placement: Placement, batch: PodBatch) -> str:
     return _ADD_NODES
 
 
-def _misspelling(placement: Placement, batch: PodBatch) -> str | None:
-    index, constraints = placement.problem.node_capacity.index, batch.demand.constraints
+def _misspelling(attempt: Attempt, batch: PodBatch) -> str | None:
+    index, constraints = attempt.capacity.index, attempt.demands[batch].constraints
     terms = (rule for term in constraints.node_terms or () for rule in term.labels)
-    for key, operator, wanted in (*constraints.node_selector, *terms):
+    for key, operator, accepted in (*constraints.node_selector, *terms):
         values = {value for value in index.values(key) if value is not None}
-        if operator == "In" and values.isdisjoint(wanted):
+        if operator == "In" and values.isdisjoint(accepted):
             keys = sorted({name for node in index.nodes for name in node.labels})
-            meant = closest(wanted[0], sorted(values)) if values else closest(key, keys, 0.8)
+            meant = closest(accepted[0], sorted(values)) if values else closest(key, keys, 0.8)
             advice = f"Did you mean {meant}?" if meant else "Label a node, or change the selector."
-            return f"No node has {key}={wanted[0]}. {advice}"
+            return f"No node has {key}={accepted[0]}. {advice}"
     return None

@@ -10,10 +10,12 @@ from podsize._cluster.nodes import NodeIndex
 from podsize._cluster.running import UNBOUND, RunningPods
 from podsize._fit.nodes.capacity import NodeCapacity
 from podsize._fit.nodes.demands import Demand, unlisted_demand
-from podsize._fit.nodes.fleets import Cluster, Pools, Settle
-from podsize._fit.scene import Scene
+from podsize._fit.nodes.problem import Attempt
+from podsize._fit.nodes.supply import FixedNodes, NodePools, Settle
+from podsize._fit.release import Release
 from podsize._fit.solver.search import Effort
-from podsize._fit.solver.solving import FULL_EFFORT, Solution
+from podsize._fit.solver.solving import FULL_EFFORT
+from podsize._model.findings.codes import Refusal
 from podsize._model.objects.document import dig
 from podsize._model.results.fit import Verdict
 
@@ -22,18 +24,18 @@ _ABOVE_ANY_PRIORITY = 2**31
 
 class Answer(NamedTuple):
     verdict: Verdict
-    outcome: Solution
+    attempt: Attempt
     reasons: Sequence[str] = ()
     """For `unknown`."""
 
 
 class Placer:
-    def __init__(self, scene: Scene, fleet: Cluster | Pools) -> None:
-        self._scene, self._fleet = scene, fleet
-        real = isinstance(fleet, Cluster)
-        staying = [pods for pods in scene.others if real and pods.state != "finished"]
+    def __init__(self, release: Release, supply: FixedNodes | NodePools) -> None:
+        self._release, self._supply = release, supply
+        real = isinstance(supply, FixedNodes)
+        staying = [pods for pods in release.others if real and pods.state != "finished"]
         self._residents = [pods for pods in staying if pods.nodes.keys() != {UNBOUND}]
-        pods_are_hidden = scene.world.gaps.missing(POD)
+        pods_are_hidden = release.cluster.listing.missing(POD)
         by_template = [pods for pods in staying if pods.pod_set and not pods_are_hidden]
         self._without_pods = {pods.owners[0] for pods in by_template}
         self._unlisted = [
@@ -62,7 +64,7 @@ class Placer:
 
     @cached_property
     def _daemons(self) -> list[RunningPods]:
-        found = self._scene.running_daemons()
+        found = self._release.staying_daemons()
         return [RunningPods((key,), admission, "live", {}) for key, admission in found]
 
     def _arriving_daemons(self, index: NodeIndex) -> Iterator[RunningPods]:
@@ -76,33 +78,33 @@ class Placer:
             names = (index.nodes[node].name for node in index.members(mask))
             yield RunningPods((key,), daemon.admission, "live", dict.fromkeys(names, 1))
 
-    def _solve(self, demands: Sequence[Demand], priority: int | None, effort: Effort) -> Solution:
+    def _solve(self, demands: Sequence[Demand], priority: int | None, effort: Effort) -> Attempt:
         unlisted = (d for d in self._unlisted if priority is None or d.priority >= priority)
-        return self._fleet.place([*demands, *unlisted], self.settle(priority), effort)
+        return self._supply.place([*demands, *unlisted], self.settle(priority), effort)
 
     def place(self, demands: Sequence[Demand], effort: Effort) -> Answer:
-        outcome = self._solve(demands, None, effort)
-        if outcome.verdict == "fits":
-            relaxed = outcome.placement.problem.relaxed
+        attempt = self._solve(demands, None, effort)
+        if attempt.verdict == "fits":
+            relaxed = attempt.relaxed
             reasons = [
                 f"{demand.key} has {what}, which is not modelled" for demand, what in relaxed
             ]
-        elif outcome.verdict == "unknown":
+        elif attempt.verdict == "unknown":
             reasons = ["the search ended with neither a placement nor a proof that none exists"]
         else:
-            reasons = list(self._escapes(demands, outcome, effort))
-        return Answer("unknown" if reasons else outcome.verdict, outcome, reasons)
+            reasons = list(self._escapes(demands, attempt, effort))
+        return Answer("unknown" if reasons else attempt.verdict, attempt, reasons)
 
-    def _escapes(self, demands: Sequence[Demand], proof: Solution, effort: Effort) -> Iterator[str]:
+    def _escapes(self, demands: Sequence[Demand], proof: Attempt, effort: Effort) -> Iterator[str]:
         """How the pods might run in spite of a proof."""
-        node_capacity = proof.placement.problem.node_capacity
+        node_capacity = proof.capacity
         yield from (
             f"Node {node.name} has no readable status.allocatable"
             for node in node_capacity.index.nodes
             if not node.allocatable
         )
         # One pod set that cannot fit is enough, whatever the others may do.
-        at_fault = [batch.demand for batch in proof.hopeless]
+        at_fault = proof.hopeless_demands
         others = [pods.admission.priority for pods in node_capacity.residents]
         lowest = min([*others, *(demand.priority for demand in self._unlisted)], default=None)
         if lowest is None:
@@ -115,14 +117,14 @@ class Placer:
             yield f"there is no free room, but {strongest.key} may preempt pods of lower priority"
 
     def _priority(self, demand: Demand) -> int:
-        doubts = demand.claim.pod_set.admission.doubts if demand.claim else ()
-        class_is_unknown = any(doubt.rule == PRIORITY_CLASS[1] for doubt in doubts)
+        doubts = demand.rollout.pod_set.admission.doubts if demand.rollout else ()
+        class_is_unknown = any(doubt.code is Refusal.MISSING_PRIORITY_CLASS for doubt in doubts)
         return _ABOVE_ANY_PRIORITY if class_is_unknown else demand.priority
 
     def _preempts(self, demand: Demand, lowest: int) -> bool:
-        if demand.claim is None or demand.constraints.node_name:
+        if demand.rollout is None or demand.constraints.node_name:
             return False
-        spec = demand.claim.pod_set.admission.pod.spec
+        spec = demand.rollout.pod_set.admission.pod.spec
         never = spec.get("preemptionPolicy") == "Never"
         return self._priority(demand) > lowest and not (
             never or spec.get("priorityClassName") in self._polite_classes
@@ -130,7 +132,7 @@ class Placer:
 
     @cached_property
     def _polite_classes(self) -> set[str]:
-        world = self._scene.world
-        manifests = (*world.existing.values(), *world.given)
+        cluster = self._release.cluster
+        manifests = (*cluster.existing.values(), *cluster.given)
         classes = {m.key.name: m.data for m in manifests if m.key[:2] == PRIORITY_CLASS}
         return {n for n, data in classes.items() if dig(data, ("preemptionPolicy",)) == "Never"}

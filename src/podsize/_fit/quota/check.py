@@ -2,46 +2,58 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from podsize._cluster.coverage import LIMIT_RANGE, NODE, POD, PRIORITY_CLASS, QUOTA
+from podsize._cluster.coverage import LIMIT_RANGE, NODE, POD, PRIORITY_CLASS, QUOTA, Unlisted
+from podsize._cluster.quotas import Quota, QuotaKey
 from podsize._cluster.running import RunningPods
+from podsize._fit.doubts import Doubts, joined
 from podsize._fit.quota import findings as quota_findings
-from podsize._fit.quota.findings import Account
-from podsize._fit.quota.quotas import Quota, QuotaKey, read_quota
+from podsize._fit.quota.findings import KeyTotal
 from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage
-from podsize._fit.scene import Doubts, PodSetRollout, Scene
+from podsize._fit.release import PodSetRollout, Release
+from podsize._fit.result import CheckResult
 from podsize._fit.wording import REPORTED, some_of
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.manifest import Manifest
-from podsize._model.results.fit import QuotaFit, Verdict, Verdicts, worst
+from podsize._model.results.fit import QuotaCheck, QuotaFit, Verdict, Verdicts, worst
 from podsize._model.values.keys import Key, namespace_key
 from podsize._model.values.scenarios import SCENARIOS, Scenario
 
 
-def read_quotas(scene: Scene, manifests: Iterable[Manifest]) -> dict[str, list[Quota]]:
-    found: dict[str, list[Quota]] = {}
-    for manifest in sorted((m for m in manifests if m.key[:2] == QUOTA), key=lambda m: m.key):
-        root, running = manifest.root(), scene.world.existing.get(manifest.key)
-        quota = read_quota(manifest, root, running)
-        if quota.unchecked and running is not manifest:
-            text = f"pods are not charged for {some_of(quota.unchecked)}, so that is not checked."
-            root["spec"]["hard"].report(Fitting.QUOTA_KEYS_UNCHECKED, text)
-        scene.findings += root.reporter.findings
-        found.setdefault(manifest.key.namespace, []).append(quota)
-    return found
+def check_quotas(release: Release) -> CheckResult | None:
+    quotas, listing = release.cluster.quotas, release.cluster.listing
+    hidden = (name for name in release.rollouts_by_namespace if listing.missing(QUOTA, name))
+    namespaces = {
+        name: _NamespaceQuotas(release, name, quotas.get(name, ()), pods)
+        for name, pods in namespace_pods_by_namespace(release, {*quotas, *hidden}).items()
+    }
+    if not namespaces:
+        return None
+    every = namespaces.values()
+    check = QuotaCheck(
+        {scenario: worst(each.verdicts[scenario] for each in every) for scenario in SCENARIOS},
+        {name: each.verdicts for name, each in namespaces.items()},
+        tuple(fit for each in every for fit in each.fits),
+    )
+    gangs = (gang for gang in release.gangs if gang.key.namespace in namespaces)
+    return CheckResult(
+        check,
+        [finding for each in every for finding in each.findings()],
+        frozenset().union(*(each.unlisted for each in every)),
+        {gang: namespaces[gang.key.namespace].gang_verdict(gang.members) for gang in gangs},
+    )
 
 
 def namespace_pods_by_namespace(
-    scene: Scene, namespaces: Iterable[str]
+    release: Release, namespaces: Iterable[str]
 ) -> dict[str, NamespacePods]:
-    others = _by_namespace(scene.others)
-    replaced = _by_namespace(pods for group in scene.replaced.values() for pods in group)
+    others = _by_namespace(release.others)
+    replaced = _by_namespace(pods for group in release.replaced.values() for pods in group)
     return {
         name: NamespacePods(
-            scene.claims_by_namespace.get(name, ()),
+            release.rollouts_by_namespace.get(name, ()),
             others.get(name, ()),
             replaced.get(name, ()),
-            scene.world.gaps.listed(POD, name),
+            release.cluster.listing.listed(POD, name),
         )
         for name in sorted(namespaces)
     }
@@ -54,19 +66,18 @@ def _by_namespace(groups: Iterable[RunningPods]) -> dict[str, list[RunningPods]]
     return found
 
 
-class NamespaceCheck:
+class _NamespaceQuotas:
     def __init__(
-        self, scene: Scene, name: str, quotas: Sequence[Quota], namespace_pods: NamespacePods
+        self, release: Release, name: str, quotas: Sequence[Quota], namespace_pods: NamespacePods
     ) -> None:
-        self._scene, self._name, self._quotas, self._claims = (
-            scene,
-            name,
-            quotas,
-            namespace_pods.claims,
-        )
+        self._release, self._name, self._quotas = release, name, quotas
+        self._rollouts = namespace_pods.rollouts
         self._doubts = self._find_doubts()
-        self._may_count_twice = self._cannot_tell_own_pods()
-        self._accounts = [
+        self._unsure = bool(self._doubts) or not all(quota.valid for quota in quotas)
+        owners = self._unlisted_owners()
+        self._may_count_twice = bool(owners)
+        self.unlisted = self._doubts.unlisted | owners
+        self._totals = [
             [
                 (usage := QuotaKeyUsage(m, quota, namespace_pods), usage.use(n))
                 for m, n in quota.hard.items()
@@ -78,79 +89,86 @@ class NamespaceCheck:
         self.verdicts: Verdicts = {scenario: self._verdict(scenario) for scenario in SCENARIOS}
 
     def _find_doubts(self) -> Doubts:
-        gaps, name = self._scene.world.gaps, self._name
-        doubts, hindered = self._scene.doubts(name), [gaps.hinders(QUOTA, name)]
-        if any(claim.workload.workload.scale.per_node for claim in self._claims):
-            hindered.append(gaps.hinders(NODE))
+        listing, name = self._release.cluster.listing, self._name
+        unlisted = listing.unlisted(QUOTA, name)
+        if any(rollout.workload.workload.scale.per_node for rollout in self._rollouts):
+            unlisted |= listing.unlisted(NODE)
         if any(scope.key == "PriorityClass" for q in self._quotas for scope in q.scopes):
-            hindered.append(gaps.hinders(PRIORITY_CLASS))
-        if any(meter.key not in q.used for q in self._quotas for meter in q.hard):
-            hindered.append(gaps.hinders(POD, name))
-        doubts.reasons += self._scene.unsized(name)
-        doubts.reported |= any(hindered) or not all(quota.valid for quota in self._quotas)
-        return doubts
+            unlisted |= listing.unlisted(PRIORITY_CLASS)
+        if any(quota_key.key not in q.used for q in self._quotas for quota_key in q.hard):
+            unlisted |= listing.unlisted(POD, name)
+        own = Doubts(unlisted=unlisted)
+        return joined([self._release.doubts(name), self._release.running_doubts(name), own])
 
-    def _cannot_tell_own_pods(self) -> bool:
-        """Whether a quota's own count may include pods that the input replaces."""
-        gaps, name = self._scene.world.gaps, self._name
-        kinds = {claim.key[:2] for claim in self._claims} if gaps.missing(POD, name) else ()
-        hindered = [gaps.hinders(kind, name) for kind in kinds]
-        return any(hindered)
+    def _unlisted_owners(self) -> frozenset[Unlisted]:
+        """Without these, a quota's own count may include pods that the input replaces."""
+        listing, name = self._release.cluster.listing, self._name
+        kinds = (
+            {rollout.key[:2] for rollout in self._rollouts} if listing.missing(POD, name) else ()
+        )
+        return frozenset().union(*(listing.unlisted(kind, name) for kind in kinds))
 
     def _omitted(self, quota: Quota) -> dict[PodSetRollout, list[QuotaKey]]:
-        if self._scene.world.gaps.missing(LIMIT_RANGE, self._name):
+        if self._release.cluster.listing.missing(LIMIT_RANGE, self._name):
             # One that could not be listed may fill in the values.
             return {}
         found = {}
-        for claim in self._claims:
-            admission = claim.pod_set.admission
-            if claim.workload.workload.valid and claim.pod_set.counts.rollout:
-                meters = [meter for meter in quota.hard if any(meter.omitted_by(admission.pod))]
-                if meters and quota.covers(admission):
-                    found[claim] = meters
+        for rollout in self._rollouts:
+            admission = rollout.pod_set.admission
+            if rollout.workload.workload.valid and rollout.pod_set.counts.rollout:
+                quota_keys = [
+                    quota_key
+                    for quota_key in quota.hard
+                    if any(quota_key.omitted_by(admission.pod))
+                ]
+                if quota_keys and quota.covers(admission):
+                    found[rollout] = quota_keys
         return found
 
-    def _is_short(self, accounts: Sequence[Account], scenario: Scenario) -> bool:
+    def _is_short(self, totals: Sequence[KeyTotal], scenario: Scenario) -> bool:
         return any(
             use.needed.of(scenario) > use.hard if self._may_count_twice else use.short_by(scenario)
-            for _, use in accounts
+            for _, use in totals
         )
 
     def _fit(self, index: int) -> QuotaFit:
-        accounts, verdicts = self._accounts[index], {}
+        totals, verdicts = self._totals[index], {}
         for scenario in SCENARIOS:
-            refuses = any(claim.pod_set.counts.of(scenario) for claim in self._omissions[index])
-            unsure = self._doubts or any(use.short_by(scenario) for _, use in accounts)
-            verdicts[scenario] = _verdict(refuses or self._is_short(accounts, scenario), unsure)
-        uses = tuple(use for _, use in accounts)
+            refuses = any(rollout.pod_set.counts.of(scenario) for rollout in self._omissions[index])
+            unsure = self._unsure or any(use.short_by(scenario) for _, use in totals)
+            verdicts[scenario] = _verdict(refuses or self._is_short(totals, scenario), unsure)
+        uses = tuple(use for _, use in totals)
         return QuotaFit(self._name, self._quotas[index].manifest.key.name, uses, verdicts)
 
     def _verdict(self, scenario: Scenario) -> Verdict:
-        sets = (claim.pod_set for claim in self._claims)
+        sets = (rollout.pod_set for rollout in self._rollouts)
         refused = any(s.counts.of(scenario) and not s.admitted for s in sets)
         each = (fit.verdicts[scenario] for fit in self.fits)
-        return worst([_verdict(refused, self._doubts), *each])
+        return worst([_verdict(refused, self._unsure), *each])
 
     def gang_verdict(self, members: Sequence[tuple[PodSetRollout, int]]) -> Verdict:
-        refused = any(claim in found for found in self._omissions for claim, _ in members)
+        refused = any(rollout in found for found in self._omissions for rollout, _ in members)
         short = any(
-            sum(usage.charge(claim.pod_set.admission) * n for claim, n in members) > use.available
-            for accounts in self._accounts
-            for usage, use in accounts
+            sum(usage.charge(rollout.pod_set.admission) * n for rollout, n in members)
+            > use.available
+            for totals in self._totals
+            for usage, use in totals
         )
-        return _verdict(refused or (short and not self._may_count_twice), self._doubts or short)
+        return _verdict(refused or (short and not self._may_count_twice), self._unsure or short)
 
     def findings(self) -> Iterator[Finding]:
+        for quota in self._quotas:
+            if quota.unchecked and self._is_given(quota):
+                yield from quota_findings.unchecked_keys(quota)
         yield from self._refusals()
         stalled: dict[Key, Finding] = {}
-        declared_fits = not any(self._is_short(each, "declared") for each in self._accounts)
-        for quota, accounts in zip(self._quotas, self._accounts, strict=True):
-            scenario = next((s for s in REPORTED if self._is_short(accounts, s)), None)
-            stalls = dict(self._stalls(quota, accounts)) if scenario and declared_fits else {}
+        declared_fits = not any(self._is_short(each, "declared") for each in self._totals)
+        for quota, totals in zip(self._quotas, self._totals, strict=True):
+            scenario = next((s for s in REPORTED if self._is_short(totals, s)), None)
+            stalls = dict(self._stalls(quota, totals)) if scenario and declared_fits else {}
             stalled = stalls | stalled
             if scenario and not (stalls and scenario == "rollout"):
-                given = self._scene.world.existing.get(quota.manifest.key) is not quota.manifest
-                yield quota_findings.exceeded(quota, accounts, scenario, given)
+                yield quota_findings.exceeded(quota, totals, scenario, self._is_given(quota))
         yield from stalled.values()
         if self._doubts.reasons and "unknown" in self.verdicts.values():
             code = Fitting.QUOTA_UNKNOWN
@@ -158,39 +176,33 @@ class NamespaceCheck:
             text = f"whether its pods fit the quota is unknown: {reasons}."
             yield Finding(code.slug, code.severity, text, key=namespace_key(self._name))
 
+    def _is_given(self, quota: Quota) -> bool:
+        return self._release.cluster.existing.get(quota.manifest.key) is not quota.manifest
+
     def _refusals(self) -> Iterator[Finding]:
         demanded: dict[PodSetRollout, dict[QuotaKey, str]] = {}
         for quota, omissions in zip(self._quotas, self._omissions, strict=True):
-            for claim, meters in omissions.items():
-                demanded.setdefault(claim, {}).update(
-                    dict.fromkeys(meters, quota.manifest.key.name)
+            for rollout, quota_keys in omissions.items():
+                demanded.setdefault(rollout, {}).update(
+                    dict.fromkeys(quota_keys, quota.manifest.key.name)
                 )
-        return (quota_findings.must_specify(claim, found) for claim, found in demanded.items())
+        return (quota_findings.must_specify(rollout, found) for rollout, found in demanded.items())
 
-    def _stalls(self, quota: Quota, accounts: Sequence[Account]) -> Iterator[tuple[Key, Finding]]:
-        for claim in () if self._may_count_twice else self._claims:
-            may_remove = claim.may_remove
-            if may_remove is None or not claim.pod_set.admitted:
+    def _stalls(self, quota: Quota, totals: Sequence[KeyTotal]) -> Iterator[tuple[Key, Finding]]:
+        for rollout in () if self._may_count_twice else self._rollouts:
+            may_remove = rollout.may_remove
+            if may_remove is None or not rollout.pod_set.admitted:
                 continue
-            for usage, use in accounts:
-                needed = usage.least_to_roll(claim, may_remove)
-                available = use.available - use.needed.declared + usage.by_claim[claim].declared
+            for usage, use in totals:
+                needed = usage.least_to_roll(rollout, may_remove)
+                available = use.available - use.needed.declared + usage.by_rollout[rollout].declared
                 if needed > available:
                     yield (
-                        claim.key,
-                        quota_findings.stalls(claim, quota, (usage, use), needed, available),
+                        rollout.key,
+                        quota_findings.stalls(rollout, quota, (usage, use), needed, available),
                     )
                     break
 
 
 def _verdict(proven: object, doubted: object) -> Verdict:
     return "does-not-fit" if proven else "unknown" if doubted else "fits"
-
-
-def check_quotas(scene: Scene, manifests: Iterable[Manifest]) -> dict[str, NamespaceCheck]:
-    quotas, gaps = read_quotas(scene, manifests), scene.world.gaps
-    hidden = (name for name in scene.claims_by_namespace if gaps.missing(QUOTA, name))
-    return {
-        name: NamespaceCheck(scene, name, quotas.get(name, ()), namespace_pods)
-        for name, namespace_pods in namespace_pods_by_namespace(scene, {*quotas, *hidden}).items()
-    }

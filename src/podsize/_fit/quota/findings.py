@@ -1,12 +1,12 @@
 """Why pods do not fit a quota, and what to do about it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from podsize._fit.quota.quotas import Quota, QuotaKey
+from podsize._cluster.quotas import Quota, QuotaKey
 from podsize._fit.quota.usage import QuotaKeyUsage
-from podsize._fit.scene import PodSetRollout
+from podsize._fit.release import PodSetRollout
 from podsize._fit.wording import WHEN, counted, some_of
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
@@ -15,7 +15,7 @@ from podsize._model.results.fit import QuotaUse
 from podsize._model.values.amounts import format_amount, human_amount
 from podsize._model.values.scenarios import SCENARIOS, Scenario
 
-Account = tuple[QuotaKeyUsage, QuotaUse]
+KeyTotal = tuple[QuotaKeyUsage, QuotaUse]
 
 _CODES = {
     "declared": Fitting.QUOTA_EXCEEDED,
@@ -29,21 +29,26 @@ _OTHER_FIX = {
 }
 
 
-def exceeded(quota: Quota, accounts: Sequence[Account], scenario: Scenario, given: bool) -> Finding:
-    short = [(usage, use) for usage, use in accounts if use.short_by(scenario)]
+def unchecked_keys(quota: Quota) -> Iterable[Finding]:
+    hard = quota.manifest.root()["spec"]["hard"]
+    text = f"pods are not charged for {some_of(quota.unchecked)}, so that is not checked."
+    hard.report(Fitting.QUOTA_KEYS_UNCHECKED, text)
+    return hard.reporter.findings
+
+
+def exceeded(quota: Quota, totals: Sequence[KeyTotal], scenario: Scenario, given: bool) -> Finding:
+    short = [(usage, use) for usage, use in totals if use.short_by(scenario)]
     (usage, use), column = short[0], SCENARIOS.index(scenario)
     shortfalls = "; ".join(
         _shortfall(each, each.needed[column], each.available) for _, each in short
     )
     ranking = (f"{name} {human_amount(use.resource, n)}" for name, n in usage.ranking(column))
-    culprit = max(usage.by_claim, key=lambda claim: _blame(usage, claim, column))
-    raised = ", ".join(
-        _raised(account, account[1].others + account[1].needed[column]) for account in short
-    )
+    culprit = max(usage.by_rollout, key=lambda rollout: _blame(usage, rollout, column))
+    raised = ", ".join(_raised(total, total[1].others + total[1].needed[column]) for total in short)
     key, code = quota.manifest.key, _CODES[scenario]
     message = (
         f"{WHEN[scenario]}, {shortfalls}. Largest in {use.key}: {some_of(ranking, most=3)}. "
-        f"{_room_for(culprit, accounts, scenario)}Raise {raised}, {_OTHER_FIX[scenario]}."
+        f"{_room_for(culprit, totals, scenario)}Raise {raised}, {_OTHER_FIX[scenario]}."
     )
     if scenario == "rollout" and _grows_and_shrinks(usage, culprit):
         message += (
@@ -51,16 +56,16 @@ def exceeded(quota: Quota, accounts: Sequence[Account], scenario: Scenario, give
             "apply the new size before the new replicas."
         )
     topic = tuple(each.key for _, each in short)
-    finding = replace(culprit.locate(code, key, message), topic=topic, scenario=scenario)
+    finding = replace(culprit.locate(code, key, message, scenario), topic=topic)
     if not given:
         return finding
     document = quota.manifest.document
     return replace(finding, file=document.file, line=line_of(document, ("spec", "hard", use.key)))
 
 
-def _raised(account: Account, least: int) -> str:
+def _raised(total: KeyTotal, least: int) -> str:
     """Advise no figure that would only lead to the next error."""
-    usage, use = account
+    usage, use = total
     text = f"{use.key} to {format_amount(use.resource, least)}"
     to_roll = use.others + use.needed.declared + usage.room_to_roll
     if to_roll > least:
@@ -68,9 +73,9 @@ def _raised(account: Account, least: int) -> str:
     return text
 
 
-def _grows_and_shrinks(usage: QuotaKeyUsage, claim: PodSetRollout) -> bool:
-    old = usage.charge(claim.old) if claim.old else 0
-    return claim.adds_old_pods and old > usage.charge(claim.pod_set.admission)
+def _grows_and_shrinks(usage: QuotaKeyUsage, rollout: PodSetRollout) -> bool:
+    old = usage.charge(rollout.old) if rollout.old else 0
+    return rollout.adds_old_pods and old > usage.charge(rollout.pod_set.admission)
 
 
 def _shortfall(use: QuotaUse, needed: int, available: int) -> str:
@@ -81,55 +86,57 @@ def _shortfall(use: QuotaUse, needed: int, available: int) -> str:
     return f"{use.key} needs {needs} with {has}{of_hard} available, short by {short}"
 
 
-def _blame(usage: QuotaKeyUsage, claim: PodSetRollout, column: int) -> tuple[int, int]:
+def _blame(usage: QuotaKeyUsage, rollout: PodSetRollout, column: int) -> tuple[int, int]:
     """Past `declared`, what has grown most is at fault."""
-    amounts = usage.by_claim[claim]
+    amounts = usage.by_rollout[rollout]
     return amounts[column] - (amounts[column - 1] if column > 1 else 0), amounts[column]
 
 
-def _room_for(claim: PodSetRollout, accounts: Sequence[Account], scenario: Scenario) -> str:
+def _room_for(rollout: PodSetRollout, totals: Sequence[KeyTotal], scenario: Scenario) -> str:
     if scenario == "rollout":
         return ""
-    wanted = fitting = claim.pod_set.counts.of(scenario)
-    for usage, use in accounts:
-        if each := usage.charge(claim.pod_set.admission):
-            rest = use.needed.of(scenario) - each * wanted
+    pods = fitting = rollout.pod_set.counts.of(scenario)
+    for usage, use in totals:
+        if each := usage.charge(rollout.pod_set.admission):
+            rest = use.needed.of(scenario) - each * pods
             fitting = min(fitting, max(use.available - rest, 0) // each)
-    noun = "replica" if wanted == claim.workload.replicas.of(scenario) else "pod"
+    noun = "replica" if pods == rollout.workload.replicas.of(scenario) else "pod"
     return (
-        f"Beside the rest, {fitting:,} of the {counted(wanted, noun)} of {claim.title} would fit. "
+        f"Beside the rest, {fitting:,} of the {counted(pods, noun)} of {rollout.title} would fit. "
     )
 
 
 def stalls(
-    claim: PodSetRollout, quota: Quota, account: Account, needed: int, available: int
+    rollout: PodSetRollout, quota: Quota, total: KeyTotal, needed: int, available: int
 ) -> Finding:
-    use = account[1]
-    raised = _raised(account, use.hard + needed - available)
-    return claim.finding(
+    use = total[1]
+    raised = _raised(total, use.hard + needed - available)
+    return rollout.finding(
         Fitting.ROLLOUT_STALLS,
         f"a rollout can never finish under ResourceQuota {quota.manifest.key.name}: for the next "
         f"new pod beside the old ones that must stay, {_shortfall(use, needed, available)}. "
         f"Raise {raised}, or raise maxUnavailable.",
+        "rollout",
     )
 
 
-def must_specify(claim: PodSetRollout, demanded: Mapping[QuotaKey, str]) -> Finding:
+def must_specify(rollout: PodSetRollout, demanded: Mapping[QuotaKey, str]) -> Finding:
     """`demanded` gives each key that a container omits, with the name of a quota that has it."""
-    pod = claim.pod_set.admission.pod
+    pod = rollout.pod_set.admission.pod
     omitted: dict[str, dict[str, None]] = {}
     places = []
-    for meter in demanded:
-        for container in meter.omitted_by(pod):
-            omitted.setdefault(str(container), {})[f"{meter.side}.{meter.resource}"] = None
-            places.append(container.path_of(meter.side, meter.resource))
+    for quota_key in demanded:
+        for container in quota_key.omitted_by(pod):
+            omitted.setdefault(str(container), {})[f"{quota_key.side}.{quota_key.resource}"] = None
+            places.append(container.path_of(quota_key.side, quota_key.resource))
     lacks = "; ".join(f"{name} must specify {', '.join(keys)}" for name, keys in omitted.items())
     fix = "Set that, or add a LimitRange with defaults"
-    if any(meter.side == "requests" for meter in demanded):
+    if any(quota_key.side == "requests" for quota_key in demanded):
         fix += ", or give the policy a default class"
-    finding = claim.finding(
+    finding = rollout.finding(
         Fitting.QUOTA_MUST_SPECIFY,
         f"ResourceQuota {some_of(demanded.values())} refuses its pods: {lacks}. {fix}.",
-        "error" if claim.pod_set.counts.declared else "warning",
+        None,
+        "error" if rollout.pod_set.counts.declared else "warning",
     )
-    return replace(finding, line=line_of(claim.workload.workload.manifest.document, places[0]))
+    return replace(finding, line=line_of(rollout.workload.workload.manifest.document, places[0]))

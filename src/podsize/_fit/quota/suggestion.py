@@ -1,15 +1,14 @@
 """The least ResourceQuota that a scenario fits in."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from podsize._fit.quota.check import namespace_pods_by_namespace, read_quotas
-from podsize._fit.quota.quotas import Quota, QuotaKey, quota_key
+from podsize._cluster.quotas import Quota, QuotaKey, parse_quota_key
+from podsize._fit.quota.check import namespace_pods_by_namespace
 from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage
-from podsize._fit.scene import Scene
+from podsize._fit.release import Release
 from podsize._fit.wording import some_of
 from podsize._model.objects.document import Json
-from podsize._model.objects.manifest import Manifest
 from podsize._model.results.fit import PODS
 from podsize._model.values.amounts import format_amount
 from podsize._model.values.scenarios import Scenario
@@ -22,12 +21,12 @@ class Suggestion(NamedTuple):
     notes: list[str]
 
 
-def suggest(scene: Scene, manifests: Iterable[Manifest], scenario: Scenario) -> list[Suggestion]:
-    quotas = read_quotas(scene, manifests)
+def suggest(release: Release, scenario: Scenario) -> list[Suggestion]:
+    quotas = release.cluster.quotas
     return [
         _suggestion(name, namespace_pods, quotas.get(name, ()), scenario)
         for name, namespace_pods in namespace_pods_by_namespace(
-            scene, scene.claims_by_namespace
+            release, release.rollouts_by_namespace
         ).items()
     ]
 
@@ -37,14 +36,14 @@ def _suggestion(
 ) -> Suggestion:
     hard: dict[str, str] = {}
     left_out: dict[str, list[str]] = {}
-    for meter in _meters(namespace_pods):
+    for quota_key in _quota_keys(namespace_pods):
         # A quota without scopes may have counted pods that were not listed.
-        usages = [QuotaKeyUsage(meter, quota, namespace_pods) for quota in (None, *quotas)]
+        usages = [QuotaKeyUsage(quota_key, quota, namespace_pods) for quota in (None, *quotas)]
         amount = max(each.others for each in usages) + usages[0].needed.of(scenario)
-        if omitting := some_of(_omitting(meter, namespace_pods)):
-            left_out.setdefault(omitting, []).append(meter.key)
-        elif amount or meter.key == PODS:
-            hard[meter.key] = format_amount(meter.resource, amount)
+        if omitting := some_of(_omitting(quota_key, namespace_pods)):
+            left_out.setdefault(omitting, []).append(quota_key.key)
+        elif amount or quota_key.key == PODS:
+            hard[quota_key.key] = format_amount(quota_key.resource, amount)
     notes = [
         f"the quota for {namespace} leaves out {', '.join(keys)}, which would refuse {omitting}. "
         "Give those values to include them."
@@ -55,17 +54,17 @@ def _suggestion(
     return Suggestion({**quota, "spec": {"hard": hard}}, notes)
 
 
-def _meters(namespace_pods: NamespacePods) -> Iterator[QuotaKey]:
-    admissions = [claim.pod_set.admission for claim in namespace_pods.claims]
+def _quota_keys(namespace_pods: NamespacePods) -> Iterator[QuotaKey]:
+    admissions = [rollout.pod_set.admission for rollout in namespace_pods.rollouts]
     admissions += (pods.admission for pods in namespace_pods.others)
     requests = sorted({f"requests.{resource}" for a in admissions for resource in a.requests})
     limits = sorted({f"limits.{resource}" for a in admissions for resource in a.limits})
-    return filter(None, map(quota_key, (PODS, *requests, *limits)))
+    return filter(None, map(parse_quota_key, (PODS, *requests, *limits)))
 
 
-def _omitting(meter: QuotaKey, namespace_pods: NamespacePods) -> Iterator[str]:
-    pods = [(claim.key, claim.pod_set.admission.pod) for claim in namespace_pods.claims]
+def _omitting(quota_key: QuotaKey, namespace_pods: NamespacePods) -> Iterator[str]:
+    pods = [(rollout.key, rollout.pod_set.admission.pod) for rollout in namespace_pods.rollouts]
     pods += ((p.owners[-1], p.admission.pod) for p in namespace_pods.others if p.state == "live")
     for key, pod in pods:
-        for container in meter.omitted_by(pod):
+        for container in quota_key.omitted_by(pod):
             yield f"{key.kind} {key.name} ({container})"

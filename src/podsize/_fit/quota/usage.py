@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from podsize._cluster.quotas import POD_OBJECTS, Quota, QuotaKey
 from podsize._cluster.running import RunningPods
-from podsize._fit.quota.quotas import POD_OBJECTS, Quota, QuotaKey
-from podsize._fit.scene import PodSetRollout
+from podsize._fit.release import PodSetRollout
 from podsize._model.results.analysis import Admission
 from podsize._model.results.fit import Consumer, QuotaUse
 from podsize._model.values.keys import Key
@@ -18,18 +18,20 @@ _MOST_CONSUMERS = 5
 class NamespacePods(NamedTuple):
     """The pods of one namespace."""
 
-    claims: Sequence[PodSetRollout]
+    rollouts: Sequence[PodSetRollout]
     others: Sequence[RunningPods]
     replaced: Sequence[RunningPods]
     all_listed: bool
 
 
 class QuotaKeyUsage:
-    def __init__(self, meter: QuotaKey, quota: Quota | None, namespace_pods: NamespacePods) -> None:
+    def __init__(
+        self, quota_key: QuotaKey, quota: Quota | None, namespace_pods: NamespacePods
+    ) -> None:
         """With no quota, every pod is covered."""
-        self.meter, self._quota = meter, quota
-        self.by_claim = {claim: self._needed(claim) for claim in namespace_pods.claims}
-        self.needed = _sum(self.by_claim.values())
+        self.quota_key, self._quota = quota_key, quota
+        self.by_rollout = {rollout: self._needed(rollout) for rollout in namespace_pods.rollouts}
+        self.needed = _sum(self.by_rollout.values())
         self._by_owner: dict[Key, int] = {}
         for pods in namespace_pods.others:
             owner = pods.owners[-1]
@@ -37,25 +39,25 @@ class QuotaKeyUsage:
         self.others = sum(self._by_owner.values())
         if quota and not namespace_pods.all_listed:
             freed = sum(map(self._held, namespace_pods.replaced))
-            self.others = max(self.others, quota.used.get(meter.key, 0) - freed)
+            self.others = max(self.others, quota.used.get(quota_key.key, 0) - freed)
 
     def charge(self, admission: Admission) -> int:
-        return self.meter.charge(admission) if self._covers(admission) else 0
+        return self.quota_key.charge(admission) if self._covers(admission) else 0
 
     def _covers(self, admission: Admission) -> bool:
         return self._quota is None or self._quota.covers(admission)
 
     def _held(self, pods: RunningPods) -> int:
-        counts = pods.state != "finished" or self.meter.key == POD_OBJECTS
+        counts = pods.state != "finished" or self.quota_key.key == POD_OBJECTS
         return self.charge(pods.admission) * pods.count if counts else 0
 
-    def _needed(self, claim: PodSetRollout) -> Counts:
-        counts, new = claim.pod_set.counts, self.charge(claim.pod_set.admission)
+    def _needed(self, rollout: PodSetRollout) -> Counts:
+        counts, new = rollout.pod_set.counts, self.charge(rollout.pod_set.admission)
         needed = counts.times(Counts.fixed(new))
-        if claim.old is None:
+        if rollout.old is None:
             return needed
-        old, most = self.charge(claim.old), counts.max
-        old_pods = claim.most_old_pods()
+        old, most = self.charge(rollout.old), counts.max
+        old_pods = rollout.most_old_pods()
         # The peak is at the start or at the end, whichever has more of the larger pods.
         start = old_pods * old + min(most, counts.rollout - old_pods) * new
         end = most * new + min(counts.rollout - most, old_pods) * old
@@ -65,18 +67,18 @@ class QuotaKeyUsage:
     def room_to_roll(self) -> int:
         """What must be spare beside the declared pods, so that any one rollout can progress."""
         extras = (
-            self.least_to_roll(claim, claim.may_remove) - amounts.declared
-            for claim, amounts in self.by_claim.items()
-            if claim.may_remove is not None
+            self.least_to_roll(rollout, rollout.may_remove) - amounts.declared
+            for rollout, amounts in self.by_rollout.items()
+            if rollout.may_remove is not None
         )
         return max([0, *extras])
 
-    def least_to_roll(self, claim: PodSetRollout, may_remove: int) -> int:
+    def least_to_roll(self, rollout: PodSetRollout, may_remove: int) -> int:
         """What a rollout needs at its tightest step, when it makes one new pod at a time."""
-        new = self.charge(claim.pod_set.admission)
-        old = self.charge(claim.old) if claim.old else new
-        pods = claim.pod_set.counts.declared
-        kept, old_pods = pods - may_remove, claim.old_pods(pods)
+        new = self.charge(rollout.pod_set.admission)
+        old = self.charge(rollout.old) if rollout.old else new
+        pods = rollout.pod_set.counts.declared
+        kept, old_pods = pods - may_remove, rollout.old_pods(pods)
         # The need is linear between these numbers of finished pods.
         turns = {min(max(done, 0), pods - 1) for done in (0, kept - old_pods, kept, pods)}
         needs = ((done + 1) * new + max(min(old_pods, kept - done), 0) * old for done in turns)
@@ -84,19 +86,19 @@ class QuotaKeyUsage:
 
     def use(self, hard: int) -> QuotaUse:
         planned: dict[Key, list[Counts]] = {}
-        for claim, amounts in self.by_claim.items():
-            planned.setdefault(claim.key, []).append(amounts)
+        for rollout, amounts in self.by_rollout.items():
+            planned.setdefault(rollout.key, []).append(amounts)
         consumers = [Consumer(key, _sum(parts), True) for key, parts in planned.items()]
         consumers += (Consumer(k, Counts.fixed(n), False) for k, n in self._by_owner.items())
         consumers.sort(key=lambda each: (-each.amounts.max, -each.amounts.rollout, each.workload))
         largest = tuple(each for each in consumers[:_MOST_CONSUMERS] if each.amounts.rollout)
         return QuotaUse(
-            self.meter.key, self.meter.resource, hard, self.others, self.needed, largest
+            self.quota_key.key, self.quota_key.resource, hard, self.others, self.needed, largest
         )
 
     def ranking(self, column: int) -> list[tuple[str, int]]:
         """Every consumer with its amount in one scenario, the largest first."""
-        found = [(claim.title, amounts[column]) for claim, amounts in self.by_claim.items()]
+        found = [(rollout.title, amounts[column]) for rollout, amounts in self.by_rollout.items()]
         found += ((f"{key} (running)", amount) for key, amount in self._by_owner.items())
         found.append(("other pods in status.used", self.others - sum(self._by_owner.values())))
         return sorted((each for each in found if each[1]), key=lambda each: (-each[1], each[0]))

@@ -12,7 +12,7 @@ from podsize._fit.solver.problem import PodBatch
 
 Style = Literal["next", "first", "roomiest"]
 
-# Spread pods are placed one by one, so their number needs a bound: Kubernetes' own.
+# Spread pods are placed one by one, so their number needs a bound.
 MOST_SPREAD_PODS = 150_000
 _MOST_LANES = 64
 
@@ -23,9 +23,7 @@ def place_forced(placement: Placement) -> list[PodBatch]:
     for batch in batches:
         for node, pods in batch.now.items() if batch.fixed else ():
             placement.put(batch, node, pods)
-    forced = sorted(
-        (batch for batch in batches if batch.each), key=lambda batch: batch.demand.daemon
-    )
+    forced = sorted((batch for batch in batches if batch.each), key=lambda batch: batch.everywhere)
     for batch in forced:
         for node in batch.nodes:
             placement.put(batch, node, min(batch.each, placement.room(batch, node)))
@@ -107,8 +105,8 @@ def _spread_out(
         return
     widest = min(batch.spreads, key=lambda spread: len(spread.names))
     in_lanes = len(widest.names) <= _MOST_LANES
-    index = placement.problem.node_capacity.index
-    groups = index.grouped(widest.key, batch.mask) if in_lanes else [batch.nodes]
+    node_sets = placement.problem.node_sets
+    groups = node_sets.grouped(widest.key, batch.mask) if in_lanes else [batch.nodes]
     start = 0 if compact else cursors.get((batch.mask, "spread"), 0)
     cursors[batch.mask, "spread"] = start + batch.count // max(len(groups), 1)
     lanes = [deque(placement.likely(batch, group)) for group in groups]

@@ -5,21 +5,17 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from itertools import compress
 
-from podsize._fit.nodes.capacity import Token
-from podsize._fit.solver.problem import PodBatch, Problem, Spread
+from podsize._fit.solver.problem import Conflict, PodBatch, Problem, Spread
 
 
 class Placement:
     def __init__(self, problem: Problem) -> None:
-        resources = {resource for batch in problem.batches for resource, _ in batch.need}
         self.problem = problem
-        self.free = {
-            resource: list(problem.node_capacity.free(resource)) for resource in sorted(resources)
-        }
+        self.free = {resource: list(free) for resource, free in sorted(problem.free.items())}
         self._spare = {resource: max(sum(free), 1) for resource, free in self.free.items()}
         self.placed: dict[PodBatch, dict[int, int]] = {batch: {} for batch in problem.batches}
         self.left = {batch: batch.count for batch in problem.batches}
-        self.taken: dict[tuple[Token | Spread, Hashable], int] = {}
+        self.taken: dict[tuple[Conflict | Spread, Hashable], int] = {}
         self._levels = {
             spread: Counter({0: len(spread.names)}) for i in problem.batches for spread in i.spreads
         }
@@ -42,7 +38,7 @@ class Placement:
         return compress(nodes, map(amount.__le__, map(self.free[resource].__getitem__, nodes)))
 
     def room(self, batch: PodBatch, node: int) -> int:
-        """How many more of these pods the node could take, were it not for topology spread."""
+        """How many more of these pods the node could take, were it not for spreads."""
         most = batch.count
         for resource, amount in batch.need:
             fitting = self.free[resource][node] // amount
@@ -54,13 +50,15 @@ class Placement:
             return most
         if self.obstacle(batch, node):
             return 0
-        return 1 if any(token.domains[node] is not None for token in batch.alone) else most
+        return 1 if any(conflict.domains[node] is not None for conflict in batch.alone) else most
 
-    def obstacle(self, batch: PodBatch, node: int) -> Token | None:
-        for token in batch.avoids:
-            domain = token.domains[node]
-            if domain is not None and (domain in token.occupied or self.taken.get((token, domain))):
-                return token
+    def obstacle(self, batch: PodBatch, node: int) -> Conflict | None:
+        for conflict in batch.avoids:
+            domain = conflict.domains[node]
+            if domain is not None and (
+                domain in conflict.occupied or self.taken.get((conflict, domain))
+            ):
+                return conflict
         return None
 
     def emptiest(self, spread: Spread) -> int:
@@ -70,7 +68,7 @@ class Placement:
         return max(self._levels[spread]) - self.emptiest(spread)
 
     def keeps_even(self, spreads: Iterable[Spread], node: int) -> bool:
-        """Whether the scheduler would let one more pod onto the node."""
+        """Whether one more pod on the node keeps every spread within its bound."""
         return all(
             spread.domains[node] is None
             or self.taken.get((spread, spread.domains[node]), 0) - self.emptiest(spread)
@@ -89,8 +87,8 @@ class Placement:
         placed[node] = placed.get(node, 0) + pods
         if not placed[node]:
             del placed[node]
-        for token in batch.leaves:
-            key = token, token.domains[node]
+        for conflict in batch.leaves:
+            key = conflict, conflict.domains[node]
             self.taken[key] = self.taken.get(key, 0) + pods
         for spread in batch.spreads:
             if (domain := spread.domains[node]) is not None:
@@ -107,8 +105,8 @@ class Placement:
         while moved:
             moved = False
             for batch, nodes in targets.items():
-                for node, wanted in nodes.items():
-                    missing = min(wanted - self.placed[batch].get(node, 0), self.left[batch])
+                for node, target in nodes.items():
+                    missing = min(target - self.placed[batch].get(node, 0), self.left[batch])
                     if missing <= 0 or not batch.mask >> node & 1:
                         continue
                     pods = min(missing, self.room(batch, node))

@@ -6,11 +6,9 @@ from functools import reduce
 from itertools import islice
 from operator import or_
 
-from podsize._fit.nodes.capacity import Domains
 from podsize._fit.solver.placement import Placement
-from podsize._fit.solver.problem import PodBatch
-from podsize._fit.wording import counted
-from podsize._model.values.amounts import human_amount
+from podsize._fit.solver.problem import Domains, PodBatch
+from podsize._fit.solver.reasons import Reason, TooFewDomains, TooFewSlots, TooLittleInAll
 
 _MOST_SETS = 8
 _MOST_SIZES = 32
@@ -29,8 +27,8 @@ def capacity(placement: Placement, batch: PodBatch) -> int:
 
 def capacity_within(batch: PodBatch, rooms: Mapping[int, int]) -> int:
     bounds = [sum(rooms.values())]
-    for token in batch.alone:
-        by_domain = _by_domain(rooms, token.domains)
+    for conflict in batch.alone:
+        by_domain = _by_domain(rooms, conflict.domains)
         bounds.append(by_domain.pop(None, 0) + len(by_domain))
     for spread in batch.spreads:
         by_domain, ceiling = _by_domain(rooms, spread.domains), spread.ceiling
@@ -61,43 +59,38 @@ def confined(
 
 def crowding(
     placement: Placement, batches: Sequence[PodBatch], stuck: Sequence[PodBatch]
-) -> str | None:
+) -> Reason | None:
     """Why the batches cannot all be placed, if some set of nodes is too small for its pods."""
     for mask, inside in confined(batches, stuck):
-        nodes = placement.problem.node_capacity.index.members(mask)
-        place = f"the {counted(len(nodes), 'node')} that they may use"
-        for reason in _shortages(placement, inside, nodes, place):
+        nodes = placement.problem.node_sets.members(mask)
+        for reason in _shortages(placement, inside, nodes):
             return reason
     return None
 
 
 def _shortages(
-    placement: Placement, batches: Sequence[PodBatch], nodes: Sequence[int], place: str
-) -> Iterator[str]:
+    placement: Placement, batches: Sequence[PodBatch], nodes: Sequence[int]
+) -> Iterator[Reason]:
     sizes: dict[str, Counter[int]] = {resource: Counter() for resource in placement.free}
     for batch in batches:
         for resource, amount in batch.need:
             sizes[resource][amount] += batch.count
-    gaps = {r: Counter(max(free[node], 0) for node in nodes) for r, free in placement.free.items()}
-    pods = counted(sum(batch.count for batch in batches), "pod")
+    spare = {r: Counter(max(free[node], 0) for node in nodes) for r, free in placement.free.items()}
+    pods = sum(batch.count for batch in batches)
     for resource in sizes:
-        needed, free = (sum(k * n for k, n in c[resource].items()) for c in (sizes, gaps))
+        needed, free = (sum(k * n for k, n in c[resource].items()) for c in (sizes, spare))
         if needed > free:
-            needs, has, short = (human_amount(resource, n) for n in (needed, free, needed - free))
-            yield f"{pods} need {resource} {needs}, with {has} free on {place}: short by {short}"
+            yield TooLittleInAll(len(nodes), pods, resource, needed, free)
     for resource, counts in sizes.items():
         large = 0
         for size in sorted(counts, reverse=True)[:_MOST_SIZES]:
             large += counts[size]
-            slots = sum(gap // size * n for gap, n in gaps[resource].items())
+            slots = sum(piece // size * n for piece, n in spare[resource].items())
             if large > slots:
-                yield (
-                    f"{counted(large, 'pod')} need {resource} {human_amount(resource, size)} or "
-                    f"more each, with room for {slots:,} such on {place}"
-                )
-    sharing = Counter(token for batch in batches for token in batch.alone)
-    for token in (token for token, holders in sharing.items() if holders > 1):
-        rivals = sum(batch.count for batch in batches if token in batch.alone)
-        domains = {token.domains[node] for node in nodes}
-        if None not in domains and rivals > (places := len(domains - token.occupied)):
-            yield f"{counted(rivals, 'pod')} must keep apart, with {places:,} places on {place}"
+                yield TooFewSlots(len(nodes), large, resource, size, slots)
+    sharing = Counter(conflict for batch in batches for conflict in batch.alone)
+    for conflict in (conflict for conflict, holders in sharing.items() if holders > 1):
+        rivals = sum(batch.count for batch in batches if conflict in batch.alone)
+        domains = {conflict.domains[node] for node in nodes}
+        if None not in domains and rivals > (places := len(domains - conflict.occupied)):
+            yield TooFewDomains(len(nodes), rivals, places)

@@ -5,12 +5,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 
-from podsize._fit.nodes.capacity import Token
 from podsize._fit.solver.packing import MOST_SPREAD_PODS
 from podsize._fit.solver.placement import Placement
-from podsize._fit.solver.problem import PodBatch, Spread
+from podsize._fit.solver.problem import Conflict, Feasibility, PodBatch, Spread
 from podsize._fit.solver.proofs import capacity_within
-from podsize._model.results.fit import Verdict
 
 
 class Effort:
@@ -37,11 +35,11 @@ class Search:
         self._start, self._batches, self._effort = start, batches, effort
         self.placement = start.copy()
         self._nodes = sorted({node for batch in batches for node in batch.nodes})
-        tokens = dict.fromkeys(
-            token for batch in batches for token in (*batch.leaves, *batch.avoids)
+        conflicts = dict.fromkeys(
+            conflict for batch in batches for conflict in (*batch.leaves, *batch.avoids)
         )
         spreads = dict.fromkeys(spread for batch in batches for spread in batch.spreads)
-        self._tallies: list[Token | Spread] = [*tokens, *spreads]
+        self._tallies: list[Conflict | Spread] = [*conflicts, *spreads]
         # One that also counts pods outside the search cannot be judged here.
         self._spreads = [
             s
@@ -50,7 +48,7 @@ class Search:
         ]
         self._exhaustive = True
 
-    def run(self) -> Verdict:
+    def run(self) -> Feasibility:
         batches, dead_ends = self._batches, set()
         if not self._effort.spend(len(self._nodes) * (len(batches) + len(self._tallies))):
             return "unknown"
@@ -79,7 +77,7 @@ class Search:
             traits: list[Hashable] = [batch.mask >> node & 1 for batch in self._batches]
             for tally, size in zip(self._tallies, sizes, strict=True):
                 domain = tally.domains[node]
-                occupied = isinstance(tally, Token) and domain in tally.occupied
+                occupied = isinstance(tally, Conflict) and domain in tally.occupied
                 traits.append((domain,) if domain is None or size[domain] > 1 else occupied)
             kinds[node] = numbers.setdefault(tuple(traits), len(numbers))
         return kinds
@@ -148,7 +146,7 @@ class Search:
             placement.put(batch, nodes[len(shares) - 1], -1)
 
     def _is_reachable(self) -> bool:
-        """The scheduler checks a spread pod by pod, so some order must keep every spread even."""
+        """A spread is checked pod by pod, so some order must keep every spread even."""
         placement = self.placement
         if any(placement.skew(spread) > spread.max_skew for spread in self._spreads):
             return False

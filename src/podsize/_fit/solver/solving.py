@@ -6,24 +6,24 @@ from msgspec import Struct
 
 from podsize._fit.solver.packing import MOST_SPREAD_PODS, Style, hardest_first, pack, place_forced
 from podsize._fit.solver.placement import Placement
-from podsize._fit.solver.problem import PodBatch, Problem
+from podsize._fit.solver.problem import Feasibility, PodBatch, Problem
 from podsize._fit.solver.proofs import capacity, confined, crowding
+from podsize._fit.solver.reasons import NoArrangement, Reason
 from podsize._fit.solver.search import Effort, Search
-from podsize._model.results.fit import Verdict
 
 FULL_EFFORT = 400_000
 _RETRIES = 4
 
 
 class Solution(Struct, frozen=True):
-    verdict: Verdict
+    verdict: Feasibility
     placement: Placement
     """The placement, or as much as a quick packing placed."""
     start: Placement
     """Only the pods that have no choice of node."""
     hopeless: Mapping[PodBatch, int] = {}
     """Batches that would not fit even alone, and how many of their pods would."""
-    cause: str = ""
+    cause: Reason | None = None
     """Otherwise, why they do not fit together."""
 
 
@@ -77,9 +77,7 @@ def _searched(
     stuck: Sequence[PodBatch],
     effort: Effort,
 ) -> Solution:
-    proof = Solution(
-        "does-not-fit", placement, start, cause="no arrangement of the pods holds them all"
-    )
+    proof = Solution("does-not-fit", placement, start, cause=NoArrangement())
     # A small corner of a large cluster can be searched to the end where the whole cannot.
     for _, inside in confined(batches, stuck):
         if len(inside) < len(batches) and effort.steps > 0:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import Total
-from podsize._model.results.fit import Verdict
+from podsize._model.results.fit import Check, CheckOutcome, Scope
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import Scenario
 
@@ -36,11 +36,11 @@ class WorkloadChange(TotalsChange, frozen=True):
 
 
 class VerdictChange(NamedTuple):
-    check: Literal["quota", "nodes"]
-    namespace: str | None
+    check: type[Check]
+    scope: Scope
     scenario: Scenario
-    old: Verdict | None
-    new: Verdict | None
+    old: CheckOutcome | None
+    new: CheckOutcome | None
 
 
 class Comparison(Struct, frozen=True):

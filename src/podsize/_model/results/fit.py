@@ -1,16 +1,19 @@
-"""Verdicts on quotas and nodes, and the figures behind them. Amounts are in thousandths."""
+"""The checks' verdicts, and the figures behind them. Amounts are in thousandths."""
 
-from collections.abc import Iterable, Mapping
-from typing import Literal
+from collections.abc import Iterable, Iterator, Mapping
+from typing import ClassVar, Literal, NamedTuple, TypeVar, get_args
 
 from msgspec import Struct
 
 from podsize._model.values.amounts import Amounts, weighted_sum
 from podsize._model.values.keys import Key
-from podsize._model.values.scenarios import Counts, Scenario
+from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
 
 Verdict = Literal["fits", "does-not-fit", "unknown"]
 Verdicts = Mapping[Scenario, Verdict]
+CheckName = Literal["quota", "nodes"]
+CheckOutcome = Verdict
+"""Every word that a check may answer with."""
 
 PODS = "pods"
 """The resource of which each pod takes one whole."""
@@ -105,13 +108,104 @@ class GangStart(Struct, frozen=True):
     verdict: Verdict
 
 
+class Scope(NamedTuple):
+    """What one of a check's answers is about. With neither part, the whole input."""
+
+    namespace: str | None = None
+    workload: Key | None = None
+
+
+class Judgement(NamedTuple):
+    """One answer of a check. `diff` and advice pair those with the same scope and scenario."""
+
+    scope: Scope
+    scenario: Scenario
+    verdict: Verdict
+    outcome: CheckOutcome
+    """The verdict in the check's own word."""
+
+
+class Check(Struct, frozen=True):
+    """One kind of verdict. A subclass adds the figures behind it."""
+
+    name: ClassVar[CheckName]
+    title: ClassVar[str]
+    room: ClassVar[str]
+    """Ends the phrase "the workloads fit"."""
+
+    verdicts: Verdicts
+    """For the whole input, in the scenarios that it judges."""
+
+    def judgements(self) -> Iterator[Judgement]:
+        return (Judgement(Scope(), s, verdict, verdict) for s, verdict in self.verdicts.items())
+
+    def verdicts_in(self, namespace: str) -> Verdicts:
+        """Empty unless it judges that namespace by itself."""
+        return {}
+
+
+class QuotaCheck(Check, frozen=True):
+    name = "quota"
+    title = "Quota"
+    room = "the quota"
+
+    by_namespace: Mapping[str, Verdicts]
+    quotas: tuple[QuotaFit, ...]
+
+    def judgements(self) -> Iterator[Judgement]:
+        for namespace, verdicts in self.by_namespace.items():
+            yield from (Judgement(Scope(namespace), s, v, v) for s, v in verdicts.items())
+
+    def verdicts_in(self, namespace: str) -> Verdicts:
+        return self.by_namespace.get(namespace, {})
+
+
+class NodeCheck(Check, frozen=True):
+    name = "nodes"
+    title = "Nodes"
+    room = "the nodes"
+
+    nodes: tuple[NodeUse, ...]
+    pools: tuple[PoolUse, ...]
+
+
+C = TypeVar("C", bound=Check)
+
+
 class Fit(Struct, frozen=True):
-    quota: Verdicts | None = None
-    """None with no quota."""
-    nodes: Verdicts | None = None
-    """None with no nodes."""
-    quota_by_namespace: Mapping[str, Verdicts] = {}
-    quotas: tuple[QuotaFit, ...] = ()
-    node_uses: tuple[NodeUse, ...] = ()
-    pools: tuple[PoolUse, ...] = ()
+    checks: tuple[Check, ...] = ()
+    """Those that had something to check against."""
     gangs: tuple[GangStart, ...] = ()
+
+    def find(self, kind: type[C]) -> C | None:
+        return next((check for check in self.checks if isinstance(check, kind)), None)
+
+    def verdict(self, scenario: Scenario) -> Verdict:
+        return worst(check.verdicts.get(scenario, "fits") for check in self.checks)
+
+
+class JudgementPair(NamedTuple):
+    """What two plans say to one question. One of them may not have asked it."""
+
+    check: type[Check]
+    scope: Scope
+    scenario: Scenario
+    old: Judgement | None
+    new: Judgement | None
+
+
+def paired(old: Fit, new: Fit) -> Iterator[JudgementPair]:
+    """By check, then by scope, then by scenario."""
+    kinds = {type(check) for check in (*old.checks, *new.checks)}
+    for kind in sorted(kinds, key=lambda kind: get_args(CheckName).index(kind.name)):
+        before, after = (
+            {(each.scope, each.scenario): each for each in check.judgements()} if check else {}
+            for check in (old.find(kind), new.find(kind))
+        )
+        for question in sorted({*before, *after}, key=_question_order):
+            yield JudgementPair(kind, *question, before.get(question), after.get(question))
+
+
+def _question_order(question: tuple[Scope, Scenario]) -> tuple[str, tuple[str, ...], int]:
+    scope, scenario = question
+    return scope.namespace or "", scope.workload or (), SCENARIOS.index(scenario)

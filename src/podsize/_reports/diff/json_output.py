@@ -4,8 +4,13 @@ from fractions import Fraction
 from typing import Literal, TypedDict
 
 from podsize._model.policy.spec import Prices
-from podsize._model.results.comparison import Comparison, TotalsChange, WorkloadChange
-from podsize._model.results.fit import Verdict
+from podsize._model.results.comparison import (
+    Comparison,
+    TotalsChange,
+    VerdictChange,
+    WorkloadChange,
+)
+from podsize._model.results.fit import CheckName, CheckOutcome
 from podsize._model.values.scenarios import SCENARIOS, Scenario
 from podsize._reports.plan.json_output import FindingJson, TotalJson, finding_json, totals_json
 
@@ -38,11 +43,11 @@ class WorkloadChangeJson(TotalsChangeJson):
 
 
 class VerdictChangeJson(TypedDict):
-    check: Literal["quota", "nodes"]
+    check: CheckName
     namespace: str | None
     scenario: Scenario
-    old: Verdict | None
-    new: Verdict | None
+    old: CheckOutcome | None
+    new: CheckOutcome | None
 
 
 class FindingsChangeJson(TypedDict):
@@ -68,14 +73,21 @@ def diff_json(comparison: Comparison) -> DiffJson:
         "namespaces": {name: _totals(each, prices) for name, each in comparison.namespaces.items()},
         "totals": _totals(comparison.overall, prices),
         "currency": prices.currency if prices else None,
-        "verdicts": [
-            {"check": check, "namespace": namespace, "scenario": scenario, "old": old, "new": new}
-            for check, namespace, scenario, old, new in comparison.verdicts
-        ],
+        "verdicts": [_verdict(change) for change in comparison.verdicts],
         "findings": {
             "new": [finding_json(finding) for finding in comparison.new_findings],
             "fixed": [finding_json(finding) for finding in comparison.fixed_findings],
         },
+    }
+
+
+def _verdict(change: VerdictChange) -> VerdictChangeJson:
+    return {
+        "check": change.check.name,
+        "namespace": change.scope.namespace,
+        "scenario": change.scenario,
+        "old": change.old,
+        "new": change.new,
     }
 
 

@@ -138,8 +138,9 @@ def _namespace_table(comparison: Comparison) -> tuple[list[str], list[list[str]]
 
 def _verdicts(comparison: Comparison) -> Iterator[str]:
     scenarios: dict[tuple[str, str], list[str]] = {}
-    for check, namespace, scenario, old, new in comparison.verdicts:
-        what = "Nodes" if check == "nodes" else f"Quota in {namespace}"
+    for check, scope, scenario, old, new in comparison.verdicts:
+        place = f" in {scope.namespace}" if scope.namespace else ""
+        what = f"{check.title} for {scope.workload}" if scope.workload else check.title + place
         scenarios.setdefault((what, f"{old or 'none'} → {new or 'none'}"), []).append(scenario)
     for (what, outcome), names in scenarios.items():
         yield f"{what} at {', '.join(names)}: {outcome}"

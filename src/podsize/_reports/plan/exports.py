@@ -8,6 +8,7 @@ from podsize._model.results.analysis import Analysis, totals_of
 from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.scenarios import SCENARIOS
 from podsize._reports import markdown, phrases
+from podsize._reports.checks.views import VIEWS
 from podsize._reports.spreadsheet import Cell, base_units, csv_text
 from podsize._reports.text import tally
 
@@ -15,15 +16,15 @@ _AMOUNTS = ("CPU", "CPU limit", "Memory", "Memory limit")
 
 
 def plan_markdown(analysis: Analysis, prices: Prices | None) -> str:
-    verdicts = {"Quota": analysis.fit.quota, "Nodes": analysis.fit.nodes}
-    columns = {name: values for name, values in verdicts.items() if values}
+    checks = analysis.fit.checks
+    columns = {check.title: check.verdicts for check in checks if check.verdicts}
     totals = (
         [
             scenario,
             str(total.pods),
             *phrases.size_cells(total.requests, total.limits),
             *([phrases.money(prices.monthly(total.requests), prices.currency)] if prices else []),
-            *(values[scenario] for values in columns.values()),
+            *(values.get(scenario, "-") for values in columns.values()),
         ]
         for scenario, total in totals_of(analysis.workloads).items()
     )
@@ -45,6 +46,7 @@ def plan_markdown(analysis: Analysis, prices: Prices | None) -> str:
     return markdown.document(
         [f"### podsize: {phrases.headline(analysis)} ({tally(analysis.findings)})"],
         markdown.table(totals_header, totals, range(1, 7 if prices else 6)),
+        *(VIEWS[check.name].markdown(check) for check in checks),
         markdown.titled("Findings", markdown.finding_items(analysis.findings)),
         markdown.titled("Each pod", workloads),
     )

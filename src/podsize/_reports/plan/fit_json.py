@@ -1,33 +1,12 @@
 """The `fit` part of a plan's JSON. The details are present only where there are any."""
 
-from typing import NotRequired, TypedDict
+from typing import NotRequired, TypedDict, cast
 
-from podsize._model.results.fit import Fit, PoolUse, QuotaFit, QuotaUse, Verdict
-from podsize._model.values.amounts import format_amount, format_amounts
-from podsize._model.values.scenarios import SCENARIOS, Scenario
-
-
-class QuotaKeyJson(TypedDict):
-    hard: str
-    others: str
-    available: str
-    needed: dict[Scenario, str]
-    shortBy: dict[Scenario, str]
-
-
-class QuotaJson(TypedDict):
-    namespace: str
-    name: str
-    verdicts: dict[Scenario, Verdict]
-    keys: dict[str, QuotaKeyJson]
-
-
-class PoolJson(TypedDict):
-    name: str
-    allocatable: dict[str, str]
-    min: int
-    max: int | None
-    needed: dict[Scenario, int]
+from podsize._model.results.fit import Fit, NodeCheck, QuotaCheck, Verdict
+from podsize._model.values.scenarios import Scenario
+from podsize._reports.checks.nodes import PoolJson
+from podsize._reports.checks.quota import QuotaJson
+from podsize._reports.checks.views import VIEWS
 
 
 class GangStartJson(TypedDict):
@@ -37,23 +16,28 @@ class GangStartJson(TypedDict):
     verdict: Verdict
 
 
-class FitJson(TypedDict):
+class VerdictsJson(TypedDict):
     quota: dict[Scenario, Verdict] | None
     nodes: dict[Scenario, Verdict] | None
+
+
+class FitJson(VerdictsJson):
     quotas: NotRequired[list[QuotaJson]]
     pools: NotRequired[list[PoolJson]]
     gangs: NotRequired[list[GangStartJson]]
 
 
-def fit_json(fit: Fit) -> FitJson:
-    result: FitJson = {
-        "quota": dict(fit.quota) if fit.quota else None,
-        "nodes": dict(fit.nodes) if fit.nodes else None,
+def verdicts_json(fit: Fit) -> VerdictsJson:
+    """The keys that are always there, null for a check that did not run."""
+    return {
+        "quota": dict(quota.verdicts) if (quota := fit.find(QuotaCheck)) else None,
+        "nodes": dict(nodes.verdicts) if (nodes := fit.find(NodeCheck)) else None,
     }
-    if fit.quotas:
-        result["quotas"] = [_quota(quota) for quota in fit.quotas]
-    if fit.pools:
-        result["pools"] = [_pool(pool) for pool in fit.pools]
+
+
+def fit_json(fit: Fit) -> FitJson:
+    details = (VIEWS[check.name].json(check).items() for check in fit.checks)
+    result = cast(FitJson, {**verdicts_json(fit), **{k: v for each in details for k, v in each}})
     if fit.gangs:
         keys = ((gang.workload, gang.verdict) for gang in fit.gangs)
         result["gangs"] = [
@@ -61,33 +45,3 @@ def fit_json(fit: Fit) -> FitJson:
             for key, verdict in keys
         ]
     return result
-
-
-def _quota(quota: QuotaFit) -> QuotaJson:
-    return {
-        "namespace": quota.namespace,
-        "name": quota.name,
-        "verdicts": dict(quota.verdicts),
-        "keys": {use.key: _key(use) for use in quota.uses},
-    }
-
-
-def _key(use: QuotaUse) -> QuotaKeyJson:
-    resource = use.resource
-    return {
-        "hard": format_amount(resource, use.hard),
-        "others": format_amount(resource, use.others),
-        "available": format_amount(resource, use.available),
-        "needed": {s: format_amount(resource, use.needed.of(s)) for s in SCENARIOS},
-        "shortBy": {s: format_amount(resource, use.short_by(s)) for s in SCENARIOS},
-    }
-
-
-def _pool(pool: PoolUse) -> PoolJson:
-    return {
-        "name": pool.name,
-        "allocatable": format_amounts(pool.allocatable),
-        "min": pool.least,
-        "max": pool.most,
-        "needed": dict(zip(SCENARIOS, pool.needed, strict=True)),
-    }

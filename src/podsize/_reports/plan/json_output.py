@@ -19,7 +19,7 @@ from podsize._model.results.analysis import (
     totals_of,
 )
 from podsize._model.results.decisions import Origin
-from podsize._model.results.fit import Verdict
+from podsize._model.results.fit import QuotaCheck, Verdict
 from podsize._model.values.amounts import format_amount, format_amounts
 from podsize._model.values.scenarios import SCENARIOS, Scenario
 from podsize._reports.plan.fit_json import FitJson, fit_json
@@ -121,7 +121,8 @@ class PlanJson(TypedDict):
 
 def plan_json(analysis: Analysis, gather: Callable[[Iterator[Any]], Any] = list) -> PlanJson:
     """With `iter` for `gather`, the long lists stay lazy, for a printer that streams them."""
-    quotas, workloads = analysis.fit.quota_by_namespace, by_namespace(analysis.workloads)
+    quota, workloads = analysis.fit.find(QuotaCheck), by_namespace(analysis.workloads)
+    quotas = quota.by_namespace if quota else {}
     totals = {name: totals_of(members) for name, members in workloads.items()}
     return {
         "schemaVersion": 1,

@@ -43,10 +43,10 @@ def plan_lines(
         if explain:
             yield from explanation_lines(workloads, width)
         if len(namespaces) > 1:
-            quota = fit.quota_by_namespace.get(namespace)
-            yield from _totals("SUBTOTAL", subtotals[namespace], {"QUOTA": quota}, width)
+            verdicts = {check.title: check.verdicts_in(namespace) for check in fit.checks}
+            yield from _totals("SUBTOTAL", subtotals[namespace], verdicts, width)
     if namespaces:
-        yield from _totals("TOTAL", totals, {"QUOTA": fit.quota, "NODES": fit.nodes}, width)
+        yield from _totals("TOTAL", totals, {c.title: c.verdicts for c in fit.checks}, width)
     if namespaces and prices:
         yield from (*wrapped(_cost(totals, prices), width), "")
     yield from fit_lines(analysis, width, explain=explain)
@@ -108,14 +108,14 @@ def _container_rows(pod_set: PlannedPodSet) -> Iterator[Row]:
 def _totals(
     title: str,
     totals: Mapping[Scenario, Total],
-    verdicts: Mapping[str, Verdicts | None],
+    verdicts: Mapping[str, Verdicts],
     width: int,
 ) -> Iterator[str]:
-    columns = {name: values for name, values in verdicts.items() if values}
+    columns = {name.upper(): values for name, values in verdicts.items() if values}
     rows = []
     for scenario, total in totals.items():
         cells = [scenario, str(total.pods), *phrases.size_cells(total.requests, total.limits)]
-        rows.append(Row([*cells, *(values[scenario] for values in columns.values())]))
+        rows.append(Row([*cells, *(values.get(scenario, "-") for values in columns.values())]))
         rows += _others(total.requests, total.limits, 2)
     yield from table((title, "PODS", *_AMOUNT_HEADERS, *columns), rows, width, _NUMBERS)
     yield ""

@@ -3,7 +3,6 @@
 from typing import Literal, TypedDict
 
 from podsize._model.objects.pod import Resources, Role
-from podsize._model.results.fit import Fit, Verdict
 from podsize._model.results.recommendation import (
     Advice,
     Backtest,
@@ -14,7 +13,7 @@ from podsize._model.results.recommendation import (
     TotalScore,
 )
 from podsize._model.values.amounts import format_amounts
-from podsize._model.values.scenarios import Scenario
+from podsize._reports.plan.fit_json import VerdictsJson, verdicts_json
 from podsize._reports.plan.json_output import FindingJson, Quantities, finding_json
 from podsize._reports.recommend.phrases import moment
 
@@ -87,11 +86,6 @@ class SavingsJson(TypedDict):
     currency: str | None
 
 
-class VerdictsJson(TypedDict):
-    quota: dict[Scenario, Verdict] | None
-    nodes: dict[Scenario, Verdict] | None
-
-
 class FitsJson(TypedDict):
     current: VerdictsJson
     recommended: VerdictsJson
@@ -126,8 +120,8 @@ def recommend_json(advice: Advice) -> RecommendJson:
         },
         "savings": _savings(advice.savings) if advice.savings else None,
         "fit": {
-            "current": _verdicts(advice.current_fit),
-            "recommended": _verdicts(advice.recommended_fit),
+            "current": verdicts_json(advice.current_fit),
+            "recommended": verdicts_json(advice.recommended_fit),
         },
         "findings": list(map(finding_json, advice.findings)),
     }
@@ -213,11 +207,4 @@ def _savings(savings: Savings) -> SavingsJson:
         ),
         "monthly": None if savings.monthly is None else float(round(savings.monthly, 2)),
         "currency": savings.currency,
-    }
-
-
-def _verdicts(fit: Fit) -> VerdictsJson:
-    return {
-        "quota": dict(fit.quota) if fit.quota else None,
-        "nodes": dict(fit.nodes) if fit.nodes else None,
     }

@@ -90,7 +90,8 @@ def backtest_rows(advice: Advice) -> Iterator[list[str]]:
 
 def fit_rows(advice: Advice) -> Iterator[list[str]]:
     """Each verdict's name, as it is now and with the advice."""
-    old, new = advice.current_fit, advice.recommended_fit
-    for name, before, after in (("Quota", old.quota, new.quota), ("Nodes", old.nodes, new.nodes)):
-        if before and after:
-            yield from ([f"{name} at {s}", before[s], after[s]] for s in before)
+    for old in advice.current_fit.checks:
+        if new := advice.recommended_fit.find(type(old)):
+            yield from (
+                [f"{old.title} at {s}", v, new.verdicts[s]] for s, v in old.verdicts.items()
+            )

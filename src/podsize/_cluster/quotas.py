@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from podsize._model.errors import did_you_mean
+from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
@@ -60,7 +61,7 @@ class QuotaKey(NamedTuple):
             yield from (c for c in pod.containers if self.resource not in c.side(self.side))
 
 
-def quota_key(key: str) -> QuotaKey | None:
+def parse_quota_key(key: str) -> QuotaKey | None:
     if key in (PODS, POD_OBJECTS):
         return QuotaKey(key, "requests", PODS)
     if key.startswith("limits."):
@@ -82,21 +83,23 @@ class Quota(Struct, frozen=True):
     """The cluster's own count, where there is one."""
     unchecked: tuple[str, ...]
     valid: bool
+    findings: tuple[Finding, ...]
 
     def covers(self, admission: Admission) -> bool:
         return all(_in_scope(scope, admission) for scope in self.scopes)
 
 
-def read_quota(manifest: Manifest, root: Field, running: Manifest | None) -> Quota:
+def read_quota(manifest: Manifest, running: Manifest | None) -> Quota:
     """`running` is the quota as the cluster has it. Applying one ignores its status."""
+    root = manifest.root()
     spec = root["spec"]
     spec.check_spelling(("hard", "scopes", "scopeSelector"))
     hard, unchecked, scopes = {}, [], _read_scopes(spec)
     for key, amount in sorted(spec["hard"].amounts().items()):
         if amount < 0:
             spec["hard"][key].expected("zero or more")
-        if meter := quota_key(key):
-            hard[meter] = amount
+        if quota_key := parse_quota_key(key):
+            hard[quota_key] = amount
         elif "/" in key or key in _OTHER_KEYS:
             unchecked.append(key)
         else:
@@ -107,7 +110,8 @@ def read_quota(manifest: Manifest, root: Field, running: Manifest | None) -> Quo
         stored = root if running is manifest else running.root()
         if _read_scopes(stored["spec"]) == scopes:
             used = stored["status"]["used"].amounts()
-    return Quota(manifest, hard, scopes, used, tuple(unchecked), not root.reporter.errors)
+    valid, findings = not root.reporter.errors, tuple(root.reporter.findings)
+    return Quota(manifest, hard, scopes, used, tuple(unchecked), valid, findings)
 
 
 def _read_scopes(spec: Field) -> Selector:

@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from podsize._cluster.constraints import Constraints
 from podsize._cluster.nodes import Node, NodeIndex, pool_node
 from podsize._fit.nodes.capacity import NodeCapacity
 from podsize._fit.nodes.demands import Demand
-from podsize._fit.solver.problem import Problem
+from podsize._fit.nodes.problem import Attempt, attempt_placement
 from podsize._fit.solver.search import Effort
-from podsize._fit.solver.solving import Solution, solve
 from podsize._model.policy.node_pools import MOST_NODES, NodePool
 
 Settle = Callable[[NodeIndex], NodeCapacity]
@@ -22,34 +21,24 @@ _SHRINKING_EFFORT = 10_000
 """In pod sets placed, over all attempts to do with fewer nodes."""
 
 
-class Cluster:
-    def __init__(self, nodes: Sequence[Node]) -> None:
-        self.index = NodeIndex(sorted(nodes, key=lambda node: node.name))
+class FixedNodes:
+    def __init__(self, index: NodeIndex) -> None:
+        self.index = index
 
-    def daemon_nodes(self, constraints: Constraints) -> int:
-        return self.index.eligible(constraints, daemon=True).bit_count()
-
-    def place(self, demands: Sequence[Demand], settle: Settle, effort: Effort) -> Solution:
-        return solve(Problem(settle(self.index), demands), effort)
+    def place(self, demands: Sequence[Demand], settle: Settle, effort: Effort) -> Attempt:
+        return attempt_placement(settle(self.index), demands, effort)
 
 
-class Pools:
-    def __init__(self, pools: Sequence[NodePool]) -> None:
+class NodePools:
+    def __init__(self, pools: Sequence[NodePool], samples: NodeIndex) -> None:
         self.pools = pools
+        self.samples = samples
+        """One node of each pool."""
         self._nodes: list[list[Node]] = [[] for _ in pools]
         self._index = lru_cache(maxsize=8)(self._build_index)
 
-    @cached_property
-    def samples(self) -> NodeIndex:
-        """One node of each pool."""
-        return NodeIndex([pool_node(pool, 1) for pool in self.pools])
-
-    def open_to(self, constraints: Constraints, *, daemon: bool = False) -> list[int]:
-        return self.samples.members(self.samples.eligible(constraints, daemon=daemon))
-
-    def daemon_nodes(self, constraints: Constraints) -> int:
-        pools = (self.pools[number] for number in self.open_to(constraints, daemon=True))
-        return sum(max(pool.least, 1) if pool.most is None else pool.most for pool in pools)
+    def _open_to(self, constraints: Constraints) -> list[int]:
+        return self.samples.members(self.samples.eligible(constraints))
 
     def _build_index(self, sizes: PoolSizes) -> NodeIndex:
         for pool, nodes, size in zip(self.pools, self._nodes, sizes, strict=True):
@@ -61,30 +50,30 @@ class Pools:
         """No pool needs more nodes than there are pods for it."""
         pods: Counter[int] = Counter()
         for demand in demands:
-            for number in () if demand.daemon else self.open_to(demand.constraints):
+            for number in () if demand.daemon else self._open_to(demand.constraints):
                 pods[number] += demand.count
         limits = (p.most if bounded and p.most is not None else MOST_NODES for p in self.pools)
         return tuple(max(self.pools[n].least, min(pods[n], most)) for n, most in enumerate(limits))
 
     def _place_on(
         self, sizes: PoolSizes, demands: Sequence[Demand], settle: Settle, effort: Effort
-    ) -> Solution:
-        return solve(Problem(settle(self._index(sizes)), demands), effort, "first")
+    ) -> Attempt:
+        return attempt_placement(settle(self._index(sizes)), demands, effort, "first")
 
-    def place(self, demands: Sequence[Demand], settle: Settle, effort: Effort) -> Solution:
+    def place(self, demands: Sequence[Demand], settle: Settle, effort: Effort) -> Attempt:
         return self._place_on(self._useful(demands, bounded=True), demands, settle, effort)
 
-    def fewest(self, demands: Sequence[Demand], settle: Settle, known: Solution) -> Solution:
+    def fewest(self, demands: Sequence[Demand], settle: Settle, known: Attempt) -> Attempt:
         """A placement on as few nodes as were found to do, past the pools' maxima if need be."""
 
-        def trial(sizes: PoolSizes) -> Solution:
+        def trial(sizes: PoolSizes) -> Attempt:
             return self._place_on(sizes, demands, settle, Effort(_TRIAL_EFFORT))
 
         best = known
         if best.verdict != "fits":
             best = trial(self._useful(demands, bounded=False))
         if best.hopeless:
-            hopeless = {batch.demand for batch in best.hopeless}
+            hopeless = set(best.hopeless_demands)
             demands = [demand for demand in demands if demand not in hopeless]
             best = trial(self._useful(demands, bounded=False))
         if best.verdict != "fits":
@@ -93,50 +82,49 @@ class Pools:
             best = smaller
         effort, failed = Effort(_SHRINKING_EFFORT), set()
 
-        def attempt(sizes: PoolSizes) -> Solution | None:
+        def try_sizes(sizes: PoolSizes) -> Attempt | None:
             if sizes not in failed and effort.spend(len(demands) + sum(sizes) // 10):
-                if (outcome := trial(sizes)).verdict == "fits":
-                    return outcome
+                if (attempt := trial(sizes)).verdict == "fits":
+                    return attempt
                 failed.add(sizes)
             return None
 
         most = [MOST_NODES if pool.most is None else pool.most for pool in self.pools]
         for floors in (most, [pool.least for pool in self.pools], [0] * len(most)):
             for number in reversed(range(len(floors))):
-                best = self._shrunk(best, number, floors[number], attempt)
+                best = self._shrunk(best, number, floors[number], try_sizes)
         return best
 
     def _shrunk(
         self,
-        best: Solution,
+        best: Attempt,
         number: int,
         floor: int,
-        attempt: Callable[[PoolSizes], Solution | None],
-    ) -> Solution:
+        try_sizes: Callable[[PoolSizes], Attempt | None],
+    ) -> Attempt:
         """Take nodes from one pool, in steps that double until one fails, and then halve."""
         sizes, step, failed = self.sizes(best), 1, False
         while sizes[number] > floor:
             size = (floor + sizes[number] - 1) // 2 if failed else max(sizes[number] - step, floor)
             smaller = (*sizes[:number], size, *sizes[number + 1 :])
-            if outcome := attempt(smaller):
-                best, sizes, step = outcome, smaller, step * 2
+            if attempt := try_sizes(smaller):
+                best, sizes, step = attempt, smaller, step * 2
             else:
                 floor, failed = size + 1, True
         return best
 
-    def spans(self, outcome: Solution) -> Iterator[range]:
+    def spans(self, attempt: Attempt) -> Iterator[range]:
         """The positions of each pool's nodes."""
         start = 0
-        for size in self.sizes(outcome):
+        for size in self.sizes(attempt):
             yield range(start, start + size)
             start += size
 
-    def sizes(self, outcome: Solution) -> PoolSizes:
-        nodes = outcome.placement.problem.node_capacity.index.nodes
-        counts = Counter(node.name.rpartition("/")[0] for node in nodes)
+    def sizes(self, attempt: Attempt) -> PoolSizes:
+        counts = Counter(node.pool for node in attempt.capacity.index.nodes)
         return tuple(counts[pool.name] for pool in self.pools)
 
-    def _occupied(self, outcome: Solution) -> PoolSizes:
-        placed = outcome.placement.placed.items()
-        used = {node for batch, nodes in placed if not batch.demand.daemon for node in nodes}
-        return tuple(len(used.intersection(span)) for span in self.spans(outcome))
+    def _occupied(self, attempt: Attempt) -> PoolSizes:
+        placed = attempt.placement.placed.items()
+        used = {node for batch, nodes in placed if not batch.everywhere for node in nodes}
+        return tuple(len(used.intersection(span)) for span in self.spans(attempt))

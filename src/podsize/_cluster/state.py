@@ -1,0 +1,175 @@
+"""What the input arrives among: nodes, running pods, quotas, and what could not be listed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from podsize._admission.admit import admit
+from podsize._admission.rules import AdmissionRules
+from podsize._cluster.coverage import (
+    NODE,
+    POD,
+    PRIORITY_CLASS,
+    QUOTA,
+    RUNTIME_CLASS,
+    GroupKind,
+    Listing,
+)
+from podsize._kinds.registry import kinds_with
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.pod import Pod
+from podsize._model.objects.snapshot import is_coverage, read_coverage
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Admission
+from podsize._model.values.keys import Key
+
+if TYPE_CHECKING:
+    from podsize._cluster.nodes import NodeIndex
+    from podsize._cluster.quotas import Quota
+    from podsize._cluster.running import Running
+
+
+class ClusterState:
+    """Built once, before counting, and the same whatever is asked of it.
+
+    Each part is a cached property, which reads its objects and imports its reader on first use:
+    most runs have no cluster at all. A part's faults belong in `findings`.
+    """
+
+    def __init__(
+        self, given: Sequence[Manifest], existing: Sequence[Manifest], policy: PolicySpec
+    ) -> None:
+        self.given = given
+        self.existing: Mapping[Key, Manifest] = by_key(existing)
+        """Including what the input replaces."""
+        self.pools = policy.node_pools
+        self.kinds = kinds_with(policy.kinds)
+        self.listing = Listing([read_coverage(m.document) for m in existing if is_coverage(m.data)])
+        replaced = {manifest.key for manifest in given if manifest.named}
+        places = {"", *(manifest.key.namespace for manifest in given)}
+        staying = (
+            manifest
+            for key, manifest in self.existing.items()
+            if key.namespace in places and key[:2] != POD and key not in replaced
+        )
+        self.manifests = [*given, *staying]
+        """What will exist around the input once it is applied, running pods apart."""
+        classes = (RUNTIME_CLASS, PRIORITY_CLASS) if existing else ()
+        fully_known = (kind[1] for kind in classes if not self.listing.missing(kind))
+        self.rules = AdmissionRules(self.manifests, fully_known)
+
+    def objects(self, kind: GroupKind) -> list[Manifest]:
+        """Those of `manifests` that are of one kind."""
+        return [manifest for manifest in self.manifests if manifest.key[:2] == kind]
+
+    @cached_property
+    def given_keys(self) -> frozenset[Key]:
+        return frozenset(manifest.key for manifest in self.given)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is nothing to check the pods against."""
+        return not (self.existing or self.pools or self.nodes or self.quotas)
+
+    @property
+    def is_input_running(self) -> bool:
+        """Whether the input is the cluster's own workloads."""
+        pairs = ((self.existing.get(manifest.key), manifest) for manifest in self.given)
+        return all(old is not None and old.document is new.document for old, new in pairs)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The faults in nodes, running pods and quotas."""
+        quotas = (quota for each in self.quotas.values() for quota in each)
+        return [*self._nodes[1], *self.running.errors, *(f for q in quotas for f in q.findings)]
+
+    @property
+    def nodes(self) -> NodeIndex | None:
+        """None if there is no Node."""
+        return self._nodes[0]
+
+    @cached_property
+    def _nodes(self) -> tuple[NodeIndex | None, list[Finding]]:
+        if not (manifests := self.objects(NODE)):
+            return None, []
+        from podsize._cluster.nodes import NodeIndex, read_node
+
+        nodes, findings = [], list[Finding]()
+        for manifest in manifests:
+            root, running = manifest.root(), self.existing.get(manifest.key)
+            nodes.append(read_node(manifest.key.name, root, running.root() if running else None))
+            findings += root.reporter.findings
+        return NodeIndex(sorted(nodes, key=lambda node: node.name)), findings
+
+    @cached_property
+    def pool_samples(self) -> NodeIndex:
+        """One node of each pool."""
+        from podsize._cluster.nodes import NodeIndex, pool_node
+
+        return NodeIndex([pool_node(pool, 1) for pool in self.pools])
+
+    def daemon_nodes(self, pod: Pod) -> int | None:
+        """On how many nodes a DaemonSet runs this pod. None if no nodes are known."""
+        if not (self.nodes or self.pools):
+            return None
+        from podsize._cluster.constraints import quiet_constraints
+
+        index = self.nodes or self.pool_samples
+        eligible = index.eligible(quiet_constraints(pod, "", daemon=True), daemon=True)
+        if self.nodes:
+            return eligible.bit_count()
+        pools = (self.pools[number] for number in index.members(eligible))
+        return sum(max(pool.least, 1) if pool.most is None else pool.most for pool in pools)
+
+    @cached_property
+    def quotas(self) -> Mapping[str, Sequence[Quota]]:
+        """By namespace."""
+        if not (manifests := self.objects(QUOTA)):
+            return {}
+        from podsize._cluster.quotas import read_quota
+
+        found: dict[str, list[Quota]] = {}
+        for manifest in sorted(manifests, key=lambda m: m.key):
+            quota = read_quota(manifest, self.existing.get(manifest.key))
+            found.setdefault(manifest.key.namespace, []).append(quota)
+        return found
+
+    @cached_property
+    def running(self) -> Running:
+        """Every pod that exists. Where they were not listed, their workloads' templates do."""
+        from podsize._cluster.owners import Owners, outermost
+        from podsize._cluster.running import PodReader, Running, pods_by_template, translate_quietly
+
+        reader = PodReader(Owners(self.existing, self.given), self.rules)
+        workloads = {m.key for m in self.given if m.named and m.key[:2] in self.kinds}
+        pods, unsized = reader.read(self.existing, workloads), list(reader.unsized)
+        if not self.listing.listed(POD):
+            with_pods = {key for each in pods for key in each.owners}
+            others = {key: manifest for key, manifest in self.existing.items() if key[:2] != POD}
+            for manifest in outermost(others, self.kinds):
+                namespace = manifest.key.namespace
+                if manifest.key not in with_pods and not self.listing.listed(POD, namespace):
+                    workload, sized = translate_quietly(manifest, self.kinds)
+                    unsized += [] if sized else [manifest.key]
+                    pods += pods_by_template(workload, self.rules.of(namespace), self.daemon_nodes)
+        return Running(tuple(pods), tuple(unsized), tuple(reader.errors))
+
+    def running_daemons(self) -> Iterator[tuple[Key, Admission]]:
+        """Each DaemonSet's pod, which follows onto nodes that do not exist yet."""
+        from podsize._cluster.running import translate_quietly
+
+        for key in sorted(k for k in self.existing if k[:2] == ("apps", "DaemonSet")):
+            workload, _ = translate_quietly(self.existing[key], self.kinds)
+            if workload.pod_sets:
+                yield key, admit(workload.pod_sets[0].pod, self.rules.of(key.namespace))
+
+
+def by_key(manifests: Iterable[Manifest]) -> dict[Key, Manifest]:
+    found = {}
+    for number, manifest in enumerate(manifests):
+        key = manifest.key
+        found[key if manifest.named else key._replace(name=f"{key.name}#{number}")] = manifest
+    return found

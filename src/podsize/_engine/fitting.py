@@ -1,0 +1,85 @@
+"""Holding planned workloads against the cluster.
+
+Most runs have no quotas, nodes or existing objects, so `_fit` is imported only where it is needed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from podsize._cluster.coverage import Listing
+from podsize._cluster.state import ClusterState, by_key
+from podsize._kinds.registry import kinds_with
+from podsize._kinds.unknown import report_unknown_kind
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest, identify
+from podsize._model.objects.snapshot import is_coverage, read_coverage
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Analysis, PlannedWorkload
+from podsize._model.results.fit import Fit
+from podsize._model.values.keys import Key
+from podsize._model.values.scenarios import Scenario
+
+if TYPE_CHECKING:
+    from podsize._fit.quota.suggestion import Suggestion
+    from podsize._fit.release import Release
+
+
+def check_fit(
+    cluster: ClusterState, workloads: Sequence[PlannedWorkload]
+) -> tuple[Fit, list[Finding]]:
+    if cluster.is_empty:
+        return Fit(), []
+    from podsize._fit.checks import run_checks
+
+    return run_checks(_release(cluster, workloads))
+
+
+def _release(cluster: ClusterState, workloads: Sequence[PlannedWorkload]) -> Release:
+    from podsize._fit.release import Release
+
+    return Release(cluster, workloads, _uncounted(cluster, workloads))
+
+
+def _uncounted(cluster: ClusterState, workloads: Sequence[PlannedWorkload]) -> list[Key]:
+    """The objects of the input that may make pods, and were not turned into any."""
+    keys = [w.key for w in workloads if w.workload.template_from and not w.pod_sets]
+    for manifest in cluster.given:
+        if manifest.key[:2] not in cluster.kinds:
+            root = Field.root(Document(manifest.data))
+            report_unknown_kind(manifest, root)
+            keys += [manifest.key] if root.reporter.findings else []
+    return keys
+
+
+def running_workloads(
+    existing: Sequence[Document], policy: PolicySpec | None, namespace: str
+) -> list[Manifest]:
+    """What is running in its own right: not the ReplicaSets, Jobs and Pods that others own."""
+    from podsize._cluster.owners import outermost
+
+    kinds = kinds_with(policy.kinds if policy else ())
+    found = outermost(by_key(identify(document, namespace) for document in existing), kinds)
+    # A snapshot of one namespace holds the others' pods, but not what they belong to.
+    listing = Listing(
+        [read_coverage(document) for document in existing if is_coverage(document.data)]
+    )
+    return [manifest for manifest in found if listing.covers(manifest.key.namespace)]
+
+
+def suggest_quotas(
+    analysis: Analysis,
+    scenario: Scenario,
+    existing: Sequence[Document],
+    policy: PolicySpec | None,
+    namespace: str,
+) -> list[Suggestion]:
+    from podsize._fit.quota.suggestion import suggest
+
+    given = list(by_key(analysis.manifests).values())
+    running = [identify(document, namespace) for document in existing]
+    cluster = ClusterState(given, running, policy or PolicySpec())
+    return suggest(_release(cluster, analysis.workloads), scenario)

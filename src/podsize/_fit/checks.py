@@ -1,0 +1,45 @@
+"""The list of checks, and running them."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from podsize._cluster.coverage import Unlisted
+from podsize._fit.nodes.check import check_nodes
+from podsize._fit.quota.check import check_quotas
+from podsize._fit.release import Release
+from podsize._fit.result import CheckResult
+from podsize._model.findings.finding import Finding
+from podsize._model.results.fit import Fit, GangStart, worst
+
+CHECKS: Sequence[Callable[[Release], CheckResult | None]] = (
+    check_quotas,
+    check_nodes,
+)
+"""In the order of every report. One with nothing to check against returns None."""
+
+
+def run_checks(release: Release) -> tuple[Fit, list[Finding]]:
+    results = [result for check in CHECKS if (result := check(release))]
+    cluster, findings = release.cluster, list[Finding]()
+    for result in results:
+        # A rollout that stalls in two checks is reported by the first.
+        told = {(finding.code, finding.key) for finding in findings}
+        findings += (f for f in result.findings if (f.code, f.key) not in told)
+    fit = Fit(tuple(result.check for result in results), tuple(_gang_starts(release, results)))
+    not_listed = cluster.listing.findings(set(_unlisted(release, results)))
+    return fit, [*cluster.findings, *findings, *not_listed]
+
+
+def _gang_starts(release: Release, results: Sequence[CheckResult]) -> Iterator[GangStart]:
+    for gang in release.gangs:
+        if verdicts := [result.gangs[gang] for result in results if gang in result.gangs]:
+            yield GangStart(gang.key, gang.min_member, worst(verdicts))
+
+
+def _unlisted(release: Release, results: Sequence[CheckResult]) -> Iterator[Unlisted]:
+    for result in results:
+        yield from result.unlisted
+    # Sizes and counts rest on these too, even where there is no verdict to give.
+    for namespace in release.rollouts_by_namespace:
+        yield from release.doubts(namespace).unlisted
+    if release.cluster.is_input_running:
+        yield from release.cluster.listing.forbidden_everywhere()

@@ -1,0 +1,25 @@
+"""Why a verdict of `fits` would be a guess."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from podsize._cluster.coverage import Unlisted
+
+
+class Doubts(Struct, frozen=True):
+    reasons: tuple[str, ...] = ()
+    """For the check's own finding."""
+    unlisted: frozenset[Unlisted] = frozenset()
+    """These get one finding for all checks."""
+
+    def __bool__(self) -> bool:
+        return bool(self.reasons or self.unlisted)
+
+
+def joined(parts: Iterable[Doubts]) -> Doubts:
+    reasons, unlisted = list[str](), set[Unlisted]()
+    for part in parts:
+        reasons += part.reasons
+        unlisted |= part.unlisted
+    return Doubts(tuple(reasons), frozenset(unlisted))

@@ -1,0 +1,140 @@
+"""Demands and the nodes' capacity, put as a problem for the solver."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import or_
+
+from msgspec.structs import astuple
+
+from podsize._cluster.constraints import AntiAffinityTerm, SpreadRule
+from podsize._cluster.nodes import mask_of
+from podsize._fit.nodes.capacity import NodeCapacity
+from podsize._fit.nodes.demands import Demand
+from podsize._fit.solver.packing import Style
+from podsize._fit.solver.problem import PodBatch, Problem, Spread
+from podsize._fit.solver.search import Effort
+from podsize._fit.solver.solving import Solution, solve
+from podsize._model.objects.selectors import LabelIndex
+
+
+class Attempt(Solution, frozen=True, kw_only=True):
+    """The solver's answer, with what its numbers stand for."""
+
+    capacity: NodeCapacity
+    demands: Mapping[PodBatch, Demand]
+    relaxed: Sequence[tuple[Demand, str]]
+    """Constraints that were left out. A proof still holds, but a placement does not."""
+
+    @property
+    def hopeless_demands(self) -> list[Demand]:
+        return [self.demands[batch] for batch in self.hopeless]
+
+
+def attempt_placement(
+    capacity: NodeCapacity, demands: Sequence[Demand], effort: Effort, style: Style = "next"
+) -> Attempt:
+    batches = _Batches(capacity, demands)
+    resources = {resource for demand in demands for resource in demand.need}
+    free = {resource: capacity.free(resource) for resource in resources}
+    solution = solve(Problem(list(batches.demands), free, capacity.index), effort, style)
+    return Attempt(
+        *astuple(solution), capacity=capacity, demands=batches.demands, relaxed=batches.relaxed
+    )
+
+
+class _Batches:
+    """A batch for each demand, with its constraints as the solver's rules."""
+
+    def __init__(self, capacity: NodeCapacity, demands: Sequence[Demand]) -> None:
+        self.capacity = capacity
+        self.demands = {self._batch(demand): demand for demand in demands}
+        self.relaxed: list[tuple[Demand, str]] = []
+        self._labels = LabelIndex((d.key.namespace, d.labels, b) for b, d in self.demands.items())
+        self._add_ports()
+        self._add_anti_affinities()
+        self._add_spreads()
+        for batch in self.demands:
+            if batch.fixed:
+                batch.avoids = []
+            batch.alone = [conflict for conflict in batch.avoids if conflict in batch.leaves]
+
+    def _batch(self, demand: Demand) -> PodBatch:
+        index, constraints = self.capacity.index, demand.constraints
+        mask = index.eligible(constraints, daemon=demand.daemon)
+        position, count, fixed, each = index.position, demand.count, False, 0
+        now = {position[name]: n for name, n in sorted(demand.nodes.items()) if name in position}
+        if demand.daemon:
+            each, count = count, count * mask.bit_count()
+        elif demand.is_old and sum(now.values()) >= count and not constraints.spreads:
+            mask, fixed = mask_of(now), sum(now.values()) == count
+        elif demand.is_old:
+            mask |= mask_of(now)
+        elif constraints.node_name:
+            each = count
+        need = tuple(sorted(demand.need.items()))
+        return PodBatch(count, need, mask, index.members(mask), now, fixed, each, demand.daemon)
+
+    def _add_ports(self) -> None:
+        for batch in self.demands:
+            for port in self.demands[batch].constraints.ports:
+                leaves, avoids = self.capacity.port_conflicts(port)
+                batch.leaves += leaves
+                batch.avoids += avoids
+
+    def _add_anti_affinities(self) -> None:
+        holders: dict[AntiAffinityTerm, list[PodBatch]] = {
+            term: [] for term in self.capacity.repelling
+        }
+        for batch in self.demands:
+            for term in self.demands[batch].constraints.anti_affinities:
+                holders.setdefault(term, []).append(batch)
+        for term, having in holders.items():
+            selected = list(self._labels.find(term.namespaces, term.selector))
+            if not term.exact:
+                reason = "pod anti-affinity that picks namespaces by their labels"
+                self.relaxed += ((self.demands[batch], reason) for batch in having or selected)
+            elif having or selected:
+                held, matched = self.capacity.anti_affinity_conflicts(term)
+                for batches, own, other in ((having, held, matched), (selected, matched, held)):
+                    for batch in batches:
+                        batch.leaves.append(own)
+                        batch.avoids += [] if self.demands[batch].constraints.node_name else [other]
+
+    def _add_spreads(self) -> None:
+        obeying: dict[tuple[str, SpreadRule, int], list[PodBatch]] = {}
+        for batch in self.demands:
+            for rule in (
+                () if batch.each else dict.fromkeys(self.demands[batch].constraints.spreads)
+            ):
+                key = self.demands[batch].key.namespace, rule, self._counted_nodes(batch, rule)
+                obeying.setdefault(key, []).append(batch)
+        for (namespace, rule, mask), batches in obeying.items():
+            # The scheduler counts no pods for an empty selector.
+            if not rule.selector:
+                continue
+            counted = set(self._labels.find([namespace], rule.selector))
+            running = self.capacity.labels.find([namespace], rule.selector)
+            if any(pods.state == "live" for pods in running) or counted not in (
+                set(),
+                set(batches),
+            ):
+                reason = "a topology spread that counts other workloads' pods"
+                self.relaxed += ((self.demands[batch], reason) for batch in batches)
+            elif counted and mask:
+                spread = self._spread(rule, mask, sum(batch.count for batch in batches))
+                for batch in batches:
+                    batch.spreads.append(spread)
+
+    def _counted_nodes(self, batch: PodBatch, rule: SpreadRule) -> int:
+        index, constraints = self.capacity.index, self.demands[batch].constraints
+        mask = index.labelled(each.topology_key for each in constraints.spreads)
+        if rule.honours_affinity:
+            mask &= index.selected(constraints)
+        if rule.honours_taints:
+            mask &= ~reduce(or_, index.untolerated(constraints).values(), 0)
+        return mask
+
+    def _spread(self, rule: SpreadRule, mask: int, pods: int) -> Spread:
+        domains, names = self.capacity.index.domains(rule.topology_key, mask)
+        too_few = len(names) < rule.min_domains
+        return Spread(rule.topology_key, domains, names, rule.max_skew, too_few, pods)

@@ -1,0 +1,212 @@
+"""The planned pod sets beside what is running: who replaces whom, and who stays."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podsize._admission.remarks import about
+from podsize._cluster.coverage import (
+    DEPLOYMENT,
+    LIMIT_RANGE,
+    PRIORITY_CLASS,
+    RUNTIME_CLASS,
+    Unlisted,
+)
+from podsize._cluster.running import UNBOUND, RunningPods
+from podsize._cluster.state import ClusterState
+from podsize._fit.doubts import Doubts
+from podsize._kinds.autoscalers import HPA
+from podsize._model.findings.codes import Refusal
+from podsize._model.findings.finding import Code, Finding, Severity
+from podsize._model.results.analysis import Admission, PlannedPodSet, PlannedWorkload
+from podsize._model.values.amounts import CPU, MEMORY
+from podsize._model.values.keys import Key
+from podsize._model.values.scenarios import Scenario
+
+
+class PodSetRollout(Struct, frozen=True, eq=False):
+    """A planned pod set, and its running self."""
+
+    workload: PlannedWorkload
+    pod_set: PlannedPodSet
+    nodes: Mapping[str, int]
+    """Where its pods are now."""
+    old: Admission | None
+    """The pods that a rolling update would replace."""
+    by_template: bool
+    """Whether its running pods were not listed."""
+
+    @property
+    def key(self) -> Key:
+        return self.workload.key
+
+    @property
+    def title(self) -> str:
+        return str(self.key) if self.pod_set.name == "main" else f"{self.key} {self.pod_set.name}"
+
+    def old_pods(self, replicas: int, *, bound: bool = False) -> int:
+        """How many old pods a rollout starts from. With no running self, they are like the new."""
+        if self.old is None:
+            return replicas
+        pending = self.nodes.get(UNBOUND, 0) if bound and not self.by_template else 0
+        return min(replicas, sum(self.nodes.values()) - pending)
+
+    @property
+    def may_remove(self) -> int | None:
+        """The old pods that may go before a new one is ready. None with no rolling update."""
+        rolling, replicas = self.workload.workload.scale.rolling_update, self.workload.replicas
+        if rolling is None or not (self.pod_set.source.scaled and self.pod_set.counts.declared):
+            return None
+        return rolling.unavailable(replicas.declared) * self.pod_set.source.counts.declared
+
+    @property
+    def adds_old_pods(self) -> bool:
+        """Given more replicas and a new template at once, a Deployment scales before it rolls."""
+        grows = self.pod_set.counts.declared > sum(self.nodes.values())
+        return self.old is not None and self.key[:2] == DEPLOYMENT and grows
+
+    def most_old_pods(self, *, bound: bool = False) -> int:
+        """How many old pods there may be when a rollout at the maximum begins."""
+        counts = self.pod_set.counts
+        if self.adds_old_pods or counts.max > counts.declared:
+            return counts.max
+        return self.old_pods(counts.max, bound=bound)
+
+    def finding(
+        self, code: Code, text: str, scenario: Scenario | None, severity: Severity | None = None
+    ) -> Finding:
+        workload = self.workload.workload
+        reporter = workload.manifest.reporter()
+        reporter.report(code, workload.scale.path or (), about(self.pod_set.source, text), severity)
+        finding = next(iter(reporter.findings))
+        return replace(finding, path=(), topic=(self.pod_set.name,), scenario=scenario)
+
+    def locate(self, code: Code, key: Key, text: str, scenario: Scenario) -> Finding:
+        """A finding about something else, at this workload's place."""
+        return replace(self.finding(code, "", scenario), text=text, key=key, topic=())
+
+
+class GangMinimum(Struct, frozen=True, eq=False):
+    """The pods without which one group of a gang does not start."""
+
+    key: Key
+    min_member: int
+    members: Sequence[tuple[PodSetRollout, int]]
+
+
+class Release:
+    """What every check is given. No check changes it."""
+
+    def __init__(
+        self, cluster: ClusterState, workloads: Sequence[PlannedWorkload], uncounted: Sequence[Key]
+    ) -> None:
+        """`uncounted` may make pods that are not among `workloads`."""
+        self.cluster = cluster
+        self.workloads = sorted(workloads, key=_workload_order)
+        self.others: list[RunningPods] = []
+        """What stays as it is."""
+        self.replaced: dict[Key, list[RunningPods]] = {}
+        self._uncounted: dict[str, list[Key]] = {}
+        for key in sorted(uncounted):
+            self._uncounted.setdefault(key.namespace, []).append(key)
+        planned = {w.key for w in workloads if w.workload.manifest.named}
+        for pods in cluster.running.pods:
+            owner = next((key for key in pods.owners if key in planned), None)
+            # The remains of earlier runs stay, and still count as objects.
+            history = pods.state == "finished" and owner != pods.owners[0]
+            if owner is None or history:
+                self.others.append(pods)
+            else:
+                self.replaced.setdefault(owner, []).append(pods)
+        self.rollouts = [self._rollout(w, s) for w in self.workloads for s in w.pod_sets]
+
+    def _rollout(self, workload: PlannedWorkload, pod_set: PlannedPodSet) -> PodSetRollout:
+        live = [
+            pods
+            for pods in self.replaced.get(workload.key, ())
+            if pods.state == "live" and self._pod_set_of(pods, workload) == pod_set.name
+        ]
+        nodes: dict[str, int] = {}
+        for pods in live:
+            for node, count in pods.nodes.items():
+                nodes[node] = nodes.get(node, 0) + count
+        rolls = workload.workload.scale.rolling_update and pod_set.source.scaled
+        old = max((pods.admission for pods in live), key=weight) if live and rolls else None
+        return PodSetRollout(workload, pod_set, nodes, old, any(pods.pod_set for pods in live))
+
+    def _pod_set_of(self, pods: RunningPods, workload: PlannedWorkload) -> str:
+        if pods.pod_set or len(workload.pod_sets) == 1:
+            return pods.pod_set or workload.pod_sets[0].name
+        pod = pods.admission.pod
+        names = {container.name for container in pod.containers}
+
+        def likeness(pod_set: PlannedPodSet) -> tuple[bool, ...]:
+            planned = pod_set.admission
+            return (
+                all(pod.labels.get(key) == value for key, value in planned.pod.labels.items()),
+                names >= {container.name for container in planned.pod.containers},
+                planned.requests == pods.admission.requests,
+            )
+
+        return max(workload.pod_sets, key=likeness).name
+
+    @cached_property
+    def rollouts_by_namespace(self) -> Mapping[str, Sequence[PodSetRollout]]:
+        """With an entry, too, for a namespace whose pods were all left uncounted."""
+        found: dict[str, list[PodSetRollout]] = {namespace: [] for namespace in self._uncounted}
+        for rollout in self.rollouts:
+            found.setdefault(rollout.key.namespace, []).append(rollout)
+        return found
+
+    @cached_property
+    def gangs(self) -> Sequence[GangMinimum]:
+        rollouts, found = {id(rollout.pod_set): rollout for rollout in self.rollouts}, []
+        for workload in self.workloads:
+            if (gang := workload.gang) and gang.groups:
+                counts = ((rollouts[id(s)], gang.pods.get(s.name, 0)) for s in workload.pod_sets)
+                members = [(rollout, pods) for rollout, pods in counts if pods]
+                found.append(GangMinimum(workload.key, gang.min_member, members))
+        return found
+
+    def staying_daemons(self) -> Iterator[tuple[Key, Admission]]:
+        planned = {workload.key for workload in self.workloads}
+        return (daemon for daemon in self.cluster.running_daemons() if daemon[0] not in planned)
+
+    def running_doubts(self, namespace: str | None = None) -> Doubts:
+        """About the size of what is running, in one namespace or in all."""
+        keys = (key for key in self.cluster.running.unsized if namespace in (None, key.namespace))
+        return Doubts(
+            tuple(f"the running {key} has a size or count that cannot be read" for key in keys)
+        )
+
+    def doubts(self, namespace: str) -> Doubts:
+        """What keeps the sizes or numbers of a namespace's planned pods from being certain."""
+        listing, rollouts = self.cluster.listing, self.rollouts_by_namespace.get(namespace, ())
+        uncounted = self._uncounted.get(namespace, ())
+        reasons = [f"the pods of {key} are not counted" for key in uncounted]
+        unlisted: set[Unlisted] = set()
+        if rollouts:
+            unlisted |= listing.unlisted(LIMIT_RANGE, namespace)
+        if any(rollout.workload.workload.scale.autoscalable for rollout in rollouts):
+            unlisted |= listing.unlisted(HPA, namespace)
+        for rollout in rollouts:
+            admission = rollout.pod_set.admission
+            for doubt in admission.doubts if rollout.pod_set.counts.rollout else ():
+                runtime = doubt.code is Refusal.MISSING_RUNTIME_CLASS
+                unlisted |= listing.unlisted(RUNTIME_CLASS if runtime else PRIORITY_CLASS)
+                if runtime and not listing.missing(RUNTIME_CLASS):
+                    name = admission.pod.spec["runtimeClassName"]
+                    reasons.append(f"RuntimeClass {name} may add overhead, and was not given")
+        return Doubts(tuple(reasons), frozenset(unlisted))
+
+
+def weight(admission: Admission) -> tuple[int, ...]:
+    sides = admission.requests, admission.limits
+    return tuple(side.get(resource, 0) for side in sides for resource in (CPU, MEMORY))
+
+
+def _workload_order(workload: PlannedWorkload) -> tuple[Key, str]:
+    manifest = workload.workload.manifest
+    return manifest.key, "" if manifest.named else repr(manifest.data)

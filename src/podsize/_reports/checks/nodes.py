@@ -1,0 +1,113 @@
+"""The figures of the node check."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypedDict
+
+from podsize._model.results.fit import (
+    PODS,
+    NodeCheck,
+    NodeUse,
+    Placed,
+    PoolUse,
+)
+from podsize._model.values.amounts import (
+    CPU,
+    MEMORY,
+    Amounts,
+    format_amounts,
+    human_amount,
+    weighted_sum,
+)
+from podsize._model.values.scenarios import SCENARIOS, Scenario
+from podsize._reports.checks.view import SCENARIO_HEADERS, CheckView
+from podsize._reports.phrases import resource_order
+from podsize._reports.text import Row, heading, plural, table
+
+_SHOWN = (CPU, MEMORY, PODS)
+
+
+class PoolJson(TypedDict):
+    name: str
+    allocatable: dict[str, str]
+    min: int
+    max: int | None
+    needed: dict[Scenario, int]
+
+
+def _json(check: NodeCheck) -> dict[str, list[PoolJson]]:
+    return {"pools": [_pool_json(pool) for pool in check.pools]} if check.pools else {}
+
+
+def _pool_json(pool: PoolUse) -> PoolJson:
+    return {
+        "name": pool.name,
+        "allocatable": format_amounts(pool.allocatable),
+        "min": pool.least,
+        "max": pool.most,
+        "needed": dict(zip(SCENARIOS, pool.needed, strict=True)),
+    }
+
+
+def _lines(check: NodeCheck, width: int, explain: bool) -> Iterator[str]:
+    if check.nodes:
+        yield from _nodes(check.nodes, width)
+    if check.nodes and explain:
+        yield from _placement(check.nodes, width)
+    if check.pools:
+        yield from _pools(check.pools, width, explain)
+
+
+def _nodes(nodes: Sequence[NodeUse], width: int) -> Iterator[str]:
+    def total(parts: Iterable[Amounts]) -> Amounts:
+        return weighted_sum((part, 1) for part in parts)
+
+    planned = [total(node.planned[scenario] for node in nodes) for scenario in SCENARIOS]
+    columns = [total(n.allocatable for n in nodes), total(n.others for n in nodes), *planned]
+    resources = sorted({*_SHOWN, *planned[-1]}, key=resource_order)
+    cordoned = sum(not node.schedulable for node in nodes)
+    note = f", {cordoned:,} cordoned" if cordoned else ""
+    yield heading(f"Placed on {plural(len(nodes), 'node')}{note}")
+    rows = (Row([r, *(human_amount(r, each.get(r, 0)) for each in columns)]) for r in resources)
+    header = ("RESOURCE", "ALLOCATABLE", "OTHERS", *SCENARIO_HEADERS)
+    yield from table(header, rows, width, range(1, 7))
+    yield ""
+
+
+def _placement(nodes: Sequence[NodeUse], width: int) -> Iterator[str]:
+    rows = []
+    for node in (node for node in nodes if node.placed["declared"]):
+        requested, size = node.requested("declared"), node.allocatable
+        fill = (
+            f"{human_amount(r, requested.get(r, 0))}/{human_amount(r, size.get(r, 0))}"
+            for r in _SHOWN
+        )
+        rows += [Row([node.name, *fill]), _pods(node.placed["declared"])]
+    if rows:
+        yield heading("One placement of the declared pods")
+        yield from table(("NODE", "CPU", "MEMORY", "PODS"), rows, width, range(1, 4))
+        yield ""
+
+
+def _pods(placed: Sequence[Placed]) -> Row:
+    names = (
+        f"{each.pods} × {each.workload}{'' if each.pod_set == 'main' else f' {each.pod_set}'}"
+        for each in placed
+    )
+    return Row([f"  {', '.join(names)}"], dim=True)
+
+
+def _pools(pools: Sequence[PoolUse], width: int, explain: bool) -> Iterator[str]:
+    rows = []
+    for pool in pools:
+        size = (human_amount(resource, pool.allocatable[resource]) for resource in (CPU, MEMORY))
+        upper = "" if pool.least == pool.most else "+" if pool.most is None else f"-{pool.most}"
+        rows.append(Row([pool.name, *size, f"{pool.least}{upper}", *map(str, pool.needed)]))
+        if explain and pool.placed["declared"]:
+            rows.append(_pods(pool.placed["declared"]))
+    yield heading("Nodes needed")
+    header = ("POOL", "CPU", "MEMORY", "HAS", *SCENARIO_HEADERS)
+    yield from table(header, rows, width, range(1, 8))
+    yield ""
+
+
+VIEW = CheckView(_lines, _json)

@@ -1,0 +1,86 @@
+"""The figures of the quota check."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypedDict
+
+from podsize._model.results.fit import (
+    QuotaCheck,
+    QuotaFit,
+    QuotaUse,
+    Verdict,
+)
+from podsize._model.values.amounts import (
+    format_amount,
+    human_amount,
+)
+from podsize._model.values.scenarios import SCENARIOS, Scenario
+from podsize._reports.checks.view import SCENARIO_HEADERS, CheckView
+from podsize._reports.text import Row, heading, table
+
+
+class QuotaKeyJson(TypedDict):
+    hard: str
+    others: str
+    available: str
+    needed: dict[Scenario, str]
+    shortBy: dict[Scenario, str]
+
+
+class QuotaJson(TypedDict):
+    namespace: str
+    name: str
+    verdicts: dict[Scenario, Verdict]
+    keys: dict[str, QuotaKeyJson]
+
+
+def _json(check: QuotaCheck) -> dict[str, list[QuotaJson]]:
+    return {"quotas": [_quota_json(quota) for quota in check.quotas]} if check.quotas else {}
+
+
+def _quota_json(quota: QuotaFit) -> QuotaJson:
+    return {
+        "namespace": quota.namespace,
+        "name": quota.name,
+        "verdicts": dict(quota.verdicts),
+        "keys": {use.key: _key_json(use) for use in quota.uses},
+    }
+
+
+def _key_json(use: QuotaUse) -> QuotaKeyJson:
+    resource = use.resource
+    return {
+        "hard": format_amount(resource, use.hard),
+        "others": format_amount(resource, use.others),
+        "available": format_amount(resource, use.available),
+        "needed": {s: format_amount(resource, use.needed.of(s)) for s in SCENARIOS},
+        "shortBy": {s: format_amount(resource, use.short_by(s)) for s in SCENARIOS},
+    }
+
+
+def _lines(check: QuotaCheck, width: int, explain: bool) -> Iterator[str]:
+    for quota in check.quotas:
+        yield from _quota(quota, width, explain)
+
+
+def _quota(quota: QuotaFit, width: int, explain: bool) -> Iterator[str]:
+    if quota.uses:
+        yield heading(f"ResourceQuota {quota.namespace}/{quota.name}")
+        rows = (row for use in quota.uses for row in _quota_rows(use, explain))
+        yield from table(("KEY", "HARD", "AVAILABLE", *SCENARIO_HEADERS), rows, width, range(1, 7))
+        yield ""
+
+
+def _quota_rows(use: QuotaUse, explain: bool) -> Iterator[Row]:
+    def cells(amounts: Iterable[int]) -> list[str]:
+        return [human_amount(use.resource, amount) for amount in amounts]
+
+    yield Row([use.key, *cells((use.hard, use.available, *use.needed))])
+    if any(short := [use.short_by(scenario) for scenario in SCENARIOS]):
+        spelt = (cell if amount else "-" for cell, amount in zip(cells(short), short, strict=True))
+        yield Row(["  short by", "", "", *spelt])
+    for each in use.consumers if explain else ():
+        name = f"  {each.workload.kind}/{each.workload.name}{'' if each.planned else ' (running)'}"
+        yield Row([name, "", "", *cells(each.amounts)], dim=True)
+
+
+VIEW = CheckView(_lines, _json)
