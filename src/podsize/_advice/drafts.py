@@ -1,6 +1,6 @@
 """One container's advice, on its way from what it needs to what the cluster accepts."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -16,10 +16,12 @@ from podsize._advice.safety.needs import (
 from podsize._advice.strategies.estimates import rounded
 from podsize._advice.usage.attribution import Directory
 from podsize._advice.usage.history import ContainerHistory
+from podsize._kinds.registry import Kinds, kinds_with
 from podsize._model.findings.codes import Usage
 from podsize._model.objects.document import line_of
 from podsize._model.objects.pod import Container
-from podsize._model.policy.recommend_rules import RecommendRule, settings_for
+from podsize._model.policy.recommend_rules import settings_for
+from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import (
     Analysis,
     PlannedContainer,
@@ -92,8 +94,8 @@ class DraftAdvice(Struct, eq=False):
 
 def _placed_containers(plan: Analysis) -> Iterator[tuple[ContainerIndex, Template]]:
     for w, workload in enumerate(plan.workloads):
-        holder = workload.workload.template_from or workload.key
         for s, pod_set in enumerate(workload.pod_sets):
+            holder = pod_set.source.holder or workload.key
             for c, container in enumerate(pod_set.containers):
                 yield (
                     ContainerIndex(w, s, c),
@@ -104,13 +106,14 @@ def _placed_containers(plan: Analysis) -> Iterator[tuple[ContainerIndex, Templat
 def make_drafts(
     plan: Analysis,
     histories: Iterable[ContainerHistory],
-    rules: Sequence[RecommendRule],
+    policy: PolicySpec,
     strategy: StrategyName,
 ) -> list[DraftAdvice]:
     places: dict[Template, list[ContainerIndex]] = {}
     for place, template in _placed_containers(plan):
         places.setdefault(template, []).append(place)
-    usage, config_maps = _usage_by_template(plan, histories), _config_maps(plan)
+    usage = _usage_by_template(plan, histories, kinds_with(policy.kinds))
+    config_maps = _config_maps(plan)
     drafts = []
     for template, users in places.items():
         users.sort(key=lambda place: place.workload_in(plan).key != template[0])
@@ -118,7 +121,7 @@ def make_drafts(
         current = users[0].container_in(plan).admitted
         subject = Subject(
             usage.get(template, []),
-            settings_for(rules, key.namespace, key.name, pod_set.name, current.name),
+            settings_for(policy.recommend, key.namespace, key.name, pod_set.name, current.name),
             current,
             sum(place.pod_set_in(plan).counts.declared for place in users),
             max(sum(c.declared.role != "init" for c in pod_set.containers), 1),
@@ -134,14 +137,14 @@ def make_drafts(
 
 
 def _usage_by_template(
-    plan: Analysis, histories: Iterable[ContainerHistory]
+    plan: Analysis, histories: Iterable[ContainerHistory], kinds: Kinds
 ) -> dict[Template, list[ContainerHistory]]:
-    directory = Directory(plan.workloads)
+    directory = Directory(plan.workloads, kinds)
     usage: dict[Template, list[ContainerHistory]] = {}
     for history in histories:
         if found := directory.find(history):
             workload, pod_set = found
-            holder = workload.workload.template_from or workload.key
+            holder = pod_set.source.holder or workload.key
             usage.setdefault((holder, pod_set.source.path, history.container), []).append(history)
     return usage
 
@@ -165,8 +168,9 @@ def resizes_of(
         if MEMORY in asks and CPU not in asks and _follows_memory(draft, plan):
             asks[CPU] = Resize(draft.current.requests[CPU], keep_limit=True)
         for place in draft.places if asks else ():
-            key = place.workload_in(plan).key, place.pod_set_in(plan).name, draft.current.name
-            resizes[key] = asks
+            pod_set = place.pod_set_in(plan)
+            holder = pod_set.source.holder or place.workload_in(plan).key
+            resizes[holder, pod_set.name, draft.current.name] = asks
     return resizes
 
 

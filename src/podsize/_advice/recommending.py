@@ -64,7 +64,7 @@ def recommend(
 
     `unwritable` are the objects in which some edits would not arrive.
     """
-    drafts = drafting.make_drafts(before, histories, policy.recommend, strategy)
+    drafts = drafting.make_drafts(before, histories, policy, strategy)
     trials = _Trials(planner, overrides, before)
     first = trials.plan(drafts)
     _settle_bounds(drafts, trials)

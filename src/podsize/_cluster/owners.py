@@ -5,56 +5,27 @@ from functools import cached_property
 from typing import Any
 
 from podsize._cluster.coverage import DEPLOYMENT, POD
-from podsize._model.objects.document import Document, Json, dig
+from podsize._kinds.kind import Kinds
+from podsize._kinds.owners.references import controller_of, labels_of
+from podsize._kinds.owners.resolver import Resolver, pod_set_among, role_of
+from podsize._kinds.registry import KINDS
+from podsize._model.objects.document import Document, dig
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import Manifest, group_of
+from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.selectors import Selector, matches, read_selector
 from podsize._model.values.keys import Key
 
-_REVISION_LABELS = {
-    "pod-template-hash": DEPLOYMENT,
-    "rollouts-pod-template-hash": ("argoproj.io", "Rollout"),
-}
-# What a controller makes is named after it, with one more dash and a suffix.
-_NAMED_AFTER = {
-    ("batch", "Job"): ("batch", "CronJob"),
-    ("", "ReplicationController"): ("apps.openshift.io", "DeploymentConfig"),
-}
-_BUILT_IN_GROUPS = {
-    **dict.fromkeys(("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"), "apps"),
-    **dict.fromkeys(("CronJob", "Job"), "batch"),
-}
-_REPLICA_SET = ("apps", "ReplicaSet")
+__all__ = [
+    "Owners",
+    "controller_of",
+    "has_ended",
+    "is_final_condition",
+    "is_terminating",
+    "labels_of",
+    "outermost",
+]
+
 _STATEFUL_SET = ("apps", "StatefulSet")
-_ADOPTING = (DEPLOYMENT, _REPLICA_SET, _STATEFUL_SET, ("apps", "DaemonSet"))
-
-
-def labels_of(data: Json) -> Mapping[str, str]:
-    labels = dig(data, ("metadata", "labels"))
-    if not isinstance(labels, dict):
-        return {}
-    return {key: value for key, value in labels.items() if isinstance(value, str)}
-
-
-def controller_reference(metadata: Any) -> Json | None:
-    references = metadata.get("ownerReferences") if isinstance(metadata, dict) else None
-    if not isinstance(references, list):
-        return None
-    if len(references) == 1 and isinstance(references[0], dict):
-        return references[0]
-    found = [each for each in references if isinstance(each, dict)]
-    return next((each for each in found if each.get("controller")), found[0] if found else None)
-
-
-def controller_of(manifest: Manifest) -> Key | None:
-    reference = controller_reference(manifest.data.get("metadata"))
-    if reference is None:
-        return None
-    group, kind = group_of(str(reference.get("apiVersion", ""))), str(reference.get("kind"))
-    # A reference that was written by hand may lack the group, or have a neighbour's.
-    if "." not in group:
-        group = _BUILT_IN_GROUPS.get(kind, group)
-    return Key(group, kind, manifest.key.namespace, str(reference.get("name")))
 
 
 def has_ended(manifest: Manifest) -> bool:
@@ -82,7 +53,12 @@ def is_terminating(manifest: Manifest) -> bool:
 
 
 class Owners:
-    def __init__(self, existing: Mapping[Key, Manifest], given: Iterable[Manifest] = ()) -> None:
+    def __init__(
+        self, existing: Mapping[Key, Manifest], given: Iterable[Manifest] = (), kinds: Kinds = KINDS
+    ) -> None:
+        self._kinds, self._resolver = kinds, Resolver(kinds)
+        self._hash_labels = {k.key: k.pods.hash_label for k in kinds.values() if k.pods.hash_label}
+        self._adopting = [kind.key for kind in kinds.values() if kind.pods.adopted]
         self._existing = existing
         self._known = {**{m.key: m for m in given}, **existing}
 
@@ -100,29 +76,53 @@ class Owners:
 
     def _inferred(self, absent: Key, labels: Mapping[str, str]) -> Key | None:
         """The owner of an object that was not listed, going by its name and its pod's labels."""
-        stem, _, suffix = absent.name.rpartition("-")
         if absent in self._known:
             return None
-        if absent[:2] == _REPLICA_SET:
-            for label, kind in _REVISION_LABELS.items():
-                if labels.get(label) == suffix:
-                    return Key(*kind, absent.namespace, stem)
-            namesake = Key(*DEPLOYMENT, absent.namespace, stem)
-            if namesake in self._known and (not labels or self._selects(namesake, labels)):
-                return namesake
-            return self._selecting(absent.namespace, labels)
-        if absent[:2] in _NAMED_AFTER and suffix.isdigit():
-            owner = Key(*_NAMED_AFTER[absent[:2]], absent.namespace, stem)
-            return owner if owner in self._known else None
+        group, kind, namespace, name = absent
+        ancestors = self._resolver.ancestors(group, kind, name, labels or None)
+        for each in (each for each in ancestors if not each.through.assumed):
+            key = Key(*each.kind.key, namespace, each.name)
+            if each.proved and each.through.hash_label:
+                return key
+            if key in self._known and (each.proved or not self._rejects(key, labels)):
+                return key
+        if kind == "ReplicaSet":
+            return self._selecting(namespace, labels)
+        return None if absent[:2] in self._kinds else self._namesake(absent)
+
+    def _rejects(self, workload: Key, labels: Mapping[str, str]) -> bool:
+        """A file written by hand may lack a controller's labels, so only a selector can tell."""
+        selector = _selector_of(self._known[workload]) if labels else None
+        return not matches(selector or (), labels)
+
+    def _namesake(self, absent: Key) -> Key | None:
+        """An operator names the objects of its own kinds after the workload that they are for."""
+        domain, stem = absent.group.split(".")[-2:], absent.name
+        kinds = [k for k in self._kinds if "." in k[0] and k[0].split(".")[-2:] == domain]
+        while kinds and stem:
+            for key in (Key(*kind, absent.namespace, stem) for kind in kinds):
+                if key in self._existing:
+                    return key
+            stem = stem.rpartition("-")[0]
         return None
+
+    def pod_set(
+        self, workload: Key, names: Collection[str], owner: Key, pod: str, labels: Mapping[str, str]
+    ) -> str | None:
+        """Which of `names` a pod is of, if its labels, its name or its nearest owner's tell."""
+        role = role_of(self._kinds[workload[:2]], workload.name, pod, labels)
+        for each in self._resolver.ancestors(owner.group, owner.kind, owner.name, labels or None):
+            if (each.kind.key, each.name) == (workload[:2], workload.name):
+                role = role or each.role
+        return pod_set_among(names, role, workload.name, pod)
 
     def _adopter(self, pod: Key, labels: Mapping[str, str]) -> Key | None:
         """For a pod that names no owner."""
-        if _REVISION_LABELS.keys() & labels.keys():
+        if not labels.keys().isdisjoint(self._hash_labels.values()):
             return self._selecting(pod.namespace, labels)
         stem = pod.name
         while stem := stem.rpartition("-")[0]:
-            for namesake in (Key(*kind, pod.namespace, stem) for kind in _ADOPTING):
+            for namesake in (Key(*kind, pod.namespace, stem) for kind in self._adopting):
                 if self._selects(namesake, labels) and self._adopts(namesake, pod):
                     return namesake
         return None
@@ -151,7 +151,7 @@ class Owners:
     def _revisioned(self) -> dict[str, list[tuple[Key, Selector]]]:
         """By namespace, the workloads that own ReplicaSets."""
         found: dict[str, list[tuple[Key, Selector]]] = {}
-        for key in sorted(key for key in self._known if key[:2] in _REVISION_LABELS.values()):
+        for key in sorted(key for key in self._known if key[:2] in self._hash_labels):
             if selector := _selector_of(self._known[key]):
                 found.setdefault(key.namespace, []).append((key, selector))
         return found
@@ -161,11 +161,9 @@ def _selector_of(workload: Manifest) -> Selector | None:
     return read_selector(Field.root(Document(workload.data))["spec"]["selector"])
 
 
-def outermost(
-    existing: Mapping[Key, Manifest], kinds: Collection[tuple[str, str]]
-) -> list[Manifest]:
+def outermost(existing: Mapping[Key, Manifest], kinds: Kinds) -> list[Manifest]:
     """The workloads that are running in their own right, in order."""
-    owners = Owners(existing)
+    owners = Owners(existing, (), kinds)
     workloads = {key: manifest for key, manifest in existing.items() if key[:2] in kinds}
     found = (
         manifest

@@ -143,7 +143,7 @@ class ClusterState:
         from podsize._cluster.owners import Owners, outermost
         from podsize._cluster.running import PodReader, Running, pods_by_template, translate_quietly
 
-        reader = PodReader(Owners(self.existing, self.given), self.rules)
+        reader = PodReader(Owners(self.existing, self.given, self.kinds), self.rules)
         workloads = {m.key for m in self.given if m.named and m.key[:2] in self.kinds}
         pods, unsized = reader.read(self.existing, workloads), list(reader.unsized)
         if not self.listing.listed(POD):

@@ -46,7 +46,7 @@ def _release(cluster: ClusterState, workloads: Sequence[PlannedWorkload]) -> Rel
 
 def _uncounted(cluster: ClusterState, workloads: Sequence[PlannedWorkload]) -> list[Key]:
     """The objects of the input that may make pods, and were not turned into any."""
-    keys = [w.key for w in workloads if w.workload.template_from and not w.pod_sets]
+    keys = [w.key for w in workloads if not w.workload.complete]
     for manifest in cluster.given:
         if manifest.key[:2] not in cluster.kinds:
             root = Field.root(Document(manifest.data))

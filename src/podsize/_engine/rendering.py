@@ -6,7 +6,7 @@ from podsize._model.errors import PodsizeError, located
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Edit
 from podsize._model.objects.manifest import HELM_HOOK, Manifest
-from podsize._model.results.analysis import Analysis, PlannedWorkload
+from podsize._model.results.analysis import Analysis, Holder, PlannedWorkload
 from podsize._policy.receipts import rewrite
 
 _LONGEST_ANNOTATION_NAME = 63
@@ -33,15 +33,20 @@ def changes_of(analysis: Analysis) -> list[Change]:
     """One entry for each object, in the input's order."""
     outcomes = {id(m): Change(m, m.data, (), m.data) for m in analysis.manifests}
     for planned in analysis.workloads:
-        manifest, edits, added = planned.workload.manifest, planned.edits, list(planned.generated)
+        manifest, added = planned.workload.manifest, list(planned.generated)
         for earlier in planned.superseded:
             if id(earlier) in outcomes:
                 successor = next((new for new in added if _same_object(new, earlier)), None)
                 data = successor and _updated(earlier.data, successor)
                 outcomes[id(earlier)] = Change(earlier, data)
                 added = [new for new in added if new is not successor]
-        data = _rewritten(planned, edits)
+        edits = tuple(edit for edit in planned.edits if edit.key is None)
+        data = _rewritten(manifest, planned, edits)
         outcomes[id(manifest)] = Change(manifest, data, tuple(added), planned.base, edits)
+        for holder in planned.holders:
+            edits = tuple(edit for edit in planned.edits if edit.key == holder.manifest.key)
+            data = _rewritten(holder.manifest, holder, edits)
+            outcomes[id(holder.manifest)] = Change(holder.manifest, data, (), holder.base, edits)
     return list(outcomes.values())
 
 
@@ -56,8 +61,9 @@ def joins_pod_group(edit: Edit) -> bool:
     return str(edit.path[-1]).startswith(("schedulerName", "scheduling.", "volcano.sh/"))
 
 
-def _rewritten(planned: PlannedWorkload, edits: tuple[Edit, ...]) -> Json:
-    manifest = planned.workload.manifest
+def _rewritten(
+    manifest: Manifest, planned: PlannedWorkload | Holder, edits: tuple[Edit, ...]
+) -> Json:
     if planned.base is manifest.data and not edits:
         return manifest.data
     for key in (str(edit.path[-1]) for edit in edits if edit.path[-2:-1] == ("annotations",)):

@@ -1,8 +1,7 @@
 """One workload through decide, admit and count."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,15 +13,21 @@ from podsize._admission.remarks import (
 )
 from podsize._cluster.state import ClusterState
 from podsize._engine.counting import count_pods, count_replicas
+from podsize._engine.translating import Translated
 from podsize._kinds.autoscalers import HPA, Horizontal, Vertical, read_autoscalers
 from podsize._model.findings.codes import Reading, Sizing
-from podsize._model.objects.edits import Edit, Receipt
+from podsize._model.objects.edits import Edit
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import Pod
 from podsize._model.objects.resources import read_resources
 from podsize._model.objects.workload import Autoscaler, PodSet, Scale, Workload
 from podsize._model.policy.spec import ComputeClass, PolicySpec
-from podsize._model.results.analysis import PlannedAutoscaler, PlannedPodSet, PlannedWorkload
+from podsize._model.results.analysis import (
+    Holder,
+    PlannedAutoscaler,
+    PlannedPodSet,
+    PlannedWorkload,
+)
 from podsize._model.values.keys import Key, Path
 from podsize._policy.annotations import check_annotations
 from podsize._policy.autoscaling import thresholds
@@ -34,12 +39,7 @@ from podsize._policy.sizing.overrides import Overrides, container_overrides
 from podsize._policy.sizing.pod_set import Sized, size, unsized
 from podsize._policy.sizing.stored_flags import annotation_edits
 
-
-class Translated(NamedTuple):
-    workload: Workload
-    root: Field
-    """The object without what podsize wrote earlier, and the reporter for its findings."""
-    kept_receipt: Receipt | None
+_Sizing = tuple[Sequence[Sized], list[Edit]]
 
 
 class WorkloadPlanner:
@@ -50,12 +50,15 @@ class WorkloadPlanner:
         classes: Sequence[ComputeClass],
         overrides: Overrides,
         node_count: int,
+        holders: Mapping[Key, Translated],
     ) -> None:
         self._cluster = cluster
         self._policy = policy
         self._classes = classes
         self._overrides = overrides
         self._node_count = node_count
+        self._holders = holders
+        self._holder_sizes: dict[Key, _Sizing] = {}
         self._catalogs: dict[str, Catalog] = {}
         self.pod_groups = pod_groups_among(cluster.manifests)
         self._claimed_groups: set[Key] = set()
@@ -65,14 +68,15 @@ class WorkloadPlanner:
         for each in self.autoscalers:
             self._by_target.setdefault(each.target.place, []).append(each)
 
-    def plan(self, translated: Translated, borrowed: Sequence[Sized] = ()) -> PlannedWorkload:
-        """`borrowed` are the pod sets' sizes, for a workload that runs another's template."""
-        workload, root, kept_receipt = translated
+    def plan(self, translated: Translated, *, live: bool) -> PlannedWorkload:
+        workload, root = translated.workload, translated.root
         key = workload.key
-        if key.namespace not in self._catalogs:
-            self._catalogs[key.namespace] = catalog_for(key.namespace, self._policy, self._classes)
-        catalog = self._catalogs[key.namespace]
-        sizes, edits = (borrowed, []) if borrowed else self._size(workload, root, catalog)
+        catalog = self._catalog(key.namespace)
+        holders: tuple[Holder, ...] = ()
+        if self._holders:
+            workload, (sizes, edits), holders = self._size_in_holders(translated)
+        else:
+            sizes, edits = self._size(workload, root, catalog)
         scalers = [a for a in self._by_target.get(key[1:], ()) if a.target.names(key)]
         horizontal = [each for each in scalers if isinstance(each, Horizontal)]
         driven = choose_autoscaler(workload, root, horizontal, catalog, self._hpa_names)
@@ -90,6 +94,8 @@ class WorkloadPlanner:
             )
             for source, sized in zip(workload.pod_sets, sizes, strict=True)
         )
+        if driven.autoscaler and not live:
+            thresholds.check_written_replicas(workload, driven.autoscaler, root)
         verticals = [each for each in scalers if isinstance(each, Vertical)]
         autoscalers = tuple(
             self._autoscalers(workload, pod_sets, driven.autoscaler, verticals, root)
@@ -110,12 +116,49 @@ class WorkloadPlanner:
             grouped.gang,
             driven.generated + grouped.generated,
             driven.superseded + grouped.superseded,
-            kept_receipt,
+            translated.kept_receipt,
+            holders,
         )
 
-    def _size(
-        self, workload: Workload, root: Field, catalog: Catalog
-    ) -> tuple[Sequence[Sized], list[Edit]]:
+    def _catalog(self, namespace: str) -> Catalog:
+        if namespace not in self._catalogs:
+            self._catalogs[namespace] = catalog_for(namespace, self._policy, self._classes)
+        return self._catalogs[namespace]
+
+    def _size_once(self, holder: Translated) -> _Sizing:
+        """For the pod sets that an object holds itself, however many workloads run them."""
+        key = holder.workload.key
+        if key not in self._holder_sizes:
+            sizing = self._size(holder.own(), holder.root, self._catalog(key.namespace))
+            if key not in self._holders:
+                return sizing
+            self._holder_sizes[key] = sizing
+        return self._holder_sizes[key]
+
+    def _size_in_holders(
+        self, translated: Translated
+    ) -> tuple[Workload, _Sizing, tuple[Holder, ...]]:
+        own_sizes, own_edits = self._size_once(translated)
+        own, edits = iter(own_sizes), list(own_edits)
+        pod_sets, sizes, others = [], [], {}
+        for pod_set in translated.workload.pod_sets:
+            if pod_set.holder is None:
+                pod_sets.append(pod_set)
+                sizes.append(next(own))
+                continue
+            holder = self._holders[pod_set.holder]
+            held, held_edits = self._size_once(holder)
+            sizes.append(held[[s.path for s in holder.own().pod_sets].index(pod_set.path)])
+            # Others may run the template too, so this workload's gang leaves it alone.
+            pod_sets.append(replace(pod_set, spec_path=None, metadata_path=None))
+            if not holder.runs and pod_set.holder not in others:
+                manifest = holder.workload.manifest
+                others[manifest.key] = Holder(manifest, holder.root.value, holder.kept_receipt)
+                edits += (replace(edit, key=manifest.key) for edit in held_edits)
+        workload = replace(translated.workload, pod_sets=tuple(pod_sets))
+        return workload, (sizes, edits), tuple(others.values())
+
+    def _size(self, workload: Workload, root: Field, catalog: Catalog) -> _Sizing:
         rules, reporter = self._cluster.rules.of(workload.key.namespace), root.reporter
         if not workload.valid:
             sizes = [unsized(pod_set, rules) for pod_set in workload.pod_sets]
@@ -158,11 +201,11 @@ class WorkloadPlanner:
         verticals: Sequence[Vertical],
         root: Field,
     ) -> Iterator[PlannedAutoscaler]:
-        if outer:
-            thresholds.check_written_replicas(workload, outer, root)
         for pod_set, autoscaler, earlier in thresholds.measured_pod_sets(pod_sets, outer):
             rules = self._cluster.rules.of(workload.key.namespace)
-            before = earlier, admit(_as_written(pod_set.source.pod, workload, root), rules).pod
+            holder = self._holders.get(pod_set.source.holder or workload.key)
+            place = (holder.workload, holder.root) if holder else (workload, root)
+            before = earlier, admit(_as_written(pod_set.source.pod, *place), rules).pod
             if self._overrides.resizes:  # Advice moves the targets too, and reports that itself.
                 before = autoscaler, pod_set.admission.pod
             planned = thresholds.plan_autoscaler(autoscaler, pod_set, before, root.reporter)

@@ -1,9 +1,11 @@
 """HPAs, KEDA ScaledObjects and VPAs among the objects given."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from msgspec import Struct
 
+from podsize._kinds.shapes import Shape, keep, shaped, whole
 from podsize._model.findings.codes import Scaling
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.fields import Field
@@ -22,6 +24,36 @@ from podsize._model.values.keys import Key, Path
 HPA = ("autoscaling", "HorizontalPodAutoscaler")
 SCALED_OBJECT = ("keda.sh", "ScaledObject")
 VPA = ("autoscaling.k8s.io", "VerticalPodAutoscaler")
+
+
+def _kept_triggers(triggers: Any) -> Any:
+    """Only the settings for CPU and memory are read. The others may hold credentials."""
+    if not isinstance(triggers, list):
+        return None
+    sized = keep("type", "metricType", metadata=keep("type", "value", "containerName"))
+    return [
+        shaped(t, sized if dig(t, ("type",)) in (CPU, MEMORY) else keep("type")) for t in triggers
+    ]
+
+
+_REFERENCE = keep("apiVersion", "kind", "name")
+AUTOSCALER_SPECS: dict[tuple[str, str], Shape] = {
+    HPA: whole,
+    SCALED_OBJECT: keep(
+        "minReplicaCount",
+        "maxReplicaCount",
+        "idleReplicaCount",
+        scaleTargetRef=_REFERENCE,
+        triggers=_kept_triggers,
+        advanced=keep(horizontalPodAutoscalerConfig=keep(behavior=whole)),
+    ),
+    VPA: keep(
+        targetRef=_REFERENCE,
+        updatePolicy=keep("updateMode"),
+        resourcePolicy=keep(containerPolicies=keep("containerName", "controlledResources", "mode")),
+    ),
+}
+"""What is read of each one's `spec`, and so what a snapshot keeps."""
 
 
 class Target(Struct, frozen=True):

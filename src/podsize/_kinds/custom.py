@@ -1,9 +1,16 @@
 """The user's own kinds, by the field paths in the policy."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
+from podsize._kinds.kind import (
+    Child,
+    Kind,
+    Lookup,
+    Pods,
+)
 from podsize._kinds.reading.pods import (
     assemble_pod,
     container_from,
@@ -12,6 +19,13 @@ from podsize._kinds.reading.pods import (
     read_template,
 )
 from podsize._kinds.reading.roles import in_name_order, is_role, once_unless_suspended
+from podsize._kinds.shapes import (
+    SCALAR,
+    Shape,
+    each,
+    merged,
+    under,
+)
 from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
@@ -19,8 +33,39 @@ from podsize._model.objects.workload import GangRole, GangRule, PodSet, Scale, W
 from podsize._model.policy.custom_kinds import CustomKind, CustomRole, parse_path
 from podsize._model.values.scenarios import ONE, Counts
 
+_USUAL_PODS = Pods(
+    tuple(
+        Child(group, kind, "(-(?P<role>.+))?", assumed=True)
+        for group, kind in (
+            ("apps", "StatefulSet"),
+            ("apps", "Deployment"),
+            ("apps", "DaemonSet"),
+            ("batch", "Job"),
+        )
+    )
+)
+"""Most operators name what they make after the workload, or after it and a role."""
 
-def custom_kind(kind: CustomKind, manifest: Manifest, root: Field) -> Workload:
+
+def custom_kind(kind: CustomKind, pods: Pods | None = None) -> Kind:
+    """`pods` is for an operator that names or labels its pods in a way of its own."""
+    fields = merged(*_fields(kind))
+    return Kind(kind.group, kind.kind, partial(_translate, kind), fields, pods or _USUAL_PODS)
+
+
+def _fields(kind: CustomKind) -> Iterator[Shape]:
+    def at(*paths: object) -> Shape:
+        return merged(*(under(parse_path(p), SCALAR) for p in paths if p and isinstance(p, str)))
+
+    yield at(kind.suspend, kind.min_member)
+    for role in kind.roles:
+        own = at(role.replicas, role.min_replicas, role.max_replicas, _shape(role))
+        if role.each:
+            own = under(parse_path(role.each), each(merged(own, at(role.name_from or "name"))))
+        yield own
+
+
+def _translate(kind: CustomKind, manifest: Manifest, root: Field, _: Lookup) -> Workload:
     found = [
         (role, _pod_set(role, name, holder))
         for role in kind.roles

@@ -1,94 +1,76 @@
-"""Which translation a group and kind gets."""
+"""The kinds that podsize knows, and translating an object of one."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
-from importlib import import_module
+from functools import lru_cache
 
 from msgspec.structs import replace
 
+from podsize._kinds.custom import custom_kind
+from podsize._kinds.kind import Kind, Kinds, Lookup
+from podsize._kinds.workloads import (
+    argo_rollouts,
+    builtin,
+    flux_framework,
+    function_mesh,
+    kubeflow,
+    monitoring,
+    openshift,
+    ray,
+    sets,
+    volcano,
+)
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import Workload
 from podsize._model.policy.custom_kinds import CustomKind
 
-Translation = Callable[[Manifest, Field], Workload]
-Kinds = Mapping[tuple[str, str], Translation]
+__all__ = ["BUILT_IN", "KINDS", "Kinds", "kinds_with", "translate"]
 
-# Named, not imported: a run loads only the translations that its input needs.
-_TRANSLATIONS = {
-    ("", "Pod"): "builtin.pod",
-    ("", "ReplicationController"): "builtin.replicated",
-    ("apps", "DaemonSet"): "builtin.daemon_set",
-    ("apps", "Deployment"): "builtin.deployment",
-    ("apps", "ReplicaSet"): "builtin.replicated",
-    ("apps", "StatefulSet"): "builtin.stateful_set",
-    ("batch", "CronJob"): "builtin.cron_job",
-    ("batch", "Job"): "builtin.job",
-    ("apps.openshift.io", "DeploymentConfig"): "openshift.deployment_config",
-    ("argoproj.io", "Rollout"): "argo_rollouts.rollout",
-    ("batch.volcano.sh", "Job"): "volcano.job",
-    ("compute.functionmesh.io", "Function"): "function_mesh.component",
-    ("compute.functionmesh.io", "FunctionMesh"): "function_mesh.mesh",
-    ("compute.functionmesh.io", "Sink"): "function_mesh.component",
-    ("compute.functionmesh.io", "Source"): "function_mesh.component",
-    ("flux-framework.org", "MiniCluster"): "flux_framework.mini_cluster",
-    ("jobset.x-k8s.io", "JobSet"): "sets.job_set",
-    ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"): "sets.leader_worker_set",
-    ("monitoring.coreos.com", "Alertmanager"): "monitoring.alertmanager",
-    ("monitoring.coreos.com", "Prometheus"): "monitoring.prometheus",
-    ("ray.io", "RayCluster"): "ray.cluster",
-    ("ray.io", "RayJob"): "ray.job",
-    ("ray.io", "RayService"): "ray.service",
-    ("kubecluster.org", "KubeCluster"): "kubeflow.training_job",
-    **{
-        ("kubeflow.org", f"{framework}Job"): "kubeflow.training_job"
-        for framework in ("JAX", "MPI", "Paddle", "PyTorch", "TF", "XGBoost")
-    },
+BUILT_IN = {kind.name: kind for kind in builtin.KINDS}
+KINDS: Kinds = {
+    kind.key: kind
+    for kind in (
+        *builtin.KINDS,
+        *argo_rollouts.KINDS,
+        *flux_framework.KINDS,
+        *function_mesh.KINDS,
+        *kubeflow.KINDS,
+        *monitoring.KINDS,
+        *openshift.KINDS,
+        *ray.KINDS,
+        *sets.KINDS,
+        *volcano.KINDS,
+    )
 }
 
 
-@cache
-def _load(name: str) -> Callable[..., Workload]:
-    module, function = name.split(".")
-    module = module if module == "custom" else f"workloads.{module}"
-    translation: Callable[..., Workload] = getattr(
-        import_module(f"{__package__}.{module}"), function
-    )
-    return translation
+@lru_cache(maxsize=8)
+def kinds_with(custom: tuple[CustomKind, ...]) -> Kinds:
+    """The policy's kinds may also replace the translations of podsize's own."""
+    kinds = dict(KINDS)
+    for described in custom:
+        key = described.group, described.kind
+        kind = custom_kind(described, KINDS[key].pods if key in KINDS else monitoring.PODS.get(key))
+        known = KINDS.get(key, kind)
+        kinds[key] = replace(kind, plural=known.plural, running=known.running)
+    return kinds
 
 
-def _run(name: str, *arguments: object) -> Workload:
-    return _load(name)(*arguments)
-
-
-KINDS: Kinds = {key: partial(_run, name) for key, name in _TRANSLATIONS.items()}
-
-_BUILT_IN_GROUPS = ("", "apps", "batch")
-
-
-def kinds_with(custom: Sequence[CustomKind]) -> Kinds:
-    """The policy's kinds may also replace built-in translations."""
-    return {
-        **KINDS,
-        **{(kind.group, kind.kind): partial(_run, "custom.custom_kind", kind) for kind in custom},
-    }
-
-
-def translate(manifest: Manifest, root: Field, translation: Translation) -> Workload:
+def translate(
+    manifest: Manifest, root: Field, kind: Kind, lookup: Lookup = lambda _: None
+) -> Workload:
     """Translate `root`, the manifest's content. Its faults go to `root`'s reporter."""
     errors_before = root.reporter.errors
-    _check_identity(manifest, root)
-    workload = translation(manifest, root)
+    _check_identity(manifest, root, kind.served)
+    workload = kind.translation(manifest, root, lookup)
     return workload if root.reporter.errors == errors_before else replace(workload, valid=False)
 
 
-def _check_identity(manifest: Manifest, root: Field) -> None:
-    metadata, group = root["metadata"], manifest.key.group
+def _check_identity(manifest: Manifest, root: Field, served: str | None) -> None:
+    metadata = root["metadata"]
     if not metadata["name"].text() and not metadata["generateName"].text():
         metadata["name"].required()
     metadata["namespace"].text()
     for key in metadata.mapping().keys() & ("labels", "annotations"):
         metadata[key].texts()
-    served = f"{group}/v1".lstrip("/")
-    if group in _BUILT_IN_GROUPS and manifest.api_version != served:
+    if served and manifest.api_version != served:
         root["apiVersion"].invalid(f"{manifest.api_version} is not served. Write {served}.")

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 from unicodedata import normalize
 
+from podsize._kinds.registry import BUILT_IN
 from podsize._model.errors import closest
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.document import dig, path_text
@@ -27,10 +28,9 @@ _NEVER_WORKLOADS = frozenset(
         "Secret",
     )
 )
-_BUILT_IN = {
-    **dict.fromkeys(("LimitRange", "Node", "Pod", "ReplicationController", "ResourceQuota"), "v1"),
-    **dict.fromkeys(("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"), "apps/v1"),
-    **dict.fromkeys(("CronJob", "Job"), "batch/v1"),
+_SERVED = {
+    **{name: str(kind.served) for name, kind in BUILT_IN.items()},
+    **dict.fromkeys(("LimitRange", "Node", "ResourceQuota"), "v1"),
     "HorizontalPodAutoscaler": "autoscaling/v2",
     "PriorityClass": "scheduling.k8s.io/v1",
     "RuntimeClass": "node.k8s.io/v1",
@@ -46,9 +46,9 @@ def report_unknown_kind(manifest: Manifest, root: Field) -> None:
         return
     # A custom resource's group has a dot, so without one this is meant to be built in.
     meant = "." not in group and _nearest_built_in(kind)
-    if meant and (group, kind) != (group_of(_BUILT_IN[meant]), meant):
+    if meant and (group, kind) != (group_of(_SERVED[meant]), meant):
         text = f"Kubernetes has no {kind} in {manifest.api_version}, so it is left out."
-        fix = f"Did you mean {meant} of {_BUILT_IN[meant]}?"
+        fix = f"Did you mean {meant} of {_SERVED[meant]}?"
         root["kind"].report(Reading.UNKNOWN_KIND, f"{text} {fix}", "error")
         return
     spec = manifest.data.get("spec")
@@ -69,7 +69,7 @@ def report_unknown_kind(manifest: Manifest, root: Field) -> None:
 
 @lru_cache(maxsize=256)
 def _nearest_built_in(kind: str) -> str | None:
-    return closest(normalize("NFKC", kind), _BUILT_IN, cutoff=0.85)
+    return closest(normalize("NFKC", kind), _SERVED, cutoff=0.85)
 
 
 def _container_lists(value: Any, path: Path, seen: set[int]) -> Iterator[Path]:

@@ -10,7 +10,8 @@ from podsize._clients.kubernetes.api import Api, ForbiddenError
 from podsize._clients.kubernetes.kubeconfig import Connection
 from podsize._clients.kubernetes.trimming import trimmed
 from podsize._kinds.autoscalers import SCALED_OBJECT, VPA
-from podsize._kinds.registry import Kinds, kinds_with
+from podsize._kinds.owners.references import controller_reference, referenced
+from podsize._kinds.registry import KINDS, Kinds, kinds_with
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.manifest import group_of
@@ -38,14 +39,7 @@ BUILT_IN = (
     Resource("v1", "LimitRange", "limitranges"),
     Resource("v1", "ResourceQuota", "resourcequotas"),
     Resource("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
-    Resource("apps/v1", "Deployment", "deployments"),
-    Resource("apps/v1", "StatefulSet", "statefulsets"),
-    Resource("apps/v1", "DaemonSet", "daemonsets"),
-    Resource("apps/v1", "ReplicaSet", "replicasets"),
-    Resource("batch/v1", "CronJob", "cronjobs"),
-    Resource("batch/v1", "Job", "jobs"),
-    Resource("v1", "ReplicationController", "replicationcontrollers"),
-    Resource("v1", "Pod", "pods"),
+    *(Resource(kind.served, kind.name, kind.plural) for kind in KINDS.values() if kind.served),
 )
 
 
@@ -66,20 +60,41 @@ def read_cluster(
     namespaces = cache(lambda: [only] if only else sorted(set(fallback())))
     objects: list[Json] = []
     forbidden = []
+    wanted = {*kinds, SCALED_OBJECT, VPA, *((s.group, "PodGroup") for s in SCHEDULERS.values())}
+    asked = {(group_of(resource.api_version), resource.kind) for resource in BUILT_IN}
     with closing(Api(connection)) as api:
-        custom = sorted(_custom_resources(api, kinds, connection))
-        for resource in (*BUILT_IN, *custom):
-            # Every namespace's pods take room on the nodes.
-            place = only if resource.namespaced and resource.kind != "Pod" else None
-            try:
-                objects += _list(api, resource, place, kinds)
-            except ForbiddenError:
-                retried = namespaces() if resource.namespaced and not place else ()
-                listed = tuple(_list_each(api, resource, retried, kinds, objects))
-                group = group_of(resource.api_version)
-                forbidden.append(Forbidden(group, resource.kind, resource.plural, listed))
+        resources = [*BUILT_IN, *sorted(_custom_resources(api, wanted - asked, connection))]
+        asked |= wanted
+        while resources:
+            for resource in resources:
+                # Every namespace's pods take room on the nodes.
+                place = only if resource.namespaced and resource.kind != "Pod" else None
+                try:
+                    objects += _list(api, resource, place, kinds)
+                except ForbiddenError:
+                    retried = namespaces() if resource.namespaced and not place else ()
+                    listed = tuple(_list_each(api, resource, retried, kinds, objects))
+                    group = group_of(resource.api_version)
+                    forbidden.append(Forbidden(group, resource.kind, resource.plural, listed))
+            between = _owner_kinds(objects, kinds) - asked
+            asked |= between
+            found = _custom_resources(api, between, connection) if between else ()
+            resources = sorted(resource for resource in found if resource.namespaced)
     coverage = Coverage(VERSION, (only,) if only else None, tuple(forbidden))
     return ClusterObjects([coverage.as_object(), *objects], coverage)
+
+
+def _owner_kinds(objects: Sequence[Json], kinds: Kinds) -> set[tuple[str, str]]:
+    """The custom resources that may stand between an operator's workload and its pods."""
+    operators = {kind.key for kind in kinds.values() if not kind.served}
+    places = {
+        each["metadata"].get("namespace")
+        for each in objects
+        if (group_of(each["apiVersion"]), each["kind"]) in operators
+    }
+    nearby = (each["metadata"] for each in objects if each["metadata"].get("namespace") in places)
+    owners = (referenced(found, "") for found in map(controller_reference, nearby) if found)
+    return {(owner.group, owner.kind) for owner in owners if "." in owner.group}
 
 
 def _list(api: Api, resource: Resource, namespace: str | None, kinds: Kinds) -> list[Json]:
@@ -109,10 +124,11 @@ def _list_each(
             yield namespace
 
 
-def _custom_resources(api: Api, kinds: Kinds, connection: Connection) -> Iterator[Resource]:
-    """The other kinds that podsize knows and that this server serves."""
-    wanted = {*kinds, SCALED_OBJECT, VPA, *((s.group, "PodGroup") for s in SCHEDULERS.values())}
-    wanted -= {(group_of(resource.api_version), resource.kind) for resource in BUILT_IN}
+def _custom_resources(
+    api: Api, kinds: set[tuple[str, str]], connection: Connection
+) -> Iterator[Resource]:
+    """Those of `kinds` that this server serves."""
+    wanted = set(kinds)
     with suppress(ForbiddenError):
         groups = dig(api.get("/apis"), ("groups",))
         if not isinstance(groups, list):

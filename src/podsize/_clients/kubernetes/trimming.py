@@ -1,17 +1,33 @@
 """Cutting an object down to the fields that podsize uses. What is not named here is dropped."""
 
-from collections.abc import Callable, ItemsView, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from podsize._cluster.nodes import is_unready
-from podsize._cluster.owners import controller_reference, is_final_condition
+from podsize._cluster.owners import is_final_condition
 from podsize._cluster.running import POD_FIELDS, enacted_sizes
-from podsize._kinds.autoscalers import SCALED_OBJECT, VPA, read_autoscalers
-from podsize._kinds.registry import Kinds, translate
+from podsize._kinds.autoscalers import AUTOSCALER_SPECS
+from podsize._kinds.kind import Kind, Kinds
+from podsize._kinds.owners.references import controller_reference
+from podsize._kinds.registry import translate
+from podsize._kinds.shapes import CONTAINER, Shape, keep, merged, shaped, under, whole
+from podsize._kinds.workloads.builtin import STATUS
 from podsize._model.objects.document import Document, Json, dig
-from podsize._model.objects.manifest import ANNOTATION_PREFIX, MANAGED_BY, group_of, identify
+from podsize._model.objects.manifest import (
+    ANNOTATION_PREFIX,
+    HELM_HOOK,
+    MANAGED_BY,
+    group_of,
+    identify,
+)
+from podsize._model.objects.workload import PodSet
 
-_USED_ANNOTATIONS = ("autoscaling.keda.sh/paused-replicas", "scheduling.k8s.io/group-name")
+_USED_ANNOTATIONS = (
+    "autoscaling.keda.sh/paused-replicas",
+    "scheduling.k8s.io/group-name",
+    HELM_HOOK[-1],
+)
 _POD_SPEC = (
     *POD_FIELDS,
     "nodeName",
@@ -21,60 +37,55 @@ _POD_SPEC = (
     "schedulerName",
 )
 _PORT = ("containerPort", "hostIP", "hostPort", "protocol")
-# A shape names the keys to keep of a mapping, or of each one in a list. None keeps all below.
-Shape = Mapping[str, "Shape | None"]
 _SHAPES: Mapping[str, Shape] = {
-    "HorizontalPodAutoscaler": {"spec": None},
-    "LimitRange": {"spec": None},
-    "Node": {
-        "spec": {"taints": dict.fromkeys(("key", "value", "effect")), "unschedulable": None},
-        "status": {"allocatable": None},
-    },
-    "PodGroup": {"spec": dict.fromkeys(("minMember", "minResources"))},
-    "PriorityClass": dict.fromkeys(("value", "globalDefault", "preemptionPolicy")),
-    "ResourceQuota": {"spec": None, "status": {"used": None}},
-    "RuntimeClass": dict.fromkeys(("overhead", "scheduling")),
+    "LimitRange": keep(spec=whole),
+    "Node": keep(
+        spec=keep("unschedulable", taints=keep("key", "value", "effect")),
+        status=keep(allocatable=whole),
+    ),
+    "PodGroup": keep(spec=keep("minMember", minResources=whole)),
+    "PriorityClass": keep("value", "globalDefault", "preemptionPolicy"),
+    "ResourceQuota": keep(spec=whole, status=keep(used=whole)),
+    "RuntimeClass": keep(overhead=whole, scheduling=whole),
 }
-_STATUS_COUNTS: Shape = {
-    "active": {"name": None},
-    "currentNumberScheduled": None,
-    "replicas": None,
-}
-_KEPT_WHOLE = frozenset(
-    (*_POD_SPEC, "autoScalingBehavior", "autoScalingMetrics", "behavior", "clusterSelector")
-) - {"resources"} | {"labels", "selector"}
 
 
 def trimmed(data: Json, kinds: Kinds) -> Json:
+    """Of a kind that podsize does not know, only the name and the owner are kept."""
     kind = group_of(data["apiVersion"]), data["kind"]
+    given = data.get("metadata") or {}
+    labels = given.get("labels") or {}
     if kind == ("", "Pod"):
         body = _pod(data)
     elif kind == ("", "Node"):
         body = _node(data)
-    elif kind in kinds or kind in (SCALED_OBJECT, VPA):
-        body = _what_is_read(data, kinds)
     else:
-        body = _shaped(data, _SHAPES[kind[1]])
-    metadata = _metadata(data.get("metadata") or {}, all_labels=kind[1] in ("Node", "Pod"))
+        labels = _picked(labels, (MANAGED_BY, *_owner_labels(kinds)))
+        if kind in kinds:
+            body = _workload(data, kinds[kind])
+        elif kind in AUTOSCALER_SPECS:
+            body = shaped(data, keep(spec=AUTOSCALER_SPECS[kind]))
+        else:
+            body = shaped(data, _SHAPES.get(kind[1], {}))
+    # A uid shows that a workload was read back from a cluster. On pods it would only take room.
+    uid = _picked(given, ("uid",)) if kind in kinds and kind != ("", "Pod") else {}
+    metadata = _metadata(given, labels) | uid
     return {"apiVersion": data["apiVersion"], "kind": kind[1], "metadata": metadata, **body}
 
 
-def _shaped(value: Any, shape: Shape | None) -> Any:
-    if shape is not None and isinstance(value, list):
-        return [_shaped(item, shape) for item in value]
-    if shape is None or not isinstance(value, dict):
-        return value
-    return {key: _shaped(value[key], inner) for key, inner in shape.items() if key in value}
+def _owner_labels(kinds: Kinds) -> Iterator[str]:
+    children = (child for kind in kinds.values() for child in kind.pods.through)
+    return (label for child in children for label in (child.name_label, child.hash_label) if label)
 
 
 def _picked(values: Json, names: tuple[str, ...]) -> Json:
     return {name: values[name] for name in names if name in values}
 
 
-def _metadata(metadata: Json, *, all_labels: bool) -> Json:
-    labels, owner = metadata.get("labels") or {}, controller_reference(metadata)
+def _metadata(metadata: Json, labels: Json) -> Json:
+    owner = controller_reference(metadata)
     optional = {
-        "labels": labels if all_labels else _picked(labels, (MANAGED_BY, "pod-template-hash")),
+        "labels": labels,
         "annotations": _own_annotations(metadata.get("annotations")),
         "ownerReferences": owner and [_picked(owner, ("apiVersion", "kind", "name", "controller"))],
     }
@@ -85,7 +96,7 @@ def _metadata(metadata: Json, *, all_labels: bool) -> Json:
 def _own_annotations(annotations: Any) -> Json:
     return {
         key: value
-        for key, value in (dict.items(annotations) if isinstance(annotations, dict) else ())
+        for key, value in (annotations.items() if isinstance(annotations, dict) else ())
         if key.startswith(ANNOTATION_PREFIX) or key in _USED_ANNOTATIONS
     }
 
@@ -94,19 +105,21 @@ def _pod(data: Json) -> Json:
     spec = data.get("spec") or {}
     kept, status = _picked(spec, _POD_SPEC), _picked(data.get("status") or {}, ("phase",))
     enacted, resizing = enacted_sizes(data), []
+    if claims := _claims(spec.get("volumes")):
+        kept["volumes"] = claims
     for name in (name for name in ("initContainers", "containers") if name in spec):
         kept[name] = [_picked(c, ("name", "resources", "restartPolicy")) for c in spec[name]]
-        for container, whole in zip(kept[name], spec[name], strict=True):
-            if ports := _host_ports(whole.get("ports"), bool(spec.get("hostNetwork"))):
+        for container, given in zip(kept[name], spec[name], strict=True):
+            if ports := _host_ports(given.get("ports"), bool(spec.get("hostNetwork"))):
                 container["ports"] = ports
-            actual = enacted.get(whole.get("name"))
-            if actual and actual != whole.get("resources"):
-                resizing.append({"name": whole["name"], "resources": actual})
+            actual = enacted.get(given.get("name"))
+            if actual and actual != given.get("resources"):
+                resizing.append({"name": given["name"], "resources": actual})
     return {"spec": kept, "status": status | ({"containerStatuses": resizing} if resizing else {})}
 
 
 def _node(data: Json) -> Json:
-    kept: dict[str, Any] = _shaped(data, _SHAPES["Node"])
+    kept: dict[str, Any] = shaped(data, _SHAPES["Node"])
     if unready := _conditions(data.get("status"), is_unready):
         kept["status"] |= unready
     return kept
@@ -124,70 +137,40 @@ def _host_ports(ports: Any, host_network: bool) -> list[Json]:
     return [_picked(port, _PORT) for port in found if host_network or port.get("hostPort")]
 
 
-class _Watched(dict[str, Any]):
-    """A mapping that notes which keys are read, so that each kind's own reader decides."""
-
-    def __init__(self, values: Json) -> None:
-        super().__init__((key, _watched(value)) for key, value in values.items())
-        self.plain = values
-        self.read: set[str] = set()
-
-    def get(self, key: str, default: Any = None) -> Any:
-        self.read.add(key)
-        return super().get(key, default)
-
-    def items(self) -> ItemsView[str, Any]:  # type: ignore[override]
-        self.read.update(self)
-        return super().items()
+def _claims(volumes: Any) -> list[Json]:
+    """A PersistentVolumeClaim may tie a pod to a zone. Other volumes say nothing of placement."""
+    claim = keep("name", persistentVolumeClaim=keep("claimName"))
+    found = volumes if isinstance(volumes, list) else ()
+    return [shaped(each, claim) for each in found if dig(each, ("persistentVolumeClaim",))]
 
 
-def _watched(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_watched(item) for item in value]
-    return _Watched(value) if isinstance(value, dict) else value
-
-
-def _what_is_read(data: Json, kinds: Kinds) -> Json:
-    watched = _Watched(data)
-    manifest = identify(Document(watched), "")
-    if manifest.key[:2] in kinds:
-        _read_workload(watched, kinds)
-    else:
-        read_autoscalers([manifest])
-    body = {k: v for k, v in _as_read(watched).items() if k not in ("metadata", "status")}
+def _workload(data: Json, kind: Kind) -> Json:
+    manifest = identify(Document(data), "")
+    pod_sets = translate(manifest, manifest.root(), kind).pod_sets
+    parts = (shape for pod_set in pod_sets for shape in _pod_set_fields(pod_set))
+    body: Json = shaped(data, merged(kind.fields, keep(spec=keep(selector=whole)), *parts))
+    body.pop("metadata", None)
     status = data.get("status")
     if isinstance(status, dict) and status:
-        is_built_in = "." not in manifest.key.group
-        counts = {"replicas": 0, **_shaped(status, _STATUS_COUNTS)} if is_built_in else {}
-        body["status"] = {**counts, **_conditions(status, is_final_condition)}
+        # An empty status would say that no controller has seen the object.
+        counts = (shaped(status, STATUS) or {"active": None}) if kind.running else {}
+        body["status"] = body.get("status", {}) | counts | _conditions(status, is_final_condition)
     return body
 
 
-def _read_workload(watched: _Watched, kinds: Kinds) -> None:
-    manifest = identify(Document(watched), "")
-    workload = translate(manifest, manifest.root(), kinds[manifest.key[:2]])
-    if isinstance(spec := watched.get("spec"), _Watched):
-        spec.read.add("selector")
-    for pod_set in workload.pod_sets:
-        if isinstance(spec := pod_set.pod.spec, _Watched):
-            spec.read.update(_POD_SPEC)
-        for container in pod_set.pod.containers:
-            if isinstance(fields := container.fields, _Watched):
-                ports = _host_ports(fields.plain.get("ports"), bool(dig(spec, ("hostNetwork",))))
-                if ports:
-                    fields["ports"] = ports
-                    fields.read.add("ports")
-
-
-def _as_read(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_as_read(item) for item in value]
-    if not isinstance(value, _Watched):
-        return value
-    kept = {}
-    for key in (key for key in value if key in value.read):
-        if key == "annotations":
-            kept[key] = _own_annotations(value.plain[key])
-        else:
-            kept[key] = value.plain[key] if key in _KEPT_WHOLE else _as_read(value[key])
-    return kept
+def _pod_set_fields(pod_set: PodSet) -> Iterator[Shape]:
+    """Where a translation found its pods says what to keep of them, whatever the kind."""
+    spec = pod_set.pod.spec
+    if pod_set.spec_path is not None:
+        placement: dict[str, Shape] = {key: whole for key in _POD_SPEC if key in spec}
+        if pod_set.spec_fields is None:
+            placement["volumes"] = lambda volumes: _claims(volumes) or None
+        yield under(pod_set.spec_path, placement)
+    if pod_set.metadata_path is not None:
+        yield under(pod_set.metadata_path, keep(labels=whole, annotations=_own_annotations))
+    ports = partial(_host_ports, host_network=bool(spec.get("hostNetwork")))
+    for container in pod_set.pod.containers:
+        if container.resources_path is not None:
+            yield under(container.resources_path, keep(requests=whole, limits=whole, claims=whole))
+        if container.fields:
+            yield under(container.path, keep(**CONTAINER, ports=lambda given: ports(given) or None))

@@ -1,9 +1,21 @@
 """Kubernetes' own workload kinds."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
+from podsize._kinds.kind import (
+    HASH,
+    MINUTE,
+    SUFFIX,
+    Child,
+    Kind,
+    Lookup,
+    Pods,
+)
 from podsize._kinds.reading.counts import is_suspended, job_pods, read_rolling_update, read_scale
 from podsize._kinds.reading.pods import read_template
+from podsize._kinds.shapes import JOB_COUNTS, ROLLING_UPDATE, keep
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
@@ -13,24 +25,24 @@ from podsize._model.values.scenarios import Counts
 MAIN = "main"
 
 
-def pod(manifest: Manifest, root: Field) -> Workload:
+def pod(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     finished = root["status"]["phase"].text() in ("Succeeded", "Failed")
     return Workload(manifest, (read_template(MAIN, root),), Scale(0 if finished else 1))
 
 
-def replicated(manifest: Manifest, root: Field) -> Workload:
+def replicated(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     """ReplicaSet and ReplicationController."""
     spec = root["spec"]
     return Workload(manifest, (read_template(MAIN, spec["template"]),), read_scale(spec))
 
 
-def stateful_set(manifest: Manifest, root: Field) -> Workload:
-    workload = replicated(manifest, root)
+def stateful_set(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
+    workload = replicated(manifest, root, lookup)
     ordered = root["spec"]["podManagementPolicy"].choice("OrderedReady", "Parallel") != "Parallel"
     return replace(workload, scale=replace(workload.scale, one_by_one=ordered))
 
 
-def deployment(manifest: Manifest, root: Field) -> Workload:
+def deployment(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec = root["spec"]
     strategy, rolling_update = spec["strategy"], None
     if strategy["type"].choice("RollingUpdate", "Recreate") == "RollingUpdate":
@@ -41,7 +53,7 @@ def deployment(manifest: Manifest, root: Field) -> Workload:
     return Workload(manifest, (pods,), read_scale(spec, rolling_update))
 
 
-def daemon_set(manifest: Manifest, root: Field) -> Workload:
+def daemon_set(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec = root["spec"]
     strategy, rolling_update = spec["updateStrategy"], None
     if strategy["type"].choice("RollingUpdate", "OnDelete") == "RollingUpdate":
@@ -53,11 +65,11 @@ def daemon_set(manifest: Manifest, root: Field) -> Workload:
     return Workload(manifest, (read_template(MAIN, spec["template"]),), scale)
 
 
-def job(manifest: Manifest, root: Field) -> Workload:
+def job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     return _job(manifest, root["spec"], suspended=False)
 
 
-def cron_job(manifest: Manifest, root: Field) -> Workload:
+def cron_job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec = root["spec"]
     suspended = is_suspended(spec["suspend"])
     if not suspended:
@@ -72,3 +84,98 @@ def _job(manifest: Manifest, spec: Field, suspended: bool) -> Workload:
     return Workload(
         manifest, (pods,), Scale(0 if suspended or is_suspended(spec["suspend"]) else 1)
     )
+
+
+def _reported(name: str) -> Callable[[Field, Workload], int | None]:
+    def running(status: Field, _: Workload) -> int | None:
+        # A controller leaves out a count of zero. A person leaves out whatever they like.
+        return status[name].count(0) if status[name] or status["observedGeneration"] else None
+
+    return running
+
+
+def _running_runs(status: Field, workload: Workload) -> int:
+    return len(status["active"].sequence()) * workload.pod_sets[0].counts.declared
+
+
+def replica_sets(hash_label: str) -> Pods:
+    """The pods of a kind that makes one ReplicaSet for each revision."""
+    child = Child("apps", "ReplicaSet", "-[^-]+", hash_label=hash_label)
+    return Pods((child,), suffix=f"-{HASH}-{SUFFIX}")
+
+
+STATUS = keep("currentNumberScheduled", "observedGeneration", "replicas", active=keep("name"))
+"""What each kind's `running` reads."""
+_STRATEGY = keep("type", rollingUpdate=ROLLING_UPDATE)
+_JOB = keep("suspend", **JOB_COUNTS)
+_RUN = Child("batch", "Job", "-[0-9]+", proof=lambda name, _: len(name.rpartition("-")[2]) >= 8)
+
+KINDS = (
+    Kind(
+        "apps",
+        "Deployment",
+        deployment,
+        keep(spec=keep("replicas", strategy=_STRATEGY)),
+        replace(replica_sets("pod-template-hash"), adopted=True),
+        "deployments",
+        _reported("replicas"),
+    ),
+    Kind(
+        "apps",
+        "StatefulSet",
+        stateful_set,
+        keep(spec=keep("replicas", "podManagementPolicy")),
+        Pods(suffix="-[0-9]+", adopted=True),
+        "statefulsets",
+        _reported("replicas"),
+    ),
+    Kind(
+        "apps",
+        "DaemonSet",
+        daemon_set,
+        keep(spec=keep(updateStrategy=_STRATEGY)),
+        Pods(suffix=f"-{SUFFIX}", adopted=True),
+        "daemonsets",
+        _reported("currentNumberScheduled"),
+    ),
+    Kind(
+        "apps",
+        "ReplicaSet",
+        replicated,
+        keep(spec=keep("replicas")),
+        Pods(suffix=f"-{SUFFIX}", adopted=True),
+        "replicasets",
+        _reported("replicas"),
+    ),
+    Kind(
+        "batch",
+        "CronJob",
+        cron_job,
+        keep(spec=keep("suspend", "concurrencyPolicy", jobTemplate=keep(spec=_JOB))),
+        Pods((_RUN,), suffix=f"-{MINUTE}(?:-[0-9]+)?-{SUFFIX}"),
+        "cronjobs",
+        _running_runs,
+    ),
+    Kind(
+        "batch",
+        "Job",
+        job,
+        keep(spec=_JOB),
+        Pods(
+            suffix=f"(?:-[0-9]+)?-{SUFFIX}",
+            name_labels=("job-name", "batch.kubernetes.io/job-name"),
+        ),
+        "jobs",
+        lambda status, _: status["active"].count(0),
+    ),
+    Kind(
+        "",
+        "ReplicationController",
+        replicated,
+        keep(spec=keep("replicas")),
+        Pods(suffix=f"-{SUFFIX}"),
+        "replicationcontrollers",
+        _reported("replicas"),
+    ),
+    Kind("", "Pod", pod, keep(status=keep("phase")), Pods(suffix=""), "pods"),
+)

@@ -1,6 +1,8 @@
 """The Flux Operator's MiniCluster."""
 
+from podsize._kinds.kind import Child, Kind, Labels, Lookup, Pods
 from podsize._kinds.reading.pods import assemble_pod, container_from, read_container
+from podsize._kinds.shapes import CONTAINER, keep, whole
 from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
@@ -14,7 +16,7 @@ _SERVICE_FIELDS = frozenset(("nodeSelector", "runtimeClassName"))
 _POD_FIELDS = _SERVICE_FIELDS | {"tolerations", "schedulerName"}
 
 
-def mini_cluster(manifest: Manifest, root: Field) -> Workload:
+def mini_cluster(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec = root["spec"]
     settings = spec["pod"]
     view = container_from(spec["flux"]["container"]["resources"], "flux-view", "init")
@@ -61,3 +63,23 @@ def _scale(spec: Field) -> Scale:
     if spec["minSize"].count(0) > size:
         spec["minSize"].invalid(f"is above the size of {size}. Lower it.", Reading.OPERATOR_REFUSES)
     return Scale(size, autoscalable=True, ceiling=max(most, size))
+
+
+def _is_its_job(name: str, labels: Labels | None) -> bool | None:
+    return None if labels is None else labels.get("hpa-selector") == name
+
+
+_FIELDS = keep(
+    "size",
+    "minSize",
+    "maxSize",
+    containers=keep("runFlux", **CONTAINER),
+    services=CONTAINER,
+    pod=keep(resources=whole),
+)
+_PODS = Pods(
+    (Child("batch", "Job", proof=_is_its_job, pod_set=MAIN),),
+    lambda _, rest: "services" if rest == "-services" else None,
+)
+
+KINDS = (Kind("flux-framework.org", "MiniCluster", mini_cluster, keep(spec=_FIELDS), _PODS),)

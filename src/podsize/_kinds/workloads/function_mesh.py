@@ -2,6 +2,13 @@
 
 from msgspec.structs import replace
 
+from podsize._kinds.kind import (
+    Child,
+    Kind,
+    Labels,
+    Lookup,
+    Pods,
+)
 from podsize._kinds.reading.pods import (
     assemble_pod,
     container_from,
@@ -10,6 +17,7 @@ from podsize._kinds.reading.pods import (
     read_init_containers,
 )
 from podsize._kinds.reading.roles import in_name_order, roles_in
+from podsize._kinds.shapes import keep, whole
 from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.errors import did_you_mean
 from podsize._model.findings.codes import Reading
@@ -23,7 +31,7 @@ from podsize._model.values.scenarios import ONE, Counts
 _POD_FIELDS = frozenset(("nodeSelector", "affinity", "tolerations", "priorityClassName"))
 
 
-def component(manifest: Manifest, root: Field) -> Workload:
+def component(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec = root["spec"]
     pod_set = _pod_set(MAIN, manifest.key.kind.lower(), manifest.key.name, spec)
     if pod_set.operator_scaling:
@@ -33,7 +41,7 @@ def component(manifest: Manifest, root: Field) -> Workload:
     return Workload(manifest, (replace(pod_set, counts=ONE, scaled=True),), scale)
 
 
-def mesh(manifest: Manifest, root: Field) -> Workload:
+def mesh(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     pod_sets: list[PodSet] = []
     for part in ("function", "source", "sink"):
         for spec in roles_in(root["spec"][f"{part}s"], required=False):
@@ -134,3 +142,32 @@ def _builtin_targets(rules: Field) -> dict[str, int]:
 def _dropped(field: Field, reason: str) -> None:
     if field.value:
         field.invalid(f"is silently dropped: {reason}", Reading.OPERATOR_IGNORES)
+
+
+def _component_kind(name: str) -> Kind:
+    part = name.lower()
+
+    def proof(_: str, labels: Labels | None) -> bool | None:
+        if labels is None:
+            return None
+        return (labels.get(f"{_GROUP}/component") or labels.get("component")) == part
+
+    pods = Pods((Child("apps", "StatefulSet", f"-{part}", proof=proof),))
+    return Kind(_GROUP, name, component, keep(spec=_COMPONENT), pods)
+
+
+_GROUP = "compute.functionmesh.io"
+_PARTS = ("Function", "Source", "Sink")
+_SCALING = keep("vpa", "builtinAutoscaler", autoScalingMetrics=whole, autoScalingBehavior=whole)
+_COMPONENT = keep("name", "replicas", "minReplicas", "maxReplicas", "logTopicAgent", pod=_SCALING)
+
+KINDS = (
+    *map(_component_kind, _PARTS),
+    Kind(
+        _GROUP,
+        "FunctionMesh",
+        mesh,
+        keep(spec=keep(functions=_COMPONENT, sources=_COMPONENT, sinks=_COMPONENT)),
+        Pods(tuple(Child(_GROUP, part, "-(?P<role>.+)") for part in _PARTS)),
+    ),
+)

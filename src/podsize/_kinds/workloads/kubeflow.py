@@ -1,7 +1,9 @@
 """Kubeflow's training jobs and KubeCluster, which share one shape."""
 
+from podsize._kinds.kind import Child, Kind, Labels, Lookup, Pods
 from podsize._kinds.reading.pods import read_template
 from podsize._kinds.reading.roles import in_name_order, is_leader, is_role, once_unless_suspended
+from podsize._kinds.shapes import each, keep, whole
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import GangRole, GangRule, Workload
@@ -18,7 +20,7 @@ _ROLES_FIELD = {
 }
 
 
-def training_job(manifest: Manifest, root: Field) -> Workload:
+def training_job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec = root["spec"]
     roles = spec[_ROLES_FIELD[manifest.key.kind]]
     if not roles.mapping():
@@ -58,3 +60,27 @@ def _counts(spec: Field, name: str, role: Field, *, mpi_v2: bool) -> Counts:
     most = elastic["maxReplicas"].count(elastic["minReplicas"].count(replicas))
     least = min(elastic["minReplicas"].count(most), most)
     return Counts(least, max(least, min(replicas, most)), most, most)
+
+
+def _role(labels: Labels, _: str) -> str | None:
+    role = labels.get(f"{_LABELS}replica-type") or labels.get(f"{_LABELS}job-role")
+    return "PS" if role == "ps" else role and role.capitalize()
+
+
+def _kind(name: str) -> Kind:
+    group = "kubecluster.org" if name == "KubeCluster" else "kubeflow.org"
+    fields = keep(spec={**_FIELDS, _ROLES_FIELD[name]: each(keep("replicas"))})
+    return Kind(
+        group, name, training_job, fields, Pods((_LAUNCHER,) if name == "MPIJob" else (), _role)
+    )
+
+
+_LABELS = "training.kubeflow.org/"
+_LAUNCHER = Child("batch", "Job", "-launcher", name_label=f"{_LABELS}job-name", pod_set="Launcher")
+_SCHEDULING = keep("minAvailable", "queue", "scheduleTimeoutSeconds", minResources=whole)
+_FIELDS = keep(
+    runPolicy=keep("suspend", schedulingPolicy=_SCHEDULING),
+    elasticPolicy=keep("minReplicas", "maxReplicas", "metrics"),
+)
+
+KINDS = tuple(map(_kind, _ROLES_FIELD))

@@ -1,11 +1,13 @@
 """The Prometheus Operator's Prometheus and Alertmanager."""
 
+from podsize._kinds.kind import Child, Kind, Lookup, Pods, labelled
 from podsize._kinds.reading.pods import (
     assemble_pod,
     container_from,
     read_containers,
     read_init_containers,
 )
+from podsize._kinds.shapes import CONTAINER, keep, whole
 from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
@@ -22,7 +24,7 @@ _RELOADERS = ("config-reloader", "init-config-reloader")
 _ALERTMANAGER_MEMORY = 200 * GI // 1024
 
 
-def prometheus(manifest: Manifest, root: Field) -> Workload:
+def prometheus(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec = root["spec"]
     own = [container_from(spec["resources"], "prometheus")]
     if spec["thanos"]:
@@ -33,7 +35,7 @@ def prometheus(manifest: Manifest, root: Field) -> Workload:
     return Workload(manifest, (_pod_set(spec, own, replicas),), scale)
 
 
-def alertmanager(manifest: Manifest, root: Field) -> Workload:
+def alertmanager(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec = root["spec"]
     main = container_from(spec["resources"], "alertmanager")
     main = main.sized({MEMORY: _ALERTMANAGER_MEMORY, **main.requests}, main.limits)
@@ -71,3 +73,34 @@ def _patched(generated: list[Container], patches: list[Container]) -> list[Conta
             requests, limits = {**old.requests, **patch.requests}, {**old.limits, **patch.limits}
             containers[index] = patch.sized(requests, limits)
     return containers
+
+
+def _pods(prefix: str) -> Pods:
+    proof = labelled({"app.kubernetes.io/managed-by": "prometheus-operator"})
+    return Pods(
+        (Child("apps", "StatefulSet", "(-shard-[0-9]+)?", prefix, proof=proof),), prefix=prefix
+    )
+
+
+_GROUP = "monitoring.coreos.com"
+_SIZED = keep(resources=whole)
+_FIELDS = keep(
+    spec=keep(
+        "replicas",
+        "shards",
+        thanos=_SIZED,
+        containers=CONTAINER,
+        initContainers=CONTAINER,
+        **_SIZED,
+    )
+)
+
+KINDS = (
+    Kind(_GROUP, "Prometheus", prometheus, _FIELDS, _pods("prometheus-")),
+    Kind(_GROUP, "Alertmanager", alertmanager, _FIELDS, _pods("alertmanager-")),
+)
+PODS = {
+    (_GROUP, "PrometheusAgent"): _pods("prom-agent-"),
+    (_GROUP, "ThanosRuler"): _pods("thanos-ruler-"),
+}
+"""Of the operator's other kinds, for a policy that describes them."""

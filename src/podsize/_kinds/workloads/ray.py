@@ -2,9 +2,18 @@
 
 from msgspec.structs import replace
 
+from podsize._kinds.kind import (
+    SUFFIX,
+    Child,
+    Kind,
+    Labels,
+    Lookup,
+    Pods,
+)
 from podsize._kinds.reading.counts import FULL_COPY, is_suspended
 from podsize._kinds.reading.pods import container_from, injected, read_template
 from podsize._kinds.reading.roles import in_name_order, roles_in
+from podsize._kinds.shapes import keep, whole
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import INT32_MAX, Field
 from podsize._model.objects.manifest import Manifest
@@ -19,12 +28,12 @@ _SUBMITTER = {CPU: 500, MEMORY: 200 * _MI}, {CPU: WHOLE, MEMORY: GI}
 _SUBMITTER_NAME = "ray-job-submitter"
 
 
-def cluster(manifest: Manifest, root: Field) -> Workload:
+def cluster(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec = root["spec"]
     return _workload(manifest, root, _cluster_pods(spec), _scale(spec))
 
 
-def service(manifest: Manifest, root: Field) -> Workload:
+def service(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec = root["spec"]
     config = spec["rayClusterConfig"]
     # An upgrade starts a second cluster beside the first.
@@ -33,7 +42,7 @@ def service(manifest: Manifest, root: Field) -> Workload:
     return _workload(manifest, root, _cluster_pods(config), scale)
 
 
-def job(manifest: Manifest, root: Field) -> Workload:
+def job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec = root["spec"]
     borrows = bool(spec["clusterSelector"].mapping())
     pod_sets = [] if borrows else _cluster_pods(spec["rayClusterSpec"])
@@ -99,3 +108,25 @@ def _worker_counts(group: Field, autoscaling: bool) -> Counts:
         group.report(Reading.COUNT_ASSUMED, text + " Set one to plan for its growth.")
         most = replicas
     return Counts(least, replicas, most, most).times(Counts.fixed(hosts))
+
+
+def _role(labels: Labels, _: str) -> str | None:
+    return "head" if labels.get("ray.io/node-type") == "head" else labels.get("ray.io/group")
+
+
+def _pods(*through: Child) -> Pods:
+    return Pods(through, _role, words=("raycluster",))
+
+
+_WORKERS = keep("groupName", "replicas", "minReplicas", "maxReplicas", "numOfHosts", "suspend")
+_CLUSTER = keep("suspend", "enableInTreeAutoscaling", workerGroupSpecs=_WORKERS)
+_JOB = keep("suspend", "submissionMode", clusterSelector=whole, rayClusterSpec=_CLUSTER)
+_SERVICE = keep(upgradeStrategy=keep("type"), rayClusterConfig=_CLUSTER)
+_ITS_CLUSTER = Child("ray.io", "RayCluster", f"(-raycluster)?-{SUFFIX}")
+_ITS_SUBMITTER = Child("batch", "Job", pod_set="submitter")
+
+KINDS = (
+    Kind("ray.io", "RayCluster", cluster, keep(spec=_CLUSTER), _pods()),
+    Kind("ray.io", "RayJob", job, keep(spec=_JOB), _pods(_ITS_CLUSTER, _ITS_SUBMITTER)),
+    Kind("ray.io", "RayService", service, keep(spec=_SERVICE), _pods(_ITS_CLUSTER)),
+)

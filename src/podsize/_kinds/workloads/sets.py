@@ -1,8 +1,10 @@
 """JobSet and LeaderWorkerSet."""
 
+from podsize._kinds.kind import Child, Kind, Labels, Lookup, Pods, role_label
 from podsize._kinds.reading.counts import job_pods, read_rolling_update, read_scale
 from podsize._kinds.reading.pods import read_template
 from podsize._kinds.reading.roles import in_name_order, is_leader, once_unless_suspended, roles_in
+from podsize._kinds.shapes import JOB_COUNTS, ROLLING_UPDATE, keep
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
@@ -10,7 +12,7 @@ from podsize._model.objects.workload import GangRole, GangRule, Share, Workload
 from podsize._model.values.scenarios import Counts
 
 
-def job_set(manifest: Manifest, root: Field) -> Workload:
+def job_set(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec, found = root["spec"], []
     for replicated in roles_in(spec["replicatedJobs"]):
         job = replicated["template"]["spec"]
@@ -24,7 +26,7 @@ def job_set(manifest: Manifest, root: Field) -> Workload:
     return Workload(manifest, pod_sets, once_unless_suspended(spec["suspend"]), GangRule(roles))
 
 
-def leader_worker_set(manifest: Manifest, root: Field) -> Workload:
+def leader_worker_set(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec = root["spec"]
     group = spec["leaderWorkerTemplate"]
     size, worker = group["size"].count(1, least=1), group["workerTemplate"]
@@ -38,3 +40,48 @@ def leader_worker_set(manifest: Manifest, root: Field) -> Workload:
     scale = read_scale(spec, read_rolling_update(settings, Share(0), Share(1)))
     gang = GangRule(roles, 1 if waits else size, made_by_operator=True)
     return Workload(manifest, pod_sets, scale, gang)
+
+
+def _leader_or_worker(labels: Labels, rest: str) -> str | None:
+    """A leader is named `NAME-GROUP`, and a worker `NAME-GROUP-INDEX`."""
+    if index := labels.get(f"{_GROUP_LABELS}worker-index"):
+        return "leader" if index == "0" else "worker"
+    return {1: "leader", 2: "worker"}.get(rest.count("-"))
+
+
+_JOB_LABELS = "jobset.sigs.k8s.io/"
+_GROUP_LABELS = "leaderworkerset.sigs.k8s.io/"
+_JOBS = keep("name", "replicas", dependsOn=keep("status"), template=keep(spec=JOB_COUNTS))
+_GROUPS = keep(
+    "replicas",
+    "startupPolicy",
+    leaderWorkerTemplate=keep("size"),
+    rolloutStrategy=keep(rollingUpdateConfiguration=ROLLING_UPDATE),
+)
+
+KINDS = (
+    Kind(
+        "jobset.x-k8s.io",
+        "JobSet",
+        job_set,
+        keep(spec=keep("suspend", replicatedJobs=_JOBS)),
+        Pods(
+            (
+                Child(
+                    "batch", "Job", "-(?P<role>.+)-[0-9]+", name_label=f"{_JOB_LABELS}jobset-name"
+                ),
+            ),
+            role_label(f"{_JOB_LABELS}replicatedjob-name"),
+        ),
+    ),
+    Kind(
+        "leaderworkerset.x-k8s.io",
+        "LeaderWorkerSet",
+        leader_worker_set,
+        keep(spec=_GROUPS),
+        Pods(
+            (Child("apps", "StatefulSet", "(-[0-9]+)?", name_label=f"{_GROUP_LABELS}name"),),
+            _leader_or_worker,
+        ),
+    ),
+)

@@ -2,8 +2,15 @@
 
 from msgspec.structs import replace
 
+from podsize._kinds.kind import (
+    Kind,
+    Lookup,
+    Pods,
+    role_label,
+)
 from podsize._kinds.reading.pods import read_template
 from podsize._kinds.reading.roles import in_name_order, is_leader, roles_in
+from podsize._kinds.shapes import keep
 from podsize._model.findings.codes import Gangs
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
@@ -11,7 +18,7 @@ from podsize._model.objects.workload import GangRole, GangRule, PodSet, Workload
 from podsize._model.values.scenarios import Counts
 
 
-def job(manifest: Manifest, root: Field) -> Workload:
+def job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec, pod_sets, roles = root["spec"], [], []
     priority_class = spec["priorityClassName"].text()
     for index, task in enumerate(roles_in(spec["tasks"])):
@@ -42,3 +49,11 @@ def _inheriting(pod_set: PodSet, priority_class: str) -> PodSet:
     return replace(
         pod_set, pod=replace(pod, spec={**pod.spec, "priorityClassName": priority_class})
     )
+
+
+_FIELDS = keep(
+    "minAvailable", "priorityClassName", "queue", tasks=keep("name", "replicas", "minAvailable")
+)
+_PODS = Pods(role=role_label("volcano.sh/task-spec"))
+
+KINDS = (Kind("batch.volcano.sh", "Job", job, keep(spec=_FIELDS), _PODS),)

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from podsize._model.objects.document import Json, dig
-from podsize._model.values.keys import Path
+from podsize._model.values.keys import Key, Path
 
 Author = Literal["user", "annotation", "policy"]
 
@@ -17,6 +17,8 @@ class Edit(Struct, frozen=True, gc=False):
     """None removes the field."""
     owner: Author = "user"
     """Whose value it is. All but the user's are noted in the receipt and can be undone."""
+    key: Key | None = None
+    """The object that it changes, if not the one that it was made for."""
 
 
 class Written(NamedTuple):

@@ -89,6 +89,8 @@ class PodSet(Struct, frozen=True, gc=False):
     operator_scaling: OperatorScaling | None = None
     needs_memory: str | None = None
     """The container for which the operator demands a memory request and limit."""
+    holder: Key | None = None
+    """The object that all these paths are in, if not the workload. It is sized there, once."""
 
     @property
     def annotations_path(self) -> Path:
@@ -137,8 +139,8 @@ class Workload(Struct, frozen=True, gc=False):
     pod_sets: tuple[PodSet, ...]
     scale: Scale = Scale()
     gang: GangRule | None = None
-    template_from: Key | None = None
-    """The workload whose pod sets this one runs, in place of its own."""
+    complete: bool = True
+    """False if it runs pods that are described in an object that was not given."""
     valid: bool = True
     """False if the API server or the operator refuses the object as a whole."""
 

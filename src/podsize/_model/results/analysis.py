@@ -135,6 +135,14 @@ class Gang(Struct, frozen=True):
     """The name of the PodGroup that podsize generates, if it does."""
 
 
+class Holder(Struct, frozen=True):
+    """An object that is no workload, but holds a template that one runs."""
+
+    manifest: Manifest
+    base: Json
+    kept_receipt: Receipt | None
+
+
 class PlannedWorkload(Struct, frozen=True, gc=False):
     workload: Workload
     pod_sets: tuple[PlannedPodSet, ...]
@@ -149,6 +157,8 @@ class PlannedWorkload(Struct, frozen=True, gc=False):
     """Objects that podsize generated earlier, which `generated` updates or removes."""
     kept_receipt: Receipt | None = None
     """What a policy wrote earlier and a run with no policy leaves alone."""
+    holders: tuple[Holder, ...] = ()
+    """The other objects that `edits` may name."""
 
     @property
     def key(self) -> Key:

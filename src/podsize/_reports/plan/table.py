@@ -70,7 +70,9 @@ def _cost(totals: Mapping[Scenario, Total], prices: Prices) -> str:
 
 
 def _is_unwritten(planned: PlannedWorkload) -> bool:
-    has_receipt = planned.base is not planned.workload.manifest.data
+    has_receipt = planned.base is not planned.workload.manifest.data or any(
+        holder.base is not holder.manifest.data for holder in planned.holders
+    )
     return bool(
         (planned.edits and not has_receipt) or len(planned.generated) > len(planned.superseded)
     )

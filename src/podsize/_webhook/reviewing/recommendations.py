@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from podsize._clients.files import read_source
+from podsize._kinds.owners.resolver import pod_set_among
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field
@@ -34,10 +35,12 @@ class Recommendations:
     def for_pod(self, namespace: str, owners: Sequence[Owner]) -> dict[str, ContainerAdvice]:
         """By container, from the first owner that the file knows."""
         for owner in owners:
-            listed = self._by_workload.get((namespace, owner.name), ())
+            listed: Sequence[ContainerAdvice] = self._by_workload.get((namespace, owner.name), ())
+            if owner.by_role:
+                listed = [a for a in listed if a.pod_set.lower() == owner.pod_set.lower()]
             # Advice for the exact kind comes last, and so wins.
             if found := sorted((a for a in listed if a.kind in ("", owner.kind)), key=_precision):
-                return {a.container: a for a in _of_pod_set(found, owner.pod_set)}
+                return {a.container: a for a in _of_pod_set(found, owner)}
         return {}
 
 
@@ -45,11 +48,11 @@ def _precision(advice: ContainerAdvice) -> tuple[bool, bool]:
     return bool(advice.kind), bool(advice.pod_set)
 
 
-def _of_pod_set(found: list[ContainerAdvice], name: str) -> list[ContainerAdvice]:
-    names = {advice.pod_set.lower() for advice in found} - {""}
-    # The pods of a kind that podsize knows only from the policy do not name their pod set.
-    wanted = names if name == "main" and len(names) == 1 else {name.lower()}
-    return [advice for advice in found if not advice.pod_set or advice.pod_set.lower() in wanted]
+def _of_pod_set(found: list[ContainerAdvice], owner: Owner) -> list[ContainerAdvice]:
+    names = dict.fromkeys(advice.pod_set for advice in found if advice.pod_set)
+    role = None if owner.pod_set == "main" else owner.pod_set
+    wanted = pod_set_among(names, role, owner.name, owner.pod)
+    return [advice for advice in found if advice.pod_set in ("", wanted)]
 
 
 def _read_advice(entry: Field) -> ContainerAdvice:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from podsize._admission.admit import admit
 from podsize._admission.remarks import report_admission
+from podsize._kinds.owners.resolver import resolver_for
 from podsize._kinds.reading.pods import read_template
 from podsize._model.findings.codes import Sizing, Webhook
 from podsize._model.findings.finding import SEVERITIES, Finding, distinct
@@ -63,8 +64,10 @@ class _Reviewer:
         self.policy = config.policy or _NO_POLICY
         self.root = Field.root(Document(data))
         pod_set = read_template("main", self.root)
-        self.owners = owners_of(self.root["metadata"].mapping(), pod_set.pod.labels)
-        kind, name, role = self.owners[0]
+        self.owners = owners_of(
+            self.root["metadata"].mapping(), pod_set.pod.labels, resolver_for(self.policy.kinds)
+        )
+        kind, name, role = self.owners[0][:3]
         self.key = Key("", kind, namespace, name)
         self.arrived = replace(pod_set, name=role)
         self.manifest = Manifest(self.root.reporter.document, self.key, "v1", True, data)

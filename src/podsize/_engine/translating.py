@@ -1,0 +1,110 @@
+"""The input's objects as workloads, and the other objects that their translations looked up."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podsize._kinds.kind import Kinds
+from podsize._kinds.registry import translate
+from podsize._kinds.unknown import report_unknown_kind
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import dig
+from podsize._model.objects.edits import Receipt
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.workload import PodSet, Workload
+from podsize._model.values.keys import Key, Path
+from podsize._policy.receipts import restore
+
+
+class Translated(Struct, frozen=True, gc=False):
+    workload: Workload
+    root: Field
+    """The object without what podsize wrote earlier, and the reporter for its findings."""
+    kept_receipt: Receipt | None
+    runs: bool = True
+    """False for an object that only holds templates for others."""
+
+    def own(self) -> Workload:
+        """With only the pod sets that are written in it."""
+        own = tuple(pod_set for pod_set in self.workload.pod_sets if pod_set.holder is None)
+        return replace(self.workload, pod_sets=own)
+
+
+class Translations:
+    def __init__(self, given: Sequence[Manifest], kinds: Kinds, *, keep_policy: bool) -> None:
+        self._given, self._keep_policy = given, keep_policy
+        self._by_key: dict[Key, Manifest] = {}
+        self._restored: dict[int, tuple[Field, Receipt | None]] = {}
+        self.workloads: list[Translated] = []
+        unknown = []
+        for manifest in _unowned(given, kinds):
+            if kind := kinds.get(manifest.key[:2]):
+                root, kept = self._restore(manifest)
+                workload = translate(manifest, root, kind, self._lookup)
+                self.workloads.append(Translated(workload, root, kept))
+            else:
+                unknown.append(manifest)
+        self.holders = self._holders() if self._by_key else {}
+        """The objects that hold a template that another workload runs."""
+        self._unknown = [manifest for manifest in unknown if manifest.key not in self.holders]
+
+    def _restore(self, manifest: Manifest) -> tuple[Field, Receipt | None]:
+        if id(manifest) not in self._restored:
+            root = manifest.root()
+            base, kept = restore(root, keep_policy=self._keep_policy)
+            self._restored[id(manifest)] = Field(base, (), root.reporter), kept
+        return self._restored[id(manifest)]
+
+    def _lookup(self, key: Key) -> Field | None:
+        self._by_key = self._by_key or {manifest.key: manifest for manifest in self._given}
+        return self._restore(self._by_key[key])[0] if key in self._by_key else None
+
+    def _holders(self) -> dict[Key, Translated]:
+        held: dict[Key, dict[Path, PodSet]] = {}
+        for pod_set in (s for each in self.workloads for s in each.workload.pod_sets):
+            if pod_set.holder:
+                held.setdefault(pod_set.holder, {})[pod_set.path] = replace(pod_set, holder=None)
+        workloads = {each.workload.key: each for each in self.workloads}
+        holders = {}
+        for key, pod_sets in held.items():
+            known = workloads.get(key)
+            if known and pod_sets.keys() <= {s.path for s in known.own().pod_sets}:
+                holders[key] = known
+            else:
+                root, kept = self._restore(self._by_key[key])
+                workload = Workload(self._by_key[key], tuple(pod_sets.values()))
+                # A workload that does not run this template itself is at fault, and is not sized.
+                valid = not (known or root.reporter.errors)
+                holders[key] = Translated(replace(workload, valid=valid), root, kept, bool(known))
+        return holders
+
+    def sizable(self) -> list[Workload]:
+        """What flags and annotations can address: each template, in the object that holds it."""
+        if not self.holders:
+            return [each.workload for each in self.workloads]
+        others = (each for each in self.holders.values() if not each.runs)
+        return [each.own() for each in (*self.workloads, *others)]
+
+    def findings(self) -> Iterator[Finding]:
+        """All that has been reported on the objects so far."""
+        for manifest in self._unknown:
+            root = manifest.root()
+            report_unknown_kind(manifest, root)
+            yield from root.reporter.findings
+        for root, _ in self._restored.values():
+            yield from root.reporter.findings
+
+
+def _unowned(manifests: Sequence[Manifest], kinds: Kinds) -> Sequence[Manifest]:
+    """In the output of `kubectl get all`, ReplicaSets and Pods are counted by their owners."""
+    if not any(dig(manifest.data, ("metadata", "ownerReferences")) for manifest in manifests):
+        return manifests
+    from podsize._cluster.owners import Owners
+
+    listed = {manifest.key: manifest for manifest in manifests}
+    workloads = {key for key in listed if key[:2] in kinds}
+    owners = Owners(listed, (), kinds)
+    owned = {key for key in workloads if not workloads.isdisjoint(owners.above(listed[key]))}
+    return [manifest for manifest in manifests if manifest.key not in owned]

@@ -1,0 +1,101 @@
+"""All that podsize knows of one workload kind."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+
+from podsize._kinds.shapes import SCALAR, Shape
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.workload import Workload
+from podsize._model.values.keys import Key
+
+Labels = Mapping[str, str]
+Lookup = Callable[[Key], Field | None]
+"""Gives another object of the input. What is reported on it becomes that object's finding."""
+Translation = Callable[[Manifest, Field, Lookup], Workload]
+
+# The parts of names that controllers generate, as regular expressions. They avoid vowels, which
+# is what tells `api-6d4cf56db6` from `api-gateway`.
+RANDOM = "[bcdfghjklmnpqrstvwxz0-9]"
+SUFFIX = "[a-z0-9]{5}"
+MINUTE = "(?:[23][0-9]{7}|1[0-9]{9})"
+HASH = rf"(?!{MINUTE}-)(?:(?=[a-z]*[0-9])(?:{RANDOM}{{5,10}}|[0-9a-f]{{5,10}})|[bcdf]{{6,10}})"
+
+
+class Child(Struct, frozen=True):
+    """A kind of object that a workload makes, and that makes its pods in turn."""
+
+    group: str
+    kind: str
+    suffix: str | None = ""
+    """A regular expression for what follows the workload's name in the child's. A group named
+    `role` is the pod set. None if the name says nothing."""
+    prefix: str = ""
+    name_label: str = ""
+    """The pods' label that holds the workload's name."""
+    hash_label: str = ""
+    """The pods' label that holds the end of the child's name, one for each revision."""
+    proof: Callable[[str, Labels | None], bool | None] | None = None
+    """Whether the child's name and its pod's labels are this kind's. None if they cannot tell."""
+    pod_set: str | None = None
+    assumed: bool = False
+    """True if this is only what operators usually do. No verdict of fit rests on that."""
+
+
+def labelled(marks: Labels) -> Callable[[str, Labels | None], bool | None]:
+    """The proof that a pod has all these labels."""
+    return lambda _, labels: None if labels is None else marks.items() <= labels.items()
+
+
+class Pods(Struct, frozen=True):
+    """How a workload's pods are recognised."""
+
+    through: tuple[Child, ...] = ()
+    """What may stand between. A pod that names the workload as its owner needs nothing here."""
+    role: Callable[[Labels, str], str | None] | None = None
+    """The pod set, from the pod's labels and from what follows the workload's name in its own."""
+    prefix: str = ""
+    suffix: str | None = None
+    """A regular expression for what follows the workload's name in a pod's. Without one that may
+    be its pod set, numbers, generated parts and `words`."""
+    words: tuple[str, ...] = ()
+    name_labels: tuple[str, ...] = ()
+    """The labels that the controller adds, which hold the workload's name."""
+    adopted: bool = False
+    """Whether the workload takes over a pod with no owner that its selector matches."""
+
+    @property
+    def hash_label(self) -> str:
+        """The label that the controller adds to tell a pod's revision, if any."""
+        return next((child.hash_label for child in self.through if child.hash_label), "")
+
+
+def role_label(label: str) -> Callable[[Labels, str], str | None]:
+    return lambda labels, _: labels.get(label)
+
+
+class Kind(Struct, frozen=True):
+    group: str
+    name: str
+    translation: Translation
+    fields: Shape = SCALAR
+    """What the translation reads besides its pod sets' containers, placement and metadata, which
+    a snapshot keeps unasked."""
+    pods: Pods = Pods()
+    plural: str = ""
+    """Only for Kubernetes' own kinds. The server is asked for the others'."""
+    running: Callable[[Field, Workload], int | None] | None = None
+    """How many pods its `status` reports, or None if that does not say."""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.group, self.name
+
+    @property
+    def served(self) -> str | None:
+        """The one apiVersion of a kind that is Kubernetes' own."""
+        return f"{self.group}/v1".lstrip("/") if self.plural else None
+
+
+Kinds = Mapping[tuple[str, str], Kind]

@@ -1,0 +1,1 @@
+"""Which workload a pod belongs to."""
