@@ -107,14 +107,14 @@ class Owners:
         return None
 
     def pod_set(
-        self, workload: Key, names: Collection[str], owner: Key, pod: str, labels: Mapping[str, str]
+        self, workload: Key, names: Collection[str], owner: Key, labels: Mapping[str, str]
     ) -> str | None:
-        """Which of `names` a pod is of, if its labels, its name or its nearest owner's tell."""
-        role = role_of(self._kinds[workload[:2]], workload.name, pod, labels)
+        """Which of `names` a pod is of, if its labels or its nearest owner's name tell."""
+        role = role_of(self._kinds[workload[:2]], workload.name, "", labels)
         for each in self._resolver.ancestors(owner.group, owner.kind, owner.name, labels or None):
             if (each.kind.key, each.name) == (workload[:2], workload.name):
                 role = role or each.role
-        return pod_set_among(names, role, workload.name, pod)
+        return pod_set_among(names, role, workload.name, "") if role else None
 
     def _adopter(self, pod: Key, labels: Mapping[str, str]) -> Key | None:
         """For a pod that names no owner."""

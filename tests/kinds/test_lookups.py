@@ -1,0 +1,45 @@
+"""A workload whose template is in another object."""
+
+import pytest
+
+import podsize
+
+from support.builders import codes, container, deployment, manifest, planned, sizes, template
+
+SIZING = {"podsize.dev/memory": "1Gi"}
+APP = container("app", {"cpu": "1", "memory": "100Mi"})
+HOLDERS = [
+    deployment(APP, sizing=SIZING, spec={"replicas": 0}),
+    manifest("v1", "PodTemplate", "web", template=template(APP, annotations=SIZING)),
+]
+
+
+def rollout(name, holder):
+    reference = {"apiVersion": holder["apiVersion"], "kind": holder["kind"], "name": "web"}
+    return manifest(
+        "argoproj.io/v1alpha1", "Rollout", name, {"replicas": 2, "workloadRef": reference}
+    )
+
+
+@pytest.mark.parametrize("holder", HOLDERS, ids=lambda each: each["kind"])
+def test_it_is_sized_once_and_edited_where_it_is_written(holder):
+    objects = [rollout("a", holder), holder, rollout("b", holder)]
+    plan = planned(*objects)
+    assert (plan["totals"]["declared"]["requests"]["memory"], codes(plan)) == ("4Gi", [])
+    first, edited, last = rendered = podsize.render(podsize.plan(objects))
+    assert [first, last] == objects[::2]
+    assert (
+        edited.get("spec", edited)["template"]["spec"]["containers"][0]["resources"]["requests"][
+            "memory"
+        ]
+        == "1Gi"
+    )
+    assert podsize.render(podsize.plan(rendered)) == rendered
+    assert sizes(planned(*rendered)) == sizes(plan)
+
+
+def test_a_fault_in_the_template_is_its_holders():
+    holder = manifest("v1", "PodTemplate", "web", template=template(container("app", {"cpu": "x"})))
+    [finding] = planned(rollout("a", holder), holder)["findings"]
+    assert finding["code"] == "invalid-quantity"
+    assert "PodTemplate default/web" in finding["message"]
