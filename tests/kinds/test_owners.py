@@ -9,8 +9,8 @@ import pytest
 import podsize
 from podsize._advice.usage.attribution import Directory
 from podsize._advice.usage.history import Owner
-from podsize._cluster.owners import Owners
 from podsize._engine.planning import analyse
+from podsize._kinds.owners.resolver import Resolver
 from podsize._kinds.registry import BUILT_IN, KINDS, kinds_with
 from podsize._model.objects.manifest import group_of, identify
 
@@ -59,7 +59,7 @@ def test_all_agree(name, pod_set, pod_name, between, labels):
     assert others_pods(workload, [pod, workload]) == (name == "Custom" and bool(between))
     names = [each.name for each in plan.pod_sets]
     nearest = identify(podsize.Document(chain[1]), "default").key
-    said = Owners({}, (), ALL_KINDS).pod_set(plan.key, names, nearest, labels)
+    said = Resolver(ALL_KINDS).pod_set(plan.key, names, nearest, labels)
     assert said in (pod_set, None)  # With None, fit goes by the pod's likeness to each template.
     assert said or len(names) == 1 or name in ("MiniCluster", "DeploymentConfig", "Custom")
 

@@ -1,29 +1,19 @@
 """Which workload a running object belongs to, even where the objects between were not listed."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
 from podsize._cluster.coverage import DEPLOYMENT, POD
 from podsize._kinds.kind import Kinds
 from podsize._kinds.owners.references import controller_of, labels_of
-from podsize._kinds.owners.resolver import Resolver, pod_set_among, role_of
+from podsize._kinds.owners.resolver import Resolver
 from podsize._kinds.registry import KINDS
 from podsize._model.objects.document import Document, dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.selectors import Selector, matches, read_selector
 from podsize._model.values.keys import Key
-
-__all__ = [
-    "Owners",
-    "controller_of",
-    "has_ended",
-    "is_final_condition",
-    "is_terminating",
-    "labels_of",
-    "outermost",
-]
 
 _STATEFUL_SET = ("apps", "StatefulSet")
 
@@ -105,16 +95,6 @@ class Owners:
                     return key
             stem = stem.rpartition("-")[0]
         return None
-
-    def pod_set(
-        self, workload: Key, names: Collection[str], owner: Key, labels: Mapping[str, str]
-    ) -> str | None:
-        """Which of `names` a pod is of, if its labels or its nearest owner's name tell."""
-        role = role_of(self._kinds[workload[:2]], workload.name, "", labels)
-        for each in self._resolver.ancestors(owner.group, owner.kind, owner.name, labels or None):
-            if (each.kind.key, each.name) == (workload[:2], workload.name):
-                role = role or each.role
-        return pod_set_among(names, role, workload.name, "") if role else None
 
     def _adopter(self, pod: Key, labels: Mapping[str, str]) -> Key | None:
         """For a pod that names no owner."""

@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from podsize._admission.admit import admit
 from podsize._admission.rules import AdmissionRules, Rules
 from podsize._cluster.coverage import POD
-from podsize._cluster.owners import Owners, controller_of, has_ended, is_terminating, labels_of
+from podsize._cluster.owners import Owners, has_ended, is_terminating
+from podsize._kinds.kind import Kind
+from podsize._kinds.owners.references import controller_of, labels_of
 from podsize._kinds.reading.pods import read_pod
 from podsize._kinds.registry import Kinds, translate
 from podsize._model.findings.finding import Finding
@@ -37,14 +39,6 @@ POD_FIELDS = (
     "topologySpreadConstraints",
 )
 _CONTAINER_FIELDS = ("name", "resources", "ports", "restartPolicy")
-_STATUS_COUNTS = {
-    "DaemonSet": "currentNumberScheduled",
-    "Deployment": "replicas",
-    "Job": "active",
-    "ReplicaSet": "replicas",
-    "ReplicationController": "replicas",
-    "StatefulSet": "replicas",
-}
 _SIZE_STEPS = ("overhead", "replicas", "resources")
 _AS_STORED = Rules()
 
@@ -185,31 +179,20 @@ def translate_quietly(manifest: Manifest, kinds: Kinds) -> tuple[Workload, bool]
 
 
 def pods_by_template(
-    workload: Workload, rules: Rules, daemon_nodes: Callable[[Pod], int | None]
+    workload: Workload, kind: Kind, rules: Rules, daemon_nodes: Callable[[Pod], int | None]
 ) -> Iterator[RunningPods]:
     """Stand in for a running workload's pods."""
-    replicas, reported = workload.scale.replicas, _reported_count(workload.manifest)
+    replicas, status = (
+        workload.scale.replicas,
+        Field.root(Document(workload.manifest.data))["status"],
+    )
+    reported = kind.running(status, workload) if kind.running and status.mapping() else None
     for pod_set in workload.pod_sets:
         admission = admit(pod_set.pod, rules)
         if workload.scale.per_node and (nodes := daemon_nodes(admission.pod)) is not None:
             replicas = nodes
         count = pod_set.counts.declared * (replicas if pod_set.scaled else 1)
         if reported is not None:
-            count = reported * (pod_set.counts.declared if workload.key.kind == "CronJob" else 1)
+            count = reported
         if count:
             yield RunningPods((workload.key,), admission, "live", {UNBOUND: count}, pod_set.name)
-
-
-def _reported_count(workload: Manifest) -> int | None:
-    """The pods, or a CronJob's runs, by its status. None if that does not say."""
-    status, key = Field.root(Document(workload.data))["status"], workload.key
-    if "." in key.group or not status.mapping():
-        return None
-    if key.kind == "CronJob":
-        return len(status["active"].sequence())
-    if key.kind not in _STATUS_COUNTS:
-        return None
-    count = status[_STATUS_COUNTS[key.kind]]
-    # A controller leaves out a count of zero. A person leaves out whatever they like.
-    by_controller = key.kind == "Job" or status["observedGeneration"].value is not None
-    return count.count(0) if by_controller or count.value is not None else None

@@ -154,7 +154,8 @@ class ClusterState:
                 if manifest.key not in with_pods and not self.listing.listed(POD, namespace):
                     workload, sized = translate_quietly(manifest, self.kinds)
                     unsized += [] if sized else [manifest.key]
-                    pods += pods_by_template(workload, self.rules.of(namespace), self.daemon_nodes)
+                    kind, rules = self.kinds[manifest.key[:2]], self.rules.of(namespace)
+                    pods += pods_by_template(workload, kind, rules, self.daemon_nodes)
         return Running(tuple(pods), tuple(unsized), tuple(reader.errors))
 
     def running_daemons(self) -> Iterator[tuple[Key, Admission]]:

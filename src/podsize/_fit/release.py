@@ -18,6 +18,8 @@ from podsize._cluster.running import UNBOUND, RunningPods
 from podsize._cluster.state import ClusterState
 from podsize._fit.doubts import Doubts
 from podsize._kinds.autoscalers import HPA
+from podsize._kinds.kind import Kind
+from podsize._kinds.owners.resolver import Resolver
 from podsize._model.findings.codes import Refusal
 from podsize._model.findings.finding import Code, Finding, Severity
 from podsize._model.results.analysis import Admission, PlannedPodSet, PlannedWorkload
@@ -37,6 +39,7 @@ class PodSetRollout(Struct, frozen=True, eq=False):
     """The pods that a rolling update would replace."""
     by_template: bool
     """Whether its running pods were not listed."""
+    kind: Kind
 
     @property
     def key(self) -> Key:
@@ -104,6 +107,7 @@ class Release:
     ) -> None:
         """`uncounted` may make pods that are not among `workloads`."""
         self.cluster = cluster
+        self._resolver = Resolver(cluster.kinds)
         self.workloads = sorted(workloads, key=_workload_order)
         self.others: list[RunningPods] = []
         """What stays as it is."""
@@ -134,12 +138,15 @@ class Release:
                 nodes[node] = nodes.get(node, 0) + count
         rolls = workload.workload.scale.rolling_update and pod_set.source.scaled
         old = max((pods.admission for pods in live), key=weight) if live and rolls else None
-        return PodSetRollout(workload, pod_set, nodes, old, any(pods.pod_set for pods in live))
+        by_template, kind = any(pods.pod_set for pods in live), self.cluster.kinds[workload.key[:2]]
+        return PodSetRollout(workload, pod_set, nodes, old, by_template, kind)
 
     def _pod_set_of(self, pods: RunningPods, workload: PlannedWorkload) -> str:
         if pods.pod_set or len(workload.pod_sets) == 1:
             return pods.pod_set or workload.pod_sets[0].name
-        pod = pods.admission.pod
+        pod, roles = pods.admission.pod, [pod_set.name for pod_set in workload.pod_sets]
+        if said := self._resolver.pod_set(workload.key, roles, pods.owners[0], pod.labels):
+            return said
         names = {container.name for container in pod.containers}
 
         def likeness(pod_set: PlannedPodSet) -> tuple[bool, ...]:

@@ -6,7 +6,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._cluster.constraints import Constraints, quiet_constraints, read_constraints
-from podsize._cluster.coverage import DEPLOYMENT
 from podsize._cluster.running import RunningPods
 from podsize._fit.nodes.capacity import demand_of
 from podsize._fit.release import PodSetRollout
@@ -16,8 +15,6 @@ from podsize._model.objects.selectors import matches
 from podsize._model.values.amounts import CPU, MEMORY, Amounts
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import Scenario
-
-_REVISION = "pod-template-hash"
 
 
 class Demand(Struct, frozen=True, eq=False):
@@ -113,16 +110,14 @@ class PodSetDemand:
 
 
 def _labelled(rollout: PodSetRollout, revision: str) -> Pod:
-    """With the labels that Kubernetes' own controllers add."""
+    """With the labels that its controller adds."""
     pod, key = rollout.pod_set.admission.pod, rollout.key
     if revision == "current" and rollout.old:
         pod = rollout.old.pod
-    if key[:2] == DEPLOYMENT:
-        return replace(pod, labels={**pod.labels, _REVISION: revision})
-    if key[:2] == ("batch", "Job"):
-        added = dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), key.name)
-        return replace(pod, labels={**added, **pod.labels})
-    return pod
+    pods = rollout.kind.pods
+    added = dict.fromkeys(pods.name_labels, key.name)
+    hashed = {pods.hash_label: revision} if pods.hash_label else {}
+    return replace(pod, labels={**added, **pod.labels, **hashed}) if added or hashed else pod
 
 
 def moments(planned: Sequence[PodSetDemand], scenario: Scenario) -> list[list[Demand]]:

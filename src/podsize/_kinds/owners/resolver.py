@@ -15,6 +15,7 @@ from podsize._kinds.kind import Child, Kind, Kinds, Labels
 from podsize._kinds.registry import kinds_with
 from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.policy.custom_kinds import CustomKind
+from podsize._model.values.keys import Key
 
 _MOST_LEVELS = 4
 
@@ -63,6 +64,16 @@ class Resolver:
             ]
             found += level
         return found
+
+    def pod_set(
+        self, workload: Key, names: Collection[str], owner: Key, labels: Labels
+    ) -> str | None:
+        """Which of `names` a pod is of, if its labels or its nearest owner's name tell."""
+        role = role_of(self.kinds[workload[:2]], workload.name, "", labels)
+        for each in self.ancestors(owner.group, owner.kind, owner.name, labels or None):
+            if (each.kind.key, each.name) == (workload[:2], workload.name):
+                role = role or each.role
+        return pod_set_among(names, role, workload.name, "") if role else None
 
     def _parents(
         self, group: str | None, kind: str, name: str, labels: Labels | None
