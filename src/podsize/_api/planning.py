@@ -16,8 +16,8 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._policy.loading.documents import read_policy
 from podsize._reports.plan.json_output import plan_json
-from podsize._sources.files.policy_file import read_policy_file
 from podsize._sources.inputs import Inputs
+from podsize._sources.policy_file import read_policy_file
 
 
 class Policy:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from podsize._app.existing import read_existing
 from podsize._cli.output import print_lines
 from podsize._engine.fitting import running_workloads
 from podsize._engine.planning import analyse
@@ -19,10 +20,9 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._policy.sizing.overrides import Overrides, parse_flags
 from podsize._reports.text import printable
-from podsize._sources.files.existing import read_existing
-from podsize._sources.files.policy_file import find_policy, policy_near
 from podsize._sources.helm.options import HelmOptions
 from podsize._sources.inputs import Inputs
+from podsize._sources.policy_file import find_policy, policy_near
 
 if TYPE_CHECKING:
     from podsize._clients.kubernetes.kubeconfig import Connection

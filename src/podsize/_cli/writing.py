@@ -12,8 +12,8 @@ from podsize._model.findings.codes import Reading
 from podsize._policy.sizing.overrides import Overrides
 from podsize._reports.text import plural, printable
 from podsize._reports.unified_diff import unified_diff
-from podsize._sources.files.replacing import FileEdit, replace_files
 from podsize._sources.proposals import propose
+from podsize._sources.replacing import FileEdit, replace_files
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 

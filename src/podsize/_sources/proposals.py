@@ -11,10 +11,10 @@ from podsize._model.objects.document import position_of
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._policy.ignoring import without_ignored
-from podsize._sources.files.replacing import FileEdit
 from podsize._sources.helm.writing import ChartWriter
 from podsize._sources.inputs import Inputs, collecting
 from podsize._sources.kustomize.writing import overlay_edits, stale_patch_notes
+from podsize._sources.replacing import FileEdit
 from podsize._yaml.rewriting import ObjectRewrite, splices_for
 from podsize._yaml.source import Place, TextFile
 

@@ -21,8 +21,8 @@ from podsize._reports.annotations import github_annotations, sarif
 from podsize._reports.diff.json_output import diff_json
 from podsize._reports.diff.text import diff_lines, diff_markdown
 from podsize._reports.text import printable
-from podsize._sources.files.policy_file import DEFAULT_POLICY, read_policy_file
 from podsize._sources.inputs import Inputs
+from podsize._sources.policy_file import DEFAULT_POLICY, read_policy_file
 
 _Side = tuple[Analysis, PolicySpec | None]
 

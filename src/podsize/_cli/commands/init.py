@@ -12,8 +12,8 @@ from podsize._model.results.analysis import Analysis
 from podsize._policy.loading.documents import read_policy
 from podsize._reports.plan.starter_policy import starter_policy
 from podsize._reports.text import printable
-from podsize._sources.files.policy_file import DEFAULT_POLICY
 from podsize._sources.inputs import Inputs
+from podsize._sources.policy_file import DEFAULT_POLICY
 from podsize._yaml.source import TextFile, parse
 
 _CAUSED_BY_A_CLASS = (Sizing.CANNOT_SIZE.slug, Sizing.INVALID_CLASS.slug)

@@ -22,8 +22,8 @@ def command(policy: str | None, namespace: str | None) -> int:
     """
     from podsize._clients.files import read_source
     from podsize._engine.planning import analyse
-    from podsize._sources.files.policy_file import find_policy
     from podsize._sources.kustomize.resource_list import ResourceList
+    from podsize._sources.policy_file import find_policy
     from podsize._yaml.dumping import dump_documents
 
     request = ResourceList(read_source("-"))

@@ -13,7 +13,7 @@ from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Severity
 from podsize._model.objects.document import Document, dig
 from podsize._reports.plan.json_output import plan_json
-from podsize._sources.files.policy_file import find_policy
+from podsize._sources.policy_file import find_policy
 
 _TEMPLATE = ("metadata", "annotations", "postrenderer.helm.sh/postrender-filename")
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import click
 import msgspec
 
+from podsize._app.existing import LIST_START
 from podsize._cli.options import context_option, kubeconfig_option, output_option, policy_option
 from podsize._cli.output import print_lines, print_text
 from podsize._model.objects.document import Json
 from podsize._reports.text import printable
-from podsize._sources.files.existing import LIST_START
-from podsize._sources.files.policy_file import find_policy
+from podsize._sources.policy_file import find_policy
 
 
 @click.command("snapshot")

@@ -17,8 +17,8 @@ from podsize._engine.layers import (
 from podsize._engine.rendering import is_helm_test
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, position_of
-from podsize._sources.files.own_files import is_from_policy, read_own_file
 from podsize._sources.helm.options import HelmOptions
+from podsize._sources.own_files import is_from_policy, read_own_file
 from podsize._sources.programs import build_documents
 from podsize._yaml.source import Place
 

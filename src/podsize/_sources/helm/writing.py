@@ -25,8 +25,6 @@ from podsize._model.results.analysis import PlannedWorkload
 from podsize._model.values.keys import Path
 from podsize._policy.receipts import RECEIPT_PATH, same_value
 from podsize._policy.sizing.overrides import Flag
-from podsize._sources.files.own_files import derived_header, is_from_policy, own_file_edits
-from podsize._sources.files.replacing import FileEdit
 from podsize._sources.helm.chart import Chart
 from podsize._sources.helm.probing import (
     WHOLE_FIELDS,
@@ -35,7 +33,9 @@ from podsize._sources.helm.probing import (
     find_values,
     put,
 )
+from podsize._sources.own_files import derived_header, is_from_policy, own_file_edits
 from podsize._sources.programs import scratch_folder
+from podsize._sources.replacing import FileEdit
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.rewriting import splices_to_value
 from podsize._yaml.source import TextFile, parse

@@ -12,8 +12,8 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.objects.manifest import identify
-from podsize._sources.files.own_files import is_from_policy, read_own_file
 from podsize._sources.markers import kustomization_in
+from podsize._sources.own_files import is_from_policy, read_own_file
 from podsize._sources.programs import BuildError, build_documents, scratch_folder
 from podsize._yaml.source import TextFile, parse
 

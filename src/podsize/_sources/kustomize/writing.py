@@ -17,15 +17,15 @@ from podsize._model.objects.document import Document, Json, dig, path_text
 from podsize._model.objects.edits import apply_edits
 from podsize._model.objects.manifest import ANNOTATION_PREFIX, MANAGED_BY, identify
 from podsize._model.values.keys import Key
-from podsize._sources.files.own_files import (
+from podsize._sources.kustomize.overlay import DERIVED, GENERATED, LISTED_IN, RESIZED, Overlay
+from podsize._sources.own_files import (
     MARK,
     RECOMPUTED,
     derived_header,
     own_file_edits,
     read_own_file,
 )
-from podsize._sources.files.replacing import FileEdit
-from podsize._sources.kustomize.overlay import DERIVED, GENERATED, LISTED_IN, RESIZED, Overlay
+from podsize._sources.replacing import FileEdit
 from podsize._yaml.dumping import block_lines, dump_documents
 from podsize._yaml.rewriting import splices_to_value
 from podsize._yaml.source import parse

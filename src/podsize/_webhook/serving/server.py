@@ -15,7 +15,7 @@ from msgspec import Struct
 from podsize._clients.kubernetes.kubeconfig import connect, is_configured
 from podsize._model.errors import PodsizeError
 from podsize._model.version import __version__
-from podsize._sources.files.policy_file import DEFAULT_POLICY, find_policy
+from podsize._sources.policy_file import DEFAULT_POLICY, find_policy
 from podsize._webhook.reviewing.cluster_view import ClusterView
 from podsize._webhook.reviewing.recommendations import Recommendations, read_recommendations
 from podsize._webhook.reviewing.review import WebhookConfig

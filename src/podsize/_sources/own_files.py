@@ -3,7 +3,7 @@
 import os
 
 from podsize._clients.files import read_source
-from podsize._sources.files.replacing import FileEdit
+from podsize._sources.replacing import FileEdit
 from podsize._yaml.layout import Splice
 from podsize._yaml.source import TextFile
 

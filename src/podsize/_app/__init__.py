@@ -1,0 +1,1 @@
+"""Runs each command over environments. Only here is I/O joined to the steps. Nothing prints."""
