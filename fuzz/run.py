@@ -19,8 +19,9 @@ with atheris.instrument_imports(include=["podsize"]):
     from podsize._clients.usage_files.rows import read_usage
     from podsize._engine.planning import analyse
     from podsize._reports.plan.table import plan_lines
-    from podsize._sources.inputs import Inputs
     from podsize._sources.proposals import propose
+    from podsize._sources.reading import read_paths
+    from podsize._sources.source import WriteRequest
 
     # These load on first use, and only what loads in here guides the fuzzer.
     WEB = podsize.load(SHOP / "k8s/web.yaml")[0].data
@@ -49,12 +50,13 @@ def reading(data: bytes) -> None:
 def written(data: bytes) -> tuple[bytes, list[dict]] | None:
     """The file after `write`, and the objects that it should hold. None after an error."""
     INPUT.write_bytes(data)
-    inputs = Inputs([str(INPUT)])
-    analysis = analyse(inputs.documents, policy=POLICY._spec)
+    contents = read_paths([str(INPUT)])
+    plan = podsize.plan(contents.documents, policy=POLICY)
+    analysis = plan._plan.analysis
     if any(finding.severity == "error" for finding in analysis.findings):
         return None
-    edits = propose(inputs, analysis, POLICY._spec).edits
-    return edits[0].content() if edits else data, podsize.render(podsize.Plan(analysis))
+    edits = propose(contents.sources, WriteRequest(analysis, POLICY._spec)).edits
+    return edits[0].content() if edits else data, podsize.render(plan)
 
 
 def splice(data: bytes) -> None:

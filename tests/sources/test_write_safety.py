@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from podsize._cli import writing
+from podsize._app import writing
 
 from support.builders import container, deployment, limit_range, run_podsize, write_yaml
 

@@ -8,16 +8,14 @@ from typing import Any
 
 from podsize._api.findings import Finding, worded
 from podsize._api.plain import as_documents, plain_copy
-from podsize._engine.planning import analyse
-from podsize._engine.rendering import rendered_objects
+from podsize._app import planning
+from podsize._app.environment import environment_of
+from podsize._app.loading import load_documents, load_policy
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.policy.spec import PolicySpec
-from podsize._model.results.analysis import Analysis
 from podsize._policy.loading.documents import read_policy
 from podsize._reports.plan.json_output import plan_json
-from podsize._sources.inputs import Inputs
-from podsize._sources.policy_file import read_policy_file
 
 
 class Policy:
@@ -28,7 +26,7 @@ class Policy:
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Policy:
-        return cls(read_policy_file(os.fspath(path)))
+        return cls(load_policy(os.fspath(path)))
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Policy:
@@ -39,22 +37,22 @@ class Policy:
 class Plan:
     """What `plan` found out."""
 
-    def __init__(self, _analysis: Analysis) -> None:
-        self._analysis = _analysis
+    def __init__(self, _plan: planning.EnvironmentPlan) -> None:
+        self._plan = _plan
 
     @property
     def findings(self) -> tuple[Finding, ...]:
         """Errors first, then by file and line."""
-        return tuple(map(worded, self._analysis.findings))
+        return tuple(map(worded, self._plan.analysis.findings))
 
     def to_dict(self) -> dict[str, Any]:
         """The same as `podsize plan -o json` prints."""
-        return dict(plan_json(self._analysis))
+        return dict(plan_json(self._plan.analysis))
 
 
 def load(*paths: str | os.PathLike[str]) -> list[Document]:
     """Read files, folders or `-` as the command line does."""
-    return Inputs(os.fspath(path) for path in paths).documents
+    return load_documents([os.fspath(path) for path in paths])
 
 
 def plan(
@@ -68,10 +66,10 @@ def plan(
     if not isinstance(policy, Policy | None):
         raise PodsizeError("make the policy with Policy.from_file or Policy.from_dict.")
     spec = policy._spec if policy else None
-    documents, running = as_documents(objects), as_documents(existing)
-    return Plan(analyse(documents, policy=spec, existing=running, namespace=namespace or "default"))
+    environment = environment_of(as_documents(objects), namespace, as_documents(existing))
+    return Plan(planning.plan_environment(environment, spec))
 
 
 def render(plan: Plan) -> list[dict[str, Any]]:
     """The plan's objects with its edits, HPAs and PodGroups. Raises if it has an error finding."""
-    return [plain_copy(data) for data in rendered_objects(plan._analysis)]
+    return [plain_copy(data) for data in planning.render(plan._plan)]

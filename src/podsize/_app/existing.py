@@ -1,26 +1,44 @@
-"""What `--existing` names: snapshots, or any manifests."""
+"""Taking a snapshot, and reading what `--existing` names: snapshots, or any manifests."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
 
 from podsize._clients.files import read_bytes
-from podsize._model.objects.document import Document
-from podsize._model.objects.snapshot import is_coverage, read_coverage
-from podsize._sources.inputs import Inputs
+from podsize._model.objects.document import Document, Json
+from podsize._model.objects.snapshot import Coverage, is_coverage, read_coverage
+from podsize._sources.policy_file import find_policy
+from podsize._sources.reading import read_paths
 from podsize._yaml.documents import objects_in
 
-LIST_START = b'{"apiVersion":"v1","kind":"List","items":[\n'
+_LIST_START = b'{"apiVersion":"v1","kind":"List","items":[\n'
 
-_SNAPSHOT_START = LIST_START + b'{"apiVersion":"podsize.dev/v1","kind":"Snapshot",'
+_SNAPSHOT_START = _LIST_START + b'{"apiVersion":"podsize.dev/v1","kind":"Snapshot",'
+
+
+def take_snapshot(
+    context: str | None, kubeconfig: str | None, policy_file: str | None, namespace: str | None
+) -> tuple[list[Json], Coverage]:
+    from podsize._clients.kubernetes.kubeconfig import connect
+    from podsize._clients.kubernetes.listing import read_cluster
+
+    policy, connection = find_policy(policy_file), connect(context, kubeconfig)
+    own = [connection.config.namespace]
+    return read_cluster(connection, policy, lambda: own, namespace)
+
+
+def snapshot_json(objects: Sequence[Json]) -> bytes:
+    """One object a line is compact, and still suits grep and diff."""
+    return b"%b%b\n]}" % (_LIST_START, b",\n".join(map(msgspec.json.encode, objects)))
 
 
 def read_existing(path: str) -> list[Document]:
     """A snapshot stands for the cluster, so its objects have no file or line either."""
     if documents := _as_written(path):
         return documents
-    documents = Inputs([path], allow_empty=True).documents
+    documents = read_paths([path], allow_empty=True).documents
     coverages = [read_coverage(each) for each in documents if is_coverage(each.data)]
     return [Document(each.data) for each in documents] if coverages else documents
 

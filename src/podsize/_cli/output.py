@@ -5,14 +5,15 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
 
 import click
 import msgspec
 
 from podsize._model.findings.finding import SEVERITIES, Finding, Severity
-from podsize._reports.text import finding_lines
+from podsize._reports.text import finding_lines, printable
 
 _PIPE_WIDTH = 80
 # GitHub Actions runs any line of a log that starts with "::".
@@ -63,6 +64,28 @@ def _indented(value: object) -> bytes:
 def print_findings(findings: Sequence[Finding]) -> None:
     """For commands whose standard output is something else."""
     print_lines(finding_lines(findings, output_width()), err=True)
+
+
+class Terminal:
+    """Shows on standard error what a command says while it runs."""
+
+    def note(self, text: str) -> None:
+        print_lines([printable(text)], err=True)
+
+    def findings(self, findings: Sequence[Finding]) -> None:
+        print_findings(findings)
+
+    @contextmanager
+    def progress(self, title: str) -> Iterator[Callable[[int, int], None]]:
+        if not sys.stderr.isatty():
+            yield lambda done, total: None
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True) as progress:
+            task = progress.add_task(title, total=None)
+            yield lambda done, total: progress.update(task, completed=done, total=total)
 
 
 def exit_status(findings: Iterable[Finding], fail_on: Severity = "error") -> int:

@@ -1,16 +1,13 @@
 """Printing a plan in the format that `-o` names. Only that format's module is imported."""
 
+from podsize._app.planning import EnvironmentPlan
 from podsize._cli.output import output_width, print_findings, print_json, print_lines, print_text
-from podsize._model.policy.spec import PolicySpec
-from podsize._model.results.analysis import Analysis
 
 FORMATS = ("table", "json", "markdown", "csv", "sarif", "github", "html")
 
 
-def print_plan(
-    analysis: Analysis, output: str, policy: PolicySpec | None, *, explain: bool, skipped: int
-) -> None:
-    prices = policy.prices if policy else None
+def print_plan(plan: EnvironmentPlan, output: str, *, explain: bool) -> None:
+    analysis, prices = plan.analysis, plan.policy.prices if plan.policy else None
     match output:
         case "json":
             from podsize._reports.plan.json_output import plan_json
@@ -40,6 +37,7 @@ def print_plan(
         case _:
             from podsize._reports.plan.table import plan_lines
 
+            skipped = plan.environment.contents.skipped
             print_lines(
                 plan_lines(analysis, output_width(), prices, explain=explain, skipped=skipped)
             )

@@ -1,27 +1,16 @@
-"""The options that say where usage comes from. Their readers are imported only when needed."""
+"""The options that say where usage comes from."""
 
-from __future__ import annotations
-
-import math
 import re
-import sys
-import time
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
+from podsize._app.usage import PrometheusSpec, UsageSpec, read_moment
 from podsize._cli.options import Command
-from podsize._clients.files import read_bytes
-from podsize._clients.usage_files.cells import parse_time
-from podsize._model.errors import PodsizeError, shown
-
-if TYPE_CHECKING:
-    from podsize._advice.usage.history import ContainerHistory
-    from podsize._clients.prometheus.client import Access
+from podsize._model.errors import shown
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _LONGEST = 3660 * _SECONDS["d"]
@@ -34,10 +23,6 @@ def _duration(text: str) -> int:
     if not 60 <= seconds <= _LONGEST:
         raise ValueError(f"{shown(text)} is not between a minute and ten years.")
     return round(seconds)
-
-
-def _moment(text: str) -> float:
-    return time.time() if text == "now" else parse_time(text)
 
 
 def _access_option(
@@ -67,7 +52,7 @@ _OPTIONS = {
     ),
     "until": click.option(
         "--until",
-        type=_moment,
+        type=read_moment,
         metavar="TIME",
         help="RFC 3339 or Unix seconds. [default: now, or a file's last sample]",
     ),
@@ -88,110 +73,29 @@ _OPTIONS = {
 _OF_PROMETHEUS = ("token", "token_file", "auth", "auth_file", "header", "ca", "label")
 
 
-class UsageSource:
-    def __init__(self, **options: Any) -> None:
-        self._options = options
-        if (options["prometheus"] is None) == (options["usage"] is None):
-            raise click.UsageError("Give either --prometheus URL or --usage FILE.")
-        origin = click.get_current_context().get_parameter_source
-        for name in _OF_PROMETHEUS if options["prometheus"] is None else ():
-            if origin(name) is ParameterSource.COMMANDLINE:
-                raise click.UsageError(f"--prometheus-{name.replace('_', '-')} needs --prometheus.")
-
-    @property
-    def reads_stdin(self) -> bool:
-        return bool(self._options["usage"] == "-")
-
-    def read(self, wanted: Mapping[str, Collection[str]] | None) -> list[ContainerHistory]:
-        """`wanted` names containers, or none for all, by namespace. None is every namespace."""
-        if self._options["prometheus"] is None:
-            return self._read_file(self._options["usage"], wanted)
-        from podsize._clients.prometheus.client import Client
-        from podsize._clients.prometheus.queries import parse_matcher
-        from podsize._clients.prometheus.reading import Prometheus
-
-        matchers = list(map(parse_matcher, self._options["label"]))
-        until = time.time() if self._options["until"] is None else self._options["until"]
-        with closing(Client(self._access())) as client, _progress("Querying namespaces") as report:
-            server = Prometheus(client, matchers, self._options["history"], math.ceil(until))
-            return server.read(wanted, report)
-
-    def _read_file(self, path: str, wanted: Collection[str] | None) -> list[ContainerHistory]:
-        from podsize._advice.usage.history import span
-        from podsize._clients.usage_files.rows import read_usage
-        from podsize._reports.recommend.phrases import moment
-
-        with _progress("Reading usage"):
-            every = read_usage(path)
-        first, last = span(every) or (0, 0)
-        until = last if self._options["until"] is None else self._options["until"]
-        after = until - self._options["history"] - 0.001
-        trimmed = (history.between(after, until) for history in every)
-        histories = [history for history in trimmed if span([history])]
-        if not histories:
-            raise PodsizeError(
-                f"{path}: its samples run from {moment(int(first))} to {moment(int(last))}, and "
-                "none is in the time asked for. Check --until and --history."
-            )
-        namespaces = sorted({history.namespace for history in histories})
-        if wanted and not set(wanted) & set(namespaces):
-            raise PodsizeError(
-                f"{path}: no usage in namespace {', '.join(sorted(wanted)[:5])}, only in "
-                f"{', '.join(namespaces[:5])}. Check -n."
-            )
-        return [history for history in histories if wanted is None or history.namespace in wanted]
-
-    def _access(self) -> Access:
-        from podsize._clients.prometheus.client import Access
-
-        options = self._options
-        token, auth = (
-            _text_of(options[f"{name}_file"]) if options[f"{name}_file"] else options[name]
-            for name in ("token", "auth")
-        )
-        if auth and ":" not in auth:
-            raise PodsizeError("--prometheus-auth takes USER:PASSWORD.")
-        given = (_text_of(h[1:]).splitlines() if h[:1] == "@" else [h] for h in options["header"])
-        headers = [_header(line) for lines in given for line in lines if line.strip()]
-        return Access(options["prometheus"], token and token.strip(), auth, headers, options["ca"])
-
-
-def _text_of(path: str) -> str:
-    text = read_bytes(path).decode("utf-8-sig", errors="replace").strip()
-    if not text:
-        raise PodsizeError(f"{path}: the file is empty.")
-    return text
-
-
-def _header(line: str) -> tuple[str, str]:
-    # The line is not quoted back, as it may hold a secret.
-    if not (match := re.fullmatch(r"\s*([A-Za-z0-9_.-]+)\s*[:=](.*)", line, re.DOTALL)):
-        raise PodsizeError("--prometheus-header takes 'NAME: VALUE'.")
-    return match[1], match[2].strip()
-
-
-@contextmanager
-def _progress(title: str) -> Iterator[Callable[[int, int], None]]:
-    if not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task(title, total=None)
-        yield lambda done, total: progress.update(task, completed=done, total=total)
+def _usage_of(options: dict[str, Any]) -> UsageSpec:
+    url, history, until = options["prometheus"], options["history"], options["until"]
+    if (url is None) == (options["usage"] is None):
+        raise click.UsageError("Give either --prometheus URL or --usage FILE.")
+    if url is not None:
+        server = PrometheusSpec(url=url, **{name: options[name] for name in _OF_PROMETHEUS})
+        return UsageSpec(server, history, until)
+    origin = click.get_current_context().get_parameter_source
+    for name in _OF_PROMETHEUS:
+        if origin(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"--prometheus-{name.replace('_', '-')} needs --prometheus.")
+    return UsageSpec(options["usage"], history, until)
 
 
 def usage_options(function: Command) -> Command:
-    """Add the options to a command, which gets them as one `source`."""
+    """Add the options to a command, which gets them as one `usage`."""
 
     @wraps(function)
-    def with_source(*args: Any, **values: Any) -> Any:
-        source = UsageSource(**{name: values.pop(name) for name in _OPTIONS})
-        return function(*args, source=source, **values)
+    def with_usage(*args: Any, **values: Any) -> Any:
+        usage = _usage_of({name: values.pop(name) for name in _OPTIONS})
+        return function(*args, usage=usage, **values)
 
-    command: Command = with_source
+    command: Command = with_usage
     for option in reversed(_OPTIONS.values()):
         command = option(command)
     return command

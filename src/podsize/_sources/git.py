@@ -5,13 +5,13 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
-from podsize._sources.markers import chart_field
+from podsize._sources.helm.source import chart_field
 
 
 class Revision:
@@ -53,8 +53,10 @@ class Revision:
                         "What changed inside that subchart is not shown."
                     )
 
-    def notes_on(self, chart: str) -> list[str]:
-        return self._notes.get(Path(chart).resolve(), [])
+    def notes_on(self, paths: Iterable[str]) -> list[str]:
+        if not self._notes:
+            return []
+        return [note for path in paths for note in self._notes.get(Path(path).resolve(), ())]
 
 
 @contextmanager

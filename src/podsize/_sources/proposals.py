@@ -2,60 +2,29 @@
 
 from collections.abc import Iterable
 
-from msgspec import Struct
-
-from podsize._engine.rendering import Change, changes_of
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import position_of
-from podsize._model.policy.spec import PolicySpec
-from podsize._model.results.analysis import Analysis
 from podsize._policy.ignoring import without_ignored
-from podsize._sources.helm.writing import ChartWriter
-from podsize._sources.inputs import Inputs, collecting
-from podsize._sources.kustomize.writing import overlay_edits, stale_patch_notes
-from podsize._sources.replacing import FileEdit
-from podsize._yaml.rewriting import ObjectRewrite, splices_for
-from podsize._yaml.source import Place, TextFile
+from podsize._sources.source import Proposal, Source, WriteRequest, collecting
 
 
-class Proposal(Struct):
-    edits: list[FileEdit] = []
-    findings: list[Finding] = []
-    advice: list[str] = []
-    """What the user has to do for the edits to take effect."""
-
-
-def propose(inputs: Inputs, analysis: Analysis, policy: PolicySpec | None) -> Proposal:
+def propose(sources: Iterable[Source], request: WriteRequest) -> Proposal:
     """Raise with every change that cannot be made."""
-    changes = {id(change.manifest.document): change for change in changes_of(analysis)}
-    proposal, ignored = Proposal(), (policy or PolicySpec()).ignore
+    proposal = Proposal()
     problems: list[str] = []
-    for source, revisions in _by_file(changes.values()).items():
+    for source in sorted(sources, key=lambda source: source.write_order):
         with collecting(problems):
-            proposal.edits.append(FileEdit(source, splices_for(revisions)))
-    for overlay in inputs.overlays:
-        with collecting(problems):
-            proposal.edits += overlay_edits(overlay, [changes[id(d)] for d in overlay.documents])
-            proposal.advice += stale_patch_notes(overlay)
-    for chart in inputs.charts:
-        own = [changes[id(document)] for document in chart.documents]
-        writer = ChartWriter(chart, own, analysis.workloads, policy)
-        with collecting(problems):
-            proposal.edits += writer.edits()
-        found = without_ignored(writer.findings, ignored, (c.manifest for c in own))
-        proposal.findings += (finding for finding in found if finding in writer.findings)
-        proposal.advice += writer.advice
+            proposal.add(source.propose(request))
     if problems:
         raise PodsizeError(*problems, "No file was changed.")
+    proposal.findings = _heeded(proposal.findings, request)
     return proposal
 
 
-def _by_file(changes: Iterable[Change]) -> dict[TextFile, list[ObjectRewrite]]:
-    files: dict[TextFile, list[ObjectRewrite]] = {}
-    for change in changes:
-        place = position_of(change.manifest.document)
-        if isinstance(place, Place) and change.is_real:
-            revision = ObjectRewrite(place, change.data, change.added, change.declared)
-            files.setdefault(place.excerpt.source, []).append(revision)
-    return files
+def _heeded(findings: list[Finding], request: WriteRequest) -> list[Finding]:
+    if not findings:
+        return []
+    rules = request.policy.ignore if request.policy else ()
+    # The plan has already reported the faulty annotations that this also yields.
+    kept = without_ignored(findings, rules, request.analysis.manifests)
+    return [finding for finding in kept if finding in findings]

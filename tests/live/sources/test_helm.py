@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from podsize._cli.commands.write import command
-from podsize._cli.options import Run
+from podsize._app.environment import EnvironmentSpec
+from podsize._app.run import Run
+from podsize._cli.output import Terminal
 from podsize._cli.writing import write_changes
 from podsize._model.objects.edits import Edit
 from podsize._model.values.keys import Key
@@ -201,10 +202,10 @@ def test_the_policy_can_say_where_the_values_are(cli, write):
 
 def test_an_hpa_target_is_written_with_a_resize(cli):
     helm("create", "chart")
-    options = command.make_context("write", ["chart", "--set", "autoscaling.enabled=true"]).params
+    run = Run(EnvironmentSpec(paths=("chart",), settings=("autoscaling.enabled=true",)), Terminal())
     key = Key("autoscaling", "HorizontalPodAutoscaler", "default", "release-name-chart")
     edit = Edit(("spec", "metrics", 0, "resource", "target", "averageUtilization"), 65)
-    assert write_changes(Run(**options), Overrides(edits={key: [edit]})) == 0
+    assert write_changes([run.plan(run.only_environment, Overrides(edits={key: [edit]}))]) == 0
     assert "  targetCPUUtilizationPercentage: 65\n" in Path("chart/values.yaml").read_text()
 
 

@@ -20,15 +20,10 @@ def command(policy: str | None, namespace: str | None) -> int:
       kustomize build --enable-alpha-plugins --enable-exec overlays/prod
       podsize krm < resource-list.yaml
     """
-    from podsize._clients.files import read_source
-    from podsize._engine.planning import analyse
-    from podsize._sources.kustomize.resource_list import ResourceList
-    from podsize._sources.policy_file import find_policy
+    from podsize._app.filters import answer_krm
     from podsize._yaml.dumping import dump_documents
 
-    request = ResourceList(read_source("-"))
-    settings = request.policy or find_policy(policy)
-    analysis = analyse(request.documents, policy=settings, namespace=namespace or "default")
-    print_findings(analysis.findings)
-    print_text(dump_documents([request.answer(analysis)]))
-    return exit_status(analysis.findings)
+    answer, findings = answer_krm(policy, namespace)
+    print_findings(findings)
+    print_text(dump_documents([answer]))
+    return exit_status(findings)

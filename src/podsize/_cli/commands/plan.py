@@ -3,11 +3,13 @@
 import os
 
 import click
+from msgspec.structs import replace
 
-from podsize._cli.options import Run, fail_on_option, output_option, planning_options
+from podsize._app.planning import least_quotas
+from podsize._app.run import Run
+from podsize._cli.options import fail_on_option, output_option, planning_options, require_input
 from podsize._cli.output import exit_status, print_findings, print_json, print_lines, print_text
 from podsize._cli.plan_formats import FORMATS, print_plan
-from podsize._engine.fitting import suggest_quotas
 from podsize._model.errors import did_you_mean
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Severity
@@ -45,10 +47,11 @@ def command(
     """
     if suggest_quota is not None:
         return _suggest(run, _scenario(run, suggest_quota), fail_on, output)
-    analysis = run.analyse()
-    skipped = run.inputs.skipped if run.paths else 0
-    print_plan(analysis, output, run.policy, explain=explain, skipped=skipped)
-    return exit_status(analysis.findings, fail_on)
+    require_input(run)
+    plans = run.plans()
+    for plan in plans:
+        print_plan(plan, output, explain=explain)
+    return exit_status((finding for plan in plans for finding in plan.analysis.findings), fail_on)
 
 
 def _scenario(run: Run, word: str) -> Scenario:
@@ -59,7 +62,7 @@ def _scenario(run: Run, word: str) -> Scenario:
         hint = did_you_mean(word, SCENARIOS)
         raise click.UsageError(f"--suggest-quota: {word} is neither a scenario nor a PATH.{hint}")
     # The bare flag took the PATH after it for its value.
-    run.paths = (*run.paths, word)
+    run.spec = replace(run.spec, paths=(*run.spec.paths, word))
     return "rollout"
 
 
@@ -68,8 +71,9 @@ def _suggest(run: Run, scenario: Scenario, fail_on: Severity, output: str) -> in
 
     if output not in ("table", "json"):
         raise click.UsageError("--suggest-quota prints YAML, or JSON with -o json.")
-    analysis = run.analyse()
-    suggestions = suggest_quotas(analysis, scenario, run.existing, run.policy, run.namespace)
+    require_input(run)
+    plan = run.plan(run.only_environment)
+    suggestions = least_quotas(plan, scenario)
     quotas = [suggestion.quota for suggestion in suggestions]
     if output == "json":
         print_json({"apiVersion": "v1", "kind": "List", "items": quotas})
@@ -77,7 +81,7 @@ def _suggest(run: Run, scenario: Scenario, fail_on: Severity, output: str) -> in
         print_text(dump_documents(quotas))
     # Not fitting the present quota is the reason to ask for another.
     beside_the_point = {code.slug for code in Fitting if code is not Fitting.NOT_LISTED}
-    findings = [finding for finding in analysis.findings if finding.code not in beside_the_point]
+    findings = [each for each in plan.analysis.findings if each.code not in beside_the_point]
     print_findings(findings)
     notes = (note for suggestion in suggestions for note in suggestion.notes)
     print_lines((printable(f"note: {note}") for note in notes), err=True)

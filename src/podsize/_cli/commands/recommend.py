@@ -1,10 +1,10 @@
 """`podsize recommend`."""
 
-from functools import partial
-
 import click
 
-from podsize._cli.options import Run, fail_on_option, output_option, planning_options
+from podsize._app.run import Run
+from podsize._app.usage import UsageSpec
+from podsize._cli.options import fail_on_option, output_option, planning_options
 from podsize._cli.output import (
     exit_status,
     output_width,
@@ -13,15 +13,9 @@ from podsize._cli.output import (
     print_lines,
     print_text,
 )
-from podsize._cli.usage_options import UsageSource, usage_options
-from podsize._model.errors import PodsizeError
+from podsize._cli.usage_options import usage_options
 from podsize._model.findings.finding import Severity
-from podsize._model.objects.document import Document
-from podsize._model.policy.spec import PolicySpec
-from podsize._model.results.analysis import Analysis
 from podsize._model.results.recommendation import STRATEGY_NAMES, Advice, StrategyName
-from podsize._model.values.keys import Key
-from podsize._policy.sizing.overrides import Overrides
 from podsize._reports.recommend.comment import recommend_markdown
 from podsize._reports.recommend.csv_output import recommend_csv
 from podsize._reports.recommend.json_output import recommend_json
@@ -43,7 +37,7 @@ from podsize._reports.recommend.table import advice_lines
 @output_option("table", "json", "csv", "markdown", "html")
 def command(
     run: Run,
-    source: UsageSource,
+    usage: UsageSpec,
     strategy: StrategyName,
     write: bool,
     fail_on: Severity,
@@ -60,78 +54,25 @@ def command(
       podsize recommend k8s/ --prometheus http://localhost:9090 --write
       podsize recommend --usage usage.csv.gz --strategy krr -o json
     """
-    if write and (not run.paths or "-" in run.paths):
+    paths = run.spec.paths
+    if write and (not paths or "-" in paths):
         raise click.UsageError("--write needs a PATH that is a file or a folder.")
-    if source.reads_stdin and "-" in run.paths:
+    if usage.origin == "-" and "-" in paths:
         raise click.UsageError("Standard input can hold the manifests or the usage, not both.")
-    if not (run.paths or run.options["cluster"] or run.options["existing"]):
-        advice = _survey(run, source, strategy)
-        _print(advice, output)
-        return exit_status(advice.findings, fail_on)
-    advice, overrides = _recommend(run, source, strategy, write)
-    _print(advice, output)
-    status = exit_status(advice.findings, fail_on)
-    if write and exit_status(advice.findings):
-        print_lines(["No file was changed, because of the errors found."], err=True)
-    elif write:
+    if run.overrides and not (paths or run.spec.knows_cluster):
+        raise click.UsageError("--class, --memory and --request need a PATH.")
+    from podsize._app.recommending import recommend
+
+    result = recommend(run, usage, strategy, for_writing=write)
+    _print(result.advice, output)
+    status = exit_status(result.advice.findings, fail_on)
+    if result.to_write:
         from podsize._cli.writing import write_changes
 
-        return write_changes(run, overrides) or status
+        return write_changes(result.to_write) or status
+    if write:
+        print_lines(["No file was changed, because of the errors found."], err=True)
     return status
-
-
-def _survey(run: Run, source: UsageSource, strategy: StrategyName) -> Advice:
-    from podsize._advice.survey import survey
-
-    if run.overrides:
-        raise click.UsageError("--class, --memory and --request need a PATH.")
-    policy, namespace = run.policy or PolicySpec(), run.options["namespace"]
-    return survey(source.read({namespace: ()} if namespace else None), policy, strategy)
-
-
-def _recommend(
-    run: Run, source: UsageSource, strategy: StrategyName, write: bool
-) -> tuple[Advice, Overrides]:
-    from podsize._advice.recommending import recommend
-
-    def planner(overrides: Overrides) -> Analysis:
-        return run.analyse(documents, overrides)
-
-    documents = run.documents if run.paths else [*run.documents, *_autoscalers(run.analyse())]
-    before = planner(run.overrides)
-    histories = source.read(_containers(before))
-    advise = partial(
-        recommend, before, run.overrides, planner, histories, run.policy or PolicySpec(), strategy
-    )
-    advice, overrides = advise()
-    if not (write and overrides.edits and run.inputs.charts) or exit_status(advice.findings):
-        return advice, overrides
-    # A request that is written without its HPA's target, or the reverse, would change scaling.
-    unwritable = _unwritable(run, planner(overrides))
-    return advise(unwritable) if unwritable else (advice, overrides)
-
-
-def _unwritable(run: Run, plan: Analysis) -> set[Key]:
-    from podsize._sources.proposals import propose
-
-    return {f.key for f in propose(run.inputs, plan, run.policy).findings if f.key}
-
-
-def _autoscalers(plan: Analysis) -> list[Document]:
-    """Nothing is written to a cluster, so its autoscalers can be advised on like its workloads."""
-    found = (each.autoscaler.manifest for w in plan.workloads for each in w.autoscalers)
-    return [manifest.document for manifest in found if manifest]
-
-
-def _containers(plan: Analysis) -> dict[str, set[str]]:
-    names: dict[str, set[str]] = {}
-    for workload in plan.workloads:
-        for container in (c for pod_set in workload.pod_sets for c in pod_set.containers):
-            names.setdefault(workload.key.namespace, set()).add(container.declared.name)
-    if not names:
-        print_findings(plan.findings)
-        raise PodsizeError("the input holds no container to size.")
-    return names
 
 
 def _print(advice: Advice, output: str) -> None:

@@ -2,9 +2,10 @@
 
 import click
 
-from podsize._cli.options import Run, output_option, planning_options
+from podsize._app.planning import render
+from podsize._app.run import Run
+from podsize._cli.options import output_option, planning_options, require_input
 from podsize._cli.output import exit_status, print_findings, print_json, print_text
-from podsize._engine.rendering import rendered_objects
 
 
 @click.command("render")
@@ -23,11 +24,12 @@ def command(run: Run, output: str) -> int:
     """
     from podsize._yaml.dumping import dump_documents
 
-    analysis = run.analyse()
-    print_findings(analysis.findings)
-    if exit_status(analysis.findings):
+    require_input(run)
+    plan = run.plan(run.only_environment)
+    print_findings(plan.analysis.findings)
+    if exit_status(plan.analysis.findings):
         return 1
-    objects = rendered_objects(analysis)
+    objects = render(plan)
     if output == "json":
         print_json({"apiVersion": "v1", "kind": "List", "items": objects})
     else:

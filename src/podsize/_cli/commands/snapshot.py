@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 
 import click
-import msgspec
 
-from podsize._app.existing import LIST_START
+from podsize._app.existing import snapshot_json, take_snapshot
 from podsize._cli.options import context_option, kubeconfig_option, output_option, policy_option
 from podsize._cli.output import print_lines, print_text
 from podsize._model.objects.document import Json
 from podsize._reports.text import printable
-from podsize._sources.policy_file import find_policy
 
 
 @click.command("snapshot")
@@ -39,12 +37,7 @@ def command(
       podsize snapshot --context production -n shop -o yaml > shop.yaml
       podsize plan k8s/ --existing cluster.json
     """
-    from podsize._clients.kubernetes.kubeconfig import connect
-    from podsize._clients.kubernetes.listing import read_cluster
-
-    settings, connection = find_policy(policy), connect(context, kubeconfig)
-    own = [connection.config.namespace]
-    objects, coverage = read_cluster(connection, settings, lambda: own, namespace)
+    objects, coverage = take_snapshot(context, kubeconfig, policy, namespace)
     _print(objects, output)
     for entry in coverage.forbidden:
         rest = f" outside namespace {', '.join(entry.listed_in)}" if entry.listed_in else ""
@@ -61,7 +54,5 @@ def _print(objects: Sequence[Json], output: str) -> None:
         from podsize._yaml.dumping import dump_documents
 
         print_text(dump_documents([{"apiVersion": "v1", "kind": "List", "items": list(objects)}]))
-        return
-    # One object a line is compact, and still suits grep and diff.
-    lines = b",\n".join(map(msgspec.json.encode, objects))
-    click.echo(b"%b%b\n]}" % (LIST_START, lines))
+    else:
+        click.echo(snapshot_json(objects))

@@ -2,7 +2,8 @@
 
 import click
 
-from podsize._cli.options import Run, planning_options
+from podsize._app.run import Run
+from podsize._cli.options import planning_options, require_input
 
 
 @click.command("write")
@@ -24,4 +25,7 @@ def command(run: Run, check: bool, show_diff: bool) -> int:
     """
     from podsize._cli.writing import write_changes
 
-    return write_changes(run, run.overrides, check=check, show_diff=show_diff)
+    require_input(run, or_cluster=False)
+    if "-" in run.spec.paths:
+        raise click.UsageError("Standard input cannot be written back. Use podsize render.")
+    return write_changes(run.plans(), check=check, show_diff=show_diff)

@@ -1,4 +1,15 @@
-"""Finding the value behind a rendered field, by rendering with values that give themselves away."""
+"""Finding the value behind a rendered field, by rendering with values that give themselves away.
+
+A template can do anything with a value, so podsize never reads one. It copies the chart, and
+renders it with each candidate value set to a number of its own, in the form that the field
+expects: `7310004m` for a CPU request, or the key `podsize-7310005` in a node selector. A field
+that comes out holding one of these numbers is fed by the value that had it. One render tries
+many candidates. They come in four rounds, the likeliest first, until every field is traced:
+values named like the field, values equal to it, empty mappings, and values that values.yaml does
+not list. If a candidate breaks the chart or its schema, the batch is halved and each half is
+tried, up to 80 renders in all. A trace shows that a value reaches a field, not that it reaches no
+other, so `writing.py` renders the real values again and compares every size.
+"""
 
 import base64
 import json
@@ -51,7 +62,7 @@ class ChartSandbox:
         shutil.copytree(chart.folder, self._copy, ignore=hidden, copy_function=_copy_if_readable)
         for folder, _, _ in os.walk(self._copy):
             os.chmod(folder, 0o700)
-        self._files = list(chart.values)
+        self._files = list(chart.values.files)
         self.values = self._computed_values()
         """What the templates see, with subcharts' defaults and `--set`."""
 
@@ -78,7 +89,7 @@ class ChartSandbox:
 
     def render(self, extra: Json) -> dict[Identity, Json]:
         last = self._save("extra.json", json.dumps(extra, ensure_ascii=False).encode())
-        return self.chart.render(self._copy, [*self._files, last])
+        return self.chart.render([*self._files, last], self._copy)
 
 
 def _copy_if_readable(source: str, target: str) -> None:

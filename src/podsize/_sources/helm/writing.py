@@ -1,6 +1,5 @@
 """Changes to a chart's output, as values. Templates are never edited."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -33,12 +32,9 @@ from podsize._sources.helm.probing import (
     find_values,
     put,
 )
-from podsize._sources.own_files import derived_header, is_from_policy, own_file_edits
 from podsize._sources.programs import scratch_folder
 from podsize._sources.replacing import FileEdit
-from podsize._yaml.dumping import dump_documents
-from podsize._yaml.rewriting import splices_to_value
-from podsize._yaml.source import TextFile, parse
+from podsize._sources.source import ObjectField, Proposal
 
 _POST_RENDER = "Use podsize as a post-renderer"
 
@@ -67,8 +63,8 @@ class ChartWriter:
         policy: PolicySpec | None,
     ) -> None:
         """`changes` are those of the chart's documents, in their order."""
-        self.findings: list[Finding] = []
-        self.advice: list[str] = []
+        self._findings: list[Finding] = []
+        self._missed: list[ObjectField] = []
         self._chart = chart
         self._changes = dict(zip(chart.declared, changes, strict=True))
         by_manifest = {id(planned.workload.manifest): planned for planned in workloads}
@@ -82,13 +78,29 @@ class ChartWriter:
             Flag(target, tuple(target.split("/")), parse_path(mapped[target]))
             for target in sorted(mapped, key=lambda target: target.count("/"))
         ]
-        self._spares_layer = policy is None and chart.has_layer and is_from_policy(chart.layer)
+        self._spares_layer = policy is None and chart.values.policy_layer is not None
         self._routes: dict[RenderedField, Path] = {}
 
-    def edits(self) -> list[FileEdit]:
+    def propose(self) -> Proposal:
+        edits, layer = self._new_values()
+        proposal = Proposal(edits, self._findings)
+        if layer is not None:
+            values, from_policy = in_fixed_order(layer), rests_on_policy(self._changes.values())
+            proposal.add(self._chart.values.layer_proposal(values, from_policy=from_policy))
+        return proposal
+
+    def unwritable(self) -> list[ObjectField]:
+        """The changed fields that no value reaches. This only probes."""
+        if wants := list(self._wants()):
+            with scratch_folder(self._chart.folder) as scratch:
+                self._reachable(ChartSandbox(self._chart, scratch), wants)
+        return self._missed
+
+    def _new_values(self) -> tuple[list[FileEdit], Json | None]:
+        """The edit of the target, and the layer's values. None leaves the layer as it is."""
         wants = list(self._wants())
         if not (wants or self._spares_layer):
-            return self._layer_edits({})
+            return [], {}
         with scratch_folder(self._chart.folder) as scratch:
             sandbox = ChartSandbox(self._chart, scratch)
             wants = self._reachable(sandbox, wants)
@@ -96,14 +108,14 @@ class ChartWriter:
             edits = self._target_edits(sandbox, resized) if resized else []
             # With no policy to recompute it from, it may hold values that this render hides.
             if self._spares_layer and self._layer_still_serves(sandbox, wants):
-                return edits
+                return edits, None
             layer = self._with_values({}, sandbox, [want for want in wants if want.is_derived])
             if layer:
                 self._verify(sandbox.render(layer), wants)
-        return edits + self._layer_edits(layer)
+        return edits, layer
 
     def _layer_still_serves(self, sandbox: ChartSandbox, wants: list[_Want]) -> bool:
-        rendered = sandbox.render(_values_in(self._chart.layer))
+        rendered = sandbox.render(self._chart.values.in_layer())
         return next(self._surprises(rendered, wants), None) is None
 
     def _wants(self) -> Iterator[_Want]:
@@ -120,10 +132,13 @@ class ChartWriter:
             self._warn_of_generated(change)
 
     def _warn_of_generated(self, change: Change) -> None:
+        is_outdated = change.declared is None and change.is_real
+        if change.added or is_outdated:
+            self._missed.append(ObjectField(change.manifest.key, ()))
         for new in change.added:
             text = f"its {new['kind']} is not written, because values cannot add an object."
             self._warn(Writing.NOT_IN_CHART, change, f"{text} {_POST_RENDER}, or add a template.")
-        if change.declared is None and change.is_real:
+        if is_outdated:
             text = "it is out of date, and only its template can change it."
             self._warn(Writing.NOT_IN_CHART, change, f"{text} {_POST_RENDER}, or edit that.")
 
@@ -137,11 +152,13 @@ class ChartWriter:
             block = group.path[:-1] if is_amount(want.slot.path) else group.path
             places.setdefault(RenderedField(group.identity, block), []).append(want)
         advice = f"{_POST_RENDER}, or give the template a value for it."
-        if self._chart.options.settings:
+        if self._chart.release.settings:
             advice += " Note that --set beats every values file."
         for missed in places.values():
             text = f"no value of the chart reaches {self._describe(*(w.slot for w in missed))}"
             self._warn(Writing.NO_HELM_VALUE, missed[0].change, f"{text}, so it stays. {advice}")
+        left = (want for want in wants if want.group in lost)
+        self._missed += (ObjectField(want.change.manifest.key, want.edit.path) for want in left)
         return [want for want in wants if want.group not in lost]
 
     def _mapped(self, values: Json, wants: list[_Want]) -> Iterator[tuple[RenderedField, Path]]:
@@ -186,12 +203,8 @@ class ChartWriter:
         return draft.data
 
     def _target_edits(self, sandbox: ChartSandbox, wants: list[_Want]) -> list[FileEdit]:
-        chart = self._chart
-        if chart.values and chart.target_source is None:
-            raise PodsizeError(f"{chart.target}: the last --values must be a file, to be written.")
-        source = chart.target_source or TextFile(chart.target, "")
-        splices = splices_to_value(source, self._with_values(_values_in(source), sandbox, wants))
-        edit = FileEdit(source, splices, creates=chart.target_source is None)
+        values = self._chart.values
+        edit = values.target_edit(self._with_values(values.in_target(), sandbox, wants))
         sandbox.replace_target(edit.content())
         self._verify(sandbox.render({}), wants)
         return [edit]
@@ -234,31 +247,10 @@ class ChartWriter:
     def _name(self, slot: RenderedField) -> str:
         return f"{self._describe(slot)} in {slot.identity.key}"
 
-    def _layer_edits(self, layer: Json) -> list[FileEdit]:
-        """Once there, the file stays, because commands name it."""
-        chart = self._chart
-        if not (layer or chart.has_layer or chart.layer_is_named):
-            return []
-        if layer and not (chart.has_layer or chart.layer_is_named):
-            self.advice.append(f"Give Helm --values {shlex.quote(chart.layer_path)}, last.")
-        if chart.layer and not chart.has_layer:
-            self.advice.append(
-                f"{chart.layer_path} was made for other values, and is replaced. "
-                "To keep one for each, add --values NAME.podsize.yaml."
-            )
-        header = derived_header(rests_on_policy(self._changes.values())) + chart.layer_note
-        text = header + dump_documents([in_fixed_order(layer)])
-        return own_file_edits(chart.layer_path, chart.layer, text)
-
     def _warn(self, code: Code, change: Change, text: str) -> None:
         key, file = change.manifest.key, change.manifest.document.file
         finding = Finding(code.slug, code.severity, text, file, None, key)
-        self.findings.append(finding)
-
-
-def _values_in(source: TextFile | None) -> Json:
-    excerpts = parse(source) if source else []
-    return excerpts[0].value if excerpts else {}
+        self._findings.append(finding)
 
 
 def _holder(path: Path) -> Path:

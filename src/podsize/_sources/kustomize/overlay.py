@@ -3,19 +3,16 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
-from podsize._clients.files import read_source
 from podsize._engine.layers import Identity, by_identity, differences, with_layer
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.objects.manifest import identify
-from podsize._sources.markers import kustomization_in
+from podsize._sources.kustomize.kustomization import Kustomization, possible_paths
 from podsize._sources.own_files import is_from_policy, read_own_file
 from podsize._sources.programs import BuildError, build_documents, scratch_folder
-from podsize._yaml.source import TextFile, parse
 
 GENERATED, RESIZED, DERIVED = (
     f"podsize-{name}.yaml" for name in ("generated", "resized", "policy")
@@ -24,51 +21,26 @@ LISTED_IN = {GENERATED: "resources", RESIZED: "transformers", DERIVED: "transfor
 _HISTORY = ("metadata", "annotations", "alpha.config.kubernetes.io/transformations")
 
 
-class Overlay:
+class Overlay(Kustomization):
     def __init__(self, file: str) -> None:
-        self.folder = os.path.dirname(file)
-        self.source = read_source(file)
-        value: Any = next((excerpt.value for excerpt in parse(self.source)), {})
-        if not isinstance(value, dict):
-            raise PodsizeError(f"{file}: a kustomization must be a mapping.")
-        self.settings: Json = value
-        self.declared: dict[Identity, Json] = {}
-        """The build without what a policy derives."""
-        self.documents: list[Document] = []
-        self.own: dict[str, TextFile | None] = {}
-        """podsize's files that the kustomization lists. None for one that was deleted."""
-
-    def listed(self, field: str) -> list[Any]:
-        entries = self.settings.get(field)
-        return entries if isinstance(entries, list) else []
-
-    def uses(self, name: str) -> bool:
-        return name in self.listed(LISTED_IN[name])
-
-    def path(self, name: str) -> str:
-        return os.path.join(self.folder, name)
-
-    def add_parts(self, seen: set[str]) -> None:
-        """Add the real paths of all that this is built from."""
-        fields = ("resources", "bases", "components")
-        for path in map(self.path, _strings([self.listed(field) for field in fields])):
-            if os.path.exists(path) and (real := os.path.realpath(path)) not in seen:
-                seen.add(real)
-                if file := kustomization_in(path):
-                    Overlay(file).add_parts(seen)
-
-    def read(self) -> None:
+        super().__init__(file)
         self.own = {name: read_own_file(self.path(name)) for name in LISTED_IN if self.uses(name)}
-        kept = [name for name in (GENERATED, RESIZED) if self.own.get(name)]
-        if len(kept) == len(self.own):
-            self.declared = self._build(self.folder or ".")
-        else:
-            self.declared = self.trial(self.registering(kept))
+        """podsize's files that the kustomization lists. None for one that was deleted."""
+        self.declared = self._without_policy_layer()
         layered = self._with_policy_layer()
         self.documents = [
             Document(_as_written(data, layered.get(key, data)), self.source.name)
             for key, data in self.declared.items()
         ]
+
+    def uses(self, name: str) -> bool:
+        return name in self.listed(LISTED_IN[name])
+
+    def _without_policy_layer(self) -> dict[Identity, Json]:
+        kept = [name for name in (GENERATED, RESIZED) if self.own.get(name)]
+        if len(kept) == len(self.own):
+            return self._build(self.folder or ".")
+        return self.trial(self.registering(kept))
 
     def _with_policy_layer(self) -> dict[Identity, Json]:
         if not is_from_policy(self.own.get(DERIVED)):
@@ -97,7 +69,7 @@ class Overlay:
         real = os.path.realpath(self.folder)
         kustomization = json.dumps(settings, ensure_ascii=False)
         written = {**files, os.path.basename(self.source.name): kustomization}
-        outside = (os.path.join(real, entry) for entry in _strings(settings) if ".." in entry)
+        outside = (os.path.join(real, path) for path in possible_paths(settings) if ".." in path)
         inside = (os.path.join(real, name) for name in os.listdir(real) if name not in written)
         with scratch_folder(self.folder or ".") as scratch:
             mirror = scratch + os.path.splitdrive(real)[1]
@@ -136,12 +108,3 @@ def _as_written(declared: Json, layered: Json) -> Json:
 def _without_history(data: Json) -> Json:
     """The list of the transformers that ran would change with every patch of podsize's."""
     return apply_edits(data, [Edit(_HISTORY, None)]) if dig(data, _HISTORY) else data
-
-
-def _strings(value: Any) -> Iterator[str]:
-    """Every text that could be a path; generators write theirs as KEY=PATH."""
-    if isinstance(value, str):
-        yield from {value, value.rpartition("=")[2]}
-    elif isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _strings(child)

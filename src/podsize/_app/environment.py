@@ -1,0 +1,110 @@
+"""An environment: sources that are deployed together, and the place that they go to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document
+from podsize._model.objects.manifest import identify
+from podsize._model.policy.spec import PolicySpec
+from podsize._sources.reading import Contents
+from podsize._sources.source import GivenObjects, RenderOptions
+
+if TYPE_CHECKING:
+    from podsize._clients.kubernetes.kubeconfig import Connection
+
+
+class ClusterAccess(Struct, frozen=True):
+    context: str | None
+    kubeconfig: str | None
+
+
+class EnvironmentSpec(Struct, frozen=True, kw_only=True):
+    """An environment as the user describes it. Nothing is read yet."""
+
+    name: str | None = None
+    paths: tuple[str, ...] = ()
+    namespace: str | None = None
+    values: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ()
+    release: str | None = None
+    existing: tuple[str, ...] = ()
+    cluster: ClusterAccess | None = None
+
+    @property
+    def knows_cluster(self) -> bool:
+        return bool(self.cluster or self.existing)
+
+
+class Environment(Struct, frozen=True):
+    """All that one plan is made from, besides the policy and the flags."""
+
+    contents: Contents
+    namespace: str
+    """Of objects that name none."""
+    existing: Sequence[Document] = ()
+    """What is running."""
+    name: str | None = None
+    """None where the user named none."""
+
+
+def environment_of(
+    documents: Sequence[Document], namespace: str | None, existing: Sequence[Document] = ()
+) -> Environment:
+    """For objects that were handed over, not read from paths."""
+    return Environment(Contents([GivenObjects(documents)]), namespace or "default", existing)
+
+
+class Destination:
+    """The cluster that an environment goes to. It is contacted only when something is asked."""
+
+    def __init__(self, spec: EnvironmentSpec) -> None:
+        self._spec = spec
+
+    @cached_property
+    def namespace(self) -> str:
+        if self._spec.cluster and not self._spec.namespace:
+            return self._connection.config.namespace
+        return self._spec.namespace or "default"
+
+    @property
+    def render_options(self) -> RenderOptions:
+        spec = self._spec
+        return RenderOptions(self.namespace, spec.values, spec.settings, spec.release)
+
+    def read_existing(self, policy: PolicySpec | None, *arriving: Contents) -> list[Document]:
+        """Where listing all namespaces is forbidden, those of what is `arriving` are listed."""
+        if self._spec.cluster:
+            from podsize._clients.kubernetes.listing import read_cluster
+
+            reading = read_cluster(self._connection, policy, lambda: self._namespaces(arriving))
+            return [Document(data) for data in reading.objects]
+        if not self._spec.existing:
+            return []
+        from podsize._app.existing import read_existing
+
+        return [document for path in self._spec.existing for document in read_existing(path)]
+
+    def _namespaces(self, arriving: Sequence[Contents]) -> Iterator[str]:
+        yield self.namespace
+        for document in (document for contents in arriving for document in contents.documents):
+            yield identify(document, self.namespace).key.namespace or self.namespace
+
+    @cached_property
+    def _connection(self) -> Connection:
+        from podsize._clients.kubernetes.kubeconfig import connect
+
+        access = self._spec.cluster or ClusterAccess(None, None)
+        return connect(access.context, access.kubeconfig)
+
+
+def require_chart(spec: EnvironmentSpec, *sides: Contents) -> None:
+    """Helm's options must apply to something. In a diff, one side is enough."""
+    is_taken = any(source.takes_values for side in sides for source in side.sources)
+    if (spec.values or spec.settings or spec.release) and not is_taken:
+        raise PodsizeError("--values, --set and --release need a folder with a Chart.yaml.")

@@ -1,0 +1,30 @@
+"""`write` and `recommend --write`: putting decisions into the sources."""
+
+from collections.abc import Sequence
+
+from podsize._app.planning import EnvironmentPlan
+from podsize._app.run import Listener
+from podsize._model.findings.codes import Reading
+from podsize._sources.proposals import propose
+from podsize._sources.replacing import replace_files
+from podsize._sources.source import Proposal as Proposal
+from podsize._sources.source import WriteRequest
+
+
+def write(
+    plans: Sequence[EnvironmentPlan], listener: Listener, *, dry_run: bool = False
+) -> Proposal | None:
+    """Change the files of all plans, or of none. None if an error finding stands in the way."""
+    findings = [finding for plan in plans for finding in plan.analysis.findings]
+    # How pods are counted has no bearing on what is written.
+    listener.findings([each for each in findings if each.code != Reading.COUNT_ASSUMED.slug])
+    if any(finding.severity == "error" for finding in findings):
+        return None
+    proposal = Proposal()
+    for plan in plans:
+        request = WriteRequest(plan.analysis, plan.policy)
+        proposal.add(propose(plan.environment.contents.sources, request))
+    listener.findings(proposal.findings)
+    if not dry_run:
+        replace_files(proposal.edits)
+    return proposal

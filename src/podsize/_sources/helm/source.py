@@ -1,0 +1,70 @@
+"""A chart as a source. Every run imports this, so what renders one is imported on use."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from podsize._clients.files import read_source
+from podsize._model.objects.document import dig
+from podsize._sources.source import (
+    ObjectField,
+    Proposal,
+    RenderOptions,
+    Source,
+    SourceRef,
+    WriteRequest,
+)
+from podsize._yaml.source import parse
+
+if TYPE_CHECKING:
+    from podsize._sources.helm.chart import Chart
+    from podsize._sources.helm.writing import ChartWriter
+
+CHART_FILE = "Chart.yaml"
+
+
+class ChartSource(Source):
+    takes_values = True
+    write_order = 2
+
+    def __init__(self, chart: Chart) -> None:
+        super().__init__(chart.folder, chart.documents)
+        self._chart = chart
+
+    def propose(self, request: WriteRequest) -> Proposal:
+        return self._writer(request).propose()
+
+    def unwritable(self, request: WriteRequest) -> list[ObjectField]:
+        return self._writer(request).unwritable()
+
+    def _writer(self, request: WriteRequest) -> ChartWriter:
+        from podsize._sources.helm.writing import ChartWriter
+
+        changes = request.changes_to(self)
+        return ChartWriter(self._chart, changes, request.analysis.workloads, request.policy)
+
+
+class ChartRef(SourceRef, frozen=True):
+    """A chart folder whose values are in files."""
+
+    folder: str
+    options: RenderOptions
+
+    def read(self) -> ChartSource:
+        from podsize._sources.helm.chart import Chart
+        from podsize._sources.helm.rendering import Release
+        from podsize._sources.helm.values import ValuesFiles
+
+        options = self.options
+        name = options.release or "release-name"
+        release = Release(self.folder, name, options.namespace, options.settings)
+        return ChartSource(Chart(release, ValuesFiles(self.folder, options.values)))
+
+    def stands_alone(self) -> bool:
+        return chart_field(self.folder, "type") != "library"
+
+
+def chart_field(folder: str, name: str) -> object:
+    excerpts = parse(read_source(os.path.join(folder, CHART_FILE)))
+    return dig(excerpts[0].value, (name,)) if excerpts else None

@@ -1,0 +1,89 @@
+"""Where a release's values are kept, and the file edits that change them.
+
+There are two places. The target is the user's own, and takes the sizes that they ask for. The
+layer is podsize's, and takes what a policy or an annotation derives.
+"""
+
+import os
+import shlex
+from collections.abc import Sequence
+
+from podsize._clients.files import read_source
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Json
+from podsize._sources.helm.rendering import in_chart
+from podsize._sources.own_files import derived_header, is_from_policy, own_file_edits, read_own_file
+from podsize._sources.replacing import FileEdit
+from podsize._sources.source import Proposal
+from podsize._yaml.dumping import dump_documents
+from podsize._yaml.rewriting import splices_to_value
+from podsize._yaml.source import TextFile, parse
+
+_LAYER_SUFFIX = ".podsize.yaml"
+_LAYER_NOTE = "# Give it to Helm after "
+
+
+class ValuesFiles:
+    """The `--values` files, or else the chart's values.yaml."""
+
+    def __init__(self, chart: str, paths: Sequence[str]) -> None:
+        if "-" in paths:
+            raise PodsizeError("--values cannot be standard input. Give a file.")
+        self.files = [path for path in paths if not path.endswith(_LAYER_SUFFIX)]
+        """What Helm is given, without the layer. The last, if any, is the target."""
+        self._target_path = self.files[-1] if self.files else in_chart(chart, "values.yaml")
+        named = [path for path in paths if path not in self.files]
+        self._layer_is_named = bool(named)
+        beside = os.path.join(os.path.dirname(self._target_path), "values" + _LAYER_SUFFIX)
+        self._layer_path = named[-1] if named else beside
+        self._layer = read_own_file(self._layer_path)
+        self._target = read_source(self._target_path) if os.path.isfile(self._target_path) else None
+
+    @property
+    def policy_layer(self) -> str | None:
+        """The layer's path, if it holds what a policy derived for these values."""
+        return self._layer_path if self._has_layer and is_from_policy(self._layer) else None
+
+    def in_target(self) -> Json:
+        if self.files and self._target is None:
+            cause = "the last --values must be a file, to be written."
+            raise PodsizeError(f"{self._target_path}: {cause}")
+        return _values_in(self._target)
+
+    def in_layer(self) -> Json:
+        return _values_in(self._layer)
+
+    def target_edit(self, values: Json) -> FileEdit:
+        source = self._target or TextFile(self._target_path, "")
+        return FileEdit(source, splices_to_value(source, values), creates=self._target is None)
+
+    def layer_proposal(self, values: Json, *, from_policy: bool) -> Proposal:
+        """Once there, the file stays, because commands name it."""
+        is_in_use = self._has_layer or self._layer_is_named
+        if not (values or is_in_use):
+            return Proposal()
+        advice = [] if is_in_use else [f"Give Helm --values {shlex.quote(self._layer_path)}, last."]
+        if self._layer and not self._has_layer:
+            advice.append(
+                f"{self._layer_path} was made for other values, and is replaced. "
+                "To keep one for each, add --values NAME.podsize.yaml."
+            )
+        text = derived_header(from_policy) + self._layer_note + dump_documents([values])
+        return Proposal(own_file_edits(self._layer_path, self._layer, text), advice=advice)
+
+    @property
+    def _layer_note(self) -> str:
+        return f"{_LAYER_NOTE}{os.path.basename(self._target_path)}.\n"
+
+    @property
+    def _has_layer(self) -> bool:
+        """Whether podsize's values file exists, and goes with these values."""
+        if self._layer is None:
+            return False
+        text = self._layer.text
+        return self._layer_is_named or self._layer_note.rstrip() in text or _LAYER_NOTE not in text
+
+
+def _values_in(source: TextFile | None) -> Json:
+    excerpts = parse(source) if source else []
+    return excerpts[0].value if excerpts else {}

@@ -1,0 +1,41 @@
+"""A kustomization file, as it is written."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from podsize._clients.files import read_source
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Json
+from podsize._yaml.source import parse
+
+
+class Kustomization:
+    def __init__(self, file: str) -> None:
+        self.folder = os.path.dirname(file)
+        self.source = read_source(file)
+        value: Any = next((excerpt.value for excerpt in parse(self.source)), {})
+        if not isinstance(value, dict):
+            raise PodsizeError(f"{file}: a kustomization must be a mapping.")
+        self.settings: Json = value
+
+    def listed(self, field: str) -> list[Any]:
+        entries = self.settings.get(field)
+        return entries if isinstance(entries, list) else []
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.folder, name)
+
+    def resources(self) -> Iterator[str]:
+        """The local files and folders that it takes objects from."""
+        entries = [self.listed(field) for field in ("resources", "bases", "components")]
+        return filter(os.path.exists, map(self.path, possible_paths(entries)))
+
+
+def possible_paths(value: Any) -> Iterator[str]:
+    """Every text that could be a path; generators write theirs as KEY=PATH."""
+    if isinstance(value, str):
+        yield from {value, value.rpartition("=")[2]}
+    elif isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from possible_paths(child)

@@ -1,0 +1,123 @@
+"""What every packaging implements.
+
+A `SourceRef` is a source that was found and not yet read. It is a hashable value that holds all
+that reading depends on, so equal ones give the same objects, and each can be read by itself.
+A `Source` is the result: objects, and the way to write changes to them back.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, ClassVar
+
+from msgspec import Struct
+
+from podsize._model.errors import PodsizeError
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Analysis
+from podsize._model.values.keys import Key, Path
+
+if TYPE_CHECKING:
+    from podsize._engine.rendering import Change
+    from podsize._sources.replacing import FileEdit
+
+
+class RenderOptions(Struct, frozen=True):
+    """What an environment gives its sources. Each `SourceRef` keeps only what it depends on."""
+
+    namespace: str = "default"
+    values: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ()
+    release: str | None = None
+
+
+class SourceRef(Struct, frozen=True):
+    def read(self) -> Source | None:
+        """None if it turns out to be no manifest."""
+        raise NotImplementedError
+
+    def parts(self) -> Iterable[str]:
+        """The real paths of what it is built from, which are not counted beside it."""
+        return ()
+
+    def stands_alone(self) -> bool:
+        """False for what only serves other sources. That is read only where the user names it."""
+        return True
+
+
+class Proposal(Struct):
+    """File changes that are not made yet."""
+
+    edits: list[FileEdit] = []
+    findings: list[Finding] = []
+    advice: list[str] = []
+    """What the user has to do for the edits to take effect."""
+
+    def add(self, other: Proposal) -> None:
+        self.edits += other.edits
+        self.findings += other.findings
+        self.advice += other.advice
+
+
+class ObjectField(Struct, frozen=True):
+    key: Key
+    path: Path
+    """Empty for the object as a whole, or one that is generated for it."""
+
+
+class WriteRequest:
+    """What one environment's sources are asked to hold."""
+
+    def __init__(self, analysis: Analysis, policy: PolicySpec | None) -> None:
+        from podsize._engine.rendering import changes_of
+
+        self.analysis, self.policy = analysis, policy
+        self._changes = {id(change.manifest.document): change for change in changes_of(analysis)}
+
+    def changes_to(self, source: Source) -> list[Change]:
+        """One for each of the source's documents, in their order."""
+        return [self._changes[id(document)] for document in source.documents]
+
+
+class Source(ABC):
+    takes_values: ClassVar[bool] = False
+    """Whether `--values`, `--set` and `--release` apply to it."""
+    write_order: ClassVar[int] = 0
+    """Changes are listed and made from the lowest up."""
+
+    def __init__(self, path: str, documents: Sequence[Document]) -> None:
+        self.path = path
+        """Its name in messages."""
+        self.documents = documents
+        """Each knows the file, and if possible the line, that it came from."""
+
+    @abstractmethod
+    def propose(self, request: WriteRequest) -> Proposal:
+        """The file changes after which it yields the changed objects. Raise if there are none."""
+
+    def unwritable(self, request: WriteRequest) -> Iterable[ObjectField]:
+        """The changed fields that `propose` would leave as they are, with a warning."""
+        return ()
+
+
+class GivenObjects(Source):
+    """Objects that are in no file of the user's: a cluster's, a pipe's or a caller's."""
+
+    def __init__(self, documents: Sequence[Document]) -> None:
+        super().__init__("", documents)
+
+    def propose(self, request: WriteRequest) -> Proposal:
+        raise PodsizeError("these objects are in no file. Give a PATH, or use podsize render.")
+
+
+@contextmanager
+def collecting(problems: list[str]) -> Iterator[None]:
+    """Note an error and carry on, so that one run reports them all."""
+    try:
+        yield
+    except PodsizeError as error:
+        problems += error.args
