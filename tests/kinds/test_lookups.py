@@ -5,6 +5,7 @@ import pytest
 import podsize
 
 from support.builders import codes, container, deployment, manifest, planned, sizes, template
+from support.usage import Advised, measured
 
 SIZING = {"podsize.dev/memory": "1Gi"}
 APP = container("app", {"cpu": "1", "memory": "100Mi"})
@@ -43,3 +44,16 @@ def test_a_fault_in_the_template_is_its_holders():
     [finding] = planned(rollout("a", holder), holder)["findings"]
     assert finding["code"] == "invalid-quantity"
     assert "PodTemplate default/web" in finding["message"]
+
+
+@pytest.mark.parametrize("name", ["web", "other"])
+def test_a_reference_to_an_object_with_no_template_is_a_finding(name):
+    target = rollout("web", {"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"})
+    objects = [target] if name == "web" else [rollout(name, target), target]
+    assert set(codes(planned(*objects))) == {"invalid-field"}
+
+
+def test_advice_is_written_to_the_holder():
+    holder = manifest("v1", "PodTemplate", "web", template=template(APP))
+    advised = Advised([rollout("a", holder), holder], [measured(workload="a")])
+    assert advised.first["recommended"]["requests"]["cpu"] == "105m"

@@ -128,11 +128,11 @@ class WorkloadPlanner:
     def _size_once(self, holder: Translated) -> _Sizing:
         """For the pod sets that an object holds itself, however many workloads run them."""
         key = holder.workload.key
+        if self._holders.get(key) is not holder:
+            return self._size(holder.own(), holder.root, self._catalog(key.namespace))
         if key not in self._holder_sizes:
-            sizing = self._size(holder.own(), holder.root, self._catalog(key.namespace))
-            if key not in self._holders:
-                return sizing
-            self._holder_sizes[key] = sizing
+            catalog = self._catalog(key.namespace)
+            self._holder_sizes[key] = self._size(holder.own(), holder.root, catalog)
         return self._holder_sizes[key]
 
     def _size_in_holders(
