@@ -1,13 +1,9 @@
 """What the webhook does to one pod. tests/live repeats the main cases with the API server."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-
-from podsize._webhook.reviewing.patch import json_patch
 
 from support.builders import container, limit_range, manifest
-from support.webhook import GENERAL, MARK, Server, apply_patch, pod
+from support.webhook import GENERAL, MARK, Server, pod
 
 SIZED = {"requests": {"cpu": "250m", "memory": "1Gi"}, "limits": {"memory": "1Gi"}}
 LIMITS = limit_range(
@@ -243,18 +239,3 @@ def test_warnings_are_few_short_and_printable():
     assert len(warnings) == 8
     assert all(text.isprintable() and len(text) <= 256 for text in warnings)
     assert "23 more findings" in warnings[-1]
-
-
-JSON = st.recursive(
-    st.none() | st.text("ab", max_size=1),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.text("a/~01", max_size=2), inner)
-    ),
-    max_leaves=8,
-)
-
-
-@given(JSON, JSON)
-def test_a_patch_turns_the_old_value_into_the_new(old, new):
-    old, new = {"spec": old}, {"spec": new}
-    assert apply_patch(old, list(json_patch(old, new))) == new

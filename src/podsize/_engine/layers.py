@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from podsize._engine.rendering import Change
+from podsize._model.objects.difference import Difference, Pairs, by_position, compare, or_null
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.edits import Edit, Receipt, apply_edits
 from podsize._model.objects.fields import Field
@@ -39,28 +40,29 @@ def by_identity(objects: Iterable[Json]) -> dict[Identity, Json]:
 
 def differences(old: Any, new: Any, path: Path = ()) -> Iterator[Edit]:
     """The edits of single values that turn `old` into `new`. Null and `{}` count as absent."""
-    if old is new or old == new:
-        return
-    if isinstance(old, dict | None) and isinstance(new, dict | None):
-        old, new = old or {}, new or {}
-        for key in {**new, **old}:
-            yield from differences(old.get(key), new.get(key), (*path, key))
-    elif isinstance(old, list) and isinstance(new, list) and (pairs := _pairs(old, new, path)):
-        for index, (first, second) in enumerate(pairs):
-            yield from differences(first, second, (*path, index))
+    if difference := compare(old, new, _pairs, path):
+        yield from _edits(difference)
+
+
+def _edits(difference: Difference) -> Iterator[Edit]:
+    old, new = or_null(difference.old), or_null(difference.new)
+    if difference.parts:
+        for part in difference.parts.values():
+            yield from _edits(part)
+    elif isinstance(old, dict | None) and isinstance(new, dict | None):
+        yield from differences(old or {}, new or {}, difference.path)
     else:
-        yield Edit(path, new)
+        yield Edit(difference.path, new)
 
 
-def _pairs(old: list[Any], new: list[Any], path: Path) -> list[tuple[Any, Any]]:
-    """The items that correspond. None do in a list that is a single value."""
+def _pairs(old: list[Any], new: list[Any], path: Path) -> Pairs:
     if is_placement(path) or not all(isinstance(item, dict) for item in (*old, *new)):
-        return []
+        return None
     if path[-1] in CONTAINER_LISTS:
         # An outdated patch brings back a container that its base has dropped.
         named = {str(item.get("name")): item for item in new}
         return [(item, named.get(str(item.get("name")), item)) for item in old]
-    return list(zip(old, new, strict=True)) if len(old) == len(new) else []
+    return by_position(old, new)
 
 
 def is_placement(path: Path) -> bool:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from podsize._admission.admit import admit
 from podsize._admission.remarks import report_admission
+from podsize._engine.patches import admission_patch
 from podsize._kinds.owners.resolver import resolver_for
 from podsize._kinds.reading.pods import read_template
 from podsize._model.findings.codes import Sizing, Webhook
@@ -26,7 +27,7 @@ from podsize._policy.sizing.pod_set import Sized, size
 from podsize._webhook.reviewing.cluster_view import ClusterView
 from podsize._webhook.reviewing.mark import write_mark
 from podsize._webhook.reviewing.owners import counted_by, owners_of
-from podsize._webhook.reviewing.patch import json_patch, resource_edits
+from podsize._webhook.reviewing.patch import resource_edits
 from podsize._webhook.reviewing.placing import applicable, placed_fields
 from podsize._webhook.reviewing.recommendations import Recommendations
 from podsize._webhook.reviewing.recovering import RecoveredPod, recover
@@ -145,7 +146,7 @@ class _Reviewer:
             self.decided.findings.clear()
             self.decided.report(obstacle[0], (), obstacle[1], "warning")
             return []
-        return list(json_patch(self.data, patched))
+        return list(admission_patch(self.data, patched))
 
     def _counted_elsewhere(self) -> tuple[Webhook, str] | None:
         annotations = dig(self.data, ON_WORKLOAD) or {}
