@@ -236,6 +236,41 @@ def test_an_exec_plugin_and_impersonation(cli, shop):
     assert "listing pods is forbidden" in cli("snapshot", "--kubeconfig", nobody).err
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"certificate-authority": None, "insecure-skip-tls-verify": True},
+        {
+            "tls-server-name": "kubernetes",
+            "disable-compression": True,
+            "extensions": [
+                {"name": "other", "extension": {"a": 1}},
+                {"name": "client.authentication.k8s.io/exec", "extension": {"audience": "shop"}},
+            ],
+        },
+    ],
+)
+def test_an_exec_plugin_is_told_what_kubectl_tells_it(cli, shop, tmp_path, settings):
+    script = (
+        "import json, os, sys; told = os.environ['KUBERNETES_EXEC_INFO'];"
+        "print(told, file=open(sys.argv[1], 'a'));"
+        "print(json.dumps({**json.loads(told), 'status': {'token': sys.argv[2]}}))"
+    )
+    plugin = {
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "command": sys.executable,
+        "args": ["-c", script, str(tmp_path / "told"), shop.token],
+        "provideClusterInfo": True,
+        "interactiveMode": "Never",
+    }
+    config = shop.write_kubeconfig("told", {"exec": plugin}, **settings)
+    shop.kubectl("--kubeconfig", config, "get", "--raw", "/version")
+    assert cli("snapshot", "--kubeconfig", config).status == 0
+    by_kubectl, by_podsize = map(json.loads, (tmp_path / "told").read_text().splitlines())
+    assert by_podsize == by_kubectl
+
+
 def test_a_client_certificate_in_files_inline_or_from_a_plugin(cli, shop):
     certificate, key = ((shop.folder / f"client.{end}").read_text() for end in ("crt", "key"))
     credential = {"status": {"clientCertificateData": certificate, "clientKeyData": key}}

@@ -1,144 +1,160 @@
-"""Reading from an API server: GET alone, with paging, retries and errors that name the cause."""
+"""Reading from an API server: single answers, lists in pages, and watches."""
 
-import time
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
-import httpx2
 import msgspec
-from lightkube.config.models import User
-from lightkube.core.exceptions import ConfigError
 
-from podsize._clients.kubernetes.credentials import with_credentials
-from podsize._clients.kubernetes.kubeconfig import Connection, http_client
+from podsize._clients.kubernetes.credentials import Credentials
+from podsize._clients.kubernetes.kubeconfig import Connection
+from podsize._clients.kubernetes.session import Reply, Session
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
 
 PAGE_SIZE = 500
-CONNECT_SECONDS = 10
-READ_SECONDS = 20
+WATCH_SECONDS = 60
 
-_PAUSES = (0.25, 0.5, 1.0, 2.0, 4.0)
-_LONGEST_PAUSE = 10
+_MOST_PAGES = 10_000
 _MOST_RESTARTS = 3
+_VERSION = ("metadata", "resourceVersion")
+
+
+class Resource(NamedTuple):
+    api_version: str
+    kind: str
+    plural: str
+    namespaced: bool = True
+
+    def path(self, namespace: str | None) -> str:
+        root = "/api/v1" if self.api_version == "v1" else f"/apis/{quote(self.api_version)}"
+        place = f"/namespaces/{quote(namespace, safe='').replace('.', '%2E')}" if namespace else ""
+        return f"{root}{place}/{quote(self.plural, safe='')}"
+
+
+class Listing(NamedTuple):
+    items: list[Json]
+    version: str
+    """Where a watch takes over."""
+
+
+class Event(NamedTuple):
+    type: str
+    """ADDED, MODIFIED, DELETED or BOOKMARK."""
+    item: Json
+    version: str
 
 
 class ForbiddenError(Exception):
     pass
 
 
-class _ExpiredError(Exception):
-    pass
+class ExpiredError(PodsizeError):
+    """The server no longer has the version that a list or a watch started from."""
 
 
 class Api:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._http = self._client()
-        self._server = str(httpx2.URL(connection.config.cluster.server).copy_with(userinfo=b""))
+    """For one thread. Those that share `credentials` run an exec plugin once between them."""
 
-    def _client(self) -> httpx2.Client:
-        user = with_credentials(self._connection.config.user or User())
-        timeout = httpx2.Timeout(READ_SECONDS, connect=CONNECT_SECONDS)
-        return http_client(self._connection, user, timeout)
+    def __init__(self, connection: Connection, credentials: Credentials | None = None) -> None:
+        self._session = Session(connection, credentials or Credentials(connection))
+        self._server = self._session.server
 
     def close(self) -> None:
-        self._http.close()
+        self._session.close()
+
+    def get(self, path: str, query: Mapping[str, str] | None = None) -> Json | None:
+        """None if the server does not serve the path."""
+        reply = self._session.get(path, query)
+        if reply.status == 404 and not (query and "continue" in query):
+            return None
+        body = _decoded(b"".join(self._accepted(path, reply)))
+        if not (isinstance(body, dict) and body):
+            raise self._not_kubernetes(path)
+        return body
 
     def items(self, path: str, keep: Callable[[Json], Json | None]) -> list[Json]:
-        """Only what `keep` returns is held from one page to the next."""
+        listing = self.listing(path, keep)
+        return listing.items if listing else []
+
+    def listing(self, path: str, keep: Callable[[Json], Json | None]) -> Listing | None:
+        """Only what `keep` returns is held between pages. None if the path is not served."""
         for _ in range(_MOST_RESTARTS + 1):
             try:
                 return self._pages(path, keep)
-            except _ExpiredError:
+            except ExpiredError:
                 continue
         raise PodsizeError(f"{self._server}: the list {path} expired each time before its end.")
 
-    def _pages(self, path: str, keep: Callable[[Json], Json | None]) -> list[Json]:
+    def _pages(self, path: str, keep: Callable[[Json], Json | None]) -> Listing | None:
         kept: list[Json] = []
-        tokens, query = set(), {"limit": str(PAGE_SIZE)}
+        tokens: set[str] = set()
+        query = {"limit": str(PAGE_SIZE)}
         while page := self.get(path, query):
             items = page.get("items", ...) or []
             if not (isinstance(items, list) and all(isinstance(item, dict) for item in items)):
                 raise self._not_kubernetes(path)
             kept += filter(None, map(keep, items))
             token = str(dig(page, ("metadata", "continue")) or "")
+            if not token:
+                return Listing(kept, str(dig(page, _VERSION) or ""))
             if token in tokens:
                 raise PodsizeError(f"{self._server}: the pages of {path} never end.")
-            if not token:
-                break
             tokens.add(token)
-            query["continue"] = token
-        return kept
-
-    def get(self, path: str, query: Mapping[str, str] | None = None) -> Json | None:
-        """None if the server does not serve the path."""
-        response = self._answer(path, query)
-        user = self._connection.config.user
-        if response.status_code == 401 and user and user.exec:
-            self._http.close()
-            self._http = self._client()
-            response = self._answer(path, query)
-        status, body = response.status_code, _decoded(response)
-        if status == 403:
-            raise ForbiddenError
-        if status == 410:
-            raise _ExpiredError
-        if status == 401:
-            raise PodsizeError(
-                f"{self._server} refused the credentials of context "
-                f"{self._connection.config.context_name} (401 Unauthorized). The token or "
-                "certificate is wrong or has expired: sign in again."
-            )
-        if status == 404 and not (query and "continue" in query):
-            return None
-        if status != 200:
-            said = str(dig(body, ("message",)) or response.reason_phrase)[:300]
-            raise PodsizeError(f"{self._server} answered {status} for {path}: {said}")
-        if not (isinstance(body, dict) and body):
-            raise self._not_kubernetes(path)
-        return body
-
-    def _answer(self, path: str, query: Mapping[str, str] | None) -> httpx2.Response:
-        name = self._connection.server_name
-        pauses = iter(_PAUSES)
-        while True:
-            pause = next(pauses, None)
-            try:
-                response = self._http.get(
-                    path, params=query, extensions={"sni_hostname": name} if name else None
+            if len(tokens) == _MOST_PAGES:
+                raise PodsizeError(
+                    f"{self._server}: {path} is longer than the limit of {_MOST_PAGES:,} pages."
                 )
-            except (httpx2.ReadError, httpx2.RemoteProtocolError) as error:
-                if pause is None or "SSL" in str(error):
-                    raise self._unreachable(error) from None
-            except (httpx2.HTTPError, ConfigError, OSError, UnicodeError) as error:
-                raise self._unreachable(error) from None
-            else:
-                if pause is None or not (response.status_code == 429 or response.is_server_error):
-                    return response
-                asked = response.headers.get("Retry-After", "")
-                pause = min(int(asked), _LONGEST_PAUSE) if asked.isdecimal() else pause
-            time.sleep(pause)
+            query["continue"] = token
+        return None
 
-    def _unreachable(self, error: Exception) -> PodsizeError:
-        if isinstance(error, httpx2.TimeoutException):
-            return PodsizeError(f"cannot reach {self._server}: it timed out without an answer.")
-        if isinstance(error, httpx2.LocalProtocolError | UnicodeError):
-            # The error's own text would quote the header.
-            return PodsizeError("the kubeconfig's token has characters that cannot be sent.")
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            return PodsizeError(
-                f"the certificate of {self._server} is not trusted: {error}. "
-                "Check the kubeconfig's server and certificate-authority."
-            )
-        return PodsizeError(f"cannot reach {self._server}: {error}")
+    def watch(self, path: str, version: str) -> Iterator[Event]:
+        """Returns once the server accepts. The events after `version` come for `WATCH_SECONDS`."""
+        query = {
+            "watch": "true",
+            "resourceVersion": version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": str(WATCH_SECONDS),
+        }
+        body = self._accepted(path, self._session.get(path, query, open_for=WATCH_SECONDS))
+        return (self._event(path, _decoded(line)) for line in _lines(body))
+
+    def _event(self, path: str, event: Any) -> Event:
+        kind, item = dig(event, ("type",)), dig(event, ("object",))
+        if kind == "ERROR":
+            raise self._refusal(path, dig(item, ("code",)), dig(item, ("message",)))
+        if not (kind and (version := dig(item, _VERSION))):
+            raise self._not_kubernetes(path)
+        return Event(kind, item, str(version))
+
+    def _accepted(self, path: str, reply: Reply) -> Iterable[bytes]:
+        if reply.status != 200:
+            said = dig(_decoded(b"".join(reply.body)), ("message",))
+            raise self._refusal(path, reply.status, said or reply.reason)
+        return reply.body
+
+    def _refusal(self, path: str, status: object, said: object) -> Exception:
+        kind = ForbiddenError if status == 403 else ExpiredError if status == 410 else PodsizeError
+        return kind(f"{self._server} answered {status} for {path}: {str(said)[:300]}")
 
     def _not_kubernetes(self, path: str) -> PodsizeError:
         return PodsizeError(f"{self._server} did not answer {path} as a Kubernetes API server.")
 
 
-def _decoded(response: httpx2.Response) -> Any:
+def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Not httpx's `iter_lines`, which also splits at line breaks that JSON strings may hold."""
+    pending: list[bytes] = []
+    for chunk in chunks:
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            if line := b"".join((*pending, end)):
+                yield line
+            pending.clear()
+        pending.append(rest)
+
+
+def _decoded(content: bytes) -> Any:
     try:
-        return msgspec.json.decode(response.content)
+        return msgspec.json.decode(content)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None

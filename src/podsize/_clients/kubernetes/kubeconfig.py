@@ -1,15 +1,14 @@
 """Finding the cluster and the credentials for it, as kubectl does."""
 
-import json
 import os
 import ssl
+from base64 import b64encode
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import httpx2
 import msgspec
-from lightkube.config.client_adapter import user_auth, verify_cluster
+from lightkube.config.client_adapter import verify_cluster
 from lightkube.config.kubeconfig import (
     DEFAULT_KUBECONFIG,
     SERVICE_ACCOUNT,
@@ -22,18 +21,23 @@ from lightkube.core.exceptions import ConfigError
 from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError, did_you_mean
 from podsize._model.objects.document import Json
-from podsize._model.version import __version__
 from podsize._yaml.source import parse
 
-# lightkube refuses v1, though the plugin learns its version from KUBERNETES_EXEC_INFO alone.
-_EXEC_VERSION_THAT_LIGHTKUBE_TAKES = "client.authentication.k8s.io/v1beta1"
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_EXEC_EXTENSION = "client.authentication.k8s.io/exec"
+_TOLD_TO_PLUGINS = (
+    "server",
+    "tls-server-name",
+    "insecure-skip-tls-verify",
+    "certificate-authority-data",
+    "proxy-url",
+    "disable-compression",
+)
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
 class Connection(NamedTuple):
     config: SingleConfig
-    """For `lightkube.Client(config, proxy=proxy)`. Its `namespace` is the context's."""
+    """Its `namespace` is the context's."""
     proxy: str | None = None
     server_name: str | None = None
     """The name to check the server's certificate against, if not the URL's."""
@@ -65,25 +69,6 @@ def tls_context(config: SingleConfig) -> ssl.SSLContext:
     # Go accepts the authorities of older clusters, which lack extensions that Python asks for.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context
-
-
-def http_client(
-    connection: Connection, user: User | None, timeout: httpx2.Timeout
-) -> httpx2.Client:
-    config = connection.config
-    try:
-        url = httpx2.URL(config.cluster.server)
-        return httpx2.Client(
-            base_url=url,
-            verify=tls_context(config._replace(user=user)),
-            auth=user_auth(user),
-            headers=[("User-Agent", f"podsize/{__version__}"), *connection.headers],
-            timeout=timeout,
-            proxy=connection.proxy,
-            trust_env=url.host not in _LOOPBACK,
-        )
-    except (httpx2.InvalidURL, ConfigError, ValueError, ImportError) as error:
-        raise PodsizeError(f"context {config.context_name} cannot be used: {error}") from None
 
 
 def is_configured() -> bool:
@@ -179,12 +164,31 @@ def _user(values: Json, cluster: Json) -> User:
     if user.exec:
         spec: Json = {"interactive": False}
         if values["exec"].get("provideClusterInfo"):
-            spec["cluster"] = {k: v for k, v in cluster.items() if k != "extensions"}
+            spec["cluster"] = _cluster_info(cluster)
         request = {"apiVersion": user.exec.apiVersion, "kind": "ExecCredential", "spec": spec}
-        info = NameValue("KUBERNETES_EXEC_INFO", json.dumps(request))
+        info = NameValue("KUBERNETES_EXEC_INFO", msgspec.json.encode(request).decode())
         user.exec.env = [*(user.exec.env or ()), info]
-        user.exec.apiVersion = _EXEC_VERSION_THAT_LIGHTKUBE_TAKES
     return user
+
+
+class _Extension(msgspec.Struct):
+    name: str = ""
+    extension: Any = None
+
+
+def _cluster_info(cluster: Json) -> Json:
+    """What kubectl tells a plugin: the authority itself, not its path, and the plugin's config."""
+    info = {key: cluster[key] for key in _TOLD_TO_PLUGINS if key in cluster}
+    if path := cluster.get("certificate-authority"):
+        try:
+            info["certificate-authority-data"] = b64encode(Path(path).read_bytes()).decode()
+        except OSError as error:
+            raise PodsizeError(
+                f"the certificate-authority {path} cannot be read: {error.strerror}."
+            ) from None
+    extensions = msgspec.convert(cluster.get("extensions", []), list[_Extension])
+    info["config"] = next((e.extension for e in extensions if e.name == _EXEC_EXTENSION), None)
+    return info
 
 
 class _AuthProvider(msgspec.Struct):

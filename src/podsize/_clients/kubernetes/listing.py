@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 from urllib.parse import quote
 
-from podsize._clients.kubernetes.api import Api, ForbiddenError
+from podsize._clients.kubernetes.api import Api, ForbiddenError, Resource
 from podsize._clients.kubernetes.kubeconfig import Connection
 from podsize._clients.kubernetes.trimming import trimmed
 from podsize._kinds.autoscalers import SCALED_OBJECT, VPA
@@ -18,19 +18,6 @@ from podsize._model.objects.manifest import group_of
 from podsize._model.objects.snapshot import VERSION, Coverage, Forbidden
 from podsize._model.policy.spec import PolicySpec
 from podsize._policy.gangs.pod_groups import SCHEDULERS
-
-
-class Resource(NamedTuple):
-    api_version: str
-    kind: str
-    plural: str
-    namespaced: bool = True
-
-    def path(self, namespace: str | None) -> str:
-        root = "/api/v1" if self.api_version == "v1" else f"/apis/{quote(self.api_version)}"
-        place = f"/namespaces/{quote(namespace, safe='').replace('.', '%2E')}" if namespace else ""
-        return f"{root}{place}/{quote(self.plural, safe='')}"
-
 
 BUILT_IN = (
     Resource("v1", "Node", "nodes", namespaced=False),

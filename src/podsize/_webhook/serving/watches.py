@@ -3,56 +3,34 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
-import httpx2
-import msgspec
-
-from podsize._clients.kubernetes.kubeconfig import Connection, http_client
+from podsize._clients.kubernetes.api import Api, Event, ExpiredError, Resource
+from podsize._clients.kubernetes.credentials import Credentials
+from podsize._clients.kubernetes.kubeconfig import Connection
+from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
 from podsize._webhook.reviewing.cluster_view import ClusterView
 from podsize._webhook.serving import logs
 from podsize._webhook.serving.metrics import Metrics
 
-_WATCH_SECONDS = 60
-_TIMEOUT = httpx2.Timeout(5, read=_WATCH_SECONDS + 15)
-"""The server ends each watch after this long, so a longer silence is a dead connection."""
 _TRUSTED_SECONDS = 300
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
-_PAGE = 500
-
-
-class _Resource(NamedTuple):
-    api_version: str
-    kind: str
-    plural: str
-
-    @property
-    def path(self) -> str:
-        return f"{'api' if self.api_version == 'v1' else 'apis'}/{self.api_version}/{self.plural}"
-
-
+_PAUSE, _PAUSE_AFTER_FAULT = 0.1, 2.0
 _RESOURCES = (
-    _Resource("v1", "LimitRange", "limitranges"),
-    _Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"),
-    _Resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses"),
+    Resource("v1", "LimitRange", "limitranges"),
+    Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False),
+    Resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", namespaced=False),
 )
-
-
-class _RefusedError(Exception):
-    def __init__(self, code: object, message: object) -> None:
-        super().__init__(f"{code}: {message}")
-        self.expired = code == 410
 
 
 class Watches:
     def __init__(self, connection: Connection, metrics: Metrics) -> None:
-        client = http_client(connection, connection.config.user, _TIMEOUT)
+        credentials = Credentials(connection)
         self._metrics = metrics
         self._changed = threading.Event()
         self._view: ClusterView | None = None
         self._watches = [
-            _Watch(resource, client, connection.server_name, metrics, self._changed.set)
+            _Watch(resource, Api(connection, credentials), metrics, self._changed.set)
             for resource in _RESOURCES
         ]
 
@@ -88,15 +66,9 @@ class Watches:
 
 class _Watch:
     def __init__(
-        self,
-        resource: _Resource,
-        client: httpx2.Client,
-        server_name: str | None,
-        metrics: Metrics,
-        on_change: Callable[[], None],
+        self, resource: Resource, api: Api, metrics: Metrics, on_change: Callable[[], None]
     ) -> None:
-        self._resource, self._client, self._on_change = resource, client, on_change
-        self._extensions = {"sni_hostname": server_name} if server_name else {}
+        self._resource, self._api, self._on_change = resource, api, on_change
         self._up = metrics.watch_up.labels(resource.plural)
         self._problem = ""
         self.objects: dict[tuple[str, str], Json] | None = None
@@ -105,70 +77,41 @@ class _Watch:
 
     def run(self) -> NoReturn:
         """List again after any fault: a watch that starts afresh would miss deletions."""
-        pause = _FIRST_PAUSE
         while True:
-            started = time.monotonic()
             try:
-                version = self._list()
-                while True:
-                    version = self._follow(version)
-                    time.sleep(_FIRST_PAUSE)
+                self._follow()
+            except ExpiredError:
+                time.sleep(_PAUSE)
             except Exception as error:
                 self._note_fault(error)
-            lasted = time.monotonic() - started > _WATCH_SECONDS
-            pause = _FIRST_PAUSE if lasted else min(2 * pause, _LONGEST_PAUSE)
-            time.sleep(pause)
+                time.sleep(_PAUSE_AFTER_FAULT)
 
-    def _list(self) -> str:
-        objects: dict[tuple[str, str], Json] = {}
-        page = {"limit": str(_PAGE)}
+    def _follow(self) -> NoReturn:
+        path = self._resource.path(None)
+        listing = self._api.listing(path, self._trimmed)
+        if listing is None:
+            raise PodsizeError(f"the server does not serve {path}.")
+        self._store({_name(item): item for item in listing.items})
+        version = listing.version
         while True:
-            response = self._client.get(
-                self._resource.path, params=page, extensions=self._extensions
-            )
-            _check(response)
-            answer = msgspec.json.decode(response.content)
-            objects |= {_name(item): self._trimmed(item) for item in answer["items"] or ()}
-            if not (token := answer["metadata"].get("continue")):
-                self._store(objects)
-                return str(answer["metadata"]["resourceVersion"])
-            page["continue"] = token
-
-    def _follow(self, version: str) -> str:
-        params = {
-            "watch": "true",
-            "resourceVersion": version,
-            "allowWatchBookmarks": "true",
-            "timeoutSeconds": str(_WATCH_SECONDS),
-        }
-        with self._client.stream(
-            "GET", self._resource.path, params=params, extensions=self._extensions
-        ) as response:
-            _check(response)
+            events = self._api.watch(path, version)
             self._note_contact()
-            # Not `iter_lines`, which also splits at line breaks that JSON strings may hold.
-            rest = b""
-            for chunk in response.iter_bytes():
-                *lines, rest = (rest + chunk).split(b"\n")
-                for line in filter(None, lines):
-                    version = self._apply(msgspec.json.decode(line))
-        return version
+            for event in events:
+                self._apply(event)
+                version = event.version
+            time.sleep(_PAUSE)
 
-    def _apply(self, event: Json) -> str:
-        item = event["object"]
-        if event["type"] == "ERROR":
-            raise _RefusedError(item.get("code"), item.get("message"))
-        if event["type"] != "BOOKMARK":
-            objects = {**(self.objects or {}), _name(item): self._trimmed(item)}
-            if event["type"] == "DELETED":
-                del objects[_name(item)]
+    def _apply(self, event: Event) -> None:
+        if event.type != "BOOKMARK":
+            objects = {**(self.objects or {}), _name(event.item): self._trimmed(event.item)}
+            if event.type == "DELETED":
+                del objects[_name(event.item)]
             self._store(objects)
-        return str(item["metadata"]["resourceVersion"])
 
     def _trimmed(self, item: Json) -> Json:
-        api_version, kind, _ = self._resource
+        identity = {"apiVersion": self._resource.api_version, "kind": self._resource.kind}
         metadata = dict(zip(("namespace", "name"), _name(item), strict=True))
-        return {**item, "apiVersion": api_version, "kind": kind, "metadata": metadata}
+        return {**item, **identity, "metadata": metadata}
 
     def _store(self, objects: dict[tuple[str, str], Json]) -> None:
         self.last_contact = time.monotonic()
@@ -186,20 +129,10 @@ class _Watch:
     def _note_fault(self, error: Exception) -> None:
         self._up.set(0)
         problem = str(error) or type(error).__name__
-        if problem != self._problem and not (isinstance(error, _RefusedError) and error.expired):
+        if problem != self._problem:
             self._problem = problem
             logs.warning("cannot watch; retrying", resource=self._resource.plural, cause=problem)
 
 
 def _name(item: Json) -> tuple[str, str]:
     return dig(item, ("metadata", "namespace"), ""), item["metadata"]["name"]
-
-
-def _check(response: httpx2.Response) -> None:
-    if response.is_success:
-        return
-    try:
-        message = dig(msgspec.json.decode(response.read()), ("message",))
-    except msgspec.DecodeError:
-        message = None
-    raise _RefusedError(response.status_code, message or response.reason_phrase)
