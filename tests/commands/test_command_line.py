@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import yaml
@@ -109,7 +110,12 @@ def test_a_closed_pipe_ends_quietly(output):
 
 def test_ctrl_c_ends_quietly(tmp_path):
     os.mkfifo(tmp_path / "slow.yaml")
-    with start("plan", tmp_path / "slow.yaml") as process, open(tmp_path / "slow.yaml", "w"):
+    # A background job inherits an ignored SIGINT.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with (
+        start("plan", tmp_path / "slow.yaml", preexec_fn=heed) as process,
+        open(tmp_path / "slow.yaml", "w"),
+    ):
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait()) == (b"", 130)
 
