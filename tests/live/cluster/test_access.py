@@ -254,7 +254,7 @@ def test_an_exec_plugin_and_impersonation(cli, shop):
 def test_an_exec_plugin_is_told_what_kubectl_tells_it(cli, shop, tmp_path, settings):
     script = (
         "import json, os, sys; told = os.environ['KUBERNETES_EXEC_INFO'];"
-        "print(told, file=open(sys.argv[1], 'a'));"
+        "print(told.strip(), file=open(sys.argv[1], 'a'));"
         "print(json.dumps({**json.loads(told), 'status': {'token': sys.argv[2]}}))"
     )
     plugin = {
