@@ -8,7 +8,6 @@ import select
 import sys
 from importlib import import_module
 from importlib.util import find_spec
-from pkgutil import iter_modules
 from typing import NoReturn, cast
 
 import click
@@ -19,6 +18,8 @@ from podsize._model.version import __version__
 
 
 def _command_names() -> list[str]:
+    from pkgutil import iter_modules
+
     return [module.name.replace("_", "-") for module in iter_modules(commands.__path__)]
 
 

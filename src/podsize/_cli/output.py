@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -22,7 +21,9 @@ _WORKFLOW_COMMAND = re.compile(r"^((?:\x1b\[\d+m| )*)::", re.MULTILINE)
 
 def output_width() -> int:
     if sys.stdout.isatty() or os.environ.get("COLUMNS"):
-        return max(shutil.get_terminal_size().columns, 40)
+        from shutil import get_terminal_size
+
+        return max(get_terminal_size().columns, 40)
     return _PIPE_WIDTH
 
 

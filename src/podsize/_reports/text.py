@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from click import style
-from rich.cells import cell_len
 
 from podsize._model.errors import located
 from podsize._model.findings.finding import SEVERITIES, Finding
@@ -34,6 +33,15 @@ def heading(text: str) -> str:
     return style(printable(text), bold=True)
 
 
+def _columns(text: str) -> int:
+    """How wide printable text is. Nearly all is ASCII, which needs no table of widths."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
 class Row(NamedTuple):
     """Cells to align. A row of one cell is a remark that takes the whole width."""
 
@@ -47,7 +55,7 @@ def table(
     """Align columns. Nothing is cut: a first cell that is too long gets a line of its own."""
     safe = [Row([printable(cell) for cell in row.cells], row.dim) for row in rows]
     grid = [header, *(row.cells for row in safe if len(row.cells) > 1)]
-    widths = [max(cell_len(cells[i]) for cells in grid) for i in range(len(header))]
+    widths = [max(_columns(cells[i]) for cells in grid) for i in range(len(header))]
     others = sum(widths[1:]) + len(_GAP) * (len(header) - 1)
     widths[0] = min(widths[0], max(width - others, len(header[0]), 12))
     right = set(right)
@@ -56,12 +64,12 @@ def table(
         if len(cells) == 1:
             yield from wrapped(cells[0].lstrip(), width, len(cells[0]) - len(cells[0].lstrip()), 2)
             return
-        if cell_len(cells[0]) > widths[0]:
+        if _columns(cells[0]) > widths[0]:
             yield cells[0]
             cells = ["", *cells[1:]]
         padded = []
         for index, cell in enumerate(cells):
-            space = " " * (widths[index] - cell_len(cell))
+            space = " " * (widths[index] - _columns(cell))
             if index and cell in _VERDICT_COLOURS:
                 cell = style(cell, fg=_VERDICT_COLOURS[cell])
             padded.append(space + cell if index in right else cell + space)
