@@ -1,5 +1,6 @@
 """The policy's description of nodes, for planning with no cluster at hand."""
 
+from fractions import Fraction
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -29,6 +30,8 @@ class NodePool(Section, frozen=True):
     count: NodeCount | None = None
     min: NodeCount | None = None
     max: NodeCount | None = None
+    price: Fraction | None = None
+    """What one node costs a month, in the currency of `prices`."""
 
     def __post_init__(self) -> None:
         if not (self.allocatable.get(CPU) and self.allocatable.get(MEMORY)):
