@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from podsize._advice.safety.jvm import max_heap
+from podsize._admission.runtimes import config_maps_in, heap_of
 from podsize._advice.safety.needs import (
     NAMES,
     Need,
@@ -113,19 +113,20 @@ def make_drafts(
     for place, template in _placed_containers(plan):
         places.setdefault(template, []).append(place)
     usage = _usage_by_template(plan, histories, kinds_with(policy.kinds))
-    config_maps = _config_maps(plan)
+    config_maps = config_maps_in(plan.manifests)
     drafts = []
     for template, users in places.items():
         users.sort(key=lambda place: place.workload_in(plan).key != template[0])
         key, pod_set = template[0], users[0].pod_set_in(plan)
         current = users[0].container_in(plan).admitted
+        heap = heap_of(current, pod_set.admission.pod, config_maps.get(key.namespace, {}))
         subject = Subject(
             usage.get(template, []),
             settings_for(policy.recommend, key.namespace, key.name, pod_set.name, current.name),
             current,
             sum(place.pod_set_in(plan).counts.declared for place in users),
             max(sum(c.declared.role != "init" for c in pod_set.containers), 1),
-            max_heap(current.fields, config_maps.get(key.namespace, {})),
+            heap.size if heap else 0,
         )
         need = need_of(subject, strategy)
         drafts.append(draft := DraftAdvice(users, current, subject, need, {}))
@@ -147,15 +148,6 @@ def _usage_by_template(
             holder = pod_set.source.holder or workload.key
             usage.setdefault((holder, pod_set.source.path, history.container), []).append(history)
     return usage
-
-
-def _config_maps(plan: Analysis) -> dict[str, dict[str, object]]:
-    found: dict[str, dict[str, object]] = {}
-    for manifest in plan.manifests:
-        if manifest.key[:2] == ("", "ConfigMap"):
-            namespace, name = manifest.key[2:]
-            found.setdefault(namespace, {})[name] = manifest.data.get("data")
-    return found
 
 
 def resizes_of(

@@ -11,6 +11,7 @@ from podsize._admission.remarks import (
     report_sound_containers,
     report_unmet_demand,
 )
+from podsize._admission.runtimes import config_maps_in, report_heaps
 from podsize._cluster.state import ClusterState
 from podsize._engine.counting import count_pods, count_replicas
 from podsize._engine.translating import Translated
@@ -60,6 +61,7 @@ class WorkloadPlanner:
         self._holders = holders
         self._holder_sizes: dict[Key, _Sizing] = {}
         self._catalogs: dict[str, Catalog] = {}
+        self._config_maps = config_maps_in(cluster.manifests)
         self.pod_groups = pod_groups_among(cluster.manifests)
         self._claimed_groups: set[Key] = set()
         self.autoscalers = read_autoscalers(cluster.manifests)
@@ -177,8 +179,10 @@ class WorkloadPlanner:
         edits = _joined_edits(workload, sizes, root)
         if self._overrides and not reporter.errors:
             edits += annotation_edits(root.value, asked)
+        config_maps = self._config_maps.get(workload.key.namespace, {})
         for pod_set, sized in zip(workload.pod_sets, sizes, strict=True):
             report_admission(pod_set, sized.admission, reporter)
+            report_heaps(sized.admission.pod, config_maps, reporter)
             if pod_set.needs_memory:
                 report_unmet_demand(pod_set, sized.containers, reporter)
         return sizes, edits

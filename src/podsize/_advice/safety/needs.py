@@ -182,7 +182,7 @@ def _heed_heap(subject: Subject, need: Need) -> None:
         least = min(least, limit) if limit > heap else least
         need.least_limits[MEMORY] = max(need.least_limits.get(MEMORY, 0), least)
         size = human_amount(MEMORY, heap)
-        need.reasons.append(f"The memory limit must stay above the JVM's -Xmx of {size}.")
+        need.reasons.append(f"The memory limit must stay above its runtime's maximum of {size}.")
 
 
 def _keep_equal(current: Resources | None, need: Need, resource: str) -> None:

@@ -22,6 +22,7 @@ class Mistake(Code):
     SUSPICIOUS_UNIT = "warning", "A quantity is valid but its unit is probably wrong"
     NO_REQUESTS = "warning", "A container requests neither CPU nor memory"
     INIT_BREAKS_QOS = "warning", "Only an init container keeps a pod from Guaranteed QoS"
+    HEAP_OVER_LIMIT = "warning", "A runtime may use more memory than its container's limit"
 
 
 class Refusal(Code):
