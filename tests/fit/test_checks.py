@@ -39,8 +39,8 @@ def test_one_question_leaves_no_trace_in_the_next():
     plan, coverage = analysed(app()), Coverage(1, None, (Forbidden("", "LimitRange", "limits"),))
     existing = [identify(podsize.Document(coverage.as_object()), "default")]
     cluster = ClusterState(plan.manifests, existing, PolicySpec())
-    assert [finding.code for finding in check_fit(cluster, plan.workloads)[1]] == ["not-listed"]
-    assert check_fit(cluster, [])[1] == []
+    assert [finding.code for finding in check_fit(cluster, plan.workloads, ())[1]] == ["not-listed"]
+    assert check_fit(cluster, [], ())[1] == []
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from podsize._app.environment import environment_of
 from podsize._app.loading import load_documents, load_policy
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
+from podsize._model.policy.environments import checked_kube_version
 from podsize._model.policy.spec import PolicySpec
 from podsize._policy.loading.documents import read_policy
 from podsize._reports.plan.json_output import plan_json
@@ -61,12 +62,14 @@ def plan(
     policy: Policy | None = None,
     existing: Iterable[Document | Mapping[str, Any]] = (),
     namespace: str = "default",
+    kube_version: str | None = None,
 ) -> Plan:
     """Plan `objects` for a cluster that already holds `existing`. Problems become findings."""
     if not isinstance(policy, Policy | None):
         raise PodsizeError("make the policy with Policy.from_file or Policy.from_dict.")
     spec = policy._spec if policy else None
-    environment = environment_of(as_documents(objects), namespace, as_documents(existing))
+    version = None if kube_version is None else checked_kube_version(str(kube_version))
+    environment = environment_of(as_documents(objects), namespace, as_documents(existing), version)
     return Plan(planning.plan_environment(environment, spec))
 
 

@@ -20,11 +20,13 @@ from podsize._sources.reading import read_paths
 def diff_paths(run: Run) -> Comparison:
     """The run's two paths are the old side and the new."""
     spec, destination = run.spec, Destination(run.spec)
-    before, after = (read_paths([path], destination.render_options) for path in spec.paths)
+    before, after = (
+        read_paths([path], destination.render_options(run.policy)) for path in spec.paths
+    )
     require_chart(spec, before, after)
     old_policy, new_policy = (_policy_beside(path, run) for path in spec.paths)
     existing = destination.read_existing(run.policy if spec.cluster else None, before, after)
-    now = Environment(after, destination.namespace, existing, spec.name)
+    now = Environment(after, destination.namespace, existing, spec.name, spec.kube_version)
     old = plan_environment(replace(now, contents=before), old_policy, NO_OVERRIDES, run.node_count)
     return _compared(old, plan_environment(now, new_policy, run.overrides, run.node_count))
 
@@ -34,11 +36,11 @@ def diff_since(base: str, run: Run) -> Comparison:
     from podsize._sources.git import checked_out
 
     spec, destination = run.spec, Destination(run.spec)
-    options = destination.render_options
+    options = destination.render_options(run.policy)
     present = [path for path in spec.paths if os.path.lexists(path)]
     after = read_paths(present, options, allow_empty=True)
     existing = destination.read_existing(run.policy, after)
-    now = Environment(after, destination.namespace, existing, spec.name)
+    now = Environment(after, destination.namespace, existing, spec.name, spec.kube_version)
     new = run.plan(now)
     with checked_out(base, spec.paths) as revision:
         for path in spec.paths:

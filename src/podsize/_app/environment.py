@@ -35,6 +35,10 @@ class EnvironmentSpec(Struct, frozen=True, kw_only=True):
     release: str | None = None
     existing: tuple[str, ...] = ()
     cluster: ClusterAccess | None = None
+    kube_version: str | None = None
+    api_versions: tuple[str, ...] = ()
+    variables: tuple[tuple[str, str], ...] = ()
+    fetch: bool = False
 
     @property
     def knows_cluster(self) -> bool:
@@ -51,13 +55,19 @@ class Environment(Struct, frozen=True):
     """What is running."""
     name: str | None = None
     """None where the user named none."""
+    kube_version: str | None = None
+    """As the user gave it."""
 
 
 def environment_of(
-    documents: Sequence[Document], namespace: str | None, existing: Sequence[Document] = ()
+    documents: Sequence[Document],
+    namespace: str | None,
+    existing: Sequence[Document] = (),
+    kube_version: str | None = None,
 ) -> Environment:
     """For objects that were handed over, not read from paths."""
-    return Environment(Contents([GivenObjects(documents)]), namespace or "default", existing)
+    contents = Contents([GivenObjects(documents)])
+    return Environment(contents, namespace or "default", existing, None, kube_version)
 
 
 class Destination:
@@ -72,10 +82,20 @@ class Destination:
             return self._connection.config.namespace
         return self._spec.namespace or "default"
 
-    @property
-    def render_options(self) -> RenderOptions:
-        spec = self._spec
-        return RenderOptions(self.namespace, spec.values, spec.settings, spec.release)
+    def render_options(self, policy: PolicySpec | None) -> RenderOptions:
+        spec, policy = self._spec, policy or PolicySpec()
+        return RenderOptions(
+            namespace=self.namespace,
+            values=spec.values,
+            settings=spec.settings,
+            release=spec.release,
+            kube_version=spec.kube_version,
+            api_versions=spec.api_versions,
+            variables=spec.variables,
+            fetch=spec.fetch,
+            repositories=tuple(policy.repositories.items()),
+            charts=tuple(policy.charts.items()),
+        )
 
     def read_existing(self, policy: PolicySpec | None, *arriving: Contents) -> list[Document]:
         """Where listing all namespaces is forbidden, those of what is `arriving` are listed."""

@@ -39,6 +39,8 @@ def plan_environment(
         namespace=environment.namespace,
         overrides=overrides,
         node_count=node_count,
+        uncounted=environment.contents.uncounted,
+        assumed=environment.contents.findings,
     )
     return EnvironmentPlan(environment, policy, analysis)
 

@@ -11,6 +11,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import PolicySpec
 from podsize._policy.sizing.overrides import Overrides
 from podsize._sources.policy_file import find_policy, policy_near
+from podsize._sources.reader import Reader
 from podsize._sources.reading import Contents, read_paths
 from podsize._sources.source import GivenObjects
 
@@ -37,6 +38,9 @@ class Run:
         policy_file: str | None = None,
         overrides: Overrides = NO_OVERRIDES,
         node_count: int = 1,
+        only: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        jobs: int | None = None,
     ) -> None:
         self.spec = spec
         """The environment that the flags describe."""
@@ -44,6 +48,9 @@ class Run:
         self.policy_file = policy_file
         self.overrides = overrides
         self.node_count = node_count
+        self.only, self.exclude = only, exclude
+        """Globs: of the environments to keep, and of the paths to skip."""
+        self.reader = Reader(jobs, listener.progress)
 
     @cached_property
     def policy(self) -> PolicySpec | None:
@@ -77,10 +84,12 @@ class Run:
         destination = Destination(spec)
         if not spec.paths:
             return self._running_in(spec, destination)
-        contents = read_paths(spec.paths, destination.render_options)
+        contents = read_paths(
+            spec.paths, destination.render_options(self.policy), reader=self.reader
+        )
         require_chart(spec, contents)
         existing = destination.read_existing(self.policy, contents)
-        return Environment(contents, destination.namespace, existing, spec.name)
+        return Environment(contents, destination.namespace, existing, spec.name, spec.kube_version)
 
     def _running_in(self, spec: EnvironmentSpec, destination: Destination) -> Environment:
         """With no paths, the workloads that are running are planned."""
@@ -90,4 +99,4 @@ class Run:
         running = running_workloads(existing, self.policy, destination.namespace)
         own = [each.document for each in running if spec.namespace in (None, each.key.namespace)]
         contents = Contents([GivenObjects(own)])
-        return Environment(contents, destination.namespace, existing, spec.name)
+        return Environment(contents, destination.namespace, existing, spec.name, spec.kube_version)

@@ -9,6 +9,8 @@ import click
 from podsize._app.environment import ClusterAccess, EnvironmentSpec
 from podsize._app.run import Run
 from podsize._cli.output import Terminal
+from podsize._model.errors import InvalidValueError
+from podsize._model.policy.environments import checked_kube_version
 from podsize._policy.sizing.overrides import parse_flags
 
 Command = Callable[..., Any]
@@ -68,6 +70,25 @@ _SHARED = {
         "--set", "settings", multiple=True, metavar="KEY=VALUE", help="A chart's value."
     ),
     "release": click.option("--release", metavar="NAME", help="A chart's release name."),
+    "kube_version": click.option(
+        "--kube-version", metavar="X.Y", help="The version of Kubernetes. [default: the cluster's]"
+    ),
+    "api_versions": click.option(
+        "--api-versions", multiple=True, metavar="API", help="An API that charts may count on."
+    ),
+    "fetch": click.option("--fetch", is_flag=True, help="Download remote charts into the cache."),
+    "only": click.option(
+        "--env", "only", multiple=True, metavar="GLOB", help="Only the environments of this name."
+    ),
+    "exclude": click.option(
+        "--exclude", multiple=True, metavar="GLOB", help="Skip these files and folders."
+    ),
+    "jobs": click.option(
+        "--jobs",
+        type=click.IntRange(1),
+        metavar="N",
+        help="How many charts and overlays to render at once. [default: the cores]",
+    ),
     "node_count": click.option(
         "--node-count",
         type=click.IntRange(0),
@@ -104,6 +125,9 @@ def _run_of(options: dict[str, Any]) -> Run:
         release=options["release"],
         existing=options["existing"],
         cluster=access if options["cluster"] else None,
+        kube_version=_kube_version(options["kube_version"]),
+        api_versions=tuple(api for each in options["api_versions"] for api in each.split(",")),
+        fetch=options["fetch"],
     )
     return Run(
         spec,
@@ -111,7 +135,17 @@ def _run_of(options: dict[str, Any]) -> Run:
         policy_file=options["policy"],
         overrides=overrides,
         node_count=options["node_count"],
+        only=options["only"],
+        exclude=options["exclude"],
+        jobs=options["jobs"],
     )
+
+
+def _kube_version(text: str | None) -> str | None:
+    try:
+        return None if text is None else checked_kube_version(text)
+    except InvalidValueError as error:
+        raise click.UsageError(f"--kube-version: {error}") from None
 
 
 def require_input(run: Run, *, or_cluster: bool = True) -> None:

@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from podsize._cluster.coverage import Listing
 from podsize._cluster.state import ClusterState, by_key
 from podsize._kinds.registry import kinds_with
@@ -20,7 +22,7 @@ from podsize._model.objects.snapshot import is_coverage, read_coverage
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, PlannedWorkload
 from podsize._model.results.fit import Fit
-from podsize._model.values.keys import Key
+from podsize._model.results.uncounted import Uncounted, not_counted
 from podsize._model.values.scenarios import Scenario
 
 if TYPE_CHECKING:
@@ -29,30 +31,37 @@ if TYPE_CHECKING:
 
 
 def check_fit(
-    cluster: ClusterState, workloads: Sequence[PlannedWorkload]
+    cluster: ClusterState, workloads: Sequence[PlannedWorkload], uncounted: Sequence[Uncounted]
 ) -> tuple[Fit, list[Finding]]:
     if cluster.is_empty:
         return Fit(), []
     from podsize._fit.checks import run_checks
 
-    return run_checks(_release(cluster, workloads))
+    return run_checks(_release(cluster, workloads, uncounted))
 
 
-def _release(cluster: ClusterState, workloads: Sequence[PlannedWorkload]) -> Release:
+def _release(
+    cluster: ClusterState, workloads: Sequence[PlannedWorkload], uncounted: Sequence[Uncounted]
+) -> Release:
     from podsize._fit.release import Release
 
-    return Release(cluster, workloads, _uncounted(cluster, workloads))
+    return Release(cluster, workloads, uncounted)
 
 
-def _uncounted(cluster: ClusterState, workloads: Sequence[PlannedWorkload]) -> list[Key]:
+def uncounted_objects(
+    cluster: ClusterState, workloads: Sequence[PlannedWorkload]
+) -> list[Uncounted]:
     """The objects of the input that may make pods, and were not turned into any."""
-    keys = [w.key for w in workloads if not w.workload.complete]
+    found = [w.workload.manifest for w in workloads if not w.workload.complete]
     for manifest in cluster.given:
         if manifest.key[:2] not in cluster.kinds:
             root = Field.root(Document(manifest.data))
             report_unknown_kind(manifest, root)
-            keys += [manifest.key] if root.reporter.findings else []
-    return keys
+            found += [manifest] if root.reporter.findings else []
+    entries = (
+        not_counted(m, "its pods are not known", "", namespaces=(m.key.namespace,)) for m in found
+    )
+    return [replace(entry, is_reported=True) for entry in entries]
 
 
 def running_workloads(
@@ -82,4 +91,4 @@ def suggest_quotas(
     given = list(by_key(analysis.manifests).values())
     running = [identify(document, namespace) for document in existing]
     cluster = ClusterState(given, running, policy or PolicySpec())
-    return suggest(_release(cluster, analysis.workloads), scenario)
+    return suggest(_release(cluster, analysis.workloads, analysis.uncounted), scenario)

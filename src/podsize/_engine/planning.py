@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from podsize._cluster.state import ClusterState
-from podsize._engine.fitting import check_fit
+from podsize._engine.fitting import check_fit, uncounted_objects
 from podsize._engine.translating import Translations
 from podsize._engine.workloads import WorkloadPlanner
 from podsize._kinds.autoscalers import Horizontal
@@ -16,6 +16,7 @@ from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.objects.snapshot import is_coverage
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
+from podsize._model.results.uncounted import Uncounted, warnings_for
 from podsize._model.values.keys import Key
 from podsize._policy.gangs.pod_groups import check_written_groups
 from podsize._policy.ignoring import without_ignored
@@ -33,7 +34,10 @@ def analyse(
     namespace: str = "default",
     overrides: Overrides = _NO_OVERRIDES,
     node_count: int = 1,
+    uncounted: Sequence[Uncounted] = (),
+    assumed: Sequence[Finding] = (),
 ) -> Analysis:
+    """`uncounted` and `assumed` are what the sources said beside their documents."""
     settings = policy or PolicySpec()
     manifests = tuple(overrides.edited(identify(document, namespace)) for document in documents)
     findings = [note for document in documents for note in reading_notes(document)]
@@ -57,10 +61,12 @@ def analyse(
     findings += _autoscaler_findings(planner, given, cluster.manifests)
     own_groups = {m.key: m for m in given if m.key in planner.pod_groups}
     findings += check_written_groups(own_groups, workloads)
-    fit, fit_findings = check_fit(cluster, workloads)
+    left_out = (*uncounted, *uncounted_objects(cluster, workloads))
+    findings += (*assumed, *warnings_for(left_out))
+    fit, fit_findings = check_fit(cluster, workloads, left_out)
     every = distinct([*findings, *fit_findings])
     shown = sorted(without_ignored(every, settings.ignore, given), key=finding_order)
-    return Analysis(manifests, tuple(workloads), fit, tuple(shown))
+    return Analysis(manifests, tuple(workloads), fit, tuple(shown), left_out)
 
 
 def finding_order(finding: Finding) -> tuple[int, str, int, str]:

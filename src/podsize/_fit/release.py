@@ -23,6 +23,7 @@ from podsize._kinds.owners.resolver import Resolver
 from podsize._model.findings.codes import Refusal
 from podsize._model.findings.finding import Code, Finding, Severity
 from podsize._model.results.analysis import Admission, PlannedPodSet, PlannedWorkload
+from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import Scenario
@@ -103,7 +104,10 @@ class Release:
     """What every check is given. No check changes it."""
 
     def __init__(
-        self, cluster: ClusterState, workloads: Sequence[PlannedWorkload], uncounted: Sequence[Key]
+        self,
+        cluster: ClusterState,
+        workloads: Sequence[PlannedWorkload],
+        uncounted: Sequence[Uncounted],
     ) -> None:
         """`uncounted` may make pods that are not among `workloads`."""
         self.cluster = cluster
@@ -112,9 +116,12 @@ class Release:
         self.others: list[RunningPods] = []
         """What stays as it is."""
         self.replaced: dict[Key, list[RunningPods]] = {}
-        self._uncounted: dict[str, list[Key]] = {}
-        for key in sorted(uncounted):
-            self._uncounted.setdefault(key.namespace, []).append(key)
+        self._uncounted: dict[str, list[Uncounted]] = {}
+        # What may run anywhere bears on every quota, and on the nodes even without one.
+        anywhere = list(cluster.quotas) or [w.key.namespace for w in workloads[:1]] or ["default"]
+        for entry in sorted(uncounted, key=lambda entry: entry.subject):
+            for namespace in anywhere if entry.namespaces is None else entry.namespaces:
+                self._uncounted.setdefault(namespace, []).append(entry)
         planned = {w.key for w in workloads if w.workload.manifest.named}
         for pods in cluster.running.pods:
             owner = next((key for key in pods.owners if key in planned), None)
@@ -192,7 +199,7 @@ class Release:
         """What keeps the sizes or numbers of a namespace's planned pods from being certain."""
         listing, rollouts = self.cluster.listing, self.rollouts_by_namespace.get(namespace, ())
         uncounted = self._uncounted.get(namespace, ())
-        reasons = [f"the pods of {key} are not counted" for key in uncounted]
+        reasons = [f"the pods of {entry.subject} are not counted" for entry in uncounted]
         unlisted: set[Unlisted] = set()
         if rollouts:
             unlisted |= listing.unlisted(LIMIT_RANGE, namespace)

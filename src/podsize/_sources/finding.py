@@ -20,6 +20,8 @@ PACKAGINGS: dict[tuple[str, ...], Callable[[str, RenderOptions], SourceRef]] = {
 class Unreadable(SourceRef, frozen=True):
     """A path that failed while it was searched. It hides no other path."""
 
+    runs_program = False
+
     path: str
     problems: tuple[str, ...]
 
@@ -27,8 +29,8 @@ class Unreadable(SourceRef, frozen=True):
         raise PodsizeError(*self.problems)
 
 
-def find_sources(paths: Iterable[str], options: RenderOptions) -> list[SourceRef]:
-    """Each source once, without those that another is built from."""
+def find_sources(paths: Iterable[str], options: RenderOptions) -> dict[str, SourceRef]:
+    """Each source once, by its path, without those that another is built from."""
     search = _Search(options)
     for path in paths:
         search.visit(_marked_folder(path) or path, named=True)
@@ -50,7 +52,7 @@ class _Search:
         self._named: set[str] = set()
         self._folders: set[str] = set()
         self._parts: set[str] = set()
-        self._failed: list[SourceRef] = []
+        self._failed: dict[str, SourceRef] = {}
 
     def visit(self, path: str, *, named: bool) -> None:
         real = os.path.realpath(path)
@@ -65,7 +67,7 @@ class _Search:
                     bare = path == "." and entry.name != "-"
                     self.visit(entry.name if bare else entry.path, named=False)
         except PodsizeError as error:
-            self._failed.append(Unreadable(path, error.args))
+            self._failed[path] = Unreadable(path, error.args)
 
     def _source_at(self, path: str, named: bool) -> SourceRef | None:
         """None for a plain folder."""
@@ -85,7 +87,7 @@ class _Search:
         if named:
             self._named.add(real)
 
-    def sources(self) -> list[SourceRef]:
+    def sources(self) -> dict[str, SourceRef]:
         hidden = self._parts - self._named
-        found = (ref for real, (_, ref) in self._found.items() if real not in hidden)
-        return [*self._failed, *found]
+        found = (each for real, each in self._found.items() if real not in hidden)
+        return self._failed | dict(found)

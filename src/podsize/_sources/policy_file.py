@@ -2,6 +2,9 @@
 
 import os
 from collections.abc import Iterable
+from glob import escape
+
+from msgspec.structs import replace
 
 from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError, located
@@ -26,7 +29,32 @@ def read_policy_file(path: str) -> PolicySpec:
     if first.notes:
         cause = "a policy may not repeat a key or go on after its end. Merge the two parts."
         raise PodsizeError(*(located(note.file, note.line, cause) for note in first.notes))
-    return read_policy(Document(first.value, source.name, Place(first)))
+    policy = read_policy(Document(first.value, source.name, Place(first)))
+    return _seen_from_here(policy, os.path.dirname(path))
+
+
+def _seen_from_here(policy: PolicySpec, folder: str) -> PolicySpec:
+    """Its paths start at its own folder, and ours at the working directory."""
+
+    def moved(path: str) -> str:
+        return path if "://" in path else os.path.normpath(os.path.join(folder, path))
+
+    def all_moved(paths: str | tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(map(moved, [paths] if isinstance(paths, str) else paths))
+
+    environments = (
+        replace(
+            e, paths=all_moved(e.paths), values=all_moved(e.values), existing=all_moved(e.existing)
+        )
+        for e in policy.environments
+    )
+    return replace(
+        policy,
+        environments=tuple(environments),
+        exclude=tuple(os.path.join(escape(folder), pattern) for pattern in policy.exclude),
+        repositories={address: moved(path) for address, path in policy.repositories.items()},
+        charts={address: moved(path) for address, path in policy.charts.items()},
+    )
 
 
 def policy_near(paths: Iterable[str]) -> str | None:

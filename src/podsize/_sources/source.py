@@ -19,6 +19,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
+from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key, Path
 
 if TYPE_CHECKING:
@@ -33,20 +34,43 @@ class RenderOptions(Struct, frozen=True):
     values: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
     release: str | None = None
+    kube_version: str | None = None
+    """As the user or the cluster spells it, such as 1.33 or v1.33.4."""
+    api_versions: tuple[str, ...] = ()
+    variables: tuple[tuple[str, str], ...] = ()
+    fetch: bool = False
+    repositories: tuple[tuple[str, str], ...] = ()
+    """The policy's: an address, and a folder as seen from the working directory."""
+    charts: tuple[tuple[str, str], ...] = ()
+    """Likewise."""
 
 
 class SourceRef(Struct, frozen=True):
+    runs_program: ClassVar[bool] = True
+    """Such ones are read side by side, in threads."""
+
     def read(self) -> Source | None:
         """None if it turns out to be no manifest."""
         raise NotImplementedError
 
     def parts(self) -> Iterable[str]:
-        """The real paths of what it is built from, which are not counted beside it."""
+        """The real paths of the files, overlays and charts that it is built from.
+
+        They are not counted beside it. A ref that an object deploys names its own path too.
+        """
         return ()
 
     def stands_alone(self) -> bool:
         """False for what only serves other sources. That is read only where the user names it."""
         return True
+
+
+class Deployed(Struct, frozen=True):
+    """A source that an object, or another source, deploys."""
+
+    ref: SourceRef
+    cluster: str | None = None
+    """Names another cluster than its deployer's, which makes it another environment."""
 
 
 class Proposal(Struct):
@@ -88,6 +112,12 @@ class Source(ABC):
     """Whether `--values`, `--set` and `--release` apply to it."""
     write_order: ClassVar[int] = 0
     """Changes are listed and made from the lowest up."""
+    uncounted: Sequence[Uncounted] = ()
+    """What it holds besides its documents, and could not open."""
+    findings: Sequence[Finding] = ()
+    """What was assumed in reading it."""
+    deployed: Sequence[Deployed] = ()
+    """Further sources that it stands for, such as a helmfile's releases."""
 
     def __init__(self, path: str, documents: Sequence[Document]) -> None:
         self.path = path

@@ -11,6 +11,8 @@ class Reading(Code):
     INVALID_QUANTITY = "error", "A value is not a Kubernetes quantity"
     MISSPELT_FIELD = "error", "A sizing field is misspelt or misplaced"
     UNKNOWN_KIND = "warning", "A kind that holds containers is left out of the totals"
+    NOT_COUNTED = "warning", "Something that may make pods was not turned into any"
+    DEPLOY_CYCLE = "warning", "Objects deploy each other in a circle"
     OPERATOR_REFUSES = "error", "The workload's operator refuses this spec"
     OPERATOR_IGNORES = "warning", "The workload's operator silently drops a setting"
     TEMPLATE_NOT_FOUND = "warning", "A workload takes its pods from an object that was not given"

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from podsize._model.errors import InvalidValueError
 from podsize._model.policy.custom_kinds import CustomKind
+from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.policy.helm_settings import HelmSettings
 from podsize._model.policy.node_pools import NodePool
 from podsize._model.policy.recommend_rules import RecommendRule
@@ -192,6 +193,12 @@ class PolicySpec(Section, frozen=True):
     node_pools: tuple[NodePool, ...] = ()
     helm: HelmSettings = HelmSettings()
     recommend: tuple[RecommendRule, ...] = ()
+    environments: tuple[NamedEnvironment, ...] = ()
+    exclude: tuple[Name, ...] = ()
+    repositories: dict[str, Name] = {}
+    """From a git repository's address to a checkout of it."""
+    charts: dict[str, Name] = {}
+    """From a remote chart's address to a local stand-in."""
 
 
 class PolicyFile(Section, frozen=True):

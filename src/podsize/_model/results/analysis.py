@@ -13,6 +13,7 @@ from podsize._model.objects.pod import SIDES, Container, Pod, Qos, Resources, Si
 from podsize._model.objects.workload import Autoscaler, PodSet, Workload
 from podsize._model.results.decisions import Bound, Decision, Origin
 from podsize._model.results.fit import Fit
+from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.amounts import STORAGE, Amounts, add_into, weighted_sum
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
@@ -177,6 +178,7 @@ class Analysis(Struct, frozen=True):
     workloads: tuple[PlannedWorkload, ...]
     fit: Fit
     findings: tuple[Finding, ...]
+    uncounted: tuple[Uncounted, ...] = ()
 
 
 def totals_of(workloads: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:

@@ -30,7 +30,8 @@ def read_policy(document: Document) -> PolicySpec:
         for _, scaler in root["spec"]["scalers"].entries():
             read_metrics(scaler["metrics"])
             read_behavior(scaler["behavior"])
-        _check_pool_names(root["spec"]["nodePools"].items())
+        _check_names(root["spec"]["nodePools"].items(), "pool")
+        _check_names(root["spec"]["environments"].items(), "environment")
         _check_ignored(root["spec"]["ignore"].items())
     root.reporter.raise_errors()
     return spec
@@ -45,11 +46,11 @@ def _check_classes(spec: PolicySpec, fields: Sequence[Field]) -> None:
             field["memory"]["default"].invalid(f"is {complaint} in spec.memory.")
 
 
-def _check_pool_names(pools: Sequence[Field]) -> None:
-    names = [pool["name"].text() for pool in pools]
-    for index, pool in enumerate(pools):
+def _check_names(entries: Sequence[Field], noun: str) -> None:
+    names = [entry["name"].text() for entry in entries]
+    for index, entry in enumerate(entries):
         if names[index] in names[:index]:
-            pool["name"].invalid("is the same name as an earlier pool's. Rename one.")
+            entry["name"].invalid(f"is the same name as an earlier {noun}'s. Rename one.")
 
 
 def _check_ignored(entries: Iterable[Field]) -> None:

@@ -43,6 +43,8 @@ def _parse(field: Field, expected: inspect.Type) -> Any:
             options = [t for t in expected.types if not isinstance(t, inspect.NoneType)]
             # Text takes the option that is text, and anything else takes another.
             is_text = isinstance(field.value, str)
+            is_mapping = isinstance(field.value, dict)
+            options.sort(key=lambda option: isinstance(option, inspect.DictType) != is_mapping)
             options.sort(key=lambda option: isinstance(option, inspect.StrType) != is_text)
             return _parse(field, options[0])
         case inspect.AnyType():

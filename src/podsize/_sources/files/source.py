@@ -21,6 +21,8 @@ class FileSource(Source):
 
 
 class FileRef(SourceRef, frozen=True):
+    runs_program = False
+
     path: str
     named: bool
     """False if it was found in a folder, where other files may lie too."""

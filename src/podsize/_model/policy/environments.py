@@ -1,0 +1,40 @@
+"""The policy's word on what is deployed together, and where."""
+
+import re
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from podsize._model.errors import InvalidValueError, shown
+from podsize._model.policy.sections import Name, Section
+
+
+def checked_kube_version(text: str) -> str:
+    if not re.fullmatch(r"v?1\.[0-9]{1,3}(\.[0-9]{1,4}([-+][\w.+-]+)?)?", text):
+        raise InvalidValueError(f"{shown(text)} is not a Kubernetes version like 1.33.")
+    return text
+
+
+class NamedEnvironment(Section, frozen=True):
+    """Its keys mean what the flags of the same names do. Paths start at the policy's folder."""
+
+    name: Name
+    paths: Annotated[tuple[Name, ...], Meta(min_length=1)]
+    values: Name | tuple[Name, ...] = ()
+    set: tuple[Name, ...] | dict[str, Any] = ()
+    release: Name | None = None
+    namespace: Name | None = None
+    kube_version: Name | None = None
+    api_versions: tuple[Name, ...] = ()
+    variables: dict[str, str] = {}
+    """For Flux's substitution, where the repository does not hold them."""
+    existing: Name | tuple[Name, ...] = ()
+    context: Name | None = None
+    """The kubeconfig context that `--cluster` reads for it."""
+
+    def __post_init__(self) -> None:
+        if self.kube_version:
+            checked_kube_version(self.kube_version)
+        for key, value in self.set.items() if isinstance(self.set, dict) else ():
+            if isinstance(value, dict | list):
+                raise InvalidValueError(f"set.{key} is {shown(value)}. Put it in a values file.")

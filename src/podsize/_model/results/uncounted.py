@@ -1,0 +1,83 @@
+"""What may make pods, and was not turned into any."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from podsize._model.findings.codes import Reading
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.manifest import Manifest
+from podsize._model.values.keys import Key
+
+_MOST_NAMED = 3
+
+
+class Uncounted(Struct, frozen=True, kw_only=True):
+    """It makes the verdicts in `namespaces` unknown, and is listed in every report."""
+
+    key: Key | None = None
+    """The object's own, such as the HelmRelease's. None for a file or folder."""
+    file: str | None = None
+    line: int | None = None
+    cause: str
+    """Such as "the chart is remote". It names no object: equal causes share one warning."""
+    way_out: str
+    """A sentence, such as "Add --fetch."."""
+    detail: str = ""
+    """What is particular to this one, such as the chart's address. Never a Secret's value."""
+    namespaces: tuple[str, ...] | None = None
+    """Where its pods would run. None if that may be anywhere."""
+    is_reported: bool = False
+    """Whether a finding of its own, or an error, already tells the user."""
+
+    @property
+    def subject(self) -> str:
+        return str(self.key or self.file)
+
+    @property
+    def reason(self) -> str:
+        return f"{self.cause} ({self.detail})" if self.detail else self.cause
+
+
+def not_counted(
+    manifest: Manifest,
+    cause: str,
+    way_out: str,
+    *,
+    detail: str = "",
+    namespaces: tuple[str, ...] | None = None,
+) -> Uncounted:
+    return Uncounted(
+        key=manifest.key,
+        file=manifest.document.file,
+        line=manifest.document.line,
+        cause=cause,
+        way_out=way_out,
+        detail=detail,
+        namespaces=namespaces,
+    )
+
+
+def warnings_for(entries: Iterable[Uncounted]) -> Iterator[Finding]:
+    """One for each cause, at the place of its first entry."""
+    by_cause: dict[tuple[str, str], list[Uncounted]] = {}
+    for entry in entries:
+        if not entry.is_reported:
+            by_cause.setdefault((entry.cause, entry.way_out), []).append(entry)
+    code = Reading.NOT_COUNTED
+    for (cause, way_out), alike in by_cause.items():
+        first = alike[0]
+        if len(alike) == 1:
+            text = f"{first.subject} is not counted: {first.reason}. {way_out}"
+        else:
+            example = f" ({first.subject}: {first.detail})" if first.detail else ""
+            text = f"{_subjects(alike)} are not counted: {cause}{example}. {way_out}"
+        key = first.key if len(alike) == 1 else None
+        place = first.file, first.line, key
+        yield Finding(code.slug, code.severity, text, *place, topic=(cause,), stands_alone=True)
+
+
+def _subjects(entries: Sequence[Uncounted]) -> str:
+    names = [entry.subject for entry in entries[:_MOST_NAMED]]
+    last = f"{len(entries) - len(names):,} more" if len(entries) > len(names) else names.pop()
+    return f"{', '.join(names)} and {last}"

@@ -1,0 +1,268 @@
+"""Following objects that deploy other sources, to the end.
+
+Each round expands the objects that the last one read, and reads all that they deploy side by side.
+An expander may look up an object that only a later round brings. So every lookup is noted, and if
+an answer has changed by the end, the rounds start again, knowing the objects that the last pass
+found. The reader remembers its sources, so a further pass renders only what has changed.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from msgspec import Struct
+
+from podsize._model.errors import PodsizeError, located
+from podsize._model.findings.codes import Reading
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document
+from podsize._model.objects.manifest import Manifest, identify
+from podsize._model.results.uncounted import Uncounted, not_counted
+from podsize._model.values.keys import Key
+from podsize._sources.contents import Contents
+from podsize._sources.expander import Expansion
+from podsize._sources.expanders import EXPANDERS, expander_for
+from podsize._sources.reader import Reader
+from podsize._sources.source import Deployed, RenderOptions, Source, SourceRef
+
+MOST_DEPTH = 20
+MOST_SOURCES = 5000
+_MOST_PASSES = 5
+
+T = TypeVar("T")
+Cluster = str | None
+"""None is the one that the input itself is applied to."""
+_Objects = dict[tuple[Cluster, str, str], dict[Key, Manifest]]
+
+
+class Expanded(Struct, frozen=True):
+    clusters: Mapping[Cluster, Contents]
+    """None comes first, and is always there."""
+    parts: frozenset[str] = frozenset()
+    """The real paths of all that was deployed."""
+
+
+class _Node(NamedTuple):
+    source: Source
+    cluster: Cluster = None
+    chain: tuple[Manifest, ...] = ()
+    """The objects through which it is deployed, outermost first."""
+    depth: int = 0
+
+
+def deploys_others(source: Source) -> bool:
+    kinds = {kind for _, kind in EXPANDERS}
+    return bool(source.deployed) or any(
+        isinstance(kind := document.data.get("kind"), str)
+        and kind in kinds
+        and identify(document, "").key[:2] in EXPANDERS
+        for document in source.documents
+    )
+
+
+def is_used(path: str, parts: frozenset[str]) -> bool:
+    """Whether a file or folder is one of `parts`."""
+    return bool(parts) and os.path.realpath(path) in parts
+
+
+def expand(
+    sources: Sequence[Source], options: RenderOptions, reader: Reader, around: Sequence[Source] = ()
+) -> Expanded:
+    """The sources with all that they deploy. Objects `around` them can be looked up as well."""
+    if not any(map(deploys_others, sources)):
+        uncounted = [entry for source in sources for entry in source.uncounted]
+        findings = [finding for source in sources for finding in source.findings]
+        return Expanded({None: Contents(sources, 0, uncounted, findings)})
+    outside = _indexed(map(_Node, around), options.namespace)
+    known, starts, silent = outside, list(sources), list[Source]()
+    for _ in range(_MOST_PASSES):
+        last = _Pass(starts, silent, options, reader, known)
+        known = _merged(outside, last.objects)
+        needed, twice = last.needed_starts()
+        if (needed, twice) == (starts, silent) and not last.is_stale(known):
+            break
+        starts, silent = needed, twice
+    return last.result()
+
+
+def _indexed(nodes: Iterable[_Node], namespace: str) -> _Objects:
+    objects: _Objects = {}
+    for node in nodes:
+        for manifest in (identify(document, namespace) for document in node.source.documents):
+            objects.setdefault((node.cluster, *manifest.key[:2]), {})[manifest.key] = manifest
+    return objects
+
+
+def _merged(first: _Objects, second: _Objects) -> _Objects:
+    return first | {kind: first.get(kind, {}) | found for kind, found in second.items()}
+
+
+class _Surroundings:
+    def __init__(self, node: _Node, options: RenderOptions, known: _Objects) -> None:
+        self.source, self.options = node.source, options
+        self._cluster, self._known = node.cluster, known
+        self._keys: set[Key] = set()
+        self._kinds: set[tuple[str, str]] = set()
+
+    def lookup(self, key: Key) -> Manifest | None:
+        self._keys.add(key)
+        return self._known.get((self._cluster, key.group, key.kind), {}).get(key)
+
+    def objects(self, group: str, kind: str) -> Sequence[Manifest]:
+        self._kinds.add((group, kind))
+        return list(self._known.get((self._cluster, group, kind), {}).values())
+
+    def is_stale(self, known: _Objects) -> bool:
+        return self._answers(known) != self._answers(self._known)
+
+    def _answers(self, known: _Objects) -> dict[Key, object]:
+        found = [known.get((self._cluster, *key[:2]), {}).get(key) for key in self._keys]
+        found += (m for kind in self._kinds for m in known.get((self._cluster, *kind), {}).values())
+        return {manifest.key: manifest.data for manifest in found if manifest}
+
+
+class _Pass:
+    def __init__(
+        self,
+        starts: Sequence[Source],
+        silent: Sequence[Source],
+        options: RenderOptions,
+        reader: Reader,
+        known: _Objects,
+    ) -> None:
+        """The objects of `silent` starts are expanded, and otherwise left to their copies."""
+        self._starts, self._silent, self._options, self._reader = starts, silent, options, reader
+        self.objects: _Objects = {}
+        self._nodes: list[_Node] = []
+        self._asked: list[_Surroundings] = []
+        self._read: set[tuple[Cluster, SourceRef]] = set()
+        self._opened: set[Document] = set()
+        self._parts: dict[Source, set[str]] = {start: set() for start in starts}
+        self._uncounted: list[tuple[Cluster, Uncounted]] = []
+        self._findings: list[tuple[Cluster, Finding]] = []
+        waiting = [(start, _Node(start)) for start in starts]
+        while waiting:
+            self._nodes += (node for _, node in waiting)
+            new = _indexed((node for _, node in waiting), options.namespace)
+            self.objects, known = _merged(self.objects, new), _merged(known, new)
+            waiting = self._round(waiting, known)
+
+    def _round(
+        self, waiting: Sequence[tuple[Source, _Node]], known: _Objects
+    ) -> list[tuple[Source, _Node]]:
+        """Each node comes with the start that it descends from."""
+        wanted: list[tuple[Source, SourceRef, _Node]] = []
+        for start, node in waiting:
+            for chain, deployed in self._deployed_by(start, node, known):
+                cluster = deployed.cluster or node.cluster
+                self._parts[start] |= self._reader.parts(deployed.ref)
+                if (cluster, deployed.ref) not in self._read:
+                    self._read.add((cluster, deployed.ref))
+                    parent = _Node(node.source, cluster, chain, node.depth + 1)
+                    self._check_limits(parent)
+                    wanted.append((start, deployed.ref, parent))
+        readings = self._reader.read([ref for _, ref, _ in wanted])
+        children = []
+        for (start, _, parent), reading in zip(wanted, readings, strict=True):
+            if isinstance(reading, PodsizeError):
+                self._uncounted.append((parent.cluster, _failed(parent, reading)))
+            elif reading:
+                children.append((start, parent._replace(source=reading)))
+        return children
+
+    def _deployed_by(
+        self, start: Source, node: _Node, known: _Objects
+    ) -> Iterator[tuple[tuple[Manifest, ...], Deployed]]:
+        yield from ((node.chain, deployed) for deployed in node.source.deployed)
+        for document in node.source.documents:
+            manifest = identify(document, self._options.namespace)
+            if manifest.key[:2] in EXPANDERS:
+                self._opened.add(document)
+                expansion = self._expansion(manifest, node, known)
+                self._parts[start].update(expansion.parts)
+                self._uncounted += ((node.cluster, each) for each in expansion.uncounted)
+                self._findings += ((node.cluster, each) for each in expansion.findings)
+                yield from (((*node.chain, manifest), each) for each in expansion.deployed)
+
+    def _expansion(self, manifest: Manifest, node: _Node, known: _Objects) -> Expansion:
+        above = [each.key for each in node.chain]
+        if manifest.key in above:
+            # Flux and Argo CD commonly manage the very object that they start from.
+            circle = above[above.index(manifest.key) :]
+            return Expansion(findings=[_cycle(manifest, circle)] if len(circle) > 1 else [])
+        surroundings = _Surroundings(node, self._options, known)
+        self._asked.append(surroundings)
+        try:
+            return expander_for(*manifest.key[:2])(manifest, surroundings)
+        except PodsizeError as error:
+            failed = node._replace(chain=(*node.chain, manifest))
+            return Expansion(uncounted=[_failed(failed, error)])
+
+    def _check_limits(self, node: _Node) -> None:
+        if node.depth > MOST_DEPTH:
+            cause = f"it is nested more than {MOST_DEPTH} deep, which is the limit. Flatten it."
+        elif len(self._read) > MOST_SOURCES:
+            cause = f"it passes the limit of {MOST_SOURCES:,} releases. Plan fewer at a time."
+        else:
+            return
+        if not node.chain:
+            raise PodsizeError(f"{node.source.path}: {cause}")
+        last = node.chain[-1]
+        raise PodsizeError(located(last.document.file, last.document.line, f"{last.key}: {cause}"))
+
+    def is_stale(self, known: _Objects) -> bool:
+        return any(surroundings.is_stale(known) for surroundings in self._asked)
+
+    def needed_starts(self) -> tuple[list[Source], list[Source]]:
+        """Those that no other deploys, and those of them that deploy themselves."""
+        deploying = {start: frozenset(parts) for start, parts in self._parts.items() if parts}
+        needed = unused({start: start.path for start in self._starts}, deploying)
+        return needed, [s for s in needed if is_used(s.path, deploying.get(s, frozenset()))]
+
+    def result(self) -> Expanded:
+        nodes = [node for node in self._nodes if node.depth or node.source not in self._silent]
+        # One that could not deploy itself has no copy.
+        if len(nodes) < len(self._nodes) and not any(node.depth == 1 for node in nodes):
+            nodes = self._nodes
+        names = {node.cluster for node in nodes} | {cluster for cluster, _ in self._uncounted}
+        clusters = {
+            name: self._contents(name, nodes) for name in (None, *sorted(filter(None, names)))
+        }
+        return Expanded(clusters, frozenset().union(*self._parts.values()))
+
+    def _contents(self, cluster: Cluster, nodes: Sequence[_Node]) -> Contents:
+        own = [node for node in nodes if node.cluster == cluster]
+        uncounted = [entry for name, entry in self._uncounted if name == cluster]
+        uncounted += (entry for node in own for entry in node.source.uncounted)
+        findings = [finding for name, finding in self._findings if name == cluster]
+        findings += (finding for node in own for finding in node.source.findings)
+        origins = {node.source: node.chain[-1] for node in own if node.chain}
+        sources = [node.source for node in own]
+        return Contents(sources, 0, list(dict.fromkeys(uncounted)), findings, self._opened, origins)
+
+
+def unused(paths: Mapping[T, str], parts: Mapping[T, frozenset[str]]) -> list[T]:
+    """Those whose path is no other's part. Of those that use each other, the first stays."""
+    real = {each: os.path.realpath(path) for each, path in paths.items()} if parts else {}
+    order = {each: index for index, each in enumerate(paths)}
+
+    def is_hidden(each: T) -> bool:
+        users = (user for user, used in parts.items() if user != each and real[each] in used)
+        own = parts.get(each, frozenset())
+        return any(real[user] not in own or order[user] < order[each] for user in users)
+
+    return [each for each in paths if not is_hidden(each)]
+
+
+def _failed(node: _Node, error: PodsizeError) -> Uncounted:
+    cause, way_out = "rendering failed", "Mend what the message names."
+    detail = " ".join(line.strip() for line in error.args).removesuffix(".")
+    if node.chain:
+        return not_counted(node.chain[-1], cause, way_out, detail=detail)
+    return Uncounted(file=node.source.path, cause=cause, way_out=way_out, detail=detail)
+
+
+def _cycle(manifest: Manifest, circle: Sequence[Key]) -> Finding:
+    root, steps = manifest.root(), " deploys ".join(map(str, (*circle, manifest.key)))
+    root.report(Reading.DEPLOY_CYCLE, f"{steps}. Each is counted once. Remove one of these steps.")
+    return next(iter(root.reporter.findings))

@@ -1,0 +1,37 @@
+"""A made-up kind that deploys files, to test expansion without Flux, Argo CD or any program."""
+
+import os
+
+from podsize._model.results.uncounted import not_counted
+from podsize._model.values.keys import Key
+from podsize._sources.expander import Expansion
+from podsize._sources.expanders import EXPANDERS
+from podsize._sources.files.source import FileRef
+from podsize._sources.source import Deployed
+
+from support.builders import manifest
+
+
+class BundleRef(FileRef, frozen=True):
+    def parts(self):
+        return [os.path.realpath(self.path)]
+
+
+def bundle(name, *files, **spec):
+    return manifest("test.example/v1", "Bundle", name, {"files": list(files), **spec})
+
+
+def expand_bundle(found, surroundings):
+    spec = found.data["spec"]
+    files = spec["files"]
+    if name := spec.get("filesFrom"):
+        held = surroundings.lookup(Key("", "ConfigMap", found.key.namespace, name))
+        if held is None:
+            entry = not_counted(found, "its list is missing", "Add it.", detail=name)
+            return Expansion(uncounted=[entry])
+        files = held.data["data"]["files"].split()
+    return Expansion([Deployed(BundleRef(file, True), spec.get("cluster")) for file in files])
+
+
+def register_bundles(monkeypatch):
+    monkeypatch.setitem(EXPANDERS, ("test.example", "Bundle"), f"{__name__}:expand_bundle")
