@@ -22,8 +22,8 @@ def write(
         return None
     proposal = Proposal()
     for plan in plans:
-        request = WriteRequest(plan.analysis, plan.policy)
-        proposal.add(propose(plan.environment.contents.sources, request))
+        sources = plan.environment.contents.sources
+        proposal.add(propose(sources, WriteRequest(plan.analysis, plan.policy)))
     listener.findings(proposal.findings)
     if not dry_run:
         replace_files(proposal.edits)
