@@ -1,8 +1,9 @@
-"""Running Helm and Kustomize."""
+"""Running outside programs, each with a deadline."""
 
+import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from podsize._clients.files import read_documents
@@ -10,9 +11,27 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._yaml.source import TextFile
 
+DEADLINE_SECONDS = 300
+_LONGEST = 600
+_HINT = "Use --debug flag"
+_LINK_NOTICE = "found symbolic link in path"
+
 
 class BuildError(PodsizeError):
     """The program ran, and refused its input."""
+
+
+class UnavailableError(PodsizeError):
+    """Something is not at hand. The parts are those of `Uncounted`."""
+
+    def __init__(self, cause: str, way_out: str, detail: str = "") -> None:
+        super().__init__(f"{detail}: {cause}. {way_out}" if detail else f"{cause}. {way_out}")
+        self.cause, self.way_out, self.detail = cause, way_out, detail
+
+
+def one_line(error: PodsizeError) -> str:
+    text = " ".join(line.strip() for line in error.args if not line.strip().startswith(_HINT))
+    return text.removesuffix(".") if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."
 
 
 @contextmanager
@@ -29,17 +48,37 @@ def scratch_folder(subject: str) -> Iterator[str]:
         raise PodsizeError(f"{subject}: could not make a temporary copy: {cause}.") from None
 
 
-def build_documents(folder: str, title: str, command: Sequence[str]) -> list[Document]:
-    """Read what a program prints. Their positions are in its output, not in any file."""
+def run_program(
+    subject: str, title: str, command: Sequence[str], variables: Mapping[str, str] | None = None
+) -> bytes:
+    """What a program prints. `variables` are added to its environment."""
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
-    except OSError as error:
-        raise PodsizeError(f"{folder}: could not run {title}: {error.strerror}.") from None
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env={**os.environ, **variables} if variables else None,
+            timeout=DEADLINE_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        cause = f"{title} was stopped at the limit of {DEADLINE_SECONDS} seconds."
+        raise PodsizeError(f"{subject}: {cause}") from None
+    except (OSError, ValueError) as error:
+        cause = str(getattr(error, "strerror", error))
+        raise PodsizeError(f"{subject}: could not run {title}: {cause}.") from None
     if done.returncode:
         lines = done.stderr.decode(errors="replace").splitlines()
-        said = (f"  {line}" for line in lines if line.strip())
-        raise BuildError(f"{folder}: {title} failed with status {done.returncode}:", *said)
+        said = (f"  {line}" for line in lines if line.strip() and _LINK_NOTICE not in line)
+        raise BuildError(f"{subject}: {title} failed with status {done.returncode}:", *said)
+    return done.stdout
+
+
+def build_documents(
+    folder: str, title: str, command: Sequence[str], variables: Mapping[str, str] | None = None
+) -> list[Document]:
+    """Read what a program prints. Their positions are in its output, not in any file."""
+    output = run_program(folder, title, command, variables)
     try:
-        return read_documents(TextFile.decode(f"{folder} (output of {title})", done.stdout))
+        return read_documents(TextFile.decode(f"{folder} (output of {title})", output))
     except PodsizeError as error:
         raise BuildError(*error.args) from None

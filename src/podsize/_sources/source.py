@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, ClassVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
@@ -21,6 +21,7 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key, Path
+from podsize._sources.memory import Memory
 
 if TYPE_CHECKING:
     from podsize._engine.rendering import Change
@@ -43,6 +44,7 @@ class RenderOptions(Struct, frozen=True):
     """The policy's: an address, and a folder as seen from the working directory."""
     charts: tuple[tuple[str, str], ...] = ()
     """Likewise."""
+    memory: Memory = field(default_factory=Memory)
 
 
 class SourceRef(Struct, frozen=True):

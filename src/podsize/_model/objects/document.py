@@ -16,6 +16,19 @@ class Position(Protocol):
         """The line of a field, or of its nearest ancestor that is written down."""
 
 
+class Trail:
+    """The position of a built object, whose fields may be written in several files."""
+
+    def source(self, path: Path) -> tuple[Document, Path]:
+        """What a field was built from, or else what declared the object."""
+        raise NotImplementedError
+
+    def line(self, path: Path) -> int | None:
+        """In the file of the object as a whole."""
+        (file, line), (own, start) = (place_of(*self.source(each)) for each in (path, ()))
+        return line if file == own else start
+
+
 class Document:
     """One Kubernetes object. `data` is its content; `file` and `line` say where it starts."""
 
@@ -48,6 +61,19 @@ def position_of(document: Document) -> Position | None:
 
 def line_of(document: Document, path: Path) -> int | None:
     return document._position.line(path) if document._position else None
+
+
+def written_at(document: Document, path: Path) -> tuple[Document, Path]:
+    """Follow a field back through every build, to what the user wrote."""
+    while isinstance(document._position, Trail):
+        document, path = document._position.source(path)
+    return document, path
+
+
+def place_of(document: Document, path: Path) -> tuple[str | None, int | None]:
+    """The file and line to edit for a field."""
+    document, path = written_at(document, path)
+    return document.file, line_of(document, path)
 
 
 def reading_notes(document: Document) -> Sequence[Finding]:

@@ -10,7 +10,7 @@ from typing import Any
 from podsize._model.errors import InvalidValueError, PodsizeError, closest, located, shown
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Code, Finding, Severity, distinct
-from podsize._model.objects.document import Document, Json, line_of, named_path, path_text
+from podsize._model.objects.document import Document, Json, named_path, path_text, place_of
 from podsize._model.values.amounts import parse_amount
 from podsize._model.values.keys import Key, Path
 from podsize._model.values.quantity import Quantity, to_milli
@@ -45,7 +45,7 @@ class Reporter:
         suggestion: str = "",
     ) -> None:
         document, severity = self.document, severity or code.severity
-        place = document.file, line_of(document, path), self.key, named_path(document.data, path)
+        place = *place_of(document, path), self.key, named_path(document.data, path)
         self.findings[Finding(code.slug, severity, text, *place, topic, None, suggestion)] = None
         if severity == "error":
             self.faults.append(path)

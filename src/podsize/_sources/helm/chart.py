@@ -1,7 +1,6 @@
 """A release's objects: its chart, rendered with its values."""
 
 import os
-import re
 from collections.abc import Sequence
 
 from podsize._engine.layers import (
@@ -12,12 +11,9 @@ from podsize._engine.layers import (
     is_placement,
     with_layer,
 )
-from podsize._model.objects.document import Document, Json, position_of
-from podsize._sources.helm.rendering import Release, in_chart, render
+from podsize._model.objects.document import Document, Json
+from podsize._sources.helm.rendering import Release, in_chart, render, template_of
 from podsize._sources.helm.values import ValuesFiles
-from podsize._yaml.source import Place
-
-_TEMPLATE = re.compile(r"# Source: [^/\n]*/([^\r\n]+)")
 
 
 class Chart:
@@ -34,13 +30,9 @@ class Chart:
         ]
 
     def _template_of(self, document: Document) -> str:
-        place = position_of(document)
-        if isinstance(place, Place):
-            excerpt = place.excerpt
-            match = _TEMPLATE.search(excerpt.source.text, excerpt.start, excerpt.end)
-            if match and os.path.isfile(in_chart(self.folder, match[1])):
-                return in_chart(self.folder, match[1])
-        return in_chart(self.folder, "Chart.yaml")
+        name = template_of(document)
+        is_there = name and os.path.isfile(in_chart(self.folder, name))
+        return in_chart(self.folder, name if name and is_there else "Chart.yaml")
 
     def render(self, files: Sequence[str], copy: str | None = None) -> dict[Identity, Json]:
         """Render this chart, or a copy of it, with other values files."""

@@ -1,44 +1,107 @@
 """Running `helm template`. Where the values are kept is not known here."""
 
 import os
+import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from podsize._engine.rendering import is_helm_test
-from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document
-from podsize._sources.programs import build_documents
+from podsize._model.objects.document import Document, position_of
+from podsize._sources.helm.capabilities import Capabilities
+from podsize._sources.programs import UnavailableError, build_documents, scratch_folder
+from podsize._yaml.source import Place
+
+_TEMPLATE = re.compile(r"# Source: [^/\n]*/([^\r\n]+)")
+
+
+class ChartFiles(Struct, frozen=True):
+    path: str
+    """A folder or an archive."""
+    added: tuple["ChartFiles", ...] = ()
+    """The dependencies that are not in its charts/."""
+    has_remote_schema: bool = False
 
 
 class Release(Struct, frozen=True):
     """All that Helm is told besides the values files."""
 
     chart: str
-    """The folder."""
+    """Its name in messages."""
+    files: ChartFiles
     name: str
     namespace: str
-    settings: tuple[str, ...]
-    """As for `--set`."""
+    capabilities: Capabilities
+    settings: tuple[str, ...] = ()
+    """Whole flags, such as `--set=replicas=2`."""
+    checks_schema: bool = True
+
+
+def helm_program(subject: str) -> str:
+    if helm := shutil.which("helm"):
+        return helm
+    raise UnavailableError("helm is not on PATH", "Install it.", subject)
 
 
 def render(release: Release, values: Sequence[str], copy: str | None = None) -> list[Document]:
     """`copy` is a folder to render in place of the chart, which errors still name."""
-    helm = shutil.which("helm")
-    if helm is None:
-        cause = "this folder is a Helm chart, but helm is not on PATH. Install it."
-        raise PodsizeError(f"{release.chart}: {cause}")
-    # Helm reads each --values as a line of CSV.
-    files = ('"' + path.replace('"', '""') + '"' for path in values)
+    files = replace(release.files, path=os.path.abspath(copy)) if copy else release.files
+    skips_schema = files.has_remote_schema or not release.checks_schema
     command = [
-        *(helm, "template", f"--namespace={release.namespace}"),
-        *(f"--values={file}" for file in files),
-        *(f"--set={setting}" for setting in release.settings),
-        *("--", release.name, os.path.abspath(copy or release.chart)),
+        *(helm_program(release.chart), "template", f"--namespace={release.namespace}"),
+        *(f"--values={_csv([path])}" for path in values),
+        *release.settings,
+        *["--skip-schema-validation"] * skips_schema,
+        f"--api-versions={_csv(release.capabilities.served())}",
     ]
-    documents = build_documents(release.chart, "helm template", command)
+    if release.capabilities.kube_version:
+        command.append(f"--kube-version={release.capabilities.kube_version}")
+    with _assembled(files, release.chart) as path:
+        documents = build_documents(
+            release.chart, "helm template", [*command, "--", release.name, path]
+        )
     return [document for document in documents if not is_helm_test(document.data)]
+
+
+def _csv(texts: Sequence[str]) -> str:
+    """Helm reads a flag that takes a list as a line of CSV."""
+    return ",".join('"' + text.replace('"', '""') + '"' for text in texts)
+
+
+@contextmanager
+def _assembled(files: ChartFiles, subject: str) -> Iterator[str]:
+    if not files.added:
+        yield files.path
+        return
+    with scratch_folder(subject) as scratch:
+        _assemble(files, f"{scratch}/chart")
+        yield f"{scratch}/chart"
+
+
+def _assemble(files: ChartFiles, target: str) -> None:
+    """Put the chart and its dependencies together from links."""
+    if not files.added:
+        os.symlink(files.path, target if os.path.isdir(files.path) else f"{target}.tgz")
+        return
+    os.makedirs(f"{target}/charts")
+    own = f"{files.path}/charts"
+    subcharts = [f"charts/{name}" for name in os.listdir(own)] if os.path.isdir(own) else []
+    for name in {*os.listdir(files.path), *subcharts} - {"charts"}:
+        os.symlink(f"{files.path}/{name}", f"{target}/{name}")
+    for index, dependency in enumerate(files.added):
+        _assemble(dependency, f"{target}/charts/dependency-{index}")
+
+
+def template_of(document: Document) -> str | None:
+    """The file that printed a rendered object, from the chart's folder."""
+    place = position_of(document)
+    if not isinstance(place, Place):
+        return None
+    match = _TEMPLATE.search(place.excerpt.source.text, place.excerpt.start, place.excerpt.end)
+    return match[1] if match else None
 
 
 def in_chart(folder: str, name: str) -> str:

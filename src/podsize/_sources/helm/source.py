@@ -51,15 +51,25 @@ class ChartRef(SourceRef, frozen=True):
     folder: str
     options: RenderOptions
 
-    def read(self) -> ChartSource:
+    def read(self) -> Source:
+        from podsize._sources.helm.capabilities import Capabilities
         from podsize._sources.helm.chart import Chart
         from podsize._sources.helm.rendering import Release
+        from podsize._sources.helm.store import ChartStore
         from podsize._sources.helm.values import ValuesFiles
 
         options = self.options
         name = options.release or "release-name"
-        release = Release(self.folder, name, options.namespace, options.settings)
+        files = ChartStore(options).files_of(self.folder)
+        capabilities = Capabilities(options.kube_version, options.api_versions)
+        settings = tuple(f"--set={setting}" for setting in options.settings)
+        release = Release(self.folder, files, name, options.namespace, capabilities, settings)
         return ChartSource(Chart(release, ValuesFiles(self.folder, options.values)))
+
+    def parts(self) -> set[str]:
+        from podsize._sources.helm.store import ChartStore
+
+        return ChartStore(self.options).local_parts(self.folder) - {os.path.realpath(self.folder)}
 
     def stands_alone(self) -> bool:
         return chart_field(self.folder, "type") != "library"

@@ -6,15 +6,16 @@ from typing import Any
 
 from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Json
-from podsize._yaml.source import parse
+from podsize._model.objects.document import Document, Json
+from podsize._sources.holders import documents_of
 
 
 class Kustomization:
     def __init__(self, file: str) -> None:
         self.folder = os.path.dirname(file)
         self.source = read_source(file)
-        value: Any = next((excerpt.value for excerpt in parse(self.source)), {})
+        self.document = next(iter(documents_of(self.source)), Document({}, file))
+        value: Any = self.document.data
         if not isinstance(value, dict):
             raise PodsizeError(f"{file}: a kustomization must be a mapping.")
         self.settings: Json = value

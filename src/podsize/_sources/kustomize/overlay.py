@@ -2,17 +2,16 @@
 
 import json
 import os
-import shutil
 from collections.abc import Iterable, Mapping
 
 from podsize._engine.layers import Identity, by_identity, differences, with_layer
-from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.objects.manifest import identify
 from podsize._sources.kustomize.kustomization import Kustomization, possible_paths
+from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
 from podsize._sources.own_files import is_from_policy, read_own_file
-from podsize._sources.programs import BuildError, build_documents, scratch_folder
+from podsize._sources.programs import BuildError, scratch_folder
 
 GENERATED, RESIZED, DERIVED = (
     f"podsize-{name}.yaml" for name in ("generated", "resized", "policy")
@@ -82,20 +81,11 @@ class Overlay(Kustomization):
             for name, text in written.items():
                 with open(os.path.join(mirror, name), "x", encoding="utf-8") as stream:
                     stream.write(text)
-            # Kustomize would take every link for a file outside the overlay.
-            return self._build(mirror, "--load-restrictor=LoadRestrictionsNone")
+            return self._build(mirror, ANY_FILE)
 
     def _build(self, folder: str, *flags: str) -> dict[Identity, Json]:
-        name = self.folder or "."
-        for program, verb in (("kustomize", "build"), ("kubectl", "kustomize")):
-            if found := shutil.which(program):
-                command = [found, verb, os.path.abspath(folder), *flags]
-                documents = build_documents(name, f"{program} {verb}", command)
-                return by_identity(_without_history(document.data) for document in documents)
-        raise PodsizeError(
-            f"{name}: this folder has a kustomization, but neither kustomize nor kubectl is on "
-            "PATH. Install one, or name the files."
-        )
+        documents = run_kustomize(self.folder or ".", folder, *flags)
+        return by_identity(_without_history(document.data) for document in documents)
 
 
 def _as_written(declared: Json, layered: Json) -> Json:

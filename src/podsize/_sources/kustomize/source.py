@@ -45,7 +45,7 @@ class OverlayRef(SourceRef, frozen=True):
             for path in Kustomization(waiting.pop()).resources():
                 if (real := os.path.realpath(path)) not in parts:
                     parts.add(real)
-                    waiting += _kustomizations_in(path)[:1]
+                    waiting += kustomizations_in(path)[:1]
         return parts
 
     def stands_alone(self) -> bool:
@@ -55,9 +55,9 @@ class OverlayRef(SourceRef, frozen=True):
 
 
 def overlay_at(folder: str, options: RenderOptions) -> OverlayRef:
-    return OverlayRef(_kustomizations_in(folder)[0])
+    return OverlayRef(kustomizations_in(folder)[0])
 
 
-def _kustomizations_in(folder: str) -> list[str]:
+def kustomizations_in(folder: str) -> list[str]:
     files = (name if folder == "." else os.path.join(folder, name) for name in KUSTOMIZATION_FILES)
     return list(filter(os.path.isfile, files))

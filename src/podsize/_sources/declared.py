@@ -1,0 +1,53 @@
+"""What the sources that an object declares have in common."""
+
+from collections.abc import Sequence
+
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document, dig
+from podsize._model.objects.manifest import identify
+from podsize._model.results.uncounted import Uncounted
+from podsize._sources.holders import Holder
+from podsize._sources.programs import UnavailableError, one_line
+from podsize._sources.source import ObjectField, Proposal, RenderOptions, Source, WriteRequest
+
+
+class DeclaredSource(Source):
+    """Its objects lead back to the user's files: see `Holder.written`."""
+
+    def __init__(
+        self, declared_by: Document, documents: Sequence[Document], uncounted: Sequence[Uncounted]
+    ) -> None:
+        self.declared_by = declared_by
+        super().__init__(f"{declared_by.file}:{declared_by.line}", documents)
+        self.uncounted = uncounted
+
+    def propose(self, request: WriteRequest) -> Proposal:
+        for change in request.changes_to(self):
+            if change.is_real:
+                cause = f"{change.manifest.key} is deployed from here, which podsize cannot write."
+                raise Holder(self.declared_by).problem(f"{cause} Change it by hand.")
+        return Proposal()
+
+    def unwritable(self, request: WriteRequest) -> list[ObjectField]:
+        changes = (change for change in request.changes_to(self) if change.is_real)
+        return [ObjectField(c.manifest.key, edit.path) for c in changes for edit in c.edits]
+
+
+def left_out(
+    declared_by: Document, error: PodsizeError, options: RenderOptions, namespace: str | None = None
+) -> Uncounted:
+    """`namespace` is where its pods would run, if that is known."""
+    if not isinstance(error, UnavailableError):
+        error = UnavailableError(
+            "rendering failed", "Mend what the message names.", one_line(error)
+        )
+    is_object = dig(declared_by.data, ("kind",))
+    return Uncounted(
+        key=identify(declared_by, options.namespace).key if is_object else None,
+        file=declared_by.file,
+        line=declared_by.line,
+        cause=error.cause,
+        way_out=error.way_out,
+        detail=error.detail,
+        namespaces=(namespace,) if namespace else None,
+    )

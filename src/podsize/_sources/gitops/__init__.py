@@ -1,0 +1,1 @@
+"""Objects that deploy other sources: those of Flux and Argo CD."""

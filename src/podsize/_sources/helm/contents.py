@@ -1,0 +1,137 @@
+"""What podsize must know of a chart's files before Helm reads them."""
+
+import io
+import json
+import os
+import re
+import tarfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from podsize._clients.files import folder_entries, read_bytes, read_source
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import dig
+from podsize._yaml.source import TextFile, parse
+
+_SCHEMA = "values.schema.json"
+_BUILT_IN_DRAFT = re.compile(
+    r"https?://json-schema\.org/((draft-0[467]|draft/20(19-09|20-12))/)?schema#?"
+)
+_DEEPEST = 20
+_LARGEST_MEMBER = 100 * 2**20
+_UNREADABLE = (OSError, EOFError, tarfile.TarError, zlib.error, PodsizeError)
+
+
+class Dependency(NamedTuple):
+    name: str
+    repository: str
+    version: str
+
+
+def missing_dependencies(folder: str) -> list[Dependency]:
+    """Those that are not in charts/, at the versions of the lock file where it has them."""
+    listed = _dependencies(folder, "Chart.yaml") or _dependencies(folder, "requirements.yaml")
+    if not listed:
+        return []
+    locked = _dependencies(folder, "Chart.lock") or _dependencies(folder, "requirements.lock")
+    # A lock lists them in the same order. If it does not, it is out of date.
+    if [each[:2] for each in locked] == [each[:2] for each in listed]:
+        pairs = zip(listed, locked, strict=True)
+        listed = [own if re.fullmatch(r"v?\d+\.\d+\.\d+", own[2]) else pin for own, pin in pairs]
+    present = {_name_of(path) for path in _subcharts(folder)}
+    return [each for each in dict.fromkeys(listed) if each.repository and each.name not in present]
+
+
+def _dependencies(folder: str, name: str) -> list[Dependency]:
+    entries = _field(os.path.join(folder, name), "dependencies")
+    return [
+        Dependency(*(str(dig(entry, (field,)) or "") for field in Dependency._fields))
+        for entry in (entries if isinstance(entries, list) else ())
+    ]
+
+
+def _field(file: str, name: str) -> Any:
+    """A faulty file has none. Helm reports it."""
+    with suppress(PodsizeError):
+        return _field_in(read_source(file), name)
+    return None
+
+
+def _field_in(source: TextFile, name: str) -> Any:
+    return next((dig(excerpt.value, (name,)) for excerpt in parse(source)), None)
+
+
+def _subcharts(folder: str) -> list[str]:
+    charts = os.path.join(folder, "charts")
+    return [entry.path for entry in folder_entries(charts)] if os.path.isdir(charts) else []
+
+
+def _name_of(subchart: str) -> object:
+    if os.path.isdir(subchart):
+        return _field(os.path.join(subchart, "Chart.yaml"), "name")
+    return _archived_field(subchart, "name")
+
+
+def archived_version(archive: str) -> str | None:
+    """None if it is no chart."""
+    version = _archived_field(archive, "version")
+    return None if version is None else str(version)
+
+
+def _archived_field(archive: str, name: str) -> object:
+    with suppress(*_UNREADABLE):
+        for path, content in _members(read_bytes(archive), ("/Chart.yaml",)):
+            if path.count("/") == 1:
+                return _field_in(TextFile.decode(path, content), name)
+    return None
+
+
+def _members(archive: bytes, endings: tuple[str, ...]) -> Iterator[tuple[str, bytes]]:
+    with tarfile.open(fileobj=io.BytesIO(archive), mode="r:gz") as opened:
+        for member in opened:
+            if member.isfile() and member.name.endswith(endings):
+                stream = opened.extractfile(member)
+                yield member.name, stream.read(_LARGEST_MEMBER) if stream else b""
+
+
+def has_remote_schema(chart: str) -> bool:
+    """Whether checking values against its schema, or a subchart's, could reach the network."""
+    return any(map(_refers_outside, _schemas(chart, _DEEPEST)))
+
+
+def _schemas(chart: str, depth: int) -> Iterator[bytes]:
+    if not os.path.isdir(chart):
+        with suppress(*_UNREADABLE):
+            yield from _archived_schemas(read_bytes(chart), depth)
+        return
+    if os.path.isfile(schema := os.path.join(chart, _SCHEMA)):
+        yield read_bytes(schema)
+    for subchart in _subcharts(chart) if depth else ():
+        yield from _schemas(subchart, depth - 1)
+
+
+def _archived_schemas(archive: bytes, depth: int) -> Iterator[bytes]:
+    for path, content in _members(archive, (f"/{_SCHEMA}", ".tgz")):
+        if path.endswith(_SCHEMA):
+            yield content
+        elif depth:
+            with suppress(*_UNREADABLE):
+                yield from _archived_schemas(content, depth - 1)
+
+
+def _refers_outside(schema: bytes) -> bool:
+    outside = False
+
+    def look(pairs: list[tuple[str, Any]]) -> None:
+        nonlocal outside
+        for key, value in pairs:
+            if key in ("$ref", "$dynamicRef", "$recursiveRef") and isinstance(value, str):
+                outside |= not value.startswith("#")
+            elif key == "$schema" and isinstance(value, str):
+                outside |= not _BUILT_IN_DRAFT.fullmatch(value)
+
+    with suppress(ValueError, RecursionError):
+        json.loads(schema, object_pairs_hook=look)
+    return outside

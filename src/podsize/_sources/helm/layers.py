@@ -1,0 +1,123 @@
+"""The layers of a declared release's values, each with the place where the user keeps it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from podsize._clients.files import read_source
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document, Json, Trail, dig, named_path
+from podsize._model.values.keys import Path
+from podsize._sources.holders import Holder, documents_of
+from podsize._yaml.dumping import dump_documents
+
+
+class ValuesFile(Struct, frozen=True):
+    path: str
+
+    def saved(self, spare: str) -> str:
+        """Absolute, since Helm would download a URL and wait for standard input at `-`."""
+        return os.path.abspath(self.path)
+
+    def holders(self) -> list[Holder]:
+        return list(map(Holder, documents_of(read_source(self.path))))
+
+
+class InlineValues(Struct, frozen=True):
+    """A field of a document that holds a mapping, or YAML as text."""
+
+    holder: Holder
+    text: str | None = None
+    """The values as YAML, if the field holds them in another form, such as base64."""
+    is_secret: bool = False
+
+    def saved(self, spare: str) -> str:
+        values = self.holder.value if self.text is None else self.text
+        if not isinstance(values, str | dict | None):
+            raise self.holder.problem("the values must be a mapping.")
+        with open(spare, "x", encoding="utf-8", errors="replace") as stream:
+            stream.write(values if isinstance(values, str) else dump_documents([values or {}]))
+        return spare
+
+    def holders(self) -> list[Holder]:
+        if self.text is not None:
+            return []
+        is_text = isinstance(self.holder.value, str)
+        return list(map(Holder, self.holder.embedded())) if is_text else [self.holder]
+
+
+class Parameter(Struct, frozen=True):
+    """As for `--set NAME=VALUE`. Helm applies these after all other layers."""
+
+    name: str
+    value: str
+    """With commas escaped, if they are no list's."""
+    holder: Holder
+    flag: Literal["set", "set-string", "set-file", "set-json", "set-literal"] = "set"
+
+    def as_flag(self) -> str:
+        return f"--{self.flag}={self.name}={self.value}"
+
+
+Layer = ValuesFile | InlineValues | Parameter
+
+
+class WrittenValues:
+    """Tells which written value a rendered field is likely to come from."""
+
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        self._layers = layers
+
+    def holder_of(self, data: Json, path: Path) -> Holder | None:
+        """The value that equals the field and is named like it, unless several do equally well."""
+        value, steps = dig(data, path), named_path(data, path)
+        if value in (None, {}) or not path or path[0] == "metadata":
+            return None
+        words = {*steps, *str(dig(data, ("metadata", "name"))).split("-")}
+        scored: dict[Path, tuple[int, Holder]] = {}
+        for place, (written, holder) in self._values.items():
+            if _ends_alike(place, steps) and (written == value or str(written) == str(value)):
+                scored[place] = sum(step in words for step in place), holder
+        best = max((score for score, _ in scored.values()), default=0)
+        likeliest = [holder for score, holder in scored.values() if score == best]
+        return likeliest[0] if len(likeliest) == 1 else None
+
+    @cached_property
+    def _values(self) -> dict[Path, tuple[Any, Holder]]:
+        """Every value by its path, from the last layer that has it."""
+        values: dict[Path, tuple[Any, Holder]] = {}
+        for layer in sorted(self._layers, key=lambda layer: isinstance(layer, Parameter)):
+            if isinstance(layer, Parameter):
+                values[tuple(layer.name.split("."))] = layer.value, layer.holder
+                continue
+            with suppress(PodsizeError):
+                for top in layer.holders():
+                    values |= {path: (each, top.at(*path)) for path, each in _walk(top.value, ())}
+        return values
+
+
+def _walk(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+    if isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield (*path, step), child
+            yield from _walk(child, (*path, step))
+
+
+def _ends_alike(place: Path, field: Path) -> bool:
+    if field[-1] == "replicas":
+        return place[-1] in ("replicas", "replicaCount")
+    length = 2 if len(field) > 1 and field[-2] in ("requests", "limits") else 1
+    return place[-length:] == field[-length:]
+
+
+class RenderedFrom(Trail):
+    def __init__(self, data: Json, values: WrittenValues, declared_by: Document) -> None:
+        self._data, self._values, self._declared_by = data, values, declared_by
+
+    def source(self, path: Path) -> tuple[Document, Path]:
+        holder = self._values.holder_of(self._data, path) or Holder(self._declared_by)
+        return holder.document, holder.path

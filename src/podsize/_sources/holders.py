@@ -1,0 +1,70 @@
+"""Where a value is kept in the user's files."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from podsize._model.errors import PodsizeError, located
+from podsize._model.objects.document import Document, dig, place_of, position_of, written_at
+from podsize._model.values.keys import Path
+from podsize._yaml.source import Place, TextFile, parse
+
+_OPENS_LITERAL = re.compile(r"[:-]\s+\|[-+\d]*\s*(?:#.*)?$")
+
+
+class Holder(Struct, frozen=True):
+    """A field of a document, which may itself be built from others."""
+
+    document: Document
+    path: Path = ()
+
+    @property
+    def value(self) -> Any:
+        return dig(self.document.data, self.path)
+
+    def at(self, *steps: str | int) -> Holder:
+        return Holder(self.document, (*self.path, *steps))
+
+    def written(self) -> Holder:
+        """The field in a file of the user's that this one comes from."""
+        return Holder(*written_at(self.document, self.path))
+
+    def problem(self, message: str) -> PodsizeError:
+        return PodsizeError(located(*place_of(self.document, self.path), message))
+
+    def embedded(self) -> list[Document]:
+        """The YAML documents in this field's text. Raise without quoting it, if it is none."""
+        try:
+            excerpts = parse(TextFile("", str(self.value or "")))
+        except PodsizeError:
+            raise self.problem("this text is not valid YAML.") from None
+        outer = self.written()
+        return [
+            Document(excerpt.value, outer.document.file, Embedded(outer, Place(excerpt)))
+            for excerpt in excerpts
+        ]
+
+
+class Embedded(Struct, frozen=True):
+    """The position of YAML inside a text field, such as a ConfigMap's values or a patch."""
+
+    outer: Holder
+    inner: Place
+
+    def line(self, path: Path) -> int | None:
+        document = self.outer.document
+        _, start = place_of(document, self.outer.path)
+        place = position_of(document)
+        if start and isinstance(place, Place):
+            lines = place.excerpt.source.text.split("\n", start)
+            if _OPENS_LITERAL.search(lines[min(start, len(lines)) - 1]):
+                return start + self.inner.line(path)
+        return start
+
+
+def documents_of(source: TextFile) -> list[Document]:
+    """Every value in a file, such as a patch or Helm's values, whether it is an object or not."""
+    return [Document(excerpt.value, source.name, Place(excerpt)) for excerpt in parse(source)]

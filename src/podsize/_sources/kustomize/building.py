@@ -1,0 +1,116 @@
+"""Building a folder as Flux and Argo CD do: with more settings, offline, in its repository."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec import Struct
+
+from podsize._model.objects.document import Document, Json, place_of, position_of
+from podsize._sources.holders import Holder
+from podsize._sources.kustomize.mirror import Mirror
+from podsize._sources.kustomize.origins import Origins
+from podsize._sources.kustomize.program import run_kustomize
+from podsize._sources.kustomize.source import kustomizations_in
+from podsize._sources.programs import scratch_folder
+from podsize._yaml.dumping import dump_documents
+from podsize._yaml.source import Place
+
+
+class Build(Struct, frozen=True):
+    documents: list[Document]
+    """Each leads back to the manifest or patch that sets a field."""
+    texts: list[str]
+    """The documents as Kustomize printed them."""
+    remote: list[Holder]
+    """The entries that are URLs. They were left out, so the build is incomplete."""
+    parts: set[str]
+    """The real paths of the files and folders that were read."""
+
+
+def build_folder(
+    folder: str,
+    roots: Sequence[str],
+    declared_by: Holder,
+    extra: Json,
+    *,
+    patches: Sequence[Holder] = (),
+    is_ignored: Callable[[str], bool] = lambda path: False,
+) -> Build:
+    """`extra` has a kustomization's fields, and `patches` are where its patches are written.
+
+    Nothing outside the real paths `roots` is read. Without a kustomization, the manifests below
+    the folder are gathered, except for those that are ignored.
+    """
+    real = os.path.realpath(folder)
+    if not os.path.isdir(real):
+        raise declared_by.problem(f"there is no folder {folder}.")
+    with scratch_folder(folder) as scratch:
+        mirror = Mirror(scratch, roots)
+        top = mirror.kustomization_in(real, declared_by)
+        if top is None:
+            names = [f"./{os.path.relpath(path, real)}" for path in _gathered(real, is_ignored)]
+            top = Document({"resources": names}, place_of(declared_by.document, ())[0])
+        settings = with_settings(top.data, extra)
+        settings["buildMetadata"] = ["originAnnotations"]
+        mirror.add(real, top, settings)
+        built = run_kustomize(folder, mirror.twin(real), offline=True)
+    origins = Origins(real, mirror.kustomizations, patches, declared_by)
+    documents = [origins.trace(each.data) for each in built]
+    return Build(documents, list(map(_text_of, built)), mirror.remote, mirror.parts)
+
+
+def build_objects(objects: Sequence[Json], subject: str, settings: Json) -> list[Json]:
+    """Apply a kustomization's patches and images to objects that are in no file."""
+    with scratch_folder(subject) as scratch:
+        contents = {
+            "objects": objects,
+            "kustomization": [settings | {"resources": ["objects.yaml"]}],
+        }
+        for name, content in contents.items():
+            with open(f"{scratch}/{name}.yaml", "x", encoding="utf-8") as stream:
+                stream.write(dump_documents(content))
+        return [each.data for each in run_kustomize(subject, scratch, offline=True)]
+
+
+def with_settings(settings: Json, extra: Json) -> Json:
+    """Lists are appended to and mappings merged. An image or a count replaces its namesake."""
+    merged = dict(settings)
+    for field, value in extra.items():
+        old = merged.get(field)
+        if field in ("images", "replicas") and isinstance(old, list):
+            named = {str(each.get("name")): each for each in old if isinstance(each, dict)}
+            for each in value:
+                named[each["name"]] = _over(named.get(each["name"], {}), each)
+            merged[field] = list(named.values())
+        elif isinstance(old, list) and isinstance(value, list):
+            merged[field] = old + value
+        elif isinstance(old, dict) and isinstance(value, dict):
+            merged[field] = old | value
+        else:
+            merged[field] = value
+    return merged
+
+
+def _over(old: Json, new: Json) -> Json:
+    """A tag and a digest both choose an image's version, so either replaces both."""
+    version = {"newTag", "digest"}
+    return {k: v for k, v in old.items() if not (k in version and version & new.keys())} | new
+
+
+def _gathered(folder: str, is_ignored: Callable[[str], bool]) -> Iterator[str]:
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if is_ignored(entry.path):
+            continue
+        if not entry.is_dir():
+            if entry.name.endswith((".yaml", ".yml")):
+                yield entry.path
+        elif kustomizations_in(entry.path):
+            yield entry.path
+        elif not entry.is_symlink():
+            yield from _gathered(entry.path, is_ignored)
+
+
+def _text_of(document: Document) -> str:
+    place = position_of(document)
+    assert isinstance(place, Place)
+    return place.excerpt.source.text[place.excerpt.start : place.excerpt.end]

@@ -1,0 +1,136 @@
+"""A scratch tree of links that Kustomize builds in place of the user's folders.
+
+Each kustomization that the build reaches gets a folder there, with links to the files that it
+names. So settings can be changed and remote entries left out without touching the checkout, and
+Kustomize is never shown a URL or a file outside the repository.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from podsize._clients.files import read_source
+from podsize._model.objects.document import Document, Json
+from podsize._sources.holders import Holder, documents_of
+from podsize._sources.kustomize.kustomization import Kustomization
+from podsize._sources.kustomize.source import kustomizations_in
+from podsize._sources.repositories import as_typed, is_within, without_credentials
+
+MOST_DEPTH = 100
+_OBJECT_LISTS = ("resources", "bases", "components")
+_PLUGIN_LISTS = ("generators", "transformers", "validators")
+_PATH_FIELDS = ("path", "paths", "files", "envs", "env", "crds", "configurations", "targetFilePath")
+_HOLD_NO_PATHS = ("fieldSpecs", "fields", "labels", "commonLabels", "commonAnnotations", "options")
+_REMOTE = re.compile(r"[a-z][a-z0-9+.-]*://|git::|gh:|github\.com[:/]|[a-z][\w.-]*@[^/]+[:/]", re.I)
+
+
+class Mirror:
+    def __init__(self, scratch: str, roots: Sequence[str]) -> None:
+        """`roots` are the real paths of the folders that may be read."""
+        self._scratch, self._roots = scratch, roots
+        self._added: set[str] = set()
+        self._open: list[str] = []
+        self.kustomizations: dict[str, Document] = {}
+        """By real folder, in the order in which their patches apply."""
+        self.remote: list[Holder] = []
+        """The entries that were left out."""
+        self.parts: set[str] = set()
+        """The real paths of the files and folders that the build reads."""
+
+    def twin(self, real: str) -> str:
+        return self._scratch + os.path.splitdrive(real)[1]
+
+    def add(self, folder: str, document: Document, settings: Json, loader: str = "") -> None:
+        """`settings` stand in for the kustomization `document` of the real path `folder`.
+
+        If it yields the settings of plugins, paths in those start from `loader`.
+        """
+        self._added.add(folder)
+        self._open.append(folder)
+        self.parts.add(folder)
+        os.makedirs(self.twin(folder), exist_ok=True)
+        whole, settings = Holder(document), dict(settings)
+        for field in (*_OBJECT_LISTS, *_PLUGIN_LISTS):
+            if isinstance(entries := settings.get(field), list):
+                start = folder if field in _PLUGIN_LISTS else loader
+                kept = (
+                    self._entry(folder, entry, whole.at(field, index), start)
+                    for index, entry in enumerate(entries)
+                )
+                settings[field] = [entry for entry in kept if entry is not None]
+        for name in _loaded(settings):
+            self._link(folder, name, whole)
+        settings["buildMetadata"] = settings.get("buildMetadata") or ["originAnnotations"]
+        with open(f"{self.twin(folder)}/kustomization.yaml", "x", encoding="utf-8") as stream:
+            json.dump(settings, stream, ensure_ascii=False)
+        self.kustomizations[folder] = document
+        self._open.pop()
+
+    def _entry(self, folder: str, entry: Any, holder: Holder, loader: str) -> Any:
+        if not isinstance(entry, str):
+            return entry
+        if "\n" in entry:
+            self._link_for_plugins(loader or folder, holder.embedded(), holder)
+            return entry
+        if _REMOTE.match(entry):
+            self.remote.append(holder)
+            return None
+        real = self._real(folder, entry, holder)
+        if not os.path.isdir(real):
+            self._link(folder, entry, holder)
+            if loader and os.path.isfile(real):
+                self._link_for_plugins(loader, documents_of(read_source(as_typed(real))), holder)
+            return entry
+        if real in self._open:
+            names = [*self._open[self._open.index(real) :], real]
+            raise holder.problem(f"these form a cycle: {' -> '.join(map(as_typed, names))}.")
+        if len(self._open) >= MOST_DEPTH:
+            raise holder.problem(f"kustomizations are nested deeper than {MOST_DEPTH}.")
+        if real not in self._added:
+            document = self.kustomization_in(real, holder)
+            if document is None:
+                raise holder.problem(f"the folder {as_typed(real)} has no kustomization.")
+            self.add(real, document, document.data, loader)
+        return f"./{os.path.relpath(real, folder)}"
+
+    def kustomization_in(self, folder: str, holder: Holder) -> Document | None:
+        for file in kustomizations_in(folder):
+            return Kustomization(as_typed(self._real(folder, file, holder))).document
+        return None
+
+    def _link_for_plugins(self, folder: str, plugins: list[Document], holder: Holder) -> None:
+        for name in _loaded([plugin.data for plugin in plugins]):
+            self._link(folder, name, holder)
+
+    def _real(self, folder: str, name: str, holder: Holder) -> str:
+        real = os.path.realpath(os.path.join(folder, name.replace("\0", "")))
+        if not any(is_within(real, root) for root in self._roots):
+            raise holder.problem(f"the path {name} leaves its repository.")
+        return real
+
+    def _link(self, folder: str, name: str, holder: Holder) -> None:
+        if _REMOTE.match(name) and "://" in name:
+            url = without_credentials(name)
+            raise holder.problem(f"{url} is remote, and is not downloaded. Commit a copy of it.")
+        real = self._real(folder, name, holder)
+        link = self.twin(os.path.normpath(os.path.join(folder, name)))
+        if os.path.isfile(real) and not os.path.lexists(link):
+            os.makedirs(os.path.dirname(link), exist_ok=True)
+            os.symlink(real, link)
+            self.parts.add(real)
+
+
+def _loaded(value: Any) -> Iterator[str]:
+    """The files that a kustomization or a plugin's settings make Kustomize read."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _loaded(item)
+    for field, child in value.items() if isinstance(value, dict) else ():
+        if field in (*_PATH_FIELDS, "patchesStrategicMerge"):
+            for name in child if isinstance(child, list) else [child]:
+                if isinstance(name, str) and "\n" not in name and not name.startswith("{"):
+                    yield name.split("=", 1)[-1] if field == "files" else name
+        elif field not in (*_HOLD_NO_PATHS, "metadata", "helmCharts"):
+            yield from _loaded(child)

@@ -1,0 +1,200 @@
+"""From a field of a built object back to the manifest, patch or generator file that sets it.
+
+Kustomize says which file an object came from, but not which patch touched it. So a field is put
+down to the last patch for that object that holds the same value there, and else to the manifest.
+Files are read only when a position is asked for.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from podsize._clients.files import read_source
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document, Json, Trail, dig, item_name, named_path
+from podsize._model.values.keys import Path
+from podsize._sources.holders import Holder, documents_of
+from podsize._sources.repositories import as_typed
+
+_ORIGIN = "config.kubernetes.io/origin"
+_ORIGIN_FILE = re.compile(r"^(path|configuredIn): (['\"]?)(.*)\2$", re.MULTILINE)
+_NAME = ("metadata", "name")
+_GENERATORS = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}
+
+
+def without_origin(data: Json) -> str:
+    """Take Kustomize's note out of an object, and return it."""
+    annotations = dig(data, ("metadata", "annotations"))
+    if not isinstance(annotations, dict):
+        return ""
+    origin = annotations.pop(_ORIGIN, "")
+    if not annotations:
+        del data["metadata"]["annotations"]
+    return str(origin)
+
+
+class Patch(NamedTuple):
+    document: Document
+    """A strategic merge patch, or a list of JSON operations."""
+    target: Any
+
+
+class Origins:
+    """All that one build was made from."""
+
+    def __init__(
+        self,
+        folder: str,
+        kustomizations: Mapping[str, Document],
+        patches: Sequence[Holder],
+        declared_by: Holder,
+    ) -> None:
+        self._folder, self._kustomizations, self._last_patches = folder, kustomizations, patches
+        self.declared_by = declared_by
+        self._files: dict[str, list[Document]] = {}
+
+    def trace(self, data: Json) -> Document:
+        found = _ORIGIN_FILE.search(without_origin(data))
+        if found is None:
+            return Document(data, self.declared_by.document.file, BuiltFrom(self, data, None))
+        path = os.path.normpath(os.path.join(self._folder, found[3]))
+        if found[1] == "configuredIn" and (own := self._kustomizations.get(os.path.dirname(path))):
+            path = own.file or path
+        file = as_typed(os.path.realpath(path))
+        return Document(data, file, BuiltFrom(self, data, file))
+
+    def read(self, path: str) -> list[Document]:
+        file = as_typed(os.path.realpath(path))
+        if file not in self._files:
+            found: list[Document] = []
+            with suppress(PodsizeError):
+                found = documents_of(read_source(file))
+            self._files[file] = found
+        return self._files[file]
+
+    @cached_property
+    def patches(self) -> list[Patch]:
+        found: list[Patch] = []
+        for folder, document in self._kustomizations.items():
+            for field in ("patchesStrategicMerge", "patches", "patchesJson6902"):
+                for index in range(len(document.data.get(field) or ())):
+                    found += self._patches_at(folder, Holder(document, (field, index)))
+        return found + [patch for entry in self._last_patches for patch in patches_in(entry)]
+
+    def _patches_at(self, folder: str, entry: Holder) -> list[Patch]:
+        value = entry.value
+        name = value if isinstance(value, str) and "\n" not in value else dig(value, ("path",))
+        if not isinstance(name, str):
+            return patches_in(entry)
+        target = dig(value, ("target",))
+        return [Patch(document, target) for document in self.read(os.path.join(folder, name))]
+
+
+def patches_in(entry: Holder) -> list[Patch]:
+    """Those that are written out in one entry of a list of patches."""
+    text = entry if isinstance(entry.value, str) else entry.at("patch")
+    try:
+        return [Patch(document, entry.at("target").value) for document in text.embedded()]
+    except PodsizeError:
+        return []
+
+
+class BuiltFrom(Trail):
+    def __init__(self, origins: Origins, data: Json, file: str | None) -> None:
+        self._origins, self._data, self._file = origins, data, file
+
+    def source(self, path: Path) -> tuple[Document, Path]:
+        manifest = self.manifest
+        if manifest is None:
+            holder = self._generator(path) or self._origins.declared_by
+            return holder.document, holder.path
+        names = {str(dig(data, _NAME)) for data in (self._data, manifest.data)}
+        if found := patched_at(self._origins.patches, self._data, names, path):
+            return found
+        return manifest, _indexed(manifest.data, named_path(self._data, path))
+
+    @cached_property
+    def manifest(self) -> Document | None:
+        """The object before any patch. The build may have added to its name."""
+        name, kind = str(dig(self._data, _NAME)), self._data["kind"]
+        documents = self._origins.read(self._file) if self._file else []
+        alike = [each for each in documents if dig(each.data, ("kind",)) == kind]
+
+        def likeness(document: Document) -> tuple[int, bool]:
+            own, where = str(dig(document.data, _NAME)), ("metadata", "namespace")
+            return len(own) * (own in name), dig(document.data, where) == dig(self._data, where)
+
+        return max(alike, key=likeness, default=None)
+
+    def _generator(self, path: Path) -> Holder | None:
+        """The file behind a key of a generated ConfigMap or Secret, else its generator."""
+        field, name = _GENERATORS.get(self._data["kind"], ""), str(dig(self._data, _NAME))
+        generators = [
+            Holder(document, (field, index))
+            for document in (self._origins.read(self._file) if self._file else [])
+            for index, entry in enumerate(dig(document.data, (field,)) or ())
+            if item_name(entry) in name
+        ]
+        generator = max(generators, key=lambda each: len(item_name(each.value)), default=None)
+        for entry in (generator and generator.at("files").value) or ():
+            key, _, file = str(entry).rpartition("=")
+            if path[:2] == ("data", key or os.path.basename(file)):
+                file = os.path.join(os.path.dirname(self._file or ""), file)
+                return next(map(Holder, self._origins.read(file)), generator)
+        return generator
+
+
+def patched_at(
+    patches: Sequence[Patch], data: Json, names: set[str], path: Path
+) -> tuple[Document, Path] | None:
+    """The last patch that gives the object, known by one of `names`, its value at `path`."""
+    value = dig(data, path)
+    if value is None or not path or path[:2] == _NAME:
+        return None
+    for patch in reversed(patches):
+        if _is_for(patch, data["kind"], names):
+            for place in _places(patch.document.data, data, path):
+                if _agrees(dig(patch.document.data, place), value):
+                    return patch.document, place
+    return None
+
+
+def _agrees(written: Any, built: Any) -> bool:
+    if isinstance(written, str) and "${" in written:  # A variable, which is substituted later.
+        return True
+    return bool(written == built)
+
+
+def _is_for(patch: Patch, kind: str, names: set[str]) -> bool:
+    own = patch.document.data
+    target = patch.target or {"kind": dig(own, ("kind",)), "name": dig(own, _NAME)}
+    kinds, name = (str(dig(target, (field,)) or ".*") for field in ("kind", "name"))
+    try:
+        return bool(re.fullmatch(kinds, kind)) and any(re.fullmatch(name, each) for each in names)
+    except re.error:
+        return False
+
+
+def _places(patch: Any, data: Json, path: Path) -> Iterator[Path]:
+    if isinstance(patch, dict):
+        yield _indexed(patch, named_path(data, path))
+        return
+    spelt = [str(step).replace("~", "~0").replace("/", "~1") for step in path]
+    for index, operation in reversed(list(enumerate(patch if isinstance(patch, list) else ()))):
+        steps = str(dig(operation, ("path",))).split("/")[1:]
+        if steps == spelt[: len(steps)]:
+            yield index, "value", *path[len(steps) :]
+
+
+def _indexed(value: Any, path: Path) -> Path:
+    """The reverse of `named_path`."""
+    steps: list[str | int] = []
+    for step in path:
+        if isinstance(value, list) and isinstance(step, str):
+            step = next((i for i, item in enumerate(value) if item_name(item) == step), len(value))
+        steps.append(step)
+        value = dig(value, (step,))
+    return tuple(steps)

@@ -1,0 +1,25 @@
+"""Running `kustomize build`, or kubectl's copy of it."""
+
+import os
+import shutil
+
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document
+from podsize._sources.programs import build_documents
+
+# Kustomize would take every link for a file outside its folder.
+ANY_FILE = "--load-restrictor=LoadRestrictionsNone"
+_NO_CLONING = {"GIT_ALLOW_PROTOCOL": "none"}
+
+
+def run_kustomize(name: str, folder: str, *flags: str, offline: bool = False) -> list[Document]:
+    """`name` is the folder's in messages. `offline` is for a `Mirror`."""
+    for program, verb in (("kustomize", "build"), ("kubectl", "kustomize")):
+        if found := shutil.which(program):
+            command = [found, verb, os.path.abspath(folder), *flags, *[ANY_FILE] * offline]
+            variables = _NO_CLONING if offline else None
+            return build_documents(name, f"{program} {verb}", command, variables)
+    raise PodsizeError(
+        f"{name}: this folder has a kustomization, but neither kustomize nor kubectl is on "
+        "PATH. Install one, or name the files."
+    )
