@@ -133,7 +133,12 @@ def _without(
     findings: Sequence[Finding], others: Sequence[Finding], trait: Callable[[Finding], Hashable]
 ) -> list[Finding]:
     def identity(finding: Finding) -> Hashable:
-        return (finding.code, finding.severity, finding.key or finding.file, trait(finding))
+        return (
+            finding.code,
+            finding.severity,
+            finding.cause or finding.key or finding.file,
+            trait(finding),
+        )
 
     partners, left = Counter(map(identity, others)), []
     for finding in findings:

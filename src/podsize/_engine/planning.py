@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from podsize._cluster.state import ClusterState
 from podsize._engine.fitting import check_fit, uncounted_objects
+from podsize._engine.mistakes.checking import likely_mistakes
 from podsize._engine.translating import Translations
 from podsize._engine.workloads import WorkloadPlanner
 from podsize._kinds.autoscalers import Horizontal
 from podsize._kinds.registry import kinds_with
 from podsize._model.errors import located
 from podsize._model.findings.codes import Reading, Scaling
-from podsize._model.findings.finding import SEVERITIES, Finding, distinct
+from podsize._model.findings.finding import SEVERITIES, Finding, distinct, told_once
 from podsize._model.objects.document import Document, reading_notes
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.objects.snapshot import is_coverage
@@ -58,6 +59,7 @@ def analyse(
         for each in objects.workloads
     ]
     findings += objects.findings()
+    findings += likely_mistakes(workloads, cluster.kinds, set(existing))
     findings += _autoscaler_findings(planner, given, cluster.manifests)
     own_groups = {m.key: m for m in given if m.key in planner.pod_groups}
     findings += check_written_groups(own_groups, workloads)
@@ -65,7 +67,7 @@ def analyse(
     findings += (*assumed, *warnings_for(left_out))
     fit, fit_findings = check_fit(cluster, workloads, left_out)
     every = distinct([*findings, *fit_findings])
-    shown = sorted(without_ignored(every, settings.ignore, given), key=finding_order)
+    shown = told_once(sorted(without_ignored(every, settings.ignore, given), key=finding_order))
     return Analysis(manifests, tuple(workloads), fit, tuple(shown), left_out)
 
 

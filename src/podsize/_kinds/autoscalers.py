@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from podsize._kinds.shapes import Shape, keep, shaped, whole
-from podsize._model.findings.codes import Scaling
-from podsize._model.objects.document import Json, dig
+from podsize._model.findings.codes import Reading, Scaling
+from podsize._model.objects.document import Json, dig, path_text
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest, group_of
 from podsize._model.objects.metrics import (
@@ -164,6 +164,7 @@ def _read_scaled_object(manifest: Manifest, spec: Field) -> Horizontal:
     if least <= most:
         # CPU and memory cannot be measured on no pods, so alone they never scale to zero.
         wakes = any(metric["type"] == "External" for metric, _ in triggers)
+        _check_least_replicas(spec, target, can_wake=wakes or not triggers)
         least = spec["idleReplicaCount"].count(least) if wakes else max(least, 1)
     paused = dig(manifest.data, ("metadata", "annotations", "autoscaling.keda.sh/paused-replicas"))
     if isinstance(paused, str) and (count := _number(paused)) is not None:
@@ -172,6 +173,21 @@ def _read_scaled_object(manifest: Manifest, spec: Field) -> Horizontal:
     metrics, paths = tuple(m for m, _ in triggers), tuple(path for _, path in triggers)
     found = Autoscaler("keda", manifest.key.name, least, most, metrics, behavior, manifest, paths)
     return _checked(manifest, target, spec["minReplicaCount"], found)
+
+
+def _check_least_replicas(spec: Field, target: Target, *, can_wake: bool) -> None:
+    least, idle = spec["minReplicaCount"], spec["idleReplicaCount"]
+    # KEDA takes a minimum that is written as 0 for 1, and one that is not written for 0.
+    if idle and idle.count(0) >= (max(least.count(0), 1) if least else 0):
+        _refused_by_keda(idle, "is not below minReplicaCount", "Raise that, or remove this.")
+    elif not (can_wake or least.count(0)) and target.kind in ("Deployment", "StatefulSet"):
+        fault = "is 0 or unset with only cpu and memory triggers"
+        _refused_by_keda(least, fault, "Set it to 1 or more.")
+
+
+def _refused_by_keda(field: Field, fault: str, fix: str) -> None:
+    text = f"{path_text(field.path)} {fault}, which KEDA refuses. {fix}"
+    field.report(Reading.OPERATOR_REFUSES, text, "warning")
 
 
 def _number(text: str) -> int | None:
@@ -183,6 +199,12 @@ def _read_trigger(index: int, trigger: Field) -> tuple[Json, Path | None]:
     if kind not in (CPU, MEMORY):
         return {"type": "External", "external": {"metric": {"name": f"s{index}-{kind}"}}}, None
     value, container = settings["value"].required(), settings["containerName"].text()
+    if settings["type"].text():
+        _refused_by_keda(
+            settings["type"],
+            "is a setting of versions before 2.18",
+            "Write metricType on the trigger.",
+        )
     if trigger["metricType"].text(settings["type"].text("Utilization")) != "Utilization":
         target = {"type": "AverageValue", "averageValue": value.text()}
         return resource_metric(kind, target, container), None

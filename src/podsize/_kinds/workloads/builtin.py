@@ -75,7 +75,9 @@ def cron_job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     if not suspended:
         overlaps = spec["concurrencyPolicy"].choice("Allow", "Forbid", "Replace") == "Allow"
         advice = " Runs that overlap need more; concurrencyPolicy: Forbid prevents them."
-        root.report(Reading.COUNT_ASSUMED, "one run is counted." + (advice if overlaps else ""))
+        text = "one run is counted." + (advice if overlaps else "")
+        cause = "runs that may overlap" if overlaps else "one run"
+        root.reporter.report(Reading.COUNT_ASSUMED, (), text, cause=cause)
     return _job(manifest, spec["jobTemplate"]["spec"], suspended)
 
 

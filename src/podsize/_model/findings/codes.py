@@ -20,9 +20,12 @@ class Reading(Code):
 
 
 class Mistake(Code):
-    FRACTIONAL_BYTES = "warning", "A size is not a whole number of bytes"
+    FRACTIONAL_BYTES = "info", "A size is not a whole number of bytes"
     SUSPICIOUS_UNIT = "warning", "A quantity is valid but its unit is probably wrong"
     NO_REQUESTS = "warning", "A container requests neither CPU nor memory"
+    NO_IMAGE = "warning", "One container of a pod has no image, as after a patch with a wrong name"
+    VOLUME_OVER_LIMIT = "warning", "A volume in memory may grow past the memory limit"
+    PARTIAL_STORAGE_LIMIT = "warning", "One container's ephemeral-storage limit holds the whole pod"
     INIT_BREAKS_QOS = "warning", "Only an init container keeps a pod from Guaranteed QoS"
     HEAP_OVER_LIMIT = "warning", "A runtime may use more memory than its container's limit"
 
@@ -61,6 +64,7 @@ class Scaling(Code):
     MISSING_SCALE_TARGET = "warning", "An autoscaler's target is not among the objects given"
     TWO_AUTOSCALERS = "error", "Two autoscalers drive one workload"
     UTILIZATION_NEEDS_REQUEST = "warning", "An HPA cannot compute utilization without a request"
+    FOREIGN_PODS = "warning", "An HPA also measures the pods of other workloads"
     VPA_CONFLICT = "warning", "A VPA changes the resource that an HPA scales on"
     REPLICAS_FIGHT_HPA = "warning", "Each apply resets the count that an autoscaler chose"
     THRESHOLD_MOVED = "info", "A new request moves the usage at which an HPA scales"

@@ -1,10 +1,12 @@
 """A finding, and what a code is. `codes.py` lists them."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from podsize._model.values.keys import Key, Path
 from podsize._model.values.scenarios import Scenario
@@ -42,6 +44,8 @@ class Finding(Struct, frozen=True, gc=False):
     """An entry for the policy that would mend it."""
     stands_alone: bool = False
     """Whether `text` needs no subject before it."""
+    cause: str = ""
+    """If set, all findings with this code and cause are told as one."""
 
     @property
     def subject(self) -> str | None:
@@ -58,3 +62,14 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
     for each in findings:
         seen.setdefault((each.code, each.severity, each.text, each.file, each.line, each.key), each)
     return list(seen.values())
+
+
+def told_once(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """Of those that share a cause, the first, which says how many there are."""
+    counts = Counter((each.code, each.cause) for each in findings if each.cause)
+    for finding in findings:
+        if not finding.cause:
+            yield finding
+        elif count := counts.pop((finding.code, finding.cause), 0):
+            more = f" The same holds in {count - 1:,} more place{'s' * (count > 2)}."
+            yield replace(finding, text=finding.text + more * (count > 1), path=())

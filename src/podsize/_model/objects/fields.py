@@ -43,10 +43,12 @@ class Reporter:
         *,
         topic: tuple[str, ...] = (),
         suggestion: str = "",
+        cause: str = "",
     ) -> None:
         document, severity = self.document, severity or code.severity
         place = *place_of(document, path), self.key, named_path(document.data, path)
-        self.findings[Finding(code.slug, severity, text, *place, topic, None, suggestion)] = None
+        finding = Finding(code.slug, severity, text, *place, topic, None, suggestion, cause=cause)
+        self.findings[finding] = None
         if severity == "error":
             self.faults.append(path)
 

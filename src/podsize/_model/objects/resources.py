@@ -72,4 +72,5 @@ def _check_bytes(field: Field, amount: int) -> None:
     elif amount % WHOLE:
         unit = _MI if amount >= _MI else WHOLE
         whole = format_amount(MEMORY, -(-amount // unit) * unit)
-        field.report(Mistake.FRACTIONAL_BYTES, f"{start}. Write whole bytes, such as {whole}.")
+        text = f"{start}. Kubernetes rounds it up; to be exact, write {whole}."
+        field.reporter.report(Mistake.FRACTIONAL_BYTES, field.path, text, cause="a fraction")

@@ -1,0 +1,1 @@
+"""Likely mistakes that the manifests alone show."""
