@@ -31,7 +31,7 @@ def admit(pod: Pod, rules: Rules) -> Admission:
     violations: list[Violation] = []
     doubts: list[Violation] = []
     containers = [_copy_limits(container) for container in pod.containers]
-    pod_level = pod.pod_level and _fill_pod_level(pod.pod_level, containers)
+    pod_level = pod.pod_level and _before_webhooks(pod.pod_level, containers, rules)
     if rules.bounds:
         containers = [_fill_defaults(container, rules.defaults) for container in containers]
     pod = Pod(tuple(containers), pod.spec, pod.labels, pod_level, pod.overhead)
@@ -57,6 +57,15 @@ def _fill_defaults(container: Container, defaults: Resources) -> Container:
     return container.sized(
         {**defaults.requests, **container.requests}, {**defaults.limits, **container.limits}
     )
+
+
+def _before_webhooks(level: Resources, containers: list[Container], rules: Rules) -> Resources:
+    """Pod-level gaps are filled before injectors act, and what is left of them again after."""
+    level = _fill_pod_level(level, [c for c in containers if not c.is_injected])
+    if not any(container.injection for container in containers):
+        return level
+    patched = [c if c.is_injected else _fill_defaults(c, rules.defaults) for c in containers]
+    return _fill_pod_level(level, patched)
 
 
 def _fill_pod_level(level: Resources, containers: list[Container]) -> Resources:

@@ -118,6 +118,8 @@ def _check_init_qos(pod_set: PodSet, admission: Admission, reporter: Reporter) -
 
 
 def _qos_fix(container: Container, room: dict[str, int]) -> str:
+    if container.is_injected:
+        return "Its injector's settings size it."
     if container.resources_path is None:
         return "The operator adds it, so only a LimitRange's defaults can size it."
     own = {**container.requests, **container.limits}

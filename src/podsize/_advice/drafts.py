@@ -130,7 +130,7 @@ def make_drafts(
         )
         need = need_of(subject, strategy)
         drafts.append(draft := DraftAdvice(users, current, subject, need, {}))
-        if need.requests and not current.resources_path:
+        if need.requests and not current.is_resizable:
             draft.give_up("Its operator adds it with no field for its resources.")
         for resource, request in need.requests.items():
             draft.set(resource, request)

@@ -11,6 +11,7 @@ from podsize._model.values.keys import Key, namespace_key
 GroupKind = tuple[str, str]
 
 POD: GroupKind = ("", "Pod")
+NAMESPACE: GroupKind = ("", "Namespace")
 NODE: GroupKind = ("", "Node")
 DEPLOYMENT: GroupKind = ("apps", "Deployment")
 QUOTA: GroupKind = ("", "ResourceQuota")
@@ -65,7 +66,8 @@ class Listing:
     def forbidden_everywhere(self) -> Iterator[Unlisted]:
         for forbidden in self._forbidden:
             for kind, entry in forbidden.items():
-                if not entry.listed_in:
+                # Running pods show what their Namespace's labels would.
+                if not entry.listed_in and kind != NAMESPACE:
                     yield from self.unlisted(kind)
 
     def _refusal(self, kind: GroupKind, namespace: str) -> Forbidden | None:

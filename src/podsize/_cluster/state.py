@@ -25,6 +25,7 @@ from podsize._model.objects.snapshot import is_coverage, read_coverage
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Admission
 from podsize._model.values.keys import Key
+from podsize._model.values.versions import DEFAULT_VERSION
 
 if TYPE_CHECKING:
     from podsize._cluster.nodes import NodeIndex
@@ -42,6 +43,7 @@ class ClusterState:
     def __init__(
         self, given: Sequence[Manifest], existing: Sequence[Manifest], policy: PolicySpec
     ) -> None:
+        self.version = DEFAULT_VERSION
         self.given = given
         self.existing: Mapping[Key, Manifest] = by_key(existing)
         """Including what the input replaces."""

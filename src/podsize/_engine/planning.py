@@ -1,14 +1,17 @@
-"""The pipeline: translate, decide, admit, count and fit, for a whole input."""
+"""The pipeline: translate, inject, decide, admit, count and fit, for a whole input."""
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from podsize._cluster.state import ClusterState
+from podsize._engine.assumptions import assumption_notes, softened
 from podsize._engine.fitting import check_fit, uncounted_objects
+from podsize._engine.injecting import InjectionStep
 from podsize._engine.mistakes.checking import likely_mistakes
 from podsize._engine.translating import Translations
 from podsize._engine.workloads import WorkloadPlanner
 from podsize._kinds.autoscalers import Horizontal
-from podsize._kinds.registry import kinds_with
 from podsize._model.errors import located
 from podsize._model.findings.codes import Reading, Scaling
 from podsize._model.findings.finding import SEVERITIES, Finding, distinct, told_once
@@ -47,28 +50,37 @@ def analyse(
     cluster = ClusterState(given, running, settings)
     findings += cluster.rules.findings
     acorn = acorn_classes(cluster.manifests, settings.classes, findings)
-    objects = Translations(given, kinds_with(settings.kinds), keep_policy=not (policy or acorn))
-    check_targets(overrides, objects.sizable())
-    planner = WorkloadPlanner(
-        cluster, policy, [*settings.classes, *acorn], overrides, node_count, objects.holders
-    )
     # Older snapshots lack the uid that shows a workload to be read back from a cluster.
     live = set(existing) if any(is_coverage(document.data) for document in existing) else set()
-    workloads = [
-        planner.plan(each, live=each.workload.manifest.document in live)
-        for each in objects.workloads
-    ]
-    findings += objects.findings()
-    findings += likely_mistakes(workloads, cluster.kinds, set(existing))
-    findings += _autoscaler_findings(planner, given, cluster.manifests)
-    own_groups = {m.key: m for m in given if m.key in planner.pod_groups}
-    findings += check_written_groups(own_groups, workloads)
-    left_out = (*uncounted, *uncounted_objects(cluster, workloads))
-    findings += (*assumed, *warnings_for(left_out))
-    fit, fit_findings = check_fit(cluster, workloads, left_out)
-    every = distinct([*findings, *fit_findings])
+
+    def plan(*, skips_assumed: bool = False) -> Analysis:
+        injection = InjectionStep(cluster, settings.injectors, skips_assumed=skips_assumed)
+        objects = Translations(given, cluster.kinds, injection, keep_policy=not (policy or acorn))
+        if not skips_assumed:
+            check_targets(overrides, objects.sizable())
+        planner = WorkloadPlanner(
+            cluster, policy, [*settings.classes, *acorn], overrides, node_count, objects.holders
+        )
+        workloads = [
+            planner.plan(each, live=each.workload.manifest.document in live)
+            for each in objects.workloads
+        ]
+        found = [*findings, *objects.findings(), *injection.findings()]
+        found += assumption_notes(workloads) if injection.has_acted else ()
+        found += likely_mistakes(workloads, cluster.kinds, set(existing))
+        found += _autoscaler_findings(planner, given, cluster.manifests)
+        own_groups = {m.key: m for m in given if m.key in planner.pod_groups}
+        found += check_written_groups(own_groups, workloads)
+        left_out = (*uncounted, *uncounted_objects(cluster, workloads))
+        found += (*assumed, *warnings_for(left_out))
+        fit, fit_findings = check_fit(cluster, workloads, left_out)
+        every = distinct([*found, *fit_findings])
+        return Analysis(manifests, tuple(workloads), fit, tuple(every), left_out)
+
+    analysis = plan()
+    every = softened(analysis.findings, lambda: plan(skips_assumed=True).findings)
     shown = told_once(sorted(without_ignored(every, settings.ignore, given), key=finding_order))
-    return Analysis(manifests, tuple(workloads), fit, tuple(shown), left_out)
+    return replace(analysis, findings=tuple(shown))
 
 
 def finding_order(finding: Finding) -> tuple[int, str, int, str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from podsize._engine.injecting import InjectionStep
 from podsize._kinds.kind import Kinds
 from podsize._kinds.registry import translate
 from podsize._kinds.unknown import report_unknown_kind
@@ -33,7 +34,14 @@ class Translated(Struct, frozen=True, gc=False):
 
 
 class Translations:
-    def __init__(self, given: Sequence[Manifest], kinds: Kinds, *, keep_policy: bool) -> None:
+    def __init__(
+        self,
+        given: Sequence[Manifest],
+        kinds: Kinds,
+        injection: InjectionStep,
+        *,
+        keep_policy: bool,
+    ) -> None:
         self._given, self._keep_policy = given, keep_policy
         self._by_key: dict[Key, Manifest] = {}
         self._restored: dict[int, tuple[Field, Receipt | None]] = {}
@@ -46,6 +54,7 @@ class Translations:
                 self.workloads.append(Translated(workload, root, kept))
             else:
                 unknown.append(manifest)
+        self._inject(injection)
         self.holders = self._holders() if self._by_key else {}
         """The objects that hold a template that another workload runs."""
         self._unknown = [manifest for manifest in unknown if manifest.key not in self.holders]
@@ -60,6 +69,17 @@ class Translations:
     def _lookup(self, key: Key) -> Field | None:
         self._by_key = self._by_key or {manifest.key: manifest for manifest in self._given}
         return self._restore(self._by_key[key])[0] if key in self._by_key else None
+
+    def _inject(self, injection: InjectionStep) -> None:
+        runners: dict[Key, list[Key]] = {}
+        for each in self.workloads if self._by_key else ():
+            for holder in filter(None, (pod_set.holder for pod_set in each.workload.pod_sets)):
+                runners.setdefault(holder, []).append(each.workload.key)
+        for index, each in enumerate(self.workloads):
+            others = runners.get(each.workload.key, ()) if runners else ()
+            workload = injection.inject(each.workload, each.root, self._lookup, others)
+            if workload is not each.workload:
+                self.workloads[index] = replace(each, workload=workload)
 
     def _holders(self) -> dict[Key, Translated]:
         held: dict[Key, dict[Path, PodSet]] = {}

@@ -207,6 +207,8 @@ class Release:
             unlisted |= listing.unlisted(HPA, namespace)
         for rollout in rollouts:
             admission = rollout.pod_set.admission
+            if rollout.pod_set.counts.rollout:
+                reasons += (f"in {rollout.title}, {each}" for each in rollout.pod_set.source.doubts)
             for doubt in admission.doubts if rollout.pod_set.counts.rollout else ():
                 runtime = doubt.code is Refusal.MISSING_RUNTIME_CLASS
                 unlisted |= listing.unlisted(RUNTIME_CLASS if runtime else PRIORITY_CLASS)

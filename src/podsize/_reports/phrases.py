@@ -130,10 +130,16 @@ def explain_values(container: PlannedContainer) -> Iterator[tuple[str, str, str,
 def _how(container: PlannedContainer, side: Side, resource: str, origin: str) -> str:
     decision = container.decisions.get((side, resource))
     if decision is None:
-        return _PREDICTED[origin]
+        injection = container.declared.injection
+        return (
+            injection.bases[side, resource]
+            if injection and origin == "injector"
+            else _PREDICTED[origin]
+        )
     old = container.declared.side(side).get(resource)
     if old is not None and old != decision.amount:
-        return f"{decision.reason}; overrides the declared {format_amount(resource, old)}"
+        whose = "injected" if container.declared.is_injected else "declared"
+        return f"{decision.reason}; overrides the {whose} {format_amount(resource, old)}"
     if (beaten := decision.overrides) is None:
         return decision.reason
     amount = format_amount(resource, beaten.amount or 0)

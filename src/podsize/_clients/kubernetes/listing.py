@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 from urllib.parse import quote
 
 from podsize._clients.kubernetes.api import Api, ForbiddenError, Resource
 from podsize._clients.kubernetes.kubeconfig import Connection
 from podsize._clients.kubernetes.trimming import trimmed
+from podsize._injection.snapshots import injector_fields
 from podsize._kinds.autoscalers import SCALED_OBJECT, VPA
 from podsize._kinds.owners.references import controller_reference, referenced
 from podsize._kinds.registry import KINDS, Kinds, kinds_with
@@ -19,7 +20,11 @@ from podsize._model.objects.snapshot import VERSION, Coverage, Forbidden
 from podsize._model.policy.spec import PolicySpec
 from podsize._policy.gangs.pod_groups import SCHEDULERS
 
+_Trim = Callable[[Json], Json]
+
+NAMESPACES = Resource("v1", "Namespace", "namespaces", namespaced=False)
 BUILT_IN = (
+    NAMESPACES,
     Resource("v1", "Node", "nodes", namespaced=False),
     Resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", namespaced=False),
     Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False),
@@ -44,10 +49,13 @@ def read_cluster(
 ) -> ClusterObjects:
     """`fallback` names the namespaces to try where a list across all of them is forbidden."""
     kinds = kinds_with(policy.kinds if policy else ())
+    injected = injector_fields(policy.injectors if policy else ())
+    trim = partial(trimmed, kinds=kinds, injected=injected)
     namespaces = cache(lambda: [only] if only else sorted(set(fallback())))
     objects: list[Json] = []
     forbidden = []
     wanted = {*kinds, SCALED_OBJECT, VPA, *((s.group, "PodGroup") for s in SCHEDULERS.values())}
+    wanted |= injected.sources.keys()
     asked = {(group_of(resource.api_version), resource.kind) for resource in BUILT_IN}
     with closing(Api(connection)) as api:
         resources = [*BUILT_IN, *sorted(_custom_resources(api, wanted - asked, connection))]
@@ -57,10 +65,11 @@ def read_cluster(
                 # Every namespace's pods take room on the nodes.
                 place = only if resource.namespaced and resource.kind != "Pod" else None
                 try:
-                    objects += _list(api, resource, place, kinds)
+                    objects += _list(api, resource, place, trim)
                 except ForbiddenError:
-                    retried = namespaces() if resource.namespaced and not place else ()
-                    listed = tuple(_list_each(api, resource, retried, kinds, objects))
+                    is_split = resource is NAMESPACES or (resource.namespaced and not place)
+                    retried = namespaces() if is_split else ()
+                    listed = tuple(_list_each(api, resource, retried, trim, objects))
                     group = group_of(resource.api_version)
                     forbidden.append(Forbidden(group, resource.kind, resource.plural, listed))
             between = _owner_kinds(objects, kinds) - asked
@@ -84,12 +93,16 @@ def _owner_kinds(objects: Sequence[Json], kinds: Kinds) -> set[tuple[str, str]]:
     return {(owner.group, owner.kind) for owner in owners if "." in owner.group}
 
 
-def _list(api: Api, resource: Resource, namespace: str | None, kinds: Kinds) -> list[Json]:
+def _list(api: Api, resource: Resource, namespace: str | None, trim: _Trim) -> list[Json]:
     identity = {"apiVersion": resource.api_version, "kind": resource.kind}
 
     def keep(item: Json) -> Json | None:
-        return None if _is_history(resource, item) else trimmed(item | identity, kinds)
+        return None if _is_history(resource, item) else trim(item | identity)
 
+    if resource is NAMESPACES and namespace:
+        # A Role in a namespace can grant reading that one.
+        found = api.get(resource.path(namespace).rpartition("/")[0])
+        return [trim(found | identity)] if found else []
     return api.items(resource.path(namespace), keep)
 
 
@@ -102,12 +115,12 @@ def _is_history(resource: Resource, item: Json) -> bool:
 
 
 def _list_each(
-    api: Api, resource: Resource, namespaces: Sequence[str], kinds: Kinds, objects: list[Json]
+    api: Api, resource: Resource, namespaces: Sequence[str], trim: _Trim, objects: list[Json]
 ) -> Iterator[str]:
     """Add to `objects`, and yield each namespace that could be listed."""
     for namespace in namespaces:
         with suppress(ForbiddenError):
-            objects += _list(api, resource, namespace, kinds)
+            objects += _list(api, resource, namespace, trim)
             yield namespace
 
 

@@ -1,12 +1,13 @@
 """Cutting an object down to the fields that podsize uses. What is not named here is dropped."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from typing import Any
 
 from podsize._cluster.nodes import is_unready
 from podsize._cluster.owners import is_final_condition
 from podsize._cluster.running import POD_FIELDS, enacted_sizes
+from podsize._injection.snapshots import InjectorFields, injector_fields
 from podsize._kinds.autoscalers import AUTOSCALER_SPECS
 from podsize._kinds.kind import Kind, Kinds
 from podsize._kinds.owners.references import controller_reference
@@ -36,6 +37,7 @@ _POD_SPEC = (
     "runtimeClassName",
     "schedulerName",
 )
+_PACKAGED = injector_fields()
 _PORT = ("containerPort", "hostIP", "hostPort", "protocol")
 _SHAPES: Mapping[str, Shape] = {
     "LimitRange": keep(spec=whole),
@@ -50,7 +52,7 @@ _SHAPES: Mapping[str, Shape] = {
 }
 
 
-def trimmed(data: Json, kinds: Kinds) -> Json:
+def trimmed(data: Json, kinds: Kinds, injected: InjectorFields = _PACKAGED) -> Json:
     """Of a kind that podsize does not know, only the name and the owner are kept."""
     kind = group_of(data["apiVersion"]), data["kind"]
     given = data.get("metadata") or {}
@@ -59,17 +61,21 @@ def trimmed(data: Json, kinds: Kinds) -> Json:
         body = _pod(data)
     elif kind == ("", "Node"):
         body = _node(data)
+    elif kind == ("", "Namespace"):
+        body = {}
     else:
         labels = _picked(labels, (MANAGED_BY, *_owner_labels(kinds)))
         if kind in kinds:
-            body = _workload(data, kinds[kind])
+            body = _workload(data, kinds[kind], injected)
         elif kind in AUTOSCALER_SPECS:
             body = shaped(data, keep(spec=AUTOSCALER_SPECS[kind]))
         else:
-            body = shaped(data, _SHAPES.get(kind[1], {}))
+            body = shaped(data, injected.sources.get(kind) or _SHAPES.get(kind[1], {}))
     # A uid shows that a workload was read back from a cluster. On pods it would only take room.
     uid = _picked(given, ("uid",)) if kind in kinds and kind != ("", "Pod") else {}
-    metadata = _metadata(given, labels) | uid
+    # A controller's pods have their template's annotations, so those are kept only there.
+    is_seen = kind == ("", "Namespace") or (kind == ("", "Pod") and not controller_reference(given))
+    metadata = _metadata(given, labels, injected.annotations if is_seen else ()) | uid
     return {"apiVersion": data["apiVersion"], "kind": kind[1], "metadata": metadata, **body}
 
 
@@ -82,22 +88,22 @@ def _picked(values: Json, names: tuple[str, ...]) -> Json:
     return {name: values[name] for name in names if name in values}
 
 
-def _metadata(metadata: Json, labels: Json) -> Json:
+def _metadata(metadata: Json, labels: Json, annotations: Collection[str]) -> Json:
     owner = controller_reference(metadata)
     optional = {
         "labels": labels,
-        "annotations": _own_annotations(metadata.get("annotations")),
+        "annotations": _own_annotations(metadata.get("annotations"), annotations),
         "ownerReferences": owner and [_picked(owner, ("apiVersion", "kind", "name", "controller"))],
     }
     kept = _picked(metadata, ("name", "namespace", "deletionTimestamp"))
     return kept | {key: value for key, value in optional.items() if value}
 
 
-def _own_annotations(annotations: Any) -> Json:
+def _own_annotations(annotations: Any, also: Collection[str]) -> Json:
     return {
         key: value
         for key, value in (annotations.items() if isinstance(annotations, dict) else ())
-        if key.startswith(ANNOTATION_PREFIX) or key in _USED_ANNOTATIONS
+        if key.startswith(ANNOTATION_PREFIX) or key in _USED_ANNOTATIONS or key in also
     }
 
 
@@ -144,11 +150,12 @@ def _claims(volumes: Any) -> list[Json]:
     return [shaped(each, claim) for each in found if dig(each, ("persistentVolumeClaim",))]
 
 
-def _workload(data: Json, kind: Kind) -> Json:
+def _workload(data: Json, kind: Kind, injected: InjectorFields) -> Json:
     manifest = identify(Document(data), "")
     pod_sets = translate(manifest, manifest.root(), kind).pod_sets
-    parts = (shape for pod_set in pod_sets for shape in _pod_set_fields(pod_set))
-    body: Json = shaped(data, merged(kind.fields, keep(spec=keep(selector=whole)), *parts))
+    parts = (shape for pod_set in pod_sets for shape in _pod_set_fields(pod_set, injected))
+    source = injected.sources.get(kind.key, {})
+    body: Json = shaped(data, merged(kind.fields, source, keep(spec=keep(selector=whole)), *parts))
     body.pop("metadata", None)
     status = data.get("status")
     if isinstance(status, dict) and status:
@@ -158,7 +165,7 @@ def _workload(data: Json, kind: Kind) -> Json:
     return body
 
 
-def _pod_set_fields(pod_set: PodSet) -> Iterator[Shape]:
+def _pod_set_fields(pod_set: PodSet, injected: InjectorFields) -> Iterator[Shape]:
     """Where a translation found its pods says what to keep of them, whatever the kind."""
     spec = pod_set.pod.spec
     if pod_set.spec_path is not None:
@@ -167,7 +174,8 @@ def _pod_set_fields(pod_set: PodSet) -> Iterator[Shape]:
             placement["volumes"] = lambda volumes: _claims(volumes) or None
         yield under(pod_set.spec_path, placement)
     if pod_set.metadata_path is not None:
-        yield under(pod_set.metadata_path, keep(labels=whole, annotations=_own_annotations))
+        annotations = partial(_own_annotations, also=injected.annotations)
+        yield under(pod_set.metadata_path, keep(labels=whole, annotations=annotations))
     ports = partial(_host_ports, host_network=bool(spec.get("hostNetwork")))
     for container in pod_set.pod.containers:
         if container.resources_path is not None:

@@ -40,6 +40,13 @@ class Refusal(Code):
     AMBIGUOUS_DEFAULT = "warning", "Two LimitRanges give different defaults"
 
 
+class Injecting(Code):
+    INJECTOR_ASSUMED = "info", "An injected container has its injector's default sizes"
+    INJECTOR_REFUSES = "error", "A sidecar injector refuses a pod"
+    INJECTOR_IGNORES = "warning", "A sidecar injector silently drops a setting"
+    INJECTOR_SOURCE_MISSING = "warning", "The object that sizes an injected container was not given"
+
+
 class Sizing(Code):
     INVALID_ANNOTATION = "error", "A podsize annotation has a wrong value"
     IGNORED_ANNOTATION = "warning", "A podsize annotation is unknown or in the wrong place"

@@ -13,6 +13,8 @@ Role = Literal["app", "init", "sidecar"]
 Side = Literal["requests", "limits"]
 Qos = Literal["Guaranteed", "Burstable", "BestEffort"]
 
+Slot = tuple[Side, str]
+
 SIDES: tuple[Side, Side] = ("requests", "limits")
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 """The key of an affinity's hard rules."""
@@ -27,27 +29,81 @@ class Resources(Struct, frozen=True, gc=False):
         return self.requests if side == "requests" else self.limits
 
 
+class SizeAnnotations(Struct, frozen=True, gc=False):
+    """The annotations by which an injector sizes a container. They are at its `path`."""
+
+    keys: Mapping[Slot, str]
+    rule: Literal["each", "all", "pair"]
+    """What one of them replaces: its own default, all of them, or its resource's two."""
+    unset: str | None
+
+
+class Injection(Struct, frozen=True, gc=False):
+    """How a container comes into a pod whose template lacks it."""
+
+    by: str
+    bases: Mapping[Slot, str] = {}
+    """For each value that the injector gives, where that comes from."""
+    assumed: bool = False
+    """Whether it has defaults that the installation may have changed."""
+    annotations: SizeAnnotations | None = None
+    follows: str | None = None
+    """The container whose annotations size this one too."""
+    merged: bool = False
+    """Whether the template has the container after all, and the injector only completes it."""
+
+
 class Container(Resources, frozen=True, gc=False):
     name: str
     role: Role
     """A `sidecar` is a native one: an init container that keeps running."""
     path: Path
     resources_path: Path | None
-    """Where edits go. None for a container that an operator injects with no field for it."""
+    """Where edits go. None for a container that is added with no field for it."""
     fields: Mapping[str, Any] = field(default_factory=lambda: EMPTY)
     """The container as written."""
+    injection: Injection | None = None
+
+    @property
+    def is_injected(self) -> bool:
+        return self.injection is not None and not self.injection.merged
+
+    @property
+    def is_assumed(self) -> bool:
+        return self.injection is not None and self.injection.assumed
+
+    @property
+    def is_resizable(self) -> bool:
+        """Whether it has fields or annotations of its own to take a size."""
+        if self.injection is None:
+            return bool(self.resources_path)
+        has_place = self.resources_path or self.injection.annotations
+        return bool(has_place) and not self.injection.follows
+
+    def annotation_for(self, side: Side, resource: str) -> str | None:
+        annotations = self.injection.annotations if self.injection else None
+        return annotations.keys.get((side, resource)) if annotations else None
 
     def path_of(self, side: Side, resource: str) -> Path:
+        if self.injection and (key := self.annotation_for(side, resource)):
+            return (*self.path, key)
         return (*self.resources_path, side, resource) if self.resources_path else self.path
 
     def sized(self, requests: Amounts, limits: Amounts) -> "Container":
         return Container(
-            requests, limits, self.name, self.role, self.path, self.resources_path, self.fields
+            requests,
+            limits,
+            self.name,
+            self.role,
+            self.path,
+            self.resources_path,
+            self.fields,
+            self.injection,
         )
 
     def __str__(self) -> str:
         kind = {"app": "container", "init": "init container", "sidecar": "sidecar"}[self.role]
-        return f"{kind} {self.name}"
+        return f"{'injected ' * self.is_injected}{kind} {self.name}"
 
 
 class Pod(Struct, frozen=True, gc=False):

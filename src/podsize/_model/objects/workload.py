@@ -91,6 +91,8 @@ class PodSet(Struct, frozen=True, gc=False):
     """The container for which the operator demands a memory request and limit."""
     holder: Key | None = None
     """The object that all these paths are in, if not the workload. It is sized there, once."""
+    doubts: tuple[str, ...] = ()
+    """Why its pods may be larger than `pod` says."""
 
     @property
     def annotations_path(self) -> Path:

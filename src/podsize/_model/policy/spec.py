@@ -9,6 +9,7 @@ from podsize._model.errors import InvalidValueError
 from podsize._model.policy.custom_kinds import CustomKind
 from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.policy.helm_settings import HelmSettings
+from podsize._model.policy.injectors import Injector
 from podsize._model.policy.node_pools import NodePool
 from podsize._model.policy.recommend_rules import RecommendRule
 from podsize._model.policy.sections import Name, Section, Size
@@ -193,6 +194,7 @@ class PolicySpec(Section, frozen=True):
     node_pools: tuple[NodePool, ...] = ()
     helm: HelmSettings = HelmSettings()
     recommend: tuple[RecommendRule, ...] = ()
+    injectors: tuple[Injector, ...] = ()
     environments: tuple[NamedEnvironment, ...] = ()
     exclude: tuple[Name, ...] = ()
     repositories: dict[str, Name] = {}

@@ -9,7 +9,7 @@ from podsize._model.findings.finding import Code, Finding
 from podsize._model.objects.document import Json
 from podsize._model.objects.edits import Edit, Receipt
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.pod import SIDES, Container, Pod, Qos, Resources, Side
+from podsize._model.objects.pod import SIDES, Container, Pod, Qos, Resources, Side, Slot
 from podsize._model.objects.workload import Autoscaler, PodSet, Workload
 from podsize._model.results.decisions import Bound, Decision, Origin
 from podsize._model.results.fit import Fit
@@ -19,7 +19,6 @@ from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
 
 Remedy = Literal["lower", "raise", "either"]
-Slot = tuple[Side, str]
 
 _QUOTA_COUNTS_LIMITS_OF = ("cpu", "memory", STORAGE)
 
@@ -77,7 +76,10 @@ class PlannedContainer(Struct, frozen=True, gc=False):
         decision = self.decisions.get((side, resource))
         if decision is None:
             if resource in getattr(self.declared, side):
-                return "declared"
+                injection = self.declared.injection
+                return (
+                    "injector" if injection and (side, resource) in injection.bases else "declared"
+                )
         elif decision.amount is not None:
             return decision.origin
         copied = side == "requests" and self.origin("limits", resource) != "limit-range"

@@ -7,7 +7,15 @@ from msgspec import Struct
 from podsize._model.objects.edits import Author
 
 Origin = Literal[
-    "declared", "flag", "annotation", "class", "policy", "resize", "limit", "limit-range"
+    "declared",
+    "flag",
+    "annotation",
+    "class",
+    "policy",
+    "resize",
+    "limit",
+    "limit-range",
+    "injector",
 ]
 
 

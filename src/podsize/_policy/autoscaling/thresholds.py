@@ -98,6 +98,8 @@ def _report_missing_request(
         reporter.report(Scaling.UTILIZATION_NEEDS_REQUEST, pod_set.source.path, text)
     for container in [c for c in measured if resource not in c.requests] or measured:
         fix = "Set one." if container.resources_path else "Give it one with a LimitRange."
+        if key := container.annotation_for("requests", resource):
+            fix = f"Set the annotation {key}."
         text = f"{start} {container} has no {resource} request above 0. {fix}"
         reporter.report(
             Scaling.UTILIZATION_NEEDS_REQUEST, container.path_of("requests", resource), text

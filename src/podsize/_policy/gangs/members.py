@@ -128,7 +128,7 @@ def _operator_sum(
     parts = []
     for name, count in members.items():
         for container in pod_sets[name].containers:
-            if container.declared.role == "app":
+            if container.declared.role == "app" and not container.declared.is_injected:
                 written = container.decided()
                 fills_gaps = rule.operator_sum == "containers" or not written.requests
                 parts.append(

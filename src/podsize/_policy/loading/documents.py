@@ -33,6 +33,8 @@ def read_policy(document: Document) -> PolicySpec:
         _check_names(root["spec"]["nodePools"].items(), "pool")
         _check_names(root["spec"]["environments"].items(), "environment")
         _check_ignored(root["spec"]["ignore"].items())
+        if spec.injectors:
+            _check_injectors(root["spec"]["injectors"].items())
     root.reporter.raise_errors()
     return spec
 
@@ -51,6 +53,18 @@ def _check_names(entries: Sequence[Field], noun: str) -> None:
     for index, entry in enumerate(entries):
         if names[index] in names[:index]:
             entry["name"].invalid(f"is the same name as an earlier {noun}'s. Rename one.")
+
+
+def _check_injectors(entries: Sequence[Field]) -> None:
+    from podsize._injection.catalog import packaged
+
+    _check_names(entries, "injector")
+    known = [injector.name for injector in packaged()]
+    for entry in entries:
+        name = entry["name"].text()
+        if name not in known and not (entry["when"].value and entry["containers"]):
+            text = "is not an injector that podsize knows, so it needs when and containers."
+            entry["name"].invalid(text + did_you_mean(name, known))
 
 
 def _check_ignored(entries: Iterable[Field]) -> None:

@@ -41,8 +41,9 @@ def _parse(field: Field, expected: inspect.Type) -> Any:
             return {key: _parse(value, expected.value_type) for key, value in field.entries()}
         case inspect.UnionType():
             options = [t for t in expected.types if not isinstance(t, inspect.NoneType)]
-            # Text takes the option that is text, and anything else takes another.
-            is_text = isinstance(field.value, str)
+            # Text takes the option that is text, and anything else takes another. A flag is
+            # most likely text that lacks its quotes.
+            is_text = isinstance(field.value, str | bool)
             is_mapping = isinstance(field.value, dict)
             options.sort(key=lambda option: isinstance(option, inspect.DictType) != is_mapping)
             options.sort(key=lambda option: isinstance(option, inspect.StrType) != is_text)

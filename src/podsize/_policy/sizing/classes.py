@@ -31,7 +31,7 @@ def choose_classes(sizing: PodSizing) -> None:
             sizing.note(
                 Sizing.UNKNOWN_CLASS, choice.path, text, "error" if asked_now else "warning"
             )
-        elif catalog.policy.require_class:
+        elif catalog.policy.require_class and not entry.container.is_injected:
             sizing.note(
                 Sizing.CLASS_REQUIRED,
                 entry.container.path,
@@ -79,7 +79,8 @@ def add_extras(sizing: PodSizing) -> None:
         naming = [
             r for r in sizing.editable if r.compute_class is compute_class and _names_class(r)
         ]
-        first = next((r for r in sizing.editable if r.container.role == "app"), None)
+        own = (r for r in sizing.editable if not r.container.is_injected)
+        first = next((r for r in own if r.container.role == "app"), None)
         if entry in naming or (entry is first and not naming):
             _add_extras_to(entry, compute_class)
 

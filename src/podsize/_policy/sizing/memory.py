@@ -112,6 +112,8 @@ def size_bounds(
     """The floors and ceilings on a container's memory size, and the values left between them."""
     floors = container_bounds(sizing.rules.bounds, MEMORY, "min")
     ceilings = container_bounds(sizing.rules.bounds, MEMORY, "max")
+    if entry.container.is_injected and not entry.asks.memory and MEMORY in entry.asks.resizes:
+        return floors, ceilings, []  # The policy's bounds are made for the applications.
     if most := sizing.catalog.policy.memory.max:
         ceilings.append(Bound(most, f"the policy's max of {format_amount(MEMORY, most)}", True))
     if not entry.compute_class:
@@ -199,7 +201,7 @@ def _is_limited(sizing: PodSizing, entry: ContainerSizing) -> bool:
 
 
 def check_declared_memory(sizing: PodSizing) -> None:
-    for entry in sizing.editable:
+    for entry in (entry for entry in sizing.editable if not entry.container.is_injected):
         size = entry.limits.get(MEMORY) or entry.request(MEMORY)
         undecided = ("requests", MEMORY) not in entry.decisions
         if size is not None and undecided and not (entry.asks.memory and entry.asks.memory.value):

@@ -171,7 +171,7 @@ def check_targets(overrides: Overrides, workloads: Sequence[Workload]) -> None:
         for workload in workloads
         for pod_set in workload.pod_sets
         for container in pod_set.pod.containers
-        if container.resources_path
+        if container.is_resizable
     ]
     problems = []
     for flag in flags:
@@ -194,7 +194,7 @@ def container_overrides(
     holder = root.at(pod_set.annotations_path)
     return [
         _asks(workload, pod_set, container, holder, overrides)
-        if container.resources_path
+        if container.is_resizable
         else NOTHING
         for container in pod_set.pod.containers
     ]
@@ -205,12 +205,17 @@ def _asks(
 ) -> ContainerOverrides:
     names = workload.name, pod_set.name, container.name
 
+    # A size for the whole pod is meant for the containers that its author wrote.
+    def applies(flag: Flag[Any], *, is_size: bool) -> bool:
+        too_wide = is_size and container.is_injected and len(flag.target) < 2
+        return not too_wide and flag.matches(*names)
+
     def choose(flags: Sequence[Flag[T]], name: str, read: Callable[[str], T]) -> Choice[T] | None:
         for flag in reversed(flags):
-            if flag.matches(*names):
+            if applies(flag, is_size=name == MEMORY_SIZE):
                 return Choice(flag.value, "flag", len(flag.target) > 1, flag.option, container.path)
         for key in keys_for(name, pod_set, container.name):
-            if field := holder[key]:
+            if (field := holder[key]) and not (container.is_injected and key == MEMORY_SIZE):
                 try:
                     return Choice(read(field.text()), "annotation", key != name, key, field.path)
                 except InvalidValueError as error:
@@ -220,7 +225,7 @@ def _asks(
 
     resizes = dict(overrides.resizes.get((workload, pod_set.name, container.name), EMPTY))
     for flag in overrides.requests:
-        if flag.matches(*names):
+        if applies(flag, is_size=True):
             resizes.update((resource, Resize(amount)) for resource, amount in flag.value.items())
     return ContainerOverrides(
         choose(overrides.classes, CLASS, str.strip),

@@ -14,7 +14,7 @@ from podsize._model.results.analysis import Admission, PlannedContainer
 from podsize._model.results.decisions import Decision
 from podsize._model.values.amounts import CPU, MEMORY, format_amount
 from podsize._policy.catalog import Catalog
-from podsize._policy.sizing import classes, memory
+from podsize._policy.sizing import classes, injected, memory
 from podsize._policy.sizing.overrides import NOTHING, ContainerOverrides
 from podsize._policy.sizing.placement import place
 from podsize._policy.sizing.pod_sizing import PodSizing
@@ -81,6 +81,7 @@ def _decide(sizing: PodSizing) -> None:
     for resource in sorted(resized - {MEMORY}):
         resize(sizing, resource)
     place(sizing)
+    injected.check_writable(sizing)
     _check_units(sizing)
     if sizing.rules.bounds:
         _note_beaten_defaults(sizing)
@@ -120,9 +121,12 @@ def _refuse_new_violations(sizing: PodSizing, admission: Admission) -> None:
 
 
 def _edits(sizing: PodSizing) -> tuple[Edit, ...]:
-    edits = []
+    edits: list[Edit] = []
     for entry in (entry for entry in sizing.editable if entry.decisions):
         container = entry.container
+        if container.injection and container.injection.annotations:
+            edits += injected.annotation_values(entry, container.injection.annotations)
+            continue
         for (side, resource), decision in sorted(entry.decisions.items(), key=_conventional_order):
             if decision.amount != container.side(side).get(resource):
                 value = (

@@ -7,10 +7,9 @@ from podsize._admission.remarks import about
 from podsize._admission.rules import Rules
 from podsize._model.findings.finding import Code, Severity
 from podsize._model.objects.document import Json
-from podsize._model.objects.pod import Container, Pod, Side
+from podsize._model.objects.pod import Container, Pod, Side, Slot
 from podsize._model.objects.workload import PodSet
 from podsize._model.policy.spec import ComputeClass
-from podsize._model.results.analysis import Slot
 from podsize._model.results.decisions import Decision
 from podsize._model.values.keys import Path
 from podsize._policy.catalog import Catalog
@@ -36,6 +35,14 @@ class ContainerSizing:
         self.requests = dict(container.requests)
         self.limits = dict(container.limits)
         self.decisions: dict[Slot, Decision] = {}
+
+    def follow(self, leader: "ContainerSizing") -> None:
+        """Have whatever values the other gets."""
+        self.requests, self.limits, self.decisions = (
+            leader.requests,
+            leader.limits,
+            leader.decisions,
+        )
 
     def put(self, side: Side, resource: str, amount: int | None) -> None:
         values = self.requests if side == "requests" else self.limits
@@ -72,7 +79,12 @@ class PodSizing:
         self.containers = [
             ContainerSizing(*pair) for pair in zip(pod_set.pod.containers, asks, strict=True)
         ]
-        self.editable = [entry for entry in self.containers if entry.container.resources_path]
+        self.editable = [entry for entry in self.containers if entry.container.is_resizable]
+        for entry in self.containers:
+            if (injection := entry.container.injection) and injection.follows:
+                entry.follow(
+                    next(e for e in self.containers if e.container.name == injection.follows)
+                )
         self.is_bounded = bool(rules.bounds or pod_set.pod.pod_level)
         """Whether admission can object to a derived value at all."""
         self.placement: dict[str, object] = {}

@@ -19,7 +19,7 @@ def annotation_edits(
     holders: dict[Path, list[_Member]] = {}
     for pod_set, asks in asked:
         for container, ask in zip(pod_set.pod.containers, asks, strict=True):
-            if container.resources_path:
+            if container.is_resizable:
                 member = pod_set, container.name, ask
                 holders.setdefault(pod_set.annotations_path, []).append(member)
     edits = []
@@ -39,7 +39,9 @@ def _changes(name: str, members: list[_Member], present: Json) -> dict[str, str 
         choice = ask.class_name if name == CLASS else ask.memory
         exact, by_container, _ = keys_for(name, pod_set, container)
         if name == MEMORY_SIZE and MEMORY in ask.resizes:
-            changes.update(dict.fromkeys((exact, by_container, name)))
+            # The whole pod's size does not reach an injected container, and so may stay.
+            is_injected = any(c.is_injected for c in pod_set.pod.containers if c.name == container)
+            changes.update(dict.fromkeys((exact, by_container, *[name] * (not is_injected))))
         elif choice:
             # Kinds without templates share one set of annotations between their pod sets.
             twins = {member[0].path for member in members if member[1] == container}

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from podsize._model.errors import located
 from podsize._model.objects.pod import containers_total
+from podsize._model.policy.injectors import OBSERVED
 from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
 from podsize._model.values.amounts import format_amount
 from podsize._reports import phrases
@@ -29,7 +30,9 @@ def explanation_lines(workloads: Sequence[PlannedWorkload], width: int) -> Itera
 def _container_lines(pod_set: PlannedPodSet, width: int) -> Iterator[str]:
     for container in pod_set.containers:
         remark = f", class {container.class_name}" if container.class_name else ""
-        if container.declared.resources_path is None:
+        if injection := container.declared.injection:
+            remark += f", from {injection.by}" if injection.by != OBSERVED else ", as seen running"
+        elif container.declared.resources_path is None:
             remark = ", added by the operator"
         values = list(phrases.explain_values(container))
         yield from wrapped(

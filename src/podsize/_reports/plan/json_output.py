@@ -35,6 +35,7 @@ ContainerJson = TypedDict(
         "requests": Quantities,
         "limits": Quantities,
         "origins": dict[str, Origin],
+        "injectedBy": str | None,
     },
 )
 
@@ -210,6 +211,7 @@ def _container(planned: PlannedContainer) -> ContainerJson:
         "requests": requests,
         "limits": limits,
         "origins": origins,
+        "injectedBy": container.injection.by if container.injection else None,
     }
 
 

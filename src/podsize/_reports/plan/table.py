@@ -102,7 +102,8 @@ def _workload_rows(workload: PlannedWorkload) -> Iterator[Row]:
 def _container_rows(pod_set: PlannedPodSet) -> Iterator[Row]:
     for planned in pod_set.containers:
         container = planned.admitted
-        role = "" if container.role == "app" else f" ({container.role})"
+        marks = [container.role] * (container.role != "app") + ["injected"] * container.is_injected
+        role = f" ({', '.join(marks)})" if marks else ""
         cells = phrases.size_cells(container.requests, container.limits)
         yield Row([f"  {container.name}{role}", "", *cells, planned.class_name or ""], dim=True)
 

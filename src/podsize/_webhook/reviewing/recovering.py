@@ -5,15 +5,17 @@ LimitRanges and the default PriorityClass. On a second call our own patch is in 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._admission.limit_ranges import Bounds
 from podsize._admission.rules import Rules
+from podsize._injection.recognising import recognised
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.pod import SIDES, Container, Pod, Resources, Side, containers_total
+from podsize._model.policy.injectors import Injector
 from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.keys import Path
 from podsize._policy.annotations import ON_WORKLOAD, PATCHED
@@ -33,7 +35,9 @@ class RecoveredPod(Struct, frozen=True):
     marked: bool
 
 
-def recover(data: Json, pod: Pod, rules: Rules, *, knows_cluster: bool) -> RecoveredPod:
+def recover(
+    data: Json, pod: Pod, rules: Rules, injectors: Sequence[Injector], *, knows_cluster: bool
+) -> RecoveredPod:
     annotations = dig(data, ON_WORKLOAD) or {}
     sent = _Sent(data)
     mark = read_mark(annotations[PATCHED]) if annotations.get(PATCHED) else None
@@ -49,6 +53,8 @@ def recover(data: Json, pod: Pod, rules: Rules, *, knows_cluster: bool) -> Recov
     overhead = None if spec.get("runtimeClassName") in rules.runtime_classes else pod.overhead
     seen = Resources(*undoing.defaults.values())
     declared = Pod(containers, spec, pod.labels, level, overhead)
+    if added := sent.lacks(pod):
+        declared = recognised(declared, added, injectors)
     return RecoveredPod(declared, _with_defaults(rules, seen), seen, mark is not None)
 
 
@@ -60,12 +66,27 @@ def _with_defaults(rules: Rules, seen: Resources) -> Rules:
     return replace(rules, bounds=bounds, defaults=defaults)
 
 
+def _entry(container: Container) -> str:
+    return f'k:{{"name":"{container.name}"}}'
+
+
 class _Sent:
     """The fields that the client sent. The API server notes them before admission starts."""
 
     def __init__(self, data: Json) -> None:
         entries = dig(data, ("metadata", "managedFields"))
         self._sets = [dig(e, ("fieldsV1",)) for e in entries] if isinstance(entries, list) else []
+
+    def lacks(self, pod: Pod) -> set[str]:
+        """The containers that webhooks added. Without the note, any but a lone one may be."""
+        if not self._sets:
+            return {c.name for c in pod.containers} if len(pod.containers) > 1 else set()
+        lists = ("f:containers", "f:initContainers")
+        return {
+            container.name
+            for container in pod.containers
+            if not any(self.has(("f:spec", each, _entry(container))) for each in lists)
+        }
 
     def has(self, path: Path) -> bool:
         return any(dig(fields, path) is not None for fields in self._sets)
@@ -120,7 +141,7 @@ class _Undoing:
 
     def _is_default(self, container: Container, side: Side, resource: str, amount: int) -> bool:
         listed = "f:containers" if container.role == "app" else "f:initContainers"
-        entry = ("f:spec", listed, f'k:{{"name":"{container.name}"}}')
+        entry = ("f:spec", listed, _entry(container))
         # The note is stale in a pod that was copied from another.
         if not self._noted or self._sent.has((*entry, "f:resources", f"f:{side}", f"f:{resource}")):
             return False

@@ -80,7 +80,13 @@ class _Reviewer:
             return self._outcome()
         cluster = self.config.cluster
         rules = cluster.rules(self.key.namespace)
-        recovered = recover(self.data, self.arrived.pod, rules, knows_cluster=cluster.knows_cluster)
+        recovered = recover(
+            self.data,
+            self.arrived.pod,
+            rules,
+            self.policy.injectors,
+            knows_cluster=cluster.knows_cluster,
+        )
         self._check_annotations()
         sized = self._size(replace(self.arrived, pod=recovered.declared), recovered)
         if sized is None:

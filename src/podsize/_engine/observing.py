@@ -1,0 +1,90 @@
+"""What running pods show that their templates do not."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from podsize._cluster.coverage import POD
+from podsize._cluster.running import RunningPods, translate_quietly
+from podsize._cluster.state import ClusterState
+from podsize._kinds.owners.resolver import Resolver
+from podsize._model.objects.document import Json
+from podsize._model.objects.pod import Container, Pod
+from podsize._model.objects.workload import PodSet, Workload
+from podsize._model.values.keys import Key
+
+
+class Template(NamedTuple):
+    """A running workload's pod set, and the object that it is in."""
+
+    pod_set: PodSet
+    data: Json
+
+
+class AddedContainers(NamedTuple):
+    pod: Pod
+    names: frozenset[str]
+    template: Template | None
+
+
+def _names(pod: Pod) -> frozenset[str]:
+    return frozenset(container.name for container in pod.containers)
+
+
+class Observations:
+    def __init__(self, cluster: ClusterState) -> None:
+        self._cluster, self._resolver = cluster, Resolver(cluster.kinds)
+        self._by_owner: dict[Key, list[RunningPods]] = {}
+        for pods in cluster.running.pods:
+            # A finished pod of a CronJob shows as much as a live one. A template shows nothing.
+            if pods.pod_set is None:
+                for owner in cluster.given_keys.intersection(pods.owners):
+                    self._by_owner.setdefault(owner, []).append(pods)
+
+    def pods_of(
+        self, workload: Workload, pod_set: PodSet, runners: Sequence[Key] = ()
+    ) -> list[RunningPods]:
+        """The live ones, if there are any."""
+        found = [pods for key in (workload.key, *runners) for pods in self._by_owner.get(key, ())]
+        if len(workload.pod_sets) > 1:
+            found = [pods for pods in found if self._role(workload, pods) == pod_set.name]
+        return [pods for pods in found if pods.state == "live"] or found
+
+    def _role(self, workload: Workload, pods: RunningPods) -> str | None:
+        pod, roles = pods.admission.pod, [pod_set.name for pod_set in workload.pod_sets]
+        if said := self._resolver.pod_set(workload.key, roles, pods.owners[0], pod.labels):
+            return said
+        alike = [s.name for s in workload.pod_sets if _names(s.pod) <= _names(pod)]
+        return alike[0] if len(alike) == 1 else None
+
+    def templates(self, pods: RunningPods, pod_set: PodSet) -> Iterator[Template]:
+        """Those of its owners that it may have been made from, the nearest first."""
+        kinds, names = self._cluster.kinds, _names(pods.admission.pod)
+        for key in pods.owners:
+            manifest = self._cluster.existing.get(key)
+            if manifest and key[:2] in kinds and key[:2] != POD:
+                pod_sets = translate_quietly(manifest, kinds)[0].pod_sets
+                for each in pod_sets:
+                    is_role = len(pod_sets) == 1 or each.name == pod_set.name
+                    if is_role and each.pod.containers and _names(each.pod) <= names:
+                        yield Template(each, manifest.data)
+
+    def added_containers(
+        self, workload: Workload, pod_set: PodSet, runners: Sequence[Key]
+    ) -> AddedContainers | None:
+        """Of the pods with containers that neither template has, those with the most."""
+        planned, found = _names(pod_set.pod), []
+        for pods in self.pods_of(workload, pod_set, runners):
+            pod = pods.admission.pod
+            if extra := _names(pod) - planned:
+                template = next(self.templates(pods, pod_set), None)
+                if template:
+                    extra -= _names(template.pod_set.pod)
+                # With no template to tell by, a pod that lacks a planned container is no evidence.
+                if extra and (template or planned <= _names(pod)):
+                    found.append(AddedContainers(pod, extra, template))
+        return max(found, key=_weight, default=None)
+
+
+def _weight(found: AddedContainers) -> tuple[int, ...]:
+    extra: list[Container] = [c for c in found.pod.containers if c.name in found.names]
+    return len(extra), *(sum(c.requests.get(r, 0) for c in extra) for r in ("cpu", "memory"))

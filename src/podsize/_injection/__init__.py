@@ -1,0 +1,1 @@
+"""What sidecar injectors add to a pod on its way in."""

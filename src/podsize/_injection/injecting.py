@@ -1,0 +1,139 @@
+"""One pod through every injector.
+
+Labels and annotations say which injectors act. Running pods, where there are any, correct that:
+they show the installation's sizes, and containers that no known injector accounts for.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podsize._admission.rules import Rules
+from podsize._injection.catalog import injectors_with, sources_of
+from podsize._injection.containers import (
+    AS_OBSERVED,
+    Addition,
+    Additions,
+    Installation,
+    Sighting,
+    described,
+    injected_container,
+    merged,
+    with_additions,
+)
+from podsize._injection.selection import Candidate, any_holds, check_namespace, check_switches
+from podsize._injection.sizes import slot_values
+from podsize._injection.sources import SourceObjects
+from podsize._model.findings.codes import Injecting
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.pod import Container, Injection, Pod
+from podsize._model.policy.injectors import OBSERVED, Injector
+from podsize._model.values.versions import KubeVersion
+
+
+class Observed(Struct, frozen=True):
+    """A running pod with containers that its template lacks."""
+
+    pod: Pod
+    extra: frozenset[str]
+    template: Candidate | None
+    """None if it was not given. The extra containers may then be its own, and since removed."""
+
+
+class Injected(Struct, frozen=True):
+    pod: Pod
+    doubts: tuple[str, ...]
+
+
+class Injectors:
+    def __init__(
+        self, own: Sequence[Injector], manifests: Iterable[Manifest], version: KubeVersion
+    ) -> None:
+        injectors, confirmed = injectors_with(own), {entry.name for entry in own}
+        self.objects = SourceObjects(manifests, sources_of(injectors))
+        self._installations = [
+            Installation(injector, injector.name in confirmed, version, self.objects)
+            for injector in injectors
+            if injector.enabled
+        ]
+
+    def inject(
+        self, candidate: Candidate, observed: Observed | None, rules: Rules, *, by_operator: bool
+    ) -> Injected:
+        """`by_operator` is for pods that an operator creates with no built-in controller."""
+        pod, doubts = candidate.pod, list[str]()
+        unexplained = set(observed.extra if observed else ())
+        for installation in self._installations:
+            injector = installation.injector
+            seen = _sighting(injector, observed, candidate) if observed else None
+            unexplained -= seen.containers.keys() if seen else set()
+            by = _cause(injector, candidate, seen)
+            if by and (seen or not (by_operator and injector.built_in_controllers_only)):
+                additions = Additions(installation, candidate, by, seen)
+                doubts += additions.doubts
+                pod = with_additions(pod, list(_beside_own(injector, additions, pod, rules)))
+        unexplained -= {container.name for container in pod.containers}
+        if observed and observed.template:
+            pod = with_additions(pod, list(_as_observed(observed, unexplained, candidate)))
+        elif unexplained:
+            names = ", ".join(sorted(unexplained))
+            doubts.append(f"its running pods also have {names}, and their template was not given")
+        return Injected(pod, tuple(doubts))
+
+    def check_misplaced(self, candidate: Candidate, outer: Field) -> None:
+        """`outer` are the workload's own annotations, which no injector sees."""
+        for injector in (installation.injector for installation in self._installations):
+            switches = {key for each in injector.when for key in each.pod_annotations}
+            for key in sorted(switches & outer.mapping().keys() - candidate.annotations.keys()):
+                moved = replace(candidate, annotations={key: outer[key].text()})
+                if any_holds(injector.when, moved) and not any_holds(injector.when, candidate):
+                    text = f"{key} has no effect here, as {injector.name} only sees pods."
+                    fix = "Move it to the pod template's metadata."
+                    outer[key].report(Injecting.INJECTOR_IGNORES, f"{text} {fix}")
+
+
+def _sighting(injector: Injector, observed: Observed, candidate: Candidate) -> Sighting | None:
+    extra = (c for c in observed.pod.containers if c.name in observed.extra)
+    found = {c.name: c for c in extra if described(injector, c.name)}
+    return Sighting(found, observed.template or candidate) if found else None
+
+
+def _cause(injector: Injector, candidate: Candidate, seen: Sighting | None) -> str | None:
+    """The name under which it injects this pod, or None if it does not."""
+    selected = any_holds(injector.when, candidate)
+    if not (selected or seen or injector.switches) or any_holds(injector.never, candidate):
+        return None
+    if not check_switches(injector, candidate):
+        return None
+    if selected:
+        return injector.name if check_namespace(injector, candidate) else None
+    # If the old template explains the running containers, the new one has switched them off.
+    return OBSERVED if seen and not any_holds(injector.when, seen.template) else None
+
+
+def _beside_own(
+    injector: Injector, additions: Additions, pod: Pod, rules: Rules
+) -> Iterator[Addition]:
+    own = {container.name: container for container in pod.containers}
+    for addition in additions.found:
+        if addition.container.name not in own:
+            yield addition
+        elif injector.merges:
+            yield merged(addition, own[addition.container.name], rules)
+
+
+def _as_observed(observed: Observed, names: set[str], candidate: Candidate) -> Iterator[Addition]:
+    """Each goes first if it runs before all of the template's containers in its list."""
+    passed: set[bool] = set()
+    for each in observed.pod.containers:
+        if each.name not in observed.extra:
+            passed.add(each.role == "app")
+        elif each.name in names:
+            yield Addition(_copy(each, candidate), (each.role == "app") not in passed)
+
+
+def _copy(running: Container, candidate: Candidate) -> Container:
+    values, path = slot_values(running, AS_OBSERVED), candidate.place.path
+    return injected_container(running.name, running.role, path, values, Injection(OBSERVED))

@@ -1,0 +1,232 @@
+# In the form of the policy's `injectors`. docs/injection.md names the sources.
+# They act in this order, so a later one's `first` comes before an earlier one's.
+
+- name: gcsfuse
+  when:
+    - podAnnotations: {gke-gcsfuse/volumes: ["true", "True"]}
+  never:
+    - podAnnotations: {gke-gcsfuse/volumes: ["false", "False"]}
+  switches: {gke-gcsfuse/volumes: ["true", "True", "false", "False"]}
+  unreadableSwitch: refuse
+  containers:
+    - {name: gke-gcsfuse-sidecar, position: first}
+  nativeSince: "1.29"
+  nativeAnnotations: [gke-gcsfuse/enable-native-sidecar]
+  resources:
+    requests: {cpu: 250m, memory: 256Mi, ephemeral-storage: 5Gi}
+  sizeAnnotations:
+    requests:
+      cpu: gke-gcsfuse/cpu-request
+      memory: gke-gcsfuse/memory-request
+      ephemeral-storage: gke-gcsfuse/ephemeral-storage-request
+    limits:
+      cpu: gke-gcsfuse/cpu-limit
+      memory: gke-gcsfuse/memory-limit
+      ephemeral-storage: gke-gcsfuse/ephemeral-storage-limit
+  sizeRule: pair
+  unset: "0"
+  unreadableSize: refuse
+
+- name: consul
+  when:
+    - podAnnotations: {consul.hashicorp.com/connect-inject: &true ["true", "True", "TRUE", t, T, "1"]}
+  never:
+    - podAnnotations: {consul.hashicorp.com/connect-inject: &false ["false", "False", "FALSE", f, F, "0"]}
+    - podAnnotations: {consul.hashicorp.com/connect-inject-status: "?*"}
+    - namespaces: [kube-system, kube-public]
+  switches:
+    consul.hashicorp.com/connect-inject: &boolean
+      ["true", "True", "TRUE", t, T, "1", "false", "False", "FALSE", f, F, "0"]
+  unreadableSwitch: refuse
+  containers:
+    - name: consul-connect-inject-init
+      type: init
+      resources: {requests: {cpu: 50m, memory: 25Mi}, limits: {memory: 150Mi}}
+    - {name: consul-dataplane, position: first, nativePosition: last}
+  repeatFor: consul.hashicorp.com/connect-service
+  nativeAnnotations: [consul.hashicorp.com/enable-consul-dataplane-as-sidecar]
+  sizeAnnotations:
+    requests:
+      cpu: consul.hashicorp.com/sidecar-proxy-cpu-request
+      memory: consul.hashicorp.com/sidecar-proxy-memory-request
+    limits:
+      cpu: consul.hashicorp.com/sidecar-proxy-cpu-limit
+      memory: consul.hashicorp.com/sidecar-proxy-memory-limit
+  unreadableSize: refuse
+
+- name: dapr
+  when:
+    - podAnnotations: {dapr.io/enabled: &truthy ["[Tt][Rr][Uu][Ee]", "[Yy][Ee][Ss]", "[Oo][Nn]", "[TtYy1]"]}
+  never:
+    - podAnnotations: {dapr.io/enabled: "*"}
+      unless: [podAnnotations: {dapr.io/enabled: *truthy}]
+  builtInControllersOnly: true
+  containers:
+    - name: daprd
+  nativeAnnotations: [dapr.io/enable-native-sidecar]
+  sizeAnnotations:
+    requests: {cpu: dapr.io/sidecar-cpu-request, memory: dapr.io/sidecar-memory-request}
+    limits: {cpu: dapr.io/sidecar-cpu-limit, memory: dapr.io/sidecar-memory-limit}
+  unset: ""
+  unreadableSize: drop-all
+
+- name: istio
+  when:
+    - namespaceLabels: {istio-injection: enabled}
+    - namespaceLabels: {istio.io/rev: "*"}
+    - podLabels: {istio.io/rev: "*"}
+      unless: [namespaceLabels: {istio.io/rev: "*"}]
+    - podLabels: {sidecar.istio.io/inject: "true"}
+      unless: [namespaceLabels: {istio.io/rev: "*"}, podLabels: {istio.io/rev: "*"}]
+  never:
+    - hostNetwork: true
+    - namespaces: [kube-system, kube-public, kube-node-lease, local-path-storage]
+    - podLabels: {sidecar.istio.io/inject: "false"}
+    - podAnnotations: {sidecar.istio.io/inject: "false"}
+      unless: [podLabels: {sidecar.istio.io/inject: "*"}]
+    - namespaceLabels: {istio-injection: "*"}
+      unless: [namespaceLabels: {istio-injection: enabled}]
+    # Injected already, as by `istioctl kube-inject`.
+    - podAnnotations: {sidecar.istio.io/status: "*"}
+    # A gateway's template adds no container and no size.
+    - podAnnotations: {inject.istio.io/templates: "*"}
+      unless: [podAnnotations: {inject.istio.io/templates: "*sidecar*"}]
+  revisionLabel: istio.io/rev
+  containers:
+    - name: istio-init
+      otherNames: [istio-validation]
+      type: init
+      nativePosition: first
+      omittedIf: {sidecar.istio.io/interceptionMode: NONE}
+    - {name: istio-proxy, nativePosition: first}
+  merges: true
+  nativeSince: "1.33"
+  nativeAnnotations: [sidecar.istio.io/nativeSidecar]
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {cpu: "2", memory: 1Gi}
+  sizeAnnotations:
+    requests: {cpu: sidecar.istio.io/proxyCPU, memory: sidecar.istio.io/proxyMemory}
+    limits: {cpu: sidecar.istio.io/proxyCPULimit, memory: sidecar.istio.io/proxyMemoryLimit}
+  sizeRule: all
+  unreadableSize: refuse
+
+- name: linkerd
+  when:
+    - podAnnotations: {linkerd.io/inject: [enabled, ingress]}
+    - namespaceAnnotations: {linkerd.io/inject: [enabled, ingress]}
+  never:
+    - hostNetwork: true
+    - namespaces: [kube-system, cert-manager]
+    - podAnnotations: {linkerd.io/inject: disabled}
+    - namespaceLabels: {config.linkerd.io/admission-webhooks: disabled}
+    - containers: [linkerd-proxy, linkerd-init, istio-proxy, istio-init]
+  switches: {linkerd.io/inject: [enabled, ingress, disabled, ""]}
+  containers:
+    - name: linkerd-init
+      otherNames: [linkerd-network-validator]
+      type: init
+      nativePosition: first
+    - {name: linkerd-proxy, position: first}
+  native: true
+  nativeAnnotations:
+    - config.linkerd.io/proxy-enable-native-sidecar
+    - config.beta.linkerd.io/proxy-enable-native-sidecar
+    - config.alpha.linkerd.io/proxy-enable-native-sidecar
+  sizeAnnotations:
+    requests:
+      cpu: config.linkerd.io/proxy-cpu-request
+      memory: config.linkerd.io/proxy-memory-request
+      ephemeral-storage: config.linkerd.io/proxy-ephemeral-storage-request
+    limits:
+      cpu: config.linkerd.io/proxy-cpu-limit
+      memory: config.linkerd.io/proxy-memory-limit
+      ephemeral-storage: config.linkerd.io/proxy-ephemeral-storage-limit
+  namespaceSizes: true
+
+- name: opentelemetry
+  when:
+    - podAnnotations: {sidecar.opentelemetry.io/inject: "?*"}
+    - namespaceAnnotations: {sidecar.opentelemetry.io/inject: "?*"}
+    - podAnnotations: {instrumentation.opentelemetry.io/inject-java: "?*"}
+    - namespaceAnnotations: {instrumentation.opentelemetry.io/inject-java: "?*"}
+    - podAnnotations: {instrumentation.opentelemetry.io/inject-nodejs: "?*"}
+    - namespaceAnnotations: {instrumentation.opentelemetry.io/inject-nodejs: "?*"}
+    - podAnnotations: {instrumentation.opentelemetry.io/inject-python: "?*"}
+    - namespaceAnnotations: {instrumentation.opentelemetry.io/inject-python: "?*"}
+    - podAnnotations: {instrumentation.opentelemetry.io/inject-dotnet: "?*"}
+    - namespaceAnnotations: {instrumentation.opentelemetry.io/inject-dotnet: "?*"}
+  containers:
+    - name: otc-container
+      sizedBy:
+        annotation: sidecar.opentelemetry.io/inject
+        group: opentelemetry.io
+        kind: OpenTelemetryCollector
+        where: {spec.mode: sidecar}
+        resources: spec.resources
+        initContainers: spec.initContainers
+    - name: opentelemetry-auto-instrumentation-java
+      type: init
+      resources: &small {requests: {cpu: 50m, memory: 64Mi}, limits: {cpu: 500m, memory: 256Mi}}
+      sizedBy:
+        annotation: instrumentation.opentelemetry.io/inject-java
+        group: opentelemetry.io
+        kind: Instrumentation
+        resources: spec.java.resources
+    - name: opentelemetry-auto-instrumentation-nodejs
+      type: init
+      resources: &large {requests: {cpu: 50m, memory: 128Mi}, limits: {cpu: 500m, memory: 256Mi}}
+      sizedBy:
+        annotation: instrumentation.opentelemetry.io/inject-nodejs
+        group: opentelemetry.io
+        kind: Instrumentation
+        resources: spec.nodejs.resourceRequirements
+    - name: opentelemetry-auto-instrumentation-python
+      type: init
+      resources: *small
+      sizedBy:
+        annotation: instrumentation.opentelemetry.io/inject-python
+        group: opentelemetry.io
+        kind: Instrumentation
+        resources: spec.python.resourceRequirements
+    - name: opentelemetry-auto-instrumentation-dotnet
+      type: init
+      resources: *large
+      sizedBy:
+        annotation: instrumentation.opentelemetry.io/inject-dotnet
+        group: opentelemetry.io
+        kind: Instrumentation
+        resources: spec.dotnet.resourceRequirements
+  nativeSince: "1.29"
+
+- name: vault
+  when:
+    - podAnnotations: {vault.hashicorp.com/agent-inject: *true}
+  never:
+    - podAnnotations: {vault.hashicorp.com/agent-inject: *false}
+    - podAnnotations: {vault.hashicorp.com/agent-inject: ""}
+    - podAnnotations: {vault.hashicorp.com/agent-inject-status: injected}
+  switches: {vault.hashicorp.com/agent-inject: *boolean}
+  unreadableSwitch: refuse
+  refusedIn: [kube-system, kube-public]
+  containers:
+    - name: vault-agent-init
+      type: init
+      firstIf: {vault.hashicorp.com/agent-init-first: *true}
+      omittedIf: {vault.hashicorp.com/agent-pre-populate: *false}
+    - name: vault-agent
+      omittedIf: {vault.hashicorp.com/agent-pre-populate-only: *true}
+  resources:
+    requests: {cpu: 250m, memory: 64Mi}
+    limits: {cpu: 500m, memory: 128Mi}
+  sizeAnnotations:
+    requests:
+      cpu: vault.hashicorp.com/agent-requests-cpu
+      memory: vault.hashicorp.com/agent-requests-mem
+      ephemeral-storage: vault.hashicorp.com/agent-requests-ephemeral
+    limits:
+      cpu: vault.hashicorp.com/agent-limits-cpu
+      memory: vault.hashicorp.com/agent-limits-mem
+      ephemeral-storage: vault.hashicorp.com/agent-limits-ephemeral
+  unset: ""
+  unreadableSize: refuse

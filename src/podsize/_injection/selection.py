@@ -1,0 +1,106 @@
+"""Which pods an injector acts on."""
+
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from podsize._model.errors import shown
+from podsize._model.findings.codes import Injecting
+from podsize._model.objects.fields import Field
+from podsize._model.objects.pod import Pod
+from podsize._model.policy.injectors import Condition, Globs, Injector, Match, Values
+
+
+class Namespace(Struct, frozen=True):
+    name: str
+    labels: Mapping[str, str] = {}
+    annotations: Mapping[str, str] = {}
+    place: Field | None = None
+    """Its annotations, if the object is in the input."""
+
+
+class Candidate(Struct, frozen=True):
+    """A pod as an injector is shown it."""
+
+    pod: Pod
+    annotations: Mapping[str, str]
+    namespace: Namespace
+    place: Field
+    """Its annotations, or what stands for the pod where its kind has no field for them."""
+    annotatable: bool
+
+    def field(self, annotation: str) -> Field:
+        """Where a finding on an annotation goes, which may be the Namespace's."""
+        if annotation in self.annotations:
+            return self.place[annotation]
+        return self.place if self.namespace.place is None else self.namespace.place[annotation]
+
+
+def texts_in(values: object) -> dict[str, str]:
+    """Labels or annotations. Whoever reads the object reports those that are not text."""
+    entries = values.items() if isinstance(values, dict) else ()
+    return {key: value for key, value in entries if isinstance(value, str)}
+
+
+def _is_among(value: str, globs: Globs) -> bool:
+    return any(fnmatchcase(value, glob) for glob in ([globs] if isinstance(globs, str) else globs))
+
+
+def has_values(given: Mapping[str, str], wanted: Values) -> bool:
+    return all(key in given and _is_among(given[key], globs) for key, globs in wanted.items())
+
+
+def _matches(match: Match, candidate: Candidate) -> bool:
+    namespace = candidate.namespace
+    return (
+        (not match.pod_annotations or has_values(candidate.annotations, match.pod_annotations))
+        and (not match.pod_labels or has_values(candidate.pod.labels, match.pod_labels))
+        and has_values(namespace.annotations, match.namespace_annotations)
+        and has_values(namespace.labels, match.namespace_labels)
+        and (not match.namespaces or _is_among(namespace.name, match.namespaces))
+    )
+
+
+def _holds(condition: Condition, candidate: Candidate) -> bool:
+    pod = candidate.pod
+    return (
+        _matches(condition, candidate)
+        and (not condition.host_network or pod.spec.get("hostNetwork") is True)
+        and (
+            not condition.containers or any(c.name in condition.containers for c in pod.containers)
+        )
+        and not any(_matches(exception, candidate) for exception in condition.unless)
+    )
+
+
+def any_holds(conditions: Iterable[Condition], candidate: Candidate) -> bool:
+    return any(_holds(condition, candidate) for condition in conditions)
+
+
+def check_switches(injector: Injector, candidate: Candidate) -> bool:
+    """Report those that the injector cannot read, and return whether it can read all."""
+    on_namespace = {key for each in injector.when for key in each.namespace_annotations}
+    for key, globs in injector.switches.items():
+        inherited = candidate.namespace.annotations.get(key) if key in on_namespace else None
+        for value, whose in ((candidate.annotations.get(key), ""), (inherited, "the Namespace's ")):
+            if value is not None and not _is_among(value, globs):
+                start = f"{whose}{key} is {shown(value)}, which {injector.name} cannot read, so it"
+                fix = f'Write "{globs if isinstance(globs, str) else globs[0]}", or remove it.'
+                if injector.unreadable_switch == "refuse":
+                    text = f"{start} refuses the pod. {fix}"
+                    candidate.field(key).report(Injecting.INJECTOR_REFUSES, text)
+                else:
+                    text = f"{start} injects nothing. {fix}"
+                    candidate.field(key).report(Injecting.INJECTOR_IGNORES, text)
+                return False
+    return True
+
+
+def check_namespace(injector: Injector, candidate: Candidate) -> bool:
+    """The same for a namespace in which it refuses the pods that it selects."""
+    name = candidate.namespace.name
+    if name in injector.refused_in:
+        text = f"{injector.name} refuses to inject in namespace {name}, and so refuses the pod."
+        candidate.place.report(Injecting.INJECTOR_REFUSES, f"{text} Move it, or switch that off.")
+    return name not in injector.refused_in

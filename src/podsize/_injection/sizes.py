@@ -1,0 +1,109 @@
+"""An injected container's values: defaults, then what annotations make of them."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from podsize._injection.selection import Candidate
+from podsize._model.errors import InvalidValueError, shown
+from podsize._model.findings.codes import Injecting, Mistake
+from podsize._model.objects.pod import SIDES, Resources, Slot
+from podsize._model.objects.resources import unit_advice
+from podsize._model.policy.injectors import Injector, Sizes
+from podsize._model.values.amounts import CPU, MEMORY, parse_amount
+
+_USUAL: frozenset[Slot] = frozenset((side, r) for side in SIDES for r in (CPU, MEMORY))
+
+
+class Value(NamedTuple):
+    amount: int
+    basis: str
+    """Where it comes from, for people."""
+
+
+SlotValues = dict[Slot, Value]
+
+
+def slot_values(sizes: Resources | Sizes | None, basis: str) -> SlotValues:
+    sides = zip(SIDES, (sizes.requests, sizes.limits), strict=True) if sizes else ()
+    return {(side, r): Value(int(n), basis) for side, values in sides for r, n in values.items()}
+
+
+def size_keys(injector: Injector) -> dict[Slot, str]:
+    keys = injector.size_annotations
+    sides = zip(SIDES, (keys.requests, keys.limits), strict=True) if keys else ()
+    return {(side, resource): key for side, named in sides for resource, key in named.items()}
+
+
+class Annotated(NamedTuple):
+    """What a pod's annotations do to an injector's defaults."""
+
+    values: Mapping[Slot, Value]
+    replaced: frozenset[Slot]
+    """The defaults that no longer apply."""
+
+    def over(self, defaults: SlotValues) -> SlotValues:
+        return {**{s: v for s, v in defaults.items() if s not in self.replaced}, **self.values}
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether no installation's default for CPU or memory can show through."""
+        return self.replaced >= _USUAL
+
+
+def read_annotated(injector: Injector, candidate: Candidate) -> Annotated:
+    keys = size_keys(injector)
+    written = candidate.annotations
+    if injector.namespace_sizes:
+        written = {**candidate.namespace.annotations, **written}
+    amounts: dict[Slot, int | None] = {}
+    readable = True
+    for slot, key in keys.items():
+        if key in written:
+            try:
+                amounts[slot] = _amount(injector, written[key])
+            except InvalidValueError as error:
+                readable = False
+                _report_unreadable(injector, candidate, key, error)
+            else:
+                _check_unit(candidate, key, written[key], slot[1], amounts[slot])
+    if not readable and injector.unreadable_size == "drop-all":
+        return Annotated({}, frozenset(keys))
+    bases = {slot: keys[slot] for slot in amounts}
+    if injector.size_rule == "pair":
+        for (side, resource), amount in list(amounts.items()):
+            other: Slot = ("limits" if side == "requests" else "requests"), resource
+            # Removing the limit alone keeps the default request.
+            if other not in amounts and (amount is not None or side == "requests"):
+                amounts[other], bases[other] = amount, f"equal to {keys[side, resource]}"
+    values = {slot: Value(n, bases[slot]) for slot, n in amounts.items() if n is not None}
+    return Annotated(
+        values, frozenset(keys if amounts and injector.size_rule == "all" else amounts)
+    )
+
+
+def _amount(injector: Injector, text: str) -> int | None:
+    if text == injector.unset:
+        return None
+    # Unlike a field of a pod, an annotation is parsed as it stands.
+    if text != text.strip():
+        raise InvalidValueError(f"{shown(text)} has spaces around it.")
+    amount = parse_amount(text)
+    return None if amount == 0 and injector.unset == "0" else amount
+
+
+def _report_unreadable(
+    injector: Injector, candidate: Candidate, key: str, error: InvalidValueError
+) -> None:
+    code, outcome = {
+        "refuse": (Injecting.INJECTOR_REFUSES, "refuses the pod"),
+        "drop-all": (Injecting.INJECTOR_IGNORES, "drops all of the sidecar's requests and limits"),
+        "ignore": (Injecting.INJECTOR_IGNORES, "ignores it"),
+    }[injector.unreadable_size or "ignore"]
+    candidate.field(key).report(code, f"{key}: {error} As it is, {injector.name} {outcome}.")
+
+
+def _check_unit(
+    candidate: Candidate, key: str, text: str, resource: str, amount: int | None
+) -> None:
+    if advice := unit_advice(resource, amount or 0):
+        candidate.field(key).report(Mistake.SUSPICIOUS_UNIT, f"{key} is {text}: that is {advice}.")

@@ -1,0 +1,25 @@
+"""A quick test that spares most plans from loading the injectors."""
+
+TRIGGERS = frozenset(
+    (
+        "consul.hashicorp.com/connect-inject",
+        "dapr.io/enabled",
+        "gke-gcsfuse/volumes",
+        "instrumentation.opentelemetry.io/inject-dotnet",
+        "instrumentation.opentelemetry.io/inject-java",
+        "instrumentation.opentelemetry.io/inject-nodejs",
+        "instrumentation.opentelemetry.io/inject-python",
+        "istio-injection",
+        "istio.io/rev",
+        "linkerd.io/inject",
+        "sidecar.istio.io/inject",
+        "sidecar.opentelemetry.io/inject",
+        "vault.hashicorp.com/agent-inject",
+    )
+)
+"""The labels and annotations in every `when` of injectors.yaml. A test keeps the two in step."""
+
+
+def may_trigger(keys: object) -> bool:
+    """For labels or annotations as they are written, of whatever type."""
+    return isinstance(keys, dict) and not TRIGGERS.isdisjoint(keys)

@@ -1,0 +1,119 @@
+"""What a sidecar injector adds, and to which pods. docs/injection.md explains each key."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from podsize._model.errors import InvalidValueError
+from podsize._model.policy.custom_kinds import parse_path
+from podsize._model.policy.sections import Name, Section, Size
+from podsize._model.values.versions import KubeVersion
+
+OBSERVED = "observed"
+"""Stands in for the injector of a container that is only known from running pods."""
+
+Globs = str | tuple[str, ...]
+Values = dict[str, Globs]
+"""Each key must be present, with a value that one of its globs matches."""
+
+
+class Match(Section, frozen=True):
+    """All that is given must hold."""
+
+    namespaces: tuple[str, ...] = ()
+    namespace_labels: Values = {}
+    namespace_annotations: Values = {}
+    pod_labels: Values = {}
+    pod_annotations: Values = {}
+
+
+class Condition(Match, frozen=True):
+    containers: tuple[str, ...] = ()
+    """The pod has a container with one of these names."""
+    host_network: bool = False
+    unless: tuple[Match, ...] = ()
+
+
+class Sizes(Section, frozen=True):
+    requests: dict[str, Size] = {}
+    limits: dict[str, Size] = {}
+
+
+class SizeKeys(Section, frozen=True):
+    """By resource, the annotation that sets it."""
+
+    requests: dict[str, Name] = {}
+    limits: dict[str, Name] = {}
+
+
+class ObjectSource(Section, frozen=True):
+    """An object that sizes a container. An annotation holds `true`, NAME or NAMESPACE/NAME."""
+
+    annotation: Name
+    group: Name
+    kind: Name
+    resources: Name
+    where: dict[str, str] = {}
+    init_containers: str = ""
+    """A list of further containers that come before it."""
+
+    def __post_init__(self) -> None:
+        for path in filter(None, (self.resources, self.init_containers, *self.where)):
+            parse_path(path)
+
+
+class InjectedContainer(Section, frozen=True):
+    name: Name
+    other_names: tuple[str, ...] = ()
+    """What some installations call it."""
+    type: Literal["sidecar", "init"] = "sidecar"
+    position: Literal["last", "first"] = "last"
+    native_position: Literal["last", "first"] | None = None
+    """Its position where the injector's sidecars are native, if that is another."""
+    first_if: Values = {}
+    omitted_if: Values = {}
+    """Like `first_if`, on the pod's annotations."""
+    resources: Sizes | None = None
+    """Its own, which no annotation changes. Without them it has the injector's."""
+    sized_by: ObjectSource | None = None
+
+
+class Injector(Section, frozen=True):
+    """An entry with the name of one of podsize's own replaces only the keys that it gives."""
+
+    name: Name
+    enabled: bool = True
+    when: tuple[Condition, ...] = ()
+    never: tuple[Condition, ...] = ()
+    revision_label: str = ""
+    revisions: tuple[str, ...] = ()
+    """The installed ones: the values of `revision_label` that count in `when`."""
+    switches: Values = {}
+    """The values that the injector can read in each of these annotations."""
+    unreadable_switch: Literal["ignore", "refuse"] | None = None
+    refused_in: tuple[str, ...] = ()
+    built_in_controllers_only: bool | None = None
+    containers: Annotated[tuple[InjectedContainer, ...], Meta(min_length=1)] = ()
+    repeat_for: str = ""
+    """An annotation that lists names. With several, each gets its own containers."""
+    merges: bool | None = None
+    """Whether a container of the pod's own with a sidecar's name is merged over that one."""
+    native: bool | None = None
+    native_since: str = ""
+    """The version of Kubernetes from which sidecars are native, unless `native` says."""
+    native_annotations: tuple[str, ...] = ()
+    resources: Sizes | None = None
+    size_annotations: SizeKeys | None = None
+    size_rule: Literal["each", "all", "pair"] | None = None
+    """What one annotation replaces: its own default, all of them, or its resource's two."""
+    namespace_sizes: bool | None = None
+    """Whether the Namespace's annotations stand in for those that the pod lacks."""
+    unset: str | None = None
+    """The annotation's value that removes a default."""
+    unreadable_size: Literal["ignore", "refuse", "drop-all"] | None = None
+
+    def __post_init__(self) -> None:
+        if self.name == OBSERVED:
+            raise InvalidValueError(f"the name {OBSERVED} is reserved. Choose another.")
+        if self.native_since:
+            KubeVersion.parse(self.native_since)
