@@ -3,12 +3,19 @@
 from collections.abc import Sequence
 
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, dig
+from podsize._model.objects.document import Document, Json, dig, position_of, reading_notes
 from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.holders import Holder
 from podsize._sources.programs import UnavailableError, one_line
-from podsize._sources.source import ObjectField, Proposal, RenderOptions, Source, WriteRequest
+from podsize._sources.source import (
+    ObjectField,
+    Proposal,
+    RenderOptions,
+    Source,
+    SourceRef,
+    WriteRequest,
+)
 
 
 class DeclaredSource(Source):
@@ -51,3 +58,29 @@ def left_out(
         detail=error.detail,
         namespaces=(namespace,) if namespace else None,
     )
+
+
+class LeftOut(SourceRef, frozen=True):
+    """Stands for what could not be opened, so that it is missed in the cluster that it goes to."""
+
+    runs_program = False
+
+    declared_by: Document
+    entry: Uncounted
+
+    def read(self) -> Source:
+        return DeclaredSource(self.declared_by, [], [self.entry])
+
+
+def in_namespace(data: Json, namespace: str) -> Json:
+    """Helm installs an object that names no namespace in the release's, but does not print it."""
+    metadata = data.get("metadata")
+    if not isinstance(metadata, dict) or metadata.get("namespace"):
+        return data
+    is_namespaced = identify(Document(data), namespace).key.namespace
+    return data | {"metadata": metadata | {"namespace": namespace}} if is_namespaced else data
+
+
+def placed_in(namespace: str, document: Document) -> Document:
+    data = in_namespace(document.data, namespace)
+    return Document(data, document.file, position_of(document), reading_notes(document))

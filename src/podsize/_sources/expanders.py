@@ -4,7 +4,12 @@ from pkgutil import resolve_name
 
 from podsize._sources.expander import Expander
 
-EXPANDERS: dict[tuple[str, str], str] = {}
+EXPANDERS: dict[tuple[str, str], str] = {
+    ("argoproj.io", "Application"): "podsize._sources.gitops.argo.application:expand_application",
+    ("argoproj.io", "ApplicationSet"): (
+        "podsize._sources.gitops.argo.sets.application_set:expand_application_set"
+    ),
+}
 """By group and kind, as `module:function`: most runs need none, and so import none."""
 
 

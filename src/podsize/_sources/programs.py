@@ -49,13 +49,20 @@ def scratch_folder(subject: str) -> Iterator[str]:
 
 
 def run_program(
-    subject: str, title: str, command: Sequence[str], variables: Mapping[str, str] | None = None
+    subject: str,
+    title: str,
+    command: Sequence[str],
+    variables: Mapping[str, str] | None = None,
+    *,
+    start_in: str | None = None,
+    given: bytes = b"",
 ) -> bytes:
-    """What a program prints. `variables` are added to its environment."""
+    """What a program prints. `variables` are added to its environment, and `given` is its input."""
     try:
         done = subprocess.run(
             command,
-            stdin=subprocess.DEVNULL,
+            input=given,
+            cwd=start_in,
             capture_output=True,
             env={**os.environ, **variables} if variables else None,
             timeout=DEADLINE_SECONDS,

@@ -12,6 +12,7 @@ class Reading(Code):
     MISSPELT_FIELD = "error", "A sizing field is misspelt or misplaced"
     UNKNOWN_KIND = "warning", "A kind that holds containers is left out of the totals"
     NOT_COUNTED = "warning", "Something that may make pods was not turned into any"
+    SOURCE_ASSUMED = "info", "What an Application or a helmfile deploys rests on an assumption"
     DEPLOY_CYCLE = "warning", "Objects deploy each other in a circle"
     OPERATOR_REFUSES = "error", "The workload's operator refuses this spec"
     OPERATOR_IGNORES = "warning", "The workload's operator silently drops a setting"

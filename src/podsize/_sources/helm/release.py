@@ -4,9 +4,8 @@ import os
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
-from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
-from podsize._sources.declared import DeclaredSource, left_out
+from podsize._sources.declared import DeclaredSource, in_namespace, left_out
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.fetching import RemoteChart
 from podsize._sources.helm.layers import (
@@ -52,7 +51,7 @@ class ChartRelease(SourceRef, frozen=True, kw_only=True):
 
     def documents(self) -> list[Document]:
         values, file = WrittenValues(self.layers), self.declared_by.file
-        objects = (_in_namespace(data, self.namespace) for data in self.objects())
+        objects = (in_namespace(data, self.namespace) for data in self.objects())
         return [Document(d, file, RenderedFrom(d, values, self.declared_by)) for d in objects]
 
     def objects(self) -> list[Json]:
@@ -86,12 +85,3 @@ class ReleaseSource(DeclaredSource):
     ) -> None:
         super().__init__(release.declared_by, documents, uncounted or ())
         self.release = release
-
-
-def _in_namespace(data: Json, namespace: str) -> Json:
-    """Helm installs an object that names no namespace in the release's, but does not print it."""
-    metadata = data.get("metadata")
-    if not isinstance(metadata, dict) or metadata.get("namespace"):
-        return data
-    is_namespaced = identify(Document(data), namespace).key.namespace
-    return data | {"metadata": metadata | {"namespace": namespace}} if is_namespaced else data

@@ -59,7 +59,7 @@ def render(release: Release, values: Sequence[str], copy: str | None = None) -> 
     ]
     if release.capabilities.kube_version:
         command.append(f"--kube-version={release.capabilities.kube_version}")
-    with _assembled(files, release.chart) as path:
+    with assembled(files, release.chart) as path:
         documents = build_documents(
             release.chart, "helm template", [*command, "--", release.name, path]
         )
@@ -72,7 +72,7 @@ def _csv(texts: Sequence[str]) -> str:
 
 
 @contextmanager
-def _assembled(files: ChartFiles, subject: str) -> Iterator[str]:
+def assembled(files: ChartFiles, subject: str) -> Iterator[str]:
     if not files.added:
         yield files.path
         return

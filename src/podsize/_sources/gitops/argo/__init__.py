@@ -1,0 +1,1 @@
+"""Argo CD: what an Application deploys."""

@@ -1,0 +1,107 @@
+"""What an Application deploys, and in which cluster."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import dig
+from podsize._model.objects.manifest import Manifest
+from podsize._model.values.keys import Path
+from podsize._sources.declared import LeftOut, left_out
+from podsize._sources.expander import Expansion, Surroundings
+from podsize._sources.gitops.argo.charts import release_of
+from podsize._sources.gitops.argo.checkouts import Checkouts
+from podsize._sources.gitops.argo.directories import directory_of
+from podsize._sources.gitops.argo.overlays import overlay_of
+from podsize._sources.gitops.argo.source import ApplicationSource
+from podsize._sources.helm.source import CHART_FILE
+from podsize._sources.kustomize.source import kustomizations_in
+from podsize._sources.programs import UnavailableError
+from podsize._sources.repositories import without_credentials
+from podsize._sources.source import Deployed, SourceRef
+
+_OWN_CLUSTER = re.compile(r"in-cluster|kubernetes\.default(\.svc(\.cluster\.local)?)?")
+
+
+def expand_application(application: Manifest, surroundings: Surroundings) -> Expansion:
+    """Each source stands or falls by itself. Of a repeated object the last counts, as always."""
+    options, destination = surroundings.options, dig(application.data, ("spec", "destination"))
+    checkouts = Checkouts(application, options)
+    sources = [ApplicationSource(application, at, checkouts, options) for at in _paths(application)]
+    refs: list[SourceRef] = []
+    parts: list[str] = []
+    for source in sources:
+        if source.path or source.is_remote_chart:
+            try:
+                refs.append(_ref_of(source, sources, surroundings))
+            except PodsizeError as error:
+                entry = left_out(application.document, error, options, source.namespace)
+                refs.append(LeftOut(application.document, entry))
+                parts += _folder_of(source)
+        elif not source.ref:
+            raise source.declared.problem("a source needs a path, a chart or a ref.")
+    deployed = [Deployed(ref, cluster_of(destination)) for ref in refs]
+    return Expansion(deployed, findings=checkouts.findings, parts=parts)
+
+
+def cluster_of(destination: Any) -> str | None:
+    """None for the one that Argo CD runs in."""
+    given = str(dig(destination, ("name",)) or dig(destination, ("server",)) or "in-cluster")
+    name = without_credentials(given).removeprefix("https://").rstrip("/").removesuffix(":443")
+    return None if _OWN_CLUSTER.fullmatch(name) else name
+
+
+def _paths(application: Manifest) -> list[Path]:
+    spec = application.root()["spec"]
+    # The hydrator commits what it renders from the dry source, and that commit is deployed.
+    dry, several = spec["sourceHydrator"]["drySource"], spec["sources"].items()
+    fields = [dry] if dry else several or [spec["source"].required()]
+    spec.reporter.raise_errors()
+    return [field.path for field in fields]
+
+
+def _ref_of(
+    source: ApplicationSource, sources: Sequence[ApplicationSource], surroundings: Surroundings
+) -> SourceRef:
+    tool = _tool_of(source)
+    if tool == "plugin":
+        way_out = "Render it with the plugin, and plan the output."
+        name = dig(source.settings.value, ("plugin", "name"))
+        raise UnavailableError("a plugin renders it", way_out, str(name or ""))
+    if tool == "helm":
+        return release_of(source, sources, surroundings)
+    return overlay_of(source) if tool == "kustomize" else directory_of(source)
+
+
+def _tool_of(source: ApplicationSource) -> str:
+    settings = source.settings.value
+    named = [tool for tool in ("helm", "kustomize", "directory") if _is_set(settings.get(tool))]
+    named += ["plugin"] * (settings.get("plugin") is not None)
+    if len(named) > 1:
+        raise source.settings.problem(f"a source cannot have both {named[0]} and {named[1]}.")
+    if source.is_remote_chart:
+        is_whole = source.chart or os.path.normpath(source.path) == "."
+        if not is_whole or named in (["kustomize"], ["directory"]):
+            way_out = "Unpack it, and plan its manifests."
+            raise UnavailableError("an OCI artifact is not a chart", way_out)
+        return named[0] if named else "helm"
+    if named:
+        return named[0]
+    if kustomizations_in(source.folder):
+        return "kustomize"
+    return "helm" if os.path.isfile(os.path.join(source.folder, CHART_FILE)) else "directory"
+
+
+def _is_set(value: object) -> bool:
+    """Argo CD drops settings that only spell out the defaults, such as `recurse: false`."""
+    return any(map(_is_set, value.values())) if isinstance(value, dict) else bool(value)
+
+
+def _folder_of(source: ApplicationSource) -> list[str]:
+    """A chart or overlay that could not be opened is still not to be counted bare."""
+    try:
+        return [] if source.is_remote_chart else [os.path.realpath(source.folder)]
+    except PodsizeError:
+        return []

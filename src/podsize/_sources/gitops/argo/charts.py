@@ -1,0 +1,185 @@
+"""The Helm release that a source declares."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from podsize._model.errors import shown
+from podsize._model.objects.document import Json
+from podsize._model.objects.fields import Field
+from podsize._sources.declared import in_namespace
+from podsize._sources.expander import Surroundings
+from podsize._sources.gitops.argo.patterns import choices_of
+from podsize._sources.gitops.argo.source import ApplicationSource
+from podsize._sources.helm.capabilities import Capabilities, capabilities_in
+from podsize._sources.helm.contents import archived_text
+from podsize._sources.helm.fetching import RemoteChart, oci_chart
+from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile
+from podsize._sources.helm.release import ChartRelease
+from podsize._sources.helm.store import ChartStore
+from podsize._sources.programs import UnavailableError
+from podsize._sources.repositories import Checkout, without_credentials
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
+_ENCRYPTED = re.compile(r"secrets(\+[a-z-]+)?://")
+_BARE_COMMA = re.compile(r"(?<!\\),")
+
+
+class ApplicationRelease(ChartRelease, frozen=True, kw_only=True):
+    destination: str
+    """The namespace of the objects that name none. Helm may be told another."""
+
+    def objects(self) -> list[Json]:
+        return [in_namespace(data, self.destination) for data in super().objects()]
+
+
+def release_of(
+    source: ApplicationSource, sources: Sequence[ApplicationSource], surroundings: Surroundings
+) -> ApplicationRelease:
+    """`sources` are all those of its Application."""
+    helm, chart, known = source.fields()["helm"], _chart_of(source), capabilities_in(surroundings)
+    values = _Values(source, sources, chart)
+    apis = tuple(each.text() for each in helm["apiVersions"].items())
+    release = ApplicationRelease(
+        chart=chart,
+        name=helm["releaseName"].text(source.application.key.name),
+        namespace=helm["namespace"].text(source.namespace),
+        destination=source.namespace,
+        layers=values.layers(helm),
+        capabilities=Capabilities(
+            helm["kubeVersion"].text() or known.kube_version, apis or known.api_versions
+        ),
+        declared_by=source.application.document,
+        options=source.options,
+        checks_schema=values.is_complete and not helm["skipSchemaValidation"].flag(),
+    )
+    helm.reporter.raise_errors()
+    return release
+
+
+def _chart_of(source: ApplicationSource) -> str | RemoteChart:
+    if not source.is_remote_chart:
+        return source.folder
+    version = "" if source.revision == "HEAD" else source.revision
+    if source.url.startswith("oci://"):
+        # Here the URL is the whole reference, but it is often written as for a repository.
+        is_whole = source.url.rstrip("/").endswith(f"/{source.chart}") or not source.chart
+        return oci_chart(source.url if is_whole else f"{source.url}/{source.chart}", version)
+    if _URL.match(source.url):
+        return RemoteChart(source.url, source.chart, version)
+    return oci_chart(f"oci://{source.url.rstrip('/')}/{source.chart}", version)
+
+
+class _Values:
+    def __init__(
+        self,
+        source: ApplicationSource,
+        sources: Sequence[ApplicationSource],
+        chart: str | RemoteChart,
+    ) -> None:
+        self._source, self._chart = source, chart
+        self._refs = {f"${each.ref}": each for each in sources if each.ref}
+        self.is_complete = True
+
+    def layers(self, helm: Field) -> tuple[Layer, ...]:
+        files = self._files(helm["valueFiles"].items(), helm["ignoreMissingValueFiles"].flag())
+        inline = helm["valuesObject"] or helm["values"]
+        own = [InlineValues(self._source.holder_of(inline))] if inline else []
+        return *files, *own, *self._parameters(helm), *self._file_parameters(helm)
+
+    def _files(self, entries: Sequence[Field], may_be_missing: bool) -> list[Layer]:
+        """A file counts once: where it is first named, or else where a pattern first finds it."""
+        found = [(_is_pattern(each.text()), self._entry(each, may_be_missing)) for each in entries]
+        named = {layer for is_pattern, layers in found if not is_pattern for layer in layers}
+        kept = (
+            layer
+            for is_pattern, layers in found
+            for layer in layers
+            if not (is_pattern and layer in named)
+        )
+        return list(dict.fromkeys(kept))
+
+    def _entry(self, entry: Field, may_be_missing: bool) -> list[Layer]:
+        source, name = self._source, entry.text()
+        if _ENCRYPTED.match(name):
+            self.is_complete = False
+            text = (
+                f"{source.application.key} has an encrypted values file. It is taken to set no "
+                "size or count, as is every other."
+            )
+            source.checkouts.assume(source.declared.path, ("encrypted",), text)
+            return []
+        if _URL.match(name):
+            way_out = "Commit a copy of it, and name that."
+            raise UnavailableError("a values file is remote", way_out, without_credentials(name))
+        layers: list[Layer]
+        if archive := self._archive_with(name):
+            content = archived_text(archive, source.substituted(name))
+            layers = [] if content is None else [InlineValues(source.holder_of(entry), content)]
+        else:
+            layers = list(map(ValuesFile, self._paths(name)))
+        if not (layers or may_be_missing):
+            fix = "Add it, or set ignoreMissingValueFiles."
+            raise source.holder_of(entry).problem(f"there is no values file {shown(name)}. {fix}")
+        return layers
+
+    def _archive_with(self, name: str) -> str | None:
+        """The downloaded chart, if the path is meant inside one."""
+        if isinstance(self._chart, str) or name.partition("/")[0] in self._refs:
+            return None
+        path = ChartStore(self._source.options).path_of(self._chart)
+        return None if os.path.isdir(path) else path
+
+    def _paths(self, name: str) -> list[str]:
+        """The files that a path or a pattern stands for."""
+        source, (first, _, rest) = self._source, name.partition("/")
+        if first in self._refs:
+            checkout, start, name = self._refs[first].checkout, "", rest
+        elif isinstance(self._chart, str):
+            checkout, start = source.checkout, source.folder
+        else:
+            stand_in = ChartStore(source.options).path_of(self._chart)
+            checkout, start = Checkout(os.path.realpath(stand_in)), ""
+        names = [source.substituted(name)]
+        if _is_pattern(name):
+            patterns = (_from_root(checkout, each, start) for each in choices_of(names[0]))
+            names = [f"/{path}" for each in patterns for path in _matching(checkout, each)]
+        return list(filter(os.path.isfile, (checkout.path(each, start) for each in names)))
+
+    def _parameters(self, helm: Field) -> Iterator[Parameter]:
+        for entry in helm["parameters"].items():
+            value = self._source.substituted(entry["value"].text())
+            is_list = value.startswith("{") and value.endswith("}")
+            yield Parameter(
+                entry["name"].required().text(),
+                value if is_list else _BARE_COMMA.sub(r"\\,", value),
+                self._source.holder_of(entry["value"]),
+                "set-string" if entry["forceString"].flag() else "set",
+            )
+
+    def _file_parameters(self, helm: Field) -> Iterator[Parameter]:
+        for entry in helm["fileParameters"].items():
+            name, path = (entry[key].required().text() for key in ("name", "path"))
+            holder = self._source.holder_of(entry["path"])
+            if "=" in name:  # Helm would take what follows for a path, or a URL.
+                raise holder.problem(f"{shown(name)} is not the name of a value.")
+            files = self._paths(path)
+            if len(files) != 1:
+                raise holder.problem(f"there is no file {shown(path)}.")
+            escaped = re.sub(r"[\\,]", r"\\\g<0>", os.path.abspath(files[0]))
+            yield Parameter(name, escaped, holder, "set-file")
+
+
+def _is_pattern(name: str) -> bool:
+    return any(mark in name for mark in "*?[")
+
+
+def _from_root(checkout: Checkout, pattern: str, start: str) -> str:
+    return os.path.relpath(checkout.path(pattern, start), checkout.root)
+
+
+def _matching(checkout: Checkout, pattern: str) -> list[str]:
+    """A folder's files come before those of the folders in it."""
+    found = glob.glob(pattern, root_dir=checkout.root, recursive=True, include_hidden=True)
+    return sorted(found, key=lambda path: (path.split(os.sep)[:-1], path))

@@ -1,0 +1,108 @@
+"""The Kustomize build that a source declares."""
+
+import json
+import os
+import re
+
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document, Json
+from podsize._model.objects.fields import Field
+from podsize._sources.declared import DeclaredSource, left_out, placed_in
+from podsize._sources.gitops.argo.source import ApplicationSource
+from podsize._sources.holders import Holder
+from podsize._sources.kustomize.building import build_folder
+from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
+from podsize._sources.programs import UnavailableError
+from podsize._sources.repositories import without_credentials
+from podsize._sources.source import RenderOptions, SourceRef
+
+_IMAGE = re.compile(r"(?:([^=]*)=)?(.*?)(?::([^:/@]+))?(?:@(.*))?\Z", re.DOTALL)
+
+
+class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
+    folder: str
+    root: str
+    namespace: str
+    extra: str
+    """The fields that are added to the kustomization, as JSON."""
+    patches: tuple[Holder, ...]
+    declared_by: Document
+    options: RenderOptions
+
+    def read(self) -> DeclaredSource:
+        documents: list[Document] = []
+        errors: list[PodsizeError] = []
+        try:
+            extra, declared = json.loads(self.extra), Holder(self.declared_by)
+            build = build_folder(self.folder, [self.root], declared, extra, patches=self.patches)
+            documents = [placed_in(self.namespace, each) for each in build.documents]
+            for entry in build.remote:
+                address, way_out = without_credentials(entry.value), "Commit a copy of it."
+                errors.append(UnavailableError("a base is remote", way_out, address))
+        except PodsizeError as error:
+            errors.append(error)
+        # Kustomize sets namespaces of its own, so these pods may run anywhere.
+        uncounted = [left_out(self.declared_by, error, self.options) for error in errors]
+        return DeclaredSource(self.declared_by, documents, uncounted)
+
+    def parts(self) -> set[str]:
+        return {
+            os.path.realpath(self.folder),
+            *OverlayRef(kustomizations_in(self.folder)[0]).parts(),
+        }
+
+
+def overlay_of(source: ApplicationSource) -> ApplicationOverlay:
+    if not kustomizations_in(source.folder):
+        raise source.declared.at("path").problem(f"{source.folder} has no kustomization.")
+    settings = source.fields()["kustomize"]
+    patches = settings["patches"].items()
+    extra: Json = {key: settings[key].text() for key in ("namePrefix", "nameSuffix", "namespace")}
+    extra |= _metadata(source, settings) | {
+        "images": [_image(source.substituted(each.text())) for each in settings["images"].items()],
+        "replicas": list(map(_count, settings["replicas"].items())),
+        "patches": [each.mapping() for each in patches],
+        "components": _components(source, settings),
+    }
+    settings.reporter.raise_errors()
+    return ApplicationOverlay(
+        folder=source.folder,
+        root=source.checkout.root,
+        namespace=source.namespace,
+        extra=json.dumps({key: value for key, value in extra.items() if value}),
+        patches=tuple(map(source.holder_of, patches)),
+        declared_by=source.application.document,
+        options=source.options,
+    )
+
+
+def _metadata(source: ApplicationSource, settings: Field) -> Json:
+    labels, annotations = settings["commonLabels"].texts(), settings["commonAnnotations"].texts()
+    labels = {key: source.substituted(value) for key, value in labels.items()}
+    if settings["commonAnnotationsEnvsubst"].flag():
+        annotations = {key: source.substituted(value) for key, value in annotations.items()}
+    if labels and settings["labelWithoutSelector"].flag():
+        entry = {"pairs": labels, "includeTemplates": settings["labelIncludeTemplates"].flag()}
+        return {"labels": [entry], "commonAnnotations": annotations}
+    return {"commonLabels": labels, "commonAnnotations": annotations}
+
+
+def _image(text: str) -> Json:
+    """From `[OLD=]NAME[:TAG][@DIGEST]`, as for `kustomize edit set image`. A * keeps a part."""
+    old, name, tag, digest = _IMAGE.findall(text)[0]
+    given = {"newName": old and name, "newTag": tag, "digest": digest}
+    return {"name": old or name} | {k: v for k, v in given.items() if v not in ("", "*")}
+
+
+def _count(entry: Field) -> Json:
+    count = entry["count"].required()
+    if isinstance(count.value, str) and re.fullmatch("[0-9]{1,9}", count.value):
+        count = Field(int(count.value), count.path, count.reporter)
+    return {"name": entry["name"].required().text(), "count": count.count(0)}
+
+
+def _components(source: ApplicationSource, settings: Field) -> list[str]:
+    names = [each.text() for each in settings["components"].items()]
+    if not settings["ignoreMissingComponents"].flag():
+        return names
+    return [name for name in names if os.path.exists(source.checkout.path(name, source.folder))]

@@ -1,0 +1,1 @@
+"""ApplicationSets: from generators and a template to Applications."""

@@ -1,0 +1,151 @@
+"""Filling an ApplicationSet's templates with parameters, in either syntax.
+
+Argo CD fills each text by itself, mapping keys too. Its Go templates have Sprig's functions, and
+so have Helm's, which likewise lack those that read the environment or the network. So each text
+that is more than a plain lookup becomes a file of a scratch chart, and one `helm template` fills
+them all, for every set of parameters.
+"""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from podsize._model.errors import PodsizeError, shown
+from podsize._model.objects.document import Json, dig
+from podsize._sources.programs import (
+    BuildError,
+    UnavailableError,
+    build_documents,
+    one_line,
+    scratch_folder,
+)
+
+_TAG = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
+_FIELDS = r"((?:\.[A-Za-z_]\w*)+)"
+_LOOKUP = re.compile(rf"\s*(?:{_FIELDS}|index +{_FIELDS} +(0|[1-9][0-9]{{0,3}}))\s*", re.ASCII)
+_QUOTED_OR_NORMALIZE = re.compile(r'("(?:\\.|[^"\\])*"|`[^`]*`)|(?<![\w.$])normalize\b')
+_NO_VALUE = "<no value>"
+_HELM_PLACE = re.compile(r'.*(?:texts/templates/_\d+\.tpl[:\d"]*\)?:?|executing "[^"]*" at)\s*')
+_CHART = {
+    "Chart.yaml": "{apiVersion: v2, name: texts, version: 0.0.0}",
+    "templates/_normalize.tpl": """{{ define "normalize" -}}
+        {{ regexReplaceAll "[^-a-z0-9.]" (lower .) "-" | trunc 253 | trimAll "-." }}
+    {{- end }}""",
+    "templates/filled.yaml": """{{- $filled := list }}
+        {{- range fromJsonArray (.Files.Get "jobs.json") }}
+        {{- $filled = append $filled (include .file .parameters) }}
+        {{- end }}
+        {{- dict "apiVersion" "v1" "kind" "Filled" "texts" $filled | toJson }}""",
+}
+
+
+class Syntax(Struct, frozen=True):
+    is_go: bool = False
+    refuses_missing: bool = False
+    """The option `missingkey=error`."""
+
+    def fill(self, template: Any, parameters: Sequence[Json]) -> list[Any]:
+        """One copy of the template for each set of parameters."""
+        texts = list(dict.fromkeys(text for text in _texts_in(template) if "{{" in text))
+        short = _looked_up if self.is_go else _substituted
+        filled = [{text: short(text, each) for text in texts} for each in parameters]
+        left = [(i, text) for i, each in enumerate(filled) for text in texts if each[text] is None]
+        jobs = [(text, parameters[index]) for index, text in left]
+        for (index, text), result in zip(left, _by_helm(jobs) if jobs else (), strict=True):
+            if self.refuses_missing and _NO_VALUE in result:
+                raise PodsizeError(f"{shown(text)} uses a parameter that is not set.")
+            filled[index][text] = result
+        return [_replaced(template, each.get) for each in filled]
+
+
+def normalized(name: str) -> str:
+    """As Argo CD makes a name fit for DNS."""
+    return re.sub("[^-a-z0-9.]", "-", name.lower())[:253].strip("-.")
+
+
+def flattened(value: Any, prefix: str = "") -> dict[str, str]:
+    """Each leaf as Go prints it, under its steps joined with dots."""
+    if not isinstance(value, dict | list):
+        return {prefix[:-1]: _as_go_prints(value)}
+    flat: dict[str, str] = {}
+    for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+        flat |= flattened(child, f"{prefix}{step}.")
+    return flat
+
+
+def _as_go_prints(value: object) -> str:
+    if value is None or isinstance(value, bool):
+        return {None: "<nil>", True: "true", False: "false"}[value]
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for child in (*value, *value.values()) if isinstance(value, dict) else value:
+            yield from _texts_in(child)
+
+
+def _replaced(value: Any, text_for: Callable[[str, str], str | None]) -> Any:
+    if isinstance(value, dict):
+        return {_replaced(key, text_for): _replaced(each, text_for) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_replaced(each, text_for) for each in value]
+    return text_for(value, value) if isinstance(value, str) else value
+
+
+def _substituted(text: str, parameters: Json) -> str:
+    """The older syntax leaves a tag as it is, unless it names a text."""
+
+    def value_of(tag: re.Match[str]) -> str:
+        value = parameters.get(tag[1].strip())
+        return value if isinstance(value, str) else tag[0]
+
+    return _TAG.sub(value_of, text)
+
+
+def _looked_up(text: str, parameters: Json) -> str | None:
+    """None unless every action only looks up a text. Most do, and those need no Helm."""
+    pieces = _TAG.split(text)
+    for index in range(1, len(pieces), 2):
+        if not (action := _LOOKUP.fullmatch(pieces[index])):
+            return None
+        fields = (action[1] or action[2]).split(".")[1:]
+        value = dig(parameters, (*fields, int(action[3])) if action[3] else tuple(fields))
+        if not isinstance(value, str):
+            return None
+        pieces[index] = value
+    return None if "{{" in _TAG.sub("", text) else "".join(pieces)
+
+
+def _by_helm(jobs: Sequence[tuple[str, Json]]) -> list[str]:
+    cause, helm = "a Go template could not be evaluated", shutil.which("helm")
+    if helm is None:
+        raise UnavailableError(cause, "Install helm, which evaluates it.", shown(jobs[0][0]))
+    texts = dict.fromkeys(text for text, _ in jobs)
+    names = {text: f"templates/_{index}.tpl" for index, text in enumerate(texts)}
+    listed = [{"file": f"texts/{names[text]}", "parameters": each} for text, each in jobs]
+    files = _CHART | {"jobs.json": json.dumps(listed)}
+    files |= {name: _TAG.sub(_in_helms_terms, text) for text, name in names.items()}
+    with scratch_folder("the template") as chart:
+        os.mkdir(os.path.join(chart, "templates"))
+        for name, content in files.items():
+            with open(os.path.join(chart, name), "x", encoding="utf-8", newline="") as stream:
+                stream.write(content)
+        try:
+            (output,) = build_documents("the template", "helm template", [helm, "template", chart])
+        except BuildError as error:
+            way_out = "Mend it, or plan the output of argocd appset generate -o yaml."
+            raise UnavailableError(cause, way_out, _HELM_PLACE.sub("", one_line(error))) from None
+    return list(output.data["texts"])
+
+
+def _in_helms_terms(action: re.Match[str]) -> str:
+    """Helm lacks Argo CD's function `normalize`."""
+    return _QUOTED_OR_NORMALIZE.sub(lambda word: word[1] or 'include "normalize"', action[0])

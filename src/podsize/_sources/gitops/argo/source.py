@@ -1,0 +1,110 @@
+"""One source of an Application, with the overrides that its folder holds."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from typing import Any
+
+from podsize._clients.files import read_source
+from podsize._model.errors import shown
+from podsize._model.objects.document import Document, Trail
+from podsize._model.objects.fields import Field, Reporter
+from podsize._model.objects.manifest import Manifest
+from podsize._model.values.keys import Path
+from podsize._sources.gitops.argo.checkouts import Checkouts
+from podsize._sources.gitops.argo.merging import merge_patched
+from podsize._sources.holders import Holder, documents_of
+from podsize._sources.repositories import Checkout
+from podsize._sources.source import RenderOptions
+
+_VARIABLE = re.compile(r"\$(?:\{([^}]*)\}|([*#$@!?\d-]|\w+))", re.ASCII)
+# The commit that will be deployed does not exist yet.
+_SOME_COMMIT = "0" * 40
+
+
+class ApplicationSource:
+    def __init__(
+        self, application: Manifest, path: Path, checkouts: Checkouts, options: RenderOptions
+    ) -> None:
+        self.application, self.checkouts, self.options = application, checkouts, options
+        self.declared = Holder(application.document, path)
+        """As the Application has it."""
+        root = application.root()
+        own, spec = root.at(path), root["spec"]
+        self.url, self.revision = own["repoURL"].required().text(), own["targetRevision"].text()
+        self.path, self.chart, self.ref = (own[key].text() for key in ("path", "chart", "ref"))
+        self.namespace = spec["destination"]["namespace"].text(options.namespace)
+        """Of the objects that name none."""
+        self._project = spec["project"].text()
+        root.reporter.raise_errors()
+
+    @property
+    def is_remote_chart(self) -> bool:
+        return bool(self.chart) or self.url.startswith("oci://")
+
+    @cached_property
+    def checkout(self) -> Checkout:
+        field = (*self.declared.path, "repoURL")
+        return self.checkouts.find(self.url, self.revision, field, self.path)
+
+    @cached_property
+    def folder(self) -> str:
+        folder = self.checkout.path(self.path)
+        if not os.path.isdir(folder):
+            raise self.declared.at("path").problem(f"there is no folder {shown(self.path)}.")
+        return folder
+
+    @cached_property
+    def settings(self) -> Holder:
+        """With its overrides."""
+        names = (".argocd-source.yaml", f".argocd-source-{self.application.key.name}.yaml")
+        paths = () if self.is_remote_chart else (self.checkout.path(n, self.folder) for n in names)
+        files = tuple(filter(os.path.isfile, paths))
+        if not files:
+            return self.declared
+        # The same document each time, so that the refs that hold it are equal.
+        key = self.declared, files
+        return self.options.memory.once(key, lambda: _overridden(self.declared, files))
+
+    def fields(self) -> Field:
+        """The settings, with a fresh reporter."""
+        return Field(self.settings.value, self.settings.path, Reporter(self.settings.document))
+
+    def holder_of(self, field: Field) -> Holder:
+        return Holder(self.settings.document, field.path)
+
+    def substituted(self, text: str) -> str:
+        """With the variables of Argo CD's build environment. Any other is empty, as it is there."""
+        variables = {
+            "$": "$",
+            "ARGOCD_APP_NAME": self.application.key.name,
+            "ARGOCD_APP_NAMESPACE": self.namespace,
+            "ARGOCD_APP_PROJECT_NAME": self._project,
+            "ARGOCD_APP_REVISION": _SOME_COMMIT,
+            "ARGOCD_APP_REVISION_SHORT": _SOME_COMMIT[:7],
+            "ARGOCD_APP_REVISION_SHORT_8": _SOME_COMMIT[:8],
+            "ARGOCD_APP_SOURCE_REPO_URL": self.url,
+            "ARGOCD_APP_SOURCE_PATH": self.path,
+            "ARGOCD_APP_SOURCE_TARGET_REVISION": self.revision,
+        }
+        return _VARIABLE.sub(lambda found: variables.get(found[1] or found[2], ""), text)
+
+
+def _overridden(declared: Holder, files: Sequence[str]) -> Holder:
+    layers = [declared, *(Holder(d) for file in files for d in documents_of(read_source(file))[:1])]
+    for layer in layers:
+        if not isinstance(layer.value, dict):
+            raise layer.problem("this must be a mapping, as an Application's source is.")
+    merged: Any = reduce(merge_patched, (layer.value for layer in layers))
+    return Holder(Document(merged, declared.document.file, _LaidOver(layers)))
+
+
+class _LaidOver(Trail):
+    def __init__(self, layers: Sequence[Holder]) -> None:
+        self._layers = layers
+
+    def source(self, path: Path) -> tuple[Document, Path]:
+        setting = (each for each in self._layers[::-1] if path and each.at(*path).value is not None)
+        holder = next(setting, self._layers[0]).at(*path)
+        return holder.document, holder.path
