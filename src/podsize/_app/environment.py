@@ -39,6 +39,7 @@ class EnvironmentSpec(Struct, frozen=True, kw_only=True):
     api_versions: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
     fetch: bool = False
+    helmfile: bool = False
 
     @property
     def knows_cluster(self) -> bool:
@@ -93,6 +94,7 @@ class Destination:
             api_versions=spec.api_versions,
             variables=spec.variables,
             fetch=spec.fetch,
+            helmfile=spec.helmfile,
             repositories=tuple(policy.repositories.items()),
             charts=tuple(policy.charts.items()),
         )

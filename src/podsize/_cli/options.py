@@ -77,6 +77,9 @@ _SHARED = {
         "--api-versions", multiple=True, metavar="API", help="An API that charts may count on."
     ),
     "fetch": click.option("--fetch", is_flag=True, help="Download remote charts into the cache."),
+    "helmfile": click.option(
+        "--helmfile", is_flag=True, help="Run helmfiles, and so any command that they name."
+    ),
     "only": click.option(
         "--env", "only", multiple=True, metavar="GLOB", help="Only the environments of this name."
     ),
@@ -128,6 +131,7 @@ def _run_of(options: dict[str, Any]) -> Run:
         kube_version=_kube_version(options["kube_version"]),
         api_versions=tuple(api for each in options["api_versions"] for api in each.split(",")),
         fetch=options["fetch"],
+        helmfile=options["helmfile"],
     )
     return Run(
         spec,

@@ -7,6 +7,7 @@ from podsize._clients.files import folder_entries
 from podsize._model.errors import PodsizeError
 from podsize._sources.files.source import FileRef
 from podsize._sources.helm.source import CHART_FILE, ChartRef
+from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
 from podsize._sources.kustomize.source import KUSTOMIZATION_FILES, overlay_at
 from podsize._sources.source import RenderOptions, Source, SourceRef
 
@@ -72,7 +73,7 @@ class _Search:
     def _source_at(self, path: str, named: bool) -> SourceRef | None:
         """None for a plain folder."""
         if path == "-" or not os.path.isdir(path):
-            return FileRef(path, named)
+            return HelmfileRef(path, self._options) if is_helmfile(path) else FileRef(path, named)
         for names, source_at in PACKAGINGS.items():
             if any(os.path.isfile(os.path.join(path, name)) for name in names):
                 return source_at(path, self._options)

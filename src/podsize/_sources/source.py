@@ -40,6 +40,8 @@ class RenderOptions(Struct, frozen=True):
     api_versions: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
     fetch: bool = False
+    helmfile: bool = False
+    """Whether helmfiles may be run."""
     repositories: tuple[tuple[str, str], ...] = ()
     """The policy's: an address, and a folder as seen from the working directory."""
     charts: tuple[tuple[str, str], ...] = ()

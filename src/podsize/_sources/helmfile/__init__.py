@@ -1,0 +1,1 @@
+"""helmfile: its releases, evaluated and rendered by the real program."""

@@ -1,0 +1,148 @@
+"""From a helmfile to its releases, in each of its environments."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document, Json, Trail
+from podsize._model.values.keys import Path
+from podsize._sources.declared import LeftOut, left_out
+from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile
+from podsize._sources.helmfile.release import (
+    PATCH_LISTS,
+    HelmfileRelease,
+    chart_parts,
+    refuse_remote,
+)
+from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT, State, evaluate
+from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_literal
+from podsize._sources.holders import Holder
+from podsize._sources.programs import UnavailableError
+from podsize._sources.source import Deployed, Proposal, RenderOptions, Source, WriteRequest
+
+
+class HelmfileSource(Source):
+    """It holds no objects itself."""
+
+    def __init__(self, file: str, options: RenderOptions) -> None:
+        super().__init__(file, [])
+        self._options, self._files = options, WrittenHelmfile(file).with_included()
+        self._whole = Document({}, file)
+        self.deployed = list(self._releases() if options.helmfile else self._not_run())
+
+    def propose(self, request: WriteRequest) -> Proposal:
+        return Proposal()
+
+    def _not_run(self) -> Iterator[Deployed]:
+        """Each release by name, if the text alone tells them all."""
+        error = UnavailableError("a helmfile can run commands", "If you trust it, add --helmfile.")
+        written = self._files[0]
+        releases = written.entries("releases")
+        if written.is_template or any(written.included()) or not releases:
+            yield self._left_out(self._whole, error)
+            return
+        for each in releases:
+            if each.at("installed").value is not False:
+                name, namespace = (str(each.at(key).value or "") for key in ("name", "namespace"))
+                yield self._left_out(_as_object(name, namespace, each), error, namespace)
+
+    def _releases(self) -> Iterator[Deployed]:
+        written = (each.path[-1] for file in self._files for each in file.entries("environments"))
+        names = [str(name) for name in dict.fromkeys(written) if is_literal(name)]
+        names = names or [DEFAULT_ENVIRONMENT]
+        for name in names:
+            try:
+                states = self._states(name)
+            except PodsizeError as error:
+                failed = self._left_out(self._whole, error)
+                yield Deployed(failed.ref, name if names != [DEFAULT_ENVIRONMENT] else None)
+                continue
+            # A template may make further ones.
+            made = (each for state in states for each in state.data.get("environments") or ())
+            names += (each for each in dict.fromkeys(made) if each not in names)
+            yield from self._deployed(states, "" if names == [DEFAULT_ENVIRONMENT] else name)
+
+    def _states(self, environment: str) -> list[State]:
+        if not self._options.fetch:
+            for file in self._files:
+                values = (part.at("environments", environment, "values") for part in file.parts)
+                refuse_remote(each.value for listed in values for each in entries_of(listed))
+                refuse_remote(file.included())
+        return evaluate(self.path, environment, online=self._options.fetch)
+
+    def _deployed(self, states: Sequence[State], environment: str) -> Iterator[Deployed]:
+        """Releases for different kube contexts go to different clusters."""
+        contexts = {state.context_of(each) for state in states for each in state.releases()}
+        for state in states:
+            written = WrittenHelmfile(state.file)
+            for settings in state.releases():
+                context = state.context_of(settings) if len(contexts) > 1 else ""
+                cluster = "/".join(filter(None, (environment, context))) or None
+                yield Deployed(self._release(state, settings, written), cluster)
+
+    def _release(self, state: State, settings: Json, written: WrittenHelmfile) -> HelmfileRelease:
+        name, namespace = settings.get("name", ""), settings.get("namespace", "")
+        entry = written.release(name, namespace) or Holder(Document({}, state.file))
+        namespace = namespace or self._options.namespace
+        return HelmfileRelease(
+            state=state,
+            settings=settings,
+            namespace=namespace,
+            layers=tuple(_layers(state, settings, entry)),
+            declared_by=_as_object(name, namespace, entry),
+            options=self._options,
+        )
+
+    def _left_out(self, subject: Document, error: PodsizeError, namespace: str = "") -> Deployed:
+        return Deployed(LeftOut(subject, left_out(subject, error, self._options, namespace)))
+
+
+def written_parts(file: str, options: RenderOptions) -> set[str]:
+    """The files and charts that its text names. Without the flag, no more is known."""
+    first, *included = helmfiles = WrittenHelmfile(file).with_included()
+    parts = {os.path.realpath(each.file) for each in included}
+    for helmfile in helmfiles:
+        for release in (*helmfile.entries("releases"), *helmfile.entries("templates")):
+            patches = (each for key in PATCH_LISTS for each in entries_of(release.at(key)))
+            paths = (path for each in patches for path in helmfile.paths(each.value))
+            parts.update(map(os.path.realpath, paths))
+            if is_literal(chart := release.at("chart").value):
+                # In a base, paths start from the helmfile that includes it.
+                for path in helmfile.paths(chart) or first.paths(chart):
+                    parts |= chart_parts(path, options)
+    return parts - {os.path.realpath(file)}
+
+
+def _layers(state: State, settings: Json, entry: Holder) -> Iterator[Layer]:
+    """A value that a template makes is put down to the release's entry."""
+    for values in settings.get("values", ()):
+        if isinstance(values, str):
+            yield from map(ValuesFile, filter(os.path.isfile, [state.path(values)]))
+        else:
+            same = (each for each in entries_of(entry.at("values")) if each.value == values)
+            made = Holder(Document(values, entry.document.file, _WrittenAt(entry)))
+            yield InlineValues(next(same, made))
+    for key in ("set", "setString"):
+        written = {
+            str(each.at("name").value): each.at("value") for each in entries_of(entry.at(key))
+        }
+        for each in settings.get(key, ()):
+            if "value" in each:
+                holder = written.get(each["name"], entry)
+                flag = "set" if key == "set" else "set-string"
+                yield Parameter(each["name"], str(each["value"]), holder, flag)
+
+
+def _as_object(name: str, namespace: str, entry: Holder) -> Document:
+    """Reports name a release as they name an object."""
+    metadata = {"name": name, "namespace": namespace}
+    data = {"apiVersion": "helmfile/v1", "kind": "Release", "metadata": metadata}
+    return Document(data, entry.document.file, _WrittenAt(entry))
+
+
+class _WrittenAt(Trail):
+    def __init__(self, holder: Holder) -> None:
+        self._holder = holder
+
+    def source(self, path: Path) -> tuple[Document, Path]:
+        return self._holder.document, self._holder.path

@@ -1,0 +1,176 @@
+"""One release of a helmfile.
+
+It is rendered alone, by `helmfile template` on a helmfile that holds nothing else. So its objects
+keep its namespace, its failure hides no other release, and helmfile is given a chart that is
+already on this machine and no repository to reach for.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+
+from podsize._clients.files import read_documents
+from podsize._engine.rendering import is_helm_test
+from podsize._model.errors import PodsizeError
+from podsize._model.findings.codes import Reading
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document, Json, dig
+from podsize._model.results.uncounted import Uncounted
+from podsize._sources.declared import DeclaredSource, in_namespace, left_out
+from podsize._sources.helm.capabilities import Capabilities
+from podsize._sources.helm.fetching import RemoteChart
+from podsize._sources.helm.layers import Layer, RenderedFrom, WrittenValues
+from podsize._sources.helm.rendering import assembled
+from podsize._sources.helm.source import CHART_FILE
+from podsize._sources.helm.store import ChartStore
+from podsize._sources.helmfile.program import run_helmfile
+from podsize._sources.helmfile.states import State
+from podsize._sources.helmfile.written import is_remote
+from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
+from podsize._sources.programs import BuildError, UnavailableError
+from podsize._sources.repositories import without_credentials
+from podsize._sources.source import RenderOptions, SourceRef
+from podsize._yaml.dumping import dump_documents
+
+PATCH_LISTS = ("strategicMergePatches", "jsonPatches", "transformers")
+_KEPT_OF_STATE = ("helmDefaults", "namespace", "missingFileHandlerConfig")
+# Templates and what is inherited are already worked into the other settings.
+_DROPPED = ("chartPath", "needs", "condition", "hooks", "secrets", "inherit", "verify")
+_TEMPLATES = (
+    "valuesTemplate",
+    "setTemplate",
+    "installedTemplate",
+    "waitTemplate",
+    "verifyTemplate",
+)
+
+
+class HelmfileRelease(SourceRef, frozen=True, kw_only=True, eq=False):
+    """Reading it never raises: what cannot be rendered is uncounted."""
+
+    state: State
+    settings: Json
+    """Its entry in the state."""
+    namespace: str
+    layers: tuple[Layer, ...]
+    """Where its values are kept, in rising precedence. helmfile itself reads them."""
+    declared_by: Document
+    options: RenderOptions
+
+    def read(self) -> "HelmfileReleaseSource":
+        try:
+            objects = [in_namespace(data, self.namespace) for data in self.objects()]
+        except PodsizeError as error:
+            entry = left_out(self.declared_by, error, self.options, self.namespace)
+            return HelmfileReleaseSource(self, [], [entry])
+        values, owner = WrittenValues(self.layers), self.declared_by
+        documents = [Document(d, owner.file, RenderedFrom(d, values, owner)) for d in objects]
+        return HelmfileReleaseSource(self, documents, [])
+
+    def parts(self) -> set[str]:
+        parts = {os.path.realpath(self.state.path(name)) for name in self._files()}
+        for entry in (self.settings, *self.settings.get("dependencies", ())):
+            with suppress(PodsizeError):
+                parts |= chart_parts(self.state.chart_of(entry), self.options)
+        return parts
+
+    def objects(self) -> list[Json]:
+        """As helmfile prints them."""
+        state, online = self.state, self.options.fetch
+        if not online:
+            refuse_remote(self._files())
+        with ExitStack() as stack:
+            given = dump_documents(self._alone(stack)).encode()
+            arguments = [
+                "template",
+                "--file=-",
+                f"--environment={state.environment}",
+                "--skip-deps",
+            ]
+            try:
+                output = run_helmfile(
+                    state.file, arguments, state.folder, online=online, given=given
+                )
+            except BuildError:
+                if dig(state.data, ("environments", state.environment, "secrets")):
+                    cause = "rendering failed, and helmfile's message may quote a secret"
+                    raise UnavailableError(cause, "Run helmfile template to see it.") from None
+                raise
+        return [each.data for each in read_documents(output) if not is_helm_test(each.data)]
+
+    def _files(self) -> Iterator[str]:
+        entries = (each for key in ("values", *PATCH_LISTS) for each in self.settings.get(key, ()))
+        return (each for each in entries if isinstance(each, str))
+
+    def _alone(self, stack: ExitStack) -> list[Json]:
+        """`stack` keeps the charts that are put together for it."""
+        state, options = self.state, self.options
+        release = {k: v for k, v in self.settings.items() if k not in (*_DROPPED, *_TEMPLATES)}
+        release |= self._local(self.settings, stack) | {"namespace": self.namespace}
+        if self.settings.get("secrets"):
+            release["skipSchemaValidation"] = True
+        if added := release.get("dependencies"):
+            release["dependencies"] = [each | self._local(each, stack) for each in added]
+        version = (
+            release.get("kubeVersion") or state.data.get("kubeVersion") or options.kube_version
+        )
+        apis = release.get("apiVersions") or state.data.get("apiVersions") or options.api_versions
+        release["kubeVersion"] = version or ""
+        release["apiVersions"] = Capabilities(version, tuple(apis)).served()
+        environment = {
+            "values": [state.data.get("renderedvalues") or {}],
+            "kubeContext": dig(state.data, ("environments", state.environment, "kubeContext"), ""),
+        }
+        kept = {key: state.data[key] for key in _KEPT_OF_STATE if key in state.data}
+        return [{"environments": {state.environment: environment}}, kept | {"releases": [release]}]
+
+    def _local(self, entry: Json, stack: ExitStack) -> Json:
+        """The settings that point a release or a dependency at a chart on this machine."""
+        chart = self.state.chart_of(entry)
+        if _holds_manifests(chart):
+            return {"chart": os.path.abspath(str(chart))}
+        files = ChartStore(self.options).files_of(chart)
+        local: Json = {"chart": stack.enter_context(assembled(files, str(chart)))}
+        is_unchecked = files.has_remote_schema and entry is self.settings
+        return local | ({"skipSchemaValidation": True} if is_unchecked else {})
+
+
+class HelmfileReleaseSource(DeclaredSource):
+    def __init__(
+        self, release: HelmfileRelease, documents: Sequence[Document], uncounted: list[Uncounted]
+    ) -> None:
+        super().__init__(release.declared_by, documents, uncounted)
+        self.release = release
+        if documents and release.settings.get("secrets"):
+            code, owner = Reading.SOURCE_ASSUMED, release.declared_by
+            text = (
+                f"the secrets of release {release.settings['name']} are not decrypted. They are "
+                "taken to set no size or count, as are those of every other release."
+            )
+            place = owner.file, owner.line
+            self.findings = [
+                Finding(
+                    code.slug, code.severity, text, *place, topic=("secrets",), stands_alone=True
+                )
+            ]
+
+
+def refuse_remote(paths: Iterator[object]) -> None:
+    if url := next(filter(is_remote, paths), None):
+        detail = without_credentials(str(url)).partition("?")[0]
+        raise UnavailableError("a file is remote", "Add --fetch, or commit a copy.", detail)
+
+
+def chart_parts(chart: str | RemoteChart, options: RenderOptions) -> set[str]:
+    if not _holds_manifests(chart):
+        return ChartStore(options).local_parts(chart)
+    folder = os.path.realpath(str(chart))
+    for file in kustomizations_in(folder):
+        return {folder, *OverlayRef(file).parts()}
+    return {os.path.join(top, name) for top, _, names in os.walk(folder) for name in names}
+
+
+def _holds_manifests(chart: str | RemoteChart) -> bool:
+    """helmfile also takes an overlay, or a folder of plain manifests, for a chart."""
+    is_folder = isinstance(chart, str) and os.path.isdir(chart)
+    return is_folder and not os.path.isfile(os.path.join(str(chart), CHART_FILE))

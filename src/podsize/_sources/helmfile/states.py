@@ -1,0 +1,98 @@
+"""A helmfile as the real program evaluates it, for one of its environments."""
+
+import os
+import re
+from typing import Any, NamedTuple
+
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Json, dig
+from podsize._sources.helm.fetching import RemoteChart, oci_chart
+from podsize._sources.helmfile.program import run_helmfile
+from podsize._sources.helmfile.written import is_remote
+from podsize._sources.programs import UnavailableError, scratch_folder
+from podsize._sources.repositories import as_typed, without_credentials
+from podsize._yaml.source import TextFile, parse
+
+DEFAULT_ENVIRONMENT = "default"
+_HEADING = re.compile(r"^---\n#  Source: (.*)\n", re.MULTILINE)
+_PINNED = re.compile(r"(oci://.*/[^/:@]+)(?::([^/@]+))?(?:@(.+))?")
+
+
+class State(NamedTuple):
+    """One file, with its templates, bases and inherited settings worked out."""
+
+    file: str
+    environment: str
+    data: Json
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.file)
+
+    def path(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self.folder, name))
+
+    def releases(self) -> list[Json]:
+        """Those that are to be installed."""
+        listed = self.data.get("releases") or ()
+        return [each for each in listed if each.get("installed", True) and self._holds(each)]
+
+    def _holds(self, release: Json) -> bool:
+        condition = str(release.get("condition", "true"))
+        value = dig(self.data, ("renderedvalues", *condition.split(".")))
+        return condition.lower() == "true" or value is True
+
+    def context_of(self, release: Json) -> str:
+        environment = dig(self.data, ("environments", self.environment))
+        owners = (release, environment, self.data.get("helmDefaults"))
+        return next(filter(None, (dig(owner, ("kubeContext",)) for owner in owners)), "")
+
+    def chart_of(self, entry: Json) -> str | RemoteChart:
+        """That of a release, or of a dependency that it adds."""
+        name, version = str(entry.get("chart", "")), str(entry.get("version", ""))
+        plain_http = bool(entry.get("plainHttp") or dig(self.data, ("helmDefaults", "plainHttp")))
+        if pinned := _PINNED.fullmatch(name):
+            version = pinned[3] or version.rpartition("@")[2] or pinned[2] or ""
+            return oci_chart(pinned[1], version, plain_http=plain_http)
+        if is_remote(name):
+            cause, way_out = (
+                "a chart is at a git or file URL",
+                "Commit a copy of it, and name that.",
+            )
+            raise UnavailableError(cause, way_out, without_credentials(name))
+        alias, _, rest = name.partition("/")
+        if alias in ("", ".", "..") or not rest or os.path.exists(self.path(name)):
+            return self.path(name)
+        for repository in self.data.get("repositories") or ():
+            if repository.get("name") == alias and (url := repository.get("url")):
+                if not repository.get("oci"):
+                    return RemoteChart(url, rest, version)
+                address = f"oci://{url.removeprefix('oci://').rstrip('/')}/{rest}"
+                plain_http = plain_http or bool(repository.get("plainHttp"))
+                return oci_chart(address, version.rpartition("@")[2], plain_http=plain_http)
+        return RemoteChart(f"@{alias}", rest, version)
+
+
+def evaluate(file: str, environment: str, *, online: bool) -> list[State]:
+    """One for the file, and one for each helmfile below it."""
+    folder, name = os.path.split(file)
+    with scratch_folder(file) as stand_in:
+        # Even to print a helmfile it would pull OCI charts, unless given one chart for all.
+        with open(os.path.join(stand_in, "Chart.yaml"), "x", encoding="utf-8") as stream:
+            stream.write("{apiVersion: v2, name: stand-in, version: 0.0.0}")
+        arguments = ["build", f"--file=./{name}", f"--environment={environment}"]
+        arguments += [f"--chart={stand_in}", "--allow-no-matching-release"]
+        output = run_helmfile(file, arguments, folder, online=online)
+    _, *pieces = _HEADING.split(output.text)
+    states = [
+        State(as_typed(os.path.join(folder, path)), environment, _value_in(output.name, text))
+        for path, text in zip(pieces[::2], pieces[1::2], strict=True)
+    ]
+    return sorted(states, key=lambda state: state.file)
+
+
+def _value_in(name: str, text: str) -> Json:
+    value: Any = next((excerpt.value for excerpt in parse(TextFile(name, text))), None)
+    if not isinstance(value, dict):
+        raise PodsizeError(f"{name}: this is not a helmfile's state.")
+    return value

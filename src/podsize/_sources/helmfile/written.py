@@ -1,0 +1,94 @@
+"""What a helmfile's text says without being run: where things are written, and what it names."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from podsize._clients.files import read_source
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document, dig
+from podsize._sources.holders import Holder
+from podsize._yaml.source import Place, TextFile, parse
+
+_ACTION = re.compile(r"\{\{\s*`[^`]*`\s*\}\}|\{\{.*?\}\}", re.DOTALL)
+_FILLER = "ǂ"
+_ONLY_ACTIONS = re.compile(f"^[ \t]*{_FILLER}[{_FILLER} \t]*(?=\r?$)", re.MULTILINE)
+_SAYS_WHAT = {"chart", "inherit"}
+
+
+def is_remote(path: object) -> bool:
+    return isinstance(path, str) and ("://" in path or "::" in path)
+
+
+def is_literal(value: object) -> bool:
+    return isinstance(value, str) and _FILLER not in value
+
+
+class WrittenHelmfile:
+    def __init__(self, file: str) -> None:
+        self.file, self.folder = file, os.path.dirname(file)
+        self._source = read_source(file)
+        self.is_template = "{{" in self._source.text
+
+    @cached_property
+    def parts(self) -> list[Holder]:
+        """Its documents, read past their template actions. None if that is still no YAML."""
+        text = _ACTION.sub(lambda found: re.sub("[^\r\n]", _FILLER, found[0]), self._source.text)
+        text = _ONLY_ACTIONS.sub(lambda found: " " * len(found[0]), text)
+        with suppress(PodsizeError):
+            excerpts = parse(TextFile(self.file, text))
+            for excerpt in excerpts:
+                excerpt.source = self._source  # Every offset is the same there.
+            return [Holder(Document(each.value, self.file, Place(each))) for each in excerpts]
+        return []
+
+    def entries(self, key: str) -> list[Holder]:
+        """The items of a top-level list or mapping, from all its documents."""
+        return [entry for part in self.parts for entry in entries_of(part.at(key))]
+
+    @property
+    def declares_releases(self) -> bool:
+        releases = (each.value for each in self.entries("releases") if each.path[-1] == 0)
+        has_one = any(
+            isinstance(r, dict) and "name" in r and _SAYS_WHAT & r.keys() for r in releases
+        )
+        return has_one or bool(self.entries("helmfiles"))
+
+    def release(self, name: str, namespace: str) -> Holder | None:
+        """Where a release is written, unless a template makes its name."""
+        named = [each for each in self.entries("releases") if each.at("name").value == name]
+        return max(named, key=lambda each: each.at("namespace").value == namespace, default=None)
+
+    def included(self) -> Iterator[Any]:
+        """The paths of its bases and of the helmfiles below it, as they are written."""
+        for entry in (*self.entries("bases"), *self.entries("helmfiles")):
+            yield dig(entry.value, ("path",), entry.value)
+
+    def paths(self, pattern: object) -> list[str]:
+        """What a path or a pattern in it stands for. A template action may be anything."""
+        if not isinstance(pattern, str) or is_remote(pattern) or "\0" in pattern:
+            return []
+        found = glob.glob(re.sub(f"{_FILLER}+", "*", pattern), root_dir=self.folder or ".")
+        return [os.path.normpath(os.path.join(self.folder, path)) for path in sorted(found)]
+
+    def with_included(self) -> list["WrittenHelmfile"]:
+        """Itself first, and each file once."""
+        found, seen = [self], {os.path.realpath(self.file)}
+        for helmfile in found:
+            for path in (path for each in helmfile.included() for path in helmfile.paths(each)):
+                if os.path.isfile(path) and (real := os.path.realpath(path)) not in seen:
+                    seen.add(real)
+                    found.append(WrittenHelmfile(path))
+        return found
+
+
+def entries_of(holder: Holder) -> list[Holder]:
+    value = holder.value
+    steps = (
+        range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ()
+    )
+    return [holder.at(step) for step in steps]
