@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from podsize._model.errors import PodsizeError, located
-from podsize._model.objects.document import Document, dig, place_of, position_of, written_at
+from podsize._model.objects.document import Document, Trail, dig, place_of, position_of, written_at
 from podsize._model.values.keys import Path
 from podsize._yaml.source import Place, TextFile, parse
 
@@ -63,6 +63,16 @@ class Embedded(Struct, frozen=True):
             if _OPENS_LITERAL.search(lines[min(start, len(lines)) - 1]):
                 return start + self.inner.line(path)
         return start
+
+
+class WrittenAt(Trail):
+    """The position of what is made from one field as a whole."""
+
+    def __init__(self, holder: Holder) -> None:
+        self._holder = holder
+
+    def source(self, path: Path) -> tuple[Document, Path]:
+        return self._holder.document, self._holder.path
 
 
 def documents_of(source: TextFile) -> list[Document]:

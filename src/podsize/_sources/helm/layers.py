@@ -79,7 +79,7 @@ class WrittenValues:
             return None
         words = {*steps, *str(dig(data, ("metadata", "name"))).split("-")}
         scored: dict[Path, tuple[int, Holder]] = {}
-        for place, (written, holder) in self._values.items():
+        for place, (written, holder) in self.by_path.items():
             if _ends_alike(place, steps) and (written == value or str(written) == str(value)):
                 scored[place] = sum(step in words for step in place), holder
         best = max((score for score, _ in scored.values()), default=0)
@@ -87,7 +87,7 @@ class WrittenValues:
         return likeliest[0] if len(likeliest) == 1 else None
 
     @cached_property
-    def _values(self) -> dict[Path, tuple[Any, Holder]]:
+    def by_path(self) -> dict[Path, tuple[Any, Holder]]:
         """Every value by its path, from the last layer that has it."""
         values: dict[Path, tuple[Any, Holder]] = {}
         for layer in sorted(self._layers, key=lambda layer: isinstance(layer, Parameter)):

@@ -30,7 +30,7 @@ class ChartSource(Source):
 
     def __init__(self, chart: Chart) -> None:
         super().__init__(chart.folder, chart.documents)
-        self._chart = chart
+        self._chart, self.values_files = chart, chart.values.files
 
     def propose(self, request: WriteRequest) -> Proposal:
         return self._writer(request).propose()

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json, Trail
-from podsize._model.values.keys import Path
+from podsize._model.objects.document import Document, Json
 from podsize._sources.declared import LeftOut, left_out
 from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile
 from podsize._sources.helmfile.release import (
@@ -16,9 +16,11 @@ from podsize._sources.helmfile.release import (
 )
 from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT, State, evaluate
 from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_literal
-from podsize._sources.holders import Holder
+from podsize._sources.holders import Holder, WrittenAt
 from podsize._sources.programs import UnavailableError
 from podsize._sources.source import Deployed, Proposal, RenderOptions, Source, WriteRequest
+
+_SET_FLAGS: dict[str, Literal["set", "set-string"]] = {"set": "set", "setString": "set-string"}
 
 
 class HelmfileSource(Source):
@@ -120,16 +122,15 @@ def _layers(state: State, settings: Json, entry: Holder) -> Iterator[Layer]:
             yield from map(ValuesFile, filter(os.path.isfile, [state.path(values)]))
         else:
             same = (each for each in entries_of(entry.at("values")) if each.value == values)
-            made = Holder(Document(values, entry.document.file, _WrittenAt(entry)))
+            made = Holder(Document(values, entry.document.file, WrittenAt(entry)))
             yield InlineValues(next(same, made))
-    for key in ("set", "setString"):
+    for key, flag in _SET_FLAGS.items():
         written = {
             str(each.at("name").value): each.at("value") for each in entries_of(entry.at(key))
         }
         for each in settings.get(key, ()):
             if "value" in each:
                 holder = written.get(each["name"], entry)
-                flag = "set" if key == "set" else "set-string"
                 yield Parameter(each["name"], str(each["value"]), holder, flag)
 
 
@@ -137,12 +138,4 @@ def _as_object(name: str, namespace: str, entry: Holder) -> Document:
     """Reports name a release as they name an object."""
     metadata = {"name": name, "namespace": namespace}
     data = {"apiVersion": "helmfile/v1", "kind": "Release", "metadata": metadata}
-    return Document(data, entry.document.file, _WrittenAt(entry))
-
-
-class _WrittenAt(Trail):
-    def __init__(self, holder: Holder) -> None:
-        self._holder = holder
-
-    def source(self, path: Path) -> tuple[Document, Path]:
-        return self._holder.document, self._holder.path
+    return Document(data, entry.document.file, WrittenAt(entry))

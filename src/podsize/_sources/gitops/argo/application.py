@@ -15,6 +15,7 @@ from podsize._sources.gitops.argo.charts import release_of
 from podsize._sources.gitops.argo.checkouts import Checkouts
 from podsize._sources.gitops.argo.directories import directory_of
 from podsize._sources.gitops.argo.overlays import overlay_of
+from podsize._sources.gitops.argo.parents import at_its_entry
 from podsize._sources.gitops.argo.source import ApplicationSource
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.kustomize.source import kustomizations_in
@@ -28,6 +29,7 @@ _OWN_CLUSTER = re.compile(r"in-cluster|kubernetes\.default(\.svc(\.cluster\.loca
 def expand_application(application: Manifest, surroundings: Surroundings) -> Expansion:
     """Each source stands or falls by itself. Of a repeated object the last counts, as always."""
     options, destination = surroundings.options, dig(application.data, ("spec", "destination"))
+    application = at_its_entry(application, surroundings)
     checkouts = Checkouts(application, options)
     sources = [ApplicationSource(application, at, checkouts, options) for at in _paths(application)]
     refs: list[SourceRef] = []

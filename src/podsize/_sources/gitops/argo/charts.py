@@ -10,6 +10,7 @@ from podsize._model.objects.document import Json
 from podsize._model.objects.fields import Field
 from podsize._sources.declared import in_namespace
 from podsize._sources.expander import Surroundings
+from podsize._sources.gitops.argo.parents import ParentValues, PassedValues, parent_of
 from podsize._sources.gitops.argo.patterns import choices_of
 from podsize._sources.gitops.argo.source import ApplicationSource
 from podsize._sources.helm.capabilities import Capabilities, capabilities_in
@@ -46,7 +47,7 @@ def release_of(
         name=helm["releaseName"].text(source.application.key.name),
         namespace=helm["namespace"].text(source.namespace),
         destination=source.namespace,
-        layers=values.layers(helm),
+        layers=values.layers(helm, parent_of(surroundings)),
         capabilities=Capabilities(
             helm["kubeVersion"].text() or known.kube_version, apis or known.api_versions
         ),
@@ -82,10 +83,13 @@ class _Values:
         self._refs = {f"${each.ref}": each for each in sources if each.ref}
         self.is_complete = True
 
-    def layers(self, helm: Field) -> tuple[Layer, ...]:
+    def layers(self, helm: Field, parent: ParentValues | None) -> tuple[Layer, ...]:
         files = self._files(helm["valueFiles"].items(), helm["ignoreMissingValueFiles"].flag())
         inline = helm["valuesObject"] or helm["values"]
         own = [InlineValues(self._source.holder_of(inline))] if inline else []
+        if parent:
+            name = self._source.application.key.name
+            own = [PassedValues(each.holder, parent=parent, application=name) for each in own]
         return *files, *own, *self._parameters(helm), *self._file_parameters(helm)
 
     def _files(self, entries: Sequence[Field], may_be_missing: bool) -> list[Layer]:

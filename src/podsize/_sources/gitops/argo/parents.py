@@ -1,0 +1,109 @@
+"""Where a chart renders an Application, the user edits that chart's values, not the Application.
+
+Nothing is rendered again to find the place. A template usually passes a block of values on as it
+is, so a value is put down to the parent's that has the same content and whose path ends with its
+own. Among several, the one in the entry that is named like the Application wins.
+"""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from podsize._model.objects.document import Document, Trail
+from podsize._model.objects.manifest import Manifest
+from podsize._model.values.keys import Path
+from podsize._sources.expander import Surroundings
+from podsize._sources.helm.layers import InlineValues, Layer, ValuesFile, WrittenValues
+from podsize._sources.helm.release import ReleaseSource
+from podsize._sources.helm.rendering import in_chart
+from podsize._sources.helm.source import ChartSource
+from podsize._sources.holders import Holder, WrittenAt
+
+
+class ParentValues:
+    """Those of one release that renders Applications."""
+
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        self.layers = layers
+        """In rising precedence, from the chart's own values.yaml."""
+        self._by_last_step: dict[str | int, list[tuple[Path, Any, Holder]]] = {}
+        for path, (value, holder) in WrittenValues(layers).by_path.items():
+            self._by_last_step.setdefault(path[-1], []).append((path, value, holder))
+
+    def entry(self, name: str) -> tuple[Path, Holder] | None:
+        """The outermost mapping that has this name, in a field `name` or as its key."""
+        named = self._by_last_step.get("name", ())
+        found = [
+            (path[:-1], Holder(holder.document, holder.path[:-1]))
+            for path, value, holder in named
+            if value == name and len(path) > 1
+        ]
+        keyed = self._by_last_step.get(name, ())
+        found = found or [(path, at) for path, value, at in keyed if isinstance(value, dict)]
+        return min(found, key=lambda each: len(each[0]), default=None)
+
+    def holder_of(self, name: str, path: Path, value: Any) -> Holder | None:
+        """What gives the Application `name` the value at `path`, unless that is in doubt."""
+        alike = {
+            place: holder
+            for place, written, holder in self._by_last_step.get(path[-1], ())
+            if place[-len(path) :] == path and written == value
+        }
+        start = entry[0] if (entry := self.entry(name)) else ()
+        own = [place for place in alike if start and place[: len(start)] == start]
+        # What lies beside its entry is another Application's.
+        others = [p for p in alike if len(start) < 2 or p[: len(start) - 1] != start[:-1]]
+        places = own or others
+        return alike[places[0]] if len(places) == 1 else None
+
+
+def parent_of(surroundings: Surroundings) -> ParentValues | None:
+    source = surroundings.source
+    layers: Sequence[Layer]
+    if isinstance(source, ChartSource):
+        chart, layers = source.path, [ValuesFile(path) for path in source.values_files]
+    elif isinstance(source, ReleaseSource):
+        chart, layers = str(source.release.chart), source.release.layers
+    else:
+        return None
+    own = [ValuesFile(path) for path in [in_chart(chart, "values.yaml")] if os.path.isfile(path)]
+    return surroundings.options.memory.once(source, lambda: ParentValues([*own, *layers]))
+
+
+def at_its_entry(application: Manifest, surroundings: Surroundings) -> Manifest:
+    """Placed where the parent's values list it, if they do."""
+    parent = parent_of(surroundings)
+    if parent is None or not (entry := parent.entry(application.key.name)):
+        return application
+
+    def placed() -> Manifest:
+        file = entry[1].written().document.file
+        return replace(application, document=Document(application.data, file, WrittenAt(entry[1])))
+
+    # The same document each time, so that the refs that hold it are equal.
+    return surroundings.options.memory.once(("entry", application.document), placed)
+
+
+class PassedValues(InlineValues, frozen=True, kw_only=True):
+    """The `values` or `valuesObject` of an Application that a chart renders."""
+
+    parent: ParentValues
+    application: str
+
+    def holders(self) -> list[Holder]:
+        return [
+            Holder(Document(each.value, each.document.file, _PassedOn(self, each)))
+            for each in super().holders()
+        ]
+
+
+class _PassedOn(Trail):
+    def __init__(self, layer: PassedValues, rendered: Holder) -> None:
+        self._layer, self._rendered = layer, rendered
+
+    def source(self, path: Path) -> tuple[Document, Path]:
+        layer, own = self._layer, self._rendered.at(*path)
+        found = layer.parent.holder_of(layer.application, path, own.value) if path else None
+        return (found or own).document, (found or own).path
