@@ -41,6 +41,7 @@ def plan_environment(
         node_count=node_count,
         uncounted=environment.contents.uncounted,
         assumed=environment.contents.findings,
+        is_moot=environment.contents.is_moot,
     )
     return EnvironmentPlan(environment, policy, analysis)
 

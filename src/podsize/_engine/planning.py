@@ -1,6 +1,7 @@
 """The pipeline: translate, inject, decide, admit, count and fit, for a whole input."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import filterfalse
 
 from msgspec.structs import replace
 
@@ -40,6 +41,7 @@ def analyse(
     node_count: int = 1,
     uncounted: Sequence[Uncounted] = (),
     assumed: Sequence[Finding] = (),
+    is_moot: Callable[[Finding], bool] = lambda finding: False,
 ) -> Analysis:
     """`uncounted` and `assumed` are what the sources said beside their documents."""
     settings = policy or PolicySpec()
@@ -74,7 +76,7 @@ def analyse(
         left_out = (*uncounted, *uncounted_objects(cluster, workloads))
         found += (*assumed, *warnings_for(left_out))
         fit, fit_findings = check_fit(cluster, workloads, left_out)
-        every = distinct([*found, *fit_findings])
+        every = distinct([*filterfalse(is_moot, found), *fit_findings])
         return Analysis(manifests, tuple(workloads), fit, tuple(every), left_out)
 
     analysis = plan()

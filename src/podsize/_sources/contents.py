@@ -4,9 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 
+from podsize._model.findings.codes import Scaling
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
-from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.source import Source
 
@@ -25,3 +26,16 @@ class Contents(Struct, frozen=True):
     @property
     def documents(self) -> list[Document]:
         return [document for source in self.sources for document in source.documents]
+
+    def is_moot(self, finding: Finding) -> bool:
+        """Whether the way in which an object is deployed mends what the finding says of it."""
+        if not (self.origins and finding.key) or finding.code != Scaling.REPLICAS_FIGHT_HPA.slug:
+            return False
+        from podsize._sources.gitops.argo.ignored_fields import keeps_replicas
+
+        return any(
+            identify(document, "").key == finding.key
+            for source, origin in self.origins.items()
+            if keeps_replicas(origin, finding.key)
+            for document in source.documents
+        )
