@@ -13,6 +13,7 @@ from podsize._model.objects.selectors import (
     Requirement,
     Selector,
     equal_to,
+    matches,
     read_requirements,
     read_selector,
 )
@@ -21,6 +22,8 @@ ANY_ADDRESS = "0.0.0.0"
 CORDON = "node.kubernetes.io/unschedulable"
 
 _NAMESPACE_NAME = "kubernetes.io/metadata.name"
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+_NO_POD: Selector = (Requirement("", "In"),)
 
 
 class Taint(NamedTuple):
@@ -57,8 +60,8 @@ class NodeTerm(NamedTuple):
     fields: Selector
 
 
-class AntiAffinityTerm(NamedTuple):
-    """A term of required pod anti-affinity."""
+class AffinityTerm(NamedTuple):
+    """A term of pod affinity or anti-affinity."""
 
     topology_key: str
     selector: Selector
@@ -66,6 +69,17 @@ class AntiAffinityTerm(NamedTuple):
     """None for all."""
     exact: bool
     """False if it picks namespaces by labels, which are not known."""
+
+    def selects(self, namespace: str, labels: Mapping[str, str]) -> bool:
+        in_scope = self.namespaces is None or namespace in self.namespaces
+        return in_scope and matches(self.selector, labels)
+
+
+class SoleClaim(NamedTuple):
+    """A PersistentVolumeClaim that one pod may use at a time."""
+
+    namespace: str
+    name: str
 
 
 class SpreadRule(NamedTuple):
@@ -83,9 +97,22 @@ class Constraints(Struct, frozen=True):
     node_terms: tuple[NodeTerm, ...] | None
     tolerations: tuple[TolerationRule, ...]
     ports: tuple[Port, ...]
-    anti_affinities: tuple[AntiAffinityTerm, ...]
+    anti_affinities: tuple[AffinityTerm, ...]
     spreads: tuple[SpreadRule, ...]
     unmodelled: tuple[str, ...]
+    affinities: tuple[AffinityTerm, ...] = ()
+    volume_terms: tuple[tuple[NodeTerm, ...], ...] = ()
+    """For each volume that not every node can mount, the terms of which a node must match one."""
+    sole_claims: tuple[SoleClaim, ...] = ()
+
+
+class Preferences(Struct, frozen=True):
+    """What only the scheduler's scores look at."""
+
+    nodes: tuple[tuple[int, NodeTerm], ...]
+    pods: tuple[tuple[int, AffinityTerm], ...]
+    """The weight of anti-affinity is negative."""
+    spreads: tuple[SpreadRule, ...]
 
 
 def _node_condition(name: str, effect: str = "NoSchedule") -> TolerationRule:
@@ -108,22 +135,40 @@ def read_constraints(spec: Field, pod: Pod, namespace: str, *, daemon: bool) -> 
     if daemon:
         network = (_node_condition("network-unavailable"),) if host_network else ()
         tolerations += (*_DAEMON_TOLERATIONS, *network)
-    terms = affinity["podAntiAffinity"][REQUIRED].items()
-    spreads = (_spread(item, pod.labels) for item in spec["topologySpreadConstraints"].items())
-    needs = {
-        "required pod affinity": affinity["podAffinity"][REQUIRED],
-        "resource claims": spec["resourceClaims"],
-    }
+    apart, together = (
+        tuple(_affinity_term(term, pod.labels, namespace) for term in affinity[k][REQUIRED].items())
+        for k in ("podAntiAffinity", "podAffinity")
+    )
     return Constraints(
         spec["nodeName"].text(),
         equal_to(spec["nodeSelector"].texts()),
-        _node_terms(affinity["nodeAffinity"][REQUIRED]),
+        read_node_terms(affinity["nodeAffinity"][REQUIRED]),
         tolerations,
         tuple(_host_ports(pod, spec, host_network)),
-        tuple(filter(None, (_anti_affinity(term, pod.labels, namespace) for term in terms))),
-        tuple(filter(None, spreads)),
-        tuple(name for name, field in needs.items() if field.sequence()),
+        tuple(term for term in apart if term.selector is not _NO_POD),
+        _spreads(spec, pod.labels, "DoNotSchedule"),
+        ("resource claims",) if spec["resourceClaims"].sequence() else (),
+        together,
     )
+
+
+def read_preferences(pod: Pod, namespace: str) -> Preferences:
+    spec = Field.root(Document(dict(pod.spec)))
+    affinity = spec["affinity"]
+    nodes = (
+        (item["weight"].count(0), _node_term(item["preference"]))
+        for item in affinity["nodeAffinity"][_PREFERRED].items()
+    )
+    pods = (
+        (
+            sign * item["weight"].count(0),
+            _affinity_term(item["podAffinityTerm"], pod.labels, namespace),
+        )
+        for kind, sign in (("podAffinity", 1), ("podAntiAffinity", -1))
+        for item in affinity[kind][_PREFERRED].items()
+    )
+    spreads = _spreads(spec, pod.labels, "ScheduleAnyway")
+    return Preferences(tuple(each for each in nodes if any(each[1])), tuple(pods), spreads)
 
 
 def _toleration(field: Field) -> TolerationRule:
@@ -132,16 +177,17 @@ def _toleration(field: Field) -> TolerationRule:
     return TolerationRule(field["key"].text(), value, field["effect"].text())
 
 
-def _node_terms(required: Field) -> tuple[NodeTerm, ...] | None:
+def _node_term(term: Field) -> NodeTerm:
+    return NodeTerm(
+        read_requirements(term["matchExpressions"], NODE_OPERATORS),
+        read_requirements(term["matchFields"], ("In", "NotIn")),
+    )
+
+
+def read_node_terms(required: Field) -> tuple[NodeTerm, ...] | None:
     if not required:
         return None
-    terms = (
-        NodeTerm(
-            read_requirements(term["matchExpressions"], NODE_OPERATORS),
-            read_requirements(term["matchFields"], ("In", "NotIn")),
-        )
-        for term in required["nodeSelectorTerms"].items()
-    )
+    terms = map(_node_term, required["nodeSelectorTerms"].items())
     # An empty term matches no node.
     return tuple(term for term in terms if any(term))
 
@@ -168,24 +214,28 @@ def _pod_selector(term: Field, labels: Mapping[str, str]) -> Selector | None:
     return tuple(dict.fromkeys((*selector, *own)))
 
 
-def _anti_affinity(
-    term: Field, labels: Mapping[str, str], namespace: str
-) -> AntiAffinityTerm | None:
+def _affinity_term(term: Field, labels: Mapping[str, str], namespace: str) -> AffinityTerm:
     key, selector = term["topologyKey"].required().text(), _pod_selector(term, labels)
     if selector is None:
-        return None
+        return AffinityTerm(key, _NO_POD, frozenset(), True)
     named = frozenset(item.text() for item in term["namespaces"].items())
     picking = read_selector(term["namespaceSelector"])
     if picking is None:
-        return AntiAffinityTerm(key, selector, named or frozenset((namespace,)), True)
+        return AffinityTerm(key, selector, named or frozenset((namespace,)), True)
     if len(picking) == 1 and picking[0][:2] == (_NAMESPACE_NAME, "In"):
-        return AntiAffinityTerm(key, selector, named.union(picking[0].values), True)
-    return AntiAffinityTerm(key, selector, None, not picking)
+        return AffinityTerm(key, selector, named.union(picking[0].values), True)
+    return AffinityTerm(key, selector, None, not picking)
 
 
-def _spread(field: Field, labels: Mapping[str, str]) -> SpreadRule | None:
-    if field["whenUnsatisfiable"].choice("DoNotSchedule", "ScheduleAnyway") != "DoNotSchedule":
-        return None
+def _spreads(spec: Field, labels: Mapping[str, str], when: str) -> tuple[SpreadRule, ...]:
+    return tuple(
+        _spread(item, labels)
+        for item in spec["topologySpreadConstraints"].items()
+        if item["whenUnsatisfiable"].choice("DoNotSchedule", "ScheduleAnyway") == when
+    )
+
+
+def _spread(field: Field, labels: Mapping[str, str]) -> SpreadRule:
     return SpreadRule(
         field["topologyKey"].required().text(),
         _pod_selector(field, labels),

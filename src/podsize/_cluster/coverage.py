@@ -18,6 +18,9 @@ QUOTA: GroupKind = ("", "ResourceQuota")
 LIMIT_RANGE: GroupKind = ("", "LimitRange")
 RUNTIME_CLASS: GroupKind = ("node.k8s.io", "RuntimeClass")
 PRIORITY_CLASS: GroupKind = ("scheduling.k8s.io", "PriorityClass")
+CLAIM: GroupKind = ("", "PersistentVolumeClaim")
+VOLUME: GroupKind = ("", "PersistentVolume")
+STORAGE_CLASS: GroupKind = ("storage.k8s.io", "StorageClass")
 EVERYWHERE = ""
 
 _CONSEQUENCES = {
@@ -28,6 +31,9 @@ _CONSEQUENCES = {
     "HorizontalPodAutoscaler": "the numbers of pods are unknown",
     "RuntimeClass": "the pods' overhead is unknown",
     "PriorityClass": "the pods' priorities are unknown",
+    "PersistentVolumeClaim": "a pod with a claim is taken to stay in its zone",
+    "PersistentVolume": "a pod with a claim is taken to stay in its zone",
+    "StorageClass": "a new volume is taken to follow its pod",
 }
 
 
@@ -44,6 +50,10 @@ class Listing:
     def __init__(self, coverages: Sequence[Coverage]) -> None:
         self._coverages = coverages
         self._forbidden = [{(f.group, f.kind): f for f in c.forbidden} for c in coverages]
+
+    @property
+    def is_snapshot(self) -> bool:
+        return bool(self._coverages)
 
     def listed(self, kind: GroupKind, namespace: str = EVERYWHERE) -> bool:
         """Whether every such object is known to be there. Plain files never promise that."""

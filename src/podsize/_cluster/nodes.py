@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from operator import and_, or_
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from podsize._cluster.constraints import CORDON, Constraints, NodeTerm, Taint
+from podsize._cluster.constraints import CORDON, Constraints, NodeTerm, SpreadRule, Taint
 from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.selectors import Requirement, Selector
@@ -15,6 +16,7 @@ from podsize._model.results.fit import PODS
 from podsize._model.values.amounts import WHOLE, Amounts
 
 HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
 
 _KUBELET_PODS = {PODS: 110 * WHOLE}
 _CORDON = Taint(CORDON, "", "NoSchedule")
@@ -35,6 +37,14 @@ class Node(Struct, frozen=True, gc=False):
     """Whether it has yet to get its DaemonSets' pods."""
     pool: str | None = None
     """The policy's pool, for a node that is made up from one."""
+
+
+class Barrier(NamedTuple):
+    """One reason that keeps a pod off some nodes, whatever runs there."""
+
+    kind: Literal["name", "cordon", "taint", "selector", "volume", "label"]
+    mask: int
+    subject: Taint | str = ""
 
 
 def read_node(name: str, root: Field, running: Field | None) -> Node:
@@ -141,7 +151,10 @@ class NodeIndex:
         mask = self._matching(constraints.node_selector)
         if constraints.node_terms is None:
             return mask
-        return mask & reduce(or_, map(self._in_term, constraints.node_terms), 0)
+        return mask & self.in_any(constraints.node_terms)
+
+    def in_any(self, terms: Iterable[NodeTerm]) -> int:
+        return reduce(or_, map(self._in_term, terms), 0)
 
     def _in_term(self, term: NodeTerm) -> int:
         mask = self._matching(term.labels)
@@ -171,22 +184,34 @@ class NodeIndex:
             if not any(toleration.tolerates(taint) for toleration in constraints.tolerations)
         }
 
-    def barriers(self, constraints: Constraints, *, daemon: bool = False) -> list[tuple[str, int]]:
-        """Each reason that keeps the pod off some nodes, in the scheduler's order."""
+    def barriers(self, constraints: Constraints, *, daemon: bool = False) -> list[Barrier]:
+        """In the scheduler's order."""
         taints, found = sorted(self.untolerated(constraints).items()), []
         if name := constraints.node_name:
             # Only the kubelet looks at such a pod.
-            found.append((f"not named {name}", ~self.named([name])))
+            found.append(Barrier("name", ~self.named([name]), name))
             taints = [(taint, mask) for taint, mask in taints if taint.effect == "NoExecute"]
         elif not any(toleration.tolerates(_CORDON) for toleration in constraints.tolerations):
-            found.append(("cordoned", self._cordoned))
-        found += ((f"tainted {taint}", mask) for taint, mask in taints)
-        found.append(("outside its node selector or affinity", ~self.selected(constraints)))
+            found.append(Barrier("cordon", self._cordoned))
+        found += (Barrier("taint", mask, taint) for taint, mask in taints)
+        found.append(Barrier("selector", ~self.selected(constraints)))
+        found += (Barrier("volume", ~self.in_any(terms)) for terms in constraints.volume_terms)
         for rule in () if daemon or name else constraints.spreads:
             key = rule.topology_key
-            found.append((f"without the label {key}", ~self.labelled([key])))
+            found.append(Barrier("label", ~self.labelled([key]), key))
         return found
 
     def eligible(self, constraints: Constraints, *, daemon: bool = False) -> int:
-        barred = (mask for _, mask in self.barriers(constraints, daemon=daemon))
+        barred = (barrier.mask for barrier in self.barriers(constraints, daemon=daemon))
         return self.all & ~reduce(or_, barred)
+
+    def counted(
+        self, constraints: Constraints, rule: SpreadRule, rules: Iterable[SpreadRule]
+    ) -> int:
+        """The nodes whose pods count toward one of a pod's spread rules."""
+        mask = self.labelled(each.topology_key for each in rules)
+        if rule.honours_affinity:
+            mask &= self.selected(constraints)
+        if rule.honours_taints:
+            mask &= ~reduce(or_, self.untolerated(constraints).values(), 0)
+        return mask

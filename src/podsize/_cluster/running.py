@@ -32,6 +32,7 @@ POD_FIELDS = (
     "hostNetwork",
     "nodeSelector",
     "overhead",
+    "preemptionPolicy",
     "priority",
     "priorityClassName",
     "resources",
@@ -52,6 +53,10 @@ class RunningPods(Struct, frozen=True, gc=False):
     """How many are on each node, or `UNBOUND`."""
     pod_set: str | None = None
     """Set where the pods were not listed, and their workload's template stands in for them."""
+    claims: tuple[str, ...] = ()
+    """The PersistentVolumeClaims that they mount."""
+    name: str = ""
+    """Only for a StatefulSet's pod, which is never taken together with others."""
 
     @property
     def namespace(self) -> str:
@@ -87,13 +92,17 @@ class PodReader:
             alone = key in given and given.isdisjoint(self._owners.above(manifest))
             owner = None if alone else controller_of(manifest)
             state = _state(manifest)
-            identity = owner or key, id(shape), _signature(labels), state
+            claims = claim_names(manifest.data.get("spec"))
+            name = key.name if owner and owner.kind == "StatefulSet" else ""
+            identity = owner or key, id(shape), _signature(labels), state, claims, name
             group = groups.get(identity)
             if group is None:
                 above = self._owners.above(manifest)
                 owners = above if owner else (key, *above)
                 admission = replace(shape, pod=replace(shape.pod, labels=labels))
-                group = groups[identity] = RunningPods(owners, admission, state, {})
+                name = key.name if above and above[0].kind == "StatefulSet" else ""
+                group = RunningPods(owners, admission, state, {}, None, claims, name)
+                groups[identity] = group
             node = dig(manifest.data, ("spec", "nodeName"))
             node = node if isinstance(node, str) else UNBOUND
             group.nodes[node] = group.nodes.get(node, 0) + 1
@@ -101,12 +110,14 @@ class PodReader:
 
     def _shape(self, manifest: Manifest) -> Admission:
         spec, enacted = _sizing_fields(manifest.data.get("spec")), enacted_sizes(manifest.data)
-        signature = _signature((spec, enacted))
+        infeasible = bool(enacted) and is_resize_infeasible(manifest.data)
+        signature = _signature((spec, enacted, infeasible))
         if signature not in self._shapes:
             # Finding a line can cost a pass over the whole file, so only a fault gets one.
             field = Field(spec, ("spec",), Field.root(Document({})).reporter)
             pod = read_pod(field)
-            pod = replace(pod, containers=tuple(_resized(c, enacted) for c in pod.containers))
+            containers = tuple(_resized(c, enacted, infeasible) for c in pod.containers)
+            pod = replace(pod, containers=containers)
             name = field["priorityClassName"].text()
             priority = field["priority"].integer(self._priorities.get(name, 0))
             self._shapes[signature] = replace(admit(pod, _AS_STORED), priority=priority)
@@ -162,10 +173,29 @@ def enacted_sizes(pod: Json) -> dict[str, Json]:
     return found
 
 
-def _resized(container: Container, enacted: Mapping[str, Json]) -> Container:
+def is_resize_infeasible(pod: Json) -> bool:
+    """Whether the kubelet has turned a resize down for good. Before 1.33 `status.resize` says."""
+    conditions = dig(pod, ("status", "conditions"))
+    return dig(pod, ("status", "resize")) == "Infeasible" or any(
+        dig(each, ("type",)) == "PodResizePending" and each.get("reason") == "Infeasible"
+        for each in (conditions if isinstance(conditions, list) else ())
+    )
+
+
+def claim_names(spec: Any) -> tuple[str, ...]:
+    volumes = spec.get("volumes") if isinstance(spec, Mapping) else None
+    if not isinstance(volumes, list):
+        return ()
+    names = (dig(volume, ("persistentVolumeClaim", "claimName")) for volume in volumes)
+    return tuple(dict.fromkeys(name for name in names if isinstance(name, str)))
+
+
+def _resized(container: Container, enacted: Mapping[str, Json], infeasible: bool) -> Container:
     if container.name not in enacted or container.role == "init":
         return container
     field = Field.root(Document(enacted[container.name]))
+    if infeasible:
+        return container.sized(*(field[side].amounts() for side in SIDES))
     pairs = ((container.side(side), field[side].amounts()) for side in SIDES)
     return container.sized(
         *({r: max(n, actual.get(r, 0)) for r, n in asked.items()} for asked, actual in pairs)
@@ -195,4 +225,5 @@ def pods_by_template(
         if reported is not None:
             count = reported
         if count:
-            yield RunningPods((workload.key,), admission, "live", {UNBOUND: count}, pod_set.name)
+            nodes_of, claims = {UNBOUND: count}, claim_names(admission.pod.spec)
+            yield RunningPods((workload.key,), admission, "live", nodes_of, pod_set.name, claims)

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from podsize._cluster.nodes import NodeIndex
     from podsize._cluster.quotas import Quota
     from podsize._cluster.running import Running
+    from podsize._cluster.volumes import Volumes
 
 
 class ClusterState:
@@ -159,6 +160,21 @@ class ClusterState:
                     kind, rules = self.kinds[manifest.key[:2]], self.rules.of(namespace)
                     pods += pods_by_template(workload, kind, rules, self.daemon_nodes)
         return Running(tuple(pods), tuple(unsized), tuple(reader.errors))
+
+    @cached_property
+    def volumes(self) -> Volumes:
+        from podsize._cluster.volumes import Volumes
+
+        return Volumes((*self.existing.values(), *self.given), self.running.pods, self.nodes)
+
+    def may_preempt(self, pod: Pod) -> bool:
+        never = pod.spec.get("preemptionPolicy") == "Never"
+        return not (never or str(pod.spec.get("priorityClassName")) in self._classes_that_wait)
+
+    @cached_property
+    def _classes_that_wait(self) -> set[str]:
+        classes = self.objects(PRIORITY_CLASS)
+        return {m.key.name for m in classes if m.data.get("preemptionPolicy") == "Never"}
 
     def running_daemons(self) -> Iterator[tuple[Key, Admission]]:
         """Each DaemonSet's pod, which follows onto nodes that do not exist yet."""

@@ -16,6 +16,8 @@ from podsize._cluster.coverage import (
 )
 from podsize._cluster.running import UNBOUND, RunningPods
 from podsize._cluster.state import ClusterState
+from podsize._cluster.volumes import split_ordinal
+from podsize._fit.changes import Change, change_of
 from podsize._fit.doubts import Doubts
 from podsize._kinds.autoscalers import HPA
 from podsize._kinds.kind import Kind
@@ -41,6 +43,14 @@ class PodSetRollout(Struct, frozen=True, eq=False):
     by_template: bool
     """Whether its running pods were not listed."""
     kind: Kind
+    live: Sequence[RunningPods]
+    """Its running pods."""
+    change: Change
+
+    @property
+    def live_by_ordinal(self) -> dict[int, RunningPods]:
+        numbered = ((split_ordinal(pods.name)[1], pods) for pods in self.live)
+        return {ordinal: pods for ordinal, pods in numbered if ordinal is not None}
 
     @property
     def key(self) -> Key:
@@ -146,7 +156,8 @@ class Release:
         rolls = workload.workload.scale.rolling_update and pod_set.source.scaled
         old = max((pods.admission for pods in live), key=weight) if live and rolls else None
         by_template, kind = any(pods.pod_set for pods in live), self.cluster.kinds[workload.key[:2]]
-        return PodSetRollout(workload, pod_set, nodes, old, by_template, kind)
+        change = change_of(workload, live, self.cluster)
+        return PodSetRollout(workload, pod_set, nodes, old, by_template, kind, live, change)
 
     def _pod_set_of(self, pods: RunningPods, workload: PlannedWorkload) -> str:
         if pods.pod_set or len(workload.pod_sets) == 1:

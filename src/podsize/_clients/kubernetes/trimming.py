@@ -6,7 +6,9 @@ from typing import Any
 
 from podsize._cluster.nodes import is_unready
 from podsize._cluster.owners import is_final_condition
-from podsize._cluster.running import POD_FIELDS, enacted_sizes
+from podsize._cluster.running import POD_FIELDS, enacted_sizes, is_resize_infeasible
+from podsize._cluster.templates import DIGEST, template_digest
+from podsize._cluster.volumes import DEFAULT_CLASS, TOPOLOGY_LABELS
 from podsize._injection.snapshots import InjectorFields, injector_fields
 from podsize._kinds.autoscalers import AUTOSCALER_SPECS
 from podsize._kinds.kind import Kind, Kinds
@@ -14,6 +16,7 @@ from podsize._kinds.owners.references import controller_reference
 from podsize._kinds.registry import translate
 from podsize._kinds.shapes import CONTAINER, Shape, keep, merged, shaped, under, whole
 from podsize._kinds.workloads.builtin import STATUS
+from podsize._kinds.workloads.sets import EXCLUSIVE_GROUPS, EXCLUSIVE_JOBS
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import (
     ANNOTATION_PREFIX,
@@ -22,17 +25,19 @@ from podsize._model.objects.manifest import (
     group_of,
     identify,
 )
-from podsize._model.objects.workload import PodSet
+from podsize._model.objects.workload import PodSet, Workload
 
 _USED_ANNOTATIONS = (
     "autoscaling.keda.sh/paused-replicas",
     "scheduling.k8s.io/group-name",
+    DEFAULT_CLASS,
+    EXCLUSIVE_GROUPS,
+    EXCLUSIVE_JOBS,
     HELM_HOOK[-1],
 )
 _POD_SPEC = (
     *POD_FIELDS,
     "nodeName",
-    "preemptionPolicy",
     "resourceClaims",
     "runtimeClassName",
     "schedulerName",
@@ -45,10 +50,23 @@ _SHAPES: Mapping[str, Shape] = {
         spec=keep("unschedulable", taints=keep("key", "value", "effect")),
         status=keep(allocatable=whole),
     ),
+    "PersistentVolume": keep(
+        spec=keep(
+            "accessModes",
+            "storageClassName",
+            claimRef=keep("namespace", "name"),
+            nodeAffinity=whole,
+        ),
+        status=keep("phase"),
+    ),
+    "PersistentVolumeClaim": keep(
+        spec=keep("accessModes", "storageClassName", "volumeName", resources=whole)
+    ),
     "PodGroup": keep(spec=keep("minMember", minResources=whole)),
     "PriorityClass": keep("value", "globalDefault", "preemptionPolicy"),
     "ResourceQuota": keep(spec=whole, status=keep(used=whole)),
     "RuntimeClass": keep(overhead=whole, scheduling=whole),
+    "StorageClass": keep("provisioner", allowedTopologies=whole),
 }
 
 
@@ -57,6 +75,7 @@ def trimmed(data: Json, kinds: Kinds, injected: InjectorFields = _PACKAGED) -> J
     kind = group_of(data["apiVersion"]), data["kind"]
     given = data.get("metadata") or {}
     labels = given.get("labels") or {}
+    digest = {}
     if kind == ("", "Pod"):
         body = _pod(data)
     elif kind == ("", "Node"):
@@ -64,9 +83,14 @@ def trimmed(data: Json, kinds: Kinds, injected: InjectorFields = _PACKAGED) -> J
     elif kind == ("", "Namespace"):
         body = {}
     else:
-        labels = _picked(labels, (MANAGED_BY, *_owner_labels(kinds)))
+        topology = TOPOLOGY_LABELS if kind == ("", "PersistentVolume") else ()
+        labels = _picked(labels, (MANAGED_BY, *_owner_labels(kinds), *topology))
         if kind in kinds:
-            body = _workload(data, kinds[kind], injected)
+            manifest = identify(Document(data), "")
+            workload = translate(manifest, manifest.root(), kinds[kind])
+            body = _workload(data, kinds[kind], workload, injected)
+            if not controller_reference(given):
+                digest = {DIGEST: given.get(DIGEST) or template_digest(data, workload)}
         elif kind in AUTOSCALER_SPECS:
             body = shaped(data, keep(spec=AUTOSCALER_SPECS[kind]))
         else:
@@ -75,7 +99,7 @@ def trimmed(data: Json, kinds: Kinds, injected: InjectorFields = _PACKAGED) -> J
     uid = _picked(given, ("uid",)) if kind in kinds and kind != ("", "Pod") else {}
     # A controller's pods have their template's annotations, so those are kept only there.
     is_seen = kind == ("", "Namespace") or (kind == ("", "Pod") and not controller_reference(given))
-    metadata = _metadata(given, labels, injected.annotations if is_seen else ()) | uid
+    metadata = _metadata(given, labels, injected.annotations if is_seen else ()) | uid | digest
     return {"apiVersion": data["apiVersion"], "kind": kind[1], "metadata": metadata, **body}
 
 
@@ -121,6 +145,8 @@ def _pod(data: Json) -> Json:
             actual = enacted.get(given.get("name"))
             if actual and actual != given.get("resources"):
                 resizing.append({"name": given["name"], "resources": actual})
+    if resizing and is_resize_infeasible(data):
+        status["resize"] = "Infeasible"
     return {"spec": kept, "status": status | ({"containerStatuses": resizing} if resizing else {})}
 
 
@@ -150,10 +176,8 @@ def _claims(volumes: Any) -> list[Json]:
     return [shaped(each, claim) for each in found if dig(each, ("persistentVolumeClaim",))]
 
 
-def _workload(data: Json, kind: Kind, injected: InjectorFields) -> Json:
-    manifest = identify(Document(data), "")
-    pod_sets = translate(manifest, manifest.root(), kind).pod_sets
-    parts = (shape for pod_set in pod_sets for shape in _pod_set_fields(pod_set, injected))
+def _workload(data: Json, kind: Kind, workload: Workload, injected: InjectorFields) -> Json:
+    parts = (shape for s in workload.pod_sets for shape in _pod_set_fields(s, injected))
     source = injected.sources.get(kind.key, {})
     body: Json = shaped(data, merged(kind.fields, source, keep(spec=keep(selector=whole)), *parts))
     body.pop("metadata", None)

@@ -5,9 +5,10 @@ from functools import cached_property
 
 from podsize._cluster.constraints import (
     ANY_ADDRESS,
-    AntiAffinityTerm,
+    AffinityTerm,
     Constraints,
     Port,
+    SoleClaim,
     quiet_constraints,
 )
 from podsize._cluster.nodes import NodeIndex
@@ -36,10 +37,11 @@ class NodeCapacity:
                     for resource, amount in demand:
                         held[resource] = held.get(resource, 0) + amount * count
         self._free: dict[str, list[int]] = {}
-        self.causes: dict[Conflict, Port | AntiAffinityTerm] = {}
+        self.causes: dict[Conflict, Port | AffinityTerm | SoleClaim] = {}
         """What each conflict stands for."""
         self._ports: dict[tuple[int, str, str | None], Conflict] = {}
-        self._anti_affinities: dict[AntiAffinityTerm, tuple[Conflict, Conflict]] = {}
+        self._claims: dict[SoleClaim, Conflict] = {}
+        self._anti_affinities: dict[AffinityTerm, tuple[Conflict, Conflict]] = {}
 
     def free(self, resource: str) -> list[int]:
         if resource not in self._free:
@@ -54,17 +56,17 @@ class NodeCapacity:
         return LabelIndex((p.namespace, p.admission.pod.labels, p) for p in self.residents)
 
     @cached_property
-    def _constrained(self) -> list[tuple[RunningPods, Constraints]]:
+    def constrained(self) -> list[tuple[RunningPods, Constraints]]:
         return [
             (pods, quiet_constraints(pods.admission.pod, pods.namespace))
             for pods in self.residents
-            if _may_obstruct(pods.admission)
+            if _may_affect_others(pods.admission)
         ]
 
     @cached_property
-    def repelling(self) -> dict[AntiAffinityTerm, list[RunningPods]]:
-        found: dict[AntiAffinityTerm, list[RunningPods]] = {}
-        for pods, constraints in self._constrained:
+    def repelling(self) -> dict[AffinityTerm, list[RunningPods]]:
+        found: dict[AffinityTerm, list[RunningPods]] = {}
+        for pods, constraints in self.constrained:
             for term in constraints.anti_affinities:
                 found.setdefault(term, []).append(pods)
         return found
@@ -72,7 +74,7 @@ class NodeCapacity:
     @cached_property
     def _listening(self) -> dict[tuple[int, str], list[tuple[str, RunningPods]]]:
         found: dict[tuple[int, str], list[tuple[str, RunningPods]]] = {}
-        for pods, constraints in self._constrained:
+        for pods, constraints in self.constrained:
             for number, protocol, address in constraints.ports:
                 found.setdefault((number, protocol), []).append((address, pods))
         return found
@@ -91,7 +93,7 @@ class NodeCapacity:
             self._ports[key] = self._conflict(port, range(len(self.held)), users)
         return self._ports[key]
 
-    def anti_affinity_conflicts(self, term: AntiAffinityTerm) -> tuple[Conflict, Conflict]:
+    def anti_affinity_conflicts(self, term: AffinityTerm) -> tuple[Conflict, Conflict]:
         """What the pods that have this term leave, and what those that it selects leave."""
         if term not in self._anti_affinities:
             domains = self.index.values(term.topology_key)
@@ -101,8 +103,19 @@ class NodeCapacity:
             )
         return self._anti_affinities[term]
 
+    def claim_conflict(self, claim: SoleClaim) -> Conflict:
+        """Its one domain is the whole cluster."""
+        if claim not in self._claims:
+            nearby = self.labels.find([claim.namespace], ())
+            users = (pods for pods in nearby if claim.name in pods.claims)
+            self._claims[claim] = self._conflict(claim, [0] * len(self.held), users)
+        return self._claims[claim]
+
     def _conflict(
-        self, cause: Port | AntiAffinityTerm, domains: Domains, holders: Iterable[RunningPods]
+        self,
+        cause: Port | AffinityTerm | SoleClaim,
+        domains: Domains,
+        holders: Iterable[RunningPods],
     ) -> Conflict:
         position = self.index.position
         occupied = (domains[position[n]] for pods in holders for n in pods.nodes if n in position)
@@ -111,9 +124,8 @@ class NodeCapacity:
         return conflict
 
 
-def _may_obstruct(admission: Admission) -> bool:
+def _may_affect_others(admission: Admission) -> bool:
     pod = admission.pod
     affinity = pod.spec.get("affinity")
-    return (isinstance(affinity, dict) and "podAntiAffinity" in affinity) or any(
-        container.fields.get("ports") for container in pod.containers
-    )
+    has_terms = isinstance(affinity, dict) and affinity.keys() - {"nodeAffinity"}
+    return bool(has_terms) or any(container.fields.get("ports") for container in pod.containers)

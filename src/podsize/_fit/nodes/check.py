@@ -22,7 +22,6 @@ from podsize._fit.solver.solving import FULL_EFFORT
 from podsize._fit.wording import REPORTED, WHEN, counted, some_of
 from podsize._model.findings.codes import Fitting, Reading
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import dig
 from podsize._model.results.fit import NodeCheck, NodeUse, PoolUse, Verdict, Verdicts, worst
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS, Scenario
@@ -42,21 +41,28 @@ _STEPS_PER_PLACEMENT = 200
 def check_nodes(release: Release) -> CheckResult | None:
     cluster = release.cluster
     if cluster.nodes:
-        return _NodeFit(release, FixedNodes(cluster.nodes)).result()
+        return NodeFit(release, FixedNodes(cluster.nodes)).result()
     if cluster.pools:
-        return _NodeFit(release, NodePools(cluster.pools, cluster.pool_samples)).result()
+        return NodeFit(release, NodePools(cluster.pools, cluster.pool_samples)).result()
     if cluster.listing.missing(NODE):
-        return _NodeFit(release, FixedNodes(NodeIndex(()))).result()
+        return NodeFit(release, FixedNodes(NodeIndex(()))).result()
     return None
 
 
-class _NodeFit:
+class NodeResult(CheckResult, frozen=True, kw_only=True):
+    fit: "NodeFit"
+    """What the rehearsal goes on from."""
+
+
+class NodeFit:
     """Every placement is tried on construction, in a fixed order, as they share one effort."""
 
     def __init__(self, release: Release, supply: FixedNodes | NodePools) -> None:
-        self._release, self._supply, self._placer = release, supply, Placer(release, supply)
-        self._planned = {rollout: PodSetDemand(rollout) for rollout in release.rollouts}
-        self._doubts = self._find_doubts()
+        self._release, self._supply, self.placer = release, supply, Placer(release, supply)
+        self.planned = {
+            rollout: PodSetDemand(rollout, release.cluster) for rollout in release.rollouts
+        }
+        self.doubts = self._find_doubts()
         self._answers: dict[Scenario, Answer] = {}
         self._demands: dict[Scenario, list[Demand]] = {}
         self._follow_ups = Effort(2 * FULL_EFFORT)
@@ -72,19 +78,41 @@ class _NodeFit:
         else:
             self._node_uses = node_uses({s: a.attempt for s, a in self._answers.items()})
 
-    def result(self) -> CheckResult:
-        faults = (finding for planned in self._planned.values() for finding in planned.findings)
-        return CheckResult(
+    def result(self) -> NodeResult:
+        faults = (finding for planned in self.planned.values() for finding in planned.findings)
+        return NodeResult(
             NodeCheck(self._verdicts, self._node_uses, self._pools),
             [*faults, *self._findings()],
-            self._doubts.unlisted,
+            self.doubts.unlisted,
             {gang: verdict for gang, (verdict, _) in self._gangs.items()},
+            fit=self,
         )
+
+    def node_sets(self) -> list[NodeIndex]:
+        """What to rehearse on, the fewest nodes first. Empty if the nodes are not known."""
+        if isinstance(self._supply, FixedNodes):
+            return [] if self._nodes_are_hidden() else [self._supply.index]
+        largest = self._answers["rollout"].attempt.capacity.index
+        if self._answers["declared"].verdict == "does-not-fit":
+            return [self._answers["declared"].attempt.capacity.index]
+        needed = [[p.needed.of(s) for p in self._pools] for s in ("declared", "rollout")]
+        spare = [2 * nodes + 1 for nodes in needed[-1]]
+        return [*map(self._supply.within_bounds, (*needed, spare)), largest]
+
+    def confirmed(self, placements: Mapping[Scenario, Attempt]) -> NodeResult:
+        """The result once a rehearsal has found these placements."""
+        self._answers |= {s: Answer("fits", attempt) for s, attempt in placements.items()}
+        if "declared" in placements:
+            self._gangs = {gang: self._gang_start(gang) for gang in self._release.gangs}
+        self._verdicts = {scenario: self._verdict(scenario) for scenario in SCENARIOS}
+        if self._node_uses:
+            self._node_uses = node_uses({s: a.attempt for s, a in self._answers.items()})
+        return self.result()
 
     def _find_doubts(self) -> Doubts:
         release, listing = self._release, self._release.cluster.listing
         parts = [release.doubts(namespace) for namespace in sorted(release.rollouts_by_namespace)]
-        parts.append(Doubts(tuple(self._placer.doubts)))
+        parts.append(Doubts(tuple(self.placer.doubts)))
         if isinstance(self._supply, FixedNodes):
             unlisted = listing.unlisted(POD) | listing.unlisted(NODE)
             parts += release.running_doubts(), Doubts(unlisted=unlisted)
@@ -92,15 +120,15 @@ class _NodeFit:
 
     def _answer(self, scenario: Scenario) -> None:
         column = SCENARIOS.index(scenario)
-        counts = [rollout.pod_set.counts for rollout in self._planned]
+        counts = [rollout.pod_set.counts for rollout in self.planned]
         if column and all(each[column] == each[column - 1] for each in counts):
             earlier = SCENARIOS[column - 1]
             self._answers[scenario] = self._answers[earlier]
             self._demands[scenario] = self._demands[earlier]
             return
         tried = [
-            (self._placer.place(demands, Effort(FULL_EFFORT)), demands)
-            for demands in moments(list(self._planned.values()), scenario)
+            (self.placer.place(demands, Effort(FULL_EFFORT)), demands)
+            for demands in moments(list(self.planned.values()), scenario)
         ]
         if column and self._answers[SCENARIOS[column - 1]].verdict == "does-not-fit":
             # Fewer pods had no placement, so these have none.
@@ -113,30 +141,16 @@ class _NodeFit:
         for scenario, demands in self._demands.items():
             if id(demands) not in found:
                 known = self._answers[scenario].attempt
-                found[id(demands)] = pools.fewest(demands, self._placer.settle(), known)
+                found[id(demands)] = pools.fewest(demands, self.placer.settle(), known)
         return {scenario: found[id(demands)] for scenario, demands in self._demands.items()}
 
-    def _unmodelled(self, rollouts: Sequence[PodSetRollout]) -> Iterator[str]:
+    def unmodelled(self, rollouts: Sequence[PodSetRollout]) -> Iterator[str]:
         for rollout in rollouts:
-            for what in self._planned[rollout].unmodelled():
+            for what in self.planned[rollout].unmodelled():
                 yield f"{rollout.title} has {what}, which is not modelled"
-            for name in self._bound_volumes(rollout):
-                tie = "which may tie it to a zone"
-                yield f"{rollout.title} uses PersistentVolumeClaim {name}, {tie}"
-
-    def _bound_volumes(self, rollout: PodSetRollout) -> Iterator[str]:
-        """An existing volume may be tied to a zone. A new one follows its pod."""
-        volumes = rollout.pod_set.admission.pod.spec.get("volumes")
-        if rollout.nodes or isinstance(self._supply, NodePools) or not isinstance(volumes, list):
-            return
-        for volume in volumes:
-            name = dig(volume, ("persistentVolumeClaim", "claimName"))
-            key = Key("", "PersistentVolumeClaim", rollout.key.namespace, str(name))
-            if name and key not in self._release.cluster.given_keys:
-                yield str(name)
 
     def _active(self, scenario: Scenario) -> list[PodSetRollout]:
-        return [rollout for rollout in self._planned if rollout.pod_set.counts.of(scenario)]
+        return [rollout for rollout in self.planned if rollout.pod_set.counts.of(scenario)]
 
     def _verdict(self, scenario: Scenario) -> Verdict:
         if scenario == "rollout" and self._stalled:
@@ -144,11 +158,11 @@ class _NodeFit:
         return self._judged(self._answers[scenario].verdict, self._active(scenario))
 
     def _judged(self, verdict: Verdict, rollouts: Sequence[PodSetRollout]) -> Verdict:
-        if any(self._planned[rollout].refused for rollout in rollouts):
+        if any(self.planned[rollout].refused for rollout in rollouts):
             return "does-not-fit"
         if verdict == "does-not-fit" and self._nodes_are_hidden():
             return "unknown"
-        doubted = self._doubts or any(self._unmodelled(rollouts))
+        doubted = self.doubts or any(self.unmodelled(rollouts))
         return worst([verdict, "unknown" if doubted else "fits"])
 
     def _nodes_are_hidden(self) -> bool:
@@ -159,7 +173,7 @@ class _NodeFit:
         if not self._follow_ups.spend(len(demands) * _STEPS_PER_DEMAND + _STEPS_PER_PLACEMENT):
             return None
         with self._follow_ups.lend(min(self._follow_ups.steps, FULL_EFFORT) // 4) as share:
-            answer = self._placer.place(demands, share)
+            answer = self.placer.place(demands, share)
         self._follow_ups.spend(len(answer.attempt.capacity.index.nodes))
         return answer
 
@@ -170,7 +184,7 @@ class _NodeFit:
         if self._answers["declared"].verdict == "fits":
             return self._judged("fits", rollouts), None
         daemons = [d for d in self._demands["declared"] if d.daemon and d.rollout not in rollouts]
-        own = [d for rollout, pods in gang.members for d in self._planned[rollout].steady(pods)]
+        own = [d for rollout, pods in gang.members for d in self.planned[rollout].steady(pods)]
         answer, finding = self._follow_up([*daemons, *own]), None
         if answer is None or any(d in daemons for d in answer.attempt.hopeless_demands):
             return self._judged("unknown", rollouts), None
@@ -231,12 +245,14 @@ class _NodeFit:
         declared = self._answers["declared"].attempt
         if declared.verdict != "fits":
             return
-        batches = {demand.rollout: batch for batch, demand in declared.demands.items()}
+        batches = {d.rollout: batch for batch, d in declared.demands.items() if not d.is_old}
         settled = self._answers["rollout"].attempt.verdict == "fits"
-        for rollout, planned in self._planned.items():
+        for rollout, planned in self.planned.items():
             if rollout.may_remove != 0 or planned.refused or (settled and not rollout.old):
                 continue
-            if _has_spare_place(declared.placement, batches[rollout], rollout):
+            if rollout in batches and _has_spare_place(
+                declared.placement, batches[rollout], rollout
+            ):
                 continue
             if finding := self._stall(planned):
                 yield rollout.key, finding
@@ -265,7 +281,7 @@ class _NodeFit:
         unknown = [scenario for scenario in REPORTED if self._verdicts[scenario] == "unknown"]
         reasons = [reason for s in unknown for reason in self._answers[s].reasons]
         if unknown:
-            reasons += (*self._unmodelled(self._active(unknown[-1])), *self._doubts.reasons)
+            reasons += (*self.unmodelled(self._active(unknown[-1])), *self.doubts.reasons)
         if reasons:
             code, listed = Fitting.NODES_UNKNOWN, some_of(reasons, "; ")
             message = f"whether the pods fit the nodes {WHEN[unknown[0]]} is unknown: {listed}."
@@ -281,7 +297,7 @@ class _NodeFit:
     def _assumed_daemons(self) -> Iterator[Finding]:
         if any(pool.least != pool.most for pool in self._pools):
             for rollout in (
-                rollout for rollout, planned in self._planned.items() if planned.new.daemon
+                rollout for rollout, planned in self.planned.items() if planned.new.daemon
             ):
                 pods = counted(rollout.pod_set.counts.declared, "pod")
                 text = f"it counts {pods}, for its pools' max, else their min, else one node."

@@ -1,12 +1,15 @@
 """The pods that each scenario has to place."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podsize._cluster.constraints import Constraints, quiet_constraints, read_constraints
-from podsize._cluster.running import RunningPods
+from podsize._cluster.constraints import Constraints, SoleClaim, quiet_constraints, read_constraints
+from podsize._cluster.running import RunningPods, claim_names
+from podsize._cluster.state import ClusterState
+from podsize._cluster.volumes import Claim
 from podsize._fit.nodes.capacity import demand_of
 from podsize._fit.release import PodSetRollout
 from podsize._model.objects.fields import Field
@@ -45,8 +48,8 @@ def unlisted_demand(pods: RunningPods) -> Demand:
 class PodSetDemand:
     """One planned pod set."""
 
-    def __init__(self, rollout: PodSetRollout) -> None:
-        self.rollout = rollout
+    def __init__(self, rollout: PodSetRollout, cluster: ClusterState) -> None:
+        self.rollout, self._cluster = rollout, cluster
         workload, admission = rollout.workload.workload, rollout.pod_set.admission
         pod, source = _labelled(rollout, "next"), rollout.pod_set.source
         spec = Field(dict(pod.spec), source.spec_path or source.path, workload.manifest.reporter())
@@ -54,10 +57,65 @@ class PodSetDemand:
         constraints = read_constraints(spec, pod, rollout.key.namespace, daemon=daemon)
         self.findings = tuple(spec.reporter.findings)
         self.refused = bool(spec.reporter.errors) or not rollout.pod_set.admitted
+        self.claims = self.claims_named(claim_names(pod.spec))
+        """Those that all its pods mount."""
+        self.own_claims = dict(self._own_claims())
+        """By ordinal, for the pods of a StatefulSet that have theirs already."""
+        constraints = self.mounting(constraints, self.claims)
+        self._without_own_claims = constraints
+        constraints = self.mounting(constraints, self._new_claims())
         need, priority = demand_of(admission), admission.priority
         self.new = Demand(
             rollout.key, rollout, need, pod.labels, constraints, priority, 0, daemon, rollout.nodes
         )
+        self.by_ordinal = self._pinned()
+        """The new pods whose volumes hold them to other nodes than `new`."""
+
+    def claims_named(self, names: Iterable[str]) -> list[Claim]:
+        """Volumes say nothing of a pool's nodes, which are made up."""
+        cluster, namespace = self._cluster, self.rollout.key.namespace
+        return [cluster.volumes.claim(namespace, name) for name in names if cluster.nodes]
+
+    def mounting(self, constraints: Constraints, claims: Sequence[Claim]) -> Constraints:
+        if not claims:
+            return constraints
+        terms = tuple(claim.terms for claim in claims if claim.terms is not None)
+        constraints = replace(constraints, volume_terms=constraints.volume_terms + terms)
+        # A StatefulSet's own claims have one pod each anyway.
+        sole = (c.name for c in claims if c.access == "pod" and c in self.claims)
+        names = tuple(SoleClaim(self.rollout.key.namespace, name) for name in sole)
+        return replace(constraints, sole_claims=constraints.sole_claims + names)
+
+    def _new_claims(self) -> list[Claim]:
+        ordinals, cluster = self.rollout.workload.workload.scale.ordinals, self._cluster
+        templates = ordinals.claim_templates if ordinals and cluster.nodes else ()
+        return [
+            Claim(t.name, "any", cluster.volumes.class_terms(t.storage_class)) for t in templates
+        ]
+
+    def _own_claims(self) -> Iterator[tuple[int, list[Claim]]]:
+        key, ordinals = self.rollout.key, self.rollout.workload.workload.scale.ordinals
+        if not (ordinals and ordinals.claim_templates and self._cluster.nodes):
+            return
+        volumes, templates = self._cluster.volumes, ordinals.claim_templates
+        now = {i: next(iter(pods.nodes)) for i, pods in self.rollout.live_by_ordinal.items()}
+        for i in sorted(set(now).union(*(volumes.ordinals(key, t) for t in templates))):
+            if 0 <= i - ordinals.start < self.rollout.pod_set.counts.rollout:
+                names = ((f"{t.name}-{key.name}-{i}", t) for t in templates)
+                yield i, [volumes.claim(key.namespace, n, t, now.get(i, "")) for n, t in names]
+
+    def _pinned(self) -> dict[int, Demand]:
+        alike, found = {self.new.constraints: self.new}, {}
+        for ordinal, claims in self.own_claims.items():
+            constraints = self.mounting(self._without_own_claims, claims)
+            found[ordinal] = alike.setdefault(
+                constraints, replace(self.new, constraints=constraints)
+            )
+        return {ordinal: demand for ordinal, demand in found.items() if demand is not self.new}
+
+    def every_claim(self) -> Iterator[Claim]:
+        yield from self.claims
+        yield from (claim for claims in self.own_claims.values() for claim in claims)
 
     def _old(self) -> Demand:
         rollout = self.rollout
@@ -70,11 +128,49 @@ class PodSetDemand:
         if self.new.daemon:
             return replace(self.new, need=need, is_old=True)
         constraints = quiet_constraints(pod, rollout.key.namespace)
+        if not rollout.live or any(pods.claims for pods in rollout.live):
+            kept = {name for pods in rollout.live for name in pods.claims}
+            claims = [claim for claim in self.claims if claim.name in kept or not kept]
+            constraints = self.mounting(constraints, claims)
         return replace(self.new, need=need, labels=pod.labels, constraints=constraints, is_old=True)
 
     def steady(self, count: int) -> Iterator[Demand]:
-        if count and not self.refused:
-            yield replace(self.new, count=1 if self.new.daemon else count)
+        if not count or self.refused:
+            return
+        if self.new.daemon:
+            yield replace(self.new, count=1)
+            return
+        stranded = self._stranded()
+        if kept := min(sum(stranded.values()), count):
+            constraints = replace(self.new.constraints, spreads=())
+            yield replace(
+                self.new, count=kept, nodes=stranded, constraints=constraints, is_old=True
+            )
+        left = count - kept
+        for demand, pods in self._pinned_pods(count, stranded).items():
+            if pods := min(pods, left):
+                left -= pods
+                yield replace(demand, count=pods)
+        if left:
+            yield replace(self.new, count=left)
+
+    def _stranded(self) -> dict[str, int]:
+        """The pods that stay on nodes which would not take them again, such as cordoned ones."""
+        index = self._cluster.nodes
+        if self.rollout.change != "unchanged" or index is None:
+            return {}
+        eligible, position = index.eligible(self._without_own_claims), index.position
+        now = self.rollout.nodes.items()
+        return {n: pods for n, pods in now if n in position and not eligible >> position[n] & 1}
+
+    def _pinned_pods(self, count: int, stranded: Mapping[str, int]) -> Counter[Demand]:
+        ordinals = self.rollout.workload.workload.scale.ordinals
+        if not (ordinals and self.by_ordinal):
+            return Counter()
+        live = self.rollout.live_by_ordinal
+        staying = {i for i, pods in live.items() if pods.nodes.keys() <= stranded.keys()}
+        wanted = (i for i in self.by_ordinal if i < ordinals.start + count and i not in staying)
+        return Counter(self.by_ordinal[i] for i in wanted)
 
     def rolling(self, pods: int, old: int, surge: int, *, at_start: bool) -> Iterator[Demand]:
         """The old and new pods when a rollout from `old` to `pods` starts, or is about to end."""
@@ -103,6 +199,9 @@ class PodSetDemand:
     def unmodelled(self) -> Iterator[str]:
         constraints, labels = self.new.constraints, self.new.labels
         yield from constraints.unmodelled
+        for claim in () if self.rollout.nodes else self.every_claim():
+            if claim.basis == "unknown":
+                yield f"the PersistentVolumeClaim {claim.name}, whose volume was not given"
         selectors = [term.selector for term in constraints.anti_affinities]
         selectors += (rule.selector for rule in constraints.spreads if rule.selector)
         if "." in self.rollout.key.group and not all(matches(each, labels) for each in selectors):

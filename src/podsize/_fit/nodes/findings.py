@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from podsize._cluster.constraints import Port
+from podsize._cluster.constraints import Port, SoleClaim
 from podsize._fit.nodes.problem import Attempt
 from podsize._fit.solver.packing import pack
 from podsize._fit.solver.placement import Placement
@@ -21,6 +21,14 @@ from podsize._model.results.fit import PODS
 from podsize._model.values.amounts import human_amount
 
 _ADD_NODES = "Add nodes, or lower requests or replicas."
+_BARRIERS = {
+    "name": "not named {}",
+    "cordon": "cordoned",
+    "taint": "tainted {}",
+    "selector": "outside its node selector or affinity",
+    "volume": "out of its volume's reach",
+    "label": "without the label {}",
+}
 
 
 def why_alone(attempt: Attempt, batch: PodBatch) -> str:
@@ -98,9 +106,9 @@ def _tally(attempt: Attempt, placement: Placement, batch: PodBatch) -> str:
         shortfalls = ", ".join(_shortfalls(attempt, placement, batch, nodes))
         return f"Nodes without one ({names}): {shortfalls}."
     reasons, remaining = [], index.all & ~batch.mask
-    for reason, mask in index.barriers(demand.constraints):
+    for kind, mask, subject in index.barriers(demand.constraints):
         if count := (remaining & mask).bit_count():
-            reasons.append(f"{count:,} {reason}")
+            reasons.append(f"{count:,} {_BARRIERS[kind].format(subject)}")
             remaining &= ~mask
     reasons[:0] = _shortfalls(attempt, placement, batch, list(batch.nodes))
     listed = f": {some_of(reasons, most=8)}" if reasons else ""
@@ -129,6 +137,8 @@ def _obstacle(attempt: Attempt, conflict: Conflict | None) -> str:
         return "barred by topology spread"
     if isinstance(cause := attempt.capacity.causes[conflict], Port):
         return f"with host port {cause.number} taken"
+    if isinstance(cause, SoleClaim):
+        return f"barred by the ReadWriteOncePod claim {cause.name}"
     return "barred by pod anti-affinity"
 
 

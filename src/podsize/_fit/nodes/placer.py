@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from podsize._cluster.constraints import quiet_constraints
-from podsize._cluster.coverage import POD, PRIORITY_CLASS
+from podsize._cluster.coverage import POD
 from podsize._cluster.nodes import NodeIndex
 from podsize._cluster.running import UNBOUND, RunningPods
 from podsize._fit.nodes.capacity import NodeCapacity
@@ -16,7 +16,6 @@ from podsize._fit.release import Release
 from podsize._fit.solver.search import Effort
 from podsize._fit.solver.solving import FULL_EFFORT
 from podsize._model.findings.codes import Refusal
-from podsize._model.objects.document import dig
 from podsize._model.results.fit import Verdict
 
 _ABOVE_ANY_PRIORITY = 2**31
@@ -38,14 +37,14 @@ class Placer:
         pods_are_hidden = release.cluster.listing.missing(POD)
         by_template = [pods for pods in staying if pods.pod_set and not pods_are_hidden]
         self._without_pods = {pods.owners[0] for pods in by_template}
-        self._unlisted = [
+        self.unlisted = [
             unlisted_demand(pods) for pods in by_template if pods.owners[0].kind != "DaemonSet"
         ]
         self._settlers: dict[int | None, Settle] = {}
         self.doubts: list[str] = []
         """What stands in the way of any `fits`."""
-        if self._unlisted and self._solve((), None, Effort(FULL_EFFORT)).verdict != "fits":
-            self._unlisted = []
+        if self.unlisted and self._solve((), None, Effort(FULL_EFFORT)).verdict != "fits":
+            self.unlisted = []
             self.doubts.append("the pods of the running workloads were not given")
 
     def settle(self, least_priority: int | None = None) -> Settle:
@@ -79,7 +78,7 @@ class Placer:
             yield RunningPods((key,), daemon.admission, "live", dict.fromkeys(names, 1))
 
     def _solve(self, demands: Sequence[Demand], priority: int | None, effort: Effort) -> Attempt:
-        unlisted = (d for d in self._unlisted if priority is None or d.priority >= priority)
+        unlisted = (d for d in self.unlisted if priority is None or d.priority >= priority)
         return self._supply.place([*demands, *unlisted], self.settle(priority), effort)
 
     def place(self, demands: Sequence[Demand], effort: Effort) -> Answer:
@@ -87,7 +86,8 @@ class Placer:
         if attempt.verdict == "fits":
             relaxed = attempt.relaxed
             reasons = [
-                f"{demand.key} has {what}, which is not modelled" for demand, what in relaxed
+                f"{demand.key} has {what}, and no placement was found that honours it"
+                for demand, what in relaxed
             ]
         elif attempt.verdict == "unknown":
             reasons = ["the search ended with neither a placement nor a proof that none exists"]
@@ -106,7 +106,7 @@ class Placer:
         # One pod set that cannot fit is enough, whatever the others may do.
         at_fault = proof.hopeless_demands
         others = [pods.admission.priority for pods in node_capacity.residents]
-        lowest = min([*others, *(demand.priority for demand in self._unlisted)], default=None)
+        lowest = min([*others, *(demand.priority for demand in self.unlisted)], default=None)
         if lowest is None:
             return
         able = [d for d in at_fault or demands if self._preempts(d, lowest)]
@@ -124,15 +124,5 @@ class Placer:
     def _preempts(self, demand: Demand, lowest: int) -> bool:
         if demand.rollout is None or demand.constraints.node_name:
             return False
-        spec = demand.rollout.pod_set.admission.pod.spec
-        never = spec.get("preemptionPolicy") == "Never"
-        return self._priority(demand) > lowest and not (
-            never or spec.get("priorityClassName") in self._polite_classes
-        )
-
-    @cached_property
-    def _polite_classes(self) -> set[str]:
-        cluster = self._release.cluster
-        manifests = (*cluster.existing.values(), *cluster.given)
-        classes = {m.key.name: m.data for m in manifests if m.key[:2] == PRIORITY_CLASS}
-        return {n for n, data in classes.items() if dig(data, ("preemptionPolicy",)) == "Never"}
+        pod = demand.rollout.pod_set.admission.pod
+        return self._priority(demand) > lowest and self._release.cluster.may_preempt(pod)

@@ -1,12 +1,10 @@
 """Demands and the nodes' capacity, put as a problem for the solver."""
 
 from collections.abc import Mapping, Sequence
-from functools import reduce
-from operator import or_
 
 from msgspec.structs import astuple
 
-from podsize._cluster.constraints import AntiAffinityTerm, SpreadRule
+from podsize._cluster.constraints import AffinityTerm, SpreadRule
 from podsize._cluster.nodes import mask_of
 from podsize._fit.nodes.capacity import NodeCapacity
 from podsize._fit.nodes.demands import Demand
@@ -33,16 +31,15 @@ class Attempt(Solution, frozen=True, kw_only=True):
 def attempt_placement(
     capacity: NodeCapacity, demands: Sequence[Demand], effort: Effort, style: Style = "next"
 ) -> Attempt:
-    batches = _Batches(capacity, demands)
-    resources = {resource for demand in demands for resource in demand.need}
-    free = {resource: capacity.free(resource) for resource in resources}
-    solution = solve(Problem(list(batches.demands), free, capacity.index), effort, style)
+    batches = Batches(capacity, demands)
+    batches.add_rules_of_the_end_state()
+    solution = solve(batches.problem(), effort, style)
     return Attempt(
         *astuple(solution), capacity=capacity, demands=batches.demands, relaxed=batches.relaxed
     )
 
 
-class _Batches:
+class Batches:
     """A batch for each demand, with its constraints as the solver's rules."""
 
     def __init__(self, capacity: NodeCapacity, demands: Sequence[Demand]) -> None:
@@ -50,13 +47,26 @@ class _Batches:
         self.demands = {self._batch(demand): demand for demand in demands}
         self.relaxed: list[tuple[Demand, str]] = []
         self._labels = LabelIndex((d.key.namespace, d.labels, b) for b, d in self.demands.items())
-        self._add_ports()
+        self._add_ports_and_claims()
         self._add_anti_affinities()
-        self._add_spreads()
         for batch in self.demands:
             if batch.fixed:
                 batch.avoids = []
             batch.alone = [conflict for conflict in batch.avoids if conflict in batch.leaves]
+
+    def problem(self) -> Problem:
+        resources = {resource for demand in self.demands.values() for resource in demand.need}
+        free = {resource: self.capacity.free(resource) for resource in resources}
+        return Problem(list(self.demands), free, self.capacity.index)
+
+    def add_rules_of_the_end_state(self) -> None:
+        """These rules depend on the order in which pods come, which only a rehearsal has."""
+        self._add_spreads()
+        for demand in self.demands.values():
+            if demand.constraints.affinities and not demand.is_old:
+                self.relaxed.append((demand, "required pod affinity"))
+            if demand.rollout and demand.rollout.pod_set.source.exclusive:
+                self.relaxed.append((demand, "an exclusive topology"))
 
     def _batch(self, demand: Demand) -> PodBatch:
         index, constraints = self.capacity.index, demand.constraints
@@ -74,17 +84,18 @@ class _Batches:
         need = tuple(sorted(demand.need.items()))
         return PodBatch(count, need, mask, index.members(mask), now, fixed, each, demand.daemon)
 
-    def _add_ports(self) -> None:
+    def _add_ports_and_claims(self) -> None:
         for batch in self.demands:
             for port in self.demands[batch].constraints.ports:
                 leaves, avoids = self.capacity.port_conflicts(port)
                 batch.leaves += leaves
                 batch.avoids += avoids
+            for claim in self.demands[batch].constraints.sole_claims:
+                batch.leaves.append(self.capacity.claim_conflict(claim))
+                batch.avoids.append(batch.leaves[-1])
 
     def _add_anti_affinities(self) -> None:
-        holders: dict[AntiAffinityTerm, list[PodBatch]] = {
-            term: [] for term in self.capacity.repelling
-        }
+        holders: dict[AffinityTerm, list[PodBatch]] = {term: [] for term in self.capacity.repelling}
         for batch in self.demands:
             for term in self.demands[batch].constraints.anti_affinities:
                 holders.setdefault(term, []).append(batch)
@@ -103,10 +114,10 @@ class _Batches:
     def _add_spreads(self) -> None:
         obeying: dict[tuple[str, SpreadRule, int], list[PodBatch]] = {}
         for batch in self.demands:
-            for rule in (
-                () if batch.each else dict.fromkeys(self.demands[batch].constraints.spreads)
-            ):
-                key = self.demands[batch].key.namespace, rule, self._counted_nodes(batch, rule)
+            constraints = self.demands[batch].constraints
+            for rule in () if batch.each else dict.fromkeys(constraints.spreads):
+                mask = self.capacity.index.counted(constraints, rule, constraints.spreads)
+                key = self.demands[batch].key.namespace, rule, mask
                 obeying.setdefault(key, []).append(batch)
         for (namespace, rule, mask), batches in obeying.items():
             # The scheduler counts no pods for an empty selector.
@@ -121,20 +132,11 @@ class _Batches:
                 reason = "a topology spread that counts other workloads' pods"
                 self.relaxed += ((self.demands[batch], reason) for batch in batches)
             elif counted and mask:
-                spread = self._spread(rule, mask, sum(batch.count for batch in batches))
+                spread = self.spread(rule, mask, sum(batch.count for batch in batches))
                 for batch in batches:
                     batch.spreads.append(spread)
 
-    def _counted_nodes(self, batch: PodBatch, rule: SpreadRule) -> int:
-        index, constraints = self.capacity.index, self.demands[batch].constraints
-        mask = index.labelled(each.topology_key for each in constraints.spreads)
-        if rule.honours_affinity:
-            mask &= index.selected(constraints)
-        if rule.honours_taints:
-            mask &= ~reduce(or_, index.untolerated(constraints).values(), 0)
-        return mask
-
-    def _spread(self, rule: SpreadRule, mask: int, pods: int) -> Spread:
+    def spread(self, rule: SpreadRule, mask: int, pods: int) -> Spread:
         domains, names = self.capacity.index.domains(rule.topology_key, mask)
         too_few = len(names) < rule.min_domains
         return Spread(rule.topology_key, domains, names, rule.max_skew, too_few, pods)

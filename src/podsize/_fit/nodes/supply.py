@@ -46,6 +46,11 @@ class NodePools:
         parts = (nodes[:size] for nodes, size in zip(self._nodes, sizes, strict=True))
         return NodeIndex([node for part in parts for node in part])
 
+    def within_bounds(self, sizes: Sequence[int]) -> NodeIndex:
+        most = (MOST_NODES if pool.most is None else pool.most for pool in self.pools)
+        bounded = zip(self.pools, sizes, most, strict=True)
+        return self._index(tuple(max(pool.least, min(size, top)) for pool, size, top in bounded))
+
     def _useful(self, demands: Sequence[Demand], *, bounded: bool) -> PoolSizes:
         """No pool needs more nodes than there are pods for it."""
         pods: Counter[int] = Counter()

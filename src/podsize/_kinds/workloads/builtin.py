@@ -19,7 +19,7 @@ from podsize._kinds.shapes import JOB_COUNTS, ROLLING_UPDATE, keep
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.workload import Scale, Share, Workload
+from podsize._model.objects.workload import ClaimTemplate, Ordinals, Scale, Share, Workload
 from podsize._model.values.scenarios import Counts
 
 MAIN = "main"
@@ -33,13 +33,24 @@ def pod(manifest: Manifest, root: Field, _: Lookup) -> Workload:
 def replicated(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     """ReplicaSet and ReplicationController."""
     spec = root["spec"]
-    return Workload(manifest, (read_template(MAIN, spec["template"]),), read_scale(spec))
+    scale = replace(read_scale(spec), keeps_pods=True)
+    return Workload(manifest, (read_template(MAIN, spec["template"]),), scale)
 
 
 def stateful_set(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
     workload = replicated(manifest, root, lookup)
     ordered = root["spec"]["podManagementPolicy"].choice("OrderedReady", "Parallel") != "Parallel"
-    return replace(workload, scale=replace(workload.scale, one_by_one=ordered))
+    spec = root["spec"]
+    strategy = spec["updateStrategy"]
+    claims = tuple(
+        ClaimTemplate(each["metadata"]["name"].text(), each["spec"]["storageClassName"].text())
+        for each in spec["volumeClaimTemplates"].items()
+    )
+    partition = strategy["rollingUpdate"]["partition"].count(0)
+    ordinals = Ordinals(spec["ordinals"]["start"].count(0), partition, claims)
+    on_delete = strategy["type"].choice("RollingUpdate", "OnDelete") == "OnDelete"
+    scale = replace(workload.scale, one_by_one=ordered, keeps_pods=on_delete, ordinals=ordinals)
+    return replace(workload, scale=scale)
 
 
 def deployment(manifest: Manifest, root: Field, _: Lookup) -> Workload:
@@ -50,7 +61,10 @@ def deployment(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     elif strategy["rollingUpdate"]:
         strategy["rollingUpdate"].invalid("cannot be set with the type Recreate. Remove it.")
     pods = read_template(MAIN, spec["template"])
-    return Workload(manifest, (pods,), read_scale(spec, rolling_update))
+    scale = read_scale(spec, rolling_update)
+    if spec["paused"].flag():
+        scale = replace(scale, keeps_pods=True)
+    return Workload(manifest, (pods,), scale)
 
 
 def daemon_set(manifest: Manifest, root: Field, _: Lookup) -> Workload:
@@ -61,7 +75,7 @@ def daemon_set(manifest: Manifest, root: Field, _: Lookup) -> Workload:
         rolling_update = read_rolling_update(settings, Share(0), Share(1))
         if rolling_update.max_surge.value and rolling_update.max_unavailable.value:
             settings["maxSurge"].invalid("needs maxUnavailable: 0 in a DaemonSet.")
-    scale = Scale(per_node=True, rolling_update=rolling_update)
+    scale = Scale(per_node=True, rolling_update=rolling_update, keeps_pods=not rolling_update)
     return Workload(manifest, (read_template(MAIN, spec["template"]),), scale)
 
 
@@ -109,6 +123,13 @@ def replica_sets(hash_label: str) -> Pods:
 STATUS = keep("currentNumberScheduled", "observedGeneration", "replicas", active=keep("name"))
 """What each kind's `running` reads."""
 _STRATEGY = keep("type", rollingUpdate=ROLLING_UPDATE)
+_STATEFUL_SET = keep(
+    "replicas",
+    "podManagementPolicy",
+    ordinals=keep("start"),
+    updateStrategy=keep("type", rollingUpdate=keep("partition")),
+    volumeClaimTemplates=keep(metadata=keep("name"), spec=keep("storageClassName")),
+)
 _JOB = keep("suspend", **JOB_COUNTS)
 _RUN = Child("batch", "Job", "-[0-9]+", proof=lambda name, _: len(name.rpartition("-")[2]) >= 8)
 
@@ -117,7 +138,7 @@ KINDS = (
         "apps",
         "Deployment",
         deployment,
-        keep(spec=keep("replicas", strategy=_STRATEGY)),
+        keep(spec=keep("replicas", "paused", strategy=_STRATEGY)),
         replace(replica_sets("pod-template-hash"), adopted=True),
         "deployments",
         _reported("replicas"),
@@ -126,7 +147,7 @@ KINDS = (
         "apps",
         "StatefulSet",
         stateful_set,
-        keep(spec=keep("replicas", "podManagementPolicy")),
+        keep(spec=_STATEFUL_SET),
         Pods(suffix="-[0-9]+", adopted=True),
         "statefulsets",
         _reported("replicas"),

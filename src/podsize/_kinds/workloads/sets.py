@@ -1,5 +1,7 @@
 """JobSet and LeaderWorkerSet."""
 
+from msgspec.structs import replace
+
 from podsize._kinds.kind import Child, Kind, Labels, Lookup, Pods, role_label
 from podsize._kinds.reading.counts import job_pods, read_rolling_update, read_scale
 from podsize._kinds.reading.pods import read_template
@@ -8,8 +10,18 @@ from podsize._kinds.shapes import JOB_COUNTS, ROLLING_UPDATE, keep
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.workload import GangRole, GangRule, Share, Workload
+from podsize._model.objects.workload import (
+    ExclusiveTopology,
+    GangRole,
+    GangRule,
+    PodSet,
+    Share,
+    Workload,
+)
 from podsize._model.values.scenarios import Counts
+
+EXCLUSIVE_JOBS = "alpha.jobset.sigs.k8s.io/exclusive-topology"
+EXCLUSIVE_GROUPS = "leaderworkerset.sigs.k8s.io/exclusive-topology"
 
 
 def job_set(manifest: Manifest, root: Field, _: Lookup) -> Workload:
@@ -17,7 +29,14 @@ def job_set(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     for replicated in roles_in(spec["replicatedJobs"]):
         job = replicated["template"]["spec"]
         counts = Counts.fixed(replicated["replicas"].count(1) * job_pods(job))
-        found.append(read_template(replicated["name"].required().text(), job["template"], counts))
+        pod_set = read_template(replicated["name"].required().text(), job["template"], counts)
+        holders = replicated["template"], root
+        keys = (each["metadata"]["annotations"][EXCLUSIVE_JOBS].text() for each in holders)
+        if key := next(filter(None, keys), ""):
+            label = f"{_JOB_LABELS}job-key"
+            exclusive = ExclusiveTopology(key, label, job_pods(job), pod_set.name, True)
+            pod_set = replace(pod_set, exclusive=exclusive)
+        found.append(pod_set)
         if any(item["status"].value == "Complete" for item in replicated["dependsOn"].items()):
             text = "its jobs are counted as running at once, though some wait for others to end."
             root.report(Reading.COUNT_ASSUMED, text)
@@ -30,10 +49,15 @@ def leader_worker_set(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec = root["spec"]
     group = spec["leaderWorkerTemplate"]
     size, worker = group["size"].count(1, least=1), group["workerTemplate"]
-    pod_sets = (
+    pod_sets: tuple[PodSet, ...] = (
         read_template("leader", group["leaderTemplate"] or worker),
         read_template("worker", worker, Counts.fixed(size - 1)),
     )
+    if key := root["metadata"]["annotations"][EXCLUSIVE_GROUPS].text():
+        label = f"{_GROUP_LABELS}group-key"
+        pod_sets = tuple(
+            replace(s, exclusive=ExclusiveTopology(key, label, s.counts.declared)) for s in pod_sets
+        )
     waits = spec["startupPolicy"].choice("LeaderCreated", "LeaderReady") == "LeaderReady"
     roles = GangRole("leader", 1, leader=True, minimum=1), GangRole("worker", size - 1)
     settings = spec["rolloutStrategy"]["rollingUpdateConfiguration"]
@@ -51,7 +75,8 @@ def _leader_or_worker(labels: Labels, rest: str) -> str | None:
 
 _JOB_LABELS = "jobset.sigs.k8s.io/"
 _GROUP_LABELS = "leaderworkerset.sigs.k8s.io/"
-_JOBS = keep("name", "replicas", dependsOn=keep("status"), template=keep(spec=JOB_COUNTS))
+_JOB = keep(metadata=keep(annotations=keep(EXCLUSIVE_JOBS)), spec=JOB_COUNTS)
+_JOBS = keep("name", "replicas", dependsOn=keep("status"), template=_JOB)
 _GROUPS = keep(
     "replicas",
     "startupPolicy",

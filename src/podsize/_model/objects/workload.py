@@ -33,6 +33,33 @@ class RollingUpdate(Struct, frozen=True, gc=False):
         return allowed or (0 if self.surge(replicas) else min(1, replicas))
 
 
+class ClaimTemplate(NamedTuple):
+    name: str
+    storage_class: str
+
+
+class Ordinals(Struct, frozen=True, gc=False):
+    """How a StatefulSet numbers its pods, each of which keeps its own claims."""
+
+    start: int
+    partition: int
+    """How many of the first pods keep the old template."""
+    claim_templates: tuple[ClaimTemplate, ...]
+
+
+class ExclusiveTopology(Struct, frozen=True, gc=False):
+    """Each group of pods takes one domain, and keeps every other group out of it."""
+
+    topology_key: str
+    label: str
+    """The pods' label that tells their group."""
+    pods: int
+    """Of this pod set in one group."""
+    group: str = ""
+    """Pod sets that agree in this form their groups together."""
+    across_namespaces: bool = False
+
+
 class Scale(Struct, frozen=True, gc=False):
     """How many replicas a workload has, and what changes that number."""
 
@@ -48,6 +75,9 @@ class Scale(Struct, frozen=True, gc=False):
     """The most replicas that the operator allows, and that it is prepared to grow to."""
     rolling_update: RollingUpdate | None = None
     """None when old pods go before new ones come, or when there are no rollouts."""
+    keeps_pods: bool = False
+    """Whether a new template leaves the running pods alone, as with `OnDelete`."""
+    ordinals: Ordinals | None = None
 
 
 class Autoscaler(Struct, frozen=True):
@@ -93,6 +123,7 @@ class PodSet(Struct, frozen=True, gc=False):
     """The object that all these paths are in, if not the workload. It is sized there, once."""
     doubts: tuple[str, ...] = ()
     """Why its pods may be larger than `pod` says."""
+    exclusive: ExclusiveTopology | None = None
 
     @property
     def annotations_path(self) -> Path:
