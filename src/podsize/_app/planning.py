@@ -13,6 +13,7 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.values.scenarios import Scenario
 from podsize._policy.sizing.overrides import Overrides
+from podsize._sources.secrecy import without_secrets
 
 if TYPE_CHECKING:
     from podsize._fit.quota.suggestion import Suggestion
@@ -43,6 +44,7 @@ def plan_environment(
         assumed=environment.contents.findings,
         is_moot=environment.contents.is_moot,
     )
+    analysis = without_secrets(analysis, environment.contents.sources)
     return EnvironmentPlan(environment, policy, analysis)
 
 

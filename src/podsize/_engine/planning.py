@@ -70,7 +70,7 @@ def analyse(
         found = [*findings, *objects.findings(), *injection.findings()]
         found += assumption_notes(workloads) if injection.has_acted else ()
         found += likely_mistakes(workloads, cluster.kinds, set(existing))
-        found += _autoscaler_findings(planner, given, cluster.manifests)
+        found += _autoscaler_findings(planner, given, cluster.manifests, uncounted)
         own_groups = {m.key: m for m in given if m.key in planner.pod_groups}
         found += check_written_groups(own_groups, workloads)
         left_out = (*uncounted, *uncounted_objects(cluster, workloads))
@@ -113,7 +113,10 @@ def _last_of_each(manifests: Sequence[Manifest], findings: list[Finding]) -> lis
 
 
 def _autoscaler_findings(
-    planner: WorkloadPlanner, given: Sequence[Manifest], known: Sequence[Manifest]
+    planner: WorkloadPlanner,
+    given: Sequence[Manifest],
+    known: Sequence[Manifest],
+    unread: Sequence[Uncounted],
 ) -> Iterator[Finding]:
     """Those on autoscalers that are in the input, or that act on a workload in it."""
     if not planner.autoscalers:
@@ -131,6 +134,7 @@ def _autoscaler_findings(
             isinstance(each, Horizontal)
             and all(name)
             and not any(map(target.names, keys.get(name, ())))
+            and not any(u.namespaces is None or target.namespace in u.namespaces for u in unread)
         ):
             text = f"its target, {Key('', *name)}, is not among the objects given."
             target.field.report(

@@ -143,7 +143,7 @@ def _read_hpa(manifest: Manifest, spec: Field) -> Horizontal:
     found = Autoscaler(
         "hpa",
         manifest.key.name,
-        spec["minReplicas"].count(1, least=1),
+        spec["minReplicas"].count(1, least=0 if _may_scale_to_zero(metrics) else 1),
         spec["maxReplicas"].required().count(1, least=1),
         tuple(metrics),
         read_behavior(spec["behavior"]) or None,
@@ -155,6 +155,11 @@ def _read_hpa(manifest: Manifest, spec: Field) -> Horizontal:
         version = Field(manifest.api_version, ("apiVersion",), spec.reporter)
         version.invalid(f"{manifest.api_version} is not served. Write autoscaling/v2.")
     return checked
+
+
+def _may_scale_to_zero(metrics: Iterable[Json]) -> bool:
+    """The feature gate HPAScaleToZero allows it, with a metric that needs no pods."""
+    return any(metric.get("type") in ("Object", "External") for metric in metrics)
 
 
 def _read_scaled_object(manifest: Manifest, spec: Field) -> Horizontal:

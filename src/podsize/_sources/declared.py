@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json, dig, position_of, reading_notes
+from podsize._model.findings.finding import Code, Finding, Severity
+from podsize._model.objects.document import (
+    Document,
+    Json,
+    dig,
+    place_of,
+    position_of,
+    reading_notes,
+)
 from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.holders import Holder
@@ -22,10 +30,14 @@ class DeclaredSource(Source):
     """Its objects lead back to the user's files: see `Holder.written`."""
 
     def __init__(
-        self, declared_by: Document, documents: Sequence[Document], uncounted: Sequence[Uncounted]
+        self,
+        declared_by: Document,
+        documents: Sequence[Document],
+        uncounted: Sequence[Uncounted],
+        path: str | None = None,
     ) -> None:
         self.declared_by = declared_by
-        super().__init__(f"{declared_by.file}:{declared_by.line}", documents)
+        super().__init__(path or f"{declared_by.file}:{declared_by.line}", documents)
         self.uncounted = uncounted
 
     def propose(self, request: WriteRequest) -> Proposal:
@@ -38,6 +50,14 @@ class DeclaredSource(Source):
     def unwritable(self, request: WriteRequest) -> list[ObjectField]:
         changes = (change for change in request.changes_to(self) if change.is_real)
         return [ObjectField(c.manifest.key, edit.path) for c in changes for edit in c.edits]
+
+
+def assumption(code: Code, place: Holder, text: str, *topic: str, matters: bool = False) -> Finding:
+    """Those with one topic are told as one. One that `matters` may hide a size: it warns."""
+    severity: Severity = "warning" if matters else code.severity
+    file, line = place_of(place.document, place.path)
+    cause = " ".join((severity, *topic))
+    return Finding(code.slug, severity, text, file, line, topic=topic, cause=cause)
 
 
 def left_out(

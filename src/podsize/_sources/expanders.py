@@ -5,6 +5,10 @@ from pkgutil import resolve_name
 from podsize._sources.expander import Expander
 
 EXPANDERS: dict[tuple[str, str], str] = {
+    ("kustomize.toolkit.fluxcd.io", "Kustomization"): (
+        "podsize._sources.gitops.flux.kustomizations:expand"
+    ),
+    ("helm.toolkit.fluxcd.io", "HelmRelease"): "podsize._sources.gitops.flux.releases:expand",
     ("argoproj.io", "Application"): "podsize._sources.gitops.argo.application:expand_application",
     ("argoproj.io", "ApplicationSet"): (
         "podsize._sources.gitops.argo.sets.application_set:expand_application_set"

@@ -8,7 +8,7 @@ A `Source` is the result: objects, and the way to write changes to them back.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, ClassVar
 
@@ -120,6 +120,8 @@ class Source(ABC):
     """What it holds besides its documents, and could not open."""
     findings: Sequence[Finding] = ()
     """What was assumed in reading it."""
+    secrets: Collection[str] = ()
+    """The values that went into it from Secrets. No finding may quote one."""
     deployed: Sequence[Deployed] = ()
     """Further sources that it stands for, such as a helmfile's releases."""
 

@@ -14,6 +14,7 @@ class Reading(Code):
     NOT_COUNTED = "warning", "Something that may make pods was not turned into any"
     SOURCE_ASSUMED = "info", "What an Application or a helmfile deploys rests on an assumption"
     DEPLOY_CYCLE = "warning", "Objects deploy each other in a circle"
+    VALUE_ASSUMED = "info", "A Flux variable or a source of values is encrypted or missing"
     OPERATOR_REFUSES = "error", "The workload's operator refuses this spec"
     OPERATOR_IGNORES = "warning", "The workload's operator silently drops a setting"
     TEMPLATE_NOT_FOUND = "warning", "A workload takes its pods from an object that was not given"

@@ -11,9 +11,12 @@ from podsize._engine.layers import (
     is_placement,
     with_layer,
 )
+from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
+from podsize._sources.declared import DeclaredSource, left_out
 from podsize._sources.helm.rendering import Release, in_chart, render, template_of
 from podsize._sources.helm.values import ValuesFiles
+from podsize._sources.source import RenderOptions
 
 
 class Chart:
@@ -37,6 +40,16 @@ class Chart:
     def render(self, files: Sequence[str], copy: str | None = None) -> dict[Identity, Json]:
         """Render this chart, or a copy of it, with other values files."""
         return by_identity(document.data for document in render(self.release, files, copy))
+
+
+class UnrenderedChart(DeclaredSource):
+    """One whose dependencies are not on this machine."""
+
+    takes_values = True
+
+    def __init__(self, folder: str, error: PodsizeError, options: RenderOptions) -> None:
+        chart = Document({}, in_chart(folder, "Chart.yaml"))
+        super().__init__(chart, [], [left_out(chart, error, options, options.namespace)], folder)
 
 
 def _with_sizes(declared: Json, layered: Json) -> Json:

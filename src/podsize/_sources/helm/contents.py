@@ -7,12 +7,14 @@ import re
 import tarfile
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from podsize._clients.files import folder_entries, read_bytes, read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
+from podsize._sources.programs import scratch_folder
+from podsize._sources.repositories import Checkout
 from podsize._yaml.source import TextFile, parse
 
 _SCHEMA = "values.schema.json"
@@ -104,6 +106,22 @@ def _members(archive: bytes, endings: tuple[str, ...]) -> Iterator[tuple[str, by
             if member.isfile() and member.name.endswith(endings):
                 stream = opened.extractfile(member)
                 yield member.name, stream.read(_LARGEST_MEMBER) if stream else b""
+
+
+@contextmanager
+def unpacked(chart: str) -> Iterator[str]:
+    """The chart as a folder."""
+    if os.path.isdir(chart):
+        yield chart
+        return
+    with scratch_folder(chart) as scratch:
+        with suppress(*_UNREADABLE):  # Helm then says what is missing.
+            for path, content in _members(read_bytes(chart), ("",)):
+                file = Checkout(os.path.realpath(scratch)).path(path.partition("/")[2])
+                os.makedirs(os.path.dirname(file), exist_ok=True)
+                with open(file, "wb") as stream:
+                    stream.write(content)
+        yield scratch
 
 
 def has_remote_schema(chart: str) -> bool:

@@ -34,6 +34,8 @@ class InlineValues(Struct, frozen=True):
     text: str | None = None
     """The values as YAML, if the field holds them in another form, such as base64."""
     is_secret: bool = False
+    target: Path = ()
+    """If the field holds a single value, where in the values that goes."""
 
     def saved(self, spare: str) -> str:
         values = self.holder.value if self.text is None else self.text
@@ -94,6 +96,8 @@ class WrittenValues:
             if isinstance(layer, Parameter):
                 values[tuple(layer.name.split("."))] = layer.value, layer.holder
                 continue
+            if isinstance(layer, InlineValues) and layer.target:
+                values[layer.target] = layer.holder.value, layer.holder
             with suppress(PodsizeError):
                 for top in layer.holders():
                     values |= {path: (each, top.at(*path)) for path, each in _walk(top.value, ())}

@@ -1,6 +1,9 @@
 """A release that something declares, such as a HelmRelease, an Application or a helmfile."""
 
 import os
+from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
@@ -37,6 +40,12 @@ class ChartRelease(SourceRef, frozen=True, kw_only=True):
     options: RenderOptions
     checks_schema: bool = True
     """False where some values are not known, which the schema may require."""
+    has_defaults: bool = True
+    """False leaves out the chart's own values.yaml."""
+
+    @property
+    def holds_secrets(self) -> bool:
+        return any(isinstance(each, InlineValues) and each.is_secret for each in self.layers)
 
     def read(self) -> "ReleaseSource":
         try:
@@ -50,13 +59,17 @@ class ChartRelease(SourceRef, frozen=True, kw_only=True):
         return ChartStore(self.options).local_parts(self.chart) | set(map(os.path.realpath, files))
 
     def documents(self) -> list[Document]:
+        return self.traced(self.objects())
+
+    def traced(self, rendered: Iterable[Json]) -> list[Document]:
         values, file = WrittenValues(self.layers), self.declared_by.file
-        objects = (in_namespace(data, self.namespace) for data in self.objects())
+        objects = (in_namespace(data, self.namespace) for data in rendered)
         return [Document(d, file, RenderedFrom(d, values, self.declared_by)) for d in objects]
 
     def objects(self) -> list[Json]:
         """As Helm prints them."""
         files = ChartStore(self.options).files_of(self.chart)
+        files = replace(files, has_defaults=self.has_defaults)
         settings = tuple(each.as_flag() for each in self.layers if isinstance(each, Parameter))
         told = self.name, self.namespace, self.capabilities, settings, self.checks_schema
         release = Release(str(self.chart), files, *told)
@@ -69,7 +82,7 @@ class ChartRelease(SourceRef, frozen=True, kw_only=True):
             try:
                 return [document.data for document in render(release, paths)]
             except BuildError:
-                if any(isinstance(each, InlineValues) and each.is_secret for each in self.layers):
+                if self.holds_secrets:
                     cause = "rendering failed, and Helm's message may quote a Secret"
                     way_out = "Run helm template to see it."
                     raise UnavailableError(cause, way_out, release.chart) from None

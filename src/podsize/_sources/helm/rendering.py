@@ -24,6 +24,12 @@ class ChartFiles(Struct, frozen=True):
     added: tuple["ChartFiles", ...] = ()
     """The dependencies that are not in its charts/."""
     has_remote_schema: bool = False
+    has_defaults: bool = True
+    """False leaves out a folder's values.yaml."""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.has_defaults and not self.added
 
 
 class Release(Struct, frozen=True):
@@ -73,7 +79,7 @@ def _csv(texts: Sequence[str]) -> str:
 
 @contextmanager
 def assembled(files: ChartFiles, subject: str) -> Iterator[str]:
-    if not files.added:
+    if files.is_whole:
         yield files.path
         return
     with scratch_folder(subject) as scratch:
@@ -83,13 +89,14 @@ def assembled(files: ChartFiles, subject: str) -> Iterator[str]:
 
 def _assemble(files: ChartFiles, target: str) -> None:
     """Put the chart and its dependencies together from links."""
-    if not files.added:
+    if files.is_whole:
         os.symlink(files.path, target if os.path.isdir(files.path) else f"{target}.tgz")
         return
     os.makedirs(f"{target}/charts")
     own = f"{files.path}/charts"
     subcharts = [f"charts/{name}" for name in os.listdir(own)] if os.path.isdir(own) else []
-    for name in {*os.listdir(files.path), *subcharts} - {"charts"}:
+    hidden = {"charts"} if files.has_defaults else {"charts", "values.yaml"}
+    for name in {*os.listdir(files.path), *subcharts} - hidden:
         os.symlink(f"{files.path}/{name}", f"{target}/{name}")
     for index, dependency in enumerate(files.added):
         _assemble(dependency, f"{target}/charts/dependency-{index}")

@@ -53,14 +53,18 @@ class ChartRef(SourceRef, frozen=True):
 
     def read(self) -> Source:
         from podsize._sources.helm.capabilities import Capabilities
-        from podsize._sources.helm.chart import Chart
+        from podsize._sources.helm.chart import Chart, UnrenderedChart
         from podsize._sources.helm.rendering import Release
         from podsize._sources.helm.store import ChartStore
         from podsize._sources.helm.values import ValuesFiles
+        from podsize._sources.programs import UnavailableError
 
         options = self.options
         name = options.release or "release-name"
-        files = ChartStore(options).files_of(self.folder)
+        try:
+            files = ChartStore(options).files_of(self.folder)
+        except UnavailableError as error:
+            return UnrenderedChart(self.folder, error, options)
         capabilities = Capabilities(options.kube_version, options.api_versions)
         settings = tuple(f"--set={setting}" for setting in options.settings)
         release = Release(self.folder, files, name, options.namespace, capabilities, settings)

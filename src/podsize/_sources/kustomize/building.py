@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
+from podsize._model.errors import PodsizeError, cause_of
 from podsize._model.objects.document import Document, Json, place_of, position_of
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.origins import Origins
-from podsize._sources.kustomize.program import run_kustomize
+from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
 from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.programs import scratch_folder
 from podsize._yaml.dumping import dump_documents
@@ -34,27 +35,46 @@ def build_folder(
     extra: Json,
     *,
     patches: Sequence[Holder] = (),
-    is_ignored: Callable[[str], bool] = lambda path: False,
+    fetch: bool = False,
 ) -> Build:
-    """`extra` has a kustomization's fields, and `patches` are where its patches are written.
+    return build_mirror(mirror_of(folder, roots, declared_by, extra, fetch=fetch), patches)
 
-    Nothing outside the real paths `roots` is read. Without a kustomization, the manifests below
-    the folder are gathered, except for those that are ignored.
+
+def mirror_of(
+    folder: str,
+    roots: Sequence[str],
+    declared_by: Holder,
+    extra: Json,
+    *,
+    is_ignored: Callable[[str], bool] = lambda path: False,
+    fetch: bool = False,
+) -> Mirror:
+    """`extra` has a kustomization's fields. Nothing outside the real paths `roots` is read.
+
+    Without a kustomization, the manifests below the folder are gathered, unless they are ignored.
     """
-    real = os.path.realpath(folder)
-    if not os.path.isdir(real):
-        raise declared_by.problem(f"there is no folder {folder}.")
-    with scratch_folder(folder) as scratch:
-        mirror = Mirror(scratch, roots)
+    real, mirror = os.path.realpath(folder), Mirror(folder, roots, declared_by, fetch=fetch)
+    try:
+        if not os.path.isdir(real):
+            raise declared_by.problem(f"there is no folder {folder}.")
         top = mirror.kustomization_in(real, declared_by)
         if top is None:
             names = [f"./{os.path.relpath(path, real)}" for path in _gathered(real, is_ignored)]
             top = Document({"resources": names}, place_of(declared_by.document, ())[0])
-        settings = with_settings(top.data, extra)
-        settings["buildMetadata"] = ["originAnnotations"]
+        settings = with_settings(top.data, extra) | {"buildMetadata": ["originAnnotations"]}
         mirror.add(real, top, settings)
-        built = run_kustomize(folder, mirror.twin(real), offline=True)
-    origins = Origins(real, mirror.kustomizations, patches, declared_by)
+    except PodsizeError as error:
+        mirror.fault = error
+    except OSError as error:
+        mirror.fault = PodsizeError(f"{error.filename}: {cause_of(error)}.")
+    return mirror
+
+
+def build_mirror(mirror: Mirror, patches: Sequence[Holder] = ()) -> Build:
+    """`patches` are where those of the extra settings are written."""
+    with mirror.written() as folder:
+        built = run_kustomize(mirror.folder, folder, ANY_FILE, offline=not mirror.fetch)
+    origins = Origins(mirror, patches)
     documents = [origins.trace(each.data) for each in built]
     return Build(documents, list(map(_text_of, built)), mirror.remote, mirror.parts)
 

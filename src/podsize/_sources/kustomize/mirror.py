@@ -9,13 +9,16 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from podsize._clients.files import read_source
+from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
 from podsize._sources.holders import Holder, documents_of
 from podsize._sources.kustomize.kustomization import Kustomization
 from podsize._sources.kustomize.source import kustomizations_in
+from podsize._sources.programs import UnavailableError, scratch_folder
 from podsize._sources.repositories import as_typed, is_within, without_credentials
 
 MOST_DEPTH = 100
@@ -27,30 +30,48 @@ _REMOTE = re.compile(r"[a-z][a-z0-9+.-]*://|git::|gh:|github\.com[:/]|[a-z][\w.-
 
 
 class Mirror:
-    def __init__(self, scratch: str, roots: Sequence[str]) -> None:
+    """It is only planned until it is written."""
+
+    def __init__(self, folder: str, roots: Sequence[str], owner: Holder, *, fetch: bool) -> None:
         """`roots` are the real paths of the folders that may be read."""
-        self._scratch, self._roots = scratch, roots
-        self._added: set[str] = set()
+        self.folder, self.declared_by, self.fetch = folder, owner, fetch
+        self._roots = roots
+        self._settings: dict[str, Json] = {}
         self._open: list[str] = []
+        self.links: dict[str, str] = {}
+        """The real path of each file, by the path that names it."""
         self.kustomizations: dict[str, Document] = {}
         """By real folder, in the order in which their patches apply."""
         self.remote: list[Holder] = []
         """The entries that were left out."""
         self.parts: set[str] = set()
         """The real paths of the files and folders that the build reads."""
+        self.fault: PodsizeError | None = None
+        """Why it cannot be built. `parts` then has what was seen before."""
 
-    def twin(self, real: str) -> str:
-        return self._scratch + os.path.splitdrive(real)[1]
+    @contextmanager
+    def written(self) -> Iterator[str]:
+        """The folder to build."""
+        if self.fault:
+            raise self.fault
+        with scratch_folder(self.folder) as scratch:
+            for folder, settings in self._settings.items():
+                os.makedirs(scratch + folder, exist_ok=True)
+                with open(f"{scratch}{folder}/kustomization.yaml", "x", encoding="utf-8") as stream:
+                    json.dump(settings, stream, ensure_ascii=False)
+            for name, real in self.links.items():
+                if not os.path.lexists(scratch + name):
+                    os.makedirs(os.path.dirname(scratch + name), exist_ok=True)
+                    os.symlink(real, scratch + name)
+            yield scratch + os.path.realpath(self.folder)
 
     def add(self, folder: str, document: Document, settings: Json, loader: str = "") -> None:
         """`settings` stand in for the kustomization `document` of the real path `folder`.
 
         If it yields the settings of plugins, paths in those start from `loader`.
         """
-        self._added.add(folder)
         self._open.append(folder)
         self.parts.add(folder)
-        os.makedirs(self.twin(folder), exist_ok=True)
         whole, settings = Holder(document), dict(settings)
         for field in (*_OBJECT_LISTS, *_PLUGIN_LISTS):
             if isinstance(entries := settings.get(field), list):
@@ -63,8 +84,7 @@ class Mirror:
         for name in _loaded(settings):
             self._link(folder, name, whole)
         settings["buildMetadata"] = settings.get("buildMetadata") or ["originAnnotations"]
-        with open(f"{self.twin(folder)}/kustomization.yaml", "x", encoding="utf-8") as stream:
-            json.dump(settings, stream, ensure_ascii=False)
+        self._settings[folder] = settings
         self.kustomizations[folder] = document
         self._open.pop()
 
@@ -75,6 +95,8 @@ class Mirror:
             self._link_for_plugins(loader or folder, holder.embedded(), holder)
             return entry
         if _REMOTE.match(entry):
+            if self.fetch and not entry.lower().startswith("file:"):
+                return entry
             self.remote.append(holder)
             return None
         real = self._real(folder, entry, holder)
@@ -88,7 +110,7 @@ class Mirror:
             raise holder.problem(f"these form a cycle: {' -> '.join(map(as_typed, names))}.")
         if len(self._open) >= MOST_DEPTH:
             raise holder.problem(f"kustomizations are nested deeper than {MOST_DEPTH}.")
-        if real not in self._added:
+        if real not in self._settings:
             document = self.kustomization_in(real, holder)
             if document is None:
                 raise holder.problem(f"the folder {as_typed(real)} has no kustomization.")
@@ -97,7 +119,9 @@ class Mirror:
 
     def kustomization_in(self, folder: str, holder: Holder) -> Document | None:
         for file in kustomizations_in(folder):
-            return Kustomization(as_typed(self._real(folder, file, holder))).document
+            real = self._real(folder, file, holder)
+            self.parts.add(os.path.dirname(real))  # Another folder, if this one is made of links.
+            return Kustomization(as_typed(real)).document
         return None
 
     def _link_for_plugins(self, folder: str, plugins: list[Document], holder: Holder) -> None:
@@ -112,14 +136,18 @@ class Mirror:
 
     def _link(self, folder: str, name: str, holder: Holder) -> None:
         if _REMOTE.match(name) and "://" in name:
-            url = without_credentials(name)
-            raise holder.problem(f"{url} is remote, and is not downloaded. Commit a copy of it.")
+            if self.fetch:
+                return
+            raise remote_base(name)
         real = self._real(folder, name, holder)
-        link = self.twin(os.path.normpath(os.path.join(folder, name)))
-        if os.path.isfile(real) and not os.path.lexists(link):
-            os.makedirs(os.path.dirname(link), exist_ok=True)
-            os.symlink(real, link)
+        if os.path.isfile(real):
+            self.links[os.path.normpath(os.path.join(folder, name))] = real
             self.parts.add(real)
+
+
+def remote_base(url: str) -> UnavailableError:
+    way_out = "Add --fetch, or commit a copy of it."
+    return UnavailableError("a kustomization names a URL", way_out, without_credentials(url))
 
 
 def _loaded(value: Any) -> Iterator[str]:

@@ -7,7 +7,7 @@ Files are read only when a position is asked for.
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, Trail, dig, item_name, named_path
 from podsize._model.values.keys import Path
 from podsize._sources.holders import Holder, documents_of
+from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.repositories import as_typed
 
 _ORIGIN = "config.kubernetes.io/origin"
@@ -45,29 +46,28 @@ class Patch(NamedTuple):
 class Origins:
     """All that one build was made from."""
 
-    def __init__(
-        self,
-        folder: str,
-        kustomizations: Mapping[str, Document],
-        patches: Sequence[Holder],
-        declared_by: Holder,
-    ) -> None:
-        self._folder, self._kustomizations, self._last_patches = folder, kustomizations, patches
-        self.declared_by = declared_by
+    def __init__(self, mirror: Mirror, patches: Sequence[Holder]) -> None:
+        self._folder, self._links = os.path.realpath(mirror.folder), mirror.links
+        self._kustomizations, self._last_patches = mirror.kustomizations, patches
+        self.declared_by = Holder(mirror.declared_by.document)
         self._files: dict[str, list[Document]] = {}
 
     def trace(self, data: Json) -> Document:
-        found = _ORIGIN_FILE.search(without_origin(data))
-        if found is None:
+        origin = without_origin(data)
+        found = _ORIGIN_FILE.search(origin)
+        if found is None or "://" in origin or "\nrepo: " in origin:
             return Document(data, self.declared_by.document.file, BuiltFrom(self, data, None))
         path = os.path.normpath(os.path.join(self._folder, found[3]))
         if found[1] == "configuredIn" and (own := self._kustomizations.get(os.path.dirname(path))):
             path = own.file or path
-        file = as_typed(os.path.realpath(path))
+        file = self._named(path)
         return Document(data, file, BuiltFrom(self, data, file))
 
+    def _named(self, path: str) -> str:
+        return as_typed(self._links.get(os.path.normpath(path)) or os.path.realpath(path))
+
     def read(self, path: str) -> list[Document]:
-        file = as_typed(os.path.realpath(path))
+        file = self._named(path)
         if file not in self._files:
             found: list[Document] = []
             with suppress(PodsizeError):

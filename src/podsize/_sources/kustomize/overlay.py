@@ -21,8 +21,9 @@ _HISTORY = ("metadata", "annotations", "alpha.config.kubernetes.io/transformatio
 
 
 class Overlay(Kustomization):
-    def __init__(self, file: str) -> None:
+    def __init__(self, file: str, *flags: str) -> None:
         super().__init__(file)
+        self._flags = flags
         self.own = {name: read_own_file(self.path(name)) for name in LISTED_IN if self.uses(name)}
         """podsize's files that the kustomization lists. None for one that was deleted."""
         self.declared = self._without_policy_layer()
@@ -38,7 +39,7 @@ class Overlay(Kustomization):
     def _without_policy_layer(self) -> dict[Identity, Json]:
         kept = [name for name in (GENERATED, RESIZED) if self.own.get(name)]
         if len(kept) == len(self.own):
-            return self._build(self.folder or ".")
+            return self._build(self.folder or ".", *self._flags)
         return self.trial(self.registering(kept))
 
     def _with_policy_layer(self) -> dict[Identity, Json]:
@@ -46,7 +47,7 @@ class Overlay(Kustomization):
             return {}
         try:
             if all(self.own.values()):
-                return self._build(self.folder or ".")
+                return self._build(self.folder or ".", *self._flags)
             return self.trial(self.registering(filter(self.own.get, self.own)))
         except BuildError:  # The base has outgrown the layer, which `write` replaces.
             return {}

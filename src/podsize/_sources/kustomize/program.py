@@ -3,9 +3,8 @@
 import os
 import shutil
 
-from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
-from podsize._sources.programs import build_documents
+from podsize._sources.programs import UnavailableError, build_documents
 
 # Kustomize would take every link for a file outside its folder.
 ANY_FILE = "--load-restrictor=LoadRestrictionsNone"
@@ -13,13 +12,11 @@ _NO_CLONING = {"GIT_ALLOW_PROTOCOL": "none"}
 
 
 def run_kustomize(name: str, folder: str, *flags: str, offline: bool = False) -> list[Document]:
-    """`name` is the folder's in messages. `offline` is for a `Mirror`."""
+    """`name` is the folder's in messages."""
     for program, verb in (("kustomize", "build"), ("kubectl", "kustomize")):
         if found := shutil.which(program):
-            command = [found, verb, os.path.abspath(folder), *flags, *[ANY_FILE] * offline]
+            command = [found, verb, os.path.abspath(folder), *flags]
             variables = _NO_CLONING if offline else None
             return build_documents(name, f"{program} {verb}", command, variables)
-    raise PodsizeError(
-        f"{name}: this folder has a kustomization, but neither kustomize nor kubectl is on "
-        "PATH. Install one, or name the files."
-    )
+    cause = "neither kustomize nor kubectl is on PATH"
+    raise UnavailableError(cause, "Install one, or name the files.", name)

@@ -30,11 +30,12 @@ class OverlaySource(Source):
 class OverlayRef(SourceRef, frozen=True):
     file: str
     """The kustomization."""
+    fetch: bool = False
 
-    def read(self) -> OverlaySource:
-        from podsize._sources.kustomize.overlay import Overlay
+    def read(self) -> Source:
+        from podsize._sources.kustomize.reading import read_overlay
 
-        return OverlaySource(Overlay(self.file))
+        return read_overlay(self.file, fetch=self.fetch)
 
     def parts(self) -> set[str]:
         from podsize._sources.kustomize.kustomization import Kustomization
@@ -55,7 +56,7 @@ class OverlayRef(SourceRef, frozen=True):
 
 
 def overlay_at(folder: str, options: RenderOptions) -> OverlayRef:
-    return OverlayRef(kustomizations_in(folder)[0])
+    return OverlayRef(kustomizations_in(folder)[0], options.fetch)
 
 
 def kustomizations_in(folder: str) -> list[str]:

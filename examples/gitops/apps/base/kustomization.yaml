@@ -1,0 +1,4 @@
+resources:
+  - quota.yaml
+  - web.yaml
+  - worker.yaml

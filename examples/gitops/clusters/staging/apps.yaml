@@ -1,0 +1,17 @@
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata:
+  name: apps
+  namespace: flux-system
+spec:
+  interval: 10m
+  prune: true
+  sourceRef:
+    kind: GitRepository
+    name: flux-system
+  path: ./apps/staging
+  targetNamespace: shop
+  postBuild:
+    substitute:
+      WORKERS: "1"
+      MEMORY_BUDGET: 2Gi

@@ -1,0 +1,1 @@
+"""Flux: Kustomizations and HelmReleases, built as its controllers build them."""

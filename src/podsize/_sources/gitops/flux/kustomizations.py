@@ -1,0 +1,122 @@
+"""A Flux Kustomization: a folder, built with the object's own settings and variables."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document, Json, position_of
+from podsize._model.objects.manifest import Manifest, identify
+from podsize._sources.declared import DeclaredSource, left_out
+from podsize._sources.expander import Expansion, Surroundings
+from podsize._sources.gitops.flux.data import may_hold_pods, require_known
+from podsize._sources.gitops.flux.sources import Sources
+from podsize._sources.gitops.flux.specs import (
+    KustomizationSpec,
+    patch_settings,
+    spec_of,
+    with_metadata,
+)
+from podsize._sources.gitops.flux.trees import Tree
+from podsize._sources.gitops.flux.variables import Substitution, Variables, variables_of
+from podsize._sources.holders import Holder
+from podsize._sources.kustomize.building import Build, build_mirror, mirror_of
+from podsize._sources.kustomize.mirror import Mirror, remote_base
+from podsize._sources.kustomize.origins import without_origin
+from podsize._sources.source import Deployed, RenderOptions, SourceRef
+
+_CHECKED_WHEN_EXPANDED = ("HelmRelease", "Kustomization")
+
+
+def expand(manifest: Manifest, surroundings: Surroundings) -> Expansion:
+    options, sources = surroundings.options, Sources(manifest, surroundings)
+    try:
+        spec = spec_of(manifest, KustomizationSpec)
+        require_known({"targetNamespace": spec.target_namespace})
+        tree = sources.tree(sources.key_of(spec.source_ref), spec.path)
+    except PodsizeError as error:
+        return Expansion(uncounted=[left_out(manifest.document, error, options)])
+    variables = variables_of(spec.post_build, manifest, surroundings)
+    ref = KustomizationRef(manifest.document, tree, variables, options)
+    return Expansion([Deployed(ref, spec.cluster)], findings=sources.findings)
+
+
+class KustomizationRef(SourceRef, frozen=True):
+    declared_by: Document
+    tree: Tree
+    variables: Variables | None
+    options: RenderOptions
+
+    def read(self) -> DeclaredSource:
+        spec, patches = self._spec(), Holder(self.declared_by, ("spec", "patches"))
+        remote: list[Holder] = []
+        try:
+            with self._mirror(spec) as mirror:
+                remote = mirror.remote
+                build = build_mirror(mirror, [patches.at(i) for i in range(len(spec.patches))])
+        except PodsizeError as error:
+            # A patch for an object of a remote base fails without it.
+            cause = remote_base(remote[0].value) if remote else error
+            entry = left_out(self.declared_by, cause, self.options, spec.target_namespace)
+            return DeclaredSource(self.declared_by, [], [entry])
+        return self._finished(build, spec)
+
+    def parts(self) -> set[str]:
+        with suppress(PodsizeError), self._mirror(self._spec()) as mirror:
+            return mirror.parts
+        return set()
+
+    def _spec(self) -> KustomizationSpec:
+        return spec_of(identify(self.declared_by, self.options.namespace), KustomizationSpec)
+
+    @contextmanager
+    def _mirror(self, spec: KustomizationSpec) -> Iterator[Mirror]:
+        with self.tree.opened() as checkout:
+            folder = checkout.path(spec.path)
+            yield mirror_of(
+                folder,
+                [checkout.root, *self.tree.roots],
+                Holder(self.declared_by, ("spec", "path")),
+                _settings(spec, folder),
+                is_ignored=self.tree.ignoring(checkout.root),
+                fetch=self.options.fetch,
+            )
+
+    def _finished(self, build: Build, spec: KustomizationSpec) -> DeclaredSource:
+        options, namespace = self.options, spec.target_namespace
+        uncounted = [
+            left_out(self.declared_by, remote_base(entry.value), options, namespace)
+            for entry in build.remote
+        ]
+        substitution = Substitution(self.variables) if self.variables else None
+        documents = []
+        for document, text in zip(build.documents, build.texts, strict=True):
+            try:
+                filled = substitution.applied(document, text) if substitution else document
+                without_origin(filled.data)
+                if may_hold_pods(filled.data) and filled.data["kind"] not in _CHECKED_WHEN_EXPANDED:
+                    require_known(filled.data)
+            except PodsizeError as error:
+                uncounted.append(left_out(document, error, options, namespace))
+                continue
+            data = with_metadata(filled.data, spec.common_metadata)
+            documents.append(Document(data, filled.file, position_of(filled)))
+        source = DeclaredSource(self.declared_by, documents, uncounted)
+        if substitution:
+            source.findings, source.secrets = substitution.findings, substitution.secrets
+        return source
+
+
+def _settings(spec: KustomizationSpec, folder: str) -> Json:
+    components = [
+        name
+        for name in spec.components
+        if not spec.ignore_missing_components or os.path.exists(os.path.join(folder, name))
+    ]
+    settings = {
+        "namespace": spec.target_namespace,
+        "namePrefix": spec.name_prefix,
+        "nameSuffix": spec.name_suffix,
+        "components": components,
+    }
+    return {field: value for field, value in settings.items() if value} | patch_settings(spec)

@@ -1,0 +1,204 @@
+"""A HelmRelease: its chart, its name and namespace, and what is done to Helm's output."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from msgspec.structs import replace
+
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document, Json, Trail, dig
+from podsize._model.objects.manifest import HELM_HOOK, Manifest, identify
+from podsize._model.values.keys import Key, Path
+from podsize._sources.declared import left_out
+from podsize._sources.expander import Expansion, Surroundings
+from podsize._sources.gitops.flux.data import may_hold_pods, require_known
+from podsize._sources.gitops.flux.sources import Sources
+from podsize._sources.gitops.flux.specs import (
+    ChartSpec,
+    ReleaseSpec,
+    SourceSpec,
+    patch_settings,
+    spec_of,
+    with_metadata,
+)
+from podsize._sources.gitops.flux.trees import Tree
+from podsize._sources.gitops.flux.values import ReleaseValues
+from podsize._sources.helm.capabilities import capabilities_in
+from podsize._sources.helm.contents import unpacked
+from podsize._sources.helm.fetching import RemoteChart, oci_chart
+from podsize._sources.helm.layers import ValuesFile
+from podsize._sources.helm.release import ChartRelease, ReleaseSource
+from podsize._sources.helm.store import ChartStore
+from podsize._sources.holders import Holder
+from podsize._sources.kustomize.building import build_objects
+from podsize._sources.kustomize.origins import Patch, patched_at, patches_in
+from podsize._sources.programs import UnavailableError
+from podsize._sources.repositories import Checkout
+from podsize._sources.source import Deployed
+
+_LONGEST_NAME = 53
+
+
+def expand(manifest: Manifest, surroundings: Surroundings) -> Expansion:
+    options, sources = surroundings.options, Sources(manifest, surroundings)
+    namespace, parts = None, set[str]()
+    try:
+        spec = spec_of(manifest, ReleaseSpec)
+        target = spec.target_namespace or manifest.key.namespace
+        require_known({"namespace": target})
+        namespace = target
+        chart, tree, template = _chart_of(spec, sources)
+        release = FluxRelease(
+            chart=chart,
+            tree=tree,
+            name=release_name(spec, manifest.key.name),
+            namespace=namespace,
+            capabilities=capabilities_in(surroundings),
+            declared_by=manifest.document,
+            options=options,
+        )
+        if template:
+            files = tuple(filter(None, (template.values_file, *template.values_files)))
+            release = replace(
+                release, defaults=files, may_lack=template.ignore_missing_values_files
+            )
+        parts = release.parts()
+        values = ReleaseValues(manifest, spec.values_from, surroundings)
+    except PodsizeError as error:
+        entry = left_out(manifest.document, error, options, namespace)
+        return Expansion(uncounted=[entry], parts=sorted(parts))
+    release = replace(
+        release,
+        layers=tuple(values.layers),
+        secrets=frozenset(values.secrets),
+        checks_schema=values.is_complete and not spec.install.disable_schema_validation,
+    )
+    return Expansion([Deployed(release, spec.cluster)], findings=sources.findings + values.findings)
+
+
+def release_name(spec: ReleaseSpec, own: str) -> str:
+    name = spec.release_name or "-".join(filter(None, (spec.target_namespace, own)))
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+
+
+def _chart_of(
+    spec: ReleaseSpec, sources: Sources
+) -> tuple[str | RemoteChart, Tree | None, ChartSpec | None]:
+    """A chart that is not remote is a path in the tree."""
+    if spec.chart:
+        return *_from_template(spec.chart.spec, "", sources), spec.chart.spec
+    if spec.chart_ref is None:
+        raise PodsizeError("it has neither chart nor chartRef.")
+    key = sources.key_of(spec.chart_ref)
+    if key.kind == "HelmChart":
+        template = spec_of(sources.required(key), ChartSpec)
+        return *_from_template(template, key.namespace, sources), template
+    if key.kind == "OCIRepository":
+        return _in_registry(key, sources), None, None
+    return "", sources.tree(key), None
+
+
+def _from_template(
+    template: ChartSpec, namespace: str, sources: Sources
+) -> tuple[str | RemoteChart, Tree | None]:
+    key = sources.key_of(template.source_ref, namespace)
+    if key.kind != "HelmRepository":
+        return template.chart, sources.tree(key, template.chart)
+    source = spec_of(sources.required(key), SourceSpec)
+    return RemoteChart(source.url, template.chart, str(template.version), source.insecure), None
+
+
+def _in_registry(key: Key, sources: Sources) -> RemoteChart:
+    source = spec_of(sources.required(key), SourceSpec)
+    revision = source.ref
+    # A tag cannot hold the + of a version, so Helm writes _ for it.
+    version = revision.digest or str(revision.semver) or str(revision.tag).replace("_", "+")
+    return oci_chart(source.url, "" if version == "latest" else version, plain_http=source.insecure)
+
+
+class FluxRelease(ChartRelease, frozen=True, kw_only=True):
+    tree: Tree | None = None
+    """Where `chart` is a path from."""
+    defaults: tuple[str, ...] = ()
+    """Files that replace the chart's values.yaml: in the tree, or else in the chart."""
+    may_lack: bool = False
+    """Whether those that are not there are skipped."""
+    secrets: frozenset[str] = frozenset()
+
+    def read(self) -> ReleaseSource:
+        source = super().read()
+        source.secrets = self.secrets
+        return source
+
+    def parts(self) -> set[str]:
+        if self.tree is None:
+            return super().parts()
+        with suppress(PodsizeError), self._located() as release:
+            marker = os.path.realpath(f"{release.chart}/Chart.yaml")
+            return release.parts() | {os.path.dirname(marker)}
+        return set()
+
+    def documents(self) -> list[Document]:
+        spec = spec_of(identify(self.declared_by, self.namespace), ReleaseSpec)
+        with self._located() as release:
+            objects = release.objects()
+        if spec.install.disable_hooks and spec.upgrade.disable_hooks:
+            objects = [data for data in objects if not dig(data, HELM_HOOK)]
+        patches: list[Patch] = []
+        for index, renderer in enumerate(spec.post_renderers):
+            if objects and (settings := patch_settings(renderer.kustomize)):
+                objects = _post_rendered(objects, settings, release)
+            listed = Holder(self.declared_by, ("spec", "postRenderers", index, "kustomize"))
+            for number in range(len(renderer.kustomize.patches)):
+                patches += patches_in(listed.at("patches", number))
+        for data in filter(may_hold_pods, objects):
+            require_known(data)
+        documents = release.traced(with_metadata(data, spec.common_metadata) for data in objects)
+        if not patches:
+            return documents
+        return [Document(each.data, each.file, PostRendered(each, patches)) for each in documents]
+
+    @contextmanager
+    def _located(self) -> Iterator[ChartRelease]:
+        """The same release, of a chart that Helm can be given."""
+        plain = ChartRelease(
+            **{name: getattr(self, name) for name in ChartRelease.__struct_fields__}
+        )
+        if self.tree:
+            with self.tree.opened() as checkout:
+                yield self._with_defaults(plain, checkout.path(str(self.chart)), checkout)
+        elif self.defaults:
+            with unpacked(ChartStore(self.options).path_of(self.chart)) as folder:
+                yield self._with_defaults(plain, folder, Checkout(os.path.realpath(folder)))
+        else:
+            yield plain
+
+    def _with_defaults(self, release: ChartRelease, chart: str, root: Checkout) -> ChartRelease:
+        files = [root.path(name) for name in self.defaults]
+        files = [file for file in files if os.path.exists(file) or not self.may_lack]
+        layers = (*map(ValuesFile, files), *release.layers)
+        return replace(release, chart=chart, layers=layers, has_defaults=not files)
+
+
+def _post_rendered(objects: list[Json], settings: Json, release: ChartRelease) -> list[Json]:
+    try:
+        return build_objects(objects, "a post-renderer", settings)
+    except PodsizeError:
+        if release.holds_secrets:
+            cause = "a post-renderer failed, and its message may quote a Secret"
+            raise UnavailableError(cause, "Check its patches.") from None
+        raise
+
+
+class PostRendered(Trail):
+    def __init__(self, rendered: Document, patches: list[Patch]) -> None:
+        self._rendered, self._patches = rendered, patches
+
+    def source(self, path: Path) -> tuple[Document, Path]:
+        data = self._rendered.data
+        names = {str(dig(data, ("metadata", "name")))}
+        return patched_at(self._patches, data, names, path) or (self._rendered, path)

@@ -1,0 +1,135 @@
+"""From a `sourceRef` to files on this machine."""
+
+import os
+
+from podsize._model.errors import PodsizeError
+from podsize._model.findings.codes import Reading
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.manifest import Manifest
+from podsize._model.values.keys import Key
+from podsize._sources.declared import assumption
+from podsize._sources.expander import Surroundings
+from podsize._sources.gitops.flux.specs import GeneratorSpec, Reference, SourceSpec, spec_of
+from podsize._sources.gitops.flux.trees import Copy, Tree
+from podsize._sources.holders import Holder
+from podsize._sources.programs import UnavailableError
+from podsize._sources.repositories import (
+    Checkout,
+    checkout_of,
+    find_checkout,
+    is_within,
+    remotes_of,
+    without_credentials,
+)
+
+_GROUP = "source.toolkit.fluxcd.io"
+_BOOTSTRAPPED = "flux-system"
+"""The source that installing Flux makes for the repository itself. It is often not in there."""
+
+
+class Sources:
+    """Those of one object. `findings` gathers what was assumed of them."""
+
+    def __init__(self, user: Manifest, surroundings: Surroundings) -> None:
+        self._user, self._surroundings = user, surroundings
+        self.findings: list[Finding] = []
+        self._open: list[Key] = []
+
+    def key_of(self, reference: Reference, namespace: str = "") -> Key:
+        namespace = reference.namespace or namespace or self._user.key.namespace
+        return Key(_GROUP, reference.kind, namespace, reference.name)
+
+    def required(self, key: Key) -> Manifest:
+        if source := self._surroundings.lookup(key):
+            return source
+        raise _not_given(key)
+
+    def tree(self, key: Key, path: str = "") -> Tree:
+        """`path` is what is wanted from it."""
+        if key in self._open:
+            raise PodsizeError(f"these form a cycle: {', '.join(map(str, self._open))}.")
+        self._open.append(key)
+        tree = self._generated(key) if key.kind == "ExternalArtifact" else self._stored(key, path)
+        self._open.pop()
+        return tree
+
+    def _stored(self, key: Key, path: str) -> Tree:
+        source = self._surroundings.lookup(key)
+        spec = spec_of(source, SourceSpec) if source else SourceSpec()
+        file, options = self._user.document.file, self._surroundings.options
+        checkout = (spec.url and find_checkout(spec.url, file, options)) or None
+        checkout = checkout or self._guess(key, source, spec.url, path)
+        pinned = spec.ref.commit or spec.ref.digest or spec.ref.semver or spec.ref.tag
+        if source and pinned:
+            text = f"{key} pins {pinned}, and the working tree is planned in its place."
+            self._assume(source, text)
+        own = Tree(checkout, spec.ignore)
+        copies = [Copy(own, "**", "")]
+        for each in spec.include:
+            other = self.tree(key._replace(name=each.repository.name), each.from_path)
+            target = each.to_path or each.repository.name
+            copies.append(Copy(other, os.path.join(each.from_path, "**"), f"{target}/"))
+        return Tree(copies=tuple(copies)) if spec.include else own
+
+    def _guess(self, key: Key, source: Manifest | None, url: str, path: str) -> Checkout:
+        """This checkout, where nothing says that the source is another."""
+        own = self._own_checkout(path)
+        is_there = os.path.exists(own.path(path))
+        has_remotes = bool(remotes_of(own, self._surroundings.options))
+        if key.name == _BOOTSTRAPPED:
+            is_doubtful = bool(source) and has_remotes
+            is_own = is_there or not is_doubtful
+        else:
+            is_doubtful, is_telling = True, os.path.normpath(path).strip("/.") != ""
+            is_own = key.kind == "GitRepository" and is_there and is_telling
+            is_own &= not (source and has_remotes)
+        if not is_own and source is None:
+            raise _not_given(key)
+        if not is_own:
+            way_out = "Check it out, and map its URL to that under repositories in the policy."
+            detail = without_credentials(url) or str(key)
+            raise UnavailableError("the source is another repository", way_out, detail)
+        if is_doubtful:
+            fix = "If it is another, map its URL under repositories in the policy."
+            self._assume(source or self._user, f"{key} is taken to be this checkout. {fix}", key)
+        return own
+
+    def _own_checkout(self, path: str) -> Checkout:
+        """Outside git, or in a copy inside another repository, only `path` tells the root."""
+        file = self._user.document.file
+        own = checkout_of(file)
+        if os.path.exists(own.path(path)):
+            return own
+        top = own.root if os.path.lexists(f"{own.root}/.git") else os.sep
+        folder = os.path.realpath(file or ".")
+        while (folder := os.path.dirname(folder)) != top and is_within(folder, top):
+            if os.path.exists(os.path.join(folder, path.lstrip("/"))):
+                return Checkout(folder)
+        return own
+
+    def _generated(self, key: Key) -> Tree:
+        generators = self._surroundings.objects("source.extensions.fluxcd.io", "ArtifactGenerator")
+        for generator in (each for each in generators if each.key.namespace == key.namespace):
+            spec = spec_of(generator, GeneratorSpec)
+            keys = {each.alias: self.key_of(each, key.namespace) for each in spec.sources}
+            for artifact in (each for each in spec.artifacts if each.name == key.name):
+                copies = []
+                for copy in artifact.copy:
+                    alias, _, pattern = copy.source.removeprefix("@").partition("/")
+                    if alias not in keys or copy.strategy not in ("Overwrite", "Merge"):
+                        raise PodsizeError(f"podsize cannot make the copy of {copy.source}.")
+                    tree = self.tree(keys[alias], os.path.dirname(pattern.partition("*")[0]))
+                    target, merges = copy.to.removeprefix("@artifact"), copy.strategy == "Merge"
+                    copies.append(Copy(tree, pattern, target, copy.exclude, merges))
+                return Tree(copies=tuple(copies))
+        raise _not_given(key)
+
+    def _assume(self, manifest: Manifest, text: str, about: Key | None = None) -> None:
+        place = Holder(manifest.document)
+        topic = str(about or manifest.key)
+        self.findings.append(assumption(Reading.SOURCE_ASSUMED, place, text, topic))
+
+
+def _not_given(key: Key) -> UnavailableError:
+    way_out = "Give podsize the cluster's whole folder."
+    return UnavailableError("the source is not in the input", way_out, str(key))

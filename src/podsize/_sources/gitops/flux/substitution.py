@@ -1,0 +1,99 @@
+"""Flux's `${NAME}` expressions. They look like Bash's, and differ in the ways noted here."""
+
+import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+
+from podsize._model.errors import PodsizeError
+
+Lookup = Callable[[str, bool], str]
+"""Gets a variable's name, and whether the expression has a default."""
+
+_SPECIAL = re.compile(r"\$[${]")
+_HEAD = re.compile(r"(#?)(\w+)(:[-=?+]|=|:|,,?|\^\^?|/[/#%]?|##?|%%?|)")
+_DEFAULTS = (":-", ":=", ":?", ":+", "=")
+"""Flux treats all of these alike."""
+_DEEPEST = 50
+
+
+def substitute(text: str, lookup: Lookup) -> str:
+    """`$NAME` stays as it is, and `$$` becomes `$`."""
+    pieces, at = [], 0
+    while found := _SPECIAL.search(text, at):
+        pieces.append(text[at : found.start()])
+        is_escape = found[0] == "$$"
+        value, at = ("$", found.end()) if is_escape else _expression(text, found.end(), lookup, 0)
+        pieces.append(value)
+    return "".join(pieces) + text[at:]
+
+
+def _expression(text: str, at: int, lookup: Lookup, depth: int) -> tuple[str, int]:
+    """The value of the one that starts after `${`, and where it ends."""
+    head = _HEAD.match(text, at)
+    if head is None or depth > _DEEPEST:
+        raise _malformed()
+    wants_length, name, operator = head.groups()
+    at, arguments = head.end(), list[str]()
+    separator = operator[0] if operator == ":" or operator.startswith("/") else ""
+    while operator[:1] not in ("", ",", "^"):
+        stops = "}" + separator * (not arguments)
+        argument, at = _argument(text, at, stops, lookup, depth)
+        arguments.append(argument)
+        if text[at] == "}":
+            break
+        at += 1
+    if not text.startswith("}", at):
+        raise _malformed()
+    value = lookup(name, operator in _DEFAULTS)
+    return str(len(value.encode())) if wants_length else _apply(operator, value, arguments), at + 1
+
+
+def _argument(text: str, at: int, stops: str, lookup: Lookup, depth: int) -> tuple[str, int]:
+    pieces = []
+    while at < len(text) and text[at] not in stops:
+        if text.startswith("${", at):
+            piece, at = _expression(text, at + 2, lookup, depth + 1)
+        else:
+            at += "/" in stops and text.startswith(("\\/", "\\\\"), at)
+            piece, at = text[at], at + 1
+        pieces.append(piece)
+    if at >= len(text):
+        raise _malformed()
+    return "".join(pieces), at
+
+
+def _apply(operator: str, value: str, arguments: list[str]) -> str:
+    first, second = [*arguments, "", ""][:2]
+    if operator in _DEFAULTS:
+        return value or first
+    if operator == ":":
+        return _substring(value, arguments)
+    if operator in ("/", "//"):  # These take plain text, not patterns.
+        return value.replace(first, second, -1 if operator == "//" else 1)
+    if operator == "/#":
+        return second + value.removeprefix(first) if second and value.startswith(first) else value
+    if operator == "/%":
+        return value.removesuffix(first) + second if second and value.endswith(first) else value
+    if operator in ("#", "##"):
+        return _without_start(value, first, longest=operator == "##")
+    if operator in ("%", "%%"):
+        return _without_start(value[::-1], first[::-1], longest=operator == "%%")[::-1]
+    cut = 1 if len(operator) == 1 else len(value)
+    start = value[:cut].lower() if operator.startswith(",") else value[:cut].upper()
+    return start + value[cut:] if operator else value
+
+
+def _substring(value: str, arguments: list[str]) -> str:
+    if not all(re.fullmatch(r"[-+]?[0-9]{1,18}", each) for each in arguments):
+        return value
+    rest = value[int(arguments[0]) :]
+    return rest[: int(arguments[1])] if len(arguments) > 1 else rest
+
+
+def _without_start(value: str, pattern: str, *, longest: bool) -> str:
+    ends = range(len(value), 0, -1) if longest else range(1, len(value) + 1)
+    return next((value[end:] for end in ends if fnmatchcase(value[:end], pattern)), value)
+
+
+def _malformed() -> PodsizeError:
+    return PodsizeError("Flux cannot read a ${...} in it. Write $${ for text that is to stay.")

@@ -1,0 +1,153 @@
+"""A HelmRelease's `valuesFrom` and `values`, as layers."""
+
+import re
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+from podsize._model.errors import PodsizeError
+from podsize._model.findings.codes import Reading
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Json, dig
+from podsize._model.objects.manifest import Manifest
+from podsize._model.values.keys import Path
+from podsize._sources.declared import assumption
+from podsize._sources.expander import Surroundings
+from podsize._sources.gitops.flux.data import (
+    Entry,
+    as_text,
+    data_of,
+    leaves,
+    require_known,
+    stand_in,
+)
+from podsize._sources.gitops.flux.specs import DataReference
+from podsize._sources.gitops.flux.trees import merged
+from podsize._sources.helm.layers import InlineValues
+from podsize._sources.holders import Holder
+from podsize._yaml.dumping import dump_documents
+from podsize._yaml.source import TextFile, parse
+
+_STEP = re.compile(r"\[([0-9]{1,4})\]|((?:\\.|[^.\[\\])+)")
+_WORDS = {"true": True, "false": False, "null": None}
+
+
+class ReleaseValues:
+    def __init__(
+        self, release: Manifest, references: Sequence[DataReference], surroundings: Surroundings
+    ) -> None:
+        self.layers: list[InlineValues] = []
+        self.findings: list[Finding] = []
+        self.secrets: set[str] = set()
+        self.is_complete = True
+        own = Holder(release.document, ("spec", "values"))
+        if not isinstance(own.value, dict | None):
+            raise own.problem("the values must be a mapping.")
+        self._inline: Json = deepcopy(own.value or {}) if references else own.value or {}
+        self._merged: Json = {}
+        self._above: list[InlineValues] = []
+        for index, reference in enumerate(references):
+            place = Holder(release.document, ("spec", "valuesFrom", index))
+            if entry := self._entry(reference, release, surroundings, place):
+                self._add(reference, entry, entry.holder or place)
+        require_known(merged(self._merged, self._inline))
+        # An inline value may come from a Secret too, through a variable.
+        secrets = surroundings.source.secrets
+        is_secret = any(each in as_text(own.value) for each in secrets if each)
+        self.layers += [InlineValues(own, is_secret=is_secret), *self._above]
+
+    def _entry(
+        self, reference: DataReference, release: Manifest, surroundings: Surroundings, at: Holder
+    ) -> Entry | None:
+        key, entries = data_of(reference, release, surroundings)
+        entry = (entries or {}).get(reference.values_key)
+        if entry and entry.text is not None:
+            return entry
+        if entry is None and entries is not None and reference.optional:
+            return None
+        cause = "is encrypted" if entry else f"has no key {reference.values_key}"
+        cause = "is not in the input" if entries is None else cause
+        is_needed = bool(entry) or not reference.optional
+        self.is_complete &= not is_needed
+        if reference.target_path and is_needed:
+            text = f"{key} {cause}, so {reference.target_path} of {release.key} has a stand-in."
+            self.findings.append(assumption(Reading.VALUE_ASSUMED, at, text, str(key)))
+            return Entry(reference.values_key, stand_in(reference.values_key), None)
+        text = (
+            f"{key} {cause}, so {release.key} is rendered without its values. "
+            "Any size or count in there is not seen."
+        )
+        topics = str(key), str(release.key)
+        self.findings.append(
+            assumption(Reading.VALUE_ASSUMED, at, text, *topics, matters=is_needed)
+        )
+        return None
+
+    def _add(self, reference: DataReference, entry: Entry, holder: Holder) -> None:
+        text = entry.text or ""
+        if not reference.target_path:
+            values = _parsed(text, holder)
+            self._merged = merged(self._merged, values)
+            is_plain = text == holder.value
+            self.layers.append(InlineValues(holder, None if is_plain else text, entry.is_secret))
+        else:
+            values = {"": text if reference.literal else _typed(text)}
+            self._set(_path(reference.target_path, holder), values[""], holder, entry.is_secret)
+        if entry.is_secret:
+            self.secrets.update(leaf for _, leaf in leaves(values) if isinstance(leaf, str))
+
+    def _set(self, path: Path, value: Any, holder: Holder, is_secret: bool) -> None:
+        """Flux merges the inline values in, sets the value, and merges them in again at the end.
+
+        So the value beats an inline one only where the first merge shared the mapping around it.
+        """
+        self._merged = merged(self._merged, self._inline)
+        _put(self._merged, path, value)
+        # A layer replaces a list whole.
+        keys = path[: next((i for i, step in enumerate(path) if isinstance(step, int)), None)]
+        layer: Json = {}
+        _put(layer, keys, dig(self._merged, keys))
+        wins = dig(self._inline, path, self) == value
+        made = InlineValues(holder, dump_documents([layer]), is_secret, path)
+        (self._above if wins else self.layers).append(made)
+
+
+def _parsed(text: str, holder: Holder) -> Json:
+    try:
+        values: Any = next((excerpt.value for excerpt in parse(TextFile("", text))), {})
+    except PodsizeError:  # Its message may quote a Secret.
+        values = None
+    if not isinstance(values, dict):
+        raise holder.problem("these values are not a mapping in YAML.")
+    return values
+
+
+def _path(text: str, holder: Holder) -> Path:
+    steps = _STEP.findall(text)
+    path = tuple(int(index) if index else re.sub(r"\\(.)", r"\1", key) for index, key in steps)
+    if not path or isinstance(path[0], int):
+        raise holder.problem(f"the targetPath {text} is no path.")
+    return path
+
+
+def _typed(text: str) -> Any:
+    """As `--set` reads a value."""
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        return text.strip("'\"")
+    if text.startswith("{") and text.endswith("}"):
+        return [_typed(each) for each in text[1:-1].split(",") if not each.startswith("{")]
+    if re.fullmatch(r"0|[-+]?[1-9][0-9]{0,17}", text):
+        return int(text)
+    return _WORDS.get(text.lower(), re.sub(r"\\(.)", r"\1", text))
+
+
+def _put(container: Any, path: Path, value: Any) -> None:
+    for step, following in zip(path, (*path[1:], None), strict=True):
+        if isinstance(step, int):
+            container += [None] * (step + 1 - len(container))
+        wanted = list if isinstance(following, int) else dict
+        if following is None:
+            container[step] = value
+        elif not isinstance(dig(container, (step,)), wanted):
+            container[step] = wanted()
+        container = container[step]

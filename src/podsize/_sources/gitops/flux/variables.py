@@ -1,0 +1,126 @@
+"""A Kustomization's `postBuild`: its variables, and the objects with them filled in."""
+
+import re
+from contextlib import suppress
+
+from msgspec import Struct
+
+from podsize._clients.files import read_documents
+from podsize._model.errors import PodsizeError
+from podsize._model.findings.codes import Reading
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document, Json, Trail, dig
+from podsize._model.objects.manifest import Manifest
+from podsize._model.values.keys import Path
+from podsize._sources.declared import assumption
+from podsize._sources.expander import Surroundings
+from podsize._sources.gitops.flux.data import (
+    Entry,
+    as_text,
+    data_of,
+    decides_plan,
+    leaves,
+    stand_in,
+)
+from podsize._sources.gitops.flux.specs import PostBuild
+from podsize._sources.gitops.flux.substitution import substitute
+from podsize._sources.holders import Holder
+from podsize._yaml.source import TextFile
+
+_SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
+_WHOLE_VARIABLE = re.compile(r"\$\{(\w+)(?::?[-=][^}]*)?\}")
+_WAY_OUT = "To set it, add it to the environment's variables in the policy."
+
+
+class Variables(Struct, frozen=True):
+    entries: tuple[Entry, ...]
+    missing: tuple[str, ...]
+    """The ConfigMaps and Secrets that are not in the input, and so may hold any variable."""
+
+
+def variables_of(spec: PostBuild, user: Manifest, surroundings: Surroundings) -> Variables | None:
+    """None if Flux substitutes nothing."""
+    if not (spec.substitute or spec.substitute_from):
+        return None
+    entries: dict[str, Entry] = {}
+    missing = []
+    for reference in spec.substitute_from:
+        key, found = data_of(reference, user, surroundings)
+        entries |= found or {}
+        missing += [str(key)] * (found is None)
+    for name, text in surroundings.options.variables:
+        if name not in entries or entries[name].text is None:
+            entries[name] = Entry(name, text, None)
+    inline = Holder(user.document, ("spec", "postBuild", "substitute"))
+    entries |= {n: Entry(n, as_text(value), inline.at(n)) for n, value in spec.substitute.items()}
+    return Variables(tuple(entries.values()), tuple(missing))
+
+
+class Substitution:
+    """That of one build. `findings` gathers what was assumed."""
+
+    def __init__(self, variables: Variables) -> None:
+        self.entries = {entry.name: entry for entry in variables.entries}
+        self._missing = variables.missing
+        self.findings: list[Finding] = []
+        self.secrets: set[str] = set()
+
+    def applied(self, document: Document, text: str) -> Document:
+        """`text` is the object as Kustomize printed it, which is what Flux works on."""
+        metadata = document.data.get("metadata")
+        switches = (dig(metadata, (field, _SWITCH)) for field in ("labels", "annotations"))
+        if "$" not in text or "disabled" in switches:
+            return document
+        filled = substitute(text, lambda name, default: self._value(document, name, default))
+        if filled == text:
+            return document
+        data: Json | None = None
+        with suppress(PodsizeError, IndexError):  # The parser's message may quote a Secret.
+            data = read_documents(TextFile("", filled))[0].data
+        if data is None:
+            raise PodsizeError("with its variables filled in, it is no valid YAML.")
+        return Document(data, document.file, Substituted(document, self.entries))
+
+    def _value(self, document: Document, name: str, has_default: bool) -> str:
+        entry = self.entries.get(name)
+        if entry and entry.text is not None:
+            text = entry.text.replace("\n", "")
+            self.secrets.update([text] * entry.is_secret)
+            return text
+        if has_default and not (entry or self._missing):
+            return ""
+        use = re.compile(rf"\$\{{#?{name}\b")
+        paths = [path for path, leaf in leaves(document.data) if use.search(str(leaf))]
+        deciding = list(filter(decides_plan, paths))
+        place = Holder(document, next(iter(deciding + paths), ()))
+        if entry:
+            cause = "is encrypted"
+        elif self._missing:
+            cause = f"may be in {' or '.join(self._missing)}, which is not in the input"
+        else:
+            text = f"the variable {name} is not set. Flux leaves it empty, or fails in strict mode."
+            self._assume(place, f"{text} {_WAY_OUT}", name, matters=True)
+            return ""
+        takes_default = has_default and not entry
+        outcome = "Its default" if takes_default else "A stand-in"
+        text = f"the variable {name} {cause}. {outcome} is used. {_WAY_OUT}"
+        self._assume(place, text, name, matters=takes_default and bool(deciding))
+        return "" if takes_default else stand_in(name)
+
+    def _assume(self, place: Holder, text: str, name: str, *, matters: bool) -> None:
+        self.findings.append(assumption(Reading.VALUE_ASSUMED, place, text, name, matters=matters))
+
+
+class Substituted(Trail):
+    """A field that is one variable leads to where that is set."""
+
+    def __init__(self, before: Document, entries: dict[str, Entry]) -> None:
+        self.before, self._entries = before, entries
+
+    def source(self, path: Path) -> tuple[Document, Path]:
+        written = dig(self.before.data, path)
+        found = _WHOLE_VARIABLE.fullmatch(written) if isinstance(written, str) else None
+        entry = self._entries.get(found[1]) if found else None
+        if entry and entry.holder and entry.text:
+            return entry.holder.document, entry.holder.path
+        return self.before, path
