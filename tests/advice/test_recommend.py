@@ -25,9 +25,9 @@ def requests(histories, *objects, **options):
 @pytest.mark.parametrize(
     ("strategy", "cpu", "memory", "expected"),
     [
-        ("default", 0.5, 1024, {"cpu": "505m", "memory": "1332Mi"}),
+        ("default", 0.5, 1024, {"cpu": "510m", "memory": "1344Mi"}),
         ("default", 0, 0, {"cpu": "10m", "memory": "16Mi"}),
-        ("default", 4, 10240, {"cpu": "4005m", "memory": "11776Mi"}),
+        ("default", 4, 10240, {"cpu": "4050m", "memory": "11776Mi"}),
         ("krr", 0.5, 1000, {"cpu": "500m", "memory": "1150Mi"}),
         ("krr", 0.001, 10, {"cpu": "10m", "memory": "100Mi"}),
         ("vpa", 0.5, 1024, {"cpu": "587m", "memory": "1238659775"}),
@@ -51,13 +51,13 @@ def test_the_vpa_forgets_and_the_default_does_not():
 
 def test_a_busy_leader_is_not_averaged_away():
     histories = [measured(0.8 if index == 0 else 0.01, pod=f"web-{index}") for index in range(40)]
-    assert requests(histories)["cpu"] == "805m"
+    assert requests(histories)["cpu"] == "810m"
 
 
 @pytest.mark.parametrize(
     ("rule", "expected"),
     [
-        ({"risk": "low"}, {"cpu": "105m", "memory": "260Mi"}),
+        ({"risk": "low"}, {"cpu": "105m", "memory": "264Mi"}),
         ({"risk": "high"}, {"cpu": "105m", "memory": "132Mi"}),
         ({"min": {"cpu": "200m"}, "max": {"memory": "150Mi"}}, {"cpu": "200m", "memory": "150Mi"}),
         ({"resources": ["memory"]}, {"cpu": "1", "memory": "196Mi"}),
@@ -76,7 +76,7 @@ def test_rules(rule, expected):
 
 def test_a_later_rule_replaces_only_the_keys_that_it_gives():
     rules = [{"risk": "low", "min": {"cpu": "1"}}, {"target": "web/app", "min": {"cpu": "300m"}}]
-    assert requests([measured()], recommend=rules) == {"cpu": "300m", "memory": "260Mi"}
+    assert requests([measured()], recommend=rules) == {"cpu": "300m", "memory": "264Mi"}
 
 
 @pytest.mark.parametrize(
@@ -87,9 +87,9 @@ def test_bad_rules_are_refused(rule):
         Advised([web()], [], recommend=[rule])
 
 
-def test_limits_keep_their_ratio_or_stay():
+def test_a_memory_limit_keeps_its_ratio_and_a_cpu_limit_stays():
     objects = [web(limits={"cpu": "3", "memory": "4Gi"})]
-    assert Advised(objects, [measured()]).size["limits"] == {"cpu": "315m", "memory": "392Mi"}
+    assert Advised(objects, [measured()]).size["limits"] == {"cpu": "3", "memory": "392Mi"}
     kept = Advised(objects, [measured(memory=5000)], recommend=[{"requestsOnly": True}])
     assert kept.size == {
         "requests": {"cpu": "105m", "memory": "4Gi"},
@@ -140,7 +140,7 @@ def test_every_strategy_goes_above_a_fatal_limit(strategy):
         [web({"memory": "128Mi"}, {"memory": "256Mi"})], [measured(kills=KILLED)], strategy=strategy
     )
     assert advised.size["requests"]["memory"] == "356Mi"
-    assert advised.size["limits"] == {"memory": "712Mi"}
+    assert advised.size["limits"] == {"memory": "720Mi"}
 
 
 UNRECORDED = (Kill(START + HOUR, None),)
@@ -241,7 +241,7 @@ def test_pod_sets_that_share_a_template_get_one_size():
     }
     group = manifest("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "web", spec)
     advised = Advised([group], [measured(pod="web-0"), measured(0.5, pod="web-0-1")])
-    assert [each["recommended"]["requests"]["cpu"] for each in advised.all] == ["505m", "505m"]
+    assert [each["recommended"]["requests"]["cpu"] for each in advised.all] == ["510m", "510m"]
     assert advised.codes == []
 
 
@@ -266,6 +266,7 @@ def test_the_backtest_sizes_from_the_first_half_alone():
             "cpuAboveRequest": 0.5,
             "memoryOverrunDays": 1,
         },
+        "daysAboveLimit": None,
     }
 
 
@@ -283,7 +284,7 @@ def test_savings_count_every_pod_and_are_priced():
     savings = Advised(objects, [measured(0.495, 1024)], prices={"cpu": 10, "memory": 0}).json[
         "savings"
     ]
-    assert savings["saved"] == {"cpu": "2", "memory": "2864Mi"}
+    assert savings["saved"] == {"cpu": "2", "memory": "2816Mi"}
     assert (savings["monthly"], savings["currency"]) == (20, "USD")
 
 

@@ -23,6 +23,10 @@ def metric(percent, resource="cpu", name=None):
     return {"type": "Resource", "resource": source}
 
 
+def busy(peak):
+    return measured(lambda hour: peak if hour % 2 else 0.01)
+
+
 def threshold(objects):
     found = podsize.plan(objects).to_dict()["workloads"][0]["autoscaler"]["thresholds"][0]
     return found["percent"], found["value"]
@@ -31,7 +35,7 @@ def threshold(objects):
 @pytest.mark.parametrize(
     ("percent", "usage", "request_", "target"),
     [
-        (45, 0.1, "500m", 90),
+        (45, 0.1, "563m", 80),
         (45, 0.745, "750m", 60),
         (50, 1.995, "2", 25),
         (90, 0.1, "1", 90),
@@ -40,7 +44,7 @@ def threshold(objects):
     ],
 )
 def test_the_target_moves_with_the_request(percent, usage, request_, target):
-    advised = Advised([WEB, hpa(metrics=[metric(percent)])], [measured(usage)])
+    advised = Advised([WEB, hpa(metrics=[metric(percent)])], [busy(usage)])
     assert advised.size["requests"]["cpu"] == request_
     assert threshold(advised.applied) == (target, str(podsize.Quantity(f"{percent * 10}m")))
     assert advised.codes == []
@@ -79,20 +83,20 @@ KEDA = {
     ],
 )
 def test_every_way_to_write_a_target_is_edited(objects):
-    assert threshold(Advised(objects, [measured(1.995)]).applied) == (40, "800m")
+    assert threshold(Advised(objects, [busy(1.995)]).applied) == (40, "800m")
 
 
 def test_utilization_is_over_containers_and_sidecars():
     sidecar = container("proxy", {"cpu": "200m"}, restartPolicy="Always")
     pod = {"initContainers": [container("setup", {"cpu": "9"}), sidecar]}
     objects = [deployment(container(requests=ROOMY), pod=pod), hpa(metrics=[metric(50)])]
-    advised = Advised(objects, [measured(1.795), measured(0.195, name="proxy")])
+    advised = Advised(objects, [busy(1.795), measured(0.195, name="proxy")])
     assert threshold(advised.applied) == (30, "600m")
 
 
 def test_a_container_without_advice_takes_no_part_in_making_the_target_whole():
     pair = deployment(container(requests=ROOMY), container("proxy", {"cpu": "1"}))
-    advised = Advised([pair, hpa(metrics=[metric(50)])], [measured(2.095)])
+    advised = Advised([pair, hpa(metrics=[metric(50)])], [busy(2.095)])
     assert (advised.size["requests"]["cpu"], advised.all[1]["recommended"]) == ("2125m", None)
     assert threshold(advised.applied) == (32, "1")
 
@@ -148,11 +152,11 @@ _sizes = st.integers(1, 4000)
 def test_balancing_keeps_the_threshold_and_is_settled(pairs, percent, unit):
     current, wanted = [have for have, _ in pairs], [want * unit for _, want in pairs]
     assume(sum(current) * percent >= sum(wanted))
-    requests, target = balance(current, wanted, percent, unit)
+    requests, target = balance(current, wanted, percent, unit, 80)
     assert all(map(int.__ge__, requests, wanted))
-    assert target <= max(percent, 90)
+    assert target <= max(percent, 80)
     assert abs(sum(requests) * target - sum(current) * percent) <= unit * target
-    assert balance(requests, wanted, target, unit) == (requests, target)
+    assert balance(requests, wanted, target, unit, 80) == (requests, target)
 
 
 @st.composite
@@ -188,16 +192,26 @@ _rules = st.sampled_from(
         {"minChange": {"percent": 0}},
         {"requestsOnly": True},
         {"max": {"cpu": 2, "memory": "2Gi"}},
+        {"keepQos": True},
+        {"cpuLimit": "proportional"},
+        {"cpuLimit": "none"},
     ]
 )
 
 
-@given(containers("app"), containers("proxy"), st.lists(_metrics, max_size=1), _bounds, _rules)
+@given(
+    containers("app"),
+    containers("proxy"),
+    st.lists(_metrics, max_size=1),
+    _bounds,
+    _rules,
+    st.sampled_from(["default", "burstable"]),
+)
 @settings(max_examples=80)
-def test_applied_advice_is_admitted_and_does_not_move(app, proxy, metrics, bounds, rule):
+def test_applied_advice_is_admitted_and_does_not_move(app, proxy, metrics, bounds, rule, strategy):
     objects = [deployment(app[0], proxy[0]), *bounds, *([hpa(metrics=metrics)] if metrics else [])]
     assume(podsize.plan(objects).to_dict()["workloads"][0]["podSets"][0]["admitted"])
-    first = Advised(objects, [app[1], proxy[1]], recommend=[rule])
-    second = Advised(first.applied, [app[1], proxy[1]], recommend=[rule])
+    first = Advised(objects, [app[1], proxy[1]], recommend=[rule], strategy=strategy)
+    second = Advised(first.applied, [app[1], proxy[1]], recommend=[rule], strategy=strategy)
     assert [each["current"] for each in second.all] == [each["recommended"] for each in first.all]
     assert second.applied == first.applied

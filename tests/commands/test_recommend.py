@@ -18,6 +18,7 @@ from support.builders import (
 from support.usage import HOUR, START, rows, write_usage
 
 WEB = deployment(container(requests={"cpu": "1", "memory": "2Gi"}))
+HALF = hpa(targetCPUUtilizationPercentage=50) | {"apiVersion": "autoscaling/v1"}
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ def test_with_no_manifests_every_series_is_sized(cli, usage):
         (r["workload"], r["current"], r["recommended"]) for r in result.json["recommendations"]
     ]
     assert found == [
-        ("db", None, {"requests": {"cpu": "505m", "memory": "1332Mi"}, "limits": {}}),
+        ("db", None, {"requests": {"cpu": "510m", "memory": "1344Mi"}, "limits": {}}),
         ("web", None, {"requests": {"cpu": "105m", "memory": "196Mi"}, "limits": {}}),
     ]
     assert (result.status, result.json["findings"], result.json["savings"]) == (0, [], None)
@@ -92,11 +93,11 @@ def test_names_stay_text(cli, tmp_path, output):
 
 
 def test_write_applies_the_advice_once(cli, usage, tmp_path):
-    path = write_yaml(tmp_path / "web.yaml", WEB, hpa() | {"apiVersion": "autoscaling/v1"})
+    path = write_yaml(tmp_path / "web.yaml", WEB, HALF)
     path.write_text("# Mine.\n" + path.read_text())
     assert cli("recommend", path, "--usage", usage, "--write").status == 0
     written = path.read_text()
-    for part in ("# Mine.", "889m", "196Mi", "targetCPUUtilizationPercentage: 90"):
+    for part in ("# Mine.", "625m", "196Mi", "targetCPUUtilizationPercentage: 80"):
         assert part in written
     again = cli("recommend", path, "--usage", usage, "--write")
     assert (path.read_text(), "0 to resize" in again.out) == (written, True)
@@ -138,8 +139,8 @@ def test_help_loads_no_heavy_library():
 
 
 def test_with_no_path_what_is_running_is_sized_with_its_autoscaler(cli, usage, tmp_path):
-    running = write_yaml(tmp_path / "running.yaml", WEB, hpa())
+    running = write_yaml(tmp_path / "running.yaml", WEB, HALF)
     result = cli("recommend", "--existing", running, "--usage", usage, "-o", "json")
     (each,) = result.json["recommendations"]
-    assert each["recommended"]["requests"] == {"cpu": "889m", "memory": "196Mi"}
-    assert each["targets"][0]["recommended"] == 90
+    assert each["recommended"]["requests"] == {"cpu": "625m", "memory": "196Mi"}
+    assert each["targets"][0]["recommended"] == 80

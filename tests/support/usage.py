@@ -42,6 +42,8 @@ def measured(cpu=0.1, memory=100, *, hours=49, workload="web", pod="web-0", name
         "memory": Series(times, np.array(_values(memory, hours), float) * MI),
     }
     fields.setdefault("owners", (Owner("", workload),))
+    fields.setdefault("shows_kills", True)
+    fields.setdefault("throttled", Series(times[:1], np.zeros(1)))
     return ContainerHistory("default", pod, name, series, **fields)
 
 
@@ -64,7 +66,17 @@ class Advised:
             planner(none), none, planner, histories, spec or PolicySpec(), strategy
         )
         self.advice, self.json, self.plan = advice, recommend_json(advice), planner(overrides)
-        self.all = self.json["recommendations"]
+        # In the order of the input, not by rank.
+        order = [
+            (workload.key.name, pod_set.name, each.declared.name)
+            for workload in self.plan.workloads
+            for pod_set in workload.pod_sets
+            for each in pod_set.containers
+        ]
+        self.all = sorted(
+            self.json["recommendations"],
+            key=lambda each: order.index((each["workload"], each["podSet"], each["container"])),
+        )
         self.first = self.all[0]
         self.size = self.first["recommended"]
         self.reasons = " ".join(self.first["reasons"])

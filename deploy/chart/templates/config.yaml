@@ -1,10 +1,13 @@
-{{- /* A ConfigMap holds 1 MiB, so reasons and backtests are left out. */}}
+{{- /* A ConfigMap holds 1 MiB, so what only explains the advice is left out. */}}
 {{- $advice := .Values.recommendations | default "{\"recommendations\": []}" | mustFromJson }}
 {{- if not (hasKey $advice "recommendations") }}
 {{- fail "recommendations must be the output of podsize recommend -o json" }}
 {{- end }}
 {{- range $advice.recommendations }}
-{{- $_ := unset (unset . "reasons") "backtest" }}
+{{- $entry := . }}
+{{- range list "reasons" "backtest" "held" "saving" "risk" }}
+{{- $_ := unset $entry . }}
+{{- end }}
 {{- end }}
 apiVersion: v1
 kind: ConfigMap

@@ -1,26 +1,23 @@
 """One container's advice, on its way from what it needs to what the cluster accepts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
 from podsize._admission.runtimes import config_maps_in, heap_of
-from podsize._advice.safety.needs import (
-    NAMES,
-    Need,
-    Subject,
-    is_worth_changing,
-    need_of,
-    sentence_start,
-)
+from podsize._advice.outcomes import KEEP_QOS
+from podsize._advice.safety.limits import limit_must_change, resize_of
+from podsize._advice.safety.needs import is_worth_changing, need_of
+from podsize._advice.safety.subject import JOB_KINDS, NAMES, Need, Subject, sentence_start
 from podsize._advice.strategies.estimates import rounded
 from podsize._advice.usage.attribution import Directory
 from podsize._advice.usage.history import ContainerHistory
-from podsize._kinds.registry import Kinds, kinds_with
+from podsize._kinds.registry import kinds_with
 from podsize._model.findings.codes import Usage
-from podsize._model.objects.document import line_of
+from podsize._model.objects.document import dig, line_of
 from podsize._model.objects.pod import Container
-from podsize._model.policy.recommend_rules import settings_for
+from podsize._model.objects.selectors import Selector, matches
+from podsize._model.policy.recommend_rules import RecommendSettings, settings_for
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import (
     Analysis,
@@ -28,13 +25,16 @@ from podsize._model.results.analysis import (
     PlannedPodSet,
     PlannedWorkload,
 )
-from podsize._model.results.recommendation import StrategyName, TargetMove
+from podsize._model.results.recommendation import Held, StrategyName, TargetMove
 from podsize._model.values.amounts import CPU, MEMORY, ceil_div, human_amount
 from podsize._model.values.keys import Key, Path
 from podsize._policy.sizing.overrides import ContainerKey, Resize
 
 Template = tuple[Key, Path, str]
 """The object, the pod template in it, and the container. Several pod sets may run the same one."""
+UsageByPodSet = Mapping[tuple[Key, str], Sequence[ContainerHistory]]
+
+_UNSELECTED = RecommendSettings(resources=())
 
 
 class ContainerIndex(Struct, frozen=True, order=True):
@@ -75,10 +75,9 @@ class DraftAdvice(Struct, eq=False):
         return is_worth_changing(self.subject, self.need, resource, self.request(resource))
 
     def set(self, resource: str, request: int) -> None:
-        """A request that stays is still written if its limit must rise."""
-        limit = self.current.limits.get(resource, 0)
-        is_tight = 0 < limit < self.need.least_limits.get(resource, 0)
-        if request and (is_tight or request != self.current.requests.get(resource)):
+        """A request that stays is still written if its limit must change."""
+        is_new = request != self.current.requests.get(resource)
+        if request and (is_new or limit_must_change(self.subject, self.need, resource)):
             self.requests[resource] = request
         else:
             self.requests.pop(resource, None)
@@ -88,7 +87,10 @@ class DraftAdvice(Struct, eq=False):
 
     def give_up(self, reason: str) -> None:
         self.requests.clear()
+        self.need.held = [Held(resource, "request", reason) for resource in self.need.requests]
         self.need.requests.clear()
+        self.need.limits.clear()
+        self.need.least_limits.clear()
         self.need.reasons.append(reason)
 
 
@@ -103,30 +105,55 @@ def _placed_containers(plan: Analysis) -> Iterator[tuple[ContainerIndex, Templat
                 )
 
 
+def usage_by_pod_set(
+    plan: Analysis, histories: Iterable[ContainerHistory], policy: PolicySpec
+) -> UsageByPodSet:
+    directory = Directory(plan.workloads, kinds_with(policy.kinds))
+    usage: dict[tuple[Key, str], list[ContainerHistory]] = {}
+    for history in histories:
+        if found := directory.find(history):
+            usage.setdefault((found[0].key, found[1].name), []).append(history)
+    return usage
+
+
+def is_job(workload: PlannedWorkload, pod_set: PlannedPodSet) -> bool:
+    ends = pod_set.source.pod.spec.get("restartPolicy") in ("Never", "OnFailure")
+    return ends or workload.key.kind in JOB_KINDS
+
+
+def is_selected(selector: Selector, workload: PlannedWorkload, pod_set: PlannedPodSet) -> bool:
+    own = dig(workload.base, ("metadata", "labels"))
+    return matches(
+        selector, {**pod_set.source.pod.labels, **(own if isinstance(own, dict) else {})}
+    )
+
+
 def make_drafts(
     plan: Analysis,
-    histories: Iterable[ContainerHistory],
+    usage: UsageByPodSet,
     policy: PolicySpec,
     strategy: StrategyName,
+    selector: Selector,
 ) -> list[DraftAdvice]:
     places: dict[Template, list[ContainerIndex]] = {}
     for place, template in _placed_containers(plan):
         places.setdefault(template, []).append(place)
-    usage = _usage_by_template(plan, histories, kinds_with(policy.kinds))
     config_maps = config_maps_in(plan.manifests)
     drafts = []
-    for template, users in places.items():
-        users.sort(key=lambda place: place.workload_in(plan).key != template[0])
-        key, pod_set = template[0], users[0].pod_set_in(plan)
-        current = users[0].container_in(plan).admitted
-        heap = heap_of(current, pod_set.admission.pod, config_maps.get(key.namespace, {}))
+    for (key, _, name), users in places.items():
+        users.sort(key=lambda place: place.workload_in(plan).key != key)
+        runners = [(place.workload_in(plan), place.pod_set_in(plan)) for place in users]
+        pod_set, current = runners[0][1], users[0].container_in(plan).admitted
+        settings = settings_for(policy.recommend, key.namespace, key.name, pod_set.name, name)
         subject = Subject(
-            usage.get(template, []),
-            settings_for(policy.recommend, key.namespace, key.name, pod_set.name, current.name),
+            [h for w, s in runners for h in usage.get((w.key, s.name), ()) if h.container == name],
+            settings if any(is_selected(selector, *each) for each in runners) else _UNSELECTED,
             current,
-            sum(place.pod_set_in(plan).counts.declared for place in users),
             max(sum(c.declared.role != "init" for c in pod_set.containers), 1),
-            heap.size if heap else 0,
+            is_job(*runners[0]),
+            pod_set.admission.qos == "Guaranteed",
+            heap_of(current, pod_set.admission.pod, config_maps.get(key.namespace, {})),
+            policy.prices,
         )
         need = need_of(subject, strategy)
         drafts.append(draft := DraftAdvice(users, current, subject, need, {}))
@@ -137,26 +164,12 @@ def make_drafts(
     return drafts
 
 
-def _usage_by_template(
-    plan: Analysis, histories: Iterable[ContainerHistory], kinds: Kinds
-) -> dict[Template, list[ContainerHistory]]:
-    directory = Directory(plan.workloads, kinds)
-    usage: dict[Template, list[ContainerHistory]] = {}
-    for history in histories:
-        if found := directory.find(history):
-            workload, pod_set = found
-            holder = pod_set.source.holder or workload.key
-            usage.setdefault((holder, pod_set.source.path, history.container), []).append(history)
-    return usage
-
-
 def resizes_of(
     drafts: Iterable[DraftAdvice], plan: Analysis
 ) -> dict[ContainerKey, dict[str, Resize]]:
     resizes: dict[ContainerKey, dict[str, Resize]] = {}
     for draft in drafts:
-        keep_limit, least = draft.subject.settings.requests_only, draft.need.least_limits
-        asks = {r: Resize(n, keep_limit, least.get(r, 0)) for r, n in draft.requests.items()}
+        asks = {r: resize_of(draft.subject, draft.need, r, n) for r, n in draft.requests.items()}
         if MEMORY in asks and CPU not in asks and _follows_memory(draft, plan):
             asks[CPU] = Resize(draft.current.requests[CPU], keep_limit=True)
         for place in draft.places if asks else ():
@@ -170,6 +183,16 @@ def _follows_memory(draft: DraftAdvice, plan: Analysis) -> bool:
     """A class's CPU would move with the memory, though the advice is to leave it."""
     container = draft.places[0].container_in(plan)
     return CPU in draft.current.requests and container.origin("requests", CPU) == "class"
+
+
+def keep_required_limit(draft: DraftAdvice, trial: Analysis) -> None:
+    """A limit is not removed where a LimitRange would put its default in its place."""
+    need = draft.need
+    if need.limits.get(CPU) == 0 and CPU in draft.places[0].container_in(trial).admitted.limits:
+        del need.limits[CPU]
+        need.raise_limit(CPU, draft.subject.limit(CPU))
+        need.hold(Held(CPU, "limit", "The CPU limit stays, as a LimitRange would give it one."))
+        draft.set(CPU, need.requests[CPU])
 
 
 def learn_bounds(draft: DraftAdvice, trial: Analysis) -> None:
@@ -186,10 +209,11 @@ def learn_bounds(draft: DraftAdvice, trial: Analysis) -> None:
             by_max = decision.held_by and decision.held_by.is_max
             if request < min(asked, planned.admitted.limits.get(resource, 0)) and by_max:
                 cause += ", which bounds the limit too"
-            draft.need.reasons.append(
+            reason = (
                 f"{sentence_start(resource)} is {human_amount(resource, request)} instead of "
                 f"{human_amount(resource, asked)}: {cause}."
             )
+            draft.need.hold(Held(resource, "request", reason))
         draft.set(resource, request)
 
 
@@ -217,22 +241,21 @@ def skip_small_changes(draft: DraftAdvice, before: Analysis) -> None:
         if is_change and not draft.is_worth_changing(resource):
             draft.hold(resource)
             size = human_amount(resource, request)
-            draft.need.reasons.append(
-                f"A {NAMES[resource]} request of {size} is too small a change."
-            )
+            reason = f"A {NAMES[resource]} request of {size} is too small a change."
+            draft.need.hold(Held(resource, "request", reason))
 
 
-def check_outcome(draft: DraftAdvice, before: Analysis, after: Analysis) -> None:
-    place, need = draft.places[0], draft.need
-    limit = place.container_in(after).admitted.limits.get(MEMORY, 0)
-    known = max(need.unsafe_memory, draft.subject.heap)
-    if MEMORY in need.requests and 0 < limit <= known:
-        need.remark(
-            Usage.LIMIT_TOO_LOW,
-            f"Its memory limit would be {human_amount(MEMORY, limit)}, and it is known to need "
-            f"more than {human_amount(MEMORY, known)}.",
-            "Raise the bound that holds it, or check the policy and the strategy.",
-        )
-    old, new = (place.pod_set_in(plan).admission.qos for plan in (before, after))
-    if old != new and draft.requests:
-        need.reasons.append(f"The pod's QoS class changes from {old} to {new}.")
+def report_qos(drafts: Sequence[DraftAdvice], before: Analysis, after: Analysis) -> None:
+    """Once for each pod set, on the first container that changes."""
+    told = set()
+    for draft in drafts:
+        place = draft.places[0]
+        old, new = (place.pod_set_in(plan).admission.qos for plan in (before, after))
+        if old == new or not draft.requests or (place.workload, place.pod_set) in told:
+            continue
+        told.add((place.workload, place.pod_set))
+        reason = f"The pod's QoS class changes from {old} to {new}."
+        if old == "Guaranteed":
+            draft.need.remark(Usage.QOS_CHANGED, reason, KEEP_QOS)
+        else:
+            draft.need.reasons.append(reason)

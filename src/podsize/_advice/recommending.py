@@ -6,21 +6,25 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from podsize._advice import drafts as drafting
-from podsize._advice.drafts import ContainerIndex, DraftAdvice
+from podsize._advice.drafts import ContainerIndex, DraftAdvice, UsageByPodSet
+from podsize._advice.headroom import check_room, make_room
+from podsize._advice.outcomes import FinalSize, replay, report_backtest, unseen, urgency_of
+from podsize._advice.savings import Change, nodes_needed, pods_on_average, savings_of
 from podsize._advice.scaling import hpa_targets_of, keep_thresholds, move_targets, settle_padding
 from podsize._advice.strategies.backtest import backtest
 from podsize._advice.totals import advice_of
 from podsize._advice.usage.chart import chart_of
-from podsize._advice.usage.history import ContainerHistory
+from podsize._advice.usage.history import ContainerHistory, span
 from podsize._model.findings.codes import Sizing, Usage
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.edits import Edit
 from podsize._model.objects.pod import Container, Resources
-from podsize._model.policy.spec import PolicySpec
-from podsize._model.results.analysis import Analysis, totals_of
-from podsize._model.results.fit import paired
-from podsize._model.results.recommendation import Advice, Recommendation, StrategyName
-from podsize._model.values.amounts import CPU, Amounts
+from podsize._model.objects.selectors import Selector
+from podsize._model.policy.spec import PolicySpec, Prices
+from podsize._model.results.analysis import Analysis
+from podsize._model.results.fit import NodeCheck, paired
+from podsize._model.results.recommendation import Advice, Recommendation, Savings, StrategyName
+from podsize._model.values.amounts import CPU
 from podsize._model.values.keys import Key
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.sizing.overrides import Overrides
@@ -59,42 +63,52 @@ def recommend(
     policy: PolicySpec,
     strategy: StrategyName,
     unwritable: Collection[Key] = (),
+    *,
+    selector: Selector = (),
+    knows_runtimes: bool = True,
 ) -> AdviceResult:
     """`before` is what `planner` makes of `overrides`.
 
-    `unwritable` are the objects in which some edits would not arrive.
+    `unwritable` are the objects in which some edits would not arrive. `knows_runtimes` is
+    false if the containers have lost their arguments and environment.
     """
-    drafts = drafting.make_drafts(before, histories, policy, strategy)
+    usage = drafting.usage_by_pod_set(before, histories, policy)
+    drafts = drafting.make_drafts(before, usage, policy, strategy, selector)
     trials = _Trials(planner, overrides, before)
     first = trials.plan(drafts)
     _settle_bounds(drafts, trials)
     for draft in drafts:
         drafting.skip_small_changes(draft, before)
     hpa_targets = hpa_targets_of(before, drafts, policy, unwritable)
+    make_room(hpa_targets)
     keep_thresholds(hpa_targets)
     balanced = trials.plan(drafts)
     for hpa_target in hpa_targets:
         settle_padding(hpa_target, balanced)
     after = trials.plan(drafts, move_targets(hpa_targets, trials.plan(drafts), policy))
-    for draft in drafts:
-        drafting.check_outcome(draft, before, after)
+    check_room(hpa_targets, after)
+    drafting.report_qos(drafts, before, after)
+    finals = {draft: _final_size(draft, before, after) for draft in drafts}
+    for final in finals.values():
+        replay(final)
+    blind = list(unseen(list(finals.values()), knows_runtimes=knows_runtimes))
+    pods = _pods_on_average(before, usage, span(histories) or (0, 0), selector)
+    rows = _recommendations(finals, pods, before, after, strategy)
     own = [*_remarks(drafts, before), *_lost_fits(before, after), *_unmatched(drafts, histories)]
-    heeded = set(without_ignored(own, policy.ignore, before.manifests))
-    findings = [*_consequences(before, first, after), *(f for f in own if f in heeded)]
-    advice = advice_of(
-        strategy,
-        [history for draft in drafts for history in draft.subject.histories] or histories,
-        _recommendations(drafts, before, after, strategy),
-        (_requested(before), _requested(after)),
-        findings,
-        policy,
-    )
+    heeded = set(without_ignored([*own, *blind], policy.ignore, before.manifests))
+    findings = [*_consequences(before, first, after), *(f for f in (*own, *blind) if f in heeded)]
+    measured = [history for draft in drafts for history in draft.subject.histories]
+    savings = _savings(pods, before, after, policy.prices)
+    advice = advice_of(strategy, measured or histories, rows, savings, findings)
     return AdviceResult(
         replace(advice, current_fit=before.fit, recommended_fit=after.fit), trials.overrides
     )
 
 
 def _settle_bounds(drafts: Sequence[DraftAdvice], trials: _Trials) -> None:
+    trial = trials.plan(drafts)
+    for draft in drafts:
+        drafting.keep_required_limit(draft, trial)
     trial = trials.plan(drafts)
     for draft in drafts:
         drafting.learn_bounds(draft, trial)
@@ -113,8 +127,39 @@ def _settle_bounds(drafts: Sequence[DraftAdvice], trials: _Trials) -> None:
                 draft.hold(CPU)
 
 
-def _requested(plan: Analysis) -> Amounts:
-    return totals_of(plan.workloads)["declared"].requests
+def _pods_on_average(
+    plan: Analysis, usage: UsageByPodSet, window: tuple[float, float], selector: Selector
+) -> dict[tuple[int, int], float]:
+    """For each pod set that is selected, by its place in the plan."""
+    return {
+        (w, s): pods_on_average(
+            usage.get((workload.key, pod_set.name), ()),
+            window,
+            pod_set.counts.declared,
+            is_job=drafting.is_job(workload, pod_set),
+        )
+        for w, workload in enumerate(plan.workloads)
+        for s, pod_set in enumerate(workload.pod_sets)
+        if drafting.is_selected(selector, workload, pod_set)
+    }
+
+
+def _savings(
+    pods: Mapping[tuple[int, int], float], before: Analysis, after: Analysis, prices: Prices | None
+) -> Savings:
+    changes: list[Change] = [
+        (before.workloads[w].pod_sets[s].requests, after.workloads[w].pod_sets[s].requests, count)
+        for (w, s), count in pods.items()
+    ]
+    nodes = (nodes_needed(before), nodes_needed(after)) if before.fit.find(NodeCheck) else None
+    return replace(savings_of(changes, prices), nodes=nodes)
+
+
+def _final_size(draft: DraftAdvice, before: Analysis, after: Analysis) -> FinalSize:
+    place = draft.places[0]
+    key = place.workload_in(before).key
+    name = f"{key.namespace}/{key.name}/{draft.current.name}"
+    return FinalSize(name, draft.subject, draft.need, place.container_in(after).admitted)
 
 
 def _sizes(container: Container) -> Resources:
@@ -122,13 +167,20 @@ def _sizes(container: Container) -> Resources:
 
 
 def _recommendations(
-    drafts: Sequence[DraftAdvice], before: Analysis, after: Analysis, strategy: StrategyName
+    finals: Mapping[DraftAdvice, FinalSize],
+    pods: Mapping[tuple[int, int], float],
+    before: Analysis,
+    after: Analysis,
+    strategy: StrategyName,
 ) -> list[Recommendation]:
     found: dict[ContainerIndex, Recommendation] = {}
-    for draft in drafts:
+    for draft, final in finals.items():
         tested = backtest(draft.subject, strategy) if draft.need.requests else None
+        report_backtest(draft.need, tested)
         chart = chart_of(draft.subject.histories)
-        for place in draft.places:
+        for place in (p for p in draft.places if (p.workload, p.pod_set) in pods):
+            # An init container runs inside the room that the others reserve.
+            count = pods[place.workload, place.pod_set] * (draft.current.role != "init")
             workload, pod_set = place.workload_in(before), place.pod_set_in(before)
             admitted = place.container_in(after).admitted
             is_advised = draft.need.requests or _sizes(admitted) != _sizes(draft.current)
@@ -143,6 +195,11 @@ def _recommendations(
                 current=_sizes(draft.current),
                 recommended=_sizes(admitted) if is_advised else None,
                 reasons=tuple(draft.need.reasons),
+                risk=urgency_of(final),
+                saving=savings_of(
+                    [(draft.current.requests, admitted.requests, count)], draft.subject.prices
+                ),
+                held=tuple(draft.need.held),
                 targets=tuple(draft.targets),
                 backtest=tested,
                 chart=chart,

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from podsize._advice.drafts import ContainerIndex, DraftAdvice
 from podsize._advice.safety.balancing import balance, highest_target, nearest_target
-from podsize._advice.safety.needs import NAMES
+from podsize._advice.safety.subject import NAMES
 from podsize._advice.strategies.estimates import unit_of
 from podsize._model.findings.codes import Usage
 from podsize._model.objects.document import Json, dig
@@ -15,7 +15,7 @@ from podsize._model.objects.metrics import as_resource_metric, utilization
 from podsize._model.objects.workload import Autoscaler
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, PlannedAutoscaler, PlannedWorkload
-from podsize._model.results.recommendation import TargetMove
+from podsize._model.results.recommendation import Held, TargetMove
 from podsize._model.values.amounts import human_amount
 from podsize._model.values.keys import Key
 from podsize._policy.annotations import ON_WORKLOAD, SCALE_ON
@@ -38,6 +38,8 @@ class UtilizationTarget(Struct):
     """The sum of the requests and the target that balancing came to."""
     wanted: list[int] = []
     """The requests before balancing."""
+    mended: tuple[list[int], int] | None = None
+    """Requests and a target whose threshold takes the place of a faulty one."""
 
     @property
     def metric(self) -> Json:
@@ -46,6 +48,24 @@ class UtilizationTarget(Struct):
     @property
     def current(self) -> list[int]:
         return [draft.current.requests[self.resource] for draft in self.drafts]
+
+    @property
+    def kept(self) -> tuple[list[int], int]:
+        """The requests and the target whose threshold is to stay."""
+        return self.mended or (self.current, self.percent)
+
+    @property
+    def threshold(self) -> int:
+        return sum(self.kept[0]) * self.kept[1] // 100
+
+    @property
+    def most(self) -> int:
+        """The highest that the policy lets the target rise."""
+        return min(draft.subject.settings.max_target for draft in self.drafts)
+
+    @property
+    def highest(self) -> int:
+        return highest_target(self.kept[1], self.most)
 
 
 def hpa_targets_of(
@@ -100,7 +120,8 @@ def keep_thresholds(hpa_targets: Sequence[UtilizationTarget]) -> None:
         is_moving = any(resource in draft.requests for draft, resource in members)
         total = sum(draft.request(hpa_target.resource) for draft in hpa_target.drafts)
         # One request cannot make two targets come out whole, so the second is only kept in range.
-        if is_moving and (not members & balanced or _passes_highest_target(hpa_target, total)):
+        is_free = not members & balanced or _passes_highest_target(hpa_target, total)
+        if hpa_target.mended or (is_moving and is_free):
             _balance(hpa_target)
         balanced |= members
     for draft, resource in held:
@@ -113,7 +134,8 @@ def _admitted(hpa_target: UtilizationTarget, plan: Analysis) -> list[int]:
 
 
 def _passes_highest_target(hpa_target: UtilizationTarget, total: int) -> bool:
-    return sum(hpa_target.current) * hpa_target.percent > total * highest_target(hpa_target.percent)
+    requests, percent = hpa_target.kept
+    return sum(requests) * percent > total * hpa_target.highest
 
 
 def _obstacle(
@@ -140,25 +162,26 @@ def _hold(hpa_target: UtilizationTarget) -> None:
         wanted = draft.request(resource)
         if wanted != draft.current.requests[resource]:
             draft.hold(resource)
-            draft.need.remark(
-                Usage.REQUEST_HELD,
+            reason = (
                 f"The {NAMES[resource]} request is held instead of becoming "
                 f"{human_amount(resource, wanted)}, because HPA {hpa_target.autoscaler.name} "
-                f"cannot be edited with it: the HPA {hpa_target.obstacle}.",
-                "Change the request and the target together by hand.",
+                f"cannot be edited with it: the HPA {hpa_target.obstacle}."
             )
+            fix = "Change the request and the target together by hand."
+            draft.need.hold(Held(resource, "request", reason), Usage.REQUEST_HELD, fix)
 
 
 def _balance(hpa_target: UtilizationTarget) -> None:
     resource, drafts = hpa_target.resource, hpa_target.drafts
     wanted = [draft.request(resource) for draft in drafts]
-    requests, target = balance(hpa_target.current, wanted, hpa_target.percent, unit_of(resource))
+    kept, percent = hpa_target.kept
+    requests, target = balance(kept, wanted, percent, unit_of(resource), hpa_target.most)
     for draft, request, current, want in zip(
         drafts, requests, hpa_target.current, wanted, strict=True
     ):
         most = draft.subject.settings.max.of(resource)
         draft.set(resource, min(request, max(most, current, want)) if most else request)
-    if not any(draft.is_worth_changing(resource) for draft in drafts):
+    if not (hpa_target.mended or any(draft.is_worth_changing(resource) for draft in drafts)):
         for draft in drafts:
             draft.hold(resource)
     hpa_target.planned, hpa_target.wanted = (sum(requests), target), wanted
@@ -180,12 +203,12 @@ def settle_padding(hpa_target: UtilizationTarget, trial: Analysis) -> None:
             draft.set(resource, want)
     for draft, want in pairs:
         if (request := draft.request(resource)) != want:
-            draft.need.reasons.append(
+            reason = (
                 f"The {NAMES[resource]} request is {human_amount(resource, request)} instead of "
                 f"{human_amount(resource, want)}, so that HPA {hpa_target.autoscaler.name} "
-                "scales at the same usage with a whole target of at most "
-                f"{highest_target(hpa_target.percent)}%."
+                f"has its threshold at a whole target of at most {hpa_target.highest}%."
             )
+            draft.need.hold(Held(resource, "request", reason))
 
 
 def move_targets(
@@ -196,10 +219,11 @@ def move_targets(
     rules: dict[Key, list[str]] = {}
     for hpa_target in hpa_targets:
         total = sum(_admitted(hpa_target, trial))
-        if total in (0, sum(hpa_target.current)) or hpa_target.obstacle:
+        kept, percent = hpa_target.kept
+        if not total or hpa_target.obstacle:
             continue
-        target = nearest_target(sum(hpa_target.current), hpa_target.percent, total)
-        if hpa_target.planned and hpa_target.planned[0] == total:
+        target = nearest_target(sum(kept), percent, total, hpa_target.most)
+        if hpa_target.planned and hpa_target.planned[0] == total != sum(kept):
             target = hpa_target.planned[1]
         if target == hpa_target.percent:
             continue
@@ -222,7 +246,7 @@ def _note_move(hpa_target: UtilizationTarget, target: int) -> None:
     name, resource = hpa_target.autoscaler.name, hpa_target.resource
     move = TargetMove(name, resource, hpa_target.container, hpa_target.percent, target)
     for draft in hpa_target.drafts:
-        if resource in draft.requests:
+        if resource in draft.requests or (hpa_target.mended and resource in draft.need.requests):
             draft.targets.append(move)
             draft.need.reasons.append(
                 f"The {NAMES[resource]} target of HPA {name} moves from {hpa_target.percent}% to "

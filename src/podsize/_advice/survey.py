@@ -3,24 +3,32 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from podsize._advice.safety.needs import Need, Subject, is_worth_changing, need_of
+from podsize._advice.outcomes import (
+    KEEP_QOS,
+    FinalSize,
+    replay,
+    report_backtest,
+    unseen,
+    urgency_of,
+)
+from podsize._advice.safety.limits import unadmitted_size
+from podsize._advice.safety.needs import is_worth_changing, need_of
+from podsize._advice.safety.subject import JOB_KINDS, Need, Subject
+from podsize._advice.savings import Change, pods_on_average, savings_of
 from podsize._advice.strategies.backtest import backtest
 from podsize._advice.totals import advice_of
 from podsize._advice.usage.attribution import top_owner
 from podsize._advice.usage.chart import chart_of
 from podsize._advice.usage.history import ContainerHistory, span
+from podsize._advice.usage.presence import usual_pods
 from podsize._model.findings.codes import Usage
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.pod import Resources
+from podsize._model.objects.pod import Resources, qos_of
 from podsize._model.policy.recommend_rules import settings_for
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.recommendation import Advice, Recommendation, StrategyName
-from podsize._model.values.amounts import weighted_sum
 from podsize._model.values.keys import Key
 from podsize._policy.ignoring import without_ignored
-from podsize._policy.sizing.proportion import scaled_limit
 
 _POD_SET = "main"
 
@@ -33,13 +41,21 @@ def survey(
         kind, name = top_owner(history)
         groups.setdefault((history.namespace, name, kind, history.container), []).append(history)
     containers = Counter(key[:3] for key in groups)
+    finals = {
+        key: _sized(key, own, containers[key[:3]], policy, strategy)
+        for key, own in sorted(groups.items())
+    }
+    findings = list(unseen([f for f in finals.values() if f.subject.current], knows_runtimes=True))
+    window = span(histories) or (0, 0)
     recommendations: list[Recommendation] = []
-    findings: list[Finding] = []
-    for key, own in sorted(groups.items()):
-        namespace, name, kind, container = key
-        settings = settings_for(policy.recommend, namespace, name, _POD_SET, container)
-        subject = Subject(own, settings, _latest_size(own), _usual_pods(own), containers[key[:3]])
-        need = need_of(subject, strategy)
+    changes: list[Change] = []
+    for (namespace, name, kind, container), final in finals.items():
+        _, subject, need, size = final
+        tested = backtest(subject, strategy) if need.requests else None
+        report_backtest(need, tested)
+        if subject.current:
+            pods = pods_on_average(subject.histories, window, 0, is_job=subject.is_job)
+            changes.append((subject.current.requests, size.requests, pods))
         recommendations.append(
             Recommendation(
                 namespace=namespace,
@@ -48,27 +64,60 @@ def survey(
                 pod_set=_POD_SET,
                 container=container,
                 role="app",
-                pods=subject.pods,
+                pods=usual_pods(subject.histories),
                 current=subject.current,
-                recommended=_resized(subject, need) if need.requests else None,
+                recommended=size if need.requests else None,
                 reasons=tuple(need.reasons),
-                backtest=backtest(subject, strategy) if need.requests else None,
-                chart=chart_of(own),
+                risk=urgency_of(final),
+                saving=savings_of(changes[-1:], policy.prices) if subject.current else None,
+                held=tuple(need.held),
+                backtest=tested,
+                chart=chart_of(subject.histories),
             )
         )
         findings += _remarks(Key("", kind or "Workload", namespace, name), container, need)
-    known = [(r.current, r.recommended or r.current, r.pods) for r in recommendations if r.current]
-    requested = (
-        weighted_sum((old.requests, pods) for old, _, pods in known),
-        weighted_sum((new.requests, pods) for _, new, pods in known),
-    )
-    if known:
-        text = "With no manifests, autoscalers, admission and fit are not checked. Give a PATH."
+    if changes:
+        text = (
+            "With no manifests, autoscalers, heap settings, admission and fit are not checked. "
+            "Give a PATH."
+        )
         findings.append(Finding(Usage.ADVICE_UNCHECKED.slug, "info", text))
+    savings = savings_of(changes, policy.prices) if changes else None
     heeded = without_ignored(findings, policy.ignore, ())
-    return advice_of(
-        strategy, histories, recommendations, requested if known else None, heeded, policy
+    return advice_of(strategy, histories, recommendations, savings, heeded)
+
+
+def _sized(
+    key: tuple[str, str, str, str],
+    histories: Sequence[ContainerHistory],
+    containers: int,
+    policy: PolicySpec,
+    strategy: StrategyName,
+) -> FinalSize:
+    namespace, name, kind, container = key
+    settings = settings_for(policy.recommend, namespace, name, _POD_SET, container)
+    current = _latest_size(histories)
+    is_guaranteed = current is not None and qos_of([current]) == "Guaranteed"
+    subject = Subject(
+        histories,
+        settings,
+        current,
+        containers,
+        kind in JOB_KINDS,
+        is_guaranteed,
+        None,
+        policy.prices,
     )
+    need = need_of(subject, strategy)
+    requests = {
+        r: request if is_worth_changing(subject, need, r, request) else subject.request(r)
+        for r, request in need.requests.items()
+    }
+    size = unadmitted_size(subject, need, requests)
+    if is_guaranteed and qos_of([size]) != "Guaranteed":
+        need.remark(Usage.QOS_CHANGED, "Its pod is no longer Guaranteed.", KEEP_QOS)
+    replay(final := FinalSize(f"{namespace}/{name}/{container}", subject, need, size))
+    return final
 
 
 def _latest_size(histories: Sequence[ContainerHistory]) -> Resources | None:
@@ -77,33 +126,6 @@ def _latest_size(histories: Sequence[ContainerHistory]) -> Resources | None:
         return end, start
 
     return max(histories, key=recency).size
-
-
-def _usual_pods(histories: Sequence[ContainerHistory]) -> int:
-    """How many ran at once, on average, while any did."""
-    spans = sorted(filter(None, (span([history]) for history in histories)))
-    if not spans:
-        return 1
-    starts, ends = np.array(spans).T
-    reached = np.maximum.accumulate(ends)
-    covered = reached[-1] - starts[0] - np.maximum(starts[1:] - reached[:-1], 0).sum()
-    return round(float((ends - starts).sum() / covered)) if covered else len(spans)
-
-
-def _resized(subject: Subject, need: Need) -> Resources:
-    current = subject.current or Resources({}, {})
-    requests, limits = dict(current.requests), dict(current.limits)
-    for resource, request in need.requests.items():
-        if not is_worth_changing(subject, need, resource, request):
-            request = requests[resource]
-        limit = limits.get(resource)
-        if limit and subject.settings.requests_only:
-            request = min(request, limit)
-        elif limit:
-            scaled = scaled_limit(resource, min(requests.get(resource, 0), limit), limit, request)
-            limits[resource] = max(scaled, need.least_limits.get(resource, 0))
-        requests[resource] = request
-    return Resources(requests, limits)
 
 
 def _remarks(workload: Key, container: str, need: Need) -> Iterator[Finding]:

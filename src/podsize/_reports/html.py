@@ -21,6 +21,7 @@ from podsize._model.values.scenarios import SCENARIOS
 from podsize._model.version import __version__
 from podsize._reports import phrases
 from podsize._reports.plan.explanation import pod_sentences, workload_sentences
+from podsize._reports.recommend import phrases as advice_phrases
 from podsize._reports.recommend.charts import usage_chart
 from podsize._reports.text import plural, printable, tally
 
@@ -54,6 +55,7 @@ def recommend_html(advice: Advice) -> str:
         advice=advice,
         changes=sum(each.changes for each in advice.recommendations),
         usage_chart=usage_chart,
+        advice_phrases=advice_phrases,
     )
 
 

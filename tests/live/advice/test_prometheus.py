@@ -157,7 +157,7 @@ def test_memory_goes_above_the_limit_that_killed_it_and_then_stays(advise):
 
 def test_without_the_limit_of_the_time_todays_is_assumed_once(advise):
     size = advised(advise("oom-bare", web({"memory": "128Mi"}, {"memory": "256Mi"})))
-    assert (size["requests"]["memory"], size["limits"]["memory"]) == ("356Mi", "712Mi")
+    assert (size["requests"]["memory"], size["limits"]["memory"]) == ("356Mi", "720Mi")
     assert advised(advise("oom-bare", web(**size))) == size
 
 
@@ -202,7 +202,7 @@ def test_five_minute_scrapes_beside_quick_ones(advise):
 
 
 def test_gaps_and_nan_are_not_low_usage(advise):
-    assert advised(advise("gaps", web()))["requests"] == {"cpu": "505m", "memory": "1140Mi"}
+    assert advised(advise("gaps", web()))["requests"] == {"cpu": "510m", "memory": "1140Mi"}
 
 
 def test_a_container_that_shows_as_zero_was_not_measured(advise):
@@ -242,7 +242,7 @@ def test_replaced_pods_count_and_namesakes_do_not(advise, namespace, memory):
 def test_the_runs_of_a_cron_job_are_pooled_however_brief(advise, namespace):
     job = {"spec": {"template": template(container(requests=ROOMY))}}
     cron = manifest("batch/v1", "CronJob", "report", {"schedule": "@daily", "jobTemplate": job})
-    assert advised(advise(namespace, cron))["requests"]["cpu"] == "805m"
+    assert advised(advise(namespace, cron))["requests"]["cpu"] == "810m"
 
 
 def test_label_matchers_narrow_every_query_and_stay_values(advise):
@@ -257,7 +257,7 @@ def test_with_no_manifests_the_current_size_is_what_last_ran(advise):
     (each,) = advise("oom").json["recommendations"]
     assert (each["kind"], each["workload"]) == ("Deployment", "web")
     assert each["current"] == {"requests": {"memory": "128Mi"}, "limits": {"memory": "256Mi"}}
-    assert each["recommended"]["limits"] == {"memory": "712Mi"}
+    assert each["recommended"]["limits"] == {"memory": "720Mi"}
 
 
 def test_with_no_namespace_either_everything_is_sized(cli, url):

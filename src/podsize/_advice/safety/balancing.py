@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from podsize._model.values.amounts import ceil_div
 
 
-def highest_target(percent: int) -> int:
+def highest_target(percent: int, most: int) -> int:
     """Nearer to 100%, pods would use more than they request while new ones start."""
-    return max(percent, 90)
+    return max(percent, most)
 
 
 def balance(
-    current: Sequence[int], wanted: Sequence[int], percent: int, unit: int
+    current: Sequence[int], wanted: Sequence[int], percent: int, unit: int, most: int
 ) -> tuple[list[int], int]:
     """Take the measured containers' requests. Return requests no lower than wanted, and a target.
 
@@ -19,7 +19,7 @@ def balance(
     result again, for the same wanted requests, returns it unchanged.
     """
     total, needed = sum(current), sum(wanted)
-    threshold, ceiling = total * percent, highest_target(percent)
+    threshold, ceiling = total * percent, highest_target(percent, most)
     spare = [max(have - want, 0) for have, want in zip(current, wanted, strict=True)]
     is_enough = sum(spare) == total - needed
     saves_under_a_point = (total - unit) * percent < needed * (percent + 1)
@@ -28,16 +28,16 @@ def balance(
     target = min(max(threshold // needed, 1), ceiling)
     needs_no_padding = threshold < (needed + unit) * target
     if target < ceiling and needs_no_padding:
-        return list(wanted), nearest_target(total, percent, needed)
+        return list(wanted), nearest_target(total, percent, needed, most)
     units = ceil_div(max(ceil_div(threshold, target) - needed, 0), unit)
     moving = [want if want != have else 0 for have, want in zip(current, wanted, strict=True)]
     extras = _shared(units, spare if units * unit <= sum(spare) else moving)
     return [want + extra * unit for want, extra in zip(wanted, extras, strict=True)], target
 
 
-def nearest_target(total: int, percent: int, new_total: int) -> int:
+def nearest_target(total: int, percent: int, new_total: int, most: int) -> int:
     nearest = (2 * total * percent + new_total) // (2 * new_total)
-    return min(max(nearest, 1), highest_target(percent))
+    return min(max(nearest, 1), highest_target(percent, most))
 
 
 def _shared(units: int, weights: Sequence[int]) -> list[int]:

@@ -2,22 +2,20 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
-from msgspec import Struct
 
+from podsize._advice.safety import patterns
+from podsize._advice.safety.heaps import heed_heap
 from podsize._advice.safety.kills import remedy
-from podsize._advice.strategies.estimates import as_amount, estimate, rounded
+from podsize._advice.safety.limits import choose_cpu_limit, clear_peak, keep_equal, keep_limit_above
+from podsize._advice.safety.subject import NAMES, Need, Subject, sentence_start
+from podsize._advice.strategies.estimates import Estimate, as_amount, estimate, tidy
 from podsize._advice.usage.history import HOUR, ContainerHistory, Floats, joined, pooled
 from podsize._model.findings.codes import Mistake, Usage
-from podsize._model.findings.finding import Code, Severity
-from podsize._model.objects.pod import Resources
-from podsize._model.policy.recommend_rules import RecommendSettings
-from podsize._model.results.recommendation import StrategyName
+from podsize._model.results.recommendation import Held, StrategyName
 from podsize._model.values.amounts import CPU, MEMORY, WHOLE, ceil_div, human_amount
-
-NAMES = {CPU: "CPU", MEMORY: "memory"}
 
 _LEAST_SAMPLES = 24
 _HISTORY_SLACK = 0.98
@@ -25,104 +23,108 @@ _HISTORY_SLACK = 0.98
 _THROTTLED, _BADLY_THROTTLED = 0.01, 0.1
 
 
-class Subject(Struct, frozen=True):
-    """A container to size."""
-
-    histories: Sequence[ContainerHistory]
-    settings: RecommendSettings
-    current: Resources | None
-    pods: int
-    containers: int
-    """How many run in its pod."""
-    heap: int = 0
-    """A JVM's explicit maximum."""
-
-
-class Remark(NamedTuple):
-    code: Code
-    text: str
-    severity: Severity | None = None
-
-
-class Need(Struct):
-    requests: dict[str, int] = {}
-    """Only the resources that there is advice for."""
-    least_limits: dict[str, int] = {}
-    unsafe_memory: int = 0
-    """The most that it is known to have used, or to have been killed at."""
-    reasons: list[str] = []
-    remarks: list[Remark] = []
-
-    def remark(self, code: Code, reason: str, fix: str, severity: Severity | None = None) -> None:
-        self.reasons.append(reason)
-        self.remarks.append(Remark(code, f"{reason} {fix}".rstrip(), severity))
-
-
 def need_of(subject: Subject, strategy: StrategyName) -> Need:
     need, settings = Need(), subject.settings
     if not settings.resources:
         need.reasons.append("The policy asks for no advice here.")
         return need
-    shortfalls = {}
-    for resource in (r for r in NAMES if r in settings.resources):
-        if shortfall := _shortfall(subject, resource):
+    if strategy == "burstable" and subject.stays_guaranteed:
+        strategy = "default"
+    _estimate(subject, need, strategy)
+    is_throttled = _heed_throttling(subject, need)
+    _heed_kills(subject, need)
+    if MEMORY in need.requests:
+        patterns.heed_growth(subject, need)
+        patterns.heed_brief_runs(subject, need)
+    heed_heap(subject, need)
+    for resource in need.requests:
+        _limit_step(subject, need, resource)
+    capped = [resource for resource in need.requests if _apply_bounds(subject, need, resource)]
+    choose_cpu_limit(subject, need)
+    for resource in need.requests:
+        clear_peak(subject, need, resource)
+    if CPU in need.requests and (subject.stays_guaranteed or is_throttled):
+        keep_equal(subject, need, CPU)
+    if MEMORY in need.requests and MEMORY not in capped and strategy != "burstable":
+        keep_equal(subject, need, MEMORY)
+    _keep_close_limit(subject, need)
+    return need
+
+
+def _estimate(subject: Subject, need: Need, strategy: StrategyName) -> None:
+    settings, shortfalls = subject.settings, {}
+
+    def estimated(resource: str, histories: Sequence[ContainerHistory]) -> Estimate:
+        return estimate(strategy, resource, histories, settings.risk, subject.containers)
+
+    def request_of(resource: str, histories: Sequence[ContainerHistory]) -> int:
+        return estimated(resource, histories).request
+
+    for resource in NAMES:
+        samples = pooled(subject.histories, resource)
+        need.peaks[resource] = as_amount(samples.values.max(initial=0))
+        if resource not in settings.resources:
+            continue
+        if shortfall := _shortfall(np.unique(samples.times), settings.min_history_hours):
             shortfalls[NAMES[resource]] = shortfall
             continue
-        found = estimate(strategy, resource, subject.histories, settings.risk, subject.containers)
+        found = estimated(resource, subject.histories)
         if resource == CPU and _is_impossible(subject, found.request):
             cores = human_amount(CPU, found.request)
             reason = f"Its usage comes to {cores} cores, which its limit cannot have allowed."
             need.remark(Mistake.SUSPICIOUS_UNIT, reason, "For millicores, name the column cpu (m).")
             continue
         need.requests[resource] = found.request
+        if found.limit:
+            need.limits[resource] = found.limit
         need.reasons.append(f"{sentence_start(resource)} {found.basis}.")
+        if resource == CPU:
+            patterns.cover_newest_pods(subject, need, partial(request_of, CPU))
+        patterns.name_hot_pod(subject, need, resource, partial(request_of, resource))
     if shortfalls:
         names, cause = " and ".join(shortfalls), min(shortfalls.values())
         reason = f"Too little history for {names} advice: {cause}."
         fix = "Check that its pods run and are measured, or wait for more."
+        if subject.is_job:
+            fix = "If it runs rarely, use a longer --history."
         need.remark(Usage.TOO_LITTLE_HISTORY, reason, fix)
-    _heed_throttling(subject, need)
-    _heed_kills(subject, need)
-    _heed_heap(subject, need)
-    for resource in need.requests:
-        wanted = need.requests[resource]
-        _apply_bounds(settings, need, resource)
-        stays = subject.current and subject.current.requests.get(resource) == wanted
-        is_capped = resource == MEMORY and need.requests[resource] < wanted and not stays
-        if not (is_capped or settings.requests_only):
-            _keep_equal(subject.current, need, resource)
-    return need
 
 
 def _is_impossible(subject: Subject, cpu: int) -> bool:
     """Far past the limit, and far too much for a limit that has merely been lowered since."""
-    limit = _limit(subject.current, CPU)
+    limit = subject.limit(CPU)
     return limit > 0 and cpu >= max(100 * limit, 10 * WHOLE)
 
 
-def sentence_start(resource: str) -> str:
-    return "CPU" if resource == CPU else "Memory"
-
-
 def is_worth_changing(subject: Subject, need: Need, resource: str, request: int) -> bool:
-    settings = subject.settings
-    current = subject.current.requests.get(resource) if subject.current else None
+    settings, current = subject.settings, subject.request(resource)
     if not current or current == request:
         return current != request
     most = settings.max.of(resource)
     if current < settings.min.of(resource) or (most and current > most):
         return True
-    if resource == MEMORY and current <= need.unsafe_memory < request:
+    if resource == MEMORY and current <= need.peaks.get(MEMORY, 0) < request:
         return True
-    change, least = abs(request - current), settings.min_change
-    return change * 100 >= current * least.percent and change >= least.of(resource)
+    if current == subject.limit(resource) < need.least_limits.get(resource, 0) <= request:
+        return True
+    return resource in need.stepped or _is_large_change(subject, resource, current, request)
 
 
-def _shortfall(subject: Subject, resource: str) -> str | None:
-    moments = np.unique(pooled(subject.histories, resource).times)
+def _is_large_change(subject: Subject, resource: str, old: int, new: int) -> bool:
+    change, least = abs(new - old), subject.settings.min_change
+    return change * 100 >= old * least.percent and change >= least.of(resource)
+
+
+def _keep_close_limit(subject: Subject, need: Need) -> None:
+    limit, wanted = subject.limit(MEMORY), need.limits.get(MEMORY)
+    if limit and wanted and not _is_large_change(subject, MEMORY, limit, wanted):
+        need.limits[MEMORY] = limit
+
+
+def _shortfall(moments: Floats, wanted: int) -> str | None:
     if not len(moments):
         return "no usage was found"
-    hours, wanted = _hours_covered(moments), subject.settings.min_history_hours
+    hours = _hours_covered(moments)
     if hours < wanted * _HISTORY_SLACK:
         return f"{hours:.1f} hours of the {wanted} needed"
     if len(moments) < _LEAST_SAMPLES:
@@ -136,72 +138,73 @@ def _hours_covered(moments: Floats) -> float:
     return float(moments[-1] - moments[0] - (longest - second_longest)) / HOUR
 
 
-def _limit(current: Resources | None, resource: str) -> int:
-    return current.limits.get(resource, 0) if current else 0
-
-
-def _heed_throttling(subject: Subject, need: Need) -> None:
+def _heed_throttling(subject: Subject, need: Need) -> bool:
     shares = joined(history.throttled for history in subject.histories).values
-    limit = _limit(subject.current, CPU)
+    limit = subject.limit(CPU)
     if not len(shares) or (subject.current and not limit):
-        return
+        return False
     share = max(float(shares.mean()), float(np.percentile(shares, 95)))
-    if share >= _THROTTLED:
-        if CPU in need.requests:
-            need.least_limits[CPU] = limit
-        need.remark(
-            Usage.CPU_THROTTLED,
-            f"It was throttled in {share:.0%} of CPU periods when busy, so its limit is not "
-            "lowered.",
-            "Its demand may be above the usage seen: raise the limit, or remove it.",
-            None if share >= _BADLY_THROTTLED else "info",
-        )
+    if share < _THROTTLED:
+        return False
+    reason = f"It was throttled in {share:.0%} of CPU periods when busy."
+    fix = "Its demand may be above the usage seen: raise the limit, or remove it."
+    need.remark(Usage.CPU_THROTTLED, reason, fix, None if share >= _BADLY_THROTTLED else "info")
+    if subject.settings.cpu_limit != "none":
+        held = Held(CPU, "limit", "The CPU limit is not lowered, as it already throttles.")
+        keep_limit_above(subject, need, limit, held)
+    return True
 
 
 def _heed_kills(subject: Subject, need: Need) -> None:
-    peak = as_amount(pooled(subject.histories, MEMORY).values.max(initial=0))
-    need.unsafe_memory = peak
     times = [kill.time for history in subject.histories for kill in history.kills]
     if not times:
         return
     found = remedy(subject.histories, subject.current)
-    need.unsafe_memory = max(peak, found.fatal)
+    need.peaks[MEMORY] = max(need.peaks[MEMORY], found.fatal)
     reason = f"It was last OOM-killed around {datetime.fromtimestamp(max(times), UTC):%Y-%m-%d}."
-    if MEMORY in need.requests:
-        need.requests[MEMORY] = max(need.requests[MEMORY], found.request)
-        need.least_limits[MEMORY] = found.limit
-        reason += f" {found.basis}"
-    need.remark(Usage.OOM_KILLED, reason, "Its real demand is not known, so watch it afterwards.")
+    fix = "Its real demand is not known, so watch it afterwards."
+    if MEMORY not in need.requests:
+        need.remark(Usage.OOM_KILLED, reason, fix)
+        return
+    need.requests[MEMORY] = max(need.requests[MEMORY], found.request)
+    need.raise_limit(MEMORY, found.limit)
+    need.hold(Held(MEMORY, "request", f"{reason} {found.basis}"), Usage.OOM_KILLED, fix)
 
 
-def _heed_heap(subject: Subject, need: Need) -> None:
-    heap, limit = subject.heap, _limit(subject.current, MEMORY)
-    if heap and limit and MEMORY in need.requests:
-        # A JVM needs memory beside its heap. A limit that leaves less has shown that it is enough.
-        least = rounded(MEMORY, ceil_div(heap * 5, 4))
-        least = min(least, limit) if limit > heap else least
-        need.least_limits[MEMORY] = max(need.least_limits.get(MEMORY, 0), least)
-        size = human_amount(MEMORY, heap)
-        need.reasons.append(f"The memory limit must stay above its runtime's maximum of {size}.")
+def _limit_step(subject: Subject, need: Need, resource: str) -> None:
+    """Only cuts are made in steps: what a container needs, it gets at once."""
+    if not (step := subject.settings.max_step):
+        return
 
+    def lowest(current: int) -> int:
+        exact = ceil_div(current * (100 - step), 100)
+        return tidied if (tidied := tidy(resource, exact)) < current else exact
 
-def _keep_equal(current: Resources | None, need: Need, resource: str) -> None:
-    """A request that equals its limit follows it, so that a Guaranteed pod stays one."""
-    least = need.least_limits.get(resource, 0)
-    is_equal = current and current.requests.get(resource) == _limit(current, resource)
-    if is_equal and need.requests[resource] < least:
+    least, wanted = lowest(subject.request(resource)), need.requests[resource]
+    if wanted < least:
         need.requests[resource] = least
-        need.reasons.append(f"The {NAMES[resource]} request stays equal to its limit.")
+        need.stepped.add(resource)
+        reason = (
+            f"The {NAMES[resource]} request falls by at most {step}% at a time, on its way to "
+            f"{human_amount(resource, wanted)}."
+        )
+        need.hold(Held(resource, "request", reason))
+    if need.limits.get(resource):
+        held = Held(resource, "limit", f"The {NAMES[resource]} limit falls by at most {step}%.")
+        keep_limit_above(subject, need, lowest(subject.limit(resource)), held)
 
 
-def _apply_bounds(settings: RecommendSettings, need: Need, resource: str) -> None:
-    wanted = need.requests[resource]
+def _apply_bounds(subject: Subject, need: Need, resource: str) -> bool:
+    """Return whether the max lowers a request that was to change."""
+    settings, wanted = subject.settings, need.requests[resource]
     least, most = settings.min.of(resource), settings.max.of(resource)
     request = min(max(wanted, least), most) if most else max(wanted, least)
     if request != wanted:
         need.requests[resource] = request
-        need.reasons.append(
+        reason = (
             f"{sentence_start(resource)} is held to the policy's "
             f"{'min' if request > wanted else 'max'} of {human_amount(resource, request)}, "
             f"instead of {human_amount(resource, wanted)}."
         )
+        need.hold(Held(resource, "request", reason))
+    return request < wanted != subject.request(resource)

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from podsize._advice.safety.needs import Subject, need_of
+from podsize._advice.safety.limits import limit_for
+from podsize._advice.safety.needs import need_of
+from podsize._advice.safety.subject import Subject
 from podsize._advice.strategies.estimates import as_amount
 from podsize._advice.usage.history import DAY, ContainerHistory, Series, joined, pooled, span
 from podsize._model.results.recommendation import Backtest, Score, StrategyName, TotalScore
@@ -22,7 +24,8 @@ def backtest(subject: Subject, strategy: StrategyName) -> Backtest | None:
         histories=[history.between(-math.inf, middle) for history in subject.histories],
         settings=replace(subject.settings, min_history_hours=0),
     )
-    requests = need_of(first, strategy).requests
+    need = need_of(first, strategy)
+    requests = need.requests
     second = [history.between(middle, math.inf) for history in subject.histories]
     cpu, memory = pooled(second, CPU), _memory_demand(second)
     needed = {}
@@ -34,15 +37,22 @@ def backtest(subject: Subject, strategy: StrategyName) -> Backtest | None:
         return None
     days = np.ceil((np.minimum(memory.times, end) - middle) / DAY)
 
+    def days_above(amount: int) -> int:
+        return len(np.unique(days[memory.values * WHOLE > amount]))
+
     def score(sizes: Amounts) -> Score:
         scored = {resource: sizes[resource] for resource in needed if resource in sizes}
         above = _share_above(cpu, scored[CPU] / WHOLE) if CPU in scored else None
-        overruns = days[memory.values * WHOLE > scored[MEMORY]] if MEMORY in scored else None
-        return Score(scored, above, None if overruns is None else len(np.unique(overruns)))
+        return Score(scored, above, days_above(scored[MEMORY]) if MEMORY in scored else None)
 
     current = score(subject.current.requests) if subject.current else None
     mean = float(cpu.values.mean()) if len(cpu) else 0.0
-    return Backtest(len(np.unique(days)), needed, mean, current, score(requests), int(middle))
+    is_apart = strategy == "burstable" and MEMORY in needed
+    limit = limit_for(first, need, MEMORY, requests[MEMORY]) if is_apart else 0
+    killed = days_above(limit) if limit else None
+    return Backtest(
+        len(np.unique(days)), needed, mean, current, score(requests), int(middle), killed
+    )
 
 
 def _memory_demand(histories: Sequence[ContainerHistory]) -> Series:

@@ -1,4 +1,4 @@
-"""From the usage of one container, in all its pods, to a request. docs/recommend.md scores them."""
+"""From the usage of one container, in all its pods, to a size. docs/strategies.md scores them."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from podsize._advice.strategies import vpa
-from podsize._advice.usage.history import MI, ContainerHistory, Series, pooled
+from podsize._advice.usage.history import DAY, HOUR, MI, ContainerHistory, Series, pooled
 from podsize._model.policy.recommend_rules import Risk
 from podsize._model.results.recommendation import StrategyName
 from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, ceil_div, human_amount
@@ -15,6 +15,11 @@ from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, ceil_div, huma
 _CPU_HEADROOM = 5
 _FLOORS = {CPU: 10, MEMORY: 16 * MI}
 _KRR_FLOORS = {CPU: 10, MEMORY: 100 * MI}
+_TIDY_STEPS = {
+    CPU: (1000, 500, 250, 100, 50, 25, 10, 5),
+    MEMORY: tuple(MI << shift for shift in range(10, 0, -1)),
+}
+_RECENT = 2 * HOUR
 
 
 class _Margins(NamedTuple):
@@ -24,12 +29,14 @@ class _Margins(NamedTuple):
     peak_factor: float
     root_factor: float
     """Of √peak in Gi, as small containers grow by a larger share than big ones."""
+    burst: tuple[float, float, float]
+    """For `burstable`: the request's factor of the peak, and the limit's two factors."""
 
 
 _MARGINS: dict[Risk, _Margins] = {
-    "low": _Margins(99, (98, 99.9), 1.3, 0.5),
-    "medium": _Margins(95, (90, 98), 1.15, 0.3),
-    "high": _Margins(90, (85, 93), 1.05, 0.1),
+    "low": _Margins(99, (98, 99.9), 1.3, 0.5, (1.15, 2.5, 2)),
+    "medium": _Margins(95, (90, 98), 1.15, 0.3, (1.03, 2.2, 1.5)),
+    "high": _Margins(90, (85, 93), 1.05, 0.1, (1, 2, 1)),
 }
 
 
@@ -37,6 +44,8 @@ class Estimate(NamedTuple):
     request: int
     basis: str
     """How it came about, to follow "CPU" or "Memory" in a sentence."""
+    limit: int = 0
+    """If the strategy sizes it apart from the request."""
 
 
 def unit_of(resource: str) -> int:
@@ -51,6 +60,12 @@ def as_amount(value: float) -> int:
 
 def rounded(resource: str, amount: float) -> int:
     return ceil_div(math.ceil(amount), unit_of(resource)) * unit_of(resource)
+
+
+def tidy(resource: str, amount: int) -> int:
+    """Round up to the roundest value within 2%, or else to a whole millicore or Mi."""
+    values = (ceil_div(amount, step) * step for step in _TIDY_STEPS[resource])
+    return next((n for n in values if n * 100 <= amount * 102), rounded(resource, amount))
 
 
 def estimate(
@@ -70,10 +85,11 @@ def estimate(
         floor = _KRR_FLOORS[resource]
     else:
         margins = _MARGINS[risk]
-        found = _cpu(samples, series, margins) if resource == CPU else _memory(samples, margins)
+        memory = _burstable_memory if strategy == "burstable" else _memory
+        found = _cpu(samples, series, margins) if resource == CPU else memory(samples, margins)
         floor = _FLOORS[resource]
     if found.request < floor:
-        return Estimate(floor, f"{found.basis}, raised to the floor")
+        return Estimate(floor, f"{found.basis}, raised to the floor", found.limit)
     return found
 
 
@@ -84,13 +100,43 @@ def _cpu(samples: Series, pods: Sequence[Series], margins: _Margins) -> Estimate
     level = max(float(np.percentile(s.values, margins.percentile)) for s in (samples, *lasting))
     tail = float(np.percentile(samples.values, np.linspace(*margins.band, 9)).mean())
     basis = f"covers a p{margins.percentile} of {human_amount(CPU, as_amount(level))}"
-    return Estimate(as_amount(max(level, tail)) + _CPU_HEADROOM, basis)
+    level = max(level, tail)
+    if (recent := _new_level(samples, margins)) > level * 1.25:
+        level, basis = (
+            recent,
+            f"covers the {human_amount(CPU, as_amount(recent))} of its last hours",
+        )
+    return Estimate(tidy(CPU, as_amount(level) + _CPU_HEADROOM), basis)
+
+
+def _new_level(samples: Series, margins: _Margins) -> float:
+    """What it has used throughout its last hours, if it hardly ever did before. Else 0.
+
+    This is how a release shows in pods that keep their names, as those of a StatefulSet do.
+    """
+    start, end = samples.times.min(), samples.times.max()
+    recent = samples.values[samples.times >= end - _RECENT]
+    earlier = samples.values[samples.times < end - max(DAY, (end - start) / 10)]
+    if len(recent) < 3 or not len(earlier):
+        return 0
+    lowest, level = np.percentile(recent, [10, margins.percentile])
+    return float(level) if lowest > np.percentile(earlier, 99) else 0
+
+
+def _above(peak: int, factor: float, root_factor: float = 0) -> int:
+    return tidy(MEMORY, math.ceil(max(peak * factor, peak + root_factor * math.sqrt(peak * GI))))
 
 
 def _memory(samples: Series, margins: _Margins) -> Estimate:
     peak = as_amount(samples.values.max())
-    size = max(peak * margins.peak_factor, peak + margins.root_factor * math.sqrt(peak * GI))
-    return Estimate(rounded(MEMORY, size), f"leaves room above a peak of {_peak_text(peak)}")
+    request = _above(peak, margins.peak_factor, margins.root_factor)
+    return Estimate(request, f"leaves room above a peak of {_peak_text(peak)}")
+
+
+def _burstable_memory(samples: Series, margins: _Margins) -> Estimate:
+    peak, (request, *limit) = as_amount(samples.values.max()), margins.burst
+    basis = f"covers a peak of {_peak_text(peak)}, and the room above that is in its limit"
+    return Estimate(_above(peak, request), basis, _above(max(peak, _FLOORS[MEMORY]), *limit))
 
 
 def _krr_cpu(pods: Sequence[Series]) -> Estimate:

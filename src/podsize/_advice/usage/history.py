@@ -80,6 +80,8 @@ class ContainerHistory(Struct, frozen=True):
     kills: tuple[Kill, ...] = ()
     size: Resources | None = None
     """What it last ran with."""
+    shows_kills: bool = False
+    """Whether a kill would be among `kills`."""
 
     def between(self, after: float, until: float) -> "ContainerHistory":
         return replace(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
+from podsize._model.errors import InvalidValueError, shown
 from podsize._model.objects.fields import Field
 
 T = TypeVar("T")
@@ -11,6 +12,7 @@ T = TypeVar("T")
 LABEL_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 NODE_OPERATORS = (*LABEL_OPERATORS, "Gt", "Lt")
 
+_TERM = r"(!)?\s*([\w./-]+)(?:\s*(==|!=|=)\s*([\w.-]*)|\s+(in|notin)\s*\(([\w.,\s-]+)\))?"
 _INTEGER = re.compile("[+-]?[0-9]{1,19}")
 
 
@@ -61,6 +63,26 @@ def read_selector(field: Field) -> Selector | None:
     if not field:
         return None
     return equal_to(field["matchLabels"].texts()) + read_requirements(field["matchExpressions"])
+
+
+def parse_selector(text: str) -> Selector:
+    """As kubectl's `--selector` takes it."""
+    rules = []
+    for term in re.split(r",(?![^(]*\))", text):
+        if not (match := re.fullmatch(_TERM, term.strip())) or (
+            match[1] and any(match.groups()[2:])
+        ):
+            raise InvalidValueError(
+                f"{shown(term)} is not a selector. Write team=shop, tier!=db or 'env in (a,b)'."
+            )
+        absent, key, sign, value, word, values = match.groups()
+        if sign or word:
+            operator = "NotIn" if sign == "!=" or word == "notin" else "In"
+            listed = [value] if sign else [each.strip() for each in values.split(",")]
+            rules.append(Requirement(key, operator, tuple(listed)))
+        else:
+            rules.append(Requirement(key, "DoesNotExist" if absent else "Exists"))
+    return tuple(rules)
 
 
 class LabelIndex(Generic[T]):

@@ -13,6 +13,7 @@ from podsize._model.policy.targets import is_target, target_matches
 from podsize._model.values.amounts import CPU, MEMORY
 
 Risk = Literal["low", "medium", "high"]
+CpuLimit = Literal["keep", "proportional", "none"]
 
 
 class Sizes(Section, frozen=True):
@@ -43,6 +44,10 @@ class RecommendRule(Section, frozen=True):
     requests_only: bool | None = None
     min_change: LeastChange | None = None
     min_history_hours: Annotated[int, Meta(ge=0, le=100_000)] | None = None
+    cpu_limit: CpuLimit | None = None
+    keep_qos: bool | None = None
+    max_target: Annotated[int, Meta(ge=1, le=100)] | None = None
+    max_step: Annotated[int, Meta(ge=1, le=100)] | None = None
 
     def __post_init__(self) -> None:
         if not is_target(self.target.split("/")):
@@ -66,6 +71,10 @@ class RecommendSettings(Section, frozen=True):
     requests_only: bool = False
     min_change: LeastChange = LeastChange()
     min_history_hours: int = 24
+    cpu_limit: CpuLimit = "keep"
+    keep_qos: bool = False
+    max_target: int = 80
+    max_step: int | None = None
 
 
 def settings_for(

@@ -9,10 +9,12 @@ from msgspec import Struct
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.pod import Resources, Role
 from podsize._model.results.fit import Fit
-from podsize._model.values.amounts import Amounts
+from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, Amounts
 
-StrategyName = Literal["default", "vpa", "krr"]
-STRATEGY_NAMES: tuple[StrategyName, ...] = ("default", "vpa", "krr")
+StrategyName = Literal["default", "burstable", "vpa", "krr"]
+STRATEGY_NAMES: tuple[StrategyName, ...] = ("default", "burstable", "vpa", "krr")
+Urgency = Literal["high", "medium", "low"]
+HeldValue = Literal["request", "limit", "target"]
 
 
 class UsageChart(Struct, frozen=True):
@@ -47,6 +49,8 @@ class Backtest(Struct, frozen=True):
     """Sized from the first half alone, before admission and autoscalers have their say."""
     split: int
     """Where the container's own history is cut in half, in Unix seconds."""
+    days_above_limit: int | None = None
+    """Where the strategy sizes the memory limit apart from the request."""
 
 
 class TotalScore(Struct, frozen=True):
@@ -79,6 +83,37 @@ class TargetMove(Struct, frozen=True):
     """Both in percent."""
 
 
+class Held(Struct, frozen=True):
+    """A value that is not what the strategy alone would make it."""
+
+    resource: str
+    value: HeldValue
+    reason: str
+
+
+class Savings(Struct, frozen=True):
+    """Over the pods that ran on average. Negative where the advice needs more."""
+
+    current: Amounts
+    recommended: Amounts
+    """Both are total CPU and memory requests."""
+    monthly: Fraction | None
+    """None without `prices`."""
+    currency: str | None
+    nodes: tuple[int | None, int | None] | None = None
+    """Those needed now and as advised, each if the pods fit. None if no nodes are known."""
+
+    def saved(self, resource: str) -> int:
+        return self.current.get(resource, 0) - self.recommended.get(resource, 0)
+
+    @property
+    def worth(self) -> Fraction:
+        """To rank by. Without prices a core counts as 8Gi, which is about what clouds charge."""
+        if self.monthly is not None:
+            return self.monthly
+        return Fraction(8 * self.saved(CPU), WHOLE) + Fraction(self.saved(MEMORY), GI)
+
+
 class Recommendation(Struct, frozen=True):
     namespace: str
     kind: str | None
@@ -94,6 +129,11 @@ class Recommendation(Struct, frozen=True):
     """As admitted. None if there is no advice; `reasons` says why."""
     reasons: tuple[str, ...]
     """Whole sentences."""
+    risk: Urgency
+    """Of leaving it as it is."""
+    saving: Savings | None
+    """None if its current size is not known."""
+    held: tuple[Held, ...] = ()
     targets: tuple[TargetMove, ...] = ()
     backtest: Backtest | None = None
     chart: UsageChart | None = None
@@ -103,20 +143,6 @@ class Recommendation(Struct, frozen=True):
     @property
     def changes(self) -> bool:
         return self.recommended is not None and self.recommended != self.current
-
-
-class Savings(Struct, frozen=True):
-    """Over the declared pods whose current size is known. Negative where the advice needs more."""
-
-    current: Amounts
-    recommended: Amounts
-    """Both are total CPU and memory requests."""
-    monthly: Fraction | None
-    """None without `prices`."""
-    currency: str | None
-
-    def saved(self, resource: str) -> int:
-        return self.current.get(resource, 0) - self.recommended.get(resource, 0)
 
 
 class Advice(Struct, frozen=True):

@@ -42,6 +42,8 @@ class Resize(Struct, frozen=True):
     """Leave the limit as it is and stay under it, instead of scaling it."""
     least_limit: int = 0
     """A scaled limit goes no lower than this."""
+    limit: int | None = None
+    """The limit to give, whatever it was, instead of scaling it. 0 removes it."""
 
 
 class Flag(Struct, Generic[T], frozen=True):

@@ -43,13 +43,16 @@ class _Resizing:
         self.sizing, self.entry, self.resource, self.ask = sizing, entry, resource, ask
         defaults, bounds = sizing.rules.defaults, sizing.rules.bounds
         request = entry.request(resource)
-        self.had_zero_limit = entry.limits.get(resource) == 0
-        if self.had_zero_limit:
+        self.drops_limit = resource in entry.limits and 0 in (entry.limits[resource], ask.limit)
+        if self.drops_limit:
             entry.put("limits", resource, None)
         self.request = defaults.requests.get(resource) if request is None else request
         self.limit = entry.limits.get(resource) or defaults.limits.get(resource) or 0
         # A limit below its request has no ratio worth keeping.
         self.basis = min(max(self.request or 0, 0), self.limit)
+        self.least_limit = ask.limit or ask.least_limit
+        if ask.limit:  # As a limit that equals its request, and is then raised.
+            self.basis = self.limit = ask.request
         self.ratios = container_bounds(bounds, resource, "ratio")
         self.floors = container_bounds(bounds, resource, "min")
         if resource == MEMORY:
@@ -60,7 +63,7 @@ class _Resizing:
 
     @property
     def scales_limit(self) -> bool:
-        return self.limit > 0 and not self.ask.keep_limit
+        return self.limit > 0 and not self.ask.keep_limit and self.ask.limit != 0
 
     def clamped(self) -> ClampedValue:
         entry, resource, wanted = self.entry, self.resource, self.ask.request
@@ -86,8 +89,8 @@ class _Resizing:
             return next_value(self.sizes, request), None
         old = self.resource, self.basis, self.limit
         limit = scaled_limit(*old, request)
-        if self.ask.least_limit > limit:
-            limit = min([self.ask.least_limit, *(bound.amount for bound in self.size_ceilings)])
+        if self.least_limit > limit:
+            limit = min([self.least_limit, *(bound.amount for bound in self.size_ceilings)])
         if self.sizes and limit not in self.sizes:
             limit = next_value(self.sizes, limit)
             request = max(request, request_at_most(*old, limit))
@@ -113,10 +116,9 @@ class _Resizing:
         if self.scales_limit:
             limit = entry.limits.get(resource, self.limit)
             entry.decide("limits", resource, self._limit_decision(request, limit))
-        elif self.had_zero_limit:
-            entry.decide(
-                "limits", resource, Decision(None, "resize", "0 counts as no limit", "user")
-            )
+        elif self.drops_limit:
+            basis = "removed" if self.ask.limit == 0 else "0 counts as no limit"
+            entry.decide("limits", resource, Decision(None, "resize", basis, "user"))
         elif earlier := entry.decisions.get(("limits", resource)):
             # Once the request is declared, no later run would derive this limit again.
             entry.decide("limits", resource, replace(earlier, owner="user"))
@@ -135,7 +137,7 @@ class _Resizing:
         if limit < scaled and self.ratios:
             self._warn(f"limit is {self._spell(limit)}", min(self.ratios).name)
             return Decision(limit, "resize", basis, "user", held_by=min(self.ratios))
-        if scaled < self.ask.least_limit:
+        if scaled < self.least_limit:
             return Decision(limit, "resize", basis, "user", raised_to="known-need")
         return Decision(limit, "resize", basis, "user")
 

@@ -4,17 +4,13 @@ from podsize._model.results.recommendation import Advice, Recommendation
 from podsize._reports import markdown
 from podsize._reports.recommend import phrases
 
-_HEADER = ("Container", "CPU", "CPU limit", "Memory", "Memory limit", "Why")
+_HEADER = ("Container", "Risk", "CPU", "CPU limit", "Memory", "Memory limit", "HPA", "Saves", "Why")
 
 
 def recommend_markdown(advice: Advice) -> str:
     summary = [phrases.describe_savings(advice.savings)] if advice.savings else []
     summary.append(phrases.describe_history(advice))
-    changes = (
-        [_name(each), *phrases.size_cells(each), " ".join(each.reasons)]
-        for each in advice.recommendations
-        if each.changes
-    )
+    changes = (_cells(each) for each in advice.recommendations if each.changes or each.targets)
     figures = markdown.table(
         ("Figure", "Current", "Advised"), phrases.backtest_rows(advice), (1, 2)
     )
@@ -22,7 +18,7 @@ def recommend_markdown(advice: Advice) -> str:
     return markdown.document(
         [f"### podsize recommend: {phrases.describe_counts(advice)}"],
         [markdown.escape(" ".join(summary))],
-        markdown.table(_HEADER, changes, range(1, 5)),
+        markdown.table(_HEADER, changes, range(2, 8)),
         markdown.titled("Findings", markdown.finding_items(advice.findings)),
         markdown.table(("Fit", "Current", "Advised"), verdicts),
         markdown.titled("Backtest", figures),
@@ -32,3 +28,8 @@ def recommend_markdown(advice: Advice) -> str:
 
 def _name(each: Recommendation) -> str:
     return f"{each.namespace}: {phrases.workload_title(each)}, {each.container}"
+
+
+def _cells(each: Recommendation) -> list[str]:
+    figures = *phrases.size_cells(each), phrases.target_cell(each), phrases.saving_cell(each)
+    return [_name(each), each.risk, *figures, " ".join(each.reasons)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from podsize._model.objects.pod import SIDES
 from podsize._model.results.recommendation import Advice, Recommendation
 from podsize._model.values.amounts import CPU, MEMORY
+from podsize._reports.recommend.phrases import target_cell
 from podsize._reports.spreadsheet import Cell, base_units, csv_text
 
 _SIZES = ("current", "recommended")
@@ -12,7 +13,7 @@ _HEADER = (
     *("namespace", "kind", "workload", "podSet", "container", "pods"),
     *(f"{size}.{side}.{r}" for size in _SIZES for r in (CPU, MEMORY) for side in SIDES),
     *(f"{size}.{name}" for size in _SIZES for name in ("cpuAboveRequest", "memoryOverrunDays")),
-    "reasons",
+    *("reasons", "risk", "saving.cpu", "saving.memory", "saving.money", "targets", "held"),
 )
 
 
@@ -30,3 +31,9 @@ def _cells(each: Recommendation) -> Iterator[Cell]:
         yield None if not score or score.cpu_above is None else round(score.cpu_above, 4)
         yield score.overrun_days if score else None
     yield " ".join(each.reasons)
+    yield each.risk
+    saving = each.saving
+    yield from (base_units(saving.saved(r)) if saving else None for r in (CPU, MEMORY))
+    yield float(round(saving.monthly, 2)) if saving and saving.monthly is not None else None
+    yield target_cell(each) if each.targets else None
+    yield " ".join(held.reason for held in each.held)

@@ -6,13 +6,15 @@ from podsize._model.objects.pod import Resources, Role
 from podsize._model.results.recommendation import (
     Advice,
     Backtest,
+    HeldValue,
     Recommendation,
     Savings,
     Score,
     StrategyName,
     TotalScore,
+    Urgency,
 )
-from podsize._model.values.amounts import format_amounts
+from podsize._model.values.amounts import CPU, MEMORY, format_amount, format_amounts
 from podsize._reports.plan.fit_json import VerdictsJson, verdicts_json
 from podsize._reports.plan.json_output import FindingJson, Quantities, finding_json
 from podsize._reports.recommend.phrases import moment
@@ -35,6 +37,7 @@ class BacktestJson(TypedDict):
     needed: Quantities
     current: ScoreJson | None
     recommended: ScoreJson
+    daysAboveLimit: int | None
 
 
 class TargetJson(TypedDict):
@@ -43,6 +46,18 @@ class TargetJson(TypedDict):
     container: str | None
     current: int
     recommended: int
+
+
+class HeldJson(TypedDict):
+    resource: str
+    value: HeldValue
+    reason: str
+
+
+class SavingJson(TypedDict):
+    cpu: str
+    memory: str
+    money: float | None
 
 
 class RecommendationJson(TypedDict):
@@ -57,6 +72,9 @@ class RecommendationJson(TypedDict):
     recommended: SizeJson | None
     targets: list[TargetJson]
     reasons: list[str]
+    risk: Urgency
+    saving: SavingJson | None
+    held: list[HeldJson]
     backtest: BacktestJson | None
     file: str | None
     line: int | None
@@ -78,12 +96,18 @@ class TotalScoresJson(TypedDict):
     recommended: TotalScoreJson | None
 
 
+class NodeCountsJson(TypedDict):
+    current: int | None
+    recommended: int | None
+
+
 class SavingsJson(TypedDict):
     current: Quantities
     recommended: Quantities
     saved: Quantities
     monthly: float | None
     currency: str | None
+    nodes: NodeCountsJson | None
 
 
 class FitsJson(TypedDict):
@@ -149,6 +173,9 @@ def _recommendation(each: Recommendation) -> RecommendationJson:
             for move in each.targets
         ],
         "reasons": list(each.reasons),
+        "risk": each.risk,
+        "saving": _saving(each.saving) if each.saving else None,
+        "held": [{"resource": h.resource, "value": h.value, "reason": h.reason} for h in each.held],
         "backtest": _backtest(each.backtest) if each.backtest else None,
         "file": each.file,
         "line": each.line,
@@ -168,6 +195,7 @@ def _backtest(test: Backtest) -> BacktestJson:
         "needed": format_amounts(test.needed),
         "current": _score(test.current) if test.current else None,
         "recommended": _score(test.recommended),
+        "daysAboveLimit": test.days_above_limit,
     }
 
 
@@ -198,13 +226,24 @@ def _total(total: TotalScore | None) -> TotalScoreJson | None:
     }
 
 
+def _money(savings: Savings) -> float | None:
+    return None if savings.monthly is None else float(round(savings.monthly, 2))
+
+
+def _saving(saving: Savings) -> SavingJson:
+    cpu, memory = (format_amount(resource, saving.saved(resource)) for resource in (CPU, MEMORY))
+    return {"cpu": cpu, "memory": memory, "money": _money(saving)}
+
+
 def _savings(savings: Savings) -> SavingsJson:
+    nodes = savings.nodes
     return {
         "current": format_amounts(savings.current),
         "recommended": format_amounts(savings.recommended),
         "saved": format_amounts(
             {resource: savings.saved(resource) for resource in savings.current}
         ),
-        "monthly": None if savings.monthly is None else float(round(savings.monthly, 2)),
+        "monthly": _money(savings),
         "currency": savings.currency,
+        "nodes": {"current": nodes[0], "recommended": nodes[1]} if nodes else None,
     }

@@ -33,6 +33,28 @@ def size_cells(each: Recommendation) -> list[str]:
     ]
 
 
+def target_cell(each: Recommendation) -> str:
+    return ", ".join(f"{t.resource} {t.current}% → {t.recommended}%" for t in each.targets) or "-"
+
+
+def saving_cell(each: Recommendation) -> str:
+    """In money if there are prices. Negative where it needs more."""
+    saving = each.saving
+    if not saving or saving.current == saving.recommended:
+        return "-"
+    if saving.monthly is not None:
+        return f"{float(saving.monthly):,.2f} {saving.currency}"
+    return ", ".join(
+        "-" * (saved < 0) + human_amount(resource, abs(saved)) + " CPU" * (resource == CPU)
+        for resource in (CPU, MEMORY)
+        if (saved := saving.saved(resource))
+    )
+
+
+def describe_nodes(nodes: tuple[int | None, int | None]) -> str:
+    return " → ".join("unknown" if count is None else f"{count:,}" for count in nodes)
+
+
 def describe_history(advice: Advice) -> str:
     if not advice.end:
         return f"Strategy {advice.strategy}, with no usage."
@@ -61,6 +83,8 @@ def describe_savings(savings: Savings) -> str:
     if savings.monthly:
         money = f"{float(abs(savings.monthly)):,.2f} {savings.currency}"
         text += f" That {'saves' if savings.monthly > 0 else 'adds'} {money} a month."
+    if savings.nodes:
+        text += f" Nodes needed: {describe_nodes(savings.nodes)}."
     return text
 
 

@@ -1,23 +1,18 @@
-"""Advice for the terminal: containers, the backtest, then findings and savings."""
+"""Advice for the terminal: containers by rank, the backtest, then findings and savings."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from operator import attrgetter
 
 from podsize._model.results.recommendation import Advice, Recommendation
 from podsize._reports.recommend import phrases
-from podsize._reports.text import Row, finding_lines, heading, table, wrapped
+from podsize._reports.text import Row, finding_lines, table, wrapped
 
-_HEADER = ("CONTAINER", "CPU", "LIMIT", "MEMORY", "LIMIT")
+_HEADER = ("CONTAINER", "CPU", "LIMIT", "MEMORY", "LIMIT", "SAVES")
 
 
 def advice_lines(advice: Advice, width: int) -> Iterator[str]:
-    namespace_of = attrgetter("namespace")
-    for namespace, members in groupby(
-        sorted(advice.recommendations, key=namespace_of), namespace_of
-    ):
-        yield heading(f"Namespace {namespace}")
-        yield from table(_HEADER, _rows(members), width, range(1, 5))
+    if advice.recommendations:
+        yield from table(_HEADER, _rows(advice.recommendations), width, range(1, 6))
         yield ""
     if figures := list(map(Row, phrases.backtest_rows(advice))):
         method = Row([phrases.BACKTEST_METHOD], dim=True)
@@ -35,10 +30,16 @@ def advice_lines(advice: Advice, width: int) -> Iterator[str]:
         yield from wrapped(phrases.describe_savings(advice.savings), width)
 
 
+def _title(each: Recommendation) -> str:
+    risk = "" if each.risk == "low" else f", {each.risk} risk"
+    return f"{phrases.workload_title(each)} in {each.namespace}{risk}"
+
+
 def _rows(recommendations: Iterable[Recommendation]) -> Iterator[Row]:
-    for title, members in groupby(recommendations, phrases.workload_title):
+    for title, members in groupby(recommendations, _title):
         yield Row([title])
         for each in members:
             role = "" if each.role == "app" else f" ({each.role})"
-            yield Row([f"  {each.container}{role}", *phrases.size_cells(each)])
+            cells = *phrases.size_cells(each), phrases.saving_cell(each)
+            yield Row([f"  {each.container}{role}", *cells])
             yield from (Row([f"    {reason}"], dim=True) for reason in each.reasons)

@@ -11,6 +11,7 @@ from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import SIDES
 from podsize._model.values.amounts import CPU, MEMORY, ceil_div, step_of
 from podsize._policy.sizing.overrides import Resize
+from podsize._policy.sizing.proportion import scaled_limit
 from podsize._webhook.reviewing.owners import Owner
 from podsize._yaml.source import Place, parse
 
@@ -78,9 +79,19 @@ def _read_resizes(new: Field, old: Field) -> dict[str, Resize]:
         if request < 0:
             new["requests"][resource].expected("at least 0")
         elif request and (request, limit) != (old_request, old_limit):
-            keep_limit = request <= limit == old_limit
-            resizes[resource] = Resize(request, keep_limit, 0 if keep_limit else limit)
+            resizes[resource] = _resize(resource, request, limit, old_request, old_limit)
     return resizes
+
+
+def _resize(resource: str, request: int, limit: int, old_request: int, old_limit: int) -> Resize:
+    """A limit that is advised in proportion stays so if the manifest has changed since."""
+    if not (limit or old_limit):
+        return Resize(request)
+    if request <= limit == old_limit:
+        return Resize(request, keep_limit=True)
+    if old_limit and limit >= scaled_limit(resource, old_request, old_limit, request):
+        return Resize(request, least_limit=limit)
+    return Resize(request, limit=limit)
 
 
 def _whole(resource: str, amount: int) -> int:

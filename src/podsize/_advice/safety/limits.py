@@ -1,0 +1,127 @@
+"""The limit that goes with a new request: never one that the history would have hit."""
+
+from podsize._advice.safety.subject import NAMES, Need, Subject
+from podsize._advice.strategies.estimates import rounded, tidy
+from podsize._model.findings.codes import Usage
+from podsize._model.findings.finding import Code
+from podsize._model.objects.pod import Resources
+from podsize._model.results.recommendation import Held
+from podsize._model.values.amounts import CPU, MEMORY, ceil_div, human_amount
+from podsize._policy.sizing.overrides import Resize
+from podsize._policy.sizing.proportion import scaled_limit
+
+_ABOVE_PEAK = {CPU: 125, MEMORY: 110}
+"""In percent. A CPU sample is an average, which hides shorter bursts."""
+_RATE_NOISE = 105
+"""In percent. A container that runs at its CPU limit can be measured a little above it."""
+
+
+def resize_of(subject: Subject, need: Need, resource: str, request: int) -> Resize:
+    least = need.least_limits.get(resource, 0)
+    if subject.settings.requests_only:
+        return Resize(request, keep_limit=True)
+    if (limit := need.limits.get(resource)) is not None:
+        return Resize(request, limit=limit and max(limit, least))
+    if request != subject.request(resource) < subject.limit(resource):
+        scaled = _in_proportion(subject, resource, request)
+        least = max(least, tidy(resource, scaled)) if scaled > least else least
+    return Resize(request, least_limit=least)
+
+
+def limit_for(subject: Subject, need: Need, resource: str, request: int) -> int:
+    """Before admission has its say. 0 is none."""
+    resize, limit = resize_of(subject, need, resource, request), subject.limit(resource)
+    if resize.limit is not None:
+        return resize.limit and max(resize.limit, request)
+    if resize.keep_limit or not limit:
+        return limit
+    return max(_in_proportion(subject, resource, request), resize.least_limit)
+
+
+def _in_proportion(subject: Subject, resource: str, request: int) -> int:
+    limit = subject.limit(resource)
+    return scaled_limit(resource, min(subject.request(resource), limit), limit, request)
+
+
+def limit_must_change(subject: Subject, need: Need, resource: str) -> bool:
+    """Even if the request stays."""
+    limit = subject.limit(resource)
+    if resource in need.limits and not subject.settings.requests_only:
+        return limit != limit_for(subject, need, resource, subject.request(resource))
+    return 0 < limit < need.least_limits.get(resource, 0)
+
+
+def keep_limit_above(
+    subject: Subject, need: Need, least: int, held: Held, code: Code | None = None, fix: str = ""
+) -> None:
+    """`held` is recorded only if the limit would have been lower."""
+    resource = held.resource
+    if resource in need.requests:
+        planned = limit_for(subject, need, resource, need.requests[resource])
+        if planned:
+            need.raise_limit(resource, least)
+        if 0 < planned < least and not subject.settings.requests_only:
+            need.hold(held, code, fix)
+
+
+def choose_cpu_limit(subject: Subject, need: Need) -> None:
+    limit, rule = subject.limit(CPU), subject.settings.cpu_limit
+    if (
+        CPU not in need.requests
+        or not limit
+        or rule == "proportional"
+        or subject.settings.requests_only
+    ):
+        return
+    if rule == "none" and not subject.stays_guaranteed:
+        need.limits[CPU] = 0
+        need.least_limits.pop(CPU, None)
+    else:
+        reason = "The CPU limit is not lowered, as that would save nothing."
+        keep_limit_above(subject, need, limit, Held(CPU, "limit", reason))
+
+
+def is_hit(resource: str, limit: int, peak: int) -> bool:
+    return limit > 0 and (peak * 100 > limit * _RATE_NOISE if resource == CPU else peak >= limit)
+
+
+def clear_peak(subject: Subject, need: Need, resource: str) -> None:
+    """A limit that has sufficed so far is not raised merely for more room."""
+    peak, limit = need.peaks.get(resource, 0), subject.limit(resource)
+    least = rounded(resource, ceil_div(peak * _ABOVE_PEAK[resource], 100))
+    if limit and not is_hit(resource, limit, peak):
+        least = min(least, limit)
+    planned = limit_for(subject, need, resource, need.requests[resource])
+    reason = (
+        f"The {NAMES[resource]} limit is at least {human_amount(resource, least)}, because it has "
+        f"used {human_amount(resource, rounded(resource, peak))}."
+    )
+    if is_hit(resource, planned, peak):
+        fate = "throttled" if resource == CPU else "killed"
+        reason += f" At {human_amount(resource, planned)} it would have been {fate}."
+        fix = "Find out whether that peak will come again."
+        keep_limit_above(
+            subject, need, least, Held(resource, "limit", reason), Usage.LIMIT_RAISED, fix
+        )
+    else:
+        keep_limit_above(subject, need, least, Held(resource, "limit", reason))
+
+
+def keep_equal(subject: Subject, need: Need, resource: str) -> None:
+    """The request follows a limit that cannot fall, if it was equal to it."""
+    least = need.least_limits.get(resource, 0)
+    is_equal = subject.request(resource) == subject.limit(resource) > 0
+    if is_equal and need.requests[resource] < least and not subject.settings.requests_only:
+        need.requests[resource] = least
+        reason = f"The {NAMES[resource]} request stays equal to its limit."
+        need.hold(Held(resource, "request", reason))
+
+
+def unadmitted_size(subject: Subject, need: Need, requests: dict[str, int]) -> Resources:
+    """With these new requests, where there is no manifest to plan."""
+    current = subject.current or Resources({}, {})
+    limits = dict(current.limits)
+    for resource, request in requests.items():
+        limits[resource] = limit_for(subject, need, resource, request)
+    within = {r: min(request, limits[r] or request) for r, request in requests.items()}
+    return Resources({**current.requests, **within}, {r: n for r, n in limits.items() if n})

@@ -1,0 +1,130 @@
+"""What a percentile or a peak hides: a new release, a leak, one hot pod, a brief job."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from podsize._advice.safety.limits import keep_limit_above
+from podsize._advice.safety.subject import NAMES, Need, Subject
+from podsize._advice.strategies.estimates import as_amount, rounded
+from podsize._advice.usage.history import DAY, HOUR, MI, ContainerHistory, Series
+from podsize._advice.usage.presence import running_at_end, runs_of, usual_pods
+from podsize._model.findings.codes import Usage
+from podsize._model.findings.finding import Code
+from podsize._model.results.recommendation import Held
+from podsize._model.values.amounts import CPU, MEMORY, human_amount
+
+Estimator = Callable[[Sequence[ContainerHistory]], int]
+
+_WARM_UP = 600
+_SLICES = 6
+_LEAST_GROWTH = 32 * MI
+_FEW_SAMPLES = 5
+_LEAST_EXCESS = {CPU: 50, MEMORY: 64 * MI}
+
+
+def cover_newest_pods(subject: Subject, need: Need, cpu_of: Estimator) -> None:
+    """A release of some hours ago is too small a part of the history to move its percentiles."""
+    measured = [history for history in subject.histories if len(history.series[CPU])]
+    if len(measured) < 2 or subject.is_job:
+        return
+    start = min(history.series[CPU].times[0] for history in measured)
+    running = running_at_end(measured, CPU)
+    spans = [(history, *history.series[CPU].times[[0, -1]]) for history in running]
+    young = [
+        history.between(first + _WARM_UP, last)
+        for history, first, last in spans
+        if start + HOUR < first <= last - HOUR
+    ]
+    # Fewer are a canary, or what an autoscaler adds at a peak.
+    if len(young) * 2 < len(running):
+        return
+    request = cpu_of(young)
+    if request * 10 > need.requests[CPU] * 11:
+        need.reasons.append(
+            f"The pods that run now need {human_amount(CPU, request)} of CPU, and the whole "
+            f"history only {human_amount(CPU, need.requests[CPU])}."
+        )
+        need.requests[CPU] = request
+
+
+def name_hot_pod(subject: Subject, need: Need, resource: str, request_of: Estimator) -> None:
+    measured = [history for history in subject.histories if len(history.series[resource])]
+    if len(measured) < 3 or (pods := usual_pods(measured)) < 2:
+        return
+
+    def level(history: ContainerHistory) -> float:
+        return float(np.percentile(history.series[resource].values, 95 if resource == CPU else 100))
+
+    hot = max(measured, key=level)
+    others = request_of([history for history in measured if history is not hot])
+    excess = need.requests[resource] - others
+    if excess < max(others, _LEAST_EXCESS[resource]):
+        return
+    cost = human_amount(resource, excess * (pods - 1))
+    if subject.prices and (money := subject.prices.monthly({resource: excess * (pods - 1)})):
+        cost += f", or {float(money):,.2f} {subject.prices.currency} a month,"
+    need.remark(
+        Usage.ONE_POD_SETS_SIZE,
+        f"One pod of {pods}, {hot.pod}, sets the {NAMES[resource]} request: the others need "
+        f"{human_amount(resource, others)}. That reserves {cost} more than they need.",
+        "Spread its load, or run it as a workload of its own.",
+    )
+
+
+def heed_growth(subject: Subject, need: Need) -> None:
+    """Each pod that runs now is judged since its last restart, or else the last to run a day."""
+    running = {id(history) for history in running_at_end(subject.histories, MEMORY)}
+    lives = [
+        (life, id(history) in running)
+        for history in subject.histories
+        for life in list(_lives(history.series[MEMORY]))[-1:]
+    ]
+    latest = sorted((life for life, _ in lives), key=lambda life: life.times[-1])[-1:]
+    judged = [life for life, is_running in lives if is_running] or latest
+    if growth := max(map(_daily_growth, judged), default=0):
+        reason = f"Its memory keeps growing, by {human_amount(MEMORY, growth)} a day"
+        fix = "Look for a leak, or wait until it levels off."
+        _keep_memory(subject, need, reason, Usage.MEMORY_GROWING, fix)
+
+
+def _lives(memory: Series) -> Iterator[Series]:
+    """The stretches of a day or more between falls by half, which are taken for restarts."""
+    cuts = np.flatnonzero(memory.values[1:] * 2 < memory.values[:-1]) + 1
+    starts, ends = np.append(0, cuts), np.append(cuts, len(memory))
+    enough = ends - starts >= 2 * _SLICES
+    for start, end in zip(starts[enough], ends[enough], strict=True):
+        if memory.times[end - 1] - memory.times[start] >= DAY:
+            yield Series(memory.times[start:end], memory.values[start:end])
+
+
+def _daily_growth(life: Series) -> int:
+    """0 unless every sixth is above the one before, and the rise is not levelling off."""
+    levels = np.array([np.median(part) for part in np.array_split(life.values, _SLICES)])
+    steps, rise = np.diff(levels), levels[-1] - levels[0]
+    is_steady = (steps > 0).all() and steps[-1] * 3 >= steps.mean()
+    if not is_steady or rise * 10 < levels[0] or as_amount(rise) < _LEAST_GROWTH:
+        return 0
+    days = (life.times[-1] - life.times[0]) / DAY
+    return rounded(MEMORY, as_amount(steps.mean() * _SLICES / days))
+
+
+def heed_brief_runs(subject: Subject, need: Need) -> None:
+    """Memory peaks between two samples are not seen, and a brief run has little else."""
+    pods = [history.series[MEMORY].times for history in subject.histories]
+    runs = [run for times in pods for run in (runs_of(times) if subject.is_job else [times])]
+    samples = int(np.median([len(run) for run in runs if len(run)]))
+    if samples <= _FEW_SAMPLES:
+        reason = f"A run is seen in only {samples} sample{'s' * (samples != 1)}"
+        fix = "Its peak may fall between them: measure it in the program."
+        _keep_memory(subject, need, reason, Usage.RUNS_TOO_BRIEF, fix)
+
+
+def _keep_memory(subject: Subject, need: Need, cause: str, code: Code, fix: str) -> None:
+    if subject.request(MEMORY) > need.requests[MEMORY]:
+        need.requests[MEMORY] = subject.request(MEMORY)
+        need.hold(Held(MEMORY, "request", f"{cause}, so memory is not lowered."), code, fix)
+    else:
+        need.remark(code, f"{cause}.", fix)
+    held = Held(MEMORY, "limit", "The memory limit is not lowered either.")
+    keep_limit_above(subject, need, subject.limit(MEMORY), held)

@@ -1,0 +1,84 @@
+"""A container to size, and what it has been found to need so far."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from podsize._admission.runtimes import Heap
+from podsize._advice.usage.history import ContainerHistory
+from podsize._model.findings.finding import Code, Severity
+from podsize._model.objects.pod import Resources
+from podsize._model.policy.recommend_rules import RecommendSettings
+from podsize._model.policy.spec import Prices
+from podsize._model.results.recommendation import Held
+from podsize._model.values.amounts import CPU, MEMORY
+
+NAMES = {CPU: "CPU", MEMORY: "memory"}
+JOB_KINDS = ("Job", "CronJob")
+
+
+class Subject(Struct, frozen=True):
+    histories: Sequence[ContainerHistory]
+    settings: RecommendSettings
+    current: Resources | None
+    containers: int
+    """How many run in its pod."""
+    is_job: bool = False
+    is_guaranteed: bool = False
+    """Whether its pod is."""
+    heap: Heap | None = None
+    prices: Prices | None = None
+
+    def request(self, resource: str) -> int:
+        """0 with none, or if it is not known."""
+        return self.current.requests.get(resource, 0) if self.current else 0
+
+    def limit(self, resource: str) -> int:
+        return self.current.limits.get(resource, 0) if self.current else 0
+
+    @property
+    def stays_guaranteed(self) -> bool:
+        return self.is_guaranteed and self.settings.keep_qos
+
+
+class Remark(NamedTuple):
+    code: Code
+    text: str
+    severity: Severity | None = None
+
+
+class Need(Struct):
+    requests: dict[str, int] = {}
+    """Only the resources that there is advice for."""
+    limits: dict[str, int] = {}
+    """Those that are not in proportion to their request. 0 is none."""
+    least_limits: dict[str, int] = {}
+    peaks: dict[str, int] = {}
+    """The most that it is known to have used, or to have been killed at."""
+    follows_limit: bool = False
+    """Whether it would use more memory if only its limit rose."""
+    stepped: set[str] = set()
+    """The requests that fall by the largest step allowed."""
+    reasons: list[str] = []
+    held: list[Held] = []
+    remarks: list[Remark] = []
+
+    def remark(self, code: Code, reason: str, fix: str, severity: Severity | None = None) -> None:
+        self.reasons.append(reason)
+        self.remarks.append(Remark(code, f"{reason} {fix}".rstrip(), severity))
+
+    def hold(self, held: Held, code: Code | None = None, fix: str = "") -> None:
+        """Say why a value is not what the strategy alone would make it."""
+        self.held.append(held)
+        if code:
+            self.remark(code, held.reason, fix)
+        else:
+            self.reasons.append(held.reason)
+
+    def raise_limit(self, resource: str, least: int) -> None:
+        self.least_limits[resource] = max(self.least_limits.get(resource, 0), least)
+
+
+def sentence_start(resource: str) -> str:
+    return "CPU" if resource == CPU else "Memory"

@@ -1,0 +1,74 @@
+"""When pods ran, and how many at a time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from podsize._advice.usage.history import HOUR, ContainerHistory, Floats, span
+
+_USUAL_STEP = 300
+
+
+class Presence(NamedTuple):
+    pod_seconds: float
+    start: float
+    most: int
+    """The pods that ran at once."""
+    step: float
+    """The time that one sample stands for."""
+
+
+def _step(pods: Sequence[Floats], longest: float = np.inf) -> float:
+    """With no two samples close together, each is taken for a run of five minutes."""
+    spacings = np.concatenate([np.diff(times) for times in pods])
+    spacings = spacings[spacings <= longest]
+    return float(np.median(spacings)) if len(spacings) else _USUAL_STEP
+
+
+def runs_of(times: Floats) -> list[Floats]:
+    """A job's samples, split where it paused."""
+    return np.split(times, np.flatnonzero(np.diff(times) > 3 * _step([times], HOUR)) + 1)
+
+
+def presence_of(histories: Sequence[ContainerHistory], *, is_job: bool) -> Presence | None:
+    """Each pod counts once, by the container and the resource that were measured most."""
+    by_pod: dict[str, Floats] = {}
+    for history in histories:
+        for series in history.series.values():
+            if len(series) > len(by_pod.get(history.pod, ())):
+                by_pod[history.pod] = series.times
+    if not (pods := list(by_pod.values())):
+        return None
+    step = _step(pods, HOUR if is_job else np.inf)
+    gaps = np.concatenate([np.diff(times) for times in pods])
+    seconds = float(np.where(gaps > 3 * step, step, gaps).sum()) + step * len(pods)
+    starts, ends = (np.sort([times[at] for times in pods]) for at in (0, -1))
+    at_once = np.arange(1, len(pods) + 1) - np.searchsorted(ends, starts)
+    return Presence(seconds, float(starts[0]), int(at_once.max()), step)
+
+
+def mean_pods(presence: Presence, window: tuple[float, float], *, is_job: bool) -> float:
+    """A service is counted from when it first ran, and a job over the whole window."""
+    start = window[0] if is_job else presence.start
+    return presence.pod_seconds / (window[1] - start + presence.step)
+
+
+def usual_pods(histories: Sequence[ContainerHistory]) -> int:
+    """How many ran at once, on average, while any did."""
+    spans = sorted(filter(None, (span([history]) for history in histories)))
+    if not spans:
+        return 1
+    starts, ends = np.array(spans).T
+    reached = np.maximum.accumulate(ends)
+    covered = reached[-1] - starts[0] - np.maximum(starts[1:] - reached[:-1], 0).sum()
+    return round(float((ends - starts).sum() / covered)) if covered else len(spans)
+
+
+def running_at_end(histories: Sequence[ContainerHistory], resource: str) -> list[ContainerHistory]:
+    measured = [history for history in histories if len(history.series[resource])]
+    pods = [history.series[resource].times for history in measured]
+    if len(pods) < 2:
+        return measured
+    recent = max(times[-1] for times in pods) - 2 * _step(pods)
+    return [history for history, times in zip(measured, pods, strict=True) if times[-1] >= recent]
