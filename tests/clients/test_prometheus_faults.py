@@ -81,7 +81,7 @@ PASSING = [
 @pytest.mark.parametrize("fault", PASSING)
 def test_passing_faults_are_tried_again(serve, ask, fault):
     (each,) = ask(serve(fault, fault)[0]).json["recommendations"]
-    assert each["recommended"]["requests"] == {"cpu": "105m", "memory": "190Mi"}
+    assert each["recommended"]["requests"] == {"cpu": "105m", "memory": "192Mi"}
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_lasting_faults_are_named(serve, ask, fault, cause):
 def test_notes_on_the_query_are_no_partial_reply(serve, ask):
     note = reply("working_set", warnings=["PromQL info: metric might not be a counter"])
     url, seen = serve(note)
-    assert (ask(url).status, len(seen)) == (0, 7)
+    assert (ask(url).status, len(seen)) == (0, 8)
 
 
 def test_a_label_that_is_not_utf8_is_named(serve, ask):

@@ -18,7 +18,7 @@ def read(tmp_path):
     def samples(content):
         path = tmp_path / "usage.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        (measured,) = read_usage(str(path))
+        (measured,) = read_usage(str(path)).histories
         assert (measured.namespace, measured.owners[0].name, measured.container) == (
             "shop",
             "web",

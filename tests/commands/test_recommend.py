@@ -1,10 +1,16 @@
 """`podsize recommend` on usage files: formats, flags and --write."""
 
 import csv
+import gzip
+import re
 import runpy
 import sys
 
 import pytest
+
+from podsize._clients.kubernetes.trimming import trimmed
+from podsize._kinds.registry import KINDS
+from podsize._model.objects.snapshot import Coverage
 
 from support.builders import (
     ROOT,
@@ -67,6 +73,9 @@ def test_history_and_until(cli, tmp_path, flags, memory):
         ("--usage usage.csv --until 2020-01-01", "samples run from 2026-01-01"),
         ("--usage usage.csv -n shop", "only in default"),
         ("--usage usage.csv --prometheus-token x", "needs --prometheus"),
+        ("--usage usage.csv -l a=b", "--selector needs a PATH"),
+        ("--usage usage.csv -l a>b", "is not a selector"),
+        ("--usage usage.csv --max-step 0", "--max-step"),
     ],
 )
 def test_bad_command_lines(cli, usage, arguments, cause):
@@ -144,3 +153,61 @@ def test_with_no_path_what_is_running_is_sized_with_its_autoscaler(cli, usage, t
     (each,) = result.json["recommendations"]
     assert each["recommended"]["requests"] == {"cpu": "625m", "memory": "196Mi"}
     assert each["targets"][0]["recommended"] == 80
+
+
+def test_a_selector_chooses_what_is_advised_and_written(cli, usage, tmp_path):
+    db = deployment(container(requests={"cpu": "4"}), name="db")
+    db["metadata"]["labels"] = {"tier": "data"}
+    path = write_yaml(tmp_path / "all.yaml", WEB, db)
+
+    def chosen(selector, *flags):
+        result = cli("recommend", path, "--usage", usage, "-o", "json", "-l", selector, *flags)
+        return [each["workload"] for each in result.json["recommendations"]]
+
+    assert chosen("tier=data") == chosen("tier in (data, cache),!canary") == ["db"]
+    assert chosen("tier!=data") == chosen("tier notin (data)") == ["web"]
+    assert "matches the labels of no" in cli("recommend", path, "--usage", usage, "-la=b").err
+    cli("recommend", path, "--usage", usage, "-l", "tier", "--write", "--max-step", 50)
+    assert ("cpu: '2'" in path.read_text(), "memory: 2Gi" in path.read_text()) == (True, True)
+
+
+@pytest.mark.parametrize("output", ["table", "json", "csv", "markdown", "html"])
+def test_a_failed_backtest_names_its_workload(cli, tmp_path, output):
+    write_usage(tmp_path / "u.csv", rows(memory=lambda hour: 900 if hour == 40 else 100))
+    result = cli("recommend", write_yaml(tmp_path / "a.yaml", WEB), "--usage=u.csv", "-o", output)
+    text = " ".join((result.out + result.err).split())
+    assert re.search(r"Deployment \S*web: container app: Sized from the first half", text)
+
+
+@pytest.mark.parametrize("output", ["markdown", "html", "csv"])
+def test_targets_and_savings_have_columns(cli, usage, tmp_path, output):
+    path = write_yaml(tmp_path / "a.yaml", WEB, HALF)
+    text = cli("recommend", path, "--usage", usage, "-o", output).out
+    assert "cpu 50% → 80%" in text
+    assert ("0.375,1941962752" if output == "csv" else "375m CPU, 1852Mi") in text
+
+
+def test_rows_outside_the_window_are_counted(cli, usage):
+    (finding,) = cli("recommend", "--usage", usage, "--history=30h", "-o", "json").json["findings"]
+    assert finding["message"].startswith("Of 98 rows, 36 rows are outside the window from 2026")
+
+
+def test_a_line_past_the_limit_is_refused(cli, tmp_path):
+    (tmp_path / "u.csv.gz").write_bytes(gzip.compress(b"\n" + b"0" * (2**20 + 1)))
+    result = cli("recommend", "--usage", "u.csv.gz")
+    assert result.status == 2
+    assert "u.csv.gz:2: the line is longer than the limit of 1,048,576" in result.err
+
+
+def test_a_snapshot_cannot_show_heap_settings(cli, usage, tmp_path):
+    java = deployment(container(limits={"memory": "2Gi"}, args=["-Xmx1g"]))
+
+    def advised(*objects):
+        path = write_yaml(tmp_path / "running.yaml", *objects)
+        found = cli("recommend", "--existing", path, "--usage", usage, "-o", "json").json
+        codes = [each["code"] for each in found["findings"]]
+        return found["recommendations"][0]["recommended"]["limits"], "runtimes-not-checked" in codes
+
+    assert advised(java) == ({"memory": "1280Mi"}, False)
+    snapshot = Coverage(1).as_object(), trimmed(java, KINDS)
+    assert advised(*snapshot) == ({"memory": "196Mi"}, True)

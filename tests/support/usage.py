@@ -1,6 +1,7 @@
 """Usage for the tests of `recommend`."""
 
 import numpy as np
+from msgspec.structs import replace
 
 import podsize
 from podsize._advice.recommending import recommend
@@ -12,6 +13,8 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._policy.loading.parsing import parse_section
 from podsize._policy.sizing.overrides import Overrides
 from podsize._reports.recommend.json_output import recommend_json
+
+from support.builders import manifest, template
 
 MI = 2**20
 HOUR = 3600
@@ -45,6 +48,26 @@ def measured(cpu=0.1, memory=100, *, hours=49, workload="web", pod="web-0", name
     fields.setdefault("shows_kills", True)
     fields.setdefault("throttled", Series(times[:1], np.zeros(1)))
     return ContainerHistory("default", pod, name, series, **fields)
+
+
+def cron_job(*containers):
+    job = {"spec": {"template": template(*containers)}}
+    return manifest("batch/v1", "CronJob", "web", {"schedule": "@daily", "jobTemplate": job})
+
+
+def runs(count, samples, *, every=24, same_name=False):
+    """A job's pods, one in `every` hours, each with samples five minutes apart."""
+    times = [START + run * every * HOUR + 300.0 * np.arange(samples) for run in range(count)]
+    return [
+        replace(
+            measured(pod=f"web-{number}"),
+            series={
+                "cpu": Series(each, np.full(len(each), 0.1)),
+                "memory": Series(each, np.full(len(each), 100.0 * MI)),
+            },
+        )
+        for number, each in enumerate([np.concatenate(times)] if same_name else times)
+    ]
 
 
 class Advised:

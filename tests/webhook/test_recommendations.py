@@ -7,7 +7,7 @@ from podsize._policy.sizing.overrides import Resize
 from podsize._webhook.reviewing.owners import Owner
 from podsize._webhook.reviewing.recommendations import read_recommendations
 
-from support.builders import container, deployment, limit_range, write_yaml
+from support.builders import ROOT, container, deployment, limit_range, policy_data, write_yaml
 from support.webhook import GENERAL, Server, pod
 
 APP = container("app", {"cpu": "100m", "memory": "100Mi"}, {"cpu": "200m", "memory": "300Mi"})
@@ -132,14 +132,30 @@ def test_a_request_whose_hpa_would_have_to_move_is_held():
     assert answer.codes == ["advice-needs-hpa"]
 
 
-def test_pods_get_what_recommend_itself_advises(cli, tmp_path):
+@pytest.mark.parametrize("strategy", ["default", "burstable"])
+@pytest.mark.parametrize("cpu_limit", ["keep", "proportional", "none"])
+@pytest.mark.parametrize("usage", ["0.4,9e8", "0.02,2e7"])
+def test_pods_get_what_recommend_itself_advises(cli, tmp_path, strategy, cpu_limit, usage):
     write_yaml(tmp_path / "web.yaml", deployment(APP))
-    rows = (f"{1700000000 + 600 * n},default,web,web-7-a,app,0.4,9e8\n" for n in range(2000))
+    write_yaml(tmp_path / "podsize.yaml", policy_data(recommend=[{"cpuLimit": cpu_limit}]))
+    rows = (f"{1700000000 + 600 * n},default,web,web-7-a,app,{usage}\n" for n in range(2000))
     header = "timestamp,namespace,workload,pod,container,cpu,memory\n"
     (tmp_path / "usage.csv").write_text(header + "".join(rows))
-    (entry,) = cli("recommend", "web.yaml", "--usage=usage.csv", "-ojson").json["recommendations"]
-    answer = Server(advice=[entry]).review(owned("ReplicaSet", "web-7", {"pod-template-hash": "7"}))
+    flags = "--usage=usage.csv", "-ojson", "--strategy", strategy
+    (entry,) = cli("recommend", "web.yaml", *flags).json["recommendations"]
+    server = Server(advice=[entry])
+    answer = server.review(owned("ReplicaSet", "web-7", {"pod-template-hash": "7"}))
     assert answer.resources() == entry["recommended"] != entry["current"]
+    assert server.review(answer.pod).patch == []
+
+
+def test_a_file_of_the_first_release_is_applied_as_it_was():
+    path = ROOT / "tests/stored/recommendations-v1.json"
+    found = read_recommendations(str(path)).for_pod("default", [Owner("Deployment", "web")])
+    assert found["app"].resizes == {
+        "cpu": Resize(405, least_limit=810),
+        "memory": Resize(1140 * 2**20 * 1000, least_limit=3420 * 2**20 * 1000),
+    }
 
 
 def test_advice_stays_inside_the_limit_range():

@@ -66,11 +66,13 @@ def recommend(
     *,
     selector: Selector = (),
     knows_runtimes: bool = True,
+    notes: Sequence[Finding] = (),
 ) -> AdviceResult:
     """`before` is what `planner` makes of `overrides`.
 
     `unwritable` are the objects in which some edits would not arrive. `knows_runtimes` is
-    false if the containers have lost their arguments and environment.
+    false if the containers have lost their arguments and environment. `notes` are what reading
+    the usage found.
     """
     usage = drafting.usage_by_pod_set(before, histories, policy)
     drafts = drafting.make_drafts(before, usage, policy, strategy, selector)
@@ -91,12 +93,13 @@ def recommend(
     finals = {draft: _final_size(draft, before, after) for draft in drafts}
     for final in finals.values():
         replay(final)
-    blind = list(unseen(list(finals.values()), knows_runtimes=knows_runtimes))
+    general = [*notes, *unseen(list(finals.values()), knows_runtimes=knows_runtimes)]
     pods = _pods_on_average(before, usage, span(histories) or (0, 0), selector)
     rows = _recommendations(finals, pods, before, after, strategy)
     own = [*_remarks(drafts, before), *_lost_fits(before, after), *_unmatched(drafts, histories)]
-    heeded = set(without_ignored([*own, *blind], policy.ignore, before.manifests))
-    findings = [*_consequences(before, first, after), *(f for f in (*own, *blind) if f in heeded)]
+    own += general
+    heeded = set(without_ignored(own, policy.ignore, before.manifests))
+    findings = [*_consequences(before, first, after), *(f for f in own if f in heeded)]
     measured = [history for draft in drafts for history in draft.subject.histories]
     savings = _savings(pods, before, after, policy.prices)
     advice = advice_of(strategy, measured or histories, rows, savings, findings)

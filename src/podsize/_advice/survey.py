@@ -34,7 +34,10 @@ _POD_SET = "main"
 
 
 def survey(
-    histories: Sequence[ContainerHistory], policy: PolicySpec, strategy: StrategyName
+    histories: Sequence[ContainerHistory],
+    policy: PolicySpec,
+    strategy: StrategyName,
+    notes: Sequence[Finding] = (),
 ) -> Advice:
     groups: dict[tuple[str, str, str, str], list[ContainerHistory]] = {}
     for history in histories:
@@ -45,7 +48,8 @@ def survey(
         key: _sized(key, own, containers[key[:3]], policy, strategy)
         for key, own in sorted(groups.items())
     }
-    findings = list(unseen([f for f in finals.values() if f.subject.current], knows_runtimes=True))
+    known = [final for final in finals.values() if final.subject.current]
+    findings = [*notes, *unseen(known, knows_runtimes=True)]
     window = span(histories) or (0, 0)
     recommendations: list[Recommendation] = []
     changes: list[Change] = []

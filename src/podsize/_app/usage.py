@@ -15,6 +15,7 @@ from podsize._app.run import Listener
 from podsize._clients.files import read_bytes
 from podsize._clients.usage_files.cells import parse_time
 from podsize._model.errors import PodsizeError
+from podsize._model.findings.finding import Finding
 
 if TYPE_CHECKING:
     from podsize._advice.usage.history import ContainerHistory
@@ -32,6 +33,8 @@ class PrometheusSpec(Struct, frozen=True, kw_only=True):
     header: Sequence[str]
     ca: str | None
     label: Sequence[str]
+    aws_region: str | None
+    timeout: int
 
 
 class UsageSpec(Struct, frozen=True):
@@ -48,10 +51,14 @@ def read_moment(text: str) -> float:
 
 def read_histories(
     usage: UsageSpec, wanted: Mapping[str, Collection[str]] | None, listener: Listener
-) -> list[ContainerHistory]:
+) -> tuple[list[ContainerHistory], list[Finding]]:
     """`wanted` names containers, or none for all, by namespace. None is every namespace."""
     if isinstance(usage.origin, str):
-        return _from_file(usage.origin, usage, wanted, listener)
+        from podsize._clients.usage_files.rows import read_usage
+        from podsize._clients.usage_files.window import in_window
+
+        with listener.progress("Reading usage"):
+            return in_window(read_usage(usage.origin), usage.history, usage.until, wanted)
     from podsize._clients.prometheus.client import Client
     from podsize._clients.prometheus.queries import parse_matcher
     from podsize._clients.prometheus.reading import Prometheus
@@ -59,38 +66,10 @@ def read_histories(
     matchers = list(map(parse_matcher, usage.origin.label))
     until = math.ceil(time.time() if usage.until is None else usage.until)
     with (
-        closing(Client(_access(usage.origin))) as client,
+        closing(Client(_access(usage.origin), usage.origin.timeout)) as client,
         listener.progress("Querying namespaces") as report,
     ):
-        return Prometheus(client, matchers, usage.history, until).read(wanted, report)
-
-
-def _from_file(
-    path: str, usage: UsageSpec, wanted: Collection[str] | None, listener: Listener
-) -> list[ContainerHistory]:
-    from podsize._advice.usage.history import span
-    from podsize._clients.usage_files.rows import read_usage
-    from podsize._reports.recommend.phrases import moment
-
-    with listener.progress("Reading usage"):
-        every = read_usage(path)
-    first, last = span(every) or (0, 0)
-    until = last if usage.until is None else usage.until
-    after = until - usage.history - 0.001
-    trimmed = (history.between(after, until) for history in every)
-    histories = [history for history in trimmed if span([history])]
-    if not histories:
-        raise PodsizeError(
-            f"{path}: its samples run from {moment(int(first))} to {moment(int(last))}, and "
-            "none is in the time asked for. Check --until and --history."
-        )
-    namespaces = sorted({history.namespace for history in histories})
-    if wanted and not set(wanted) & set(namespaces):
-        raise PodsizeError(
-            f"{path}: no usage in namespace {', '.join(sorted(wanted)[:5])}, only in "
-            f"{', '.join(namespaces[:5])}. Check -n."
-        )
-    return [history for history in histories if wanted is None or history.namespace in wanted]
+        return Prometheus(client, matchers, usage.history, until).read(wanted, report), []
 
 
 def _access(server: PrometheusSpec) -> Access:
@@ -102,7 +81,7 @@ def _access(server: PrometheusSpec) -> Access:
         raise PodsizeError("--prometheus-auth takes USER:PASSWORD.")
     given = (_text_of(h[1:]).splitlines() if h[:1] == "@" else [h] for h in server.header)
     headers = [_header(line) for lines in given for line in lines if line.strip()]
-    return Access(server.url, token and token.strip(), auth, headers, server.ca)
+    return Access(server.url, token and token.strip(), auth, headers, server.ca, server.aws_region)
 
 
 def _text_of(path: str) -> str:

@@ -69,8 +69,20 @@ _OPTIONS = {
     "label": _access_option(
         "label", "NAME=VALUE", "A matcher for every query; also !=, =~ and !~.", multiple=True
     ),
+    "aws_region": _access_option(
+        "aws_region", "REGION", "Sign for Amazon's service, with the usual AWS credentials."
+    ),
+    "timeout": _access_option(
+        "timeout",
+        "SECONDS",
+        "How long one whole reply may take.",
+        type=click.IntRange(1, 3600),
+        # Prometheus gives up after 120 s and says so, and then the query is split.
+        default=130,
+        show_default=True,
+    ),
 }
-_OF_PROMETHEUS = ("token", "token_file", "auth", "auth_file", "header", "ca", "label")
+_OF_PROMETHEUS = [name for name in PrometheusSpec.__struct_fields__ if name != "url"]
 
 
 def _usage_of(options: dict[str, Any]) -> UsageSpec:

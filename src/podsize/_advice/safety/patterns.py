@@ -30,11 +30,10 @@ def cover_newest_pods(subject: Subject, need: Need, cpu_of: Estimator) -> None:
         return
     start = min(history.series[CPU].times[0] for history in measured)
     running = running_at_end(measured, CPU)
-    spans = [(history, *history.series[CPU].times[[0, -1]]) for history in running]
     young = [
-        history.between(first + _WARM_UP, last)
-        for history, first, last in spans
-        if start + HOUR < first <= last - HOUR
+        history.between(times[0] + _WARM_UP, times[-1])
+        for history in running
+        if start + HOUR < (times := history.series[CPU].times)[0] <= times[-1] - HOUR
     ]
     # Fewer are a canary, or what an autoscaler adds at a peak.
     if len(young) * 2 < len(running):

@@ -15,6 +15,7 @@ from podsize._cli.output import (
 )
 from podsize._cli.usage_options import usage_options
 from podsize._model.findings.finding import Severity
+from podsize._model.objects.selectors import Selector, parse_selector
 from podsize._model.results.recommendation import STRATEGY_NAMES, Advice, StrategyName
 from podsize._reports.recommend.comment import recommend_markdown
 from podsize._reports.recommend.csv_output import recommend_csv
@@ -29,7 +30,20 @@ from podsize._reports.recommend.table import advice_lines
     type=click.Choice(STRATEGY_NAMES),
     default="default",
     show_default=True,
-    help="podsize's own rule, or that of the VPA or KRR.",
+    help="podsize's own rule; the same with memory headroom in the limit; or the VPA's or KRR's.",
+)
+@click.option(
+    "-l",
+    "--selector",
+    type=parse_selector,
+    metavar="LABELS",
+    help="Advise only on workloads, or pods, with these labels: team=shop,tier!=db.",
+)
+@click.option(
+    "--max-step",
+    type=click.IntRange(1, 100),
+    metavar="PERCENT",
+    help="Cut no request by more than this at a time.",
 )
 @click.option("--write", is_flag=True, help="Apply the advice to the source files.")
 @planning_options
@@ -39,6 +53,8 @@ def command(
     run: Run,
     usage: UsageSpec,
     strategy: StrategyName,
+    selector: Selector | None,
+    max_step: int | None,
     write: bool,
     fail_on: Severity,
     output: str,
@@ -61,9 +77,13 @@ def command(
         raise click.UsageError("Standard input can hold the manifests or the usage, not both.")
     if run.overrides and not (paths or run.spec.knows_cluster):
         raise click.UsageError("--class, --memory and --request need a PATH.")
-    from podsize._app.recommending import recommend
+    if selector and not (paths or run.spec.knows_cluster):
+        raise click.UsageError("--selector needs a PATH, --cluster or --existing for the labels.")
+    from podsize._app.recommending import AdviceSpec, recommend
 
-    result = recommend(run, usage, strategy, for_writing=write)
+    result = recommend(
+        run, usage, AdviceSpec(strategy, selector or (), max_step), for_writing=write
+    )
     _print(result.advice, output)
     status = exit_status(result.advice.findings, fail_on)
     if result.to_write:

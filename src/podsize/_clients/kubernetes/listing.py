@@ -61,7 +61,7 @@ def read_cluster(
     wanted |= injected.sources.keys()
     asked = {(group_of(resource.api_version), resource.kind) for resource in BUILT_IN}
     with closing(Api(connection)) as api:
-        resources = [*BUILT_IN, *sorted(_custom_resources(api, wanted - asked, connection))]
+        resources = [*BUILT_IN, *sorted(custom_resources(api, wanted - asked, connection))]
         asked |= wanted
         while resources:
             for resource in resources:
@@ -77,7 +77,7 @@ def read_cluster(
                     forbidden.append(Forbidden(group, resource.kind, resource.plural, listed))
             between = _owner_kinds(objects, kinds) - asked
             asked |= between
-            found = _custom_resources(api, between, connection) if between else ()
+            found = custom_resources(api, between, connection) if between else ()
             resources = sorted(resource for resource in found if resource.namespaced)
     coverage = Coverage(VERSION, (only,) if only else None, tuple(forbidden))
     return ClusterObjects([coverage.as_object(), *objects], coverage)
@@ -127,7 +127,7 @@ def _list_each(
             yield namespace
 
 
-def _custom_resources(
+def custom_resources(
     api: Api, kinds: set[tuple[str, str]], connection: Connection
 ) -> Iterator[Resource]:
     """Those of `kinds` that this server serves."""

@@ -1,40 +1,41 @@
 """Range queries against Prometheus' HTTP API. A reply is whole, or it is an error."""
 
 import base64
+import re
 import ssl
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import closing, suppress
+from threading import Thread
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 import httpx2
 import msgspec
 import numpy as np
 
 from podsize._advice.usage.history import Series
+from podsize._clients.prometheus.signing import AmazonSigner
 from podsize._model.errors import PodsizeError, cause_of
 from podsize._model.version import __version__
 
 RETRY_DELAYS = (0.5, 1.0, 2.0, 4.0)
 
-_TIMEOUT = httpx2.Timeout(150, connect=10)
+LARGEST_REPLY = 128 * 2**20
+
 _LONGEST_WAIT = 30
 _LONGEST_GET = 2000
 _MOST_REDIRECTS = 3
-# As Prometheus, Thanos, Mimir and VictoriaMetrics put it.
-_TOO_LARGE = (
-    "too many samples",
-    "exceeded maximum resolution",
-    "exceeds the limit",
-    "exceeded the maximum",
-    "exceeded series limit",
-    "exceeded chunks limit",
-    "exceeded samples limit",
-    "err-mimir-max-",
-    "-search.max",
-    "not enough memory",
-    "query timed out",
-    "resourceexhausted",
+_LATEST, _HIGHEST = 10**11, 2**64
+_VENDOR_PARAMETERS = {"partial_response": "false", "deny_partial_response": "1", "nocache": "1"}
+"""For Thanos, and for VictoriaMetrics, whose cache would also shift the time range."""
+# As Prometheus, Thanos, Cortex, Mimir and VictoriaMetrics put it.
+_TOO_LARGE = re.compile(
+    r"too many samples|exceeds the limit|query timed out|the query hit the|limit \d+ violated"
+    r"|exceeded (maximum resolution|the maximum|(series|chunks|samples|bytes) limit)"
+    r"|err-mimir-max-|-search\.max|not enough memory|resourceexhausted|message larger than max",
+    re.IGNORECASE,
 )
 
 _Answer = tuple[httpx2.Response, bytes]
@@ -48,6 +49,7 @@ class Access(NamedTuple):
     """As USER:PASSWORD."""
     headers: Sequence[tuple[str, str]] = ()
     ca_file: str | None = None
+    aws_region: str | None = None
 
 
 class Labelled(NamedTuple):
@@ -57,6 +59,14 @@ class Labelled(NamedTuple):
 
 class TooLargeError(PodsizeError):
     """The server refuses a query for its size."""
+
+
+class ReplyTooLargeError(TooLargeError):
+    """The server answers with more than podsize reads."""
+
+
+class _BadRequestError(PodsizeError):
+    pass
 
 
 class _PassingError(Exception):
@@ -89,31 +99,42 @@ _NUMBERS = msgspec.json.Decoder(list[float])
 
 
 class Client:
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access, timeout: int) -> None:
+        """`timeout` is for one whole reply, in seconds."""
         self.url, login = _split_login(access.url)
         """Without credentials, so fit to print."""
         access = access._replace(basic_auth=access.basic_auth or login)
         headers = _headers(access)
         self._secrets = _secrets(access, headers)
-        self._http = httpx2.Client(headers=headers, verify=_trust(access.ca_file), timeout=_TIMEOUT)
+        self._signer = AmazonSigner(access.aws_region) if access.aws_region else None
+        self._timeout, self._vendor_parameters = timeout, _VENDOR_PARAMETERS
+        waits = httpx2.Timeout(timeout + 1, connect=10)
+        self._http = httpx2.Client(headers=headers, verify=_trust(access.ca_file), timeout=waits)
 
     def close(self) -> None:
         self._http.close()
 
     def query_range(self, query: str, start: int, end: int, step: int) -> list[Labelled]:
         form = {"query": query, "start": str(start), "end": str(end), "step": str(step)}
-        # For Thanos and VictoriaMetrics, whose cache would also shift the time range.
-        form |= {"partial_response": "false", "deny_partial_response": "1", "nocache": "1"}
         delays = iter(RETRY_DELAYS)
         while True:
             try:
-                return self._read(*self._send(form))
+                return self._query(form)
             except _PassingError as error:
                 if (delay := next(delays, None)) is None:
                     raise self._error(
                         f"{error} It was tried {len(RETRY_DELAYS) + 1} times."
                     ) from None
                 time.sleep(max(delay, min(error.wait, _LONGEST_WAIT)))
+
+    def _query(self, form: dict[str, str]) -> list[Labelled]:
+        """Google's service refuses parameters that it does not know. It is not sent them again."""
+        if extra := self._vendor_parameters:
+            with suppress(_BadRequestError):
+                return self._read(*self._send(form | extra))
+        found = self._read(*self._send(form))
+        self._vendor_parameters = {}
+        return found
 
     def _send(self, form: dict[str, str]) -> _Answer:
         url = httpx2.URL(f"{self.url}/api/v1/query_range")
@@ -131,23 +152,49 @@ class Client:
         raise self._error("it redirects in a circle. Give the final URL.")
 
     def _request(self, url: httpx2.URL, form: dict[str, str]) -> _Answer:
+        # Amazon's signature takes a space as %20 only.
+        encoded = urlencode(form, quote_via=quote).encode()
         if len(form["query"]) <= _LONGEST_GET:
-            exchange = self._http.stream("GET", url, params=form)
+            request = self._http.build_request("GET", url.copy_with(query=encoded))
         else:
-            exchange = self._http.stream("POST", url, data=form)
+            kind = {"Content-Type": "application/x-www-form-urlencoded"}
+            request = self._http.build_request("POST", url, content=encoded, headers=kind)
+        if self._signer:
+            self._secrets = list(dict.fromkeys([*self._signer.sign(request), *self._secrets]))
+        # A socket's timeout starts anew with each byte, so the deadline is kept from outside.
+        answer: Future[_Answer] = Future()
+        Thread(target=self._exchange, args=(request, answer), daemon=True).start()
         try:
-            with exchange as response:
-                return response, b"".join(response.iter_bytes())
+            return answer.result(self._timeout)
+        except (TimeoutError, httpx2.ReadTimeout):
+            raise self._error(
+                f"no whole reply within the limit of {self._timeout} s. "
+                "Try a shorter --history, or a longer --prometheus-timeout."
+            ) from None
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             is_trust = "CERTIFICATE_VERIFY_FAILED" in str(error)
             fix = "Give its CA with --prometheus-ca." if is_trust else "Check the URL."
             raise self._error(f"cannot connect: {error}. {fix}") from None
-        except httpx2.ReadTimeout:
-            raise self._error(
-                f"no answer in {_TIMEOUT.read:g} s. Try a shorter --history."
-            ) from None
         except httpx2.RequestError as error:
             raise _PassingError(f"the reply broke off: {error}.") from None
+
+    def _exchange(self, request: httpx2.Request, answer: Future[_Answer]) -> None:
+        chunks, size = [], 0
+        try:
+            with closing(self._http.send(request, stream=True)) as response:
+                for chunk in response.iter_bytes():
+                    chunks.append(chunk)
+                    if (size := size + len(chunk)) > LARGEST_REPLY:
+                        text = (
+                            f"a reply is larger than the limit of {LARGEST_REPLY >> 20} MiB. "
+                            "Narrow the query with --prometheus-label."
+                        )
+                        raise ReplyTooLargeError(*self._error(text).args)
+            answer.set_result((response, b"".join(chunks)))
+        except Exception as error:
+            answer.set_exception(error)
+        finally:
+            chunks.clear()  # The frame is in a cycle with its exception.
 
     def _read(self, response: httpx2.Response, body: bytes) -> list[Labelled]:
         try:
@@ -156,20 +203,26 @@ class Client:
                 _check_whole(reply)
                 return [Labelled(r.metric, _series(r.values)) for r in reply.data.result or ()]
             detail = reply.error
-        except msgspec.DecodeError:
+        except OverflowError as error:
+            raise self._error(f"the reply holds {error}, which is no measurement.") from None
+        except (msgspec.DecodeError, RecursionError):
             if response.is_success and body.lstrip()[:1] == b"{":
                 raise _PassingError("the reply is cut off, or is not Prometheus' JSON.") from None
             is_page = "html" in response.headers.get("content-type", "")
             detail = "" if is_page else body.decode(errors="replace")
-        raise self._refusal(response, " ".join(self._redacted(detail).split())[:300])
+        raise self._refusal(response, " ".join(self._redacted(detail[:100_000]).split()))
 
     def _refusal(self, response: httpx2.Response, detail: str) -> Exception:
         status = response.status_code
-        said = f"HTTP {status}: {detail.rstrip('.')}." if detail else f"HTTP {status}."
+        # VictoriaMetrics quotes the query first, and gives the cause last.
+        brief = detail if len(detail) <= 400 else f"{detail[:100]} ... {detail[-300:]}"
+        said = f"HTTP {status}: {brief.rstrip('.')}." if detail else f"HTTP {status}."
         if status in (401, 403):
             fix = "Check --prometheus-token, --prometheus-auth or --prometheus-header."
+            if self._signer:
+                fix = "Check --prometheus-aws-region, and that the role may aps:QueryMetrics."
             return self._error(f"access is refused with {said} {fix}")
-        if status == 413 or (status != 429 and any(p in detail.lower() for p in _TOO_LARGE)):
+        if status == 413 or (status != 429 and _TOO_LARGE.search(detail)):
             return TooLargeError(*self._error(f"even the smallest query is refused: {said}").args)
         if status == 429 or status >= 500:
             wait = response.headers.get("retry-after", "")
@@ -178,7 +231,8 @@ class Client:
             return self._error(
                 f"this is not Prometheus' API: {said} Give the URL that comes before /api/v1."
             )
-        return self._error(f"the query is refused with {said}")
+        error = self._error(f"the query is refused with {said}")
+        return _BadRequestError(*error.args) if status == 400 else error
 
     def _error(self, text: str) -> PodsizeError:
         return PodsizeError(f"Prometheus at {self.url}: {self._redacted(text)}")
@@ -206,6 +260,9 @@ def _series(values: msgspec.Raw) -> Series:
     numbers = np.array(_NUMBERS.decode(b"[" + text + b"]"))
     if len(numbers) % 2:
         raise msgspec.DecodeError("a sample has no value")
+    for part, most in ((np.abs(numbers[::2]), _LATEST), (numbers[1::2], _HIGHEST)):
+        if part.max(initial=0) > most:
+            raise OverflowError(f"the number {part.max():g}")
     real = numbers[1::2] >= 0
     return Series(numbers[::2][real], numbers[1::2][real])
 
@@ -226,8 +283,10 @@ def _split_login(url: str) -> tuple[str, str | None]:
 
 def _headers(access: Access) -> httpx2.Headers:
     headers = {"User-Agent": f"podsize/{__version__}"}
-    if access.token and access.basic_auth:
-        raise PodsizeError("give Prometheus either a token or basic auth, not both.")
+    if sum(map(bool, (access.token, access.basic_auth, access.aws_region))) > 1:
+        raise PodsizeError("give Prometheus only one of a token, basic auth and an AWS region.")
+    if access.aws_region and not re.fullmatch("[a-z0-9-]+", access.aws_region):
+        raise PodsizeError("--prometheus-aws-region takes a region like eu-west-1.")
     if access.token:
         headers["Authorization"] = f"Bearer {access.token}"
     if access.basic_auth:

@@ -13,6 +13,7 @@ MEMORY_METRIC = "container_memory_working_set_bytes"
 
 _MATCHER = re.compile(r"\s*([A-Za-z_][A-Za-z0-9_]*)\s*(=~|!~|!=|=)(.*)", re.DOTALL)
 _CONTAINER = "namespace, pod, container"
+_EITHER = "pod, container, exported_pod, exported_container"
 _OWNER = "owner_kind, owner_name"
 
 
@@ -46,18 +47,38 @@ def container_matchers(names: Iterable[str] = ()) -> list[str]:
 class Scope(Struct, frozen=True):
     """The series that a query is about."""
 
+    namespace: str | None
     matchers: Sequence[str]
     containers: Sequence[str] = ()
-    """More matchers, for metrics of containers."""
+    """More matchers, for cAdvisor's metrics."""
     endings: str = ""
     """If set, only the objects whose name ends in one of these characters."""
 
-    def objects(self, metric: str, label: str, *more: str) -> str:
-        share = [f'{label}=~".*[{self.endings}]"'] if self.endings else []
-        return f"{metric}{{{','.join([*self.matchers, *share, *more])}}}"
+    def of(self, metric: str) -> str:
+        return self._selector(metric, "", "pod", *self.containers)
 
-    def of(self, metric: str, *more: str) -> str:
-        return self.objects(metric, "pod", *self.containers, *more)
+    def of_state(self, metric: str, *more: str, label: str = "pod") -> list[str]:
+        """kube-state-metrics' series, under its own labels and under `exported_` ones.
+
+        A scrape without honorLabels gives the exporter's own namespace and pod the plain names.
+        """
+        return [
+            self._selector(metric, "", label, 'exported_namespace=""', *more),
+            self._selector(metric, "exported_", label, *more),
+        ]
+
+    def of_containers(self, suffix: str, *more: str) -> list[str]:
+        """Native sidecars are reported as init containers."""
+        metrics = (f"kube_pod_{kind}_{suffix}" for kind in ("container", "init_container"))
+        return [selector for metric in metrics for selector in self.of_state(metric, *more)]
+
+    def _selector(self, metric: str, prefix: str, label: str, *more: str) -> str:
+        own = [] if self.namespace is None else [f"{prefix}namespace={quoted(self.namespace)}"]
+        if self.endings:
+            # Only the labels that clash are renamed, so the renamed one may be absent.
+            name, absent = (f"{prefix}pod", "|" * bool(prefix)) if label == "pod" else (label, "")
+            own.append(f'{name}=~"{absent}.*[{self.endings}]"')
+        return f"{metric}{{{','.join([*own, *self.matchers, *more])}}}"
 
 
 def namespaces(scope: Scope, step: int) -> str:
@@ -96,29 +117,42 @@ def throttling(window: int, scope: Scope, step: int) -> str:
     return f"{throttled} / {periods}"
 
 
-def kills(scope: Scope, step: int) -> str:
-    reasons = (
-        scope.of(f"kube_pod_container_status_{name}_reason", 'reason="OOMKilled"')
-        for name in ("last_terminated", "terminated")
+def _any(function: str, selectors: Iterable[str], step: int, condition: str = "") -> str:
+    return " or ".join(f"{function}({each}[{step}s]){condition}" for each in selectors)
+
+
+def terminations(scope: Scope, step: int) -> str:
+    """Why containers last ended. cAdvisor's OOM events come with no reason."""
+    names = ("last_terminated", "terminated")
+    reasons = (each for name in names for each in scope.of_containers(f"status_{name}_reason"))
+    events = _any("increase", [scope.of("container_oom_events_total")], step, " > 0")
+    return (
+        f"max by ({_EITHER}, reason) ({_any('max_over_time', reasons, step, ' > 0')} or {events})"
     )
-    signs = [f"max_over_time({reason}[{step}s])" for reason in reasons]
-    signs.append(f"increase({scope.of('container_oom_events_total')}[{step}s])")
-    return " or ".join(f"max by ({_CONTAINER}) ({sign}) > 0" for sign in signs)
+
+
+def restarts(scope: Scope, step: int) -> str:
+    """The window overlaps the one before, so that no rise falls between two."""
+    rises = (
+        f"max_over_time({counter}[{step}s]) - min_over_time({counter}[{step + 300}s])"
+        for counter in scope.of_containers("status_restarts_total")
+    )
+    return f"max by ({_EITHER}) ({' or '.join(rises)})"
 
 
 def memory_limits(scope: Scope, step: int) -> str:
-    limits = (
-        scope.of("kube_pod_container_resource_limits", 'resource="memory"'),
-        scope.of("kube_pod_container_resource_limits_memory_bytes"),
-        scope.of("container_spec_memory_limit_bytes"),
+    declared = (
+        *scope.of_containers("resource_limits", 'resource="memory"'),
+        *scope.of_state("kube_pod_container_resource_limits_memory_bytes"),
     )
-    return " or ".join(f"max by ({_CONTAINER}) (max_over_time({each}[{step}s]))" for each in limits)
+    sources = declared, [scope.of("container_spec_memory_limit_bytes")]
+    return " or ".join(f"max by ({_EITHER}) ({_any('max_over_time', s, step)})" for s in sources)
 
 
 def sizes(scope: Scope, step: int) -> str:
     def side(name: str) -> str:
-        values = scope.of(f"kube_pod_container_resource_{name}", 'resource=~"cpu|memory"')
-        last = f"max by ({_CONTAINER}, resource) (last_over_time({values}[{step}s]))"
+        values = scope.of_containers(f"resource_{name}", 'resource=~"cpu|memory"')
+        last = f"max by ({_EITHER}, resource) ({_any('last_over_time', values, step)})"
         return f'label_replace({last}, "side", "{name}", "", "")'
 
     return f"{side('requests')} or {side('limits')}"
@@ -126,11 +160,12 @@ def sizes(scope: Scope, step: int) -> str:
 
 def owners(scope: Scope, step: int) -> str:
     metrics = {
-        "pod": "kube_pod_owner",
-        "replicaset": "kube_replicaset_owner",
-        "job_name": "kube_job_owner",
+        "pod": ("kube_pod_owner", "pod, exported_pod"),
+        "replicaset": ("kube_replicaset_owner", "replicaset"),
+        "job_name": ("kube_job_owner", "job_name"),
     }
     return " or ".join(
-        f"max by ({label}, {_OWNER}) (max_over_time({scope.objects(metric, label)}[{step}s]))"
-        for label, metric in metrics.items()
+        f"max by ({names}, {_OWNER}) "
+        f"({_any('max_over_time', scope.of_state(metric, label=label), step)})"
+        for label, (metric, names) in metrics.items()
     )

@@ -23,11 +23,12 @@ from podsize._advice.usage.history import (
     joined,
 )
 from podsize._clients.prometheus import queries
-from podsize._clients.prometheus.client import Client, Labelled, TooLargeError
+from podsize._clients.prometheus.client import Client, Labelled, ReplyTooLargeError, TooLargeError
+from podsize._clients.prometheus.kills import kills_of
 from podsize._clients.prometheus.queries import Scope
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.pod import Resources
-from podsize._model.values.amounts import CPU, MEMORY, ceil_div
+from podsize._model.values.amounts import CPU, MEMORY, MOST_USAGE, ceil_div
 
 Query = Callable[[Scope, int], str]
 Progress = Callable[[int, int], None]
@@ -39,6 +40,9 @@ _MOST_POINTS = 10_000
 _FINEST_STEP, _USUAL_STEP = 60, 300
 _FEW_EDGES = 0.05
 """The share of a pod's CPU points that may read low, as so few hardly move a high percentile."""
+_FEWEST_POINTS = 256
+"""A reply that is still too large with so few points is not asked for in smaller parts."""
+_KILLED = "OOMKilled"
 _NAME_ENDINGS = string.digits + string.ascii_lowercase
 
 
@@ -72,7 +76,7 @@ class Prometheus:
         return histories
 
     def _namespaces(self) -> list[str]:
-        scope = Scope(self._matchers, queries.container_matchers())
+        scope = Scope(None, self._matchers, queries.container_matchers())
         found = self._fetch(queries.namespaces, scope, 6 * HOUR)
         return [labels["namespace"] for labels, _ in found if "namespace" in labels]
 
@@ -101,8 +105,7 @@ class Prometheus:
     def _read_namespace(
         self, namespace: str, containers: Collection[str]
     ) -> list[ContainerHistory]:
-        matchers = [f"namespace={queries.quoted(namespace)}", *self._matchers]
-        scope = Scope(matchers, queries.container_matchers(containers))
+        scope = Scope(namespace, self._matchers, queries.container_matchers(containers))
         memory = _by_container(self._fetch(queries.memory, scope, self._step))
         window = _rate_window(self._fetch(queries.scrape_intervals, scope, HOUR))
         rates = self._cpu(scope, window)
@@ -110,8 +113,10 @@ class Prometheus:
         cpu = {key: rate for key, rate in rates.items() if key in memory or rate.values.any()}
         if not (memory or cpu):
             return []
+        self._check_amounts(namespace, {CPU: cpu, MEMORY: memory})
         throttled = _by_container(self._fetch(partial(queries.throttling, window), scope, HOUR))
-        kills = self._kills(scope)
+        start = min(series.times[0] for series in (*memory.values(), *cpu.values()))
+        kills, watched = self._kills(scope, start)
         owners = _owners(self._fetch(queries.owners, scope, 6 * HOUR))
         sizes = {} if containers else _sizes(self._fetch(queries.sizes, scope, 6 * HOUR))
         return [
@@ -123,9 +128,23 @@ class Prometheus:
                 throttled.get(key, NO_SAMPLES),
                 kills.get(key, ()),
                 sizes.get(key),
+                key in watched,
             )
-            for key in sorted({*memory, *cpu, *kills})
+            for key in sorted({*memory, *cpu, *(key for key in kills if kills[key])})
+            if not containers or key[1] in containers
         ]
+
+    def _check_amounts(
+        self, namespace: str, usage: Mapping[str, Mapping[_Container, Series]]
+    ) -> None:
+        for resource, found in usage.items():
+            for (pod, container), series in found.items():
+                if (peak := series.values.max()) > MOST_USAGE[resource]:
+                    raise PodsizeError(
+                        f"Prometheus at {self._client.url} gives {namespace}/{pod}/{container} a "
+                        f"{resource} usage of {peak:g}, past the limit of "
+                        f"{MOST_USAGE[resource]:g}. Leave that series out with --prometheus-label."
+                    )
 
     def _cpu(self, scope: Scope, window: int) -> dict[_Container, Series]:
         """A rate reads low where samples start or stop, which for a brief pod is everywhere."""
@@ -143,10 +162,21 @@ class Prometheus:
                 rates[key] = joined([rates[key], mended]).tidied()
         return rates
 
-    def _kills(self, scope: Scope) -> dict[_Container, tuple[Kill, ...]]:
-        signs = _by_container(self._fetch(queries.kills, scope, HOUR))
+    def _kills(
+        self, scope: Scope, start: float
+    ) -> tuple[dict[_Container, tuple[Kill, ...]], set[_Container]]:
+        """Also return the containers of which a kill would show."""
+        ends = self._fetch(queries.terminations, scope, HOUR)
+        signs = _by_container(e for e in ends if e.labels.get("reason", _KILLED) == _KILLED)
+        restarts = _by_container(self._fetch(queries.restarts, scope, HOUR))
         limits = _by_container(self._fetch(queries.memory_limits, scope, HOUR)) if signs else {}
-        return {key: _kills(seen, limits.get(key, NO_SAMPLES)) for key, seen in signs.items()}
+        kills = {
+            key: kills_of(seen, restarts.get(key, NO_SAMPLES), limits.get(key, NO_SAMPLES), start)
+            for key, seen in signs.items()
+        }
+        # A container has no reason on record until it first ends.
+        unbroken = {key for key, rises in restarts.items() if not rises.values.any()}
+        return kills, unbroken | _by_container(ends).keys()
 
     def _fetch(self, query: Query, scope: Scope, step: int) -> list[Labelled]:
         """The whole history. A series may come in several pieces."""
@@ -154,6 +184,8 @@ class Prometheus:
         points = ceil_div(self._history, step)
         try:
             return self._fetch_points(query, scope, self._until, points, step)
+        except ReplyTooLargeError:
+            raise
         except TooLargeError:
             endings = scope.endings or _NAME_ENDINGS
             if len(endings) == 1:
@@ -170,8 +202,11 @@ class Prometheus:
         try:
             if points <= _MOST_POINTS:
                 start = end - (points - 1) * step
-                return self._client.query_range(query(scope, step), start, end, step)
-        except TooLargeError:
+                found = self._client.query_range(query(scope, step), start, end, step)
+                return [Labelled(_unexported(labels), series) for labels, series in found]
+        except TooLargeError as error:
+            if isinstance(error, ReplyTooLargeError) and points <= _FEWEST_POINTS:
+                raise
             if points == 1 and step <= _USUAL_STEP:
                 raise
         if points == 1:
@@ -179,6 +214,11 @@ class Prometheus:
         late = points // 2
         early = self._fetch_points(query, scope, end - late * step, points - late, step)
         return early + self._fetch_points(query, scope, end, late, step)
+
+
+def _unexported(labels: dict[str, str]) -> dict[str, str]:
+    renamed = (name for name in ("pod", "container") if f"exported_{name}" in labels)
+    return labels | {name: labels[f"exported_{name}"] for name in renamed}
 
 
 def _step_dividing(history: int, step: int) -> int:
@@ -207,16 +247,6 @@ def _edges(rate: Series, window: int, step: int) -> Floats:
     reach, times = ceil_div(window, step), rate.times
     padded = np.pad(times, reach, constant_values=(-math.inf, math.inf))
     return times[padded[2 * reach :] - padded[: -2 * reach] > 2 * reach * step]
-
-
-def _kills(seen: Series, limits: Series) -> tuple[Kill, ...]:
-    """A container's last termination stays on record, so only its first sighting dates a kill."""
-    kills = []
-    for time in seen.times[np.diff(seen.times, prepend=-math.inf) > HOUR]:
-        nearest = np.abs(limits.times - time).argmin() if len(limits) else None
-        limit = None if nearest is None else as_amount(limits.values[nearest])
-        kills.append(Kill(float(time), limit))
-    return tuple(kills)
 
 
 def _owners(found: Iterable[Labelled]) -> dict[str, tuple[Owner, ...]]:

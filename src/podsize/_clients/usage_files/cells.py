@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from podsize._model.errors import InvalidValueError, shown
-from podsize._model.values.amounts import CPU, MEMORY
+from podsize._model.values.amounts import CPU, MEMORY, MOST_USAGE
 from podsize._model.values.quantity import Quantity
 
 _GAPS = frozenset(("", "-", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none"))  # noqa: RUF001
@@ -16,9 +16,10 @@ _SPACERS = re.compile(r"[\s'’_]")  # noqa: RUF001
 _SPELT_OUT = {"cores": "", "core": "", "millicores": "m", "bytes": "", "b": ""}
 _GROUPED_TIME = re.compile(r"[0-9]{1,3}([.,][0-9]{3}){3,4}")
 _UNIX_TIME = re.compile(r"[0-9]{1,13}|[0-9]{9,13}[.,][0-9]+|[0-9][.,][0-9]{9,}[eE]\+?[0-9]{1,2}")
+_COMPACT = re.compile(r"(?:19[7-9]|20[0-9])[0-9](?:[0-9]{4}|[0-9]{8}|[0-9]{10})")
+"""A date and time without separators. As Unix time, these would all be before 1977."""
 _DAY_FIRST = re.compile(r"([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4})(.*)")
 _YEAR_FIRST = re.compile(r"([0-9]{4})[-/]([0-9]{1,2})[-/]([0-9]{1,2})(.*)")
-_MOST = {CPU: 10_000, MEMORY: 2**50}
 _YEAR_5138 = 10**11
 
 
@@ -29,7 +30,9 @@ def parse_time(text: str) -> float:
     digits = _SPACERS.sub("", text)
     if _GROUPED_TIME.fullmatch(digits):
         digits = re.sub("[.,]", "", digits)
-    if _UNIX_TIME.fullmatch(digits):
+    if _COMPACT.fullmatch(text):
+        text = f"{text[:4]}-{text[4:6]}-{text[6:8]}T{text[8:]}".rstrip("T")
+    elif _UNIX_TIME.fullmatch(digits):
         seconds = float(digits.replace(",", "."))
         if seconds < _YEAR_5138 * 100:
             return seconds if seconds < _YEAR_5138 else seconds / 1000
@@ -103,7 +106,7 @@ class Cells:
 
     def cpu(self, text: str) -> float:
         try:
-            if self._plain_cpu and 0 <= (cores := float(text)) <= _MOST[CPU]:
+            if self._plain_cpu and 0 <= (cores := float(text)) <= MOST_USAGE[CPU]:
                 return cores
         except ValueError:
             pass
@@ -127,7 +130,7 @@ class Cells:
             plain = digits.replace(",", ".") if exponent else self._ungrouped(digits)
             if plain.count(".") > 1:
                 raise InvalidValueError("is not a number. Write it without separators.")
-            if (amount := float(plain + exponent) * factor) > _MOST[resource]:
+            if (amount := float(plain + exponent) * factor) > MOST_USAGE[resource]:
                 raise InvalidValueError(
                     f"is too large for {'cores' if resource == CPU else 'bytes'}."
                 )

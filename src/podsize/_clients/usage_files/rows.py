@@ -10,19 +10,23 @@ import zlib
 from array import array
 from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import partial
 from itertools import islice
 from operator import itemgetter
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from podsize._advice.usage.history import ContainerHistory, Owner, Series
+from podsize._advice.usage.history import ContainerHistory, Floats, Owner, Series
 from podsize._clients.files import STDIN
 from podsize._clients.usage_files.cells import Cells, header_unit
 from podsize._model.errors import InvalidValueError, PodsizeError, cause_of, closest, located, shown
 from podsize._model.values.amounts import CPU, MEMORY
 
 COLUMNS = ("timestamp", "namespace", "workload", "pod", "container", CPU, MEMORY)
+
+LONGEST_LINE = 2**20
+"""In characters."""
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 20
@@ -41,22 +45,41 @@ class _Header(NamedTuple):
     units: list[str]
 
 
-def read_usage(path: str) -> list[ContainerHistory]:
+class UsageFile(NamedTuple):
+    name: str
+    histories: list[ContainerHistory]
+    times: Floats
+    """One for each row of a container."""
+    latest_line: int
+    """Where the latest time is."""
+
+
+def read_usage(path: str) -> UsageFile:
     name = STDIN if path == "-" else path
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
             stream = io.BufferedReader(file)  # type: ignore[type-var]
             is_zipped = stream.peek(2)[:2] == b"\x1f\x8b"
             content = gzip.GzipFile(fileobj=stream) if is_zipped else stream
-            lines = io.TextIOWrapper(content, "utf-8-sig", newline="")
-            samples = _read_rows(name, lines, _find_header(name, lines))
+            lines = _lines(name, io.TextIOWrapper(content, "utf-8-sig", newline=""))
+            samples, latest_line = _read_rows(name, lines, _find_header(name, lines))
     except UnicodeDecodeError:
         raise PodsizeError(f"{name}: not UTF-8 text. Save it as CSV in UTF-8.") from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise PodsizeError(f"{name}: the gzip data is cut off or damaged.") from None
     except OSError as error:
         raise PodsizeError(f"{name}: {cause_of(error)}.") from None
-    return _histories(name, samples)
+    histories = _histories(name, samples)
+    times = np.concatenate([columns[0] for names, columns in samples.items() if names[3]])
+    return UsageFile(name, histories, times, latest_line)
+
+
+def _lines(name: str, text: TextIO) -> Iterator[str]:
+    for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE + 1), ""), 1):
+        if len(line) > LONGEST_LINE:
+            fault = f"the line is longer than the limit of {LONGEST_LINE:,} characters."
+            raise PodsizeError(located(name, number, f"{fault} Is this a CSV file?"))
+        yield line
 
 
 def _find_header(name: str, lines: Iterator[str]) -> _Header:
@@ -87,11 +110,15 @@ def _no_header(name: str, line: int, names: list[str]) -> PodsizeError:
     return PodsizeError(located(name, line, f"no column {', '.join(missing)}.{hint} {wanted}"))
 
 
-def _read_rows(name: str, lines: Iterator[str], header: _Header) -> dict[_Names, _Samples]:
+def _read_rows(
+    name: str, lines: Iterator[str], header: _Header
+) -> tuple[dict[_Names, _Samples], int]:
+    """Also return the line with the latest time."""
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     pick, width = itemgetter(*header.positions), header.width
     samples: dict[_Names, _Samples] = {}
     spellings: dict[_Names, _Samples] = {}
+    latest, latest_line = -1.0, 0
     try:
         cells = Cells(header.delimiter, *map(header_unit, (CPU, MEMORY), header.units[5:]))
         for row in reader:
@@ -104,7 +131,9 @@ def _read_rows(name: str, lines: Iterator[str], header: _Header) -> dict[_Names,
             if (columns := spellings.get(names)) is None:
                 empty = array("d"), array("d"), array("d")
                 columns = spellings[names] = samples.setdefault(_cleaned(names), empty)
-            columns[0].append(cells.time(time))
+            columns[0].append(moment := cells.time(time))
+            if moment > latest:
+                latest, latest_line = moment, header.line + reader.line_num
             columns[1].append(cells.cpu(cpu))
             columns[2].append(cells.memory(memory))
     except InvalidValueError as error:
@@ -112,7 +141,7 @@ def _read_rows(name: str, lines: Iterator[str], header: _Header) -> dict[_Names,
     except csv.Error as error:
         text = f"not valid CSV: {error}. Check the quotes."
         raise PodsizeError(located(name, header.line + reader.line_num, text)) from None
-    return samples
+    return samples, latest_line
 
 
 def _is_filler(row: list[str], header: _Header) -> bool:

@@ -13,6 +13,8 @@ STORAGE = "ephemeral-storage"
 HUGEPAGES = "hugepages-"
 WHOLE = 1000
 GI = 2**30 * WHOLE
+MOST_USAGE = {CPU: 10_000, MEMORY: 2**50}
+"""The cores and bytes beyond which a measurement is taken for a fault."""
 
 _BYTE_UNITS = [(f"{letter}i", WHOLE << 10 * n) for n, letter in enumerate("KMGTPE", 1)][::-1]
 

@@ -1,0 +1,46 @@
+"""Signature Version 4, for Amazon Managed Service for Prometheus."""
+
+import httpx2
+
+from podsize._model.errors import PodsizeError
+
+
+class AmazonSigner:
+    """Signs with the credentials that the AWS command line would use."""
+
+    def __init__(self, region: str) -> None:
+        try:
+            from botocore.exceptions import BotoCoreError
+            from botocore.session import Session
+        except ImportError:
+            fix = "Run: pip install 'podsize[aws]'"
+            raise PodsizeError(f"--prometheus-aws-region needs botocore. {fix}") from None
+        self._region = region
+        try:
+            self._credentials = Session().get_credentials()
+        except BotoCoreError as error:
+            raise _no_credentials(error) from None
+        if self._credentials is None:
+            raise _no_credentials("none were found")
+
+    def sign(self, request: httpx2.Request) -> list[str]:
+        """Add the headers, and return the secrets that are in them."""
+        from botocore.auth import SigV4Auth
+        from botocore.awsrequest import AWSRequest
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        try:
+            credentials = self._credentials.get_frozen_credentials()
+        except (BotoCoreError, ClientError) as error:
+            raise _no_credentials(error) from None
+        signed = AWSRequest(request.method, str(request.url), data=request.content)
+        SigV4Auth(credentials, "aps", self._region).add_auth(signed)
+        request.headers.update(dict(signed.headers))
+        return [secret for secret in (credentials.token, credentials.access_key) if secret]
+
+
+def _no_credentials(cause: object) -> PodsizeError:
+    return PodsizeError(
+        f"no AWS credentials to sign for Prometheus with: {str(cause).rstrip('.')}. "
+        "Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+    )

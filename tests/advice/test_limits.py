@@ -1,0 +1,153 @@
+"""The limits that go with advised requests, and room for autoscalers under them."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from podsize._advice.strategies.estimates import tidy
+from podsize._advice.usage.history import NO_SAMPLES, Kill
+from podsize._model.objects.metrics import utilization
+
+from support.builders import container, deployment, hpa, limit_range
+from support.usage import MI, START, Advised, measured
+
+ROOMY = {"cpu": "2", "memory": "2Gi"}
+GUARANTEED = deployment(container(requests=ROOMY, limits=ROOMY))
+SPIKY = measured(lambda hour: 1 if hour == 3 else 0.1)
+
+
+def cpu(advised):
+    return advised.size["requests"]["cpu"], advised.size["limits"].get("cpu")
+
+
+def memory(advised):
+    return advised.size["requests"]["memory"], advised.size["limits"].get("memory")
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected", "codes"),
+    [
+        ({}, ("125m", "2"), ["qos-changed"]),
+        ({"keepQos": True}, ("2", "2"), []),
+        ({"cpuLimit": "none"}, ("125m", None), ["qos-changed"]),
+        ({"cpuLimit": "none", "keepQos": True}, ("2", "2"), []),
+        ({"cpuLimit": "proportional"}, ("125m", "1250m"), ["limit-raised", "qos-changed"]),
+        ({"cpuLimit": "proportional", "keepQos": True}, ("1250m", "1250m"), ["limit-raised"]),
+    ],
+)
+def test_the_policy_chooses_the_cpu_limit(rule, expected, codes):
+    advised = Advised([GUARANTEED], [SPIKY], recommend=[rule | {"min": {"cpu": "125m"}}])
+    assert (cpu(advised), sorted(advised.codes)) == (expected, codes)
+
+
+def test_a_limit_is_not_swapped_for_a_limit_ranges_default():
+    objects = [GUARANTEED, limit_range(default={"cpu": "200m"})]
+    assert cpu(Advised(objects, [SPIKY], recommend=[{"cpuLimit": "none"}]))[1] == "2"
+
+
+def test_a_memory_limit_below_an_old_peak_is_raised():
+    history = measured(memory=lambda hour: 1800 if hour == 0 else 100, hours=24 * 9)
+    advised = Advised(
+        [GUARANTEED], [history], strategy="vpa", recommend=[{"resources": ["memory"]}]
+    )
+    assert memory(advised) == ("2Gi", "2Gi")
+    assert "limit-raised" in advised.codes
+    assert "would have been killed" in advised.first["held"][0]["reason"]
+
+
+def test_a_cpu_limit_that_a_bound_holds_below_the_peak_is_reported():
+    web = deployment(container(requests={"cpu": "100m"}, limits={"cpu": "500m"}))
+    assert "limit-too-low" in Advised([web, limit_range(max={"cpu": "500m"})], [SPIKY]).codes
+
+
+@pytest.mark.parametrize("limits", [None, {"memory": "2Gi"}, {"memory": "32Gi"}])
+def test_burstable_always_gives_a_limit(limits):
+    web = deployment(container(requests=ROOMY, limits=limits))
+    advised = Advised([web], [measured(memory=4000)], strategy="burstable")
+    assert memory(advised) == ("4160Mi", "8960Mi")
+    assert advised.first["backtest"]["daysAboveLimit"] == 0
+
+
+def test_a_bound_on_burstables_limit_leaves_its_request_alone():
+    objects = [GUARANTEED, limit_range(max={"memory": "5Gi"})]
+    advised = Advised(objects, [measured(memory=4000)], strategy="burstable")
+    assert memory(advised) == ("4160Mi", "5Gi")
+
+
+def test_burstable_fails_its_backtest_only_above_the_limit():
+    def codes(later):
+        history = measured(memory=lambda hour: later if hour == 40 else 1000)
+        return Advised([GUARANTEED], [history], strategy="burstable").codes
+
+    assert ("backtest-failed" in codes(1500), "backtest-failed" in codes(3000)) == (False, True)
+
+
+def java(percent, *flags):
+    args = [f"-XX:MaxRAMPercentage={percent}", *flags]
+    return [deployment(container(requests=ROOMY, limits={"memory": "2Gi"}, args=args))]
+
+
+@pytest.mark.parametrize(
+    ("percent", "used", "limit"), [(90, 1950, "2Gi"), (50, 400, "1184Mi"), (25, 1950, "2400Mi")]
+)
+def test_a_heap_that_is_a_share_of_the_limit(percent, used, limit):
+    assert memory(Advised(java(percent), [measured(memory=used)])) == (limit, limit)
+
+
+def test_a_pre_touched_heap_that_was_killed_still_gets_more():
+    objects = java(90, "-XX:InitialRAMPercentage=90", "-XX:+AlwaysPreTouch")
+    killed = measured(memory=1950, kills=(Kill(START, 2048 * MI * 1000),))
+    assert memory(Advised(objects, [killed])) == ("2458Mi", "2458Mi")
+
+
+def test_what_the_usage_cannot_show_is_said_once():
+    objects = [GUARANTEED, deployment(container(requests=ROOMY, limits=ROOMY), name="db")]
+    blind = [measured(workload=w, shows_kills=False, throttled=NO_SAMPLES) for w in ("web", "db")]
+    found = {f["code"]: f for f in Advised(objects, blind).json["findings"]}
+    assert "default/web/app, default/db/app" in found["kills-not-seen"]["message"]
+    assert found["throttling-not-seen"]["severity"] == "info"
+    assert "kills-not-seen" not in Advised(objects, blind, recommend=[{"requestsOnly": True}]).codes
+
+
+def test_the_policy_sets_the_highest_target():
+    objects = [GUARANTEED, hpa(metrics=[utilization("cpu", 30)])]
+    advised = Advised(objects, [measured()], recommend=[{"maxTarget": 60}])
+    assert (cpu(advised)[0], advised.first["targets"][0]["recommended"]) == ("1", 60)
+
+
+@pytest.mark.parametrize(
+    ("percent", "behavior"), [(95, {}), (80, {"scaleUp": {"tolerance": "250m"}})]
+)
+def test_an_hpa_that_cannot_act_below_the_limit_gets_room(percent, behavior):
+    objects = [GUARANTEED, hpa(metrics=[utilization("memory", percent)], behavior=behavior)]
+    advised = Advised(objects, [measured()])
+    assert advised.codes.count("hpa-cannot-scale") == 1
+    again = Advised(advised.applied, [measured()])
+    assert ("hpa-cannot-scale" in again.codes, again.size) == (False, advised.size)
+
+
+def test_the_container_that_grows_keeps_room_for_the_whole_pods_threshold():
+    sizes = {"requests": {"memory": "1Gi"}, "limits": {"memory": "2Gi"}}
+    web = deployment(container(**sizes), container("proxy", {"memory": "1Gi"}))
+    usage = [measured(memory=200), measured(memory=20, name="proxy")]
+    advised = Advised([web, hpa(metrics=[utilization("memory", 50)])], usage)
+    assert int(memory(advised)[1].removesuffix("Mi")) * 0.9 >= 1024 * 1.1 - 20
+
+
+@pytest.mark.parametrize(("pods", "request_"), [(5, "688m"), (2, "527m")])
+def test_a_cpu_threshold_below_idle_is_mended_once_more_pods_cannot_help(pods, request_):
+    web = deployment(container(requests={"cpu": "200m"}))
+    usage = [measured(0.5, pod=f"web-{n}") for n in range(pods)]
+    advised = Advised([web, hpa(metrics=[utilization("cpu", 50)])], usage)
+    assert (cpu(advised)[0], advised.codes) == (request_, ["hpa-always-scales"])
+
+
+def test_cuts_come_in_steps_and_rises_do_not():
+    advised = Advised([GUARANTEED], [measured(3)], recommend=[{"maxStep": 5}])
+    assert (cpu(advised)[0], memory(advised)) == ("3050m", ("1984Mi", "1984Mi"))
+
+
+@given(st.integers(1, 10**6))
+def test_tidy_values_are_at_most_two_percent_higher(units):
+    for resource, amount in (("cpu", units), ("memory", units * MI * 1000)):
+        assert amount <= tidy(resource, amount) <= amount * 1.02
