@@ -34,7 +34,7 @@ def test_a_canary_is_not_the_release():
 
 @pytest.mark.parametrize(
     ("is_busy", "cpu"),
-    [(lambda hour: hour >= HOURS - 4, "1025m"), (lambda hour: hour % 168 >= 163, "105m")],
+    [(lambda hour: hour >= HOURS - 4, "1025m"), (lambda hour: hour % 168 >= 163, "205m")],
 )
 def test_a_pod_that_keeps_its_name_is_covered_unless_the_rise_recurs(is_busy, cpu):
     history = measured(lambda hour: 1 if is_busy(hour) else 0.1, hours=HOURS)
