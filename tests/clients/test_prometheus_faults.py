@@ -1,10 +1,15 @@
 """Faults that a real Prometheus cannot be made to show, and where credentials go."""
 
 import base64
+import hashlib
+import hmac
 import json
+import sys
 import threading
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import pytest
 
@@ -42,13 +47,16 @@ def serve(monkeypatch):
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
+                self.headers["X-Test-Path"] = self.path
                 seen.append(self.headers)
                 status, headers, body = queue.pop(0) if queue else reply(self.path)
                 self.send_response(status)
                 for name, value in {"Content-Length": len(body), **headers}.items():
                     self.send_header(name, str(value))
                 self.end_headers()
-                self.wfile.write(body.encode())
+                with suppress(OSError):  # podsize may have hung up.
+                    for part in [body] if isinstance(body, str) else body:
+                        self.wfile.write(part.encode())
 
             def log_message(self, *args):
                 pass
@@ -174,3 +182,93 @@ def test_credentials_are_never_printed(serve, ask, login, flags):
     result = ask(url.replace("//", f"//{login}"), *flags)
     assert result.status == 2
     assert "hush" not in result.err
+
+
+class Drip:
+    """A body that comes a byte at a time, for three seconds."""
+
+    def __len__(self):
+        return 30
+
+    def __iter__(self):
+        return (time.sleep(0.1) or " " for _ in range(len(self)))
+
+
+def test_a_reply_that_drips_meets_the_deadline(serve, ask):
+    result = ask(serve((200, {}, Drip()))[0], "--prometheus-timeout", 1)
+    assert (result.status, "within the limit of 1 s" in result.err) == (2, True)
+
+
+def test_a_large_reply_is_asked_for_in_parts_and_then_refused(serve, ask, monkeypatch):
+    monkeypatch.setattr(prometheus_client, "LARGEST_REPLY", 2**20)
+    large = 200, {}, " " * (2**20 + 1)
+    assert ask(serve(large)[0]).status == 0
+    url, seen = serve(*[large] * 9)
+    assert "larger than the limit of 1 MiB" in ask(url).err
+    assert len(seen) == 5
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("1e8", "1e300", "the number 1e+300"),
+        ("1e8", "1e16", "memory usage of 1e+16, past the limit"),
+        (str(START), "1e17", "the number 1e+17"),
+    ],
+)
+def test_numbers_that_are_no_measurement_are_named(serve, ask, old, new, cause):
+    result = ask(serve((200, {}, reply("working_set")[2].replace(old, new)))[0])
+    assert (result.status, cause in result.err) == (2, True)
+
+
+@pytest.fixture
+def aws(monkeypatch, tmp_path):
+    for name in ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SECURITY_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in {
+        "ACCESS_KEY_ID": "AKIDEXAMPLE",
+        "SECRET_ACCESS_KEY": "test-secret",
+        "SESSION_TOKEN": "test-session",
+        "EC2_METADATA_DISABLED": "true",
+        "CONFIG_FILE": str(tmp_path / "none"),
+        "SHARED_CREDENTIALS_FILE": str(tmp_path / "none"),
+    }.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    return "--prometheus-aws-region", "eu-west-1"
+
+
+def signature(headers):
+    """Signature Version 4 of a GET, as a server works it out from what it received."""
+
+    def digest(text):
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    url, moment = urlsplit(headers["X-Test-Path"]), headers["X-Amz-Date"]
+    query = urlencode(sorted(parse_qsl(url.query)), quote_via=quote)
+    names = ["host", "x-amz-date", "x-amz-security-token"]
+    lines = "".join(f"{name}:{headers[name]}\n" for name in names)
+    request = "\n".join(["GET", url.path, query, lines, ";".join(names), digest("")])
+    scope, key = [moment[:8], "eu-west-1", "aps", "aws4_request"], b"AWS4test-secret"
+    for part in (*scope, "\n".join(["AWS4-HMAC-SHA256", moment, "/".join(scope), digest(request)])):
+        key = hmac.digest(key, part.encode(), "sha256")
+    return key.hex()
+
+
+def test_requests_to_amazon_are_signed(serve, ask, aws):
+    url, seen = serve()
+    assert ask(f"{url}/workspaces/ws-1", *aws).status == 0
+    assert {h["Authorization"].rpartition("=")[2] == signature(h) for h in seen} == {True}
+
+
+def test_amazons_refusal_does_not_show_the_session(serve, ask, aws):
+    result = ask(serve((403, {}, "x-amz-security-token:test-session is bad"))[0], *aws)
+    assert ("aps:QueryMetrics" in result.err, "test-session" in result.err) == (True, False)
+
+
+def test_signing_names_what_it_lacks(serve, ask, aws, monkeypatch):
+    url, seen = serve()
+    assert "only one of" in ask(url, *aws, "--prometheus-token", "x").err
+    monkeypatch.setenv("AWS_PROFILE", "missing")
+    assert "no AWS credentials" in ask(url, *aws).err
+    monkeypatch.setitem(sys.modules, "botocore.session", None)
+    assert ("podsize[aws]" in ask(url, *aws).err, seen) == (True, [])

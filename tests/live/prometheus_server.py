@@ -1,4 +1,4 @@
-"""A real Prometheus on loopback, backfilled with made-up cAdvisor and kube-state-metrics series."""
+"""Real servers on loopback, filled with made-up cAdvisor and kube-state-metrics series."""
 
 import re
 import socket
@@ -52,6 +52,9 @@ class History:
         labels = {"namespace": namespace, **child, "owner_kind": kind, "owner_name": name}
         self.gauge(metric, labels, times or self.times(300), 1)
 
+    def text(self):
+        return "".join(text for series in self._lines.values() for text in series)
+
     def backfill(self, folder):
         source = folder / "history.txt"
         with source.open("w") as file:
@@ -66,9 +69,7 @@ class History:
 @contextmanager
 def prometheus(folder, *flags, scheme="http", **access):
     """Serve what was backfilled into `folder`, and yield the URL."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    address = _free_address()
     (folder / "prometheus.yml").write_text("{}")
     command = [
         "prometheus",
@@ -78,10 +79,34 @@ def prometheus(folder, *flags, scheme="http", **access):
         f"--web.listen-address={address}",
         *flags,
     ]
-    url, log = f"{scheme}://{address}", folder / "prometheus.log"
+    with _serving(command, folder, f"{scheme}://{address}", "/-/ready", access) as url:
+        yield url
+
+
+@contextmanager
+def victoria_metrics(folder, history, *flags):
+    address = _free_address()
+    command = ["victoria-metrics", f"-storageDataPath={folder / 'data'}", "-retentionPeriod=100y"]
+    command += [f"-httpListenAddr={address}", *flags]
+    with _serving(command, folder, f"http://{address}", "/health", {}) as url:
+        in_milliseconds = history.text().replace("\n", "000\n")
+        httpx2.post(f"{url}/api/v1/import/prometheus", content=in_milliseconds).raise_for_status()
+        httpx2.get(f"{url}/internal/force_flush").raise_for_status()
+        yield url
+
+
+def _free_address():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
+@contextmanager
+def _serving(command, folder, url, readiness, access):
+    log = folder / "server.log"
     with log.open("w") as output, subprocess.Popen(command, stderr=output) as process:
         try:
-            while not _is_ready(url, access):
+            while not _is_ready(url + readiness, access):
                 assert process.poll() is None, log.read_text()
                 time.sleep(0.05)
             yield url
@@ -91,7 +116,7 @@ def prometheus(folder, *flags, scheme="http", **access):
 
 def _is_ready(url, access):
     try:
-        return httpx2.get(f"{url}/-/ready", **access).is_success
+        return httpx2.get(url, **access).is_success
     except httpx2.TransportError:
         return False
 

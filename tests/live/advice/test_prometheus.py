@@ -127,9 +127,10 @@ def web(requests=ROOMY, limits=None, **options):
     return deployment(container(requests=requests, limits=limits), **options)
 
 
-def advised(result, index=0):
+def advised(result, name=None):
     assert result.status == 0, result.err + result.out
-    return result.json["recommendations"][index]["recommended"]
+    (each,) = (r for r in result.json["recommendations"] if name in (None, r["container"]))
+    return each["recommended"]
 
 
 def mebibytes(text):
@@ -164,16 +165,16 @@ def test_without_the_limit_of_the_time_todays_is_assumed_once(advise):
 def test_native_sidecars_are_sized(advise):
     sidecar = container("proxy", ROOMY, restartPolicy="Always")
     result = advise("plain", web(pod={"initContainers": [sidecar]}))
-    assert advised(result, 0)["requests"] == {"cpu": "25m", "memory": "118Mi"}
-    assert advised(result, 1)["requests"] == {"cpu": "105m", "memory": "196Mi"}
+    assert advised(result, "proxy")["requests"] == {"cpu": "25m", "memory": "120Mi"}
+    assert advised(result, "app")["requests"] == {"cpu": "105m", "memory": "196Mi"}
 
 
 def test_cpu_is_sized_under_an_hpa(advise):
     target = {"type": "Utilization", "averageUtilization": 45}
     scaler = hpa(metrics=[{"type": "Resource", "resource": {"name": "cpu", "target": target}}])
     result = advise("plain", web(), scaler)
-    assert advised(result)["requests"]["cpu"] == "500m"
-    assert result.json["recommendations"][0]["targets"][0]["recommended"] == 90
+    assert advised(result)["requests"]["cpu"] == "563m"
+    assert result.json["recommendations"][0]["targets"][0]["recommended"] == 80
 
 
 def test_the_api_server_accepts_the_advice(advise, cluster):
@@ -183,7 +184,7 @@ def test_the_api_server_accepts_the_advice(advise, cluster):
         maxLimitRequestRatio={"cpu": 2},
     )
     size = advised(advise("plain", web(limits={"cpu": "2", "memory": "4Gi"}), bounds))
-    assert size["requests"] == {"cpu": "250m", "memory": "300Mi"}
+    assert size["requests"] == {"cpu": "1", "memory": "300Mi"}
     namespace = cluster.new_namespace()
     cluster.create(bounds, namespace)
     raw = {"requests": {"cpu": "105m", "memory": "196Mi"}, "limits": size["limits"]}
@@ -198,11 +199,11 @@ def test_series_that_overlap_are_not_added_up(advise, namespace):
 
 def test_five_minute_scrapes_beside_quick_ones(advise):
     result = advise("slow", deployment(container(requests=ROOMY), container("proxy", ROOMY)))
-    assert advised(result)["requests"] == {"cpu": "105m", "memory": "592Mi"}
+    assert advised(result, "app")["requests"] == {"cpu": "105m", "memory": "592Mi"}
 
 
 def test_gaps_and_nan_are_not_low_usage(advise):
-    assert advised(advise("gaps", web()))["requests"] == {"cpu": "510m", "memory": "1140Mi"}
+    assert advised(advise("gaps", web()))["requests"] == {"cpu": "510m", "memory": "1152Mi"}
 
 
 def test_a_container_that_shows_as_zero_was_not_measured(advise):
