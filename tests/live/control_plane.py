@@ -43,6 +43,12 @@ def eventually(probe, timeout=60):
     return result
 
 
+def enforce(cluster, namespace, limits):
+    cluster.create({**limits, "metadata": {"name": limits["metadata"]["name"]}}, namespace)
+    eventually(lambda: all(q["status"] for q in cluster.list("v1", "ResourceQuota", namespace)))
+    time.sleep(0.5)  # Admission reads quotas from a cache.
+
+
 class ControlPlane:
     def __init__(self, folder, controllers=True):
         self.folder, self.controllers = folder, controllers

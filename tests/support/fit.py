@@ -73,3 +73,35 @@ def verdicts(plan, what):
 
 def problems(plan):
     return [f["code"] for f in plan["findings"] if f["severity"] != "info"]
+
+
+def claim(name="data", size="10Gi", storage_class=None, **spec):
+    named = {} if storage_class is None else {"storageClassName": storage_class}
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}, **spec}
+    return manifest("v1", "PersistentVolumeClaim", name, spec | named)
+
+
+def with_claims(replicas, template, name="db", **spec):
+    """A StatefulSet."""
+    spec |= {"volumeClaimTemplates": [template], "podManagementPolicy": "Parallel"}
+    return as_kind("StatefulSet", app("10m", name=name), replicas=replicas, **spec)
+
+
+def with_scratch(replicas, size="10Gi", **options):
+    """A Deployment with an ephemeral volume."""
+    volume = {
+        "name": "tmp",
+        "ephemeral": {"volumeClaimTemplate": {"spec": claim(size=size)["spec"]}},
+    }
+    return app("10m", replicas, pod={"volumes": [volume]}, **options)
+
+
+def service(name="web", kind="ClusterIP", ports=1, **spec):
+    listed = [{"name": f"p{n}", "port": 80 + n} for n in range(ports)]
+    return manifest("v1", "Service", name, {"type": kind, "ports": listed, **spec})
+
+
+def storage_class(name, default=False):
+    marks = {"storageclass.kubernetes.io/is-default-class": "true"} if default else None
+    fields = {"provisioner": "example.com/disk", "annotations": marks}
+    return manifest("storage.k8s.io/v1", "StorageClass", name, **fields)

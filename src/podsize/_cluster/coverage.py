@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.snapshot import Coverage, Forbidden
+from podsize._model.objects.snapshot import Coverage, Forbidden, qualified
 from podsize._model.values.keys import Key, namespace_key
 
 GroupKind = tuple[str, str]
@@ -15,6 +15,8 @@ NAMESPACE: GroupKind = ("", "Namespace")
 NODE: GroupKind = ("", "Node")
 DEPLOYMENT: GroupKind = ("apps", "Deployment")
 QUOTA: GroupKind = ("", "ResourceQuota")
+CLUSTER_QUOTA: GroupKind = ("quota.openshift.io", "ClusterResourceQuota")
+SERVICE: GroupKind = ("", "Service")
 LIMIT_RANGE: GroupKind = ("", "LimitRange")
 RUNTIME_CLASS: GroupKind = ("node.k8s.io", "RuntimeClass")
 PRIORITY_CLASS: GroupKind = ("scheduling.k8s.io", "PriorityClass")
@@ -27,6 +29,7 @@ _CONSEQUENCES = {
     "Pod": "what is running is not fully known",
     "Node": "whether the pods fit the nodes is unknown",
     "ResourceQuota": "whether the pods fit their quotas is unknown",
+    "ClusterResourceQuota": "whether the pods fit their quotas is unknown",
     "LimitRange": "the pods' defaults and bounds are unknown",
     "HorizontalPodAutoscaler": "the numbers of pods are unknown",
     "RuntimeClass": "the pods' overhead is unknown",
@@ -63,6 +66,10 @@ class Listing:
             for coverage, forbidden in zip(self._coverages, self._forbidden, strict=True)
         )
 
+    def asked_for(self, kind: GroupKind) -> bool:
+        """Whether a snapshot says that it looked for this kind. The first release's do not say."""
+        return any(qualified(kind) in coverage.kinds for coverage in self._coverages)
+
     def covers(self, namespace: str) -> bool:
         return not self._coverages or any(self._asked(c, QUOTA, namespace) for c in self._coverages)
 
@@ -76,8 +83,8 @@ class Listing:
     def forbidden_everywhere(self) -> Iterator[Unlisted]:
         for forbidden in self._forbidden:
             for kind, entry in forbidden.items():
-                # Running pods show what their Namespace's labels would.
-                if not entry.listed_in and kind != NAMESPACE:
+                # Running pods show what a Namespace's labels would, and quotas count Services.
+                if not entry.listed_in and kind not in (NAMESPACE, SERVICE):
                     yield from self.unlisted(kind)
 
     def _refusal(self, kind: GroupKind, namespace: str) -> Forbidden | None:

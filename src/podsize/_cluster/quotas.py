@@ -1,13 +1,20 @@
-"""A ResourceQuota: which pods it covers, and what it charges for each."""
+"""A ResourceQuota: what it covers, and what it charges for each pod."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from podsize._cluster.coverage import CLAIM
+from podsize._cluster.object_quotas import (
+    NAMED_KEYS,
+    ObjectKey,
+    QuotaObject,
+    parse_object_key,
+)
 from podsize._model.errors import did_you_mean
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import dig
+from podsize._model.objects.document import Document, dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Container, Pod, Side
@@ -15,10 +22,12 @@ from podsize._model.objects.selectors import Requirement, Selector, read_require
 from podsize._model.results.analysis import Admission
 from podsize._model.results.fit import PODS
 from podsize._model.values.amounts import CPU, HUGEPAGES, MEMORY, STORAGE, WHOLE, is_extended
+from podsize._model.values.keys import Path
 
 POD_OBJECTS = "count/pods"
 
 _COMPUTE = (CPU, MEMORY, STORAGE)
+_CLAIM_SCOPE = "VolumeAttributesClass"
 _SCOPES = (
     "BestEffort",
     "CrossNamespacePodAffinity",
@@ -26,18 +35,7 @@ _SCOPES = (
     "NotTerminating",
     "PriorityClass",
     "Terminating",
-    "VolumeAttributesClass",
-)
-_OTHER_KEYS = (
-    "configmaps",
-    "persistentvolumeclaims",
-    "replicationcontrollers",
-    "requests.storage",
-    "resourcequotas",
-    "secrets",
-    "services",
-    "services.loadbalancers",
-    "services.nodeports",
+    _CLAIM_SCOPE,
 )
 _POD_KEYS = (PODS, *(side + r for side in ("", "requests.", "limits.") for r in _COMPUTE))
 
@@ -78,40 +76,63 @@ def parse_quota_key(key: str) -> QuotaKey | None:
 class Quota(Struct, frozen=True):
     manifest: Manifest
     hard: Mapping[QuotaKey, int]
+    object_hard: Mapping[ObjectKey, int]
     scopes: Selector
     used: Mapping[str, int]
     """The cluster's own count, where there is one."""
     unchecked: tuple[str, ...]
+    """The keys to which Kubernetes charges nothing."""
+    hard_path: Path
     valid: bool
     findings: tuple[Finding, ...]
 
     def covers(self, admission: Admission) -> bool:
         return all(_in_scope(scope, admission) for scope in self.scopes)
 
+    @property
+    def is_for_claims(self) -> bool:
+        return all(scope.key == _CLAIM_SCOPE for scope in self.scopes)
+
+    def covers_object(self, subject: QuotaObject) -> bool:
+        """All scopes but one are for pods alone."""
+        if not self.scopes:
+            return True
+        name = subject.attributes_class or None
+        in_scope = all(scope.accepts(name) for scope in self.scopes)
+        return subject.kind == CLAIM and self.is_for_claims and in_scope
+
 
 def read_quota(manifest: Manifest, running: Manifest | None) -> Quota:
     """`running` is the quota as the cluster has it. Applying one ignores its status."""
     root = manifest.root()
-    spec = root["spec"]
+    stored = root if running is manifest else Field.root(Document(running.data if running else {}))
+    return read_quota_spec(manifest, root["spec"], stored["spec"], stored["status"]["used"])
+
+
+def read_quota_spec(
+    manifest: Manifest, spec: Field, stored_spec: Field, stored_use: Field
+) -> Quota:
     spec.check_spelling(("hard", "scopes", "scopeSelector"))
-    hard, unchecked, scopes = {}, [], _read_scopes(spec)
+    hard, object_hard, unchecked, scopes = {}, {}, [], _read_scopes(spec)
     for key, amount in sorted(spec["hard"].amounts().items()):
         if amount < 0:
             spec["hard"][key].expected("zero or more")
         if quota_key := parse_quota_key(key):
             hard[quota_key] = amount
-        elif "/" in key or key in _OTHER_KEYS:
+        elif object_key := parse_object_key(key):
+            object_hard[object_key] = amount
+        elif "/" in key:
             unchecked.append(key)
         else:
-            hint = did_you_mean(key, (*_POD_KEYS, *_OTHER_KEYS))
+            hint = did_you_mean(key, (*_POD_KEYS, *NAMED_KEYS))
             spec["hard"][key].invalid(f"is not a key of a quota.{hint}")
-    used: Mapping[str, int] = {}
-    if running:
-        stored = root if running is manifest else running.root()
-        if _read_scopes(stored["spec"]) == scopes:
-            used = stored["status"]["used"].amounts()
-    valid, findings = not root.reporter.errors, tuple(root.reporter.findings)
-    return Quota(manifest, hard, scopes, used, tuple(unchecked), valid, findings)
+    used = stored_use.amounts() if _read_scopes(stored_spec) == scopes else {}
+    valid, findings, path = (
+        not spec.reporter.errors,
+        tuple(spec.reporter.findings),
+        spec["hard"].path,
+    )
+    return Quota(manifest, hard, object_hard, scopes, used, tuple(unchecked), path, valid, findings)
 
 
 def _read_scopes(spec: Field) -> Selector:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from podsize._admission.admit import admit
 from podsize._admission.rules import AdmissionRules
 from podsize._cluster.coverage import (
+    CLUSTER_QUOTA,
+    NAMESPACE,
     NODE,
     POD,
     PRIORITY_CLASS,
@@ -24,10 +26,11 @@ from podsize._model.objects.pod import Pod
 from podsize._model.objects.snapshot import is_coverage, read_coverage
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Admission
-from podsize._model.values.keys import Key
+from podsize._model.values.keys import Key, namespace_key
 from podsize._model.values.versions import DEFAULT_VERSION
 
 if TYPE_CHECKING:
+    from podsize._cluster.cluster_quotas import ClusterQuota
     from podsize._cluster.nodes import NodeIndex
     from podsize._cluster.quotas import Quota
     from podsize._cluster.running import Running
@@ -75,7 +78,7 @@ class ClusterState:
     @property
     def is_empty(self) -> bool:
         """Whether there is nothing to check the pods against."""
-        return not (self.existing or self.pools or self.nodes or self.quotas)
+        return not (self.existing or self.pools or self.nodes or self.quotas or self.cluster_quotas)
 
     @property
     def is_input_running(self) -> bool:
@@ -86,7 +89,8 @@ class ClusterState:
     @property
     def findings(self) -> list[Finding]:
         """The faults in nodes, running pods and quotas."""
-        quotas = (quota for each in self.quotas.values() for quota in each)
+        quotas = [quota for each in self.quotas.values() for quota in each]
+        quotas += (each.quota for each in self.cluster_quotas)
         return [*self._nodes[1], *self.running.errors, *(f for q in quotas for f in q.findings)]
 
     @property
@@ -139,6 +143,24 @@ class ClusterState:
             quota = read_quota(manifest, self.existing.get(manifest.key))
             found.setdefault(manifest.key.namespace, []).append(quota)
         return found
+
+    @cached_property
+    def cluster_quotas(self) -> Sequence[ClusterQuota]:
+        if not (manifests := self.objects(CLUSTER_QUOTA)):
+            return ()
+        from podsize._cluster.cluster_quotas import namespace_views, read_cluster_quota
+
+        views = namespace_views(self.given, self.existing, self.listing.is_snapshot)
+        ordered = sorted(manifests, key=lambda manifest: manifest.key)
+        return [read_cluster_quota(m, self.existing.get(m.key), views) for m in ordered]
+
+    def lists(self, kind: GroupKind, namespace: str = "") -> bool:
+        """Whether `existing` is known to hold every object of a kind."""
+        is_new = namespace and self.listing.covers(namespace) and self.lists(NAMESPACE)
+        if is_new and namespace_key(namespace) not in self.existing:
+            return True
+        always = kind in self.kinds or kind == QUOTA
+        return (always or self.listing.asked_for(kind)) and self.listing.listed(kind, namespace)
 
     @cached_property
     def running(self) -> Running:

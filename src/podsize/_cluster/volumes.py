@@ -105,11 +105,14 @@ class Volumes:
         nodes = (index.nodes[n] for n in index.members(index.named(names))) if index else ()
         return tuple(sorted({node.labels[ZONE] for node in nodes if ZONE in node.labels}))
 
+    @cached_property
+    def default_classes(self) -> list[str]:
+        return [key[1] for key, each in self._objects[STORAGE_CLASS].items() if _is_default(each)]
+
     def class_terms(self, name: str) -> tuple[NodeTerm, ...] | None:
         """Where a new claim of a StorageClass can get its volume. With no name, of the default."""
         classes = self._objects[STORAGE_CLASS]
-        defaults = (key[1] for key, each in classes.items() if _is_default(each))
-        name = name or next(defaults, "")
+        name = name or next(iter(self.default_classes), "")
         if (found := classes.get(("", name))) is None:
             return None
         if found["provisioner"].text() == "kubernetes.io/no-provisioner":

@@ -60,5 +60,8 @@ def shaped(value: Any, shape: Shape) -> Any:
 
 
 CONTAINER = keep("name", "restartPolicy", resources=whole)
+CLAIM_SPEC = keep(
+    "accessModes", "storageClassName", "volumeAttributesClassName", "volumeName", resources=whole
+)
 ROLLING_UPDATE = keep("maxSurge", "maxUnavailable")
 JOB_COUNTS = keep("parallelism", "completions")

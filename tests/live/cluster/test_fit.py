@@ -8,19 +8,13 @@ import yaml
 
 import podsize
 
-from live.control_plane import eventually
-from support.builders import SHARED, needs_shared, planned, policy, write_yaml
+from live.control_plane import enforce, eventually
+from support.builders import SHARED, needs_shared, planned, policy
 from support.fit import HOST, ZONE, apart, app, as_kind, node, problems, quota, spread, verdicts
 
 
 def pods(cluster, namespace):
     return cluster.list("v1", "Pod", namespace)
-
-
-def enforce(cluster, namespace, limits):
-    cluster.create({**limits, "metadata": {"name": limits["metadata"]["name"]}}, namespace)
-    eventually(lambda: all(q["status"] for q in cluster.list("v1", "ResourceQuota", namespace)))
-    time.sleep(0.5)  # Admission reads quotas from a cache.
 
 
 def refusals(cluster, namespace):
@@ -54,16 +48,6 @@ def roll(cluster, namespace, workload):
 
 def new_pods(cluster, namespace):
     return [p for p in pods(cluster, namespace) if "next" in p["spec"]["containers"][0]["image"]]
-
-
-@pytest.fixture
-def live(cli, cluster, tmp_path):
-    def plan(namespace, *objects, flags=("-o", "json")):
-        path = write_yaml(tmp_path / "input.yaml", *objects)
-        reach = "--cluster", "--kubeconfig", cluster.kubeconfig, "-n", namespace
-        return cli("plan", path, *reach, *flags)
-
-    return plan
 
 
 @pytest.mark.parametrize(

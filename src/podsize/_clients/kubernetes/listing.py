@@ -9,6 +9,7 @@ from urllib.parse import quote
 from podsize._clients.kubernetes.api import Api, ForbiddenError, Resource
 from podsize._clients.kubernetes.kubeconfig import Connection
 from podsize._clients.kubernetes.trimming import trimmed
+from podsize._cluster.coverage import CLUSTER_QUOTA
 from podsize._injection.snapshots import injector_fields
 from podsize._kinds.autoscalers import SCALED_OBJECT, VPA
 from podsize._kinds.owners.references import controller_reference, referenced
@@ -16,7 +17,7 @@ from podsize._kinds.registry import KINDS, Kinds, kinds_with
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.manifest import group_of
-from podsize._model.objects.snapshot import VERSION, Coverage, Forbidden
+from podsize._model.objects.snapshot import VERSION, Coverage, Forbidden, qualified
 from podsize._model.policy.spec import PolicySpec
 from podsize._policy.gangs.pod_groups import SCHEDULERS
 
@@ -33,6 +34,7 @@ BUILT_IN = (
     Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims"),
     Resource("v1", "LimitRange", "limitranges"),
     Resource("v1", "ResourceQuota", "resourcequotas"),
+    Resource("v1", "Service", "services"),
     Resource("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
     *(Resource(kind.served, kind.name, kind.plural) for kind in KINDS.values() if kind.served),
 )
@@ -58,7 +60,7 @@ def read_cluster(
     objects: list[Json] = []
     forbidden = []
     wanted = {*kinds, SCALED_OBJECT, VPA, *((s.group, "PodGroup") for s in SCHEDULERS.values())}
-    wanted |= injected.sources.keys()
+    wanted |= {*injected.sources, CLUSTER_QUOTA}
     asked = {(group_of(resource.api_version), resource.kind) for resource in BUILT_IN}
     with closing(Api(connection)) as api:
         resources = [*BUILT_IN, *sorted(custom_resources(api, wanted - asked, connection))]
@@ -79,7 +81,8 @@ def read_cluster(
             asked |= between
             found = custom_resources(api, between, connection) if between else ()
             resources = sorted(resource for resource in found if resource.namespaced)
-    coverage = Coverage(VERSION, (only,) if only else None, tuple(forbidden))
+    looked_for = tuple(sorted(qualified(kind) for kind in asked if kind not in kinds))
+    coverage = Coverage(VERSION, (only,) if only else None, tuple(forbidden), looked_for)
     return ClusterObjects([coverage.as_object(), *objects], coverage)
 
 

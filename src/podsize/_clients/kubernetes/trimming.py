@@ -14,7 +14,7 @@ from podsize._kinds.autoscalers import AUTOSCALER_SPECS
 from podsize._kinds.kind import Kind, Kinds
 from podsize._kinds.owners.references import controller_reference
 from podsize._kinds.registry import translate
-from podsize._kinds.shapes import CONTAINER, Shape, keep, merged, shaped, under, whole
+from podsize._kinds.shapes import CLAIM_SPEC, CONTAINER, Shape, keep, merged, shaped, under, whole
 from podsize._kinds.workloads.builtin import STATUS
 from podsize._kinds.workloads.sets import EXCLUSIVE_GROUPS, EXCLUSIVE_JOBS
 from podsize._model.objects.document import Document, Json, dig
@@ -45,6 +45,9 @@ _POD_SPEC = (
 _PACKAGED = injector_fields()
 _PORT = ("containerPort", "hostIP", "hostPort", "protocol")
 _SHAPES: Mapping[str, Shape] = {
+    "ClusterResourceQuota": keep(
+        spec=whole, status=keep(total=keep(used=whole), namespaces=keep("namespace"))
+    ),
     "LimitRange": keep(spec=whole),
     "Node": keep(
         spec=keep("unschedulable", taints=keep("key", "value", "effect")),
@@ -59,13 +62,12 @@ _SHAPES: Mapping[str, Shape] = {
         ),
         status=keep("phase"),
     ),
-    "PersistentVolumeClaim": keep(
-        spec=keep("accessModes", "storageClassName", "volumeName", resources=whole)
-    ),
+    "PersistentVolumeClaim": keep(spec=CLAIM_SPEC, status=keep(allocatedResources=whole)),
     "PodGroup": keep(spec=keep("minMember", minResources=whole)),
     "PriorityClass": keep("value", "globalDefault", "preemptionPolicy"),
     "ResourceQuota": keep(spec=whole, status=keep(used=whole)),
     "RuntimeClass": keep(overhead=whole, scheduling=whole),
+    "Service": keep(spec=keep("type", "allocateLoadBalancerNodePorts", ports=keep("nodePort"))),
     "StorageClass": keep("provisioner", allowedTopologies=whole),
 }
 

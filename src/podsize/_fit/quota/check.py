@@ -1,13 +1,23 @@
-"""Whether the planned pods fit the quotas of their namespaces."""
+"""Whether the planned pods and objects fit the quotas of their namespaces."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from podsize._cluster.coverage import LIMIT_RANGE, NODE, POD, PRIORITY_CLASS, QUOTA, Unlisted
+from podsize._cluster.coverage import (
+    CLUSTER_QUOTA,
+    LIMIT_RANGE,
+    NODE,
+    POD,
+    PRIORITY_CLASS,
+    QUOTA,
+    Unlisted,
+)
 from podsize._cluster.quotas import Quota, QuotaKey
 from podsize._cluster.running import RunningPods
 from podsize._fit.doubts import Doubts, joined
 from podsize._fit.quota import findings as quota_findings
 from podsize._fit.quota.findings import KeyTotal
+from podsize._fit.quota.object_usage import ObjectKeyUsage
+from podsize._fit.quota.objects import NamespaceObjects, ReleaseObjects
 from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage
 from podsize._fit.release import PodSetRollout, Release
 from podsize._fit.result import CheckResult
@@ -20,27 +30,60 @@ from podsize._model.values.scenarios import SCENARIOS, Scenario
 
 
 def check_quotas(release: Release) -> CheckResult | None:
-    quotas, listing = release.cluster.quotas, release.cluster.listing
-    hidden = (name for name in release.rollouts_by_namespace if listing.missing(QUOTA, name))
-    namespaces = {
-        name: _NamespaceQuotas(release, name, quotas.get(name, ()), pods)
-        for name, pods in namespace_pods_by_namespace(release, {*quotas, *hidden}).items()
-    }
-    if not namespaces:
+    every = list(_groups(release))
+    if not every:
         return None
-    every = namespaces.values()
+    by_namespace: dict[str, list[_QuotaGroup]] = {}
+    for group in every:
+        for name in group.names:
+            by_namespace.setdefault(name, []).append(group)
     check = QuotaCheck(
-        {scenario: worst(each.verdicts[scenario] for each in every) for scenario in SCENARIOS},
-        {name: each.verdicts for name, each in namespaces.items()},
+        _worst_of(every),
+        {name: _worst_of(by_namespace[name]) for name in sorted(by_namespace)},
         tuple(fit for each in every for fit in each.fits),
     )
-    gangs = (gang for gang in release.gangs if gang.key.namespace in namespaces)
+    gangs = (gang for gang in release.gangs if gang.key.namespace in by_namespace)
     return CheckResult(
         check,
         [finding for each in every for finding in each.findings()],
         frozenset().union(*(each.unlisted for each in every)),
-        {gang: namespaces[gang.key.namespace].gang_verdict(gang.members) for gang in gangs},
+        {
+            gang: worst(
+                each.gang_verdict(gang.members) for each in by_namespace[gang.key.namespace]
+            )
+            for gang in gangs
+        },
     )
+
+
+def _worst_of(groups: Sequence["_QuotaGroup"]) -> Verdicts:
+    return {scenario: worst(each.verdicts[scenario] for each in groups) for scenario in SCENARIOS}
+
+
+def _groups(release: Release) -> Iterator["_QuotaGroup"]:
+    cluster, objects = release.cluster, ReleaseObjects(release)
+    places = {*release.rollouts_by_namespace, *(key.namespace for key in cluster.given_keys)}
+    unsure: dict[str, list[str]] = {
+        name: []
+        for name in release.rollouts_by_namespace
+        if cluster.listing.missing(QUOTA, name) or cluster.listing.missing(CLUSTER_QUOTA)
+    }
+    for each in cluster.cluster_quotas:
+        for name in each.undecided.intersection(release.rollouts_by_namespace):
+            reason = (
+                f"{each.quota.manifest.key} may select it, and its Namespace is not fully given"
+            )
+            unsure.setdefault(name, []).append(reason)
+    shared = [each for each in cluster.cluster_quotas if each.namespaces & places]
+    own = {*cluster.quotas, *unsure}
+    pods = namespace_pods_by_namespace(release, own.union(*(each.namespaces for each in shared)))
+    for name in sorted(own):
+        quotas, reasons = cluster.quotas.get(name, ()), unsure.get(name, ())
+        yield _QuotaGroup(objects, namespace_key(name), {name: pods[name]}, quotas, reasons)
+    for quota, names, undecided in shared:
+        reasons = [f"it may select namespace {name} too" for name in sorted(undecided - places)]
+        selected = {name: pods[name] for name in sorted(names)}
+        yield _QuotaGroup(objects, quota.manifest.key, selected, [quota], reasons)
 
 
 def namespace_pods_by_namespace(
@@ -59,6 +102,15 @@ def namespace_pods_by_namespace(
     }
 
 
+def _together(parts: Collection[NamespacePods]) -> NamespacePods:
+    return NamespacePods(
+        [rollout for part in parts for rollout in part.rollouts],
+        [pods for part in parts for pods in part.others],
+        [pods for part in parts for pods in part.replaced],
+        all(part.all_listed for part in parts),
+    )
+
+
 def _by_namespace(groups: Iterable[RunningPods]) -> dict[str, list[RunningPods]]:
     found: dict[str, list[RunningPods]] = {}
     for pods in groups:
@@ -66,13 +118,22 @@ def _by_namespace(groups: Iterable[RunningPods]) -> dict[str, list[RunningPods]]
     return found
 
 
-class _NamespaceQuotas:
+class _QuotaGroup:
+    """The ResourceQuotas of one namespace, or one ClusterResourceQuota."""
+
     def __init__(
-        self, release: Release, name: str, quotas: Sequence[Quota], namespace_pods: NamespacePods
+        self,
+        objects: ReleaseObjects,
+        key: Key,
+        pods: Mapping[str, NamespacePods],
+        quotas: Sequence[Quota],
+        reasons: Sequence[str],
     ) -> None:
-        self._release, self._name, self._quotas = release, name, quotas
+        """`reasons` say why other quotas or namespaces may belong here."""
+        self._release, self._key, self._quotas, self.names = objects.release, key, quotas, [*pods]
+        namespace_pods = _together(pods.values())
         self._rollouts = namespace_pods.rollouts
-        self._doubts = self._find_doubts()
+        self._doubts = joined([Doubts(tuple(reasons)), *map(self._doubts_in, pods.items())])
         self._unsure = bool(self._doubts) or not all(quota.valid for quota in quotas)
         owners = self._unlisted_owners()
         self._may_count_twice = bool(owners)
@@ -84,14 +145,23 @@ class _NamespaceQuotas:
             ]
             for quota in quotas
         ]
+        keys = [object_key for quota in quotas for object_key in quota.object_hard]
+        self._places = [NamespaceObjects(objects, name, keys) for name in pods if keys]
+        is_partial = self._release.cluster.listing.is_snapshot
+        self._objects = [
+            [ObjectKeyUsage(each, quota, self._places, is_partial) for each in quota.object_hard]
+            for quota in quotas
+        ]
         self._omissions = [self._omitted(quota) for quota in quotas]
         self.fits = [self._fit(index) for index in range(len(quotas))]
         self.verdicts: Verdicts = {scenario: self._verdict(scenario) for scenario in SCENARIOS}
 
-    def _find_doubts(self) -> Doubts:
-        listing, name = self._release.cluster.listing, self._name
-        unlisted = listing.unlisted(QUOTA, name)
-        if any(rollout.workload.workload.scale.per_node for rollout in self._rollouts):
+    def _doubts_in(self, place: tuple[str, NamespacePods]) -> Doubts:
+        listing, (name, pods) = self._release.cluster.listing, place
+        unlisted = listing.unlisted(CLUSTER_QUOTA)
+        if self._key == namespace_key(name):
+            unlisted |= listing.unlisted(QUOTA, name)
+        if any(rollout.workload.workload.scale.per_node for rollout in pods.rollouts):
             unlisted |= listing.unlisted(NODE)
         if any(scope.key == "PriorityClass" for q in self._quotas for scope in q.scopes):
             unlisted |= listing.unlisted(PRIORITY_CLASS)
@@ -102,18 +172,16 @@ class _NamespaceQuotas:
 
     def _unlisted_owners(self) -> frozenset[Unlisted]:
         """Without these, a quota's own count may include pods that the input replaces."""
-        listing, name = self._release.cluster.listing, self._name
-        kinds = (
-            {rollout.key[:2] for rollout in self._rollouts} if listing.missing(POD, name) else ()
-        )
-        return frozenset().union(*(listing.unlisted(kind, name) for kind in kinds))
+        listing = self._release.cluster.listing
+        keys = (r.key for r in self._rollouts if listing.missing(POD, r.key.namespace))
+        return frozenset().union(*(listing.unlisted(key[:2], key.namespace) for key in keys))
 
     def _omitted(self, quota: Quota) -> dict[PodSetRollout, list[QuotaKey]]:
-        if self._release.cluster.listing.missing(LIMIT_RANGE, self._name):
-            # One that could not be listed may fill in the values.
-            return {}
         found = {}
         for rollout in self._rollouts:
+            if self._release.cluster.listing.missing(LIMIT_RANGE, rollout.key.namespace):
+                # One that could not be listed may fill in the values.
+                continue
             admission = rollout.pod_set.admission
             if rollout.workload.workload.valid and rollout.pod_set.counts.rollout:
                 quota_keys = [
@@ -132,13 +200,15 @@ class _NamespaceQuotas:
         )
 
     def _fit(self, index: int) -> QuotaFit:
-        totals, verdicts = self._totals[index], {}
+        totals, objects, verdicts = self._totals[index], self._objects[index], {}
         for scenario in SCENARIOS:
             refuses = any(rollout.pod_set.counts.of(scenario) for rollout in self._omissions[index])
             unsure = self._unsure or any(use.short_by(scenario) for _, use in totals)
-            verdicts[scenario] = _verdict(refuses or self._is_short(totals, scenario), unsure)
-        uses = tuple(use for _, use in totals)
-        return QuotaFit(self._name, self._quotas[index].manifest.key.name, uses, verdicts)
+            of_pods = _verdict(refuses or self._is_short(totals, scenario), unsure)
+            verdicts[scenario] = worst([of_pods, *(each.verdict(scenario) for each in objects)])
+        uses = (*(use for _, use in totals), *(each.use for each in objects))
+        _, _, namespace, name = self._quotas[index].manifest.key
+        return QuotaFit(namespace, name, uses, verdicts, None if namespace else tuple(self.names))
 
     def _verdict(self, scenario: Scenario) -> Verdict:
         sets = (rollout.pod_set for rollout in self._rollouts)
@@ -170,23 +240,40 @@ class _NamespaceQuotas:
             if scenario and not (stalls and scenario == "rollout"):
                 yield quota_findings.exceeded(quota, totals, scenario, self._is_given(quota))
         yield from stalled.values()
-        if self._doubts.reasons and "unknown" in self.verdicts.values():
-            code = Fitting.QUOTA_UNKNOWN
-            reasons = some_of(self._doubts.reasons, "; ")
-            text = f"whether its pods fit the quota is unknown: {reasons}."
-            yield Finding(code.slug, code.severity, text, key=namespace_key(self._name))
+        yield from self._object_findings()
+        yield from self._unknowns()
+
+    def _object_findings(self) -> Iterator[Finding]:
+        for place in self._places:
+            yield from place.faults
+        for quota, usages in zip(self._quotas, self._objects, strict=True):
+            for scenario in REPORTED:
+                if short := [each for each in usages if each.verdict(scenario) == "does-not-fit"]:
+                    given = self._is_given(quota)
+                    yield quota_findings.objects_exceeded(quota, short, scenario, given)
+                    break
+
+    def _unknowns(self) -> Iterator[Finding]:
+        unknown = [scenario for scenario in SCENARIOS if self.verdicts[scenario] == "unknown"]
+        usages = [usage for each in self._objects for usage in each]
+        reasons = [reason for s in unknown for usage in usages for reason in usage.doubts(s)]
+        if unknown and (listed := some_of([*self._doubts.reasons, *reasons], "; ")):
+            code, what = Fitting.QUOTA_UNKNOWN, "objects" if reasons else "pods"
+            text = f"whether its {what} fit the quota is unknown: {listed}."
+            yield Finding(code.slug, code.severity, text, key=self._key)
 
     def _is_given(self, quota: Quota) -> bool:
         return self._release.cluster.existing.get(quota.manifest.key) is not quota.manifest
 
     def _refusals(self) -> Iterator[Finding]:
         demanded: dict[PodSetRollout, dict[QuotaKey, str]] = {}
+        kind = (CLUSTER_QUOTA if self._key[:2] == CLUSTER_QUOTA else QUOTA)[1]
         for quota, omissions in zip(self._quotas, self._omissions, strict=True):
             for rollout, quota_keys in omissions.items():
                 demanded.setdefault(rollout, {}).update(
                     dict.fromkeys(quota_keys, quota.manifest.key.name)
                 )
-        return (quota_findings.must_specify(rollout, found) for rollout, found in demanded.items())
+        return (quota_findings.must_specify(r, kind, found) for r, found in demanded.items())
 
     def _stalls(self, quota: Quota, totals: Sequence[KeyTotal]) -> Iterator[tuple[Key, Finding]]:
         for rollout in () if self._may_count_twice else self._rollouts:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from podsize._cluster.quotas import Quota, QuotaKey
+from podsize._fit.quota.object_usage import ObjectKeyUsage
+from podsize._fit.quota.objects import CRON_JOB
 from podsize._fit.quota.usage import QuotaKeyUsage
 from podsize._fit.release import PodSetRollout
 from podsize._fit.wording import WHEN, counted, some_of
@@ -13,7 +15,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import line_of
 from podsize._model.results.fit import QuotaUse
 from podsize._model.values.amounts import format_amount, human_amount
-from podsize._model.values.scenarios import SCENARIOS, Scenario
+from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
 
 KeyTotal = tuple[QuotaKeyUsage, QuotaUse]
 
@@ -27,11 +29,20 @@ _OTHER_FIX = {
     "max": "or lower a maximum",
     "rollout": "or lower maxSurge, or accept slower rollouts",
 }
+_OTHER_OBJECT_FIX = {
+    "declared": "or ask for less",
+    "max": "or lower a maximum",
+    "rollout": "or delete what is no longer used, such as old revisions",
+}
+
+
+def name_of(quota: Quota) -> str:
+    return f"{quota.manifest.key.kind} {quota.manifest.key.name}"
 
 
 def unchecked_keys(quota: Quota) -> Iterable[Finding]:
-    hard = quota.manifest.root()["spec"]["hard"]
-    text = f"pods are not charged for {some_of(quota.unchecked)}, so that is not checked."
+    hard = quota.manifest.root().at(quota.hard_path)
+    text = f"Kubernetes charges nothing to {some_of(quota.unchecked)}, so that is not checked."
     hard.report(Fitting.QUOTA_KEYS_UNCHECKED, text)
     return hard.reporter.findings
 
@@ -43,7 +54,7 @@ def exceeded(quota: Quota, totals: Sequence[KeyTotal], scenario: Scenario, given
         _shortfall(each, each.needed[column], each.available) for _, each in short
     )
     ranking = (f"{name} {human_amount(use.resource, n)}" for name, n in usage.ranking(column))
-    culprit = max(usage.by_rollout, key=lambda rollout: _blame(usage, rollout, column))
+    culprit = max(usage.by_rollout, key=lambda rollout: _growth(usage.by_rollout[rollout], column))
     raised = ", ".join(_raised(total, total[1].others + total[1].needed[column]) for total in short)
     key, code = quota.manifest.key, _CODES[scenario]
     message = (
@@ -57,10 +68,40 @@ def exceeded(quota: Quota, totals: Sequence[KeyTotal], scenario: Scenario, given
         )
     topic = tuple(each.key for _, each in short)
     finding = replace(culprit.locate(code, key, message, scenario), topic=topic)
-    if not given:
-        return finding
+    return _at_key(finding, quota, use.key) if given else finding
+
+
+def _at_key(finding: Finding, quota: Quota, key: str) -> Finding:
     document = quota.manifest.document
-    return replace(finding, file=document.file, line=line_of(document, ("spec", "hard", use.key)))
+    return replace(finding, file=document.file, line=line_of(document, (*quota.hard_path, key)))
+
+
+def objects_exceeded(
+    quota: Quota, short: Sequence[ObjectKeyUsage], scenario: Scenario, given: bool
+) -> Finding:
+    column, uses = SCENARIOS.index(scenario), [usage.use for usage in short]
+    shortfalls = "; ".join(_shortfall(use, use.needed[column], use.available) for use in uses)
+    sources = sorted(short[0].by_source().values(), key=lambda each: -each[1][column])
+    ranking = (f"{m.key} {human_amount(uses[0].resource, n[column])}" for m, n in sources)
+    culprit, _ = max(sources, key=lambda each: _growth(each[1], column))
+    raised = ", ".join(
+        f"{use.key} to {format_amount(use.resource, use.others + use.needed[column])}"
+        for use in uses
+    )
+    when, fix = WHEN[scenario], _OTHER_OBJECT_FIX[scenario]
+    if scenario == "max" and culprit.key[:2] == CRON_JOB:
+        when, fix = "once finished Jobs are kept", "or lower successfulJobsHistoryLimit"
+    text = (
+        f"{when}, {shortfalls}. Largest in {uses[0].key}: {some_of(ranking, most=3)}. "
+        f"Raise {raised}, {fix}."
+    )
+    code, place = _CODES[scenario], culprit.document
+    finding = replace(
+        Finding(code.slug, code.severity, text, place.file, place.line, quota.manifest.key),
+        topic=tuple(use.key for use in uses),
+        scenario=scenario,
+    )
+    return _at_key(finding, quota, uses[0].key) if given else finding
 
 
 def _raised(total: KeyTotal, least: int) -> str:
@@ -86,9 +127,8 @@ def _shortfall(use: QuotaUse, needed: int, available: int) -> str:
     return f"{use.key} needs {needs} with {has}{of_hard} available, short by {short}"
 
 
-def _blame(usage: QuotaKeyUsage, rollout: PodSetRollout, column: int) -> tuple[int, int]:
+def _growth(amounts: Counts, column: int) -> tuple[int, int]:
     """Past `declared`, what has grown most is at fault."""
-    amounts = usage.by_rollout[rollout]
     return amounts[column] - (amounts[column - 1] if column > 1 else 0), amounts[column]
 
 
@@ -113,14 +153,14 @@ def stalls(
     raised = _raised(total, use.hard + needed - available)
     return rollout.finding(
         Fitting.ROLLOUT_STALLS,
-        f"a rollout can never finish under ResourceQuota {quota.manifest.key.name}: for the next "
+        f"a rollout can never finish under {name_of(quota)}: for the next "
         f"new pod beside the old ones that must stay, {_shortfall(use, needed, available)}. "
         f"Raise {raised}, or raise maxUnavailable.",
         "rollout",
     )
 
 
-def must_specify(rollout: PodSetRollout, demanded: Mapping[QuotaKey, str]) -> Finding:
+def must_specify(rollout: PodSetRollout, kind: str, demanded: Mapping[QuotaKey, str]) -> Finding:
     """`demanded` gives each key that a container omits, with the name of a quota that has it."""
     pod = rollout.pod_set.admission.pod
     omitted: dict[str, dict[str, None]] = {}
@@ -135,7 +175,7 @@ def must_specify(rollout: PodSetRollout, demanded: Mapping[QuotaKey, str]) -> Fi
         fix += ", or give the policy a default class"
     finding = rollout.finding(
         Fitting.QUOTA_MUST_SPECIFY,
-        f"ResourceQuota {some_of(demanded.values())} refuses its pods: {lacks}. {fix}.",
+        f"{kind} {some_of(demanded.values())} refuses its pods: {lacks}. {fix}.",
         None,
         "error" if rollout.pod_set.counts.declared else "warning",
     )

@@ -16,7 +16,7 @@ _MOST_CONSUMERS = 5
 
 
 class NamespacePods(NamedTuple):
-    """The pods of one namespace."""
+    """The pods of one namespace, or of all that share a ClusterResourceQuota."""
 
     rollouts: Sequence[PodSetRollout]
     others: Sequence[RunningPods]
@@ -31,7 +31,7 @@ class QuotaKeyUsage:
         """With no quota, every pod is covered."""
         self.quota_key, self._quota = quota_key, quota
         self.by_rollout = {rollout: self._needed(rollout) for rollout in namespace_pods.rollouts}
-        self.needed = _sum(self.by_rollout.values())
+        self.needed = sum_counts(self.by_rollout.values())
         self._by_owner: dict[Key, int] = {}
         for pods in namespace_pods.others:
             owner = pods.owners[-1]
@@ -88,10 +88,9 @@ class QuotaKeyUsage:
         planned: dict[Key, list[Counts]] = {}
         for rollout, amounts in self.by_rollout.items():
             planned.setdefault(rollout.key, []).append(amounts)
-        consumers = [Consumer(key, _sum(parts), True) for key, parts in planned.items()]
+        consumers = [Consumer(key, sum_counts(parts), True) for key, parts in planned.items()]
         consumers += (Consumer(k, Counts.fixed(n), False) for k, n in self._by_owner.items())
-        consumers.sort(key=lambda each: (-each.amounts.max, -each.amounts.rollout, each.workload))
-        largest = tuple(each for each in consumers[:_MOST_CONSUMERS] if each.amounts.rollout)
+        largest = largest_consumers(consumers)
         return QuotaUse(
             self.quota_key.key, self.quota_key.resource, hard, self.others, self.needed, largest
         )
@@ -104,5 +103,10 @@ class QuotaKeyUsage:
         return sorted((each for each in found if each[1]), key=lambda each: (-each[1], each[0]))
 
 
-def _sum(parts: Iterable[Counts]) -> Counts:
+def largest_consumers(consumers: Iterable[Consumer]) -> tuple[Consumer, ...]:
+    ranked = sorted(consumers, key=lambda c: (-c.amounts.max, -c.amounts.rollout, c.workload))
+    return tuple(each for each in ranked[:_MOST_CONSUMERS] if each.amounts.rollout)
+
+
+def sum_counts(parts: Iterable[Counts]) -> Counts:
     return Counts(*map(sum, zip(Counts.fixed(0), *parts, strict=True)))

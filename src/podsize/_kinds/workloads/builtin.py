@@ -15,7 +15,7 @@ from podsize._kinds.kind import (
 )
 from podsize._kinds.reading.counts import is_suspended, job_pods, read_rolling_update, read_scale
 from podsize._kinds.reading.pods import read_template
-from podsize._kinds.shapes import JOB_COUNTS, ROLLING_UPDATE, keep
+from podsize._kinds.shapes import CLAIM_SPEC, JOB_COUNTS, ROLLING_UPDATE, keep
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
@@ -128,9 +128,9 @@ _STATEFUL_SET = keep(
     "podManagementPolicy",
     ordinals=keep("start"),
     updateStrategy=keep("type", rollingUpdate=keep("partition")),
-    volumeClaimTemplates=keep(metadata=keep("name"), spec=keep("storageClassName")),
+    volumeClaimTemplates=keep(metadata=keep("name"), spec=CLAIM_SPEC),
 )
-_JOB = keep("suspend", **JOB_COUNTS)
+_JOB = keep("suspend", "ttlSecondsAfterFinished", **JOB_COUNTS)
 _RUN = Child("batch", "Job", "-[0-9]+", proof=lambda name, _: len(name.rpartition("-")[2]) >= 8)
 
 KINDS = (
@@ -174,7 +174,14 @@ KINDS = (
         "batch",
         "CronJob",
         cron_job,
-        keep(spec=keep("suspend", "concurrencyPolicy", jobTemplate=keep(spec=_JOB))),
+        keep(
+            spec=keep(
+                "suspend",
+                "concurrencyPolicy",
+                "successfulJobsHistoryLimit",
+                jobTemplate=keep(spec=_JOB),
+            )
+        ),
         Pods((_RUN,), suffix=f"-{MINUTE}(?:-[0-9]+)?-{SUFFIX}"),
         "cronjobs",
         _running_runs,

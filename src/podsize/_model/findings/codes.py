@@ -89,11 +89,11 @@ class Gangs(Code):
 
 
 class Fitting(Code):
-    QUOTA_EXCEEDED = "error", "The declared pods need more than a ResourceQuota leaves"
+    QUOTA_EXCEEDED = "error", "The declared pods or objects need more than a quota leaves"
     QUOTA_EXCEEDED_AT_MAX = "warning", "A ResourceQuota stops autoscalers short of their maximum"
     QUOTA_EXCEEDED_IN_ROLLOUT = "warning", "A ResourceQuota has no room for every surge at once"
     QUOTA_MUST_SPECIFY = "error", "A ResourceQuota refuses a pod that omits a request or limit"
-    QUOTA_KEYS_UNCHECKED = "info", "A ResourceQuota has keys that pods are not charged for"
+    QUOTA_KEYS_UNCHECKED = "info", "A ResourceQuota has keys to which Kubernetes charges nothing"
     QUOTA_UNKNOWN = "warning", "Whether the pods fit a namespace's quotas cannot be told"
     NODES_EXCEEDED = "error", "The declared pods have no placement on the nodes"
     NODES_EXCEEDED_AT_MAX = "warning", "The nodes stop autoscalers short of their maximum"

@@ -11,9 +11,9 @@ MANAGED_BY = "app.kubernetes.io/managed-by"
 HELM_HOOK = ("metadata", "annotations", "helm.sh/hook")
 
 _CLUSTER_WIDE = frozenset(
-    """APIService ClusterComputeClass ClusterComputeClassInstance ClusterRole ClusterRoleBinding
-    CustomResourceDefinition Namespace Node PersistentVolume PriorityClass RuntimeClass
-    StorageClass""".split()  # noqa: SIM905
+    """APIService ClusterComputeClass ClusterComputeClassInstance ClusterResourceQuota ClusterRole
+    ClusterRoleBinding CustomResourceDefinition Namespace Node PersistentVolume PriorityClass
+    RuntimeClass StorageClass""".split()  # noqa: SIM905
 )
 
 

@@ -30,11 +30,18 @@ class Coverage(Struct, frozen=True):
     namespaces: tuple[str, ...] | None = None
     """Those that were asked for, or None for all. Pods are always asked for in all."""
     forbidden: tuple[Forbidden, ...] = ()
+    kinds: tuple[str, ...] = ()
+    """Those besides workloads that were looked for, as `qualified` spells them."""
 
     def as_object(self) -> Json:
         spec = msgspec.json.decode(msgspec.json.encode(self))
         metadata = {"name": "coverage"}
         return {"apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "spec": spec}
+
+
+def qualified(kind: tuple[str, str]) -> str:
+    group, name = kind
+    return f"{name}.{group}".rstrip(".")
 
 
 def is_coverage(data: Json) -> bool:

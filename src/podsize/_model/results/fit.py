@@ -41,10 +41,12 @@ class QuotaUse(Struct, frozen=True):
     """What to spell the amounts as: `cpu` for the key `limits.cpu`."""
     hard: int
     others: int
-    """What is taken by pods that the input does not replace."""
+    """What is taken by what the input does not replace."""
     needed: Counts
     consumers: tuple[Consumer, ...] = ()
     """The largest few."""
+    held: int = 0
+    """The part of `needed` that exists already, and that no limit takes away."""
 
     @property
     def available(self) -> int:
@@ -52,7 +54,7 @@ class QuotaUse(Struct, frozen=True):
 
     def short_by(self, scenario: Scenario) -> int:
         needed = self.needed.of(scenario)
-        return max(self.others + needed - self.hard, 0) if needed else 0
+        return max(self.others + needed - self.hard, 0) if needed > self.held else 0
 
 
 class QuotaFit(Struct, frozen=True):
@@ -60,6 +62,14 @@ class QuotaFit(Struct, frozen=True):
     name: str
     uses: tuple[QuotaUse, ...]
     verdicts: Verdicts
+    namespaces: tuple[str, ...] | None = None
+    """Those that a ClusterResourceQuota selects. Its own `namespace` is empty."""
+
+    @property
+    def title(self) -> str:
+        if self.namespaces is None:
+            return f"ResourceQuota {self.namespace}/{self.name}"
+        return f"ClusterResourceQuota {self.name}"
 
 
 class Placed(Struct, frozen=True, gc=False):

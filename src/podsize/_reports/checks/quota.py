@@ -1,7 +1,7 @@
 """The figures of the quota check."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from podsize._model.results.fit import (
     QuotaCheck,
@@ -31,6 +31,7 @@ class QuotaJson(TypedDict):
     name: str
     verdicts: dict[Scenario, Verdict]
     keys: dict[str, QuotaKeyJson]
+    namespaces: NotRequired[list[str]]
 
 
 def _json(check: QuotaCheck) -> dict[str, list[QuotaJson]]:
@@ -38,12 +39,15 @@ def _json(check: QuotaCheck) -> dict[str, list[QuotaJson]]:
 
 
 def _quota_json(quota: QuotaFit) -> QuotaJson:
-    return {
+    result: QuotaJson = {
         "namespace": quota.namespace,
         "name": quota.name,
         "verdicts": dict(quota.verdicts),
         "keys": {use.key: _key_json(use) for use in quota.uses},
     }
+    if quota.namespaces is not None:
+        result["namespaces"] = list(quota.namespaces)
+    return result
 
 
 def _key_json(use: QuotaUse) -> QuotaKeyJson:
@@ -64,7 +68,7 @@ def _lines(check: QuotaCheck, width: int, explain: bool) -> Iterator[str]:
 
 def _quota(quota: QuotaFit, width: int, explain: bool) -> Iterator[str]:
     if quota.uses:
-        yield heading(f"ResourceQuota {quota.namespace}/{quota.name}")
+        yield heading(quota.title)
         rows = (row for use in quota.uses for row in _quota_rows(use, explain))
         yield from table(("KEY", "HARD", "AVAILABLE", *SCENARIO_HEADERS), rows, width, range(1, 7))
         yield ""

@@ -1,0 +1,89 @@
+"""OpenShift's ClusterResourceQuota: one quota over the namespaces that it selects."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from podsize._cluster.quotas import Quota, read_quota_spec
+from podsize._model.objects.document import Document
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.selectors import Selector, equal_to, matches, read_selector
+from podsize._model.values.keys import Key, namespace_key
+
+
+class ClusterQuota(NamedTuple):
+    quota: Quota
+    namespaces: frozenset[str]
+    undecided: frozenset[str]
+    """The namespaces of which it is not known whether it selects them."""
+
+
+class NamespaceView(NamedTuple):
+    manifest: Manifest | None
+    """None if the Namespace was not given."""
+    is_given: bool
+    has_annotations: bool
+    """False for one from a snapshot, which drops them."""
+
+
+class _Selection(NamedTuple):
+    labels: Selector | None
+    annotations: Selector
+
+
+def namespace_views(
+    given: Sequence[Manifest], existing: Mapping[Key, Manifest], is_snapshot: bool
+) -> dict[str, NamespaceView]:
+    """Every namespace that is known, or that the input has objects in."""
+    views = {m.key.namespace: NamespaceView(None, False, False) for m in given if m.key.namespace}
+    for key, manifest in existing.items():
+        if key == namespace_key(key.name):
+            views[key.name] = NamespaceView(manifest, False, not is_snapshot)
+    for manifest in given:
+        if (key := manifest.key) == namespace_key(key.name):
+            views[key.name] = NamespaceView(manifest, True, not (is_snapshot and key in existing))
+    return views
+
+
+def read_cluster_quota(
+    manifest: Manifest, running: Manifest | None, namespaces: Mapping[str, NamespaceView]
+) -> ClusterQuota:
+    root = manifest.root()
+    selection = _read_selection(root["spec"]["selector"])
+    if selection == (None, ()):
+        root["spec"]["selector"].invalid("needs labels or annotations. Add one.")
+    stored = Field.root(Document(running.data if running else {}))
+    # The cluster's own answer holds as long as the selector stays.
+    settled = stored["status"] and _read_selection(stored["spec"]["selector"]) == selection
+    status = stored["status"] if settled else Field.root(Document({}))
+    selected = {each["namespace"].text() for each in status["namespaces"].items()}
+    undecided = set()
+    for name, view in namespaces.items():
+        if settled and not view.is_given:
+            continue
+        answer = _selects(selection, view, by_annotations=name in selected)
+        # The annotations that a snapshot dropped had not matched, or the status would say so.
+        if answer is None and not settled:
+            undecided.add(name)
+        selected = selected | {name} if answer else selected - {name}
+    quota = read_quota_spec(
+        manifest, root["spec"]["quota"], stored["spec"]["quota"], status["total"]["used"]
+    )
+    return ClusterQuota(quota, frozenset(selected), frozenset(undecided))
+
+
+def _read_selection(selector: Field) -> _Selection:
+    return _Selection(read_selector(selector["labels"]), equal_to(selector["annotations"].texts()))
+
+
+def _selects(selection: _Selection, view: NamespaceView, *, by_annotations: bool) -> bool | None:
+    """`by_annotations` is true if the cluster has found them to match. Applying keeps them."""
+    if view.manifest is None:
+        return None
+    metadata = Field.root(Document(view.manifest.data))["metadata"]
+    labels = {**metadata["labels"].texts(), "kubernetes.io/metadata.name": view.manifest.key.name}
+    if not matches(selection.labels or (), labels):
+        return False
+    if by_annotations or matches(selection.annotations, metadata["annotations"].texts()):
+        return True
+    return False if view.has_annotations else None
