@@ -44,7 +44,7 @@ def quantity(data: bytes) -> None:
 def reading(data: bytes) -> None:
     INPUT.write_bytes(data)
     analysis = analyse(podsize.load(INPUT), policy=POLICY._spec)
-    "".join(plan_lines(analysis, 80, explain=True)).encode()
+    "".join(plan_lines([analysis], 80, explain=True)).encode()
 
 
 def written(data: bytes) -> tuple[bytes, list[dict]] | None:

@@ -133,7 +133,7 @@ def test_findings_are_silenced_by_policy_or_annotation():
 
 def test_init_writes_a_policy_that_works_and_never_replaces_one(cli, tmp_path):
     sized = container("app", {"cpu": "500m", "memory": "512Mi"}, {"memory": "1Gi"})
-    thing = manifest("example.com/v1", "Thing", "x", {"template": cpu_template(1)})
+    thing = manifest("example.com/v1", "Thing", "x", {"replicas": 1, "template": cpu_template(1)})
     write_yaml(tmp_path / "k8s/in.yaml", deployment(sized, container("bare")), thing)
     assert cli("init", "k8s").status == 0
     text = (tmp_path / "podsize.yaml").read_text()

@@ -16,7 +16,9 @@ class Finding(Struct, frozen=True, gc=False):
     line: int | None = None
     subject: str | None = None
     """The object concerned, as `Kind namespace/name`."""
+    environment: str | None = None
 
 
 def worded(found: finding.Finding) -> Finding:
-    return Finding(found.code, found.severity, found.message, found.file, found.line, found.subject)
+    place = found.file, found.line, found.subject, found.environment
+    return Finding(found.code, found.severity, found.message, *place)

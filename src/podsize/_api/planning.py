@@ -9,8 +9,8 @@ from typing import Any
 from podsize._api.findings import Finding, worded
 from podsize._api.plain import as_documents, plain_copy
 from podsize._app import planning
-from podsize._app.environment import environment_of
-from podsize._app.loading import load_documents, load_policy
+from podsize._app.discovery import share_nothing, together
+from podsize._app.loading import environments_of, load_documents, load_policy
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.policy.environments import checked_kube_version
@@ -38,22 +38,22 @@ class Policy:
 class Plan:
     """What `plan` found out."""
 
-    def __init__(self, _plan: planning.EnvironmentPlan) -> None:
-        self._plan = _plan
+    def __init__(self, _plans: list[planning.EnvironmentPlan]) -> None:
+        self._plans = _plans
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """Errors first, then by file and line."""
-        return tuple(map(worded, self._plan.analysis.findings))
+        """For each environment: errors first, then by file and line."""
+        return tuple(worded(each) for plan in self._plans for each in plan.analysis.findings)
 
     def to_dict(self) -> dict[str, Any]:
         """The same as `podsize plan -o json` prints."""
-        return dict(plan_json(self._plan.analysis))
+        return dict(plan_json(*(plan.analysis for plan in self._plans)))
 
 
-def load(*paths: str | os.PathLike[str]) -> list[Document]:
-    """Read files, folders or `-` as the command line does."""
-    return load_documents([os.fspath(path) for path in paths])
+def load(*paths: str | os.PathLike[str], policy: Policy | None = None) -> list[Document]:
+    """Read files, folders or `-` as the command line does. Each remembers its environment."""
+    return load_documents([os.fspath(path) for path in paths], _spec_of(policy))
 
 
 def plan(
@@ -65,14 +65,25 @@ def plan(
     kube_version: str | None = None,
 ) -> Plan:
     """Plan `objects` for a cluster that already holds `existing`. Problems become findings."""
+    spec = _spec_of(policy)
+    version = None if kube_version is None else checked_kube_version(str(kube_version))
+    found = environments_of(as_documents(objects), namespace, as_documents(existing), version)
+    return Plan(planning.plan_environments(found, spec))
+
+
+def render(plan: Plan, *, environment: str | None = None) -> list[dict[str, Any]]:
+    """The plan's objects with its edits, HPAs and PodGroups. Raises if it has an error finding."""
+    plans = [each for each in plan._plans if environment in (None, each.environment.name)]
+    found = [each.environment for each in plans]
+    if len(plans) > 1 and share_nothing(found):
+        plans = [planning.plan_environment(together(found), plans[0].policy)]
+    if len(plans) != 1:
+        names = ", ".join(str(each.environment.name) for each in plan._plans)
+        raise PodsizeError(f"give one of these as environment: {names}.")
+    return [plain_copy(data) for data in planning.render(plans[0])]
+
+
+def _spec_of(policy: Policy | None) -> PolicySpec | None:
     if not isinstance(policy, Policy | None):
         raise PodsizeError("make the policy with Policy.from_file or Policy.from_dict.")
-    spec = policy._spec if policy else None
-    version = None if kube_version is None else checked_kube_version(str(kube_version))
-    environment = environment_of(as_documents(objects), namespace, as_documents(existing), version)
-    return Plan(planning.plan_environment(environment, spec))
-
-
-def render(plan: Plan) -> list[dict[str, Any]]:
-    """The plan's objects with its edits, HPAs and PodGroups. Raises if it has an error finding."""
-    return [plain_copy(data) for data in planning.render(plan._plan)]
+    return policy._spec if policy else None

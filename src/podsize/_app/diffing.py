@@ -1,71 +1,196 @@
 """`diff`: planning two sides, each with its own policy, against the same cluster."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podsize._app.environment import Destination, Environment, require_chart
-from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environment
+from podsize._app.discovery import base_of, discover, selected, specs_of, wanted_specs
+from podsize._app.environment import Destination, Environment, EnvironmentSpec, require_chart
+from podsize._app.planning import NO_OVERRIDES, plan_environments
 from podsize._app.run import Run
 from podsize._engine.comparing import compare
 from podsize._model.errors import PodsizeError
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.comparison import Comparison
+from podsize._sources.contents import Contents, joined
 from podsize._sources.policy_file import DEFAULT_POLICY, read_policy_file
-from podsize._sources.reading import read_paths
+from podsize._sources.reading import require_manifests
 
 
-def diff_paths(run: Run) -> Comparison:
+class Diff(NamedTuple):
+    comparisons: list[Comparison]
+    """One for each environment of either side."""
+    problems: list[str]
+    """What could not be read."""
+
+
+class _Side(NamedTuple):
+    environments: list[Environment]
+    policy: PolicySpec | None
+    base: str
+
+    @property
+    def contents(self) -> Contents:
+        return joined([each.contents for each in self.environments])
+
+    def place(self, path: str) -> str:
+        """The same for a path on either side."""
+        return os.path.relpath(path, self.base)
+
+
+def diff_paths(run: Run) -> Diff:
     """The run's two paths are the old side and the new."""
-    spec, destination = run.spec, Destination(run.spec)
-    before, after = (
-        read_paths([path], destination.render_options(run.policy)) for path in spec.paths
-    )
-    require_chart(spec, before, after)
-    old_policy, new_policy = (_policy_beside(path, run) for path in spec.paths)
-    existing = destination.read_existing(run.policy if spec.cluster else None, before, after)
-    now = Environment(after, destination.namespace, existing, spec.name, spec.kube_version)
-    old = plan_environment(replace(now, contents=before), old_policy, NO_OVERRIDES, run.node_count)
-    return _compared(old, plan_environment(now, new_policy, run.overrides, run.node_count))
+    sides = []
+    for path in run.spec.paths:
+        flags, policy = replace(run.spec, paths=(path,)), _policy_beside(path, run)
+        base = path if os.path.isdir(path) else os.path.dirname(path) or "."
+        specs = wanted_specs(specs_of(flags, policy), run.only)
+        search = replace(run.search(policy), base=base)
+        found = discover(specs, search, with_existing=specs != [flags])
+        sides.append(_Side(found, policy, base))
+        require_manifests([path], sides[-1].contents)
+    require_chart(run.spec, *(side.contents for side in sides))
+    # Read once for both sides, as it may be standard input.
+    policy = run.policy if run.spec.cluster else None
+    existing = Destination(run.spec).read_existing(policy, *(side.contents for side in sides))
+    for side in sides:
+        side.environments[:] = (
+            replace(e, existing=e.existing or existing) for e in side.environments
+        )
+    old, new = sides
+    return _compared(run, old, new, [*old.contents.problems, *new.contents.problems])
 
 
-def diff_since(base: str, run: Run) -> Comparison:
+def diff_since(base: str, run: Run) -> Diff:
     """The old side is the run's paths at a git revision."""
     from podsize._sources.git import checked_out
 
-    spec, destination = run.spec, Destination(run.spec)
-    options = destination.render_options(run.policy)
-    present = [path for path in spec.paths if os.path.lexists(path)]
-    after = read_paths(present, options, allow_empty=True)
-    existing = destination.read_existing(run.policy, after)
-    now = Environment(after, destination.namespace, existing, spec.name, spec.kube_version)
-    new = run.plan(now)
-    with checked_out(base, spec.paths) as revision:
-        for path in spec.paths:
-            if path not in present and not revision.twins_of([path]):
+    specs, folder = wanted_specs(run.specs, run.only), base_of(run.spec.paths)
+    paths = run.spec.paths or tuple(path for spec in specs for path in spec.paths)
+    present = [replace(spec, paths=tuple(filter(os.path.lexists, spec.paths))) for spec in specs]
+    search = replace(run.search(run.policy), base=folder)
+    new = _Side(discover(present, search), run.policy, os.path.abspath(folder))
+    origin = os.getcwd()
+    missing = [path for path in paths if not os.path.lexists(path)]
+    with checked_out(base, run.spec.paths or [run.policy_file or "."]) as revision:
+        for path in missing:
+            if not revision.twins_of([path]):
                 raise PodsizeError(f"{path}: no such file or directory, now or at {base}.")
-        options = replace(options, values=tuple(revision.twins_of(options.values)))
         with _errors_at(base):
             policies = revision.twins_of([run.policy_file or DEFAULT_POLICY])
-            before = read_paths(revision.twins_of(spec.paths), options, allow_empty=True)
             policy = read_policy_file(policies[0]) if policies else None
-            then = replace(now, contents=before)
-            old = plan_environment(then, policy, NO_OVERRIDES, run.node_count)
-        notes = revision.notes_on(source.path for source in before.sources)
-    if not (before.documents or after.documents):
-        names = ", ".join(spec.paths)
+            twins = tuple(revision.twins_of(paths))
+            flags = replace(run.spec, paths=twins, values=tuple(revision.twins_of(run.spec.values)))
+            if policy and policy.environments:
+                asked = flags if run.spec.paths else replace(flags, paths=())
+                then = wanted_specs(specs_of(asked, policy), run.only)
+            else:
+                # The change may be the very one that names the environments.
+                then = [
+                    replace(
+                        s,
+                        paths=(*revision.twins_of(s.paths),),
+                        values=(*revision.twins_of(s.values),),
+                    )
+                    for s in specs
+                ]
+            twin = next(iter(revision.twins_of([folder])), ".")
+            exclude = (*search.exclude, *(policy.exclude if policy else ()))
+            earlier = replace(run.search(policy, fresh=True), base=twin, exclude=exclude)
+            found = discover(
+                [_anchored(spec, origin) for spec in then], earlier, with_existing=False
+            )
+            old = _Side(found, policy, twin)
+        notes = revision.notes_on(source.path for source in old.contents.sources)
+    problems = [*_at(base, old.contents.problems), *new.contents.problems]
+    if not any(side.contents.documents or side.contents.uncounted for side in (old, new)):
+        names = ", ".join(paths)
         raise PodsizeError(f"no Kubernetes manifests found in {names}, now or at {base}.")
-    require_chart(spec, before, after)
+    require_chart(run.spec, old.contents, new.contents)
     for note in notes:
         run.listener.note(note)
-    return _compared(old, new)
+    return _compared(run, old, new, problems, same_cluster=True)
 
 
-def _compared(old: EnvironmentPlan, new: EnvironmentPlan) -> Comparison:
+def _anchored(spec: EnvironmentSpec, origin: str) -> EnvironmentSpec:
+    """The kubeconfig, which gives the namespace, is not in the revision's copy."""
+    if not (spec.cluster and spec.cluster.kubeconfig):
+        return spec
+    kubeconfig = os.path.join(origin, spec.cluster.kubeconfig)
+    return replace(spec, cluster=replace(spec.cluster, kubeconfig=kubeconfig))
+
+
+def _compared(
+    run: Run, old: _Side, new: _Side, problems: list[str], *, same_cluster: bool = False
+) -> Diff:
+    if any(side.contents.problems and not side.contents.documents for side in (old, new)):
+        raise PodsizeError(*problems)
+    pairs = list(_paired(old, new))
+    wanted = selected([each.name for pair in pairs for each in pair if each], run.only)
+    pairs = [pair for pair in pairs if any(each and each.name in wanted for each in pair)]
+    before, after = [], []
+    for was, now in pairs:
+        present = now or was
+        assert present
+        nothing = replace(present, contents=Contents([]))
+        was, now = replace(was or nothing, name=present.name), now or nothing
+        was = replace(was, existing=now.existing) if same_cluster else was
+        before.append(_without(was, old, _broken(now, new)))
+        after.append(_without(now, new, _broken(was, old)))
     prices = next((p.prices for p in (new.policy, old.policy) if p and p.prices), None)
-    return compare(old.analysis, new.analysis, prices)
+    old_plans = plan_environments(before, old.policy, NO_OVERRIDES, run.node_count)
+    new_plans = plan_environments(after, new.policy, run.overrides, run.node_count)
+    comparisons = [
+        replace(
+            compare(first.analysis, second.analysis, prices),
+            status="added" if was is None else "removed" if now is None else None,
+        )
+        for (was, now), first, second in zip(pairs, old_plans, new_plans, strict=True)
+    ]
+    return Diff(comparisons, problems if any(e.contents.problems for e in before + after) else [])
+
+
+def _paired(old: _Side, new: _Side) -> Iterator[tuple[Environment | None, Environment | None]]:
+    """By name. A name may change when a neighbour comes or goes, so then by their sources."""
+    before = [each for each in old.environments if each.contents.sources]
+    after = [each for each in new.environments if each.contents.sources]
+    if len(old.environments) == len(new.environments) == 1:
+        yield old.environments[0], new.environments[0]
+        return
+    partners = {id(now): was for now in after for was in before if was.name == now.name}
+    left = [was for was in before if was.name not in {now.name for now in after}]
+    overlaps = [
+        (len(_places(was, old) & _places(now, new)), was, now)
+        for was in left
+        for now in after
+        if id(now) not in partners
+    ]
+    for shared, was, now in sorted(overlaps, key=lambda each: -each[0]):
+        if shared and id(now) not in partners and any(each is was for each in left):
+            partners[id(now)], left = was, [each for each in left if each is not was]
+    yield from ((partners.get(id(now)), now) for now in after)
+    yield from ((was, None) for was in left)
+
+
+def _places(environment: Environment, side: _Side) -> set[str]:
+    """Of the sources that it shares with no other environment."""
+    own = {side.place(source.path) for source in environment.contents.sources}
+    others = (each for each in side.environments if each is not environment)
+    return own - {side.place(source.path) for each in others for source in each.contents.sources}
+
+
+def _broken(environment: Environment, side: _Side) -> set[str]:
+    return {side.place(path) for path in environment.contents.broken}
+
+
+def _without(environment: Environment, side: _Side, places: set[str]) -> Environment:
+    """What one side cannot read would look added or removed, so the other leaves it out too."""
+    contents = environment.contents
+    kept = [s for s in contents.sources if not places or side.place(s.path) not in places]
+    return replace(environment, contents=replace(contents, sources=kept))
 
 
 def _policy_beside(path: str, run: Run) -> PolicySpec | None:
@@ -79,6 +204,9 @@ def _errors_at(base: str) -> Iterator[None]:
     try:
         yield
     except PodsizeError as error:
-        # An indented line quotes what Helm or Kustomize said.
-        lines = (line if line.startswith(" ") else f"at {base}: {line}" for line in error.args)
-        raise PodsizeError(*lines) from None
+        raise PodsizeError(*_at(base, error.args)) from None
+
+
+def _at(base: str, lines: Sequence[str]) -> list[str]:
+    # An indented line quotes what Helm or Kustomize said.
+    return [line if line.startswith(" ") else f"at {base}: {line}" for line in lines]

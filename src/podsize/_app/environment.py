@@ -58,6 +58,8 @@ class Environment(Struct, frozen=True):
     """None where the user named none."""
     kube_version: str | None = None
     """As the user gave it."""
+    paths: Sequence[str] = ()
+    """Given alone, these hold it."""
 
 
 def environment_of(

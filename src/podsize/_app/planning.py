@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from podsize._app.environment import Environment
 from podsize._engine.planning import analyse
+from podsize._engine.uncounted import unopened_wrappers
 from podsize._model.objects.document import Json
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.values.scenarios import Scenario
-from podsize._policy.sizing.overrides import Overrides
+from podsize._policy.sizing.overrides import Overrides, check_targets
 from podsize._sources.secrecy import without_secrets
 
 if TYPE_CHECKING:
@@ -33,19 +36,43 @@ def plan_environment(
     overrides: Overrides = NO_OVERRIDES,
     node_count: int = 1,
 ) -> EnvironmentPlan:
+    contents, name = environment.contents, environment.name
+    documents, settings = contents.documents, policy or PolicySpec()
+    unopened = unopened_wrappers(documents, contents.opened, environment.namespace, settings)
     analysis = analyse(
-        environment.contents.documents,
+        documents,
         policy=policy,
         existing=environment.existing,
         namespace=environment.namespace,
         overrides=overrides,
         node_count=node_count,
-        uncounted=environment.contents.uncounted,
-        assumed=environment.contents.findings,
-        is_moot=environment.contents.is_moot,
+        uncounted=[*contents.uncounted, *unopened],
+        assumed=contents.findings,
+        is_moot=contents.is_moot,
     )
     analysis = without_secrets(analysis, environment.contents.sources)
+    if name is not None:
+        findings = tuple(replace(each, environment=name) for each in analysis.findings)
+        uncounted = tuple(replace(each, environment=name) for each in analysis.uncounted)
+        analysis = replace(analysis, findings=findings, uncounted=uncounted, environment=name)
     return EnvironmentPlan(environment, policy, analysis)
+
+
+def plan_environments(
+    environments: Sequence[Environment],
+    policy: PolicySpec | None,
+    overrides: Overrides = NO_OVERRIDES,
+    node_count: int = 1,
+) -> list[EnvironmentPlan]:
+    """Each alone. A flag's target must be in one of them."""
+    if len(environments) == 1:
+        return [plan_environment(environments[0], policy, overrides, node_count)]
+    lenient = replace(overrides, may_miss=True)
+    plans = [plan_environment(each, policy, lenient, node_count) for each in environments]
+    planned = [workload for plan in plans for workload in plan.analysis.workloads]
+    holders = (replace(w.workload, manifest=each.manifest) for w in planned for each in w.holders)
+    check_targets(overrides, [*(each.workload for each in planned), *holders])
+    return plans
 
 
 def render(plan: EnvironmentPlan) -> list[Json]:

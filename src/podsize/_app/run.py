@@ -5,14 +5,27 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Protocol
 
+from podsize._app.discovery import (
+    base_of,
+    discover,
+    selected,
+    share_nothing,
+    specs_of,
+    together,
+    wanted_specs,
+)
 from podsize._app.environment import Destination, Environment, EnvironmentSpec, require_chart
-from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environment
+from podsize._app.notes import notes_on
+from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environment, plan_environments
+from podsize._fit.wording import some_of
+from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import PolicySpec
 from podsize._policy.sizing.overrides import Overrides
+from podsize._sources.contents import Contents, joined
 from podsize._sources.policy_file import find_policy, policy_near
 from podsize._sources.reader import Reader
-from podsize._sources.reading import Contents, read_paths
+from podsize._sources.reading import Search, require_manifests
 from podsize._sources.source import GivenObjects
 
 
@@ -50,7 +63,8 @@ class Run:
         self.node_count = node_count
         self.only, self.exclude = only, exclude
         """Globs: of the environments to keep, and of the paths to skip."""
-        self.reader = Reader(jobs, listener.progress)
+        self._jobs = jobs
+        self._reader = Reader(jobs, listener.progress)
 
     @cached_property
     def policy(self) -> PolicySpec | None:
@@ -60,36 +74,72 @@ class Run:
             self.listener.note(f"note: no policy is in use. {fix}")
         return policy
 
+    @property
+    def specs(self) -> list[EnvironmentSpec]:
+        return specs_of(self.spec, self.policy)
+
+    @property
+    def has_paths(self) -> bool:
+        """From the command line, or from the policy's environments."""
+        return bool(self.spec.paths or self.specs[0].paths)
+
+    def search(self, policy: PolicySpec | None, *, fresh: bool = False) -> Search:
+        """`fresh` is for another working directory."""
+        reader = Reader(self._jobs, self.listener.progress) if fresh else self._reader
+        exclude = (*self.exclude, *(policy.exclude if policy else ()))
+        return Search(reader, policy, exclude, base_of(self.spec.paths))
+
     @cached_property
     def environments(self) -> Sequence[Environment]:
-        return [self._open(self.spec)]
+        """Those that `--env` selects. Parts of them may be broken: see `problems`."""
+        if not self.has_paths:
+            every = [self._running_in(self.spec, Destination(self.spec))]
+        else:
+            specs = wanted_specs(self.specs, self.only)
+            every = discover(specs, self.search(self.policy))
+            whole = joined([each.contents for each in every])
+            require_manifests([path for spec in specs for path in spec.paths], whole)
+            require_chart(self.spec, whole)
+        wanted = selected([each.name for each in every], self.only)
+        chosen = [each for each in every if each.name in wanted]
+        for note in notes_on(chosen, self.specs[0]):
+            self.listener.note(f"note: {note}")
+        return chosen
+
+    @property
+    def problems(self) -> list[str]:
+        """The errors of what could not be read."""
+        return joined([each.contents for each in self.environments]).problems
+
+    def require_whole(self) -> None:
+        """For a command whose result is wrong if a part is missing."""
+        if self.problems:
+            raise PodsizeError(*self.problems)
 
     @property
     def only_environment(self) -> Environment:
         """For a command whose output cannot hold two."""
-        (environment,) = self.environments
-        return environment
+        self.require_whole()
+        first, *others = self.environments
+        if not others:
+            return first
+        if not (self.only or self.specs[0].name) and share_nothing(self.environments):
+            return together(self.environments)
+        names = some_of(str(each.name) for each in self.environments)
+        raise PodsizeError(f"there are several environments: {names}. Choose one with --env.")
 
     def plans(self) -> list[EnvironmentPlan]:
-        return [self.plan(environment) for environment in self.environments]
+        # Held, so that the process can exit without freeing a plan object by object.
+        self._plans = plan_environments(
+            self.environments, self.policy, self.overrides, self.node_count
+        )
+        return self._plans
 
     def plan(self, environment: Environment, overrides: Overrides | None = None) -> EnvironmentPlan:
         """`overrides` take the place of the flags'."""
         overrides = self.overrides if overrides is None else overrides
-        # Held, so that the process can exit without freeing a plan object by object.
-        self._last_plan = plan_environment(environment, self.policy, overrides, self.node_count)
-        return self._last_plan
-
-    def _open(self, spec: EnvironmentSpec) -> Environment:
-        destination = Destination(spec)
-        if not spec.paths:
-            return self._running_in(spec, destination)
-        contents = read_paths(
-            spec.paths, destination.render_options(self.policy), reader=self.reader
-        )
-        require_chart(spec, contents)
-        existing = destination.read_existing(self.policy, contents)
-        return Environment(contents, destination.namespace, existing, spec.name, spec.kube_version)
+        self._plans = [plan_environment(environment, self.policy, overrides, self.node_count)]
+        return self._plans[0]
 
     def _running_in(self, spec: EnvironmentSpec, destination: Destination) -> Environment:
         """With no paths, the workloads that are running are planned."""

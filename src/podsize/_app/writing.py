@@ -1,12 +1,14 @@
 """`write` and `recommend --write`: putting decisions into the sources."""
 
+import os
 from collections.abc import Sequence
 
 from podsize._app.planning import EnvironmentPlan
 from podsize._app.run import Listener
+from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
 from podsize._sources.proposals import propose
-from podsize._sources.replacing import replace_files
+from podsize._sources.replacing import FileEdit, replace_files
 from podsize._sources.source import Proposal as Proposal
 from podsize._sources.source import WriteRequest
 
@@ -24,7 +26,19 @@ def write(
     for plan in plans:
         sources = plan.environment.contents.sources
         proposal.add(propose(sources, WriteRequest(plan.analysis, plan.policy)))
+    proposal = _once(proposal) if len(plans) > 1 else proposal
     listener.findings(proposal.findings)
     if not dry_run:
         replace_files(proposal.edits)
     return proposal
+
+
+def _once(proposal: Proposal) -> Proposal:
+    """Environments may share a file, if they all want the same in it."""
+    edits: dict[str, FileEdit] = {}
+    for edit in proposal.edits:
+        if edits.setdefault(os.path.realpath(edit.source.name), edit).content() != edit.content():
+            cause = "two environments would change it differently. Choose one with --env."
+            raise PodsizeError(f"{edit.source.name}: {cause}", "No file was changed.")
+    findings, advice = dict.fromkeys(proposal.findings), dict.fromkeys(proposal.advice)
+    return Proposal(list(edits.values()), list(findings), list(advice))

@@ -1,6 +1,6 @@
 """The options that every planning command shares, and the run that they describe."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
@@ -9,7 +9,7 @@ import click
 from podsize._app.environment import ClusterAccess, EnvironmentSpec
 from podsize._app.run import Run
 from podsize._cli.output import Terminal
-from podsize._model.errors import InvalidValueError
+from podsize._model.errors import InvalidValueError, PodsizeError
 from podsize._model.policy.environments import checked_kube_version
 from podsize._policy.sizing.overrides import parse_flags
 
@@ -24,6 +24,9 @@ namespace_option = click.option(
 context_option = click.option("--context", metavar="NAME", help="The kubeconfig context to use.")
 kubeconfig_option = click.option(
     "--kubeconfig", type=click.Path(), metavar="FILE", help="The kubeconfig file to use."
+)
+exclude_option = click.option(
+    "--exclude", multiple=True, metavar="GLOB", help="Skip these files and folders."
 )
 fail_on_option = click.option(
     "--fail-on",
@@ -83,9 +86,7 @@ _SHARED = {
     "only": click.option(
         "--env", "only", multiple=True, metavar="GLOB", help="Only the environments of this name."
     ),
-    "exclude": click.option(
-        "--exclude", multiple=True, metavar="GLOB", help="Skip these files and folders."
-    ),
+    "exclude": exclude_option,
     "jobs": click.option(
         "--jobs",
         type=click.IntRange(1),
@@ -153,8 +154,14 @@ def _kube_version(text: str | None) -> str | None:
 
 
 def require_input(run: Run, *, or_cluster: bool = True) -> None:
-    if not (run.spec.paths or (or_cluster and run.spec.knows_cluster)):
+    if not (run.has_paths or (or_cluster and run.spec.knows_cluster)):
         raise click.UsageError("Give a PATH: a file, a folder, or - for standard input.")
+
+
+def stop_if_broken(problems: Sequence[str]) -> None:
+    """After the rest is printed."""
+    if problems:
+        raise PodsizeError(*problems, "The rest is shown. To skip a path, use --exclude.")
 
 
 def planning_options(function: Command) -> Command:

@@ -12,6 +12,7 @@ import click
 import msgspec
 
 from podsize._model.findings.finding import SEVERITIES, Finding, Severity
+from podsize._reports.environments import across_environments
 from podsize._reports.text import finding_lines, printable
 
 _PIPE_WIDTH = 80
@@ -64,7 +65,8 @@ def _indented(value: object) -> bytes:
 
 def print_findings(findings: Sequence[Finding]) -> None:
     """For commands whose standard output is something else."""
-    print_lines(finding_lines(findings, output_width()), err=True)
+    shown = across_environments(findings) if any(f.environment for f in findings) else findings
+    print_lines(finding_lines(shown, output_width()), err=True)
 
 
 class Terminal:

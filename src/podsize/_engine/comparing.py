@@ -19,6 +19,7 @@ from podsize._model.results.comparison import (
     WorkloadChange,
 )
 from podsize._model.results.fit import paired
+from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.amounts import format_amounts
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS
@@ -34,6 +35,7 @@ def compare(old: Analysis, new: Analysis, prices: Prices | None) -> Comparison:
         for name in sorted({*before, *after})
     }
     fixed, fresh = _unmatched(old.findings, new.findings)
+    uncounted = _uncounted(old, new)
     return Comparison(
         tuple(_workload_changes(old, new)),
         {name: change for name, change in namespaces.items() if change.old != change.new},
@@ -42,7 +44,27 @@ def compare(old: Analysis, new: Analysis, prices: Prices | None) -> Comparison:
         tuple(fresh),
         tuple(finding for finding in fixed if not _is_outdone(finding, fresh)),
         prices,
+        new.environment,
+        uncounted=tuple(uncounted),
+        unseen=tuple(entry for entry, has_changed in uncounted.items() if has_changed),
     )
+
+
+def _uncounted(old: Analysis, new: Analysis) -> dict[Uncounted, bool]:
+    """Those of both sides, with whether each came, went or was edited."""
+    before, after = ({e.key or e.file: e for e in side.uncounted} for side in (old, new))
+    if not (before or after):
+        return {}
+    then, now = ({m.key: m.data for m in side.manifests} for side in (old, new))
+    gone = (entry for name, entry in before.items() if name not in after)
+    return {
+        entry: entry.key is not None
+        and (
+            then.get(entry.key) != now.get(entry.key)
+            or (entry.key in before) != (entry.key in after)
+        )
+        for entry in (*new.uncounted, *gone)
+    }
 
 
 def _by_identity(analysis: Analysis) -> dict[tuple[Key, int], PlannedWorkload]:

@@ -8,21 +8,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from podsize._cluster.coverage import Listing
 from podsize._cluster.state import ClusterState, by_key
 from podsize._kinds.registry import kinds_with
-from podsize._kinds.unknown import report_unknown_kind
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
-from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.objects.snapshot import is_coverage, read_coverage
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, PlannedWorkload
 from podsize._model.results.fit import Fit
-from podsize._model.results.uncounted import Uncounted, not_counted
+from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.scenarios import Scenario
 
 if TYPE_CHECKING:
@@ -46,22 +42,6 @@ def _release(
     from podsize._fit.release import Release
 
     return Release(cluster, workloads, uncounted)
-
-
-def uncounted_objects(
-    cluster: ClusterState, workloads: Sequence[PlannedWorkload]
-) -> list[Uncounted]:
-    """The objects of the input that may make pods, and were not turned into any."""
-    found = [w.workload.manifest for w in workloads if not w.workload.complete]
-    for manifest in cluster.given:
-        if manifest.key[:2] not in cluster.kinds:
-            root = Field.root(Document(manifest.data))
-            report_unknown_kind(manifest, root)
-            found += [manifest] if root.reporter.findings else []
-    entries = (
-        not_counted(m, "its pods are not known", "", namespaces=(m.key.namespace,)) for m in found
-    )
-    return [replace(entry, is_reported=True) for entry in entries]
 
 
 def running_workloads(

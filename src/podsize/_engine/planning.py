@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from podsize._cluster.state import ClusterState
 from podsize._engine.assumptions import assumption_notes, softened
-from podsize._engine.fitting import check_fit, uncounted_objects
+from podsize._engine.fitting import check_fit
 from podsize._engine.injecting import InjectionStep
 from podsize._engine.mistakes.checking import likely_mistakes
 from podsize._engine.translating import Translations
+from podsize._engine.uncounted import heeded, uncounted_objects
 from podsize._engine.workloads import WorkloadPlanner
 from podsize._kinds.autoscalers import Horizontal
 from podsize._model.errors import located
@@ -67,14 +68,14 @@ def analyse(
             planner.plan(each, live=each.workload.manifest.document in live)
             for each in objects.workloads
         ]
-        found = [*findings, *objects.findings(), *injection.findings()]
+        found = [*findings, *objects.findings(settings.templates), *injection.findings()]
         found += assumption_notes(workloads) if injection.has_acted else ()
         found += likely_mistakes(workloads, cluster.kinds, set(existing))
         found += _autoscaler_findings(planner, given, cluster.manifests, uncounted)
         own_groups = {m.key: m for m in given if m.key in planner.pod_groups}
         found += check_written_groups(own_groups, workloads)
-        left_out = (*uncounted, *uncounted_objects(cluster, workloads))
-        found += (*assumed, *warnings_for(left_out))
+        left_out = (*uncounted, *uncounted_objects(cluster, workloads, settings))
+        found += (*assumed, *warnings_for(heeded(left_out, settings, given)))
         fit, fit_findings = check_fit(cluster, workloads, left_out)
         every = distinct([*filterfalse(is_moot, found), *fit_findings])
         return Analysis(manifests, tuple(workloads), fit, tuple(every), left_out)

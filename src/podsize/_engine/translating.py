@@ -1,6 +1,6 @@
 """The input's objects as workloads, and the other objects that their translations looked up."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from podsize._engine.injecting import InjectionStep
 from podsize._kinds.kind import Kinds
 from podsize._kinds.registry import translate
-from podsize._kinds.unknown import report_unknown_kind
+from podsize._kinds.unknown import unknown_kind_finding
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import dig
 from podsize._model.objects.edits import Receipt
@@ -107,12 +107,10 @@ class Translations:
         others = (each for each in self.holders.values() if not each.runs)
         return [each.own() for each in (*self.workloads, *others)]
 
-    def findings(self) -> Iterator[Finding]:
-        """All that has been reported on the objects so far."""
-        for manifest in self._unknown:
-            root = manifest.root()
-            report_unknown_kind(manifest, root)
-            yield from root.reporter.findings
+    def findings(self, templates: Collection[tuple[str, str]]) -> Iterator[Finding]:
+        """All that has been reported on the objects so far. `templates` are kinds without pods."""
+        unknown = (each for each in self._unknown if each.key[:2] not in templates)
+        yield from filter(None, map(unknown_kind_finding, unknown))
         for root, _ in self._restored.values():
             yield from root.reporter.findings
 

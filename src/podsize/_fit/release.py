@@ -128,9 +128,9 @@ class Release:
         self.replaced: dict[Key, list[RunningPods]] = {}
         self._uncounted: dict[str, list[Uncounted]] = {}
         # What may run anywhere bears on every quota, and on the nodes even without one.
-        anywhere = list(cluster.quotas) or [w.key.namespace for w in workloads[:1]] or ["default"]
+        anywhere = {*cluster.quotas, *(w.key.namespace for w in workloads)} or {"default"}
         for entry in sorted(uncounted, key=lambda entry: entry.subject):
-            for namespace in anywhere if entry.namespaces is None else entry.namespaces:
+            for namespace in sorted(anywhere) if entry.namespaces is None else entry.namespaces:
                 self._uncounted.setdefault(namespace, []).append(entry)
         planned = {w.key for w in workloads if w.workload.manifest.named}
         for pods in cluster.running.pods:

@@ -1,33 +1,21 @@
-"""Noticing a kind that holds containers but has no translation."""
+"""Noticing a kind that may make pods but has no translation."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 from typing import Any
 from unicodedata import normalize
 
+from podsize._kinds.catalog import WRAPPERS, is_known_to_make_pods, never_makes_pods
 from podsize._kinds.registry import BUILT_IN
 from podsize._model.errors import closest
 from podsize._model.findings.codes import Reading
-from podsize._model.objects.document import dig, path_text
-from podsize._model.objects.fields import Field
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import dig, line_of, path_text
 from podsize._model.objects.manifest import Manifest, group_of
 from podsize._model.values.keys import Path
 
-# These describe, patch or account for pods, and run none.
-_NEVER_WORKLOADS = frozenset(
-    (
-        "ClusterPolicy",
-        "ConfigMap",
-        "ControllerRevision",
-        "CustomResourceDefinition",
-        "Kustomization",
-        "PodMetrics",
-        "PodTemplate",
-        "Policy",
-        "Secret",
-    )
-)
 _SERVED = {
     **{name: str(kind.served) for name, kind in BUILT_IN.items()},
     **dict.fromkeys(("LimitRange", "Node", "ResourceQuota"), "v1"),
@@ -36,35 +24,49 @@ _SERVED = {
     "RuntimeClass": "node.k8s.io/v1",
 }
 _COUNT_KEYS = ("replicas", "count", "size", "instances", "parallelism")
+_SCALING_KEY = re.compile(r"(?i)max\w*(replica|count|size|instance|node|pod|worker)|autoscal")
+_COMPUTE = re.compile(r"cpu|memory|ephemeral-storage|hugepages-.*|.+/.+")
+_NOT_THE_SPEC = ("metadata", "status", "openAPIV3Schema")
 _MOST_ROLES = 6
 _MOST_DEPTH = 12
 
 
-def report_unknown_kind(manifest: Manifest, root: Field) -> None:
+def unknown_cause(manifest: Manifest) -> str | None:
+    """For an object of a kind with no translation: None if nothing says that it makes pods."""
+    key = manifest.key
+    if never_makes_pods(key) or key[:2] in WRAPPERS:
+        return None
+    if _meant(manifest):
+        return f"Kubernetes has no {key.kind} in {manifest.api_version}"
+    if is_known_to_make_pods(key) or next(_roles(manifest), None):
+        return f"podsize does not know {key.kind} of {manifest.api_version}"
+    return None
+
+
+def unknown_kind_finding(manifest: Manifest) -> Finding | None:
+    if (cause := unknown_cause(manifest)) is None:
+        return None
+    code, document, key = Reading.UNKNOWN_KIND, manifest.document, manifest.key
+    place = document.file, line_of(document, ("kind",)), key, ("kind",)
+    if meant := _meant(manifest):
+        text = f"{cause}, so it is left out. Did you mean {meant} of {_SERVED[meant]}?"
+        return Finding(code.slug, "error", text, *place)
+    entry = _entry(manifest) if key.group else ""
+    if entry:
+        fix = f"To count it, add to the policy's spec: kinds: [{entry}]"
+    elif key.group:
+        fix = "It names no size: give it requests, and add it to the policy's kinds."
+    else:
+        fix = "Check its apiVersion and kind."
+    text = f"{cause}, so the totals leave it out. {fix}"
+    return Finding(code.slug, code.severity, text, *place, suggestion=entry, cause=cause)
+
+
+def _meant(manifest: Manifest) -> str | None:
     group, kind = manifest.key[:2]
-    if kind in _NEVER_WORKLOADS:
-        return
     # A custom resource's group has a dot, so without one this is meant to be built in.
-    meant = "." not in group and _nearest_built_in(kind)
-    if meant and (group, kind) != (group_of(_SERVED[meant]), meant):
-        text = f"Kubernetes has no {kind} in {manifest.api_version}, so it is left out."
-        fix = f"Did you mean {meant} of {_SERVED[meant]}?"
-        root["kind"].report(Reading.UNKNOWN_KIND, f"{text} {fix}", "error")
-        return
-    spec = manifest.data.get("spec")
-    paths = list(islice(_container_lists(spec, ("spec",), set()), _MOST_ROLES))
-    if not paths:
-        return
-    start = f"podsize does not know {kind} of {manifest.api_version}, so the totals leave it out."
-    if not group:
-        root["kind"].report(Reading.UNKNOWN_KIND, f"{start} Check its apiVersion and kind.")
-        return
-    roles = ", ".join(
-        _role(manifest, path, f"role{i}" if i else "main") for i, path in enumerate(paths)
-    )
-    entry = f"{{group: {group}, kind: {kind}, roles: [{roles}]}}"
-    text = f"{start} To count it, add to the policy's spec: kinds: [{entry}]"
-    root.reporter.report(Reading.UNKNOWN_KIND, ("kind",), text, suggestion=entry)
+    meant = None if "." in group else _nearest_built_in(kind)
+    return meant if meant and (group, kind) != (group_of(_SERVED[meant]), meant) else None
 
 
 @lru_cache(maxsize=256)
@@ -72,31 +74,62 @@ def _nearest_built_in(kind: str) -> str | None:
     return closest(normalize("NFKC", kind), _SERVED, cutoff=0.85)
 
 
-def _container_lists(value: Any, path: Path, seen: set[int]) -> Iterator[Path]:
-    """Yield the path of each mapping that has a list of containers. Aliases are visited once."""
-    if id(value) in seen:
+def _roles(manifest: Manifest) -> Iterator[tuple[str, Path]]:
+    """Each place that looks like a pod: its shape, as a role in `kinds` names it, and its path."""
+    is_custom = "." in manifest.key.group
+    start = () if is_custom else ("spec",)
+    for path, value in _mappings(dig(manifest.data, start), start, set()):
+        if _is_pod_spec(value):
+            is_template = len(path) > 1 and path[-1] == "spec"
+            yield ("template", path[:-1]) if is_template else ("podSpec", path)
+        elif is_custom and any(_is_amounts(value.get(side)) for side in ("requests", "limits")):
+            yield "resources", path
+
+
+def _mappings(value: Any, path: Path, seen: set[int]) -> Iterator[tuple[Path, dict[Any, Any]]]:
+    """None from inside a pod spec. Aliases are visited once."""
+    if id(value) in seen or not isinstance(value, dict | list):
         return
     seen.add(id(value))
     if isinstance(value, dict):
-        containers = value.get("containers")
-        if isinstance(containers, list) and any(map(_is_container, containers)):
-            yield path
-            return
-    if len(path) < _MOST_DEPTH and isinstance(value, dict | list):
+        yield path, value
+    if len(path) < _MOST_DEPTH and not _is_pod_spec(value):
         for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(child, dict | list) and step != "openAPIV3Schema":
-                yield from _container_lists(child, (*path, step), seen)
+            if isinstance(child, dict | list) and step not in _NOT_THE_SPEC:
+                yield from _mappings(child, (*path, step), seen)
 
 
-def _is_container(value: object) -> bool:
-    return isinstance(value, dict) and bool(value.keys() & {"image", "resources"})
+def _is_pod_spec(value: object) -> bool:
+    containers = value.get("containers") if isinstance(value, dict) else None
+    return isinstance(containers, list) and any(
+        isinstance(each, dict) and each.keys() & {"image", "resources"} for each in containers
+    )
 
 
-def _role(manifest: Manifest, pod_spec: Path, name: str) -> str:
-    is_template = len(pod_spec) > 1 and pod_spec[-1] == "spec"
-    shape, path = ("template", pod_spec[:-1]) if is_template else ("podSpec", pod_spec)
-    fields = [f"name: {name}", f'{shape}: "{path_text(path)}"']
+def _is_amounts(value: object) -> bool:
+    """A volume's size and a rate limit are not."""
+    return isinstance(value, dict) and any(_COMPUTE.fullmatch(str(name)) for name in value)
+
+
+def _entry(manifest: Manifest) -> str:
+    """For the policy's `kinds`. Where the number of pods would be a guess, it says so."""
+    found = list(islice(_roles(manifest), _MOST_ROLES + 1))
+    counts = [_count_path(manifest, path) for _, path in found]
+    roles = []
+    for index, (shape, path) in enumerate(found[:_MOST_ROLES]):
+        fields = [f"name: {f'role{index}' if index else 'main'}"]
+        fields.append(f'{shape}: "{path_text(path) or "."}"')
+        fields += [f'replicas: "{path_text(count)}"'] if (count := counts[index]) else []
+        roles.append(f"{{{', '.join(fields)}}}")
+    keys = (str(key) for _, value in _mappings(manifest.data, (), set()) for key in value)
+    is_known = (
+        all(counts) and len(set(counts)) == len(roles) and not any(map(_SCALING_KEY.search, keys))
+    )
+    doubt = "" if is_known else " countUnknown: true,"
+    start = f"group: {manifest.key.group}, kind: {manifest.key.kind},{doubt}"
+    return f"{{{start} roles: [{', '.join(roles)}]}}" if roles else ""
+
+
+def _count_path(manifest: Manifest, path: Path) -> Path | None:
     counts = ((*path[:n], key) for n in range(len(path), 0, -1) for key in _COUNT_KEYS)
-    if count := next((p for p in counts if type(dig(manifest.data, p)) is int), None):
-        fields.append(f'replicas: "{path_text(count)}"')
-    return f"{{{', '.join(fields)}}}"
+    return next((each for each in counts if type(dig(manifest.data, each)) is int), None)

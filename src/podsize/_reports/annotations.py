@@ -9,13 +9,16 @@ from podsize._model.findings.codes import all_codes
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Json
 from podsize._model.version import __version__
+from podsize._reports.environments import across_environments
 from podsize._reports.text import printable
 
 _SARIF_LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
 
 
-def sarif(findings: Sequence[Finding]) -> Json:
+def sarif(findings: Sequence[Finding], caveat: str | None = None) -> Json:
+    """`caveat` is the summary of a run that did not count everything."""
+    findings = across_environments(findings)
     known, used = all_codes(), sorted({finding.code for finding in findings})
     rules = [
         {
@@ -31,17 +34,25 @@ def sarif(findings: Sequence[Finding]) -> Json:
             "ruleIndex": used.index(finding.code),
             "level": _SARIF_LEVELS[finding.severity],
             # Viewers make a link of [text](target).
-            "message": {"text": printable(finding.message).replace("](", "] (")},
+            "message": {"text": printable(_message(finding)).replace("](", "] (")},
             **_sarif_location(finding),
         }
         for finding in findings
     ]
     driver = {"name": "podsize", "version": __version__, "rules": rules}
+    run: Json = {"tool": {"driver": driver}, "results": results}
+    if caveat:
+        note = {"level": "note", "message": {"text": caveat}}
+        run["invocations"] = [{"executionSuccessful": True, "toolExecutionNotifications": [note]}]
     return {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "results": results}],
+        "runs": [run],
     }
+
+
+def _message(finding: Finding) -> str:
+    return (f"In {finding.environment}: " if finding.environment else "") + finding.message
 
 
 def _file_of(finding: Finding) -> Path | None:
@@ -61,9 +72,9 @@ def _sarif_location(finding: Finding) -> Json:
     return {"locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, **region}}]}
 
 
-def github_annotations(findings: Sequence[Finding]) -> str:
-    lines = []
-    for finding in findings:
+def github_annotations(findings: Sequence[Finding], caveat: str | None = None) -> str:
+    lines = [f"::notice title=podsize::{_data(caveat)}\n"] if caveat else []
+    for finding in across_environments(findings):
         path = _file_of(finding)
         properties = {
             "file": path and path.as_posix(),
@@ -71,7 +82,8 @@ def github_annotations(findings: Sequence[Finding]) -> str:
             "title": finding.code,
         }
         pairs = ",".join(f"{key}={_property(str(v))}" for key, v in properties.items() if v)
-        lines.append(f"::{_GITHUB_LEVELS[finding.severity]} {pairs}::{_data(finding.message)}\n")
+        level, text = _GITHUB_LEVELS[finding.severity], _data(_message(finding))
+        lines.append(f"::{level} {pairs}::{text}\n")
     return "".join(lines)
 
 

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
@@ -20,6 +21,8 @@ from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS
 from podsize._model.version import __version__
 from podsize._reports import phrases
+from podsize._reports.environments import across_environments, uncounted_row
+from podsize._reports.plan import overview
 from podsize._reports.plan.explanation import pod_sentences, workload_sentences
 from podsize._reports.recommend import phrases as advice_phrases
 from podsize._reports.recommend.charts import usage_chart
@@ -29,19 +32,22 @@ PAGE_SIZE = 200
 """The rows of a table that show at first. The others are in the file, and the filter finds them."""
 
 
-def plan_html(analysis: Analysis, prices: Prices | None) -> str:
-    by_key: dict[Key | None, list[Finding]] = defaultdict(list)
-    for finding in analysis.findings:
-        by_key[finding.key].append(finding)
+def plan_html(analyses: Sequence[Analysis], prices: Prices | None) -> str:
+    findings = [finding for analysis in analyses for finding in analysis.findings]
+    by_key: dict[tuple[str | None, Key | None], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        by_key[finding.environment, finding.key].append(finding)
     return _render(
         "plan.html",
-        analysis.findings,
-        analysis.fit,
-        analysis=analysis,
+        tuple(across_environments(findings)),
+        Fit(),
+        analyses=overview.in_order(analyses),
+        overview=overview,
+        uncounted=[uncounted_row(entry) for analysis in analyses for entry in analysis.uncounted],
         prices=prices,
-        totals=totals_of(analysis.workloads),
-        pod_sets=[(w, pod_set) for w in analysis.workloads for pod_set in w.pod_sets],
-        findings_of=lambda workload: by_key[workload.key],
+        totals_of=totals_of,
+        pod_sets_of=lambda analysis: [(w, s) for w in analysis.workloads for s in w.pod_sets],
+        findings_of=lambda analysis, workload: by_key[analysis.environment, workload.key],
         pod_sentences=pod_sentences,
         workload_sentences=workload_sentences,
     )

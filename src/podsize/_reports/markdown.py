@@ -39,7 +39,9 @@ def finding_items(findings: Iterable[Finding]) -> Iterator[str]:
     for finding in findings:
         place = located(finding.file, finding.line, "").rstrip(": ")
         where = f" ({escape(place)})" if place else ""
-        yield f"- **{finding.severity}** `{finding.code}`: {escape(finding.message)}{where}"
+        label = f"**{finding.severity}** `{finding.code}`"
+        label += f" in {escape(finding.environment)}" if finding.environment else ""
+        yield f"- {label}: {escape(finding.message)}{where}"
 
 
 def titled(title: str, lines: Iterable[str]) -> list[str]:

@@ -57,11 +57,15 @@ def headline(analysis: Analysis) -> str:
         return "There are errors to fix"
     if verdicts["declared"] == "unknown":
         return "Not known to fit"
+    if not (analysis.workloads or analysis.uncounted):
+        return "No workload was found"
     for scenario in SCENARIOS[2:]:
         if verdicts[scenario] != "fits":
             when = "at autoscaler maximum" if scenario == "max" else "in a full rollout"
             doubt = "not" if verdicts[scenario] == "does-not-fit" else "perhaps not"
             return f"Fits as declared, but {doubt} {when}"
+    if analysis.uncounted:
+        return "Not everything is counted"
     return "Everything fits" if checks else "Every pod is admitted"
 
 

@@ -96,7 +96,9 @@ def wrapped(text: str, width: int, indent: int = 0, hang: int = 0) -> list[str]:
 def finding_lines(findings: Iterable[Finding], width: int) -> Iterator[str]:
     for finding in findings:
         label = style(finding.severity, fg=_COLOURS[finding.severity], bold=True)
-        yield f"{printable(located(finding.file, finding.line, ' '))[:-1]}{label} [{finding.code}]"
+        place = printable(located(finding.file, finding.line, " "))[:-1]
+        environment = f" in {printable(finding.environment)}" if finding.environment else ""
+        yield f"{place}{label} [{finding.code}]{environment}"
         yield from wrapped(finding.message, width, 2)
 
 

@@ -22,6 +22,12 @@ class Contents(Struct, frozen=True):
     """The objects that deploy others and were expanded, with or without success."""
     origins: Mapping[Source, Manifest] = {}
     """For a source that an object deploys, that object."""
+    broken: Mapping[str, Sequence[str]] = {}
+    """The errors of the files and folders that could not be read, by path."""
+
+    @property
+    def problems(self) -> list[str]:
+        return [line for lines in self.broken.values() for line in lines]
 
     @property
     def documents(self) -> list[Document]:
@@ -39,3 +45,16 @@ class Contents(Struct, frozen=True):
             if keeps_replicas(origin, finding.key)
             for document in source.documents
         )
+
+
+def joined(parts: Sequence[Contents]) -> Contents:
+    """What several share is there once."""
+    return Contents(
+        list(dict.fromkeys(source for part in parts for source in part.sources)),
+        max((part.skipped for part in parts), default=0),
+        list(dict.fromkeys(entry for part in parts for entry in part.uncounted)),
+        list(dict.fromkeys(finding for part in parts for finding in part.findings)),
+        {document for part in parts for document in part.opened},
+        {source: origin for part in parts for source, origin in part.origins.items()},
+        {path: lines for part in parts for path, lines in part.broken.items()},
+    )

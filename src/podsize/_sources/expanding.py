@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from podsize._model.errors import PodsizeError, located
 from podsize._model.findings.codes import Reading
@@ -40,6 +41,8 @@ class Expanded(Struct, frozen=True):
     """None comes first, and is always there."""
     parts: frozenset[str] = frozenset()
     """The real paths of all that was deployed."""
+    hidden: frozenset[Source] = frozenset()
+    """The given sources that another of them deploys."""
 
 
 class _Node(NamedTuple):
@@ -82,7 +85,7 @@ def expand(
         if (needed, twice) == (starts, silent) and not last.is_stale(known):
             break
         starts, silent = needed, twice
-    return last.result()
+    return replace(last.result(), hidden=frozenset(sources) - set(needed))
 
 
 def _indexed(nodes: Iterable[_Node], namespace: str) -> _Objects:

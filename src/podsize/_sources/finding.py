@@ -1,14 +1,17 @@
 """Finding the sources below some paths. Nothing is rendered here."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 from podsize._clients.files import folder_entries
 from podsize._model.errors import PodsizeError
+from podsize._sources.exclusion import is_excluded
 from podsize._sources.files.source import FileRef
 from podsize._sources.helm.source import CHART_FILE, ChartRef
 from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
-from podsize._sources.kustomize.source import KUSTOMIZATION_FILES, overlay_at
+from podsize._sources.kustomize.source import KUSTOMIZATION_FILES, OverlayRef, overlay_at
 from podsize._sources.source import RenderOptions, Source, SourceRef
 
 PACKAGINGS: dict[tuple[str, ...], Callable[[str, RenderOptions], SourceRef]] = {
@@ -30,12 +33,33 @@ class Unreadable(SourceRef, frozen=True):
         raise PodsizeError(*self.problems)
 
 
-def find_sources(paths: Iterable[str], options: RenderOptions) -> dict[str, SourceRef]:
-    """Each source once, by its path, without those that another is built from."""
-    search = _Search(options)
-    for path in paths:
-        search.visit(_marked_folder(path) or path, named=True)
-    return search.sources()
+class Nested(NamedTuple):
+    """A file or folder below a kustomization, which may or may not use it."""
+
+    path: str
+    ref: SourceRef
+    above: OverlayRef
+    above_is_named: bool
+
+
+class Found(NamedTuple):
+    sources: dict[str, SourceRef]
+    """Each once, by its path, without those that another is built from."""
+    every: list[SourceRef]
+    """With those, too."""
+    nested: list[Nested]
+
+
+def find_sources(
+    paths: Sequence[str], options: RenderOptions, exclude: Sequence[str] = ()
+) -> Found:
+    search = _Search(options, exclude)
+    starts = [_marked_folder(path) or path for path in paths]
+    # To name only what is excluded is to ask for it.
+    for start in [path for path in starts if not is_excluded(path, path, exclude)] or starts:
+        search.start = start
+        search.visit(start, named=True)
+    return search.found()
 
 
 def _marked_folder(path: str) -> str | None:
@@ -46,8 +70,11 @@ def _marked_folder(path: str) -> str | None:
 
 
 class _Search:
-    def __init__(self, options: RenderOptions) -> None:
-        self._options = options
+    def __init__(self, options: RenderOptions, exclude: Sequence[str]) -> None:
+        self._options, self._exclude = options, exclude
+        self.start = "."
+        self._every: list[SourceRef] = []
+        self._nested: dict[str, Nested] = {}
         self._found: dict[str, tuple[str, SourceRef]] = {}
         """The path as it was spelt, and its source, by real path. So are the sets."""
         self._named: set[str] = set()
@@ -59,16 +86,38 @@ class _Search:
         real = os.path.realpath(path)
         try:
             if ref := self._source_at(path, named):
+                self._every.append(ref)
                 self._parts.update(ref.parts())
                 if named or ref.stands_alone():
                     self._add(real, path, ref, named)
+                    if isinstance(ref, OverlayRef):
+                        self._look_below(path, ref, named, {real})
             elif real not in self._folders:
                 self._folders.add(real)
-                for entry in folder_entries(path):
-                    bare = path == "." and entry.name != "-"
-                    self.visit(entry.name if bare else entry.path, named=False)
+                for entry in self._entries(path):
+                    self.visit(entry, named=False)
         except PodsizeError as error:
             self._failed[path] = Unreadable(path, error.args)
+
+    def _entries(self, folder: str) -> list[str]:
+        entries = folder_entries(folder)
+        paths = (e.name if folder == "." and e.name != "-" else e.path for e in entries)
+        return [path for path in paths if not is_excluded(path, self.start, self._exclude)]
+
+    def _look_below(self, folder: str, above: OverlayRef, named: bool, seen: set[str]) -> None:
+        """A fault here is no error, as Kustomize does not look either."""
+        with suppress(PodsizeError):
+            for path in self._entries(folder):
+                if (real := os.path.realpath(path)) in seen or _marked_folder(path):
+                    continue
+                seen.add(real)
+                ref = self._source_at(path, False)
+                if ref is None:
+                    self._look_below(path, above, named, seen)
+                elif not _serves_others(ref):
+                    self._nested.setdefault(real, Nested(path, ref, above, named))
+                    if isinstance(ref, OverlayRef):
+                        self._look_below(path, ref, named, seen)
 
     def _source_at(self, path: str, named: bool) -> SourceRef | None:
         """None for a plain folder."""
@@ -88,7 +137,17 @@ class _Search:
         if named:
             self._named.add(real)
 
-    def sources(self) -> dict[str, SourceRef]:
+    def found(self) -> Found:
         hidden = self._parts - self._named
         found = (each for real, each in self._found.items() if real not in hidden)
-        return self._failed | dict(found)
+        known = self._parts | self._found.keys()
+        nested = [each for real, each in self._nested.items() if real not in known]
+        every = [*self._every, *(each.ref for each in self._nested.values())]
+        return Found(self._failed | dict(found), every, nested)
+
+
+def _serves_others(ref: SourceRef) -> bool:
+    try:
+        return not ref.stands_alone()
+    except PodsizeError:
+        return False

@@ -42,6 +42,10 @@ def _seen_from_here(policy: PolicySpec, folder: str) -> PolicySpec:
     def all_moved(paths: str | tuple[str, ...]) -> tuple[str, ...]:
         return tuple(map(moved, [paths] if isinstance(paths, str) else paths))
 
+    def anchored(pattern: str) -> str:
+        has_slash = "/" in pattern.rstrip("/")
+        return os.path.join(escape(folder), pattern) if has_slash else pattern
+
     environments = (
         replace(
             e, paths=all_moved(e.paths), values=all_moved(e.values), existing=all_moved(e.existing)
@@ -51,7 +55,7 @@ def _seen_from_here(policy: PolicySpec, folder: str) -> PolicySpec:
     return replace(
         policy,
         environments=tuple(environments),
-        exclude=tuple(os.path.join(escape(folder), pattern) for pattern in policy.exclude),
+        exclude=tuple(anchored(pattern) for pattern in policy.exclude),
         repositories={address: moved(path) for address, path in policy.repositories.items()},
         charts={address: moved(path) for address, path in policy.charts.items()},
     )

@@ -1,36 +1,78 @@
 """Reading sources: each once, and those that run a program side by side."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from typing import TYPE_CHECKING, TypeVar
 
 from podsize._model.errors import PodsizeError
 from podsize._sources.source import Source, SourceRef
 
-Progress = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+T = TypeVar("T")
+Report = Callable[[int, int], None]
+Progress = Callable[[str], AbstractContextManager[Report]]
 Reading = Source | PodsizeError | None
 """None for a file that is no manifest."""
 
 
-def _no_progress(title: str) -> AbstractContextManager[Callable[[int, int], None]]:
+def _no_progress(title: str) -> AbstractContextManager[Report]:
     return nullcontext(lambda done, total: None)
 
 
 class Reader:
-    """Refs hold relative paths, so one reader serves one working directory."""
+    """Safe to share between threads. Refs hold relative paths, so it serves one directory."""
 
     def __init__(self, jobs: int | None = None, progress: Progress = _no_progress) -> None:
         self._jobs, self._progress = jobs or _cores(), progress
-        self._readings: dict[SourceRef, Reading] = {}
+        self._lock = threading.RLock()
+        self._files: dict[SourceRef, Reading] = {}
+        self._renders: dict[SourceRef, Future[Reading]] = {}
         self._parts: dict[SourceRef, frozenset[str]] = {}
+        self._done = 0
+        self._session: ExitStack | None = None
+        self._running: tuple[ThreadPoolExecutor, Report] | None = None
+
+    @contextmanager
+    def session(self) -> Iterator[None]:
+        """Spans reads that share their workers, and one progress bar."""
+        if self._session is not None:
+            yield
+            return
+        try:
+            with ExitStack() as self._session:
+                yield
+        finally:
+            self._session = self._running = None
 
     def read(self, refs: Sequence[SourceRef]) -> list[Reading]:
         """In the order given, whichever ends first."""
-        new = [ref for ref in dict.fromkeys(refs) if ref not in self._readings]
-        if slow := [ref for ref in new if ref.runs_program]:
-            self._readings.update(zip(slow, self._side_by_side(slow), strict=True))
-        self._readings.update((ref, _attempt(ref)) for ref in new if not ref.runs_program)
-        return [self._readings[ref] for ref in refs]
+        with self.session():
+            with self._lock:
+                for ref in refs:
+                    if ref.runs_program and ref not in self._renders:
+                        self._start(ref)
+                    elif not ref.runs_program and ref not in self._files:
+                        self._files[ref] = _attempt(ref)
+            return [self._renders[r].result() if r.runs_program else self._files[r] for r in refs]
+
+    def overlapping(self, step: Callable[..., T], *arguments: Sequence[object]) -> Iterable[T]:
+        """Like `map`, for steps that spend their time waiting for `read`."""
+        with self.session():
+            if len(arguments[0]) < 2 or self._jobs == 1:
+                return list(map(step, *arguments))
+            from concurrent.futures import ThreadPoolExecutor
+
+            pool = ThreadPoolExecutor(self._jobs)
+            try:
+                return list(pool.map(step, *arguments))
+            finally:
+                pool.shutdown(wait=False, cancel_futures=True)
 
     def parts(self, ref: SourceRef) -> frozenset[str]:
         if ref not in self._parts:
@@ -40,18 +82,22 @@ class Reader:
                 self._parts[ref] = frozenset()
         return self._parts[ref]
 
-    def _side_by_side(self, refs: Sequence[SourceRef]) -> Iterable[Reading]:
-        from concurrent.futures import ThreadPoolExecutor, as_completed
+    def _start(self, ref: SourceRef) -> None:
+        if self._running is None:
+            from concurrent.futures import ThreadPoolExecutor
 
-        pool = ThreadPoolExecutor(self._jobs)
-        try:
-            with self._progress("Rendering") as report:
-                futures = [pool.submit(_attempt, ref) for ref in refs]
-                for done, _ in enumerate(as_completed(futures), 1):
-                    report(done, len(refs))
-        finally:
-            pool.shutdown(cancel_futures=True)
-        return [future.result() for future in futures]
+            assert self._session is not None
+            report = self._session.enter_context(self._progress("Rendering"))
+            self._running = ThreadPoolExecutor(self._jobs), report
+            self._session.callback(self._running[0].shutdown, cancel_futures=True)
+        self._renders[ref] = self._running[0].submit(self._render, ref, self._running[1])
+
+    def _render(self, ref: SourceRef, report: Report) -> Reading:
+        reading = _attempt(ref)
+        with self._lock:
+            self._done += 1
+            report(self._done, len(self._renders))
+        return reading
 
 
 def _attempt(ref: SourceRef) -> Reading:

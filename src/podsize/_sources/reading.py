@@ -1,53 +1,175 @@
-"""Reading the sources that were found."""
+"""Reading some paths into the environments that they hold."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from podsize._engine.uncounted import may_make_pods
+from podsize._kinds.kind import Kinds
+from podsize._kinds.registry import kinds_with
 from podsize._model.errors import PodsizeError
+from podsize._model.objects.manifest import identify
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.uncounted import Uncounted
 from podsize._sources.contents import Contents as Contents
-from podsize._sources.expanding import expand, is_used
+from podsize._sources.contents import joined
+from podsize._sources.expanding import Expanded, deploys_others, expand, is_used
 from podsize._sources.finding import find_sources
 from podsize._sources.reader import Reader
-from podsize._sources.source import RenderOptions, Source
+from podsize._sources.roots.grouping import Root, grouped
+from podsize._sources.roots.strays import Strays
+from podsize._sources.roots.surveying import BrokenSource, Start, survey
+from podsize._sources.source import RenderOptions
 
 _NO_OPTIONS = RenderOptions()
+_JSONNET = "podsize does not evaluate jsonnet", "Pass it the output, or skip it with --exclude."
 
 
-def _read(paths: Sequence[str], options: RenderOptions, reader: Reader) -> Contents:
-    """Raise with the problems of all that cannot be read, unless something else deploys it."""
-    found = find_sources(paths, options)
-    readings = reader.read(list(found.values()))
-    expanded = expand([each for each in readings if isinstance(each, Source)], options, reader)
-    if problems := [
-        problem
-        for path, each in zip(found, readings, strict=True)
-        if isinstance(each, PodsizeError) and not is_used(path, expanded.parts)
-        for problem in each.args
-    ]:
-        raise PodsizeError(*problems)
-    every = expanded.clusters.values()
-    return replace(
-        expanded.clusters[None],
-        sources=[source for each in every for source in each.sources],
-        skipped=readings.count(None),
-        uncounted=[entry for each in every for entry in each.uncounted],
-        findings=[finding for each in every for finding in each.findings],
-    )
+class Search(Struct, frozen=True):
+    """How to look for environments."""
+
+    reader: Reader
+    policy: PolicySpec | None = None
+    exclude: Sequence[str] = ()
+    base: str | None = None
+    """The folder that names start from. With None, all that is found is deployed together."""
+
+
+class FoundEnvironment(Struct, frozen=True):
+    name: str | None
+    """By its paths. None if the input has no other."""
+    cluster: str | None
+    """Where the same paths deploy to several."""
+    contents: Contents
+    paths: Sequence[str]
+    """Given alone, these hold it."""
+
+
+def read_environments(
+    paths: Sequence[str], options: RenderOptions, search: Search
+) -> list[FoundEnvironment]:
+    """What cannot be read is in `Contents.problems`."""
+    return list(_Input(paths, options, search).environments())
 
 
 def read_paths(
-    paths: Sequence[str],
-    options: RenderOptions = _NO_OPTIONS,
-    *,
-    allow_empty: bool = False,
-    reader: Reader | None = None,
+    paths: Sequence[str], options: RenderOptions = _NO_OPTIONS, *, allow_empty: bool = False
 ) -> Contents:
-    contents = _read(paths, options, reader or Reader())
-    if not (
-        allow_empty or contents.uncounted or any(source.documents for source in contents.sources)
-    ):
+    """As one whole. Raise with the problems of all that cannot be read."""
+    found = read_environments(paths, options, Search(Reader()))
+    contents = joined([each.contents for each in found])
+    if contents.problems:
+        raise PodsizeError(*contents.problems)
+    if not allow_empty:
+        require_manifests(paths, contents)
+    return contents
+
+
+def require_manifests(paths: Sequence[str], contents: Contents) -> None:
+    if any(source.documents for source in contents.sources):
+        return
+    if contents.problems:
+        raise PodsizeError(*contents.problems)
+    if not contents.uncounted:
         names = ", ".join("standard input" if path == "-" else path for path in paths)
         skipped = f" {contents.skipped} other files were skipped." if contents.skipped else ""
         raise PodsizeError(f"no Kubernetes manifests found in {names or 'no path'}.{skipped}")
-    return contents
+
+
+class _Input:
+    def __init__(self, paths: Sequence[str], options: RenderOptions, search: Search) -> None:
+        self._paths, self._options, self._search = paths, options, search
+        self._kinds: Kinds = kinds_with(search.policy.kinds if search.policy else ())
+        found = find_sources(paths, options, search.exclude)
+        strays = Strays(found, search.reader, self._kinds)
+        self._survey = survey(found.sources | strays.variants(), options, search.reader)
+        self._strays = list(strays.unused(self._survey.parts, options.namespace))
+        self._jsonnet = [
+            Uncounted(file=path, cause=_JSONNET[0], way_out=_JSONNET[1])
+            for path in found.sources
+            if path.endswith(".jsonnet") and not is_used(path, self._survey.parts)
+        ]
+
+    def environments(self) -> Iterator[FoundEnvironment]:
+        starts, base = self._survey.starts, self._search.base
+        roots = self._roots(base) if base is not None else {}
+        if not (groups := grouped(list(roots))):
+            yield from self._by_cluster(None, starts, self._paths)
+        names: list[str] = []
+        for group in sorted(groups, key=lambda group: group.name):
+            names.append(group.name)
+            name = group.name if (n := names.count(group.name)) == 1 else f"{group.name} ({n})"
+            members = {start for root in group.roots for start in roots[root]}
+            paths = [path for root in group.roots for path in self._paths_of(roots[root])]
+            yield from self._by_cluster(name, [s for s in starts if s in members], paths)
+
+    def _roots(self, base: str) -> dict[Root, list[Start]]:
+        starts = self._survey.starts
+        if all(start.is_file and not deploys_others(start.source) for start in starts):
+            return {}
+        by_folder: dict[tuple[str, bool], list[Start]] = {}
+        for start in starts:
+            folder = os.path.dirname(start.path) if start.is_file else start.path
+            by_folder.setdefault((os.path.relpath(folder or ".", base), start.is_file), []).append(
+                start
+            )
+        if len(by_folder) == 1:
+            return {}
+        roots = {}
+        for (path, is_file), members in by_folder.items():
+            is_plain = is_file and not any(deploys_others(start.source) for start in members)
+            roots[Root(path, is_plain, frozenset(self._workloads(members)))] = members
+        return roots
+
+    def _workloads(self, members: Sequence[Start]) -> Iterator[Hashable]:
+        sources, others = [s.source for s in members], [s.source for s in self._survey.starts]
+        expanded = expand(sources, self._options, self._search.reader, others)
+        for cluster, contents in expanded.clusters.items():
+            manifests = (identify(each, self._options.namespace) for each in contents.documents)
+            yield from (
+                (cluster, m.key if m.named else id(m.document))
+                for m in manifests
+                if may_make_pods(m, self._kinds)
+            )
+            yield from ((cluster, entry.key or entry.file) for entry in contents.uncounted)
+        # What a broken overlay deploys is not known, but its parts tell whose rival it is.
+        broken = (s.parts for s in self._survey.starts if isinstance(s.source, BrokenSource))
+        yield from (part for parts in broken for start in members for part in start.parts & parts)
+
+    def _paths_of(self, members: Sequence[Start]) -> list[str]:
+        """A folder stands for its files if it holds nothing else."""
+        folder = os.path.dirname(members[0].path)
+        inside = (s for s in self._survey.starts if s.path.startswith(folder + os.sep))
+        is_whole = members[0].is_file and folder and set(inside) == set(members)
+        return [folder] if is_whole else [start.path for start in members]
+
+    def _by_cluster(
+        self, name: str | None, starts: Sequence[Start], paths: Sequence[str]
+    ) -> Iterator[FoundEnvironment]:
+        expanded = expand([start.source for start in starts], self._options, self._search.reader)
+        clusters = dict(expanded.clusters)
+        broken = (start.source for start in starts if isinstance(start.source, BrokenSource))
+        home = clusters[None] = replace(
+            clusters[None],
+            skipped=self._survey.skipped,
+            uncounted=[*clusters[None].uncounted, *self._unread(starts, expanded)],
+            broken={source.path: source.problems for source in broken},
+        )
+        # A cluster that only holds Applications for others is no environment of its own.
+        if len(clusters) > 1 and not self._has_pods(home):
+            clusters = {key: joined([home, each]) for key, each in clusters.items() if key}
+        for cluster, contents in clusters.items():
+            own = (cluster or "in-cluster") if len(clusters) > 1 else None
+            yield FoundEnvironment(name, own, contents, paths)
+
+    def _unread(self, starts: Iterable[Start], expanded: Expanded) -> list[Uncounted]:
+        used = set(expanded.parts)
+        for start in starts if self._strays else ():
+            used |= {os.path.realpath(start.path), *start.parts}
+        return [*(entry for above, entry in self._strays if above in used), *self._jsonnet]
+
+    def _has_pods(self, contents: Contents) -> bool:
+        own = (each for each in contents.documents if each not in contents.opened)
+        return any(may_make_pods(identify(each, ""), self._kinds) for each in own)

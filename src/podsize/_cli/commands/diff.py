@@ -4,13 +4,13 @@ import click
 
 from podsize._app.diffing import diff_paths, diff_since
 from podsize._app.run import Run
-from podsize._cli.options import fail_on_option, output_option, planning_options
+from podsize._cli.options import fail_on_option, output_option, planning_options, stop_if_broken
 from podsize._cli.output import exit_status, output_width, print_json, print_lines, print_text
-from podsize._model.findings.finding import Severity
+from podsize._model.findings.finding import Finding, Severity
 from podsize._model.results.comparison import Comparison
 from podsize._reports.annotations import github_annotations, sarif
 from podsize._reports.diff.json_output import diff_json
-from podsize._reports.diff.text import diff_lines, diff_markdown
+from podsize._reports.diff.text import diff_lines, diff_markdown, summary
 
 
 @click.command("diff")
@@ -31,24 +31,27 @@ def command(run: Run, base: str | None, fail_on: Severity, output: str) -> int:
       podsize diff k8s/ k8s/ --request web:cpu=2
     """
     paths = run.spec.paths
-    if not paths or (base is None and len(paths) != 2):
+    if len(paths) != 2 if base is None else not run.has_paths:
         raise click.UsageError("Give two paths, OLD and NEW, or any paths and --base REV.")
     if base is None and set(paths) == {"-"}:
         raise click.UsageError("Only one of OLD and NEW can be standard input.")
-    comparison = diff_paths(run) if base is None else diff_since(base, run)
-    _print(comparison, output)
-    return exit_status(comparison.new_findings, fail_on)
+    comparisons, problems = diff_paths(run) if base is None else diff_since(base, run)
+    findings = [finding for each in comparisons for finding in each.new_findings]
+    _print(comparisons, findings, output)
+    stop_if_broken(problems)
+    return exit_status(findings, fail_on)
 
 
-def _print(comparison: Comparison, output: str) -> None:
+def _print(comparisons: list[Comparison], findings: list[Finding], output: str) -> None:
+    caveat = summary(comparisons) if any(each.uncounted for each in comparisons) else None
     match output:
         case "json":
-            print_json(diff_json(comparison))
+            print_json(diff_json(comparisons))
         case "sarif":
-            print_json(sarif(comparison.new_findings))
+            print_json(sarif(findings, caveat))
         case "github":
-            print_text(github_annotations(comparison.new_findings))
+            print_text(github_annotations(findings, caveat))
         case "markdown":
-            print_text(diff_markdown(comparison))
+            print_text(diff_markdown(comparisons))
         case _:
-            print_lines(diff_lines(comparison, output_width()))
+            print_lines(diff_lines(comparisons, output_width()))

@@ -3,7 +3,7 @@
 import click
 
 from podsize._app.first_policy import DEFAULT_POLICY, draft_policy, save_policy
-from podsize._cli.options import namespace_option
+from podsize._cli.options import exclude_option, namespace_option
 from podsize._cli.output import print_lines, print_text
 from podsize._reports.text import printable
 
@@ -18,7 +18,10 @@ from podsize._reports.text import printable
     help=f"Where to write it, or - to print it. [default: ./{DEFAULT_POLICY}]",
 )
 @namespace_option
-def command(paths: tuple[str, ...], policy: str, namespace: str | None) -> None:
+@exclude_option
+def command(
+    paths: tuple[str, ...], policy: str, namespace: str | None, exclude: tuple[str, ...]
+) -> None:
     """Write a commented first policy from your manifests.
 
     It never replaces a file. With no PATH it reads the working directory.
@@ -28,7 +31,7 @@ def command(paths: tuple[str, ...], policy: str, namespace: str | None) -> None:
       podsize init k8s/
       podsize init k8s/ --policy -
     """
-    text = draft_policy(paths or ["."], namespace)
+    text = draft_policy(paths or ["."], namespace, policy, exclude)
     if policy == "-":
         print_text(text)
         return

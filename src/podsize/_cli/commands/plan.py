@@ -7,9 +7,15 @@ from msgspec.structs import replace
 
 from podsize._app.planning import least_quotas
 from podsize._app.run import Run
-from podsize._cli.options import fail_on_option, output_option, planning_options, require_input
+from podsize._cli.options import (
+    fail_on_option,
+    output_option,
+    planning_options,
+    require_input,
+    stop_if_broken,
+)
 from podsize._cli.output import exit_status, print_findings, print_json, print_lines, print_text
-from podsize._cli.plan_formats import FORMATS, print_plan
+from podsize._cli.plan_formats import FORMATS, print_plans
 from podsize._model.errors import did_you_mean
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Severity
@@ -49,8 +55,8 @@ def command(
         return _suggest(run, _scenario(run, suggest_quota), fail_on, output)
     require_input(run)
     plans = run.plans()
-    for plan in plans:
-        print_plan(plan, output, explain=explain)
+    print_plans(plans, output, explain=explain)
+    stop_if_broken(run.problems)
     return exit_status((finding for plan in plans for finding in plan.analysis.findings), fail_on)
 
 
@@ -83,6 +89,8 @@ def _suggest(run: Run, scenario: Scenario, fail_on: Severity, output: str) -> in
     beside_the_point = {code.slug for code in Fitting if code is not Fitting.NOT_LISTED}
     findings = [each for each in plan.analysis.findings if each.code not in beside_the_point]
     print_findings(findings)
-    notes = (note for suggestion in suggestions for note in suggestion.notes)
+    notes = [note for suggestion in suggestions for note in suggestion.notes]
+    if plan.analysis.uncounted:
+        notes.append("these quotas leave no room for what is not counted.")
     print_lines((printable(f"note: {note}") for note in notes), err=True)
     return exit_status(findings, fail_on)

@@ -28,4 +28,5 @@ def command(run: Run, check: bool, show_diff: bool) -> int:
     require_input(run, or_cluster=False)
     if "-" in run.spec.paths:
         raise click.UsageError("Standard input cannot be written back. Use podsize render.")
+    run.require_whole()
     return write_changes(run.plans(), check=check, show_diff=show_diff)

@@ -28,6 +28,7 @@ def suggest(release: Release, scenario: Scenario) -> list[Suggestion]:
         for name, namespace_pods in namespace_pods_by_namespace(
             release, release.rollouts_by_namespace
         ).items()
+        if namespace_pods.rollouts
     ]
 
 

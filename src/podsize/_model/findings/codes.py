@@ -10,7 +10,7 @@ class Reading(Code):
     INVALID_FIELD = "error", "A field has the wrong type or value, or is missing"
     INVALID_QUANTITY = "error", "A value is not a Kubernetes quantity"
     MISSPELT_FIELD = "error", "A sizing field is misspelt or misplaced"
-    UNKNOWN_KIND = "warning", "A kind that holds containers is left out of the totals"
+    UNKNOWN_KIND = "warning", "A kind that may make pods is left out of the totals"
     NOT_COUNTED = "warning", "Something that may make pods was not turned into any"
     SOURCE_ASSUMED = "info", "What an Application or a helmfile deploys rests on an assumption"
     DEPLOY_CYCLE = "warning", "Objects deploy each other in a circle"

@@ -46,6 +46,7 @@ class Finding(Struct, frozen=True, gc=False):
     """Whether `text` needs no subject before it."""
     cause: str = ""
     """If set, all findings with this code and cause are told as one."""
+    environment: str | None = None
 
     @property
     def subject(self) -> str | None:

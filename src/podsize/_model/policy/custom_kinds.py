@@ -57,6 +57,8 @@ class CustomKind(Section, frozen=True):
     """Whether an HPA can drive the first role's `replicas`."""
     suspend: str = ""
     min_member: str = ""
+    count_unknown: bool = False
+    """Whether it may have more pods than its roles say."""
 
     def __post_init__(self) -> None:
         for path in filter(None, (self.suspend, self.min_member)):

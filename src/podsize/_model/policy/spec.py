@@ -182,6 +182,13 @@ class Ignore(Section, frozen=True):
     reason: str = ""
 
 
+class TemplateKind(Section, frozen=True):
+    """A kind that only holds a template for others, and runs no pod itself."""
+
+    group: Name
+    kind: Name
+
+
 class PolicySpec(Section, frozen=True):
     memory: MemoryRules = MemoryRules()
     require_class: bool = False
@@ -196,11 +203,16 @@ class PolicySpec(Section, frozen=True):
     recommend: tuple[RecommendRule, ...] = ()
     injectors: tuple[Injector, ...] = ()
     environments: tuple[NamedEnvironment, ...] = ()
+    template_kinds: tuple[TemplateKind, ...] = ()
     exclude: tuple[Name, ...] = ()
     repositories: dict[str, Name] = {}
     """From a git repository's address to a checkout of it."""
     charts: dict[str, Name] = {}
     """From a remote chart's address to a local stand-in."""
+
+    @property
+    def templates(self) -> set[tuple[str, str]]:
+        return {(each.group, each.kind) for each in self.template_kinds}
 
 
 class PolicyFile(Section, frozen=True):

@@ -181,6 +181,7 @@ class Analysis(Struct, frozen=True):
     fit: Fit
     findings: tuple[Finding, ...]
     uncounted: tuple[Uncounted, ...] = ()
+    environment: str | None = None
 
 
 def totals_of(workloads: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:

@@ -9,6 +9,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import Total
 from podsize._model.results.fit import Check, CheckOutcome, Scope
+from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import Scenario
 
@@ -53,3 +54,15 @@ class Comparison(Struct, frozen=True):
     fixed_findings: tuple[Finding, ...]
     prices: Prices | None
     """The new side's, else the old side's. Both sides are priced alike."""
+    environment: str | None = None
+    status: Literal["added", "removed"] | None = None
+    """Of an environment that only one side has."""
+    uncounted: tuple[Uncounted, ...] = ()
+    """The new side's, and then those that only the old side has."""
+    unseen: tuple[Uncounted, ...] = ()
+    """Those of them that are known to have changed."""
+
+    @property
+    def has_changes(self) -> bool:
+        findings = self.new_findings or self.fixed_findings
+        return bool(self.workloads or self.verdicts or findings or self.status or self.unseen)

@@ -29,6 +29,7 @@ class Uncounted(Struct, frozen=True, kw_only=True):
     """Where its pods would run. None if that may be anywhere."""
     is_reported: bool = False
     """Whether a finding of its own, or an error, already tells the user."""
+    environment: str | None = None
 
     @property
     def subject(self) -> str:

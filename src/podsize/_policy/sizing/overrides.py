@@ -65,6 +65,8 @@ class Overrides(Struct, frozen=True):
     resizes: Mapping[ContainerKey, Mapping[str, Resize]] = {}
     edits: Mapping[Key, Sequence[Edit]] = {}
     """Made before planning, as if by hand; for example to an HPA's target."""
+    may_miss: bool = False
+    """Whether a flag's target may be in another environment."""
 
     def edited(self, manifest: Manifest) -> Manifest:
         edits = self.edits.get(manifest.key)
@@ -166,7 +168,7 @@ def _requests(text: str) -> Mapping[str, int]:
 def check_targets(overrides: Overrides, workloads: Sequence[Workload]) -> None:
     flags: list[Flag[Any]] = [*overrides.classes, *overrides.memory, *overrides.requests]
     flags = [flag for flag in flags if flag.target]
-    if not flags:
+    if not flags or overrides.may_miss:
         return
     names = [
         (workload.key.name, pod_set.name, container.name)

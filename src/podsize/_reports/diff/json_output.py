@@ -1,9 +1,11 @@
 """A comparison as JSON. The types below are the contract, and its JSON Schema is made from them."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal, TypedDict
 
 from podsize._model.policy.spec import Prices
+from podsize._model.results.analysis import summed
 from podsize._model.results.comparison import (
     Comparison,
     TotalsChange,
@@ -12,6 +14,7 @@ from podsize._model.results.comparison import (
 )
 from podsize._model.results.fit import CheckName, CheckOutcome
 from podsize._model.values.scenarios import SCENARIOS, Scenario
+from podsize._reports.environments import UncountedJson, uncounted_json
 from podsize._reports.plan.json_output import FindingJson, TotalJson, finding_json, totals_json
 
 
@@ -39,6 +42,7 @@ class WorkloadChangeJson(TotalsChangeJson):
     namespace: str
     name: str
     status: Literal["added", "removed", "changed"]
+    environment: str | None
     changes: list[FieldChangeJson]
 
 
@@ -48,6 +52,14 @@ class VerdictChangeJson(TypedDict):
     scenario: Scenario
     old: CheckOutcome | None
     new: CheckOutcome | None
+    environment: str | None
+
+
+class EnvironmentChangeJson(TypedDict):
+    name: str | None
+    status: Literal["added", "removed", "changed", "unchanged"]
+    namespaces: dict[str, TotalsChangeJson]
+    totals: TotalsChangeJson
 
 
 class FindingsChangeJson(TypedDict):
@@ -63,31 +75,56 @@ class DiffJson(TypedDict):
     currency: str | None
     verdicts: list[VerdictChangeJson]
     findings: FindingsChangeJson
+    uncounted: list[UncountedJson]
+    environments: list[EnvironmentChangeJson]
 
 
-def diff_json(comparison: Comparison) -> DiffJson:
-    prices = comparison.prices
+def diff_json(comparisons: Sequence[Comparison]) -> DiffJson:
+    prices = comparisons[0].prices
+    names = sorted({name for each in comparisons for name in each.namespaces})
     return {
         "schemaVersion": 1,
-        "workloads": [_workload(change, prices) for change in comparison.workloads],
-        "namespaces": {name: _totals(each, prices) for name, each in comparison.namespaces.items()},
-        "totals": _totals(comparison.overall, prices),
-        "currency": prices.currency if prices else None,
-        "verdicts": [_verdict(change) for change in comparison.verdicts],
-        "findings": {
-            "new": [finding_json(finding) for finding in comparison.new_findings],
-            "fixed": [finding_json(finding) for finding in comparison.fixed_findings],
+        "workloads": [
+            _workload(w, prices, c.environment) for c in comparisons for w in c.workloads
+        ],
+        "namespaces": {
+            name: _totals(
+                _sum([c.namespaces[name] for c in comparisons if name in c.namespaces]), prices
+            )
+            for name in names
         },
+        "totals": _totals(_sum([each.overall for each in comparisons]), prices),
+        "currency": prices.currency if prices else None,
+        "verdicts": [_verdict(v, c.environment) for c in comparisons for v in c.verdicts],
+        "findings": {
+            "new": [finding_json(f) for each in comparisons for f in each.new_findings],
+            "fixed": [finding_json(f) for each in comparisons for f in each.fixed_findings],
+        },
+        "uncounted": [uncounted_json(entry) for each in comparisons for entry in each.uncounted],
+        "environments": [
+            {
+                "name": each.environment,
+                "status": each.status or ("changed" if each.has_changes else "unchanged"),
+                "namespaces": {name: _totals(t, prices) for name, t in each.namespaces.items()},
+                "totals": _totals(each.overall, prices),
+            }
+            for each in comparisons
+        ],
     }
 
 
-def _verdict(change: VerdictChange) -> VerdictChangeJson:
+def _sum(changes: Sequence[TotalsChange]) -> TotalsChange:
+    return TotalsChange(summed([c.old for c in changes]), summed([c.new for c in changes]))
+
+
+def _verdict(change: VerdictChange, environment: str | None) -> VerdictChangeJson:
     return {
         "check": change.check.name,
         "namespace": change.scope.namespace,
         "scenario": change.scenario,
         "old": change.old,
         "new": change.new,
+        "environment": environment,
     }
 
 
@@ -110,12 +147,15 @@ def _cents(amount: Fraction) -> float:
     return float(round(min(amount, Fraction(10**300)), 2))
 
 
-def _workload(change: WorkloadChange, prices: Prices | None) -> WorkloadChangeJson:
+def _workload(
+    change: WorkloadChange, prices: Prices | None, environment: str | None
+) -> WorkloadChangeJson:
     return {
         "kind": change.key.kind,
         "namespace": change.key.namespace,
         "name": change.key.name,
         "status": change.status,
+        "environment": environment,
         "changes": [
             {"podSet": pod_set, "container": container, "field": field, "old": old, "new": new}
             for pod_set, container, field, old, new in change.fields

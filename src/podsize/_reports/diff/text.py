@@ -1,19 +1,37 @@
 """A comparison for people: in the terminal, and as a pull-request comment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from podsize._model.policy.spec import Prices
 from podsize._model.results.comparison import Comparison, FieldChange, TotalsChange, WorkloadChange
 from podsize._model.values.amounts import CPU, MEMORY, human_amount
 from podsize._model.values.scenarios import Scenario
 from podsize._reports import markdown
+from podsize._reports.environments import across_environments, uncounted_lines, uncounted_table
 from podsize._reports.phrases import money, resource_order
 from podsize._reports.text import Row, finding_lines, heading, plural, table, tally, wrapped
 
 _SHOWN: tuple[Scenario, ...] = ("declared", "max")
+_UNSEEN = "Changed, but not counted"
+_MOST_IN_FULL = 20
 
 
-def diff_lines(comparison: Comparison, width: int) -> Iterator[str]:
+def diff_lines(comparisons: Sequence[Comparison], width: int) -> Iterator[str]:
+    is_named = comparisons[0].environment is not None
+    ordered = sorted(comparisons, key=lambda each: not each.has_changes)
+    if is_named:
+        for each in ordered:
+            yield from wrapped(f"{each.environment}: {summary([each])}", width, 0, 2)
+        yield ""
+    for each in (each for each in ordered if each.has_changes):
+        if len(comparisons) > 1:
+            yield from (heading(f"== Environment {each.environment} =="), "")
+        yield from _environment_lines(each, width)
+    text = summary(comparisons)
+    yield f"{text[0].upper()}{text[1:]}."
+
+
+def _environment_lines(comparison: Comparison, width: int) -> Iterator[str]:
     for change in comparison.workloads:
         yield heading(str(change.key))
         for sentence in [*_sentences(change), *_effects(change, comparison.prices)]:
@@ -31,10 +49,25 @@ def diff_lines(comparison: Comparison, width: int) -> Iterator[str]:
     for title, findings in (("New", comparison.new_findings), ("Fixed", comparison.fixed_findings)):
         if findings:
             yield from (heading(f"{title} findings"), *finding_lines(findings, width), "")
-    yield f"{_summary(comparison).capitalize()}."
+    yield from uncounted_lines(comparison.unseen, width, _UNSEEN)
 
 
-def diff_markdown(comparison: Comparison) -> str:
+def diff_markdown(comparisons: Sequence[Comparison]) -> str:
+    title = [f"### podsize: {summary(comparisons)}"]
+    if comparisons[0].environment is None:
+        return markdown.document(title, *_sections(comparisons[0]))
+    ordered = sorted(comparisons, key=lambda each: not each.has_changes)
+    rows = ([str(each.environment), summary([each])] for each in ordered)
+    details = (
+        [f"#### {markdown.escape(str(each.environment))}"]
+        + [line for section in _sections(each) if section for line in ("", *section)]
+        for each in ordered[:_MOST_IN_FULL]
+        if each.has_changes
+    )
+    return markdown.document(title, markdown.table(("Environment", "Change"), rows), *details)
+
+
+def _sections(comparison: Comparison) -> list[Sequence[str]]:
     header, rows = _namespace_table(comparison)
     workloads = (
         [
@@ -47,25 +80,36 @@ def diff_markdown(comparison: Comparison) -> str:
     # One workload's effect is also its namespace's.
     namespaces = rows if len(comparison.workloads) > 1 else []
     verdicts = (f"- {markdown.escape(text)}" for text in _verdicts(comparison))
-    return markdown.document(
-        [f"### podsize: {_summary(comparison)}"],
+    return [
         markdown.titled("New findings", markdown.finding_items(comparison.new_findings)),
         markdown.table(("Workload", "Change", "Requests"), workloads),
         markdown.table(header, namespaces, range(2, len(header))),
         markdown.titled("Verdicts", verdicts),
         markdown.titled("Fixed findings", markdown.finding_items(comparison.fixed_findings)),
-    )
+        uncounted_table(comparison.unseen, _UNSEEN),
+    ]
 
 
-def _summary(comparison: Comparison) -> str:
-    parts = (
-        [f"{plural(len(comparison.workloads), 'workload')} changed"] if comparison.workloads else []
-    )
-    if comparison.new_findings:
-        parts.append(f"new: {tally(comparison.new_findings)}")
-    if comparison.fixed_findings:
-        parts.append(f"fixed: {tally(comparison.fixed_findings)}")
-    return "; ".join(parts) or ("verdicts changed" if comparison.verdicts else "no changes")
+def summary(comparisons: Sequence[Comparison]) -> str:
+    parts = []
+    for status in ("added", "removed"):
+        if count := sum(each.status == status for each in comparisons):
+            parts.append(f"{plural(count, 'environment')} {status}" if comparisons[1:] else status)
+    if count := sum(len(each.workloads) for each in comparisons):
+        parts.append(f"{plural(count, 'workload')} changed")
+    if new := across_environments(f for each in comparisons for f in each.new_findings):
+        parts.append(f"new: {tally(new)}")
+    if fixed := across_environments(f for each in comparisons for f in each.fixed_findings):
+        parts.append(f"fixed: {tally(fixed)}")
+    if not parts and any(each.verdicts for each in comparisons):
+        parts.append("verdicts changed")
+    if count := sum(len(each.uncounted) for each in comparisons):
+        unseen = sum(len(each.unseen) for each in comparisons)
+        parts = parts or ["what was counted is the same"]
+        parts.append(
+            f"{count:,} not counted" + (f", of which {unseen:,} changed" if unseen else "")
+        )
+    return "; ".join(parts) or "no changes"
 
 
 def _sentences(change: WorkloadChange) -> list[str]:

@@ -1,6 +1,6 @@
 """A plan as a pull-request comment, and as a spreadsheet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from podsize._model.objects.pod import SIDES
 from podsize._model.policy.spec import Prices
@@ -9,13 +9,36 @@ from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.scenarios import SCENARIOS
 from podsize._reports import markdown, phrases
 from podsize._reports.checks.views import VIEWS
+from podsize._reports.environments import across_environments, uncounted_table
+from podsize._reports.plan import overview
 from podsize._reports.spreadsheet import Cell, base_units, csv_text
-from podsize._reports.text import tally
 
 _AMOUNTS = ("CPU", "CPU limit", "Memory", "Memory limit")
+_MOST_IN_FULL = 20
+"""A comment has no room for the figures of more environments."""
 
 
-def plan_markdown(analysis: Analysis, prices: Prices | None) -> str:
+def plan_markdown(analyses: Sequence[Analysis], prices: Prices | None) -> str:
+    findings = across_environments(f for analysis in analyses for f in analysis.findings)
+    uncounted = [entry for analysis in analyses for entry in analysis.uncounted]
+    counts = overview.counts(findings, uncounted)
+    title = [f"### podsize: {markdown.escape(overview.headline(analyses))} ({counts})"]
+    problems = markdown.titled("Findings", markdown.finding_items(findings))
+    if analyses[0].environment is None:
+        *figures, pods = _sections(analyses[0], prices)
+        return markdown.document(title, *figures, problems, uncounted_table(uncounted), pods)
+    ordered = overview.in_order(analyses)
+    rows = ([*overview.cells(each), overview.remark(each)] for each in ordered)
+    details = (
+        [f"#### {markdown.escape(str(each.environment))}"]
+        + [line for section in _sections(each, prices) if section for line in ("", *section)]
+        for each in ordered[:_MOST_IN_FULL]
+    )
+    brief = markdown.table((*overview.HEADER, "Findings"), rows, overview.NUMBERS)
+    return markdown.document(title, brief, problems, uncounted_table(uncounted), *details)
+
+
+def _sections(analysis: Analysis, prices: Prices | None) -> list[Sequence[str]]:
     checks = analysis.fit.checks
     columns = {check.title: check.verdicts for check in checks if check.verdicts}
     totals = (
@@ -43,23 +66,23 @@ def plan_markdown(analysis: Analysis, prices: Prices | None) -> str:
     workloads = markdown.table(
         ("Namespace", "Workload", "Pods", *_AMOUNTS, "QoS"), pod_sets, range(2, 7)
     )
-    return markdown.document(
-        [f"### podsize: {phrases.headline(analysis)} ({tally(analysis.findings)})"],
+    return [
         markdown.table(totals_header, totals, range(1, 7 if prices else 6)),
         *(VIEWS[check.name].markdown(check) for check in checks),
-        markdown.titled("Findings", markdown.finding_items(analysis.findings)),
         markdown.titled("Each pod", workloads),
-    )
+    ]
 
 
-def plan_csv(analysis: Analysis) -> str:
+def plan_csv(analyses: Sequence[Analysis]) -> str:
     """A row for each container. CPU is in cores, and memory in bytes."""
-    containers = (c.admitted for w in analysis.workloads for s in w.pod_sets for c in s.containers)
+    workloads = [(w, analysis.environment) for analysis in analyses for w in analysis.workloads]
+    is_named = analyses[0].environment is not None
+    containers = (c.admitted for w, _ in workloads for s in w.pod_sets for c in s.containers)
     names = {CPU, MEMORY, *(r for c in containers for r in (*c.requests, *c.limits))}
     slots = [(side, r) for r in sorted(names, key=phrases.resource_order) for side in SIDES]
 
     def rows() -> Iterator[list[Cell]]:
-        for workload in analysis.workloads:
+        for workload, environment in workloads:
             key, document = workload.key, workload.workload.manifest.document
             for pod_set in workload.pod_sets:
                 for planned in pod_set.containers:
@@ -71,6 +94,7 @@ def plan_csv(analysis: Analysis) -> str:
                         *pod_set.counts,
                         *(base_units(container.side(side).get(r)) for side, r in slots),
                         *(document.file, document.line),
+                        *([environment] if is_named else []),
                     ]
 
     header = [
@@ -88,5 +112,6 @@ def plan_csv(analysis: Analysis) -> str:
         *(f"count.{scenario}" for scenario in SCENARIOS),
         *(f"{side}.{resource}" for side, resource in slots),
         *("file", "line"),
+        *(["environment"] if is_named else []),
     ]
     return csv_text(header, rows())

@@ -1,12 +1,15 @@
 """The `fit` part of a plan's JSON. The details are present only where there are any."""
 
-from typing import NotRequired, TypedDict, cast
+from collections.abc import Sequence
+from typing import Any, NotRequired, TypedDict, cast
 
 from podsize._model.results.fit import Fit, NodeCheck, QuotaCheck, Verdict
 from podsize._model.values.scenarios import Scenario
 from podsize._reports.checks.nodes import PoolJson
 from podsize._reports.checks.quota import QuotaJson
 from podsize._reports.checks.views import VIEWS
+
+_BEST_FIRST = ("fits", "completes", "unknown", "may-stall", "does-not-fit", "stalls")
 
 
 class GangStartJson(TypedDict):
@@ -45,3 +48,20 @@ def fit_json(fit: Fit) -> FitJson:
             for key, verdict in keys
         ]
     return result
+
+
+def worst_of(parts: Sequence[Any]) -> Any:
+    """The same part of several environments' `fit`: lists joined, and the worst of each verdict."""
+    present = [part for part in parts if part is not None]
+    if len(present) < 2:
+        return present[0] if present else None
+    if isinstance(present[0], list):
+        return [item for part in present for item in part]
+    if isinstance(present[0], str):
+        return max(present, key=_BEST_FIRST.index)
+    if "outcome" in present[0]:
+        worst = max(present, key=lambda part: _BEST_FIRST.index(part["outcome"]))
+        lists = (key for key, value in worst.items() if isinstance(value, list))
+        return {**worst, **{key: worst_of([part.get(key) for part in present]) for key in lists}}
+    keys = dict.fromkeys(key for part in present for key in part)
+    return {key: worst_of([part.get(key) for part in present]) for key in keys}

@@ -22,7 +22,8 @@ from podsize._model.results.decisions import Origin
 from podsize._model.results.fit import QuotaCheck, Verdict
 from podsize._model.values.amounts import format_amount, format_amounts
 from podsize._model.values.scenarios import SCENARIOS, Scenario
-from podsize._reports.plan.fit_json import FitJson, fit_json
+from podsize._reports.environments import UncountedJson, uncounted_json
+from podsize._reports.plan.fit_json import FitJson, fit_json, worst_of
 
 Quantities = dict[str, str]
 
@@ -82,6 +83,7 @@ class WorkloadJson(TypedDict):
     name: str
     file: str | None
     line: int | None
+    environment: str | None
     podSets: list[PodSetJson]
     autoscaler: AutoscalerJson | None
     gang: GangJson | None
@@ -109,6 +111,14 @@ class FindingJson(TypedDict):
     file: str | None
     line: int | None
     subject: str | None
+    environment: str | None
+
+
+class EnvironmentJson(TypedDict):
+    name: str | None
+    totals: dict[Scenario, TotalJson]
+    namespaces: dict[str, NamespaceJson]
+    fit: FitJson
 
 
 class PlanJson(TypedDict):
@@ -118,26 +128,53 @@ class PlanJson(TypedDict):
     namespaces: dict[str, NamespaceJson]
     fit: FitJson
     findings: list[FindingJson]
+    uncounted: list[UncountedJson]
+    environments: list[EnvironmentJson]
 
 
-def plan_json(analysis: Analysis, gather: Callable[[Iterator[Any]], Any] = list) -> PlanJson:
+def plan_json(*analyses: Analysis, gather: Callable[[Iterator[Any]], Any] = list) -> PlanJson:
     """With `iter` for `gather`, the long lists stay lazy, for a printer that streams them."""
-    quota, workloads = analysis.fit.find(QuotaCheck), by_namespace(analysis.workloads)
-    quotas = quota.by_namespace if quota else {}
-    totals = {name: totals_of(members) for name, members in workloads.items()}
+    totals = [
+        {name: totals_of(members) for name, members in by_namespace(each.workloads).items()}
+        for each in analyses
+    ]
+    environments: list[EnvironmentJson] = [
+        {"name": analysis.environment, **_sums([own], [analysis]), "fit": fit_json(analysis.fit)}
+        for analysis, own in zip(analyses, totals, strict=True)
+    ]
+    sums = _sums(totals, analyses)
     return {
         "schemaVersion": 1,
-        "workloads": gather(map(_workload, analysis.workloads)),
-        "totals": totals_json(summed(totals.values())),
+        "workloads": gather(
+            _workload(w, each.environment) for each in analyses for w in each.workloads
+        ),
+        "totals": sums["totals"],
+        "namespaces": sums["namespaces"],
+        "fit": worst_of([fit_json(each.fit) for each in analyses]),
+        "findings": gather(finding_json(f) for each in analyses for f in each.findings),
+        "uncounted": [uncounted_json(entry) for each in analyses for entry in each.uncounted],
+        "environments": environments,
+    }
+
+
+class _Sums(TypedDict):
+    totals: dict[Scenario, TotalJson]
+    namespaces: dict[str, NamespaceJson]
+
+
+def _sums(
+    totals: Sequence[Mapping[str, Mapping[Scenario, Total]]], analyses: Sequence[Analysis]
+) -> _Sums:
+    quotas = [check.by_namespace for each in analyses if (check := each.fit.find(QuotaCheck))]
+    return {
+        "totals": totals_json(summed([total for each in totals for total in each.values()])),
         "namespaces": {
             name: {
-                "totals": totals_json(totals[name]),
-                "fit": {"quota": dict(quotas[name]) if name in quotas else None},
+                "totals": totals_json(summed([each[name] for each in totals if name in each])),
+                "fit": {"quota": worst_of([dict(q[name]) if name in q else None for q in quotas])},
             }
-            for name in workloads
+            for name in sorted({name for each in totals for name in each})
         },
-        "fit": fit_json(analysis.fit),
-        "findings": gather(map(finding_json, analysis.findings)),
     }
 
 
@@ -149,6 +186,7 @@ def finding_json(finding: Finding) -> FindingJson:
         "file": finding.file,
         "line": finding.line,
         "subject": finding.subject,
+        "environment": finding.environment,
     }
 
 
@@ -163,7 +201,7 @@ def totals_json(totals: Mapping[Scenario, Total]) -> dict[Scenario, TotalJson]:
     }
 
 
-def _workload(planned: PlannedWorkload) -> WorkloadJson:
+def _workload(planned: PlannedWorkload, environment: str | None) -> WorkloadJson:
     manifest, autoscalers = planned.workload.manifest, planned.autoscalers
     # Of a FunctionMesh's several autoscalers none is the workload's own.
     whole = autoscalers and (
@@ -176,6 +214,7 @@ def _workload(planned: PlannedWorkload) -> WorkloadJson:
         "name": manifest.key.name,
         "file": manifest.document.file,
         "line": manifest.document.line,
+        "environment": environment,
         "podSets": [_pod_set(pod_set, autoscalers) for pod_set in planned.pod_sets],
         "autoscaler": _autoscaler(autoscalers[0]) if whole else None,
         "gang": _gang(planned.gang) if planned.gang else None,

@@ -1,5 +1,7 @@
 """A commented first policy, with numbers taken from the manifests."""
 
+import json
+from collections.abc import Mapping, Sequence
 from statistics import median_low
 from string import Template
 
@@ -44,8 +46,9 @@ spec:
 $kinds""")
 
 
-def starter_policy(analysis: Analysis, *, is_default: bool) -> str:
-    containers = [c.declared for w in analysis.workloads for s in w.pod_sets for c in s.containers]
+def starter_policy(analyses: Sequence[Analysis], *, is_default: bool) -> str:
+    workloads = [workload for analysis in analyses for workload in analysis.workloads]
+    containers = [c.declared for w in workloads for s in w.pod_sets for c in s.containers]
     requested = [{**container.limits, **container.requests} for container in containers]
     sizes = [
         size for c in containers if (size := c.limits.get(MEMORY) or c.requests.get(MEMORY, 0)) > 0
@@ -58,7 +61,7 @@ def starter_policy(analysis: Analysis, *, is_default: bool) -> str:
         for c in containers
         if c.requests.get(MEMORY, 0) > 0 < c.limits.get(MEMORY, 0)
     ]
-    planned = [c.admitted for w in analysis.workloads for s in w.pod_sets for c in s.containers]
+    planned = [c.admitted for w in workloads for s in w.pod_sets for c in s.containers]
     largest = max([4 * GI, *sizes, *(container.limits.get(MEMORY, 0) for container in planned)])
     return _TEXT.substitute(
         sample=f"the medians of {plural(len(sizes), 'sized container')}"
@@ -69,17 +72,32 @@ def starter_policy(analysis: Analysis, *, is_default: bool) -> str:
         cpu_per_gi=format_amount(CPU, max(ceil_div(median_low(per_gi or [250]), 50), 1) * 50),
         size=format_amount(MEMORY, _power_of_two(max(median_low(sizes or [256 * _MI]), 64 * _MI))),
         ratio=f"{median_low(tenths or [10]) / 10:g}",
-        kinds=_unknown_kinds(analysis),
+        kinds=_unknown_kinds(analyses),
     )
+
+
+def starter_environments(
+    paths: Mapping[str, Sequence[str]], namespace: str | None, exclude: Sequence[str]
+) -> str:
+    lines = (
+        ["", "  # Each is planned alone. Rename them as you like.", "  environments:"]
+        if paths
+        else []
+    )
+    for name, own in paths.items():
+        lines += f"    - name: {json.dumps(name)}", f"      paths: {json.dumps(own)}"
+        lines += [f"      namespace: {json.dumps(namespace)}"] if namespace else []
+    lines += ["", f"  exclude: {json.dumps(exclude)}"] if exclude else []
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _power_of_two(amount: int) -> int:
     return _MI << (ceil_div(amount, _MI) - 1).bit_length()
 
 
-def _unknown_kinds(analysis: Analysis) -> str:
+def _unknown_kinds(analyses: Sequence[Analysis]) -> str:
     entries: dict[tuple[str, str], str] = {}
-    for finding in analysis.findings:
+    for finding in (each for analysis in analyses for each in analysis.findings):
         if finding.code == Reading.UNKNOWN_KIND.slug and finding.key and finding.suggestion:
             entries.setdefault(finding.key[:2], printable(finding.suggestion))
     lines = "".join(f"  #   - {entry}\n" for entry in entries.values())

@@ -1,6 +1,6 @@
 """A plan for the terminal: workloads, totals, then findings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import (
@@ -16,21 +16,54 @@ from podsize._model.results.fit import Verdicts
 from podsize._model.values.amounts import CPU, MEMORY, Amounts
 from podsize._model.values.scenarios import Scenario
 from podsize._reports import phrases
+from podsize._reports.environments import uncounted_lines
+from podsize._reports.plan import overview
 from podsize._reports.plan.explanation import explanation_lines
 from podsize._reports.plan.fit_text import fit_lines
-from podsize._reports.text import Row, finding_lines, heading, plural, table, tally, wrapped
+from podsize._reports.text import Row, finding_lines, heading, plural, table, wrapped
 
 _AMOUNT_HEADERS = ("CPU", "LIMIT", "MEMORY", "LIMIT")
 _NUMBERS = range(1, 6)
+_MANY_WORKLOADS = 100
+"""From here on, the answer also comes first."""
 
 
 def plan_lines(
-    analysis: Analysis,
+    analyses: Sequence[Analysis],
     width: int,
     prices: Prices | None = None,
     *,
     explain: bool = False,
     skipped: int = 0,
+) -> Iterator[str]:
+    summary = overview.summary(analyses)
+    is_named = analyses[0].environment is not None
+    if is_named or len(analyses[0].workloads) >= _MANY_WORKLOADS:
+        yield from _opening(analyses, summary, width, is_named)
+    for analysis in overview.in_order(analyses):
+        if len(analyses) > 1:
+            yield from (heading(f"== Environment {analysis.environment} =="), "")
+        yield from _environment_lines(analysis, width, prices, explain)
+    yield summary + (f" Skipped {plural(skipped, 'other file')}." if skipped else "")
+    if any(_is_unwritten(workload) for each in analyses for workload in each.workloads):
+        yield "This includes podsize's decisions, which `write` or `render` applies."
+
+
+def _opening(
+    analyses: Sequence[Analysis], summary: str, width: int, is_named: bool
+) -> Iterator[str]:
+    if is_named:
+        rows = []
+        for analysis in overview.in_order(analyses):
+            rows.append(Row(overview.cells(analysis)))
+            rows += [Row([f"  {text}"], dim=True)] if (text := overview.remark(analysis)) else []
+        yield from table([name.upper() for name in overview.HEADER], rows, width, overview.NUMBERS)
+        yield ""
+    yield from (*wrapped(f"{overview.headline(analyses)}. {summary}", width), "")
+
+
+def _environment_lines(
+    analysis: Analysis, width: int, prices: Prices | None, explain: bool
 ) -> Iterator[str]:
     namespaces, fit = by_namespace(analysis.workloads), analysis.fit
     subtotals = {name: totals_of(workloads) for name, workloads in namespaces.items()}
@@ -50,15 +83,12 @@ def plan_lines(
     if namespaces and prices:
         yield from (*wrapped(_cost(totals, prices), width), "")
     yield from fit_lines(analysis, width, explain=explain)
+    # A single one is told in full by its finding.
+    if len(analysis.uncounted) > 1:
+        yield from uncounted_lines(analysis.uncounted, width, "Not counted")
     if analysis.findings:
         yield from finding_lines(analysis.findings, width)
         yield ""
-    pods = totals["declared"].pods
-    size = f"{plural(len(analysis.workloads), 'workload')}, {plural(pods, 'pod')}"
-    summary = f"{size}: {tally(analysis.findings)}."
-    yield summary + (f" Skipped {plural(skipped, 'other file')}." if skipped else "")
-    if any(map(_is_unwritten, analysis.workloads)):
-        yield "This includes podsize's decisions, which `write` or `render` applies."
 
 
 def _cost(totals: Mapping[Scenario, Total], prices: Prices) -> str:

@@ -1,0 +1,138 @@
+"""From the flags and the policy to environments, with their sources read."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from glob import escape
+
+from msgspec.structs import replace
+
+from podsize._app.environment import Destination, Environment, EnvironmentSpec
+from podsize._model.errors import PodsizeError, did_you_mean
+from podsize._model.objects.manifest import identify
+from podsize._model.policy.environments import NamedEnvironment
+from podsize._model.policy.spec import PolicySpec
+from podsize._sources.contents import joined
+from podsize._sources.reading import FoundEnvironment, Search, read_environments
+
+
+def specs_of(flags: EnvironmentSpec, policy: PolicySpec | None) -> list[EnvironmentSpec]:
+    """The policy's environments that lie in the given paths, or else those paths as they are."""
+    named = policy.environments if policy else ()
+    if flags.paths:
+        named = tuple(each for each in named if any(_holds(p, each) for p in flags.paths))
+    extra = tuple(path for path in flags.paths if not any(_holds(path, each) for each in named))
+    return [_with_flags(each, replace(flags, paths=extra)) for each in named] or [flags]
+
+
+def _holds(path: str, environment: NamedEnvironment) -> bool:
+    return path != "-" and any(_is_within(own, path) for own in environment.paths)
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return (
+        os.path.relpath(os.path.realpath(path), os.path.realpath(folder)).split(os.sep)[0] != ".."
+    )
+
+
+def _with_flags(named: NamedEnvironment, flags: EnvironmentSpec) -> EnvironmentSpec:
+    cluster = flags.cluster
+    return replace(
+        flags,
+        name=named.name,
+        paths=(*named.paths, *flags.paths),
+        namespace=flags.namespace or named.namespace,
+        values=(*_listed(named.values), *flags.values),
+        settings=(*_settings(named), *flags.settings),
+        release=flags.release or named.release,
+        existing=() if cluster else flags.existing or _listed(named.existing),
+        cluster=cluster and replace(cluster, context=cluster.context or named.context),
+        kube_version=flags.kube_version or named.kube_version,
+        api_versions=(*named.api_versions, *flags.api_versions),
+        variables=tuple(named.variables.items()),
+    )
+
+
+def _listed(paths: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (paths,) if isinstance(paths, str) else paths
+
+
+def _settings(named: NamedEnvironment) -> Iterator[str]:
+    if not isinstance(named.set, dict):
+        yield from named.set
+        return
+    for key, value in named.set.items():
+        text = (
+            "null" if value is None else str(value).lower() if type(value) is bool else str(value)
+        )
+        yield f"{key}=" + text.replace("\\", "\\\\").replace(",", "\\,")
+
+
+def base_of(paths: Sequence[str]) -> str:
+    """Where names start: the working directory, or the paths' own folder if they lie elsewhere."""
+    real = [os.path.abspath(path) for path in paths if path != "-"]
+    return "." if all(_is_within(path, ".") for path in real) else os.path.commonpath(real)
+
+
+def discover(
+    specs: Sequence[EnvironmentSpec], search: Search, *, with_existing: bool = True
+) -> list[Environment]:
+    """Those that the policy names are taken whole, and any other is searched for environments."""
+    destinations = [Destination(spec) for spec in specs]
+
+    def read(spec: EnvironmentSpec, destination: Destination) -> list[FoundEnvironment]:
+        own = replace(search, base=None) if spec.name else search
+        return read_environments(spec.paths, destination.render_options(search.policy), own)
+
+    environments = []
+    for spec, destination, found in zip(
+        specs, destinations, search.reader.overlapping(read, specs, destinations), strict=True
+    ):
+        arriving = (each.contents for each in found)
+        existing = destination.read_existing(search.policy, *arriving) if with_existing else ()
+        for each in found:
+            name = ":".join(filter(None, (spec.name or each.name, each.cluster))) or None
+            place = each.contents, destination.namespace, existing
+            environments.append(Environment(*place, name, spec.kube_version, each.paths))
+    return environments
+
+
+def share_nothing(environments: Sequence[Environment]) -> bool:
+    """Whether only their folders' names part them, so that their objects can be one stream."""
+    whole = joined([each.contents for each in environments])
+    manifests = (identify(document, environments[0].namespace) for document in whole.documents)
+    keys = [manifest.key for manifest in manifests if manifest.named]
+    return not whole.opened and len(set(keys)) == len(keys)
+
+
+def together(environments: Sequence[Environment]) -> Environment:
+    contents = joined([each.contents for each in environments])
+    return replace(environments[0], contents=contents, name=None)
+
+
+def wanted_specs(specs: Sequence[EnvironmentSpec], globs: Sequence[str]) -> list[EnvironmentSpec]:
+    """Those that `--env` may select, so that no other is rendered."""
+    names = [spec.name for spec in specs]
+    starts = [(glob, glob.partition(":")[0]) for glob in globs]
+    matches = [_matching(names, glob) or _matching(names, start) for glob, start in starts]
+    wanted = set().union(*matches)
+    return [spec for spec in specs if spec.name in wanted] if globs and all(matches) else [*specs]
+
+
+def selected(names: Sequence[str | None], globs: Sequence[str]) -> set[str | None]:
+    """Raise for a glob that matches none."""
+    for glob in globs:
+        if not _matching(names, glob):
+            known = list(filter(None, names))
+            hint = did_you_mean(glob, known) if known else " The input has only one, unnamed."
+            raise PodsizeError(f"--env {glob}: no environment has this name.{hint}")
+    return {name for glob in globs for name in _matching(names, glob)} if globs else set(names)
+
+
+def _matching(names: Iterable[str | None], glob: str) -> set[str]:
+    """Whole names first. Failing that, `production` also selects `overlays/production`."""
+    known, glob = set(filter(None, names)), glob.removeprefix("./").removesuffix("/")
+    for patterns in ([escape(glob)], [glob], [f"*[/:]{glob}", f"{glob}:*", f"*/{glob}[/:]*"]):
+        if found := {name for name in known if any(fnmatchcase(name, p) for p in patterns)}:
+            return found
+    return set()

@@ -1,0 +1,27 @@
+"""What a user should know about the environments that were found."""
+
+import os
+from collections.abc import Iterator, Sequence
+from glob import escape, glob
+
+from podsize._app.environment import Environment, EnvironmentSpec
+from podsize._fit.wording import some_of
+
+
+def notes_on(environments: Sequence[Environment], spec: EnvironmentSpec) -> Iterator[str]:
+    if spec.name:
+        return
+    if len(environments) > 1 and spec.knows_cluster:
+        yield "every environment is checked against this one cluster. Choose its own with --env."
+    sources = {source for each in environments for source in each.contents.sources}
+    charts = sorted(s.path for s in sources if s.takes_values and s.path not in spec.paths)
+    charts += sorted({path for each in environments for path in each.contents.broken})
+    files = {c: sorted(glob(os.path.join(escape(c), "values[-._]*.y*ml"))) for c in charts}
+    if (having := [chart for chart in charts if files[chart]]) and not spec.values:
+        # The chart with the most to say is the likeliest to deploy the others.
+        chart = max(having, key=lambda chart: sum(map(os.path.getsize, files[chart])))
+        file = next((name for name in files[chart] if "prod" in name), files[chart][0])
+        yield (
+            f"only default values were used for {some_of(having, most=2)}. For one environment, "
+            f"pass its values: {chart} --values {file}"
+        )

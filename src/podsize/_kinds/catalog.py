@@ -1,0 +1,142 @@
+"""Kinds that podsize does not translate, and what is known of them all the same."""
+
+from podsize._model.values.keys import Key
+
+
+def _by_group(text: str) -> frozenset[tuple[str, str]]:
+    """Each line has a group, and then its kinds. A star is all of them."""
+    lines = map(str.split, text.strip().splitlines())
+    return frozenset((group, kind) for group, *kinds in lines for kind in kinds)
+
+
+DEPLOYERS = _by_group("""
+    argoproj.io Application ApplicationSet
+    helm.toolkit.fluxcd.io HelmRelease
+    kustomize.toolkit.fluxcd.io Kustomization
+""")
+"""These are opened when they are read from files."""
+
+_PIPE = "Render it, and pass the result as another PATH."
+_RUNNING = "Once it runs, --cluster with no PATH counts its pods."
+WRAPPERS = {
+    **dict.fromkeys(
+        DEPLOYERS, ("it was not read from a repository", "Give its folder as a PATH to open it.")
+    ),
+    ("template.openshift.io", "Template"): (
+        "podsize does not process OpenShift Templates",
+        "Pass it the output of oc process --local.",
+    ),
+    **dict.fromkeys(
+        _by_group("""
+            operators.coreos.com Subscription
+            olm.operatorframework.io ClusterExtension
+        """),
+        ("OLM takes the operator's pods from a catalog", _RUNNING),
+    ),
+    **dict.fromkeys(
+        _by_group("""
+            addons.cluster.x-k8s.io HelmChartProxy
+            fleet.cattle.io Bundle GitRepo HelmOp
+            fluxcd.controlplane.io ResourceSet
+            helm.cattle.io HelmChart
+            helm.crossplane.io Release
+            helm.fluxcd.io HelmRelease
+            kappctrl.k14s.io App
+            packaging.carvel.dev PackageInstall
+        """),
+        ("podsize cannot open this kind", _PIPE),
+    ),
+}
+"""Kinds that deploy other objects: why one is not counted, and the way out."""
+
+# These describe, patch or account for pods, and run none.
+_NEVER_BY_NAME = frozenset(
+    """ClusterPolicy ConfigMap ControllerRevision CustomResourceDefinition Kustomization PodMetrics
+    PodTemplate Policy Secret""".split()  # noqa: SIM905
+)
+_NEVER = _by_group("""
+    admin.acorn.io *
+    apiextensions.crossplane.io *
+    argoproj.io AnalysisTemplate ClusterAnalysisTemplate ClusterWorkflowTemplate WorkflowTemplate
+    autoscaling.k8s.io *
+    autoscaling.x-k8s.io *
+    capsule.clastix.io *
+    cloud.google.com ComputeClass
+    constraints.gatekeeper.sh *
+    helm.cattle.io HelmChartConfig
+    internal.admin.acorn.io *
+    karpenter.sh *
+    kubeflow.org PodDefault
+    kueue.x-k8s.io *
+    kustomize.config.k8s.io *
+    kyverno.io *
+    mutations.gatekeeper.sh *
+    opentelemetry.io Instrumentation
+    podsize.dev *
+    policies.kyverno.io *
+    quota.openshift.io *
+    resource.k8s.io *
+    scheduling.volcano.sh *
+    scheduling.x-k8s.io *
+    serving.kserve.io ClusterServingRuntime ClusterStorageContainer ServingRuntime
+    tekton.dev ClusterTask Pipeline StepAction Task
+    trainer.kubeflow.org ClusterTrainingRuntime TrainingRuntime
+    triggers.tekton.dev TriggerTemplate
+""")
+_MAKE_PODS = _by_group("""
+    acid.zalan.do postgresql
+    actions.github.com AutoscalingRunnerSet
+    actions.summerwind.dev RunnerDeployment RunnerSet
+    agent.k8s.elastic.co Agent
+    apm.k8s.elastic.co ApmServer
+    argoproj.io ArgoCD CronWorkflow EventBus EventSource Sensor Workflow
+    beat.k8s.elastic.co Beat
+    cassandra.datastax.com CassandraDatacenter
+    ceph.rook.io CephCluster CephFilesystem CephObjectStore
+    clickhouse.altinity.com ClickHouseInstallation
+    databases.spotahome.com RedisFailover
+    dragonflydb.io Dragonfly
+    elasticsearch.k8s.elastic.co Elasticsearch
+    flink.apache.org FlinkDeployment
+    fluxcd.controlplane.io FluxInstance
+    grafana.integreatly.org Grafana
+    install.istio.io IstioOperator
+    jaegertracing.io Jaeger
+    k8s.keycloak.org Keycloak
+    k8s.mariadb.com MariaDB MaxScale
+    k8ssandra.io K8ssandraCluster
+    kafka.strimzi.io Kafka KafkaBridge KafkaConnect KafkaMirrorMaker2 KafkaNodePool
+    keda.sh ScaledJob
+    kibana.k8s.elastic.co Kibana
+    kubevirt.io VirtualMachine VirtualMachineInstance
+    logstash.k8s.elastic.co Logstash
+    loki.grafana.com LokiStack
+    minio.min.io Tenant
+    mongodbcommunity.mongodb.com MongoDBCommunity
+    monitoring.coreos.com PrometheusAgent ThanosRuler
+    mysql.oracle.com InnoDBCluster
+    opensearch.opster.io OpenSearchCluster
+    opentelemetry.io OpenTelemetryCollector
+    operator.victoriametrics.com VLSingle VMAgent VMAlert VMAlertmanager VMAuth VMCluster VMSingle
+    pgv2.percona.com PerconaPGCluster
+    postgres-operator.crunchydata.com PostgresCluster
+    postgresql.cnpg.io Cluster Pooler
+    psmdb.percona.com PerconaServerMongoDB
+    pxc.percona.com PerconaXtraDBCluster
+    rabbitmq.com RabbitmqCluster
+    redis.redis.opstreelabs.in Redis RedisCluster RedisReplication RedisSentinel
+    serving.knative.dev Service
+    serving.kserve.io InferenceService
+    sparkoperator.k8s.io ScheduledSparkApplication SparkApplication
+    tekton.dev PipelineRun TaskRun
+    trainer.kubeflow.org TrainJob
+""")
+
+
+def never_makes_pods(key: Key) -> bool:
+    return key.kind in _NEVER_BY_NAME or key[:2] in _NEVER or (key.group, "*") in _NEVER
+
+
+def is_known_to_make_pods(key: Key) -> bool:
+    """Its operator runs pods for it, even if it names no container and no size."""
+    return key[:2] in _MAKE_PODS

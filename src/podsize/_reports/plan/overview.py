@@ -1,0 +1,96 @@
+"""The answer in brief: a line for a plan, and a row for each environment."""
+
+from collections.abc import Sequence
+
+from podsize._model.findings.finding import Finding
+from podsize._model.results.analysis import Analysis, totals_of
+from podsize._model.results.fit import Check
+from podsize._model.results.uncounted import Uncounted
+from podsize._model.values.amounts import CPU, MEMORY
+from podsize._model.values.scenarios import SCENARIOS
+from podsize._reports import phrases
+from podsize._reports.environments import across_environments, not_counted_phrase
+from podsize._reports.text import plural, tally
+
+HEADER = ("Environment", "Workloads", "Pods", "CPU", "Memory", "Fit")
+NUMBERS = range(1, 5)
+_ON_ONE_SCREEN = 8
+
+
+def summary(analyses: Sequence[Analysis]) -> str:
+    workloads = [workload for analysis in analyses for workload in analysis.workloads]
+    uncounted = [entry for analysis in analyses for entry in analysis.uncounted]
+    findings = across_environments(each for analysis in analyses for each in analysis.findings)
+    pods = sum(pod_set.counts.declared for w in workloads for pod_set in w.pod_sets)
+    size = f"{plural(len(workloads), 'workload')}, {plural(pods, 'pod')}"
+    start = f"{len(analyses):,} environments, " if len(analyses) > 1 else ""
+    if not (workloads or uncounted):
+        return f"{start}{size}: no workload was found" + (
+            f"; {tally(findings)}." if findings else "."
+        )
+    end = f": {tally(findings)}." if findings or not uncounted else "."
+    return f"{start}{size}{not_counted_phrase(uncounted)}{end}"
+
+
+def is_partial(analyses: Sequence[Analysis]) -> bool:
+    """Whether a format that lists only findings or containers must add the summary."""
+    return any(each.uncounted for each in analyses) or not any(each.workloads for each in analyses)
+
+
+def headline(analyses: Sequence[Analysis]) -> str:
+    """That of the environment that is worst off."""
+    worst = max(analyses, key=_harm)
+    text = phrases.headline(worst)
+    if all(phrases.headline(each) == text for each in analyses):
+        return text
+    return f"{text} in {worst.environment}"
+
+
+def in_order(analyses: Sequence[Analysis]) -> Sequence[Analysis]:
+    """As they were named. Where that would hide some below the first screen, the worst first."""
+    return (
+        analyses if len(analyses) <= _ON_ONE_SCREEN else sorted(analyses, key=_harm, reverse=True)
+    )
+
+
+def cells(analysis: Analysis) -> list[str]:
+    total = totals_of(analysis.workloads)["declared"]
+    amounts = (phrases.amount_or_dash(total.requests, resource) for resource in (CPU, MEMORY))
+    numbers = f"{len(analysis.workloads):,}", f"{total.pods:,}"
+    return [analysis.environment or "", *numbers, *amounts, _fit(analysis.fit.checks)]
+
+
+def remark(analysis: Analysis) -> str:
+    """Empty if all is well."""
+    return (
+        counts(analysis.findings, analysis.uncounted)
+        if analysis.findings or analysis.uncounted
+        else ""
+    )
+
+
+def counts(findings: Sequence[Finding], uncounted: Sequence[Uncounted]) -> str:
+    if uncounted and not findings:
+        return not_counted_phrase(uncounted).removeprefix(", ")
+    return tally(findings) + not_counted_phrase(uncounted)
+
+
+def _fit(checks: Sequence[Check]) -> str:
+    for verdict in ("does-not-fit", "unknown"):
+        for scenario in SCENARIOS[1:]:
+            if any(check.verdicts.get(scenario) == verdict for check in checks):
+                return verdict if scenario == "declared" else f"{verdict} at {scenario}"
+    return "fits" if checks else "-"
+
+
+def _harm(analysis: Analysis) -> tuple[bool, ...]:
+    severities = {finding.severity for finding in analysis.findings}
+    verdicts = [analysis.fit.verdict(scenario) for scenario in SCENARIOS]
+    return (
+        verdicts[1] == "does-not-fit",
+        "error" in severities,
+        "does-not-fit" in verdicts,
+        "unknown" in verdicts or bool(analysis.uncounted),
+        "warning" in severities,
+        bool(analysis.workloads),
+    )

@@ -1,0 +1,78 @@
+"""Reading what was found, and keeping the sources that nothing else deploys."""
+
+import os
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from podsize._model.errors import PodsizeError
+from podsize._model.results.uncounted import Uncounted
+from podsize._sources.expanding import deploys_others, expand, is_used
+from podsize._sources.files.source import FileRef
+from podsize._sources.finding import Unreadable
+from podsize._sources.helm.source import ChartRef
+from podsize._sources.reader import Reader
+from podsize._sources.source import Proposal, RenderOptions, Source, SourceRef, WriteRequest
+
+
+class BrokenSource(Source):
+    """Stands for a file or folder that could not be read, so that it hides no other."""
+
+    def __init__(self, path: str, error: PodsizeError) -> None:
+        super().__init__(path, ())
+        self.problems = error.args
+        cause = "it could not be read"
+        self.uncounted = [Uncounted(file=path, cause=cause, way_out="", is_reported=True)]
+
+    def propose(self, request: WriteRequest) -> Proposal:
+        raise PodsizeError(*self.problems)
+
+
+class Start(Struct, frozen=True, eq=False):
+    """A source that nothing else in the input deploys."""
+
+    path: str
+    source: Source
+    is_file: bool
+    parts: frozenset[str]
+
+
+class Survey(Struct, frozen=True):
+    starts: Sequence[Start]
+    skipped: int
+    parts: frozenset[str]
+    """The real paths of all that the input's objects deploy."""
+
+
+def survey(found: dict[str, SourceRef], options: RenderOptions, reader: Reader) -> Survey:
+    """Files come first, then overlays, then charts: each may deploy, and so spare, the later."""
+    sources: dict[str, Source] = {}
+    skipped, parts, hidden = 0, frozenset[str](), frozenset[Source]()
+    for stage in range(3):
+        paths = [p for p, ref in found.items() if _stage(ref) == stage and not is_used(p, parts)]
+        new: list[Source] = []
+        for path, reading in zip(paths, reader.read([found[p] for p in paths]), strict=True):
+            if reading is None:
+                skipped += 1
+            else:
+                new.append(
+                    BrokenSource(path, reading) if isinstance(reading, PodsizeError) else reading
+                )
+                sources[path] = new[-1]
+        if any(map(deploys_others, new)):
+            expanded = expand(list(sources.values()), options, reader)
+            parts, hidden = expanded.parts, expanded.hidden
+    starts = []
+    for path, ref in found.items():
+        source = sources.get(path)
+        # One that deploys others may be among its own parts.
+        if source and source not in hidden and (not is_used(path, parts) or deploys_others(source)):
+            is_file = _stage(ref) == 0 and not os.path.isdir(path)
+            starts.append(
+                Start(path, source, is_file, frozenset() if is_file else reader.parts(ref))
+            )
+    return Survey(starts, skipped, parts)
+
+
+def _stage(ref: SourceRef) -> int:
+    return 0 if isinstance(ref, FileRef | Unreadable) else 2 if isinstance(ref, ChartRef) else 1
