@@ -1,0 +1,129 @@
+"""ApplicationSets whose templates need no Helm."""
+
+import pytest
+
+from podsize._sources.gitops.argo.sets.templates import Syntax
+
+from support.argo import (
+    URL,
+    application_set,
+    application_spec,
+    counts,
+    plan_of,
+    reasons,
+    source,
+    web_file,
+    write,
+)
+
+
+@pytest.fixture(autouse=True)
+def apps(cli):
+    for replicas, name in enumerate(("api", "Web_UI", "old", ".hidden"), 1):
+        web_file(f"apps/{name}/a.yaml", f"n{replicas}", replicas)
+
+
+def listed(*elements, **more):
+    return {"list": {"elements": list(elements), **more}}
+
+
+def from_git(**settings):
+    return {"git": {"repoURL": URL, "revision": "HEAD", **settings}}
+
+
+def matrix(*generators):
+    return {"matrix": {"generators": list(generators)}}
+
+
+def plan_set(cli, generators, path, namespace, name=None, **spec):
+    template = application_spec(source(path), namespace=namespace)
+    return plan_of(cli, application_set(generators, name or namespace, template, **spec))
+
+
+@pytest.mark.parametrize(("go", "dot"), [(False, ""), (True, ".")])
+def test_a_list(cli, go, dot):
+    first = {"app": "api", "values": {"team": "a"}}
+    generator = listed(first, elementsYaml="- {app: old, values.team: b, values: {team: b}}")
+    path, namespace = f"apps/{{{{{dot}app}}}}", f"{{{{ {dot}values.team }}}}"
+    plan = plan_set(cli, [generator], path, namespace, goTemplate=go)
+    assert counts(plan) == {"a/n1": 1, "b/n3": 3}
+
+
+@pytest.mark.parametrize(
+    ("go", "path", "namespace"),
+    [
+        (False, "{{path}}", "{{path[0]}}-{{path.basenameNormalized}}"),
+        (True, "{{.path.path}}", "{{index .path.segments 0}}-{{.path.basenameNormalized}}"),
+    ],
+)
+def test_git_directories(cli, go, path, namespace):
+    generator = from_git(directories=[{"path": "apps/o*", "exclude": True}, {"path": "apps/*"}])
+    plan = plan_set(cli, [generator], path, namespace, goTemplate=go)
+    assert counts(plan) == {"apps-api/n1": 1, "apps-web-ui/n2": 2}
+
+
+@pytest.mark.parametrize(("go", "dot"), [(False, ""), (True, ".")])
+def test_git_files_where_a_star_crosses_folders(cli, go, dot):
+    write("clusters/eu/west/config.json", '{"app": {"name": "api"}}')
+    write("clusters/us/config.json", '[{"app": {"name": "old"}}]')
+    write("clusters/test/config.json", "{}")
+    files = [{"path": "clusters/*/config.json"}, {"path": "clusters/test", "exclude": True}]
+    values = {"where": f"{{{{{dot}at.path.basename}}}}"}
+    generator = from_git(files=files, pathParamPrefix="at", values=values)
+    path, namespace = f"apps/{{{{{dot}app.name}}}}", f"{{{{{dot}values.where}}}}"
+    plan = plan_set(cli, [generator], path, namespace, goTemplate=go)
+    assert counts(plan) == {"west/n1": 1, "us/n3": 3}
+
+
+@pytest.mark.parametrize(("go", "dot"), [(False, ""), (True, ".")])
+def test_a_matrix_whose_second_generator_uses_the_first(cli, go, dot):
+    teams = listed({"team": "a", "owns": "[aW]*"}, {"team": "b", "owns": "old"})
+    values = {"app": f"{{{{{dot}path.basename}}}}"}
+    folders = from_git(directories=[{"path": f"apps/{{{{{dot}owns}}}}"}], values=values)
+    path, team = f"apps/{{{{{dot}values.app}}}}", f"{{{{{dot}team}}}}"
+    name = f"{{{{{dot}path.basenameNormalized}}}}"
+    plan = plan_set(cli, [matrix(teams, folders)], path, team, name, goTemplate=go)
+    assert counts(plan) == {"a/n1": 1, "a/n2": 2, "b/n3": 3}
+
+
+def test_a_selector_a_generators_template_and_a_patch(cli):
+    own = {"metadata": {}, "spec": {"project": "", "source": {"path": "apps/old", "repoURL": ""}}}
+    generator = listed({"env": "a"}, {"env": "b"}, template=own)
+    generator["selector"] = {"matchLabels": {"env": "b"}}
+    patch = "spec: {destination: {namespace: 'patched-{{.env}}'}}"
+    plan = plan_set(cli, [generator], "apps/api", "{{.env}}", goTemplate=True, templatePatch=patch)
+    assert counts(plan) == {"patched-b/n3": 3}
+
+
+@pytest.mark.parametrize(
+    ("generator", "cause"),
+    [
+        ({"clusters": {}}, "only list, git and matrix generators (clusters)"),
+        (matrix(listed({"a": "1"}), {"pullRequest": {}}), "(pullRequest)"),
+        (matrix(listed({"a": "1"})), "must have two generators, not 1"),
+        (matrix(listed({"env": "x"}), listed({"env": "y"})), 'set "env"'),
+        (matrix(*(listed(*({k: str(n)} for n in range(80))) for k in "ab")), "limit of 5,000"),
+        (listed({"env": 1}), "Put it in quotes"),
+        (listed({"other": "x"}), '"{{env}}" lacks a parameter'),
+        (from_git(), "needs directories or files"),
+        (from_git(files=[{"path": "../*.json"}]), "leaves its repository"),
+        ({}, "must name one generator"),
+    ],
+)
+def test_a_generator_that_cannot_be_evaluated_hides_no_other(cli, generator, cause):
+    plan = plan_set(cli, [generator, listed({"env": "a"})], "apps/api", "{{env}}")
+    ((name, reason),) = reasons(plan)
+    assert (name, counts(plan)) == ("set", {"a/n1": 1})
+    assert cause in reason
+
+
+def test_without_helm_a_template_is_not_guessed(cli, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    plan = plan_set(cli, [listed({"env": "A"})], "apps/api", "{{ lower .env }}", goTemplate=True)
+    assert reasons(plan) == [("set", 'a Go template could not be evaluated ("{{ lower .env }}")')]
+
+
+def test_the_older_syntax_fills_keys_once_and_keeps_what_it_does_not_know():
+    template = {"{{a}}": ["{{ b }}-{{ .Release.Name }}", 1]}
+    filled = Syntax().fill(template, [{"a": "key", "b": "{{a}}"}])
+    assert filled == [{"key": ["{{a}}-{{ .Release.Name }}", 1]}]
