@@ -140,6 +140,7 @@ class _Pass:
         self._asked: list[_Surroundings] = []
         self._read: set[tuple[Cluster, SourceRef]] = set()
         self._opened: set[Document] = set()
+        self._at_start: dict[tuple[Source, Key], Manifest] = {}
         self._parts: dict[Source, set[str]] = {start: set() for start in starts}
         self._uncounted: list[tuple[Cluster, Uncounted]] = []
         self._findings: list[tuple[Cluster, Finding]] = []
@@ -181,11 +182,23 @@ class _Pass:
             manifest = identify(document, self._options.namespace)
             if manifest.key[:2] in EXPANDERS:
                 self._opened.add(document)
+                if self._is_copy(manifest, start, node):
+                    continue
                 expansion = self._expansion(manifest, node, known)
                 self._parts[start].update(expansion.parts)
                 self._uncounted += ((node.cluster, each) for each in expansion.uncounted)
                 self._findings += ((node.cluster, each) for each in expansion.findings)
                 yield from (((*node.chain, manifest), each) for each in expansion.deployed)
+
+    def _is_copy(self, manifest: Manifest, start: Source, node: _Node) -> bool:
+        """A start that deploys itself yields its objects twice. Each is expanded once."""
+        if not node.depth:
+            self._at_start[start, manifest.key] = manifest
+            return False
+        first = self._at_start.get((start, manifest.key))
+        if first is None or node.cluster or any(each.key == manifest.key for each in node.chain):
+            return False
+        return first.data.get("spec") == manifest.data.get("spec")
 
     def _expansion(self, manifest: Manifest, node: _Node, known: _Objects) -> Expansion:
         above = [each.key for each in node.chain]

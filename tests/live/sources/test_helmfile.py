@@ -143,18 +143,16 @@ releases:
         patch: [{{op: replace, path: /spec/replicas, value: 3}}]
   - name: added
     chart: ./empty
-    dependencies: [{{chart: plain/web, version: 1.0.0}}]
+    dependencies: [{{chart: ./charts/web, version: 1.0.0}}]
   - {{name: oci, chart: registry/web, version: 1.0.0}}
   - {{name: values, chart: ./charts/web, values: ["http://{host}/index.yaml"]}}
 """,
     )
     write("empty/Chart.yaml", "apiVersion: v2\nname: empty\nversion: 1.0.0\n")
     plan = plan_of(cli)
-    assert (counts(plan), requests) == ({"default/local": 1}, [])
+    assert (counts(plan), requests) == ({"default/local": 1, "default/added": 1}, [])
     assert dict(reasons(plan)) == {
-        **dict.fromkeys(
-            ("remote", "patched", "added"), f"a chart is remote (http://{host}/web 1.0.0)"
-        ),
+        **dict.fromkeys(("remote", "patched"), f"a chart is remote (http://{host}/web 1.0.0)"),
         "oci": f"a chart is remote (oci://{host}/web 1.0.0)",
         "values": f"a file is remote (http://{host}/index.yaml)",
     }
@@ -189,6 +187,8 @@ def test_a_failed_release_hides_no_other_and_secrets_are_assumed(cli):
 releases:
   - {name: missing, chart: ./charts/web, values: [none.yaml]}
   - {name: broken, chart: ./charts/web, values: [{replicas: "a: b: c"}]}
+  - {name: hooked, chart: ./charts/web, hooks: [{events: [prepare], command: 'false'}]}
+  - {name: adding, chart: ./charts/web, dependencies: [{chart: unknown/web, version: 1.0.0}]}
   - {name: a, chart: ./charts/web, secrets: [none.yaml]}
   - {name: b, chart: ./charts/web, secrets: [none.yaml]}
 """,
@@ -197,7 +197,8 @@ releases:
     assert counts(plan) == {"default/a": 1, "default/b": 1}
     assert "none.yaml" in dict(reasons(plan))["missing"]
     assert "YAML parse error" in dict(reasons(plan))["broken"]
-    assert [each["line"] for each in findings(plan, "source-assumed")] == [4]
+    assert [each["line"] for each in findings(plan, "source-assumed")] == [6]
+    assert set(dict(reasons(plan))) == {"missing", "broken", "hooked", "adding"}
 
 
 def test_a_finding_leads_to_the_value(cli):

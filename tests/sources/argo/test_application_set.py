@@ -101,7 +101,7 @@ def test_a_selector_a_generators_template_and_a_patch(cli):
         ({"clusters": {}}, "only list, git and matrix generators (clusters)"),
         (matrix(listed({"a": "1"}), {"pullRequest": {}}), "(pullRequest)"),
         (matrix(listed({"a": "1"})), "must have two generators, not 1"),
-        (matrix(listed({"env": "x"}), listed({"env": "y"})), 'set "env"'),
+        (matrix(listed({"env": "x"}), listed({"env": "z"})), 'set "env"'),
         (matrix(*(listed(*({k: str(n)} for n in range(80))) for k in "ab")), "limit of 5,000"),
         (listed({"env": 1}), "Put it in quotes"),
         (listed({"other": "x"}), '"{{env}}" lacks a parameter'),

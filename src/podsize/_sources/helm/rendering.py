@@ -67,9 +67,14 @@ def render(release: Release, values: Sequence[str], copy: str | None = None) -> 
         command.append(f"--kube-version={release.capabilities.kube_version}")
     with assembled(files, release.chart) as path:
         documents = build_documents(
-            release.chart, "helm template", [*command, "--", release.name, path]
+            release.chart, "helm template", [*command, "--", release.name, path], _less_collecting()
         )
     return [document for document in documents if not is_helm_test(document.data)]
+
+
+def _less_collecting() -> dict[str, str]:
+    """Helm spends a quarter of a short run collecting garbage. This costs about 30 MB."""
+    return {"GOGC": os.environ.get("GOGC", "400")}
 
 
 def _csv(texts: Sequence[str]) -> str:

@@ -1,7 +1,7 @@
 """From a helmfile to its releases, in each of its environments."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal
 
 from podsize._model.errors import PodsizeError
@@ -14,7 +14,7 @@ from podsize._sources.helmfile.release import (
     chart_parts,
     refuse_remote,
 )
-from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT, State, evaluate
+from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT, Evaluation, State, identity_of
 from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_literal
 from podsize._sources.holders import Holder, WrittenAt
 from podsize._sources.programs import UnavailableError
@@ -54,26 +54,33 @@ class HelmfileSource(Source):
         names = names or [DEFAULT_ENVIRONMENT]
         for name in names:
             try:
-                states = self._states(name)
+                evaluation = self._evaluated(name)
             except PodsizeError as error:
                 failed = self._left_out(self._whole, error)
                 yield Deployed(failed.ref, name if names != [DEFAULT_ENVIRONMENT] else None)
                 continue
             # A template may make further ones.
-            made = (each for state in states for each in state.data.get("environments") or ())
+            made = (
+                each for state in evaluation.states for each in state.data.get("environments") or ()
+            )
             names += (each for each in dict.fromkeys(made) if each not in names)
-            yield from self._deployed(states, "" if names == [DEFAULT_ENVIRONMENT] else name)
+            yield from self._deployed(evaluation, "" if names == [DEFAULT_ENVIRONMENT] else name)
 
-    def _states(self, environment: str) -> list[State]:
+    def _evaluated(self, environment: str) -> Evaluation:
         if not self._options.fetch:
             for file in self._files:
                 values = (part.at("environments", environment, "values") for part in file.parts)
                 refuse_remote(each.value for listed in values for each in entries_of(listed))
                 refuse_remote(file.included())
-        return evaluate(self.path, environment, online=self._options.fetch)
+        return Evaluation(self.path, environment, online=self._options.fetch)
 
-    def _deployed(self, states: Sequence[State], environment: str) -> Iterator[Deployed]:
+    def _deployed(self, evaluation: Evaluation, environment: str) -> Iterator[Deployed]:
         """Releases for different kube contexts go to different clusters."""
+        for name, namespace, error in evaluation.failures:
+            entries = filter(None, (file.release(name, namespace) for file in self._files))
+            subject = _as_object(name, namespace, next(entries, Holder(self._whole)))
+            yield Deployed(self._left_out(subject, error, namespace).ref, environment or None)
+        states = evaluation.states
         contexts = {state.context_of(each) for state in states for each in state.releases()}
         for state in states:
             written = WrittenHelmfile(state.file)
@@ -83,7 +90,7 @@ class HelmfileSource(Source):
                 yield Deployed(self._release(state, settings, written), cluster)
 
     def _release(self, state: State, settings: Json, written: WrittenHelmfile) -> HelmfileRelease:
-        name, namespace = settings.get("name", ""), settings.get("namespace", "")
+        name, namespace = identity_of(settings)
         entry = written.release(name, namespace) or Holder(Document({}, state.file))
         namespace = namespace or self._options.namespace
         return HelmfileRelease(

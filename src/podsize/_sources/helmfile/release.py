@@ -79,6 +79,7 @@ class HelmfileRelease(SourceRef, frozen=True, kw_only=True, eq=False):
         state, online = self.state, self.options.fetch
         if not online:
             refuse_remote(self._files())
+            self._check_dependencies()
         with ExitStack() as stack:
             given = dump_documents(self._alone(stack)).encode()
             arguments = [
@@ -106,11 +107,9 @@ class HelmfileRelease(SourceRef, frozen=True, kw_only=True, eq=False):
         """`stack` keeps the charts that are put together for it."""
         state, options = self.state, self.options
         release = {k: v for k, v in self.settings.items() if k not in (*_DROPPED, *_TEMPLATES)}
-        release |= self._local(self.settings, stack) | {"namespace": self.namespace}
+        release |= self._local_chart(stack) | {"namespace": self.namespace}
         if self.settings.get("secrets"):
             release["skipSchemaValidation"] = True
-        if added := release.get("dependencies"):
-            release["dependencies"] = [each | self._local(each, stack) for each in added]
         version = (
             release.get("kubeVersion") or state.data.get("kubeVersion") or options.kube_version
         )
@@ -124,15 +123,20 @@ class HelmfileRelease(SourceRef, frozen=True, kw_only=True, eq=False):
         kept = {key: state.data[key] for key in _KEPT_OF_STATE if key in state.data}
         return [{"environments": {state.environment: environment}}, kept | {"releases": [release]}]
 
-    def _local(self, entry: Json, stack: ExitStack) -> Json:
-        """The settings that point a release or a dependency at a chart on this machine."""
-        chart = self.state.chart_of(entry)
+    def _local_chart(self, stack: ExitStack) -> Json:
+        """The settings that point it at a chart on this machine."""
+        chart = self.state.chart_of(self.settings)
         if _holds_manifests(chart):
             return {"chart": os.path.abspath(str(chart))}
         files = ChartStore(self.options).files_of(chart)
         local: Json = {"chart": stack.enter_context(assembled(files, str(chart)))}
-        is_unchecked = files.has_remote_schema and entry is self.settings
-        return local | ({"skipSchemaValidation": True} if is_unchecked else {})
+        return local | ({"skipSchemaValidation": True} if files.has_remote_schema else {})
+
+    def _check_dependencies(self) -> None:
+        """helmfile downloads those that a release adds by itself, each time."""
+        for entry in self.settings.get("dependencies", ()):
+            if isinstance(chart := self.state.chart_of(entry), RemoteChart):
+                raise UnavailableError("it adds a remote dependency", "Add --fetch.", str(chart))
 
 
 class HelmfileReleaseSource(DeclaredSource):

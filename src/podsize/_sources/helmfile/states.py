@@ -1,7 +1,9 @@
 """A helmfile as the real program evaluates it, for one of its environments."""
 
+import json
 import os
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from podsize._model.errors import PodsizeError
@@ -9,7 +11,7 @@ from podsize._model.objects.document import Json, dig
 from podsize._sources.helm.fetching import RemoteChart, oci_chart
 from podsize._sources.helmfile.program import run_helmfile
 from podsize._sources.helmfile.written import is_remote
-from podsize._sources.programs import UnavailableError, scratch_folder
+from podsize._sources.programs import BuildError, UnavailableError, scratch_folder
 from podsize._sources.repositories import as_typed, without_credentials
 from podsize._yaml.source import TextFile, parse
 
@@ -73,22 +75,65 @@ class State(NamedTuple):
         return RemoteChart(f"@{alias}", rest, version)
 
 
-def evaluate(file: str, environment: str, *, online: bool) -> list[State]:
-    """One for the file, and one for each helmfile below it."""
-    folder, name = os.path.split(file)
-    with scratch_folder(file) as stand_in:
-        # Even to print a helmfile it would pull OCI charts, unless given one chart for all.
-        with open(os.path.join(stand_in, "Chart.yaml"), "x", encoding="utf-8") as stream:
-            stream.write("{apiVersion: v2, name: stand-in, version: 0.0.0}")
-        arguments = ["build", f"--file=./{name}", f"--environment={environment}"]
-        arguments += [f"--chart={stand_in}", "--allow-no-matching-release"]
-        output = run_helmfile(file, arguments, folder, online=online)
-    _, *pieces = _HEADING.split(output.text)
-    states = [
-        State(as_typed(os.path.join(folder, path)), environment, _value_in(output.name, text))
-        for path, text in zip(pieces[::2], pieces[1::2], strict=True)
-    ]
-    return sorted(states, key=lambda state: state.file)
+class Failure(NamedTuple):
+    name: str
+    namespace: str
+    error: PodsizeError
+
+
+class Evaluation:
+    def __init__(self, file: str, environment: str, *, online: bool) -> None:
+        self._file, self._environment, self._online = file, environment, online
+        self.failures: list[Failure] = []
+        try:
+            self.states = self._built()
+            """One for the file, and one for each helmfile below it."""
+        except BuildError:
+            self.states = list(self._one_by_one())
+
+    def _one_by_one(self) -> Iterator[State]:
+        """One release may be at fault, by a hook or a dependency. Listing them prepares none."""
+        listed = json.loads(self._run("list", "--skip-charts", "--output=json").text or "[]") or []
+        wanted = (each for each in listed if each["enabled"] and each["installed"])
+        for name, namespace in dict.fromkeys((each["name"], each["namespace"]) for each in wanted):
+            selector = f"--selector=name={name}" + (f",namespace={namespace}" if namespace else "")
+            try:
+                states = self._built(selector)
+            except BuildError as error:
+                self.failures.append(Failure(name, namespace, error))
+                continue
+            for state in states:  # A helmfile below may have selectors of its own.
+                own = [r for r in state.releases() if identity_of(r) == (name, namespace)]
+                yield state._replace(data=state.data | {"releases": own})
+
+    def _built(self, *flags: str) -> list[State]:
+        with scratch_folder(self._file) as stand_in:
+            # Even to print a helmfile it would pull OCI charts, unless given one chart for all.
+            with open(os.path.join(stand_in, "Chart.yaml"), "x", encoding="utf-8") as stream:
+                stream.write("{apiVersion: v2, name: stand-in, version: 0.0.0}")
+            output = self._run("build", f"--chart={stand_in}", *flags)
+        _, *pieces = _HEADING.split(output.text)
+        folder = os.path.dirname(self._file)
+        states = [
+            State(
+                as_typed(os.path.join(folder, path)),
+                self._environment,
+                _value_in(output.name, text),
+            )
+            for path, text in zip(pieces[::2], pieces[1::2], strict=True)
+        ]
+        return sorted(states, key=lambda state: state.file)
+
+    def _run(self, *arguments: str) -> TextFile:
+        folder, name = os.path.split(self._file)
+        where = f"--file=./{name}", f"--environment={self._environment}"
+        command = [*arguments, *where, "--allow-no-matching-release"]
+        return run_helmfile(self._file, command, folder, online=self._online)
+
+
+def identity_of(release: Json) -> tuple[str, str]:
+    """Its name, and its namespace or nothing."""
+    return release.get("name", ""), release.get("namespace", "")
 
 
 def _value_in(name: str, text: str) -> Json:

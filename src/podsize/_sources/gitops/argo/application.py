@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import dig
+from podsize._model.objects.document import dig, position_of
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 from podsize._sources.declared import LeftOut, left_out
@@ -21,7 +21,8 @@ from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.programs import UnavailableError
 from podsize._sources.repositories import without_credentials
-from podsize._sources.source import Deployed, SourceRef
+from podsize._sources.source import Deployed, RenderOptions, SourceRef
+from podsize._yaml.source import Place
 
 _OWN_CLUSTER = re.compile(r"in-cluster|kubernetes\.default(\.svc(\.cluster\.local)?)?")
 
@@ -29,7 +30,7 @@ _OWN_CLUSTER = re.compile(r"in-cluster|kubernetes\.default(\.svc(\.cluster\.loca
 def expand_application(application: Manifest, surroundings: Surroundings) -> Expansion:
     """Each source stands or falls by itself. Of a repeated object the last counts, as always."""
     options, destination = surroundings.options, dig(application.data, ("spec", "destination"))
-    application = at_its_entry(application, surroundings)
+    application = at_its_entry(_as_first_read(application, options), surroundings)
     checkouts = Checkouts(application, options)
     sources = [ApplicationSource(application, at, checkouts, options) for at in _paths(application)]
     refs: list[SourceRef] = []
@@ -53,6 +54,15 @@ def cluster_of(destination: Any) -> str | None:
     given = str(dig(destination, ("name",)) or dig(destination, ("server",)) or "in-cluster")
     name = without_credentials(given).removeprefix("https://").rstrip("/").removesuffix(":443")
     return None if _OWN_CLUSTER.fullmatch(name) else name
+
+
+def _as_first_read(application: Manifest, options: RenderOptions) -> Manifest:
+    """A file may be both given and deployed. With one document, its charts are rendered once."""
+    document = application.document
+    if not (document.file and isinstance(position_of(document), Place)):
+        return application
+    key = os.path.abspath(document.file), document.line, application.key, repr(document.data)
+    return options.memory.once(key, lambda: application)
 
 
 def _paths(application: Manifest) -> list[Path]:

@@ -30,7 +30,7 @@ _FIELDS = r"((?:\.[A-Za-z_]\w*)+)"
 _LOOKUP = re.compile(rf"\s*(?:{_FIELDS}|index +{_FIELDS} +(0|[1-9][0-9]{{0,3}}))\s*", re.ASCII)
 _QUOTED_OR_NORMALIZE = re.compile(r'("(?:\\.|[^"\\])*"|`[^`]*`)|(?<![\w.$])normalize\b')
 _NO_VALUE = "<no value>"
-_HELM_PLACE = re.compile(r'.*(?:texts/templates/_\d+\.tpl[:\d"]*\)?:?|executing "[^"]*" at)\s*')
+_HELM_PLACE = re.compile(r'.*(?:texts/templates/\w+\.\w+[:\d"]*\)?:?|executing "[^"]*" at)\s*')
 _CHART = {
     "Chart.yaml": "{apiVersion: v2, name: texts, version: 0.0.0}",
     "templates/_normalize.tpl": """{{ define "normalize" -}}
