@@ -252,7 +252,6 @@ class _Pass:
         uncounted += (entry for node in own for entry in node.source.uncounted)
         findings = [finding for name, finding in self._findings if name == cluster]
         findings += (finding for node in own for finding in node.source.findings)
-        findings = _once_for_each_topic(findings)
         origins = {node.source: node.chain[-1] for node in own if node.chain}
         sources = [node.source for node in own]
         return Contents(sources, 0, list(dict.fromkeys(uncounted)), findings, self._opened, origins)
@@ -269,15 +268,6 @@ def unused(paths: Mapping[T, str], parts: Mapping[T, frozenset[str]]) -> list[T]
         return any(real[user] not in own or order[user] < order[each] for user in users)
 
     return [each for each in paths if not is_hidden(each)]
-
-
-def _once_for_each_topic(findings: Iterable[Finding]) -> list[Finding]:
-    """A sentence that stands alone speaks for all with its code and topic."""
-    first: dict[object, Finding] = {}
-    for each in findings:
-        is_general = each.stands_alone and each.topic
-        first.setdefault((each.code, each.topic) if is_general else each, each)
-    return list(first.values())
 
 
 def _failed(node: _Node, error: PodsizeError) -> Uncounted:

@@ -82,16 +82,6 @@ def archived_version(archive: str) -> str | None:
     return None if version is None else str(version)
 
 
-def archived_text(archive: str, name: str) -> str | None:
-    """The file `name`, from the chart's folder."""
-    name = os.path.normpath(name.lstrip("/"))
-    with suppress(*_UNREADABLE):
-        for path, content in _members(read_bytes(archive), (f"/{name}",)):
-            if path.partition("/")[2] == name:
-                return TextFile.decode(path, content).text
-    return None
-
-
 def _archived_field(archive: str, name: str) -> object:
     with suppress(*_UNREADABLE):
         for path, content in _members(read_bytes(archive), ("/Chart.yaml",)):

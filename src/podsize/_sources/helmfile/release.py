@@ -13,11 +13,11 @@ from podsize._clients.files import read_documents
 from podsize._engine.rendering import is_helm_test
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
-from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.results.uncounted import Uncounted
-from podsize._sources.declared import DeclaredSource, in_namespace, left_out
+from podsize._sources.declared import DeclaredSource, assumption, in_namespace, left_out
 from podsize._sources.helm.capabilities import Capabilities
+from podsize._sources.helm.contents import unpacked
 from podsize._sources.helm.fetching import RemoteChart
 from podsize._sources.helm.layers import Layer, RenderedFrom, WrittenValues
 from podsize._sources.helm.rendering import assembled
@@ -26,6 +26,7 @@ from podsize._sources.helm.store import ChartStore
 from podsize._sources.helmfile.program import run_helmfile
 from podsize._sources.helmfile.states import State
 from podsize._sources.helmfile.written import is_remote
+from podsize._sources.holders import Holder
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
 from podsize._sources.programs import BuildError, UnavailableError
 from podsize._sources.repositories import without_credentials
@@ -129,7 +130,8 @@ class HelmfileRelease(SourceRef, frozen=True, kw_only=True, eq=False):
         if _holds_manifests(chart):
             return {"chart": os.path.abspath(str(chart))}
         files = ChartStore(self.options).files_of(chart)
-        local: Json = {"chart": stack.enter_context(assembled(files, str(chart)))}
+        path = stack.enter_context(assembled(files, str(chart)))
+        local: Json = {"chart": stack.enter_context(unpacked(path))}
         return local | ({"skipSchemaValidation": True} if files.has_remote_schema else {})
 
     def _check_dependencies(self) -> None:
@@ -146,17 +148,10 @@ class HelmfileReleaseSource(DeclaredSource):
         super().__init__(release.declared_by, documents, uncounted)
         self.release = release
         if documents and release.settings.get("secrets"):
-            code, owner = Reading.SOURCE_ASSUMED, release.declared_by
-            text = (
-                f"the secrets of release {release.settings['name']} are not decrypted. They are "
-                "taken to set no size or count, as are those of every other release."
-            )
-            place = owner.file, owner.line
-            self.findings = [
-                Finding(
-                    code.slug, code.severity, text, *place, topic=("secrets",), stands_alone=True
-                )
-            ]
+            text = f"the secrets of release {release.settings['name']} are not decrypted."
+            text += " They are taken to set no size or count."
+            place = Holder(release.declared_by)
+            self.findings = [assumption(Reading.SOURCE_ASSUMED, place, text, "secrets")]
 
 
 def refuse_remote(paths: Iterator[object]) -> None:

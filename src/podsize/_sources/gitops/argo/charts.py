@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+from podsize._clients.files import read_source
 from podsize._model.errors import shown
 from podsize._model.objects.document import Json
 from podsize._model.objects.fields import Field
@@ -14,7 +15,7 @@ from podsize._sources.gitops.argo.parents import ParentValues, PassedValues, par
 from podsize._sources.gitops.argo.patterns import choices_of
 from podsize._sources.gitops.argo.source import ApplicationSource
 from podsize._sources.helm.capabilities import Capabilities, capabilities_in
-from podsize._sources.helm.contents import archived_text
+from podsize._sources.helm.contents import unpacked
 from podsize._sources.helm.fetching import RemoteChart, oci_chart
 from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile
 from podsize._sources.helm.release import ChartRelease
@@ -110,7 +111,7 @@ class _Values:
             self.is_complete = False
             text = (
                 f"{source.application.key} has an encrypted values file. It is taken to set no "
-                "size or count, as is every other."
+                "size or count."
             )
             source.checkouts.assume(source.declared.path, ("encrypted",), text)
             return []
@@ -119,7 +120,7 @@ class _Values:
             raise UnavailableError("a values file is remote", way_out, without_credentials(name))
         layers: list[Layer]
         if archive := self._archive_with(name):
-            content = archived_text(archive, source.substituted(name))
+            content = _archived_text(archive, source.substituted(name))
             layers = [] if content is None else [InlineValues(source.holder_of(entry), content)]
         else:
             layers = list(map(ValuesFile, self._paths(name)))
@@ -173,6 +174,12 @@ class _Values:
                 raise holder.problem(f"there is no file {shown(path)}.")
             escaped = re.sub(r"[\\,]", r"\\\g<0>", os.path.abspath(files[0]))
             yield Parameter(name, escaped, holder, "set-file")
+
+
+def _archived_text(archive: str, name: str) -> str | None:
+    with unpacked(archive) as folder:
+        file = Checkout(os.path.realpath(folder)).path(name)
+        return read_source(file).text if os.path.isfile(file) else None
 
 
 def _is_pattern(name: str) -> bool:

@@ -5,13 +5,13 @@ import re
 import shutil
 from contextlib import suppress
 
-from msgspec.structs import replace
-
 from podsize._model.errors import PodsizeError, shown
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
+from podsize._sources.declared import assumption
+from podsize._sources.holders import Holder
 from podsize._sources.programs import UnavailableError, run_program
 from podsize._sources.repositories import (
     Checkout,
@@ -46,16 +46,14 @@ class Checkouts:
         if not self._is_checked_out(revision, checkout):
             text = (
                 f"{self._manifest.key} asks for the revision {shown(revision)}. podsize plans the "
-                "working tree instead, here and wherever another revision is pinned."
+                "working tree instead."
             )
             self.assume(field, ("revision",), text)
         return checkout
 
     def assume(self, field: Path, topic: tuple[str, ...], text: str) -> None:
-        """Of those with one topic, an environment shows the first."""
-        reporter = self._manifest.reporter()
-        reporter.report(Reading.SOURCE_ASSUMED, field, text, topic=topic)
-        self.findings += (replace(each, stands_alone=True) for each in reporter.findings)
+        place = Holder(self._manifest.document, field)
+        self.findings.append(assumption(Reading.SOURCE_ASSUMED, place, text, *topic))
 
     def _is_checked_out(self, revision: str, checkout: Checkout) -> bool:
         """The default branch counts too: the working tree is about to be merged into it."""

@@ -11,9 +11,8 @@ from podsize._sources.declared import DeclaredSource, left_out, placed_in
 from podsize._sources.gitops.argo.source import ApplicationSource
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import build_folder
+from podsize._sources.kustomize.mirror import remote_base
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
-from podsize._sources.programs import UnavailableError
-from podsize._sources.repositories import without_credentials
 from podsize._sources.source import RenderOptions, SourceRef
 
 _IMAGE = re.compile(r"(?:([^=]*)=)?(.*?)(?::([^:/@]+))?(?:@(.*))?\Z", re.DOTALL)
@@ -34,11 +33,10 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
         errors: list[PodsizeError] = []
         try:
             extra, declared = json.loads(self.extra), Holder(self.declared_by)
-            build = build_folder(self.folder, [self.root], declared, extra, patches=self.patches)
+            told = self.folder, [self.root], declared, extra
+            build = build_folder(*told, patches=self.patches, fetch=self.options.fetch)
             documents = [placed_in(self.namespace, each) for each in build.documents]
-            for entry in build.remote:
-                address, way_out = without_credentials(entry.value), "Commit a copy of it."
-                errors.append(UnavailableError("a base is remote", way_out, address))
+            errors += (remote_base(entry.value) for entry in build.remote)
         except PodsizeError as error:
             errors.append(error)
         # Kustomize sets namespaces of its own, so these pods may run anywhere.
