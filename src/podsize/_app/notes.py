@@ -16,6 +16,8 @@ def notes_on(environments: Sequence[Environment], spec: EnvironmentSpec) -> Iter
     sources = {source for each in environments for source in each.contents.sources}
     charts = sorted(s.path for s in sources if s.takes_values and s.path not in spec.paths)
     charts += sorted({path for each in environments for path in each.contents.broken})
+    # Such as the chart of an Application whose values file is chosen by a value that is not set.
+    charts += sorted({s.path for s in sources if s.uncounted} - {*charts, *spec.paths})
     files = {c: sorted(glob(os.path.join(escape(c), "values[-._]*.y*ml"))) for c in charts}
     if (having := [chart for chart in charts if files[chart]]) and not spec.values:
         # The chart with the most to say is the likeliest to deploy the others.

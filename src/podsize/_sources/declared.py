@@ -1,5 +1,6 @@
 """What the sources that an object declares have in common."""
 
+import os
 from collections.abc import Sequence
 
 from podsize._model.errors import PodsizeError
@@ -87,9 +88,14 @@ class LeftOut(SourceRef, frozen=True):
 
     declared_by: Document
     entry: Uncounted
+    folder: str | None = None
+    """The chart or overlay, if that much is known. It is still not to be counted bare."""
 
     def read(self) -> Source:
-        return DeclaredSource(self.declared_by, [], [self.entry])
+        return DeclaredSource(self.declared_by, [], [self.entry], self.folder)
+
+    def parts(self) -> list[str]:
+        return [os.path.realpath(self.folder)] if self.folder else []
 
 
 def in_namespace(data: Json, namespace: str) -> Json:

@@ -72,6 +72,7 @@ def checked_out(revision: str, paths: Sequence[str]) -> Iterator[Revision]:
         own_index = {"GIT_INDEX_FILE": os.path.join(folder, "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
         _git(root, "read-tree", "--no-sparse-checkout", tree, environment=own_index)
         _git(root, "checkout-index", "--all", f"--prefix={copy}/", environment=own_index)
+        _share_remotes(root, copy)
         earlier = Revision(root, copy, origin)
         for chart in list(copy.rglob("Chart.yaml")):
             earlier.lend_subcharts(chart.parent)
@@ -79,6 +80,14 @@ def checked_out(revision: str, paths: Sequence[str]) -> Iterator[Revision]:
         here.mkdir(parents=True, exist_ok=True)
         with chdir(here):
             yield earlier
+
+
+def _share_remotes(root: Path, copy: Path) -> None:
+    """As a worktree does, so that a repository's URL means the same on both sides."""
+    (copy / ".git").mkdir(parents=True)
+    shutil.copyfile(root / _git(root, "rev-parse", "--git-path", "HEAD"), copy / ".git" / "HEAD")
+    common = root / _git(root, "rev-parse", "--git-common-dir")
+    (copy / ".git" / "commondir").write_bytes(os.fsencode(common))
 
 
 def _root_of(path: str) -> Path:

@@ -116,6 +116,15 @@ def test_a_faulty_source_is_uncounted_with_its_cause(cli, monkeypatch, faulty, c
     assert cause in reason
 
 
+def test_the_chart_of_a_failed_application_is_suggested_with_its_values(cli):
+    write("apps/Chart.yaml", "name: apps\n")
+    write("apps/values-production.yaml", "{}\n")
+    write_yaml(
+        Path("root.yaml"), application(source("apps", helm={"valueFiles": ["values-.yaml"]}))
+    )
+    assert "apps --values apps/values-production.yaml" in cli("plan", ".").err
+
+
 def test_a_folder_can_override_its_source(cli):
     web_file("web/sub/a.yaml", "a")
     web_file("web/sub/b.yaml", "b")
@@ -233,3 +242,15 @@ class TestInGit:
         (note,) = findings(plan, "source-assumed")
         assert counts(plan) == {"v1/web": 1, "release/web": 1}
         assert '"v1". podsize plans the working tree' in note["message"]
+
+    def test_an_earlier_revision_has_the_same_remotes(self, cli, monkeypatch):
+        other = application(source("web", repoURL="https://example.invalid/b"), name="other")
+        own = application(source("web", targetRevision="change"))
+        write_yaml(Path("argocd/apps.yaml"), own, other)
+        git("add", ".")
+        git("commit", "--message=second")
+        web_file("web/a.yaml", replicas=3)
+        monkeypatch.chdir("argocd")
+        out = cli("diff", "--base", "HEAD", ".").out
+        assert "pods 1 → 3" in out
+        assert "findings" not in out

@@ -34,19 +34,17 @@ def expand_application(application: Manifest, surroundings: Surroundings) -> Exp
     checkouts = Checkouts(application, options)
     sources = [ApplicationSource(application, at, checkouts, options) for at in _paths(application)]
     refs: list[SourceRef] = []
-    parts: list[str] = []
     for source in sources:
         if source.path or source.is_remote_chart:
             try:
                 refs.append(_ref_of(source, sources, surroundings))
             except PodsizeError as error:
                 entry = left_out(application.document, error, options, source.namespace)
-                refs.append(LeftOut(application.document, entry))
-                parts += _folder_of(source)
+                refs.append(LeftOut(application.document, entry, _folder_of(source)))
         elif not source.ref:
             raise source.declared.problem("a source needs a path, a chart or a ref.")
     deployed = [Deployed(ref, cluster_of(destination)) for ref in refs]
-    return Expansion(deployed, findings=checkouts.findings, parts=parts)
+    return Expansion(deployed, findings=checkouts.findings)
 
 
 def cluster_of(destination: Any) -> str | None:
@@ -111,9 +109,8 @@ def _is_set(value: object) -> bool:
     return any(map(_is_set, value.values())) if isinstance(value, dict) else bool(value)
 
 
-def _folder_of(source: ApplicationSource) -> list[str]:
-    """A chart or overlay that could not be opened is still not to be counted bare."""
+def _folder_of(source: ApplicationSource) -> str | None:
     try:
-        return [] if source.is_remote_chart else [os.path.realpath(source.folder)]
+        return None if source.is_remote_chart else source.folder
     except PodsizeError:
-        return []
+        return None
