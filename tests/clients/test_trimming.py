@@ -21,6 +21,7 @@ from support.builders import (
 from support.fit import apart, app, node, pods_of, problems, quota, running, spread, verdicts
 from support.kind_pods import OBJECTS
 from support.operator_fixtures import CUSTOM_KIND, cpu_template
+from support.packaged_fixtures import BESIDE
 
 SECRET = "hunter2"
 KINDS = kinds_with(policy(kinds=[CUSTOM_KIND])._spec.kinds)
@@ -172,7 +173,9 @@ def test_a_trimmed_workload_gives_the_same_plan(same_plan, name, fields):
         limit_range(defaultRequest={"cpu": "50m"}),
     ]
     for others in (around, [*around, scaler]):
-        assert same_plan([read_back(chatty(data)), *others])["workloads"]
+        assert same_plan([*map(read_back, (chatty(data), *BESIDE.get(name, ()))), *others])[
+            "workloads"
+        ]
 
 
 @pytest.mark.parametrize(

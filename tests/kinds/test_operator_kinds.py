@@ -23,6 +23,7 @@ from support.builders import (
     template,
 )
 from support.operator_fixtures import CUSTOM_KIND, FIXTURES, cpu_template, function, mini_cluster
+from support.packaged_fixtures import BESIDE, OBJECTS
 
 
 def counts(plan):
@@ -102,7 +103,7 @@ def replaced(value, path, new):
     return copy
 
 
-@pytest.mark.parametrize("name", FIXTURES)
+@pytest.mark.parametrize("name", [*FIXTURES, *OBJECTS])
 def test_a_wrong_type_anywhere_is_at_worst_a_finding(name):
     rules = policy(
         kinds=[CUSTOM_KIND],
@@ -111,7 +112,9 @@ def test_a_wrong_type_anywhere_is_at_worst_a_finding(name):
         ],
     )
     obj, errors = (
-        replaced(FIXTURES[name], ("metadata", "annotations"), {"podsize.dev/gang": "all"}),
+        replaced(
+            (FIXTURES | OBJECTS)[name], ("metadata", "annotations"), {"podsize.dev/gang": "all"}
+        ),
         0,
     )
     for path in paths_in(obj):
@@ -121,7 +124,8 @@ def test_a_wrong_type_anywhere_is_at_worst_a_finding(name):
             else ()
         ):
             plan = podsize.plan(
-                [replaced(obj, path, wrong), deployment(name="other")], policy=rules
+                [replaced(obj, path, wrong), *BESIDE.get(name, ()), deployment(name="other")],
+                policy=rules,
             )
             assert plan.to_dict()["workloads"][-1]["podSets"][0]["admitted"]
             if codes(plan.to_dict(), "error"):
@@ -321,7 +325,7 @@ def test_prometheus_merges_containers_by_name():
         container("oauth", {"cpu": 1}),
     ]
     plan = planned(replaced(FIXTURES["Prometheus"], ("spec", "containers"), patches))
-    assert pod_set(plan)["requests"] == {"cpu": "4", "memory": "400Mi"}
+    assert pod_set(plan)["requests"] == {"cpu": "4010m", "memory": "450Mi"}
 
 
 def test_an_unknown_kind_comes_with_policy_lines_that_work():

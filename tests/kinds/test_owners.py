@@ -18,6 +18,7 @@ from support.builders import ROOT, container, manifest, planned, policy
 from support.fit import quota
 from support.kind_pods import OBJECTS, PODS
 from support.operator_fixtures import CUSTOM_KIND
+from support.packaged_fixtures import BESIDE
 from support.usage import measured
 from support.webhook import Server
 
@@ -45,7 +46,8 @@ def test_every_kind_has_an_object_and_a_pod():
 @pytest.mark.parametrize(("name", "pod_set", "pod_name", "between", "labels"), CASES)
 def test_all_agree(name, pod_set, pod_name, between, labels):
     workload = OBJECTS[name]
-    [plan] = analyse([podsize.Document(workload)], policy=POLICY._spec).workloads
+    documents = [podsize.Document(each) for each in (workload, *BESIDE.get(name, ()))]
+    plan = analyse(documents, policy=POLICY._spec).workloads[0]
     own = next(each for each in plan.pod_sets if each.name == pod_set)
     app = own.containers[-1].declared.name
     pod = manifest("v1", "Pod", pod_name, {"containers": [container(app, {"cpu": "1"})]})
@@ -118,10 +120,12 @@ def test_only_the_kinds_package_names_an_operators_kind():
         (path.name, node.value)
         for path in (ROOT / "src/podsize").rglob("*.py")
         # Argo CD shares its group with Argo Rollouts.
-        if "_kinds" not in path.parts and path.name != "expanders.py"
+        if "_kinds" not in path.parts
+        and not any("inject" in part for part in path.parts)
+        and path.name != "expanders.py"
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
-        if node.value in words - {"Prometheus", "Source"}
+        if node.value in words - {"Cluster", "Prometheus", "Service", "Source"}
         or re.search(rf"\b({pattern})\b(?!/[a-z]{{3}})", node.value)
     ]
     assert found == []

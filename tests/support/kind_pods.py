@@ -1,5 +1,6 @@
 """One object of every kind, and pods as each one's controller names, labels and owns them."""
 
+from support import packaged_fixtures
 from support.builders import manifest
 from support.operator_fixtures import FIXTURES, cpu_template
 
@@ -28,6 +29,7 @@ OBJECTS = {
     ),
     "Pod": manifest("v1", "Pod", "x", cpu_template(1)["spec"]),
     **FIXTURES,
+    **packaged_fixtures.OBJECTS,
 }
 
 _WORKER = "Worker", "x-worker-1", [], {f"{_TRAINING}replica-type": "worker"}
@@ -114,5 +116,6 @@ PODS = {
     ],
     "Prometheus": [("main", "prometheus-x-shard-1-0", [f"{_STS} prometheus-x-shard-1"], _MANAGED)],
     "Alertmanager": [("main", "alertmanager-x-0", [f"{_STS} alertmanager-x"], _MANAGED)],
+    **packaged_fixtures.PODS,
     "Custom": [("slow", "x-slow-0", [f"{_STS} x-slow"], {}), ("fast", "x-fast-2", [], {})],
 }

@@ -46,23 +46,34 @@ class Owners:
     def __init__(
         self, existing: Mapping[Key, Manifest], given: Iterable[Manifest] = (), kinds: Kinds = KINDS
     ) -> None:
+        self._existing = existing
+        self._known = {**{m.key: m for m in given}, **existing}
+        kinds = kinds.among(self._known)
         self._kinds, self._resolver = kinds, Resolver(kinds)
         self._hash_labels = {k.key: k.pods.hash_label for k in kinds.values() if k.pods.hash_label}
         self._adopting = [kind.key for kind in kinds.values() if kind.pods.adopted]
-        self._existing = existing
-        self._known = {**{m.key: m for m in given}, **existing}
+        self._has_unowned = any(c.unowned for kind in kinds.values() for c in kind.pods.through)
 
     def above(self, manifest: Manifest) -> tuple[Key, ...]:
         """Its owner, that one's owner, and so on."""
         labels, chain = labels_of(manifest.data), [manifest.key]
-        owner = controller_of(manifest)
+        owner = self._owner(manifest)
         if owner is None and manifest.key[:2] == POD:
             owner = self._adopter(manifest.key, labels)
         while owner and owner not in chain:
             chain.append(owner)
             listed = self._existing.get(owner)
-            owner = controller_of(listed) if listed else self._inferred(owner, labels)
+            owner = self._owner(listed) if listed else self._inferred(owner, labels)
         return tuple(chain[1:])
+
+    def _owner(self, manifest: Manifest) -> Key | None:
+        owner = controller_of(manifest)
+        if owner or not self._has_unowned:
+            return owner
+        group, kind, namespace, name = manifest.key
+        makers = (a for a in self._resolver.ancestors(group, kind, name, None) if a.through.unowned)
+        keys = (Key(*each.kind.key, namespace, each.name) for each in makers)
+        return next((key for key in keys if key in self._known), None)
 
     def _inferred(self, absent: Key, labels: Mapping[str, str]) -> Key | None:
         """The owner of an object that was not listed, going by its name and its pod's labels."""

@@ -205,7 +205,8 @@ def _resized(container: Container, enacted: Mapping[str, Json], infeasible: bool
 def translate_quietly(manifest: Manifest, kinds: Kinds) -> tuple[Workload, bool]:
     """With whether its sizes were readable. Its faults are not the input's, and go unreported."""
     root = Field.root(Document(manifest.data))
-    return translate(manifest, root, kinds[manifest.key[:2]]), not hides_sizes(root.reporter)
+    workload = translate(manifest, root, kinds[manifest.key[:2]])
+    return workload, workload.complete and not hides_sizes(root.reporter)
 
 
 def pods_by_template(

@@ -23,6 +23,8 @@ def count_replicas(scale: Scale, autoscaler: Autoscaler | None, root: Field) -> 
             )
         least = min(autoscaler.min_replicas, most)
         declared = max(least, min(declared, most))
+    if scale.only_in_rollout:
+        return Counts(0, 0, 0, most)
     surge = scale.rolling_update.surge(most) if scale.rolling_update else 0
     return Counts(least, declared, most, most + surge)
 

@@ -32,7 +32,8 @@ def _names(pod: Pod) -> frozenset[str]:
 
 class Observations:
     def __init__(self, cluster: ClusterState) -> None:
-        self._cluster, self._resolver = cluster, Resolver(cluster.kinds)
+        self._cluster = cluster
+        self._resolver = Resolver(cluster.kinds.among(cluster.given_keys))
         self._by_owner: dict[Key, list[RunningPods]] = {}
         for pods in cluster.running.pods:
             # A finished pod of a CronJob shows as much as a live one. A template shows nothing.

@@ -58,7 +58,9 @@ def analyse(
 
     def plan(*, skips_assumed: bool = False) -> Analysis:
         injection = InjectionStep(cluster, settings.injectors, skips_assumed=skips_assumed)
-        objects = Translations(given, cluster.kinds, injection, keep_policy=not (policy or acorn))
+        objects = Translations(
+            given, cluster.kinds, injection, cluster.manifests, keep_policy=not (policy or acorn)
+        )
         if not skips_assumed:
             check_targets(overrides, objects.sizable())
         planner = WorkloadPlanner(

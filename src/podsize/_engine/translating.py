@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._engine.injecting import InjectionStep
-from podsize._kinds.kind import Kinds
+from podsize._kinds.kind import Kinds, Lookup
 from podsize._kinds.registry import translate
 from podsize._kinds.unknown import unknown_kind_finding
 from podsize._model.findings.finding import Finding
@@ -39,9 +39,12 @@ class Translations:
         given: Sequence[Manifest],
         kinds: Kinds,
         injection: InjectionStep,
+        around: Sequence[Manifest],
         *,
         keep_policy: bool,
     ) -> None:
+        """`around` is what will exist once `given` is applied."""
+        self._objects = Lookup(self._lookup, around)
         self._given, self._keep_policy = given, keep_policy
         self._by_key: dict[Key, Manifest] = {}
         self._restored: dict[int, tuple[Field, Receipt | None]] = {}
@@ -50,11 +53,13 @@ class Translations:
         for manifest in _unowned(given, kinds):
             if kind := kinds.get(manifest.key[:2]):
                 root, kept = self._restore(manifest)
-                workload = translate(manifest, root, kind, self._lookup)
+                workload = translate(manifest, root, kind, self._objects)
                 self.workloads.append(Translated(workload, root, kept))
             else:
                 unknown.append(manifest)
         self._inject(injection)
+        if self._by_key:
+            self._scale_down()
         self.holders = self._holders() if self._by_key else {}
         """The objects that hold a template that another workload runs."""
         self._unknown = [manifest for manifest in unknown if manifest.key not in self.holders]
@@ -77,9 +82,16 @@ class Translations:
                 runners.setdefault(holder, []).append(each.workload.key)
         for index, each in enumerate(self.workloads):
             others = runners.get(each.workload.key, ()) if runners else ()
-            workload = injection.inject(each.workload, each.root, self._lookup, others)
+            workload = injection.inject(each.workload, each.root, self._objects, others)
             if workload is not each.workload:
                 self.workloads[index] = replace(each, workload=workload)
+
+    def _scale_down(self) -> None:
+        keys = {each.workload.scales_down for each in self.workloads}
+        for index, each in enumerate(self.workloads):
+            if each.workload.key in keys:
+                scale = replace(each.workload.scale, only_in_rollout=True)
+                self.workloads[index] = replace(each, workload=replace(each.workload, scale=scale))
 
     def _holders(self) -> dict[Key, Translated]:
         held: dict[Key, dict[Path, PodSet]] = {}

@@ -16,6 +16,7 @@ from podsize._cluster.state import ClusterState
 from podsize._engine.counting import count_pods, count_replicas
 from podsize._engine.translating import Translated
 from podsize._kinds.autoscalers import HPA, Horizontal, Vertical, read_autoscalers
+from podsize._kinds.reading.defaults import overlaid
 from podsize._model.findings.codes import Reading, Sizing
 from podsize._model.objects.edits import Edit
 from podsize._model.objects.fields import Field
@@ -26,6 +27,7 @@ from podsize._model.policy.spec import ComputeClass, PolicySpec
 from podsize._model.results.analysis import (
     Holder,
     PlannedAutoscaler,
+    PlannedContainer,
     PlannedPodSet,
     PlannedWorkload,
 )
@@ -228,6 +230,8 @@ def _as_written(pod: Pod, workload: Workload, root: Field) -> Pod:
             if container.resources_path
             else container
         )
+        if container.operator:
+            values = overlaid(container, values)
         containers.append(container.sized(values.requests, values.limits))
     return replace(pod, containers=tuple(containers))
 
@@ -246,4 +250,19 @@ def _joined_edits(workload: Workload, sizes: Sequence[Sized], root: Field) -> li
         if clash or (first.path == second.path and one.edits != other.edits):
             text = f"{first.name} and {second.name} share their fields, and cannot be sized apart."
             root.at(second.path).report(Sizing.CANNOT_SIZE, text + " Size them alike.")
+    _check_shared_containers(sizes, root)
     return list({edit.path: edit for sized in sizes for edit in sized.edits}.values())
+
+
+def _check_shared_containers(sizes: Sequence[Sized], root: Field) -> None:
+    """An operator may size a container of several pod sets by one field."""
+    seen: dict[Path, PlannedContainer] = {}
+    for container in (each for sized in sizes for each in sized.containers):
+        path = container.declared.resources_path
+        if (
+            path
+            and container.declared.operator
+            and seen.setdefault(path, container).decided() != container.decided()
+        ):
+            text = f"one field sizes {container.declared} in several pod sets. Size them alike."
+            root.at(path).report(Sizing.CANNOT_SIZE, text)

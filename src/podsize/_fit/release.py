@@ -60,6 +60,11 @@ class PodSetRollout(Struct, frozen=True, eq=False):
     def title(self) -> str:
         return str(self.key) if self.pod_set.name == "main" else f"{self.key} {self.pod_set.name}"
 
+    def is_unbounded(self, scenario: Scenario) -> bool:
+        """Whether there may be any number of pods beyond the count."""
+        grows = self.pod_set.source.unbounded and self.workload.replicas.max > 0
+        return grows and scenario in ("max", "rollout")
+
     def old_pods(self, replicas: int, *, bound: bool = False) -> int:
         """How many old pods a rollout starts from. With no running self, they are like the new."""
         if self.old is None:
@@ -121,7 +126,7 @@ class Release:
     ) -> None:
         """`uncounted` may make pods that are not among `workloads`."""
         self.cluster = cluster
-        self._resolver = Resolver(cluster.kinds)
+        self._resolver = Resolver(cluster.kinds.among(w.key for w in workloads))
         self.workloads = sorted(workloads, key=_workload_order)
         self.others: list[RunningPods] = []
         """What stays as it is."""

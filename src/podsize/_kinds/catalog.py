@@ -84,7 +84,6 @@ _NEVER = _by_group("""
     triggers.tekton.dev TriggerTemplate
 """)
 _MAKE_PODS = _by_group("""
-    acid.zalan.do postgresql
     actions.github.com AutoscalingRunnerSet
     actions.summerwind.dev RunnerDeployment RunnerSet
     agent.k8s.elastic.co Agent
@@ -96,40 +95,26 @@ _MAKE_PODS = _by_group("""
     clickhouse.altinity.com ClickHouseInstallation
     databases.spotahome.com RedisFailover
     dragonflydb.io Dragonfly
-    elasticsearch.k8s.elastic.co Elasticsearch
-    flink.apache.org FlinkDeployment
     fluxcd.controlplane.io FluxInstance
-    grafana.integreatly.org Grafana
     install.istio.io IstioOperator
     jaegertracing.io Jaeger
-    k8s.keycloak.org Keycloak
     k8s.mariadb.com MariaDB MaxScale
     k8ssandra.io K8ssandraCluster
-    kafka.strimzi.io Kafka KafkaBridge KafkaConnect KafkaMirrorMaker2 KafkaNodePool
-    keda.sh ScaledJob
-    kibana.k8s.elastic.co Kibana
-    kubevirt.io VirtualMachine VirtualMachineInstance
+    kafka.strimzi.io KafkaBridge KafkaMirrorMaker2
+    kubevirt.io VirtualMachineInstance
     logstash.k8s.elastic.co Logstash
     loki.grafana.com LokiStack
     minio.min.io Tenant
     mongodbcommunity.mongodb.com MongoDBCommunity
-    monitoring.coreos.com PrometheusAgent ThanosRuler
     mysql.oracle.com InnoDBCluster
     opensearch.opster.io OpenSearchCluster
-    opentelemetry.io OpenTelemetryCollector
-    operator.victoriametrics.com VLSingle VMAgent VMAlert VMAlertmanager VMAuth VMCluster VMSingle
+    operator.victoriametrics.com VLSingle VMAlert VMAlertmanager VMAuth
     pgv2.percona.com PerconaPGCluster
-    postgres-operator.crunchydata.com PostgresCluster
-    postgresql.cnpg.io Cluster Pooler
     psmdb.percona.com PerconaServerMongoDB
     pxc.percona.com PerconaXtraDBCluster
-    rabbitmq.com RabbitmqCluster
     redis.redis.opstreelabs.in Redis RedisCluster RedisReplication RedisSentinel
-    serving.knative.dev Service
-    serving.kserve.io InferenceService
-    sparkoperator.k8s.io ScheduledSparkApplication SparkApplication
+    sparkoperator.k8s.io ScheduledSparkApplication
     tekton.dev PipelineRun TaskRun
-    trainer.kubeflow.org TrainJob
 """)
 
 

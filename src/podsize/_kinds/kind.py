@@ -1,6 +1,7 @@
 """All that podsize knows of one workload kind."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -11,8 +12,36 @@ from podsize._model.objects.workload import Workload
 from podsize._model.values.keys import Key
 
 Labels = Mapping[str, str]
-Lookup = Callable[[Key], Field | None]
-"""Gives another object of the input. What is reported on it becomes that object's finding."""
+GroupKind = tuple[str, str]
+
+
+class Lookup:
+    """The objects beside the one that is translated."""
+
+    def __init__(
+        self, given: Callable[[Key], Field | None] = lambda _: None, around: Sequence[Manifest] = ()
+    ) -> None:
+        self._given, self._around = given, around
+
+    def __call__(self, key: Key) -> Field | None:
+        """One of the input. What is reported on it becomes that object's finding."""
+        return self._given(key)
+
+    def every(self, group: str, kind: str) -> Sequence[Manifest]:
+        """Those of the input or the cluster, only to be read."""
+        return self._by_kind.get((group, kind), ())
+
+    def find(self, key: Key) -> Manifest | None:
+        return next((each for each in self.every(*key[:2]) if each.key == key), None)
+
+    @cached_property
+    def _by_kind(self) -> Mapping[GroupKind, Sequence[Manifest]]:
+        found: dict[GroupKind, list[Manifest]] = {}
+        for manifest in self._around:
+            found.setdefault(manifest.key[:2], []).append(manifest)
+        return found
+
+
 Translation = Callable[[Manifest, Field, Lookup], Workload]
 
 # The parts of names that controllers generate, as regular expressions. They avoid vowels, which
@@ -41,6 +70,8 @@ class Child(Struct, frozen=True):
     pod_set: str | None = None
     assumed: bool = False
     """True if this is only what operators usually do. No verdict of fit rests on that."""
+    unowned: bool = False
+    """True if it has no owner reference, so that its name must tell even when it is listed."""
 
 
 def labelled(marks: Labels) -> Callable[[str, Labels | None], bool | None]:
@@ -87,6 +118,8 @@ class Kind(Struct, frozen=True):
     """Only for Kubernetes' own kinds. The server is asked for the others'."""
     running: Callable[[Field, Workload], int | None] | None = None
     """How many pods its `status` reports, or None if that does not say."""
+    reads: Mapping[GroupKind, Shape] = {}
+    """The kinds that only hold templates for it, and what a snapshot keeps of them."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -98,4 +131,31 @@ class Kind(Struct, frozen=True):
         return f"{self.group}/v1".lstrip("/") if self.plural else None
 
 
-Kinds = Mapping[tuple[str, str], Kind]
+class Kinds(Mapping[GroupKind, Kind]):
+    """Listing the keys is free. Asking for a packaged kind, or for all values, loads files."""
+
+    def __init__(self, loaded: Iterable[Kind], packaged: Mapping[GroupKind, str]) -> None:
+        self.loaded = {kind.key: kind for kind in loaded}
+        self.packaged = {key: file for key, file in packaged.items() if key not in self.loaded}
+        self._keys = dict.fromkeys((*self.loaded, *self.packaged))
+
+    def __getitem__(self, key: GroupKind) -> Kind:
+        if key not in self.packaged:
+            return self.loaded[key]
+        from podsize._kinds.operators.loading import load
+
+        return load(self.packaged[key])[key[1]]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._keys
+
+    def __iter__(self) -> Iterator[GroupKind]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def among(self, keys: Iterable[Key]) -> "Kinds":
+        """Without the packaged kinds that none of these objects is of."""
+        present = {key[:2] for key in keys}
+        return Kinds(self.loaded.values(), {k: f for k, f in self.packaged.items() if k in present})

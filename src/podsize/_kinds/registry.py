@@ -4,7 +4,6 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from podsize._kinds.custom import custom_kind
 from podsize._kinds.kind import Kind, Kinds, Lookup
 from podsize._kinds.workloads import (
     argo_rollouts,
@@ -23,12 +22,44 @@ from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import Workload
 from podsize._model.policy.custom_kinds import CustomKind
 
-__all__ = ["BUILT_IN", "KINDS", "Kinds", "kinds_with", "translate"]
+__all__ = ["BUILT_IN", "KINDS", "RUNTIMES", "Kinds", "kinds_with", "translate"]
 
 BUILT_IN = {kind.name: kind for kind in builtin.KINDS}
-KINDS: Kinds = {
-    kind.key: kind
-    for kind in (
+_PACKAGED = (
+    ("cloudnative_pg.yaml", "postgresql.cnpg.io", "Cluster Pooler"),
+    ("crunchy.yaml", "postgres-operator.crunchydata.com", "PostgresCluster"),
+    ("elastic.yaml", "elasticsearch.k8s.elastic.co", "Elasticsearch"),
+    ("elastic.yaml", "kibana.k8s.elastic.co", "Kibana"),
+    ("flagger.py", "flagger.app", "Canary"),
+    ("flink.py", "flink.apache.org", "FlinkDeployment"),
+    ("grafana.yaml", "grafana.integreatly.org", "Grafana"),
+    ("keda.yaml", "keda.sh", "ScaledJob"),
+    ("keycloak.yaml", "k8s.keycloak.org", "Keycloak"),
+    ("knative.py", "serving.knative.dev", "Service"),
+    ("kruise.yaml", "apps.kruise.io", "CloneSet"),
+    ("kserve.py", "serving.kserve.io", "InferenceService"),
+    ("kubevirt.py", "kubevirt.io", "VirtualMachine"),
+    ("notebooks.yaml", "kubeflow.org", "Notebook"),
+    ("opentelemetry.yaml", "opentelemetry.io", "OpenTelemetryCollector"),
+    ("rabbitmq.yaml", "rabbitmq.com", "RabbitmqCluster"),
+    ("spark.py", "sparkoperator.k8s.io", "SparkApplication"),
+    ("strimzi.py", "kafka.strimzi.io", "Kafka KafkaConnect KafkaNodePool"),
+    ("trainer.py", "trainer.kubeflow.org", "TrainJob"),
+    ("victoria_metrics.yaml", "operator.victoriametrics.com", "VMAgent VMCluster VMSingle"),
+    ("zalando.yaml", "acid.zalan.do", "postgresql"),
+)
+"""The files in `operators`, which are only read for an input that has one of their kinds."""
+RUNTIMES = {
+    (group, f"{scope}{runtime}"): (group, kind)
+    for group, runtime, kind in (
+        ("serving.kserve.io", "ServingRuntime", "InferenceService"),
+        ("trainer.kubeflow.org", "TrainingRuntime", "TrainJob"),
+    )
+    for scope in ("", "Cluster")
+}
+"""The kinds that only hold templates, each with the kind that `reads` it."""
+KINDS = Kinds(
+    (
         *builtin.KINDS,
         *argo_rollouts.KINDS,
         *flux_framework.KINDS,
@@ -39,25 +70,30 @@ KINDS: Kinds = {
         *ray.KINDS,
         *sets.KINDS,
         *volcano.KINDS,
-    )
-}
+    ),
+    {(group, name): file for file, group, names in _PACKAGED for name in names.split()},
+)
+_ALONE = Lookup()
 
 
 @lru_cache(maxsize=8)
 def kinds_with(custom: tuple[CustomKind, ...]) -> Kinds:
     """The policy's kinds may also replace the translations of podsize's own."""
-    kinds = dict(KINDS)
+    if not custom:
+        return KINDS
+    from podsize._kinds.described.kinds import custom_kind
+
+    kinds = dict(KINDS.loaded)
     for described in custom:
-        key = described.group, described.kind
-        kind = custom_kind(described, KINDS[key].pods if key in KINDS else monitoring.PODS.get(key))
-        known = KINDS.get(key, kind)
-        kinds[key] = replace(kind, plural=known.plural, running=known.running)
-    return kinds
+        known = KINDS.get((described.group, described.kind))
+        kind = custom_kind(described, known.pods if known else None)
+        kinds[kind.key] = (
+            replace(kind, plural=known.plural, running=known.running) if known else kind
+        )
+    return Kinds(kinds.values(), KINDS.packaged)
 
 
-def translate(
-    manifest: Manifest, root: Field, kind: Kind, lookup: Lookup = lambda _: None
-) -> Workload:
+def translate(manifest: Manifest, root: Field, kind: Kind, lookup: Lookup = _ALONE) -> Workload:
     """Translate `root`, the manifest's content. Its faults go to `root`'s reporter."""
     errors_before = root.reporter.errors
     _check_identity(manifest, root, kind.served)

@@ -1,8 +1,10 @@
 """Which fields of an object a snapshot keeps. What a shape does not name is dropped."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeAlias
 
+from podsize._model.policy.custom_kinds import POD_FIELDS
 from podsize._model.values.keys import Path
 
 Shape: TypeAlias = Mapping[str, "Shape"] | Callable[[Any], Any]
@@ -38,10 +40,19 @@ def merged(*shapes: Shape) -> Shape:
     keys: dict[str, Shape] = {}
     for shape in shapes:
         if callable(shape):
-            return shape
+            return partial(_with_named, shape, keys) if keys and shape is not whole else shape
         for key, inner in shape.items():
             keys[key] = merged(keys[key], inner) if key in keys else inner
     return keys
+
+
+def _with_named(function: Callable[[Any], Any], named: Shape, value: Any) -> Any:
+    kept = function(value)
+    if kept is None:
+        return shaped(value, named)
+    return (
+        shaped(value, named) | kept if isinstance(kept, dict) and isinstance(value, dict) else kept
+    )
 
 
 def shaped(value: Any, shape: Shape) -> Any:
@@ -63,5 +74,7 @@ CONTAINER = keep("name", "restartPolicy", resources=whole)
 CLAIM_SPEC = keep(
     "accessModes", "storageClassName", "volumeAttributesClassName", "volumeName", resources=whole
 )
+PLACEMENT: Mapping[str, Shape] = dict.fromkeys(POD_FIELDS, whole)
+POD_PATCH = keep(containers=CONTAINER, initContainers=CONTAINER, resources=whole, **PLACEMENT)
 ROLLING_UPDATE = keep("maxSurge", "maxUnavailable")
 JOB_COUNTS = keep("parallelism", "completions")

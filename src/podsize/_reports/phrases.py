@@ -23,6 +23,7 @@ _PREDICTED = {
     "declared": "as written",
     "limit": "copied from the limit by the API server",
     "limit-range": "the LimitRange's default",
+    "operator": "its operator's default, or computed by it",
 }
 
 
@@ -143,6 +144,7 @@ def _how(container: PlannedContainer, side: Side, resource: str, origin: str) ->
     old = container.declared.side(side).get(resource)
     if old is not None and old != decision.amount:
         whose = "injected" if container.declared.is_injected else "declared"
+        whose = "operator's" if container.declared.is_operators(side, resource) else whose
         return f"{decision.reason}; overrides the {whose} {format_amount(resource, old)}"
     if (beaten := decision.overrides) is None:
         return decision.reason

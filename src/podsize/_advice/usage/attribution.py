@@ -34,13 +34,14 @@ def top_owner(history: ContainerHistory) -> Owner:
 
 class Directory:
     def __init__(self, workloads: Sequence[PlannedWorkload], kinds: Kinds = KINDS) -> None:
-        self._resolver = Resolver(kinds)
+        self._resolver = Resolver(kinds.among(workload.key for workload in workloads))
         self._named: dict[tuple[str, str], list[PlannedWorkload]] = {}
         self._by_pod_prefix: dict[tuple[str, str], list[PlannedWorkload]] = {}
         for workload in workloads:
-            namespace, prefix = workload.key.namespace, self._pod_prefix(workload).rstrip("-")
+            namespace = workload.key.namespace
             self._named.setdefault((namespace, workload.key.name), []).append(workload)
-            self._by_pod_prefix.setdefault((namespace, prefix[:_CUT_SHORT]), []).append(workload)
+            for prefix in {each.rstrip("-")[:_CUT_SHORT] for each in self._pod_prefixes(workload)}:
+                self._by_pod_prefix.setdefault((namespace, prefix), []).append(workload)
 
     def find(self, history: ContainerHistory) -> tuple[PlannedWorkload, PlannedPodSet] | None:
         """None for a pod of something else, and for one that could be of two workloads."""
@@ -82,7 +83,7 @@ class Directory:
 
     def _by_name(self, history: ContainerHistory) -> list[Match]:
         found = [w for w in self._starting(history) if self._may_own(w, history)]
-        lengths = [len(self._pod_prefix(w)[:LONGEST_BASE]) for w in found]
+        lengths = [len(self._pod_prefixes(w)[0][:LONGEST_BASE]) for w in found]
         longest = (w for w, length in zip(found, lengths, strict=True) if length == max(lengths))
         return [(w, pod_set) for w in longest if (pod_set := self._pod_set(w, history))]
 
@@ -94,19 +95,26 @@ class Directory:
     def _kind(self, workload: PlannedWorkload) -> Kind:
         return self._resolver.kinds[workload.key[:2]]
 
-    def _pod_prefix(self, workload: PlannedWorkload) -> str:
-        return self._kind(workload).pods.prefix + workload.key.name
+    def _pod_prefixes(self, workload: PlannedWorkload) -> tuple[str, ...]:
+        own = self._kind(workload).pods.prefix + workload.key.name
+        return workload.workload.pod_prefixes or (own,)
 
     def _fits(self, workload: PlannedWorkload, pod: str) -> bool:
         roles = [pod_set.name for pod_set in workload.pod_sets]
-        return could_be_pod_of(self._kind(workload), workload.key.name, pod, roles)
+        kind, prefixes = self._kind(workload), self._pod_prefixes(workload)
+        return any(could_be_pod_of(kind, prefix, pod, roles) for prefix in prefixes)
 
     def _may_own(self, workload: PlannedWorkload, history: ContainerHistory) -> bool:
-        if history.owners:
+        if history.owners and not self._is_named_apart(workload, history.owners[-1]):
             exact = _is_exact(self._kind(workload)) and workload.workload.manifest.named
             if exact or not history.owners[-1].kind:
                 return False
         return self._fits(workload, history.pod)
+
+    def _is_named_apart(self, workload: PlannedWorkload, owner: Owner) -> bool:
+        """Whether the owner is the workload's, under a name that its kind alone does not give."""
+        kinds = (child.kind for child in self._kind(workload).pods.through if child.name_label)
+        return owner.name in workload.workload.pod_prefixes and owner.kind in kinds
 
     def _pod_set(
         self, workload: PlannedWorkload, history: ContainerHistory, role: str | None = None

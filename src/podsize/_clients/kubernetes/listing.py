@@ -13,7 +13,7 @@ from podsize._cluster.coverage import CLUSTER_QUOTA
 from podsize._injection.snapshots import injector_fields
 from podsize._kinds.autoscalers import SCALED_OBJECT, VPA
 from podsize._kinds.owners.references import controller_reference, referenced
-from podsize._kinds.registry import KINDS, Kinds, kinds_with
+from podsize._kinds.registry import KINDS, RUNTIMES, Kinds, kinds_with
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.manifest import group_of
@@ -36,7 +36,11 @@ BUILT_IN = (
     Resource("v1", "ResourceQuota", "resourcequotas"),
     Resource("v1", "Service", "services"),
     Resource("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
-    *(Resource(kind.served, kind.name, kind.plural) for kind in KINDS.values() if kind.served),
+    *(
+        Resource(kind.served, kind.name, kind.plural)
+        for kind in KINDS.loaded.values()
+        if kind.served
+    ),
 )
 
 
@@ -60,7 +64,7 @@ def read_cluster(
     objects: list[Json] = []
     forbidden = []
     wanted = {*kinds, SCALED_OBJECT, VPA, *((s.group, "PodGroup") for s in SCHEDULERS.values())}
-    wanted |= {*injected.sources, CLUSTER_QUOTA}
+    wanted |= {*injected.sources, *RUNTIMES, CLUSTER_QUOTA}
     asked = {(group_of(resource.api_version), resource.kind) for resource in BUILT_IN}
     with closing(Api(connection)) as api:
         resources = [*BUILT_IN, *sorted(custom_resources(api, wanted - asked, connection))]
@@ -88,7 +92,7 @@ def read_cluster(
 
 def _owner_kinds(objects: Sequence[Json], kinds: Kinds) -> set[tuple[str, str]]:
     """The custom resources that may stand between an operator's workload and its pods."""
-    operators = {kind.key for kind in kinds.values() if not kind.served}
+    operators = kinds.keys() - {kind.key for kind in kinds.loaded.values() if kind.served}
     places = {
         each["metadata"].get("namespace")
         for each in objects

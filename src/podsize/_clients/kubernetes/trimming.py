@@ -13,7 +13,7 @@ from podsize._injection.snapshots import InjectorFields, injector_fields
 from podsize._kinds.autoscalers import AUTOSCALER_SPECS
 from podsize._kinds.kind import Kind, Kinds
 from podsize._kinds.owners.references import controller_reference
-from podsize._kinds.registry import translate
+from podsize._kinds.registry import KINDS, RUNTIMES, translate
 from podsize._kinds.shapes import CLAIM_SPEC, CONTAINER, Shape, keep, merged, shaped, under, whole
 from podsize._kinds.workloads.builtin import STATUS
 from podsize._kinds.workloads.sets import EXCLUSIVE_GROUPS, EXCLUSIVE_JOBS
@@ -93,6 +93,8 @@ def trimmed(data: Json, kinds: Kinds, injected: InjectorFields = _PACKAGED) -> J
             body = _workload(data, kinds[kind], workload, injected)
             if not controller_reference(given):
                 digest = {DIGEST: given.get(DIGEST) or template_digest(data, workload)}
+        elif kind in RUNTIMES:
+            body = shaped(data, KINDS[RUNTIMES[kind]].reads[kind])
         elif kind in AUTOSCALER_SPECS:
             body = shaped(data, keep(spec=AUTOSCALER_SPECS[kind]))
         else:
@@ -101,12 +103,17 @@ def trimmed(data: Json, kinds: Kinds, injected: InjectorFields = _PACKAGED) -> J
     uid = _picked(given, ("uid",)) if kind in kinds and kind != ("", "Pod") else {}
     # A controller's pods have their template's annotations, so those are kept only there.
     is_seen = kind == ("", "Namespace") or (kind == ("", "Pod") and not controller_reference(given))
-    metadata = _metadata(given, labels, injected.annotations if is_seen else ()) | uid | digest
+    metadata: Json = (
+        _metadata(given, labels, injected.annotations if is_seen else ()) | uid | digest
+    )
+    for key, read in (body.pop("metadata", None) or {}).items():
+        if read and isinstance(read, dict):
+            metadata[key] = metadata.get(key, {}) | read
     return {"apiVersion": data["apiVersion"], "kind": kind[1], "metadata": metadata, **body}
 
 
 def _owner_labels(kinds: Kinds) -> Iterator[str]:
-    children = (child for kind in kinds.values() for child in kind.pods.through)
+    children = (child for kind in kinds.loaded.values() for child in kind.pods.through)
     return (label for child in children for label in (child.name_label, child.hash_label) if label)
 
 
@@ -182,7 +189,6 @@ def _workload(data: Json, kind: Kind, workload: Workload, injected: InjectorFiel
     parts = (shape for s in workload.pod_sets for shape in _pod_set_fields(s, injected))
     source = injected.sources.get(kind.key, {})
     body: Json = shaped(data, merged(kind.fields, source, keep(spec=keep(selector=whole)), *parts))
-    body.pop("metadata", None)
     status = data.get("status")
     if isinstance(status, dict) and status:
         # An empty status would say that no controller has seen the object.

@@ -155,7 +155,9 @@ class NodeFit:
     def _verdict(self, scenario: Scenario) -> Verdict:
         if scenario == "rollout" and self._stalled:
             return "does-not-fit"
-        return self._judged(self._answers[scenario].verdict, self._active(scenario))
+        verdict = self._judged(self._answers[scenario].verdict, self._active(scenario))
+        grows = any(rollout.is_unbounded(scenario) for rollout in self._release.rollouts)
+        return worst([verdict, "unknown"]) if grows else verdict
 
     def _judged(self, verdict: Verdict, rollouts: Sequence[PodSetRollout]) -> Verdict:
         if any(self.planned[rollout].refused for rollout in rollouts):

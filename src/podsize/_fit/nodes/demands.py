@@ -53,7 +53,7 @@ class PodSetDemand:
         workload, admission = rollout.workload.workload, rollout.pod_set.admission
         pod, source = _labelled(rollout, "next"), rollout.pod_set.source
         spec = Field(dict(pod.spec), source.spec_path or source.path, workload.manifest.reporter())
-        daemon = workload.scale.per_node
+        daemon = workload.scale.per_node and source.scaled
         constraints = read_constraints(spec, pod, rollout.key.namespace, daemon=daemon)
         self.findings = tuple(spec.reporter.findings)
         self.refused = bool(spec.reporter.errors) or not rollout.pod_set.admitted

@@ -204,6 +204,7 @@ class _QuotaGroup:
         for scenario in SCENARIOS:
             refuses = any(rollout.pod_set.counts.of(scenario) for rollout in self._omissions[index])
             unsure = self._unsure or any(use.short_by(scenario) for _, use in totals)
+            unsure = unsure or any(rollout.is_unbounded(scenario) for rollout in self._rollouts)
             of_pods = _verdict(refuses or self._is_short(totals, scenario), unsure)
             verdicts[scenario] = worst([of_pods, *(each.verdict(scenario) for each in objects)])
         uses = (*(use for _, use in totals), *(each.use for each in objects))

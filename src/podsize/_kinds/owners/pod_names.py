@@ -13,8 +13,8 @@ LONGEST_BASE = 58
 
 
 def could_be_pod_of(kind: Kind, name: str, pod: str, roles: Iterable[str] = ()) -> bool:
-    """`name` may be a `generateName`. `roles` are the names of the workload's pod sets."""
-    name, suffix = kind.pods.prefix + name, kind.pods.suffix
+    """`name` starts its pods' names, and may be a `generateName`. `roles` are its pod sets."""
+    suffix = kind.pods.suffix
     if suffix is not None and not name.endswith("-"):
         ending = pod.startswith(name) and re.fullmatch(suffix, pod[len(name) :])
         return bool(ending or (suffix and _is_cut_short(name, pod)))

@@ -2,9 +2,12 @@
 
 import re
 
+from msgspec.structs import replace
+
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
-from podsize._model.objects.workload import RollingUpdate, Scale, Share
+from podsize._model.objects.workload import PodSet, RollingUpdate, Scale, Share
+from podsize._model.values.scenarios import Counts
 
 QUARTER = Share(25, percent=True)
 FULL_COPY = RollingUpdate(Share(100, percent=True), Share(0))
@@ -54,6 +57,24 @@ def is_suspended(field: Field) -> bool:
     if suspended:
         field.report(Reading.COUNT_ASSUMED, "it is suspended, so it counts no pods.")
     return suspended
+
+
+def report_stopped(cause: Field) -> None:
+    cause.report(Reading.COUNT_ASSUMED, "it is stopped, so it counts no pods.")
+
+
+def with_surge(replicas: Counts, rolling_update: RollingUpdate | None) -> Counts:
+    surge = rolling_update.surge(replicas.max) if rolling_update else 0
+    return replicas._replace(rollout=replicas.max + surge)
+
+
+def unbounded(pod_set: PodSet, field: Field, maximum: str) -> PodSet:
+    """`maximum` names what would bound it, if anything can."""
+    subject = "it" if pod_set.name == "main" else pod_set.name
+    text = f"{subject} can grow without bound, so the totals at max count only its declared pods."
+    fix = f" Set {maximum} to plan for its growth." if maximum else ""
+    field.report(Reading.COUNT_ASSUMED, text + fix)
+    return replace(pod_set, unbounded=True)
 
 
 def job_pods(spec: Field) -> int:

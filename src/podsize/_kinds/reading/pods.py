@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import EMPTY, REQUIRED, SIDES, Container, Pod, Role
 from podsize._model.objects.resources import read_amounts, read_resources
 from podsize._model.objects.workload import PodSet
-from podsize._model.values.amounts import Amounts
-from podsize._model.values.keys import Path
 from podsize._model.values.scenarios import ONE, Counts
 
 _POD_FIELDS = ("containers", "initContainers", "resources", "overhead")
@@ -67,17 +67,30 @@ def _read_tolerations(field: Field) -> None:
 
 
 def _read_affinity(field: Field) -> None:
-    for key in ("nodeAffinity", "podAffinity", "podAntiAffinity"):
-        terms = field[key][REQUIRED]
-        for term in (terms["nodeSelectorTerms"] if key == "nodeAffinity" else terms).items():
-            term["matchFields"].sequence()
-            for rule in term.required()["matchExpressions"].items():
-                rule.required()["key"].text()
-                for value in rule["values"].items():
-                    value.text()
-        field[key]["preferredDuringSchedulingIgnoredDuringExecution"].sequence()
+    for key in _AFFINITIES:
+        _read_affinity_part(key, field[key])
 
 
+def _read_affinity_part(key: str, field: Field) -> None:
+    terms = field[REQUIRED]
+    for term in (terms["nodeSelectorTerms"] if key == "nodeAffinity" else terms).items():
+        term["matchFields"].sequence()
+        for rule in term.required()["matchExpressions"].items():
+            rule.required()["key"].text()
+            for value in rule["values"].items():
+                value.text()
+    field["preferredDuringSchedulingIgnoredDuringExecution"].sequence()
+
+
+def read_placement(name: str, field: Field) -> None:
+    """Check a pod spec field, or a part of `affinity`, that an operator keeps elsewhere."""
+    if name in _AFFINITIES:
+        _read_affinity_part(name, field)
+    elif name in _PLACEMENT_READERS:
+        _PLACEMENT_READERS[name](field)
+
+
+_AFFINITIES = ("nodeAffinity", "podAffinity", "podAntiAffinity")
 _PLACEMENT_READERS: Mapping[str, Any] = {
     "nodeSelector": Field.texts,
     "tolerations": _read_tolerations,
@@ -123,8 +136,10 @@ def container_from(
     return Container(found.requests, found.limits, name, role, block.path[:-1], block.path, fields)
 
 
-def injected(
-    name: str, path: Path, role: Role = "app", requests: Amounts = EMPTY, limits: Amounts = EMPTY
-) -> Container:
-    """A container that an operator adds, with no field to size it by."""
-    return Container(requests, limits, name, role, path, None)
+def with_container(pod_set: PodSet, added: Container) -> PodSet:
+    """After the others of its role, unless the pod has one of that name."""
+    own = pod_set.pod.containers
+    if any(container.name == added.name for container in own):
+        return pod_set
+    containers = sorted((*own, added), key=lambda container: container.role == "app")
+    return replace(pod_set, pod=replace(pod_set.pod, containers=tuple(containers)))

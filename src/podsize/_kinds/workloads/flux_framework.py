@@ -1,13 +1,16 @@
 """The Flux Operator's MiniCluster."""
 
+from msgspec.structs import replace
+
 from podsize._kinds.kind import Child, Kind, Labels, Lookup, Pods
 from podsize._kinds.reading.pods import assemble_pod, container_from, read_container
 from podsize._kinds.shapes import CONTAINER, keep, whole
 from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.findings.codes import Reading
+from podsize._model.objects.document import Json
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.pod import Container
+from podsize._model.objects.pod import REQUIRED, Container
 from podsize._model.objects.resources import read_amounts
 from podsize._model.objects.workload import PodSet, Scale, Workload
 from podsize._model.values.scenarios import ONE
@@ -27,7 +30,10 @@ def mini_cluster(manifest: Manifest, root: Field, _: Lookup) -> Workload:
         only=_POD_FIELDS,
         overhead=read_amounts(settings["resources"]) or None,
     )
-    pod_sets = [PodSet(MAIN, pod, spec.path, settings.path, settings.path, spec_fields=_POD_FIELDS)]
+    pinned = replace(pod, spec={**pod.spec, **_affinity(spec)})
+    pod_sets = [
+        PodSet(MAIN, pinned, spec.path, settings.path, settings.path, spec_fields=_POD_FIELDS)
+    ]
     if services := spec["services"].items():
         names = (item["name"].text(f"service-{i}") for i, item in enumerate(services))
         containers = [read_container(item, name=n) for item, n in zip(services, names, strict=True)]
@@ -39,6 +45,17 @@ def mini_cluster(manifest: Manifest, root: Field, _: Lookup) -> Workload:
             PodSet("services", pod, path, settings.path, None, ONE, False, _SERVICE_FIELDS)
         )
     return Workload(manifest, tuple(pod_sets), _scale(spec))
+
+
+def _affinity(spec: Field) -> Json:
+    rules = [
+        {"key": label, "operator": "In", "values": [value.text() for value in values.items()]}
+        for label, values in spec["pod"]["nodeAffinity"].entries()
+    ]
+    if not rules or spec["network"]["disableAffinity"].flag():
+        return {}
+    terms = {"nodeSelectorTerms": [{"matchExpressions": rules}]}
+    return {"affinity": {"nodeAffinity": {REQUIRED: terms}}}
 
 
 def _containers(manifest: Manifest, field: Field) -> list[Container]:
@@ -75,7 +92,8 @@ _FIELDS = keep(
     "maxSize",
     containers=keep("runFlux", **CONTAINER),
     services=CONTAINER,
-    pod=keep(resources=whole),
+    pod=keep(resources=whole, nodeAffinity=whole),
+    network=keep("disableAffinity"),
 )
 _PODS = Pods(
     (Child("batch", "Job", proof=_is_its_job, pod_set=MAIN),),

@@ -9,10 +9,10 @@ from podsize._kinds.kind import (
     Lookup,
     Pods,
 )
+from podsize._kinds.reading.defaults import NO_SIZES, added
 from podsize._kinds.reading.pods import (
     assemble_pod,
     container_from,
-    injected,
     read_containers,
     read_init_containers,
 )
@@ -28,7 +28,7 @@ from podsize._model.objects.workload import Autoscaler, OperatorScaling, PodSet,
 from podsize._model.values.amounts import CPU
 from podsize._model.values.scenarios import ONE, Counts
 
-_POD_FIELDS = frozenset(("nodeSelector", "affinity", "tolerations", "priorityClassName"))
+_POD_FIELDS = frozenset(("nodeSelector", "affinity", "tolerations"))
 
 
 def component(manifest: Manifest, root: Field, _: Lookup) -> Workload:
@@ -64,7 +64,7 @@ def _pod_set(name: str, part: str, object_name: str, spec: Field) -> PodSet:
         *read_containers(settings["sidecars"]),
     ]
     if spec["logTopicAgent"].text() == "sidecar":
-        containers.append(injected("filebeat", spec["logTopicAgent"].path))
+        containers.append(added("filebeat", spec["logTopicAgent"], NO_SIZES))
     pod = assemble_pod(settings, containers, settings["labels"].texts(), only=_POD_FIELDS)
     counts, scaling = _counts(spec), None
     if spec["maxReplicas"]:

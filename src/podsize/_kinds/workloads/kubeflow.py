@@ -1,12 +1,15 @@
 """Kubeflow's training jobs and KubeCluster, which share one shape."""
 
 from podsize._kinds.kind import Child, Kind, Labels, Lookup, Pods
-from podsize._kinds.reading.pods import read_template
+from podsize._kinds.reading.defaults import added, guaranteed, sizes
+from podsize._kinds.reading.pods import read_template, with_container
 from podsize._kinds.reading.roles import in_name_order, is_leader, is_role, once_unless_suspended
 from podsize._kinds.shapes import each, keep, whole
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.workload import GangRole, GangRule, Workload
+from podsize._model.objects.pod import Resources
+from podsize._model.objects.workload import GangRole, GangRule, PodSet, Workload
+from podsize._model.values.amounts import STORAGE
 from podsize._model.values.scenarios import Counts
 
 _ROLES_FIELD = {
@@ -34,6 +37,8 @@ def training_job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
         ),
         root,
     )
+    if not mpi_v2:
+        pod_sets = tuple(_with_init(manifest, pod_set, roles) for pod_set in pod_sets)
     policy = spec["runPolicy"]["schedulingPolicy"]
     least, resources = policy["minAvailable"], policy["minResources"]
     gang = GangRule(
@@ -48,6 +53,17 @@ def training_job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
         operator_sum="containers" if mpi_v2 else "requests-or-limits",
     )
     return Workload(manifest, pod_sets, once_unless_suspended(spec["runPolicy"]["suspend"]), gang)
+
+
+def _with_init(manifest: Manifest, pod_set: PodSet, roles: Field) -> PodSet:
+    kind, role = manifest.key.kind, roles[pod_set.name]
+    if (kind, pod_set.name) == ("MPIJob", "Launcher"):
+        values = guaranteed(cpu="100m", memory="512Mi", **{STORAGE: "5Gi"})
+        return with_container(pod_set, added("kubectl-delivery", role, values, init=True))
+    if (kind, pod_set.name) == ("PyTorchJob", "Worker") and roles["Master"]:
+        values = Resources(sizes(cpu="50m", memory="10Mi"), sizes(cpu="100m", memory="20Mi"))
+        return with_container(pod_set, added("init-pytorch", role, values, init=True))
+    return pod_set
 
 
 def _counts(spec: Field, name: str, role: Field, *, mpi_v2: bool) -> Counts:

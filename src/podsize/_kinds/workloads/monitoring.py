@@ -1,6 +1,14 @@
-"""The Prometheus Operator's Prometheus and Alertmanager."""
+"""The Prometheus Operator's kinds."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from msgspec.structs import replace
 
 from podsize._kinds.kind import Child, Kind, Lookup, Pods, labelled
+from podsize._kinds.reading.defaults import added, assume, overlaid, sizes, slots, with_defaults
 from podsize._kinds.reading.pods import (
     assemble_pod,
     container_from,
@@ -9,55 +17,76 @@ from podsize._kinds.reading.pods import (
 )
 from podsize._kinds.shapes import CONTAINER, keep, whole
 from podsize._kinds.workloads.builtin import MAIN
-from podsize._model.findings.codes import Reading
+from podsize._model.errors import InvalidValueError
+from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.pod import Container
+from podsize._model.objects.pod import SIDES, Container, OperatorSizes, Resources
 from podsize._model.objects.workload import PodSet, Scale, Workload
-from podsize._model.values.amounts import GI, MEMORY
+from podsize._model.policy.custom_kinds import Defaults
+from podsize._model.values.amounts import parse_amount
 from podsize._model.values.scenarios import Counts
 
 _POD_FIELDS = frozenset(
     ("nodeSelector", "affinity", "tolerations", "priorityClassName", "topologySpreadConstraints")
 )
-_RELOADERS = ("config-reloader", "init-config-reloader")
-_ALERTMANAGER_MEMORY = 200 * GI // 1024
+_RELOADER, _INIT_RELOADER = "config-reloader", "init-config-reloader"
+_FLAG = re.compile("--?config-reloader-(cpu|memory)-(request|limit)=(.*)")
 
 
-def prometheus(manifest: Manifest, root: Field, _: Lookup) -> Workload:
+def prometheus(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
+    """PrometheusAgent too."""
     spec = root["spec"]
     own = [container_from(spec["resources"], "prometheus")]
     if spec["thanos"]:
         own.append(container_from(spec["thanos"]["resources"], "thanos-sidecar"))
+    pod_set = _pod_set(spec, own, lookup)
+    if spec["mode"].text() == "DaemonSet":
+        return Workload(manifest, (pod_set,), Scale(per_node=True))
     # The scale subresource drives the shards, not the replicas.
     shards, replicas = spec["shards"], Counts.fixed(spec["replicas"].count(1))
     scale = Scale(max(shards.count(1), 1), shards.path if shards else None, autoscalable=True)
-    return Workload(manifest, (_pod_set(spec, own, replicas),), scale)
+    return Workload(manifest, (replace(pod_set, counts=replicas),), scale)
 
 
-def alertmanager(manifest: Manifest, root: Field, _: Lookup) -> Workload:
+def replicated(name: str, manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
+    """Alertmanager and ThanosRuler, whose main container is `name`."""
     spec = root["spec"]
-    main = container_from(spec["resources"], "alertmanager")
-    main = main.sized({MEMORY: _ALERTMANAGER_MEMORY, **main.requests}, main.limits)
-    replicas = spec["replicas"]
+    block, replicas = spec["resources"], spec["replicas"]
+    main = with_defaults(container_from(block, name), Defaults(sizes(memory="200Mi")), block)
     scale = Scale(replicas.count(1), replicas.path if replicas else None, autoscalable=True)
-    return Workload(manifest, (_pod_set(spec, [main], Counts.fixed(1)),), scale)
+    return Workload(manifest, (_pod_set(spec, [main], lookup),), scale)
 
 
-def _pod_set(spec: Field, own: list[Container], counts: Counts) -> PodSet:
+def _pod_set(spec: Field, own: list[Container], lookup: Lookup) -> PodSet:
+    values = _reloader_sizes(spec, lookup)
+    init = [added(_INIT_RELOADER, spec, values, init=True)] * (own[0].name != "thanos-ruler")
     containers = [
-        *_patched([], read_init_containers(spec["initContainers"])),
-        *_patched(own, read_containers(spec["containers"])),
+        *_patched(init, read_init_containers(spec["initContainers"])),
+        *_patched([*own, added(_RELOADER, spec, values)], read_containers(spec["containers"])),
     ]
-    if all(container.name != _RELOADERS[0] for container in containers):
-        spec.report(
-            Reading.COUNT_ASSUMED,
-            "the config-reloader sidecar is not counted, as the operator's flags size it "
-            "(10m and 50Mi by default). To count it, give it resources under spec.containers.",
-        )
     metadata = spec["podMetadata"]
     pod = assemble_pod(spec, containers, metadata["labels"].texts(), only=_POD_FIELDS)
-    return PodSet(MAIN, pod, spec.path, spec.path, metadata.path, counts, spec_fields=_POD_FIELDS)
+    return PodSet(MAIN, pod, spec.path, spec.path, metadata.path, spec_fields=_POD_FIELDS)
+
+
+def _reloader_sizes(spec: Field, lookup: Lookup) -> Resources:
+    """By the flags of the operator's Deployment, where 0 means none."""
+    values = {side: dict[str, int](sizes(cpu="10m", memory="50Mi")) for side in SIDES}
+    flags = [flag for each in lookup.every("apps", "Deployment") for flag in _flags(each)]
+    if not flags:
+        assume(spec, "that the Prometheus Operator's flags leave config-reloader at 10m and 50Mi")
+    for resource, side, text in (flag.groups() for flag in flags):
+        with suppress(InvalidValueError):  # The operator does not start with such a flag.
+            values["requests" if side == "request" else "limits"][resource] = parse_amount(text)
+    return Resources(*({r: n for r, n in values[side].items() if n} for side in SIDES))
+
+
+def _flags(deployment: Manifest) -> Iterator[re.Match[str]]:
+    arguments = dig(deployment.data, ("spec", "template", "spec", "containers", 0, "args"))
+    for argument in arguments if isinstance(arguments, list) else ():
+        if match := _FLAG.fullmatch(str(argument)):
+            yield match
 
 
 def _patched(generated: list[Container], patches: list[Container]) -> list[Container]:
@@ -65,21 +94,20 @@ def _patched(generated: list[Container], patches: list[Container]) -> list[Conta
     containers = list(generated)
     for patch in patches:
         index = next((i for i, c in enumerate(generated) if c.name == patch.name), None)
-        sized = patch.requests or patch.limits
-        if index is None and (sized or patch.name not in _RELOADERS):
+        if index is None:
             containers.append(patch)
-        elif index is not None and sized:
+        elif slots(patch):
             old = generated[index]
-            requests, limits = {**old.requests, **patch.requests}, {**old.limits, **patch.limits}
-            containers[index] = patch.sized(requests, limits)
+            values = overlaid(old, patch)
+            kept = OperatorSizes(old.operator.defaulted - slots(patch)) if old.operator else None
+            containers[index] = replace(patch.sized(values.requests, values.limits), operator=kept)
     return containers
 
 
 def _pods(prefix: str) -> Pods:
     proof = labelled({"app.kubernetes.io/managed-by": "prometheus-operator"})
-    return Pods(
-        (Child("apps", "StatefulSet", "(-shard-[0-9]+)?", prefix, proof=proof),), prefix=prefix
-    )
+    sharded = Child("apps", "StatefulSet", "(-shard-[0-9]+)?", prefix, proof=proof)
+    return Pods((sharded, Child("apps", "DaemonSet", "", prefix, proof=proof)), prefix=prefix)
 
 
 _GROUP = "monitoring.coreos.com"
@@ -88,6 +116,7 @@ _FIELDS = keep(
     spec=keep(
         "replicas",
         "shards",
+        "mode",
         thanos=_SIZED,
         containers=CONTAINER,
         initContainers=CONTAINER,
@@ -95,12 +124,12 @@ _FIELDS = keep(
     )
 )
 
-KINDS = (
-    Kind(_GROUP, "Prometheus", prometheus, _FIELDS, _pods("prometheus-")),
-    Kind(_GROUP, "Alertmanager", alertmanager, _FIELDS, _pods("alertmanager-")),
+KINDS = tuple(
+    Kind(_GROUP, name, translation, _FIELDS, _pods(prefix))
+    for name, translation, prefix in (
+        ("Prometheus", partial(prometheus), "prometheus-"),
+        ("PrometheusAgent", partial(prometheus), "prom-agent-"),
+        ("Alertmanager", partial(replicated, "alertmanager"), "alertmanager-"),
+        ("ThanosRuler", partial(replicated, "thanos-ruler"), "thanos-ruler-"),
+    )
 )
-PODS = {
-    (_GROUP, "PrometheusAgent"): _pods("prom-agent-"),
-    (_GROUP, "ThanosRuler"): _pods("thanos-ruler-"),
-}
-"""Of the operator's other kinds, for a policy that describes them."""

@@ -2,6 +2,7 @@
 
 from podsize._kinds.kind import SUFFIX, Child, Kind, Lookup, Pods
 from podsize._kinds.reading.counts import read_rolling_update, read_scale
+from podsize._kinds.reading.defaults import NO_SIZES, added
 from podsize._kinds.reading.pods import container_from, read_template
 from podsize._kinds.shapes import ROLLING_UPDATE, keep
 from podsize._kinds.workloads.builtin import MAIN
@@ -17,15 +18,25 @@ def deployment_config(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     strategy = spec["strategy"]
     rolls = strategy["type"].choice("Rolling", "Recreate", "Custom") == "Rolling"
     scale = read_scale(spec, read_rolling_update(strategy["rollingParams"]) if rolls else None)
-    pod_sets = [read_template(MAIN, spec["template"])]
-    if strategy["resources"].mapping():
-        pod = Pod((container_from(strategy["resources"], "deployment"),), {}, {})
-        during_rollout = Counts(0, 0, 0, 1)
-        pod_sets.append(PodSet("deployer", pod, strategy.path, None, None, during_rollout, False))
-    return Workload(manifest, tuple(pod_sets), scale)
+    return Workload(manifest, (read_template(MAIN, spec["template"]), _deployer(strategy)), scale)
 
 
-_FIELDS = keep("replicas", strategy=keep("type", rollingParams=ROLLING_UPDATE))
+def _deployer(strategy: Field) -> PodSet:
+    block = strategy["resources"]
+    container = (
+        container_from(block, "deployment")
+        if block.mapping()
+        else added("deployment", block, NO_SIZES)
+    )
+    # Its deadline puts it under a quota of the scope Terminating.
+    deadline = strategy["activeDeadlineSeconds"].count(21600, least=1)
+    pod = Pod((container,), {"activeDeadlineSeconds": deadline}, {})
+    return PodSet("deployer", pod, strategy.path, None, None, Counts(0, 0, 0, 1), False)
+
+
+_FIELDS = keep(
+    "replicas", strategy=keep("type", "activeDeadlineSeconds", rollingParams=ROLLING_UPDATE)
+)
 _PODS = Pods(
     (Child("", "ReplicationController", "-[0-9]+", name_label="deploymentconfig"),),
     suffix=f"-[0-9]+-{SUFFIX}",

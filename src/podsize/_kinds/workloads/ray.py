@@ -10,21 +10,18 @@ from podsize._kinds.kind import (
     Lookup,
     Pods,
 )
-from podsize._kinds.reading.counts import FULL_COPY, is_suspended
-from podsize._kinds.reading.pods import container_from, injected, read_template
+from podsize._kinds.reading.counts import FULL_COPY, is_suspended, unbounded
+from podsize._kinds.reading.defaults import added, guaranteed, sizes
+from podsize._kinds.reading.pods import container_from, read_template, with_container
 from podsize._kinds.reading.roles import in_name_order, roles_in
 from podsize._kinds.shapes import keep, whole
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import INT32_MAX, Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.pod import Container, Pod
+from podsize._model.objects.pod import Pod, Resources
 from podsize._model.objects.workload import GangRole, GangRule, PodSet, Scale, Workload
-from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE
 from podsize._model.values.scenarios import Counts
 
-_MI = GI // 1024
-_AUTOSCALER = {CPU: 500, MEMORY: 512 * _MI}
-_SUBMITTER = {CPU: 500, MEMORY: 200 * _MI}, {CPU: WHOLE, MEMORY: GI}
 _SUBMITTER_NAME = "ray-job-submitter"
 
 
@@ -38,7 +35,8 @@ def service(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     config = spec["rayClusterConfig"]
     # An upgrade starts a second cluster beside the first.
     in_place = spec["upgradeStrategy"]["type"].text() == "None"
-    scale = replace(_scale(config), rolling_update=None if in_place else FULL_COPY)
+    scale = _scale(spec if spec["suspend"].flag() else config)
+    scale = replace(scale, rolling_update=None if in_place else FULL_COPY)
     return _workload(manifest, root, _cluster_pods(config), scale)
 
 
@@ -47,9 +45,13 @@ def job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     borrows = bool(spec["clusterSelector"].mapping())
     pod_sets = [] if borrows else _cluster_pods(spec["rayClusterSpec"])
     mode, template = spec["submissionMode"].text("K8sJobMode"), spec["submitterPodTemplate"]
-    submitter = injected(_SUBMITTER_NAME, spec.path, "app", *_SUBMITTER)
+    submitter = added(
+        _SUBMITTER_NAME,
+        spec,
+        Resources(sizes(cpu="500m", memory="200Mi"), sizes(cpu="1", memory="1Gi")),
+    )
     if mode == "SidecarMode" and pod_sets:
-        pod_sets[0] = _with(pod_sets[0], submitter)
+        pod_sets[0] = with_container(pod_sets[0], submitter)
     elif mode == "K8sJobMode" and template:
         pod_sets.append(read_template("submitter", template))
     elif mode == "K8sJobMode":
@@ -81,18 +83,17 @@ def _cluster_pods(spec: Field) -> list[PodSet]:
     head = read_template("head", spec["headGroupSpec"]["template"])
     if autoscaling:
         block = spec["autoscalerOptions"]["resources"]
-        default = injected("autoscaler", block.path, "app", _AUTOSCALER, _AUTOSCALER)
-        head = _with(head, container_from(block, "autoscaler") if block else default)
+        default = added("autoscaler", block, guaranteed(cpu="500m", memory="512Mi"))
+        head = with_container(head, container_from(block, "autoscaler") if block else default)
     pod_sets = [head]
     for group in roles_in(spec["workerGroupSpecs"], required=False):
         name = group["groupName"].required().text()
-        pod_sets.append(read_template(name, group["template"], _worker_counts(group, autoscaling)))
+        workers = read_template(name, group["template"], _worker_counts(group, autoscaling))
+        if autoscaling and not group["maxReplicas"] and not group["suspend"].flag():
+            workers = unbounded(workers, group, "its maxReplicas")
+        waits = added("wait-gcs-ready", group, guaranteed(cpu="200m", memory="256Mi"), init=True)
+        pod_sets.append(with_container(workers, waits))
     return pod_sets
-
-
-def _with(pod_set: PodSet, added: Container) -> PodSet:
-    containers = (*pod_set.pod.containers, added)
-    return replace(pod_set, pod=replace(pod_set.pod, containers=containers))
 
 
 def _worker_counts(group: Field, autoscaling: bool) -> Counts:
@@ -104,8 +105,6 @@ def _worker_counts(group: Field, autoscaling: bool) -> Counts:
     if not autoscaling:
         least = most = replicas
     elif not group["maxReplicas"]:
-        text = f"group {group['groupName'].text()} has no maxReplicas, so it counts as declared."
-        group.report(Reading.COUNT_ASSUMED, text + " Set one to plan for its growth.")
         most = replicas
     return Counts(least, replicas, most, most).times(Counts.fixed(hosts))
 
@@ -121,7 +120,7 @@ def _pods(*through: Child) -> Pods:
 _WORKERS = keep("groupName", "replicas", "minReplicas", "maxReplicas", "numOfHosts", "suspend")
 _CLUSTER = keep("suspend", "enableInTreeAutoscaling", workerGroupSpecs=_WORKERS)
 _JOB = keep("suspend", "submissionMode", clusterSelector=whole, rayClusterSpec=_CLUSTER)
-_SERVICE = keep(upgradeStrategy=keep("type"), rayClusterConfig=_CLUSTER)
+_SERVICE = keep("suspend", upgradeStrategy=keep("type"), rayClusterConfig=_CLUSTER)
 _ITS_CLUSTER = Child("ray.io", "RayCluster", f"(-raycluster)?-{SUFFIX}")
 _ITS_SUBMITTER = Child("batch", "Job", pod_set="submitter")
 

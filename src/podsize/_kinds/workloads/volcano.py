@@ -23,7 +23,9 @@ def job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     priority_class = spec["priorityClassName"].text()
     for index, task in enumerate(roles_in(spec["tasks"])):
         name, replicas = task["name"].text(f"default{index}"), task["replicas"].count(0)
-        least = task["minAvailable"].count(replicas)
+        partitions = task["partitionPolicy"]
+        in_partitions = partitions["minPartitions"].count(0) * partitions["partitionSize"].count(0)
+        least = task["minAvailable"].count(in_partitions or replicas)
         if least > replicas:
             complaint = f"is above the task's {replicas} replicas. Lower it."
             task["minAvailable"].invalid(complaint, Gangs.GANG_TOO_LARGE)
@@ -51,9 +53,10 @@ def _inheriting(pod_set: PodSet, priority_class: str) -> PodSet:
     )
 
 
-_FIELDS = keep(
-    "minAvailable", "priorityClassName", "queue", tasks=keep("name", "replicas", "minAvailable")
+_TASK = keep(
+    "name", "replicas", "minAvailable", partitionPolicy=keep("minPartitions", "partitionSize")
 )
+_FIELDS = keep("minAvailable", "priorityClassName", "queue", tasks=_TASK)
 _PODS = Pods(role=role_label("volcano.sh/task-spec"))
 
 KINDS = (Kind("batch.volcano.sh", "Job", job, keep(spec=_FIELDS), _PODS),)

@@ -18,6 +18,7 @@ class Reading(Code):
     OPERATOR_REFUSES = "error", "The workload's operator refuses this spec"
     OPERATOR_IGNORES = "warning", "The workload's operator silently drops a setting"
     TEMPLATE_NOT_FOUND = "warning", "A workload takes its pods from an object that was not given"
+    SETTING_ASSUMED = "info", "A size or count rests on an operator's default settings"
     COUNT_ASSUMED = "info", "A pod count rests on an assumption"
 
 

@@ -12,8 +12,8 @@ HELM_HOOK = ("metadata", "annotations", "helm.sh/hook")
 
 _CLUSTER_WIDE = frozenset(
     """APIService ClusterComputeClass ClusterComputeClassInstance ClusterResourceQuota ClusterRole
-    ClusterRoleBinding CustomResourceDefinition Namespace Node PersistentVolume PriorityClass
-    RuntimeClass StorageClass""".split()  # noqa: SIM905
+    ClusterRoleBinding ClusterServingRuntime ClusterTrainingRuntime CustomResourceDefinition
+    Namespace Node PersistentVolume PriorityClass RuntimeClass StorageClass""".split()  # noqa: SIM905
 )
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from podsize._model.objects.edits import Edit
 from podsize._model.values.amounts import CPU, HUGEPAGES, MEMORY, Amounts
 from podsize._model.values.keys import Path
 
@@ -53,6 +54,26 @@ class Injection(Struct, frozen=True, gc=False):
     """Whether the template has the container after all, and the injector only completes it."""
 
 
+class OperatorSizes(Struct, frozen=True):
+    """An operator's part in a container's sizes. Subclasses know how its fields are written."""
+
+    defaulted: frozenset[Slot] = frozenset()
+    """The values that are the operator's own, or that it computes."""
+    follows: str = ""
+    """The container of the same pod that it takes its sizes from."""
+
+    def followed(self, leader: Resources) -> Resources:
+        return leader
+
+    def attainable(self, old: Resources, wanted: Resources) -> Resources:
+        """The sizes that the container gets if `wanted` is written."""
+        return wanted
+
+    def edits(self, old: Resources, wanted: Resources, plain: Sequence[Edit]) -> Sequence[Edit]:
+        """`plain` is what an ordinary `resources` block would need."""
+        return plain
+
+
 class Container(Resources, frozen=True, gc=False):
     name: str
     role: Role
@@ -63,6 +84,7 @@ class Container(Resources, frozen=True, gc=False):
     fields: Mapping[str, Any] = field(default_factory=lambda: EMPTY)
     """The container as written."""
     injection: Injection | None = None
+    operator: OperatorSizes | None = None
 
     @property
     def is_injected(self) -> bool:
@@ -99,7 +121,20 @@ class Container(Resources, frozen=True, gc=False):
             self.resources_path,
             self.fields,
             self.injection,
+            self.operator,
         )
+
+    def following(self, others: Mapping[str, Resources]) -> "Container":
+        """With the sizes that its operator takes from one of the pod's other containers."""
+        if not self.operator or self.operator.follows not in others:
+            return self
+        values = self.operator.followed(others[self.operator.follows])
+        return self.sized(values.requests, values.limits)
+
+    def is_operators(self, side: Side, resource: str) -> bool:
+        """Whether a value is the operator's doing."""
+        operator = self.operator
+        return bool(operator and (operator.follows or (side, resource) in operator.defaulted))
 
     def __str__(self) -> str:
         kind = {"app": "container", "init": "init container", "sidecar": "sidecar"}[self.role]

@@ -1,5 +1,6 @@
 """Any workload kind, translated into named pod sets. No later step asks for the kind."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -78,6 +79,8 @@ class Scale(Struct, frozen=True, gc=False):
     keeps_pods: bool = False
     """Whether a new template leaves the running pods alone, as with `OnDelete`."""
     ordinals: Ordinals | None = None
+    only_in_rollout: bool = False
+    """Whether another workload keeps it at zero at all other times."""
 
 
 class Autoscaler(Struct, frozen=True):
@@ -124,6 +127,10 @@ class PodSet(Struct, frozen=True, gc=False):
     doubts: tuple[str, ...] = ()
     """Why its pods may be larger than `pod` says."""
     exclusive: ExclusiveTopology | None = None
+    field_paths: Mapping[str, Path] | None = None
+    """Where the pod spec fields go that `spec_path` does not take."""
+    unbounded: bool = False
+    """Whether nothing limits its growth, so that `counts` has no real maximum."""
 
     @property
     def annotations_path(self) -> Path:
@@ -133,6 +140,8 @@ class PodSet(Struct, frozen=True, gc=False):
         return ("metadata", "annotations")
 
     def field_path(self, name: str) -> Path | None:
+        if self.field_paths and name in self.field_paths:
+            return self.field_paths[name]
         if self.spec_path is None or not (self.spec_fields is None or name in self.spec_fields):
             return None
         return (*self.spec_path, name)
@@ -176,6 +185,10 @@ class Workload(Struct, frozen=True, gc=False):
     """False if it runs pods that are described in an object that was not given."""
     valid: bool = True
     """False if the API server or the operator refuses the object as a whole."""
+    pod_prefixes: tuple[str, ...] = ()
+    """What its pods' names start with, where its kind and name do not tell."""
+    scales_down: Key | None = None
+    """The workload whose pods it takes the place of."""
 
     @property
     def key(self) -> Key:

@@ -77,9 +77,9 @@ class PlannedContainer(Struct, frozen=True, gc=False):
         if decision is None:
             if resource in getattr(self.declared, side):
                 injection = self.declared.injection
-                return (
-                    "injector" if injection and (side, resource) in injection.bases else "declared"
-                )
+                if injection and (side, resource) in injection.bases:
+                    return "injector"
+                return "operator" if self.declared.is_operators(side, resource) else "declared"
         elif decision.amount is not None:
             return decision.origin
         copied = side == "requests" and self.origin("limits", resource) != "limit-range"

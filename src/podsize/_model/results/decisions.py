@@ -16,6 +16,7 @@ Origin = Literal[
     "limit",
     "limit-range",
     "injector",
+    "operator",
 ]
 
 

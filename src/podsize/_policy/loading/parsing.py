@@ -47,6 +47,8 @@ def _parse(field: Field, expected: inspect.Type) -> Any:
             is_mapping = isinstance(field.value, dict)
             options.sort(key=lambda option: isinstance(option, inspect.DictType) != is_mapping)
             options.sort(key=lambda option: isinstance(option, inspect.StrType) != is_text)
+            if isinstance(field.value, bool):
+                options.sort(key=lambda option: not isinstance(option, inspect.BoolType))
             return _parse(field, options[0])
         case inspect.AnyType():
             return field.value

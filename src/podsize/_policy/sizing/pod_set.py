@@ -8,6 +8,7 @@ from podsize._admission.rules import Rules
 from podsize._model.findings.codes import Mistake, Sizing
 from podsize._model.objects.edits import Edit
 from podsize._model.objects.fields import Reporter
+from podsize._model.objects.pod import Resources
 from podsize._model.objects.resources import unit_advice
 from podsize._model.objects.workload import PodSet
 from podsize._model.results.analysis import Admission, PlannedContainer
@@ -15,6 +16,7 @@ from podsize._model.results.decisions import Decision
 from podsize._model.values.amounts import CPU, MEMORY, format_amount
 from podsize._policy.catalog import Catalog
 from podsize._policy.sizing import classes, injected, memory
+from podsize._policy.sizing.operators import keep_attainable
 from podsize._policy.sizing.overrides import NOTHING, ContainerOverrides
 from podsize._policy.sizing.placement import place
 from podsize._policy.sizing.pod_sizing import PodSizing
@@ -48,7 +50,8 @@ def size(
         return unsized(pod_set, rules)
     sizing = PodSizing(pod_set, asks, catalog, rules, reporter.document.data)
     _decide(sizing)
-    admission = admit(sizing.pod(), rules)
+    pod = sizing.pod()
+    admission = admit(pod, rules)
     errors = [note for note in sizing.notes if note.severity == "error"]
     if admission.violations and not errors:
         _refuse_new_violations(sizing, admission)
@@ -61,9 +64,12 @@ def size(
     if errors:
         return unsized(pod_set, rules, names)
     containers = tuple(
-        PlannedContainer(entry.container, admitted, name, entry.decisions)
-        for entry, admitted, name in zip(
-            sizing.containers, admission.pod.containers, names, strict=True
+        # One that cannot be edited may have followed another's new sizes.
+        PlannedContainer(
+            entry.container if entry.decisions else now, admitted, name, entry.decisions
+        )
+        for entry, now, admitted, name in zip(
+            sizing.containers, pod.containers, admission.pod.containers, names, strict=True
         )
     )
     return Sized(admission, containers, sizing.placement, _edits(sizing))
@@ -80,6 +86,7 @@ def _decide(sizing: PodSizing) -> None:
     classes.add_extras(sizing)
     for resource in sorted(resized - {MEMORY}):
         resize(sizing, resource)
+    keep_attainable(sizing)
     place(sizing)
     injected.check_writable(sizing)
     _check_units(sizing)
@@ -123,7 +130,7 @@ def _refuse_new_violations(sizing: PodSizing, admission: Admission) -> None:
 def _edits(sizing: PodSizing) -> tuple[Edit, ...]:
     edits: list[Edit] = []
     for entry in (entry for entry in sizing.editable if entry.decisions):
-        container = entry.container
+        container, first = entry.container, len(edits)
         if container.injection and container.injection.annotations:
             edits += injected.annotation_values(entry, container.injection.annotations)
             continue
@@ -133,6 +140,9 @@ def _edits(sizing: PodSizing) -> tuple[Edit, ...]:
                     None if decision.amount is None else format_amount(resource, decision.amount)
                 )
                 edits.append(Edit(container.path_of(side, resource), value, decision.owner))
+        if container.operator:
+            wanted = Resources(entry.requests, entry.limits)
+            edits[first:] = container.operator.edits(container, wanted, edits[first:])
     for field, placed in sizing.placement.items():
         path = sizing.pod_set.field_path(field) or ()
         if field == "nodeSelector" and isinstance(placed, dict):

@@ -98,5 +98,8 @@ class PodSizing:
         containers = tuple(
             entry.container.sized(entry.requests, entry.limits) for entry in self.containers
         )
+        if any(container.operator for container in containers):
+            by_name = {container.name: container for container in containers}
+            containers = tuple(container.following(by_name) for container in containers)
         spec = {**old.spec, **self.placement} if self.placement else old.spec
         return Pod(containers, spec, old.labels, old.pod_level, old.overhead)

@@ -1,0 +1,85 @@
+"""Sizes that an operator computes from fields in units of its own."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from podsize._kinds.reading.defaults import lasting_owner, slots
+from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.edits import Edit, apply_edits
+from podsize._model.objects.fields import Field
+from podsize._model.objects.pod import SIDES, Container, OperatorSizes, Resources
+from podsize._model.values.amounts import GI, WHOLE
+from podsize._model.values.keys import Path
+
+MI = GI // 1024
+Read = Callable[[Field], Resources]
+"""From the object to the container's sizes."""
+Write = Callable[[Field, str, Resources], Mapping[Path, Any]]
+"""From the object, a resource and the wanted sizes to the fields that come closest."""
+
+
+class Computed(OperatorSizes, frozen=True, kw_only=True):
+    """What can be attained is found by writing and reading back, so a plan matches its edits."""
+
+    data: Json
+    read: Read
+    write: Write
+
+    def attainable(self, old: Resources, wanted: Resources) -> Resources:
+        edits = [edit for _, edit in self._fields(old, wanted)]
+        return self.read(_quiet(apply_edits(self.data, edits))) if edits else old
+
+    def edits(self, old: Resources, wanted: Resources, plain: Sequence[Edit]) -> Sequence[Edit]:
+        return [
+            Edit(edit.path, edit.value, lasting_owner(causes))
+            for resource, edit in self._fields(old, wanted)
+            if (causes := [each for each in plain if each.path[-1] == resource])
+        ]
+
+    def _fields(self, old: Resources, wanted: Resources) -> Iterator[tuple[str, Edit]]:
+        data = self.data
+        for resource in sorted({*wanted.requests, *wanted.limits}):
+            now = self.read(_quiet(data))
+            if _agree(old, wanted, resource) or _agree(now, wanted, resource):
+                continue
+            fields = self.write(_quiet(data), resource, wanted).items()
+            edits = [Edit(path, value) for path, value in fields if dig(data, path) != value]
+            data = apply_edits(data, edits)
+            yield from ((resource, edit) for edit in edits)
+
+
+def _agree(first: Resources, second: Resources, resource: str) -> bool:
+    return all(first.side(s).get(resource) == second.side(s).get(resource) for s in SIDES)
+
+
+def _quiet(data: Json) -> Field:
+    return Field.root(Document(data))
+
+
+def computed(name: str, root: Field, holder: Field, read: Read, write: Write) -> Container:
+    """`holder` is the mapping that findings about its sizes point to."""
+    values = read(root)
+    operator = Computed(slots(values), data=root.value, read=read, write=write)
+    return Container(
+        values.requests, values.limits, name, "app", holder.path, holder.path, operator=operator
+    )
+
+
+def binary_size(text: str, bare: int = WHOLE) -> int | None:
+    """An amount as Java or PostgreSQL spell it, where `512m` and `512MB` are 512Mi."""
+    match = re.fullmatch(r"([0-9]{1,18})\s*([kmgtp]?)(b?)", text.strip().lower())
+    if not match:
+        return None
+    unit = WHOLE << 10 * " kmgtp".index(match[2] or " ") if match[2] or match[3] else bare
+    return int(match[1]) * unit
+
+
+def count_in(field: Field, default: int) -> int:
+    """A count in an annotation or in a map of settings, where it is text."""
+    if not field:
+        return default
+    if re.fullmatch("[0-9]{1,9}", text := str(field.value).strip()):
+        return int(text)
+    field.expected("a whole number")
+    return default
