@@ -42,6 +42,9 @@ class Holder(Struct, frozen=True):
         except PodsizeError:
             raise self.problem("this text is not valid YAML.") from None
         outer = self.written()
+        own, whole = (excerpts[0].value if excerpts else None), outer.value
+        if isinstance(own, dict) and isinstance(whole, dict) and own.keys() == whole.keys():
+            return [outer.document]  # A generator made the text from this file.
         return [
             Document(excerpt.value, outer.document.file, Embedded(outer, Place(excerpt)))
             for excerpt in excerpts

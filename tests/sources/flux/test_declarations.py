@@ -1,0 +1,76 @@
+"""What is decided before any program runs."""
+
+import pytest
+
+from podsize._sources.helm.contents import has_remote_schema
+from podsize._sources.repositories import repository_key
+
+from support.flux import budget, chart, kustomization, put, read, release, source, text
+
+
+@pytest.fixture(autouse=True)
+def no_programs(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("PODSIZE_CACHE_DIR", str(tmp_path / "cache"))
+
+
+def test_without_helm_a_release_is_uncounted_and_the_run_goes_on(cli):
+    chart()
+    put("prod/all.yaml", release(), budget())
+    result = cli("plan", "prod")
+    assert result.status == 0
+    assert "helm is not on PATH" in " ".join(result.out.split())
+    assert "fits" not in result.out
+
+
+@pytest.mark.parametrize(
+    ("objects", "reason"),
+    [
+        ([kustomization("../other")], "leaves its repository"),
+        ([kustomization("./gone")], "there is no folder gone"),
+        ([kustomization(["a"])], "Expected str, got array - at spec.path"),
+        ([kustomization("./", sourceRef={"name": "team"})], "the source is not in the input"),
+        ([release(chartRef={"kind": "OCIRepository", "name": "web"})], "not in the input"),
+        ([release(values=[1])], "the values must be a mapping"),
+        (
+            [
+                release(chartRef={"kind": "OCIRepository", "name": "web"}),
+                source("OCIRepository", "web", url="oci://me:word@h.invalid/web", ref={"tag": "1"}),
+            ],
+            "a chart is remote (oci://h.invalid/web 1)",
+        ),
+    ],
+)
+def test_what_cannot_be_opened_is_uncounted_with_its_reason(objects, reason):
+    put("prod/all.yaml", *objects)
+    (entry,) = read("prod").uncounted
+    assert reason in entry.reason
+    assert (entry.file, entry.line) == ("prod/all.yaml", 1)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://example.com/Org/repo.git/",
+        "git@example.com:org/repo.git",
+        "git@example.com/org/repo",
+        "ssh://git@example.com:2222/org/repo",
+        "https://me:word@example.com/org/repo",
+    ],
+)
+def test_every_spelling_of_a_repository_is_the_same(url):
+    assert repository_key(url) == "example.com/org/repo"
+
+
+@pytest.mark.parametrize(
+    ("schema", "is_remote"),
+    [
+        ('{"$schema": "http://json-schema.org/draft-07/schema#", "a": {"$ref": "#/b"}}', False),
+        ('{"a": [{"$ref": "https://h.invalid/a.json"}]}', True),
+        ('{"$id": "https://h.invalid/a.json", "a": {"\\u0024ref": "b.json"}}', True),
+        ('{"$schema": "https://h.invalid/meta"}', True),
+    ],
+)
+def test_a_subcharts_schema_that_could_reach_the_network_is_noticed(schema, is_remote):
+    text("app/charts/web/values.schema.json", schema)
+    assert has_remote_schema("app") == is_remote
