@@ -152,7 +152,7 @@ def patched_at(
 ) -> tuple[Document, Path] | None:
     """The last patch that gives the object, known by one of `names`, its value at `path`."""
     value = dig(data, path)
-    if value is None or not path or path[:2] == _NAME:
+    if value is None or not path or path[:2] in (_NAME, ("kind",), ("apiVersion",)):
         return None
     for patch in reversed(patches):
         if _is_for(patch, data["kind"], names):
