@@ -14,7 +14,7 @@ from typing import Any
 
 from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json
+from podsize._model.objects.document import Document, Json, dig
 from podsize._sources.holders import Holder, documents_of
 from podsize._sources.kustomize.kustomization import Kustomization
 from podsize._sources.kustomize.source import kustomizations_in
@@ -26,6 +26,9 @@ _OBJECT_LISTS = ("resources", "bases", "components")
 _PLUGIN_LISTS = ("generators", "transformers", "validators")
 _PATH_FIELDS = ("path", "paths", "files", "envs", "env", "crds", "configurations", "targetFilePath")
 _HOLD_NO_PATHS = ("fieldSpecs", "fields", "labels", "commonLabels", "commonAnnotations", "options")
+_MAY_USE_SCHEMA = (*_PLUGIN_LISTS, "patchesStrategicMerge", "openapi", "crds")
+_FLUX_KINDS = ("HelmRelease", "Kustomization")
+_NO_SCHEMA = ".podsize-schema.json"
 _REMOTE = re.compile(r"[a-z][a-z0-9+.-]*://|git::|gh:|github\.com[:/]|[a-z][\w.-]*@[^/]+[:/]", re.I)
 
 
@@ -55,15 +58,29 @@ class Mirror:
         if self.fault:
             raise self.fault
         with scratch_folder(self.folder) as scratch:
+            top = os.path.realpath(self.folder)
             for folder, settings in self._settings.items():
                 os.makedirs(scratch + folder, exist_ok=True)
+                if folder == top and not self._needs_schema():
+                    with open(f"{scratch}{folder}/{_NO_SCHEMA}", "x") as stream:
+                        stream.write('{"definitions": {}}')
+                    settings = settings | {"openapi": {"path": _NO_SCHEMA}}
                 with open(f"{scratch}{folder}/kustomization.yaml", "x", encoding="utf-8") as stream:
                     json.dump(settings, stream, ensure_ascii=False)
             for name, real in self.links.items():
                 if not os.path.lexists(scratch + name):
                     os.makedirs(os.path.dirname(scratch + name), exist_ok=True)
                     os.symlink(real, scratch + name)
-            yield scratch + os.path.realpath(self.folder)
+            yield scratch + top
+
+    def _needs_schema(self) -> bool:
+        """Loading Kubernetes' schema takes most of a small build. Flux's kinds are not in it."""
+        return self.fetch or any(
+            any(settings.get(field) for field in _MAY_USE_SCHEMA)
+            or not isinstance(patches := settings.get("patches") or [], list)
+            or any(dig(patch, ("target", "kind")) not in _FLUX_KINDS for patch in patches)
+            for settings in self._settings.values()
+        )
 
     def add(self, folder: str, document: Document, settings: Json, loader: str = "") -> None:
         """`settings` stand in for the kustomization `document` of the real path `folder`.
