@@ -23,6 +23,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import PolicySpec
 from podsize._policy.sizing.overrides import Overrides
 from podsize._sources.contents import Contents, joined
+from podsize._sources.memory import Memory
 from podsize._sources.policy_file import find_policy, policy_near
 from podsize._sources.reader import Reader
 from podsize._sources.reading import Search, require_manifests
@@ -87,7 +88,7 @@ class Run:
         """`fresh` is for another working directory."""
         reader = Reader(self._jobs, self.listener.progress) if fresh else self._reader
         exclude = (*self.exclude, *(policy.exclude if policy else ()))
-        return Search(reader, policy, exclude, base_of(self.spec.paths))
+        return Search(reader, policy, exclude, base_of(self.spec.paths), Memory(self.listener.note))
 
     @cached_property
     def environments(self) -> Sequence[Environment]:

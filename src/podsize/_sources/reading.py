@@ -3,7 +3,7 @@
 import os
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from podsize._engine.uncounted import may_make_pods
@@ -17,6 +17,8 @@ from podsize._sources.contents import Contents as Contents
 from podsize._sources.contents import joined
 from podsize._sources.expanding import Expanded, deploys_others, expand, is_used
 from podsize._sources.finding import find_sources
+from podsize._sources.helm.source import with_defined_apis
+from podsize._sources.memory import Memory
 from podsize._sources.reader import Reader
 from podsize._sources.roots.grouping import Root, grouped
 from podsize._sources.roots.strays import Strays
@@ -35,6 +37,7 @@ class Search(Struct, frozen=True):
     exclude: Sequence[str] = ()
     base: str | None = None
     """The folder that names start from. With None, all that is found is deployed together."""
+    memory: Memory = field(default_factory=Memory)
 
 
 class FoundEnvironment(Struct, frozen=True):
@@ -51,7 +54,7 @@ def read_environments(
     paths: Sequence[str], options: RenderOptions, search: Search
 ) -> list[FoundEnvironment]:
     """What cannot be read is in `Contents.problems`."""
-    return list(_Input(paths, options, search).environments())
+    return list(_Input(paths, replace(options, memory=search.memory), search).environments())
 
 
 def read_paths(
@@ -84,7 +87,8 @@ class _Input:
         self._kinds: Kinds = kinds_with(search.policy.kinds if search.policy else ())
         found = find_sources(paths, options, search.exclude)
         strays = Strays(found, search.reader, self._kinds)
-        self._survey = survey(found.sources | strays.variants(), options, search.reader)
+        refs = with_defined_apis(found.sources | strays.variants(), search.reader.read)
+        self._survey = survey(refs, options, search.reader)
         self._strays = list(strays.unused(self._survey.parts, options.namespace))
         self._jsonnet = [
             Uncounted(file=path, cause=_JSONNET[0], way_out=_JSONNET[1])

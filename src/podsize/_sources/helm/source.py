@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from podsize._clients.files import read_source
 from podsize._model.objects.document import dig
@@ -77,6 +80,25 @@ class ChartRef(SourceRef, frozen=True):
 
     def stands_alone(self) -> bool:
         return chart_field(self.folder, "type") != "library"
+
+
+def with_defined_apis(
+    refs: dict[str, SourceRef], read: Callable[[Sequence[SourceRef]], Sequence[object]]
+) -> dict[str, SourceRef]:
+    """Tell the charts of the APIs that CustomResourceDefinitions in plain files add."""
+    charts = {path: ref for path, ref in refs.items() if isinstance(ref, ChartRef)}
+    if not charts:
+        return refs
+    from podsize._sources.helm.capabilities import defined_apis
+
+    files = read([ref for ref in refs.values() if not ref.runs_program])
+    objects = (d.data for each in files if isinstance(each, Source) for d in each.documents)
+    apis = tuple(sorted(set(defined_apis(objects))))
+    told = dict(refs)
+    for path, ref in charts.items():
+        options = replace(ref.options, api_versions=ref.options.api_versions + apis)
+        told[path] = replace(ref, options=options)
+    return told
 
 
 def chart_field(folder: str, name: str) -> object:
