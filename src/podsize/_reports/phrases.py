@@ -1,6 +1,6 @@
 """Short descriptions that several formats share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from podsize._model.objects.metrics import as_resource_metric, metric_summary
@@ -13,6 +13,7 @@ from podsize._model.results.analysis import (
     PlannedPodSet,
     PlannedWorkload,
     Threshold,
+    Total,
 )
 from podsize._model.values.amounts import CPU, MEMORY, Amounts, format_amount, human_amount
 from podsize._model.values.scenarios import SCENARIOS, Counts
@@ -34,6 +35,22 @@ def amount_or_dash(amounts: Amounts, resource: str) -> str:
 def size_cells(requests: Amounts, limits: Amounts) -> list[str]:
     """CPU request and limit, then memory request and limit."""
     return [amount_or_dash(side, r) for r in (CPU, MEMORY) for side in (requests, limits)]
+
+
+def total_cells(total: Total) -> list[str]:
+    """As `size_cells`, with a + after a limit that some container lacks."""
+    marks = (
+        "+" * (side == "limits" and r in total.partial_limits)
+        for r in (CPU, MEMORY)
+        for side in SIDES
+    )
+    cells = size_cells(total.requests, total.limits)
+    return [cell + mark for cell, mark in zip(cells, marks, strict=True)]
+
+
+def partial_note(totals: Iterable[Total]) -> list[str]:
+    note = "A limit marked + is partial: some containers have none, and may use more."
+    return [note] if any(total.partial_limits for total in totals) else []
 
 
 def money(amount: Fraction, currency: str, *, signed: bool = False) -> str:

@@ -189,6 +189,13 @@ def pod_total(pod: Pod, side: Side) -> dict[str, int]:
     return total
 
 
+def is_unlimited(pod: Pod, resource: str) -> bool:
+    """Whether a container that keeps running may use any amount."""
+    if pod.pod_level and pod.pod_level.limits.get(resource):
+        return False
+    return any(c.role != "init" and not c.limits.get(resource) for c in pod.containers)
+
+
 def qos_of(holders: Sequence[Resources]) -> Qos:
     guaranteed, any_value = True, False
     for holder in holders:

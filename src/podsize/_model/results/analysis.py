@@ -9,12 +9,21 @@ from podsize._model.findings.finding import Code, Finding
 from podsize._model.objects.document import Json
 from podsize._model.objects.edits import Edit, Receipt
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.pod import SIDES, Container, Pod, Qos, Resources, Side, Slot
+from podsize._model.objects.pod import (
+    SIDES,
+    Container,
+    Pod,
+    Qos,
+    Resources,
+    Side,
+    Slot,
+    is_unlimited,
+)
 from podsize._model.objects.workload import Autoscaler, PodSet, Workload
 from podsize._model.results.decisions import Bound, Decision, Origin
 from podsize._model.results.fit import Fit
 from podsize._model.results.uncounted import Uncounted
-from podsize._model.values.amounts import STORAGE, Amounts, add_into, weighted_sum
+from podsize._model.values.amounts import CPU, MEMORY, STORAGE, Amounts, add_into, weighted_sum
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
 
@@ -172,6 +181,13 @@ class Total(NamedTuple):
     pods: int
     requests: Amounts
     limits: Amounts
+    unlimited: frozenset[str] = frozenset()
+    """Of CPU and memory, those that some container has no limit for."""
+
+    @property
+    def partial_limits(self) -> list[str]:
+        """The limits that are a total of only some containers, and so bound nothing."""
+        return sorted(self.unlimited & self.limits.keys())
 
 
 class Analysis(Struct, frozen=True):
@@ -196,6 +212,7 @@ def totals_of(workloads: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:
             sum(counts[i] * each.pods for counts, each in groups),
             weighted_sum((each.requests, counts[i]) for counts, each in groups),
             weighted_sum((each.limits, counts[i]) for counts, each in groups),
+            frozenset(r for counts, each in groups if counts[i] for r in each.unlimited),
         )
         for i, scenario in enumerate(SCENARIOS)
     }
@@ -207,6 +224,7 @@ def summed(parts: Collection[Mapping[Scenario, Total]]) -> dict[Scenario, Total]
             sum(part[scenario].pods for part in parts),
             weighted_sum((part[scenario].requests, 1) for part in parts),
             weighted_sum((part[scenario].limits, 1) for part in parts),
+            frozenset(r for part in parts for r in part[scenario].unlimited),
         )
         for scenario in SCENARIOS
     }
@@ -218,7 +236,9 @@ def _one_pod_each(pod_sets: list[PlannedPodSet]) -> Total:
     for pod_set in pod_sets:
         add_into(requests, pod_set.admission.requests)
         add_into(limits, pod_set.admission.limits)
-    return Total(len(pod_sets), _counted(requests, "requests"), _counted(limits, "limits"))
+    pods = [pod_set.admission.pod for pod_set in pod_sets]
+    unlimited = frozenset(r for r in (CPU, MEMORY) if any(is_unlimited(pod, r) for pod in pods))
+    return Total(len(pods), _counted(requests, "requests"), _counted(limits, "limits"), unlimited)
 
 
 def _counted(amounts: Amounts, side: Side) -> dict[str, int]:

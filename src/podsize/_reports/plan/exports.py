@@ -41,15 +41,16 @@ def plan_markdown(analyses: Sequence[Analysis], prices: Prices | None) -> str:
 def _sections(analysis: Analysis, prices: Prices | None) -> list[Sequence[str]]:
     checks = analysis.fit.checks
     columns = {check.title: check.verdicts for check in checks if check.verdicts}
+    sums = totals_of(analysis.workloads)
     totals = (
         [
             scenario,
             str(total.pods),
-            *phrases.size_cells(total.requests, total.limits),
+            *phrases.total_cells(total),
             *([phrases.money(prices.monthly(total.requests), prices.currency)] if prices else []),
             *(values.get(scenario, "-") for values in columns.values()),
         ]
-        for scenario, total in totals_of(analysis.workloads).items()
+        for scenario, total in sums.items()
     )
     pod_sets = (
         [
@@ -68,6 +69,7 @@ def _sections(analysis: Analysis, prices: Prices | None) -> list[Sequence[str]]:
     )
     return [
         markdown.table(totals_header, totals, range(1, 7 if prices else 6)),
+        phrases.partial_note(sums.values()),
         *(VIEWS[check.name].markdown(check) for check in checks),
         markdown.titled("Each pod", workloads),
     ]

@@ -126,6 +126,7 @@ class PlanJson(TypedDict):
     workloads: list[WorkloadJson]
     totals: dict[Scenario, TotalJson]
     namespaces: dict[str, NamespaceJson]
+    partialLimits: dict[Scenario, list[str]]
     fit: FitJson
     findings: list[FindingJson]
     uncounted: list[UncountedJson]
@@ -143,6 +144,7 @@ def plan_json(*analyses: Analysis, gather: Callable[[Iterator[Any]], Any] = list
         for analysis, own in zip(analyses, totals, strict=True)
     ]
     sums = _sums(totals, analyses)
+    overall = summed([total for each in totals for total in each.values()])
     return {
         "schemaVersion": 1,
         "workloads": gather(
@@ -150,6 +152,7 @@ def plan_json(*analyses: Analysis, gather: Callable[[Iterator[Any]], Any] = list
         ),
         "totals": sums["totals"],
         "namespaces": sums["namespaces"],
+        "partialLimits": {scenario: total.partial_limits for scenario, total in overall.items()},
         "fit": worst_of([fit_json(each.fit) for each in analyses]),
         "findings": gather(finding_json(f) for each in analyses for f in each.findings),
         "uncounted": [uncounted_json(entry) for each in analyses for entry in each.uncounted],
@@ -197,7 +200,7 @@ def totals_json(totals: Mapping[Scenario, Total]) -> dict[Scenario, TotalJson]:
             "requests": format_amounts(requests),
             "limits": format_amounts(limits),
         }
-        for scenario, (pods, requests, limits) in totals.items()
+        for scenario, (pods, requests, limits, _) in totals.items()
     }
 
 

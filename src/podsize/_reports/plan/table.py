@@ -80,6 +80,8 @@ def _environment_lines(
             yield from _totals("SUBTOTAL", subtotals[namespace], verdicts, width)
     if namespaces:
         yield from _totals("TOTAL", totals, {c.title: c.verdicts for c in fit.checks}, width)
+    for note in phrases.partial_note(totals.values()):
+        yield from (*wrapped(note, width), "")
     if namespaces and prices:
         yield from (*wrapped(_cost(totals, prices), width), "")
     yield from fit_lines(analysis, width, explain=explain)
@@ -147,7 +149,7 @@ def _totals(
     columns = {name.upper(): values for name, values in verdicts.items() if values}
     rows = []
     for scenario, total in totals.items():
-        cells = [scenario, str(total.pods), *phrases.size_cells(total.requests, total.limits)]
+        cells = [scenario, str(total.pods), *phrases.total_cells(total)]
         rows.append(Row([*cells, *(values.get(scenario, "-") for values in columns.values())]))
         rows += _others(total.requests, total.limits, 2)
     yield from table((title, "PODS", *_AMOUNT_HEADERS, *columns), rows, width, _NUMBERS)
