@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import usage_limits
 from speed import PODSIZE
 
 MEMORY_CAP, CPU_CAP = 3 * 2**30, 60
@@ -69,23 +70,30 @@ def cap() -> None:
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_CAP, CPU_CAP))
 
 
+def run(name: str, folder: str, arguments: list[str], expected: int, words: str = "") -> bool:
+    """Return whether it ends with the expected status, and says the words."""
+    with Path(folder, "log").open("w+") as log:
+        command = [*PODSIZE, *arguments]
+        child = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, preexec_fn=cap)
+        _, status, usage = os.wait4(child.pid, 0)
+        log.seek(0)
+        said = log.read()
+    status = os.waitstatus_to_exitcode(status)
+    print(f"{name:30} exit {status}  {usage.ru_utime + usage.ru_stime:5.2f} CPU s")
+    is_clean = not re.search("out of memory|internal error|Traceback", said)
+    return status == expected and is_clean and words in said
+
+
 def main() -> None:
-    wrong = False
+    right = True
     with tempfile.TemporaryDirectory() as folder:
         for name, (make, expected) in CASES.items():
             Path(folder, "in.yaml").write_text(make())
-            command = [*PODSIZE, "plan", "in.yaml"]
-            with Path(folder, "log").open("w+") as log:
-                child = subprocess.Popen(
-                    command, cwd=folder, stdout=log, stderr=log, preexec_fn=cap
-                )
-                _, status, usage = os.wait4(child.pid, 0)
-                log.seek(0)
-                clean = not re.search("out of memory|internal error|Traceback", log.read())
-            status = os.waitstatus_to_exitcode(status)
-            wrong |= status != expected or not clean
-            print(f"{name:30} exit {status}  {usage.ru_utime + usage.ru_stime:5.2f} CPU s")
-    sys.exit("A case did not end as expected." if wrong else 0)
+            right &= run(name, folder, ["plan", "in.yaml"], expected)
+        with usage_limits.cases(Path(folder)) as cases:
+            for name, (arguments, expected, words) in cases.items():
+                right &= run(name, folder, ["recommend", *arguments], expected, words)
+    sys.exit(0 if right else "A case did not end as expected.")
 
 
 if __name__ == "__main__":

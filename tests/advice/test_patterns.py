@@ -46,6 +46,8 @@ def test_a_pod_that_keeps_its_name_is_covered_unless_the_rise_recurs(is_busy, cp
     [
         (lambda hour: 200 + hour, True),
         (lambda hour: 200 + 5 * (hour % 110), True),
+        (lambda hour: 200 + 8 * max(hour - HOURS + 80, 0), True),
+        (lambda hour: 200 + 20 * (hour % 24), False),
         (lambda hour: 900 - 700 * math.exp(-hour / 30), False),
         (lambda hour: 500 + 200 * math.sin(hour * math.pi / 12), False),
         (lambda hour: 500 + hour / 50, False),

@@ -85,8 +85,8 @@ def _estimate(subject: Subject, need: Need, strategy: StrategyName) -> None:
         names, cause = " and ".join(shortfalls), min(shortfalls.values())
         reason = f"Too little history for {names} advice: {cause}."
         fix = "Check that its pods run and are measured, or wait for more."
-        if subject.is_job:
-            fix = "If it runs rarely, use a longer --history."
+        if subject.is_job or not subject.current:  # With no manifest it may be a job.
+            fix = f"If it runs rarely, use a longer --history. {fix}"
         need.remark(Usage.TOO_LITTLE_HISTORY, reason, fix)
 
 

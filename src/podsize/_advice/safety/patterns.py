@@ -7,7 +7,7 @@ import numpy as np
 from podsize._advice.safety.limits import keep_limit_above
 from podsize._advice.safety.subject import NAMES, Need, Subject
 from podsize._advice.strategies.estimates import as_amount, rounded
-from podsize._advice.usage.history import DAY, HOUR, MI, ContainerHistory, Series
+from podsize._advice.usage.history import DAY, HOUR, MI, ContainerHistory, Series, pooled
 from podsize._advice.usage.presence import running_at_end, runs_of, usual_pods
 from podsize._model.findings.codes import Usage
 from podsize._model.findings.finding import Code
@@ -18,6 +18,7 @@ Estimator = Callable[[Sequence[ContainerHistory]], int]
 
 _WARM_UP = 600
 _SLICES = 6
+_LATELY = (6 * HOUR, DAY, 3 * DAY)
 _LEAST_GROWTH = 32 * MI
 _FEW_SAMPLES = 5
 _LEAST_EXCESS = {CPU: 50, MEMORY: 64 * MI}
@@ -73,14 +74,12 @@ def name_hot_pod(subject: Subject, need: Need, resource: str, request_of: Estima
 
 def heed_growth(subject: Subject, need: Need) -> None:
     """Each pod that runs now is judged since its last restart, or else the last to run a day."""
-    running = {id(history) for history in running_at_end(subject.histories, MEMORY)}
-    lives = [
-        (life, id(history) in running)
-        for history in subject.histories
-        for life in list(_lives(history.series[MEMORY]))[-1:]
-    ]
-    latest = sorted((life for life, _ in lives), key=lambda life: life.times[-1])[-1:]
-    judged = [life for life, is_running in lives if is_running] or latest
+    running = [history.series[MEMORY] for history in running_at_end(subject.histories, MEMORY)]
+    judged = [life for memory in running for life in list(_lives(memory))[-1:]]
+    if not judged:
+        lives = (life for history in subject.histories for life in _lives(history.series[MEMORY]))
+        judged = sorted(lives, key=lambda life: life.times[-1])[-1:]
+    judged += _new_highs(running, pooled(subject.histories, MEMORY))
     if growth := max(map(_daily_growth, judged), default=0):
         reason = f"Its memory keeps growing, by {human_amount(MEMORY, growth)} a day"
         fix = "Look for a leak, or wait until it levels off."
@@ -97,6 +96,16 @@ def _lives(memory: Series) -> Iterator[Series]:
             yield Series(memory.times[start:end], memory.values[start:end])
 
 
+def _new_highs(running: Sequence[Series], every: Series) -> Iterator[Series]:
+    """The last hours or days, where they end above all before them and so are no daily rise."""
+    end = every.times.max()
+    for length in _LATELY:
+        earlier = every.values[every.times <= end - length]
+        for lately in (memory.between(end - length, end) for memory in running if len(earlier)):
+            if len(lately) >= 2 * _SLICES and lately.values[-1] > 1.1 * earlier.max():
+                yield lately
+
+
 def _daily_growth(life: Series) -> int:
     """0 unless every sixth is above the one before, and the rise is not levelling off."""
     levels = np.array([np.median(part) for part in np.array_split(life.values, _SLICES)])
@@ -111,8 +120,11 @@ def _daily_growth(life: Series) -> int:
 def heed_brief_runs(subject: Subject, need: Need) -> None:
     """Memory peaks between two samples are not seen, and a brief run has little else."""
     pods = [history.series[MEMORY].times for history in subject.histories]
-    runs = [run for times in pods for run in (runs_of(times) if subject.is_job else [times])]
-    samples = int(np.median([len(run) for run in runs if len(run)]))
+    samples = max(map(len, pods))
+    if subject.is_job:
+        samples = int(
+            np.median([len(run) for times in pods if len(times) for run in runs_of(times)])
+        )
     if samples <= _FEW_SAMPLES:
         reason = f"A run is seen in only {samples} sample{'s' * (samples != 1)}"
         fix = "Its peak may fall between them: measure it in the program."
