@@ -1,4 +1,4 @@
-"""Answers recorded from a real Kubernetes 1.34.3 API server."""
+"""Answers recorded from real API servers: Kubernetes 1.34.3 unless named."""
 
 import pytest
 
@@ -27,7 +27,19 @@ def test_quantity(case):
 
 @pytest.mark.parametrize("case", recorded("admission"), ids=lambda case: case["id"])
 def test_admission(case):
-    plan, expect = planned(*case["objects"]), case["expect"]
+    check_admission(case)
+
+
+@pytest.mark.parametrize("version", ["1.31", "1.32", "1.33"])
+def test_admission_on_older_servers(version):
+    cases = recorded(f"admission-{version}")
+    assert len(cases) == 200
+    for case in cases:
+        check_admission(case, version)
+
+
+def check_admission(case, version=None):
+    plan, expect = planned(*case["objects"], kube_version=version), case["expect"]
     pods = pod_set(plan)
     if "not found" in expect.get("message", "") or "no PriorityClass" in expect.get("message", ""):
         assert {"missing-runtime-class", "missing-priority-class"} & set(codes(plan, "warning"))

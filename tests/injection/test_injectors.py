@@ -337,7 +337,7 @@ def test_the_policy_changes_adds_and_switches_off_injectors():
     [
         ({"name": "isto"}, "Did you mean istio"),
         ({"name": "observed"}, "reserved"),
-        ({"name": "istio", "nativeSince": "new"}, "not a version"),
+        ({"name": "istio", "nativeSince": "new"}, "not a Kubernetes version"),
         ({"name": "istio", "resources": {"limits": {"cpu": "x"}}}, "limits.cpu"),
         ({"name": "istio", "when": [{"podLabels": {"mesh": True}}]}, "Put it in quotes"),
     ],

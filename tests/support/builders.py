@@ -1,5 +1,6 @@
 """Small builders and runners that the tests share."""
 
+import gzip
 import json
 import os
 import subprocess
@@ -17,8 +18,9 @@ needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is abse
 
 
 def recorded(name):
-    lines = (ROOT / "tests" / "recorded" / f"{name}.jsonl").read_text().splitlines()
-    return [json.loads(line) for line in lines]
+    [path] = (ROOT / "tests" / "recorded").glob(f"{name}.jsonl*")
+    content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    return [json.loads(line) for line in content.splitlines()]
 
 
 def container(name="app", requests=None, limits=None, **fields):

@@ -83,13 +83,13 @@ class Answer(NamedTuple):
 class Server:
     """`cluster` holds LimitRanges and classes. None is a server with no cluster."""
 
-    def __init__(self, *classes, cluster=None, advice=(), enforce=False, **policy):
+    def __init__(self, *classes, cluster=None, version=None, advice=(), enforce=False, **policy):
         spec = {"classes": list(classes), **policy} if classes or policy else None
         self.metrics = Metrics()
         self.config = WebhookConfig(
             spec and read_policy(Document(policy_data(**spec))),
             Recommendations(Field.root(Document({"all": list(advice)}))["all"].items()),
-            ClusterView(cluster),
+            ClusterView(cluster, version),
         )
         self._app = Endpoints(lambda: self.config, self.metrics, enforce=enforce).app()
 

@@ -1,39 +1,32 @@
 """One pod's way through the API server, in the server's own order."""
 
-from contextlib import suppress
-from itertools import product
 from typing import Any
 
 from msgspec.structs import replace
 
 from podsize._admission.limit_ranges import check_bounds
+from podsize._admission.pod_level import stored_pod_level
 from podsize._admission.rules import Rules, RuntimeClass
 from podsize._admission.validation import validate
-from podsize._model.errors import InvalidValueError
 from podsize._model.findings.codes import Refusal
-from podsize._model.objects.document import dig
 from podsize._model.objects.pod import (
-    SIDES,
     Container,
     Pod,
     Resources,
-    allowed_at_pod_level,
-    containers_total,
     pod_qos,
     pod_total,
 )
 from podsize._model.results.analysis import Admission, Violation
-from podsize._model.values.amounts import CPU, HUGEPAGES, MEMORY, Amounts, ceil_div, format_amounts
-from podsize._model.values.quantity import Quantity, to_milli
+from podsize._model.values.amounts import Amounts, format_amounts
 
 
 def admit(pod: Pod, rules: Rules) -> Admission:
     violations: list[Violation] = []
     doubts: list[Violation] = []
-    containers = [_copy_limits(container) for container in pod.containers]
-    pod_level = pod.pod_level and _before_webhooks(pod.pod_level, containers, rules)
+    sent = containers = [_copy_limits(container) for container in pod.containers]
     if rules.bounds:
         containers = [_fill_defaults(container, rules.defaults) for container in containers]
+    pod_level = pod.pod_level and stored_pod_level(pod.pod_level, sent, containers, rules)
     pod = Pod(tuple(containers), pod.spec, pod.labels, pod_level, pod.overhead)
     pod, priority = _resolve_priority(pod, rules, violations, doubts)
     if pod.overhead or "runtimeClassName" in pod.spec:
@@ -57,42 +50,6 @@ def _fill_defaults(container: Container, defaults: Resources) -> Container:
     return container.sized(
         {**defaults.requests, **container.requests}, {**defaults.limits, **container.limits}
     )
-
-
-def _before_webhooks(level: Resources, containers: list[Container], rules: Rules) -> Resources:
-    """Pod-level gaps are filled before injectors act, and what is left of them again after."""
-    level = _fill_pod_level(level, [c for c in containers if not c.is_injected])
-    if not any(container.injection for container in containers):
-        return level
-    patched = [c if c.is_injected else _fill_defaults(c, rules.defaults) for c in containers]
-    return _fill_pod_level(level, patched)
-
-
-def _fill_pod_level(level: Resources, containers: list[Container]) -> Resources:
-    if not level.requests and not level.limits:
-        return level
-    limits = dict(level.limits)
-    for resource, amount in containers_total(containers, "limits").items():
-        if resource.startswith(HUGEPAGES) and resource not in level.requests:
-            limits.setdefault(resource, amount)
-    if not limits:
-        return level
-    # The server adds the values as written, and only then rounds. The sum can so fall short.
-    exact = containers_total([_in_nanos(container) for container in containers], "requests")
-    needed = {resource: ceil_div(nanos, 10**6) for resource, nanos in exact.items()}
-    from_limits = {r: amount for r, amount in limits.items() if allowed_at_pod_level(r)}
-    from_containers = {r: needed[r] for r in (CPU, MEMORY) if r in needed}
-    return Resources({**from_limits, **from_containers, **level.requests}, limits)
-
-
-def _in_nanos(container: Container) -> Container:
-    requests = {resource: amount * 10**6 for resource, amount in container.requests.items()}
-    for resource, side in product((CPU, MEMORY), reversed(SIDES)):
-        with suppress(InvalidValueError):
-            written = Quantity(dig(container.fields, ("resources", side, resource)))
-            if to_milli(written) == container.requests.get(resource):
-                requests[resource] = int(written.value * 10**9)
-    return container.sized(requests, {})
 
 
 def _class_name(pod: Pod, field: str) -> str:

@@ -15,6 +15,7 @@ from podsize._model.objects.pod import SIDES, Resources
 from podsize._model.objects.resources import read_amounts
 from podsize._model.values.amounts import Amounts, format_amount
 from podsize._model.values.quantity import Quantity
+from podsize._model.values.versions import DEFAULT_VERSION, KubeVersion
 
 _SYSTEM_PRIORITIES = {
     "system-cluster-critical": 2_000_000_000,
@@ -40,12 +41,19 @@ class Rules(Struct, frozen=True):
     default_priority_class: str = ""
     fully_known: frozenset[str] = frozenset()
     """The class kinds of which every object was given, so that a missing one is an error."""
+    version: KubeVersion = DEFAULT_VERSION
 
 
 class AdmissionRules:
     """The rules of every namespace."""
 
-    def __init__(self, manifests: Iterable[Manifest], fully_known: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        manifests: Iterable[Manifest],
+        fully_known: Iterable[str] = (),
+        version: KubeVersion = DEFAULT_VERSION,
+    ) -> None:
+        self._version = version
         self.findings: list[Finding] = []
         self._bounds: dict[str, list[Bounds]] = {}
         self._runtime_classes: dict[str, RuntimeClass] = {}
@@ -77,6 +85,7 @@ class AdmissionRules:
                 self._priorities,
                 min(self._global_defaults, key=self._priorities.__getitem__, default=""),
                 self._fully_known,
+                self._version,
             )
         return self._by_namespace[namespace]
 

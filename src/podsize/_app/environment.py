@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,11 +12,13 @@ from msgspec import Struct
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import identify
+from podsize._model.objects.snapshot import server_version_in
 from podsize._model.policy.spec import PolicySpec
 from podsize._sources.reading import Contents
 from podsize._sources.source import GivenObjects, RenderOptions
 
 if TYPE_CHECKING:
+    from podsize._clients.kubernetes.credentials import Credentials
     from podsize._clients.kubernetes.kubeconfig import Connection
 
 
@@ -92,7 +95,7 @@ class Destination:
             values=spec.values,
             settings=spec.settings,
             release=spec.release,
-            kube_version=spec.kube_version,
+            kube_version=spec.kube_version or self._server_version,
             api_versions=spec.api_versions,
             variables=spec.variables,
             fetch=spec.fetch,
@@ -106,8 +109,33 @@ class Destination:
         if self._spec.cluster:
             from podsize._clients.kubernetes.listing import read_cluster
 
-            reading = read_cluster(self._connection, policy, lambda: self._namespaces(arriving))
+            reading = read_cluster(
+                self._connection,
+                policy,
+                lambda: self._namespaces(arriving),
+                credentials=self._credentials,
+            )
             return [Document(data) for data in reading.objects]
+        return self._files
+
+    @cached_property
+    def _server_version(self) -> str | None:
+        """Charts are rendered for it, and so before the rest of the cluster is read."""
+        if not self._spec.cluster:
+            return server_version_in(self._files)
+        from podsize._clients.kubernetes.api import Api
+
+        with closing(Api(self._connection, self._credentials)) as api:
+            return api.server_version()
+
+    @cached_property
+    def _credentials(self) -> Credentials:
+        from podsize._clients.kubernetes.credentials import Credentials
+
+        return Credentials(self._connection)
+
+    @cached_property
+    def _files(self) -> list[Document]:
         if not self._spec.existing:
             return []
         from podsize._app.existing import read_existing

@@ -46,6 +46,7 @@ def plan_environment(
         namespace=environment.namespace,
         overrides=overrides,
         node_count=node_count,
+        kube_version=environment.kube_version,
         uncounted=[*contents.uncounted, *unopened],
         assumed=contents.findings,
         is_moot=contents.is_moot,

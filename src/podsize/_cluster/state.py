@@ -27,7 +27,7 @@ from podsize._model.objects.snapshot import is_coverage, read_coverage
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Admission
 from podsize._model.values.keys import Key, namespace_key
-from podsize._model.values.versions import DEFAULT_VERSION
+from podsize._model.values.versions import DEFAULT_VERSION, KubeVersion
 
 if TYPE_CHECKING:
     from podsize._cluster.cluster_quotas import ClusterQuota
@@ -45,9 +45,13 @@ class ClusterState:
     """
 
     def __init__(
-        self, given: Sequence[Manifest], existing: Sequence[Manifest], policy: PolicySpec
+        self,
+        given: Sequence[Manifest],
+        existing: Sequence[Manifest],
+        policy: PolicySpec,
+        version: KubeVersion = DEFAULT_VERSION,
     ) -> None:
-        self.version = DEFAULT_VERSION
+        self.version = version
         self.given = given
         self.existing: Mapping[Key, Manifest] = by_key(existing)
         """Including what the input replaces."""
@@ -65,7 +69,7 @@ class ClusterState:
         """What will exist around the input once it is applied, running pods apart."""
         classes = (RUNTIME_CLASS, PRIORITY_CLASS) if existing else ()
         fully_known = (kind[1] for kind in classes if not self.listing.missing(kind))
-        self.rules = AdmissionRules(self.manifests, fully_known)
+        self.rules = AdmissionRules(self.manifests, fully_known, version)
 
     def objects(self, kind: GroupKind) -> list[Manifest]:
         """Those of `manifests` that are of one kind."""

@@ -9,7 +9,7 @@ from podsize._model.values.scenarios import Counts
 def count_replicas(scale: Scale, autoscaler: Autoscaler | None, root: Field) -> Counts:
     least = declared = scale.replicas
     most = scale.ceiling or declared
-    if autoscaler and declared == 0 and autoscaler.source != "keda":
+    if autoscaler and declared == 0 and autoscaler.source != "keda" and autoscaler.min_replicas:
         text = f"0 replicas switch autoscaler {autoscaler.name} off, so it counts no pods."
         root.at(scale.path or ()).report(Reading.COUNT_ASSUMED, text)
     elif autoscaler:

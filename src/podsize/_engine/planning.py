@@ -12,6 +12,7 @@ from podsize._engine.injecting import InjectionStep
 from podsize._engine.mistakes.checking import likely_mistakes
 from podsize._engine.translating import Translations
 from podsize._engine.uncounted import heeded, uncounted_objects
+from podsize._engine.versions import version_findings
 from podsize._engine.workloads import WorkloadPlanner
 from podsize._kinds.autoscalers import Horizontal
 from podsize._model.errors import located
@@ -19,11 +20,12 @@ from podsize._model.findings.codes import Reading, Scaling
 from podsize._model.findings.finding import SEVERITIES, Finding, distinct, told_once
 from podsize._model.objects.document import Document, reading_notes
 from podsize._model.objects.manifest import Manifest, identify
-from podsize._model.objects.snapshot import is_coverage
+from podsize._model.objects.snapshot import is_coverage, server_version_in
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.uncounted import Uncounted, warnings_for
 from podsize._model.values.keys import Key
+from podsize._model.values.versions import DEFAULT_VERSION, KubeVersion
 from podsize._policy.gangs.pod_groups import check_written_groups
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.loading.documents import acorn_classes
@@ -43,6 +45,7 @@ def analyse(
     uncounted: Sequence[Uncounted] = (),
     assumed: Sequence[Finding] = (),
     is_moot: Callable[[Finding], bool] = lambda finding: False,
+    kube_version: str | None = None,
 ) -> Analysis:
     """`uncounted` and `assumed` are what the sources said beside their documents."""
     settings = policy or PolicySpec()
@@ -50,7 +53,9 @@ def analyse(
     findings = [note for document in documents for note in reading_notes(document)]
     given = _last_of_each(manifests, findings)
     running = [identify(document, namespace) for document in existing]
-    cluster = ClusterState(given, running, settings)
+    spelt = kube_version or server_version_in(existing)
+    version = KubeVersion.parse(spelt) if spelt else DEFAULT_VERSION
+    cluster = ClusterState(given, running, settings, version)
     findings += cluster.rules.findings
     acorn = acorn_classes(cluster.manifests, settings.classes, findings)
     # Older snapshots lack the uid that shows a workload to be read back from a cluster.
@@ -73,6 +78,7 @@ def analyse(
         found = [*findings, *objects.findings(settings.templates), *injection.findings()]
         found += assumption_notes(workloads) if injection.has_acted else ()
         found += likely_mistakes(workloads, cluster.kinds, set(existing))
+        found += version_findings(cluster, planner.autoscalers)
         found += _autoscaler_findings(planner, given, cluster.manifests, uncounted)
         own_groups = {m.key: m for m in given if m.key in planner.pod_groups}
         found += check_written_groups(own_groups, workloads)

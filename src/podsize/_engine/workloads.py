@@ -14,7 +14,9 @@ from podsize._admission.remarks import (
 from podsize._admission.runtimes import config_maps_in, report_heaps
 from podsize._cluster.state import ClusterState
 from podsize._engine.counting import count_pods, count_replicas
+from podsize._engine.hooks import hook_phases
 from podsize._engine.translating import Translated
+from podsize._engine.versions import without_pod_level
 from podsize._kinds.autoscalers import HPA, Horizontal, Vertical, read_autoscalers
 from podsize._kinds.reading.defaults import overlaid
 from podsize._model.findings.codes import Reading, Sizing
@@ -32,6 +34,8 @@ from podsize._model.results.analysis import (
     PlannedWorkload,
 )
 from podsize._model.values.keys import Key, Path
+from podsize._model.values.phases import NO_PHASES
+from podsize._model.values.scenarios import Counts
 from podsize._policy.annotations import check_annotations
 from podsize._policy.autoscaling import thresholds
 from podsize._policy.autoscaling.choosing import choose_autoscaler
@@ -42,6 +46,7 @@ from podsize._policy.sizing.overrides import Overrides, container_overrides
 from podsize._policy.sizing.pod_set import Sized, size, unsized
 from podsize._policy.sizing.stored_flags import annotation_edits
 
+_NO_PODS = Counts.fixed(0)
 _Sizing = tuple[Sequence[Sized], list[Edit]]
 
 
@@ -87,13 +92,17 @@ class WorkloadPlanner:
         if driven.generated:
             self._hpa_names.add(key._replace(group=HPA[0], kind=HPA[1]))
         replicas = count_replicas(self._scale(workload, sizes, root), driven.autoscaler, root)
+        # One that is read back from a cluster is running, whatever started it.
+        phases = NO_PHASES if live else hook_phases(workload, root)
+        if phases is None:
+            replicas = _NO_PODS
         pod_sets = tuple(
             PlannedPodSet(
                 source,
                 sized.admission,
                 sized.containers,
                 workload.valid and not sized.admission.violations,
-                count_pods(source, replicas),
+                _NO_PODS if phases is None else count_pods(source, replicas),
                 sized.placement,
             )
             for source, sized in zip(workload.pod_sets, sizes, strict=True)
@@ -122,6 +131,7 @@ class WorkloadPlanner:
             driven.superseded + grouped.superseded,
             translated.kept_receipt,
             holders,
+            phases=phases or NO_PHASES,
         )
 
     def _catalog(self, namespace: str) -> Catalog:
@@ -164,6 +174,8 @@ class WorkloadPlanner:
 
     def _size(self, workload: Workload, root: Field, catalog: Catalog) -> _Sizing:
         rules, reporter = self._cluster.rules.of(workload.key.namespace), root.reporter
+        if not rules.version.keeps_pod_level:
+            workload = without_pod_level(workload, rules.version, reporter)
         if not workload.valid:
             sizes = [unsized(pod_set, rules) for pod_set in workload.pod_sets]
             for pod_set, sized in zip(workload.pod_sets, sizes, strict=True):

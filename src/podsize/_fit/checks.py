@@ -1,9 +1,11 @@
 """The list of checks, and running them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from podsize._cluster.coverage import Unlisted
 from podsize._fit.nodes.check import check_nodes
+from podsize._fit.phases import in_each_phase
 from podsize._fit.quota.check import check_quotas
 from podsize._fit.release import Release
 from podsize._fit.result import CheckResult
@@ -12,7 +14,7 @@ from podsize._model.results.fit import Fit, GangStart, worst
 
 CHECKS: Sequence[Callable[[Release], CheckResult | None]] = (
     check_quotas,
-    check_nodes,
+    partial(in_each_phase, check_nodes),
 )
 """In the order of every report. One with nothing to check against returns None."""
 

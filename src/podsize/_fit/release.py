@@ -1,6 +1,7 @@
 """The planned pod sets beside what is running: who replaces whom, and who stays."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
+from copy import copy
 from functools import cached_property
 
 from msgspec import Struct
@@ -199,6 +200,16 @@ class Release:
                 members = [(rollout, pods) for rollout, pods in counts if pods]
                 found.append(GangMinimum(workload.key, gang.min_member, members))
         return found
+
+    def with_hooks(self, running: Set[int]) -> "Release":
+        """The same in one phase: of the hooks it has only those with these ids."""
+        phase = copy(self)
+        phase.workloads = [w for w in self.workloads if not w.phases or id(w) in running]
+        kept = set(map(id, phase.workloads))
+        phase.rollouts = [rollout for rollout in self.rollouts if id(rollout.workload) in kept]
+        phase.gangs = [g for g in self.gangs if all(id(r.workload) in kept for r, _ in g.members)]
+        vars(phase).pop("rollouts_by_namespace", None)
+        return phase
 
     def staying_daemons(self) -> Iterator[tuple[Key, Admission]]:
         planned = {workload.key for workload in self.workloads}

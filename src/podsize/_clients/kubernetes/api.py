@@ -1,6 +1,7 @@
 """Reading from an API server: single answers, lists in pages, and watches."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -11,6 +12,7 @@ from podsize._clients.kubernetes.kubeconfig import Connection
 from podsize._clients.kubernetes.session import Reply, Session
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
+from podsize._model.values.versions import is_version
 
 PAGE_SIZE = 500
 WATCH_SECONDS = 60
@@ -72,6 +74,14 @@ class Api:
         if not (isinstance(body, dict) and body):
             raise self._not_kubernetes(path)
         return body
+
+    def server_version(self) -> str | None:
+        """None where a proxy hides it, or it is not in the usual form."""
+        with suppress(ForbiddenError):
+            version = dig(self.get("/version"), ("gitVersion",))
+            if is_version(version):
+                return str(version)
+        return None
 
     def items(self, path: str, keep: Callable[[Json], Json | None]) -> list[Json]:
         listing = self.listing(path, keep)

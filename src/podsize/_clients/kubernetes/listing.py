@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from podsize._clients.kubernetes.api import Api, ForbiddenError, Resource
+from podsize._clients.kubernetes.credentials import Credentials
 from podsize._clients.kubernetes.kubeconfig import Connection
 from podsize._clients.kubernetes.trimming import trimmed
 from podsize._cluster.coverage import CLUSTER_QUOTA
@@ -55,6 +56,7 @@ def read_cluster(
     policy: PolicySpec | None,
     fallback: Callable[[], Iterable[str]],
     only: str | None = None,
+    credentials: Credentials | None = None,
 ) -> ClusterObjects:
     """`fallback` names the namespaces to try where a list across all of them is forbidden."""
     kinds = kinds_with(policy.kinds if policy else ())
@@ -66,9 +68,10 @@ def read_cluster(
     wanted = {*kinds, SCALED_OBJECT, VPA, *((s.group, "PodGroup") for s in SCHEDULERS.values())}
     wanted |= {*injected.sources, *RUNTIMES, CLUSTER_QUOTA}
     asked = {(group_of(resource.api_version), resource.kind) for resource in BUILT_IN}
-    with closing(Api(connection)) as api:
+    with closing(Api(connection, credentials)) as api:
         resources = [*BUILT_IN, *sorted(custom_resources(api, wanted - asked, connection))]
         asked |= wanted
+        version = api.server_version()
         while resources:
             for resource in resources:
                 # Every namespace's pods take room on the nodes.
@@ -86,7 +89,7 @@ def read_cluster(
             found = custom_resources(api, between, connection) if between else ()
             resources = sorted(resource for resource in found if resource.namespaced)
     looked_for = tuple(sorted(qualified(kind) for kind in asked if kind not in kinds))
-    coverage = Coverage(VERSION, (only,) if only else None, tuple(forbidden), looked_for)
+    coverage = Coverage(VERSION, (only,) if only else None, tuple(forbidden), looked_for, version)
     return ClusterObjects([coverage.as_object(), *objects], coverage)
 
 

@@ -264,8 +264,12 @@ class NodeFit:
         for at_start in (True, False) if rollout.old else (True,):
             if self._follow_ups.steps < 0:
                 break
+            # A hook ends, so it can only delay a rollout.
             others = [
-                demand for demand in self._demands["declared"] if demand.rollout is not rollout
+                demand
+                for demand in self._demands["declared"]
+                if demand.rollout is not rollout
+                and not (demand.rollout and demand.rollout.workload.phases)
             ]
             own = planned.rolling(pods, rollout.old_pods(pods, bound=True), 1, at_start=at_start)
             answer = self._follow_up([*others, *own])

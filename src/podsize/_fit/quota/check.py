@@ -284,6 +284,7 @@ class _QuotaGroup:
             for usage, use in totals:
                 needed = usage.least_to_roll(rollout, may_remove)
                 available = use.available - use.needed.declared + usage.by_rollout[rollout].declared
+                available += usage.of_hooks
                 if needed > available:
                     yield (
                         rollout.key,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from podsize._cluster.quotas import POD_OBJECTS, Quota, QuotaKey
 from podsize._cluster.running import RunningPods
+from podsize._fit.phases import at_worst_phase
 from podsize._fit.release import PodSetRollout
 from podsize._model.results.analysis import Admission
 from podsize._model.results.fit import Consumer, QuotaUse
@@ -30,7 +31,9 @@ class QuotaKeyUsage:
     ) -> None:
         """With no quota, every pod is covered."""
         self.quota_key, self._quota = quota_key, quota
-        self.by_rollout = {rollout: self._needed(rollout) for rollout in namespace_pods.rollouts}
+        self.by_rollout = at_worst_phase(
+            {rollout: self._needed(rollout) for rollout in namespace_pods.rollouts}
+        )
         self.needed = sum_counts(self.by_rollout.values())
         self._by_owner: dict[Key, int] = {}
         for pods in namespace_pods.others:
@@ -40,6 +43,11 @@ class QuotaKeyUsage:
         if quota and not namespace_pods.all_listed:
             freed = sum(map(self._held, namespace_pods.replaced))
             self.others = max(self.others, quota.used.get(quota_key.key, 0) - freed)
+
+    @cached_property
+    def of_hooks(self) -> int:
+        """The part of `needed` that is free again while the other workloads roll."""
+        return sum(n.declared for rollout, n in self.by_rollout.items() if rollout.workload.phases)
 
     def charge(self, admission: Admission) -> int:
         return self.quota_key.charge(admission) if self._covers(admission) else 0

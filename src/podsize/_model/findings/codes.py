@@ -50,6 +50,11 @@ class Injecting(Code):
     INJECTOR_SOURCE_MISSING = "warning", "The object that sizes an injected container was not given"
 
 
+class Versions(Code):
+    NEEDS_NEWER_KUBERNETES = "warning", "This version of Kubernetes drops or refuses a field"
+    UNKNOWN_KUBE_VERSION = "warning", "The version of Kubernetes is newer than podsize knows"
+
+
 class Sizing(Code):
     INVALID_ANNOTATION = "error", "A podsize annotation has a wrong value"
     IGNORED_ANNOTATION = "warning", "A podsize annotation is unknown or in the wrong place"

@@ -1,10 +1,13 @@
 """The item of a snapshot that says how complete it is. docs/cluster.md has the format."""
 
+from collections.abc import Iterable
+
 import msgspec
 from msgspec import Struct
 
 from podsize._model.errors import PodsizeError, located
 from podsize._model.objects.document import Document, Json
+from podsize._model.values.versions import KubeVersion
 
 API_VERSION = "podsize.dev/v1"
 KIND = "Snapshot"
@@ -25,13 +28,19 @@ class Forbidden(Struct, frozen=True, rename="camel"):
         return f"{self.resource}.{self.group}".rstrip(".")
 
 
-class Coverage(Struct, frozen=True):
+class Coverage(Struct, frozen=True, rename="camel"):
     version: int
     namespaces: tuple[str, ...] | None = None
     """Those that were asked for, or None for all. Pods are always asked for in all."""
     forbidden: tuple[Forbidden, ...] = ()
     kinds: tuple[str, ...] = ()
     """Those besides workloads that were looked for, as `qualified` spells them."""
+    kube_version: str | None = None
+    """As the server reports it. Snapshots of earlier releases have none."""
+
+    def __post_init__(self) -> None:
+        if self.kube_version is not None:
+            KubeVersion.parse(self.kube_version)
 
     def as_object(self) -> Json:
         spec = msgspec.json.decode(msgspec.json.encode(self))
@@ -46,6 +55,11 @@ def qualified(kind: tuple[str, str]) -> str:
 
 def is_coverage(data: Json) -> bool:
     return data.get("kind") == KIND and data.get("apiVersion") == API_VERSION
+
+
+def server_version_in(documents: Iterable[Document]) -> str | None:
+    coverages = (read_coverage(each) for each in documents if is_coverage(each.data))
+    return next((each.kube_version for each in coverages if each.kube_version), None)
 
 
 def read_coverage(document: Document) -> Coverage:

@@ -1,17 +1,16 @@
 """The policy's word on what is deployed together, and where."""
 
-import re
 from typing import Annotated, Any
 
 from msgspec import Meta
 
 from podsize._model.errors import InvalidValueError, shown
 from podsize._model.policy.sections import Name, Section
+from podsize._model.values.versions import KubeVersion
 
 
 def checked_kube_version(text: str) -> str:
-    if not re.fullmatch(r"v?1\.[0-9]{1,3}(\.[0-9]{1,4}([-+][\w.+-]+)?)?", text):
-        raise InvalidValueError(f"{shown(text)} is not a Kubernetes version like 1.33.")
+    KubeVersion.parse(text)
     return text
 
 

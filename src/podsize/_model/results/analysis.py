@@ -25,6 +25,7 @@ from podsize._model.results.fit import Fit
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.amounts import CPU, MEMORY, STORAGE, Amounts, add_into, weighted_sum
 from podsize._model.values.keys import Key
+from podsize._model.values.phases import NO_PHASES, Phase, by_phase
 from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
 
 Remedy = Literal["lower", "raise", "either"]
@@ -171,6 +172,8 @@ class PlannedWorkload(Struct, frozen=True, gc=False):
     """What a policy wrote earlier and a run with no policy leaves alone."""
     holders: tuple[Holder, ...] = ()
     """The other objects that `edits` may name."""
+    phases: frozenset[Phase] = NO_PHASES
+    """When it runs, if it is a hook that ends. Any other workload is there in all of them."""
 
     @property
     def key(self) -> Key:
@@ -201,6 +204,32 @@ class Analysis(Struct, frozen=True):
 
 
 def totals_of(workloads: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:
+    """Of each namespace's hooks, each figure counts the phase that needs the most."""
+    lasting: list[PlannedWorkload] = []
+    hooks: list[PlannedWorkload] = []
+    for workload in workloads:
+        (hooks if workload.phases else lasting).append(workload)
+    if not hooks:
+        return _at_once(lasting)
+    return summed([_at_once(lasting), *map(_worst_phase, by_namespace(hooks).values())])
+
+
+def _worst_phase(hooks: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:
+    def largest(parts: list[Amounts]) -> Amounts:
+        return {r: max(each.get(r, 0) for each in parts) for part in parts for r in part}
+
+    phases = [_at_once(group) for group in by_phase((hook, hook.phases) for hook in hooks)]
+    return {
+        scenario: Total(
+            max(phase[scenario].pods for phase in phases),
+            largest([phase[scenario].requests for phase in phases]),
+            largest([phase[scenario].limits for phase in phases]),
+        )
+        for scenario in SCENARIOS
+    }
+
+
+def _at_once(workloads: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:
     # Pod sets with the same counts are added up first, which saves most of the work.
     alike: dict[Counts, list[PlannedPodSet]] = {}
     for workload in workloads:

@@ -5,6 +5,12 @@ from typing import NamedTuple
 
 from podsize._model.errors import InvalidValueError, shown
 
+_VERSION = re.compile(r"v?1\.([0-9]{1,3})(\.[0-9]{1,4}([-+][\w.+-]+)?)?")
+
+
+def is_version(text: object) -> bool:
+    return isinstance(text, str) and bool(_VERSION.fullmatch(text))
+
 
 class KubeVersion(NamedTuple):
     major: int
@@ -13,13 +19,28 @@ class KubeVersion(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "KubeVersion":
         """Read `1.33`, or what a server reports, such as `v1.33.4-eks-3abbec1`."""
-        match = re.fullmatch(r"v?([0-9]{1,4})\.([0-9]{1,4})(?:[-+.].*)?", text.strip())
-        if not match:
-            raise InvalidValueError(f"{shown(text)} is not a version of Kubernetes, such as 1.34.")
-        return cls(int(match[1]), int(match[2]))
+        if not (match := _VERSION.fullmatch(text)):
+            raise InvalidValueError(f"{shown(text)} is not a Kubernetes version like 1.33.")
+        return cls(1, int(match[1]))
+
+    @property
+    def keeps_pod_level(self) -> bool:
+        """Older servers drop a pod's `spec.resources`."""
+        return self.minor >= 34
+
+    @property
+    def fills_pod_level_last(self) -> bool:
+        """After LimitRanges and webhooks, limits included. An empty block then counts as none."""
+        return self.minor >= 37
+
+    @property
+    def scales_to_zero(self) -> bool:
+        """Whether an HPA may have `minReplicas: 0` with no feature gate."""
+        return self.minor >= 37
 
     def __str__(self) -> str:
         return f"{self.major}.{self.minor}"
 
 
 DEFAULT_VERSION = KubeVersion(1, 34)
+NEWEST_KNOWN = KubeVersion(1, 37)

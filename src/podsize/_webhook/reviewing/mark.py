@@ -34,8 +34,9 @@ def blocks_of(pod: Pod) -> dict[str, Resources]:
 
 def write_mark(declared: Pod, stored: Pod, defaults: Resources) -> str:
     mark = _StoredMark(_VERSION)
-    pairs = zip(blocks_of(declared).items(), blocks_of(stored).values(), strict=True)
-    for (name, before), after in pairs:
+    blocks = blocks_of(declared)
+    pairs = ((name, blocks[name], after) for name, after in blocks_of(stored).items())
+    for name, before, after in pairs:
         for side in SIDES:
             old, new = before.side(side), after.side(side)
             if changes := {

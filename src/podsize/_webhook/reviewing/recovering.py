@@ -45,7 +45,9 @@ def recover(
     own_mark = None if sent.has(("f:metadata", "f:annotations", f"f:{PATCHED}")) else mark
     undoing = _Undoing(annotations.get(LIMIT_RANGER), own_mark, sent, rules, knows_cluster)
     containers = tuple(undoing.container(container) for container in pod.containers)
-    level = pod.pod_level and undoing.pod_level(pod.pod_level, containers)
+    level = pod.pod_level if rules.version.keeps_pod_level else None
+    if level and not rules.version.fills_pod_level_last:
+        level = undoing.pod_level(level, containers)
     spec = {key: value for key, value in pod.spec.items() if key not in _FILLED_IN}
     by_default = spec.get("priorityClassName") == rules.default_priority_class
     if by_default and not sent.has(("f:spec", "f:priorityClassName")):

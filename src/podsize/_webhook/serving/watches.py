@@ -29,10 +29,17 @@ class Watches:
         self._metrics = metrics
         self._changed = threading.Event()
         self._view: ClusterView | None = None
+        self._version: str | None = None
         self._watches = [
             _Watch(resource, Api(connection, credentials), metrics, self._changed.set)
             for resource in _RESOURCES
         ]
+        self._watches[0].before_list = self._read_version
+
+    def _read_version(self, api: Api) -> None:
+        """An upgrade of the server breaks the watches, and so this is read again."""
+        self._version = api.server_version()
+        self._changed.set()
 
     def start(self) -> None:
         for task in (self._publish, *(watch.run for watch in self._watches)):
@@ -52,7 +59,9 @@ class Watches:
             if len(listed) < len(self._watches):
                 continue
             try:
-                view = ClusterView([data for objects in listed for data in objects.values()])
+                view = ClusterView(
+                    [data for objects in listed for data in objects.values()], self._version
+                )
             except Exception as error:
                 self._view = None
                 logs.failure("the cluster's objects cannot be read", error)
@@ -71,6 +80,7 @@ class _Watch:
         self._resource, self._api, self._on_change = resource, api, on_change
         self._up = metrics.watch_up.labels(resource.plural)
         self._problem = ""
+        self.before_list: Callable[[Api], None] = lambda _: None
         self.objects: dict[tuple[str, str], Json] | None = None
         """Replaced, never changed, as another thread reads it."""
         self.last_contact = time.monotonic()
@@ -88,6 +98,7 @@ class _Watch:
 
     def _follow(self) -> NoReturn:
         path = self._resource.path(None)
+        self.before_list(self._api)
         listing = self._api.listing(path, self._trimmed)
         if listing is None:
             raise PodsizeError(f"the server does not serve {path}.")

@@ -1,0 +1,81 @@
+"""When a Helm or Argo CD hook runs in a deploy, if at all."""
+
+import re
+
+from podsize._model.errors import did_you_mean, shown
+from podsize._model.findings.codes import Reading
+from podsize._model.objects.document import dig
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import HELM_HOOK
+from podsize._model.objects.workload import Workload
+from podsize._model.values.phases import NO_PHASES, Phase, Stage
+
+_ANNOTATIONS, _HELM = HELM_HOOK[:-1], HELM_HOOK[-1]
+_ARGO = "argocd.argoproj.io/hook"
+_HELM_WEIGHT, _ARGO_WAVE = "helm.sh/hook-weight", "argocd.argoproj.io/sync-wave"
+
+# Each event's stage, and whether it is part of an install, an upgrade or both.
+_Event = tuple[Stage, tuple[bool, ...]] | None
+_HELM_EVENTS: dict[str, _Event] = {
+    "pre-install": ("before", (False,)),
+    "pre-upgrade": ("before", (True,)),
+    "post-install": ("after", (False,)),
+    "post-upgrade": ("after", (True,)),
+    **dict.fromkeys(("pre-delete", "post-delete", "pre-rollback", "post-rollback")),
+    **dict.fromkeys(("test", "test-success", "test-failure")),
+}
+_ARGO_EVENTS: dict[str, _Event] = {
+    "PreSync": ("before", (False, True)),
+    "Sync": ("during", (False, True)),
+    "PostSync": ("after", (False, True)),
+    **dict.fromkeys(("SyncFail", "PreDelete", "PostDelete", "Skip")),
+}
+_WAITED_FOR = (("batch", "Job"), ("", "Pod"))
+
+
+def hook_phases(workload: Workload, root: Field) -> frozenset[Phase] | None:
+    """Empty for a workload that stays, and None for one that is no part of a deploy."""
+    written = dig(root.value, _ANNOTATIONS)
+    if not isinstance(written, dict) or not (_ARGO in written or _HELM in written):
+        return NO_PHASES
+    annotations, is_argo = root.at(_ANNOTATIONS), _ARGO in written
+    field = annotations[_ARGO if is_argo else _HELM]
+    if not isinstance(field.value, str) or not field.value.strip():
+        return NO_PHASES
+    events = _events(field, is_argo=is_argo)
+    if not any(events):
+        text = "this hook is no part of a deploy, so it counts no pods."
+        root.reporter.report(Reading.COUNT_ASSUMED, field.path, text, cause="hook")
+        return None
+    # Only a hook that ends makes room for the next.
+    if workload.key[:2] not in _WAITED_FOR:
+        return NO_PHASES
+    wave = annotations[_ARGO_WAVE]
+    weight = _weight(wave if wave and is_argo else annotations[_HELM_WEIGHT])
+    return frozenset(
+        Phase(is_upgrade, stage, weight)
+        for stage, deploys in filter(None, events)
+        for is_upgrade in deploys
+    )
+
+
+def _events(field: Field, *, is_argo: bool) -> list[_Event]:
+    known, tool = (_ARGO_EVENTS, "Argo CD") if is_argo else (_HELM_EVENTS, "Helm")
+    words = [word.strip() for word in (field.value if is_argo else field.value.lower()).split(",")]
+    for word in (word for word in words if word not in known):
+        outcome = "never runs it for that" if is_argo else "skips the whole object"
+        text = f"{shown(word)} is not a hook, so {tool} {outcome}.{did_you_mean(word, known)}"
+        field.report(Reading.OPERATOR_IGNORES, text)
+        if not is_argo:
+            return []
+    return [known.get(word) for word in words]
+
+
+def _weight(field: Field) -> int:
+    if not isinstance(field.value, str):
+        return 0
+    if re.fullmatch("[+-]?[0-9]{1,18}", field.value):
+        return int(field.value)
+    text = f"{field.path[-1]} is {shown(field.value)}, which is no whole number and counts as 0."
+    field.report(Reading.OPERATOR_IGNORES, text)
+    return 0

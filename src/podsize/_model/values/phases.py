@@ -1,0 +1,29 @@
+"""The steps of a deploy in which hooks run. Those of different phases never run together."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, TypeVar
+
+T = TypeVar("T")
+Stage = Literal["before", "during", "after"]
+"""Relative to applying the workloads that stay."""
+
+
+class Phase(NamedTuple):
+    is_upgrade: bool
+    stage: Stage
+    weight: int
+    """Helm's weight or Argo CD's wave. The next starts when this one's hooks have ended."""
+
+
+NO_PHASES: frozenset[Phase] = frozenset()
+
+
+def by_phase(members: Iterable[tuple[T, frozenset[Phase]]]) -> list[list[T]]:
+    """The groups that run together, leaving out any that is part of another."""
+    listed, phases = list(members), dict[Phase, set[int]]()
+    for index, (_, own) in enumerate(listed):
+        for phase in own:
+            phases.setdefault(phase, set()).add(index)
+    groups = list(dict.fromkeys(frozenset(phases[phase]) for phase in sorted(phases)))
+    largest = (group for group in groups if not any(group < other for other in groups))
+    return [[listed[index][0] for index in sorted(group)] for group in largest]
