@@ -6,8 +6,8 @@ import pytest
 
 import podsize
 
-from support.builders import codes, message, planned, policy, sizes
-from support.operator_fixtures import function
+from support.builders import codes, container, message, planned, policy, sizes, template
+from support.operator_fixtures import FIXTURES, function, training_job
 
 
 def case(name):
@@ -56,3 +56,14 @@ def test_a_function_has_no_field_for_a_priority_class():
     rules = policy(classes=[{"name": "urgent", "default": True, "priorityClassName": "high"}])
     assert "no field" in message(planned(function(), policy=rules), "placement-conflict")
     assert podsize.render(podsize.plan([function()], policy=rules)) == [function()]
+
+
+def test_ray_workers_wait_in_an_init_container():
+    values = {"cpu": "200m", "memory": "256Mi"}
+    assert sizes(planned(FIXTURES["RayCluster"]), "wait-gcs-ready") == (values, values)
+
+
+def test_pytorchs_own_init_container_is_counted_and_not_blamed():
+    role = {"template": template(container("pytorch", limits={"cpu": 1, "memory": "1Gi"}))}
+    plan = planned(training_job({"Master": role, "Worker": role}))
+    assert (sizes(plan, "init-pytorch")[0], codes(plan)) == ({"cpu": "50m", "memory": "10Mi"}, [])

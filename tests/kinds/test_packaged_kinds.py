@@ -30,7 +30,7 @@ from support.builders import (
     write_yaml,
 )
 from support.fit import node, quota
-from support.packaged_fixtures import APP, BESIDE, OBJECTS, sized
+from support.packaged_fixtures import APP, BESIDE, OBJECTS, PODS, sized
 from support.usage import Advised, measured
 
 
@@ -329,6 +329,41 @@ def test_an_unbounded_maximum_is_said_and_never_fits(workload):
 def test_knative_names_the_containers_that_have_no_name():
     plan = planned(changed("Service", template=template(sized(), initContainers=[sized("3")])))
     assert (pod_set(plan)["requests"]["cpu"], codes(plan, "error")) == ("3", [])
+
+
+def test_advice_for_pod_sets_that_share_a_field_is_one_advice():
+    pods = {"x-pooler-6d4cf56db6-x7k2p": 0.1, "x-pooler-repl-6d4cf56db6-x7k2p": 2}
+    usage = [
+        measured(cpu, pod=pod, name="connection-pooler", owners=()) for pod, cpu in pods.items()
+    ]
+    plan = Advised(objects("postgresql"), usage).plan
+    assert (
+        rendered_objects(plan)[0]["spec"]["connectionPooler"]["resources"]["requests"]["cpu"]
+        == "2025m"
+    )
+
+
+@pytest.mark.parametrize("name", OBJECTS)
+def test_advice_for_any_pod_set_can_be_written(name):
+    own = {s.name: s.source for s in decided(objects(name)).workloads[0].pod_sets}
+    for role, pod, _, _ in PODS[name]:
+        parts = (c.name for c in own[role].pod.containers if c.role == "app")
+        usage = [measured(0.3, 3000, pod=pod, name=part, owners=()) for part in parts]
+        assert rendered_objects(Advised(objects(name), usage).plan) != objects(name), role
+
+
+def test_no_error_rests_on_a_container_whose_size_is_assumed():
+    workload = changed("Service", template=template(container("app", limits={"memory": "1Gi"})))
+    plan = planned(workload, quota({"limits.memory": "9Gi"}))
+    assert "quota-must-specify" in codes(plan, "warning")
+    assert not codes(plan, "error")
+
+
+def test_flinks_older_option_for_cpu():
+    job = changed(
+        "FlinkDeployment", jobManager={}, flinkConfiguration={"kubernetes.jobmanager.cpu": "3"}
+    )
+    assert sizes(planned(job))[0] == {"cpu": "3"}
 
 
 def test_an_assumed_setting_is_named_once():

@@ -105,7 +105,9 @@ def _check_init_qos(pod_set: PodSet, admission: Admission, reporter: Reporter) -
         return
     room = containers_total([c for c in lasting if c.role == "app"], "requests")
     for container in containers:
-        if container.role == "init" and qos_of([container]) != "Guaranteed":
+        # Nobody can mend the sizes that an operator gives a container of its own.
+        is_fixed = container.operator and container.requests and not container.resources_path
+        if container.role == "init" and not is_fixed and qos_of([container]) != "Guaranteed":
             reporter.report(
                 Mistake.INIT_BREAKS_QOS,
                 container.resources_path or container.path,

@@ -99,10 +99,10 @@ def _placed_containers(plan: Analysis) -> Iterator[tuple[ContainerIndex, Templat
         for s, pod_set in enumerate(workload.pod_sets):
             holder = pod_set.source.holder or workload.key
             for c, container in enumerate(pod_set.containers):
-                yield (
-                    ContainerIndex(w, s, c),
-                    (holder, pod_set.source.path, container.declared.name),
-                )
+                # An operator may size a container of several pod sets by one field.
+                declared = container.declared
+                path = (declared.operator and declared.resources_path) or pod_set.source.path
+                yield ContainerIndex(w, s, c), (holder, path, declared.name)
 
 
 def usage_by_pod_set(

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from podsize._model.findings.codes import Injecting, Sizing
+from podsize._model.findings.codes import Injecting, Reading, Sizing
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.pod import SIDES, Container
 from podsize._model.results.analysis import PlannedWorkload
 from podsize._model.values.amounts import format_amounts
 
 _SIZING = {code.slug for code in Sizing}
+_ASSUMPTIONS = (Injecting.INJECTOR_ASSUMED.slug, Reading.SETTING_ASSUMED.slug)
 
 
 def assumption_notes(workloads: Iterable[PlannedWorkload]) -> Iterator[Finding]:
@@ -58,7 +59,7 @@ def softened(
     findings: Sequence[Finding], without_assumed: Callable[[], Iterable[Finding]]
 ) -> Sequence[Finding]:
     """An error that a plan without the assumed containers does not have becomes a warning."""
-    assumes = any(finding.code == Injecting.INJECTOR_ASSUMED.slug for finding in findings)
+    assumes = any(finding.code in _ASSUMPTIONS for finding in findings)
     if not (assumes and any(map(_is_suspect, findings))):
         return findings
     certain = {_identity(finding) for finding in without_assumed() if finding.severity == "error"}

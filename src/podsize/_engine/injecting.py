@@ -30,6 +30,12 @@ if TYPE_CHECKING:
 _METADATA = ("labels", "annotations")
 
 
+def _without_assumed(pod_set: PodSet) -> PodSet:
+    """Without what an operator adds by its installation's settings."""
+    kept = (c for c in pod_set.pod.containers if not (c.operator and c.operator.assumed))
+    return replace(pod_set, pod=replace(pod_set.pod, containers=tuple(kept)))
+
+
 class InjectionStep:
     def __init__(
         self, cluster: ClusterState, own: Sequence[Injector], *, skips_assumed: bool = False
@@ -63,6 +69,8 @@ class InjectionStep:
     ) -> Workload:
         """`runners` are other workloads that run its template."""
         changed = None
+        if self._skips_assumed:
+            workload = replace(workload, pod_sets=tuple(map(_without_assumed, workload.pod_sets)))
         for index, pod_set in enumerate(workload.pod_sets):
             root = (pod_set.holder and lookup(pod_set.holder)) or own_root
             observed = self._observed(workload, pod_set, runners) if self.observations else None

@@ -31,7 +31,10 @@ from podsize._model.values.scenarios import Counts
 _ROLES = {"jobmanager": "jobManager", "taskmanager": "taskManager"}
 _SLOTS, _PARALLELISM = "taskmanager.numberOfTaskSlots", "parallelism.default"
 _AUTOSCALER = ("job.autoscaler.enabled", "kubernetes.operator.job.autoscaler.enabled")
-_OPTIONS = {CPU: "kubernetes.{}.cpu.amount", MEMORY: "{}.memory.process.size"}
+_OPTIONS = {
+    CPU: ("kubernetes.{}.cpu.amount", "kubernetes.{}.cpu"),
+    MEMORY: ("{}.memory.process.size",),
+}
 _FACTOR = "kubernetes.{}.{}.limit-factor"
 
 
@@ -91,7 +94,7 @@ def _request_field(spec: Field, role: str, resource: str) -> Field:
     """Where the value is written, else where it should be."""
     own = spec[_ROLES[role]]
     block, older = own["resources"], own["resource"][resource]
-    option = _option(spec, _OPTIONS[resource].format(role))
+    option = next(filter(None, (_option(spec, k.format(role)) for k in _OPTIONS[resource])), None)
     if any(block[side].mapping() for side in SIDES):
         request = block["requests"][resource]
         return request or block["limits"][resource] or option or request
@@ -161,7 +164,7 @@ def _role(labels: Labels, rest: str) -> str | None:
 
 _KEYS = (
     *(_SLOTS, _PARALLELISM, *_AUTOSCALER),
-    *(key.format(role) for key in _OPTIONS.values() for role in _ROLES),
+    *(key.format(role) for keys in _OPTIONS.values() for key in keys for role in _ROLES),
     *(_FACTOR.format(role, resource) for resource in _OPTIONS for role in _ROLES),
 )
 _TEMPLATE = keep(

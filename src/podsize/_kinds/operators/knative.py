@@ -98,7 +98,7 @@ class _Share(OperatorSizes, frozen=True, kw_only=True):
 def queue_proxy(root: Field, annotations: Field, serving: Container) -> Container:
     assume(root, "that Knative's config-deployment gives queue-proxy 25m and nothing else")
     fixed, percentage = _annotated(annotations), _either(annotations, _QUEUE, _PERCENTAGE)
-    proxy = added(_PROXY, annotations, _DEFAULT)
+    proxy = added(_PROXY, annotations, _DEFAULT, assumed=True)
     if percentage:
         operator = _Share(follows=serving.name, share=_share(percentage), fixed=fixed)
         return replace(proxy, operator=operator).following({serving.name: serving})

@@ -53,6 +53,8 @@ _MODELS = (
     "art",
 )
 """The keys under which a role names its server instead of listing containers."""
+_MOUNTED = ("pvc://", "oci://")
+"""Models that need no download."""
 _SIZES = sizes(cpu="1", memory="2Gi")
 _DEFAULTS = Defaults(
     _SIZES, _SIZES, setting="KServe's inferenceservice-config and bundled runtimes"
@@ -109,13 +111,12 @@ def _containers(manifest: Manifest, role: Field, lookup: Lookup) -> tuple[list[C
     inits = read_init_containers(role["initContainers"])
     uri = model["storageUri"].text()
     if role["storageUris"] or model["storage"] or (uri and not uri.startswith(_MOUNTED)):
-        inits.append(added("storage-initializer", role, _HELPER, init=True))
+        inits.append(added("storage-initializer", role, _HELPER, init=True, assumed=True))
     if role["logger"] or role["batcher"]:
-        apps.append(added("agent", role, _HELPER))
+        apps.append(added("agent", role, _HELPER, assumed=True))
+    if any(each.operator and each.operator.assumed for each in (*inits, *apps)):
+        assume(role, f"the default sizes in {_DEFAULTS.setting}")
     return [*inits, *apps], known
-
-
-_MOUNTED = ("pvc://", "oci://")
 
 
 def _served(manifest: Manifest, model: Field, lookup: Lookup) -> tuple[list[Container], bool]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.edits import Author, Edit, apply_edits
 from podsize._model.objects.fields import Field
-from podsize._model.objects.pod import EMPTY, SIDES, Container, OperatorSizes, Resources, Side
+from podsize._model.objects.pod import EMPTY, SIDES, Container, OperatorSizes, Resources, Role, Side
 from podsize._model.policy.custom_kinds import Defaults, DefaultsFor
 from podsize._model.policy.sections import Size
 from podsize._model.values.amounts import Amounts, format_amount, parse_amount
@@ -94,9 +94,9 @@ def with_defaults(container: Container, defaults: Defaults, block: Field) -> Con
             limits[resource] = max(limit, request, defaults.least_limits.get(resource, 0))
         elif request > limit and defaults.setting:
             _reconcile(container, resource, requests, limits, taken, block)
-    raised = {("limits", r) for r, limit in written.limits.items() if limits[r] > limit}
+    raised = (resource for resource, limit in written.limits.items() if limits[resource] > limit)
     operator = Defaulted(
-        slots(taken) | {("limits", resource) for _, resource in raised},
+        slots(taken) | {("limits", resource) for resource in raised},
         path=container.resources_path or (),
         fill=defaults.fill,
         floors=Resources(EMPTY, defaults.least_limits or EMPTY),
@@ -140,11 +140,15 @@ def _reconcile(
         requests[resource] = limits[resource]
 
 
-def added(name: str, field: Field, values: Resources, *, init: bool = False) -> Container:
+def added(
+    name: str, field: Field, values: Resources, *, init: bool = False, assumed: bool = False
+) -> Container:
     """A container whose sizes only the operator decides."""
-    role, operator = "init" if init else "app", OperatorSizes(slots(values))
-    container = Container(values.requests, values.limits, name, "app", field.path, None)
-    return replace(container, role=role, operator=operator)
+    role: Role = "init" if init else "app"
+    operator = OperatorSizes(slots(values), assumed=assumed)
+    return Container(
+        values.requests, values.limits, name, role, field.path, None, operator=operator
+    )
 
 
 def guaranteed(**quantities: str) -> Resources:

@@ -31,7 +31,7 @@ _POD_FIELDS = frozenset(
     ("nodeSelector", "affinity", "tolerations", "priorityClassName", "topologySpreadConstraints")
 )
 _RELOADER, _INIT_RELOADER = "config-reloader", "init-config-reloader"
-_FLAG = re.compile("--?config-reloader-(cpu|memory)-(request|limit)=(.*)")
+_FLAG = re.compile("--?config-reloader-(cpu|memory)-(request|limit)[= ]([^ ]+)")
 
 
 def prometheus(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
@@ -59,34 +59,34 @@ def replicated(name: str, manifest: Manifest, root: Field, lookup: Lookup) -> Wo
 
 
 def _pod_set(spec: Field, own: list[Container], lookup: Lookup) -> PodSet:
-    values = _reloader_sizes(spec, lookup)
-    init = [added(_INIT_RELOADER, spec, values, init=True)] * (own[0].name != "thanos-ruler")
+    flags = [flag for each in lookup.every("apps", "Deployment") for flag in _flags(each)]
+    if not flags:
+        assume(spec, "that the Prometheus Operator's flags leave config-reloader at 10m and 50Mi")
+    reloader = partial(added, field=spec, values=_reloader_sizes(flags), assumed=not flags)
+    init = [reloader(_INIT_RELOADER, init=True)] * (own[0].name != "thanos-ruler")
     containers = [
         *_patched(init, read_init_containers(spec["initContainers"])),
-        *_patched([*own, added(_RELOADER, spec, values)], read_containers(spec["containers"])),
+        *_patched([*own, reloader(_RELOADER)], read_containers(spec["containers"])),
     ]
     metadata = spec["podMetadata"]
     pod = assemble_pod(spec, containers, metadata["labels"].texts(), only=_POD_FIELDS)
     return PodSet(MAIN, pod, spec.path, spec.path, metadata.path, spec_fields=_POD_FIELDS)
 
 
-def _reloader_sizes(spec: Field, lookup: Lookup) -> Resources:
+def _reloader_sizes(flags: list[tuple[str, str, str]]) -> Resources:
     """By the flags of the operator's Deployment, where 0 means none."""
     values = {side: dict[str, int](sizes(cpu="10m", memory="50Mi")) for side in SIDES}
-    flags = [flag for each in lookup.every("apps", "Deployment") for flag in _flags(each)]
-    if not flags:
-        assume(spec, "that the Prometheus Operator's flags leave config-reloader at 10m and 50Mi")
-    for resource, side, text in (flag.groups() for flag in flags):
+    for resource, side, text in flags:
         with suppress(InvalidValueError):  # The operator does not start with such a flag.
             values["requests" if side == "request" else "limits"][resource] = parse_amount(text)
     return Resources(*({r: n for r, n in values[side].items() if n} for side in SIDES))
 
 
-def _flags(deployment: Manifest) -> Iterator[re.Match[str]]:
-    arguments = dig(deployment.data, ("spec", "template", "spec", "containers", 0, "args"))
-    for argument in arguments if isinstance(arguments, list) else ():
-        if match := _FLAG.fullmatch(str(argument)):
-            yield match
+def _flags(deployment: Manifest) -> Iterator[tuple[str, str, str]]:
+    containers = dig(deployment.data, ("spec", "template", "spec", "containers"))
+    for container in containers if isinstance(containers, list) else ():
+        if isinstance(arguments := dig(container, ("args",)), list):
+            yield from _FLAG.findall(" ".join(each for each in arguments if isinstance(each, str)))
 
 
 def _patched(generated: list[Container], patches: list[Container]) -> list[Container]:
@@ -124,12 +124,11 @@ _FIELDS = keep(
     )
 )
 
-KINDS = tuple(
-    Kind(_GROUP, name, translation, _FIELDS, _pods(prefix))
-    for name, translation, prefix in (
-        ("Prometheus", partial(prometheus), "prometheus-"),
-        ("PrometheusAgent", partial(prometheus), "prom-agent-"),
-        ("Alertmanager", partial(replicated, "alertmanager"), "alertmanager-"),
-        ("ThanosRuler", partial(replicated, "thanos-ruler"), "thanos-ruler-"),
-    )
+_ALERTMANAGER, _RULER = partial(replicated, "alertmanager"), partial(replicated, "thanos-ruler")
+
+KINDS = (
+    Kind(_GROUP, "Prometheus", prometheus, _FIELDS, _pods("prometheus-")),
+    Kind(_GROUP, "PrometheusAgent", prometheus, _FIELDS, _pods("prom-agent-")),
+    Kind(_GROUP, "Alertmanager", _ALERTMANAGER, _FIELDS, _pods("alertmanager-")),
+    Kind(_GROUP, "ThanosRuler", _RULER, _FIELDS, _pods("thanos-ruler-")),
 )

@@ -61,6 +61,8 @@ class OperatorSizes(Struct, frozen=True):
     """The values that are the operator's own, or that it computes."""
     follows: str = ""
     """The container of the same pod that it takes its sizes from."""
+    assumed: bool = False
+    """Whether the operator adds it with sizes that only its installation can tell."""
 
     def followed(self, leader: Resources) -> Resources:
         return leader
