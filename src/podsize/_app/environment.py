@@ -12,7 +12,7 @@ from msgspec import Struct
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import identify
-from podsize._model.objects.snapshot import server_version_in
+from podsize._model.objects.snapshot import api_versions_in, server_version_in
 from podsize._model.policy.spec import PolicySpec
 from podsize._sources.reading import Contents
 from podsize._sources.source import GivenObjects, RenderOptions
@@ -96,7 +96,7 @@ class Destination:
             settings=spec.settings,
             release=spec.release,
             kube_version=spec.kube_version or self._server_version,
-            api_versions=spec.api_versions,
+            api_versions=spec.api_versions + self._api_versions,
             variables=spec.variables,
             fetch=spec.fetch,
             helmfile=spec.helmfile,
@@ -127,6 +127,15 @@ class Destination:
 
         with closing(Api(self._connection, self._credentials)) as api:
             return api.server_version()
+
+    @cached_property
+    def _api_versions(self) -> tuple[str, ...]:
+        if not self._spec.cluster:
+            return api_versions_in(self._files)
+        from podsize._clients.kubernetes.api import Api
+
+        with closing(Api(self._connection, self._credentials)) as api:
+            return api.api_versions()
 
     @cached_property
     def _credentials(self) -> Credentials:

@@ -1,5 +1,6 @@
 """Reading from an API server: single answers, lists in pages, and watches."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from podsize._model.values.versions import is_version
 PAGE_SIZE = 500
 WATCH_SECONDS = 60
 
+_ADD_ON = re.compile(r"(?:gateway|autoscaling|snapshot)\.|[^/]*\.[^/]*(?<!\.k8s\.io)/")
 _MOST_PAGES = 10_000
 _MOST_RESTARTS = 3
 _VERSION = ("metadata", "resourceVersion")
@@ -82,6 +84,22 @@ class Api:
             if is_version(version):
                 return str(version)
         return None
+
+    def api_versions(self) -> tuple[str, ...]:
+        """Each `GROUP/VERSION`, and each `GROUP/VERSION/KIND` of an add-on, as charts ask them."""
+        found: set[str] = set()
+        with suppress(ForbiddenError):
+            groups = dig(self.get("/apis"), ("groups",))
+            for group in groups if isinstance(groups, list) else ():
+                found.update(
+                    str(dig(v, ("groupVersion",))) for v in dig(group, ("versions",)) or ()
+                )
+        for version in sorted(filter(_ADD_ON.match, found)):
+            with suppress(ForbiddenError, PodsizeError):  # Its own server may be down.
+                resources = dig(self.get(f"/apis/{quote(version)}"), ("resources",)) or ()
+                whole = (each for each in resources if "/" not in str(dig(each, ("name",))))
+                found.update(f"{version}/{dig(each, ('kind',))}" for each in whole)
+        return tuple(sorted(found))
 
     def items(self, path: str, keep: Callable[[Json], Json | None]) -> list[Json]:
         listing = self.listing(path, keep)

@@ -71,7 +71,7 @@ def read_cluster(
     with closing(Api(connection, credentials)) as api:
         resources = [*BUILT_IN, *sorted(custom_resources(api, wanted - asked, connection))]
         asked |= wanted
-        version = api.server_version()
+        version, apis = api.server_version(), api.api_versions()
         while resources:
             for resource in resources:
                 # Every namespace's pods take room on the nodes.
@@ -89,7 +89,9 @@ def read_cluster(
             found = custom_resources(api, between, connection) if between else ()
             resources = sorted(resource for resource in found if resource.namespaced)
     looked_for = tuple(sorted(qualified(kind) for kind in asked if kind not in kinds))
-    coverage = Coverage(VERSION, (only,) if only else None, tuple(forbidden), looked_for, version)
+    coverage = Coverage(
+        VERSION, (only,) if only else None, tuple(forbidden), looked_for, version, apis
+    )
     return ClusterObjects([coverage.as_object(), *objects], coverage)
 
 

@@ -37,6 +37,8 @@ class Coverage(Struct, frozen=True, rename="camel"):
     """Those besides workloads that were looked for, as `qualified` spells them."""
     kube_version: str | None = None
     """As the server reports it. Snapshots of earlier releases have none."""
+    api_versions: tuple[str, ...] = ()
+    """What the server serves, for charts."""
 
     def __post_init__(self) -> None:
         if self.kube_version is not None:
@@ -60,6 +62,11 @@ def is_coverage(data: Json) -> bool:
 def server_version_in(documents: Iterable[Document]) -> str | None:
     coverages = (read_coverage(each) for each in documents if is_coverage(each.data))
     return next((each.kube_version for each in coverages if each.kube_version), None)
+
+
+def api_versions_in(documents: Iterable[Document]) -> tuple[str, ...]:
+    coverages = (read_coverage(each) for each in documents if is_coverage(each.data))
+    return tuple(version for each in coverages for version in each.api_versions)
 
 
 def read_coverage(document: Document) -> Coverage:
