@@ -60,8 +60,10 @@ def environments_of(
                 existing=existing or named.existing,
                 kube_version=version or named.kube_version,
             )
+        whole, (given,) = joined([each.contents for each in origins]), environment.contents.sources
+        given.secrets = frozenset(secret for source in whole.sources for secret in source.secrets)
         contents = replace(
-            joined([each.contents for each in origins]),
+            whole,
             sources=environment.contents.sources,
             opened={document for document in loaded if document.is_opened},
         )

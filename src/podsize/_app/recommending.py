@@ -1,19 +1,22 @@
 """`recommend`: joining usage to a plan."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from podsize._advice.combining import combined, in_environment
 from podsize._advice.drafts import is_selected
 from podsize._advice.recommending import recommend as advise_on
 from podsize._advice.survey import survey
-from podsize._app.environment import Environment
+from podsize._advice.usage.history import ContainerHistory
 from podsize._app.planning import EnvironmentPlan
-from podsize._app.run import Listener, Run
+from podsize._app.run import Run
 from podsize._app.running import advisable
 from podsize._app.usage import UsageSpec, read_histories
 from podsize._model.errors import PodsizeError
+from podsize._model.findings.finding import Finding
 from podsize._model.objects.selectors import Selector
 from podsize._model.policy.recommend_rules import RecommendRule
 from podsize._model.policy.spec import PolicySpec
@@ -38,35 +41,70 @@ class AdviceSpec(Struct, frozen=True):
 
 class Recommended(Struct, frozen=True):
     advice: Advice
+    """For all environments together."""
+    parts: list[Advice]
+    """For each."""
     to_write: list[EnvironmentPlan] = []
     """The plans with the advice applied. Empty unless asked for, and after an error finding."""
 
 
 def recommend(run: Run, usage: UsageSpec, spec: AdviceSpec, *, for_writing: bool) -> Recommended:
     """With neither paths nor a cluster, advise on every container that was measured."""
-    if run.spec.paths or run.spec.knows_cluster:
-        return _for_environment(run, run.only_environment, usage, spec, for_writing)
+    if run.has_paths or run.spec.knows_cluster:
+        return _for_environments(run, usage, spec, for_writing)
     policy, namespace = spec.applied_to(run.policy), run.spec.namespace
     histories, notes = read_histories(usage, {namespace: ()} if namespace else None, run.listener)
-    return Recommended(survey(histories, policy, spec.strategy, notes))
+    advice = survey(histories, policy, spec.strategy, notes)
+    return Recommended(advice, [advice])
+
+
+def _for_environments(
+    run: Run, usage: UsageSpec, spec: AdviceSpec, for_writing: bool
+) -> Recommended:
+    if for_writing:
+        run.require_whole()
+    plans, knows_runtimes = run.plans(), True
+    if not run.has_paths:
+        environment, knows_runtimes = advisable(plans[0], run.spec.cluster)
+        plans = [run.plan(environment)]
+    analyses = [plan.analysis for plan in plans]
+    histories, notes = read_histories(
+        usage, _containers(analyses, spec.selector, run), run.listener
+    )
+    keys = [workload.key for analysis in analyses for workload in analysis.workloads]
+    if len(plans) > 1 and len(set(keys)) < len(keys):
+        run.listener.note(
+            "note: environments that hold the same workload are all sized by this one usage. "
+            "Choose the one that was measured with --env."
+        )
+    results = [
+        _for_environment(run, plan, (histories, notes), spec, knows_runtimes, for_writing)
+        for plan in plans
+    ]
+    parts = [
+        in_environment(advice, each) for (advice, _), each in zip(results, analyses, strict=True)
+    ]
+    whole = combined(parts)
+    return Recommended(whole, parts, [] if _has_error(whole) else [p for _, p in results if p])
 
 
 def _for_environment(
-    run: Run, environment: Environment, usage: UsageSpec, spec: AdviceSpec, for_writing: bool
-) -> Recommended:
+    run: Run,
+    first: EnvironmentPlan,
+    usage: tuple[Sequence[ContainerHistory], Sequence[Finding]],
+    spec: AdviceSpec,
+    knows_runtimes: bool,
+    for_writing: bool,
+) -> tuple[Advice, EnvironmentPlan | None]:
     def planner(overrides: Overrides) -> Analysis:
         return run.plan(environment, overrides).analysis
 
-    knows_runtimes = True
-    if not run.spec.paths:
-        environment, knows_runtimes = advisable(run.plan(environment), run.spec.cluster)
-    before, policy = planner(run.overrides), spec.applied_to(run.policy)
-    wanted = _containers(before, spec.selector, run.listener)
-    histories, notes = read_histories(usage, wanted, run.listener)
+    environment, before, policy = first.environment, first.analysis, spec.applied_to(run.policy)
+    histories, notes = usage
     advise = partial(
         advise_on,
         before,
-        run.overrides,
+        replace(run.overrides, may_miss=True),
         planner,
         histories,
         policy,
@@ -77,13 +115,13 @@ def _for_environment(
     )
     advice, overrides = advise()
     if not for_writing or _has_error(advice):
-        return Recommended(advice)
+        return advice, None
     plan = run.plan(environment, overrides)
     # A request that is written without its HPA's target, or the reverse, would change scaling.
     if overrides.edits and (unwritable := _unwritable(plan)):
         advice, overrides = advise(unwritable)
         plan = run.plan(environment, overrides)
-    return Recommended(advice, [] if _has_error(advice) else [plan])
+    return advice, plan
 
 
 def _has_error(advice: Advice) -> bool:
@@ -95,15 +133,17 @@ def _unwritable(plan: EnvironmentPlan) -> set[Key]:
     return {field.key for source in sources for field in source.unwritable(request)}
 
 
-def _containers(analysis: Analysis, selector: Selector, listener: Listener) -> dict[str, set[str]]:
+def _containers(analyses: Sequence[Analysis], selector: Selector, run: Run) -> dict[str, set[str]]:
     names: dict[str, set[str]] = {}
-    for workload in analysis.workloads:
+    workloads = [workload for analysis in analyses for workload in analysis.workloads]
+    for workload in workloads:
         pod_sets = (each for each in workload.pod_sets if is_selected(selector, workload, each))
         for container in (c for pod_set in pod_sets for c in pod_set.containers):
             names.setdefault(workload.key.namespace, set()).add(container.declared.name)
     if not names:
-        listener.findings(analysis.findings)
-        has_any = any(workload.pod_sets for workload in analysis.workloads)
+        run.listener.findings([each for analysis in analyses for each in analysis.findings])
+        run.require_whole()
+        has_any = any(workload.pod_sets for workload in workloads)
         if selector and has_any:
             raise PodsizeError("--selector matches the labels of no workload and of no pod.")
         raise PodsizeError("the input holds no container to size.")

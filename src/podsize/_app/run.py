@@ -126,7 +126,7 @@ class Run:
             return first
         if not (self.only or self.specs[0].name) and share_nothing(self.environments):
             return together(self.environments)
-        names = some_of(str(each.name) for each in self.environments)
+        names = some_of((str(each.name) for each in self.environments), most=12)
         raise PodsizeError(f"there are several environments: {names}. Choose one with --env.")
 
     def plans(self) -> list[EnvironmentPlan]:

@@ -13,6 +13,7 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.manifest import identify
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.uncounted import Uncounted
+from podsize._model.values.keys import Key
 from podsize._sources.contents import Contents as Contents
 from podsize._sources.contents import joined
 from podsize._sources.expanding import Expanded, deploys_others, expand, is_used
@@ -22,7 +23,7 @@ from podsize._sources.memory import Memory
 from podsize._sources.reader import Reader
 from podsize._sources.roots.grouping import Root, grouped
 from podsize._sources.roots.strays import Strays
-from podsize._sources.roots.surveying import BrokenSource, Start, survey
+from podsize._sources.roots.surveying import BrokenSource, Start, by_root, survey
 from podsize._sources.source import RenderOptions
 
 _NO_OPTIONS = RenderOptions()
@@ -89,6 +90,10 @@ class _Input:
         strays = Strays(found, search.reader, self._kinds)
         refs = with_defined_apis(found.sources | strays.variants(), search.reader.read)
         self._survey = survey(refs, options, search.reader)
+        starts = self._survey.starts
+        self._around = [start.source for start in starts]
+        broken = (start for start in starts if isinstance(start.source, BrokenSource))
+        self._broken_parts = {part for start in broken for part in start.parts}
         self._strays = list(strays.unused(self._survey.parts, options.namespace))
         self._jsonnet = [
             Uncounted(file=path, cause=_JSONNET[0], way_out=_JSONNET[1])
@@ -105,31 +110,37 @@ class _Input:
         for group in sorted(groups, key=lambda group: group.name):
             names.append(group.name)
             name = group.name if (n := names.count(group.name)) == 1 else f"{group.name} ({n})"
-            members = {start for root in group.roots for start in roots[root]}
-            paths = [path for root in group.roots for path in self._paths_of(roots[root])]
+            own = [roots[root] for root in group.roots[: group.own]]
+            keys = {key for each in own for start in each for key in self._keys(start)}
+            # A shared file may be a mere copy of what this environment holds itself.
+            joining = (
+                [s for s in roots[root] if not (self._keys(s) and self._keys(s) <= keys)]
+                for root in group.roots[group.own :]
+            )
+            every = [*own, *filter(None, joining)]
+            members = {start for each in every for start in each}
+            paths = [path for each in every for path in self._paths_of(each)]
             yield from self._by_cluster(name, [s for s in starts if s in members], paths)
+
+    def _keys(self, start: Start) -> set[Key]:
+        return {identify(each, self._options.namespace).key for each in start.source.documents}
 
     def _roots(self, base: str) -> dict[Root, list[Start]]:
         starts = self._survey.starts
         if all(start.is_file and not deploys_others(start.source) for start in starts):
             return {}
-        by_folder: dict[tuple[str, bool], list[Start]] = {}
-        for start in starts:
-            folder = os.path.dirname(start.path) if start.is_file else start.path
-            by_folder.setdefault((os.path.relpath(folder or ".", base), start.is_file), []).append(
-                start
-            )
-        if len(by_folder) == 1:
+        if len(folders := by_root(starts)) == 1:
             return {}
         roots = {}
-        for (path, is_file), members in by_folder.items():
+        for members in folders:
+            path, is_file = os.path.relpath(members[0].folder, base), members[0].is_file
             is_plain = is_file and not any(deploys_others(start.source) for start in members)
             roots[Root(path, is_plain, frozenset(self._workloads(members)))] = members
         return roots
 
     def _workloads(self, members: Sequence[Start]) -> Iterator[Hashable]:
-        sources, others = [s.source for s in members], [s.source for s in self._survey.starts]
-        expanded = expand(sources, self._options, self._search.reader, others)
+        sources = [start.source for start in members]
+        expanded = expand(sources, self._options, self._search.reader, self._around)
         for cluster, contents in expanded.clusters.items():
             manifests = (identify(each, self._options.namespace) for each in contents.documents)
             yield from (
@@ -139,8 +150,7 @@ class _Input:
             )
             yield from ((cluster, entry.key or entry.file) for entry in contents.uncounted)
         # What a broken overlay deploys is not known, but its parts tell whose rival it is.
-        broken = (s.parts for s in self._survey.starts if isinstance(s.source, BrokenSource))
-        yield from (part for parts in broken for start in members for part in start.parts & parts)
+        yield from (part for start in members for part in start.parts & self._broken_parts)
 
     def _paths_of(self, members: Sequence[Start]) -> list[str]:
         """A folder stands for its files if it holds nothing else."""

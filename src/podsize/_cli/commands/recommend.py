@@ -4,7 +4,7 @@ import click
 
 from podsize._app.run import Run
 from podsize._app.usage import UsageSpec
-from podsize._cli.options import fail_on_option, output_option, planning_options
+from podsize._cli.options import fail_on_option, output_option, planning_options, stop_if_broken
 from podsize._cli.output import (
     exit_status,
     output_width,
@@ -20,7 +20,9 @@ from podsize._model.results.recommendation import STRATEGY_NAMES, Advice, Strate
 from podsize._reports.recommend.comment import recommend_markdown
 from podsize._reports.recommend.csv_output import recommend_csv
 from podsize._reports.recommend.json_output import recommend_json
+from podsize._reports.recommend.phrases import describe_counts
 from podsize._reports.recommend.table import advice_lines
+from podsize._reports.text import printable
 
 
 @click.command("recommend")
@@ -71,20 +73,25 @@ def command(
       podsize recommend --usage usage.csv.gz --strategy krr -o json
     """
     paths = run.spec.paths
-    if write and (not paths or "-" in paths):
+    if write and (not run.has_paths or "-" in paths):
         raise click.UsageError("--write needs a PATH that is a file or a folder.")
     if usage.origin == "-" and "-" in paths:
         raise click.UsageError("Standard input can hold the manifests or the usage, not both.")
-    if run.overrides and not (paths or run.spec.knows_cluster):
+    if run.overrides and not (run.has_paths or run.spec.knows_cluster):
         raise click.UsageError("--class, --memory and --request need a PATH.")
-    if selector and not (paths or run.spec.knows_cluster):
+    if selector and not (run.has_paths or run.spec.knows_cluster):
         raise click.UsageError("--selector needs a PATH, --cluster or --existing for the labels.")
     from podsize._app.recommending import AdviceSpec, recommend
 
     result = recommend(
         run, usage, AdviceSpec(strategy, selector or (), max_step), for_writing=write
     )
+    if output == "table" and len(result.parts) > 1:
+        print_lines(
+            [*(printable(f"{p.environment}: {describe_counts(p)}") for p in result.parts), ""]
+        )
     _print(result.advice, output)
+    stop_if_broken(run.problems if run.has_paths else ())
     status = exit_status(result.advice.findings, fail_on)
     if result.to_write:
         from podsize._cli.writing import write_changes

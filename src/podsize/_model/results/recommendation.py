@@ -9,6 +9,7 @@ from msgspec import Struct
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.pod import Resources, Role
 from podsize._model.results.fit import Fit
+from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, Amounts
 
 StrategyName = Literal["default", "burstable", "vpa", "krr"]
@@ -139,6 +140,7 @@ class Recommendation(Struct, frozen=True):
     chart: UsageChart | None = None
     file: str | None = None
     line: int | None = None
+    environment: str | None = None
 
     @property
     def changes(self) -> bool:
@@ -158,3 +160,5 @@ class Advice(Struct, frozen=True):
     current_fit: Fit
     recommended_fit: Fit
     findings: tuple[Finding, ...]
+    uncounted: tuple[Uncounted, ...] = ()
+    environment: str | None = None

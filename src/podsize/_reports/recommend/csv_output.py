@@ -18,7 +18,8 @@ _HEADER = (
 
 
 def recommend_csv(advice: Advice) -> str:
-    return csv_text(_HEADER, (list(_cells(each)) for each in advice.recommendations))
+    named = ["environment"] * any(each.environment for each in advice.recommendations)
+    return csv_text([*_HEADER, *named], (list(_cells(each)) for each in advice.recommendations))
 
 
 def _cells(each: Recommendation) -> Iterator[Cell]:
@@ -37,3 +38,4 @@ def _cells(each: Recommendation) -> Iterator[Cell]:
     yield float(round(saving.monthly, 2)) if saving and saving.monthly is not None else None
     yield target_cell(each) if each.targets else None
     yield " ".join(held.reason for held in each.held)
+    yield from filter(None, [each.environment])

@@ -15,6 +15,7 @@ from podsize._model.results.recommendation import (
     Urgency,
 )
 from podsize._model.values.amounts import CPU, MEMORY, format_amount, format_amounts
+from podsize._reports.environments import UncountedJson, uncounted_json
 from podsize._reports.plan.fit_json import VerdictsJson, verdicts_json
 from podsize._reports.plan.json_output import FindingJson, Quantities, finding_json
 from podsize._reports.recommend.phrases import moment
@@ -78,6 +79,7 @@ class RecommendationJson(TypedDict):
     backtest: BacktestJson | None
     file: str | None
     line: int | None
+    environment: str | None
 
 
 class TotalScoreJson(TypedDict):
@@ -129,6 +131,7 @@ class RecommendJson(TypedDict):
     savings: SavingsJson | None
     fit: FitsJson
     findings: list[FindingJson]
+    uncounted: list[UncountedJson]
 
 
 def recommend_json(advice: Advice) -> RecommendJson:
@@ -148,6 +151,7 @@ def recommend_json(advice: Advice) -> RecommendJson:
             "recommended": verdicts_json(advice.recommended_fit),
         },
         "findings": list(map(finding_json, advice.findings)),
+        "uncounted": list(map(uncounted_json, advice.uncounted)),
     }
 
 
@@ -179,6 +183,7 @@ def _recommendation(each: Recommendation) -> RecommendationJson:
         "backtest": _backtest(each.backtest) if each.backtest else None,
         "file": each.file,
         "line": each.line,
+        "environment": each.environment,
     }
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from podsize._model.objects.pod import SIDES, Resources, Side
 from podsize._model.results.recommendation import Advice, Recommendation, Savings, TotalScore
 from podsize._model.values.amounts import CPU, MEMORY, human_amount
+from podsize._reports.environments import not_counted_phrase
 from podsize._reports.phrases import amount_or_dash
 from podsize._reports.text import plural
 
@@ -16,7 +17,8 @@ def moment(seconds: int) -> str:
 
 def workload_title(each: Recommendation) -> str:
     name = f"{each.kind}/{each.workload}" if each.kind else each.workload
-    return name if each.pod_set == "main" else f"{name} {each.pod_set}"
+    name = name if each.pod_set == "main" else f"{name} {each.pod_set}"
+    return f"{name} in {each.environment}" if each.environment else name
 
 
 def size_cells(each: Recommendation) -> list[str]:
@@ -68,6 +70,7 @@ def describe_counts(advice: Advice) -> str:
     unadvised = sum(each.recommended is None for each in every)
     verb = "to resize" if any(each.current for each in every) else "sized"
     rest = f", {unadvised:,} without advice" if unadvised else ""
+    rest += not_counted_phrase(advice.uncounted)
     return f"{plural(len(every), 'container')}: {changed:,} {verb}{rest}."
 
 

@@ -48,6 +48,9 @@ class Group(Struct):
         if len(paths) > 1 and not self.label:
             return _REST
         if len(set(map(len, paths))) > 1:
+            common = os.path.commonpath([root.path for root in self.roots[: self.own]])
+            if self.label <= set(common.split(os.sep)):
+                return common
             return "**/" + "/".join(step for step in paths[0] if step in self.label)
         columns = zip(*paths, strict=True)
         return "/".join(column[0] if len(set(column)) == 1 else "*" for column in columns)
@@ -61,7 +64,7 @@ def grouped(roots: Sequence[Root]) -> list[Group]:
         rivals[other].add(one)
     groups: list[Group] = []
     for root in filter(rivals.__contains__, roots):
-        label = frozenset(root.steps) - set.intersection(*(set(r.steps) for r in rivals[root]))
+        label = _label(root, rivals[root])
         alike = (g for g in groups if label and g.label == label)
         if group := next((g for g in alike if rivals[root].isdisjoint(g.roots)), None):
             group.roots.append(root)
@@ -82,19 +85,25 @@ def _rivalries(roots: Sequence[Root]) -> Iterator[tuple[Root, Root]]:
         for one in (root for root in sharing if not root.is_plain):
             yield from ((one, other) for other in sharing if other is not one)
     for one, other in combinations([root for root in roots if not root.is_plain], 2):
-        if (one.workloads or other.workloads) and _are_apart(one, other):
+        if (one.workloads or other.workloads) and _parting_folder(one, other):
             yield one, other
 
 
-def _are_apart(one: Root, other: Root) -> bool:
-    """Whether their paths part at folders that are named for environments."""
+def _parting_folder(one: Root, other: Root) -> str | None:
+    """That of `one`, if their paths part at folders that are named for environments."""
     parent = ""
     for mine, theirs in zip(one.steps, other.steps, strict=False):
         if mine != theirs:
             names = {mine.lower(), theirs.lower()}
-            return names <= _STAGES or (parent in _PARENTS and not names & {"base", "common"})
+            is_apart = names <= _STAGES or (parent in _PARENTS and not names & {"base", "common"})
+            return mine if is_apart else None
         parent = mine
-    return False
+    return None
+
+
+def _label(root: Root, rivals: set[Root]) -> frozenset[str]:
+    parting = frozenset(filter(None, (_parting_folder(root, rival) for rival in rivals)))
+    return parting or frozenset(root.steps) - set.intersection(*(set(r.steps) for r in rivals))
 
 
 def _place(roots: Sequence[Root], groups: list[Group]) -> None:
@@ -113,7 +122,7 @@ def _place(roots: Sequence[Root], groups: list[Group]) -> None:
     rest.own = len(rest.roots)
     every = [*groups, rest] if rest.roots else list(groups)
     for root in shared:
-        takers = [group for group in every if not _are_apart(root, group.roots[0])]
+        takers = [group for group in every if not _parting_folder(root, group.roots[0])]
         for group in takers or [rest]:
             group.roots.append(root)
     rest.own = rest.own or len(rest.roots)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from podsize._model.errors import PodsizeError
 from podsize._model.results.uncounted import Uncounted
-from podsize._sources.expanding import deploys_others, expand, is_used
+from podsize._sources.expanding import deploys_others, expand, is_used, unused
 from podsize._sources.files.source import FileRef
 from podsize._sources.finding import Unreadable
 from podsize._sources.helm.source import ChartRef
@@ -35,6 +35,10 @@ class Start(Struct, frozen=True, eq=False):
     source: Source
     is_file: bool
     parts: frozenset[str]
+
+    @property
+    def folder(self) -> str:
+        return (os.path.dirname(self.path) or ".") if self.is_file else self.path
 
 
 class Survey(Struct, frozen=True):
@@ -71,7 +75,29 @@ def survey(found: dict[str, SourceRef], options: RenderOptions, reader: Reader) 
             starts.append(
                 Start(path, source, is_file, frozenset() if is_file else reader.parts(ref))
             )
-    return Survey(starts, skipped, parts)
+    return _without_deployed(Survey(starts, skipped, parts), options, reader)
+
+
+def by_root(starts: Sequence[Start]) -> list[list[Start]]:
+    """The files of one folder go together."""
+    roots: dict[tuple[str, bool], list[Start]] = {}
+    for start in starts:
+        roots.setdefault((start.folder, start.is_file), []).append(start)
+    return list(roots.values())
+
+
+def _without_deployed(joint: Survey, options: RenderOptions, reader: Reader) -> Survey:
+    """Expanded together, two environments see each other's objects. Alone they may use more."""
+    deploying = [start for start in joint.starts if deploys_others(start.source)]
+    if len({start.folder for start in deploying}) < 2:
+        return joint
+    around, parts = [start.source for start in joint.starts], {}
+    for members in by_root(joint.starts):
+        if first := next((start for start in members if start in deploying), None):
+            expanded = expand([start.source for start in members], options, reader, around)
+            parts[first] = expanded.parts - {os.path.realpath(start.path) for start in members}
+    starts = unused({start: start.path for start in joint.starts}, parts)
+    return Survey(starts, joint.skipped, joint.parts.union(*parts.values()))
 
 
 def _stage(ref: SourceRef) -> int:

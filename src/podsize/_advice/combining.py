@@ -1,0 +1,74 @@
+"""The advice for several environments, as one whole."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from msgspec.structs import replace
+
+from podsize._advice.totals import advice_of
+from podsize._model.results.analysis import Analysis
+from podsize._model.results.fit import Check, Fit, worst
+from podsize._model.results.recommendation import Advice, Savings
+from podsize._model.values.amounts import CPU, MEMORY, Amounts
+
+
+def in_environment(advice: Advice, analysis: Analysis) -> Advice:
+    name = analysis.environment
+    return replace(
+        advice,
+        environment=name,
+        uncounted=analysis.uncounted,
+        recommendations=tuple(replace(each, environment=name) for each in advice.recommendations),
+        findings=tuple(replace(each, environment=name) for each in advice.findings),
+    )
+
+
+def combined(parts: Sequence[Advice]) -> Advice:
+    """Lists are joined, totals summed, and each verdict is the worst."""
+    if len(parts) == 1:
+        return parts[0]
+    recommendations = [each for part in parts for each in part.recommendations]
+    savings = _summed([part.savings for part in parts if part.savings])
+    return replace(
+        advice_of(parts[0].strategy, (), recommendations, savings, ()),
+        start=min((part.start for part in parts if part.end), default=0),
+        end=max(part.end for part in parts),
+        current_fit=_worst_fit([part.current_fit for part in parts]),
+        recommended_fit=_worst_fit([part.recommended_fit for part in parts]),
+        findings=tuple(finding for part in parts for finding in part.findings),
+        uncounted=tuple(entry for part in parts for entry in part.uncounted),
+    )
+
+
+def _summed(parts: Sequence[Savings]) -> Savings | None:
+    def total(amounts: Sequence[Amounts]) -> Amounts:
+        return {
+            resource: sum(each.get(resource, 0) for each in amounts) for resource in (CPU, MEMORY)
+        }
+
+    if not parts:
+        return None
+    costs = [part.monthly for part in parts if part.monthly is not None]
+    counts = zip(*(part.nodes for part in parts if part.nodes), strict=True)
+    nodes = [None if None in side else sum(side) for side in counts]
+    return Savings(
+        total([part.current for part in parts]),
+        total([part.recommended for part in parts]),
+        sum(costs, Fraction(0)) if costs else None,
+        parts[0].currency,
+        (nodes[0], nodes[1]) if nodes else None,
+    )
+
+
+def _worst_fit(fits: Sequence[Fit]) -> Fit:
+    by_name: dict[str, list[Check]] = {}
+    for check in (check for fit in fits for check in fit.checks):
+        by_name.setdefault(check.name, []).append(check)
+    return Fit(tuple(map(_worst_check, by_name.values())))
+
+
+def _worst_check(checks: Sequence[Check]) -> Check:
+    """With the figures of the one that fails most."""
+    shown = max(checks, key=lambda check: sum(v != "fits" for v in check.verdicts.values()))
+    verdicts = {s: worst(each.verdicts.get(s, "fits") for each in checks) for s in shown.verdicts}
+    return replace(shown, verdicts=verdicts)

@@ -1,0 +1,169 @@
+"""Environments that the policy names, and how roots are grouped. Neither needs a program."""
+
+import csv
+import threading
+from pathlib import Path
+
+import pytest
+
+import podsize
+from podsize._sources.reader import Reader
+from podsize._sources.roots.grouping import Root, grouped
+from podsize._sources.source import GivenObjects, SourceRef
+
+from support.builders import container, deployment, manifest, policy_data, write_yaml
+from support.bundles import bundle, register_bundles
+from support.usage import rows, write_usage
+
+QUOTA = manifest("v1", "ResourceQuota", "budget", {"hard": {"requests.memory": "4Gi"}})
+
+
+def web(replicas, name="web"):
+    return deployment(container(requests={"memory": "1Gi"}), name=name, spec={"replicas": replicas})
+
+
+def repository(folder=".", **replicas):
+    for name, count in replicas.items():
+        write_yaml(Path(folder, name, "web.yaml"), web(count))
+    write_yaml(Path(folder, "quota.yaml"), QUOTA)
+    environments = [{"name": name, "paths": [name, "quota.yaml"]} for name in replicas]
+    write_yaml(Path(folder, "podsize.yaml"), policy_data(environments=environments))
+
+
+def test_each_is_planned_alone_and_the_old_keys_cover_all(cli):
+    repository("repo", staging=3, prod=5)
+    plan = cli("plan", "--policy", "repo/podsize.yaml", "-o", "json").json
+    verdicts = {e["name"]: e["fit"]["quota"]["declared"] for e in plan["environments"]}
+    assert verdicts == {"staging": "fits", "prod": "does-not-fit"}
+    assert plan["totals"]["declared"]["pods"] == 8
+    assert plan["namespaces"]["default"]["fit"]["quota"]["declared"] == "does-not-fit"
+    assert plan["fit"]["quota"]["declared"] == "does-not-fit"
+    assert {f["environment"] for f in plan["findings"] if f["severity"] == "error"} == {"prod"}
+    rules = podsize.Policy.from_file("repo/podsize.yaml")
+    assert podsize.plan(podsize.load(policy=rules), policy=rules).to_dict() == plan
+
+
+@pytest.mark.parametrize("output", ["table", "markdown", "sarif", "github", "html"])
+def test_every_format_names_the_environment(cli, output):
+    repository(staging=1, prod=5)
+    assert "in prod" in cli("plan", "-o", output).out.lower()
+
+
+def test_the_table_opens_with_a_line_for_each_and_csv_has_a_column(cli):
+    repository(staging=1, prod=5)
+    lines = [line.split() for line in cli("plan").out.splitlines()]
+    assert lines[1] == ["staging", "1", "1", "-", "1Gi", "fits"]
+    assert lines[2] == ["prod", "1", "5", "-", "5Gi", "does-not-fit"]
+    table = csv.DictReader(cli("plan", "-o", "csv").out.splitlines())
+    assert [row["environment"] for row in table] == ["staging", "prod"]
+
+
+def test_env_or_a_path_selects_and_render_asks_for_one(cli):
+    repository(staging=1, prod=2)
+    assert "Choose one with --env" in cli("render").err
+    assert "replicas: 2" in cli("render", "--env", "p*").out == cli("render", "prod").out
+    assert "Did you mean prod?" in cli("plan", "--env", "prd").err
+
+
+def test_a_flags_target_need_only_be_in_one(cli):
+    repository(staging=1, prod=2)
+    write_yaml(Path("prod/api.yaml"), web(1, "api"))
+    assert cli("write", "--request", "api:cpu=1").err.endswith("\nchanged prod/api.yaml\n")
+    assert "matches no container" in cli("write", "--request", "db:cpu=1").err
+
+
+def test_diff_pairs_by_name(cli):
+    repository("old", staging=1, prod=2, qa=1)
+    repository("new", staging=1, prod=3, demo=1)
+    diff = cli("diff", "old", "new", "-o", "json").json
+    assert {e["name"]: e["status"] for e in diff["environments"]} == {
+        "staging": "unchanged",
+        "prod": "changed",
+        "demo": "added",
+        "qa": "removed",
+    }
+    assert "1 environment added; 1 environment removed" in cli("diff", "old", "new").out
+
+
+def test_recommend_advises_and_writes_each(cli):
+    repository(staging=1, prod=2)
+    usage = write_usage(Path("usage.csv"), rows())
+    for output in ("table", "markdown", "csv", "html"):
+        assert "staging" in cli("recommend", "--usage", usage, "-o", output).out
+    result = cli("recommend", "--usage", usage, "--write", "-o", "json")
+    assert {each["environment"] for each in result.json["recommendations"]} == {"staging", "prod"}
+    assert result.json["uncounted"] == []
+    assert "changed staging/web.yaml\nchanged prod/web.yaml" in result.err
+
+
+def test_destination_clusters_are_environments(cli, monkeypatch):
+    register_bundles(monkeypatch)
+    write_yaml(Path("web.yaml"), web(1))
+    write_yaml(Path("apps.yaml"), *(bundle(name, "web.yaml", cluster=name) for name in "ab"))
+    assert [w["environment"] for w in cli("plan", ".", "-o", "json").json["workloads"]] == [
+        "a",
+        "b",
+    ]
+
+
+def test_each_environment_looks_up_its_own_objects(cli, monkeypatch):
+    register_bundles(monkeypatch)
+    for name in ("east", "west"):
+        write_yaml(Path(f"{name}-app/web.yaml"), web(1))
+        listing = manifest("v1", "ConfigMap", "list", data={"files": f"{name}-app/web.yaml"})
+        write_yaml(Path(name, "apps.yaml"), bundle("apps", filesFrom="list"), listing)
+    write_yaml(Path("copy/list.yaml"), listing)
+    plan = cli("plan", ".", "-o", "json").json
+    files = {w["environment"]: w["file"] for w in plan["workloads"]}
+    assert files == {"east": "east-app/web.yaml", "west": "west-app/web.yaml"}
+    assert plan["findings"] == []
+
+
+def test_init_writes_down_those_that_it_finds(cli, monkeypatch):
+    register_bundles(monkeypatch)
+    write_yaml(Path("web.yaml"), web(1))
+    for name in ("east", "west"):
+        write_yaml(Path("clusters", name, "apps.yaml"), bundle(name, "web.yaml"))
+    assert cli("init").status == 0
+    names = [w["environment"] for w in cli("plan", "-o", "json").json["workloads"]]
+    assert names == ["clusters/east", "clusters/west"]
+
+
+@pytest.mark.parametrize(
+    ("roots", "expected"),
+    [
+        ({"a": "x", "b": "y"}, {}),
+        (
+            {"envs/a": "x", "envs/a/system": "", "envs/b/one": "y", "envs/b/two": "z"},
+            {"envs/a": "envs/a envs/a/system", "envs/b/*": "envs/b/one envs/b/two"},
+        ),
+        ({"o/eu": "x", "o/us": "x", "quota": ""}, {"o/eu": "o/eu quota", "o/us": "o/us quota"}),
+        (
+            {"clusters/a": "x", "clusters/b": "y"},
+            {"clusters/a": "clusters/a", "clusters/b": "clusters/b"},
+        ),
+        (
+            {"a/eu": "x", "a/us": "x", "b/eu": "y", "b/us": "y", "infra/us": "", "tool": "z"},
+            {"*/eu": "a/eu b/eu", "*/us": "a/us b/us infra/us", "tool": "tool"},
+        ),
+    ],
+)
+def test_roots_are_grouped(roots, expected):
+    groups = grouped([Root(path, False, frozenset(names)) for path, names in roots.items()])
+    assert {g.name: " ".join(root.path for root in g.roots) for g in groups} == expected
+
+
+def test_renders_overlap_and_each_runs_once_and_the_order_is_kept():
+    meeting, started = threading.Barrier(3, timeout=20), []
+
+    class Waiting(SourceRef, frozen=True):
+        name: str
+
+        def read(self):
+            started.append(self.name)
+            meeting.wait()
+            return GivenObjects([self.name])
+
+    sources = Reader(jobs=3).read([Waiting(name) for name in "abcab"])
+    assert [source.documents[0] for source in sources] == list("abcab")
+    assert sorted(started) == list("abc")
