@@ -1,15 +1,16 @@
 """The pipeline: translate, inject, decide, admit, count and fit, for a whole input."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import filterfalse
 
 from msgspec.structs import replace
 
 from podsize._cluster.state import ClusterState
-from podsize._engine.assumptions import assumption_notes, softened
 from podsize._engine.fitting import check_fit
-from podsize._engine.injecting import InjectionStep
 from podsize._engine.mistakes.checking import likely_mistakes
+from podsize._engine.mutation.assumptions import assumption_notes, softened
+from podsize._engine.mutation.injecting import InjectionStep
 from podsize._engine.translating import Translations
 from podsize._engine.uncounted import heeded, uncounted_objects
 from podsize._engine.versions import version_findings
@@ -84,7 +85,14 @@ def analyse(
         found += check_written_groups(own_groups, workloads)
         left_out = (*uncounted, *uncounted_objects(cluster, workloads, settings))
         found += (*assumed, *warnings_for(heeded(left_out, settings, given)))
-        fit, fit_findings = check_fit(cluster, workloads, left_out)
+        check = partial(check_fit, cluster, uncounted=left_out)
+        if observations := injection.observations:
+            from podsize._engine.mutation.changed_sizes import ChangedSizes
+
+            changed = ChangedSizes(cluster, observations, planner.autoscalers)
+            fit, fit_findings = changed.checked(workloads, check)
+        else:
+            fit, fit_findings = check(workloads)
         every = distinct([*filterfalse(is_moot, found), *fit_findings])
         return Analysis(manifests, tuple(workloads), fit, tuple(every), left_out)
 

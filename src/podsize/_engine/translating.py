@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podsize._engine.injecting import InjectionStep
+from podsize._engine.mutation.injecting import InjectionStep
 from podsize._kinds.kind import Kinds, Lookup
 from podsize._kinds.registry import translate
 from podsize._kinds.unknown import unknown_kind_finding

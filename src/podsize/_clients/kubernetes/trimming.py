@@ -10,7 +10,7 @@ from podsize._cluster.running import POD_FIELDS, enacted_sizes, is_resize_infeas
 from podsize._cluster.templates import DIGEST, template_digest
 from podsize._cluster.volumes import DEFAULT_CLASS, TOPOLOGY_LABELS
 from podsize._injection.snapshots import InjectorFields, injector_fields
-from podsize._kinds.autoscalers import AUTOSCALER_SPECS
+from podsize._kinds.autoscalers import AUTOSCALER_SPECS, VPA
 from podsize._kinds.kind import Kind, Kinds
 from podsize._kinds.owners.references import controller_reference
 from podsize._kinds.registry import KINDS, RUNTIMES, translate
@@ -20,6 +20,7 @@ from podsize._kinds.workloads.sets import EXCLUSIVE_GROUPS, EXCLUSIVE_JOBS
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import (
     ANNOTATION_PREFIX,
+    AUTOPILOT_ADJUSTMENT,
     HELM_HOOK,
     MANAGED_BY,
     group_of,
@@ -34,7 +35,10 @@ _USED_ANNOTATIONS = (
     EXCLUSIVE_GROUPS,
     EXCLUSIVE_JOBS,
     HELM_HOOK[-1],
+    AUTOPILOT_ADJUSTMENT[-1],
 )
+_TARGETS = keep(containerRecommendations=keep("containerName", target=whole))
+_STATUSES = {VPA: keep(status=keep(recommendation=_TARGETS))}
 _POD_SPEC = (
     *POD_FIELDS,
     "nodeName",
@@ -96,7 +100,7 @@ def trimmed(data: Json, kinds: Kinds, injected: InjectorFields = _PACKAGED) -> J
         elif kind in RUNTIMES:
             body = shaped(data, KINDS[RUNTIMES[kind]].reads[kind])
         elif kind in AUTOSCALER_SPECS:
-            body = shaped(data, keep(spec=AUTOSCALER_SPECS[kind]))
+            body = shaped(data, keep(spec=AUTOSCALER_SPECS[kind], **_STATUSES.get(kind, {})))
         else:
             body = shaped(data, injected.sources.get(kind) or _SHAPES.get(kind[1], {}))
     # A uid shows that a workload was read back from a cluster. On pods it would only take room.

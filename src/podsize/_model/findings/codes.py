@@ -45,6 +45,7 @@ class Refusal(Code):
 
 class Injecting(Code):
     INJECTOR_ASSUMED = "info", "An injected container has its injector's default sizes"
+    SIZE_CHANGED = "warning", "Something changes a container's size on its way into the cluster"
     INJECTOR_REFUSES = "error", "A sidecar injector refuses a pod"
     INJECTOR_IGNORES = "warning", "A sidecar injector silently drops a setting"
     INJECTOR_SOURCE_MISSING = "warning", "The object that sizes an injected container was not given"

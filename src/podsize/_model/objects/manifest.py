@@ -8,6 +8,7 @@ from podsize._model.values.keys import Key
 
 ANNOTATION_PREFIX = "podsize.dev/"
 MANAGED_BY = "app.kubernetes.io/managed-by"
+AUTOPILOT_ADJUSTMENT = ("metadata", "annotations", "autopilot.gke.io/resource-adjustment")
 HELM_HOOK = ("metadata", "annotations", "helm.sh/hook")
 
 _CLUSTER_WIDE = frozenset(

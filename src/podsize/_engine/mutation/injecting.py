@@ -23,7 +23,7 @@ from podsize._model.policy.injectors import Injector
 from podsize._model.values.keys import Key, namespace_key
 
 if TYPE_CHECKING:
-    from podsize._engine.observing import Observations
+    from podsize._engine.mutation.observing import Observations
     from podsize._injection.injecting import Injectors, Observed
     from podsize._injection.selection import Candidate, Namespace
 
@@ -56,7 +56,7 @@ class InjectionStep:
     def observations(self) -> Observations | None:
         if not self._cluster.existing:
             return None
-        from podsize._engine.observing import Observations
+        from podsize._engine.mutation.observing import Observations
 
         return Observations(self._cluster)
 

@@ -1,0 +1,1 @@
+"""What webhooks do to a pod on its way in: added containers, and changed sizes."""

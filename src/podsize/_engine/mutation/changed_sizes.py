@@ -1,0 +1,194 @@
+"""Sizes that a VPA, Autopilot or another webhook changes on a pod's way in.
+
+The plan shows the sizes as written, since the changes cannot be foreseen exactly. The checks run
+again with the larger sizes, and where that changes a verdict, `fits` becomes `unknown`.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from podsize._admission.admit import admit
+from podsize._cluster.coverage import POD
+from podsize._cluster.state import ClusterState
+from podsize._engine.mutation import autopilot
+from podsize._engine.mutation.observing import Observations
+from podsize._kinds.autoscalers import Horizontal, Vertical
+from podsize._model.findings.codes import Injecting
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document, dig
+from podsize._model.objects.fields import Field
+from podsize._model.objects.manifest import AUTOPILOT_ADJUSTMENT
+from podsize._model.objects.pod import Container, pod_total
+from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
+from podsize._model.results.fit import Fit, paired
+from podsize._model.values.amounts import Amounts, human_amount
+
+_Checked = tuple[Fit, list[Finding]]
+_AUTOPILOT = "Autopilot"
+
+
+class Change(NamedTuple):
+    by: str
+    container: str
+    before: Amounts | None
+    """The requests that were changed. None for an estimate, which is not reported."""
+    requests: Amounts
+    limits: Amounts = {}
+
+
+class ChangedSizes:
+    def __init__(
+        self,
+        cluster: ClusterState,
+        observations: Observations,
+        autoscalers: Sequence[Horizontal | Vertical],
+    ) -> None:
+        self._cluster, self._observations = cluster, observations
+        self._verticals = {a.target.place: a for a in autoscalers if isinstance(a, Vertical)}
+        self._is_autopilot = any(
+            key[:2] != POD and dig(manifest.data, AUTOPILOT_ADJUSTMENT)
+            for key, manifest in cluster.existing.items()
+        )
+
+    def checked(
+        self,
+        workloads: Sequence[PlannedWorkload],
+        check: Callable[[Sequence[PlannedWorkload]], _Checked],
+    ) -> _Checked:
+        notes: list[Finding] = []
+        raised: dict[int, PlannedPodSet] = {}
+        for workload in workloads:
+            for pod_set in workload.pod_sets:
+                if changes := list(self._changes(workload, pod_set)):
+                    notes += _notes(workload, pod_set, changes)
+                    if larger := _raised(pod_set, changes):
+                        raised[id(pod_set)] = larger
+        fit, findings = check(workloads)
+        if raised:
+            larger_only = {
+                id(each): replace(each, admission=raised[id(each)].admission)
+                for workload in workloads
+                for each in workload.pod_sets
+                if id(each) in raised
+            }
+            pairs = paired(fit, check([_with_pod_sets(w, larger_only) for w in workloads])[0])
+            places = {p.scope.namespace for p in pairs if p.old != p.new}
+            doubted = {
+                id(each): replace(each, source=raised[id(each)].source)
+                for workload in workloads
+                for each in workload.pod_sets
+                if id(each) in raised and places & {None, workload.key.namespace}
+            }
+            if doubted:
+                fit, findings = check([_with_pod_sets(w, doubted) for w in workloads])
+        return fit, [*notes, *findings]
+
+    def _changes(self, workload: PlannedWorkload, pod_set: PlannedPodSet) -> Iterator[Change]:
+        if self._is_autopilot:
+            yield from self._by_autopilot(workload, pod_set)
+        if vertical := self._verticals.get(workload.key[1:]):
+            yield from self._by_vertical(vertical, pod_set)
+        yield from self._observed(workload, pod_set)
+
+    def _by_autopilot(self, workload: PlannedWorkload, pod_set: PlannedPodSet) -> Iterator[Change]:
+        pod, running = pod_set.admission.pod, self._cluster.existing.get(workload.key)
+        requests = {each.name: each.requests for each in pod.containers if each.role == "app"}
+        records = list(autopilot.recorded(running.data)) if running else []
+        if requests == {name: before for name, before, _ in records}:
+            yield from (Change(_AUTOPILOT, *record) for record in records)
+        else:
+            sizes = autopilot.estimated(pod, is_daemon=workload.workload.scale.per_node)
+            yield from (Change(_AUTOPILOT, name, None, after) for name, after in sizes.items())
+
+    def _by_vertical(self, vertical: Vertical, pod_set: PlannedPodSet) -> Iterator[Change]:
+        stored = self._cluster.existing.get(vertical.manifest.key, vertical.manifest)
+        advice = Field.root(Document(stored.data))["status"]["recommendation"]
+        entries = advice["containerRecommendations"].items()
+        targets = {entry["containerName"].text(): entry["target"].amounts() for entry in entries}
+        for each in pod_set.admission.pod.containers:
+            target = targets.get(each.name, {})
+            if requests := {r: n for r, n in target.items() if vertical.changes(each.name, r)}:
+                limits = {
+                    r: each.limits[r] * n // each.requests[r]
+                    for r, n in requests.items()
+                    if r in each.limits and each.requests[r]
+                }
+                by = f"VPA {vertical.manifest.key.name}"
+                yield Change(by, each.name, each.requests, requests, limits)
+
+    def _observed(self, workload: PlannedWorkload, pod_set: PlannedPodSet) -> list[Change]:
+        """Only if no running pod is as its template says: otherwise a rollout explains them."""
+        planned = {each.name: each for each in pod_set.admission.pod.containers}
+        rules, changes = self._cluster.rules.of(workload.key.namespace), list[Change]()
+        for pods in self._observations.pods_of(workload.workload, pod_set.source):
+            running = pods.admission.pod.containers
+            odd = [c for c in running if c.name in planned and not _is_like(c, planned[c.name])]
+            template = (
+                next(self._observations.templates(pods, pod_set.source), None) if odd else None
+            )
+            if template is None:
+                return []
+            then = {each.name: each for each in admit(template.pod_set.pod, rules).pod.containers}
+            odd = [
+                each for each in odd if each.name in then and not _is_like(each, then[each.name])
+            ]
+            if not odd:
+                return []
+            by = "a webhook or a resize"
+            changes += (
+                Change(by, c.name, then[c.name].requests, c.requests, c.limits) for c in odd
+            )
+        return changes
+
+
+def _is_like(first: Container, second: Container) -> bool:
+    return (first.requests, first.limits) == (second.requests, second.limits)
+
+
+def _notes(
+    workload: PlannedWorkload, pod_set: PlannedPodSet, changes: Sequence[Change]
+) -> list[Finding]:
+    reporter = workload.workload.manifest.reporter()
+    for by, name, before, after, _ in changes:
+        if moved := [r for r in sorted(after) if before is not None and before.get(r) != after[r]]:
+            sizes = " and ".join(f"{human_amount(r, after[r])} of {r}" for r in moved)
+            text = (
+                f"container {name} requests {sizes} in the cluster, as {by} changes its size. "
+                "The totals count what is written: write the real size to count that."
+            )
+            path = () if pod_set.source.holder else pod_set.source.path
+            reporter.report(Injecting.SIZE_CHANGED, path, text)
+            break
+    return list(reporter.findings)
+
+
+def _raised(pod_set: PlannedPodSet, changes: Sequence[Change]) -> PlannedPodSet | None:
+    old = pod_set.admission
+    containers = {each.name: each for each in old.pod.containers}
+    for change in (change for change in changes if change.container in containers):
+        each = containers[change.container]
+        requests, limits = (
+            _larger(each.requests, change.requests),
+            _larger(each.limits, change.limits),
+        )
+        # Autopilot without bursting sets each limit to its request.
+        floors = {r: n for r, n in requests.items() if r in limits or change.by == _AUTOPILOT}
+        containers[each.name] = each.sized(requests, _larger(limits, floors))
+    pod = replace(old.pod, containers=tuple(containers.values()))
+    if pod == old.pod:
+        return None
+    new = replace(
+        old, pod=pod, requests=pod_total(pod, "requests"), limits=pod_total(pod, "limits")
+    )
+    doubts = (*pod_set.source.doubts, f"{changes[0].by} may raise the sizes past what fits")
+    return replace(pod_set, admission=new, source=replace(pod_set.source, doubts=doubts))
+
+
+def _larger(first: Amounts, second: Amounts) -> Amounts:
+    return {r: max(first.get(r, 0), second.get(r, 0)) for r in (*first, *second)}
+
+
+def _with_pod_sets(workload: PlannedWorkload, new: Mapping[int, PlannedPodSet]) -> PlannedWorkload:
+    return replace(workload, pod_sets=tuple(new.get(id(each), each) for each in workload.pod_sets))
