@@ -165,7 +165,7 @@ def test_a_changed_quota_alone_is_a_change(cli, tmp_path):
             manifest("v1", "ResourceQuota", "q", {"hard": {"cpu": cpu}}),
         )
     result = cli("diff", "old.yaml", "new.yaml", "-o", "json")
-    assert (result.status, result.json["workloads"], len(result.json["verdicts"])) == (1, [], 4)
+    assert (result.status, result.json["workloads"], len(result.json["verdicts"])) == (1, [], 5)
 
 
 def test_placement_targets_and_gangs_are_changes_too(cli, tmp_path):

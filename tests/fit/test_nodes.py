@@ -7,7 +7,6 @@ from podsize import PodsizeError
 from support.builders import container, hpa, manifest, message, planned, pod_set, policy, write_yaml
 from support.fit import (
     HOST,
-    REQUIRED,
     ZONE,
     apart,
     app,
@@ -126,9 +125,7 @@ def test_a_tainted_zone_still_counts_as_empty_unless_taints_are_honoured():
 @pytest.mark.parametrize(
     ("pod", "reason"),
     [
-        ({"affinity": {"podAffinity": {REQUIRED: [{"topologyKey": HOST}]}}}, "pod affinity"),
         ({"resourceClaims": [{"name": "gpu"}]}, "resource claims"),
-        (spread(HOST, name="db"), "counts other workloads' pods"),
         (apart(namespaceSelector={"matchLabels": {"team": "a"}}), "picks namespaces"),
         (
             {"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]},
@@ -143,13 +140,13 @@ def test_what_is_not_modelled_is_unknown_unless_there_is_a_proof(pod, reason):
     assert declared(app("5", pod=pod), node("a")) == "n"
 
 
-def test_preemption_might_make_room():
+def test_preemption_makes_room():
     def result(cpu, **fields):
         urgent = manifest("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=10, **fields)
         existing = [node("a"), urgent, running("batch", "4", "a")]
         return declared(app(cpu, pod={"priorityClassName": "urgent"}), existing=existing)
 
-    assert (result("1"), result("5"), result("1", preemptionPolicy="Never")) == ("?", "n", "n")
+    assert (result("1"), result("5"), result("1", preemptionPolicy="Never")) == ("y", "n", "n")
 
 
 def test_a_node_of_unknown_size_proves_nothing():
@@ -213,7 +210,8 @@ def test_work_does_not_grow_with_replicas(pod):
 
 def test_a_search_that_runs_out_is_unknown_and_repeats():
     # Even sizes can never fill an odd node, which no counting argument here sees.
-    apps = [app(f"{200 + 14 * i}m", name=f"w{i}") for i in range(40)]
+    # Nor does the rehearsal speak for another scheduler.
+    apps = [app(f"{200 + 14 * i}m", name=f"w{i}", pod={"schedulerName": "own"}) for i in range(40)]
     total = sum(200 + 14 * i for i in range(40))
     nodes = [node(f"n{i}", f"{total // 8 + (2 * i - 7) * 20}m") for i in range(8)]
     plan = planned(*apps, *nodes)

@@ -17,4 +17,4 @@ def test_nodes(case):
     plan, expect = planned(*case["objects"]), case["expect"]
     assert plan["fit"]["nodes"]["declared"] == ("fits" if expect["fits"] else "does-not-fit")
     assert plan["totals"]["declared"]["pods"] == expect["wanted"]
-    assert planned(*reversed(case["objects"]))["fit"] == plan["fit"]
+    assert planned(*reversed(case["objects"]))["fit"]["nodes"] == plan["fit"]["nodes"]

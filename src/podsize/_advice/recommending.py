@@ -252,7 +252,7 @@ def _consequences(before: Analysis, first: Analysis, after: Analysis) -> list[Fi
 def _lost_fits(before: Analysis, after: Analysis) -> Iterator[Finding]:
     lost: dict[str, list[str]] = {}
     for check, scope, scenario, old, new in paired(before.fit, after.fit):
-        if old and new and (old.verdict, new.verdict) == ("fits", "does-not-fit"):
+        if check.room and old and new and (old.verdict, new.verdict) == ("fits", "does-not-fit"):
             owner = scope.workload or (scope.namespace and f"namespace {scope.namespace}")
             lost.setdefault(f"{check.room} of {owner}" if owner else check.room, []).append(
                 scenario

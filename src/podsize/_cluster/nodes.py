@@ -102,6 +102,14 @@ def mask_of(positions: Iterable[int]) -> int:
     return sum(1 << position for position in set(positions))
 
 
+def _untolerated(tainted: Mapping[Taint, int], constraints: Constraints) -> dict[Taint, int]:
+    return {
+        taint: mask
+        for taint, mask in tainted.items()
+        if not any(toleration.tolerates(taint) for toleration in constraints.tolerations)
+    }
+
+
 class NodeIndex:
     def __init__(self, nodes: Sequence[Node]) -> None:
         self.nodes = nodes
@@ -109,10 +117,12 @@ class NodeIndex:
         self.all = (1 << len(nodes)) - 1
         self._cordoned = mask_of(i for i, node in enumerate(nodes) if node.cordoned)
         self._tainted: dict[Taint, int] = {}
+        self._softly_tainted: dict[Taint, int] = {}
         for position, node in enumerate(nodes):
             for taint in node.taints:
-                if taint.effect in ("NoSchedule", "NoExecute"):
-                    self._tainted[taint] = self._tainted.get(taint, 0) | 1 << position
+                is_hard = taint.effect in ("NoSchedule", "NoExecute")
+                masks = self._tainted if is_hard else self._softly_tainted
+                masks[taint] = masks.get(taint, 0) | 1 << position
         self._values: dict[str, list[str | None]] = {}
         self._by_rule: dict[Requirement, int] = {}
         self._members: dict[int, list[int]] = {}
@@ -178,11 +188,11 @@ class NodeIndex:
         return self._matching(tuple(Requirement(key, "Exists") for key in keys))
 
     def untolerated(self, constraints: Constraints) -> dict[Taint, int]:
-        return {
-            taint: mask
-            for taint, mask in self._tainted.items()
-            if not any(toleration.tolerates(taint) for toleration in constraints.tolerations)
-        }
+        return _untolerated(self._tainted, constraints)
+
+    def discouraged(self, constraints: Constraints) -> Iterable[int]:
+        """The nodes of each `PreferNoSchedule` taint that the pod does not tolerate."""
+        return _untolerated(self._softly_tainted, constraints).values()
 
     def barriers(self, constraints: Constraints, *, daemon: bool = False) -> list[Barrier]:
         """In the scheduler's order."""

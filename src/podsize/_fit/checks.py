@@ -7,6 +7,7 @@ from podsize._cluster.coverage import Unlisted
 from podsize._fit.nodes.check import check_nodes
 from podsize._fit.phases import in_each_phase
 from podsize._fit.quota.check import check_quotas
+from podsize._fit.rehearsal.check import with_rehearsal
 from podsize._fit.release import Release
 from podsize._fit.result import CheckResult
 from podsize._model.findings.finding import Finding
@@ -16,11 +17,14 @@ CHECKS: Sequence[Callable[[Release], CheckResult | None]] = (
     check_quotas,
     partial(in_each_phase, check_nodes),
 )
-"""In the order of every report. One with nothing to check against returns None."""
+"""In the order of every report. One with nothing to check against returns None.
+
+The rehearsal goes on from their results and revises them, so it runs last and is put first.
+"""
 
 
 def run_checks(release: Release) -> tuple[Fit, list[Finding]]:
-    results = [result for check in CHECKS if (result := check(release))]
+    results = with_rehearsal(release, [result for check in CHECKS if (result := check(release))])
     cluster, findings = release.cluster, list[Finding]()
     for result in results:
         # A rollout that stalls in two checks is reported by the first.

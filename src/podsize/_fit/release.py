@@ -49,6 +49,10 @@ class PodSetRollout(Struct, frozen=True, eq=False):
     change: Change
 
     @property
+    def replaces_pods(self) -> bool:
+        return self.change in ("changed", "assumed")
+
+    @property
     def live_by_ordinal(self) -> dict[int, RunningPods]:
         numbered = ((split_ordinal(pods.name)[1], pods) for pods in self.live)
         return {ordinal: pods for ordinal, pods in numbered if ordinal is not None}

@@ -15,6 +15,7 @@ from podsize._model.results.analysis import (
     Threshold,
     Total,
 )
+from podsize._model.results.fit import RehearsalCheck
 from podsize._model.values.amounts import CPU, MEMORY, Amounts, format_amount, human_amount
 from podsize._model.values.scenarios import SCENARIOS, Counts
 from podsize._reports.text import plural
@@ -26,6 +27,7 @@ _PREDICTED = {
     "limit-range": "the LimitRange's default",
     "operator": "its operator's default, or computed by it",
 }
+_MOST_LISTED = 5
 
 
 def amount_or_dash(amounts: Amounts, resource: str) -> str:
@@ -71,9 +73,14 @@ def headline(analysis: Analysis) -> str:
         return "Kubernetes will refuse some pods"
     if verdicts["declared"] == "does-not-fit":
         return "Does not fit as declared"
+    outcome = rehearsal.outcome if (rehearsal := analysis.fit.find(RehearsalCheck)) else None
+    if outcome == "stalls":
+        return "The release will stall"
     if any(finding.severity == "error" for finding in analysis.findings):
         return "There are errors to fix"
-    if verdicts["declared"] == "unknown":
+    if outcome == "may-stall":
+        return "The release may stall"
+    if "unknown" in (verdicts["declared"], outcome):
         return "Not known to fit"
     if not (analysis.workloads or analysis.uncounted):
         return "No workload was found"
@@ -85,6 +92,26 @@ def headline(analysis: Analysis) -> str:
     if analysis.uncounted:
         return "Not everything is counted"
     return "Everything fits" if checks else "Every pod is admitted"
+
+
+def rehearsal_summary(check: RehearsalCheck) -> str:
+    words = check.outcome.replace("-", " ")
+    return f"{words} ({check.completed} of {check.runs} runs completed)" if check.runs else words
+
+
+def rehearsal_details(check: RehearsalCheck) -> Iterator[str]:
+    for stuck in check.stuck[:_MOST_LISTED]:
+        often = f" in {stuck.runs} of {check.runs} runs" if stuck.runs < check.runs else ""
+        yield f"{stuck.workload} gets stuck{often}: {stuck.cause}"
+    if len(check.stuck) > _MOST_LISTED:
+        yield f"{len(check.stuck) - _MOST_LISTED:,} more get stuck. The JSON has them all."
+    if check.evicted:
+        names = ", ".join(str(each.workload) for each in check.evicted[:_MOST_LISTED])
+        more = len(check.evicted) - _MOST_LISTED
+        yield f"It evicts pods of {names}{f', and {more:,} more' if more > 0 else ''}."
+    if check.fix:
+        yield f"A fix with which every run completes: {check.fix[0].lower()}{check.fix[1:]}"
+    yield from (f"{note[0].upper()}{note[1:]}." for note in check.notes[:_MOST_LISTED])
 
 
 def resource_order(resource: str) -> tuple[bool, str]:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._cluster.constraints import Constraints, SoleClaim, quiet_constraints, read_constraints
-from podsize._cluster.running import RunningPods, claim_names
+from podsize._cluster.running import UNBOUND, RunningPods, claim_names
 from podsize._cluster.state import ClusterState
 from podsize._cluster.volumes import Claim
 from podsize._fit.nodes.capacity import demand_of
@@ -112,6 +112,12 @@ class PodSetDemand:
                 constraints, replace(self.new, constraints=constraints)
             )
         return {ordinal: demand for ordinal, demand in found.items() if demand is not self.new}
+
+    @property
+    def is_mounted_apart(self) -> bool:
+        """Pods that share a volume from several nodes show that its driver allows that."""
+        nodes = {node for pods in self.rollout.live if pods.claims for node in pods.nodes}
+        return len(nodes - {UNBOUND}) > 1
 
     def every_claim(self) -> Iterator[Claim]:
         yield from self.claims

@@ -18,7 +18,7 @@ from podsize._fit.quota import findings as quota_findings
 from podsize._fit.quota.findings import KeyTotal
 from podsize._fit.quota.object_usage import ObjectKeyUsage
 from podsize._fit.quota.objects import NamespaceObjects, ReleaseObjects
-from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage
+from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage, QuotaLimit
 from podsize._fit.release import PodSetRollout, Release
 from podsize._fit.result import CheckResult
 from podsize._fit.wording import REPORTED, some_of
@@ -27,6 +27,14 @@ from podsize._model.findings.finding import Finding
 from podsize._model.results.fit import QuotaCheck, QuotaFit, Verdict, Verdicts, worst
 from podsize._model.values.keys import Key, namespace_key
 from podsize._model.values.scenarios import SCENARIOS, Scenario
+
+
+class QuotaResult(CheckResult, frozen=True, kw_only=True):
+    """With what the rehearsal needs in order to admit pods."""
+
+    limits: Sequence[QuotaLimit]
+    refused: Collection[PodSetRollout]
+    """The pods that omit a value which a quota demands."""
 
 
 def check_quotas(release: Release) -> CheckResult | None:
@@ -43,7 +51,7 @@ def check_quotas(release: Release) -> CheckResult | None:
         tuple(fit for each in every for fit in each.fits),
     )
     gangs = (gang for gang in release.gangs if gang.key.namespace in by_namespace)
-    return CheckResult(
+    return QuotaResult(
         check,
         [finding for each in every for finding in each.findings()],
         frozenset().union(*(each.unlisted for each in every)),
@@ -53,6 +61,8 @@ def check_quotas(release: Release) -> CheckResult | None:
             )
             for gang in gangs
         },
+        limits=[limit for each in every for limit in each.limits()],
+        refused={rollout for each in every for rollout in each.refused()},
     )
 
 
@@ -216,6 +226,15 @@ class _QuotaGroup:
         refused = any(s.counts.of(scenario) and not s.admitted for s in sets)
         each = (fit.verdicts[scenario] for fit in self.fits)
         return worst([_verdict(refused, self._unsure), *each])
+
+    def limits(self) -> Iterator[QuotaLimit]:
+        for quota, totals in zip(self._quotas, self._totals, strict=True):
+            for usage, use in totals:
+                is_exact = not self._may_count_twice
+                yield QuotaLimit(quota.manifest.key, self.names, usage, use.hard, is_exact)
+
+    def refused(self) -> Iterator[PodSetRollout]:
+        return (rollout for omissions in self._omissions for rollout in omissions)
 
     def gang_verdict(self, members: Sequence[tuple[PodSetRollout, int]]) -> Verdict:
         refused = any(rollout in found for found in self._omissions for rollout, _ in members)

@@ -111,6 +111,17 @@ class QuotaKeyUsage:
         return sorted((each for each in found if each[1]), key=lambda each: (-each[1], each[0]))
 
 
+class QuotaLimit(NamedTuple):
+    """One key that pods are charged for, as admission enforces it."""
+
+    quota: Key
+    namespaces: Sequence[str]
+    usage: QuotaKeyUsage
+    hard: int
+    is_exact: bool
+    """False if what others use may include pods that the input replaces."""
+
+
 def largest_consumers(consumers: Iterable[Consumer]) -> tuple[Consumer, ...]:
     ranked = sorted(consumers, key=lambda c: (-c.amounts.max, -c.amounts.rollout, c.workload))
     return tuple(each for each in ranked[:_MOST_CONSUMERS] if each.amounts.rollout)

@@ -107,6 +107,12 @@ class Fitting(Code):
     NODES_EXCEEDED_IN_ROLLOUT = "warning", "The nodes have no room for every surge at once"
     NODES_UNKNOWN = "warning", "Whether the pods fit the nodes cannot be told"
     ROLLOUT_STALLS = "error", "A rollout has no room for its next pod and may remove no old one"
+    RELEASE_STALLS = "error", "Some pods of the release get stuck in every rehearsed run"
+    RELEASE_MAY_STALL = "warning", "Some pods of the release get stuck in some rehearsed runs"
+    PODS_EVICTED = "warning", "The release preempts pods of lower priority"
+    VOLUME_ON_ONE_NODE = "warning", "Pods that share a ReadWriteOnce volume may land apart"
+    REHEARSAL_UNKNOWN = "warning", "Whether the release comes up cannot be told"
+    REHEARSAL_ASSUMED = "info", "The rehearsal assumes a rollout, or a volume's zone"
     GANG_CANNOT_START = "error", "The nodes have no room for a gang's minimum"
     NOT_LISTED = "warning", "Objects that the plan depends on could not be listed"
 

@@ -11,8 +11,9 @@ from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
 
 Verdict = Literal["fits", "does-not-fit", "unknown"]
 Verdicts = Mapping[Scenario, Verdict]
-CheckName = Literal["quota", "nodes"]
-CheckOutcome = Verdict
+CheckName = Literal["rehearsal", "quota", "nodes"]
+RehearsalOutcome = Literal["completes", "may-stall", "stalls", "unknown"]
+CheckOutcome = Literal[Verdict, RehearsalOutcome]
 """Every word that a check may answer with."""
 
 PODS = "pods"
@@ -141,7 +142,7 @@ class Check(Struct, frozen=True):
     name: ClassVar[CheckName]
     title: ClassVar[str]
     room: ClassVar[str]
-    """Ends the phrase "the workloads fit"."""
+    """Ends the phrase "the workloads fit". Empty if the check's own findings say enough."""
 
     verdicts: Verdicts
     """For the whole input, in the scenarios that it judges."""
@@ -177,6 +178,42 @@ class NodeCheck(Check, frozen=True):
 
     nodes: tuple[NodeUse, ...]
     pools: tuple[PoolUse, ...]
+
+
+class StuckWorkload(Struct, frozen=True):
+    workload: Key
+    cause: str
+    """In Kubernetes' words."""
+    runs: int
+
+
+class Evicted(Struct, frozen=True):
+    workload: Key
+    pods: int
+    """The most in any run."""
+    runs: int
+
+
+class RehearsalCheck(Check, frozen=True):
+    """It plays the release as declared, and has no verdict for each scenario."""
+
+    name = "rehearsal"
+    title = "Rehearsal"
+    room = ""
+
+    outcome: RehearsalOutcome
+    runs: int
+    completed: int
+    stuck: tuple[StuckWorkload, ...]
+    evicted: tuple[Evicted, ...]
+    fix: str | None
+    """A change with which every run completes."""
+    notes: tuple[str, ...]
+    """Why the outcome is unknown, and what was played."""
+
+    def judgements(self) -> Iterator[Judgement]:
+        verdicts: dict[RehearsalOutcome, Verdict] = {"completes": "fits", "stalls": "does-not-fit"}
+        yield Judgement(Scope(), "declared", verdicts.get(self.outcome, "unknown"), self.outcome)
 
 
 C = TypeVar("C", bound=Check)

@@ -16,3 +16,7 @@ class CheckView(NamedTuple, Generic[C]):
     """Keys for `fit`, which `FitJson` declares."""
     markdown: Callable[[C], Sequence[str]] = lambda _: ()
     """A section of the comment."""
+    lead_lines: Callable[[C, int], Iterable[str]] = lambda *_: ()
+    """What opens the terminal's report, given its width."""
+    lead_markdown: Callable[[C], Sequence[str]] = lambda _: ()
+    """What follows the comment's title."""

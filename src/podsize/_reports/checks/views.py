@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from podsize._model.results.fit import CheckName
-from podsize._reports.checks import nodes, quota
+from podsize._reports.checks import nodes, quota, rehearsal
 from podsize._reports.checks.view import CheckView
 
 VIEWS: Mapping[CheckName, CheckView[Any]] = {
+    "rehearsal": rehearsal.VIEW,
     "quota": quota.VIEW,
     "nodes": nodes.VIEW,
 }

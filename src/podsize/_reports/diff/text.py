@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from podsize._model.policy.spec import Prices
 from podsize._model.results.comparison import Comparison, FieldChange, TotalsChange, WorkloadChange
+from podsize._model.results.fit import RehearsalCheck
 from podsize._model.values.amounts import CPU, MEMORY, human_amount
 from podsize._model.values.scenarios import Scenario
 from podsize._reports import markdown
@@ -187,4 +188,5 @@ def _verdicts(comparison: Comparison) -> Iterator[str]:
         what = f"{check.title} for {scope.workload}" if scope.workload else check.title + place
         scenarios.setdefault((what, f"{old or 'none'} → {new or 'none'}"), []).append(scenario)
     for (what, outcome), names in scenarios.items():
-        yield f"{what} at {', '.join(names)}: {outcome}"
+        when = "" if what == RehearsalCheck.title else f" at {', '.join(names)}"
+        yield f"{what}{when}: {outcome}"

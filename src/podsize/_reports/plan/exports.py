@@ -68,6 +68,7 @@ def _sections(analysis: Analysis, prices: Prices | None) -> list[Sequence[str]]:
         ("Namespace", "Workload", "Pods", *_AMOUNTS, "QoS"), pod_sets, range(2, 7)
     )
     return [
+        *(VIEWS[check.name].lead_markdown(check) for check in checks),
         markdown.table(totals_header, totals, range(1, 7 if prices else 6)),
         phrases.partial_note(sums.values()),
         *(VIEWS[check.name].markdown(check) for check in checks),

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict, cast
 
-from podsize._model.results.fit import Fit, NodeCheck, QuotaCheck, Verdict
+from podsize._model.results.fit import Fit, NodeCheck, QuotaCheck, RehearsalCheck, Verdict
 from podsize._model.values.scenarios import Scenario
 from podsize._reports.checks.nodes import PoolJson
 from podsize._reports.checks.quota import QuotaJson
+from podsize._reports.checks.rehearsal import RehearsalJson, rehearsal_json
 from podsize._reports.checks.views import VIEWS
 
 _BEST_FIRST = ("fits", "completes", "unknown", "may-stall", "does-not-fit", "stalls")
@@ -22,6 +23,7 @@ class GangStartJson(TypedDict):
 class VerdictsJson(TypedDict):
     quota: dict[Scenario, Verdict] | None
     nodes: dict[Scenario, Verdict] | None
+    rehearsal: RehearsalJson | None
 
 
 class FitJson(VerdictsJson):
@@ -35,6 +37,7 @@ def verdicts_json(fit: Fit) -> VerdictsJson:
     return {
         "quota": dict(quota.verdicts) if (quota := fit.find(QuotaCheck)) else None,
         "nodes": dict(nodes.verdicts) if (nodes := fit.find(NodeCheck)) else None,
+        "rehearsal": rehearsal_json(each) if (each := fit.find(RehearsalCheck)) else None,
     }
 
 

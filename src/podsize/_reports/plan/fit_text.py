@@ -8,6 +8,11 @@ from podsize._reports.checks.views import VIEWS
 from podsize._reports.text import Row, table
 
 
+def lead_lines(analysis: Analysis, width: int) -> Iterator[str]:
+    for check in analysis.fit.checks:
+        yield from VIEWS[check.name].lead_lines(check, width)
+
+
 def fit_lines(analysis: Analysis, width: int, *, explain: bool) -> Iterator[str]:
     for check in analysis.fit.checks:
         yield from VIEWS[check.name].lines(check, width, explain)

@@ -19,7 +19,7 @@ from podsize._reports import phrases
 from podsize._reports.environments import uncounted_lines
 from podsize._reports.plan import overview
 from podsize._reports.plan.explanation import explanation_lines
-from podsize._reports.plan.fit_text import fit_lines
+from podsize._reports.plan.fit_text import fit_lines, lead_lines
 from podsize._reports.text import Row, finding_lines, heading, plural, table, wrapped
 
 _AMOUNT_HEADERS = ("CPU", "LIMIT", "MEMORY", "LIMIT")
@@ -68,6 +68,7 @@ def _environment_lines(
     namespaces, fit = by_namespace(analysis.workloads), analysis.fit
     subtotals = {name: totals_of(workloads) for name, workloads in namespaces.items()}
     totals = summed(subtotals.values())
+    yield from lead_lines(analysis, width)
     for namespace, workloads in namespaces.items():
         yield heading(f"Namespace {namespace}")
         rows = (row for workload in workloads for row in _workload_rows(workload))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
 from podsize._model.objects.pod import SIDES, Resources, Side
+from podsize._model.results.fit import RehearsalCheck
 from podsize._model.results.recommendation import Advice, Recommendation, Savings, TotalScore
 from podsize._model.values.amounts import CPU, MEMORY, human_amount
 from podsize._reports.environments import not_counted_phrase
@@ -117,6 +118,11 @@ def backtest_rows(advice: Advice) -> Iterator[list[str]]:
 
 def fit_rows(advice: Advice) -> Iterator[list[str]]:
     """Each verdict's name, as it is now and with the advice."""
+    now, advised = (
+        fit.find(RehearsalCheck) for fit in (advice.current_fit, advice.recommended_fit)
+    )
+    if now and advised:
+        yield [now.title, now.outcome, advised.outcome]
     for old in advice.current_fit.checks:
         if new := advice.recommended_fit.find(type(old)):
             yield from (

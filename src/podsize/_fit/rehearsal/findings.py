@@ -1,0 +1,118 @@
+"""What the rehearsal has to report."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from podsize._cluster.nodes import HOSTNAME
+from podsize._fit.nodes.check import NodeFit
+from podsize._fit.nodes.demands import PodSetDemand
+from podsize._fit.rehearsal.runs import Stall
+from podsize._fit.release import PodSetRollout, Release
+from podsize._fit.wording import counted, some_of
+from podsize._model.findings.codes import Fitting
+from podsize._model.findings.finding import Code, Finding
+from podsize._model.results.fit import RehearsalCheck
+from podsize._model.values.keys import Key
+
+
+class Stuck(NamedTuple):
+    stall: Stall
+    """In the first run in which it happens."""
+    cause: str
+    runs: int
+
+
+def stalls(check: RehearsalCheck, stuck: Sequence[Stuck], is_told: bool) -> Iterator[Finding]:
+    """`is_told` if another check's error says that the release cannot come up."""
+    fix = f" {check.fix}" if check.fix else ""
+    always = [each for each in stuck if each.runs == check.runs]
+    for each in always:
+        rollout = each.stall.rollout
+        code = Fitting.ROLLOUT_STALLS if rollout.replaces_pods else Fitting.RELEASE_STALLS
+        what = (
+            "its rollout never finishes" if rollout.replaces_pods else "its pods do not all start"
+        )
+        text = f"{what}{_premise(rollout)}: {each.cause}{fix}"
+        yield rollout.finding(code, text, "rollout" if rollout.replaces_pods else "declared")
+    if stuck and not (always or is_told):
+        (stall, cause, runs), rest = stuck[0], (each.stall.rollout.title for each in stuck[1:])
+        also = f" Others that get stuck: {some_of(rest)}." if stuck[1:] else ""
+        is_sure = check.outcome == "stalls"
+        text = f"it gets stuck in {runs} of {check.runs} runs{_premise(stall.rollout)}"
+        text += ", and no run completes" if is_sure else ""
+        code = Fitting.RELEASE_STALLS if is_sure else Fitting.RELEASE_MAY_STALL
+        yield stall.rollout.finding(code, f"{text}: {cause}{also}{fix}", "declared")
+
+
+def _premise(rollout: PodSetRollout) -> str:
+    return ", if its template has changed" if rollout.change == "assumed" else ""
+
+
+def _general(code: Code, text: str, topic: str = "") -> Finding:
+    return Finding(code.slug, code.severity, text, topic=(topic,) if topic else ())
+
+
+def evictions(check: RehearsalCheck) -> Iterator[Finding]:
+    if check.evicted:
+        victims = (
+            f"{counted(each.pods, 'pod')} of {each.workload}"
+            + (f" (in {each.runs} of {check.runs} runs)" if each.runs < check.runs else "")
+            for each in check.evicted
+        )
+        yield _general(
+            Fitting.PODS_EVICTED,
+            f"the release makes room by evicting pods of lower priority: {some_of(victims)}. "
+            "Add nodes to keep them, or use a PriorityClass with preemptionPolicy: Never.",
+        )
+
+
+def unknown(reasons: Sequence[str]) -> Finding:
+    text = f"whether the release comes up is unknown: {some_of(reasons, '; ')}."
+    return _general(Fitting.REHEARSAL_UNKNOWN, text)
+
+
+def assumptions(release: Release, nodes: NodeFit | None) -> Iterator[Finding]:
+    code = Fitting.REHEARSAL_ASSUMED
+    if names := some_of(str(r.key) for r in release.rollouts if r.change == "assumed"):
+        text = f"podsize cannot tell whether the pods of {names} change, so it assumes a rollout."
+        yield _general(code, text, "rollout")
+    planned = nodes.planned.items() if nodes else ()
+    held = (r for r, each in planned if any(c.basis == "present-zone" for c in each.every_claim()))
+    if names := some_of(rollout.title for rollout in held):
+        text = f"the volumes of {names} were not given, so its pods stay in their present zones."
+        yield _general(code, text, "volumes")
+
+
+def shared_volumes(nodes: NodeFit, release: Release) -> Mapping[Key, Finding]:
+    """The scheduler ignores `ReadWriteOnce`, so only luck keeps such pods on one node."""
+    found = {}
+    for rollout, planned in nodes.planned.items():
+        claims = [claim.name for claim in planned.claims if claim.access == "node"]
+        rolling, pods = rollout.workload.workload.scale.rolling_update, rollout.pod_set.counts.max
+        if not (claims and pods and _may_part(planned, release)):
+            continue
+        if pods > 1:
+            what, fix = "a pod hangs if it lands", "Use a StatefulSet, or a ReadWriteMany volume"
+        elif rolling and rollout.may_remove == 0:
+            what, fix = "a rollout hangs if the new pod lands", "Use the strategy Recreate"
+        else:
+            continue
+        text = (
+            f"claim {claims[0]} is ReadWriteOnce, so {what} on another node than the one that has "
+            f"the volume. {fix}."
+        )
+        finding = rollout.finding(Fitting.VOLUME_ON_ONE_NODE, text, None)
+        found[rollout.key] = replace(finding, topic=(*finding.topic, claims[0]))
+    return found
+
+
+def _may_part(planned: PodSetDemand, release: Release) -> bool:
+    index, demand = release.cluster.nodes, planned.new
+    together = any(
+        term.topology_key == HOSTNAME and term.selects(demand.key.namespace, demand.labels)
+        for term in demand.constraints.affinities
+    )
+    has_choice = index is not None and index.eligible(demand.constraints).bit_count() > 1
+    return has_choice and not (together or planned.is_mounted_apart)

@@ -1,0 +1,183 @@
+"""The pods that a run creates, binds and deletes. Alike ones are only counted."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from podsize._cluster.constraints import AffinityTerm, quiet_constraints
+from podsize._cluster.running import RunningPods
+from podsize._fit.nodes.capacity import demand_of
+from podsize._fit.nodes.demands import Demand, PodSetDemand
+from podsize._fit.release import PodSetRollout
+from podsize._fit.solver.problem import Domains, PodBatch, Spread
+from podsize._model.objects.selectors import Requirement
+from podsize._model.objects.workload import ExclusiveTopology
+from podsize._model.results.analysis import Admission
+
+_ANY_NUMBER = 2**62
+_REVISION = "controller-revision-hash"
+
+
+class Census(Struct, eq=False):
+    """A count of certain pods in each domain."""
+
+    domains: Domains
+    staying: Counter[object] = field(default_factory=Counter)
+    """The count of those that no run touches."""
+
+
+class Scoring(Struct):
+    nodes: list[tuple[int, int]] = []
+    """Preferred node affinity, as weights and sets of nodes."""
+    taints: list[int] = []
+    """The nodes of each `PreferNoSchedule` taint that is not tolerated."""
+    pods: list[tuple[int, Census]] = []
+    spreads: list[tuple[int, Census]] = []
+    """With each one's `maxSkew`."""
+    needs_every_label: bool = True
+    """False for the scheduler's default spreads."""
+
+
+class AlikePods(Struct, eq=False):
+    demand: Demand
+    admission: Admission
+    running: RunningPods | None = None
+    """Set for pods that exist before the release."""
+    attached: Sequence[str] = ()
+    """Its `ReadWriteOnce` claims."""
+    batch: PodBatch = field(default_factory=lambda: PodBatch(0, (), 0, (), {}))
+    """Its `spreads` are those that count it."""
+    preempts: bool = False
+    obeys: list[Spread] = []
+    needs: list[Census] = []
+    """For each term of required pod affinity, the pods that match all terms."""
+    counted_in: list[Census] = []
+    scoring: Scoring = field(default_factory=Scoring)
+    charges: list[tuple[int, int]] = []
+    """The number of each quota limit that it counts toward, and the amount."""
+    terminating: "AlikePods | None" = None
+    """What it becomes between its deletion and its end, when no spread counts it."""
+
+    @property
+    def namespace(self) -> str:
+        return self.demand.key.namespace
+
+
+class PodSetPods(Struct, frozen=True, eq=False):
+    rollout: PodSetRollout
+    target: int
+    """How many pods it has once the release is through."""
+    old: Sequence[AlikePods]
+    new: AlikePods
+    by_ordinal: Mapping[int, AlikePods]
+    """A StatefulSet's new pods that differ from `new` by their volumes."""
+    groups: Sequence[AlikePods]
+    """With an exclusive topology, what takes the place of `new` for each group."""
+
+    @property
+    def replaces_pods(self) -> bool:
+        return self.rollout.replaces_pods
+
+    def fresh(self) -> Iterator[AlikePods]:
+        yield from dict.fromkeys((self.new, *self.by_ordinal.values(), *self.groups))
+
+
+def running_pods(pods: RunningPods) -> AlikePods:
+    """For those of other workloads."""
+    admission, key = pods.admission, pods.owners[-1]
+    constraints = quiet_constraints(admission.pod, pods.namespace)
+    need, labels = demand_of(admission), admission.pod.labels
+    demand = Demand(key, None, need, labels, constraints, admission.priority, _ANY_NUMBER)
+    return AlikePods(demand, admission, pods)
+
+
+def pod_set_pods(planned: PodSetDemand) -> PodSetPods:
+    rollout, admission = planned.rollout, planned.rollout.pod_set.admission
+    claims = () if planned.is_mounted_apart or planned.new.daemon else planned.claims
+    attached = [claim.name for claim in claims if claim.access == "node"]
+
+    def alike(demand: Demand) -> AlikePods:
+        return AlikePods(_revised(demand, rollout), admission, None, attached)
+
+    pinned = {demand: alike(demand) for demand in dict.fromkeys(planned.by_ordinal.values())}
+    new, exclusive = alike(planned.new), rollout.pod_set.source.exclusive
+    return PodSetPods(
+        rollout,
+        _target(rollout),
+        [_old(planned, pods, attached) for pods in rollout.live],
+        new,
+        {ordinal: pinned[demand] for ordinal, demand in planned.by_ordinal.items()},
+        [
+            AlikePods(_in_group(new.demand, exclusive, number), admission)
+            for number in range(group_count(rollout))
+            if exclusive
+        ],
+    )
+
+
+def group_count(rollout: PodSetRollout) -> int:
+    exclusive = rollout.pod_set.source.exclusive
+    return rollout.pod_set.counts.rollout // exclusive.pods if exclusive and exclusive.pods else 0
+
+
+def _target(rollout: PodSetRollout) -> int:
+    """Applying a workload without `replicas` leaves the count that its autoscaler chose."""
+    counts, now = rollout.pod_set.counts, sum(rollout.nodes.values())
+    if now and rollout.workload.workload.scale.path is None and counts.min < counts.max:
+        return max(counts.min, min(now, counts.max))
+    return counts.declared
+
+
+def _revised(demand: Demand, rollout: PodSetRollout) -> Demand:
+    """With the label of its revision, which is that of the running pods if nothing changes."""
+    scale, labels = rollout.workload.workload.scale, demand.labels
+    label = _REVISION if scale.ordinals or scale.per_node else rollout.kind.pods.hash_label
+    now = rollout.live[0].admission.pod.labels if rollout.change == "unchanged" else {}
+    constraints = demand.constraints
+    if label and labels.get(label) != (revision := now.get(label, "next")):
+        labels = {**labels, label: revision}
+        pod = replace(rollout.pod_set.admission.pod, labels=labels)
+        read = quiet_constraints(pod, rollout.key.namespace)
+        constraints = replace(
+            constraints,
+            affinities=read.affinities,
+            anti_affinities=read.anti_affinities,
+            spreads=read.spreads,
+        )
+    return replace(demand, labels=labels, constraints=constraints, count=_ANY_NUMBER, nodes={})
+
+
+def _old(planned: PodSetDemand, pods: RunningPods, attached: Sequence[str]) -> AlikePods:
+    rollout, admission = planned.rollout, pods.admission
+    labels = admission.pod.labels
+    if pods.pod_set and (label := rollout.kind.pods.hash_label):
+        labels = {**labels, label: "next" if rollout.change == "unchanged" else "current"}
+    pod = replace(admission.pod, labels=labels)
+    constraints = quiet_constraints(pod, pods.namespace, daemon=planned.new.daemon)
+    demand = replace(
+        planned.new,
+        need=demand_of(admission),
+        labels=labels,
+        constraints=planned.mounting(constraints, planned.claims_named(pods.claims)),
+        priority=admission.priority,
+        count=_ANY_NUMBER,
+        nodes={},
+    )
+    return AlikePods(demand, admission, pods, [name for name in attached if name in pods.claims])
+
+
+def _in_group(demand: Demand, exclusive: ExclusiveTopology, number: int) -> Demand:
+    """With the affinity that the operator's webhook gives it."""
+    key, label, constraints = exclusive.topology_key, exclusive.label, demand.constraints
+    group = (f"{demand.key}/{exclusive.group}/{number}",)
+    places = None if exclusive.across_namespaces else frozenset((demand.key.namespace,))
+    own = AffinityTerm(key, (Requirement(label, "In", group),), places, True)
+    others = Requirement(label, "Exists"), Requirement(label, "NotIn", group)
+    constraints = replace(
+        constraints,
+        affinities=(*constraints.affinities, own),
+        anti_affinities=(*constraints.anti_affinities, AffinityTerm(key, others, places, True)),
+    )
+    return replace(demand, labels={**demand.labels, label: group[0]}, constraints=constraints)

@@ -1,0 +1,166 @@
+"""Playing a release, and how far what happened can be trusted."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from podsize._cluster.coverage import POD
+from podsize._cluster.nodes import NodeIndex
+from podsize._fit.nodes.check import NodeFit
+from podsize._fit.quota.usage import QuotaLimit
+from podsize._fit.rehearsal.fixes import Fixes
+from podsize._fit.rehearsal.pods import group_count
+from podsize._fit.rehearsal.runs import Run, Stall, Variation, runs_of
+from podsize._fit.rehearsal.start import Start
+from podsize._fit.rehearsal.state import OutOfStepsError
+from podsize._fit.release import Release
+from podsize._model.findings.codes import Refusal
+from podsize._model.results.fit import Evicted
+from podsize._model.values.amounts import format_amount
+from podsize._model.values.keys import Key
+
+_MOST_PODS = 150_000
+_MOST_GROUPS = 1000
+_FEW_NODES = 100
+
+
+class Rehearsal:
+    def __init__(
+        self,
+        release: Release,
+        limits: Sequence[QuotaLimit],
+        nodes: NodeFit | None,
+        variation: Variation,
+    ) -> None:
+        self._release, self._limits, self._nodes = release, limits, nodes
+        self._variation = variation
+        self.runs: list[Run] = []
+        self.obstacle = ""
+        """Why there are no runs."""
+        node_sets: Sequence[NodeIndex | None] = (nodes and nodes.node_sets()) or [None]
+        try:
+            for index in dict.fromkeys(node_sets):
+                self.obstacle = self._too_large(index)
+                if self.obstacle or self._play(index, is_last=index is node_sets[-1]):
+                    break
+        except OutOfStepsError:
+            self.obstacle = "the release takes more steps than a run may"
+        if self.obstacle:
+            self.runs = []
+
+    def _too_large(self, index: NodeIndex | None) -> str:
+        rollouts = self._release.rollouts
+        pods = sum(rollout.pod_set.counts.declared for rollout in rollouts)
+        if index and len(index.nodes) > _FEW_NODES and pods > _MOST_PODS:
+            return f"the release has more than {_MOST_PODS:,} pods"
+        if sum(map(group_count, rollouts)) > _MOST_GROUPS:
+            return f"more than {_MOST_GROUPS:,} groups of pods have an exclusive topology"
+        return ""
+
+    def _start_on(self, index: NodeIndex | None) -> Start:
+        nodes = (self._nodes, index) if self._nodes and index else None
+        return Start(self._release, self._limits, nodes)
+
+    def _play(self, index: NodeIndex | None, *, is_last: bool) -> bool:
+        """False if more nodes may help, and there can be more."""
+        self.runs = []
+        for run in runs_of(self._start_on(index), self._variation):
+            if not is_last and (not run.is_restored or any(s.kind == "nodes" for s in run.stalls)):
+                return False
+            self.runs.append(run)
+        return True
+
+    @property
+    def completed(self) -> list[Run]:
+        return [run for run in self.runs if not run.stalls]
+
+    @cached_property
+    def certain_stalls(self) -> list[list[Stall]]:
+        """For each run."""
+        return [[s for s in run.stalls if not self._excuse(run, s)] for run in self.runs]
+
+    def doubts(self) -> Iterator[str]:
+        """Those of its own. The other checks' hold for it too."""
+        yield from filter(None, [self.obstacle])
+        for run in self.runs:
+            yield from filter(None, (self._excuse(run, stall) for stall in run.stalls))
+            if not run.is_restored:
+                yield _NOT_RESTORED
+
+    def _excuse(self, run: Run, stall: Stall) -> str:
+        """How the real release may get past a stall."""
+        rollout, start, cluster = stall.rollout, run.state.start, self._release.cluster
+        if stall.refusal and not start.limits[stall.refusal.limit].is_exact:
+            return f"{start.limits[stall.refusal.limit].quota} may count pods that are replaced"
+        if stall.kind != "nodes":
+            return ""
+        admission = rollout.pod_set.admission
+        scheduler = admission.pod.spec.get("schedulerName") or "default-scheduler"
+        if not run.is_restored:
+            return _NOT_RESTORED
+        if self._sizeless_node:
+            return f"Node {self._sizeless_node} has no readable status.allocatable"
+        if scheduler != "default-scheduler":
+            return f"{rollout.title} gets stuck with the default scheduler, but uses {scheduler}"
+        if any(doubt.code is Refusal.MISSING_PRIORITY_CLASS for doubt in admission.doubts) and (
+            start.capacity.residents or start.others
+        ):
+            return f"the priority of {rollout.title} is not known, and it may preempt others"
+        sees_all = cluster.listing.listed(POD) or any(not p.pod_set for p in cluster.running.pods)
+        if stall.pending.pods in start.lonely and not (sees_all and self._sees_every_new_pod):
+            return f"the pods that {rollout.title} must run beside were not given"
+        return ""
+
+    @cached_property
+    def _sizeless_node(self) -> str:
+        nodes = self.runs[0].state.start.index.nodes
+        return next((node.name for node in nodes if not node.allocatable), "")
+
+    @cached_property
+    def _sees_every_new_pod(self) -> bool:
+        """An operator may add labels that are not known here."""
+        release = self._release
+        doubted = any(map(release.doubts, release.rollouts_by_namespace))
+        return not doubted and all(rollout.kind.served for rollout in release.rollouts)
+
+    def cause(self, run: Run, stall: Stall) -> str:
+        pods, node = stall.pending
+        if stall.kind == "admission":
+            return "the API server refuses its pods."
+        if stall.kind == "attachment":
+            return (
+                f"Multi-Attach error: the ReadWriteOnce volume of claim {pods.attached[0]} is "
+                "already in use on another node."
+            )
+        if stall.refusal:
+            number, amount, _ = stall.refusal
+            limit = self._limits[number]
+            key, resource = limit.usage.quota_key.key, limit.usage.quota_key.resource
+            asked, used, hard = (
+                f"{key}={format_amount(resource, n)}"
+                for n in (amount, run.state.used[number], limit.hard)
+            )
+            name = limit.quota.name
+            return f"exceeded quota: {name}, requested: {asked}, used: {used}, limited: {hard}."
+        text = run.scheduler.explain(stall.pending)
+        if node is not None:
+            return f"{text} That pod is for node {run.state.start.index.nodes[node].name}."
+        if pods.running and pods.running.name and stall.rollout.change != "unchanged":
+            return f"{text} That is the old pod {pods.running.name}, which must be deleted by hand."
+        return text
+
+    def evicted(self) -> Iterator[Evicted]:
+        each = [run.evictions() for run in self.runs]
+        runs: Counter[Key] = Counter(key for evictions in each for key in evictions)
+        for key in sorted(runs, key=lambda key: (-runs[key], key)):
+            yield Evicted(key, max(evictions[key] for evictions in each), runs[key])
+
+    def fix(self) -> str | None:
+        stalls = {s.rollout: s for each in reversed(self.certain_stalls) for s in each}
+        if not stalls:
+            return None
+        start = self.runs[0].state.start
+        return Fixes(start, self._variation, [*stalls.values()], self._start_on).advice()
+
+
+_NOT_RESTORED = "the running pods were not given, and no place was found for them all"

@@ -1,0 +1,171 @@
+"""Which pods count toward each pod's spreads and affinities."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from podsize._cluster.constraints import (
+    AffinityTerm,
+    Preferences,
+    SpreadRule,
+    read_preferences,
+)
+from podsize._cluster.nodes import HOSTNAME, ZONE
+from podsize._cluster.running import RunningPods
+from podsize._fit.nodes.problem import Batches
+from podsize._fit.rehearsal.pods import AlikePods, Census, PodSetPods
+from podsize._fit.solver.problem import Domains, PodBatch, Spread
+from podsize._model.objects.selectors import LabelIndex, Selector, matches
+
+_DEFAULT_SKEWS = {HOSTNAME: 3, ZONE: 5}
+_SPREAD_BY_DEFAULT = ("Deployment", "ReplicaSet", "ReplicationController", "Rollout", "StatefulSet")
+_REQUIRED_AFFINITY_WEIGHT = 1
+
+
+class Rules:
+    """Fills in the rules of `AlikePods`. "Staying" pods are those that no run touches."""
+
+    def __init__(self, batches: Batches, every: Sequence[AlikePods]) -> None:
+        self._batches, self._capacity, self._index = (
+            batches,
+            batches.capacity,
+            batches.capacity.index,
+        )
+        self._labels = LabelIndex((p.namespace, p.demand.labels, p) for p in every)
+        self._spreads: dict[tuple[str, SpreadRule, int], Spread] = {}
+        self._censuses: dict[object, Census] = {}
+        self._preferences: dict[AlikePods, Preferences] = {}
+        self.staying: dict[PodBatch, list[tuple[int, int]]] = {}
+        """For each spread, a batch without needs in place of the staying pods that it counts."""
+        self.lonely: set[AlikePods] = set()
+        """Those whose required pod affinity matches no pod that is known."""
+
+    def add_filters(self, pods: AlikePods) -> None:
+        constraints = pods.demand.constraints
+        if constraints.node_name:
+            return
+        for rule in () if pods.demand.daemon else dict.fromkeys(constraints.spreads):
+            # The scheduler counts no pods for an empty selector.
+            if rule.selector:
+                mask = self._index.counted(constraints, rule, constraints.spreads)
+                slack = not matches(rule.selector, pods.demand.labels)
+                skewed = rule._replace(max_skew=rule.max_skew + slack)
+                pods.obeys.append(self._spread(pods.namespace, skewed, mask))
+        if terms := constraints.affinities:
+            moving, staying = self._matching(terms)
+            pods.needs += (self._term_census(term.topology_key, terms) for term in terms)
+            if not (moving or staying):
+                self.lonely.add(pods)
+
+    def _spread(self, namespace: str, rule: SpreadRule, mask: int) -> Spread:
+        if (namespace, rule, mask) not in self._spreads:
+            spread = self._spreads[namespace, rule, mask] = self._batches.spread(rule, mask, 0)
+            moving, staying = self._selected(namespace, rule.selector or ())
+            for pods in moving:
+                pods.batch.spreads.append(spread)
+            self.staying[PodBatch(0, (), 0, (), {}, spreads=[spread])] = list(self._places(staying))
+        return self._spreads[namespace, rule, mask]
+
+    def _selected(
+        self, namespace: str, selector: Selector
+    ) -> tuple[list[AlikePods], list[RunningPods]]:
+        """For a spread, which leaves out pods that are terminating."""
+        moving = self._labels.find([namespace], selector)
+        staying = self._capacity.labels.find([namespace], selector)
+        return (
+            [pods for pods in moving if not pods.running or pods.running.state == "live"],
+            [pods for pods in staying if pods.state == "live"],
+        )
+
+    def _matching(self, terms: Sequence[AffinityTerm]) -> tuple[list[AlikePods], list[RunningPods]]:
+        moving = self._labels.find(terms[0].namespaces, terms[0].selector)
+        staying = self._capacity.labels.find(terms[0].namespaces, terms[0].selector)
+        rest = terms[1:]
+        return (
+            [p for p in moving if all(t.selects(p.namespace, p.demand.labels) for t in rest)],
+            [
+                p
+                for p in staying
+                if all(t.selects(p.namespace, p.admission.pod.labels) for t in rest)
+            ],
+        )
+
+    def _places(self, groups: Iterable[RunningPods]) -> Iterator[tuple[int, int]]:
+        position = self._index.position
+        return ((position[n], k) for pods in groups for n, k in pods.nodes.items() if n in position)
+
+    def _census(
+        self, domains: Domains, moving: Iterable[AlikePods], staying: Iterable[RunningPods] = ()
+    ) -> Census:
+        census = Census(domains)
+        for pods in moving:
+            pods.counted_in.append(census)
+        for node, count in self._places(staying):
+            if domains[node] is not None:
+                census.staying[domains[node]] += count
+        return census
+
+    def _term_census(self, key: str, terms: tuple[AffinityTerm, ...]) -> Census:
+        if (key, terms) not in self._censuses:
+            census = self._census(self._index.values(key), *self._matching(terms))
+            self._censuses[key, terms] = census
+        return self._censuses[key, terms]
+
+    def add_scores(self, pods: AlikePods, pod_set: PodSetPods | None) -> None:
+        index, constraints, scoring = self._index, pods.demand.constraints, pods.scoring
+        wishes = self._preferences_of(pods)
+        scoring.nodes += ((weight, index.in_any([term])) for weight, term in wishes.nodes)
+        scoring.taints += index.discouraged(constraints)
+        scoring.pods += ((w, self._term_census(t.topology_key, (t,))) for w, t in wishes.pods)
+        for rule in wishes.spreads:
+            domains, _ = index.domains(
+                rule.topology_key, index.counted(constraints, rule, wishes.spreads)
+            )
+            members = self._selected(pods.namespace, rule.selector) if rule.selector else ([], [])
+            scoring.spreads.append((rule.max_skew, self._census(domains, *members)))
+        has_own = wishes.spreads or constraints.spreads
+        if not has_own and pods.demand.key.kind in _SPREAD_BY_DEFAULT:
+            scoring.needs_every_label = False
+            for key, skew in _DEFAULT_SKEWS.items():
+                scoring.spreads.append((skew, self._siblings(key, pods, pod_set)))
+
+    def _siblings(self, key: str, pods: AlikePods, pod_set: PodSetPods | None) -> Census:
+        """The pods of the same ReplicaSet or StatefulSet."""
+        if pod_set is None or pods.running:
+            return self._census(self._index.values(key), [pods])
+        if (key, pod_set) not in self._censuses:
+            is_one_set = (
+                pod_set.rollout.workload.workload.scale.ordinals or not pod_set.replaces_pods
+            )
+            members = [*pod_set.fresh(), *(pod_set.old if is_one_set else ())]
+            self._censuses[key, pod_set] = self._census(self._index.values(key), members)
+        return self._censuses[key, pod_set]
+
+    def _preferences_of(self, pods: AlikePods) -> Preferences:
+        if pods not in self._preferences:
+            pod = replace(pods.admission.pod, labels=pods.demand.labels)
+            self._preferences[pods] = read_preferences(pod, pods.namespace)
+        return self._preferences[pods]
+
+    def add_scores_from_others(self, every: Iterable[AlikePods]) -> None:
+        """A bound pod's affinity also draws in, or keeps off, the pods that it selects."""
+        holders: dict[tuple[int, AffinityTerm], tuple[list[AlikePods], list[RunningPods]]] = {}
+        for pods in (pods for pods in every if pods.admission.pod.spec.get("affinity")):
+            required = pods.demand.constraints.affinities
+            for wish in _weighted(self._preferences_of(pods), required):
+                holders.setdefault(wish, ([], []))[0].append(pods)
+        for staying, constraints in self._capacity.constrained:
+            wishes = read_preferences(staying.admission.pod, staying.namespace)
+            for wish in _weighted(wishes, constraints.affinities):
+                holders.setdefault(wish, ([], []))[1].append(staying)
+        for (weight, term), members in holders.items():
+            if selected := list(self._labels.find(term.namespaces, term.selector)):
+                census = self._census(self._index.values(term.topology_key), *members)
+                for pods in selected:
+                    pods.scoring.pods.append((weight, census))
+
+
+def _weighted(
+    wishes: Preferences, required: Iterable[AffinityTerm]
+) -> list[tuple[int, AffinityTerm]]:
+    return [*wishes.pods, *((_REQUIRED_AFFINITY_WEIGHT, term) for term in required)]
