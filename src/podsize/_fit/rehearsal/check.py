@@ -100,7 +100,7 @@ class _Judged:
         if any(part.unlisted for part in parts):
             yield "some objects could not be listed"
         if nodes:
-            active = [rollout for rollout in release.rollouts if rollout.pod_set.counts.declared]
+            active = [rollout for rollout in nodes.fit.planned if rollout.pod_set.counts.declared]
             yield from nodes.fit.unmodelled(active)
         for run in self._rehearsal.runs[:1] if nodes else ():
             yield from (f"{demand.key} has {what}" for demand, what in run.state.start.relaxed)
@@ -161,9 +161,12 @@ class _Judged:
         run = next((run for run in self._rehearsal.runs if run.is_placement), None)
         if run is None or self._own_doubts or run.state.start.relaxed:
             return {}
-        was_placed, found = verdicts["declared"] == "fits", dict[Scenario, Attempt]()
+        # The node check counts a hook beside all that stays, which a run need not have together.
+        has_hooks = any(rollout.workload.phases for rollout in self._release.rollouts)
+        keeps_proofs = has_hooks or verdicts["declared"] == "fits"
+        found: dict[Scenario, Attempt] = {}
         for scenario, verdict in verdicts.items():
-            if verdict == "fits" or (was_placed and verdict == "does-not-fit"):
+            if verdict == "fits" or (keeps_proofs and verdict == "does-not-fit"):
                 continue
             if not run.grows_to(scenario):
                 break
@@ -174,7 +177,9 @@ class _Judged:
         if finding.code == Fitting.ROLLOUT_STALLS.slug and finding.key:
             return self._revised_stall(finding, self._by_key[finding.key])
         if self._is_proof(finding) and self._rehearsal.completed:
-            remark = "The pods that run already stay, so this release is not held up."
+            remark = (
+                "This release gets through all the same: it does not make all these pods at once."
+            )
             return replace(finding, severity="warning", text=f"{finding.text} {remark}")
         stalls = [stuck.stall for stuck in self._stuck.values()]
         on_nodes = any(stall.kind == "nodes" for stall in stalls)

@@ -243,7 +243,7 @@ def controller_for(
     state: RunState, pod_set: PodSetPods, rolling: RollingUpdate | None
 ) -> Controller:
     scale, source = pod_set.rollout.workload.workload.scale, pod_set.rollout.pod_set.source
-    if scale.per_node and state.start.has_nodes:
+    if pod_set.new.demand.daemon and state.start.has_nodes:
         return PerNode(state, pod_set, rolling)
     if scale.ordinals:
         return Ordered(state, pod_set, scale.ordinals)

@@ -18,7 +18,7 @@ from podsize._fit.solver.problem import Domains, PodBatch, Spread
 from podsize._model.objects.selectors import LabelIndex, Selector, matches
 
 _DEFAULT_SKEWS = {HOSTNAME: 3, ZONE: 5}
-_SPREAD_BY_DEFAULT = ("Deployment", "ReplicaSet", "ReplicationController", "Rollout", "StatefulSet")
+_SPREAD_BY_DEFAULT = ("ReplicaSet", "ReplicationController", "StatefulSet")
 _REQUIRED_AFFINITY_WEIGHT = 1
 
 
@@ -124,7 +124,8 @@ class Rules:
             members = self._selected(pods.namespace, rule.selector) if rule.selector else ([], [])
             scoring.spreads.append((rule.max_skew, self._census(domains, *members)))
         has_own = wishes.spreads or constraints.spreads
-        if not has_own and pods.demand.key.kind in _SPREAD_BY_DEFAULT:
+        has_replica_sets = pod_set and pod_set.rollout.kind.pods.hash_label
+        if not has_own and (has_replica_sets or pods.demand.key.kind in _SPREAD_BY_DEFAULT):
             scoring.needs_every_label = False
             for key, skew in _DEFAULT_SKEWS.items():
                 scoring.spreads.append((skew, self._siblings(key, pods, pod_set)))

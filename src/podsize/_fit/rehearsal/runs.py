@@ -20,6 +20,7 @@ from podsize._fit.release import PodSetRollout
 from podsize._fit.solver.search import Effort
 from podsize._model.objects.workload import RollingUpdate
 from podsize._model.values.keys import Key
+from podsize._model.values.phases import Stage, by_phase
 from podsize._model.values.scenarios import Scenario
 
 RUNS = 10
@@ -67,7 +68,10 @@ class Run:
             self._controllers.append(controller_for(state, each, rolling))
             if rollout in start.refused or rollout in variation.forbidden:
                 state.forbidden.update(each.fresh())
+        self._hooks = {each for each in self._controllers if each.pod_set.rollout.workload.phases}
+        self._ended: set[Controller] = set()
         self._play(variation)
+        self._controllers = [each for each in self._controllers if each not in self._ended]
         self.stalls = [self._stall(each) for each in self._controllers if not each.is_done()]
 
     def _restore(self) -> bool:
@@ -113,14 +117,39 @@ class Run:
         return len(nodes)
 
     def _play(self, variation: Variation) -> None:
-        state, controllers = self.state, self._controllers
+        main = [each for each in self._controllers if each not in self._hooks]
         # A node that an autoscaler adds gets its DaemonSets' pods before any others.
-        if any(node.pool for node in state.start.index.nodes):
-            self._settle([each for each in controllers if each.new.demand.daemon])
-        self._settle([each for each in controllers if each.pod_set.rollout.key in variation.first])
-        self._settle(controllers)
-        while variation.jobs_end and self._interleaves and self._end_jobs():
-            self._settle(self._controllers)
+        if any(node.pool for node in self.state.start.index.nodes):
+            self._settle([each for each in main if each.new.demand.daemon])
+        self._play_hooks("before")
+        self._settle([each for each in main if each.pod_set.rollout.key in variation.first])
+        self._play_hooks("during", main)
+        self._settle(main)
+        while variation.jobs_end and self._interleaves and self._end_jobs(main):
+            main = [each for each in main if each not in self._ended]
+            self._settle(main)
+        self._play_hooks("after")
+
+    def _play_hooks(self, stage: Stage, beside: Sequence[Controller] = ()) -> None:
+        """Each phase ends before the next begins."""
+        for hooks in by_phase(
+            (each, frozenset(phase for phase in phases if phase.stage == stage))
+            for each in self._controllers
+            if each in self._hooks and (phases := each.pod_set.rollout.workload.phases)
+        ):
+            self._ended.difference_update(hooks)
+            self._settle([*hooks, *beside])
+            if not all(each.is_done() for each in hooks):
+                # The deploy fails here, so the hooks that are left never run.
+                self._ended.update(self._hooks.difference(hooks))
+                self._hooks.clear()
+                return
+            self._end(hooks)
+
+    def _end(self, controllers: Sequence[Controller]) -> None:
+        for each in controllers:
+            self.state.delete(each.every, sum(map(self.state.existing, each.every)))
+        self._ended.update(controllers)
 
     def _settle(self, controllers: Sequence[Controller]) -> None:
         state, random = self.state, self.state.random
@@ -141,20 +170,15 @@ class Run:
             if not moved or random.random() < 0.5:
                 moved |= state.end_terminating()
 
-    def _end_jobs(self) -> bool:
-        unfinished = {each.pod_set.rollout.key for each in self._controllers if not each.is_done()}
+    def _end_jobs(self, controllers: Sequence[Controller]) -> bool:
+        unfinished = {each.pod_set.rollout.key for each in controllers if not each.is_done()}
         ending = [
             each
-            for each in self._controllers
-            if (key := each.pod_set.rollout.key) not in unfinished and is_job(key)
+            for each in controllers
+            if (key := each.pod_set.rollout.key) not in unfinished and key.kind.endswith("Job")
         ]
-        if not (unfinished and ending):
-            return False
-        for each in ending:
-            self.state.delete(each.every, sum(map(self.state.existing, each.every)))
-        gone = set(ending)
-        self._controllers = [each for each in self._controllers if each not in gone]
-        return True
+        self._end(ending if unfinished else ())
+        return bool(unfinished and ending)
 
     @cached_property
     def _first_pending(self) -> dict[AlikePods, Pending]:
@@ -173,7 +197,7 @@ class Run:
 
     @property
     def is_placement(self) -> bool:
-        """Whether every planned pod is on a node at once."""
+        """Whether every planned pod is on a node at once, but for the hooks that have ended."""
         state, pod_sets = self.state, self.state.start.pod_sets
         keeps_smaller = any(
             state.bound[old] and amount > old.demand.need.get(resource, 0)
@@ -181,8 +205,8 @@ class Run:
             for old in each.old
             for resource, amount in each.new.demand.need.items()
         )
-        is_whole = state.start.has_nodes and len(self._controllers) == len(pod_sets)
-        return is_whole and not (self.stalls or keeps_smaller)
+        is_whole = all(each.pod_set.rollout.workload.phases for each in self._ended)
+        return state.start.has_nodes and is_whole and not (self.stalls or keeps_smaller)
 
     def evictions(self) -> Counter[Key]:
         found: Counter[Key] = Counter()
@@ -216,10 +240,6 @@ class Run:
         except OutOfStepsError:
             return False
         return all(each.is_done() for each in self._controllers)
-
-
-def is_job(key: Key) -> bool:
-    return key.kind.endswith(("Job", "JobSet"))
 
 
 def runs_of(start: Start, variation: Variation, effort: Effort | None = None) -> Iterator[Run]:

@@ -36,9 +36,8 @@ class Start:
         cluster = release.cluster
         position = {id(manifest): number for number, manifest in enumerate(cluster.given)}
         named = {manifest.key: number for number, manifest in enumerate(cluster.given)}
-        planned = (
-            nodes[0].planned if nodes else {r: PodSetDemand(r, cluster) for r in release.rollouts}
-        )
+        known = nodes[0].planned if nodes else {}
+        planned = {r: known.get(r) or PodSetDemand(r, cluster) for r in release.rollouts}
         in_order = sorted(
             planned,
             key=lambda r: position.get(id(r.workload.workload.manifest), named.get(r.key, 0)),
