@@ -9,12 +9,12 @@ from typing import Literal
 
 from podsize._fit.solver.placement import Placement
 from podsize._fit.solver.problem import PodBatch
+from podsize._fit.solver.queues import Queues, lanes_of
 
-Style = Literal["next", "first", "roomiest"]
+Style = Literal["next", "first", "roomiest", "balanced"]
 
 # Spread pods are placed one by one, so their number needs a bound.
 MOST_SPREAD_PODS = 150_000
-_MOST_LANES = 64
 
 
 def place_forced(placement: Placement) -> list[PodBatch]:
@@ -47,24 +47,18 @@ def hardest_first(placement: Placement, *, by_choice: bool = True) -> list[PodBa
 
 def pack(placement: Placement, batches: Sequence[PodBatch], style: Style) -> None:
     cursors: dict[Hashable, int] = {}
+    queues = Queues(placement, balanced=style == "balanced")
     for batch in batches:
-        if not placement.left[batch]:
+        if not placement.left[batch] or (batch.spreads and batch.count > MOST_SPREAD_PODS):
             continue
-        if batch.spreads:
-            _spread_out(placement, batch, cursors, compact=style == "first")
+        if style in ("first", "balanced"):
+            queues.fill(batch)
+        elif batch.spreads:
+            _spread_out(placement, batch, cursors)
         elif style == "roomiest":
             _fill_roomiest(placement, batch)
-        elif style == "first":
-            _fill_first(placement, batch, cursors)
         else:
             _fill_next(placement, batch, cursors)
-
-
-def _fill_first(placement: Placement, batch: PodBatch, cursors: dict[Hashable, int]) -> None:
-    # A node that was too full for one such pod is too full for the next.
-    shape = batch.mask, batch.need, *batch.avoids
-    last = _fill(placement, batch, batch.nodes[cursors.get(shape, 0) :])
-    cursors[shape] = len(batch.nodes) if last is None else bisect_left(batch.nodes, last)
 
 
 def _fill_next(placement: Placement, batch: PodBatch, cursors: dict[Hashable, int]) -> None:
@@ -97,35 +91,27 @@ def _fill_roomiest(placement: Placement, batch: PodBatch) -> None:
             heappush(heap, entry(node))
 
 
-def _spread_out(
-    placement: Placement, batch: PodBatch, cursors: dict[Hashable, int], *, compact: bool
-) -> None:
-    """Take the widest spread's domains in turn, and within each the nodes in turn or in order."""
-    if batch.count > MOST_SPREAD_PODS:
-        return
-    widest = min(batch.spreads, key=lambda spread: len(spread.names))
-    in_lanes = len(widest.names) <= _MOST_LANES
-    node_sets = placement.problem.node_sets
-    groups = node_sets.grouped(widest.key, batch.mask) if in_lanes else [batch.nodes]
-    start = 0 if compact else cursors.get((batch.mask, "spread"), 0)
+def _spread_out(placement: Placement, batch: PodBatch, cursors: dict[Hashable, int]) -> None:
+    """Take the lanes in turn, and within each the nodes in turn."""
+    gate, groups = lanes_of(placement, batch)
+    start = cursors.get((batch.mask, "spread"), 0)
     cursors[batch.mask, "spread"] = start + batch.count // max(len(groups), 1)
     lanes = [deque(placement.likely(batch, group)) for group in groups]
     for lane in lanes:
         lane.rotate(-start)
-    gate, moved = [widest] if in_lanes else [], True
+    moved = True
     while moved:
         open_lanes = (lane for lane in lanes if lane and placement.keeps_even(gate, lane[0]))
-        steps = (True for lane in open_lanes if _put_one(placement, batch, lane, compact))
+        steps = (True for lane in open_lanes if _put_one(placement, batch, lane))
         moved = bool(list(islice(steps, placement.left[batch])))
 
 
-def _put_one(placement: Placement, batch: PodBatch, lane: deque[int], compact: bool) -> bool:
+def _put_one(placement: Placement, batch: PodBatch, lane: deque[int]) -> bool:
     for _ in range(len(lane)):
         node = lane.popleft()
         if placement.room(batch, node):
             lane.append(node)
             if placement.keeps_even(batch.spreads, node):
                 placement.put(batch, node, 1)
-                lane.rotate(compact)
                 return True
     return False

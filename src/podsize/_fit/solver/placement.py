@@ -37,6 +37,10 @@ class Placement:
         resource, amount = max(batch.need, key=lambda each: (each[1] << 64) // self._spare[each[0]])
         return compress(nodes, map(amount.__le__, map(self.free[resource].__getitem__, nodes)))
 
+    def has_room(self, batch: PodBatch, node: int) -> bool:
+        """For one more pod, whatever rules there are."""
+        return all(self.free[resource][node] >= amount for resource, amount in batch.need)
+
     def room(self, batch: PodBatch, node: int) -> int:
         """How many more of these pods the node could take, were it not for spreads."""
         most = batch.count

@@ -13,6 +13,7 @@ from podsize._fit.solver.search import Effort, Search
 
 FULL_EFFORT = 400_000
 _RETRIES = 4
+_LINEAR = 2
 
 
 class Solution(Struct, frozen=True):
@@ -55,12 +56,14 @@ def _repacked(start: Placement, batches: Sequence[PodBatch], effort: Effort) -> 
     attempts: list[tuple[Style, Sequence[PodBatch]]]
     attempts = [
         ("first", batches),
+        ("balanced", by_size),
         ("roomiest", batches),
         ("first", by_size),
         ("roomiest", by_size),
     ]
     for number in range(len(attempts) * _RETRIES):
-        if number and not (effort.steps > 4 * cost and effort.spend(cost)):
+        # The first ones take a time that is linear in the problem, so they are always tried.
+        if number >= _LINEAR and not (effort.steps > 4 * cost and effort.spend(cost)):
             break
         (style, order), placement = attempts[number], start.copy()
         pack(placement, order, style)

@@ -1,0 +1,107 @@
+"""Packing that does not look at every node for every batch.
+
+Batches of about one size share a queue of nodes, the best first. Nodes only fill up, so one that
+is too full for a batch leaves the queue for good, and one whose rank is out of date can only move
+back. The work grows with pods plus nodes, for each of a bounded number of sizes.
+"""
+
+from collections.abc import Hashable, Sequence
+from heapq import heapify, heappop, heappush, heapreplace
+
+from podsize._fit.solver.placement import Placement
+from podsize._fit.solver.problem import PodBatch, Spread
+
+_MOST_LANES = 64
+_SIGNIFICANT_BITS = 4
+_FEW_BATCHES = 50
+"""Up to this many, only batches of exactly one size share a queue."""
+
+_Entry = tuple[int, int]
+"""A node's rank, and the node."""
+
+
+def lanes_of(placement: Placement, batch: PodBatch) -> tuple[list[Spread], Sequence[Sequence[int]]]:
+    """A batch's nodes by the domains of its widest spread, if those are few, and that spread."""
+    widest = min(batch.spreads, key=lambda spread: len(spread.names), default=None)
+    if widest is None or len(widest.names) > _MOST_LANES:
+        return [], [batch.nodes]
+    return [widest], placement.problem.node_sets.grouped(widest.key, batch.mask)
+
+
+class _Queue:
+    def __init__(
+        self, placement: Placement, nodes: Sequence[int], weights: Sequence[tuple[str, int]]
+    ) -> None:
+        self._placement = placement
+        self._weights = [(placement.free[resource], weight) for resource, weight in weights]
+        self._heap = [(self._rank(node), node) for node in nodes]
+        heapify(self._heap)
+        self._barred: list[_Entry] = []
+        self._uneven: list[_Entry] = []
+
+    def _rank(self, node: int) -> int:
+        return -sum(free[node] * weight for free, weight in self._weights) if self._weights else 0
+
+    def best(self, batch: PodBatch, gate: Sequence[Spread]) -> _Entry | None:
+        placement, heap = self._placement, self._heap
+        while heap and placement.keeps_even(gate, heap[0][1]):
+            rank, node = heap[0]
+            if not placement.has_room(batch, node):
+                heappop(heap)
+            elif rank != (now := self._rank(node)):
+                heapreplace(heap, (now, node))
+            elif placement.obstacle(batch, node):
+                self._barred.append(heappop(heap))
+            elif not placement.keeps_even(batch.spreads, node):
+                self._uneven.append(heappop(heap))
+            else:
+                return rank, node
+        return None
+
+    def reopen(self, *, barred: bool) -> bool:
+        """Put back the nodes that a spread kept a pod off, and those that a conflict did."""
+        waiting = [*self._uneven, *(self._barred if barred else ())]
+        for entry in waiting:
+            heappush(self._heap, entry)
+        self._uneven, self._barred = [], [] if barred else self._barred
+        return bool(waiting)
+
+
+class Queues:
+    def __init__(self, placement: Placement, *, balanced: bool) -> None:
+        """The best node is the first, or if `balanced` the one with most of what a pod needs."""
+        self._placement, self._balanced = placement, balanced
+        self._queues: dict[Hashable, list[_Queue]] = {}
+        self._largest = {resource: max([1, *free]) for resource, free in placement.free.items()}
+
+    def _of(self, batch: PodBatch) -> tuple[list[Spread], list[_Queue]]:
+        placement, size = self._placement, batch.need
+        gate, lanes = lanes_of(placement, batch)
+        if len(placement.problem.batches) > _FEW_BATCHES:
+            size = tuple((resource, _rounded(amount)) for resource, amount in size)
+        key = batch.mask, size, gate[0].key if gate else None
+        if key not in self._queues:
+            weights = [(r, (n << 128) // self._largest[r] ** 2) for r, n in size if self._balanced]
+            likely = (list(placement.likely(batch, lane)) for lane in lanes)
+            self._queues[key] = [_Queue(placement, nodes, weights) for nodes in likely]
+        return gate, self._queues[key]
+
+    def fill(self, batch: PodBatch) -> None:
+        placement, (gate, queues), moved = self._placement, self._of(batch), False
+        while left := placement.left[batch]:
+            if best := min(filter(None, [each.best(batch, gate) for each in queues]), default=None):
+                share = max(left // len(batch.nodes), 1) if self._balanced else left
+                pods = 1 if batch.spreads else min(share, placement.room(batch, best[1]))
+                placement.put(batch, best[1], pods)
+                moved = True
+            elif moved and sum(each.reopen(barred=False) for each in queues):
+                moved = False
+            else:
+                break
+        for each in queues:
+            each.reopen(barred=True)
+
+
+def _rounded(amount: int) -> int:
+    dropped = max(amount.bit_length() - _SIGNIFICANT_BITS, 0)
+    return amount >> dropped << dropped
