@@ -246,7 +246,7 @@ def test_pools_say_how_many_nodes_each_scenario_needs():
     assert "Pool general needs 4 nodes and has at most 3" in message(plan, "nodes-exceeded-at-max")
 
 
-def test_pools_have_labels_and_taints_and_give_way_to_real_nodes():
+def test_pools_have_labels_and_taints_and_follow_real_nodes():
     size = {"cpu": "8", "memory": "64Gi"}
     both = pools({"name": "gpu", "allocatable": size, "labels": {"gpu": "a100"}, "taints": TAINT})
     placement = {"nodeSelector": {"gpu": "a100"}, "tolerations": [{"operator": "Exists"}]}

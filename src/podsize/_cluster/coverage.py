@@ -17,6 +17,8 @@ DEPLOYMENT: GroupKind = ("apps", "Deployment")
 QUOTA: GroupKind = ("", "ResourceQuota")
 CLUSTER_QUOTA: GroupKind = ("quota.openshift.io", "ClusterResourceQuota")
 SERVICE: GroupKind = ("", "Service")
+NODE_POOL: GroupKind = ("karpenter.sh", "NodePool")
+DEVICE_CLASS: GroupKind = ("resource.k8s.io", "DeviceClass")
 LIMIT_RANGE: GroupKind = ("", "LimitRange")
 RUNTIME_CLASS: GroupKind = ("node.k8s.io", "RuntimeClass")
 PRIORITY_CLASS: GroupKind = ("scheduling.k8s.io", "PriorityClass")
@@ -84,7 +86,13 @@ class Listing:
         for forbidden in self._forbidden:
             for kind, entry in forbidden.items():
                 # Running pods show what a Namespace's labels would, and quotas count Services.
-                if not entry.listed_in and kind not in (NAMESPACE, SERVICE):
+                # The other two matter only to a pod that has no node.
+                if not entry.listed_in and kind not in (
+                    NAMESPACE,
+                    SERVICE,
+                    NODE_POOL,
+                    DEVICE_CLASS,
+                ):
                     yield from self.unlisted(kind)
 
     def _refusal(self, kind: GroupKind, namespace: str) -> Forbidden | None:

@@ -17,6 +17,7 @@ from podsize._model.values.amounts import WHOLE, Amounts
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
+FARGATE = Requirement("eks.amazonaws.com/compute-type", "In", ("fargate",))
 
 _KUBELET_PODS = {PODS: 110 * WHOLE}
 _CORDON = Taint(CORDON, "", "NoSchedule")
@@ -36,7 +37,9 @@ class Node(Struct, frozen=True, gc=False):
     is_new: bool = True
     """Whether it has yet to get its DaemonSets' pods."""
     pool: str | None = None
-    """The policy's pool, for a node that is made up from one."""
+    """For a node that is made up, the group of a pool's nodes that it is one of."""
+    capacity: Amounts = {}
+    """What a pool's limits count, if it is known."""
 
 
 class Barrier(NamedTuple):
@@ -61,6 +64,7 @@ def read_node(name: str, root: Field, running: Field | None) -> Node:
         (*taints, *_readiness_taints(statuses[-1])),
         root["spec"]["unschedulable"].flag(),
         running is None,
+        capacity=statuses[-1]["capacity"].amounts(),
     )
 
 
@@ -184,6 +188,11 @@ class NodeIndex:
                 self._by_rule[rule] = int("0" + "".join(map(bits.__getitem__, values[::-1])), 2)
         return reduce(and_, map(self._by_rule.__getitem__, selector), self.all)
 
+    @property
+    def fargate(self) -> int:
+        """Each of these was made for one pod, and runs no DaemonSet's."""
+        return self._matching((FARGATE,))
+
     def labelled(self, keys: Iterable[str]) -> int:
         return self._matching(tuple(Requirement(key, "Exists") for key in keys))
 
@@ -205,6 +214,7 @@ class NodeIndex:
             found.append(Barrier("cordon", self._cordoned))
         found += (Barrier("taint", mask, taint) for taint, mask in taints)
         found.append(Barrier("selector", ~self.selected(constraints)))
+        found += [Barrier("selector", self.fargate)] if daemon else []
         found += (Barrier("volume", ~self.in_any(terms)) for terms in constraints.volume_terms)
         for rule in () if daemon or name else constraints.spreads:
             key = rule.topology_key

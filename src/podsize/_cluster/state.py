@@ -10,8 +10,10 @@ from podsize._admission.admit import admit
 from podsize._admission.rules import AdmissionRules
 from podsize._cluster.coverage import (
     CLUSTER_QUOTA,
+    DEVICE_CLASS,
     NAMESPACE,
     NODE,
+    NODE_POOL,
     POD,
     PRIORITY_CLASS,
     QUOTA,
@@ -21,20 +23,25 @@ from podsize._cluster.coverage import (
 )
 from podsize._kinds.registry import kinds_with
 from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import dig
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Pod
 from podsize._model.objects.snapshot import is_coverage, read_coverage
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Admission
+from podsize._model.values.amounts import is_extended
 from podsize._model.values.keys import Key, namespace_key
 from podsize._model.values.versions import DEFAULT_VERSION, KubeVersion
 
 if TYPE_CHECKING:
     from podsize._cluster.cluster_quotas import ClusterQuota
     from podsize._cluster.nodes import NodeIndex
+    from podsize._cluster.pools.pool import Pool
     from podsize._cluster.quotas import Quota
     from podsize._cluster.running import Running
     from podsize._cluster.volumes import Volumes
+
+_IMPLICIT_DEVICES = "deviceclass.resource.kubernetes.io/"
 
 
 class ClusterState:
@@ -82,7 +89,8 @@ class ClusterState:
     @property
     def is_empty(self) -> bool:
         """Whether there is nothing to check the pods against."""
-        return not (self.existing or self.pools or self.nodes or self.quotas or self.cluster_quotas)
+        has_nodes = self.pools or self.nodes or self.objects(NODE_POOL)
+        return not (self.existing or has_nodes or self.quotas or self.cluster_quotas)
 
     @property
     def is_input_running(self) -> bool:
@@ -95,7 +103,8 @@ class ClusterState:
         """The faults in nodes, running pods and quotas."""
         quotas = [quota for each in self.quotas.values() for quota in each]
         quotas += (each.quota for each in self.cluster_quotas)
-        return [*self._nodes[1], *self.running.errors, *(f for q in quotas for f in q.findings)]
+        of_nodes = *self._nodes[1], *self._growing_pools[1]
+        return [*of_nodes, *self.running.errors, *(f for q in quotas for f in q.findings)]
 
     @property
     def nodes(self) -> NodeIndex | None:
@@ -121,6 +130,34 @@ class ClusterState:
         from podsize._cluster.nodes import NodeIndex, pool_node
 
         return NodeIndex([pool_node(pool, 1) for pool in self.pools])
+
+    @property
+    def growing_pools(self) -> Sequence[Pool]:
+        """Whatever may add nodes, the preferred first."""
+        return self._growing_pools[0]
+
+    @cached_property
+    def _growing_pools(self) -> tuple[list[Pool], list[Finding]]:
+        # Without the Nodes, what Karpenter has and may add is not known.
+        node_pools = [] if self.listing.missing(NODE) else self.objects(NODE_POOL)
+        if not (self.pools or node_pools or self.nodes):
+            return [], []
+        from podsize._cluster.pools.reading import read_pools
+
+        return read_pools(self.pools, node_pools, self.existing, self.nodes, self.running.pods)
+
+    def may_use_dra(self, resource: str) -> bool:
+        """Whether a DeviceClass may serve a resource, which nodes then do not list."""
+        if resource.startswith(_IMPLICIT_DEVICES) or resource in self._device_resources:
+            return True
+        is_hidden = is_extended(resource) and self.listing.missing(DEVICE_CLASS)
+        nodes = self.nodes.nodes if is_hidden and self.nodes else ()
+        return is_hidden and not any(resource in node.allocatable for node in nodes)
+
+    @cached_property
+    def _device_resources(self) -> set[str]:
+        path = "spec", "extendedResourceName"
+        return {str(dig(manifest.data, path)) for manifest in self.objects(DEVICE_CLASS)}
 
     def daemon_nodes(self, pod: Pod) -> int | None:
         """On how many nodes a DaemonSet runs this pod. None if no nodes are known."""

@@ -52,10 +52,23 @@ _SHAPES: Mapping[str, Shape] = {
     "ClusterResourceQuota": keep(
         spec=whole, status=keep(total=keep(used=whole), namespaces=keep("namespace"))
     ),
+    "DeviceClass": keep(spec=keep("extendedResourceName")),
     "LimitRange": keep(spec=whole),
     "Node": keep(
         spec=keep("unschedulable", taints=keep("key", "value", "effect")),
-        status=keep(allocatable=whole),
+        status=keep(allocatable=whole, capacity=keep("cpu", "memory")),
+    ),
+    "NodePool": keep(
+        spec=keep(
+            "replicas",
+            "weight",
+            limits=whole,
+            template=keep(
+                metadata=keep(labels=whole),
+                spec=keep(nodeClassRef=keep("group"), requirements=whole, taints=whole),
+            ),
+        ),
+        status=keep(resources=whole),
     ),
     "PersistentVolume": keep(
         spec=keep(

@@ -1,6 +1,6 @@
 """Whether the planned pods fit the nodes, scenario by scenario."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -10,6 +10,7 @@ from podsize._fit.doubts import Doubts, joined
 from podsize._fit.nodes import findings as node_findings
 from podsize._fit.nodes.demands import Demand, PodSetDemand, moments
 from podsize._fit.nodes.figures import node_uses, pool_uses
+from podsize._fit.nodes.machines import node_groups
 from podsize._fit.nodes.placer import Answer, Placer
 from podsize._fit.nodes.problem import Attempt
 from podsize._fit.nodes.supply import FixedNodes, NodePools
@@ -40,13 +41,17 @@ _STEPS_PER_PLACEMENT = 200
 
 def check_nodes(release: Release) -> CheckResult | None:
     cluster = release.cluster
-    if cluster.nodes:
-        return NodeFit(release, FixedNodes(cluster.nodes)).result()
-    if cluster.pools:
-        return NodeFit(release, NodePools(cluster.pools, cluster.pool_samples)).result()
-    if cluster.listing.missing(NODE):
-        return NodeFit(release, FixedNodes(NodeIndex(()))).result()
+    if cluster.nodes or cluster.growing_pools or cluster.listing.missing(NODE):
+        return NodeFit(release).result()
     return None
+
+
+def _supply_for(release: Release, planned: Iterable[PodSetDemand]) -> FixedNodes | NodePools:
+    cluster = release.cluster
+    if not cluster.growing_pools:
+        return FixedNodes(cluster.nodes or NodeIndex(()))
+    demands = [demand for each in planned for demand in (each.new, *each.by_ordinal.values())]
+    return NodePools(list(node_groups(cluster.growing_pools, demands)), cluster.nodes)
 
 
 class NodeResult(CheckResult, frozen=True, kw_only=True):
@@ -57,11 +62,13 @@ class NodeResult(CheckResult, frozen=True, kw_only=True):
 class NodeFit:
     """Every placement is tried on construction, in a fixed order, as they share one effort."""
 
-    def __init__(self, release: Release, supply: FixedNodes | NodePools) -> None:
-        self._release, self._supply, self.placer = release, supply, Placer(release, supply)
+    def __init__(self, release: Release) -> None:
+        self._release = release
         self.planned = {
             rollout: PodSetDemand(rollout, release.cluster) for rollout in release.rollouts
         }
+        self._supply = supply = _supply_for(release, self.planned.values())
+        self.placer = Placer(release, supply)
         self.doubts = self._find_doubts()
         self._answers: dict[Scenario, Answer] = {}
         self._demands: dict[Scenario, list[Demand]] = {}
@@ -73,10 +80,12 @@ class NodeFit:
         self._verdicts: Verdicts = {scenario: self._verdict(scenario) for scenario in SCENARIOS}
         self._node_uses: tuple[NodeUse, ...] = ()
         self._pools: tuple[PoolUse, ...] = ()
+        self._attempts = {scenario: answer.attempt for scenario, answer in self._answers.items()}
         if isinstance(supply, NodePools):
-            self._pools = pool_uses(supply, self._fewest(supply))
-        else:
-            self._node_uses = node_uses({s: a.attempt for s, a in self._answers.items()})
+            self._attempts = self._fewest(supply)
+            self._pools = pool_uses(supply, self._attempts)
+        if supply.given:
+            self._node_uses = node_uses(self._attempts)
 
     def result(self) -> NodeResult:
         faults = (finding for planned in self.planned.values() for finding in planned.findings)
@@ -91,13 +100,13 @@ class NodeFit:
     def node_sets(self) -> list[NodeIndex]:
         """What to rehearse on, the fewest nodes first. Empty if the nodes are not known."""
         if isinstance(self._supply, FixedNodes):
-            return [] if self._nodes_are_hidden() else [self._supply.index]
-        largest = self._answers["rollout"].attempt.capacity.index
+            return [] if self._nodes_are_hidden() else [self._supply.given]
         if self._answers["declared"].verdict == "does-not-fit":
             return [self._answers["declared"].attempt.capacity.index]
-        needed = [[p.needed.of(s) for p in self._pools] for s in ("declared", "rollout")]
+        largest = self._supply.useful(self._demands["rollout"])
+        needed = [self._supply.sizes(self._attempts[s]) for s in ("declared", "rollout")]
         spare = [2 * nodes + 1 for nodes in needed[-1]]
-        return [*map(self._supply.within_bounds, (*needed, spare)), largest]
+        return list(dict.fromkeys(map(self._supply.within_bounds, (*needed, spare, largest))))
 
     def confirmed(self, placements: Mapping[Scenario, Attempt]) -> NodeResult:
         """The result once a rehearsal has found these placements."""
@@ -105,15 +114,18 @@ class NodeFit:
         if "declared" in placements:
             self._gangs = {gang: self._gang_start(gang) for gang in self._release.gangs}
         self._verdicts = {scenario: self._verdict(scenario) for scenario in SCENARIOS}
+        self._attempts |= placements
         if self._node_uses:
-            self._node_uses = node_uses({s: a.attempt for s, a in self._answers.items()})
+            self._node_uses = node_uses(self._attempts)
+        if self._node_uses and isinstance(self._supply, NodePools):
+            self._pools = pool_uses(self._supply, self._attempts)
         return self.result()
 
     def _find_doubts(self) -> Doubts:
         release, listing = self._release, self._release.cluster.listing
         parts = [release.doubts(namespace) for namespace in sorted(release.rollouts_by_namespace)]
         parts.append(Doubts(tuple(self.placer.doubts)))
-        if isinstance(self._supply, FixedNodes):
+        if self._supply.given:
             unlisted = listing.unlisted(POD) | listing.unlisted(NODE)
             parts += release.running_doubts(), Doubts(unlisted=unlisted)
         return joined(parts)
@@ -191,7 +203,7 @@ class NodeFit:
         if answer is None or any(d in daemons for d in answer.attempt.hopeless_demands):
             return self._judged("unknown", rollouts), None
         if answer.verdict == "does-not-fit":
-            why = node_findings.why(answer.attempt)
+            why = _why(answer)
             text = f"its gang's minimum of {counted(gang.min_member, 'pod')} cannot start: {why}"
             finding = rollouts[0].locate(Fitting.GANG_CANNOT_START, gang.key, text, "declared")
         return self._judged(answer.verdict, rollouts), finding
@@ -208,31 +220,35 @@ class NodeFit:
             answer = self._answers[scenario]
             if answer.verdict == "does-not-fit" and None not in blamed:
                 told = bool(blamed) and (scenario == "rollout" or not self._stalled)
-                blamed = dict(self._shortages(scenario, answer.attempt, blamed, told)) | blamed
+                blamed = dict(self._shortages(scenario, answer, blamed, told)) | blamed
         yield from blamed.values()
         yield from self._unknowns()
         yield from self._assumed_daemons()
+        yield from self._added_nodes()
 
     def _shortages(
         self,
         scenario: Scenario,
-        attempt: Attempt,
+        answer: Answer,
         blamed: Mapping[Key | None, Finding],
         told: bool,
     ) -> Iterator[tuple[Key | None, Finding]]:
         code, when, pools = _CODES[scenario], WHEN[scenario], self._pool_advice(scenario)
         if told and scenario == "rollout":
             return
-        for batch in attempt.hopeless:
+        attempt = answer.attempt
+        for batch in () if answer.limit else attempt.hopeless:
             if (rollout := attempt.demands[batch].rollout) and rollout.key not in blamed:
-                text = f"{when}, {node_findings.why_alone(attempt, batch)}{pools}"
+                refusals = self.placer.growth.refusals(attempt.demands[batch])
+                text = f"{when}, {node_findings.why_alone(attempt, batch)}{refusals or pools}"
                 yield rollout.key, rollout.finding(code, text, scenario)
         stuck = [attempt.demands[batch] for batch in attempt.placement.unplaced()]
-        if not (told or any(demand.rollout for demand in attempt.hopeless_demands)):
+        is_blamed = not answer.limit and any(demand.rollout for demand in attempt.hopeless_demands)
+        if not (told or is_blamed):
             rollout = next(
                 (demand.rollout for demand in stuck if demand.rollout), self._release.rollouts[0]
             )
-            message = f"the pods do not all fit the nodes {when}: {node_findings.why(attempt)}"
+            message = f"the pods do not all fit the nodes {when}: {_why(answer)}"
             finding = rollout.locate(code, _ALL_NODES, message + pools, scenario)
             yield None, replace(finding, stands_alone=True)
 
@@ -240,7 +256,9 @@ class NodeFit:
         return "".join(
             f" Pool {pool.name} needs {counted(needed, 'node')} and has at most {pool.most:,}."
             for pool in self._pools
-            if pool.most is not None and (needed := pool.needed.of(scenario)) > pool.most
+            if pool.most is not None
+            and pool.needed.of(scenario)
+            and (needed := pool.given + pool.needed.of(scenario)) > pool.most
         )
 
     def _stalls(self) -> Iterator[tuple[Key, Finding]]:
@@ -300,14 +318,32 @@ class NodeFit:
                 stands_alone=True,
             )
 
+    def _added_nodes(self) -> Iterator[Finding]:
+        added = [
+            f"{counted(pool.needed.declared, 'node')} to {pool.name}"
+            + (f" ({pool.machine})" if pool.machine else "")
+            for pool in self._pools
+            if pool.needed.declared and (self._node_uses or pool.machine)
+        ]
+        if added and self._answers["declared"].verdict == "fits":
+            code, text = Fitting.NODES_ADDED, f"the declared pods add {some_of(added)}."
+            yield Finding(code.slug, code.severity, text, key=_ALL_NODES, stands_alone=True)
+
     def _assumed_daemons(self) -> Iterator[Finding]:
-        if any(pool.least != pool.most for pool in self._pools):
+        cluster = self._release.cluster
+        if not cluster.nodes and any(pool.least != pool.most for pool in cluster.pools):
             for rollout in (
                 rollout for rollout, planned in self.planned.items() if planned.new.daemon
             ):
                 pods = counted(rollout.pod_set.counts.declared, "pod")
                 text = f"it counts {pods}, for its pools' max, else their min, else one node."
                 yield rollout.finding(Reading.COUNT_ASSUMED, text, None)
+
+
+def _why(answer: Answer) -> str:
+    if answer.limit:
+        return f"{answer.limit}. Raise a limit, or lower requests or replicas."
+    return node_findings.why(answer.attempt)
 
 
 def _has_spare_place(placement: Placement, batch: PodBatch, rollout: PodSetRollout) -> bool:

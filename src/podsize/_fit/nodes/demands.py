@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._cluster.constraints import Constraints, SoleClaim, quiet_constraints, read_constraints
+from podsize._cluster.pools.managed import for_fargate, has_fargate_profile
 from podsize._cluster.running import UNBOUND, RunningPods, claim_names
 from podsize._cluster.state import ClusterState
 from podsize._cluster.volumes import Claim
@@ -55,6 +56,8 @@ class PodSetDemand:
         spec = Field(dict(pod.spec), source.spec_path or source.path, workload.manifest.reporter())
         daemon = workload.scale.per_node and source.scaled
         constraints = read_constraints(spec, pod, rollout.key.namespace, daemon=daemon)
+        if cluster.nodes and not daemon and has_fargate_profile(cluster.nodes, pod, rollout.nodes):
+            constraints = for_fargate(constraints)
         self.findings = tuple(spec.reporter.findings)
         self.refused = bool(spec.reporter.errors) or not rollout.pod_set.admitted
         self.claims = self.claims_named(claim_names(pod.spec))

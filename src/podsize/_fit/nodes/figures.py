@@ -1,7 +1,9 @@
 """A placement for each scenario, as figures for each node or pool."""
 
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
 
+from podsize._cluster.pools.pool import Pool
 from podsize._fit.nodes.demands import Demand
 from podsize._fit.nodes.problem import Attempt
 from podsize._fit.nodes.supply import NodePools
@@ -17,7 +19,7 @@ def node_uses(attempts: Mapping[Scenario, Attempt]) -> tuple[NodeUse, ...]:
     node_capacity = attempts["declared"].capacity
     loads = {scenario: _loads(attempt) for scenario, attempt in attempts.items()}
     uses = []
-    for position, node in enumerate(node_capacity.index.nodes):
+    for position, node in enumerate(takewhile(lambda n: not n.pool, node_capacity.index.nodes)):
         here = {scenario: loads[scenario].get(position, []) for scenario in SCENARIOS}
         unlisted = ((d.need, n) for d, n in here["declared"] if d.rollout is None)
         others = weighted_sum([(node_capacity.held[position], 1), *unlisted])
@@ -32,20 +34,23 @@ def node_uses(attempts: Mapping[Scenario, Attempt]) -> tuple[NodeUse, ...]:
 def pool_uses(pools: NodePools, attempts: Mapping[Scenario, Attempt]) -> tuple[PoolUse, ...]:
     loads = {scenario: _loads(attempt) for scenario, attempt in attempts.items()}
     spans = {scenario: list(pools.spans(attempt)) for scenario, attempt in attempts.items()}
+    alike: dict[tuple[Pool, str], list[int]] = {}
+    for number, group in enumerate(pools.groups):
+        alike.setdefault((group.pool, group.machine.name), []).append(number)
     uses = []
-    for number, pool in enumerate(pools.pools):
-        here = {
-            s: [entry for node in spans[s][number] for entry in loads[s].get(node, ())]
-            for s in SCENARIOS
-        }
+    for (pool, machine), numbers in alike.items():
+        nodes = {s: [node for number in numbers for node in spans[s][number]] for s in SCENARIOS}
+        here = {s: [entry for n in nodes[s] for entry in loads[s].get(n, ())] for s in SCENARIOS}
         use = PoolUse(
             pool.name,
-            pools.samples.nodes[number].allocatable,
+            pools.groups[numbers[0]].machine.node.allocatable,
             pool.least,
             pool.most,
-            Counts(*(len(spans[scenario][number]) for scenario in SCENARIOS)),
+            Counts(*(len(nodes[scenario]) for scenario in SCENARIOS)),
             {scenario: _requested(load) for scenario, load in here.items()},
             {scenario: _placed(load) for scenario, load in here.items()},
+            pool.given,
+            None if pool.is_exact else machine,
         )
         uses.append(use)
     return tuple(uses)

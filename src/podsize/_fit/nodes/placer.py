@@ -4,15 +4,19 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from podsize._cluster.constraints import quiet_constraints
 from podsize._cluster.coverage import POD
 from podsize._cluster.nodes import NodeIndex
 from podsize._cluster.running import UNBOUND, RunningPods
 from podsize._fit.nodes.capacity import NodeCapacity
 from podsize._fit.nodes.demands import Demand, unlisted_demand
+from podsize._fit.nodes.growth import Growth
 from podsize._fit.nodes.problem import Attempt
 from podsize._fit.nodes.supply import FixedNodes, NodePools, Settle
 from podsize._fit.release import Release
+from podsize._fit.solver.reasons import NoArrangement
 from podsize._fit.solver.search import Effort
 from podsize._fit.solver.solving import FULL_EFFORT
 from podsize._model.findings.codes import Refusal
@@ -26,12 +30,17 @@ class Answer(NamedTuple):
     attempt: Attempt
     reasons: Sequence[str] = ()
     """For `unknown`."""
+    limit: str | None = None
+    """For `does-not-fit`, why pools cannot add enough."""
 
 
 class Placer:
     def __init__(self, release: Release, supply: FixedNodes | NodePools) -> None:
         self._release, self._supply = release, supply
-        real = isinstance(supply, FixedNodes)
+        self.growth = Growth(
+            release.cluster, supply.groups if isinstance(supply, NodePools) else ()
+        )
+        real = supply.given is not None
         staying = [pods for pods in release.others if real and pods.state != "finished"]
         self._residents = [pods for pods in staying if pods.nodes.keys() != {UNBOUND}]
         pods_are_hidden = release.cluster.listing.missing(POD)
@@ -83,6 +92,8 @@ class Placer:
 
     def place(self, demands: Sequence[Demand], effort: Effort) -> Answer:
         attempt = self._solve(demands, None, effort)
+        if attempt.verdict != "fits" and (answer := self._beyond(demands, attempt, effort)):
+            return answer
         if attempt.verdict == "fits":
             relaxed = attempt.relaxed
             reasons = [
@@ -94,6 +105,28 @@ class Placer:
         else:
             reasons = list(self._escapes(demands, attempt, effort))
         return Answer("unknown" if reasons else attempt.verdict, attempt, reasons)
+
+    def _beyond(self, demands: Sequence[Demand], failed: Attempt, effort: Effort) -> Answer | None:
+        """What is left of a failure, if there may be nodes or devices that were not tried."""
+        growth = self.growth
+        nodes = {demand: reason for demand in demands if (reason := growth.other_node(demand))}
+        devices = {demand: reason for demand in demands if (reason := growth.other_devices(demand))}
+        if not (nodes or devices):
+            return None
+        rest = [growth.without_devices(demand) for demand in demands if demand not in nodes]
+        if (answer := self.place(rest, effort)).verdict == "does-not-fit":
+            return answer
+        given = self.settle()(self._supply.given or NodeIndex(()))
+        if limit := growth.limit_passed([d for d in demands if d not in devices], given):
+            proof = failed
+            if proof.verdict == "unknown":
+                proof = replace(failed, verdict="does-not-fit", cause=NoArrangement())
+            escapes = list(self._escapes(demands, proof, effort))
+            return Answer("unknown" if escapes else "does-not-fit", proof, escapes, limit)
+        reasons = nodes | devices
+        stuck = (failed.demands[batch] for batch in failed.placement.unplaced())
+        told = [reasons[demand] for demand in stuck if demand in reasons]
+        return Answer("unknown", failed, told or list(reasons.values()))
 
     def _escapes(self, demands: Sequence[Demand], proof: Attempt, effort: Effort) -> Iterator[str]:
         """How the pods might run in spite of a proof."""

@@ -1,16 +1,20 @@
-"""What pods are placed on: the Nodes that were given, or the policy's pools."""
+"""What pods are placed on: the Nodes that were given, and those that pools add."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 
 from podsize._cluster.constraints import Constraints
-from podsize._cluster.nodes import Node, NodeIndex, pool_node
+from podsize._cluster.nodes import Node, NodeIndex
+from podsize._cluster.pools.pool import Pool
 from podsize._fit.nodes.capacity import NodeCapacity
 from podsize._fit.nodes.demands import Demand
+from podsize._fit.nodes.machines import NodeGroup
 from podsize._fit.nodes.problem import Attempt, attempt_placement
 from podsize._fit.solver.search import Effort
-from podsize._model.policy.node_pools import MOST_NODES, NodePool
+from podsize._model.policy.node_pools import MOST_NODES
+from podsize._model.values.amounts import add_into
 
 Settle = Callable[[NodeIndex], NodeCapacity]
 """Puts the pods that stay onto nodes."""
@@ -23,42 +27,59 @@ _SHRINKING_EFFORT = 10_000
 
 class FixedNodes:
     def __init__(self, index: NodeIndex) -> None:
-        self.index = index
+        self.given = index
 
     def place(self, demands: Sequence[Demand], settle: Settle, effort: Effort) -> Attempt:
-        return attempt_placement(settle(self.index), demands, effort)
+        return attempt_placement(settle(self.given), demands, effort)
 
 
 class NodePools:
-    def __init__(self, pools: Sequence[NodePool], samples: NodeIndex) -> None:
-        self.pools = pools
-        self.samples = samples
-        """One node of each pool."""
-        self._nodes: list[list[Node]] = [[] for _ in pools]
+    """The nodes of each group follow those that were given. A size counts only the former."""
+
+    def __init__(self, groups: Sequence[NodeGroup], given: NodeIndex | None) -> None:
+        self.groups, self.given = groups, given
+        self._first = len(given.nodes) if given else 0
+        self._samples = NodeIndex([group.node(1) for group in groups])
+        self._nodes: list[list[Node]] = [[] for _ in groups]
         self._index = lru_cache(maxsize=8)(self._build_index)
 
     def _open_to(self, constraints: Constraints) -> list[int]:
-        return self.samples.members(self.samples.eligible(constraints))
+        return self._samples.members(self._samples.eligible(constraints))
 
     def _build_index(self, sizes: PoolSizes) -> NodeIndex:
-        for pool, nodes, size in zip(self.pools, self._nodes, sizes, strict=True):
-            nodes += (pool_node(pool, number + 1) for number in range(len(nodes), size))
+        if self.given and not any(sizes):
+            return self.given
+        for group, nodes, size in zip(self.groups, self._nodes, sizes, strict=True):
+            nodes += (group.node(number + 1) for number in range(len(nodes), size))
         parts = (nodes[:size] for nodes, size in zip(self._nodes, sizes, strict=True))
-        return NodeIndex([node for part in parts for node in part])
+        return NodeIndex(list(chain(self.given.nodes if self.given else (), *parts)))
 
     def within_bounds(self, sizes: Sequence[int]) -> NodeIndex:
-        most = (MOST_NODES if pool.most is None else pool.most for pool in self.pools)
-        bounded = zip(self.pools, sizes, most, strict=True)
-        return self._index(tuple(max(pool.least, min(size, top)) for pool, size, top in bounded))
+        return self._index(self._bounded(sizes))
 
-    def _useful(self, demands: Sequence[Demand], *, bounded: bool) -> PoolSizes:
+    def _bounded(self, wanted: Sequence[int]) -> PoolSizes:
+        """The groups of one pool take from its limits in turn."""
+        sizes = [group.least for group in self.groups]
+        taken: dict[Pool, dict[str, int]] = {group.pool: {} for group in self.groups}
+        for group in self.groups:
+            add_into(taken[group.pool], group.machine.capacity, group.least)
+        growing = list(enumerate(self.groups))
+        while growing := [each for each in growing if sizes[each[0]] < wanted[each[0]]]:
+            for number, (_, pool, machine) in list(growing):
+                if pool.room(machine.capacity, taken[pool]) == 0 or sizes[number] == MOST_NODES:
+                    growing.remove((number, self.groups[number]))
+                else:
+                    sizes[number] += 1
+                    add_into(taken[pool], machine.capacity)
+        return tuple(sizes)
+
+    def useful(self, demands: Sequence[Demand]) -> PoolSizes:
         """No pool needs more nodes than there are pods for it."""
         pods: Counter[int] = Counter()
         for demand in demands:
             for number in () if demand.daemon else self._open_to(demand.constraints):
                 pods[number] += demand.count
-        limits = (p.most if bounded and p.most is not None else MOST_NODES for p in self.pools)
-        return tuple(max(self.pools[n].least, min(pods[n], most)) for n, most in enumerate(limits))
+        return tuple(max(g.least, min(pods[n], MOST_NODES)) for n, g in enumerate(self.groups))
 
     def _place_on(
         self, sizes: PoolSizes, demands: Sequence[Demand], settle: Settle, effort: Effort
@@ -66,7 +87,22 @@ class NodePools:
         return attempt_placement(settle(self._index(sizes)), demands, effort, "first")
 
     def place(self, demands: Sequence[Demand], settle: Settle, effort: Effort) -> Attempt:
-        return self._place_on(self._useful(demands, bounded=True), demands, settle, effort)
+        useful = self.useful(demands)
+        sizes = self._bounded(useful)
+        if self.given:
+            with effort.lend(effort.steps // 4 if any(sizes) else effort.steps) as share:
+                attempt = attempt_placement(settle(self.given), demands, share)
+            if attempt.verdict == "fits" or not any(useful):
+                return attempt
+        attempt = self._place_on(sizes, demands, settle, effort)
+        shares_limits = len({group.pool for group in self.groups}) < len(self.groups)
+        if attempt.verdict != "fits" and shares_limits and sizes != useful:
+            # Another split of the limits may do.
+            least = self.fewest(demands, settle, attempt)
+            is_whole = least.verdict == "fits" and len(least.demands) == len(demands)
+            if is_whole and self._bounded(self.sizes(least)) == self.sizes(least):
+                return least
+        return attempt
 
     def fewest(self, demands: Sequence[Demand], settle: Settle, known: Attempt) -> Attempt:
         """A placement on as few nodes as were found to do, past the pools' maxima if need be."""
@@ -75,12 +111,14 @@ class NodePools:
             return self._place_on(sizes, demands, settle, Effort(_TRIAL_EFFORT))
 
         best = known
+        if best.verdict == "fits" and best.capacity.index is self.given:
+            return best
         if best.verdict != "fits":
-            best = trial(self._useful(demands, bounded=False))
+            best = trial(self.useful(demands))
         if best.hopeless:
             hopeless = set(best.hopeless_demands)
             demands = [demand for demand in demands if demand not in hopeless]
-            best = trial(self._useful(demands, bounded=False))
+            best = trial(self.useful(demands))
         if best.verdict != "fits":
             return best
         if (smaller := trial(self._occupied(best))).verdict == "fits":
@@ -88,14 +126,14 @@ class NodePools:
         effort, failed = Effort(_SHRINKING_EFFORT), set()
 
         def try_sizes(sizes: PoolSizes) -> Attempt | None:
-            if sizes not in failed and effort.spend(len(demands) + sum(sizes) // 10):
+            if sizes not in failed and effort.spend(len(demands) + self._first + sum(sizes) // 10):
                 if (attempt := trial(sizes)).verdict == "fits":
                     return attempt
                 failed.add(sizes)
             return None
 
-        most = [MOST_NODES if pool.most is None else pool.most for pool in self.pools]
-        for floors in (most, [pool.least for pool in self.pools], [0] * len(most)):
+        most = [MOST_NODES if group.most is None else group.most for group in self.groups]
+        for floors in (most, [group.least for group in self.groups], [0] * len(most)):
             for number in reversed(range(len(floors))):
                 best = self._shrunk(best, number, floors[number], try_sizes)
         return best
@@ -119,15 +157,15 @@ class NodePools:
         return best
 
     def spans(self, attempt: Attempt) -> Iterator[range]:
-        """The positions of each pool's nodes."""
-        start = 0
+        """The positions of each group's nodes."""
+        start = self._first
         for size in self.sizes(attempt):
             yield range(start, start + size)
             start += size
 
     def sizes(self, attempt: Attempt) -> PoolSizes:
         counts = Counter(node.pool for node in attempt.capacity.index.nodes)
-        return tuple(counts[pool.name] for pool in self.pools)
+        return tuple(counts[group.name] for group in self.groups)
 
     def _occupied(self, attempt: Attempt) -> PoolSizes:
         placed = attempt.placement.placed.items()

@@ -105,6 +105,7 @@ class Fitting(Code):
     NODES_EXCEEDED = "error", "The declared pods have no placement on the nodes"
     NODES_EXCEEDED_AT_MAX = "warning", "The nodes stop autoscalers short of their maximum"
     NODES_EXCEEDED_IN_ROLLOUT = "warning", "The nodes have no room for every surge at once"
+    NODES_ADDED = "info", "The declared pods fit once pools have added nodes"
     NODES_UNKNOWN = "warning", "Whether the pods fit the nodes cannot be told"
     ROLLOUT_STALLS = "error", "A rollout has no room for its next pod and may remove no old one"
     RELEASE_STALLS = "error", "Some pods of the release get stuck in every rehearsed run"

@@ -14,7 +14,8 @@ HELM_HOOK = ("metadata", "annotations", "helm.sh/hook")
 _CLUSTER_WIDE = frozenset(
     """APIService ClusterComputeClass ClusterComputeClassInstance ClusterResourceQuota ClusterRole
     ClusterRoleBinding ClusterServingRuntime ClusterTrainingRuntime CustomResourceDefinition
-    Namespace Node PersistentVolume PriorityClass RuntimeClass StorageClass""".split()  # noqa: SIM905
+    DeviceClass Namespace Node PersistentVolume PriorityClass RuntimeClass
+    StorageClass""".split()  # noqa: SIM905
 )
 
 
@@ -55,9 +56,9 @@ def identify(document: Document, default_namespace: str) -> Manifest:
     metadata = metadata if isinstance(metadata, dict) else {}
     api_version, kind = _text(data.get("apiVersion")), _text(data.get("kind"))
     name = _text(metadata.get("name"))
-    namespace = (
-        "" if kind in _CLUSTER_WIDE else _text(metadata.get("namespace")) or default_namespace
-    )
+    # Other projects' NodePools have a namespace.
+    is_wide = kind in _CLUSTER_WIDE or (kind == "NodePool" and api_version.startswith("karpenter."))
+    namespace = "" if is_wide else _text(metadata.get("namespace")) or default_namespace
     key = Key(group_of(api_version), kind, namespace, name or _text(metadata.get("generateName")))
     return Manifest(document, key, api_version, bool(name), data)
 

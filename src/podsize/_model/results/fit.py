@@ -96,7 +96,7 @@ class NodeUse(Struct, frozen=True, gc=False):
 
 
 class PoolUse(Struct, frozen=True):
-    """One of the policy's node pools. Its amounts include `pods`."""
+    """The nodes of one size that a pool adds. Its amounts include `pods`."""
 
     name: str
     allocatable: Amounts
@@ -105,10 +105,14 @@ class PoolUse(Struct, frozen=True):
     most: int | None
     """None with no upper bound."""
     needed: Counts
-    """The nodes that the placement uses. Above `most` where the pool is too small."""
+    """The nodes that the placement uses besides `given`. Past `most` if the pool is too small."""
     planned: Mapping[Scenario, Amounts]
     """What the placement puts on those nodes in all."""
     placed: Mapping[Scenario, tuple[Placed, ...]]
+    given: int = 0
+    """How many of the Nodes that were given are the pool's."""
+    machine: str | None = None
+    """The size that was chosen, where the pool has a choice."""
 
 
 class GangStart(Struct, frozen=True):

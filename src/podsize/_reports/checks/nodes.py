@@ -32,6 +32,8 @@ class PoolJson(TypedDict):
     min: int
     max: int | None
     needed: dict[Scenario, int]
+    given: int
+    machine: str | None
 
 
 def _json(check: NodeCheck) -> dict[str, list[PoolJson]]:
@@ -45,6 +47,8 @@ def _pool_json(pool: PoolUse) -> PoolJson:
         "min": pool.least,
         "max": pool.most,
         "needed": dict(zip(SCENARIOS, pool.needed, strict=True)),
+        "given": pool.given,
+        "machine": pool.machine,
     }
 
 
@@ -54,7 +58,9 @@ def _lines(check: NodeCheck, width: int, explain: bool) -> Iterator[str]:
     if check.nodes and explain:
         yield from _placement(check.nodes, width)
     if check.pools:
-        yield from _pools(check.pools, width, explain)
+        yield from _pools(
+            check.pools, "Nodes to add" if check.nodes else "Nodes needed", width, explain
+        )
 
 
 def _nodes(nodes: Sequence[NodeUse], width: int) -> Iterator[str]:
@@ -96,15 +102,19 @@ def _pods(placed: Sequence[Placed]) -> Row:
     return Row([f"  {', '.join(names)}"], dim=True)
 
 
-def _pools(pools: Sequence[PoolUse], width: int, explain: bool) -> Iterator[str]:
+def _pools(pools: Sequence[PoolUse], title: str, width: int, explain: bool) -> Iterator[str]:
     rows = []
     for pool in pools:
-        size = (human_amount(resource, pool.allocatable[resource]) for resource in (CPU, MEMORY))
-        upper = "" if pool.least == pool.most else "+" if pool.most is None else f"-{pool.most}"
-        rows.append(Row([pool.name, *size, f"{pool.least}{upper}", *map(str, pool.needed)]))
+        size = (
+            human_amount(resource, pool.allocatable.get(resource, 0)) for resource in (CPU, MEMORY)
+        )
+        least = pool.least + pool.given
+        upper = "" if least == pool.most else "+" if pool.most is None else f"-{pool.most}"
+        name = f"{pool.name} ({pool.machine})" if pool.machine else pool.name
+        rows.append(Row([name, *size, f"{least}{upper}", *map(str, pool.needed)]))
         if explain and pool.placed["declared"]:
             rows.append(_pods(pool.placed["declared"]))
-    yield heading("Nodes needed")
+    yield heading(title)
     header = ("POOL", "CPU", "MEMORY", "HAS", *SCENARIO_HEADERS)
     yield from table(header, rows, width, range(1, 8))
     yield ""

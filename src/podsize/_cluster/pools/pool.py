@@ -1,0 +1,161 @@
+"""Something that adds nodes: the machines that it is known to have, and bounds on the rest."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podsize._cluster.constraints import Constraints, NodeTerm, Taint
+from podsize._cluster.nodes import HOSTNAME, Node
+from podsize._model.objects.pod import EMPTY
+from podsize._model.objects.selectors import Requirement, Selector
+from podsize._model.values.amounts import CPU, WHOLE, Amounts
+
+NODES = "nodes"
+"""The resource of a pool's limits of which each node takes one whole."""
+ONE_NODE: Amounts = {NODES: WHOLE}
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+
+_BLOCKING = ("NoSchedule", "NoExecute")
+_PASSING_TAINTS = ("node.kubernetes.io/", "karpenter.sh/", "ToBeDeletedByClusterAutoscaler")
+
+
+class Machine(NamedTuple):
+    """A node that a pool can add."""
+
+    name: str
+    """Its size. Machines of one name differ only in labels, such as the zone."""
+    node: Node
+    capacity: Amounts
+    """What it takes from the pool's limits."""
+    is_estimate: bool = False
+    """True if no node shows its size."""
+
+
+class SizeBound(NamedTuple):
+    """Holds for some of a pool's machines."""
+
+    least_capacity: Amounts = ONE_NODE
+    most_allocatable: Amounts = {}
+    has_others: bool = True
+    """Whether they may have any amount of a resource that is not named."""
+
+
+class Pool(Struct, frozen=True, eq=False):
+    name: str
+    title: str
+    machines: Sequence[Machine] = ()
+    """The preferred ones first."""
+    is_exact: bool = False
+    """Whether it has no other machines."""
+    left: Amounts = {}
+    """What its limits leave for new nodes."""
+    bounds: Sequence[SizeBound] = (SizeBound(),)
+    """Each of its machines, known or not, is within one of these."""
+    taints: tuple[Taint, ...] = ()
+    requirements: Selector = ()
+    may_set: Callable[[str], bool] = lambda _: False
+    """Whether its nodes may have a label that `requirements` do not name."""
+    not_for: frozenset[str] = frozenset()
+    """Namespaces that it does not serve."""
+    doubt: str = "its machines are not all known"
+    given: int = 0
+    """How many of the given Nodes are its own."""
+    least: int = 0
+    most: int | None = None
+    """With `least`, the policy's bounds on all its nodes."""
+
+    def room(self, capacity: Amounts, taken: Amounts = EMPTY) -> int | None:
+        """How many nodes of one capacity its limits allow. None for any number."""
+        limited = (r for r in self.left if capacity.get(r))
+        counts = (max(self.left[r] - taken.get(r, 0), 0) // capacity[r] for r in limited)
+        return min(counts, default=None)
+
+    def admits(self, constraints: Constraints, namespace: str) -> bool:
+        """Whether some node that it may add suits a pod's tolerations and selectors."""
+        blocking = (taint for taint in self.taints if taint.effect in _BLOCKING)
+        tolerated = all(
+            any(t.tolerates(taint) for t in constraints.tolerations) for taint in blocking
+        )
+        if not tolerated or constraints.node_name or namespace in self.not_for:
+            return False
+        own = (NodeTerm((), ()),) if constraints.node_terms is None else constraints.node_terms
+        return all(
+            any(self._allows(term, constraints.node_selector) for term in terms)
+            for terms in (own, *constraints.volume_terms)
+        )
+
+    def _allows(self, term: NodeTerm, selector: Selector) -> bool:
+        rules = (*selector, *term.labels)
+        if any(rule.operator == "In" for rule in term.fields):
+            return False
+        for key in {rule.key for rule in rules}:
+            own = [rule for rule in self.requirements if rule.key == key]
+            both = [*own, *(rule for rule in rules if rule.key == key)]
+            is_free = own or (key != HOSTNAME and self.may_set(key))
+            values = _candidates(both) if is_free else [None]
+            if not any(all(rule.accepts(value) for rule in both) for value in values):
+                return False
+        return True
+
+    def most_pods(self, need: Amounts) -> int | None:
+        """At most how many pods of one size its new nodes hold. None for any number."""
+        most = [self._most_within(bound, need) for bound in self.bounds]
+        in_all = self.room(need)
+        by_size = None if None in most else max(filter(None, most), default=0)
+        return min((n for n in (in_all, by_size) if n is not None), default=None)
+
+    def _most_within(self, bound: SizeBound, need: Amounts) -> int | None:
+        capacity, size, has_others = bound
+        bounded = (r for r in need if r in size or not has_others)
+        each = min((size.get(r, 0) // need[r] for r in bounded), default=None)
+        if each == 0 or self.room(capacity) == 0:
+            return 0
+        # What whole nodes of this size leave over may go to smaller ones.
+        limited = [r for r in self.left if capacity.get(r)] if each else []
+        return min(((each or 0) * self.left[r] // capacity[r] for r in limited), default=None)
+
+    def most_of(self, resource: str) -> int | None:
+        """At most how much of a resource its new nodes offer. None for any amount."""
+        amounts = [self.left.get(resource)]
+        if NODES in self.left and all(resource in b.most_allocatable for b in self.bounds):
+            largest = max((b.most_allocatable[resource] for b in self.bounds), default=0)
+            amounts.append(largest * (self.left[NODES] // WHOLE))
+        return min((amount for amount in amounts if amount is not None), default=None)
+
+
+def _candidates(rules: Iterable[Requirement]) -> list[str | None]:
+    """If any value meets these rules, one of these does."""
+    values: list[str | None] = [None, "\0"]
+    for rule in rules:
+        values += rule.values
+        if rule.operator in ("Gt", "Lt") and (number := whole_number(rule.values[0])) is not None:
+            values += (str(number + step) for step in (-1, 1))
+    return values
+
+
+def whole_number(text: str | None) -> int | None:
+    return int(text) if text and text.isascii() and text.isdigit() and len(text) < 19 else None
+
+
+def lasting_taints(node: Node) -> tuple[Taint, ...]:
+    """Without those that tell of the node's present state."""
+    blocking = (taint for taint in node.taints if taint.effect in _BLOCKING)
+    return tuple(taint for taint in blocking if not taint.key.startswith(_PASSING_TAINTS))
+
+
+def relabelled(machine: Machine, labels: Mapping[str, str]) -> Machine:
+    return machine._replace(node=replace(machine.node, labels={**machine.node.labels, **labels}))
+
+
+def machines_like(nodes: Iterable[Node], capacity: Callable[[Node], Amounts]) -> list[Machine]:
+    """One for each size and set of labels, the largest first."""
+    found: dict[object, Machine] = {}
+    for node in (node for node in nodes if node.allocatable):
+        labels = {key: value for key, value in node.labels.items() if node.name not in value}
+        name = labels.get(INSTANCE_TYPE, f"like {node.name}")
+        fresh = Node(node.name, labels, node.allocatable, lasting_taints(node))
+        size = tuple(sorted(node.allocatable.items()))
+        found.setdefault((size, *sorted(labels.items())), Machine(name, fresh, capacity(node)))
+    return sorted(found.values(), key=lambda each: -each.node.allocatable.get(CPU, 0))
