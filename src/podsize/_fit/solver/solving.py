@@ -13,7 +13,8 @@ from podsize._fit.solver.search import Effort, Search
 
 FULL_EFFORT = 400_000
 _RETRIES = 4
-_LINEAR = 2
+_STEPS_PER_POD = 10
+"""For the styles whose work does not grow with batches times nodes."""
 
 
 class Solution(Struct, frozen=True):
@@ -44,28 +45,34 @@ def solve(problem: Problem, effort: Effort, style: Style = "next") -> Solution:
         return Solution("fits", placement, start)
     if cause := crowding(start, batches, stuck):
         return Solution("does-not-fit", placement, start, cause=cause)
-    if found := _repacked(start, batches, effort):
+    if found := _repacked(start, batches, effort, style):
         return Solution("fits", found, start)
     return _searched(start, placement, batches, stuck, effort)
 
 
-def _repacked(start: Placement, batches: Sequence[PodBatch], effort: Effort) -> Placement | None:
+def _repacked(
+    start: Placement, batches: Sequence[PodBatch], effort: Effort, tried: Style
+) -> Placement | None:
     """Try other styles and orders, each time moving what got stuck to the front."""
-    cost = sum(len(batch.nodes) + min(batch.count, 100) for batch in batches)
+    pods = sum(min(batch.count, 100) for batch in batches)
+    cost = pods + sum(len(batch.nodes) for batch in batches)
     by_size = hardest_first(start, by_choice=False)
     attempts: list[tuple[Style, Sequence[PodBatch]]]
-    attempts = [
-        ("first", batches),
+    attempts = [("first", batches)] if tried != "first" else []
+    attempts += [
         ("balanced", by_size),
         ("roomiest", batches),
         ("first", by_size),
         ("roomiest", by_size),
     ]
     for number in range(len(attempts) * _RETRIES):
-        # The first ones take a time that is linear in the problem, so they are always tried.
-        if number >= _LINEAR and not (effort.steps > 4 * cost and effort.spend(cost)):
+        style, order = attempts[number]
+        price = cost if style == "roomiest" else min(cost, pods * _STEPS_PER_POD)
+        is_free = number == 0 and style == "first"
+        if not is_free and effort.steps <= 4 * price:
             break
-        (style, order), placement = attempts[number], start.copy()
+        effort.spend(price)
+        placement = start.copy()
         pack(placement, order, style)
         if not placement.unplaced():
             return placement
