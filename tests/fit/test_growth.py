@@ -27,6 +27,7 @@ from support.fit import (
 POOL, CPUS = "karpenter.sh/nodepool", "karpenter.k8s.aws/instance-cpu"
 TYPE = "node.kubernetes.io/instance-type"
 GENERAL = {"name": "general", "allocatable": {"cpu": "4", "memory": "16Gi"}}
+REHEARSED = {"y": "completes", "n": "stalls", "?": "unknown"}
 TAINT = {"key": "gpu", "effect": "NoSchedule"}
 
 
@@ -39,6 +40,7 @@ def outcome(*objects, existing=(), pools=None):
     plan = planned(*objects, existing=list(existing), policy=pools and policy(nodePools=pools))
     verdict = verdicts(plan, "nodes")[1]
     assert any(f["severity"] == "error" for f in plan["findings"]) == (verdict == "n")
+    assert plan["fit"]["rehearsal"]["outcome"] == REHEARSED[verdict]
     added = sum(pool["needed"]["declared"] for pool in plan["fit"].get("pools", ()))
     return f"y+{added}" if verdict == "y" else verdict
 
@@ -204,18 +206,24 @@ def test_a_device_class_may_serve_an_extended_resource():
     assert outcome(*objects[:-1], large) == "n"
 
 
-def test_a_cluster_that_is_95_percent_full_is_decided():
+@pytest.fixture
+def no_rehearsal(monkeypatch):
+    monkeypatch.setattr("podsize._fit.checks.with_rehearsal", lambda _, results: results)
+
+
+def test_a_cluster_that_is_95_percent_full_is_decided(no_rehearsal):
     apps, nodes = crowd(2000, 0.95)
-    assert outcome(*apps, *nodes) == "y+0"
+    assert verdicts(planned(*apps, *nodes), "nodes") == "yyyy"
 
 
-def test_the_steps_on_pools_grow_with_the_pods(monkeypatch):
+def test_the_steps_on_pools_grow_with_the_pods(monkeypatch, no_rehearsal):
     def steps(count):
         taken, has_room = [], Placement.has_room
         with monkeypatch.context() as patch:
             patch.setattr(Placement, "has_room", lambda *args: taken.append(1) or has_room(*args))
             patch.setattr("podsize._fit.nodes.supply._SHRINKING_EFFORT", 0)
-            assert outcome(*crowd(count, 0.9)[0], pools=POOLS).startswith("y")
+            plan = planned(*crowd(count, 0.9)[0], policy=policy(nodePools=POOLS))
+        assert verdicts(plan, "nodes") == "yyyy"
         return len(taken)
 
     # Looking at every node for every Deployment would take 16 times as many.

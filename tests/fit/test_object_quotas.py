@@ -51,6 +51,11 @@ def test_a_stateful_sets_third_claim_is_refused():
     assert (verdicts(plan, "quota"), problems(plan)) == ("nnnn", ["quota-exceeded"])
     assert "requests.storage needs 150Gi with 100Gi available" in message(plan, "quota-exceeded")
     assert plan["findings"][0]["line"] == 14
+    rehearsal = plan["fit"]["rehearsal"]
+    assert (rehearsal["outcome"], [each["name"] for each in rehearsal["stuck"]]) == (
+        "stalls",
+        ["db"],
+    )
 
 
 def test_a_device_class_is_unknown_only_for_pods_that_claim_devices():
@@ -132,6 +137,19 @@ def test_an_ephemeral_volumes_claim_goes_with_its_pod():
     existing = [limit, with_scratch(2), *pods, *claims]
     assert judged(with_scratch(2, rolling=()), existing=existing) == "yyyn"
     assert judged(with_scratch(3), existing=existing) == "nnnn"
+    for size, rolling, outcome in (
+        ("10Gi", (1, 0), "completes"),
+        ("9Gi", (1, 0), "stalls"),
+        ("9Gi", (1, 1), "completes"),
+    ):
+        plan = planned(with_scratch(2, size, rolling=rolling), existing=existing)
+        assert plan["fit"]["rehearsal"]["outcome"] == outcome
+        assert codes(plan, "error") == (["rollout-stalls"] if outcome == "stalls" else [])
+
+
+def test_a_hook_may_be_gone_before_the_rest_comes():
+    hook = manifest("v1", "Secret", "hook", annotations={"helm.sh/hook": "pre-install"})
+    assert [judged(hook, *secrets(n), quota({"secrets": "2"}))[1] for n in (1, 2, 3)] == [*"y?n"]
 
 
 def test_secrets_may_exist_already():

@@ -35,6 +35,8 @@ class QuotaResult(CheckResult, frozen=True, kw_only=True):
     limits: Sequence[QuotaLimit]
     refused: Collection[PodSetRollout]
     """The pods that omit a value which a quota demands."""
+    stuck: Mapping[Key, str]
+    """The objects that a key for storage or for counts holds up, each with the cause."""
 
 
 def check_quotas(release: Release) -> CheckResult | None:
@@ -63,6 +65,7 @@ def check_quotas(release: Release) -> CheckResult | None:
         },
         limits=[limit for each in every for limit in each.limits()],
         refused={rollout for each in every for rollout in each.refused()},
+        stuck={key: cause for each in every for key, cause in each.stuck()},
     )
 
 
@@ -236,6 +239,13 @@ class _QuotaGroup:
     def refused(self) -> Iterator[PodSetRollout]:
         return (rollout for omissions in self._omissions for rollout in omissions)
 
+    def stuck(self) -> Iterator[tuple[Key, str]]:
+        for quota, usages in zip(self._quotas, self._objects, strict=True):
+            for usage in usages:
+                rolling = (r.key for r in usage.blocked_rollouts() if r.change == "changed")
+                for key in (*usage.refused(), *rolling):
+                    yield key, quota_findings.refusal(quota, usage.use)
+
     def gang_verdict(self, members: Sequence[tuple[PodSetRollout, int]]) -> Verdict:
         refused = any(rollout in found for found in self._omissions for rollout, _ in members)
         short = any(
@@ -267,7 +277,9 @@ class _QuotaGroup:
         for place in self._places:
             yield from place.faults
         for quota, usages in zip(self._quotas, self._objects, strict=True):
-            for scenario in REPORTED:
+            blocked = {r: usage.use for usage in usages for r in usage.blocked_rollouts()}
+            yield from (quota_findings.claims_stall(r, quota, use) for r, use in blocked.items())
+            for scenario in REPORTED[:-1] if blocked else REPORTED:
                 if short := [each for each in usages if each.verdict(scenario) == "does-not-fit"]:
                     given = self._is_given(quota)
                     yield quota_findings.objects_exceeded(quota, short, scenario, given)

@@ -160,6 +160,20 @@ def stalls(
     )
 
 
+def refusal(quota: Quota, use: QuotaUse) -> str:
+    hard = format_amount(use.resource, use.hard)
+    return f"exceeded quota: {quota.manifest.key.name}, limited: {use.key}={hard}."
+
+
+def claims_stall(rollout: PodSetRollout, quota: Quota, use: QuotaUse) -> Finding:
+    return rollout.finding(
+        Fitting.ROLLOUT_STALLS,
+        f"a rollout can never finish under {name_of(quota)}: {use.key} has no room for the next "
+        "new pod's ephemeral volumes. Raise it, or raise maxUnavailable.",
+        "rollout",
+    )
+
+
 def must_specify(rollout: PodSetRollout, kind: str, demanded: Mapping[QuotaKey, str]) -> Finding:
     """`demanded` gives each key that a container omits, with the name of a quota that has it."""
     pod = rollout.pod_set.admission.pod

@@ -11,8 +11,15 @@ from typing import NamedTuple
 
 from podsize._cluster.object_quotas import ObjectKey, QuotaObject
 from podsize._cluster.quotas import Quota
-from podsize._fit.quota.objects import REPLICA_SET, NamespaceObjects, PlannedObjects, has_operator
+from podsize._fit.quota.objects import (
+    REPLICA_SET,
+    NamespaceObjects,
+    PlannedObjects,
+    has_operator,
+    is_hook,
+)
 from podsize._fit.quota.usage import largest_consumers, sum_counts
+from podsize._fit.release import PodSetRollout
 from podsize._model.objects.manifest import Manifest
 from podsize._model.results.fit import PODS, Consumer, QuotaUse, Verdict
 from podsize._model.values.amounts import STORAGE, is_extended
@@ -44,12 +51,15 @@ class ObjectKeyUsage:
         unlisted = history or not all(place.is_listed(k) for place in places for k in kinds)
         self._is_uncounted = is_partial and self._used is None and unlisted
         self._most = self._totals(self.planned)
-        self._least = self._totals([p for p in self.planned if key.is_sure_of(p.subject)])
+        self._least = self._totals([p for p in self.planned if self._is_sure(p)])
         self._hidden = list(self._hidden_objects())
         self.use = self._use()
 
     def _charge(self, subject: QuotaObject) -> int:
         return self.key.charge(subject) if self._quota.covers_object(subject) else 0
+
+    def _is_sure(self, planned: PlannedObjects) -> bool:
+        return self.key.is_sure_of(planned.subject) and not is_hook(planned.source)
 
     def _totals(self, planned: Sequence[PlannedObjects]) -> _Totals:
         needed = sum_counts(map(self.amounts, planned))
@@ -57,7 +67,7 @@ class ObjectKeyUsage:
         held = sum(
             self._charge(p.was or p.subject) * p.existing
             for p in replaced
-            if planned is self.planned or self.key.is_sure_of(p.subject)
+            if planned is self.planned or self._is_sure(p)
         )
         listed = sum(self._others.values())
         unexplained = max((self._used or 0) - held - listed, 0)
@@ -105,11 +115,34 @@ class ObjectKeyUsage:
             for each in self.planned:
                 if not self.key.is_sure_of(each.subject):
                     yield f"{key} has no room if {each.source.key} gets that class by default"
+                elif is_hook(each.source):
+                    yield f"{key} has no room if the hook {each.source.key} is there with the rest"
             if self._least.overlap:
                 yield (
                     f"{key} has room only if the input's {self.key.plural} exist already, "
                     "and they are not listed"
                 )
+
+    def refused(self) -> Iterator[Key]:
+        """Those that add to a key that has no room. Which is refused depends on their order."""
+        if self.verdict("declared") == "does-not-fit":
+            for each in filter(self._is_sure, self.planned):
+                held = self._charge(each.was or each.subject) * each.existing
+                if self.amounts(each).declared > held:
+                    yield each.source.key
+
+    def blocked_rollouts(self) -> Iterator[PodSetRollout]:
+        """Those that may remove no old pod, and whose next pod's ephemeral volumes have no room."""
+        least = self._least
+        spare = self._hard - least.others - least.needed.declared + least.overlap
+        by_rollout: dict[PodSetRollout, int] = {}
+        for each in filter(self._is_sure, self.planned):
+            if (rollout := each.for_pods_of) and rollout.may_remove == 0:
+                by_rollout[rollout] = by_rollout.get(rollout, 0) + self._charge(each.subject)
+        if self.verdict("declared") != "does-not-fit":
+            # Old pods without such volumes leave all the room to the new ones.
+            with_old = {p.source.key for p in self.planned if p.existing and not any(p.counts)}
+            yield from (r for r, n in by_rollout.items() if n > spare and r.key in with_old)
 
     def by_source(self) -> dict[Key, tuple[Manifest, Counts]]:
         found: dict[Key, list[PlannedObjects]] = {}

@@ -46,6 +46,8 @@ class PlannedObjects(NamedTuple):
     """Whether more may exist, in a list that was not given."""
     was: QuotaObject | None = None
     """What the one that exists is now, if that differs."""
+    for_pods_of: PodSetRollout | None = None
+    """Set if each of those pods has one."""
 
 
 class NamespaceObjects:
@@ -141,7 +143,7 @@ class NamespaceObjects:
         for volume in Field(pod_set.admission.pod.spec.get("volumes"), path, root.reporter).items():
             if dig(volume.value, ("ephemeral",)) is not None:
                 subject = self._read(manifest, CLAIM, volume["ephemeral"]["volumeClaimTemplate"])
-                yield PlannedObjects(manifest, subject, pod_set.counts, may_exist=unsure)
+                yield PlannedObjects(manifest, subject, pod_set.counts, 0, unsure, None, rollout)
 
     def _ordinal_claims(self, rollout: PodSetRollout, template: Field) -> Iterator[PlannedObjects]:
         """A StatefulSet only makes the claims that are missing, and leaves them when it shrinks."""
@@ -224,6 +226,12 @@ class ReleaseObjects:
                 if ordinal is not None:
                     found.setdefault((key.namespace, stem), {})[ordinal] = key
         return found
+
+
+def is_hook(manifest: Manifest) -> bool:
+    """Such an object may be deleted before the rest is applied, or not be part of a deploy."""
+    argo = dig(manifest.data, ("metadata", "annotations", "argocd.argoproj.io/hook"))
+    return manifest.is_helm_hook or bool(argo)
 
 
 def has_operator(rollout: PodSetRollout) -> bool:

@@ -46,9 +46,7 @@ class _Judged:
         self._proofs = [f for f in found if self._is_proof(f)]
         self._short_quotas = {f.key for f in self._proofs if f.code == Fitting.QUOTA_EXCEEDED.slug}
         self._lacks_nodes = any(f.code in _NODE_PROOFS for f in self._proofs)
-        self._refuses_objects = any(
-            f.code == Fitting.QUOTA_EXCEEDED.slug and not self._is_proof(f) for f in found
-        )
+        self._refused_objects = quota.stuck if quota else {}
         variation = Variation(quota.refused if quota else (), jobs_end=not self._proofs)
         self._rehearsal = Rehearsal(release, self._limits, nodes.fit if nodes else None, variation)
         self._own_doubts = list(dict.fromkeys(self._rehearsal.doubts()))
@@ -63,7 +61,7 @@ class _Judged:
             {},
             outcome,
             len(self._rehearsal.runs),
-            len(self._rehearsal.completed),
+            0 if self._refused_objects else len(self._rehearsal.completed),
             tuple(self._stuck_workloads()),
             tuple(self._rehearsal.evicted()),
             self._rehearsal.fix(),
@@ -91,6 +89,9 @@ class _Judged:
             if rollout.key not in told:
                 told.add(rollout.key)
                 yield StuckWorkload(rollout.key, stuck.cause, stuck.runs)
+        for key, cause in self._refused_objects.items():
+            if key not in told:
+                yield StuckWorkload(key, cause, len(self._rehearsal.runs))
 
     def _shared_doubts(self) -> Iterator[str]:
         release, quota, nodes = self._release, self._quota, self._nodes
@@ -104,14 +105,12 @@ class _Judged:
             yield from nodes.fit.unmodelled(active)
         for run in self._rehearsal.runs[:1] if nodes else ():
             yield from (f"{demand.key} has {what}" for demand, what in run.state.start.relaxed)
-        if self._refuses_objects:
-            yield "a quota refuses some of its other objects"
-        elif quota and quota.check.verdicts["declared"] == "unknown":
+        if quota and quota.check.verdicts["declared"] == "unknown":
             yield "it is not known whether it fits its quotas"
 
     def _outcome(self, doubts: Sequence[str]) -> RehearsalOutcome:
         stalls, completed = self._rehearsal.certain_stalls, self._rehearsal.completed
-        if (stalls and all(stalls)) or (self._proofs and not completed):
+        if (stalls and all(stalls)) or (self._proofs and not completed) or self._refused_objects:
             return "stalls"
         if any(stalls):
             return "may-stall" if completed else "unknown"
@@ -196,7 +195,7 @@ class _Judged:
         if rollout.replaces_pods:
             if rollout.key in self._stuck_keys:
                 return None
-            if not self._rehearsal.completed:
+            if not self._rehearsal.completed or rollout.key in self._refused_objects:
                 return finding
             remark = "This release gets through in the rehearsal, so only a later one is at risk."
         elif rollout.change == "unchanged":

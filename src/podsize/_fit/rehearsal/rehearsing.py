@@ -98,6 +98,12 @@ class Rehearsal:
         scheduler = admission.pod.spec.get("schedulerName") or "default-scheduler"
         if not run.is_restored:
             return _NOT_RESTORED
+        growth, demand = (
+            self._nodes.placer.growth if self._nodes else None,
+            stall.pending.pods.demand,
+        )
+        if growth and (reason := growth.other_node(demand) or growth.other_devices(demand)):
+            return reason
         if self._sizeless_node:
             return f"Node {self._sizeless_node} has no readable status.allocatable"
         if scheduler != "default-scheduler":

@@ -5,7 +5,7 @@ the nodes that it may use, as a bit for each. Two kinds of rule tie pods togethe
 keeps some pods out of the domains that others are in, and a `Spread` keeps domains evenly filled.
 
 `solve` tries the cheap ways first. It places the pods that have no choice, keeps others where they
-are now, and packs the rest greedily (`packing`, `queues`). That settles most problems. If pods are left over,
+are now, and packs the rest greedily (`packing`). That settles most problems. If pods are left over,
 it looks for a counting argument that they cannot fit (`proofs`), then packs again in other orders,
 and last tries every placement that is not a mirror image of another (`search`). So `fits` always
 comes with a placement, and `does-not-fit` with a batch that is hopeless alone or one of `reasons`.
