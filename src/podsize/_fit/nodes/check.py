@@ -37,6 +37,8 @@ _RANK = {"fits": 0, "unknown": 1, "does-not-fit": 2}
 # Setting up one pod set for a placement takes about as long as this many steps of the search.
 _STEPS_PER_DEMAND = 20
 _STEPS_PER_PLACEMENT = 200
+_MOST_TIGHT_NODES = 50
+"""Of more added nodes than this, the fewest are too few for the scheduler, and slow to try."""
 
 
 def check_nodes(release: Release) -> CheckResult | None:
@@ -105,8 +107,11 @@ class NodeFit:
             return [self._answers["declared"].attempt.capacity.index]
         largest = self._supply.useful(self._demands["rollout"])
         needed = [self._supply.sizes(self._attempts[s]) for s in ("declared", "rollout")]
-        spare = [2 * nodes + 1 for nodes in needed[-1]]
-        return list(dict.fromkeys(map(self._supply.within_bounds, (*needed, spare, largest))))
+        # The scheduler spreads pods over all groups, whichever the packing preferred.
+        most = max(needed[-1], default=0)
+        spare = [min(useful, most + most // 4 + 1) for useful in largest]
+        tight = needed if sum(needed[-1]) <= _MOST_TIGHT_NODES else ()
+        return list(dict.fromkeys(map(self._supply.within_bounds, (*tight, spare, largest))))
 
     def confirmed(self, placements: Mapping[Scenario, Attempt]) -> NodeResult:
         """The result once a rehearsal has found these placements."""
