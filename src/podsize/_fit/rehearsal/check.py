@@ -106,7 +106,7 @@ class _Judged:
         for run in self._rehearsal.runs[:1] if nodes else ():
             yield from (f"{demand.key} has {what}" for demand, what in run.state.start.relaxed)
         if quota and quota.check.verdicts["declared"] == "unknown":
-            yield "it is not known whether it fits its quotas"
+            yield "the verdict on its quotas is unknown"
 
     def _outcome(self, doubts: Sequence[str]) -> RehearsalOutcome:
         stalls, completed = self._rehearsal.certain_stalls, self._rehearsal.completed
