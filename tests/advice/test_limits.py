@@ -1,11 +1,12 @@
 """The limits that go with advised requests, and room for autoscalers under them."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from podsize._advice.strategies.estimates import tidy
-from podsize._advice.usage.history import NO_SAMPLES, Kill
+from podsize._advice.usage.history import NO_SAMPLES, Kill, Series
 from podsize._model.objects.metrics import utilization
 
 from support.builders import container, deployment, hpa, limit_range
@@ -40,9 +41,12 @@ def test_the_policy_chooses_the_cpu_limit(rule, expected, codes):
     assert (cpu(advised), sorted(advised.codes)) == (expected, codes)
 
 
-def test_a_limit_is_not_swapped_for_a_limit_ranges_default():
-    objects = [GUARANTEED, limit_range(default={"cpu": "200m"})]
-    assert cpu(Advised(objects, [SPIKY], recommend=[{"cpuLimit": "none"}]))[1] == "2"
+@pytest.mark.parametrize(
+    "rule", [{"default": {"cpu": "200m"}}, {"maxLimitRequestRatio": {"cpu": 4}}]
+)
+def test_a_limit_that_a_limit_range_calls_for_is_not_removed(rule):
+    advised = Advised([GUARANTEED, limit_range(**rule)], [SPIKY], recommend=[{"cpuLimit": "none"}])
+    assert (cpu(advised)[1], "cannot-size" in advised.codes) == ("2", False)
 
 
 def test_a_memory_limit_below_an_old_peak_is_raised():
@@ -151,3 +155,11 @@ def test_cuts_come_in_steps_and_rises_do_not():
 def test_tidy_values_are_at_most_two_percent_higher(units):
     for resource, amount in (("cpu", units), ("memory", units * MI * 1000)):
         assert amount <= tidy(resource, amount) <= amount * 1.02
+
+
+def test_a_throttled_request_follows_a_limit_that_rises_for_its_hpa():
+    throttled = Series(np.array([float(START)]), np.array([0.5]))
+    objects = [GUARANTEED, hpa(metrics=[utilization("cpu", 95)])]
+    advised = Advised(objects, usage := [measured(throttled=throttled)])
+    assert cpu(advised)[0] == cpu(advised)[1] != "2"
+    assert Advised(advised.applied, usage).size == advised.size

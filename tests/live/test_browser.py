@@ -71,7 +71,7 @@ def test_the_advice_has_charts_and_a_backtest(browser, tmp_path):
         browser, tmp_path / "advice.html", "recommend", "k8s", "--usage", tmp_path / "usage.csv"
     ) as page:
         containers = section(page, "Containers")
-        containers.get_by_role("button", name="Memory now").click()
+        containers.get_by_role("button", name="Memory", exact=True).click()
         assert names(containers)[0] == "database/postgres"
         containers.get_by_role("searchbox").fill("web/app")
         containers.get_by_role("button", name="web/app").click()

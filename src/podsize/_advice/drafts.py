@@ -186,12 +186,13 @@ def _follows_memory(draft: DraftAdvice, plan: Analysis) -> bool:
 
 
 def keep_required_limit(draft: DraftAdvice, trial: Analysis) -> None:
-    """A limit is not removed where a LimitRange would put its default in its place."""
+    """A limit is not removed where a LimitRange demands one, or would give its default."""
     need = draft.need
     if need.limits.get(CPU) == 0 and CPU in draft.places[0].container_in(trial).admitted.limits:
         del need.limits[CPU]
+        need.equal.discard(CPU)
         need.raise_limit(CPU, draft.subject.limit(CPU))
-        need.hold(Held(CPU, "limit", "The CPU limit stays, as a LimitRange would give it one."))
+        need.hold(Held(CPU, "limit", "The CPU limit stays, as a LimitRange calls for one."))
         draft.set(CPU, need.requests[CPU])
 
 

@@ -115,9 +115,8 @@ def _clear_limit(hpa_target: UtilizationTarget) -> None:
         fix = "Or lower the target instead."
         need.hold(Held(resource, "limit", reason), Usage.HPA_CANNOT_SCALE, fix)
     need.raise_limit(resource, least)
-    stays_equal = subject.stays_guaranteed or (resource == MEMORY and MEMORY not in need.limits)
     request = draft.request(resource)
-    if stays_equal and subject.request(resource) == limit and request < least:
+    if resource in need.equal and request < least:
         request = least
         reason = (
             f"The {NAMES[resource]} limit is at least {human_amount(resource, least)}, to stay "

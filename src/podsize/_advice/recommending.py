@@ -77,6 +77,9 @@ def recommend(
     usage = drafting.usage_by_pod_set(before, histories, policy)
     drafts = drafting.make_drafts(before, usage, policy, strategy, selector)
     trials = _Trials(planner, overrides, before)
+    unlimited = trials.plan(drafts)
+    for draft in drafts:
+        drafting.keep_required_limit(draft, unlimited)
     first = trials.plan(drafts)
     _settle_bounds(drafts, trials)
     for draft in drafts:
@@ -109,9 +112,6 @@ def recommend(
 
 
 def _settle_bounds(drafts: Sequence[DraftAdvice], trials: _Trials) -> None:
-    trial = trials.plan(drafts)
-    for draft in drafts:
-        drafting.keep_required_limit(draft, trial)
     trial = trials.plan(drafts)
     for draft in drafts:
         drafting.learn_bounds(draft, trial)

@@ -19,7 +19,7 @@ from podsize._model.findings.finding import Finding
 
 if TYPE_CHECKING:
     from podsize._advice.usage.history import ContainerHistory
-    from podsize._clients.prometheus.client import Access
+    from podsize._clients.prometheus.access import Access
 
 
 class PrometheusSpec(Struct, frozen=True, kw_only=True):
@@ -73,7 +73,7 @@ def read_histories(
 
 
 def _access(server: PrometheusSpec) -> Access:
-    from podsize._clients.prometheus.client import Access
+    from podsize._clients.prometheus.access import Access
 
     token = _text_of(server.token_file) if server.token_file else server.token
     auth = _text_of(server.auth_file) if server.auth_file else server.auth

@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from podsize._model.objects.metrics import utilization
+
 from support.builders import container, deployment, hpa, write_yaml
 from support.usage import rows, write_usage
 
@@ -31,6 +33,7 @@ def chart(tmp_path):
     text = values.read_text().replace(
         "resources: {}", "resources:\n  requests: {cpu: 1, memory: 2Gi}"
     )
+    text = text.replace("CPUUtilizationPercentage: 80", "CPUUtilizationPercentage: 50")
     values.write_text(
         text.replace("autoscaling:\n  enabled: false", "autoscaling:\n  enabled: true")
     )
@@ -38,7 +41,7 @@ def chart(tmp_path):
 
 
 def test_a_charts_values_take_the_request_and_the_target(written, chart):
-    assert written(chart, "--release", "web")[1:] == ({"cpu": "889m", "memory": "196Mi"}, 90)
+    assert written(chart, "--release", "web")[1:] == ({"cpu": "625m", "memory": "196Mi"}, 80)
 
 
 def test_the_request_is_held_if_no_value_reaches_the_target(written, chart):
@@ -52,9 +55,9 @@ def test_the_request_is_held_if_no_value_reaches_the_target(written, chart):
 
 def test_an_overlay_takes_the_advice_and_its_base_stays(written, tmp_path):
     web = deployment(container("web", {"cpu": "1", "memory": "2Gi"}))
-    base = write_yaml(tmp_path / "base" / "web.yaml", web, hpa())
+    base = write_yaml(tmp_path / "base" / "web.yaml", web, hpa(metrics=[utilization("cpu", 50)]))
     before = base.read_text()
     write_yaml(tmp_path / "base" / "kustomization.yaml", {"resources": ["web.yaml"]})
     write_yaml(tmp_path / "prod" / "kustomization.yaml", {"resources": ["../base"]})
-    assert written("prod")[1:] == ({"cpu": "889m", "memory": "196Mi"}, 90)
+    assert written("prod")[1:] == ({"cpu": "625m", "memory": "196Mi"}, 80)
     assert base.read_text() == before

@@ -111,7 +111,10 @@ def keep_equal(subject: Subject, need: Need, resource: str) -> None:
     """The request follows a limit that cannot fall, if it was equal to it."""
     least = need.least_limits.get(resource, 0)
     is_equal = subject.request(resource) == subject.limit(resource) > 0
-    if is_equal and need.requests[resource] < least and not subject.settings.requests_only:
+    if not is_equal or subject.settings.requests_only:
+        return
+    need.equal.add(resource)
+    if need.requests[resource] < least:
         need.requests[resource] = least
         reason = f"The {NAMES[resource]} request stays equal to its limit."
         need.hold(Held(resource, "request", reason))

@@ -58,6 +58,8 @@ class Need(Struct):
     """The most that it is known to have used, or to have been killed at."""
     follows_limit: bool = False
     """Whether it would use more memory if only its limit rose."""
+    equal: set[str] = set()
+    """The requests that follow their limit."""
     stepped: set[str] = set()
     """The requests that fall by the largest step allowed."""
     reasons: list[str] = []

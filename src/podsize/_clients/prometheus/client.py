@@ -1,24 +1,21 @@
 """Range queries against Prometheus' HTTP API. A reply is whole, or it is an error."""
 
-import base64
 import re
-import ssl
 import time
-from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from threading import Thread
 from typing import NamedTuple
-from urllib.parse import quote, unquote, urlencode, urlsplit
+from urllib.parse import quote, urlencode
 
 import httpx2
 import msgspec
 import numpy as np
 
 from podsize._advice.usage.history import Series
+from podsize._clients.prometheus.access import Access, headers_of, secrets_of, split_login, trust_of
 from podsize._clients.prometheus.signing import AmazonSigner
-from podsize._model.errors import PodsizeError, cause_of
-from podsize._model.version import __version__
+from podsize._model.errors import PodsizeError
 
 RETRY_DELAYS = (0.5, 1.0, 2.0, 4.0)
 
@@ -40,16 +37,6 @@ _TOO_LARGE = re.compile(
 
 _Answer = tuple[httpx2.Response, bytes]
 """The body is kept apart, as a response is in a reference cycle and would never free it."""
-
-
-class Access(NamedTuple):
-    url: str
-    token: str | None = None
-    basic_auth: str | None = None
-    """As USER:PASSWORD."""
-    headers: Sequence[tuple[str, str]] = ()
-    ca_file: str | None = None
-    aws_region: str | None = None
 
 
 class Labelled(NamedTuple):
@@ -101,15 +88,15 @@ _NUMBERS = msgspec.json.Decoder(list[float])
 class Client:
     def __init__(self, access: Access, timeout: int) -> None:
         """`timeout` is for one whole reply, in seconds."""
-        self.url, login = _split_login(access.url)
+        self.url, login = split_login(access.url)
         """Without credentials, so fit to print."""
         access = access._replace(basic_auth=access.basic_auth or login)
-        headers = _headers(access)
-        self._secrets = _secrets(access, headers)
+        headers = headers_of(access)
+        self._secrets = secrets_of(access, headers)
         self._signer = AmazonSigner(access.aws_region) if access.aws_region else None
         self._timeout, self._vendor_parameters = timeout, _VENDOR_PARAMETERS
         waits = httpx2.Timeout(timeout + 1, connect=10)
-        self._http = httpx2.Client(headers=headers, verify=_trust(access.ca_file), timeout=waits)
+        self._http = httpx2.Client(headers=headers, verify=trust_of(access.ca_file), timeout=waits)
 
     def close(self) -> None:
         self._http.close()
@@ -265,54 +252,3 @@ def _series(values: msgspec.Raw) -> Series:
             raise OverflowError(f"the number {part.max():g}")
     real = numbers[1::2] >= 0
     return Series(numbers[::2][real], numbers[1::2][real])
-
-
-def _split_login(url: str) -> tuple[str, str | None]:
-    try:
-        parts = urlsplit(url)
-        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        login, _, host = parts.netloc.rpartition("@")
-        base = f"{parts.scheme}://{host}{parts.path.rstrip('/').removesuffix('/api/v1')}"
-        httpx2.URL(base)
-    except (ValueError, httpx2.InvalidURL):
-        is_valid = False
-    if not is_valid or parts.query:
-        raise PodsizeError("--prometheus takes a URL like http://localhost:9090, with no query.")
-    return base, unquote(login) or None
-
-
-def _headers(access: Access) -> httpx2.Headers:
-    headers = {"User-Agent": f"podsize/{__version__}"}
-    if sum(map(bool, (access.token, access.basic_auth, access.aws_region))) > 1:
-        raise PodsizeError("give Prometheus only one of a token, basic auth and an AWS region.")
-    if access.aws_region and not re.fullmatch("[a-z0-9-]+", access.aws_region):
-        raise PodsizeError("--prometheus-aws-region takes a region like eu-west-1.")
-    if access.token:
-        headers["Authorization"] = f"Bearer {access.token}"
-    if access.basic_auth:
-        headers["Authorization"] = f"Basic {base64.b64encode(access.basic_auth.encode()).decode()}"
-    every = httpx2.Headers()
-    for name, value in [*headers.items(), *access.headers]:
-        if not (value.isascii() and value.isprintable()):
-            raise PodsizeError(f"the {name} header for Prometheus must be one line of ASCII.")
-        every[name] = value
-    return every
-
-
-def _secrets(access: Access, headers: httpx2.Headers) -> list[str]:
-    """Each credential, whole and without its scheme or user. The longest come first."""
-    values = [access.token, access.basic_auth, headers.get("Authorization")]
-    values += (value for _, value in access.headers)
-    whole = [value for value in values if value and value.strip()]
-    password = (access.basic_auth or "").partition(":")[2]
-    secrets = [*whole, *(value.split()[-1] for value in whole), password]
-    return sorted((secret for secret in secrets if len(secret) > 3), key=len, reverse=True)
-
-
-def _trust(ca_file: str | None) -> ssl.SSLContext | bool:
-    try:
-        return ssl.create_default_context(cafile=ca_file) if ca_file else True
-    except ssl.SSLError:
-        raise PodsizeError(f"{ca_file}: not a PEM file of certificates.") from None
-    except OSError as error:
-        raise PodsizeError(f"{ca_file}: {cause_of(error)}.") from None
