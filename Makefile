@@ -32,6 +32,7 @@ bench: $(READY)
 	scripts/install-tools
 	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/limits.py
+	$(BIN)/python benchmarks/webhook_limits.py
 
 schemas: $(READY)
 	for name in policy plan recommend diff; do $(BIN)/podsize schema $$name > schemas/$$name.json; done

@@ -71,6 +71,18 @@ def test_a_body_over_8_mib_gets_413_without_being_read_to_its_end():
     assert server.request("POST", "/mutate", content=endless()).status_code == 413
 
 
+@pytest.mark.parametrize(
+    ("containers", "cause"),
+    [([{"name": "a"}] * 2001, "2,000 containers"), ([{"env": [{}] * 10**5}], "200,000 values")],
+    ids=["containers", "values"],
+)
+def test_a_body_that_would_grow_too_large_gets_413(containers, cause):
+    review = admission_review({"metadata": {"name": "web"}, "spec": {"containers": containers}})
+    reply = Server().request("POST", "/mutate", json=review)
+    assert reply.status_code == 413
+    assert cause in reply.text
+
+
 def places(value):
     steps = value if isinstance(value, dict) else range(len(value) * isinstance(value, list))
     for step in steps:

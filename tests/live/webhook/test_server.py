@@ -5,6 +5,8 @@ import json
 import socket
 import ssl
 import threading
+from contextlib import ExitStack, suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -244,6 +246,20 @@ def test_with_no_cluster_it_says_so_serves_and_finishes_a_review_before_it_stops
             connection.sendall(body)
             assert b'"patch"' in connection.makefile("rb").read()
         assert webhook.process.wait(30) == 0
+
+
+def test_unfinished_requests_are_dropped_and_keep_no_review_out(tmp_path):
+    with Webhook(tmp_path, policy=POLICY).start() as webhook, ExitStack() as open_ones:
+        for _ in range(6):
+            with suppress(OSError):
+                open_ones.enter_context(send_head(webhook, 8_000_000)).sendall(b" " * 7_900_000)
+        dropped = partial(webhook.metric, "podsize_dropped_connections_total")
+        eventually(lambda: dropped(limit="buffered") == 2)
+        assert (
+            "patch" in webhook.http.post("/mutate", json=admission_review(pod())).json()["response"]
+        )
+        assert "more than 32 MiB" in webhook.log()[-1]["cause"]
+        eventually(lambda: dropped(limit="time") == 4)
 
 
 @pytest.mark.parametrize(

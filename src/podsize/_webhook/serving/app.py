@@ -23,6 +23,9 @@ from podsize._webhook.serving.protocol import (
 )
 
 MAX_BODY_BYTES = 8 * 2**20
+MAX_BODY_VALUES = 200_000
+"""A small value takes fifty times its text once it is parsed."""
+MAX_CONTAINERS = 2000
 
 _NOT_READY = "the pod is left as it is, because the cluster's LimitRanges could not be read yet."
 _INTERNAL_ERROR = "the pod is left as it is after an internal error. The webhook's log has more."
@@ -61,10 +64,14 @@ class Endpoints:
             body = await _read_body(request)
             if body is None:
                 return self._bad_request(413, "the body is larger than 8 MiB")
+            if sum(map(body.count, b",[{")) > MAX_BODY_VALUES:
+                return self._bad_request(413, f"the body has more than {MAX_BODY_VALUES:,} values")
             started = time.perf_counter()
             admission = read_request(body)
         except (InvalidValueError, ClientDisconnect) as error:
             return self._bad_request(400, str(error))
+        if _container_count(admission.new_pod) > MAX_CONTAINERS:
+            return self._bad_request(413, f"the pod has more than {MAX_CONTAINERS:,} containers")
         try:
             outcome, answer = self._answer(admission)
         except Exception as error:
@@ -100,6 +107,11 @@ class Endpoints:
         if self._enforce:
             return "denied", denied(uid, violations, remarks)
         return "violation", admitted(uid, violations + remarks)
+
+
+def _container_count(pod: Json | None) -> int:
+    lists = (dig(pod, ("spec", name)) for name in ("containers", "initContainers"))
+    return sum(len(each) for each in lists if isinstance(each, list))
 
 
 def _namespace(request: AdmissionRequest, pod: Json) -> str:

@@ -32,6 +32,7 @@ class Metrics:
         )
         self.findings = counter("findings", "Findings reported on pods.", "code")
         self.bad_requests = counter("bad_requests", "Requests that were no review.", "status")
+        self.dropped = counter("dropped_connections", "Connections past a limit.", "limit")
         self.reloads = counter("reloads", "Attempts to read a changed file.", "file", "result")
         self.file_current = gauge("file_current", "0 while an older version is in force.", "file")
         self.watch_up = gauge("watch_up", "1 while the cluster is being watched.", "resource")

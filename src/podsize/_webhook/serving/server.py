@@ -7,7 +7,8 @@ import signal
 import socket
 import threading
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import uvicorn
 from msgspec import Struct
@@ -21,6 +22,7 @@ from podsize._webhook.reviewing.recommendations import Recommendations, read_rec
 from podsize._webhook.reviewing.review import WebhookConfig
 from podsize._webhook.serving import logs
 from podsize._webhook.serving.app import Endpoints
+from podsize._webhook.serving.connections import REQUEST_SECONDS, Connection, Connections
 from podsize._webhook.serving.metrics import Metrics
 from podsize._webhook.serving.reloading import Reloading, keep_current
 from podsize._webhook.serving.tls import following, read_certificate
@@ -63,7 +65,7 @@ def serve(settings: ServerSettings) -> None:
         view = watches.view() if watches else no_cluster
         return WebhookConfig(policy.value, advice.value, view) if view else None
 
-    server = _server(Endpoints(config, metrics, enforce=settings.enforce), certificate)
+    server = _server(Endpoints(config, metrics, enforce=settings.enforce), certificate, metrics)
     listener = _listen(settings.host, settings.port)
     logs.start_logging()
     host, port = listener.getsockname()[:2]
@@ -103,6 +105,12 @@ def _watches(settings: ServerSettings, metrics: Metrics) -> Watches | None:
 
 
 class _Server(uvicorn.Server):
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn has no setting for it, and the loop would wait a minute.
+        loop: Any = asyncio.get_running_loop()
+        loop.create_server = partial(loop.create_server, ssl_handshake_timeout=REQUEST_SECONDS)
+        await super().startup(sockets)
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         await asyncio.gather(super().shutdown(sockets), self._hang_up())
 
@@ -115,9 +123,10 @@ class _Server(uvicorn.Server):
             connection.transport.abort()
 
 
-def _server(endpoints: Endpoints, certificate: Reloading[Any]) -> uvicorn.Server:
+def _server(endpoints: Endpoints, certificate: Reloading[Any], metrics: Metrics) -> uvicorn.Server:
     config = uvicorn.Config(
         endpoints.app(),
+        http=cast(type[Connection], partial(Connection, Connections(metrics))),
         ws="none",
         lifespan="off",
         log_config=None,
