@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from podsize._app import writing
+from podsize._sources import replacing
 
-from support.builders import container, deployment, limit_range, run_podsize, write_yaml
+from support.builders import ROOT, container, deployment, limit_range, run_podsize, write_yaml
 
 WRITE = "write", "k8s", "--request", "cpu=2"
 KILLED_AT = """
@@ -159,3 +160,62 @@ def test_a_missing_program_is_named(cli, old, monkeypatch, marker, named):
 def test_plain_folders_load_nothing_that_runs_programs(cli, old):
     script = "import podsize, sys; podsize.load('k8s'); sys.exit('subprocess' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_init_on_a_full_disk_leaves_nothing(cli):
+    app = ROOT / "tests/cases/writing/init-full-disk/app.yaml"
+    result = run_podsize(
+        *("init", app),
+        env={"PYTHONDONTWRITEBYTECODE": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)),
+    )
+    assert (result.returncode, os.listdir()) == (2, [])
+    assert "podsize.yaml: could not write: file too large" in result.stderr
+    assert (cli("init", app).status, os.listdir()) == (0, ["podsize.yaml"])
+
+
+def test_init_can_be_run_again_after_a_kill(cli, old):
+    killed = subprocess.run([sys.executable, "-c", KILLED_AT, "fsync", "1", "init"])
+    assert (killed.returncode, os.path.exists("podsize.yaml")) == (-signal.SIGKILL, False)
+    assert (cli("init").status, sorted(os.listdir())) == (0, ["k8s", "podsize.yaml"])
+
+
+def meanwhile(monkeypatch, module, name, *command):
+    """Have another run start and end just before the next such call."""
+
+    def after_the_other(*args, real=getattr(module, name)):  # noqa: B008
+        monkeypatch.setattr(module, name, real)
+        assert run_podsize(*command).returncode == 0
+        return real(*args)
+
+    monkeypatch.setattr(module, name, after_the_other)
+
+
+def test_two_runs_in_one_folder_both_succeed(cli, old, monkeypatch):
+    meanwhile(monkeypatch, os, "fsync", "write", "k8s/b.yaml", "k8s/c.yaml", "--request", "cpu=2")
+    assert (cli("write", "k8s/a.yaml", "--request", "cpu=2").status, contents()) == (
+        0,
+        resized(old),
+    )
+
+
+def test_the_later_of_two_runs_on_one_file_loses_nothing(cli, old, monkeypatch):
+    meanwhile(monkeypatch, replacing, "_move", *WRITE)
+    result = cli("write", "k8s/a.yaml", "--request", "memory=1Gi")
+    assert (result.status, contents()) == (2, resized(old))
+    assert "k8s/a.yaml: it changed while" in result.err
+
+
+def test_init_never_replaces_a_policy_that_appeared_meanwhile(cli, old, monkeypatch):
+    meanwhile(monkeypatch, replacing, "_move", "init", "k8s", "--exclude", "theirs")
+    assert cli("init", "k8s").status == 2
+    assert "theirs" in Path("podsize.yaml").read_text()
+
+
+def test_more_folders_than_a_run_may_open_files(cli):
+    for number in range(120):
+        write_yaml(Path(f"k8s/{number}/a.yaml"), deployment(container(), name=f"w{number}"))
+    result = run_podsize(
+        *WRITE, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
+    )
+    assert (result.returncode, cli(*WRITE, "--check").status) == (0, 0)

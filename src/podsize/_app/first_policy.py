@@ -13,9 +13,11 @@ from podsize._model.results.analysis import Analysis
 from podsize._policy.loading.documents import read_policy
 from podsize._reports.plan.starter_policy import starter_environments, starter_policy
 from podsize._sources.contents import joined
+from podsize._sources.own_files import own_file_edits
 from podsize._sources.policy_file import DEFAULT_POLICY as DEFAULT_POLICY
 from podsize._sources.reader import Reader
 from podsize._sources.reading import Search, require_manifests
+from podsize._sources.replacing import replace_files
 from podsize._yaml.source import TextFile, parse
 
 _CAUSED_BY_A_CLASS = (Sizing.CANNOT_SIZE.slug, Sizing.INVALID_CLASS.slug)
@@ -51,11 +53,9 @@ def _named(environments: Sequence[Environment], policy_file: str) -> dict[str, l
 
 
 def save_policy(path: str, text: str) -> None:
-    try:
-        with open(path, "x", encoding="utf-8") as file:
-            file.write(text)
-    except FileExistsError:
-        raise PodsizeError(f"{path} already exists. To see a fresh one, add --policy -.") from None
+    if os.path.lexists(path):
+        raise PodsizeError(f"{path} already exists. To see a fresh one, add --policy -.")
+    replace_files(own_file_edits(path, None, text))
 
 
 def _class_errors(analysis: Analysis) -> int:

@@ -5,6 +5,7 @@ import io
 import os
 import re
 import select
+import signal
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -12,6 +13,7 @@ from typing import NoReturn, cast
 
 import click
 
+from podsize._app.stopping import wait_for_workers, watch_signals
 from podsize._cli import commands
 from podsize._model.errors import PodsizeError, did_you_mean
 from podsize._model.version import __version__
@@ -68,16 +70,40 @@ def main() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     held: list[object] = []
+    signals = _interrupt_on_signals()
     try:
         status = run(sys.argv[1:] or (["krm"] if _has_piped_input() else []), held)
         sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = 130
     except BrokenPipeError:
         status = 141
     except OSError as error:
         status = _fail(f"could not write the output: {error.strerror}.")
+    if signals:
+        wait_for_workers()
+        status = 128 + signals[0]
     sys.stderr.flush()
     # Freeing a large plan object by object takes a noticeable part of the run.
     os._exit(status)
+
+
+def _interrupt_on_signals() -> list[int]:
+    """Make SIGTERM and SIGHUP unwind the run as Ctrl-C does. The list gets those that arrive."""
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        # `timeout` sends its signal twice, and the second must not cut the cleaning short.
+        if len(received) == 1 or number == signal.SIGINT:
+            raise KeyboardInterrupt
+
+    for number in signal.Signals:
+        is_stop = number.name in ("SIGINT", "SIGTERM", "SIGHUP")
+        if is_stop and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, interrupt)
+    watch_signals()
+    return received
 
 
 def _has_piped_input() -> bool:

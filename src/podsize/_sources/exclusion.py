@@ -19,7 +19,7 @@ def is_excluded(path: str, start: str, patterns: Sequence[str]) -> bool:
         if len(wanted) == 1 and not pattern.startswith("./"):
             if fnmatchcase(forms[0][-1], wanted[0]):
                 return True
-        elif any(_matches(form, wanted) for form in forms[not os.path.isabs(pattern) :]):
+        elif any(matches_steps(form, wanted) for form in forms[not os.path.isabs(pattern) :]):
             return True
     return False
 
@@ -28,7 +28,7 @@ def _steps(path: str) -> list[str]:
     return os.path.normpath(path).split(os.sep)
 
 
-def _matches(steps: Sequence[str], wanted: Sequence[str]) -> bool:
+def matches_steps(steps: Sequence[str], wanted: Sequence[str]) -> bool:
     """`**` stands for any number of folders, and `*` stays within a name."""
     reached = {0}
     for glob in wanted:

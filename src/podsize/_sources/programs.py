@@ -3,15 +3,20 @@
 import os
 import subprocess
 import tempfile
+import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from podsize._clients.files import read_documents
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
+from podsize._sources.stopping import end_process_tree, is_stopping
 from podsize._yaml.source import TextFile
 
 DEADLINE_SECONDS = 300
+_GLANCE_SECONDS = 0.2
+_GRACE_SECONDS = 1
 _LONGEST = 600
 _HINT = "Use --debug flag"
 _LINK_NOTICE = "found symbolic link in path"
@@ -59,14 +64,8 @@ def run_program(
 ) -> bytes:
     """What a program prints. `variables` are added to its environment, and `given` is its input."""
     try:
-        done = subprocess.run(
-            command,
-            input=given,
-            cwd=start_in,
-            capture_output=True,
-            env={**os.environ, **variables} if variables else None,
-            timeout=DEADLINE_SECONDS,
-        )
+        environment = {**os.environ, **variables} if variables else None
+        done = _run(command, given, start_in, environment)
     except subprocess.TimeoutExpired:
         cause = f"{title} was stopped at the limit of {DEADLINE_SECONDS} seconds."
         raise PodsizeError(f"{subject}: {cause}") from None
@@ -78,6 +77,50 @@ def run_program(
         said = (f"  {line}" for line in lines if line.strip() and _LINK_NOTICE not in line)
         raise BuildError(f"{subject}: {title} failed with status {done.returncode}:", *said)
     return done.stdout
+
+
+def _run(
+    command: Sequence[str], given: bytes, folder: str | None, environment: dict[str, str] | None
+) -> subprocess.CompletedProcess[bytes]:
+    """Like `subprocess.run`, but in any thread the program ends when podsize is told to stop."""
+    deadline, pipe = time.monotonic() + DEADLINE_SECONDS, subprocess.PIPE
+    if is_stopping():
+        raise KeyboardInterrupt
+    with _readable(given) as stdin:
+        child = subprocess.Popen(
+            command, stdin=stdin, stdout=pipe, stderr=pipe, cwd=folder, env=environment
+        )
+    with child:
+        try:
+            while not is_stopping():
+                with suppress(subprocess.TimeoutExpired):
+                    output, errors = child.communicate(timeout=_GLANCE_SECONDS)
+                    return subprocess.CompletedProcess(command, child.returncode, output, errors)
+                if time.monotonic() > deadline:
+                    raise subprocess.TimeoutExpired(command, DEADLINE_SECONDS)
+            raise KeyboardInterrupt
+        finally:
+            if child.poll() is None:
+                end_process_tree(child.pid)
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(_GRACE_SECONDS)
+                child.kill()
+
+
+@contextmanager
+def _readable(content: bytes) -> Iterator[int]:
+    """A pipe that a thread fills, as `communicate` sends no more input after its first timeout."""
+
+    def fill() -> None:
+        with suppress(OSError), open(writing, "wb") as stream:
+            stream.write(content)
+
+    reading, writing = os.pipe()
+    threading.Thread(target=fill, daemon=True).start()
+    try:
+        yield reading
+    finally:
+        os.close(reading)
 
 
 def build_documents(

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from podsize._model.errors import PodsizeError
-from podsize._model.findings.finding import Finding
+from podsize._model.findings.finding import Finding, told_once
 from podsize._policy.ignoring import without_ignored
+from podsize._sources.files.generated import generated_file_warnings
 from podsize._sources.source import Proposal, Source, WriteRequest, collecting
 
 
@@ -17,6 +18,7 @@ def propose(sources: Iterable[Source], request: WriteRequest) -> Proposal:
             proposal.add(source.propose(request))
     if problems:
         raise PodsizeError(*problems, "No file was changed.")
+    proposal.findings += told_once(list(generated_file_warnings(proposal.edits)))
     proposal.findings = _heeded(proposal.findings, request)
     return proposal
 
