@@ -182,3 +182,46 @@ def test_placement_targets_and_gangs_are_changes_too(cli, tmp_path):
         write_yaml(tmp_path / name / "podsize.yaml", policy_data(classes=[placing]))
     fields = {field for field, _, _ in changes(cli("diff", "a", "b", "-o", "json"))}
     assert fields == {"priorityClassName", "target.cpu", "gang.minResources.cpu"}
+
+
+def forget(folder, name):
+    """A file whose content git has lost cannot be copied."""
+    digest = git(folder, "rev-parse", f"HEAD:{name}").strip()
+    (folder / ".git/objects" / digest[:2] / digest[2:]).unlink()
+
+
+def test_only_what_the_paths_need_is_copied(cli, tmp_path):
+    write_yaml(tmp_path / "k8s/web.yaml", deployment(APP))
+    write_yaml(tmp_path / "shared/api.yaml", deployment(APP, name="api"))
+    write_yaml(tmp_path / "k8s-old/db.yaml", deployment(APP, name="db"))
+    (tmp_path / "k8s/more").symlink_to("../shared")
+    (tmp_path / "k8s/film.mp4").write_text("long")
+    commit_all(tmp_path)
+    forget(tmp_path, "k8s-old/db.yaml")
+    forget(tmp_path, "k8s/film.mp4")
+    bigger = container("app", {"cpu": 1, "memory": "1Gi"})
+    write_yaml(tmp_path / "shared/api.yaml", deployment(bigger, name="api"))
+    for path in ("k8s", "k8s/more/api.yaml"):
+        result = cli("diff", path, "--base", "HEAD", "-o", "json")
+        assert changes(result) == [("requests.cpu", "500m", "1")]
+
+
+def test_a_policy_outside_the_repository_is_used_for_both_sides(cli, tmp_path):
+    write_yaml(tmp_path / "repo/k8s/web.yaml", deployment(APP))
+    commit_all(tmp_path / "repo")
+    write_yaml(tmp_path / "repo/k8s/web.yaml", deployment(APP, spec={"replicas": 2}))
+    write_yaml(
+        tmp_path / "p.yaml", policy_data(environments=[{"name": "a", "paths": ["repo/k8s"]}])
+    )
+    result = cli("diff", "--policy", "p.yaml", "--base", "HEAD", "-o", "json")
+    assert ("count.declared", "1", "2") in changes(result)
+
+
+def test_git_has_a_deadline(cli, tmp_path, monkeypatch):
+    write_yaml(tmp_path / "web.yaml", deployment(APP))
+    (tmp_path / "git").write_text(f"#!/bin/sh\nexec {shutil.which('sleep')} 60\n")
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("podsize._sources.programs.DEADLINE_SECONDS", 0.1)
+    result = cli("diff", "web.yaml", "--base", "HEAD")
+    assert (result.status, "git rev-parse was stopped at the limit" in result.err) == (2, True)

@@ -1,7 +1,7 @@
 """Which findings of two plans are the same one."""
 
 import podsize
-from podsize._engine.comparing import compare
+from podsize._engine.comparing.plans import compare
 from podsize._engine.planning import analyse
 
 from support.builders import container, deployment, limit_range

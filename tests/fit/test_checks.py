@@ -8,7 +8,7 @@ import pytest
 
 import podsize
 from podsize._cluster.state import ClusterState
-from podsize._engine.comparing import compare
+from podsize._engine.comparing.plans import compare
 from podsize._engine.fitting import check_fit
 from podsize._engine.planning import analyse
 from podsize._model.objects.manifest import identify

@@ -1,7 +1,7 @@
 """`diff`: planning two sides, each with its own policy, against the same cluster."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -11,13 +11,16 @@ from podsize._app.discovery import base_of, discover, selected, specs_of, wanted
 from podsize._app.environment import Destination, Environment, EnvironmentSpec, require_chart
 from podsize._app.planning import NO_OVERRIDES, plan_environments
 from podsize._app.run import Run
-from podsize._engine.comparing import compare
+from podsize._engine.comparing.plans import compare
 from podsize._model.errors import PodsizeError
 from podsize._model.policy.spec import PolicySpec
-from podsize._model.results.comparison import Comparison
+from podsize._model.results.analysis import Analysis
+from podsize._model.results.comparison import Comparison, ValueChange
 from podsize._sources.contents import Contents, joined
+from podsize._sources.diff.revision import Revision, checked_out
+from podsize._sources.diff.unrendered import unrendered_in
 from podsize._sources.policy_file import DEFAULT_POLICY, read_policy_file
-from podsize._sources.reading import require_manifests
+from podsize._sources.reading import Search, require_manifests
 
 
 class Diff(NamedTuple):
@@ -25,12 +28,17 @@ class Diff(NamedTuple):
     """One for each environment of either side."""
     problems: list[str]
     """What could not be read."""
+    analyses: list[Analysis]
+    """The new side's."""
 
 
-class _Side(NamedTuple):
-    environments: list[Environment]
-    policy: PolicySpec | None
-    base: str
+class _Side:
+    """Made while its files are there, and its working directory is the current one."""
+
+    def __init__(self, environments: list[Environment], search: Search) -> None:
+        self.environments, self.policy = environments, search.policy
+        self.here, self.base = os.getcwd(), os.path.abspath(search.base or ".")
+        self.unrendered = unrendered_in(self.contents, search.reader, self.base)
 
     @property
     def contents(self) -> Contents:
@@ -38,19 +46,19 @@ class _Side(NamedTuple):
 
     def place(self, path: str) -> str:
         """The same for a path on either side."""
-        return os.path.relpath(path, self.base)
+        return os.path.relpath(os.path.join(self.here, path), self.base)
 
 
 def diff_paths(run: Run) -> Diff:
     """The run's two paths are the old side and the new."""
-    sides = []
+    sides, renders = [], dict[Hashable, object]()
     for path in run.spec.paths:
         flags, policy = replace(run.spec, paths=(path,)), _policy_beside(path, run)
         base = path if os.path.isdir(path) else os.path.dirname(path) or "."
         specs = wanted_specs(specs_of(flags, policy), run.only)
-        search = replace(run.search(policy), base=base)
+        search = replace(run.search(policy, renders), base=base)
         found = discover(specs, search, with_existing=specs != [flags])
-        sides.append(_Side(found, policy, base))
+        sides.append(_Side(found, search))
         require_manifests([path], sides[-1].contents)
     require_chart(run.spec, *(side.contents for side in sides))
     # Read once for both sides, as it may be standard input.
@@ -66,44 +74,19 @@ def diff_paths(run: Run) -> Diff:
 
 def diff_since(base: str, run: Run) -> Diff:
     """The old side is the run's paths at a git revision."""
-    from podsize._sources.git import checked_out
-
     specs, folder = wanted_specs(run.specs, run.only), base_of(run.spec.paths)
     paths = run.spec.paths or tuple(path for spec in specs for path in spec.paths)
     present = [replace(spec, paths=tuple(filter(os.path.lexists, spec.paths))) for spec in specs]
-    search = replace(run.search(run.policy), base=folder)
-    new = _Side(discover(present, search), run.policy, os.path.abspath(folder))
-    origin = os.getcwd()
+    renders: dict[Hashable, object] = {}
+    search = replace(run.search(run.policy, renders), base=folder)
+    new = _Side(discover(present, search), search)
     missing = [path for path in paths if not os.path.lexists(path)]
-    with checked_out(base, run.spec.paths or [run.policy_file or "."]) as revision:
+    with checked_out(base, run.spec.paths or (paths[:1] if run.policy_file else ["."])) as revision:
         for path in missing:
             if not revision.twins_of([path]):
                 raise PodsizeError(f"{path}: no such file or directory, now or at {base}.")
         with _errors_at(base):
-            policies = revision.twins_of([run.policy_file or DEFAULT_POLICY])
-            policy = read_policy_file(policies[0]) if policies else None
-            twins = tuple(revision.twins_of(paths))
-            flags = replace(run.spec, paths=twins, values=tuple(revision.twins_of(run.spec.values)))
-            if policy and policy.environments:
-                asked = flags if run.spec.paths else replace(flags, paths=())
-                then = wanted_specs(specs_of(asked, policy), run.only)
-            else:
-                # The change may be the very one that names the environments.
-                then = [
-                    replace(
-                        s,
-                        paths=(*revision.twins_of(s.paths),),
-                        values=(*revision.twins_of(s.values),),
-                    )
-                    for s in specs
-                ]
-            twin = next(iter(revision.twins_of([folder])), ".")
-            exclude = (*search.exclude, *(policy.exclude if policy else ()))
-            earlier = replace(run.search(policy, fresh=True), base=twin, exclude=exclude)
-            found = discover(
-                [_anchored(spec, origin) for spec in then], earlier, with_existing=False
-            )
-            old = _Side(found, policy, twin)
+            old = _earlier_side(run, revision, new, specs, renders)
         notes = revision.notes_on(source.path for source in old.contents.sources)
     problems = [*_at(base, old.contents.problems), *new.contents.problems]
     if not any(side.contents.documents or side.contents.uncounted for side in (old, new)):
@@ -113,6 +96,50 @@ def diff_since(base: str, run: Run) -> Diff:
     for note in notes:
         run.listener.note(note)
     return _compared(run, old, new, problems, same_cluster=True)
+
+
+def _earlier_side(
+    run: Run,
+    revision: Revision,
+    new: _Side,
+    specs: Sequence[EnvironmentSpec],
+    renders: dict[Hashable, object],
+) -> _Side:
+    """The copy grows where a first reading shows that it may lack something."""
+    policies = revision.twins_of([run.policy_file or DEFAULT_POLICY])
+    policy = read_policy_file(policies[0]) if policies else None
+    # Otherwise the change may be the very one that names the environments.
+    if policy and policy.environments and not os.path.isabs(policies[0]):
+        specs = wanted_specs(specs_of(_twin(run.spec, revision), policy), run.only)
+    then = [_anchored(_twin(each, revision), new.here) for each in specs]
+    settings = revision.with_stand_ins(policy, new.policy)
+    exclude = (*run.exclude, *(new.policy.exclude if new.policy else ()), *settings.exclude)
+    base = revision.place_of(new.base)
+
+    def read() -> _Side:
+        search = replace(run.search(settings, renders), base=base, exclude=exclude)
+        return _Side(discover(then, search, with_existing=False), replace(search, policy=policy))
+
+    # An object that deploys others can name any folder of the repository.
+    if new.contents.opened:
+        revision.need_all_manifests()
+    old = read()
+    if not revision.is_whole and _may_lack_files(old.contents, new.contents):
+        revision.need_all()
+        return read()
+    return old
+
+
+def _may_lack_files(old: Contents, new: Contents) -> bool:
+    def gaps(contents: Contents) -> set[object]:
+        return {*contents.problems, *((e.key or e.file, e.cause) for e in contents.uncounted)}
+
+    return bool(old.opened and not new.opened) or not gaps(old) <= gaps(new)
+
+
+def _twin(spec: EnvironmentSpec, revision: Revision) -> EnvironmentSpec:
+    paths, values = revision.twins_of(spec.paths), revision.twins_of(spec.values)
+    return replace(spec, paths=tuple(paths), values=tuple(values))
 
 
 def _anchored(spec: EnvironmentSpec, origin: str) -> EnvironmentSpec:
@@ -143,14 +170,26 @@ def _compared(
     prices = next((p.prices for p in (new.policy, old.policy) if p and p.prices), None)
     old_plans = plan_environments(before, old.policy, NO_OVERRIDES, run.node_count)
     new_plans = plan_environments(after, new.policy, run.overrides, run.node_count)
+    unrendered = old.unrendered, new.unrendered
+    secrets = {each for side in (old, new) for s in side.contents.sources for each in s.secrets}
     comparisons = [
         replace(
-            compare(first.analysis, second.analysis, prices),
+            _without_secrets(compare(first.analysis, second.analysis, prices, unrendered), secrets),
             status="added" if was is None else "removed" if now is None else None,
         )
         for (was, now), first, second in zip(pairs, old_plans, new_plans, strict=True)
     ]
-    return Diff(comparisons, problems if any(e.contents.problems for e in before + after) else [])
+    is_broken = any(each.contents.problems for each in before + after)
+    return Diff(comparisons, problems if is_broken else [], [plan.analysis for plan in new_plans])
+
+
+def _without_secrets(comparison: Comparison, secrets: set[str]) -> Comparison:
+    def hidden(change: ValueChange) -> ValueChange:
+        old, new = ("***" if text in secrets else text for text in (change.old, change.new))
+        return change._replace(old=old, new=new)
+
+    unseen = (each._replace(values=tuple(map(hidden, each.values))) for each in comparison.unseen)
+    return replace(comparison, unseen=tuple(unseen))
 
 
 def _paired(old: _Side, new: _Side) -> Iterator[tuple[Environment | None, Environment | None]]:

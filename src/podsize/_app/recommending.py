@@ -44,6 +44,8 @@ class Recommended(Struct, frozen=True):
     """For all environments together."""
     parts: list[Advice]
     """For each."""
+    analyses: list[Analysis] = []
+    """The plan of each as it is now. Empty where there is only usage."""
     to_write: list[EnvironmentPlan] = []
     """The plans with the advice applied. Empty unless asked for, and after an error finding."""
 
@@ -85,7 +87,8 @@ def _for_environments(
         in_environment(advice, each) for (advice, _), each in zip(results, analyses, strict=True)
     ]
     whole = combined(parts)
-    return Recommended(whole, parts, [] if _has_error(whole) else [p for _, p in results if p])
+    to_write = [] if _has_error(whole) else [plan for _, plan in results if plan]
+    return Recommended(whole, parts, analyses, to_write)
 
 
 def _for_environment(

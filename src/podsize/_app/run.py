@@ -1,6 +1,6 @@
 """One invocation: its environments, its policy and its flags."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Protocol
@@ -65,7 +65,6 @@ class Run:
         self.only, self.exclude = only, exclude
         """Globs: of the environments to keep, and of the paths to skip."""
         self._jobs = jobs
-        self._reader = Reader(jobs, listener.progress)
 
     @cached_property
     def policy(self) -> PolicySpec | None:
@@ -84,11 +83,16 @@ class Run:
         """From the command line, or from the policy's environments."""
         return bool(self.spec.paths or self.specs[0].paths)
 
-    def search(self, policy: PolicySpec | None, *, fresh: bool = False) -> Search:
-        """`fresh` is for another working directory."""
-        reader = Reader(self._jobs, self.listener.progress) if fresh else self._reader
+    def search(
+        self, policy: PolicySpec | None, renders: dict[Hashable, object] | None = None
+    ) -> Search:
+        """Searches that are given the same `renders` share what Helm and Kustomize print."""
+        reader, memory = (
+            Reader(self._jobs, self.listener.progress),
+            Memory(self.listener.note, renders),
+        )
         exclude = (*self.exclude, *(policy.exclude if policy else ()))
-        return Search(reader, policy, exclude, base_of(self.spec.paths), Memory(self.listener.note))
+        return Search(reader, policy, exclude, base_of(self.spec.paths), memory)
 
     @cached_property
     def environments(self) -> Sequence[Environment]:

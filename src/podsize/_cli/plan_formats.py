@@ -32,7 +32,7 @@ def print_plans(plans: Sequence[EnvironmentPlan], output: str, *, explain: bool)
         case "sarif":
             from podsize._reports.annotations import sarif
 
-            print_json(sarif(findings, caveat))
+            print_json(sarif(findings, analyses, caveat))
         case "github":
             from podsize._reports.annotations import github_annotations
 

@@ -5,9 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from podsize._model.findings.codes import all_codes
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Json
+from podsize._model.objects.manifest import Manifest
+from podsize._model.results.analysis import Analysis
 from podsize._model.version import __version__
 from podsize._reports.environments import across_environments
 from podsize._reports.text import printable
@@ -16,9 +20,12 @@ _SARIF_LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
 
 
-def sarif(findings: Sequence[Finding], caveat: str | None = None) -> Json:
+def sarif(
+    findings: Sequence[Finding], analyses: Sequence[Analysis], caveat: str | None = None
+) -> Json:
     """`caveat` is the summary of a run that did not count everything."""
-    findings = across_environments(findings)
+    inputs = {analysis.environment: analysis for analysis in analyses}
+    findings = across_environments(_in_a_file(f, inputs[f.environment]) for f in findings)
     known, used = all_codes(), sorted({finding.code for finding in findings})
     rules = [
         {
@@ -35,7 +42,7 @@ def sarif(findings: Sequence[Finding], caveat: str | None = None) -> Json:
             "level": _SARIF_LEVELS[finding.severity],
             # Viewers make a link of [text](target).
             "message": {"text": printable(_message(finding)).replace("](", "] (")},
-            **_sarif_location(finding),
+            "locations": [{"physicalLocation": _sarif_location(finding)}],
         }
         for finding in findings
     ]
@@ -63,13 +70,30 @@ def _file_of(finding: Finding) -> Path | None:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
+def _in_a_file(finding: Finding, analysis: Analysis) -> Finding:
+    """GitHub refuses a log in which any result has no location. The nearest object lends one."""
+    if finding.file is not None:
+        return finding
+    key = finding.key
+    namespace = key and (key.name if key.kind == "Namespace" else key.namespace)
+
+    def nearness(manifest: Manifest) -> tuple[bool, ...]:
+        is_beside = manifest.key.namespace == namespace
+        is_quota = is_beside and manifest.key.kind == "ResourceQuota"
+        return manifest.key == key, is_quota and "quota" in finding.code, is_beside
+
+    if written := [manifest for manifest in analysis.manifests if manifest.document.file]:
+        document = max(written, key=nearness).document
+        return replace(finding, file=document.file, line=document.line)
+    entry = next((each for each in analysis.uncounted if each.file), None)
+    return replace(finding, file=entry.file, line=entry.line) if entry else finding
+
+
 def _sarif_location(finding: Finding) -> Json:
-    path = _file_of(finding)
-    if path is None:
-        return {}
+    """Standard input and a cluster have no path, so they go by a name."""
+    path = _file_of(finding) or Path((finding.file or "cluster").strip("<>"))
     uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
-    region = {"region": {"startLine": finding.line}} if finding.line else {}
-    return {"locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, **region}}]}
+    return {"artifactLocation": {"uri": uri}, "region": {"startLine": finding.line or 1}}
 
 
 def github_annotations(findings: Sequence[Finding], caveat: str | None = None) -> str:

@@ -54,10 +54,10 @@ def not_counted_phrase(entries: Sequence[Uncounted]) -> str:
     return f", {len(entries):,} not counted" if entries else ""
 
 
-def uncounted_lines(entries: Sequence[Uncounted], width: int, title: str) -> Iterator[str]:
+def uncounted_lines(entries: Sequence[Uncounted], width: int) -> Iterator[str]:
     if not entries:
         return
-    yield heading(title)
+    yield heading("Not counted")
     for cause in dict.fromkeys(entry.cause for entry in entries):
         yield from wrapped(f"As {cause}:", width, 2)
         for entry in (each for each in entries if each.cause == cause):
@@ -72,5 +72,5 @@ def uncounted_row(entry: Uncounted) -> list[str]:
     return [subject, entry.reason, place]
 
 
-def uncounted_table(entries: Iterable[Uncounted], title: str = "Not counted") -> list[str]:
-    return markdown.table((title, "Why", "Where"), map(uncounted_row, entries))
+def uncounted_table(entries: Iterable[Uncounted]) -> list[str]:
+    return markdown.table(("Not counted", "Why", "Where"), map(uncounted_row, entries))

@@ -1,7 +1,9 @@
 """What the sources of one run work out once between them, such as a download."""
 
+import os
 import threading
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from podsize._model.errors import PodsizeError
@@ -12,9 +14,15 @@ T = TypeVar("T")
 class Memory:
     """Safe to share between threads. It never changes a result, so all count as equal."""
 
-    def __init__(self, note: Callable[[str], None] = lambda text: None) -> None:
+    def __init__(
+        self,
+        note: Callable[[str], None] = lambda text: None,
+        renders: dict[Hashable, Any] | None = None,
+    ) -> None:
         self.note = note
         """Tells the user of a slow step."""
+        self._renders = renders
+        """Shared by the two sides of a diff."""
         self._results: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
 
@@ -31,8 +39,39 @@ class Memory:
         result: T = self._results[key]
         return result
 
+    def rendered(self, inputs: Callable[[], Hashable], render: Callable[[], T]) -> T:
+        """In a diff, equal `inputs` are rendered once. They must hold all that the program reads.
+
+        The result is shared, so nobody may change it.
+        """
+        if self._renders is None:
+            return render()
+        key = inputs()
+        if key not in self._renders:
+            self._renders[key] = render()
+        result: T = self._renders[key]
+        return result
+
+    def content_of(self, path: str) -> Hashable:
+        """Equal for files or folders that hold the same, wherever they are."""
+        return self.once(("content", os.path.abspath(path)), lambda: _content_of(path, ()))
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Memory)
 
     def __hash__(self) -> int:
         return 0
+
+
+def _content_of(path: str, above: tuple[str, ...]) -> Hashable:
+    """What cannot be read, such as a URL or a pipe, equals only itself."""
+    from hashlib import file_digest
+
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as stream:
+                return file_digest(stream, "sha256").digest()
+        if os.path.isdir(path) and (real := os.path.realpath(path)) not in above:
+            names = set(os.listdir(path)) - {".git"}
+            return frozenset((n, _content_of(f"{path}/{n}", (*above, real))) for n in names)
+    return path

@@ -82,6 +82,11 @@ class Reader:
                 self._parts[ref] = frozenset()
         return self._parts[ref]
 
+    def refs(self) -> dict[Source, SourceRef]:
+        """What each source so far was read from."""
+        rendered = {ref: each.result() for ref, each in self._renders.items()}
+        return {s: ref for ref, s in (self._files | rendered).items() if isinstance(s, Source)}
+
     def _start(self, ref: SourceRef) -> None:
         if self._running is None:
             from concurrent.futures import ThreadPoolExecutor

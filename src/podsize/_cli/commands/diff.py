@@ -2,12 +2,11 @@
 
 import click
 
-from podsize._app.diffing import diff_paths, diff_since
+from podsize._app.diffing import Diff, diff_paths, diff_since
 from podsize._app.run import Run
 from podsize._cli.options import fail_on_option, output_option, planning_options, stop_if_broken
 from podsize._cli.output import exit_status, output_width, print_json, print_lines, print_text
 from podsize._model.findings.finding import Finding, Severity
-from podsize._model.results.comparison import Comparison
 from podsize._reports.annotations import github_annotations, sarif
 from podsize._reports.diff.json_output import diff_json
 from podsize._reports.diff.text import diff_lines, diff_markdown, summary
@@ -19,7 +18,7 @@ from podsize._reports.diff.text import diff_lines, diff_markdown, summary
 @fail_on_option
 @output_option("table", "json", "markdown", "sarif", "github")
 def command(run: Run, base: str | None, fail_on: Severity, output: str) -> int:
-    """Show how a change moves sizes, costs, verdicts and findings.
+    """Show how a change moves sizes, costs, quotas, verdicts and findings.
 
     Give two paths, OLD and NEW, or any paths and --base. Each side has its own policy.
     --class, --memory and --request apply to the new side. Only new findings can fail it.
@@ -35,20 +34,21 @@ def command(run: Run, base: str | None, fail_on: Severity, output: str) -> int:
         raise click.UsageError("Give two paths, OLD and NEW, or any paths and --base REV.")
     if base is None and set(paths) == {"-"}:
         raise click.UsageError("Only one of OLD and NEW can be standard input.")
-    comparisons, problems = diff_paths(run) if base is None else diff_since(base, run)
-    findings = [finding for each in comparisons for finding in each.new_findings]
-    _print(comparisons, findings, output)
-    stop_if_broken(problems)
+    diff = diff_paths(run) if base is None else diff_since(base, run)
+    findings = [finding for each in diff.comparisons for finding in each.new_findings]
+    _print(diff, findings, output)
+    stop_if_broken(diff.problems)
     return exit_status(findings, fail_on)
 
 
-def _print(comparisons: list[Comparison], findings: list[Finding], output: str) -> None:
+def _print(diff: Diff, findings: list[Finding], output: str) -> None:
+    comparisons = diff.comparisons
     caveat = summary(comparisons) if any(each.uncounted for each in comparisons) else None
     match output:
         case "json":
             print_json(diff_json(comparisons))
         case "sarif":
-            print_json(sarif(findings, caveat))
+            print_json(sarif(findings, diff.analyses, caveat))
         case "github":
             print_text(github_annotations(findings, caveat))
         case "markdown":

@@ -1,5 +1,9 @@
 """`podsize recommend`."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import click
 
 from podsize._app.run import Run
@@ -22,7 +26,10 @@ from podsize._reports.recommend.csv_output import recommend_csv
 from podsize._reports.recommend.json_output import recommend_json
 from podsize._reports.recommend.phrases import describe_counts
 from podsize._reports.recommend.table import advice_lines
-from podsize._reports.text import printable
+from podsize._reports.text import plural, printable
+
+if TYPE_CHECKING:
+    from podsize._app.recommending import Recommended
 
 
 @click.command("recommend")
@@ -48,6 +55,8 @@ from podsize._reports.text import printable
     help="Cut no request by more than this at a time.",
 )
 @click.option("--write", is_flag=True, help="Apply the advice to the source files.")
+@click.option("--diff", "show_diff", is_flag=True, help="Write nothing; print what would change.")
+@click.option("--check", is_flag=True, help="Write nothing; exit with 1 if advice is pending.")
 @planning_options
 @fail_on_option
 @output_option("table", "json", "csv", "markdown", "html")
@@ -58,6 +67,8 @@ def command(
     selector: Selector | None,
     max_step: int | None,
     write: bool,
+    show_diff: bool,
+    check: bool,
     fail_on: Severity,
     output: str,
 ) -> int:
@@ -69,12 +80,21 @@ def command(
     \b
     Examples:
       podsize recommend k8s/ --prometheus http://localhost:9090
+      podsize recommend k8s/ --prometheus http://localhost:9090 --diff
       podsize recommend k8s/ --prometheus http://localhost:9090 --write
       podsize recommend --usage usage.csv.gz --strategy krr -o json
     """
     paths = run.spec.paths
-    if write and (not run.has_paths or "-" in paths):
-        raise click.UsageError("--write needs a PATH that is a file or a folder.")
+    edits_files = write or show_diff
+    if edits_files and (not run.has_paths or "-" in paths):
+        flag = "--write" if write else "--diff"
+        raise click.UsageError(f"{flag} needs a PATH that is a file or a folder.")
+    if show_diff and output != "table":
+        raise click.UsageError(f"--diff prints a patch, so it cannot go with -o {output}.")
+    if check and write:
+        raise click.UsageError("--check writes nothing, so it cannot go with --write.")
+    if check and not (run.has_paths or run.spec.knows_cluster):
+        raise click.UsageError("--check needs a PATH, --cluster or --existing for today's sizes.")
     if usage.origin == "-" and "-" in paths:
         raise click.UsageError("Standard input can hold the manifests or the usage, not both.")
     if run.overrides and not (run.has_paths or run.spec.knows_cluster):
@@ -83,30 +103,38 @@ def command(
         raise click.UsageError("--selector needs a PATH, --cluster or --existing for the labels.")
     from podsize._app.recommending import AdviceSpec, recommend
 
-    result = recommend(
-        run, usage, AdviceSpec(strategy, selector or (), max_step), for_writing=write
-    )
-    if output == "table" and len(result.parts) > 1:
-        print_lines(
-            [*(printable(f"{p.environment}: {describe_counts(p)}") for p in result.parts), ""]
-        )
-    _print(result.advice, output)
+    spec = AdviceSpec(strategy, selector or (), max_step)
+    result = recommend(run, usage, spec, for_writing=edits_files)
+    if show_diff:
+        print_findings(result.advice.findings)
+    else:
+        _print(result, output)
     stop_if_broken(run.problems if run.has_paths else ())
     status = exit_status(result.advice.findings, fail_on)
     if result.to_write:
         from podsize._cli.writing import write_changes
 
-        return write_changes(result.to_write) or status
-    if write:
+        status = write_changes(result.to_write, show_diff=show_diff) or status
+    elif edits_files:
         print_lines(["No file was changed, because of the errors found."], err=True)
-    return status
+    return (_check(result.advice) if check else 0) or status
 
 
-def _print(advice: Advice, output: str) -> None:
+def _check(advice: Advice) -> int:
+    pending = sum(bool(each.changes or each.targets) for each in advice.recommendations)
+    text = f"Advice is pending for {plural(pending, 'container')}."
+    print_lines([text if pending else "No advice is pending."], err=True)
+    return int(pending > 0)
+
+
+def _print(result: Recommended, output: str) -> None:
+    advice, parts = result.advice, result.parts
     if output == "table":
+        if len(parts) > 1:
+            print_lines([*(printable(f"{p.environment}: {describe_counts(p)}") for p in parts), ""])
         print_lines(advice_lines(advice, output_width()))
     elif output == "json":
-        print_json(recommend_json(advice))
+        print_json(recommend_json(advice, zip(parts, result.analyses, strict=False)))
     elif output == "markdown":
         print_text(recommend_markdown(advice))
     elif output == "csv":

@@ -14,6 +14,7 @@ from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import Scenario
 
 Totals = Mapping[Scenario, Total]
+Status = Literal["added", "removed", "changed"]
 
 
 class FieldChange(NamedTuple):
@@ -32,7 +33,7 @@ class TotalsChange(Struct, frozen=True):
 
 class WorkloadChange(TotalsChange, frozen=True):
     key: Key
-    status: Literal["added", "removed", "changed"]
+    status: Status
     fields: tuple[FieldChange, ...]
 
 
@@ -42,6 +43,39 @@ class VerdictChange(NamedTuple):
     scenario: Scenario
     old: CheckOutcome | None
     new: CheckOutcome | None
+
+
+class ValueChange(NamedTuple):
+    """Of a value as it is written."""
+
+    field: str
+    old: str | None
+    new: str | None
+    source: str | None = None
+    """The file or the entry of `valuesFrom` that holds it, unless the object does."""
+
+
+class QuotaChange(NamedTuple):
+    """Of a quota of any kind, or a LimitRange."""
+
+    key: Key
+    status: Status
+    values: tuple[ValueChange, ...]
+
+
+class Unrendered(NamedTuple):
+    """What something that was not counted would have been rendered from."""
+
+    name: Key | str
+    """The same on both sides."""
+    inputs: Mapping[str | None, object]
+    """The content of each file. Under None is its own entry, if it is no object."""
+
+
+class UncountedChange(NamedTuple):
+    entry: Uncounted
+    values: tuple[ValueChange, ...]
+    """Its sizes and counts. Empty if only something else changed."""
 
 
 class Comparison(Struct, frozen=True):
@@ -59,10 +93,12 @@ class Comparison(Struct, frozen=True):
     """Of an environment that only one side has."""
     uncounted: tuple[Uncounted, ...] = ()
     """The new side's, and then those that only the old side has."""
-    unseen: tuple[Uncounted, ...] = ()
+    unseen: tuple[UncountedChange, ...] = ()
     """Those of them that are known to have changed."""
+    quotas: tuple[QuotaChange, ...] = ()
 
     @property
     def has_changes(self) -> bool:
         findings = self.new_findings or self.fixed_findings
-        return bool(self.workloads or self.verdicts or findings or self.status or self.unseen)
+        objects = self.workloads or self.quotas or self.unseen
+        return bool(objects or self.verdicts or findings or self.status)

@@ -1,6 +1,6 @@
 """A comparison as JSON. The types below are the contract, and its JSON Schema is made from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Literal, TypedDict
 
@@ -8,6 +8,7 @@ from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import summed
 from podsize._model.results.comparison import (
     Comparison,
+    QuotaChange,
     TotalsChange,
     VerdictChange,
     WorkloadChange,
@@ -46,6 +47,30 @@ class WorkloadChangeJson(TotalsChangeJson):
     changes: list[FieldChangeJson]
 
 
+class ValueChangeJson(TypedDict):
+    field: str
+    old: str | None
+    new: str | None
+
+
+class QuotaChangeJson(TypedDict):
+    kind: str
+    namespace: str | None
+    name: str
+    status: Literal["added", "removed", "changed"]
+    environment: str | None
+    changes: list[ValueChangeJson]
+
+
+class UncountedValueJson(ValueChangeJson):
+    source: str | None
+
+
+class UncountedChangeJson(UncountedJson):
+    changed: bool
+    changes: list[UncountedValueJson]
+
+
 class VerdictChangeJson(TypedDict):
     check: CheckName
     namespace: str | None
@@ -75,7 +100,8 @@ class DiffJson(TypedDict):
     currency: str | None
     verdicts: list[VerdictChangeJson]
     findings: FindingsChangeJson
-    uncounted: list[UncountedJson]
+    quotas: list[QuotaChangeJson]
+    uncounted: list[UncountedChangeJson]
     environments: list[EnvironmentChangeJson]
 
 
@@ -100,7 +126,8 @@ def diff_json(comparisons: Sequence[Comparison]) -> DiffJson:
             "new": [finding_json(f) for each in comparisons for f in each.new_findings],
             "fixed": [finding_json(f) for each in comparisons for f in each.fixed_findings],
         },
-        "uncounted": [uncounted_json(entry) for each in comparisons for entry in each.uncounted],
+        "quotas": [_quota(quota, c.environment) for c in comparisons for quota in c.quotas],
+        "uncounted": [entry for each in comparisons for entry in _uncounted(each)],
         "environments": [
             {
                 "name": each.environment,
@@ -115,6 +142,30 @@ def diff_json(comparisons: Sequence[Comparison]) -> DiffJson:
 
 def _sum(changes: Sequence[TotalsChange]) -> TotalsChange:
     return TotalsChange(summed([c.old for c in changes]), summed([c.new for c in changes]))
+
+
+def _quota(change: QuotaChange, environment: str | None) -> QuotaChangeJson:
+    return {
+        "kind": change.key.kind,
+        "namespace": change.key.namespace or None,
+        "name": change.key.name,
+        "status": change.status,
+        "environment": environment,
+        "changes": [{"field": v.field, "old": v.old, "new": v.new} for v in change.values],
+    }
+
+
+def _uncounted(comparison: Comparison) -> Iterator[UncountedChangeJson]:
+    values = {change.entry: change.values for change in comparison.unseen}
+    for entry in comparison.uncounted:
+        yield {
+            **uncounted_json(entry),
+            "changed": entry in values,
+            "changes": [
+                {"field": field, "old": old, "new": new, "source": source}
+                for field, old, new, source in values.get(entry, ())
+            ],
+        }
 
 
 def _verdict(change: VerdictChange, environment: str | None) -> VerdictChangeJson:

@@ -1,14 +1,23 @@
 """A comparison for people: in the terminal, and as a pull-request comment."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from podsize._model.policy.spec import Prices
-from podsize._model.results.comparison import Comparison, FieldChange, TotalsChange, WorkloadChange
+from podsize._model.results.comparison import (
+    Comparison,
+    FieldChange,
+    QuotaChange,
+    TotalsChange,
+    UncountedChange,
+    ValueChange,
+    WorkloadChange,
+)
 from podsize._model.results.fit import RehearsalCheck
 from podsize._model.values.amounts import CPU, MEMORY, human_amount
 from podsize._model.values.scenarios import Scenario
 from podsize._reports import markdown
-from podsize._reports.environments import across_environments, uncounted_lines, uncounted_table
+from podsize._reports.environments import across_environments, uncounted_row
 from podsize._reports.phrases import money, resource_order
 from podsize._reports.text import Row, finding_lines, heading, plural, table, tally, wrapped
 
@@ -37,7 +46,10 @@ def _environment_lines(comparison: Comparison, width: int) -> Iterator[str]:
         yield heading(str(change.key))
         for sentence in [*_sentences(change), *_effects(change, comparison.prices)]:
             yield from wrapped(sentence, width, 2, 2)
-    if comparison.workloads:
+    for quota in comparison.quotas:
+        yield heading(str(quota.key))
+        yield from (line for text in _quota_sentences(quota) for line in wrapped(text, width, 2, 2))
+    if comparison.workloads or comparison.quotas:
         yield ""
     if comparison.namespaces:
         header, rows = _namespace_table(comparison)
@@ -50,7 +62,20 @@ def _environment_lines(comparison: Comparison, width: int) -> Iterator[str]:
     for title, findings in (("New", comparison.new_findings), ("Fixed", comparison.fixed_findings)):
         if findings:
             yield from (heading(f"{title} findings"), *finding_lines(findings, width), "")
-    yield from uncounted_lines(comparison.unseen, width, _UNSEEN)
+    yield from _unseen_lines(comparison.unseen, width)
+
+
+def _unseen_lines(changes: Sequence[UncountedChange], width: int) -> Iterator[str]:
+    if not changes:
+        return
+    yield heading(_UNSEEN)
+    for cause in dict.fromkeys(change.entry.cause for change in changes):
+        yield from wrapped(f"As {cause}:", width, 2)
+        for entry, values in (each for each in changes if each.entry.cause == cause):
+            detail = f": {entry.detail}" if entry.detail else ""
+            yield from wrapped(entry.subject + detail, width, 4, 4)
+            yield from (line for v in values for line in wrapped(_value(v), width, 6, 2))
+    yield ""
 
 
 def diff_markdown(comparisons: Sequence[Comparison]) -> str:
@@ -81,14 +106,25 @@ def _sections(comparison: Comparison) -> list[Sequence[str]]:
     # One workload's effect is also its namespace's.
     namespaces = rows if len(comparison.workloads) > 1 else []
     verdicts = (f"- {markdown.escape(text)}" for text in _verdicts(comparison))
+    quotas = ([str(each.key), "; ".join(_quota_sentences(each))] for each in comparison.quotas)
     return [
         markdown.titled("New findings", markdown.finding_items(comparison.new_findings)),
         markdown.table(("Workload", "Change", "Requests"), workloads),
+        markdown.table(("Quota or LimitRange", "Change"), quotas),
         markdown.table(header, namespaces, range(2, len(header))),
         markdown.titled("Verdicts", verdicts),
         markdown.titled("Fixed findings", markdown.finding_items(comparison.fixed_findings)),
-        uncounted_table(comparison.unseen, _UNSEEN),
+        markdown.table((_UNSEEN, "Change", "Why", "Where"), _unseen_rows(comparison.unseen)),
     ]
+
+
+def _unseen_rows(changes: Sequence[UncountedChange]) -> Iterator[list[str]]:
+    """One for each value, as their paths are long and a cell's text is cut."""
+    for entry, values in changes:
+        subject, reason, place = uncounted_row(entry)
+        first, *others = [*map(_value, values)] or ["no size that podsize can read"]
+        yield [subject, first, reason, place]
+        yield from (["", text, "", ""] for text in others)
 
 
 def summary(comparisons: Sequence[Comparison]) -> str:
@@ -98,6 +134,8 @@ def summary(comparisons: Sequence[Comparison]) -> str:
             parts.append(f"{plural(count, 'environment')} {status}" if comparisons[1:] else status)
     if count := sum(len(each.workloads) for each in comparisons):
         parts.append(f"{plural(count, 'workload')} changed")
+    kinds = Counter(quota.key.kind for each in comparisons for quota in each.quotas)
+    parts += (f"{plural(count, kind)} changed" for kind, count in sorted(kinds.items()))
     if new := across_environments(f for each in comparisons for f in each.new_findings):
         parts.append(f"new: {tally(new)}")
     if fixed := across_environments(f for each in comparisons for f in each.fixed_findings):
@@ -128,6 +166,17 @@ def _sentences(change: WorkloadChange) -> list[str]:
         ):
             sentences.append(f"{_label(field)} {field.old or 'none'} → {field.new or 'none'}")
     return sentences or ["its pods' overhead or pod-level values changed"]
+
+
+def _quota_sentences(change: QuotaChange) -> list[str]:
+    if change.status == "changed":
+        return list(map(_value, change.values))
+    return [change.status, *(f"{each.field} {each.new or each.old}" for each in change.values)]
+
+
+def _value(change: ValueChange) -> str:
+    place = f" in {change.source}" if change.source else ""
+    return f"{change.field} {change.old or 'none'} → {change.new or 'none'}{place}"
 
 
 def _label(field: FieldChange) -> str:

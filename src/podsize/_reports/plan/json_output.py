@@ -160,14 +160,19 @@ def plan_json(*analyses: Analysis, gather: Callable[[Iterator[Any]], Any] = list
     }
 
 
-class _Sums(TypedDict):
+class SumsJson(TypedDict):
     totals: dict[Scenario, TotalJson]
     namespaces: dict[str, NamespaceJson]
 
 
+def sums_json(analysis: Analysis) -> SumsJson:
+    members = by_namespace(analysis.workloads)
+    return _sums([{name: totals_of(each) for name, each in members.items()}], [analysis])
+
+
 def _sums(
     totals: Sequence[Mapping[str, Mapping[Scenario, Total]]], analyses: Sequence[Analysis]
-) -> _Sums:
+) -> SumsJson:
     quotas = [check.by_namespace for each in analyses if (check := each.fit.find(QuotaCheck))]
     return {
         "totals": totals_json(summed([total for each in totals for total in each.values()])),

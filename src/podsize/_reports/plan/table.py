@@ -88,7 +88,7 @@ def _environment_lines(
     yield from fit_lines(analysis, width, explain=explain)
     # A single one is told in full by its finding.
     if len(analysis.uncounted) > 1:
-        yield from uncounted_lines(analysis.uncounted, width, "Not counted")
+        yield from uncounted_lines(analysis.uncounted, width)
     if analysis.findings:
         yield from finding_lines(analysis.findings, width)
         yield ""

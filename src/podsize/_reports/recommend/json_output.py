@@ -1,8 +1,10 @@
 """Advice as JSON. The types below are the contract, and its JSON Schema is made from them."""
 
+from collections.abc import Iterable
 from typing import Literal, TypedDict
 
 from podsize._model.objects.pod import Resources, Role
+from podsize._model.results.analysis import Analysis
 from podsize._model.results.recommendation import (
     Advice,
     Backtest,
@@ -17,7 +19,13 @@ from podsize._model.results.recommendation import (
 from podsize._model.values.amounts import CPU, MEMORY, format_amount, format_amounts
 from podsize._reports.environments import UncountedJson, uncounted_json
 from podsize._reports.plan.fit_json import VerdictsJson, verdicts_json
-from podsize._reports.plan.json_output import FindingJson, Quantities, finding_json
+from podsize._reports.plan.json_output import (
+    FindingJson,
+    Quantities,
+    SumsJson,
+    finding_json,
+    sums_json,
+)
 from podsize._reports.recommend.phrases import moment
 
 
@@ -122,6 +130,12 @@ class HistoryJson(TypedDict):
     end: str
 
 
+class AdvisedEnvironmentJson(SumsJson):
+    name: str | None
+    savings: SavingsJson | None
+    fit: FitsJson
+
+
 class RecommendJson(TypedDict):
     schemaVersion: Literal[1]
     strategy: StrategyName
@@ -132,9 +146,11 @@ class RecommendJson(TypedDict):
     fit: FitsJson
     findings: list[FindingJson]
     uncounted: list[UncountedJson]
+    environments: list[AdvisedEnvironmentJson]
 
 
-def recommend_json(advice: Advice) -> RecommendJson:
+def recommend_json(advice: Advice, parts: Iterable[tuple[Advice, Analysis]] = ()) -> RecommendJson:
+    """`parts` are the environments, each with its plan as it is now."""
     history: HistoryJson = {"start": moment(advice.start), "end": moment(advice.end)}
     return {
         "schemaVersion": 1,
@@ -146,12 +162,25 @@ def recommend_json(advice: Advice) -> RecommendJson:
             "recommended": _total(advice.recommended_score),
         },
         "savings": _savings(advice.savings) if advice.savings else None,
-        "fit": {
-            "current": verdicts_json(advice.current_fit),
-            "recommended": verdicts_json(advice.recommended_fit),
-        },
+        "fit": _fits(advice),
         "findings": list(map(finding_json, advice.findings)),
         "uncounted": list(map(uncounted_json, advice.uncounted)),
+        "environments": [
+            {
+                "name": part.environment,
+                **sums_json(analysis),
+                "savings": _savings(part.savings) if part.savings else None,
+                "fit": _fits(part),
+            }
+            for part, analysis in parts
+        ],
+    }
+
+
+def _fits(advice: Advice) -> FitsJson:
+    return {
+        "current": verdicts_json(advice.current_fit),
+        "recommended": verdicts_json(advice.recommended_fit),
     }
 
 

@@ -72,7 +72,7 @@ class ChartRelease(SourceRef, frozen=True, kw_only=True):
         files = replace(files, has_defaults=self.has_defaults)
         settings = tuple(each.as_flag() for each in self.layers if isinstance(each, Parameter))
         told = self.name, self.namespace, self.capabilities, settings, self.checks_schema
-        release = Release(str(self.chart), files, *told)
+        release = Release(str(self.chart), files, *told, memory=self.options.memory)
         with scratch_folder(release.chart) as scratch:
             paths = [
                 layer.saved(f"{scratch}/values-{number}.yaml")

@@ -3,15 +3,16 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from podsize._engine.rendering import is_helm_test
 from podsize._model.objects.document import Document, position_of
 from podsize._sources.helm.capabilities import Capabilities
+from podsize._sources.memory import Memory
 from podsize._sources.programs import UnavailableError, build_documents, scratch_folder
 from podsize._yaml.source import Place
 
@@ -44,6 +45,7 @@ class Release(Struct, frozen=True):
     settings: tuple[str, ...] = ()
     """Whole flags, such as `--set=replicas=2`."""
     checks_schema: bool = True
+    memory: Memory = field(default_factory=Memory)
 
 
 def helm_program(subject: str) -> str:
@@ -55,6 +57,20 @@ def helm_program(subject: str) -> str:
 def render(release: Release, values: Sequence[str], copy: str | None = None) -> list[Document]:
     """`copy` is a folder to render in place of the chart, which errors still name."""
     files = replace(release.files, path=os.path.abspath(copy)) if copy else release.files
+
+    def inputs() -> Hashable:
+        told = replace(release, chart="", files=ChartFiles(""))
+        return told, _content_of(files, release.memory), *map(release.memory.content_of, values)
+
+    return release.memory.rendered(inputs, lambda: _template(release, files, values))
+
+
+def _content_of(files: ChartFiles, memory: Memory) -> Hashable:
+    added = (_content_of(each, memory) for each in files.added)
+    return memory.content_of(files.path), files.has_defaults, *added
+
+
+def _template(release: Release, files: ChartFiles, values: Sequence[str]) -> list[Document]:
     skips_schema = files.has_remote_schema or not release.checks_schema
     command = [
         *(helm_program(release.chart), "template", f"--namespace={release.namespace}"),

@@ -70,7 +70,8 @@ class ChartRef(SourceRef, frozen=True):
             return UnrenderedChart(self.folder, error, options)
         capabilities = Capabilities(options.kube_version, options.api_versions)
         settings = tuple(f"--set={setting}" for setting in options.settings)
-        release = Release(self.folder, files, name, options.namespace, capabilities, settings)
+        told = name, options.namespace, capabilities, settings
+        release = Release(self.folder, files, *told, memory=options.memory)
         return ChartSource(Chart(release, ValuesFiles(self.folder, options.values)))
 
     def parts(self) -> set[str]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 
 from msgspec import Struct
 
@@ -12,9 +13,12 @@ from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.origins import Origins
 from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
 from podsize._sources.kustomize.source import kustomizations_in
+from podsize._sources.memory import Memory
 from podsize._sources.programs import scratch_folder
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.source import Place
+
+_FORGETFUL = Memory()
 
 
 class Build(Struct, frozen=True):
@@ -36,8 +40,9 @@ def build_folder(
     *,
     patches: Sequence[Holder] = (),
     fetch: bool = False,
+    memory: Memory = _FORGETFUL,
 ) -> Build:
-    return build_mirror(mirror_of(folder, roots, declared_by, extra, fetch=fetch), patches)
+    return build_mirror(mirror_of(folder, roots, declared_by, extra, fetch=fetch), patches, memory)
 
 
 def mirror_of(
@@ -70,13 +75,24 @@ def mirror_of(
     return mirror
 
 
-def build_mirror(mirror: Mirror, patches: Sequence[Holder] = ()) -> Build:
+def build_mirror(
+    mirror: Mirror, patches: Sequence[Holder] = (), memory: Memory = _FORGETFUL
+) -> Build:
     """`patches` are where those of the extra settings are written."""
-    with mirror.written() as folder:
-        built = run_kustomize(mirror.folder, folder, ANY_FILE, offline=not mirror.fetch)
+
+    def build() -> list[Document]:
+        with mirror.written() as folder:
+            return run_kustomize(mirror.folder, folder, ANY_FILE, offline=not mirror.fetch)
+
+    built = memory.rendered(lambda: mirror.inputs(memory), build)
     origins = Origins(mirror, patches)
-    documents = [origins.trace(each.data) for each in built]
+    documents = [origins.trace(_with_own_metadata(each.data)) for each in built]
     return Build(documents, list(map(_text_of, built)), mirror.remote, mirror.parts)
+
+
+def _with_own_metadata(data: Json) -> Json:
+    """Its origin is taken out later, and the build may be shared."""
+    return data | {"metadata": deepcopy(data["metadata"])} if "metadata" in data else data
 
 
 def build_objects(objects: Sequence[Json], subject: str, settings: Json) -> list[Json]:

@@ -8,7 +8,7 @@ Kustomize is never shown a URL or a file outside the repository.
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -18,6 +18,7 @@ from podsize._model.objects.document import Document, Json, dig
 from podsize._sources.holders import Holder, documents_of
 from podsize._sources.kustomize.kustomization import Kustomization
 from podsize._sources.kustomize.source import kustomizations_in
+from podsize._sources.memory import Memory
 from podsize._sources.programs import UnavailableError, scratch_folder
 from podsize._sources.repositories import as_typed, is_within, without_credentials
 
@@ -72,6 +73,15 @@ class Mirror:
                     os.makedirs(os.path.dirname(scratch + name), exist_ok=True)
                     os.symlink(real, scratch + name)
             yield scratch + top
+
+    def inputs(self, memory: Memory) -> Hashable:
+        """Equal for mirrors that build the same objects, wherever their folders are."""
+        if self.fault:
+            return self
+        top = os.path.realpath(self.folder)
+        settings = ((os.path.relpath(f, top), repr(each)) for f, each in self._settings.items())
+        files = ((os.path.relpath(n, top), memory.content_of(r)) for n, r in self.links.items())
+        return self.fetch, frozenset(settings), frozenset(files)
 
     def _needs_schema(self) -> bool:
         """Loading Kubernetes' schema takes most of a small build. Flux's kinds are not in it."""

@@ -13,6 +13,7 @@ from podsize._sources.kustomize.mirror import remote_base
 from podsize._sources.kustomize.overlay import Overlay
 from podsize._sources.kustomize.program import ANY_FILE
 from podsize._sources.kustomize.source import OverlaySource
+from podsize._sources.memory import Memory
 from podsize._sources.programs import BuildError, UnavailableError
 from podsize._sources.repositories import checkout_of
 from podsize._sources.source import RenderOptions, Source
@@ -20,11 +21,17 @@ from podsize._sources.source import RenderOptions, Source
 _RESTRICTED = "is not in or below"
 
 
-def read_overlay(file: str, *, fetch: bool) -> Source:
+def read_overlay(file: str, memory: Memory, *, fetch: bool) -> Source:
     folder, owner = os.path.dirname(file) or ".", Holder(Kustomization(file).document)
     mirror = mirror_of(folder, [os.sep], owner, {}, fetch=fetch)
     if mirror.remote or isinstance(mirror.fault, UnavailableError):
         return _without_remote(folder, Document({}, file), owner)
+    return memory.rendered(
+        lambda: (file, mirror.inputs(memory)), lambda: _built(file, folder, owner, fetch=fetch)
+    )
+
+
+def _built(file: str, folder: str, owner: Holder, *, fetch: bool) -> Source:
     try:
         return OverlaySource(Overlay(file))
     except BuildError as error:

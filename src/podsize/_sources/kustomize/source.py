@@ -5,6 +5,9 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from msgspec import field
+
+from podsize._sources.memory import Memory
 from podsize._sources.source import Proposal, RenderOptions, Source, SourceRef, WriteRequest
 
 if TYPE_CHECKING:
@@ -31,11 +34,12 @@ class OverlayRef(SourceRef, frozen=True):
     file: str
     """The kustomization."""
     fetch: bool = False
+    memory: Memory = field(default_factory=Memory)
 
     def read(self) -> Source:
         from podsize._sources.kustomize.reading import read_overlay
 
-        return read_overlay(self.file, fetch=self.fetch)
+        return read_overlay(self.file, self.memory, fetch=self.fetch)
 
     def parts(self) -> set[str]:
         from podsize._sources.kustomize.kustomization import Kustomization
@@ -56,7 +60,7 @@ class OverlayRef(SourceRef, frozen=True):
 
 
 def overlay_at(folder: str, options: RenderOptions) -> OverlayRef:
-    return OverlayRef(kustomizations_in(folder)[0], options.fetch)
+    return OverlayRef(kustomizations_in(folder)[0], options.fetch, options.memory)
 
 
 def kustomizations_in(folder: str) -> list[str]:

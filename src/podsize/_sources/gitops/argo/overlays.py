@@ -34,7 +34,8 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
         try:
             extra, declared = json.loads(self.extra), Holder(self.declared_by)
             told = self.folder, [self.root], declared, extra
-            build = build_folder(*told, patches=self.patches, fetch=self.options.fetch)
+            fetch, memory = self.options.fetch, self.options.memory
+            build = build_folder(*told, patches=self.patches, fetch=fetch, memory=memory)
             documents = [placed_in(self.namespace, each) for each in build.documents]
             errors += (remote_base(entry.value) for entry in build.remote)
         except PodsizeError as error:

@@ -53,7 +53,8 @@ class KustomizationRef(SourceRef, frozen=True):
         try:
             with self._mirror(spec) as mirror:
                 remote = mirror.remote
-                build = build_mirror(mirror, [patches.at(i) for i in range(len(spec.patches))])
+                places = [patches.at(index) for index in range(len(spec.patches))]
+                build = build_mirror(mirror, places, self.options.memory)
         except PodsizeError as error:
             # A patch for an object of a remote base fails without it.
             cause = remote_base(remote[0].value) if remote else error

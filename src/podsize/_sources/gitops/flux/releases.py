@@ -186,7 +186,10 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
 
 def _post_rendered(objects: list[Json], settings: Json, release: ChartRelease) -> list[Json]:
     try:
-        return build_objects(objects, "a post-renderer", settings)
+        return release.options.memory.rendered(
+            lambda: repr((objects, settings)),
+            lambda: build_objects(objects, "a post-renderer", settings),
+        )
     except PodsizeError:
         if release.holds_secrets:
             cause = "a post-renderer failed, and its message may quote a Secret"

@@ -1,29 +1,76 @@
-"""A copy of an earlier revision, made without touching the checkout or its index."""
+"""An earlier revision, read in a copy that grows as its parts are asked for."""
 
 import os
 import re
 import shutil
-import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
+from podsize._model.policy.spec import PolicySpec
+from podsize._sources.diff.copying import PartialCopy
+from podsize._sources.diff.git import root_of, share_remotes, tree_of
 from podsize._sources.helm.source import chart_field
 
 
 class Revision:
     """While it is checked out, the working directory is its twin inside the copy."""
 
-    def __init__(self, root: Path, copy: Path, origin: Path) -> None:
-        self._root, self._copy, self._origin = root, copy, origin
+    def __init__(self, root: Path, files: PartialCopy, origin: Path) -> None:
+        self._root, self._files, self._copy, self._origin = root, files, files.folder, origin
         self._notes: dict[Path, list[str]] = {}
 
+    @property
+    def is_whole(self) -> bool:
+        return self._files.is_whole
+
     def twins_of(self, paths: Sequence[str]) -> list[str]:
-        """Where paths of the working tree are in the copy, without those that did not exist yet."""
+        """Where paths of the working tree are in the copy, without those that did not exist yet.
+
+        What it takes to read them is copied now.
+        """
         return [twin for path in paths if (twin := self._twin_of(path))]
+
+    def place_of(self, folder: str) -> str:
+        """Its twin, which is not copied for this."""
+        real = Path(folder).resolve()
+        is_inside = real.is_relative_to(self._root)
+        return os.path.relpath(self._copy / real.relative_to(self._root)) if is_inside else folder
+
+    def need_all_manifests(self) -> None:
+        self._need(self._copy)
+
+    def need_all(self) -> None:
+        self._files.add_all()
+        self._lend_subcharts()
+
+    def with_stand_ins(self, policy: PolicySpec | None, now: PolicySpec | None) -> PolicySpec:
+        """Checkouts and charts that are not in git are the same for both sides.
+
+        So are those that only today's policy names, or all that they hold would look new.
+        """
+
+        def located(own: Mapping[str, str], today: Mapping[str, str]) -> dict[str, str]:
+            return {url: self._twin_or_original(path) for url, path in {**today, **own}.items()}
+
+        earlier, today = policy or PolicySpec(), now or PolicySpec()
+        repositories = located(earlier.repositories, today.repositories)
+        charts = located(earlier.charts, today.charts)
+        return replace(earlier, repositories=repositories, charts=charts)
+
+    def _need(self, path: Path) -> None:
+        self._files.add(path)
+        self._lend_subcharts()
+
+    def _twin_or_original(self, path: str) -> str:
+        twin = self._twin_of(path)
+        is_empty = twin and os.path.isdir(twin) and not os.listdir(twin)  # A submodule.
+        return twin if twin and not is_empty else os.path.normpath(self._origin / path)
 
     def _twin_of(self, path: str) -> str | None:
         if "://" in path:  # Helm fetches such values itself.
@@ -35,9 +82,14 @@ class Revision:
         if not absolute.is_relative_to(self._root):
             return str(absolute) if absolute.exists() else None
         twin = self._copy / absolute.relative_to(self._root)
+        self._need(twin)
         return os.path.relpath(twin) if twin.exists() else None
 
-    def lend_subcharts(self, chart: Path) -> None:
+    def _lend_subcharts(self) -> None:
+        while self._files.charts:
+            self._lend_to(self._files.charts.pop())
+
+    def _lend_to(self, chart: Path) -> None:
         """Downloaded subcharts are rarely committed, and a chart does not render without them."""
         present = self._root / chart.relative_to(self._copy)
         versions_now = _dependencies(present)
@@ -61,59 +113,20 @@ class Revision:
 
 @contextmanager
 def checked_out(revision: str, paths: Sequence[str]) -> Iterator[Revision]:
-    roots = {_root_of(path) for path in paths}
+    roots = {root_of(path) for path in paths}
     if len(roots) > 1:
         raise PodsizeError("the paths are in different git repositories. Compare one at a time.")
     root, origin = roots.pop(), Path.cwd().resolve()
-    tree = _tree_of(revision, root)
+    tree = tree_of(revision, root)
     with tempfile.TemporaryDirectory(prefix="podsize-") as folder:
         # The same folder name, since a chart's or an overlay's may be used.
         copy = Path(folder).resolve() / "tree" / root.name
-        own_index = {"GIT_INDEX_FILE": os.path.join(folder, "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
-        _git(root, "read-tree", "--no-sparse-checkout", tree, environment=own_index)
-        _git(root, "checkout-index", "--all", f"--prefix={copy}/", environment=own_index)
-        _share_remotes(root, copy)
-        earlier = Revision(root, copy, origin)
-        for chart in list(copy.rglob("Chart.yaml")):
-            earlier.lend_subcharts(chart.parent)
+        share_remotes(root, copy)
+        earlier = Revision(root, PartialCopy(root, tree, copy, f"{folder}/index"), origin)
         here = copy / origin.relative_to(root) if origin.is_relative_to(root) else copy
         here.mkdir(parents=True, exist_ok=True)
         with chdir(here):
             yield earlier
-
-
-def _share_remotes(root: Path, copy: Path) -> None:
-    """As a worktree does, so that a repository's URL means the same on both sides."""
-    (copy / ".git").mkdir(parents=True)
-    shutil.copyfile(root / _git(root, "rev-parse", "--git-path", "HEAD"), copy / ".git" / "HEAD")
-    common = root / _git(root, "rev-parse", "--git-common-dir")
-    (copy / ".git" / "commondir").write_bytes(os.fsencode(common))
-
-
-def _root_of(path: str) -> Path:
-    if path == "-":
-        raise PodsizeError("standard input has no earlier revision. Give a path.")
-    absolute = Path(path).resolve()
-    folder = next(each for each in (absolute, *absolute.parents) if each.is_dir())
-    try:
-        return Path(_git(folder, "rev-parse", "--show-toplevel")).resolve()
-    except _GitError as error:
-        if "not a git repository" not in str(error):
-            raise
-        fix = "Run this in a checkout, or compare two paths: podsize diff OLD NEW."
-        raise PodsizeError(f"{path} is not in a git repository. {fix}") from None
-
-
-def _tree_of(revision: str, root: Path) -> str:
-    try:
-        name = _git(root, "rev-parse", "--verify", "--end-of-options", revision)
-        return _git(root, "rev-parse", "--verify", "--end-of-options", f"{name}^{{tree}}")
-    except _GitError:
-        if _git(root, "rev-parse", "--is-shallow-repository") == "true":
-            fix = "Run git fetch --unshallow, or check out with fetch-depth: 0."
-            raise PodsizeError(f"revision {revision} is not in this shallow clone. {fix}") from None
-        fix = "Check its spelling, or run git fetch first."
-        raise PodsizeError(f"git knows no revision {revision}. {fix}") from None
 
 
 def _dependencies(chart: Path) -> dict[str, str]:
@@ -129,18 +142,3 @@ def _subcharts(chart: Path, name: str) -> list[Path]:
     """The folder or the archives of one dependency."""
     pattern = re.compile(rf"{re.escape(name)}(-v?\d+\..*\.tgz)?")
     return [path for path in chart.glob("charts/*") if pattern.fullmatch(path.name)]
-
-
-class _GitError(PodsizeError):
-    pass
-
-
-def _git(folder: Path, *args: str, environment: dict[str, str] | None = None) -> str:
-    variables = {**os.environ, "LC_ALL": "C", **(environment or {})}
-    try:
-        result = subprocess.run(["git", *args], cwd=folder, env=variables, capture_output=True)
-    except FileNotFoundError:
-        raise PodsizeError("--base needs git, which is not on PATH. Install it.") from None
-    if result.returncode:
-        raise _GitError(f"git {args[0]}: {result.stderr.decode(errors='replace').strip()}")
-    return os.fsdecode(result.stdout).removesuffix("\n")

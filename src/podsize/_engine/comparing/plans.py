@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from operator import attrgetter
 
+from podsize._engine.comparing.quotas import quota_changes
+from podsize._engine.comparing.uncounted import UnrenderedByName, uncounted_changes
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.metrics import metric_summary
@@ -19,7 +21,6 @@ from podsize._model.results.comparison import (
     WorkloadChange,
 )
 from podsize._model.results.fit import paired
-from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.amounts import format_amounts
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS
@@ -28,14 +29,19 @@ _Facts = dict[tuple[str | None, str | None, str], str]
 _FIT_CODES = {code.slug for code in Fitting}
 
 
-def compare(old: Analysis, new: Analysis, prices: Prices | None) -> Comparison:
+def compare(
+    old: Analysis,
+    new: Analysis,
+    prices: Prices | None,
+    unrendered: tuple[UnrenderedByName, UnrenderedByName] = ({}, {}),
+) -> Comparison:
     before, after = by_namespace(old.workloads), by_namespace(new.workloads)
     namespaces = {
         name: TotalsChange(totals_of(before.get(name, ())), totals_of(after.get(name, ())))
         for name in sorted({*before, *after})
     }
     fixed, fresh = _unmatched(old.findings, new.findings)
-    uncounted = _uncounted(old, new)
+    uncounted, unseen = uncounted_changes(old, new, unrendered)
     return Comparison(
         tuple(_workload_changes(old, new)),
         {name: change for name, change in namespaces.items() if change.old != change.new},
@@ -45,26 +51,10 @@ def compare(old: Analysis, new: Analysis, prices: Prices | None) -> Comparison:
         tuple(finding for finding in fixed if not _is_outdone(finding, fresh)),
         prices,
         new.environment,
-        uncounted=tuple(uncounted),
-        unseen=tuple(entry for entry, has_changed in uncounted.items() if has_changed),
+        uncounted=uncounted,
+        unseen=unseen,
+        quotas=tuple(quota_changes(old, new)),
     )
-
-
-def _uncounted(old: Analysis, new: Analysis) -> dict[Uncounted, bool]:
-    """Those of both sides, with whether each came, went or was edited."""
-    before, after = ({e.key or e.file: e for e in side.uncounted} for side in (old, new))
-    if not (before or after):
-        return {}
-    then, now = ({m.key: m.data for m in side.manifests} for side in (old, new))
-    gone = (entry for name, entry in before.items() if name not in after)
-    return {
-        entry: entry.key is not None
-        and (
-            then.get(entry.key) != now.get(entry.key)
-            or (entry.key in before) != (entry.key in after)
-        )
-        for entry in (*new.uncounted, *gone)
-    }
 
 
 def _by_identity(analysis: Analysis) -> dict[tuple[Key, int], PlannedWorkload]:

@@ -1,0 +1,1 @@
+"""What `diff` alone reads: an earlier revision, and the files of what could not be rendered."""

@@ -1,0 +1,90 @@
+"""The files that something would have been rendered from, had it been possible."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from podsize._clients.files import read_source
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import dig
+from podsize._model.results.comparison import Unrendered
+from podsize._model.results.uncounted import Uncounted
+from podsize._model.values.keys import Key
+from podsize._sources.contents import Contents
+from podsize._sources.declared import DeclaredSource
+from podsize._sources.helm.source import CHART_FILE, ChartRef
+from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
+from podsize._sources.holders import Holder, documents_of
+from podsize._sources.kustomize.kustomization import Kustomization, possible_paths
+from podsize._sources.kustomize.source import kustomizations_in
+from podsize._sources.reader import Reader
+from podsize._sources.source import RenderOptions, Source
+
+
+def unrendered_in(
+    contents: Contents, reader: Reader, base: str
+) -> dict[Key | str | None, Unrendered]:
+    """By each entry's key or file. Names start from the folder `base`."""
+
+    def place(path: str) -> str:
+        return os.path.relpath(os.path.realpath(path), os.path.realpath(base))
+
+    sources = {entry: source for source in contents.sources for entry in source.uncounted}
+    refs = reader.refs() if sources else {}
+    found: dict[Key | str | None, Unrendered] = {}
+    for entry in contents.uncounted:
+        source = sources.get(entry)
+        paths = [] if entry.key or not entry.file else [entry.file]
+        inputs: dict[str | None, object] = {}
+        if ref := refs.get(source) if source else None:
+            paths += reader.parts(ref)
+            paths += ref.options.values if isinstance(ref, ChartRef) else ()
+        if source and os.path.isdir(source.path):
+            paths.append(source.path)
+        if release := _helmfile_release(entry, source):
+            inputs[None], folder = release.value, os.path.dirname(release.document.file or "")
+            names = possible_paths(dig(release.value, ("values",)))
+            paths += (os.path.join(folder, name) for name in names)
+        counted = {os.path.realpath(d.file) for d in (source.documents if source else ()) if d.file}
+        files = {os.path.realpath(file) for path in paths for file in _files_of(path)}
+        inputs |= {place(file): _content_of(file) for file in sorted(files - counted)}
+        if earlier := found.get(entry.key or entry.file):
+            inputs |= earlier.inputs
+        found[entry.key or entry.file] = Unrendered(entry.key or place(entry.file or "."), inputs)
+    return found
+
+
+def _helmfile_release(entry: Uncounted, source: Source | None) -> Holder | None:
+    """It is no object, so it is not among the manifests."""
+    if entry.key and entry.key.group == "helmfile" and isinstance(source, DeclaredSource):
+        return Holder(source.declared_by).written()
+    return None
+
+
+def _files_of(path: str) -> Iterator[str]:
+    """Those that may hold sizes. A chart's templates and a folder's other files are left out."""
+    if os.path.isfile(path):
+        yield path
+        parts = HelmfileRef(path, RenderOptions()).parts() if is_helmfile(path) else ()
+        yield from filter(os.path.isfile, parts)
+    elif os.path.isfile(os.path.join(path, CHART_FILE)):
+        yield from filter(os.path.isfile, [os.path.join(path, "values.yaml")])
+    elif files := kustomizations_in(path):
+        yield files[0]
+        with suppress(PodsizeError):
+            kustomization = Kustomization(files[0])
+            names = possible_paths(kustomization.settings)
+            yield from filter(os.path.isfile, map(kustomization.path, names))
+
+
+def _content_of(file: str) -> object:
+    """Its value, or a list if it has several. Text that is no YAML stays text."""
+    try:
+        source = read_source(file)
+    except PodsizeError:
+        return None
+    try:
+        values = [document.data for document in documents_of(source)]
+    except PodsizeError:
+        return source.text
+    return values[0] if len(values) == 1 else values

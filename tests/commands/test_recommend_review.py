@@ -1,0 +1,69 @@
+"""`recommend --diff` and `--check`, and the environments in its JSON."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.builders import container, deployment, write_yaml
+from support.usage import rows, write_usage
+
+WEB = deployment(container(requests={"cpu": "1", "memory": "2Gi"}))
+ADVISE = "recommend", "web.yaml", "--usage", "usage.csv"
+
+
+@pytest.fixture
+def web(cli, tmp_path):
+    write_usage(tmp_path / "usage.csv", rows())
+    return write_yaml(tmp_path / "web.yaml", WEB)
+
+
+@pytest.mark.parametrize("flags", [["--diff"], ["--write", "--diff"]])
+def test_the_preview_is_the_patch_that_write_applies(cli, web, flags):
+    before, result = web.read_text(), cli(*ADVISE, *flags)
+    assert (result.status, web.read_text()) == (0, before)
+    assert result.out.startswith("--- ")
+    subprocess.run(["git", "apply", "-p0"], input=result.out, text=True, check=True)
+    patched = web.read_text()
+    web.write_text(before)
+    cli(*ADVISE, "--write")
+    assert web.read_text() == patched != before
+    assert cli(*ADVISE, "--diff")[:2] == (0, "")
+
+
+@pytest.mark.parametrize("flags", [[], ["--diff"], ["-o", "json"]])
+def test_check_fails_until_the_advice_is_written(cli, web, flags):
+    before, result = web.read_text(), cli(*ADVISE, "--check", *flags)
+    assert (result.status, web.read_text()) == (1, before)
+    assert result.err.endswith("Advice is pending for 1 container.\n")
+    cli(*ADVISE, "--write")
+    assert cli(*ADVISE, "--check", *flags).status == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--diff"], "--diff needs a PATH"),
+        (["--check"], "--check needs a PATH"),
+        (["web.yaml", "--diff", "-o", "json"], "cannot go with -o json"),
+        (["web.yaml", "--check", "--write"], "cannot go with --write"),
+    ],
+)
+def test_flags_that_do_not_go_together(cli, web, flags, cause):
+    result = cli("recommend", "--usage", "usage.csv", *flags)
+    assert (result.status, cause in result.err) == (2, True)
+
+
+def test_json_lists_each_environment(cli, web):
+    for name, replicas in (("prod", 3), ("staging", 1)):
+        scaled = WEB | {"spec": WEB["spec"] | {"replicas": replicas}}
+        write_yaml(Path(f"{name}/web.yaml"), scaled)
+    environments = ", ".join(f"{{name: {name}, paths: [{name}]}}" for name in ("prod", "staging"))
+    head = "apiVersion: podsize.dev/v1\nkind: Policy\n"
+    Path("podsize.yaml").write_text(f"{head}spec: {{environments: [{environments}]}}\n")
+    advised = cli("recommend", "--usage", "usage.csv", "-o", "json").json["environments"]
+    planned = cli("plan", "-o", "json").json["environments"]
+    for key in ("name", "totals", "namespaces"):
+        assert [each[key] for each in advised] == [each[key] for each in planned]
+    assert [each["savings"]["current"]["cpu"] for each in advised] == ["3", "1"]
+    assert set(advised[0]["fit"]) == {"current", "recommended"}

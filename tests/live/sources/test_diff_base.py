@@ -1,0 +1,150 @@
+"""What `diff --base` copies and renders, with the real git, Helm and Kustomize."""
+
+import os
+import shutil
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from live.control_plane import program
+from support import flux
+from support.builders import manifest, policy_data
+from support.flux import put, text
+
+URL = "https://example.invalid/shop.git"
+
+
+def git(*args):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    return subprocess.check_output(["git", *identity, *args], text=True).strip()
+
+
+def commit(*unneeded):
+    """Git loses the content of the unneeded files, so copying one fails."""
+    for name in unneeded:
+        text(name, f"# {name}\n")
+    git("init", "--quiet")
+    git("config", "remote.origin.url", URL)
+    git("add", "--all")
+    git("commit", "--message", "State")
+    for digest in (git("rev-parse", f"HEAD:{name}") for name in unneeded):
+        Path(".git/objects", digest[:2], digest[2:]).unlink()
+
+
+@pytest.fixture
+def diff(cli, monkeypatch, tmp_path_factory):
+    """Gives the workloads that changed, and how often each program ran."""
+    folder = tmp_path_factory.mktemp("programs")
+    for name in ("helm", "kustomize"):
+        script = f'#!/bin/sh\necho {name} >> {folder}/runs\nexec {program(name)} "$@"\n'
+        (folder / name).write_text(script)
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+
+    def run(*args):
+        (folder / "runs").write_text("")
+        result = cli("diff", *args, "--base", "HEAD", "-o", "json")
+        assert (result.status, result.err) == (0, "")
+        assert not result.json["uncounted"]
+        changed = {each["name"]: each["status"] for each in result.json["workloads"]}
+        return changed, Counter((folder / "runs").read_text().split())
+
+    return run
+
+
+def application(name, path="charts/web", **helm):
+    source = {"repoURL": URL, "path": path, "helm": helm}
+    spec = {"source": source, "destination": {"namespace": "shop"}}
+    return manifest("argoproj.io/v1alpha1", "Application", name, spec)
+
+
+def test_only_a_changed_application_is_rendered_twice(diff):
+    flux.chart()
+    put("apps/all.yaml", *(application(name, valueFiles=[f"/sizes/{name}.yaml"]) for name in "abc"))
+    for name in "abc":
+        put(f"sizes/{name}.yaml", {"replicas": 1})
+    commit("src/main.go")
+    assert diff("apps") == ({}, {"helm": 3})
+    put("sizes/b.yaml", {"replicas": 2})
+    assert diff("apps") == ({"b": "changed"}, {"helm": 4})
+
+
+def test_only_a_changed_kustomization_and_release_are_rendered_twice(diff):
+    flux.chart()
+    put("cluster/all.yaml", *(flux.kustomization(f"./apps/{name}", name) for name in "abc"))
+    for name in "abc":
+        put(f"apps/{name}/release.yaml", flux.release(name))
+    commit("src/main.go")
+    put("apps/b/release.yaml", flux.release("b", values={"replicas": 2}))
+    assert diff("cluster") == ({"b": "changed"}, {"helm": 4, "kustomize": 4})
+
+
+def test_only_a_changed_overlay_is_built_twice(diff):
+    for name in "ab":
+        text(f"bases/{name}/web.txt", flux.web(name))
+        put(f"bases/{name}/kustomization.yaml", {"resources": ["web.txt"]})
+        put(f"apps/{name}/kustomization.yaml", {"resources": [f"../../bases/{name}"]})
+    commit("bases/c/web.yaml")
+    assert diff("apps") == ({}, {"kustomize": 2})
+    text("bases/b/web.txt", flux.web("b", replicas=2))
+    assert diff("apps") == ({"b": "changed"}, {"kustomize": 3})
+
+
+@pytest.mark.parametrize("file", ["charts/web/count", "charts/common/templates/_a.tpl", "linked"])
+def test_every_file_that_a_chart_reads_counts(diff, file):
+    flux.chart(dependencies=[{"name": "c", "version": "1.0.0", "repository": "file://../common"}])
+    put("charts/common/Chart.yaml", {"apiVersion": "v2", "name": "c", "version": "1.0.0"})
+    count = '{{ add (.Files.Get "count") (.Files.Get "link") (include "n" .) }}'
+    text("charts/web/templates/web.yaml", flux.TEMPLATE.replace("{{ .Values.replicas }}", count))
+    text("charts/common/templates/_a.tpl", '{{ define "n" }}1{{ end }}')
+    text("charts/web/count", "1")
+    text("linked", "1")
+    Path("charts/web/link").symlink_to("../../linked")
+    commit("charts/other/values.yaml")
+    assert diff("charts/web") == ({}, {"helm": 1})
+    text(file, Path(file).read_text().replace("1", "2"))
+    assert diff("charts/web") == ({"release-name": "changed"}, {"helm": 2})
+
+
+def test_random_values_are_no_change(diff):
+    flux.chart()
+    name = "{{ randAlpha 8 | lower }}"
+    text("charts/web/templates/web.yaml", flux.TEMPLATE.replace("{{ .Release.Name }}", name))
+    commit()
+    assert diff("charts/web")[0] == {}
+
+
+def test_what_only_the_revision_deploys_is_found(diff):
+    flux.chart()
+    put("apps/web.yaml", application("web"))
+    commit()
+    text("apps/web.yaml", flux.web("api"))
+    assert diff("apps")[0] == {"api": "added", "web": "removed"}
+
+
+def test_a_file_that_the_first_copy_lacks_is_fetched(diff):
+    flux.chart()
+    put("apps/web.yaml", application("web", valueFiles=["/sizes/production"]))
+    put("sizes/production", {"replicas": 1})
+    commit()
+    put("sizes/production", {"replicas": 2})
+    assert diff("apps")[0] == {"web": "changed"}
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_a_stand_in_outside_git_serves_both_sides(diff, monkeypatch, is_committed):
+    flux.chart("vendor")
+    Path("repo").mkdir()
+    monkeypatch.chdir("repo")
+    registry = flux.source("OCIRepository", "web", url="oci://example.invalid/web")
+    reference = {"kind": "OCIRepository", "name": "web"}
+    put("apps/web.yaml", registry, flux.release(chartRef=reference))
+    put("policy", policy_data(charts={"oci://example.invalid/web": "../vendor"}))
+    if is_committed:
+        shutil.copy("policy", "podsize.yaml")
+    commit()
+    shutil.copy("policy", "podsize.yaml")
+    put("apps/web.yaml", registry, flux.release(chartRef=reference, values={"replicas": 2}))
+    assert diff("apps") == ({"web": "changed"}, {"helm": 2})
