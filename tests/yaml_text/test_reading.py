@@ -10,6 +10,7 @@ from podsize import PodsizeError
 from support.builders import codes, deployment, sizes, write_yaml
 
 HEAD = "apiVersion: v1\nkind: Thing\nmetadata: {name: a}\n"
+KEYS_WITH_COLONS = {"medium:": None, "b": "c:", "d": ["e:"], "f": None, "g": "h:,"}
 POD = """\
 apiVersion: v1
 kind: Pod
@@ -52,6 +53,12 @@ def load(tmp_path):
         ("{'<<': {a: 1}}", {"<<": {"a": 1}}),
         ("[&x {a: 1}, *x]", [{"a": 1}, {"a": 1}]),
         ("\t1", 1),
+        ("{medium:, b: c:, d: [e:], 'f':, g: 'h:,'}", KEYS_WITH_COLONS),
+        (
+            r"""["it\'s", "\\'", 'a\', "\\/", '\/', '?']""",
+            ["it's", "\\'", "a\\", r"\/", r"\/", "?"],
+        ),
+        ("a, b?", "a, b?"),
         ("|\n  no final newline", "no final newline\n"),
     ],
 )
@@ -76,6 +83,12 @@ def test_encodings_and_line_ends_keep_values_and_lines(load, encoding, ending):
     documents = load((("\ufeff" if encoding == "utf-16-be" else "") + text).encode(encoding))
     (finding,) = podsize.plan(documents).findings
     assert (documents[0].line, finding.line, finding.code) == (3, 12, "invalid-quantity")
+
+
+def test_an_escaped_slash_is_read_in_json_and_in_a_policy(load, tmp_path):
+    assert load(r'{"apiVersion": "apps\/v1", "kind": "A"}')[0].data["apiVersion"] == "apps/v1"
+    (tmp_path / "policy.yaml").write_text('apiVersion: "podsize.dev\\/v1"\nkind: Policy\n')
+    assert podsize.Policy.from_file(tmp_path / "policy.yaml")
 
 
 def test_bytes_that_are_not_utf8_are_replaced(load):
@@ -138,6 +151,9 @@ def aliases(levels):
         (f"{HEAD}<<<<<<< HEAD\nv: 1\n", ":4: this is a merge conflict"),
         (f"v:\xa01\n{HEAD}", ":1: a no-break space"),
         ('// Note\n{\n"kind": "X"}', ":1: neither YAML nor JSON has // comments"),
+        (f'{HEAD}v: "a\n  \\/data"\n', r":5: kubectl refuses \\/"),
+        (f"{HEAD}v: [a,\n  http://b?c]\n", r":5: kubectl refuses a \? inside"),
+        (f"{HEAD}v: {{a:, b: 1}}\nw: 'open\n", ":5: invalid YAML"),
         (f"{HEAD}v: .inf\n", ":4: .inf"),
         (f"{HEAD}v: a\x07\n", ":4: a control character"),
         (f"{HEAD}v: &a [*a]\n", r":4: \*a"),

@@ -17,6 +17,7 @@ from yaml import (
 from yaml.cyaml import CParser  # type: ignore[attr-defined]
 
 from podsize._model.errors import InvalidValueError
+from podsize._yaml.dialect import masked, may_be_refused, unmasked, watched
 from podsize._yaml.outline import MAX_DEPTH, Outline, TextError, too_deep
 from podsize._yaml.scalars import Scalar, key_text, resolve_plain, resolve_tagged
 
@@ -40,17 +41,33 @@ class Builder:
         """The offset and text of each repeated key in the last document."""
         self.lost_at: int | None = None
         """Where text follows the last document's end without a `---`."""
+        self.refusals: list[TextError] = []
+        """What was read in the last document, though kubectl would refuse it."""
         self._plain = _PlainScalars()
         self._anchors: dict[str, Any] = {}
         self._measures: dict[int, tuple[int, int, object]] = {}
 
     def read(self, text: str, offset: int) -> Any:
         """Build the document whose text starts at `offset` in the file."""
-        self.duplicates, self.lost_at = [], None
+        root, slot = len(self.outline.keys), len(self.outline.spans)
+        try:
+            return self._read(text, offset, is_masked=False)
+        except TextError:
+            if (lenient := masked(text)) == text:
+                raise
+        del self.outline.keys[root:], self.outline.spans[slot:]
+        return self._read(lenient, offset, is_masked=True)
+
+    def _read(self, text: str, offset: int, *, is_masked: bool) -> Any:
+        self.duplicates, self.lost_at, self.refusals = [], None, []
         self._anchors, self._measures, self._alias_nodes = {}, {}, 0
         self._offset = offset
         parser: Any = CParser(text)
         self._next: Callable[[], Any] = parser.get_event
+        if is_masked:
+            self._next = lambda: unmasked(parser.get_event())
+        if may_be_refused(text):
+            self._next = watched(iter(self._next, None), text, offset, self.refusals).__next__
         try:
             self._next()
             if type(self._next()) is not DocumentStartEvent:

@@ -27,9 +27,12 @@ def looks_like_manifest(value: Any) -> bool:
 
 
 def documents_in(excerpts: Sequence[Excerpt]) -> list[Document]:
-    documents, problems = [], []
+    documents, problems = [], list[str]()
     for excerpt in excerpts:
         name, notes = excerpt.source.name, excerpt.notes
+        if excerpt.refusals and not is_policy(excerpt.value):
+            line_at = excerpt.source.line_at
+            problems += (located(name, line_at(e.offset), str(e)) for e in excerpt.refusals)
         for path, value, problem in objects_in(excerpt.value):
             place = Place(excerpt, path)
             if problem:

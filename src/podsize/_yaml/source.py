@@ -72,7 +72,17 @@ class TextFile:
 class Excerpt:
     """One top-level value of a file: a YAML document, or a JSON value."""
 
-    __slots__ = ("_outline", "end", "is_json", "notes", "root", "source", "start", "value")
+    __slots__ = (
+        "_outline",
+        "end",
+        "is_json",
+        "notes",
+        "refusals",
+        "root",
+        "source",
+        "start",
+        "value",
+    )
 
     def __init__(
         self, source: TextFile, value: Any, start: int, end: int, outline: Outline | None, root: int
@@ -84,6 +94,8 @@ class Excerpt:
         self.is_json = outline is None
         self.root = root
         self.notes: tuple[Finding, ...] = ()
+        self.refusals: tuple[TextError, ...] = ()
+        """Why kubectl would not read it. That matters only for a manifest."""
         self._outline = outline
 
     @property
@@ -199,6 +211,7 @@ def _parse_yaml(source: TextFile, text: str) -> tuple[list[Excerpt], list[TextEr
 
 def _add_notes(excerpt: Excerpt, builder: Builder) -> None:
     excerpt.note_duplicates(builder.duplicates)
+    excerpt.refusals = tuple(builder.refusals[:100])
     if builder.lost_at is not None:
         message = (
             "the document ends here, and kubectl silently drops what follows. "
