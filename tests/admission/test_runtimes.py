@@ -57,3 +57,8 @@ def test_other_settings_are_not(fields):
 def test_a_default_limit_counts():
     java = deployment(container(args=["-Xmx1g"]))
     assert "heap-over-limit" in codes(planned(java, limit_range(default={"memory": "512Mi"})))
+
+
+def test_variables_that_would_expand_to_gigabytes_are_read_as_they_are():
+    fields = {"args": ["$(A)" * 10**5], **env(A="-Xmx1g" + " " * 10**5)}
+    assert codes(plan_of(fields)) == ["heap-over-limit"]

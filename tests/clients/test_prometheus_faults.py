@@ -272,3 +272,11 @@ def test_signing_names_what_it_lacks(serve, ask, aws, monkeypatch):
     assert "no AWS credentials" in ask(url, *aws).err
     monkeypatch.setitem(sys.modules, "botocore.session", None)
     assert ("podsize[aws]" in ask(url, *aws).err, seen) == (True, [])
+
+
+def test_a_credential_process_meets_the_deadline(serve, ask, aws, monkeypatch, tmp_path):
+    (tmp_path / "none").write_text("[profile slow]\ncredential_process = sleep 2\n")
+    monkeypatch.setenv("AWS_PROFILE", "slow")
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.setattr("podsize._clients.prometheus.signing.CREDENTIAL_SECONDS", 0.1)
+    assert "none came within the limit of 0.1 s" in ask(serve()[0], *aws).err

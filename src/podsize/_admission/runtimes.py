@@ -62,6 +62,7 @@ _SOURCES = frozenset(("command", "args", "env", "envFrom", "volumeMounts"))
 _HINTS = ("-Xmx", "-XX:", "GOMEMLIMIT", "space-size", "space_size", "maxmemory")
 _VARIABLE = r"\$[({]?(\w+)[)}]?"
 """As Kubernetes or a shell would expand it."""
+_MOST_EXPANDED = 2**20
 
 
 class Heap(NamedTuple):
@@ -96,7 +97,7 @@ def heap_of(container: Container, pod: Pod, config_maps: ConfigMaps) -> Heap | N
     whole = " ".join([*texts, *files])
     if not any(hint in whole for hint in _HINTS):
         return None
-    texts = [re.sub(_VARIABLE, lambda name: variables.get(name[1], name[0]), t) for t in texts]
+    texts = _expanded(texts, variables)
     sizes = [(_size(each, texts + files if each.in_files else texts), each) for each in RUNTIMES]
     size, runtime = max(sizes, key=lambda pair: pair[0])
     if size:
@@ -124,6 +125,14 @@ def report_heaps(pod: Pod, config_maps: ConfigMaps, reporter: Reporter) -> None:
                 f"{heap.setting} allows it {human_amount(MEMORY, heap.size)}. It is killed before "
                 "it gets there. Raise the limit, or lower the setting.",
             )
+
+
+def _expanded(texts: Sequence[str], variables: Mapping[str, str]) -> list[str]:
+    """As they are, if they would grow past the limit. Each variable is among them anyway."""
+    names = (name for text in texts for name in re.findall(_VARIABLE, text))
+    if sum(len(variables.get(name, "")) for name in names) > _MOST_EXPANDED:
+        return list(texts)
+    return [re.sub(_VARIABLE, lambda name: variables.get(name[1], name[0]), t) for t in texts]
 
 
 def _size(runtime: Runtime, texts: Sequence[str]) -> int:

@@ -140,6 +140,8 @@ def run(args: list[str], held: list[object] | None = None) -> int:
     except Exception as error:
         if os.environ.get("PODSIZE_DEBUG"):
             raise
+        if isinstance(error, UnicodeEncodeError) and error.encoding != "utf-8":
+            return _fail(f"{error.object} is no file name in this locale. Set PYTHONUTF8=1.")
         if isinstance(error, OSError):
             return _fail(f"{error}.")
         return _fail(f"internal error: {error!r}. Please report it; PODSIZE_DEBUG=1 shows more.")

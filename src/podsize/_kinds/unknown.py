@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 from unicodedata import normalize
 
-from podsize._kinds.catalog import WRAPPERS, is_known_to_make_pods, never_makes_pods
+from podsize._kinds.catalog import DEPLOYERS, WRAPPERS, is_known_to_make_pods, never_makes_pods
 from podsize._kinds.registry import BUILT_IN
 from podsize._model.errors import closest
 from podsize._model.findings.codes import Reading
@@ -23,6 +23,7 @@ _SERVED = {
     "PriorityClass": "scheduling.k8s.io/v1",
     "RuntimeClass": "node.k8s.io/v1",
 }
+_DEPLOYING = {kind: group for group, kind in DEPLOYERS}
 _COUNT_KEYS = ("replicas", "count", "size", "instances", "parallelism")
 _SCALING_KEY = re.compile(r"(?i)max\w*(replica|count|size|instance|node|pod|worker)|autoscal")
 _COMPUTE = re.compile(r"cpu|memory|ephemeral-storage|hugepages-.*|.+/.+")
@@ -49,7 +50,8 @@ def unknown_kind_finding(manifest: Manifest) -> Finding | None:
     code, document, key = Reading.UNKNOWN_KIND, manifest.document, manifest.key
     place = document.file, line_of(document, ("kind",)), key, ("kind",)
     if meant := _meant(manifest):
-        text = f"{cause}, so it is left out. Did you mean {meant} of {_SERVED[meant]}?"
+        served = (_SERVED | _DEPLOYING)[meant]
+        text = f"{cause}, so it is left out. Did you mean {meant} of {served}?"
         return Finding(code.slug, "error", text, *place)
     entry = _entry(manifest) if key.group else ""
     if entry:
@@ -64,9 +66,23 @@ def unknown_kind_finding(manifest: Manifest) -> Finding | None:
 
 def _meant(manifest: Manifest) -> str | None:
     group, kind = manifest.key[:2]
+    if deployer := _nearest_deployer(group, kind):
+        return deployer
     # A custom resource's group has a dot, so without one this is meant to be built in.
     meant = None if "." in group else _nearest_built_in(kind)
     return meant if meant and (group, kind) != (group_of(_SERVED[meant]), meant) else None
+
+
+@lru_cache(maxsize=256)
+def _nearest_deployer(group: str, kind: str) -> str | None:
+    """Where only one of the group and the kind is mistyped."""
+    meant = closest(normalize("NFKC", kind), _DEPLOYING, cutoff=0.85)
+    if meant is None:
+        return None
+    right = _DEPLOYING[meant]
+    if kind != meant:
+        return meant if group == right else None
+    return meant if group != right and closest(group, [right], cutoff=0.85) else None
 
 
 @lru_cache(maxsize=256)

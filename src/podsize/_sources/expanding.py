@@ -209,6 +209,7 @@ class _Pass:
         surroundings = _Surroundings(node, self._options, known)
         self._asked.append(surroundings)
         try:
+            _check_names(manifest)
             return expander_for(*manifest.key[:2])(manifest, surroundings)
         except PodsizeError as error:
             failed = node._replace(chain=(*node.chain, manifest))
@@ -268,6 +269,14 @@ def unused(paths: Mapping[T, str], parts: Mapping[T, frozenset[str]]) -> list[T]
         return any(real[user] not in own or order[user] < order[each] for user in users)
 
     return [each for each in paths if not is_hidden(each)]
+
+
+def _check_names(manifest: Manifest) -> None:
+    """A release takes its name and namespace from these, so a number must not pass for none."""
+    metadata = manifest.root()["metadata"]
+    metadata["name"].text()
+    metadata["namespace"].text()
+    metadata.reporter.raise_errors()
 
 
 def _failed(node: _Node, error: PodsizeError) -> Uncounted:

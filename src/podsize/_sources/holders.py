@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 from typing import Any
 
 from msgspec import Struct
@@ -13,6 +14,7 @@ from podsize._model.values.keys import Path
 from podsize._yaml.source import Place, TextFile, parse
 
 _OPENS_LITERAL = re.compile(r"[:-]\s+\|[-+\d]*\s*(?:#.*)?$")
+_LINE_BREAK = re.compile("\r\n|[\r\n\x85]")
 
 
 class Holder(Struct, frozen=True):
@@ -64,7 +66,9 @@ class Embedded(Struct, frozen=True):
         if start and isinstance(place, Place):
             lines = place.excerpt.source.text.split("\n", start)
             if _OPENS_LITERAL.search(lines[min(start, len(lines)) - 1]):
-                return start + self.inner.line(path)
+                # YAML also breaks a line at a lone CR, where a file's lines do not end.
+                breaks = islice(_LINE_BREAK.finditer(lines[-1]), self.inner.line(path) - 1)
+                return start + 1 + sum(found[0].endswith("\n") for found in breaks)
         return start
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from podsize import PodsizeError
 from podsize._sources.gitops.argo.sets.templates import Syntax
 
 from support.argo import (
@@ -127,3 +128,15 @@ def test_the_older_syntax_fills_keys_once_and_keeps_what_it_does_not_know():
     template = {"{{a}}": ["{{ b }}-{{ .Release.Name }}", 1]}
     filled = Syntax().fill(template, [{"a": "key", "b": "{{a}}"}])
     assert filled == [{"key": ["{{a}}-{{ .Release.Name }}", 1]}]
+
+
+def test_the_generators_together_have_a_limit(cli, monkeypatch):
+    monkeypatch.setattr("podsize._sources.gitops.argo.sets.application_set.MOST_APPLICATIONS", 2)
+    plan = plan_set(cli, [listed({"env": name}) for name in "abc"], "apps/api", "{{env}}")
+    assert "limit of 2 Applications" in reasons(plan)[0][1]
+
+
+@pytest.mark.parametrize(("go", "tag"), [(False, "{{a}}"), (True, "{{ .a }}")])
+def test_a_template_that_would_grow_past_the_limit_is_refused(go, tag):
+    with pytest.raises(PodsizeError, match="limit of 64 MiB"):
+        Syntax(go).fill({"name": tag * 10**5}, [{"a": "x" * 10**5}])

@@ -121,7 +121,9 @@ class Session:
 
     def _unreachable(self, error: Exception) -> PodsizeError:
         if isinstance(error, httpx2.TimeoutException):
-            return PodsizeError(f"cannot reach {self.server}: it timed out without an answer.")
+            limit = CONNECT_SECONDS if isinstance(error, httpx2.ConnectTimeout) else READ_SECONDS
+            cause = f"it timed out without an answer, at the limit of {limit} seconds"
+            return PodsizeError(f"cannot reach {self.server}: {cause}.")
         if isinstance(error, httpx2.LocalProtocolError | UnicodeError):
             # The error's own text would quote the header.
             return PodsizeError("the kubeconfig's token has characters that cannot be sent.")

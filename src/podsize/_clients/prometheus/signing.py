@@ -1,8 +1,17 @@
 """Signature Version 4, for Amazon Managed Service for Prometheus."""
 
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Thread
+from typing import TypeVar
+
 import httpx2
 
 from podsize._model.errors import PodsizeError
+
+T = TypeVar("T")
+CREDENTIAL_SECONDS = 300
+"""Enough for a person to type a code."""
 
 
 class AmazonSigner:
@@ -17,7 +26,7 @@ class AmazonSigner:
             raise PodsizeError(f"--prometheus-aws-region needs botocore. {fix}") from None
         self._region = region
         try:
-            self._credentials = Session().get_credentials()
+            self._credentials = _in_time(Session().get_credentials)
         except BotoCoreError as error:
             raise _no_credentials(error) from None
         if self._credentials is None:
@@ -30,13 +39,30 @@ class AmazonSigner:
         from botocore.exceptions import BotoCoreError, ClientError
 
         try:
-            credentials = self._credentials.get_frozen_credentials()
+            credentials = _in_time(self._credentials.get_frozen_credentials)
         except (BotoCoreError, ClientError) as error:
             raise _no_credentials(error) from None
         signed = AWSRequest(request.method, str(request.url), data=request.content)
         SigV4Auth(credentials, "aps", self._region).add_auth(signed)
         request.headers.update(dict(signed.headers))
         return [secret for secret in (credentials.token, credentials.access_key) if secret]
+
+
+def _in_time(lookup: Callable[[], T]) -> T:
+    """botocore waits for a `credential_process` without end."""
+    answer: Future[T] = Future()
+
+    def look_up() -> None:
+        try:
+            answer.set_result(lookup())
+        except Exception as error:
+            answer.set_exception(error)
+
+    Thread(target=look_up, daemon=True).start()
+    try:
+        return answer.result(CREDENTIAL_SECONDS)
+    except TimeoutError:
+        raise _no_credentials(f"none came within the limit of {CREDENTIAL_SECONDS} s") from None
 
 
 def _no_credentials(cause: object) -> PodsizeError:

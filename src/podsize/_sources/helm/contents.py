@@ -22,7 +22,8 @@ _BUILT_IN_DRAFT = re.compile(
     r"https?://json-schema\.org/((draft-0[467]|draft/20(19-09|20-12))/)?schema#?"
 )
 _DEEPEST = 20
-_LARGEST_MEMBER = 100 * 2**20
+_LARGEST_CHART = 100 * 2**20
+"""Unpacked. Helm has the same limit."""
 _UNREADABLE = (OSError, EOFError, tarfile.TarError, zlib.error, PodsizeError)
 
 
@@ -90,12 +91,20 @@ def _archived_field(archive: str, name: str) -> object:
     return None
 
 
+def check_size(archive: str, subject: str) -> None:
+    """Raise if it is too large unpacked. It is read no further than the limit."""
+    with suppress(OSError, EOFError, tarfile.TarError, zlib.error), tarfile.open(archive) as opened:
+        if any(member.offset_data + member.size > _LARGEST_CHART for member in opened):
+            limit = f"the limit of {_LARGEST_CHART >> 20} MiB"
+            raise PodsizeError(f"{subject}: unpacked, the chart is larger than {limit}.")
+
+
 def _members(archive: bytes, endings: tuple[str, ...]) -> Iterator[tuple[str, bytes]]:
     with tarfile.open(fileobj=io.BytesIO(archive), mode="r:gz") as opened:
         for member in opened:
             if member.isfile() and member.name.endswith(endings):
                 stream = opened.extractfile(member)
-                yield member.name, stream.read(_LARGEST_MEMBER) if stream else b""
+                yield member.name, stream.read(_LARGEST_CHART) if stream else b""
 
 
 @contextmanager
@@ -104,6 +113,7 @@ def unpacked(chart: str) -> Iterator[str]:
     if os.path.isdir(chart):
         yield chart
         return
+    check_size(chart, chart)
     with scratch_folder(chart) as scratch:
         with suppress(*_UNREADABLE):  # Helm then says what is missing.
             for path, content in _members(read_bytes(chart), ("",)):

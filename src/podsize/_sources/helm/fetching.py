@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from podsize._model.errors import PodsizeError, cause_of, shown
-from podsize._sources.helm.contents import archived_version
+from podsize._sources.helm.contents import archived_version, check_size
 from podsize._sources.helm.rendering import helm_program
 from podsize._sources.programs import BuildError, run_program
 from podsize._sources.repositories import without_credentials
@@ -82,6 +82,8 @@ def download(chart: RemoteChart) -> str:
 
 def _keep(chart: RemoteChart, scratch: Path) -> str:
     pulled = next(scratch.glob("*.tgz"), None)
+    if pulled:
+        check_size(str(pulled), str(chart))
     version = archived_version(str(pulled)) if pulled else None
     if pulled is None or version is None:
         raise PodsizeError(f"{chart}: what was downloaded is not a chart.")

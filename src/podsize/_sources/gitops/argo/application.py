@@ -68,6 +68,8 @@ def _paths(application: Manifest) -> list[Path]:
     # The hydrator commits what it renders from the dry source, and that commit is deployed.
     dry, several = spec["sourceHydrator"]["drySource"], spec["sources"].items()
     fields = [dry] if dry else several or [spec["source"].required()]
+    for key in ("name", "server"):
+        spec["destination"][key].text()
     spec.reporter.raise_errors()
     return [field.path for field in fields]
 

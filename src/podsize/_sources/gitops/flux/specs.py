@@ -18,7 +18,14 @@ class Spec(Struct, frozen=True, rename="camel"):
 
 class Reference(Spec, frozen=True):
     name: str
-    kind: str = "GitRepository"
+    kind: Literal[
+        "Bucket",
+        "ExternalArtifact",
+        "GitRepository",
+        "HelmChart",
+        "HelmRepository",
+        "OCIRepository",
+    ] = "GitRepository"
     namespace: str = ""
 
 

@@ -14,24 +14,29 @@ _HEAD = re.compile(r"(#?)(\w+)(:[-=?+]|=|:|,,?|\^\^?|/[/#%]?|##?|%%?|)")
 _DEFAULTS = (":-", ":=", ":?", ":+", "=")
 """Flux treats all of these alike."""
 _DEEPEST = 50
+_MOST_FILLED = 16 * 2**20
+_LONGEST_TRIMMED = 4096
 
 
 def substitute(text: str, lookup: Lookup) -> str:
     """`$NAME` stays as it is, and `$$` becomes `$`."""
-    pieces, at = [], 0
+    pieces, at, filled = [], 0, 0
     while found := _SPECIAL.search(text, at):
         pieces.append(text[at : found.start()])
         is_escape = found[0] == "$$"
         value, at = ("$", found.end()) if is_escape else _expression(text, found.end(), lookup, 0)
         pieces.append(value)
+        _check_length(filled := filled + len(value))
     return "".join(pieces) + text[at:]
 
 
 def _expression(text: str, at: int, lookup: Lookup, depth: int) -> tuple[str, int]:
     """The value of the one that starts after `${`, and where it ends."""
     head = _HEAD.match(text, at)
-    if head is None or depth > _DEEPEST:
+    if head is None:
         raise _malformed()
+    if depth >= _DEEPEST:
+        raise PodsizeError(f"a ${{...}} in it is nested past the limit of {_DEEPEST} levels.")
     wants_length, name, operator = head.groups()
     at, arguments = head.end(), list[str]()
     separator = operator[0] if operator == ":" or operator.startswith("/") else ""
@@ -49,10 +54,11 @@ def _expression(text: str, at: int, lookup: Lookup, depth: int) -> tuple[str, in
 
 
 def _argument(text: str, at: int, stops: str, lookup: Lookup, depth: int) -> tuple[str, int]:
-    pieces = []
+    pieces, filled = [], 0
     while at < len(text) and text[at] not in stops:
         if text.startswith("${", at):
             piece, at = _expression(text, at + 2, lookup, depth + 1)
+            _check_length(filled := filled + len(piece))
         else:
             at += "/" in stops and text.startswith(("\\/", "\\\\"), at)
             piece, at = text[at], at + 1
@@ -69,7 +75,9 @@ def _apply(operator: str, value: str, arguments: list[str]) -> str:
     if operator == ":":
         return _substring(value, arguments)
     if operator in ("/", "//"):  # These take plain text, not patterns.
-        return value.replace(first, second, -1 if operator == "//" else 1)
+        count = value.count(first) if operator == "//" else 1
+        _check_length(count * len(second))
+        return value.replace(first, second, count)
     if operator == "/#":
         return second + value.removeprefix(first) if second and value.startswith(first) else value
     if operator == "/%":
@@ -91,8 +99,16 @@ def _substring(value: str, arguments: list[str]) -> str:
 
 
 def _without_start(value: str, pattern: str, *, longest: bool) -> str:
+    if len(value) > _LONGEST_TRIMMED:
+        cause = f"trims a value past the limit of {_LONGEST_TRIMMED:,} characters"
+        raise PodsizeError(f"a ${{...}} in it {cause}.")
     ends = range(len(value), 0, -1) if longest else range(1, len(value) + 1)
     return next((value[end:] for end in ends if fnmatchcase(value[:end], pattern)), value)
+
+
+def _check_length(filled: int) -> None:
+    if filled > _MOST_FILLED:
+        raise PodsizeError(f"its variables expand past the limit of {_MOST_FILLED >> 20} MiB.")
 
 
 def _malformed() -> PodsizeError:

@@ -12,7 +12,11 @@ from podsize._sources.expander import Expansion, Surroundings
 from podsize._sources.gitops.argo.application import cluster_of
 from podsize._sources.gitops.argo.checkouts import Checkouts
 from podsize._sources.gitops.argo.merging import filled_from, merge_patched
-from podsize._sources.gitops.argo.sets.generators import Generators, generator_name
+from podsize._sources.gitops.argo.sets.generators import (
+    MOST_APPLICATIONS,
+    Generators,
+    generator_name,
+)
 from podsize._sources.gitops.argo.sets.templates import Syntax
 from podsize._sources.holders import Holder
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
@@ -43,6 +47,8 @@ class GeneratedApplications(SourceRef, frozen=True):
                 documents += _generated(manifest, index, checkouts)
             except PodsizeError as error:
                 failed.append(self._left_out(error))
+            if len(documents) > MOST_APPLICATIONS:
+                raise PodsizeError(f"it passes the limit of {MOST_APPLICATIONS:,} Applications.")
         source = DeclaredSource(self.application_set, documents, ())
         source.findings, source.deployed = checkouts.findings, failed
         return source

@@ -10,6 +10,7 @@ import json
 import os
 import re
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from msgspec import Struct
 
 from podsize._model.errors import PodsizeError, shown
 from podsize._model.objects.document import Json, dig
+from podsize._model.values.keys import Path
 from podsize._sources.programs import (
     BuildError,
     UnavailableError,
@@ -29,6 +31,7 @@ _TAG = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
 _FIELDS = r"((?:\.[A-Za-z_]\w*)+)"
 _LOOKUP = re.compile(rf"\s*(?:{_FIELDS}|index +{_FIELDS} +(0|[1-9][0-9]{{0,3}}))\s*", re.ASCII)
 _QUOTED_OR_NORMALIZE = re.compile(r'("(?:\\.|[^"\\])*"|`[^`]*`)|(?<![\w.$])normalize\b')
+_MOST_FILLED = 64 * 2**20
 _NO_VALUE = "<no value>"
 _HELM_PLACE = re.compile(r'.*(?:texts/templates/\w+\.\w+[:\d"]*\)?:?|executing "[^"]*" at)\s*')
 _CHART = {
@@ -51,6 +54,7 @@ class Syntax(Struct, frozen=True):
 
     def fill(self, template: Any, parameters: Sequence[Json]) -> list[Any]:
         """One copy of the template for each set of parameters."""
+        _check_length(template, parameters)
         texts = list(dict.fromkeys(text for text in _texts_in(template) if "{{" in text))
         short = _looked_up if self.is_go else _substituted
         filled = [{text: short(text, each) for text in texts} for each in parameters]
@@ -76,6 +80,18 @@ def flattened(value: Any, prefix: str = "") -> dict[str, str]:
     for step, child in value.items() if isinstance(value, dict) else enumerate(value):
         flat |= flattened(child, f"{prefix}{step}.")
     return flat
+
+
+def _check_length(template: Any, parameters: Sequence[Json]) -> None:
+    """Of all copies, as far as plain lookups make them. Nothing is filled in to find out."""
+    tags = Counter(tag.strip() for text in _texts_in(template) for tag in _TAG.findall(text))
+    paths = {tag: _path_of(tag) or (tag,) for tag in tags}
+    length = len(json.dumps(template)) * len(parameters)
+    for each in parameters:
+        if length <= _MOST_FILLED:
+            length += sum(n * len(str(dig(each, paths[tag], ""))) for tag, n in tags.items())
+    if length > _MOST_FILLED:
+        raise PodsizeError(f"a template expands past the limit of {_MOST_FILLED >> 20} MiB.")
 
 
 def _as_go_prints(value: object) -> str:
@@ -114,14 +130,20 @@ def _looked_up(text: str, parameters: Json) -> str | None:
     """None unless every action only looks up a text. Most do, and those need no Helm."""
     pieces = _TAG.split(text)
     for index in range(1, len(pieces), 2):
-        if not (action := _LOOKUP.fullmatch(pieces[index])):
-            return None
-        fields = (action[1] or action[2]).split(".")[1:]
-        value = dig(parameters, (*fields, int(action[3])) if action[3] else tuple(fields))
+        path = _path_of(pieces[index])
+        value = dig(parameters, path) if path else None
         if not isinstance(value, str):
             return None
         pieces[index] = value
     return None if "{{" in _TAG.sub("", text) else "".join(pieces)
+
+
+def _path_of(action: str) -> Path:
+    """Empty unless it is a plain lookup."""
+    if not (found := _LOOKUP.fullmatch(action)):
+        return ()
+    fields = (found[1] or found[2]).split(".")[1:]
+    return (*fields, int(found[3])) if found[3] else tuple(fields)
 
 
 def _by_helm(jobs: Sequence[tuple[str, Json]]) -> list[str]:
