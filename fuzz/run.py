@@ -5,6 +5,7 @@ python fuzz/run.py TARGET -max_total_time=180
 """
 
 import json
+import os
 import sys
 import tempfile
 from contextlib import suppress
@@ -15,6 +16,8 @@ import atheris
 SHOP = Path(__file__).resolve().parent.parent / "examples/shop"
 
 with atheris.instrument_imports(include=["podsize"]):
+    import embedded
+
     import podsize
     from podsize._clients.usage_files.rows import read_usage
     from podsize._engine.planning import analyse
@@ -109,12 +112,17 @@ def seeds(target: str) -> list[str]:
 
 def main() -> None:
     targets = {each.__name__: each for each in (quantity, reading, splice, annotations, usage)}
+    targets |= {each.__name__: each for each in embedded.SEEDS}
     if len(sys.argv) < 2 or sys.argv[1] not in targets:
         sys.exit(f"{__doc__}\nTARGET is one of: {', '.join(targets)}")
     name, corpus = sys.argv[1], SCRATCH / "corpus"
     corpus.mkdir()
-    for index, seed in enumerate(seeds(name)):
+    for index, seed in enumerate(embedded.SEEDS.get(targets[name]) or seeds(name)):
         (corpus / str(index)).write_bytes(seed.encode())
+
+    # Only podsize's own code is tried: no input can make it run Helm or git.
+    os.environ["PATH"] = str(SCRATCH)
+    os.chdir(SCRATCH)
 
     def try_one(data: bytes) -> None:
         with suppress(podsize.PodsizeError):
