@@ -31,8 +31,7 @@ lint: $(READY)
 bench: $(READY)
 	scripts/install-tools
 	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/limits.py
-	$(BIN)/python benchmarks/webhook_limits.py
+	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/limits.py
 
 schemas: $(READY)
 	for name in policy plan recommend diff; do $(BIN)/podsize schema $$name > schemas/$$name.json; done

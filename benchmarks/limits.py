@@ -1,4 +1,7 @@
-"""Input at and past each documented limit, run under a cap on memory and CPU time."""
+"""Input at and past each documented limit, run under a cap on memory and CPU time.
+
+python benchmarks/limits.py [files] [usage] [sources] [cluster] [webhook]
+"""
 
 import os
 import re
@@ -6,9 +9,14 @@ import resource
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 
+import cluster_limits
+import source_limits
 import usage_limits
+import webhook_limits
 from speed import PODSIZE
 
 MEMORY_CAP, CPU_CAP = 3 * 2**30, 60
@@ -72,28 +80,55 @@ def cap() -> None:
 
 def run(name: str, folder: str, arguments: list[str], expected: int, words: str = "") -> bool:
     """Return whether it ends with the expected status, and says the words."""
+    variables = {**os.environ, "PODSIZE_CACHE_DIR": f"{folder}/cache", "no_proxy": "127.0.0.1"}
     with Path(folder, "log").open("w+") as log:
-        command = [*PODSIZE, *arguments]
-        child = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, preexec_fn=cap)
+        child = subprocess.Popen(
+            [*PODSIZE, *arguments],
+            cwd=folder,
+            env=variables,
+            stdout=log,
+            stderr=log,
+            preexec_fn=cap,
+        )
         _, status, usage = os.wait4(child.pid, 0)
         log.seek(0)
-        said = log.read()
+        said = " ".join(log.read().split())
     status = os.waitstatus_to_exitcode(status)
-    print(f"{name:30} exit {status}  {usage.ru_utime + usage.ru_stime:5.2f} CPU s")
     is_clean = not re.search("out of memory|internal error|Traceback", said)
-    return status == expected and is_clean and words in said
+    is_right = status == expected and is_clean and words in said
+    print(f"{name:30} exit {status}  {usage.ru_utime + usage.ru_stime:5.2f} CPU s", flush=True)
+    if not is_right:
+        print(f"  Expected exit {expected} and {words!r}. It said: {said[-600:]}")
+    return is_right
 
 
-def main() -> None:
+def files_within_limits() -> bool:
     right = True
     with tempfile.TemporaryDirectory() as folder:
         for name, (make, expected) in CASES.items():
             Path(folder, "in.yaml").write_text(make())
             right &= run(name, folder, ["plan", "in.yaml"], expected)
-        with usage_limits.cases(Path(folder)) as cases:
-            for name, (arguments, expected, words) in cases.items():
-                right &= run(name, folder, ["recommend", *arguments], expected, words)
-    sys.exit(0 if right else "A case did not end as expected.")
+    return right
+
+
+def cases_within_limits(module: ModuleType) -> bool:
+    with tempfile.TemporaryDirectory() as folder, module.cases(Path(folder)) as cases:
+        results = [run(name, folder, *case) for name, case in cases.items()]
+    return all(results)
+
+
+GROUPS = {
+    "files": files_within_limits,
+    "usage": partial(cases_within_limits, usage_limits),
+    "sources": partial(cases_within_limits, source_limits),
+    "cluster": partial(cases_within_limits, cluster_limits),
+    "webhook": webhook_limits.within_limits,
+}
+
+
+def main() -> None:
+    results = [GROUPS[name]() for name in sys.argv[1:] or GROUPS]
+    sys.exit(0 if all(results) else "A case did not end as expected.")
 
 
 if __name__ == "__main__":

@@ -59,12 +59,16 @@ def cases(folder):
 
         def ask(body, *flags):
             url = f"http://127.0.0.1:{server.server_port}/{body}"
-            return ["--prometheus", url, "-n", "shop", *flags]
+            return ["recommend", "--prometheus", url, "-n", "shop", *flags]
 
         yield {
-            "a usage line of 2^20": (["--usage", "at.csv"], 0, ""),
-            "one character more": (["--usage", "past.csv"], 2, "limit of 1,048,576"),
-            "a usage line of 2 GiB": (["--usage", "line.csv.gz"], 2, "limit of 1,048,576"),
+            "a usage line of 2^20": (["recommend", "--usage", "at.csv"], 0, ""),
+            "one character more": (["recommend", "--usage", "past.csv"], 2, "limit of 1,048,576"),
+            "a usage line of 2 GiB": (
+                ["recommend", "--usage", "line.csv.gz"],
+                2,
+                "limit of 1,048,576",
+            ),
             "replies of 128 MiB": (ask("full"), 0, ""),
             "an endless reply": (ask("endless"), 2, "limit of 128 MiB"),
             "a reply that drips": (ask("drip", "--prometheus-timeout=2"), 2, "limit of 2 s"),
