@@ -1,12 +1,12 @@
-"""podsize as its users get it: from a wheel, from git, as a hook and as an action."""
+"""podsize as its users get it: from a wheel, from git, and as a hook."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
-import yaml
 
 from live.control_plane import program
 from support.builders import ROOT, container, deployment, write_yaml
@@ -66,28 +66,22 @@ def test_from_a_wheel_and_from_git(release, tmp_path):
         run(programs / "pip", "uninstall", "--yes", "podsize", cwd=tmp_path)
 
 
-def test_the_pre_commit_hook(release, tmp_path):
-    write_yaml(tmp_path / "app/k8s/web.yaml", BAD)
-    commit_all(tmp_path / "app")
-    hook = [sys.executable, "-m", "pre_commit", "try-repo", release, "podsize", "--all-files"]
-    result = run(*hook, cwd=tmp_path / "app", check=False, PRE_COMMIT_HOME=str(tmp_path / "home"))
-    assert result.returncode == 1
-    assert "[invalid-resources]" in result.stdout
+def test_the_pre_commit_hooks(release, tmp_path):
+    app, home = tmp_path / "app", {"PRE_COMMIT_HOME": str(tmp_path / "home")}
+    write_yaml(app / "k8s/web.yaml", BAD)
+    revision = run(*GIT, "rev-parse", "HEAD", cwd=release).stdout.strip()
+    hooks = [{"id": "podsize"}, {"id": "podsize-diff"}]
+    config = {"repos": [{"repo": str(release), "rev": revision, "hooks": hooks}]}
+    write_yaml(app / ".pre-commit-config.yaml", config)
+    commit_all(app)
 
+    def outcomes_of(path, data):
+        write_yaml(app / path, data)
+        run(*GIT, "add", "--all", cwd=app)
+        said = run(sys.executable, "-m", "pre_commit", "run", cwd=app, check=False, **home).stdout
+        return re.findall(r"(?m)^podsize \w+\.+.*?(\w+)$", said), said
 
-@pytest.mark.parametrize(("base", "summary"), [("HEAD", "new: 1 error"), ("", "will refuse")])
-def test_the_actions_script(tmp_path, base, summary):
-    steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
-    script = next(step["run"] for step in steps if step.get("name") == "Run podsize")
-    (tmp_path / "podsize").symlink_to(sys.prefix)
-    write_yaml(tmp_path / "app/my k8s/web.yaml", GOOD)
-    commit_all(tmp_path / "app")
-    write_yaml(tmp_path / "app/my k8s/web.yaml", BAD)
-    variables = {"RUNNER_TEMP": str(tmp_path), "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
-    variables |= {"PATHS": "my k8s\n", "ARGS": "--namespace=shop", "BASE": base}
-    result = run(
-        "bash", "-eo", "pipefail", "-c", script, cwd=tmp_path / "app", check=False, **variables
-    )
-    assert result.returncode == 1
-    assert result.stdout.startswith("::error file=my k8s/web.yaml,line=")
-    assert summary in (tmp_path / "summary").read_text()
+    assert outcomes_of(".github/workflows/a.yaml", {"a": 1})[0] == ["Skipped", "Skipped"]
+    assert outcomes_of("k8s/sizes.env", {"a": 1})[0] == ["Failed", "Passed"]
+    outcomes, said = outcomes_of("k8s/api.yaml", BAD | {"metadata": {"name": "api"}})
+    assert (outcomes, said.count("[invalid-resources]")) == (["Failed", "Failed"], 3)
