@@ -1,8 +1,9 @@
 """The pipeline: translate, inject, decide, admit, count and fit, for a whole input."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import filterfalse
+from os.path import dirname
 
 from msgspec.structs import replace
 
@@ -116,17 +117,21 @@ def _last_of_each(manifests: Sequence[Manifest], findings: list[Finding]) -> lis
     for manifest in manifests:
         if manifest.named:
             if earlier := last.get(manifest.key):
-                document, root = earlier.document, manifest.root()
-                place = (
-                    located(document.file, document.line, "").rstrip(": ") or "an earlier object"
-                )
-                text = (
-                    f"it is also defined in {place}, and this last one wins. Remove or rename one."
-                )
-                root.report(Reading.DUPLICATE_OBJECT, text)
-                findings += root.reporter.findings
+                findings += _duplicate(earlier.document, manifest)
             last[manifest.key] = manifest
     return [m for m in manifests if not m.named or last[m.key] is m]
+
+
+def _duplicate(earlier: Document, manifest: Manifest) -> Iterable[Finding]:
+    place = located(earlier.file, earlier.line, "").rstrip(": ") or "an earlier object"
+    text, cause = f"it is also defined in {place}, and this last one wins. Remove or rename one", ""
+    folders = [dirname(each.file or "") for each in (earlier, manifest.document)]
+    if folders[0] != folders[1]:
+        text += ". If the two folders are deployed apart, name them as environments in the policy"
+        cause = repr(folders)
+    reporter = manifest.root().reporter
+    reporter.report(Reading.DUPLICATE_OBJECT, (), f"{text}.", cause=cause)
+    return reporter.findings
 
 
 def _autoscaler_findings(

@@ -16,7 +16,7 @@ from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import Analysis, totals_of
 from podsize._model.results.fit import Fit
 from podsize._model.results.recommendation import Advice
-from podsize._model.values.amounts import human_amount
+from podsize._model.values.amounts import human_amount, spoken_amount
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS
 from podsize._model.version import __version__
@@ -78,6 +78,7 @@ def _render(name: str, findings: tuple[Finding, ...], fit: Fit, **values: Any) -
     environment.globals.update(
         phrases=phrases,
         human=human_amount,
+        spoken=spoken_amount,
         plural=plural,
         scenarios=SCENARIOS,
         page_size=PAGE_SIZE,

@@ -16,7 +16,14 @@ from podsize._model.results.analysis import (
     Total,
 )
 from podsize._model.results.fit import RehearsalCheck
-from podsize._model.values.amounts import CPU, MEMORY, Amounts, format_amount, human_amount
+from podsize._model.values.amounts import (
+    CPU,
+    MEMORY,
+    Amounts,
+    format_amount,
+    human_amount,
+    spoken_amount,
+)
 from podsize._model.values.scenarios import SCENARIOS, Counts
 from podsize._reports.text import plural
 
@@ -39,15 +46,20 @@ def size_cells(requests: Amounts, limits: Amounts) -> list[str]:
     return [amount_or_dash(side, r) for r in (CPU, MEMORY) for side in (requests, limits)]
 
 
+def total_or_dash(amounts: Amounts, resource: str) -> str:
+    return spoken_amount(resource, amounts[resource]) if resource in amounts else "-"
+
+
 def total_cells(total: Total) -> list[str]:
-    """As `size_cells`, with a + after a limit that some container lacks."""
-    marks = (
-        "+" * (side == "limits" and r in total.partial_limits)
-        for r in (CPU, MEMORY)
-        for side in SIDES
-    )
-    cells = size_cells(total.requests, total.limits)
-    return [cell + mark for cell, mark in zip(cells, marks, strict=True)]
+    """As `size_cells` but rounded, with a + after a limit that some container lacks."""
+    cells = []
+    for resource in (CPU, MEMORY):
+        mark = "+" * (resource in total.partial_limits)
+        cells += [
+            total_or_dash(total.requests, resource),
+            total_or_dash(total.limits, resource) + mark,
+        ]
+    return cells
 
 
 def partial_note(totals: Iterable[Total]) -> list[str]:

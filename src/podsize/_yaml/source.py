@@ -157,7 +157,7 @@ def _describe(source: TextFile, errors: list[TextError]) -> list[str]:
     if template := _TEMPLATE.search(source.text):
         start = source.text.rfind("\n---", 0, errors[0].offset)
         if _TEMPLATE.search(source.text, start + 1):
-            cause = "this is an unrendered Helm template. Give the chart's folder instead."
+            cause = "this is an unrendered Helm template, or one like it. Give a chart's folder."
             return [located(source.name, source.line_at(template.start()), cause)]
     if "\0" in source.text[:100]:
         return [f"{source.name}:1: this is binary, or UTF-16 without a BOM. Save it as UTF-8."]

@@ -292,7 +292,7 @@ class _QuotaGroup:
         if unknown and (listed := some_of([*self._doubts.reasons, *reasons], "; ")):
             code, what = Fitting.QUOTA_UNKNOWN, "objects" if reasons else "pods"
             text = f"whether its {what} fit the quota is unknown: {listed}."
-            yield Finding(code.slug, code.severity, text, key=self._key)
+            yield Finding(code.slug, code.severity, text, key=self._key, cause=text)
 
     def _is_given(self, quota: Quota) -> bool:
         return self._release.cluster.existing.get(quota.manifest.key) is not quota.manifest

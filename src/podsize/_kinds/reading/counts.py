@@ -55,7 +55,8 @@ def read_share(field: Field, default: Share) -> Share:
 def is_suspended(field: Field) -> bool:
     suspended = field.flag()
     if suspended:
-        field.report(Reading.COUNT_ASSUMED, "it is suspended, so it counts no pods.")
+        text = "it is suspended, so it counts no pods."
+        field.reporter.report(Reading.COUNT_ASSUMED, field.path, text, cause="suspended")
     return suspended
 
 

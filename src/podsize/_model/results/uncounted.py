@@ -71,7 +71,7 @@ def warnings_for(entries: Iterable[Uncounted]) -> Iterator[Finding]:
         if len(alike) == 1:
             text = f"{first.subject} is not counted: {first.reason}. {way_out}"
         else:
-            example = f" ({first.subject}: {first.detail})" if first.detail else ""
+            example = f" (for the first, {first.detail})" if first.detail else ""
             text = f"{_subjects(alike)} are not counted: {cause}{example}. {way_out}"
         key = first.key if len(alike) == 1 else None
         place = first.file, first.line, key

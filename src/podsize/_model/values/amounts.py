@@ -74,6 +74,29 @@ def human_amount(resource: str, amount: int) -> str:
     return exact
 
 
+def rounded_amount(resource: str, amount: int) -> str:
+    """Spell a total to three digits: 92.4, 8.25Gi, 640Mi."""
+    if resource == CPU and amount >= WHOLE:
+        return _decimal(amount, WHOLE)
+    for suffix, size in _BYTE_UNITS if is_bytes(resource) else ():
+        if amount >= size:
+            return _decimal(amount, size) + suffix
+    return human_amount(resource, amount)
+
+
+def spoken_amount(resource: str, amount: int) -> str:
+    """A rounded total that needs no label, as people say it: 92.4 cores."""
+    text = rounded_amount(resource, amount)
+    return f"{text} core{'s' * (text != '1')}" if resource == CPU and amount >= WHOLE else text
+
+
+def _decimal(amount: int, unit: int) -> str:
+    """With three digits, or all of the whole part."""
+    places = max(3 - len(str(amount // unit)), 0)
+    whole, part = divmod((amount * 10**places + unit // 2) // unit, 10**places)
+    return f"{whole}.{part:0{places}}".rstrip("0").rstrip(".")
+
+
 def add_into(total: dict[str, int], amounts: Amounts, times: int = 1) -> None:
     for resource, amount in amounts.items():
         total[resource] = total.get(resource, 0) + amount * times

@@ -16,6 +16,7 @@ from podsize._model.values.amounts import (
     Amounts,
     format_amounts,
     human_amount,
+    rounded_amount,
     weighted_sum,
 )
 from podsize._model.values.scenarios import SCENARIOS, Scenario
@@ -73,7 +74,7 @@ def _nodes(nodes: Sequence[NodeUse], width: int) -> Iterator[str]:
     cordoned = sum(not node.schedulable for node in nodes)
     note = f", {cordoned:,} cordoned" if cordoned else ""
     yield heading(f"Placed on {plural(len(nodes), 'node')}{note}")
-    rows = (Row([r, *(human_amount(r, each.get(r, 0)) for each in columns)]) for r in resources)
+    rows = (Row([r, *(rounded_amount(r, each.get(r, 0)) for each in columns)]) for r in resources)
     header = ("RESOURCE", "ALLOCATABLE", "OTHERS", *SCENARIO_HEADERS)
     yield from table(header, rows, width, range(1, 7))
     yield ""

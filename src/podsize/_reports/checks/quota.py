@@ -12,10 +12,13 @@ from podsize._model.results.fit import (
 from podsize._model.values.amounts import (
     format_amount,
     human_amount,
+    rounded_amount,
 )
 from podsize._model.values.scenarios import SCENARIOS, Scenario
 from podsize._reports.checks.view import SCENARIO_HEADERS, CheckView
-from podsize._reports.text import Row, heading, table
+from podsize._reports.text import Row, heading, table, wrapped
+
+_MOST_UNUSED = 3
 
 
 class QuotaKeyJson(TypedDict):
@@ -62,8 +65,14 @@ def _key_json(use: QuotaUse) -> QuotaKeyJson:
 
 
 def _lines(check: QuotaCheck, width: int, explain: bool) -> Iterator[str]:
-    for quota in check.quotas:
+    used = [quota for quota in check.quotas if any(any(use.needed) for use in quota.uses)]
+    unused = len(check.quotas) - len(used)
+    shows_all = explain or unused <= _MOST_UNUSED
+    for quota in check.quotas if shows_all else used:
         yield from _quota(quota, width, explain)
+    if not shows_all:
+        text = f"Nothing in the input counts toward {unused:,} quotas. --explain shows them."
+        yield from (*wrapped(text, width), "")
 
 
 def _quota(quota: QuotaFit, width: int, explain: bool) -> Iterator[str]:
@@ -76,11 +85,11 @@ def _quota(quota: QuotaFit, width: int, explain: bool) -> Iterator[str]:
 
 def _quota_rows(use: QuotaUse, explain: bool) -> Iterator[Row]:
     def cells(amounts: Iterable[int]) -> list[str]:
-        return [human_amount(use.resource, amount) for amount in amounts]
+        return [rounded_amount(use.resource, amount) for amount in amounts]
 
     yield Row([use.key, *cells((use.hard, use.available, *use.needed))])
     if any(short := [use.short_by(scenario) for scenario in SCENARIOS]):
-        spelt = (cell if amount else "-" for cell, amount in zip(cells(short), short, strict=True))
+        spelt = (human_amount(use.resource, amount) if amount else "-" for amount in short)
         yield Row(["  short by", "", "", *spelt])
     for each in use.consumers if explain else ():
         name = f"  {each.workload.kind}/{each.workload.name}{'' if each.planned else ' (running)'}"

@@ -21,7 +21,7 @@ def summary(analyses: Sequence[Analysis]) -> str:
     workloads = [workload for analysis in analyses for workload in analysis.workloads]
     uncounted = [entry for analysis in analyses for entry in analysis.uncounted]
     findings = across_environments(each for analysis in analyses for each in analysis.findings)
-    pods = sum(pod_set.counts.declared for w in workloads for pod_set in w.pod_sets)
+    pods = sum(totals_of(analysis.workloads)["declared"].pods for analysis in analyses)
     size = f"{plural(len(workloads), 'workload')}, {plural(pods, 'pod')}"
     start = f"{len(analyses):,} environments, " if len(analyses) > 1 else ""
     if not (workloads or uncounted):
@@ -55,7 +55,7 @@ def in_order(analyses: Sequence[Analysis]) -> Sequence[Analysis]:
 
 def cells(analysis: Analysis) -> list[str]:
     total = totals_of(analysis.workloads)["declared"]
-    amounts = (phrases.amount_or_dash(total.requests, resource) for resource in (CPU, MEMORY))
+    amounts = (phrases.total_or_dash(total.requests, resource) for resource in (CPU, MEMORY))
     numbers = f"{len(analysis.workloads):,}", f"{total.pods:,}"
     return [analysis.environment or "", *numbers, *amounts, _fit(analysis.fit.checks)]
 

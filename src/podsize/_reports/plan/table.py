@@ -12,11 +12,11 @@ from podsize._model.results.analysis import (
     summed,
     totals_of,
 )
-from podsize._model.results.fit import Verdicts
+from podsize._model.results.fit import Fit, Verdicts
 from podsize._model.values.amounts import CPU, MEMORY, Amounts
 from podsize._model.values.scenarios import Scenario
 from podsize._reports import phrases
-from podsize._reports.environments import uncounted_lines
+from podsize._reports.environments import across_environments, uncounted_lines
 from podsize._reports.plan import overview
 from podsize._reports.plan.explanation import explanation_lines
 from podsize._reports.plan.fit_text import fit_lines, lead_lines
@@ -24,8 +24,9 @@ from podsize._reports.text import Row, finding_lines, heading, plural, table, wr
 
 _AMOUNT_HEADERS = ("CPU", "LIMIT", "MEMORY", "LIMIT")
 _NUMBERS = range(1, 6)
-_MANY_WORKLOADS = 100
-"""From here on, the answer also comes first."""
+_MANY_WORKLOADS = 15
+"""From here on a plan is longer than a screen, so the answer also comes first."""
+_MOST_ERRORS_FIRST = 3
 
 
 def plan_lines(
@@ -38,8 +39,12 @@ def plan_lines(
 ) -> Iterator[str]:
     summary = overview.summary(analyses)
     is_named = analyses[0].environment is not None
-    if is_named or len(analyses[0].workloads) >= _MANY_WORKLOADS:
-        yield from _opening(analyses, summary, width, is_named)
+    if is_named:
+        yield from _environments(analyses, width)
+    if is_named or _is_long(analyses[0]):
+        yield from (*wrapped(f"{overview.headline(analyses)}. {summary}", width), "")
+    if len(analyses) > 1 or _is_long(analyses[0]):
+        yield from _first_errors(analyses, width)
     for analysis in overview.in_order(analyses):
         if len(analyses) > 1:
             yield from (heading(f"== Environment {analysis.environment} =="), "")
@@ -49,17 +54,27 @@ def plan_lines(
         yield "This includes podsize's decisions, which `write` or `render` applies."
 
 
-def _opening(
-    analyses: Sequence[Analysis], summary: str, width: int, is_named: bool
-) -> Iterator[str]:
-    if is_named:
-        rows = []
-        for analysis in overview.in_order(analyses):
-            rows.append(Row(overview.cells(analysis)))
-            rows += [Row([f"  {text}"], dim=True)] if (text := overview.remark(analysis)) else []
-        yield from table([name.upper() for name in overview.HEADER], rows, width, overview.NUMBERS)
-        yield ""
-    yield from (*wrapped(f"{overview.headline(analyses)}. {summary}", width), "")
+def _is_long(analysis: Analysis) -> bool:
+    return len(analysis.workloads) >= _MANY_WORKLOADS
+
+
+def _environments(analyses: Sequence[Analysis], width: int) -> Iterator[str]:
+    rows = []
+    for analysis in overview.in_order(analyses):
+        rows.append(Row(overview.cells(analysis)))
+        rows += [Row([f"  {text}"], dim=True)] if (text := overview.remark(analysis)) else []
+    yield from table([name.upper() for name in overview.HEADER], rows, width, overview.NUMBERS)
+    yield ""
+
+
+def _first_errors(analyses: Sequence[Analysis], width: int) -> Iterator[str]:
+    errors = across_environments(
+        each for analysis in analyses for each in analysis.findings if each.severity == "error"
+    )
+    yield from finding_lines(errors[:_MOST_ERRORS_FIRST], width)
+    if (more := len(errors) - _MOST_ERRORS_FIRST) > 0:
+        yield f"And {plural(more, 'more error')}, below."
+    yield from [""] * bool(errors)
 
 
 def _environment_lines(
@@ -67,8 +82,9 @@ def _environment_lines(
 ) -> Iterator[str]:
     namespaces, fit = by_namespace(analysis.workloads), analysis.fit
     subtotals = {name: totals_of(workloads) for name, workloads in namespaces.items()}
-    totals = summed(subtotals.values())
+    total = list(_total(summed(subtotals.values()), fit, width, prices)) if namespaces else []
     yield from lead_lines(analysis, width)
+    yield from total if _is_long(analysis) else ()
     for namespace, workloads in namespaces.items():
         yield heading(f"Namespace {namespace}")
         rows = (row for workload in workloads for row in _workload_rows(workload))
@@ -79,12 +95,7 @@ def _environment_lines(
         if len(namespaces) > 1:
             verdicts = {check.title: check.verdicts_in(namespace) for check in fit.checks}
             yield from _totals("SUBTOTAL", subtotals[namespace], verdicts, width)
-    if namespaces:
-        yield from _totals("TOTAL", totals, {c.title: c.verdicts for c in fit.checks}, width)
-    for note in phrases.partial_note(totals.values()):
-        yield from (*wrapped(note, width), "")
-    if namespaces and prices:
-        yield from (*wrapped(_cost(totals, prices), width), "")
+    yield from total
     yield from fit_lines(analysis, width, explain=explain)
     # A single one is told in full by its finding.
     if len(analysis.uncounted) > 1:
@@ -92,6 +103,17 @@ def _environment_lines(
     if analysis.findings:
         yield from finding_lines(analysis.findings, width)
         yield ""
+
+
+def _total(
+    totals: Mapping[Scenario, Total], fit: Fit, width: int, prices: Prices | None
+) -> Iterator[str]:
+    yield from _totals("TOTAL", totals, {c.title: c.verdicts for c in fit.checks}, width)
+    for note in [
+        *phrases.partial_note(totals.values()),
+        *([_cost(totals, prices)] if prices else []),
+    ]:
+        yield from (*wrapped(note, width), "")
 
 
 def _cost(totals: Mapping[Scenario, Total], prices: Prices) -> str:

@@ -1,0 +1,83 @@
+"""A long plan opens with its answer, and says each thing once."""
+
+import pytest
+
+from podsize._model.values.amounts import parse_amount, spoken_amount
+
+from support.builders import container, deployment, manifest, write_yaml
+
+SMALL = container(requests={"cpu": "2310m", "memory": "637Mi"})
+
+
+def quota(namespace):
+    return manifest("v1", "ResourceQuota", "budget", {"hard": {"pods": 5}}, namespace=namespace)
+
+
+@pytest.mark.parametrize(
+    ("resource", "exact", "spoken"),
+    [
+        ("cpu", "92400m", "92.4 cores"),
+        ("cpu", "4126m", "4.13 cores"),
+        ("cpu", "1", "1 core"),
+        ("cpu", "1001m", "1 core"),
+        ("cpu", "9999m", "10 cores"),
+        ("cpu", "1200", "1200 cores"),
+        ("cpu", "740m", "740m"),
+        ("memory", "25492Mi", "24.9Gi"),
+        ("memory", "640Mi", "640Mi"),
+        ("memory", "100Gi", "100Gi"),
+        ("memory", "1331Gi", "1.3Ti"),
+        ("memory", "0", "0"),
+        ("nvidia.com/gpu", "1234", "1234"),
+    ],
+)
+def test_a_total_reads_as_people_say_it(resource, exact, spoken):
+    assert spoken_amount(resource, parse_amount(exact)) == spoken
+
+
+def test_the_verdict_the_errors_and_the_totals_come_before_the_workloads(cli, tmp_path):
+    refused = deployment(container(requests={"cpu": 2}, limits={"cpu": 1}), name="zebra")
+    many = [deployment(SMALL, name=f"web-{n}") for n in range(40)]
+    path = write_yaml(tmp_path / "in.yaml", *many, refused)
+    screen = " ".join(" ".join(cli("plan", path).out.splitlines()[:24]).split())
+    assert screen.startswith("Kubernetes will refuse some pods. 41 workloads")
+    assert "Deployment default/zebra" in screen
+    assert "declared 41 94.4 cores" in screen
+    assert cli("plan", path, "-o", "json").json["totals"]["declared"]["requests"]["cpu"] == "94400m"
+
+
+def test_quotas_that_nothing_counts_toward_take_one_line(cli, tmp_path):
+    quotas = [quota(f"team-{n}") for n in range(9)]
+    path = write_yaml(tmp_path / "in.yaml", *quotas, deployment(SMALL, namespace="team-3"))
+    out = cli("plan", path).out
+    assert out.count("ResourceQuota team-") == 1 and "ResourceQuota team-3/budget" in out
+    assert "Nothing in the input counts toward 8 quotas" in out
+    assert cli("plan", path, "--explain").out.count("ResourceQuota team-") == 9
+
+
+def test_one_cause_of_unknown_quotas_is_one_warning(cli, tmp_path):
+    write_yaml(tmp_path / "in.yaml", *(quota(f"team-{n}") for n in range(9)))
+    (tmp_path / "more.jsonnet").write_text("{}")
+    plan = cli("plan", tmp_path, "-o", "json").json
+    (warning,) = [each for each in plan["findings"] if each["code"] == "quota-unknown"]
+    assert "The same holds in 8 more places" in warning["message"]
+    assert {each["verdicts"]["declared"] for each in plan["fit"]["quotas"]} == {"unknown"}
+
+
+def test_two_folders_that_repeat_each_other_get_one_warning_with_the_way_out(cli, tmp_path):
+    for folder in ("east", "west"):
+        (tmp_path / folder).mkdir()
+        write_yaml(tmp_path / folder / "in.yaml", *(deployment(SMALL, name=n) for n in "abc"))
+    (warning,) = cli("plan", tmp_path, "-o", "json").json["findings"]
+    assert warning["code"] == "duplicate-object"
+    assert "name them as environments" in warning["message"]
+    assert "2 more places" in warning["message"]
+
+
+def test_the_summary_counts_hooks_as_the_totals_do(cli, tmp_path):
+    def hook(phase):
+        spec = {"template": {"spec": {"containers": [SMALL], "restartPolicy": "Never"}}}
+        return manifest("batch/v1", "Job", phase, spec, annotations={"helm.sh/hook": phase})
+
+    path = write_yaml(tmp_path / "in.yaml", hook("pre-upgrade"), hook("post-upgrade"))
+    assert "2 workloads, 1 pod" in cli("plan", path).out
