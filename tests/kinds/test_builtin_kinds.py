@@ -245,10 +245,12 @@ def test_pod_resources():
 
 @needs_shared
 def test_online_boutique_is_counted_as_a_real_cluster_counts_it(cli):
-    result = cli("plan", SHARED / "manifests/online-boutique")
-    assert ["declared", "12", "1570m", "2825m", "1368Mi", "2542Mi"] in map(
-        str.split, result.out.splitlines()
-    )
+    result = cli("plan", SHARED / "manifests/online-boutique", "-o", "json")
+    assert result.json["totals"]["declared"] == {
+        "pods": 12,
+        "requests": {"cpu": "1570m", "memory": "1368Mi"},
+        "limits": {"cpu": "2825m", "memory": "2542Mi"},
+    }
     assert result.status == 0
 
 

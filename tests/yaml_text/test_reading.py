@@ -160,6 +160,7 @@ def aliases(levels):
         (f"v: &a 1\n{HEAD}---\n{HEAD}v: *a\n", r":9: \*a"),
         (f"{HEAD}--- x\n", ":4: only a comment"),
         (f"{HEAD}---\nname: x\n", ":5: .* no apiVersion and no kind"),
+        (f"{HEAD}v:\n{{% for x in y %}}\n- x\n", ":5: .* template, or one like it"),
         (f"{HEAD}v: {{{{ .Values.x }}}}\n", ":4: .* unrendered Helm template"),
         (f"{{{{- if .Values.on }}}}\n{HEAD}{{{{- end }}}}\n", ":1: .* unrendered Helm template"),
         ('[{"apiVersion": "v1", "kind": "X"}]', ":1: a bare list"),

@@ -27,7 +27,9 @@ _BLOCK = 1024
 # The same as ^--- in each line, but a pattern that starts with a literal is searched far faster.
 _SEPARATOR = re.compile(r"---(?<![^\n]---)(.*)\n?")
 _UNDECODED = re.compile("[\ud800-\udfff]")
-_TEMPLATE = re.compile(r"\{\{-?\s*(?:\.[A-Z]|\$|/\*|(?:if|include|range|with|toYaml|template)\b)")
+_TEMPLATE = re.compile(
+    r"\{[{%]-?\s*(?:\.[A-Z]|\$|/\*|(?:if|for|include|range|with|toYaml|template)\b)"
+)
 _USUAL_CAUSES = (
     (r"^```", "this is a Markdown code fence. Remove it."),
     (r"^(?:<{7}|>{7}) ", "this is a merge conflict. Resolve it."),
