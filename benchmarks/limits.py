@@ -98,7 +98,7 @@ def run(name: str, folder: str, arguments: list[str], expected: int, words: str 
     is_right = status == expected and is_clean and words in said
     print(f"{name:30} exit {status}  {usage.ru_utime + usage.ru_stime:5.2f} CPU s", flush=True)
     if not is_right:
-        print(f"  Expected exit {expected} and {words!r}. It said: {said[-600:]}")
+        print(f"  Expected exit {expected} and {words!r}. It said: {said[-1000:]}")
     return is_right
 
 

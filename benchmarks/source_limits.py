@@ -112,14 +112,19 @@ REPOSITORIES = {
 
 class Charts(SimpleHTTPRequestHandler):
     def do_GET(self):
-        if not self.path.startswith("/drip/"):
+        if "/drip/" not in self.path:
             return super().do_GET()
         self.send_response(200)
+        self.send_header("Content-Type", "application/vnd.oci.image.manifest.v1+json")
+        self.send_header("Docker-Content-Digest", "sha256:" + "0" * 64)
+        self.send_header("Content-Length", "1000")
         self.end_headers()
         with suppress(OSError):
             while self.wfile.write(b" "):
                 time.sleep(1)
         return None
+
+    do_HEAD = do_GET
 
     def log_message(self, *args):
         pass
@@ -152,8 +157,8 @@ def cases(folder):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Charts, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
 
-        def fetch(path):
-            url = f"http://127.0.0.1:{server.server_port}/{path}"
+        def fetch(scheme, path):
+            url = f"{scheme}://127.0.0.1:{server.server_port}/{path}"
             chart = application("a", repoURL=url, chart="web", targetRevision="1.0.0")
             return [*written(folder / f"fetch-{path}", {"0/a.yaml": chart}), "--fetch"]
 
@@ -161,7 +166,7 @@ def cases(folder):
             name: (written(folder / f"repository-{index}", files), status, words)
             for index, (name, (files, status, words)) in enumerate(REPOSITORIES.items())
         } | {
-            "a chart of 1 GiB": (fetch(""), 0, "limit of 100 MiB"),
-            "a download that drips": (fetch("drip"), 0, "limit of 300 seconds"),
+            "a chart of 1 GiB": (fetch("http", ""), 0, "limit of 100 MiB"),
+            "a download that drips": (fetch("oci", "drip"), 0, "limit of 300 seconds"),
         }
         server.shutdown()
