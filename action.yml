@@ -53,7 +53,7 @@ runs:
       if: inputs.fetch == 'true' && inputs.cache == 'true'
       uses: actions/cache/restore@v6
       with:
-        path: ${{ runner.temp }}/podsize-cache
+        path: ${{ runner.temp }}/podsize-cache/charts
         key: ${{ steps.subject.outputs.key }}-
         restore-keys: ${{ steps.subject.outputs.key }}-
 
@@ -66,6 +66,8 @@ runs:
         ARGS: ${{ inputs.args }}
         BASE: ${{ inputs.base }}
         FETCH: ${{ inputs.fetch }}
+        # podsize runs once for each format, and Helm only the first time.
+        PODSIZE_KEEP_RENDERS: "1"
         PULL_BASE: ${{ github.event.pull_request.base.sha }}
         PULL_HEAD: ${{ github.event.pull_request.head.sha }}
       run: |
@@ -118,7 +120,7 @@ runs:
       env:
         KEY: ${{ steps.subject.outputs.key }}
       run: |
-        cd "$RUNNER_TEMP/podsize-cache" 2>/dev/null || exit 0
+        cd "$RUNNER_TEMP/podsize-cache/charts" 2>/dev/null || exit 0
         sums=$(find . -type f -exec cksum {} + | sort)
         [ -z "$sums" ] || echo "key=$KEY-$(git hash-object --stdin <<<"$sums")" >>"$GITHUB_OUTPUT"
 
@@ -128,7 +130,7 @@ runs:
         && steps.charts.outputs.key != steps.restore.outputs.cache-matched-key
       uses: actions/cache/save@v6
       with:
-        path: ${{ runner.temp }}/podsize-cache
+        path: ${{ runner.temp }}/podsize-cache/charts
         key: ${{ steps.charts.outputs.key }}
 
     - name: Comment

@@ -110,6 +110,7 @@ class Job:
             "GITHUB_REPOSITORY": "org/app",
             "GITHUB_OUTPUT": str(output),
             "GITHUB_STEP_SUMMARY": str(self.temp / "summary"),
+            "XDG_CACHE_HOME": str(self.temp / "home"),
             "no_proxy": "127.0.0.1",
         }
         done = subprocess.run(

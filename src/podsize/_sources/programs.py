@@ -127,7 +127,10 @@ def build_documents(
     folder: str, title: str, command: Sequence[str], variables: Mapping[str, str] | None = None
 ) -> list[Document]:
     """Read what a program prints. Their positions are in its output, not in any file."""
-    output = run_program(folder, title, command, variables)
+    return printed_documents(folder, title, run_program(folder, title, command, variables))
+
+
+def printed_documents(folder: str, title: str, output: bytes) -> list[Document]:
     try:
         return read_documents(TextFile.decode(f"{folder} (output of {title})", output))
     except PodsizeError as error:

@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from podsize._model.errors import PodsizeError, cause_of, shown
+from podsize._sources.helm.cache import cache_folder
 from podsize._sources.helm.contents import archived_version, check_size
 from podsize._sources.helm.rendering import helm_program
 from podsize._sources.programs import BuildError, run_program
@@ -131,8 +132,7 @@ def _added_as(helm: str, chart: RemoteChart) -> str | None:
 
 
 def _cache() -> Path:
-    shared = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(os.environ.get("PODSIZE_CACHE_DIR") or f"{shared}/podsize").absolute() / "charts"
+    return cache_folder("charts")
 
 
 def _folder(chart: RemoteChart) -> Path:

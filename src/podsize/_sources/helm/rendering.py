@@ -11,9 +11,15 @@ from msgspec.structs import replace
 
 from podsize._engine.rendering import is_helm_test
 from podsize._model.objects.document import Document, position_of
+from podsize._sources.helm.cache import keeps_renders, kept_output
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.memory import Memory
-from podsize._sources.programs import UnavailableError, build_documents, scratch_folder
+from podsize._sources.programs import (
+    UnavailableError,
+    printed_documents,
+    run_program,
+    scratch_folder,
+)
 from podsize._yaml.source import Place
 
 _TEMPLATE = re.compile(r"# Source: [^/\n]*/([^\r\n]+)")
@@ -71,20 +77,32 @@ def _content_of(files: ChartFiles, memory: Memory) -> Hashable:
 
 
 def _template(release: Release, files: ChartFiles, values: Sequence[str]) -> list[Document]:
+    helm, memory = helm_program(release.chart), release.memory
     skips_schema = files.has_remote_schema or not release.checks_schema
-    command = [
-        *(helm_program(release.chart), "template", f"--namespace={release.namespace}"),
-        *(f"--values={_csv([path])}" for path in values),
+    flags = [
+        f"--namespace={release.namespace}",
         *release.settings,
         *["--skip-schema-validation"] * skips_schema,
         f"--api-versions={_csv(release.capabilities.served())}",
     ]
     if release.capabilities.kube_version:
-        command.append(f"--kube-version={release.capabilities.kube_version}")
-    with assembled(files, release.chart) as path:
-        documents = build_documents(
-            release.chart, "helm template", [*command, "--", release.name, path], _less_collecting()
-        )
+        flags.append(f"--kube-version={release.capabilities.kube_version}")
+
+    def run() -> bytes:
+        command = [helm, "template", *(f"--values={_csv([each])}" for each in values), *flags]
+        with assembled(files, release.chart) as path:
+            command += ["--", release.name, path]
+            return run_program(release.chart, "helm template", command, _less_collecting())
+
+    # What a pipe, a URL or --set-file gives Helm is not seen here.
+    is_seen = all(map(os.path.isfile, values)) and "--set-file" not in " ".join(release.settings)
+    if keeps_renders() and is_seen:
+        version = memory.once(helm, lambda: run_program(helm, "helm version", [helm, "version"]))
+        contents = _content_of(files, memory), *map(memory.content_of, values)
+        output = kept_output((version, release.name, flags, contents), run, memory)
+    else:
+        output = run()
+    documents = printed_documents(release.chart, "helm template", output)
     return [document for document in documents if not is_helm_test(document.data)]
 
 
