@@ -55,7 +55,7 @@ def written(data: bytes) -> tuple[bytes, list[dict]] | None:
     INPUT.write_bytes(data)
     contents = read_paths([str(INPUT)])
     plan = podsize.plan(contents.documents, policy=POLICY)
-    analysis = plan._plan.analysis
+    analysis = plan._plans[0].analysis
     if any(finding.severity == "error" for finding in analysis.findings):
         return None
     edits = propose(contents.sources, WriteRequest(analysis, POLICY._spec)).edits
@@ -105,6 +105,7 @@ def seeds(target: str) -> list[str]:
         json.dumps({"apiVersion": "v1", "kind": "List", "items": [WEB]}),
         POD + "  - name: a # note\n    resources: {}\n  - {name: b, resources: {limits: {cpu: 1}}}",
         POD + "  - &a\n    name: a\n    resources: &r\n  - <<: *a\n    name: !!str b\n",
+        POD + r"""  - {name: a, image: "it\'s", args: [b:, c], resources: {}}""",
         POD.replace("\n", "\r\n")
         + "  - name: a\r\n    args:\r\n    - |+\r\n      x\r\n\r\n...\r\n",
     ]
