@@ -9,8 +9,29 @@ from podsize._clients.kubernetes.trimming import trimmed
 from podsize._kinds.registry import KINDS
 from podsize._model.objects.manifest import group_of
 
-from support.builders import ROOT, SHARED, manifest, message, needs_shared, planned, write_yaml
-from support.fit import app, node, owned, pods_of, problems, quota, running, verdicts
+from support.builders import (
+    ROOT,
+    SHARED,
+    manifest,
+    message,
+    needs_shared,
+    planned,
+    sizes,
+    write_yaml,
+)
+from support.fit import (
+    app,
+    claim,
+    node,
+    owned,
+    pods_of,
+    problems,
+    quota,
+    running,
+    service,
+    verdicts,
+)
+from support.injection import PROXY, web
 
 STORED = ROOT / "tests" / "stored" / "snapshot-v1.json"
 
@@ -36,6 +57,22 @@ def test_a_version_1_snapshot_opens(cli, tmp_path):
     running_now = cli("plan", "--existing", STORED, "-n", "shop", "-o", "json").json
     assert [w["name"] for w in running_now["workloads"]] == ["agent", "bare", "db", "once", "web"]
     assert "rayclusters.ray.io" in message(running_now, "not-listed")
+
+
+def test_a_snapshot_of_a_mesh_with_claims_services_and_operators_opens():
+    existing = podsize.load(STORED.with_name("snapshot-v1-mesh.json"))
+    release = web(name="new"), claim("more", "7Gi"), service("more", "NodePort", 1)
+    plan = planned(*release, existing=existing, namespace="shop")
+    assert sizes(plan, "istio-proxy") == PROXY
+    assert problems(plan) == ["quota-exceeded"]
+    assert "requests.storage needs 7Gi with 6Gi" in message(plan, "quota-exceeded")
+    keys = {each["name"]: each["keys"] for each in plan["fit"]["quotas"]}
+    assert (keys["compute"]["services.nodeports"]["others"], keys["team"]["pods"]["others"]) == (
+        "1",
+        "2",
+    )
+    running_now = planned(*existing[1:], namespace="shop")
+    assert sizes(running_now, "compute")[0]["cpu"] == "200m"
 
 
 @pytest.mark.parametrize(

@@ -105,3 +105,12 @@ def test_a_misspelt_hook(cli, tmp_path, annotations, said, pods):
 
 def test_a_hook_of_the_wrong_type():
     assert problems(planned(job("a", {HELM: ["pre-install"]}))) == ["invalid-field"]
+
+
+@pytest.mark.parametrize(
+    ("hook", "expected"),
+    [({HELM: "test"}, "yyyy"), ({ARGO: "SyncFail"}, "yyyy"), ({HELM: "pre-install"}, "????")],
+)
+def test_the_objects_of_a_hook_outside_a_deploy_take_no_quota(hook, expected):
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a", "annotations": hook}}
+    assert verdicts(planned(secret, quota({"secrets": "0"})), "quota") == expected

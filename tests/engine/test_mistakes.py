@@ -35,7 +35,6 @@ def test_a_volume_in_memory_above_the_pod_level_limit():
         ("1Gi", [mounting(limit=None)]),
         ("1Gi", [mounting(readOnly=True)]),
         (None, [mounting()]),
-        (["1Gi"], [mounting()]),
     ],
 )
 def test_a_volume_that_its_writers_can_hold(size, containers):
@@ -124,3 +123,9 @@ def test_cron_jobs_that_may_overlap_get_one_note():
     (note,) = planned(*objects)["findings"]
     assert "Runs that overlap" in note["message"]
     assert "97 more places" in note["message"]
+
+
+def test_a_size_limit_that_cannot_be_read():
+    volumes = [{"name": "a", "emptyDir": {"medium": "Memory", "sizeLimit": "1GB"}}]
+    plan = planned(deployment(container(), pod={"volumes": volumes}))
+    assert "emptyDir.sizeLimit" in message(plan, "invalid-quantity")

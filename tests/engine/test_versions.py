@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+import podsize
 from podsize._model.objects.snapshot import Coverage
 
 from support.builders import (
@@ -128,3 +129,9 @@ def test_it_wakes_a_workload_at_zero_and_needs_a_metric_that_can():
 def test_a_version_newer_than_known_is_warned_of():
     assert problems(planned(web(), kube_version="1.37")) == []
     assert problems(planned(web(), existing=[snapshot("v1.38.0")])) == ["unknown-kube-version"]
+
+
+def test_the_policys_version_counts_unless_one_is_given():
+    objects, rules = podsize.load(CASES / "pod-level-133"), policy(kubeVersion="1.33")
+    assert "needs-newer-kubernetes" in codes(planned(*objects, policy=rules))
+    assert not codes(planned(*objects, policy=rules, kube_version="1.34"))

@@ -8,6 +8,8 @@ import yaml
 
 import podsize
 from podsize._injection.catalog import DATA, packaged
+from podsize._injection.selection import heeds_namespaces
+from podsize._injection.sizes import size_keys
 from podsize._injection.triggers import TRIGGERS
 from podsize._model.objects.document import Document
 from podsize._policy.loading.documents import read_policy
@@ -52,7 +54,10 @@ def test_the_triggers_are_the_keys_that_can_select_a_pod():
         for c in injector.when
     ]
     assert all(parts)
-    assert {key for part in parts for key in part} == TRIGGERS
+    hints = {
+        key for each in filter(heeds_namespaces, packaged()) for key in size_keys(each).values()
+    }
+    assert {key for part in parts for key in part} | hints == TRIGGERS
 
 
 @pytest.mark.parametrize(("labels", "loaded"), [({}, False), (ISTIO, True)])

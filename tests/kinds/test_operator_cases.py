@@ -67,3 +67,10 @@ def test_pytorchs_own_init_container_is_counted_and_not_blamed():
     role = {"template": template(container("pytorch", limits={"cpu": 1, "memory": "1Gi"}))}
     plan = planned(training_job({"Master": role, "Worker": role}))
     assert (sizes(plan, "init-pytorch")[0], codes(plan)) == ({"cpu": "50m", "memory": "10Mi"}, [])
+
+
+def test_nothing_deploys_if_the_deployer_is_refused():
+    plan = case("deployer-pod")
+    assert codes(plan, "error") == ["quota-must-specify"]
+    assert plan["fit"]["quota"]["declared"] == "does-not-fit"
+    assert plan["fit"]["rehearsal"]["outcome"] == "stalls"

@@ -95,7 +95,7 @@ class Destination:
             values=spec.values,
             settings=spec.settings,
             release=spec.release,
-            kube_version=spec.kube_version or self._server_version,
+            kube_version=spec.kube_version or policy.kube_version or self._server_version,
             api_versions=spec.api_versions + self._api_versions,
             variables=spec.variables,
             fetch=spec.fetch,

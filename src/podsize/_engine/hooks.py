@@ -8,28 +8,12 @@ from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import HELM_HOOK
 from podsize._model.objects.workload import Workload
-from podsize._model.values.phases import NO_PHASES, Phase, Stage
+from podsize._model.values.phases import ARGO_EVENTS, HELM_EVENTS, NO_PHASES, Event, Phase
 
 _ANNOTATIONS, _HELM = HELM_HOOK[:-1], HELM_HOOK[-1]
 _ARGO = "argocd.argoproj.io/hook"
 _HELM_WEIGHT, _ARGO_WAVE = "helm.sh/hook-weight", "argocd.argoproj.io/sync-wave"
 
-# Each event's stage, and whether it is part of an install, an upgrade or both.
-_Event = tuple[Stage, tuple[bool, ...]] | None
-_HELM_EVENTS: dict[str, _Event] = {
-    "pre-install": ("before", (False,)),
-    "pre-upgrade": ("before", (True,)),
-    "post-install": ("after", (False,)),
-    "post-upgrade": ("after", (True,)),
-    **dict.fromkeys(("pre-delete", "post-delete", "pre-rollback", "post-rollback")),
-    **dict.fromkeys(("test", "test-success", "test-failure")),
-}
-_ARGO_EVENTS: dict[str, _Event] = {
-    "PreSync": ("before", (False, True)),
-    "Sync": ("during", (False, True)),
-    "PostSync": ("after", (False, True)),
-    **dict.fromkeys(("SyncFail", "PreDelete", "PostDelete", "Skip")),
-}
 _WAITED_FOR = (("batch", "Job"), ("", "Pod"))
 
 
@@ -59,8 +43,8 @@ def hook_phases(workload: Workload, root: Field) -> frozenset[Phase] | None:
     )
 
 
-def _events(field: Field, *, is_argo: bool) -> list[_Event]:
-    known, tool = (_ARGO_EVENTS, "Argo CD") if is_argo else (_HELM_EVENTS, "Helm")
+def _events(field: Field, *, is_argo: bool) -> list[Event]:
+    known, tool = (ARGO_EVENTS, "Argo CD") if is_argo else (HELM_EVENTS, "Helm")
     words = [word.strip() for word in (field.value if is_argo else field.value.lower()).split(",")]
     for word in (word for word in words if word not in known):
         outcome = "never runs it for that" if is_argo else "skips the whole object"

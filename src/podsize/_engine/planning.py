@@ -16,7 +16,7 @@ from podsize._engine.translating import Translations
 from podsize._engine.uncounted import heeded, uncounted_objects
 from podsize._engine.versions import version_findings
 from podsize._engine.workloads import WorkloadPlanner
-from podsize._kinds.autoscalers import Horizontal
+from podsize._kinds.autoscalers import Horizontal, Vertical
 from podsize._model.errors import located
 from podsize._model.findings.codes import Reading, Scaling
 from podsize._model.findings.finding import SEVERITIES, Finding, distinct, told_once
@@ -55,7 +55,7 @@ def analyse(
     findings = [note for document in documents for note in reading_notes(document)]
     given = _last_of_each(manifests, findings)
     running = [identify(document, namespace) for document in existing]
-    spelt = kube_version or server_version_in(existing)
+    spelt = kube_version or settings.kube_version or server_version_in(existing)
     version = KubeVersion.parse(spelt) if spelt else DEFAULT_VERSION
     cluster = ClusterState(given, running, settings, version)
     findings += cluster.rules.findings
@@ -87,7 +87,8 @@ def analyse(
         left_out = (*uncounted, *uncounted_objects(cluster, workloads, settings))
         found += (*assumed, *warnings_for(heeded(left_out, settings, given)))
         check = partial(check_fit, cluster, uncounted=left_out)
-        if observations := injection.observations:
+        observations = injection.observations
+        if observations or any(isinstance(each, Vertical) for each in planner.autoscalers):
             from podsize._engine.mutation.changed_sizes import ChangedSizes
 
             changed = ChangedSizes(cluster, observations, planner.autoscalers)

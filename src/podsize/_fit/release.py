@@ -65,6 +65,11 @@ class PodSetRollout(Struct, frozen=True, eq=False):
     def title(self) -> str:
         return str(self.key) if self.pod_set.name == "main" else f"{self.key} {self.pod_set.name}"
 
+    def is_needed(self, scenario: Scenario) -> bool:
+        """Whether the workload does not come up in that scenario if these pods are refused."""
+        deploys = self.pod_set.source.deploys and self.change in ("install", "changed")
+        return bool(self.pod_set.counts.of("rollout" if deploys else scenario))
+
     def is_unbounded(self, scenario: Scenario) -> bool:
         """Whether there may be any number of pods beyond the count."""
         grows = self.pod_set.source.unbounded and self.workload.replicas.max > 0

@@ -7,9 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._admission.rules import Rules
-from podsize._injection.selection import Candidate, has_values
+from podsize._injection.selection import Candidate, has_any, is_among
 from podsize._injection.sizes import SlotValues, read_annotated, size_keys, slot_values
 from podsize._injection.sources import SourceObjects, reference_of
+from podsize._model.errors import shown
 from podsize._model.findings.codes import Injecting
 from podsize._model.objects.pod import (
     SIDES,
@@ -19,12 +20,11 @@ from podsize._model.objects.pod import (
     Role,
     SizeAnnotations,
 )
-from podsize._model.policy.injectors import InjectedContainer, Injector, ObjectSource
+from podsize._model.policy.injectors import InjectedContainer, Injector, NativeValues, ObjectSource
 from podsize._model.values.keys import Path
 from podsize._model.values.versions import KubeVersion
 
 AS_OBSERVED = "as in the running pods"
-_OFF = ("false", "f", "0", "no", "n", "off")
 
 
 class Addition(NamedTuple):
@@ -85,17 +85,27 @@ class Additions:
             for addition in self._additions(spec, suffix)
         ]
 
-    def _native_annotation(self, candidate: Candidate) -> str | None:
-        written = candidate.annotations
-        if self._injector.namespace_sizes:
+    def _asks_native(self, candidate: Candidate) -> bool | None:
+        injector, written = self._injector, candidate.annotations
+        if injector.namespace_sizes:
             written = {**candidate.namespace.annotations, **written}
-        return next(filter(None, map(written.get, self._injector.native_annotations)), None)
+        key = next(filter(written.get, injector.native_annotations), None)
+        if key is None:
+            return None
+        values = injector.native_values or NativeValues()
+        for is_native, globs in ((False, values.regular), (True, values.native)):
+            if is_among(written[key], globs):
+                return is_native
+        text = f"{key} is {shown(written[key])}, which {injector.name} cannot read, so it"
+        fix = 'Write "true" or "false".'
+        candidate.field(key).report(Injecting.INJECTOR_IGNORES, f"{text} ignores it. {fix}")
+        return None
 
     def _is_native(self) -> bool:
         injector, seen = self._injector, self._seen
-        if annotation := self._native_annotation(self._candidate):
-            return annotation.lower() not in _OFF
-        if seen and not self._native_annotation(seen.template):
+        if (asked := self._asks_native(self._candidate)) is not None:
+            return asked
+        if seen and self._asks_native(seen.template) is None:
             roles = {container.role for container in seen.containers.values()} - {"init"}
             if roles:
                 return "sidecar" in roles
@@ -187,16 +197,18 @@ class Additions:
     def _addition(
         self, spec: InjectedContainer, name: str, values: SlotValues, injection: Injection
     ) -> Addition:
-        lasting: Role = "sidecar" if self._native else "app"
-        role: Role = "init" if spec.type == "init" else lasting
+        role: Role = "init" if spec.type == "init" else "app"
+        if spec.type == "sidecar" and self._native:
+            role = "sidecar"
         position = (self._native and spec.native_position) or spec.position
-        moved = bool(spec.first_if) and has_values(self._candidate.annotations, spec.first_if)
+        moved = has_any(self._candidate.annotations, spec.first_if)
         container = injected_container(name, role, self._candidate.place.path, values, injection)
         return Addition(container, moved or position == "first")
 
 
 def _is_omitted(spec: InjectedContainer, candidate: Candidate) -> bool:
-    return bool(spec.omitted_if) and has_values(candidate.annotations, spec.omitted_if)
+    is_wanted = not spec.only_if or has_any(candidate.annotations, spec.only_if)
+    return not is_wanted or has_any(candidate.annotations, spec.omitted_if)
 
 
 def merged(addition: Addition, own: Container, rules: Rules) -> Addition:

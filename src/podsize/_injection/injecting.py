@@ -1,13 +1,14 @@
 """One pod through every injector.
 
 Labels and annotations say which injectors act. Running pods, where there are any, correct that:
-they show the installation's sizes, and containers that no known injector accounts for.
+they show the installation's sizes, and containers that no known injector accounts for. A workload
+whose own pods show nothing learns from its neighbours, the others in its namespace.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from podsize._admission.rules import Rules
 from podsize._injection.catalog import injectors_with, sources_of
@@ -22,11 +23,16 @@ from podsize._injection.containers import (
     merged,
     with_additions,
 )
-from podsize._injection.selection import Candidate, any_holds, check_namespace, check_switches
-from podsize._injection.sizes import slot_values
+from podsize._injection.misplaced import Misplaced
+from podsize._injection.selection import (
+    Candidate,
+    any_holds,
+    check_namespace,
+    check_switches,
+    heeds_namespaces,
+)
+from podsize._injection.sizes import size_keys, slot_values
 from podsize._injection.sources import SourceObjects
-from podsize._model.findings.codes import Injecting
-from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Container, Injection, Pod
 from podsize._model.policy.injectors import OBSERVED, Injector
@@ -58,9 +64,16 @@ class Injectors:
             for injector in injectors
             if injector.enabled
         ]
+        self.misplaced = Misplaced([each.injector for each in self._installations])
 
     def inject(
-        self, candidate: Candidate, observed: Observed | None, rules: Rules, *, by_operator: bool
+        self,
+        candidate: Candidate,
+        observed: Observed | None,
+        neighbours: Callable[[], Sequence[Observed]],
+        rules: Rules,
+        *,
+        by_operator: bool,
     ) -> Injected:
         """`by_operator` is for pods that an operator creates with no built-in controller."""
         pod, doubts = candidate.pod, list[str]()
@@ -71,6 +84,8 @@ class Injectors:
             unexplained -= seen.containers.keys() if seen else set()
             by = _cause(injector, candidate, seen)
             if by and (seen or not (by_operator and injector.built_in_controllers_only)):
+                if not (seen or installation.confirmed) and injector.size_annotations:
+                    seen = _nearby(injector, neighbours(), candidate)
                 additions = Additions(installation, candidate, by, seen)
                 doubts += additions.doubts
                 pod = with_additions(pod, list(_beside_own(injector, additions, pod, rules)))
@@ -82,16 +97,45 @@ class Injectors:
             doubts.append(f"its running pods also have {names}, and their template was not given")
         return Injected(pod, tuple(doubts))
 
-    def check_misplaced(self, candidate: Candidate, outer: Field) -> None:
-        """`outer` are the workload's own annotations, which no injector sees."""
-        for injector in (installation.injector for installation in self._installations):
-            switches = {key for each in injector.when for key in each.pod_annotations}
-            for key in sorted(switches & outer.mapping().keys() - candidate.annotations.keys()):
-                moved = replace(candidate, annotations={key: outer[key].text()})
-                if any_holds(injector.when, moved) and not any_holds(injector.when, candidate):
-                    text = f"{key} has no effect here, as {injector.name} only sees pods."
-                    fix = "Move it to the pod template's metadata."
-                    outer[key].report(Injecting.INJECTOR_IGNORES, f"{text} {fix}")
+    def doubts_of_new(
+        self, candidate: Candidate, pod: Pod, neighbours: Sequence[Observed], running: int
+    ) -> Iterator[str]:
+        """What else may be added to `pod`, whose namespace has that many `running` workloads."""
+        injectors = [installation.injector for installation in self._installations]
+        namespace = candidate.namespace
+        for injector in () if namespace.known else filter(heeds_namespaces, injectors):
+            switches = (key for each in injector.never for key in each.pod_annotations)
+            hints = candidate.annotations.keys() & {*size_keys(injector).values(), *switches}
+            if hints and not any_holds((*injector.when, *injector.never), candidate):
+                yield (
+                    f"it has {min(hints)}, and Namespace {namespace.name}, which may switch "
+                    f"{injector.name} on, was not given"
+                )
+        counts = Counter(
+            name for each in neighbours for name in _unexplained(injectors, each, candidate)
+        )
+        usual = {name for name, count in counts.items() if 2 * count > running}
+        if names := ", ".join(sorted(usual - {container.name for container in pod.containers})):
+            yield f"something adds {names} to most workloads that run in its namespace"
+
+
+def _unexplained(injectors: Sequence[Injector], other: Observed, new: Candidate) -> set[str]:
+    """Another workload's extra containers, but for those that known switches decide."""
+    decided = [
+        injector
+        for injector in injectors
+        if any_holds(injector.when, other.template or new) or any_holds(injector.never, new)
+    ]
+    return {name for name in other.extra if not any(described(each, name) for each in decided)}
+
+
+def _nearby(injector: Injector, others: Sequence[Observed], new: Candidate) -> Sighting | None:
+    """The workload whose own annotations hide the least of the installation's sizes."""
+    keys = set(size_keys(injector).values())
+    sightings = filter(None, (_sighting(injector, other, new) for other in others))
+    # Where the sidecar is the template's own, only the init container is extra.
+    whole = (s for s in sightings if any(c.role != "init" for c in s.containers.values()))
+    return min(whole, key=lambda each: len(keys & each.template.annotations.keys()), default=None)
 
 
 def _sighting(injector: Injector, observed: Observed, candidate: Candidate) -> Sighting | None:
@@ -105,7 +149,7 @@ def _cause(injector: Injector, candidate: Candidate, seen: Sighting | None) -> s
     selected = any_holds(injector.when, candidate)
     if not (selected or seen or injector.switches) or any_holds(injector.never, candidate):
         return None
-    if not check_switches(injector, candidate):
+    if not check_switches(injector, candidate, selected=selected):
         return None
     if selected:
         return injector.name if check_namespace(injector, candidate) else None
@@ -118,7 +162,7 @@ def _beside_own(
 ) -> Iterator[Addition]:
     own = {container.name: container for container in pod.containers}
     for addition in additions.found:
-        if addition.container.name not in own:
+        if addition.container.name not in own or injector.replaces:
             yield addition
         elif injector.merges:
             yield merged(addition, own[addition.container.name], rules)

@@ -10,8 +10,10 @@
   unreadableSwitch: refuse
   containers:
     - {name: gke-gcsfuse-sidecar, position: first}
+  replaces: true
   nativeSince: "1.29"
   nativeAnnotations: [gke-gcsfuse/enable-native-sidecar]
+  nativeValues: {native: ["true", "True"], regular: ["false", "False"]}
   resources:
     requests: {cpu: 250m, memory: 256Mi, ephemeral-storage: 5Gi}
   sizeAnnotations:
@@ -33,7 +35,8 @@
   never:
     - podAnnotations: {consul.hashicorp.com/connect-inject: &false ["false", "False", "FALSE", f, F, "0"]}
     - podAnnotations: {consul.hashicorp.com/connect-inject-status: "?*"}
-    - namespaces: [kube-system, kube-public]
+    - namespaces: [kube-system, kube-public, local-path-storage, openebs, gmp-system, gke-managed-cim]
+    - namespaceLabels: {openshift.io/cluster-monitoring: "*"}
   switches:
     consul.hashicorp.com/connect-inject: &boolean
       ["true", "True", "TRUE", t, T, "1", "false", "False", "FALSE", f, F, "0"]
@@ -64,6 +67,7 @@
   containers:
     - name: daprd
   nativeAnnotations: [dapr.io/enable-native-sidecar]
+  nativeValues: {native: *truthy, regular: ["[Ff]*", "[Nn]*", "[Oo][Ff][Ff]", "0"]}
   sizeAnnotations:
     requests: {cpu: dapr.io/sidecar-cpu-request, memory: dapr.io/sidecar-memory-request}
     limits: {cpu: dapr.io/sidecar-cpu-limit, memory: dapr.io/sidecar-memory-limit}
@@ -90,18 +94,21 @@
     - podAnnotations: {sidecar.istio.io/status: "*"}
     # A gateway's template adds no container and no size.
     - podAnnotations: {inject.istio.io/templates: "*"}
-      unless: [podAnnotations: {inject.istio.io/templates: "*sidecar*"}]
+      unless: [podAnnotations: {inject.istio.io/templates: ["*sidecar*", "*grpc-agent*"]}]
+  switches: {sidecar.istio.io/interceptionMode: [REDIRECT, TPROXY, NONE]}
+  unreadableSwitch: refuse
   revisionLabel: istio.io/rev
   containers:
     - name: istio-init
       otherNames: [istio-validation]
       type: init
       nativePosition: first
-      omittedIf: {sidecar.istio.io/interceptionMode: NONE}
+      omittedIf: {sidecar.istio.io/interceptionMode: NONE, inject.istio.io/templates: grpc-agent}
     - {name: istio-proxy, nativePosition: first}
   merges: true
   nativeSince: "1.33"
   nativeAnnotations: [sidecar.istio.io/nativeSidecar]
+  nativeValues: {native: "*", regular: "false"}
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {cpu: "2", memory: 1Gi}
@@ -128,6 +135,10 @@
       type: init
       nativePosition: first
     - {name: linkerd-proxy, position: first}
+    - name: linkerd-debug
+      type: app
+      onlyIf: {config.linkerd.io/enable-debug-sidecar: *true}
+      resources: {}
   native: true
   nativeAnnotations:
     - config.linkerd.io/proxy-enable-native-sidecar
@@ -156,6 +167,8 @@
     - namespaceAnnotations: {instrumentation.opentelemetry.io/inject-python: "?*"}
     - podAnnotations: {instrumentation.opentelemetry.io/inject-dotnet: "?*"}
     - namespaceAnnotations: {instrumentation.opentelemetry.io/inject-dotnet: "?*"}
+    - podAnnotations: {instrumentation.opentelemetry.io/inject-apache-httpd: "?*"}
+    - namespaceAnnotations: {instrumentation.opentelemetry.io/inject-apache-httpd: "?*"}
   containers:
     - name: otc-container
       sizedBy:
@@ -197,6 +210,16 @@
         group: opentelemetry.io
         kind: Instrumentation
         resources: spec.dotnet.resourceRequirements
+    - &apache
+      name: otel-agent-source-container-clone
+      type: init
+      resources: {requests: {cpu: 1m, memory: 128Mi}, limits: {cpu: 500m, memory: 256Mi}}
+      sizedBy:
+        annotation: instrumentation.opentelemetry.io/inject-apache-httpd
+        group: opentelemetry.io
+        kind: Instrumentation
+        resources: spec.apacheHttpd.resourceRequirements
+    - {<<: *apache, name: otel-agent-attach-apache}
   nativeSince: "1.29"
 
 - name: vault
@@ -206,7 +229,11 @@
     - podAnnotations: {vault.hashicorp.com/agent-inject: *false}
     - podAnnotations: {vault.hashicorp.com/agent-inject: ""}
     - podAnnotations: {vault.hashicorp.com/agent-inject-status: injected}
-  switches: {vault.hashicorp.com/agent-inject: *boolean}
+  switches:
+    vault.hashicorp.com/agent-inject: *boolean
+    vault.hashicorp.com/agent-init-first: &optional ["true", "false", "True", "False", "TRUE", "FALSE", "[tTfF01]", ""]
+    vault.hashicorp.com/agent-pre-populate: *optional
+    vault.hashicorp.com/agent-pre-populate-only: *optional
   unreadableSwitch: refuse
   refusedIn: [kube-system, kube-public]
   containers:

@@ -18,6 +18,8 @@ class Namespace(Struct, frozen=True):
     annotations: Mapping[str, str] = {}
     place: Field | None = None
     """Its annotations, if the object is in the input."""
+    known: bool = True
+    """False if neither the input nor the cluster says what labels it has."""
 
 
 class Candidate(Struct, frozen=True):
@@ -29,11 +31,13 @@ class Candidate(Struct, frozen=True):
     place: Field
     """Its annotations, or what stands for the pod where its kind has no field for them."""
     annotatable: bool
+    inherited: Mapping[str, Field] = {}
+    """The annotations that an operator copies from elsewhere in its object."""
 
     def field(self, annotation: str) -> Field:
         """Where a finding on an annotation goes, which may be the Namespace's."""
         if annotation in self.annotations:
-            return self.place[annotation]
+            return self.inherited.get(annotation, self.place[annotation])
         return self.place if self.namespace.place is None else self.namespace.place[annotation]
 
 
@@ -43,12 +47,16 @@ def texts_in(values: object) -> dict[str, str]:
     return {key: value for key, value in entries if isinstance(value, str)}
 
 
-def _is_among(value: str, globs: Globs) -> bool:
+def is_among(value: str, globs: Globs) -> bool:
     return any(fnmatchcase(value, glob) for glob in ([globs] if isinstance(globs, str) else globs))
 
 
 def has_values(given: Mapping[str, str], wanted: Values) -> bool:
-    return all(key in given and _is_among(given[key], globs) for key, globs in wanted.items())
+    return all(key in given and is_among(given[key], globs) for key, globs in wanted.items())
+
+
+def has_any(given: Mapping[str, str], wanted: Values) -> bool:
+    return any(key in given and is_among(given[key], globs) for key, globs in wanted.items())
 
 
 def _matches(match: Match, candidate: Candidate) -> bool:
@@ -58,7 +66,7 @@ def _matches(match: Match, candidate: Candidate) -> bool:
         and (not match.pod_labels or has_values(candidate.pod.labels, match.pod_labels))
         and has_values(namespace.annotations, match.namespace_annotations)
         and has_values(namespace.labels, match.namespace_labels)
-        and (not match.namespaces or _is_among(namespace.name, match.namespaces))
+        and (not match.namespaces or is_among(namespace.name, match.namespaces))
     )
 
 
@@ -78,13 +86,24 @@ def any_holds(conditions: Iterable[Condition], candidate: Candidate) -> bool:
     return any(_holds(condition, candidate) for condition in conditions)
 
 
-def check_switches(injector: Injector, candidate: Candidate) -> bool:
+def acts_on(injector: Injector, candidate: Candidate) -> bool:
+    return any_holds(injector.when, candidate) and not any_holds(injector.never, candidate)
+
+
+def heeds_namespaces(injector: Injector) -> bool:
+    return any(each.namespace_labels or each.namespace_annotations for each in injector.when)
+
+
+def check_switches(injector: Injector, candidate: Candidate, *, selected: bool) -> bool:
     """Report those that the injector cannot read, and return whether it can read all."""
     on_namespace = {key for each in injector.when for key in each.namespace_annotations}
     for key, globs in injector.switches.items():
+        # Of a pod that it does not select, it only reads what could select it.
+        if not (selected or any(key in each.pod_annotations for each in injector.when)):
+            continue
         inherited = candidate.namespace.annotations.get(key) if key in on_namespace else None
         for value, whose in ((candidate.annotations.get(key), ""), (inherited, "the Namespace's ")):
-            if value is not None and not _is_among(value, globs):
+            if value is not None and not is_among(value, globs):
                 start = f"{whose}{key} is {shown(value)}, which {injector.name} cannot read, so it"
                 fix = f'Write "{globs if isinstance(globs, str) else globs[0]}", or remove it.'
                 if injector.unreadable_switch == "refuse":

@@ -88,6 +88,8 @@ def _amount(injector: Injector, text: str) -> int | None:
     if text != text.strip():
         raise InvalidValueError(f"{shown(text)} has spaces around it.")
     amount = parse_amount(text)
+    if amount < 0 and injector.unreadable_size == "refuse":
+        raise InvalidValueError(f"{shown(text)} is negative.")
     return None if amount == 0 and injector.unset == "0" else amount
 
 

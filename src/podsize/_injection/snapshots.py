@@ -37,7 +37,7 @@ def _annotations_of(injector: Injector) -> Iterator[str]:
         for match in matches:
             yield from (*match.namespace_annotations, *match.pod_annotations)
     for container in injector.containers:
-        yield from (*container.first_if, *container.omitted_if)
+        yield from (*container.first_if, *container.omitted_if, *container.only_if)
     if keys := injector.size_annotations:
         yield from (*keys.requests.values(), *keys.limits.values())
     yield from (*injector.switches, *injector.native_annotations, injector.repeat_for)

@@ -18,7 +18,7 @@ from podsize._model.objects.metrics import (
     utilization,
 )
 from podsize._model.objects.workload import Autoscaler
-from podsize._model.values.amounts import CPU, MEMORY
+from podsize._model.values.amounts import CPU, MEMORY, Amounts
 from podsize._model.values.keys import Key, Path
 
 HPA = ("autoscaling", "HorizontalPodAutoscaler")
@@ -50,7 +50,9 @@ AUTOSCALER_SPECS: dict[tuple[str, str], Shape] = {
     VPA: keep(
         targetRef=_REFERENCE,
         updatePolicy=keep("updateMode"),
-        resourcePolicy=keep(containerPolicies=keep("containerName", "controlledResources", "mode")),
+        resourcePolicy=keep(
+            containerPolicies=keep("containerName", "controlledResources", "mode", minAllowed=whole)
+        ),
     ),
 }
 """What is read of each one's `spec`, and so what a snapshot keeps."""
@@ -86,6 +88,10 @@ class Vertical(Struct, frozen=True):
     active: bool
     resources: dict[str, frozenset[str]]
     """What it changes, by container name or `*`."""
+    minima: dict[str, dict[str, int]]
+
+    def least(self, container: str) -> Amounts:
+        return self.minima.get(container, self.minima.get("*", {}))
 
     def changes(self, container: str, resource: str) -> bool:
         resources = self.resources.get(container, self.resources.get("*", {CPU, MEMORY}))
@@ -220,11 +226,12 @@ def _read_trigger(index: int, trigger: Field) -> tuple[Json, Path | None]:
 
 
 def _read_vpa(manifest: Manifest, spec: Field) -> Vertical:
-    resources = {}
+    resources, minima = {}, {}
     for policy in spec["resourcePolicy"]["containerPolicies"].items():
         controlled = policy["controlledResources"]
         names = [item.text() for item in controlled.items()] if controlled else [CPU, MEMORY]
         off = policy["mode"].text() == "Off"
         resources[policy["containerName"].text()] = frozenset(() if off else names)
+        minima[policy["containerName"].text()] = policy["minAllowed"].amounts()
     active = spec["updatePolicy"]["updateMode"].text() != "Off"
-    return Vertical(manifest, _read_target(manifest, spec["targetRef"]), active, resources)
+    return Vertical(manifest, _read_target(manifest, spec["targetRef"]), active, resources, minima)

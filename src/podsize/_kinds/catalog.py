@@ -64,6 +64,7 @@ _NEVER = _by_group("""
     cloud.google.com ComputeClass
     constraints.gatekeeper.sh *
     helm.cattle.io HelmChartConfig
+    instancetype.kubevirt.io *
     internal.admin.acorn.io *
     karpenter.sh *
     kubeflow.org PodDefault

@@ -56,6 +56,12 @@ RUNTIMES = {
         ("trainer.kubeflow.org", "TrainingRuntime", "TrainJob"),
     )
     for scope in ("", "Cluster")
+} | {
+    ("instancetype.kubevirt.io", f"VirtualMachine{scope}Instancetype"): (
+        "kubevirt.io",
+        "VirtualMachine",
+    )
+    for scope in ("", "Cluster")
 }
 """The kinds that only hold templates, each with the kind that `reads` it."""
 KINDS = Kinds(
@@ -82,10 +88,15 @@ def kinds_with(custom: tuple[CustomKind, ...]) -> Kinds:
     if not custom:
         return KINDS
     from podsize._kinds.described.kinds import custom_kind
+    from podsize._kinds.operators.loading import with_own_defaults
 
     kinds = dict(KINDS.loaded)
     for described in custom:
-        known = KINDS.get((described.group, described.kind))
+        key = described.group, described.kind
+        if described.defaults:
+            kinds[key] = with_own_defaults(KINDS.packaged[key], described)
+            continue
+        known = KINDS.get(key)
         kind = custom_kind(described, known.pods if known else None)
         kinds[kind.key] = (
             replace(kind, plural=known.plural, running=known.running) if known else kind

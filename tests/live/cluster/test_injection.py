@@ -80,6 +80,9 @@ def test_the_pods_that_appear_and_those_refused_are_the_plans(cli, cluster, tmp_
     ]
     assert [each["fit"]["quota"]["declared"] for each in plans] == ["fits", "does-not-fit"]
     assert set(injectors(plans[0]).values()) == {by}
+    if by == "observed":
+        beside = plan(cli, cluster, tmp_path, namespace, web(name="new"))
+        assert beside["fit"]["quota"]["declared"] == "unknown"
     apply(4)
     eventually(lambda: len(cluster.list("v1", "Pod", namespace)) == 3)
     eventually(lambda: "exceeded quota" in str(cluster.list("apps/v1", "ReplicaSet", namespace)))

@@ -20,6 +20,7 @@ from support.builders import (
     template,
     write_yaml,
 )
+from support.injection import CASES
 
 GENERAL = {"name": "general", "default": True, "cpuPerGi": "1", "memory": {"default": "1Gi"}}
 OVERLAY = "overlays/prod"
@@ -299,3 +300,8 @@ def test_a_failed_trial_build_names_the_users_files(cli, write):
     result = cli("write", OVERLAY)
     assert (result.status, "/podsize-" in result.err) == (2, False)
     assert os.path.realpath(f"{OVERLAY}/gone.yaml") in result.err
+
+
+def test_a_patch_that_names_the_wrong_container(cli):
+    plan = cli("plan", CASES / "kustomize-wrong-name/prod", "-o", "json").json
+    assert [finding["code"] for finding in plan["findings"]] == ["no-image"]

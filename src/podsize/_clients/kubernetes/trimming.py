@@ -223,8 +223,9 @@ def _pod_set_fields(pod_set: PodSet, injected: InjectorFields) -> Iterator[Shape
             placement["volumes"] = lambda volumes: _claims(volumes) or None
         yield under(pod_set.spec_path, placement)
     if pod_set.metadata_path is not None:
-        annotations = partial(_own_annotations, also=injected.annotations)
-        yield under(pod_set.metadata_path, keep(labels=whole, annotations=annotations))
+        yield under(pod_set.metadata_path, keep(labels=whole))
+    annotations = partial(_own_annotations, also=injected.annotations)
+    yield from (under(path, annotations) for path in pod_set.pod_annotation_paths)
     ports = partial(_host_ports, host_network=bool(spec.get("hostNetwork")))
     for container in pod_set.pod.containers:
         if container.resources_path is not None:

@@ -1,13 +1,12 @@
 """Mistakes within one pod: volumes that its limits cannot hold, and a container with no image."""
 
 from podsize._admission.remarks import about
-from podsize._model.errors import InvalidValueError
 from podsize._model.findings.codes import Mistake
 from podsize._model.objects.document import dig
-from podsize._model.objects.fields import Reporter
+from podsize._model.objects.fields import Field, Reporter
 from podsize._model.objects.pod import Container, Pod
 from podsize._model.results.analysis import PlannedPodSet
-from podsize._model.values.amounts import MEMORY, STORAGE, human_amount, parse_amount
+from podsize._model.values.amounts import MEMORY, STORAGE, human_amount
 
 
 def check_memory_volumes(pod_set: PlannedPodSet, reporter: Reporter) -> None:
@@ -16,10 +15,8 @@ def check_memory_volumes(pod_set: PlannedPodSet, reporter: Reporter) -> None:
     for index, volume in enumerate(volumes if isinstance(volumes, list) else ()):
         if dig(volume, ("emptyDir", "medium")) != "Memory":
             continue
-        try:
-            size = parse_amount(volume["emptyDir"].get("sizeLimit") or 0)
-        except (InvalidValueError, TypeError):
-            continue
+        path = (*(source.spec_path or source.path), "volumes", index, "emptyDir", "sizeLimit")
+        size = Field(volume["emptyDir"].get("sizeLimit"), path, reporter).amount() or 0
         limit, whose = _writers_limit(pod_set.admission.pod, volume.get("name"))
         if 0 < limit < size:
             text = (
@@ -27,7 +24,6 @@ def check_memory_volumes(pod_set: PlannedPodSet, reporter: Reporter) -> None:
                 f"above the limit of {human_amount(MEMORY, limit)} of {whose}, so filling it ends "
                 "in an OOM kill. Lower its sizeLimit, or raise the limit."
             )
-            path = (*(source.spec_path or source.path), "volumes", index, "emptyDir", "sizeLimit")
             reporter.report(Mistake.VOLUME_OVER_LIMIT, path, about(source, text))
 
 

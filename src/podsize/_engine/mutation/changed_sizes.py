@@ -42,7 +42,7 @@ class ChangedSizes:
     def __init__(
         self,
         cluster: ClusterState,
-        observations: Observations,
+        observations: Observations | None,
         autoscalers: Sequence[Horizontal | Vertical],
     ) -> None:
         self._cluster, self._observations = cluster, observations
@@ -90,7 +90,8 @@ class ChangedSizes:
             yield from self._by_autopilot(workload, pod_set)
         if vertical := self._verticals.get(workload.key[1:]):
             yield from self._by_vertical(vertical, pod_set)
-        yield from self._observed(workload, pod_set)
+        if self._observations:
+            yield from self._observed(self._observations, workload, pod_set)
 
     def _by_autopilot(self, workload: PlannedWorkload, pod_set: PlannedPodSet) -> Iterator[Change]:
         pod, running = pod_set.admission.pod, self._cluster.existing.get(workload.key)
@@ -108,7 +109,9 @@ class ChangedSizes:
         entries = advice["containerRecommendations"].items()
         targets = {entry["containerName"].text(): entry["target"].amounts() for entry in entries}
         for each in pod_set.admission.pod.containers:
-            target = targets.get(each.name, {})
+            least = vertical.least(each.name)
+            raised = {r: n for r, n in least.items() if n > each.requests.get(r, 0)}
+            target = _larger(raised, targets.get(each.name, {}))
             if requests := {r: n for r, n in target.items() if vertical.changes(each.name, r)}:
                 limits = {
                     r: each.limits[r] * n // each.requests[r]
@@ -118,29 +121,34 @@ class ChangedSizes:
                 by = f"VPA {vertical.manifest.key.name}"
                 yield Change(by, each.name, each.requests, requests, limits)
 
-    def _observed(self, workload: PlannedWorkload, pod_set: PlannedPodSet) -> list[Change]:
-        """Only if no running pod is as its template says: otherwise a rollout explains them."""
+    def _observed(
+        self, observations: Observations, workload: PlannedWorkload, pod_set: PlannedPodSet
+    ) -> list[Change]:
+        """Unless a rollout explains them: some pods are as planned, and no ReplicaSet says more."""
         planned = {each.name: each for each in pod_set.admission.pod.containers}
         rules, changes = self._cluster.rules.of(workload.key.namespace), list[Change]()
-        for pods in self._observations.pods_of(workload.workload, pod_set.source):
+        certain: list[Change] = []
+        all_differ = True
+        for pods in observations.pods_of(workload.workload, pod_set.source):
             running = pods.admission.pod.containers
             odd = [c for c in running if c.name in planned and not _is_like(c, planned[c.name])]
             template = (
-                next(self._observations.templates(pods, pod_set.source), None) if odd else None
+                next(observations.templates(pods, pod_set.source.name), None) if odd else None
             )
             if template is None:
-                return []
+                all_differ = False
+                continue
             then = {each.name: each for each in admit(template.pod_set.pod, rules).pod.containers}
             odd = [
                 each for each in odd if each.name in then and not _is_like(each, then[each.name])
             ]
-            if not odd:
-                return []
+            all_differ = all_differ and bool(odd)
             by = "a webhook or a resize"
-            changes += (
-                Change(by, c.name, then[c.name].requests, c.requests, c.limits) for c in odd
-            )
-        return changes
+            found = [Change(by, c.name, then[c.name].requests, c.requests, c.limits) for c in odd]
+            changes += found
+            if template.data.get("kind") == "ReplicaSet":
+                certain += found
+        return changes if all_differ else certain
 
 
 def _is_like(first: Container, second: Container) -> bool:

@@ -23,11 +23,12 @@ from podsize._model.policy.injectors import Injector
 from podsize._model.values.keys import Key, namespace_key
 
 if TYPE_CHECKING:
-    from podsize._engine.mutation.observing import Observations
+    from podsize._engine.mutation.observing import AddedContainers, Observations
     from podsize._injection.injecting import Injectors, Observed
     from podsize._injection.selection import Candidate, Namespace
 
 _METADATA = ("labels", "annotations")
+_OWN_METADATA = tuple(("metadata", part) for part in _METADATA)
 
 
 def _without_assumed(pod_set: PodSet) -> PodSet:
@@ -50,6 +51,7 @@ class InjectionStep:
             if each and any(may_trigger(dig(each.data, ("metadata", k))) for k in _METADATA)
         }
         self._namespaces: dict[str, Namespace] = {}
+        self._around: dict[str, tuple[list[Observed], int]] = {}
         self._loaded: Injectors | None = None
 
     @cached_property
@@ -74,47 +76,60 @@ class InjectionStep:
         for index, pod_set in enumerate(workload.pod_sets):
             root = (pod_set.holder and lookup(pod_set.holder)) or own_root
             observed = self._observed(workload, pod_set, runners) if self.observations else None
-            if observed or self._may_trigger(workload, pod_set, root):
+            is_new = not (
+                self.observations and self.observations.pods_of(workload, pod_set, runners)
+            )
+            learns = is_new and self.observations and self._neighbours(workload.key.namespace)[0]
+            if observed or learns or self._may_trigger(workload, pod_set, root):
                 errors = root.reporter.errors
                 pod_sets = list((changed or workload).pod_sets)
-                pod_sets[index] = self._injected(workload, pod_set, root, observed)
+                pod_sets[index] = self._injected(workload, pod_set, root, observed, is_new=is_new)
                 valid = (changed or workload).valid and root.reporter.errors == errors
                 changed = replace(workload, pod_sets=tuple(pod_sets), valid=valid)
         return changed or workload
 
     def _may_trigger(self, workload: Workload, pod_set: PodSet, root: Field) -> bool:
-        path = pod_set.metadata_path
+        paths = (*pod_set.pod_annotation_paths, *_OWN_METADATA)
         return (
             may_trigger(pod_set.pod.labels)
-            or (path is not None and may_trigger(dig(root.value, (*path, "annotations"))))
-            or may_trigger(dig(root.value, ("metadata", "annotations")))
+            or any(may_trigger(dig(root.value, path)) for path in paths)
             or workload.key.namespace in self._triggering
             or bool(self._own)
         )
 
     def _injected(
-        self, workload: Workload, pod_set: PodSet, root: Field, observed: Observed | None
+        self,
+        workload: Workload,
+        pod_set: PodSet,
+        root: Field,
+        observed: Observed | None,
+        *,
+        is_new: bool,
     ) -> PodSet:
         key, injectors = workload.key, self._injectors()
         kind = self._cluster.kinds[key[:2]]
         between = {child.group for child in kind.pods.through}
         candidate = self._candidate(pod_set, root, key.namespace)
-        if kind.served and may_trigger(outer := dig(root.value, ("metadata", "annotations"))):
-            injectors.check_misplaced(
-                candidate, Field(outer, ("metadata", "annotations"), root.reporter)
-            )
+        if kind.served:
+            injectors.misplaced.check(candidate, root["metadata"])
         result = injectors.inject(
             candidate,
             observed,
+            lambda: self._neighbours(key.namespace)[0],
             self._cluster.rules.of(key.namespace),
             by_operator=not (kind.served or between & {"apps", "batch", ""}),
         )
+        doubts = [*pod_set.doubts, *result.doubts]
+        if is_new:
+            doubts += injectors.doubts_of_new(
+                candidate, result.pod, *self._neighbours(key.namespace)
+            )
         pod = result.pod
         if self._skips_assumed:
             own = {container.name: container for container in pod_set.pod.containers}
             kept = (own.get(c.name) if c.is_assumed else c for c in pod.containers)
             pod = replace(pod, containers=tuple(filter(None, kept)))
-        return replace(pod_set, pod=pod, doubts=(*pod_set.doubts, *result.doubts))
+        return replace(pod_set, pod=pod, doubts=tuple(doubts))
 
     def _injectors(self) -> Injectors:
         if self._loaded is None:
@@ -130,8 +145,17 @@ class InjectionStep:
     ) -> Observed | None:
         assert self.observations
         found = self.observations.added_containers(workload, pod_set, runners)
-        if found is None:
-            return None
+        return self._evidence(found, workload.key.namespace) if found else None
+
+    def _neighbours(self, namespace: str) -> tuple[list[Observed], int]:
+        """The running workloads there that have added containers, and how many run in all."""
+        if namespace not in self._around:
+            observations = self.observations
+            found, running = observations.in_namespace(namespace) if observations else ([], 0)
+            self._around[namespace] = [self._evidence(each, namespace) for each in found], running
+        return self._around[namespace]
+
+    def _evidence(self, found: AddedContainers, namespace: str) -> Observed:
         from podsize._injection.injecting import Observed
 
         pod, extra, template = found
@@ -139,21 +163,18 @@ class InjectionStep:
             return Observed(pod, extra, None)
         # The running template's faults are not the input's.
         root = Field.root(Document(template.data))
-        old = self._candidate(template.pod_set, root, workload.key.namespace)
-        return Observed(pod, extra, old)
+        return Observed(pod, extra, self._candidate(template.pod_set, root, namespace))
 
     def _candidate(self, pod_set: PodSet, root: Field, namespace: str) -> Candidate:
         from podsize._injection.selection import Candidate, texts_in
 
-        annotatable = pod_set.metadata_path is not None
-        path = (
-            pod_set.path
-            if pod_set.metadata_path is None
-            else (*pod_set.metadata_path, "annotations")
-        )
-        annotations = texts_in(dig(root.value, path)) if annotatable else {}
-        place = Field(annotations, path, root.reporter)
-        return Candidate(pod_set.pod, annotations, self._namespace(namespace), place, annotatable)
+        paths = pod_set.pod_annotation_paths
+        parts = [Field(texts_in(dig(root.value, path)), path, root.reporter) for path in paths]
+        place = parts[-1] if parts else Field({}, pod_set.path, root.reporter)
+        annotations = {key: value for part in parts for key, value in part.value.items()}
+        inherited = {k: part[k] for part in parts[:-1] for k in part.value if k not in place.value}
+        around = self._namespace(namespace)
+        return Candidate(pod_set.pod, annotations, around, place, bool(parts), inherited)
 
     def _namespace(self, name: str) -> Namespace:
         """Applying a Namespace keeps the labels and annotations that others gave it."""
@@ -175,7 +196,8 @@ class InjectionStep:
                 metadata["labels"].texts()
                 place = metadata["annotations"]
                 place.texts()
-            self._namespaces[name] = Namespace(name, labels, annotations, place)
+            known = bool(given or running) or self._cluster.lists(NAMESPACE)
+            self._namespaces[name] = Namespace(name, labels, annotations, place, known)
         return self._namespaces[name]
 
     def findings(self) -> Iterator[Finding]:

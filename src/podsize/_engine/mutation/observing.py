@@ -7,6 +7,7 @@ from podsize._cluster.coverage import POD
 from podsize._cluster.running import RunningPods, translate_quietly
 from podsize._cluster.state import ClusterState
 from podsize._kinds.owners.resolver import Resolver
+from podsize._kinds.registry import BUILT_IN
 from podsize._model.objects.document import Json
 from podsize._model.objects.pod import Container, Pod
 from podsize._model.objects.workload import PodSet, Workload
@@ -35,11 +36,13 @@ class Observations:
         self._cluster = cluster
         self._resolver = Resolver(cluster.kinds.among(cluster.given_keys))
         self._by_owner: dict[Key, list[RunningPods]] = {}
+        self._by_namespace: dict[str, dict[Key, RunningPods]] = {}
         for pods in cluster.running.pods:
             # A finished pod of a CronJob shows as much as a live one. A template shows nothing.
             if pods.pod_set is None:
                 for owner in cluster.given_keys.intersection(pods.owners):
                     self._by_owner.setdefault(owner, []).append(pods)
+                self._by_namespace.setdefault(pods.namespace, {})[pods.owners[-1]] = pods
 
     def pods_of(
         self, workload: Workload, pod_set: PodSet, runners: Sequence[Key] = ()
@@ -57,7 +60,7 @@ class Observations:
         alike = [s.name for s in workload.pod_sets if _names(s.pod) <= _names(pod)]
         return alike[0] if len(alike) == 1 else None
 
-    def templates(self, pods: RunningPods, pod_set: PodSet) -> Iterator[Template]:
+    def templates(self, pods: RunningPods, role: str) -> Iterator[Template]:
         """Those of its owners that it may have been made from, the nearest first."""
         kinds, names = self._cluster.kinds, _names(pods.admission.pod)
         for key in pods.owners:
@@ -65,7 +68,7 @@ class Observations:
             if manifest and key[:2] in kinds and key[:2] != POD:
                 pod_sets = translate_quietly(manifest, kinds)[0].pod_sets
                 for each in pod_sets:
-                    is_role = len(pod_sets) == 1 or each.name == pod_set.name
+                    is_role = len(pod_sets) == 1 or each.name == role
                     if is_role and each.pod.containers and _names(each.pod) <= names:
                         yield Template(each, manifest.data)
 
@@ -77,13 +80,30 @@ class Observations:
         for pods in self.pods_of(workload, pod_set, runners):
             pod = pods.admission.pod
             if extra := _names(pod) - planned:
-                template = next(self.templates(pods, pod_set), None)
+                template = next(self.templates(pods, pod_set.name), None)
                 if template:
                     extra -= _names(template.pod_set.pod)
                 # With no template to tell by, a pod that lacks a planned container is no evidence.
                 if extra and (template or planned <= _names(pod)):
                     found.append(AddedContainers(pod, extra, template))
         return max(found, key=_weight, default=None)
+
+    def in_namespace(self, name: str) -> tuple[list[AddedContainers], int]:
+        """What was added to the workloads there, the most first, and how many of them run.
+
+        Only Kubernetes' own kinds count, as an operator may add containers itself.
+        """
+        running = [
+            pods
+            for key, pods in sorted(self._by_namespace.get(name, {}).items())
+            if key.kind in BUILT_IN and key[:2] == BUILT_IN[key.kind].key != POD
+        ]
+        found = []
+        for pods in (each for each in running if each.admission.pod.containers[1:]):
+            pod, template = pods.admission.pod, next(self.templates(pods, ""), None)
+            if template and (extra := _names(pod) - _names(template.pod_set.pod)):
+                found.append(AddedContainers(pod, extra, template))
+        return sorted(found, key=_weight, reverse=True), len(running)
 
 
 def _weight(found: AddedContainers) -> tuple[int, ...]:

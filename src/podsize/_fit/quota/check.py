@@ -36,7 +36,7 @@ class QuotaResult(CheckResult, frozen=True, kw_only=True):
     refused: Collection[PodSetRollout]
     """The pods that omit a value which a quota demands."""
     stuck: Mapping[Key, str]
-    """The objects that a key for storage or for counts holds up, each with the cause."""
+    """What a key for objects, or a refused deployer, holds up, each with the cause."""
 
 
 def check_quotas(release: Release) -> CheckResult | None:
@@ -215,7 +215,7 @@ class _QuotaGroup:
     def _fit(self, index: int) -> QuotaFit:
         totals, objects, verdicts = self._totals[index], self._objects[index], {}
         for scenario in SCENARIOS:
-            refuses = any(rollout.pod_set.counts.of(scenario) for rollout in self._omissions[index])
+            refuses = any(rollout.is_needed(scenario) for rollout in self._omissions[index])
             unsure = self._unsure or any(use.short_by(scenario) for _, use in totals)
             unsure = unsure or any(rollout.is_unbounded(scenario) for rollout in self._rollouts)
             of_pods = _verdict(refuses or self._is_short(totals, scenario), unsure)
@@ -240,6 +240,10 @@ class _QuotaGroup:
         return (rollout for omissions in self._omissions for rollout in omissions)
 
     def stuck(self) -> Iterator[tuple[Key, str]]:
+        for quota, omissions in zip(self._quotas, self._omissions, strict=True):
+            for each in (r for r in omissions if r.pod_set.source.deploys):
+                if each.is_needed("declared"):
+                    yield each.key, f"{quota_findings.name_of(quota)} refuses its deployer pod."
         for quota, usages in zip(self._quotas, self._objects, strict=True):
             for usage in usages:
                 rolling = (r.key for r in usage.blocked_rollouts() if r.change == "changed")

@@ -191,6 +191,6 @@ def must_specify(rollout: PodSetRollout, kind: str, demanded: Mapping[QuotaKey, 
         Fitting.QUOTA_MUST_SPECIFY,
         f"{kind} {some_of(demanded.values())} refuses its pods: {lacks}. {fix}.",
         None,
-        "error" if rollout.pod_set.counts.declared else "warning",
+        "error" if rollout.is_needed("declared") else "warning",
     )
     return replace(finding, line=line_of(rollout.workload.workload.manifest.document, places[0]))

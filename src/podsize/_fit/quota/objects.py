@@ -14,9 +14,10 @@ from podsize._kinds.owners.references import controller_of
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document, dig
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import Manifest, identify
+from podsize._model.objects.manifest import HELM_HOOK, Manifest, identify
 from podsize._model.results.analysis import PlannedWorkload
 from podsize._model.values.keys import Key
+from podsize._model.values.phases import ARGO_EVENTS, HELM_EVENTS
 from podsize._model.values.scenarios import ONE, Counts
 
 CRON_JOB: GroupKind = ("batch", "CronJob")
@@ -32,6 +33,7 @@ _REPLICATORS = (REPLICA_SET, ("", "ReplicationController"))
 _ENDPOINTS = (("", "Endpoints"), ("discovery.k8s.io", "EndpointSlice"))
 _IN_EVERY_NAMESPACE = (("ConfigMap", "kube-root-ca.crt"), ("ServiceAccount", "default"))
 _NONE = Counts.fixed(0)
+_ARGO_HOOK = ("metadata", "annotations", "argocd.argoproj.io/hook")
 
 
 class PlannedObjects(NamedTuple):
@@ -181,7 +183,7 @@ class ReleaseObjects:
             documents = (Document(data, place.file) for data in workload.generated)
             made = (identify(document, workload.key.namespace) for document in documents)
             manifests += (manifest for manifest in made if manifest.key not in keys)
-        return _by_namespace(manifests)
+        return _by_namespace(list(filter(_is_deployed, manifests)))
 
     @cached_property
     def existing(self) -> Mapping[str, Sequence[Manifest]]:
@@ -229,9 +231,16 @@ class ReleaseObjects:
 
 
 def is_hook(manifest: Manifest) -> bool:
-    """Such an object may be deleted before the rest is applied, or not be part of a deploy."""
-    argo = dig(manifest.data, ("metadata", "annotations", "argocd.argoproj.io/hook"))
-    return manifest.is_helm_hook or bool(argo)
+    """Such an object may be deleted before the rest is applied."""
+    return manifest.is_helm_hook or bool(dig(manifest.data, _ARGO_HOOK))
+
+
+def _is_deployed(manifest: Manifest) -> bool:
+    """False for an object that only a deletion, a rollback, a failure or a test makes."""
+    for path, known in ((_ARGO_HOOK, ARGO_EVENTS), (HELM_HOOK, HELM_EVENTS)):
+        if isinstance(text := dig(manifest.data, path), str) and text.strip():
+            return any(known.get(word.strip(), True) for word in text.split(","))
+    return True
 
 
 def has_operator(rollout: PodSetRollout) -> bool:

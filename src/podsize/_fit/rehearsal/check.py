@@ -175,7 +175,8 @@ class _Judged:
     def _revised(self, finding: Finding, is_about_nodes: bool) -> Finding | None:
         if finding.code == Fitting.ROLLOUT_STALLS.slug and finding.key:
             return self._revised_stall(finding, self._by_key[finding.key])
-        if self._is_proof(finding) and self._rehearsal.completed:
+        gets_through = self._rehearsal.completed and finding.key not in self._refused_objects
+        if self._is_proof(finding) and gets_through:
             remark = (
                 "This release gets through all the same: it does not make all these pods at once."
             )

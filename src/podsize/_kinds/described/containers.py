@@ -32,9 +32,8 @@ def operator_containers(
         others = own.pop(_OTHERS, None)
         for name, rule in own.items():
             entry = next((each for each in listed if each.name == name), None)
-            # A list that exists is never replaced, or the receipt would hold its entries.
-            empty_list = apps if rule is main and apps.path and not apps.value else None
-            found.append(_container(name, rule, place, entry, empty_list))
+            home = apps if rule is main and apps.path else None
+            found.append(_container(name, rule, place, entry, home))
         for entry in (each for each in listed if each.name not in own):
             found.append(_container(entry.name, others, place, entry, None) if others else entry)
     leaders = {container.name: container for container in found}
@@ -46,8 +45,9 @@ def _container(
     rule: OperatorContainer,
     place: Place,
     entry: Container | None,
-    empty_list: Field | None,
+    home: Field | None,
 ) -> Container:
+    """`home` is the list that may take an entry for it."""
     block = place[rule.resources]
     own = container_from(block, name, entry.role if entry else "init" if rule.init else "app")
     listed = entry if entry and rule.entry != "ignored" else NO_SIZES
@@ -75,8 +75,10 @@ def _container(
         path, operator = block.path, replace(operator, only=rule.only)
     elif entry and rule.entry != "ignored":
         path = (*entry.path, "resources")
-    elif empty_list is not None:
-        path, operator = (*empty_list.path, 0, "resources"), replace(operator, new_entry=name)
+    elif home is not None:
+        others = tuple(home.sequence())
+        path = (*home.path, len(others), "resources")
+        operator = replace(operator, new_entry=name, earlier_entries=others)
     else:
         return replace(made, path=place.holder.path, resources_path=None, operator=operator)
     return replace(made, path=path[:-1], resources_path=path, operator=replace(operator, path=path))

@@ -29,6 +29,7 @@ def _role_fields(role: CustomRole) -> Iterator[Shape]:
     scalars += [role.name_from or "name"] if role.each else ["."]
     shaped: list[tuple[str, Shape]] = [(role.job, JOB_COUNTS)]
     shaped += ((path, whole) for path in pod_field_paths(role).values())
+    shaped += ((path, whole) for path in role.labels_from)
     rules: list[Conditional | None] = [role, role.rollout, role.apart]
     for container in role.operator_containers:
         scalars += container.heap, container.least_memory

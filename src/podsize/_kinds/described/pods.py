@@ -13,6 +13,7 @@ from podsize._kinds.reading.pods import (
     read_placement,
     read_pod,
     read_template,
+    with_copied,
 )
 from podsize._model.objects.document import Json
 from podsize._model.objects.fields import Field
@@ -28,6 +29,13 @@ def pod_path(role: CustomRole) -> str:
 
 
 def pod_set_of(role: CustomRole, place: Place) -> PodSet:
+    labels, annotations = (
+        [place[path] for path in paths] for paths in (role.labels_from, role.annotations_from)
+    )
+    return with_copied(_own_pod_set(role, place), labels, annotations)
+
+
+def _own_pod_set(role: CustomRole, place: Place) -> PodSet:
     name, field = place.role, place[pod_path(role)]
     if role.operator_containers:
         return _operators_pod_set(role, place)

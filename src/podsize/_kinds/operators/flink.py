@@ -86,7 +86,13 @@ def _pod_set(role: str, root: Field) -> PodSet:
     template = templates[1]
     fields = frozenset(PLACEMENT)
     return PodSet(
-        role, pod, own.path, template["spec"].path, template["metadata"].path, spec_fields=fields
+        role,
+        pod,
+        own.path,
+        template["spec"].path,
+        template["metadata"].path,
+        spec_fields=fields,
+        copied_annotations=(templates[0]["metadata"]["annotations"].path,),
     )
 
 

@@ -21,6 +21,7 @@ from podsize._kinds.reading.pods import (
     read_containers,
     read_init_containers,
     with_container,
+    with_copied,
 )
 from podsize._kinds.shapes import CONTAINER, ROLLING_UPDATE, keep, whole
 from podsize._model.findings.codes import Reading
@@ -80,6 +81,7 @@ def inference_service(manifest: Manifest, root: Field, lookup: Lookup) -> Worklo
         pod_set = PodSet(
             name, pod, role.path, role.path, role.path, spec_fields=frozenset(POD_FIELDS)
         )
+        pod_set = with_copied(pod_set, [root["metadata"]["labels"]], [annotations])
         if mode in ("Standard", "RawDeployment"):
             pod_sets.append(_standard(pod_set, role, f"{manifest.key.name}-{name}"))
         else:
@@ -193,7 +195,7 @@ _ROLE = keep(
     **dict.fromkeys(_MODELS, _MODEL),
 )
 _FIELDS = keep(
-    metadata=keep(annotations={**keep(_MODE, _STOP), **knative.ANNOTATIONS}),
+    metadata=keep(labels=whole, annotations={**keep(_MODE, _STOP), **knative.ANNOTATIONS}),
     spec=dict.fromkeys(_ROLES, _ROLE),
 )
 _RUNTIME = keep(

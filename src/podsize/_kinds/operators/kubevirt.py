@@ -5,13 +5,13 @@ from math import prod
 from typing import Any
 
 from podsize._kinds.kind import SUFFIX, Child, Kind, Lookup, Pods
+from podsize._kinds.operators.instance_types import READS, SPEC, with_instance_type
 from podsize._kinds.reading.computed import MI, computed
 from podsize._kinds.reading.counts import report_stopped
 from podsize._kinds.reading.defaults import added, assume, sizes
 from podsize._kinds.reading.pods import assemble_pod
 from podsize._kinds.shapes import keep, whole
 from podsize._kinds.workloads.builtin import MAIN
-from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import SIDES, Container, Resources
@@ -29,25 +29,27 @@ from podsize._model.values.amounts import (
 from podsize._model.values.keys import Path
 
 _POD_FIELDS = frozenset(POD_FIELDS) - {"runtimeClassName"}
-_SPEC: Path = ("spec", "template", "spec")
 _VCPUS_PER_CORE = 10
 _SCRATCH = 50 * 10**6 * WHOLE
 _CONSOLE = Resources(sizes(cpu="5m", memory="35M"), sizes(cpu="15m", memory="60M"))
 _DISK = Resources(sizes(cpu="1m", memory="1M"), sizes(cpu="10m", memory="40M"))
 
 
-def virtual_machine(manifest: Manifest, root: Field, _: Lookup) -> Workload:
-    own, spec = root["spec"], root.at(_SPEC).required()
+def virtual_machine(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
+    own, spec = root["spec"], root.at(SPEC).required()
     for cause in (own["running"], own["runStrategy"]):
         if cause.value is False or cause.value == "Halted":
             report_stopped(cause)
     runs = own["running"].flag(True) and own["runStrategy"].text() != "Halted"
     if own["instancetype"]:
-        text = "its instance type sizes it, and podsize does not read that, so it is left out."
-        own["instancetype"].report(Reading.TEMPLATE_NOT_FOUND, text)
-        return Workload(manifest, (), complete=not runs)
+        expanded = with_instance_type(root, manifest.key.namespace, lookup)
+        if expanded is None:
+            return Workload(manifest, (), complete=not runs)
+        spec, main = expanded.at(SPEC), added("compute", own["instancetype"], _read(expanded))
+    else:
+        main = computed("compute", root, spec["domain"], _read, _write)
     assume(spec, "KubeVirt's default settings: 10 vCPUs to a core, and no memory overcommit")
-    containers = [computed("compute", root, spec["domain"], _read, _write), *_helpers(spec)]
+    containers = [main, *_helpers(spec)]
     metadata = own["template"]["metadata"]
     pod = assemble_pod(spec, containers, metadata["labels"].texts(), only=_POD_FIELDS)
     pod_set = PodSet(
@@ -105,7 +107,7 @@ def _vcpus(domain: Field, cores: int) -> int:
 
 
 def _read(root: Field) -> Resources:
-    spec = root.at(_SPEC)
+    spec = root.at(SPEC)
     domain = spec["domain"]
     requests, limits = (dict(domain["resources"][side].amounts()) for side in SIDES)
     vcpus = _vcpus(domain, limits.get(CPU) or requests.get(CPU, 0))
@@ -134,7 +136,7 @@ def _read(root: Field) -> Resources:
 
 
 def _write(root: Field, resource: str, wanted: Resources) -> dict[Path, Any]:
-    domain = root.at(_SPEC)["domain"]
+    domain = root.at(SPEC)["domain"]
     request, limit = (domain["resources"][side][resource] for side in SIDES)
     if resource == CPU and not domain["cpu"]["dedicatedCpuPlacement"].flag():
         pairs = ((request, wanted.requests.get(CPU)), (limit, wanted.limits.get(CPU)))
@@ -168,9 +170,11 @@ _DOMAIN = keep(
     cpu=whole, memory=whole, resources=whole, devices=_DEVICES, launchSecurity=keep("sev")
 )
 _TEMPLATE = keep(spec=keep("architecture", domain=_DOMAIN, volumes=keep("name", "containerDisk")))
-_FIELDS = keep(spec=keep("running", "runStrategy", "instancetype", template=_TEMPLATE))
+_FIELDS = keep(
+    spec=keep("running", "runStrategy", instancetype=keep("kind", "name"), template=_TEMPLATE)
+)
 _PODS = Pods(
     (Child("kubevirt.io", "VirtualMachineInstance"),), prefix="virt-launcher-", suffix=f"-{SUFFIX}"
 )
 
-KINDS = (Kind("kubevirt.io", "VirtualMachine", virtual_machine, _FIELDS, _PODS),)
+KINDS = (Kind("kubevirt.io", "VirtualMachine", virtual_machine, _FIELDS, _PODS, reads=READS),)

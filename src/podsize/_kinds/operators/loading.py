@@ -16,7 +16,7 @@ from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import Workload
-from podsize._model.policy.custom_kinds import CustomKind
+from podsize._model.policy.custom_kinds import CustomKind, Defaults, OperatorContainer
 from podsize._model.policy.sections import Size
 from podsize._model.values.amounts import parse_amount
 
@@ -32,12 +32,44 @@ def load(file: str) -> dict[str, Kind]:
         kinds = import_module(f"{__package__}.{file.removesuffix('.py')}").KINDS
     else:
         kinds = [custom_kind(description) for description in descriptions(file)]
-    return {k.name: replace(k, translation=partial(_explained, k.translation)) for k in kinds}
+    return {kind.name: _explaining(kind) for kind in kinds}
 
 
 def descriptions(file: str) -> list[CustomKind]:
     text = files(__package__).joinpath("data", file).read_bytes()
     return msgspec.convert(yaml.load(text, yaml.CSafeLoader), list[CustomKind], dec_hook=_size)
+
+
+def description_of(file: str, name: str) -> CustomKind | None:
+    """None for a kind that has code of its own."""
+    described = () if file.endswith(".py") else descriptions(file)
+    return next((each for each in described if each.kind == name), None)
+
+
+def with_own_defaults(file: str, entry: CustomKind) -> Kind:
+    """The packaged kind as the policy's installation has it, so that nothing is assumed."""
+    described = description_of(file, entry.kind)
+    assert described
+
+    def changed(rule: OperatorContainer) -> OperatorContainer:
+        if rule.name not in entry.defaults:
+            return rule
+        old, own = rule.defaults or Defaults(), entry.defaults[rule.name]
+        requests, limits = (
+            {resource: size for resource, size in sizes.items() if size}
+            for sizes in (old.requests | own.requests, old.limits | own.limits)
+        )
+        return replace(rule, defaults=replace(old, requests=requests, limits=limits, setting=""))
+
+    roles = (
+        replace(role, operator_containers=tuple(map(changed, role.operator_containers)))
+        for role in described.roles
+    )
+    return _explaining(custom_kind(replace(described, roles=tuple(roles))))
+
+
+def _explaining(kind: Kind) -> Kind:
+    return replace(kind, translation=partial(_explained, kind.translation))
 
 
 def _size(_: type, value: Any) -> Size:

@@ -24,7 +24,8 @@ class Defaulted(OperatorSizes, frozen=True):
     floors: Resources = NO_SIZES
     only: tuple[str, ...] = ()
     new_entry: str = ""
-    """The container's name, if the list that `path` leads through is still to be written."""
+    """The container's name, if the entry that `path` leads through is still to be written."""
+    earlier_entries: tuple[object, ...] = ()
 
     def attainable(self, old: Resources, wanted: Resources) -> Resources:
         def side(name: Side) -> Amounts:
@@ -52,6 +53,10 @@ class Defaulted(OperatorSizes, frozen=True):
         ordered = sorted(edits.values(), key=lambda edit: edit.path[-2] == "limits")
         if not (self.new_entry and ordered):
             return ordered
+        if self.earlier_entries:
+            # The bare entry stays for good. To undo it, a receipt would have to hold the others.
+            entries = [*self.earlier_entries, {"name": self.new_entry}]
+            return [Edit(self.path[:-2], entries), *ordered]
         inner = (replace(edit, path=edit.path[-3:]) for edit in ordered)
         entry = apply_edits({"name": self.new_entry}, inner)
         return [Edit(self.path[:-2], [entry], lasting_owner(plain))]

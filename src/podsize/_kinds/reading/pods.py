@@ -1,6 +1,6 @@
 """Pod templates, pod specs and containers, as every kind embeds them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -143,3 +143,12 @@ def with_container(pod_set: PodSet, added: Container) -> PodSet:
         return pod_set
     containers = sorted((*own, added), key=lambda container: container.role == "app")
     return replace(pod_set, pod=replace(pod_set.pod, containers=tuple(containers)))
+
+
+def with_copied(pod_set: PodSet, labels: Sequence[Field], annotations: Sequence[Field]) -> PodSet:
+    """With the mappings that its operator copies to the pods, under those that they have."""
+    for field in annotations:
+        field.texts()
+    copied = {key: value for field in labels for key, value in field.texts().items()}
+    pod = replace(pod_set.pod, labels={**copied, **pod_set.pod.labels})
+    return replace(pod_set, pod=pod, copied_annotations=tuple(each.path for each in annotations))

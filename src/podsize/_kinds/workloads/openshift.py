@@ -31,7 +31,9 @@ def _deployer(strategy: Field) -> PodSet:
     # Its deadline puts it under a quota of the scope Terminating.
     deadline = strategy["activeDeadlineSeconds"].count(21600, least=1)
     pod = Pod((container,), {"activeDeadlineSeconds": deadline}, {})
-    return PodSet("deployer", pod, strategy.path, None, None, Counts(0, 0, 0, 1), False)
+    return PodSet(
+        "deployer", pod, strategy.path, None, None, Counts(0, 0, 0, 1), False, deploys=True
+    )
 
 
 _FIELDS = keep(

@@ -15,7 +15,7 @@ _CLUSTER_WIDE = frozenset(
     """APIService ClusterComputeClass ClusterComputeClassInstance ClusterResourceQuota ClusterRole
     ClusterRoleBinding ClusterServingRuntime ClusterTrainingRuntime CustomResourceDefinition
     DeviceClass Namespace Node PersistentVolume PriorityClass RuntimeClass
-    StorageClass""".split()  # noqa: SIM905
+    StorageClass VirtualMachineClusterInstancetype""".split()  # noqa: SIM905
 )
 
 

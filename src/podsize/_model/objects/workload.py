@@ -131,6 +131,17 @@ class PodSet(Struct, frozen=True, gc=False):
     """Where the pod spec fields go that `spec_path` does not take."""
     unbounded: bool = False
     """Whether nothing limits its growth, so that `counts` has no real maximum."""
+    copied_annotations: tuple[Path, ...] = ()
+    """Mappings that the operator copies into the pods' annotations, under `metadata_path`'s."""
+    deploys: bool = False
+    """Whether this pod carries out each deploy, so that no other starts without it."""
+
+    @property
+    def pod_annotation_paths(self) -> tuple[Path, ...]:
+        """All that the pods' annotations are made of. A later one wins, and the last is written."""
+        if self.metadata_path is None:
+            return self.copied_annotations
+        return (*self.copied_annotations, (*self.metadata_path, "annotations"))
 
     @property
     def annotations_path(self) -> Path:

@@ -114,7 +114,7 @@ class PodFields(Section, frozen=True):
 
     def __post_init__(self) -> None:
         _check_paths(self.at, *self.moved.values())
-        known = (*POD_FIELDS, *AFFINITIES)
+        known = (*POD_FIELDS, *AFFINITIES, "hostNetwork")
         for name in (name for name in (*self.names, *self.moved) if name not in known):
             raise InvalidValueError(f"{shown(name)} is no pod field.{did_you_mean(name, known)}")
 
@@ -169,6 +169,9 @@ class CustomRole(Conditional, frozen=True):
     pod_fields: PodFields = PodFields()
     metadata: str = ""
     labels: dict[str, str] = {}
+    labels_from: tuple[Name, ...] = ()
+    annotations_from: tuple[Name, ...] = ()
+    """Mappings that the operator copies to its pods. A later one wins, and `metadata` over all."""
     apart: Apart | None = None
     default_max_replicas: Count | None = None
     shards: str = ""
@@ -199,7 +202,7 @@ class CustomRole(Conditional, frozen=True):
             raise InvalidValueError(f"sameAs names {shown(other)}, which is no operator container.")
         _check_paths(self.each, self.at, self.name_from, *shapes, self.init_containers)
         _check_paths(self.replicas, self.min_replicas, self.max_replicas, self.shards, self.job)
-        _check_paths(self.metadata)
+        _check_paths(self.metadata, *self.labels_from, *self.annotations_from)
 
 
 class Owned(Section, frozen=True):
@@ -222,10 +225,19 @@ class Owned(Section, frozen=True):
             raise InvalidValueError("a name can hold {role} only once.")
 
 
+class OwnDefaults(Section, frozen=True):
+    """An installation's, over those of a packaged kind's container. 0 removes one."""
+
+    requests: dict[str, Size] = {}
+    limits: dict[str, Size] = {}
+
+
 class CustomKind(Section, frozen=True):
     group: Name
     kind: Name
-    roles: Annotated[tuple[CustomRole, ...], Meta(min_length=1)]
+    roles: Annotated[tuple[CustomRole, ...], Meta(min_length=1)] = ()
+    defaults: dict[str, OwnDefaults] = {}
+    """By container, in place of `roles`."""
     scalable: bool = False
     """Whether an HPA can drive the first role's `replicas`."""
     suspend: str = ""
@@ -239,6 +251,11 @@ class CustomKind(Section, frozen=True):
     owns: tuple[Owned, ...] = ()
 
     def __post_init__(self) -> None:
+        if not self.roles and not self.defaults:
+            raise InvalidValueError("give roles, or defaults for a kind that podsize knows.")
+        others = (self.roles, self.scalable, self.suspend, self.min_member, self.stopped, self.owns)
+        if self.defaults and (any(others) or self.count_unknown or not self.gang):
+            raise InvalidValueError("with defaults, give only group and kind.")
         _check_paths(self.suspend, self.min_member)
         if self.scalable and self.roles[0].each:
             raise InvalidValueError("the first role of a scalable kind cannot use each.")

@@ -46,6 +46,13 @@ class SizeKeys(Section, frozen=True):
     limits: dict[str, Name] = {}
 
 
+class NativeValues(Section, frozen=True):
+    """What the native annotations may say. `regular` is tried first, and the rest is ignored."""
+
+    native: Globs = ("true", "True", "TRUE", "t", "T", "1")
+    regular: Globs = ("false", "False", "FALSE", "f", "F", "0")
+
+
 class ObjectSource(Section, frozen=True):
     """An object that sizes a container. An annotation holds `true`, NAME or NAMESPACE/NAME."""
 
@@ -66,13 +73,15 @@ class InjectedContainer(Section, frozen=True):
     name: Name
     other_names: tuple[str, ...] = ()
     """What some installations call it."""
-    type: Literal["sidecar", "init"] = "sidecar"
+    type: Literal["sidecar", "init", "app"] = "sidecar"
+    """An `app` container is never native."""
     position: Literal["last", "first"] = "last"
     native_position: Literal["last", "first"] | None = None
     """Its position where the injector's sidecars are native, if that is another."""
     first_if: Values = {}
     omitted_if: Values = {}
-    """Like `first_if`, on the pod's annotations."""
+    only_if: Values = {}
+    """Like `first_if` and `omitted_if`, on the pod's annotations."""
     resources: Sizes | None = None
     """Its own, which no annotation changes. Without them it has the injector's."""
     sized_by: ObjectSource | None = None
@@ -98,10 +107,13 @@ class Injector(Section, frozen=True):
     """An annotation that lists names. With several, each gets its own containers."""
     merges: bool | None = None
     """Whether a container of the pod's own with a sidecar's name is merged over that one."""
+    replaces: bool | None = None
+    """Whether such a container only gives its image, and loses its sizes and its place."""
     native: bool | None = None
     native_since: str = ""
     """The version of Kubernetes from which sidecars are native, unless `native` says."""
     native_annotations: tuple[str, ...] = ()
+    native_values: NativeValues | None = None
     resources: Sizes | None = None
     size_annotations: SizeKeys | None = None
     size_rule: Literal["each", "all", "pair"] | None = None

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from podsize._model.errors import InvalidValueError
 from podsize._model.policy.custom_kinds import CustomKind
-from podsize._model.policy.environments import NamedEnvironment
+from podsize._model.policy.environments import NamedEnvironment, checked_kube_version
 from podsize._model.policy.helm_settings import HelmSettings
 from podsize._model.policy.injectors import Injector
 from podsize._model.policy.node_pools import NodePool
@@ -203,12 +203,18 @@ class PolicySpec(Section, frozen=True):
     recommend: tuple[RecommendRule, ...] = ()
     injectors: tuple[Injector, ...] = ()
     environments: tuple[NamedEnvironment, ...] = ()
+    kube_version: Name | None = None
+    """For every environment that has none of its own."""
     template_kinds: tuple[TemplateKind, ...] = ()
     exclude: tuple[Name, ...] = ()
     repositories: dict[str, Name] = {}
     """From a git repository's address to a checkout of it."""
     charts: dict[str, Name] = {}
     """From a remote chart's address to a local stand-in."""
+
+    def __post_init__(self) -> None:
+        if self.kube_version:
+            checked_kube_version(self.kube_version)
 
     @property
     def templates(self) -> set[tuple[str, str]]:

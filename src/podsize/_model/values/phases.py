@@ -17,6 +17,23 @@ class Phase(NamedTuple):
 
 NO_PHASES: frozenset[Phase] = frozenset()
 
+# Each event's stage, and whether it is part of an install, an upgrade or both.
+Event = tuple[Stage, tuple[bool, ...]] | None
+HELM_EVENTS: dict[str, Event] = {
+    "pre-install": ("before", (False,)),
+    "pre-upgrade": ("before", (True,)),
+    "post-install": ("after", (False,)),
+    "post-upgrade": ("after", (True,)),
+    **dict.fromkeys(("pre-delete", "post-delete", "pre-rollback", "post-rollback")),
+    **dict.fromkeys(("test", "test-success", "test-failure")),
+}
+ARGO_EVENTS: dict[str, Event] = {
+    "PreSync": ("before", (False, True)),
+    "Sync": ("during", (False, True)),
+    "PostSync": ("after", (False, True)),
+    **dict.fromkeys(("SyncFail", "PreDelete", "PostDelete", "Skip")),
+}
+
 
 def by_phase(members: Iterable[tuple[T, frozenset[Phase]]]) -> list[list[T]]:
     """The groups that run together, leaving out any that is part of another."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from podsize._kinds.registry import KINDS
 from podsize._model.errors import did_you_mean
 from podsize._model.findings.codes import Sizing, all_codes
 from podsize._model.findings.finding import Finding
@@ -33,6 +34,8 @@ def read_policy(document: Document) -> PolicySpec:
         _check_names(root["spec"]["nodePools"].items(), "pool")
         _check_names(root["spec"]["environments"].items(), "environment")
         _check_ignored(root["spec"]["ignore"].items())
+        for entry in (each for each in root["spec"]["kinds"].items() if each["defaults"].value):
+            _check_own_defaults(entry)
         if spec.injectors:
             _check_injectors(root["spec"]["injectors"].items())
     root.reporter.raise_errors()
@@ -65,6 +68,21 @@ def _check_injectors(entries: Sequence[Field]) -> None:
         if name not in known and not (entry["when"].value and entry["containers"]):
             text = "is not an injector that podsize knows, so it needs when and containers."
             entry["name"].invalid(text + did_you_mean(name, known))
+
+
+def _check_own_defaults(entry: Field) -> None:
+    from podsize._kinds.operators.loading import description_of
+
+    name = entry["kind"].text()
+    file = KINDS.packaged.get((entry["group"].text(), name))
+    described = description_of(file, name) if file else None
+    roles = described.roles if described else ()
+    known = {rule.name for role in roles for rule in role.operator_containers if not rule.same_as}
+    if not known:
+        entry["defaults"].invalid(f"cannot be changed for {name}. Describe it with roles.")
+    for container, field in entry["defaults"].entries() if known else ():
+        if container not in known:
+            field.invalid(f"is not a container of {name}.{did_you_mean(container, known)}")
 
 
 def _check_ignored(entries: Iterable[Field]) -> None:

@@ -64,6 +64,7 @@ class PodSetJson(TypedDict):
     admitted: bool
     qos: Qos
     count: dict[Scenario, int]
+    unbounded: bool
     requests: Quantities
     limits: Quantities
     containers: list[ContainerJson]
@@ -236,6 +237,7 @@ def _pod_set(pod_set: PlannedPodSet, autoscalers: Sequence[PlannedAutoscaler]) -
         "admitted": pod_set.admitted,
         "qos": pod_set.admission.qos,
         "count": dict(zip(SCENARIOS, pod_set.counts, strict=True)),
+        "unbounded": pod_set.source.unbounded and pod_set.counts.max > 0,
         "requests": format_amounts(pod_set.requests),
         "limits": format_amounts(pod_set.limits),
         "containers": [_container(container) for container in pod_set.containers],

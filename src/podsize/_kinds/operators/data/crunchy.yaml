@@ -12,6 +12,8 @@
       replicas: replicas
       containers: containers
       metadata: metadata
+      labelsFrom: &labels [$.spec.metadata.labels]
+      annotationsFrom: &annotations [$.spec.metadata.annotations]
       labels:
         postgres-operator.crunchydata.com/cluster: "{name}"
         postgres-operator.crunchydata.com/instance-set: "{role}"
@@ -39,6 +41,9 @@
     - name: repo-host
       at: spec.backups.pgbackrest
       when: [{each: repos, path: volume}]
+      metadata: metadata
+      labelsFrom: *labels
+      annotationsFrom: *annotations
       podFields: {<<: *placed, at: repoHost}
       operatorContainers:
         - {name: pgbackrest-log-dir, init: true, sameAs: pgbackrest}
@@ -50,6 +55,8 @@
       replicas: replicas
       containers: containers
       metadata: metadata
+      labelsFrom: *labels
+      annotationsFrom: *annotations
       labels:
         postgres-operator.crunchydata.com/cluster: "{name}"
         postgres-operator.crunchydata.com/role: pgbouncer

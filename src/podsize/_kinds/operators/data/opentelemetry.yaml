@@ -27,9 +27,17 @@
       labels:
         app.kubernetes.io/name: "{name}-collector"
         app.kubernetes.io/component: opentelemetry-collector
+      labelsFrom: [metadata.labels]
+      annotationsFrom: [metadata.annotations, spec.podAnnotations]
       podFields:
         at: spec
-        names: [affinity, nodeSelector, priorityClassName, tolerations, topologySpreadConstraints]
+        names:
+          - affinity
+          - hostNetwork
+          - nodeSelector
+          - priorityClassName
+          - tolerations
+          - topologySpreadConstraints
       operatorContainers: [{name: otc-container, resources: spec.resources}]
     - <<: *collector
       when: [*daemon]
@@ -43,5 +51,6 @@
       when: [{path: enabled, equals: true}]
       replicas: replicas
       rollout: {}
+      annotationsFrom: [podAnnotations]
       podFields: {names: [affinity, nodeSelector, tolerations, topologySpreadConstraints]}
       operatorContainers: [{name: ta-container, resources: resources}]

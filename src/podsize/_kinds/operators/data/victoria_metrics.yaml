@@ -11,6 +11,7 @@
       podFields:
         names:
           - affinity
+          - hostNetwork
           - nodeSelector
           - priorityClassName
           - runtimeClassName

@@ -11,6 +11,7 @@
       containers: sidecars
       initContainers: initContainers
       labels: {application: spilo, cluster-name: "{name}"}
+      annotationsFrom: [podAnnotations]
       podFields:
         names: [tolerations, schedulerName, nodeAffinity]
         moved: {priorityClassName: podPriorityClassName}
@@ -32,6 +33,7 @@
       replicas: spec.connectionPooler.numberOfInstances
       defaultReplicas: 2
       rollout: {}
+      annotationsFrom: [spec.podAnnotations]
       podFields: {at: spec, names: [tolerations, nodeAffinity]}
       operatorContainers:
         - name: connection-pooler
