@@ -12,7 +12,7 @@ from podsize._model.objects.difference import Difference, Pairs, by_position, co
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.edits import Edit, Receipt, apply_edits
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import identify
+from podsize._model.objects.manifest import group_of, identify
 from podsize._model.objects.pod import SIDES
 from podsize._model.policy.spec import PLACEMENT_FIELDS
 from podsize._model.values.keys import Key, Path
@@ -40,7 +40,8 @@ def by_identity(objects: Iterable[Json]) -> dict[Identity, Json]:
 
 def differences(old: Any, new: Any, path: Path = ()) -> Iterator[Edit]:
     """The edits of single values that turn `old` into `new`. Null and `{}` count as absent."""
-    if difference := compare(old, new, _pairs, path):
+    is_custom = "." in group_of(str(dig(old, ("apiVersion",))))
+    if difference := compare(old, new, _custom_pairs if is_custom else _pairs, path):
         yield from _edits(difference)
 
 
@@ -63,6 +64,11 @@ def _pairs(old: list[Any], new: list[Any], path: Path) -> Pairs:
         named = {str(item.get("name")): item for item in new}
         return [(item, named.get(str(item.get("name")), item)) for item in old]
     return by_position(old, new)
+
+
+def _custom_pairs(old: list[Any], new: list[Any], path: Path) -> Pairs:
+    """An operator's main container gets an entry when it is first sized."""
+    return None if len(new) > len(old) else _pairs(old, new, path)
 
 
 def is_placement(path: Path) -> bool:

@@ -54,6 +54,8 @@ def json_patch(old: Json, new: Json) -> Iterator[Json]:
 
 
 def _unless_placement(old: list[Any], new: list[Any], path: Path) -> Pairs:
+    if path[-1] in CONTAINER_LISTS:
+        return _growing(old, new, path)
     return None if is_placement(path) else by_position(old, new)
 
 
@@ -65,7 +67,9 @@ def _tested_operations(difference: Difference) -> Iterator[Json]:
             yield _operation("test", (*path, key), old[key])
     for step in sorted(parts):
         yield from _tested_operations(parts[step])
-    if not (parts or _adds_null(difference)):
+    if is_item and old is ABSENT:
+        yield _operation("add", (*path[:-1], "-"), new)
+    elif not (parts or _adds_null(difference)):
         yield _operation("remove" if new is ABSENT else "replace" if is_item else "add", path, new)
 
 

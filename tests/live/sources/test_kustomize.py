@@ -305,3 +305,14 @@ def test_a_failed_trial_build_names_the_users_files(cli, write):
 def test_a_patch_that_names_the_wrong_container(cli):
     plan = cli("plan", CASES / "kustomize-wrong-name/prod", "-o", "json").json
     assert [finding["code"] for finding in plan["findings"]] == ["no-image"]
+
+
+def test_an_operators_main_container_gets_an_entry_that_lasts(cli, tmp_path):
+    patch = {"spec": {"containers": [container("other", {"cpu": "1"})]}}
+    pooler = manifest("postgresql.cnpg.io/v1", "Pooler", "pool", {"template": patch})
+    write_yaml(tmp_path / "app/pooler.yaml", pooler)
+    (tmp_path / "app/kustomization.yaml").write_text("resources: [pooler.yaml]\n")
+    for request in ("pool/pgbouncer:cpu=500m", "pool/other:cpu=2"):
+        assert cli("write", "app", "--request", request).status == 0
+    plan = cli("plan", "app", "-o", "json").json
+    assert [sizes(plan, name)[0]["cpu"] for name in ("pgbouncer", "other")] == ["500m", "2"]

@@ -143,6 +143,8 @@ def _edits(sizing: PodSizing) -> tuple[Edit, ...]:
         if container.operator:
             wanted = Resources(entry.requests, entry.limits)
             edits[first:] = container.operator.edits(container, wanted, edits[first:])
+    # A list that gains an entry is written before the changes to its other entries.
+    edits.sort(key=lambda edit: not isinstance(edit.value, list))
     for field, placed in sizing.placement.items():
         path = sizing.pod_set.field_path(field) or ()
         if field == "nodeSelector" and isinstance(placed, dict):
