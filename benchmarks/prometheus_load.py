@@ -77,7 +77,8 @@ def main():
         folder = Path(name)
         for namespace in NAMESPACES:
             backfill(folder, namespace)
-        with prometheus(folder) as url:
+        # Each namespace has blocks of its own, which Prometheus before 2.39 must be told of.
+        with prometheus(folder, "--storage.tsdb.allow-overlapping-blocks") as url:
             measure(folder, url)
 
 

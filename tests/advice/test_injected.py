@@ -29,3 +29,9 @@ def test_it_counts_in_an_hpas_utilization_whether_or_not_it_is_measured():
         plan = podsize.plan(Advised(objects, usage).applied).to_dict()
         (threshold,) = plan["workloads"][0]["autoscaler"]["thresholds"]
         assert (threshold["percent"], threshold["value"]) == (80, "840m")
+
+
+def test_an_init_container_that_shares_its_annotations_says_so():
+    follower = Advised(MESHED, USAGE).first
+    assert follower["container"] == "istio-init"
+    assert follower["reasons"] == ["Its injector sizes it by the annotations of the sidecar."]

@@ -163,3 +163,20 @@ def test_a_throttled_request_follows_a_limit_that_rises_for_its_hpa():
     advised = Advised(objects, usage := [measured(throttled=throttled)])
     assert cpu(advised)[0] == cpu(advised)[1] != "2"
     assert Advised(advised.applied, usage).size == advised.size
+
+
+@pytest.mark.parametrize(
+    "options", ["-Xms1g", "-XX:InitialHeapSize=1g", "-Xms1g -XX:MaxRAMPercentage=75"]
+)
+def test_a_memory_limit_stays_above_the_initial_heap(options):
+    jvm = container(limits={"memory": "4Gi"}) | {"args": options.split()}
+    advised = Advised([deployment(jvm)], [measured()])
+    assert advised.size["limits"]["memory"] == "1280Mi"
+    assert "the JVM's -Xms of 1Gi" in advised.reasons
+
+
+@pytest.mark.parametrize(("args", "limit"), [([], "4Gi"), (["-Xmx2g"], "2688Mi")])
+def test_elasticsearchs_own_heap_does_not_ratchet_down(args, limit):
+    search = container("elasticsearch", limits={"memory": "4Gi"}) | {"args": args}
+    advised = Advised([deployment(search)], [measured(memory=2200, name="elasticsearch")])
+    assert advised.size["limits"]["memory"] == limit

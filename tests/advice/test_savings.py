@@ -3,6 +3,7 @@
 import pytest
 
 from podsize._advice.usage.history import Kill
+from podsize._model.objects.metrics import utilization
 
 from support.builders import container, deployment, hpa, manifest, template
 from support.usage import HOUR, MI, START, Advised, cron_job, measured, runs
@@ -76,3 +77,39 @@ LOGS = manifest("apps/v1", "DaemonSet", "logs", {"template": template(app("100m"
 def test_nodes_needed_before_and_after(options, nodes):
     objects = [deployment(app(), spec={"replicas": 12}), LOGS]
     assert Advised(objects, [measured()], **options).json["savings"]["nodes"] == nodes
+
+
+def pool(**fields):
+    return {"name": "a", "allocatable": ROOM, **fields}
+
+
+TWELVE = deployment(app(), spec={"replicas": 12})
+
+
+def test_the_nodes_needed_may_pass_a_pools_max_but_leave_no_pod_out():
+    def nodes(*objects):
+        return Advised(objects, [measured()], nodePools=[pool(max=2)]).json["savings"]["nodes"]
+
+    assert nodes(TWELVE) == {"current": 4, "recommended": 1}
+    assert nodes(deployment(app("5"))) == {"current": None, "recommended": 1}
+
+
+@pytest.mark.parametrize(
+    ("pools", "cost"),
+    [
+        ([pool(price=140)], {"current": 560, "recommended": 140}),
+        ([pool(price=140, max=1), pool(name="b", price=100)], {"current": 440, "recommended": 140}),
+        ([pool(price=140, max=1), pool(name="b")], None),
+        ([pool()], None),
+    ],
+)
+def test_nodes_are_priced_if_each_has_a_price(pools, cost):
+    savings = Advised([TWELVE], [measured()], nodePools=pools).json["savings"]
+    assert (savings["nodeCost"], savings["currency"]) == (cost, cost and "USD")
+
+
+def test_an_autoscaled_workload_needs_nodes_for_the_pods_that_ran():
+    objects = [deployment(app("2")), hpa(least=1, most=20, metrics=[utilization("cpu", 40)])]
+    usage = [measured(0.8, pod=f"web-{number}") for number in range(10)]
+    advised = Advised(objects, usage, nodePools=[pool()])
+    assert advised.json["savings"]["nodes"] == {"current": 5, "recommended": 3}

@@ -34,6 +34,10 @@ _JVM = Runtime(
     {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40},
     25,
 )
+_INITIAL = _JVM._replace(
+    setting="the JVM's -Xms",
+    pattern=r"(?<![\w-])(?:-Xms|-XX:InitialHeapSize=)([0-9]{1,18})([kmgtKMGT]?)\b",
+)
 RUNTIMES = (
     _JVM,
     Runtime(
@@ -59,7 +63,7 @@ RUNTIMES = (
 
 _SHARE = r"-XX:{}RAMPercentage=([0-9]{{1,3}}(?:\.[0-9]{{1,9}})?)"
 _SOURCES = frozenset(("command", "args", "env", "envFrom", "volumeMounts"))
-_HINTS = ("-Xmx", "-XX:", "GOMEMLIMIT", "space-size", "space_size", "maxmemory")
+_HINTS = ("-Xm", "-XX:", "GOMEMLIMIT", "space-size", "space_size", "maxmemory")
 _VARIABLE = r"\$[({]?(\w+)[)}]?"
 """As Kubernetes or a shell would expand it."""
 _MOST_EXPANDED = 2**20
@@ -75,6 +79,16 @@ class Heap(NamedTuple):
     """Of the memory limit."""
     is_pre_touched: bool = False
     """Whether a share of the limit is resident from the start, needed or not."""
+    initial: "Heap | None" = None
+    """A size that the heap has even where its share of the limit is less."""
+
+
+_BY_NAME = {
+    "elasticsearch": Heap(
+        "Elasticsearch's automatic sizing", _JVM.headroom, 0, Fraction(1, 2), is_pre_touched=True
+    )
+}
+"""Containers whose program sizes its own heap by the limit, unless a setting says otherwise."""
 
 
 def config_maps_in(manifests: Iterable[Manifest]) -> dict[str, dict[str, object]]:
@@ -96,7 +110,7 @@ def heap_of(container: Container, pod: Pod, config_maps: ConfigMaps) -> Heap | N
     files = list(_mounted(fields, pod, config_maps)) if config_maps else []
     whole = " ".join([*texts, *files])
     if not any(hint in whole for hint in _HINTS):
-        return None
+        return _BY_NAME.get(container.name)
     texts = _expanded(texts, variables)
     sizes = [(_size(each, texts + files if each.in_files else texts), each) for each in RUNTIMES]
     size, runtime = max(sizes, key=lambda pair: pair[0])
@@ -104,10 +118,12 @@ def heap_of(container: Container, pod: Pod, config_maps: ConfigMaps) -> Heap | N
         return Heap(runtime.setting, runtime.headroom, size)
     most, initial = (_share(name, texts) for name in ("Max", "Initial"))
     is_pre_touched = bool(initial) and any("-XX:+AlwaysPreTouch" in text for text in texts)
+    size = _size(_INITIAL, texts)
+    least = Heap(_INITIAL.setting, _INITIAL.headroom, size) if size else None
     if not (most or is_pre_touched):
-        return None
+        return least or _BY_NAME.get(container.name)
     setting = f"the JVM's {'Max' if most >= initial else 'Initial'}RAMPercentage"
-    return Heap(setting, _JVM.headroom, 0, max(most, initial), is_pre_touched)
+    return Heap(setting, _JVM.headroom, 0, max(most, initial), is_pre_touched, least)
 
 
 def report_heaps(pod: Pod, config_maps: ConfigMaps, reporter: Reporter) -> None:

@@ -51,12 +51,16 @@ def _summed(parts: Sequence[Savings]) -> Savings | None:
     costs = [part.monthly for part in parts if part.monthly is not None]
     counts = zip(*(part.nodes for part in parts if part.nodes), strict=True)
     nodes = [None if None in side else sum(side) for side in counts]
+    priced = [part.node_cost for part in parts if part.node_cost]
+    is_priced = priced and len(priced) == sum(bool(part.nodes) for part in parts)
+    spent = [sum(side, Fraction(0)) for side in zip(*priced, strict=True)]
     return Savings(
         total([part.current for part in parts]),
         total([part.recommended for part in parts]),
         sum(costs, Fraction(0)) if costs else None,
-        parts[0].currency,
+        next((part.currency for part in parts if part.currency), None),
         (nodes[0], nodes[1]) if nodes else None,
+        (spent[0], spent[1]) if is_priced else None,
     )
 
 

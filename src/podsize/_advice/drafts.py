@@ -157,9 +157,12 @@ def make_drafts(
         )
         need = need_of(subject, strategy)
         drafts.append(draft := DraftAdvice(users, current, subject, need, {}))
-        if need.requests and not current.is_resizable:
+        if current.injection and current.injection.follows:
+            draft.need = Need(peaks=need.peaks)
+            draft.need.reasons.append("Its injector sizes it by the annotations of the sidecar.")
+        elif need.requests and not current.is_resizable:
             draft.give_up("Its operator adds it with no field for its resources.")
-        for resource, request in need.requests.items():
+        for resource, request in draft.need.requests.items():
             draft.set(resource, request)
     return drafts
 

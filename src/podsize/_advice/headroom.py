@@ -7,13 +7,14 @@ from fractions import Fraction
 import numpy as np
 
 from podsize._advice.drafts import DraftAdvice
+from podsize._advice.safety.limits import limit_for
 from podsize._advice.safety.subject import NAMES
-from podsize._advice.scaling import UtilizationTarget
+from podsize._advice.scaling import FixedTarget, HpaTarget, UtilizationTarget
 from podsize._advice.strategies.estimates import as_amount, rounded
 from podsize._advice.usage.history import pooled
 from podsize._advice.usage.presence import usual_pods
 from podsize._model.errors import InvalidValueError
-from podsize._model.findings.codes import Usage
+from podsize._model.findings.codes import Scaling, Usage
 from podsize._model.objects.document import dig
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.recommendation import Held
@@ -27,17 +28,19 @@ _CLEAR, _TOO_CLOSE = Fraction(90, 100), Fraction(95, 100)
 _IDLE_PERCENTILE = 5
 
 
-def make_room(hpa_targets: Sequence[UtilizationTarget]) -> None:
+def make_room(hpa_targets: Sequence[HpaTarget]) -> None:
     for hpa_target in filter(_is_advised, hpa_targets):
+        if isinstance(hpa_target, UtilizationTarget) and not all(hpa_target.current):
+            _prepare_start(hpa_target)
         _mend_idle(hpa_target)
         _clear_limit(hpa_target)
 
 
-def _is_advised(hpa_target: UtilizationTarget) -> bool:
+def _is_advised(hpa_target: HpaTarget) -> bool:
     return any(hpa_target.resource in draft.need.requests for draft in hpa_target.drafts)
 
 
-def _tolerance(hpa_target: UtilizationTarget) -> Fraction:
+def _tolerance(hpa_target: HpaTarget) -> Fraction:
     given = dig(hpa_target.autoscaler.behavior, ("scaleUp", "tolerance"))
     try:
         return _TOLERANCE if given is None else max(Quantity(given).value, Fraction(0))
@@ -50,18 +53,51 @@ def _usage(draft: DraftAdvice, resource: str, percentile: int) -> int:
     return as_amount(float(np.percentile(values, percentile))) if len(values) else 0
 
 
-def _largest(hpa_target: UtilizationTarget) -> DraftAdvice:
+def _largest(hpa_target: HpaTarget) -> DraftAdvice:
     """The container that is taken to grow under load."""
     advised = (draft for draft in hpa_target.drafts if hpa_target.resource in draft.need.requests)
     return max(advised, key=lambda draft: _usage(draft, hpa_target.resource, 50))
 
 
-def _mend_idle(hpa_target: UtilizationTarget) -> None:
+def _prepare_start(hpa_target: UtilizationTarget) -> None:
+    """An HPA does nothing while a request is missing, and acts at once when it is given."""
+    resource, drafts, largest = hpa_target.resource, hpa_target.drafts, _largest(hpa_target)
+    reason = (
+        f"HPA {hpa_target.autoscaler.name} cannot scale on {NAMES[resource]} while a container "
+        "has no request for it."
+    )
+    fix, code = "Give each container a request.", Scaling.UTILIZATION_NEEDS_REQUEST
+    if hpa_target.obstacle:
+        largest.need.remark(code, reason, fix)
+        return
+    # With no request on the main container there is no threshold to keep.
+    if not largest.subject.request(resource):
+        _raise_threshold(hpa_target, sum(d.need.requests.get(resource, 0) for d in drafts))
+    if all(draft.request(resource) for draft in drafts):
+        threshold = human_amount(resource, rounded(resource, hpa_target.threshold))
+        reason += f" With this advice it starts to, above {threshold}."
+        fix = "Check that it should."
+    largest.need.remark(code, reason, fix)
+
+
+def _raise_threshold(hpa_target: UtilizationTarget, threshold: int) -> None:
+    """By the target as far as it may rise, and then by the largest container's request."""
+    resource, drafts = hpa_target.resource, hpa_target.drafts
+    requests = [draft.request(resource) for draft in drafts]
+    least = max(ceil_div(100 * threshold, sum(requests)), hpa_target.percent)
+    target = min(least, hpa_target.most)
+    if (short := ceil_div(100 * threshold, target) - sum(requests)) > 0:
+        at = drafts.index(_largest(hpa_target))
+        requests[at] = rounded(resource, requests[at] + short)
+    hpa_target.mended = requests, target
+
+
+def _mend_idle(hpa_target: HpaTarget) -> None:
     resource, drafts = hpa_target.resource, hpa_target.drafts
     idle = sum(_usage(draft, resource, _IDLE_PERCENTILE) for draft in drafts)
-    clear = math.ceil(idle * (1 + _TOLERANCE))
     # An HPA that works holds CPU near its threshold. More pods do not lower idle memory.
-    if idle <= hpa_target.threshold * (1 + _tolerance(hpa_target) * (resource == CPU)):
+    most = hpa_target.threshold * (1 + _tolerance(hpa_target) * (resource == CPU))
+    if not 0 < most < idle:
         return
     largest = _largest(hpa_target)
     fault = (
@@ -70,16 +106,14 @@ def _mend_idle(hpa_target: UtilizationTarget) -> None:
         f"and even a quiet pod uses {human_amount(resource, rounded(resource, idle))}, so it runs "
         "to its maximum."
     )
-    if hpa_target.obstacle or not _is_idle_known(hpa_target, largest):
+    if (
+        isinstance(hpa_target, FixedTarget)
+        or hpa_target.obstacle
+        or not _is_idle_known(hpa_target, largest)
+    ):
         largest.need.remark(Usage.HPA_ALWAYS_SCALES, fault, "Raise its target, or use another.")
         return
-    requests = [draft.request(resource) for draft in drafts]
-    least = max(ceil_div(100 * clear, sum(requests)), hpa_target.percent)
-    target = min(least, hpa_target.most)
-    if (short := ceil_div(100 * clear, target) - sum(requests)) > 0:
-        at = drafts.index(largest)
-        requests[at] = rounded(resource, requests[at] + short)
-    hpa_target.mended = requests, target
+    _raise_threshold(hpa_target, math.ceil(idle * (1 + _TOLERANCE)))
     threshold = human_amount(resource, rounded(resource, hpa_target.threshold))
     held = Held(resource, "target", f"{fault} That threshold rises to {threshold}.")
     largest.need.hold(held, Usage.HPA_ALWAYS_SCALES, "Check that it should scale on this.")
@@ -92,41 +126,44 @@ def _is_idle_known(hpa_target: UtilizationTarget, draft: DraftAdvice) -> bool:
     return usual_pods(draft.subject.histories) * 10 >= hpa_target.autoscaler.max_replicas * 9
 
 
-def _trigger(hpa_target: UtilizationTarget, draft: DraftAdvice) -> int:
+def _trigger(hpa_target: HpaTarget, draft: DraftAdvice) -> int:
     """What this container uses when the HPA first acts, if the others use what they usually do."""
     others = (other for other in hpa_target.drafts if other is not draft)
     usual = sum(_usage(other, hpa_target.resource, 50) for other in others)
     return math.ceil(hpa_target.threshold * (1 + _tolerance(hpa_target))) - usual
 
 
-def _clear_limit(hpa_target: UtilizationTarget) -> None:
+def _clear_limit(hpa_target: HpaTarget) -> None:
     resource, draft = hpa_target.resource, _largest(hpa_target)
     subject, need = draft.subject, draft.need
     limit = subject.limit(resource) or need.limits.get(resource, 0)
     is_fixed = subject.settings.requests_only or (resource == MEMORY and need.follows_limit)
     if not limit or need.limits.get(resource) == 0 or is_fixed:
         return
-    trigger = _trigger(hpa_target, draft)
+    trigger, is_fixed_target = _trigger(hpa_target, draft), isinstance(hpa_target, FixedTarget)
+    planned = limit_for(subject, need, resource, draft.request(resource))
     least = rounded(resource, math.ceil(trigger / _CLEAR))
     if trigger <= limit * _TOO_CLOSE:
         least = min(least, limit)
-    elif subject.limit(resource) and not hpa_target.mended:
+    elif subject.limit(resource) and (isinstance(hpa_target, FixedTarget) or not hpa_target.mended):
         reason = f"{_too_late(hpa_target, trigger, limit)} So the limit rises."
         fix = "Or lower the target instead."
         need.hold(Held(resource, "limit", reason), Usage.HPA_CANNOT_SCALE, fix)
     need.raise_limit(resource, least)
     request = draft.request(resource)
-    if resource in need.equal and request < least:
-        request = least
+    follows = resource in need.equal and request < least
+    if follows or (is_fixed_target and planned < least):
         reason = (
             f"The {NAMES[resource]} limit is at least {human_amount(resource, least)}, to stay "
             f"clear of where HPA {hpa_target.autoscaler.name} adds pods."
         )
         need.hold(Held(resource, "limit", reason))
-    draft.set(resource, request)
+    draft.set(resource, least if follows else request)
+    if is_fixed_target and not draft.is_worth_changing(resource):
+        draft.hold(resource)
 
 
-def _too_late(hpa_target: UtilizationTarget, trigger: int, limit: int) -> str:
+def _too_late(hpa_target: HpaTarget, trigger: int, limit: int) -> str:
     resource = hpa_target.resource
     return (
         f"With its tolerance, HPA {hpa_target.autoscaler.name} adds pods only at "
@@ -135,7 +172,7 @@ def _too_late(hpa_target: UtilizationTarget, trigger: int, limit: int) -> str:
     )
 
 
-def check_room(hpa_targets: Sequence[UtilizationTarget], after: Analysis) -> None:
+def check_room(hpa_targets: Sequence[HpaTarget], after: Analysis) -> None:
     """Report each HPA that the final limits still keep from acting."""
     for hpa_target in filter(_is_advised, hpa_targets):
         draft = _largest(hpa_target)

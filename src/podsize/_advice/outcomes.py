@@ -8,7 +8,7 @@ from podsize._advice.safety.subject import NAMES, Need, Subject
 from podsize._advice.strategies.estimates import rounded
 from podsize._advice.usage.history import ContainerHistory
 from podsize._advice.usage.presence import running_at_end
-from podsize._model.findings.codes import Usage
+from podsize._model.findings.codes import Scaling, Usage
 from podsize._model.findings.finding import Code, Finding, Severity
 from podsize._model.objects.pod import Resources
 from podsize._model.results.recommendation import Backtest, Urgency
@@ -20,7 +20,13 @@ KEEP_QOS = (
 )
 
 _MUCH_CPU_ABOVE = 0.25
-_URGENT = (Usage.OOM_KILLED, Usage.MEMORY_GROWING, Usage.HPA_ALWAYS_SCALES, Usage.HPA_CANNOT_SCALE)
+_URGENT = (
+    Usage.OOM_KILLED,
+    Usage.MEMORY_GROWING,
+    Usage.HPA_ALWAYS_SCALES,
+    Usage.HPA_CANNOT_SCALE,
+    Scaling.UTILIZATION_NEEDS_REQUEST,
+)
 
 
 class FinalSize(NamedTuple):
@@ -78,7 +84,8 @@ def urgency_of(final: FinalSize) -> Urgency:
     if codes.intersection(_URGENT) or (is_near_limit and not need.follows_limit):
         return "high"
     is_short = subject.current and any(
-        final.size.requests.get(resource, 0) > subject.request(resource) for resource in NAMES
+        final.size.requests.get(resource, 0) > subject.request(resource)
+        for resource in need.requests
     )
     return "medium" if is_short or Usage.CPU_THROTTLED in codes else "low"
 

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from podsize._advice import drafts as drafting
 from podsize._advice.drafts import ContainerIndex, DraftAdvice, UsageByPodSet
 from podsize._advice.headroom import check_room, make_room
+from podsize._advice.nodes import replicas_that_ran, with_nodes
 from podsize._advice.outcomes import FinalSize, replay, report_backtest, unseen, urgency_of
-from podsize._advice.savings import Change, nodes_needed, pods_on_average, savings_of
+from podsize._advice.savings import Change, pods_on_average, savings_of
 from podsize._advice.scaling import hpa_targets_of, keep_thresholds, move_targets, settle_padding
 from podsize._advice.strategies.backtest import backtest
 from podsize._advice.totals import advice_of
@@ -84,14 +85,14 @@ def recommend(
     _settle_bounds(drafts, trials)
     for draft in drafts:
         drafting.skip_small_changes(draft, before)
-    hpa_targets = hpa_targets_of(before, drafts, policy, unwritable)
-    make_room(hpa_targets)
+    hpa_targets, fixed_targets = hpa_targets_of(before, drafts, policy, unwritable)
+    make_room([*fixed_targets, *hpa_targets])
     keep_thresholds(hpa_targets)
     balanced = trials.plan(drafts)
     for hpa_target in hpa_targets:
         settle_padding(hpa_target, balanced)
     after = trials.plan(drafts, move_targets(hpa_targets, trials.plan(drafts), policy))
-    check_room(hpa_targets, after)
+    check_room([*fixed_targets, *hpa_targets], after)
     drafting.report_qos(drafts, before, after)
     finals = {draft: _final_size(draft, before, after) for draft in drafts}
     for final in finals.values():
@@ -105,6 +106,13 @@ def recommend(
     findings = [*_consequences(before, first, after), *(f for f in own if f in heeded)]
     measured = [history for draft in drafts for history in draft.subject.histories]
     savings = _savings(pods, before, after, policy.prices)
+    if before.fit.find(NodeCheck):
+        old, new = before, after
+        if replicas := replicas_that_ran(before, pods):
+            old, new = (
+                planner(replace(o, replicas=replicas)) for o in (overrides, trials.overrides)
+            )
+        savings = with_nodes(savings, old, new, policy)
     advice = advice_of(strategy, measured or histories, rows, savings, findings)
     return AdviceResult(
         replace(advice, current_fit=before.fit, recommended_fit=after.fit), trials.overrides
@@ -154,8 +162,7 @@ def _savings(
         (before.workloads[w].pod_sets[s].requests, after.workloads[w].pod_sets[s].requests, count)
         for (w, s), count in pods.items()
     ]
-    nodes = (nodes_needed(before), nodes_needed(after)) if before.fit.find(NodeCheck) else None
-    return replace(savings_of(changes, prices), nodes=nodes)
+    return savings_of(changes, prices)
 
 
 def _final_size(draft: DraftAdvice, before: Analysis, after: Analysis) -> FinalSize:
@@ -187,6 +194,12 @@ def _recommendations(
             workload, pod_set = place.workload_in(before), place.pod_set_in(before)
             admitted = place.container_in(after).admitted
             is_advised = draft.need.requests or _sizes(admitted) != _sizes(draft.current)
+            # A request of the pod's own is reserved, whatever its containers ask for.
+            level = pod_set.admission.pod.pod_level
+            kept = {
+                r: n for r, n in draft.current.requests.items() if level and r in level.requests
+            }
+            change = draft.current.requests, {**admitted.requests, **kept}, count
             found[place] = Recommendation(
                 namespace=workload.key.namespace,
                 kind=workload.key.kind,
@@ -199,9 +212,7 @@ def _recommendations(
                 recommended=_sizes(admitted) if is_advised else None,
                 reasons=tuple(draft.need.reasons),
                 risk=urgency_of(final),
-                saving=savings_of(
-                    [(draft.current.requests, admitted.requests, count)], draft.subject.prices
-                ),
+                saving=savings_of([change], draft.subject.prices),
                 held=tuple(draft.need.held),
                 targets=tuple(draft.targets),
                 backtest=tested,

@@ -8,15 +8,16 @@ from podsize._advice.drafts import ContainerIndex, DraftAdvice
 from podsize._advice.safety.balancing import balance, highest_target, nearest_target
 from podsize._advice.safety.subject import NAMES
 from podsize._advice.strategies.estimates import unit_of
+from podsize._model.errors import InvalidValueError
 from podsize._model.findings.codes import Usage
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Edit
-from podsize._model.objects.metrics import as_resource_metric, utilization
+from podsize._model.objects.metrics import as_resource_metric, metric_summary, utilization
 from podsize._model.objects.workload import Autoscaler
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, PlannedAutoscaler, PlannedWorkload
 from podsize._model.results.recommendation import Held, TargetMove
-from podsize._model.values.amounts import human_amount
+from podsize._model.values.amounts import human_amount, parse_amount
 from podsize._model.values.keys import Key
 from podsize._policy.annotations import ON_WORKLOAD, SCALE_ON
 from podsize._policy.autoscaling.hpa import combine_rules
@@ -47,7 +48,8 @@ class UtilizationTarget(Struct):
 
     @property
     def current(self) -> list[int]:
-        return [draft.current.requests[self.resource] for draft in self.drafts]
+        """0 where a request is missing, which keeps the HPA from working."""
+        return [draft.subject.request(self.resource) for draft in self.drafts]
 
     @property
     def kept(self) -> tuple[list[int], int]:
@@ -68,9 +70,21 @@ class UtilizationTarget(Struct):
         return highest_target(self.kept[1], self.most)
 
 
+class FixedTarget(Struct):
+    """An average value, or a share of the pod's own request: no container's request moves it."""
+
+    autoscaler: Autoscaler
+    resource: str
+    threshold: int
+    drafts: list[DraftAdvice]
+
+
+HpaTarget = UtilizationTarget | FixedTarget
+
+
 def hpa_targets_of(
     plan: Analysis, drafts: Sequence[DraftAdvice], policy: PolicySpec, unwritable: Collection[Key]
-) -> list[UtilizationTarget]:
+) -> tuple[list[UtilizationTarget], list[FixedTarget]]:
     by_place = {place: draft for draft in drafts for place in draft.places}
     found = [
         hpa_target
@@ -78,10 +92,12 @@ def hpa_targets_of(
         for autoscaler in workload.autoscalers
         for hpa_target in _hpa_targets(index, workload, autoscaler, by_place)
     ]
+    shares = [each for each in found if isinstance(each, UtilizationTarget)]
     given = {manifest.key for manifest in plan.manifests}
-    for hpa_target in found:
+    for hpa_target in shares:
         hpa_target.obstacle = _obstacle(hpa_target, given, policy, unwritable)
-    return sorted(found, key=lambda hpa_target: hpa_target.container is None)
+    shares.sort(key=lambda hpa_target: hpa_target.container is None)
+    return shares, [each for each in found if isinstance(each, FixedTarget)]
 
 
 def _hpa_targets(
@@ -89,23 +105,36 @@ def _hpa_targets(
     workload: PlannedWorkload,
     planned: PlannedAutoscaler,
     by_place: Mapping[ContainerIndex, DraftAdvice],
-) -> Iterator[UtilizationTarget]:
+) -> Iterator[HpaTarget]:
     at, pod_set = next((i, s) for i, s in enumerate(workload.pod_sets) if s.name == planned.pod_set)
     members = [by_place[ContainerIndex(position, at, i)] for i in range(len(pod_set.containers))]
-    working = {t[:2] for t in planned.thresholds if t.amount is not None}
-    pod_level = pod_set.admission.pod.pod_level
-    for index, metric in enumerate(planned.autoscaler.metrics):
+    autoscaler, pod_level = planned.autoscaler, pod_set.admission.pod.pod_level
+    for index, metric in enumerate(autoscaler.metrics):
         resource, container, percent = as_resource_metric(metric) or ("", None, None)
-        of_pod_level = container is None and pod_level and resource in pod_level.requests
-        if percent and resource in NAMES and (resource, container) in working and not of_pod_level:
-            measured = [
-                draft
-                for draft in members
-                if draft.current.role != "init" and container in (None, draft.current.name)
-            ]
+        measured = [
+            draft
+            for draft in members
+            if draft.current.role != "init" and container in (None, draft.current.name)
+        ]
+        if resource not in NAMES or not measured:
+            continue
+        if not percent:
+            if amount := _average_value(metric):
+                yield FixedTarget(autoscaler, resource, amount, measured)
+        elif container is None and pod_level and (own := pod_level.requests.get(resource)):
+            yield FixedTarget(autoscaler, resource, own * percent // 100, measured)
+        else:
             yield UtilizationTarget(
-                workload, planned.autoscaler, index, resource, container, percent, measured
+                workload, autoscaler, index, resource, container, percent, measured
             )
+
+
+def _average_value(metric: Json) -> int:
+    """0 if it cannot be read."""
+    try:
+        return parse_amount(metric_summary(metric)[2])
+    except InvalidValueError:
+        return 0
 
 
 def keep_thresholds(hpa_targets: Sequence[UtilizationTarget]) -> None:
@@ -160,7 +189,7 @@ def _hold(hpa_target: UtilizationTarget) -> None:
     resource = hpa_target.resource
     for draft in hpa_target.drafts:
         wanted = draft.request(resource)
-        if wanted != draft.current.requests[resource]:
+        if wanted != draft.subject.request(resource):
             draft.hold(resource)
             reason = (
                 f"The {NAMES[resource]} request is held instead of becoming "

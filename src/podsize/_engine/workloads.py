@@ -202,6 +202,8 @@ class WorkloadPlanner:
         return sizes, edits
 
     def _scale(self, workload: Workload, sizes: Sequence[Sized], root: Field) -> Scale:
+        if replicas := self._overrides.replicas.get(workload.key):
+            return replace(workload.scale, replicas=replicas)
         if not workload.scale.per_node:
             return workload.scale
         nodes = self._cluster.daemon_nodes(sizes[0].admission.pod)

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from podsize import Quantity
-from podsize._model.objects.metrics import utilization
+from podsize._model.objects.metrics import resource_metric, utilization
 
 from live.control_plane import eventually
 from support.builders import container, deployment, hpa, manifest
@@ -68,6 +68,9 @@ def metrics(cluster):
         server.shutdown()
 
 
+BY_VALUE = resource_metric("memory", {"type": "AverageValue", "averageValue": "1200Mi"})
+
+
 def scaled(resource, percent, requests=SIZE, limits=SIZE):
     return [
         deployment(container(requests=requests, limits=limits), spec={"replicas": 2}),
@@ -83,13 +86,16 @@ def start(cluster, metrics, objects, resource, demand):
     ready = {"type": "Ready", "status": "True", "lastTransitionTime": LONG_AGO}
     status = {"phase": "Running", "startTime": LONG_AGO, "conditions": [ready]}
     for pod in pods:
-        name, limits = pod["metadata"]["name"], pod["spec"]["containers"][0]["resources"]["limits"]
+        name, limits = (
+            pod["metadata"]["name"],
+            pod["spec"]["containers"][0]["resources"].get("limits", {}),
+        )
         cluster.http.patch(
             f"{cluster.path('v1', 'Pod', namespace)}/{name}/status",
             content=json.dumps({"status": status}),
             headers={"Content-Type": "application/merge-patch+json"},
         ).raise_for_status()
-        used = min(Quantity(demand), Quantity(limits[resource]))
+        used = min(Quantity(demand), Quantity(limits.get(resource, demand)))
         metrics.setdefault(namespace, []).append(
             {
                 "metadata": {"name": name, "namespace": namespace},
@@ -130,6 +136,11 @@ def test_the_controller_scales_as_before(cluster, metrics):
     trials.append((scaled("memory", 90, tight, tight), "memory", "1790Mi", 2))
     pinned = scaled("memory", 80, {"memory": "512Mi"}, {"memory": "2Gi"})
     trials += [(pinned, "memory", "600Mi", 3), (advised(pinned, 600), "memory", "600Mi", 2)]
+    by_value = [scaled("memory", 50)[0], hpa(least=2, most=8, metrics=[BY_VALUE])]
+    trials += [(objects, "memory", "1400Mi", 3) for objects in (by_value, advised(by_value))]
+    # Its first request must not set off an HPA that could not act without one.
+    unsized = advised(scaled("cpu", 50, None, None))
+    trials += [(unsized, "cpu", "150m", 2), (unsized, "cpu", "200m", 3)]
     namespaces = [start(cluster, metrics, *trial[:3]) for trial in trials]
     found = [eventually(lambda n=namespace: desired(cluster, n), 120) for namespace in namespaces]
     assert found == [trial[3] for trial in trials]

@@ -25,6 +25,8 @@ def heed_heap(subject: Subject, need: Need) -> None:
         _keep_limit(subject, need, heap)
     elif subject.limit(MEMORY) or MEMORY in need.limits:
         _heed_share(subject, need, heap)
+    if heap.initial:
+        _heed_size(subject, need, heap.initial)
 
 
 def _heed_size(subject: Subject, need: Need, heap: Heap) -> None:

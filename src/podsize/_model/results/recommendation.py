@@ -103,6 +103,8 @@ class Savings(Struct, frozen=True):
     currency: str | None
     nodes: tuple[int | None, int | None] | None = None
     """Those needed now and as advised, each if the pods fit. None if no nodes are known."""
+    node_cost: tuple[Fraction, Fraction] | None = None
+    """What those nodes cost a month. None unless each has a price."""
 
     def saved(self, resource: str) -> int:
         return self.current.get(resource, 0) - self.recommended.get(resource, 0)

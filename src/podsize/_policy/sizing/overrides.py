@@ -67,6 +67,8 @@ class Overrides(Struct, frozen=True):
     """Made before planning, as if by hand; for example to an HPA's target."""
     may_miss: bool = False
     """Whether a flag's target may be in another environment."""
+    replicas: Mapping[Key, int] = {}
+    """In place of the declared ones, within the range of the workload's autoscaler."""
 
     def edited(self, manifest: Manifest) -> Manifest:
         edits = self.edits.get(manifest.key)

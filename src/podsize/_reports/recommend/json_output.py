@@ -111,6 +111,11 @@ class NodeCountsJson(TypedDict):
     recommended: int | None
 
 
+class NodeCostJson(TypedDict):
+    current: float
+    recommended: float
+
+
 class SavingsJson(TypedDict):
     current: Quantities
     recommended: Quantities
@@ -118,6 +123,7 @@ class SavingsJson(TypedDict):
     monthly: float | None
     currency: str | None
     nodes: NodeCountsJson | None
+    nodeCost: NodeCostJson | None
 
 
 class FitsJson(TypedDict):
@@ -270,7 +276,7 @@ def _saving(saving: Savings) -> SavingJson:
 
 
 def _savings(savings: Savings) -> SavingsJson:
-    nodes = savings.nodes
+    nodes, cost = savings.nodes, [float(round(each, 2)) for each in savings.node_cost or ()]
     return {
         "current": format_amounts(savings.current),
         "recommended": format_amounts(savings.recommended),
@@ -280,4 +286,5 @@ def _savings(savings: Savings) -> SavingsJson:
         "monthly": _money(savings),
         "currency": savings.currency,
         "nodes": {"current": nodes[0], "recommended": nodes[1]} if nodes else None,
+        "nodeCost": {"current": cost[0], "recommended": cost[1]} if cost else None,
     }

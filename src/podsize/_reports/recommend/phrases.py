@@ -8,7 +8,7 @@ from podsize._model.results.fit import RehearsalCheck
 from podsize._model.results.recommendation import Advice, Recommendation, Savings, TotalScore
 from podsize._model.values.amounts import CPU, MEMORY, human_amount
 from podsize._reports.environments import not_counted_phrase
-from podsize._reports.phrases import amount_or_dash
+from podsize._reports.phrases import amount_or_dash, money
 from podsize._reports.text import plural
 
 
@@ -58,6 +58,10 @@ def describe_nodes(nodes: tuple[int | None, int | None]) -> str:
     return " → ".join("unknown" if count is None else f"{count:,}" for count in nodes)
 
 
+def describe_node_cost(savings: Savings) -> str:
+    return " → ".join(money(cost, savings.currency or "") for cost in savings.node_cost or ())
+
+
 def describe_history(advice: Advice) -> str:
     if not advice.end:
         return f"Strategy {advice.strategy}, with no usage."
@@ -85,10 +89,11 @@ def describe_savings(savings: Savings) -> str:
 
     text = f"CPU requests {change(CPU)}, and memory requests {change(MEMORY)}."
     if savings.monthly:
-        money = f"{float(abs(savings.monthly)):,.2f} {savings.currency}"
-        text += f" That {'saves' if savings.monthly > 0 else 'adds'} {money} a month."
+        amount = money(abs(savings.monthly), savings.currency or "")
+        text += f" That {'saves' if savings.monthly > 0 else 'adds'} {amount} a month."
     if savings.nodes:
-        text += f" Nodes needed: {describe_nodes(savings.nodes)}."
+        cost = f", for {describe_node_cost(savings)} a month" if savings.node_cost else ""
+        text += f" Nodes needed: {describe_nodes(savings.nodes)}{cost}."
     return text
 
 

@@ -42,4 +42,6 @@ def _rows(recommendations: Iterable[Recommendation]) -> Iterator[Row]:
             role = "" if each.role == "app" else f" ({each.role})"
             cells = *phrases.size_cells(each), phrases.saving_cell(each)
             yield Row([f"  {each.container}{role}", *cells])
+            if each.targets:
+                yield Row([f"    HPA target: {phrases.target_cell(each)}"])
             yield from (Row([f"    {reason}"], dim=True) for reason in each.reasons)
