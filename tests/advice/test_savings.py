@@ -4,6 +4,7 @@ import pytest
 
 from podsize._advice.usage.history import Kill
 from podsize._model.objects.metrics import utilization
+from podsize._reports.recommend.phrases import describe_savings
 
 from support.builders import container, deployment, hpa, manifest, template
 from support.usage import HOUR, MI, START, Advised, cron_job, measured, runs
@@ -113,3 +114,17 @@ def test_an_autoscaled_workload_needs_nodes_for_the_pods_that_ran():
     usage = [measured(0.8, pod=f"web-{number}") for number in range(10)]
     advised = Advised(objects, usage, nodePools=[pool()])
     assert advised.json["savings"]["nodes"] == {"current": 5, "recommended": 3}
+
+
+def test_a_daemon_set_on_pools_is_priced_for_the_pods_that_ran():
+    usage = [measured(0.02, workload="logs", pod=f"logs-{number}") for number in range(3)]
+    advised = Advised([LOGS], usage, nodePools=[pool(max=50)])
+    assert advised.first["saving"]["cpu"] == "225m"
+
+
+def test_the_summary_has_totals_that_can_be_compared_and_the_nodes_cost():
+    savings = Advised([TWELVE], [measured()], nodePools=[pool(price=1400)]).advice.savings
+    assert describe_savings(savings) == (
+        "CPU requests go from ~13.3 to 1260m (-90%), and memory requests stay at 2352Mi. "
+        "Nodes needed: 4 → 1, for 5,600.00 → 1,400.00 USD a month."
+    )

@@ -72,7 +72,7 @@ def report_backtest(need: Need, test: Backtest | None) -> None:
         need.remark(
             Usage.BACKTEST_FAILED,
             f"Sized from the first half of its history, it would have {' and '.join(failures)}.",
-            "The advice covers both halves, but its past is a poor guide: consider risk: low.",
+            "The advice is from both halves, but its past is a poor guide: consider risk: low.",
         )
 
 

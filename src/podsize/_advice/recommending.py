@@ -142,11 +142,15 @@ def _pods_on_average(
     plan: Analysis, usage: UsageByPodSet, window: tuple[float, float], selector: Selector
 ) -> dict[tuple[int, int], float]:
     """For each pod set that is selected, by its place in the plan."""
+    has_pools = bool((check := plan.fit.find(NodeCheck)) and check.pools)
     return {
         (w, s): pods_on_average(
-            usage.get((workload.key, pod_set.name), ()),
+            own := usage.get((workload.key, pod_set.name), ()),
             window,
-            pod_set.counts.declared,
+            # On pools a DaemonSet is declared for all the nodes that there may ever be.
+            0
+            if own and has_pools and workload.workload.scale.per_node
+            else pod_set.counts.declared,
             is_job=drafting.is_job(workload, pod_set),
         )
         for w, workload in enumerate(plan.workloads)
