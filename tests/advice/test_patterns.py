@@ -79,3 +79,16 @@ def test_a_job_seen_in_a_few_samples_keeps_its_memory(samples, memory, same_name
 def test_a_rare_job_is_told_to_look_further_back():
     (finding,) = Advised([cron_job(APP)], runs(2, 6, every=7 * 24)).json["findings"]
     assert "longer --history" in finding["message"]
+
+
+@pytest.mark.parametrize(
+    ("memory", "is_growing"),
+    [(lambda hour: 200 + 40 * hour, True), (lambda hour: min(200 + 100 * hour, 700), False)],
+)
+def test_a_release_that_leaks_is_seen_though_older_pods_used_more(memory, is_growing):
+    released = HOURS - 16
+    new = pod("new", released, memory=lambda hour: memory(hour - released))
+    usage = [pod("old", 0, released, memory=900), new]
+    advised = Advised([deployment(container(limits={"memory": "2Gi"}))], usage)
+    assert ("memory-growing" in advised.codes) == is_growing
+    assert advised.size["limits"]["memory"] == ("2Gi" if is_growing else "1200Mi")

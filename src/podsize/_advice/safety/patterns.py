@@ -80,6 +80,7 @@ def heed_growth(subject: Subject, need: Need) -> None:
         lives = (life for history in subject.histories for life in _lives(history.series[MEMORY]))
         judged = sorted(lives, key=lambda life: life.times[-1])[-1:]
     judged += _new_highs(running, pooled(subject.histories, MEMORY))
+    judged += () if subject.is_job else _young_lives(running)
     if growth := max(map(_daily_growth, judged), default=0):
         reason = f"Its memory keeps growing, by {human_amount(MEMORY, growth)} a day"
         fix = "Look for a leak, or wait until it levels off."
@@ -94,6 +95,18 @@ def _lives(memory: Series) -> Iterator[Series]:
     for start, end in zip(starts[enough], ends[enough], strict=True):
         if memory.times[end - 1] - memory.times[start] >= DAY:
             yield Series(memory.times[start:end], memory.values[start:end])
+
+
+def _young_lives(running: Sequence[Series]) -> list[Series]:
+    """Those of a release under a day old that rose by half, whatever older pods had used."""
+    young = [
+        life
+        for memory in running
+        if _LATELY[0] <= memory.times[-1] - memory.times[0] < DAY
+        and len(life := memory.between(memory.times[0] + HOUR, memory.times[-1])) >= 2 * _SLICES
+        and life.values[-1] >= 1.5 * life.values[0]
+    ]
+    return young if len(young) * 2 >= len(running) else []
 
 
 def _new_highs(running: Sequence[Series], every: Series) -> Iterator[Series]:
