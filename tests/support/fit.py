@@ -1,6 +1,11 @@
 """Builders for quotas, nodes and running pods."""
 
-from support.builders import container, deployment, manifest
+from copy import deepcopy
+from types import SimpleNamespace
+
+import podsize
+
+from support.builders import ROOT, container, deployment, manifest, planned
 
 HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -105,3 +110,45 @@ def storage_class(name, default=False):
     marks = {"storageclass.kubernetes.io/is-default-class": "true"} if default else None
     fields = {"provisioner": "example.com/disk", "annotations": marks}
     return manifest("storage.k8s.io/v1", "StorageClass", name, **fields)
+
+
+def case(name):
+    return podsize.load(ROOT / "tests" / "fit" / "cases" / f"{name}.yaml")
+
+
+def changed(workload):
+    """The same with another image."""
+    new = deepcopy(workload)
+    new["spec"]["template"]["spec"]["containers"][0]["image"] = "example.com/app:2"
+    return new
+
+
+def up(workload, *nodes):
+    """A Deployment or StatefulSet with its pods, one for each of `nodes`."""
+    name, template = workload["metadata"]["name"], workload["spec"]["template"]
+    is_ordered = workload["kind"] == "StatefulSet"
+    owner = ("StatefulSet", name) if is_ordered else ("ReplicaSet", f"{name}-5d8f")
+    labels = template["metadata"]["labels"] | ({} if is_ordered else {"pod-template-hash": "5d8f"})
+    pods = []
+    for i, host in enumerate(nodes):
+        spec = deepcopy(template["spec"])
+        for each in workload["spec"].get("volumeClaimTemplates", ()):
+            spec |= mounts(f"{each['metadata']['name']}-{name}-{i}")
+        pods.append(owned(running(f"{owner[1]}-{i}", on=host, labels=labels, **spec), *owner))
+    return [workload, *pods]
+
+
+def mounts(name="data"):
+    return {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": name}}]}
+
+
+def zoned(cpu="4", **zones):
+    """Nodes, from each one's name and zone."""
+    return [node(name, cpu, labels={ZONE: zone}) for name, zone in zones.items()]
+
+
+def rehearsed(*objects, **options):
+    """The rehearsal, and with it as `problems` the plan's errors and warnings."""
+    plan = planned(*objects, **options)
+    found = [(f["severity"], f["code"]) for f in plan["findings"] if f["severity"] != "info"]
+    return SimpleNamespace(**plan["fit"]["rehearsal"], problems=found, plan=plan)

@@ -49,6 +49,11 @@ class Batches:
         self._labels = LabelIndex((d.key.namespace, d.labels, b) for b, d in self.demands.items())
         self._add_ports_and_claims()
         self._add_anti_affinities()
+        self.relaxed += (
+            (demand, "pod affinity that picks namespaces by their labels")
+            for demand in demands
+            if demand.rollout and not all(term.exact for term in demand.constraints.affinities)
+        )
         for batch in self.demands:
             if batch.fixed:
                 batch.avoids = []

@@ -14,6 +14,7 @@ from podsize._fit.rehearsal.rehearsing import Rehearsal
 from podsize._fit.rehearsal.runs import Stall, Variation
 from podsize._fit.release import PodSetRollout, Release
 from podsize._fit.result import CheckResult
+from podsize._fit.wording import counted
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
 from podsize._model.results.fit import RehearsalCheck, RehearsalOutcome, StuckWorkload
@@ -55,6 +56,8 @@ class _Judged:
         doubts = list(dict.fromkeys((*self._own_doubts, *self._shared_doubts())))
         outcome = self._outcome(doubts)
         notes = doubts if outcome == "unknown" else []
+        if added := self._rehearsal.added_nodes:
+            notes.append(f"it is played with {counted(added, 'more node')} from the pools")
         if not release.cluster.existing:
             notes.append("with no cluster given, it is played as a first install")
         self._check = RehearsalCheck(
@@ -196,9 +199,12 @@ class _Judged:
         if rollout.replaces_pods:
             if rollout.key in self._stuck_keys:
                 return None
-            if not self._rehearsal.completed or rollout.key in self._refused_objects:
+            if (
+                not self._rehearsal.gets_through(rollout.key)
+                or rollout.key in self._refused_objects
+            ):
                 return finding
-            remark = "This release gets through in the rehearsal, so only a later one is at risk."
+            remark = "This rollout gets through in the rehearsal, so only a later one is at risk."
         elif rollout.change == "unchanged":
             remark = "This release leaves its pods alone, so only a later one is at risk."
         elif cluster.existing and not (

@@ -27,8 +27,10 @@ class Stuck(NamedTuple):
 def stalls(check: RehearsalCheck, stuck: Sequence[Stuck], is_told: bool) -> Iterator[Finding]:
     """`is_told` if another check's error says that the release cannot come up."""
     fix = f" {check.fix}" if check.fix else ""
-    always = [each for each in stuck if each.runs == check.runs]
-    for each in always:
+    always: dict[Key, Stuck] = {}
+    for each in (each for each in stuck if each.runs == check.runs):
+        always.setdefault(each.stall.rollout.key, each)
+    for each in always.values():
         rollout = each.stall.rollout
         code = Fitting.ROLLOUT_STALLS if rollout.replaces_pods else Fitting.RELEASE_STALLS
         what = (
@@ -57,7 +59,8 @@ def _general(code: Code, text: str, topic: str = "") -> Finding:
 def evictions(check: RehearsalCheck) -> Iterator[Finding]:
     if check.evicted:
         victims = (
-            f"{counted(each.pods, 'pod')} of {each.workload}"
+            ("" if each.workload.kind == "Pod" else f"{counted(each.pods, 'pod')} of ")
+            + str(each.workload)
             + (f" (in {each.runs} of {check.runs} runs)" if each.runs < check.runs else "")
             for each in check.evicted
         )

@@ -1,25 +1,23 @@
 """Changes that may let a stalled release through. One is given only if every run then completes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import islice
 
 from msgspec.structs import replace
 
-from podsize._cluster.nodes import HOSTNAME, ZONE, Node, NodeIndex
+from podsize._cluster.nodes import NodeIndex
+from podsize._fit.rehearsal.node_changes import node_changes
 from podsize._fit.rehearsal.runs import Run, Stall, Variation, runs_of
 from podsize._fit.rehearsal.start import Start
 from podsize._fit.rehearsal.state import OutOfStepsError
 from podsize._fit.solver.search import Effort
-from podsize._fit.wording import counted, some_of
+from podsize._fit.wording import some_of
 from podsize._model.objects.workload import RollingUpdate, Share
-from podsize._model.values.amounts import CPU, MEMORY, format_amount
+from podsize._model.values.amounts import format_amount
 
 _STEPS = 500_000
 _STEPS_TO_PREPARE_PODS = 100
 _MOST_RAISES = 8
-_MOST_ZONES = 4
-_MORE_NODES = (1, 2, 3, 4, 6, 8)
 
 
 class Fixes:
@@ -39,9 +37,8 @@ class Fixes:
             return None
         ways = []
         with suppress(OutOfStepsError):
-            ways.append(self._quota())
             ways.append(self._strategy() or self._order())
-            ways.append(None if ways[0] else self._nodes())
+            ways.append(self._room())
         found = [way for way in ways if way]
         return (
             " Or ".join([found[0], *(w[0].lower() + w[1:] for w in found[1:])]) if found else None
@@ -81,17 +78,24 @@ class Fixes:
             return f"Apply {some_of(map(str, keys))} last, once the rest is up."
         return None
 
-    def _quota(self) -> str | None:
-        if not any(stall.refusal for stall in self._stalls):
-            return None
+    def _room(self) -> str | None:
+        """Higher quotas, more nodes, or both."""
+        raises, failure = self._with_quotas_raised(self._start)
+        if failure is None:
+            return f"Raise {raises}." if raises else None
+        for words, index in node_changes(self._start, [*failure.stalls, *self._stalls]):
+            raises, failure = self._with_quotas_raised(self._prepared(index))
+            if failure is None:
+                return f"{words}, and raise {raises}." if raises else f"{words}."
+        return None
+
+    def _with_quotas_raised(self, start: Start) -> tuple[str, Run | None]:
+        """What had to be raised, and a run that fails all the same."""
         raised: dict[int, int] = {}
+        run = self._failure(self._variation, start)
         for _ in range(_MOST_RAISES):
-            run = self._failure(replace(self._variation, raised=dict(raised)))
-            if run is None:
-                return f"Raise {some_of(self._raised(n, more) for n, more in raised.items())}."
-            refused = [(stall, stall.refusal) for stall in run.stalls if stall.refusal]
-            if not refused:
-                return None
+            if not (run and (refused := [(s, s.refusal) for s in run.stalls if s.refusal])):
+                break
             limit = refused[0][1].limit
             # One more pod gets a rollout moving, and then old pods make room.
             lacking = sum(
@@ -99,60 +103,21 @@ class Fixes:
             )
             spare = run.state.hard[limit] - run.state.used[limit]
             raised[limit] = raised.get(limit, 0) + (lacking or refused[0][1].amount) - spare
-        return None
+            run = self._failure(replace(self._variation, raised=dict(raised)), start)
+        return some_of(self._raised(number, more) for number, more in raised.items()), run
 
     def _raised(self, number: int, more: int) -> str:
         limit = self._start.limits[number]
         key = limit.usage.quota_key
         return f"{key.key} to {format_amount(key.resource, limit.hard + more)} in {limit.quota}"
 
-    def _nodes(self) -> str | None:
-        samples = self._samples()
-        for count in _MORE_NODES:
-            choices = [[sample] for sample in samples] + [samples] * (len(samples) > 1)
-            for chosen in choices:
-                if not self._failure(self._variation, self._with_more(chosen, count)):
-                    return f"Add {' and '.join(_described(node, count) for node in chosen)}."
-        return None
-
-    def _samples(self) -> list[Node]:
-        """In each zone, the largest node that a pending pod may use."""
-        index, found = self._start.index, dict[str | None, Node]()
-        pending = [stall.pending for stall in self._stalls if stall.kind == "nodes"]
-        for pods, _ in islice((each for each in pending if each.node is None), _MOST_ZONES):
-            nodes = sorted(
-                (index.nodes[node] for node in pods.batch.nodes), key=_size, reverse=True
-            )
-            for node in nodes:
-                found.setdefault(node.labels.get(ZONE), node)
-        return sorted(found.values(), key=lambda node: node.name)[:_MOST_ZONES]
-
-    def _with_more(self, samples: Sequence[Node], count: int) -> Start:
+    def _prepared(self, index: NodeIndex) -> Start:
         start = self._start
-        groups = len(start.pods) + len(start.capacity.residents) + len(start.index.nodes)
+        groups = len(start.pods) + len(start.capacity.residents) + len(index.nodes)
         if not self._effort.spend(groups * _STEPS_TO_PREPARE_PODS):
             raise OutOfStepsError
-        added = (node for sample in samples for node in _copies(sample, count))
-        return self._start_on(NodeIndex([*start.index.nodes, *added]))
+        return self._start_on(index)
 
 
 def _rolls(stall: Stall) -> bool:
     return stall.rollout.replaces_pods and stall.rollout.old is not None
-
-
-def _size(node: Node) -> tuple[int, int]:
-    return node.allocatable.get(CPU, 0), node.allocatable.get(MEMORY, 0)
-
-
-def _copies(node: Node, count: int) -> Iterator[Node]:
-    for name in (f"{node.name}+{number}" for number in range(count)):
-        labels = {**node.labels, HOSTNAME: name}
-        yield replace(node, name=name, labels=labels, cordoned=False, is_new=True)
-
-
-def _described(node: Node, count: int) -> str:
-    nodes = "one node" if count == 1 else counted(count, "node")
-    if node.pool:
-        return f"{nodes} to pool {node.pool}"
-    zone = f" in zone {node.labels[ZONE]}" if ZONE in node.labels else ""
-    return f"{nodes} like {node.name}{zone}"

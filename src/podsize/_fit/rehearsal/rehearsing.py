@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 
 from podsize._cluster.coverage import POD
 from podsize._cluster.nodes import NodeIndex
@@ -73,6 +75,24 @@ class Rehearsal:
     @property
     def completed(self) -> list[Run]:
         return [run for run in self.runs if not run.stalls]
+
+    def gets_through(self, key: Key) -> bool:
+        """Whether a workload does in some run, whatever becomes of the others."""
+        return any(key not in stuck for stuck in self._stuck_keys)
+
+    @cached_property
+    def _stuck_keys(self) -> list[set[Key]]:
+        return [{stall.rollout.key for stall in run.stalls} for run in self.runs]
+
+    @property
+    def added_nodes(self) -> int:
+        """Beside those that were given."""
+        given = self._release.cluster.nodes
+        return (
+            len(self.runs[0].state.start.index.nodes) - len(given.nodes)
+            if given and self.runs
+            else 0
+        )
 
     @cached_property
     def certain_stalls(self) -> list[list[Stall]]:
@@ -156,10 +176,18 @@ class Rehearsal:
         return text
 
     def evicted(self) -> Iterator[Evicted]:
-        each = [run.evictions() for run in self.runs]
+        each = [run.evictions() for run in self._runs_that_evict()]
         runs: Counter[Key] = Counter(key for evictions in each for key in evictions)
         for key in sorted(runs, key=lambda key: (-runs[key], key)):
             yield Evicted(key, max(evictions[key] for evictions in each), runs[key])
+
+    def _runs_that_evict(self) -> list[Run]:
+        """The scheduler preempts at once, without waiting for a node to be added."""
+        if self.added_nodes > 0 and any(pods.preempts for pods in self.runs[0].state.start.pods):
+            with suppress(OutOfStepsError):
+                runs = runs_of(self._start_on(self._release.cluster.nodes), self._variation)
+                return list(islice(runs, len(self.runs)))
+        return self.runs
 
     def fix(self) -> str | None:
         stalls = {s.rollout: s for each in reversed(self.certain_stalls) for s in each}
