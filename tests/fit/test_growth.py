@@ -1,10 +1,7 @@
 """Clusters that add nodes."""
 
-from pathlib import Path
-
 import pytest
 
-import podsize
 from podsize._clients.kubernetes.trimming import trimmed
 from podsize._fit.solver.placement import Placement
 from podsize._kinds.registry import KINDS
@@ -16,6 +13,7 @@ from support.fit import (
     apart,
     app,
     as_kind,
+    case,
     node,
     pods_of,
     problems,
@@ -29,10 +27,6 @@ TYPE = "node.kubernetes.io/instance-type"
 GENERAL = {"name": "general", "allocatable": {"cpu": "4", "memory": "16Gi"}}
 REHEARSED = {"y": "completes", "n": "stalls", "?": "unknown"}
 TAINT = {"key": "gpu", "effect": "NoSchedule"}
-
-
-def case(name):
-    return podsize.load(Path(__file__).parent / "cases" / f"{name}.yaml")
 
 
 def outcome(*objects, existing=(), pools=None):

@@ -27,7 +27,7 @@ from podsize._model.objects.document import dig
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Pod
 from podsize._model.objects.snapshot import is_coverage, read_coverage
-from podsize._model.policy.spec import PolicySpec
+from podsize._model.policy.spec import PolicySpec, Prices
 from podsize._model.results.analysis import Admission
 from podsize._model.values.amounts import is_extended
 from podsize._model.values.keys import Key, namespace_key
@@ -63,6 +63,7 @@ class ClusterState:
         self.existing: Mapping[Key, Manifest] = by_key(existing)
         """Including what the input replaces."""
         self.pools = policy.node_pools
+        self.currency = (policy.prices or Prices()).currency
         self.kinds = kinds_with(policy.kinds)
         self.listing = Listing([read_coverage(m.document) for m in existing if is_coverage(m.data)])
         replaced = {manifest.key for manifest in given if manifest.named}

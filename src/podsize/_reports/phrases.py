@@ -15,7 +15,7 @@ from podsize._model.results.analysis import (
     Threshold,
     Total,
 )
-from podsize._model.results.fit import RehearsalCheck
+from podsize._model.results.fit import NodeCheck, RehearsalCheck
 from podsize._model.values.amounts import (
     CPU,
     MEMORY,
@@ -124,6 +124,20 @@ def rehearsal_details(check: RehearsalCheck) -> Iterator[str]:
     if check.fix:
         yield f"A fix with which every run completes: {check.fix[0].lower()}{check.fix[1:]}"
     yield from (f"{note[0].upper()}{note[1:]}." for note in check.notes[:_MOST_LISTED])
+
+
+def pools_cost(check: NodeCheck) -> str | None:
+    """None unless nodes are needed, and each has a price."""
+    used = [pool for pool in check.pools if pool.needed.max]
+    prices = [(pool.price, pool.needed) for pool in used if pool.price is not None]
+    if not used or len(prices) < len(used):
+        return None
+    declared, most = (
+        money(sum((price * nodes.of(s) for price, nodes in prices), Fraction()), check.currency)
+        for s in ("declared", "max")
+    )
+    nodes = "The nodes to add" if check.nodes else "The nodes needed"
+    return f"{nodes} cost {declared} a month as declared, and {most} at max."
 
 
 def resource_order(resource: str) -> tuple[bool, str]:

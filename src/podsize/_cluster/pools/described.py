@@ -63,4 +63,5 @@ def _pool(pool: NodePool, sample: Node, members: Sequence[Node], nodes: Sequence
         given=len(members),
         least=0 if nodes else pool.least,
         most=pool.most,
+        price=pool.price,
     )

@@ -1,6 +1,7 @@
 """Something that adds nodes: the machines that it is known to have, and bounds on the rest."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -65,6 +66,7 @@ class Pool(Struct, frozen=True, eq=False):
     least: int = 0
     most: int | None = None
     """With `least`, the policy's bounds on all its nodes."""
+    price: Fraction | None = None
 
     def room(self, capacity: Amounts, taken: Amounts = EMPTY) -> int | None:
         """How many nodes of one capacity its limits allow. None for any number."""

@@ -92,7 +92,7 @@ class NodeFit:
     def result(self) -> NodeResult:
         faults = (finding for planned in self.planned.values() for finding in planned.findings)
         return NodeResult(
-            NodeCheck(self._verdicts, self._node_uses, self._pools),
+            NodeCheck(self._verdicts, self._node_uses, self._pools, self._release.cluster.currency),
             [*faults, *self._findings()],
             self.doubts.unlisted,
             {gang: verdict for gang, (verdict, _) in self._gangs.items()},

@@ -51,6 +51,7 @@ def pool_uses(pools: NodePools, attempts: Mapping[Scenario, Attempt]) -> tuple[P
             {scenario: _placed(load) for scenario, load in here.items()},
             pool.given,
             None if pool.is_exact else machine,
+            pool.price,
         )
         uses.append(use)
     return tuple(uses)

@@ -11,7 +11,7 @@ from podsize._fit.quota.check import QuotaResult
 from podsize._fit.rehearsal import findings as rehearsal_findings
 from podsize._fit.rehearsal.findings import Stuck
 from podsize._fit.rehearsal.rehearsing import Rehearsal
-from podsize._fit.rehearsal.runs import Stall, Variation
+from podsize._fit.rehearsal.runs import RUNS, Stall, Variation
 from podsize._fit.release import PodSetRollout, Release
 from podsize._fit.result import CheckResult
 from podsize._fit.wording import counted
@@ -55,11 +55,7 @@ class _Judged:
         self._stuck_keys = {rollout.key for rollout in self._stuck}
         doubts = list(dict.fromkeys((*self._own_doubts, *self._shared_doubts())))
         outcome = self._outcome(doubts)
-        notes = doubts if outcome == "unknown" else []
-        if added := self._rehearsal.added_nodes:
-            notes.append(f"it is played with {counted(added, 'more node')} from the pools")
-        if not release.cluster.existing:
-            notes.append("with no cluster given, it is played as a first install")
+        notes = dict.fromkeys((*(doubts if outcome == "unknown" else ()), *self._premises()))
         self._check = RehearsalCheck(
             {},
             outcome,
@@ -70,6 +66,18 @@ class _Judged:
             self._rehearsal.fix(),
             tuple(notes),
         )
+
+    def _premises(self) -> Iterator[str]:
+        """What was played, where that is not plain."""
+        rehearsal = self._rehearsal
+        if rehearsal.obstacle:
+            yield rehearsal.obstacle
+        elif (runs := len(rehearsal.runs)) < RUNS:
+            yield f"it is large, so it is played {runs} times and not {RUNS}"
+        if added := rehearsal.added_nodes:
+            yield f"it is played with {counted(added, 'more node')} from the pools"
+        if not self._release.cluster.existing:
+            yield "with no cluster given, it is played as a first install"
 
     def _is_proof(self, finding: Finding) -> bool:
         """Whether it is an error that says that the declared pods cannot all be there."""

@@ -1,6 +1,7 @@
 """What the rehearsal has to report."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,6 +17,9 @@ from podsize._model.findings.finding import Code, Finding
 from podsize._model.results.fit import RehearsalCheck
 from podsize._model.values.keys import Key
 
+_MOST_BLAMED = 5
+"""More stuck workloads than this share one finding."""
+
 
 class Stuck(NamedTuple):
     stall: Stall
@@ -27,25 +31,27 @@ class Stuck(NamedTuple):
 def stalls(check: RehearsalCheck, stuck: Sequence[Stuck], is_told: bool) -> Iterator[Finding]:
     """`is_told` if another check's error says that the release cannot come up."""
     fix = f" {check.fix}" if check.fix else ""
+    rest = some_of(each.stall.rollout.title for each in stuck[1:])
+    others = f" Others that get stuck: {rest}." if rest else ""
     always: dict[Key, Stuck] = {}
     for each in (each for each in stuck if each.runs == check.runs):
         always.setdefault(each.stall.rollout.key, each)
-    for each in always.values():
+    is_crowd = len(always) > _MOST_BLAMED
+    for each in islice(always.values(), 1 if is_crowd else None):
         rollout = each.stall.rollout
         code = Fitting.ROLLOUT_STALLS if rollout.replaces_pods else Fitting.RELEASE_STALLS
         what = (
             "its rollout never finishes" if rollout.replaces_pods else "its pods do not all start"
         )
-        text = f"{what}{_premise(rollout)}: {each.cause}{fix}"
+        text = f"{what}{_premise(rollout)}: {each.cause}{others if is_crowd else ''}{fix}"
         yield rollout.finding(code, text, "rollout" if rollout.replaces_pods else "declared")
     if stuck and not (always or is_told):
-        (stall, cause, runs), rest = stuck[0], (each.stall.rollout.title for each in stuck[1:])
-        also = f" Others that get stuck: {some_of(rest)}." if stuck[1:] else ""
+        stall, cause, runs = stuck[0]
         is_sure = check.outcome == "stalls"
         text = f"it gets stuck in {runs} of {check.runs} runs{_premise(stall.rollout)}"
         text += ", and no run completes" if is_sure else ""
         code = Fitting.RELEASE_STALLS if is_sure else Fitting.RELEASE_MAY_STALL
-        yield stall.rollout.finding(code, f"{text}: {cause}{also}{fix}", "declared")
+        yield stall.rollout.finding(code, f"{text}: {cause}{others}{fix}", "declared")
 
 
 def _premise(rollout: PodSetRollout) -> str:

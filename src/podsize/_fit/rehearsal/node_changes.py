@@ -59,7 +59,9 @@ def _wanting_nodes(start: Start, stalls: Sequence[Stall]) -> list[AlikePods]:
     """The pending pods, and those of a StatefulSet that wait behind them for other zones."""
     pending = {s.pending.pods: s.rollout for s in stalls if s.pending.node is None}
     stuck = set(pending.values())
-    later = (p for each in start.pod_sets if each.rollout in stuck for p in each.by_ordinal.values())
+    later = (
+        p for each in start.pod_sets if each.rollout in stuck for p in each.by_ordinal.values()
+    )
     return list(islice(dict.fromkeys((*pending, *later)), 2 * _MOST_SAMPLES))
 
 

@@ -46,7 +46,7 @@ class Rehearsal:
                 if self.obstacle or self._play(index, is_last=index is node_sets[-1]):
                     break
         except OutOfStepsError:
-            self.obstacle = "the release takes more steps than a run may"
+            self.obstacle = "the release is too large to play in the steps that a run may take"
         if self.obstacle:
             self.runs = []
 

@@ -1,6 +1,7 @@
 """The checks' verdicts, and the figures behind them. Amounts are in thousandths."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
 from typing import ClassVar, Literal, NamedTuple, TypeVar, get_args
 
 from msgspec import Struct
@@ -113,6 +114,8 @@ class PoolUse(Struct, frozen=True):
     """How many of the Nodes that were given are the pool's."""
     machine: str | None = None
     """The size that was chosen, where the pool has a choice."""
+    price: Fraction | None = None
+    """Of one node for a month."""
 
 
 class GangStart(Struct, frozen=True):
@@ -182,6 +185,8 @@ class NodeCheck(Check, frozen=True):
 
     nodes: tuple[NodeUse, ...]
     pools: tuple[PoolUse, ...]
+    currency: str
+    """Of the pools' prices."""
 
 
 class StuckWorkload(Struct, frozen=True):

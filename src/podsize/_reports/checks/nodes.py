@@ -20,9 +20,10 @@ from podsize._model.values.amounts import (
     weighted_sum,
 )
 from podsize._model.values.scenarios import SCENARIOS, Scenario
+from podsize._reports import markdown
 from podsize._reports.checks.view import SCENARIO_HEADERS, CheckView
-from podsize._reports.phrases import resource_order
-from podsize._reports.text import Row, heading, plural, table
+from podsize._reports.phrases import pools_cost, resource_order
+from podsize._reports.text import Row, heading, plural, table, wrapped
 
 _SHOWN = (CPU, MEMORY, PODS)
 
@@ -35,6 +36,7 @@ class PoolJson(TypedDict):
     needed: dict[Scenario, int]
     given: int
     machine: str | None
+    price: float | None
 
 
 def _json(check: NodeCheck) -> dict[str, list[PoolJson]]:
@@ -50,6 +52,7 @@ def _pool_json(pool: PoolUse) -> PoolJson:
         "needed": dict(zip(SCENARIOS, pool.needed, strict=True)),
         "given": pool.given,
         "machine": pool.machine,
+        "price": None if pool.price is None else float(pool.price),
     }
 
 
@@ -62,6 +65,8 @@ def _lines(check: NodeCheck, width: int, explain: bool) -> Iterator[str]:
         yield from _pools(
             check.pools, "Nodes to add" if check.nodes else "Nodes needed", width, explain
         )
+    if cost := pools_cost(check):
+        yield from (*wrapped(cost, width), "")
 
 
 def _nodes(nodes: Sequence[NodeUse], width: int) -> Iterator[str]:
@@ -121,4 +126,8 @@ def _pools(pools: Sequence[PoolUse], title: str, width: int, explain: bool) -> I
     yield ""
 
 
-VIEW = CheckView(_lines, _json)
+def _markdown(check: NodeCheck) -> list[str]:
+    return [markdown.escape(cost)] if (cost := pools_cost(check)) else []
+
+
+VIEW = CheckView(_lines, _json, _markdown)
