@@ -104,7 +104,7 @@ def test_a_quota_refuses_in_its_own_words():
         "exceeded quota: compute, requested: requests.cpu=3, used: requests.cpu=6, "
         "limited: requests.cpu=6."
     )
-    assert found.fix.endswith("Or raise requests.cpu to 9 in ResourceQuota default/compute.")
+    assert found.fix.startswith("Raise requests.cpu to 9 in ResourceQuota default/compute.")
 
 
 def test_a_fix_may_need_both_nodes_and_quota():

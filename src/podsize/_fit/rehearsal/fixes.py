@@ -35,10 +35,11 @@ class Fixes:
         """One way that needs no more room, and one that makes room, as far as there are any."""
         if any(stall.kind == "admission" for stall in self._stalls):
             return None
-        ways = []
+        ways, tries = [], [lambda: self._strategy() or self._order(), self._room]
+        # A quota is the easiest to change, and nodes are the hardest.
         with suppress(OutOfStepsError):
-            ways.append(self._strategy() or self._order())
-            ways.append(self._room())
+            for each in tries[::-1] if any(stall.refusal for stall in self._stalls) else tries:
+                ways.append(each())
         found = [way for way in ways if way]
         return (
             " Or ".join([found[0], *(w[0].lower() + w[1:] for w in found[1:])]) if found else None

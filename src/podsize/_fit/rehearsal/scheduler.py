@@ -107,11 +107,8 @@ class Scheduler:
 
     def _feasible(self, pods: AlikePods, nodes: Sequence[int]) -> Iterator[int]:
         placement, batch = self._placement, pods.batch
-        found: Iterator[int] = (
-            n for n in placement.likely(batch, nodes) if placement.room(batch, n)
-        )
-        if pods.obeys:
-            found = (node for node in found if placement.keeps_even(pods.obeys, node))
+        even = placement.keeping_even(pods.obeys, list(placement.likely(batch, nodes)))
+        found = (node for node in even if placement.room(batch, node))
         return (node for node in found if self._has_company(pods, node)) if pods.needs else found
 
     def _has_company(self, pods: AlikePods, node: int) -> bool:

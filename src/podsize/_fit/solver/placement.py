@@ -72,13 +72,17 @@ class Placement:
         return max(self._levels[spread]) - self.emptiest(spread)
 
     def keeps_even(self, spreads: Iterable[Spread], node: int) -> bool:
-        """Whether one more pod on the node keeps every spread within its bound."""
-        return all(
-            spread.domains[node] is None
-            or self.taken.get((spread, spread.domains[node]), 0) - self.emptiest(spread)
-            < spread.max_skew
-            for spread in spreads
-        )
+        return bool(self.keeping_even(spreads, (node,)))
+
+    def keeping_even(self, spreads: Iterable[Spread], nodes: Sequence[int]) -> Sequence[int]:
+        """The nodes on which one more pod keeps every spread within its bound."""
+        for spread in spreads:
+            domains, taken = spread.domains, self.taken.get
+            full = self.emptiest(spread) + spread.max_skew
+            nodes = [
+                n for n in nodes if domains[n] is None or taken((spread, domains[n]), 0) < full
+            ]
+        return nodes
 
     def put(self, batch: PodBatch, node: int, pods: int) -> None:
         """A negative number takes pods back."""

@@ -5,8 +5,9 @@ is too full for a batch leaves the queue for good, and one whose rank is out of 
 back. The work grows with pods plus nodes, for each of a bounded number of sizes.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from heapq import heapify, heappop, heappush, heapreplace
+from itertools import islice
 
 from podsize._fit.solver.placement import Placement
 from podsize._fit.solver.problem import PodBatch, Spread
@@ -30,11 +31,13 @@ def lanes_of(placement: Placement, batch: PodBatch) -> tuple[list[Spread], Seque
 
 class _Queue:
     def __init__(
-        self, placement: Placement, nodes: Sequence[int], weights: Sequence[tuple[str, int]]
+        self, placement: Placement, nodes: Iterator[int], weights: Sequence[tuple[str, int]]
     ) -> None:
         self._placement = placement
         self._weights = [(placement.free[resource], weight) for resource, weight in weights]
-        self._heap = [(self._rank(node), node) for node in nodes]
+        # Without weights the nodes come in their order, and most are never reached.
+        self._heap = [(self._rank(node), node) for node in nodes] if weights else []
+        self._unseen = nodes
         heapify(self._heap)
         self._barred: list[_Entry] = []
         self._uneven: list[_Entry] = []
@@ -42,9 +45,14 @@ class _Queue:
     def _rank(self, node: int) -> int:
         return -sum(free[node] * weight for free, weight in self._weights) if self._weights else 0
 
+    def _has_more(self) -> bool:
+        if not self._heap:
+            self._heap += ((0, node) for node in islice(self._unseen, 1))
+        return bool(self._heap)
+
     def best(self, batch: PodBatch, gate: Sequence[Spread]) -> _Entry | None:
         placement, heap = self._placement, self._heap
-        while heap and placement.keeps_even(gate, heap[0][1]):
+        while self._has_more() and placement.keeps_even(gate, heap[0][1]):
             rank, node = heap[0]
             if not placement.has_room(batch, node):
                 heappop(heap)
@@ -82,7 +90,7 @@ class Queues:
         key = batch.mask, size, gate[0].key if gate else None
         if key not in self._queues:
             weights = [(r, (n << 128) // self._largest[r] ** 2) for r, n in size if self._balanced]
-            likely = (list(placement.likely(batch, lane)) for lane in lanes)
+            likely = (placement.likely(batch, lane) for lane in lanes)
             self._queues[key] = [_Queue(placement, nodes, weights) for nodes in likely]
         return gate, self._queues[key]
 
