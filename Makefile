@@ -31,6 +31,7 @@ lint: $(READY)
 bench: $(READY)
 	scripts/install-tools
 	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/speed.py
+	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/gitops.py
 	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/limits.py
 
 schemas: $(READY)
