@@ -62,6 +62,15 @@ def remote_dependency(folder, memory):
     flux.put(f"{folder}/values.yaml", size(memory))
 
 
+def missing_values_file(folder, memory):
+    broken = application(valueFiles=["values-.yaml"])
+    source = broken["spec"]["source"]
+    source["path"] = f"{folder}/{source.pop('chart')}"
+    flux.put(f"{folder}/app.yaml", broken)
+    flux.chart(source["path"])
+    flux.put(f"{folder}/web/values-prod.yaml", size(memory))
+
+
 def helmfile(folder, values):
     release = {"name": "web", "chart": "stable/web", "values": [values]}
     flux.put(f"{folder}/helmfile.yaml", {"releases": [release]})
@@ -152,6 +161,12 @@ def test_a_size_in_what_is_not_rendered(cli, place):
     unchanged = cli("diff", "old", "same", "-o", "json").json
     assert not any(each["changed"] for each in unchanged["uncounted"])
     assert "no changes" not in cli("diff", "old", "same").out.lower()
+
+
+def test_the_values_files_of_a_chart_whose_application_failed(cli):
+    missing_values_file("old", "1Gi")
+    missing_values_file("new", "4Gi")
+    assert "memory 1Gi → 4Gi in web/values-prod.yaml" in cli("diff", "old", "new").out
 
 
 def test_other_values_are_not_shown(cli):

@@ -9,16 +9,17 @@ from msgspec.structs import replace
 
 from podsize._app.discovery import base_of, discover, selected, specs_of, wanted_specs
 from podsize._app.environment import Destination, Environment, EnvironmentSpec, require_chart
-from podsize._app.planning import NO_OVERRIDES, plan_environments
+from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environments
 from podsize._app.run import Run
 from podsize._engine.comparing.plans import compare
+from podsize._engine.comparing.uncounted import unused_changes
 from podsize._model.errors import PodsizeError
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
-from podsize._model.results.comparison import Comparison, ValueChange
+from podsize._model.results.comparison import Comparison, UnusedValues, ValueChange
 from podsize._sources.contents import Contents, joined
 from podsize._sources.diff.revision import Revision, checked_out
-from podsize._sources.diff.unrendered import unrendered_in
+from podsize._sources.diff.unrendered import unrendered_in, unused_values
 from podsize._sources.policy_file import DEFAULT_POLICY, read_policy_file
 from podsize._sources.reading import Search, require_manifests
 
@@ -39,10 +40,14 @@ class _Side:
         self.environments, self.policy = environments, search.policy
         self.here, self.base = os.getcwd(), os.path.abspath(search.base or ".")
         self.unrendered = unrendered_in(self.contents, search.reader, self.base)
+        self._unused = unused_values(search.reader, self.base)
 
     @property
     def contents(self) -> Contents:
         return joined([each.contents for each in self.environments])
+
+    def unused_in(self, environment: Environment) -> list[UnusedValues]:
+        return [each for s in environment.contents.sources for each in self._unused.get(s, ())]
 
     def place(self, path: str) -> str:
         """The same for a path on either side."""
@@ -167,29 +172,33 @@ def _compared(
         was = replace(was, existing=now.existing) if same_cluster else was
         before.append(_without(was, old, _broken(now, new)))
         after.append(_without(now, new, _broken(was, old)))
-    prices = next((p.prices for p in (new.policy, old.policy) if p and p.prices), None)
     old_plans = plan_environments(before, old.policy, NO_OVERRIDES, run.node_count)
     new_plans = plan_environments(after, new.policy, run.overrides, run.node_count)
-    unrendered = old.unrendered, new.unrendered
-    secrets = {each for side in (old, new) for s in side.contents.sources for each in s.secrets}
-    comparisons = [
-        replace(
-            _without_secrets(compare(first.analysis, second.analysis, prices, unrendered), secrets),
-            status="added" if was is None else "removed" if now is None else None,
-        )
-        for (was, now), first, second in zip(pairs, old_plans, new_plans, strict=True)
-    ]
+    comparisons = []
+    for (was, now), first, second in zip(pairs, old_plans, new_plans, strict=True):
+        comparison = _comparison(old, first, new, second)
+        status = "added" if was is None else "removed" if now is None else None
+        comparisons.append(replace(comparison, status=status))
     is_broken = any(each.contents.problems for each in before + after)
     return Diff(comparisons, problems if is_broken else [], [plan.analysis for plan in new_plans])
 
 
-def _without_secrets(comparison: Comparison, secrets: set[str]) -> Comparison:
+def _comparison(old: _Side, was: EnvironmentPlan, new: _Side, now: EnvironmentPlan) -> Comparison:
+    prices = next((p.prices for p in (new.policy, old.policy) if p and p.prices), None)
+    comparison = compare(was.analysis, now.analysis, prices, (old.unrendered, new.unrendered))
+    files = old.unused_in(was.environment), new.unused_in(now.environment)
+    is_described = any(side.policy and side.policy.environments for side in (old, new))
+    unused = [] if is_described else list(unused_changes(*files, comparison.environment))
+    sources = (*was.environment.contents.sources, *now.environment.contents.sources)
+    secrets = {secret for source in sources for secret in source.secrets}
+
     def hidden(change: ValueChange) -> ValueChange:
         old, new = ("***" if text in secrets else text for text in (change.old, change.new))
         return change._replace(old=old, new=new)
 
     unseen = (each._replace(values=tuple(map(hidden, each.values))) for each in comparison.unseen)
-    return replace(comparison, unseen=tuple(unseen))
+    uncounted = (*comparison.uncounted, *(each.entry for each in unused))
+    return replace(comparison, uncounted=uncounted, unseen=(*unseen, *unused))
 
 
 def _paired(old: _Side, new: _Side) -> Iterator[tuple[Environment | None, Environment | None]]:

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from glob import escape, glob
 
 from podsize._app.environment import Environment, EnvironmentSpec
 from podsize._fit.wording import some_of
+from podsize._sources.helm.source import other_values_files
 
 
 def notes_on(environments: Sequence[Environment], spec: EnvironmentSpec) -> Iterator[str]:
@@ -18,7 +18,7 @@ def notes_on(environments: Sequence[Environment], spec: EnvironmentSpec) -> Iter
     charts += sorted({path for each in environments for path in each.contents.broken})
     # Such as the chart of an Application whose values file is chosen by a value that is not set.
     charts += sorted({s.path for s in sources if s.uncounted} - {*charts, *spec.paths})
-    files = {c: sorted(glob(os.path.join(escape(c), "values[-._]*.y*ml"))) for c in charts}
+    files = {c: other_values_files(c) for c in charts}
     if (having := [chart for chart in charts if files[chart]]) and not spec.values:
         # The chart with the most to say is the likeliest to deploy the others.
         chart = max(having, key=lambda chart: sum(map(os.path.getsize, files[chart])))

@@ -148,3 +148,16 @@ def test_a_stand_in_outside_git_serves_both_sides(diff, monkeypatch, is_committe
     shutil.copy("policy", "podsize.yaml")
     put("apps/web.yaml", registry, flux.release(chartRef=reference, values={"replicas": 2}))
     assert diff("apps") == ({"web": "changed"}, {"helm": 2})
+
+
+def test_a_changed_values_file_that_was_not_passed_is_shown(cli, diff):
+    flux.chart()
+    put("charts/web/values-prod.yaml", {"resources": {"limits": {"memory": "1Gi"}}})
+    put("charts/web/values-test.yaml", {"replicas": 1})
+    commit()
+    assert cli("diff", "charts", "--base", "HEAD").out == "No changes.\n"
+    put("charts/web/values-prod.yaml", {"resources": {"limits": {"memory": "2Gi"}}})
+    out = cli("diff", "charts", "--base", "HEAD").out
+    assert "charts/web/values-prod.yaml\n      resources.limits.memory 1Gi → 2Gi" in out
+    assert out.endswith("1 not counted, of which 1 changed.\n")
+    assert diff("charts", "--values", "charts/web/values-test.yaml")[0] == {}

@@ -36,7 +36,8 @@ def test_staging_does_not_mask_production(cli):
     file.write_text(file.read_text().replace("count: 2", "count: 20"))
     result = cli("diff", ".", "--base", "HEAD", "--fail-on", "warning", "-o", "json")
     changes = {(v["environment"], v["old"], v["new"]) for v in result.json["verdicts"]}
-    assert (result.status, changes) == (1, {("overlays/production", "fits", "does-not-fit")})
+    outcomes = ("fits", "does-not-fit"), ("completes", "stalls")
+    assert (result.status, changes) == (1, {("overlays/production", *each) for each in outcomes})
 
 
 def test_a_second_overlay_is_an_added_environment(cli):

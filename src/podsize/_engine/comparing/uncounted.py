@@ -5,14 +5,14 @@ object, in the ConfigMaps that it takes values from, and in the files that it wo
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from podsize._engine.comparing.fields import changed_values, leaves
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
 from podsize._model.results.analysis import Analysis
-from podsize._model.results.comparison import UncountedChange, Unrendered, ValueChange
+from podsize._model.results.comparison import UncountedChange, Unrendered, UnusedValues, ValueChange
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key, Path
 from podsize._yaml.source import TextFile, parse
@@ -76,6 +76,22 @@ def uncounted_changes(
         if then != now or not is_in_both:
             changes.append(UncountedChange(entry, tuple(_changed_sizes(then, now))))
     return (*new.uncounted, *gone.values()), tuple(changes)
+
+
+def unused_changes(
+    old: Iterable[UnusedValues], new: Iterable[UnusedValues], environment: str | None
+) -> Iterator[UncountedChange]:
+    """Such a file is listed only if its sizes changed, as nothing says that it is deployed."""
+    before, after = ({each.name: each for each in side} for side in (old, new))
+    for name, values in (before | after).items():
+        was, now = (side[name].content if name in side else None for side in (before, after))
+        if changes := tuple(_changed_sizes({None: was}, {None: now})):
+            cause = "the chart was rendered without this values file"
+            way_out = "Add it with --values, or name the environments in the policy."
+            entry = Uncounted(
+                file=values.file, cause=cause, way_out=way_out, environment=environment
+            )
+            yield UncountedChange(entry, changes)
 
 
 def _changed_sizes(

@@ -72,6 +72,15 @@ class Unrendered(NamedTuple):
     """The content of each file. Under None is its own entry, if it is no object."""
 
 
+class UnusedValues(NamedTuple):
+    """A values file of a chart that was rendered without it."""
+
+    name: str
+    """The same on both sides."""
+    file: str
+    content: object
+
+
 class UncountedChange(NamedTuple):
     entry: Uncounted
     values: tuple[ValueChange, ...]

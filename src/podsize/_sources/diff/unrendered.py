@@ -7,12 +7,12 @@ from contextlib import suppress
 from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
-from podsize._model.results.comparison import Unrendered
+from podsize._model.results.comparison import Unrendered, UnusedValues
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
 from podsize._sources.contents import Contents
-from podsize._sources.declared import DeclaredSource
-from podsize._sources.helm.source import CHART_FILE, ChartRef
+from podsize._sources.declared import DeclaredSource, LeftOut
+from podsize._sources.helm.source import CHART_FILE, ChartRef, other_values_files
 from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
 from podsize._sources.holders import Holder, documents_of
 from podsize._sources.kustomize.kustomization import Kustomization, possible_paths
@@ -25,10 +25,6 @@ def unrendered_in(
     contents: Contents, reader: Reader, base: str
 ) -> dict[Key | str | None, Unrendered]:
     """By each entry's key or file. Names start from the folder `base`."""
-
-    def place(path: str) -> str:
-        return os.path.relpath(os.path.realpath(path), os.path.realpath(base))
-
     sources = {entry: source for source in contents.sources for entry in source.uncounted}
     refs = reader.refs() if sources else {}
     found: dict[Key | str | None, Unrendered] = {}
@@ -39,6 +35,8 @@ def unrendered_in(
         if ref := refs.get(source) if source else None:
             paths += reader.parts(ref)
             paths += ref.options.values if isinstance(ref, ChartRef) else ()
+        if isinstance(ref, LeftOut) and ref.folder:  # Which values it takes is not known.
+            paths += other_values_files(ref.folder)
         if source and os.path.isdir(source.path):
             paths.append(source.path)
         if release := _helmfile_release(entry, source):
@@ -47,11 +45,33 @@ def unrendered_in(
             paths += (os.path.join(folder, name) for name in names)
         counted = {os.path.realpath(d.file) for d in (source.documents if source else ()) if d.file}
         files = {os.path.realpath(file) for path in paths for file in _files_of(path)}
-        inputs |= {place(file): _content_of(file) for file in sorted(files - counted)}
+        inputs |= {_place(file, base): _content_of(file) for file in sorted(files - counted)}
         if earlier := found.get(entry.key or entry.file):
             inputs |= earlier.inputs
-        found[entry.key or entry.file] = Unrendered(entry.key or place(entry.file or "."), inputs)
+        found[entry.key or entry.file] = Unrendered(
+            entry.key or _place(entry.file or ".", base), inputs
+        )
     return found
+
+
+def unused_values(reader: Reader, base: str) -> dict[Source, list[UnusedValues]]:
+    """For each chart that got only its defaults, the values files in it that nothing uses."""
+    refs = reader.refs()
+    charts = {s: ref for s, ref in refs.items() if isinstance(ref, ChartRef)}
+    used = {part for ref in refs.values() for part in reader.parts(ref)} if charts else set()
+    return {
+        source: [
+            UnusedValues(_place(file, base), file, _content_of(file))
+            for file in other_values_files(ref.folder)
+            if os.path.realpath(file) not in used and not file.endswith(".podsize.yaml")
+        ]
+        for source, ref in charts.items()
+        if not ref.options.values
+    }
+
+
+def _place(path: str, base: str) -> str:
+    return os.path.relpath(os.path.realpath(path), os.path.realpath(base))
 
 
 def _helmfile_release(entry: Uncounted, source: Source | None) -> Holder | None:

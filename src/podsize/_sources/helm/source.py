@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from glob import escape, glob
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -100,6 +101,11 @@ def with_defined_apis(
         options = replace(ref.options, api_versions=ref.options.api_versions + apis)
         told[path] = replace(ref, options=options)
     return told
+
+
+def other_values_files(folder: str) -> list[str]:
+    """Those beside a chart's values.yaml, which are usually one for each environment."""
+    return sorted(glob(os.path.join(escape(folder), "values[-._]*.y*ml")))
 
 
 def chart_field(folder: str, name: str) -> object:
