@@ -23,9 +23,11 @@ def write(
     if any(finding.severity == "error" for finding in findings):
         return None
     proposal = Proposal()
-    for plan in plans:
-        sources = plan.environment.contents.sources
-        proposal.add(propose(sources, WriteRequest(plan.analysis, plan.policy)))
+    asked = [(p.environment.contents.sources, WriteRequest(p.analysis, p.policy)) for p in plans]
+    whole_run = [(source, request) for sources, request in asked for source in sources]
+    for sources, request in asked:
+        request.whole_run = whole_run
+        proposal.add(propose(sources, request))
     proposal = _once(proposal) if len(plans) > 1 else proposal
     listener.findings(proposal.findings)
     if not dry_run:

@@ -1,6 +1,7 @@
 """Files that podsize keeps beside an overlay or a chart's values, and rewrites whole."""
 
 import os
+import re
 
 from podsize._clients.files import read_source
 from podsize._sources.replacing import FileEdit
@@ -29,7 +30,7 @@ def read_own_file(path: str) -> TextFile | None:
 def own_file_edits(path: str, old: TextFile | None, text: str) -> list[FileEdit]:
     """The edit, if any, that makes such a file hold `text`. No text removes it."""
     source = old or TextFile(path, "")
-    text = text.replace("\n", "\r\n") if "\r\n" in source.text else text
+    text = re.sub(r"\r?\n", "\r\n", text) if "\r\n" in source.text else text
     splices = [Splice(0, len(source.text), text)]
     edit = FileEdit(source, splices, creates=old is None, removes=not text)
     return [] if text == source.text else [edit]

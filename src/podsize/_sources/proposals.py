@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding, told_once
 from podsize._policy.ignoring import without_ignored
-from podsize._sources.files.generated import generated_file_warnings
+from podsize._sources.generated import generated_file_warnings
 from podsize._sources.source import Proposal, Source, WriteRequest, collecting
 
 

@@ -104,6 +104,8 @@ class WriteRequest:
         from podsize._engine.rendering import changes_of
 
         self.analysis, self.policy = analysis, policy
+        self.whole_run: Sequence[tuple[Source, WriteRequest]] = ()
+        """Every source that the run writes, in any environment, with its request."""
         self._changes = {id(change.manifest.document): change for change in changes_of(analysis)}
 
     def changes_to(self, source: Source) -> list[Change]:

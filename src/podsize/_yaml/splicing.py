@@ -49,7 +49,7 @@ class Splicer:
             steps = ((c, s, added.get(c, [])) for c, s in zip(children, stays, strict=True))
             self.rearrange(node, [(None, True, added.get(None, [])), *steps])
 
-    def _edit_list(self, node: int, old: list[Any], new: list[Any], declared: Any) -> None:
+    def edit_list(self, node: int, old: list[Any], new: list[Any], declared: Any) -> None:
         children = self._outline.children(node)
         declared = declared if isinstance(declared, list) else []
         if len(children) != len(old):
@@ -85,7 +85,7 @@ class Splicer:
         if same_kind and isinstance(new, dict):
             self.edit_mapping(node, old, new, declared)
         elif same_kind:
-            self._edit_list(node, old, new, declared)
+            self.edit_list(node, old, new, declared)
         elif changes_lines and outline.is_block(parent) and outline.keys[node] is not None:
             self.splices += self.block.replace(parent, node, new)
         else:

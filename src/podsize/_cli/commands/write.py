@@ -13,8 +13,8 @@ from podsize._cli.options import planning_options, require_input
 def command(run: Run, check: bool, show_diff: bool) -> int:
     """Write the decided sizes, HPAs and PodGroups into the files.
 
-    Only the changed values are touched. A Kustomize overlay gets a patch, and a Helm chart gets
-    values. If anything is wrong, no file is changed.
+    Only the changed values are touched. A Kustomize overlay gets a patch for a shared base, and a
+    Helm chart gets values. If anything is wrong, no file is changed.
 
     \b
     Examples:

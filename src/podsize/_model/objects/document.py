@@ -29,6 +29,17 @@ class Trail:
         return line if file == own else start
 
 
+class Traceable:
+    """The position of a built object whose trail takes another build, so only few ask for it."""
+
+    def traced(self) -> Document | None:
+        """The same object, with a `Trail`."""
+        raise NotImplementedError
+
+    def line(self, path: Path) -> int | None:
+        return None
+
+
 class Document:
     """One Kubernetes object. `data` is its content; `file` and `line` say where it starts."""
 
@@ -74,6 +85,18 @@ def place_of(document: Document, path: Path) -> tuple[str | None, int | None]:
     """The file and line to edit for a field."""
     document, path = written_at(document, path)
     return document.file, line_of(document, path)
+
+
+def origin_of(document: Document, path: Path) -> tuple[str, int] | None:
+    """The manifest or patch that gives a built object a value, and the line. None if unknown."""
+    position = document._position
+    built = position.traced() if isinstance(position, Traceable) else document
+    if built is None or not isinstance(built._position, Trail):
+        return None
+    source, at = written_at(built, path)
+    value, line = dig(source.data, at), line_of(source, at)
+    is_same = value is not None and str(value) == str(dig(document.data, path))
+    return (source.file, line) if is_same and source.file and line else None
 
 
 def reading_notes(document: Document) -> Sequence[Finding]:

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 from podsize._model.errors import located
-from podsize._model.objects.pod import containers_total
+from podsize._model.objects.document import Document, origin_of
+from podsize._model.objects.pod import Container, Side, containers_total
 from podsize._model.policy.injectors import OBSERVED
 from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
 from podsize._model.values.amounts import format_amount
@@ -19,7 +21,7 @@ def explanation_lines(workloads: Sequence[PlannedWorkload], width: int) -> Itera
             yield heading(
                 located(document.file, document.line, phrases.pod_set_title(workload, pod_set))
             )
-            yield from _container_lines(pod_set, width)
+            yield from _container_lines(document, pod_set, width)
             for sentence in pod_sentences(workload, pod_set):
                 yield from wrapped(sentence, width, 2, 2)
         for sentence in workload_sentences(workload):
@@ -27,7 +29,7 @@ def explanation_lines(workloads: Sequence[PlannedWorkload], width: int) -> Itera
         yield ""
 
 
-def _container_lines(pod_set: PlannedPodSet, width: int) -> Iterator[str]:
+def _container_lines(document: Document, pod_set: PlannedPodSet, width: int) -> Iterator[str]:
     for container in pod_set.containers:
         remark = f", class {container.class_name}" if container.class_name else ""
         if injection := container.declared.injection:
@@ -39,8 +41,16 @@ def _container_lines(pod_set: PlannedPodSet, width: int) -> Iterator[str]:
             f"{container.declared}{remark}{'' if values else ': nothing set'}", width, 2
         )
         for name, amount, origin, how in values:
+            if origin == "declared":
+                how += _where(document, container.declared, name)
             start = f"{name:<16} {amount:>7}  "
             yield from wrapped(f"{start}{origin}: {how}", width, 4, min(len(start), 26))
+
+
+def _where(document: Document, container: Container, name: str) -> str:
+    side, _, resource = name.partition(".")
+    found = origin_of(document, container.path_of(cast(Side, side), resource))
+    return f" in {found[0]}:{found[1]}" if found else ""
 
 
 def pod_sentences(workload: PlannedWorkload, pod_set: PlannedPodSet) -> Iterator[str]:

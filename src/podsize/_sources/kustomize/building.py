@@ -1,7 +1,7 @@
 """Building a folder as Flux and Argo CD do: with more settings, offline, in its repository."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 
 from msgspec import Struct
@@ -16,7 +16,7 @@ from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.memory import Memory
 from podsize._sources.programs import scratch_folder
 from podsize._yaml.dumping import dump_documents
-from podsize._yaml.source import Place
+from podsize._yaml.source import Place, TextFile
 
 _FORGETFUL = Memory()
 
@@ -53,12 +53,15 @@ def mirror_of(
     *,
     is_ignored: Callable[[str], bool] = lambda path: False,
     fetch: bool = False,
+    edited: Mapping[str, TextFile] = {},
+    traced: bool = True,
 ) -> Mirror:
     """`extra` has a kustomization's fields. Nothing outside the real paths `roots` is read.
 
     Without a kustomization, the manifests below the folder are gathered, unless they are ignored.
     """
     real, mirror = os.path.realpath(folder), Mirror(folder, roots, declared_by, fetch=fetch)
+    mirror.edited, mirror.traced = edited, traced
     try:
         if not os.path.isdir(real):
             raise declared_by.problem(f"there is no folder {folder}.")
@@ -66,7 +69,9 @@ def mirror_of(
         if top is None:
             names = [f"./{os.path.relpath(path, real)}" for path in _gathered(real, is_ignored)]
             top = Document({"resources": names}, place_of(declared_by.document, ())[0])
-        settings = with_settings(top.data, extra) | {"buildMetadata": ["originAnnotations"]}
+        settings = with_settings(top.data, extra)
+        if traced:
+            settings["buildMetadata"] = ["originAnnotations"]
         mirror.add(real, top, settings)
     except PodsizeError as error:
         mirror.fault = error

@@ -8,12 +8,13 @@ from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
 from podsize._sources.holders import documents_of
+from podsize._yaml.source import TextFile
 
 
 class Kustomization:
-    def __init__(self, file: str) -> None:
+    def __init__(self, file: str, source: TextFile | None = None) -> None:
         self.folder = os.path.dirname(file)
-        self.source = read_source(file)
+        self.source = source or read_source(file)
         self.document = next(iter(documents_of(self.source)), Document({}, file))
         value: Any = self.document.data
         if not isinstance(value, dict):

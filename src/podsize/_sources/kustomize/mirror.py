@@ -8,7 +8,7 @@ Kustomize is never shown a URL or a file outside the repository.
 import json
 import os
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,6 +21,7 @@ from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.memory import Memory
 from podsize._sources.programs import UnavailableError, scratch_folder
 from podsize._sources.repositories import as_typed, is_within, without_credentials
+from podsize._yaml.source import TextFile
 
 MOST_DEPTH = 100
 _OBJECT_LISTS = ("resources", "bases", "components")
@@ -40,6 +41,10 @@ class Mirror:
         """`roots` are the real paths of the folders that may be read."""
         self.folder, self.declared_by, self.fetch = folder, owner, fetch
         self._roots = roots
+        self.edited: Mapping[str, TextFile] = {}
+        """Stand-ins for files, which need not exist, by real path."""
+        self.traced = True
+        """Whether each object is to say which file it came from."""
         self._settings: dict[str, Json] = {}
         self._open: list[str] = []
         self.links: dict[str, str] = {}
@@ -71,12 +76,16 @@ class Mirror:
             for name, real in self.links.items():
                 if not os.path.lexists(scratch + name):
                     os.makedirs(os.path.dirname(scratch + name), exist_ok=True)
-                    os.symlink(real, scratch + name)
+                    if edited := self.edited.get(real):
+                        with open(scratch + name, "xb") as copy:
+                            copy.write(edited.encode(edited.text))
+                    else:
+                        os.symlink(real, scratch + name)
             yield scratch + top
 
     def inputs(self, memory: Memory) -> Hashable:
         """Equal for mirrors that build the same objects, wherever their folders are."""
-        if self.fault:
+        if self.fault or self.edited:
             return self
         top = os.path.realpath(self.folder)
         settings = ((os.path.relpath(f, top), repr(each)) for f, each in self._settings.items())
@@ -110,7 +119,8 @@ class Mirror:
                 settings[field] = [entry for entry in kept if entry is not None]
         for name in _loaded(settings):
             self._link(folder, name, whole)
-        settings["buildMetadata"] = settings.get("buildMetadata") or ["originAnnotations"]
+        if self.traced:
+            settings["buildMetadata"] = settings.get("buildMetadata") or ["originAnnotations"]
         self._settings[folder] = settings
         self.kustomizations[folder] = document
         self._open.pop()
@@ -129,8 +139,9 @@ class Mirror:
         real = self._real(folder, entry, holder)
         if not os.path.isdir(real):
             self._link(folder, entry, holder)
-            if loader and os.path.isfile(real):
-                self._link_for_plugins(loader, documents_of(read_source(as_typed(real))), holder)
+            if loader and self._is_file(real):
+                source = self.edited.get(real) or read_source(as_typed(real))
+                self._link_for_plugins(loader, documents_of(source), holder)
             return entry
         if real in self._open:
             names = [*self._open[self._open.index(real) :], real]
@@ -148,12 +159,15 @@ class Mirror:
         for file in kustomizations_in(folder):
             real = self._real(folder, file, holder)
             self.parts.add(os.path.dirname(real))  # Another folder, if this one is made of links.
-            return Kustomization(as_typed(real)).document
+            return Kustomization(as_typed(real), self.edited.get(real)).document
         return None
 
     def _link_for_plugins(self, folder: str, plugins: list[Document], holder: Holder) -> None:
         for name in _loaded([plugin.data for plugin in plugins]):
             self._link(folder, name, holder)
+
+    def _is_file(self, real: str) -> bool:
+        return real in self.edited or os.path.isfile(real)
 
     def _real(self, folder: str, name: str, holder: Holder) -> str:
         real = os.path.realpath(os.path.join(folder, name.replace("\0", "")))
@@ -167,7 +181,7 @@ class Mirror:
                 return
             raise remote_base(name)
         real = self._real(folder, name, holder)
-        if os.path.isfile(real):
+        if self._is_file(real):
             self.links[os.path.normpath(os.path.join(folder, name))] = real
             self.parts.add(real)
 

@@ -14,14 +14,25 @@ from typing import Any, NamedTuple
 
 from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json, Trail, dig, item_name, named_path
+from podsize._model.objects.document import (
+    Document,
+    Json,
+    Trail,
+    dig,
+    item_name,
+    named_path,
+    position_of,
+)
 from podsize._model.values.keys import Path
 from podsize._sources.holders import Holder, documents_of
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.repositories import as_typed
+from podsize._yaml.documents import documents_in
+from podsize._yaml.source import Place
 
 _ORIGIN = "config.kubernetes.io/origin"
 _ORIGIN_FILE = re.compile(r"^(path|configuredIn): (['\"]?)(.*)\2$", re.MULTILINE)
+_EQUALITY = re.compile(r"\s*([\w./-]+)\s*==?\s*([\w.-]+)\s*")
 _NAME = ("metadata", "name")
 _GENERATORS = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}
 
@@ -51,6 +62,7 @@ class Origins:
         self._kustomizations, self._last_patches = mirror.kustomizations, patches
         self.declared_by = Holder(mirror.declared_by.document)
         self._files: dict[str, list[Document]] = {}
+        self._manifests: dict[str, list[Document]] = {}
 
     def trace(self, data: Json) -> Document:
         origin = without_origin(data)
@@ -75,6 +87,12 @@ class Origins:
             self._files[file] = found
         return self._files[file]
 
+    def manifests(self, file: str) -> list[Document]:
+        """The objects of a file, with Lists opened."""
+        if file not in self._manifests:
+            self._manifests[file] = [item for each in self.read(file) for item in _opened(each)]
+        return self._manifests[file]
+
     @cached_property
     def patches(self) -> list[Patch]:
         found: list[Patch] = []
@@ -82,7 +100,20 @@ class Origins:
             for field in ("patchesStrategicMerge", "patches", "patchesJson6902"):
                 for index in range(len(document.data.get(field) or ())):
                     found += self._patches_at(folder, Holder(document, (field, index)))
+            for index in range(len(document.data.get("transformers") or ())):
+                found += self._transformed_by(folder, Holder(document, ("transformers", index)))
         return found + [patch for entry in self._last_patches for patch in patches_in(entry)]
+
+    def _transformed_by(self, folder: str, entry: Holder) -> Iterator[Patch]:
+        name = str(entry.value)
+        for plugin in entry.embedded() if "\n" in name else self.read(os.path.join(folder, name)):
+            kind, whole = dig(plugin.data, ("kind",)), Holder(plugin)
+            if kind in ("PatchTransformer", "PatchJson6902Transformer"):
+                yield from self._patches_at(folder, whole)
+            elif kind == "PatchStrategicMergeTransformer":
+                for index in range(len(plugin.data.get("paths") or ())):
+                    yield from self._patches_at(folder, whole.at("paths", index))
+                yield from patches_in(whole.at("patches"))
 
     def _patches_at(self, folder: str, entry: Holder) -> list[Patch]:
         value = entry.value
@@ -91,6 +122,14 @@ class Origins:
             return patches_in(entry)
         target = dig(value, ("target",))
         return [Patch(document, target) for document in self.read(os.path.join(folder, name))]
+
+
+def _opened(document: Document) -> list[Document]:
+    place = position_of(document)
+    if isinstance(place, Place) and isinstance(dig(document.data, ("items",)), list):
+        with suppress(PodsizeError):
+            return documents_in([place.excerpt])
+    return [document]
 
 
 def patches_in(entry: Holder) -> list[Patch]:
@@ -111,16 +150,34 @@ class BuiltFrom(Trail):
         if manifest is None:
             holder = self._generator(path) or self._origins.declared_by
             return holder.document, holder.path
-        names = {str(dig(data, _NAME)) for data in (self._data, manifest.data)}
-        if found := patched_at(self._origins.patches, self._data, names, path):
+        if path and (found := _setting(self._patches, self._data, path)):
             return found
         return manifest, _indexed(manifest.data, named_path(self._data, path))
+
+    def places(self, path: Path) -> Iterator[tuple[Document, Path]]:
+        """Everywhere that the field is set or could be. The last to apply comes first."""
+        for document in self.documents:
+            yield from ((document, place) for place in _places(document.data, self._data, path))
+
+    @property
+    def documents(self) -> list[Document]:
+        """The patches that seem to be for the object, from the last on, and then its manifest."""
+        patches = [patch.document for patch in reversed(self._patches)]
+        return [*patches, self.manifest] if self.manifest else patches
+
+    @cached_property
+    def _patches(self) -> list[Patch]:
+        name = str(dig(self._data, _NAME))
+        first = str(dig(self.manifest.data, _NAME)) if self.manifest else name
+        kind, names = self._data["kind"], {name, first}
+        named = (patch for patch in self._origins.patches if _is_for(patch, kind, names))
+        return [patch for patch in named if _is_selected(patch.target, self._data)]
 
     @cached_property
     def manifest(self) -> Document | None:
         """The object before any patch. The build may have added to its name."""
         name, kind = str(dig(self._data, _NAME)), self._data["kind"]
-        documents = self._origins.read(self._file) if self._file else []
+        documents = self._origins.manifests(self._file) if self._file else []
         alike = [each for each in documents if dig(each.data, ("kind",)) == kind]
 
         def likeness(document: Document) -> tuple[int, bool]:
@@ -151,14 +208,17 @@ def patched_at(
     patches: Sequence[Patch], data: Json, names: set[str], path: Path
 ) -> tuple[Document, Path] | None:
     """The last patch that gives the object, known by one of `names`, its value at `path`."""
+    return _setting([patch for patch in patches if _is_for(patch, data["kind"], names)], data, path)
+
+
+def _setting(patches: Sequence[Patch], data: Json, path: Path) -> tuple[Document, Path] | None:
     value = dig(data, path)
     if value is None or not path or path[:2] in (_NAME, ("kind",), ("apiVersion",)):
         return None
     for patch in reversed(patches):
-        if _is_for(patch, data["kind"], names):
-            for place in _places(patch.document.data, data, path):
-                if _agrees(dig(patch.document.data, place), value):
-                    return patch.document, place
+        for place in _places(patch.document.data, data, path):
+            if _agrees(dig(patch.document.data, place), value):
+                return patch.document, place
     return None
 
 
@@ -173,9 +233,23 @@ def _is_for(patch: Patch, kind: str, names: set[str]) -> bool:
     target = patch.target or {"kind": dig(own, ("kind",)), "name": dig(own, _NAME)}
     kinds, name = (str(dig(target, (field,)) or ".*") for field in ("kind", "name"))
     try:
-        return bool(re.fullmatch(kinds, kind)) and any(re.fullmatch(name, each) for each in names)
+        # Between the manifest and the build, the object may have had some of its prefixes.
+        is_named = any(each in name for each in names) and any(name in each for each in names)
+        if not is_named and not (patch.target and any(re.fullmatch(name, n) for n in names)):
+            return False
+        return bool(re.fullmatch(kinds, kind))
     except re.error:
         return False
+
+
+def _is_selected(target: Any, data: Json) -> bool:
+    """Only terms of the form KEY=VALUE are looked at."""
+    for selector, field in ("labelSelector", "labels"), ("annotationSelector", "annotations"):
+        for term in str(dig(target, (selector,)) or "").split(","):
+            equal = _EQUALITY.fullmatch(term)
+            if equal and dig(data, ("metadata", field, equal[1])) != equal[2]:
+                return False
+    return True
 
 
 def _places(patch: Any, data: Json, path: Path) -> Iterator[Path]:

@@ -27,23 +27,24 @@ def read_overlay(file: str, memory: Memory, *, fetch: bool) -> Source:
     if mirror.remote or isinstance(mirror.fault, UnavailableError):
         return _without_remote(folder, Document({}, file), owner)
     return memory.rendered(
-        lambda: (file, mirror.inputs(memory)), lambda: _built(file, folder, owner, fetch=fetch)
+        lambda: (file, mirror.inputs(memory)),
+        lambda: _built(file, folder, owner, memory, fetch=fetch),
     )
 
 
-def _built(file: str, folder: str, owner: Holder, *, fetch: bool) -> Source:
+def _built(file: str, folder: str, owner: Holder, memory: Memory, *, fetch: bool) -> Source:
     try:
-        return OverlaySource(Overlay(file))
+        return OverlaySource(Overlay(file, fetch=fetch, memory=memory))
     except BuildError as error:
         roots = [checkout_of(file).root]
         if _RESTRICTED not in str(error) or mirror_of(folder, roots, owner, {}, fetch=fetch).fault:
             raise
-    source = OverlaySource(Overlay(file, ANY_FILE))
+    source = OverlaySource(Overlay(file, ANY_FILE, fetch=fetch, memory=memory))
     text = (
         "this overlay reads files outside its folder. It is built as Flux builds it, "
         f"and kustomize needs {ANY_FILE} for that."
     )
-    source.findings = [assumption(Reading.SOURCE_ASSUMED, owner, text, ANY_FILE)]
+    source.findings = [*source.findings, assumption(Reading.SOURCE_ASSUMED, owner, text, ANY_FILE)]
     return source
 
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import field
 
+from podsize._model.findings.codes import Writing
+from podsize._model.findings.finding import Finding
 from podsize._sources.memory import Memory
 from podsize._sources.source import Proposal, RenderOptions, Source, SourceRef, WriteRequest
 
@@ -22,11 +24,31 @@ class OverlaySource(Source):
     def __init__(self, overlay: Overlay) -> None:
         super().__init__(overlay.folder or ".", overlay.documents)
         self._overlay = overlay
+        code = Writing.OUTDATED_PATCH
+        text = (
+            "Kustomize cannot build the overlay, as a workload that this file patches was removed, "
+            "renamed or copied. podsize write mends it."
+        )
+        files = map(overlay.path, overlay.outgrown)
+        self.findings = [Finding(code.slug, code.severity, text, file) for file in files]
 
     def propose(self, request: WriteRequest) -> Proposal:
-        from podsize._sources.kustomize.writing import overlay_edits, stale_patch_notes
+        from podsize._sources.kustomize.writing.proposing import overlay_edits, stale_patch_notes
 
-        edits = overlay_edits(self._overlay, request.changes_to(self))
+        others = {
+            os.path.realpath(source.path): (source, asked)
+            for source, asked in request.whole_run
+            if isinstance(source, OverlaySource) and source is not self
+        }
+        below = self._overlay.mirror({}).parts - {os.path.realpath(self.path)} if others else set()
+        coming = [
+            edit
+            for folder, (source, asked) in others.items()
+            if folder in below
+            for edit in source.propose(asked).edits
+        ]
+        changes = {folder: asked.changes_to(source) for folder, (source, asked) in others.items()}
+        edits = overlay_edits(self._overlay.after(coming), request.changes_to(self), changes)
         return Proposal(edits, advice=list(stale_patch_notes(self._overlay)))
 
 

@@ -1,0 +1,131 @@
+"""Which files an overlay has to itself, and what a write would do to the overlays around it."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from podsize._engine.layers import Identity, differences
+from podsize._engine.rendering import Change
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document, Json, dig
+from podsize._sources.generated import sign_of_generation
+from podsize._sources.holders import Holder
+from podsize._sources.kustomize.building import mirror_of
+from podsize._sources.kustomize.mirror import Mirror
+from podsize._sources.kustomize.overlay import Overlay, built_as_is, contents_after
+from podsize._sources.kustomize.source import KUSTOMIZATION_FILES
+from podsize._sources.kustomize.transformers import key_of
+from podsize._sources.replacing import FileEdit
+from podsize._sources.repositories import as_typed, checkout_of, is_within
+from podsize._yaml.source import TextFile, parse
+
+_NOT_SEARCHED = (".git", ".venv", "node_modules")
+_DEPTH_OUTSIDE_GIT = 6
+_MOST_NAMED = 3
+
+
+class Neighbours:
+    """The other overlays of a repository, whether or not the run was given them."""
+
+    def __init__(self, overlay: Overlay) -> None:
+        self._overlay, self._folder = overlay, os.path.realpath(overlay.folder)
+        self._root = checkout_of(self._folder).root
+        self._owned: dict[str, bool] = {}
+
+    @cached_property
+    def _others(self) -> dict[str, set[str]]:
+        """The files that each reads, by its folder. All are real paths."""
+        own, root, depth = _mirror(self._folder), self._root, None
+        if not _is_checkout(root):
+            above = os.path.dirname(os.path.commonpath([self._folder, *own.parts]))
+            root, depth = os.path.commonpath([root, above]), _DEPTH_OUTSIDE_GIT
+        every = self._overlay.memory.once((Neighbours, root), lambda: dict(_overlays(root, depth)))
+        return {folder: files for folder, files in every.items() if folder not in own.parts}
+
+    def is_editable(self, source: TextFile) -> bool:
+        """Whether the file is the overlay's alone, and of a kind that people edit."""
+        if source.name not in self._owned:
+            path = os.path.realpath(source.name)
+            self._owned[source.name] = (
+                is_within(path, self._folder)
+                and not _in_submodule(path, self._folder)
+                and not sign_of_generation(source)
+                and not any(_is_encrypted(excerpt.value) for excerpt in parse(source))
+                and not any(path in files for files in self._others.values())
+            )
+        return self._owned[source.name]
+
+    def require_unmoved(
+        self, edits: Sequence[FileEdit], asked: Mapping[str, Sequence[Change]]
+    ) -> None:
+        """Raise if an overlay that builds on this one would change other than it was `asked` to."""
+        edited = contents_after(edits)
+        moved = [
+            as_typed(folder)
+            for folder, files in (self._others.items() if edits else ())
+            if files & edited.keys() and self._moves(folder, edited, asked.get(folder, ()))
+        ]
+        if moved:
+            here, more = self._overlay.folder or ".", len(moved) - _MOST_NAMED
+            names = ", ".join(moved[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+            raise PodsizeError(
+                f"{here}: other overlays build on this folder, and would change too: {names}.",
+                f"To change one alone, write that overlay, or add a kustomization.yaml in a new "
+                f"folder with {here} under its resources, and write that. "
+                "To change them all, give the manifest's own path.",
+            )
+
+    def _moves(self, folder: str, edited: Mapping[str, TextFile], asked: Sequence[Change]) -> bool:
+        """One that cannot be built is taken to."""
+
+        def built(edited: Mapping[str, TextFile]) -> dict[Identity, Json]:
+            return built_as_is(_mirror(folder, edited, fetch=self._overlay.fetch))
+
+        try:
+            before, after = built({}), built(edited)
+        except PodsizeError:
+            return True
+        wanted = {key_of(data): data for each in asked for data in (each.data, *each.added) if data}
+        if not asked:
+            return before != after
+        return any(
+            (each in after) != (each.key in wanted) for each in before.keys() ^ after.keys()
+        ) or any(
+            dig(wanted.get(each.key), edit.path) != edit.value
+            for each in before.keys() & after.keys()
+            for edit in differences(before[each], after[each])
+        )
+
+
+def _mirror(folder: str, edited: Mapping[str, TextFile] = {}, *, fetch: bool = False) -> Mirror:
+    owner = Holder(Document({}, folder))
+    return mirror_of(folder, [os.sep], owner, {}, fetch=fetch, edited=edited, traced=False)
+
+
+def _overlays(root: str, depth: int | None) -> Iterator[tuple[str, set[str]]]:
+    for folder, below, files in os.walk(root):
+        below[:] = sorted(name for name in below if name not in _NOT_SEARCHED)
+        if depth is not None:
+            has_room = folder.removeprefix(root).count(os.sep) < depth
+            below[:] = [name for name in below if has_room and not name.startswith(".")]
+        if any(name in files for name in KUSTOMIZATION_FILES):
+            # With `fetch`, a URL does not hide the entries after it. Nothing is built here.
+            mirror = _mirror(folder, fetch=True)
+            top = mirror.kustomizations.get(folder)
+            if top is None or top.data.get("kind") != "Component":
+                listings = (each.file for each in mirror.kustomizations.values() if each.file)
+                yield folder, mirror.parts | set(map(os.path.realpath, listings))
+
+
+def _is_checkout(folder: str) -> bool:
+    return os.path.lexists(os.path.join(folder, ".git"))
+
+
+def _in_submodule(path: str, folder: str) -> bool:
+    root = checkout_of(path).root
+    return root != folder and is_within(root, folder) and _is_checkout(root)
+
+
+def _is_encrypted(value: object) -> bool:
+    """SOPS signs the values that it leaves readable, too."""
+    return isinstance(value, dict) and "sops" in value
