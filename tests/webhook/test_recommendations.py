@@ -158,6 +158,13 @@ def test_a_file_of_the_first_release_is_applied_as_it_was():
     }
 
 
+def test_a_file_of_the_first_release_may_have_no_advice_for_a_container():
+    entries = json.loads((ROOT / "tests/stored/recommendations-v1-partial.json").read_text())
+    server = Server(advice=entries["recommendations"])
+    answer = server.review(owned("ReplicaSet", "web-7", {"pod-template-hash": "7"}))
+    assert answer.resources()["requests"] == {"cpu": "405m", "memory": "467Mi"}
+
+
 def test_advice_stays_inside_the_limit_range():
     server = Server(advice=[advice()], cluster=[limit_range(max={"cpu": "400m"})])
     answer = server.review(pod(APP))

@@ -149,7 +149,9 @@ def contents_after(edits: Iterable[FileEdit]) -> dict[str, TextFile]:
 
 def built_as_is(mirror: Mirror) -> dict[Identity, Json]:
     with mirror.written() as folder:
-        return _by_identity(run_kustomize(mirror.folder, folder, ANY_FILE))
+        return _by_identity(
+            run_kustomize(mirror.folder, folder, ANY_FILE, offline=not mirror.fetch)
+        )
 
 
 def _by_identity(documents: Iterable[Document]) -> dict[Identity, Json]:

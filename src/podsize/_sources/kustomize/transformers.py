@@ -84,7 +84,7 @@ def patches_by_key(text: str) -> dict[Key, Any]:
         target = (str(dig(each, ("target", field)) or "") for field in _FIELDS)
         key = Key(*(re.sub(r"\[(.)\]", r"\1", field) for field in target))
         patches: dict[Key, Any] = {key_of(patch): patch for patch in _joined(each)}
-        patches = patches or {key: patch for patch in _patches_of(each)}
+        patches = patches or {key: dig(_patches_of(each), (0,))}
         for own, patch in patches.items():
             if isinstance(dig(patch, ("metadata",)), dict):
                 patch["metadata"].pop("namespace", None)

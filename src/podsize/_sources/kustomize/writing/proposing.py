@@ -6,6 +6,7 @@ overlay undoes them.
 """
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -38,10 +39,12 @@ from podsize._sources.own_files import (
 from podsize._sources.programs import BuildError
 from podsize._sources.replacing import FileEdit
 from podsize._yaml.dumping import dump_documents
+from podsize._yaml.layout import Splice
 from podsize._yaml.rewriting import splices_to_value
 
 _KNOWN_SCHEMAS = ("", "apps", "batch", "autoscaling")
 _RENAMED_TARGETS = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
+_NEW_FIELD = re.compile(r"\r?\n\w+:")
 _RESIZED_HEADER = f"{MARK}: the sizes that you asked for. You may change the values.\n"
 
 
@@ -297,6 +300,16 @@ def _mismatch(
     return f"{min(found)} would appear" if found else ""
 
 
+def _past_comments(overlay: Overlay, splice: Splice) -> Splice:
+    """A new last field goes after the closing comments, which are often entries of the old one."""
+    rest = overlay.source.text[splice.end :]
+    is_comments = all(line.lstrip()[:1] in ("", "#") for line in rest.splitlines())
+    if splice.start == splice.end and is_comments and _NEW_FIELD.match(splice.text):
+        end = splice.end + len(rest.rstrip("\r\n"))
+        return Splice(end, end, splice.text)
+    return splice
+
+
 def _file_edits(
     overlay: Overlay, texts: dict[str, str], in_place: Sequence[FileEdit]
 ) -> list[FileEdit]:
@@ -311,7 +324,8 @@ def _file_edits(
         elif text or overlay.uses(name):
             raise PodsizeError(f"{path}: podsize needs this name for its own file. Rename yours.")
     listing = overlay.registering(name for name, text in texts.items() if text)
-    if splices := sorted(inline + splices_to_value(overlay.source, listing), key=lambda s: s[:2]):
+    listed = (_past_comments(overlay, each) for each in splices_to_value(overlay.source, listing))
+    if splices := sorted([*inline, *listed], key=lambda splice: splice[:2]):
         # In this order, the kustomization never lists a missing file.
         edits.append(FileEdit(overlay.source, splices))
     return sorted(edits, key=lambda edit: edit.removes)

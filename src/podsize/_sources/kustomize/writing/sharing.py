@@ -37,9 +37,12 @@ class Neighbours:
         """The files that each reads, by its folder. All are real paths."""
         own, root, depth = _mirror(self._folder), self._root, None
         if not _is_checkout(root):
-            above = os.path.dirname(os.path.commonpath([self._folder, *own.parts]))
-            root, depth = os.path.commonpath([root, above]), _DEPTH_OUTSIDE_GIT
-        every = self._overlay.memory.once((Neighbours, root), lambda: dict(_overlays(root, depth)))
+            root, depth = os.path.commonpath([root, *own.parts]), _DEPTH_OUTSIDE_GIT
+            if root == self._folder:  # Nothing shows where the project starts: see the siblings.
+                root, depth = os.path.dirname(root), 2
+        every = self._overlay.memory.once(
+            (Neighbours, root, depth), lambda: dict(_overlays(root, depth))
+        )
         return {folder: files for folder, files in every.items() if folder not in own.parts}
 
     def is_editable(self, source: TextFile) -> bool:

@@ -1,0 +1,53 @@
+"""CPU time of `kustomize build` before and after a write to 300 workloads of a shared base.
+
+Run from the repository, with kustomize on PATH.
+"""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+
+from support.builders import container, deployment, policy_data, write_yaml
+
+WORKLOADS, ROUNDS, TARGET = 300, 9, 2.5
+GENERAL = {"name": "general", "default": True, "cpuPerGi": "250m", "memory": {"default": "512Mi"}}
+WRITES = {
+    "unwritten": None,
+    "resize": ["--request", "cpu=300m"],
+    "policy": ["--policy", "policy.yaml"],
+    "both": ["--policy", "policy.yaml", "--request", "cpu=300m"],
+}
+
+
+def cpu_seconds(*command: str) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def main() -> None:
+    apps = (deployment(container(), name=f"w{number}") for number in range(WORKLOADS))
+    write_yaml(Path("base/apps.yaml"), *apps)
+    write_yaml(Path("base/kustomization.yaml"), {"resources": ["apps.yaml"]})
+    write_yaml(Path("policy.yaml"), policy_data(classes=[GENERAL]))
+    for name, flags in WRITES.items():
+        write_yaml(Path(name, "kustomization.yaml"), {"resources": ["../base"]})
+        if flags:
+            seconds = cpu_seconds(sys.executable, "-m", "podsize", "write", name, *flags)
+            print(f"write, {name}: {seconds:.1f} s")
+    rounds = [[cpu_seconds("kustomize", "build", name) for name in WRITES] for _ in range(ROUNDS)]
+    best = [min(times) for times in zip(*rounds, strict=True)]
+    for name, seconds in zip(WRITES, best, strict=True):
+        print(f"build, {name}: {seconds:.2f} s, {seconds / best[0]:.2f} times (target {TARGET})")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        main()

@@ -1,0 +1,64 @@
+"""The patches and the values layer that the first release wrote."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.builders import ROOT, sizes
+
+MEMORY = {"memory": "512Mi"}
+CHART = "web", "--values", "prod.yaml"
+
+
+def tree():
+    return {str(path): path.read_text() for path in Path().rglob("*.yaml")}
+
+
+@pytest.fixture
+def stored(cli):
+    def copy(name):
+        shutil.copytree(ROOT / "tests/stored" / name, ".", dirs_exist_ok=True)
+        return tree()
+
+    return copy
+
+
+def planned_sizes(cli, *source):
+    workloads = cli("plan", *source, "-o", "json").json["workloads"]
+    return {each["name"]: sizes({"workloads": [each]}, "app") for each in workloads}
+
+
+def with_cpu(**requests):
+    return {f"prod-{name}": ({"cpu": cpu, **MEMORY}, MEMORY) for name, cpu in requests.items()}
+
+
+def test_an_overlay_opens_and_needs_no_change(cli, stored):
+    stored("kustomize-v1")
+    assert cli("write", "prod", "--check").status == 0
+    Path("podsize.yaml").unlink()
+    assert planned_sizes(cli, "prod") == with_cpu(api="250m", web="300m", worker="700m")
+    assert cli("write", "prod", "--check").status == 0
+    assert "prod/podsize-resized.yaml:23" in cli("plan", "prod", "--explain").out
+
+
+def test_its_patches_are_taken_over_in_place(cli, stored):
+    before = stored("kustomize-v1")
+    flags = "--request", "prod-api:cpu=1", "--request", "prod-worker:cpu=2"
+    assert cli("write", "prod", *flags).status == 0
+    after, patches = tree(), ["prod/podsize-policy.yaml", "prod/podsize-resized.yaml"]
+    assert sorted(name for name in before | after if before.get(name) != after.get(name)) == patches
+    assert [after[name].count("PatchTransformer") for name in patches] == [1, 1]
+    Path("podsize.yaml").unlink()
+    assert planned_sizes(cli, "prod") == with_cpu(api="1", web="300m", worker="2")
+
+
+def test_a_values_layer_opens_and_is_taken_over_in_place(cli, stored):
+    before = stored("helm-v1")
+    assert cli("write", *CHART, "--check").status == 0
+    policy = Path("podsize.yaml")
+    policy.unlink()
+    assert planned_sizes(cli, *CHART) == {"web": ({"cpu": "300m", **MEMORY}, MEMORY)}
+    policy.write_text(before["podsize.yaml"].replace("512Mi", "1Gi"))
+    assert cli("write", *CHART).status == 0
+    assert tree() == {name: text.replace("512Mi", "1Gi") for name, text in before.items()}

@@ -1,0 +1,4 @@
+# Production
+resources:
+  requests:
+    cpu: 300m
