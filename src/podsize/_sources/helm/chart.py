@@ -28,7 +28,7 @@ class Chart:
         layer = values.policy_layer
         layered = self.render([*values.files, layer]) if layer else {}
         self.documents = [
-            Document(_with_sizes(data, layered.get(key, data)), self._template_of(document))
+            Document(with_sizes(data, layered.get(key, data)), self._template_of(document))
             for (key, data), document in zip(self.declared.items(), documents, strict=True)
         ]
 
@@ -52,7 +52,7 @@ class UnrenderedChart(DeclaredSource):
         super().__init__(chart, [], [left_out(chart, error, options, options.namespace)], folder)
 
 
-def _with_sizes(declared: Json, layered: Json) -> Json:
+def with_sizes(declared: Json, layered: Json) -> Json:
     """Two renders also differ in checksums and random values, which are not podsize's."""
     edits = differences(declared, layered)
     return with_layer(declared, (e for e in edits if is_amount(e.path) or is_placement(e.path)))

@@ -1,6 +1,7 @@
 """The layers of a declared release's values, each with the place where the user keeps it."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -14,6 +15,9 @@ from podsize._model.objects.document import Document, Json, Trail, dig, named_pa
 from podsize._model.values.keys import Path
 from podsize._sources.holders import Holder, documents_of
 from podsize._yaml.dumping import dump_documents
+
+POLICY_SUFFIX = ".podsize.yaml"
+_STEP = re.compile(r"\[([0-9]{1,4})\]|((?:\\.|[^.\[\\])+)")
 
 
 class ValuesFile(Struct, frozen=True):
@@ -61,11 +65,29 @@ class Parameter(Struct, frozen=True):
     holder: Holder
     flag: Literal["set", "set-string", "set-file", "set-json", "set-literal"] = "set"
 
+    @property
+    def path(self) -> Path:
+        return set_path(self.name)
+
     def as_flag(self) -> str:
         return f"--{self.flag}={self.name}={self.value}"
 
 
 Layer = ValuesFile | InlineValues | Parameter
+
+
+def set_path(text: str) -> Path:
+    """As `--set` reads a name, such as `workers[0].size`."""
+    steps = _STEP.findall(text)
+    return tuple(int(index) if index else re.sub(r"\\(.)", r"\1", key) for index, key in steps)
+
+
+def policy_file_of(layer: Layer) -> str | None:
+    """The file behind a layer, if it is named as those that podsize fills from the policy."""
+    file = layer.path if isinstance(layer, ValuesFile) else None
+    if isinstance(layer, InlineValues) and layer.holder.path[:1] == ("data",):
+        file = layer.holder.written().document.file  # A generator may have made the ConfigMap.
+    return file if file and file.endswith(POLICY_SUFFIX) else None
 
 
 class WrittenValues:
@@ -94,21 +116,21 @@ class WrittenValues:
         values: dict[Path, tuple[Any, Holder]] = {}
         for layer in sorted(self._layers, key=lambda layer: isinstance(layer, Parameter)):
             if isinstance(layer, Parameter):
-                values[tuple(layer.name.split("."))] = layer.value, layer.holder
+                values[layer.path or ("",)] = layer.value, layer.holder
                 continue
             if isinstance(layer, InlineValues) and layer.target:
                 values[layer.target] = layer.holder.value, layer.holder
             with suppress(PodsizeError):
                 for top in layer.holders():
-                    values |= {path: (each, top.at(*path)) for path, each in _walk(top.value, ())}
+                    values |= {path: (each, top.at(*path)) for path, each in walk(top.value, ())}
         return values
 
 
-def _walk(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+def walk(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
     if isinstance(value, dict | list):
         for step, child in value.items() if isinstance(value, dict) else enumerate(value):
             yield (*path, step), child
-            yield from _walk(child, (*path, step))
+            yield from walk(child, (*path, step))
 
 
 def _ends_alike(place: Path, field: Path) -> bool:

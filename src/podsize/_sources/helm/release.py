@@ -1,15 +1,21 @@
 """A release that something declares, such as a HelmRelease, an Application or a helmfile."""
 
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import Self
 
 from msgspec.structs import replace
 
+from podsize._clients.files import read_source
+from podsize._engine.layers import Identity, by_identity
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json
+from podsize._model.objects.document import Document, Json, dig, position_of
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.declared import DeclaredSource, in_namespace, left_out
 from podsize._sources.helm.capabilities import Capabilities
+from podsize._sources.helm.chart import with_sizes
 from podsize._sources.helm.fetching import RemoteChart
 from podsize._sources.helm.layers import (
     InlineValues,
@@ -18,28 +24,74 @@ from podsize._sources.helm.layers import (
     RenderedFrom,
     ValuesFile,
     WrittenValues,
+    policy_file_of,
 )
 from podsize._sources.helm.rendering import Release, render
 from podsize._sources.helm.store import ChartStore
+from podsize._sources.holders import Holder
+from podsize._sources.own_files import is_from_policy
 from podsize._sources.programs import BuildError, UnavailableError, scratch_folder
 from podsize._sources.source import RenderOptions, SourceRef
 
 
-class ChartRelease(SourceRef, frozen=True, kw_only=True):
+class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
     """Reading it never raises: what cannot be rendered is uncounted."""
 
-    chart: str | RemoteChart
-    """A folder or an archive, unless it is remote."""
-    name: str
     namespace: str
     layers: tuple[Layer, ...] = ()
     """In rising precedence, above the chart's own values."""
-    capabilities: Capabilities
     declared_by: Document
     """An object, or else any value in a file."""
     options: RenderOptions
     checks_schema: bool = True
     """False where some values are not known, which the schema may require."""
+    shows_values: bool = False
+    """True adds an object that holds the values."""
+
+    def documents(self) -> list[Document]:
+        raise NotImplementedError
+
+    def with_values(self, extra: Json) -> Self:
+        """They beat every layer."""
+        beaten = [
+            each
+            for each in self.layers
+            if isinstance(each, Parameter) and dig(extra, each.path, self) is not self
+        ]
+        top = InlineValues(Holder(Document(extra)), json.dumps(extra, ensure_ascii=False))
+        rest = self.without(beaten)
+        return replace(rest, layers=(*rest.layers, top))
+
+    def without(self, layers: Collection[Layer]) -> Self:
+        return replace(self, layers=tuple(each for each in self.layers if each not in layers))
+
+    def without_policy_layer(self) -> Self:
+        return self.without(list(filter(policy_file_of, self.layers)))
+
+    @property
+    def policy_file(self) -> str | None:
+        return next(filter(None, map(policy_file_of, reversed(self.layers))), None)
+
+    def rendered(self) -> tuple[list[Document], list[Json]]:
+        """Its objects with a receipt for what a policy derived, and then without all that."""
+        documents, file = self.documents(), self.policy_file
+        if file is None:
+            return documents, [each.data for each in documents]
+        bare = self.without_policy_layer().documents()
+        is_kept = is_from_policy(read_source(file))
+        layered = by_identity(each.data for each in documents) if is_kept else {}
+        declared = by_identity(each.data for each in bare)
+        return [
+            Document(with_sizes(data, layered.get(key, data)), each.file, position_of(each))
+            for (key, data), each in zip(declared.items(), bare, strict=True)
+        ], list(declared.values())
+
+
+class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
+    chart: str | RemoteChart
+    """A folder or an archive, unless it is remote."""
+    name: str
+    capabilities: Capabilities
     has_defaults: bool = True
     """False leaves out the chart's own values.yaml."""
 
@@ -49,10 +101,10 @@ class ChartRelease(SourceRef, frozen=True, kw_only=True):
 
     def read(self) -> "ReleaseSource":
         try:
-            return ReleaseSource(self, self.documents())
+            return ReleaseSource(self, *self.rendered())
         except PodsizeError as error:
             entry = left_out(self.declared_by, error, self.options, self.namespace)
-            return ReleaseSource(self, [], [entry])
+            return ReleaseSource(self, [], [], [entry])
 
     def parts(self) -> set[str]:
         files = (layer.path for layer in self.layers if isinstance(layer, ValuesFile))
@@ -69,7 +121,7 @@ class ChartRelease(SourceRef, frozen=True, kw_only=True):
     def objects(self) -> list[Json]:
         """As Helm prints them."""
         files = ChartStore(self.options).files_of(self.chart)
-        files = replace(files, has_defaults=self.has_defaults)
+        files = replace(files, has_defaults=self.has_defaults, shows_values=self.shows_values)
         settings = tuple(each.as_flag() for each in self.layers if isinstance(each, Parameter))
         told = self.name, self.namespace, self.capabilities, settings, self.checks_schema
         release = Release(str(self.chart), files, *told, memory=self.options.memory)
@@ -89,12 +141,24 @@ class ChartRelease(SourceRef, frozen=True, kw_only=True):
                 raise
 
 
-class ReleaseSource(DeclaredSource):
+class ValuesSource(DeclaredSource):
+    """The objects of a declared release. They are changed through its values."""
+
     def __init__(
         self,
-        release: ChartRelease,
-        documents: list[Document],
-        uncounted: list[Uncounted] | None = None,
+        release: DeclaredRelease,
+        documents: Sequence[Document],
+        declared: Sequence[Json],
+        uncounted: Sequence[Uncounted] = (),
     ) -> None:
-        super().__init__(release.declared_by, documents, uncounted or ())
-        self.release = release
+        super().__init__(release.declared_by, documents, uncounted)
+        self.release, self._declared = release, declared
+
+    @cached_property
+    def declared(self) -> dict[Identity, Json]:
+        """The render without what a policy derives."""
+        return by_identity(self._declared)
+
+
+class ReleaseSource(ValuesSource):
+    release: ChartRelease

@@ -13,6 +13,7 @@ from podsize._engine.rendering import is_helm_test
 from podsize._model.objects.document import Document, position_of
 from podsize._sources.helm.cache import keeps_renders, kept_output
 from podsize._sources.helm.capabilities import Capabilities
+from podsize._sources.helm.contents import unpacked
 from podsize._sources.memory import Memory
 from podsize._sources.programs import (
     UnavailableError,
@@ -22,6 +23,12 @@ from podsize._sources.programs import (
 )
 from podsize._yaml.source import Place
 
+VALUES_TEMPLATE = "podsize-values.yaml"
+VALUES_TEMPLATE_TEXT = """apiVersion: v1
+kind: PodsizeValues
+metadata: {name: podsize-values}
+json: {{ toJson .Values | b64enc }}
+"""
 _TEMPLATE = re.compile(r"# Source: [^/\n]*/([^\r\n]+)")
 
 
@@ -33,10 +40,12 @@ class ChartFiles(Struct, frozen=True):
     has_remote_schema: bool = False
     has_defaults: bool = True
     """False leaves out a folder's values.yaml."""
+    shows_values: bool = False
+    """True adds a template that prints the values."""
 
     @property
     def is_whole(self) -> bool:
-        return self.has_defaults and not self.added
+        return self.has_defaults and not (self.added or self.shows_values)
 
 
 class Release(Struct, frozen=True):
@@ -73,7 +82,7 @@ def render(release: Release, values: Sequence[str], copy: str | None = None) -> 
 
 def _content_of(files: ChartFiles, memory: Memory) -> Hashable:
     added = (_content_of(each, memory) for each in files.added)
-    return memory.content_of(files.path), files.has_defaults, *added
+    return memory.content_of(files.path), files.has_defaults, files.shows_values, *added
 
 
 def _template(release: Release, files: ChartFiles, values: Sequence[str]) -> list[Document]:
@@ -121,8 +130,8 @@ def assembled(files: ChartFiles, subject: str) -> Iterator[str]:
     if files.is_whole:
         yield files.path
         return
-    with scratch_folder(subject) as scratch:
-        _assemble(files, f"{scratch}/chart")
+    with scratch_folder(subject) as scratch, unpacked(files.path) as folder:
+        _assemble(replace(files, path=folder), f"{scratch}/chart")
         yield f"{scratch}/chart"
 
 
@@ -131,11 +140,16 @@ def _assemble(files: ChartFiles, target: str) -> None:
     if files.is_whole:
         os.symlink(files.path, target if os.path.isdir(files.path) else f"{target}.tgz")
         return
-    os.makedirs(f"{target}/charts")
-    own = f"{files.path}/charts"
-    subcharts = [f"charts/{name}" for name in os.listdir(own)] if os.path.isdir(own) else []
-    hidden = {"charts"} if files.has_defaults else {"charts", "values.yaml"}
-    for name in {*os.listdir(files.path), *subcharts} - hidden:
+    opened = {"charts", "templates"} if files.shows_values else {"charts"}
+    names = set(os.listdir(files.path)) - opened
+    for folder in opened:
+        os.makedirs(f"{target}/{folder}")
+        if os.path.isdir(own := f"{files.path}/{folder}"):
+            names.update(f"{folder}/{name}" for name in os.listdir(own))
+    if files.shows_values:
+        with open(f"{target}/templates/{VALUES_TEMPLATE}", "x", encoding="utf-8") as stream:
+            stream.write(VALUES_TEMPLATE_TEXT)
+    for name in names if files.has_defaults else names - {"values.yaml"}:
         os.symlink(f"{files.path}/{name}", f"{target}/{name}")
     for index, dependency in enumerate(files.added):
         _assemble(dependency, f"{target}/charts/dependency-{index}")

@@ -34,7 +34,7 @@ class ChartSource(Source):
 
     def __init__(self, chart: Chart) -> None:
         super().__init__(chart.folder, chart.documents)
-        self._chart, self.values_files = chart, chart.values.files
+        self.chart, self.values_files = chart, chart.values.files
 
     def propose(self, request: WriteRequest) -> Proposal:
         return self._writer(request).propose()
@@ -45,8 +45,7 @@ class ChartSource(Source):
     def _writer(self, request: WriteRequest) -> ChartWriter:
         from podsize._sources.helm.writing import ChartWriter
 
-        changes = request.changes_to(self)
-        return ChartWriter(self._chart, changes, request.analysis.workloads, request.policy)
+        return ChartWriter(self.chart, request.changes_to(self), request)
 
 
 class ChartRef(SourceRef, frozen=True):

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json
+from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.rendering import in_chart
 from podsize._sources.own_files import derived_header, is_from_policy, own_file_edits, read_own_file
 from podsize._sources.replacing import FileEdit
@@ -19,7 +20,6 @@ from podsize._yaml.dumping import dump_documents
 from podsize._yaml.rewriting import splices_to_value
 from podsize._yaml.source import TextFile, parse
 
-_LAYER_SUFFIX = ".podsize.yaml"
 _LAYER_NOTE = "# Give it to Helm after "
 
 
@@ -29,12 +29,14 @@ class ValuesFiles:
     def __init__(self, chart: str, paths: Sequence[str]) -> None:
         if "-" in paths:
             raise PodsizeError("--values cannot be standard input. Give a file.")
-        self.files = [path for path in paths if not path.endswith(_LAYER_SUFFIX)]
+        self.files = [path for path in paths if not path.endswith(POLICY_SUFFIX)]
         """What Helm is given, without the layer. The last, if any, is the target."""
         self._target_path = self.files[-1] if self.files else in_chart(chart, "values.yaml")
         named = [path for path in paths if path not in self.files]
         self._layer_is_named = bool(named)
-        beside = os.path.join(os.path.dirname(self._target_path), "values" + _LAYER_SUFFIX)
+        self._own_layer_path = os.path.splitext(self._target_path)[0] + POLICY_SUFFIX
+        first = os.path.join(os.path.dirname(self._target_path), "values" + POLICY_SUFFIX)
+        beside = self._own_layer_path if os.path.lexists(self._own_layer_path) else first
         self._layer_path = named[-1] if named else beside
         self._layer = read_own_file(self._layer_path)
         self._target = read_source(self._target_path) if os.path.isfile(self._target_path) else None
@@ -57,19 +59,23 @@ class ValuesFiles:
         source = self._target or TextFile(self._target_path, "")
         return FileEdit(source, splices_to_value(source, values), creates=self._target is None)
 
-    def layer_proposal(self, values: Json, *, from_policy: bool) -> Proposal:
+    def layer_proposal(
+        self, values: Json, *, from_policy: bool, is_one_of_several: bool
+    ) -> Proposal:
         """Once there, the file stays, because commands name it."""
-        is_in_use = self._has_layer or self._layer_is_named
-        if not (values or is_in_use):
-            return Proposal()
-        advice = [] if is_in_use else [f"Give Helm --values {shlex.quote(self._layer_path)}, last."]
-        if self._layer and not self._has_layer:
-            advice.append(
-                f"{self._layer_path} was made for other values, and is replaced. "
-                "To keep one for each, add --values NAME.podsize.yaml."
-            )
         text = derived_header(from_policy) + self._layer_note + dump_documents([values])
-        return Proposal(own_file_edits(self._layer_path, self._layer, text), advice=advice)
+        if self._has_layer or self._layer_is_named:
+            return Proposal(own_file_edits(self._layer_path, self._layer, text))
+        if not values:
+            return Proposal()
+        path = self._own_layer_path if self._layer or is_one_of_several else self._layer_path
+        if os.path.lexists(path):
+            raise PodsizeError(
+                f"{path} was made for other values. Give these a file of their own: "
+                f"add --values NAME{POLICY_SUFFIX}."
+            )
+        advice = f"Give Helm --values {shlex.quote(path)}, last."
+        return Proposal(own_file_edits(path, None, text), advice=[advice])
 
     @property
     def _layer_note(self) -> str:

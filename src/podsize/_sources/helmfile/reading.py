@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from typing import Literal
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
@@ -10,6 +9,7 @@ from podsize._sources.declared import LeftOut, left_out
 from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile
 from podsize._sources.helmfile.release import (
     PATCH_LISTS,
+    SET_FLAGS,
     HelmfileRelease,
     chart_parts,
     refuse_remote,
@@ -19,8 +19,6 @@ from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_li
 from podsize._sources.holders import Holder, WrittenAt
 from podsize._sources.programs import UnavailableError
 from podsize._sources.source import Deployed, Proposal, RenderOptions, Source, WriteRequest
-
-_SET_FLAGS: dict[str, Literal["set", "set-string"]] = {"set": "set", "setString": "set-string"}
 
 
 class HelmfileSource(Source):
@@ -131,7 +129,7 @@ def _layers(state: State, settings: Json, entry: Holder) -> Iterator[Layer]:
             same = (each for each in entries_of(entry.at("values")) if each.value == values)
             made = Holder(Document(values, entry.document.file, WrittenAt(entry)))
             yield InlineValues(next(same, made))
-    for key, flag in _SET_FLAGS.items():
+    for key, flag in SET_FLAGS.items():
         written = {
             str(each.at("name").value): each.at("value") for each in entries_of(entry.at(key))
         }

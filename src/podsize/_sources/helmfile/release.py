@@ -6,8 +6,11 @@ already on this machine and no repository to reach for.
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from typing import Literal, Self
+
+from msgspec.structs import replace
 
 from podsize._clients.files import read_documents
 from podsize._engine.rendering import is_helm_test
@@ -15,11 +18,19 @@ from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.results.uncounted import Uncounted
-from podsize._sources.declared import DeclaredSource, assumption, in_namespace, left_out
+from podsize._sources.declared import assumption, in_namespace, left_out
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.contents import unpacked
 from podsize._sources.helm.fetching import RemoteChart
-from podsize._sources.helm.layers import Layer, RenderedFrom, WrittenValues
+from podsize._sources.helm.layers import (
+    InlineValues,
+    Layer,
+    Parameter,
+    RenderedFrom,
+    ValuesFile,
+    WrittenValues,
+)
+from podsize._sources.helm.release import DeclaredRelease, ValuesSource
 from podsize._sources.helm.rendering import assembled
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.helm.store import ChartStore
@@ -30,9 +41,10 @@ from podsize._sources.holders import Holder
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
 from podsize._sources.programs import BuildError, UnavailableError
 from podsize._sources.repositories import without_credentials
-from podsize._sources.source import RenderOptions, SourceRef
+from podsize._sources.source import RenderOptions
 from podsize._yaml.dumping import dump_documents
 
+SET_FLAGS: dict[str, Literal["set", "set-string"]] = {"set": "set", "setString": "set-string"}
 PATCH_LISTS = ("strategicMergePatches", "jsonPatches", "transformers")
 _KEPT_OF_STATE = ("helmDefaults", "namespace", "missingFileHandlerConfig")
 # Templates and what is inherited are already worked into the other settings.
@@ -46,27 +58,43 @@ _TEMPLATES = (
 )
 
 
-class HelmfileRelease(SourceRef, frozen=True, kw_only=True, eq=False):
-    """Reading it never raises: what cannot be rendered is uncounted."""
+class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
+    """Its layers only tell where its values are kept. helmfile itself reads them."""
 
     state: State
     settings: Json
     """Its entry in the state."""
-    namespace: str
-    layers: tuple[Layer, ...]
-    """Where its values are kept, in rising precedence. helmfile itself reads them."""
-    declared_by: Document
-    options: RenderOptions
 
     def read(self) -> "HelmfileReleaseSource":
         try:
-            objects = [in_namespace(data, self.namespace) for data in self.objects()]
+            return HelmfileReleaseSource(self, *self.rendered())
         except PodsizeError as error:
             entry = left_out(self.declared_by, error, self.options, self.namespace)
-            return HelmfileReleaseSource(self, [], [entry])
+            return HelmfileReleaseSource(self, [], [], [entry])
+
+    def documents(self) -> list[Document]:
+        objects = (in_namespace(data, self.namespace) for data in self.objects())
         values, owner = WrittenValues(self.layers), self.declared_by
-        documents = [Document(d, owner.file, RenderedFrom(d, values, owner)) for d in objects]
-        return HelmfileReleaseSource(self, documents, [])
+        return [Document(d, owner.file, RenderedFrom(d, values, owner)) for d in objects]
+
+    def with_values(self, extra: Json) -> Self:
+        release = super().with_values(extra)
+        values = [*self.settings.get("values", ()), extra]
+        return replace(release, settings=release.settings | {"values": values})
+
+    def without(self, layers: Collection[Layer]) -> Self:
+        names = {each.name for each in layers if isinstance(each, Parameter)}
+        inline = [each.holder.value for each in layers if isinstance(each, InlineValues)]
+        settings = {
+            key: [each for each in self.settings.get(key, ()) if each.get("name") not in names]
+            for key in SET_FLAGS
+        }
+        settings["values"] = [
+            each
+            for each in self.settings.get("values", ())
+            if each not in inline and ValuesFile(self.state.path(str(each))) not in layers
+        ]
+        return replace(super().without(layers), settings=self.settings | settings)
 
     def parts(self) -> set[str]:
         parts = {os.path.realpath(self.state.path(name)) for name in self._files()}
@@ -109,7 +137,7 @@ class HelmfileRelease(SourceRef, frozen=True, kw_only=True, eq=False):
         state, options = self.state, self.options
         release = {k: v for k, v in self.settings.items() if k not in (*_DROPPED, *_TEMPLATES)}
         release |= self._local_chart(stack) | {"namespace": self.namespace}
-        if self.settings.get("secrets"):
+        if self.settings.get("secrets") or not self.checks_schema:
             release["skipSchemaValidation"] = True
         version = (
             release.get("kubeVersion") or state.data.get("kubeVersion") or options.kube_version
@@ -129,7 +157,7 @@ class HelmfileRelease(SourceRef, frozen=True, kw_only=True, eq=False):
         chart = self.state.chart_of(self.settings)
         if _holds_manifests(chart):
             return {"chart": os.path.abspath(str(chart))}
-        files = ChartStore(self.options).files_of(chart)
+        files = replace(ChartStore(self.options).files_of(chart), shows_values=self.shows_values)
         path = stack.enter_context(assembled(files, str(chart)))
         local: Json = {"chart": stack.enter_context(unpacked(path))}
         return local | ({"skipSchemaValidation": True} if files.has_remote_schema else {})
@@ -141,12 +169,17 @@ class HelmfileRelease(SourceRef, frozen=True, kw_only=True, eq=False):
                 raise UnavailableError("it adds a remote dependency", "Add --fetch.", str(chart))
 
 
-class HelmfileReleaseSource(DeclaredSource):
+class HelmfileReleaseSource(ValuesSource):
+    release: HelmfileRelease
+
     def __init__(
-        self, release: HelmfileRelease, documents: Sequence[Document], uncounted: list[Uncounted]
+        self,
+        release: HelmfileRelease,
+        documents: Sequence[Document],
+        declared: Sequence[Json],
+        uncounted: Sequence[Uncounted] = (),
     ) -> None:
-        super().__init__(release.declared_by, documents, uncounted)
-        self.release = release
+        super().__init__(release, documents, declared, uncounted)
         if documents and release.settings.get("secrets"):
             text = f"the secrets of release {release.settings['name']} are not decrypted."
             text += " They are taken to set no size or count."

@@ -23,12 +23,11 @@ from podsize._sources.gitops.flux.data import (
 )
 from podsize._sources.gitops.flux.specs import DataReference
 from podsize._sources.gitops.flux.trees import merged
-from podsize._sources.helm.layers import InlineValues
+from podsize._sources.helm.layers import InlineValues, set_path
 from podsize._sources.holders import Holder
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.source import TextFile, parse
 
-_STEP = re.compile(r"\[([0-9]{1,4})\]|((?:\\.|[^.\[\\])+)")
 _WORDS = {"true": True, "false": False, "null": None}
 
 
@@ -123,8 +122,7 @@ def _parsed(text: str, holder: Holder) -> Json:
 
 
 def _path(text: str, holder: Holder) -> Path:
-    steps = _STEP.findall(text)
-    path = tuple(int(index) if index else re.sub(r"\\(.)", r"\1", key) for index, key in steps)
+    path = set_path(text)
     if not path or isinstance(path[0], int):
         raise holder.problem(f"the targetPath {text} is no path.")
     return path

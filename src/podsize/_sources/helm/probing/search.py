@@ -1,42 +1,40 @@
 """Finding the value behind a rendered field, by rendering with values that give themselves away.
 
-A template can do anything with a value, so podsize never reads one. It copies the chart, and
-renders it with each candidate value set to a number of its own, in the form that the field
+A template can do anything with a value, so podsize never reads one. It
+renders the chart with each candidate value set to a number of its own, in the form that the field
 expects: `7310004m` for a CPU request, or the key `podsize-7310005` in a node selector. A field
 that comes out holding one of these numbers is fed by the value that had it. One render tries
 many candidates. They come in four rounds, the likeliest first, until every field is traced:
 values named like the field, values equal to it, empty mappings, and values that values.yaml does
-not list. If a candidate breaks the chart or its schema, the batch is halved and each half is
-tried, up to 80 renders in all. A trace shows that a value reaches a field, not that it reaches no
-other, so `writing.py` renders the real values again and compares every size.
+not list. If a candidate breaks the chart, its batch is parted by the candidates' names, and
+then halved. Values of one name tend to break alike, so the last two rounds put halving off until
+all else is tried. A trace shows that a value reaches a field, not that it reaches no other, so
+`routing.py` renders the real values again and compares every size.
 """
 
-import base64
 import json
-import os
 import re
-import shutil
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from podsize._engine.layers import Identity, is_amount
-from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Draft
 from podsize._model.objects.pod import SIDES
 from podsize._model.policy.spec import PLACEMENT_FIELDS
 from podsize._model.values.keys import Path
 from podsize._policy.receipts import same_value
-from podsize._sources.helm.chart import Chart
-from podsize._sources.programs import BuildError
+from podsize._sources.helm.layers import walk
+from podsize._sources.programs import BuildError, UnavailableError
 
 WHOLE_FIELDS = (*PLACEMENT_FIELDS, "annotations")
 """Fields that a chart takes from one value, with all that is in them."""
 
-_MOST_RENDERS = 80
+MOST_RENDERS = 120
+_MOST_SHAPES = 12
 _FIRST_TOKEN = 7_310_000
 _TOKEN = re.compile(r"(731\d{4})(?:m|Mi)?")
-_VALUES_TEMPLATE = "apiVersion: v1\nkind: PodsizeValues\njson: {{ toJson .Values | b64enc }}\n"
 _COMPONENT_KEYS = {"image", "replicas", "replicaCount", "enabled"}
 
 
@@ -51,51 +49,23 @@ _Probe = list[tuple[Path, str]]
 """Values to try together, each with the name of the resource or field that it should look like."""
 
 
-class ChartSandbox:
-    """A scratch copy of a chart."""
+class Sandbox(Protocol):
+    """A release that can be rendered with other values."""
 
-    def __init__(self, chart: Chart, scratch: str) -> None:
-        self.chart = chart
-        self._scratch = scratch
-        self._copy = os.path.join(scratch, "chart")
-        hidden = shutil.ignore_patterns(".git", ".venv", os.path.basename(scratch))
-        shutil.copytree(chart.folder, self._copy, ignore=hidden, copy_function=_copy_if_readable)
-        for folder, _, _ in os.walk(self._copy):
-            os.chmod(folder, 0o700)
-        self._files = list(chart.values.files)
-        self.values = self._computed_values()
-        """What the templates see, with subcharts' defaults and `--set`."""
+    values: Json
+    """What the templates see, with subcharts' defaults and `--set`."""
+    declared: dict[Identity, Json]
+    """Its objects, without what a policy derives."""
 
-    def _computed_values(self) -> Json:
-        template = self._save("chart/templates/podsize-values.yaml", _VALUES_TEMPLATE.encode())
-        rendered = self.render({}).values()
-        os.remove(template)
-        for data in (data for data in rendered if data["kind"] == "PodsizeValues"):
-            return dict(json.loads(base64.b64decode(data["json"])))
-        raise PodsizeError(f"{self.chart.folder}: its .helmignore keeps podsize from probing it.")
-
-    def _save(self, name: str, content: bytes) -> str:
-        path = os.path.join(self._scratch, name)
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "wb") as stream:
-            stream.write(content)
-        return path
-
-    def replace_target(self, content: bytes) -> None:
-        if self._files:
-            self._files[-1] = self._save("target.yaml", content)
-        else:
-            self._save("chart/values.yaml", content)
-
-    def render(self, extra: Json) -> dict[Identity, Json]:
-        last = self._save("extra.json", json.dumps(extra, ensure_ascii=False).encode())
-        return self.chart.render([*self._files, last], self._copy)
+    def render(self, extra: Json, *, is_probe: bool = False) -> dict[Identity, Json]:
+        """With `extra` above its values. A probe need not satisfy the chart's schema."""
 
 
-def _copy_if_readable(source: str, target: str) -> None:
-    """Helm has rendered the chart, so its .helmignore hides whatever cannot be read."""
-    if os.path.isfile(source) and os.access(source, os.R_OK):
-        shutil.copyfile(source, target)
+class Routes(NamedTuple):
+    found: dict[RenderedField, Path]
+    """The path in the values of each field that has one."""
+    gave_up: bool
+    """Whether candidates were left untried."""
 
 
 def put(draft: Draft, computed: Json, path: Path, value: Any) -> None:
@@ -106,21 +76,25 @@ def put(draft: Draft, computed: Json, path: Path, value: Any) -> None:
     draft.set(path, value)
 
 
-def find_values(sandbox: ChartSandbox, slots: Iterable[RenderedField]) -> dict[RenderedField, Path]:
-    """The values path of each slot that has one. Likely places are tried first."""
+def find_values(sandbox: Sandbox, slots: Iterable[RenderedField]) -> Routes:
     search = _Search(sandbox, slots)
-    for propose in (search.by_name, search.by_content, search.in_empty_maps, search.unlisted):
-        if search.open:
-            search.try_all(list(propose()))
-    return search.found
+    for propose in (search.by_name, search.by_content):
+        search.add(propose())
+        search.halve_broken()
+    for propose in (search.in_empty_maps, search.unlisted):
+        search.add(propose())
+    search.halve_broken()
+    return Routes(search.found, search.gave_up)
 
 
 class _Search:
-    def __init__(self, sandbox: ChartSandbox, slots: Iterable[RenderedField]) -> None:
+    def __init__(self, sandbox: Sandbox, slots: Iterable[RenderedField]) -> None:
         self.open = list(dict.fromkeys(slots))
         self.found: dict[RenderedField, Path] = {}
+        self.gave_up = False
         self._sandbox = sandbox
-        self._places = list(_walk(sandbox.values, ()))
+        self._places = list(walk(sandbox.values, ()))
+        self._broken: deque[Sequence[_Probe]] = deque()
         self._renders = 0
 
     def _block(self, path: Path) -> _Probe:
@@ -143,7 +117,7 @@ class _Search:
 
     def by_content(self) -> Iterator[_Probe]:
         """Single values that equal a slot's, or are blank and named after its resource."""
-        declared = self._sandbox.chart.declared
+        declared = self._sandbox.declared
         singles = [slot for slot in self.open if slot.path[-1] not in WHOLE_FIELDS]
         fields = [(slot.path, dig(declared[slot.identity], slot.path)) for slot in singles]
         for path, value in self._places:
@@ -172,22 +146,42 @@ class _Search:
                     if not value.get(name):
                         yield [((*path, name), field)]
 
-    def try_all(self, probes: Sequence[_Probe]) -> None:
-        """A probe may break the chart or its schema. Halving finds the ones that do not."""
-        probes = [probe for probe in probes if probe]
-        if not probes or not self.open or self._renders >= _MOST_RENDERS:
+    def add(self, probes: Iterable[_Probe]) -> None:
+        batch = list(filter(None, probes)) if self.open else []
+        if not self._breaks(batch):
             return
+        alike: dict[object, list[_Probe]] = {}
+        for probe in batch:
+            alike.setdefault(_shape(probe), []).append(probe)
+        if 1 < len(alike) <= _MOST_SHAPES:
+            self._broken += filter(self._breaks, alike.values())
+        else:
+            self._broken.append(batch)
+
+    def halve_broken(self) -> None:
+        while self._broken:
+            batch = self._broken.popleft()
+            if middle := len(batch) // 2:
+                self._broken += filter(self._breaks, (batch[:middle], batch[middle:]))
+
+    def _breaks(self, probes: Sequence[_Probe]) -> bool:
+        """Render with them, and note the fields that they reach."""
+        if not (probes and self.open):
+            return False
+        if self._renders >= MOST_RENDERS:
+            self.gave_up = True
+            return False
         self._renders += 1
         tried = list(dict(entry for probe in probes for entry in probe).items())
         draft = Draft({})
         for number, (path, name) in enumerate(tried, _FIRST_TOKEN):
             put(draft, self._sandbox.values, path, _disguised(number, name))
         try:
-            self._trace(self._sandbox.render(draft.data), [path for path, _ in tried])
-        except BuildError:
-            if len(probes) > 1:
-                self.try_all(probes[: len(probes) // 2])
-                self.try_all(probes[len(probes) // 2 :])
+            rendered = self._sandbox.render(draft.data, is_probe=True)
+        except (BuildError, UnavailableError):  # The latter stands for a message that is withheld.
+            return True
+        self._trace(rendered, [path for path, _ in tried])
+        return False
 
     def _trace(self, rendered: dict[Identity, Json], paths: list[Path]) -> None:
         for slot in self.open:
@@ -202,12 +196,10 @@ class _Search:
         self.open = [slot for slot in self.open if slot not in self.found]
 
 
-def _walk(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
-    entries = value.items() if isinstance(value, dict) else enumerate(value)
-    for step, child in entries:
-        yield (*path, step), child
-        if isinstance(child, dict | list):
-            yield from _walk(child, (*path, step))
+def _shape(probe: _Probe) -> object:
+    """The same for `a.secrets` and `b.secrets`."""
+    path = probe[0][0]
+    return len(path), path[-3] if is_amount(path) else path[-1]
 
 
 def _named_after(path: Path, field: Path) -> bool:

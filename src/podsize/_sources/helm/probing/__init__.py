@@ -1,0 +1,1 @@
+"""From changes to what a chart renders to the values that bring them about."""
