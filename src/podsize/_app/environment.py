@@ -14,7 +14,7 @@ from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import identify
 from podsize._model.objects.snapshot import api_versions_in, server_version_in
 from podsize._model.policy.spec import PolicySpec
-from podsize._sources.reading import Contents
+from podsize._sources.reading import Contents, Search
 from podsize._sources.source import GivenObjects, RenderOptions
 
 if TYPE_CHECKING:
@@ -63,6 +63,19 @@ class Environment(Struct, frozen=True):
     """As the user gave it."""
     paths: Sequence[str] = ()
     """Given alone, these hold it."""
+    origin: Origin | None = None
+
+
+class Origin(Struct, frozen=True):
+    """How a run's environments were found, for a write to learn who else reads a file."""
+
+    specs: Sequence[EnvironmentSpec]
+    """With those of the policy that the run leaves out."""
+    search: Search
+    environments: Sequence[Environment]
+    """Those that were read, whether `--env` selects them or not."""
+    is_whole: bool
+    """Whether every spec was read."""
 
 
 def environment_of(

@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from podsize._app.discovery import (
     base_of,
     discover,
@@ -14,7 +16,7 @@ from podsize._app.discovery import (
     together,
     wanted_specs,
 )
-from podsize._app.environment import Destination, Environment, EnvironmentSpec, require_chart
+from podsize._app.environment import Destination, Environment, EnvironmentSpec, Origin, require_chart
 from podsize._app.notes import notes_on
 from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environment, plan_environments
 from podsize._fit.wording import some_of
@@ -101,7 +103,7 @@ class Run:
             every = [self._running_in(self.spec, Destination(self.spec))]
         else:
             specs = wanted_specs(self.specs, self.only)
-            every = discover(specs, self.search(self.policy))
+            every = self._discovered(specs)
             whole = joined([each.contents for each in every])
             require_manifests([path for spec in specs for path in spec.paths], whole)
             require_chart(self.spec, whole)
@@ -110,6 +112,15 @@ class Run:
         for note in notes_on(chosen, self.specs[0]):
             self.listener.note(f"note: {note}")
         return chosen
+
+    def _discovered(self, specs: Sequence[EnvironmentSpec]) -> list[Environment]:
+        search = self.search(self.policy)
+        found = discover(specs, search)
+        # Helm's flags are meant for the environments that are read.
+        bare = specs_of(EnvironmentSpec(fetch=self.spec.fetch, helmfile=self.spec.helmfile), self.policy)
+        others = [s for s in bare if specs[0].name and s.name not in {each.name for each in specs}]
+        origin = Origin([*specs, *others], search, found, is_whole=not others)
+        return [replace(each, origin=origin) for each in found]
 
     @property
     def problems(self) -> list[str]:

@@ -1,7 +1,7 @@
 """What the sources that an object declares have in common."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Code, Finding, Severity
@@ -18,7 +18,6 @@ from podsize._model.results.uncounted import Uncounted
 from podsize._sources.holders import Holder
 from podsize._sources.programs import UnavailableError, one_line
 from podsize._sources.source import (
-    ObjectField,
     Proposal,
     RenderOptions,
     Source,
@@ -42,15 +41,23 @@ class DeclaredSource(Source):
         self.uncounted = uncounted
 
     def propose(self, request: WriteRequest) -> Proposal:
-        for change in request.changes_to(self):
-            if change.is_real:
-                cause = f"{change.manifest.key} is deployed from here, which podsize cannot write."
-                raise Holder(self.declared_by).problem(f"{cause} Change it by hand.")
+        """Releases and builds are written by `editing`. What is left has no objects."""
         return Proposal()
 
-    def unwritable(self, request: WriteRequest) -> list[ObjectField]:
-        changes = (change for change in request.changes_to(self) if change.is_real)
-        return [ObjectField(c.manifest.key, edit.path) for c in changes for edit in c.edits]
+
+class BuiltSource(DeclaredSource):
+    """A folder that Kustomize builds with a deployer's settings, or without its remote bases."""
+
+    kustomization: str | None = None
+    """The folder's own, if a patch can be added to it."""
+    has_own_patches = False
+    """Whether that lists files that podsize wrote."""
+    affixes = "", ""
+    """What the deployer puts before and after each name."""
+    built_from: Collection[str] = ()
+
+    def parts(self) -> Collection[str]:
+        return self.built_from
 
 
 def assumption(code: Code, place: Holder, text: str, *topic: str, matters: bool = False) -> Finding:

@@ -72,6 +72,36 @@ class Embedded(Struct, frozen=True):
         return start
 
 
+class Feed(Struct, frozen=True):
+    """A field that is merged into a built one, or would be if it were set."""
+
+    holder: Holder
+    is_patch: bool = False
+    takes_more: bool = True
+    """False if a value that is added here may reach other objects, or not this one."""
+    is_template: bool = False
+    """Whether an ApplicationSet makes all its Applications from it."""
+    prefix: str = ""
+    """What stands before the value, in a `NAME=VALUE`."""
+
+    def through(self, outer: Feed) -> Feed:
+        return Feed(
+            self.holder,
+            self.is_patch or outer.is_patch,
+            self.takes_more and outer.takes_more,
+            self.is_template or outer.is_template,
+            self.prefix or outer.prefix,
+        )
+
+
+class Layered(Trail):
+    """The position of an object whose fields can be changed where they come from."""
+
+    def feeds(self, path: Path) -> list[Feed]:
+        """In rising precedence. For the whole object, every document that goes into it."""
+        raise NotImplementedError
+
+
 class WrittenAt(Trail):
     """The position of what is made from one field as a whole."""
 

@@ -1,26 +1,77 @@
-"""From an analysis to the file edits that carry it out. Nothing is written here."""
+"""From analyses to the file edits that carry them out. Nothing is written here."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple, Protocol
 
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding, told_once
 from podsize._policy.ignoring import without_ignored
+from podsize._sources.contents import Contents
+from podsize._sources.declared import DeclaredSource
+from podsize._sources.editing.protection import is_encrypted
+from podsize._sources.editing.readers import Placed, Reading
+from podsize._sources.editing.sharing import shared_file_problems
+from podsize._sources.editing.splicing import joined
+from podsize._sources.editing.writer import DeclaredWriter
 from podsize._sources.generated import generated_file_warnings
 from podsize._sources.source import Proposal, Source, WriteRequest, collecting
 
 
-def propose(sources: Iterable[Source], request: WriteRequest) -> Proposal:
+class Neighbours(Protocol):
+    """The environments that a write must leave as they are."""
+
+    def named(self) -> Sequence[Placed]:
+        """The sources of all that the input or the policy has, whether selected or not."""
+
+    def in_checkout(self) -> Sequence[Placed]:
+        """Those of the whole repository, if the input is only a part of it."""
+
+
+class Asked(NamedTuple):
+    """One environment that is written."""
+
+    contents: Contents
+    request: WriteRequest
+
+
+def propose(environments: Sequence[Asked], neighbours: Neighbours) -> Proposal:
     """Raise with every change that cannot be made."""
-    proposal = Proposal()
     problems: list[str] = []
-    for source in sorted(sources, key=lambda source: source.write_order):
-        with collecting(problems):
-            proposal.add(source.propose(request))
+    whole_run = [(each, request) for contents, request in environments for each in contents.sources]
+    for _, request in environments:
+        request.whole_run = whole_run
+    writer = DeclaredWriter(problems)
+    parts = [_by_source(each, writer, problems) for each in environments]
+    named = cache(lambda: [Reading(neighbours.named())])
+    everywhere = cache(lambda: [*named(), Reading(neighbours.in_checkout())])
+    values = writer.finish(everywhere)
+    whole, edits = Proposal(), []
+    for (_, request), proposals in zip(environments, parts, strict=True):
+        for source, proposal in proposals.items():
+            readings = everywhere if isinstance(source, DeclaredSource) else named
+            edits += [(edit, (request.analysis.environment, source), readings) for edit in proposal.edits]
+            whole.add(Proposal(proposal.edits, _heeded(proposal.findings, request), proposal.advice))
+    with collecting(problems):
+        whole.edits = joined([*whole.edits, *values])
+        problems += shared_file_problems(edits)
+    for edit in (edit for edit in whole.edits if is_encrypted(edit.source)):
+        problems.append(f"{edit.source.name}: it is encrypted, and podsize never edits such a file.")
     if problems:
-        raise PodsizeError(*problems, "No file was changed.")
-    proposal.findings += told_once(list(generated_file_warnings(proposal.edits)))
-    proposal.findings = _heeded(proposal.findings, request)
-    return proposal
+        raise PodsizeError(*dict.fromkeys(problems), "No file was changed.")
+    generated = told_once(list(generated_file_warnings(whole.edits)))
+    findings = [*whole.findings, *(_heeded(generated, environments[0].request) if generated else ())]
+    return Proposal(whole.edits, list(dict.fromkeys(findings)), list(dict.fromkeys(whole.advice)))
+
+
+def _by_source(asked: Asked, writer: DeclaredWriter, problems: list[str]) -> dict[Source, Proposal]:
+    contents, request = asked
+    declared, proposals = writer.add(contents, request), {}
+    for source in sorted(contents.sources, key=lambda source: source.write_order):
+        with collecting(problems):
+            proposals[source] = declared.get(source) or source.propose(request)
+    return proposals
 
 
 def _heeded(findings: list[Finding], request: WriteRequest) -> list[Finding]:

@@ -7,6 +7,8 @@ A `Source` is the result: objects, and the way to write changes to them back.
 
 from __future__ import annotations
 
+import os
+from copy import copy
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -108,6 +110,12 @@ class WriteRequest:
         """Every source that the run writes, in any environment, with its request."""
         self._changes = {id(change.manifest.document): change for change in changes_of(analysis)}
 
+    def with_changes(self, changes: Iterable[Change]) -> WriteRequest:
+        """The same request, for objects that were not planned themselves."""
+        request = copy(self)
+        request._changes = {id(change.manifest.document): change for change in changes}
+        return request
+
     def changes_to(self, source: Source) -> list[Change]:
         """One for each of the source's documents, in their order."""
         return [self._changes[id(document)] for document in source.documents]
@@ -136,6 +144,10 @@ class Source(ABC):
     @abstractmethod
     def propose(self, request: WriteRequest) -> Proposal:
         """The file changes after which it yields the changed objects. Raise if there are none."""
+
+    def parts(self) -> Iterable[str]:
+        """The real paths of the files that it is made from. A folder stands for those in it."""
+        return [os.path.realpath(self.path)]
 
     def unwritable(self, request: WriteRequest) -> Iterable[ObjectField]:
         """The changed fields that `propose` would leave as they are, with a warning."""

@@ -71,6 +71,20 @@ def splices_to_value(source: TextFile, value: Json) -> list[Splice]:
     return [Splice(len(text), len(text), lead + block + newline)]
 
 
+def splices_within(
+    excerpt: Excerpt, value: Json | list[Any], further: Sequence[Splice], wanted: Any
+) -> list[Splice]:
+    """Those that make a document hold `value`. With the `further` ones it must hold `wanted`."""
+    splicer = Splicer(excerpt)
+    if isinstance(value, list):
+        splicer.edit_list(excerpt.root, excerpt.value, value, excerpt.value)
+    else:
+        splicer.edit_mapping(excerpt.root, excerpt.value, value, excerpt.value)
+    splices = sorted([*splicer.splices, *further], key=lambda splice: splice[:2])
+    _check(excerpt, splices, [wanted])
+    return [splice for splice in splices if splice.text or splice.start < splice.end]
+
+
 def _revise(excerpt: Excerpt, revisions: list[ObjectRewrite]) -> list[Splice]:
     splicer, (place, data, added, declared) = Splicer(excerpt), revisions[0]
     if place.prefix:

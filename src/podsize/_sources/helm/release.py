@@ -31,7 +31,9 @@ from podsize._sources.helm.store import ChartStore
 from podsize._sources.holders import Holder
 from podsize._sources.own_files import is_from_policy
 from podsize._sources.programs import BuildError, UnavailableError, scratch_folder
-from podsize._sources.source import RenderOptions, SourceRef
+from podsize._sources.source import ObjectField, RenderOptions, SourceRef, WriteRequest
+from podsize._model.values.keys import Key
+from podsize._model.objects.manifest import identify
 
 
 class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
@@ -153,6 +155,23 @@ class ValuesSource(DeclaredSource):
     ) -> None:
         super().__init__(release.declared_by, documents, uncounted)
         self.release, self._declared = release, declared
+
+    @property
+    def key(self) -> Key:
+        return identify(self.declared_by, "").key
+
+    def parts(self) -> set[str]:
+        policy_files = filter(None, map(policy_file_of, self.release.layers))
+        return {*self.release.parts(), *map(os.path.realpath, policy_files)}
+
+    def unwritable(self, request: WriteRequest) -> list[ObjectField]:
+        from podsize._sources.helm.probing.routing import Router
+        from podsize._sources.helm.probing.sandboxes import ReleaseSandbox
+
+        router = Router(str(self.key), self.declared, request.changes_to(self), request)
+        if wants := list(router.wants()):
+            router.reachable(ReleaseSandbox(self), wants)
+        return router.missed
 
     @cached_property
     def declared(self) -> dict[Identity, Json]:

@@ -23,6 +23,7 @@ from podsize._yaml.source import parse
 
 if TYPE_CHECKING:
     from podsize._sources.helm.chart import Chart
+    from podsize._sources.helm.values import ValuesFiles
     from podsize._sources.helm.writing import ChartWriter
 
 CHART_FILE = "Chart.yaml"
@@ -42,10 +43,31 @@ class ChartSource(Source):
     def unwritable(self, request: WriteRequest) -> list[ObjectField]:
         return self._writer(request).unwritable()
 
+    def parts(self) -> list[str]:
+        return _parts(self.path, self.chart.values.paths)
+
     def _writer(self, request: WriteRequest) -> ChartWriter:
         from podsize._sources.helm.writing import ChartWriter
 
         return ChartWriter(self.chart, request.changes_to(self), request)
+
+
+class ChartOutline(Source):
+    """A chart that is not rendered, as it only matters which files it reads."""
+
+    def __init__(self, folder: str, values: ValuesFiles) -> None:
+        super().__init__(folder, [])
+        self._values, self.values_files = values, values.files
+
+    def propose(self, request: WriteRequest) -> Proposal:
+        return Proposal()
+
+    def parts(self) -> list[str]:
+        return _parts(self.path, self._values.paths)
+
+
+def _parts(folder: str, files: Sequence[str]) -> list[str]:
+    return [os.path.realpath(path) for path in (os.path.join(folder, "values.yaml"), *files)]
 
 
 class ChartRef(SourceRef, frozen=True):

@@ -42,6 +42,11 @@ class ValuesFiles:
         self._target = read_source(self._target_path) if os.path.isfile(self._target_path) else None
 
     @property
+    def paths(self) -> list[str]:
+        """The files, and the layer if there is one for them."""
+        return [*self.files, *[self._layer_path] * (self._has_layer or self._layer_is_named)]
+
+    @property
     def policy_layer(self) -> str | None:
         """The layer's path, if it holds what a policy derived for these values."""
         return self._layer_path if self._has_layer and is_from_policy(self._layer) else None
@@ -50,10 +55,10 @@ class ValuesFiles:
         if self.files and self._target is None:
             cause = "the last --values must be a file, to be written."
             raise PodsizeError(f"{self._target_path}: {cause}")
-        return _values_in(self._target)
+        return values_in(self._target)
 
     def in_layer(self) -> Json:
-        return _values_in(self._layer)
+        return values_in(self._layer)
 
     def target_edit(self, values: Json) -> FileEdit:
         source = self._target or TextFile(self._target_path, "")
@@ -90,6 +95,6 @@ class ValuesFiles:
         return self._layer_is_named or self._layer_note.rstrip() in text or _LAYER_NOTE not in text
 
 
-def _values_in(source: TextFile | None) -> Json:
+def values_in(source: TextFile | None) -> Json:
     excerpts = parse(source) if source else []
     return excerpts[0].value if excerpts else {}

@@ -32,19 +32,6 @@ class Build(Struct, frozen=True):
     """The real paths of the files and folders that were read."""
 
 
-def build_folder(
-    folder: str,
-    roots: Sequence[str],
-    declared_by: Holder,
-    extra: Json,
-    *,
-    patches: Sequence[Holder] = (),
-    fetch: bool = False,
-    memory: Memory = _FORGETFUL,
-) -> Build:
-    return build_mirror(mirror_of(folder, roots, declared_by, extra, fetch=fetch), patches, memory)
-
-
 def mirror_of(
     folder: str,
     roots: Sequence[str],

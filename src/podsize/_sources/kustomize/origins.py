@@ -24,7 +24,7 @@ from podsize._model.objects.document import (
     position_of,
 )
 from podsize._model.values.keys import Path
-from podsize._sources.holders import Holder, documents_of
+from podsize._sources.holders import Feed, Holder, Layered, documents_of
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.repositories import as_typed
 from podsize._yaml.documents import documents_in
@@ -141,7 +141,7 @@ def patches_in(entry: Holder) -> list[Patch]:
         return []
 
 
-class BuiltFrom(Trail):
+class BuiltFrom(Layered):
     def __init__(self, origins: Origins, data: Json, file: str | None) -> None:
         self._origins, self._data, self._file = origins, data, file
 
@@ -152,7 +152,25 @@ class BuiltFrom(Trail):
             return holder.document, holder.path
         if path and (found := _setting(self._patches, self._data, path)):
             return found
-        return manifest, _indexed(manifest.data, named_path(self._data, path))
+        return manifest, indexed(manifest.data, named_path(self._data, path))
+
+    def feeds(self, path: Path) -> list[Feed]:
+        manifest, data = self.manifest, self._data
+        if manifest is None:
+            feeds = list(self._generated_from(path))
+        else:
+            feeds = list(_feed_in(manifest, data, path))
+        names = {str(dig(each, _NAME)) for each in (data, manifest.data if manifest else data)}
+        return with_patches(feeds, self._origins.patches, data, names, path)
+
+    def _generated_from(self, path: Path) -> Iterator[Feed]:
+        generator = self._generator(path)
+        if generator and not generator.path:
+            yield Feed(generator)
+        elif generator and len(path) == 2 and path[0] == "data":
+            for index, literal in enumerate(generator.at("literals").value or ()):
+                if str(literal).startswith(prefix := f"{path[1]}="):
+                    yield Feed(generator.at("literals", index), prefix=prefix)
 
     def places(self, path: Path) -> Iterator[tuple[Document, Path]]:
         """Everywhere that the field is set or could be. The last to apply comes first."""
@@ -222,6 +240,33 @@ def _setting(patches: Sequence[Patch], data: Json, path: Path) -> tuple[Document
     return None
 
 
+def with_patches(
+    feeds: list[Feed], patches: Sequence[Patch], data: Json, names: set[str], path: Path
+) -> list[Feed]:
+    """With those of the patches for the object, which is known by one of `names`."""
+    for patch in (each for each in patches if _is_for(each, data["kind"], names)):
+        document, target = patch
+        if isinstance(document.data, dict) or not path:
+            own = {str(dig(target, ("name",))), str(dig(document.data, _NAME))}
+            selects = dig(target, ("labelSelector",)) or dig(target, ("annotationSelector",))
+            is_its_own = bool(own & names) and not selects
+            found = _feed_in(document, data, path)
+            feeds = [*feeds, *(Feed(each.holder, True, is_its_own) for each in found)]
+        elif place := next(_places(document.data, data, path), None):
+            # The operation replaces all that lies below its path.
+            has_value = dig(document.data, (place[0], "op")) in ("add", "replace")
+            feeds = [Feed(Holder(document, place))] * has_value
+    return feeds
+
+
+def _feed_in(document: Document, data: Json, path: Path) -> Iterator[Feed]:
+    """None if it lacks a list's item on the way."""
+    own = indexed(document.data, named_path(data, path))
+    items = (own[:depth] for depth, step in enumerate(path, 1) if isinstance(step, int))
+    if all(isinstance(item[-1], int) and dig(document.data, item) is not None for item in items):
+        yield Feed(Holder(document, own))
+
+
 def _agrees(written: Any, built: Any) -> bool:
     if isinstance(written, str) and "${" in written:  # A variable, which is substituted later.
         return True
@@ -254,7 +299,7 @@ def _is_selected(target: Any, data: Json) -> bool:
 
 def _places(patch: Any, data: Json, path: Path) -> Iterator[Path]:
     if isinstance(patch, dict):
-        yield _indexed(patch, named_path(data, path))
+        yield indexed(patch, named_path(data, path))
         return
     spelt = [str(step).replace("~", "~0").replace("/", "~1") for step in path]
     for index, operation in reversed(list(enumerate(patch if isinstance(patch, list) else ()))):
@@ -263,7 +308,7 @@ def _places(patch: Any, data: Json, path: Path) -> Iterator[Path]:
             yield index, "value", *path[len(steps) :]
 
 
-def _indexed(value: Any, path: Path) -> Path:
+def indexed(value: Any, path: Path) -> Path:
     """The reverse of `named_path`."""
     steps: list[str | int] = []
     for step in path:

@@ -5,7 +5,7 @@ import os
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.document import Document
-from podsize._sources.declared import DeclaredSource, assumption, left_out
+from podsize._sources.declared import BuiltSource, assumption, left_out
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import build_mirror, mirror_of
 from podsize._sources.kustomize.kustomization import Kustomization
@@ -58,4 +58,4 @@ def _without_remote(folder: str, subject: Document, owner: Holder) -> Source:
     except PodsizeError as error:
         errors = errors or [error]
     uncounted = [left_out(subject, error, RenderOptions()) for error in errors]
-    return DeclaredSource(owner.document, documents, uncounted, folder)
+    return BuiltSource(owner.document, documents, uncounted, folder)

@@ -20,6 +20,7 @@ from podsize._sources.helm.fetching import RemoteChart, oci_chart
 from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
+from podsize._sources.holders import Holder
 from podsize._sources.programs import UnavailableError
 from podsize._sources.repositories import Checkout, without_credentials
 
@@ -31,6 +32,8 @@ _BARE_COMMA = re.compile(r"(?<!\\),")
 class ApplicationRelease(ChartRelease, frozen=True, kw_only=True):
     destination: str
     """The namespace of the objects that name none. Helm may be told another."""
+    settings: Holder
+    """Its source in the Application."""
 
     def objects(self) -> list[Json]:
         return [in_namespace(data, self.destination) for data in super().objects()]
@@ -48,6 +51,7 @@ def release_of(
         name=helm["releaseName"].text(source.application.key.name),
         namespace=helm["namespace"].text(source.namespace),
         destination=source.namespace,
+        settings=source.settings,
         layers=values.layers(helm, parent_of(surroundings)),
         capabilities=Capabilities(
             helm["kubeVersion"].text() or known.kube_version, apis or known.api_versions

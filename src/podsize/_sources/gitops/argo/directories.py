@@ -14,7 +14,7 @@ from podsize._sources.declared import DeclaredSource, left_out, placed_in
 from podsize._sources.gitops.argo.patterns import choices_of, files_below
 from podsize._sources.gitops.argo.source import ApplicationSource
 from podsize._sources.programs import UnavailableError
-from podsize._sources.source import ObjectField, Proposal, RenderOptions, SourceRef, WriteRequest
+from podsize._sources.source import Proposal, RenderOptions, SourceRef, WriteRequest
 from podsize._yaml.source import Place, TextFile
 
 _MANIFEST_NAME = re.compile(r".*\.(yaml|yml|json|jsonnet)", re.DOTALL)
@@ -62,17 +62,17 @@ class DirectorySource(DeclaredSource):
         for written, change in zip(self._written, request.changes_to(self), strict=True):
             place = position_of(written)
             if isinstance(place, Place) and change.is_real:
-                data, declared = (d and _like(written, d) for d in (change.data, change.declared))
-                added = [_like(written, each) for each in change.added]
+                data, declared = (d and like(written, d) for d in (change.data, change.declared))
+                added = [like(written, each) for each in change.added]
                 rewrite = ObjectRewrite(place, data, added, declared)
                 rewrites.setdefault(place.excerpt.source, []).append(rewrite)
         return Proposal([FileEdit(file, splices_for(each)) for file, each in rewrites.items()])
 
-    def unwritable(self, request: WriteRequest) -> list[ObjectField]:
-        return []
+    def parts(self) -> set[str]:
+        return {os.path.realpath(each.file) for each in self._written if each.file}
 
 
-def _like(written: Document, data: Json) -> Json:
+def like(written: Document, data: Json) -> Json:
     """With a namespace only if the file has one."""
     own = written.data.get("metadata") or {}
     if own.get("namespace"):

@@ -7,10 +7,12 @@ import re
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
 from podsize._model.objects.fields import Field
-from podsize._sources.declared import DeclaredSource, left_out, placed_in
+from podsize._sources.declared import BuiltSource, DeclaredSource, left_out, placed_in
 from podsize._sources.gitops.argo.source import ApplicationSource
 from podsize._sources.holders import Holder
-from podsize._sources.kustomize.building import build_folder
+from podsize._sources.kustomize.building import Build, mirror_of
+from podsize._sources.gitops.building import built_source
+from podsize._model.results.uncounted import Uncounted
 from podsize._sources.kustomize.mirror import remote_base
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
 from podsize._sources.source import RenderOptions, SourceRef
@@ -29,20 +31,21 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
     options: RenderOptions
 
     def read(self) -> DeclaredSource:
-        documents: list[Document] = []
-        errors: list[PodsizeError] = []
+        extra, declared = json.loads(self.extra), Holder(self.declared_by)
+        mirror = mirror_of(self.folder, [self.root], declared, extra, fetch=self.options.fetch)
         try:
-            extra, declared = json.loads(self.extra), Holder(self.declared_by)
-            told = self.folder, [self.root], declared, extra
-            fetch, memory = self.options.fetch, self.options.memory
-            build = build_folder(*told, patches=self.patches, fetch=fetch, memory=memory)
-            documents = [placed_in(self.namespace, each) for each in build.documents]
-            errors += (remote_base(entry.value) for entry in build.remote)
+            return built_source(mirror, self.patches, extra, self.options.memory, self._finished)
         except PodsizeError as error:
-            errors.append(error)
+            return DeclaredSource(self.declared_by, [], [self._left_out(error)])
+
+    def _finished(self, build: Build) -> BuiltSource:
+        documents = [placed_in(self.namespace, each) for each in build.documents]
+        uncounted = [self._left_out(remote_base(entry.value)) for entry in build.remote]
+        return BuiltSource(self.declared_by, documents, uncounted)
+
+    def _left_out(self, error: PodsizeError) -> Uncounted:
         # Kustomize sets namespaces of its own, so these pods may run anywhere.
-        uncounted = [left_out(self.declared_by, error, self.options) for error in errors]
-        return DeclaredSource(self.declared_by, documents, uncounted)
+        return left_out(self.declared_by, error, self.options)
 
     def parts(self) -> set[str]:
         return {

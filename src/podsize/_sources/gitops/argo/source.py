@@ -14,7 +14,7 @@ from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 from podsize._sources.gitops.argo.checkouts import Checkouts
 from podsize._sources.gitops.argo.merging import merge_patched
-from podsize._sources.holders import Holder, documents_of
+from podsize._sources.holders import Feed, Holder, Layered, documents_of
 from podsize._sources.repositories import Checkout
 from podsize._sources.source import RenderOptions
 
@@ -100,9 +100,13 @@ def _overridden(declared: Holder, files: Sequence[str]) -> Holder:
     return Holder(Document(merged, declared.document.file, _LaidOver(layers)))
 
 
-class _LaidOver(Trail):
+class _LaidOver(Layered):
     def __init__(self, layers: Sequence[Holder]) -> None:
         self._layers = layers
+
+    def feeds(self, path: Path) -> list[Feed]:
+        first, *overrides = (each.at(*path) for each in self._layers)
+        return [Feed(first), *(Feed(each, is_patch=True) for each in overrides)]
 
     def source(self, path: Path) -> tuple[Document, Path]:
         setting = (each for each in self._layers[::-1] if path and each.at(*path).value is not None)

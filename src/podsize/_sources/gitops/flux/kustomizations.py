@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, position_of
 from podsize._model.objects.manifest import Manifest, identify
-from podsize._sources.declared import DeclaredSource, left_out
+from podsize._sources.declared import BuiltSource, DeclaredSource, left_out
 from podsize._sources.expander import Expansion, Surroundings
 from podsize._sources.gitops.flux.data import may_hold_pods, require_known
 from podsize._sources.gitops.flux.sources import Sources
@@ -19,8 +19,10 @@ from podsize._sources.gitops.flux.specs import (
 )
 from podsize._sources.gitops.flux.trees import Tree
 from podsize._sources.gitops.flux.variables import Substitution, Variables, variables_of
+from functools import partial
+from podsize._sources.gitops.building import built_source
 from podsize._sources.holders import Holder
-from podsize._sources.kustomize.building import Build, build_mirror, mirror_of
+from podsize._sources.kustomize.building import Build, mirror_of
 from podsize._sources.kustomize.mirror import Mirror, remote_base
 from podsize._sources.kustomize.origins import without_origin
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
@@ -53,14 +55,14 @@ class KustomizationRef(SourceRef, frozen=True):
         try:
             with self._mirror(spec) as mirror:
                 remote = mirror.remote
-                places = [patches.at(index) for index in range(len(spec.patches))]
-                build = build_mirror(mirror, places, self.options.memory)
+                entries = [patches.at(index) for index in range(len(spec.patches))]
+                settings, finish = _settings(spec, mirror.folder), partial(self._finished, spec=spec)
+                return built_source(mirror, entries, settings, self.options.memory, finish)
         except PodsizeError as error:
             # A patch for an object of a remote base fails without it.
             cause = remote_base(remote[0].value) if remote else error
             entry = left_out(self.declared_by, cause, self.options, spec.target_namespace)
             return DeclaredSource(self.declared_by, [], [entry])
-        return self._finished(build, spec)
 
     def parts(self) -> set[str]:
         with suppress(PodsizeError), self._mirror(self._spec()) as mirror:
@@ -83,7 +85,7 @@ class KustomizationRef(SourceRef, frozen=True):
                 fetch=self.options.fetch,
             )
 
-    def _finished(self, build: Build, spec: KustomizationSpec) -> DeclaredSource:
+    def _finished(self, build: Build, spec: KustomizationSpec) -> BuiltSource:
         options, namespace = self.options, spec.target_namespace
         uncounted = [
             left_out(self.declared_by, remote_base(entry.value), options, namespace)
@@ -102,7 +104,7 @@ class KustomizationRef(SourceRef, frozen=True):
                 continue
             data = with_metadata(filled.data, spec.common_metadata)
             documents.append(Document(data, filled.file, position_of(filled)))
-        source = DeclaredSource(self.declared_by, documents, uncounted)
+        source = BuiltSource(self.declared_by, documents, uncounted)
         if substitution:
             source.findings, source.secrets = substitution.findings, substitution.secrets
         return source

@@ -24,11 +24,11 @@ from podsize._sources.gitops.flux.data import (
 )
 from podsize._sources.gitops.flux.specs import PostBuild
 from podsize._sources.gitops.flux.substitution import substitute
-from podsize._sources.holders import Holder
+from podsize._sources.holders import Feed, Holder, Layered
 from podsize._yaml.source import TextFile
 
 _SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
-_WHOLE_VARIABLE = re.compile(r"\$\{(\w+)(?::?[-=][^}]*)?\}")
+WHOLE_VARIABLE = re.compile(r"\$\{(\w+)(?::?[-=][^}]*)?\}")
 _WAY_OUT = "To set it, add it to the environment's variables in the policy."
 
 
@@ -36,6 +36,8 @@ class Variables(Struct, frozen=True):
     entries: tuple[Entry, ...]
     missing: tuple[str, ...]
     """The ConfigMaps and Secrets that are not in the input, and so may hold any variable."""
+    holders: tuple[Holder, ...] = ()
+    """The mappings that set them, or could, in rising precedence."""
 
 
 def variables_of(spec: PostBuild, user: Manifest, surroundings: Surroundings) -> Variables | None:
@@ -43,17 +45,20 @@ def variables_of(spec: PostBuild, user: Manifest, surroundings: Surroundings) ->
     if not (spec.substitute or spec.substitute_from):
         return None
     entries: dict[str, Entry] = {}
-    missing = []
+    missing, holders = [], []
     for reference in spec.substitute_from:
         key, found = data_of(reference, user, surroundings)
         entries |= found or {}
         missing += [str(key)] * (found is None)
+        if manifest := surroundings.lookup(key):
+            fields = ("data", "stringData") if key.kind == "Secret" else ("data",)
+            holders += [Holder(manifest.document, (field,)) for field in fields]
     for name, text in surroundings.options.variables:
         if name not in entries or entries[name].text is None:
             entries[name] = Entry(name, text, None)
     inline = Holder(user.document, ("spec", "postBuild", "substitute"))
     entries |= {n: Entry(n, as_text(value), inline.at(n)) for n, value in spec.substitute.items()}
-    return Variables(tuple(entries.values()), tuple(missing))
+    return Variables(tuple(entries.values()), tuple(missing), (*holders, inline))
 
 
 class Substitution:
@@ -61,7 +66,7 @@ class Substitution:
 
     def __init__(self, variables: Variables) -> None:
         self.entries = {entry.name: entry for entry in variables.entries}
-        self._missing = variables.missing
+        self._variables, self._missing = variables, variables.missing
         self.findings: list[Finding] = []
         self.secrets: set[str] = set()
 
@@ -79,7 +84,7 @@ class Substitution:
             data = read_documents(TextFile("", filled))[0].data
         if data is None:
             raise PodsizeError("with its variables filled in, it is no valid YAML.")
-        return Document(data, document.file, Substituted(document, self.entries))
+        return Document(data, document.file, Substituted(document, self._variables))
 
     def _value(self, document: Document, name: str, has_default: bool) -> str:
         entry = self.entries.get(name)
@@ -111,16 +116,19 @@ class Substitution:
         self.findings.append(assumption(Reading.VALUE_ASSUMED, place, text, name, matters=matters))
 
 
-class Substituted(Trail):
+class Substituted(Layered):
     """A field that is one variable leads to where that is set."""
 
-    def __init__(self, before: Document, entries: dict[str, Entry]) -> None:
-        self.before, self._entries = before, entries
+    def __init__(self, before: Document, variables: Variables) -> None:
+        self.before, self.variables = before, variables
+
+    def feeds(self, path: Path) -> list[Feed]:
+        return [Feed(Holder(self.before, path))]
 
     def source(self, path: Path) -> tuple[Document, Path]:
         written = dig(self.before.data, path)
-        found = _WHOLE_VARIABLE.fullmatch(written) if isinstance(written, str) else None
-        entry = self._entries.get(found[1]) if found else None
+        found = WHOLE_VARIABLE.fullmatch(written) if isinstance(written, str) else None
+        entry = next((e for e in self.variables.entries if found and e.name == found[1]), None)
         if entry and entry.holder and entry.text:
             return entry.holder.document, entry.holder.path
         return self.before, path

@@ -159,6 +159,9 @@ class Router:
             return f"{fields} of container {names[2]}"
         return path_text(slots[0].path)
 
+    def route_of(self, want: Want) -> Path:
+        return self._routes[want.slot]
+
     def with_values(self, values: Json, sandbox: Sandbox, wants: list[Want]) -> Json:
         draft, seen = Draft(values), dict[Path, Want]()
         for want in wants:

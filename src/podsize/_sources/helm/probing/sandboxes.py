@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from podsize._engine.layers import Identity, by_identity
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Json
+from podsize._model.objects.document import Json, dig
+from podsize._model.values.keys import Path
 from podsize._sources.helm.chart import Chart
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.helm.rendering import VALUES_TEMPLATE, VALUES_TEMPLATE_TEXT
@@ -44,6 +45,9 @@ class ChartSandbox:
             stream.write(content)
         return path
 
+    def has_default(self, path: Path) -> bool:
+        return bool(self._files)
+
     def replace_target(self, content: bytes) -> None:
         if self._files:
             self._files[-1] = self._save("target.yaml", content)
@@ -65,20 +69,30 @@ class ReleaseSandbox:
     """A release that an object or a helmfile declares."""
 
     def __init__(self, source: ValuesSource) -> None:
-        self._release, self._name = source.release.without_policy_layer(), source.path
+        self._source, self._release = source, source.release.without_policy_layer()
         self.declared = source.declared
-        shown = replace(self._release, shows_values=True).documents()
-        self.values = _shown_values((each.data for each in shown), self._name)
 
     @cached_property
-    def defaults(self) -> Json | None:
-        """The chart's own values. None if it cannot be rendered with those alone."""
-        bare = self._release.without(self._release.layers)
+    def values(self) -> Json:
+        shown = replace(self._release, shows_values=True).documents()
+        return _shown_values((each.data for each in shown), self._source.path)
+
+    def keep(self, extra: Json) -> None:
+        """Have these values in every later render."""
+        self._release = self._release.with_values(extra)
+
+    def has_default(self, path: Path) -> bool:
+        return self._defaults is None or dig(self._defaults, path) is not None
+
+    @cached_property
+    def _defaults(self) -> Json | None:
+        """None if the chart cannot be rendered with its own values alone."""
+        bare = self._source.release.without(self._source.release.layers)
         try:
             shown = replace(bare, shows_values=True, checks_schema=False).documents()
         except PodsizeError:
             return None
-        return _shown_values((each.data for each in shown), self._name)
+        return _shown_values((each.data for each in shown), self._source.path)
 
     def render(self, extra: Json, *, is_probe: bool = False) -> dict[Identity, Json]:
         release = self._release.with_values(extra)

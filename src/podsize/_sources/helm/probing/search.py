@@ -52,13 +52,18 @@ _Probe = list[tuple[Path, str]]
 class Sandbox(Protocol):
     """A release that can be rendered with other values."""
 
-    values: Json
-    """What the templates see, with subcharts' defaults and `--set`."""
     declared: dict[Identity, Json]
     """Its objects, without what a policy derives."""
 
+    @property
+    def values(self) -> Json:
+        """What the templates see, with subcharts' defaults and `--set`."""
+
     def render(self, extra: Json, *, is_probe: bool = False) -> dict[Identity, Json]:
         """With `extra` above its values. A probe need not satisfy the chart's schema."""
+
+    def has_default(self, path: Path) -> bool:
+        """Whether the chart's own values may have this one."""
 
 
 class Routes(NamedTuple):

@@ -18,7 +18,7 @@ from podsize._sources.gitops.argo.sets.generators import (
     generator_name,
 )
 from podsize._sources.gitops.argo.sets.templates import Syntax
-from podsize._sources.holders import Holder
+from podsize._sources.holders import Feed, Holder, Layered
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
 from podsize._yaml.source import TextFile, parse
 
@@ -103,12 +103,16 @@ def _check(application: Json, template: Holder) -> None:
             raise template.at(*path).problem(f"{shown(text)} lacks a parameter.")
 
 
-class FilledIn(Trail):
+class FilledIn(Layered):
     """The position of a generated Application. Others are generated from the same text."""
 
     def __init__(self, templates: Sequence[Holder]) -> None:
         """The generator's own template, and then the set's."""
         self._templates = templates
+
+    def feeds(self, path: Path) -> list[Feed]:
+        there = (each for each in reversed(self._templates) if each.value)
+        return [Feed(each.at(*path), is_template=True) for each in there]
 
     def source(self, path: Path) -> tuple[Document, Path]:
         having = (each for each in self._templates if path and each.at(*path).value is not None)

@@ -1,0 +1,153 @@
+"""What a folder that Flux or Argo CD builds needs written.
+
+A size that the user asks for goes into the manifest, patch or variable that sets it. Where that is
+shared, and for all that a policy derives, the folder gets patches as any overlay does. A folder
+without a kustomization is written as plain files are.
+"""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+
+from msgspec.structs import replace
+
+from podsize._engine.layers import differences, layers_of
+from podsize._engine.rendering import Change
+from podsize._model.objects.document import Document, Json, dig, position_of
+from podsize._model.objects.edits import Edit, apply_edits
+from podsize._model.objects.manifest import identify
+from podsize._sources.declared import BuiltSource
+from podsize._sources.editing.choosing import Need, Option
+from podsize._sources.editing.readers import Field, field_stack, in_environment
+from podsize._sources.editing.slots import best_first
+from podsize._sources.gitops.argo.directories import like
+from podsize._sources.holders import Holder
+from podsize._sources.kustomize.source import OverlayRef
+from podsize._sources.replacing import FileEdit
+from podsize._sources.source import Proposal, WriteRequest
+from podsize._yaml.rewriting import ObjectRewrite, splices_for
+from podsize._yaml.source import Place, TextFile
+from podsize._yaml.splicing import ABSENT
+
+_WAY_OUT = "Add a folder for this environment with a kustomization.yaml that lists the shared one."
+
+
+class BuildWriter:
+    def __init__(self, source: BuiltSource, request: WriteRequest) -> None:
+        self._source, self._request = source, request
+        self._changes = request.changes_to(source)
+        self._edits: dict[Need, tuple[Document, Edit]] = {}
+        for change in self._changes:
+            document, owner = change.manifest.document, Holder(source.declared_by)
+            reader = in_environment(request.analysis.environment, identify(document, "").key)
+            for edit in self._direct_edits(change):
+                need = Need(reader, list(self._options(document, edit)), owner, _WAY_OUT)
+                self._edits[need] = document, edit
+
+    @property
+    def needs(self) -> list[Need]:
+        return list(self._edits)
+
+    @property
+    def can_patch(self) -> bool:
+        """Whether a patch can stand in for a need that has no slot."""
+        return self._source.kustomization is not None
+
+    def _direct_edits(self, change: Change) -> list[Edit]:
+        data = change.manifest.document.data
+        if not change.is_real or change.data is None:
+            return []
+        if self._source.kustomization is None:
+            return list(differences(data, change.data))
+        asked = differences(data, layers_of(change, data)[0])
+        return [edit for edit in asked if dig(change.data, edit.path) == edit.value]
+
+    def _options(self, document: Document, edit: Edit) -> Iterator[Option]:
+        stack, subject = field_stack(document, edit.path), Field(Holder(document, edit.path))
+        for slot in best_first(stack.slots):
+            # podsize's own patches come last, and would hide a change to any other.
+            if self._source.has_own_patches and not slot.variables:
+                continue
+            if edit.value is not None:
+                yield Option(slot, slot.spelt(edit.value), subject)
+            elif slot.held is not ABSENT and stack.holders == 1 and not slot.takes_text:
+                yield Option(slot, ABSENT, subject)
+
+    def propose(self, met: Sequence[Need]) -> Proposal:
+        """All that is left when the needs that were `met` are written."""
+        if self._source.kustomization is None:
+            return Proposal(list(self._generated()))
+        done: dict[Document, set[object]] = {}
+        for document, edit in map(self._edits.__getitem__, met):
+            done.setdefault(document, set()).add(edit.path)
+        changes = [_without(c, done.get(c.manifest.document, set())) for c in self._changes]
+        if not (self._source.has_own_patches or any(change.is_real for change in changes)):
+            return Proposal()
+        overlay = OverlayRef(self._source.kustomization).read()
+        by_object = self._paired(overlay.documents, changes)
+        own = [_carried_over(by_object.get(each), each) for each in overlay.documents]
+        return overlay.propose(self._request.with_changes(own))
+
+    def _paired(self, plain: Sequence[Document], changes: list[Change]) -> dict[Document, Change]:
+        """The overlay's objects are named without what their deployer adds or fills in."""
+        keys = {document: identify(document, "").key for document in plain}
+        paired = {}
+        for change in (change for change in changes if change.is_real):
+            key, (prefix, suffix) = change.manifest.key, self._source.affixes
+            names = {key.name, key.name.removeprefix(prefix).removesuffix(suffix)}
+            names.add(str(Holder(change.manifest.document).written().at("metadata", "name").value))
+            alike = [d for d, k in keys.items() if k[:2] == key[:2] and k.name in names]
+            alike = [d for d in alike if keys[d].namespace == key.namespace] or alike
+            if len(alike) != 1 or (change.added and keys[alike[0]].name != key.name):
+                raise Holder(self._source.declared_by).problem(
+                    f"{key} is added or renamed here, so a patch in {self._source.kustomization} "
+                    "cannot reach it. Move that setting into the kustomization."
+                )
+            paired[alike[0]] = change
+        return paired
+
+    def _generated(self) -> Iterator[FileEdit]:
+        """HPAs and PodGroups go after their workload's manifest."""
+        rewrites: dict[TextFile, list[ObjectRewrite]] = {}
+        for change in (each for each in self._changes if each.added or each.data is None):
+            written = Holder(change.manifest.document).written().document
+            place, name = position_of(written), dig(written.data, ("metadata", "name"))
+            if not isinstance(place, Place) or name != change.manifest.key.name:
+                cause = f"{change.manifest.key} is renamed here, so no object can be added for it."
+                raise Holder(self._source.declared_by).problem(f"{cause} {_WAY_OUT}")
+            added = [like(written, each) for each in change.added]
+            rewrite = ObjectRewrite(place, change.data and written.data, added, written.data)
+            rewrites.setdefault(place.excerpt.source, []).append(rewrite)
+        for file, each in rewrites.items():
+            yield FileEdit(file, splices_for(sorted(each, key=lambda r: r.place.excerpt.start)))
+
+
+def _without(change: Change, paths: set[object]) -> Change:
+    if not paths or change.data is None:
+        return change
+    old = change.manifest.document.data
+
+    def undone(data: Json) -> Json:
+        return apply_edits(old, (e for e in differences(old, data) if e.path not in paths))
+
+    manifest = replace(change.manifest, data=undone(change.manifest.data))
+    edits = tuple(edit for edit in change.edits if edit.path not in paths)
+    return replace(change, manifest=manifest, data=undone(change.data), edits=edits)
+
+
+def _carried_over(change: Change | None, document: Document) -> Change:
+    """The same change, to the object as the overlay alone builds it."""
+    manifest = identify(document, "")
+    if change is None:
+        return Change(manifest, document.data, (), document.data)
+    old = change.manifest.document.data
+
+    def moved(data: Json) -> Json:
+        return apply_edits(document.data, differences(old, data))
+
+    return Change(
+        replace(manifest, data=moved(change.manifest.data)),
+        change.data and moved(change.data),
+        tuple(like(document, each) for each in change.added),
+        change.declared and moved(change.declared),
+        change.edits,
+    )

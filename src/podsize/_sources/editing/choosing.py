@@ -1,0 +1,76 @@
+"""Choosing for each changed value a slot that moves nothing else."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from podsize._fit.wording import some_of
+from podsize._model.errors import located
+from podsize._model.objects.document import place_of
+from podsize._sources.editing.protection import is_encrypted
+from podsize._sources.editing.readers import Field, Reading, Value, beyond
+from podsize._sources.editing.slots import Rank, Slot
+from podsize._sources.editing.spots import Spot
+from podsize._sources.holders import Holder
+from podsize._sources.repositories import as_typed
+
+
+class Option(NamedTuple):
+    slot: Slot
+    value: Any
+    """As it is written. ABSENT takes the key out."""
+    subject: Value | Field
+
+
+class Need(Struct, frozen=True, eq=False):
+    reader: str
+    """The release or object, as `Reading` names it."""
+    options: Sequence[Option]
+    """The best first."""
+    declared_by: Holder
+    way_out: str
+    """Which file to add, if no option will do."""
+
+
+class Chooser:
+    def __init__(self, needs: Sequence[Need], readings: Callable[[], Sequence[Reading]]) -> None:
+        self._readings = readings
+        self._asking: dict[Spot, list[tuple[Need, Option]]] = {}
+        for need in needs:
+            for option in need.options:
+                self._asking.setdefault(option.slot.place.spot, []).append((need, option))
+
+    def choice(self, need: Need) -> Option | None:
+        usable = (each for each in need.options if each.slot.rank < Rank.NEVER)
+        return next((each for each in usable if not self._bystanders(each)), None)
+
+    def refusal(self, need: Need) -> str:
+        cause = next(self._causes(need), "podsize finds no file that it can put its sizes in.")
+        where = place_of(need.declared_by.document, need.declared_by.path)
+        return located(*where, f"{need.reader}: {cause} {need.way_out}")
+
+    def _causes(self, need: Need) -> Iterator[str]:
+        for option in need.options:
+            place = option.slot.place
+            file = as_typed(place.spot.file)
+            if is_encrypted(place.source):
+                yield f"{file} is encrypted, and podsize never edits such a file."
+            elif option.slot.rank < Rank.NEVER:
+                yield f"a change in {file} would also move {some_of(self._bystanders(option))}."
+
+    def _bystanders(self, option: Option) -> list[str]:
+        slot = option.slot
+        # Several values of a copied list ask for it at once, and are one use.
+        uses = {
+            (id(need.declared_by), each.subject): need.reader
+            for need, each in self._asking[slot.place.spot]
+            if each.value == option.value
+        }
+        asking = list(uses.values())
+        if slot.is_template and len(asking) < 2:
+            return ["every other Application of its ApplicationSet"]
+        for reading in self._readings():
+            if others := beyond(reading.of_slot(slot, option.subject), asking):
+                return others
+        return []

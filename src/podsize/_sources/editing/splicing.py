@@ -1,0 +1,146 @@
+"""From values for spots to the edits of their files."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
+from difflib import SequenceMatcher
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import dig
+from podsize._model.objects.pod import SIDES
+from podsize._model.values.keys import Path
+from podsize._sources.editing.spots import Located, Step
+from podsize._sources.replacing import FileEdit
+from podsize._sources.source import collecting
+from podsize._yaml.layout import Layout, Splice, spliced
+from podsize._yaml.rewriting import splices_to_value, splices_within
+from podsize._yaml.source import Excerpt, Place, TextFile, parse
+from podsize._yaml.splicing import ABSENT
+
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_Values = dict[tuple[Step, ...], Any]
+
+
+class Assignment(NamedTuple):
+    place: Located
+    value: Any
+    """ABSENT takes the key out."""
+
+
+def file_edits(assignments: Iterable[Assignment]) -> list[FileEdit]:
+    """Raise with every one that cannot be made."""
+    files: dict[str, tuple[TextFile, _Values]] = {}
+    for place, value in assignments:
+        files.setdefault(place.spot.file, (place.source, {}))[1][place.spot.steps] = value
+    edits, problems = [], list[str]()
+    for source, values in files.values():
+        with collecting(problems):
+            edits.append(FileEdit(source, _splices(source, values)))
+    if problems:
+        raise PodsizeError(*problems)
+    return [edit for edit in edits if edit.splices]
+
+
+def joined(edits: Sequence[FileEdit]) -> list[FileEdit]:
+    """One for each file. Raise if two would change the same text differently."""
+    files: dict[str, FileEdit] = {}
+    for edit in edits:
+        real = os.path.realpath(edit.source.name)
+        first = files.setdefault(real, edit)
+        if first is edit:
+            continue
+        new = [splice for splice in edit.splices if splice not in first.splices]
+        splices = sorted([*first.splices, *new], key=lambda splice: splice[:2])
+        starts = {splice.start for splice in first.splices}
+        clash = any(a.end > b.start for a, b in pairwise(splices))
+        if clash or any(s.start in starts for s in new) or first.source.text != edit.source.text:
+            cause = "two environments would change it differently. Give each a file of its own."
+            raise PodsizeError(f"{edit.source.name}: {cause}")
+        files[real] = first._replace(splices=splices)
+    return list(files.values())
+
+
+def _splices(source: TextFile, values: _Values) -> list[Splice]:
+    excerpts, splices = parse(source), []
+    for start in sorted({steps[0].start for steps in values}):
+        own = {steps: value for steps, value in values.items() if steps[0].start == start}
+        excerpt = next((each for each in excerpts if each.start == start), None)
+        if excerpt is None or not excerpt.value:
+            splices += splices_to_value(source, _changed({}, own))
+        else:
+            splices += _in_document(excerpt, own)
+    return splices
+
+
+def _in_document(excerpt: Excerpt, values: _Values) -> list[Splice]:
+    texts: dict[Path, _Values] = {}
+    for (first, *rest), value in values.items():
+        if rest:
+            texts.setdefault(first.path, {})[tuple(rest)] = value
+    data = wanted = _changed(excerpt.value, {s: v for s, v in values.items() if len(s) == 1})
+    as_lines: list[Splice] = []
+    for path, inner in texts.items():
+        old = dig(excerpt.value, path)
+        name = f"{excerpt.source.name}:{Place(excerpt).line(path)} (the text that starts here)"
+        new = spliced(old, _splices(TextFile(name, old), inner))
+        if (lines := _literal_splices(excerpt, path, old, new)) is None:
+            data = _with(data, path, new)
+        else:
+            as_lines += lines
+            new = new if old.endswith("\n") else new.removesuffix("\n")
+        wanted = _with(wanted, path, new)
+    return splices_within(excerpt, data, as_lines, wanted)
+
+
+def _literal_splices(excerpt: Excerpt, path: Path, old: str, new: str) -> list[Splice] | None:
+    """Those of the changed lines of a block that starts with `|`. None for any other text."""
+    layout = Layout(excerpt)
+    node, text = excerpt.outline.nearest(excerpt.root, path), layout.text
+    before, after = (each.removesuffix("\n").split("\n") for each in (old, new))
+    if layout.first_character(node) != "|" or not old.strip():
+        return None
+    start = text.find("\n", layout.content_start(node)) + 1
+    lines = _LINE.findall(text, start, excerpt.end)[: len(before)]
+    margin = next(
+        line[: len(line.rstrip("\r\n")) - len(own)]
+        for line, own in zip(lines, before, strict=False)
+        if own
+    )
+    # Each line goes with the line end before it, as the last may have none of its own.
+    starts = accumulate(map(len, lines), initial=start)
+    ends = [layout.previous_line_end(start)]
+    ends += (at + len(line.rstrip("\r\n")) for at, line in zip(starts, lines, strict=False))
+
+    def spelt(added: list[str]) -> Iterator[str]:
+        return (layout.newline + (margin + line if line else "") for line in added)
+
+    opcodes = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    return [
+        Splice(ends[i], ends[j], "".join(spelt(after[k:m])))
+        for tag, i, j, k, m in opcodes
+        if tag != "equal"
+    ]
+
+
+def _changed(value: Any, values: _Values) -> Any:
+    top = {"": value}
+    for (step,), new in sorted(values.items(), key=lambda each: len(each[0][0].path)):
+        top = _with(top, ("", *step.path), new)
+    return top[""]
+
+
+def _with(holder: Any, path: Path, value: Any) -> Any:
+    """A copy with one value set. What an alias shares with the original is left as it is."""
+    if not path:
+        return value
+    step = path[0]
+    child = _with(dig(holder, (step,)), path[1:], value)
+    if isinstance(step, int):
+        items = holder if isinstance(holder, list) else []
+        return [*items[:step], child, *items[step + 1 :]]
+    mapping = (holder if isinstance(holder, dict) else {}) | {step: child}
+    is_gone = child is ABSENT or (child == {} and step in (*SIDES, "annotations"))
+    return {key: each for key, each in mapping.items() if key != step} if is_gone else mapping
