@@ -16,7 +16,13 @@ from podsize._app.discovery import (
     together,
     wanted_specs,
 )
-from podsize._app.environment import Destination, Environment, EnvironmentSpec, Origin, require_chart
+from podsize._app.environment import (
+    Destination,
+    Environment,
+    EnvironmentSpec,
+    Origin,
+    require_chart,
+)
 from podsize._app.notes import notes_on
 from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environment, plan_environments
 from podsize._fit.wording import some_of
@@ -117,7 +123,9 @@ class Run:
         search = self.search(self.policy)
         found = discover(specs, search)
         # Helm's flags are meant for the environments that are read.
-        bare = specs_of(EnvironmentSpec(fetch=self.spec.fetch, helmfile=self.spec.helmfile), self.policy)
+        bare = specs_of(
+            EnvironmentSpec(fetch=self.spec.fetch, helmfile=self.spec.helmfile), self.policy
+        )
         others = [s for s in bare if specs[0].name and s.name not in {each.name for each in specs}]
         origin = Origin([*specs, *others], search, found, is_whole=not others)
         return [replace(each, origin=origin) for each in found]

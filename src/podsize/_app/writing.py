@@ -1,15 +1,13 @@
 """`write` and `recommend --write`: putting decisions into the sources."""
 
-import os
 from collections.abc import Sequence
 
 from podsize._app.neighbours import Neighbours
 from podsize._app.planning import EnvironmentPlan
 from podsize._app.run import Listener
-from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
 from podsize._sources.proposals import Asked, propose
-from podsize._sources.replacing import FileEdit, replace_files
+from podsize._sources.replacing import replace_files
 from podsize._sources.source import Proposal as Proposal
 from podsize._sources.source import WriteRequest
 

@@ -102,6 +102,19 @@ class Layered(Trail):
         raise NotImplementedError
 
 
+class CopyOf(Layered):
+    """The position of an object that a program printed from a manifest."""
+
+    def __init__(self, manifest: Document) -> None:
+        self._manifest = manifest
+
+    def source(self, path: Path) -> tuple[Document, Path]:
+        return self._manifest, path
+
+    def feeds(self, path: Path) -> list[Feed]:
+        return [Feed(Holder(self._manifest, path))]
+
+
 class WrittenAt(Trail):
     """The position of what is made from one field as a whole."""
 

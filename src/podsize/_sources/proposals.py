@@ -1,7 +1,6 @@
 """From analyses to the file edits that carry them out. Nothing is written here."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple, Protocol
 
@@ -12,7 +11,7 @@ from podsize._sources.contents import Contents
 from podsize._sources.declared import DeclaredSource
 from podsize._sources.editing.protection import is_encrypted
 from podsize._sources.editing.readers import Placed, Reading
-from podsize._sources.editing.sharing import shared_file_problems
+from podsize._sources.editing.sharing import Proposed, shared_file_problems
 from podsize._sources.editing.splicing import joined
 from podsize._sources.editing.writer import DeclaredWriter
 from podsize._sources.generated import generated_file_warnings
@@ -47,22 +46,23 @@ def propose(environments: Sequence[Asked], neighbours: Neighbours) -> Proposal:
     named = cache(lambda: [Reading(neighbours.named())])
     everywhere = cache(lambda: [*named(), Reading(neighbours.in_checkout())])
     values = writer.finish(everywhere)
-    whole, edits = Proposal(), []
+    whole, proposed = Proposal(), list[Proposed]()
     for (_, request), proposals in zip(environments, parts, strict=True):
-        for source, proposal in proposals.items():
+        for source, own in proposals.items():
+            placed = request.analysis.environment, source
             readings = everywhere if isinstance(source, DeclaredSource) else named
-            edits += [(edit, (request.analysis.environment, source), readings) for edit in proposal.edits]
-            whole.add(Proposal(proposal.edits, _heeded(proposal.findings, request), proposal.advice))
+            proposed += ((edit, placed, readings) for edit in own.edits)
+            whole.add(Proposal(own.edits, _heeded(own.findings, request), own.advice))
     with collecting(problems):
         whole.edits = joined([*whole.edits, *values])
-        problems += shared_file_problems(edits)
-    for edit in (edit for edit in whole.edits if is_encrypted(edit.source)):
-        problems.append(f"{edit.source.name}: it is encrypted, and podsize never edits such a file.")
+        problems += shared_file_problems(proposed)
+    encrypted = (edit.source.name for edit in whole.edits if is_encrypted(edit.source))
+    problems += (f"{name}: it is encrypted, so podsize never edits it." for name in encrypted)
     if problems:
         raise PodsizeError(*dict.fromkeys(problems), "No file was changed.")
-    generated = told_once(list(generated_file_warnings(whole.edits)))
-    findings = [*whole.findings, *(_heeded(generated, environments[0].request) if generated else ())]
-    return Proposal(whole.edits, list(dict.fromkeys(findings)), list(dict.fromkeys(whole.advice)))
+    generated = list(told_once(list(generated_file_warnings(whole.edits))))
+    findings = dict.fromkeys([*whole.findings, *_heeded(generated, environments[0].request)])
+    return Proposal(whole.edits, list(findings), list(dict.fromkeys(whole.advice)))
 
 
 def _by_source(asked: Asked, writer: DeclaredWriter, problems: list[str]) -> dict[Source, Proposal]:

@@ -8,10 +8,10 @@ A `Source` is the result: objects, and the way to write changes to them back.
 from __future__ import annotations
 
 import os
-from copy import copy
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from typing import TYPE_CHECKING, ClassVar
 
 from msgspec import Struct, field

@@ -6,7 +6,6 @@ without a kustomization is written as plain files are.
 """
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 
 from msgspec.structs import replace
 

@@ -2,18 +2,18 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from msgspec.structs import replace
 
-from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
 from podsize._model.values.keys import Path
 from podsize._sources.editing.protection import is_downloaded
 from podsize._sources.editing.slots import Rank, Stack, slot_in
-from podsize._sources.editing.spots import Located, located, whole_of
+from podsize._sources.editing.spots import Located, located, values_file
+from podsize._sources.editing.templates import Templates
 from podsize._sources.gitops.argo.charts import ApplicationRelease
 from podsize._sources.helm.layers import (
     InlineValues,
@@ -34,10 +34,12 @@ from podsize._yaml.splicing import ABSENT
 
 
 class ValuesLayers:
-    def __init__(self, layers: Sequence[tuple[Layer, Rank]]) -> None:
+    def __init__(
+        self, layers: Sequence[tuple[Layer, Rank]], templates: Templates | None = None
+    ) -> None:
         """In rising precedence, each with the best rank that its slots can have."""
-        self._layers = layers
-        self._files: dict[str, Located | None] = {}
+        self._layers, self.templates = layers, templates
+        self._file = cache(values_file)
         self._stacks: dict[Path, Stack] = {}
 
     def stack(self, route: Path) -> Stack:
@@ -59,7 +61,7 @@ class ValuesLayers:
     def beats_policy_layer(self, route: Path) -> bool:
         files = [policy_file_of(layer) for layer, _ in self._layers]
         last = max(index for index, file in enumerate(files) if file)
-        return ValuesLayers(self._layers[last + 1 :]).stack(route).holders > 0
+        return ValuesLayers(self._layers[last + 1 :], self.templates).stack(route).holders > 0
 
     def _replaces(self, layer: Layer, route: Path) -> bool:
         """Helm does not merge lists: a layer that has one decides all that is in it."""
@@ -79,10 +81,12 @@ class ValuesLayers:
         actual = dig(self._values_in(layer), route, ABSENT)
         if list_on(route) and not self._replaces(layer, route):
             return
-        if isinstance(layer, ValuesFile):
+        if self.templates and (block := self._block(layer, self.templates)):
+            self.templates.add(stack, block, route)
+        elif isinstance(layer, ValuesFile):
             block = self._file(layer.path)
-            stack.add([slot_in(block, route)] if block else (), holds=actual is not ABSENT)
-            stack.holders += block is None  # A template may set anything.
+            holds = block is None or actual is not ABSENT
+            stack.add([slot_in(block, route)] if block else (), holds=holds)
         elif layer.holder.document.data.get("kind") == "Secret":
             stack.add((), holds=actual is not ABSENT)
         elif layer.target == route:
@@ -103,18 +107,11 @@ class ValuesLayers:
     @cached_property
     def _inline(self) -> dict[int, Any]:
         layers = (layer for layer, _ in self._layers if isinstance(layer, InlineValues))
-        return {id(each): parsed_values(each.holder.value if each.text is None else each.text) for each in layers}
+        texts = ((e, e.holder.value if e.text is None else e.text) for e in layers)
+        return {id(layer): parsed_values(text) for layer, text in texts}
 
-    def _file(self, path: str) -> Located | None:
-        if path not in self._files:
-            try:
-                source = read_source(path)
-                is_template = path.endswith(".gotmpl") and "{{" in source.text
-                first = next(iter(parse(source)), None)
-                self._files[path] = None if is_template else whole_of(source, first)
-            except PodsizeError:
-                self._files[path] = None
-        return self._files[path]
+    def _block(self, layer: ValuesFile | InlineValues, templates: Templates) -> Located | None:
+        return self._file(layer.path) if isinstance(layer, ValuesFile) else templates.written(layer)
 
 
 def list_on(route: Path) -> Path | None:
@@ -136,7 +133,8 @@ def layers_of(source: Source) -> ValuesLayers | None:
         *_ranked(release),
         *((each, Rank.HOLDS) for each in release.layers if isinstance(each, Parameter)),
     ]
-    return ValuesLayers(layers)
+    templates = Templates(release) if isinstance(release, HelmfileRelease) else None
+    return ValuesLayers(layers, templates)
 
 
 def _ranked(release: DeclaredRelease) -> Iterator[tuple[Layer, Rank]]:
@@ -146,8 +144,8 @@ def _ranked(release: DeclaredRelease) -> Iterator[tuple[Layer, Rank]]:
     has_inline = any(isinstance(each, InlineValues) and each.text is None for each in own)
     is_argo = isinstance(release, ApplicationRelease)
     if isinstance(release, ApplicationRelease) and isinstance(release.chart, str):
-        if os.path.isfile(defaults := in_chart(release.chart, "values.yaml")):
-            own.insert(0, ValuesFile(defaults))
+        defaults = in_chart(release.chart, "values.yaml")
+        own = [ValuesFile(defaults), *own] if os.path.isfile(defaults) else own
     for layer in own:
         if not isinstance(layer, ValuesFile):
             yield layer, Rank.HOLDS

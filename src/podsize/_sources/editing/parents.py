@@ -36,7 +36,7 @@ class Parent:
     def values_for(self, child: Key, wanted: Values, computed: Json) -> Values | None:
         """Those that give `child` the wanted ones. `computed` is all that its own chart sees."""
         own = [values for (identity, _), values in self._passed.items() if _is(identity, child)]
-        passed = reduce(merged, own, {})
+        passed = reduce(merged, own, Json())
         wanted = _with_whole_lists(wanted, passed, computed)
         paths = {route: self._candidates(child.name, route, passed) for route in wanted}
         likeliest = {paths[route][0]: value for route, value in wanted.items() if paths[route]}
@@ -110,7 +110,7 @@ class Parent:
 
 def _with_whole_lists(wanted: Values, passed: Json, computed: Json) -> Values:
     """A list that is only a default of the child's chart has to be passed whole."""
-    draft, values = Draft({}), {}
+    draft, values = Draft({}), Values()
     for route, value in wanted.items():
         put(draft, computed, route, value)
     for route, value in wanted.items():

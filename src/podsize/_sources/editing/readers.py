@@ -15,6 +15,7 @@ from podsize._sources.editing.layers import ValuesLayers, layers_of
 from podsize._sources.editing.slots import Slot, Stack, feeds_of, variable_slots
 from podsize._sources.editing.spots import Spot, located
 from podsize._sources.gitops.flux.variables import Substituted
+from podsize._sources.helm.layers import RenderedFrom
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.origins import indexed
@@ -51,7 +52,9 @@ class Reading:
             direct = list(self._of_value(spot, subject.route))
         else:
             direct = list(self._of_field(spot, subject.holder))
-        return max([direct, *(self._of_variable(name, spot) for name in slot.variables)], key=len)
+        named = [self._of_variable(name, spot) for name in slot.variables]
+        printing = list(self._of_state_value(spot, slot.state_value)) if slot.state_value else []
+        return max([direct, *named, printing], key=len)
 
     def of_file(self, file: str) -> list[Placed]:
         """`file` is a real path."""
@@ -73,6 +76,12 @@ class Reading:
             if is_default or _has(layers.stack(route).slots, spot):
                 yield describe(environment, source)
 
+    def _of_state_value(self, spot: Spot, path: Path) -> Iterator[str]:
+        for environment, source in self._sources:
+            templates = layers.templates if (layers := self.layers_of(source)) else None
+            if templates and _has(templates.state_slots(path), spot):
+                yield from [describe(environment, source)] * templates.mentions(path)
+
     def _of_field(self, spot: Spot, holder: Holder) -> Iterator[str]:
         steps = named_path(holder.document.data, holder.path)
         for environment, document in self._by_document.get((spot.file, spot.steps[0].start), ()):
@@ -91,8 +100,8 @@ class Reading:
 
     @cached_property
     def _documents(self) -> list[tuple[str | None, Document]]:
-        built = (each for each in self._sources if self.layers_of(each[1]) is None)
-        return [(name, document) for name, source in built for document in source.documents]
+        every = ((name, each) for name, source in self._sources for each in source.documents)
+        return [pair for pair in every if not isinstance(position_of(pair[1]), RenderedFrom)]
 
     @cached_property
     def _substituted(self) -> list[tuple[str | None, Document, Substituted, str]]:

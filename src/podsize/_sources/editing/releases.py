@@ -1,6 +1,5 @@
 """What a declared release needs written: values, and its layer of policy values."""
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,12 +11,12 @@ from podsize._model.objects.manifest import identify
 from podsize._model.values.keys import Path
 from podsize._sources.editing.choosing import Need, Option
 from podsize._sources.editing.layers import ValuesLayers, layers_of, list_on
-from podsize._sources.editing.readers import Value, describe
+from podsize._sources.editing.readers import Field, Value, describe, field_stack, in_environment
 from podsize._sources.editing.slots import Slot, best_first
 from podsize._sources.gitops.argo.charts import ApplicationRelease
 from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.probing.routing import Router, Want
-from podsize._sources.helm.probing.sandboxes import ChartSandbox, ReleaseSandbox
+from podsize._sources.helm.probing.sandboxes import ReleaseSandbox
 from podsize._sources.helm.probing.search import Sandbox, put
 from podsize._sources.helm.release import ChartRelease, ValuesSource
 from podsize._sources.helm.values import values_in
@@ -39,6 +38,9 @@ class ReleaseWriter:
         self._router = Router(str(source.key), source.declared, self._changes, request)
         self.values: Values = {}
         """Those that the user asked for, once `propose` has found them."""
+        self.patched: list[Need] = []
+        """The changes to fields that a post-renderer's patch sets."""
+        self._environment = request.analysis.environment
         self.sandbox: ReleaseSandbox | None = None
 
     def propose(self) -> Proposal:
@@ -47,7 +49,9 @@ class ReleaseWriter:
         wants, derived = list(router.wants()), {}
         old = read_own_file(file) if file else None
         is_spared = not self._has_policy and is_from_policy(old)
-        if wants:
+        patched = [self._patch(want) for want in wants]
+        self.patched = list(filter(None, patched))
+        if wants := [want for want, need in zip(wants, patched, strict=True) if need is None]:
             sandbox = self.sandbox = ReleaseSandbox(self._source)
             wants = router.reachable(sandbox, wants)
             asked = [want for want in wants if not want.is_derived]
@@ -63,6 +67,17 @@ class ReleaseWriter:
         text = derived_header(rests_on_policy(self._changes))
         text += dump_documents([in_fixed_order(derived)])
         return Proposal(own_file_edits(file, old, text), router.findings)
+
+    def _patch(self, want: Want) -> Need | None:
+        document, edit = want.change.manifest.document, want.edit
+        if want.is_derived or edit.value is None:
+            return None
+        subject = Field(Holder(document, edit.path))
+        holding = (s for s in field_stack(document, edit.path).slots if s.held is not ABSENT)
+        options = [Option(slot, slot.spelt(edit.value), subject) for slot in holding]
+        reader = in_environment(self._environment, identify(document, "").key)
+        owner = Holder(self._source.declared_by)
+        return Need(reader, options, owner, _adding_values(self._source)) if options else None
 
     def _derived(self, sandbox: ReleaseSandbox, wants: list[Want]) -> Json:
         derived = [want for want in wants if want.is_derived]
@@ -105,7 +120,9 @@ def needs_of(
 ) -> Iterator[Need]:
     layers = layers_of(source)
     assert layers is not None
-    owner = Holder(source.declared_by if isinstance(source, ValuesSource) else Document({}, source.path))
+    owner = Holder(
+        source.declared_by if isinstance(source, ValuesSource) else Document({}, source.path)
+    )
     whole = Draft({})
     for route, value in values.items():
         put(whole, sandbox.values, route, value)
@@ -118,6 +135,7 @@ def needs_of(
             options = [Option(s, s.spelt(value), Value(route)) for s in best_first(stack.slots)]
         if (head := list_on(route)) and not _holds_secrets(source):
             options += _copies(layers, head, dig(sandbox.values, head), dig(whole.data, head))
+        options.sort(key=lambda option: option.slot.rank)
         yield Need(describe(environment, source), options, owner, _adding_values(source))
 
 

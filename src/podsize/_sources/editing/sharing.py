@@ -22,13 +22,17 @@ def shared_file_problems(proposed: Sequence[Proposed]) -> Iterator[str]:
         by_file.setdefault(os.path.realpath(each[0].source.name), []).append(each)
     for file, group in by_file.items():
         for edit, (_, source), readings in group:
-            asking = [describe(*placed) for other, placed, _ in group if other.splices == edit.splices]
+            asking = [
+                describe(*placed) for other, placed, _ in group if other.splices == edit.splices
+            ]
             for reading in readings():
                 readers = reading.of_file(file)
                 if isinstance(source, ChartSource) and len(readers) > len(asking):
                     readers = [each for each in readers if _is_moved(reading, each, file, edit)]
                 if others := beyond([describe(*each) for each in readers], asking):
-                    fix = "a values file" if isinstance(source, ChartSource) else "a file or overlay"
+                    fix = (
+                        "a values file" if isinstance(source, ChartSource) else "a file or overlay"
+                    )
                     yield (
                         f"{edit.source.name}: a change here would also move {some_of(others)}. "
                         f"Ask the same of both, or add {fix} that only this environment reads."

@@ -43,6 +43,8 @@ class Slot(Struct, frozen=True):
     """Whether an ApplicationSet makes all its Applications from it."""
     variables: tuple[str, ...] = ()
     """The names of those that it sets."""
+    state_value: Path = ()
+    """The value of a helmfile's environment that it sets."""
 
     @property
     def held(self) -> Any:
@@ -82,7 +84,7 @@ class Stack:
 
 def best_first(slots: Sequence[Slot]) -> list[Slot]:
     """Of equals, the higher layer is the more specific."""
-    return sorted(reversed(slots), key=lambda slot: slot.rank)
+    return sorted(slots, key=lambda slot: -slot.rank)[::-1]
 
 
 def slot_in(block: Located, path: Path) -> Slot:

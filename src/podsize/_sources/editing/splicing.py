@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from copy import deepcopy
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from podsize._model.objects.document import dig
 from podsize._model.objects.pod import SIDES
 from podsize._model.values.keys import Path
 from podsize._sources.editing.spots import Located, Step
+from podsize._sources.helmfile.written import Template, is_literal
 from podsize._sources.replacing import FileEdit
 from podsize._sources.source import collecting
 from podsize._yaml.layout import Layout, Splice, spliced
@@ -38,7 +38,7 @@ def file_edits(assignments: Iterable[Assignment]) -> list[FileEdit]:
     edits, problems = [], list[str]()
     for source, values in files.values():
         with collecting(problems):
-            edits.append(FileEdit(source, _splices(source, values)))
+            edits.append(FileEdit(source, _file_splices(source, values)))
     if problems:
         raise PodsizeError(*problems)
     return [edit for edit in edits if edit.splices]
@@ -61,6 +61,17 @@ def joined(edits: Sequence[FileEdit]) -> list[FileEdit]:
             raise PodsizeError(f"{edit.source.name}: {cause}")
         files[real] = first._replace(splices=splices)
     return list(files.values())
+
+
+def _file_splices(source: TextFile, values: _Values) -> list[Splice]:
+    if not isinstance(source, Template):
+        return _splices(source, values)
+    splices = _splices(source.masked, values)
+    for start, end, text in splices:
+        if source.text[start:end] != source.masked.text[start:end] or not is_literal(text):
+            cause = "a template action is in the way. Change this value by hand."
+            raise PodsizeError(f"{source.name}:{source.line_at(start)}: {cause}")
+    return splices
 
 
 def _splices(source: TextFile, values: _Values) -> list[Splice]:

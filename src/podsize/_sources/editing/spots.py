@@ -4,9 +4,11 @@ import os
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig, position_of
 from podsize._model.values.keys import Path
+from podsize._sources.helmfile.written import Template
 from podsize._sources.holders import Embedded, Holder
 from podsize._yaml.source import Excerpt, Place, TextFile, parse
 from podsize._yaml.splicing import ABSENT
@@ -34,6 +36,8 @@ class Located(NamedTuple):
     source: TextFile
     top: Any
     """The document that the last step starts from."""
+    excerpt: Excerpt | None = None
+    """That document, if it is one of the file's own."""
 
     @property
     def path(self) -> Path:
@@ -77,7 +81,17 @@ def located(holder: Holder) -> Located | None:
 def whole_of(source: TextFile, excerpt: Excerpt | None) -> Located:
     """With no excerpt, the mapping that an empty file would hold."""
     start, top = (excerpt.start, excerpt.value) if excerpt else (0, {})
-    return Located(Spot(_real_path(source), (Step(start, ()),)), source, top)
+    return Located(Spot(_real_path(source), (Step(start, ()),)), source, top, excerpt)
+
+
+def values_file(path: str) -> Located | None:
+    """None if it cannot be read, or if only a template's output would be YAML."""
+    try:
+        source = Template.read(path) if path.endswith(".gotmpl") else read_source(path)
+        excerpts = parse(source.masked if isinstance(source, Template) else source)
+    except PodsizeError:
+        return None
+    return whole_of(source, next(iter(excerpts), None))
 
 
 @lru_cache(maxsize=1024)

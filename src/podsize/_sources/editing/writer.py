@@ -39,6 +39,7 @@ class DeclaredWriter:
                     if isinstance(source, ValuesSource):
                         writer = ReleaseWriter(source, request)
                         proposals[source] = writer.propose()
+                        self._needs += writer.patched
                         if writer.values and writer.sandbox:
                             releases.ask(source, writer.values, writer.sandbox)
                     elif isinstance(source, BuiltSource):

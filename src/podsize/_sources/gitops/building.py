@@ -18,7 +18,11 @@ from podsize._sources.repositories import as_typed
 
 
 def built_source(
-    mirror: Mirror, patches: Sequence[Holder], settings: Json, memory: Memory, finish: Callable[[Build], BuiltSource]
+    mirror: Mirror,
+    patches: Sequence[Holder],
+    settings: Json,
+    memory: Memory,
+    finish: Callable[[Build], BuiltSource],
 ) -> BuiltSource:
     """`settings` are those that the deployer adds, and `finish` does the rest of its work."""
     source = finish(build_mirror(mirror, patches, memory))

@@ -12,7 +12,9 @@ from podsize._clients.files import read_source
 from podsize._engine.layers import Identity, by_identity
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig, position_of
+from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
+from podsize._model.values.keys import Key
 from podsize._sources.declared import DeclaredSource, in_namespace, left_out
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.chart import with_sizes
@@ -32,8 +34,6 @@ from podsize._sources.holders import Holder
 from podsize._sources.own_files import is_from_policy
 from podsize._sources.programs import BuildError, UnavailableError, scratch_folder
 from podsize._sources.source import ObjectField, RenderOptions, SourceRef, WriteRequest
-from podsize._model.values.keys import Key
-from podsize._model.objects.manifest import identify
 
 
 class DeclaredRelease(SourceRef, frozen=True, kw_only=True):

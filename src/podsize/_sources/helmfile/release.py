@@ -12,13 +12,20 @@ from typing import Literal, Self
 
 from msgspec.structs import replace
 
-from podsize._clients.files import read_documents
+from podsize._clients.files import read_documents, read_if_manifest
 from podsize._engine.rendering import is_helm_test
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
-from podsize._sources.declared import assumption, in_namespace, left_out
+from podsize._sources.declared import (
+    BuiltSource,
+    DeclaredSource,
+    assumption,
+    in_namespace,
+    left_out,
+)
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.contents import unpacked
 from podsize._sources.helm.fetching import RemoteChart
@@ -37,10 +44,10 @@ from podsize._sources.helm.store import ChartStore
 from podsize._sources.helmfile.program import run_helmfile
 from podsize._sources.helmfile.states import State
 from podsize._sources.helmfile.written import is_remote
-from podsize._sources.holders import Holder
+from podsize._sources.holders import CopyOf, Holder
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
 from podsize._sources.programs import BuildError, UnavailableError
-from podsize._sources.repositories import without_credentials
+from podsize._sources.repositories import as_typed, without_credentials
 from podsize._sources.source import RenderOptions
 from podsize._yaml.dumping import dump_documents
 
@@ -65,12 +72,31 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
     settings: Json
     """Its entry in the state."""
 
-    def read(self) -> "HelmfileReleaseSource":
+    def read(self) -> DeclaredSource:
         try:
+            if _holds_manifests(chart := self.state.chart_of(self.settings)):
+                return self._built(str(chart))
             return HelmfileReleaseSource(self, *self.rendered())
         except PodsizeError as error:
             entry = left_out(self.declared_by, error, self.options, self.namespace)
             return HelmfileReleaseSource(self, [], [], [entry])
+
+    def _built(self, folder: str) -> BuiltSource:
+        """Manifests or an overlay stand for its chart, so no values change them."""
+        kustomization, parts = next(iter(kustomizations_in(folder)), None), self.parts()
+        files = () if kustomization else sorted(chart_parts(folder, self.options))
+        manifests = {
+            identify(each, self.namespace).key: each
+            for file in files
+            for each in read_if_manifest(as_typed(file)) or ()
+        }
+        documents = self.documents()
+        for index, each in enumerate(documents):
+            if written := manifests.get(identify(each, self.namespace).key):
+                documents[index] = Document(each.data, written.file, CopyOf(written))
+        source = BuiltSource(self.declared_by, documents, [])
+        source.kustomization, source.built_from = kustomization, parts
+        return source
 
     def documents(self) -> list[Document]:
         objects = (in_namespace(data, self.namespace) for data in self.objects())

@@ -28,19 +28,32 @@ def is_literal(value: object) -> bool:
     return isinstance(value, str) and _FILLER not in value
 
 
+class Template(TextFile):
+    """YAML that may have template actions in it."""
+
+    @classmethod
+    def read(cls, file: str) -> "Template":
+        source = read_source(file)
+        return cls(source.name, source.text, source.bom)
+
+    @cached_property
+    def masked(self) -> TextFile:
+        """With filler for each action, so that it can be parsed and every offset stays."""
+        text = _ACTION.sub(lambda found: re.sub("[^\r\n]", _FILLER, found[0]), self.text)
+        return TextFile(self.name, _ONLY_ACTIONS.sub(lambda found: " " * len(found[0]), text))
+
+
 class WrittenHelmfile:
     def __init__(self, file: str) -> None:
         self.file, self.folder = file, os.path.dirname(file)
-        self._source = read_source(file)
+        self._source = Template.read(file)
         self.is_template = "{{" in self._source.text
 
     @cached_property
     def parts(self) -> list[Holder]:
         """Its documents, read past their template actions. None if that is still no YAML."""
-        text = _ACTION.sub(lambda found: re.sub("[^\r\n]", _FILLER, found[0]), self._source.text)
-        text = _ONLY_ACTIONS.sub(lambda found: " " * len(found[0]), text)
         with suppress(PodsizeError):
-            excerpts = parse(TextFile(self.file, text))
+            excerpts = parse(self._source.masked)
             for excerpt in excerpts:
                 excerpt.source = self._source  # Every offset is the same there.
             return [Holder(Document(each.value, self.file, Place(each))) for each in excerpts]

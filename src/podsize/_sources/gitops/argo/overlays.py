@@ -7,12 +7,12 @@ import re
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
 from podsize._model.objects.fields import Field
+from podsize._model.results.uncounted import Uncounted
 from podsize._sources.declared import BuiltSource, DeclaredSource, left_out, placed_in
 from podsize._sources.gitops.argo.source import ApplicationSource
+from podsize._sources.gitops.building import built_source
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import Build, mirror_of
-from podsize._sources.gitops.building import built_source
-from podsize._model.results.uncounted import Uncounted
 from podsize._sources.kustomize.mirror import remote_base
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
 from podsize._sources.source import RenderOptions, SourceRef

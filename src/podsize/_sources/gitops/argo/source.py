@@ -8,7 +8,7 @@ from typing import Any
 
 from podsize._clients.files import read_source
 from podsize._model.errors import shown
-from podsize._model.objects.document import Document, Trail
+from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field, Reporter
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path

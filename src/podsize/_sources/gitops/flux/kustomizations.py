@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, position_of
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._sources.declared import BuiltSource, DeclaredSource, left_out
 from podsize._sources.expander import Expansion, Surroundings
+from podsize._sources.gitops.building import built_source
 from podsize._sources.gitops.flux.data import may_hold_pods, require_known
 from podsize._sources.gitops.flux.sources import Sources
 from podsize._sources.gitops.flux.specs import (
@@ -19,8 +21,6 @@ from podsize._sources.gitops.flux.specs import (
 )
 from podsize._sources.gitops.flux.trees import Tree
 from podsize._sources.gitops.flux.variables import Substitution, Variables, variables_of
-from functools import partial
-from podsize._sources.gitops.building import built_source
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import Build, mirror_of
 from podsize._sources.kustomize.mirror import Mirror, remote_base
@@ -56,7 +56,10 @@ class KustomizationRef(SourceRef, frozen=True):
             with self._mirror(spec) as mirror:
                 remote = mirror.remote
                 entries = [patches.at(index) for index in range(len(spec.patches))]
-                settings, finish = _settings(spec, mirror.folder), partial(self._finished, spec=spec)
+                settings, finish = (
+                    _settings(spec, mirror.folder),
+                    partial(self._finished, spec=spec),
+                )
                 return built_source(mirror, entries, settings, self.options.memory, finish)
         except PodsizeError as error:
             # A patch for an object of a remote base fails without it.

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from msgspec.structs import replace
 
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json, Trail, dig
+from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import HELM_HOOK, Manifest, identify
 from podsize._model.values.keys import Key, Path
 from podsize._sources.declared import left_out
@@ -31,9 +31,9 @@ from podsize._sources.helm.fetching import RemoteChart, oci_chart
 from podsize._sources.helm.layers import ValuesFile
 from podsize._sources.helm.release import ChartRelease, ReleaseSource
 from podsize._sources.helm.store import ChartStore
-from podsize._sources.holders import Holder
+from podsize._sources.holders import Feed, Holder, Layered
 from podsize._sources.kustomize.building import build_objects
-from podsize._sources.kustomize.origins import Patch, patched_at, patches_in
+from podsize._sources.kustomize.origins import Patch, patched_at, patches_in, with_patches
 from podsize._sources.programs import UnavailableError
 from podsize._sources.repositories import Checkout
 from podsize._sources.source import Deployed
@@ -197,9 +197,13 @@ def _post_rendered(objects: list[Json], settings: Json, release: ChartRelease) -
         raise
 
 
-class PostRendered(Trail):
+class PostRendered(Layered):
     def __init__(self, rendered: Document, patches: list[Patch]) -> None:
         self._rendered, self._patches = rendered, patches
+
+    def feeds(self, path: Path) -> list[Feed]:
+        data = self._rendered.data
+        return with_patches([], self._patches, data, {str(dig(data, ("metadata", "name")))}, path)
 
     def source(self, path: Path) -> tuple[Document, Path]:
         data = self._rendered.data

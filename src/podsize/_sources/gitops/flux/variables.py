@@ -9,7 +9,7 @@ from podsize._clients.files import read_documents
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Document, Json, Trail, dig
+from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 from podsize._sources.declared import assumption

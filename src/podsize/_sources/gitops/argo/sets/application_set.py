@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from podsize._model.errors import PodsizeError, shown
-from podsize._model.objects.document import Document, Json, Trail, dig
+from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.values.keys import Path
 from podsize._sources.declared import DeclaredSource, LeftOut, left_out

@@ -1,0 +1,209 @@
+"""Writing to what Argo CD deploys, confirmed by the real helm and kustomize."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+from support.argo import (
+    URL,
+    application,
+    application_set,
+    application_spec,
+    source,
+    web_chart,
+    web_file,
+    write,
+)
+from support.builders import policy_data, write_yaml
+from support.writing import helm_sizes, printed, refused, sizes_in, written
+
+CPU = "--request", "cpu=300m"
+VALUES = "resources:\n  requests:\n    cpu: 200m # peak\n"
+CHANGED = ["-    cpu: 200m # peak", "+    cpu: 300m # peak"]
+PARENT = """{{- range .Values.apps }}
+---
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: {{ .name }}, namespace: argocd}
+spec:
+  destination: {server: https://kubernetes.default.svc, namespace: shop}
+  source:
+    repoURL: URL
+    path: charts/web
+    helm:
+      HELM
+{{- end }}
+""".replace("URL", URL)
+PASSING = """values: |
+        {{- toYaml (omit $.Values "apps") | nindent 8 }}
+        {{- with .helmValues }}{{ toYaml . | nindent 8 }}{{ end }}"""
+
+
+@pytest.fixture(autouse=True)
+def chart(cli):
+    web_chart()
+
+
+def app(name="web", namespace="shop", **helm):
+    own = source("charts/web", helm=helm) if helm else source("charts/web")
+    write_yaml(Path(f"apps/{name}.yaml"), application(own, name=name, namespace=namespace))
+
+
+def rendered(data):
+    """As Argo CD calls Helm."""
+    helm = data["spec"]["source"].get("helm", {})
+    files = [f"--values=charts/web/{name}" for name in helm.get("valueFiles", ())]
+    settings = [f"--set={each['name']}={each['value']}" for each in helm.get("parameters", ())]
+    inline = helm.get("valuesObject") or helm.get("values") or {}
+    return helm_sizes(*files, *settings, values=[inline])
+
+
+def cpu_of(name="web"):
+    return rendered(yaml.safe_load(Path(f"apps/{name}.yaml").read_text()))["requests"]["cpu"]
+
+
+@pytest.mark.parametrize(
+    "helm",
+    [
+        {},
+        {"values": VALUES},
+        {"values": "replicas: 2"},
+        {"valuesObject": yaml.safe_load(VALUES)},
+        {"parameters": [{"name": "resources.requests.cpu", "value": "200m"}], "values": VALUES},
+    ],
+)
+def test_the_application_takes_the_value(cli, helm):
+    app(**helm)
+    assert (list(written(cli, ".", *CPU)), cpu_of()) == (["apps/web.yaml"], "300m")
+    now = yaml.safe_load(Path("apps/web.yaml").read_text())["spec"]["source"]["helm"]
+    assert now.keys() == (helm.keys() or {"valuesObject"})
+
+
+@pytest.mark.parametrize("own", [VALUES, "", "# none\n", "replicas: 2\n"])
+def test_the_last_values_file_takes_the_value(cli, own):
+    write("common.yaml", VALUES)
+    write("prod.yaml", own)
+    app(valueFiles=["../../common.yaml", "../../prod.yaml"])
+    changed = written(cli, "apps", *CPU)
+    assert (list(changed), cpu_of()) == (["prod.yaml"], "300m")
+    assert own != VALUES or changed["prod.yaml"] == CHANGED
+
+
+def test_a_file_that_another_application_reads_is_left_alone(cli):
+    write("common.yaml", VALUES)
+    for name in ("web", "api"):
+        app(name, valueFiles=["../../common.yaml"])
+    assert written(cli, "apps", *CPU) == {"common.yaml": CHANGED}
+    assert list(written(cli, "apps/web.yaml", "--request", "cpu=1")) == ["apps/web.yaml"]
+    assert (cpu_of(), cpu_of("api")) == ("1", "300m")
+
+
+def test_a_list_is_copied_into_the_environments_layer(cli):
+    template = Path("charts/web/templates/web.yaml")
+    template.write_text(
+        template.read_text().replace(".Values.resources", "(first .Values.pods).resources")
+    )
+    write("charts/web/values.yaml", "replicas: 1\npods:\n- {name: a, resources: {}}\n- {name: b}\n")
+    app(valuesObject={"replicas": 2})
+    for amount in ("300m", "400m"):
+        assert list(written(cli, ".", "--request", f"cpu={amount}")) == ["apps/web.yaml"]
+        assert (cpu_of(), "name: b" in Path("apps/web.yaml").read_text()) == (amount, True)
+
+
+def application_set_with(**helm):
+    elements = [{"env": "prod"}, {"env": "staging"}]
+    spec = application_spec(source("charts/web", helm=helm), namespace="{{env}}")
+    write_yaml(
+        Path("apps/set.yaml"), application_set([{"list": {"elements": elements}}], "{{env}}", spec)
+    )
+
+
+def test_an_application_sets_template_is_not_edited_for_one_application(cli):
+    application_set_with(valuesObject=yaml.safe_load(VALUES))
+    assert "last in its valueFiles" in refused(cli, ".", "--request", "prod:cpu=300m")
+    assert list(written(cli, ".", *CPU)) == ["apps/set.yaml"]
+    for name in ("prod", "staging"):
+        write(f"{name}.yaml", VALUES)
+    application_set_with(valueFiles=["../../{{env}}.yaml"])
+    assert written(cli, ".", "--request", "prod:cpu=300m") == {"prod.yaml": CHANGED}
+
+
+def parent(values, helm=PASSING):
+    write("parent/Chart.yaml", "apiVersion: v2\nname: parent\nversion: 1.0.0\n")
+    write("parent/templates/apps.yaml", PARENT.replace("HELM", helm))
+    write("prod.yaml", values)
+    return "parent", "--values", "prod.yaml", "--request", "web:cpu=300m"
+
+
+def children():
+    objects = printed("helm", "template", "parent", "--values=prod.yaml")
+    return {each["metadata"]["name"]: rendered(each)["requests"]["cpu"] for each in objects}
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        "",
+        "  helmValues: {replicas: 2}\n",
+        "  helmValues:\n    resources: {requests: {cpu: 200m}}\n",
+    ],
+)
+def test_the_parent_charts_entry_takes_the_value(cli, own):
+    other = "- name: api\n  helmValues:\n    resources: {requests: {cpu: 200m}}\n"
+    assert list(written(cli, *parent(f"apps:\n{other}- name: web\n{own}"))) == ["prod.yaml"]
+    assert children() == {"api": "200m", "web": "300m"}
+
+
+def test_a_parents_value_for_all_applications_stays(cli):
+    entries = "apps:\n- {name: api, helmValues: {replicas: 2}}\n- name: web\n"
+    written(cli, *parent(VALUES + entries))
+    assert children() == {"api": "200m", "web": "300m"}
+
+
+@pytest.mark.parametrize(
+    "helm",
+    [
+        "parameters: [{name: resources.requests.cpu, value: {{ quote .cores }}}]",
+        "valuesObject: {resources: {requests: {cpu: {{ .cores }}}}}",
+    ],
+)
+def test_a_parents_value_is_found_under_another_name(cli, helm):
+    flags = parent("apps:\n- name: api\n  cores: 200m\n- name: web\n  cores: 200m\n", helm)
+    assert written(cli, *flags) == {"prod.yaml": ["-  cores: 200m", "+  cores: 300m"]}
+    assert children() == {"api": "200m", "web": "300m"}
+
+
+def test_policy_values_go_into_a_listed_file(cli):
+    general = {"name": "general", "default": True, "cpuPerGi": "1", "memory": {"default": "1Gi"}}
+    write_yaml(Path("podsize.yaml"), policy_data(classes=[general]))
+    write("charts/web/values.yaml", "replicas: 1\nresources: {}\n")
+    write("prod.yaml", "")
+    app(valueFiles=["../../prod.yaml"])
+    assert "Add web.podsize.yaml" in refused(cli, "apps")
+    write("web.podsize.yaml", "{}\n")
+    app(valueFiles=["../../prod.yaml", "../../web.podsize.yaml"])
+    assert (list(written(cli, "apps")), cpu_of()) == (["web.podsize.yaml"], "1")
+    changed = written(cli, "apps", "--request", "memory=2Gi")
+    assert (set(changed), cpu_of()) == ({"prod.yaml", "web.podsize.yaml"}, "2")
+
+
+def test_an_overlay_is_written_for_its_application_alone(cli):
+    web_file("base/web.yaml")
+    write_yaml(Path("base/kustomization.yaml"), {"resources": ["web.yaml"]})
+    for name in ("prod", "staging"):
+        write_yaml(Path(f"{name}/kustomization.yaml"), {"resources": ["../base"]})
+        write_yaml(Path(f"apps/{name}.yaml"), application(source(name), name=name, namespace=name))
+    assert all(file.startswith("prod/") for file in written(cli, "apps/prod.yaml", *CPU))
+    built = (sizes_in(printed("kustomize", "build", name)) for name in ("prod", "staging"))
+    assert [each["requests"]["cpu"] for each in built] == ["300m", "100m"]
+
+
+def test_a_directory_that_two_applications_deploy_is_not_written_for_one(cli):
+    web_file("plain/web.yaml")
+    for name in ("prod", "staging"):
+        write_yaml(
+            Path(f"apps/{name}.yaml"), application(source("plain"), name=name, namespace=name)
+        )
+    assert "would also move apps/staging.yaml" in refused(cli, "apps/prod.yaml", *CPU)
+    assert list(written(cli, "apps", *CPU)) == ["plain/web.yaml"]
