@@ -29,12 +29,12 @@ metadata: {name: {{ .name }}, namespace: argocd}
 spec:
   destination: {server: https://kubernetes.default.svc, namespace: shop}
   source:
-    repoURL: URL
+    repoURL: ADDRESS
     path: charts/web
     helm:
       HELM
 {{- end }}
-""".replace("URL", URL)
+""".replace("ADDRESS", URL)
 PASSING = """values: |
         {{- toYaml (omit $.Values "apps") | nindent 8 }}
         {{- with .helmValues }}{{ toYaml . | nindent 8 }}{{ end }}"""
