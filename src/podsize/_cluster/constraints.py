@@ -131,7 +131,7 @@ def quiet_constraints(pod: Pod, namespace: str, *, daemon: bool = False) -> Cons
 
 def read_constraints(spec: Field, pod: Pod, namespace: str, *, daemon: bool) -> Constraints:
     affinity, host_network = spec["affinity"], spec["hostNetwork"].flag()
-    tolerations = tuple(map(_toleration, spec["tolerations"].items()))
+    tolerations = tuple(map(read_toleration, spec["tolerations"].items()))
     if daemon:
         network = (_node_condition("network-unavailable"),) if host_network else ()
         tolerations += (*_DAEMON_TOLERATIONS, *network)
@@ -171,7 +171,7 @@ def read_preferences(pod: Pod, namespace: str) -> Preferences:
     return Preferences(tuple(each for each in nodes if any(each[1])), tuple(pods), spreads)
 
 
-def _toleration(field: Field) -> TolerationRule:
+def read_toleration(field: Field) -> TolerationRule:
     takes_any = field["operator"].choice("Equal", "Exists") == "Exists"
     value = None if takes_any else field["value"].text()
     return TolerationRule(field["key"].text(), value, field["effect"].text())

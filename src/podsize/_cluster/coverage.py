@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
+from podsize._model.objects.manifest import KUEUE, VOLCANO
 from podsize._model.objects.snapshot import Coverage, Forbidden, qualified
 from podsize._model.values.keys import Key, namespace_key
 
@@ -72,6 +73,11 @@ class Listing:
         """Whether a snapshot says that it looked for this kind. The first release's do not say."""
         return any(qualified(kind) in coverage.kinds for coverage in self._coverages)
 
+    def lacks_group(self, group: str) -> bool:
+        """Whether the server is known not to serve an API group."""
+        versions = [version for each in self._coverages for version in each.api_versions]
+        return bool(versions) and not any(each.startswith(f"{group}/") for each in versions)
+
     def covers(self, namespace: str) -> bool:
         return not self._coverages or any(self._asked(c, QUOTA, namespace) for c in self._coverages)
 
@@ -86,8 +92,9 @@ class Listing:
         for forbidden in self._forbidden:
             for kind, entry in forbidden.items():
                 # Running pods show what a Namespace's labels would, and quotas count Services.
-                # The other two matter only to a pod that has no node.
-                if not entry.listed_in and kind not in (
+                # The others matter only to a pod that has no node, or that is queued.
+                is_queue = kind[0] == KUEUE or kind == (VOLCANO, "Queue")
+                if not (entry.listed_in or is_queue) and kind not in (
                     NAMESPACE,
                     SERVICE,
                     NODE_POOL,
@@ -122,6 +129,8 @@ class Listing:
             if EVERYWHERE not in namespaces:
                 place = f"in namespace {', '.join(sorted(namespaces))}"
             consequence = _CONSEQUENCES.get(entry.kind, "those that are running are not known")
+            if entry.group in (KUEUE, VOLCANO):
+                consequence = "what the queues admit is unknown"
             message = (
                 f"listing {resource} {place} is forbidden, so {consequence}. "
                 f"Grant the verb list on {resource}."

@@ -37,6 +37,10 @@ if TYPE_CHECKING:
     from podsize._cluster.cluster_quotas import ClusterQuota
     from podsize._cluster.nodes import NodeIndex
     from podsize._cluster.pools.pool import Pool
+    from podsize._cluster.queues.inventory import Inventory
+    from podsize._cluster.queues.kueue import Kueue
+    from podsize._cluster.queues.reservations import Reservation
+    from podsize._cluster.queues.volcano import Volcano
     from podsize._cluster.quotas import Quota
     from podsize._cluster.running import Running
     from podsize._cluster.volumes import Volumes
@@ -195,6 +199,32 @@ class ClusterState:
         views = namespace_views(self.given, self.existing, self.listing.is_snapshot)
         ordered = sorted(manifests, key=lambda manifest: manifest.key)
         return [read_cluster_quota(m, self.existing.get(m.key), views) for m in ordered]
+
+    @cached_property
+    def queue_objects(self) -> Inventory:
+        from podsize._cluster.queues.inventory import Inventory
+
+        return Inventory(self.given, self.existing, self.listing)
+
+    @cached_property
+    def kueue(self) -> Kueue:
+        from podsize._cluster.queues.kueue import Kueue
+
+        return Kueue(self.queue_objects)
+
+    @cached_property
+    def volcano(self) -> Volcano:
+        from podsize._cluster.queues.volcano import Volcano
+
+        return Volcano(self.queue_objects)
+
+    @cached_property
+    def reservations(self) -> Sequence[Reservation]:
+        """What Kueue has admitted, and what waits."""
+        from podsize._cluster.owners import Owners
+        from podsize._cluster.queues.reservations import read_reservations
+
+        return [*read_reservations(self.existing, Owners(self.existing, self.given, self.kinds))]
 
     def lists(self, kind: GroupKind, namespace: str = "") -> bool:
         """Whether `existing` is known to hold every object of a kind."""

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from podsize._cluster.coverage import Listing
+from podsize._cluster.queues.membership import involves_queues
 from podsize._cluster.state import ClusterState, by_key
 from podsize._kinds.registry import kinds_with
 from podsize._model.findings.finding import Finding
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 def check_fit(
     cluster: ClusterState, workloads: Sequence[PlannedWorkload], uncounted: Sequence[Uncounted]
 ) -> tuple[Fit, list[Finding]]:
-    if cluster.is_empty:
+    if cluster.is_empty and not involves_queues(cluster, workloads):
         return Fit(), []
     from podsize._fit.checks import run_checks
 

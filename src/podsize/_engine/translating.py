@@ -6,12 +6,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._engine.mutation.injecting import InjectionStep
-from podsize._kinds.kind import Kinds, Lookup
+from podsize._kinds.kind import Kind, Kinds, Lookup
+from podsize._kinds.queueing import LOCAL_QUEUE, namespaces_with_default
 from podsize._kinds.registry import translate
 from podsize._kinds.unknown import unknown_kind_finding
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import dig
-from podsize._model.objects.edits import Receipt
+from podsize._model.objects.edits import Edit, Receipt, apply_edits
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import PodSet, Workload
@@ -53,7 +54,9 @@ class Translations:
         for manifest in _unowned(given, kinds):
             if kind := kinds.get(manifest.key[:2]):
                 root, kept = self._restore(manifest)
-                workload = translate(manifest, root, kind, self._objects)
+                workload = translate(
+                    manifest, self._resumed(manifest, root, kind), kind, self._objects
+                )
                 self.workloads.append(Translated(workload, root, kept))
             else:
                 unknown.append(manifest)
@@ -70,6 +73,17 @@ class Translations:
             base, kept = restore(root, keep_policy=self._keep_policy)
             self._restored[id(manifest)] = Field(base, (), root.reporter), kept
         return self._restored[id(manifest)]
+
+    def _resumed(self, manifest: Manifest, root: Field, kind: Kind) -> Field:
+        """Kueue resumes a job that it admits, whatever the job says."""
+        queueing = kind.queueing
+        if not (queueing and queueing.suspend and dig(root.value, queueing.suspend) is True):
+            return root
+        with_default = namespaces_with_default(self._objects.every(*LOCAL_QUEUE))
+        if not queueing.local_queue(manifest, with_default):
+            return root
+        resumed = apply_edits(root.value, [Edit(queueing.suspend, False, "annotation")])
+        return Field(resumed, (), root.reporter)
 
     def _lookup(self, key: Key) -> Field | None:
         self._by_key = self._by_key or {manifest.key: manifest for manifest in self._given}

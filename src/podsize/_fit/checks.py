@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from podsize._cluster.coverage import Unlisted
+from podsize._cluster.queues.membership import involves_queues
 from podsize._fit.nodes.check import check_nodes
 from podsize._fit.phases import in_each_phase
 from podsize._fit.quota.check import check_quotas
@@ -24,7 +25,10 @@ The rehearsal goes on from their results and revises them, so it runs last and i
 
 
 def run_checks(release: Release) -> tuple[Fit, list[Finding]]:
-    results = with_rehearsal(release, [result for check in CHECKS if (result := check(release))])
+    if involves_queues(release.cluster, release.workloads):
+        release, results = _with_queues(release)
+    else:
+        results = _results(release)
     cluster, findings = release.cluster, list[Finding]()
     for result in results:
         # A rollout that stalls in two checks is reported by the first.
@@ -33,6 +37,26 @@ def run_checks(release: Release) -> tuple[Fit, list[Finding]]:
     fit = Fit(tuple(result.check for result in results), tuple(_gang_starts(release, results)))
     not_listed = cluster.listing.findings(set(_unlisted(release, results)))
     return fit, [*cluster.findings, *findings, *not_listed]
+
+
+def _results(release: Release) -> list[CheckResult]:
+    return with_rehearsal(release, [result for check in CHECKS if (result := check(release))])
+
+
+def _with_queues(release: Release) -> tuple[Release, list[CheckResult]]:
+    """The queues decide first, and the other checks see what they let in."""
+    from podsize._fit.queues.check import check_queues
+    from podsize._fit.queues.turns import Turns
+
+    if not (queues := check_queues(release)):
+        return release, _results(release)
+    turns = Turns(queues, CHECKS)
+    found = {check: result for check in CHECKS if (result := check(turns.release))}
+    if not found:
+        return queues.release, [queues]
+    rehearsal, *others = with_rehearsal(turns.release, list(found.values()))
+    others = list(map(turns.amended, others, found))
+    return queues.release, [turns.rehearsed(rehearsal), queues, *others]
 
 
 def _gang_starts(release: Release, results: Sequence[CheckResult]) -> Iterator[GangStart]:

@@ -137,6 +137,7 @@ class Release:
         """`uncounted` may make pods that are not among `workloads`."""
         self.cluster = cluster
         self._resolver = Resolver(cluster.kinds.among(w.key for w in workloads))
+        self.in_input_order, self._left_out = workloads, uncounted
         self.workloads = sorted(workloads, key=_workload_order)
         self.others: list[RunningPods] = []
         """What stays as it is."""
@@ -212,9 +213,24 @@ class Release:
 
     def with_hooks(self, running: Set[int]) -> "Release":
         """The same in one phase: of the hooks it has only those with these ids."""
+        return self.only({id(w) for w in self.workloads if not w.phases or id(w) in running})
+
+    def with_workloads(self, workloads: Sequence[PlannedWorkload]) -> "Release":
+        return Release(self.cluster, workloads, self._left_out)
+
+    def without_pods_of(self, owners: Set[Key]) -> "Release":
+        """The same once these running workloads have ended."""
+        later, gone = copy(self), [p for p in self.others if not owners.isdisjoint(p.owners)]
+        later.others = [pods for pods in self.others if owners.isdisjoint(pods.owners)]
+        later.replaced = dict(self.replaced)
+        for pods in gone:
+            later.replaced[pods.owners[-1]] = [*later.replaced.get(pods.owners[-1], ()), pods]
+        return later
+
+    def only(self, kept: Set[int]) -> "Release":
+        """The same with only the workloads that have these ids."""
         phase = copy(self)
-        phase.workloads = [w for w in self.workloads if not w.phases or id(w) in running]
-        kept = set(map(id, phase.workloads))
+        phase.workloads = [w for w in self.workloads if id(w) in kept]
         phase.rollouts = [rollout for rollout in self.rollouts if id(rollout.workload) in kept]
         phase.gangs = [g for g in self.gangs if all(id(r.workload) in kept for r, _ in g.members)]
         vars(phase).pop("rollouts_by_namespace", None)

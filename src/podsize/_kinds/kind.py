@@ -5,6 +5,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from podsize._kinds.queueing import Queueing
 from podsize._kinds.shapes import SCALAR, Shape
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
@@ -120,6 +121,8 @@ class Kind(Struct, frozen=True):
     """How many pods its `status` reports, or None if that does not say."""
     reads: Mapping[GroupKind, Shape] = {}
     """The kinds that only hold templates for it, and what a snapshot keeps of them."""
+    queueing: Queueing | None = None
+    """None if no queue manages the kind itself. Its pods may still be queued one by one."""
 
     @property
     def key(self) -> tuple[str, str]:

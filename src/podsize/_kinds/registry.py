@@ -98,9 +98,11 @@ def kinds_with(custom: tuple[CustomKind, ...]) -> Kinds:
             continue
         known = KINDS.get(key)
         kind = custom_kind(described, known.pods if known else None)
-        kinds[kind.key] = (
-            replace(kind, plural=known.plural, running=known.running) if known else kind
-        )
+        if known:
+            kind = replace(
+                kind, plural=known.plural, running=known.running, queueing=known.queueing
+            )
+        kinds[kind.key] = kind
     return Kinds(kinds.values(), KINDS.packaged)
 
 

@@ -16,6 +16,7 @@ from podsize._model.results.analysis import (
     Total,
 )
 from podsize._model.results.fit import NodeCheck, RehearsalCheck
+from podsize._model.results.queues import QueuedWorkload
 from podsize._model.values.amounts import (
     CPU,
     MEMORY,
@@ -75,6 +76,14 @@ def money(amount: Fraction, currency: str, *, signed: bool = False) -> str:
 
 def state_of(pod_set: PlannedPodSet) -> str:
     return pod_set.admission.qos if pod_set.admitted else "refused"
+
+
+def queue_cells(queued: QueuedWorkload) -> list[str]:
+    """The workload, its queue, the outcome, and the pods and flavors that it gets."""
+    flavors = dict.fromkeys(name for each in queued.flavors.values() for name in each.values())
+    queue = " → ".join(filter(None, (queued.queue, queued.cluster_queue)))
+    pods = f"{queued.count:,}" if queued.outcome == "admitted" else "-"
+    return [str(queued.workload), queue, queued.outcome, pods, ", ".join(flavors) or "-"]
 
 
 def headline(analysis: Analysis) -> str:

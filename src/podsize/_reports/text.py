@@ -12,6 +12,7 @@ from podsize._model.findings.finding import SEVERITIES, Finding
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 _VERDICT_COLOURS = {"fits": "green", "does-not-fit": "red", "unknown": "yellow", "refused": "red"}
+_VERDICT_COLOURS |= {"admitted": "green", "waits": "yellow", "never": "red"}
 _NOT_ASCII_PRINTABLE = re.compile(r"[^ -~]")
 _GAP = "  "
 

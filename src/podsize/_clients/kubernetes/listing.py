@@ -11,6 +11,7 @@ from podsize._clients.kubernetes.credentials import Credentials
 from podsize._clients.kubernetes.kubeconfig import Connection
 from podsize._clients.kubernetes.trimming import trimmed
 from podsize._cluster.coverage import CLUSTER_QUOTA, DEVICE_CLASS, NODE_POOL
+from podsize._cluster.queues.names import QUEUE_SHAPES
 from podsize._injection.snapshots import injector_fields
 from podsize._kinds.autoscalers import SCALED_OBJECT, VPA
 from podsize._kinds.owners.references import controller_reference, referenced
@@ -66,7 +67,7 @@ def read_cluster(
     objects: list[Json] = []
     forbidden = []
     wanted = {*kinds, SCALED_OBJECT, VPA, *((s.group, "PodGroup") for s in SCHEDULERS.values())}
-    wanted |= {*injected.sources, *RUNTIMES, CLUSTER_QUOTA, DEVICE_CLASS, NODE_POOL}
+    wanted |= {*injected.sources, *RUNTIMES, CLUSTER_QUOTA, DEVICE_CLASS, NODE_POOL, *QUEUE_SHAPES}
     asked = {(group_of(resource.api_version), resource.kind) for resource in BUILT_IN}
     with closing(Api(connection, credentials)) as api:
         resources = [*BUILT_IN, *sorted(custom_resources(api, wanted - asked, connection))]

@@ -6,6 +6,12 @@ from typing import Any
 
 from podsize._cluster.nodes import is_unready
 from podsize._cluster.owners import is_final_condition
+from podsize._cluster.queues.names import (
+    JOB_METADATA,
+    QUEUE_ANNOTATIONS,
+    QUEUE_LABELS,
+    QUEUE_SHAPES,
+)
 from podsize._cluster.running import POD_FIELDS, enacted_sizes, is_resize_infeasible
 from podsize._cluster.templates import DIGEST, template_digest
 from podsize._cluster.volumes import DEFAULT_CLASS, TOPOLOGY_LABELS
@@ -30,7 +36,7 @@ from podsize._model.objects.workload import PodSet, Workload
 
 _USED_ANNOTATIONS = (
     "autoscaling.keda.sh/paused-replicas",
-    "scheduling.k8s.io/group-name",
+    *QUEUE_ANNOTATIONS,
     DEFAULT_CLASS,
     EXCLUSIVE_GROUPS,
     EXCLUSIVE_JOBS,
@@ -80,7 +86,7 @@ _SHAPES: Mapping[str, Shape] = {
         status=keep("phase"),
     ),
     "PersistentVolumeClaim": keep(spec=CLAIM_SPEC, status=keep(allocatedResources=whole)),
-    "PodGroup": keep(spec=keep("minMember", minResources=whole)),
+    "PodGroup": keep(spec=keep("minMember", "queue", minResources=whole)),
     "PriorityClass": keep("value", "globalDefault", "preemptionPolicy"),
     "ResourceQuota": keep(spec=whole, status=keep(used=whole)),
     "RuntimeClass": keep(overhead=whole, scheduling=whole),
@@ -103,7 +109,7 @@ def trimmed(data: Json, kinds: Kinds, injected: InjectorFields = _PACKAGED) -> J
         body = {}
     else:
         topology = TOPOLOGY_LABELS if kind == ("", "PersistentVolume") else ()
-        labels = _picked(labels, (MANAGED_BY, *_owner_labels(kinds), *topology))
+        labels = _picked(labels, (MANAGED_BY, *QUEUE_LABELS, *_owner_labels(kinds), *topology))
         if kind in kinds:
             manifest = identify(Document(data), "")
             workload = translate(manifest, manifest.root(), kinds[kind])
@@ -112,6 +118,8 @@ def trimmed(data: Json, kinds: Kinds, injected: InjectorFields = _PACKAGED) -> J
                 digest = {DIGEST: given.get(DIGEST) or template_digest(data, workload)}
         elif kind in RUNTIMES:
             body = shaped(data, KINDS[RUNTIMES[kind]].reads[kind])
+        elif kind in QUEUE_SHAPES:
+            body = shaped(data, QUEUE_SHAPES[kind])
         elif kind in AUTOSCALER_SPECS:
             body = shaped(data, keep(spec=AUTOSCALER_SPECS[kind], **_STATUSES.get(kind, {})))
         else:
@@ -126,6 +134,8 @@ def trimmed(data: Json, kinds: Kinds, injected: InjectorFields = _PACKAGED) -> J
     for key, read in (body.pop("metadata", None) or {}).items():
         if read and isinstance(read, dict):
             metadata[key] = metadata.get(key, {}) | read
+        elif read and key == "ownerReferences":
+            metadata[key] = read
     return {"apiVersion": data["apiVersion"], "kind": kind[1], "metadata": metadata, **body}
 
 
@@ -205,6 +215,8 @@ def _claims(volumes: Any) -> list[Json]:
 def _workload(data: Json, kind: Kind, workload: Workload, injected: InjectorFields) -> Json:
     parts = (shape for s in workload.pod_sets for shape in _pod_set_fields(s, injected))
     source = injected.sources.get(kind.key, {})
+    if kind.queueing and kind.queueing.job:
+        source = merged(source, under(kind.queueing.job, JOB_METADATA))
     body: Json = shaped(data, merged(kind.fields, source, keep(spec=keep(selector=whole)), *parts))
     status = data.get("status")
     if isinstance(status, dict) and status:

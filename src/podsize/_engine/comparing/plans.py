@@ -16,11 +16,13 @@ from podsize._model.results.analysis import Analysis, PlannedWorkload, by_namesp
 from podsize._model.results.comparison import (
     Comparison,
     FieldChange,
+    QueueChange,
     TotalsChange,
     VerdictChange,
     WorkloadChange,
 )
 from podsize._model.results.fit import paired
+from podsize._model.results.queues import QueueCheck
 from podsize._model.values.amounts import format_amounts
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS
@@ -54,7 +56,16 @@ def compare(
         uncounted=uncounted,
         unseen=unseen,
         quotas=tuple(quota_changes(old, new)),
+        queues=tuple(_queue_changes(old, new)),
     )
+
+
+def _queue_changes(old: Analysis, new: Analysis) -> Iterator[QueueChange]:
+    checks = (side.fit.find(QueueCheck) for side in (old, new))
+    before, after = ({use.place: use for use in check.uses} if check else {} for check in checks)
+    for place in sorted({*before, *after}):
+        if before.get(place) != after.get(place):
+            yield QueueChange(before.get(place), after.get(place))
 
 
 def _by_identity(analysis: Analysis) -> dict[tuple[Key, int], PlannedWorkload]:

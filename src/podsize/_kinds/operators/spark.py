@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from podsize._kinds.kind import Child, Kind, Labels, Lookup, Pods
+from podsize._kinds.queueing import SUSPENDED_JOB
 from podsize._kinds.reading.computed import MI, binary_size, computed, count_in
 from podsize._kinds.reading.counts import is_suspended, unbounded
 from podsize._kinds.reading.patches import patched_pod
@@ -177,4 +178,13 @@ _DRIVER = Child(
 )
 _PODS = Pods((_DRIVER,), _role, suffix="(?:-driver|(?:-[0-9a-f]{13,16})?-exec-[0-9]+)")
 
-KINDS = (Kind("sparkoperator.k8s.io", "SparkApplication", application, _FIELDS, _PODS),)
+KINDS = (
+    Kind(
+        "sparkoperator.k8s.io",
+        "SparkApplication",
+        application,
+        _FIELDS,
+        _PODS,
+        queueing=SUSPENDED_JOB,
+    ),
+)

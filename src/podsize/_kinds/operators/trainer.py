@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from podsize._kinds.kind import Child, Kind, Lookup, Pods, role_label
+from podsize._kinds.queueing import SUSPENDED_JOB
 from podsize._kinds.reading.counts import job_pods
 from podsize._kinds.reading.defaults import with_defaults
 from podsize._kinds.reading.patches import foreign
@@ -92,4 +93,4 @@ _PODS = Pods(
 )
 _READS = {(_GROUP, kind): keep(spec=_RUNTIME) for kind in _RUNTIMES}
 
-KINDS = (Kind(_GROUP, "TrainJob", train_job, _FIELDS, _PODS, reads=_READS),)
+KINDS = (Kind(_GROUP, "TrainJob", train_job, _FIELDS, _PODS, reads=_READS, queueing=SUSPENDED_JOB),)

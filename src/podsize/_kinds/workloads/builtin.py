@@ -13,6 +13,7 @@ from podsize._kinds.kind import (
     Lookup,
     Pods,
 )
+from podsize._kinds.queueing import Queueing
 from podsize._kinds.reading.counts import is_suspended, job_pods, read_rolling_update, read_scale
 from podsize._kinds.reading.pods import read_template
 from podsize._kinds.shapes import CLAIM_SPEC, JOB_COUNTS, ROLLING_UPDATE, keep
@@ -131,6 +132,7 @@ _STATEFUL_SET = keep(
     volumeClaimTemplates=keep(metadata=keep("name"), spec=CLAIM_SPEC),
 )
 _JOB = keep("suspend", "ttlSecondsAfterFinished", **JOB_COUNTS)
+_RUN_PATH = "spec", "jobTemplate"
 _RUN = Child("batch", "Job", "-[0-9]+", proof=lambda name, _: len(name.rpartition("-")[2]) >= 8)
 
 KINDS = (
@@ -142,6 +144,7 @@ KINDS = (
         replace(replica_sets("pod-template-hash"), adopted=True),
         "deployments",
         _reported("replicas"),
+        queueing=Queueing(ends=False, by_replica=True, by_pod=True),
     ),
     Kind(
         "apps",
@@ -151,6 +154,7 @@ KINDS = (
         Pods(suffix="-[0-9]+", adopted=True),
         "statefulsets",
         _reported("replicas"),
+        queueing=Queueing(ends=False),
     ),
     Kind(
         "apps",
@@ -185,6 +189,7 @@ KINDS = (
         Pods((_RUN,), suffix=f"-{MINUTE}(?:-[0-9]+)?-{SUFFIX}"),
         "cronjobs",
         _running_runs,
+        queueing=Queueing(suspend=(*_RUN_PATH, "spec", "suspend"), job=_RUN_PATH, partial=True),
     ),
     Kind(
         "batch",
@@ -197,6 +202,7 @@ KINDS = (
         ),
         "jobs",
         lambda status, _: status["active"].count(0),
+        queueing=Queueing(suspend=("spec", "suspend"), partial=True),
     ),
     Kind(
         "",
@@ -207,5 +213,13 @@ KINDS = (
         "replicationcontrollers",
         _reported("replicas"),
     ),
-    Kind("", "Pod", pod, keep(status=keep("phase")), Pods(suffix=""), "pods"),
+    Kind(
+        "",
+        "Pod",
+        pod,
+        keep(status=keep("phase")),
+        Pods(suffix=""),
+        "pods",
+        queueing=Queueing(by_pod=True),
+    ),
 )

@@ -1,6 +1,7 @@
 """Kubeflow's training jobs and KubeCluster, which share one shape."""
 
 from podsize._kinds.kind import Child, Kind, Labels, Lookup, Pods
+from podsize._kinds.queueing import Queueing
 from podsize._kinds.reading.defaults import added, guaranteed, sizes
 from podsize._kinds.reading.pods import read_template, with_container
 from podsize._kinds.reading.roles import in_name_order, is_leader, is_role, once_unless_suspended
@@ -86,11 +87,14 @@ def _role(labels: Labels, _: str) -> str | None:
 def _kind(name: str) -> Kind:
     group = "kubecluster.org" if name == "KubeCluster" else "kubeflow.org"
     fields = keep(spec={**_FIELDS, _ROLES_FIELD[name]: each(keep("replicas"))})
-    return Kind(
-        group, name, training_job, fields, Pods((_LAUNCHER,) if name == "MPIJob" else (), _role)
-    )
+    pods = Pods((_LAUNCHER,) if name == "MPIJob" else (), _role)
+    queueing = _QUEUEING if group == "kubeflow.org" else None
+    return Kind(group, name, training_job, fields, pods, queueing=queueing)
 
 
+_QUEUEING = Queueing(
+    suspend=("spec", "runPolicy", "suspend"), unseen=("init-pytorch", "kubectl-delivery")
+)
 _LABELS = "training.kubeflow.org/"
 _LAUNCHER = Child("batch", "Job", "-launcher", name_label=f"{_LABELS}job-name", pod_set="Launcher")
 _SCHEDULING = keep("minAvailable", "queue", "scheduleTimeoutSeconds", minResources=whole)

@@ -10,6 +10,7 @@ from podsize._kinds.kind import (
     Lookup,
     Pods,
 )
+from podsize._kinds.queueing import Queueing
 from podsize._kinds.reading.counts import FULL_COPY, is_suspended, unbounded
 from podsize._kinds.reading.defaults import added, guaranteed, sizes
 from podsize._kinds.reading.pods import container_from, read_template, with_container
@@ -123,9 +124,24 @@ _JOB = keep("suspend", "submissionMode", clusterSelector=whole, rayClusterSpec=_
 _SERVICE = keep("suspend", upgradeStrategy=keep("type"), rayClusterConfig=_CLUSTER)
 _ITS_CLUSTER = Child("ray.io", "RayCluster", f"(-raycluster)?-{SUFFIX}")
 _ITS_SUBMITTER = Child("batch", "Job", pod_set="submitter")
+_QUEUED = Queueing(suspend=("spec", "suspend"), ends=False, unseen=("wait-gcs-ready",))
 
 KINDS = (
-    Kind("ray.io", "RayCluster", cluster, keep(spec=_CLUSTER), _pods()),
-    Kind("ray.io", "RayJob", job, keep(spec=_JOB), _pods(_ITS_CLUSTER, _ITS_SUBMITTER)),
-    Kind("ray.io", "RayService", service, keep(spec=_SERVICE), _pods(_ITS_CLUSTER)),
+    Kind("ray.io", "RayCluster", cluster, keep(spec=_CLUSTER), _pods(), queueing=_QUEUED),
+    Kind(
+        "ray.io",
+        "RayJob",
+        job,
+        keep(spec=_JOB),
+        _pods(_ITS_CLUSTER, _ITS_SUBMITTER),
+        queueing=replace(_QUEUED, ends=True, unless=("spec", "clusterSelector")),
+    ),
+    Kind(
+        "ray.io",
+        "RayService",
+        service,
+        keep(spec=_SERVICE),
+        _pods(_ITS_CLUSTER),
+        queueing=replace(_QUEUED, suspend=("spec", "rayClusterConfig", "suspend")),
+    ),
 )

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from podsize._kinds.kind import Child, Kind, Labels, Lookup, Pods, role_label
+from podsize._kinds.queueing import SUSPENDED_JOB, Queueing
 from podsize._kinds.reading.counts import job_pods, read_rolling_update, read_scale
 from podsize._kinds.reading.pods import read_template
 from podsize._kinds.reading.roles import in_name_order, is_leader, once_unless_suspended, roles_in
@@ -98,6 +99,7 @@ KINDS = (
             ),
             role_label(f"{_JOB_LABELS}replicatedjob-name"),
         ),
+        queueing=SUSPENDED_JOB,
     ),
     Kind(
         "leaderworkerset.x-k8s.io",
@@ -108,5 +110,6 @@ KINDS = (
             (Child("apps", "StatefulSet", "(-[0-9]+)?", name_label=f"{_GROUP_LABELS}name"),),
             _leader_or_worker,
         ),
+        queueing=Queueing(ends=False, by_replica=True),
     ),
 )

@@ -8,6 +8,7 @@ from podsize._kinds.kind import (
     Pods,
     role_label,
 )
+from podsize._kinds.queueing import Queueing
 from podsize._kinds.reading.pods import read_template
 from podsize._kinds.reading.roles import in_name_order, is_leader, roles_in
 from podsize._kinds.shapes import keep
@@ -59,4 +60,6 @@ _TASK = keep(
 _FIELDS = keep("minAvailable", "priorityClassName", "queue", tasks=_TASK)
 _PODS = Pods(role=role_label("volcano.sh/task-spec"))
 
-KINDS = (Kind("batch.volcano.sh", "Job", job, keep(spec=_FIELDS), _PODS),)
+KINDS = (
+    Kind("batch.volcano.sh", "Job", job, keep(spec=_FIELDS), _PODS, queueing=Queueing("volcano")),
+)

@@ -118,6 +118,15 @@ class Fitting(Code):
     NOT_LISTED = "warning", "Objects that the plan depends on could not be listed"
 
 
+class Queues(Code):
+    INVALID_QUEUE = "error", "Kueue or Volcano refuses a queue, or a workload's setting for it"
+    NEVER_ADMITTED = "error", "A workload's queue can never admit it"
+    WAITS_IN_QUEUE = "info", "A workload waits until others leave its queue"
+    PARTLY_ADMITTED = "info", "A workload starts with fewer pods than it declares"
+    QUEUE_UNKNOWN = "warning", "Whether a queue admits a workload cannot be told"
+    QUEUE_CHARGE_DIFFERS = "warning", "Kueue charges something else than the pods request"
+
+
 class Usage(Code):
     TOO_LITTLE_HISTORY = "warning", "A container has too little usage history for advice"
     USAGE_UNMATCHED = "warning", "No measured container is one of the input's"

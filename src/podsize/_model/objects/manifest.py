@@ -10,6 +10,8 @@ ANNOTATION_PREFIX = "podsize.dev/"
 MANAGED_BY = "app.kubernetes.io/managed-by"
 AUTOPILOT_ADJUSTMENT = ("metadata", "annotations", "autopilot.gke.io/resource-adjustment")
 HELM_HOOK = ("metadata", "annotations", "helm.sh/hook")
+KUEUE = "kueue.x-k8s.io"
+VOLCANO = "scheduling.volcano.sh"
 
 _CLUSTER_WIDE = frozenset(
     """APIService ClusterComputeClass ClusterComputeClassInstance ClusterResourceQuota ClusterRole
@@ -17,6 +19,13 @@ _CLUSTER_WIDE = frozenset(
     DeviceClass Namespace Node PersistentVolume PriorityClass RuntimeClass
     StorageClass VirtualMachineClusterInstancetype""".split()  # noqa: SIM905
 )
+_CLUSTER_WIDE_IN = {
+    "NodePool": "karpenter.",
+    "Queue": VOLCANO,
+    **dict.fromkeys(("AdmissionCheck", "ClusterQueue", "Cohort", "ResourceFlavor"), KUEUE),
+    **dict.fromkeys(("Topology", "WorkloadPriorityClass"), KUEUE),
+}
+"""By how their group starts. Other projects' kinds of these names have a namespace."""
 
 
 class Manifest(Struct, frozen=True, gc=False):
@@ -56,8 +65,8 @@ def identify(document: Document, default_namespace: str) -> Manifest:
     metadata = metadata if isinstance(metadata, dict) else {}
     api_version, kind = _text(data.get("apiVersion")), _text(data.get("kind"))
     name = _text(metadata.get("name"))
-    # Other projects' NodePools have a namespace.
-    is_wide = kind in _CLUSTER_WIDE or (kind == "NodePool" and api_version.startswith("karpenter."))
+    group = _CLUSTER_WIDE_IN.get(kind)
+    is_wide = api_version.startswith(group) if group else kind in _CLUSTER_WIDE
     namespace = "" if is_wide else _text(metadata.get("namespace")) or default_namespace
     key = Key(group_of(api_version), kind, namespace, name or _text(metadata.get("generateName")))
     return Manifest(document, key, api_version, bool(name), data)

@@ -9,6 +9,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import Total
 from podsize._model.results.fit import Check, CheckOutcome, Scope
+from podsize._model.results.queues import QueueUse
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import Scenario
@@ -87,6 +88,17 @@ class UncountedChange(NamedTuple):
     """Its sizes and counts. Empty if only something else changed."""
 
 
+class QueueChange(NamedTuple):
+    """One resource of one flavor in one queue, which one side may lack."""
+
+    old: QueueUse | None
+    new: QueueUse | None
+
+    @property
+    def either(self) -> QueueUse:
+        return next(side for side in (self.new, self.old) if side)
+
+
 class Comparison(Struct, frozen=True):
     workloads: tuple[WorkloadChange, ...]
     namespaces: Mapping[str, TotalsChange]
@@ -105,9 +117,10 @@ class Comparison(Struct, frozen=True):
     unseen: tuple[UncountedChange, ...] = ()
     """Those of them that are known to have changed."""
     quotas: tuple[QuotaChange, ...] = ()
+    queues: tuple[QueueChange, ...] = ()
 
     @property
     def has_changes(self) -> bool:
         findings = self.new_findings or self.fixed_findings
-        objects = self.workloads or self.quotas or self.unseen
+        objects = self.workloads or self.quotas or self.queues or self.unseen
         return bool(objects or self.verdicts or findings or self.status)

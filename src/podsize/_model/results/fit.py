@@ -12,9 +12,10 @@ from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
 
 Verdict = Literal["fits", "does-not-fit", "unknown"]
 Verdicts = Mapping[Scenario, Verdict]
-CheckName = Literal["rehearsal", "quota", "nodes"]
+CheckName = Literal["rehearsal", "queues", "quota", "nodes"]
 RehearsalOutcome = Literal["completes", "may-stall", "stalls", "unknown"]
-CheckOutcome = Literal[Verdict, RehearsalOutcome]
+QueueOutcome = Literal["admitted", "waits", "never", "unknown"]
+CheckOutcome = Literal[Verdict, RehearsalOutcome, QueueOutcome]
 """Every word that a check may answer with."""
 
 PODS = "pods"

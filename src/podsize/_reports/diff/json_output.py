@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import summed
 from podsize._model.results.comparison import (
     Comparison,
+    QueueChange,
     QuotaChange,
     TotalsChange,
     VerdictChange,
@@ -15,6 +16,12 @@ from podsize._model.results.comparison import (
 )
 from podsize._model.results.fit import CheckName, CheckOutcome
 from podsize._model.values.scenarios import SCENARIOS, Scenario
+from podsize._reports.checks.queues import (
+    QueueFiguresJson,
+    QueuePlaceJson,
+    figures_json,
+    place_json,
+)
 from podsize._reports.environments import UncountedJson, uncounted_json
 from podsize._reports.plan.json_output import FindingJson, TotalJson, finding_json, totals_json
 
@@ -78,6 +85,14 @@ class VerdictChangeJson(TypedDict):
     old: CheckOutcome | None
     new: CheckOutcome | None
     environment: str | None
+    kind: NotRequired[str]
+    name: NotRequired[str]
+
+
+class QueueChangeJson(QueuePlaceJson):
+    old: QueueFiguresJson | None
+    new: QueueFiguresJson | None
+    environment: str | None
 
 
 class EnvironmentChangeJson(TypedDict):
@@ -99,6 +114,7 @@ class DiffJson(TypedDict):
     totals: TotalsChangeJson
     currency: str | None
     verdicts: list[VerdictChangeJson]
+    queueUsage: list[QueueChangeJson]
     findings: FindingsChangeJson
     quotas: list[QuotaChangeJson]
     uncounted: list[UncountedChangeJson]
@@ -122,6 +138,7 @@ def diff_json(comparisons: Sequence[Comparison]) -> DiffJson:
         "totals": _totals(_sum([each.overall for each in comparisons]), prices),
         "currency": prices.currency if prices else None,
         "verdicts": [_verdict(v, c.environment) for c in comparisons for v in c.verdicts],
+        "queueUsage": [_queue(q, c.environment) for c in comparisons for q in c.queues],
         "findings": {
             "new": [finding_json(f) for each in comparisons for f in each.new_findings],
             "fixed": [finding_json(f) for each in comparisons for f in each.fixed_findings],
@@ -169,7 +186,7 @@ def _uncounted(comparison: Comparison) -> Iterator[UncountedChangeJson]:
 
 
 def _verdict(change: VerdictChange, environment: str | None) -> VerdictChangeJson:
-    return {
+    result: VerdictChangeJson = {
         "check": change.check.name,
         "namespace": change.scope.namespace,
         "scenario": change.scenario,
@@ -177,6 +194,13 @@ def _verdict(change: VerdictChange, environment: str | None) -> VerdictChangeJso
         "new": change.new,
         "environment": environment,
     }
+    key = change.scope.workload
+    return {**result, "kind": key.kind, "name": key.name} if key else result
+
+
+def _queue(change: QueueChange, environment: str | None) -> QueueChangeJson:
+    old, new = (figures_json(side) if side else None for side in change)
+    return {**place_json(change.either), "old": old, "new": new, "environment": environment}
 
 
 def _totals(change: TotalsChange, prices: Prices | None) -> TotalsChangeJson:

@@ -7,6 +7,7 @@ from podsize._model.policy.spec import Prices
 from podsize._model.results.comparison import (
     Comparison,
     FieldChange,
+    QueueChange,
     QuotaChange,
     TotalsChange,
     UncountedChange,
@@ -17,6 +18,7 @@ from podsize._model.results.fit import RehearsalCheck
 from podsize._model.values.amounts import CPU, MEMORY, human_amount
 from podsize._model.values.scenarios import Scenario
 from podsize._reports import markdown
+from podsize._reports.checks.queues import USE_HEADER, use_cells
 from podsize._reports.environments import across_environments, uncounted_row
 from podsize._reports.phrases import money, resource_order
 from podsize._reports.text import Row, finding_lines, heading, plural, table, tally, wrapped
@@ -55,6 +57,9 @@ def _environment_lines(comparison: Comparison, width: int) -> Iterator[str]:
         header, rows = _namespace_table(comparison)
         yield from table([h.upper() for h in header], map(Row, rows), width, range(2, len(header)))
         yield ""
+    if comparison.queues:
+        uses = (Row(_queue_cells(change)) for change in comparison.queues)
+        yield from (*table([h.upper() for h in USE_HEADER], uses, width, range(3, 8)), "")
     if comparison.verdicts:
         yield heading("Verdicts")
         yield from (line for text in _verdicts(comparison) for line in wrapped(text, width, 2, 2))
@@ -112,6 +117,7 @@ def _sections(comparison: Comparison) -> list[Sequence[str]]:
         markdown.table(("Workload", "Change", "Requests"), workloads),
         markdown.table(("Quota or LimitRange", "Change"), quotas),
         markdown.table(header, namespaces, range(2, len(header))),
+        markdown.table(USE_HEADER, map(_queue_cells, comparison.queues), range(3, 8)),
         markdown.titled("Verdicts", verdicts),
         markdown.titled("Fixed findings", markdown.finding_items(comparison.fixed_findings)),
         markdown.table((_UNSEEN, "Change", "Why", "Where"), _unseen_rows(comparison.unseen)),
@@ -142,6 +148,8 @@ def summary(comparisons: Sequence[Comparison]) -> str:
         parts.append(f"fixed: {tally(fixed)}")
     if not parts and any(each.verdicts for each in comparisons):
         parts.append("verdicts changed")
+    if not parts and any(each.queues for each in comparisons):
+        parts.append("queues changed")
     if count := sum(len(each.uncounted) for each in comparisons):
         unseen = sum(len(each.unseen) for each in comparisons)
         parts = parts or ["what was counted is the same"]
@@ -228,6 +236,12 @@ def _namespace_table(comparison: Comparison) -> tuple[list[str], list[list[str]]
         "Memory",
         *(["A month"] if prices else []),
     ], rows
+
+
+def _queue_cells(change: QueueChange) -> list[str]:
+    either = use_cells(change.either)
+    old, new = (use_cells(side)[3:] if side else ["none"] * len(either[3:]) for side in change)
+    return [*either[:3], *(a if a == b else f"{a} → {b}" for a, b in zip(old, new, strict=True))]
 
 
 def _verdicts(comparison: Comparison) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any, NotRequired, TypedDict, cast
 from podsize._model.results.fit import Fit, NodeCheck, QuotaCheck, RehearsalCheck, Verdict
 from podsize._model.values.scenarios import Scenario
 from podsize._reports.checks.nodes import PoolJson
+from podsize._reports.checks.queues import QueuedJson, QueueUseJson
 from podsize._reports.checks.quota import QuotaJson
 from podsize._reports.checks.rehearsal import RehearsalJson, rehearsal_json
 from podsize._reports.checks.views import VIEWS
@@ -27,6 +28,8 @@ class VerdictsJson(TypedDict):
 
 
 class FitJson(VerdictsJson):
+    queues: list[QueuedJson]
+    queueUsage: NotRequired[list[QueueUseJson]]
     quotas: NotRequired[list[QuotaJson]]
     pools: NotRequired[list[PoolJson]]
     gangs: NotRequired[list[GangStartJson]]
@@ -43,7 +46,8 @@ def verdicts_json(fit: Fit) -> VerdictsJson:
 
 def fit_json(fit: Fit) -> FitJson:
     details = (VIEWS[check.name].json(check).items() for check in fit.checks)
-    result = cast(FitJson, {**verdicts_json(fit), **{k: v for each in details for k, v in each}})
+    always = {**verdicts_json(fit), "queues": []}
+    result = cast(FitJson, always | {key: value for each in details for key, value in each})
     if fit.gangs:
         keys = ((gang.workload, gang.verdict) for gang in fit.gangs)
         result["gangs"] = [

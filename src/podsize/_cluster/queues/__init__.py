@@ -1,0 +1,1 @@
+"""The objects of Kueue and Volcano, as the input and the cluster give them."""

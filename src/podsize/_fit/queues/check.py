@@ -1,0 +1,62 @@
+"""The queues' result, and the release as they let it in."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from podsize._fit.queues.decisions import Decision
+from podsize._fit.queues.kueue.deciding import decide_kueue
+from podsize._fit.queues.seating import seated
+from podsize._fit.queues.volcano.deciding import decide_volcano
+from podsize._fit.release import Release
+from podsize._fit.result import CheckResult
+from podsize._model.objects.manifest import KUEUE, VOLCANO
+from podsize._model.results.fit import worst
+from podsize._model.results.queues import VERDICTS, QueueCheck
+
+_WORST_FIRST = ("never", "unknown", "waits", "admitted")
+
+
+class QueueResult(CheckResult, frozen=True, kw_only=True):
+    release: Release
+    """With each queued workload as it is, or would be, admitted."""
+    decisions: Mapping[int, Decision]
+    """By the id of the workload in that release."""
+
+
+def check_queues(release: Release) -> QueueResult | None:
+    cluster = release.cluster
+    parts = decide_kueue(cluster, release.in_input_order), decide_volcano(release)
+    by_manifest: dict[int, list[Decision]] = {}
+    for each in (each for part in parts for each in part.each):
+        by_manifest.setdefault(id(each.manifest), []).append(each)
+    if not (by_manifest or any(m.key.group in (KUEUE, VOLCANO) for m in cluster.given)):
+        return None
+    places = {id(manifest): place for place, manifest in enumerate(cluster.given)}
+    ordered = [_joined(by_manifest[m]) for m in sorted(by_manifest, key=lambda m: places.get(m, 0))]
+    changed = {id(d.planned): seated(d.planned, d.seats) for d in ordered if d.planned}
+    admitted = release.with_workloads([changed.get(id(w), w) for w in release.in_input_order])
+    decisions = {id(changed[id(each.planned)]): each for each in ordered if each.planned}
+    entries = tuple(each.entry for each in ordered)
+    verdict = worst(VERDICTS[entry.outcome] for entry in entries)
+    uses = tuple(use for part in parts for use in part.uses)
+    refused = {each.workload for each in entries if each.outcome == "never"}
+    return QueueResult(
+        QueueCheck({"declared": verdict} if entries else {}, entries, uses),
+        [*cluster.queue_objects.findings, *(f for each in ordered for f in each.findings)],
+        parts[0].unlisted | parts[1].unlisted,
+        {gang: "does-not-fit" for gang in admitted.gangs if gang.key in refused},
+        release=admitted,
+        decisions=decisions,
+    )
+
+
+def _joined(decisions: Sequence[Decision]) -> Decision:
+    """A workload may pass through both systems, or have pod sets in several queues."""
+    # Volcano's usual answer without its Queues must not hide Kueue's.
+    shown = min(decisions, key=lambda d: (d.is_counted, _WORST_FIRST.index(d.entry.outcome)))
+    return replace(
+        shown,
+        findings=[finding for each in decisions for finding in each.findings],
+        seats={name: seat for each in decisions for name, seat in each.seats.items()},
+    )

@@ -1,0 +1,76 @@
+"""What a queue decides about one workload, and the findings that tell it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from podsize._cluster.coverage import Unlisted
+from podsize._cluster.queues.kueue import Flavor
+from podsize._model.findings.codes import Queues
+from podsize._model.findings.finding import Finding, Severity
+from podsize._model.objects.manifest import Manifest
+from podsize._model.results.analysis import PlannedWorkload
+from podsize._model.results.fit import QueueOutcome
+from podsize._model.results.queues import QueuedWorkload, QueueUse
+from podsize._model.values.keys import Path
+
+_TOLD = {
+    "never": (Queues.NEVER_ADMITTED, "it is never admitted"),
+    "waits": (Queues.WAITS_IN_QUEUE, "it waits"),
+    "unknown": (Queues.QUEUE_UNKNOWN, "whether it is admitted is unknown"),
+}
+
+
+class Ruling(NamedTuple):
+    outcome: QueueOutcome
+    reason: str = ""
+    """A sentence that starts in lower case, and perhaps others with the fix."""
+    severity: Severity | None = None
+    is_shared: bool = False
+    """Whether many workloads may have this one cause, which is then told once."""
+    is_told: bool = True
+
+    def findings(self, manifest: Manifest, path: Path) -> Iterator[Finding]:
+        if self.is_told and self.outcome in _TOLD:
+            (code, lead), reporter = _TOLD[self.outcome], manifest.reporter()
+            cause = self.reason if self.is_shared else ""
+            reporter.report(code, path, f"{lead}: {self.reason}", self.severity, cause=cause)
+            yield from reporter.findings
+
+
+def not_given(what: str) -> Ruling:
+    reason = f"{what} was not given. Add it to the input, or use --cluster."
+    return Ruling("unknown", reason, "info", is_shared=True)
+
+
+class Seat(NamedTuple):
+    """What admission changes in one pod set."""
+
+    flavors: Sequence[Sequence[Flavor]] | None
+    """Each set of flavors that some of its pods get. None if they are not known."""
+    pods: int | None = None
+    """Set if it gets fewer than it declares."""
+
+
+class Decision(Struct, frozen=True):
+    manifest: Manifest
+    planned: PlannedWorkload | None
+    """None for a PodGroup whose members were not given."""
+    entry: QueuedWorkload
+    findings: Sequence[Finding]
+    seats: Mapping[str, Seat] = {}
+    """By pod set."""
+    holds_back_pods: bool = False
+    """Whether it has no pods until it is admitted. Other pods exist, but get no node."""
+    ends: bool = True
+    is_counted: bool = False
+    """Whether the other checks count it as if it had no queue."""
+
+
+class Decisions(NamedTuple):
+    """Those of Kueue, or of Volcano."""
+
+    each: Sequence[Decision] = ()
+    uses: Sequence[QueueUse] = ()
+    unlisted: frozenset[Unlisted] = frozenset()

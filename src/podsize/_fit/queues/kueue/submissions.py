@@ -1,0 +1,192 @@
+"""The planned workloads as Kueue gets them: pod sets that are admitted together or not at all."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from podsize._admission.remarks import about
+from podsize._cluster.constraints import Constraints, quiet_constraints
+from podsize._cluster.coverage import POD
+from podsize._cluster.owners import has_ended
+from podsize._cluster.queues.names import GROUP_LABEL, GROUP_SIZE, MIN_PARALLELISM, PRIORITY_LABEL
+from podsize._cluster.state import ClusterState
+from podsize._fit.queues.kueue.charges import charged_pod
+from podsize._fit.wording import counted
+from podsize._kinds.queueing import QUEUE_LABEL, Queueing, namespaces_with_default
+from podsize._model.findings.codes import Queues
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import dig
+from podsize._model.objects.fields import Field
+from podsize._model.objects.pod import Pod, pod_total
+from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
+from podsize._model.values.amounts import Amounts, human_amount
+from podsize._model.values.keys import Key, Path
+
+
+class Member(NamedTuple):
+    planned: PlannedWorkload
+    pod_set: PlannedPodSet
+
+
+class Part(Struct, frozen=True):
+    """One of Kueue's pod sets."""
+
+    members: tuple[Member, ...]
+    """Several only for the alike Pods of a group."""
+    pods: int
+    pod: Pod
+    charge: Amounts
+    """For one pod."""
+    constraints: Constraints
+
+    @property
+    def name(self) -> str:
+        return self.members[0].pod_set.name
+
+
+class Submission(Struct, frozen=True, eq=False):
+    queue: str
+    path: Path
+    """The label that names the queue."""
+    queueing: Queueing
+    parts: tuple[Part, ...]
+    copies: int = 1
+    """How many of it there are, each admitted by itself."""
+    least: int | None = None
+    """The fewest pods that it may start with."""
+    doubts: tuple[str, ...] = ()
+    faults: tuple[Finding, ...] = ()
+
+    @property
+    def members(self) -> list[Member]:
+        return [member for part in self.parts for member in part.members]
+
+    @property
+    def first(self) -> Member:
+        return self.parts[0].members[0]
+
+    @property
+    def key(self) -> Key:
+        return self.first.planned.key
+
+    @property
+    def namespace(self) -> str:
+        return self.key.namespace
+
+    @property
+    def priority_class(self) -> str:
+        own = self.queueing.label(self.first.planned.base, PRIORITY_LABEL)
+        labels = self.parts[0].pod.labels if self.queueing.by_pod else {}
+        return own or labels.get(PRIORITY_LABEL, "")
+
+
+def submissions(cluster: ClusterState, workloads: Sequence[PlannedWorkload]) -> list[Submission]:
+    """In the input's order. A group of Pods stands where its last one does."""
+    with_default = namespaces_with_default(cluster.manifests)
+    found: dict[object, list[Submission]] = {}
+    for planned in workloads:
+        has_pods = any(pod_set.counts.rollout for pod_set in planned.pod_sets)
+        if has_pods and not has_ended(planned.workload.manifest):
+            for each in _of_workload(planned, cluster, with_default):
+                group = planned.key[:2] == POD and each.parts[0].pod.labels.get(GROUP_LABEL)
+                key = (each.namespace, group) if group else each
+                found[key] = found.pop(key, [])
+                found[key].append(each)
+    return [_grouped(each) if type(key) is tuple else each[0] for key, each in found.items()]
+
+
+def _of_workload(
+    planned: PlannedWorkload, cluster: ClusterState, with_default: frozenset[str]
+) -> Iterator[Submission]:
+    def part(pod_set: PlannedPodSet, queueing: Queueing, pods: int) -> Part:
+        pod = charged_pod(pod_set, queueing, cluster.rules.of(planned.key.namespace))
+        constraints = quiet_constraints(pod, planned.key.namespace)
+        return Part((Member(planned, pod_set),), pods, pod, pod_total(pod, "requests"), constraints)
+
+    own, manifest = cluster.kinds[planned.key[:2]].queueing, planned.workload.manifest
+    labelled = [s for s in planned.pod_sets if s.admission.pod.labels.get(QUEUE_LABEL)]
+    queue = own.local_queue(manifest, with_default) if own else ""
+    if own and queue:
+        pod_sets = sorted(planned.pod_sets, key=_as_written)
+        counts = (s.source.counts if own.by_replica else s.counts for s in pod_sets)
+        parts = tuple(part(s, own, n.declared) for s, n in zip(pod_sets, counts, strict=True))
+        copies = planned.replicas.declared if own.by_replica else 1
+        metadata = manifest.root().at((*own.job, "metadata"))
+        # Kueue lowers the parallelism of a Job that it admits in part.
+        is_stored = bool(dig(manifest.data, ("metadata", "uid")))
+        least = _least(metadata, parts[0].pods, is_stored) if own.partial else None
+        path = *metadata.path, "labels", QUEUE_LABEL
+        yield Submission(queue, path, own, parts, copies, least, (), (*metadata.reporter.findings,))
+        return
+    by_pod = Queueing(ends=bool(own and own.ends), by_replica=True, by_pod=True)
+    for pod_set in labelled:
+        path = *(pod_set.source.metadata_path or ()), "labels", QUEUE_LABEL
+        parts, queue = (part(pod_set, by_pod, 1),), pod_set.admission.pod.labels[QUEUE_LABEL]
+        yield Submission(queue, path, by_pod, parts, pod_set.counts.declared)
+
+
+def _as_written(pod_set: PlannedPodSet) -> list[str]:
+    """Kueue takes a list's pod sets in their order, and else a leader before its workers."""
+    return [f"{step:09}" if isinstance(step, int) else step for step in pod_set.source.path]
+
+
+def _least(metadata: Field, pods: int, is_stored: bool) -> int | None:
+    path = "annotations", MIN_PARALLELISM
+    field = Field(dig(metadata.value, path), (*metadata.path, *path), metadata.reporter)
+    if not isinstance(field.value, str):
+        return None
+    if re.fullmatch(r"\+?[0-9]{1,10}", field.value) and 0 < int(field.value) < pods + is_stored:
+        return int(field.value)
+    text = f"must be a whole number above 0 and below the Job's {counted(pods, 'pod')}."
+    field.invalid(text, Queues.INVALID_QUEUE)
+    return None
+
+
+def _grouped(pods: Sequence[Submission]) -> Submission:
+    alike: dict[object, list[Part]] = {}
+    for part in (each.parts[0] for each in pods):
+        alike.setdefault((*sorted(part.charge.items()), part.constraints), []).append(part)
+    parts = tuple(
+        Part(
+            tuple(p.members[0] for p in same),
+            len(same),
+            same[0].pod,
+            same[0].charge,
+            same[0].constraints,
+        )
+        for same in alike.values()
+    )
+    first = pods[0]
+    size = dig(first.first.planned.base, ("metadata", "annotations", GROUP_SIZE))
+    doubt = f"{counted(len(pods), 'Pod')} of its group were given, and {GROUP_SIZE} differs"
+    doubts = () if size == str(len(pods)) else (doubt,)
+    return Submission(first.queue, first.path, first.queueing, parts, doubts=doubts)
+
+
+def charge_findings(part: Part, member: Member) -> Iterator[Finding]:
+    admission, charge = member.pod_set.admission, part.charge
+    requests = admission.requests
+    odd = [r for r in sorted({*requests, *charge}) if requests.get(r, 0) != charge.get(r, 0)]
+    if not (odd and part.pods):
+        return
+    charged, real = (
+        " and ".join(f"{human_amount(r, amounts.get(r, 0))} of {r}" for r in odd)
+        for amounts in (charge, requests)
+    )
+    seen = {container.name for container in part.pod.containers}
+    unseen = [container for container in admission.pod.containers if container.name not in seen]
+    if unseen:
+        why = f"It reads the template, which lacks the {' and '.join(map(str, unseen))}."
+    else:
+        why = "It fills in missing requests in another order than Kubernetes. Set the requests."
+    source, reporter = member.pod_set.source, member.planned.workload.manifest.reporter()
+    reporter.report(
+        Queues.QUEUE_CHARGE_DIFFERS,
+        () if source.holder else source.path,
+        about(source, f"Kueue charges each pod {charged}, but each will request {real}. {why}"),
+        "info" if unseen and all(container.operator for container in unseen) else None,
+        topic=(source.name,),
+    )
+    yield from reporter.findings

@@ -1,0 +1,260 @@
+"""The other checks, for a release of which the queues let in only a part at a time.
+
+They run on what is admitted. Each workload that is left out must then fit in its turn, beside
+what never ends, and the results are amended with what those runs find.
+"""
+
+from collections.abc import Callable, Iterator, Sequence, Set
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from podsize._fit.queues.check import QueueResult
+from podsize._fit.release import GangMinimum, Release, weight
+from podsize._fit.result import CheckResult
+from podsize._fit.wording import counted, some_of
+from podsize._kinds.queueing import QUEUE_LABEL
+from podsize._model.findings.codes import Fitting
+from podsize._model.findings.finding import Finding
+from podsize._model.results.analysis import PlannedWorkload
+from podsize._model.results.fit import (
+    Check,
+    QuotaCheck,
+    QuotaFit,
+    RehearsalCheck,
+    StuckWorkload,
+    Verdict,
+    Verdicts,
+    worst,
+)
+from podsize._model.values.keys import Key
+from podsize._model.values.scenarios import SCENARIOS
+
+Checker = Callable[[Release], CheckResult | None]
+
+_EFFORT = 50_000
+"""For all turns of one check, in pod sets, running pods and nodes."""
+_LEAST_TURNS = 10
+
+
+class _Doubt(NamedTuple):
+    workloads: Sequence[PlannedWorkload]
+    reason: str
+
+
+class Turns:
+    def __init__(self, queues: QueueResult, checkers: Sequence[Checker]) -> None:
+        self._all, self._decisions = queues.release, queues.decisions
+        self._entries = {id(w): self._decisions[id(w)].entry for w in self._queued()}
+        self._out = [w for w in self._queued() if self._outcome(w) in ("waits", "never")]
+        unsure = [w for w in self._queued() if self._outcome(w) == "unknown"]
+        self.release = self._without(self._out)
+        """What starts now."""
+        together = [check(self.release) for check in checkers] if unsure else []
+        self._unsure = {r.check.name: unsure for r in together if r and _fails(r)}
+        """By check, those of unknown outcome, if they do not fit together with the rest."""
+        if self._unsure:
+            self._out += unsure
+            self.release = self._without(self._out)
+        self._stuck: dict[Key, str] = {
+            w.key: f"its queue never admits it: {self._entries[id(w)].reason}"
+            for w in self._out
+            if self._outcome(w) == "never"
+        }
+        self._doubts: list[str] = []
+
+    def _queued(self) -> Iterator[PlannedWorkload]:
+        decided = (w for w in self._all.in_input_order if id(w) in self._decisions)
+        return (w for w in decided if not self._decisions[id(w)].is_counted)
+
+    def _outcome(self, workload: PlannedWorkload) -> str:
+        return self._entries[id(workload)].outcome
+
+    def _without(self, workloads: Sequence[PlannedWorkload]) -> Release:
+        return self._all.only(set(map(id, self._all.workloads)) - set(map(id, workloads)))
+
+    def amended(self, result: CheckResult, check: Checker) -> CheckResult:
+        is_quota = isinstance(result.check, QuotaCheck)
+        # Pods that are gated exist, and a quota counts them all.
+        gated = [w for w in self._out if is_quota and not self._decisions[id(w)].holds_back_pods]
+        alone = [w for w in self._out if not is_quota or self._decisions[id(w)].holds_back_pods]
+        if gated and (with_gated := check(self._without(alone))):
+            result = self._merged(result, with_gated, gated, "with the pods that wait in a queue")
+        result, untried = self._each_alone(result, check, alone)
+        doubts = [
+            _Doubt(
+                self._unsure.get(result.check.name, ()),
+                "it is not known how many the queues admit at once",
+            ),
+            _Doubt(untried, f"{counted(len(untried), 'workload')} that wait were not tried alone"),
+            _Doubt([] if is_quota else list(self._unplaced()), "their flavors are not known"),
+        ]
+        for doubt in (each for each in doubts if each.workloads):
+            result = self._doubted(result, doubt)
+        return result
+
+    def _unplaced(self) -> Iterator[PlannedWorkload]:
+        for each in (each for each in self._queued() if self._outcome(each) == "unknown"):
+            if any(seat.flavors is None for seat in self._decisions[id(each)].seats.values()):
+                yield each
+
+    def _each_alone(
+        self, result: CheckResult, check: Checker, workloads: Sequence[PlannedWorkload]
+    ) -> tuple[CheckResult, list[PlannedWorkload]]:
+        """With those for which the effort did not last. The largest go first."""
+        if not workloads:
+            return result, []
+        gone = [*self._out, *(w for w in self._queued() if self._decisions[id(w)].ends)]
+        staying = set(map(id, self._all.workloads)) - set(map(id, gone))
+        release, cluster = self._all.without_pods_of(self._running_jobs()), self._all.cluster
+        size = (
+            len(staying) + len(release.others) + len(cluster.nodes.nodes if cluster.nodes else ())
+        )
+        turns, untried = max(_EFFORT // (size + 10), _LEAST_TURNS), []
+        fitting: set[str] = set()
+        gangs: dict[GangMinimum, Verdict] = {}
+        for workload in sorted(workloads, key=_load, reverse=True):
+            if (shape := _shape(workload)) in fitting:
+                gangs |= {gang: "fits" for gang in release.gangs if gang.key == workload.key}
+            elif turns == 0:
+                untried.append(workload)
+            elif turn := check(release.only(staying | {id(workload)})):
+                turns -= 1
+                fitting |= {shape} if turn.check.verdicts["declared"] == "fits" else set()
+                result = self._merged(
+                    result, turn, [workload], f"with {workload.key} admitted alone"
+                )
+        return replace(result, gangs=gangs | dict(result.gangs)), untried
+
+    def _running_jobs(self) -> Set[Key]:
+        """What the cluster's queues have admitted, and what will end."""
+        cluster = self._all.cluster
+        admitted = {key for each in cluster.reservations for key in each.owners}
+        return {
+            key
+            for key, manifest in cluster.existing.items()
+            if key[:2] in cluster.kinds
+            and (queueing := cluster.kinds[key[:2]].queueing)
+            and queueing.ends
+            and queueing.holds_back_pods
+            and (
+                key in admitted
+                or queueing.by == "volcano"
+                or queueing.label(manifest.data, QUEUE_LABEL)
+            )
+        }
+
+    def _merged(
+        self,
+        result: CheckResult,
+        turn: CheckResult,
+        workloads: Sequence[PlannedWorkload],
+        when: str,
+    ) -> CheckResult:
+        told = {(f.code, f.key) for f in result.findings if not f.cause}
+        keys, news = {workload.key for workload in workloads}, []
+        for finding in (f for f in turn.findings if (f.code, f.key) not in told):
+            is_shortage = finding.severity == "error" and finding.scenario is not None
+            if is_shortage and finding.key not in keys:
+                finding = replace(
+                    finding,
+                    text=f"{when}, {finding.text}",
+                    cause=when,
+                    topic=(*finding.topic, when),
+                )
+            if is_shortage:
+                self._stuck |= {
+                    k: finding.text for k in keys if k not in self._stuck and len(keys) == 1
+                }
+            news.append(finding)
+        return replace(
+            result,
+            check=_worse(result.check, turn.check),
+            findings=[*result.findings, *news],
+            unlisted=result.unlisted | turn.unlisted,
+            gangs={**turn.gangs, **result.gangs},
+        )
+
+    def _doubted(self, result: CheckResult, doubt: _Doubt) -> CheckResult:
+        check, unknown = result.check, dict.fromkeys(SCENARIOS, "unknown")
+        if "fits" not in check.verdicts.values():
+            return result
+        other = replace(check, verdicts=unknown)
+        code, key = Fitting.NODES_UNKNOWN, Key("", "Nodes", "", "")
+        if isinstance(check, QuotaCheck):
+            places = {w.key.namespace for w in doubt.workloads} & check.by_namespace.keys()
+            if not places:
+                return result
+            other = replace(other, by_namespace=dict.fromkeys(places, unknown), quotas=())
+            code, key = Fitting.QUOTA_UNKNOWN, Key("", "Namespace", "", min(places))
+        names = some_of((str(workload.key) for workload in doubt.workloads), most=3)
+        text = f"whether the pods of {names} fit {check.room} is unknown: {doubt.reason}."
+        self._doubts.append(f"of {names}, {doubt.reason}")
+        finding = Finding(code.slug, code.severity, text, key=key, stands_alone=True)
+        return replace(result, check=_worse(check, other), findings=[*result.findings, finding])
+
+    def rehearsed(self, result: CheckResult) -> CheckResult:
+        """The rehearsal played what starts now. Call this after `amended`."""
+        check = result.check
+        assert isinstance(check, RehearsalCheck)
+        told = {each.workload for each in check.stuck}
+        stuck = [
+            StuckWorkload(k, why, check.runs) for k, why in self._stuck.items() if k not in told
+        ]
+        if stuck:
+            check = replace(
+                check, outcome="stalls", completed=0, stuck=(*check.stuck, *stuck), fix=None
+            )
+        elif self._doubts and check.outcome == "completes":
+            check = replace(check, outcome="unknown", notes=(*self._doubts, *check.notes))
+        if later := [str(w.key) for w in self._out if w.key not in self._stuck]:
+            check = replace(
+                check,
+                notes=(*check.notes, f"it leaves out what waits in a queue: {some_of(later)}"),
+            )
+        return replace(result, check=check)
+
+
+def _fails(result: CheckResult) -> bool:
+    return result.check.verdicts["declared"] == "does-not-fit"
+
+
+def _load(workload: PlannedWorkload) -> list[int]:
+    parts = ([n * s.counts.declared for n in weight(s.admission)] for s in workload.pod_sets)
+    return [sum(column) for column in zip(*parts, strict=True)]
+
+
+def _shape(workload: PlannedWorkload) -> str:
+    """Workloads that agree in this fit alike."""
+    pods = (
+        (
+            s.counts,
+            s.admitted,
+            s.admission.requests,
+            s.admission.pod.spec,
+            [(c.requests, c.limits) for c in s.admission.pod.containers],
+        )
+        for s in workload.pod_sets
+    )
+    return repr((workload.key[:3], *pods))
+
+
+def _worse_verdicts(first: Verdicts, second: Verdicts) -> Verdicts:
+    return {s: worst([verdict, second.get(s, "fits")]) for s, verdict in first.items()}
+
+
+def _worse(check: Check, other: Check) -> Check:
+    """With the figures of the first, except for a quota's keys that the other is shorter of."""
+    check = replace(check, verdicts=_worse_verdicts(check.verdicts, other.verdicts))
+    if not (isinstance(check, QuotaCheck) and isinstance(other, QuotaCheck)):
+        return check
+    theirs = {quota.title: quota for quota in other.quotas}
+    quotas = tuple(_worse_quota(quota, theirs.get(quota.title, quota)) for quota in check.quotas)
+    places = {n: _worse_verdicts(v, other.verdicts_in(n)) for n, v in check.by_namespace.items()}
+    return replace(check, by_namespace=places, quotas=quotas)
+
+
+def _worse_quota(quota: QuotaFit, other: QuotaFit) -> QuotaFit:
+    pairs = zip(quota.uses, other.uses, strict=True)
+    uses = tuple(max(pair, key=lambda use: use.short_by("declared")) for pair in pairs)
+    return replace(quota, uses=uses, verdicts=_worse_verdicts(quota.verdicts, other.verdicts))

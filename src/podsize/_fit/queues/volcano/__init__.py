@@ -1,0 +1,1 @@
+"""Volcano's gangs against their Queues. docs/queues.md has the rules."""

@@ -1,0 +1,123 @@
+"""What each queue admits, and its use by flavor."""
+
+from collections.abc import Iterator
+from typing import NotRequired, TypedDict
+
+from podsize._model.results.fit import QueueOutcome
+from podsize._model.results.queues import QueueCheck, QueuedWorkload, QueueUse
+from podsize._model.values.amounts import format_amount, format_amounts, human_amount
+from podsize._reports import markdown
+from podsize._reports.checks.view import CheckView
+from podsize._reports.phrases import queue_cells
+from podsize._reports.text import Row, table
+
+_WORKLOADS = ("Queued workload", "Queue", "Outcome", "Pods", "Flavors")
+USE_HEADER = (
+    "Queue",
+    "Flavor",
+    "Resource",
+    "Quota",
+    "At most",
+    "Others",
+    "Admitted",
+    "Not admitted",
+)
+
+
+class QueuedJson(TypedDict):
+    kind: str
+    namespace: str
+    name: str
+    queue: str
+    outcome: QueueOutcome
+    clusterQueue: str | None
+    reason: NotRequired[str]
+    count: NotRequired[int]
+    flavors: NotRequired[dict[str, str]]
+    podSetFlavors: NotRequired[dict[str, dict[str, str]]]
+    usage: NotRequired[dict[str, str]]
+
+
+class QueuePlaceJson(TypedDict):
+    kind: str
+    name: str
+    flavor: str | None
+    resource: str
+
+
+class QueueFiguresJson(TypedDict):
+    quota: str
+    most: str
+    others: str
+    admitted: str
+    notAdmitted: str
+
+
+class QueueUseJson(QueuePlaceJson, QueueFiguresJson):
+    pass
+
+
+def _figures(use: QueueUse) -> tuple[int, ...]:
+    return use.quota, use.most, use.others, use.admitted, use.waiting
+
+
+def place_json(use: QueueUse) -> QueuePlaceJson:
+    key = use.queue
+    return {"kind": key.kind, "name": key.name, "flavor": use.flavor, "resource": use.resource}
+
+
+def figures_json(use: QueueUse) -> QueueFiguresJson:
+    quota, most, others, admitted, waiting = (format_amount(use.resource, n) for n in _figures(use))
+    return {
+        "quota": quota,
+        "most": most,
+        "others": others,
+        "admitted": admitted,
+        "notAdmitted": waiting,
+    }
+
+
+def _json(check: QueueCheck) -> dict[str, object]:
+    uses = [{**place_json(use), **figures_json(use)} for use in check.uses]
+    return {"queues": list(map(_queued_json, check.workloads)), "queueUsage": uses}
+
+
+def _queued_json(each: QueuedWorkload) -> QueuedJson:
+    key = each.workload
+    result: QueuedJson = {
+        "kind": key.kind,
+        "namespace": key.namespace,
+        "name": key.name,
+        "queue": each.queue,
+        "outcome": each.outcome,
+        "clusterQueue": each.cluster_queue,
+    }
+    if each.outcome != "admitted":
+        return {**result, "reason": each.reason}
+    result["count"], result["flavors"] = each.count, each.first_flavors
+    if len(each.flavors) > 1:
+        result["podSetFlavors"] = {name: dict(flavors) for name, flavors in each.flavors.items()}
+    return {**result, "usage": format_amounts(each.usage)}
+
+
+def use_cells(use: QueueUse) -> list[str]:
+    amounts = (human_amount(use.resource, amount) for amount in _figures(use))
+    return [use.queue.name, use.flavor or "-", use.resource, *amounts]
+
+
+def _lines(check: QueueCheck, width: int, explain: bool) -> Iterator[str]:
+    for header, rows, numbers in (
+        (_WORKLOADS, [*map(queue_cells, check.workloads)], [3]),
+        (USE_HEADER, [*map(use_cells, check.uses)], [3, 4, 5, 6, 7]),
+    ):
+        if rows:
+            yield from (*table([h.upper() for h in header], map(Row, rows), width, numbers), "")
+
+
+def _markdown(check: QueueCheck) -> list[str]:
+    workloads = markdown.table(_WORKLOADS, map(queue_cells, check.workloads), [3])
+    uses = markdown.table(USE_HEADER, map(use_cells, check.uses), range(3, 8))
+    return markdown.titled("Queues", [*uses, *[""] * bool(uses and workloads), *workloads])
+
+
+VIEW = CheckView(_lines, _json, _markdown)
