@@ -17,7 +17,6 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import (
     Document,
     Json,
-    Trail,
     dig,
     item_name,
     named_path,
