@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from podsize._app import writing
-from podsize._sources import replacing
+from podsize._app.commands import writing
+from podsize._sources.system import replacing
 
 from support.builders import ROOT, container, deployment, limit_range, run_podsize, write_yaml
 

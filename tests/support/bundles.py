@@ -4,7 +4,7 @@ import os
 
 from podsize._model.results.uncounted import not_counted
 from podsize._model.values.keys import Key
-from podsize._sources.expander import Expansion
+from podsize._sources.declarations.expander import Expansion
 from podsize._sources.expanders import EXPANDERS
 from podsize._sources.files.source import FileRef
 from podsize._sources.source import Deployed

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from podsize._yaml.dumping import dump_documents, flow_text
-from podsize._yaml.matching import plainly_holds
+from podsize._yaml.editing.matching import plainly_holds
 from podsize._yaml.source import TextFile, parse
 
 TRICKY = "on no y 129e6 0o17 1_000 .inf ~ null 2024-01-01 1:30 << = - --- ... a: #a".split()  # noqa: SIM905

@@ -16,7 +16,7 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.values.scenarios import Scenario
 from podsize._policy.sizing.overrides import Overrides, check_targets
-from podsize._sources.secrecy import without_secrets
+from podsize._sources.declarations.secrecy import without_secrets
 
 if TYPE_CHECKING:
     from podsize._fit.quota.suggestion import Suggestion

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from podsize._app.commands.writing import Proposal, write
 from podsize._app.planning import EnvironmentPlan
-from podsize._app.writing import Proposal, write
 from podsize._cli.output import Terminal, print_lines
 from podsize._reports.text import plural, printable
 from podsize._reports.unified_diff import unified_diff

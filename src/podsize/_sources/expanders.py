@@ -2,7 +2,7 @@
 
 from pkgutil import resolve_name
 
-from podsize._sources.expander import Expander
+from podsize._sources.declarations.expander import Expander
 
 EXPANDERS: dict[tuple[str, str], str] = {
     ("kustomize.toolkit.fluxcd.io", "Kustomization"): (

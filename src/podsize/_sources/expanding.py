@@ -21,7 +21,7 @@ from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.uncounted import Uncounted, not_counted
 from podsize._model.values.keys import Key
 from podsize._sources.contents import Contents
-from podsize._sources.expander import Expansion
+from podsize._sources.declarations.expander import Expansion
 from podsize._sources.expanders import EXPANDERS, expander_for
 from podsize._sources.reader import Reader
 from podsize._sources.source import Deployed, RenderOptions, Source, SourceRef

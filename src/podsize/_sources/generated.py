@@ -13,10 +13,10 @@ from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Writing
 from podsize._model.findings.finding import Finding
+from podsize._sources.declarations.repositories import as_typed, checkout_of
 from podsize._sources.exclusion import matches_steps
 from podsize._sources.own_files import MARK
-from podsize._sources.replacing import FileEdit
-from podsize._sources.repositories import as_typed, checkout_of
+from podsize._sources.system.replacing import FileEdit
 from podsize._yaml.source import TextFile, parse
 
 _HEAD = re.compile(r"(?:[ \t]*(?:#.*|---.*)?\r?\n)*")

@@ -4,8 +4,8 @@ import os
 import re
 
 from podsize._clients.files import read_source
-from podsize._sources.replacing import FileEdit
-from podsize._yaml.layout import Splice
+from podsize._sources.system.replacing import FileEdit
+from podsize._yaml.editing.layout import Splice
 from podsize._yaml.source import TextFile
 
 # Later releases recognize their files by these words.

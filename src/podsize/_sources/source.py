@@ -27,7 +27,7 @@ from podsize._sources.memory import Memory
 
 if TYPE_CHECKING:
     from podsize._engine.rendering import Change
-    from podsize._sources.replacing import FileEdit
+    from podsize._sources.system.replacing import FileEdit
 
 
 class RenderOptions(Struct, frozen=True):

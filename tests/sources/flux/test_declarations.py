@@ -2,8 +2,8 @@
 
 import pytest
 
+from podsize._sources.declarations.repositories import repository_key
 from podsize._sources.helm.contents import has_remote_schema
-from podsize._sources.repositories import repository_key
 
 from support.flux import budget, chart, kustomization, put, read, release, source, text
 

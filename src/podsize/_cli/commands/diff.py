@@ -2,7 +2,7 @@
 
 import click
 
-from podsize._app.diffing import Diff, diff_paths, diff_since
+from podsize._app.commands.diffing import Diff, diff_paths, diff_since
 from podsize._app.run import Run
 from podsize._cli.options import fail_on_option, output_option, planning_options, stop_if_broken
 from podsize._cli.output import exit_status, output_width, print_json, print_lines, print_text

@@ -2,7 +2,7 @@
 
 import click
 
-from podsize._app.first_policy import DEFAULT_POLICY, draft_policy, save_policy
+from podsize._app.commands.first_policy import DEFAULT_POLICY, draft_policy, save_policy
 from podsize._cli.options import exclude_option, namespace_option
 from podsize._cli.output import print_lines, print_text
 from podsize._reports.text import printable

@@ -20,7 +20,7 @@ def command(policy: str | None, namespace: str | None) -> int:
       kustomize build --enable-alpha-plugins --enable-exec overlays/prod
       podsize krm < resource-list.yaml
     """
-    from podsize._app.filters import answer_krm
+    from podsize._app.commands.filters import answer_krm
     from podsize._yaml.dumping import dump_documents
 
     answer, findings = answer_krm(policy, namespace)

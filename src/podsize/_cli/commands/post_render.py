@@ -2,7 +2,7 @@
 
 import click
 
-from podsize._app.filters import post_render
+from podsize._app.commands.filters import post_render
 from podsize._cli.options import fail_on_option, namespace_option, policy_option
 from podsize._cli.output import exit_status, print_findings, print_text
 from podsize._model.findings.finding import Severity

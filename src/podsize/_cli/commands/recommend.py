@@ -29,7 +29,7 @@ from podsize._reports.recommend.table import advice_lines
 from podsize._reports.text import plural, printable
 
 if TYPE_CHECKING:
-    from podsize._app.recommending import Recommended
+    from podsize._app.commands.recommending import Recommended
 
 
 @click.command("recommend")
@@ -101,7 +101,7 @@ def command(
         raise click.UsageError("--class, --memory and --request need a PATH.")
     if selector and not (run.has_paths or run.spec.knows_cluster):
         raise click.UsageError("--selector needs a PATH, --cluster or --existing for the labels.")
-    from podsize._app.recommending import AdviceSpec, recommend
+    from podsize._app.commands.recommending import AdviceSpec, recommend
 
     spec = AdviceSpec(strategy, selector or (), max_step)
     result = recommend(run, usage, spec, for_writing=edits_files)

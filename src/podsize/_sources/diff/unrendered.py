@@ -11,7 +11,7 @@ from podsize._model.results.comparison import Unrendered, UnusedValues
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
 from podsize._sources.contents import Contents
-from podsize._sources.declared import DeclaredSource, LeftOut
+from podsize._sources.declarations.declared import DeclaredSource, LeftOut
 from podsize._sources.helm.source import CHART_FILE, ChartRef, other_values_files
 from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
 from podsize._sources.holders import Holder, documents_of

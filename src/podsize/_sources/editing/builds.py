@@ -14,18 +14,18 @@ from podsize._engine.rendering import Change
 from podsize._model.objects.document import Document, Json, dig, position_of
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.objects.manifest import identify
-from podsize._sources.declared import BuiltSource
+from podsize._sources.declarations.declared import BuiltSource
 from podsize._sources.editing.choosing import Need, Option
 from podsize._sources.editing.readers import Field, field_stack, in_environment
 from podsize._sources.editing.slots import best_first
 from podsize._sources.gitops.argo.directories import like
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.source import OverlayRef
-from podsize._sources.replacing import FileEdit
 from podsize._sources.source import Proposal, WriteRequest
-from podsize._yaml.rewriting import ObjectRewrite, splices_for
+from podsize._sources.system.replacing import FileEdit
+from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
+from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Place, TextFile
-from podsize._yaml.splicing import ABSENT
 
 _WAY_OUT = "Add a folder for this environment with a kustomization.yaml that lists the shared one."
 

@@ -29,8 +29,8 @@ from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.helmfile.written import entries_of
 from podsize._sources.holders import Holder
 from podsize._sources.source import Source
+from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import TextFile, parse
-from podsize._yaml.splicing import ABSENT
 
 
 class ValuesLayers:

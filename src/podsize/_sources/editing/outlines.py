@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from podsize._clients.files import read_bytes
 from podsize._model.errors import PodsizeError
-from podsize._sources.declared import left_out
+from podsize._sources.declarations.declared import left_out
 from podsize._sources.helm.release import DeclaredRelease, ValuesSource
 from podsize._sources.helm.source import ChartOutline, ChartRef
 from podsize._sources.helm.values import ValuesFiles

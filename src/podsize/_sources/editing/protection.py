@@ -4,7 +4,7 @@ import os
 import re
 from functools import lru_cache
 
-from podsize._sources.repositories import is_within
+from podsize._sources.declarations.repositories import is_within
 from podsize._sources.source import RenderOptions
 from podsize._yaml.source import TextFile
 

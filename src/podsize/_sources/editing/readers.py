@@ -20,7 +20,7 @@ from podsize._sources.helm.release import ValuesSource
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.origins import indexed
 from podsize._sources.source import Source
-from podsize._yaml.splicing import ABSENT
+from podsize._yaml.editing.splicing import ABSENT
 
 Placed = tuple[str | None, Source]
 """A source, with the name of its environment."""

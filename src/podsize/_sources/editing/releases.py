@@ -25,7 +25,7 @@ from podsize._sources.holders import Holder
 from podsize._sources.own_files import derived_header, is_from_policy, own_file_edits, read_own_file
 from podsize._sources.source import Proposal, Source, WriteRequest
 from podsize._yaml.dumping import dump_documents
-from podsize._yaml.splicing import ABSENT
+from podsize._yaml.editing.splicing import ABSENT
 
 Values = dict[Path, Any]
 """Single values by their paths. None takes one away."""

@@ -9,7 +9,7 @@ from podsize._sources.editing.readers import Placed, Reading, beyond, describe
 from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.source import ChartSource
 from podsize._sources.helm.values import values_in
-from podsize._sources.replacing import FileEdit
+from podsize._sources.system.replacing import FileEdit
 from podsize._yaml.source import TextFile
 
 Proposed = tuple[FileEdit, Placed, Callable[[], Sequence[Reading]]]

@@ -15,7 +15,7 @@ from podsize._sources.editing.spots import Located, Step, located
 from podsize._sources.gitops.flux.data import as_text
 from podsize._sources.gitops.flux.variables import WHOLE_VARIABLE, Substituted, Variables
 from podsize._sources.holders import Feed, Holder, Layered
-from podsize._yaml.splicing import ABSENT
+from podsize._yaml.editing.splicing import ABSENT
 
 Scopes = tuple[Variables, ...]
 """The variables that are filled into a field, in the order of that."""

@@ -13,12 +13,12 @@ from podsize._model.objects.pod import SIDES
 from podsize._model.values.keys import Path
 from podsize._sources.editing.spots import Located, Step
 from podsize._sources.helmfile.written import Template, is_literal
-from podsize._sources.replacing import FileEdit
 from podsize._sources.source import collecting
-from podsize._yaml.layout import Layout, Splice, spliced
-from podsize._yaml.rewriting import splices_to_value, splices_within
+from podsize._sources.system.replacing import FileEdit
+from podsize._yaml.editing.layout import Layout, Splice, spliced
+from podsize._yaml.editing.rewriting import splices_to_value, splices_within
+from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Excerpt, Place, TextFile, parse
-from podsize._yaml.splicing import ABSENT
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _Values = dict[tuple[Step, ...], Any]

@@ -10,8 +10,8 @@ from podsize._model.objects.document import dig, position_of
 from podsize._model.values.keys import Path
 from podsize._sources.helmfile.written import Template
 from podsize._sources.holders import Embedded, Holder
+from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Excerpt, Place, TextFile, parse
-from podsize._yaml.splicing import ABSENT
 
 
 class Step(NamedTuple):

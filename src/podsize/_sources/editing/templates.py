@@ -15,8 +15,8 @@ from podsize._sources.helm.layers import InlineValues, ValuesFile
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.helmfile.written import Template, WrittenHelmfile, entries_of, is_literal
 from podsize._sources.holders import Holder
-from podsize._yaml.layout import Layout
-from podsize._yaml.splicing import ABSENT
+from podsize._yaml.editing.layout import Layout
+from podsize._yaml.editing.splicing import ABSENT
 
 _BLOCK = re.compile(r"\{\{-?\s*(if|range|with|define|block|end)\b")
 _PRINTS_VALUE = re.compile(

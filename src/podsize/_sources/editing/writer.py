@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from podsize._model.objects.document import Document
 from podsize._sources.contents import Contents
-from podsize._sources.declared import BuiltSource
+from podsize._sources.declarations.declared import BuiltSource
 from podsize._sources.editing.builds import BuildWriter
 from podsize._sources.editing.choosing import Chooser, Need
 from podsize._sources.editing.parents import Parent
@@ -16,9 +16,9 @@ from podsize._sources.helm.probing.sandboxes import ChartSandbox, ReleaseSandbox
 from podsize._sources.helm.probing.search import Sandbox
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.helm.source import ChartSource
-from podsize._sources.programs import scratch_folder
-from podsize._sources.replacing import FileEdit
 from podsize._sources.source import Proposal, Source, WriteRequest, collecting
+from podsize._sources.system.programs import scratch_folder
+from podsize._sources.system.replacing import FileEdit
 
 
 class DeclaredWriter:

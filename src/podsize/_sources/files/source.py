@@ -8,8 +8,8 @@ from podsize._yaml.source import Place
 
 class FileSource(Source):
     def propose(self, request: WriteRequest) -> Proposal:
-        from podsize._sources.replacing import FileEdit
-        from podsize._yaml.rewriting import ObjectRewrite, splices_for
+        from podsize._sources.system.replacing import FileEdit
+        from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
 
         rewrites, text = [], None
         for change in request.changes_to(self):

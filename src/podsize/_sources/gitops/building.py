@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from podsize._engine.layers import by_identity, differences, with_layer
 from podsize._model.objects.document import Document, Json, position_of
 from podsize._model.objects.manifest import identify
-from podsize._sources.declared import BuiltSource
+from podsize._sources.declarations.declared import BuiltSource
+from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import Build, build_mirror
 from podsize._sources.kustomize.mirror import Mirror
@@ -14,7 +15,6 @@ from podsize._sources.kustomize.overlay import DERIVED, RESIZED
 from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.memory import Memory
 from podsize._sources.own_files import is_from_policy, read_own_file
-from podsize._sources.repositories import as_typed
 
 
 def built_source(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from podsize._model.objects.document import Json, dig
-from podsize._sources.expander import Surroundings
+from podsize._sources.declarations.expander import Surroundings
 
 # By itself Helm knows groups and versions but no kinds, which a real install also lists.
 # Each entry is served by default from one minor version of Kubernetes up to another.

@@ -13,7 +13,7 @@ from podsize._engine.layers import (
 )
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
-from podsize._sources.declared import DeclaredSource, left_out
+from podsize._sources.declarations.declared import DeclaredSource, left_out
 from podsize._sources.helm.rendering import Release, in_chart, render, template_of
 from podsize._sources.helm.values import ValuesFiles
 from podsize._sources.source import RenderOptions

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from podsize._clients.files import folder_entries, read_bytes, read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
-from podsize._sources.programs import scratch_folder
-from podsize._sources.repositories import Checkout
+from podsize._sources.declarations.repositories import Checkout
+from podsize._sources.system.programs import scratch_folder
 from podsize._yaml.source import TextFile, parse
 
 _SCHEMA = "values.schema.json"

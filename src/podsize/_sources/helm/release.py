@@ -15,7 +15,7 @@ from podsize._model.objects.document import Document, Json, dig, position_of
 from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
-from podsize._sources.declared import DeclaredSource, in_namespace, left_out
+from podsize._sources.declarations.declared import DeclaredSource, in_namespace, left_out
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.chart import with_sizes
 from podsize._sources.helm.fetching import RemoteChart
@@ -32,8 +32,8 @@ from podsize._sources.helm.rendering import Release, render
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.holders import Holder
 from podsize._sources.own_files import is_from_policy
-from podsize._sources.programs import BuildError, UnavailableError, scratch_folder
 from podsize._sources.source import ObjectField, RenderOptions, SourceRef, WriteRequest
+from podsize._sources.system.programs import BuildError, UnavailableError, scratch_folder
 
 
 class DeclaredRelease(SourceRef, frozen=True, kw_only=True):

@@ -15,7 +15,7 @@ from podsize._sources.helm.cache import keeps_renders, kept_output
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.contents import unpacked
 from podsize._sources.memory import Memory
-from podsize._sources.programs import (
+from podsize._sources.system.programs import (
     UnavailableError,
     printed_documents,
     run_program,

@@ -82,7 +82,7 @@ class ChartRef(SourceRef, frozen=True):
         from podsize._sources.helm.rendering import Release
         from podsize._sources.helm.store import ChartStore
         from podsize._sources.helm.values import ValuesFiles
-        from podsize._sources.programs import UnavailableError
+        from podsize._sources.system.programs import UnavailableError
 
         options = self.options
         name = options.release or "release-name"

@@ -3,12 +3,12 @@
 import os
 
 from podsize._model.errors import PodsizeError
+from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.helm.contents import Dependency, has_remote_schema, missing_dependencies
 from podsize._sources.helm.fetching import RemoteChart, cached, download
 from podsize._sources.helm.rendering import ChartFiles, helm_program
-from podsize._sources.programs import UnavailableError, one_line
-from podsize._sources.repositories import as_typed
 from podsize._sources.source import RenderOptions
+from podsize._sources.system.programs import UnavailableError, one_line
 
 
 class ChartStore:

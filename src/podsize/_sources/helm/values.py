@@ -14,10 +14,10 @@ from podsize._model.objects.document import Json
 from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.rendering import in_chart
 from podsize._sources.own_files import derived_header, is_from_policy, own_file_edits, read_own_file
-from podsize._sources.replacing import FileEdit
 from podsize._sources.source import Proposal
+from podsize._sources.system.replacing import FileEdit
 from podsize._yaml.dumping import dump_documents
-from podsize._yaml.rewriting import splices_to_value
+from podsize._yaml.editing.rewriting import splices_to_value
 from podsize._yaml.source import TextFile, parse
 
 _LAYER_NOTE = "# Give it to Helm after "

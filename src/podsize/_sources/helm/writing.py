@@ -9,9 +9,9 @@ from podsize._model.objects.document import Json
 from podsize._sources.helm.chart import Chart
 from podsize._sources.helm.probing.routing import Router, Want
 from podsize._sources.helm.probing.sandboxes import ChartSandbox
-from podsize._sources.programs import scratch_folder
-from podsize._sources.replacing import FileEdit
 from podsize._sources.source import ObjectField, Proposal, WriteRequest
+from podsize._sources.system.programs import scratch_folder
+from podsize._sources.system.replacing import FileEdit
 
 
 class ChartWriter:

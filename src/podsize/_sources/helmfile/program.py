@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from podsize._sources.helm.rendering import helm_program
-from podsize._sources.programs import BuildError, UnavailableError, run_program
+from podsize._sources.system.programs import BuildError, UnavailableError, run_program
 from podsize._yaml.source import TextFile
 
 _ALWAYS = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
-from podsize._sources.declared import LeftOut, left_out
+from podsize._sources.declarations.declared import LeftOut, left_out
 from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile
 from podsize._sources.helmfile.release import (
     PATCH_LISTS,
@@ -17,8 +17,8 @@ from podsize._sources.helmfile.release import (
 from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT, Evaluation, State, identity_of
 from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_literal
 from podsize._sources.holders import Holder, WrittenAt
-from podsize._sources.programs import UnavailableError
 from podsize._sources.source import Deployed, Proposal, RenderOptions, Source, WriteRequest
+from podsize._sources.system.programs import UnavailableError
 
 
 class HelmfileSource(Source):

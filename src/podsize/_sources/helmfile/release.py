@@ -19,13 +19,14 @@ from podsize._model.findings.codes import Reading
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
-from podsize._sources.declared import (
+from podsize._sources.declarations.declared import (
     BuiltSource,
     DeclaredSource,
     assumption,
     in_namespace,
     left_out,
 )
+from podsize._sources.declarations.repositories import as_typed, without_credentials
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.contents import unpacked
 from podsize._sources.helm.fetching import RemoteChart
@@ -46,9 +47,8 @@ from podsize._sources.helmfile.states import State
 from podsize._sources.helmfile.written import is_remote
 from podsize._sources.holders import CopyOf, Holder
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
-from podsize._sources.programs import BuildError, UnavailableError
-from podsize._sources.repositories import as_typed, without_credentials
 from podsize._sources.source import RenderOptions
+from podsize._sources.system.programs import BuildError, UnavailableError
 from podsize._yaml.dumping import dump_documents
 
 SET_FLAGS: dict[str, Literal["set", "set-string"]] = {"set": "set", "setString": "set-string"}

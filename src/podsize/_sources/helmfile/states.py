@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
+from podsize._sources.declarations.repositories import as_typed, without_credentials
 from podsize._sources.helm.fetching import RemoteChart, oci_chart
 from podsize._sources.helmfile.program import run_helmfile
 from podsize._sources.helmfile.written import is_remote
-from podsize._sources.programs import BuildError, UnavailableError, scratch_folder
-from podsize._sources.repositories import as_typed, without_credentials
+from podsize._sources.system.programs import BuildError, UnavailableError, scratch_folder
 from podsize._yaml.source import TextFile, parse
 
 DEFAULT_ENVIRONMENT = "default"

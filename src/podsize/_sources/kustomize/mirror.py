@@ -15,12 +15,12 @@ from typing import Any
 from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig
+from podsize._sources.declarations.repositories import as_typed, is_within, without_credentials
 from podsize._sources.holders import Holder, documents_of
 from podsize._sources.kustomize.kustomization import Kustomization
 from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.memory import Memory
-from podsize._sources.programs import UnavailableError, scratch_folder
-from podsize._sources.repositories import as_typed, is_within, without_credentials
+from podsize._sources.system.programs import UnavailableError, scratch_folder
 from podsize._yaml.source import TextFile
 
 MOST_DEPTH = 100

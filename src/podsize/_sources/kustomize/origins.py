@@ -23,9 +23,9 @@ from podsize._model.objects.document import (
     position_of,
 )
 from podsize._model.values.keys import Path
+from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.holders import Feed, Holder, Layered, documents_of
 from podsize._sources.kustomize.mirror import Mirror
-from podsize._sources.repositories import as_typed
 from podsize._yaml.documents import documents_in
 from podsize._yaml.source import Place
 

@@ -19,8 +19,8 @@ from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
 from podsize._sources.kustomize.transformers import joined_keys, with_targets
 from podsize._sources.memory import Memory
 from podsize._sources.own_files import is_from_policy, read_own_file
-from podsize._sources.programs import BuildError
-from podsize._sources.replacing import FileEdit
+from podsize._sources.system.programs import BuildError
+from podsize._sources.system.replacing import FileEdit
 from podsize._yaml.source import TextFile
 
 GENERATED, RESIZED, DERIVED = (

@@ -4,7 +4,7 @@ import os
 import shutil
 
 from podsize._model.objects.document import Document
-from podsize._sources.programs import UnavailableError, build_documents
+from podsize._sources.system.programs import UnavailableError, build_documents
 
 # Kustomize would take every link for a file outside its folder.
 ANY_FILE = "--load-restrictor=LoadRestrictionsNone"

@@ -5,7 +5,8 @@ import os
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.document import Document
-from podsize._sources.declared import BuiltSource, assumption, left_out
+from podsize._sources.declarations.declared import BuiltSource, assumption, left_out
+from podsize._sources.declarations.repositories import checkout_of
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import build_mirror, mirror_of
 from podsize._sources.kustomize.kustomization import Kustomization
@@ -14,9 +15,8 @@ from podsize._sources.kustomize.overlay import Overlay
 from podsize._sources.kustomize.program import ANY_FILE
 from podsize._sources.kustomize.source import OverlaySource
 from podsize._sources.memory import Memory
-from podsize._sources.programs import BuildError, UnavailableError
-from podsize._sources.repositories import checkout_of
 from podsize._sources.source import RenderOptions, Source
+from podsize._sources.system.programs import BuildError, UnavailableError
 
 _RESTRICTED = "is not in or below"
 

@@ -9,8 +9,9 @@ from podsize._clients.files import read_source
 from podsize._model.errors import shown
 from podsize._model.objects.document import Json
 from podsize._model.objects.fields import Field
-from podsize._sources.declared import in_namespace
-from podsize._sources.expander import Surroundings
+from podsize._sources.declarations.declared import in_namespace
+from podsize._sources.declarations.expander import Surroundings
+from podsize._sources.declarations.repositories import Checkout, without_credentials
 from podsize._sources.gitops.argo.parents import ParentValues, PassedValues, parent_of
 from podsize._sources.gitops.argo.patterns import choices_of
 from podsize._sources.gitops.argo.source import ApplicationSource
@@ -21,8 +22,7 @@ from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesF
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.holders import Holder
-from podsize._sources.programs import UnavailableError
-from podsize._sources.repositories import Checkout, without_credentials
+from podsize._sources.system.programs import UnavailableError
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _ENCRYPTED = re.compile(r"secrets(\+[a-z-]+)?://")

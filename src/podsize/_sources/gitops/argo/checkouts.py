@@ -10,17 +10,17 @@ from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
-from podsize._sources.declared import assumption
-from podsize._sources.holders import Holder
-from podsize._sources.programs import UnavailableError, run_program
-from podsize._sources.repositories import (
+from podsize._sources.declarations.declared import assumption
+from podsize._sources.declarations.repositories import (
     Checkout,
     checkout_of,
     find_checkout,
     remotes_of,
     without_credentials,
 )
+from podsize._sources.holders import Holder
 from podsize._sources.source import RenderOptions
+from podsize._sources.system.programs import UnavailableError, run_program
 
 _COMMIT = re.compile("[0-9a-f]{7,64}")
 

@@ -10,11 +10,11 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, position_of
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.results.uncounted import Uncounted
-from podsize._sources.declared import DeclaredSource, left_out, placed_in
+from podsize._sources.declarations.declared import DeclaredSource, left_out, placed_in
 from podsize._sources.gitops.argo.patterns import choices_of, files_below
 from podsize._sources.gitops.argo.source import ApplicationSource
-from podsize._sources.programs import UnavailableError
 from podsize._sources.source import Proposal, RenderOptions, SourceRef, WriteRequest
+from podsize._sources.system.programs import UnavailableError
 from podsize._yaml.source import Place, TextFile
 
 _MANIFEST_NAME = re.compile(r".*\.(yaml|yml|json|jsonnet)", re.DOTALL)
@@ -55,8 +55,8 @@ class DirectorySource(DeclaredSource):
         self._written = written
 
     def propose(self, request: WriteRequest) -> Proposal:
-        from podsize._sources.replacing import FileEdit
-        from podsize._yaml.rewriting import ObjectRewrite, splices_for
+        from podsize._sources.system.replacing import FileEdit
+        from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
 
         rewrites: dict[TextFile, list[ObjectRewrite]] = {}
         for written, change in zip(self._written, request.changes_to(self), strict=True):

@@ -8,7 +8,7 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
 from podsize._model.objects.fields import Field
 from podsize._model.results.uncounted import Uncounted
-from podsize._sources.declared import BuiltSource, DeclaredSource, left_out, placed_in
+from podsize._sources.declarations.declared import BuiltSource, DeclaredSource, left_out, placed_in
 from podsize._sources.gitops.argo.source import ApplicationSource
 from podsize._sources.gitops.building import built_source
 from podsize._sources.holders import Holder

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from podsize._model.objects.document import Document, Trail
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
-from podsize._sources.expander import Surroundings
+from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.helm.layers import InlineValues, Layer, ValuesFile, WrittenValues
 from podsize._sources.helm.release import ReleaseSource
 from podsize._sources.helm.rendering import in_chart

@@ -12,10 +12,10 @@ from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field, Reporter
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
+from podsize._sources.declarations.repositories import Checkout
 from podsize._sources.gitops.argo.checkouts import Checkouts
 from podsize._sources.gitops.argo.merging import merge_patched
 from podsize._sources.holders import Feed, Holder, Layered, documents_of
-from podsize._sources.repositories import Checkout
 from podsize._sources.source import RenderOptions
 
 _VARIABLE = re.compile(r"\$(?:\{([^}]*)\}|([*#$@!?\d-]|\w+))", re.ASCII)

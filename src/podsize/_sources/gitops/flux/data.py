@@ -15,10 +15,10 @@ from msgspec import Struct
 from podsize._model.objects.document import dig, path_text
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Key, Path
-from podsize._sources.expander import Surroundings
+from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.gitops.flux.specs import DataReference
 from podsize._sources.holders import Holder
-from podsize._sources.programs import UnavailableError
+from podsize._sources.system.programs import UnavailableError
 
 _STAND_IN = "unknown-value-"
 _ENCRYPTED = "ENC[AES256_GCM,"

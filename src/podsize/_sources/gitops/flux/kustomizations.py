@@ -8,8 +8,8 @@ from functools import partial
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, position_of
 from podsize._model.objects.manifest import Manifest, identify
-from podsize._sources.declared import BuiltSource, DeclaredSource, left_out
-from podsize._sources.expander import Expansion, Surroundings
+from podsize._sources.declarations.declared import BuiltSource, DeclaredSource, left_out
+from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.gitops.building import built_source
 from podsize._sources.gitops.flux.data import may_hold_pods, require_known
 from podsize._sources.gitops.flux.sources import Sources

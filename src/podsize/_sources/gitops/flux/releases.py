@@ -11,8 +11,9 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import HELM_HOOK, Manifest, identify
 from podsize._model.values.keys import Key, Path
-from podsize._sources.declared import left_out
-from podsize._sources.expander import Expansion, Surroundings
+from podsize._sources.declarations.declared import left_out
+from podsize._sources.declarations.expander import Expansion, Surroundings
+from podsize._sources.declarations.repositories import Checkout
 from podsize._sources.gitops.flux.data import may_hold_pods, require_known
 from podsize._sources.gitops.flux.sources import Sources
 from podsize._sources.gitops.flux.specs import (
@@ -34,9 +35,8 @@ from podsize._sources.helm.store import ChartStore
 from podsize._sources.holders import Feed, Holder, Layered
 from podsize._sources.kustomize.building import build_objects
 from podsize._sources.kustomize.origins import Patch, patched_at, patches_in, with_patches
-from podsize._sources.programs import UnavailableError
-from podsize._sources.repositories import Checkout
 from podsize._sources.source import Deployed
+from podsize._sources.system.programs import UnavailableError
 
 _LONGEST_NAME = 53
 

@@ -7,13 +7,9 @@ from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Key
-from podsize._sources.declared import assumption
-from podsize._sources.expander import Surroundings
-from podsize._sources.gitops.flux.specs import GeneratorSpec, Reference, SourceSpec, spec_of
-from podsize._sources.gitops.flux.trees import Copy, Tree
-from podsize._sources.holders import Holder
-from podsize._sources.programs import UnavailableError
-from podsize._sources.repositories import (
+from podsize._sources.declarations.declared import assumption
+from podsize._sources.declarations.expander import Surroundings
+from podsize._sources.declarations.repositories import (
     Checkout,
     checkout_of,
     find_checkout,
@@ -21,6 +17,10 @@ from podsize._sources.repositories import (
     remotes_of,
     without_credentials,
 )
+from podsize._sources.gitops.flux.specs import GeneratorSpec, Reference, SourceSpec, spec_of
+from podsize._sources.gitops.flux.trees import Copy, Tree
+from podsize._sources.holders import Holder
+from podsize._sources.system.programs import UnavailableError
 
 _GROUP = "source.toolkit.fluxcd.io"
 _BOOTSTRAPPED = "flux-system"

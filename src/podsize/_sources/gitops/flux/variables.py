@@ -12,8 +12,8 @@ from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
-from podsize._sources.declared import assumption
-from podsize._sources.expander import Surroundings
+from podsize._sources.declarations.declared import assumption
+from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.gitops.flux.data import (
     Entry,
     as_text,

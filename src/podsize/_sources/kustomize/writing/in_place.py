@@ -23,9 +23,9 @@ from podsize._sources.kustomize.writing.assignments import (
 )
 from podsize._sources.kustomize.writing.sharing import Neighbours
 from podsize._sources.own_files import MARK
-from podsize._sources.programs import BuildError
-from podsize._sources.replacing import FileEdit
-from podsize._yaml.splicing import ABSENT
+from podsize._sources.system.programs import BuildError
+from podsize._sources.system.replacing import FileEdit
+from podsize._yaml.editing.splicing import ABSENT
 
 _MOST_TRIALS = 4
 _REMOVAL = Edit((), None)

@@ -36,11 +36,11 @@ from podsize._sources.own_files import (
     own_file_edits,
     read_own_file,
 )
-from podsize._sources.programs import BuildError
-from podsize._sources.replacing import FileEdit
+from podsize._sources.system.programs import BuildError
+from podsize._sources.system.replacing import FileEdit
 from podsize._yaml.dumping import dump_documents
-from podsize._yaml.layout import Splice
-from podsize._yaml.rewriting import splices_to_value
+from podsize._yaml.editing.layout import Splice
+from podsize._yaml.editing.rewriting import splices_to_value
 
 _KNOWN_SCHEMAS = ("", "apps", "batch", "autoscaling")
 _RENAMED_TARGETS = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")

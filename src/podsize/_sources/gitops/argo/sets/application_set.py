@@ -7,8 +7,8 @@ from podsize._model.errors import PodsizeError, shown
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.values.keys import Path
-from podsize._sources.declared import DeclaredSource, LeftOut, left_out
-from podsize._sources.expander import Expansion, Surroundings
+from podsize._sources.declarations.declared import DeclaredSource, LeftOut, left_out
+from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.gitops.argo.application import cluster_of
 from podsize._sources.gitops.argo.checkouts import Checkouts
 from podsize._sources.gitops.argo.merging import filled_from, merge_patched

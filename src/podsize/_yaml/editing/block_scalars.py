@@ -5,8 +5,8 @@ from difflib import SequenceMatcher
 from podsize._model.objects.document import dig
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.values.keys import Path
-from podsize._yaml.layout import Layout, Splice, spliced
-from podsize._yaml.rewriting import ObjectRewrite, splices_for
+from podsize._yaml.editing.layout import Layout, Splice, spliced
+from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
 from podsize._yaml.source import Place
 
 

@@ -10,8 +10,8 @@ from contextlib import suppress
 from msgspec import Struct
 
 from podsize._model.errors import PodsizeError, shown
-from podsize._sources.programs import run_program
 from podsize._sources.source import RenderOptions
+from podsize._sources.system.programs import run_program
 
 _SCHEME = re.compile(r"^[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _USER = re.compile(r"^[^/]*@")

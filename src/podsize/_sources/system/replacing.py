@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from podsize._clients.files import read_bytes
 from podsize._model.errors import PodsizeError, cause_of
-from podsize._sources.locks import lock, room_for_locks
-from podsize._yaml.layout import Splice, spliced
+from podsize._sources.system.locks import lock, room_for_locks
+from podsize._yaml.editing.layout import Splice, spliced
 from podsize._yaml.source import TextFile
 
 _SPARE = ".podsize-{}.tmp"

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from podsize._clients.files import read_documents
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
-from podsize._sources.stopping import end_process_tree, is_stopping
+from podsize._sources.system.stopping import end_process_tree, is_stopping
 from podsize._yaml.source import TextFile
 
 DEADLINE_SECONDS = 300

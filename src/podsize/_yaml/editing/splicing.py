@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from podsize._model.objects.document import Json
-from podsize._yaml.block_style import BlockStyle
 from podsize._yaml.dumping import flow_text, is_filled, quoted, scalar_text
-from podsize._yaml.flow_style import FlowStyle
-from podsize._yaml.layout import Gap, Layout, Splice
+from podsize._yaml.editing.block_style import BlockStyle
+from podsize._yaml.editing.flow_style import FlowStyle
+from podsize._yaml.editing.layout import Gap, Layout, Splice
 from podsize._yaml.source import Excerpt
 
 ABSENT: Any = object()

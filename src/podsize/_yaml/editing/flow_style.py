@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from podsize._yaml.dumping import flow_entry, flow_text
-from podsize._yaml.layout import Gap, Layout, Splice
+from podsize._yaml.editing.layout import Gap, Layout, Splice
 
 LIST_START, LIST_END = '{"apiVersion": "v1", "kind": "List", "items": [', "]}"
 """What a JSON file of one object is wrapped in while it holds generated ones."""

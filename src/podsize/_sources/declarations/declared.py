@@ -16,7 +16,6 @@ from podsize._model.objects.document import (
 from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.holders import Holder
-from podsize._sources.programs import UnavailableError, one_line
 from podsize._sources.source import (
     Proposal,
     RenderOptions,
@@ -24,6 +23,7 @@ from podsize._sources.source import (
     SourceRef,
     WriteRequest,
 )
+from podsize._sources.system.programs import UnavailableError, one_line
 
 
 class DeclaredSource(Source):

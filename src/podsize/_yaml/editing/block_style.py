@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from podsize._yaml.dumping import Style, block_lines, flow_text, is_filled, scalar_text
-from podsize._yaml.layout import Gap, Layout, Splice
+from podsize._yaml.editing.layout import Gap, Layout, Splice
 
 _ANY_STYLE = Style()
 _UP_TO_DASH = re.compile(r"(?:\s+|#[^\r\n]*|[&!]\S*)*+")

@@ -9,11 +9,11 @@ from podsize._model.errors import PodsizeError, located
 from podsize._model.objects.document import Json, path_text
 from podsize._model.values.keys import Path
 from podsize._yaml.dumping import block_lines
-from podsize._yaml.flow_style import LIST_END, LIST_START
-from podsize._yaml.layout import Layout, Splice, newline_near, spliced
-from podsize._yaml.matching import plainly_holds
+from podsize._yaml.editing.flow_style import LIST_END, LIST_START
+from podsize._yaml.editing.layout import Layout, Splice, newline_near, spliced
+from podsize._yaml.editing.matching import plainly_holds
+from podsize._yaml.editing.splicing import ABSENT, Splicer, Step
 from podsize._yaml.source import Excerpt, Place, TextFile, parse
-from podsize._yaml.splicing import ABSENT, Splicer, Step
 
 _BARE_SEPARATOR = re.compile(r"---[ \t]*(?:\r?\n|\Z)")
 _NULL = re.compile(r"^[ \t]*(?:null|Null|NULL|~)(?!\S)", re.MULTILINE)

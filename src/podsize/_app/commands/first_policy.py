@@ -17,7 +17,7 @@ from podsize._sources.own_files import own_file_edits
 from podsize._sources.policy_file import DEFAULT_POLICY as DEFAULT_POLICY
 from podsize._sources.reader import Reader
 from podsize._sources.reading import Search, require_manifests
-from podsize._sources.replacing import replace_files
+from podsize._sources.system.replacing import replace_files
 from podsize._yaml.source import TextFile, parse
 
 _CAUSED_BY_A_CLASS = (Sizing.CANNOT_SIZE.slug, Sizing.INVALID_CLASS.slug)
