@@ -1,10 +1,8 @@
 """The docs say what the product does: their commands, examples and links are run or followed."""
 
 import doctest
-import os
 import re
 import shlex
-import shutil
 
 import click
 import pytest
@@ -16,36 +14,15 @@ from podsize._kinds.registry import KINDS
 from podsize._model.findings.codes import all_codes
 
 from support.builders import ROOT, policy_data
-
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def blocks(language):
-    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.MULTILINE | re.DOTALL)
-    return [
-        pytest.param(text, id=page.name)
-        for page in PAGES
-        for text in pattern.findall(page.read_text())
-    ]
+from support.docs import PAGES, blocks, check_transcript, transcripts
 
 
-@pytest.mark.parametrize("session", blocks("console"))
-def test_console_sessions(cli, tmp_path, session):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
-        command, _, expected = step.partition("\n")
-        program, *args = shlex.split(command)
-        if program == "cd":
-            os.chdir(*args)
-            continue
-        assert program == "podsize"
-        out = cli(*args).out
-        assert doctest.OutputChecker().check_output(
-            expected.replace("...\n", "..."), out, doctest.ELLIPSIS
-        ), out
+@pytest.mark.parametrize("transcript", transcripts(need_helm=False))
+def test_console_blocks(cli, tmp_path, transcript):
+    check_transcript(cli, tmp_path, transcript)
 
 
-def test_python_sessions(monkeypatch):
+def test_pycon_blocks(monkeypatch):
     monkeypatch.chdir(ROOT)
     failed, attempted = doctest.testfile(str(ROOT / "docs/library.md"), module_relative=False)
     assert attempted > 10
