@@ -137,7 +137,7 @@ class Release:
         """`uncounted` may make pods that are not among `workloads`."""
         self.cluster = cluster
         self._resolver = Resolver(cluster.kinds.among(w.key for w in workloads))
-        self.in_input_order, self._left_out = workloads, uncounted
+        self.in_input_order, self.uncounted = workloads, uncounted
         self.workloads = sorted(workloads, key=_workload_order)
         self.others: list[RunningPods] = []
         """What stays as it is."""
@@ -216,7 +216,7 @@ class Release:
         return self.only({id(w) for w in self.workloads if not w.phases or id(w) in running})
 
     def with_workloads(self, workloads: Sequence[PlannedWorkload]) -> "Release":
-        return Release(self.cluster, workloads, self._left_out)
+        return Release(self.cluster, workloads, self.uncounted)
 
     def without_pods_of(self, owners: Set[Key]) -> "Release":
         """The same once these running workloads have ended."""

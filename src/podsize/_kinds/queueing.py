@@ -5,7 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from podsize._model.objects.document import Json, dig
+from podsize._model.findings.codes import Queues
+from podsize._model.objects.document import Json, dig, path_text
+from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import KUEUE, Manifest
 from podsize._model.values.keys import Key, Path
 
@@ -14,6 +16,7 @@ VOLCANO_LABEL = "volcano.sh/queue-name"
 LOCAL_QUEUE = KUEUE, "LocalQueue"
 DEFAULT_QUEUE = "default"
 HELD = ("Hold", "HoldAndDrain")
+_ELASTIC = f"{KUEUE}/elastic-job"
 _UNMANAGED_NAMESPACES = ("kube-system", "kueue-system")
 
 
@@ -35,6 +38,10 @@ class Queueing(Struct, frozen=True):
     """The containers that its operator adds, and that Kueue does not charge."""
     unless: Path | None = None
     """With this field, Kueue leaves it alone."""
+    must_be_true: Path | None = None
+    """Kueue refuses it without this field."""
+    autoscaling: Path | None = None
+    """If this is true, Kueue refuses it unless it is marked as elastic."""
 
     @property
     def holds_back_pods(self) -> bool:
@@ -49,11 +56,32 @@ class Queueing(Struct, frozen=True):
         """The name of its LocalQueue, or "" if Kueue does not queue it."""
         if self.by != "kueue" or (self.unless and dig(manifest.data, self.unless)):
             return ""
-        joins_default = manifest.key.namespace in with_default
-        return self.label(manifest.data, QUEUE_LABEL) or DEFAULT_QUEUE * joins_default
+        return self.label(manifest.data, QUEUE_LABEL) or default_queue(manifest, with_default)
+
+    def report_refused(self, root: Field) -> None:
+        """What Kueue's webhook asks of the kind's own fields."""
+        if self.must_be_true and dig(root.value, self.must_be_true) is not True:
+            text = f"{path_text(self.must_be_true)} must be true in a queue of Kueue. Set it."
+            root.reporter.report(Queues.INVALID_QUEUE, self.must_be_true, text)
+        is_elastic = dig(root.value, ("metadata", "annotations", _ELASTIC)) == "true"
+        if self.autoscaling and dig(root.value, self.autoscaling) is True and not is_elastic:
+            text = f'{path_text(self.autoscaling)} needs the annotation {_ELASTIC}: "true"'
+            text += " in a queue of Kueue. Add that, or turn it off."
+            root.reporter.report(Queues.INVALID_QUEUE, self.autoscaling, text)
 
 
 SUSPENDED_JOB = Queueing(suspend=("spec", "suspend"))
+
+
+def is_stored(manifest: Manifest) -> bool:
+    """Whether it was read from a cluster, and so has passed Kueue's webhook."""
+    return bool(dig(manifest.data, ("metadata", "uid")))
+
+
+def default_queue(manifest: Manifest, with_default: frozenset[str]) -> str:
+    """The queue that it joins without a label. One that is stored would have got the label."""
+    joins = manifest.key.namespace in with_default and not is_stored(manifest)
+    return DEFAULT_QUEUE if joins else ""
 
 
 def namespaces_with_default(manifests: Iterable[Manifest]) -> frozenset[str]:

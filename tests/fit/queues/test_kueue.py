@@ -2,8 +2,17 @@
 
 import pytest
 
-from support.builders import codes, container, limit_range, manifest, message, planned, template
-from support.fit import app, as_kind
+from support.builders import (
+    codes,
+    container,
+    hpa,
+    limit_range,
+    manifest,
+    message,
+    planned,
+    template,
+)
+from support.fit import app, as_kind, changed, node, up
 from support.queues import (
     KUEUE,
     LABEL,
@@ -81,7 +90,12 @@ SUSPENDED = [
     (operator("ray.io/v1", "RayService", rayClusterConfig={"suspend": True, **RAY}), 3, "300m"),
     (
         operator(
-            "ray.io/v1", "RayJob", suspend=True, rayClusterSpec=RAY, submitterPodTemplate=pods()
+            "ray.io/v1",
+            "RayJob",
+            suspend=True,
+            shutdownAfterJobFinishes=True,
+            rayClusterSpec=RAY,
+            submitterPodTemplate=pods(),
         ),
         4,
         "1300m",
@@ -296,4 +310,99 @@ def test_a_long_chain_of_cohorts():
 @pytest.mark.parametrize("least", ["0", "4", "few"])
 def test_a_minimum_that_kueue_refuses(least):
     plan = planned(*queues(), job(count=4, annotations={f"{KUEUE}/job-min-parallelism": least}))
+    assert (codes(plan), outcomes(plan)) == (["invalid-queue"], ["never"])
+
+
+SCALING = {**RAY, "enableInTreeAutoscaling": True}
+
+
+@pytest.mark.parametrize(
+    ("workload", "field"),
+    [
+        (operator("ray.io/v1", "RayJob", rayClusterSpec=RAY), "spec.shutdownAfterJobFinishes"),
+        (operator("ray.io/v1", "RayCluster", **SCALING), "spec.enableInTreeAutoscaling"),
+        (operator("ray.io/v1", "RayService", rayClusterConfig=SCALING), "Config.enableInTree"),
+        (
+            operator(
+                "sparkoperator.k8s.io/v1beta2",
+                "SparkApplication",
+                driver=SPARK,
+                executor=SPARK,
+                dynamicAllocation={"enabled": True, "maxExecutors": 2},
+            ),
+            "spec.dynamicAllocation.enabled",
+        ),
+    ],
+)
+def test_a_workload_that_kueues_webhook_refuses(workload, field):
+    plan = planned(workload)
+    assert (outcomes(plan), codes(plan, "error")) == (["never"], ["invalid-queue"])
+    assert field in message(plan, "invalid-queue")
+    for metadata in ({"name": "a"}, {**workload["metadata"], "uid": "1"}):
+        assert not codes(planned({**workload, "metadata": metadata}), "error")
+
+
+def test_an_elastic_workload_may_autoscale():
+    ray = operator("ray.io/v1", "RayCluster", **SCALING)
+    ray["metadata"]["annotations"] = {f"{KUEUE}/elastic-job": "true"}
+    assert not codes(planned(ray), "error")
+
+
+def test_the_default_queue_takes_the_pods_of_any_new_workload():
+    setup = *queues()[:2], local_queue("default")
+    assert outcomes(planned(*setup, as_kind("DaemonSet", app("8")))) == ["never"]
+    older = app("8")
+    older["metadata"]["uid"] = "1"
+    assert outcomes(planned(*setup, older)) == []
+
+
+def test_hooks_of_different_phases_do_not_wait_for_each_other():
+    def hook(name, event):
+        return job(name, 3, annotations={"helm.sh/hook": event})
+
+    plan = planned(*queues(), hook("a", "pre-install"), hook("b", "post-install"), job("c"))
+    assert (outcomes(plan), plan["fit"]["queueUsage"][0]["admitted"]) == (["admitted"] * 3, "4")
+    together = planned(*queues(), hook("a", "pre-install"), hook("b", "pre-install"))
+    assert outcomes(together) == ["admitted", "waits"]
+
+
+def test_waiting_for_a_workload_that_does_not_end_is_a_warning():
+    plan = planned(*queues(), queued(app(replicas=3)), job("b"), job("c"), job("d", 2))
+    assert outcomes(plan) == ["admitted", "admitted", "waits", "waits"]
+    [warning] = (each["message"] for each in plan["findings"] if each["severity"] == "warning")
+    assert warning.startswith("Job default/d") and warning.endswith("the rest do not end.")
+
+
+def test_a_queue_must_have_room_for_an_autoscaler():
+    web = queued(app(replicas=None))
+    assert "only 4 of 9 replicas" in message(planned(*queues(), web, hpa(most=9)), "queue-outgrown")
+    assert not codes(planned(*queues(), web, hpa(most=4), job(count=3)))
+
+
+@pytest.mark.parametrize(
+    ("cpu", "rolling", "stalls"), [(4, (1, 0), 1), (5, (1, 0), 0), (4, (1, 1), 0)]
+)
+def test_a_queue_must_have_room_for_a_rolling_update(cpu, rolling, stalls):
+    web = queued(app(replicas=4, rolling=rolling))
+    plan = planned(changed(web), existing=[*queues(cpu), node("n", 16), *up(web, *"nnnn")])
+    assert codes(plan, "warning") == ["queue-outgrown"] * stalls
+    assert plan["fit"]["rehearsal"]["outcome"] == ("unknown" if stalls else "completes")
+
+
+@pytest.mark.parametrize(
+    ("objects", "said"),
+    [
+        ([flavor(), cluster_queue(name="team"), local_queue(to="taem")], "Did you mean team?"),
+        ([flavor("stdd"), cluster_queue(), local_queue()], "Did you mean stdd?"),
+    ],
+)
+def test_a_missing_object_is_told_once_with_or_without_workloads(objects, said):
+    assert said in message(planned(*objects), "inactive-queue")
+    assert codes(planned(*objects, job())) == ["never-admitted"]
+    assert not codes(planned(objects[-1]))
+
+
+@pytest.mark.parametrize("spec", [{"cohortName": "Team A"}, {"fairSharing": {"weight": -1}}])
+def test_a_name_or_weight_that_kueue_refuses(spec):
+    plan = planned(*queues(**spec), job())
     assert (codes(plan, "error"), outcomes(plan)) == (["invalid-queue"], ["unknown"])

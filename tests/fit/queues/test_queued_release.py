@@ -6,13 +6,14 @@ import sys
 from copy import deepcopy
 
 import pytest
+import yaml
 
 from podsize._clients.kubernetes.trimming import trimmed
 from podsize._cluster.queues.names import QUEUE_SHAPES
 from podsize._kinds.registry import KINDS
 from podsize._model.objects.snapshot import Coverage, Forbidden, qualified
 
-from support.builders import codes, manifest, message, planned, write_yaml
+from support.builders import ROOT, codes, manifest, message, planned, write_yaml
 from support.fit import app, node, owned, quota, running, verdicts
 from support.queues import (
     KUEUE,
@@ -170,3 +171,42 @@ def test_a_plan_with_no_queues_does_not_load_them():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "podsize._fit.checks" in loaded
     assert not [name for name in loaded if name.startswith("podsize._fit.queues")]
+
+
+CHART = manifest("helm.cattle.io/v1", "HelmChart", "platform", {"chart": "platform"})
+VOLCANO = volcano_queue(capability={"cpu": 4})
+
+
+def unknown_kind(inner):
+    return manifest("example.com/v1", "Wrapper", "w", {"job": inner})
+
+
+@pytest.mark.parametrize(
+    ("objects", "answers"),
+    [
+        ([*queues(), job(), unknown_kind(job())], ["unknown"]),
+        ([*queues(), job(), unknown_kind(job(queue=None))], ["admitted"]),
+        ([*queues(), job(), CHART], ["unknown"]),
+        ([*queues(), job(queue="other"), CHART], ["unknown"]),
+        ([*queues(), job(queue="other"), unknown_kind(job())], ["never"]),
+        ([*queues(), job(count=5), CHART], ["never"]),
+        ([VOLCANO, volcano_job(), unknown_kind(volcano_job())], ["unknown"]),
+        ([VOLCANO, volcano_job(), unknown_kind(job())], ["admitted"]),
+        ([volcano_queue(), volcano_job(), CHART], ["admitted"]),
+        ([VOLCANO, volcano_job(queue="other"), CHART], ["unknown"]),
+        ([VOLCANO, volcano_job("a", 3), volcano_job("b", 3), CHART], ["unknown", "waits"]),
+    ],
+)
+def test_what_is_not_counted_may_use_or_deploy_a_queue(objects, answers):
+    plan = planned(*objects, quota({"requests.cpu": 5}))
+    assert outcomes(plan) == answers
+    assert codes(plan, "error") == ["never-admitted"] * answers.count("never")
+    assert ("which is not counted" in message(plan, "queue-unknown")) == ("unknown" in answers)
+
+
+def test_the_documented_role_may_list_every_queue_kind():
+    manual = (ROOT / "docs" / "cluster.md").read_text()
+    rules = yaml.safe_load(manual.split("```yaml\n")[1].split("```")[0])["rules"]
+    granted = {(rule["apiGroups"][0], name) for rule in rules for name in rule["resources"]}
+    for group, kind in QUEUE_SHAPES:
+        assert (group, kind.lower() + ("es" if kind.endswith("s") else "s")) in granted

@@ -112,3 +112,9 @@ def test_a_queue_that_volcano_refuses(objects, said):
     plan = planned(*objects, volcano_job())
     assert said in message(plan, "invalid-queue")
     assert (set(codes(plan, "error")), outcomes(plan)) == ({"invalid-queue"}, ["unknown"])
+
+
+def test_a_share_of_a_device_or_a_number_for_a_name_is_refused():
+    half = volcano_queue(capability={"example.com/gpu": "500m"})
+    assert "must be a whole number" in message(planned(half), "invalid-queue")
+    assert "spec.queue must be text" in message(planned(volcano_job(queue=7)), "invalid-field")

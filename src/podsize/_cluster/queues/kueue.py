@@ -13,6 +13,8 @@ from podsize._cluster.queues.quotas import (
     FlavorResource,
     ResourceGroup,
     Usage,
+    object_name,
+    queue_amount,
     read_groups,
 )
 from podsize._cluster.queues.trees import report_cycles
@@ -145,7 +147,7 @@ def _is_held(spec: Field) -> bool:
 def _local(root: Field) -> LocalQueue:
     spec = root["spec"]
     spec.check_spelling(("clusterQueue", "stopPolicy"))
-    return LocalQueue(spec["clusterQueue"].text(), _is_held(spec), not root.reporter.errors)
+    return LocalQueue(object_name(spec["clusterQueue"]), _is_held(spec), not root.reporter.errors)
 
 
 def _parent(root: Field) -> Field:
@@ -160,10 +162,13 @@ def _cohort(key: Key, root: Field) -> QuotaHolder:
     spec, parent = root["spec"], _parent(root)
     spec.check_spelling((str(parent.path[-1]), "resourceGroups"))
     groups, quotas = read_groups(spec, parent, is_cohort=True)
-    name = parent.text()
-    return QuotaHolder(
-        key, name, groups, quotas, bool(spec["fairSharing"]), not root.reporter.errors
-    )
+    name, is_fair = object_name(parent), _shares_fairly(spec)
+    return QuotaHolder(key, name, groups, quotas, is_fair, not root.reporter.errors)
+
+
+def _shares_fairly(spec: Field) -> bool:
+    queue_amount(spec["fairSharing"]["weight"])
+    return bool(spec["fairSharing"])
 
 
 def _cluster_queue(key: Key, root: Field, status: Field) -> ClusterQueue:
@@ -182,10 +187,10 @@ def _cluster_queue(key: Key, root: Field, status: Field) -> ClusterQueue:
     usage = status["flavorsReservation"] or status["flavorsUsage"]
     return ClusterQueue(
         key,
-        cohort.text(),
+        object_name(cohort),
         groups,
         quotas,
-        bool(spec["fairSharing"] or status["fairSharing"] or _admits_by_usage(spec)),
+        _shares_fairly(spec) or bool(status["fairSharing"]) or _admits_by_usage(spec),
         selector=read_selector(spec["namespaceSelector"]),
         held=_is_held(spec),
         strict=spec["queueingStrategy"].choice("BestEffortFIFO", "StrictFIFO") == "StrictFIFO",

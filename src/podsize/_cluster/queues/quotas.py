@@ -1,5 +1,6 @@
 """The resource groups of a ClusterQueue or Cohort, checked as Kueue checks them."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -79,6 +80,14 @@ def _quota(entry: Field, parent: Field, is_cohort: bool) -> FlavorQuota:
     if not is_cohort and nominal is not None and (lending or 0) > nominal:
         limits[1].invalid("is above nominalQuota. Lower it.", Queues.INVALID_QUEUE)
     return FlavorQuota(nominal or 0, borrowing, lending)
+
+
+def object_name(field: Field) -> str:
+    name = field.text()
+    if name and not re.fullmatch(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?", name):
+        text = "may only have lower-case letters, digits, and dashes or dots between them."
+        field.invalid(text, Queues.INVALID_QUEUE)
+    return name
 
 
 def queue_amount(field: Field) -> int | None:

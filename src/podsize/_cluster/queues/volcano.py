@@ -14,7 +14,16 @@ from podsize._model.findings.codes import Queues
 from podsize._model.findings.finding import Severity
 from podsize._model.objects.document import path_text
 from podsize._model.objects.fields import Field
-from podsize._model.values.amounts import CPU, MEMORY, Amounts, format_amount, weighted_sum
+from podsize._model.results.fit import PODS
+from podsize._model.values.amounts import (
+    CPU,
+    MEMORY,
+    WHOLE,
+    Amounts,
+    format_amount,
+    is_extended,
+    weighted_sum,
+)
 from podsize._model.values.keys import Key, Path
 
 ROOT = "root"
@@ -83,8 +92,7 @@ def _queue(key: Key, spec: Field, status: Field) -> VolcanoQueue:
     spec["guarantee"].check_spelling(("resource",))
     spec["weight"].integer(1, 0, 65535)
     capability, guarantee, deserved = (
-        {r: n for r, field in spec.at(path).entries() if (n := queue_amount(field)) is not None}
-        for path in (("capability",), _GUARANTEE, ("deserved",))
+        dict(_amounts(spec.at(path))) for path in (("capability",), _GUARANTEE, ("deserved",))
     )
     for resource, amount in guarantee.items():
         _check_floor(spec["deserved"], deserved, resource, amount, "the guarantee")
@@ -99,6 +107,14 @@ def _queue(key: Key, spec: Field, status: Field) -> VolcanoQueue:
         status["state"].text("Open"),
         status["allocated"].amounts(),
     )
+
+
+def _amounts(amounts: Field) -> Iterator[tuple[str, int]]:
+    for resource, field in amounts.entries():
+        if (amount := queue_amount(field)) is not None:
+            if amount % WHOLE and (resource == PODS or is_extended(resource)):
+                _refuse(field, "must be a whole number.")
+            yield resource, amount
 
 
 def _check_floor(

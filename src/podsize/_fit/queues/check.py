@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from podsize._fit.queues.decisions import Decision
+from podsize._fit.queues.decisions import WORST_FIRST, Decision
 from podsize._fit.queues.kueue.deciding import decide_kueue
+from podsize._fit.queues.left_out import LeftOut
 from podsize._fit.queues.seating import seated
 from podsize._fit.queues.volcano.deciding import decide_volcano
 from podsize._fit.release import Release
@@ -13,8 +14,6 @@ from podsize._fit.result import CheckResult
 from podsize._model.objects.manifest import KUEUE, VOLCANO
 from podsize._model.results.fit import worst
 from podsize._model.results.queues import VERDICTS, QueueCheck
-
-_WORST_FIRST = ("never", "unknown", "waits", "admitted")
 
 
 class QueueResult(CheckResult, frozen=True, kw_only=True):
@@ -26,7 +25,8 @@ class QueueResult(CheckResult, frozen=True, kw_only=True):
 
 def check_queues(release: Release) -> QueueResult | None:
     cluster = release.cluster
-    parts = decide_kueue(cluster, release.in_input_order), decide_volcano(release)
+    left_out = LeftOut(release)
+    parts = decide_kueue(release, left_out), decide_volcano(release, left_out)
     by_manifest: dict[int, list[Decision]] = {}
     for each in (each for part in parts for each in part.each):
         by_manifest.setdefault(id(each.manifest), []).append(each)
@@ -41,9 +41,10 @@ def check_queues(release: Release) -> QueueResult | None:
     verdict = worst(VERDICTS[entry.outcome] for entry in entries)
     uses = tuple(use for part in parts for use in part.uses)
     refused = {each.workload for each in entries if each.outcome == "never"}
+    of_queues = *cluster.queue_objects.findings, *parts[0].findings
     return QueueResult(
         QueueCheck({"declared": verdict} if entries else {}, entries, uses),
-        [*cluster.queue_objects.findings, *(f for each in ordered for f in each.findings)],
+        [*of_queues, *(finding for each in ordered for finding in each.findings)],
         parts[0].unlisted | parts[1].unlisted,
         {gang: "does-not-fit" for gang in admitted.gangs if gang.key in refused},
         release=admitted,
@@ -54,7 +55,7 @@ def check_queues(release: Release) -> QueueResult | None:
 def _joined(decisions: Sequence[Decision]) -> Decision:
     """A workload may pass through both systems, or have pod sets in several queues."""
     # Volcano's usual answer without its Queues must not hide Kueue's.
-    shown = min(decisions, key=lambda d: (d.is_counted, _WORST_FIRST.index(d.entry.outcome)))
+    shown = min(decisions, key=lambda d: (d.is_counted, WORST_FIRST.index(d.entry.outcome)))
     return replace(
         shown,
         findings=[finding for each in decisions for finding in each.findings],

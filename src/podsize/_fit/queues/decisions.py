@@ -13,8 +13,9 @@ from podsize._model.objects.manifest import Manifest
 from podsize._model.results.analysis import PlannedWorkload
 from podsize._model.results.fit import QueueOutcome
 from podsize._model.results.queues import QueuedWorkload, QueueUse
-from podsize._model.values.keys import Path
+from podsize._model.values.keys import Key, Path
 
+WORST_FIRST = ("never", "unknown", "waits", "admitted")
 _TOLD = {
     "never": (Queues.NEVER_ADMITTED, "it is never admitted"),
     "waits": (Queues.WAITS_IN_QUEUE, "it waits"),
@@ -44,6 +45,18 @@ def not_given(what: str) -> Ruling:
     return Ruling("unknown", reason, "info", is_shared=True)
 
 
+def missing(subject: str, hint: str, holder: str, *, is_listed: bool) -> Ruling:
+    """For an object that is not among all of its kind. `holder` may deploy it all the same."""
+    fault = f"{subject} {'does not exist' if is_listed else 'is not among those given'}"
+    if holder:
+        return Ruling("unknown", f"{fault}, but {holder} may deploy it.{hint}", is_shared=True)
+    return Ruling("never", f"{fault}.{hint or ' Create it.'}")
+
+
+def invalid(key: Key) -> Ruling:
+    return Ruling("unknown", f"{key} is invalid.", "info", is_shared=True)
+
+
 class Seat(NamedTuple):
     """What admission changes in one pod set."""
 
@@ -66,6 +79,8 @@ class Decision(Struct, frozen=True):
     ends: bool = True
     is_counted: bool = False
     """Whether the other checks count it as if it had no queue."""
+    blocks_rollout: bool = False
+    """Whether its queue has no room for the first new pod of a rolling update."""
 
 
 class Decisions(NamedTuple):
@@ -74,3 +89,5 @@ class Decisions(NamedTuple):
     each: Sequence[Decision] = ()
     uses: Sequence[QueueUse] = ()
     unlisted: frozenset[Unlisted] = frozenset()
+    findings: Sequence[Finding] = ()
+    """On the queues themselves."""

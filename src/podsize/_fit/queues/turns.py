@@ -61,7 +61,13 @@ class Turns:
             for w in self._out
             if self._outcome(w) == "never"
         }
-        self._doubts: list[str] = []
+        self._doubts = [
+            f"the queue of {each.key} has no room for the first pod of its rolling update"
+            for each in self.release.rollouts
+            if each.replaces_pods
+            and (decision := self._decisions.get(id(each.workload)))
+            and decision.blocks_rollout
+        ]
 
     def _queued(self) -> Iterator[PlannedWorkload]:
         decided = (w for w in self._all.in_input_order if id(w) in self._decisions)

@@ -185,6 +185,6 @@ KINDS = (
         application,
         _FIELDS,
         _PODS,
-        queueing=SUSPENDED_JOB,
+        queueing=replace(SUSPENDED_JOB, autoscaling=("spec", "dynamicAllocation", "enabled")),
     ),
 )

@@ -42,6 +42,7 @@ def training_job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
         pod_sets = tuple(_with_init(manifest, pod_set, roles) for pod_set in pod_sets)
     policy = spec["runPolicy"]["schedulingPolicy"]
     least, resources = policy["minAvailable"], policy["minResources"]
+    policy["queue"].text()
     gang = GangRule(
         tuple(GangRole(s.name, s.counts.declared, is_leader(s.name)) for s in pod_sets),
         least.count(0) if least else None,

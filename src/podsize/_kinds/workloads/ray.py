@@ -120,11 +120,22 @@ def _pods(*through: Child) -> Pods:
 
 _WORKERS = keep("groupName", "replicas", "minReplicas", "maxReplicas", "numOfHosts", "suspend")
 _CLUSTER = keep("suspend", "enableInTreeAutoscaling", workerGroupSpecs=_WORKERS)
-_JOB = keep("suspend", "submissionMode", clusterSelector=whole, rayClusterSpec=_CLUSTER)
+_JOB = keep(
+    "suspend",
+    "submissionMode",
+    "shutdownAfterJobFinishes",
+    clusterSelector=whole,
+    rayClusterSpec=_CLUSTER,
+)
 _SERVICE = keep("suspend", upgradeStrategy=keep("type"), rayClusterConfig=_CLUSTER)
 _ITS_CLUSTER = Child("ray.io", "RayCluster", f"(-raycluster)?-{SUFFIX}")
 _ITS_SUBMITTER = Child("batch", "Job", pod_set="submitter")
-_QUEUED = Queueing(suspend=("spec", "suspend"), ends=False, unseen=("wait-gcs-ready",))
+_QUEUED = Queueing(
+    suspend=("spec", "suspend"),
+    ends=False,
+    unseen=("wait-gcs-ready",),
+    autoscaling=("spec", "enableInTreeAutoscaling"),
+)
 
 KINDS = (
     Kind("ray.io", "RayCluster", cluster, keep(spec=_CLUSTER), _pods(), queueing=_QUEUED),
@@ -134,7 +145,13 @@ KINDS = (
         job,
         keep(spec=_JOB),
         _pods(_ITS_CLUSTER, _ITS_SUBMITTER),
-        queueing=replace(_QUEUED, ends=True, unless=("spec", "clusterSelector")),
+        queueing=replace(
+            _QUEUED,
+            ends=True,
+            unless=("spec", "clusterSelector"),
+            must_be_true=("spec", "shutdownAfterJobFinishes"),
+            autoscaling=("spec", "rayClusterSpec", "enableInTreeAutoscaling"),
+        ),
     ),
     Kind(
         "ray.io",
@@ -142,6 +159,10 @@ KINDS = (
         service,
         keep(spec=_SERVICE),
         _pods(_ITS_CLUSTER),
-        queueing=replace(_QUEUED, suspend=("spec", "rayClusterConfig", "suspend")),
+        queueing=replace(
+            _QUEUED,
+            suspend=("spec", "rayClusterConfig", "suspend"),
+            autoscaling=("spec", "rayClusterConfig", "enableInTreeAutoscaling"),
+        ),
     ),
 )

@@ -33,6 +33,7 @@ def job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
         pod_set = read_template(name, task["template"], Counts.fixed(replicas))
         pod_sets.append(_inheriting(pod_set, priority_class))
         roles.append(GangRole(name, replicas, is_leader(name), least))
+    spec["queue"].text()
     # Volcano takes 0 for "not set".
     min_member = spec["minAvailable"].count(0) or sum(role.minimum for role in roles)
     gang = GangRule(

@@ -120,9 +120,11 @@ class Fitting(Code):
 
 class Queues(Code):
     INVALID_QUEUE = "error", "Kueue or Volcano refuses a queue, or a workload's setting for it"
+    INACTIVE_QUEUE = "warning", "A queue admits nothing, as an object that it names is missing"
     NEVER_ADMITTED = "error", "A workload's queue can never admit it"
     WAITS_IN_QUEUE = "info", "A workload waits until others leave its queue"
     PARTLY_ADMITTED = "info", "A workload starts with fewer pods than it declares"
+    QUEUE_OUTGROWN = "warning", "A queue has no room for an autoscaler or a rolling update"
     QUEUE_UNKNOWN = "warning", "Whether a queue admits a workload cannot be told"
     QUEUE_CHARGE_DIFFERS = "warning", "Kueue charges something else than the pods request"
 

@@ -115,7 +115,7 @@ def _sections(comparison: Comparison) -> list[Sequence[str]]:
     return [
         markdown.titled("New findings", markdown.finding_items(comparison.new_findings)),
         markdown.table(("Workload", "Change", "Requests"), workloads),
-        markdown.table(("Quota or LimitRange", "Change"), quotas),
+        markdown.table(("Quota, queue or LimitRange", "Change"), quotas),
         markdown.table(header, namespaces, range(2, len(header))),
         markdown.table(USE_HEADER, map(_queue_cells, comparison.queues), range(3, 8)),
         markdown.titled("Verdicts", verdicts),

@@ -1,7 +1,10 @@
 """Submitting the workloads one after another. None ends before the next comes."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from podsize._cluster.coverage import Unlisted
 from podsize._cluster.owners import has_ended
@@ -12,7 +15,7 @@ from podsize._fit.queues.decisions import Ruling
 from podsize._fit.queues.kueue.charges import refusals
 from podsize._fit.queues.kueue.flavors import Assigner, Trial
 from podsize._fit.queues.kueue.holdings import Holding, Holdings, held_trial
-from podsize._fit.queues.kueue.ledger import Ledger, queue_nodes
+from podsize._fit.queues.kueue.ledger import Ledger, Node, queue_nodes
 from podsize._fit.queues.kueue.reasons import (
     admission_doubts,
     may_borrow,
@@ -22,6 +25,7 @@ from podsize._fit.queues.kueue.reasons import (
 )
 from podsize._fit.queues.kueue.routing import Router
 from podsize._fit.queues.kueue.submissions import Submission
+from podsize._fit.queues.left_out import LeftOut
 from podsize._fit.wording import some_of
 from podsize._kinds.queueing import LOCAL_QUEUE
 from podsize._model.objects.document import dig
@@ -55,8 +59,11 @@ class _Head(NamedTuple):
 
 
 class Admitter:
-    def __init__(self, cluster: ClusterState, submissions: Sequence[Submission]) -> None:
-        self._cluster, self._kueue, self._router = cluster, cluster.kueue, Router(cluster)
+    def __init__(
+        self, cluster: ClusterState, submissions: Sequence[Submission], left_out: LeftOut
+    ) -> None:
+        self._cluster, self._kueue, self._left_out = cluster, cluster.kueue, left_out
+        self._router = Router(cluster, left_out)
         self.nodes = queue_nodes(self._kueue)
         self.holdings = Holdings(cluster, self.nodes, submissions)
         self.unlisted: set[Unlisted] = set()
@@ -69,6 +76,19 @@ class Admitter:
         for each in submissions:
             if each not in self.answers:
                 self.answers[each] = self._submit(each)
+
+    def room_beyond(self, submission: Submission, copies: int) -> int:
+        """How many of so many more copies may be admitted, once the jobs have ended."""
+        queue = self.answers[submission].queue
+        assert queue is not None
+        assigner = self._assigner(replace(submission, copies=copies), queue)
+        trial = assigner.trial(self.holdings.lasting)
+        may_preempt = queue.preemption.within_queue or queue.preemption.reclaim != "Never"
+        if not trial.miss or may_preempt:
+            return copies
+        if may_borrow(queue, trial.miss) and self._may_have_lenders(assigner):
+            return copies
+        return sum(trial.grants.values())
 
     def _assigner(self, submission: Submission, queue: ClusterQueue) -> Assigner:
         return Assigner(submission, queue, self.nodes[queue.key.name], self._kueue.flavors)
@@ -126,6 +146,9 @@ class Admitter:
         needed = (LOCAL_QUEUE, submission.namespace), (CLUSTER_QUEUE, ""), (FLAVOR, "")
         self.unlisted.update(Unlisted(*each) for each in needed if objects.is_hidden(*each))
         obstacle = self._router.obstacle(submission)
+        if submission.faults:
+            reason = f"Kueue refuses it, because {submission.faults[0].text}"
+            obstacle = Ruling("never", reason, is_told=False)
         if not (queue and queue.valid):
             assert obstacle is not None
             return Answer(obstacle, queue)
@@ -175,7 +198,19 @@ class Admitter:
         hidden = [k for k in (CLUSTER_QUEUE, COHORT) if self._cluster.queue_objects.is_hidden(k)]
         self.unlisted.update(Unlisted(kind, "") for kind in hidden)
         invalid = (f"{m.key} is invalid" for m in assigner.node.root.members if not m.valid)
-        return [*invalid, *(f"the {kind[1]}s could not be listed" for kind in hidden)]
+        doubts = [*invalid, *(f"the {kind[1]}s could not be listed" for kind in hidden)]
+        if holder := self._left_out.holder():
+            doubts.append(f"{holder} may add a queue to cohort {assigner.queue.cohort}")
+        return doubts
+
+    @cached_property
+    def _uncounted_users(self) -> dict[Node, str]:
+        """By the root of a tree of queues."""
+        namespaces: dict[Node, set[str]] = {}
+        for (namespace, _), local in self._kueue.local_queues.items():
+            if node := self.nodes.get(local.cluster_queue):
+                namespaces.setdefault(node.root, set()).add(namespace)
+        return {root: self._left_out.kueue_user(each) for root, each in namespaces.items()}
 
     def _contend(self, assigner: Assigner, wanted: Trial, obstacle: Ruling | None) -> Answer:
         """`obstacle` may hold it back whatever room there is."""
@@ -206,8 +241,11 @@ class Admitter:
         if queue.strict and queue.cohort:
             # At the head of its queue it may reserve the cohort's capacity in every cycle.
             holdings.possible.add(assigner.node, most)
-        reason = why_missed(assigner, best, for_ever=False)
-        ruling = Ruling("waits", reason, None if submission.queueing.ends else "warning")
+        reason, ends = why_missed(assigner, best, for_ever=False), submission.queueing.ends
+        later = None if best.grants else assigner.trial(holdings.lasting)
+        if is_starved := later and not later.grants:
+            reason += " The workloads that hold the rest do not end."
+        ruling = Ruling("waits", reason, None if ends and not is_starved else "warning")
         return Answer(ruling, queue, trial)
 
     def _waiting_doubts(self, assigner: Assigner) -> list[str]:
@@ -225,6 +263,8 @@ class Admitter:
             doubts += self._cohort_doubts(assigner)
         if head:
             doubts.append(f"{queue.key} is StrictFIFO, and {head.key} may wait before it")
+        if trial.usage and (user := self._uncounted_users[node.root]):
+            doubts.append(f"{user} may take the room in {queue.key}")
         objects = cluster.queue_objects
         if queue.reserved is None and objects.is_hidden(KUEUE_WORKLOAD):
             self.unlisted.add(Unlisted(KUEUE_WORKLOAD, ""))

@@ -1,7 +1,7 @@
 """Kueue's answers as decisions about workloads, and as each queue's use."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from msgspec.structs import replace
 
@@ -9,9 +9,11 @@ from podsize._cluster.queues.kueue import Flavor
 from podsize._cluster.queues.quotas import FlavorResource
 from podsize._cluster.queues.reservations import Assignment
 from podsize._cluster.state import ClusterState
-from podsize._fit.queues.decisions import Decision, Decisions, Seat
+from podsize._fit.queues.decisions import WORST_FIRST, Decision, Decisions, Seat
 from podsize._fit.queues.kueue.admitting import Admitter, Answer
 from podsize._fit.queues.kueue.ledger import Ledger
+from podsize._fit.queues.kueue.references import inactive_queues
+from podsize._fit.queues.kueue.routing import Router
 from podsize._fit.queues.kueue.submissions import (
     Member,
     Part,
@@ -19,34 +21,82 @@ from podsize._fit.queues.kueue.submissions import (
     charge_findings,
     submissions,
 )
+from podsize._fit.queues.left_out import LeftOut
+from podsize._fit.release import Release
 from podsize._fit.wording import counted
+from podsize._kinds.queueing import LOCAL_QUEUE
 from podsize._model.findings.codes import Queues
-from podsize._model.results.analysis import PlannedWorkload
 from podsize._model.results.queues import QueuedWorkload, QueueUse
 from podsize._model.values.amounts import add_into
+from podsize._model.values.keys import Key
+from podsize._model.values.phases import by_phase
 
 
-def decide_kueue(cluster: ClusterState, workloads: Sequence[PlannedWorkload]) -> Decisions:
-    admitter = Admitter(cluster, submissions(cluster, workloads))
-    answers = admitter.answers.items()
+def decide_kueue(release: Release, left_out: LeftOut) -> Decisions:
+    cluster = release.cluster
+    every = submissions(cluster, release.in_input_order)
+    # The hooks of one phase have ended before the next. Each phase comes after what stays.
+    staying = [each for each in every if not each.first.planned.phases]
+    phases = by_phase((each, each.first.planned.phases) for each in every) or [[]]
+    admitters = [Admitter(cluster, [*staying, *hooks], left_out) for hooks in phases]
+    decisions, used = list[Decision](), set[Key]()
+    for each in every:
+        own = (admitter for admitter in admitters if each in admitter.answers)
+        worst = min(own, key=lambda one: WORST_FIRST.index(one.answers[each].ruling.outcome))
+        decisions += _decisions(each, worst, cluster)
+        used.add(Key(*LOCAL_QUEUE, each.namespace, each.queue))
+        used |= {queue.key} if (queue := worst.answers[each].queue) else set()
+    rows = zip(*(_uses(admitter, cluster, used) for admitter in admitters), strict=True)
     return Decisions(
-        [
-            each
-            for submission, answer in answers
-            for each in _decisions(submission, answer, cluster)
-        ],
-        list(_uses(admitter, cluster)),
-        frozenset(admitter.unlisted),
+        decisions,
+        [max(row, key=lambda use: use.admitted + use.waiting) for row in rows],
+        frozenset(each for admitter in admitters for each in admitter.unlisted),
+        list(inactive_queues(cluster, Router(cluster, left_out), used)),
     )
 
 
-def _decisions(submission: Submission, answer: Answer, cluster: ClusterState) -> Iterator[Decision]:
+def _decisions(
+    submission: Submission, admitter: Admitter, cluster: ClusterState
+) -> Iterator[Decision]:
+    answer = admitter.answers[submission]
     by_workload: dict[int, dict[int, Member]] = {}
     for index, part in enumerate(submission.parts):
         for member in part.members:
             by_workload.setdefault(id(member.planned), {})[index] = member
     for members in by_workload.values():
-        yield _decision(submission, answer, members, cluster)
+        decision = _decision(submission, answer, members, cluster)
+        grows = submission.queueing.by_replica and not submission.queueing.ends
+        is_admitted = answer.ruling.outcome == "admitted"
+        yield _with_growth(decision, submission, admitter) if grows and is_admitted else decision
+
+
+def _with_growth(decision: Decision, submission: Submission, admitter: Admitter) -> Decision:
+    """The queue must also admit what an autoscaler or a rolling update adds."""
+    copies, most = submission.copies, submission.most_copies
+    planned, pod_set = submission.first
+    rolling = planned.workload.scale.rolling_update if pod_set.source.scaled else None
+    must_surge = bool(copies and rolling and not rolling.unavailable(copies))
+    wanted = max(most - copies, must_surge)
+    room = admitter.room_beyond(submission, wanted) if wanted else 0
+    if room == wanted:
+        return decision
+    texts, blocks_rollout = [], must_surge and not room
+    if copies + room < most:
+        texts.append(f"its autoscaler gets only {copies + room:,} of {counted(most, 'replica')}")
+    if blocks_rollout:
+        texts.append("a rolling update stalls, as it may remove no old pod first")
+    lead = (
+        f"ClusterQueue {decision.entry.cluster_queue} has room for {counted(room, 'more replica')}"
+    )
+    fix = "Raise the quota, or " + (
+        "set maxUnavailable to 1." if blocks_rollout else "ask for less."
+    )
+    reporter = decision.manifest.reporter()
+    reporter.report(
+        Queues.QUEUE_OUTGROWN, submission.path, f"{lead}, so {' and '.join(texts)}. {fix}"
+    )
+    findings = [*decision.findings, *reporter.findings]
+    return replace(decision, findings=findings, blocks_rollout=blocks_rollout)
 
 
 def _decision(
@@ -90,22 +140,19 @@ def _seat(part: Part, assignments: Sequence[Assignment], known: Mapping[str, Fla
     return Seat([[known[name] for name in each] for each in sets], fewer)
 
 
-def _uses(admitter: Admitter, cluster: ClusterState) -> Iterator[QueueUse]:
+def _uses(admitter: Admitter, cluster: ClusterState, used: Set[Key]) -> Iterator[QueueUse]:
     """Of the queues that are in the input, or that it uses."""
     admitted = {name: Counter[FlavorResource]() for name in admitter.nodes}
-    waiting, used = {name: Counter[FlavorResource]() for name in admitter.nodes}, set()
+    waiting = {name: Counter[FlavorResource]() for name in admitter.nodes}
     for answer in admitter.answers.values():
         if answer.queue:
             name = answer.queue.key.name
-            used.add(name)
             side = admitted if answer.ruling.outcome == "admitted" else waiting
             side[name].update(answer.trial.usage if answer.trial else {})
     for name, queue in cluster.kueue.queues.items():
-        if queue.valid and (name in used or cluster.queue_objects.is_given(queue.key)):
+        if queue.valid and (queue.key in used or cluster.queue_objects.is_given(queue.key)):
             for place, quota in queue.quotas.items():
-                most, others = (
-                    Ledger().free(admitter.nodes[name], place),
-                    admitter.holdings.others[name],
-                )
+                most = Ledger().free(admitter.nodes[name], place)
+                others = admitter.holdings.others[name]
                 figures = others[place], admitted[name][place], waiting[name][place]
                 yield QueueUse(queue.key, *place, quota.nominal, most, *figures)

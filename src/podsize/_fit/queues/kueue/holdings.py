@@ -24,13 +24,19 @@ class Holding(Struct, frozen=True, eq=False):
     submission: Submission | None = None
     """None for what is not in the input."""
 
+    @property
+    def lasts(self) -> bool:
+        return self.submission is not None and not self.submission.queueing.ends
+
 
 class Holdings:
     def __init__(
         self, cluster: ClusterState, nodes: Mapping[str, Node], submissions: Sequence[Submission]
     ) -> None:
         self.certain, self.possible = Ledger(), Ledger()
-        self._cluster, self._nodes = cluster, nodes
+        self.lasting = Ledger()
+        """Of what is certain, the input's workloads that do not end."""
+        self._nodes = nodes
         self._by_root: dict[Node, dict[Holding, None]] = {}
         self.others = {name: Counter[FlavorResource]() for name in nodes}
         """By ClusterQueue, what the input does not replace."""
@@ -74,10 +80,14 @@ class Holdings:
         self._by_root.setdefault(holding.node.root, {})[holding] = None
         self.certain.add(holding.node, holding.usage)
         self.possible.add(holding.node, holding.usage)
+        if holding.lasts:
+            self.lasting.add(holding.node, holding.usage)
 
     def doubt(self, holding: Holding) -> None:
         del self._by_root[holding.node.root][holding]
         self.certain.add(holding.node, holding.usage, -1)
+        if holding.lasts:
+            self.lasting.add(holding.node, holding.usage, -1)
 
     def victims(self, queue: ClusterQueue, priority: int, wanted: Usage) -> Iterator[Holding]:
         """Those that a workload of this queue may preempt."""

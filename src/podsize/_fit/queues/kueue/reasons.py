@@ -64,7 +64,7 @@ def size_doubts(submission: Submission, cluster: ClusterState) -> Iterator[str]:
     if cluster.listing.missing(LIMIT_RANGE, submission.namespace):
         yield "its LimitRanges could not be listed"
     for planned, pod_set in submission.members:
-        if not (planned.workload.valid and planned.workload.complete) or submission.faults:
+        if not (planned.workload.valid and planned.workload.complete):
             yield "it has faults, or pods that could not be counted"
         if any(each.code is Refusal.MISSING_RUNTIME_CLASS for each in pod_set.admission.doubts):
             yield "its RuntimeClass may add overhead, and was not given"

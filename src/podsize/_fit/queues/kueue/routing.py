@@ -6,8 +6,9 @@ from podsize._cluster.coverage import NAMESPACE, GroupKind
 from podsize._cluster.queues.kueue import ClusterQueue
 from podsize._cluster.queues.names import CLUSTER_QUEUE, FLAVOR, WORKLOAD_PRIORITY
 from podsize._cluster.state import ClusterState
-from podsize._fit.queues.decisions import Ruling, not_given
+from podsize._fit.queues.decisions import Ruling, invalid, missing, not_given
 from podsize._fit.queues.kueue.submissions import Submission
+from podsize._fit.queues.left_out import LeftOut
 from podsize._kinds.queueing import LOCAL_QUEUE
 from podsize._model.errors import did_you_mean
 from podsize._model.objects.document import Document
@@ -20,7 +21,8 @@ _NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 class Router:
-    def __init__(self, cluster: ClusterState) -> None:
+    def __init__(self, cluster: ClusterState, left_out: LeftOut) -> None:
+        self._left_out = left_out
         self._cluster, self._kueue, self._objects = cluster, cluster.kueue, cluster.queue_objects
         self._namespaces = {m.key.name: m for m in cluster.objects(NAMESPACE)}
 
@@ -36,21 +38,21 @@ class Router:
         key = Key(*LOCAL_QUEUE, submission.namespace, submission.queue)
         local = self._kueue.local_queues.get(key[2:])
         if local is None:
-            yield self._absent(key)
+            yield self.absent(key)
         elif not local.valid:
-            yield _invalid(key)
+            yield invalid(key)
         elif local.held:
             yield _held(key)
         elif not local.cluster_queue:
             yield Ruling("never", f"{key} names no ClusterQueue. Set its spec.clusterQueue.")
         elif queue := self.queue_of(submission):
             yield from (
-                self._of_queue(queue, key.namespace) if queue.valid else [_invalid(queue.key)]
+                self._of_queue(queue, key.namespace) if queue.valid else [invalid(queue.key)]
             )
         else:
-            yield self._absent(Key(*CLUSTER_QUEUE, "", local.cluster_queue), key)
+            yield self.absent(Key(*CLUSTER_QUEUE, "", local.cluster_queue), key)
         if (name := submission.priority_class) and name not in self._kueue.priorities:
-            yield self._absent(Key(*WORKLOAD_PRIORITY, "", name))
+            yield self.absent(Key(*WORKLOAD_PRIORITY, "", name))
 
     def _of_queue(self, queue: ClusterQueue, namespace: str) -> Iterator[Ruling]:
         if queue.held:
@@ -59,9 +61,9 @@ class Router:
             yield Ruling("never", f"the cohorts above {queue.key} form a cycle. Break it.")
         for name in queue.flavors:
             if name not in self._kueue.flavors:
-                yield self._absent(Key(*FLAVOR, "", name), queue.key)
+                yield self.absent(Key(*FLAVOR, "", name), queue.key)
             elif not self._kueue.flavors[name].valid:
-                yield _invalid(Key(*FLAVOR, "", name))
+                yield invalid(Key(*FLAVOR, "", name))
         yield from self._of_selector(queue, namespace)
 
     def selects(self, queue: ClusterQueue, namespace: str) -> bool:
@@ -90,14 +92,13 @@ class Router:
         pairs = (pair for root in roots for pair in root["metadata"]["labels"].texts().items())
         return dict(pairs) if roots else None
 
-    def _absent(self, key: Key, named_by: Key | None = None) -> Ruling:
+    def absent(self, key: Key, named_by: Key | None = None) -> Ruling:
         kind: GroupKind = key[:2]
         subject = f"{key}, which {named_by} names," if named_by else str(key)
         if self._objects.is_complete(kind, key.namespace):
             is_listed = self._objects.is_listed(kind, key.namespace)
-            fault = "does not exist" if is_listed else "is not among those given"
             hint = did_you_mean(key.name, self._objects.names(kind, key.namespace))
-            return Ruling("never", f"{subject} {fault}.{hint or ' Create it.'}")
+            return missing(subject, hint, self._left_out.holder(key.namespace), is_listed=is_listed)
         if self._objects.is_hidden(kind, key.namespace):
             return Ruling("unknown", f"{subject} could not be listed.", "info", is_shared=True)
         if self._cluster.listing.lacks_group(KUEUE):
@@ -108,7 +109,3 @@ class Router:
 
 def _held(key: Key) -> Ruling:
     return Ruling("never", f"{key} is held. Remove its stopPolicy.")
-
-
-def _invalid(key: Key) -> Ruling:
-    return Ruling("unknown", f"{key} is invalid.", "info", is_shared=True)

@@ -14,7 +14,13 @@ from podsize._cluster.queues.names import GROUP_LABEL, GROUP_SIZE, MIN_PARALLELI
 from podsize._cluster.state import ClusterState
 from podsize._fit.queues.kueue.charges import charged_pod
 from podsize._fit.wording import counted
-from podsize._kinds.queueing import QUEUE_LABEL, Queueing, namespaces_with_default
+from podsize._kinds.queueing import (
+    QUEUE_LABEL,
+    Queueing,
+    default_queue,
+    is_stored,
+    namespaces_with_default,
+)
 from podsize._model.findings.codes import Queues
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import dig
@@ -23,6 +29,7 @@ from podsize._model.objects.pod import Pod, pod_total
 from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
 from podsize._model.values.amounts import Amounts, human_amount
 from podsize._model.values.keys import Key, Path
+from podsize._model.values.scenarios import ONE
 
 
 class Member(NamedTuple):
@@ -58,6 +65,9 @@ class Submission(Struct, frozen=True, eq=False):
     """The fewest pods that it may start with."""
     doubts: tuple[str, ...] = ()
     faults: tuple[Finding, ...] = ()
+    """Why Kueue's webhook refuses it."""
+    most_copies: int = 1
+    """With its autoscaler at the maximum."""
 
     @property
     def members(self) -> list[Member]:
@@ -89,7 +99,10 @@ def submissions(cluster: ClusterState, workloads: Sequence[PlannedWorkload]) -> 
     for planned in workloads:
         has_pods = any(pod_set.counts.rollout for pod_set in planned.pod_sets)
         if has_pods and not has_ended(planned.workload.manifest):
-            for each in _of_workload(planned, cluster, with_default):
+            # A snapshot keeps no uid of a Pod.
+            old = cluster.existing.get(planned.key)
+            is_running = old is not None and old.document is planned.workload.manifest.document
+            for each in _of_workload(planned, cluster, frozenset() if is_running else with_default):
                 group = planned.key[:2] == POD and each.parts[0].pod.labels.get(GROUP_LABEL)
                 key = (each.namespace, group) if group else each
                 found[key] = found.pop(key, [])
@@ -106,25 +119,35 @@ def _of_workload(
         return Part((Member(planned, pod_set),), pods, pod, pod_total(pod, "requests"), constraints)
 
     own, manifest = cluster.kinds[planned.key[:2]].queueing, planned.workload.manifest
-    labelled = [s for s in planned.pod_sets if s.admission.pod.labels.get(QUEUE_LABEL)]
     queue = own.local_queue(manifest, with_default) if own else ""
     if own and queue:
         pod_sets = sorted(planned.pod_sets, key=_as_written)
         counts = (s.source.counts if own.by_replica else s.counts for s in pod_sets)
         parts = tuple(part(s, own, n.declared) for s, n in zip(pod_sets, counts, strict=True))
-        copies = planned.replicas.declared if own.by_replica else 1
-        metadata = manifest.root().at((*own.job, "metadata"))
-        # Kueue lowers the parallelism of a Job that it admits in part.
-        is_stored = bool(dig(manifest.data, ("metadata", "uid")))
-        least = _least(metadata, parts[0].pods, is_stored) if own.partial else None
-        path = *metadata.path, "labels", QUEUE_LABEL
-        yield Submission(queue, path, own, parts, copies, least, (), (*metadata.reporter.findings,))
+        replicas, root = planned.replicas if own.by_replica else ONE, manifest.root()
+        path, least = (*own.job, "metadata"), None
+        if own.partial:
+            least = _least(root, path, parts[0].pods, is_stored(manifest))
+        if not is_stored(manifest):
+            own.report_refused(root)
+        yield Submission(
+            queue,
+            (*path, "labels", QUEUE_LABEL),
+            own,
+            parts,
+            replicas.declared,
+            least,
+            faults=(*root.reporter.findings,),
+            most_copies=replicas.max,
+        )
         return
     by_pod = Queueing(ends=bool(own and own.ends), by_replica=True, by_pod=True)
-    for pod_set in labelled:
-        path = *(pod_set.source.metadata_path or ()), "labels", QUEUE_LABEL
-        parts, queue = (part(pod_set, by_pod, 1),), pod_set.admission.pod.labels[QUEUE_LABEL]
-        yield Submission(queue, path, by_pod, parts, pod_set.counts.declared)
+    default = "" if own and own.by == "kueue" else default_queue(manifest, with_default)
+    for pod_set in (each for each in planned.pod_sets if each.counts.declared):
+        if queue := pod_set.admission.pod.labels.get(QUEUE_LABEL) or default:
+            path = *(pod_set.source.metadata_path or ()), "labels", QUEUE_LABEL
+            parts, pods = (part(pod_set, by_pod, 1),), pod_set.counts
+            yield Submission(queue, path, by_pod, parts, pods.declared, most_copies=pods.max)
 
 
 def _as_written(pod_set: PlannedPodSet) -> list[str]:
@@ -132,12 +155,13 @@ def _as_written(pod_set: PlannedPodSet) -> list[str]:
     return [f"{step:09}" if isinstance(step, int) else step for step in pod_set.source.path]
 
 
-def _least(metadata: Field, pods: int, is_stored: bool) -> int | None:
-    path = "annotations", MIN_PARALLELISM
-    field = Field(dig(metadata.value, path), (*metadata.path, *path), metadata.reporter)
+def _least(root: Field, metadata: Path, pods: int, may_equal: bool) -> int | None:
+    """Kueue lowers the parallelism of a Job that it admits in part, so a stored one `may_equal`."""
+    path = *metadata, "annotations", MIN_PARALLELISM
+    field = Field(dig(root.value, path), path, root.reporter)
     if not isinstance(field.value, str):
         return None
-    if re.fullmatch(r"\+?[0-9]{1,10}", field.value) and 0 < int(field.value) < pods + is_stored:
+    if re.fullmatch(r"\+?[0-9]{1,10}", field.value) and 0 < int(field.value) < pods + may_equal:
         return int(field.value)
     text = f"must be a whole number above 0 and below the Job's {counted(pods, 'pod')}."
     field.invalid(text, Queues.INVALID_QUEUE)

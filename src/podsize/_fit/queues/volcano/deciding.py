@@ -10,7 +10,8 @@ from podsize._cluster.coverage import NODE, Unlisted
 from podsize._cluster.queues.names import VOLCANO_QUEUE
 from podsize._cluster.queues.volcano import ROOT, VolcanoQueue
 from podsize._cluster.running import UNBOUND
-from podsize._fit.queues.decisions import Decision, Decisions, Ruling, not_given
+from podsize._fit.queues.decisions import Decision, Decisions, Ruling, invalid, missing, not_given
+from podsize._fit.queues.left_out import LeftOut
 from podsize._fit.queues.volcano.gangs import QueuedGang, queued_gangs
 from podsize._fit.release import Release
 from podsize._fit.wording import some_of
@@ -51,13 +52,13 @@ class _Account:
                 yield f"{resource} needs {needed} and {self.queue.key} has {figure}, {short} short"
 
 
-def decide_volcano(release: Release) -> Decisions:
-    return _Enqueuer(release).decisions()
+def decide_volcano(release: Release, left_out: LeftOut) -> Decisions:
+    return _Enqueuer(release, left_out).decisions()
 
 
 class _Enqueuer:
-    def __init__(self, release: Release) -> None:
-        self._release, self._cluster = release, release.cluster
+    def __init__(self, release: Release, left_out: LeftOut) -> None:
+        self._release, self._cluster, self._left_out = release, release.cluster, left_out
         self._volcano, self._objects = release.cluster.volcano, release.cluster.queue_objects
         self._accounts: dict[str, _Account] = {}
         self._gangs = queued_gangs(release.cluster, release.in_input_order)
@@ -141,7 +142,6 @@ class _Enqueuer:
 
     def _obstacle(self, gang: QueuedGang) -> Ruling | None:
         name, queues = gang.queue, self._volcano.queues
-        leaves = queues.keys() - self._volcano.children.keys() - {ROOT}
         if name == ROOT or name in self._volcano.children:
             below = some_of(sorted(each.key.name for each in self._volcano.children.get(name, ())))
             fix = f" Its children: {below}." if below else ""
@@ -153,12 +153,10 @@ class _Enqueuer:
             if not self._objects.is_complete(VOLCANO_QUEUE):
                 return not_given(f"Queue {name}")
             is_listed = self._objects.is_listed(VOLCANO_QUEUE)
-            fault = "does not exist" if is_listed else "is not among the Queues given"
-            return Ruling(
-                "never", f"Queue {name} {fault}.{did_you_mean(name, leaves) or ' Create it.'}"
-            )
-        if invalid := next((q for q in self._volcano.lineage(queues[name]) if not q.valid), None):
-            return Ruling("unknown", f"{invalid.key} is invalid.", "info", is_shared=True)
+            hint = did_you_mean(name, queues.keys() - self._volcano.children.keys() - {ROOT})
+            return missing(f"Queue {name}", hint, self._left_out.holder(), is_listed=is_listed)
+        if faulty := next((q for q in self._volcano.lineage(queues[name]) if not q.valid), None):
+            return invalid(faulty.key)
         if queues[name].state != "Open":
             return Ruling(
                 "never", f"Queue {name} is {queues[name].state}. Open it, or name another."
@@ -194,9 +192,14 @@ class _Enqueuer:
         ruling = Ruling("admitted") if is_running else self._ruling(gang, accounts)
         is_whole = not any(any(a.lacks(gang.whole, a.others + a.whole)) for a in accounts)
         usage = gang.whole if is_whole else gang.least
+        has_room, is_counted = ruling.outcome == "admitted", ruling.outcome == "unknown"
+        is_bounded = any(gang.least.get(r) for each in accounts for r in each.ceilings)
+        if has_room and is_bounded and not is_running and (user := self._left_out.volcano_user()):
+            reason = f"{user} may take the room in Queue {gang.queue}."
+            ruling = Ruling("unknown", reason, is_shared=True)
         for account in accounts:
+            account.least.update(gang.least if has_room else {})
             if ruling.outcome == "admitted":
-                account.least.update(gang.least)
                 account.admitted.update(usage)
             else:
                 account.waiting.update(gang.whole)
@@ -214,19 +217,10 @@ class _Enqueuer:
             if own.count and len(gang.members) > 1:
                 own = replace(own, count=sum(s.counts.declared for s in planned.pod_sets))
             decision = Decision(planned.workload.manifest, planned, own, findings)
-            is_counted = ruling.outcome == "unknown"
             yield replace(decision, holds_back_pods=gang.holds_back_pods, is_counted=is_counted)
 
     def _uses(self) -> Iterator[QueueUse]:
         for _, each in sorted(self._accounts.items()):
             for r, (most, _) in each.ceilings.items():
-                yield QueueUse(
-                    each.queue.key,
-                    None,
-                    r,
-                    most,
-                    most,
-                    each.others[r],
-                    each.admitted[r],
-                    each.waiting[r],
-                )
+                figures = each.others[r], each.admitted[r], each.waiting[r]
+                yield QueueUse(each.queue.key, None, r, most, most, *figures)
