@@ -65,7 +65,7 @@ def test_two_paths_in_resources_and_money(cli, tmp_path):
         "memory": "2Gi",
     }
     assert (
-        "app requests.cpu 500m → 1\n  as declared: cpu +1, +20.00 USD a month"
+        "app requests.cpu 500m → 1\n  as declared: cpu +1 core, +20.00 USD a month"
         in cli("diff", "old.yaml", "new.yaml").out
     )
     assert cli("diff", "old.yaml", "old.yaml").out == "No changes.\n"

@@ -15,6 +15,8 @@ _VERDICT_COLOURS = {"fits": "green", "does-not-fit": "red", "unknown": "yellow",
 _VERDICT_COLOURS |= {"admitted": "green", "waits": "yellow", "never": "red"}
 _NOT_ASCII_PRINTABLE = re.compile(r"[^ -~]")
 _GAP = "  "
+SCREEN_LINES = 40
+"""A report that is longer also opens with its answer."""
 
 
 def printable(text: str) -> str:

@@ -74,3 +74,22 @@ def test_every_spelling_of_a_repository_is_the_same(url):
 def test_a_subcharts_schema_that_could_reach_the_network_is_noticed(schema, is_remote):
     text("app/charts/web/values.schema.json", schema)
     assert has_remote_schema("app") == is_remote
+
+
+@pytest.mark.parametrize("ref", [{"branch": "team"}, {"name": "team"}, {"tag": "team"}])
+def test_a_folder_of_another_revision_is_put_down_to_that_revision(ref):
+    own = source("GitRepository", "flux-system", "flux-system", url="https://a.invalid/b", ref=ref)
+    put("prod/all.yaml", own, kustomization("./production"))
+    (entry,) = read("prod").uncounted
+    assert entry.cause == "its files are at a revision that is not checked out"
+    assert "team" in entry.detail
+    assert "production" in entry.detail
+
+
+@pytest.mark.parametrize(("branch", "notes"), [("main", 0), ("team", 1)])
+def test_only_another_branch_gets_a_note(branch, notes):
+    settings = {"url": "https://a.invalid/b", "ref": {"branch": branch}}
+    put("apps/quota.yaml", budget())
+    own = source("GitRepository", "flux-system", "flux-system", **settings)
+    put("prod/all.yaml", own, kustomization("./apps"))
+    assert sum(f"pins {branch}" in each.text for each in read("prod").findings) == notes

@@ -1,11 +1,11 @@
 """What each queue admits, and its use by flavor."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NotRequired, TypedDict
 
 from podsize._model.results.fit import QueueOutcome
 from podsize._model.results.queues import QueueCheck, QueuedWorkload, QueueUse
-from podsize._model.values.amounts import format_amount, format_amounts, human_amount
+from podsize._model.values.amounts import format_amount, format_amounts, rounded_amount
 from podsize._reports import markdown
 from podsize._reports.checks.view import CheckView
 from podsize._reports.phrases import queue_cells
@@ -100,8 +100,8 @@ def _queued_json(each: QueuedWorkload) -> QueuedJson:
     return {**result, "usage": format_amounts(each.usage)}
 
 
-def use_cells(use: QueueUse) -> list[str]:
-    amounts = (human_amount(use.resource, amount) for amount in _figures(use))
+def use_cells(use: QueueUse, spelt: Callable[[str, int], str] = rounded_amount) -> list[str]:
+    amounts = (spelt(use.resource, amount) for amount in _figures(use))
     return [use.queue.name, use.flavor or "-", use.resource, *amounts]
 
 

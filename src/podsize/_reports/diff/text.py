@@ -15,13 +15,22 @@ from podsize._model.results.comparison import (
     WorkloadChange,
 )
 from podsize._model.results.fit import RehearsalCheck
-from podsize._model.values.amounts import CPU, MEMORY, human_amount
+from podsize._model.values.amounts import CPU, MEMORY, format_amount, rounded_amount, spoken_amount
 from podsize._model.values.scenarios import Scenario
 from podsize._reports import markdown
 from podsize._reports.checks.queues import USE_HEADER, use_cells
 from podsize._reports.environments import across_environments, uncounted_row
 from podsize._reports.phrases import money, resource_order
-from podsize._reports.text import Row, finding_lines, heading, plural, table, tally, wrapped
+from podsize._reports.text import (
+    SCREEN_LINES,
+    Row,
+    finding_lines,
+    heading,
+    plural,
+    table,
+    tally,
+    wrapped,
+)
 
 _SHOWN: tuple[Scenario, ...] = ("declared", "max")
 _UNSEEN = "Changed, but not counted"
@@ -35,12 +44,16 @@ def diff_lines(comparisons: Sequence[Comparison], width: int) -> Iterator[str]:
         for each in ordered:
             yield from wrapped(f"{each.environment}: {summary([each])}", width, 0, 2)
         yield ""
+    details: list[str] = []
     for each in (each for each in ordered if each.has_changes):
         if len(comparisons) > 1:
-            yield from (heading(f"== Environment {each.environment} =="), "")
-        yield from _environment_lines(each, width)
+            details += heading(f"== Environment {each.environment} =="), ""
+        details += _environment_lines(each, width)
     text = summary(comparisons)
-    yield f"{text[0].upper()}{text[1:]}."
+    answer = wrapped(f"{text[0].upper()}{text[1:]}.", width)
+    if len(details) > SCREEN_LINES and not is_named:
+        yield from (*answer, "")
+    yield from (*details, *answer)
 
 
 def _environment_lines(comparison: Comparison, width: int) -> Iterator[str]:
@@ -211,7 +224,7 @@ def _effects(change: TotalsChange, prices: Prices | None) -> Iterator[str]:
 
 
 def _signed(resource: str, amount: int) -> str:
-    return f"{'-' if amount < 0 else '+'}{human_amount(resource, abs(amount))}" if amount else "0"
+    return f"{'-' if amount < 0 else '+'}{spoken_amount(resource, abs(amount))}" if amount else "0"
 
 
 def _namespace_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
@@ -222,7 +235,9 @@ def _namespace_table(comparison: Comparison) -> tuple[list[str], list[list[str]]
             cells = [f"{new.pods} ({new.pods - old.pods:+})"]
             for r in (CPU, MEMORY):
                 now = new.requests.get(r, 0)
-                cells.append(f"{human_amount(r, now)} ({_signed(r, now - old.requests.get(r, 0))})")
+                cells.append(
+                    f"{spoken_amount(r, now)} ({_signed(r, now - old.requests.get(r, 0))})"
+                )
             if prices:
                 cost = prices.monthly(new.requests) - prices.monthly(old.requests)
                 cells.append(money(cost, prices.currency, signed=True))
@@ -240,8 +255,17 @@ def _namespace_table(comparison: Comparison) -> tuple[list[str], list[list[str]]
 
 def _queue_cells(change: QueueChange) -> list[str]:
     either = use_cells(change.either)
-    old, new = (use_cells(side)[3:] if side else ["none"] * len(either[3:]) for side in change)
-    return [*either[:3], *(a if a == b else f"{a} → {b}" for a, b in zip(old, new, strict=True))]
+    nothing = ["none"] * len(either[3:])
+    rounded, exact = (
+        zip(*(use_cells(side, spelt)[3:] if side else nothing for side in change), strict=True)
+        for spelt in (rounded_amount, format_amount)
+    )
+    cells = []
+    for short, whole in zip(rounded, exact, strict=True):
+        # Rounding must not hide a change.
+        is_hidden = short[0] == short[1] and whole[0] != whole[1]
+        cells.append(" → ".join(dict.fromkeys(whole if is_hidden else short)))
+    return [*either[:3], *cells]
 
 
 def _verdicts(comparison: Comparison) -> Iterator[str]:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from podsize._model.objects.pod import SIDES, Resources, Side
 from podsize._model.results.fit import RehearsalCheck
 from podsize._model.results.recommendation import Advice, Recommendation, Savings, TotalScore
-from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, human_amount
+from podsize._model.values.amounts import CPU, MEMORY, WHOLE, spoken_amount
 from podsize._reports.environments import not_counted_phrase
 from podsize._reports.phrases import amount_or_dash, money
 from podsize._reports.text import plural
@@ -48,7 +48,9 @@ def saving_cell(each: Recommendation) -> str:
     if saving.monthly is not None:
         return f"{float(saving.monthly):,.2f} {saving.currency}"
     return ", ".join(
-        "-" * (saved < 0) + human_amount(resource, abs(saved)) + " CPU" * (resource == CPU)
+        "-" * (saved < 0)
+        + spoken_amount(resource, abs(saved))
+        + " CPU" * (resource == CPU and abs(saved) < WHOLE)
         for resource in (CPU, MEMORY)
         if (saved := saving.saved(resource))
     )
@@ -61,14 +63,6 @@ def describe_nodes(nodes: tuple[int | None, int | None]) -> str:
 def describe_node_cost(savings: Savings) -> str:
     costs = (f"{float(cost):,.2f}" for cost in savings.node_cost or ())
     return f"{' → '.join(costs)} {savings.currency}"
-
-
-def total(resource: str, amount: int) -> str:
-    """Large sums in cores or Gi, so that two can be compared: 33 and ~19.2, not 19190m."""
-    unit, suffix = (WHOLE, "") if resource == CPU else (GI, "Gi")
-    if amount < 10 * unit or not amount % unit:
-        return human_amount(resource, amount)
-    return f"{'~' * bool(amount * 10 % unit)}{amount / unit:,.1f}{suffix}"
 
 
 def describe_history(advice: Advice) -> str:
@@ -91,10 +85,11 @@ def describe_counts(advice: Advice) -> str:
 def describe_savings(savings: Savings) -> str:
     def change(resource: str) -> str:
         old, new = savings.current[resource], savings.recommended[resource]
-        if old == new:
-            return f"stay at {total(resource, old)}"
+        before, after = spoken_amount(resource, old), spoken_amount(resource, new)
+        if before == after:
+            return f"stay at {'about ' * (old != new)}{before}"
         share = f" ({(new - old) / old:+.0%})" if old else ""
-        return f"go from {total(resource, old)} to {total(resource, new)}{share}"
+        return f"go from {before} to {after}{share}"
 
     text = f"CPU requests {change(CPU)}, and memory requests {change(MEMORY)}."
     if savings.monthly:

@@ -55,6 +55,8 @@ class BuiltSource(DeclaredSource):
     affixes = "", ""
     """What the deployer puts before and after each name."""
     built_from: Collection[str] = ()
+    chart_options: RenderOptions | None = None
+    """Those that its `helmCharts` are rendered with."""
 
     def parts(self) -> Collection[str]:
         return self.built_from

@@ -11,12 +11,14 @@ from msgspec import Struct
 
 from podsize._model.errors import PodsizeError, shown
 from podsize._sources.source import RenderOptions
-from podsize._sources.system.programs import run_program
+from podsize._sources.system.programs import UnavailableError, run_program
 
 _SCHEME = re.compile(r"^[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _USER = re.compile(r"^[^/]*@")
 _PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
 _SAME_HOSTS = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
+_URLS = r"^remote\..*\.(push)?url$"
+_COMMIT = re.compile("[0-9a-f]{7,64}")
 _AZURE_SSH = re.compile(r"^ssh\.dev\.azure\.com/v3/([^/]+/[^/]+)/")
 
 
@@ -70,8 +72,8 @@ def find_checkout(url: str, file: str | None, options: RenderOptions) -> Checkou
 
 def remotes_of(checkout: Checkout, options: RenderOptions) -> set[str]:
     """Their keys. It is empty outside git."""
-    urls = options.memory.once(checkout, lambda: _remote_urls(checkout))
-    return set(map(repository_key, urls))
+    lines = options.memory.once(checkout, lambda: _git(checkout, "config", "--get-regexp", _URLS))
+    return {repository_key(line.partition(" ")[2]) for line in lines}
 
 
 def checkout_of(file: str | None) -> Checkout:
@@ -86,12 +88,38 @@ def checkout_of(file: str | None) -> Checkout:
     return Checkout(folder)
 
 
-def _remote_urls(checkout: Checkout) -> list[str]:
+def is_checked_out(revision: str, checkout: Checkout, options: RenderOptions) -> bool:
+    """The default branch counts too: the working tree is about to be merged into it."""
+    name = re.sub("^refs/(heads|tags)/", "", revision)
+    if name in ("", "HEAD"):
+        return True
+    names = options.memory.once(("revisions", checkout), lambda: _revisions(checkout))
+    is_commit = bool(_COMMIT.fullmatch(name))
+    return any(each == name or (is_commit and each.startswith(name)) for each in names)
+
+
+def at_another_revision(path: str, revision: str) -> UnavailableError:
+    cause = "its files are at a revision that is not checked out"
+    detail = f"it asks for {shown(revision)}, and the working tree has no {shown(path)}"
+    return UnavailableError(cause, "Check that revision out, and plan the folder there.", detail)
+
+
+def _revisions(checkout: Checkout) -> list[str]:
+    """The commit, the branches and tags that are at it, and the default branch."""
+    heads = _git(checkout, "for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/*/HEAD")
+    here = ("for-each-ref", "--points-at=HEAD")
+    return [
+        *(list(filter(None, heads)) or ("main", "master")),
+        *_git(checkout, "rev-parse", "HEAD"),
+        *_git(checkout, *here, "--format=%(refname:lstrip=2)", "refs/heads", "refs/tags"),
+    ]
+
+
+def _git(checkout: Checkout, *arguments: str) -> list[str]:
+    """The lines that it prints. There are none outside git."""
     if (git := shutil.which("git")) and os.path.lexists(os.path.join(checkout.root, ".git")):
-        # CI often runs as another user than the checkout's owner. Reading settings runs nothing.
-        command = [git, "-c", f"safe.directory={checkout.root}", "-C", checkout.root, "config"]
-        command += ["--get-regexp", r"^remote\..*\.(push)?url$"]
+        # CI often runs as another user than the checkout's owner. Reading runs no hook.
+        command = [git, "-c", f"safe.directory={checkout.root}", "-C", checkout.root, *arguments]
         with suppress(PodsizeError):
-            lines = os.fsdecode(run_program(checkout.root, "git config", command)).splitlines()
-            return [line.partition(" ")[2] for line in lines]
+            return os.fsdecode(run_program(checkout.root, "git", command)).splitlines()
     return []

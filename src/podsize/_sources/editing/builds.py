@@ -21,7 +21,7 @@ from podsize._sources.editing.slots import best_first
 from podsize._sources.gitops.argo.directories import like
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.source import OverlayRef
-from podsize._sources.source import Proposal, WriteRequest
+from podsize._sources.source import Proposal, RenderOptions, WriteRequest
 from podsize._sources.system.replacing import FileEdit
 from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
 from podsize._yaml.editing.splicing import ABSENT
@@ -81,7 +81,8 @@ class BuildWriter:
         changes = [_without(c, done.get(c.manifest.document, set())) for c in self._changes]
         if not (self._source.has_own_patches or any(change.is_real for change in changes)):
             return Proposal()
-        overlay = OverlayRef(self._source.kustomization).read()
+        options = self._source.chart_options or RenderOptions()
+        overlay = OverlayRef(self._source.kustomization, options).read()
         by_object = self._paired(overlay.documents, changes)
         own = [_carried_over(by_object.get(each), each) for each in overlay.documents]
         return overlay.propose(self._request.with_changes(own))

@@ -32,10 +32,10 @@ def built_source(
         layered, source = source, finish(build_mirror(mirror, patches))
         if is_from_policy(read_own_file(layer)):
             source.documents = _with_receipts(source.documents, layered.documents)
-    source.built_from = mirror.parts
+    source.built_from, source.chart_options = mirror.parts, mirror.chart_options
     source.affixes = settings.get("namePrefix", ""), settings.get("nameSuffix", "")
     source.has_own_patches = bool(layer) or os.path.join(top, RESIZED) in mirror.links
-    if not mirror.remote:
+    if not mirror.gaps:
         files = (as_typed(os.path.realpath(file)) for file in kustomizations_in(mirror.folder))
         source.kustomization = next(files, None)
     return source

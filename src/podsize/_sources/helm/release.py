@@ -96,6 +96,8 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
     capabilities: Capabilities
     has_defaults: bool = True
     """False leaves out the chart's own values.yaml."""
+    flags: tuple[str, ...] = ()
+    """Further ones for `helm template`."""
 
     @property
     def holds_secrets(self) -> bool:
@@ -125,6 +127,7 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
         files = ChartStore(self.options).files_of(self.chart)
         files = replace(files, has_defaults=self.has_defaults, shows_values=self.shows_values)
         settings = tuple(each.as_flag() for each in self.layers if isinstance(each, Parameter))
+        settings += self.flags
         told = self.name, self.namespace, self.capabilities, settings, self.checks_schema
         release = Release(str(self.chart), files, *told, memory=self.options.memory)
         with scratch_folder(release.chart) as scratch:

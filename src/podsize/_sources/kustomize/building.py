@@ -14,6 +14,7 @@ from podsize._sources.kustomize.origins import Origins
 from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
 from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.memory import Memory
+from podsize._sources.source import RenderOptions
 from podsize._sources.system.programs import scratch_folder
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.source import Place, TextFile
@@ -26,8 +27,8 @@ class Build(Struct, frozen=True):
     """Each leads back to the manifest or patch that sets a field."""
     texts: list[str]
     """The documents as Kustomize printed them."""
-    remote: list[Holder]
-    """The entries that are URLs. They were left out, so the build is incomplete."""
+    gaps: list[PodsizeError]
+    """Why URLs and charts were left out."""
     parts: set[str]
     """The real paths of the files and folders that were read."""
 
@@ -42,13 +43,14 @@ def mirror_of(
     fetch: bool = False,
     edited: Mapping[str, TextFile] = {},
     traced: bool = True,
+    chart_options: RenderOptions | None = None,
 ) -> Mirror:
     """`extra` has a kustomization's fields. Nothing outside the real paths `roots` is read.
 
     Without a kustomization, the manifests below the folder are gathered, unless they are ignored.
     """
     real, mirror = os.path.realpath(folder), Mirror(folder, roots, declared_by, fetch=fetch)
-    mirror.edited, mirror.traced = edited, traced
+    mirror.edited, mirror.traced, mirror.chart_options = edited, traced, chart_options
     try:
         if not os.path.isdir(real):
             raise declared_by.problem(f"there is no folder {folder}.")
@@ -79,7 +81,7 @@ def build_mirror(
     built = memory.rendered(lambda: mirror.inputs(memory), build)
     origins = Origins(mirror, patches)
     documents = [origins.trace(_with_own_metadata(each.data)) for each in built]
-    return Build(documents, list(map(_text_of, built)), mirror.remote, mirror.parts)
+    return Build(documents, list(map(_text_of, built)), mirror.gaps, mirror.parts)
 
 
 def _with_own_metadata(data: Json) -> Json:

@@ -10,6 +10,7 @@ import os
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import dropwhile
 from typing import Any
 
 from podsize._clients.files import read_source
@@ -17,9 +18,11 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig
 from podsize._sources.declarations.repositories import as_typed, is_within, without_credentials
 from podsize._sources.holders import Holder, documents_of
+from podsize._sources.kustomize.charts import RenderedChart, chart_entries, rendered_chart
 from podsize._sources.kustomize.kustomization import Kustomization
 from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.memory import Memory
+from podsize._sources.source import RenderOptions
 from podsize._sources.system.programs import UnavailableError, scratch_folder
 from podsize._yaml.source import TextFile
 
@@ -46,13 +49,18 @@ class Mirror:
         self.traced = True
         """Whether each object is to say which file it came from."""
         self._settings: dict[str, Json] = {}
-        self._open: list[str] = []
+        self._open: dict[str, str] = {}
+        """The folders that are being added, outermost first, with their namespaces."""
         self.links: dict[str, str] = {}
         """The real path of each file, by the path that names it."""
         self.kustomizations: dict[str, Document] = {}
         """By real folder, in the order in which their patches apply."""
-        self.remote: list[Holder] = []
-        """The entries that were left out."""
+        self.chart_options: RenderOptions | None = None
+        """With None, `helmCharts` are left for Kustomize to refuse."""
+        self.charts: dict[str, RenderedChart] = {}
+        """By the path of the file that stands for each."""
+        self.gaps: list[PodsizeError] = []
+        """Why URLs and charts were left out."""
         self.parts: set[str] = set()
         """The real paths of the files and folders that the build reads."""
         self.fault: PodsizeError | None = None
@@ -73,6 +81,9 @@ class Mirror:
                     settings = settings | {"openapi": {"path": _NO_SCHEMA}}
                 with open(f"{scratch}{folder}/kustomization.yaml", "x", encoding="utf-8") as stream:
                     json.dump(settings, stream, ensure_ascii=False)
+            for name, chart in self.charts.items():
+                with open(scratch + name, "x", encoding="utf-8") as stream:
+                    stream.write(chart.text)
             for name, real in self.links.items():
                 if not os.path.lexists(scratch + name):
                     os.makedirs(os.path.dirname(scratch + name), exist_ok=True)
@@ -90,7 +101,8 @@ class Mirror:
         top = os.path.realpath(self.folder)
         settings = ((os.path.relpath(f, top), repr(each)) for f, each in self._settings.items())
         files = ((os.path.relpath(n, top), memory.content_of(r)) for n, r in self.links.items())
-        return self.fetch, frozenset(settings), frozenset(files)
+        charts = tuple(chart.text for chart in self.charts.values())
+        return self.fetch, frozenset(settings), frozenset(files), charts
 
     def _needs_schema(self) -> bool:
         """Loading Kubernetes' schema takes most of a small build. Flux's kinds are not in it."""
@@ -106,7 +118,7 @@ class Mirror:
 
         If it yields the settings of plugins, paths in those start from `loader`.
         """
-        self._open.append(folder)
+        self._open[folder] = str(settings.get("namespace") or "")
         self.parts.add(folder)
         whole, settings = Holder(document), dict(settings)
         for field in (*_OBJECT_LISTS, *_PLUGIN_LISTS):
@@ -117,13 +129,31 @@ class Mirror:
                     for index, entry in enumerate(entries)
                 )
                 settings[field] = [entry for entry in kept if entry is not None]
+        if self.chart_options and settings.pop("helmCharts", None):
+            charts = list(self._add_charts(folder, whole, self.chart_options))
+            if isinstance(resources := settings.get("resources") or [], list):
+                settings["resources"] = resources + charts
         for name in _loaded(settings):
             self._link(folder, name, whole)
         if self.traced:
             settings["buildMetadata"] = settings.get("buildMetadata") or ["originAnnotations"]
         self._settings[folder] = settings
         self.kustomizations[folder] = document
-        self._open.pop()
+        del self._open[folder]
+
+    def _add_charts(self, folder: str, whole: Holder, options: RenderOptions) -> Iterator[str]:
+        """Yield the names of the files that hold their objects."""
+        namespace = self._open[folder] or next(filter(None, self._open.values()), "")
+        for index, entry in enumerate(chart_entries(whole.document)):
+            try:
+                chart = rendered_chart(entry, namespace, options)
+            except PodsizeError as error:
+                self.gaps.append(error)
+                continue
+            name = f".podsize-chart-{index}.yaml"
+            self.charts[f"{folder}/{name}"] = chart
+            self.parts |= chart.parts
+            yield name
 
     def _entry(self, folder: str, entry: Any, holder: Holder, loader: str) -> Any:
         if not isinstance(entry, str):
@@ -134,7 +164,7 @@ class Mirror:
         if _REMOTE.match(entry):
             if self.fetch and not entry.lower().startswith("file:"):
                 return entry
-            self.remote.append(holder)
+            self.gaps.append(_remote_base(entry))
             return None
         real = self._real(folder, entry, holder)
         if not os.path.isdir(real):
@@ -144,7 +174,7 @@ class Mirror:
                 self._link_for_plugins(loader, documents_of(source), holder)
             return entry
         if real in self._open:
-            names = [*self._open[self._open.index(real) :], real]
+            names = [*dropwhile(real.__ne__, self._open), real]
             raise holder.problem(f"these form a cycle: {' -> '.join(map(as_typed, names))}.")
         if len(self._open) >= MOST_DEPTH:
             raise holder.problem(f"kustomizations are nested deeper than {MOST_DEPTH}.")
@@ -179,14 +209,14 @@ class Mirror:
         if _REMOTE.match(name) and "://" in name:
             if self.fetch:
                 return
-            raise remote_base(name)
+            raise _remote_base(name)
         real = self._real(folder, name, holder)
         if self._is_file(real):
             self.links[os.path.normpath(os.path.join(folder, name))] = real
             self.parts.add(real)
 
 
-def remote_base(url: str) -> UnavailableError:
+def _remote_base(url: str) -> UnavailableError:
     way_out = "Add --fetch, or commit a copy of it."
     return UnavailableError("a kustomization names a URL", way_out, without_credentials(url))
 

@@ -24,6 +24,7 @@ from podsize._model.objects.document import (
 )
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.repositories import as_typed
+from podsize._sources.helm.layers import RenderedFrom
 from podsize._sources.holders import Feed, Holder, Layered, documents_of
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._yaml.documents import documents_in
@@ -59,6 +60,7 @@ class Origins:
     def __init__(self, mirror: Mirror, patches: Sequence[Holder]) -> None:
         self._folder, self._links = os.path.realpath(mirror.folder), mirror.links
         self._kustomizations, self._last_patches = mirror.kustomizations, patches
+        self._charts = mirror.charts
         self.declared_by = Holder(mirror.declared_by.document)
         self._files: dict[str, list[Document]] = {}
         self._manifests: dict[str, list[Document]] = {}
@@ -69,6 +71,9 @@ class Origins:
         if found is None or "://" in origin or "\nrepo: " in origin:
             return Document(data, self.declared_by.document.file, BuiltFrom(self, data, None))
         path = os.path.normpath(os.path.join(self._folder, found[3]))
+        if chart := self._charts.get(path):
+            rendered = Document(data, None, RenderedFrom(data, chart.values, chart.entry))
+            return Document(data, chart.entry.file, _BuiltFromChart(self, rendered))
         if found[1] == "configuredIn" and (own := self._kustomizations.get(os.path.dirname(path))):
             path = own.file or path
         file = self._named(path)
@@ -219,6 +224,15 @@ class BuiltFrom(Layered):
                 file = os.path.join(os.path.dirname(self._file or ""), file)
                 return next(map(Holder, self._origins.read(file)), generator)
         return generator
+
+
+class _BuiltFromChart(BuiltFrom):
+    def __init__(self, origins: Origins, rendered: Document) -> None:
+        super().__init__(origins, rendered.data, None)
+        self._rendered = rendered
+
+    def source(self, path: Path) -> tuple[Document, Path]:
+        return _setting(self._patches, self._data, path) or (self._rendered, path)
 
 
 def patched_at(

@@ -17,8 +17,8 @@ from podsize._sources.kustomize.kustomization import Kustomization
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
 from podsize._sources.kustomize.transformers import joined_keys, with_targets
-from podsize._sources.memory import Memory
 from podsize._sources.own_files import is_from_policy, read_own_file
+from podsize._sources.source import RenderOptions
 from podsize._sources.system.programs import BuildError
 from podsize._sources.system.replacing import FileEdit
 from podsize._yaml.source import TextFile
@@ -32,10 +32,10 @@ _HISTORY = ("metadata", "annotations", "alpha.config.kubernetes.io/transformatio
 
 class Overlay(Kustomization):
     def __init__(
-        self, file: str, *flags: str, fetch: bool = False, memory: Memory | None = None
+        self, file: str, options: RenderOptions, *flags: str, has_charts: bool = False
     ) -> None:
         super().__init__(file)
-        self._flags, self.fetch, self.memory = flags, fetch, memory or Memory()
+        self.options, self._flags, self._has_charts = options, flags, has_charts
         self.own = {name: read_own_file(self.path(name)) for name in LISTED_IN if self.uses(name)}
         """podsize's files that the kustomization lists. None for one that was deleted."""
         self.texts = {name: source.text for name, source in self.own.items() if source}
@@ -74,7 +74,7 @@ class Overlay(Kustomization):
         names = list(LISTED_IN)[: list(LISTED_IN).index(layer) + 1]
         files = {name: self.texts[name] for name in names if name in self.texts}
         try:
-            if len(files) < len(self.own) or self.outgrown:
+            if len(files) < len(self.own) or self.outgrown or self._has_charts:
                 return self.trial(files)
             return _by_identity(run_kustomize(self.folder or ".", self.folder or ".", *self._flags))
         except BuildError as error:
@@ -120,7 +120,14 @@ class Overlay(Kustomization):
             edited[own] = TextFile(self.source.name, json.dumps(listing, ensure_ascii=False))
         folder, owner = self.folder or ".", Holder(self.document)
         return mirror_of(
-            folder, [os.sep], owner, {}, fetch=self.fetch, edited=edited, traced=traced
+            folder,
+            [os.sep],
+            owner,
+            {},
+            fetch=self.options.fetch,
+            edited=edited,
+            traced=traced,
+            chart_options=self.options,
         )
 
     @cached_property

@@ -4,10 +4,14 @@ import os
 import shutil
 
 from podsize._model.objects.document import Document
-from podsize._sources.system.programs import UnavailableError, build_documents
+from podsize._sources.system.programs import BuildError, UnavailableError, build_documents
 
 # Kustomize would take every link for a file outside its folder.
 ANY_FILE = "--load-restrictor=LoadRestrictionsNone"
+_NEEDS_HELM = (
+    "Kustomize needs --enable-helm for it. podsize renders only the field helmCharts, and not "
+    "for Flux, which refuses it. Plan the output: kustomize build --enable-helm | podsize plan -"
+)
 _NO_CLONING = {"GIT_ALLOW_PROTOCOL": "none"}
 
 
@@ -17,6 +21,11 @@ def run_kustomize(name: str, folder: str, *flags: str, offline: bool = False) ->
         if found := shutil.which(program):
             command = [found, verb, os.path.abspath(folder), *flags]
             variables = _NO_CLONING if offline else None
-            return build_documents(name, f"{program} {verb}", command, variables)
+            try:
+                return build_documents(name, f"{program} {verb}", command, variables)
+            except BuildError as error:
+                if "--enable-helm" in str(error):
+                    raise BuildError(f"{name}: {_NEEDS_HELM}") from None
+                raise
     cause = "neither kustomize nor kubectl is on PATH"
     raise UnavailableError(cause, "Install one, or name the files.", name)

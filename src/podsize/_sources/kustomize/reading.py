@@ -10,36 +10,43 @@ from podsize._sources.declarations.repositories import checkout_of
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import build_mirror, mirror_of
 from podsize._sources.kustomize.kustomization import Kustomization
-from podsize._sources.kustomize.mirror import remote_base
+from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import Overlay
 from podsize._sources.kustomize.program import ANY_FILE
 from podsize._sources.kustomize.source import OverlaySource
-from podsize._sources.memory import Memory
 from podsize._sources.source import RenderOptions, Source
 from podsize._sources.system.programs import BuildError, UnavailableError
 
 _RESTRICTED = "is not in or below"
 
 
-def read_overlay(file: str, memory: Memory, *, fetch: bool) -> Source:
-    folder, owner = os.path.dirname(file) or ".", Holder(Kustomization(file).document)
-    mirror = mirror_of(folder, [os.sep], owner, {}, fetch=fetch)
-    if mirror.remote or isinstance(mirror.fault, UnavailableError):
-        return _without_remote(folder, Document({}, file), owner)
-    return memory.rendered(
-        lambda: (file, mirror.inputs(memory)),
-        lambda: _built(file, folder, owner, memory, fetch=fetch),
+def read_overlay(file: str, options: RenderOptions) -> Source:
+    owner = Holder(Kustomization(file).document)
+    mirror = _mirror(owner, os.sep, options)
+    if mirror.gaps or isinstance(mirror.fault, UnavailableError):
+        return _incomplete(file, owner, options)
+    if mirror.charts:
+        # Only a mirror can be built, and there Kustomize checks no path.
+        if fault := _mirror(owner, checkout_of(file).root, options).fault:
+            raise fault
+        return OverlaySource(Overlay(file, options, has_charts=True))
+    return options.memory.rendered(
+        lambda: (file, mirror.inputs(options.memory)), lambda: _built(file, owner, options)
     )
 
 
-def _built(file: str, folder: str, owner: Holder, memory: Memory, *, fetch: bool) -> Source:
+def _mirror(owner: Holder, root: str, options: RenderOptions) -> Mirror:
+    folder = os.path.dirname(owner.document.file or "") or "."
+    return mirror_of(folder, [root], owner, {}, fetch=options.fetch, chart_options=options)
+
+
+def _built(file: str, owner: Holder, options: RenderOptions) -> Source:
     try:
-        return OverlaySource(Overlay(file, fetch=fetch, memory=memory))
+        return OverlaySource(Overlay(file, options))
     except BuildError as error:
-        roots = [checkout_of(file).root]
-        if _RESTRICTED not in str(error) or mirror_of(folder, roots, owner, {}, fetch=fetch).fault:
+        if _RESTRICTED not in str(error) or _mirror(owner, checkout_of(file).root, options).fault:
             raise
-    source = OverlaySource(Overlay(file, ANY_FILE, fetch=fetch, memory=memory))
+    source = OverlaySource(Overlay(file, options, ANY_FILE))
     text = (
         "this overlay reads files outside its folder. It is built as Flux builds it, "
         f"and kustomize needs {ANY_FILE} for that."
@@ -48,14 +55,13 @@ def _built(file: str, folder: str, owner: Holder, memory: Memory, *, fetch: bool
     return source
 
 
-def _without_remote(folder: str, subject: Document, owner: Holder) -> Source:
-    """Kustomize would download what it names."""
-    mirror = mirror_of(folder, [checkout_of(subject.file).root], owner, {})
-    errors: list[PodsizeError] = [remote_base(entry.value) for entry in mirror.remote]
-    documents = []
+def _incomplete(file: str, owner: Holder, options: RenderOptions) -> Source:
+    """Without the URLs and charts that are not at hand."""
+    mirror = _mirror(owner, checkout_of(file).root, options)
+    errors, documents = mirror.gaps, []
     try:
         documents = build_mirror(mirror).documents
     except PodsizeError as error:
         errors = errors or [error]
-    uncounted = [left_out(subject, error, RenderOptions()) for error in errors]
-    return BuiltSource(owner.document, documents, uncounted, folder)
+    uncounted = [left_out(Document({}, file), error, options) for error in errors]
+    return BuiltSource(owner.document, documents, uncounted, mirror.folder)

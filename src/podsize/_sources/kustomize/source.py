@@ -9,7 +9,6 @@ from msgspec import field
 
 from podsize._model.findings.codes import Writing
 from podsize._model.findings.finding import Finding
-from podsize._sources.memory import Memory
 from podsize._sources.source import Proposal, RenderOptions, Source, SourceRef, WriteRequest
 
 if TYPE_CHECKING:
@@ -55,13 +54,12 @@ class OverlaySource(Source):
 class OverlayRef(SourceRef, frozen=True):
     file: str
     """The kustomization."""
-    fetch: bool = False
-    memory: Memory = field(default_factory=Memory)
+    options: RenderOptions = field(default_factory=RenderOptions)
 
     def read(self) -> Source:
         from podsize._sources.kustomize.reading import read_overlay
 
-        return read_overlay(self.file, self.memory, fetch=self.fetch)
+        return read_overlay(self.file, self.options)
 
     def parts(self) -> set[str]:
         from podsize._sources.kustomize.kustomization import Kustomization
@@ -69,7 +67,12 @@ class OverlayRef(SourceRef, frozen=True):
         parts: set[str] = set()
         waiting = [self.file]
         while waiting:
-            for path in Kustomization(waiting.pop()).resources():
+            kustomization = Kustomization(waiting.pop())
+            if kustomization.listed("helmCharts"):
+                from podsize._sources.kustomize.charts import local_charts
+
+                parts.update(local_charts(kustomization.document, self.options))
+            for path in kustomization.resources():
                 if (real := os.path.realpath(path)) not in parts:
                     parts.add(real)
                     waiting += kustomizations_in(path)[:1]
@@ -82,7 +85,9 @@ class OverlayRef(SourceRef, frozen=True):
 
 
 def overlay_at(folder: str, options: RenderOptions) -> OverlayRef:
-    return OverlayRef(kustomizations_in(folder)[0], options.fetch, options.memory)
+    kept = ("fetch", "charts", "kube_version", "api_versions", "memory")
+    own = RenderOptions(**{name: getattr(options, name) for name in kept})
+    return OverlayRef(kustomizations_in(folder)[0], own)
 
 
 def kustomizations_in(folder: str) -> list[str]:

@@ -13,7 +13,6 @@ from podsize._sources.gitops.argo.source import ApplicationSource
 from podsize._sources.gitops.building import built_source
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import Build, mirror_of
-from podsize._sources.kustomize.mirror import remote_base
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
 from podsize._sources.source import RenderOptions, SourceRef
 
@@ -32,15 +31,25 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
 
     def read(self) -> DeclaredSource:
         extra, declared = json.loads(self.extra), Holder(self.declared_by)
-        mirror = mirror_of(self.folder, [self.root], declared, extra, fetch=self.options.fetch)
+        mirror = mirror_of(
+            self.folder,
+            [self.root],
+            declared,
+            extra,
+            fetch=self.options.fetch,
+            chart_options=self.options,
+        )
         try:
             return built_source(mirror, self.patches, extra, self.options.memory, self._finished)
         except PodsizeError as error:
-            return DeclaredSource(self.declared_by, [], [self._left_out(error)])
+            # A patch for an object that was left out fails without it.
+            return DeclaredSource(
+                self.declared_by, [], [*map(self._left_out, mirror.gaps or [error])]
+            )
 
     def _finished(self, build: Build) -> BuiltSource:
         documents = [placed_in(self.namespace, each) for each in build.documents]
-        uncounted = [self._left_out(remote_base(entry.value)) for entry in build.remote]
+        uncounted = list(map(self._left_out, build.gaps))
         return BuiltSource(self.declared_by, documents, uncounted)
 
     def _left_out(self, error: PodsizeError) -> Uncounted:
@@ -50,7 +59,7 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
     def parts(self) -> set[str]:
         return {
             os.path.realpath(self.folder),
-            *OverlayRef(kustomizations_in(self.folder)[0]).parts(),
+            *OverlayRef(kustomizations_in(self.folder)[0], self.options).parts(),
         }
 
 

@@ -23,7 +23,7 @@ from podsize._sources.gitops.flux.trees import Tree
 from podsize._sources.gitops.flux.variables import Substitution, Variables, variables_of
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import Build, mirror_of
-from podsize._sources.kustomize.mirror import Mirror, remote_base
+from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.origins import without_origin
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
 
@@ -51,10 +51,10 @@ class KustomizationRef(SourceRef, frozen=True):
 
     def read(self) -> DeclaredSource:
         spec, patches = self._spec(), Holder(self.declared_by, ("spec", "patches"))
-        remote: list[Holder] = []
+        gaps: list[PodsizeError] = []
         try:
             with self._mirror(spec) as mirror:
-                remote = mirror.remote
+                gaps = mirror.gaps
                 entries = [patches.at(index) for index in range(len(spec.patches))]
                 settings, finish = (
                     _settings(spec, mirror.folder),
@@ -63,7 +63,7 @@ class KustomizationRef(SourceRef, frozen=True):
                 return built_source(mirror, entries, settings, self.options.memory, finish)
         except PodsizeError as error:
             # A patch for an object of a remote base fails without it.
-            cause = remote_base(remote[0].value) if remote else error
+            cause = gaps[0] if gaps else error
             entry = left_out(self.declared_by, cause, self.options, spec.target_namespace)
             return DeclaredSource(self.declared_by, [], [entry])
 
@@ -90,10 +90,7 @@ class KustomizationRef(SourceRef, frozen=True):
 
     def _finished(self, build: Build, spec: KustomizationSpec) -> BuiltSource:
         options, namespace = self.options, spec.target_namespace
-        uncounted = [
-            left_out(self.declared_by, remote_base(entry.value), options, namespace)
-            for entry in build.remote
-        ]
+        uncounted = [left_out(self.declared_by, gap, options, namespace) for gap in build.gaps]
         substitution = Substitution(self.variables) if self.variables else None
         documents = []
         for document, text in zip(build.documents, build.texts, strict=True):

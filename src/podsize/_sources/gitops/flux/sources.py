@@ -11,8 +11,10 @@ from podsize._sources.declarations.declared import assumption
 from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.repositories import (
     Checkout,
+    at_another_revision,
     checkout_of,
     find_checkout,
+    is_checked_out,
     is_within,
     remotes_of,
     without_credentials,
@@ -59,8 +61,11 @@ class Sources:
         file, options = self._user.document.file, self._surroundings.options
         checkout = (spec.url and find_checkout(spec.url, file, options)) or None
         checkout = checkout or self._guess(key, source, spec.url, path)
-        pinned = spec.ref.commit or spec.ref.digest or spec.ref.semver or spec.ref.tag
-        if source and pinned:
+        ref = spec.ref
+        pinned = str(ref.commit or ref.digest or ref.name or ref.semver or ref.tag or ref.branch)
+        if source and not is_checked_out(pinned, checkout, options):
+            if not os.path.exists(checkout.path(path)):
+                raise at_another_revision(path, pinned)
             text = f"{key} pins {pinned}, and the working tree is planned in its place."
             self._assume(source, text)
         own = Tree(checkout, spec.ignore)

@@ -139,6 +139,8 @@ class Revision(Spec, frozen=True):
     semver_filter: str = ""
     digest: str = ""
     commit: str | int = ""
+    name: str = ""
+    branch: str | int | float = ""
 
 
 class Inclusion(Spec, frozen=True):

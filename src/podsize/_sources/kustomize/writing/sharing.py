@@ -16,6 +16,7 @@ from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import Overlay, built_as_is, contents_after
 from podsize._sources.kustomize.source import KUSTOMIZATION_FILES
 from podsize._sources.kustomize.transformers import key_of
+from podsize._sources.source import RenderOptions
 from podsize._sources.system.replacing import FileEdit
 from podsize._yaml.source import TextFile, parse
 
@@ -40,7 +41,7 @@ class Neighbours:
             root, depth = os.path.commonpath([root, *own.parts]), _DEPTH_OUTSIDE_GIT
             if root == self._folder:  # Nothing shows where the project starts: see the siblings.
                 root, depth = os.path.dirname(root), 2
-        every = self._overlay.memory.once(
+        every = self._overlay.options.memory.once(
             (Neighbours, root, depth), lambda: dict(_overlays(root, depth))
         )
         return {folder: files for folder, files in every.items() if folder not in own.parts}
@@ -82,7 +83,8 @@ class Neighbours:
         """One that cannot be built is taken to."""
 
         def built(edited: Mapping[str, TextFile]) -> dict[Identity, Json]:
-            return built_as_is(_mirror(folder, edited, fetch=self._overlay.fetch))
+            options = self._overlay.options
+            return built_as_is(_mirror(folder, edited, options, fetch=options.fetch))
 
         try:
             before, after = built({}), built(edited)
@@ -100,9 +102,17 @@ class Neighbours:
         )
 
 
-def _mirror(folder: str, edited: Mapping[str, TextFile] = {}, *, fetch: bool = False) -> Mirror:
+def _mirror(
+    folder: str,
+    edited: Mapping[str, TextFile] = {},
+    charts: RenderOptions | None = None,
+    *,
+    fetch: bool = False,
+) -> Mirror:
     owner = Holder(Document({}, folder))
-    return mirror_of(folder, [os.sep], owner, {}, fetch=fetch, edited=edited, traced=False)
+    return mirror_of(
+        folder, [os.sep], owner, {}, fetch=fetch, edited=edited, traced=False, chart_options=charts
+    )
 
 
 def _overlays(root: str, depth: int | None) -> Iterator[tuple[str, set[str]]]:

@@ -1,0 +1,156 @@
+"""A kustomization's `helmCharts`.
+
+Kustomize's own `--enable-helm` would download into the checkout, and lets the file choose Helm's
+plugins. So podsize renders each chart as it does any release, and gives Kustomize the objects.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from podsize._clients.files import read_source
+from podsize._model.errors import PodsizeError, shown
+from podsize._model.objects.document import Document, Json
+from podsize._model.objects.edits import Edit, apply_edits
+from podsize._sources.declarations.repositories import checkout_of
+from podsize._sources.helm.capabilities import Capabilities
+from podsize._sources.helm.contents import unpacked
+from podsize._sources.helm.fetching import RemoteChart
+from podsize._sources.helm.layers import InlineValues, Layer, ValuesFile, WrittenValues
+from podsize._sources.helm.release import ChartRelease
+from podsize._sources.helm.store import ChartStore
+from podsize._sources.holders import Holder, WrittenAt
+from podsize._sources.source import RenderOptions
+from podsize._sources.system.programs import UnavailableError
+from podsize._yaml.dumping import dump_documents
+
+# Kustomize's own mark on a chart's objects. Some versions leave their namespace alone.
+_MARK = Edit(("metadata", "annotations", "internal.config.kubernetes.io/helm-generated"), "true")
+
+
+class _Settings(Struct, frozen=True, rename="camel"):
+    name: str
+    repo: str = ""
+    version: str = ""
+    release_name: str = ""
+    name_template: str = ""
+    namespace: str = ""
+    values_file: str = ""
+    values_inline: Json = {}
+    values_merge: Literal["", "merge", "override", "replace"] = ""
+    additional_values_files: tuple[str, ...] = ()
+    include_crds: bool = msgspec.field(name="includeCRDs", default=False)
+    skip_hooks: bool = False
+    kube_version: str = ""
+    api_versions: tuple[str, ...] = ()
+
+
+class RenderedChart(NamedTuple):
+    text: str
+    """Its objects, for Kustomize to read."""
+    values: WrittenValues
+    entry: Document
+    """Its place in the kustomization."""
+    parts: set[str]
+
+
+def chart_entries(kustomization: Document) -> list[Holder]:
+    listed = Holder(kustomization, ("helmCharts",))
+    if not isinstance(listed.value, list | None):
+        raise listed.problem("helmCharts must be a list.")
+    return [listed.at(index) for index in range(len(listed.value or ()))]
+
+
+def rendered_chart(entry: Holder, namespace: str, options: RenderOptions) -> RenderedChart:
+    """`namespace` is the kustomization's.
+
+    It is rendered once, so that a chart's random values do not differ between trial builds.
+    """
+
+    def render() -> RenderedChart:
+        release = _Entry(entry, options).release(namespace)
+        text = dump_documents([apply_edits(data, [_MARK]) for data in release.objects()])
+        values = WrittenValues(release.layers)
+        return RenderedChart(text, values, release.declared_by, release.parts())
+
+    file, home = os.path.abspath(entry.document.file or ""), _home_of(entry)
+    return options.memory.once((file, home, repr(entry.value), namespace, options), render)
+
+
+def local_charts(kustomization: Document, options: RenderOptions) -> Iterator[str]:
+    """The real paths of the chart folders that it renders. Nothing is downloaded."""
+    for entry in chart_entries(kustomization):
+        with suppress(PodsizeError):  # Building reports it.
+            yield from ChartStore(options).local_parts(_Entry(entry, options).chart())
+
+
+def _home_of(entry: Holder) -> str:
+    return str(Holder(entry.document, ("helmGlobals", "chartHome")).value or "charts")
+
+
+class _Entry:
+    def __init__(self, entry: Holder, options: RenderOptions) -> None:
+        self._entry, self._options, fields = entry, options, entry.value
+        if isinstance(fields, dict):
+            fields = {key: value for key, value in fields.items() if value is not None}
+        try:
+            self._settings = msgspec.convert(fields, _Settings)
+        except msgspec.ValidationError as error:
+            cause = str(error).replace("$.", "").replace("`", "")
+            raise entry.problem(f"this entry of helmCharts is invalid: {cause}.") from None
+
+    def chart(self) -> str | RemoteChart:
+        """A copy in the chart home wins, as in Kustomize."""
+        name, repo, version = self._settings.name, self._settings.repo, self._settings.version
+        versioned = [f"{name}-{version}"] if repo and version else []
+        folder = self._path(os.path.join(_home_of(self._entry), *versioned, name))
+        return RemoteChart(repo, name, version) if repo and not os.path.isdir(folder) else folder
+
+    def release(self, namespace: str) -> ChartRelease:
+        settings, options, chart = self._settings, self._options, self.chart()
+        if "{{" in settings.name_template:
+            way_out = "Give it a releaseName instead."
+            raise UnavailableError("a chart's nameTemplate is a template", way_out, settings.name)
+        apis = (*options.api_versions, *settings.api_versions)
+        return ChartRelease(
+            chart=chart,
+            name=settings.release_name or settings.name_template or "release-name",
+            namespace=settings.namespace or namespace or "default",
+            layers=(*self._values(chart), *map(self._file, settings.additional_values_files)),
+            capabilities=Capabilities(settings.kube_version or options.kube_version, apis),
+            flags=("--include-crds",) * settings.include_crds
+            + ("--no-hooks",) * settings.skip_hooks,
+            declared_by=Document({}, self._entry.document.file, WrittenAt(self._entry)),
+            options=options,
+        )
+
+    def _values(self, chart: str | RemoteChart) -> list[Layer]:
+        settings, inline = self._settings, InlineValues(self._entry.at("valuesInline"))
+        if settings.values_inline and settings.values_merge == "replace":
+            return [inline]
+        file: list[Layer] = [self._file(settings.values_file)] if settings.values_file else []
+        if not settings.values_inline:
+            return file
+        if settings.values_merge != "merge":
+            return [*file, inline]
+        return [inline, *(file or self._defaults(chart))]
+
+    def _defaults(self, chart: str | RemoteChart) -> list[Layer]:
+        with unpacked(ChartStore(self._options).path_of(chart)) as folder:
+            return [InlineValues(self._entry, read_source(f"{folder}/values.yaml").text)]
+
+    def _file(self, name: str) -> ValuesFile:
+        if "://" in name:
+            way_out = "Commit a copy of it, and name that."
+            raise UnavailableError("a values file is remote", way_out, self._settings.name)
+        if not os.path.isfile(path := self._path(name)):
+            raise self._entry.problem(f"there is no values file {shown(name)}.")
+        return ValuesFile(path)
+
+    def _path(self, name: str) -> str:
+        file = self._entry.document.file or ""
+        return checkout_of(file).path(name, os.path.dirname(file) or ".")

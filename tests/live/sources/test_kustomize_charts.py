@@ -1,0 +1,132 @@
+"""A kustomization's `helmCharts`, beside `kustomize build --enable-helm`."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from support import argo
+from support.builders import policy_data
+from support.flux import budget, chart, kustomization, put, read, text
+
+REMOTE = {"name": "web", "repo": "https://charts.invalid", "version": "1.0.0", "releaseName": "a"}
+FILE = {"valuesFile": "values.yaml"}
+INLINE = {"valuesInline": {"replicas": 3, "resources": {"limits": {"memory": "4Gi"}}}}
+
+
+@pytest.fixture(autouse=True)
+def own_cache(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("PODSIZE_CACHE_DIR", str(tmp_path / ".cache"))
+
+
+def overlay(entry, **settings):
+    text("app/values.yaml", "replicas: 2\nresources:\n  requests:\n    memory: 1Gi\n")
+    put("app/kustomization.yaml", {"helmCharts": [entry], **settings})
+
+
+def built(folder):
+    command = ["kustomize", "build", "--enable-helm", folder]
+    return list(yaml.safe_load_all(subprocess.run(command, check=True, capture_output=True).stdout))
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {},
+        FILE | {"releaseName": "shop", "namespace": "own"},
+        FILE | INLINE,
+        FILE | INLINE | {"valuesMerge": "merge"},
+        INLINE | {"valuesMerge": "merge"},
+        FILE | INLINE | {"valuesMerge": "replace"},
+        INLINE | {"additionalValuesFiles": ["values.yaml"], "includeCRDs": True},
+        {"skipHooks": True, "nameTemplate": "plain"},
+        REMOTE,
+    ],
+    ids=str,
+)
+def test_the_objects_are_those_that_kustomize_builds(entry):
+    folder = "app/charts/web-1.0.0/web" if "repo" in entry else "app/charts/web"
+    chart(folder)
+    head = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: "
+    text(f"{folder}/crds/a.yaml", head + "definition\n")
+    hook = "in-{{ .Release.Namespace }}\n  annotations: {helm.sh/hook: pre-install}\n"
+    text(f"{folder}/templates/hook.yaml", head + hook)
+    overlay({"name": "web", **entry})
+    patch = {
+        "target": {"kind": "Deployment"},
+        "patch": "- {op: add, path: /spec/paused, value: true}",
+    }
+    settings = {"resources": ["../app"], "namespace": "shop", "namePrefix": "p-"}
+    put("prod/kustomization.yaml", settings | {"patches": [patch]})
+    for each in ("app", "prod"):
+        assert [document.data for document in read(each).documents] == built(each)
+
+
+def test_a_remote_chart_is_not_counted_until_it_is_mapped(cli):
+    put("app/quota.yaml", budget())
+    overlay(REMOTE | FILE, resources=["quota.yaml"], namespace="shop")
+    plan = cli("plan", ".", "-o", "json").json
+    (entry,) = plan["uncounted"]
+    assert "a chart is remote (https://charts.invalid/web 1.0.0)" in entry["reason"]
+    assert plan["fit"]["quota"]["declared"] == "unknown"
+    assert not Path("app/charts").exists()
+
+    chart("vendor/web")
+    put(
+        "podsize.yaml",
+        policy_data() | {"spec": {"charts": {REMOTE["repo"] + "/web": "vendor/web"}}},
+    )
+    plan = cli("plan", ".", "-o", "json").json
+    assert [(each["name"], each["file"]) for each in plan["workloads"]] == [
+        ("a", "app/kustomization.yaml")
+    ]
+    assert (plan["totals"]["declared"]["pods"], plan["uncounted"]) == (2, [])
+
+
+def test_a_finding_names_the_value(cli):
+    chart("app/charts/web")
+    overlay({"name": "web", **FILE})
+    text("app/values.yaml", "replicas: 2\nresources:\n  requests:\n    memory: 512m\n")
+    put("argocd/app.yaml", argo.application(argo.source("app")))
+    findings = cli("plan", "argocd", "-o", "json").json["findings"]
+    assert ("app/values.yaml", 4) in [(each["file"], each["line"]) for each in findings]
+
+
+@pytest.mark.parametrize("path", ["app", "argocd"])
+def test_a_size_is_written_as_a_patch(cli, path):
+    chart("app/charts/web")
+    overlay({"name": "web", "releaseName": "web"})
+    put("argocd/app.yaml", argo.application(argo.source("app")))
+    result = cli("write", path, "--request", "web/app:cpu=300m")
+    assert result.status == 0, result.err
+    (container,) = built("app")[0]["spec"]["template"]["spec"]["containers"]
+    assert container["resources"]["requests"]["cpu"] == "300m"
+    assert cli("write", path, "--request", "web/app:cpu=300m", "--check").status == 0
+
+
+@pytest.mark.parametrize(
+    ("entry", "reason"),
+    [
+        ({"name": "gone"}, "there is no chart at app/charts/gone"),
+        ({"name": "../../../web"}, "leaves its repository"),
+        ({"name": "web", "valuesFile": "../../values.yaml"}, "leaves its repository"),
+        ({"name": "web", "valuesFile": "https://a.invalid/v.yaml"}, "a values file is remote"),
+        ({"name": "web", "releaseName": "--help"}, "helm template failed"),
+        ({"name": "web", "nameTemplate": "{{ randAlpha 4 }}"}, "nameTemplate is a template"),
+        ({"name": "web", "version": 1.1}, "Expected str, got float - at version"),
+    ],
+)
+def test_a_bad_entry_is_not_counted(entry, reason):
+    chart("app/charts/web")
+    overlay(entry)
+    uncounted = read("app").uncounted[0]
+    assert reason in uncounted.reason
+
+
+def test_flux_refuses_the_field():
+    chart("app/charts/web")
+    overlay({"name": "web"})
+    put("cluster/apps.yaml", kustomization("./app"))
+    (uncounted,) = read("cluster").uncounted
+    assert "not for Flux, which refuses it" in uncounted.reason
