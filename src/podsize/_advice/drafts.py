@@ -30,7 +30,7 @@ from podsize._model.values.amounts import CPU, MEMORY, ceil_div, human_amount
 from podsize._model.values.keys import Key, Path
 from podsize._policy.sizing.overrides import ContainerKey, Resize
 
-Template = tuple[Key, Path, str]
+TemplateContainer = tuple[Key, Path, str]
 """The object, the pod template in it, and the container. Several pod sets may run the same one."""
 UsageByPodSet = Mapping[tuple[Key, str], Sequence[ContainerHistory]]
 
@@ -94,7 +94,7 @@ class DraftAdvice(Struct, eq=False):
         self.need.reasons.append(reason)
 
 
-def _placed_containers(plan: Analysis) -> Iterator[tuple[ContainerIndex, Template]]:
+def _placed_containers(plan: Analysis) -> Iterator[tuple[ContainerIndex, TemplateContainer]]:
     for w, workload in enumerate(plan.workloads):
         for s, pod_set in enumerate(workload.pod_sets):
             holder = pod_set.source.holder or workload.key
@@ -135,7 +135,7 @@ def make_drafts(
     strategy: StrategyName,
     selector: Selector,
 ) -> list[DraftAdvice]:
-    places: dict[Template, list[ContainerIndex]] = {}
+    places: dict[TemplateContainer, list[ContainerIndex]] = {}
     for place, template in _placed_containers(plan):
         places.setdefault(template, []).append(place)
     config_maps = config_maps_in(plan.manifests)

@@ -10,7 +10,7 @@ from podsize._advice.drafts import ContainerIndex, DraftAdvice, UsageByPodSet
 from podsize._advice.headroom import check_room, make_room
 from podsize._advice.nodes import replicas_that_ran, with_nodes
 from podsize._advice.outcomes import FinalSize, replay, report_backtest, unseen, urgency_of
-from podsize._advice.savings import Change, pods_on_average, savings_of
+from podsize._advice.savings import RequestChange, pods_on_average, savings_of
 from podsize._advice.scaling import hpa_targets_of, keep_thresholds, move_targets, settle_padding
 from podsize._advice.strategies.backtest import backtest
 from podsize._advice.totals import advice_of
@@ -162,7 +162,7 @@ def _pods_on_average(
 def _savings(
     pods: Mapping[tuple[int, int], float], before: Analysis, after: Analysis, prices: Prices | None
 ) -> Savings:
-    changes: list[Change] = [
+    changes: list[RequestChange] = [
         (before.workloads[w].pod_sets[s].requests, after.workloads[w].pod_sets[s].requests, count)
         for (w, s), count in pods.items()
     ]

@@ -9,7 +9,7 @@ from podsize._model.policy.spec import Prices
 from podsize._model.results.recommendation import Savings
 from podsize._model.values.amounts import CPU, MEMORY, Amounts
 
-Change = tuple[Amounts, Amounts, float]
+RequestChange = tuple[Amounts, Amounts, float]
 """Requests now and as advised, and the pods that have them on average."""
 
 
@@ -28,7 +28,7 @@ def pods_on_average(
     return declared if presence.most < declared and not is_job else round(mean, 4)
 
 
-def savings_of(changes: Iterable[Change], prices: Prices | None) -> Savings:
+def savings_of(changes: Iterable[RequestChange], prices: Prices | None) -> Savings:
     old: dict[str, int] = dict.fromkeys((CPU, MEMORY), 0)
     new = dict(old)
     for current, recommended, pods in changes:

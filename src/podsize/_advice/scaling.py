@@ -220,13 +220,9 @@ def settle_padding(hpa_target: UtilizationTarget, trial: Analysis) -> None:
     """Take back what was added only to make a target whole, if admission has no room for it."""
     if not hpa_target.wanted:
         return
-    resource, pairs = (
-        hpa_target.resource,
-        list(zip(hpa_target.drafts, hpa_target.wanted, strict=True)),
-    )
-    is_clamped = _admitted(hpa_target, trial) != [
-        draft.request(resource) for draft in hpa_target.drafts
-    ]
+    resource, drafts = hpa_target.resource, hpa_target.drafts
+    pairs = list(zip(drafts, hpa_target.wanted, strict=True))
+    is_clamped = _admitted(hpa_target, trial) != [draft.request(resource) for draft in drafts]
     if is_clamped and not _passes_highest_target(hpa_target, sum(hpa_target.wanted)):
         for draft, want in pairs:
             draft.set(resource, want)

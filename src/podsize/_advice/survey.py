@@ -14,7 +14,7 @@ from podsize._advice.outcomes import (
 from podsize._advice.safety.limits import unadmitted_size
 from podsize._advice.safety.needs import is_worth_changing, need_of
 from podsize._advice.safety.subject import JOB_KINDS, Need, Subject
-from podsize._advice.savings import Change, pods_on_average, savings_of
+from podsize._advice.savings import RequestChange, pods_on_average, savings_of
 from podsize._advice.strategies.backtest import backtest
 from podsize._advice.totals import advice_of
 from podsize._advice.usage.attribution import top_owner
@@ -52,7 +52,7 @@ def survey(
     findings = [*notes, *unseen(known, knows_runtimes=True)]
     window = span(histories) or (0, 0)
     recommendations: list[Recommendation] = []
-    changes: list[Change] = []
+    changes: list[RequestChange] = []
     for (namespace, name, kind, container), final in finals.items():
         _, subject, need, size = final
         tested = backtest(subject, strategy) if need.requests else None

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from podsize._app.environment import Environment, EnvironmentSpec
-from podsize._fit.wording import some_of
+from podsize._model.wording import some_of
 from podsize._sources.helm.source import other_values_files
 
 

@@ -25,10 +25,10 @@ from podsize._app.environment import (
 )
 from podsize._app.notes import notes_on
 from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environment, plan_environments
-from podsize._fit.wording import some_of
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import PolicySpec
+from podsize._model.wording import some_of
 from podsize._policy.sizing.overrides import Overrides
 from podsize._sources.contents import Contents, joined
 from podsize._sources.memory import Memory

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from podsize._cluster.constraints import NAMESPACE_NAME
 from podsize._cluster.quotas import Quota, read_quota_spec
-from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.selectors import Selector, equal_to, matches, read_selector
@@ -52,10 +52,10 @@ def read_cluster_quota(
     selection = _read_selection(root["spec"]["selector"])
     if selection == (None, ()):
         root["spec"]["selector"].invalid("needs labels or annotations. Add one.")
-    stored = Field.root(Document(running.data if running else {}))
+    stored = Field.quiet(running.data if running else {})
     # The cluster's own answer holds as long as the selector stays.
     settled = stored["status"] and _read_selection(stored["spec"]["selector"]) == selection
-    status = stored["status"] if settled else Field.root(Document({}))
+    status = stored["status"] if settled else Field.quiet({})
     selected = {each["namespace"].text() for each in status["namespaces"].items()}
     undecided = set()
     for name, view in namespaces.items():
@@ -80,8 +80,8 @@ def _selects(selection: _Selection, view: NamespaceView, *, by_annotations: bool
     """`by_annotations` is true if the cluster has found them to match. Applying keeps them."""
     if view.manifest is None:
         return None
-    metadata = Field.root(Document(view.manifest.data))["metadata"]
-    labels = {**metadata["labels"].texts(), "kubernetes.io/metadata.name": view.manifest.key.name}
+    metadata = Field.quiet(view.manifest.data)["metadata"]
+    labels = {**metadata["labels"].texts(), NAMESPACE_NAME: view.manifest.key.name}
     if not matches(selection.labels or (), labels):
         return False
     if by_annotations or matches(selection.annotations, metadata["annotations"].texts()):

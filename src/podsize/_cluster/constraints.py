@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field
-from podsize._model.objects.pod import REQUIRED, Pod
+from podsize._model.objects.pod import PREFERRED, REQUIRED, Pod
 from podsize._model.objects.selectors import (
     NODE_OPERATORS,
     Requirement,
@@ -21,8 +20,7 @@ from podsize._model.objects.selectors import (
 ANY_ADDRESS = "0.0.0.0"
 CORDON = "node.kubernetes.io/unschedulable"
 
-_NAMESPACE_NAME = "kubernetes.io/metadata.name"
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+NAMESPACE_NAME = "kubernetes.io/metadata.name"
 _NO_POD: Selector = (Requirement("", "In"),)
 
 
@@ -30,6 +28,11 @@ class Taint(NamedTuple):
     key: str
     value: str
     effect: str
+
+    @property
+    def is_hard(self) -> bool:
+        """Whether it keeps a pod out, and not only discourages it."""
+        return self.effect in ("NoSchedule", "NoExecute")
 
     def __str__(self) -> str:
         return f"{self.key}={self.value}" if self.value else self.key
@@ -126,7 +129,7 @@ _DAEMON_TOLERATIONS = (
 
 
 def quiet_constraints(pod: Pod, namespace: str, *, daemon: bool = False) -> Constraints:
-    return read_constraints(Field.root(Document(dict(pod.spec))), pod, namespace, daemon=daemon)
+    return read_constraints(Field.quiet(dict(pod.spec)), pod, namespace, daemon=daemon)
 
 
 def read_constraints(spec: Field, pod: Pod, namespace: str, *, daemon: bool) -> Constraints:
@@ -153,11 +156,11 @@ def read_constraints(spec: Field, pod: Pod, namespace: str, *, daemon: bool) -> 
 
 
 def read_preferences(pod: Pod, namespace: str) -> Preferences:
-    spec = Field.root(Document(dict(pod.spec)))
+    spec = Field.quiet(dict(pod.spec))
     affinity = spec["affinity"]
     nodes = (
         (item["weight"].count(0), _node_term(item["preference"]))
-        for item in affinity["nodeAffinity"][_PREFERRED].items()
+        for item in affinity["nodeAffinity"][PREFERRED].items()
     )
     pods = (
         (
@@ -165,7 +168,7 @@ def read_preferences(pod: Pod, namespace: str) -> Preferences:
             _affinity_term(item["podAffinityTerm"], pod.labels, namespace),
         )
         for kind, sign in (("podAffinity", 1), ("podAntiAffinity", -1))
-        for item in affinity[kind][_PREFERRED].items()
+        for item in affinity[kind][PREFERRED].items()
     )
     spreads = _spreads(spec, pod.labels, "ScheduleAnyway")
     return Preferences(tuple(each for each in nodes if any(each[1])), tuple(pods), spreads)
@@ -222,7 +225,7 @@ def _affinity_term(term: Field, labels: Mapping[str, str], namespace: str) -> Af
     picking = read_selector(term["namespaceSelector"])
     if picking is None:
         return AffinityTerm(key, selector, named or frozenset((namespace,)), True)
-    if len(picking) == 1 and picking[0][:2] == (_NAMESPACE_NAME, "In"):
+    if len(picking) == 1 and picking[0][:2] == (NAMESPACE_NAME, "In"):
         return AffinityTerm(key, selector, named.union(picking[0].values), True)
     return AffinityTerm(key, selector, None, not picking)
 

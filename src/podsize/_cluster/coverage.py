@@ -7,14 +7,14 @@ from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.manifest import KUEUE, VOLCANO
 from podsize._model.objects.snapshot import Coverage, Forbidden, qualified
-from podsize._model.values.keys import Key, namespace_key
-
-GroupKind = tuple[str, str]
+from podsize._model.values.keys import GroupKind, Key, namespace_key
 
 POD: GroupKind = ("", "Pod")
 NAMESPACE: GroupKind = ("", "Namespace")
 NODE: GroupKind = ("", "Node")
 DEPLOYMENT: GroupKind = ("apps", "Deployment")
+STATEFUL_SET: GroupKind = ("apps", "StatefulSet")
+DAEMON_SET: GroupKind = ("apps", "DaemonSet")
 QUOTA: GroupKind = ("", "ResourceQuota")
 CLUSTER_QUOTA: GroupKind = ("quota.openshift.io", "ClusterResourceQuota")
 SERVICE: GroupKind = ("", "Service")

@@ -124,8 +124,7 @@ class NodeIndex:
         self._softly_tainted: dict[Taint, int] = {}
         for position, node in enumerate(nodes):
             for taint in node.taints:
-                is_hard = taint.effect in ("NoSchedule", "NoExecute")
-                masks = self._tainted if is_hard else self._softly_tainted
+                masks = self._tainted if taint.is_hard else self._softly_tainted
                 masks[taint] = masks.get(taint, 0) | 1 << position
         self._values: dict[str, list[str | None]] = {}
         self._by_rule: dict[Requirement, int] = {}

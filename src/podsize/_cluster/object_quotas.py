@@ -2,9 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-from podsize._cluster.coverage import CLAIM, SERVICE, GroupKind
+from podsize._cluster.coverage import CLAIM, SERVICE
 from podsize._model.objects.fields import Field
 from podsize._model.values.amounts import WHOLE, ceil_div
+from podsize._model.values.keys import GroupKind
 
 Measure = Literal["count", "storage", "node_ports", "load_balancers", "devices"]
 

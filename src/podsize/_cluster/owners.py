@@ -4,18 +4,16 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-from podsize._cluster.coverage import DEPLOYMENT, POD
+from podsize._cluster.coverage import DEPLOYMENT, POD, STATEFUL_SET
 from podsize._kinds.kind import Kinds
 from podsize._kinds.owners.references import controller_of, labels_of
 from podsize._kinds.owners.resolver import Resolver
 from podsize._kinds.registry import KINDS
-from podsize._model.objects.document import Document, dig
+from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.selectors import Selector, matches, read_selector
 from podsize._model.values.keys import Key
-
-_STATEFUL_SET = ("apps", "StatefulSet")
 
 
 def has_ended(manifest: Manifest) -> bool:
@@ -119,7 +117,7 @@ class Owners:
         return None
 
     def _adopts(self, workload: Key, pod: Key) -> bool:
-        if workload[:2] == _STATEFUL_SET:
+        if workload[:2] == STATEFUL_SET:
             return pod.name.removeprefix(f"{workload.name}-").isdigit()
         if workload[:2] == DEPLOYMENT:
             # It leaves a pod without its hash alone. But a file may omit every hash and owner.
@@ -149,7 +147,7 @@ class Owners:
 
 
 def _selector_of(workload: Manifest) -> Selector | None:
-    return read_selector(Field.root(Document(workload.data))["spec"]["selector"])
+    return read_selector(Field.quiet(workload.data)["spec"]["selector"])
 
 
 def outermost(existing: Mapping[Key, Manifest], kinds: Kinds) -> list[Manifest]:

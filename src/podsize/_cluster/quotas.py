@@ -14,7 +14,7 @@ from podsize._cluster.object_quotas import (
 )
 from podsize._model.errors import did_you_mean
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Document, dig
+from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Container, Pod, Side
@@ -105,7 +105,7 @@ class Quota(Struct, frozen=True):
 def read_quota(manifest: Manifest, running: Manifest | None) -> Quota:
     """`running` is the quota as the cluster has it. Applying one ignores its status."""
     root = manifest.root()
-    stored = root if running is manifest else Field.root(Document(running.data if running else {}))
+    stored = root if running is manifest else Field.quiet(running.data if running else {})
     return read_quota_spec(manifest, root["spec"], stored["spec"], stored["status"]["used"])
 
 

@@ -15,7 +15,7 @@ from podsize._kinds.owners.references import controller_of, labels_of
 from podsize._kinds.reading.pods import read_pod
 from podsize._kinds.registry import Kinds, translate
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.document import Json, dig
 from podsize._model.objects.fields import Field, Reporter
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import SIDES, Container, Pod
@@ -114,7 +114,7 @@ class PodReader:
         signature = _signature((spec, enacted, infeasible))
         if signature not in self._shapes:
             # Finding a line can cost a pass over the whole file, so only a fault gets one.
-            field = Field(spec, ("spec",), Field.root(Document({})).reporter)
+            field = Field(spec, ("spec",), Field.quiet({}).reporter)
             pod = read_pod(field)
             containers = tuple(_resized(c, enacted, infeasible) for c in pod.containers)
             pod = replace(pod, containers=containers)
@@ -193,7 +193,7 @@ def claim_names(spec: Any) -> tuple[str, ...]:
 def _resized(container: Container, enacted: Mapping[str, Json], infeasible: bool) -> Container:
     if container.name not in enacted or container.role == "init":
         return container
-    field = Field.root(Document(enacted[container.name]))
+    field = Field.quiet(enacted[container.name])
     if infeasible:
         return container.sized(*(field[side].amounts() for side in SIDES))
     pairs = ((container.side(side), field[side].amounts()) for side in SIDES)
@@ -204,7 +204,7 @@ def _resized(container: Container, enacted: Mapping[str, Json], infeasible: bool
 
 def translate_quietly(manifest: Manifest, kinds: Kinds) -> tuple[Workload, bool]:
     """With whether its sizes were readable. Its faults are not the input's, and go unreported."""
-    root = Field.root(Document(manifest.data))
+    root = Field.quiet(manifest.data)
     workload = translate(manifest, root, kinds[manifest.key[:2]])
     return workload, workload.complete and not hides_sizes(root.reporter)
 
@@ -215,7 +215,7 @@ def pods_by_template(
     """Stand in for a running workload's pods."""
     replicas, status = (
         workload.scale.replicas,
-        Field.root(Document(workload.manifest.data))["status"],
+        Field.quiet(workload.manifest.data)["status"],
     )
     reported = kind.running(status, workload) if kind.running and status.mapping() else None
     for pod_set in workload.pod_sets:

@@ -10,6 +10,7 @@ from podsize._admission.admit import admit
 from podsize._admission.rules import AdmissionRules
 from podsize._cluster.coverage import (
     CLUSTER_QUOTA,
+    DAEMON_SET,
     DEVICE_CLASS,
     NAMESPACE,
     NODE,
@@ -18,7 +19,6 @@ from podsize._cluster.coverage import (
     PRIORITY_CLASS,
     QUOTA,
     RUNTIME_CLASS,
-    GroupKind,
     Listing,
 )
 from podsize._kinds.registry import kinds_with
@@ -30,7 +30,7 @@ from podsize._model.objects.snapshot import is_coverage, read_coverage
 from podsize._model.policy.spec import PolicySpec, Prices
 from podsize._model.results.analysis import Admission
 from podsize._model.values.amounts import is_extended
-from podsize._model.values.keys import Key, namespace_key
+from podsize._model.values.keys import GroupKind, Key, namespace_key
 from podsize._model.values.versions import DEFAULT_VERSION, KubeVersion
 
 if TYPE_CHECKING:
@@ -274,7 +274,7 @@ class ClusterState:
         """Each DaemonSet's pod, which follows onto nodes that do not exist yet."""
         from podsize._cluster.running import translate_quietly
 
-        for key in sorted(k for k in self.existing if k[:2] == ("apps", "DaemonSet")):
+        for key in sorted(k for k in self.existing if k[:2] == DAEMON_SET):
             workload, _ = translate_quietly(self.existing[key], self.kinds)
             if workload.pod_sets:
                 yield key, admit(workload.pod_sets[0].pod, self.rules.of(key.namespace))

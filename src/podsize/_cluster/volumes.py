@@ -5,15 +5,14 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from podsize._cluster.constraints import NodeTerm, read_node_terms
-from podsize._cluster.coverage import CLAIM, STORAGE_CLASS, VOLUME, GroupKind
+from podsize._cluster.coverage import CLAIM, STORAGE_CLASS, VOLUME
 from podsize._cluster.nodes import ZONE, NodeIndex
 from podsize._cluster.running import RunningPods
-from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.selectors import Requirement
 from podsize._model.objects.workload import ClaimTemplate
-from podsize._model.values.keys import Key
+from podsize._model.values.keys import GroupKind, Key
 
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 TOPOLOGY_LABELS = (ZONE, "topology.kubernetes.io/region")
@@ -49,7 +48,7 @@ class Volumes:
             if (found := self._objects.get(manifest.key[:2])) is not None:
                 earlier = found.get(manifest.key[2:])
                 if not (earlier and _is_bound(earlier)):
-                    found[manifest.key[2:]] = Field.root(Document(manifest.data))
+                    found[manifest.key[2:]] = Field.quiet(manifest.data)
 
     @cached_property
     def _reserved(self) -> Mapping[_Name, Field]:

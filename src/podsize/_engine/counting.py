@@ -16,11 +16,10 @@ def count_replicas(scale: Scale, autoscaler: Autoscaler | None, root: Field) -> 
         most = min(autoscaler.max_replicas, scale.ceiling or autoscaler.max_replicas)
         if most < autoscaler.max_replicas:
             text = (
-                f"its operator allows {most} replicas at most, not the {autoscaler.max_replicas} of"
+                f"its operator allows {most} replicas at most, not the {autoscaler.max_replicas} "
+                f"of autoscaler {autoscaler.name}. Raise {scale.ceiling_field}."
             )
-            root.report(
-                Reading.OPERATOR_IGNORES, f"{text} autoscaler {autoscaler.name}. Raise maxSize."
-            )
+            root.report(Reading.OPERATOR_IGNORES, text)
         least = min(autoscaler.min_replicas, most)
         declared = max(least, min(declared, most))
     if scale.only_in_rollout:

@@ -6,12 +6,12 @@ from podsize._model.errors import did_you_mean, shown
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import HELM_HOOK
+from podsize._model.objects.manifest import ARGO_HOOK, HELM_HOOK
 from podsize._model.objects.workload import Workload
 from podsize._model.values.phases import ARGO_EVENTS, HELM_EVENTS, NO_PHASES, Event, Phase
 
 _ANNOTATIONS, _HELM = HELM_HOOK[:-1], HELM_HOOK[-1]
-_ARGO = "argocd.argoproj.io/hook"
+_ARGO = ARGO_HOOK[-1]
 _HELM_WEIGHT, _ARGO_WAVE = "helm.sh/hook-weight", "argocd.argoproj.io/sync-wave"
 
 _WAITED_FOR = (("batch", "Job"), ("", "Pod"))

@@ -109,4 +109,4 @@ def rests_on_policy(changes: Iterable[Change]) -> bool:
 
 
 def _restored(data: Json) -> tuple[Json, Receipt | None]:
-    return restore(Field.root(Document(data)), keep_policy=True)
+    return restore(Field.quiet(data), keep_policy=True)

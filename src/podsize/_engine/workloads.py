@@ -36,6 +36,7 @@ from podsize._model.results.analysis import (
 from podsize._model.values.keys import Key, Path
 from podsize._model.values.phases import NO_PHASES
 from podsize._model.values.scenarios import Counts
+from podsize._model.wording import counted
 from podsize._policy.annotations import check_annotations
 from podsize._policy.autoscaling import thresholds
 from podsize._policy.autoscaling.choosing import choose_autoscaler
@@ -209,7 +210,7 @@ class WorkloadPlanner:
         nodes = self._cluster.daemon_nodes(sizes[0].admission.pod)
         if nodes is None:
             nodes = self._node_count
-            text = f"no nodes are known, so it counts {nodes} pod{'s' * (nodes != 1)}."
+            text = f"no nodes are known, so it counts {counted(nodes, 'pod')}."
             root.report(Reading.COUNT_ASSUMED, text + " Give the nodes, or --node-count.")
         return replace(workload.scale, replicas=nodes)
 

@@ -5,12 +5,12 @@ from itertools import zip_longest
 
 from msgspec.structs import replace
 
-from podsize._fit.release import PodSetRollout, Release, weight
+from podsize._fit.release import PodSetRollout, Release, declared_weight
 from podsize._fit.result import CheckResult
+from podsize._model.results.fit import harm
 from podsize._model.values.phases import by_phase
 from podsize._model.values.scenarios import Counts
 
-_HARM = ("fits", "unknown", "does-not-fit")
 _NONE = Counts.fixed(0)
 
 
@@ -31,7 +31,7 @@ def in_each_phase(
     if len(results) < 2:
         return next(iter(results), None)
     gangs = {gang: verdict for result in results for gang, verdict in result.gangs.items()}
-    worst = max(results, key=lambda r: sum(map(_HARM.index, r.check.verdicts.values())))
+    worst = max(results, key=lambda r: sum(map(harm, r.check.verdicts.values())))
     return replace(worst, gangs=gangs | dict(worst.gangs))
 
 
@@ -51,5 +51,4 @@ def _phases(release: Release) -> Iterator[Release]:
 
 
 def _load(group: list[PodSetRollout]) -> list[int]:
-    parts = ([n * r.pod_set.counts.declared for n in weight(r.pod_set.admission)] for r in group)
-    return [sum(column) for column in zip(*parts, strict=True)]
+    return declared_weight(rollout.pod_set for rollout in group)

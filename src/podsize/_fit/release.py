@@ -1,6 +1,6 @@
 """The planned pod sets beside what is running: who replaces whom, and who stays."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from copy import copy
 from functools import cached_property
 
@@ -273,6 +273,11 @@ class Release:
 def weight(admission: Admission) -> tuple[int, ...]:
     sides = admission.requests, admission.limits
     return tuple(side.get(resource, 0) for side in sides for resource in (CPU, MEMORY))
+
+
+def declared_weight(pod_sets: Iterable[PlannedPodSet]) -> list[int]:
+    parts = ([n * each.counts.declared for n in weight(each.admission)] for each in pod_sets)
+    return [sum(column) for column in zip(*parts, strict=True)]
 
 
 def _workload_order(workload: PlannedWorkload) -> tuple[Key, str]:

@@ -1,6 +1,4 @@
-"""Phrases that the findings about quotas and nodes share."""
-
-from collections.abc import Iterable
+"""How the findings about quotas and nodes name the scenarios."""
 
 from podsize._model.values.scenarios import Scenario
 
@@ -12,13 +10,3 @@ WHEN: dict[Scenario, str] = {
 }
 # What fails at `min` fails as declared too.
 REPORTED: tuple[Scenario, ...] = ("declared", "max", "rollout")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def some_of(texts: Iterable[str], separator: str = ", ", most: int = 5) -> str:
-    unique = list(dict.fromkeys(texts))
-    rest = [f"and {len(unique) - most:,} more"] if len(unique) > most else []
-    return separator.join([*unique[:most], *rest])

@@ -10,10 +10,9 @@ from podsize._kinds.shapes import SCALAR, Shape
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import Workload
-from podsize._model.values.keys import Key
+from podsize._model.values.keys import GroupKind, Key
 
 Labels = Mapping[str, str]
-GroupKind = tuple[str, str]
 
 
 class Lookup:

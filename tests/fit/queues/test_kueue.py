@@ -406,3 +406,9 @@ def test_a_missing_object_is_told_once_with_or_without_workloads(objects, said):
 def test_a_name_or_weight_that_kueue_refuses(spec):
     plan = planned(*queues(**spec), job())
     assert (codes(plan, "error"), outcomes(plan)) == (["invalid-queue"], ["unknown"])
+
+
+def test_a_sidecar_of_unknown_size_matters_only_where_kueue_reads_the_pods():
+    inject = {"sidecar.opentelemetry.io/inject": "true"}
+    plan = planned(*queues(), job(pod={"annotations": inject}), queued(app(sizing=inject)))
+    assert outcomes(plan) == ["admitted", "unknown"]

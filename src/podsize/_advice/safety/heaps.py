@@ -6,10 +6,9 @@ from podsize._admission.runtimes import Heap
 from podsize._advice.safety.limits import keep_limit_above, limit_for
 from podsize._advice.safety.subject import Need, Subject
 from podsize._advice.strategies.estimates import rounded, tidy
-from podsize._advice.usage.history import MI
 from podsize._model.findings.codes import Usage
 from podsize._model.results.recommendation import Held
-from podsize._model.values.amounts import MEMORY, ceil_div, human_amount
+from podsize._model.values.amounts import MEMORY, MI, ceil_div, human_amount
 
 _BESIDE_HEAP = 256 * MI
 """What a JVM is left for its classes, code and threads."""

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from podsize._advice.strategies.estimates import as_amount, rounded
-from podsize._advice.usage.history import HOUR, MI, ContainerHistory, pooled
+from podsize._advice.usage.history import HOUR, ContainerHistory, pooled
 from podsize._model.objects.pod import Resources
-from podsize._model.values.amounts import MEMORY, ceil_div, human_amount
+from podsize._model.values.amounts import MEMORY, MI, ceil_div, human_amount
 
 
 class Remedy(NamedTuple):

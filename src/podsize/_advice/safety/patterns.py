@@ -7,12 +7,13 @@ import numpy as np
 from podsize._advice.safety.limits import keep_limit_above
 from podsize._advice.safety.subject import NAMES, Need, Subject
 from podsize._advice.strategies.estimates import as_amount, rounded
-from podsize._advice.usage.history import DAY, HOUR, MI, ContainerHistory, Series, pooled
+from podsize._advice.usage.history import DAY, HOUR, ContainerHistory, Series, pooled
 from podsize._advice.usage.presence import running_at_end, runs_of, usual_pods
 from podsize._model.findings.codes import Usage
 from podsize._model.findings.finding import Code
 from podsize._model.results.recommendation import Held
-from podsize._model.values.amounts import CPU, MEMORY, human_amount
+from podsize._model.values.amounts import CPU, MEMORY, MI, human_amount
+from podsize._model.wording import counted
 
 Estimator = Callable[[Sequence[ContainerHistory]], int]
 
@@ -139,7 +140,7 @@ def heed_brief_runs(subject: Subject, need: Need) -> None:
             np.median([len(run) for times in pods if len(times) for run in runs_of(times)])
         )
     if samples <= _FEW_SAMPLES:
-        reason = f"A run is seen in only {samples} sample{'s' * (samples != 1)}"
+        reason = f"A run is seen in only {counted(samples, 'sample')}"
         fix = "Its peak may fall between them: measure it in the program."
         _keep_memory(subject, need, reason, Usage.RUNS_TOO_BRIEF, fix)
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from podsize._advice.strategies import vpa
-from podsize._advice.usage.history import DAY, HOUR, MI, ContainerHistory, Series, pooled
+from podsize._advice.usage.history import DAY, HOUR, ContainerHistory, Series, pooled
 from podsize._model.policy.recommend_rules import Risk
 from podsize._model.results.recommendation import StrategyName
-from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, ceil_div, human_amount
+from podsize._model.values.amounts import CPU, GI, MEMORY, MI, WHOLE, ceil_div, human_amount
 
 _CPU_HEADROOM = 5
 _FLOORS = {CPU: 10, MEMORY: 16 * MI}

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from podsize._advice.usage.history import DAY, MI, Series, joined
-from podsize._model.values.amounts import CPU, MEMORY, WHOLE, step_of
+from podsize._advice.usage.history import DAY, Series, joined
+from podsize._model.values.amounts import CPU, MEMORY, MI, WHOLE, step_of
 
 _BUCKETS = 176
 _GROWTH = 1.05

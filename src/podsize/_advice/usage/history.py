@@ -9,13 +9,11 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from podsize._model.objects.pod import Resources
-from podsize._model.values.amounts import WHOLE
 
 Floats = NDArray[np.float64]
 
 HOUR = 3600
 DAY = 24 * HOUR
-MI = 2**20 * WHOLE
 
 
 class Series(Struct, frozen=True, eq=False):

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from podsize._cluster.pools.pool import INSTANCE_TYPE, ONE_NODE, SizeBound, whole_number
 from podsize._model.objects.selectors import Selector
 from podsize._model.results.fit import PODS
-from podsize._model.values.amounts import CPU, GI, MEMORY, STORAGE, WHOLE, Amounts
+from podsize._model.values.amounts import CPU, GI, MEMORY, MI, STORAGE, WHOLE, Amounts
 
-_MI = GI // 1024
 _AWS = ("karpenter.k8s.aws/instance-", "eks.amazonaws.com/instance-")
 _AZURE = "karpenter.azure.com/sku-"
 _GI_PER_CPU = {"c": 2, "m": 4, "r": 8}
@@ -75,7 +74,7 @@ def _cpu_counts(requirements: Selector) -> list[int] | None:
 def size_bounds(requirements: Selector) -> list[SizeBound]:
     """A node always keeps something for itself, so pods get less than its capacity."""
     most_memory = _at_most(_rules(requirements, "memory"))
-    memory = {} if most_memory is None else {MEMORY: max(most_memory * _MI - 1, 0)}
+    memory = {} if most_memory is None else {MEMORY: max(most_memory * MI - 1, 0)}
     if (counts := _cpu_counts(requirements)) is not None:
         # A size that is named `medium` may also have 1 CPU.
         least = ({**ONE_NODE, CPU: (n if n > 2 else 1) * WHOLE} for n in counts)
@@ -106,7 +105,7 @@ def _instance(name: str) -> Instance | None:
     if not cpus or not (named or family in _GI_PER_CPU):
         return None
     memory = cpus * _GI_PER_CPU[family[0]] * GI
-    traits = {"category": family[0], "cpu": str(cpus), "memory": str(memory // _MI), "size": size}
+    traits = {"category": family[0], "cpu": str(cpus), "memory": str(memory // MI), "size": size}
     traits |= {"family": family, "generation": named[2]} if named else {}
     labels = {prefix + trait: value for prefix in _AWS for trait, value in traits.items()}
     if named:
@@ -118,7 +117,7 @@ def _instance(name: str) -> Instance | None:
     pods = 29 if cpus == 2 else 58 if cpus <= 8 else 234
     allocatable = {
         CPU: cpus * WHOLE - (70 if cpus == 2 else 70 + cpus * 5 // 2),
-        MEMORY: (memory // _MI * 925 // 1000 - 11 * pods - 355) * _MI,
+        MEMORY: (memory // MI * 925 // 1000 - 11 * pods - 355) * MI,
         STORAGE: 17 * GI,
         PODS: pods * WHOLE,
     }

@@ -18,7 +18,6 @@ NODES = "nodes"
 ONE_NODE: Amounts = {NODES: WHOLE}
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 
-_BLOCKING = ("NoSchedule", "NoExecute")
 _PASSING_TAINTS = ("node.kubernetes.io/", "karpenter.sh/", "ToBeDeletedByClusterAutoscaler")
 
 
@@ -76,7 +75,7 @@ class Pool(Struct, frozen=True, eq=False):
 
     def admits(self, constraints: Constraints, namespace: str) -> bool:
         """Whether some node that it may add suits a pod's tolerations and selectors."""
-        blocking = (taint for taint in self.taints if taint.effect in _BLOCKING)
+        blocking = (taint for taint in self.taints if taint.is_hard)
         tolerated = all(
             any(t.tolerates(taint) for t in constraints.tolerations) for taint in blocking
         )
@@ -143,7 +142,7 @@ def whole_number(text: str | None) -> int | None:
 
 def lasting_taints(node: Node) -> tuple[Taint, ...]:
     """Without those that tell of the node's present state."""
-    blocking = (taint for taint in node.taints if taint.effect in _BLOCKING)
+    blocking = (taint for taint in node.taints if taint.is_hard)
     return tuple(taint for taint in blocking if not taint.key.startswith(_PASSING_TAINTS))
 
 

@@ -9,7 +9,7 @@ from podsize._cluster.pools.managed import managed_pools
 from podsize._cluster.pools.pool import Pool
 from podsize._cluster.running import RunningPods
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Document, dig
+from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.policy.node_pools import NodePool
@@ -34,7 +34,7 @@ def read_pools(
     weighted, findings = [], list[Finding]()
     for manifest in node_pools:
         name, root, stored = manifest.key.name, manifest.root(), existing.get(manifest.key)
-        status = Field.root(Document(stored.data if stored and nodes else {}))["status"]
+        status = Field.quiet(stored.data if stored and nodes else {})["status"]
         weight, in_use = root["spec"]["weight"].count(0), status["resources"].amounts()
         pool = read_node_pool(name, root, members.pop(name, []), zones, in_use)
         findings += root.reporter.findings

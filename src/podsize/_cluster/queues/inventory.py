@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 
-from podsize._cluster.coverage import GroupKind, Listing
+from podsize._cluster.coverage import Listing
 from podsize._cluster.queues.names import QUEUE_SHAPES
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.values.keys import Key
+from podsize._model.values.keys import GroupKind, Key
 
 
 class Inventory:
@@ -42,7 +41,7 @@ class Inventory:
     def status(self, key: Key) -> Field:
         """The cluster's, else the one that the input was saved with."""
         manifest = self._existing.get(key) or self._by_kind[key[:2]][key]
-        return Field.root(Document(manifest.data))["status"]
+        return Field.quiet(manifest.data)["status"]
 
     def names(self, kind: GroupKind, namespace: str = "") -> list[str]:
         return [key.name for key in self._by_kind[kind] if key.namespace == namespace]

@@ -122,7 +122,7 @@ def _flavor(key: Key, root: Field) -> Flavor:
     return Flavor(
         key.name,
         labels,
-        tuple(taint for taint in taints if taint.effect != _EFFECTS[-1]),
+        tuple(taint for taint in taints if taint.is_hard),
         tuple(map(_toleration, tolerations)),
         [each.mapping() for each in tolerations],
         bool(topology.text()),

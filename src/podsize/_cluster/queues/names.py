@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from podsize._kinds.kind import GroupKind
 from podsize._kinds.queueing import LOCAL_QUEUE, QUEUE_LABEL, VOLCANO_LABEL
 from podsize._kinds.shapes import Shape, keep, whole
-from podsize._model.objects.manifest import KUEUE, VOLCANO
+from podsize._model.objects.manifest import KUEUE, VOLCANO, VOLCANO_GROUP
+from podsize._model.values.keys import GroupKind
 
 CLUSTER_QUEUE = KUEUE, "ClusterQueue"
 COHORT = KUEUE, "Cohort"
@@ -26,7 +26,6 @@ TOPOLOGY_REQUESTS = tuple(
 )
 VOLCANO_ANNOTATION = f"{VOLCANO}/queue-name"
 VOLCANO_MIN_MEMBER = f"{VOLCANO}/group-min-member"
-VOLCANO_GROUP = "scheduling.k8s.io/group-name"
 
 QUEUE_LABELS = (QUEUE_LABEL, PRIORITY_LABEL, VOLCANO_LABEL)
 QUEUE_ANNOTATIONS = (

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from podsize._cluster.owners import Owners
 from podsize._cluster.queues.names import KUEUE_WORKLOAD
-from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest, group_of
 from podsize._model.values.amounts import Amounts
@@ -42,7 +41,7 @@ class Reservation(NamedTuple):
 
 def read_reservations(existing: Mapping[Key, Manifest], owners: Owners) -> Iterator[Reservation]:
     for key in sorted(key for key in existing if key[:2] == KUEUE_WORKLOAD):
-        root = Field.root(Document(existing[key].data))
+        root = Field.quiet(existing[key].data)
         spec, status = root["spec"], root["status"]
         conditions = ((c["type"].value, c["status"].value) for c in status["conditions"].items())
         admission = status["admission"]

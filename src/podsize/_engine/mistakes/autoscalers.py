@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from podsize._model.findings.codes import Scaling
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field
 from podsize._model.objects.metrics import as_resource_metric
 from podsize._model.objects.selectors import LabelIndex, Selector, equal_to, matches, read_selector
@@ -38,7 +37,7 @@ def foreign_pods(
 
 def _selector(workload: PlannedWorkload) -> Selector | None:
     """None where `spec.selector` is not what picks the workload's own pods."""
-    field = Field.root(Document(workload.base))["spec"]["selector"]
+    field = Field.quiet(workload.base)["spec"]["selector"]
     is_flat = field.mapping().keys().isdisjoint(("matchLabels", "matchExpressions"))
     selector = equal_to(field.texts()) if is_flat else read_selector(field)
     labels = (pod_set.admission.pod.labels for pod_set in workload.pod_sets)

@@ -9,6 +9,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.objects.pod import SIDES, Container
 from podsize._model.results.analysis import PlannedWorkload
 from podsize._model.values.amounts import format_amounts
+from podsize._model.wording import counted
 
 _SIZING = {code.slug for code in Sizing}
 _ASSUMPTIONS = (Injecting.INJECTOR_ASSUMED.slug, Reading.SETTING_ASSUMED.slug)
@@ -26,7 +27,7 @@ def assumption_notes(workloads: Iterable[PlannedWorkload]) -> Iterator[Finding]:
     for name, found in assumed.items():
         workload, container = next(iter(found.values()))
         others = len(found) - 1
-        more = f" and {others} other workload{'s' * (others > 1)}" if others else ""
+        more = f" and {counted(others, 'other workload')}" if others else ""
         text = (
             f"{name} adds {container.name} to {workload.key}{more}, and its default sizes are "
             f"assumed: here {_described(container)}. Give your installation's under injectors in "

@@ -5,14 +5,14 @@ from contextlib import suppress
 
 import msgspec
 
-from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.document import Json, dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import AUTOPILOT_ADJUSTMENT
 from podsize._model.objects.pod import Container, Pod, containers_total
-from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, ceil_div
+from podsize._model.values.amounts import CPU, GI, MEMORY, MI, WHOLE, ceil_div
 
 _DEFAULTS = {CPU: 500, MEMORY: 2 * GI}
-_DAEMON_DEFAULTS = {CPU: 50, MEMORY: 100 * GI // 1024}
+_DAEMON_DEFAULTS = {CPU: 50, MEMORY: 100 * MI}
 _CPU_STEP, _LEAST_MEMORY = 250, GI // 2
 
 
@@ -21,7 +21,7 @@ def recorded(running: Json) -> Iterator[tuple[str, dict[str, int], dict[str, int
     text, record = dig(running, AUTOPILOT_ADJUSTMENT), None
     with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
         record = msgspec.json.decode(text) if isinstance(text, str) else None
-    root = Field.root(Document({"record": record}))["record"]
+    root = Field.quiet({"record": record})["record"]
     before, after = (
         {
             each["name"].text(): each["requests"].amounts()

@@ -17,19 +17,19 @@ from podsize._engine.mutation.observing import Observations
 from podsize._kinds.autoscalers import Horizontal, Vertical
 from podsize._model.findings.codes import Injecting
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Document, dig
+from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import AUTOPILOT_ADJUSTMENT
 from podsize._model.objects.pod import Container, pod_total
 from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
 from podsize._model.results.fit import Fit, paired
-from podsize._model.values.amounts import Amounts, human_amount
+from podsize._model.values.amounts import Amounts, human_amount, larger
 
 _Checked = tuple[Fit, list[Finding]]
 _AUTOPILOT = "Autopilot"
 
 
-class Change(NamedTuple):
+class SizeChange(NamedTuple):
     by: str
     container: str
     before: Amounts | None
@@ -63,8 +63,8 @@ class ChangedSizes:
             for pod_set in workload.pod_sets:
                 if changes := list(self._changes(workload, pod_set)):
                     notes += _notes(workload, pod_set, changes)
-                    if larger := _raised(pod_set, changes):
-                        raised[id(pod_set)] = larger
+                    if changed := _raised(pod_set, changes):
+                        raised[id(pod_set)] = changed
         fit, findings = check(workloads)
         if raised:
             larger_only = {
@@ -85,7 +85,7 @@ class ChangedSizes:
                 fit, findings = check([_with_pod_sets(w, doubted) for w in workloads])
         return fit, [*notes, *findings]
 
-    def _changes(self, workload: PlannedWorkload, pod_set: PlannedPodSet) -> Iterator[Change]:
+    def _changes(self, workload: PlannedWorkload, pod_set: PlannedPodSet) -> Iterator[SizeChange]:
         if self._is_autopilot:
             yield from self._by_autopilot(workload, pod_set)
         if vertical := self._verticals.get(workload.key[1:]):
@@ -93,25 +93,27 @@ class ChangedSizes:
         if self._observations:
             yield from self._observed(self._observations, workload, pod_set)
 
-    def _by_autopilot(self, workload: PlannedWorkload, pod_set: PlannedPodSet) -> Iterator[Change]:
+    def _by_autopilot(
+        self, workload: PlannedWorkload, pod_set: PlannedPodSet
+    ) -> Iterator[SizeChange]:
         pod, running = pod_set.admission.pod, self._cluster.existing.get(workload.key)
         requests = {each.name: each.requests for each in pod.containers if each.role == "app"}
         records = list(autopilot.recorded(running.data)) if running else []
         if requests == {name: before for name, before, _ in records}:
-            yield from (Change(_AUTOPILOT, *record) for record in records)
+            yield from (SizeChange(_AUTOPILOT, *record) for record in records)
         else:
             sizes = autopilot.estimated(pod, is_daemon=workload.workload.scale.per_node)
-            yield from (Change(_AUTOPILOT, name, None, after) for name, after in sizes.items())
+            yield from (SizeChange(_AUTOPILOT, name, None, after) for name, after in sizes.items())
 
-    def _by_vertical(self, vertical: Vertical, pod_set: PlannedPodSet) -> Iterator[Change]:
+    def _by_vertical(self, vertical: Vertical, pod_set: PlannedPodSet) -> Iterator[SizeChange]:
         stored = self._cluster.existing.get(vertical.manifest.key, vertical.manifest)
-        advice = Field.root(Document(stored.data))["status"]["recommendation"]
+        advice = Field.quiet(stored.data)["status"]["recommendation"]
         entries = advice["containerRecommendations"].items()
         targets = {entry["containerName"].text(): entry["target"].amounts() for entry in entries}
         for each in pod_set.admission.pod.containers:
             least = vertical.least(each.name)
             raised = {r: n for r, n in least.items() if n > each.requests.get(r, 0)}
-            target = _larger(raised, targets.get(each.name, {}))
+            target = larger(raised, targets.get(each.name, {}))
             if requests := {r: n for r, n in target.items() if vertical.changes(each.name, r)}:
                 limits = {
                     r: each.limits[r] * n // each.requests[r]
@@ -119,15 +121,15 @@ class ChangedSizes:
                     if r in each.limits and each.requests[r]
                 }
                 by = f"VPA {vertical.manifest.key.name}"
-                yield Change(by, each.name, each.requests, requests, limits)
+                yield SizeChange(by, each.name, each.requests, requests, limits)
 
     def _observed(
         self, observations: Observations, workload: PlannedWorkload, pod_set: PlannedPodSet
-    ) -> list[Change]:
+    ) -> list[SizeChange]:
         """Unless a rollout explains them: some pods are as planned, and no ReplicaSet says more."""
         planned = {each.name: each for each in pod_set.admission.pod.containers}
-        rules, changes = self._cluster.rules.of(workload.key.namespace), list[Change]()
-        certain: list[Change] = []
+        rules, changes = self._cluster.rules.of(workload.key.namespace), list[SizeChange]()
+        certain: list[SizeChange] = []
         all_differ = True
         for pods in observations.pods_of(workload.workload, pod_set.source):
             running = pods.admission.pod.containers
@@ -144,7 +146,9 @@ class ChangedSizes:
             ]
             all_differ = all_differ and bool(odd)
             by = "a webhook or a resize"
-            found = [Change(by, c.name, then[c.name].requests, c.requests, c.limits) for c in odd]
+            found = [
+                SizeChange(by, c.name, then[c.name].requests, c.requests, c.limits) for c in odd
+            ]
             changes += found
             if template.data.get("kind") == "ReplicaSet":
                 certain += found
@@ -156,7 +160,7 @@ def _is_like(first: Container, second: Container) -> bool:
 
 
 def _notes(
-    workload: PlannedWorkload, pod_set: PlannedPodSet, changes: Sequence[Change]
+    workload: PlannedWorkload, pod_set: PlannedPodSet, changes: Sequence[SizeChange]
 ) -> list[Finding]:
     reporter = workload.workload.manifest.reporter()
     for by, name, before, after, _ in changes:
@@ -172,18 +176,18 @@ def _notes(
     return list(reporter.findings)
 
 
-def _raised(pod_set: PlannedPodSet, changes: Sequence[Change]) -> PlannedPodSet | None:
+def _raised(pod_set: PlannedPodSet, changes: Sequence[SizeChange]) -> PlannedPodSet | None:
     old = pod_set.admission
     containers = {each.name: each for each in old.pod.containers}
     for change in (change for change in changes if change.container in containers):
         each = containers[change.container]
         requests, limits = (
-            _larger(each.requests, change.requests),
-            _larger(each.limits, change.limits),
+            larger(each.requests, change.requests),
+            larger(each.limits, change.limits),
         )
         # Autopilot without bursting sets each limit to its request.
         floors = {r: n for r, n in requests.items() if r in limits or change.by == _AUTOPILOT}
-        containers[each.name] = each.sized(requests, _larger(limits, floors))
+        containers[each.name] = each.sized(requests, larger(limits, floors))
     pod = replace(old.pod, containers=tuple(containers.values()))
     if pod == old.pod:
         return None
@@ -192,10 +196,6 @@ def _raised(pod_set: PlannedPodSet, changes: Sequence[Change]) -> PlannedPodSet 
     )
     doubts = (*pod_set.source.doubts, f"{changes[0].by} may raise the sizes past what fits")
     return replace(pod_set, admission=new, source=replace(pod_set.source, doubts=doubts))
-
-
-def _larger(first: Amounts, second: Amounts) -> Amounts:
-    return {r: max(first.get(r, 0), second.get(r, 0)) for r in (*first, *second)}
 
 
 def _with_pod_sets(workload: PlannedWorkload, new: Mapping[int, PlannedPodSet]) -> PlannedWorkload:

@@ -16,7 +16,7 @@ from podsize._cluster.state import ClusterState
 from podsize._injection.triggers import may_trigger
 from podsize._kinds.kind import Lookup
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Document, dig
+from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.workload import PodSet, Workload
 from podsize._model.policy.injectors import Injector
@@ -162,7 +162,7 @@ class InjectionStep:
         if template is None:
             return Observed(pod, extra, None)
         # The running template's faults are not the input's.
-        root = Field.root(Document(template.data))
+        root = Field.quiet(template.data)
         return Observed(pod, extra, self._candidate(template.pod_set, root, namespace))
 
     def _candidate(self, pod_set: PodSet, root: Field, namespace: str) -> Candidate:

@@ -11,10 +11,11 @@ from podsize._kinds.registry import BUILT_IN
 from podsize._model.objects.document import Json
 from podsize._model.objects.pod import Container, Pod
 from podsize._model.objects.workload import PodSet, Workload
+from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.keys import Key
 
 
-class Template(NamedTuple):
+class RunningTemplate(NamedTuple):
     """A running workload's pod set, and the object that it is in."""
 
     pod_set: PodSet
@@ -24,7 +25,7 @@ class Template(NamedTuple):
 class AddedContainers(NamedTuple):
     pod: Pod
     names: frozenset[str]
-    template: Template | None
+    template: RunningTemplate | None
 
 
 def _names(pod: Pod) -> frozenset[str]:
@@ -60,7 +61,7 @@ class Observations:
         alike = [s.name for s in workload.pod_sets if _names(s.pod) <= _names(pod)]
         return alike[0] if len(alike) == 1 else None
 
-    def templates(self, pods: RunningPods, role: str) -> Iterator[Template]:
+    def templates(self, pods: RunningPods, role: str) -> Iterator[RunningTemplate]:
         """Those of its owners that it may have been made from, the nearest first."""
         kinds, names = self._cluster.kinds, _names(pods.admission.pod)
         for key in pods.owners:
@@ -70,7 +71,7 @@ class Observations:
                 for each in pod_sets:
                     is_role = len(pod_sets) == 1 or each.name == role
                     if is_role and each.pod.containers and _names(each.pod) <= names:
-                        yield Template(each, manifest.data)
+                        yield RunningTemplate(each, manifest.data)
 
     def added_containers(
         self, workload: Workload, pod_set: PodSet, runners: Sequence[Key]
@@ -108,4 +109,4 @@ class Observations:
 
 def _weight(found: AddedContainers) -> tuple[int, ...]:
     extra: list[Container] = [c for c in found.pod.containers if c.name in found.names]
-    return len(extra), *(sum(c.requests.get(r, 0) for c in extra) for r in ("cpu", "memory"))
+    return len(extra), *(sum(c.requests.get(r, 0) for c in extra) for r in (CPU, MEMORY))

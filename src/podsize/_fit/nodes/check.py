@@ -20,12 +20,13 @@ from podsize._fit.solver.placement import Placement
 from podsize._fit.solver.problem import PodBatch
 from podsize._fit.solver.search import Effort
 from podsize._fit.solver.solving import FULL_EFFORT
-from podsize._fit.wording import REPORTED, WHEN, counted, some_of
+from podsize._fit.wording import REPORTED, WHEN
 from podsize._model.findings.codes import Fitting, Reading
 from podsize._model.findings.finding import Finding
-from podsize._model.results.fit import NodeCheck, NodeUse, PoolUse, Verdict, Verdicts, worst
+from podsize._model.results.fit import NodeCheck, NodeUse, PoolUse, Verdict, Verdicts, harm, worst
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS, Scenario
+from podsize._model.wording import counted, some_of
 
 _CODES = {
     "declared": Fitting.NODES_EXCEEDED,
@@ -33,7 +34,6 @@ _CODES = {
     "rollout": Fitting.NODES_EXCEEDED_IN_ROLLOUT,
 }
 _ALL_NODES = Key("", "Nodes", "", "")
-_RANK = {"fits": 0, "unknown": 1, "does-not-fit": 2}
 # Setting up one pod set for a placement takes about as long as this many steps of the search.
 _STEPS_PER_DEMAND = 20
 _STEPS_PER_PLACEMENT = 200
@@ -150,7 +150,7 @@ class NodeFit:
         if column and self._answers[SCENARIOS[column - 1]].verdict == "does-not-fit":
             # Fewer pods had no placement, so these have none.
             tried.append((self._answers[SCENARIOS[column - 1]], tried[0][1]))
-        worst_of = max(tried, key=lambda each: _RANK[each[0].verdict])
+        worst_of = max(tried, key=lambda each: harm(each[0].verdict))
         self._answers[scenario], self._demands[scenario] = worst_of
 
     def _fewest(self, pools: NodePools) -> dict[Scenario, Attempt]:

@@ -15,10 +15,10 @@ from podsize._fit.solver.reasons import (
     TooFewSlots,
     TooLittleInAll,
 )
-from podsize._fit.wording import counted, some_of
 from podsize._model.errors import closest
 from podsize._model.results.fit import PODS
 from podsize._model.values.amounts import human_amount
+from podsize._model.wording import counted, some_of
 
 _ADD_NODES = "Add nodes, or lower requests or replicas."
 _BARRIERS = {

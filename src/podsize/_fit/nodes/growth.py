@@ -19,8 +19,8 @@ from podsize._cluster.state import ClusterState
 from podsize._fit.nodes.capacity import NodeCapacity
 from podsize._fit.nodes.demands import Demand
 from podsize._fit.nodes.machines import NodeGroup
-from podsize._fit.wording import counted, some_of
 from podsize._model.values.amounts import CPU, MEMORY, human_amount
+from podsize._model.wording import counted, some_of
 
 _MOST_SETS = 16
 

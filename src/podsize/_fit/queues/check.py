@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from podsize._fit.queues.decisions import WORST_FIRST, Decision
+from podsize._fit.queues.decisions import WORST_FIRST, QueueDecision
 from podsize._fit.queues.kueue.deciding import decide_kueue
-from podsize._fit.queues.left_out import LeftOut
 from podsize._fit.queues.seating import seated
+from podsize._fit.queues.uncounted import UncountedObjects
 from podsize._fit.queues.volcano.deciding import decide_volcano
 from podsize._fit.release import Release
 from podsize._fit.result import CheckResult
@@ -19,15 +19,15 @@ from podsize._model.results.queues import VERDICTS, QueueCheck
 class QueueResult(CheckResult, frozen=True, kw_only=True):
     release: Release
     """With each queued workload as it is, or would be, admitted."""
-    decisions: Mapping[int, Decision]
+    decisions: Mapping[int, QueueDecision]
     """By the id of the workload in that release."""
 
 
 def check_queues(release: Release) -> QueueResult | None:
     cluster = release.cluster
-    left_out = LeftOut(release)
-    parts = decide_kueue(release, left_out), decide_volcano(release, left_out)
-    by_manifest: dict[int, list[Decision]] = {}
+    uncounted = UncountedObjects(release)
+    parts = decide_kueue(release, uncounted), decide_volcano(release, uncounted)
+    by_manifest: dict[int, list[QueueDecision]] = {}
     for each in (each for part in parts for each in part.each):
         by_manifest.setdefault(id(each.manifest), []).append(each)
     if not (by_manifest or any(m.key.group in (KUEUE, VOLCANO) for m in cluster.given)):
@@ -52,7 +52,7 @@ def check_queues(release: Release) -> QueueResult | None:
     )
 
 
-def _joined(decisions: Sequence[Decision]) -> Decision:
+def _joined(decisions: Sequence[QueueDecision]) -> QueueDecision:
     """A workload may pass through both systems, or have pod sets in several queues."""
     # Volcano's usual answer without its Queues must not hide Kueue's.
     shown = min(decisions, key=lambda d: (d.is_counted, WORST_FIRST.index(d.entry.outcome)))

@@ -66,7 +66,7 @@ class Seat(NamedTuple):
     """Set if it gets fewer than it declares."""
 
 
-class Decision(Struct, frozen=True):
+class QueueDecision(Struct, frozen=True):
     manifest: Manifest
     planned: PlannedWorkload | None
     """None for a PodGroup whose members were not given."""
@@ -83,10 +83,10 @@ class Decision(Struct, frozen=True):
     """Whether its queue has no room for the first new pod of a rolling update."""
 
 
-class Decisions(NamedTuple):
+class QueueDecisions(NamedTuple):
     """Those of Kueue, or of Volcano."""
 
-    each: Sequence[Decision] = ()
+    each: Sequence[QueueDecision] = ()
     uses: Sequence[QueueUse] = ()
     unlisted: frozenset[Unlisted] = frozenset()
     findings: Sequence[Finding] = ()

@@ -10,9 +10,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from podsize._fit.queues.check import QueueResult
-from podsize._fit.release import GangMinimum, Release, weight
+from podsize._fit.release import GangMinimum, Release, declared_weight
 from podsize._fit.result import CheckResult
-from podsize._fit.wording import counted, some_of
 from podsize._kinds.queueing import QUEUE_LABEL
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
@@ -29,6 +28,7 @@ from podsize._model.results.fit import (
 )
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS
+from podsize._model.wording import counted, some_of
 
 Checker = Callable[[Release], CheckResult | None]
 
@@ -119,7 +119,7 @@ class Turns:
         turns, untried = max(_EFFORT // (size + 10), _LEAST_TURNS), []
         fitting: set[str] = set()
         gangs: dict[GangMinimum, Verdict] = {}
-        for workload in sorted(workloads, key=_load, reverse=True):
+        for workload in sorted(workloads, key=lambda w: declared_weight(w.pod_sets), reverse=True):
             if (shape := _shape(workload)) in fitting:
                 gangs |= {gang: "fits" for gang in release.gangs if gang.key == workload.key}
             elif turns == 0:
@@ -223,11 +223,6 @@ class Turns:
 
 def _fails(result: CheckResult) -> bool:
     return result.check.verdicts["declared"] == "does-not-fit"
-
-
-def _load(workload: PlannedWorkload) -> list[int]:
-    parts = ([n * s.counts.declared for n in weight(s.admission)] for s in workload.pod_sets)
-    return [sum(column) for column in zip(*parts, strict=True)]
 
 
 def _shape(workload: PlannedWorkload) -> str:

@@ -21,12 +21,13 @@ from podsize._fit.quota.objects import NamespaceObjects, ReleaseObjects
 from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage, QuotaLimit
 from podsize._fit.release import PodSetRollout, Release
 from podsize._fit.result import CheckResult
-from podsize._fit.wording import REPORTED, some_of
+from podsize._fit.wording import REPORTED
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
 from podsize._model.results.fit import QuotaCheck, QuotaFit, Verdict, Verdicts, worst
 from podsize._model.values.keys import Key, namespace_key
 from podsize._model.values.scenarios import SCENARIOS, Scenario
+from podsize._model.wording import some_of
 
 
 class QuotaResult(CheckResult, frozen=True, kw_only=True):

@@ -9,13 +9,14 @@ from podsize._fit.quota.object_usage import ObjectKeyUsage
 from podsize._fit.quota.objects import CRON_JOB
 from podsize._fit.quota.usage import QuotaKeyUsage
 from podsize._fit.release import PodSetRollout
-from podsize._fit.wording import WHEN, counted, some_of
+from podsize._fit.wording import WHEN
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import line_of
 from podsize._model.results.fit import QuotaUse
 from podsize._model.values.amounts import format_amount, human_amount
 from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
+from podsize._model.wording import counted, some_of
 
 KeyTotal = tuple[QuotaKeyUsage, QuotaUse]
 

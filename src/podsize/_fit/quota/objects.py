@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from podsize._cluster.coverage import CLAIM, POD, SERVICE, STORAGE_CLASS, GroupKind
+from podsize._cluster.coverage import CLAIM, DAEMON_SET, POD, SERVICE, STATEFUL_SET, STORAGE_CLASS
 from podsize._cluster.object_quotas import ObjectKey, QuotaObject, read_object
 from podsize._cluster.owners import Owners
 from podsize._cluster.volumes import split_ordinal
@@ -14,9 +14,9 @@ from podsize._kinds.owners.references import controller_of
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document, dig
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import HELM_HOOK, Manifest, identify
+from podsize._model.objects.manifest import ARGO_HOOK, HELM_HOOK, Manifest, identify
 from podsize._model.results.analysis import PlannedWorkload
-from podsize._model.values.keys import Key
+from podsize._model.values.keys import GroupKind, Key
 from podsize._model.values.phases import ARGO_EVENTS, HELM_EVENTS
 from podsize._model.values.scenarios import ONE, Counts
 
@@ -24,16 +24,14 @@ CRON_JOB: GroupKind = ("batch", "CronJob")
 REPLICA_SET: GroupKind = ("apps", "ReplicaSet")
 
 _JOB: GroupKind = ("batch", "Job")
-_STATEFUL_SET: GroupKind = ("apps", "StatefulSet")
 _REVISIONS: Mapping[GroupKind, GroupKind] = {
-    _STATEFUL_SET: ("apps", "ControllerRevision"),
-    ("apps", "DaemonSet"): ("apps", "ControllerRevision"),
+    STATEFUL_SET: ("apps", "ControllerRevision"),
+    DAEMON_SET: ("apps", "ControllerRevision"),
 }
 _REPLICATORS = (REPLICA_SET, ("", "ReplicationController"))
 _ENDPOINTS = (("", "Endpoints"), ("discovery.k8s.io", "EndpointSlice"))
 _IN_EVERY_NAMESPACE = (("ConfigMap", "kube-root-ca.crt"), ("ServiceAccount", "default"))
 _NONE = Counts.fixed(0)
-_ARGO_HOOK = ("metadata", "annotations", "argocd.argoproj.io/hook")
 
 
 class PlannedObjects(NamedTuple):
@@ -60,7 +58,9 @@ class NamespaceObjects:
         self.unreadable: list[tuple[Key, GroupKind]] = []
         """The objects at fault, each with the kind whose charge cannot be told."""
         existing = (m for m in objects.existing.get(name, ()) if self._counted(m.key[:2]))
-        self.others = {m.key: self._read(m, m.key[:2], _quiet(m), stored=True) for m in existing}
+        self.others = {
+            m.key: self._read(m, m.key[:2], Field.quiet(m.data), stored=True) for m in existing
+        }
         """What exists, and is not among `planned`."""
         for kind, own_name in _IN_EVERY_NAMESPACE:
             self.others.setdefault(Key("", kind, name, own_name), QuotaObject(("", kind)))
@@ -122,7 +122,7 @@ class NamespaceObjects:
             yield PlannedObjects(manifest, QuotaObject(revision), counts, 0, unsure)
         elif kind == CRON_JOB and workload.replicas.declared and self._counted(_JOB):
             runs = len(self._take_owned(manifest.key, _JOB))
-            most = 1 + _kept_runs(_quiet(manifest)["spec"])
+            most = 1 + _kept_runs(Field.quiet(manifest.data)["spec"])
             unsure = not self.is_listed(_JOB)
             counts = Counts(max(runs, 1), max(runs, 1), max(runs, most), max(runs, most))
             yield PlannedObjects(manifest, QuotaObject(_JOB), counts, runs, unsure)
@@ -151,7 +151,7 @@ class NamespaceObjects:
         """A StatefulSet only makes the claims that are missing, and leaves them when it shrinks."""
         manifest, counts = rollout.workload.workload.manifest, rollout.pod_set.counts
         subject = self._read(manifest, CLAIM, template)
-        first = _quiet(manifest)["spec"]["ordinals"]["start"].count(0)
+        first = Field.quiet(manifest.data)["spec"]["ordinals"]["start"].count(0)
         stem = f"{dig(template.value, ('metadata', 'name'))}-{manifest.key.name}"
         named = self._all.numbered_claims.get((self.name, stem), {})
         for key in named.values():
@@ -232,12 +232,12 @@ class ReleaseObjects:
 
 def is_hook(manifest: Manifest) -> bool:
     """Such an object may be deleted before the rest is applied."""
-    return manifest.is_helm_hook or bool(dig(manifest.data, _ARGO_HOOK))
+    return manifest.is_helm_hook or bool(dig(manifest.data, ARGO_HOOK))
 
 
 def _is_deployed(manifest: Manifest) -> bool:
     """False for an object that only a deletion, a rollback, a failure or a test makes."""
-    for path, known in ((_ARGO_HOOK, ARGO_EVENTS), (HELM_HOOK, HELM_EVENTS)):
+    for path, known in ((ARGO_HOOK, ARGO_EVENTS), (HELM_HOOK, HELM_EVENTS)):
         if isinstance(text := dig(manifest.data, path), str) and text.strip():
             return any(known.get(word.strip(), True) for word in text.split(","))
     return True
@@ -263,17 +263,13 @@ def _by_namespace(manifests: Sequence[Manifest]) -> dict[str, list[Manifest]]:
     return found
 
 
-def _quiet(manifest: Manifest) -> Field:
-    return Field.root(Document(manifest.data))
-
-
 def _is_ephemeral(claim: Manifest) -> bool:
     owner = controller_of(claim)
     return owner is not None and owner[:2] == POD
 
 
 def _has_endpoints(service: Manifest) -> bool:
-    spec = _quiet(service)["spec"]
+    spec = Field.quiet(service.data)["spec"]
     return bool(spec["selector"].mapping()) and spec["type"].text() != "ExternalName"
 
 

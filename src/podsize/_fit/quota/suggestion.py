@@ -7,11 +7,11 @@ from podsize._cluster.quotas import Quota, QuotaKey, parse_quota_key
 from podsize._fit.quota.check import namespace_pods_by_namespace
 from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage
 from podsize._fit.release import Release
-from podsize._fit.wording import some_of
 from podsize._model.objects.document import Json
 from podsize._model.results.fit import PODS
 from podsize._model.values.amounts import format_amount
 from podsize._model.values.scenarios import Scenario
+from podsize._model.wording import some_of
 
 _NAME = "podsize"
 

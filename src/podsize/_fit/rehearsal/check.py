@@ -14,12 +14,12 @@ from podsize._fit.rehearsal.rehearsing import Rehearsal
 from podsize._fit.rehearsal.runs import RUNS, Stall, Variation
 from podsize._fit.release import PodSetRollout, Release
 from podsize._fit.result import CheckResult
-from podsize._fit.wording import counted
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
 from podsize._model.results.fit import RehearsalCheck, RehearsalOutcome, StuckWorkload
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import Scenario
+from podsize._model.wording import counted
 
 _NODE_PROOFS = (Fitting.NODES_EXCEEDED.slug, Fitting.GANG_CANNOT_START.slug)
 _IN_ROLLOUT = (Fitting.NODES_EXCEEDED_IN_ROLLOUT.slug, Fitting.QUOTA_EXCEEDED_IN_ROLLOUT.slug)

@@ -11,11 +11,11 @@ from podsize._fit.nodes.check import NodeFit
 from podsize._fit.nodes.demands import PodSetDemand
 from podsize._fit.rehearsal.runs import Stall
 from podsize._fit.release import PodSetRollout, Release
-from podsize._fit.wording import counted, some_of
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Code, Finding
 from podsize._model.results.fit import RehearsalCheck
 from podsize._model.values.keys import Key
+from podsize._model.wording import counted, some_of
 
 _MOST_BLAMED = 5
 """More stuck workloads than this share one finding."""

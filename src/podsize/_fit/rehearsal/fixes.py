@@ -11,9 +11,9 @@ from podsize._fit.rehearsal.runs import Run, Stall, Variation, runs_of
 from podsize._fit.rehearsal.start import Start
 from podsize._fit.rehearsal.state import OutOfStepsError
 from podsize._fit.solver.search import Effort
-from podsize._fit.wording import some_of
 from podsize._model.objects.workload import RollingUpdate, Share
 from podsize._model.values.amounts import format_amount
+from podsize._model.wording import some_of
 
 _STEPS = 500_000
 _STEPS_TO_PREPARE_PODS = 100

@@ -11,8 +11,8 @@ from podsize._cluster.nodes import HOSTNAME, ZONE, Node, NodeIndex
 from podsize._fit.rehearsal.pods import AlikePods
 from podsize._fit.rehearsal.runs import Stall
 from podsize._fit.rehearsal.start import Start
-from podsize._fit.wording import counted, some_of
 from podsize._model.values.amounts import CPU, MEMORY, Amounts
+from podsize._model.wording import counted, some_of
 
 _MOST_SAMPLES = 4
 _MORE_NODES = (1, 2, 3, 4, 6, 8)

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from podsize._kinds.kind import HASH, SUFFIX, Child, Kind, Labels, Lookup, Pods
-from podsize._kinds.reading.computed import MI, binary_size, computed, count_in
+from podsize._kinds.reading.computed import binary_size, computed, count_in
 from podsize._kinds.reading.counts import report_stopped, unbounded
 from podsize._kinds.reading.patches import patched_pod
 from podsize._kinds.shapes import (
@@ -24,7 +24,15 @@ from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import SIDES, Resources
 from podsize._model.objects.workload import PodSet, Scale, Workload
-from podsize._model.values.amounts import CPU, MEMORY, WHOLE, ceil_div, format_amount, parse_amount
+from podsize._model.values.amounts import (
+    CPU,
+    MEMORY,
+    MI,
+    WHOLE,
+    ceil_div,
+    format_amount,
+    parse_amount,
+)
 from podsize._model.values.keys import Path
 from podsize._model.values.scenarios import Counts
 

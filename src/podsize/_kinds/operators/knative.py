@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from podsize._kinds.described.owned import pods_of
 from podsize._kinds.kind import Kind, Lookup
-from podsize._kinds.reading.computed import MI, computed, count_in
+from podsize._kinds.reading.computed import computed, count_in
 from podsize._kinds.reading.counts import unbounded
 from podsize._kinds.reading.defaults import added, assume, overlaid, slots
 from podsize._kinds.reading.pods import assemble_pod, read_container
@@ -19,7 +19,7 @@ from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import SIDES, Container, OperatorSizes, Resources, Side
 from podsize._model.objects.workload import PodSet, Workload
 from podsize._model.policy.custom_kinds import POD_FIELDS, Owned
-from podsize._model.values.amounts import CPU, MEMORY, format_amount, step_of
+from podsize._model.values.amounts import CPU, MEMORY, MI, format_amount, step_of
 from podsize._model.values.keys import Path
 from podsize._model.values.scenarios import Counts
 

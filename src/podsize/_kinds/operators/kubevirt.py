@@ -6,7 +6,7 @@ from typing import Any
 
 from podsize._kinds.kind import SUFFIX, Child, Kind, Lookup, Pods
 from podsize._kinds.operators.instance_types import READS, SPEC, with_instance_type
-from podsize._kinds.reading.computed import MI, computed
+from podsize._kinds.reading.computed import computed
 from podsize._kinds.reading.counts import report_stopped
 from podsize._kinds.reading.defaults import added, assume, sizes
 from podsize._kinds.reading.pods import assemble_pod
@@ -21,6 +21,7 @@ from podsize._model.values.amounts import (
     CPU,
     HUGEPAGES,
     MEMORY,
+    MI,
     STORAGE,
     WHOLE,
     ceil_div,

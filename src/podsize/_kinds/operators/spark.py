@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from podsize._kinds.kind import Child, Kind, Labels, Lookup, Pods
 from podsize._kinds.queueing import SUSPENDED_JOB
-from podsize._kinds.reading.computed import MI, binary_size, computed, count_in
+from podsize._kinds.reading.computed import binary_size, computed, count_in
 from podsize._kinds.reading.counts import is_suspended, unbounded
 from podsize._kinds.reading.patches import patched_pod
 from podsize._kinds.reading.pods import assemble_pod, read_containers
@@ -18,7 +18,7 @@ from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Resources
 from podsize._model.objects.workload import PodSet, Scale, Workload
-from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, format_amount
+from podsize._model.values.amounts import CPU, GI, MEMORY, MI, WHOLE, format_amount
 from podsize._model.values.keys import Path
 from podsize._model.values.scenarios import Counts
 

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from podsize._kinds.reading.defaults import lasting_owner, slots
-from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import SIDES, Container, OperatorSizes, Resources
-from podsize._model.values.amounts import GI, WHOLE
+from podsize._model.values.amounts import WHOLE
 from podsize._model.values.keys import Path
 
-MI = GI // 1024
 Read = Callable[[Field], Resources]
 """From the object to the container's sizes."""
 Write = Callable[[Field, str, Resources], Mapping[Path, Any]]
@@ -54,7 +53,7 @@ def _agree(first: Resources, second: Resources, resource: str) -> bool:
 
 
 def _quiet(data: Json) -> Field:
-    return Field.root(Document(data))
+    return Field.quiet(data)
 
 
 def computed(name: str, root: Field, holder: Field, read: Read, write: Write) -> Container:

@@ -79,7 +79,7 @@ def _scale(spec: Field) -> Scale:
         spec["maxSize"].invalid(f"is below the size of {size}. Raise it.", Reading.OPERATOR_REFUSES)
     if spec["minSize"].count(0) > size:
         spec["minSize"].invalid(f"is above the size of {size}. Lower it.", Reading.OPERATOR_REFUSES)
-    return Scale(size, autoscalable=True, ceiling=max(most, size))
+    return Scale(size, autoscalable=True, ceiling=max(most, size), ceiling_field="maxSize")
 
 
 def _is_its_job(name: str, labels: Labels | None) -> bool | None:

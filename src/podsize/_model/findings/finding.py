@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from podsize._model.values.keys import Key, Path
 from podsize._model.values.scenarios import Scenario
+from podsize._model.wording import counted
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -72,5 +73,5 @@ def told_once(findings: Sequence[Finding]) -> Iterator[Finding]:
         if not finding.cause:
             yield finding
         elif count := counts.pop((finding.code, finding.cause), 0):
-            more = f" The same holds in {count - 1:,} more place{'s' * (count > 2)}."
+            more = f" The same holds in {counted(count - 1, 'more place')}."
             yield replace(finding, text=finding.text + more * (count > 1), path=())

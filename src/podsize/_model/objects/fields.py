@@ -7,7 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from podsize._model.errors import InvalidValueError, PodsizeError, closest, located, shown
+from podsize._model.errors import (
+    InvalidValueError,
+    PodsizeError,
+    closest,
+    did_you_mean,
+    located,
+    shown,
+)
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Code, Finding, Severity, distinct
 from podsize._model.objects.document import Document, Json, named_path, path_text, place_of
@@ -72,6 +79,11 @@ class Field:
     @classmethod
     def root(cls, document: Document) -> Field:
         return cls(document.data, (), Reporter(document))
+
+    @classmethod
+    def quiet(cls, data: Json) -> Field:
+        """For an object whose faults are not the input's. They read as absent, and go untold."""
+        return cls.root(Document(data))
 
     def __bool__(self) -> bool:
         return self.value is not None
@@ -189,6 +201,12 @@ class Field:
         except (InvalidValueError, TypeError):
             found = ((key, field.amount()) for key, field in self.entries())
             return {key: amount for key, amount in found if amount is not None}
+
+    def check_keys(self, *known: str) -> None:
+        """Report every key that is not one of these."""
+        for key, value in self.entries():
+            if key not in known:
+                value.invalid(f"is not a known key.{did_you_mean(key, known)}")
 
     def check_spelling(self, names: tuple[str, ...], others: Iterable[str] = ()) -> None:
         """Report keys that are nearly one of `names`, unless they are among `others`."""

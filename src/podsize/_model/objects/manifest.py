@@ -10,6 +10,9 @@ ANNOTATION_PREFIX = "podsize.dev/"
 MANAGED_BY = "app.kubernetes.io/managed-by"
 AUTOPILOT_ADJUSTMENT = ("metadata", "annotations", "autopilot.gke.io/resource-adjustment")
 HELM_HOOK = ("metadata", "annotations", "helm.sh/hook")
+ARGO_HOOK = ("metadata", "annotations", "argocd.argoproj.io/hook")
+VOLCANO_GROUP = "scheduling.k8s.io/group-name"
+"""The annotation that names a pod's PodGroup."""
 KUEUE = "kueue.x-k8s.io"
 VOLCANO = "scheduling.volcano.sh"
 

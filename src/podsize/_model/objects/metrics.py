@@ -80,23 +80,17 @@ def read_metrics(field: Field) -> list[Field]:
 
 def read_behavior(field: Field) -> Json:
     """An HPA's `behavior`, checked as the API server checks it."""
-    _only(field, "scaleUp", "scaleDown")
+    field.check_keys("scaleUp", "scaleDown")
     for _, rules in field.entries():
-        _only(rules, "stabilizationWindowSeconds", "selectPolicy", "policies", "tolerance")
+        rules.check_keys("stabilizationWindowSeconds", "selectPolicy", "policies", "tolerance")
         rules["stabilizationWindowSeconds"].integer(0, 0, 3600)
         rules["selectPolicy"].choice("Max", "Min", "Disabled")
         for policy in rules["policies"].items():
-            _only(policy, "type", "value", "periodSeconds")
+            policy.check_keys("type", "value", "periodSeconds")
             policy["type"].required().choice("Pods", "Percent")
             policy["value"].required().count(1, least=1)
             policy["periodSeconds"].required().integer(1, 1, 1800)
     return field.mapping()
-
-
-def _only(field: Field, *keys: str) -> None:
-    for key, value in field.entries():
-        if key not in keys:
-            value.invalid(f"is not a known key.{did_you_mean(key, keys)}")
 
 
 def _check_metric(metric: Field) -> None:
@@ -107,8 +101,8 @@ def _check_metric(metric: Field) -> None:
         return
     key, required = _SOURCES[kind]
     source = metric[key]
-    _only(source, *required, "target")
-    _only(source["target"], "type", *_TARGET_VALUES)
+    source.check_keys(*required, "target")
+    source["target"].check_keys("type", *_TARGET_VALUES)
     if not source.required().mapping():
         source.invalid("needs a target.", Scaling.INVALID_AUTOSCALER)
         return

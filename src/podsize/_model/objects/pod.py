@@ -19,6 +19,7 @@ Slot = tuple[Side, str]
 SIDES: tuple[Side, Side] = ("requests", "limits")
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 """The key of an affinity's hard rules."""
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 EMPTY: Mapping[str, Any] = MappingProxyType({})
 
 

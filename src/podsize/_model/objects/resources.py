@@ -4,9 +4,8 @@ from podsize._model.findings.codes import Mistake
 from podsize._model.objects.document import path_text
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import SIDES, Resources
-from podsize._model.values.amounts import CPU, MEMORY, WHOLE, format_amount, is_bytes
+from podsize._model.values.amounts import CPU, MEMORY, MI, WHOLE, format_amount, is_bytes
 
-_MI = 2**20 * WHOLE
 _MANY_CORES = 100 * WHOLE
 _TOO_MANY_CORES = 500
 _FEW_BYTES = 100_000 * WHOLE
@@ -51,7 +50,7 @@ def unit_advice(resource: str, amount: int) -> str | None:
 def _check_cores(field: Field, cores: int, memory: int) -> None:
     # Whoever means that many cores also asks for the memory, or for a machine's 128 or 192.
     if cores < _TOO_MANY_CORES and (
-        memory >= cores * 256 * _MI or (not memory and cores % 16 == 0 and cores < 200)
+        memory >= cores * 256 * MI or (not memory and cores % 16 == 0 and cores < 200)
     ):
         return
     spelt = str(field.value).strip()
@@ -65,12 +64,12 @@ def _check_bytes(field: Field, amount: int) -> None:
     spelt = str(field.value).strip()
     size = f"{amount // WHOLE}.{amount % WHOLE:03}".rstrip("0").rstrip(".")
     start = f"{path_text(field.path)} is {spelt}, which is {size} bytes"
-    if spelt.endswith("m") and amount < _MI:
+    if spelt.endswith("m") and amount < MI:
         field.report(Mistake.SUSPICIOUS_UNIT, f"{start}: m means milli. Write {spelt[:-1]}Mi.")
     elif spelt[-1].isdigit() and amount < _FEW_BYTES:
         field.report(Mistake.SUSPICIOUS_UNIT, f"{start}. Add a unit: {spelt}Mi or {spelt}Gi.")
     elif amount % WHOLE:
-        unit = _MI if amount >= _MI else WHOLE
+        unit = MI if amount >= MI else WHOLE
         whole = format_amount(MEMORY, -(-amount // unit) * unit)
         text = f"{start}. Kubernetes rounds it up; to be exact, write {whole}."
         field.reporter.report(Mistake.FRACTIONAL_BYTES, field.path, text, cause="a fraction")

@@ -81,6 +81,8 @@ class Scale(Struct, frozen=True, gc=False):
     ordinals: Ordinals | None = None
     only_in_rollout: bool = False
     """Whether another workload keeps it at zero at all other times."""
+    ceiling_field: str = ""
+    """The field that raises `ceiling`."""
 
 
 class Autoscaler(Struct, frozen=True):

@@ -22,11 +22,12 @@ PODS = "pods"
 """The resource of which each pod takes one whole."""
 
 
+def harm(verdict: Verdict) -> int:
+    return ("fits", "unknown", "does-not-fit").index(verdict)
+
+
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    found = set(verdicts)
-    return (
-        "does-not-fit" if "does-not-fit" in found else "unknown" if "unknown" in found else "fits"
-    )
+    return max(verdicts, key=harm, default="fits")
 
 
 class Consumer(Struct, frozen=True, gc=False):

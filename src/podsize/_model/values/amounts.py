@@ -12,6 +12,7 @@ MEMORY = "memory"
 STORAGE = "ephemeral-storage"
 HUGEPAGES = "hugepages-"
 WHOLE = 1000
+MI = 2**20 * WHOLE
 GI = 2**30 * WHOLE
 MOST_USAGE = {CPU: 10_000, MEMORY: 2**50}
 """The cores and bytes beyond which a measurement is taken for a fault."""
@@ -25,6 +26,11 @@ def is_bytes(resource: str) -> bool:
 
 def is_extended(resource: str) -> bool:
     return "/" in resource and "kubernetes.io/" not in resource
+
+
+def larger(first: Amounts, second: Amounts) -> dict[str, int]:
+    """The larger amount of each resource."""
+    return {r: max(first.get(r, 0), second.get(r, 0)) for r in (*first, *second)}
 
 
 def step_of(resource: str) -> int:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 Path = tuple[str | int, ...]
+GroupKind = tuple[str, str]
 NAME_KEYS = ("name", "groupName")
 """What tells a list's items apart."""
 

@@ -11,7 +11,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Author, Edit
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import ANNOTATION_PREFIX, Manifest
+from podsize._model.objects.manifest import ANNOTATION_PREFIX, VOLCANO, VOLCANO_GROUP, Manifest
 from podsize._model.objects.workload import GangRole, GangRule, PodSet, Workload
 from podsize._model.results.analysis import Gang, PlannedPodSet, PlannedWorkload
 from podsize._model.values.amounts import format_amounts, weighted_sum
@@ -32,10 +32,10 @@ class _Scheduler(NamedTuple):
 
 SCHEDULERS = {
     "volcano": _Scheduler(
-        "scheduling.volcano.sh",
+        VOLCANO,
         "v1beta1",
         "volcano",
-        ("annotations", "scheduling.k8s.io/group-name"),
+        ("annotations", VOLCANO_GROUP),
     ),
     "scheduler-plugins": _Scheduler(
         "scheduling.x-k8s.io",

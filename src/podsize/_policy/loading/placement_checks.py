@@ -3,18 +3,17 @@
 import re
 from collections.abc import Callable, Iterator
 
-from podsize._model.errors import did_you_mean, shown
+from podsize._model.errors import shown
 from podsize._model.objects.fields import Field
-from podsize._model.objects.pod import REQUIRED
+from podsize._model.objects.pod import PREFERRED, REQUIRED
+from podsize._model.objects.selectors import LABEL_OPERATORS, NODE_OPERATORS
 
 _PART = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _WORD = r"[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?"
 _KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){_PART}(?:\.{_PART})*/)?{_WORD}", re.A)
 _VALUE = re.compile(f"(?:{_WORD})?", re.A)
 _NAMESPACE = re.compile(rf"(?=.{{1,63}}$){_PART}")
-_LABEL_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 _KEY_LISTS = ("matchLabelKeys", "mismatchLabelKeys")
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 def check_placement(compute_class: Field) -> None:
@@ -45,12 +44,6 @@ _check_value = _matching(_VALUE, "a label's value: at most 63 letters, digits, -
 _check_namespace = _matching(_NAMESPACE, "the name of a namespace")
 
 
-def _check_known(field: Field, *keys: str) -> None:
-    for key, value in field.entries():
-        if key not in keys:
-            value.invalid(f"is not a known key.{did_you_mean(key, keys)}")
-
-
 def _check_labels(labels: Field) -> None:
     for key, value in labels.entries():
         if not _KEY.fullmatch(key):
@@ -73,18 +66,18 @@ def _check_toleration(toleration: Field) -> None:
 
 
 def _weighted(affinity: Field, key: str) -> Iterator[Field]:
-    for item in affinity[_PREFERRED].items():
-        _check_known(item, "weight", key)
+    for item in affinity[PREFERRED].items():
+        item.check_keys("weight", key)
         item["weight"].required().integer(1, 1, 100)
         yield item[key]
 
 
 def _check_node_term(term: Field) -> None:
-    _check_known(term, "matchExpressions", "matchFields")
+    term.check_keys("matchExpressions", "matchFields")
     for expression in term["matchExpressions"].items():
-        _check_expression(expression, *_LABEL_OPERATORS, "Gt", "Lt")
+        _check_expression(expression, *NODE_OPERATORS)
     for expression in term["matchFields"].items():
-        _check_known(expression, "key", "operator", "values")
+        expression.check_keys("key", "operator", "values")
         _check_choice(expression["key"], "metadata.name")
         _check_choice(expression["operator"], "In", "NotIn")
         if len([value.required().text() for value in expression["values"].items()]) != 1:
@@ -97,7 +90,7 @@ def _check_choice(field: Field, *choices: str) -> None:
 
 
 def _check_expression(expression: Field, *operators: str) -> None:
-    _check_known(expression, "key", "operator", "values")
+    expression.check_keys("key", "operator", "values")
     _check_key(expression["key"])
     _check_choice(expression["operator"], *operators)
     operator, values = expression["operator"].value, expression["values"].items()
@@ -112,15 +105,13 @@ def _check_expression(expression: Field, *operators: str) -> None:
 
 
 def _check_pod_term(term: Field) -> None:
-    _check_known(
-        term, "topologyKey", "labelSelector", "namespaceSelector", "namespaces", *_KEY_LISTS
-    )
+    term.check_keys("topologyKey", "labelSelector", "namespaceSelector", "namespaces", *_KEY_LISTS)
     _check_key(term["topologyKey"])
     for selector in (term["labelSelector"], term["namespaceSelector"]):
-        _check_known(selector, "matchLabels", "matchExpressions")
+        selector.check_keys("matchLabels", "matchExpressions")
         _check_labels(selector["matchLabels"])
         for expression in selector["matchExpressions"].items():
-            _check_expression(expression, *_LABEL_OPERATORS)
+            _check_expression(expression, *LABEL_OPERATORS)
     for namespace in term["namespaces"].items():
         _check_namespace(namespace)
     for key in (item for name in _KEY_LISTS for item in term[name].items()):

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from podsize._fit.wording import some_of
 from podsize._model.errors import located
 from podsize._model.objects.document import place_of
+from podsize._model.wording import some_of
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.editing.protection import is_encrypted
 from podsize._sources.editing.readers import Field, Reading, Value, beyond

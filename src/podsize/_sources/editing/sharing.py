@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 
 from podsize._engine.layers import differences
-from podsize._fit.wording import some_of
+from podsize._model.wording import some_of
 from podsize._sources.editing.readers import Placed, Reading, beyond, describe
 from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.source import ChartSource

@@ -15,7 +15,7 @@ from podsize._fit.queues.decisions import Ruling
 from podsize._fit.queues.kueue.charges import refusals
 from podsize._fit.queues.kueue.flavors import Assigner, Trial
 from podsize._fit.queues.kueue.holdings import Holding, Holdings, held_trial
-from podsize._fit.queues.kueue.ledger import Ledger, Node, queue_nodes
+from podsize._fit.queues.kueue.ledger import Ledger, QueueNode, queue_nodes
 from podsize._fit.queues.kueue.reasons import (
     admission_doubts,
     may_borrow,
@@ -25,22 +25,21 @@ from podsize._fit.queues.kueue.reasons import (
 )
 from podsize._fit.queues.kueue.routing import Router
 from podsize._fit.queues.kueue.submissions import Submission
-from podsize._fit.queues.left_out import LeftOut
-from podsize._fit.wording import some_of
+from podsize._fit.queues.uncounted import UncountedObjects
 from podsize._kinds.queueing import LOCAL_QUEUE
 from podsize._model.objects.document import dig
 from podsize._model.results.fit import QueueOutcome
 from podsize._model.values.keys import Key
+from podsize._model.wording import some_of
 
 _ADMITTED = Ruling("admitted")
 
 
-class Answer(NamedTuple):
+class KueueAnswer(NamedTuple):
     ruling: Ruling
     queue: ClusterQueue | None = None
     trial: Trial | None = None
     """What it gets, or would get in its turn. None if its flavors are not known."""
-    is_running: bool = False
 
 
 class _Head(NamedTuple):
@@ -60,15 +59,15 @@ class _Head(NamedTuple):
 
 class Admitter:
     def __init__(
-        self, cluster: ClusterState, submissions: Sequence[Submission], left_out: LeftOut
+        self, cluster: ClusterState, submissions: Sequence[Submission], uncounted: UncountedObjects
     ) -> None:
-        self._cluster, self._kueue, self._left_out = cluster, cluster.kueue, left_out
-        self._router = Router(cluster, left_out)
+        self._cluster, self._kueue, self._uncounted = cluster, cluster.kueue, uncounted
+        self._router = Router(cluster, uncounted)
         self.nodes = queue_nodes(self._kueue)
         self.holdings = Holdings(cluster, self.nodes, submissions)
         self.unlisted: set[Unlisted] = set()
         self._heads: dict[Key, dict[QueueOutcome, _Head]] = {}
-        self.answers: dict[Submission, Answer] = {}
+        self.answers: dict[Submission, KueueAnswer] = {}
         for each in submissions:
             self._keep_running(each)
         self.holdings.enter_others()
@@ -110,7 +109,7 @@ class Admitter:
         else:
             return
         if trial and not trial.miss:
-            self.answers[submission] = Answer(_ADMITTED, queue, trial, is_running=True)
+            self.answers[submission] = KueueAnswer(_ADMITTED, queue, trial)
             node, priority = self.nodes[queue.key.name], self._priority(submission)
             self.holdings.enter(Holding(node, trial.usage, priority, submission))
 
@@ -141,7 +140,7 @@ class Admitter:
             if head.outcome not in heads or head.priority > heads[head.outcome].priority:
                 heads[head.outcome] = head
 
-    def _submit(self, submission: Submission) -> Answer:
+    def _submit(self, submission: Submission) -> KueueAnswer:
         queue, objects = self._router.queue_of(submission), self._cluster.queue_objects
         needed = (LOCAL_QUEUE, submission.namespace), (CLUSTER_QUEUE, ""), (FLAVOR, "")
         self.unlisted.update(Unlisted(*each) for each in needed if objects.is_hidden(*each))
@@ -151,15 +150,17 @@ class Admitter:
             obstacle = Ruling("never", reason, is_told=False)
         if not (queue and queue.valid):
             assert obstacle is not None
-            return Answer(obstacle, queue)
+            return KueueAnswer(obstacle, queue)
         assigner = self._assigner(submission, queue)
         alone = assigner.trial(Ledger())
         wanted = assigner.first_choice() if alone.miss or not alone.grants else alone
         if obstacle and obstacle.outcome == "never":
-            return Answer(obstacle, queue, wanted)
+            return KueueAnswer(obstacle, queue, wanted)
         ruling = self._hopeless(assigner, alone)
         answer = (
-            Answer(ruling, queue, wanted) if ruling else self._contend(assigner, wanted, obstacle)
+            KueueAnswer(ruling, queue, wanted)
+            if ruling
+            else self._contend(assigner, wanted, obstacle)
         )
         if answer.ruling.outcome != "admitted":
             outcome = "unknown" if obstacle else answer.ruling.outcome
@@ -199,26 +200,26 @@ class Admitter:
         self.unlisted.update(Unlisted(kind, "") for kind in hidden)
         invalid = (f"{m.key} is invalid" for m in assigner.node.root.members if not m.valid)
         doubts = [*invalid, *(f"the {kind[1]}s could not be listed" for kind in hidden)]
-        if holder := self._left_out.holder():
+        if holder := self._uncounted.holder():
             doubts.append(f"{holder} may add a queue to cohort {assigner.queue.cohort}")
         return doubts
 
     @cached_property
-    def _uncounted_users(self) -> dict[Node, str]:
+    def _uncounted_users(self) -> dict[QueueNode, str]:
         """By the root of a tree of queues."""
-        namespaces: dict[Node, set[str]] = {}
+        namespaces: dict[QueueNode, set[str]] = {}
         for (namespace, _), local in self._kueue.local_queues.items():
             if node := self.nodes.get(local.cluster_queue):
                 namespaces.setdefault(node.root, set()).add(namespace)
-        return {root: self._left_out.kueue_user(each) for root, each in namespaces.items()}
+        return {root: self._uncounted.kueue_user(each) for root, each in namespaces.items()}
 
-    def _contend(self, assigner: Assigner, wanted: Trial, obstacle: Ruling | None) -> Answer:
+    def _contend(self, assigner: Assigner, wanted: Trial, obstacle: Ruling | None) -> KueueAnswer:
         """`obstacle` may hold it back whatever room there is."""
         submission, queue, holdings = assigner.submission, assigner.queue, self.holdings
         priority = self._priority(submission)
         heads = {o: h for o, h in self._heads.get(queue.key, {}).items() if h.priority >= priority}
         if head := heads.get("never") or heads.get("waits"):
-            return Answer(obstacle or head.ruling(queue), queue, wanted)
+            return KueueAnswer(obstacle or head.ruling(queue), queue, wanted)
         best = assigner.trial(holdings.certain)
         doubts = self._preemption_doubts(assigner, best, priority)
         if not doubts and best.grants != assigner.trial(holdings.possible).grants:
@@ -234,10 +235,10 @@ class Admitter:
                 assigner.node, best.usage if is_settled and not best.miss else most
             )
             ruling = obstacle or Ruling("unknown", f"{some_of(doubts, '; ', 3)}.", is_shared=True)
-            return Answer(ruling, queue, trial if is_settled or most == trial.usage else None)
+            return KueueAnswer(ruling, queue, trial if is_settled or most == trial.usage else None)
         holdings.enter(Holding(assigner.node, best.usage, priority, submission))
         if not best.miss:
-            return Answer(_ADMITTED, queue, trial)
+            return KueueAnswer(_ADMITTED, queue, trial)
         if queue.strict and queue.cohort:
             # At the head of its queue it may reserve the cohort's capacity in every cycle.
             holdings.possible.add(assigner.node, most)
@@ -246,7 +247,7 @@ class Admitter:
         if is_starved := later and not later.grants:
             reason += " The workloads that hold the rest do not end."
         ruling = Ruling("waits", reason, None if ends and not is_starved else "warning")
-        return Answer(ruling, queue, trial)
+        return KueueAnswer(ruling, queue, trial)
 
     def _waiting_doubts(self, assigner: Assigner) -> list[str]:
         fair = (each.key for each in assigner.node.root.members if each.shares_fairly)

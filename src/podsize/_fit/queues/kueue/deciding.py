@@ -9,8 +9,8 @@ from podsize._cluster.queues.kueue import Flavor
 from podsize._cluster.queues.quotas import FlavorResource
 from podsize._cluster.queues.reservations import Assignment
 from podsize._cluster.state import ClusterState
-from podsize._fit.queues.decisions import WORST_FIRST, Decision, Decisions, Seat
-from podsize._fit.queues.kueue.admitting import Admitter, Answer
+from podsize._fit.queues.decisions import WORST_FIRST, QueueDecision, QueueDecisions, Seat
+from podsize._fit.queues.kueue.admitting import Admitter, KueueAnswer
 from podsize._fit.queues.kueue.ledger import Ledger
 from podsize._fit.queues.kueue.references import inactive_queues
 from podsize._fit.queues.kueue.routing import Router
@@ -21,25 +21,25 @@ from podsize._fit.queues.kueue.submissions import (
     charge_findings,
     submissions,
 )
-from podsize._fit.queues.left_out import LeftOut
+from podsize._fit.queues.uncounted import UncountedObjects
 from podsize._fit.release import Release
-from podsize._fit.wording import counted
 from podsize._kinds.queueing import LOCAL_QUEUE
 from podsize._model.findings.codes import Queues
 from podsize._model.results.queues import QueuedWorkload, QueueUse
 from podsize._model.values.amounts import add_into
 from podsize._model.values.keys import Key
 from podsize._model.values.phases import by_phase
+from podsize._model.wording import counted
 
 
-def decide_kueue(release: Release, left_out: LeftOut) -> Decisions:
+def decide_kueue(release: Release, uncounted: UncountedObjects) -> QueueDecisions:
     cluster = release.cluster
     every = submissions(cluster, release.in_input_order)
     # The hooks of one phase have ended before the next. Each phase comes after what stays.
     staying = [each for each in every if not each.first.planned.phases]
     phases = by_phase((each, each.first.planned.phases) for each in every) or [[]]
-    admitters = [Admitter(cluster, [*staying, *hooks], left_out) for hooks in phases]
-    decisions, used = list[Decision](), set[Key]()
+    admitters = [Admitter(cluster, [*staying, *hooks], uncounted) for hooks in phases]
+    decisions, used = list[QueueDecision](), set[Key]()
     for each in every:
         own = (admitter for admitter in admitters if each in admitter.answers)
         worst = min(own, key=lambda one: WORST_FIRST.index(one.answers[each].ruling.outcome))
@@ -47,17 +47,17 @@ def decide_kueue(release: Release, left_out: LeftOut) -> Decisions:
         used.add(Key(*LOCAL_QUEUE, each.namespace, each.queue))
         used |= {queue.key} if (queue := worst.answers[each].queue) else set()
     rows = zip(*(_uses(admitter, cluster, used) for admitter in admitters), strict=True)
-    return Decisions(
+    return QueueDecisions(
         decisions,
         [max(row, key=lambda use: use.admitted + use.waiting) for row in rows],
         frozenset(each for admitter in admitters for each in admitter.unlisted),
-        list(inactive_queues(cluster, Router(cluster, left_out), used)),
+        list(inactive_queues(cluster, Router(cluster, uncounted), used)),
     )
 
 
 def _decisions(
     submission: Submission, admitter: Admitter, cluster: ClusterState
-) -> Iterator[Decision]:
+) -> Iterator[QueueDecision]:
     answer = admitter.answers[submission]
     by_workload: dict[int, dict[int, Member]] = {}
     for index, part in enumerate(submission.parts):
@@ -70,7 +70,9 @@ def _decisions(
         yield _with_growth(decision, submission, admitter) if grows and is_admitted else decision
 
 
-def _with_growth(decision: Decision, submission: Submission, admitter: Admitter) -> Decision:
+def _with_growth(
+    decision: QueueDecision, submission: Submission, admitter: Admitter
+) -> QueueDecision:
     """The queue must also admit what an autoscaler or a rolling update adds."""
     copies, most = submission.copies, submission.most_copies
     planned, pod_set = submission.first
@@ -100,8 +102,8 @@ def _with_growth(decision: Decision, submission: Submission, admitter: Admitter)
 
 
 def _decision(
-    submission: Submission, answer: Answer, members: dict[int, Member], cluster: ClusterState
-) -> Decision:
+    submission: Submission, answer: KueueAnswer, members: dict[int, Member], cluster: ClusterState
+) -> QueueDecision:
     """`members` are one workload's pod sets, by the index of their part."""
     planned, ruling = next(iter(members.values())).planned, answer.ruling
     manifest, grants = planned.workload.manifest, answer.trial.grants if answer.trial else {}
@@ -129,7 +131,7 @@ def _decision(
     if is_admitted:
         entry = replace(entry, count=pods, flavors=flavors, usage=usage)
     holds_back_pods, ends = submission.queueing.holds_back_pods, submission.queueing.ends
-    return Decision(manifest, planned, entry, findings, seats, holds_back_pods, ends)
+    return QueueDecision(manifest, planned, entry, findings, seats, holds_back_pods, ends)
 
 
 def _seat(part: Part, assignments: Sequence[Assignment], known: Mapping[str, Flavor]) -> Seat:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from podsize._cluster.queues.kueue import ClusterQueue, Flavor
 from podsize._cluster.queues.quotas import FlavorResource, ResourceGroup, Usage
 from podsize._cluster.queues.reservations import Assignment
-from podsize._fit.queues.kueue.ledger import Ledger, Node
+from podsize._fit.queues.kueue.ledger import Ledger, QueueNode
 from podsize._fit.queues.kueue.submissions import Part, Submission
 from podsize._model.objects.selectors import Selector, matches
 from podsize._model.results.fit import PODS
@@ -78,7 +78,11 @@ class Assigner:
     """For one submission in one ClusterQueue."""
 
     def __init__(
-        self, submission: Submission, queue: ClusterQueue, node: Node, flavors: Mapping[str, Flavor]
+        self,
+        submission: Submission,
+        queue: ClusterQueue,
+        node: QueueNode,
+        flavors: Mapping[str, Flavor],
     ) -> None:
         self.submission, self.queue, self.node = submission, queue, node
         self._covered = {resource for group in queue.groups for resource in group.resources}

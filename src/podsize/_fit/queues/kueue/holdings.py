@@ -10,14 +10,14 @@ from podsize._cluster.queues.quotas import FlavorResource, Usage
 from podsize._cluster.queues.reservations import Assignment, Reservation
 from podsize._cluster.state import ClusterState
 from podsize._fit.queues.kueue.flavors import Grant, Trial, usage_of
-from podsize._fit.queues.kueue.ledger import Ledger, Node
+from podsize._fit.queues.kueue.ledger import Ledger, QueueNode
 from podsize._fit.queues.kueue.submissions import Submission
 from podsize._model.results.fit import PODS
 from podsize._model.values.keys import Key
 
 
 class Holding(Struct, frozen=True, eq=False):
-    node: Node
+    node: QueueNode
     usage: Usage
     priority: int | None
     """None if only the queue's status tells of it."""
@@ -31,13 +31,16 @@ class Holding(Struct, frozen=True, eq=False):
 
 class Holdings:
     def __init__(
-        self, cluster: ClusterState, nodes: Mapping[str, Node], submissions: Sequence[Submission]
+        self,
+        cluster: ClusterState,
+        nodes: Mapping[str, QueueNode],
+        submissions: Sequence[Submission],
     ) -> None:
         self.certain, self.possible = Ledger(), Ledger()
         self.lasting = Ledger()
         """Of what is certain, the input's workloads that do not end."""
         self._nodes = nodes
-        self._by_root: dict[Node, dict[Holding, None]] = {}
+        self._by_root: dict[QueueNode, dict[Holding, None]] = {}
         self.others = {name: Counter[FlavorResource]() for name in nodes}
         """By ClusterQueue, what the input does not replace."""
         self.own: dict[Submission, list[Reservation]] = {}
@@ -95,14 +98,16 @@ class Holdings:
         if not policy.within_queue and policy.reclaim == "Never":
             return
         for each in self._by_root.get(node.root, ()):
-            places = [place for place, amount in each.usage.items() if amount and place in wanted]
             is_lower = each.priority is None or each.priority < priority
             if each.node is node:
                 may = policy.within_queue and is_lower
             else:
                 may = policy.reclaim == "Any" or (policy.reclaim != "Never" and is_lower)
-                may = may and any(self.possible.borrowing(each.node, at, 0) for at in places)
-            if places and may:
+            places = (at for at, amount in each.usage.items() if amount and at in wanted)
+            # Of another queue, only what it borrows can be taken back.
+            if may and any(
+                each.node is node or self.possible.borrowing(each.node, at, 0) for at in places
+            ):
                 yield each
 
 

@@ -11,12 +11,12 @@ from podsize._model.values.keys import Key
 _NO_QUOTA = FlavorQuota()
 
 
-class Node:
+class QueueNode:
     """A ClusterQueue or a cohort."""
 
     def __init__(self, holder: QuotaHolder) -> None:
         self.holder = holder
-        self.parent: Node | None = None
+        self.parent: QueueNode | None = None
         self.root = self
         self.height = 0
         self.members: list[QuotaHolder] = []
@@ -32,21 +32,21 @@ class Node:
         limit = self.quota(place).lending_limit
         return 0 if limit is None else max(self.total.get(place, 0) - limit, 0)
 
-    def upward(self) -> Iterator["Node"]:
-        node: Node | None = self
+    def upward(self) -> Iterator["QueueNode"]:
+        node: QueueNode | None = self
         while node:
             yield node
             node = node.parent
 
 
-def queue_nodes(kueue: Kueue) -> Mapping[str, Node]:
+def queue_nodes(kueue: Kueue) -> Mapping[str, QueueNode]:
     """By the ClusterQueue's name. One in a cycle of cohorts stands alone."""
     holders = (*kueue.queues.values(), *kueue.cohorts.values())
-    nodes = {holder.key: Node(holder) for holder in holders}
-    sorter = TopologicalSorter[Node](dict.fromkeys(nodes.values(), ()))
+    nodes = {holder.key: QueueNode(holder) for holder in holders}
+    sorter = TopologicalSorter[QueueNode](dict.fromkeys(nodes.values(), ()))
     for holder in (h for h in holders if h.cohort and h.cohort not in kueue.cyclic):
         key, node = Key(*COHORT, "", holder.cohort), nodes[holder.key]
-        node.parent = nodes.setdefault(key, Node(QuotaHolder(key, "")))
+        node.parent = nodes.setdefault(key, QueueNode(QuotaHolder(key, "")))
         sorter.add(node.parent, node)
     children_first = list(sorter.static_order())
     for node in children_first:
@@ -61,16 +61,16 @@ def queue_nodes(kueue: Kueue) -> Mapping[str, Node]:
 
 
 class Ledger:
-    def __init__(self, used: Mapping[tuple[Node, FlavorResource], int] | None = None) -> None:
+    def __init__(self, used: Mapping[tuple[QueueNode, FlavorResource], int] | None = None) -> None:
         self._used = dict(used or {})
 
     def copy(self) -> "Ledger":
         return Ledger(self._used)
 
-    def used(self, node: Node, place: FlavorResource) -> int:
+    def used(self, node: QueueNode, place: FlavorResource) -> int:
         return self._used.get((node, place), 0)
 
-    def add(self, queue: Node, usage: Usage, times: int = 1) -> None:
+    def add(self, queue: QueueNode, usage: Usage, times: int = 1) -> None:
         for place, amount in usage.items():
             change = amount * times
             for node in queue.upward():
@@ -78,10 +78,10 @@ class Ledger:
                 self._used[node, place] = before + change
                 change = max(before + change - kept, 0) - max(before - kept, 0)
 
-    def _unused_kept(self, node: Node, place: FlavorResource) -> int:
+    def _unused_kept(self, node: QueueNode, place: FlavorResource) -> int:
         return max(node.kept(place) - self.used(node, place), 0)
 
-    def free(self, queue: Node, place: FlavorResource) -> int:
+    def free(self, queue: QueueNode, place: FlavorResource) -> int:
         root, *below = reversed(list(queue.upward()))
         free = root.total.get(place, 0) - self.used(root, place)
         for node in below:
@@ -90,7 +90,7 @@ class Ledger:
                 free = min(free, node.total.get(place, 0) + limit - self.used(node, place))
         return max(free, 0)
 
-    def borrowing(self, queue: Node, place: FlavorResource, amount: int) -> int:
+    def borrowing(self, queue: QueueNode, place: FlavorResource, amount: int) -> int:
         """The height of the lowest subtree that has this much more. 0 is the queue itself."""
         for node in queue.upward():
             if self.used(node, place) + amount <= node.total.get(place, 0):

@@ -8,10 +8,10 @@ from podsize._cluster.queues.names import ADMISSION_CHECK, TOPOLOGY_REQUESTS
 from podsize._cluster.state import ClusterState
 from podsize._fit.queues.kueue.flavors import Assigner, Miss, Shortfall, Trial
 from podsize._fit.queues.kueue.submissions import Submission
-from podsize._fit.wording import counted, some_of
 from podsize._model.findings.codes import Refusal
 from podsize._model.objects.document import dig
 from podsize._model.values.amounts import human_amount
+from podsize._model.wording import counted, some_of
 
 
 def why_missed(assigner: Assigner, trial: Trial, *, for_ever: bool) -> str:
@@ -66,6 +66,8 @@ def size_doubts(submission: Submission, cluster: ClusterState) -> Iterator[str]:
     for planned, pod_set in submission.members:
         if not (planned.workload.valid and planned.workload.complete):
             yield "it has faults, or pods that could not be counted"
+        if submission.queueing.by_pod:
+            yield from pod_set.source.doubts
         if any(each.code is Refusal.MISSING_RUNTIME_CLASS for each in pod_set.admission.doubts):
             yield "its RuntimeClass may add overhead, and was not given"
         if pod_set.admission.pod.spec.get("resourceClaims"):

@@ -2,27 +2,25 @@
 
 from collections.abc import Iterator
 
-from podsize._cluster.coverage import NAMESPACE, GroupKind
+from podsize._cluster.constraints import NAMESPACE_NAME
+from podsize._cluster.coverage import NAMESPACE
 from podsize._cluster.queues.kueue import ClusterQueue
 from podsize._cluster.queues.names import CLUSTER_QUEUE, FLAVOR, WORKLOAD_PRIORITY
 from podsize._cluster.state import ClusterState
 from podsize._fit.queues.decisions import Ruling, invalid, missing, not_given
 from podsize._fit.queues.kueue.submissions import Submission
-from podsize._fit.queues.left_out import LeftOut
+from podsize._fit.queues.uncounted import UncountedObjects
 from podsize._kinds.queueing import LOCAL_QUEUE
 from podsize._model.errors import did_you_mean
-from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import KUEUE
 from podsize._model.objects.selectors import matches
-from podsize._model.values.keys import Key, namespace_key
-
-_NAME_LABEL = "kubernetes.io/metadata.name"
+from podsize._model.values.keys import GroupKind, Key, namespace_key
 
 
 class Router:
-    def __init__(self, cluster: ClusterState, left_out: LeftOut) -> None:
-        self._left_out = left_out
+    def __init__(self, cluster: ClusterState, uncounted: UncountedObjects) -> None:
+        self._uncounted = uncounted
         self._cluster, self._kueue, self._objects = cluster, cluster.kueue, cluster.queue_objects
         self._namespaces = {m.key.name: m for m in cluster.objects(NAMESPACE)}
 
@@ -78,8 +76,8 @@ class Router:
             )
             return
         labels = self._labels(namespace)
-        known = tuple(r for r in queue.selector if labels is not None or r.key == _NAME_LABEL)
-        if not matches(known, {**(labels or {}), _NAME_LABEL: namespace}):
+        known = tuple(r for r in queue.selector if labels is not None or r.key == NAMESPACE_NAME)
+        if not matches(known, {**(labels or {}), NAMESPACE_NAME: namespace}):
             reason = f"the namespaceSelector of {queue.key} does not match namespace {namespace}."
             yield Ruling("never", f"{reason} Label the namespace, or name another queue.")
         elif known != queue.selector:
@@ -88,7 +86,7 @@ class Router:
     def _labels(self, namespace: str) -> dict[str, str] | None:
         """Applying a Namespace keeps the labels that others gave it."""
         both = self._cluster.existing.get(namespace_key(namespace)), self._namespaces.get(namespace)
-        roots = [Field.root(Document(manifest.data)) for manifest in both if manifest]
+        roots = [Field.quiet(manifest.data) for manifest in both if manifest]
         pairs = (pair for root in roots for pair in root["metadata"]["labels"].texts().items())
         return dict(pairs) if roots else None
 
@@ -98,7 +96,9 @@ class Router:
         if self._objects.is_complete(kind, key.namespace):
             is_listed = self._objects.is_listed(kind, key.namespace)
             hint = did_you_mean(key.name, self._objects.names(kind, key.namespace))
-            return missing(subject, hint, self._left_out.holder(key.namespace), is_listed=is_listed)
+            return missing(
+                subject, hint, self._uncounted.holder(key.namespace), is_listed=is_listed
+            )
         if self._objects.is_hidden(kind, key.namespace):
             return Ruling("unknown", f"{subject} could not be listed.", "info", is_shared=True)
         if self._cluster.listing.lacks_group(KUEUE):

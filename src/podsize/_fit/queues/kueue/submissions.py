@@ -13,7 +13,6 @@ from podsize._cluster.owners import has_ended
 from podsize._cluster.queues.names import GROUP_LABEL, GROUP_SIZE, MIN_PARALLELISM, PRIORITY_LABEL
 from podsize._cluster.state import ClusterState
 from podsize._fit.queues.kueue.charges import charged_pod
-from podsize._fit.wording import counted
 from podsize._kinds.queueing import (
     QUEUE_LABEL,
     Queueing,
@@ -30,6 +29,7 @@ from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
 from podsize._model.values.amounts import Amounts, human_amount
 from podsize._model.values.keys import Key, Path
 from podsize._model.values.scenarios import ONE
+from podsize._model.wording import counted
 
 
 class Member(NamedTuple):

@@ -10,16 +10,23 @@ from podsize._cluster.coverage import NODE, Unlisted
 from podsize._cluster.queues.names import VOLCANO_QUEUE
 from podsize._cluster.queues.volcano import ROOT, VolcanoQueue
 from podsize._cluster.running import UNBOUND
-from podsize._fit.queues.decisions import Decision, Decisions, Ruling, invalid, missing, not_given
-from podsize._fit.queues.left_out import LeftOut
+from podsize._fit.queues.decisions import (
+    QueueDecision,
+    QueueDecisions,
+    Ruling,
+    invalid,
+    missing,
+    not_given,
+)
+from podsize._fit.queues.uncounted import UncountedObjects
 from podsize._fit.queues.volcano.gangs import QueuedGang, queued_gangs
 from podsize._fit.release import Release
-from podsize._fit.wording import some_of
 from podsize._kinds.queueing import DEFAULT_QUEUE
 from podsize._model.errors import did_you_mean
 from podsize._model.results.fit import PODS
 from podsize._model.results.queues import QueuedWorkload, QueueUse
 from podsize._model.values.amounts import WHOLE, Amounts, human_amount, weighted_sum
+from podsize._model.wording import some_of
 
 
 class _Ceiling(NamedTuple):
@@ -52,18 +59,18 @@ class _Account:
                 yield f"{resource} needs {needed} and {self.queue.key} has {figure}, {short} short"
 
 
-def decide_volcano(release: Release, left_out: LeftOut) -> Decisions:
-    return _Enqueuer(release, left_out).decisions()
+def decide_volcano(release: Release, uncounted: UncountedObjects) -> QueueDecisions:
+    return _Enqueuer(release, uncounted).decisions()
 
 
 class _Enqueuer:
-    def __init__(self, release: Release, left_out: LeftOut) -> None:
-        self._release, self._cluster, self._left_out = release, release.cluster, left_out
+    def __init__(self, release: Release, uncounted: UncountedObjects) -> None:
+        self._release, self._cluster, self._uncounted = release, release.cluster, uncounted
         self._volcano, self._objects = release.cluster.volcano, release.cluster.queue_objects
         self._accounts: dict[str, _Account] = {}
         self._gangs = queued_gangs(release.cluster, release.in_input_order)
 
-    def decisions(self) -> Decisions:
+    def decisions(self) -> QueueDecisions:
         held = [self._free(gang) for gang in self._gangs]
         # Those that run already keep their room.
         order = sorted(range(len(held)), key=lambda index: not held[index])
@@ -73,7 +80,7 @@ class _Enqueuer:
                 self._lineage(name)
         is_hidden = self._gangs and self._objects.is_hidden(VOLCANO_QUEUE)
         unlisted = frozenset([Unlisted(VOLCANO_QUEUE, "")] if is_hidden else ())
-        return Decisions(each, list(self._uses()), unlisted)
+        return QueueDecisions(each, list(self._uses()), unlisted)
 
     def _lineage(self, name: str) -> list[_Account]:
         """The accounts of a queue and its ancestors, the queue's first."""
@@ -154,7 +161,7 @@ class _Enqueuer:
                 return not_given(f"Queue {name}")
             is_listed = self._objects.is_listed(VOLCANO_QUEUE)
             hint = did_you_mean(name, queues.keys() - self._volcano.children.keys() - {ROOT})
-            return missing(f"Queue {name}", hint, self._left_out.holder(), is_listed=is_listed)
+            return missing(f"Queue {name}", hint, self._uncounted.holder(), is_listed=is_listed)
         if faulty := next((q for q in self._volcano.lineage(queues[name]) if not q.valid), None):
             return invalid(faulty.key)
         if queues[name].state != "Open":
@@ -187,14 +194,14 @@ class _Enqueuer:
             return not_given(f"Queue {top.parent}, the parent of {top.key.name},")
         return Ruling("admitted")
 
-    def _decide(self, gang: QueuedGang, is_running: bool) -> Iterator[Decision]:
+    def _decide(self, gang: QueuedGang, is_running: bool) -> Iterator[QueueDecision]:
         accounts = self._lineage(gang.queue)
         ruling = Ruling("admitted") if is_running else self._ruling(gang, accounts)
         is_whole = not any(any(a.lacks(gang.whole, a.others + a.whole)) for a in accounts)
         usage = gang.whole if is_whole else gang.least
         has_room, is_counted = ruling.outcome == "admitted", ruling.outcome == "unknown"
         is_bounded = any(gang.least.get(r) for each in accounts for r in each.ceilings)
-        if has_room and is_bounded and not is_running and (user := self._left_out.volcano_user()):
+        if has_room and is_bounded and not is_running and (user := self._uncounted.volcano_user()):
             reason = f"{user} may take the room in Queue {gang.queue}."
             ruling = Ruling("unknown", reason, is_shared=True)
         for account in accounts:
@@ -211,12 +218,12 @@ class _Enqueuer:
             amounts = {resource: amount for resource, amount in usage.items() if resource != PODS}
             entry = replace(entry, count=usage.get(PODS, 0) // WHOLE, usage=amounts)
         if not gang.members:
-            yield Decision(gang.manifest, None, entry, findings)
+            yield QueueDecision(gang.manifest, None, entry, findings)
         for planned in gang.members:
             own = replace(entry, workload=planned.key)
             if own.count and len(gang.members) > 1:
                 own = replace(own, count=sum(s.counts.declared for s in planned.pod_sets))
-            decision = Decision(planned.workload.manifest, planned, own, findings)
+            decision = QueueDecision(planned.workload.manifest, planned, own, findings)
             yield replace(decision, holds_back_pods=gang.holds_back_pods, is_counted=is_counted)
 
     def _uses(self) -> Iterator[QueueUse]:

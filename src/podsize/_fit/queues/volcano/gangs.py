@@ -5,20 +5,15 @@ from typing import NamedTuple
 
 from podsize._cluster.owners import has_ended
 from podsize._cluster.queues.membership import VOLCANO_SCHEDULER, gang_queue
-from podsize._cluster.queues.names import (
-    POD_GROUP,
-    VOLCANO_ANNOTATION,
-    VOLCANO_GROUP,
-    VOLCANO_MIN_MEMBER,
-)
+from podsize._cluster.queues.names import POD_GROUP, VOLCANO_ANNOTATION, VOLCANO_MIN_MEMBER
 from podsize._cluster.state import ClusterState
 from podsize._kinds.queueing import DEFAULT_QUEUE
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import dig
-from podsize._model.objects.manifest import VOLCANO, Manifest
+from podsize._model.objects.manifest import VOLCANO, VOLCANO_GROUP, Manifest
 from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
 from podsize._model.results.fit import PODS
-from podsize._model.values.amounts import WHOLE, Amounts, weighted_sum
+from podsize._model.values.amounts import WHOLE, Amounts, larger, weighted_sum
 from podsize._model.values.keys import Key, Path
 
 
@@ -67,10 +62,6 @@ def _whole(members: Sequence[PlannedWorkload]) -> dict[str, int]:
     return _sum((s, s.counts.declared) for planned in members for s in planned.pod_sets)
 
 
-def _larger(first: Amounts, second: Amounts) -> dict[str, int]:
-    return {r: max(first.get(r, 0), second.get(r, 0)) for r in (*first, *second)}
-
-
 def _annotation(planned: PlannedWorkload, name: str) -> str:
     """On its pods, else on itself."""
     paths = [s.source.metadata_path for s in planned.pod_sets if s.source.metadata_path]
@@ -89,8 +80,8 @@ def _of_gang(planned: PlannedWorkload, cluster: ClusterState) -> QueuedGang | No
     if not is_own and not _is_of_interest(queue, cluster):
         return None
     need = _sum((s, gang.pods.get(s.name, 0)) for s in planned.pod_sets)
-    least, path = _larger(need, gang.min_resources), rule.queue_path if rule else None
-    whole = _larger(least, _whole([planned]))
+    least, path = larger(need, gang.min_resources), rule.queue_path if rule else None
+    whole = larger(least, _whole([planned]))
     manifest = planned.workload.manifest
     return QueuedGang(manifest, path or (), queue or DEFAULT_QUEUE, [planned], least, whole, is_own)
 
@@ -114,7 +105,7 @@ def _of_pods(planned: PlannedWorkload, cluster: ClusterState) -> QueuedGang | No
     count = int(asked) if asked.isdecimal() and len(asked) < 10 else 1
     least = _sum([(pod_sets[0], max(count, 1))])
     return QueuedGang(
-        planned.workload.manifest, (), queue, [planned], least, _larger(least, _whole([planned]))
+        planned.workload.manifest, (), queue, [planned], least, larger(least, _whole([planned]))
     )
 
 
@@ -124,11 +115,11 @@ def _of_pod_group(manifest: Manifest, members: Sequence[PlannedWorkload]) -> Que
     pod_sets = [pod_set for planned in members for pod_set in planned.pod_sets]
     whole = _whole(members)
     if left * WHOLE <= whole.get(PODS, 0):
-        least = _larger(least, {r: _cheapest(pod_sets, r, left) for r in whole})
+        least = larger(least, {r: _cheapest(pod_sets, r, left) for r in whole})
     queue = spec["queue"].text(DEFAULT_QUEUE)
     faults = [*spec.reporter.findings]
     return QueuedGang(
-        manifest, spec["queue"].path, queue, members, least, _larger(least, whole), faults=faults
+        manifest, spec["queue"].path, queue, members, least, larger(least, whole), faults=faults
     )
 
 

@@ -11,7 +11,6 @@ from podsize._engine.layers import (
     layers_of,
 )
 from podsize._engine.rendering import Change, joins_pod_group
-from podsize._fit.wording import some_of
 from podsize._model.errors import InvalidValueError, PodsizeError
 from podsize._model.findings.codes import Writing
 from podsize._model.findings.finding import Code, Finding
@@ -20,6 +19,7 @@ from podsize._model.objects.edits import Draft, Edit, apply_edits
 from podsize._model.policy.custom_kinds import parse_path
 from podsize._model.values.keys import Path
 from podsize._model.values.quantity import Quantity
+from podsize._model.wording import some_of
 from podsize._policy.receipts import RECEIPT_PATH, same_value
 from podsize._policy.sizing.overrides import Flag
 from podsize._sources.helm.probing.search import (

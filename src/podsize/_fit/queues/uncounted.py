@@ -8,7 +8,7 @@ from podsize._kinds.queueing import QUEUE_LABEL, namespaces_with_default
 from podsize._model.results.uncounted import Uncounted
 
 
-class LeftOut:
+class UncountedObjects:
     def __init__(self, release: Release) -> None:
         cluster, entries = release.cluster, sorted(release.uncounted, key=lambda e: e.subject)
         given = {m.key: m for m in cluster.given if m.key[:2] not in WRAPPERS} if entries else {}
