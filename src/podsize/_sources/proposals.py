@@ -9,12 +9,12 @@ from podsize._model.findings.finding import Finding, told_once
 from podsize._policy.ignoring import without_ignored
 from podsize._sources.contents import Contents
 from podsize._sources.declarations.declared import DeclaredSource
-from podsize._sources.editing.protection import is_encrypted
 from podsize._sources.editing.readers import Placed, Reading
 from podsize._sources.editing.sharing import Proposed, shared_file_problems
 from podsize._sources.editing.splicing import joined
 from podsize._sources.editing.writer import DeclaredWriter
-from podsize._sources.generated import generated_file_warnings
+from podsize._sources.protection.generated import generated_file_warnings
+from podsize._sources.protection.untouchable import is_encrypted
 from podsize._sources.source import Proposal, Source, WriteRequest, collecting
 
 

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
 from podsize._model.values.keys import Path
-from podsize._sources.editing.protection import is_downloaded
 from podsize._sources.editing.slots import Rank, Stack, slot_in
 from podsize._sources.editing.spots import Located, located, values_file
 from podsize._sources.editing.templates import Templates
@@ -28,6 +27,7 @@ from podsize._sources.helm.source import ChartOutline, ChartSource
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.helmfile.written import entries_of
 from podsize._sources.holders import Holder
+from podsize._sources.protection.untouchable import is_downloaded
 from podsize._sources.source import Source
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import TextFile, parse

@@ -1,10 +1,8 @@
 """From values for spots to the edits of their files."""
 
 import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
-from itertools import accumulate, pairwise
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from podsize._model.errors import PodsizeError
@@ -15,22 +13,22 @@ from podsize._sources.editing.spots import Located, Step
 from podsize._sources.helmfile.written import Template, is_literal
 from podsize._sources.source import collecting
 from podsize._sources.system.replacing import FileEdit
-from podsize._yaml.editing.layout import Layout, Splice, spliced
+from podsize._yaml.editing.block_scalars import literal_splices
+from podsize._yaml.editing.layout import Splice, spliced
 from podsize._yaml.editing.rewriting import splices_to_value, splices_within
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Excerpt, Place, TextFile, parse
 
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _Values = dict[tuple[Step, ...], Any]
 
 
-class Assignment(NamedTuple):
+class SpotValue(NamedTuple):
     place: Located
     value: Any
     """ABSENT takes the key out."""
 
 
-def file_edits(assignments: Iterable[Assignment]) -> list[FileEdit]:
+def file_edits(assignments: Iterable[SpotValue]) -> list[FileEdit]:
     """Raise with every one that cannot be made."""
     files: dict[str, tuple[TextFile, _Values]] = {}
     for place, value in assignments:
@@ -97,43 +95,13 @@ def _in_document(excerpt: Excerpt, values: _Values) -> list[Splice]:
         old = dig(excerpt.value, path)
         name = f"{excerpt.source.name}:{Place(excerpt).line(path)} (the text that starts here)"
         new = spliced(old, _splices(TextFile(name, old), inner))
-        if (lines := _literal_splices(excerpt, path, old, new)) is None:
+        if (lines := literal_splices(excerpt, path, old, new)) is None:
             data = _with(data, path, new)
         else:
             as_lines += lines
             new = new if old.endswith("\n") else new.removesuffix("\n")
         wanted = _with(wanted, path, new)
     return splices_within(excerpt, data, as_lines, wanted)
-
-
-def _literal_splices(excerpt: Excerpt, path: Path, old: str, new: str) -> list[Splice] | None:
-    """Those of the changed lines of a block that starts with `|`. None for any other text."""
-    layout = Layout(excerpt)
-    node, text = excerpt.outline.nearest(excerpt.root, path), layout.text
-    before, after = (each.removesuffix("\n").split("\n") for each in (old, new))
-    if layout.first_character(node) != "|" or not old.strip():
-        return None
-    start = text.find("\n", layout.content_start(node)) + 1
-    lines = _LINE.findall(text, start, excerpt.end)[: len(before)]
-    margin = next(
-        line[: len(line.rstrip("\r\n")) - len(own)]
-        for line, own in zip(lines, before, strict=False)
-        if own
-    )
-    # Each line goes with the line end before it, as the last may have none of its own.
-    starts = accumulate(map(len, lines), initial=start)
-    ends = [layout.previous_line_end(start)]
-    ends += (at + len(line.rstrip("\r\n")) for at, line in zip(starts, lines, strict=False))
-
-    def spelt(added: list[str]) -> Iterator[str]:
-        return (layout.newline + (margin + line if line else "") for line in added)
-
-    opcodes = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
-    return [
-        Splice(ends[i], ends[j], "".join(spelt(after[k:m])))
-        for tag, i, j, k, m in opcodes
-        if tag != "equal"
-    ]
 
 
 def _changed(value: Any, values: _Values) -> Any:

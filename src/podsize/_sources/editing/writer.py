@@ -11,7 +11,7 @@ from podsize._sources.editing.choosing import Chooser, Need
 from podsize._sources.editing.parents import Parent
 from podsize._sources.editing.readers import Reading
 from podsize._sources.editing.releases import ReleaseWriter, Values, needs_of
-from podsize._sources.editing.splicing import Assignment, file_edits
+from podsize._sources.editing.splicing import SpotValue, file_edits
 from podsize._sources.helm.probing.sandboxes import ChartSandbox, ReleaseSandbox
 from podsize._sources.helm.probing.search import Sandbox
 from podsize._sources.helm.release import ValuesSource
@@ -60,7 +60,7 @@ class DeclaredWriter:
                 proposal.add(writer.propose([need for need in writer.needs if need in choices]))
         self._problems += {need.reader: chooser.refusal(need) for need in unmet}.values()
         with collecting(self._problems):
-            return file_edits(Assignment(each.slot.place, each.value) for each in choices.values())
+            return file_edits(SpotValue(each.slot.place, each.value) for each in choices.values())
         return []
 
 

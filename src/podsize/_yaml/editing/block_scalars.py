@@ -1,31 +1,56 @@
 """Changing a text that is itself the value of a field, such as an inline patch."""
 
+import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import accumulate
 
 from podsize._model.objects.document import dig
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.values.keys import Path
 from podsize._yaml.editing.layout import Layout, Splice, spliced
 from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
-from podsize._yaml.source import Place
+from podsize._yaml.source import Excerpt, Place
+
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 def splices_in_text(place: Place, path: Path, inner: list[Splice]) -> list[Splice]:
     """Carry splices of the text at `path` over to its file. A `|` block keeps its other lines."""
-    excerpt, layout, path = place.excerpt, Layout(place.excerpt), place.prefix + path
+    excerpt, path = place.excerpt, place.prefix + path
     old = dig(excerpt.value, path)
-    new, node = spliced(old, inner), excerpt.outline.nearest(excerpt.root, path)
-    if layout.first_character(node) != "|":
-        data = apply_edits(excerpt.value, [Edit(path, new)])
-        return splices_for([ObjectRewrite(Place(excerpt), data, (), excerpt.value)])
-    before, after = (text.removesuffix("\n").split("\n") for text in (old, new))
-    ends = [layout.line_end(layout.content_start(node))]
-    for _ in before:
-        ends.append(layout.line_end(ends[-1] + len(layout.newline)))
-    first = next(index for index, line in enumerate(before) if line)
-    start = layout.newline + " " * (layout.column(ends[first + 1]) - len(before[first]))
+    new = spliced(old, inner)
+    if (lines := literal_splices(excerpt, path, old, new)) is not None:
+        return lines
+    data = apply_edits(excerpt.value, [Edit(path, new)])
+    return splices_for([ObjectRewrite(Place(excerpt), data, (), excerpt.value)])
+
+
+def literal_splices(excerpt: Excerpt, path: Path, old: str, new: str) -> list[Splice] | None:
+    """Those of the changed lines of a block that starts with `|`. None for any other text."""
+    layout = Layout(excerpt)
+    node, text = excerpt.outline.nearest(excerpt.root, path), layout.text
+    before, after = (each.removesuffix("\n").split("\n") for each in (old, new))
+    if layout.first_character(node) != "|" or not old.strip():
+        return None
+    start = text.find("\n", layout.content_start(node)) + 1
+    lines = _LINE.findall(text, start, excerpt.end)[: len(before)]
+    margin = next(
+        line[: len(line.rstrip("\r\n")) - len(own)]
+        for line, own in zip(lines, before, strict=False)
+        if own
+    )
+    # Each line goes with the line end before it, as the last may have none of its own.
+    starts = accumulate(map(len, lines), initial=start)
+    ends = [layout.previous_line_end(start)]
+    ends += (at + len(line.rstrip("\r\n")) for at, line in zip(starts, lines, strict=False))
+
+    def spelt(added: list[str]) -> Iterator[str]:
+        return (layout.newline + (margin + line if line else "") for line in added)
+
+    opcodes = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     return [
-        Splice(ends[a], ends[b], "".join(start + line for line in after[c:d]))
-        for verb, a, b, c, d in SequenceMatcher(None, before, after).get_opcodes()
-        if verb != "equal"
+        Splice(ends[i], ends[j], "".join(spelt(after[k:m])))
+        for tag, i, j, k, m in opcodes
+        if tag != "equal"
     ]

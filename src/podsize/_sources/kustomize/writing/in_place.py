@@ -21,7 +21,7 @@ from podsize._sources.kustomize.writing.assignments import (
     file_edits,
     file_of,
 )
-from podsize._sources.kustomize.writing.sharing import Neighbours
+from podsize._sources.kustomize.writing.sharing import OtherOverlays
 from podsize._sources.own_files import MARK
 from podsize._sources.system.programs import BuildError
 from podsize._sources.system.replacing import FileEdit
@@ -52,12 +52,15 @@ class Placed(NamedTuple):
 
 
 def place_edits(
-    overlay: Overlay, neighbours: Neighbours, plain: dict[Key, Json], wishes: Mapping[Key, Wish]
+    overlay: Overlay,
+    other_overlays: OtherOverlays,
+    plain: dict[Key, Json],
+    wishes: Mapping[Key, Wish],
 ) -> Placed:
     """`plain` is the build without podsize's files."""
     if not wishes:
         return Placed([], {}, set(), plain)
-    places = _Places(overlay, neighbours)
+    places = _Places(overlay, other_overlays)
     whole = {key: found for key, wish in wishes.items() if (found := places.of_whole(key, wish))}
     asked = {key: places.of_each(key, wish.asked) for key, wish in wishes.items()}
     for _ in range(_MOST_TRIALS):
@@ -95,8 +98,8 @@ def _strays(
 
 
 class _Places:
-    def __init__(self, overlay: Overlay, neighbours: Neighbours) -> None:
-        self._neighbours = neighbours
+    def __init__(self, overlay: Overlay, other_overlays: OtherOverlays) -> None:
+        self._other_overlays = other_overlays
         positions = ((each.key, position_of(built)) for each, built in overlay.traced.items())
         self._origins = {key: each for key, each in positions if isinstance(each, BuiltFrom)}
         self._editable: dict[Document, bool] = {}
@@ -106,7 +109,7 @@ class _Places:
             source = file_of(document)
             is_users = source and not source.text.startswith(MARK)
             self._editable[document] = bool(
-                source and is_users and self._neighbours.is_editable(source)
+                source and is_users and self._other_overlays.is_editable(source)
             )
         return self._editable[document]
 

@@ -28,7 +28,7 @@ from podsize._sources.kustomize.transformers import (
     without_match,
 )
 from podsize._sources.kustomize.writing.in_place import Wish, place_edits
-from podsize._sources.kustomize.writing.sharing import Neighbours
+from podsize._sources.kustomize.writing.sharing import OtherOverlays
 from podsize._sources.own_files import (
     MARK,
     RECOMPUTED,
@@ -92,8 +92,8 @@ def overlay_edits(
         wanted = {key: wanted.get(key, plain[key]) for key in plain}
         generated = [data for data in generated if key_of(data) not in plain]
         wishes = {key: wish for key, wish in wishes.items() if earlier[key] == plain.get(key)}
-    neighbours = Neighbours(overlay)
-    placed = place_edits(overlay, neighbours, plain, wishes)
+    other_overlays = OtherOverlays(overlay)
+    placed = place_edits(overlay, other_overlays, plain, wishes)
     for key, edits in placed.edits.items():
         if key not in placed.plain:
             del on_disk[key], resized[key], wanted[key]
@@ -111,7 +111,7 @@ def overlay_edits(
     layer = _Layer(DERIVED, derived_header(rests_on_policy(changes)), resized, wanted)
     texts = _with_layer(overlay, placed.files, texts, layer, generated)
     files = _file_edits(overlay, texts, placed.files)
-    neighbours.require_unmoved(files, others)
+    other_overlays.require_unmoved(files, others)
     return files
 
 

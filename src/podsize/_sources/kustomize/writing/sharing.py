@@ -9,23 +9,24 @@ from podsize._engine.rendering import Change
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig
 from podsize._sources.declarations.repositories import as_typed, checkout_of, is_within
-from podsize._sources.generated import sign_of_generation
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import mirror_of
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import Overlay, built_as_is, contents_after
 from podsize._sources.kustomize.source import KUSTOMIZATION_FILES
 from podsize._sources.kustomize.transformers import key_of
+from podsize._sources.protection.generated import sign_of_generation
+from podsize._sources.protection.untouchable import is_encrypted
 from podsize._sources.source import RenderOptions
 from podsize._sources.system.replacing import FileEdit
-from podsize._yaml.source import TextFile, parse
+from podsize._yaml.source import TextFile
 
 _NOT_SEARCHED = (".git", ".venv", "node_modules")
 _DEPTH_OUTSIDE_GIT = 6
 _MOST_NAMED = 3
 
 
-class Neighbours:
+class OtherOverlays:
     """The other overlays of a repository, whether or not the run was given them."""
 
     def __init__(self, overlay: Overlay) -> None:
@@ -42,7 +43,7 @@ class Neighbours:
             if root == self._folder:  # Nothing shows where the project starts: see the siblings.
                 root, depth = os.path.dirname(root), 2
         every = self._overlay.options.memory.once(
-            (Neighbours, root, depth), lambda: dict(_overlays(root, depth))
+            (OtherOverlays, root, depth), lambda: dict(_overlays(root, depth))
         )
         return {folder: files for folder, files in every.items() if folder not in own.parts}
 
@@ -54,7 +55,7 @@ class Neighbours:
                 is_within(path, self._folder)
                 and not _in_submodule(path, self._folder)
                 and not sign_of_generation(source)
-                and not any(_is_encrypted(excerpt.value) for excerpt in parse(source))
+                and not is_encrypted(source)
                 and not any(path in files for files in self._others.values())
             )
         return self._owned[source.name]
@@ -137,8 +138,3 @@ def _is_checkout(folder: str) -> bool:
 def _in_submodule(path: str, folder: str) -> bool:
     root = checkout_of(path).root
     return root != folder and is_within(root, folder) and _is_checkout(root)
-
-
-def _is_encrypted(value: object) -> bool:
-    """SOPS signs the values that it leaves readable, too."""
-    return isinstance(value, dict) and "sops" in value

@@ -1,0 +1,1 @@
+"""Files that are not the user's to edit."""
