@@ -29,13 +29,14 @@ class Neighbours:
 
     def in_checkout(self) -> list[Placed]:
         origin = self._origin
-        if origin is None or origin.specs[0].name or not origin.specs[0].paths:
+        if origin is None or not origin.specs[0].paths:
             return []
         spec = origin.specs[0]
         root = checkout_of(spec.paths[0]).root
-        if root in map(os.path.realpath, spec.paths):
+        if root in map(os.path.realpath, spec.paths) and not spec.name:
             return []
-        whole = replace(spec, paths=(as_typed(root),), values=(), settings=(), release=None)
+        bare = replace(spec, name=None, values=(), settings=(), release=None)
+        whole = replace(bare, paths=(as_typed(root),))
         return _outlined([whole], replace(origin.search, base=as_typed(root)))
 
 

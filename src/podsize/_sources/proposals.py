@@ -13,6 +13,7 @@ from podsize._sources.editing.readers import Placed, Reading
 from podsize._sources.editing.sharing import Proposed, shared_file_problems
 from podsize._sources.editing.splicing import joined
 from podsize._sources.editing.writer import DeclaredWriter
+from podsize._sources.kustomize.source import OverlaySource
 from podsize._sources.protection.generated import generated_file_warnings
 from podsize._sources.protection.untouchable import is_encrypted
 from podsize._sources.source import Proposal, Source, WriteRequest, collecting
@@ -38,23 +39,31 @@ class Asked(NamedTuple):
 def propose(environments: Sequence[Asked], neighbours: Neighbours) -> Proposal:
     """Raise with every change that cannot be made."""
     problems: list[str] = []
-    whole_run = [(each, request) for contents, request in environments for each in contents.sources]
-    for _, request in environments:
-        request.whole_run = whole_run
-    writer = DeclaredWriter(problems)
-    parts = [_by_source(each, writer, problems) for each in environments]
     named = cache(lambda: [Reading(neighbours.named())])
     everywhere = cache(lambda: [*named(), Reading(neighbours.in_checkout())])
-    values = writer.finish(everywhere)
+    writer, declared = DeclaredWriter(problems), dict[tuple[Source, WriteRequest], Proposal]()
+    for contents, request in environments:
+        declared |= {(s, request): own for s, own in writer.add(contents, request).items()}
+    values, overlays = writer.finish(everywhere), writer.overlays()
+    asked = [
+        (source, request)
+        for contents, request in environments
+        for source in sorted(contents.sources, key=lambda source: source.write_order)
+    ]
+    writing = [overlays.get(pair, pair) for pair in asked]
+    for _, request in writing:
+        request.whole_run = writing
     whole, proposed = Proposal(), list[Proposed]()
-    for (_, request), proposals in zip(environments, parts, strict=True):
-        for source, own in proposals.items():
+    for (source, request), (stand_in, own_request) in zip(asked, writing, strict=True):
+        with collecting(problems):
+            own = declared.get((stand_in, own_request)) or stand_in.propose(own_request)
             placed = request.analysis.environment, source
             readings = everywhere if isinstance(source, DeclaredSource) else named
-            proposed += ((edit, placed, readings) for edit in own.edits)
+            overlay = stand_in if isinstance(stand_in, OverlaySource) else None
+            proposed.append(Proposed(own.edits, placed, readings, overlay))
             whole.add(Proposal(own.edits, _heeded(own.findings, request), own.advice))
     with collecting(problems):
-        whole.edits = joined([*whole.edits, *values])
+        whole.edits = joined(whole.edits, values)
         problems += shared_file_problems(proposed)
     encrypted = (edit.source.name for edit in whole.edits if is_encrypted(edit.source))
     problems += (f"{name}: it is encrypted, so podsize never edits it." for name in encrypted)
@@ -63,15 +72,6 @@ def propose(environments: Sequence[Asked], neighbours: Neighbours) -> Proposal:
     generated = list(told_once(list(generated_file_warnings(whole.edits))))
     findings = dict.fromkeys([*whole.findings, *_heeded(generated, environments[0].request)])
     return Proposal(whole.edits, list(findings), list(dict.fromkeys(whole.advice)))
-
-
-def _by_source(asked: Asked, writer: DeclaredWriter, problems: list[str]) -> dict[Source, Proposal]:
-    contents, request = asked
-    declared, proposals = writer.add(contents, request), {}
-    for source in sorted(contents.sources, key=lambda source: source.write_order):
-        with collecting(problems):
-            proposals[source] = declared.get(source) or source.propose(request)
-    return proposals
 
 
 def _heeded(findings: list[Finding], request: WriteRequest) -> list[Finding]:

@@ -87,11 +87,16 @@ def place_of(document: Document, path: Path) -> tuple[str | None, int | None]:
     return document.file, line_of(document, path)
 
 
+def with_trail(document: Document) -> Document:
+    """The same object. If a build of its own can tell where its fields come from, with that."""
+    position = document._position
+    return (position.traced() if isinstance(position, Traceable) else None) or document
+
+
 def origin_of(document: Document, path: Path) -> tuple[str, int] | None:
     """The manifest or patch that gives a built object a value, and the line. None if unknown."""
-    position = document._position
-    built = position.traced() if isinstance(position, Traceable) else document
-    if built is None or not isinstance(built._position, Trail):
+    built = with_trail(document)
+    if not isinstance(built._position, Trail):
         return None
     source, at = written_at(built, path)
     value, line = dig(source.data, at), line_of(source, at)

@@ -54,9 +54,10 @@ class BuiltSource(DeclaredSource):
     """Whether that lists files that podsize wrote."""
     affixes = "", ""
     """What the deployer puts before and after each name."""
+    extra: Json | None = None
+    """The patches and components that the deployer adds to the kustomization."""
+    options = RenderOptions()
     built_from: Collection[str] = ()
-    chart_options: RenderOptions | None = None
-    """Those that its `helmCharts` are rendered with."""
 
     def parts(self) -> Collection[str]:
         return self.built_from

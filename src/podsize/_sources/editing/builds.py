@@ -1,11 +1,12 @@
 """What a folder that Flux or Argo CD builds needs written.
 
-A size that the user asks for goes into the manifest, patch or variable that sets it. Where that is
-shared, and for all that a policy derives, the folder gets patches as any overlay does. A folder
-without a kustomization is written as plain files are.
+A size that the deployer sets, by a variable, a patch or a component, is changed there. All else is
+written as in any overlay. A folder without a kustomization is written as plain files are.
 """
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -17,11 +18,15 @@ from podsize._model.objects.manifest import identify
 from podsize._sources.declarations.declared import BuiltSource
 from podsize._sources.editing.choosing import Need, Option
 from podsize._sources.editing.readers import Field, field_stack, in_environment
-from podsize._sources.editing.slots import best_first
+from podsize._sources.editing.slots import Slot, best_first
 from podsize._sources.gitops.argo.directories import like
 from podsize._sources.holders import Holder
-from podsize._sources.kustomize.source import OverlayRef
-from podsize._sources.source import Proposal, RenderOptions, WriteRequest
+from podsize._sources.kustomize.building import mirror_of
+from podsize._sources.kustomize.mirror import Mirror
+from podsize._sources.kustomize.overlay import Overlay
+from podsize._sources.kustomize.source import OverlaySource
+from podsize._sources.own_files import MARK
+from podsize._sources.source import WriteRequest
 from podsize._sources.system.replacing import FileEdit
 from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
 from podsize._yaml.editing.splicing import ABSENT
@@ -32,7 +37,7 @@ _WAY_OUT = "Add a folder for this environment with a kustomization.yaml that lis
 
 class BuildWriter:
     def __init__(self, source: BuiltSource, request: WriteRequest) -> None:
-        self._source, self._request = source, request
+        self.source, self.request = source, request
         self._changes = request.changes_to(source)
         self._edits: dict[Need, tuple[Document, Edit]] = {}
         for change in self._changes:
@@ -49,63 +54,77 @@ class BuildWriter:
     @property
     def can_patch(self) -> bool:
         """Whether a patch can stand in for a need that has no slot."""
-        return self._source.kustomization is not None
+        return self.source.kustomization is not None
 
     def _direct_edits(self, change: Change) -> list[Edit]:
         data = change.manifest.document.data
         if not change.is_real or change.data is None:
             return []
-        if self._source.kustomization is None:
+        if self.source.kustomization is None:
             return list(differences(data, change.data))
         asked = differences(data, layers_of(change, data)[0])
         return [edit for edit in asked if dig(change.data, edit.path) == edit.value]
 
     def _options(self, document: Document, edit: Edit) -> Iterator[Option]:
         stack, subject = field_stack(document, edit.path), Field(Holder(document, edit.path))
+        holding = (slot.place.source for slot in stack.slots if slot.held is not ABSENT)
+        if any(source.text.startswith(MARK) for source in holding):
+            return  # podsize's own patches come last, and would hide a change to any other.
         for slot in best_first(stack.slots):
-            # podsize's own patches come last, and would hide a change to any other.
-            if self._source.has_own_patches and not slot.variables:
-                continue
             if edit.value is not None:
                 yield Option(slot, slot.spelt(edit.value), subject)
             elif slot.held is not ABSENT and stack.holders == 1 and not slot.takes_text:
                 yield Option(slot, ABSENT, subject)
 
-    def propose(self, met: Sequence[Need]) -> Proposal:
-        """All that is left when the needs that were `met` are written."""
-        if self._source.kustomization is None:
-            return Proposal(list(self._generated()))
-        done: dict[Document, set[object]] = {}
-        for document, edit in map(self._edits.__getitem__, met):
+    def is_deployers(self, slot: Slot) -> bool:
+        """Whether the overlay by itself knows nothing of it."""
+        return bool(slot.variables) or not self._bare.reads(slot.place.spot.file)
+
+    @cached_property
+    def _bare(self) -> Mirror:
+        folder = os.path.dirname(self.source.kustomization or "") or "."
+        owner, options = Holder(self.source.declared_by), self.source.options
+        return mirror_of(folder, [os.sep], owner, {}, fetch=True, chart_options=options)
+
+    def as_overlay(self, met: Collection[Need]) -> tuple[OverlaySource, WriteRequest] | None:
+        """With all that is left when the needs that were `met` are written. None for nothing."""
+        source, done = self.source, dict[Document, set[object]]()
+        for document, edit in (each for need, each in self._edits.items() if need in met):
             done.setdefault(document, set()).add(edit.path)
         changes = [_without(c, done.get(c.manifest.document, set())) for c in self._changes]
-        if not (self._source.has_own_patches or any(change.is_real for change in changes)):
-            return Proposal()
-        options = self._source.chart_options or RenderOptions()
-        overlay = OverlayRef(self._source.kustomization, options).read()
+        is_due = source.has_own_patches or any(change.is_real for change in changes)
+        if not (is_due and source.kustomization):
+            return None
+        overlay = Overlay(source.kustomization, source.options, extra=source.extra or {})
         by_object = self._paired(overlay.documents, changes)
         own = [_carried_over(by_object.get(each), each) for each in overlay.documents]
-        return overlay.propose(self._request.with_changes(own))
+        return OverlaySource(overlay), self.request.with_changes(own)
 
     def _paired(self, plain: Sequence[Document], changes: list[Change]) -> dict[Document, Change]:
         """The overlay's objects are named without what their deployer adds or fills in."""
         keys = {document: identify(document, "").key for document in plain}
         paired = {}
         for change in (change for change in changes if change.is_real):
-            key, (prefix, suffix) = change.manifest.key, self._source.affixes
+            key, (prefix, suffix) = change.manifest.key, self.source.affixes
             names = {key.name, key.name.removeprefix(prefix).removesuffix(suffix)}
-            names.add(str(Holder(change.manifest.document).written().at("metadata", "name").value))
+            written = Holder(change.manifest.document).written()
+            names.add(str(written.at("metadata", "name").value))
             alike = [d for d, k in keys.items() if k[:2] == key[:2] and k.name in names]
             alike = [d for d in alike if keys[d].namespace == key.namespace] or alike
-            if len(alike) != 1 or (change.added and keys[alike[0]].name != key.name):
-                raise Holder(self._source.declared_by).problem(
-                    f"{key} is added or renamed here, so a patch in {self._source.kustomization} "
+            # A patch for what only the deployer's component has would break the folder's own build.
+            file = written.document.file
+            is_added = "components" in (self.source.extra or {}) and not (
+                file and self._bare.reads(os.path.realpath(file))
+            )
+            if is_added or len(alike) != 1 or (change.added and keys[alike[0]].name != key.name):
+                raise Holder(self.source.declared_by).problem(
+                    f"{key} is added or renamed here, so a patch in {self.source.kustomization} "
                     "cannot reach it. Move that setting into the kustomization."
                 )
             paired[alike[0]] = change
         return paired
 
-    def _generated(self) -> Iterator[FileEdit]:
+    def generated(self) -> Iterator[FileEdit]:
         """HPAs and PodGroups go after their workload's manifest."""
         rewrites: dict[TextFile, list[ObjectRewrite]] = {}
         for change in (each for each in self._changes if each.added or each.data is None):
@@ -113,7 +132,7 @@ class BuildWriter:
             place, name = position_of(written), dig(written.data, ("metadata", "name"))
             if not isinstance(place, Place) or name != change.manifest.key.name:
                 cause = f"{change.manifest.key} is renamed here, so no object can be added for it."
-                raise Holder(self._source.declared_by).problem(f"{cause} {_WAY_OUT}")
+                raise Holder(self.source.declared_by).problem(f"{cause} {_WAY_OUT}")
             added = [like(written, each) for each in change.added]
             rewrite = ObjectRewrite(place, change.data and written.data, added, written.data)
             rewrites.setdefault(place.excerpt.source, []).append(rewrite)

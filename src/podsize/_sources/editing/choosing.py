@@ -36,6 +36,8 @@ class Need(Struct, frozen=True, eq=False):
 class Chooser:
     def __init__(self, needs: Sequence[Need], readings: Callable[[], Sequence[Reading]]) -> None:
         self._readings = readings
+        self.without_effect: set[Spot] = set()
+        """Those that a build has shown to be wrong guesses."""
         self._asking: dict[Spot, list[tuple[Need, Option]]] = {}
         for need in needs:
             for option in need.options:
@@ -43,7 +45,8 @@ class Chooser:
 
     def choice(self, need: Need) -> Option | None:
         usable = (each for each in need.options if each.slot.rank < Rank.NEVER)
-        return next((each for each in usable if not self._bystanders(each)), None)
+        left = (each for each in usable if each.slot.place.spot not in self.without_effect)
+        return next((each for each in left if not self._bystanders(each)), None)
 
     def refusal(self, need: Need) -> str:
         cause = next(self._causes(need), "podsize finds no file that it can put its sizes in.")
@@ -56,6 +59,8 @@ class Chooser:
             file = as_typed(place.spot.file)
             if is_encrypted(place.source):
                 yield f"{file} is encrypted, and podsize never edits such a file."
+            elif place.spot in self.without_effect:
+                yield f"a change in {file} does not come out of the Kustomize build."
             elif option.slot.rank < Rank.NEVER:
                 yield f"a change in {file} would also move {some_of(self._bystanders(option))}."
 

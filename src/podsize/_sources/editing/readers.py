@@ -19,6 +19,7 @@ from podsize._sources.helm.layers import RenderedFrom
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.origins import indexed
+from podsize._sources.kustomize.source import OverlaySource
 from podsize._sources.source import Source
 from podsize._yaml.editing.splicing import ABSENT
 
@@ -44,7 +45,8 @@ class Reading:
     def __init__(self, sources: Sequence[Placed]) -> None:
         self._sources = sources
         self.layers_of: Callable[[Source], ValuesLayers | None] = cache(layers_of)
-        self._of_variable = cache(self._mentions)
+        self._of_variable, self._by_document = cache(self._mentions), cache(self._built_from)
+        self._starts = cache(_written_starts)
 
     def of_slot(self, slot: Slot, subject: Value | Field) -> list[str]:
         spot = slot.place.spot
@@ -84,7 +86,7 @@ class Reading:
 
     def _of_field(self, spot: Spot, holder: Holder) -> Iterator[str]:
         steps = named_path(holder.document.data, holder.path)
-        for environment, document in self._by_document.get((spot.file, spot.steps[0].start), ()):
+        for environment, document in self._by_document(spot.file).get(spot.steps[0].start, ()):
             paths = {holder.path, indexed(document.data, steps)}
             if any(_has(field_stack(document, path).slots, spot) for path in paths):
                 yield in_environment(environment, identify(document, "").key)
@@ -99,26 +101,24 @@ class Reading:
         return readers
 
     @cached_property
-    def _documents(self) -> list[tuple[str | None, Document]]:
-        every = ((name, each) for name, source in self._sources for each in source.documents)
-        return [pair for pair in every if not isinstance(position_of(pair[1]), RenderedFrom)]
-
-    @cached_property
     def _substituted(self) -> list[tuple[str | None, Document, Substituted, str]]:
         return [
             (name, document, position, json.dumps(position.before.data))
-            for name, document in self._documents
+            for name, source in self._sources
+            for document in source.documents
             if isinstance(position := position_of(document), Substituted)
         ]
 
-    @cached_property
-    def _by_document(self) -> dict[tuple[str, int], list[tuple[str | None, Document]]]:
-        """The objects that each written document goes into."""
-        found: dict[tuple[str, int], list[tuple[str | None, Document]]] = {}
-        for name, document in self._documents:
-            places = filter(None, (located(feed.holder) for feed, _ in feeds_of(Holder(document))))
-            for key in {(each.spot.file, each.spot.steps[0].start) for each in places}:
-                found.setdefault(key, []).append((name, document))
+    def _built_from(self, file: str) -> dict[int, list[tuple[str | None, Document]]]:
+        """The objects that each document of a file goes into, by where that starts."""
+        found: dict[int, list[tuple[str | None, Document]]] = {}
+        for name, source in self._sources:
+            # Tracing an overlay takes another build.
+            if isinstance(source, OverlaySource) and (name, source) not in self.of_file(file):
+                continue
+            for document in source.documents:
+                for start in self._starts(document).get(file, ()):
+                    found.setdefault(start, []).append((name, document))
         return found
 
     @cached_property
@@ -128,6 +128,15 @@ class Reading:
             for part in source.parts():
                 found.setdefault(part, []).append((name, source))
         return found
+
+
+def _written_starts(document: Document) -> dict[str, set[int]]:
+    """Where the documents start that go into an object, by their files."""
+    starts: dict[str, set[int]] = {}
+    if not isinstance(position_of(document), RenderedFrom):
+        for place in filter(None, (located(feed.holder) for feed, _ in feeds_of(Holder(document)))):
+            starts.setdefault(place.spot.file, set()).add(place.spot.steps[0].start)
+    return starts
 
 
 def field_stack(document: Document, path: Path) -> Stack:

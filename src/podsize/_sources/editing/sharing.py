@@ -2,45 +2,74 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from podsize._engine.layers import differences
 from podsize._model.wording import some_of
 from podsize._sources.editing.readers import Placed, Reading, beyond, describe
+from podsize._sources.editing.rebuilding import is_moved
 from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.source import ChartSource
 from podsize._sources.helm.values import values_in
+from podsize._sources.kustomize.source import OverlaySource
 from podsize._sources.system.replacing import FileEdit
 from podsize._yaml.source import TextFile
 
-Proposed = tuple[FileEdit, Placed, Callable[[], Sequence[Reading]]]
-"""An edit, who asks for it, and where to look for other readers."""
+
+class Proposed(NamedTuple):
+    """The edits that one source of the run asks for."""
+
+    edits: Sequence[FileEdit]
+    placed: Placed
+    readings: Callable[[], Sequence[Reading]]
+    """Where to look for other readers."""
+    overlay: OverlaySource | None
+    """Its folder, if it is written as an overlay."""
 
 
 def shared_file_problems(proposed: Sequence[Proposed]) -> Iterator[str]:
-    by_file: dict[str, list[Proposed]] = {}
+    by_file: dict[str, list[tuple[FileEdit, Proposed]]] = {}
     for each in proposed:
-        by_file.setdefault(os.path.realpath(each[0].source.name), []).append(each)
+        for edit in each.edits:
+            by_file.setdefault(os.path.realpath(edit.source.name), []).append((edit, each))
     for file, group in by_file.items():
-        for edit, (_, source), readings in group:
-            asking = [
-                describe(*placed) for other, placed, _ in group if other.splices == edit.splices
-            ]
-            for reading in readings():
-                readers = reading.of_file(file)
-                if isinstance(source, ChartSource) and len(readers) > len(asking):
-                    readers = [each for each in readers if _is_moved(reading, each, file, edit)]
-                if others := beyond([describe(*each) for each in readers], asking):
-                    fix = (
-                        "a values file" if isinstance(source, ChartSource) else "a file or overlay"
-                    )
-                    yield (
-                        f"{edit.source.name}: a change here would also move {some_of(others)}. "
-                        f"Ask the same of both, or add {fix} that only this environment reads."
-                    )
-                    break
+        for edit, own in group:
+            asking = [other.placed for alike, other in group if alike.splices == edit.splices]
+            uppers = (each for each in proposed if _builds_on(each, own)) if own.overlay else ()
+            asking += [each.placed for each in uppers if each.placed not in asking]
+            if others := _bystanders(file, edit, own, asking):
+                is_chart = isinstance(own.placed[1], ChartSource)
+                fix = "a values file" if is_chart else "a file or overlay"
+                yield (
+                    f"{edit.source.name}: a change here would also move {some_of(others)}. "
+                    f"Ask the same of both, or add {fix} that only this environment reads."
+                )
 
 
-def _is_moved(reading: Reading, reader: Placed, file: str, edit: FileEdit) -> bool:
+def _builds_on(upper: Proposed, lower: Proposed) -> bool:
+    """The lower one's writer has then checked that the upper one gets what it asks for."""
+    if not (upper.overlay and lower.overlay):
+        return False
+    return lower.overlay.real_path in upper.overlay.parts() - {upper.overlay.real_path}
+
+
+def _bystanders(file: str, edit: FileEdit, own: Proposed, asking: list[Placed]) -> list[str]:
+    for reading in own.readings():
+        readers, alike = reading.of_file(file), asking
+        if len(readers) > len(asking):
+            if isinstance(own.placed[1], ChartSource):
+                readers = [each for each in readers if _gets_values(reading, each, file, edit)]
+            else:
+                readers, alike = (
+                    [each for each in placed if is_moved(each[1], own.edits)]
+                    for placed in (readers, asking)
+                )
+        if others := beyond([describe(*e) for e in readers], [describe(*e) for e in alike]):
+            return others
+    return []
+
+
+def _gets_values(reading: Reading, reader: Placed, file: str, edit: FileEdit) -> bool:
     """False if its own values beat all that changes in a values file."""
     layers = reading.layers_of(reader[1])
     if layers is None or edit.creates or file.endswith(POLICY_SUFFIX):

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podsize._model.objects.document import dig, position_of
+from podsize._model.objects.document import dig, position_of, with_trail
 from podsize._model.values.keys import Path
 from podsize._sources.editing.spots import Located, Step, located
 from podsize._sources.gitops.flux.data import as_text
@@ -32,6 +32,13 @@ class Rank(IntEnum):
     NEVER = 5
 
 
+class Aim(NamedTuple):
+    """A field of a built object, and a path in the mapping or YAML text that it holds."""
+
+    holder: Holder
+    path: Path
+
+
 class Slot(Struct, frozen=True):
     place: Located
     rank: Rank
@@ -45,6 +52,8 @@ class Slot(Struct, frozen=True):
     """The names of those that it sets."""
     state_value: Path = ()
     """The value of a helmfile's environment that it sets."""
+    aim: Aim | None = None
+    """Where its value is to come out."""
 
     @property
     def held(self) -> Any:
@@ -72,7 +81,8 @@ class Stack:
 
     def add_field(self, holder: Holder, path: Path, actual: Any, *, in_text: bool = False) -> None:
         """The layer at `holder`, which has `actual` at `path`. With `in_text`, it is YAML text."""
-        found = list(_in_text(holder, path) if in_text else _in_mapping(holder, path))
+        fed = _in_text(holder, path) if in_text else _in_mapping(holder, path)
+        found = [(replace(slot, aim=Aim(holder, path)), scopes) for slot, scopes in fed]
         holding = [index for index, (slot, _) in enumerate(found) if slot.held is not ABSENT]
         above = [slot for slot, _ in found[holding[-1] + 1 if holding else 0 :]]
         if actual is ABSENT:
@@ -112,7 +122,7 @@ def variable_slots(variables: Variables, name: str) -> list[Slot]:
 
 def feeds_of(holder: Holder, scopes: Scopes = ()) -> Iterator[tuple[Feed, Scopes]]:
     """The written fields that a built one is merged from, in rising precedence."""
-    position = position_of(holder.document)
+    position = position_of(with_trail(holder.document))
     if not isinstance(position, Layered):
         yield Feed(holder), scopes
         return

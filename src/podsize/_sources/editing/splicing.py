@@ -42,17 +42,18 @@ def file_edits(assignments: Iterable[SpotValue]) -> list[FileEdit]:
     return [edit for edit in edits if edit.splices]
 
 
-def joined(edits: Sequence[FileEdit]) -> list[FileEdit]:
+def joined(edits: Sequence[FileEdit], values: Sequence[FileEdit]) -> list[FileEdit]:
     """One for each file. Raise if two would change the same text differently."""
     files: dict[str, FileEdit] = {}
-    for edit in edits:
+    for edit, is_value in (*((e, False) for e in edits), *((e, True) for e in values)):
         real = os.path.realpath(edit.source.name)
         first = files.setdefault(real, edit)
         if first is edit:
             continue
         new = [splice for splice in edit.splices if splice not in first.splices]
-        splices = sorted([*first.splices, *new], key=lambda splice: splice[:2])
-        starts = {splice.start for splice in first.splices}
+        # Where both add at one point, a value ends the block that the other's text comes after.
+        splices = sorted([*new, *first.splices], key=lambda splice: splice[:2])
+        starts = {splice.start for splice in first.splices if not is_value}
         clash = any(a.end > b.start for a, b in pairwise(splices))
         if clash or any(s.start in starts for s in new) or first.source.text != edit.source.text:
             cause = "two environments would change it differently. Give each a file of its own."

@@ -7,9 +7,10 @@ from podsize._model.objects.document import Document
 from podsize._sources.contents import Contents
 from podsize._sources.declarations.declared import BuiltSource
 from podsize._sources.editing.builds import BuildWriter
-from podsize._sources.editing.choosing import Chooser, Need
+from podsize._sources.editing.choosing import Chooser, Need, Option
 from podsize._sources.editing.parents import Parent
 from podsize._sources.editing.readers import Reading
+from podsize._sources.editing.rebuilding import without_effect
 from podsize._sources.editing.releases import ReleaseWriter, Values, needs_of
 from podsize._sources.editing.splicing import SpotValue, file_edits
 from podsize._sources.helm.probing.sandboxes import ChartSandbox, ReleaseSandbox
@@ -20,6 +21,9 @@ from podsize._sources.source import Proposal, Source, WriteRequest, collecting
 from podsize._sources.system.programs import scratch_folder
 from podsize._sources.system.replacing import FileEdit
 
+_Asked = tuple[Source, WriteRequest]
+_Choices = dict[Need, Option]
+
 
 class DeclaredWriter:
     """`problems` gathers what cannot be written."""
@@ -28,9 +32,10 @@ class DeclaredWriter:
         self._problems = problems
         self._needs: list[Need] = []
         self._builds: list[tuple[BuildWriter, Proposal]] = []
+        self._met: set[Need] = set()
 
     def add(self, contents: Contents, request: WriteRequest) -> dict[Source, Proposal]:
-        """Return what each source changes besides its needs. `finish` completes those."""
+        """Return what each source changes besides its needs. `overlays` completes those."""
         proposals: dict[Source, Proposal] = {}
         with ExitStack() as stack:
             releases = _Releases(contents, request.analysis.environment, stack)
@@ -49,19 +54,50 @@ class DeclaredWriter:
         return proposals
 
     def finish(self, readings: Callable[[], Sequence[Reading]]) -> list[FileEdit]:
+        """The edits that meet the needs."""
         needs = [*self._needs, *(need for writer, _ in self._builds for need in writer.needs)]
-        chooser = Chooser(needs, readings)
-        choices = {need: choice for need in needs if (choice := chooser.choice(need))}
-        unmet = [need for need in self._needs if need not in choices]
-        for writer, proposal in self._builds:
-            if not writer.can_patch:
-                unmet += (need for need in writer.needs if need not in choices)
-            with collecting(self._problems):
-                proposal.add(writer.propose([need for need in writer.needs if need in choices]))
-        self._problems += {need.reader: chooser.refusal(need) for need in unmet}.values()
+        optional = {
+            n: writer for writer, _ in self._builds if writer.can_patch for n in writer.needs
+        }
+        chooser, choices, edits = Chooser(needs, readings), _Choices(), []
         with collecting(self._problems):
-            return file_edits(SpotValue(each.slot.place, each.value) for each in choices.values())
-        return []
+            while True:
+                choices = _choices(chooser, needs, optional)
+                edits = file_edits(SpotValue(c.slot.place, c.value) for c in choices.values())
+                wrong = {c.slot.place.spot for c in without_effect([*choices.values()], edits)}
+                if not wrong:
+                    break
+                chooser.without_effect |= wrong
+        unmet = (need for need in needs if need not in choices and need not in optional)
+        self._problems += {need.reader: chooser.refusal(need) for need in unmet}.values()
+        self._met = set(choices)
+        return edits
+
+    def overlays(self) -> dict[_Asked, _Asked]:
+        """For each build that has more to write, its folder as an overlay, with what is left."""
+        found: dict[_Asked, _Asked] = {}
+        for writer, proposal in self._builds:
+            with collecting(self._problems):
+                if not writer.can_patch:
+                    proposal.edits += writer.generated()
+                elif overlay := writer.as_overlay(self._met):
+                    found[writer.source, writer.request] = overlay
+        return found
+
+
+def _choices(chooser: Chooser, needs: list[Need], optional: dict[Need, BuildWriter]) -> _Choices:
+    """An overlay's own files follow its own rules, unless another build needs them changed."""
+    taken = {
+        need: choice for need in needs if need not in optional and (choice := chooser.choice(need))
+    }
+    spots = {choice.slot.place.spot for choice in taken.values()}
+    for need, writer in optional.items():
+        direct = [
+            o for o in need.options if o.slot.place.spot in spots or writer.is_deployers(o.slot)
+        ]
+        if direct and (choice := chooser.choice(need)) and choice in direct:
+            taken[need] = choice
+    return taken
 
 
 class _Releases:

@@ -13,26 +13,29 @@ from podsize._sources.kustomize.building import Build, build_mirror
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import DERIVED, RESIZED
 from podsize._sources.kustomize.source import kustomizations_in
-from podsize._sources.memory import Memory
 from podsize._sources.own_files import is_from_policy, read_own_file
+from podsize._sources.source import RenderOptions
+
+_MAY_SIZE = ("components", "patches", "patchesStrategicMerge", "patchesJson6902")
 
 
 def built_source(
     mirror: Mirror,
     patches: Sequence[Holder],
     settings: Json,
-    memory: Memory,
+    options: RenderOptions,
     finish: Callable[[Build], BuiltSource],
 ) -> BuiltSource:
     """`settings` are those that the deployer adds, and `finish` does the rest of its work."""
-    source = finish(build_mirror(mirror, patches, memory))
+    source = finish(build_mirror(mirror, patches, options.memory))
     top = os.path.realpath(mirror.folder)
     if layer := mirror.links.get(os.path.join(top, DERIVED)):
         mirror.links[os.path.join(top, DERIVED)] = os.devnull
         layered, source = source, finish(build_mirror(mirror, patches))
         if is_from_policy(read_own_file(layer)):
             source.documents = _with_receipts(source.documents, layered.documents)
-    source.built_from, source.chart_options = mirror.parts, mirror.chart_options
+    source.built_from, source.options = mirror.parts, options
+    source.extra = {field: settings[field] for field in _MAY_SIZE if field in settings}
     source.affixes = settings.get("namePrefix", ""), settings.get("nameSuffix", "")
     source.has_own_patches = bool(layer) or os.path.join(top, RESIZED) in mirror.links
     if not mirror.gaps:

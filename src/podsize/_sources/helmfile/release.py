@@ -96,6 +96,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
                 documents[index] = Document(each.data, written.file, CopyOf(written))
         source = BuiltSource(self.declared_by, documents, [])
         source.kustomization, source.built_from = kustomization, parts
+        source.options = self.options
         return source
 
     def documents(self) -> list[Document]:

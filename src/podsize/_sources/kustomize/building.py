@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
+from functools import partial
 
 from msgspec import Struct
 
@@ -51,6 +52,10 @@ def mirror_of(
     """
     real, mirror = os.path.realpath(folder), Mirror(folder, roots, declared_by, fetch=fetch)
     mirror.edited, mirror.traced, mirror.chart_options = edited, traced, chart_options
+    same = partial(mirror_of, folder, roots, declared_by, extra, is_ignored=is_ignored, fetch=fetch)
+    mirror.again = lambda more: same(
+        edited={**edited, **more}, traced=False, chart_options=chart_options
+    )
     try:
         if not os.path.isdir(real):
             raise declared_by.problem(f"there is no folder {folder}.")

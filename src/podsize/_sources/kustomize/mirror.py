@@ -8,7 +8,7 @@ Kustomize is never shown a URL or a file outside the repository.
 import json
 import os
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import dropwhile
 from typing import Any
@@ -20,7 +20,7 @@ from podsize._sources.declarations.repositories import as_typed, is_within, with
 from podsize._sources.holders import Holder, documents_of
 from podsize._sources.kustomize.charts import RenderedChart, chart_entries, rendered_chart
 from podsize._sources.kustomize.kustomization import Kustomization
-from podsize._sources.kustomize.source import kustomizations_in
+from podsize._sources.kustomize.source import KUSTOMIZATION_FILES, kustomizations_in
 from podsize._sources.memory import Memory
 from podsize._sources.source import RenderOptions
 from podsize._sources.system.programs import UnavailableError, scratch_folder
@@ -48,6 +48,8 @@ class Mirror:
         """Stand-ins for files, which need not exist, by real path."""
         self.traced = True
         """Whether each object is to say which file it came from."""
+        self.again: Callable[[Mapping[str, TextFile]], Mirror] = lambda edited: self
+        """Plans the same build with these stand-ins too, and without tracing."""
         self._settings: dict[str, Json] = {}
         self._open: dict[str, str] = {}
         """The folders that are being added, outermost first, with their namespaces."""
@@ -65,6 +67,17 @@ class Mirror:
         """The real paths of the files and folders that the build reads."""
         self.fault: PodsizeError | None = None
         """Why it cannot be built. `parts` then has what was seen before."""
+
+    @property
+    def can_repeat(self) -> bool:
+        """False for a folder that was only put together for the first build."""
+        return os.path.isdir(self.folder)
+
+    def reads(self, file: str) -> bool:
+        """`file` is a real path."""
+        listings = (each.file for each in self.kustomizations.values() if each.file)
+        is_listing = os.path.basename(file) in KUSTOMIZATION_FILES
+        return file in self.parts or (is_listing and file in map(os.path.realpath, listings))
 
     @contextmanager
     def written(self) -> Iterator[str]:

@@ -33,7 +33,8 @@ from podsize._yaml.source import Place
 _ORIGIN = "config.kubernetes.io/origin"
 _ORIGIN_FILE = re.compile(r"^(path|configuredIn): (['\"]?)(.*)\2$", re.MULTILINE)
 _EQUALITY = re.compile(r"\s*([\w./-]+)\s*==?\s*([\w.-]+)\s*")
-_NAME = ("metadata", "name")
+_NAME, _NAMESPACE = ("metadata", "name"), ("metadata", "namespace")
+_NAMESPACE_NAME = re.compile(r"[a-z0-9-]+")
 _GENERATORS = {"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}
 
 
@@ -58,6 +59,7 @@ class Origins:
     """All that one build was made from."""
 
     def __init__(self, mirror: Mirror, patches: Sequence[Holder]) -> None:
+        self.mirror = mirror
         self._folder, self._links = os.path.realpath(mirror.folder), mirror.links
         self._kustomizations, self._last_patches = mirror.kustomizations, patches
         self._charts = mirror.charts
@@ -96,6 +98,11 @@ class Origins:
         if file not in self._manifests:
             self._manifests[file] = [item for each in self.read(file) for item in _opened(each)]
         return self._manifests[file]
+
+    @cached_property
+    def namespaces(self) -> list[object]:
+        """Those that its kustomizations move objects to."""
+        return [each.data.get("namespace") for each in self._kustomizations.values()]
 
     @cached_property
     def patches(self) -> list[Patch]:
@@ -147,25 +154,36 @@ def patches_in(entry: Holder) -> list[Patch]:
 
 class BuiltFrom(Layered):
     def __init__(self, origins: Origins, data: Json, file: str | None) -> None:
-        self._origins, self._data, self._file = origins, data, file
+        self._origins, self.data, self._file = origins, data, file
+        self.mirror = origins.mirror
 
     def source(self, path: Path) -> tuple[Document, Path]:
         manifest = self.manifest
         if manifest is None:
             holder = self._generator(path) or self._origins.declared_by
             return holder.document, holder.path
-        if path and (found := _setting(self._patches, self._data, path)):
+        if path and (found := _setting(self._patches, self.data, path)):
             return found
-        return manifest, indexed(manifest.data, named_path(self._data, path))
+        return manifest, indexed(manifest.data, named_path(self.data, path))
 
     def feeds(self, path: Path) -> list[Feed]:
-        manifest, data = self.manifest, self._data
+        manifest, data = self.manifest, self.data
         if manifest is None:
             feeds = list(self._generated_from(path))
         else:
             feeds = list(_feed_in(manifest, data, path))
         names = {str(dig(each, _NAME)) for each in (data, manifest.data if manifest else data)}
-        return with_patches(feeds, self._origins.patches, data, names, path)
+        patches = [each for each in self._origins.patches if self._may_select(each)]
+        return with_patches(feeds, patches, data, names, path)
+
+    def _may_select(self, patch: Patch) -> bool:
+        """The build may have moved the object, from or through other namespaces."""
+        own = [dig(each, _NAMESPACE) for each in (self.data, self.manifest and self.manifest.data)]
+        target, data = patch.target, patch.document.data
+        named = dig(target, ("namespace",)) if target else dig(data, _NAMESPACE)
+        is_known = named and all(own) and _NAMESPACE_NAME.fullmatch(str(named))
+        is_elsewhere = is_known and named not in (*own, *self._origins.namespaces)
+        return not is_elsewhere and _is_selected(target, self.data)
 
     def _generated_from(self, path: Path) -> Iterator[Feed]:
         generator = self._generator(path)
@@ -179,7 +197,7 @@ class BuiltFrom(Layered):
     def places(self, path: Path) -> Iterator[tuple[Document, Path]]:
         """Everywhere that the field is set or could be. The last to apply comes first."""
         for document in self.documents:
-            yield from ((document, place) for place in _places(document.data, self._data, path))
+            yield from ((document, place) for place in _places(document.data, self.data, path))
 
     @property
     def documents(self) -> list[Document]:
@@ -189,28 +207,28 @@ class BuiltFrom(Layered):
 
     @cached_property
     def _patches(self) -> list[Patch]:
-        name = str(dig(self._data, _NAME))
+        name = str(dig(self.data, _NAME))
         first = str(dig(self.manifest.data, _NAME)) if self.manifest else name
-        kind, names = self._data["kind"], {name, first}
+        kind, names = self.data["kind"], {name, first}
         named = (patch for patch in self._origins.patches if _is_for(patch, kind, names))
-        return [patch for patch in named if _is_selected(patch.target, self._data)]
+        return list(filter(self._may_select, named))
 
     @cached_property
     def manifest(self) -> Document | None:
         """The object before any patch. The build may have added to its name."""
-        name, kind = str(dig(self._data, _NAME)), self._data["kind"]
+        name, kind = str(dig(self.data, _NAME)), self.data["kind"]
         documents = self._origins.manifests(self._file) if self._file else []
         alike = [each for each in documents if dig(each.data, ("kind",)) == kind]
 
         def likeness(document: Document) -> tuple[int, bool]:
-            own, where = str(dig(document.data, _NAME)), ("metadata", "namespace")
-            return len(own) * (own in name), dig(document.data, where) == dig(self._data, where)
+            own, where = str(dig(document.data, _NAME)), _NAMESPACE
+            return len(own) * (own in name), dig(document.data, where) == dig(self.data, where)
 
         return max(alike, key=likeness, default=None)
 
     def _generator(self, path: Path) -> Holder | None:
         """The file behind a key of a generated ConfigMap or Secret, else its generator."""
-        field, name = _GENERATORS.get(self._data["kind"], ""), str(dig(self._data, _NAME))
+        field, name = _GENERATORS.get(self.data["kind"], ""), str(dig(self.data, _NAME))
         generators = [
             Holder(document, (field, index))
             for document in (self._origins.read(self._file) if self._file else [])

@@ -32,10 +32,17 @@ _HISTORY = ("metadata", "annotations", "alpha.config.kubernetes.io/transformatio
 
 class Overlay(Kustomization):
     def __init__(
-        self, file: str, options: RenderOptions, *flags: str, has_charts: bool = False
+        self,
+        file: str,
+        options: RenderOptions,
+        *flags: str,
+        has_charts: bool = False,
+        extra: Json | None = None,
     ) -> None:
+        """`extra` has the fields that a deployer adds to the kustomization."""
         super().__init__(file)
-        self.options, self._flags, self._has_charts = options, flags, has_charts
+        self.options, self._flags, self._extra = options, flags, extra or {}
+        self._needs_mirror = has_charts or extra is not None
         self.own = {name: read_own_file(self.path(name)) for name in LISTED_IN if self.uses(name)}
         """podsize's files that the kustomization lists. None for one that was deleted."""
         self.texts = {name: source.text for name, source in self.own.items() if source}
@@ -74,7 +81,7 @@ class Overlay(Kustomization):
         names = list(LISTED_IN)[: list(LISTED_IN).index(layer) + 1]
         files = {name: self.texts[name] for name in names if name in self.texts}
         try:
-            if len(files) < len(self.own) or self.outgrown or self._has_charts:
+            if len(files) < len(self.own) or self.outgrown or self._needs_mirror:
                 return self.trial(files)
             return _by_identity(run_kustomize(self.folder or ".", self.folder or ".", *self._flags))
         except BuildError as error:
@@ -123,7 +130,7 @@ class Overlay(Kustomization):
             folder,
             [os.sep],
             owner,
-            {},
+            self._extra,
             fetch=self.options.fetch,
             edited=edited,
             traced=traced,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec import field
@@ -22,7 +23,7 @@ class OverlaySource(Source):
 
     def __init__(self, overlay: Overlay) -> None:
         super().__init__(overlay.folder or ".", overlay.documents)
-        self._overlay = overlay
+        self._overlay, self.real_path = overlay, os.path.realpath(self.path)
         code = Writing.OUTDATED_PATCH
         text = (
             "Kustomize cannot build the overlay, as a workload that this file patches was removed, "
@@ -31,15 +32,22 @@ class OverlaySource(Source):
         files = map(overlay.path, overlay.outgrown)
         self.findings = [Finding(code.slug, code.severity, text, file) for file in files]
 
+    def parts(self) -> set[str]:
+        return self._parts
+
+    @cached_property
+    def _parts(self) -> set[str]:
+        return self._overlay.mirror(self._overlay.texts, traced=False).parts
+
     def propose(self, request: WriteRequest) -> Proposal:
         from podsize._sources.kustomize.writing.proposing import overlay_edits, stale_patch_notes
 
         others = {
-            os.path.realpath(source.path): (source, asked)
+            source.real_path: (source, asked)
             for source, asked in request.whole_run
             if isinstance(source, OverlaySource) and source is not self
         }
-        below = self._overlay.mirror({}).parts - {os.path.realpath(self.path)} if others else set()
+        below = self.parts() - {self.real_path} if others else set()
         coming = [
             edit
             for folder, (source, asked) in others.items()

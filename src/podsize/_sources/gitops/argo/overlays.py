@@ -40,7 +40,7 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
             chart_options=self.options,
         )
         try:
-            return built_source(mirror, self.patches, extra, self.options.memory, self._finished)
+            return built_source(mirror, self.patches, extra, self.options, self._finished)
         except PodsizeError as error:
             # A patch for an object that was left out fails without it.
             return DeclaredSource(

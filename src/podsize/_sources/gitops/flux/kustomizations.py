@@ -60,7 +60,7 @@ class KustomizationRef(SourceRef, frozen=True):
                     _settings(spec, mirror.folder),
                     partial(self._finished, spec=spec),
                 )
-                return built_source(mirror, entries, settings, self.options.memory, finish)
+                return built_source(mirror, entries, settings, self.options, finish)
         except PodsizeError as error:
             # A patch for an object of a remote base fails without it.
             cause = gaps[0] if gaps else error

@@ -138,7 +138,9 @@ def _wishes(
             held = {edit.path for edit in differences(plain[key], declared)}
             asked = [edit for edit in differences(declared, resized[key]) if edit.path not in held]
             whole = list(differences(declared, change.data or declared))
-            if key in layered or any(edit.path in held for edit in whole):
+            # A receipt would note a variable's value, and undoing it would lose the variable.
+            held_or_variable = held | {e.path for e in whole if "${" in str(dig(declared, e.path))}
+            if key in layered or any(edit.path in held_or_variable for edit in whole):
                 whole = []
             if asked or whole or (change.data is None and key not in layered):
                 yield key, Wish(change.data, whole, asked)
