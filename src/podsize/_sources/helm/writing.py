@@ -24,6 +24,7 @@ class ChartWriter:
             changes,
             request,
             has_settings=bool(chart.release.settings),
+            can_post_render=True,
         )
         self._spares_layer = request.policy is None and chart.values.policy_layer is not None
 

@@ -88,6 +88,24 @@ def test_a_job_follows_unless_it_would_lose_memory(cli):
     assert helm_sizes("-f", "prod.yaml")["limits"] == {"memory": "2Gi"}
 
 
+@pytest.mark.parametrize("web", [(), ("--request", "web:cpu=2")])
+def test_a_job_that_falls_back_on_a_shared_value_gets_its_own(cli, web):
+    web_chart()
+    job = JOB.replace(
+        "toJson .Values.resources", "toJson (.resources | default $.Values.resources)"
+    )
+    job = job.replace("{name: migrate}", "{name: web-{{ .name }}}")
+    write("charts/web/templates/job.yaml", f"{{{{ range .Values.jobs }}}}\n---\n{job}{{{{ end }}}}")
+    write("prod.yaml", "jobs:\n- name: first\n- name: second\n")
+    flags = "charts/web", "--values", "prod.yaml", "--release", "web", *web
+    written(cli, *flags, "--request", "web-second:cpu=300m")
+    objects = printed("helm", "template", "web", "charts/web", "-f", "prod.yaml")
+    pods = {each["metadata"]["name"]: each["spec"]["template"]["spec"] for each in objects}
+    requests = {name: pod["containers"][0]["resources"]["requests"] for name, pod in pods.items()}
+    assert requests.pop("web-second") == {"cpu": "300m", "memory": "128Mi"}
+    assert {str(each["cpu"]) for each in requests.values()} == {"2" if web else "100m"}
+
+
 def test_a_second_environment_gets_its_own_policy_values(cli):
     case("shared-values-layer")
     assert list(written(cli, "web", "--values", "web/values-prod.yaml")) == [

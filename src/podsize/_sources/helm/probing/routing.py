@@ -27,12 +27,11 @@ from podsize._sources.helm.probing.search import (
     WHOLE_FIELDS,
     RenderedField,
     Sandbox,
+    find_overrides,
     find_values,
     put,
 )
 from podsize._sources.source import ObjectField, WriteRequest
-
-_POST_RENDER = "Use podsize as a post-renderer"
 
 
 class Want(NamedTuple):
@@ -61,12 +60,14 @@ class Router:
         request: WriteRequest,
         *,
         has_settings: bool = False,
+        can_post_render: bool = False,
     ) -> None:
         """`changes` are those of the release's documents, in their order."""
         self.findings: list[Finding] = []
         self.missed: list[ObjectField] = []
         """The changed fields that no value reaches."""
         self._name, self._declared, self._has_settings = name, declared, has_settings
+        self._can_post_render = can_post_render
         self._changes = dict(zip(declared, changes, strict=True))
         by_manifest = {id(each.workload.manifest): each for each in request.analysis.workloads}
         self._workloads = {
@@ -100,22 +101,22 @@ class Router:
             self.missed.append(ObjectField(change.manifest.key, ()))
         for new in change.added:
             text = f"its {new['kind']} is not written, because values cannot add an object."
-            self._warn(Writing.NOT_IN_CHART, change, f"{text} {_POST_RENDER}, or add a template.")
+            self._warn(Writing.NOT_IN_CHART, change, f"{text} {self._advice('add a template')}")
         if is_outdated:
             text = "it is out of date, and only its template can change it."
-            self._warn(Writing.NOT_IN_CHART, change, f"{text} {_POST_RENDER}, or edit that.")
+            self._warn(Writing.NOT_IN_CHART, change, f"{text} {self._advice('edit that')}")
 
     def reachable(self, sandbox: Sandbox, wants: list[Want]) -> list[Want]:
         self._routes = dict(self._mapped(sandbox.values, wants))
         unmapped = [want.slot for want in wants if want.slot not in self._routes]
-        found, gave_up = find_values(sandbox, unmapped)
-        self._routes |= found
+        found, gave_up, fed = find_values(sandbox, unmapped)
+        self._routes |= found | find_overrides(sandbox, _crowded(wants, found, fed))
         lost = {want.group: want for want in wants if want.slot not in self._routes}
         places: dict[RenderedField, list[Want]] = {}
         for group, want in lost.items():
             block = group.path[:-1] if is_amount(want.slot.path) else group.path
             places.setdefault(RenderedField(group.identity, block), []).append(want)
-        advice = f"{_POST_RENDER}, or give the template a value for it."
+        advice = self._advice("give the template a value for it")
         if self._has_settings:
             advice += " Note that --set beats every values file."
         if lost and gave_up:
@@ -243,14 +244,20 @@ class Router:
                 return self._shared(self._routes[want.slot], want.slot, slot)
         return PodsizeError(
             f"{self._name}: with the new values, {self._named(slot)} would not come out "
-            f"as planned. Check the policy's helm.resources and --set. Or: {_POST_RENDER.lower()}."
+            "as planned. " + self._advice("check the policy's helm.resources and --set")
         )
 
     def _shared(self, route: Path, first: RenderedField, second: RenderedField) -> PodsizeError:
         return PodsizeError(
             f"{self._name}: the value {path_text(route)} sets both {self._named(first)} "
-            f"and {self._named(second)}, which must differ. {_POST_RENDER}, or size them alike."
+            f"and {self._named(second)}, which must differ. {self._advice('size them alike')}"
         )
+
+    def _advice(self, fix: str) -> str:
+        """Flux and Argo CD run no post-renderer of the user's."""
+        if self._can_post_render:
+            return f"Use podsize as a post-renderer, or {fix}."
+        return f"{fix[0].upper()}{fix[1:]}."
 
     def _named(self, slot: RenderedField) -> str:
         return f"{self._describe(slot)} in {slot.identity.key}"
@@ -260,6 +267,19 @@ class Router:
         finding = Finding(code.slug, code.severity, text, file, None, key)
         if finding not in self.findings:
             self.findings.append(finding)
+
+
+def _crowded(
+    wants: list[Want], found: dict[RenderedField, Path], fed: dict[Path, set[RenderedField]]
+) -> list[RenderedField]:
+    """The sizes of each container that shares a value with one that must differ."""
+    values = {w.slot: w.edit.value for w in wants if w.slot in found and is_amount(w.slot.path)}
+    blocks = {
+        (slot.identity, slot.path[:-2])
+        for slot, value in values.items()
+        if any(other not in values or values[other] != value for other in fed.get(found[slot], ()))
+    }
+    return [slot for slot in values if (slot.identity, slot.path[:-2]) in blocks]
 
 
 def _is_no_less(limit: Any, old: Any) -> bool:

@@ -71,6 +71,8 @@ class Routes(NamedTuple):
     """The path in the values of each field that has one."""
     gave_up: bool
     """Whether candidates were left untried."""
+    fed: dict[Path, set[RenderedField]]
+    """The sizes that each of those values was seen to reach, also those not looked for."""
 
 
 def put(draft: Draft, computed: Json, path: Path, value: Any) -> None:
@@ -89,13 +91,22 @@ def find_values(sandbox: Sandbox, slots: Iterable[RenderedField]) -> Routes:
     for propose in (search.in_empty_maps, search.unlisted):
         search.add(propose())
     search.halve_broken()
-    return Routes(search.found, search.gave_up)
+    return Routes(search.found, search.gave_up, search.fed)
+
+
+def find_overrides(sandbox: Sandbox, slots: Iterable[RenderedField]) -> dict[RenderedField, Path]:
+    """Values that beat a shared one, as in `.resources | default $.resources`."""
+    search = _Search(sandbox, slots)
+    search.add(search.in_own_entries())
+    search.halve_broken()
+    return search.found
 
 
 class _Search:
     def __init__(self, sandbox: Sandbox, slots: Iterable[RenderedField]) -> None:
         self.open = list(dict.fromkeys(slots))
         self.found: dict[RenderedField, Path] = {}
+        self.fed: dict[Path, set[RenderedField]] = {}
         self.gave_up = False
         self._sandbox = sandbox
         self._places = list(walk(sandbox.values, ()))
@@ -151,6 +162,17 @@ class _Search:
                     if not value.get(name):
                         yield [((*path, name), field)]
 
+    def in_own_entries(self) -> Iterator[_Probe]:
+        """Mappings that are named like the workload or the container, and have no sizes yet."""
+        declared, names = self._sandbox.declared, set()
+        for identity, path in self.open:
+            names |= {identity.key.name, dig(declared[identity], (*path[:-3], "name"))}
+        for path, value in self._places:
+            if isinstance(value, dict) and not value.get("resources"):
+                own = value.get("name", path[-1])
+                if any(f"-{own}-" in f"-{name}-" for name in names):
+                    yield self._block((*path, "resources"))
+
     def add(self, probes: Iterable[_Probe]) -> None:
         batch = list(filter(None, probes)) if self.open else []
         if not self._breaks(batch):
@@ -199,6 +221,11 @@ class _Search:
             if reaching:
                 self.found[slot] = max(reaching, key=_specificity)
         self.open = [slot for slot in self.open if slot not in self.found]
+        for identity in (each for each in rendered if each.key.kind != "CustomResourceDefinition"):
+            for path, value in walk(rendered[identity], ()):
+                match = _TOKEN.fullmatch(_spelt(value)) if is_amount(path) else None
+                if match and (index := int(match[1]) - _FIRST_TOKEN) < len(paths):
+                    self.fed.setdefault(paths[index], set()).add(RenderedField(identity, path))
 
 
 def _shape(probe: _Probe) -> object:
