@@ -72,7 +72,8 @@ def plan_environments(
     plans = [plan_environment(each, policy, lenient, node_count) for each in environments]
     planned = [workload for plan in plans for workload in plan.analysis.workloads]
     holders = (replace(w.workload, manifest=each.manifest) for w in planned for each in w.holders)
-    check_targets(overrides, [*(each.workload for each in planned), *holders])
+    uncounted = sum(len(each.contents.uncounted) for each in environments)
+    check_targets(overrides, [*(each.workload for each in planned), *holders], uncounted)
     return plans
 
 

@@ -69,7 +69,7 @@ def analyse(
             given, cluster.kinds, injection, cluster.manifests, keep_policy=not (policy or acorn)
         )
         if not skips_assumed:
-            check_targets(overrides, objects.sizable())
+            check_targets(overrides, objects.sizable(), len(uncounted))
         planner = WorkloadPlanner(
             cluster, policy, [*settings.classes, *acorn], overrides, node_count, objects.holders
         )

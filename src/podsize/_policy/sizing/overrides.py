@@ -167,7 +167,7 @@ def _requests(text: str) -> Mapping[str, int]:
     return requests
 
 
-def check_targets(overrides: Overrides, workloads: Sequence[Workload]) -> None:
+def check_targets(overrides: Overrides, workloads: Sequence[Workload], uncounted: int = 0) -> None:
     flags: list[Flag[Any]] = [*overrides.classes, *overrides.memory, *overrides.requests]
     flags = [flag for flag in flags if flag.target]
     if not flags or overrides.may_miss:
@@ -186,6 +186,8 @@ def check_targets(overrides: Overrides, workloads: Sequence[Workload]) -> None:
             known = {"/".join(name[::2] if size == 2 else name[:size]) for name in names}
             hint = did_you_mean("/".join(flag.target), known)
             problems.append(f"{flag.option}: the target matches no container.{hint}")
+    if problems and uncounted:
+        problems.append(f"It may be in what is not counted ({uncounted:,}): podsize plan says why.")
     if problems:
         raise PodsizeError(*problems)
 

@@ -9,6 +9,7 @@ from podsize._model.wording import some_of
 from podsize._sources.editing.readers import Placed, Reading, beyond, describe
 from podsize._sources.editing.rebuilding import is_moved
 from podsize._sources.helm.layers import POLICY_SUFFIX
+from podsize._sources.helm.release import ValuesSource
 from podsize._sources.helm.source import ChartSource
 from podsize._sources.helm.values import values_in
 from podsize._sources.kustomize.source import OverlaySource
@@ -59,6 +60,9 @@ def _bystanders(file: str, edit: FileEdit, own: Proposed, asking: list[Placed]) 
         if len(readers) > len(asking):
             if isinstance(own.placed[1], ChartSource):
                 readers = [each for each in readers if _gets_values(reading, each, file, edit)]
+            elif isinstance(own.placed[1], ValuesSource):
+                # A build only carries the file to the releases that read it.
+                readers = [each for each in readers if reading.layers_of(each[1])]
             else:
                 readers, alike = (
                     [each for each in placed if is_moved(each[1], own.edits)]

@@ -151,7 +151,8 @@ def children():
 )
 def test_the_parent_charts_entry_takes_the_value(cli, own):
     other = "- name: api\n  helmValues:\n    resources: {requests: {cpu: 200m}}\n"
-    assert list(written(cli, *parent(f"apps:\n{other}- name: web\n{own}"))) == ["prod.yaml"]
+    values = f"environment: prod\napps:\n{other}- name: web\n{own}"
+    assert list(written(cli, *parent(values))) == ["prod.yaml"]
     assert children() == {"api": "200m", "web": "300m"}
 
 

@@ -201,6 +201,12 @@ def test_a_remote_charts_stand_in_is_never_edited(cli):
     assert list(written(cli, ".", *CPU)) == ["prod/web.yaml"]
 
 
+def test_a_target_may_be_in_a_release_that_is_not_counted(cli):
+    reference, url = {"kind": "OCIRepository", "name": "web"}, "oci://example.invalid/web"
+    put("prod/web.yaml", release(chartRef=reference), source("OCIRepository", "web", url=url))
+    assert "It may be in what is not counted (1)" in refused(cli, "prod", "--request", "web:cpu=1")
+
+
 def test_a_post_renderers_patch_is_changed_where_it_wins(cli):
     path = "/spec/template/spec/containers/0/resources/requests/cpu"
     patch = {"target": {"kind": "Deployment"}, "patch": f"- {{op: add, path: {path}, value: 200m}}"}

@@ -1,0 +1,107 @@
+"""The laws of writing, for each place where a GitOps repository can keep a size."""
+
+import errno
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from support.argo import URL
+from support.flux import chart, kustomization, release, text, web
+from support.writing import files
+
+SIZES = "resources:\n  requests:\n    cpu: '200m'  # peak\n\n# the end\n"
+RELEASE = yaml.dump(release())
+FROM_MAP = RELEASE + "  valuesFrom: [{kind: ConfigMap, name: a}]\n"
+CLUSTER = yaml.dump(kustomization("./apps"))
+CONFIG_MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: shop}\ndata:\n"
+APPLICATION = f"""\
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {{name: web, namespace: argocd}}
+spec:
+  destination: {{name: in-cluster, namespace: shop}}
+  source:
+    repoURL: {URL}
+    path: charts/web
+    helm:
+"""
+HELMFILE = "releases:\n- name: web\n  chart: ../charts/web\n  values:\n"
+
+
+def sizes(depth):
+    return "".join(" " * depth * bool(line) + line + "\n" for line in SIZES.splitlines())
+
+
+PLACES = {
+    "release values": {"top/web.yaml": f"{RELEASE}  values:\n{sizes(4)}"},
+    "config map": {"top/web.yaml": f"{FROM_MAP}---\n{CONFIG_MAP}  values.yaml: |\n{sizes(4)}"},
+    "generator file": {
+        "top/flux.yaml": CLUSTER,
+        "apps/web.yaml": FROM_MAP,
+        "apps/sizes.yaml": SIZES,
+        "apps/names.yaml": "nameReference:\n- kind: ConfigMap\n"
+        "  fieldSpecs: [{kind: HelmRelease, path: spec/valuesFrom/name}]\n",
+        "apps/kustomization.yaml": "resources: [web.yaml]\nconfigurations: [names.yaml]\n"
+        "configMapGenerator: [{name: a, namespace: shop, files: [values.yaml=sizes.yaml]}]\n",
+    },
+    "variable": {
+        "top/flux.yaml": CLUSTER + "  postBuild:\n    substitute: {CPU: '200m'}  # peak\n",
+        "apps/web.yaml": web().replace("100m", "${CPU}"),
+    },
+    "deployed manifest": {
+        "top/flux.yaml": CLUSTER,
+        "apps/kustomization.yaml": "resources: [web.yaml]\n",
+        "apps/web.yaml": web().replace("100m", "'200m'  # peak"),
+    },
+    "values object": {"top/web.yaml": f"{APPLICATION}      valuesObject:\n{sizes(8)}"},
+    "values text": {"top/web.yaml": f"{APPLICATION}      values: |\n{sizes(8)}"},
+    "parameter": {
+        "top/web.yaml": f"{APPLICATION}      parameters:\n"
+        "      - {name: resources.requests.cpu, value: '200m'}  # peak\n"
+    },
+    "value file": {
+        "top/web.yaml": f"{APPLICATION}      valueFiles: [/sizes.yaml]\n",
+        "sizes.yaml": SIZES,
+    },
+    "parent chart": {
+        "top/Chart.yaml": "apiVersion: v2\nname: top\nversion: 1.0.0\n",
+        "top/templates/web.yaml": APPLICATION + "      valuesObject: {{ toJson .Values.web }}\n",
+        "top/values.yaml": f"web:\n{sizes(2)}",
+    },
+    "helmfile values": {"top/helmfile.yaml": f"{HELMFILE}  -\n{sizes(4)}"},
+    "helmfile file": {"top/helmfile.yaml": f"{HELMFILE}  - sizes.yaml\n", "top/sizes.yaml": SIZES},
+}
+
+
+def no_space(_):
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_only_the_value_changes_and_all_at_once(cli, place, monkeypatch, tmp_path):
+    for name in ("CACHE", "CONFIG", "DATA"):
+        monkeypatch.setenv(f"XDG_{name}_HOME", str(tmp_path / f".{name}"))
+    monkeypatch.setenv("HELMFILE_UPGRADE_NOTICE_DISABLED", "true")
+    chart()
+    for name, content in PLACES[place].items():
+        text(name, content.replace("\n", "\r\n"))
+        Path(name).chmod(0o640)
+    write, old = ("write", "top", "--helmfile", "--request", "cpu=300m"), files()
+    new = {name: content.replace(b"200m", b"300m") for name, content in old.items()}
+
+    with monkeypatch.context() as disk:
+        disk.setattr(os, "fsync", no_space)
+        failed = cli(*write)
+    assert ("no space left" in failed.err, files()) == (True, old), failed.err
+
+    assert (cli(*write).status, files()) == (0, new)
+    assert {Path(name).stat().st_mode & 0o777 for name in PLACES[place]} == {0o640}
+    assert cli(*write, "--check").status == 0
+
+    back = cli(*write[:-1], "cpu=200m", "--diff")
+    assert files() == new
+    subprocess.run(["patch", "-p0", "--binary"], input=back.out.encode(), check=True)
+    assert files() == old
