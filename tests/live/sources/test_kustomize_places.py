@@ -266,8 +266,9 @@ def test_a_limit_that_a_patch_overrides_is_removed_for_good(cli):
     files = {"base/web.yaml": WEB + limit.format(1), "prod/size.yaml": PATCH + limit.format(2)}
     before = lay_out(PATCHED["file"] | files)
     write_usage(Path("u.csv"), [row.replace("default", "shop") for row in rows()])
-    result = cli("recommend", "prod", "--usage", "u.csv", "--strategy", "krr", "--write")
-    assert (result.status, changed(before)) == (0, ["prod/size.yaml", "u.csv"])
+    set_policy(recommend=[{"cpuLimit": "none"}])
+    result = cli("recommend", "prod", "--usage", "u.csv", "--write")
+    assert (result.status, changed(before)) == (0, ["podsize.yaml", "prod/size.yaml", "u.csv"])
     assert "cpu" not in built("prod")["web"].get("limits", {})
 
 

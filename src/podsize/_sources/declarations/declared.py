@@ -50,8 +50,10 @@ class BuiltSource(DeclaredSource):
 
     kustomization: str | None = None
     """The folder's own, if a patch can be added to it."""
+    has_gaps = False
+    """Whether it was built without a URL or a chart that it names."""
     has_own_patches = False
-    """Whether that lists files that podsize wrote."""
+    """Whether its kustomization lists files that podsize wrote."""
     affixes = "", ""
     """What the deployer puts before and after each name."""
     extra: Json | None = None

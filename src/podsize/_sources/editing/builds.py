@@ -33,6 +33,7 @@ from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Place, TextFile
 
 _WAY_OUT = "Add a folder for this environment with a kustomization.yaml that lists the shared one."
+_WITH_GAPS = "Add --fetch, so that podsize can build the whole overlay and patch it."
 
 
 class BuildWriter:
@@ -40,11 +41,12 @@ class BuildWriter:
         self.source, self.request = source, request
         self._changes = request.changes_to(source)
         self._edits: dict[Need, tuple[Document, Edit]] = {}
+        self._way_out = _WITH_GAPS if source.has_gaps else _WAY_OUT
         for change in self._changes:
             document, owner = change.manifest.document, Holder(source.declared_by)
             reader = in_environment(request.analysis.environment, identify(document, "").key)
             for edit in self._direct_edits(change):
-                need = Need(reader, list(self._options(document, edit)), owner, _WAY_OUT)
+                need = Need(reader, list(self._options(document, edit)), owner, self._way_out)
                 self._edits[need] = document, edit
 
     @property
@@ -132,7 +134,7 @@ class BuildWriter:
             place, name = position_of(written), dig(written.data, ("metadata", "name"))
             if not isinstance(place, Place) or name != change.manifest.key.name:
                 cause = f"{change.manifest.key} is renamed here, so no object can be added for it."
-                raise Holder(self.source.declared_by).problem(f"{cause} {_WAY_OUT}")
+                raise Holder(self.source.declared_by).problem(f"{cause} {self._way_out}")
             added = [like(written, each) for each in change.added]
             rewrite = ObjectRewrite(place, change.data and written.data, added, written.data)
             rewrites.setdefault(place.excerpt.source, []).append(rewrite)

@@ -38,6 +38,7 @@ def built_source(
     source.extra = {field: settings[field] for field in _MAY_SIZE if field in settings}
     source.affixes = settings.get("namePrefix", ""), settings.get("nameSuffix", "")
     source.has_own_patches = bool(layer) or os.path.join(top, RESIZED) in mirror.links
+    source.has_gaps = bool(mirror.gaps)
     if not mirror.gaps:
         files = (as_typed(os.path.realpath(file)) for file in kustomizations_in(mirror.folder))
         source.kustomization = next(files, None)

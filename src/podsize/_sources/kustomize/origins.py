@@ -250,7 +250,7 @@ class _BuiltFromChart(BuiltFrom):
         self._rendered = rendered
 
     def source(self, path: Path) -> tuple[Document, Path]:
-        return _setting(self._patches, self._data, path) or (self._rendered, path)
+        return _setting(self._patches, self.data, path) or (self._rendered, path)
 
 
 def patched_at(

@@ -64,4 +64,6 @@ def _incomplete(file: str, owner: Holder, options: RenderOptions) -> Source:
     except PodsizeError as error:
         errors = errors or [error]
     uncounted = [left_out(Document({}, file), error, options) for error in errors]
-    return BuiltSource(owner.document, documents, uncounted, mirror.folder)
+    source = BuiltSource(owner.document, documents, uncounted, mirror.folder)
+    source.built_from, source.has_gaps = mirror.parts, True
+    return source

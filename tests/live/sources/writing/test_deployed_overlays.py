@@ -317,3 +317,14 @@ def test_a_request_takes_over_from_a_policys_patch(cli, holder):
     written(cli, "clusters/prod", *CPU)
     assert cpu("prod") == "300m"
     assert written(cli, "clusters/prod") == {}
+
+
+@pytest.mark.parametrize("where", ["clusters/prod", "apps/prod"])
+def test_an_overlay_with_a_remote_base_has_only_its_manifests_edited(cli, where):
+    workloads("base", "api")
+    folder("staging", "../base")
+    text("apps/prod/web.yaml", web())
+    folder("prod", "web.yaml", "../base", "https://example.invalid/base.yaml")
+    cluster("prod")
+    assert list(written(cli, where, *CPU)) == ["apps/prod/web.yaml"]
+    assert "Add --fetch" in refused(cli, where, "--request", "api:cpu=1").partition("error:")[2]
