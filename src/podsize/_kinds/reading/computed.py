@@ -27,7 +27,7 @@ class Computed(OperatorSizes, frozen=True, kw_only=True):
 
     def attainable(self, old: Resources, wanted: Resources) -> Resources:
         edits = [edit for _, edit in self._fields(old, wanted)]
-        return self.read(_quiet(apply_edits(self.data, edits))) if edits else old
+        return self.read(Field.quiet(apply_edits(self.data, edits))) if edits else old
 
     def edits(self, old: Resources, wanted: Resources, plain: Sequence[Edit]) -> Sequence[Edit]:
         return [
@@ -39,10 +39,10 @@ class Computed(OperatorSizes, frozen=True, kw_only=True):
     def _fields(self, old: Resources, wanted: Resources) -> Iterator[tuple[str, Edit]]:
         data = self.data
         for resource in sorted({*wanted.requests, *wanted.limits}):
-            now = self.read(_quiet(data))
+            now = self.read(Field.quiet(data))
             if _agree(old, wanted, resource) or _agree(now, wanted, resource):
                 continue
-            fields = self.write(_quiet(data), resource, wanted).items()
+            fields = self.write(Field.quiet(data), resource, wanted).items()
             edits = [Edit(path, value) for path, value in fields if dig(data, path) != value]
             data = apply_edits(data, edits)
             yield from ((resource, edit) for edit in edits)
@@ -50,10 +50,6 @@ class Computed(OperatorSizes, frozen=True, kw_only=True):
 
 def _agree(first: Resources, second: Resources, resource: str) -> bool:
     return all(first.side(s).get(resource) == second.side(s).get(resource) for s in SIDES)
-
-
-def _quiet(data: Json) -> Field:
-    return Field.quiet(data)
 
 
 def computed(name: str, root: Field, holder: Field, read: Read, write: Write) -> Container:

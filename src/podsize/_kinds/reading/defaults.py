@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from podsize._model.findings.codes import Reading
-from podsize._model.objects.edits import Author, Edit, apply_edits
+from podsize._model.objects.edits import Author, Edit, apply_edits, most_lasting
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import EMPTY, SIDES, Container, OperatorSizes, Resources, Role, Side
 from podsize._model.policy.custom_kinds import Defaults, DefaultsFor
@@ -63,8 +63,8 @@ class Defaulted(OperatorSizes, frozen=True):
 
 
 def lasting_owner(edits: Sequence[Edit]) -> Author:
-    """Whose a field is that several edits share: the one who is the last to be undone."""
-    return min((edit.owner for edit in edits), key=("user", "annotation", "policy").index)
+    """Whose a field is that several edits share."""
+    return most_lasting(edit.owner for edit in edits)
 
 
 def sizes(**quantities: str) -> dict[str, Size]:

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
-from podsize._model.objects.pod import EMPTY, REQUIRED, SIDES, Container, Pod, Role
+from podsize._model.objects.pod import EMPTY, PREFERRED, REQUIRED, SIDES, Container, Pod, Role
 from podsize._model.objects.resources import read_amounts, read_resources
 from podsize._model.objects.workload import PodSet
+from podsize._model.policy.custom_kinds import AFFINITIES
 from podsize._model.values.scenarios import ONE, Counts
 
 _POD_FIELDS = ("containers", "initContainers", "resources", "overhead")
@@ -67,7 +68,7 @@ def _read_tolerations(field: Field) -> None:
 
 
 def _read_affinity(field: Field) -> None:
-    for key in _AFFINITIES:
+    for key in AFFINITIES:
         _read_affinity_part(key, field[key])
 
 
@@ -79,18 +80,17 @@ def _read_affinity_part(key: str, field: Field) -> None:
             rule.required()["key"].text()
             for value in rule["values"].items():
                 value.text()
-    field["preferredDuringSchedulingIgnoredDuringExecution"].sequence()
+    field[PREFERRED].sequence()
 
 
 def read_placement(name: str, field: Field) -> None:
     """Check a pod spec field, or a part of `affinity`, that an operator keeps elsewhere."""
-    if name in _AFFINITIES:
+    if name in AFFINITIES:
         _read_affinity_part(name, field)
     elif name in _PLACEMENT_READERS:
         _PLACEMENT_READERS[name](field)
 
 
-_AFFINITIES = ("nodeAffinity", "podAffinity", "podAntiAffinity")
 _PLACEMENT_READERS: Mapping[str, Any] = {
     "nodeSelector": Field.texts,
     "tolerations": _read_tolerations,

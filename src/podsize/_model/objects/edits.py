@@ -11,6 +11,11 @@ from podsize._model.values.keys import Key, Path
 Author = Literal["user", "annotation", "policy"]
 
 
+def most_lasting(authors: Iterable[Author]) -> Author:
+    """The one whose values are the last to be undone."""
+    return min(authors, key=("user", "annotation", "policy").index)
+
+
 class Edit(Struct, frozen=True, gc=False):
     path: Path
     value: Any

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from podsize._model.findings.codes import Sizing
-from podsize._model.objects.edits import Author, Edit
+from podsize._model.objects.edits import Author, Edit, most_lasting
 from podsize._model.objects.pod import SizeAnnotations, Slot
 from podsize._model.values.amounts import format_amount
 from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
@@ -34,7 +34,7 @@ def annotation_values(entry: ContainerSizing, annotations: SizeAnnotations) -> I
     if not changed:
         return
     # A value that only goes along must last as long as any that it goes with.
-    lasting = min(changed.values(), key=("user", "annotation", "policy").index)
+    lasting = most_lasting(changed.values())
     resources = {resource for _, resource in changed}
     for (side, resource), key in annotations.keys.items():
         amount = (entry.requests if side == "requests" else entry.limits).get(resource)
