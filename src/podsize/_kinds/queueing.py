@@ -16,7 +16,7 @@ VOLCANO_LABEL = "volcano.sh/queue-name"
 LOCAL_QUEUE = KUEUE, "LocalQueue"
 DEFAULT_QUEUE = "default"
 HELD = ("Hold", "HoldAndDrain")
-_ELASTIC = f"{KUEUE}/elastic-job"
+ELASTIC_JOB = f"{KUEUE}/elastic-job"
 _UNMANAGED_NAMESPACES = ("kube-system", "kueue-system")
 
 
@@ -63,9 +63,9 @@ class Queueing(Struct, frozen=True):
         if self.must_be_true and dig(root.value, self.must_be_true) is not True:
             text = f"{path_text(self.must_be_true)} must be true in a queue of Kueue. Set it."
             root.reporter.report(Queues.INVALID_QUEUE, self.must_be_true, text)
-        is_elastic = dig(root.value, ("metadata", "annotations", _ELASTIC)) == "true"
+        is_elastic = dig(root.value, ("metadata", "annotations", ELASTIC_JOB)) == "true"
         if self.autoscaling and dig(root.value, self.autoscaling) is True and not is_elastic:
-            text = f'{path_text(self.autoscaling)} needs the annotation {_ELASTIC}: "true"'
+            text = f'{path_text(self.autoscaling)} needs the annotation {ELASTIC_JOB}: "true"'
             text += " in a queue of Kueue. Add that, or turn it off."
             root.reporter.report(Queues.INVALID_QUEUE, self.autoscaling, text)
 

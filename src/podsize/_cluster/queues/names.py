@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from podsize._kinds.queueing import LOCAL_QUEUE, QUEUE_LABEL, VOLCANO_LABEL
+from podsize._kinds.queueing import ELASTIC_JOB, LOCAL_QUEUE, QUEUE_LABEL, VOLCANO_LABEL
 from podsize._kinds.shapes import Shape, keep, whole
 from podsize._model.objects.manifest import KUEUE, VOLCANO, VOLCANO_GROUP
 from podsize._model.values.keys import GroupKind
@@ -29,7 +29,7 @@ VOLCANO_MIN_MEMBER = f"{VOLCANO}/group-min-member"
 
 QUEUE_LABELS = (QUEUE_LABEL, PRIORITY_LABEL, VOLCANO_LABEL)
 QUEUE_ANNOTATIONS = (
-    *(GROUP_SIZE, MIN_PARALLELISM, *TOPOLOGY_REQUESTS),
+    *(ELASTIC_JOB, GROUP_SIZE, MIN_PARALLELISM, *TOPOLOGY_REQUESTS),
     *(VOLCANO_ANNOTATION, VOLCANO_MIN_MEMBER, VOLCANO_GROUP),
 )
 JOB_METADATA = keep(metadata=keep(labels=keep(*QUEUE_LABELS), annotations=keep(*QUEUE_ANNOTATIONS)))
