@@ -184,7 +184,8 @@ def test_targets_and_savings_have_columns(cli, usage, tmp_path, output):
     path = write_yaml(tmp_path / "a.yaml", WEB, HALF)
     text = cli("recommend", path, "--usage", usage, "-o", output).out
     assert "cpu 50% → 80%" in text
-    assert ("0.375,1941962752" if output == "csv" else "375m CPU, 1.81Gi") in text
+    saved = {"csv": "0.375,1941962752", "html": "<div>375m CPU</div><div>1.81Gi</div>"}
+    assert saved.get(output, "375m CPU, 1.81Gi") in text
 
 
 def test_rows_outside_the_window_are_counted(cli, usage):

@@ -5,6 +5,8 @@ import pytest
 from podsize._model.values.amounts import parse_amount, spoken_amount
 
 from support.builders import container, deployment, manifest, write_yaml
+from support.flux import put, release, source
+from support.usage import rows, write_usage
 
 SMALL = container(requests={"cpu": "2310m", "memory": "637Mi"})
 
@@ -81,3 +83,33 @@ def test_the_summary_counts_hooks_as_the_totals_do(cli, tmp_path):
 
     path = write_yaml(tmp_path / "in.yaml", hook("pre-upgrade"), hook("post-upgrade"))
     assert "2 workloads, 1 pod" in cli("plan", path).out
+
+
+def test_what_is_not_counted_leads_with_its_way_out_and_shares_lines(cli):
+    repository = source("GitRepository", "charts", url="https://example.invalid/charts")
+    wanted = {"spec": {"chart": "web", "sourceRef": {"kind": "GitRepository", "name": "charts"}}}
+    put("prod/all.yaml", repository, *(release(f"web-{n}", chart=wanted) for n in range(60)))
+    lines = cli("plan", "prod").out.splitlines()
+    assert lines[0].startswith("Not everything is counted. 0 workloads, 0 pods, 60 not counted")
+    assert lines[1].startswith("  60 not counted, as the source is another repository. Check it")
+    assert len(lines) < 24
+
+
+def test_a_long_diff_opens_with_its_answer(cli):
+    put("old.yaml", *(deployment(SMALL, name=f"web-{n}") for n in range(20)))
+    put("new.yaml", *(deployment(SMALL, name=f"web-{n}") for n in range(40)))
+    lines = cli("diff", "old.yaml", "new.yaml").out.splitlines()
+    assert lines[0] == lines[-1] == "20 workloads changed."
+    assert "40 (+20) 92.4 cores (+46.2 cores) 24.9Gi (+12.4Gi)" in " ".join(lines[-3].split())
+
+
+def test_long_advice_opens_with_its_answer_and_fits_the_terminal(cli, tmp_path):
+    sizes = {"requests": {"cpu": "2310m", "memory": "637Mi"}}
+    app = container(**sizes, limits={"cpu": "4620m", "memory": "1274Mi"})
+    names = [f"w{n}" for n in range(12)]
+    put("in.yaml", *(deployment(app, name=name) for name in names))
+    usage = write_usage(tmp_path / "u.csv", [r.replace("web", n) for n in names for r in rows()])
+    lines = cli("recommend", "in.yaml", "--usage", usage).out.splitlines()
+    assert lines[1] == "12 containers: 12 to resize."
+    assert lines[2].startswith("CPU requests go from 27.7 cores to ")
+    assert max(map(len, lines)) <= 80

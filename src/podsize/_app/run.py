@@ -23,7 +23,7 @@ from podsize._app.environment import (
     Origin,
     require_chart,
 )
-from podsize._app.notes import notes_on
+from podsize._app.notes import notes_on, values_hint
 from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environment, plan_environments
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
@@ -133,7 +133,10 @@ class Run:
     @property
     def problems(self) -> list[str]:
         """The errors of what could not be read."""
-        return joined([each.contents for each in self.environments]).problems
+        problems = joined([each.contents for each in self.environments]).problems
+        # The note has scrolled away by now, and a chart often fails just for want of values.
+        hint = problems and values_hint(self.environments, self.specs[0])
+        return [*problems, f"{hint[0].upper()}{hint[1:]}"] if hint else problems
 
     def require_whole(self) -> None:
         """For a command whose result is wrong if a part is missing."""

@@ -26,7 +26,7 @@ from podsize._kinds.owners.resolver import Resolver
 from podsize._model.findings.codes import Refusal
 from podsize._model.findings.finding import Code, Finding, Severity
 from podsize._model.results.analysis import Admission, PlannedPodSet, PlannedWorkload
-from podsize._model.results.uncounted import Uncounted
+from podsize._model.results.uncounted import Uncounted, subjects_of
 from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import Scenario
@@ -251,7 +251,7 @@ class Release:
         """What keeps the sizes or numbers of a namespace's planned pods from being certain."""
         listing, rollouts = self.cluster.listing, self.rollouts_by_namespace.get(namespace, ())
         uncounted = self._uncounted.get(namespace, ())
-        reasons = [f"the pods of {entry.subject} are not counted" for entry in uncounted]
+        reasons = [f"the pods of {subjects_of(uncounted)} are not counted"] if uncounted else []
         unlisted: set[Unlisted] = set()
         if rollouts:
             unlisted |= listing.unlisted(LIMIT_RANGE, namespace)

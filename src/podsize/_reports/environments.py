@@ -7,9 +7,11 @@ from msgspec.structs import replace
 
 from podsize._model.errors import located
 from podsize._model.findings.finding import SEVERITIES, Finding
-from podsize._model.results.uncounted import Uncounted
+from podsize._model.results.uncounted import Uncounted, subjects_of
 from podsize._reports import markdown
 from podsize._reports.text import heading, wrapped
+
+_MOST_CAUSES = 3
 
 
 class UncountedJson(TypedDict):
@@ -58,12 +60,38 @@ def uncounted_lines(entries: Sequence[Uncounted], width: int) -> Iterator[str]:
     if not entries:
         return
     yield heading("Not counted")
-    for cause in dict.fromkeys(entry.cause for entry in entries):
+    for cause, alike in _grouped(entries, "cause").items():
         yield from wrapped(f"As {cause}:", width, 2)
-        for entry in (each for each in entries if each.cause == cause):
-            detail = f": {entry.detail}" if entry.detail else ""
-            yield from wrapped(entry.subject + detail, width, 4, 2)
+        for text in _listing(alike):
+            yield from wrapped(text, width, 4, 2)
     yield ""
+
+
+def _listing(entries: Sequence[Uncounted]) -> Iterator[str]:
+    """Those that lack the same chart or repository share a line, as do the gaps of one object."""
+    by_detail = _grouped((entry for entry in entries if entry.detail), "detail").values()
+    shared = [group for group in by_detail if len(group) > 1]
+    told = {id(entry) for group in shared for entry in group}
+    own = _grouped((entry for entry in entries if id(entry) not in told), "subject").values()
+    for group in (*shared, *own):
+        first, *others = dict.fromkeys(entry.detail for entry in group)
+        more = f" and {len(others):,} more" if others else ""
+        yield subjects_of(group) + (f": {first}{more}" if first else "")
+
+
+def uncounted_causes(entries: Sequence[Uncounted], width: int) -> Iterator[str]:
+    """For the first screen: the commonest causes, each with its way out."""
+    groups = sorted(_grouped(entries, "cause").values(), key=len, reverse=True)
+    for first, *others in groups[:_MOST_CAUSES]:
+        text = f"{len(others) + 1:,} not counted, as {first.cause}. {first.way_out}"
+        yield from wrapped(text.rstrip(), width, 2, 2)
+
+
+def _grouped(entries: Iterable[Uncounted], field: str) -> dict[str, list[Uncounted]]:
+    groups: dict[str, list[Uncounted]] = {}
+    for entry in entries:
+        groups.setdefault(getattr(entry, field), []).append(entry)
+    return groups
 
 
 def uncounted_row(entry: Uncounted) -> list[str]:

@@ -53,12 +53,14 @@ def plan_html(analyses: Sequence[Analysis], prices: Prices | None) -> str:
     )
 
 
-def recommend_html(advice: Advice) -> str:
+def recommend_html(advice: Advice, parts: Sequence[Advice] = ()) -> str:
+    """`parts` are those of the environments."""
     return _render(
         "recommend.html",
         advice.findings,
         advice.recommended_fit,
         advice=advice,
+        parts=parts,
         changes=sum(each.changes for each in advice.recommendations),
         usage_chart=usage_chart,
         advice_phrases=advice_phrases,

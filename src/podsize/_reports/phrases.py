@@ -1,6 +1,6 @@
 """Short descriptions that several formats share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 
 from podsize._model.objects.metrics import as_resource_metric, metric_summary
@@ -153,10 +153,8 @@ def resource_order(resource: str) -> tuple[bool, str]:
     return resource not in (CPU, MEMORY), resource
 
 
-def listed(amounts: Amounts) -> str:
-    return ", ".join(
-        f"{r} {human_amount(r, amounts[r])}" for r in sorted(amounts, key=resource_order)
-    )
+def listed(amounts: Amounts, spelt: Callable[[str, int], str] = human_amount) -> str:
+    return ", ".join(f"{r} {spelt(r, amounts[r])}" for r in sorted(amounts, key=resource_order))
 
 
 def pod_set_title(workload: PlannedWorkload, pod_set: PlannedPodSet) -> str:

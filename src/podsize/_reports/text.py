@@ -15,6 +15,7 @@ _VERDICT_COLOURS = {"fits": "green", "does-not-fit": "red", "unknown": "yellow",
 _VERDICT_COLOURS |= {"admitted": "green", "waits": "yellow", "never": "red"}
 _NOT_ASCII_PRINTABLE = re.compile(r"[^ -~]")
 _GAP = "  "
+_NARROWEST = 12
 SCREEN_LINES = 40
 """A report that is longer also opens with its answer."""
 
@@ -52,6 +53,13 @@ class Row(NamedTuple):
     dim: bool = False
 
 
+def least_width(header: Sequence[str], rows: Iterable[Row]) -> int:
+    """That of a table whose first column is as narrow as it gets."""
+    grid = [header, *(row.cells for row in rows if len(row.cells) > 1)]
+    first, *others = (max(map(len, column)) for column in zip(*grid, strict=True))
+    return min(first, _NARROWEST) + sum(others) + len(_GAP) * len(others)
+
+
 def table(
     header: Sequence[str], rows: Iterable[Row], width: int, right: Iterable[int] = ()
 ) -> Iterator[str]:
@@ -60,7 +68,7 @@ def table(
     grid = [header, *(row.cells for row in safe if len(row.cells) > 1)]
     widths = [max(_columns(cells[i]) for cells in grid) for i in range(len(header))]
     others = sum(widths[1:]) + len(_GAP) * (len(header) - 1)
-    widths[0] = min(widths[0], max(width - others, len(header[0]), 12))
+    widths[0] = min(widths[0], max(width - others, len(header[0]), _NARROWEST))
     right = set(right)
 
     def lines(cells: Sequence[str]) -> Iterator[str]:

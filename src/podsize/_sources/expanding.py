@@ -178,23 +178,34 @@ class _Pass:
         self, start: Source, node: _Node, known: _Objects
     ) -> Iterator[tuple[tuple[Manifest, ...], Deployed]]:
         yield from ((node.chain, deployed) for deployed in node.source.deployed)
-        for document in node.source.documents:
-            manifest = identify(document, self._options.namespace)
-            if manifest.key[:2] in EXPANDERS:
-                self._opened.add(document)
-                if self._is_copy(manifest, start, node):
-                    continue
-                expansion = self._expansion(manifest, node, known)
-                self._parts[start].update(expansion.parts)
-                self._uncounted += ((node.cluster, each) for each in expansion.uncounted)
-                self._findings += ((node.cluster, each) for each in expansion.findings)
-                yield from (((*node.chain, manifest), each) for each in expansion.deployed)
+        manifests = (identify(each, self._options.namespace) for each in node.source.documents)
+        deployers = [manifest for manifest in manifests if manifest.key[:2] in EXPANDERS]
+        self._opened.update(manifest.document for manifest in deployers)
+        expansions = [
+            (manifest, self._expansion(manifest, node, known))
+            for manifest in deployers
+            if not self._is_copy(manifest, start, node)
+        ]
+        if not node.depth:
+            # If it deploys itself, its other objects count as that yields them: with variables
+            # filled in and patches applied.
+            own = [each for each in expansions if self._deploys(each[1], start)]
+            expansions = own or expansions
+            self._at_start |= {(start, manifest.key): manifest for manifest, _ in expansions}
+        for manifest, expansion in expansions:
+            self._parts[start].update(expansion.parts)
+            self._uncounted += ((node.cluster, each) for each in expansion.uncounted)
+            self._findings += ((node.cluster, each) for each in expansion.findings)
+            yield from (((*node.chain, manifest), each) for each in expansion.deployed)
+
+    def _deploys(self, expansion: Expansion, start: Source) -> bool:
+        refs = (each.ref for each in expansion.deployed if not each.cluster)
+        copies = [ref for ref in refs if is_used(start.path, self._reader.parts(ref))]
+        readings = self._reader.read(copies)
+        return any(isinstance(each, Source) and each.documents for each in readings)
 
     def _is_copy(self, manifest: Manifest, start: Source, node: _Node) -> bool:
         """A start that deploys itself yields its objects twice. Each is expanded once."""
-        if not node.depth:
-            self._at_start[start, manifest.key] = manifest
-            return False
         first = self._at_start.get((start, manifest.key))
         if first is None or node.cluster or any(each.key == manifest.key for each in node.chain):
             return False

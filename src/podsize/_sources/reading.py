@@ -19,6 +19,7 @@ from podsize._sources.contents import joined
 from podsize._sources.expanding import Expanded, deploys_others, expand, is_used
 from podsize._sources.finding import find_sources
 from podsize._sources.helm.source import with_defined_apis
+from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.memory import Memory
 from podsize._sources.reader import Reader
 from podsize._sources.roots.grouping import Root, grouped
@@ -93,7 +94,9 @@ class _Input:
         starts = self._survey.starts
         self._around = [start.source for start in starts]
         broken = (start for start in starts if isinstance(start.source, BrokenSource))
-        self._broken_parts = {part for start in broken for part in start.parts}
+        # Charts that share a dependency are no rivals.
+        overlays = (start for start in broken if kustomizations_in(start.path))
+        self._broken_parts = {part for start in overlays for part in start.parts}
         self._strays = list(strays.unused(self._survey.parts, options.namespace))
         self._jsonnet = [
             Uncounted(file=path, cause=_JSONNET[0], way_out=_JSONNET[1])

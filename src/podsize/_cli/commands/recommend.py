@@ -24,9 +24,8 @@ from podsize._model.results.recommendation import STRATEGY_NAMES, Advice, Strate
 from podsize._reports.recommend.comment import recommend_markdown
 from podsize._reports.recommend.csv_output import recommend_csv
 from podsize._reports.recommend.json_output import recommend_json
-from podsize._reports.recommend.phrases import describe_counts
 from podsize._reports.recommend.table import advice_lines
-from podsize._reports.text import plural, printable
+from podsize._reports.text import plural
 
 if TYPE_CHECKING:
     from podsize._app.commands.recommending import Recommended
@@ -130,9 +129,7 @@ def _check(advice: Advice) -> int:
 def _print(result: Recommended, output: str) -> None:
     advice, parts = result.advice, result.parts
     if output == "table":
-        if len(parts) > 1:
-            print_lines([*(printable(f"{p.environment}: {describe_counts(p)}") for p in parts), ""])
-        print_lines(advice_lines(advice, output_width()))
+        print_lines(advice_lines(advice, parts, output_width()))
     elif output == "json":
         print_json(recommend_json(advice, zip(parts, result.analyses, strict=False)))
     elif output == "markdown":
@@ -143,4 +140,4 @@ def _print(result: Recommended, output: str) -> None:
     else:
         from podsize._reports.html import recommend_html
 
-        print_text(recommend_html(advice))
+        print_text(recommend_html(advice, parts))

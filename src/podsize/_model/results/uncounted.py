@@ -1,6 +1,6 @@
 """What may make pods, and was not turned into any."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -68,17 +68,20 @@ def warnings_for(entries: Iterable[Uncounted]) -> Iterator[Finding]:
     code = Reading.NOT_COUNTED
     for (cause, way_out), alike in by_cause.items():
         first = alike[0]
-        if len(alike) == 1:
-            text = f"{first.subject} is not counted: {first.reason}. {way_out}"
+        if len({entry.detail for entry in alike}) > 1 and first.detail:
+            cause_in_full = f"{cause} (for the first, {first.detail})"
         else:
-            example = f" (for the first, {first.detail})" if first.detail else ""
-            text = f"{_subjects(alike)} are not counted: {cause}{example}. {way_out}"
+            cause_in_full = first.reason
+        verb = "is" if all(entry.subject == first.subject for entry in alike) else "are"
+        text = f"{subjects_of(alike)} {verb} not counted: {cause_in_full}. {way_out}"
         key = first.key if len(alike) == 1 else None
         place = first.file, first.line, key
         yield Finding(code.slug, code.severity, text, *place, topic=(cause,), stands_alone=True)
 
 
-def _subjects(entries: Sequence[Uncounted]) -> str:
-    names = [entry.subject for entry in entries[:_MOST_NAMED]]
-    last = f"{len(entries) - len(names):,} more" if len(entries) > len(names) else names.pop()
-    return f"{', '.join(names)} and {last}"
+def subjects_of(entries: Iterable[Uncounted]) -> str:
+    """The first few by name."""
+    every = list(dict.fromkeys(entry.subject for entry in entries))
+    names = every[:_MOST_NAMED]
+    last = f"{len(every) - len(names):,} more" if len(every) > len(names) else names.pop()
+    return f"{', '.join(names)} and {last}" if names else last

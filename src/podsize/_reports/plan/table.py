@@ -1,6 +1,6 @@
 """A plan for the terminal: workloads, totals, then findings."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import (
@@ -13,10 +13,10 @@ from podsize._model.results.analysis import (
     totals_of,
 )
 from podsize._model.results.fit import Fit, Verdicts
-from podsize._model.values.amounts import CPU, MEMORY, Amounts
+from podsize._model.values.amounts import CPU, MEMORY, Amounts, human_amount, rounded_amount
 from podsize._model.values.scenarios import Scenario
 from podsize._reports import phrases
-from podsize._reports.environments import across_environments, uncounted_lines
+from podsize._reports.environments import across_environments, uncounted_causes, uncounted_lines
 from podsize._reports.plan import overview
 from podsize._reports.plan.explanation import explanation_lines
 from podsize._reports.plan.fit_text import fit_lines, lead_lines
@@ -42,7 +42,9 @@ def plan_lines(
     if is_named:
         yield from _environments(analyses, width)
     if is_named or _is_long(analyses[0]):
-        yield from (*wrapped(f"{overview.headline(analyses)}. {summary}", width), "")
+        yield from wrapped(f"{overview.headline(analyses)}. {summary}", width)
+        yield from uncounted_causes([u for each in analyses for u in each.uncounted], width)
+        yield ""
     if len(analyses) > 1 or _is_long(analyses[0]):
         yield from _first_errors(analyses, width)
     for analysis in overview.in_order(analyses):
@@ -55,7 +57,7 @@ def plan_lines(
 
 
 def _is_long(analysis: Analysis) -> bool:
-    return len(analysis.workloads) >= _MANY_WORKLOADS
+    return len(analysis.workloads) + len(analysis.uncounted) >= _MANY_WORKLOADS
 
 
 def _environments(analyses: Sequence[Analysis], width: int) -> Iterator[str]:
@@ -133,11 +135,11 @@ def _is_unwritten(planned: PlannedWorkload) -> bool:
     )
 
 
-def _others(requests: Amounts, limits: Amounts, indent: int) -> Iterator[Row]:
+def _others(requests: Amounts, limits: Amounts, spelt: Callable[[str, int], str]) -> Iterator[Row]:
     for label, amounts in (("requests", requests), ("limits", limits)):
         others = {r: n for r, n in amounts.items() if r not in (CPU, MEMORY)}
         if others:
-            yield Row([f"{' ' * indent}also {label} {phrases.listed(others)}"], dim=True)
+            yield Row([f"  also {label} {phrases.listed(others, spelt)}"], dim=True)
 
 
 def _workload_rows(workload: PlannedWorkload) -> Iterator[Row]:
@@ -146,7 +148,7 @@ def _workload_rows(workload: PlannedWorkload) -> Iterator[Row]:
         state = phrases.state_of(pod_set)
         yield Row([title, pods, *phrases.size_cells(pod_set.requests, pod_set.limits), state])
         yield from _container_rows(pod_set)
-        yield from _others(pod_set.requests, pod_set.limits, 2)
+        yield from _others(pod_set.requests, pod_set.limits, human_amount)
         for autoscaler in workload.autoscalers:
             if autoscaler.pod_set == pod_set.name:
                 yield Row([f"  {phrases.describe_autoscaler(autoscaler)}"], dim=True)
@@ -174,6 +176,6 @@ def _totals(
     for scenario, total in totals.items():
         cells = [scenario, str(total.pods), *phrases.total_cells(total)]
         rows.append(Row([*cells, *(values.get(scenario, "-") for values in columns.values())]))
-        rows += _others(total.requests, total.limits, 2)
+        rows += _others(total.requests, total.limits, rounded_amount)
     yield from table((title, "PODS", *_AMOUNT_HEADERS, *columns), rows, width, _NUMBERS)
     yield ""

@@ -27,7 +27,7 @@ def recommend_markdown(advice: Advice) -> str:
 
 
 def _name(each: Recommendation) -> str:
-    return f"{each.namespace}: {phrases.workload_title(each)}, {each.container}"
+    return f"{phrases.namespace_title(each)}: {phrases.workload_title(each)}, {each.container}"
 
 
 def _cells(each: Recommendation) -> list[str]:

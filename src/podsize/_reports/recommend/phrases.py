@@ -18,8 +18,11 @@ def moment(seconds: int) -> str:
 
 def workload_title(each: Recommendation) -> str:
     name = f"{each.kind}/{each.workload}" if each.kind else each.workload
-    name = name if each.pod_set == "main" else f"{name} {each.pod_set}"
-    return f"{name} in {each.environment}" if each.environment else name
+    return name if each.pod_set == "main" else f"{name} {each.pod_set}"
+
+
+def namespace_title(each: Recommendation) -> str:
+    return f"{each.namespace} ({each.environment})" if each.environment else each.namespace
 
 
 def size_cells(each: Recommendation) -> list[str]:

@@ -1,18 +1,30 @@
 """Advice for the terminal: containers by rank, the backtest, then findings and savings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from podsize._model.results.recommendation import Advice, Recommendation
 from podsize._reports.recommend import phrases
-from podsize._reports.text import Row, finding_lines, table, wrapped
+from podsize._reports.text import SCREEN_LINES, Row, finding_lines, least_width, table, wrapped
 
 _HEADER = ("CONTAINER", "CPU", "LIMIT", "MEMORY", "LIMIT", "SAVES")
 
 
-def advice_lines(advice: Advice, width: int) -> Iterator[str]:
+def advice_lines(advice: Advice, parts: Sequence[Advice], width: int) -> Iterator[str]:
+    """`parts` are those of the environments."""
+    details, answer = list(_details(advice, width)), list(_answer(advice, width))
+    if len(parts) > 1:
+        for part in parts:
+            yield from wrapped(f"{part.environment}: {phrases.describe_counts(part)}", width, 0, 2)
+        yield ""
+    if len(details) > SCREEN_LINES:
+        yield from (*answer, "")
+    yield from (*details, *answer)
+
+
+def _details(advice: Advice, width: int) -> Iterator[str]:
     if advice.recommendations:
-        yield from table(_HEADER, _rows(advice.recommendations), width, range(1, 6))
+        yield from _containers(advice.recommendations, width)
         yield ""
     if figures := list(map(Row, phrases.backtest_rows(advice))):
         method = Row([phrases.BACKTEST_METHOD], dim=True)
@@ -24,15 +36,30 @@ def advice_lines(advice: Advice, width: int) -> Iterator[str]:
     if advice.findings:
         yield from finding_lines(advice.findings, width)
         yield ""
+
+
+def _answer(advice: Advice, width: int) -> Iterator[str]:
     yield from wrapped(phrases.describe_history(advice), width)
     yield from wrapped(phrases.describe_counts(advice), width)
     if advice.savings:
         yield from wrapped(phrases.describe_savings(advice.savings), width)
 
 
+def _containers(recommendations: Sequence[Recommendation], width: int) -> Iterator[str]:
+    """Where the last column has no room, it goes below its row."""
+    rows = list(_rows(recommendations))
+    if least_width(_HEADER, rows) <= width:
+        return table(_HEADER, rows, width, range(1, 6))
+    narrow = []
+    for row in rows:
+        narrow.append(Row(row.cells[:5], row.dim))
+        narrow += (Row([f"    Saves {cell}"]) for cell in row.cells[5:] if cell != "-")
+    return table(_HEADER[:5], narrow, width, range(1, 5))
+
+
 def _title(each: Recommendation) -> str:
     risk = "" if each.risk == "low" else f", {each.risk} risk"
-    return f"{phrases.workload_title(each)} in {each.namespace}{risk}"
+    return f"{phrases.workload_title(each)} in {phrases.namespace_title(each)}{risk}"
 
 
 def _rows(recommendations: Iterable[Recommendation]) -> Iterator[Row]:

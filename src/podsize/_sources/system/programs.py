@@ -18,8 +18,6 @@ DEADLINE_SECONDS = 300
 _GLANCE_SECONDS = 0.2
 _GRACE_SECONDS = 1
 _LONGEST = 600
-_HINT = "Use --debug flag"
-_LINK_NOTICE = "found symbolic link in path"
 
 
 class BuildError(PodsizeError):
@@ -35,7 +33,7 @@ class UnavailableError(PodsizeError):
 
 
 def one_line(error: PodsizeError) -> str:
-    text = " ".join(line.strip() for line in error.args if not line.strip().startswith(_HINT))
+    text = " ".join(line.strip() for line in error.args)
     return text.removesuffix(".") if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."
 
 
@@ -74,9 +72,14 @@ def run_program(
         raise PodsizeError(f"{subject}: could not run {title}: {cause}.") from None
     if done.returncode:
         lines = done.stderr.decode(errors="replace").splitlines()
-        said = (f"  {line}" for line in lines if line.strip() and _LINK_NOTICE not in line)
+        said = (f"  {line}" for line in lines if line.strip() and not _is_noise(line))
         raise BuildError(f"{subject}: {title} failed with status {done.returncode}:", *said)
     return done.stdout
+
+
+def _is_noise(line: str) -> bool:
+    """podsize has no --debug flag, and the links are its own."""
+    return line.strip().startswith("Use --debug flag") or "found symbolic link in path" in line
 
 
 def _run(

@@ -179,3 +179,28 @@ def test_the_example_and_its_page(cli, monkeypatch):
         (ROOT / "docs/gitops.md").read_text()
     )
     assert replicas(read("clusters/staging")) == {"shop/worker": 1, "shop/web": 2}
+
+
+def test_a_folder_that_deploys_itself_counts_only_with_its_variables_filled_in(cli):
+    text("apps/prod/web.yaml", web(replicas="${COUNT}"))
+    text("workers/worker.yaml", web("worker", replicas="${COUNT}"))
+    passed_on = {"substitute": {"COUNT": "${COUNT}"}}
+    own = {"substitute": {"STAGE": "prod", "COUNT": "3"}}
+    shop = {"postBuild": passed_on, "targetNamespace": "shop"}
+    put(
+        "cluster/all.yaml",
+        kustomization("./cluster", "flux-system", postBuild=own),
+        kustomization("./apps/${STAGE}", **shop),
+        kustomization("./workers", "workers", **shop),
+    )
+    put("cluster/kustomization.yaml", {"resources": ["all.yaml"]})
+    plan = cli("plan", "cluster", "-o", "json").json
+    assert plan["totals"]["declared"]["pods"] == 6
+    assert (plan["uncounted"], plan["findings"]) == ([], [])
+
+
+def test_a_variable_in_a_definitions_description_needs_no_value():
+    crd = manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "a", {"about": "a ${b}"})
+    put("app/crd.yaml", crd)
+    put("cluster/apps.yaml", kustomization("./app", postBuild={"substitute": {"A": "1"}}))
+    assert read("cluster").findings == []

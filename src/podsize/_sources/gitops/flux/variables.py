@@ -92,7 +92,9 @@ class Substitution:
             text = entry.text.replace("\n", "")
             self.secrets.update([text] * entry.is_secret)
             return text
-        if has_default and not (entry or self._missing):
+        # A definition names variables only in its descriptions.
+        is_prose = document.data.get("kind") == "CustomResourceDefinition"
+        if (has_default or is_prose) and not (entry or self._missing):
             return ""
         use = re.compile(rf"\$\{{#?{name}\b")
         paths = [path for path, leaf in leaves(document.data) if use.search(str(leaf))]
