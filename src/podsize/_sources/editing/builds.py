@@ -5,7 +5,7 @@ written as in any overlay. A folder without a kustomization is written as plain 
 """
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -14,7 +14,9 @@ from podsize._engine.layers import differences, layers_of
 from podsize._engine.rendering import Change
 from podsize._model.objects.document import Document, Json, dig, position_of
 from podsize._model.objects.edits import Edit, apply_edits
+from podsize._model.objects.fields import Field as ObjectField
 from podsize._model.objects.manifest import identify
+from podsize._policy.receipts import restore
 from podsize._sources.declarations.declared import BuiltSource
 from podsize._sources.editing.choosing import Need, Option
 from podsize._sources.editing.readers import Field, field_stack, in_environment
@@ -99,7 +101,7 @@ class BuildWriter:
             return None
         overlay = Overlay(source.kustomization, source.options, extra=source.extra or {})
         by_object = self._paired(overlay.documents, changes)
-        own = [_carried_over(by_object.get(each), each) for each in overlay.documents]
+        own = [_carried_over(by_object.get(each), each, done) for each in overlay.documents]
         return OverlaySource(overlay), self.request.with_changes(own)
 
     def _paired(self, plain: Sequence[Document], changes: list[Change]) -> dict[Document, Change]:
@@ -155,20 +157,29 @@ def _without(change: Change, paths: set[object]) -> Change:
     return replace(change, manifest=manifest, data=undone(change.data), edits=edits)
 
 
-def _carried_over(change: Change | None, document: Document) -> Change:
+def _carried_over(
+    change: Change | None, document: Document, done: Mapping[Document, set[object]]
+) -> Change:
     """The same change, to the object as the overlay alone builds it."""
     manifest = identify(document, "")
     if change is None:
         return Change(manifest, document.data, (), document.data)
-    old = change.manifest.document.data
+    deployed = change.manifest.document
+    old, own, met = _undone(deployed), _undone(document), done.get(deployed, ())
 
     def moved(data: Json) -> Json:
-        return apply_edits(document.data, differences(old, data))
+        """A field that the policy lets go of gets its variable back, not that one's value."""
+        return apply_edits(own, (e for e in differences(old, data) if e.path not in met))
 
+    asked = differences(deployed.data, change.manifest.data)
     return Change(
-        replace(manifest, data=moved(change.manifest.data)),
+        replace(manifest, data=apply_edits(document.data, asked)),
         change.data and moved(change.data),
         tuple(like(document, each) for each in change.added),
         change.declared and moved(change.declared),
         change.edits,
     )
+
+
+def _undone(document: Document) -> Json:
+    return restore(ObjectField.root(document), keep_policy=False)[0]

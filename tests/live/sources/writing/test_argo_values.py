@@ -208,3 +208,66 @@ def test_a_directory_that_two_applications_deploy_is_not_written_for_one(cli):
         )
     assert "would also move apps/staging.yaml" in refused(cli, "apps/prod.yaml", *CPU)
     assert list(written(cli, "apps", *CPU)) == ["plain/web.yaml"]
+
+
+def test_a_values_file_of_another_source_takes_the_value(cli):
+    write("prod.yaml", VALUES)
+    sources = source("charts/web", helm={"valueFiles": ["$own/prod.yaml"]}), {"repoURL": URL}
+    write_yaml(Path("apps/web.yaml"), application(sources[0], sources[1] | {"ref": "own"}))
+    assert written(cli, "apps", *CPU) == {"prod.yaml": CHANGED}
+
+
+def test_a_parameter_of_an_override_file_is_changed_there(cli):
+    override = "helm:\n  parameters:\n  - name: resources.requests.cpu\n    value: 200m\n"
+    write("charts/web/.argocd-source-web.yaml", override)
+    app(values=VALUES)
+    changed = ["-    value: 200m", "+    value: 300m"]
+    assert written(cli, "apps", *CPU) == {"charts/web/.argocd-source-web.yaml": changed}
+
+
+@pytest.mark.parametrize("target", [{"name": "web"}, {}])
+def test_an_applications_patch_does_not_hide_the_change(cli, target):
+    for name in ("web", "api"):
+        web_file(f"prod/{name}.yaml", name)
+    write_yaml(Path("prod/kustomization.yaml"), {"resources": ["web.yaml", "api.yaml"]})
+    path = "/spec/template/spec/containers/0/resources/requests/cpu"
+    operation = f"- {{op: add, path: {path}, value: 200m}}"
+    patches = [{"target": {"kind": "Deployment", **target}, "patch": operation}]
+    settings = {"patches": patches, "namePrefix": "eu-"}
+    write_yaml(Path("apps/web.yaml"), application(source("prod", kustomize=settings)))
+    changed = written(cli, "apps", "--request", "eu-web:cpu=300m")
+    assert ("apps/web.yaml" in changed) == bool(target)
+    # Argo CD adds its settings to the kustomization, and then builds.
+    settings = yaml.safe_load(Path("apps/web.yaml").read_text())["spec"]["source"]["kustomize"]
+    with open("prod/kustomization.yaml", "a") as stream:
+        yaml.dump(settings, stream)
+    objects = printed("kustomize", "build", "prod")
+    sizes = [sizes_in(objects, name)["requests"]["cpu"] for name in ("eu-web", "eu-api")]
+    assert sizes == ["300m", "100m" if target else "200m"]
+
+
+def test_a_file_stays_for_an_application_that_is_not_counted(cli):
+    write("common.yaml", VALUES)
+    app(valueFiles=["../../common.yaml"])
+    remote = {
+        "repoURL": "https://charts.example.invalid",
+        "chart": "web",
+        "targetRevision": "1.0.0",
+    }
+    remote["helm"] = {"valueFiles": ["$own/common.yaml"]}
+    other = application(remote, {"repoURL": URL, "ref": "own"}, name="api")
+    write_yaml(Path("apps/api.yaml"), other)
+    assert list(written(cli, "apps", *CPU)) == ["apps/web.yaml"]
+
+
+def test_an_application_set_deploys_an_overlay_for_each_environment(cli):
+    web_file("base/web.yaml")
+    write_yaml(Path("base/kustomization.yaml"), {"resources": ["web.yaml"]})
+    for name in ("prod", "staging"):
+        write_yaml(Path(f"{name}/kustomization.yaml"), {"resources": ["../base"]})
+    generators = [{"list": {"elements": [{"env": "prod"}, {"env": "staging"}]}}]
+    spec = application_spec(source("{{env}}"), destination={"name": "{{env}}"})
+    write_yaml(Path("apps/set.yaml"), application_set(generators, "{{env}}", spec))
+    assert all(name.startswith("prod/") for name in written(cli, "apps", "--env", "prod", *CPU))
+    built = (sizes_in(printed("kustomize", "build", name)) for name in ("prod", "staging"))
+    assert [each["requests"]["cpu"] for each in built] == ["300m", "100m"]

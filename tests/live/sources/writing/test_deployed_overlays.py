@@ -303,20 +303,26 @@ def test_a_folder_that_two_clusters_deploy_takes_a_value_in_one_clusters_patch(c
     assert (cpu("prod"), cpu("staging")) == ("300m", "100m")
 
 
-@pytest.mark.parametrize("holder", ["variable", "patch"])
-def test_a_request_takes_over_from_a_policys_patch(cli, holder):
-    workloads("base", "web")
+@pytest.mark.parametrize("holder", ["own variable", "shared variable", "patch"])
+def test_a_request_takes_over_from_an_annotation_that_displaced_the_deployers_value(cli, holder):
+    home = "prod" if holder == "own variable" else "base"
     folder("prod", "../base")
-    if holder == "variable":
-        text("apps/base/web.yaml", web().replace("100m", "${CPU}"))
-        cluster("prod", postBuild={"substitute": {"CPU": "200m"}})
+    workloads(home, "web")
+    if holder == "patch":
+        operations = [{"op": "add", "path": SIZE.replace("cpu", "memory"), "value": "128Mi"}]
+        cluster("prod", patches=[{"target": {"name": "web"}, "patch": yaml.dump(operations)}])
     else:
-        cluster("prod", patches=[{"patch": yaml.dump(sized("200m"))}])
+        text(f"apps/{home}/web.yaml", web(memory="${MEMORY}"))
+        cluster("prod", postBuild={"substitute": {"MEMORY": "128Mi"}})
+    manifest, labels = Path(f"apps/{home}/web.yaml"), "metadata: {labels: {app: web}"
+    annotated = f"{labels}, annotations: {{podsize.dev/memory: 512Mi}}"
+    manifest.write_text(manifest.read_text().replace(labels, annotated))
     set_policy()
-    written(cli, "clusters/prod", "--memory", "2Gi")
-    written(cli, "clusters/prod", *CPU)
-    assert cpu("prod") == "300m"
-    assert written(cli, "clusters/prod") == {}
+    for flags, wanted in ((), "512Mi"), (("--request", "memory=2Gi"), "2Gi"):
+        written(cli, "clusters/prod", *flags)
+        assert sizes_in(built("prod"))["requests"]["memory"] == wanted
+    assert ("${MEMORY}" in manifest.read_text()) == (holder != "patch")
+    assert holder == "patch" or "MEMORY: 2Gi" in Path("clusters/prod/apps.yaml").read_text()
 
 
 @pytest.mark.parametrize("where", ["clusters/prod", "apps/prod"])
@@ -328,3 +334,17 @@ def test_an_overlay_with_a_remote_base_has_only_its_manifests_edited(cli, where)
     cluster("prod")
     assert list(written(cli, where, *CPU)) == ["apps/prod/web.yaml"]
     assert "Add --fetch" in refused(cli, where, "--request", "api:cpu=1").partition("error:")[2]
+
+
+def test_a_memory_size_and_an_autoscaler_reach_a_deployed_overlay(cli):
+    scaled = web().replace("spec:", '  annotations: {podsize.dev/max-replicas: "3"}\nspec:', 1)
+    workloads("base", "web")
+    text("apps/base/web.yaml", scaled)
+    for name in ("prod", "staging"):
+        folder(name, "../base")
+        cluster(name, targetNamespace="shop")
+    set_policy()
+    changed = written(cli, "clusters/prod", "--memory", "2Gi")
+    assert all(name.startswith("apps/prod/") for name in changed)
+    assert sizes_in(built("prod"))["requests"] == {"cpu": "100m", "memory": "2Gi"}
+    assert [len(built(name)) for name in ("prod", "staging")] == [2, 1]
