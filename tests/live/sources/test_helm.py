@@ -248,7 +248,7 @@ def test_each_environment_can_name_its_own_policy_values(write):
     assert yaml.safe_load(Path("values.podsize.yaml").read_text()) == {"resources": SIZED}
     prod = yaml.safe_load(Path("prod.podsize.yaml").read_text())
     assert prod == {"resources": {"requests": {"cpu": "4"}}}
-    assert "made for other values" in write("--values", "prod.yaml")
+    assert "Nothing to change" in write("--values", "prod.yaml")
 
 
 FROM_VALUES = "{{ toJson .Values.resources }}"
