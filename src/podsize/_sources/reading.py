@@ -138,12 +138,14 @@ class _Input:
         for members in folders:
             path, is_file = os.path.relpath(members[0].folder, base), members[0].is_file
             is_plain = is_file and not any(deploys_others(start.source) for start in members)
-            roots[Root(path, is_plain, frozenset(self._workloads(members)))] = members
+            sources = [start.source for start in members]
+            expanded = expand(sources, self._options, self._search.reader, self._around)
+            workloads = frozenset(self._workloads(members, expanded))
+            deploys_itself = any(is_used(start.path, expanded.parts) for start in members)
+            roots[Root(path, is_plain, workloads, deploys_itself)] = members
         return roots
 
-    def _workloads(self, members: Sequence[Start]) -> Iterator[Hashable]:
-        sources = [start.source for start in members]
-        expanded = expand(sources, self._options, self._search.reader, self._around)
+    def _workloads(self, members: Sequence[Start], expanded: Expanded) -> Iterator[Hashable]:
         for cluster, contents in expanded.clusters.items():
             manifests = (identify(each, self._options.namespace) for each in contents.documents)
             yield from (

@@ -130,3 +130,19 @@ def test_charts_that_need_values_end_with_the_hint_at_the_chart_that_deploys_the
     assert "ENVIRONMENT" not in result.out
     assert "--debug" not in result.err
     assert result.err.splitlines()[-2].endswith("parent --values parent/values-prod.yaml")
+
+
+def test_what_no_cluster_deploys_joins_no_cluster(cli):
+    for name in ("dev", "prod"):
+        own = flux.kustomization(f"./clusters/{name}", "flux-system")
+        flux.put(f"clusters/{name}/all.yaml", own, flux.kustomization("./apps/web"))
+    flux.text("apps/web/web.yaml", flux.web())
+    flux.text("apps/retired/dev/old.yaml", flux.web("old"))
+    flux.put("apps/retired/quota.yaml", flux.budget())
+    plan = cli("plan", ".", "-o", "json").json
+    assert [(each["environment"], each["name"]) for each in plan["workloads"]] == [
+        ("clusters/dev", "web"),
+        ("clusters/prod", "web"),
+        ("other", "old"),
+    ]
+    assert [each["fit"]["quota"] for each in plan["environments"][:2]] == [None, None]

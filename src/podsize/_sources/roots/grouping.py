@@ -30,6 +30,8 @@ class Root(Struct, frozen=True, eq=False):
     """Whether it is files that deploy no others. Two such are never rivals."""
     workloads: frozenset[Hashable]
     """Whatever of it may make pods."""
+    deploys_itself: bool = False
+    """As a cluster's folder does. It then says all that the cluster gets."""
 
     @property
     def steps(self) -> list[str]:
@@ -58,6 +60,18 @@ class Group(Struct):
 
 def grouped(roots: Sequence[Root]) -> list[Group]:
     """Empty if they are all one environment."""
+    clusters = [root for root in roots if root.deploys_itself]
+    rest = [root for root in roots if not root.deploys_itself]
+    if len(clusters) < 2 or not any(root.workloads for root in rest):
+        return _by_rivalry(roots)
+    # No cluster deploys the rest, so a name that it shares with one does not make it join.
+    return [
+        *(Group([root], 1) for root in clusters),
+        *(_by_rivalry(rest) or [Group(rest, len(rest))]),
+    ]
+
+
+def _by_rivalry(roots: Sequence[Root]) -> list[Group]:
     rivals: dict[Root, set[Root]] = defaultdict(set)
     for one, other in _rivalries(roots):
         rivals[one].add(other)
