@@ -130,3 +130,12 @@ def test_flux_refuses_the_field():
     put("cluster/apps.yaml", kustomization("./app"))
     (uncounted,) = read("cluster").uncounted
     assert "not for Flux, which refuses it" in uncounted.reason
+
+
+def test_a_plugin_over_a_kustomization_points_at_the_folder():
+    chart("app/charts/web")
+    overlay({"name": "web"})
+    put("argocd/app.yaml", argo.application(argo.source("app", plugin={"name": "with-helm"})))
+    (uncounted,) = read("argocd").uncounted
+    assert "plan the folder without its Application" in uncounted.way_out
+    assert [each.data["kind"] for each in read("app").documents] == ["Deployment"]

@@ -1,7 +1,9 @@
 """Running `kustomize build`, or kubectl's copy of it."""
 
 import os
+import re
 import shutil
+from itertools import takewhile
 
 from podsize._model.objects.document import Document
 from podsize._sources.system.programs import BuildError, UnavailableError, build_documents
@@ -11,6 +13,11 @@ ANY_FILE = "--load-restrictor=LoadRestrictionsNone"
 _NEEDS_HELM = (
     "Kustomize needs --enable-helm for it. podsize renders only the field helmCharts, and not "
     "for Flux, which refuses it. Plan the output: kustomize build --enable-helm | podsize plan -"
+)
+_DETOURS = (
+    (r"accumulating .*recursed accumulation of path '([^']*)': ", r"in \1: "),
+    (r"accumulating resources: (?:accumulation err=')?(?=accumulating)", ""),
+    (r"': must build at directory: .*", ""),
 )
 _NO_CLONING = {"GIT_ALLOW_PROTOCOL": "none"}
 
@@ -26,6 +33,14 @@ def run_kustomize(name: str, folder: str, *flags: str, offline: bool = False) ->
             except BuildError as error:
                 if "--enable-helm" in str(error):
                     raise BuildError(f"{name}: {_NEEDS_HELM}") from None
-                raise
+                said = takewhile(lambda line: not line.startswith("  goroutine "), error.args)
+                raise BuildError(*map(_without_detours, said)) from None
     cause = "neither kustomize nor kubectl is on PATH"
     raise UnavailableError(cause, "Install one, or name the files.", name)
+
+
+def _without_detours(line: str) -> str:
+    """Kustomize tries each entry as a file and as a folder, and reports both at every level."""
+    for pattern, replacement in _DETOURS:
+        line = re.sub(pattern, replacement, line)
+    return line

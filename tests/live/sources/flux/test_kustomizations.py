@@ -204,3 +204,18 @@ def test_a_variable_in_a_definitions_description_needs_no_value():
     put("app/crd.yaml", crd)
     put("cluster/apps.yaml", kustomization("./app", postBuild={"substitute": {"A": "1"}}))
     assert read("cluster").findings == []
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("a:\n\tb: 1\n", "line 2: found character"), ("kind: Pod\n", "missing metadata.name")],
+)
+def test_a_fault_in_a_base_is_named_without_kustomizes_detours(content, cause):
+    text("base/web.yaml", content)
+    put("base/kustomization.yaml", {"resources": ["web.yaml"]})
+    put("app/kustomization.yaml", {"resources": ["../base"]})
+    put("cluster/apps.yaml", kustomization("./app"))
+    (entry,) = read("cluster").uncounted
+    assert f"in {Path('base').resolve()}: accumulating resources from 'web.yaml'" in entry.detail
+    assert cause in entry.detail
+    assert "directory" not in entry.detail

@@ -80,6 +80,10 @@ def _ref_of(
     tool = _tool_of(source)
     if tool == "plugin":
         way_out = "Render it with the plugin, and plan the output."
+        if (folder := _folder_of(source)) and kustomizations_in(folder):
+            way_out += (
+                " If the plugin only runs Kustomize, plan the folder without its Application."
+            )
         name = dig(source.settings.value, ("plugin", "name"))
         raise UnavailableError("a plugin renders it", way_out, str(name or ""))
     if tool == "helm":
