@@ -101,6 +101,7 @@ def test_a_long_diff_opens_with_its_answer(cli):
     lines = cli("diff", "old.yaml", "new.yaml").out.splitlines()
     assert lines[0] == lines[-1] == "20 workloads changed."
     assert "40 (+20) 92.4 cores (+46.2 cores) 24.9Gi (+12.4Gi)" in " ".join(lines[-3].split())
+    assert lines[-4].startswith("NAMESPACE"), "a row for max would only repeat it"
 
 
 def test_long_advice_opens_with_its_answer_and_fits_the_terminal(cli, tmp_path):
@@ -113,3 +114,4 @@ def test_long_advice_opens_with_its_answer_and_fits_the_terminal(cli, tmp_path):
     assert lines[1] == "12 containers: 12 to resize."
     assert lines[2].startswith("CPU requests go from 27.7 cores to ")
     assert max(map(len, lines)) <= 80
+    assert lines[8].startswith("    It saves ")

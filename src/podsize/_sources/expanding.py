@@ -285,7 +285,7 @@ def unused(paths: Mapping[T, str], parts: Mapping[T, frozenset[str]]) -> list[T]
 def _check_names(manifest: Manifest) -> None:
     """A release takes its name and namespace from these, so a number must not pass for none."""
     metadata = manifest.root()["metadata"]
-    metadata["name"].text()
+    metadata["name"].required().text()
     metadata["namespace"].text()
     metadata.reporter.raise_errors()
 

@@ -137,5 +137,5 @@ def test_a_plugin_over_a_kustomization_points_at_the_folder():
     overlay({"name": "web"})
     put("argocd/app.yaml", argo.application(argo.source("app", plugin={"name": "with-helm"})))
     (uncounted,) = read("argocd").uncounted
-    assert "plan the folder without its Application" in uncounted.way_out
+    assert "give the source's folder as PATH" in uncounted.way_out
     assert [each.data["kind"] for each in read("app").documents] == ["Deployment"]

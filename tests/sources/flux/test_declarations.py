@@ -93,3 +93,10 @@ def test_only_another_branch_gets_a_note(branch, notes):
     own = source("GitRepository", "flux-system", "flux-system", **settings)
     put("prod/all.yaml", own, kustomization("./apps"))
     assert sum(f"pins {branch}" in each.text for each in read("prod").findings) == notes
+
+
+def test_a_release_without_a_name_is_told_so():
+    chart()
+    put("prod/all.yaml", release() | {"metadata": {"namespace": "shop"}})
+    (entry,) = read("prod").uncounted
+    assert "metadata.name" in entry.detail

@@ -241,7 +241,8 @@ def _namespace_table(comparison: Comparison) -> tuple[list[str], list[list[str]]
             if prices:
                 cost = prices.monthly(new.requests) - prices.monthly(old.requests)
                 cells.append(money(cost, prices.currency, signed=True))
-            if old != new:
+            repeats = bool(rows) and rows[-1] == [name, _SHOWN[0], *cells]
+            if old != new and not repeats:
                 rows.append([name, scenario, *cells])
     return [
         "Namespace",

@@ -53,8 +53,14 @@ def _containers(recommendations: Sequence[Recommendation], width: int) -> Iterat
     narrow = []
     for row in rows:
         narrow.append(Row(row.cells[:5], row.dim))
-        narrow += (Row([f"    Saves {cell}"]) for cell in row.cells[5:] if cell != "-")
+        narrow += (Row([f"    {_saving_sentence(cell)}"]) for cell in row.cells[5:] if cell != "-")
     return table(_HEADER[:5], narrow, width, range(1, 5))
+
+
+def _saving_sentence(cell: str) -> str:
+    parts = cell.split(", ")
+    words = (f"adds {part[1:]}" if part[0] == "-" else f"saves {part}" for part in parts)
+    return f"It {' and '.join(words)}."
 
 
 def _title(each: Recommendation) -> str:

@@ -78,8 +78,9 @@ def run_program(
 
 
 def _is_noise(line: str) -> bool:
-    """podsize has no --debug flag, and the links are its own."""
-    return line.strip().startswith("Use --debug flag") or "found symbolic link in path" in line
+    """podsize has no --debug flag, Helm repeats the errors that it logs, and the links are ours."""
+    starts = "Use --debug flag", "level=ERROR "
+    return line.strip().startswith(starts) or "found symbolic link in path" in line
 
 
 def _run(

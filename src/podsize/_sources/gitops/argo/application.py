@@ -81,9 +81,7 @@ def _ref_of(
     if tool == "plugin":
         way_out = "Render it with the plugin, and plan the output."
         if (folder := _folder_of(source)) and kustomizations_in(folder):
-            way_out += (
-                " If the plugin only runs Kustomize, plan the folder without its Application."
-            )
+            way_out += " If the plugin only runs Kustomize, give the source's folder as PATH."
         name = dig(source.settings.value, ("plugin", "name"))
         raise UnavailableError("a plugin renders it", way_out, str(name or ""))
     if tool == "helm":
