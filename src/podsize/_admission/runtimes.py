@@ -104,12 +104,14 @@ def config_maps_in(manifests: Iterable[Manifest]) -> dict[str, dict[str, object]
 def heap_of(container: Container, pod: Pod, config_maps: ConfigMaps) -> Heap | None:
     """The last setting in each text counts. Which text is used is not known, so the largest."""
     fields = container.fields
+    # Most containers set none, which shows without reading each variable.
+    if not (config_maps or _has_hint(repr([fields.get(key) for key in _SOURCES]))):
+        return _BY_NAME.get(container.name)
     variables = dict(_environment(fields, config_maps))
     words = (*_listed(fields, "command"), *_listed(fields, "args"))
     texts = [" ".join(map(str, words)), *map("=".join, variables.items())]
     files = list(_mounted(fields, pod, config_maps)) if config_maps else []
-    whole = " ".join([*texts, *files])
-    if not any(hint in whole for hint in _HINTS):
+    if not _has_hint(" ".join([*texts, *files])):
         return _BY_NAME.get(container.name)
     texts = _expanded(texts, variables)
     sizes = [(_size(each, texts + files if each.in_files else texts), each) for each in RUNTIMES]
@@ -141,6 +143,10 @@ def report_heaps(pod: Pod, config_maps: ConfigMaps, reporter: Reporter) -> None:
                 f"{heap.setting} allows it {human_amount(MEMORY, heap.size)}. It is killed before "
                 "it gets there. Raise the limit, or lower the setting.",
             )
+
+
+def _has_hint(text: str) -> bool:
+    return any(hint in text for hint in _HINTS)
 
 
 def _expanded(texts: Sequence[str], variables: Mapping[str, str]) -> list[str]:

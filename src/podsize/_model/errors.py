@@ -1,7 +1,6 @@
 """The one exception family that callers see."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 class PodsizeError(Exception):
@@ -28,6 +27,8 @@ def cause_of(error: OSError) -> str:
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    from difflib import get_close_matches
+
     by_lower = {choice.lower(): choice for choice in choices}
     matches = get_close_matches(word[:100].lower(), by_lower, 1, cutoff)
     return by_lower[matches[0]] if matches else None

@@ -1,7 +1,5 @@
 """The kinds whose objects deploy other sources."""
 
-from pkgutil import resolve_name
-
 from podsize._sources.declarations.expander import Expander
 
 EXPANDERS: dict[tuple[str, str], str] = {
@@ -18,5 +16,7 @@ EXPANDERS: dict[tuple[str, str], str] = {
 
 
 def expander_for(group: str, kind: str) -> Expander:
+    from pkgutil import resolve_name
+
     expander: Expander = resolve_name(EXPANDERS[group, kind])
     return expander

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from podsize._model.errors import PodsizeError, located, shown
 from podsize._model.findings.codes import Reading
-from podsize._model.findings.finding import Finding
+from podsize._model.findings.finding import Code, Finding
 from podsize._model.values.keys import Path
 from podsize._yaml.builder import Builder
 from podsize._yaml.json_text import json_outline, json_values, repeated_keys
@@ -106,7 +106,7 @@ class Excerpt:
             self._outline = json_outline(self.source.text, self.start, self.end)
         return self._outline
 
-    def note(self, code: Reading, offset: int, message: str) -> None:
+    def note(self, code: Code, offset: int, message: str) -> None:
         line = self.source.line_at(offset)
         self.notes += (Finding(code.slug, code.severity, message, self.source.name, line),)
 

@@ -86,7 +86,7 @@ def _suggest(run: Run, scenario: Scenario, fail_on: Severity, output: str) -> in
     else:
         print_text(dump_documents(quotas))
     # Not fitting the present quota is the reason to ask for another.
-    beside_the_point = {code.slug for code in Fitting if code is not Fitting.NOT_LISTED}
+    beside_the_point = {code.slug for code in Fitting.codes() if code is not Fitting.NOT_LISTED}
     findings = [each for each in plan.analysis.findings if each.code not in beside_the_point]
     print_findings(findings)
     notes = [note for suggestion in suggestions for note in suggestion.notes]

@@ -28,7 +28,7 @@ from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS
 
 _Facts = dict[tuple[str | None, str | None, str], str]
-_FIT_CODES = {code.slug for code in Fitting}
+_FIT_CODES = {code.slug for code in Fitting.codes()}
 
 
 def compare(

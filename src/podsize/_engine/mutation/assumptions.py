@@ -11,7 +11,7 @@ from podsize._model.results.analysis import PlannedWorkload
 from podsize._model.values.amounts import format_amounts
 from podsize._model.wording import counted
 
-_SIZING = {code.slug for code in Sizing}
+_SIZING = {code.slug for code in Sizing.codes()}
 _ASSUMPTIONS = (Injecting.INJECTOR_ASSUMED.slug, Reading.SETTING_ASSUMED.slug)
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from enum import Enum
 from typing import Literal
 
 from msgspec import Struct
@@ -16,13 +15,15 @@ Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 
 
-class Code(Enum):
-    """Each family of codes is a subclass, listing them as `NAME = severity, summary`."""
+class Code:
+    """It takes its slug from the name that it has in its family."""
 
     def __init__(self, severity: Severity, summary: str) -> None:
         self.severity = severity
         self.summary = summary
-        self.slug = self.name.lower().replace("_", "-")
+
+    def __set_name__(self, family: type, name: str) -> None:
+        self.slug = name.lower().replace("_", "-")
 
 
 class Finding(Struct, frozen=True, gc=False):

@@ -1,15 +1,19 @@
-"""Each check's view, by the check's name."""
+"""Each check's view."""
 
-from collections.abc import Mapping
 from typing import Any
 
-from podsize._model.results.fit import CheckName
-from podsize._reports.checks import nodes, queues, quota, rehearsal
+from podsize._model.results.fit import Check, CheckName
 from podsize._reports.checks.view import CheckView
 
-VIEWS: Mapping[CheckName, CheckView[Any]] = {
-    "rehearsal": rehearsal.VIEW,
-    "queues": queues.VIEW,
-    "quota": quota.VIEW,
-    "nodes": nodes.VIEW,
-}
+
+def view_of(check: Check) -> CheckView[Any]:
+    # A plan with no quotas, nodes or queues has no check, and so imports no view.
+    from podsize._reports.checks import nodes, queues, quota, rehearsal
+
+    views: dict[CheckName, CheckView[Any]] = {
+        "rehearsal": rehearsal.VIEW,
+        "queues": queues.VIEW,
+        "quota": quota.VIEW,
+        "nodes": nodes.VIEW,
+    }
+    return views[check.name]

@@ -8,7 +8,7 @@ from podsize._model.results.analysis import Analysis, totals_of
 from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.scenarios import SCENARIOS
 from podsize._reports import markdown, phrases
-from podsize._reports.checks.views import VIEWS
+from podsize._reports.checks.views import view_of
 from podsize._reports.environments import across_environments, uncounted_table
 from podsize._reports.plan import overview
 from podsize._reports.spreadsheet import Cell, base_units, csv_text
@@ -68,10 +68,10 @@ def _sections(analysis: Analysis, prices: Prices | None) -> list[Sequence[str]]:
         ("Namespace", "Workload", "Pods", *_AMOUNTS, "QoS"), pod_sets, range(2, 7)
     )
     return [
-        *(VIEWS[check.name].lead_markdown(check) for check in checks),
+        *(view_of(check).lead_markdown(check) for check in checks),
         markdown.table(totals_header, totals, range(1, 7 if prices else 6)),
         phrases.partial_note(sums.values()),
-        *(VIEWS[check.name].markdown(check) for check in checks),
+        *(view_of(check).markdown(check) for check in checks),
         markdown.titled("Each pod", workloads),
     ]
 

@@ -9,7 +9,7 @@ from podsize._reports.checks.nodes import PoolJson
 from podsize._reports.checks.queues import QueuedJson, QueueUseJson
 from podsize._reports.checks.quota import QuotaJson
 from podsize._reports.checks.rehearsal import RehearsalJson, rehearsal_json
-from podsize._reports.checks.views import VIEWS
+from podsize._reports.checks.views import view_of
 
 _BEST_FIRST = ("fits", "completes", "unknown", "may-stall", "does-not-fit", "stalls")
 
@@ -45,7 +45,7 @@ def verdicts_json(fit: Fit) -> VerdictsJson:
 
 
 def fit_json(fit: Fit) -> FitJson:
-    details = (VIEWS[check.name].json(check).items() for check in fit.checks)
+    details = (view_of(check).json(check).items() for check in fit.checks)
     always = {**verdicts_json(fit), "queues": []}
     result = cast(FitJson, always | {key: value for each in details for key, value in each})
     if fit.gangs:

@@ -11,7 +11,7 @@ from podsize._engine.patches import admission_patch
 from podsize._kinds.owners.resolver import resolver_for
 from podsize._kinds.reading.pods import read_template
 from podsize._model.findings.codes import Sizing, Webhook
-from podsize._model.findings.finding import SEVERITIES, Finding, distinct
+from podsize._model.findings.finding import SEVERITIES, Code, Finding, distinct
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.objects.fields import Field, Reporter
@@ -154,7 +154,7 @@ class _Reviewer:
             return []
         return list(admission_patch(self.data, patched))
 
-    def _counted_elsewhere(self) -> tuple[Webhook, str] | None:
+    def _counted_elsewhere(self) -> tuple[Code, str] | None:
         annotations = dig(self.data, ON_WORKLOAD) or {}
         if counter := counted_by(self.arrived.pod, annotations, self.policy.gang):
             text = (
@@ -166,7 +166,7 @@ class _Reviewer:
 
     def _new_refusal(
         self, patched: Json, sized: Sized, recovered: RecoveredPod
-    ) -> tuple[Sizing, str] | None:
+    ) -> tuple[Code, str] | None:
         """The engine compared with the pod as declared. Compare with the one that arrived."""
         stored, refusals = sized.admission.pod, sized.admission.violations
         if stored.pod_level:
