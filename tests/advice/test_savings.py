@@ -125,6 +125,6 @@ def test_a_daemon_set_on_pools_is_priced_for_the_pods_that_ran():
 def test_the_summary_has_totals_that_can_be_compared_and_the_nodes_cost():
     savings = Advised([TWELVE], [measured()], nodePools=[pool(price=1400)]).advice.savings
     assert describe_savings(savings) == (
-        "CPU requests go from ~13.3 to 1260m (-90%), and memory requests stay at 2352Mi. "
+        "CPU requests go from 13.3 cores to 1.26 cores (-90%), and memory requests stay at 2.3Gi. "
         "Nodes needed: 4 → 1, for 5,600.00 → 1,400.00 USD a month."
     )

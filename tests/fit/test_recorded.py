@@ -43,3 +43,12 @@ def test_releases():
     assert counts["always", "error"] <= 1
     assert counts["always", "may-stall"] <= 10
     assert counts["unknown"] <= 3
+
+
+def test_releases_that_nothing_was_tuned_on():
+    counts = score("releases-fresh")
+    assert (counts["always"], counts["sometimes"], counts["never"]) == (40, 1, 19)
+    assert counts["never", "completes"] <= 1
+    assert counts["always", "error"] == 0
+    assert counts["always", "may-stall"] <= 6
+    assert counts["unknown"] == 0

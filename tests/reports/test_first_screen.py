@@ -114,4 +114,12 @@ def test_long_advice_opens_with_its_answer_and_fits_the_terminal(cli, tmp_path):
     assert lines[1] == "12 containers: 12 to resize."
     assert lines[2].startswith("CPU requests go from 27.7 cores to ")
     assert max(map(len, lines)) <= 80
-    assert lines[8].startswith("    It saves ")
+
+
+def test_a_saving_goes_below_its_row_where_the_column_has_no_room(cli, tmp_path):
+    sizes = {"requests": {"cpu": "2310m", "memory": "137Mi"}}
+    app = container("application", **sizes, limits={"cpu": "4620m", "memory": "274Mi"})
+    put("in.yaml", deployment(app))
+    usage = write_usage(tmp_path / "u.csv", [r.replace(",app,", ",application,") for r in rows()])
+    lines = cli("recommend", "in.yaml", "--usage", usage).out.splitlines()
+    assert "    It saves 2.21 cores and adds 59Mi." in lines

@@ -228,7 +228,8 @@ def _signed(resource: str, amount: int) -> str:
 
 
 def _namespace_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
-    prices, rows = comparison.prices, []
+    prices = comparison.prices
+    rows: list[list[str]] = []
     for name, change in comparison.namespaces.items():
         for scenario in _SHOWN:
             old, new = change.old[scenario], change.new[scenario]
