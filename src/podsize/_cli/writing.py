@@ -9,7 +9,8 @@ import click
 from podsize._app.commands.writing import Proposal, write
 from podsize._app.planning import EnvironmentPlan
 from podsize._cli.output import Terminal, print_lines
-from podsize._reports.text import plural, printable
+from podsize._model.wording import counted
+from podsize._reports.text import printable
 from podsize._reports.unified_diff import unified_diff
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -40,7 +41,7 @@ def _summary(proposal: Proposal, *, done: bool) -> Iterator[str]:
     if not edits:
         yield "Nothing to change."
     elif not done:
-        yield f"{plural(len(edits), 'file')} would change. Nothing was written."
+        yield f"{counted(len(edits), 'file')} would change. Nothing was written."
 
 
 def _print_diffs(proposal: Proposal) -> None:

@@ -20,13 +20,14 @@ from podsize._model.values.amounts import human_amount, spoken_amount
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS
 from podsize._model.version import __version__
+from podsize._model.wording import counted
 from podsize._reports import phrases
 from podsize._reports.environments import across_environments, uncounted_row
 from podsize._reports.plan import overview
 from podsize._reports.plan.explanation import pod_sentences, workload_sentences
 from podsize._reports.recommend import phrases as advice_phrases
 from podsize._reports.recommend.charts import usage_chart
-from podsize._reports.text import plural, printable, tally
+from podsize._reports.text import printable, tally
 
 PAGE_SIZE = 200
 """The rows of a table that show at first. The others are in the file, and the filter finds them."""
@@ -81,7 +82,7 @@ def _render(name: str, findings: tuple[Finding, ...], fit: Fit, **values: Any) -
         phrases=phrases,
         human=human_amount,
         spoken=spoken_amount,
-        plural=plural,
+        counted=counted,
         scenarios=SCENARIOS,
         page_size=PAGE_SIZE,
         share=_share,

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from podsize._model.errors import located
 from podsize._model.findings.finding import Finding
-from podsize._reports.text import plural, printable
+from podsize._model.wording import counted
+from podsize._reports.text import printable
 
 MAX_BYTES = 65_000
 """GitHub refuses a comment of more than 65,536 characters."""
@@ -66,6 +67,6 @@ def _shortened(lines: Sequence[str], room: int) -> str:
     for count, line in enumerate(lines):
         room -= len(line.encode()) + 1
         if room < 0:
-            rest = f"_{plural(len(lines) - count, 'more line')} left out. `-o json` has them all._"
+            rest = f"_{counted(len(lines) - count, 'more line')} left out. `-o json` has them all._"
             return "\n".join([*lines[:count], "", rest])
     return "\n".join(lines)

@@ -26,7 +26,7 @@ from podsize._model.values.amounts import (
     spoken_amount,
 )
 from podsize._model.values.scenarios import SCENARIOS, Counts
-from podsize._reports.text import plural
+from podsize._model.wording import counted
 
 _MAKERS = {"hpa": "HPA", "keda": "KEDA", "operator": "operator's HPA", "generated": "podsize's HPA"}
 _PREDICTED = {
@@ -189,9 +189,9 @@ def _describe_threshold(threshold: Threshold) -> str:
 
 
 def describe_gang(gang: Gang) -> str:
-    groups = "" if gang.groups == 1 else f"{plural(gang.groups, 'group')}, each "
+    groups = "" if gang.groups == 1 else f"{counted(gang.groups, 'group')}, each "
     needs = f", {listed(gang.min_resources)}" if gang.min_resources else ""
-    return f"gang: {groups}at least {plural(gang.min_member, 'pod')}{needs}"
+    return f"gang: {groups}at least {counted(gang.min_member, 'pod')}{needs}"
 
 
 def explain_values(container: PlannedContainer) -> Iterator[tuple[str, str, str, str]]:

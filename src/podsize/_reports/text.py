@@ -9,6 +9,7 @@ from click import style
 
 from podsize._model.errors import located
 from podsize._model.findings.finding import SEVERITIES, Finding
+from podsize._model.wording import counted
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 _VERDICT_COLOURS = {"fits": "green", "does-not-fit": "red", "unknown": "yellow", "refused": "red"}
@@ -27,10 +28,6 @@ def printable(text: str) -> str:
     return _NOT_ASCII_PRINTABLE.sub(
         lambda m: m[0] if m[0].isprintable() else ascii(m[0])[1:-1], text
     )
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def heading(text: str) -> str:
@@ -116,7 +113,7 @@ def finding_lines(findings: Iterable[Finding], width: int) -> Iterator[str]:
 def tally(findings: Sequence[Finding]) -> str:
     counts = Counter(finding.severity for finding in findings)
     parts = (
-        f"{counts[severity]:,} info" if severity == "info" else plural(counts[severity], severity)
+        f"{counts[severity]:,} info" if severity == "info" else counted(counts[severity], severity)
         for severity in SEVERITIES
         if counts[severity]
     )

@@ -21,11 +21,11 @@ from podsize._cli.usage_options import usage_options
 from podsize._model.findings.finding import Severity
 from podsize._model.objects.selectors import Selector, parse_selector
 from podsize._model.results.recommendation import STRATEGY_NAMES, Advice, StrategyName
+from podsize._model.wording import counted
 from podsize._reports.recommend.comment import recommend_markdown
 from podsize._reports.recommend.csv_output import recommend_csv
 from podsize._reports.recommend.json_output import recommend_json
 from podsize._reports.recommend.table import advice_lines
-from podsize._reports.text import plural
 
 if TYPE_CHECKING:
     from podsize._app.commands.recommending import Recommended
@@ -121,7 +121,7 @@ def command(
 
 def _check(advice: Advice) -> int:
     pending = sum(bool(each.changes or each.targets) for each in advice.recommendations)
-    text = f"Advice is pending for {plural(pending, 'container')}."
+    text = f"Advice is pending for {counted(pending, 'container')}."
     print_lines([text if pending else "No advice is pending."], err=True)
     return int(pending > 0)
 

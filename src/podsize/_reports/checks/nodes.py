@@ -20,10 +20,11 @@ from podsize._model.values.amounts import (
     weighted_sum,
 )
 from podsize._model.values.scenarios import SCENARIOS, Scenario
+from podsize._model.wording import counted
 from podsize._reports import markdown
 from podsize._reports.checks.view import SCENARIO_HEADERS, CheckView
 from podsize._reports.phrases import pools_cost, resource_order
-from podsize._reports.text import Row, heading, plural, table, wrapped
+from podsize._reports.text import Row, heading, table, wrapped
 
 _SHOWN = (CPU, MEMORY, PODS)
 
@@ -78,7 +79,7 @@ def _nodes(nodes: Sequence[NodeUse], width: int) -> Iterator[str]:
     resources = sorted({*_SHOWN, *planned[-1]}, key=resource_order)
     cordoned = sum(not node.schedulable for node in nodes)
     note = f", {cordoned:,} cordoned" if cordoned else ""
-    yield heading(f"Placed on {plural(len(nodes), 'node')}{note}")
+    yield heading(f"Placed on {counted(len(nodes), 'node')}{note}")
     rows = (Row([r, *(rounded_amount(r, each.get(r, 0)) for each in columns)]) for r in resources)
     header = ("RESOURCE", "ALLOCATABLE", "OTHERS", *SCENARIO_HEADERS)
     yield from table(header, rows, width, range(1, 7))

@@ -17,6 +17,7 @@ from podsize._model.results.comparison import (
 from podsize._model.results.fit import RehearsalCheck
 from podsize._model.values.amounts import CPU, MEMORY, format_amount, rounded_amount, spoken_amount
 from podsize._model.values.scenarios import Scenario
+from podsize._model.wording import counted
 from podsize._reports import markdown
 from podsize._reports.checks.queues import USE_HEADER, use_cells
 from podsize._reports.environments import across_environments, uncounted_row
@@ -26,7 +27,6 @@ from podsize._reports.text import (
     Row,
     finding_lines,
     heading,
-    plural,
     table,
     tally,
     wrapped,
@@ -150,11 +150,11 @@ def summary(comparisons: Sequence[Comparison]) -> str:
     parts = []
     for status in ("added", "removed"):
         if count := sum(each.status == status for each in comparisons):
-            parts.append(f"{plural(count, 'environment')} {status}" if comparisons[1:] else status)
+            parts.append(f"{counted(count, 'environment')} {status}" if comparisons[1:] else status)
     if count := sum(len(each.workloads) for each in comparisons):
-        parts.append(f"{plural(count, 'workload')} changed")
+        parts.append(f"{counted(count, 'workload')} changed")
     kinds = Counter(quota.key.kind for each in comparisons for quota in each.quotas)
-    parts += (f"{plural(count, kind)} changed" for kind, count in sorted(kinds.items()))
+    parts += (f"{counted(count, kind)} changed" for kind, count in sorted(kinds.items()))
     if new := across_environments(f for each in comparisons for f in each.new_findings):
         parts.append(f"new: {tally(new)}")
     if fixed := across_environments(f for each in comparisons for f in each.fixed_findings):

@@ -10,8 +10,9 @@ from podsize._model.objects.pod import Container, Side, containers_total
 from podsize._model.policy.injectors import OBSERVED
 from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
 from podsize._model.values.amounts import format_amount
+from podsize._model.wording import counted
 from podsize._reports import phrases
-from podsize._reports.text import heading, plural, wrapped
+from podsize._reports.text import heading, wrapped
 
 
 def explanation_lines(workloads: Sequence[PlannedWorkload], width: int) -> Iterator[str]:
@@ -73,7 +74,7 @@ def pod_sentences(workload: PlannedWorkload, pod_set: PlannedPodSet) -> Iterator
 
 def workload_sentences(workload: PlannedWorkload) -> Iterator[str]:
     if gang := workload.gang:
-        members = " + ".join(f"{plural(n, 'pod')} of {name}" for name, n in gang.pods.items() if n)
+        members = " + ".join(f"{counted(n, 'pod')} of {name}" for name, n in gang.pods.items() if n)
         yield f"{phrases.describe_gang(gang)}: {members}"
     for generated in workload.generated:
         yield f"generates {generated['kind']} {generated['metadata']['name']}"

@@ -8,9 +8,10 @@ from podsize._model.results.fit import Check
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.scenarios import SCENARIOS
+from podsize._model.wording import counted
 from podsize._reports import phrases
 from podsize._reports.environments import across_environments, not_counted_phrase
-from podsize._reports.text import plural, tally
+from podsize._reports.text import tally
 
 HEADER = ("Environment", "Workloads", "Pods", "CPU", "Memory", "Fit")
 NUMBERS = range(1, 5)
@@ -22,7 +23,7 @@ def summary(analyses: Sequence[Analysis]) -> str:
     uncounted = [entry for analysis in analyses for entry in analysis.uncounted]
     findings = across_environments(each for analysis in analyses for each in analysis.findings)
     pods = sum(totals_of(analysis.workloads)["declared"].pods for analysis in analyses)
-    size = f"{plural(len(workloads), 'workload')}, {plural(pods, 'pod')}"
+    size = f"{counted(len(workloads), 'workload')}, {counted(pods, 'pod')}"
     start = f"{len(analyses):,} environments, " if len(analyses) > 1 else ""
     if not (workloads or uncounted):
         return f"{start}{size}: no workload was found" + (

@@ -8,7 +8,8 @@ from string import Template
 from podsize._model.findings.codes import Reading
 from podsize._model.results.analysis import Analysis
 from podsize._model.values.amounts import CPU, GI, MEMORY, ceil_div, format_amount
-from podsize._reports.text import plural, printable
+from podsize._model.wording import counted
+from podsize._reports.text import printable
 
 _MI = GI // 1024
 _TEXT = Template("""\
@@ -64,7 +65,7 @@ def starter_policy(analyses: Sequence[Analysis], *, is_default: bool) -> str:
     planned = [c.admitted for w in workloads for s in w.pod_sets for c in s.containers]
     largest = max([4 * GI, *sizes, *(container.limits.get(MEMORY, 0) for container in planned)])
     return _TEXT.substitute(
-        sample=f"the medians of {plural(len(sizes), 'sized container')}"
+        sample=f"the medians of {counted(len(sizes), 'sized container')}"
         if sizes
         else "common values",
         largest=format_amount(MEMORY, _power_of_two(2 * largest)),

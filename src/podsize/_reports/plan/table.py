@@ -15,12 +15,13 @@ from podsize._model.results.analysis import (
 from podsize._model.results.fit import Fit, Verdicts
 from podsize._model.values.amounts import CPU, MEMORY, Amounts, human_amount, rounded_amount
 from podsize._model.values.scenarios import Scenario
+from podsize._model.wording import counted
 from podsize._reports import phrases
 from podsize._reports.environments import across_environments, uncounted_causes, uncounted_lines
 from podsize._reports.plan import overview
 from podsize._reports.plan.explanation import explanation_lines
 from podsize._reports.plan.fit_text import fit_lines, lead_lines
-from podsize._reports.text import Row, finding_lines, heading, plural, table, wrapped
+from podsize._reports.text import Row, finding_lines, heading, table, wrapped
 
 _AMOUNT_HEADERS = ("CPU", "LIMIT", "MEMORY", "LIMIT")
 _NUMBERS = range(1, 6)
@@ -51,7 +52,7 @@ def plan_lines(
         if len(analyses) > 1:
             yield from (heading(f"== Environment {analysis.environment} =="), "")
         yield from _environment_lines(analysis, width, prices, explain)
-    yield summary + (f" Skipped {plural(skipped, 'other file')}." if skipped else "")
+    yield summary + (f" Skipped {counted(skipped, 'other file')}." if skipped else "")
     if any(_is_unwritten(workload) for each in analyses for workload in each.workloads):
         yield "This includes podsize's decisions, which `write` or `render` applies."
 
@@ -75,7 +76,7 @@ def _first_errors(analyses: Sequence[Analysis], width: int) -> Iterator[str]:
     )
     yield from finding_lines(errors[:_MOST_ERRORS_FIRST], width)
     if (more := len(errors) - _MOST_ERRORS_FIRST) > 0:
-        yield f"And {plural(more, 'more error')}, below."
+        yield f"And {counted(more, 'more error')}, below."
     yield from [""] * bool(errors)
 
 

@@ -7,9 +7,9 @@ from podsize._model.objects.pod import SIDES, Resources, Side
 from podsize._model.results.fit import RehearsalCheck
 from podsize._model.results.recommendation import Advice, Recommendation, Savings, TotalScore
 from podsize._model.values.amounts import CPU, MEMORY, WHOLE, spoken_amount
+from podsize._model.wording import counted
 from podsize._reports.environments import not_counted_phrase
 from podsize._reports.phrases import amount_or_dash, money
-from podsize._reports.text import plural
 
 
 def moment(seconds: int) -> str:
@@ -82,7 +82,7 @@ def describe_counts(advice: Advice) -> str:
     verb = "to resize" if any(each.current for each in every) else "sized"
     rest = f", {unadvised:,} without advice" if unadvised else ""
     rest += not_counted_phrase(advice.uncounted)
-    return f"{plural(len(every), 'container')}: {changed:,} {verb}{rest}."
+    return f"{counted(len(every), 'container')}: {changed:,} {verb}{rest}."
 
 
 def describe_savings(savings: Savings) -> str:
