@@ -4,7 +4,7 @@ import pytest
 
 from podsize._model.values.amounts import parse_amount, spoken_amount
 
-from support.builders import container, deployment, manifest, write_yaml
+from support.builders import container, deployment, manifest, policy_data, write_yaml
 from support.flux import put, release, source
 from support.usage import rows, write_usage
 
@@ -123,3 +123,22 @@ def test_a_saving_goes_below_its_row_where_the_column_has_no_room(cli, tmp_path)
     usage = write_usage(tmp_path / "u.csv", [r.replace(",app,", ",application,") for r in rows()])
     lines = cli("recommend", "in.yaml", "--usage", usage).out.splitlines()
     assert "    It saves 2.21 cores and adds 59Mi." in lines
+
+
+def test_many_environments_open_with_the_largest_of_the_worst(cli):
+    refused = container(requests={"cpu": 2}, limits={"cpu": 1})
+    for n in range(9):
+        apps = (deployment(refused if n < 3 else SMALL, name=f"w{i}") for i in range(n + 1))
+        put(f"e{n}/in.yaml", *apps)
+    put(
+        "podsize.yaml",
+        policy_data(environments=[{"name": f"e{n}", "paths": [f"e{n}"]} for n in range(9)]),
+    )
+    out = cli("plan").out
+    assert [line.split()[0] for line in out.splitlines() if line[:1] == "e"][:4] == [
+        "e2",
+        "e1",
+        "e0",
+        "e8",
+    ]
+    assert "Kubernetes will refuse some pods in e2 and 2 more." in out

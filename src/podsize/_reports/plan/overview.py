@@ -42,9 +42,10 @@ def headline(analyses: Sequence[Analysis]) -> str:
     """That of the environment that is worst off."""
     worst = max(analyses, key=_harm)
     text = phrases.headline(worst)
-    if all(phrases.headline(each) == text for each in analyses):
+    alike = sum(phrases.headline(each) == text for each in analyses)
+    if alike == len(analyses):
         return text
-    return f"{text} in {worst.environment}"
+    return f"{text} in {worst.environment}" + f" and {alike - 1:,} more" * (alike > 1)
 
 
 def in_order(analyses: Sequence[Analysis]) -> Sequence[Analysis]:
@@ -84,7 +85,7 @@ def _fit(checks: Sequence[Check]) -> str:
     return "fits" if checks else "-"
 
 
-def _harm(analysis: Analysis) -> tuple[bool, ...]:
+def _harm(analysis: Analysis) -> tuple[int, ...]:
     severities = {finding.severity for finding in analysis.findings}
     verdicts = [analysis.fit.verdict(scenario) for scenario in SCENARIOS]
     return (
@@ -93,5 +94,5 @@ def _harm(analysis: Analysis) -> tuple[bool, ...]:
         "does-not-fit" in verdicts,
         "unknown" in verdicts or bool(analysis.uncounted),
         "warning" in severities,
-        bool(analysis.workloads),
+        len(analysis.workloads) + len(analysis.uncounted),
     )

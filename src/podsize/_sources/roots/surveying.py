@@ -21,8 +21,8 @@ class BrokenSource(Source):
     def __init__(self, path: str, error: PodsizeError) -> None:
         super().__init__(path, ())
         self.problems = error.args
-        cause = "it could not be read"
-        self.uncounted = [Uncounted(file=path, cause=cause, way_out="", is_reported=True)]
+        cause, way_out = "it could not be read", "Mend its error, or skip it with --exclude."
+        self.uncounted = [Uncounted(file=path, cause=cause, way_out=way_out, is_reported=True)]
 
     def propose(self, request: WriteRequest) -> Proposal:
         raise PodsizeError(*self.problems)
