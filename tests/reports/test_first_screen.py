@@ -116,13 +116,17 @@ def test_long_advice_opens_with_its_answer_and_fits_the_terminal(cli, tmp_path):
     assert max(map(len, lines)) <= 80
 
 
-def test_a_saving_goes_below_its_row_where_the_column_has_no_room(cli, tmp_path):
-    sizes = {"requests": {"cpu": "2310m", "memory": "137Mi"}}
-    app = container("application", **sizes, limits={"cpu": "4620m", "memory": "274Mi"})
+@pytest.mark.parametrize(
+    ("memory", "sentence"),
+    [(137, "saves 2.21 cores and adds 59Mi"), (637, "saves 2.21 cores and 441Mi")],
+)
+def test_a_saving_goes_below_its_row_where_the_column_has_no_room(cli, tmp_path, memory, sentence):
+    sizes = {"requests": {"cpu": "2310m", "memory": f"{memory}Mi"}}
+    app = container("application", **sizes, limits={"cpu": "4620m", "memory": f"{2 * memory}Mi"})
     put("in.yaml", deployment(app))
     usage = write_usage(tmp_path / "u.csv", [r.replace(",app,", ",application,") for r in rows()])
     lines = cli("recommend", "in.yaml", "--usage", usage).out.splitlines()
-    assert "    It saves 2.21 cores and adds 59Mi." in lines
+    assert f"    It {sentence}." in lines
 
 
 def test_many_environments_open_with_the_largest_of_the_worst(cli):

@@ -91,7 +91,7 @@ def describe_savings(savings: Savings) -> str:
         before, after = spoken_amount(resource, old), spoken_amount(resource, new)
         if before == after:
             return f"stay at {'about ' * (old != new)}{before}"
-        share = f" ({(new - old) / old:+.0%})" if old else ""
+        share = f" ({(new - old) / old:+.0%})" if 0 < old <= 100 * abs(new - old) else ""
         return f"go from {before} to {after}{share}"
 
     text = f"CPU requests {change(CPU)}, and memory requests {change(MEMORY)}."

@@ -58,8 +58,8 @@ def _containers(recommendations: Sequence[Recommendation], width: int) -> Iterat
 
 
 def _saving_sentence(cell: str) -> str:
-    parts = cell.split(", ")
-    words = (f"adds {part[1:]}" if part[0] == "-" else f"saves {part}" for part in parts)
+    by_verb = groupby(cell.split(", "), lambda part: "adds" if part[0] == "-" else "saves")
+    words = (f"{verb} {' and '.join(p.lstrip('-') for p in parts)}" for verb, parts in by_verb)
     return f"It {' and '.join(words)}."
 
 
