@@ -39,11 +39,16 @@ def start(cluster, namespace, workload):
     eventually(lambda: len(pods(cluster, namespace)) == workload["spec"]["replicas"])
 
 
-def roll(cluster, namespace, workload):
-    make_ready(cluster, namespace)
+def with_next_image(workload):
     changed = json.loads(json.dumps(workload))
     changed["spec"]["template"]["spec"]["containers"][0]["image"] = "example.com/next"
-    cluster.kubectl("apply", "-n", namespace, "-f", "-", stdin=json.dumps(changed))
+    return changed
+
+
+def roll(cluster, namespace, workload):
+    make_ready(cluster, namespace)
+    changed = json.dumps(with_next_image(workload))
+    cluster.kubectl("apply", "-n", namespace, "-f", "-", stdin=changed)
 
 
 def new_pods(cluster, namespace):
@@ -63,7 +68,7 @@ def test_a_rollout_under_a_quota(cluster, live, replicas, new_size, hard, stalls
     namespace, new = cluster.new_namespace(), app(new_size, replicas, rolling=())
     enforce(cluster, namespace, quota({"requests.cpu": hard}))
     start(cluster, namespace, app("1", replicas, rolling=()))
-    result = live(namespace, new)
+    result = live(namespace, with_next_image(new))
     assert ("rollout-stalls" in problems(result.json), result.status) == (stalls, int(stalls))
     roll(cluster, namespace, new)
     if stalls:
