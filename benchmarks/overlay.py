@@ -1,14 +1,18 @@
 """CPU time of `kustomize build` before and after a write to 300 workloads of a shared base.
 
+It tries the smallest Deployments, whose own build costs the least, and those of `speed.py`.
 Run from the repository, with kustomize on PATH.
 """
 
-import os
 import resource
 import subprocess
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
+from statistics import median
+
+from speed import deployments
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
@@ -31,23 +35,33 @@ def cpu_seconds(*command: str) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def main() -> None:
-    apps = (deployment(container(), name=f"w{number}") for number in range(WORKLOADS))
-    write_yaml(Path("base/apps.yaml"), *apps)
+def measure(title: str) -> None:
+    """`base/apps.yaml` holds the workloads."""
     write_yaml(Path("base/kustomization.yaml"), {"resources": ["apps.yaml"]})
     write_yaml(Path("policy.yaml"), policy_data(classes=[GENERAL]))
+    print(title)
     for name, flags in WRITES.items():
         write_yaml(Path(name, "kustomization.yaml"), {"resources": ["../base"]})
         if flags:
             seconds = cpu_seconds(sys.executable, "-m", "podsize", "write", name, *flags)
-            print(f"write, {name}: {seconds:.1f} s")
+            print(f"  write, {name}: {seconds:.1f} s")
     rounds = [[cpu_seconds("kustomize", "build", name) for name in WRITES] for _ in range(ROUNDS)]
-    best = [min(times) for times in zip(*rounds, strict=True)]
-    for name, seconds in zip(WRITES, best, strict=True):
-        print(f"build, {name}: {seconds:.2f} s, {seconds / best[0]:.2f} times (target {TARGET})")
+    for index, name in enumerate(WRITES):
+        seconds = median(times[index] for times in rounds)
+        ratio = median(times[index] / times[0] for times in rounds)
+        print(f"  build, {name}: {seconds:.2f} s, {ratio:.2f} times (target {TARGET})")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        apps = (deployment(container(), name=f"w{number}") for number in range(WORKLOADS))
+        write_yaml(Path("base/apps.yaml"), *apps)
+        measure("One container with only a name and an image")
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        Path("base").mkdir()
+        Path("base/apps.yaml").write_text(deployments(WORKLOADS))
+        measure("Three containers with labels, ports, variables and a probe")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        main()
+    main()
