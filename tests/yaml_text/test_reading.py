@@ -150,6 +150,7 @@ def aliases(levels):
         (f"```yaml\n{HEAD}```\n", ":1: this is a Markdown code fence"),
         (f"{HEAD}<<<<<<< HEAD\nv: 1\n", ":4: this is a merge conflict"),
         (f"v:\xa01\n{HEAD}", ":1: a no-break space"),
+        (f"{HEAD}v:\n\xa0\xa0a: 1\n", ":5: no-break spaces are used as indentation"),
         ('// Note\n{\n"kind": "X"}', ":1: neither YAML nor JSON has // comments"),
         (f'{HEAD}v: "a\n  \\/data"\n', r":5: kubectl refuses \\/"),
         (f"{HEAD}v: [a,\n  http://b?c]\n", r":5: kubectl refuses a \? inside"),
