@@ -1,5 +1,6 @@
 """podsize as its users get it: from a wheel, from git, and as a hook."""
 
+import json
 import os
 import re
 import shutil
@@ -9,11 +10,17 @@ import sys
 import pytest
 
 from live.control_plane import program
-from support.builders import ROOT, container, deployment, write_yaml
+from support.builders import ROOT, container, deployment, manifest, write_yaml
+from support.injection import namespace
 
 GIT = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
 GOOD = deployment(container("app", {"cpu": 1}))
 BAD = deployment(container("app", {"cpu": 2}, {"cpu": 1}))
+FROM_PACKAGED_DATA = [
+    namespace({"istio-injection": "enabled"}, name="mesh"),
+    deployment(container("app"), namespace="mesh"),
+    manifest("rabbitmq.com/v1beta1", "RabbitmqCluster", "queue", {"replicas": 3}),
+]
 
 
 def run(*command, cwd, check=True, **variables):
@@ -49,6 +56,7 @@ def test_from_a_wheel_and_from_git(release, tmp_path):
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
     programs = tmp_path / "venv/bin"
     write_yaml(tmp_path / "web.yaml", GOOD)
+    write_yaml(tmp_path / "data.yaml", *FROM_PACKAGED_DATA)
     for source in (*tmp_path.glob("*.whl"), f"git+{release.as_uri()}"):
         run(programs / "pip", "install", "--quiet", source, cwd=tmp_path)
         assert (
@@ -62,6 +70,10 @@ def test_from_a_wheel_and_from_git(release, tmp_path):
                 program("kubectl"), "podsize", "plan", "web.yaml", cwd=tmp_path, PATH=path
             ).stdout
         )
+        plan = run(programs / "podsize", "plan", "data.yaml", "-o", "json", cwd=tmp_path).stdout
+        pod_sets = [each["podSets"][0] for each in json.loads(plan)["workloads"]]
+        containers = {each["name"] for pod_set in pod_sets for each in pod_set["containers"]}
+        assert {"istio-proxy", "rabbitmq"} <= containers
         assert list(tmp_path.glob("venv/lib/*/site-packages/podsize/py.typed"))
         run(programs / "pip", "uninstall", "--yes", "podsize", cwd=tmp_path)
 
