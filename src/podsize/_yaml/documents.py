@@ -50,10 +50,6 @@ def objects_in(value: Any) -> Iterator[tuple[Path, Json, str | None]]:
     if is_policy(value):
         return
     problem = _problem(value)
-    # YAML does not take these for indentation, so such a line's key lands at the top.
-    if not problem and (key := next((k for k in value if str(k).startswith("\xa0")), None)):
-        yield (key,), value, "no-break spaces are used as indentation. Use ordinary spaces."
-        return
     if problem or not _is_list(value):
         yield (), value, problem
         return

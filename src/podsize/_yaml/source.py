@@ -213,10 +213,21 @@ def _parse_yaml(source: TextFile, text: str) -> tuple[list[Excerpt], list[TextEr
 
 def _add_notes(excerpt: Excerpt, builder: Builder) -> None:
     excerpt.note_duplicates(builder.duplicates)
-    excerpt.refusals = tuple(builder.refusals[:100])
+    excerpt.refusals = (*builder.refusals[:100], *_no_break_indentation(excerpt))
     if builder.lost_at is not None:
         message = (
             "the document ends here, and kubectl silently drops what follows. "
             "Start the next one with a --- line."
         )
         excerpt.note(Reading.LOST_DOCUMENT, builder.lost_at, message)
+
+
+def _no_break_indentation(excerpt: Excerpt) -> list[TextError]:
+    """YAML does not take these spaces for indentation, so such a line's key lands at the top."""
+    for key in excerpt.value if isinstance(excerpt.value, dict) else ():
+        if str(key).startswith("\xa0"):
+            outline = excerpt.outline
+            offset = outline.key_start(outline.nearest(excerpt.root, (key,)))
+            cause = "no-break spaces are used as indentation. Use ordinary spaces."
+            return [TextError(offset, cause)]
+    return []
