@@ -4,15 +4,13 @@ It tries the smallest Deployments, whose own build costs the least, and those of
 Run from the repository, with kustomize on PATH.
 """
 
-import resource
-import subprocess
 import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
 from statistics import median
 
-from speed import deployments
+from speed import PODSIZE, cost_of, deployments
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
@@ -28,13 +26,6 @@ WRITES = {
 }
 
 
-def cpu_seconds(*command: str) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(command, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 def measure(title: str) -> None:
     """`base/apps.yaml` holds the workloads."""
     write_yaml(Path("base/kustomization.yaml"), {"resources": ["apps.yaml"]})
@@ -43,9 +34,10 @@ def measure(title: str) -> None:
     for name, flags in WRITES.items():
         write_yaml(Path(name, "kustomization.yaml"), {"resources": ["../base"]})
         if flags:
-            seconds = cpu_seconds(sys.executable, "-m", "podsize", "write", name, *flags)
+            seconds = cost_of([*PODSIZE, "write", name, *flags], Path()).seconds
             print(f"  write, {name}: {seconds:.1f} s")
-    rounds = [[cpu_seconds("kustomize", "build", name) for name in WRITES] for _ in range(ROUNDS)]
+    builds = [["kustomize", "build", name] for name in WRITES]
+    rounds = [[cost_of(build, Path()).seconds for build in builds] for _ in range(ROUNDS)]
     for index, name in enumerate(WRITES):
         seconds = median(times[index] for times in rounds)
         ratio = median(times[index] / times[0] for times in rounds)
