@@ -10,6 +10,9 @@ inputs:
   args:
     description: More arguments for podsize, one on each line.
     default: ""
+  fail-on:
+    description: What fails the job besides errors, one on each line. It takes warning and not-counted.
+    default: ""
   base:
     description: The revision to compare with. Without one, the paths are planned as they are.
     default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
@@ -64,6 +67,7 @@ runs:
         PATHS: ${{ inputs.paths }}
         ENVIRONMENTS: ${{ inputs.environments }}
         ARGS: ${{ inputs.args }}
+        FAIL_ON: ${{ inputs.fail-on }}
         BASE: ${{ inputs.base }}
         FETCH: ${{ inputs.fetch }}
         # podsize runs once for each format, and Helm only the first time.
@@ -103,6 +107,9 @@ runs:
         while IFS= read -r line; do
           [ -z "$line" ] || podsize+=("--env=$line")
         done <<<"$ENVIRONMENTS"
+        while IFS= read -r line; do
+          [ -z "$line" ] || podsize+=("--fail-on=$line")
+        done <<<"$FAIL_ON"
         while IFS= read -r line; do
           [ -z "$line" ] || podsize+=("$line")
         done <<<"$ARGS"$'\n'"$PATHS"

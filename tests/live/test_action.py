@@ -16,6 +16,7 @@ import pytest
 import yaml
 
 from live.control_plane import program
+from support import flux
 from support.builders import ROOT, container, deployment, manifest, policy_data, write_yaml
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -219,3 +220,9 @@ def test_fetched_charts_are_named_by_their_content_and_serve_the_next_run(job, t
         shutil.rmtree(charts)
         assert (job.run(base="", fetch="true"), "Deployment/a " in job.summary) == (0, True)
         assert job.context["steps.charts.outputs.key"] == key
+
+
+def test_fail_on_takes_a_value_on_each_line(job):
+    commit(job.checkout, "my k8s/db.yaml", flux.release())
+    assert job.run(**{"fail-on": "warning"}) == 0
+    assert job.run(**{"fail-on": "warning\nnot-counted"}) == 1

@@ -51,7 +51,7 @@ def test_one_cause_gets_one_warning_and_makes_the_verdict_unknown(plan):
 
 def test_a_source_that_fails_leaves_its_deployer_uncounted(plan):
     result = plan(".", top=[bundle("top", "gone.yaml")])
-    assert result.status == 0
+    assert result.status == 2
     assert "Bundle default/top is not counted" in message(result.json, "not-counted")
     assert "gone.yaml: no such file" in message(result.json, "not-counted")
 

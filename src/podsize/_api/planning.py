@@ -10,6 +10,7 @@ from podsize._api.findings import Finding, worded
 from podsize._api.plain import as_documents, plain_copy
 from podsize._app import planning
 from podsize._app.discovery import share_nothing, together
+from podsize._app.gaps import require_exact
 from podsize._app.loading import environments_of, load_documents, load_policy
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
@@ -72,7 +73,7 @@ def plan(
 
 
 def render(plan: Plan, *, environment: str | None = None) -> list[dict[str, Any]]:
-    """The plan's objects with its edits, HPAs and PodGroups. Raises if it has an error finding."""
+    """The plan's objects with its edits, HPAs and PodGroups. Raises on an error or a gap."""
     plans = [each for each in plan._plans if environment in (None, each.environment.name)]
     found = [each.environment for each in plans]
     if len(plans) > 1 and share_nothing(found):
@@ -80,6 +81,7 @@ def render(plan: Plan, *, environment: str | None = None) -> list[dict[str, Any]
     if len(plans) != 1:
         names = ", ".join(str(each.environment.name) for each in plan._plans)
         raise PodsizeError(f"give one of these as environment: {names}.")
+    require_exact(plans[0].environment)
     return [plain_copy(data) for data in planning.render(plans[0])]
 
 

@@ -30,10 +30,9 @@ exclude_option = click.option(
 )
 fail_on_option = click.option(
     "--fail-on",
-    type=click.Choice(["error", "warning"]),
-    default="error",
-    show_default=True,
-    help="The least severity that exits with 1.",
+    type=click.Choice(["error", "warning", "not-counted"]),
+    multiple=True,
+    help="Exit with 1 on this too. Repeat it for warning and not-counted. [default: error]",
 )
 
 _SHARED = {

@@ -4,16 +4,20 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
 import click
 import msgspec
 
-from podsize._model.findings.finding import SEVERITIES, Finding, Severity
+from podsize._model.findings.finding import Finding
+from podsize._model.results.uncounted import Uncounted
 from podsize._reports.environments import across_environments
 from podsize._reports.text import finding_lines, printable
+
+FailOn = Collection[str]
+"""The values of `--fail-on`."""
 
 _PIPE_WIDTH = 80
 # GitHub Actions runs any line of a log that starts with "::".
@@ -91,6 +95,10 @@ class Terminal:
             yield lambda done, total: progress.update(task, completed=done, total=total)
 
 
-def exit_status(findings: Iterable[Finding], fail_on: Severity = "error") -> int:
-    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+def exit_status(
+    findings: Iterable[Finding], fail_on: FailOn = (), uncounted: Collection[Uncounted] = ()
+) -> int:
+    if uncounted and "not-counted" in fail_on:
+        return 1
+    failing = {"error", *fail_on}
     return int(any(finding.severity in failing for finding in findings))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from podsize._app.commands.writing import Proposal, write
+from podsize._app.gaps import require_counted, require_read
 from podsize._app.planning import EnvironmentPlan
 from podsize._cli.output import Terminal, print_lines
 from podsize._model.wording import counted
@@ -27,6 +28,10 @@ def write_changes(
         return 1
     if show_diff:
         _print_diffs(proposal)
+    if not proposal.edits:
+        require_counted([plan.analysis for plan in plans])
+        if check:
+            require_read((plan.environment for plan in plans), plans[0].policy)
     print_lines(_summary(proposal, done=not dry_run), err=True)
     print_lines(map(printable, proposal.advice), err=True)
     return int(check and bool(proposal.edits))

@@ -291,11 +291,15 @@ def _check_names(manifest: Manifest) -> None:
 
 
 def _failed(node: _Node, error: PodsizeError) -> Uncounted:
+    from podsize._sources.system.programs import failure_of
+
     cause, way_out = "rendering failed", "Mend what the message names."
     detail = " ".join(line.strip() for line in error.args).removesuffix(".")
     if node.chain:
-        return not_counted(node.chain[-1], cause, way_out, detail=detail)
-    return Uncounted(file=node.source.path, cause=cause, way_out=way_out, detail=detail)
+        entry = not_counted(node.chain[-1], cause, way_out)
+    else:
+        entry = Uncounted(file=node.source.path, cause=cause, way_out=way_out)
+    return replace(entry, detail=detail, failure=failure_of(error))
 
 
 def _cycle(manifest: Manifest, circle: Sequence[Key]) -> Finding:

@@ -143,13 +143,13 @@ def test_an_earlier_download_that_is_gone_is_named(cli):
     assert "db 1.0.0 is not in git" in cli("diff", "web", "--base", "HEAD").err
 
 
-def test_helms_error_names_the_revision_once(cli):
+def test_mending_a_chart_passes_with_a_note(cli):
     chart("web", "1")
     Path("web/templates/pod.yaml").write_text('{{ fail "broken" }}')
     commit()
     chart("web", "1")
     result = cli("diff", "web", "--base", "HEAD")
-    assert (result.status, result.err.count("at HEAD"), "broken" in result.err) == (2, 1, True)
+    assert (result.status, result.err.count("broken on the old side")) == (0, 1)
 
 
 def test_a_change_in_the_base_shows_in_its_overlay(diff, monkeypatch):

@@ -18,7 +18,7 @@ def test_without_helm_a_release_is_uncounted_and_the_run_goes_on(cli):
     chart()
     put("prod/all.yaml", release(), budget())
     result = cli("plan", "prod")
-    assert result.status == 0
+    assert result.status == 2
     assert "helm is not on PATH" in " ".join(result.out.split())
     assert "fits" not in result.out
 

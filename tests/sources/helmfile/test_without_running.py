@@ -46,7 +46,7 @@ def test_other_lists_of_releases_are_no_helmfile(cli):
     assert reasons(cli("plan", "app", "-o", "json").json) == []
 
 
-def test_a_missing_helmfile_program_is_a_warning(cli):
+def test_a_missing_helmfile_program_is_named(cli):
     write("helmfile.yaml", RELEASES)
     result = cli("plan", ".", "--helmfile", "-o", "json")
-    assert (result.status, reasons(result.json)) == (0, [(None, "helmfile is not on PATH")])
+    assert (result.status, reasons(result.json)) == (2, [(None, "helmfile is not on PATH")])

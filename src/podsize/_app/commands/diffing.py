@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from podsize._app.commands.diff_sides import Side, newly_broken
 from podsize._app.discovery import base_of, discover, selected, specs_of, wanted_specs
 from podsize._app.environment import Destination, Environment, EnvironmentSpec, require_chart
 from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environments
@@ -14,44 +15,33 @@ from podsize._app.run import Run
 from podsize._engine.comparing.plans import compare
 from podsize._engine.comparing.uncounted import unused_changes
 from podsize._model.errors import PodsizeError
+from podsize._model.findings.codes import Reading
+from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
-from podsize._model.results.comparison import Comparison, UnusedValues, ValueChange
-from podsize._sources.contents import Contents, joined
+from podsize._model.results.comparison import Comparison, ValueChange
+from podsize._model.results.uncounted import Uncounted, subjects_of
+from podsize._model.values.keys import Key
+from podsize._sources.contents import Contents
 from podsize._sources.diff.revision import Revision, checked_out
-from podsize._sources.diff.unrendered import unrendered_in, unused_values
 from podsize._sources.policy_file import DEFAULT_POLICY, read_policy_file
-from podsize._sources.reading import Search, require_manifests
+from podsize._sources.reading import require_manifests
+from podsize._sources.system.programs import one_line
 
 
 class Diff(NamedTuple):
     comparisons: list[Comparison]
     """One for each environment of either side."""
     problems: list[str]
-    """What could not be read."""
+    """The errors of the paths that could not be read, unless they were broken before."""
     analyses: list[Analysis]
     """The new side's."""
 
-
-class _Side:
-    """Made while its files are there, and its working directory is the current one."""
-
-    def __init__(self, environments: list[Environment], search: Search) -> None:
-        self.environments, self.policy = environments, search.policy
-        self.here, self.base = os.getcwd(), os.path.abspath(search.base or ".")
-        self.unrendered = unrendered_in(self.contents, search.reader, self.base)
-        self._unused = unused_values(search.reader, self.base)
-
     @property
-    def contents(self) -> Contents:
-        return joined([each.contents for each in self.environments])
-
-    def unused_in(self, environment: Environment) -> list[UnusedValues]:
-        return [each for s in environment.contents.sources for each in self._unused.get(s, ())]
-
-    def place(self, path: str) -> str:
-        """The same for a path on either side."""
-        return os.path.relpath(os.path.join(self.here, path), self.base)
+    def uncounted(self) -> list[Uncounted]:
+        """What the new side did not count, with the changed files that nothing read."""
+        unread = (e for each in self.comparisons for e in each.uncounted if not e.is_deployed)
+        return [*(entry for each in self.analyses for entry in each.uncounted), *unread]
 
 
 def diff_paths(run: Run) -> Diff:
@@ -63,7 +53,7 @@ def diff_paths(run: Run) -> Diff:
         specs = wanted_specs(specs_of(flags, policy), run.only)
         search = replace(run.search(policy, renders), base=base)
         found = discover(specs, search, with_existing=specs != [flags])
-        sides.append(_Side(found, search))
+        sides.append(Side(found, search))
         require_manifests([path], sides[-1].contents)
     require_chart(run.spec, *(side.contents for side in sides))
     # Read once for both sides, as it may be standard input.
@@ -74,7 +64,7 @@ def diff_paths(run: Run) -> Diff:
             replace(e, existing=e.existing or existing) for e in side.environments
         )
     old, new = sides
-    return _compared(run, old, new, [*old.contents.problems, *new.contents.problems])
+    return _compared(run, old, new)
 
 
 def diff_since(base: str, run: Run) -> Diff:
@@ -84,7 +74,7 @@ def diff_since(base: str, run: Run) -> Diff:
     present = [replace(spec, paths=tuple(filter(os.path.lexists, spec.paths))) for spec in specs]
     renders: dict[Hashable, object] = {}
     search = replace(run.search(run.policy, renders), base=folder)
-    new = _Side(discover(present, search), search)
+    new = Side(discover(present, search), search)
     missing = [path for path in paths if not os.path.lexists(path)]
     with checked_out(base, run.spec.paths or (paths[:1] if run.policy_file else ["."])) as revision:
         for path in missing:
@@ -93,37 +83,38 @@ def diff_since(base: str, run: Run) -> Diff:
         with _errors_at(base):
             old = _earlier_side(run, revision, new, specs, renders)
         notes = revision.notes_on(source.path for source in old.contents.sources)
-    problems = [*_at(base, old.contents.problems), *new.contents.problems]
     if not any(side.contents.documents or side.contents.uncounted for side in (old, new)):
         names = ", ".join(paths)
         raise PodsizeError(f"no Kubernetes manifests found in {names}, now or at {base}.")
     require_chart(run.spec, old.contents, new.contents)
     for note in notes:
         run.listener.note(note)
-    return _compared(run, old, new, problems, same_cluster=True)
+    return _compared(run, old, new, base)
 
 
 def _earlier_side(
     run: Run,
     revision: Revision,
-    new: _Side,
+    new: Side,
     specs: Sequence[EnvironmentSpec],
     renders: dict[Hashable, object],
-) -> _Side:
+) -> Side:
     """The copy grows where a first reading shows that it may lack something."""
     policies = revision.twins_of([run.policy_file or DEFAULT_POLICY])
     policy = read_policy_file(policies[0]) if policies else None
     # Otherwise the change may be the very one that names the environments.
     if policy and policy.environments and not os.path.isabs(policies[0]):
+        today = {each.name: each.existing for each in specs}
         specs = wanted_specs(specs_of(_twin(run.spec, revision), policy), run.only)
+        specs = [replace(each, existing=today.get(each.name, run.spec.existing)) for each in specs]
     then = [_anchored(_twin(each, revision), new.here) for each in specs]
     settings = revision.with_stand_ins(policy, new.policy)
     exclude = (*run.exclude, *(new.policy.exclude if new.policy else ()), *settings.exclude)
     base = revision.place_of(new.base)
 
-    def read() -> _Side:
+    def read() -> Side:
         search = replace(run.search(settings, renders), base=base, exclude=exclude)
-        return _Side(discover(then, search, with_existing=False), replace(search, policy=policy))
+        return Side(discover(then, search, with_existing=False), replace(search, policy=policy))
 
     # An object that deploys others can name any folder of the repository.
     if new.contents.opened:
@@ -148,18 +139,19 @@ def _twin(spec: EnvironmentSpec, revision: Revision) -> EnvironmentSpec:
 
 
 def _anchored(spec: EnvironmentSpec, origin: str) -> EnvironmentSpec:
-    """The kubeconfig, which gives the namespace, is not in the revision's copy."""
+    """A snapshot and a kubeconfig tell of today's cluster, so they are not the revision's."""
+    files = (path if path == "-" else os.path.join(origin, path) for path in spec.existing)
+    spec = replace(spec, existing=tuple(files))
     if not (spec.cluster and spec.cluster.kubeconfig):
         return spec
     kubeconfig = os.path.join(origin, spec.cluster.kubeconfig)
     return replace(spec, cluster=replace(spec.cluster, kubeconfig=kubeconfig))
 
 
-def _compared(
-    run: Run, old: _Side, new: _Side, problems: list[str], *, same_cluster: bool = False
-) -> Diff:
-    if any(side.contents.problems and not side.contents.documents for side in (old, new)):
-        raise PodsizeError(*problems)
+def _compared(run: Run, old: Side, new: Side, base: str | None = None) -> Diff:
+    """With a `base`, the old side is that revision, and goes to the new side's cluster."""
+    old.drop_orphans(new)
+    new.drop_orphans(old)
     pairs = list(_paired(old, new))
     wanted = selected([each.name for pair in pairs for each in pair if each], run.only)
     pairs = [pair for pair in pairs if any(each and each.name in wanted for each in pair)]
@@ -169,23 +161,80 @@ def _compared(
         assert present
         nothing = replace(present, contents=Contents([]))
         was, now = replace(was or nothing, name=present.name), now or nothing
-        was = replace(was, existing=now.existing) if same_cluster else was
-        before.append(_without(was, old, _broken(now, new)))
-        after.append(_without(now, new, _broken(was, old)))
+        was = replace(was, existing=now.existing) if base else was
+        before.append(_without_warnings(was))
+        after.append(_without_warnings(now))
     old_plans = plan_environments(before, old.policy, NO_OVERRIDES, run.node_count)
     new_plans = plan_environments(after, new.policy, run.overrides, run.node_count)
-    comparisons = []
+    comparisons, problems, known, mended = [], [], list[Uncounted](), []
     for (was, now), first, second in zip(pairs, old_plans, new_plans, strict=True):
         comparison = _comparison(old, first, new, second)
+        then, today = first.analysis.uncounted, second.analysis.uncounted
+        # An environment that one side lacks may share its broken sources with the others.
+        fresh = newly_broken(old, then if was else old.contents.uncounted, new, today)
+        mended += newly_broken(new, today if now else new.contents.uncounted, old, then)
+        known += (entry for entry in today if entry.failure == "files" and entry not in fresh)
+        errors = (_failure(entry, second.environment.contents) for entry in fresh)
         status = "added" if was is None else "removed" if now is None else None
-        comparisons.append(replace(comparison, status=status))
-    is_broken = any(each.contents.problems for each in before + after)
-    return Diff(comparisons, problems if is_broken else [], [plan.analysis for plan in new_plans])
+        if (first.analysis.workloads or second.analysis.workloads) and not comparison.workloads:
+            status = None  # All of its workloads are in a gap of the other side.
+        findings = (*errors, *comparison.new_findings)
+        comparisons.append(replace(comparison, status=status, new_findings=findings))
+        earlier = _problems(first.environment.contents)
+        problems += _at(base, earlier) if base else earlier
+        problems += _problems(second.environment.contents, fresh)
+    if known:
+        text = f"broken on both sides, so not compared: {subjects_of(known)}."
+        run.listener.note(f"note: {text} podsize plan shows the errors.")
+    if mended:
+        run.listener.note(f"note: broken on the old side, so not compared: {subjects_of(mended)}.")
+    return Diff(comparisons, list(dict.fromkeys(problems)), [plan.analysis for plan in new_plans])
 
 
-def _comparison(old: _Side, was: EnvironmentPlan, new: _Side, now: EnvironmentPlan) -> Comparison:
+def _without_warnings(environment: Environment) -> Environment:
+    """A broken source is told of as a new error or in a note, and not as a warning too."""
+    contents = environment.contents
+    entries = [
+        replace(e, is_reported=True) if e.failure == "files" else e for e in contents.uncounted
+    ]
+    return replace(environment, contents=replace(contents, uncounted=entries))
+
+
+def _failure(entry: Uncounted, contents: Contents) -> Finding:
+    lines = () if entry.key else contents.broken.get(entry.file or "", ())
+    reason = one_line(PodsizeError(*lines)) if lines else entry.reason
+    text = f"this change breaks {entry.subject}: {reason}. {entry.way_out}"
+    place = entry.file, entry.line, entry.key
+    code = Reading.NOT_COUNTED.slug
+    return Finding(code, "error", text, *place, stands_alone=True, environment=entry.environment)
+
+
+def _problems(contents: Contents, fresh: Sequence[Uncounted] = ()) -> list[str]:
+    """The errors of the paths that are newly broken, or that lack a program such as helm."""
+    spared = {entry.file for entry in contents.uncounted if entry.failure == "files"}
+    spared -= {entry.file for entry in fresh}
+    return [line for path, lines in contents.broken.items() if path not in spared for line in lines]
+
+
+def _out_of_sight(side: Side, own: Environment, other: Side, others: Environment) -> set[Key]:
+    """The objects of `own` that `others` lacks only because their source was not rendered there."""
+    gaps = other.gaps(others.contents, side, own.contents)
+    # The object that deploys an environment may itself belong to another.
+    far = other.gaps(other.contents, side, side.contents)
+    if not (gaps or far):
+        return set()
+    present = other.names_in(others)
+    return side.keys_below(gaps | (far - present), own) - present
+
+
+def _comparison(old: Side, was: EnvironmentPlan, new: Side, now: EnvironmentPlan) -> Comparison:
     prices = next((p.prices for p in (new.policy, old.policy) if p and p.prices), None)
-    comparison = compare(was.analysis, now.analysis, prices, (old.unrendered, new.unrendered))
+    out_of_sight = (
+        _out_of_sight(old, was.environment, new, now.environment),
+        _out_of_sight(new, now.environment, old, was.environment),
+    )
+    unrendered = old.unrendered, new.unrendered
+    comparison = compare(was.analysis, now.analysis, prices, unrendered, out_of_sight)
     files = old.unused_in(was.environment), new.unused_in(now.environment)
     is_described = any(side.policy and side.policy.environments for side in (old, new))
     unused = [] if is_described else list(unused_changes(*files, comparison.environment))
@@ -201,7 +250,7 @@ def _comparison(old: _Side, was: EnvironmentPlan, new: _Side, now: EnvironmentPl
     return replace(comparison, uncounted=uncounted, unseen=(*unseen, *unused))
 
 
-def _paired(old: _Side, new: _Side) -> Iterator[tuple[Environment | None, Environment | None]]:
+def _paired(old: Side, new: Side) -> Iterator[tuple[Environment | None, Environment | None]]:
     """By name. A name may change when a neighbour comes or goes, so then by their sources."""
     before = [each for each in old.environments if each.contents.sources]
     after = [each for each in new.environments if each.contents.sources]
@@ -223,22 +272,11 @@ def _paired(old: _Side, new: _Side) -> Iterator[tuple[Environment | None, Enviro
     yield from ((was, None) for was in left)
 
 
-def _places(environment: Environment, side: _Side) -> set[str]:
+def _places(environment: Environment, side: Side) -> set[str]:
     """Of the sources that it shares with no other environment."""
     own = {side.place(source.path) for source in environment.contents.sources}
     others = (each for each in side.environments if each is not environment)
     return own - {side.place(source.path) for each in others for source in each.contents.sources}
-
-
-def _broken(environment: Environment, side: _Side) -> set[str]:
-    return {side.place(path) for path in environment.contents.broken}
-
-
-def _without(environment: Environment, side: _Side, places: set[str]) -> Environment:
-    """What one side cannot read would look added or removed, so the other leaves it out too."""
-    contents = environment.contents
-    kept = [s for s in contents.sources if not places or side.place(s.path) not in places]
-    return replace(environment, contents=replace(contents, sources=kept))
 
 
 def _policy_beside(path: str, run: Run) -> PolicySpec | None:

@@ -27,7 +27,7 @@ def answer_krm(policy_file: str | None, namespace: str | None) -> tuple[Json, Se
 
 class PostRendered:
     def __init__(self, plan: EnvironmentPlan, tests: Sequence[Json]) -> None:
-        self.findings = plan.analysis.findings
+        self.findings, self.uncounted = plan.analysis.findings, plan.analysis.uncounted
         self._plan, self._tests = plan, tests
 
     def objects(self) -> list[Json]:

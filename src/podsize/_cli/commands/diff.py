@@ -3,10 +3,18 @@
 import click
 
 from podsize._app.commands.diffing import Diff, diff_paths, diff_since
+from podsize._app.gaps import require_counted
 from podsize._app.run import Run
 from podsize._cli.options import fail_on_option, output_option, planning_options, stop_if_broken
-from podsize._cli.output import exit_status, output_width, print_json, print_lines, print_text
-from podsize._model.findings.finding import Finding, Severity
+from podsize._cli.output import (
+    FailOn,
+    exit_status,
+    output_width,
+    print_json,
+    print_lines,
+    print_text,
+)
+from podsize._model.findings.finding import Finding
 from podsize._reports.annotations import github_annotations, sarif
 from podsize._reports.diff.json_output import diff_json
 from podsize._reports.diff.text import diff_lines, diff_markdown, summary
@@ -17,11 +25,12 @@ from podsize._reports.diff.text import diff_lines, diff_markdown, summary
 @click.option("--base", metavar="REV", help="Compare the working tree with this git revision.")
 @fail_on_option
 @output_option("table", "json", "markdown", "sarif", "github")
-def command(run: Run, base: str | None, fail_on: Severity, output: str) -> int:
+def command(run: Run, base: str | None, fail_on: FailOn, output: str) -> int:
     """Show how a change moves sizes, costs, quotas, verdicts and findings.
 
     Give two paths, OLD and NEW, or any paths and --base. Each side has its own policy.
-    --class, --memory and --request apply to the new side. Only new findings can fail it.
+    --class, --memory and --request apply to the new side. Only new findings can fail it, and
+    a source that the change breaks is a new error.
 
     \b
     Examples:
@@ -38,7 +47,10 @@ def command(run: Run, base: str | None, fail_on: Severity, output: str) -> int:
     findings = [finding for each in diff.comparisons for finding in each.new_findings]
     _print(diff, findings, output)
     stop_if_broken(diff.problems)
-    return exit_status(findings, fail_on)
+    status = exit_status(findings, fail_on, diff.uncounted)
+    if not status:
+        require_counted(diff.analyses)
+    return status
 
 
 def _print(diff: Diff, findings: list[Finding], output: str) -> None:

@@ -5,6 +5,7 @@ import os
 import click
 from msgspec.structs import replace
 
+from podsize._app.gaps import require_counted
 from podsize._app.planning import least_quotas
 from podsize._app.run import Run
 from podsize._cli.options import (
@@ -14,11 +15,17 @@ from podsize._cli.options import (
     require_input,
     stop_if_broken,
 )
-from podsize._cli.output import exit_status, print_findings, print_json, print_lines, print_text
+from podsize._cli.output import (
+    FailOn,
+    exit_status,
+    print_findings,
+    print_json,
+    print_lines,
+    print_text,
+)
 from podsize._cli.plan_formats import FORMATS, print_plans
 from podsize._model.errors import did_you_mean
 from podsize._model.findings.codes import Fitting
-from podsize._model.findings.finding import Severity
 from podsize._model.values.scenarios import SCENARIOS, Scenario
 from podsize._reports.text import printable
 
@@ -36,7 +43,7 @@ from podsize._reports.text import printable
 @fail_on_option
 @output_option(*FORMATS)
 def command(
-    run: Run, explain: bool, suggest_quota: str | None, fail_on: Severity, output: str
+    run: Run, explain: bool, suggest_quota: str | None, fail_on: FailOn, output: str
 ) -> int:
     """Show what each container really gets, and whether it fits.
 
@@ -57,7 +64,10 @@ def command(
     plans = run.plans()
     print_plans(plans, output, explain=explain)
     stop_if_broken(run.problems)
-    return exit_status((finding for plan in plans for finding in plan.analysis.findings), fail_on)
+    analyses = [plan.analysis for plan in plans]
+    require_counted(analyses)
+    findings = (finding for each in analyses for finding in each.findings)
+    return exit_status(findings, fail_on, [entry for each in analyses for entry in each.uncounted])
 
 
 def _scenario(run: Run, word: str) -> Scenario:
@@ -72,13 +82,14 @@ def _scenario(run: Run, word: str) -> Scenario:
     return "rollout"
 
 
-def _suggest(run: Run, scenario: Scenario, fail_on: Severity, output: str) -> int:
+def _suggest(run: Run, scenario: Scenario, fail_on: FailOn, output: str) -> int:
     from podsize._yaml.dumping import dump_documents
 
     if output not in ("table", "json"):
         raise click.UsageError("--suggest-quota prints YAML, or JSON with -o json.")
     require_input(run)
     plan = run.plan(run.only_environment)
+    require_counted([plan.analysis])
     suggestions = least_quotas(plan, scenario)
     quotas = [suggestion.quota for suggestion in suggestions]
     if output == "json":
@@ -93,4 +104,4 @@ def _suggest(run: Run, scenario: Scenario, fail_on: Severity, output: str) -> in
     if plan.analysis.uncounted:
         notes.append("these quotas leave no room for what is not counted.")
     print_lines((printable(f"note: {note}") for note in notes), err=True)
-    return exit_status(findings, fail_on)
+    return exit_status(findings, fail_on, plan.analysis.uncounted)

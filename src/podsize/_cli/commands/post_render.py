@@ -4,8 +4,7 @@ import click
 
 from podsize._app.commands.filters import post_render
 from podsize._cli.options import fail_on_option, namespace_option, policy_option
-from podsize._cli.output import exit_status, print_findings, print_text
-from podsize._model.findings.finding import Severity
+from podsize._cli.output import FailOn, exit_status, print_findings, print_text
 
 
 @click.command("post-render")
@@ -13,9 +12,7 @@ from podsize._model.findings.finding import Severity
 @namespace_option
 @click.option("--report", type=click.Path(), metavar="FILE", help="Save the plan here, as JSON.")
 @fail_on_option
-def command(
-    policy: str | None, namespace: str | None, report: str | None, fail_on: Severity
-) -> int:
+def command(policy: str | None, namespace: str | None, report: str | None, fail_on: FailOn) -> int:
     """Size standard input, as Helm's post-renderer.
 
     Helm does not pass its namespace on, so give -n again. It also hides the findings and
@@ -30,7 +27,7 @@ def command(
 
     result = post_render(policy, namespace, report)
     print_findings(result.findings)
-    if exit_status(result.findings, fail_on):
+    if exit_status(result.findings, fail_on, result.uncounted):
         return 1
     print_text(dump_documents(result.objects()))
     return 0

@@ -2,6 +2,7 @@
 
 import click
 
+from podsize._app.gaps import require_exact
 from podsize._app.planning import render
 from podsize._app.run import Run
 from podsize._cli.options import output_option, planning_options, require_input
@@ -14,7 +15,8 @@ from podsize._cli.output import exit_status, print_findings, print_json, print_t
 def command(run: Run, output: str) -> int:
     """Print the input with the decided sizes, HPAs and PodGroups.
 
-    Findings go to standard error. If one is an error, no manifest is printed.
+    Findings go to standard error. If one is an error, no manifest is printed. Nor is one if an
+    object could not be rendered, or a value is encrypted or missing.
 
     \b
     Examples:
@@ -27,6 +29,7 @@ def command(run: Run, output: str) -> int:
     require_input(run)
     plan = run.plan(run.only_environment)
     print_findings(plan.analysis.findings)
+    require_exact(plan.environment)
     if exit_status(plan.analysis.findings):
         return 1
     objects = render(plan)

@@ -8,7 +8,11 @@ from podsize._cli.options import planning_options, require_input
 
 @click.command("write")
 @planning_options
-@click.option("--check", is_flag=True, help="Write nothing; exit with 1 if a file would change.")
+@click.option(
+    "--check",
+    is_flag=True,
+    help="Write nothing; fail if a file would change, or a source was not read.",
+)
 @click.option("--diff", "show_diff", is_flag=True, help="Write nothing; print what would change.")
 def command(run: Run, check: bool, show_diff: bool) -> int:
     """Write the decided sizes, HPAs and PodGroups into the files.

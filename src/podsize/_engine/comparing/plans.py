@@ -2,8 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from operator import attrgetter
+
+from msgspec.structs import replace
 
 from podsize._engine.comparing.quotas import quota_changes
 from podsize._engine.comparing.uncounted import UnrenderedByName, uncounted_changes
@@ -36,14 +38,22 @@ def compare(
     new: Analysis,
     prices: Prices | None,
     unrendered: tuple[UnrenderedByName, UnrenderedByName] = ({}, {}),
+    hidden: tuple[Collection[Key], Collection[Key]] = ((), ()),
 ) -> Comparison:
+    """`hidden` holds each side's objects whose source the other side could not render."""
+    fixed, fresh = _unmatched(old.findings, new.findings)
+    if hidden[0]:
+        # What is no longer seen is not mended, and neither is a shortfall that it may have caused.
+        seen = {manifest.key for manifest in new.manifests}
+        fixed = [each for each in fixed if each.key in seen and each.code not in _FIT_CODES]
+    uncounted, unseen = uncounted_changes(old, new, unrendered)
+    unseen = tuple(each for each in unseen if not any(each.entry.key in keys for keys in hidden))
+    old, new = _in_sight(old, hidden[0]), _in_sight(new, hidden[1])
     before, after = by_namespace(old.workloads), by_namespace(new.workloads)
     namespaces = {
         name: TotalsChange(totals_of(before.get(name, ())), totals_of(after.get(name, ())))
         for name in sorted({*before, *after})
     }
-    fixed, fresh = _unmatched(old.findings, new.findings)
-    uncounted, unseen = uncounted_changes(old, new, unrendered)
     return Comparison(
         tuple(_workload_changes(old, new)),
         {name: change for name, change in namespaces.items() if change.old != change.new},
@@ -57,6 +67,14 @@ def compare(
         unseen=unseen,
         quotas=tuple(quota_changes(old, new)),
         queues=tuple(_queue_changes(old, new)),
+    )
+
+
+def _in_sight(analysis: Analysis, hidden: Collection[Key]) -> Analysis:
+    return replace(
+        analysis,
+        manifests=tuple(each for each in analysis.manifests if each.key not in hidden),
+        workloads=tuple(each for each in analysis.workloads if each.key not in hidden),
     )
 
 

@@ -89,7 +89,11 @@ def unused_changes(
             cause = "the chart was rendered without this values file"
             way_out = "Add it with --values, or name the environments in the policy."
             entry = Uncounted(
-                file=values.file, cause=cause, way_out=way_out, environment=environment
+                file=values.file,
+                cause=cause,
+                way_out=way_out,
+                is_deployed=False,
+                environment=environment,
             )
             yield UncountedChange(entry, changes)
 

@@ -1,6 +1,7 @@
 """What may make pods, and was not turned into any."""
 
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 from msgspec import Struct
 
@@ -8,6 +9,9 @@ from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Key
+
+Failure = Literal["files", "tools"]
+"""What is at fault: the repository's own files, or a missing program or a failed download."""
 
 _MOST_NAMED = 3
 
@@ -29,6 +33,10 @@ class Uncounted(Struct, frozen=True, kw_only=True):
     """Where its pods would run. None if that may be anywhere."""
     is_reported: bool = False
     """Whether a finding of its own, or an error, already tells the user."""
+    failure: Failure | None = None
+    """Set if podsize tried to render it, and could not."""
+    is_deployed: bool = True
+    """False for a file that lies beside what is deployed, and that nothing uses."""
     environment: str | None = None
 
     @property

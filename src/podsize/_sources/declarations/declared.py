@@ -79,7 +79,7 @@ def left_out(
     """`namespace` is where its pods would run, if that is known."""
     if not isinstance(error, UnavailableError):
         error = UnavailableError(
-            "rendering failed", "Mend what the message names.", one_line(error)
+            "rendering failed", "Mend what the message names.", one_line(error), failure="files"
         )
     is_object = dig(declared_by.data, ("kind",))
     return Uncounted(
@@ -90,6 +90,7 @@ def left_out(
         way_out=error.way_out,
         detail=error.detail,
         namespaces=(namespace,) if namespace else None,
+        failure=error.failure,
     )
 
 

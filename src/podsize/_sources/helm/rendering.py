@@ -66,7 +66,7 @@ class Release(Struct, frozen=True):
 def helm_program(subject: str) -> str:
     if helm := shutil.which("helm"):
         return helm
-    raise UnavailableError("helm is not on PATH", "Install it.", subject)
+    raise UnavailableError("helm is not on PATH", "Install it.", subject, failure="tools")
 
 
 def render(release: Release, values: Sequence[str], copy: str | None = None) -> list[Document]:

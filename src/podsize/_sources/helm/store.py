@@ -69,7 +69,9 @@ class ChartStore:
             return download(chart)
         except PodsizeError as error:
             way_out = "Check its address and version, and that helm is logged in."
-            raise UnavailableError("a download failed", way_out, one_line(error)) from None
+            raise UnavailableError(
+                "a download failed", way_out, one_line(error), failure="tools"
+            ) from None
 
 
 def _chart_of(dependency: Dependency, folder: str) -> str | RemoteChart:

@@ -27,7 +27,7 @@ def run_helmfile(
     """It starts in `folder`. The first argument is its command."""
     helmfile = shutil.which("helmfile")
     if helmfile is None:
-        raise UnavailableError("helmfile is not on PATH", "Install it.")
+        raise UnavailableError("helmfile is not on PATH", "Install it.", failure="tools")
     helm_program(subject)
     title = f"helmfile {arguments[0]}"
     command = [os.path.abspath(helmfile), *arguments, "--quiet", "--no-color"]

@@ -151,7 +151,8 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
             except BuildError:
                 if dig(state.data, ("environments", state.environment, "secrets")):
                     cause = "rendering failed, and helmfile's message may quote a secret"
-                    raise UnavailableError(cause, "Run helmfile template to see it.") from None
+                    way_out = "Run helmfile template to see it."
+                    raise UnavailableError(cause, way_out, failure="files") from None
                 raise
         return [each.data for each in read_documents(output) if not is_helm_test(each.data)]
 

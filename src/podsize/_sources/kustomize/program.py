@@ -36,7 +36,7 @@ def run_kustomize(name: str, folder: str, *flags: str, offline: bool = False) ->
                 said = takewhile(lambda line: not line.startswith("  goroutine "), error.args)
                 raise BuildError(*map(_without_detours, said)) from None
     cause = "neither kustomize nor kubectl is on PATH"
-    raise UnavailableError(cause, "Install one, or name the files.", name)
+    raise UnavailableError(cause, "Install one, or name the files.", name, failure="tools")
 
 
 def _without_detours(line: str) -> str:

@@ -53,7 +53,9 @@ class Strays:
                     continue
                 # Another build of the same parts is not deployed beside this one.
                 namespaces = () if self._is_variant(ref, above) else None
-            entry = Uncounted(file=path, cause=_CAUSE, way_out=_WAY_OUT, namespaces=namespaces)
+            entry = Uncounted(
+                file=path, cause=_CAUSE, way_out=_WAY_OUT, namespaces=namespaces, is_deployed=False
+            )
             yield os.path.realpath(os.path.dirname(above.file)), entry
 
     def _objects(self, files: Iterable[str], namespace: str) -> Iterator[Manifest]:

@@ -19,10 +19,15 @@ class BrokenSource(Source):
     """Stands for a file or folder that could not be read, so that it hides no other."""
 
     def __init__(self, path: str, error: PodsizeError) -> None:
+        from podsize._sources.system.programs import failure_of
+
         super().__init__(path, ())
         self.problems = error.args
         cause, way_out = "it could not be read", "Mend its error, or skip it with --exclude."
-        self.uncounted = [Uncounted(file=path, cause=cause, way_out=way_out, is_reported=True)]
+        failure = failure_of(error)
+        self.uncounted = [
+            Uncounted(file=path, cause=cause, way_out=way_out, is_reported=True, failure=failure)
+        ]
 
     def propose(self, request: WriteRequest) -> Proposal:
         raise PodsizeError(*self.problems)

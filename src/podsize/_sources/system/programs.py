@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from podsize._clients.files import read_documents
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
+from podsize._model.results.uncounted import Failure
 from podsize._sources.system.stopping import end_process_tree, is_stopping
 from podsize._yaml.source import TextFile
 
@@ -27,9 +28,16 @@ class BuildError(PodsizeError):
 class UnavailableError(PodsizeError):
     """Something is not at hand. The parts are those of `Uncounted`."""
 
-    def __init__(self, cause: str, way_out: str, detail: str = "") -> None:
+    def __init__(
+        self, cause: str, way_out: str, detail: str = "", *, failure: Failure | None = None
+    ) -> None:
         super().__init__(f"{detail}: {cause}. {way_out}" if detail else f"{cause}. {way_out}")
         self.cause, self.way_out, self.detail = cause, way_out, detail
+        self.failure = failure
+
+
+def failure_of(error: PodsizeError) -> Failure | None:
+    return error.failure if isinstance(error, UnavailableError) else "files"
 
 
 def one_line(error: PodsizeError) -> str:

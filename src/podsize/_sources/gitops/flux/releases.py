@@ -193,7 +193,7 @@ def _post_rendered(objects: list[Json], settings: Json, release: ChartRelease) -
     except PodsizeError:
         if release.holds_secrets:
             cause = "a post-renderer failed, and its message may quote a Secret"
-            raise UnavailableError(cause, "Check its patches.") from None
+            raise UnavailableError(cause, "Check its patches.", failure="files") from None
         raise
 
 

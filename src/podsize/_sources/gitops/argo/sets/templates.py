@@ -149,7 +149,9 @@ def _path_of(action: str) -> Path:
 def _by_helm(jobs: Sequence[tuple[str, Json]]) -> list[str]:
     cause, helm = "a Go template could not be evaluated", shutil.which("helm")
     if helm is None:
-        raise UnavailableError(cause, "Install helm, which evaluates it.", shown(jobs[0][0]))
+        raise UnavailableError(
+            cause, "Install helm, which evaluates it.", shown(jobs[0][0]), failure="tools"
+        )
     texts = dict.fromkeys(text for text, _ in jobs)
     names = {text: f"templates/_{index}.tpl" for index, text in enumerate(texts)}
     listed = [{"file": f"texts/{names[text]}", "parameters": each} for text, each in jobs]
@@ -164,7 +166,8 @@ def _by_helm(jobs: Sequence[tuple[str, Json]]) -> list[str]:
             (output,) = build_documents("the template", "helm template", [helm, "template", chart])
         except BuildError as error:
             way_out = "Mend it, or plan the output of argocd appset generate -o yaml."
-            raise UnavailableError(cause, way_out, _HELM_PLACE.sub("", one_line(error))) from None
+            detail = _HELM_PLACE.sub("", one_line(error))
+            raise UnavailableError(cause, way_out, detail, failure="files") from None
     return list(output.data["texts"])
 
 

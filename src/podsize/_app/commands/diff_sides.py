@@ -1,0 +1,160 @@
+"""One side of a diff, and what it loses from sight where the other side has a gap.
+
+A source that only one side can render would look added or removed, with all that it deploys in
+turn. So each source has a lineage: its own names and those of all that lead to it. A name is an
+object's key or a path from the base folder, and so is the same on both sides.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from podsize._app.environment import Environment
+from podsize._model.objects.manifest import Manifest, identify
+from podsize._model.results.comparison import UnusedValues
+from podsize._model.results.uncounted import Uncounted
+from podsize._model.values.keys import Key
+from podsize._sources.contents import Contents, joined
+from podsize._sources.declarations.declared import DeclaredSource
+from podsize._sources.diff.unrendered import unrendered_in, unused_values
+from podsize._sources.reading import Search
+from podsize._sources.source import Source, SourceRef
+
+Name = Key | str
+
+
+class Side:
+    """It is made while its files are there, and its working directory is the current one."""
+
+    def __init__(self, environments: list[Environment], search: Search) -> None:
+        self.environments, self.policy = environments, search.policy
+        self.here, self.base = os.getcwd(), os.path.abspath(search.base or ".")
+        self.unrendered = unrendered_in(self.contents, search.reader, self.base)
+        self._unused = unused_values(search.reader, self.base)
+        self._reader, self._real_base = search.reader, os.path.realpath(self.base)
+
+    @property
+    def contents(self) -> Contents:
+        return joined([each.contents for each in self.environments])
+
+    def unused_in(self, environment: Environment) -> list[UnusedValues]:
+        return [each for s in environment.contents.sources for each in self._unused.get(s, ())]
+
+    def place(self, path: str) -> str:
+        """The same for a path on either side."""
+        return os.path.relpath(os.path.join(self.here, path), self.base)
+
+    def name_of(self, entry: Uncounted) -> Name:
+        return entry.key or self.place(entry.file or ".")
+
+    def names_in(self, environment: Environment) -> set[Name]:
+        """The names of its objects and sources."""
+        sources = environment.contents.sources
+        own = (name for source in sources for name in self._names(source))
+        return {*own, *_keys(sources, environment)}
+
+    def gaps(self, contents: Contents, other: "Side", others: Contents) -> set[Name]:
+        """The names of what was not rendered here, without the gaps that both sides have."""
+        shared = {(other.name_of(each), each.cause, each.detail) for each in others.uncounted}
+        entries = {
+            e for e in contents.uncounted if (self.name_of(e), e.cause, e.detail) not in shared
+        }
+        # An entry with no key names a file inside its source, such as a kustomization.
+        owners = (
+            s for s in contents.sources if any(e in entries and not e.key for e in s.uncounted)
+        )
+        return {*map(self.name_of, entries), *(name for s in owners for name in self._names(s))}
+
+    def keys_below(self, gaps: Collection[Name], environment: Environment) -> set[Key]:
+        """The keys of the objects that the gaps stand for."""
+        below = _keys(self._below(gaps, environment.contents.sources), environment)
+        return {*below, *(name for name in gaps if isinstance(name, Key))}
+
+    def drop_orphans(self, other: "Side") -> None:
+        """Drop what is read bare only because the object that deploys it is in a gap."""
+        if not (gaps := self.gaps(self.contents, other, other.contents)):
+            return
+        deployed = (s for s in other._below(gaps, other.contents.sources) if s in other._parents)
+        orphaned = {part for source in deployed for part in other._parts(source)}
+        orphaned -= other._starts()
+        dropped = set(self._below(orphaned & self._starts(), self.contents.sources))
+        kept = (_without(each, dropped) for each in self.environments)
+        if dropped and (left := [each for each in kept if each.contents.sources]):
+            self.environments = left
+
+    def _starts(self) -> set[str]:
+        return {self.place(s.path) for s in self.contents.sources if s not in self._parents}
+
+    def _parts(self, source: Source) -> Iterator[str]:
+        for path in self._reader.parts(self._refs[source]) if source in self._refs else ():
+            yield os.path.relpath(path, self._real_base)
+
+    def _below(self, names: Collection[Name], sources: Iterable[Source]) -> Iterator[Source]:
+        return (s for s in sources if names and any(name in names for name in self._lineage(s)))
+
+    def _lineage(self, source: Source | None) -> Iterator[Name]:
+        seen = set[Source]()
+        while source and source not in seen:
+            seen.add(source)
+            yield from self._names(source)
+            source = self._parents.get(source)
+
+    def _names(self, source: Source) -> Iterator[Name]:
+        if origin := self._origins.get(source):
+            yield origin.key
+        if isinstance(source, DeclaredSource) and source.declared_by.data.get("kind"):
+            yield identify(source.declared_by, self.environments[0].namespace).key
+        elif not origin:
+            yield self.place(source.path)
+
+    @cached_property
+    def _origins(self) -> Mapping[Source, Manifest]:
+        return self.contents.origins
+
+    @cached_property
+    def _refs(self) -> dict[Source, SourceRef]:
+        return self._reader.refs()
+
+    @cached_property
+    def _parents(self) -> dict[Source, Source | None]:
+        """Each deployed source leads to the source that holds its declaration."""
+        sources = self.contents.sources
+        holders = {document: source for source in sources for document in source.documents}
+        listers = {each.ref: source for source in sources for each in source.deployed}
+        listed = {s: listers[ref] for s, ref in self._refs.items() if ref in listers}
+        return {**{s: holders.get(m.document) for s, m in self._origins.items()}, **listed}
+
+
+def newly_broken(
+    old: Side, was: Sequence[Uncounted], new: Side, now: Sequence[Uncounted]
+) -> list[Uncounted]:
+    """Those of `now` that the repository's files break, and did not break before."""
+    before = [entry for entry in was if entry.failure == "files"]
+    counts, details = Counter(map(old.name_of, before)), {entry.detail for entry in before}
+    fresh = []
+    # One object can fail several times, as an ApplicationSet does. Equal errors pair up first.
+    for entry in sorted(now, key=lambda each: each.detail not in details):
+        if entry.failure == "files":
+            counts[new.name_of(entry)] -= 1
+            fresh += [entry] * (counts[new.name_of(entry)] < 0)
+    return fresh
+
+
+def _keys(sources: Iterable[Source], environment: Environment) -> Iterator[Key]:
+    return (identify(d, environment.namespace).key for s in sources for d in s.documents)
+
+
+def _without(environment: Environment, dropped: Collection[Source]) -> Environment:
+    contents = environment.contents
+    gone = [source for source in contents.sources if source in dropped]
+    entries, paths = {e for source in gone for e in source.uncounted}, {s.path for s in gone}
+    kept = replace(
+        contents,
+        sources=[source for source in contents.sources if source not in dropped],
+        uncounted=[entry for entry in contents.uncounted if entry not in entries],
+        broken={path: lines for path, lines in contents.broken.items() if path not in paths},
+    )
+    return replace(environment, contents=kept)
