@@ -85,15 +85,15 @@ def test_diff_pairs_by_name(cli):
     assert "1 environment added; 1 environment removed" in cli("diff", "old", "new").out
 
 
-def test_recommend_advises_and_writes_each(cli):
+def test_recommend_reports_on_each(cli):
     repository(staging=1, prod=2)
     usage = write_usage(Path("usage.csv"), rows())
     for output in ("table", "markdown", "csv", "html"):
         assert "staging" in cli("recommend", "--usage", usage, "-o", output).out
-    result = cli("recommend", "--usage", usage, "--write", "-o", "json")
+    result = cli("recommend", "--usage", usage, "-o", "json")
     assert {each["environment"] for each in result.json["recommendations"]} == {"staging", "prod"}
     assert result.json["uncounted"] == []
-    assert "changed staging/web.yaml\nchanged prod/web.yaml" in result.err
+    assert "Choose the one that was measured with --env." in result.err
 
 
 def test_destination_clusters_are_environments(cli, monkeypatch):

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from support.builders import container, deployment, write_yaml
+from support.builders import container, deployment, policy_data, write_yaml
 from support.usage import rows, write_usage
+from support.writing import files
 
 WEB = deployment(container(requests={"cpu": "1", "memory": "2Gi"}))
 ADVISE = "recommend", "web.yaml", "--usage", "usage.csv"
@@ -38,6 +39,40 @@ def test_check_fails_until_the_advice_is_written(cli, web, flags):
     assert result.err.endswith("Advice is pending for 1 container.\n")
     cli(*ADVISE, "--write")
     assert cli(*ADVISE, "--check", *flags).status == 0
+
+
+def two_environments(tmp_path, **prod):
+    """Each has `web` unless `prod` says otherwise, and an unmeasured `db`. Return prod's file."""
+    write_usage(tmp_path / "usage.csv", rows())
+    for name, metadata in (("staging", {}), ("prod", prod)):
+        web, db = (
+            {**WEB, "metadata": {**WEB["metadata"], **own}} for own in (metadata, {"name": "db"})
+        )
+        (tmp_path / name).mkdir()
+        path = write_yaml(tmp_path / name / "web.yaml", web, db)
+    environments = [{"name": name, "paths": [name]} for name in ("staging", "prod")]
+    write_yaml(tmp_path / "podsize.yaml", policy_data(environments=environments))
+    return path
+
+
+@pytest.mark.parametrize("only", [[], ["--env", "*"]])
+@pytest.mark.parametrize("flag", ["--write", "--diff", "--check"])
+def test_one_usage_does_not_size_two_environments(cli, tmp_path, flag, only):
+    two_environments(tmp_path)
+    before, result = files(), cli("recommend", "--usage", "usage.csv", flag, *only)
+    assert (result.status, result.out, files()) == (2, "", before)
+    assert "staging, prod" in result.err.replace(" and", ",")
+    assert "--env" in result.err
+
+
+@pytest.mark.parametrize(
+    ("prod", "flags"), [({}, ["--env", "staging"]), ({"namespace": "p"}, []), ({"name": "api"}, [])]
+)
+def test_the_flag_or_the_usage_tells_which_one_was_measured(cli, tmp_path, prod, flags):
+    path = two_environments(tmp_path, **prod)
+    before, result = path.read_text(), cli("recommend", "--usage", "usage.csv", "--write", *flags)
+    assert (result.status, path.read_text()) == (0, before)
+    assert "changed staging/web.yaml" in result.err
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._advice.combining import combined, in_environment
-from podsize._advice.drafts import is_selected
+from podsize._advice.drafts import is_selected, usage_by_pod_set
 from podsize._advice.recommending import recommend as advise_on
 from podsize._advice.survey import survey
 from podsize._advice.usage.history import ContainerHistory
@@ -23,6 +23,7 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.recommendation import Advice, StrategyName
 from podsize._model.values.keys import Key
+from podsize._model.wording import some_of
 from podsize._policy.sizing.overrides import Overrides
 from podsize._sources.source import WriteRequest
 
@@ -33,6 +34,8 @@ class AdviceSpec(Struct, frozen=True):
     strategy: StrategyName
     selector: Selector = ()
     max_step: int | None = None
+    is_acted_on: bool = False
+    """Whether files or an exit status follow from the advice, with no one to read it first."""
 
     def applied_to(self, policy: PolicySpec | None) -> PolicySpec:
         policy = policy or PolicySpec()
@@ -73,12 +76,11 @@ def _for_environments(
     histories, notes = read_histories(
         usage, _containers(analyses, spec.selector, run), run.listener
     )
-    keys = [workload.key for analysis in analyses for workload in analysis.workloads]
-    if len(plans) > 1 and len(set(keys)) < len(keys):
-        run.listener.note(
-            "note: environments that hold the same workload are all sized by this one usage. "
-            "Choose the one that was measured with --env."
-        )
+    if doubt := _ambiguity(analyses, histories, spec.applied_to(run.policy), spec.selector):
+        fix = "Choose the one that was measured with --env."
+        if spec.is_acted_on:
+            raise PodsizeError(f"{doubt} {fix}")
+        run.listener.note(f"note: {doubt} This report sizes them all by it. {fix}")
     results = [
         _for_environment(run, plan, (histories, notes), spec, knows_runtimes, for_writing)
         for plan in plans
@@ -89,6 +91,34 @@ def _for_environments(
     whole = combined(parts)
     to_write = [] if _has_error(whole) else [plan for _, plan in results if plan]
     return Recommended(whole, parts, analyses, to_write)
+
+
+def _ambiguity(
+    analyses: Sequence[Analysis],
+    histories: Sequence[ContainerHistory],
+    policy: PolicySpec,
+    selector: Selector,
+) -> str | None:
+    """Name a measured workload that is to be sized, and whose pods several environments claim."""
+    if len(analyses) < 2:
+        return None
+    claims: dict[int, list[str]] = {}
+    to_size: dict[int, Key] = {}
+    for analysis in analyses:
+        usage = usage_by_pod_set(analysis, histories, policy)
+        for workload in analysis.workloads:
+            for pod_set in workload.pod_sets:
+                for history in usage.get((workload.key, pod_set.name), ()):
+                    claims.setdefault(id(history), []).append(str(analysis.environment))
+                    if is_selected(selector, workload, pod_set):
+                        to_size.setdefault(id(history), workload.key)
+    for measured, key in to_size.items():
+        if len(names := dict.fromkeys(claims[measured])) > 1:
+            return (
+                f"the usage of {key} could be from any of these environments: "
+                f"{some_of(names, most=12)}."
+            )
+    return None
 
 
 def _for_environment(

@@ -102,7 +102,7 @@ def command(
         raise click.UsageError("--selector needs a PATH, --cluster or --existing for the labels.")
     from podsize._app.commands.recommending import AdviceSpec, recommend
 
-    spec = AdviceSpec(strategy, selector or (), max_step)
+    spec = AdviceSpec(strategy, selector or (), max_step, is_acted_on=edits_files or check)
     result = recommend(run, usage, spec, for_writing=edits_files)
     if show_diff:
         print_findings(result.advice.findings)
