@@ -76,7 +76,7 @@ def test_boundary_request(arguments, default, expected):
 @pytest.mark.parametrize(
     ("old", "new", "bounds", "expected"),
     [
-        (("300m", 1), "100m", None, ("100m", "333m")),
+        (("300m", 1), "100m", None, ("100m", "340m")),
         (("100m", None), "1", None, ("1", None)),
         ((None, 1), "2", None, ("2", "2")),
         (("0", "0"), "2", None, ("2", None)),
@@ -94,6 +94,52 @@ def test_a_resize_stays_inside_every_bound(old, new, bounds, expected):
     assert tuple(side.get("cpu") for side in sizes(plan)) == expected
     assert pod_set(plan)["admitted"]
     assert ("clamped" in codes(plan)) == (expected[0] != new or "Ratio" in str(bounds))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "bounds", "expected"),
+    [
+        (("10Gi", "14Gi"), "12Gi", None, ("12Gi", "17204Mi")),
+        (("1G", "1G"), "1500M", None, ("1500M", "1500M")),
+        (("1G", "1500M"), "1G", None, ("1G", "1500M")),
+        (("10Gi", "14Gi"), "12Gi", limit_range(max={"memory": "16Gi"}), ("11702Mi", "16Gi")),
+        (("1Gi", "3Gi"), "2Gi", limit_range(max={"memory": "4G"}), ("1271Mi", "3814Mi")),
+        (("1Gi", "3Gi"), "2Gi", limit_range("Pod", max={"memory": "4Gi"}), ("1365Mi", "4Gi")),
+        (
+            ("10Gi", "14Gi"),
+            "12Gi",
+            limit_range(maxLimitRequestRatio={"memory": "1.4"}),
+            ("12Gi", "17203Mi"),
+        ),
+    ],
+)
+def test_derived_memory_is_whole_mi_and_still_admitted(old, new, bounds, expected):
+    plan = resized(f"memory={new}", deployment(pair("memory", *old)), *filter(None, [bounds]))
+    assert tuple(side["memory"] for side in sizes(plan)) == expected
+    assert pod_set(plan)["admitted"]
+
+
+def test_under_any_bound_derived_memory_is_whole_mi():
+    rng, resizes = Random(2), 0
+    for _ in range(400):
+        requests = [rng.randint(50, 900) for _ in range(rng.randint(1, 3))]
+        limits = [request + rng.randint(0, request // 2) for request in requests]
+        most = {"memory": f"{sum(limits) + rng.randint(0, 2000)}Mi"}
+        pairs = enumerate(zip(requests, limits, strict=True))
+        containers = [pair("memory", f"{r}Mi", f"{n}Mi", f"c{i}") for i, (r, n) in pairs]
+        level = rng.choice([{}, {}, {"resources": {"limits": most}}])
+        ratio = {"memory": rng.choice(["1.5", "1.7", "3"])}
+        bounds = limit_range(rng.choice(["Pod", "Container"]), max=most, maxLimitRequestRatio=ratio)
+        objects = deployment(*containers, pod=level), bounds
+        if codes(planned(*objects), "error"):
+            continue
+        plan = resized(f"memory={rng.randint(20, 3000)}Mi", *objects)
+        assert pod_set(plan)["admitted"]
+        assert not codes(plan, "error")
+        amounts = [side["memory"] for each in containers for side in sizes(plan, each["name"])]
+        assert all(amount.endswith(("Mi", "Gi", "M")) for amount in amounts), (objects, amounts)
+        resizes += 1
+    assert resizes > 200
 
 
 def test_only_the_resized_container_yields_to_a_pod_bound():

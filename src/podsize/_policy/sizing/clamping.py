@@ -2,10 +2,11 @@
 
 A clamped value is one number, such as a memory size, from which a container's request and
 limit follow. Each is first clamped to its own bounds. If the pod as a whole is then out of
-bounds, the values at fault move in proportion, with admission itself as the judge.
+bounds, the values at fault move in proportion, with admission itself as the judge. Last, what
+was derived is rounded, if admission accepts that too.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from podsize._admission.admit import admit
 from podsize._admission.limit_ranges import Bounds, ratio_exceeded
@@ -13,9 +14,10 @@ from podsize._model.findings.codes import Sizing
 from podsize._model.objects.pod import SIDES, Side
 from podsize._model.results.analysis import Violation
 from podsize._model.results.decisions import Bound
-from podsize._model.values.amounts import WHOLE, ceil_div, format_amount, step_of
+from podsize._model.values.amounts import MI, WHOLE, ceil_div, format_amount, step_of
 from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
 from podsize._policy.sizing.proportion import largest_amount
+from podsize._policy.sizing.rounding import is_round, multiples_around
 
 Values = tuple[int, int | None]
 """A request and a limit. None leaves the limit as it is."""
@@ -31,12 +33,15 @@ class ClampedValue:
         values: Callable[[int], Values],
         floors: Sequence[Bound] = (),
         ceilings: Sequence[Bound] = (),
+        round_limits: Callable[[Values], Sequence[int]] = lambda _: (),
     ) -> None:
         self.entry = entry
         self.resource = resource
         self.what = what
         self.wanted = self.current = wanted
         self.values = values
+        self.round_limits = round_limits
+        """The limits to try in place of a derived one, the best first."""
         self.floor = max(floors, default=None)
         self.ceiling = min(ceilings, default=None)
         self.held_by: Bound | None = None
@@ -48,11 +53,33 @@ class ClampedValue:
             current = self.ceiling.amount - self.ceiling.amount % step
         if self.floor and current < self.floor.amount:
             current = ceil_div(self.floor.amount, step) * step
+        self.put(current, self.values(current))
+
+    def put(self, current: int, values: Values) -> None:
         self.current = current
-        request, limit = self.values(current)
+        request, limit = values
         self.entry.put("requests", self.resource, request)
         if limit is not None:
             self.entry.put("limits", self.resource, limit)
+
+    def roundings(self) -> Iterator[tuple[int, Values]]:
+        """What could be put, the roundest first. The last is what it has now."""
+        exact, options = self.current, []
+        if exact != self.wanted and not is_round(self.resource, exact):
+            low, high = self.floor, self.ceiling
+            options = [
+                amount
+                for amount in multiples_around(exact, MI, upward=exact > self.wanted)
+                if not (low and amount < low.amount) and not (high and amount > high.amount)
+            ]
+        # A limit that has reached its bound stays there, though its request is rounded away.
+        first = self.round_limits(self.values(exact))
+        for current in (*options, exact):
+            request, _ = values = self.values(current)
+            for limit in (*first, *self.round_limits(values)):
+                if limit > request:
+                    yield current, (request, limit)
+            yield current, values
 
 
 def container_bounds(entries: Iterable[Bounds], resource: str, rule: str) -> list[Bound]:
@@ -108,8 +135,26 @@ def settle(
     if clamped_values and (pod_wide or sizing.pod_set.pod.pod_level):
         _settle_pod(sizing, clamped_values, sides)
     for clamped in clamped_values:
+        _round(sizing, clamped, sides)
         if clamped.held_by:
             _warn(sizing, clamped, clamped.held_by)
+
+
+def _round(sizing: PodSizing, clamped: ClampedValue, sides: Sequence[Side]) -> None:
+    """Take the first rounding that gives admission nothing new to refuse."""
+
+    def refusals() -> set[object]:
+        found = admit(sizing.pod(), sizing.rules).violations if sizing.is_bounded else ()
+        return {each.identity for each in found if sides == SIDES or each.side in sides}
+
+    options = list(clamped.roundings())
+    if options[0] == options[-1]:
+        return
+    known = refusals()
+    for option in options:
+        clamped.put(*option)
+        if refusals() <= known:
+            return
 
 
 def _warn(sizing: PodSizing, clamped: ClampedValue, bound: Bound) -> None:

@@ -8,9 +8,10 @@ from podsize._model.objects.document import dig
 from podsize._model.objects.edits import Author
 from podsize._model.objects.pod import Side
 from podsize._model.results.decisions import Bound, Decision, Origin
-from podsize._model.values.amounts import MEMORY, WHOLE, format_amount
+from podsize._model.values.amounts import MEMORY, MI, WHOLE, format_amount
 from podsize._policy.sizing.clamping import ClampedValue, clamped_request, container_bounds, settle
 from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
+from podsize._policy.sizing.rounding import is_round
 
 
 class _Size(NamedTuple):
@@ -28,7 +29,11 @@ class _Size(NamedTuple):
         return self.origin in ("class", "policy")
 
     def request(self, limit: int) -> int:
-        return limit * self.ratio.numerator // (self.ratio.denominator * WHOLE) * WHOLE
+        """The request under `limit`, rounded down to whole Mi unless someone wrote that value."""
+        exact = limit * self.ratio.numerator // (self.ratio.denominator * WHOLE) * WHOLE
+        if exact in (limit, self.entry.container.requests.get(MEMORY)) or is_round(MEMORY, exact):
+            return exact
+        return exact - exact % MI or exact
 
 
 _SAME = Fraction(1)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from podsize._admission.limit_ranges import ratio_exceeded
 from podsize._model.findings.codes import Sizing
 from podsize._model.results.decisions import Bound, Decision
-from podsize._model.values.amounts import MEMORY, WHOLE, format_amount, step_of
+from podsize._model.values.amounts import CPU, MEMORY, MI, WHOLE, format_amount, is_bytes, step_of
 from podsize._policy.sizing.clamping import (
     ClampedValue,
     Values,
@@ -22,6 +22,11 @@ from podsize._policy.sizing.proportion import (
     request_at_most,
     scaled_limit,
 )
+from podsize._policy.sizing.rounding import is_round, multiples_around
+
+_CPU_STEP = 10
+_ROUNDED_CPU = 100
+"""Below this many millicores, a step would change the limit's ratio too much."""
 
 
 def resize(sizing: PodSizing, resource: str) -> None:
@@ -80,8 +85,9 @@ class _Resizing:
             return clamped_request(self.sizing, entry, resource, wanted)
         elif self.limit > 0:
             ceilings = [*ceilings, Bound(self.limit, "the LimitRange's default limit")]
+        floors = [*floors, *self.floors]
         return ClampedValue(
-            entry, resource, "request", wanted, self._values, [*floors, *self.floors], ceilings
+            entry, resource, "request", wanted, self._values, floors, ceilings, self._round_limits
         )
 
     def _values(self, request: int) -> Values:
@@ -93,8 +99,26 @@ class _Resizing:
             limit = min([self.least_limit, *(bound.amount for bound in self.size_ceilings)])
         if self.sizes and limit not in self.sizes:
             limit = next_value(self.sizes, limit)
-            request = max(request, request_at_most(*old, limit))
+            most = request_at_most(*old, limit)
+            stays = most == limit or is_round(self.resource, most)
+            request = max(request, most if stays else most - most % MI)
         return request, max(self._within_ratio(request, limit), request)
+
+    def _round_limits(self, values: Values) -> list[int]:
+        request, limit = values
+        if limit is None or limit in (request, largest_amount(self.resource)):
+            return []
+        if limit in (self.limit, self.least_limit, *self.sizes):  # Someone chose this one.
+            return [limit]
+        floors = [bound.amount for bound in self.size_floors]
+        if is_bytes(self.resource):
+            options = multiples_around(limit, MI, upward=limit - limit % MI not in floors)
+        elif self.resource == CPU and limit * self.basis != self.limit * request:
+            options = multiples_around(limit, _CPU_STEP, upward=True)[: limit >= _ROUNDED_CPU]
+        else:
+            return []
+        most = min([largest_amount(self.resource), *(b.amount for b in self.size_ceilings)])
+        return [option for option in options if max(floors, default=0) <= option <= most]
 
     def _within_ratio(self, request: int, limit: int) -> int:
         step = step_of(self.resource)
@@ -134,12 +158,12 @@ class _Resizing:
             container = self.entry.container
             text = f"the scaled {self.resource} limit of {container} is capped at 2⁶³ − 1."
             self.sizing.note(Sizing.OVERFLOW, container.path, text + " Check the request.")
-        if limit < scaled and self.ratios:
+        if limit < scaled and self._within_ratio(request, scaled) < scaled:
             self._warn(f"limit is {self._spell(limit)}", min(self.ratios).name)
             return Decision(limit, "resize", basis, "user", held_by=min(self.ratios))
         if scaled < self.least_limit:
             return Decision(limit, "resize", basis, "user", raised_to="known-need")
-        return Decision(limit, "resize", basis, "user")
+        return Decision(limit, "resize", basis + ", rounded" * (limit != scaled), "user")
 
     def _warn(self, outcome: str, bound: str) -> None:
         container = self.entry.container
