@@ -119,10 +119,72 @@ def test_advice_for_requests_only_keeps_the_limit():
     assert (resources["requests"]["cpu"], resources["limits"]["cpu"]) == ("150m", "200m")
 
 
-def test_a_value_that_the_advice_did_not_change_follows_the_manifest():
-    entry = advice(cpu="300m", memory="50Mi", current={"requests": {"cpu": "1", "memory": "50Mi"}})
-    requests = Server(advice=[entry]).review(pod(APP)).resources()["requests"]
-    assert requests == {"cpu": "300m", "memory": "100Mi"}
+CUT = advice(
+    cpu="131m",
+    memory="1664Mi",
+    limits={"memory": "1664Mi"},
+    current={"requests": {"cpu": "2", "memory": "4Gi"}, "limits": {"memory": "4Gi"}},
+)
+
+
+def sized(cpu="2", memory="4Gi", limit=None, annotations=None, **limits):
+    app = container("app", {"cpu": cpu, "memory": memory}, {"memory": limit or memory, **limits})
+    return pod(app, annotations=annotations)
+
+
+@pytest.mark.parametrize(
+    ("arrived", "change"),
+    [
+        (sized(memory="8Gi"), "memory request is 8Gi, and the advice was for 4Gi"),
+        (sized(limit="8Gi"), "memory limit is 8Gi, and the advice was for 4Gi"),
+        (sized(cpu="3"), "cpu request is 3, and the advice was for 2"),
+        (pod(container("app", {"cpu": "2", "memory": "4Gi"})), "memory limit is none"),
+    ],
+)
+def test_a_size_that_someone_changed_after_the_advice_stays(arrived, change):
+    answer = Server(advice=[CUT]).review(arrived)
+    assert (answer.patch, answer.codes) == ([], ["advice-outdated"])
+    assert change in answer.warnings[0]
+
+
+def test_a_size_that_an_annotation_raised_after_the_advice_stays():
+    answer = Server(advice=[CUT]).review(sized(annotations={"podsize.dev/memory": "8Gi"}))
+    assert answer.resources()["requests"] == {"cpu": "2", "memory": "8Gi"}
+    assert answer.codes == ["advice-outdated"]
+
+
+@pytest.mark.parametrize(
+    "arrived", [sized(), sized("2000m", "4096Mi"), sized(cpu="131m"), sized("131m", "1664Mi")]
+)
+def test_advice_holds_while_it_is_pending_or_written_and_on_a_second_call(arrived):
+    server = Server(advice=[CUT])
+    answer = server.review(arrived)
+    assert (answer.resources(), answer.codes) == (CUT["recommended"], [])
+    again = server.review(answer.pod)
+    assert (again.patch, again.codes) == ([], [])
+
+
+@pytest.mark.parametrize("knows_cluster", [True, False])
+@pytest.mark.parametrize("limits", [{}, {"memory": "1Gi"}])
+def test_a_limit_ranges_default_is_no_change_whether_or_not_recommend_knew_it(
+    limits, knows_cluster
+):
+    current = {"requests": {"cpu": "1", "memory": "512Mi"}, "limits": limits}
+    entry = advice(cpu="300m", memory="512Mi", limits=limits, current=current)
+    note = "LimitRanger plugin set: memory limit for container app"
+    app = container("app", current["requests"], {"memory": "1Gi"})
+    cluster = [limit_range(default={"memory": "1Gi"})] if knows_cluster else None
+    server = Server(advice=[entry], cluster=cluster)
+    answer = server.review(pod(app, annotations={"kubernetes.io/limit-ranger": note}))
+    assert (answer.resources()["requests"]["cpu"], answer.codes) == ("300m", [])
+    assert server.review(answer.pod).patch == []
+
+
+def test_advice_that_was_made_for_the_policys_sizes_applies():
+    current = {"requests": {"cpu": "250m", "memory": "1Gi"}, "limits": {"memory": "1Gi"}}
+    entry = advice(cpu="100m", memory="2Gi", limits={"memory": "2Gi"}, current=current)
+    answer = Server(GENERAL, advice=[entry]).review(pod())
+    assert (answer.resources(), answer.codes) == (entry["recommended"], ["limit-added"])
 
 
 def test_a_request_whose_hpa_would_have_to_move_is_held():
@@ -161,7 +223,9 @@ def test_a_file_of_the_first_release_is_applied_as_it_was():
 def test_a_file_of_the_first_release_may_have_no_advice_for_a_container():
     entries = json.loads((ROOT / "tests/stored/recommendations-v1-partial.json").read_text())
     server = Server(advice=entries["recommendations"])
-    answer = server.review(owned("ReplicaSet", "web-7", {"pod-template-hash": "7"}))
+    arrived = owned("ReplicaSet", "web-7", {"pod-template-hash": "7"})
+    arrived["spec"]["containers"] = [container("app", APP["resources"]["requests"])]
+    answer = server.review(arrived)
     assert answer.resources()["requests"] == {"cpu": "405m", "memory": "467Mi"}
 
 

@@ -179,6 +179,7 @@ class Webhook(Family):
     COUNTED_FROM_TEMPLATE = warning("A queued or gang-scheduled pod is left as it is")
     PINNED_TO_NODE = warning("A pod that has its node gets no node selection from its class")
     ADVICE_NEEDS_HPA = warning("Advice that also moves an HPA's target is not applied to pods")
+    ADVICE_OUTDATED = warning("A container whose sizes changed after the advice is left as it is")
 
 
 def all_codes() -> dict[str, Code]:

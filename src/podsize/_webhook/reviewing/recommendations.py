@@ -8,8 +8,9 @@ from podsize._kinds.owners.resolver import pod_set_among
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field
-from podsize._model.objects.pod import SIDES
-from podsize._model.values.amounts import CPU, MEMORY, ceil_div, step_of
+from podsize._model.objects.pod import SIDES, Resources, Side
+from podsize._model.results.analysis import PlannedContainer
+from podsize._model.values.amounts import CPU, MEMORY, ceil_div, format_amount, step_of
 from podsize._policy.sizing.overrides import Resize
 from podsize._policy.sizing.proportion import scaled_limit
 from podsize._webhook.reviewing.owners import Owner
@@ -24,6 +25,47 @@ class ContainerAdvice(NamedTuple):
     resizes: Mapping[str, Resize]
     held: tuple[str, ...]
     """The resources whose advice is only right together with a new target for an HPA."""
+    current: Resources | None
+    """The sizes for which the advice was made. None if the usage did not record them."""
+    recommended: Resources
+
+    def change_in(self, container: PlannedContainer) -> str | None:
+        """Say how a container, planned without advice, differs from the one that was advised."""
+        for resource in (MEMORY, CPU):
+            if self.current is None or self._is_written(container, resource):
+                continue
+            for side in SIDES:
+                if not _has_value(container, self.current, side, resource):
+                    now, then = (
+                        _spell(resource, sizes.side(side).get(resource))
+                        for sizes in (container.admitted, self.current)
+                    )
+                    return f"its {resource} {side[:-1]} is {now}, and the advice was for {then}"
+        return None
+
+    def pending_for(self, container: PlannedContainer) -> "ContainerAdvice":
+        """Leave out the resources whose advice has since been written."""
+        done = [r for r in (CPU, MEMORY) if self._is_written(container, r)]
+        return self._replace(
+            resizes={r: resize for r, resize in self.resizes.items() if r not in done},
+            held=tuple(r for r in self.held if r not in done),
+        )
+
+    def _is_written(self, container: PlannedContainer, resource: str) -> bool:
+        return all(_has_value(container, self.recommended, side, resource) for side in SIDES)
+
+
+def _has_value(container: PlannedContainer, sizes: Resources, side: Side, resource: str) -> bool:
+    if expected := _whole(resource, sizes.side(side).get(resource, 0)):
+        return expected == _whole(resource, container.admitted.side(side).get(resource, 0))
+    # The advice may have been made without the LimitRange or the policy that fills this gap.
+    decision = container.decisions.get((side, resource))
+    is_annotated = decision is not None and decision.origin == "annotation"
+    return not (container.declared.side(side).get(resource) or is_annotated)
+
+
+def _spell(resource: str, amount: int | None) -> str:
+    return format_amount(resource, amount) if amount else "none"
 
 
 class Recommendations:
@@ -65,11 +107,17 @@ def _read_advice(entry: Field) -> ContainerAdvice:
         entry["container"].required().text(),
         {resource: resize for resource, resize in resizes.items() if resource not in targets},
         tuple(resource for resource in resizes if resource in targets),
+        _read_sizes(entry["current"]) if entry["current"].value is not None else None,
+        _read_sizes(entry["recommended"]),
     )
 
 
+def _read_sizes(size: Field) -> Resources:
+    return Resources(*(size[side].amounts() for side in SIDES))
+
+
 def _read_resizes(new: Field, old: Field) -> dict[str, Resize]:
-    """Only what the advice changes: the rest must stay free to change in the manifest."""
+    """Only what the advice changes."""
     sides = [size[side].amounts() for size in (new, old) for side in SIDES]
     resizes = {}
     for resource in (CPU, MEMORY):
@@ -84,7 +132,7 @@ def _read_resizes(new: Field, old: Field) -> dict[str, Resize]:
 
 
 def _resize(resource: str, request: int, limit: int, old_request: int, old_limit: int) -> Resize:
-    """A limit that is advised in proportion stays so if the manifest has changed since."""
+    """A limit that is advised in proportion stays so if a bound moves the request."""
     if not (limit or old_limit):
         return Resize(request)
     if request <= limit == old_limit:

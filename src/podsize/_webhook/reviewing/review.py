@@ -1,6 +1,6 @@
 """The decision for one pod. Pure: everything that it needs is passed in."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,18 +18,19 @@ from podsize._model.objects.fields import Field, Reporter
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import PodSet, Workload
 from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import PlannedContainer
 from podsize._model.values.keys import Key
 from podsize._policy.annotations import ON_WORKLOAD, PATCHED, check_annotations
 from podsize._policy.catalog import catalog_for
 from podsize._policy.ignoring import without_ignored
-from podsize._policy.sizing.overrides import Overrides, container_overrides
-from podsize._policy.sizing.pod_set import Sized, size
+from podsize._policy.sizing.overrides import Overrides, Resize, container_overrides
+from podsize._policy.sizing.pod_set import Sized, size, unsized
 from podsize._webhook.reviewing.cluster_view import ClusterView
 from podsize._webhook.reviewing.mark import write_mark
 from podsize._webhook.reviewing.owners import counted_by, owners_of
 from podsize._webhook.reviewing.patch import resource_edits
 from podsize._webhook.reviewing.placing import applicable, placed_fields
-from podsize._webhook.reviewing.recommendations import Recommendations
+from podsize._webhook.reviewing.recommendations import ContainerAdvice, Recommendations
 from podsize._webhook.reviewing.recovering import RecoveredPod, recover
 
 _MIRROR = "kubernetes.io/config.mirror"
@@ -88,7 +89,8 @@ class _Reviewer:
             knows_cluster=cluster.knows_cluster,
         )
         self._check_annotations()
-        sized = self._size(replace(self.arrived, pod=recovered.declared), recovered)
+        pod_set = replace(self.arrived, pod=recovered.declared)
+        sized = self._size(pod_set, recovered, self._advice(pod_set, recovered), self.decided)
         if sized is None:
             return self._outcome()
         patch = self._patch(sized, recovered)
@@ -99,11 +101,13 @@ class _Reviewer:
         """Only warn: a container that an annotation names may yet be injected."""
         check_annotations(Workload(self.manifest, (self.arrived,)), self.root)
 
-    def _size(self, pod_set: PodSet, recovered: RecoveredPod) -> Sized | None:
+    def _size(
+        self, pod_set: PodSet, recovered: RecoveredPod, advice: Overrides, reporter: Reporter
+    ) -> Sized | None:
         """None if the pod breaks the policy."""
         config, key = self.config, self.key
-        asks = container_overrides(key, pod_set, Field(self.data, (), self.decided), self._advice())
-        if self.decided.errors:
+        asks = container_overrides(key, pod_set, Field(self.data, (), reporter), advice)
+        if reporter.errors:
             return None
         catalog = catalog_for(key.namespace, config.policy, self.policy.classes)
         default = catalog.default.name if catalog.default else ""
@@ -115,27 +119,48 @@ class _Reviewer:
             pinned=key.kind == "DaemonSet" or bool(pod_set.pod.spec.get("nodeName")),
             knows_cluster=config.cluster.knows_cluster,
         )
-        sized = size(pod_set, asks, catalog, recovered.rules, self.decided)
-        if self.decided.errors:
+        sized = size(pod_set, asks, catalog, recovered.rules, reporter)
+        if reporter.errors:
             return None
         for notes in omitted.values():
             for code, text in notes:
-                self.decided.report(code, (), text)
+                reporter.report(code, (), text)
         return sized
 
-    def _advice(self) -> Overrides:
-        advice = self.config.recommendations.for_pod(self.key.namespace, self.owners)
-        for name, each in advice.items():
-            for resource in each.held:
-                text = (
-                    f"the {resource} of container {name} is not resized, because its HPA's target "
-                    "must move with it. Use podsize recommend --write."
-                )
-                self.root.report(Webhook.ADVICE_NEEDS_HPA, text)
-        pod_set = self.arrived.name
+    def _advice(self, pod_set: PodSet, recovered: RecoveredPod) -> Overrides:
+        listed = self.config.recommendations.for_pod(self.key.namespace, self.owners)
+        advice = {name: each for name, each in listed.items() if each.resizes or each.held}
+        if not advice:
+            return Overrides()
+        # `recommend` saw the pod with the policy and the defaults applied, so compare with that.
+        unadvised = self._size(pod_set, recovered, Overrides(), Reporter(self.manifest.document))
         return Overrides(
-            resizes={(self.key, pod_set, name): a.resizes for name, a in advice.items()}
+            resizes={
+                (self.key, pod_set.name, name): self._resizes(advice[name], container)
+                for container in (unadvised or unsized(pod_set, recovered.rules)).containers
+                if (name := container.declared.name) in advice
+            }
         )
+
+    def _resizes(
+        self, advice: ContainerAdvice, container: PlannedContainer
+    ) -> Mapping[str, Resize]:
+        name = advice.container
+        if change := advice.change_in(container):
+            text = (
+                f"container {name} is not resized, because {change}. "
+                "Run podsize recommend on its manifest again."
+            )
+            self.root.report(Webhook.ADVICE_OUTDATED, text)
+            return {}
+        pending = advice.pending_for(container)
+        for resource in pending.held:
+            text = (
+                f"the {resource} of container {name} is not resized, because its HPA's target "
+                "must move with it. Use podsize recommend --write."
+            )
+            self.root.report(Webhook.ADVICE_NEEDS_HPA, text)
+        return pending.resizes
 
     def _patch(self, sized: Sized, recovered: RecoveredPod) -> list[Json]:
         fields = placed_fields(sized.placement, recovered, self.config.cluster)
