@@ -58,6 +58,15 @@ def nested_kustomization():
     return "infra/kustomization.yaml", "resources: [apps.yaml, typo.yaml]\n"
 
 
+def kustomization_above_its_overlays():
+    """When it breaks, the overlay below it looks unused."""
+    overlay("apps/web")
+    put("k8s/infra.yaml", flux.kustomization("./apps", "infra"))
+    put("apps/web.yaml", flux.kustomization("./apps/web"))
+    put("apps/kustomization.yaml", {"resources": ["web.yaml"]})
+    return "apps/kustomization.yaml", "resources: [web.yaml, typo.yaml]\n"
+
+
 def helm_release():
     put("k8s/web.yaml", flux.release())
     return chart()
@@ -88,6 +97,7 @@ PATHS = [plain_file, overlay, chart, whole_helmfile]
 DEPLOYED = [
     kustomization,
     nested_kustomization,
+    kustomization_above_its_overlays,
     helm_release,
     argo_application,
     helmfile_release,
@@ -116,6 +126,7 @@ def test_breaking_a_source_is_one_new_error_and_removes_nothing(cli, breakage):
     assert result.status in (1, 2)
     assert (changed(result), result.json["quotas"]) == ({}, [])
     assert result.out.count("this change breaks") == 1
+    assert "apps/web" not in [each["file"] for each in result.json["uncounted"]]
 
 
 def test_mending_a_source_passes_and_adds_nothing(cli, breakage):

@@ -74,15 +74,18 @@ class Side:
         return {*below, *(name for name in gaps if isinstance(name, Key))}
 
     def drop_orphans(self, other: "Side") -> None:
-        """Drop what is read bare only because the object that deploys it is in a gap."""
+        """Drop what looks bare or unused only because the object that deploys it is in a gap."""
         if not (gaps := self.gaps(self.contents, other, other.contents)):
             return
         deployed = (s for s in other._below(gaps, other.contents.sources) if s in other._parents)
         orphaned = {part for source in deployed for part in other._parts(source)}
         orphaned -= other._starts()
         dropped = set(self._below(orphaned & self._starts(), self.contents.sources))
-        kept = (_without(each, dropped) for each in self.environments)
-        if dropped and (left := [each for each in kept if each.contents.sources]):
+        unused = {e for e in self.contents.uncounted if not e.is_deployed}
+        entries = {entry for entry in unused if self.name_of(entry) in orphaned}
+        entries |= {entry for source in dropped for entry in source.uncounted}
+        kept = (_without(each, dropped, entries) for each in self.environments)
+        if (dropped or entries) and (left := [each for each in kept if each.contents.sources]):
             self.environments = left
 
     def _starts(self) -> set[str]:
@@ -147,10 +150,11 @@ def _keys(sources: Iterable[Source], environment: Environment) -> Iterator[Key]:
     return (identify(d, environment.namespace).key for s in sources for d in s.documents)
 
 
-def _without(environment: Environment, dropped: Collection[Source]) -> Environment:
+def _without(
+    environment: Environment, dropped: Collection[Source], entries: Collection[Uncounted]
+) -> Environment:
     contents = environment.contents
-    gone = [source for source in contents.sources if source in dropped]
-    entries, paths = {e for source in gone for e in source.uncounted}, {s.path for s in gone}
+    paths = {source.path for source in dropped}
     kept = replace(
         contents,
         sources=[source for source in contents.sources if source not in dropped],

@@ -42,12 +42,14 @@ def compare(
 ) -> Comparison:
     """`hidden` holds each side's objects whose source the other side could not render."""
     fixed, fresh = _unmatched(old.findings, new.findings)
-    if hidden[0]:
-        # What is no longer seen is not mended, and neither is a shortfall that it may have caused.
-        seen = {manifest.key for manifest in new.manifests}
-        fixed = [each for each in fixed if each.key in seen and each.code not in _FIT_CODES]
     uncounted, unseen = uncounted_changes(old, new, unrendered)
     unseen = tuple(each for each in unseen if not any(each.entry.key in keys for keys in hidden))
+    if hidden[0]:
+        # What is no longer seen is not mended, and neither is a shortfall that it may have caused.
+        then, now = (Counter(each.key for each in side.manifests) for side in (old, new))
+        seen = {key for key in now if now[key] >= then[key]}
+        fixed = [each for each in fixed if each.key in seen and each.code not in _FIT_CODES]
+        unseen = tuple(u for u in unseen if u.entry.is_deployed or u.entry in new.uncounted)
     old, new = _in_sight(old, hidden[0]), _in_sight(new, hidden[1])
     before, after = by_namespace(old.workloads), by_namespace(new.workloads)
     namespaces = {
