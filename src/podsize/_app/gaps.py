@@ -20,6 +20,13 @@ def require_counted(analyses: Sequence[Analysis]) -> None:
         raise PodsizeError(*_lines(failed, "not counted"), "So nothing was counted.")
 
 
+def require_compared(analyses: Sequence[Analysis]) -> None:
+    """A diff compares remote charts as they are written, so an old fault beside them is spared."""
+    failures = {entry.failure for each in analyses for entry in each.uncounted if entry.is_deployed}
+    if failures != {"files", None}:
+        require_counted(analyses)
+
+
 def require_read(environments: Iterable[Environment], policy: PolicySpec | None) -> None:
     """Raise if a check would pass over something, unless the user has silenced its warning."""
     unread: list[Uncounted] = []

@@ -183,6 +183,13 @@ def test_an_unchanged_broken_folder_does_not_fail(cli):
     assert cli("diff", "skeleton", "--base", "HEAD").status == 2
 
 
+def test_an_old_fault_beside_remote_charts_does_not_fail(cli):
+    case("render-and-check-ignore-gaps/repo/remote")
+    text(*kustomization())
+    commit()
+    assert (diff(cli).status, cli("plan", ".").status) == (0, 2)
+
+
 def test_a_missing_program_fails_though_both_sides_lack_it(cli, monkeypatch, tmp_path_factory):
     text("k8s/other.yaml", flux.web("other"))
     chart()
@@ -243,6 +250,16 @@ def test_a_check_does_not_pass_over_what_it_never_read(cli):
     assert "HelmRelease shop/web: not checked" in result.err
     put("podsize.yaml", policy_data(ignore=["not-counted"]))
     assert cli("write", "remote", "--check").status == 0
+
+
+def test_advice_is_not_checked_for_what_was_never_read(cli):
+    case("render-and-check-ignore-gaps/repo/remote")
+    text("web.yaml", flux.web("unmeasured"))
+    usage = ["-n", "demo", "--usage", CASES.parent / "advice" / "leak" / "usage.csv.gz"]
+    assert cli("recommend", "web.yaml", *usage, "--check").status == 0
+    result = cli("recommend", ".", *usage, "--check")
+    assert (result.status, "shop/web: not checked" in result.err) == (2, True)
+    assert cli("recommend", ".", *usage, "--fail-on=not-counted").status == 1
 
 
 @pytest.mark.parametrize("command", [["plan"], ["plan", "--suggest-quota=max"], ["write"]])

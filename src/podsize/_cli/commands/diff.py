@@ -3,7 +3,7 @@
 import click
 
 from podsize._app.commands.diffing import Diff, diff_paths, diff_since
-from podsize._app.gaps import require_counted
+from podsize._app.gaps import require_compared
 from podsize._app.run import Run
 from podsize._cli.options import fail_on_option, output_option, planning_options, stop_if_broken
 from podsize._cli.output import (
@@ -49,7 +49,7 @@ def command(run: Run, base: str | None, fail_on: FailOn, output: str) -> int:
     stop_if_broken(diff.problems)
     status = exit_status(findings, fail_on, diff.uncounted)
     if not status:
-        require_counted(diff.analyses)
+        require_compared(diff.analyses)
     return status
 
 

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from podsize._app.gaps import require_read
 from podsize._app.run import Run
 from podsize._app.usage import UsageSpec
 from podsize._cli.options import fail_on_option, output_option, planning_options, stop_if_broken
 from podsize._cli.output import (
+    FailOn,
     exit_status,
     output_width,
     print_findings,
@@ -18,7 +20,6 @@ from podsize._cli.output import (
     print_text,
 )
 from podsize._cli.usage_options import usage_options
-from podsize._model.findings.finding import Severity
 from podsize._model.objects.selectors import Selector, parse_selector
 from podsize._model.results.recommendation import STRATEGY_NAMES, Advice, StrategyName
 from podsize._model.wording import counted
@@ -68,7 +69,7 @@ def command(
     write: bool,
     show_diff: bool,
     check: bool,
-    fail_on: Severity,
+    fail_on: FailOn,
     output: str,
 ) -> int:
     """Size containers from real usage, and backtest the advice.
@@ -109,18 +110,21 @@ def command(
     else:
         _print(result, output)
     stop_if_broken(run.problems if run.has_paths else ())
-    status = exit_status(result.advice.findings, fail_on)
+    uncounted = [entry for each in result.analyses for entry in each.uncounted]
+    status = exit_status(result.advice.findings, fail_on, uncounted)
     if result.to_write:
         from podsize._cli.writing import write_changes
 
         status = write_changes(result.to_write, show_diff=show_diff) or status
     elif edits_files:
         print_lines(["No file was changed, because of the errors found."], err=True)
-    return (_check(result.advice) if check else 0) or status
+    return (_check(run, result.advice) if check else 0) or status
 
 
-def _check(advice: Advice) -> int:
+def _check(run: Run, advice: Advice) -> int:
     pending = sum(bool(each.changes or each.targets) for each in advice.recommendations)
+    if not pending:
+        require_read(run.environments, run.policy)
     text = f"Advice is pending for {counted(pending, 'container')}."
     print_lines([text if pending else "No advice is pending."], err=True)
     return int(pending > 0)
