@@ -21,7 +21,8 @@ inputs:
     default: "false"
   cache:
     description: Whether to keep the downloaded charts in the cache of GitHub Actions.
-    default: "true"
+    # Anyone who can open a pull request can read that cache, and a chart may be private.
+    default: ${{ github.event.repository.private }}
   comment:
     description: "Whether to keep the report as a comment. Needs `pull-requests: write`."
     default: "false"
@@ -90,6 +91,11 @@ runs:
         if [ -n "$BASE" ]; then
           # The checkout merges the pull request into a commit that may be newer than the event's.
           parents=$(git cat-file commit HEAD | sed -n '1,/^$/s/^parent //p')
+          if [ "$GITHUB_EVENT_NAME" = pull_request_target ] && [ "$BASE" = "$PULL_BASE" ] &&
+            [[ "$(git rev-parse HEAD) $parents" != *"$PULL_HEAD"* ]]; then
+            echo "::error title=podsize::The checkout lacks this pull request. Run on pull_request."
+            exit 2
+          fi
           if [ "$BASE" = "$PULL_BASE" ] && [ "${parents#*$'\n'}" = "$PULL_HEAD" ]; then
             BASE=${parents%%$'\n'*}
           fi

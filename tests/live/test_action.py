@@ -109,6 +109,7 @@ class Job:
             "GITHUB_ACTION_PATH": str(ROOT),
             "GITHUB_API_URL": self.api.url,
             "GITHUB_REPOSITORY": "org/app",
+            "GITHUB_EVENT_NAME": self.context.get("github.event_name", "pull_request"),
             "GITHUB_OUTPUT": str(output),
             "GITHUB_STEP_SUMMARY": str(self.temp / "summary"),
             "XDG_CACHE_HOME": str(self.temp / "home"),
@@ -186,6 +187,16 @@ def test_environments_are_chosen_and_their_names_stay_text(job):
     assert [job.run(environments=each, base="") for each in (name, f"{name}\noth*\n")] == [0, 1]
     assert job.run(paths=name, args=name, base="") == 2
     assert not (job.checkout / "ran").exists()
+
+
+def test_a_checkout_that_lacks_the_pull_request_does_not_pass(job):
+    base, pull = git(job.checkout, "rev-parse", "HEAD"), "github.event.pull_request"
+    head = commit(job.checkout, "my k8s/web.yaml", BAD)
+    job.context |= {f"{pull}.base.sha": base, f"{pull}.head.sha": head}
+    job.context["github.event_name"] = "pull_request_target"
+    assert job.run(base=base) == 1
+    git(job.checkout, "switch", "--quiet", "--detach", base)
+    assert (job.run(base=base), "lacks this pull request" in job.log) == (2, True)
 
 
 def test_a_shallow_merge_is_compared_with_what_it_was_merged_into(job, tmp_path):
