@@ -99,6 +99,7 @@ DEPLOYED = [
     nested_kustomization,
     kustomization_above_its_overlays,
     helm_release,
+    release_with_a_secret,
     argo_application,
     helmfile_release,
 ]

@@ -142,7 +142,7 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
                 if self.holds_secrets:
                     cause = "rendering failed, and Helm's message may quote a Secret"
                     way_out = "Run helm template to see it."
-                    raise UnavailableError(cause, way_out, release.chart) from None
+                    raise UnavailableError(cause, way_out, release.chart, failure="files") from None
                 raise
 
 
