@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -13,9 +13,9 @@ from podsize._engine.planning import analyse
 from podsize._engine.uncounted import unopened_wrappers
 from podsize._model.objects.document import Json
 from podsize._model.policy.spec import PolicySpec
-from podsize._model.results.analysis import Analysis
+from podsize._model.results.analysis import Analysis, PlannedPodSet, PlannedWorkload
 from podsize._model.values.scenarios import Scenario
-from podsize._policy.sizing.overrides import Overrides, check_targets
+from podsize._policy.sizing.overrides import Overrides, check_targets, is_addressed
 from podsize._sources.declarations.secrecy import without_secrets
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ class EnvironmentPlan(Struct, frozen=True):
     environment: Environment
     policy: PolicySpec | None
     analysis: Analysis
+    overrides: Overrides = NO_OVERRIDES
+    node_count: int = 1
 
 
 def plan_environment(
@@ -56,7 +58,7 @@ def plan_environment(
         findings = tuple(replace(each, environment=name) for each in analysis.findings)
         uncounted = tuple(replace(each, environment=name) for each in analysis.uncounted)
         analysis = replace(analysis, findings=findings, uncounted=uncounted, environment=name)
-    return EnvironmentPlan(environment, policy, analysis)
+    return EnvironmentPlan(environment, policy, analysis, overrides, node_count)
 
 
 def plan_environments(
@@ -75,6 +77,38 @@ def plan_environments(
     uncounted = sum(len(each.contents.uncounted) for each in environments)
     check_targets(overrides, [*(each.workload for each in planned), *holders], uncounted)
     return plans
+
+
+def only_targets(
+    plan: EnvironmentPlan,
+    is_selected: Callable[[PlannedWorkload, PlannedPodSet], bool] = lambda *_: True,
+) -> EnvironmentPlan:
+    """The plan in which only the workloads that flags or advice address are decided on.
+
+    The others keep what was written for them earlier, and get nothing that is pending for them.
+    """
+    if plan.overrides.only is not None:
+        return plan
+    workloads = plan.analysis.workloads
+    targets = frozenset(
+        holder
+        for workload in workloads
+        for each in workload.pod_sets
+        if is_addressed(holder := each.source.holder or workload.key, each.source, plan.overrides)
+        and is_selected(workload, each)
+    )
+    overrides = replace(plan.overrides, only=targets)
+    has_errors = any(finding.severity == "error" for finding in plan.analysis.findings)
+    if has_errors or any(_may_change(w) for w in workloads if w.holders or w.key not in targets):
+        return plan_environment(plan.environment, plan.policy, overrides, plan.node_count)
+    return replace(plan, overrides=overrides)
+
+
+def _may_change(planned: PlannedWorkload) -> bool:
+    is_restored = planned.base is not planned.workload.manifest.data
+    return is_restored or any(
+        (planned.edits, planned.generated, planned.superseded, planned.holders)
+    )
 
 
 def render(plan: EnvironmentPlan) -> list[Json]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from podsize._engine.rendering import Change
 from podsize._model.objects.difference import Difference, Pairs, by_position, compare, or_null
 from podsize._model.objects.document import Document, Json, dig
-from podsize._model.objects.edits import Edit, Receipt, apply_edits
+from podsize._model.objects.edits import Author, Edit, apply_edits
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import group_of, identify
 from podsize._model.objects.pod import SIDES
@@ -79,16 +79,16 @@ def is_amount(path: Path) -> bool:
     return len(path) > 2 and path[-2] in SIDES
 
 
-def with_layer(declared: Json, edits: Iterable[Edit]) -> Json:
-    """The object as if a policy's `edits` had been written into it, with their receipt."""
+def with_layer(declared: Json, edits: Iterable[Edit], owner: Author) -> Json:
+    """The object as if a layer's `edits` had been written into it, with their receipt."""
     owned = [
-        Edit(edit.path, edit.value, "policy")
+        Edit(edit.path, edit.value, owner)
         for edit in edits
         if edit.value is not None and len(edit.path) > 1 and edit.path != RECEIPT_PATH
     ]
     if not owned:
         return declared
-    base, kept = _restored(declared)
+    base, kept = restore(Field.quiet(declared), keep_policy=True, keep_all=True)
     return rewrite(declared, base, owned, kept)
 
 
@@ -105,8 +105,4 @@ def layers_of(change: Change, declared: Json) -> tuple[Json, Json]:
 
 def rests_on_policy(changes: Iterable[Change]) -> bool:
     """Whether a run with no policy has to leave the layer of these changes alone."""
-    return any(_restored(change.data)[1] for change in changes if change.data)
-
-
-def _restored(data: Json) -> tuple[Json, Receipt | None]:
-    return restore(Field.quiet(data), keep_policy=True)
+    return any(restore(Field.quiet(c.data), keep_policy=True)[1] for c in changes if c.data)

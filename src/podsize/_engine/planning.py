@@ -60,13 +60,19 @@ def analyse(
     cluster = ClusterState(given, running, settings, version)
     findings += cluster.rules.findings
     acorn = acorn_classes(cluster.manifests, settings.classes, findings)
+    keep_policy = not (acorn or (policy and policy.decides))
     # Older snapshots lack the uid that shows a workload to be read back from a cluster.
     live = set(existing) if any(is_coverage(document.data) for document in existing) else set()
 
     def plan(*, skips_assumed: bool = False) -> Analysis:
         injection = InjectionStep(cluster, settings.injectors, skips_assumed=skips_assumed)
         objects = Translations(
-            given, cluster.kinds, injection, cluster.manifests, keep_policy=not (policy or acorn)
+            given,
+            cluster.kinds,
+            injection,
+            cluster.manifests,
+            keep_policy=keep_policy,
+            is_spared=overrides.spares,
         )
         if not skips_assumed:
             check_targets(overrides, objects.sizable(), len(uncounted))

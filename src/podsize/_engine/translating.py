@@ -1,6 +1,6 @@
 """The input's objects as workloads, and the other objects that their translations looked up."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -43,10 +43,11 @@ class Translations:
         around: Sequence[Manifest],
         *,
         keep_policy: bool,
+        is_spared: Callable[[Key], bool],
     ) -> None:
-        """`around` is what will exist once `given` is applied."""
+        """`around` is what will exist once `given` is applied. A spared object is not restored."""
         self._objects = Lookup(self._lookup, around)
-        self._given, self._keep_policy = given, keep_policy
+        self._given, self._keep_policy, self._is_spared = given, keep_policy, is_spared
         self._by_key: dict[Key, Manifest] = {}
         self._restored: dict[int, tuple[Field, Receipt | None]] = {}
         self.workloads: list[Translated] = []
@@ -70,7 +71,9 @@ class Translations:
     def _restore(self, manifest: Manifest) -> tuple[Field, Receipt | None]:
         if id(manifest) not in self._restored:
             root = manifest.root()
-            base, kept = restore(root, keep_policy=self._keep_policy)
+            base, kept = manifest.data, None
+            if not self._is_spared(manifest.key):
+                base, kept = restore(root, keep_policy=self._keep_policy)
             self._restored[id(manifest)] = Field(base, (), root.reporter), kept
         return self._restored[id(manifest)]
 

@@ -39,10 +39,10 @@ from podsize._model.values.scenarios import Counts
 from podsize._model.wording import counted
 from podsize._policy.annotations import check_annotations
 from podsize._policy.autoscaling import thresholds
-from podsize._policy.autoscaling.choosing import choose_autoscaler
+from podsize._policy.autoscaling.choosing import choose_autoscaler, given_autoscaler
 from podsize._policy.catalog import Catalog, catalog_for
 from podsize._policy.gangs.members import plan_gang
-from podsize._policy.gangs.pod_groups import group_pods, pod_groups_among
+from podsize._policy.gangs.pod_groups import Grouped, group_pods, pod_groups_among
 from podsize._policy.sizing.overrides import Overrides, container_overrides
 from podsize._policy.sizing.pod_set import Sized, size, unsized
 from podsize._policy.sizing.stored_flags import annotation_edits
@@ -89,7 +89,11 @@ class WorkloadPlanner:
             sizes, edits = self._size(workload, root, catalog)
         scalers = [a for a in self._by_target.get(key[1:], ()) if a.target.names(key)]
         horizontal = [each for each in scalers if isinstance(each, Horizontal)]
-        driven = choose_autoscaler(workload, root, horizontal, catalog, self._hpa_names)
+        is_spared = self._overrides.spares(key)
+        if is_spared:
+            driven = given_autoscaler(workload, horizontal)
+        else:
+            driven = choose_autoscaler(workload, root, horizontal, catalog, self._hpa_names)
         if driven.generated:
             self._hpa_names.add(key._replace(group=HPA[0], kind=HPA[1]))
         replicas = count_replicas(self._scale(workload, sizes, root), driven.autoscaler, root)
@@ -117,15 +121,18 @@ class WorkloadPlanner:
         gang, gang_edits = (
             plan_gang(workload, pod_sets, replicas, root) if workload.valid else (None, [])
         )
-        grouped = group_pods(
-            workload, pod_sets, gang, root, catalog, self.pod_groups, self._claimed_groups
-        )
+        grouped = Grouped(gang)
+        if not is_spared:
+            grouped = group_pods(
+                workload, pod_sets, gang, root, catalog, self.pod_groups, self._claimed_groups
+            )
+            edits = [*edits, *gang_edits, *grouped.edits]
         return PlannedWorkload(
             workload,
             pod_sets,
             replicas,
             root.value,
-            (*edits, *gang_edits, *grouped.edits),
+            tuple(edits),
             autoscalers,
             grouped.gang,
             driven.generated + grouped.generated,
@@ -181,6 +188,11 @@ class WorkloadPlanner:
             sizes = [unsized(pod_set, rules) for pod_set in workload.pod_sets]
             for pod_set, sized in zip(workload.pod_sets, sizes, strict=True):
                 report_sound_containers(pod_set, sized.admission, reporter)
+            return sizes, []
+        if self._overrides.spares(workload.key):
+            sizes = [unsized(pod_set, rules) for pod_set in workload.pod_sets]
+            for pod_set, sized in zip(workload.pod_sets, sizes, strict=True):
+                report_admission(pod_set, sized.admission, reporter)
             return sizes, []
         check_annotations(workload, root)
         asked = [

@@ -25,6 +25,5 @@ def catalog_for(
     by_name = {compute_class.name: compute_class for compute_class in visible}
     # The namespace's own default comes last. A shadowed cluster default yields to its shadow.
     defaults = [by_name[c.name] for c in visible if c.default]
-    return Catalog(
-        policy or PolicySpec(), policy is not None, by_name, defaults[-1] if defaults else None
-    )
+    has_policy = policy is not None and policy.decides
+    return Catalog(policy or PolicySpec(), has_policy, by_name, defaults[-1] if defaults else None)

@@ -31,7 +31,9 @@ class _StoredReceipt(msgspec.Struct, forbid_unknown_fields=True):
     nulls: list[str] = []
 
 
-def restore(root: Field, *, keep_policy: bool) -> tuple[Json, Receipt | None]:
+def restore(
+    root: Field, *, keep_policy: bool, keep_all: bool = False
+) -> tuple[Json, Receipt | None]:
     """Undo what is still as podsize wrote it. Return the object, and what was left in place."""
     data: Json = root.value
     text = dig(data, RECEIPT_PATH)
@@ -48,7 +50,7 @@ def restore(root: Field, *, keep_policy: bool) -> tuple[Json, Receipt | None]:
     for path, written in receipt.fields.items():
         if not same_value(path, dig(data, path), written.value):
             continue
-        if keep_policy and written.owner == "policy":
+        if keep_all or (keep_policy and written.owner == "policy"):
             kept[path] = written
         elif written.displaced:
             draft.set(path, written.displaced[0])

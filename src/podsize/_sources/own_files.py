@@ -4,6 +4,7 @@ import os
 import re
 
 from podsize._clients.files import read_source
+from podsize._model.objects.edits import Author
 from podsize._sources.system.replacing import FileEdit
 from podsize._yaml.editing.layout import Splice
 from podsize._yaml.source import TextFile
@@ -19,8 +20,9 @@ def derived_header(from_policy: bool) -> str:
     return f"{origin} {RECOMPUTED}\n"
 
 
-def is_from_policy(layer: TextFile | None) -> bool:
-    return layer is not None and _FROM_ANNOTATIONS not in layer.text
+def author_of(layer: TextFile | None) -> Author:
+    """Whose values a file of derived values holds."""
+    return "annotation" if layer is None or _FROM_ANNOTATIONS in layer.text else "policy"
 
 
 def read_own_file(path: str) -> TextFile | None:

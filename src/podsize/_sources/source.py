@@ -19,6 +19,7 @@ from msgspec import Struct, field
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
+from podsize._model.objects.edits import Author
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.uncounted import Uncounted
@@ -102,13 +103,20 @@ class ObjectField(Struct, frozen=True):
 class WriteRequest:
     """What one environment's sources are asked to hold."""
 
-    def __init__(self, analysis: Analysis, policy: PolicySpec | None) -> None:
+    def __init__(
+        self, analysis: Analysis, policy: PolicySpec | None, *, is_targeted: bool = False
+    ) -> None:
         from podsize._engine.rendering import changes_of
 
-        self.analysis, self.policy = analysis, policy
+        self.analysis, self.policy, self._is_targeted = analysis, policy, is_targeted
         self.whole_run: Sequence[tuple[Source, WriteRequest]] = ()
         """Every source that the run writes, in any environment, with its request."""
         self._changes = {id(change.manifest.document): change for change in changes_of(analysis)}
+
+    def spares(self, author: Author) -> bool:
+        """Whether a file of derived values stays as it is, as long as it gives what is planned."""
+        has_policy = self.policy is not None and self.policy.decides
+        return self._is_targeted or (author == "policy" and not has_policy)
 
     def with_changes(self, changes: Iterable[Change]) -> WriteRequest:
         """The same request, for objects that were not planned themselves."""

@@ -238,7 +238,8 @@ def test_a_renamed_copy_is_sized_apart_from_its_original(cli, write, requests, o
     set_policy(classes=[GENERAL])
     write_yaml(Path("canary/kustomization.yaml"), {"resources": ["../base"], "nameSuffix": "-new"})
     Path(OVERLAY, "kustomization.yaml").write_text("resources: [../../base, ../../canary]\n")
-    write("--request", "web/app:cpu=2")
+    assert cli("write", OVERLAY, "--request", "web/app:cpu=2").status == 0
+    write()
     workloads = cli("plan", OVERLAY, "-o", "json").json["workloads"]
     cpu = {each["name"]: sizes({"workloads": [each]}, "app")[0]["cpu"] for each in workloads}
     assert cpu == {"web": "2", "web-new": of_copy}

@@ -11,7 +11,7 @@ from podsize._advice.drafts import is_selected, usage_by_pod_set
 from podsize._advice.recommending import recommend as advise_on
 from podsize._advice.survey import survey
 from podsize._advice.usage.history import ContainerHistory
-from podsize._app.planning import EnvironmentPlan
+from podsize._app.planning import EnvironmentPlan, only_targets
 from podsize._app.run import Run
 from podsize._app.running import advisable
 from podsize._app.usage import UsageSpec, read_histories
@@ -154,7 +154,7 @@ def _for_environment(
     if overrides.edits and (unwritable := _unwritable(plan)):
         advice, overrides = advise(unwritable)
         plan = run.plan(environment, overrides)
-    return advice, plan
+    return advice, only_targets(plan, partial(is_selected, spec.selector))
 
 
 def _has_error(advice: Advice) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from podsize._app.neighbours import Neighbours
-from podsize._app.planning import EnvironmentPlan
+from podsize._app.planning import EnvironmentPlan, only_targets
 from podsize._app.run import Listener
 from podsize._model.findings.codes import Reading
 from podsize._sources.proposals import Asked, propose
@@ -16,14 +16,19 @@ def write(
     plans: Sequence[EnvironmentPlan], listener: Listener, *, dry_run: bool = False
 ) -> Proposal | None:
     """Change the files of all plans, or of none. None if an error finding stands in the way."""
+    plans = [only_targets(plan) if plan.overrides else plan for plan in plans]
     findings = [finding for plan in plans for finding in plan.analysis.findings]
     # How pods are counted has no bearing on what is written.
     listener.findings([each for each in findings if each.code != Reading.COUNT_ASSUMED.slug])
     if any(finding.severity == "error" for finding in findings):
         return None
-    asked = [Asked(p.environment.contents, WriteRequest(p.analysis, p.policy)) for p in plans]
+    asked = [Asked(plan.environment.contents, _request(plan)) for plan in plans]
     proposal = propose(asked, Neighbours([plan.environment for plan in plans]))
     listener.findings(proposal.findings)
     if not dry_run:
         replace_files(proposal.edits)
     return proposal
+
+
+def _request(plan: EnvironmentPlan) -> WriteRequest:
+    return WriteRequest(plan.analysis, plan.policy, is_targeted=plan.overrides.only is not None)

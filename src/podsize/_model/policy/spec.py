@@ -1,7 +1,7 @@
 """The policy file's structure. Its parser and its JSON Schema are both derived from this."""
 
 from fractions import Fraction
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, ClassVar, Literal, TypedDict
 
 from msgspec import Meta
 
@@ -190,6 +190,9 @@ class TemplateKind(Section, frozen=True):
 
 
 class PolicySpec(Section, frozen=True):
+    decides: ClassVar[bool] = True
+    """Whether its word replaces what an earlier policy wrote."""
+
     memory: MemoryRules = MemoryRules()
     require_class: bool = False
     classes: tuple[ComputeClass, ...] = ()
@@ -219,6 +222,15 @@ class PolicySpec(Section, frozen=True):
     @property
     def templates(self) -> set[tuple[str, str]]:
         return {(each.group, each.kind) for each in self.template_kinds}
+
+
+DECIDING_KEYS = frozenset(("memory", "requireClass", "classes", "scalers", "gang"))
+
+
+class DescriptivePolicy(PolicySpec, frozen=True):
+    """A policy that only has other keys than the deciding ones. It sizes pods as no policy does."""
+
+    decides = False
 
 
 class PolicyFile(Section, frozen=True):

@@ -74,6 +74,11 @@ def choose_autoscaler(
     return Driven(built, (hpa_object(reference, namespace, built),), superseded)
 
 
+def given_autoscaler(workload: Workload, given: Sequence[Horizontal]) -> Driven:
+    """For a workload that stays as it is, whatever its annotations ask for."""
+    return Driven(_check_given(workload, given))
+
+
 def _check_given(workload: Workload, given: Sequence[Horizontal]) -> Autoscaler | None:
     if not workload.scale.autoscalable:
         for each in given:

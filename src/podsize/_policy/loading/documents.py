@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import asdict
+
 from podsize._kinds.registry import KINDS
 from podsize._model.errors import did_you_mean
 from podsize._model.findings.codes import Sizing, all_codes
@@ -10,7 +12,14 @@ from podsize._model.objects.document import Document, Json
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.metrics import read_behavior, read_metrics
-from podsize._model.policy.spec import PLACEMENT_FIELDS, ComputeClass, PolicyFile, PolicySpec
+from podsize._model.policy.spec import (
+    DECIDING_KEYS,
+    PLACEMENT_FIELDS,
+    ComputeClass,
+    DescriptivePolicy,
+    PolicyFile,
+    PolicySpec,
+)
 from podsize._policy.loading.parsing import parse_section
 from podsize._policy.loading.placement_checks import check_placement
 
@@ -39,7 +48,9 @@ def read_policy(document: Document) -> PolicySpec:
         if spec.injectors:
             _check_injectors(root["spec"]["injectors"].items())
     root.reporter.raise_errors()
-    return spec
+    # An empty policy is the way to undo what another one wrote.
+    keys = root["spec"].mapping()
+    return DescriptivePolicy(**asdict(spec)) if keys and DECIDING_KEYS.isdisjoint(keys) else spec
 
 
 def _check_classes(spec: PolicySpec, fields: Sequence[Field]) -> None:

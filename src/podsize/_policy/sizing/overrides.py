@@ -69,6 +69,15 @@ class Overrides(Struct, frozen=True):
     """Whether a flag's target may be in another environment."""
     replicas: Mapping[Key, int] = {}
     """In place of the declared ones, within the range of the workload's autoscaler."""
+    only: frozenset[Key] | None = None
+    """The objects that a targeted write decides on. All others are planned as they stand."""
+
+    @property
+    def flags(self) -> list[Flag[Any]]:
+        return [*self.classes, *self.memory, *self.requests]
+
+    def spares(self, key: Key) -> bool:
+        return self.only is not None and key not in self.only
 
     def edited(self, manifest: Manifest) -> Manifest:
         edits = self.edits.get(manifest.key)
@@ -168,8 +177,7 @@ def _requests(text: str) -> Mapping[str, int]:
 
 
 def check_targets(overrides: Overrides, workloads: Sequence[Workload], uncounted: int = 0) -> None:
-    flags: list[Flag[Any]] = [*overrides.classes, *overrides.memory, *overrides.requests]
-    flags = [flag for flag in flags if flag.target]
+    flags = [flag for flag in overrides.flags if flag.target]
     if not flags or overrides.may_miss:
         return
     names = [
@@ -190,6 +198,16 @@ def check_targets(overrides: Overrides, workloads: Sequence[Workload], uncounted
         problems.append(f"It may be in what is not counted ({uncounted:,}): podsize plan says why.")
     if problems:
         raise PodsizeError(*problems)
+
+
+def is_addressed(holder: Key, pod_set: PodSet, overrides: Overrides) -> bool:
+    """Whether a flag or a resize asks something of a pod set that is written in `holder`."""
+    for container in (each for each in pod_set.pod.containers if each.is_resizable):
+        names = holder.name, pod_set.name, container.name
+        is_resized = (holder, *names[1:]) in overrides.resizes
+        if is_resized or any(flag.matches(*names) for flag in overrides.flags):
+            return True
+    return False
 
 
 def container_overrides(

@@ -22,7 +22,7 @@ from podsize._sources.helm.release import ChartRelease, ValuesSource
 from podsize._sources.helm.values import values_in
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.holders import Holder
-from podsize._sources.own_files import derived_header, is_from_policy, own_file_edits, read_own_file
+from podsize._sources.own_files import author_of, derived_header, own_file_edits, read_own_file
 from podsize._sources.source import Proposal, Source, WriteRequest
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.editing.splicing import ABSENT
@@ -34,7 +34,7 @@ Values = dict[Path, Any]
 class ReleaseWriter:
     def __init__(self, source: ValuesSource, request: WriteRequest) -> None:
         self._source, self._release = source, source.release
-        self._changes, self._has_policy = request.changes_to(source), request.policy is not None
+        self._changes, self._request = request.changes_to(source), request
         self._router = Router(str(source.key), source.declared, self._changes, request)
         self.values: Values = {}
         """Those that the user asked for, once `propose` has found them."""
@@ -48,7 +48,7 @@ class ReleaseWriter:
         router, file = self._router, self._release.policy_file
         wants, derived = list(router.wants()), {}
         old = read_own_file(file) if file else None
-        is_spared = not self._has_policy and is_from_policy(old)
+        is_spared = old is not None and self._request.spares(author_of(old))
         patched = [self._patch(want) for want in wants]
         self.patched = list(filter(None, patched))
         if wants := [want for want, need in zip(wants, patched, strict=True) if need is None]:
@@ -59,7 +59,7 @@ class ReleaseWriter:
                 router.verify(sandbox.render(resized), asked)
                 self.values = changed_values(sandbox.values, resized)
                 sandbox.keep(resized)
-            # With no policy to recompute it from, it may hold values that this render hides.
+            # It may hold values that this render hides.
             is_spared = is_spared and router.is_as_planned(sandbox.render(values_in(old)), wants)
             derived = {} if is_spared else self._derived(sandbox, wants)
         if file is None or is_spared or not (derived or values_in(old)):

@@ -13,9 +13,11 @@ from podsize._engine.layers import (
 )
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
+from podsize._model.objects.edits import Author
 from podsize._sources.declarations.declared import DeclaredSource, left_out
 from podsize._sources.helm.rendering import Release, in_chart, render, template_of
 from podsize._sources.helm.values import ValuesFiles
+from podsize._sources.own_files import author_of
 from podsize._sources.source import RenderOptions
 
 
@@ -25,10 +27,10 @@ class Chart:
         documents = render(release, values.files)
         self.declared = by_identity(document.data for document in documents)
         """The render without what a policy derives."""
-        layer = values.policy_layer
-        layered = self.render([*values.files, layer]) if layer else {}
+        layer, author = values.layer, author_of(values.layer)
+        layered = self.render([*values.files, layer.name]) if layer else {}
         self.documents = [
-            Document(with_sizes(data, layered.get(key, data)), self._template_of(document))
+            Document(with_sizes(data, layered.get(key, data), author), self._template_of(document))
             for (key, data), document in zip(self.declared.items(), documents, strict=True)
         ]
 
@@ -52,7 +54,8 @@ class UnrenderedChart(DeclaredSource):
         super().__init__(chart, [], [left_out(chart, error, options, options.namespace)], folder)
 
 
-def with_sizes(declared: Json, layered: Json) -> Json:
+def with_sizes(declared: Json, layered: Json, author: Author) -> Json:
     """Two renders also differ in checksums and random values, which are not podsize's."""
     edits = differences(declared, layered)
-    return with_layer(declared, (e for e in edits if is_amount(e.path) or is_placement(e.path)))
+    sizes = (edit for edit in edits if is_amount(edit.path) or is_placement(edit.path))
+    return with_layer(declared, sizes, author)

@@ -31,7 +31,7 @@ from podsize._sources.helm.layers import (
 from podsize._sources.helm.rendering import Release, render
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.holders import Holder
-from podsize._sources.own_files import is_from_policy
+from podsize._sources.own_files import author_of
 from podsize._sources.source import ObjectField, RenderOptions, SourceRef, WriteRequest
 from podsize._sources.system.programs import BuildError, UnavailableError, scratch_folder
 
@@ -80,11 +80,11 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
         if file is None:
             return documents, [each.data for each in documents]
         bare = self.without_policy_layer().documents()
-        is_kept = is_from_policy(read_source(file))
-        layered = by_identity(each.data for each in documents) if is_kept else {}
+        author = author_of(read_source(file))
+        layered = by_identity(each.data for each in documents)
         declared = by_identity(each.data for each in bare)
         return [
-            Document(with_sizes(data, layered.get(key, data)), each.file, position_of(each))
+            Document(with_sizes(data, layered.get(key, data), author), each.file, position_of(each))
             for (key, data), each in zip(declared.items(), bare, strict=True)
         ], list(declared.values())
 

@@ -13,7 +13,7 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json
 from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.rendering import in_chart
-from podsize._sources.own_files import derived_header, is_from_policy, own_file_edits, read_own_file
+from podsize._sources.own_files import derived_header, own_file_edits, read_own_file
 from podsize._sources.source import Proposal
 from podsize._sources.system.replacing import FileEdit
 from podsize._yaml.dumping import dump_documents
@@ -47,9 +47,9 @@ class ValuesFiles:
         return [*self.files, *[self._layer_path] * (self._has_layer or self._layer_is_named)]
 
     @property
-    def policy_layer(self) -> str | None:
-        """The layer's path, if it holds what a policy derived for these values."""
-        return self._layer_path if self._has_layer and is_from_policy(self._layer) else None
+    def layer(self) -> TextFile | None:
+        """The file of derived values, if there is one for these values."""
+        return self._layer if self._has_layer else None
 
     def in_target(self) -> Json:
         if self.files and self._target is None:

@@ -9,6 +9,7 @@ from podsize._model.objects.document import Json
 from podsize._sources.helm.chart import Chart
 from podsize._sources.helm.probing.routing import Router, Want
 from podsize._sources.helm.probing.sandboxes import ChartSandbox
+from podsize._sources.own_files import author_of
 from podsize._sources.source import ObjectField, Proposal, WriteRequest
 from podsize._sources.system.programs import scratch_folder
 from podsize._sources.system.replacing import FileEdit
@@ -26,7 +27,8 @@ class ChartWriter:
             has_settings=bool(chart.release.settings),
             can_post_render=True,
         )
-        self._spares_layer = request.policy is None and chart.values.policy_layer is not None
+        layer = chart.values.layer
+        self._spares_layer = layer is not None and request.spares(author_of(layer))
 
     def propose(self) -> Proposal:
         edits, layer = self._new_values()
@@ -59,7 +61,7 @@ class ChartWriter:
             wants = router.reachable(sandbox, wants)
             resized = [want for want in wants if not want.is_derived]
             edits = self._target_edits(sandbox, resized) if resized else []
-            # With no policy to recompute it from, it may hold values that this render hides.
+            # It may hold values that this render hides.
             if self._spares_layer and router.is_as_planned(
                 sandbox.render(values.in_layer()), wants
             ):

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from podsize._engine.layers import Identity, by_identity, differences, with_layer
 from podsize._model.objects.document import Document, Json, Traceable, dig
-from podsize._model.objects.edits import Edit, apply_edits
+from podsize._model.objects.edits import Author, Edit, apply_edits
 from podsize._model.objects.manifest import identify
 from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import build_mirror, mirror_of
@@ -17,7 +17,7 @@ from podsize._sources.kustomize.kustomization import Kustomization
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
 from podsize._sources.kustomize.transformers import joined_keys, with_targets
-from podsize._sources.own_files import is_from_policy, read_own_file
+from podsize._sources.own_files import author_of, read_own_file
 from podsize._sources.source import RenderOptions
 from podsize._sources.system.programs import BuildError
 from podsize._sources.system.replacing import FileEdit
@@ -52,9 +52,13 @@ class Overlay(Kustomization):
         self.coming: Sequence[FileEdit] = ()
         """The edits that the same run makes to overlays that this one builds on."""
         self.declared = self._built_with(RESIZED)
-        layered = self._with_policy_layer()
+        layered, author = self._with_derived_layer(), author_of(self.own.get(DERIVED))
         self.documents = [
-            Document(_as_written(data, layered.get(key, data)), self.source.name, _Built(self, key))
+            Document(
+                _as_written(data, layered.get(key, data), author),
+                self.source.name,
+                _Built(self, key),
+            )
             for key, data in self.declared.items()
         ]
 
@@ -67,12 +71,12 @@ class Overlay(Kustomization):
     def uses(self, name: str) -> bool:
         return name in self.listed(LISTED_IN[name])
 
-    def _with_policy_layer(self) -> dict[Identity, Json]:
+    def _with_derived_layer(self) -> dict[Identity, Json]:
         keys = {identity.key for identity in self.declared}
-        if is_from_policy(self.own.get(DERIVED)):
+        if self.own.get(DERIVED):
             with suppress(BuildError):  # The base has outgrown the layer, which `write` replaces.
                 return self._built_with(DERIVED)
-        elif not keys.issuperset(joined_keys(self.texts.get(DERIVED, ""))):
+        if not keys.issuperset(joined_keys(self.texts.get(DERIVED, ""))):
             self.outgrown.append(DERIVED)
         return {}
 
@@ -172,11 +176,11 @@ def _by_identity(documents: Iterable[Document]) -> dict[Identity, Json]:
     return by_identity(_without_history(document.data) for document in documents)
 
 
-def _as_written(declared: Json, layered: Json) -> Json:
+def _as_written(declared: Json, layered: Json, author: Author) -> Json:
     """A generated object is podsize's own as a whole, so it needs no receipt."""
     if identify(Document(declared), "").is_generated:
         return layered
-    return with_layer(declared, differences(declared, layered))
+    return with_layer(declared, differences(declared, layered), author)
 
 
 def _without_history(data: Json) -> Json:

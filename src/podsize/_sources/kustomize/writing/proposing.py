@@ -205,17 +205,19 @@ def _with_layer(
     generated: Sequence[Json],
 ) -> dict[str, str]:
     """`texts` and the layer's file, spelt in the first way that builds as planned."""
-    problem = ""
+    problem, failure = "", None
     for text in _spellings(overlay, layer):
         files = {**texts, layer.file: text}
         try:
             problem = _mismatch(overlay.trial(files, in_place), layer.after, generated)
-        except BuildError:
-            if not joined_keys(text):
-                raise
+        except BuildError as error:
+            # A patch that also finds a renamed copy may not apply to it. A later spelling may do.
+            failure = failure or (None if joined_keys(text) else error)
             problem = problem or "the build would fail"
         if not problem:
             return files
+    if failure:
+        raise failure
     advice = "Use podsize render, or podsize as a KRM function."
     raise PodsizeError(f"{overlay.source.name}: with podsize's patch, {problem}. {advice}")
 
