@@ -137,12 +137,13 @@ def test_init_writes_a_policy_that_works_and_never_replaces_one(cli, tmp_path):
     write_yaml(tmp_path / "k8s/in.yaml", deployment(sized, container("bare")), thing)
     assert cli("init", "k8s").status == 0
     text = (tmp_path / "podsize.yaml").read_text()
-    (general,) = yaml.safe_load(text)["spec"]["classes"]
+    uncommented = re.sub(r"# (?=[a-z]\w+:|  -)", "", text)
+    (general,) = yaml.safe_load(uncommented)["spec"]["classes"]
     assert (general["cpuPerGi"], general["memory"]) == (1, {"default": "1Gi", "requestRatio": 0.5})
     assert cli("plan", "k8s").status == 0
     assert cli("init", "k8s").status == 2
     assert (tmp_path / "podsize.yaml").read_text() == text
-    (tmp_path / "podsize.yaml").write_text(re.sub(r"# (?=[a-z]\w+:|  -)", "", text))
+    (tmp_path / "podsize.yaml").write_text(uncommented)
     plan = cli("plan", "k8s", "-o", "json").json
     assert (len(plan["workloads"]), plan["fit"]["nodes"]["declared"]) == (2, "fits")
 

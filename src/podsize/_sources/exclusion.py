@@ -16,7 +16,7 @@ def is_excluded(path: str, start: str, patterns: Sequence[str]) -> bool:
     forms += [_steps(os.path.relpath(path, start))] if path != start else []
     for pattern in patterns:
         wanted = _steps(pattern)
-        if len(wanted) == 1 and not pattern.startswith("./"):
+        if "/" not in pattern.rstrip("/"):
             if fnmatchcase(forms[0][-1], wanted[0]):
                 return True
         elif any(matches_steps(form, wanted) for form in forms[not os.path.isabs(pattern) :]):

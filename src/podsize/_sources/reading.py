@@ -97,7 +97,10 @@ class _Input:
         # Charts that share a dependency are no rivals.
         overlays = (start for start in broken if kustomizations_in(start.path))
         self._broken_parts = {part for start in overlays for part in start.parts}
-        self._strays = list(strays.unused(self._survey.parts, options.namespace))
+        # What the policy lists for another environment is deployed there.
+        listed = search.policy.environments if search.policy and found.nested else ()
+        elsewhere = {os.path.realpath(path) for each in listed for path in each.paths}
+        self._strays = list(strays.unused(self._survey.parts | elsewhere, options.namespace))
         self._jsonnet = [
             Uncounted(file=path, cause=_JSONNET[0], way_out=_JSONNET[1])
             for path in found.sources

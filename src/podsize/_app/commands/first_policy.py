@@ -1,62 +1,168 @@
-"""`init`: a first policy for some manifests."""
+"""`init`: a first policy for some manifests.
+
+The policy must change no answer. So the input is read again as the draft describes it, and the
+draft is kept only if every environment still holds the same objects.
+"""
 
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from glob import escape
+from typing import NamedTuple
 
-from podsize._app.discovery import base_of, discover
+from msgspec.structs import replace
+
+from podsize._app.discovery import base_of, discover, specs_of
 from podsize._app.environment import Environment, EnvironmentSpec
-from podsize._app.planning import plan_environments
+from podsize._app.notes import values_hint
+from podsize._app.planning import EnvironmentPlan, plan_environments
 from podsize._model.errors import PodsizeError
-from podsize._model.findings.codes import Sizing
-from podsize._model.objects.document import Document
-from podsize._model.results.analysis import Analysis
-from podsize._policy.loading.documents import read_policy
-from podsize._reports.plan.starter_policy import starter_environments, starter_policy
-from podsize._sources.contents import joined
+from podsize._model.objects.manifest import identify
+from podsize._model.policy.environments import NamedEnvironment
+from podsize._model.policy.spec import PolicySpec
+from podsize._reports.plan.starter_policy import starter_policy
+from podsize._sources.contents import Contents, joined
 from podsize._sources.own_files import own_file_edits
 from podsize._sources.policy_file import DEFAULT_POLICY as DEFAULT_POLICY
 from podsize._sources.reader import Reader
 from podsize._sources.reading import Search, require_manifests
 from podsize._sources.system.replacing import replace_files
-from podsize._yaml.source import TextFile, parse
 
-_CAUSED_BY_A_CLASS = (Sizing.CANNOT_SIZE.slug, Sizing.INVALID_CLASS.slug)
+_NOT_LISTED = (
+    "the environments are commented out, as naming them would change what they hold. "
+    "Keep giving the PATH."
+)
+
+
+class FirstPolicy(NamedTuple):
+    text: str
+    notes: list[str]
+    names_environments: bool
 
 
 def draft_policy(
     paths: Sequence[str], namespace: str | None, policy_file: str, exclude: Sequence[str]
-) -> str:
-    """Its class is the default one, unless that would bring errors."""
+) -> FirstPolicy:
     spec = EnvironmentSpec(paths=tuple(paths), namespace=namespace)
-    environments = discover([spec], Search(Reader(), None, exclude, base_of(paths)))
-    whole = joined([each.contents for each in environments])
-    if whole.problems:
-        raise PodsizeError(*whole.problems)
+    search = Search(Reader(), None, exclude, base_of(paths))
+    found = discover([spec], search)
+    whole = joined([each.contents for each in found])
     require_manifests(paths, whole)
-    analyses = [plan.analysis for plan in plan_environments(environments, None)]
-    text = starter_policy(analyses, is_default=True)
-    (excerpt,) = parse(TextFile(DEFAULT_POLICY, text))
-    trials = plan_environments(environments, read_policy(Document(excerpt.value)))
-    if sum(_class_errors(trial.analysis) for trial in trials) > sum(map(_class_errors, analyses)):
-        text = starter_policy(analyses, is_default=False)
-    return text + starter_environments(_named(environments, policy_file), namespace, exclude)
+    if missing := [path for path in whole.broken if not os.path.lexists(path)]:
+        raise PodsizeError(*(line for path in missing for line in whole.broken[path]))
+    plans = [plan for plan in plan_environments(found, None) if not _is_only_broken(plan)]
+    kept = [plan.environment for plan in plans]
+    named = _named(kept, namespace) if len(found) > 1 and "-" not in paths else ()
+    skipped = dict.fromkeys(whole.broken, "it cannot be read")
+    notes = [
+        f"{path} is excluded, as it cannot be read: {lines[0]}"
+        for path, lines in whole.broken.items()
+    ]
+    notes += filter(None, [values_hint(found, spec)])
+
+    def read_again(listed: tuple[NamedEnvironment, ...]) -> tuple[list[Environment], list[str]]:
+        """The environments, and the further paths to skip so that no new one is taken up."""
+        policy = PolicySpec(environments=listed)
+        specs, bared = specs_of(spec, policy), list[str]()
+        while True:
+            patterns = (*exclude, *(_pattern(path, ".") for path in (*skipped, *bared)))
+            again = discover(specs, replace(search, policy=policy, exclude=patterns))
+            new = _taken_up(joined([each.contents for each in again])) - _taken_up(whole)
+            if new <= set(bared):
+                return again, bared
+            bared = sorted({*bared, *new})
+
+    again, bared = read_again(named) if named else ([], [])
+    is_listed = bool(named) and _outline(again) == _outline(kept)
+    if not is_listed:
+        notes += [_NOT_LISTED] if named else []
+        bared = read_again(())[1] if skipped and "-" not in paths else []
+    skipped |= dict.fromkeys(bared, "it is only a part of another path")
+
+    folder = os.path.dirname(policy_file) or "."
+    text = starter_policy(
+        [plan.analysis for plan in plans],
+        [replace(e, paths=tuple(os.path.relpath(p, folder) for p in e.paths)) for e in named],
+        dict.fromkeys((_moved(pattern, folder) for pattern in exclude), "")
+        | {_pattern(path, folder): reason for path, reason in skipped.items()},
+        lists_environments=is_listed,
+    )
+    return FirstPolicy(text, notes, is_listed)
 
 
-def _named(environments: Sequence[Environment], policy_file: str) -> dict[str, list[str]]:
+def _is_only_broken(plan: EnvironmentPlan) -> bool:
+    broken, analysis = plan.environment.contents.broken, plan.analysis
+    has_more = analysis.workloads or any(each.file not in broken for each in analysis.uncounted)
+    return bool(broken) and not has_more
+
+
+def _named(
+    environments: Sequence[Environment], namespace: str | None
+) -> tuple[NamedEnvironment, ...]:
     """Paths that deploy to several clusters are listed once, and part again when they are read."""
-    folder, named = os.path.dirname(policy_file) or ".", dict[tuple[str, ...], str]()
+    clusters: dict[tuple[str, ...], list[Environment]] = {}
     for each in environments:
-        if each.name and "-" not in each.paths:
-            named.setdefault(tuple(each.paths), each.name.partition(":")[0])
-    listed = {name: [os.path.relpath(p, folder) for p in paths] for paths, name in named.items()}
-    return listed if len(listed) > 1 else {}
+        clusters.setdefault(tuple(each.paths), []).append(each)
+    # The clusters of a single set of paths are named without it.
+    if len(clusters) == 1 < len(environments):
+        return ()
+    return tuple(
+        NamedEnvironment(
+            (own[0].name or "").partition(":")[0],
+            _in_reading_order(paths, joined([each.contents for each in own])),
+            namespace=namespace,
+        )
+        for paths, own in clusters.items()
+    )
+
+
+def _in_reading_order(paths: Sequence[str], contents: Contents) -> tuple[str, ...]:
+    """Of two objects with one name the later wins, so the order is part of the answer."""
+    places: dict[str, int] = {}
+    for index, source in enumerate(s for s in contents.sources if s not in contents.origins):
+        places[source.path] = index
+        places.setdefault(os.path.dirname(source.path), index)
+    readable = (path for path in paths if path not in contents.broken)
+    return tuple(sorted(readable, key=lambda path: places.get(path, 0)))
+
+
+def _outline(environments: Sequence[Environment]) -> dict[str | None, Counter[Hashable]]:
+    return {each.name: Counter(_parts(each.contents)) for each in environments}
+
+
+def _parts(contents: Contents) -> Iterator[Hashable]:
+    objects = [(identify(d, "").key, os.path.abspath(d.file or "")) for d in contents.documents]
+    yield from objects
+    yield from dict(objects).items()  # The definitions that win count twice.
+    for entry in (each for each in contents.uncounted if each.file not in contents.broken):
+        yield os.path.abspath(entry.file or ""), entry.key, entry.namespaces
+
+
+def _taken_up(contents: Contents) -> set[str]:
+    """The paths that the search found, and took for no part of another.
+
+    A base becomes one when the broken overlay that builds on it is excluded.
+    """
+    sources = (source.path for source in contents.sources if source not in contents.origins)
+    unused = (each.file for each in contents.uncounted if each.file and not each.key)
+    return {*sources, *unused}
+
+
+def _pattern(path: str, folder: str) -> str:
+    """The glob for this one path. Without a slash it would match the name at any depth."""
+    relative = escape(os.path.relpath(path, folder))
+    return relative if os.sep in relative else f"./{relative}"
+
+
+def _moved(pattern: str, folder: str) -> str:
+    """In a policy, a glob with a slash starts at the policy's folder."""
+    is_anchored = "/" in pattern.rstrip("/") and not os.path.isabs(pattern)
+    if not is_anchored or folder == ".":
+        return pattern
+    return os.path.join(escape(os.path.relpath(".", folder)), pattern)
 
 
 def save_policy(path: str, text: str) -> None:
     if os.path.lexists(path):
         raise PodsizeError(f"{path} already exists. To see a fresh one, add --policy -.")
     replace_files(own_file_edits(path, None, text))
-
-
-def _class_errors(analysis: Analysis) -> int:
-    return sum(finding.code in _CAUSED_BY_A_CLASS for finding in analysis.findings)

@@ -1,5 +1,7 @@
 """`podsize init`."""
 
+import shlex
+
 import click
 
 from podsize._app.commands.first_policy import DEFAULT_POLICY, draft_policy, save_policy
@@ -22,20 +24,22 @@ from podsize._reports.text import printable
 def command(
     paths: tuple[str, ...], policy: str, namespace: str | None, exclude: tuple[str, ...]
 ) -> None:
-    """Write a commented first policy from your manifests.
+    """Write down your environments, and the paths to skip, as a first policy.
 
-    It never replaces a file. With no PATH it reads the working directory.
+    It changes no size, and excludes what cannot be read. It never replaces a file. With no PATH
+    it reads the working directory.
 
     \b
     Examples:
       podsize init k8s/
       podsize init k8s/ --policy -
     """
-    text = draft_policy(paths or ["."], namespace, policy, exclude)
+    text, notes, is_enough = draft_policy(paths or ["."], namespace, policy, exclude)
+    print_lines((printable(f"note: {note}") for note in notes), err=True)
     if policy == "-":
         print_text(text)
         return
     save_policy(policy, text)
-    print_lines(
-        [printable(f"Wrote {policy}. Next: podsize plan {' '.join(paths) or '.'}")], err=True
-    )
+    words = ["podsize", "plan", *(() if is_enough else paths or ["."])]
+    words += ["--policy", policy] if policy != DEFAULT_POLICY else []
+    print_lines([printable(f"Wrote {policy}. Next: {shlex.join(words)}")], err=True)

@@ -1,4 +1,4 @@
-"""A commented first policy, with numbers taken from the manifests."""
+"""A first policy: environments and excludes, and in comments what else it could say."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,7 @@ from statistics import median_low
 from string import Template
 
 from podsize._model.findings.codes import Reading
+from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.results.analysis import Analysis
 from podsize._model.values.amounts import CPU, GI, MEMORY, ceil_div, format_amount
 from podsize._model.wording import counted
@@ -13,27 +14,12 @@ from podsize._reports.text import printable
 
 _MI = GI // 1024
 _TEXT = Template("""\
-# A first policy, made from $sample. Review its numbers,
-# see their effect with `podsize plan --explain`, and apply them with `podsize write`.
+# What this repository deploys. As it stands, this file changes no size.
 apiVersion: podsize.dev/v1
 kind: Policy
 spec:
-  memory:
-    # No container may be larger.
-    max: $largest
-
-  # A class sizes what a container leaves open. Declared values stay as they are.
-  classes:
-    - name: general
-      # With false, only pods annotated `podsize.dev/class: general` get it.
-      default: $is_default
-      # The CPU request for each Gi of requested memory.
-      cpuPerGi: $cpu_per_gi
-      memory:
-        # The limit of a container that declares no memory. It is killed above it.
-        default: $size
-        # Its request, as a share of that limit.
-        requestRatio: $ratio
+$environments  # Paths that the search skips.
+  exclude:$exclude
 
   # What one core and one Gi cost a month. Reports then show money.
   # prices: {cpu: 24, memory: 3.2, currency: USD}
@@ -43,11 +29,29 @@ spec:
   #   - {name: general, allocatable: {cpu: 4, memory: 16Gi}, count: 3}
 
   # Findings to silence, by code.
-  # ignore: [limit-added]
-$kinds""")
+  # ignore: [no-requests]
+$kinds
+  # The keys below size and bound pods. Their numbers are $sample.
+  # See their effect with `podsize plan --explain` before you run `podsize write`.
+
+  # No container may be larger.
+  # memory: {max: $largest}
+
+  # A default class sizes every container that leaves a value open. One that declares no memory
+  # gets this limit, and is killed above it.
+  # classes:
+  #   - {name: general, default: true, cpuPerGi: $cpu_per_gi, memory: {default: $size, requestRatio: $ratio}}
+""")  # noqa: E501
 
 
-def starter_policy(analyses: Sequence[Analysis], *, is_default: bool) -> str:
+def starter_policy(
+    analyses: Sequence[Analysis],
+    environments: Sequence[NamedEnvironment],
+    exclude: Mapping[str, str],
+    *,
+    lists_environments: bool,
+) -> str:
+    """`exclude` has each glob with its reason, if podsize chose it."""
     workloads = [workload for analysis in analyses for workload in analysis.workloads]
     containers = [c.declared for w in workloads for s in w.pod_sets for c in s.containers]
     requested = [{**container.limits, **container.requests} for container in containers]
@@ -69,7 +73,8 @@ def starter_policy(analyses: Sequence[Analysis], *, is_default: bool) -> str:
         if sizes
         else "common values",
         largest=format_amount(MEMORY, _power_of_two(2 * largest)),
-        is_default=str(is_default).lower(),
+        environments=_environments(environments, "" if lists_environments else "# "),
+        exclude="".join(_excluded(*each) for each in exclude.items()) or " []",
         cpu_per_gi=format_amount(CPU, max(ceil_div(median_low(per_gi or [250]), 50), 1) * 50),
         size=format_amount(MEMORY, _power_of_two(max(median_low(sizes or [256 * _MI]), 64 * _MI))),
         ratio=f"{median_low(tenths or [10]) / 10:g}",
@@ -77,19 +82,22 @@ def starter_policy(analyses: Sequence[Analysis], *, is_default: bool) -> str:
     )
 
 
-def starter_environments(
-    paths: Mapping[str, Sequence[str]], namespace: str | None, exclude: Sequence[str]
-) -> str:
-    lines = (
-        ["", "  # Each is planned alone. Rename them as you like.", "  environments:"]
-        if paths
-        else []
-    )
-    for name, own in paths.items():
-        lines += f"    - name: {json.dumps(name)}", f"      paths: {json.dumps(own)}"
-        lines += [f"      namespace: {json.dumps(namespace)}"] if namespace else []
-    lines += ["", f"  exclude: {json.dumps(exclude)}"] if exclude else []
-    return "".join(f"{line}\n" for line in lines)
+def _environments(environments: Sequence[NamedEnvironment], start: str) -> str:
+    lines = ["environments:"]
+    for each in environments:
+        lines += f"  - name: {_quoted(each.name)}", "    paths:"
+        lines += (f"      - {_quoted(path)}" for path in each.paths)
+        lines += [f"    namespace: {_quoted(each.namespace)}"] if each.namespace else []
+    text = "".join(f"  {start}{line}\n" for line in lines)
+    return f"  # Each is planned alone. Rename them as you like.\n{text}\n" if environments else ""
+
+
+def _excluded(glob: str, reason: str) -> str:
+    return f"\n    - {_quoted(glob)}" + (reason and f"  # {reason}")
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
 def _power_of_two(amount: int) -> int:
