@@ -60,8 +60,7 @@ def environments_of(
                 existing=existing or named.existing,
                 kube_version=version or named.kube_version,
             )
-        whole, (given,) = joined([each.contents for each in origins]), environment.contents.sources
-        given.secrets = frozenset(secret for source in whole.sources for secret in source.secrets)
+        whole = joined([each.contents for each in origins])
         contents = replace(
             whole,
             sources=environment.contents.sources,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -41,19 +42,19 @@ def plan_environment(
     contents, name = environment.contents, environment.name
     documents, settings = contents.documents, policy or PolicySpec()
     unopened = unopened_wrappers(documents, contents.opened, environment.namespace, settings)
-    analysis = analyse(
-        documents,
+    plan = partial(
+        analyse,
         policy=policy,
         existing=environment.existing,
         namespace=environment.namespace,
-        overrides=overrides,
         node_count=node_count,
         kube_version=environment.kube_version,
         uncounted=[*contents.uncounted, *unopened],
         assumed=contents.findings,
         is_moot=contents.is_moot,
     )
-    analysis = without_secrets(analysis, environment.contents.sources)
+    lenient = partial(plan, overrides=replace(overrides, may_miss=True))
+    analysis = without_secrets(plan(documents, overrides=overrides), lenient)
     if name is not None:
         findings = tuple(replace(each, environment=name) for each in analysis.findings)
         uncounted = tuple(replace(each, environment=name) for each in analysis.uncounted)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from typing import TYPE_CHECKING, ClassVar
@@ -138,8 +138,6 @@ class Source(ABC):
     """What it holds besides its documents, and could not open."""
     findings: Sequence[Finding] = ()
     """What was assumed in reading it."""
-    secrets: Collection[str] = ()
-    """The values that went into it from Secrets. No finding may quote one."""
     deployed: Sequence[Deployed] = ()
     """Further sources that it stands for, such as a helmfile's releases."""
 

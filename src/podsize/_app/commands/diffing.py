@@ -19,10 +19,11 @@ from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
-from podsize._model.results.comparison import Comparison, ValueChange
+from podsize._model.results.comparison import Comparison
 from podsize._model.results.uncounted import Uncounted, subjects_of
 from podsize._model.values.keys import Key
 from podsize._sources.contents import Contents
+from podsize._sources.diff.masking import masked_comparison
 from podsize._sources.diff.revision import Revision, checked_out
 from podsize._sources.policy_file import DEFAULT_POLICY, read_policy_file
 from podsize._sources.reading import require_manifests
@@ -238,16 +239,10 @@ def _comparison(old: Side, was: EnvironmentPlan, new: Side, now: EnvironmentPlan
     files = old.unused_in(was.environment), new.unused_in(now.environment)
     is_described = any(side.policy and side.policy.environments for side in (old, new))
     unused = [] if is_described else list(unused_changes(*files, comparison.environment))
-    sources = (*was.environment.contents.sources, *now.environment.contents.sources)
-    secrets = {secret for source in sources for secret in source.secrets}
-
-    def hidden(change: ValueChange) -> ValueChange:
-        old, new = ("***" if text in secrets else text for text in (change.old, change.new))
-        return change._replace(old=old, new=new)
-
-    unseen = (each._replace(values=tuple(map(hidden, each.values))) for each in comparison.unseen)
+    unrendered = old.unrendered, new.unrendered
+    comparison = masked_comparison(comparison, was.analysis, now.analysis, unrendered)
     uncounted = (*comparison.uncounted, *(each.entry for each in unused))
-    return replace(comparison, uncounted=uncounted, unseen=(*unseen, *unused))
+    return replace(comparison, uncounted=uncounted, unseen=(*comparison.unseen, *unused))
 
 
 def _paired(old: Side, new: Side) -> Iterator[tuple[Environment | None, Environment | None]]:

@@ -15,6 +15,7 @@ from podsize._model.objects.document import (
 )
 from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
+from podsize._sources.declarations.secrecy import MASK, may_quote_secret
 from podsize._sources.holders import Holder
 from podsize._sources.source import (
     Proposal,
@@ -88,7 +89,7 @@ def left_out(
         line=declared_by.line,
         cause=error.cause,
         way_out=error.way_out,
-        detail=error.detail,
+        detail=MASK if error.detail and may_quote_secret(declared_by) else error.detail,
         namespaces=(namespace,) if namespace else None,
         failure=error.failure,
     )

@@ -1,25 +1,213 @@
-"""Keeping the values of Secrets out of what is reported."""
+"""Keeping the values of Secrets out of what is reported.
+
+Nothing here searches for a value, since a chart or a `${...}` can change it beyond recognition.
+Whatever is built from a Secret is built a second time, with a placeholder for each of its values.
+The fields in which the two builds differ came from the Secret, and the object's position keeps
+their masks. Plans use the real objects. Messages about them are worded from the masked ones.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 from msgspec.structs import replace
 
-from podsize._model.errors import shown
+from podsize._model.errors import InvalidValueError
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document, Json, dig, path_text, position_of
+from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.analysis import Analysis
-from podsize._sources.source import Source
+from podsize._model.results.fit import Check, Fit, RehearsalCheck
+from podsize._model.results.queues import QueueCheck
+from podsize._model.values.keys import Key, Path
+from podsize._model.values.quantity import Quantity
 
-_SHORTEST = 4
-"""Hiding a shorter one, such as `1` or `cpu`, would only garble the text around it."""
+MASK = "***"
+PLACEHOLDER = "masked-secret"
+"""It stands for a value in the second build, where `***` would be neither YAML nor a name."""
+
+_SIZING = re.compile(
+    r"replica|resources|requests|limits|hard|cpu|memory|parallelism|completions|instances|surge"
+    r"|available|count$|size$|utilization",
+    re.IGNORECASE,
+)
+_TRACED = (("spec", "values"), ("spec", "postBuild"))
+"""These are followed value by value, so a Secret in them reaches no other message."""
 
 
-def without_secrets(analysis: Analysis, sources: Iterable[Source]) -> Analysis:
-    secrets = {each for source in sources for each in source.secrets if len(each) >= _SHORTEST}
-    if not secrets:
+class Masking:
+    """This is the position of an object that may have fields from Secrets."""
+
+    masks: Mapping[Path, str] = {}
+    """Each such field has its text here, with the placeholder for what a Secret gave."""
+
+
+def masks_of(document: Document) -> Mapping[Path, str]:
+    position = position_of(document)
+    return position.masks if isinstance(position, Masking) else {}
+
+
+def is_from_secret(document: Document, path: Path = ()) -> bool:
+    """Tell whether a Secret gave any part of a field."""
+    return any(each[: len(path)] == path for each in masks_of(document))
+
+
+def may_quote_secret(declared_by: Document) -> bool:
+    """Tell whether an error about what an object deploys may repeat a Secret's value."""
+    return any(path[:2] not in _TRACED for path in masks_of(declared_by))
+
+
+def mark_differences(document: Document, twin: Json | None) -> None:
+    """`twin` is the object as built with placeholders. Without one, every field is suspect."""
+    position = position_of(document)
+    assert isinstance(position, Masking)
+    earlier, found = position.masks, dict(_differences(document.data, twin, ()))
+    # Where two builds each masked a part of a field, neither text is free of Secrets.
+    position.masks = {**earlier, **found, **dict.fromkeys(found.keys() & earlier, PLACEHOLDER)}
+
+
+def mark_all(documents: Sequence[Document], twins: Sequence[Document]) -> None:
+    """Objects are paired by kind and name. One that a Secret named is paired by its place."""
+    by_key = {identify(twin, "").key: twin.data for twin in twins}
+    in_order = [twin.data for twin in twins] if len(twins) == len(documents) else []
+    for index, document in enumerate(documents):
+        twin = by_key.get(identify(document, "").key) or dig(in_order, (index,))
+        mark_differences(document, twin)
+
+
+def _differences(value: Any, twin: Any, path: Path) -> Iterator[tuple[Path, str]]:
+    if value == twin:
+        return
+    if isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _differences(child, dig(twin, (step,)), (*path, step))
+    else:
+        yield path, twin if isinstance(twin, str) and PLACEHOLDER in twin else PLACEHOLDER
+
+
+def _mapped(value: Any, change: Callable[[Path, Any], Any], path: Path = ()) -> Any:
+    if isinstance(value, dict):
+        return {key: _mapped(child, change, (*path, key)) for key, child in value.items()}
+    if isinstance(value, list):
+        return [_mapped(child, change, (*path, index)) for index, child in enumerate(value)]
+    return change(path, value)
+
+
+def _is_name(path: Path) -> bool:
+    """Every report needs these to say which object and container it speaks of."""
+    own = ("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace")
+    is_container = path[-3:-2] in (("containers",), ("initContainers",))
+    return path in own or (is_container and path[-1] == "name")
+
+
+def _is_size(path: Path, value: Any) -> bool:
+    """A plan shows valid sizes and counts, and what a switch turned on, wherever they are from."""
+    if value in (None, "", "true", "false") or isinstance(value, bool):
+        return True
+    if any(_SIZING.search(str(step)) for step in path):
+        with suppress(InvalidValueError):
+            return Quantity(str(value).removesuffix("%")).value >= 0
+    return False
+
+
+def with_placeholders(values: Any) -> Any:
+    """Give the Helm values that stand for those of a Secret in the second build."""
+
+    def change(path: Path, value: Any) -> Any:
+        if _is_size(path, value):
+            return value
+        return value + 1 if isinstance(value, int | float) else PLACEHOLDER
+
+    return _mapped(values, change)
+
+
+def twin_of(document: Document, fields: Collection[str] | None = None) -> Document:
+    """Give the object with placeholders for a second build, or with them in some spec fields."""
+    masks = masks_of(document)
+
+    def change(path: Path, value: Any) -> Any:
+        is_wanted = path in masks and (fields is None or any(each in fields for each in path[1:2]))
+        return masks[path] if is_wanted and not (_is_name(path) or _is_size(path, value)) else value
+
+    return Document(_mapped(document.data, change), document.file, position_of(document))
+
+
+def masked(document: Document, *, shows_sizes: bool = False, mask: str = MASK) -> Document:
+    """Give the object with `***` for what came from a Secret."""
+    masks = masks_of(document)
+
+    def change(path: Path, value: Any) -> Any:
+        if path not in masks or _is_name(path) or (shows_sizes and _is_size(path, value)):
+            return value
+        return masks[path].replace(PLACEHOLDER, mask)
+
+    if not masks:
+        return document
+    return Document(_mapped(document.data, change), document.file, position_of(document))
+
+
+def masked_manifest(manifest: Manifest, mask: str = MASK) -> Manifest:
+    document = masked(manifest.document, mask=mask)
+    is_same = document is manifest.document
+    return manifest if is_same else replace(manifest, document=document, data=document.data)
+
+
+def without_secrets(analysis: Analysis, plan: Callable[[list[Document]], Analysis]) -> Analysis:
+    """Reword what is said of objects with fields from Secrets. `plan` plans the masked objects."""
+    documents = [manifest.document for manifest in analysis.manifests]
+    if not any(map(masks_of, documents)):
         return analysis
-    spellings = secrets | {shown(each)[1:-1] for each in secrets}
-    words = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-    pattern = re.compile(rf"(?<![^\W_])(?:{words})(?![^\W_])")
-    findings = (replace(f, text=pattern.sub("***", f.text)) for f in analysis.findings)
-    uncounted = (replace(u, detail=pattern.sub("***", u.detail)) for u in analysis.uncounted)
-    return replace(analysis, findings=tuple(findings), uncounted=tuple(uncounted))
+    twins = [masked(document, shows_sizes=True) for document in documents]
+    pairs = zip(analysis.manifests, twins, strict=True)
+    keys = {manifest.key for manifest, twin in pairs if manifest.document.data != twin.data}
+    said = [*(f.key for f in analysis.findings), *(entry.key for entry in analysis.uncounted)]
+    if not keys or (keys.isdisjoint(said) and not analysis.fit.checks):
+        return analysis
+    public = plan(twins)
+    safe_texts = {finding.text for finding in public.findings}
+    safe_details = {entry.detail for entry in public.uncounted}
+    masked_findings = {(f.code, f.key, f.path): f for f in public.findings if MASK in f.text}
+
+    def reworded(finding: Finding) -> Finding:
+        if finding.key not in keys or finding.text in safe_texts:
+            return finding
+        if twin := masked_findings.get((finding.code, finding.key, finding.path)):
+            return replace(twin, severity=finding.severity)
+        field = f" at {path_text(finding.path)}" if finding.path else ""
+        text = f"{finding.code}{field}. The details are not shown, as they may quote a Secret."
+        return replace(finding, text=text, topic=(), suggestion="", cause="", stands_alone=False)
+
+    uncounted = (
+        replace(entry, detail=MASK)
+        if entry.key in keys and entry.detail not in safe_details
+        else entry
+        for entry in analysis.uncounted
+    )
+    findings = tuple(map(reworded, analysis.findings))
+    checks = tuple(_reworded_check(each, public.fit, keys) for each in analysis.fit.checks)
+    fit = replace(analysis.fit, checks=checks)
+    return replace(analysis, findings=findings, uncounted=tuple(uncounted), fit=fit)
+
+
+def _reworded_check(check: Check, public: Fit, keys: Collection[Key]) -> Check:
+    """Two checks say in words why a workload does not start. The others hold only figures."""
+
+    def reworded(entries: Sequence[Any], twins: Sequence[Any], *fields: str) -> Iterator[Any]:
+        by_key = {twin.workload: twin for twin in twins}
+        for entry in entries:
+            for field in fields if entry.workload in keys else ():
+                text, safe = getattr(entry, field), getattr(by_key.get(entry.workload), field, "")
+                if text and text != safe:
+                    entry = replace(entry, **{field: safe if MASK in safe else MASK})
+            yield entry
+
+    if isinstance(check, RehearsalCheck):
+        rehearsal = public.find(RehearsalCheck)
+        stuck = reworded(check.stuck, rehearsal.stuck if rehearsal else (), "cause")
+        return replace(check, stuck=tuple(stuck))
+    if isinstance(check, QueueCheck):
+        queues = public.find(QueueCheck)
+        queued = reworded(check.workloads, queues.workloads if queues else (), "queue", "reason")
+        return replace(check, workloads=tuple(queued))
+    return check

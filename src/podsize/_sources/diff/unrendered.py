@@ -1,5 +1,6 @@
 """The files that something would have been rendered from, had it been possible."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -45,7 +46,10 @@ def unrendered_in(
             paths += (os.path.join(folder, name) for name in names)
         counted = {os.path.realpath(d.file) for d in (source.documents if source else ()) if d.file}
         files = {os.path.realpath(file) for path in paths for file in _files_of(path)}
-        inputs |= {_place(file, base): _content_of(file) for file in sorted(files - counted)}
+        secret = {each for file in files for each in _secret_files(file)}
+        for file in sorted(files - counted):
+            content = _content_of(file)
+            inputs[_place(file, base)] = _digest(content) if file in secret else content
         if earlier := found.get(entry.key or entry.file):
             inputs |= earlier.inputs
         found[entry.key or entry.file] = Unrendered(
@@ -97,6 +101,33 @@ def _files_of(path: str) -> Iterator[str]:
             yield from filter(os.path.isfile, map(kustomization.path, names))
 
 
+def _secret_files(file: str) -> Iterator[str]:
+    """If the file is a kustomization, give the real paths that it makes Secrets from."""
+    if file in kustomizations_in(os.path.dirname(file)):
+        with suppress(PodsizeError):
+            kustomization = Kustomization(file)
+            names = possible_paths(kustomization.settings.get("secretGenerator"))
+            yield from (os.path.realpath(kustomization.path(name)) for name in names)
+
+
+def _digest(value: object) -> str:
+    """It tells whether a Secret changed, and holds no size that could be shown."""
+    return hashlib.sha256(repr(value).encode(errors="replace")).hexdigest()
+
+
+def _without_secrets(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_without_secrets, value))
+    if not isinstance(value, dict):
+        return value
+    if value.get("kind") == "Secret":
+        return _digest(value)
+    return {
+        key: _digest(child) if key == "secretGenerator" else _without_secrets(child)
+        for key, child in value.items()
+    }
+
+
 def _content_of(file: str) -> object:
     """Its value, or a list if it has several. Text that is no YAML stays text."""
     try:
@@ -104,7 +135,7 @@ def _content_of(file: str) -> object:
     except PodsizeError:
         return None
     try:
-        values = [document.data for document in documents_of(source)]
+        values = [_without_secrets(document.data) for document in documents_of(source)]
     except PodsizeError:
         return source.text
     return values[0] if len(values) == 1 else values

@@ -35,6 +35,8 @@ class RemoteChart(Struct, frozen=True):
     version: str = ""
     """A version, a range, or a `sha256:` digest. Empty for the latest."""
     plain_http: bool = False
+    label: str = ""
+    """This is its name in messages, if a Secret gave part of its address."""
 
     @property
     def url(self) -> str:
@@ -46,7 +48,7 @@ class RemoteChart(Struct, frozen=True):
         return bool(_EXACT.fullmatch(self.version))
 
     def __str__(self) -> str:
-        return f"{self.url} {self.version}".rstrip()
+        return self.label or f"{self.url} {self.version}".rstrip()
 
 
 def oci_chart(url: str, version: str = "", *, plain_http: bool = False) -> RemoteChart:
@@ -68,13 +70,16 @@ def cached(chart: RemoteChart) -> str | None:
 def download(chart: RemoteChart) -> str:
     """The archive is moved into the cache only once it is whole."""
     if not (_NAME.fullmatch(chart.name) and _REPOSITORY.fullmatch(chart.repository)):
-        raise PodsizeError(f"{shown(chart.url)} is not the address of a chart.")
+        raise PodsizeError(f"{shown(chart.label or chart.url)} is not the address of a chart.")
     try:
         _cache().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".download-", dir=_cache()) as scratch:
             _pull(chart, scratch)
             return _keep(chart, Path(scratch))
     except BuildError as error:
+        if chart.label:
+            cause = "Helm's message is not shown, as it may quote a Secret."
+            raise PodsizeError(f"{chart}: {cause}") from None
         raise PodsizeError(*map(without_credentials, error.args)) from None
     except OSError as error:
         fix = "Set PODSIZE_CACHE_DIR to a folder that can be written."

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Self
 
@@ -16,6 +17,13 @@ from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
 from podsize._sources.declarations.declared import DeclaredSource, in_namespace, left_out
+from podsize._sources.declarations.secrecy import (
+    MASK,
+    Masking,
+    mark_all,
+    masks_of,
+    may_quote_secret,
+)
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.chart import with_sizes
 from podsize._sources.helm.fetching import RemoteChart
@@ -89,6 +97,10 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
         ], list(declared.values())
 
 
+class _Rendered(RenderedFrom, Masking):
+    """This is the position of an object that a chart may have given a Secret's value."""
+
+
 class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
     chart: str | RemoteChart
     """A folder or an archive, unless it is remote."""
@@ -101,14 +113,25 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
 
     @property
     def holds_secrets(self) -> bool:
-        return any(isinstance(each, InlineValues) and each.is_secret for each in self.layers)
+        in_values = any(isinstance(each, InlineValues) and each.is_secret for each in self.layers)
+        return in_values or bool(masks_of(self.declared_by))
+
+    def twin(self) -> Self | None:
+        """Give the same release with placeholders for the values of Secrets, if that is known."""
+        return None
 
     def read(self) -> "ReleaseSource":
         try:
-            return ReleaseSource(self, *self.rendered())
+            source = ReleaseSource(self, *self.rendered())
         except PodsizeError as error:
             entry = left_out(self.declared_by, error, self.options, self.namespace)
             return ReleaseSource(self, [], [], [entry])
+        if self.holds_secrets:
+            twins: list[Document] = []
+            with suppress(PodsizeError):
+                twins = twin.rendered()[0] if (twin := self.twin()) else []
+            mark_all(source.documents, twins)
+        return source
 
     def parts(self) -> set[str]:
         files = (layer.path for layer in self.layers if isinstance(layer, ValuesFile))
@@ -120,16 +143,19 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
     def traced(self, rendered: Iterable[Json]) -> list[Document]:
         values, file = WrittenValues(self.layers), self.declared_by.file
         objects = (in_namespace(data, self.namespace) for data in rendered)
-        return [Document(d, file, RenderedFrom(d, values, self.declared_by)) for d in objects]
+        return [Document(d, file, _Rendered(d, values, self.declared_by)) for d in objects]
 
     def objects(self) -> list[Json]:
         """As Helm prints them."""
-        files = ChartStore(self.options).files_of(self.chart)
+        chart = self.chart
+        if isinstance(chart, RemoteChart) and may_quote_secret(self.declared_by):
+            chart = replace(chart, label=chart.label or MASK)
+        files = ChartStore(self.options).files_of(chart)
         files = replace(files, has_defaults=self.has_defaults, shows_values=self.shows_values)
         settings = tuple(each.as_flag() for each in self.layers if isinstance(each, Parameter))
         settings += self.flags
         told = self.name, self.namespace, self.capabilities, settings, self.checks_schema
-        release = Release(str(self.chart), files, *told, memory=self.options.memory)
+        release = Release(str(chart), files, *told, memory=self.options.memory)
         with scratch_folder(release.chart) as scratch:
             paths = [
                 layer.saved(f"{scratch}/values-{number}.yaml")

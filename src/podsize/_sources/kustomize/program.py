@@ -19,6 +19,16 @@ _DETOURS = (
     (r"accumulating resources: (?:accumulation err=')?(?=accumulating)", ""),
     (r"': must build at directory: .*", ""),
 )
+_QUOTED_SECRETS = (
+    (r"(?s)literal sources \[.*", "literal sources [***]: write each one as KEY=VALUE"),
+    (
+        r"(?s)(env source files: \[[^\]]*\]): (?!.*no such file|security; ).*",
+        r"\1: *** is not KEY=VALUE in UTF-8",
+    ),
+    (r"(?s)(with config: )`(?=[^`]*Secret|[^`]*literals:).*", r"\1***"),
+    (r"(?s)(patch from |map\[string\]interface ?\{\})(?=.*\bSecret\b).*", r"\1***"),
+)
+"""At these places Kustomize quotes a generator's values, or a Secret or a patch for one whole."""
 _NO_CLONING = {"GIT_ALLOW_PROTOCOL": "none"}
 
 
@@ -34,9 +44,16 @@ def run_kustomize(name: str, folder: str, *flags: str, offline: bool = False) ->
                 if "--enable-helm" in str(error):
                     raise BuildError(f"{name}: {_NEEDS_HELM}") from None
                 said = takewhile(lambda line: not line.startswith("  goroutine "), error.args)
-                raise BuildError(*map(_without_detours, said)) from None
+                lines = _without_secrets("\n".join(said)).split("\n")
+                raise BuildError(*map(_without_detours, lines)) from None
     cause = "neither kustomize nor kubectl is on PATH"
     raise UnavailableError(cause, "Install one, or name the files.", name, failure="tools")
+
+
+def _without_secrets(message: str) -> str:
+    for pattern, replacement in _QUOTED_SECRETS:
+        message = re.sub(pattern, replacement, message)
+    return message
 
 
 def _without_detours(line: str) -> str:

@@ -16,6 +16,7 @@ from podsize._model.objects.document import dig, path_text
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Key, Path
 from podsize._sources.declarations.expander import Surroundings
+from podsize._sources.declarations.secrecy import is_from_secret
 from podsize._sources.gitops.flux.specs import DataReference
 from podsize._sources.holders import Holder
 from podsize._sources.system.programs import UnavailableError
@@ -39,6 +40,7 @@ class Entry(Struct, frozen=True):
     holder: Holder | None
     """None if it is the policy's."""
     is_secret: bool = False
+    """Whether it is a Secret's, or was filled in from one."""
 
 
 class Data(NamedTuple):
@@ -63,7 +65,9 @@ def _entries(manifest: Manifest) -> Iterator[Entry]:
                 text = _decoded(as_text(value))
             if text and _ENCRYPTED in text:
                 text = None
-            yield Entry(str(name), text, Holder(manifest.document, (field, name)), is_secret)
+            holder = Holder(manifest.document, (field, name))
+            is_filled_in = is_from_secret(holder.document, holder.path)
+            yield Entry(str(name), text, holder, is_secret or is_filled_in)
 
 
 def as_text(value: Any) -> str:

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, position_of
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._sources.declarations.declared import BuiltSource, DeclaredSource, left_out
 from podsize._sources.declarations.expander import Expansion, Surroundings
+from podsize._sources.declarations.secrecy import Masking, is_from_secret, mark_all, twin_of
 from podsize._sources.gitops.building import built_source
 from podsize._sources.gitops.flux.data import may_hold_pods, require_known
 from podsize._sources.gitops.flux.sources import Sources
@@ -21,13 +24,15 @@ from podsize._sources.gitops.flux.specs import (
 )
 from podsize._sources.gitops.flux.trees import Tree
 from podsize._sources.gitops.flux.variables import Substitution, Variables, variables_of
-from podsize._sources.holders import Holder
+from podsize._sources.holders import CopyOf, Holder
 from podsize._sources.kustomize.building import Build, mirror_of
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.origins import without_origin
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
 
 _CHECKED_WHEN_EXPANDED = ("HelmRelease", "Kustomization")
+_CHANGING = ("patches", "patchesStrategicMerge", "patchesJson6902", "images", "commonMetadata")
+"""These fields of the spec put their values into the built objects."""
 
 
 def expand(manifest: Manifest, surroundings: Surroundings) -> Expansion:
@@ -50,6 +55,14 @@ class KustomizationRef(SourceRef, frozen=True):
     options: RenderOptions
 
     def read(self) -> DeclaredSource:
+        source = self._built()
+        if any(is_from_secret(self.declared_by, ("spec", field)) for field in _CHANGING):
+            twin = replace(self, declared_by=twin_of(self.declared_by, _CHANGING))
+            source.documents = list(map(_markable, source.documents))
+            mark_all(source.documents, twin._built().documents)
+        return source
+
+    def _built(self) -> DeclaredSource:
         spec, patches = self._spec(), Holder(self.declared_by, ("spec", "patches"))
         gaps: list[PodsizeError] = []
         try:
@@ -106,8 +119,18 @@ class KustomizationRef(SourceRef, frozen=True):
             documents.append(Document(data, filled.file, position_of(filled)))
         source = BuiltSource(self.declared_by, documents, uncounted)
         if substitution:
-            source.findings, source.secrets = substitution.findings, substitution.secrets
+            source.findings = substitution.findings
         return source
+
+
+class _Patched(CopyOf, Masking):
+    """This is the position of an object that a patch may have given a Secret's value."""
+
+
+def _markable(document: Document) -> Document:
+    if isinstance(position_of(document), Masking):
+        return document
+    return Document(document.data, document.file, _Patched(document))
 
 
 def _settings(spec: KustomizationSpec, folder: str) -> Json:

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -14,8 +15,9 @@ from podsize._model.values.keys import Key, Path
 from podsize._sources.declarations.declared import left_out
 from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.declarations.repositories import Checkout
+from podsize._sources.declarations.secrecy import MASK, Masking, masked_manifest, twin_of
 from podsize._sources.gitops.flux.data import may_hold_pods, require_known
-from podsize._sources.gitops.flux.sources import Sources
+from podsize._sources.gitops.flux.sources import MaskedSources, Sources
 from podsize._sources.gitops.flux.specs import (
     ChartSpec,
     ReleaseSpec,
@@ -25,12 +27,12 @@ from podsize._sources.gitops.flux.specs import (
     with_metadata,
 )
 from podsize._sources.gitops.flux.trees import Tree
-from podsize._sources.gitops.flux.values import ReleaseValues
+from podsize._sources.gitops.flux.values import ReleaseValues, twin_layer
 from podsize._sources.helm.capabilities import capabilities_in
 from podsize._sources.helm.contents import unpacked
 from podsize._sources.helm.fetching import RemoteChart, oci_chart
 from podsize._sources.helm.layers import ValuesFile
-from podsize._sources.helm.release import ChartRelease, ReleaseSource
+from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.holders import Feed, Holder, Layered
 from podsize._sources.kustomize.building import build_objects
@@ -50,6 +52,13 @@ def expand(manifest: Manifest, surroundings: Surroundings) -> Expansion:
         require_known({"namespace": target})
         namespace = target
         chart, tree, template = _chart_of(spec, sources)
+        label = _label_of(manifest, surroundings)
+        if label != str(chart) and isinstance(chart, RemoteChart):
+            chart = replace(chart, label=label)
+        elif label != str(chart) and tree:
+            with tree.opened() as checkout:
+                if not os.path.exists(os.path.join(checkout.root, str(chart).lstrip("/"))):
+                    raise PodsizeError(f"there is no chart at {label}.")
         release = FluxRelease(
             chart=chart,
             tree=tree,
@@ -72,10 +81,18 @@ def expand(manifest: Manifest, surroundings: Surroundings) -> Expansion:
     release = replace(
         release,
         layers=tuple(values.layers),
-        secrets=frozenset(values.secrets),
         checks_schema=values.is_complete and not spec.install.disable_schema_validation,
     )
     return Expansion([Deployed(release, spec.cluster)], findings=sources.findings + values.findings)
+
+
+def _label_of(release: Manifest, surroundings: Surroundings) -> str:
+    """Messages name the chart as the masked objects do, since a Secret may give its address."""
+    try:
+        spec = spec_of(masked_manifest(release), ReleaseSpec)
+        return str(_chart_of(spec, MaskedSources(release, surroundings))[0])
+    except PodsizeError:
+        return MASK
 
 
 def release_name(spec: ReleaseSpec, own: str) -> str:
@@ -127,12 +144,11 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
     """Files that replace the chart's values.yaml: in the tree, or else in the chart."""
     may_lack: bool = False
     """Whether those that are not there are skipped."""
-    secrets: frozenset[str] = frozenset()
 
-    def read(self) -> ReleaseSource:
-        source = super().read()
-        source.secrets = self.secrets
-        return source
+    def twin(self) -> Self:
+        declared_by = twin_of(self.declared_by, ("postRenderers", "commonMetadata"))
+        layers = tuple(map(twin_layer, self.layers))
+        return replace(self, declared_by=declared_by, layers=layers, checks_schema=False)
 
     def parts(self) -> set[str]:
         if self.tree is None:
@@ -197,7 +213,7 @@ def _post_rendered(objects: list[Json], settings: Json, release: ChartRelease) -
         raise
 
 
-class PostRendered(Layered):
+class PostRendered(Layered, Masking):
     def __init__(self, rendered: Document, patches: list[Patch]) -> None:
         self._rendered, self._patches = rendered, patches
 

@@ -5,6 +5,7 @@ import os
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import dig
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Key
 from podsize._sources.declarations.declared import assumption
@@ -19,6 +20,7 @@ from podsize._sources.declarations.repositories import (
     remotes_of,
     without_credentials,
 )
+from podsize._sources.declarations.secrecy import MASK, is_from_secret, masked, masked_manifest
 from podsize._sources.gitops.flux.specs import GeneratorSpec, Reference, SourceSpec, spec_of
 from podsize._sources.gitops.flux.trees import Copy, Tree
 from podsize._sources.holders import Holder
@@ -60,10 +62,11 @@ class Sources:
         spec = spec_of(source, SourceSpec) if source else SourceSpec()
         file, options = self._user.document.file, self._surroundings.options
         checkout = (spec.url and find_checkout(spec.url, file, options)) or None
-        checkout = checkout or self._guess(key, source, spec.url, path)
+        checkout = checkout or self._guess(key, source, path)
         ref = spec.ref
         pinned = str(ref.commit or ref.digest or ref.name or ref.semver or ref.tag or ref.branch)
         if source and not is_checked_out(pinned, checkout, options):
+            pinned = MASK if is_from_secret(source.document, ("spec", "ref")) else pinned
             if not os.path.exists(checkout.path(path)):
                 raise at_another_revision(path, pinned)
             text = f"{key} pins {pinned}, and the working tree is planned in its place."
@@ -76,7 +79,7 @@ class Sources:
             copies.append(Copy(other, os.path.join(each.from_path, "**"), f"{target}/"))
         return Tree(copies=tuple(copies)) if spec.include else own
 
-    def _guess(self, key: Key, source: Manifest | None, url: str, path: str) -> Checkout:
+    def _guess(self, key: Key, source: Manifest | None, path: str) -> Checkout:
         """This checkout, where nothing says that the source is another."""
         own = self._own_checkout(path)
         is_there = os.path.exists(own.path(path))
@@ -92,7 +95,8 @@ class Sources:
             raise _not_given(key)
         if not is_own:
             way_out = "Check it out, and map its URL to that under repositories in the policy."
-            detail = without_credentials(url) or str(key)
+            url = source and dig(masked(source.document).data, ("spec", "url"))
+            detail = without_credentials(url or "") or str(key)
             raise UnavailableError("the source is another repository", way_out, detail)
         if is_doubtful:
             fix = "If it is another, map its URL under repositories in the policy."
@@ -133,6 +137,13 @@ class Sources:
         place = Holder(manifest.document)
         topic = str(about or manifest.key)
         self.findings.append(assumption(Reading.SOURCE_ASSUMED, place, text, topic))
+
+
+class MaskedSources(Sources):
+    """These give the address of a chart as messages may show it."""
+
+    def required(self, key: Key) -> Manifest:
+        return masked_manifest(super().required(key))
 
 
 def _not_given(key: Key) -> UnavailableError:

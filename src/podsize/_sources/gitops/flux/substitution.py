@@ -5,9 +5,13 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from podsize._model.errors import PodsizeError
+from podsize._sources.declarations.secrecy import PLACEHOLDER
 
 Lookup = Callable[[str, bool], str]
-"""Gets a variable's name, and whether the expression has a default."""
+"""Gets a variable's name, and whether the expression has a default.
+
+If it answers with the placeholder for a Secret, so does every expression around the variable.
+"""
 
 _SPECIAL = re.compile(r"\$[${]")
 _HEAD = re.compile(r"(#?)(\w+)(:[-=?+]|=|:|,,?|\^\^?|/[/#%]?|##?|%%?|)")
@@ -50,6 +54,8 @@ def _expression(text: str, at: int, lookup: Lookup, depth: int) -> tuple[str, in
     if not text.startswith("}", at):
         raise _malformed()
     value = lookup(name, operator in _DEFAULTS)
+    if value == PLACEHOLDER or any(PLACEHOLDER in each for each in arguments):
+        return PLACEHOLDER, at + 1
     return str(len(value.encode())) if wants_length else _apply(operator, value, arguments), at + 1
 
 

@@ -13,17 +13,16 @@ from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.declared import assumption
 from podsize._sources.declarations.expander import Surroundings
+from podsize._sources.declarations.secrecy import is_from_secret, twin_of, with_placeholders
 from podsize._sources.gitops.flux.data import (
     Entry,
-    as_text,
     data_of,
-    leaves,
     require_known,
     stand_in,
 )
 from podsize._sources.gitops.flux.specs import DataReference
 from podsize._sources.gitops.flux.trees import merged
-from podsize._sources.helm.layers import InlineValues, set_path
+from podsize._sources.helm.layers import InlineValues, Layer, set_path
 from podsize._sources.holders import Holder
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.source import TextFile, parse
@@ -37,7 +36,6 @@ class ReleaseValues:
     ) -> None:
         self.layers: list[InlineValues] = []
         self.findings: list[Finding] = []
-        self.secrets: set[str] = set()
         self.is_complete = True
         own = Holder(release.document, ("spec", "values"))
         if not isinstance(own.value, dict | None):
@@ -51,8 +49,7 @@ class ReleaseValues:
                 self._add(reference, entry, entry.holder or place)
         require_known(merged(self._merged, self._inline))
         # An inline value may come from a Secret too, through a variable.
-        secrets = surroundings.source.secrets
-        is_secret = any(each in as_text(own.value) for each in secrets if each)
+        is_secret = is_from_secret(own.document, own.path)
         self.layers += [InlineValues(own, is_secret=is_secret), *self._above]
 
     def _entry(
@@ -90,10 +87,8 @@ class ReleaseValues:
             is_plain = text == holder.value
             self.layers.append(InlineValues(holder, None if is_plain else text, entry.is_secret))
         else:
-            values = {"": text if reference.literal else _typed(text)}
-            self._set(_path(reference.target_path, holder), values[""], holder, entry.is_secret)
-        if entry.is_secret:
-            self.secrets.update(leaf for _, leaf in leaves(values) if isinstance(leaf, str))
+            value = text if reference.literal else _typed(text)
+            self._set(_path(reference.target_path, holder), value, holder, entry.is_secret)
 
     def _set(self, path: Path, value: Any, holder: Holder, is_secret: bool) -> None:
         """Flux merges the inline values in, sets the value, and merges them in again at the end.
@@ -109,6 +104,17 @@ class ReleaseValues:
         wins = dig(self._inline, path, self) == value
         made = InlineValues(holder, dump_documents([layer]), is_secret, path)
         (self._above if wins else self.layers).append(made)
+
+
+def twin_layer(layer: Layer) -> Layer:
+    """Give the same layer with placeholders for what came from a Secret."""
+    if not (isinstance(layer, InlineValues) and layer.is_secret):
+        return layer
+    holder = layer.holder
+    if layer.text is None and holder.document.data.get("kind") != "Secret":
+        return InlineValues(Holder(twin_of(holder.document), holder.path))
+    values = _parsed(holder.value if layer.text is None else layer.text, holder)
+    return InlineValues(holder, dump_documents([with_placeholders(values)]))
 
 
 def _parsed(text: str, holder: Holder) -> Json:

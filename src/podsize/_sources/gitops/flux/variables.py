@@ -14,6 +14,12 @@ from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.declared import assumption
 from podsize._sources.declarations.expander import Surroundings
+from podsize._sources.declarations.secrecy import (
+    PLACEHOLDER,
+    Masking,
+    is_from_secret,
+    mark_differences,
+)
 from podsize._sources.gitops.flux.data import (
     Entry,
     as_text,
@@ -57,7 +63,10 @@ def variables_of(spec: PostBuild, user: Manifest, surroundings: Surroundings) ->
         if name not in entries or entries[name].text is None:
             entries[name] = Entry(name, text, None)
     inline = Holder(user.document, ("spec", "postBuild", "substitute"))
-    entries |= {n: Entry(n, as_text(value), inline.at(n)) for n, value in spec.substitute.items()}
+    for name, value in spec.substitute.items():
+        holder = inline.at(name)
+        is_secret = is_from_secret(holder.document, holder.path)
+        entries[name] = Entry(name, as_text(value), holder, is_secret)
     return Variables(tuple(entries.values()), tuple(missing), (*holders, inline))
 
 
@@ -68,7 +77,6 @@ class Substitution:
         self.entries = {entry.name: entry for entry in variables.entries}
         self._variables, self._missing = variables, variables.missing
         self.findings: list[Finding] = []
-        self.secrets: set[str] = set()
 
     def applied(self, document: Document, text: str) -> Document:
         """`text` is the object as Kustomize printed it, which is what Flux works on."""
@@ -76,22 +84,32 @@ class Substitution:
         switches = (dig(metadata, (field, _SWITCH)) for field in ("labels", "annotations"))
         if "$" not in text or "disabled" in switches:
             return document
-        filled = substitute(text, lambda name, default: self._value(document, name, default))
+        answers: dict[tuple[str, bool], str] = {}
+
+        def value(name: str, has_default: bool) -> str:
+            answers[name, has_default] = self._value(document, name, has_default)
+            return answers[name, has_default]
+
+        def masked_value(name: str, has_default: bool) -> str:
+            entry = self.entries.get(name)
+            is_secret = entry and entry.is_secret and entry.text
+            return PLACEHOLDER if is_secret else answers[name, has_default]
+
+        filled = substitute(text, value)
         if filled == text:
             return document
-        data: Json | None = None
-        with suppress(PodsizeError, IndexError):  # The parser's message may quote a Secret.
-            data = read_documents(TextFile("", filled))[0].data
+        data = _object_in(filled)
         if data is None:
             raise PodsizeError("with its variables filled in, it is no valid YAML.")
-        return Document(data, document.file, Substituted(document, self._variables))
+        result = Document(data, document.file, Substituted(document, self._variables))
+        if any(self.entries[name].is_secret for name, _ in answers if name in self.entries):
+            mark_differences(result, _object_in(substitute(text, masked_value)))
+        return result
 
     def _value(self, document: Document, name: str, has_default: bool) -> str:
         entry = self.entries.get(name)
         if entry and entry.text is not None:
-            text = entry.text.replace("\n", "")
-            self.secrets.update([text] * entry.is_secret)
-            return text
+            return entry.text.replace("\n", "")
         # A definition names variables only in its descriptions.
         is_prose = document.data.get("kind") == "CustomResourceDefinition"
         if (has_default or is_prose) and not (entry or self._missing):
@@ -118,7 +136,13 @@ class Substitution:
         self.findings.append(assumption(Reading.VALUE_ASSUMED, place, text, name, matters=matters))
 
 
-class Substituted(Layered):
+def _object_in(text: str) -> Json | None:
+    with suppress(PodsizeError, IndexError):  # The parser's message may quote a Secret.
+        return read_documents(TextFile("", text))[0].data
+    return None
+
+
+class Substituted(Layered, Masking):
     """A field that is one variable leads to where that is set."""
 
     def __init__(self, before: Document, variables: Variables) -> None:
