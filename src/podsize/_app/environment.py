@@ -43,6 +43,7 @@ class EnvironmentSpec(Struct, frozen=True, kw_only=True):
     variables: tuple[tuple[str, str], ...] = ()
     fetch: bool = False
     helmfile: bool = False
+    allow_commands: bool = False
 
     @property
     def knows_cluster(self) -> bool:
@@ -113,6 +114,7 @@ class Destination:
             variables=spec.variables,
             fetch=spec.fetch,
             helmfile=spec.helmfile,
+            allow_commands=spec.allow_commands,
             repositories=tuple(policy.repositories.items()),
             charts=tuple(policy.charts.items()),
         )

@@ -124,7 +124,12 @@ class Run:
         found = discover(specs, search)
         # Helm's flags are meant for the environments that are read.
         bare = specs_of(
-            EnvironmentSpec(fetch=self.spec.fetch, helmfile=self.spec.helmfile), self.policy
+            EnvironmentSpec(
+                fetch=self.spec.fetch,
+                helmfile=self.spec.helmfile,
+                allow_commands=self.spec.allow_commands,
+            ),
+            self.policy,
         )
         others = [s for s in bare if specs[0].name and s.name not in {each.name for each in specs}]
         origin = Origin([*specs, *others], search, found, is_whole=not others)

@@ -80,7 +80,10 @@ _SHARED = {
     ),
     "fetch": click.option("--fetch", is_flag=True, help="Download remote charts into the cache."),
     "helmfile": click.option(
-        "--helmfile", is_flag=True, help="Run helmfiles, and so any command that they name."
+        "--helmfile", is_flag=True, help="Run helmfiles, without their hooks and commands."
+    ),
+    "allow_commands": click.option(
+        "--allow-commands", is_flag=True, help="Also run a helmfile's hooks and commands."
     ),
     "only": click.option(
         "--env", "only", multiple=True, metavar="GLOB", help="Only the environments of this name."
@@ -132,6 +135,7 @@ def _run_of(options: dict[str, Any]) -> Run:
         api_versions=tuple(api for each in options["api_versions"] for api in each.split(",")),
         fetch=options["fetch"],
         helmfile=options["helmfile"],
+        allow_commands=options["allow_commands"],
     )
     return Run(
         spec,

@@ -45,6 +45,8 @@ class RenderOptions(Struct, frozen=True):
     fetch: bool = False
     helmfile: bool = False
     """Whether helmfiles may be run."""
+    allow_commands: bool = False
+    """Whether a repository's own programs, such as a helmfile's hooks, may be run."""
     repositories: tuple[tuple[str, str], ...] = ()
     """The policy's: an address, and a folder as seen from the working directory."""
     charts: tuple[tuple[str, str], ...] = ()

@@ -107,13 +107,13 @@ releases:
     write("sub/helmfile.yaml", "releases: [{name: b, chart: ../charts/web, values: [v.gotmpl]}]")
     write("sub/v.gotmpl", 'replicas: {{ .Values.size }}\nown: {{ readFile "v.gotmpl" | len }}\n')
     web_file("raw/web.yaml", "raw", 2)
-    plan = plan_of(cli)
+    plan = plan_of(cli, "--allow-commands")
     assert (reasons(plan), [each["name"] for each in plan["environments"]]) == (
         [],
         ["production", "staging"],
     )
     for name, count in (("staging", 4), ("production", 5)):
-        ours = by_name(cli("render", ".", "--helmfile", "--env", name).out)
+        ours = by_name(cli("render", ".", "--helmfile", "--allow-commands", "--env", name).out)
         assert ours == by_name(run("helmfile", "template", "--skip-deps", "-q", "-e", name))
         assert len(ours) == count
 
@@ -175,8 +175,9 @@ def test_its_commands_get_no_cluster_and_no_way_out(cli):
     script = 'echo "$KUBECONFIG $GIT_ALLOW_PROTOCOL $HTTPS_PROXY" > seen'
     write("helmfile.yaml.gotmpl", f'# {{{{ exec "sh" (list "-c" `{script}`) }}}}\nreleases: []\n')
     cli("plan", ".")
-    assert not Path("seen").exists()
     cli("plan", ".", "--helmfile")
+    assert not Path("seen").exists()
+    cli("plan", ".", "--helmfile", "--allow-commands")
     assert Path("seen").read_text().startswith("/dev/null none http://127.0.0.1:")
 
 
@@ -193,7 +194,7 @@ releases:
   - {name: b, chart: ./charts/web, secrets: [none.yaml]}
 """,
     )
-    plan = plan_of(cli)
+    plan = plan_of(cli, "--allow-commands")
     assert counts(plan) == {"default/a": 1, "default/b": 1}
     assert "none.yaml" in dict(reasons(plan))["missing"]
     assert "YAML parse error" in dict(reasons(plan))["broken"]

@@ -1,14 +1,21 @@
-"""Running helmfile, away from every cluster and, without `--fetch`, from the network."""
+"""Running helmfile away from every cluster. The network and commands each need their flag."""
 
 import os
 import re
 import shutil
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from podsize._sources.helm.rendering import helm_program
-from podsize._sources.system.programs import BuildError, UnavailableError, run_program
+from podsize._sources.helmfile.commands import Permissions, needs_commands, own_programs
+from podsize._sources.system.programs import (
+    BuildError,
+    UnavailableError,
+    run_program,
+    scratch_folder,
+)
 from podsize._yaml.source import TextFile
 
 _ALWAYS = {
@@ -17,28 +24,59 @@ _ALWAYS = {
     "HELMFILE_UPGRADE_NOTICE_DISABLED": "true",
 }
 _OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "AWS_EC2_METADATA_DISABLED": "true"}
+_NO_HOOKS = {"HELMFILE_DISABLE_HOOKS": "true"}  # Only newer versions know it.
+_NO_EXEC = "HELMFILE_DISABLE_INSECURE_FEATURES"
+_CALLED_EXEC = re.compile(f"error calling (?:exec|envExec): {_NO_EXEC}")
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 _FAILURE = re.compile(r"\s*(?:Error: |err(?:or| \d+)?: |in \S+: )")
 
 
 def run_helmfile(
-    subject: str, arguments: Sequence[str], folder: str, *, online: bool, given: bytes = b""
+    subject: str, arguments: Sequence[str], folder: str, allowed: Permissions, given: bytes = b""
 ) -> TextFile:
-    """It starts in `folder`. The first argument is its command."""
+    """It starts in `folder`. The first argument is its command. `--debug` gives its log."""
     helmfile = shutil.which("helmfile")
     if helmfile is None:
         raise UnavailableError("helmfile is not on PATH", "Install it.", failure="tools")
-    helm_program(subject)
-    title = f"helmfile {arguments[0]}"
+    helm = helm_program(subject)
+    allowed.refuse_lookups()
+    title, log = f"helmfile {arguments[0]}", "--debug" in arguments
     command = [os.path.abspath(helmfile), *arguments, "--quiet", "--no-color"]
-    with _variables(online) as variables:
-        try:
-            output = run_program(
-                subject, title, command, variables, start_in=folder or None, given=given
+
+    def run(flags: Sequence[str], switches: dict[str, str]) -> bytes:
+        with _variables(allowed.online) as variables:
+            return run_program(
+                subject,
+                title,
+                [*command, *flags],
+                variables | switches,
+                start_in=folder or None,
+                given=given,
+                log=log,
             )
-        except BuildError as error:
-            raise BuildError(error.args[0], *_essence(error.args[1:])) from None
+
+    try:
+        if allowed.commands:
+            output = run((), {})
+        else:
+            with scratch_folder(subject) as scratch:
+                output = _without_commands(partial(run, own_programs(helm, scratch)), allowed)
+    except BuildError as error:
+        raise BuildError(error.args[0], *_essence(error.args[1:])) from None
     return TextFile.decode(f"{subject} (output of {title})", output)
+
+
+def _without_commands(run: Callable[[dict[str, str]], bytes], allowed: Permissions) -> bytes:
+    try:
+        return run(_NO_HOOKS | {_NO_EXEC: "true"})
+    except BuildError as error:
+        said = "\n".join(error.args)
+        if _CALLED_EXEC.search(said):
+            raise needs_commands("a template runs a command with exec") from None
+        if _NO_EXEC not in said:
+            raise
+    allowed.refuse_calls()
+    return run(_NO_HOOKS)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
 from podsize._sources.declarations.declared import LeftOut, left_out
 from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile
+from podsize._sources.helmfile.commands import REMOTE_HELMFILE, Permissions, needs_commands
 from podsize._sources.helmfile.release import (
     PATCH_LISTS,
     SET_FLAGS,
@@ -15,7 +16,7 @@ from podsize._sources.helmfile.release import (
     refuse_remote,
 )
 from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT, Evaluation, State, identity_of
-from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_literal
+from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_literal, is_remote
 from podsize._sources.holders import Holder, WrittenAt
 from podsize._sources.source import Deployed, Proposal, RenderOptions, Source, WriteRequest
 from podsize._sources.system.programs import UnavailableError
@@ -27,6 +28,7 @@ class HelmfileSource(Source):
     def __init__(self, file: str, options: RenderOptions) -> None:
         super().__init__(file, [])
         self._options, self._files = options, WrittenHelmfile(file).with_included()
+        self._allowed = Permissions(file, online=options.fetch, commands=options.allow_commands)
         self._whole = Document({}, file)
         self.deployed = list(self._releases() if options.helmfile else self._not_run())
 
@@ -70,7 +72,10 @@ class HelmfileSource(Source):
                 values = (part.at("environments", environment, "values") for part in file.parts)
                 refuse_remote(each.value for listed in values for each in entries_of(listed))
                 refuse_remote(file.included())
-        return Evaluation(self.path, environment, online=self._options.fetch)
+        included = (path for file in self._files for path in file.included())
+        if not self._allowed.commands and any(map(is_remote, included)):
+            raise needs_commands(REMOTE_HELMFILE)
+        return Evaluation(self.path, environment, self._allowed)
 
     def _deployed(self, evaluation: Evaluation, environment: str) -> Iterator[Deployed]:
         """Releases for different kube contexts go to different clusters."""
@@ -94,6 +99,7 @@ class HelmfileSource(Source):
         return HelmfileRelease(
             state=state,
             settings=settings,
+            allowed=self._allowed,
             namespace=namespace,
             layers=tuple(_layers(state, settings, entry)),
             declared_by=_as_object(name, namespace, entry),

@@ -42,13 +42,14 @@ from podsize._sources.helm.release import DeclaredRelease, ValuesSource
 from podsize._sources.helm.rendering import assembled
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.helm.store import ChartStore
+from podsize._sources.helmfile.commands import Permissions, needs_commands
 from podsize._sources.helmfile.program import run_helmfile
 from podsize._sources.helmfile.states import State
 from podsize._sources.helmfile.written import is_remote
 from podsize._sources.holders import CopyOf, Holder
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
 from podsize._sources.source import RenderOptions
-from podsize._sources.system.programs import BuildError, UnavailableError
+from podsize._sources.system.programs import BuildError, UnavailableError, one_line
 from podsize._yaml.dumping import dump_documents
 
 SET_FLAGS: dict[str, Literal["set", "set-string"]] = {"set": "set", "setString": "set-string"}
@@ -71,6 +72,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
     state: State
     settings: Json
     """Its entry in the state."""
+    allowed: Permissions
 
     def read(self) -> DeclaredSource:
         try:
@@ -78,8 +80,14 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
                 return self._built(str(chart))
             return HelmfileReleaseSource(self, *self.rendered())
         except PodsizeError as error:
-            entry = left_out(self.declared_by, error, self.options, self.namespace)
+            entry = left_out(self.declared_by, self._blamed(error), self.options, self.namespace)
             return HelmfileReleaseSource(self, [], [], [entry])
+
+    def _blamed(self, error: PodsizeError) -> PodsizeError:
+        """A hook may make the chart or a values file."""
+        if self.state.skips_hooks and not isinstance(error, UnavailableError):
+            return needs_commands("rendering failed without the hooks", one_line(error), "files")
+        return error
 
     def _built(self, folder: str) -> BuiltSource:
         """Manifests or an overlay stand for its chart, so no values change them."""
@@ -132,8 +140,9 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
 
     def objects(self) -> list[Json]:
         """As helmfile prints them."""
-        state, online = self.state, self.options.fetch
-        if not online:
+        state = self.state
+        self.allowed.refuse_post_renderer(state.data, self.settings)
+        if not self.allowed.online:
             refuse_remote(self._files())
             self._check_dependencies()
         with ExitStack() as stack:
@@ -145,9 +154,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
                 "--skip-deps",
             ]
             try:
-                output = run_helmfile(
-                    state.file, arguments, state.folder, online=online, given=given
-                )
+                output = run_helmfile(state.file, arguments, state.folder, self.allowed, given)
             except BuildError:
                 if dig(state.data, ("environments", state.environment, "secrets")):
                     cause = "rendering failed, and helmfile's message may quote a secret"
@@ -213,6 +220,11 @@ class HelmfileReleaseSource(ValuesSource):
             text += " They are taken to set no size or count."
             place = Holder(release.declared_by)
             self.findings = [assumption(Reading.SOURCE_ASSUMED, place, text, "secrets")]
+        if documents and release.state.skips_hooks:
+            text = "helmfile's hooks were not run. They are taken to set no size or count."
+            text += " To run them, add --allow-commands."
+            note = assumption(Reading.SOURCE_ASSUMED, Holder(release.declared_by), text, "hooks")
+            self.findings = [*self.findings, note]
 
 
 def refuse_remote(paths: Iterator[object]) -> None:

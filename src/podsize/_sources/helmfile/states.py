@@ -4,12 +4,15 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
 from podsize._sources.declarations.repositories import as_typed, without_credentials
 from podsize._sources.helm.fetching import RemoteChart, oci_chart
+from podsize._sources.helmfile.commands import Permissions
+from podsize._sources.helmfile.hooks import Unhooked, without_hooks
 from podsize._sources.helmfile.program import run_helmfile
 from podsize._sources.helmfile.written import is_remote
 from podsize._sources.system.programs import BuildError, UnavailableError, scratch_folder
@@ -17,6 +20,8 @@ from podsize._yaml.source import TextFile, parse
 
 DEFAULT_ENVIRONMENT = "default"
 _HEADING = re.compile(r"^---\n#  Source: (.*)\n", re.MULTILINE)
+_GLOBAL_HOOK = ": hook["  # helmfile puts the failures of releases in brackets.
+_LIST = ("list", "--skip-charts", "--output=json")
 _PINNED = re.compile(r"(oci://.*/[^/:@]+)(?::([^/@]+))?(?:@(.+))?")
 
 
@@ -26,6 +31,8 @@ class State(NamedTuple):
     file: str
     environment: str
     data: Json
+    skips_hooks: bool = False
+    """Whether hooks were taken out of the helmfile that it belongs to."""
 
     @property
     def folder(self) -> str:
@@ -82,20 +89,46 @@ class Failure(NamedTuple):
 
 
 class Evaluation:
-    def __init__(self, file: str, environment: str, *, online: bool) -> None:
-        self._file, self._environment, self._online = file, environment, online
+    def __init__(self, file: str, environment: str, allowed: Permissions) -> None:
+        self._file, self._environment, self._allowed = file, environment, allowed
         self.failures: list[Failure] = []
+        self._tree = Unhooked(file)
+        with ExitStack() as stack:
+            if not allowed.commands:
+                self._tree = stack.enter_context(without_hooks(file, self._log_of))
+            try:
+                self.states = self._built()
+                """One for the file, and one for each helmfile below it."""
+            except BuildError as error:
+                self.states = list(self._after(error, stack))
+
+    def _after(self, error: BuildError, stack: ExitStack) -> Iterator[State]:
+        """Global hooks have had their turn, and are not run again for each release."""
+        if _GLOBAL_HOOK in error.args[-1]:
+            self.failures = [Failure(*each, error) for each in self._listed()]
+            return
+        if self._allowed.commands:
+            with suppress(UnavailableError):
+                unhooked = without_hooks(self._file, self._log_of, keep_releases=True)
+                self._tree = stack.enter_context(unhooked)
+        yield from self._one_by_one()
+
+    def _listed(self) -> list[tuple[str, str]]:
+        """Listing the releases prepares none, and runs no hook."""
+        listed = json.loads(self._run(self._tree.file, *_LIST).text or "[]") or []
+        wanted = (each for each in listed if each["enabled"] and each["installed"])
+        return list(dict.fromkeys((each["name"], each["namespace"]) for each in wanted))
+
+    def _log_of(self, file: str) -> str:
         try:
-            self.states = self._built()
-            """One for the file, and one for each helmfile below it."""
-        except BuildError:
-            self.states = list(self._one_by_one())
+            return self._run(file, *_LIST, "--debug").text
+        except BuildError:  # The log may hold secrets, so the message comes from a quiet run.
+            self._run(file, *_LIST)
+            raise BuildError(f"{self._file}: helmfile list failed.") from None
 
     def _one_by_one(self) -> Iterator[State]:
-        """One release may be at fault, by a hook or a dependency. Listing them prepares none."""
-        listed = json.loads(self._run("list", "--skip-charts", "--output=json").text or "[]") or []
-        wanted = (each for each in listed if each["enabled"] and each["installed"])
-        for name, namespace in dict.fromkeys((each["name"], each["namespace"]) for each in wanted):
+        """One release may be at fault, by a hook or a dependency."""
+        for name, namespace in self._listed():
             selector = f"--selector=name={name}" + (f",namespace={namespace}" if namespace else "")
             try:
                 states = self._built(selector)
@@ -111,29 +144,36 @@ class Evaluation:
             # Even to print a helmfile it would pull OCI charts, unless given one chart for all.
             with open(os.path.join(stand_in, "Chart.yaml"), "x", encoding="utf-8") as stream:
                 stream.write("{apiVersion: v2, name: stand-in, version: 0.0.0}")
-            output = self._run("build", f"--chart={stand_in}", *flags)
-        _, *pieces = _HEADING.split(output.text)
+            output = self._run(self._tree.file, "build", f"--chart={stand_in}", *flags)
+        _, *pieces = _HEADING.split(output.text.replace(self._tree.prefix, ""))
         folder = os.path.dirname(self._file)
         states = [
             State(
-                as_typed(os.path.join(folder, path)),
+                as_typed(_source_file(os.path.join(folder, path))),
                 self._environment,
                 _value_in(output.name, text),
+                self._tree.has_lost_hooks and not self._allowed.commands,
             )
             for path, text in zip(pieces[::2], pieces[1::2], strict=True)
         ]
         return sorted(states, key=lambda state: state.file)
 
-    def _run(self, *arguments: str) -> TextFile:
-        folder, name = os.path.split(self._file)
+    def _run(self, file: str, *arguments: str) -> TextFile:
+        folder, name = os.path.split(file)
         where = f"--file=./{name}", f"--environment={self._environment}"
         command = [*arguments, *where, "--allow-no-matching-release"]
-        return run_helmfile(self._file, command, folder, online=self._online)
+        return run_helmfile(self._file, command, folder, self._allowed)
 
 
 def identity_of(release: Json) -> tuple[str, str]:
     """Its name, and its namespace or nothing."""
     return release.get("name", ""), release.get("namespace", "")
+
+
+def _source_file(path: str) -> str:
+    """For the files of a folder, helmfile prints its working directory before their whole path."""
+    tails = (path[found.start() :] for found in re.finditer("/", path))
+    return next(filter(os.path.isfile, (path, *tails)), path)
 
 
 def _value_in(name: str, text: str) -> Json:

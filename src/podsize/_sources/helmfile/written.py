@@ -17,6 +17,7 @@ from podsize._yaml.source import Place, TextFile, parse
 _ACTION = re.compile(r"\{\{\s*`[^`]*`\s*\}\}|\{\{.*?\}\}", re.DOTALL)
 _FILLER = "ǂ"
 _ONLY_ACTIONS = re.compile(f"^[ \t]*{_FILLER}[{_FILLER} \t]*(?=\r?$)", re.MULTILINE)
+_IN_FOLDER = ("/*.y*ml", "/*.gotmpl")
 _SAYS_WHAT = {"chart", "inherit"}
 
 
@@ -92,7 +93,8 @@ class WrittenHelmfile:
         """Itself first, and each file once."""
         found, seen = [self], {os.path.realpath(self.file)}
         for helmfile in found:
-            for path in (path for each in helmfile.included() for path in helmfile.paths(each)):
+            patterns = (f"{each}{end}" for each in helmfile.included() for end in ("", *_IN_FOLDER))
+            for path in (path for each in patterns for path in helmfile.paths(each)):
                 if os.path.isfile(path) and (real := os.path.realpath(path)) not in seen:
                     seen.add(real)
                     found.append(WrittenHelmfile(path))

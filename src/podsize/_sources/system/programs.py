@@ -67,8 +67,12 @@ def run_program(
     *,
     start_in: str | None = None,
     given: bytes = b"",
+    log: bool = False,
 ) -> bytes:
-    """What a program prints. `variables` are added to its environment, and `given` is its input."""
+    """What a program prints: to standard error with `log`, and otherwise to standard output.
+
+    `variables` are added to its environment, and `given` is its input.
+    """
     try:
         environment = {**os.environ, **variables} if variables else None
         done = _run(command, given, start_in, environment)
@@ -82,7 +86,7 @@ def run_program(
         lines = done.stderr.decode(errors="replace").splitlines()
         said = (f"  {line}" for line in lines if line.strip() and not _is_noise(line))
         raise BuildError(f"{subject}: {title} failed with status {done.returncode}:", *said)
-    return done.stdout
+    return done.stderr if log else done.stdout
 
 
 def _is_noise(line: str) -> bool:
