@@ -228,3 +228,32 @@ def test_the_advised_quota_leaves_room_for_every_rollout():
     assert "cpu to 4 (7, for every rollout to progress)" in message(plan_under(2), "quota-exceeded")
     assert "cpu to 5 (7, for every rollout to progress)" in message(plan_under(4), "rollout-stalls")
     assert not codes(plan_under(7), "error")
+
+
+def daemon_set():
+    workload = deployment(container("app", {"cpu": "1"}), name="agent") | {"kind": "DaemonSet"}
+    workload["spec"].pop("replicas", None)
+    return workload
+
+
+@pytest.mark.parametrize(
+    ("limit", "flags", "verdict"),
+    [
+        ("2", [], "unknown"),
+        ("2", ["--node-count=2"], "fits"),
+        ("2", ["--node-count=3"], "does-not-fit"),
+        ("500m", [], "does-not-fit"),
+    ],
+)
+def test_a_daemon_set_fits_only_with_a_number_of_nodes(cli, tmp_path, limit, flags, verdict):
+    write_yaml(tmp_path / "app.yaml", daemon_set(), cpu(limit))
+    assert cli("plan", "app.yaml", "-o", "json", *flags).json["fit"]["quota"]["declared"] == verdict
+
+
+def test_no_quota_is_suggested_for_pods_that_are_not_all_known(cli, tmp_path):
+    unknown = {**app(), "apiVersion": "example.com/v1", "kind": "Pipeline"}
+    for other, cause in ((unknown, "is not counted"), (daemon_set(), "--node-count")):
+        write_yaml(tmp_path / "app.yaml", app(), other)
+        result = cli("plan", "app.yaml", "--suggest-quota", "max")
+        assert (result.status, result.out, cause in result.err) == (2, "", True)
+    assert cli("plan", "app.yaml", "--suggest-quota", "max", "--node-count=3").status == 0

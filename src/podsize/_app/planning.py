@@ -30,14 +30,14 @@ class EnvironmentPlan(Struct, frozen=True):
     policy: PolicySpec | None
     analysis: Analysis
     overrides: Overrides = NO_OVERRIDES
-    node_count: int = 1
+    node_count: int | None = None
 
 
 def plan_environment(
     environment: Environment,
     policy: PolicySpec | None,
     overrides: Overrides = NO_OVERRIDES,
-    node_count: int = 1,
+    node_count: int | None = None,
 ) -> EnvironmentPlan:
     contents, name = environment.contents, environment.name
     documents, settings = contents.documents, policy or PolicySpec()
@@ -66,7 +66,7 @@ def plan_environments(
     environments: Sequence[Environment],
     policy: PolicySpec | None,
     overrides: Overrides = NO_OVERRIDES,
-    node_count: int = 1,
+    node_count: int | None = None,
 ) -> list[EnvironmentPlan]:
     """Each alone. A flag's target must be in one of them."""
     if len(environments) == 1:

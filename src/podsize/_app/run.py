@@ -59,7 +59,7 @@ class Run:
         *,
         policy_file: str | None = None,
         overrides: Overrides = NO_OVERRIDES,
-        node_count: int = 1,
+        node_count: int | None = None,
         only: Sequence[str] = (),
         exclude: Sequence[str] = (),
         jobs: int | None = None,

@@ -98,9 +98,8 @@ _SHARED = {
     "node_count": click.option(
         "--node-count",
         type=click.IntRange(0),
-        default=1,
         metavar="N",
-        help="A DaemonSet's pods when no nodes are known. [default: 1]",
+        help="A DaemonSet's pods when no nodes are known. Without it, quotas are unknown.",
     ),
 }
 

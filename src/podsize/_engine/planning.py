@@ -43,7 +43,7 @@ def analyse(
     existing: Sequence[Document] = (),
     namespace: str = "default",
     overrides: Overrides = _NO_OVERRIDES,
-    node_count: int = 1,
+    node_count: int | None = None,
     uncounted: Sequence[Uncounted] = (),
     assumed: Sequence[Finding] = (),
     is_moot: Callable[[Finding], bool] = lambda finding: False,

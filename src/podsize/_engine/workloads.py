@@ -58,7 +58,7 @@ class WorkloadPlanner:
         policy: PolicySpec | None,
         classes: Sequence[ComputeClass],
         overrides: Overrides,
-        node_count: int,
+        node_count: int | None,
         holders: Mapping[Key, Translated],
     ) -> None:
         self._cluster = cluster
@@ -96,7 +96,8 @@ class WorkloadPlanner:
             driven = choose_autoscaler(workload, root, horizontal, catalog, self._hpa_names)
         if driven.generated:
             self._hpa_names.add(key._replace(group=HPA[0], kind=HPA[1]))
-        replicas = count_replicas(self._scale(workload, sizes, root), driven.autoscaler, root)
+        scale = self._scale(workload, sizes, root)
+        replicas = count_replicas(scale, driven.autoscaler, root)
         # One that is read back from a cluster is running, whatever started it.
         phases = NO_PHASES if live else hook_phases(workload, root)
         if phases is None:
@@ -140,6 +141,7 @@ class WorkloadPlanner:
             translated.kept_receipt,
             holders,
             phases=phases or NO_PHASES,
+            has_guessed_count=scale.is_guess,
         )
 
     def _catalog(self, namespace: str) -> Catalog:
@@ -221,9 +223,10 @@ class WorkloadPlanner:
             return workload.scale
         nodes = self._cluster.daemon_nodes(sizes[0].admission.pod)
         if nodes is None:
-            nodes = self._node_count
+            nodes = 1 if self._node_count is None else self._node_count
             text = f"no nodes are known, so it counts {counted(nodes, 'pod')}."
             root.report(Reading.COUNT_ASSUMED, text + " Give the nodes, or --node-count.")
+            return replace(workload.scale, replicas=nodes, is_guess=self._node_count is None)
         return replace(workload.scale, replicas=nodes)
 
     def _autoscalers(

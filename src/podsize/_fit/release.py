@@ -11,6 +11,7 @@ from podsize._admission.remarks import about
 from podsize._cluster.coverage import (
     DEPLOYMENT,
     LIMIT_RANGE,
+    NODE,
     PRIORITY_CLASS,
     RUNTIME_CLASS,
     Unlisted,
@@ -259,6 +260,8 @@ class Release:
             unlisted |= listing.unlisted(HPA, namespace)
         for rollout in rollouts:
             admission = rollout.pod_set.admission
+            if rollout.workload.has_guessed_count and not listing.missing(NODE):
+                reasons.append(f"{rollout.title} runs on each node, so give those or --node-count")
             if rollout.pod_set.counts.rollout:
                 reasons += (f"in {rollout.title}, {each}" for each in rollout.pod_set.source.doubts)
             for doubt in admission.doubts if rollout.pod_set.counts.rollout else ():

@@ -101,7 +101,5 @@ def _suggest(run: Run, scenario: Scenario, fail_on: FailOn, output: str) -> int:
     findings = [each for each in plan.analysis.findings if each.code not in beside_the_point]
     print_findings(findings)
     notes = [note for suggestion in suggestions for note in suggestion.notes]
-    if plan.analysis.uncounted:
-        notes.append("these quotas leave no room for what is not counted.")
     print_lines((printable(f"note: {note}") for note in notes), err=True)
     return exit_status(findings, fail_on, plan.analysis.uncounted)

@@ -7,6 +7,7 @@ from podsize._cluster.quotas import Quota, QuotaKey, parse_quota_key
 from podsize._fit.quota.check import namespace_pods_by_namespace
 from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage
 from podsize._fit.release import Release
+from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json
 from podsize._model.results.fit import PODS
 from podsize._model.values.amounts import format_amount
@@ -22,6 +23,7 @@ class Suggestion(NamedTuple):
 
 
 def suggest(release: Release, scenario: Scenario) -> list[Suggestion]:
+    _require_counts(release)
     quotas = release.cluster.quotas
     return [
         _suggestion(name, namespace_pods, quotas.get(name, ()), scenario)
@@ -30,6 +32,21 @@ def suggest(release: Release, scenario: Scenario) -> list[Suggestion]:
         ).items()
         if namespace_pods.rollouts
     ]
+
+
+def _require_counts(release: Release) -> None:
+    """People pipe the quotas into `kubectl apply`, and one that is too small refuses their pods."""
+    problems = [
+        f"{entry.subject} is not counted: {entry.cause}. {entry.way_out}".strip()
+        for entry in release.uncounted
+    ]
+    problems += (
+        f"{each.key} runs on each node. Give the nodes, or --node-count."
+        for each in release.in_input_order
+        if each.has_guessed_count
+    )
+    if problems:
+        raise PodsizeError(*problems, "No quota is suggested, as it would be too small.")
 
 
 def _suggestion(

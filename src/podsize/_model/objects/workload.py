@@ -83,6 +83,8 @@ class Scale(Struct, frozen=True, gc=False):
     """Whether another workload keeps it at zero at all other times."""
     ceiling_field: str = ""
     """The field that raises `ceiling`."""
+    is_guess: bool = False
+    """Whether `replicas` stands in for a number of nodes that nobody gave."""
 
 
 class Autoscaler(Struct, frozen=True):

@@ -174,6 +174,8 @@ class PlannedWorkload(Struct, frozen=True, gc=False):
     """The other objects that `edits` may name."""
     phases: frozenset[Phase] = NO_PHASES
     """When it runs, if it is a hook that ends. Any other workload is there in all of them."""
+    has_guessed_count: bool = False
+    """Whether it runs on each node, and nobody said how many there are."""
 
     @property
     def key(self) -> Key:
