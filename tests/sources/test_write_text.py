@@ -37,8 +37,9 @@ def written(cli, tmp_path):
     [
         ("{cpu: 100m}", "{cpu: 200m}"),
         ('{ cpu: "100m" } # why', '{ cpu: "200m" } # why'),
-        ("{cpu: '1'}", "{cpu: '200m'}"),
-        ('{cpu: "1"}', '{cpu: "200m"}'),
+        ("{cpu: '1'}", "{cpu: 200m}"),
+        ("{cpu: '1', memory: '1Gi'}", "{cpu: '200m', memory: '1Gi'}"),
+        ('{cpu: "1"}', "{cpu: 200m}"),
         ("{cpu: 0.2}", "{cpu: 0.2}"),
         ("{cpu: &size 1}", "{cpu: &size 200m}"),
         ("{cpu: !!str 1}", "{cpu: !!str 200m}"),
@@ -198,7 +199,7 @@ def test_a_value_shared_with_another_container_is_refused(cli, target, use):
     assert "pod.yaml:10: spec.containers[1].resources.requests.cpu is shared" in result.err
     assert Path("pod.yaml").read_text() == text
     assert cli("write", "pod.yaml", "--request", "cpu=2").status == 0
-    assert Path("pod.yaml").read_text() == text.replace("cpu: 1", 'cpu: "2"')
+    assert Path("pod.yaml").read_text() == text.replace("cpu: 1", "cpu: 2")
 
 
 @pytest.mark.parametrize("layout", [{"indent": "\t"}, {"separators": (",", ":")}])

@@ -14,6 +14,7 @@ from podsize._model.objects.difference import (
     or_null,
 )
 from podsize._model.objects.document import Json
+from podsize._model.objects.spelling import with_cores_as_text
 from podsize._model.values.keys import NAME_KEYS, Path
 
 
@@ -104,12 +105,16 @@ def _operation(name: str, path: Path, value: Any = ABSENT) -> Json:
 
 
 def canonical(value: Any) -> Any:
-    """Without nulls and empty mappings, which builds drop at will."""
+    """Without nulls and empty mappings, which builds drop at will, and in one spelling."""
+    return with_cores_as_text(_without_blanks(value))
+
+
+def _without_blanks(value: Any) -> Any:
     if isinstance(value, list):
-        return [canonical(item) for item in value]
+        return [_without_blanks(item) for item in value]
     if not isinstance(value, dict):
         return value
-    entries = ((key, canonical(child)) for key, child in value.items())
+    entries = ((key, _without_blanks(child)) for key, child in value.items())
     return {key: child for key, child in entries if child not in (None, {})}
 
 

@@ -109,11 +109,13 @@ class WriteRequest:
         self, analysis: Analysis, policy: PolicySpec | None, *, is_targeted: bool = False
     ) -> None:
         from podsize._engine.rendering import changes_of
+        from podsize._engine.whole_cores import with_numbers
 
         self.analysis, self.policy, self._is_targeted = analysis, policy, is_targeted
         self.whole_run: Sequence[tuple[Source, WriteRequest]] = ()
         """Every source that the run writes, in any environment, with its request."""
-        self._changes = {id(change.manifest.document): change for change in changes_of(analysis)}
+        changes = map(with_numbers, changes_of(analysis))
+        self._changes = {id(change.manifest.document): change for change in changes}
 
     def spares(self, author: Author) -> bool:
         """Whether a file of derived values stays as it is, as long as it gives what is planned."""

@@ -21,7 +21,7 @@ from live.control_plane import program
 from support.builders import ROOT, policy_data, write_yaml
 
 GENERAL = {"name": "general", "default": True, "cpuPerGi": "1", "memory": {"default": "1Gi"}}
-SIZED = {"requests": {"cpu": "1", "memory": "1Gi"}, "limits": {"memory": "1Gi"}}
+SIZED = {"requests": {"cpu": 1, "memory": "1Gi"}, "limits": {"memory": "1Gi"}}
 LAYER = "chart/values.podsize.yaml"
 
 
@@ -125,7 +125,7 @@ def test_a_policy_goes_into_its_own_file_and_is_recomputed(cli, write):
     assert cli("write", "chart", "--check").status == 0
     set_policy(classes=[GENERAL])
     write("--values", LAYER, "--request", "memory=2Gi")
-    assert yaml.safe_load(Path(LAYER).read_text()) == {"resources": {"requests": {"cpu": "2"}}}
+    assert yaml.safe_load(Path(LAYER).read_text()) == {"resources": {"requests": {"cpu": 2}}}
     set_policy()
     write()
     assert yaml.safe_load(Path(LAYER).read_text()) == {}
@@ -176,7 +176,7 @@ def test_what_no_value_reaches_is_a_warning(write):
     said = write("--request", "cpu=2")
     assert "Pod default/b: no value of the chart reaches requests.cpu of container app" in said
     assert "[not-in-chart] Deployment default/c: its HorizontalPodAutoscaler" in said
-    assert resources() == {"a": {"requests": {"cpu": "2"}}, "b": {}, "c": None}
+    assert resources() == {"a": {"requests": {"cpu": 2}}, "b": {}, "c": None}
     assert "--set beats" in write("--set", "resources.requests.cpu=1", "--request", "a:cpu=3")
 
 
@@ -197,7 +197,7 @@ def test_the_policy_can_say_where_the_values_are(cli, write):
     assert "would not come out as planned" in cli("write", "chart", "--request", "cpu=2").err
     set_policy(helm={"resources": {"a/*": "x.y.z"}})
     write("--request", "cpu=2")
-    assert resources() == {"a": {"requests": {"cpu": "2"}}}
+    assert resources() == {"a": {"requests": {"cpu": 2}}}
 
 
 def test_an_hpa_target_is_written_with_a_resize(cli):
@@ -235,7 +235,7 @@ def test_a_schema_that_refuses_some_probes_hides_no_value(write):
     closed = {"properties": {"resources": {"additionalProperties": False}}}
     Path("chart/values.schema.json").write_text(json.dumps({"properties": {"locked": closed}}))
     write("--request", "cpu=2")
-    assert resources() == {"a": {"requests": {"cpu": "2"}}}
+    assert resources() == {"a": {"requests": {"cpu": 2}}}
 
 
 def test_each_environment_can_name_its_own_policy_values(write):
@@ -247,7 +247,7 @@ def test_each_environment_can_name_its_own_policy_values(write):
     write("--values", "prod.yaml", "--values", "prod.podsize.yaml")
     assert yaml.safe_load(Path("values.podsize.yaml").read_text()) == {"resources": SIZED}
     prod = yaml.safe_load(Path("prod.podsize.yaml").read_text())
-    assert prod == {"resources": {"requests": {"cpu": "4"}}}
+    assert prod == {"resources": {"requests": {"cpu": 4}}}
     assert "Nothing to change" in write("--values", "prod.yaml")
 
 

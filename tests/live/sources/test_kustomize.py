@@ -95,7 +95,7 @@ def test_a_resize_becomes_a_registered_patch(cli, write):
     write("--request", "prod-web/second:cpu=2")
     write("--request", "prod-web/app:memory=1Gi")
     assert resources() == [("app", {"requests": {"cpu": "100m", "memory": "1Gi"}})]
-    assert resources("initContainers") == [("first", None), ("second", {"requests": {"cpu": "2"}})]
+    assert resources("initContainers") == [("first", None), ("second", {"requests": {"cpu": 2}})]
     registered = "transformers:\n  - podsize-resized.yaml\n"
     assert files(OVERLAY)["kustomization.yaml"] == KUSTOMIZATION + LABELS + registered
 
@@ -112,7 +112,7 @@ def test_a_policy_is_recomputed_left_alone_and_undone(cli, write):
     set_base(web(container(limits={"memory": "2Gi"})))
     set_policy(classes=[GENERAL])
     write()
-    assert resources() == [("app", {"requests": {"cpu": "2"}, "limits": {"memory": "2Gi"}})]
+    assert resources() == [("app", {"requests": {"cpu": 2}, "limits": {"memory": "2Gi"}})]
     set_policy()
     write()
     assert files(OVERLAY) == before
@@ -125,7 +125,7 @@ def test_a_resize_outlives_the_policy_and_a_container_does_not_outlive_its_base(
     set_base(web(container()))
     set_policy()
     write()
-    assert resources() == [("app", {"requests": {"cpu": "3"}})]
+    assert resources() == [("app", {"requests": {"cpu": 3}})]
 
 
 def test_generated_objects_follow_their_annotations(write):
@@ -151,7 +151,7 @@ def test_a_custom_kind_keeps_the_rest_of_its_lists(write):
     ]
     set_base(manifest("batch.volcano.sh/v1alpha1", "Job", "a.b", {"tasks": tasks}))
     write("--request", "prod-a.b/y/b:cpu=2")
-    tasks[1]["template"]["spec"]["containers"][1]["resources"] = {"requests": {"cpu": "2"}}
+    tasks[1]["template"]["spec"]["containers"][1]["resources"] = {"requests": {"cpu": 2}}
     assert build()["Job"]["spec"]["tasks"] == tasks
 
 
@@ -180,7 +180,7 @@ def test_kubectl_stands_in_for_kustomize(write, monkeypatch, tmp_path):
     with monkeypatch.context() as patch:
         patch.setenv("PATH", str(tmp_path / "bin"))
         write("--request", "prod-web/app:cpu=2")
-    assert resources() == [("app", {"requests": {"cpu": "2"}})]
+    assert resources() == [("app", {"requests": {"cpu": 2}})]
 
 
 def test_kustomizes_error_is_passed_on(cli, write):
@@ -229,7 +229,7 @@ def test_an_hpa_in_the_base_is_deleted_by_patch(cli, write):
 
 def test_a_kustomization_file_stands_for_its_folder(cli, write):
     assert cli("write", f"{OVERLAY}/kustomization.yaml", "--request", "cpu=2").status == 0
-    assert resources() == [("app", {"requests": {"cpu": "2"}})]
+    assert resources() == [("app", {"requests": {"cpu": 2}})]
 
 
 @pytest.mark.parametrize(("requests", "of_copy"), [({"cpu": "100m"}, "100m"), (None, "1")])
@@ -261,7 +261,7 @@ def test_build_metadata_is_no_obstacle(write):
     set_base(web(annotations={"podsize.dev/max-replicas": "3"}))
     set_policy(classes=[GENERAL])
     write("--request", "prod-web/app:cpu=2")
-    assert resources()[0][1]["requests"] == {"cpu": "2", "memory": "1Gi"}
+    assert resources()[0][1]["requests"] == {"cpu": 2, "memory": "1Gi"}
 
 
 @pytest.mark.parametrize("name", ["generated", "resized", "policy"])

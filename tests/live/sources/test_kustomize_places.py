@@ -182,7 +182,7 @@ def test_a_link_to_a_shared_folder_is_not_the_overlays_own(write):
     lay_out({"prod/kustomization.yaml": "resources: [linked]\n"})
     Path("prod/linked").symlink_to("../base")
     write("prod", "--request", "web/app:cpu=2")
-    assert (Path("base/web.yaml").read_text(), cpu("prod")["web"]) == (WEB, "2")
+    assert (Path("base/web.yaml").read_text(), cpu("prod")["web"]) == (WEB, 2)
 
 
 def test_a_manifest_that_is_built_twice(write):
@@ -202,7 +202,7 @@ def test_a_manifest_that_is_built_twice(write):
         "api-new:cpu=3",
     )
     assert changed(before) == ["base/api.yaml", "kustomization.yaml", "podsize-resized.yaml"]
-    assert cpu(".") == {"web": "100m", "web-new": "2", "api": "3", "api-new": "3"}
+    assert cpu(".") == {"web": "100m", "web-new": 2, "api": 3, "api-new": 3}
 
 
 def test_an_overlay_that_another_builds_on_is_not_written_alone(cli):
@@ -216,7 +216,7 @@ def test_an_overlay_that_overrides_the_value_is_no_obstacle(write):
     settings = "resources: [../prod]\npatches: [{path: size.yaml}]\n"
     lay_out({"europe/kustomization.yaml": settings, "europe/size.yaml": PATCH})
     write("prod", "--request", "web/app:cpu=2")
-    assert (cpu("prod")["web"], cpu("europe")["web"]) == ("2", "200m")
+    assert (cpu("prod")["web"], cpu("europe")["web"]) == (2, "200m")
 
 
 def test_two_overlays_that_are_asked_the_same_are_written_once(cli, write):
@@ -228,7 +228,7 @@ def test_two_overlays_that_are_asked_the_same_are_written_once(cli, write):
     assert (cli("write", "--env", "prod").status, tree()) == (2, before)
     write("--request", "web/app:cpu=2")
     assert all(name.startswith("prod/") for name in changed(before))
-    assert built("europe") == built("prod") and cpu("europe")["web"] == "2"
+    assert built("europe") == built("prod") and cpu("europe")["web"] == 2
 
 
 def test_a_policy_is_written_into_an_own_manifest_as_into_a_plain_file(write):
@@ -289,7 +289,7 @@ def test_one_transformer_sizes_every_workload_of_a_base(write):
     write("prod", "--request", "cpu=2")
     for name in ("resized", "policy"):
         assert tree()[f"prod/podsize-{name}.yaml"].count("PatchTransformer") == 1
-    assert list(cpu("prod").values()) == ["2"] * 13
+    assert list(cpu("prod").values()) == [2] * 13
 
 
 def test_a_workload_that_leaves_the_base_is_reported_and_mended(cli, write):

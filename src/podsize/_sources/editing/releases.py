@@ -5,6 +5,7 @@ from typing import Any
 
 from podsize._engine.layers import differences, rests_on_policy
 from podsize._engine.patches import in_fixed_order
+from podsize._engine.whole_cores import as_number
 from podsize._model.objects.document import Document, Json, dig, path_text
 from podsize._model.objects.edits import Draft
 from podsize._model.objects.manifest import identify
@@ -19,12 +20,11 @@ from podsize._sources.helm.probing.routing import Router, Want
 from podsize._sources.helm.probing.sandboxes import ReleaseSandbox
 from podsize._sources.helm.probing.search import Sandbox, put
 from podsize._sources.helm.release import ChartRelease, ValuesSource
-from podsize._sources.helm.values import values_in
+from podsize._sources.helm.values import layer_text, values_in
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.holders import Holder
 from podsize._sources.own_files import author_of, derived_header, own_file_edits, read_own_file
 from podsize._sources.source import Proposal, Source, WriteRequest
-from podsize._yaml.dumping import dump_documents
 from podsize._yaml.editing.splicing import ABSENT
 
 Values = dict[Path, Any]
@@ -65,7 +65,7 @@ class ReleaseWriter:
         if file is None or is_spared or not (derived or values_in(old)):
             return Proposal(findings=router.findings)
         text = derived_header(rests_on_policy(self._changes))
-        text += dump_documents([in_fixed_order(derived)])
+        text += layer_text(in_fixed_order(derived), old)
         return Proposal(own_file_edits(file, old, text), router.findings)
 
     def _patch(self, want: Want) -> Need | None:
@@ -74,7 +74,8 @@ class ReleaseWriter:
             return None
         subject = Field(Holder(document, edit.path))
         holding = (s for s in field_stack(document, edit.path).slots if s.held is not ABSENT)
-        options = [Option(slot, slot.spelt(edit.value), subject) for slot in holding]
+        value = as_number(edit, document.data).value
+        options = [Option(slot, slot.spelt(value), subject) for slot in holding]
         reader = in_environment(self._environment, identify(document, "").key)
         owner = Holder(self._source.declared_by)
         return Need(reader, options, owner, _adding_values(self._source)) if options else None

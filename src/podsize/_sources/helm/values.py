@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json
+from podsize._model.objects.spelling import with_cores_as_text
 from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.rendering import in_chart
 from podsize._sources.own_files import derived_header, own_file_edits, read_own_file
@@ -68,7 +69,7 @@ class ValuesFiles:
         self, values: Json, *, from_policy: bool, is_one_of_several: bool
     ) -> Proposal:
         """Once there, the file stays, because commands name it."""
-        text = derived_header(from_policy) + self._layer_note + dump_documents([values])
+        text = derived_header(from_policy) + self._layer_note + layer_text(values, self._layer)
         if self._has_layer or self._layer_is_named:
             return Proposal(own_file_edits(self._layer_path, self._layer, text))
         if not values:
@@ -93,6 +94,16 @@ class ValuesFiles:
             return False
         text = self._layer.text
         return self._layer_is_named or self._layer_note.rstrip() in text or _LAYER_NOTE not in text
+
+
+def layer_text(values: Json, old: TextFile | None) -> str:
+    """A layer is not written again only to change the quotes of whole cores."""
+    try:
+        earlier = values_in(old)
+    except PodsizeError:
+        earlier = {}
+    is_same = with_cores_as_text(earlier) == with_cores_as_text(values)
+    return dump_documents([earlier if is_same else values])
 
 
 def values_in(source: TextFile | None) -> Json:

@@ -12,6 +12,7 @@ from podsize._yaml.dumping import block_lines
 from podsize._yaml.editing.flow_style import LIST_END, LIST_START
 from podsize._yaml.editing.layout import Layout, Splice, newline_near, spliced
 from podsize._yaml.editing.matching import plainly_holds
+from podsize._yaml.editing.quoting import is_same_but_for_quotes
 from podsize._yaml.editing.splicing import ABSENT, Splicer, Step
 from podsize._yaml.source import Excerpt, Place, TextFile, parse
 
@@ -189,7 +190,7 @@ def _check(excerpt: Excerpt, splices: list[Splice], wanted: list[Json]) -> None:
         found = [each.value for each in parse(TextFile(source.name, text))]
     except PodsizeError:
         found = []
-    if found == wanted:
+    if found == wanted or is_same_but_for_quotes(found, wanted):
         return
     path = _first_difference(wanted[0], found[0]) if found else ()
     outline = excerpt.outline

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from podsize._model.objects.document import Json
+from podsize._model.objects.spelling import with_cores_as_text
 from podsize._yaml.dumping import flow_text, is_filled, quoted, scalar_text
 from podsize._yaml.editing.block_style import BlockStyle
 from podsize._yaml.editing.flow_style import FlowStyle
 from podsize._yaml.editing.layout import Gap, Layout, Splice
+from podsize._yaml.editing.quoting import QUOTES, Quoting
 from podsize._yaml.source import Excerpt
 
 ABSENT: Any = object()
@@ -26,7 +28,7 @@ class Splicer:
         self.layout = Layout(excerpt)
         self.block, self.flow = BlockStyle(self.layout), FlowStyle(self.layout)
         self.splices: list[Splice] = []
-        self._outline = excerpt.outline
+        self._outline, self._quoting = excerpt.outline, Quoting(self.layout)
 
     def edit_mapping(self, node: int, old: Json, new: Json, declared: Any) -> None:
         keys = self._outline.keys
@@ -38,7 +40,7 @@ class Splicer:
             if key not in old:
                 # A merge overwrites the keys before it.
                 after = children[-1] if "<<" in nodes else previous
-                added.setdefault(after, []).append((key, value))
+                added.setdefault(after, []).append((key, self._in_style(node, key, value)))
             elif key in nodes:
                 previous = nodes[key]
                 if old[key] is not value and old[key] != value:
@@ -75,6 +77,12 @@ class Splicer:
         for gap in _gaps(steps):
             self.splices += style.fill(parent, gap)
 
+    def _in_style(self, parent: int, key: str | None, value: Any) -> Any:
+        """A new value for `parent`, with whole cores as text if its neighbours are quoted."""
+        as_text = with_cores_as_text({key: value}, self._outline.keys[parent])[key]
+        is_quoted = as_text != value and (self.flow.is_json or self._quoting.mark_for_cores(parent))
+        return as_text if is_quoted else value
+
     def _edit(self, parent: int, node: int, old: Any, new: Any, declared: Any) -> None:
         outline = self._outline
         is_block = outline.is_block(node)
@@ -87,7 +95,9 @@ class Splicer:
         elif same_kind:
             self.edit_list(node, old, new, declared)
         elif changes_lines and outline.is_block(parent) and outline.keys[node] is not None:
-            self.splices += self.block.replace(parent, node, new)
+            self.splices += self.block.replace(
+                parent, node, self._in_style(parent, outline.keys[node], new)
+            )
         else:
             self._replace_inline(parent, node, old, new, declared)
 
@@ -96,7 +106,17 @@ class Splicer:
         mark = layout.first_character(node)
         # Quotes that podsize had to add say nothing of how the user writes.
         forced = old != declared and isinstance(old, str) and scalar_text(old)[0] == mark
-        if isinstance(new, str) and mark in ("'", '"') and not (forced or self.flow.is_json):
+        if self._quoting.is_cores(parent, node, old, new):
+            mark = self._quoting.mark_for_cores(parent, None if forced else node)
+            new = str(new) if mark or (self.flow.is_json and isinstance(old, str)) else new
+        elif is_filled(new):
+            new = self._in_style(parent, self._outline.keys[node], new)
+        elif isinstance(new, str) and mark in QUOTES:
+            # 110m does not inherit the quotes that only '1' needed.
+            is_needed = scalar_text(new) != new
+            if forced or not (is_needed or self._quoting.is_habit(parent, node)):
+                mark = ""
+        if isinstance(new, str) and mark in QUOTES and not self.flow.is_json:
             text = quoted(new, mark)
         elif not self._outline.is_block(parent):
             text = self.flow.value_text(parent, new)

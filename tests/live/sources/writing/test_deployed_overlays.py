@@ -123,7 +123,7 @@ def test_a_request_and_a_policy_go_into_one_manifest(cli, request_):
     assert (cpu("prod"), "pool: a" in yaml.dump(built("prod"))) == ("300m", True)
     assert written(cli, "clusters/prod") == written(cli, "apps/prod") == {}
     assert list(written(cli, "clusters/prod", "--request", "cpu=1")) == ["apps/prod/web.yaml"]
-    assert cpu("prod") == "1"
+    assert cpu("prod") == 1
 
 
 @pytest.mark.parametrize("is_own", [True, False])
@@ -144,7 +144,7 @@ def test_a_clusters_own_patch_is_edited_beside_podsizes_files(cli):
     cluster("prod", patches=[{"patch": yaml.dump(sized("200m"))}])
     written(cli, "clusters/prod", "--request", "api:cpu=1")
     assert list(written(cli, "clusters/prod", *CPU)) == ["clusters/prod/apps.yaml"]
-    assert (cpu("prod"), cpu("prod", "api")) == ("300m", "1")
+    assert (cpu("prod"), cpu("prod", "api")) == ("300m", 1)
 
 
 def test_a_patch_that_selects_other_workloads_is_not_taken_for_the_winner(cli):
@@ -163,7 +163,7 @@ def test_a_value_that_a_replacement_sets(cli):
     workloads("prod", "web", "api", replacements=[copied])
     cluster("prod")
     written(cli, "clusters/prod", "--request", "api:cpu=1")
-    assert (cpu("prod"), cpu("prod", "api")) == ("100m", "1")
+    assert (cpu("prod"), cpu("prod", "api")) == ("100m", 1)
 
 
 def test_a_generated_manifest_gets_a_patch(cli):

@@ -260,10 +260,10 @@ def test_policy_values_need_a_file_of_the_environments_own(cli):
     overlay("prod", configMapGenerator=generator("web.podsize.yaml"))
     text("apps/prod/web.podsize.yaml", "{}\n")
     assert list(written(cli, ".")) == ["apps/prod/web.podsize.yaml"]
-    assert deployed("prod")["requests"] == {"cpu": "1", "memory": "1Gi"}
-    write_yaml(Path("podsize.yaml"), policy_data(classes=[GENERAL | {"cpuPerGi": "2"}]))
+    assert deployed("prod")["requests"] == {"cpu": 1, "memory": "1Gi"}
+    write_yaml(Path("podsize.yaml"), policy_data(classes=[GENERAL | {"cpuPerGi": 2}]))
     written(cli, ".")
-    assert deployed("prod")["requests"] == {"cpu": "2", "memory": "1Gi"}
+    assert deployed("prod")["requests"] == {"cpu": 2, "memory": "1Gi"}
     Path("podsize.yaml").unlink()
     assert written(cli, ".") == {}
 
@@ -293,7 +293,7 @@ def test_an_overlay_gets_a_patch_for_a_shared_base(cli):
 def test_an_overlays_policy_values_are_recomputed(cli):
     base(yaml.safe_load(web().replace("cpu: 100m", "")))
     overlay("prod")
-    for ratio in ("1", "2"):
+    for ratio in (1, 2):
         write_yaml(Path("podsize.yaml"), policy_data(classes=[GENERAL | {"cpuPerGi": ratio}]))
         assert all(file.startswith("apps/prod/") for file in written(cli, "clusters"))
         assert sizes_in(built("prod"))["requests"]["cpu"] == ratio

@@ -11,11 +11,13 @@ from podsize._engine.layers import (
     layers_of,
 )
 from podsize._engine.rendering import Change, joins_pod_group
+from podsize._engine.whole_cores import as_number, as_text
 from podsize._model.errors import InvalidValueError, PodsizeError
 from podsize._model.findings.codes import Writing
 from podsize._model.findings.finding import Code, Finding
 from podsize._model.objects.document import Json, dig, path_text
 from podsize._model.objects.edits import Draft, Edit, apply_edits
+from podsize._model.objects.spelling import with_cores_as_text
 from podsize._model.policy.custom_kinds import parse_path
 from podsize._model.values.keys import Path
 from podsize._model.values.quantity import Quantity
@@ -32,6 +34,7 @@ from podsize._sources.helm.probing.search import (
     put,
 )
 from podsize._sources.source import ObjectField, WriteRequest
+from podsize._sources.system.programs import BuildError, UnavailableError
 
 
 class Want(NamedTuple):
@@ -88,7 +91,7 @@ class Router:
             resized, wanted = layers_of(change, declared)
             derived = differences(resized, wanted) if identity in self._workloads else ()
             for is_derived, edits in ((False, differences(declared, resized)), (True, derived)):
-                for edit in edits:
+                for edit in map(as_text, edits):
                     if edit.path != RECEIPT_PATH and not joins_pod_group(edit):
                         yield Want(
                             RenderedField(identity, _holder(edit.path)), edit, is_derived, change
@@ -164,7 +167,7 @@ class Router:
         return self._routes[want.slot]
 
     def with_values(self, values: Json, sandbox: Sandbox, wants: list[Want]) -> Json:
-        draft, seen = Draft(values), dict[Path, Want]()
+        draft, seen, numbers = Draft(values), dict[Path, Want](), list[Edit]()
         for want in wants:
             route, edit = self._routes[want.slot], want.edit
             path = (*route, *edit.path[len(want.slot.path) :])
@@ -179,7 +182,21 @@ class Router:
                 draft.remove(path)
             elif not same_value(edit.path, dig(draft.data, path, draft), edit.value):
                 put(draft, sandbox.values, path, edit.value)
-        return draft.data
+                if (plain := as_number(edit, self._declared[want.slot.identity])) is not edit:
+                    numbers += [Edit(path, plain.value)] if is_amount(path) else []
+        return self._with_numbers(draft.data, numbers, sandbox) if numbers else draft.data
+
+    def _with_numbers(self, values: Json, numbers: list[Edit], sandbox: Sandbox) -> Json:
+        """Whole cores lose their quotes, unless the chart's schema or a template needs text."""
+        plain = apply_edits(values, numbers)
+        try:
+            first, second = (
+                with_cores_as_text([*map(sandbox.render(each).get, self._workloads)])
+                for each in (plain, values)
+            )
+        except (BuildError, UnavailableError):
+            return values
+        return plain if first == second else values
 
     def verify(self, rendered: dict[Identity, Json], wants: list[Want]) -> None:
         """Raise if a size is not as planned, unless it may follow one that is."""
@@ -239,7 +256,8 @@ class Router:
 
     def _unplanned(self, slot: RenderedField, value: Any, wants: list[Want]) -> PodsizeError:
         for want in wants:
-            is_alike = want.edit.path[-1] == slot.path[-1] and want.edit.value == value
+            is_same = same_value(slot.path, want.edit.value, value)
+            is_alike = want.edit.path[-1] == slot.path[-1] and is_same
             if is_alike and want.slot != slot:
                 return self._shared(self._routes[want.slot], want.slot, slot)
         return PodsizeError(
