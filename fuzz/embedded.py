@@ -5,7 +5,6 @@ import textwrap
 from types import SimpleNamespace
 
 import podsize
-from podsize._clients.files import read_documents
 from podsize._injection.catalog import packaged
 from podsize._injection.sizes import size_keys
 from podsize._model.objects.document import place_of
@@ -16,6 +15,7 @@ from podsize._sources.gitops.flux.substitution import substitute
 from podsize._sources.gitops.flux.values import ReleaseValues
 from podsize._sources.helm.layers import WrittenValues
 from podsize._sources.source import GivenObjects, RenderOptions
+from podsize._system.files import read_documents
 from podsize._yaml.source import TextFile
 
 VARIABLES = {"a": "web-1.2/x", "b": "Größe é", "n": "3", "long": "ab" * 2000}

@@ -222,6 +222,6 @@ def test_git_has_a_deadline(cli, tmp_path, monkeypatch):
     (tmp_path / "git").write_text(f"#!/bin/sh\nexec {shutil.which('sleep')} 60\n")
     (tmp_path / "git").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr("podsize._sources.system.programs.DEADLINE_SECONDS", 0.1)
+    monkeypatch.setattr("podsize._system.programs.DEADLINE_SECONDS", 0.1)
     result = cli("diff", "web.yaml", "--base", "HEAD")
     assert (result.status, "git rev-parse was stopped at the limit" in result.err) == (2, True)

@@ -9,10 +9,10 @@ import tarfile
 import pytest
 
 from podsize import PodsizeError
-from podsize._clients.files import read_documents
 from podsize._model.objects.document import place_of
 from podsize._sources.helm.contents import unpacked
 from podsize._sources.holders import Holder
+from podsize._system.files import read_documents
 from podsize._yaml.source import TextFile
 
 from support.builders import manifest, write_yaml

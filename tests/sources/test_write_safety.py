@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from podsize._app.commands import writing
-from podsize._sources.system import replacing
+from podsize._system import atomic_write as replacing
 
 from support.builders import ROOT, container, deployment, limit_range, run_podsize, write_yaml
 

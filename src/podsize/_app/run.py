@@ -31,11 +31,11 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.wording import some_of
 from podsize._policy.sizing.overrides import Overrides
 from podsize._sources.contents import Contents, joined
-from podsize._sources.memory import Memory
 from podsize._sources.policy_file import find_policy, policy_near
 from podsize._sources.reader import Reader
 from podsize._sources.reading import Search, require_manifests
 from podsize._sources.source import GivenObjects
+from podsize._system.run_cache import Memory
 
 
 class Listener(Protocol):

@@ -3,7 +3,7 @@
 import threading
 import time
 
-from podsize._sources.system.stopping import watch_signals as watch_signals
+from podsize._system.signals import watch_signals as watch_signals
 
 _PATIENCE_SECONDS = 3
 

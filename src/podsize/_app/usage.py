@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from podsize._app.run import Listener
-from podsize._clients.files import read_bytes
 from podsize._clients.usage_files.cells import parse_time
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
+from podsize._system.files import read_bytes
 
 if TYPE_CHECKING:
     from podsize._advice.usage.history import ContainerHistory

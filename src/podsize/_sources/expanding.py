@@ -291,7 +291,7 @@ def _check_names(manifest: Manifest) -> None:
 
 
 def _failed(node: _Node, error: PodsizeError) -> Uncounted:
-    from podsize._sources.system.programs import failure_of
+    from podsize._system.programs import failure_of
 
     cause, way_out = "rendering failed", "Mend what the message names."
     detail = " ".join(line.strip() for line in error.args).removesuffix(".")

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from podsize._clients.files import folder_entries
 from podsize._model.errors import PodsizeError
-from podsize._sources.exclusion import is_excluded
 from podsize._sources.files.source import FileRef
 from podsize._sources.helm.source import CHART_FILE, ChartRef
 from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
 from podsize._sources.kustomize.source import KUSTOMIZATION_FILES, OverlayRef, overlay_at
 from podsize._sources.source import RenderOptions, Source, SourceRef
+from podsize._system.files import folder_entries
+from podsize._system.globs import is_excluded
 
 PACKAGINGS: dict[tuple[str, ...], Callable[[str, RenderOptions], SourceRef]] = {
     KUSTOMIZATION_FILES: overlay_at,

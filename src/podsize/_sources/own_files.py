@@ -3,9 +3,9 @@
 import os
 import re
 
-from podsize._clients.files import read_source
 from podsize._model.objects.edits import Author
-from podsize._sources.system.replacing import FileEdit
+from podsize._system.atomic_write import FileEdit
+from podsize._system.files import read_source
 from podsize._yaml.editing.layout import Splice
 from podsize._yaml.source import TextFile
 

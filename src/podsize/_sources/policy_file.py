@@ -6,11 +6,11 @@ from glob import escape
 
 from msgspec.structs import replace
 
-from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError, located
 from podsize._model.objects.document import Document
 from podsize._model.policy.spec import PolicySpec
 from podsize._policy.loading.documents import read_policy
+from podsize._system.files import read_source
 from podsize._yaml.source import Place, parse
 
 DEFAULT_POLICY = "podsize.yaml"

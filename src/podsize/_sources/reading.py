@@ -20,12 +20,12 @@ from podsize._sources.expanding import Expanded, deploys_others, expand, is_used
 from podsize._sources.finding import find_sources
 from podsize._sources.helm.source import with_defined_apis
 from podsize._sources.kustomize.source import kustomizations_in
-from podsize._sources.memory import Memory
 from podsize._sources.reader import Reader
 from podsize._sources.roots.grouping import Root, grouped
 from podsize._sources.roots.strays import Strays
 from podsize._sources.roots.surveying import BrokenSource, Start, by_root, survey
 from podsize._sources.source import RenderOptions
+from podsize._system.run_cache import Memory
 
 _NO_OPTIONS = RenderOptions()
 _JSONNET = "podsize does not evaluate jsonnet", "Pass it the output, or skip it with --exclude."

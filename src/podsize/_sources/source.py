@@ -24,11 +24,11 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key, Path
-from podsize._sources.memory import Memory
+from podsize._system.run_cache import Memory
 
 if TYPE_CHECKING:
     from podsize._engine.rendering import Change
-    from podsize._sources.system.replacing import FileEdit
+    from podsize._system.atomic_write import FileEdit
 
 
 class RenderOptions(Struct, frozen=True):

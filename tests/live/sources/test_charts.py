@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from podsize._sources.system import programs
+from podsize._system import programs
 
 from support.builders import manifest
 from support.flux import chart, kustomization, put, read, release, replicas, source, text, web

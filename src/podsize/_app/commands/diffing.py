@@ -27,7 +27,7 @@ from podsize._sources.diff.masking import masked_comparison
 from podsize._sources.diff.revision import Revision, checked_out
 from podsize._sources.policy_file import DEFAULT_POLICY, read_policy_file
 from podsize._sources.reading import require_manifests
-from podsize._sources.system.programs import one_line
+from podsize._system.programs import one_line
 
 
 class Diff(NamedTuple):

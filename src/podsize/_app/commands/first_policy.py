@@ -26,7 +26,7 @@ from podsize._sources.own_files import own_file_edits
 from podsize._sources.policy_file import DEFAULT_POLICY as DEFAULT_POLICY
 from podsize._sources.reader import Reader
 from podsize._sources.reading import Search, require_manifests
-from podsize._sources.system.replacing import replace_files
+from podsize._system.atomic_write import replace_files
 
 _NOT_LISTED = (
     "the environments are commented out, as naming them would change what they hold. "

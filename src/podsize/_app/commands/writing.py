@@ -9,7 +9,7 @@ from podsize._model.findings.codes import Reading
 from podsize._sources.proposals import Asked, propose
 from podsize._sources.source import Proposal as Proposal
 from podsize._sources.source import WriteRequest
-from podsize._sources.system.replacing import replace_files
+from podsize._system.atomic_write import replace_files
 
 
 def write(

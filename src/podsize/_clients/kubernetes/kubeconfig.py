@@ -18,9 +18,9 @@ from lightkube.config.kubeconfig import (
 from lightkube.config.models import Cluster, Context, NameValue, User
 from lightkube.core.exceptions import ConfigError
 
-from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError, did_you_mean
 from podsize._model.objects.document import Json
+from podsize._system.files import read_source
 from podsize._yaml.source import parse
 
 _EXEC_EXTENSION = "client.authentication.k8s.io/exec"

@@ -18,10 +18,10 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from podsize._advice.usage.history import ContainerHistory, Floats, Owner, Series
-from podsize._clients.files import STDIN
 from podsize._clients.usage_files.cells import Cells, header_unit
 from podsize._model.errors import InvalidValueError, PodsizeError, cause_of, closest, located, shown
 from podsize._model.values.amounts import CPU, MEMORY
+from podsize._system.files import STDIN
 
 COLUMNS = ("timestamp", "namespace", "workload", "pod", "container", CPU, MEMORY)
 

@@ -24,7 +24,7 @@ from podsize._sources.source import (
     SourceRef,
     WriteRequest,
 )
-from podsize._sources.system.programs import UnavailableError, one_line
+from podsize._system.programs import UnavailableError, one_line
 
 
 class DeclaredSource(Source):

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from podsize._model.errors import PodsizeError, shown
 from podsize._sources.source import RenderOptions
-from podsize._sources.system.programs import UnavailableError, run_program
+from podsize._system.programs import UnavailableError, run_program
 
 _SCHEME = re.compile(r"^[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _USER = re.compile(r"^[^/]*@")

@@ -12,12 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from podsize._model.errors import PodsizeError
-from podsize._sources.diff.git import git
 from podsize._sources.helm.contents import missing_dependencies
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.helmfile.source import is_helmfile
 from podsize._sources.kustomize.kustomization import Kustomization, possible_paths
 from podsize._sources.kustomize.source import KUSTOMIZATION_FILES
+from podsize._system.git import git
 
 _LINK, _SUBMODULE = "120000", "160000"
 _MAY_BE_READ = re.compile(

@@ -14,8 +14,8 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
 from podsize._model.policy.spec import PolicySpec
 from podsize._sources.diff.copying import PartialCopy
-from podsize._sources.diff.git import root_of, share_remotes, tree_of
 from podsize._sources.helm.source import chart_field
+from podsize._system.git import root_of, share_remotes, tree_of
 
 
 class Revision:

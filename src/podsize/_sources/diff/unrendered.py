@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
 from podsize._model.results.comparison import Unrendered, UnusedValues
@@ -20,6 +19,7 @@ from podsize._sources.kustomize.kustomization import Kustomization, possible_pat
 from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.reader import Reader
 from podsize._sources.source import RenderOptions, Source
+from podsize._system.files import read_source
 
 
 def unrendered_in(

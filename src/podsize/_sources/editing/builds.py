@@ -29,7 +29,7 @@ from podsize._sources.kustomize.overlay import Overlay
 from podsize._sources.kustomize.source import OverlaySource
 from podsize._sources.own_files import MARK
 from podsize._sources.source import WriteRequest
-from podsize._sources.system.replacing import FileEdit
+from podsize._system.atomic_write import FileEdit
 from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Place, TextFile

@@ -17,7 +17,7 @@ from podsize._sources.kustomize.origins import BuiltFrom
 from podsize._sources.kustomize.overlay import built_as_is, contents_after
 from podsize._sources.kustomize.transformers import key_of
 from podsize._sources.source import Source
-from podsize._sources.system.replacing import FileEdit
+from podsize._system.atomic_write import FileEdit
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import TextFile
 

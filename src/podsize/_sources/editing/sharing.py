@@ -13,7 +13,7 @@ from podsize._sources.helm.release import ValuesSource
 from podsize._sources.helm.source import ChartSource
 from podsize._sources.helm.values import values_in
 from podsize._sources.kustomize.source import OverlaySource
-from podsize._sources.system.replacing import FileEdit
+from podsize._system.atomic_write import FileEdit
 from podsize._yaml.source import TextFile
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from podsize._clients.files import read_source
 from podsize._model.objects.document import dig
 from podsize._model.values.keys import Path
 from podsize._sources.editing.slots import Rank, Slot, Stack, slot_in
@@ -15,6 +14,7 @@ from podsize._sources.helm.layers import InlineValues, ValuesFile
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.helmfile.written import Template, WrittenHelmfile, entries_of, is_literal
 from podsize._sources.holders import Holder
+from podsize._system.files import read_source
 from podsize._yaml.editing.layout import Layout
 from podsize._yaml.editing.splicing import ABSENT
 

@@ -18,8 +18,8 @@ from podsize._sources.helm.probing.search import Sandbox
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.helm.source import ChartSource
 from podsize._sources.source import Proposal, Source, WriteRequest, collecting
-from podsize._sources.system.programs import scratch_folder
-from podsize._sources.system.replacing import FileEdit
+from podsize._system.atomic_write import FileEdit
+from podsize._system.programs import scratch_folder
 
 _Asked = tuple[Source, WriteRequest]
 _Choices = dict[Need, Option]

@@ -1,14 +1,14 @@
 """A file of manifests, or standard input. Changes are spliced into its text."""
 
-from podsize._clients.files import read_documents, read_if_manifest, read_source
 from podsize._model.objects.document import position_of
 from podsize._sources.source import Proposal, Source, SourceRef, WriteRequest
+from podsize._system.files import read_documents, read_if_manifest, read_source
 from podsize._yaml.source import Place
 
 
 class FileSource(Source):
     def propose(self, request: WriteRequest) -> Proposal:
-        from podsize._sources.system.replacing import FileEdit
+        from podsize._system.atomic_write import FileEdit
         from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
 
         rewrites, text = [], None

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from podsize._clients.files import folder_entries, read_bytes, read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
 from podsize._sources.declarations.repositories import Checkout
-from podsize._sources.system.programs import scratch_folder
+from podsize._system.files import folder_entries, read_bytes, read_source
+from podsize._system.programs import scratch_folder
 from podsize._yaml.source import TextFile, parse
 
 _SCHEMA = "values.schema.json"

@@ -17,10 +17,10 @@ from msgspec import Struct
 
 from podsize._model.errors import PodsizeError, cause_of, shown
 from podsize._sources.declarations.repositories import without_credentials
-from podsize._sources.helm.cache import cache_folder
 from podsize._sources.helm.contents import archived_version, check_size
 from podsize._sources.helm.rendering import helm_program
-from podsize._sources.system.programs import BuildError, run_program
+from podsize._system.cache import cache_folder
+from podsize._system.programs import BuildError, run_program
 
 _EXACT = re.compile(r"v?\d+\.\d+\.\d+(?:[-+][\w.+-]*)?|sha256:[0-9a-f]{64}", re.ASCII)
 _NAME = re.compile(r"\w[\w./-]*", re.ASCII)

@@ -9,7 +9,6 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from podsize._clients.files import read_source
 from podsize._engine.layers import Identity, by_identity
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig, position_of
@@ -41,7 +40,8 @@ from podsize._sources.helm.store import ChartStore
 from podsize._sources.holders import Holder
 from podsize._sources.own_files import author_of
 from podsize._sources.source import ObjectField, RenderOptions, SourceRef, WriteRequest
-from podsize._sources.system.programs import BuildError, UnavailableError, scratch_folder
+from podsize._system.files import read_source
+from podsize._system.programs import BuildError, UnavailableError, scratch_folder
 
 
 class DeclaredRelease(SourceRef, frozen=True, kw_only=True):

@@ -11,16 +11,16 @@ from msgspec.structs import replace
 
 from podsize._engine.rendering import is_helm_test
 from podsize._model.objects.document import Document, position_of
-from podsize._sources.helm.cache import keeps_renders, kept_output
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.contents import unpacked
-from podsize._sources.memory import Memory
-from podsize._sources.system.programs import (
+from podsize._system.cache import keeps_renders, kept_output
+from podsize._system.programs import (
     UnavailableError,
     printed_documents,
     run_program,
     scratch_folder,
 )
+from podsize._system.run_cache import Memory
 from podsize._yaml.source import Place
 
 VALUES_TEMPLATE = "podsize-values.yaml"

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from podsize._clients.files import read_source
 from podsize._model.objects.document import dig
 from podsize._sources.source import (
     ObjectField,
@@ -19,6 +18,7 @@ from podsize._sources.source import (
     SourceRef,
     WriteRequest,
 )
+from podsize._system.files import read_source
 from podsize._yaml.source import parse
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class ChartRef(SourceRef, frozen=True):
         from podsize._sources.helm.rendering import Release
         from podsize._sources.helm.store import ChartStore
         from podsize._sources.helm.values import ValuesFiles
-        from podsize._sources.system.programs import UnavailableError
+        from podsize._system.programs import UnavailableError
 
         options = self.options
         name = options.release or "release-name"

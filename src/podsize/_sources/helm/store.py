@@ -8,7 +8,7 @@ from podsize._sources.helm.contents import Dependency, has_remote_schema, missin
 from podsize._sources.helm.fetching import RemoteChart, cached, download
 from podsize._sources.helm.rendering import ChartFiles, helm_program
 from podsize._sources.source import RenderOptions
-from podsize._sources.system.programs import UnavailableError, one_line
+from podsize._system.programs import UnavailableError, one_line
 
 
 class ChartStore:

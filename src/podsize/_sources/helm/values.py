@@ -8,7 +8,6 @@ import os
 import shlex
 from collections.abc import Sequence
 
-from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json
 from podsize._model.objects.spelling import with_cores_as_text
@@ -16,7 +15,8 @@ from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.rendering import in_chart
 from podsize._sources.own_files import derived_header, own_file_edits, read_own_file
 from podsize._sources.source import Proposal
-from podsize._sources.system.replacing import FileEdit
+from podsize._system.atomic_write import FileEdit
+from podsize._system.files import read_source
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.editing.rewriting import splices_to_value
 from podsize._yaml.source import TextFile, parse

@@ -11,8 +11,8 @@ from podsize._sources.helm.probing.routing import Router, Want
 from podsize._sources.helm.probing.sandboxes import ChartSandbox
 from podsize._sources.own_files import author_of
 from podsize._sources.source import ObjectField, Proposal, WriteRequest
-from podsize._sources.system.programs import scratch_folder
-from podsize._sources.system.replacing import FileEdit
+from podsize._system.atomic_write import FileEdit
+from podsize._system.programs import scratch_folder
 
 
 class ChartWriter:

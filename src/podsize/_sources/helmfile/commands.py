@@ -12,7 +12,7 @@ from pathlib import Path
 from podsize._model.objects.document import Json, dig
 from podsize._model.results.uncounted import Failure
 from podsize._sources.declarations.repositories import checkout_of
-from podsize._sources.system.programs import UnavailableError
+from podsize._system.programs import UnavailableError
 
 REMOTE_HELMFILE = "a remote helmfile may run commands"
 _EXTENSIONS = (".yaml", ".yml", ".json", ".gotmpl", ".tpl", ".tmpl", ".txt")

@@ -19,12 +19,12 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from podsize._clients.files import read_source
 from podsize._model.objects.document import dig
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.helmfile.commands import REMOTE_HELMFILE, needs_commands
 from podsize._sources.helmfile.written import is_remote
-from podsize._sources.system.programs import scratch_folder
+from podsize._system.files import read_source
+from podsize._system.programs import scratch_folder
 from podsize._yaml.source import TextFile, parse
 
 _SEPARATOR = "\n---\n"

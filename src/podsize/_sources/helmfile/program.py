@@ -10,7 +10,7 @@ from functools import partial
 
 from podsize._sources.helm.rendering import helm_program
 from podsize._sources.helmfile.commands import Permissions, needs_commands, own_programs
-from podsize._sources.system.programs import (
+from podsize._system.programs import (
     BuildError,
     UnavailableError,
     run_program,

@@ -19,7 +19,7 @@ from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT, Evaluation, St
 from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_literal, is_remote
 from podsize._sources.holders import Holder, WrittenAt
 from podsize._sources.source import Deployed, Proposal, RenderOptions, Source, WriteRequest
-from podsize._sources.system.programs import UnavailableError
+from podsize._system.programs import UnavailableError
 
 
 class HelmfileSource(Source):

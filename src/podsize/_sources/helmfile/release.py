@@ -12,7 +12,6 @@ from typing import Literal, Self
 
 from msgspec.structs import replace
 
-from podsize._clients.files import read_documents, read_if_manifest
 from podsize._engine.rendering import is_helm_test
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
@@ -49,7 +48,8 @@ from podsize._sources.helmfile.written import is_remote
 from podsize._sources.holders import CopyOf, Holder
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
 from podsize._sources.source import RenderOptions
-from podsize._sources.system.programs import BuildError, UnavailableError, one_line
+from podsize._system.files import read_documents, read_if_manifest
+from podsize._system.programs import BuildError, UnavailableError, one_line
 from podsize._yaml.dumping import dump_documents
 
 SET_FLAGS: dict[str, Literal["set", "set-string"]] = {"set": "set", "setString": "set-string"}

@@ -15,7 +15,7 @@ from podsize._sources.helmfile.commands import Permissions
 from podsize._sources.helmfile.hooks import Unhooked, without_hooks
 from podsize._sources.helmfile.program import run_helmfile
 from podsize._sources.helmfile.written import is_remote
-from podsize._sources.system.programs import BuildError, UnavailableError, scratch_folder
+from podsize._system.programs import BuildError, UnavailableError, scratch_folder
 from podsize._yaml.source import TextFile, parse
 
 DEFAULT_ENVIRONMENT = "default"

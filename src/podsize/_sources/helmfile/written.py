@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, dig
 from podsize._sources.holders import Holder
+from podsize._system.files import read_source
 from podsize._yaml.source import Place, TextFile, parse
 
 _ACTION = re.compile(r"\{\{\s*`[^`]*`\s*\}\}|\{\{.*?\}\}", re.DOTALL)

@@ -14,9 +14,9 @@ from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.origins import Origins
 from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
 from podsize._sources.kustomize.source import kustomizations_in
-from podsize._sources.memory import Memory
 from podsize._sources.source import RenderOptions
-from podsize._sources.system.programs import scratch_folder
+from podsize._system.programs import scratch_folder
+from podsize._system.run_cache import Memory
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.source import Place, TextFile
 

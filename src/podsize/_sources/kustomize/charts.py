@@ -12,7 +12,6 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError, shown
 from podsize._model.objects.document import Document, Json
 from podsize._model.objects.edits import Edit, apply_edits
@@ -25,7 +24,8 @@ from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.holders import Holder, WrittenAt
 from podsize._sources.source import RenderOptions
-from podsize._sources.system.programs import UnavailableError
+from podsize._system.files import read_source
+from podsize._system.programs import UnavailableError
 from podsize._yaml.dumping import dump_documents
 
 # Kustomize's own mark on a chart's objects. Some versions leave their namespace alone.

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
 from podsize._sources.holders import documents_of
+from podsize._system.files import read_source
 from podsize._yaml.source import TextFile
 
 

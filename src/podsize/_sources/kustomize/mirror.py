@@ -13,7 +13,6 @@ from contextlib import contextmanager
 from itertools import dropwhile
 from typing import Any
 
-from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig
 from podsize._sources.declarations.repositories import as_typed, is_within, without_credentials
@@ -21,9 +20,10 @@ from podsize._sources.holders import Holder, documents_of
 from podsize._sources.kustomize.charts import RenderedChart, chart_entries, rendered_chart
 from podsize._sources.kustomize.kustomization import Kustomization
 from podsize._sources.kustomize.source import KUSTOMIZATION_FILES, kustomizations_in
-from podsize._sources.memory import Memory
 from podsize._sources.source import RenderOptions
-from podsize._sources.system.programs import UnavailableError, scratch_folder
+from podsize._system.files import read_source
+from podsize._system.programs import UnavailableError, scratch_folder
+from podsize._system.run_cache import Memory
 from podsize._yaml.source import TextFile
 
 MOST_DEPTH = 100

@@ -12,7 +12,6 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import (
     Document,
@@ -27,6 +26,7 @@ from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.helm.layers import RenderedFrom
 from podsize._sources.holders import Feed, Holder, Layered, documents_of
 from podsize._sources.kustomize.mirror import Mirror
+from podsize._system.files import read_source
 from podsize._yaml.documents import documents_in
 from podsize._yaml.source import Place
 

@@ -19,8 +19,8 @@ from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
 from podsize._sources.kustomize.transformers import joined_keys, with_targets
 from podsize._sources.own_files import author_of, read_own_file
 from podsize._sources.source import RenderOptions
-from podsize._sources.system.programs import BuildError
-from podsize._sources.system.replacing import FileEdit
+from podsize._system.atomic_write import FileEdit
+from podsize._system.programs import BuildError
 from podsize._yaml.source import TextFile
 
 GENERATED, RESIZED, DERIVED = (

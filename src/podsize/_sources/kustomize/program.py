@@ -6,7 +6,7 @@ import shutil
 from itertools import takewhile
 
 from podsize._model.objects.document import Document
-from podsize._sources.system.programs import BuildError, UnavailableError, build_documents
+from podsize._system.programs import BuildError, UnavailableError, build_documents
 
 # Kustomize would take every link for a file outside its folder.
 ANY_FILE = "--load-restrictor=LoadRestrictionsNone"

@@ -15,7 +15,7 @@ from podsize._sources.kustomize.overlay import Overlay
 from podsize._sources.kustomize.program import ANY_FILE
 from podsize._sources.kustomize.source import OverlaySource
 from podsize._sources.source import RenderOptions, Source
-from podsize._sources.system.programs import BuildError, UnavailableError
+from podsize._system.programs import BuildError, UnavailableError
 
 _RESTRICTED = "is not in or below"
 

@@ -9,14 +9,14 @@ from functools import lru_cache
 from glob import escape, glob
 from typing import Any
 
-from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Writing
 from podsize._model.findings.finding import Finding
 from podsize._sources.declarations.repositories import as_typed, checkout_of
-from podsize._sources.exclusion import matches_steps
 from podsize._sources.own_files import MARK
-from podsize._sources.system.replacing import FileEdit
+from podsize._system.atomic_write import FileEdit
+from podsize._system.files import read_source
+from podsize._system.globs import matches_steps
 from podsize._yaml.source import TextFile, parse
 
 _HEAD = re.compile(r"(?:[ \t]*(?:#.*|---.*)?\r?\n)*")

@@ -19,7 +19,7 @@ class BrokenSource(Source):
     """Stands for a file or folder that could not be read, so that it hides no other."""
 
     def __init__(self, path: str, error: PodsizeError) -> None:
-        from podsize._sources.system.programs import failure_of
+        from podsize._system.programs import failure_of
 
         super().__init__(path, ())
         self.problems = error.args

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from podsize._clients.files import read_source
 from podsize._kinds.owners.resolver import pod_set_among
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
@@ -13,6 +12,7 @@ from podsize._model.results.analysis import PlannedContainer
 from podsize._model.values.amounts import CPU, MEMORY, ceil_div, format_amount, step_of
 from podsize._policy.sizing.overrides import Resize
 from podsize._policy.sizing.proportion import scaled_limit
+from podsize._system.files import read_source
 from podsize._webhook.reviewing.owners import Owner
 from podsize._yaml.source import Place, parse
 

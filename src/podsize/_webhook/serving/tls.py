@@ -4,8 +4,8 @@ import ssl
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from podsize._clients.files import read_bytes
 from podsize._model.errors import PodsizeError
+from podsize._system.files import read_bytes
 
 
 def read_certificate(certificate: str, key: str) -> ssl.SSLContext:

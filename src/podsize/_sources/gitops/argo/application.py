@@ -21,7 +21,7 @@ from podsize._sources.gitops.argo.source import ApplicationSource
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
-from podsize._sources.system.programs import UnavailableError
+from podsize._system.programs import UnavailableError
 from podsize._yaml.source import Place
 
 _OWN_CLUSTER = re.compile(r"in-cluster|kubernetes\.default(\.svc(\.cluster\.local)?)?")

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from podsize._clients.files import read_source
 from podsize._model.errors import shown
 from podsize._model.objects.document import Json
 from podsize._model.objects.fields import Field
@@ -22,7 +21,8 @@ from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesF
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.holders import Holder
-from podsize._sources.system.programs import UnavailableError
+from podsize._system.files import read_source
+from podsize._system.programs import UnavailableError
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _ENCRYPTED = re.compile(r"secrets(\+[a-z-]+)?://")

@@ -19,7 +19,7 @@ from podsize._sources.declarations.repositories import (
 )
 from podsize._sources.holders import Holder
 from podsize._sources.source import RenderOptions
-from podsize._sources.system.programs import UnavailableError
+from podsize._system.programs import UnavailableError
 
 
 class Checkouts:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from podsize._clients.files import read_if_manifest, read_source
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, position_of
 from podsize._model.objects.edits import Edit, apply_edits
@@ -14,7 +13,8 @@ from podsize._sources.declarations.declared import DeclaredSource, left_out, pla
 from podsize._sources.gitops.argo.patterns import choices_of, files_below
 from podsize._sources.gitops.argo.source import ApplicationSource
 from podsize._sources.source import Proposal, RenderOptions, SourceRef, WriteRequest
-from podsize._sources.system.programs import UnavailableError
+from podsize._system.files import read_if_manifest, read_source
+from podsize._system.programs import UnavailableError
 from podsize._yaml.source import Place, TextFile
 
 _MANIFEST_NAME = re.compile(r".*\.(yaml|yml|json|jsonnet)", re.DOTALL)
@@ -55,7 +55,7 @@ class DirectorySource(DeclaredSource):
         self._written = written
 
     def propose(self, request: WriteRequest) -> Proposal:
-        from podsize._sources.system.replacing import FileEdit
+        from podsize._system.atomic_write import FileEdit
         from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
 
         rewrites: dict[TextFile, list[ObjectRewrite]] = {}

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import cached_property, reduce
 from typing import Any
 
-from podsize._clients.files import read_source
 from podsize._model.errors import shown
 from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field, Reporter
@@ -17,6 +16,7 @@ from podsize._sources.gitops.argo.checkouts import Checkouts
 from podsize._sources.gitops.argo.merging import merge_patched
 from podsize._sources.holders import Feed, Holder, Layered, documents_of
 from podsize._sources.source import RenderOptions
+from podsize._system.files import read_source
 
 _VARIABLE = re.compile(r"\$(?:\{([^}]*)\}|([*#$@!?\d-]|\w+))", re.ASCII)
 # The commit that will be deployed does not exist yet.

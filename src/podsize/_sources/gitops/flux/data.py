@@ -19,7 +19,7 @@ from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.secrecy import is_from_secret
 from podsize._sources.gitops.flux.specs import DataReference
 from podsize._sources.holders import Holder
-from podsize._sources.system.programs import UnavailableError
+from podsize._system.programs import UnavailableError
 
 _STAND_IN = "unknown-value-"
 _ENCRYPTED = "ENC[AES256_GCM,"

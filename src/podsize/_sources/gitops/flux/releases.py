@@ -38,7 +38,7 @@ from podsize._sources.holders import Feed, Holder, Layered
 from podsize._sources.kustomize.building import build_objects
 from podsize._sources.kustomize.origins import Patch, patched_at, patches_in, with_patches
 from podsize._sources.source import Deployed
-from podsize._sources.system.programs import UnavailableError
+from podsize._system.programs import UnavailableError
 
 _LONGEST_NAME = 53
 

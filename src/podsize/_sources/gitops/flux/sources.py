@@ -24,7 +24,7 @@ from podsize._sources.declarations.secrecy import MASK, is_from_secret, masked, 
 from podsize._sources.gitops.flux.specs import GeneratorSpec, Reference, SourceSpec, spec_of
 from podsize._sources.gitops.flux.trees import Copy, Tree
 from podsize._sources.holders import Holder
-from podsize._sources.system.programs import UnavailableError
+from podsize._system.programs import UnavailableError
 
 _GROUP = "source.toolkit.fluxcd.io"
 _BOOTSTRAPPED = "flux-system"

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from podsize._clients.files import read_documents
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
@@ -31,6 +30,7 @@ from podsize._sources.gitops.flux.data import (
 from podsize._sources.gitops.flux.specs import PostBuild
 from podsize._sources.gitops.flux.substitution import substitute
 from podsize._sources.holders import Feed, Holder, Layered
+from podsize._system.files import read_documents
 from podsize._yaml.source import TextFile
 
 _SWITCH = "kustomize.toolkit.fluxcd.io/substitute"

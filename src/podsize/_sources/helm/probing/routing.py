@@ -34,7 +34,7 @@ from podsize._sources.helm.probing.search import (
     put,
 )
 from podsize._sources.source import ObjectField, WriteRequest
-from podsize._sources.system.programs import BuildError, UnavailableError
+from podsize._system.programs import BuildError, UnavailableError
 
 
 class Want(NamedTuple):

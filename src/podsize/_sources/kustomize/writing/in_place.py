@@ -23,8 +23,8 @@ from podsize._sources.kustomize.writing.assignments import (
 )
 from podsize._sources.kustomize.writing.sharing import OtherOverlays
 from podsize._sources.own_files import MARK
-from podsize._sources.system.programs import BuildError
-from podsize._sources.system.replacing import FileEdit
+from podsize._system.atomic_write import FileEdit
+from podsize._system.programs import BuildError
 from podsize._yaml.editing.splicing import ABSENT
 
 _MOST_TRIALS = 4

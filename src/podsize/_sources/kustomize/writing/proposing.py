@@ -36,8 +36,8 @@ from podsize._sources.own_files import (
     own_file_edits,
     read_own_file,
 )
-from podsize._sources.system.programs import BuildError
-from podsize._sources.system.replacing import FileEdit
+from podsize._system.atomic_write import FileEdit
+from podsize._system.programs import BuildError
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.editing.layout import Splice
 from podsize._yaml.editing.rewriting import splices_to_value

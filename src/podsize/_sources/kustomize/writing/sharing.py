@@ -18,7 +18,7 @@ from podsize._sources.kustomize.transformers import key_of
 from podsize._sources.protection.generated import sign_of_generation
 from podsize._sources.protection.untouchable import is_encrypted
 from podsize._sources.source import RenderOptions
-from podsize._sources.system.replacing import FileEdit
+from podsize._system.atomic_write import FileEdit
 from podsize._yaml.source import TextFile
 
 _NOT_SEARCHED = (".git", ".venv", "node_modules")

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
-from podsize._clients.files import read_source
 from podsize._model.errors import PodsizeError, located, shown
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.fields import Field
@@ -17,7 +16,8 @@ from podsize._sources.gitops.argo.checkouts import Checkouts
 from podsize._sources.gitops.argo.merging import filled_from, merge_patched
 from podsize._sources.gitops.argo.patterns import files_below, folders_matching
 from podsize._sources.gitops.argo.sets.templates import Syntax, flattened, normalized
-from podsize._sources.system.programs import UnavailableError
+from podsize._system.files import read_source
+from podsize._system.programs import UnavailableError
 from podsize._yaml.source import TextFile, parse
 
 MOST_APPLICATIONS = 5000

@@ -19,7 +19,7 @@ from msgspec import Struct
 from podsize._model.errors import PodsizeError, shown
 from podsize._model.objects.document import Json, dig
 from podsize._model.values.keys import Path
-from podsize._sources.system.programs import (
+from podsize._system.programs import (
     BuildError,
     UnavailableError,
     build_documents,

@@ -8,11 +8,11 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
-from podsize._clients.files import read_documents
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.results.uncounted import Failure
-from podsize._sources.system.stopping import end_process_tree, is_stopping
+from podsize._system.files import read_documents
+from podsize._system.signals import end_process_tree, is_stopping
 from podsize._yaml.source import TextFile
 
 DEADLINE_SECONDS = 300

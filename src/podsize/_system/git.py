@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from podsize._model.errors import PodsizeError
-from podsize._sources.system.programs import BuildError, run_program
+from podsize._system.programs import BuildError, run_program
 
 
 def git(folder: Path, *args: str, variables: Mapping[str, str] = {}, given: bytes = b"") -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from podsize._sources.memory import Memory
+from podsize._system.run_cache import Memory
 
 _UNUSED_SECONDS = 7 * 86400
 

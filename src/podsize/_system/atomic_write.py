@@ -9,9 +9,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from glob import escape, glob
 from typing import NamedTuple
 
-from podsize._clients.files import read_bytes
 from podsize._model.errors import PodsizeError, cause_of
-from podsize._sources.system.locks import lock, room_for_locks
+from podsize._system.files import read_bytes
+from podsize._system.locks import lock, room_for_locks
 from podsize._yaml.editing.layout import Splice, spliced
 from podsize._yaml.source import TextFile
 
