@@ -9,10 +9,10 @@ from podsize._injection.catalog import packaged
 from podsize._injection.sizes import size_keys
 from podsize._model.objects.document import place_of
 from podsize._model.objects.manifest import identify
-from podsize._sources.gitops.argo.sets.application_set import GeneratedApplications
-from podsize._sources.gitops.flux.specs import DataReference
-from podsize._sources.gitops.flux.substitution import substitute
-from podsize._sources.gitops.flux.values import ReleaseValues
+from podsize._sources.argocd.sets.application_set import GeneratedApplications
+from podsize._sources.flux.specs import DataReference
+from podsize._sources.flux.substitution import substitute
+from podsize._sources.flux.values import ReleaseValues
 from podsize._sources.helm.layers import WrittenValues
 from podsize._sources.source import GivenObjects, RenderOptions
 from podsize._system.files import read_documents

@@ -122,7 +122,7 @@ def test_only_the_kinds_package_names_an_operators_kind():
         # Argo CD shares its group with Argo Rollouts.
         if "_kinds" not in path.parts
         and not any("inject" in part for part in path.parts)
-        and path.name != "expanders.py"
+        and path.parts[-2:] != ("_sources", "registry.py")
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
         if node.value in words - {"Cluster", "Prometheus", "Service", "Source"}

@@ -11,7 +11,7 @@ import pytest
 from podsize import PodsizeError
 from podsize._model.objects.document import place_of
 from podsize._sources.helm.contents import unpacked
-from podsize._sources.holders import Holder
+from podsize._sources.provenance import Holder
 from podsize._system.files import read_documents
 from podsize._yaml.source import TextFile
 

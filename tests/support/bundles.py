@@ -5,8 +5,8 @@ import os
 from podsize._model.results.uncounted import not_counted
 from podsize._model.values.keys import Key
 from podsize._sources.declarations.expander import Expansion
-from podsize._sources.expanders import EXPANDERS
 from podsize._sources.files.source import FileRef
+from podsize._sources.registry import EXPANDERS
 from podsize._sources.source import Deployed
 
 from support.builders import manifest

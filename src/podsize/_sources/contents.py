@@ -37,7 +37,7 @@ class Contents(Struct, frozen=True):
         """Whether the way in which an object is deployed mends what the finding says of it."""
         if not (self.origins and finding.key) or finding.code != Scaling.REPLICAS_FIGHT_HPA.slug:
             return False
-        from podsize._sources.gitops.argo.ignored_fields import keeps_replicas
+        from podsize._sources.argocd.ignored_fields import keeps_replicas
 
         return any(
             identify(document, "").key == finding.key

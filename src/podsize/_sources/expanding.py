@@ -22,8 +22,8 @@ from podsize._model.results.uncounted import Uncounted, not_counted
 from podsize._model.values.keys import Key
 from podsize._sources.contents import Contents
 from podsize._sources.declarations.expander import Expansion
-from podsize._sources.expanders import EXPANDERS, expander_for
 from podsize._sources.reader import Reader
+from podsize._sources.registry import EXPANDERS, expander_for
 from podsize._sources.source import Deployed, RenderOptions, Source, SourceRef
 
 MOST_DEPTH = 20

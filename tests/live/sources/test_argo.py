@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from podsize._model.errors import PodsizeError
-from podsize._sources.gitops.argo.sets.templates import Syntax
+from podsize._sources.argocd.sets.templates import Syntax
 
 from live.control_plane import program
 from support.argo import (

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from podsize._sources.gitops.argo.application import cluster_of
+from podsize._sources.argocd.application import cluster_of
 
 from support.argo import (
     URL,

@@ -3,7 +3,7 @@
 import pytest
 
 from podsize import PodsizeError
-from podsize._sources.gitops.argo.sets.templates import Syntax
+from podsize._sources.argocd.sets.templates import Syntax
 
 from support.argo import (
     URL,
@@ -131,7 +131,7 @@ def test_the_older_syntax_fills_keys_once_and_keeps_what_it_does_not_know():
 
 
 def test_the_generators_together_have_a_limit(cli, monkeypatch):
-    monkeypatch.setattr("podsize._sources.gitops.argo.sets.application_set.MOST_APPLICATIONS", 2)
+    monkeypatch.setattr("podsize._sources.argocd.sets.application_set.MOST_APPLICATIONS", 2)
     plan = plan_set(cli, [listed({"env": name}) for name in "abc"], "apps/api", "{{env}}")
     assert "limit of 2 Applications" in reasons(plan)[0][1]
 

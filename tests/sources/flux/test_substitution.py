@@ -1,7 +1,7 @@
 import pytest
 
 from podsize._model.errors import PodsizeError
-from podsize._sources.gitops.flux.substitution import substitute
+from podsize._sources.flux.substitution import substitute
 
 from support.flux_expressions import EXPRESSIONS, VARIABLES
 

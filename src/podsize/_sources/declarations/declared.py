@@ -16,7 +16,7 @@ from podsize._model.objects.document import (
 from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.declarations.secrecy import MASK, may_quote_secret
-from podsize._sources.holders import Holder
+from podsize._sources.provenance import Holder
 from podsize._sources.source import (
     Proposal,
     RenderOptions,

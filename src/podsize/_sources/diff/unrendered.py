@@ -14,9 +14,9 @@ from podsize._sources.contents import Contents
 from podsize._sources.declarations.declared import DeclaredSource, LeftOut
 from podsize._sources.helm.source import CHART_FILE, ChartRef, other_values_files
 from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
-from podsize._sources.holders import Holder, documents_of
 from podsize._sources.kustomize.kustomization import Kustomization, possible_paths
 from podsize._sources.kustomize.source import kustomizations_in
+from podsize._sources.provenance import Holder, documents_of
 from podsize._sources.reader import Reader
 from podsize._sources.source import RenderOptions, Source
 from podsize._system.files import read_source

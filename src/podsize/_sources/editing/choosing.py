@@ -12,8 +12,8 @@ from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.editing.readers import Field, Reading, Value, beyond
 from podsize._sources.editing.slots import Rank, Slot
 from podsize._sources.editing.spots import Spot
-from podsize._sources.holders import Holder
 from podsize._sources.protection.untouchable import is_encrypted
+from podsize._sources.provenance import Holder
 
 
 class Option(NamedTuple):

@@ -18,7 +18,7 @@ from podsize._model.values.keys import Key, Path
 from podsize._policy.receipts import same_value
 from podsize._sources.editing.layers import list_on, parsed_values
 from podsize._sources.editing.releases import Values
-from podsize._sources.gitops.flux.trees import merged
+from podsize._sources.flux.trees import merged
 from podsize._sources.helm.layers import set_path, walk
 from podsize._sources.helm.probing.search import Sandbox, put
 

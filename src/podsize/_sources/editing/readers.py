@@ -14,12 +14,12 @@ from podsize._model.values.keys import Path
 from podsize._sources.editing.layers import ValuesLayers, layers_of
 from podsize._sources.editing.slots import Slot, Stack, feeds_of, variable_slots
 from podsize._sources.editing.spots import Spot, located
-from podsize._sources.gitops.flux.variables import Substituted
+from podsize._sources.flux.variables import Substituted
 from podsize._sources.helm.layers import RenderedFrom
 from podsize._sources.helm.release import ValuesSource
-from podsize._sources.holders import Holder
 from podsize._sources.kustomize.origins import indexed
 from podsize._sources.kustomize.source import OverlaySource
+from podsize._sources.provenance import Holder
 from podsize._sources.source import Source
 from podsize._yaml.editing.splicing import ABSENT
 

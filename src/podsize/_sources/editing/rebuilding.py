@@ -10,8 +10,8 @@ from podsize._model.objects.document import Document, Json, dig, position_of, wi
 from podsize._model.values.keys import Key
 from podsize._sources.editing.choosing import Option
 from podsize._sources.editing.layers import parsed_values
-from podsize._sources.gitops.flux.data import as_text
-from podsize._sources.gitops.flux.variables import Substituted
+from podsize._sources.flux.data import as_text
+from podsize._sources.flux.variables import Substituted
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.origins import BuiltFrom
 from podsize._sources.kustomize.overlay import built_as_is, contents_after

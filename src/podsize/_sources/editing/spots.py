@@ -8,7 +8,7 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig, position_of
 from podsize._model.values.keys import Path
 from podsize._sources.helmfile.written import Template
-from podsize._sources.holders import Embedded, Holder
+from podsize._sources.provenance import Embedded, Holder
 from podsize._system.files import read_source
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Excerpt, Place, TextFile, parse

@@ -13,7 +13,7 @@ from podsize._sources.editing.spots import Located, located, values_file
 from podsize._sources.helm.layers import InlineValues, ValuesFile
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.helmfile.written import Template, WrittenHelmfile, entries_of, is_literal
-from podsize._sources.holders import Holder
+from podsize._sources.provenance import Holder
 from podsize._system.files import read_source
 from podsize._yaml.editing.layout import Layout
 from podsize._yaml.editing.splicing import ABSENT

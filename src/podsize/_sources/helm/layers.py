@@ -12,7 +12,7 @@ from msgspec import Struct
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, Trail, dig, named_path
 from podsize._model.values.keys import Path
-from podsize._sources.holders import Holder, documents_of
+from podsize._sources.provenance import Holder, documents_of
 from podsize._system.files import read_source
 from podsize._yaml.dumping import dump_documents
 

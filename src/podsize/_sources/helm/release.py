@@ -37,8 +37,8 @@ from podsize._sources.helm.layers import (
 )
 from podsize._sources.helm.rendering import Release, render
 from podsize._sources.helm.store import ChartStore
-from podsize._sources.holders import Holder
 from podsize._sources.own_files import author_of
+from podsize._sources.provenance import Holder
 from podsize._sources.source import ObjectField, RenderOptions, SourceRef, WriteRequest
 from podsize._system.files import read_source
 from podsize._system.programs import BuildError, UnavailableError, scratch_folder

@@ -17,7 +17,7 @@ from podsize._sources.helmfile.release import (
 )
 from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT, Evaluation, State, identity_of
 from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_literal, is_remote
-from podsize._sources.holders import Holder, WrittenAt
+from podsize._sources.provenance import Holder, WrittenAt
 from podsize._sources.source import Deployed, Proposal, RenderOptions, Source, WriteRequest
 from podsize._system.programs import UnavailableError
 

@@ -45,8 +45,8 @@ from podsize._sources.helmfile.commands import Permissions, needs_commands
 from podsize._sources.helmfile.program import run_helmfile
 from podsize._sources.helmfile.states import State
 from podsize._sources.helmfile.written import is_remote
-from podsize._sources.holders import CopyOf, Holder
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
+from podsize._sources.provenance import CopyOf, Holder
 from podsize._sources.source import RenderOptions
 from podsize._system.files import read_documents, read_if_manifest
 from podsize._system.programs import BuildError, UnavailableError, one_line

@@ -10,7 +10,7 @@ from typing import Any
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, dig
-from podsize._sources.holders import Holder
+from podsize._sources.provenance import Holder
 from podsize._system.files import read_source
 from podsize._yaml.source import Place, TextFile, parse
 

@@ -9,11 +9,11 @@ from msgspec import Struct
 
 from podsize._model.errors import PodsizeError, cause_of
 from podsize._model.objects.document import Document, Json, place_of, position_of
-from podsize._sources.holders import Holder
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.origins import Origins
 from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
 from podsize._sources.kustomize.source import kustomizations_in
+from podsize._sources.provenance import Holder
 from podsize._sources.source import RenderOptions
 from podsize._system.programs import scratch_folder
 from podsize._system.run_cache import Memory

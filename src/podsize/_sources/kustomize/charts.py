@@ -22,7 +22,7 @@ from podsize._sources.helm.fetching import RemoteChart
 from podsize._sources.helm.layers import InlineValues, Layer, ValuesFile, WrittenValues
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
-from podsize._sources.holders import Holder, WrittenAt
+from podsize._sources.provenance import Holder, WrittenAt
 from podsize._sources.source import RenderOptions
 from podsize._system.files import read_source
 from podsize._system.programs import UnavailableError

@@ -6,7 +6,7 @@ from typing import Any
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
-from podsize._sources.holders import documents_of
+from podsize._sources.provenance import documents_of
 from podsize._system.files import read_source
 from podsize._yaml.source import TextFile
 

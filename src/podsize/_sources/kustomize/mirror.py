@@ -16,10 +16,10 @@ from typing import Any
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig
 from podsize._sources.declarations.repositories import as_typed, is_within, without_credentials
-from podsize._sources.holders import Holder, documents_of
 from podsize._sources.kustomize.charts import RenderedChart, chart_entries, rendered_chart
 from podsize._sources.kustomize.kustomization import Kustomization
 from podsize._sources.kustomize.source import KUSTOMIZATION_FILES, kustomizations_in
+from podsize._sources.provenance import Holder, documents_of
 from podsize._sources.source import RenderOptions
 from podsize._system.files import read_source
 from podsize._system.programs import UnavailableError, scratch_folder

@@ -24,8 +24,8 @@ from podsize._model.objects.document import (
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.helm.layers import RenderedFrom
-from podsize._sources.holders import Feed, Holder, Layered, documents_of
 from podsize._sources.kustomize.mirror import Mirror
+from podsize._sources.provenance import Feed, Holder, Layered, documents_of
 from podsize._system.files import read_source
 from podsize._yaml.documents import documents_in
 from podsize._yaml.source import Place

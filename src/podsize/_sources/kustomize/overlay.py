@@ -11,13 +11,13 @@ from podsize._engine.layers import Identity, by_identity, differences, with_laye
 from podsize._model.objects.document import Document, Json, Traceable, dig
 from podsize._model.objects.edits import Author, Edit, apply_edits
 from podsize._model.objects.manifest import identify
-from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import build_mirror, mirror_of
 from podsize._sources.kustomize.kustomization import Kustomization
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
 from podsize._sources.kustomize.transformers import joined_keys, with_targets
 from podsize._sources.own_files import author_of, read_own_file
+from podsize._sources.provenance import Holder
 from podsize._sources.source import RenderOptions
 from podsize._system.atomic_write import FileEdit
 from podsize._system.programs import BuildError

@@ -7,13 +7,13 @@ from podsize._model.findings.codes import Reading
 from podsize._model.objects.document import Document
 from podsize._sources.declarations.declared import BuiltSource, assumption, left_out
 from podsize._sources.declarations.repositories import checkout_of
-from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import build_mirror, mirror_of
 from podsize._sources.kustomize.kustomization import Kustomization
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import Overlay
 from podsize._sources.kustomize.program import ANY_FILE
 from podsize._sources.kustomize.source import OverlaySource
+from podsize._sources.provenance import Holder
 from podsize._sources.source import RenderOptions, Source
 from podsize._system.programs import BuildError, UnavailableError
 

@@ -10,8 +10,8 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig, position_of
 from podsize._model.objects.edits import Draft, Edit
 from podsize._model.values.keys import Key, Path
-from podsize._sources.holders import Embedded
 from podsize._sources.kustomize.origins import BuiltFrom
+from podsize._sources.provenance import Embedded
 from podsize._system.atomic_write import FileEdit
 from podsize._yaml.editing.block_scalars import splices_in_text
 from podsize._yaml.editing.layout import Splice

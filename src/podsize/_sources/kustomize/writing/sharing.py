@@ -9,7 +9,6 @@ from podsize._engine.rendering import Change
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig
 from podsize._sources.declarations.repositories import as_typed, checkout_of, is_within
-from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import mirror_of
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import Overlay, built_as_is, contents_after
@@ -17,6 +16,7 @@ from podsize._sources.kustomize.source import KUSTOMIZATION_FILES
 from podsize._sources.kustomize.transformers import key_of
 from podsize._sources.protection.generated import sign_of_generation
 from podsize._sources.protection.untouchable import is_encrypted
+from podsize._sources.provenance import Holder
 from podsize._sources.source import RenderOptions
 from podsize._system.atomic_write import FileEdit
 from podsize._yaml.source import TextFile

@@ -19,7 +19,7 @@ from podsize._sources.declarations.secrecy import (
     is_from_secret,
     mark_differences,
 )
-from podsize._sources.gitops.flux.data import (
+from podsize._sources.flux.data import (
     Entry,
     as_text,
     data_of,
@@ -27,9 +27,9 @@ from podsize._sources.gitops.flux.data import (
     leaves,
     stand_in,
 )
-from podsize._sources.gitops.flux.specs import PostBuild
-from podsize._sources.gitops.flux.substitution import substitute
-from podsize._sources.holders import Feed, Holder, Layered
+from podsize._sources.flux.specs import PostBuild
+from podsize._sources.flux.substitution import substitute
+from podsize._sources.provenance import Feed, Holder, Layered
 from podsize._system.files import read_documents
 from podsize._yaml.source import TextFile
 

@@ -14,16 +14,16 @@ from podsize._model.values.keys import Path
 from podsize._sources.declarations.declared import assumption
 from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.secrecy import is_from_secret, twin_of, with_placeholders
-from podsize._sources.gitops.flux.data import (
+from podsize._sources.flux.data import (
     Entry,
     data_of,
     require_known,
     stand_in,
 )
-from podsize._sources.gitops.flux.specs import DataReference
-from podsize._sources.gitops.flux.trees import merged
+from podsize._sources.flux.specs import DataReference
+from podsize._sources.flux.trees import merged
 from podsize._sources.helm.layers import InlineValues, Layer, set_path
-from podsize._sources.holders import Holder
+from podsize._sources.provenance import Holder
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.source import TextFile, parse
 

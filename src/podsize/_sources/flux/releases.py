@@ -16,9 +16,9 @@ from podsize._sources.declarations.declared import left_out
 from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.declarations.repositories import Checkout
 from podsize._sources.declarations.secrecy import MASK, Masking, masked_manifest, twin_of
-from podsize._sources.gitops.flux.data import may_hold_pods, require_known
-from podsize._sources.gitops.flux.sources import MaskedSources, Sources
-from podsize._sources.gitops.flux.specs import (
+from podsize._sources.flux.data import may_hold_pods, require_known
+from podsize._sources.flux.sources import MaskedSources, Sources
+from podsize._sources.flux.specs import (
     ChartSpec,
     ReleaseSpec,
     SourceSpec,
@@ -26,17 +26,17 @@ from podsize._sources.gitops.flux.specs import (
     spec_of,
     with_metadata,
 )
-from podsize._sources.gitops.flux.trees import Tree
-from podsize._sources.gitops.flux.values import ReleaseValues, twin_layer
+from podsize._sources.flux.trees import Tree
+from podsize._sources.flux.values import ReleaseValues, twin_layer
 from podsize._sources.helm.capabilities import capabilities_in
 from podsize._sources.helm.contents import unpacked
 from podsize._sources.helm.fetching import RemoteChart, oci_chart
 from podsize._sources.helm.layers import ValuesFile
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
-from podsize._sources.holders import Feed, Holder, Layered
 from podsize._sources.kustomize.building import build_objects
 from podsize._sources.kustomize.origins import Patch, patched_at, patches_in, with_patches
+from podsize._sources.provenance import Feed, Holder, Layered
 from podsize._sources.source import Deployed
 from podsize._system.programs import UnavailableError
 

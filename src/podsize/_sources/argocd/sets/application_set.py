@@ -7,18 +7,18 @@ from podsize._model.errors import PodsizeError, shown
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.values.keys import Path
-from podsize._sources.declarations.declared import DeclaredSource, LeftOut, left_out
-from podsize._sources.declarations.expander import Expansion, Surroundings
-from podsize._sources.gitops.argo.application import cluster_of
-from podsize._sources.gitops.argo.checkouts import Checkouts
-from podsize._sources.gitops.argo.merging import filled_from, merge_patched
-from podsize._sources.gitops.argo.sets.generators import (
+from podsize._sources.argocd.application import cluster_of
+from podsize._sources.argocd.checkouts import Checkouts
+from podsize._sources.argocd.merging import filled_from, merge_patched
+from podsize._sources.argocd.sets.generators import (
     MOST_APPLICATIONS,
     Generators,
     generator_name,
 )
-from podsize._sources.gitops.argo.sets.templates import Syntax
-from podsize._sources.holders import Feed, Holder, Layered
+from podsize._sources.argocd.sets.templates import Syntax
+from podsize._sources.declarations.declared import DeclaredSource, LeftOut, left_out
+from podsize._sources.declarations.expander import Expansion, Surroundings
+from podsize._sources.provenance import Feed, Holder, Layered
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
 from podsize._yaml.source import TextFile, parse
 

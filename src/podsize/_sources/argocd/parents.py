@@ -19,7 +19,7 @@ from podsize._sources.helm.layers import InlineValues, Layer, ValuesFile, Writte
 from podsize._sources.helm.release import ReleaseSource
 from podsize._sources.helm.rendering import in_chart
 from podsize._sources.helm.source import ChartSource
-from podsize._sources.holders import Holder, WrittenAt
+from podsize._sources.provenance import Holder, WrittenAt
 
 
 class ParentValues:

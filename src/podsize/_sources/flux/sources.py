@@ -21,9 +21,9 @@ from podsize._sources.declarations.repositories import (
     without_credentials,
 )
 from podsize._sources.declarations.secrecy import MASK, is_from_secret, masked, masked_manifest
-from podsize._sources.gitops.flux.specs import GeneratorSpec, Reference, SourceSpec, spec_of
-from podsize._sources.gitops.flux.trees import Copy, Tree
-from podsize._sources.holders import Holder
+from podsize._sources.flux.specs import GeneratorSpec, Reference, SourceSpec, spec_of
+from podsize._sources.flux.trees import Copy, Tree
+from podsize._sources.provenance import Holder
 from podsize._system.programs import UnavailableError
 
 _GROUP = "source.toolkit.fluxcd.io"

@@ -8,19 +8,19 @@ from collections.abc import Iterator, Sequence
 from podsize._model.errors import shown
 from podsize._model.objects.document import Json
 from podsize._model.objects.fields import Field
+from podsize._sources.argocd.parents import ParentValues, PassedValues, parent_of
+from podsize._sources.argocd.patterns import choices_of
+from podsize._sources.argocd.source import ApplicationSource
 from podsize._sources.declarations.declared import in_namespace
 from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.repositories import Checkout, without_credentials
-from podsize._sources.gitops.argo.parents import ParentValues, PassedValues, parent_of
-from podsize._sources.gitops.argo.patterns import choices_of
-from podsize._sources.gitops.argo.source import ApplicationSource
 from podsize._sources.helm.capabilities import Capabilities, capabilities_in
 from podsize._sources.helm.contents import unpacked
 from podsize._sources.helm.fetching import RemoteChart, oci_chart
 from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
-from podsize._sources.holders import Holder
+from podsize._sources.provenance import Holder
 from podsize._system.files import read_source
 from podsize._system.programs import UnavailableError
 

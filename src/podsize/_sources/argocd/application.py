@@ -9,15 +9,15 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig, position_of
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
+from podsize._sources.argocd.charts import release_of
+from podsize._sources.argocd.checkouts import Checkouts
+from podsize._sources.argocd.directories import directory_of
+from podsize._sources.argocd.overlays import overlay_of
+from podsize._sources.argocd.parents import at_its_entry
+from podsize._sources.argocd.source import ApplicationSource
 from podsize._sources.declarations.declared import LeftOut, left_out
 from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.declarations.repositories import without_credentials
-from podsize._sources.gitops.argo.charts import release_of
-from podsize._sources.gitops.argo.checkouts import Checkouts
-from podsize._sources.gitops.argo.directories import directory_of
-from podsize._sources.gitops.argo.overlays import overlay_of
-from podsize._sources.gitops.argo.parents import at_its_entry
-from podsize._sources.gitops.argo.source import ApplicationSource
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.source import Deployed, RenderOptions, SourceRef

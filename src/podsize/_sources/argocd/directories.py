@@ -9,9 +9,9 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, position_of
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.results.uncounted import Uncounted
+from podsize._sources.argocd.patterns import choices_of, files_below
+from podsize._sources.argocd.source import ApplicationSource
 from podsize._sources.declarations.declared import DeclaredSource, left_out, placed_in
-from podsize._sources.gitops.argo.patterns import choices_of, files_below
-from podsize._sources.gitops.argo.source import ApplicationSource
 from podsize._sources.source import Proposal, RenderOptions, SourceRef, WriteRequest
 from podsize._system.files import read_if_manifest, read_source
 from podsize._system.programs import UnavailableError

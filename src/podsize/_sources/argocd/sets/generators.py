@@ -11,11 +11,11 @@ from podsize._model.errors import PodsizeError, located, shown
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.selectors import matches, read_selector
+from podsize._sources.argocd.checkouts import Checkouts
+from podsize._sources.argocd.merging import filled_from, merge_patched
+from podsize._sources.argocd.patterns import files_below, folders_matching
+from podsize._sources.argocd.sets.templates import Syntax, flattened, normalized
 from podsize._sources.declarations.repositories import Checkout
-from podsize._sources.gitops.argo.checkouts import Checkouts
-from podsize._sources.gitops.argo.merging import filled_from, merge_patched
-from podsize._sources.gitops.argo.patterns import files_below, folders_matching
-from podsize._sources.gitops.argo.sets.templates import Syntax, flattened, normalized
 from podsize._system.files import read_source
 from podsize._system.programs import UnavailableError
 from podsize._yaml.source import TextFile, parse

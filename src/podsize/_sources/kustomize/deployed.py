@@ -9,12 +9,12 @@ from podsize._model.objects.edits import Author
 from podsize._model.objects.manifest import identify
 from podsize._sources.declarations.declared import BuiltSource
 from podsize._sources.declarations.repositories import as_typed
-from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import Build, build_mirror
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import DERIVED, RESIZED
 from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.own_files import author_of, read_own_file
+from podsize._sources.provenance import Holder
 from podsize._sources.source import RenderOptions
 
 _MAY_SIZE = ("components", "patches", "patchesStrategicMerge", "patchesJson6902")

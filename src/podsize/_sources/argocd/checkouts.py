@@ -17,7 +17,7 @@ from podsize._sources.declarations.repositories import (
     remotes_of,
     without_credentials,
 )
-from podsize._sources.holders import Holder
+from podsize._sources.provenance import Holder
 from podsize._sources.source import RenderOptions
 from podsize._system.programs import UnavailableError
 

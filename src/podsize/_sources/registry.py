@@ -4,12 +4,12 @@ from podsize._sources.declarations.expander import Expander
 
 EXPANDERS: dict[tuple[str, str], str] = {
     ("kustomize.toolkit.fluxcd.io", "Kustomization"): (
-        "podsize._sources.gitops.flux.kustomizations:expand"
+        "podsize._sources.flux.kustomizations:expand"
     ),
-    ("helm.toolkit.fluxcd.io", "HelmRelease"): "podsize._sources.gitops.flux.releases:expand",
-    ("argoproj.io", "Application"): "podsize._sources.gitops.argo.application:expand_application",
+    ("helm.toolkit.fluxcd.io", "HelmRelease"): "podsize._sources.flux.releases:expand",
+    ("argoproj.io", "Application"): "podsize._sources.argocd.application:expand_application",
     ("argoproj.io", "ApplicationSet"): (
-        "podsize._sources.gitops.argo.sets.application_set:expand_application_set"
+        "podsize._sources.argocd.sets.application_set:expand_application_set"
     ),
 }
 """By group and kind, as `module:function`: most runs need none, and so import none."""

@@ -8,12 +8,12 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
 from podsize._model.objects.fields import Field
 from podsize._model.results.uncounted import Uncounted
+from podsize._sources.argocd.source import ApplicationSource
 from podsize._sources.declarations.declared import BuiltSource, DeclaredSource, left_out, placed_in
-from podsize._sources.gitops.argo.source import ApplicationSource
-from podsize._sources.gitops.building import built_source
-from podsize._sources.holders import Holder
 from podsize._sources.kustomize.building import Build, mirror_of
+from podsize._sources.kustomize.deployed import built_source
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
+from podsize._sources.provenance import Holder
 from podsize._sources.source import RenderOptions, SourceRef
 
 _IMAGE = re.compile(r"(?:([^=]*)=)?(.*?)(?::([^:/@]+))?(?:@(.*))?\Z", re.DOTALL)

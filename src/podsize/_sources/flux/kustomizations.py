@@ -13,21 +13,21 @@ from podsize._model.objects.manifest import Manifest, identify
 from podsize._sources.declarations.declared import BuiltSource, DeclaredSource, left_out
 from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.declarations.secrecy import Masking, is_from_secret, mark_all, twin_of
-from podsize._sources.gitops.building import built_source
-from podsize._sources.gitops.flux.data import may_hold_pods, require_known
-from podsize._sources.gitops.flux.sources import Sources
-from podsize._sources.gitops.flux.specs import (
+from podsize._sources.flux.data import may_hold_pods, require_known
+from podsize._sources.flux.sources import Sources
+from podsize._sources.flux.specs import (
     KustomizationSpec,
     patch_settings,
     spec_of,
     with_metadata,
 )
-from podsize._sources.gitops.flux.trees import Tree
-from podsize._sources.gitops.flux.variables import Substitution, Variables, variables_of
-from podsize._sources.holders import CopyOf, Holder
+from podsize._sources.flux.trees import Tree
+from podsize._sources.flux.variables import Substitution, Variables, variables_of
 from podsize._sources.kustomize.building import Build, mirror_of
+from podsize._sources.kustomize.deployed import built_source
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.origins import without_origin
+from podsize._sources.provenance import CopyOf, Holder
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
 
 _CHECKED_WHEN_EXPANDED = ("HelmRelease", "Kustomization")

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from podsize._model.objects.document import Json
 from podsize._sources.declarations.repositories import Checkout, is_within
-from podsize._sources.holders import documents_of
+from podsize._sources.provenance import documents_of
 from podsize._system.files import read_source
 from podsize._system.programs import scratch_folder
 from podsize._yaml.dumping import dump_documents

@@ -17,8 +17,8 @@ from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Key, Path
 from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.secrecy import is_from_secret
-from podsize._sources.gitops.flux.specs import DataReference
-from podsize._sources.holders import Holder
+from podsize._sources.flux.specs import DataReference
+from podsize._sources.provenance import Holder
 from podsize._system.programs import UnavailableError
 
 _STAND_IN = "unknown-value-"

@@ -11,10 +11,10 @@ from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field, Reporter
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
+from podsize._sources.argocd.checkouts import Checkouts
+from podsize._sources.argocd.merging import merge_patched
 from podsize._sources.declarations.repositories import Checkout
-from podsize._sources.gitops.argo.checkouts import Checkouts
-from podsize._sources.gitops.argo.merging import merge_patched
-from podsize._sources.holders import Feed, Holder, Layered, documents_of
+from podsize._sources.provenance import Feed, Holder, Layered, documents_of
 from podsize._sources.source import RenderOptions
 from podsize._system.files import read_source
 

@@ -1,1 +1,0 @@
-"""Objects that deploy other sources: those of Flux and Argo CD."""
