@@ -21,9 +21,9 @@ with atheris.instrument_imports(include=["podsize"]):
     import podsize
     from podsize._clients.usage_files.rows import read_usage
     from podsize._engine.planning import analyse
+    from podsize._environments.reading import read_paths
     from podsize._reports.plan.table import plan_lines
     from podsize._sources.proposals import propose
-    from podsize._sources.reading import read_paths
     from podsize._sources.source import WriteRequest
 
     # These load on first use, and only what loads in here guides the fuzzer.

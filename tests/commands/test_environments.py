@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import podsize
-from podsize._sources.reader import Reader
-from podsize._sources.roots.grouping import Root, grouped
+from podsize._environments.grouping import Root, grouped
+from podsize._environments.render_pool import Reader
 from podsize._sources.source import GivenObjects, SourceRef
 
 from support.builders import container, deployment, manifest, policy_data, write_yaml

@@ -72,7 +72,7 @@ def budget(memory="2Gi"):
 
 
 def read(*paths, **options):
-    from podsize._sources.reading import read_paths
+    from podsize._environments.reading import read_paths
     from podsize._sources.source import RenderOptions
 
     return read_paths(paths, RenderOptions(**options))

@@ -8,12 +8,12 @@ from glob import escape
 from msgspec.structs import replace
 
 from podsize._app.environment import Destination, Environment, EnvironmentSpec
+from podsize._environments.contents import joined
+from podsize._environments.reading import FoundEnvironment, Search, read_environments
 from podsize._model.errors import PodsizeError, did_you_mean
 from podsize._model.objects.manifest import identify
 from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.policy.spec import PolicySpec
-from podsize._sources.contents import joined
-from podsize._sources.reading import FoundEnvironment, Search, read_environments
 
 
 def specs_of(flags: EnvironmentSpec, policy: PolicySpec | None) -> list[EnvironmentSpec]:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from podsize._environments.reading import Contents, Search
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import identify
 from podsize._model.objects.snapshot import api_versions_in, server_version_in
 from podsize._model.policy.spec import PolicySpec
-from podsize._sources.reading import Contents, Search
 from podsize._sources.source import GivenObjects, RenderOptions
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import msgspec
 
+from podsize._app.policy_file import find_policy
+from podsize._environments.reading import read_paths
 from podsize._model.objects.document import Document, Json
 from podsize._model.objects.snapshot import Coverage, is_coverage, read_coverage
-from podsize._sources.policy_file import find_policy
-from podsize._sources.reading import read_paths
 from podsize._system.files import read_bytes
 from podsize._yaml.documents import objects_in
 

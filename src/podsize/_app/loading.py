@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from podsize._app.discovery import base_of, discover, specs_of
 from podsize._app.environment import Environment, EnvironmentSpec, environment_of
+from podsize._app.policy_file import read_policy_file
+from podsize._environments.contents import joined
+from podsize._environments.reading import Search, require_manifests
+from podsize._environments.render_pool import Reader
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, position_of, reading_notes
 from podsize._model.policy.spec import PolicySpec
-from podsize._sources.contents import joined
-from podsize._sources.policy_file import read_policy_file
-from podsize._sources.reader import Reader
-from podsize._sources.reading import Search, require_manifests
 
 
 class _Loaded(Document):

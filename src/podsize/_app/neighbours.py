@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from podsize._app.discovery import discover
 from podsize._app.environment import Environment, EnvironmentSpec
+from podsize._environments.reading import Search
 from podsize._sources.declarations.repositories import as_typed, checkout_of
 from podsize._sources.editing.outlines import OutliningReader
 from podsize._sources.editing.readers import Placed
-from podsize._sources.reading import Search
 
 
 class Neighbours:

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 
 from podsize._app.environment import Environment, EnvironmentSpec
+from podsize._environments.deploy_tree import deploys_others
 from podsize._model.wording import some_of
-from podsize._sources.expanding import deploys_others
 from podsize._sources.helm.source import other_values_files
 
 

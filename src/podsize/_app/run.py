@@ -25,15 +25,15 @@ from podsize._app.environment import (
 )
 from podsize._app.notes import notes_on, values_hint
 from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environment, plan_environments
+from podsize._app.policy_file import find_policy, policy_near
+from podsize._environments.contents import Contents, joined
+from podsize._environments.reading import Search, require_manifests
+from podsize._environments.render_pool import Reader
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.wording import some_of
 from podsize._policy.sizing.overrides import Overrides
-from podsize._sources.contents import Contents, joined
-from podsize._sources.policy_file import find_policy, policy_near
-from podsize._sources.reader import Reader
-from podsize._sources.reading import Search, require_manifests
 from podsize._sources.source import GivenObjects
 from podsize._system.run_cache import Memory
 

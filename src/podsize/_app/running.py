@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from podsize._app.environment import ClusterAccess, Environment
 from podsize._app.planning import EnvironmentPlan
+from podsize._environments.reading import Contents
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.snapshot import is_coverage
-from podsize._sources.reading import Contents
 from podsize._sources.source import GivenObjects
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple, Protocol
 
+from podsize._environments.contents import Contents
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding, told_once
 from podsize._policy.ignoring import without_ignored
-from podsize._sources.contents import Contents
 from podsize._sources.declarations.declared import DeclaredSource
 from podsize._sources.editing.readers import Placed, Reading
 from podsize._sources.editing.sharing import Proposed, shared_file_problems

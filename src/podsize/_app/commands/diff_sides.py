@@ -13,14 +13,14 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from podsize._app.environment import Environment
+from podsize._environments.contents import Contents, joined
+from podsize._environments.reading import Search
+from podsize._environments.unrendered import unrendered_in, unused_values
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.comparison import UnusedValues
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
-from podsize._sources.contents import Contents, joined
 from podsize._sources.declarations.declared import DeclaredSource
-from podsize._sources.diff.unrendered import unrendered_in, unused_values
-from podsize._sources.reading import Search
 from podsize._sources.source import Source, SourceRef
 
 Name = Key | str

@@ -11,9 +11,14 @@ from podsize._app.commands.diff_sides import Side, newly_broken
 from podsize._app.discovery import base_of, discover, selected, specs_of, wanted_specs
 from podsize._app.environment import Destination, Environment, EnvironmentSpec, require_chart
 from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environments
+from podsize._app.policy_file import DEFAULT_POLICY, read_policy_file
 from podsize._app.run import Run
 from podsize._engine.comparing.plans import compare
 from podsize._engine.comparing.uncounted import unused_changes
+from podsize._environments.contents import Contents
+from podsize._environments.masking import masked_comparison
+from podsize._environments.reading import require_manifests
+from podsize._environments.revision import Revision, checked_out
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
@@ -22,11 +27,6 @@ from podsize._model.results.analysis import Analysis
 from podsize._model.results.comparison import Comparison
 from podsize._model.results.uncounted import Uncounted, subjects_of
 from podsize._model.values.keys import Key
-from podsize._sources.contents import Contents
-from podsize._sources.diff.masking import masked_comparison
-from podsize._sources.diff.revision import Revision, checked_out
-from podsize._sources.policy_file import DEFAULT_POLICY, read_policy_file
-from podsize._sources.reading import require_manifests
 from podsize._system.programs import one_line
 
 

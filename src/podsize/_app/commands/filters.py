@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from podsize._app.environment import environment_of
 from podsize._app.planning import EnvironmentPlan, plan_environment, render
+from podsize._app.policy_file import find_policy
 from podsize._engine.rendering import is_helm_test
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document, Json, dig
 from podsize._reports.plan.json_output import plan_json
 from podsize._sources.kustomize.resource_list import ResourceList
-from podsize._sources.policy_file import find_policy
 from podsize._system.files import read_documents, read_source
 
 _TEMPLATE = ("metadata", "annotations", "postrenderer.helm.sh/postrender-filename")

@@ -16,16 +16,16 @@ from podsize._app.discovery import base_of, discover, specs_of
 from podsize._app.environment import Environment, EnvironmentSpec
 from podsize._app.notes import values_hint
 from podsize._app.planning import EnvironmentPlan, plan_environments
+from podsize._app.policy_file import DEFAULT_POLICY as DEFAULT_POLICY
+from podsize._environments.contents import Contents, joined
+from podsize._environments.reading import Search, require_manifests
+from podsize._environments.render_pool import Reader
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.manifest import identify
 from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.policy.spec import PolicySpec
 from podsize._reports.plan.starter_policy import starter_policy
-from podsize._sources.contents import Contents, joined
 from podsize._sources.own_files import own_file_edits
-from podsize._sources.policy_file import DEFAULT_POLICY as DEFAULT_POLICY
-from podsize._sources.reader import Reader
-from podsize._sources.reading import Search, require_manifests
 from podsize._system.atomic_write import replace_files
 
 _NOT_LISTED = (

@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+from podsize._environments.render_pool import Reader, Reading
 from podsize._model.errors import PodsizeError
 from podsize._sources.declarations.declared import left_out
 from podsize._sources.helm.release import DeclaredRelease, ValuesSource
 from podsize._sources.helm.source import ChartOutline, ChartRef
 from podsize._sources.helm.values import ValuesFiles
-from podsize._sources.reader import Reader, Reading
 from podsize._sources.source import Source, SourceRef
 from podsize._system.files import read_bytes
 

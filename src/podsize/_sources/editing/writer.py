@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
+from podsize._environments.contents import Contents
 from podsize._model.objects.document import Document
-from podsize._sources.contents import Contents
 from podsize._sources.declarations.declared import BuiltSource
 from podsize._sources.editing.builds import BuildWriter
 from podsize._sources.editing.choosing import Chooser, Need, Option

@@ -13,10 +13,10 @@ from typing import Any, cast
 import uvicorn
 from msgspec import Struct
 
+from podsize._app.policy_file import DEFAULT_POLICY, find_policy
 from podsize._clients.kubernetes.kubeconfig import connect, is_configured
 from podsize._model.errors import PodsizeError
 from podsize._model.version import __version__
-from podsize._sources.policy_file import DEFAULT_POLICY, find_policy
 from podsize._webhook.reviewing.cluster_view import ClusterView
 from podsize._webhook.reviewing.recommendations import Recommendations, read_recommendations
 from podsize._webhook.reviewing.review import WebhookConfig

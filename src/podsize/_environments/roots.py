@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from podsize._environments.deploy_tree import deploys_others, expand, is_used, unused
+from podsize._environments.render_pool import Reader
+from podsize._environments.scan import Unreadable
 from podsize._model.errors import PodsizeError
 from podsize._model.results.uncounted import Uncounted
-from podsize._sources.expanding import deploys_others, expand, is_used, unused
 from podsize._sources.files.source import FileRef
-from podsize._sources.finding import Unreadable
 from podsize._sources.helm.source import ChartRef
-from podsize._sources.reader import Reader
 from podsize._sources.source import Proposal, RenderOptions, Source, SourceRef, WriteRequest
 
 

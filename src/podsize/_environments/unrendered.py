@@ -5,19 +5,19 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
+from podsize._environments.contents import Contents
+from podsize._environments.render_pool import Reader
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
 from podsize._model.results.comparison import Unrendered, UnusedValues
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
-from podsize._sources.contents import Contents
 from podsize._sources.declarations.declared import DeclaredSource, LeftOut
 from podsize._sources.helm.source import CHART_FILE, ChartRef, other_values_files
 from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
 from podsize._sources.kustomize.kustomization import Kustomization, possible_paths
 from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.provenance import Holder, documents_of
-from podsize._sources.reader import Reader
 from podsize._sources.source import RenderOptions, Source
 from podsize._system.files import read_source
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from podsize._engine.uncounted import may_make_pods
+from podsize._environments.render_pool import Reader
+from podsize._environments.scan import Found
 from podsize._kinds.kind import Kinds
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.files.source import FileRef
-from podsize._sources.finding import Found
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
-from podsize._sources.reader import Reader
 from podsize._sources.source import Source, SourceRef
 
 _CAUSE = "the kustomization above does not use it"

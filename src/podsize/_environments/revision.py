@@ -10,10 +10,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from podsize._environments.copying import PartialCopy
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
 from podsize._model.policy.spec import PolicySpec
-from podsize._sources.diff.copying import PartialCopy
 from podsize._sources.helm.source import chart_field
 from podsize._system.git import root_of, share_remotes, tree_of
 

@@ -7,6 +7,14 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from podsize._engine.uncounted import may_make_pods
+from podsize._environments.contents import Contents as Contents
+from podsize._environments.contents import joined
+from podsize._environments.deploy_tree import Expanded, deploys_others, expand, is_used
+from podsize._environments.grouping import Root, grouped
+from podsize._environments.render_pool import Reader
+from podsize._environments.roots import BrokenSource, Start, by_root, survey
+from podsize._environments.scan import find_sources
+from podsize._environments.unused_files import Strays
 from podsize._kinds.kind import Kinds
 from podsize._kinds.registry import kinds_with
 from podsize._model.errors import PodsizeError
@@ -14,16 +22,8 @@ from podsize._model.objects.manifest import identify
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
-from podsize._sources.contents import Contents as Contents
-from podsize._sources.contents import joined
-from podsize._sources.expanding import Expanded, deploys_others, expand, is_used
-from podsize._sources.finding import find_sources
 from podsize._sources.helm.source import with_defined_apis
 from podsize._sources.kustomize.source import kustomizations_in
-from podsize._sources.reader import Reader
-from podsize._sources.roots.grouping import Root, grouped
-from podsize._sources.roots.strays import Strays
-from podsize._sources.roots.surveying import BrokenSource, Start, by_root, survey
 from podsize._sources.source import RenderOptions
 from podsize._system.run_cache import Memory
 

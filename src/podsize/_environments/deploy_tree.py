@@ -13,6 +13,8 @@ from typing import NamedTuple, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from podsize._environments.contents import Contents
+from podsize._environments.render_pool import Reader
 from podsize._model.errors import PodsizeError, located
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
@@ -20,9 +22,7 @@ from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.uncounted import Uncounted, not_counted
 from podsize._model.values.keys import Key
-from podsize._sources.contents import Contents
 from podsize._sources.declarations.expander import Expansion
-from podsize._sources.reader import Reader
 from podsize._sources.registry import EXPANDERS, expander_for
 from podsize._sources.source import Deployed, RenderOptions, Source, SourceRef
 

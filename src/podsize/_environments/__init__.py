@@ -1,0 +1,1 @@
+"""From some paths to the environments that they hold, with every source read."""

@@ -1,1 +1,0 @@
-"""What `diff` alone reads: an earlier revision, and the files of what could not be rendered."""

@@ -1,1 +1,0 @@
-"""From the sources below some paths to the environments that they make up."""
