@@ -23,8 +23,8 @@ with atheris.instrument_imports(include=["podsize"]):
     from podsize._engine.planning import analyse
     from podsize._environments.reading import read_paths
     from podsize._reports.plan.table import plan_lines
-    from podsize._sources.proposals import propose
     from podsize._sources.source import WriteRequest
+    from podsize._write.plan import propose
 
     # These load on first use, and only what loads in here guides the fuzzer.
     WEB = podsize.load(SHOP / "k8s/web.yaml")[0].data

@@ -9,8 +9,8 @@ from podsize._app.discovery import discover
 from podsize._app.environment import Environment, EnvironmentSpec
 from podsize._environments.reading import Search
 from podsize._sources.declarations.repositories import as_typed, checkout_of
-from podsize._sources.editing.outlines import OutliningReader
-from podsize._sources.editing.readers import Placed
+from podsize._write.outlines import OutliningReader
+from podsize._write.readers import Placed
 
 
 class Neighbours:

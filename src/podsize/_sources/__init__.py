@@ -1,1 +1,1 @@
-"""Where manifests come from. Each source reads them, and writes changes back."""
+"""Each packaging's way from files to objects. Nothing here writes."""

@@ -194,8 +194,8 @@ class ValuesSource(DeclaredSource):
         return {*self.release.parts(), *map(os.path.realpath, policy_files)}
 
     def unwritable(self, request: WriteRequest) -> list[ObjectField]:
-        from podsize._sources.helm.probing.routing import Router
-        from podsize._sources.helm.probing.sandboxes import ReleaseSandbox
+        from podsize._write.helm.routing import Router
+        from podsize._write.helm.sandboxes import ReleaseSandbox
 
         router = Router(str(self.key), self.declared, request.changes_to(self), request)
         if wants := list(router.wants()):

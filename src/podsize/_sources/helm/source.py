@@ -24,7 +24,7 @@ from podsize._yaml.source import parse
 if TYPE_CHECKING:
     from podsize._sources.helm.chart import Chart
     from podsize._sources.helm.values import ValuesFiles
-    from podsize._sources.helm.writing import ChartWriter
+    from podsize._write.helm.charts import ChartWriter
 
 CHART_FILE = "Chart.yaml"
 
@@ -47,7 +47,7 @@ class ChartSource(Source):
         return _parts(self.path, self.chart.values.paths)
 
     def _writer(self, request: WriteRequest) -> ChartWriter:
-        from podsize._sources.helm.writing import ChartWriter
+        from podsize._write.helm.charts import ChartWriter
 
         return ChartWriter(self.chart, request.changes_to(self), request)
 

@@ -40,7 +40,7 @@ class OverlaySource(Source):
         return self._overlay.mirror(self._overlay.texts, traced=False).parts
 
     def propose(self, request: WriteRequest) -> Proposal:
-        from podsize._sources.kustomize.writing.proposing import overlay_edits, stale_patch_notes
+        from podsize._write.kustomize.proposing import overlay_edits, stale_patch_notes
 
         others = {
             source.real_path: (source, asked)

@@ -16,11 +16,11 @@ from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Draft
 from podsize._model.values.keys import Key, Path
 from podsize._policy.receipts import same_value
-from podsize._sources.editing.layers import list_on, parsed_values
-from podsize._sources.editing.releases import Values
 from podsize._sources.flux.trees import merged
 from podsize._sources.helm.layers import set_path, walk
-from podsize._sources.helm.probing.search import Sandbox, put
+from podsize._write.helm.layers import list_on, parsed_values
+from podsize._write.helm.probing import Sandbox, put
+from podsize._write.helm.releases import Values
 
 _MOST_TRIES = 12
 _Passed = dict[tuple[Identity, int], Json]

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from podsize._model.objects.document import dig, position_of, with_trail
 from podsize._model.values.keys import Path
-from podsize._sources.editing.spots import Located, Step, located
 from podsize._sources.flux.data import as_text
 from podsize._sources.flux.variables import WHOLE_VARIABLE, Substituted, Variables
-from podsize._sources.protection.untouchable import is_encrypted
 from podsize._sources.provenance import Feed, Holder, Layered
+from podsize._write.location import Located, Step, located
+from podsize._write.protected import is_encrypted
 from podsize._yaml.editing.splicing import ABSENT
 
 Scopes = tuple[Variables, ...]

@@ -15,16 +15,16 @@ from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.values.keys import Key
 from podsize._sources.kustomize.origins import BuiltFrom
 from podsize._sources.kustomize.overlay import Overlay
-from podsize._sources.kustomize.writing.assignments import (
+from podsize._sources.own_files import MARK
+from podsize._system.atomic_write import FileEdit
+from podsize._system.programs import BuildError
+from podsize._write.kustomize.assignments import (
     Assignment,
     assignment_for,
     file_edits,
     file_of,
 )
-from podsize._sources.kustomize.writing.sharing import OtherOverlays
-from podsize._sources.own_files import MARK
-from podsize._system.atomic_write import FileEdit
-from podsize._system.programs import BuildError
+from podsize._write.kustomize.sharing import OtherOverlays
 from podsize._yaml.editing.splicing import ABSENT
 
 _MOST_TRIALS = 4

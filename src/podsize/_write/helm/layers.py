@@ -11,9 +11,6 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
 from podsize._model.values.keys import Path
 from podsize._sources.argocd.charts import ApplicationRelease
-from podsize._sources.editing.slots import Rank, Stack, slot_in
-from podsize._sources.editing.spots import Located, located, values_file
-from podsize._sources.editing.templates import Templates
 from podsize._sources.helm.layers import (
     InlineValues,
     Layer,
@@ -26,9 +23,12 @@ from podsize._sources.helm.rendering import in_chart
 from podsize._sources.helm.source import ChartOutline, ChartSource
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.helmfile.written import entries_of
-from podsize._sources.protection.untouchable import is_downloaded
 from podsize._sources.provenance import Holder
 from podsize._sources.source import Source
+from podsize._write.candidates import Rank, Stack, slot_in
+from podsize._write.helm.templates import Templates
+from podsize._write.location import Located, located, values_file
+from podsize._write.protected import is_downloaded
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import TextFile, parse
 

@@ -8,8 +8,6 @@ from typing import Any
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig, position_of, with_trail
 from podsize._model.values.keys import Key
-from podsize._sources.editing.choosing import Option
-from podsize._sources.editing.layers import parsed_values
 from podsize._sources.flux.data import as_text
 from podsize._sources.flux.variables import Substituted
 from podsize._sources.kustomize.mirror import Mirror
@@ -18,6 +16,8 @@ from podsize._sources.kustomize.overlay import built_as_is, contents_after
 from podsize._sources.kustomize.transformers import key_of
 from podsize._sources.source import Source
 from podsize._system.atomic_write import FileEdit
+from podsize._write.choosing import Option
+from podsize._write.helm.layers import parsed_values
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import TextFile
 

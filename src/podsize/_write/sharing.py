@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from podsize._engine.layers import differences
 from podsize._model.wording import some_of
-from podsize._sources.editing.readers import Placed, Reading, beyond, describe
-from podsize._sources.editing.rebuilding import is_moved
 from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.helm.source import ChartSource
 from podsize._sources.helm.values import values_in
 from podsize._sources.kustomize.source import OverlaySource
 from podsize._system.atomic_write import FileEdit
+from podsize._write.kustomize.rebuilding import is_moved
+from podsize._write.readers import Placed, Reading, beyond, describe
 from podsize._yaml.source import TextFile
 
 

@@ -6,20 +6,20 @@ from contextlib import ExitStack
 from podsize._environments.contents import Contents
 from podsize._model.objects.document import Document
 from podsize._sources.declarations.declared import BuiltSource
-from podsize._sources.editing.builds import BuildWriter
-from podsize._sources.editing.choosing import Chooser, Need, Option
-from podsize._sources.editing.parents import Parent
-from podsize._sources.editing.readers import Reading
-from podsize._sources.editing.rebuilding import without_effect
-from podsize._sources.editing.releases import ReleaseWriter, Values, needs_of
-from podsize._sources.editing.splicing import SpotValue, file_edits
-from podsize._sources.helm.probing.sandboxes import ChartSandbox, ReleaseSandbox
-from podsize._sources.helm.probing.search import Sandbox
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.helm.source import ChartSource
 from podsize._sources.source import Proposal, Source, WriteRequest, collecting
 from podsize._system.atomic_write import FileEdit
 from podsize._system.programs import scratch_folder
+from podsize._write.choosing import Chooser, Need, Option
+from podsize._write.helm.parents import Parent
+from podsize._write.helm.probing import Sandbox
+from podsize._write.helm.releases import ReleaseWriter, Values, needs_of
+from podsize._write.helm.sandboxes import ChartSandbox, ReleaseSandbox
+from podsize._write.kustomize.builds import BuildWriter
+from podsize._write.kustomize.rebuilding import without_effect
+from podsize._write.readers import Reading
+from podsize._write.text_edits import SpotValue, file_edits
 
 _Asked = tuple[Source, WriteRequest]
 _Choices = dict[Need, Option]

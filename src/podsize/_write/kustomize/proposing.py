@@ -27,8 +27,6 @@ from podsize._sources.kustomize.transformers import (
     targeted,
     without_match,
 )
-from podsize._sources.kustomize.writing.in_place import Wish, place_edits
-from podsize._sources.kustomize.writing.sharing import OtherOverlays
 from podsize._sources.own_files import (
     MARK,
     RECOMPUTED,
@@ -38,6 +36,8 @@ from podsize._sources.own_files import (
 )
 from podsize._system.atomic_write import FileEdit
 from podsize._system.programs import BuildError
+from podsize._write.kustomize.in_place import Wish, place_edits
+from podsize._write.kustomize.sharing import OtherOverlays
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.editing.layout import Splice
 from podsize._yaml.editing.rewriting import splices_to_value

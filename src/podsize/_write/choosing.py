@@ -9,11 +9,11 @@ from podsize._model.errors import located
 from podsize._model.objects.document import place_of
 from podsize._model.wording import some_of
 from podsize._sources.declarations.repositories import as_typed
-from podsize._sources.editing.readers import Field, Reading, Value, beyond
-from podsize._sources.editing.slots import Rank, Slot
-from podsize._sources.editing.spots import Spot
-from podsize._sources.protection.untouchable import is_encrypted
 from podsize._sources.provenance import Holder
+from podsize._write.candidates import Rank, Slot
+from podsize._write.location import Spot
+from podsize._write.protected import is_encrypted
+from podsize._write.readers import Field, Reading, Value, beyond
 
 
 class Option(NamedTuple):

@@ -24,7 +24,9 @@ from podsize._model.values.quantity import Quantity
 from podsize._model.wording import some_of
 from podsize._policy.receipts import RECEIPT_PATH, same_value
 from podsize._policy.sizing.overrides import Flag
-from podsize._sources.helm.probing.search import (
+from podsize._sources.source import ObjectField, WriteRequest
+from podsize._system.programs import BuildError, UnavailableError
+from podsize._write.helm.probing import (
     MOST_RENDERS,
     WHOLE_FIELDS,
     RenderedField,
@@ -33,8 +35,6 @@ from podsize._sources.helm.probing.search import (
     find_values,
     put,
 )
-from podsize._sources.source import ObjectField, WriteRequest
-from podsize._system.programs import BuildError, UnavailableError
 
 
 class Want(NamedTuple):

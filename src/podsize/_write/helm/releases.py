@@ -11,20 +11,20 @@ from podsize._model.objects.edits import Draft
 from podsize._model.objects.manifest import identify
 from podsize._model.values.keys import Path
 from podsize._sources.argocd.charts import ApplicationRelease
-from podsize._sources.editing.choosing import Need, Option
-from podsize._sources.editing.layers import ValuesLayers, layers_of, list_on
-from podsize._sources.editing.readers import Field, Value, describe, field_stack, in_environment
-from podsize._sources.editing.slots import Slot, best_first
 from podsize._sources.helm.layers import POLICY_SUFFIX
-from podsize._sources.helm.probing.routing import Router, Want
-from podsize._sources.helm.probing.sandboxes import ReleaseSandbox
-from podsize._sources.helm.probing.search import Sandbox, put
 from podsize._sources.helm.release import ChartRelease, ValuesSource
 from podsize._sources.helm.values import layer_text, values_in
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.own_files import author_of, derived_header, own_file_edits, read_own_file
 from podsize._sources.provenance import Holder
 from podsize._sources.source import Proposal, Source, WriteRequest
+from podsize._write.candidates import Slot, best_first
+from podsize._write.choosing import Need, Option
+from podsize._write.helm.layers import ValuesLayers, layers_of, list_on
+from podsize._write.helm.probing import Sandbox, put
+from podsize._write.helm.routing import Router, Want
+from podsize._write.helm.sandboxes import ReleaseSandbox
+from podsize._write.readers import Field, Value, describe, field_stack, in_environment
 from podsize._yaml.editing.splicing import ABSENT
 
 Values = dict[Path, Any]

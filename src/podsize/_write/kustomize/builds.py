@@ -19,9 +19,6 @@ from podsize._model.objects.manifest import identify
 from podsize._policy.receipts import restore
 from podsize._sources.argocd.directories import like
 from podsize._sources.declarations.declared import BuiltSource
-from podsize._sources.editing.choosing import Need, Option
-from podsize._sources.editing.readers import Field, field_stack, in_environment
-from podsize._sources.editing.slots import Slot, best_first
 from podsize._sources.kustomize.building import mirror_of
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import Overlay
@@ -30,6 +27,9 @@ from podsize._sources.own_files import MARK
 from podsize._sources.provenance import Holder
 from podsize._sources.source import WriteRequest
 from podsize._system.atomic_write import FileEdit
+from podsize._write.candidates import Slot, best_first
+from podsize._write.choosing import Need, Option
+from podsize._write.readers import Field, field_stack, in_environment
 from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Place, TextFile

@@ -11,9 +11,6 @@ from typing import NamedTuple
 from podsize._model.objects.document import Document, dig, named_path, position_of
 from podsize._model.objects.manifest import identify
 from podsize._model.values.keys import Path
-from podsize._sources.editing.layers import ValuesLayers, layers_of
-from podsize._sources.editing.slots import Slot, Stack, feeds_of, variable_slots
-from podsize._sources.editing.spots import Spot, located
 from podsize._sources.flux.variables import Substituted
 from podsize._sources.helm.layers import RenderedFrom
 from podsize._sources.helm.release import ValuesSource
@@ -21,6 +18,9 @@ from podsize._sources.kustomize.origins import indexed
 from podsize._sources.kustomize.source import OverlaySource
 from podsize._sources.provenance import Holder
 from podsize._sources.source import Source
+from podsize._write.candidates import Slot, Stack, feeds_of, variable_slots
+from podsize._write.helm.layers import ValuesLayers, layers_of
+from podsize._write.location import Spot, located
 from podsize._yaml.editing.splicing import ABSENT
 
 Placed = tuple[str | None, Source]

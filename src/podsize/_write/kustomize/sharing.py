@@ -14,11 +14,11 @@ from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import Overlay, built_as_is, contents_after
 from podsize._sources.kustomize.source import KUSTOMIZATION_FILES
 from podsize._sources.kustomize.transformers import key_of
-from podsize._sources.protection.generated import sign_of_generation
-from podsize._sources.protection.untouchable import is_encrypted
 from podsize._sources.provenance import Holder
 from podsize._sources.source import RenderOptions
 from podsize._system.atomic_write import FileEdit
+from podsize._write.generated import sign_of_generation
+from podsize._write.protected import is_encrypted
 from podsize._yaml.source import TextFile
 
 _NOT_SEARCHED = (".git", ".venv", "node_modules")

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from podsize._model.objects.document import dig
 from podsize._model.values.keys import Path
-from podsize._sources.editing.slots import Rank, Slot, Stack, slot_in
-from podsize._sources.editing.spots import Located, located, values_file
 from podsize._sources.helm.layers import InlineValues, ValuesFile
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.helmfile.written import Template, WrittenHelmfile, entries_of, is_literal
 from podsize._sources.provenance import Holder
 from podsize._system.files import read_source
+from podsize._write.candidates import Rank, Slot, Stack, slot_in
+from podsize._write.location import Located, located, values_file
 from podsize._yaml.editing.layout import Layout
 from podsize._yaml.editing.splicing import ABSENT
 

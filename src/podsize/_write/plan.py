@@ -9,14 +9,14 @@ from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding, told_once
 from podsize._policy.ignoring import without_ignored
 from podsize._sources.declarations.declared import DeclaredSource
-from podsize._sources.editing.readers import Placed, Reading
-from podsize._sources.editing.sharing import Proposed, shared_file_problems
-from podsize._sources.editing.splicing import joined
-from podsize._sources.editing.writer import DeclaredWriter
 from podsize._sources.kustomize.source import OverlaySource
-from podsize._sources.protection.generated import generated_file_warnings
-from podsize._sources.protection.untouchable import is_encrypted
 from podsize._sources.source import Proposal, Source, WriteRequest, collecting
+from podsize._write.generated import generated_file_warnings
+from podsize._write.protected import is_encrypted
+from podsize._write.readers import Placed, Reading
+from podsize._write.sharing import Proposed, shared_file_problems
+from podsize._write.text_edits import joined
+from podsize._write.writer import DeclaredWriter
 
 
 class Neighbours(Protocol):

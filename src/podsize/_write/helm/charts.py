@@ -7,12 +7,12 @@ from podsize._engine.patches import in_fixed_order
 from podsize._engine.rendering import Change
 from podsize._model.objects.document import Json
 from podsize._sources.helm.chart import Chart
-from podsize._sources.helm.probing.routing import Router, Want
-from podsize._sources.helm.probing.sandboxes import ChartSandbox
 from podsize._sources.own_files import author_of
 from podsize._sources.source import ObjectField, Proposal, WriteRequest
 from podsize._system.atomic_write import FileEdit
 from podsize._system.programs import scratch_folder
+from podsize._write.helm.routing import Router, Want
+from podsize._write.helm.sandboxes import ChartSandbox
 
 
 class ChartWriter:

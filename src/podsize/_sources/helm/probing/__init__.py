@@ -1,1 +1,0 @@
-"""From changes to what a chart renders to the values that bring them about."""

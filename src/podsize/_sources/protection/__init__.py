@@ -1,1 +1,0 @@
-"""Files that are not the user's to edit."""

@@ -1,0 +1,1 @@
+"""From a plan to the edits of the files that hold its sizes."""

@@ -1,0 +1,1 @@
+"""Changes to what a chart renders, as changes to its values."""
