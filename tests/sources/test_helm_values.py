@@ -10,7 +10,7 @@ from podsize._app.environment import Environment
 from podsize._app.planning import plan_environment
 from podsize._environments.reading import read_paths
 from podsize._policy.sizing.overrides import parse_flags
-from podsize._sources.source import WriteRequest
+from podsize._write.request import WriteRequest
 
 from support.builders import write_yaml
 

@@ -12,7 +12,7 @@ from podsize._model.errors import PodsizeError
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.files.source import FileRef
 from podsize._sources.helm.source import ChartRef
-from podsize._sources.source import Proposal, RenderOptions, Source, SourceRef, WriteRequest
+from podsize._sources.source import RenderOptions, Source, SourceRef
 
 
 class BrokenSource(Source):
@@ -28,9 +28,6 @@ class BrokenSource(Source):
         self.uncounted = [
             Uncounted(file=path, cause=cause, way_out=way_out, is_reported=True, failure=failure)
         ]
-
-    def propose(self, request: WriteRequest) -> Proposal:
-        raise PodsizeError(*self.problems)
 
 
 class Start(Struct, frozen=True, eq=False):

@@ -10,11 +10,13 @@ from podsize._model.findings.finding import Finding, told_once
 from podsize._policy.ignoring import without_ignored
 from podsize._sources.declarations.declared import DeclaredSource
 from podsize._sources.kustomize.source import OverlaySource
-from podsize._sources.source import Proposal, Source, WriteRequest, collecting
+from podsize._sources.source import Source
 from podsize._write.generated import generated_file_warnings
 from podsize._write.protected import is_encrypted
 from podsize._write.readers import Placed, Reading
+from podsize._write.request import Proposal, WriteRequest, collecting
 from podsize._write.sharing import Proposed, shared_file_problems
+from podsize._write.sources import proposal_for
 from podsize._write.text_edits import joined
 from podsize._write.writer import DeclaredWriter
 
@@ -56,7 +58,7 @@ def propose(environments: Sequence[Asked], neighbours: Neighbours) -> Proposal:
     whole, proposed = Proposal(), list[Proposed]()
     for (source, request), (stand_in, own_request) in zip(asked, writing, strict=True):
         with collecting(problems):
-            own = declared.get((stand_in, own_request)) or stand_in.propose(own_request)
+            own = declared.get((stand_in, own_request)) or proposal_for(stand_in, own_request)
             placed = request.analysis.environment, source
             readings = everywhere if isinstance(source, DeclaredSource) else named
             overlay = stand_in if isinstance(stand_in, OverlaySource) else None

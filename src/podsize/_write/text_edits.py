@@ -10,9 +10,9 @@ from podsize._model.objects.document import dig
 from podsize._model.objects.pod import SIDES
 from podsize._model.values.keys import Path
 from podsize._sources.helmfile.written import Template, is_literal
-from podsize._sources.source import collecting
 from podsize._system.atomic_write import FileEdit
 from podsize._write.location import Located, Step
+from podsize._write.request import collecting
 from podsize._yaml.editing.block_scalars import literal_splices
 from podsize._yaml.editing.layout import Splice, spliced
 from podsize._yaml.editing.rewriting import splices_to_value, splices_within

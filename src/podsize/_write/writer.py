@@ -8,7 +8,7 @@ from podsize._model.objects.document import Document
 from podsize._sources.declarations.declared import BuiltSource
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.helm.source import ChartSource
-from podsize._sources.source import Proposal, Source, WriteRequest, collecting
+from podsize._sources.source import Source
 from podsize._system.atomic_write import FileEdit
 from podsize._system.programs import scratch_folder
 from podsize._write.choosing import Chooser, Need, Option
@@ -19,6 +19,7 @@ from podsize._write.helm.sandboxes import ChartSandbox, ReleaseSandbox
 from podsize._write.kustomize.builds import BuildWriter
 from podsize._write.kustomize.rebuilding import without_effect
 from podsize._write.readers import Reading
+from podsize._write.request import Proposal, WriteRequest, collecting
 from podsize._write.text_edits import SpotValue, file_edits
 
 _Asked = tuple[Source, WriteRequest]

@@ -25,7 +25,8 @@ from podsize._model.results.recommendation import Advice, StrategyName
 from podsize._model.values.keys import Key
 from podsize._model.wording import some_of
 from podsize._policy.sizing.overrides import Overrides
-from podsize._sources.source import WriteRequest
+from podsize._write.request import WriteRequest
+from podsize._write.sources import unwritable
 
 
 class AdviceSpec(Struct, frozen=True):
@@ -151,8 +152,8 @@ def _for_environment(
         return advice, None
     plan = run.plan(environment, overrides)
     # A request that is written without its HPA's target, or the reverse, would change scaling.
-    if overrides.edits and (unwritable := _unwritable(plan)):
-        advice, overrides = advise(unwritable)
+    if overrides.edits and (missed := _unwritable(plan)):
+        advice, overrides = advise(missed)
         plan = run.plan(environment, overrides)
     return advice, only_targets(plan, partial(is_selected, spec.selector))
 
@@ -163,7 +164,7 @@ def _has_error(advice: Advice) -> bool:
 
 def _unwritable(plan: EnvironmentPlan) -> set[Key]:
     request, sources = WriteRequest(plan.analysis, plan.policy), plan.environment.contents.sources
-    return {field.key for source in sources for field in source.unwritable(request)}
+    return {field.key for source in sources for field in unwritable(source, request)}
 
 
 def _containers(analyses: Sequence[Analysis], selector: Selector, run: Run) -> dict[str, set[str]]:

@@ -6,10 +6,10 @@ from podsize._app.neighbours import Neighbours
 from podsize._app.planning import EnvironmentPlan, only_targets
 from podsize._app.run import Listener
 from podsize._model.findings.codes import Reading
-from podsize._sources.source import Proposal as Proposal
-from podsize._sources.source import WriteRequest
 from podsize._system.atomic_write import replace_files
 from podsize._write.plan import Asked, propose
+from podsize._write.request import Proposal as Proposal
+from podsize._write.request import WriteRequest
 
 
 def write(

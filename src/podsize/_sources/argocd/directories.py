@@ -6,20 +6,17 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json, position_of
-from podsize._model.objects.edits import Edit, apply_edits
+from podsize._model.objects.document import Document
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.argocd.patterns import choices_of, files_below
 from podsize._sources.argocd.source import ApplicationSource
 from podsize._sources.declarations.declared import DeclaredSource, left_out, placed_in
-from podsize._sources.source import Proposal, RenderOptions, SourceRef, WriteRequest
+from podsize._sources.source import RenderOptions, SourceRef
 from podsize._system.files import read_if_manifest, read_source
 from podsize._system.programs import UnavailableError
-from podsize._yaml.source import Place, TextFile
 
 _MANIFEST_NAME = re.compile(r".*\.(yaml|yml|json|jsonnet)", re.DOTALL)
 _SKIP_MARK = "+argocd:skip-file-rendering"
-_NAMESPACE = ("metadata", "namespace")
 
 
 class ApplicationDirectory(SourceRef, frozen=True, kw_only=True):
@@ -52,34 +49,10 @@ class DirectorySource(DeclaredSource):
     ) -> None:
         placed = [placed_in(ref.namespace, document) for document in written]
         super().__init__(ref.declared_by, placed, uncounted)
-        self._written = written
-
-    def propose(self, request: WriteRequest) -> Proposal:
-        from podsize._system.atomic_write import FileEdit
-        from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
-
-        rewrites: dict[TextFile, list[ObjectRewrite]] = {}
-        for written, change in zip(self._written, request.changes_to(self), strict=True):
-            place = position_of(written)
-            if isinstance(place, Place) and change.is_real:
-                data, declared = (d and like(written, d) for d in (change.data, change.declared))
-                added = [like(written, each) for each in change.added]
-                rewrite = ObjectRewrite(place, data, added, declared)
-                rewrites.setdefault(place.excerpt.source, []).append(rewrite)
-        return Proposal([FileEdit(file, splices_for(each)) for file, each in rewrites.items()])
+        self.written = written
 
     def parts(self) -> set[str]:
-        return {os.path.realpath(each.file) for each in self._written if each.file}
-
-
-def like(written: Document, data: Json) -> Json:
-    """With a namespace only if the file has one."""
-    own = written.data.get("metadata") or {}
-    if own.get("namespace"):
-        return data
-    if "namespace" in own:
-        return data | {"metadata": data["metadata"] | {"namespace": own["namespace"]}}
-    return apply_edits(data, [Edit(_NAMESPACE, None)])
+        return {os.path.realpath(each.file) for each in self.written if each.file}
 
 
 def directory_of(source: ApplicationSource) -> ApplicationDirectory:

@@ -17,13 +17,7 @@ from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.declarations.secrecy import MASK, may_quote_secret
 from podsize._sources.provenance import Holder
-from podsize._sources.source import (
-    Proposal,
-    RenderOptions,
-    Source,
-    SourceRef,
-    WriteRequest,
-)
+from podsize._sources.source import RenderOptions, Source, SourceRef
 from podsize._system.programs import UnavailableError, one_line
 
 
@@ -40,10 +34,6 @@ class DeclaredSource(Source):
         self.declared_by = declared_by
         super().__init__(path or f"{declared_by.file}:{declared_by.line}", documents)
         self.uncounted = uncounted
-
-    def propose(self, request: WriteRequest) -> Proposal:
-        """Releases and builds are written by `editing`. What is left has no objects."""
-        return Proposal()
 
 
 class BuiltSource(DeclaredSource):

@@ -1,23 +1,11 @@
-"""A file of manifests, or standard input. Changes are spliced into its text."""
+"""A file of manifests, or standard input."""
 
-from podsize._model.objects.document import position_of
-from podsize._sources.source import Proposal, Source, SourceRef, WriteRequest
+from podsize._sources.source import Source, SourceRef
 from podsize._system.files import read_documents, read_if_manifest, read_source
-from podsize._yaml.source import Place
 
 
 class FileSource(Source):
-    def propose(self, request: WriteRequest) -> Proposal:
-        from podsize._system.atomic_write import FileEdit
-        from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
-
-        rewrites, text = [], None
-        for change in request.changes_to(self):
-            place = position_of(change.manifest.document)
-            if isinstance(place, Place) and change.is_real:
-                rewrites.append(ObjectRewrite(place, change.data, change.added, change.declared))
-                text = place.excerpt.source
-        return Proposal([] if text is None else [FileEdit(text, splices_for(rewrites))])
+    """Its objects stand in the file as they are."""
 
 
 class FileRef(SourceRef, frozen=True):

@@ -39,7 +39,7 @@ from podsize._sources.helm.rendering import Release, render
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.own_files import author_of
 from podsize._sources.provenance import Holder
-from podsize._sources.source import ObjectField, RenderOptions, SourceRef, WriteRequest
+from podsize._sources.source import RenderOptions, SourceRef
 from podsize._system.files import read_source
 from podsize._system.programs import BuildError, UnavailableError, scratch_folder
 
@@ -192,15 +192,6 @@ class ValuesSource(DeclaredSource):
     def parts(self) -> set[str]:
         policy_files = filter(None, map(policy_file_of, self.release.layers))
         return {*self.release.parts(), *map(os.path.realpath, policy_files)}
-
-    def unwritable(self, request: WriteRequest) -> list[ObjectField]:
-        from podsize._write.helm.routing import Router
-        from podsize._write.helm.sandboxes import ReleaseSandbox
-
-        router = Router(str(self.key), self.declared, request.changes_to(self), request)
-        if wants := list(router.wants()):
-            router.reachable(ReleaseSandbox(self), wants)
-        return router.missed
 
     @cached_property
     def declared(self) -> dict[Identity, Json]:

@@ -10,21 +10,13 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from podsize._model.objects.document import dig
-from podsize._sources.source import (
-    ObjectField,
-    Proposal,
-    RenderOptions,
-    Source,
-    SourceRef,
-    WriteRequest,
-)
+from podsize._sources.source import RenderOptions, Source, SourceRef
 from podsize._system.files import read_source
 from podsize._yaml.source import parse
 
 if TYPE_CHECKING:
     from podsize._sources.helm.chart import Chart
     from podsize._sources.helm.values import ValuesFiles
-    from podsize._write.helm.charts import ChartWriter
 
 CHART_FILE = "Chart.yaml"
 
@@ -37,19 +29,8 @@ class ChartSource(Source):
         super().__init__(chart.folder, chart.documents)
         self.chart, self.values_files = chart, chart.values.files
 
-    def propose(self, request: WriteRequest) -> Proposal:
-        return self._writer(request).propose()
-
-    def unwritable(self, request: WriteRequest) -> list[ObjectField]:
-        return self._writer(request).unwritable()
-
     def parts(self) -> list[str]:
         return _parts(self.path, self.chart.values.paths)
-
-    def _writer(self, request: WriteRequest) -> ChartWriter:
-        from podsize._write.helm.charts import ChartWriter
-
-        return ChartWriter(self.chart, request.changes_to(self), request)
 
 
 class ChartOutline(Source):
@@ -58,9 +39,6 @@ class ChartOutline(Source):
     def __init__(self, folder: str, values: ValuesFiles) -> None:
         super().__init__(folder, [])
         self._values, self.values_files = values, values.files
-
-    def propose(self, request: WriteRequest) -> Proposal:
-        return Proposal()
 
     def parts(self) -> list[str]:
         return _parts(self.path, self._values.paths)

@@ -14,7 +14,6 @@ from podsize._model.objects.spelling import with_cores_as_text
 from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.rendering import in_chart
 from podsize._sources.own_files import derived_header, own_file_edits, read_own_file
-from podsize._sources.source import Proposal
 from podsize._system.atomic_write import FileEdit
 from podsize._system.files import read_source
 from podsize._yaml.dumping import dump_documents
@@ -67,13 +66,13 @@ class ValuesFiles:
 
     def layer_proposal(
         self, values: Json, *, from_policy: bool, is_one_of_several: bool
-    ) -> Proposal:
-        """Once there, the file stays, because commands name it."""
+    ) -> tuple[list[FileEdit], list[str]]:
+        """The edit, and what the user must do. Once there, the file stays, as commands name it."""
         text = derived_header(from_policy) + self._layer_note + layer_text(values, self._layer)
         if self._has_layer or self._layer_is_named:
-            return Proposal(own_file_edits(self._layer_path, self._layer, text))
+            return own_file_edits(self._layer_path, self._layer, text), []
         if not values:
-            return Proposal()
+            return [], []
         path = self._own_layer_path if self._layer or is_one_of_several else self._layer_path
         if os.path.lexists(path):
             raise PodsizeError(
@@ -81,7 +80,7 @@ class ValuesFiles:
                 f"add --values NAME{POLICY_SUFFIX}."
             )
         advice = f"Give Helm --values {shlex.quote(path)}, last."
-        return Proposal(own_file_edits(path, None, text), advice=[advice])
+        return own_file_edits(path, None, text), [advice]
 
     @property
     def _layer_note(self) -> str:

@@ -18,7 +18,7 @@ from podsize._sources.helmfile.release import (
 from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT, Evaluation, State, identity_of
 from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_literal, is_remote
 from podsize._sources.provenance import Holder, WrittenAt
-from podsize._sources.source import Deployed, Proposal, RenderOptions, Source, WriteRequest
+from podsize._sources.source import Deployed, RenderOptions, Source
 from podsize._system.programs import UnavailableError
 
 
@@ -31,9 +31,6 @@ class HelmfileSource(Source):
         self._allowed = Permissions(file, online=options.fetch, commands=options.allow_commands)
         self._whole = Document({}, file)
         self.deployed = list(self._releases() if options.helmfile else self._not_run())
-
-    def propose(self, request: WriteRequest) -> Proposal:
-        return Proposal()
 
     def _not_run(self) -> Iterator[Deployed]:
         """Each release by name, if the text alone tells them all."""

@@ -10,7 +10,7 @@ from msgspec import field
 
 from podsize._model.findings.codes import Writing
 from podsize._model.findings.finding import Finding
-from podsize._sources.source import Proposal, RenderOptions, Source, SourceRef, WriteRequest
+from podsize._sources.source import RenderOptions, Source, SourceRef
 
 if TYPE_CHECKING:
     from podsize._sources.kustomize.overlay import Overlay
@@ -23,7 +23,7 @@ class OverlaySource(Source):
 
     def __init__(self, overlay: Overlay) -> None:
         super().__init__(overlay.folder or ".", overlay.documents)
-        self._overlay, self.real_path = overlay, os.path.realpath(self.path)
+        self.overlay, self.real_path = overlay, os.path.realpath(self.path)
         code = Writing.OUTDATED_PATCH
         text = (
             "Kustomize cannot build the overlay, as a workload that this file patches was removed, "
@@ -37,26 +37,7 @@ class OverlaySource(Source):
 
     @cached_property
     def _parts(self) -> set[str]:
-        return self._overlay.mirror(self._overlay.texts, traced=False).parts
-
-    def propose(self, request: WriteRequest) -> Proposal:
-        from podsize._write.kustomize.proposing import overlay_edits, stale_patch_notes
-
-        others = {
-            source.real_path: (source, asked)
-            for source, asked in request.whole_run
-            if isinstance(source, OverlaySource) and source is not self
-        }
-        below = self.parts() - {self.real_path} if others else set()
-        coming = [
-            edit
-            for folder, (source, asked) in others.items()
-            if folder in below
-            for edit in source.propose(asked).edits
-        ]
-        changes = {folder: asked.changes_to(source) for folder, (source, asked) in others.items()}
-        edits = overlay_edits(self._overlay.after(coming), request.changes_to(self), changes)
-        return Proposal(edits, advice=list(stale_patch_notes(self._overlay)))
+        return self.overlay.mirror(self.overlay.texts, traced=False).parts
 
 
 class OverlayRef(SourceRef, frozen=True):

@@ -8,11 +8,11 @@ from podsize._engine.rendering import Change
 from podsize._model.objects.document import Json
 from podsize._sources.helm.chart import Chart
 from podsize._sources.own_files import author_of
-from podsize._sources.source import ObjectField, Proposal, WriteRequest
 from podsize._system.atomic_write import FileEdit
 from podsize._system.programs import scratch_folder
 from podsize._write.helm.routing import Router, Want
 from podsize._write.helm.sandboxes import ChartSandbox
+from podsize._write.request import ObjectField, Proposal, WriteRequest
 
 
 class ChartWriter:
@@ -34,13 +34,12 @@ class ChartWriter:
         edits, layer = self._new_values()
         proposal = Proposal(edits, self._router.findings)
         if layer is not None:
-            proposal.add(
-                self._chart.values.layer_proposal(
-                    in_fixed_order(layer),
-                    from_policy=rests_on_policy(self._changes),
-                    is_one_of_several=self._request.analysis.environment is not None,
-                )
+            edits, advice = self._chart.values.layer_proposal(
+                in_fixed_order(layer),
+                from_policy=rests_on_policy(self._changes),
+                is_one_of_several=self._request.analysis.environment is not None,
             )
+            proposal.add(Proposal(edits, advice=advice))
         return proposal
 
     def unwritable(self) -> list[ObjectField]:

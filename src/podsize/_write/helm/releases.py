@@ -17,7 +17,7 @@ from podsize._sources.helm.values import layer_text, values_in
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.own_files import author_of, derived_header, own_file_edits, read_own_file
 from podsize._sources.provenance import Holder
-from podsize._sources.source import Proposal, Source, WriteRequest
+from podsize._sources.source import Source
 from podsize._write.candidates import Slot, best_first
 from podsize._write.choosing import Need, Option
 from podsize._write.helm.layers import ValuesLayers, layers_of, list_on
@@ -25,6 +25,7 @@ from podsize._write.helm.probing import Sandbox, put
 from podsize._write.helm.routing import Router, Want
 from podsize._write.helm.sandboxes import ReleaseSandbox
 from podsize._write.readers import Field, Value, describe, field_stack, in_environment
+from podsize._write.request import Proposal, WriteRequest
 from podsize._yaml.editing.splicing import ABSENT
 
 Values = dict[Path, Any]

@@ -24,7 +24,6 @@ from podsize._model.values.quantity import Quantity
 from podsize._model.wording import some_of
 from podsize._policy.receipts import RECEIPT_PATH, same_value
 from podsize._policy.sizing.overrides import Flag
-from podsize._sources.source import ObjectField, WriteRequest
 from podsize._system.programs import BuildError, UnavailableError
 from podsize._write.helm.probing import (
     MOST_RENDERS,
@@ -35,6 +34,7 @@ from podsize._write.helm.probing import (
     find_values,
     put,
 )
+from podsize._write.request import ObjectField, WriteRequest
 
 
 class Want(NamedTuple):

@@ -17,7 +17,6 @@ from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.objects.fields import Field as ObjectField
 from podsize._model.objects.manifest import identify
 from podsize._policy.receipts import restore
-from podsize._sources.argocd.directories import like
 from podsize._sources.declarations.declared import BuiltSource
 from podsize._sources.kustomize.building import mirror_of
 from podsize._sources.kustomize.mirror import Mirror
@@ -25,11 +24,12 @@ from podsize._sources.kustomize.overlay import Overlay
 from podsize._sources.kustomize.source import OverlaySource
 from podsize._sources.own_files import MARK
 from podsize._sources.provenance import Holder
-from podsize._sources.source import WriteRequest
 from podsize._system.atomic_write import FileEdit
 from podsize._write.candidates import Slot, best_first
 from podsize._write.choosing import Need, Option
+from podsize._write.files import like
 from podsize._write.readers import Field, field_stack, in_environment
+from podsize._write.request import WriteRequest
 from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Place, TextFile

@@ -1,0 +1,59 @@
+"""Which writer takes a source's changes."""
+
+from podsize._model.errors import PodsizeError
+from podsize._sources.argocd.directories import DirectorySource
+from podsize._sources.files.source import FileSource
+from podsize._sources.helm.release import ValuesSource
+from podsize._sources.helm.source import ChartSource
+from podsize._sources.kustomize.source import OverlaySource
+from podsize._sources.source import GivenObjects, Source
+from podsize._write.files import manifest_edits
+from podsize._write.helm.charts import ChartWriter
+from podsize._write.helm.routing import Router
+from podsize._write.helm.sandboxes import ReleaseSandbox
+from podsize._write.kustomize.proposing import overlay_edits, stale_patch_notes
+from podsize._write.request import ObjectField, Proposal, WriteRequest
+
+
+def proposal_for(source: Source, request: WriteRequest) -> Proposal:
+    """The file changes after which it yields the changed objects. Raise if there are none."""
+    changes = request.changes_to(source)
+    if isinstance(source, GivenObjects):
+        raise PodsizeError("these objects are in no file. Give a PATH, or use podsize render.")
+    if isinstance(source, FileSource):
+        return Proposal(manifest_edits(source.documents, changes))
+    if isinstance(source, DirectorySource):
+        return Proposal(manifest_edits(source.written, changes))
+    if isinstance(source, ChartSource):
+        return ChartWriter(source.chart, changes, request).propose()
+    return _for_overlay(source, request) if isinstance(source, OverlaySource) else Proposal()
+
+
+def unwritable(source: Source, request: WriteRequest) -> list[ObjectField]:
+    """The changed fields that a write would leave as they are, with a warning."""
+    if isinstance(source, ChartSource):
+        return ChartWriter(source.chart, request.changes_to(source), request).unwritable()
+    if not isinstance(source, ValuesSource):
+        return []
+    router = Router(str(source.key), source.declared, request.changes_to(source), request)
+    if wants := list(router.wants()):
+        router.reachable(ReleaseSandbox(source), wants)
+    return router.missed
+
+
+def _for_overlay(own: OverlaySource, request: WriteRequest) -> Proposal:
+    others = {
+        source.real_path: (source, asked)
+        for source, asked in request.whole_run
+        if isinstance(source, OverlaySource) and source is not own
+    }
+    below = own.parts() - {own.real_path} if others else set()
+    coming = [
+        edit
+        for folder, (source, asked) in others.items()
+        if folder in below
+        for edit in _for_overlay(source, asked).edits
+    ]
+    changes = {folder: asked.changes_to(source) for folder, (source, asked) in others.items()}
+    edits = overlay_edits(own.overlay.after(coming), request.changes_to(own), changes)
+    return Proposal(edits, advice=list(stale_patch_notes(own.overlay)))
