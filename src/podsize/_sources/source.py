@@ -16,6 +16,7 @@ from msgspec import Struct, field
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
 from podsize._model.results.uncounted import Uncounted
+from podsize._system.checkout import Checkout
 from podsize._system.run_cache import Memory
 
 
@@ -40,6 +41,7 @@ class RenderOptions(Struct, frozen=True):
     charts: tuple[tuple[str, str], ...] = ()
     """Likewise."""
     memory: Memory = field(default_factory=Memory)
+    checkout: Checkout = Checkout([os.sep])
 
 
 class SourceRef(Struct, frozen=True):

@@ -18,17 +18,18 @@ _EXTENSIONS = (".yaml", ".yml", ".json")
 _API_VERSION, _KIND = (re.compile(rf"\b{key}\"?\s*:") for key in ("apiVersion", "kind"))
 
 
-def read_bytes(path: str) -> bytes:
-    """Read a file, or standard input for `-`, up to the limit."""
+def read_bytes(path: str, name: str = "") -> bytes:
+    """Read a file, or standard input for `-`, up to the limit. Errors call it `name`."""
+    name = name or path
     try:
         if path == "-":
             return _read_limited(STDIN, sys.stdin.buffer)
         with open(path, "rb") as stream:
             if os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES:
-                raise _too_large(path)
-            return _read_limited(path, stream)
+                raise _too_large(name)
+            return _read_limited(name, stream)
     except OSError as error:
-        raise PodsizeError(f"{path}: {cause_of(error)}.") from None
+        raise PodsizeError(f"{name}: {cause_of(error)}.") from None
 
 
 def _read_limited(name: str, stream: BinaryIO) -> bytes:

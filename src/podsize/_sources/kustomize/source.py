@@ -74,7 +74,7 @@ class OverlayRef(SourceRef, frozen=True):
 
 
 def overlay_at(folder: str, options: RenderOptions) -> OverlayRef:
-    kept = ("fetch", "charts", "kube_version", "api_versions", "memory")
+    kept = ("fetch", "charts", "kube_version", "api_versions", "memory", "checkout")
     own = RenderOptions(**{name: getattr(options, name) for name in kept})
     return OverlayRef(kustomizations_in(folder)[0], own)
 

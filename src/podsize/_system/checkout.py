@@ -1,0 +1,169 @@
+"""The files that a run may open, and where a path may lead.
+
+A pull request can change any file of a repository, so every path that a file names is resolved
+here, links included, and refused if it ends outside the checkout.
+
+An earlier revision and a trial with edits are the working tree with some files changed. They keep
+the working tree's names, so that results compare. Their content lies in a scratch tree, in which
+the folders above a changed file are real and all else is a link to the working tree.
+"""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import copy
+from typing import NamedTuple
+
+from podsize._model.errors import PodsizeError, cause_of, shown
+from podsize._system.files import STDIN, read_bytes
+from podsize._system.programs import scratch_folder
+from podsize._yaml.source import TextFile
+
+
+class OutsideError(PodsizeError):
+    """A path leads out of the checkout."""
+
+
+class Link(NamedTuple):
+    target: str
+
+
+Content = bytes | Link | None
+"""None stands for a file that is not there."""
+
+
+class Checkout:
+    """Paths start from the working directory. It is safe to share between threads."""
+
+    def __init__(self, allowed: Iterable[str]) -> None:
+        """`allowed` are the files and folders that may be opened, with all below them."""
+        self._allowed = tuple(dict.fromkeys(map(os.path.realpath, allowed)))
+        self.changed: Mapping[str, Content] = {}
+        """What differs from the working tree, by real path."""
+        self._scratch = ""
+        self._copied: tuple[str, ...] = ()
+
+    @classmethod
+    def around(cls, paths: Sequence[str], allowed: Sequence[str] = ()) -> Checkout:
+        """The repositories of the working directory and of `paths`, which the user gave."""
+        named = [path for path in paths if path != "-"]
+        return cls([*map(root_of, (".", *named)), *named, *allowed])
+
+    def allowing(self, *folders: str) -> Checkout:
+        """The same files, and those of podsize's own folders, such as an unpacked chart."""
+        wider = copy(self)
+        wider._allowed = (*self._allowed, *map(os.path.realpath, folders))
+        return wider
+
+    @contextmanager
+    def with_changes(self, changes: Mapping[str, Content]) -> Iterator[Checkout]:
+        """A checkout in which the files at these real paths differ. It ends with the block."""
+        trial = copy(self)
+        trial.changed = {**self.changed, **changes}
+        folders = (next(each for each in _above(f) if os.path.isdir(each)) for f in trial.changed)
+        trial._copied = tuple({root_of(folder) for folder in set(folders)})
+        with scratch_folder("the checkout") as scratch:
+            trial._scratch = os.path.realpath(scratch)
+            trial._fill_scratch()
+            yield trial
+
+    def real(self, path: str) -> str:
+        """Where a path leads, whether or not a file is there. Raise if that is outside."""
+        if "\0" not in path and self._is_allowed(real := self._resolved(path)):
+            return real
+        fix = "If you trust it, add --allow-path with the folder that it leads to."
+        raise OutsideError(f"the path {shown(path)} leaves its repository. {fix}")
+
+    def holds(self, path: str) -> bool:
+        return "\0" not in path and self._is_allowed(self._resolved(path))
+
+    def on_disk(self, path: str) -> str:
+        """The path to give a program. A link below a folder may lead to the working tree."""
+        return self._in_scratch(self.real(path))
+
+    def read_bytes(self, path: str) -> bytes:
+        return read_bytes(path if path == "-" else self.on_disk(path), name=path)
+
+    def read(self, path: str) -> TextFile:
+        return TextFile.decode(STDIN if path == "-" else path, self.read_bytes(path))
+
+    def is_file(self, path: str) -> bool:
+        return os.path.isfile(self.on_disk(path))
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(self.on_disk(path))
+
+    def names_in(self, folder: str) -> list[str]:
+        """Sorted, and with the hidden ones. Some may lead outside."""
+        try:
+            return sorted(os.listdir(self.on_disk(folder)))
+        except OSError as error:
+            raise PodsizeError(f"{folder}: {cause_of(error)}.") from None
+
+    def glob(self, pattern: str, folder: str) -> list[str]:
+        """The sorted names, from `folder`, that match and stay inside. `**` spans folders."""
+        root = self.on_disk(folder)
+        found = glob.glob(pattern, root_dir=root, recursive=True, include_hidden=True)
+        return sorted(name for name in found if self.holds(os.path.join(folder, name)))
+
+    def _resolved(self, path: str) -> str:
+        if not self._scratch:
+            return os.path.realpath(path)
+        real = os.path.realpath(self._in_scratch(os.path.join(os.getcwd(), path)))
+        return real.removeprefix(self._scratch) or os.sep
+
+    def _is_allowed(self, real: str) -> bool:
+        """CI may keep a token in .git, so that counts as outside."""
+        below = (real[len(root) :] for root in self._allowed if is_within(real, root))
+        return any(".git" not in rest.lower().split(os.sep) for rest in below)
+
+    def _in_scratch(self, absolute: str) -> str:
+        is_copied = any(is_within(absolute, root) for root in self._copied)
+        return self._scratch + absolute if is_copied else absolute
+
+    def _fill_scratch(self) -> None:
+        above = {each for file in self.changed for each in _above(file)}
+        folders = {each for each in above if self._in_scratch(each) != each}
+        files = {file: content for file, content in self.changed.items() if content is not None}
+        kept = {name: _stand_in(name) for name in _entries(folders - files.keys())}
+        kept = {n: link for n, link in kept.items() if n not in folders and n not in self.changed}
+        # A folder is made only for what it holds, so one whose files are all gone is gone too.
+        for name, content in {**kept, **files}.items():
+            os.makedirs(os.path.dirname(target := self._scratch + name), exist_ok=True)
+            if isinstance(content, Link):
+                os.symlink(content.target, target)
+            else:
+                with open(target, "xb") as stream:
+                    stream.write(content)
+
+
+def _entries(folders: Iterable[str]) -> Iterator[str]:
+    for folder in folders:
+        if os.path.isdir(folder) and not os.path.islink(folder):
+            yield from (os.path.join(folder, name) for name in os.listdir(folder))
+
+
+def _stand_in(path: str) -> Link:
+    """A link keeps its own text, so that it finds a changed file."""
+    return Link(os.readlink(path) if os.path.islink(path) else path)
+
+
+def _above(path: str) -> Iterator[str]:
+    while path != (path := os.path.dirname(path)):
+        yield path
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Both are real paths."""
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def root_of(path: str) -> str:
+    """git's top level. Outside git it is the working directory, or else the path's folder."""
+    real, here = os.path.realpath(path), os.getcwd()
+    start = real if os.path.isdir(real) else os.path.dirname(real)
+    tops = (each for each in (start, *_above(start)) if os.path.lexists(f"{each}/.git"))
+    return next(tops, here if is_within(start, here) else start)
