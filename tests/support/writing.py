@@ -21,7 +21,7 @@ def written(cli, *args):
     before = files()
     result = cli("write", *args)
     assert result.status == 0, result.err
-    after, again = files(), cli("write", "--check", *args)
+    after, again = files(), cli("write", "--diff", *args)
     assert (again.status, "Nothing to change." in again.err) == (0, True), again.err
     return {
         name: _changed_lines(before.get(name, b""), content)

@@ -19,7 +19,6 @@ from typing import NamedTuple
 
 from podsize._model.errors import PodsizeError, cause_of, shown
 from podsize._system.files import STDIN, read_bytes
-from podsize._system.programs import scratch_folder
 from podsize._yaml.source import TextFile
 
 
@@ -61,6 +60,8 @@ class Checkout:
     @contextmanager
     def with_changes(self, changes: Mapping[str, Content]) -> Iterator[Checkout]:
         """A checkout in which the files at these real paths differ. It ends with the block."""
+        from podsize._system.programs import scratch_folder
+
         trial = copy(self)
         trial.changed = {**self.changed, **changes}
         folders = (next(each for each in _above(f) if os.path.isdir(each)) for f in trial.changed)

@@ -225,7 +225,8 @@ def test_the_plugin_post_renders(cli, tmp_path):
     arguments = (f"--post-renderer-args={word}" for word in ("-n", "shop", "--report", "plan.json"))
     text = helm("template", "chart", "--post-renderer", "podsize", *arguments, env=env)
     objects = {data["kind"]: data for data in yaml.safe_load_all(text) if data}
-    assert objects["Deployment"]["spec"]["template"]["spec"]["containers"][0]["resources"] == SIZED
+    resources = objects["Deployment"]["spec"]["template"]["spec"]["containers"][0]["resources"]
+    assert resources == SIZED | {"requests": {"cpu": "1", "memory": "1Gi"}}
     assert "resources" not in objects["Pod"]["spec"]["containers"][0]
     assert json.loads(Path("plan.json").read_text())["totals"]["declared"]["pods"] == 1
 
