@@ -11,7 +11,7 @@ import pytest
 from podsize import PodsizeError
 from podsize._model.objects.document import place_of
 from podsize._sources.helm.contents import unpacked
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._system.files import read_documents
 from podsize._yaml.source import TextFile
 
@@ -80,7 +80,7 @@ def test_a_path_that_the_locale_cannot_spell_is_named(tmp_path):
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r\r\n"])
 def test_the_line_of_a_value_inside_a_string(ending):
     text = "apiVersion: v1\nkind: ConfigMap\nv: |\n  a: 1\n\n  b: 2\n".replace("\n", ending)
-    (inner,) = Holder(read_documents(TextFile("f", text))[0], ("v",)).embedded()
+    (inner,) = FieldRef(read_documents(TextFile("f", text))[0], ("v",)).embedded()
     assert place_of(inner, ("b",)) == ("f", 6)
 
 

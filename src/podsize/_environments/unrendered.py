@@ -17,7 +17,7 @@ from podsize._sources.helm.source import CHART_FILE, ChartRef, other_values_file
 from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
 from podsize._sources.kustomize.kustomization import Kustomization, possible_paths
 from podsize._sources.kustomize.source import kustomizations_in
-from podsize._sources.provenance import Holder, documents_of
+from podsize._sources.provenance import FieldRef, documents_of
 from podsize._sources.source import RenderOptions, Source
 from podsize._system.files import read_source
 
@@ -78,10 +78,10 @@ def _place(path: str, base: str) -> str:
     return os.path.relpath(os.path.realpath(path), os.path.realpath(base))
 
 
-def _helmfile_release(entry: Uncounted, source: Source | None) -> Holder | None:
+def _helmfile_release(entry: Uncounted, source: Source | None) -> FieldRef | None:
     """It is no object, so it is not among the manifests."""
     if entry.key and entry.key.group == "helmfile" and isinstance(source, DeclaredSource):
-        return Holder(source.declared_by).written()
+        return FieldRef(source.declared_by).written()
     return None
 
 

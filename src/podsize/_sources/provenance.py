@@ -17,7 +17,7 @@ _OPENS_LITERAL = re.compile(r"[:-]\s+\|[-+\d]*\s*(?:#.*)?$")
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85]")
 
 
-class Holder(Struct, frozen=True):
+class FieldRef(Struct, frozen=True):
     """A field of a document, which may itself be built from others."""
 
     document: Document
@@ -27,12 +27,12 @@ class Holder(Struct, frozen=True):
     def value(self) -> Any:
         return dig(self.document.data, self.path)
 
-    def at(self, *steps: str | int) -> Holder:
-        return Holder(self.document, (*self.path, *steps))
+    def at(self, *steps: str | int) -> FieldRef:
+        return FieldRef(self.document, (*self.path, *steps))
 
-    def written(self) -> Holder:
+    def written(self) -> FieldRef:
         """The field in a file of the user's that this one comes from."""
-        return Holder(*written_at(self.document, self.path))
+        return FieldRef(*written_at(self.document, self.path))
 
     def problem(self, message: str) -> PodsizeError:
         return PodsizeError(located(*place_of(self.document, self.path), message))
@@ -56,7 +56,7 @@ class Holder(Struct, frozen=True):
 class Embedded(Struct, frozen=True):
     """The position of YAML inside a text field, such as a ConfigMap's values or a patch."""
 
-    outer: Holder
+    outer: FieldRef
     inner: Place
 
     def line(self, path: Path) -> int | None:
@@ -72,10 +72,10 @@ class Embedded(Struct, frozen=True):
         return start
 
 
-class Feed(Struct, frozen=True):
+class FieldLayer(Struct, frozen=True):
     """A field that is merged into a built one, or would be if it were set."""
 
-    holder: Holder
+    holder: FieldRef
     is_patch: bool = False
     takes_more: bool = True
     """False if a value that is added here may reach other objects, or not this one."""
@@ -84,8 +84,8 @@ class Feed(Struct, frozen=True):
     prefix: str = ""
     """What stands before the value, in a `NAME=VALUE`."""
 
-    def through(self, outer: Feed) -> Feed:
-        return Feed(
+    def through(self, outer: FieldLayer) -> FieldLayer:
+        return FieldLayer(
             self.holder,
             self.is_patch or outer.is_patch,
             self.takes_more and outer.takes_more,
@@ -94,15 +94,15 @@ class Feed(Struct, frozen=True):
         )
 
 
-class Layered(Trail):
+class Provenance(Trail):
     """The position of an object whose fields can be changed where they come from."""
 
-    def feeds(self, path: Path) -> list[Feed]:
+    def feeds(self, path: Path) -> list[FieldLayer]:
         """In rising precedence. For the whole object, every document that goes into it."""
         raise NotImplementedError
 
 
-class CopyOf(Layered):
+class CopyOf(Provenance):
     """The position of an object that a program printed from a manifest."""
 
     def __init__(self, manifest: Document) -> None:
@@ -111,14 +111,14 @@ class CopyOf(Layered):
     def source(self, path: Path) -> tuple[Document, Path]:
         return self._manifest, path
 
-    def feeds(self, path: Path) -> list[Feed]:
-        return [Feed(Holder(self._manifest, path))]
+    def feeds(self, path: Path) -> list[FieldLayer]:
+        return [FieldLayer(FieldRef(self._manifest, path))]
 
 
 class WrittenAt(Trail):
     """The position of what is made from one field as a whole."""
 
-    def __init__(self, holder: Holder) -> None:
+    def __init__(self, holder: FieldRef) -> None:
         self._holder = holder
 
     def source(self, path: Path) -> tuple[Document, Path]:

@@ -12,8 +12,8 @@ from podsize._model.objects.document import dig, position_of, with_trail
 from podsize._model.values.keys import Path
 from podsize._sources.flux.data import as_text
 from podsize._sources.flux.variables import WHOLE_VARIABLE, Substituted, Variables
-from podsize._sources.provenance import Feed, Holder, Layered
-from podsize._write.location import Located, Step, located
+from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
+from podsize._write.location import Location, located
 from podsize._write.protected import is_encrypted
 from podsize._yaml.editing.splicing import ABSENT
 
@@ -35,12 +35,12 @@ class Rank(IntEnum):
 class Aim(NamedTuple):
     """A field of a built object, and a path in the mapping or YAML text that it holds."""
 
-    holder: Holder
+    holder: FieldRef
     path: Path
 
 
 class Slot(Struct, frozen=True):
-    place: Located
+    place: Location
     rank: Rank
     takes_text: bool = False
     prefix: str = ""
@@ -79,7 +79,9 @@ class Stack:
         self.holders += holds
         self.slots = [*(() if holds else self.slots), *slots]
 
-    def add_field(self, holder: Holder, path: Path, actual: Any, *, in_text: bool = False) -> None:
+    def add_field(
+        self, holder: FieldRef, path: Path, actual: Any, *, in_text: bool = False
+    ) -> None:
         """The layer at `holder`, which has `actual` at `path`. With `in_text`, it is YAML text."""
         fed = _in_text(holder, path) if in_text else _in_mapping(holder, path)
         found = [(replace(slot, aim=Aim(holder, path)), scopes) for slot, scopes in fed]
@@ -97,7 +99,7 @@ def best_first(slots: Sequence[Slot]) -> list[Slot]:
     return sorted(slots, key=lambda slot: -slot.rank)[::-1]
 
 
-def slot_in(block: Located, path: Path) -> Slot:
+def slot_in(block: Location, path: Path) -> Slot:
     """`block` is a layer of values, or an object."""
     place = block.at(path)
     if is_encrypted(block.source):
@@ -120,11 +122,11 @@ def variable_slots(variables: Variables, name: str) -> list[Slot]:
     return [replace(s, takes_text=True, variables=(*s.variables, name)) for s in stack.slots]
 
 
-def feeds_of(holder: Holder, scopes: Scopes = ()) -> Iterator[tuple[Feed, Scopes]]:
+def feeds_of(holder: FieldRef, scopes: Scopes = ()) -> Iterator[tuple[FieldLayer, Scopes]]:
     """The written fields that a built one is merged from, in rising precedence."""
     position = position_of(with_trail(holder.document))
-    if not isinstance(position, Layered):
-        yield Feed(holder), scopes
+    if not isinstance(position, Provenance):
+        yield FieldLayer(holder), scopes
         return
     scopes = (position.variables, *scopes) if isinstance(position, Substituted) else scopes
     for outer in position.feeds(holder.path):
@@ -143,18 +145,16 @@ def _from_winner(winner: Slot, scopes: Scopes, actual: Any, above: list[Slot]) -
     return above if re.search(r"\$\{|\{\{", str(held)) else []
 
 
-def _in_mapping(holder: Holder, path: Path) -> Iterator[tuple[Slot, Scopes]]:
+def _in_mapping(holder: FieldRef, path: Path) -> Iterator[tuple[Slot, Scopes]]:
     for feed, scopes in feeds_of(holder.at(*path)):
         if place := located(feed.holder):
             # A JSON patch may set a field deep inside the layer, and so hold less of the path.
-            depth = min(len(path), len(place.path))
-            outer, (start, steps) = place.spot.steps[:-1], place.spot.steps[-1]
-            cut = len(steps) - depth
-            spot = place.spot._replace(steps=(*outer, Step(start, steps[:cut])))
-            yield _as_fed(slot_in(place._replace(spot=spot), steps[cut:]), feed), scopes
+            cut = max(len(place.path) - len(path), 0)
+            layer = place.moved_to(place.path[:cut])
+            yield _as_fed(slot_in(layer, place.path[cut:]), feed), scopes
 
 
-def _in_text(holder: Holder, path: Path) -> Iterator[tuple[Slot, Scopes]]:
+def _in_text(holder: FieldRef, path: Path) -> Iterator[tuple[Slot, Scopes]]:
     """A patch replaces a text whole, so only the last that has one counts."""
     for feed, scopes in reversed(list(feeds_of(holder))):
         place = located(feed.holder)
@@ -165,6 +165,6 @@ def _in_text(holder: Holder, path: Path) -> Iterator[tuple[Slot, Scopes]]:
             return
 
 
-def _as_fed(slot: Slot, feed: Feed) -> Slot:
+def _as_fed(slot: Slot, feed: FieldLayer) -> Slot:
     slot = replace(slot, prefix=feed.prefix, is_patch=feed.is_patch, is_template=feed.is_template)
     return slot if feed.takes_more or slot.held is not ABSENT else slot.no_better_than(Rank.NEVER)

@@ -9,9 +9,9 @@ from podsize._model.errors import located
 from podsize._model.objects.document import place_of
 from podsize._model.wording import some_of
 from podsize._sources.declarations.repositories import as_typed
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._write.candidates import Rank, Slot
-from podsize._write.location import Spot
+from podsize._write.location import Location
 from podsize._write.protected import is_encrypted
 from podsize._write.readers import Field, Reading, Value, beyond
 
@@ -28,7 +28,7 @@ class Need(Struct, frozen=True, eq=False):
     """The release or object, as `Reading` names it."""
     options: Sequence[Option]
     """The best first."""
-    declared_by: Holder
+    declared_by: FieldRef
     way_out: str
     """Which file to add, if no option will do."""
 
@@ -36,16 +36,16 @@ class Need(Struct, frozen=True, eq=False):
 class Chooser:
     def __init__(self, needs: Sequence[Need], readings: Callable[[], Sequence[Reading]]) -> None:
         self._readings = readings
-        self.without_effect: set[Spot] = set()
+        self.without_effect: set[Location] = set()
         """Those that a build has shown to be wrong guesses."""
-        self._asking: dict[Spot, list[tuple[Need, Option]]] = {}
+        self._asking: dict[Location, list[tuple[Need, Option]]] = {}
         for need in needs:
             for option in need.options:
-                self._asking.setdefault(option.slot.place.spot, []).append((need, option))
+                self._asking.setdefault(option.slot.place, []).append((need, option))
 
     def choice(self, need: Need) -> Option | None:
         usable = (each for each in need.options if each.slot.rank < Rank.NEVER)
-        left = (each for each in usable if each.slot.place.spot not in self.without_effect)
+        left = (each for each in usable if each.slot.place not in self.without_effect)
         return next((each for each in left if not self._bystanders(each)), None)
 
     def refusal(self, need: Need) -> str:
@@ -56,10 +56,10 @@ class Chooser:
     def _causes(self, need: Need) -> Iterator[str]:
         for option in need.options:
             place = option.slot.place
-            file = as_typed(place.spot.file)
+            file = as_typed(place.file)
             if is_encrypted(place.source):
                 yield f"{file} is encrypted, and podsize never edits such a file."
-            elif place.spot in self.without_effect:
+            elif place in self.without_effect:
                 yield f"a change in {file} does not come out of the Kustomize build."
             elif option.slot.rank < Rank.NEVER:
                 yield f"a change in {file} would also move {some_of(self._bystanders(option))}."
@@ -69,7 +69,7 @@ class Chooser:
         # Several values of a copied list ask for it at once, and are one use.
         uses = {
             (id(need.declared_by), each.subject): need.reader
-            for need, each in self._asking[slot.place.spot]
+            for need, each in self._asking[slot.place]
             if each.value == option.value
         }
         asking = list(uses.values())

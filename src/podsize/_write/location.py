@@ -4,11 +4,14 @@ import os
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig, position_of
 from podsize._model.values.keys import Path
 from podsize._sources.helmfile.written import Template
-from podsize._sources.provenance import Embedded, Holder
+from podsize._sources.provenance import Embedded, FieldRef
 from podsize._system.files import read_source
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Excerpt, Place, TextFile, parse
@@ -20,40 +23,44 @@ class Step(NamedTuple):
     path: Path
 
 
-class Spot(NamedTuple):
+class Location(Struct, frozen=True):
+    """Two are equal if they name the same field, whoever read the file."""
+
     file: str
     """A real path."""
     steps: tuple[Step, ...]
     """The first is in the file. Each further one is in the text that the last leads to."""
-
-    def at(self, path: Path) -> "Spot":
-        *outer, last = self.steps
-        return Spot(self.file, (*outer, Step(last.start, (*last.path, *path))))
-
-
-class Located(NamedTuple):
-    spot: Spot
     source: TextFile
     top: Any
     """The document that the last step starts from."""
     excerpt: Excerpt | None = None
     """That document, if it is one of the file's own."""
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Location) and (self.file, self.steps) == (other.file, other.steps)
+
+    def __hash__(self) -> int:
+        return hash((self.file, self.steps))
+
     @property
     def path(self) -> Path:
-        return self.spot.steps[-1].path
+        return self.steps[-1].path
 
     @property
     def value(self) -> Any:
         return dig(self.top, self.path, ABSENT)
 
-    def at(self, path: Path) -> "Located":
-        return self._replace(spot=self.spot.at(path))
+    def at(self, path: Path) -> "Location":
+        return self.moved_to((*self.path, *path))
+
+    def moved_to(self, path: Path) -> "Location":
+        """Another field of the same document."""
+        return replace(self, steps=(*self.steps[:-1], Step(self.steps[-1].start, path)))
 
     def has(self, path: Path) -> bool:
         return self.at(path).value is not ABSENT
 
-    def opened(self, start: int | None = None) -> "Located | None":
+    def opened(self, start: int | None = None) -> "Location | None":
         """A document of the YAML in this field's text. By default the first."""
         excerpts = _parsed(self.value) if isinstance(self.value, str) else None
         if excerpts is None:
@@ -62,10 +69,10 @@ class Located(NamedTuple):
         if found is None and start is not None:
             return None
         step, top = (Step(found.start, ()), found.value) if found else (Step(0, ()), {})
-        return Located(Spot(self.spot.file, (*self.spot.steps, step)), self.source, top)
+        return Location(self.file, (*self.steps, step), self.source, top)
 
 
-def located(holder: Holder) -> Located | None:
+def located(holder: FieldRef) -> Location | None:
     """None if its document is not written out in a file."""
     position = position_of(holder.document)
     if isinstance(position, Place):
@@ -78,13 +85,13 @@ def located(holder: Holder) -> Located | None:
     return None
 
 
-def whole_of(source: TextFile, excerpt: Excerpt | None) -> Located:
+def whole_of(source: TextFile, excerpt: Excerpt | None) -> Location:
     """With no excerpt, the mapping that an empty file would hold."""
     start, top = (excerpt.start, excerpt.value) if excerpt else (0, {})
-    return Located(Spot(_real_path(source), (Step(start, ()),)), source, top, excerpt)
+    return Location(_real_path(source), (Step(start, ()),), source, top, excerpt)
 
 
-def values_file(path: str) -> Located | None:
+def values_file(path: str) -> Location | None:
     """None if it cannot be read, or if only a template's output would be YAML."""
     try:
         source = Template.read(path) if path.endswith(".gotmpl") else read_source(path)

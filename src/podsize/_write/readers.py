@@ -16,11 +16,11 @@ from podsize._sources.helm.layers import RenderedFrom
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.kustomize.origins import indexed
 from podsize._sources.kustomize.source import OverlaySource
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._sources.source import Source
 from podsize._write.candidates import Slot, Stack, feeds_of, variable_slots
 from podsize._write.helm.layers import ValuesLayers, layers_of
-from podsize._write.location import Spot, located
+from podsize._write.location import Location, located
 from podsize._yaml.editing.splicing import ABSENT
 
 Placed = tuple[str | None, Source]
@@ -36,7 +36,7 @@ class Value(NamedTuple):
 class Field(NamedTuple):
     """A field of a built object."""
 
-    holder: Holder
+    holder: FieldRef
 
 
 class Reading:
@@ -49,7 +49,7 @@ class Reading:
         self._starts = cache(_written_starts)
 
     def of_slot(self, slot: Slot, subject: Value | Field) -> list[str]:
-        spot = slot.place.spot
+        spot = slot.place
         if isinstance(subject, Value):
             direct = list(self._of_value(spot, subject.route))
         else:
@@ -68,7 +68,7 @@ class Reading:
         readers = self._by_part.get(os.path.dirname(file), ())
         return (each for each in readers if is_default or self.layers_of(each[1]) is None)
 
-    def _of_value(self, spot: Spot, route: Path) -> Iterator[str]:
+    def _of_value(self, spot: Location, route: Path) -> Iterator[str]:
         of_chart = set(self._in_folder(spot.file))
         for environment, source in self._sources:
             layers = self.layers_of(source)
@@ -78,20 +78,20 @@ class Reading:
             if is_default or _has(layers.stack(route).slots, spot):
                 yield describe(environment, source)
 
-    def _of_state_value(self, spot: Spot, path: Path) -> Iterator[str]:
+    def _of_state_value(self, spot: Location, path: Path) -> Iterator[str]:
         for environment, source in self._sources:
             templates = layers.templates if (layers := self.layers_of(source)) else None
             if templates and _has(templates.state_slots(path), spot):
                 yield from [describe(environment, source)] * templates.mentions(path)
 
-    def _of_field(self, spot: Spot, holder: Holder) -> Iterator[str]:
+    def _of_field(self, spot: Location, holder: FieldRef) -> Iterator[str]:
         steps = named_path(holder.document.data, holder.path)
         for environment, document in self._by_document(spot.file).get(spot.steps[0].start, ()):
             paths = {holder.path, indexed(document.data, steps)}
             if any(_has(field_stack(document, path).slots, spot) for path in paths):
                 yield in_environment(environment, identify(document, "").key)
 
-    def _mentions(self, name: str, spot: Spot) -> list[str]:
+    def _mentions(self, name: str, spot: Location) -> list[str]:
         use, readers = re.compile(rf"\$\{{#?{re.escape(name)}\b"), []
         for environment, document, position, text in self._substituted:
             if (count := len(use.findall(text))) and _has(
@@ -134,14 +134,16 @@ def _written_starts(document: Document) -> dict[str, set[int]]:
     """Where the documents start that go into an object, by their files."""
     starts: dict[str, set[int]] = {}
     if not isinstance(position_of(document), RenderedFrom):
-        for place in filter(None, (located(feed.holder) for feed, _ in feeds_of(Holder(document)))):
-            starts.setdefault(place.spot.file, set()).add(place.spot.steps[0].start)
+        for place in filter(
+            None, (located(feed.holder) for feed, _ in feeds_of(FieldRef(document)))
+        ):
+            starts.setdefault(place.file, set()).add(place.steps[0].start)
     return starts
 
 
 def field_stack(document: Document, path: Path) -> Stack:
     stack = Stack()
-    stack.add_field(Holder(document), path, dig(document.data, path, ABSENT))
+    stack.add_field(FieldRef(document), path, dig(document.data, path, ABSENT))
     return stack
 
 
@@ -162,5 +164,5 @@ def in_environment(environment: str | None, subject: object) -> str:
     return f"{subject} in {environment}" if environment else str(subject)
 
 
-def _has(slots: Sequence[Slot], spot: Spot) -> bool:
-    return any(slot.place.spot == spot for slot in slots)
+def _has(slots: Sequence[Slot], spot: Location) -> bool:
+    return any(slot.place == spot for slot in slots)

@@ -11,7 +11,7 @@ from podsize._model.objects.pod import SIDES
 from podsize._model.values.keys import Path
 from podsize._sources.helmfile.written import Template, is_literal
 from podsize._system.atomic_write import FileEdit
-from podsize._write.location import Located, Step
+from podsize._write.location import Location, Step
 from podsize._write.request import collecting
 from podsize._yaml.editing.block_scalars import literal_splices
 from podsize._yaml.editing.layout import Splice, spliced
@@ -23,7 +23,7 @@ _Values = dict[tuple[Step, ...], Any]
 
 
 class SpotValue(NamedTuple):
-    place: Located
+    place: Location
     value: Any
     """ABSENT takes the key out."""
 
@@ -32,7 +32,7 @@ def file_edits(assignments: Iterable[SpotValue]) -> list[FileEdit]:
     """Raise with every one that cannot be made."""
     files: dict[str, tuple[TextFile, _Values]] = {}
     for place, value in assignments:
-        files.setdefault(place.spot.file, (place.source, {}))[1][place.spot.steps] = value
+        files.setdefault(place.file, (place.source, {}))[1][place.steps] = value
     edits, problems = [], list[str]()
     for source, values in files.values():
         with collecting(problems):

@@ -65,7 +65,7 @@ class DeclaredWriter:
             while True:
                 choices = _choices(chooser, needs, optional)
                 edits = file_edits(SpotValue(c.slot.place, c.value) for c in choices.values())
-                wrong = {c.slot.place.spot for c in without_effect([*choices.values()], edits)}
+                wrong = {c.slot.place for c in without_effect([*choices.values()], edits)}
                 if not wrong:
                     break
                 chooser.without_effect |= wrong
@@ -91,11 +91,9 @@ def _choices(chooser: Chooser, needs: list[Need], optional: dict[Need, BuildWrit
     taken = {
         need: choice for need in needs if need not in optional and (choice := chooser.choice(need))
     }
-    spots = {choice.slot.place.spot for choice in taken.values()}
+    spots = {choice.slot.place for choice in taken.values()}
     for need, writer in optional.items():
-        direct = [
-            o for o in need.options if o.slot.place.spot in spots or writer.is_deployers(o.slot)
-        ]
+        direct = [o for o in need.options if o.slot.place in spots or writer.is_deployers(o.slot)]
         if direct and (choice := chooser.choice(need)) and choice in direct:
             taken[need] = choice
     return taken

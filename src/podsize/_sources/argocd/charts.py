@@ -20,7 +20,7 @@ from podsize._sources.helm.fetching import RemoteChart, oci_chart
 from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._system.files import read_source
 from podsize._system.programs import UnavailableError
 
@@ -32,7 +32,7 @@ _BARE_COMMA = re.compile(r"(?<!\\),")
 class ApplicationRelease(ChartRelease, frozen=True, kw_only=True):
     destination: str
     """The namespace of the objects that name none. Helm may be told another."""
-    settings: Holder
+    settings: FieldRef
     """Its source in the Application."""
 
     def objects(self) -> list[Json]:

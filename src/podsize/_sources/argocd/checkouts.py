@@ -17,7 +17,7 @@ from podsize._sources.declarations.repositories import (
     remotes_of,
     without_credentials,
 )
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions
 from podsize._system.programs import UnavailableError
 
@@ -51,5 +51,5 @@ class Checkouts:
         return checkout
 
     def assume(self, field: Path, topic: tuple[str, ...], text: str) -> None:
-        place = Holder(self._manifest.document, field)
+        place = FieldRef(self._manifest.document, field)
         self.findings.append(assumption(Reading.SOURCE_ASSUMED, place, text, *topic))

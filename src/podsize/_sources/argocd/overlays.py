@@ -13,7 +13,7 @@ from podsize._sources.declarations.declared import BuiltSource, DeclaredSource, 
 from podsize._sources.kustomize.building import Build, mirror_of
 from podsize._sources.kustomize.deployed import built_source
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions, SourceRef
 
 _IMAGE = re.compile(r"(?:([^=]*)=)?(.*?)(?::([^:/@]+))?(?:@(.*))?\Z", re.DOTALL)
@@ -25,12 +25,12 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
     namespace: str
     extra: str
     """The fields that are added to the kustomization, as JSON."""
-    patches: tuple[Holder, ...]
+    patches: tuple[FieldRef, ...]
     declared_by: Document
     options: RenderOptions
 
     def read(self) -> DeclaredSource:
-        extra, declared = json.loads(self.extra), Holder(self.declared_by)
+        extra, declared = json.loads(self.extra), FieldRef(self.declared_by)
         mirror = mirror_of(
             self.folder,
             [self.root],

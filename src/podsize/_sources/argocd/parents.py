@@ -19,7 +19,7 @@ from podsize._sources.helm.layers import InlineValues, Layer, ValuesFile, Writte
 from podsize._sources.helm.release import ReleaseSource
 from podsize._sources.helm.rendering import in_chart
 from podsize._sources.helm.source import ChartSource
-from podsize._sources.provenance import Holder, WrittenAt
+from podsize._sources.provenance import FieldRef, WrittenAt
 
 
 class ParentValues:
@@ -28,15 +28,15 @@ class ParentValues:
     def __init__(self, layers: Sequence[Layer]) -> None:
         self.layers = layers
         """In rising precedence, from the chart's own values.yaml."""
-        self._by_last_step: dict[str | int, list[tuple[Path, Any, Holder]]] = {}
+        self._by_last_step: dict[str | int, list[tuple[Path, Any, FieldRef]]] = {}
         for path, (value, holder) in WrittenValues(layers).by_path.items():
             self._by_last_step.setdefault(path[-1], []).append((path, value, holder))
 
-    def entry(self, name: str) -> tuple[Path, Holder] | None:
+    def entry(self, name: str) -> tuple[Path, FieldRef] | None:
         """The outermost mapping that has this name, in a field `name` or as its key."""
         named = self._by_last_step.get("name", ())
         found = [
-            (path[:-1], Holder(holder.document, holder.path[:-1]))
+            (path[:-1], FieldRef(holder.document, holder.path[:-1]))
             for path, value, holder in named
             if value == name and len(path) > 1
         ]
@@ -44,7 +44,7 @@ class ParentValues:
         found = found or [(path, at) for path, value, at in keyed if isinstance(value, dict)]
         return min(found, key=lambda each: len(each[0]), default=None)
 
-    def holder_of(self, name: str, path: Path, value: Any) -> Holder | None:
+    def holder_of(self, name: str, path: Path, value: Any) -> FieldRef | None:
         """What gives the Application `name` the value at `path`, unless that is in doubt."""
         alike = {
             place: holder
@@ -92,15 +92,15 @@ class PassedValues(InlineValues, frozen=True, kw_only=True):
     parent: ParentValues
     application: str
 
-    def holders(self) -> list[Holder]:
+    def holders(self) -> list[FieldRef]:
         return [
-            Holder(Document(each.value, each.document.file, _PassedOn(self, each)))
+            FieldRef(Document(each.value, each.document.file, _PassedOn(self, each)))
             for each in super().holders()
         ]
 
 
 class _PassedOn(Trail):
-    def __init__(self, layer: PassedValues, rendered: Holder) -> None:
+    def __init__(self, layer: PassedValues, rendered: FieldRef) -> None:
         self._layer, self._rendered = layer, rendered
 
     def source(self, path: Path) -> tuple[Document, Path]:

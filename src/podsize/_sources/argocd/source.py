@@ -14,7 +14,7 @@ from podsize._model.values.keys import Path
 from podsize._sources.argocd.checkouts import Checkouts
 from podsize._sources.argocd.merging import merge_patched
 from podsize._sources.declarations.repositories import Checkout
-from podsize._sources.provenance import Feed, Holder, Layered, documents_of
+from podsize._sources.provenance import FieldLayer, FieldRef, Provenance, documents_of
 from podsize._sources.source import RenderOptions
 from podsize._system.files import read_source
 
@@ -28,7 +28,7 @@ class ApplicationSource:
         self, application: Manifest, path: Path, checkouts: Checkouts, options: RenderOptions
     ) -> None:
         self.application, self.checkouts, self.options = application, checkouts, options
-        self.declared = Holder(application.document, path)
+        self.declared = FieldRef(application.document, path)
         """As the Application has it."""
         root = application.root()
         own, spec = root.at(path), root["spec"]
@@ -56,7 +56,7 @@ class ApplicationSource:
         return folder
 
     @cached_property
-    def settings(self) -> Holder:
+    def settings(self) -> FieldRef:
         """With its overrides."""
         names = (".argocd-source.yaml", f".argocd-source-{self.application.key.name}.yaml")
         paths = () if self.is_remote_chart else (self.checkout.path(n, self.folder) for n in names)
@@ -71,8 +71,8 @@ class ApplicationSource:
         """The settings, with a fresh reporter."""
         return Field(self.settings.value, self.settings.path, Reporter(self.settings.document))
 
-    def holder_of(self, field: Field) -> Holder:
-        return Holder(self.settings.document, field.path)
+    def holder_of(self, field: Field) -> FieldRef:
+        return FieldRef(self.settings.document, field.path)
 
     def substituted(self, text: str) -> str:
         """With the variables of Argo CD's build environment. Any other is empty, as it is there."""
@@ -91,22 +91,25 @@ class ApplicationSource:
         return _VARIABLE.sub(lambda found: variables.get(found[1] or found[2], ""), text)
 
 
-def _overridden(declared: Holder, files: Sequence[str]) -> Holder:
-    layers = [declared, *(Holder(d) for file in files for d in documents_of(read_source(file))[:1])]
+def _overridden(declared: FieldRef, files: Sequence[str]) -> FieldRef:
+    layers = [
+        declared,
+        *(FieldRef(d) for file in files for d in documents_of(read_source(file))[:1]),
+    ]
     for layer in layers:
         if not isinstance(layer.value, dict):
             raise layer.problem("this must be a mapping, as an Application's source is.")
     merged: Any = reduce(merge_patched, (layer.value for layer in layers))
-    return Holder(Document(merged, declared.document.file, _LaidOver(layers)))
+    return FieldRef(Document(merged, declared.document.file, _LaidOver(layers)))
 
 
-class _LaidOver(Layered):
-    def __init__(self, layers: Sequence[Holder]) -> None:
+class _LaidOver(Provenance):
+    def __init__(self, layers: Sequence[FieldRef]) -> None:
         self._layers = layers
 
-    def feeds(self, path: Path) -> list[Feed]:
+    def feeds(self, path: Path) -> list[FieldLayer]:
         first, *overrides = (each.at(*path) for each in self._layers)
-        return [Feed(first), *(Feed(each, is_patch=True) for each in overrides)]
+        return [FieldLayer(first), *(FieldLayer(each, is_patch=True) for each in overrides)]
 
     def source(self, path: Path) -> tuple[Document, Path]:
         setting = (each for each in self._layers[::-1] if path and each.at(*path).value is not None)

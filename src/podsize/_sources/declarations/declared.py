@@ -16,13 +16,13 @@ from podsize._model.objects.document import (
 from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.declarations.secrecy import MASK, may_quote_secret
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions, Source, SourceRef
 from podsize._system.programs import UnavailableError, one_line
 
 
 class DeclaredSource(Source):
-    """Its objects lead back to the user's files: see `Holder.written`."""
+    """Its objects lead back to the user's files: see `FieldRef.written`."""
 
     def __init__(
         self,
@@ -56,7 +56,9 @@ class BuiltSource(DeclaredSource):
         return self.built_from
 
 
-def assumption(code: Code, place: Holder, text: str, *topic: str, matters: bool = False) -> Finding:
+def assumption(
+    code: Code, place: FieldRef, text: str, *topic: str, matters: bool = False
+) -> Finding:
     """Those with one topic are told as one. One that `matters` may hide a size: it warns."""
     severity: Severity = "warning" if matters else code.severity
     file, line = place_of(place.document, place.path)

@@ -18,7 +18,7 @@ from podsize._model.values.keys import Key, Path
 from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.secrecy import is_from_secret
 from podsize._sources.flux.specs import DataReference
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._system.programs import UnavailableError
 
 _STAND_IN = "unknown-value-"
@@ -37,7 +37,7 @@ class Entry(Struct, frozen=True):
     name: str
     text: str | None
     """None if it is encrypted."""
-    holder: Holder | None
+    holder: FieldRef | None
     """None if it is the policy's."""
     is_secret: bool = False
     """Whether it is a Secret's, or was filled in from one."""
@@ -65,7 +65,7 @@ def _entries(manifest: Manifest) -> Iterator[Entry]:
                 text = _decoded(as_text(value))
             if text and _ENCRYPTED in text:
                 text = None
-            holder = Holder(manifest.document, (field, name))
+            holder = FieldRef(manifest.document, (field, name))
             is_filled_in = is_from_secret(holder.document, holder.path)
             yield Entry(str(name), text, holder, is_secret or is_filled_in)
 

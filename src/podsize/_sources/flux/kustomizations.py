@@ -27,7 +27,7 @@ from podsize._sources.kustomize.building import Build, mirror_of
 from podsize._sources.kustomize.deployed import built_source
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.origins import without_origin
-from podsize._sources.provenance import CopyOf, Holder
+from podsize._sources.provenance import CopyOf, FieldRef
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
 
 _CHECKED_WHEN_EXPANDED = ("HelmRelease", "Kustomization")
@@ -63,7 +63,7 @@ class KustomizationRef(SourceRef, frozen=True):
         return source
 
     def _built(self) -> DeclaredSource:
-        spec, patches = self._spec(), Holder(self.declared_by, ("spec", "patches"))
+        spec, patches = self._spec(), FieldRef(self.declared_by, ("spec", "patches"))
         gaps: list[PodsizeError] = []
         try:
             with self._mirror(spec) as mirror:
@@ -95,7 +95,7 @@ class KustomizationRef(SourceRef, frozen=True):
             yield mirror_of(
                 folder,
                 [checkout.root, *self.tree.roots],
-                Holder(self.declared_by, ("spec", "path")),
+                FieldRef(self.declared_by, ("spec", "path")),
                 _settings(spec, folder),
                 is_ignored=self.tree.ignoring(checkout.root),
                 fetch=self.options.fetch,

@@ -36,7 +36,7 @@ from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.kustomize.building import build_objects
 from podsize._sources.kustomize.origins import Patch, patched_at, patches_in, with_patches
-from podsize._sources.provenance import Feed, Holder, Layered
+from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
 from podsize._sources.source import Deployed
 from podsize._system.programs import UnavailableError
 
@@ -168,7 +168,7 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
         for index, renderer in enumerate(spec.post_renderers):
             if objects and (settings := patch_settings(renderer.kustomize)):
                 objects = _post_rendered(objects, settings, release)
-            listed = Holder(self.declared_by, ("spec", "postRenderers", index, "kustomize"))
+            listed = FieldRef(self.declared_by, ("spec", "postRenderers", index, "kustomize"))
             for number in range(len(renderer.kustomize.patches)):
                 patches += patches_in(listed.at("patches", number))
         for data in filter(may_hold_pods, objects):
@@ -213,11 +213,11 @@ def _post_rendered(objects: list[Json], settings: Json, release: ChartRelease) -
         raise
 
 
-class PostRendered(Layered, Masking):
+class PostRendered(Provenance, Masking):
     def __init__(self, rendered: Document, patches: list[Patch]) -> None:
         self._rendered, self._patches = rendered, patches
 
-    def feeds(self, path: Path) -> list[Feed]:
+    def feeds(self, path: Path) -> list[FieldLayer]:
         data = self._rendered.data
         return with_patches([], self._patches, data, {str(dig(data, ("metadata", "name")))}, path)
 

@@ -23,7 +23,7 @@ from podsize._sources.declarations.repositories import (
 from podsize._sources.declarations.secrecy import MASK, is_from_secret, masked, masked_manifest
 from podsize._sources.flux.specs import GeneratorSpec, Reference, SourceSpec, spec_of
 from podsize._sources.flux.trees import Copy, Tree
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._system.programs import UnavailableError
 
 _GROUP = "source.toolkit.fluxcd.io"
@@ -134,7 +134,7 @@ class Sources:
         raise _not_given(key)
 
     def _assume(self, manifest: Manifest, text: str, about: Key | None = None) -> None:
-        place = Holder(manifest.document)
+        place = FieldRef(manifest.document)
         topic = str(about or manifest.key)
         self.findings.append(assumption(Reading.SOURCE_ASSUMED, place, text, topic))
 

@@ -23,7 +23,7 @@ from podsize._sources.flux.data import (
 from podsize._sources.flux.specs import DataReference
 from podsize._sources.flux.trees import merged
 from podsize._sources.helm.layers import InlineValues, Layer, set_path
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.source import TextFile, parse
 
@@ -37,14 +37,14 @@ class ReleaseValues:
         self.layers: list[InlineValues] = []
         self.findings: list[Finding] = []
         self.is_complete = True
-        own = Holder(release.document, ("spec", "values"))
+        own = FieldRef(release.document, ("spec", "values"))
         if not isinstance(own.value, dict | None):
             raise own.problem("the values must be a mapping.")
         self._inline: Json = deepcopy(own.value or {}) if references else own.value or {}
         self._merged: Json = {}
         self._above: list[InlineValues] = []
         for index, reference in enumerate(references):
-            place = Holder(release.document, ("spec", "valuesFrom", index))
+            place = FieldRef(release.document, ("spec", "valuesFrom", index))
             if entry := self._entry(reference, release, surroundings, place):
                 self._add(reference, entry, entry.holder or place)
         require_known(merged(self._merged, self._inline))
@@ -53,7 +53,7 @@ class ReleaseValues:
         self.layers += [InlineValues(own, is_secret=is_secret), *self._above]
 
     def _entry(
-        self, reference: DataReference, release: Manifest, surroundings: Surroundings, at: Holder
+        self, reference: DataReference, release: Manifest, surroundings: Surroundings, at: FieldRef
     ) -> Entry | None:
         key, entries = data_of(reference, release, surroundings)
         entry = (entries or {}).get(reference.values_key)
@@ -79,7 +79,7 @@ class ReleaseValues:
         )
         return None
 
-    def _add(self, reference: DataReference, entry: Entry, holder: Holder) -> None:
+    def _add(self, reference: DataReference, entry: Entry, holder: FieldRef) -> None:
         text = entry.text or ""
         if not reference.target_path:
             values = _parsed(text, holder)
@@ -90,7 +90,7 @@ class ReleaseValues:
             value = text if reference.literal else _typed(text)
             self._set(_path(reference.target_path, holder), value, holder, entry.is_secret)
 
-    def _set(self, path: Path, value: Any, holder: Holder, is_secret: bool) -> None:
+    def _set(self, path: Path, value: Any, holder: FieldRef, is_secret: bool) -> None:
         """Flux merges the inline values in, sets the value, and merges them in again at the end.
 
         So the value beats an inline one only where the first merge shared the mapping around it.
@@ -112,12 +112,12 @@ def twin_layer(layer: Layer) -> Layer:
         return layer
     holder = layer.holder
     if layer.text is None and holder.document.data.get("kind") != "Secret":
-        return InlineValues(Holder(twin_of(holder.document), holder.path))
+        return InlineValues(FieldRef(twin_of(holder.document), holder.path))
     values = _parsed(holder.value if layer.text is None else layer.text, holder)
     return InlineValues(holder, dump_documents([with_placeholders(values)]))
 
 
-def _parsed(text: str, holder: Holder) -> Json:
+def _parsed(text: str, holder: FieldRef) -> Json:
     try:
         values: Any = next((excerpt.value for excerpt in parse(TextFile("", text))), {})
     except PodsizeError:  # Its message may quote a Secret.
@@ -127,7 +127,7 @@ def _parsed(text: str, holder: Holder) -> Json:
     return values
 
 
-def _path(text: str, holder: Holder) -> Path:
+def _path(text: str, holder: FieldRef) -> Path:
     path = set_path(text)
     if not path or isinstance(path[0], int):
         raise holder.problem(f"the targetPath {text} is no path.")

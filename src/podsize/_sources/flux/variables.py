@@ -29,7 +29,7 @@ from podsize._sources.flux.data import (
 )
 from podsize._sources.flux.specs import PostBuild
 from podsize._sources.flux.substitution import substitute
-from podsize._sources.provenance import Feed, Holder, Layered
+from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
 from podsize._system.files import read_documents
 from podsize._yaml.source import TextFile
 
@@ -42,7 +42,7 @@ class Variables(Struct, frozen=True):
     entries: tuple[Entry, ...]
     missing: tuple[str, ...]
     """The ConfigMaps and Secrets that are not in the input, and so may hold any variable."""
-    holders: tuple[Holder, ...] = ()
+    holders: tuple[FieldRef, ...] = ()
     """The mappings that set them, or could, in rising precedence."""
 
 
@@ -58,11 +58,11 @@ def variables_of(spec: PostBuild, user: Manifest, surroundings: Surroundings) ->
         missing += [str(key)] * (found is None)
         if manifest := surroundings.lookup(key):
             fields = ("data", "stringData") if key.kind == "Secret" else ("data",)
-            holders += [Holder(manifest.document, (field,)) for field in fields]
+            holders += [FieldRef(manifest.document, (field,)) for field in fields]
     for name, text in surroundings.options.variables:
         if name not in entries or entries[name].text is None:
             entries[name] = Entry(name, text, None)
-    inline = Holder(user.document, ("spec", "postBuild", "substitute"))
+    inline = FieldRef(user.document, ("spec", "postBuild", "substitute"))
     for name, value in spec.substitute.items():
         holder = inline.at(name)
         is_secret = is_from_secret(holder.document, holder.path)
@@ -117,7 +117,7 @@ class Substitution:
         use = re.compile(rf"\$\{{#?{name}\b")
         paths = [path for path, leaf in leaves(document.data) if use.search(str(leaf))]
         deciding = list(filter(decides_plan, paths))
-        place = Holder(document, next(iter(deciding + paths), ()))
+        place = FieldRef(document, next(iter(deciding + paths), ()))
         if entry:
             cause = "is encrypted"
         elif self._missing:
@@ -132,7 +132,7 @@ class Substitution:
         self._assume(place, text, name, matters=takes_default and bool(deciding))
         return "" if takes_default else stand_in(name)
 
-    def _assume(self, place: Holder, text: str, name: str, *, matters: bool) -> None:
+    def _assume(self, place: FieldRef, text: str, name: str, *, matters: bool) -> None:
         self.findings.append(assumption(Reading.VALUE_ASSUMED, place, text, name, matters=matters))
 
 
@@ -142,14 +142,14 @@ def _object_in(text: str) -> Json | None:
     return None
 
 
-class Substituted(Layered, Masking):
+class Substituted(Provenance, Masking):
     """A field that is one variable leads to where that is set."""
 
     def __init__(self, before: Document, variables: Variables) -> None:
         self.before, self.variables = before, variables
 
-    def feeds(self, path: Path) -> list[Feed]:
-        return [Feed(Holder(self.before, path))]
+    def feeds(self, path: Path) -> list[FieldLayer]:
+        return [FieldLayer(FieldRef(self.before, path))]
 
     def source(self, path: Path) -> tuple[Document, Path]:
         written = dig(self.before.data, path)

@@ -12,7 +12,7 @@ from msgspec import Struct
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, Trail, dig, named_path
 from podsize._model.values.keys import Path
-from podsize._sources.provenance import Holder, documents_of
+from podsize._sources.provenance import FieldRef, documents_of
 from podsize._system.files import read_source
 from podsize._yaml.dumping import dump_documents
 
@@ -27,14 +27,14 @@ class ValuesFile(Struct, frozen=True):
         """Absolute, since Helm would download a URL and wait for standard input at `-`."""
         return os.path.abspath(self.path)
 
-    def holders(self) -> list[Holder]:
-        return list(map(Holder, documents_of(read_source(self.path))))
+    def holders(self) -> list[FieldRef]:
+        return list(map(FieldRef, documents_of(read_source(self.path))))
 
 
 class InlineValues(Struct, frozen=True):
     """A field of a document that holds a mapping, or YAML as text."""
 
-    holder: Holder
+    holder: FieldRef
     text: str | None = None
     """The values as YAML, if the field holds them in another form, such as base64."""
     is_secret: bool = False
@@ -49,11 +49,11 @@ class InlineValues(Struct, frozen=True):
             stream.write(values if isinstance(values, str) else dump_documents([values or {}]))
         return spare
 
-    def holders(self) -> list[Holder]:
+    def holders(self) -> list[FieldRef]:
         if self.text is not None:
             return []
         is_text = isinstance(self.holder.value, str)
-        return list(map(Holder, self.holder.embedded())) if is_text else [self.holder]
+        return list(map(FieldRef, self.holder.embedded())) if is_text else [self.holder]
 
 
 class Parameter(Struct, frozen=True):
@@ -62,7 +62,7 @@ class Parameter(Struct, frozen=True):
     name: str
     value: str
     """With commas escaped, if they are no list's."""
-    holder: Holder
+    holder: FieldRef
     flag: Literal["set", "set-string", "set-file", "set-json", "set-literal"] = "set"
 
     @property
@@ -96,13 +96,13 @@ class WrittenValues:
     def __init__(self, layers: Sequence[Layer]) -> None:
         self._layers = layers
 
-    def holder_of(self, data: Json, path: Path) -> Holder | None:
+    def holder_of(self, data: Json, path: Path) -> FieldRef | None:
         """The value that equals the field and is named like it, unless several do equally well."""
         value, steps = dig(data, path), named_path(data, path)
         if value in (None, {}) or not path or path[0] == "metadata":
             return None
         words = {*steps, *str(dig(data, ("metadata", "name"))).split("-")}
-        scored: dict[Path, tuple[int, Holder]] = {}
+        scored: dict[Path, tuple[int, FieldRef]] = {}
         for place, (written, holder) in self.by_path.items():
             if _ends_alike(place, steps) and (written == value or str(written) == str(value)):
                 scored[place] = sum(step in words for step in place), holder
@@ -111,9 +111,9 @@ class WrittenValues:
         return likeliest[0] if len(likeliest) == 1 else None
 
     @cached_property
-    def by_path(self) -> dict[Path, tuple[Any, Holder]]:
+    def by_path(self) -> dict[Path, tuple[Any, FieldRef]]:
         """Every value by its path, from the last layer that has it."""
-        values: dict[Path, tuple[Any, Holder]] = {}
+        values: dict[Path, tuple[Any, FieldRef]] = {}
         for layer in sorted(self._layers, key=lambda layer: isinstance(layer, Parameter)):
             if isinstance(layer, Parameter):
                 values[layer.path or ("",)] = layer.value, layer.holder
@@ -145,5 +145,5 @@ class RenderedFrom(Trail):
         self._data, self._values, self._declared_by = data, values, declared_by
 
     def source(self, path: Path) -> tuple[Document, Path]:
-        holder = self._values.holder_of(self._data, path) or Holder(self._declared_by)
+        holder = self._values.holder_of(self._data, path) or FieldRef(self._declared_by)
         return holder.document, holder.path

@@ -38,7 +38,7 @@ from podsize._sources.helm.layers import (
 from podsize._sources.helm.rendering import Release, render
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.own_files import author_of
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions, SourceRef
 from podsize._system.files import read_source
 from podsize._system.programs import BuildError, UnavailableError, scratch_folder
@@ -68,7 +68,7 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
             for each in self.layers
             if isinstance(each, Parameter) and dig(extra, each.path, self) is not self
         ]
-        top = InlineValues(Holder(Document(extra)), json.dumps(extra, ensure_ascii=False))
+        top = InlineValues(FieldRef(Document(extra)), json.dumps(extra, ensure_ascii=False))
         rest = self.without(beaten)
         return replace(rest, layers=(*rest.layers, top))
 

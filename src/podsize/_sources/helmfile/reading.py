@@ -17,7 +17,7 @@ from podsize._sources.helmfile.release import (
 )
 from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT, Evaluation, State, identity_of
 from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_literal, is_remote
-from podsize._sources.provenance import Holder, WrittenAt
+from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._sources.source import Deployed, RenderOptions, Source
 from podsize._system.programs import UnavailableError
 
@@ -78,7 +78,7 @@ class HelmfileSource(Source):
         """Releases for different kube contexts go to different clusters."""
         for name, namespace, error in evaluation.failures:
             entries = filter(None, (file.release(name, namespace) for file in self._files))
-            subject = _as_object(name, namespace, next(entries, Holder(self._whole)))
+            subject = _as_object(name, namespace, next(entries, FieldRef(self._whole)))
             yield Deployed(self._left_out(subject, error, namespace).ref, environment or None)
         states = evaluation.states
         contexts = {state.context_of(each) for state in states for each in state.releases()}
@@ -91,7 +91,7 @@ class HelmfileSource(Source):
 
     def _release(self, state: State, settings: Json, written: WrittenHelmfile) -> HelmfileRelease:
         name, namespace = identity_of(settings)
-        entry = written.release(name, namespace) or Holder(Document({}, state.file))
+        entry = written.release(name, namespace) or FieldRef(Document({}, state.file))
         namespace = namespace or self._options.namespace
         return HelmfileRelease(
             state=state,
@@ -123,14 +123,14 @@ def written_parts(file: str, options: RenderOptions) -> set[str]:
     return parts - {os.path.realpath(file)}
 
 
-def _layers(state: State, settings: Json, entry: Holder) -> Iterator[Layer]:
+def _layers(state: State, settings: Json, entry: FieldRef) -> Iterator[Layer]:
     """A value that a template makes is put down to the release's entry."""
     for values in settings.get("values", ()):
         if isinstance(values, str):
             yield from map(ValuesFile, filter(os.path.isfile, [state.path(values)]))
         else:
             same = (each for each in entries_of(entry.at("values")) if each.value == values)
-            made = Holder(Document(values, entry.document.file, WrittenAt(entry)))
+            made = FieldRef(Document(values, entry.document.file, WrittenAt(entry)))
             yield InlineValues(next(same, made))
     for key, flag in SET_FLAGS.items():
         written = {
@@ -142,7 +142,7 @@ def _layers(state: State, settings: Json, entry: Holder) -> Iterator[Layer]:
                 yield Parameter(each["name"], str(each["value"]), holder, flag)
 
 
-def _as_object(name: str, namespace: str, entry: Holder) -> Document:
+def _as_object(name: str, namespace: str, entry: FieldRef) -> Document:
     """Reports name a release as they name an object."""
     metadata = {"name": name, "namespace": namespace}
     data = {"apiVersion": "helmfile/v1", "kind": "Release", "metadata": metadata}

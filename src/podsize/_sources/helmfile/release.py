@@ -46,7 +46,7 @@ from podsize._sources.helmfile.program import run_helmfile
 from podsize._sources.helmfile.states import State
 from podsize._sources.helmfile.written import is_remote
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
-from podsize._sources.provenance import CopyOf, Holder
+from podsize._sources.provenance import CopyOf, FieldRef
 from podsize._sources.source import RenderOptions
 from podsize._system.files import read_documents, read_if_manifest
 from podsize._system.programs import BuildError, UnavailableError, one_line
@@ -218,12 +218,12 @@ class HelmfileReleaseSource(ValuesSource):
         if documents and release.settings.get("secrets"):
             text = f"the secrets of release {release.settings['name']} are not decrypted."
             text += " They are taken to set no size or count."
-            place = Holder(release.declared_by)
+            place = FieldRef(release.declared_by)
             self.findings = [assumption(Reading.SOURCE_ASSUMED, place, text, "secrets")]
         if documents and release.state.skips_hooks:
             text = "helmfile's hooks were not run. They are taken to set no size or count."
             text += " To run them, add --allow-commands."
-            note = assumption(Reading.SOURCE_ASSUMED, Holder(release.declared_by), text, "hooks")
+            note = assumption(Reading.SOURCE_ASSUMED, FieldRef(release.declared_by), text, "hooks")
             self.findings = [*self.findings, note]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, dig
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._system.files import read_source
 from podsize._yaml.source import Place, TextFile, parse
 
@@ -51,16 +51,16 @@ class WrittenHelmfile:
         self.is_template = "{{" in self._source.text
 
     @cached_property
-    def parts(self) -> list[Holder]:
+    def parts(self) -> list[FieldRef]:
         """Its documents, read past their template actions. None if that is still no YAML."""
         with suppress(PodsizeError):
             excerpts = parse(self._source.masked)
             for excerpt in excerpts:
                 excerpt.source = self._source  # Every offset is the same there.
-            return [Holder(Document(each.value, self.file, Place(each))) for each in excerpts]
+            return [FieldRef(Document(each.value, self.file, Place(each))) for each in excerpts]
         return []
 
-    def entries(self, key: str) -> list[Holder]:
+    def entries(self, key: str) -> list[FieldRef]:
         """The items of a top-level list or mapping, from all its documents."""
         return [entry for part in self.parts for entry in entries_of(part.at(key))]
 
@@ -72,7 +72,7 @@ class WrittenHelmfile:
         )
         return has_one or bool(self.entries("helmfiles"))
 
-    def release(self, name: str, namespace: str) -> Holder | None:
+    def release(self, name: str, namespace: str) -> FieldRef | None:
         """Where a release is written, unless a template makes its name."""
         named = [each for each in self.entries("releases") if each.at("name").value == name]
         return max(named, key=lambda each: each.at("namespace").value == namespace, default=None)
@@ -101,7 +101,7 @@ class WrittenHelmfile:
         return found
 
 
-def entries_of(holder: Holder) -> list[Holder]:
+def entries_of(holder: FieldRef) -> list[FieldRef]:
     value = holder.value
     steps = (
         range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ()

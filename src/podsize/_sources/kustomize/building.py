@@ -13,7 +13,7 @@ from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.origins import Origins
 from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
 from podsize._sources.kustomize.source import kustomizations_in
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions
 from podsize._system.programs import scratch_folder
 from podsize._system.run_cache import Memory
@@ -37,7 +37,7 @@ class Build(Struct, frozen=True):
 def mirror_of(
     folder: str,
     roots: Sequence[str],
-    declared_by: Holder,
+    declared_by: FieldRef,
     extra: Json,
     *,
     is_ignored: Callable[[str], bool] = lambda path: False,
@@ -75,7 +75,7 @@ def mirror_of(
 
 
 def build_mirror(
-    mirror: Mirror, patches: Sequence[Holder] = (), memory: Memory = _FORGETFUL
+    mirror: Mirror, patches: Sequence[FieldRef] = (), memory: Memory = _FORGETFUL
 ) -> Build:
     """`patches` are where those of the extra settings are written."""
 

@@ -22,7 +22,7 @@ from podsize._sources.helm.fetching import RemoteChart
 from podsize._sources.helm.layers import InlineValues, Layer, ValuesFile, WrittenValues
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
-from podsize._sources.provenance import Holder, WrittenAt
+from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._sources.source import RenderOptions
 from podsize._system.files import read_source
 from podsize._system.programs import UnavailableError
@@ -58,14 +58,14 @@ class RenderedChart(NamedTuple):
     parts: set[str]
 
 
-def chart_entries(kustomization: Document) -> list[Holder]:
-    listed = Holder(kustomization, ("helmCharts",))
+def chart_entries(kustomization: Document) -> list[FieldRef]:
+    listed = FieldRef(kustomization, ("helmCharts",))
     if not isinstance(listed.value, list | None):
         raise listed.problem("helmCharts must be a list.")
     return [listed.at(index) for index in range(len(listed.value or ()))]
 
 
-def rendered_chart(entry: Holder, namespace: str, options: RenderOptions) -> RenderedChart:
+def rendered_chart(entry: FieldRef, namespace: str, options: RenderOptions) -> RenderedChart:
     """`namespace` is the kustomization's.
 
     It is rendered once, so that a chart's random values do not differ between trial builds.
@@ -88,12 +88,12 @@ def local_charts(kustomization: Document, options: RenderOptions) -> Iterator[st
             yield from ChartStore(options).local_parts(_Entry(entry, options).chart())
 
 
-def _home_of(entry: Holder) -> str:
-    return str(Holder(entry.document, ("helmGlobals", "chartHome")).value or "charts")
+def _home_of(entry: FieldRef) -> str:
+    return str(FieldRef(entry.document, ("helmGlobals", "chartHome")).value or "charts")
 
 
 class _Entry:
-    def __init__(self, entry: Holder, options: RenderOptions) -> None:
+    def __init__(self, entry: FieldRef, options: RenderOptions) -> None:
         self._entry, self._options, fields = entry, options, entry.value
         if isinstance(fields, dict):
             fields = {key: value for key, value in fields.items() if value is not None}

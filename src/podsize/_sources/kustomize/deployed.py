@@ -14,7 +14,7 @@ from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import DERIVED, RESIZED
 from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.own_files import author_of, read_own_file
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions
 
 _MAY_SIZE = ("components", "patches", "patchesStrategicMerge", "patchesJson6902")
@@ -22,7 +22,7 @@ _MAY_SIZE = ("components", "patches", "patchesStrategicMerge", "patchesJson6902"
 
 def built_source(
     mirror: Mirror,
-    patches: Sequence[Holder],
+    patches: Sequence[FieldRef],
     settings: Json,
     options: RenderOptions,
     finish: Callable[[Build], BuiltSource],

@@ -19,7 +19,7 @@ from podsize._sources.declarations.repositories import as_typed, is_within, with
 from podsize._sources.kustomize.charts import RenderedChart, chart_entries, rendered_chart
 from podsize._sources.kustomize.kustomization import Kustomization
 from podsize._sources.kustomize.source import KUSTOMIZATION_FILES, kustomizations_in
-from podsize._sources.provenance import Holder, documents_of
+from podsize._sources.provenance import FieldRef, documents_of
 from podsize._sources.source import RenderOptions
 from podsize._system.files import read_source
 from podsize._system.programs import UnavailableError, scratch_folder
@@ -40,7 +40,7 @@ _REMOTE = re.compile(r"[a-z][a-z0-9+.-]*://|git::|gh:|github\.com[:/]|[a-z][\w.-
 class Mirror:
     """It is only planned until it is written."""
 
-    def __init__(self, folder: str, roots: Sequence[str], owner: Holder, *, fetch: bool) -> None:
+    def __init__(self, folder: str, roots: Sequence[str], owner: FieldRef, *, fetch: bool) -> None:
         """`roots` are the real paths of the folders that may be read."""
         self.folder, self.declared_by, self.fetch = folder, owner, fetch
         self._roots = roots
@@ -133,7 +133,7 @@ class Mirror:
         """
         self._open[folder] = str(settings.get("namespace") or "")
         self.parts.add(folder)
-        whole, settings = Holder(document), dict(settings)
+        whole, settings = FieldRef(document), dict(settings)
         for field in (*_OBJECT_LISTS, *_PLUGIN_LISTS):
             if isinstance(entries := settings.get(field), list):
                 start = folder if field in _PLUGIN_LISTS else loader
@@ -154,7 +154,7 @@ class Mirror:
         self.kustomizations[folder] = document
         del self._open[folder]
 
-    def _add_charts(self, folder: str, whole: Holder, options: RenderOptions) -> Iterator[str]:
+    def _add_charts(self, folder: str, whole: FieldRef, options: RenderOptions) -> Iterator[str]:
         """Yield the names of the files that hold their objects."""
         namespace = self._open[folder] or next(filter(None, self._open.values()), "")
         for index, entry in enumerate(chart_entries(whole.document)):
@@ -168,7 +168,7 @@ class Mirror:
             self.parts |= chart.parts
             yield name
 
-    def _entry(self, folder: str, entry: Any, holder: Holder, loader: str) -> Any:
+    def _entry(self, folder: str, entry: Any, holder: FieldRef, loader: str) -> Any:
         if not isinstance(entry, str):
             return entry
         if "\n" in entry:
@@ -198,27 +198,27 @@ class Mirror:
             self.add(real, document, document.data, loader)
         return f"./{os.path.relpath(real, folder)}"
 
-    def kustomization_in(self, folder: str, holder: Holder) -> Document | None:
+    def kustomization_in(self, folder: str, holder: FieldRef) -> Document | None:
         for file in kustomizations_in(folder):
             real = self._real(folder, file, holder)
             self.parts.add(os.path.dirname(real))  # Another folder, if this one is made of links.
             return Kustomization(as_typed(real), self.edited.get(real)).document
         return None
 
-    def _link_for_plugins(self, folder: str, plugins: list[Document], holder: Holder) -> None:
+    def _link_for_plugins(self, folder: str, plugins: list[Document], holder: FieldRef) -> None:
         for name in _loaded([plugin.data for plugin in plugins]):
             self._link(folder, name, holder)
 
     def _is_file(self, real: str) -> bool:
         return real in self.edited or os.path.isfile(real)
 
-    def _real(self, folder: str, name: str, holder: Holder) -> str:
+    def _real(self, folder: str, name: str, holder: FieldRef) -> str:
         real = os.path.realpath(os.path.join(folder, name.replace("\0", "")))
         if not any(is_within(real, root) for root in self._roots):
             raise holder.problem(f"the path {name} leaves its repository.")
         return real
 
-    def _link(self, folder: str, name: str, holder: Holder) -> None:
+    def _link(self, folder: str, name: str, holder: FieldRef) -> None:
         if _REMOTE.match(name) and "://" in name:
             if self.fetch:
                 return

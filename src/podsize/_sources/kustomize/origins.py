@@ -25,7 +25,7 @@ from podsize._model.values.keys import Path
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.helm.layers import RenderedFrom
 from podsize._sources.kustomize.mirror import Mirror
-from podsize._sources.provenance import Feed, Holder, Layered, documents_of
+from podsize._sources.provenance import FieldLayer, FieldRef, Provenance, documents_of
 from podsize._system.files import read_source
 from podsize._yaml.documents import documents_in
 from podsize._yaml.source import Place
@@ -58,12 +58,12 @@ class Patch(NamedTuple):
 class Origins:
     """All that one build was made from."""
 
-    def __init__(self, mirror: Mirror, patches: Sequence[Holder]) -> None:
+    def __init__(self, mirror: Mirror, patches: Sequence[FieldRef]) -> None:
         self.mirror = mirror
         self._folder, self._links = os.path.realpath(mirror.folder), mirror.links
         self._kustomizations, self._last_patches = mirror.kustomizations, patches
         self._charts = mirror.charts
-        self.declared_by = Holder(mirror.declared_by.document)
+        self.declared_by = FieldRef(mirror.declared_by.document)
         self._files: dict[str, list[Document]] = {}
         self._manifests: dict[str, list[Document]] = {}
 
@@ -110,15 +110,15 @@ class Origins:
         for folder, document in self._kustomizations.items():
             for field in ("patchesStrategicMerge", "patches", "patchesJson6902"):
                 for index in range(len(document.data.get(field) or ())):
-                    found += self._patches_at(folder, Holder(document, (field, index)))
+                    found += self._patches_at(folder, FieldRef(document, (field, index)))
             for index in range(len(document.data.get("transformers") or ())):
-                found += self._transformed_by(folder, Holder(document, ("transformers", index)))
+                found += self._transformed_by(folder, FieldRef(document, ("transformers", index)))
         return found + [patch for entry in self._last_patches for patch in patches_in(entry)]
 
-    def _transformed_by(self, folder: str, entry: Holder) -> Iterator[Patch]:
+    def _transformed_by(self, folder: str, entry: FieldRef) -> Iterator[Patch]:
         name = str(entry.value)
         for plugin in entry.embedded() if "\n" in name else self.read(os.path.join(folder, name)):
-            kind, whole = dig(plugin.data, ("kind",)), Holder(plugin)
+            kind, whole = dig(plugin.data, ("kind",)), FieldRef(plugin)
             if kind in ("PatchTransformer", "PatchJson6902Transformer"):
                 yield from self._patches_at(folder, whole)
             elif kind == "PatchStrategicMergeTransformer":
@@ -126,7 +126,7 @@ class Origins:
                     yield from self._patches_at(folder, whole.at("paths", index))
                 yield from patches_in(whole.at("patches"))
 
-    def _patches_at(self, folder: str, entry: Holder) -> list[Patch]:
+    def _patches_at(self, folder: str, entry: FieldRef) -> list[Patch]:
         value = entry.value
         name = value if isinstance(value, str) and "\n" not in value else dig(value, ("path",))
         if not isinstance(name, str):
@@ -143,7 +143,7 @@ def _opened(document: Document) -> list[Document]:
     return [document]
 
 
-def patches_in(entry: Holder) -> list[Patch]:
+def patches_in(entry: FieldRef) -> list[Patch]:
     """Those that are written out in one entry of a list of patches."""
     text = entry if isinstance(entry.value, str) else entry.at("patch")
     try:
@@ -152,7 +152,7 @@ def patches_in(entry: Holder) -> list[Patch]:
         return []
 
 
-class BuiltFrom(Layered):
+class BuiltFrom(Provenance):
     def __init__(self, origins: Origins, data: Json, file: str | None) -> None:
         self._origins, self.data, self._file = origins, data, file
         self.mirror = origins.mirror
@@ -166,7 +166,7 @@ class BuiltFrom(Layered):
             return found
         return manifest, indexed(manifest.data, named_path(self.data, path))
 
-    def feeds(self, path: Path) -> list[Feed]:
+    def feeds(self, path: Path) -> list[FieldLayer]:
         manifest, data = self.manifest, self.data
         if manifest is None:
             feeds = list(self._generated_from(path))
@@ -185,14 +185,14 @@ class BuiltFrom(Layered):
         is_elsewhere = is_known and named not in (*own, *self._origins.namespaces)
         return not is_elsewhere and _is_selected(target, self.data)
 
-    def _generated_from(self, path: Path) -> Iterator[Feed]:
+    def _generated_from(self, path: Path) -> Iterator[FieldLayer]:
         generator = self._generator(path)
         if generator and not generator.path:
-            yield Feed(generator)
+            yield FieldLayer(generator)
         elif generator and len(path) == 2 and path[0] == "data":
             for index, literal in enumerate(generator.at("literals").value or ()):
                 if str(literal).startswith(prefix := f"{path[1]}="):
-                    yield Feed(generator.at("literals", index), prefix=prefix)
+                    yield FieldLayer(generator.at("literals", index), prefix=prefix)
 
     def places(self, path: Path) -> Iterator[tuple[Document, Path]]:
         """Everywhere that the field is set or could be. The last to apply comes first."""
@@ -226,11 +226,11 @@ class BuiltFrom(Layered):
 
         return max(alike, key=likeness, default=None)
 
-    def _generator(self, path: Path) -> Holder | None:
+    def _generator(self, path: Path) -> FieldRef | None:
         """The file behind a key of a generated ConfigMap or Secret, else its generator."""
         field, name = _GENERATORS.get(self.data["kind"], ""), str(dig(self.data, _NAME))
         generators = [
-            Holder(document, (field, index))
+            FieldRef(document, (field, index))
             for document in (self._origins.read(self._file) if self._file else [])
             for index, entry in enumerate(dig(document.data, (field,)) or ())
             if item_name(entry) in name
@@ -240,7 +240,7 @@ class BuiltFrom(Layered):
             key, _, file = str(entry).rpartition("=")
             if path[:2] == ("data", key or os.path.basename(file)):
                 file = os.path.join(os.path.dirname(self._file or ""), file)
-                return next(map(Holder, self._origins.read(file)), generator)
+                return next(map(FieldRef, self._origins.read(file)), generator)
         return generator
 
 
@@ -272,8 +272,8 @@ def _setting(patches: Sequence[Patch], data: Json, path: Path) -> tuple[Document
 
 
 def with_patches(
-    feeds: list[Feed], patches: Sequence[Patch], data: Json, names: set[str], path: Path
-) -> list[Feed]:
+    feeds: list[FieldLayer], patches: Sequence[Patch], data: Json, names: set[str], path: Path
+) -> list[FieldLayer]:
     """With those of the patches for the object, which is known by one of `names`."""
     for patch in (each for each in patches if _is_for(each, data["kind"], names)):
         document, target = patch
@@ -282,20 +282,20 @@ def with_patches(
             selects = dig(target, ("labelSelector",)) or dig(target, ("annotationSelector",))
             is_its_own = bool(own & names) and not selects
             found = _feed_in(document, data, path)
-            feeds = [*feeds, *(Feed(each.holder, True, is_its_own) for each in found)]
+            feeds = [*feeds, *(FieldLayer(each.holder, True, is_its_own) for each in found)]
         elif place := next(_places(document.data, data, path), None):
             # The operation replaces all that lies below its path.
             has_value = dig(document.data, (place[0], "op")) in ("add", "replace")
-            feeds = [Feed(Holder(document, place))] * has_value
+            feeds = [FieldLayer(FieldRef(document, place))] * has_value
     return feeds
 
 
-def _feed_in(document: Document, data: Json, path: Path) -> Iterator[Feed]:
+def _feed_in(document: Document, data: Json, path: Path) -> Iterator[FieldLayer]:
     """None if it lacks a list's item on the way."""
     own = indexed(document.data, named_path(data, path))
     items = (own[:depth] for depth, step in enumerate(path, 1) if isinstance(step, int))
     if all(isinstance(item[-1], int) and dig(document.data, item) is not None for item in items):
-        yield Feed(Holder(document, own))
+        yield FieldLayer(FieldRef(document, own))
 
 
 def _agrees(written: Any, built: Any) -> bool:

@@ -17,7 +17,7 @@ from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
 from podsize._sources.kustomize.transformers import joined_keys, with_targets
 from podsize._sources.own_files import author_of, read_own_file
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions
 from podsize._system.atomic_write import FileEdit
 from podsize._system.programs import BuildError
@@ -129,7 +129,7 @@ class Overlay(Kustomization):
         settings = Kustomization(self.source.name, edited.get(own)).settings
         if (listing := self.registering(files, settings)) != settings:
             edited[own] = TextFile(self.source.name, json.dumps(listing, ensure_ascii=False))
-        folder, owner = self.folder or ".", Holder(self.document)
+        folder, owner = self.folder or ".", FieldRef(self.document)
         return mirror_of(
             folder,
             [os.sep],

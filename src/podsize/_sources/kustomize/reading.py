@@ -13,7 +13,7 @@ from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import Overlay
 from podsize._sources.kustomize.program import ANY_FILE
 from podsize._sources.kustomize.source import OverlaySource
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions, Source
 from podsize._system.programs import BuildError, UnavailableError
 
@@ -21,7 +21,7 @@ _RESTRICTED = "is not in or below"
 
 
 def read_overlay(file: str, options: RenderOptions) -> Source:
-    owner = Holder(Kustomization(file).document)
+    owner = FieldRef(Kustomization(file).document)
     mirror = _mirror(owner, os.sep, options)
     if mirror.gaps or isinstance(mirror.fault, UnavailableError):
         return _incomplete(file, owner, options)
@@ -35,12 +35,12 @@ def read_overlay(file: str, options: RenderOptions) -> Source:
     )
 
 
-def _mirror(owner: Holder, root: str, options: RenderOptions) -> Mirror:
+def _mirror(owner: FieldRef, root: str, options: RenderOptions) -> Mirror:
     folder = os.path.dirname(owner.document.file or "") or "."
     return mirror_of(folder, [root], owner, {}, fetch=options.fetch, chart_options=options)
 
 
-def _built(file: str, owner: Holder, options: RenderOptions) -> Source:
+def _built(file: str, owner: FieldRef, options: RenderOptions) -> Source:
     try:
         return OverlaySource(Overlay(file, options))
     except BuildError as error:
@@ -55,7 +55,7 @@ def _built(file: str, owner: Holder, options: RenderOptions) -> Source:
     return source
 
 
-def _incomplete(file: str, owner: Holder, options: RenderOptions) -> Source:
+def _incomplete(file: str, owner: FieldRef, options: RenderOptions) -> Source:
     """Without the URLs and charts that are not at hand."""
     mirror = _mirror(owner, checkout_of(file).root, options)
     errors, documents = mirror.gaps, []

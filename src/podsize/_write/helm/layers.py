@@ -23,11 +23,11 @@ from podsize._sources.helm.rendering import in_chart
 from podsize._sources.helm.source import ChartOutline, ChartSource
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.helmfile.written import entries_of
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._sources.source import Source
 from podsize._write.candidates import Rank, Stack, slot_in
 from podsize._write.helm.templates import Templates
-from podsize._write.location import Located, located, values_file
+from podsize._write.location import Location, located, values_file
 from podsize._write.protected import is_downloaded
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import TextFile, parse
@@ -56,7 +56,7 @@ class ValuesLayers:
     def is_open_to(self, file: str, route: Path) -> bool:
         """Whether a change of this value in a real path would show."""
         stack = self.stack(route)
-        return not stack.holders or any(each.place.spot.file == file for each in stack.slots)
+        return not stack.holders or any(each.place.file == file for each in stack.slots)
 
     def beats_policy_layer(self, route: Path) -> bool:
         files = [policy_file_of(layer) for layer, _ in self._layers]
@@ -110,7 +110,7 @@ class ValuesLayers:
         texts = ((e, e.holder.value if e.text is None else e.text) for e in layers)
         return {id(layer): parsed_values(text) for layer, text in texts}
 
-    def _block(self, layer: ValuesFile | InlineValues, templates: Templates) -> Located | None:
+    def _block(self, layer: ValuesFile | InlineValues, templates: Templates) -> Location | None:
         return self._file(layer.path) if isinstance(layer, ValuesFile) else templates.written(layer)
 
 
@@ -157,7 +157,7 @@ def _ranked(release: DeclaredRelease) -> Iterator[tuple[Layer, Rank]]:
     if isinstance(release, ApplicationRelease) and not has_inline:
         yield InlineValues(release.settings.at("helm", "valuesObject")), Rank.NEW
     if isinstance(release, HelmfileRelease):
-        listed = Holder(release.declared_by).written().at("values")
+        listed = FieldRef(release.declared_by).written().at("values")
         if located(listed) and listed.path[1:] and isinstance(listed.value, list | None):
             yield InlineValues(listed.at(len(entries_of(listed)))), Rank.NEW
 

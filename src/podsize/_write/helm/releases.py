@@ -16,7 +16,7 @@ from podsize._sources.helm.release import ChartRelease, ValuesSource
 from podsize._sources.helm.values import layer_text, values_in
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.own_files import author_of, derived_header, own_file_edits, read_own_file
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._sources.source import Source
 from podsize._write.candidates import Slot, best_first
 from podsize._write.choosing import Need, Option
@@ -73,12 +73,12 @@ class ReleaseWriter:
         document, edit = want.change.manifest.document, want.edit
         if want.is_derived or edit.value is None:
             return None
-        subject = Field(Holder(document, edit.path))
+        subject = Field(FieldRef(document, edit.path))
         holding = (s for s in field_stack(document, edit.path).slots if s.held is not ABSENT)
         value = as_number(edit, document.data).value
         options = [Option(slot, slot.spelt(value), subject) for slot in holding]
         reader = in_environment(self._environment, identify(document, "").key)
-        owner = Holder(self._source.declared_by)
+        owner = FieldRef(self._source.declared_by)
         return Need(reader, options, owner, _adding_values(self._source)) if options else None
 
     def _derived(self, sandbox: ReleaseSandbox, wants: list[Want]) -> Json:
@@ -89,7 +89,7 @@ class ReleaseWriter:
         heads = {list_on(self._router.route_of(want)) for want in derived} - {None}
         beside = [w for w in wants if w.is_derived or list_on(self._router.route_of(w)) in heads]
         layer = self._router.with_values({}, sandbox, beside)
-        owner, layers = Holder(self._source.declared_by), layers_of(self._source)
+        owner, layers = FieldRef(self._source.declared_by), layers_of(self._source)
         if layers is None or self._release.policy_file is None:
             cause = f"{self._source.key} has no file for the values that follow from the policy."
             raise owner.problem(f"{cause} {_adding_policy_layer(self._source)}")
@@ -122,7 +122,7 @@ def needs_of(
 ) -> Iterator[Need]:
     layers = layers_of(source)
     assert layers is not None
-    owner = Holder(
+    owner = FieldRef(
         source.declared_by if isinstance(source, ValuesSource) else Document({}, source.path)
     )
     whole = Draft({})

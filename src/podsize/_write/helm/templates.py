@@ -11,10 +11,10 @@ from podsize._model.values.keys import Path
 from podsize._sources.helm.layers import InlineValues, ValuesFile
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.helmfile.written import Template, WrittenHelmfile, entries_of, is_literal
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._system.files import read_source
 from podsize._write.candidates import Rank, Slot, Stack, slot_in
-from podsize._write.location import Located, located, values_file
+from podsize._write.location import Location, located, values_file
 from podsize._yaml.editing.layout import Layout
 from podsize._yaml.editing.splicing import ABSENT
 
@@ -32,9 +32,9 @@ class Templates:
     """Those of one release."""
 
     def __init__(self, release: HelmfileRelease) -> None:
-        self._release, self._entry = release, Holder(release.declared_by).written()
+        self._release, self._entry = release, FieldRef(release.declared_by).written()
 
-    def written(self, layer: InlineValues) -> Located | None:
+    def written(self, layer: InlineValues) -> Location | None:
         """The text of inline values, with its actions."""
         if place := located(layer.holder):
             return place
@@ -42,7 +42,7 @@ class Templates:
         texts = [e for e in entries_of(self._entry.at("values")) if isinstance(e.value, dict)]
         return located(texts[own.index(layer)]) if len(own) == len(texts) else None
 
-    def add(self, stack: Stack, block: Located, route: Path) -> None:
+    def add(self, stack: Stack, block: Location, route: Path) -> None:
         """`block` is a layer of values."""
         slot = slot_in(block, route)
         depth, text, is_plain = _around(slot.place)
@@ -81,7 +81,7 @@ class Templates:
             yield entry.source.text[excerpt.outline.start(node) : Layout(excerpt).end(node)]
 
     @cached_property
-    def _environment_values(self) -> list[Located | None]:
+    def _environment_values(self) -> list[Location | None]:
         state = self._release.state
         path = ("environments", state.environment, "values")
         inline = [
@@ -95,7 +95,7 @@ class Templates:
         ]
 
 
-def _around(place: Located) -> tuple[int, str | None, bool]:
+def _around(place: Location) -> tuple[int, str | None, bool]:
     """How much of the path is written, the actions that stand for that much, if any, and
     whether the place can be edited as plain YAML."""
     source, excerpt, path = place.source, place.excerpt, place.path

@@ -23,7 +23,7 @@ from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import Overlay
 from podsize._sources.kustomize.source import OverlaySource
 from podsize._sources.own_files import MARK
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._system.atomic_write import FileEdit
 from podsize._write.candidates import Slot, best_first
 from podsize._write.choosing import Need, Option
@@ -45,7 +45,7 @@ class BuildWriter:
         self._edits: dict[Need, tuple[Document, Edit]] = {}
         self._way_out = _WITH_GAPS if source.has_gaps else _WAY_OUT
         for change in self._changes:
-            document, owner = change.manifest.document, Holder(source.declared_by)
+            document, owner = change.manifest.document, FieldRef(source.declared_by)
             reader = in_environment(request.analysis.environment, identify(document, "").key)
             for edit in self._direct_edits(change):
                 need = Need(reader, list(self._options(document, edit)), owner, self._way_out)
@@ -70,7 +70,7 @@ class BuildWriter:
         return [edit for edit in asked if dig(change.data, edit.path) == edit.value]
 
     def _options(self, document: Document, edit: Edit) -> Iterator[Option]:
-        stack, subject = field_stack(document, edit.path), Field(Holder(document, edit.path))
+        stack, subject = field_stack(document, edit.path), Field(FieldRef(document, edit.path))
         holding = (slot.place.source for slot in stack.slots if slot.held is not ABSENT)
         if any(source.text.startswith(MARK) for source in holding):
             return  # podsize's own patches come last, and would hide a change to any other.
@@ -82,12 +82,12 @@ class BuildWriter:
 
     def is_deployers(self, slot: Slot) -> bool:
         """Whether the overlay by itself knows nothing of it."""
-        return bool(slot.variables) or not self._bare.reads(slot.place.spot.file)
+        return bool(slot.variables) or not self._bare.reads(slot.place.file)
 
     @cached_property
     def _bare(self) -> Mirror:
         folder = os.path.dirname(self.source.kustomization or "") or "."
-        owner, options = Holder(self.source.declared_by), self.source.options
+        owner, options = FieldRef(self.source.declared_by), self.source.options
         return mirror_of(folder, [os.sep], owner, {}, fetch=True, chart_options=options)
 
     def as_overlay(self, met: Collection[Need]) -> tuple[OverlaySource, WriteRequest] | None:
@@ -111,7 +111,7 @@ class BuildWriter:
         for change in (change for change in changes if change.is_real):
             key, (prefix, suffix) = change.manifest.key, self.source.affixes
             names = {key.name, key.name.removeprefix(prefix).removesuffix(suffix)}
-            written = Holder(change.manifest.document).written()
+            written = FieldRef(change.manifest.document).written()
             names.add(str(written.at("metadata", "name").value))
             alike = [d for d, k in keys.items() if k[:2] == key[:2] and k.name in names]
             alike = [d for d in alike if keys[d].namespace == key.namespace] or alike
@@ -121,7 +121,7 @@ class BuildWriter:
                 file and self._bare.reads(os.path.realpath(file))
             )
             if is_added or len(alike) != 1 or (change.added and keys[alike[0]].name != key.name):
-                raise Holder(self.source.declared_by).problem(
+                raise FieldRef(self.source.declared_by).problem(
                     f"{key} is added or renamed here, so a patch in {self.source.kustomization} "
                     "cannot reach it. Move that setting into the kustomization."
                 )
@@ -132,11 +132,11 @@ class BuildWriter:
         """HPAs and PodGroups go after their workload's manifest."""
         rewrites: dict[TextFile, list[ObjectRewrite]] = {}
         for change in (each for each in self._changes if each.added or each.data is None):
-            written = Holder(change.manifest.document).written().document
+            written = FieldRef(change.manifest.document).written().document
             place, name = position_of(written), dig(written.data, ("metadata", "name"))
             if not isinstance(place, Place) or name != change.manifest.key.name:
                 cause = f"{change.manifest.key} is renamed here, so no object can be added for it."
-                raise Holder(self.source.declared_by).problem(f"{cause} {self._way_out}")
+                raise FieldRef(self.source.declared_by).problem(f"{cause} {self._way_out}")
             added = [like(written, each) for each in change.added]
             rewrite = ObjectRewrite(place, change.data and written.data, added, written.data)
             rewrites.setdefault(place.excerpt.source, []).append(rewrite)

@@ -33,7 +33,7 @@ def without_effect(options: Sequence[Option], edits: Sequence[FileEdit]) -> Iter
         if not (aim and origin) or option.value in (None, ABSENT):
             continue
         mirror = origin.mirror
-        if mirror.can_repeat and mirror.reads(slot.place.spot.file):
+        if mirror.can_repeat and mirror.reads(slot.place.file):
             if mirror not in builds:
                 builds[mirror] = _built(mirror, edited) or {}
             value = dig(builds[mirror].get(_lasting_key(origin.data)), aim.holder.path)

@@ -14,7 +14,7 @@ from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import Overlay, built_as_is, contents_after
 from podsize._sources.kustomize.source import KUSTOMIZATION_FILES
 from podsize._sources.kustomize.transformers import key_of
-from podsize._sources.provenance import Holder
+from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions
 from podsize._system.atomic_write import FileEdit
 from podsize._write.generated import sign_of_generation
@@ -110,7 +110,7 @@ def _mirror(
     *,
     fetch: bool = False,
 ) -> Mirror:
-    owner = Holder(Document({}, folder))
+    owner = FieldRef(Document({}, folder))
     return mirror_of(
         folder, [os.sep], owner, {}, fetch=fetch, edited=edited, traced=False, chart_options=charts
     )

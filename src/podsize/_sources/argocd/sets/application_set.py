@@ -18,7 +18,7 @@ from podsize._sources.argocd.sets.generators import (
 from podsize._sources.argocd.sets.templates import Syntax
 from podsize._sources.declarations.declared import DeclaredSource, LeftOut, left_out
 from podsize._sources.declarations.expander import Expansion, Surroundings
-from podsize._sources.provenance import Feed, Holder, Layered
+from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
 from podsize._yaml.source import TextFile, parse
 
@@ -71,7 +71,7 @@ def _generated(manifest: Manifest, index: int, checkouts: Checkouts) -> list[Doc
     own, patch = generator[generator_name(generator)]["template"], spec["templatePatch"].text()
     template = filled_from(own.mapping(), spec["template"].mapping(), empty_is_absent=True)
     parameters = Generators(syntax, checkouts).parameters(generator)
-    templates = [Holder(manifest.document, path) for path in (own.path, _TEMPLATE)]
+    templates = [FieldRef(manifest.document, path) for path in (own.path, _TEMPLATE)]
     applications = []
     for filled, filled_patch in syntax.fill([template, patch], parameters):
         data = merge_patched(filled, _patch_in(filled_patch, manifest))
@@ -89,12 +89,12 @@ def _patch_in(text: str, manifest: Manifest) -> Json:
     except PodsizeError:
         patch = None
     if not isinstance(patch, dict):
-        holder = Holder(manifest.document, ("spec", "templatePatch"))
+        holder = FieldRef(manifest.document, ("spec", "templatePatch"))
         raise holder.problem("templatePatch does not yield a mapping in valid YAML.")
     return patch
 
 
-def _check(application: Json, template: Holder) -> None:
+def _check(application: Json, template: FieldRef) -> None:
     """Argo CD refuses a name or destination that a missing parameter has left unfilled."""
     destination = [("spec", "destination", key) for key in ("namespace", "server", "name")]
     for path in (("metadata", "name"), *destination):
@@ -103,16 +103,16 @@ def _check(application: Json, template: Holder) -> None:
             raise template.at(*path).problem(f"{shown(text)} lacks a parameter.")
 
 
-class FilledIn(Layered):
+class FilledIn(Provenance):
     """The position of a generated Application. Others are generated from the same text."""
 
-    def __init__(self, templates: Sequence[Holder]) -> None:
+    def __init__(self, templates: Sequence[FieldRef]) -> None:
         """The generator's own template, and then the set's."""
         self._templates = templates
 
-    def feeds(self, path: Path) -> list[Feed]:
+    def feeds(self, path: Path) -> list[FieldLayer]:
         there = (each for each in reversed(self._templates) if each.value)
-        return [Feed(each.at(*path), is_template=True) for each in there]
+        return [FieldLayer(each.at(*path), is_template=True) for each in there]
 
     def source(self, path: Path) -> tuple[Document, Path]:
         having = (each for each in self._templates if path and each.at(*path).value is not None)
