@@ -91,6 +91,14 @@ def whole_of(source: TextFile, excerpt: Excerpt | None) -> Location:
     return Location(_real_path(source), (Step(start, ()),), source, top, excerpt)
 
 
+class NewFile(TextFile):
+    """A file that is not there yet. Its text is what it starts with, such as a comment."""
+
+
+def new_file(path: str, header: str = "") -> Location:
+    return whole_of(NewFile(path, header), None)
+
+
 def values_file(path: str) -> Location | None:
     """None if it cannot be read, or if only a template's output would be YAML."""
     try:

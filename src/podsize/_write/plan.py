@@ -14,9 +14,10 @@ from podsize._sources.source import Source
 from podsize._write.generated import generated_file_warnings
 from podsize._write.protected import is_encrypted
 from podsize._write.readers import Placed, Reading
-from podsize._write.request import Proposal, WriteRequest, collecting
+from podsize._write.request import ObjectField, Proposal, WriteRequest, collecting
 from podsize._write.sharing import Proposed, shared_file_problems
 from podsize._write.sources import proposal_for
+from podsize._write.sources import unwritable as unwritable_in
 from podsize._write.text_edits import joined
 from podsize._write.writer import DeclaredWriter
 
@@ -74,6 +75,10 @@ def propose(environments: Sequence[Asked], neighbours: Neighbours) -> Proposal:
     generated = list(told_once(list(generated_file_warnings(whole.edits))))
     findings = dict.fromkeys([*whole.findings, *_heeded(generated, environments[0].request)])
     return Proposal(whole.edits, list(findings), list(dict.fromkeys(whole.advice)))
+
+
+def unwritable(request: WriteRequest) -> list[ObjectField]:
+    return [each for s in request.contents.sources for each in unwritable_in(s, request)]
 
 
 def _heeded(findings: list[Finding], request: WriteRequest) -> list[Finding]:

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from podsize._engine.rendering import Change, changes_of
 from podsize._engine.whole_cores import with_numbers
+from podsize._environments.contents import Contents
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.edits import Author
@@ -44,9 +45,14 @@ class WriteRequest:
     """What one environment's sources are asked to hold."""
 
     def __init__(
-        self, analysis: Analysis, policy: PolicySpec | None, *, is_targeted: bool = False
+        self,
+        contents: Contents,
+        analysis: Analysis,
+        policy: PolicySpec | None,
+        *,
+        is_targeted: bool = False,
     ) -> None:
-
+        self.contents = contents
         self.analysis, self.policy, self._is_targeted = analysis, policy, is_targeted
         self.whole_run: Sequence[tuple[Source, WriteRequest]] = ()
         """Every source that the run writes, in any environment, with its request."""

@@ -25,8 +25,8 @@ from podsize._model.results.recommendation import Advice, StrategyName
 from podsize._model.values.keys import Key
 from podsize._model.wording import some_of
 from podsize._policy.sizing.overrides import Overrides
+from podsize._write.plan import unwritable
 from podsize._write.request import WriteRequest
-from podsize._write.sources import unwritable
 
 
 class AdviceSpec(Struct, frozen=True):
@@ -163,8 +163,8 @@ def _has_error(advice: Advice) -> bool:
 
 
 def _unwritable(plan: EnvironmentPlan) -> set[Key]:
-    request, sources = WriteRequest(plan.analysis, plan.policy), plan.environment.contents.sources
-    return {field.key for source in sources for field in unwritable(source, request)}
+    request = WriteRequest(plan.environment.contents, plan.analysis, plan.policy)
+    return {field.key for field in unwritable(request)}
 
 
 def _containers(analyses: Sequence[Analysis], selector: Selector, run: Run) -> dict[str, set[str]]:

@@ -31,4 +31,5 @@ def write(
 
 
 def _request(plan: EnvironmentPlan) -> WriteRequest:
-    return WriteRequest(plan.analysis, plan.policy, is_targeted=plan.overrides.only is not None)
+    contents, is_targeted = plan.environment.contents, plan.overrides.only is not None
+    return WriteRequest(contents, plan.analysis, plan.policy, is_targeted=is_targeted)
