@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
@@ -19,6 +19,8 @@ DEADLINE_SECONDS = 300
 _GLANCE_SECONDS = 0.2
 _GRACE_SECONDS = 1
 _LONGEST = 600
+_OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "AWS_EC2_METADATA_DISABLED": "true"}
+_PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 
 
 class BuildError(PodsizeError):
@@ -68,14 +70,17 @@ def run_program(
     start_in: str | None = None,
     given: bytes = b"",
     log: bool = False,
+    offline: bool = False,
 ) -> bytes:
     """What a program prints: to standard error with `log`, and otherwise to standard output.
 
-    `variables` are added to its environment, and `given` is its input.
+    `variables` are added to its environment, and `given` is its input. With `offline` it gets a
+    proxy that refuses every request. Go sends loopback requests past a proxy, so the caller must
+    also keep from it what names a URL.
     """
     try:
-        environment = {**os.environ, **variables} if variables else None
-        done = _run(command, given, start_in, environment)
+        with _refusing_proxy() if offline else nullcontext({}) as proxies:
+            done = _run(command, given, start_in, {**os.environ, **(variables or {}), **proxies})
     except subprocess.TimeoutExpired:
         cause = f"{title} was stopped at the limit of {DEADLINE_SECONDS} seconds."
         raise PodsizeError(f"{subject}: {cause}") from None
@@ -89,6 +94,18 @@ def run_program(
     return done.stderr if log else done.stdout
 
 
+@contextmanager
+def _refusing_proxy() -> Iterator[dict[str, str]]:
+    """The variables that name it. It is a port that is held and never listened on."""
+    import socket
+
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        proxies = dict.fromkeys(_PROXIES, f"http://127.0.0.1:{held.getsockname()[1]}")
+        proxies["no_proxy"] = ""
+        yield _OFFLINE | proxies | {name.upper(): value for name, value in proxies.items()}
+
+
 def _is_noise(line: str) -> bool:
     """podsize has no --debug flag, Helm repeats the errors that it logs, and the links are ours."""
     starts = "Use --debug flag", "level=ERROR "
@@ -96,7 +113,7 @@ def _is_noise(line: str) -> bool:
 
 
 def _run(
-    command: Sequence[str], given: bytes, folder: str | None, environment: dict[str, str] | None
+    command: Sequence[str], given: bytes, folder: str | None, environment: dict[str, str]
 ) -> subprocess.CompletedProcess[bytes]:
     """Like `subprocess.run`, but in any thread the program ends when podsize is told to stop."""
     deadline, pipe = time.monotonic() + DEADLINE_SECONDS, subprocess.PIPE

@@ -3,9 +3,7 @@
 import os
 import re
 import shutil
-import socket
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from podsize._sources.helm.rendering import helm_program
@@ -23,11 +21,9 @@ _ALWAYS = {
     "KUBERNETES_SERVICE_HOST": "",
     "HELMFILE_UPGRADE_NOTICE_DISABLED": "true",
 }
-_OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "AWS_EC2_METADATA_DISABLED": "true"}
 _NO_HOOKS = {"HELMFILE_DISABLE_HOOKS": "true"}  # Only newer versions know it.
 _NO_EXEC = "HELMFILE_DISABLE_INSECURE_FEATURES"
 _CALLED_EXEC = re.compile(f"error calling (?:exec|envExec): {_NO_EXEC}")
-_PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 _FAILURE = re.compile(r"\s*(?:Error: |err(?:or| \d+)?: |in \S+: )")
 
 
@@ -44,16 +40,16 @@ def run_helmfile(
     command = [os.path.abspath(helmfile), *arguments, "--quiet", "--no-color"]
 
     def run(flags: Sequence[str], switches: dict[str, str]) -> bytes:
-        with _variables(allowed.online) as variables:
-            return run_program(
-                subject,
-                title,
-                [*command, *flags],
-                variables | switches,
-                start_in=folder or None,
-                given=given,
-                log=log,
-            )
+        return run_program(
+            subject,
+            title,
+            [*command, *flags],
+            _ALWAYS | switches,
+            start_in=folder or None,
+            given=given,
+            log=log,
+            offline=not allowed.online,  # A template can look secrets up.
+        )
 
     try:
         if allowed.commands:
@@ -77,19 +73,6 @@ def _without_commands(run: Callable[[dict[str, str]], bytes], allowed: Permissio
             raise
     allowed.refuse_calls()
     return run(_NO_HOOKS)
-
-
-@contextmanager
-def _variables(online: bool) -> Iterator[dict[str, str]]:
-    if online:
-        yield _ALWAYS
-        return
-    # A template can look secrets up. The proxy is a port that is held and never listened on.
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        proxies = dict.fromkeys(_PROXIES, f"http://127.0.0.1:{held.getsockname()[1]}")
-        proxies["no_proxy"] = ""
-        yield _ALWAYS | _OFFLINE | proxies | {k.upper(): v for k, v in proxies.items()}
 
 
 def _essence(lines: Sequence[str]) -> list[str]:
