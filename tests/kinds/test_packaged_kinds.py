@@ -1,4 +1,4 @@
-"""The kinds in `_kinds/operators`."""
+"""The kinds in `_kinds/packaged`."""
 
 import subprocess
 import sys
@@ -11,7 +11,7 @@ import podsize
 from podsize._clients.kubernetes.trimming import trimmed
 from podsize._engine.planning import analyse
 from podsize._engine.rendering import rendered_objects
-from podsize._kinds.operators.loading import load
+from podsize._kinds.packaged.loading import load
 from podsize._kinds.registry import KINDS
 from podsize._policy.sizing.overrides import parse_flags
 
@@ -486,7 +486,7 @@ def test_the_registry_names_what_each_file_has():
 
 
 def test_the_packaged_descriptions_are_valid_in_a_policy():
-    data = list((files("podsize._kinds.operators") / "data").iterdir())
+    data = files("podsize._kinds.packaged").glob("*/*.yaml")
     rules = policy(kinds=[kind for file in data for kind in yaml.safe_load(file.read_text())])
     for name in ("Elasticsearch", "PostgresCluster", "VMCluster"):
         assert planned(OBJECTS[name], policy=rules)["totals"] == planned(OBJECTS[name])["totals"]
@@ -495,7 +495,7 @@ def test_the_packaged_descriptions_are_valid_in_a_policy():
 def test_an_input_without_these_kinds_loads_none_of_them():
     script = (
         f"import podsize, sys; podsize.plan([{deployment()}], existing=[{quota({'pods': '9'})}]);"
-        "lazy = 'podsize._kinds.operators', 'podsize._kinds.described';"
+        "lazy = 'podsize._kinds.packaged.loading', 'podsize._kinds.described';"
         "sys.exit(any(name.startswith(lazy) for name in sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

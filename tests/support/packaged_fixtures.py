@@ -1,4 +1,4 @@
-"""One small object of each kind in `_kinds/operators`, its pods, and the objects that it needs."""
+"""One small object of each kind in `_kinds/packaged`, its pods, and the objects that it needs."""
 
 from support.builders import container, deployment, manifest, template
 

@@ -23,7 +23,7 @@ from podsize._model.objects.workload import Workload
 from podsize._model.results.analysis import Admission
 from podsize._model.values.keys import Key
 
-State = Literal["live", "terminating", "finished"]
+PodState = Literal["live", "terminating", "finished"]
 
 UNBOUND = ""
 POD_FIELDS = (
@@ -48,7 +48,7 @@ class RunningPods(Struct, frozen=True, gc=False):
     owners: tuple[Key, ...]
     """The nearest first. A pod that stands alone is its own."""
     admission: Admission
-    state: State
+    state: PodState
     nodes: dict[str, int]
     """How many are on each node, or `UNBOUND`."""
     pod_set: str | None = None
@@ -144,7 +144,7 @@ def _signature(value: object) -> bytes | str:
         return repr(value)
 
 
-def _state(pod: Manifest) -> State:
+def _state(pod: Manifest) -> PodState:
     return "finished" if has_ended(pod) else "terminating" if is_terminating(pod) else "live"
 
 

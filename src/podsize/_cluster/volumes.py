@@ -18,7 +18,7 @@ DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 TOPOLOGY_LABELS = (ZONE, "topology.kubernetes.io/region")
 
 _SHARED_MODES = frozenset(("ReadWriteMany", "ReadOnlyMany"))
-_Name = tuple[str, str]
+_ClaimName = tuple[str, str]
 
 
 class Claim(NamedTuple):
@@ -41,7 +41,7 @@ class Volumes:
     ) -> None:
         """Of two manifests with one key the later counts, unless only the earlier is bound."""
         self._running, self._nodes = running, nodes
-        self._objects: dict[GroupKind, dict[_Name, Field]] = {
+        self._objects: dict[GroupKind, dict[_ClaimName, Field]] = {
             kind: {} for kind in (CLAIM, VOLUME, STORAGE_CLASS)
         }
         for manifest in manifests:
@@ -51,22 +51,22 @@ class Volumes:
                     found[manifest.key[2:]] = Field.quiet(manifest.data)
 
     @cached_property
-    def _reserved(self) -> Mapping[_Name, Field]:
+    def _reserved(self) -> Mapping[_ClaimName, Field]:
         volumes = self._objects[VOLUME].values()
         references = ((v["spec"]["claimRef"], v) for v in volumes if not _is_released(v))
         return {(to["namespace"].text(), to["name"].text()): v for to, v in references if to}
 
     @cached_property
-    def _mounted_on(self) -> Mapping[_Name, set[str]]:
-        found: dict[_Name, set[str]] = {}
+    def _mounted_on(self) -> Mapping[_ClaimName, set[str]]:
+        found: dict[_ClaimName, set[str]] = {}
         for pods in self._running:
             for name in pods.claims:
                 found.setdefault((pods.namespace, name), set()).update(pods.nodes)
         return found
 
     @cached_property
-    def _numbered(self) -> Mapping[_Name, set[int]]:
-        found: dict[_Name, set[int]] = {}
+    def _numbered(self) -> Mapping[_ClaimName, set[int]]:
+        found: dict[_ClaimName, set[int]] = {}
         for namespace, name in (*self._objects[CLAIM], *self._reserved):
             stem, ordinal = split_ordinal(name)
             if ordinal is not None:

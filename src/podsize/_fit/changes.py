@@ -9,13 +9,13 @@ from podsize._cluster.templates import has_one_template, stored_digest, template
 from podsize._model.objects.edits import apply_edits
 from podsize._model.results.analysis import PlannedWorkload
 
-Change = Literal["install", "unchanged", "changed", "assumed"]
+TemplateChange = Literal["install", "unchanged", "changed", "assumed"]
 """`assumed` is played as a change, because podsize cannot tell."""
 
 
 def change_of(
     workload: PlannedWorkload, live: Sequence[RunningPods], cluster: ClusterState
-) -> Change:
+) -> TemplateChange:
     if not live:
         return "install"
     if workload.workload.scale.keeps_pods:

@@ -46,11 +46,11 @@ def _results(release: Release) -> list[CheckResult]:
 def _with_queues(release: Release) -> tuple[Release, list[CheckResult]]:
     """The queues decide first, and the other checks see what they let in."""
     from podsize._fit.queues.check import check_queues
-    from podsize._fit.queues.turns import Turns
+    from podsize._fit.queues.waiting_workloads import WaitingWorkloads
 
     if not (queues := check_queues(release)):
         return release, _results(release)
-    turns = Turns(queues, CHECKS)
+    turns = WaitingWorkloads(queues, CHECKS)
     found = {check: result for check in CHECKS if (result := check(turns.release))}
     if not found:
         return queues.release, [queues]

@@ -19,8 +19,8 @@ from podsize._cluster.coverage import (
 from podsize._cluster.running import UNBOUND, RunningPods
 from podsize._cluster.state import ClusterState
 from podsize._cluster.volumes import split_ordinal
-from podsize._fit.changes import Change, change_of
-from podsize._fit.doubts import Doubts
+from podsize._fit.changes import TemplateChange, change_of
+from podsize._fit.unknown_reasons import UnknownReasons
 from podsize._kinds.autoscalers import HPA
 from podsize._kinds.kind import Kind
 from podsize._kinds.owners.resolver import Resolver
@@ -47,7 +47,7 @@ class PodSetRollout(Struct, frozen=True, eq=False):
     kind: Kind
     live: Sequence[RunningPods]
     """Its running pods."""
-    change: Change
+    change: TemplateChange
 
     @property
     def replaces_pods(self) -> bool:
@@ -241,14 +241,14 @@ class Release:
         planned = {workload.key for workload in self.workloads}
         return (daemon for daemon in self.cluster.running_daemons() if daemon[0] not in planned)
 
-    def running_doubts(self, namespace: str | None = None) -> Doubts:
+    def running_doubts(self, namespace: str | None = None) -> UnknownReasons:
         """About the size of what is running, in one namespace or in all."""
         keys = (key for key in self.cluster.running.unsized if namespace in (None, key.namespace))
-        return Doubts(
+        return UnknownReasons(
             tuple(f"the running {key} has a size or count that cannot be read" for key in keys)
         )
 
-    def doubts(self, namespace: str) -> Doubts:
+    def doubts(self, namespace: str) -> UnknownReasons:
         """What keeps the sizes or numbers of a namespace's planned pods from being certain."""
         listing, rollouts = self.cluster.listing, self.rollouts_by_namespace.get(namespace, ())
         uncounted = self._uncounted.get(namespace, ())
@@ -270,7 +270,7 @@ class Release:
                 if runtime and not listing.missing(RUNTIME_CLASS):
                     name = admission.pod.spec["runtimeClassName"]
                     reasons.append(f"RuntimeClass {name} may add overhead, and was not given")
-        return Doubts(tuple(reasons), frozenset(unlisted))
+        return UnknownReasons(tuple(reasons), frozenset(unlisted))
 
 
 def weight(admission: Admission) -> tuple[int, ...]:

@@ -136,7 +136,14 @@ class Kind(Struct, frozen=True):
 class Kinds(Mapping[GroupKind, Kind]):
     """Listing the keys is free. Asking for a packaged kind, or for all values, loads files."""
 
-    def __init__(self, loaded: Iterable[Kind], packaged: Mapping[GroupKind, str]) -> None:
+    def __init__(
+        self,
+        loaded: Iterable[Kind],
+        packaged: Mapping[GroupKind, str],
+        load: Callable[[str], Mapping[str, Kind]],
+    ) -> None:
+        """`packaged` gives the file of each kind that is not loaded, and `load` reads one."""
+        self._load = load
         self.loaded = {kind.key: kind for kind in loaded}
         self.packaged = {key: file for key, file in packaged.items() if key not in self.loaded}
         self._keys = dict.fromkeys((*self.loaded, *self.packaged))
@@ -144,9 +151,7 @@ class Kinds(Mapping[GroupKind, Kind]):
     def __getitem__(self, key: GroupKind) -> Kind:
         if key not in self.packaged:
             return self.loaded[key]
-        from podsize._kinds.operators.loading import load
-
-        return load(self.packaged[key])[key[1]]
+        return self._load(self.packaged[key])[key[1]]
 
     def __contains__(self, key: object) -> bool:
         return key in self._keys
@@ -158,6 +163,7 @@ class Kinds(Mapping[GroupKind, Kind]):
         return len(self._keys)
 
     def among(self, keys: Iterable[Key]) -> "Kinds":
-        """Without the packaged kinds that none of these objects is of."""
+        """Leave out the kinds that would have to be loaded, unless one of `keys` has that kind."""
         present = {key[:2] for key in keys}
-        return Kinds(self.loaded.values(), {k: f for k, f in self.packaged.items() if k in present})
+        packaged = {key: file for key, file in self.packaged.items() if key in present}
+        return Kinds(self.loaded.values(), packaged, self._load)

@@ -1,22 +1,16 @@
 """The kinds that podsize knows, and translating an object of one."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 
 from msgspec.structs import replace
 
+from podsize._kinds import builtin
 from podsize._kinds.kind import Kind, Kinds, Lookup
-from podsize._kinds.workloads import (
-    argo_rollouts,
-    builtin,
-    flux_framework,
-    function_mesh,
-    kubeflow,
-    monitoring,
-    openshift,
-    ray,
-    sets,
-    volcano,
-)
+from podsize._kinds.packaged.batch import flux_framework, kubeflow, ray, sets, volcano
+from podsize._kinds.packaged.observability import monitoring
+from podsize._kinds.packaged.serving import argo_rollouts, openshift
+from podsize._kinds.packaged.streaming import function_mesh
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import Workload
@@ -26,29 +20,29 @@ __all__ = ["BUILT_IN", "KINDS", "RUNTIMES", "Kinds", "kinds_with", "translate"]
 
 BUILT_IN = {kind.name: kind for kind in builtin.KINDS}
 _PACKAGED = (
-    ("cloudnative_pg.yaml", "postgresql.cnpg.io", "Cluster Pooler"),
-    ("crunchy.yaml", "postgres-operator.crunchydata.com", "PostgresCluster"),
-    ("elastic.yaml", "elasticsearch.k8s.elastic.co", "Elasticsearch"),
-    ("elastic.yaml", "kibana.k8s.elastic.co", "Kibana"),
-    ("flagger.py", "flagger.app", "Canary"),
-    ("flink.py", "flink.apache.org", "FlinkDeployment"),
-    ("grafana.yaml", "grafana.integreatly.org", "Grafana"),
-    ("keda.yaml", "keda.sh", "ScaledJob"),
-    ("keycloak.yaml", "k8s.keycloak.org", "Keycloak"),
-    ("knative.py", "serving.knative.dev", "Service"),
-    ("kruise.yaml", "apps.kruise.io", "CloneSet"),
-    ("kserve.py", "serving.kserve.io", "InferenceService"),
-    ("kubevirt.py", "kubevirt.io", "VirtualMachine"),
-    ("notebooks.yaml", "kubeflow.org", "Notebook"),
-    ("opentelemetry.yaml", "opentelemetry.io", "OpenTelemetryCollector"),
-    ("rabbitmq.yaml", "rabbitmq.com", "RabbitmqCluster"),
-    ("spark.py", "sparkoperator.k8s.io", "SparkApplication"),
-    ("strimzi.py", "kafka.strimzi.io", "Kafka KafkaConnect KafkaNodePool"),
-    ("trainer.py", "trainer.kubeflow.org", "TrainJob"),
-    ("victoria_metrics.yaml", "operator.victoriametrics.com", "VMAgent VMCluster VMSingle"),
-    ("zalando.yaml", "acid.zalan.do", "postgresql"),
+    ("applications/keycloak.yaml", "k8s.keycloak.org", "Keycloak"),
+    ("applications/notebooks.yaml", "kubeflow.org", "Notebook"),
+    ("batch/keda.yaml", "keda.sh", "ScaledJob"),
+    ("batch/spark.py", "sparkoperator.k8s.io", "SparkApplication"),
+    ("batch/trainer.py", "trainer.kubeflow.org", "TrainJob"),
+    ("databases/cloudnative_pg.yaml", "postgresql.cnpg.io", "Cluster Pooler"),
+    ("databases/crunchy.yaml", "postgres-operator.crunchydata.com", "PostgresCluster"),
+    ("databases/elastic.yaml", "elasticsearch.k8s.elastic.co", "Elasticsearch"),
+    ("databases/elastic.yaml", "kibana.k8s.elastic.co", "Kibana"),
+    ("databases/zalando.yaml", "acid.zalan.do", "postgresql"),
+    ("machines/kubevirt.py", "kubevirt.io", "VirtualMachine"),
+    ("observability/grafana.yaml", "grafana.integreatly.org", "Grafana"),
+    ("observability/opentelemetry.yaml", "opentelemetry.io", "OpenTelemetryCollector"),
+    ("observability/victoria.yaml", "operator.victoriametrics.com", "VMAgent VMCluster VMSingle"),
+    ("serving/flagger.py", "flagger.app", "Canary"),
+    ("serving/knative.py", "serving.knative.dev", "Service"),
+    ("serving/kruise.yaml", "apps.kruise.io", "CloneSet"),
+    ("serving/kserve.py", "serving.kserve.io", "InferenceService"),
+    ("streaming/flink.py", "flink.apache.org", "FlinkDeployment"),
+    ("streaming/rabbitmq.yaml", "rabbitmq.com", "RabbitmqCluster"),
+    ("streaming/strimzi.py", "kafka.strimzi.io", "Kafka KafkaConnect KafkaNodePool"),
 )
-"""The files in `operators`, which are only read for an input that has one of their kinds."""
+"""podsize reads one of these files in `packaged` only if the input has one of its kinds."""
 RUNTIMES = {
     (group, f"{scope}{runtime}"): (group, kind)
     for group, runtime, kind in (
@@ -64,6 +58,14 @@ RUNTIMES = {
     for scope in ("", "Cluster")
 }
 """The kinds that only hold templates, each with the kind that `reads` it."""
+
+
+def _load(file: str) -> Mapping[str, Kind]:
+    from podsize._kinds.packaged.loading import load
+
+    return load(file)
+
+
 KINDS = Kinds(
     (
         *builtin.KINDS,
@@ -78,6 +80,7 @@ KINDS = Kinds(
         *volcano.KINDS,
     ),
     {(group, name): file for file, group, names in _PACKAGED for name in names.split()},
+    _load,
 )
 _ALONE = Lookup()
 
@@ -88,7 +91,7 @@ def kinds_with(custom: tuple[CustomKind, ...]) -> Kinds:
     if not custom:
         return KINDS
     from podsize._kinds.described.kinds import custom_kind
-    from podsize._kinds.operators.loading import with_own_defaults
+    from podsize._kinds.packaged.loading import with_own_defaults
 
     kinds = dict(KINDS.loaded)
     for described in custom:
@@ -103,7 +106,7 @@ def kinds_with(custom: tuple[CustomKind, ...]) -> Kinds:
                 kind, plural=known.plural, running=known.running, queueing=known.queueing
             )
         kinds[kind.key] = kind
-    return Kinds(kinds.values(), KINDS.packaged)
+    return Kinds(kinds.values(), KINDS.packaged, _load)
 
 
 def translate(manifest: Manifest, root: Field, kind: Kind, lookup: Lookup = _ALONE) -> Workload:

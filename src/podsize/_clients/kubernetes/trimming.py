@@ -17,12 +17,12 @@ from podsize._cluster.templates import DIGEST, template_digest
 from podsize._cluster.volumes import DEFAULT_CLASS, TOPOLOGY_LABELS
 from podsize._injection.snapshots import InjectorFields, injector_fields
 from podsize._kinds.autoscalers import AUTOSCALER_SPECS, VPA
+from podsize._kinds.builtin import STATUS
 from podsize._kinds.kind import Kind, Kinds
 from podsize._kinds.owners.references import controller_reference
+from podsize._kinds.packaged.batch.sets import EXCLUSIVE_GROUPS, EXCLUSIVE_JOBS
 from podsize._kinds.registry import KINDS, RUNTIMES, translate
 from podsize._kinds.shapes import CLAIM_SPEC, CONTAINER, Shape, keep, merged, shaped, under, whole
-from podsize._kinds.workloads.builtin import STATUS
-from podsize._kinds.workloads.sets import EXCLUSIVE_GROUPS, EXCLUSIVE_JOBS
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import (
     ANNOTATION_PREFIX,

@@ -11,8 +11,8 @@ from podsize._cluster.queues.names import CLUSTER_QUEUE, COHORT, FLAVOR, WORKLOA
 from podsize._cluster.queues.quotas import (
     FlavorQuota,
     FlavorResource,
+    FlavorUsage,
     ResourceGroup,
-    Usage,
     object_name,
     queue_amount,
     read_groups,
@@ -78,7 +78,7 @@ class ClusterQueue(QuotaHolder, frozen=True, eq=False, kw_only=True):
     checks: Mapping[str, tuple[str, ...]]
     """Each admission check, with the flavors that it is limited to."""
     admits_concurrently: bool
-    reserved: Usage | None
+    reserved: FlavorUsage | None
     """What its status says is taken, if it says."""
     pending: int
 
@@ -237,7 +237,7 @@ def _checks(spec: Field, flavors: set[str]) -> dict[str, tuple[str, ...]]:
     return checks
 
 
-def _reserved(flavors: Field) -> Usage:
+def _reserved(flavors: Field) -> FlavorUsage:
     return {
         (flavor["name"].text(), entry["name"].text()): entry["total"].amount() or 0
         for flavor in flavors.items()

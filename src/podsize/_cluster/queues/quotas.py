@@ -8,7 +8,7 @@ from podsize._model.findings.codes import Queues
 from podsize._model.objects.fields import Field
 
 FlavorResource = tuple[str, str]
-Usage = Mapping[FlavorResource, int]
+FlavorUsage = Mapping[FlavorResource, int]
 
 _QUOTA_FIELDS = ("name", "nominalQuota", "borrowingLimit", "lendingLimit")
 

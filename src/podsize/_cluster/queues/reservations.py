@@ -11,7 +11,7 @@ from podsize._model.values.amounts import Amounts
 from podsize._model.values.keys import Key
 
 
-class Assignment(NamedTuple):
+class PodSetAssignment(NamedTuple):
     """Some pods of one pod set, and their flavors."""
 
     pod_set: str
@@ -24,7 +24,7 @@ class Assignment(NamedTuple):
     @classmethod
     def of(
         cls, pod_set: str, pods: int, flavors: Mapping[str, str], usage: Amounts
-    ) -> "Assignment":
+    ) -> "PodSetAssignment":
         return cls(pod_set, pods, tuple(sorted(flavors.items())), tuple(sorted(usage.items())))
 
 
@@ -36,7 +36,7 @@ class Reservation(NamedTuple):
     cluster_queue: str
     """Empty while it waits."""
     priority: int
-    assignments: tuple[Assignment, ...]
+    assignments: tuple[PodSetAssignment, ...]
 
 
 def read_reservations(existing: Mapping[Key, Manifest], owners: Owners) -> Iterator[Reservation]:
@@ -62,6 +62,6 @@ def read_reservations(existing: Mapping[Key, Manifest], owners: Owners) -> Itera
         )
 
 
-def _assignment(field: Field) -> Assignment:
+def _assignment(field: Field) -> PodSetAssignment:
     flavors, usage = field["flavors"].texts(), field["resourceUsage"].amounts()
-    return Assignment.of(field["name"].text("main"), field["count"].count(0), flavors, usage)
+    return PodSetAssignment.of(field["name"].text("main"), field["count"].count(0), flavors, usage)

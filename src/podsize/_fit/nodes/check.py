@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from podsize._cluster.coverage import NODE, POD
 from podsize._cluster.nodes import NodeIndex
-from podsize._fit.doubts import Doubts, joined
 from podsize._fit.nodes import findings as node_findings
 from podsize._fit.nodes.demands import Demand, PodSetDemand, moments
 from podsize._fit.nodes.figures import node_uses, pool_uses
@@ -20,6 +19,7 @@ from podsize._fit.solver.placement import Placement
 from podsize._fit.solver.problem import PodBatch
 from podsize._fit.solver.search import Effort
 from podsize._fit.solver.solving import FULL_EFFORT
+from podsize._fit.unknown_reasons import UnknownReasons, joined
 from podsize._fit.wording import REPORTED, WHEN
 from podsize._model.findings.codes import Fitting, Reading
 from podsize._model.findings.finding import Finding
@@ -126,13 +126,13 @@ class NodeFit:
             self._pools = pool_uses(self._supply, self._attempts)
         return self.result()
 
-    def _find_doubts(self) -> Doubts:
+    def _find_doubts(self) -> UnknownReasons:
         release, listing = self._release, self._release.cluster.listing
         parts = [release.doubts(namespace) for namespace in sorted(release.rollouts_by_namespace)]
-        parts.append(Doubts(tuple(self.placer.doubts)))
+        parts.append(UnknownReasons(tuple(self.placer.doubts)))
         if self._supply.given:
             unlisted = listing.unlisted(POD) | listing.unlisted(NODE)
-            parts += release.running_doubts(), Doubts(unlisted=unlisted)
+            parts += release.running_doubts(), UnknownReasons(unlisted=unlisted)
         return joined(parts)
 
     def _answer(self, scenario: Scenario) -> None:

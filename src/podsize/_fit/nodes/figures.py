@@ -8,7 +8,7 @@ from podsize._fit.nodes.demands import Demand
 from podsize._fit.nodes.problem import Attempt
 from podsize._fit.nodes.supply import NodePools
 from podsize._fit.release import PodSetRollout
-from podsize._model.results.fit import NodeUse, Placed, PoolUse
+from podsize._model.results.fit import NodeUse, PlacedPods, PoolUse
 from podsize._model.values.amounts import Amounts, weighted_sum
 from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
 
@@ -69,11 +69,11 @@ def _requested(load: Iterable[tuple[Demand, int]]) -> Amounts:
     return weighted_sum((demand.need, pods) for demand, pods in load if demand.rollout)
 
 
-def _placed(load: Iterable[tuple[Demand, int]]) -> tuple[Placed, ...]:
-    counts: dict[PodSetRollout, Placed] = {}
+def _placed(load: Iterable[tuple[Demand, int]]) -> tuple[PlacedPods, ...]:
+    counts: dict[PodSetRollout, PlacedPods] = {}
     for demand, pods in load:
         if rollout := demand.rollout:
             earlier = counts.get(rollout)
             total = pods + (earlier.pods if earlier else 0)
-            counts[rollout] = Placed(rollout.key, rollout.pod_set.name, total)
+            counts[rollout] = PlacedPods(rollout.key, rollout.pod_set.name, total)
     return tuple(sorted(counts.values(), key=lambda each: (each.workload, each.pod_set)))

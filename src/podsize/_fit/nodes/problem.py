@@ -8,7 +8,7 @@ from podsize._cluster.constraints import AffinityTerm, SpreadRule
 from podsize._cluster.nodes import mask_of
 from podsize._fit.nodes.capacity import NodeCapacity
 from podsize._fit.nodes.demands import Demand
-from podsize._fit.solver.packing import Style
+from podsize._fit.solver.packing import PackingStyle
 from podsize._fit.solver.problem import PodBatch, Problem, Spread
 from podsize._fit.solver.search import Effort
 from podsize._fit.solver.solving import Solution, solve
@@ -29,7 +29,7 @@ class Attempt(Solution, frozen=True, kw_only=True):
 
 
 def attempt_placement(
-    capacity: NodeCapacity, demands: Sequence[Demand], effort: Effort, style: Style = "next"
+    capacity: NodeCapacity, demands: Sequence[Demand], effort: Effort, style: PackingStyle = "next"
 ) -> Attempt:
     batches = Batches(capacity, demands)
     batches.add_rules_of_the_end_state()

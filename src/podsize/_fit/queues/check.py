@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from podsize._fit.queues.apply_flavors import as_admitted
 from podsize._fit.queues.decisions import WORST_FIRST, QueueDecision
 from podsize._fit.queues.kueue.deciding import decide_kueue
-from podsize._fit.queues.seating import seated
 from podsize._fit.queues.uncounted import UncountedObjects
 from podsize._fit.queues.volcano.deciding import decide_volcano
 from podsize._fit.release import Release
@@ -34,7 +34,7 @@ def check_queues(release: Release) -> QueueResult | None:
         return None
     places = {id(manifest): place for place, manifest in enumerate(cluster.given)}
     ordered = [_joined(by_manifest[m]) for m in sorted(by_manifest, key=lambda m: places.get(m, 0))]
-    changed = {id(d.planned): seated(d.planned, d.seats) for d in ordered if d.planned}
+    changed = {id(d.planned): as_admitted(d.planned, d.seats) for d in ordered if d.planned}
     admitted = release.with_workloads([changed.get(id(w), w) for w in release.in_input_order])
     decisions = {id(changed[id(each.planned)]): each for each in ordered if each.planned}
     entries = tuple(each.entry for each in ordered)

@@ -57,7 +57,7 @@ def invalid(key: Key) -> Ruling:
     return Ruling("unknown", f"{key} is invalid.", "info", is_shared=True)
 
 
-class Seat(NamedTuple):
+class QueueGrant(NamedTuple):
     """What admission changes in one pod set."""
 
     flavors: Sequence[Sequence[Flavor]] | None
@@ -72,7 +72,7 @@ class QueueDecision(Struct, frozen=True):
     """None for a PodGroup whose members were not given."""
     entry: QueuedWorkload
     findings: Sequence[Finding]
-    seats: Mapping[str, Seat] = {}
+    seats: Mapping[str, QueueGrant] = {}
     """By pod set."""
     holds_back_pods: bool = False
     """Whether it has no pods until it is admitted. Other pods exist, but get no node."""

@@ -13,7 +13,6 @@ from podsize._cluster.coverage import (
 )
 from podsize._cluster.quotas import Quota, QuotaKey
 from podsize._cluster.running import RunningPods
-from podsize._fit.doubts import Doubts, joined
 from podsize._fit.quota import findings as quota_findings
 from podsize._fit.quota.findings import KeyTotal
 from podsize._fit.quota.object_usage import ObjectKeyUsage
@@ -21,6 +20,7 @@ from podsize._fit.quota.objects import NamespaceObjects, ReleaseObjects
 from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage, QuotaLimit
 from podsize._fit.release import PodSetRollout, Release
 from podsize._fit.result import CheckResult
+from podsize._fit.unknown_reasons import UnknownReasons, joined
 from podsize._fit.wording import REPORTED
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
@@ -147,7 +147,7 @@ class _QuotaGroup:
         self._release, self._key, self._quotas, self.names = objects.release, key, quotas, [*pods]
         namespace_pods = _together(pods.values())
         self._rollouts = namespace_pods.rollouts
-        self._doubts = joined([Doubts(tuple(reasons)), *map(self._doubts_in, pods.items())])
+        self._doubts = joined([UnknownReasons(tuple(reasons)), *map(self._doubts_in, pods.items())])
         self._unsure = bool(self._doubts) or not all(quota.valid for quota in quotas)
         owners = self._unlisted_owners()
         self._may_count_twice = bool(owners)
@@ -170,7 +170,7 @@ class _QuotaGroup:
         self.fits = [self._fit(index) for index in range(len(quotas))]
         self.verdicts: Verdicts = {scenario: self._verdict(scenario) for scenario in SCENARIOS}
 
-    def _doubts_in(self, place: tuple[str, NamespacePods]) -> Doubts:
+    def _doubts_in(self, place: tuple[str, NamespacePods]) -> UnknownReasons:
         listing, (name, pods) = self._release.cluster.listing, place
         unlisted = listing.unlisted(CLUSTER_QUOTA)
         if self._key == namespace_key(name):
@@ -181,7 +181,7 @@ class _QuotaGroup:
             unlisted |= listing.unlisted(PRIORITY_CLASS)
         if any(quota_key.key not in q.used for q in self._quotas for quota_key in q.hard):
             unlisted |= listing.unlisted(POD, name)
-        own = Doubts(unlisted=unlisted)
+        own = UnknownReasons(unlisted=unlisted)
         return joined([self._release.doubts(name), self._release.running_doubts(name), own])
 
     def _unlisted_owners(self) -> frozenset[Unlisted]:

@@ -27,7 +27,7 @@ from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import Counts, Scenario
 
 
-class _Totals(NamedTuple):
+class _ObjectTotals(NamedTuple):
     needed: Counts
     held: int
     """What the planned objects are known to take already."""
@@ -61,7 +61,7 @@ class ObjectKeyUsage:
     def _is_sure(self, planned: PlannedObjects) -> bool:
         return self.key.is_sure_of(planned.subject) and not is_hook(planned.source)
 
-    def _totals(self, planned: Sequence[PlannedObjects]) -> _Totals:
+    def _totals(self, planned: Sequence[PlannedObjects]) -> _ObjectTotals:
         needed = sum_counts(map(self.amounts, planned))
         replaced = (p for place in self._places for p in place.planned if p.existing)
         held = sum(
@@ -77,7 +77,7 @@ class ObjectKeyUsage:
             if p.may_exist
         )
         overlap = unsure if self._is_uncounted else min(unsure, unexplained)
-        return _Totals(needed, held, listed + unexplained, overlap)
+        return _ObjectTotals(needed, held, listed + unexplained, overlap)
 
     def amounts(self, planned: PlannedObjects) -> Counts:
         return planned.counts.times(Counts.fixed(self._charge(planned.subject)))

@@ -11,7 +11,7 @@ from podsize._fit.quota.check import QuotaResult
 from podsize._fit.rehearsal import findings as rehearsal_findings
 from podsize._fit.rehearsal.findings import Stuck
 from podsize._fit.rehearsal.rehearsing import Rehearsal
-from podsize._fit.rehearsal.runs import RUNS, Stall, Variation
+from podsize._fit.rehearsal.runs import RUNS, StuckPods, Variation
 from podsize._fit.release import PodSetRollout, Release
 from podsize._fit.result import CheckResult
 from podsize._model.findings.codes import Fitting
@@ -148,7 +148,7 @@ class _Judged:
             findings.append(rehearsal_findings.unknown(self._own_doubts))
         return CheckResult(check, findings, frozenset())
 
-    def _is_told(self, stall: Stall) -> bool:
+    def _is_told(self, stall: StuckPods) -> bool:
         """Whether another check, or admission, has an error for the same cause."""
         if stall.kind == "admission":
             return True

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from podsize._cluster.nodes import HOSTNAME
 from podsize._fit.nodes.check import NodeFit
 from podsize._fit.nodes.demands import PodSetDemand
-from podsize._fit.rehearsal.runs import Stall
+from podsize._fit.rehearsal.runs import StuckPods
 from podsize._fit.release import PodSetRollout, Release
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Code, Finding
@@ -22,7 +22,7 @@ _MOST_BLAMED = 5
 
 
 class Stuck(NamedTuple):
-    stall: Stall
+    stall: StuckPods
     """In the first run in which it happens."""
     cause: str
     runs: int

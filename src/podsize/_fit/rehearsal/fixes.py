@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from podsize._cluster.nodes import NodeIndex
 from podsize._fit.rehearsal.node_changes import node_changes
-from podsize._fit.rehearsal.runs import Run, Stall, Variation, runs_of
-from podsize._fit.rehearsal.start import Start
+from podsize._fit.rehearsal.runs import RehearsalRun, StuckPods, Variation, runs_of
+from podsize._fit.rehearsal.start import StartingState
 from podsize._fit.rehearsal.state import OutOfStepsError
 from podsize._fit.solver.search import Effort
 from podsize._model.objects.workload import RollingUpdate, Share
@@ -23,10 +23,10 @@ _MOST_RAISES = 8
 class Fixes:
     def __init__(
         self,
-        start: Start,
+        start: StartingState,
         variation: Variation,
-        stalls: Sequence[Stall],
-        start_on: Callable[[NodeIndex], Start],
+        stalls: Sequence[StuckPods],
+        start_on: Callable[[NodeIndex], StartingState],
     ) -> None:
         self._start, self._variation, self._stalls = start, variation, stalls
         self._start_on, self._effort = start_on, Effort(_STEPS)
@@ -45,7 +45,9 @@ class Fixes:
             " Or ".join([found[0], *(w[0].lower() + w[1:] for w in found[1:])]) if found else None
         )
 
-    def _failure(self, variation: Variation, start: Start | None = None) -> Run | None:
+    def _failure(
+        self, variation: Variation, start: StartingState | None = None
+    ) -> RehearsalRun | None:
         runs = runs_of(start or self._start, variation, self._effort)
         return next((run for run in runs if run.stalls), None)
 
@@ -90,7 +92,7 @@ class Fixes:
                 return f"{words}, and raise {raises}." if raises else f"{words}."
         return None
 
-    def _with_quotas_raised(self, start: Start) -> tuple[str, Run | None]:
+    def _with_quotas_raised(self, start: StartingState) -> tuple[str, RehearsalRun | None]:
         """What had to be raised, and a run that fails all the same."""
         raised: dict[int, int] = {}
         run = self._failure(self._variation, start)
@@ -112,7 +114,7 @@ class Fixes:
         key = limit.usage.quota_key
         return f"{key.key} to {format_amount(key.resource, limit.hard + more)} in {limit.quota}"
 
-    def _prepared(self, index: NodeIndex) -> Start:
+    def _prepared(self, index: NodeIndex) -> StartingState:
         start = self._start
         groups = len(start.pods) + len(start.capacity.residents) + len(index.nodes)
         if not self._effort.spend(groups * _STEPS_TO_PREPARE_PODS):
@@ -120,5 +122,5 @@ class Fixes:
         return self._start_on(index)
 
 
-def _rolls(stall: Stall) -> bool:
+def _rolls(stall: StuckPods) -> bool:
     return stall.rollout.replaces_pods and stall.rollout.old is not None

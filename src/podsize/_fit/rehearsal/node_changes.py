@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from podsize._cluster.constraints import CORDON
 from podsize._cluster.nodes import HOSTNAME, ZONE, Node, NodeIndex
 from podsize._fit.rehearsal.pods import AlikePods
-from podsize._fit.rehearsal.runs import Stall
-from podsize._fit.rehearsal.start import Start
+from podsize._fit.rehearsal.runs import StuckPods
+from podsize._fit.rehearsal.start import StartingState
 from podsize._model.values.amounts import CPU, MEMORY, Amounts
 from podsize._model.wording import counted, some_of
 
@@ -40,7 +40,9 @@ class _Sample(NamedTuple):
         return f"{nodes} like {node.name}{zone}{size}"
 
 
-def node_changes(start: Start, stalls: Sequence[Stall]) -> Iterator[tuple[str, NodeIndex]]:
+def node_changes(
+    start: StartingState, stalls: Sequence[StuckPods]
+) -> Iterator[tuple[str, NodeIndex]]:
     """Each in words, with the nodes as they then are."""
     index, stalls = start.index, [stall for stall in stalls if stall.kind == "nodes"]
     samples = _samples(index, _wanting_nodes(start, stalls))
@@ -55,7 +57,7 @@ def node_changes(start: Start, stalls: Sequence[Stall]) -> Iterator[tuple[str, N
             yield f"Uncordon {names}", NodeIndex([*map(_uncordoned, index.nodes)])
 
 
-def _wanting_nodes(start: Start, stalls: Sequence[Stall]) -> list[AlikePods]:
+def _wanting_nodes(start: StartingState, stalls: Sequence[StuckPods]) -> list[AlikePods]:
     """The pending pods, and those of a StatefulSet that wait behind them for other zones."""
     pending = {s.pending.pods: s.rollout for s in stalls if s.pending.node is None}
     stuck = set(pending.values())

@@ -12,8 +12,8 @@ from podsize._fit.nodes.check import NodeFit
 from podsize._fit.quota.usage import QuotaLimit
 from podsize._fit.rehearsal.fixes import Fixes
 from podsize._fit.rehearsal.pods import group_count
-from podsize._fit.rehearsal.runs import Run, Stall, Variation, runs_of
-from podsize._fit.rehearsal.start import Start
+from podsize._fit.rehearsal.runs import RehearsalRun, StuckPods, Variation, runs_of
+from podsize._fit.rehearsal.start import StartingState
 from podsize._fit.rehearsal.state import OutOfStepsError
 from podsize._fit.release import Release
 from podsize._model.findings.codes import Refusal
@@ -36,7 +36,7 @@ class Rehearsal:
     ) -> None:
         self._release, self._limits, self._nodes = release, limits, nodes
         self._variation = variation
-        self.runs: list[Run] = []
+        self.runs: list[RehearsalRun] = []
         self.obstacle = ""
         """Why there are no runs."""
         node_sets: Sequence[NodeIndex | None] = (nodes and nodes.node_sets()) or [None]
@@ -59,9 +59,9 @@ class Rehearsal:
             return f"more than {_MOST_GROUPS:,} groups of pods have an exclusive topology"
         return ""
 
-    def _start_on(self, index: NodeIndex | None) -> Start:
+    def _start_on(self, index: NodeIndex | None) -> StartingState:
         nodes = (self._nodes, index) if self._nodes and index else None
-        return Start(self._release, self._limits, nodes)
+        return StartingState(self._release, self._limits, nodes)
 
     def _play(self, index: NodeIndex | None, *, is_last: bool) -> bool:
         """False if more nodes may help, and there can be more."""
@@ -73,7 +73,7 @@ class Rehearsal:
         return True
 
     @property
-    def completed(self) -> list[Run]:
+    def completed(self) -> list[RehearsalRun]:
         return [run for run in self.runs if not run.stalls]
 
     def gets_through(self, key: Key) -> bool:
@@ -95,7 +95,7 @@ class Rehearsal:
         )
 
     @cached_property
-    def certain_stalls(self) -> list[list[Stall]]:
+    def certain_stalls(self) -> list[list[StuckPods]]:
         """For each run."""
         return [[s for s in run.stalls if not self._excuse(run, s)] for run in self.runs]
 
@@ -107,7 +107,7 @@ class Rehearsal:
             if not run.is_restored:
                 yield _NOT_RESTORED
 
-    def _excuse(self, run: Run, stall: Stall) -> str:
+    def _excuse(self, run: RehearsalRun, stall: StuckPods) -> str:
         """How the real release may get past a stall."""
         rollout, start, cluster = stall.rollout, run.state.start, self._release.cluster
         if stall.refusal and not start.limits[stall.refusal.limit].is_exact:
@@ -149,7 +149,7 @@ class Rehearsal:
         doubted = any(map(release.doubts, release.rollouts_by_namespace))
         return not doubted and all(rollout.kind.served for rollout in release.rollouts)
 
-    def cause(self, run: Run, stall: Stall) -> str:
+    def cause(self, run: RehearsalRun, stall: StuckPods) -> str:
         pods, node = stall.pending
         if stall.kind == "admission":
             return "the API server refuses its pods."
@@ -181,7 +181,7 @@ class Rehearsal:
         for key in sorted(runs, key=lambda key: (-runs[key], key)):
             yield Evicted(key, max(evictions[key] for evictions in each), runs[key])
 
-    def _runs_that_evict(self) -> list[Run]:
+    def _runs_that_evict(self) -> list[RehearsalRun]:
         """The scheduler preempts at once, without waiting for a node to be added."""
         if self.added_nodes > 0 and any(pods.preempts for pods in self.runs[0].state.start.pods):
             with suppress(OutOfStepsError):

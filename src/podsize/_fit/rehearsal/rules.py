@@ -22,7 +22,7 @@ _SPREAD_BY_DEFAULT = ("ReplicaSet", "ReplicationController", "StatefulSet")
 _REQUIRED_AFFINITY_WEIGHT = 1
 
 
-class Rules:
+class SchedulingRules:
     """Fills in the rules of `AlikePods`. "Staying" pods are those that no run touches."""
 
     def __init__(self, batches: Batches, every: Sequence[AlikePods]) -> None:

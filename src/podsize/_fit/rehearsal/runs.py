@@ -14,8 +14,8 @@ from podsize._fit.nodes.problem import Attempt
 from podsize._fit.rehearsal.controllers import Controller, Replacing, controller_for
 from podsize._fit.rehearsal.pods import AlikePods
 from podsize._fit.rehearsal.scheduler import Scheduler
-from podsize._fit.rehearsal.start import Start
-from podsize._fit.rehearsal.state import OutOfStepsError, Pending, Refusal, RunState
+from podsize._fit.rehearsal.start import StartingState
+from podsize._fit.rehearsal.state import OutOfStepsError, Pending, QuotaRefusal, RunState
 from podsize._fit.release import PodSetRollout
 from podsize._fit.solver.search import Effort
 from podsize._model.objects.workload import RollingUpdate
@@ -43,17 +43,19 @@ class Variation(Struct, frozen=True):
     raised: Mapping[int, int] = {}
 
 
-class Stall(NamedTuple):
+class StuckPods(NamedTuple):
     rollout: PodSetRollout
     kind: Literal["admission", "nodes", "quota", "attachment"]
     pending: Pending
-    refusal: Refusal | None = None
+    refusal: QuotaRefusal | None = None
 
 
-class Run:
+class RehearsalRun:
     """Even numbers schedule one workload's pods after another's, and odd ones interleave them."""
 
-    def __init__(self, start: Start, variation: Variation, number: int, effort: Effort) -> None:
+    def __init__(
+        self, start: StartingState, variation: Variation, number: int, effort: Effort
+    ) -> None:
         """Raises `OutOfStepsError`."""
         self.state = state = RunState(start, Random(number), effort, variation.raised)
         state.spend(len(start.pods) * _STEPS_PER_SYNC + len(start.index.nodes))
@@ -184,16 +186,16 @@ class Run:
     def _first_pending(self) -> dict[AlikePods, Pending]:
         return {pending.pods: pending for pending in reversed(self.state.pending)}
 
-    def _stall(self, controller: Controller) -> Stall:
+    def _stall(self, controller: Controller) -> StuckPods:
         state, rollout, new = self.state, controller.pod_set.rollout, Pending(controller.new)
         if controller.new in state.forbidden:
-            return Stall(rollout, "admission", new)
+            return StuckPods(rollout, "admission", new)
         for pods in controller.every:
             if pending := self._first_pending.get(pods):
-                return Stall(rollout, "nodes", pending)
+                return StuckPods(rollout, "nodes", pending)
             if refusal := state.refusals.get(pods):
-                return Stall(rollout, "quota", Pending(pods), refusal)
-        return Stall(rollout, "attachment", new)
+                return StuckPods(rollout, "quota", Pending(pods), refusal)
+        return StuckPods(rollout, "attachment", new)
 
     @property
     def is_placement(self) -> bool:
@@ -242,7 +244,9 @@ class Run:
         return all(each.is_done() for each in self._controllers)
 
 
-def runs_of(start: Start, variation: Variation, effort: Effort | None = None) -> Iterator[Run]:
+def runs_of(
+    start: StartingState, variation: Variation, effort: Effort | None = None
+) -> Iterator[RehearsalRun]:
     """Fewer than `RUNS` where they are long. Raises `OutOfStepsError` if one is too long."""
     spent = 0
     for number in range(RUNS):
@@ -251,6 +255,6 @@ def runs_of(start: Start, variation: Variation, effort: Effort | None = None) ->
         allowed = _STEPS_PER_RUN + _STEPS_PER_NODE * len(start.index.nodes)
         share = effort or Effort(allowed + _STEPS_PER_POD_SET * len(start.pod_sets))
         before = share.steps
-        run = Run(start, variation, number, share)
+        run = RehearsalRun(start, variation, number, share)
         spent += before - share.steps
         yield run

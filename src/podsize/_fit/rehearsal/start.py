@@ -12,7 +12,7 @@ from podsize._fit.nodes.demands import PodSetDemand
 from podsize._fit.nodes.problem import Batches
 from podsize._fit.quota.usage import QuotaLimit
 from podsize._fit.rehearsal.pods import AlikePods, PodSetPods, pod_set_pods, running_pods
-from podsize._fit.rehearsal.rules import Rules
+from podsize._fit.rehearsal.rules import SchedulingRules
 from podsize._fit.release import Release
 from podsize._fit.solver.placement import Placement
 from podsize._model.objects.pod import Pod
@@ -24,7 +24,7 @@ _SCORED_AS = {CPU: 100, MEMORY: 200 * 2**20 * WHOLE}
 _ANYWHERE = NodeIndex([Node("", {}, {}, ())])
 
 
-class Start:
+class StartingState:
     def __init__(
         self,
         release: Release,
@@ -86,7 +86,7 @@ class Start:
         self.relaxed = batches.relaxed
         for pods, batch in zip(self.pods, batches.demands, strict=True):
             pods.batch = batch
-        rules = Rules(batches, self.pods)
+        rules = SchedulingRules(batches, self.pods)
         for pods, pod_set, is_scheduled in self._scheduled() if self.has_nodes else ():
             rules.add_filters(pods)
             if is_scheduled:

@@ -6,7 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 from podsize._fit.rehearsal.pods import AlikePods, Census
-from podsize._fit.rehearsal.start import Start
+from podsize._fit.rehearsal.start import StartingState
 from podsize._fit.solver.search import Effort
 
 
@@ -20,7 +20,7 @@ class Pending(NamedTuple):
     """The one node that a DaemonSet's pod is for."""
 
 
-class Refusal(NamedTuple):
+class QuotaRefusal(NamedTuple):
     limit: int
     amount: int
     """What one pod asks for."""
@@ -29,7 +29,7 @@ class Refusal(NamedTuple):
 
 class RunState:
     def __init__(
-        self, start: Start, random: Random, effort: Effort, raised: Mapping[int, int]
+        self, start: StartingState, random: Random, effort: Effort, raised: Mapping[int, int]
     ) -> None:
         """`raised` adds to the quota limits with those numbers."""
         self.start, self.random, self._effort = start, random, effort
@@ -41,7 +41,7 @@ class RunState:
         self.waiting: Counter[AlikePods] = Counter()
         self.used = [limit.usage.others for limit in start.limits]
         self.hard = [limit.hard + raised.get(n, 0) for n, limit in enumerate(start.limits)]
-        self.refusals: dict[AlikePods, Refusal] = {}
+        self.refusals: dict[AlikePods, QuotaRefusal] = {}
         self.forbidden: set[AlikePods] = set()
         """Pods that the API server refuses, whatever room there is."""
         self.evicted: Counter[AlikePods] = Counter()
@@ -123,7 +123,7 @@ class RunState:
         self.refusals.pop(pods, None)
         for limit, amount in pods.charges if self.checks_quotas else ():
             if (room := max(self.hard[limit] - self.used[limit], 0) // amount) < count:
-                count, self.refusals[pods] = room, Refusal(limit, amount, wanted - room)
+                count, self.refusals[pods] = room, QuotaRefusal(limit, amount, wanted - room)
         if count:
             self.charge(pods, count)
             self.enqueue(Pending(pods, node), count)

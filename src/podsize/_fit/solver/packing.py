@@ -7,11 +7,11 @@ from heapq import heapify, heappop, heappush
 from itertools import islice
 from typing import Literal
 
+from podsize._fit.solver.node_heap import NodeHeaps, lanes_of
 from podsize._fit.solver.placement import Placement
 from podsize._fit.solver.problem import PodBatch
-from podsize._fit.solver.queues import Queues, lanes_of
 
-Style = Literal["next", "first", "roomiest", "balanced"]
+PackingStyle = Literal["next", "first", "roomiest", "balanced"]
 
 # Spread pods are placed one by one, so their number needs a bound.
 MOST_SPREAD_PODS = 150_000
@@ -45,9 +45,9 @@ def hardest_first(placement: Placement, *, by_choice: bool = True) -> list[PodBa
     return sorted((batch for batch in placement.unplaced() if not batch.each), key=difficulty)
 
 
-def pack(placement: Placement, batches: Sequence[PodBatch], style: Style) -> None:
+def pack(placement: Placement, batches: Sequence[PodBatch], style: PackingStyle) -> None:
     cursors: dict[Hashable, int] = {}
-    queues = Queues(placement, balanced=style == "balanced")
+    queues = NodeHeaps(placement, balanced=style == "balanced")
     for batch in batches:
         if not placement.left[batch] or (batch.spreads and batch.count > MOST_SPREAD_PODS):
             continue

@@ -28,7 +28,7 @@ class Effort:
         self.spend(steps - max(share.steps, 0))
 
 
-class Search:
+class PlacementSearch:
     """Batch by batch, each shared out over its nodes in every way that is not a mirror image."""
 
     def __init__(self, start: Placement, batches: Sequence[PodBatch], effort: Effort) -> None:

@@ -4,12 +4,18 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from podsize._fit.solver.packing import MOST_SPREAD_PODS, Style, hardest_first, pack, place_forced
+from podsize._fit.solver.packing import (
+    MOST_SPREAD_PODS,
+    PackingStyle,
+    hardest_first,
+    pack,
+    place_forced,
+)
 from podsize._fit.solver.placement import Placement
 from podsize._fit.solver.problem import Feasibility, PodBatch, Problem
 from podsize._fit.solver.proofs import capacity, confined, crowding
 from podsize._fit.solver.reasons import NoArrangement, Reason
-from podsize._fit.solver.search import Effort, Search
+from podsize._fit.solver.search import Effort, PlacementSearch
 
 FULL_EFFORT = 400_000
 _RETRIES = 4
@@ -29,7 +35,7 @@ class Solution(Struct, frozen=True):
     """Otherwise, why they do not fit together."""
 
 
-def solve(problem: Problem, effort: Effort, style: Style = "next") -> Solution:
+def solve(problem: Problem, effort: Effort, style: PackingStyle = "next") -> Solution:
     start = Placement(problem)
     hopeless = {batch: batch.count - start.left[batch] for batch in place_forced(start)}
     batches, placement = hardest_first(start), start.copy()
@@ -51,13 +57,13 @@ def solve(problem: Problem, effort: Effort, style: Style = "next") -> Solution:
 
 
 def _repacked(
-    start: Placement, batches: Sequence[PodBatch], effort: Effort, tried: Style
+    start: Placement, batches: Sequence[PodBatch], effort: Effort, tried: PackingStyle
 ) -> Placement | None:
     """Try other styles and orders, each time moving what got stuck to the front."""
     pods = sum(min(batch.count, 100) for batch in batches)
     cost = pods + sum(len(batch.nodes) for batch in batches)
     by_size = hardest_first(start, by_choice=False)
-    attempts: list[tuple[Style, Sequence[PodBatch]]]
+    attempts: list[tuple[PackingStyle, Sequence[PodBatch]]]
     attempts = [("first", batches)] if tried != "first" else []
     attempts += [
         ("balanced", by_size),
@@ -92,10 +98,10 @@ def _searched(
     for _, inside in confined(batches, stuck):
         if len(inside) < len(batches) and effort.steps > 0:
             with effort.lend(effort.steps // 8) as share:
-                verdict = Search(start, inside, share).run()
+                verdict = PlacementSearch(start, inside, share).run()
             if verdict == "does-not-fit":
                 return proof
-    search = Search(start, batches, effort)
+    search = PlacementSearch(start, batches, effort)
     verdict = search.run()
     if verdict == "does-not-fit":
         return proof

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from podsize._kinds.described.places import Place
+from podsize._kinds.described.places import PathOrigin
 from podsize._kinds.reading.computed import binary_size
 from podsize._kinds.reading.defaults import NO_SIZES, Defaulted, overlaid, slots, with_defaults
 from podsize._kinds.reading.pods import container_from, read_containers, read_init_containers
@@ -18,7 +18,7 @@ _OTHERS = "*"
 
 
 def operator_containers(
-    rules: Sequence[OperatorContainer], place: Place, apps: Field, inits: Field
+    rules: Sequence[OperatorContainer], place: PathOrigin, apps: Field, inits: Field
 ) -> list[Container]:
     """The first rule for a container that is no init container is the main one's."""
     rules = [rule for rule in rules if place.allows(rule)]
@@ -43,7 +43,7 @@ def operator_containers(
 def _container(
     name: str,
     rule: OperatorContainer,
-    place: Place,
+    place: PathOrigin,
     entry: Container | None,
     home: Field | None,
 ) -> Container:
@@ -84,11 +84,11 @@ def _container(
     return replace(made, path=path[:-1], resources_path=path, operator=replace(operator, path=path))
 
 
-def _block(place: Place, entry: Container | None) -> Field:
+def _block(place: PathOrigin, entry: Container | None) -> Field:
     return place.root.at((*entry.path, "resources")) if entry else place[""]
 
 
-def _floor(rule: OperatorContainer, place: Place, container: Container) -> dict[str, int]:
+def _floor(rule: OperatorContainer, place: PathOrigin, container: Container) -> dict[str, int]:
     field = place[rule.least_memory]
     least = binary_size(field.text(), bare=0)
     if not least:

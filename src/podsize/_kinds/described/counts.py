@@ -1,6 +1,6 @@
 """How many pods a role has."""
 
-from podsize._kinds.described.places import Place
+from podsize._kinds.described.places import PathOrigin
 from podsize._kinds.reading.counts import job_pods, read_share
 from podsize._model.objects.metrics import read_metrics, utilization
 from podsize._model.objects.workload import Autoscaler, OperatorScaling, RollingUpdate, Share
@@ -9,7 +9,7 @@ from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.scenarios import Counts
 
 
-def replicas_of(role: CustomRole, place: Place) -> Counts:
+def replicas_of(role: CustomRole, place: PathOrigin) -> Counts:
     """Without a rollout's surge."""
     count = role.replicas
     replicas = place[count].count(role.default_replicas) if isinstance(count, str) else count
@@ -24,12 +24,12 @@ def replicas_of(role: CustomRole, place: Place) -> Counts:
     return Counts(min(least, most) if least_field else declared, declared, most, most)
 
 
-def pods_per_replica(role: CustomRole, place: Place) -> Counts:
+def pods_per_replica(role: CustomRole, place: PathOrigin) -> Counts:
     shards = max(place[role.shards].count(1), 1)
     return Counts.fixed(shards * (job_pods(place[role.job]) if role.job else 1))
 
 
-def rolling_update_of(role: CustomRole, place: Place) -> RollingUpdate | None:
+def rolling_update_of(role: CustomRole, place: PathOrigin) -> RollingUpdate | None:
     rollout = role.rollout
     if rollout is None or not place.allows(rollout):
         return None
@@ -44,7 +44,7 @@ def _share(value: int | str) -> Share:
     return Share(int(str(value).removesuffix("%")), str(value).endswith("%"))
 
 
-def scaling_of(role: CustomRole, place: Place, replicas: Counts) -> OperatorScaling | None:
+def scaling_of(role: CustomRole, place: PathOrigin, replicas: Counts) -> OperatorScaling | None:
     hpa = role.hpa
     if hpa is None or not place[role.max_replicas]:
         return None

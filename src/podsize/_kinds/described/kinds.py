@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from podsize._kinds.builtin import MAIN
 from podsize._kinds.described.counts import (
     pods_per_replica,
     replicas_of,
@@ -13,12 +14,11 @@ from podsize._kinds.described.counts import (
 )
 from podsize._kinds.described.fields import fields_of
 from podsize._kinds.described.owned import pod_prefixes, pods_of
-from podsize._kinds.described.places import Place
+from podsize._kinds.described.places import PathOrigin
 from podsize._kinds.described.pods import pod_path, pod_set_of
 from podsize._kinds.kind import Kind, Lookup, Pods
 from podsize._kinds.reading.counts import is_suspended, report_stopped, with_surge
 from podsize._kinds.reading.roles import in_name_order, is_role
-from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import GangRole, GangRule, PodSet, Scale, Workload
@@ -33,7 +33,7 @@ def custom_kind(kind: CustomKind, pods: Pods | None = None) -> Kind:
 
 
 def translate_described(kind: CustomKind, manifest: Manifest, root: Field, _: Lookup) -> Workload:
-    top = Place(root, root, manifest.key.name)
+    top = PathOrigin(root, root, manifest.key.name)
     found = [(role, place) for role in kind.roles for place in _places(role, top)]
     pod_sets = [_counted(role, place) for role, place in found]
     roles = tuple(
@@ -60,7 +60,7 @@ def translate_described(kind: CustomKind, manifest: Manifest, root: Field, _: Lo
     return Workload(manifest, in_name_order(pod_sets, root), scale, gang, pod_prefixes=prefixes)
 
 
-def _is_stopped(kind: CustomKind, top: Place) -> bool:
+def _is_stopped(kind: CustomKind, top: PathOrigin) -> bool:
     cause = next(filter(top.holds, kind.stopped), None)
     if cause:
         report_stopped(top[cause.each or cause.path])
@@ -76,7 +76,7 @@ def _leads(kind: CustomKind, role: CustomRole, pod_set: PodSet) -> bool:
     return kind.scalable or role.per_node or (role.rollout is not None and is_fixed)
 
 
-def _scale(kind: CustomKind, role: CustomRole, place: Place) -> Scale:
+def _scale(kind: CustomKind, role: CustomRole, place: PathOrigin) -> Scale:
     written = place[role.replicas if isinstance(role.replicas, str) else ""]
     return Scale(
         replicas_of(role, place).declared,
@@ -87,7 +87,7 @@ def _scale(kind: CustomKind, role: CustomRole, place: Place) -> Scale:
     )
 
 
-def _counted(role: CustomRole, place: Place) -> PodSet:
+def _counted(role: CustomRole, place: PathOrigin) -> PodSet:
     replicas = replicas_of(role, place)
     counts = with_surge(replicas, rolling_update_of(role, place))
     if role.only_in_rollout:
@@ -99,19 +99,19 @@ def _counted(role: CustomRole, place: Place) -> PodSet:
     )
 
 
-def _places(role: CustomRole, top: Place) -> Iterator[Place]:
+def _places(role: CustomRole, top: PathOrigin) -> Iterator[PathOrigin]:
     for name, holder in _instances(role, top):
         if role.at:
             holder = holder.at(parse_path(role.at))
             if not (holder and is_role(holder)):
                 continue
-        place = Place(top.root, holder, top.workload, name)
+        place = PathOrigin(top.root, holder, top.workload, name)
         is_absent = role.optional and pod_path(role) and not place[pod_path(role)]
         if place.allows(role) and not is_absent:
             yield place
 
 
-def _instances(role: CustomRole, top: Place) -> Iterator[tuple[str, Field]]:
+def _instances(role: CustomRole, top: PathOrigin) -> Iterator[tuple[str, Field]]:
     if not role.each:
         yield role.name or MAIN, top.root
         return

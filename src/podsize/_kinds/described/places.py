@@ -11,7 +11,7 @@ from podsize._model.policy.custom_kinds import Conditional, CustomRole, FieldCon
 _ROOT = "$"
 
 
-class Place(Struct, frozen=True):
+class PathOrigin(Struct, frozen=True):
     """Where one role's paths start. A path that starts with `$` starts at the object."""
 
     root: Field

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from podsize._kinds.described.containers import operator_containers
-from podsize._kinds.described.places import Place
+from podsize._kinds.described.places import PathOrigin
 from podsize._kinds.reading.pods import (
     assemble_pod,
     container_from,
@@ -28,14 +28,14 @@ def pod_path(role: CustomRole) -> str:
     return role.template or role.pod_spec or role.containers or role.resources
 
 
-def pod_set_of(role: CustomRole, place: Place) -> PodSet:
+def pod_set_of(role: CustomRole, place: PathOrigin) -> PodSet:
     labels, annotations = (
         [place[path] for path in paths] for paths in (role.labels_from, role.annotations_from)
     )
     return with_copied(_own_pod_set(role, place), labels, annotations)
 
 
-def _own_pod_set(role: CustomRole, place: Place) -> PodSet:
+def _own_pod_set(role: CustomRole, place: PathOrigin) -> PodSet:
     name, field = place.role, place[pod_path(role)]
     if role.operator_containers:
         return _operators_pod_set(role, place)
@@ -51,7 +51,7 @@ def _own_pod_set(role: CustomRole, place: Place) -> PodSet:
     return PodSet(name, assemble_pod(place.holder, containers, only=()), field.path, None, None)
 
 
-def _operators_pod_set(role: CustomRole, place: Place) -> PodSet:
+def _operators_pod_set(role: CustomRole, place: PathOrigin) -> PodSet:
     """A template is only a patch here, and may be absent in any part."""
     patch = place[role.template]["spec"] if role.template else place[role.pod_spec]
     metadata = place[role.template]["metadata"] if role.template else place[role.metadata]
@@ -87,7 +87,7 @@ def pod_field_paths(role: CustomRole) -> dict[str, str]:
     return {name: start + name for name in role.pod_fields.names} | role.pod_fields.moved
 
 
-def _pod_fields(role: CustomRole, place: Place) -> tuple[Json, dict[str, Path]]:
+def _pod_fields(role: CustomRole, place: PathOrigin) -> tuple[Json, dict[str, Path]]:
     values: Json = {}
     paths = {}
     for name, path in pod_field_paths(role).items():

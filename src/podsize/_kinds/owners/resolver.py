@@ -11,9 +11,9 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from podsize._kinds.builtin import MAIN
 from podsize._kinds.kind import Child, Kind, Kinds, Labels
 from podsize._kinds.registry import kinds_with
-from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.policy.custom_kinds import CustomKind
 from podsize._model.values.keys import Key
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import Total
-from podsize._model.results.fit import Check, CheckOutcome, Scope
+from podsize._model.results.fit import Check, CheckOutcome, JudgedScope
 from podsize._model.results.queues import QueueUse
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
@@ -40,7 +40,7 @@ class WorkloadChange(TotalsChange, frozen=True):
 
 class VerdictChange(NamedTuple):
     check: type[Check]
-    scope: Scope
+    scope: JudgedScope
     scenario: Scenario
     old: CheckOutcome | None
     new: CheckOutcome | None

@@ -76,7 +76,7 @@ class QuotaFit(Struct, frozen=True):
         return f"ClusterResourceQuota {self.name}"
 
 
-class Placed(Struct, frozen=True, gc=False):
+class PlacedPods(Struct, frozen=True, gc=False):
     workload: Key
     pod_set: str
     pods: int
@@ -91,7 +91,7 @@ class NodeUse(Struct, frozen=True, gc=False):
     """What is requested by pods that the input does not replace."""
     planned: Mapping[Scenario, Amounts]
     """What the placement adds. Where not everything fits, that is as much as was placed."""
-    placed: Mapping[Scenario, tuple[Placed, ...]]
+    placed: Mapping[Scenario, tuple[PlacedPods, ...]]
     schedulable: bool = True
 
     def requested(self, scenario: Scenario) -> Amounts:
@@ -111,7 +111,7 @@ class PoolUse(Struct, frozen=True):
     """The nodes that the placement uses besides `given`. Past `most` if the pool is too small."""
     planned: Mapping[Scenario, Amounts]
     """What the placement puts on those nodes in all."""
-    placed: Mapping[Scenario, tuple[Placed, ...]]
+    placed: Mapping[Scenario, tuple[PlacedPods, ...]]
     given: int = 0
     """How many of the Nodes that were given are the pool's."""
     machine: str | None = None
@@ -128,7 +128,7 @@ class GangStart(Struct, frozen=True):
     verdict: Verdict
 
 
-class Scope(NamedTuple):
+class JudgedScope(NamedTuple):
     """What one of a check's answers is about. With neither part, the whole input."""
 
     namespace: str | None = None
@@ -138,7 +138,7 @@ class Scope(NamedTuple):
 class Judgement(NamedTuple):
     """One answer of a check. `diff` and advice pair those with the same scope and scenario."""
 
-    scope: Scope
+    scope: JudgedScope
     scenario: Scenario
     verdict: Verdict
     outcome: CheckOutcome
@@ -157,7 +157,9 @@ class Check(Struct, frozen=True):
     """For the whole input, in the scenarios that it judges."""
 
     def judgements(self) -> Iterator[Judgement]:
-        return (Judgement(Scope(), s, verdict, verdict) for s, verdict in self.verdicts.items())
+        return (
+            Judgement(JudgedScope(), s, verdict, verdict) for s, verdict in self.verdicts.items()
+        )
 
     def verdicts_in(self, namespace: str) -> Verdicts:
         """Empty unless it judges that namespace by itself."""
@@ -174,7 +176,7 @@ class QuotaCheck(Check, frozen=True):
 
     def judgements(self) -> Iterator[Judgement]:
         for namespace, verdicts in self.by_namespace.items():
-            yield from (Judgement(Scope(namespace), s, v, v) for s, v in verdicts.items())
+            yield from (Judgement(JudgedScope(namespace), s, v, v) for s, v in verdicts.items())
 
     def verdicts_in(self, namespace: str) -> Verdicts:
         return self.by_namespace.get(namespace, {})
@@ -224,7 +226,9 @@ class RehearsalCheck(Check, frozen=True):
 
     def judgements(self) -> Iterator[Judgement]:
         verdicts: dict[RehearsalOutcome, Verdict] = {"completes": "fits", "stalls": "does-not-fit"}
-        yield Judgement(Scope(), "declared", verdicts.get(self.outcome, "unknown"), self.outcome)
+        yield Judgement(
+            JudgedScope(), "declared", verdicts.get(self.outcome, "unknown"), self.outcome
+        )
 
 
 C = TypeVar("C", bound=Check)
@@ -246,7 +250,7 @@ class JudgementPair(NamedTuple):
     """What two plans say to one question. One of them may not have asked it."""
 
     check: type[Check]
-    scope: Scope
+    scope: JudgedScope
     scenario: Scenario
     old: Judgement | None
     new: Judgement | None
@@ -264,6 +268,6 @@ def paired(old: Fit, new: Fit) -> Iterator[JudgementPair]:
             yield JudgementPair(kind, *question, before.get(question), after.get(question))
 
 
-def _question_order(question: tuple[Scope, Scenario]) -> tuple[str, tuple[str, ...], int]:
+def _question_order(question: tuple[JudgedScope, Scenario]) -> tuple[str, tuple[str, ...], int]:
     scope, scenario = question
     return scope.namespace or "", scope.workload or (), SCENARIOS.index(scenario)

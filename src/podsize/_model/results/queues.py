@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from podsize._model.results.fit import Check, Judgement, QueueOutcome, Scope, Verdict
+from podsize._model.results.fit import Check, JudgedScope, Judgement, QueueOutcome, Verdict
 from podsize._model.values.amounts import Amounts
 from podsize._model.values.keys import Key
 
@@ -71,5 +71,5 @@ class QueueCheck(Check, frozen=True):
 
     def judgements(self) -> Iterator[Judgement]:
         for each in self.workloads:
-            scope = Scope(each.workload.namespace, each.workload)
+            scope = JudgedScope(each.workload.namespace, each.workload)
             yield Judgement(scope, "declared", VERDICTS[each.outcome], each.outcome)

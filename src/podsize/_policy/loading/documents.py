@@ -82,7 +82,7 @@ def _check_injectors(entries: Sequence[Field]) -> None:
 
 
 def _check_own_defaults(entry: Field) -> None:
-    from podsize._kinds.operators.loading import description_of
+    from podsize._kinds.packaged.loading import description_of
 
     name = entry["kind"].text()
     file = KINDS.packaged.get((entry["group"].text(), name))

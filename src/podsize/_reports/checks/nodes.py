@@ -7,7 +7,7 @@ from podsize._model.results.fit import (
     PODS,
     NodeCheck,
     NodeUse,
-    Placed,
+    PlacedPods,
     PoolUse,
 )
 from podsize._model.values.amounts import (
@@ -101,7 +101,7 @@ def _placement(nodes: Sequence[NodeUse], width: int) -> Iterator[str]:
         yield ""
 
 
-def _pods(placed: Sequence[Placed]) -> Row:
+def _pods(placed: Sequence[PlacedPods]) -> Row:
     names = (
         f"{each.pods} × {each.workload}{'' if each.pod_set == 'main' else f' {each.pod_set}'}"
         for each in placed

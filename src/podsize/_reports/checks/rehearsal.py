@@ -11,18 +11,18 @@ from podsize._reports.phrases import rehearsal_details, rehearsal_summary
 from podsize._reports.text import heading, wrapped
 
 
-class _WorkloadJson(TypedDict):
+class _WorkloadKeyJson(TypedDict):
     kind: str
     namespace: str
     name: str
 
 
-class StuckJson(_WorkloadJson):
+class StuckJson(_WorkloadKeyJson):
     cause: str
     runs: int
 
 
-class EvictedJson(_WorkloadJson):
+class EvictedJson(_WorkloadKeyJson):
     pods: int
     runs: int
 
@@ -49,7 +49,7 @@ def rehearsal_json(check: RehearsalCheck) -> RehearsalJson:
     }
 
 
-def _named(key: Key) -> _WorkloadJson:
+def _named(key: Key) -> _WorkloadKeyJson:
     return {"kind": key.kind, "namespace": key.namespace, "name": key.name}
 
 

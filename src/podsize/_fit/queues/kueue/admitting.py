@@ -23,7 +23,7 @@ from podsize._fit.queues.kueue.reasons import (
     stand_ins,
     why_missed,
 )
-from podsize._fit.queues.kueue.routing import Router
+from podsize._fit.queues.kueue.routing import QueueRouter
 from podsize._fit.queues.kueue.submissions import Submission
 from podsize._fit.queues.uncounted import UncountedObjects
 from podsize._kinds.queueing import LOCAL_QUEUE
@@ -62,7 +62,7 @@ class Admitter:
         self, cluster: ClusterState, submissions: Sequence[Submission], uncounted: UncountedObjects
     ) -> None:
         self._cluster, self._kueue, self._uncounted = cluster, cluster.kueue, uncounted
-        self._router = Router(cluster, uncounted)
+        self._router = QueueRouter(cluster, uncounted)
         self.nodes = queue_nodes(self._kueue)
         self.holdings = Holdings(cluster, self.nodes, submissions)
         self.unlisted: set[Unlisted] = set()

@@ -7,17 +7,17 @@ from msgspec.structs import replace
 
 from podsize._cluster.queues.kueue import Flavor
 from podsize._cluster.queues.quotas import FlavorResource
-from podsize._cluster.queues.reservations import Assignment
+from podsize._cluster.queues.reservations import PodSetAssignment
 from podsize._cluster.state import ClusterState
-from podsize._fit.queues.decisions import WORST_FIRST, QueueDecision, QueueDecisions, Seat
+from podsize._fit.queues.decisions import WORST_FIRST, QueueDecision, QueueDecisions, QueueGrant
 from podsize._fit.queues.kueue.admitting import Admitter, KueueAnswer
 from podsize._fit.queues.kueue.ledger import Ledger
 from podsize._fit.queues.kueue.references import inactive_queues
-from podsize._fit.queues.kueue.routing import Router
+from podsize._fit.queues.kueue.routing import QueueRouter
 from podsize._fit.queues.kueue.submissions import (
-    Member,
     Part,
     Submission,
+    SubmittedPodSet,
     charge_findings,
     submissions,
 )
@@ -51,7 +51,7 @@ def decide_kueue(release: Release, uncounted: UncountedObjects) -> QueueDecision
         decisions,
         [max(row, key=lambda use: use.admitted + use.waiting) for row in rows],
         frozenset(each for admitter in admitters for each in admitter.unlisted),
-        list(inactive_queues(cluster, Router(cluster, uncounted), used)),
+        list(inactive_queues(cluster, QueueRouter(cluster, uncounted), used)),
     )
 
 
@@ -59,7 +59,7 @@ def _decisions(
     submission: Submission, admitter: Admitter, cluster: ClusterState
 ) -> Iterator[QueueDecision]:
     answer = admitter.answers[submission]
-    by_workload: dict[int, dict[int, Member]] = {}
+    by_workload: dict[int, dict[int, SubmittedPodSet]] = {}
     for index, part in enumerate(submission.parts):
         for member in part.members:
             by_workload.setdefault(id(member.planned), {})[index] = member
@@ -102,7 +102,10 @@ def _with_growth(
 
 
 def _decision(
-    submission: Submission, answer: KueueAnswer, members: dict[int, Member], cluster: ClusterState
+    submission: Submission,
+    answer: KueueAnswer,
+    members: dict[int, SubmittedPodSet],
+    cluster: ClusterState,
 ) -> QueueDecision:
     """`members` are one workload's pod sets, by the index of their part."""
     planned, ruling = next(iter(members.values())).planned, answer.ruling
@@ -134,12 +137,14 @@ def _decision(
     return QueueDecision(manifest, planned, entry, findings, seats, holds_back_pods, ends)
 
 
-def _seat(part: Part, assignments: Sequence[Assignment], known: Mapping[str, Flavor]) -> Seat:
+def _seat(
+    part: Part, assignments: Sequence[PodSetAssignment], known: Mapping[str, Flavor]
+) -> QueueGrant:
     fewer = next((each.pods for each in assignments if each.pods < part.pods), None)
     sets = [sorted({flavor for _, flavor in each.flavors}) for each in assignments]
     if not sets or not all(name in known and known[name].valid for each in sets for name in each):
-        return Seat(None, fewer)
-    return Seat([[known[name] for name in each] for each in sets], fewer)
+        return QueueGrant(None, fewer)
+    return QueueGrant([[known[name] for name in each] for each in sets], fewer)
 
 
 def _uses(admitter: Admitter, cluster: ClusterState, used: Set[Key]) -> Iterator[QueueUse]:

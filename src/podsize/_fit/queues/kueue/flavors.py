@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from podsize._cluster.queues.kueue import ClusterQueue, Flavor
-from podsize._cluster.queues.quotas import FlavorResource, ResourceGroup, Usage
-from podsize._cluster.queues.reservations import Assignment
+from podsize._cluster.queues.quotas import FlavorResource, FlavorUsage, ResourceGroup
+from podsize._cluster.queues.reservations import PodSetAssignment
 from podsize._fit.queues.kueue.ledger import Ledger, QueueNode
 from podsize._fit.queues.kueue.submissions import Part, Submission
 from podsize._model.objects.selectors import Selector, matches
 from podsize._model.results.fit import PODS
 from podsize._model.values.amounts import WHOLE, Amounts
 
-Grant = tuple[Assignment, ...]
+Grant = tuple[PodSetAssignment, ...]
 """One for each part of a submission."""
 
 
@@ -49,7 +49,7 @@ class Trial(NamedTuple):
         return total
 
 
-def usage_of(assignments: Sequence[Assignment]) -> Counter[FlavorResource]:
+def usage_of(assignments: Sequence[PodSetAssignment]) -> Counter[FlavorResource]:
     total = Counter[FlavorResource]()
     for each in assignments:
         usage = dict(each.usage)
@@ -140,7 +140,7 @@ class Assigner:
                 yield group, amounts
 
     def _assign(self, ledger: Ledger, count: int | None = None) -> Grant | Miss:
-        grant: list[Assignment] = []
+        grant: list[PodSetAssignment] = []
         for part, barriers in zip(self.submission.parts, self._barriers, strict=True):
             pods = part.pods if count is None else count
             need, flavors, earlier = self.need(part, pods), dict[str, str](), usage_of(grant)
@@ -153,11 +153,11 @@ class Assigner:
                     barred = [barriers[name] for name in group.flavors if barriers[name]]
                     return Miss(part, pods, (), barred, chosen)
                 flavors |= dict.fromkeys(amounts, chosen)
-            grant.append(Assignment.of(part.name, pods, flavors, need))
+            grant.append(PodSetAssignment.of(part.name, pods, flavors, need))
         return tuple(grant)
 
     def _choose(
-        self, ledger: Ledger, eligible: Sequence[str], amounts: Amounts, earlier: Usage
+        self, ledger: Ledger, eligible: Sequence[str], amounts: Amounts, earlier: FlavorUsage
     ) -> str | list[Shortfall]:
         shortfalls, heights = [], {}
         for name in eligible:
@@ -179,7 +179,7 @@ class Assigner:
             for group, amounts in self._groups(need):
                 if name := next((name for name in group.flavors if not barriers[name]), None):
                     flavors |= dict.fromkeys(amounts, name)
-            grant.append(Assignment.of(part.name, part.pods, flavors, need))
+            grant.append(PodSetAssignment.of(part.name, part.pods, flavors, need))
         return Trial({tuple(grant): self.submission.copies}, None)
 
     def most_usage(self) -> Counter[FlavorResource]:

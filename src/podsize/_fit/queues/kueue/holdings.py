@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from podsize._cluster.queues.kueue import ClusterQueue
-from podsize._cluster.queues.quotas import FlavorResource, Usage
-from podsize._cluster.queues.reservations import Assignment, Reservation
+from podsize._cluster.queues.quotas import FlavorResource, FlavorUsage
+from podsize._cluster.queues.reservations import PodSetAssignment, Reservation
 from podsize._cluster.state import ClusterState
 from podsize._fit.queues.kueue.flavors import Grant, Trial, usage_of
 from podsize._fit.queues.kueue.ledger import Ledger, QueueNode
@@ -18,7 +18,7 @@ from podsize._model.values.keys import Key
 
 class Holding(Struct, frozen=True, eq=False):
     node: QueueNode
-    usage: Usage
+    usage: FlavorUsage
     priority: int | None
     """None if only the queue's status tells of it."""
     submission: Submission | None = None
@@ -64,7 +64,7 @@ class Holdings:
         for each in cluster.reservations:
             self.explain(each.cluster_queue, usage_of(each.assignments))
 
-    def explain(self, queue: str, usage: Usage) -> None:
+    def explain(self, queue: str, usage: FlavorUsage) -> None:
         """Some of what a queue's status counts is accounted for otherwise."""
         if queue in self._unexplained:
             self._unexplained[queue] -= Counter(usage)
@@ -92,7 +92,7 @@ class Holdings:
         if holding.lasts:
             self.lasting.add(holding.node, holding.usage, -1)
 
-    def victims(self, queue: ClusterQueue, priority: int, wanted: Usage) -> Iterator[Holding]:
+    def victims(self, queue: ClusterQueue, priority: int, wanted: FlavorUsage) -> Iterator[Holding]:
         """Those that a workload of this queue may preempt."""
         node, policy = self._nodes[queue.key.name], queue.preemption
         if not policy.within_queue and policy.reclaim == "Never":
@@ -119,7 +119,7 @@ def held_trial(submission: Submission, own: Sequence[Reservation]) -> Trial | No
     return Trial({grant: copies for grant, copies in grants.items() if grant is not None}, None)
 
 
-def _as_grant(submission: Submission, held: Sequence[Assignment]) -> Grant | None:
+def _as_grant(submission: Submission, held: Sequence[PodSetAssignment]) -> Grant | None:
     grant, left = [], list(held)
     for part in submission.parts:
         counts = range(submission.least or part.pods, part.pods + 1)
@@ -137,5 +137,5 @@ def _as_grant(submission: Submission, held: Sequence[Assignment]) -> Grant | Non
         if found is None and part.pods:
             return None
         left = [each for each in left if each is not found]
-        grant.append((found or Assignment(part.name, 0, (), ()))._replace(pod_set=part.name))
+        grant.append((found or PodSetAssignment(part.name, 0, (), ()))._replace(pod_set=part.name))
     return None if usage_of(left).total() else tuple(grant)

@@ -5,7 +5,7 @@ from graphlib import TopologicalSorter
 
 from podsize._cluster.queues.kueue import Kueue, QuotaHolder
 from podsize._cluster.queues.names import COHORT
-from podsize._cluster.queues.quotas import FlavorQuota, FlavorResource, Usage
+from podsize._cluster.queues.quotas import FlavorQuota, FlavorResource, FlavorUsage
 from podsize._model.values.keys import Key
 
 _NO_QUOTA = FlavorQuota()
@@ -70,7 +70,7 @@ class Ledger:
     def used(self, node: QueueNode, place: FlavorResource) -> int:
         return self._used.get((node, place), 0)
 
-    def add(self, queue: QueueNode, usage: Usage, times: int = 1) -> None:
+    def add(self, queue: QueueNode, usage: FlavorUsage, times: int = 1) -> None:
         for place, amount in usage.items():
             change = amount * times
             for node in queue.upward():

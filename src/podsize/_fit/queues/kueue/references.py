@@ -4,14 +4,16 @@ from collections.abc import Iterator, Set
 
 from podsize._cluster.queues.names import CLUSTER_QUEUE, FLAVOR
 from podsize._cluster.state import ClusterState
-from podsize._fit.queues.kueue.routing import Router
+from podsize._fit.queues.kueue.routing import QueueRouter
 from podsize._kinds.queueing import LOCAL_QUEUE
 from podsize._model.findings.codes import Queues
 from podsize._model.findings.finding import Finding
 from podsize._model.values.keys import Key
 
 
-def inactive_queues(cluster: ClusterState, router: Router, used: Set[Key]) -> Iterator[Finding]:
+def inactive_queues(
+    cluster: ClusterState, router: QueueRouter, used: Set[Key]
+) -> Iterator[Finding]:
     """The workloads tell of those that are `used`."""
     kueue = cluster.kueue
     for manifest in (each for each in cluster.given if each.key not in used):

@@ -18,7 +18,7 @@ from podsize._model.objects.selectors import matches
 from podsize._model.values.keys import GroupKind, Key, namespace_key
 
 
-class Router:
+class QueueRouter:
     def __init__(self, cluster: ClusterState, uncounted: UncountedObjects) -> None:
         self._uncounted = uncounted
         self._cluster, self._kueue, self._objects = cluster, cluster.kueue, cluster.queue_objects

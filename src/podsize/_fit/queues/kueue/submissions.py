@@ -32,7 +32,7 @@ from podsize._model.values.scenarios import ONE
 from podsize._model.wording import counted
 
 
-class Member(NamedTuple):
+class SubmittedPodSet(NamedTuple):
     planned: PlannedWorkload
     pod_set: PlannedPodSet
 
@@ -40,7 +40,7 @@ class Member(NamedTuple):
 class Part(Struct, frozen=True):
     """One of Kueue's pod sets."""
 
-    members: tuple[Member, ...]
+    members: tuple[SubmittedPodSet, ...]
     """Several only for the alike Pods of a group."""
     pods: int
     pod: Pod
@@ -70,11 +70,11 @@ class Submission(Struct, frozen=True, eq=False):
     """With its autoscaler at the maximum."""
 
     @property
-    def members(self) -> list[Member]:
+    def members(self) -> list[SubmittedPodSet]:
         return [member for part in self.parts for member in part.members]
 
     @property
-    def first(self) -> Member:
+    def first(self) -> SubmittedPodSet:
         return self.parts[0].members[0]
 
     @property
@@ -116,7 +116,9 @@ def _of_workload(
     def part(pod_set: PlannedPodSet, queueing: Queueing, pods: int) -> Part:
         pod = charged_pod(pod_set, queueing, cluster.rules.of(planned.key.namespace))
         constraints = quiet_constraints(pod, planned.key.namespace)
-        return Part((Member(planned, pod_set),), pods, pod, pod_total(pod, "requests"), constraints)
+        return Part(
+            (SubmittedPodSet(planned, pod_set),), pods, pod, pod_total(pod, "requests"), constraints
+        )
 
     own, manifest = cluster.kinds[planned.key[:2]].queueing, planned.workload.manifest
     queue = own.local_queue(manifest, with_default) if own else ""
@@ -189,7 +191,7 @@ def _grouped(pods: Sequence[Submission]) -> Submission:
     return Submission(first.queue, first.path, first.queueing, parts, doubts=doubts)
 
 
-def charge_findings(part: Part, member: Member) -> Iterator[Finding]:
+def charge_findings(part: Part, member: SubmittedPodSet) -> Iterator[Finding]:
     admission, charge = member.pod_set.admission, part.charge
     requests = admission.requests
     odd = [r for r in sorted({*requests, *charge}) if requests.get(r, 0) != charge.get(r, 0)]

@@ -4,14 +4,14 @@ from bisect import bisect_left
 from math import prod
 from typing import Any
 
+from podsize._kinds.builtin import MAIN
 from podsize._kinds.kind import SUFFIX, Child, Kind, Lookup, Pods
-from podsize._kinds.operators.instance_types import READS, SPEC, with_instance_type
+from podsize._kinds.packaged.machines.instance_types import READS, SPEC, with_instance_type
 from podsize._kinds.reading.computed import computed
 from podsize._kinds.reading.counts import report_stopped
 from podsize._kinds.reading.defaults import added, assume, sizes
 from podsize._kinds.reading.pods import assemble_pod
 from podsize._kinds.shapes import keep, whole
-from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import SIDES, Container, Resources

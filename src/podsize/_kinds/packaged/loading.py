@@ -1,24 +1,19 @@
-"""Loading one operator's kinds."""
+"""Loads one project's kinds on first use."""
 
 from collections.abc import Sequence
 from functools import cache, partial
 from importlib import import_module
-from importlib.resources import files
-from typing import Any
 
-import msgspec
-import yaml
 from msgspec.structs import replace
 
 from podsize._kinds.described.kinds import custom_kind
 from podsize._kinds.kind import Kind, Lookup, Translation
+from podsize._kinds.packaged.descriptions import descriptions
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import Workload
 from podsize._model.policy.custom_kinds import CustomKind, Defaults, OperatorContainer
-from podsize._model.policy.sections import Size
-from podsize._model.values.amounts import parse_amount
 
 _UNREADABLE = (Reading.INVALID_FIELD.slug, Reading.INVALID_QUANTITY.slug)
 _REFUSED = "The API server or the operator refuses it."
@@ -26,18 +21,13 @@ _REFUSED = "The API server or the operator refuses it."
 
 @cache
 def load(file: str) -> dict[str, Kind]:
-    """By name, the kinds of a module here or of a file in `data`."""
+    """Return the kinds of a module or YAML file below this folder, by name."""
     kinds: Sequence[Kind]
     if file.endswith(".py"):
-        kinds = import_module(f"{__package__}.{file.removesuffix('.py')}").KINDS
+        kinds = import_module(f"{__package__}.{file.removesuffix('.py').replace('/', '.')}").KINDS
     else:
         kinds = [custom_kind(description) for description in descriptions(file)]
     return {kind.name: _explaining(kind) for kind in kinds}
-
-
-def descriptions(file: str) -> list[CustomKind]:
-    text = files(__package__).joinpath("data", file).read_bytes()
-    return msgspec.convert(yaml.load(text, yaml.CSafeLoader), list[CustomKind], dec_hook=_size)
 
 
 def description_of(file: str, name: str) -> CustomKind | None:
@@ -70,10 +60,6 @@ def with_own_defaults(file: str, entry: CustomKind) -> Kind:
 
 def _explaining(kind: Kind) -> Kind:
     return replace(kind, translation=partial(_explained, kind.translation))
-
-
-def _size(_: type, value: Any) -> Size:
-    return Size(parse_amount(value))
 
 
 def _explained(translation: Translation, manifest: Manifest, root: Field, look: Lookup) -> Workload:

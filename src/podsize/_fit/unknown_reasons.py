@@ -7,7 +7,7 @@ from msgspec import Struct
 from podsize._cluster.coverage import Unlisted
 
 
-class Doubts(Struct, frozen=True):
+class UnknownReasons(Struct, frozen=True):
     reasons: tuple[str, ...] = ()
     """For the check's own finding."""
     unlisted: frozenset[Unlisted] = frozenset()
@@ -17,9 +17,9 @@ class Doubts(Struct, frozen=True):
         return bool(self.reasons or self.unlisted)
 
 
-def joined(parts: Iterable[Doubts]) -> Doubts:
+def joined(parts: Iterable[UnknownReasons]) -> UnknownReasons:
     reasons, unlisted = list[str](), set[Unlisted]()
     for part in parts:
         reasons += part.reasons
         unlisted |= part.unlisted
-    return Doubts(tuple(reasons), frozenset(unlisted))
+    return UnknownReasons(tuple(reasons), frozenset(unlisted))

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
+from podsize._kinds import builtin
 from podsize._kinds.autoscalers import Horizontal, read_autoscalers
 from podsize._kinds.described.owned import pods_of
 from podsize._kinds.kind import Kind, Lookup
 from podsize._kinds.reading.counts import with_surge
 from podsize._kinds.shapes import keep
-from podsize._kinds.workloads import builtin
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest, group_of

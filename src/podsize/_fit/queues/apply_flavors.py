@@ -8,22 +8,24 @@ from typing import Any
 from msgspec.structs import replace
 
 from podsize._cluster.queues.kueue import Flavor
-from podsize._fit.queues.decisions import Seat
+from podsize._fit.queues.decisions import QueueGrant
 from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
 from podsize._model.values.scenarios import Counts
 
 _ANY_TAINT = {"operator": "Exists"}
 
 
-def seated(planned: PlannedWorkload, seats: Mapping[str, Seat]) -> PlannedWorkload:
-    pod_sets = tuple(_in_seat(s, seats[s.name]) if s.name in seats else s for s in planned.pod_sets)
+def as_admitted(planned: PlannedWorkload, seats: Mapping[str, QueueGrant]) -> PlannedWorkload:
+    pod_sets = tuple(
+        _as_granted(s, seats[s.name]) if s.name in seats else s for s in planned.pod_sets
+    )
     gang, fewer = planned.gang, {n: s.pods for n, s in seats.items() if s.pods is not None}
     if gang and fewer:
         gang = replace(gang, pods={n: min(p, fewer.get(n, p)) for n, p in gang.pods.items()})
     return replace(planned, pod_sets=pod_sets, gang=gang)
 
 
-def _in_seat(pod_set: PlannedPodSet, seat: Seat) -> PlannedPodSet:
+def _as_granted(pod_set: PlannedPodSet, seat: QueueGrant) -> PlannedPodSet:
     pod = pod_set.admission.pod
     placed = replace(pod, spec=_placed(pod.spec, seat.flavors))
     counts = pod_set.counts if seat.pods is None else Counts.fixed(seat.pods)

@@ -7,6 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from podsize._kinds.builtin import MAIN
 from podsize._kinds.kind import Child, Kind, Lookup, Pods, labelled
 from podsize._kinds.reading.defaults import added, assume, overlaid, sizes, slots, with_defaults
 from podsize._kinds.reading.pods import (
@@ -16,7 +17,6 @@ from podsize._kinds.reading.pods import (
     read_init_containers,
 )
 from podsize._kinds.shapes import CONTAINER, keep, whole
-from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.errors import InvalidValueError
 from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field

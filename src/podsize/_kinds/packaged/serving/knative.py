@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from podsize._kinds.builtin import MAIN
 from podsize._kinds.described.owned import pods_of
 from podsize._kinds.kind import Kind, Lookup
 from podsize._kinds.reading.computed import computed, count_in
@@ -13,7 +14,6 @@ from podsize._kinds.reading.counts import unbounded
 from podsize._kinds.reading.defaults import added, assume, overlaid, slots
 from podsize._kinds.reading.pods import assemble_pod, read_container
 from podsize._kinds.shapes import keep
-from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import SIDES, Container, OperatorSizes, Resources, Side
@@ -82,7 +82,7 @@ def _scale(annotations: Field, name: str) -> int | None:
     return count_in(field, 0) if field else None
 
 
-class _Share(OperatorSizes, frozen=True, kw_only=True):
+class _ProxyShare(OperatorSizes, frozen=True, kw_only=True):
     share: Fraction
     fixed: Resources
 
@@ -100,7 +100,7 @@ def queue_proxy(root: Field, annotations: Field, serving: Container) -> Containe
     fixed, percentage = _annotated(annotations), _either(annotations, _QUEUE, _PERCENTAGE)
     proxy = added(_PROXY, annotations, _DEFAULT, assumed=True)
     if percentage:
-        operator = _Share(follows=serving.name, share=_share(percentage), fixed=fixed)
+        operator = _ProxyShare(follows=serving.name, share=_share(percentage), fixed=fixed)
         return replace(proxy, operator=operator).following({serving.name: serving})
     if not slots(fixed):
         return proxy

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from podsize._kinds.described.owned import pods_of
 from podsize._kinds.kind import Kind, Lookup
-from podsize._kinds.operators import knative
+from podsize._kinds.packaged.serving import knative
 from podsize._kinds.reading.counts import (
     QUARTER,
     read_rolling_update,

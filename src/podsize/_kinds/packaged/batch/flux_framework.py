@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
+from podsize._kinds.builtin import MAIN
 from podsize._kinds.kind import Child, Kind, Labels, Lookup, Pods
 from podsize._kinds.reading.pods import assemble_pod, container_from, read_container
 from podsize._kinds.shapes import CONTAINER, keep, whole
-from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.document import Json
 from podsize._model.objects.fields import Field

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from podsize._kinds.builtin import MAIN, replica_sets
 from podsize._kinds.kind import (
     Kind,
     Lookup,
@@ -9,7 +10,6 @@ from podsize._kinds.kind import (
 from podsize._kinds.reading.counts import FULL_COPY, read_rolling_update, read_scale
 from podsize._kinds.reading.pods import read_template
 from podsize._kinds.shapes import ROLLING_UPDATE, keep
-from podsize._kinds.workloads.builtin import MAIN, replica_sets
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest, group_of

@@ -42,7 +42,7 @@ class _Doubt(NamedTuple):
     reason: str
 
 
-class Turns:
+class WaitingWorkloads:
     def __init__(self, queues: QueueResult, checkers: Sequence[Checker]) -> None:
         self._all, self._decisions = queues.release, queues.decisions
         self._entries = {id(w): self._decisions[id(w)].entry for w in self._queued()}

@@ -1,11 +1,11 @@
-"""Strimzi's kinds: `data/strimzi.yaml`, and what a KafkaNodePool takes from its Kafka."""
+"""Strimzi's kinds: `strimzi.yaml`, and what a KafkaNodePool takes from its Kafka."""
 
 from msgspec.structs import replace
 
 from podsize._kinds.described.kinds import custom_kind, translate_described
 from podsize._kinds.kind import Lookup
-from podsize._kinds.operators.loading import descriptions
 from podsize._kinds.owners.references import labels_of
+from podsize._kinds.packaged.descriptions import descriptions
 from podsize._kinds.reading.defaults import NO_SIZES, added
 from podsize._kinds.reading.pods import assemble_pod, with_container
 from podsize._kinds.shapes import keep, merged, whole
@@ -17,7 +17,7 @@ from podsize._model.objects.workload import Workload
 from podsize._model.policy.custom_kinds import Defaults
 from podsize._model.policy.sections import Size
 
-_KAFKA, _POOL, _CONNECT = descriptions("strimzi.yaml")
+_KAFKA, _POOL, _CONNECT = descriptions("streaming/strimzi.yaml")
 _CLUSTER = "strimzi.io/cluster"
 
 

@@ -17,7 +17,7 @@ _SIGNIFICANT_BITS = 4
 _FEW_BATCHES = 50
 """Up to this many, only batches of exactly one size share a queue."""
 
-_Entry = tuple[int, int]
+_RankedNode = tuple[int, int]
 """A node's rank, and the node."""
 
 
@@ -39,8 +39,8 @@ class _Queue:
         self._heap = [(self._rank(node), node) for node in nodes] if weights else []
         self._unseen = nodes
         heapify(self._heap)
-        self._barred: list[_Entry] = []
-        self._uneven: list[_Entry] = []
+        self._barred: list[_RankedNode] = []
+        self._uneven: list[_RankedNode] = []
 
     def _rank(self, node: int) -> int:
         return -sum(free[node] * weight for free, weight in self._weights) if self._weights else 0
@@ -50,7 +50,7 @@ class _Queue:
             self._heap += ((0, node) for node in islice(self._unseen, 1))
         return bool(self._heap)
 
-    def best(self, batch: PodBatch, gate: Sequence[Spread]) -> _Entry | None:
+    def best(self, batch: PodBatch, gate: Sequence[Spread]) -> _RankedNode | None:
         placement, heap = self._placement, self._heap
         while self._has_more() and placement.keeps_even(gate, heap[0][1]):
             rank, node = heap[0]
@@ -75,7 +75,7 @@ class _Queue:
         return bool(waiting)
 
 
-class Queues:
+class NodeHeaps:
     def __init__(self, placement: Placement, *, balanced: bool) -> None:
         """The best node is the first, or if `balanced` the one with most of what a pod needs."""
         self._placement, self._balanced = placement, balanced

@@ -1,11 +1,11 @@
 """OpenShift's DeploymentConfig."""
 
+from podsize._kinds.builtin import MAIN
 from podsize._kinds.kind import SUFFIX, Child, Kind, Lookup, Pods
 from podsize._kinds.reading.counts import read_rolling_update, read_scale
 from podsize._kinds.reading.defaults import NO_SIZES, added
 from podsize._kinds.reading.pods import container_from, read_template
 from podsize._kinds.shapes import ROLLING_UPDATE, keep
-from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Pod

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from podsize._kinds.builtin import MAIN
 from podsize._kinds.kind import (
     Child,
     Kind,
@@ -18,7 +19,6 @@ from podsize._kinds.reading.pods import (
 )
 from podsize._kinds.reading.roles import in_name_order, roles_in
 from podsize._kinds.shapes import keep, whole
-from podsize._kinds.workloads.builtin import MAIN
 from podsize._model.errors import did_you_mean
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field

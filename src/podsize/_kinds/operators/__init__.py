@@ -1,1 +1,0 @@
-"""The operators whose kinds are loaded on first use: described in `data`, or computed here."""

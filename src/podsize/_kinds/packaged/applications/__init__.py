@@ -1,0 +1,1 @@
+"""These kinds each run one application for people to log in to."""

@@ -1,0 +1,1 @@
+"""These kinds run databases and search engines."""

@@ -1,0 +1,1 @@
+"""These kinds run virtual machines."""

@@ -1,0 +1,1 @@
+"""These kinds collect, store and show metrics and traces."""

@@ -1,0 +1,1 @@
+"""These kinds run services, and roll them out or scale them in their own way."""

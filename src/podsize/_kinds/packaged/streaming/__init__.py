@@ -1,0 +1,1 @@
+"""These kinds run message brokers and stream processors."""
