@@ -8,7 +8,7 @@ import pytest
 
 import podsize
 from podsize._advice.usage.attribution import Directory
-from podsize._advice.usage.history import Owner
+from podsize._advice.usage.history import MeasuredOwner
 from podsize._engine.planning import analyse
 from podsize._kinds.owners.resolver import Resolver
 from podsize._kinds.registry import BUILT_IN, KINDS, kinds_with
@@ -79,7 +79,7 @@ def test_all_agree(name, pod_set, pod_name, between, labels):
     answer = Server(advice=advice, kinds=[CUSTOM_KIND]).review(pod)
     assert answer.resources()["requests"]["cpu"] == "2"
 
-    owners = tuple(Owner(each["kind"], each["metadata"]["name"]) for each in chain[1:])
+    owners = tuple(MeasuredOwner(each["kind"], each["metadata"]["name"]) for each in chain[1:])
     for known in (owners, owners[:1], ()):
         history = measured(pod=pod_name, name=app, owners=known)
         assert Directory([plan], ALL_KINDS).find(history) == (plan, own), known

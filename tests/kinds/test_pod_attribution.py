@@ -4,7 +4,7 @@ import pytest
 
 import podsize
 from podsize._advice.usage.attribution import Directory, top_owner
-from podsize._advice.usage.history import Owner
+from podsize._advice.usage.history import MeasuredOwner
 from podsize._engine.planning import analyse
 
 from support.builders import deployment, manifest, template
@@ -28,7 +28,9 @@ DIRECTORY = Directory(analyse([podsize.Document(each) for each in OBJECTS]).work
 
 
 def found(pod, *owners):
-    match = DIRECTORY.find(measured(pod=pod, owners=tuple(Owner(*o.split("/")) for o in owners)))
+    match = DIRECTORY.find(
+        measured(pod=pod, owners=tuple(MeasuredOwner(*o.split("/")) for o in owners))
+    )
     return match and f"{match[0].key.kind}/{match[0].key.name}/{match[1].name}".removesuffix(
         "/main"
     )

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 import podsize
 from podsize._advice.recommending import recommend
-from podsize._advice.usage.history import ContainerHistory, Owner, Series
+from podsize._advice.usage.history import ContainerHistory, MeasuredOwner, Series
 from podsize._engine.planning import analyse
 from podsize._engine.rendering import rendered_objects
 from podsize._model.objects.fields import Field
@@ -44,7 +44,7 @@ def measured(cpu=0.1, memory=100, *, hours=49, workload="web", pod="web-0", name
         "cpu": Series(times, np.array(_values(cpu, hours), float)),
         "memory": Series(times, np.array(_values(memory, hours), float) * MI),
     }
-    fields.setdefault("owners", (Owner("", workload),))
+    fields.setdefault("owners", (MeasuredOwner("", workload),))
     fields.setdefault("shows_kills", True)
     fields.setdefault("throttled", Series(times[:1], np.zeros(1)))
     return ContainerHistory("default", pod, name, series, **fields)

@@ -8,7 +8,7 @@ from podsize._admission.runtimes import config_maps_in, heap_of
 from podsize._advice.outcomes import KEEP_QOS
 from podsize._advice.safety.limits import limit_must_change, resize_of
 from podsize._advice.safety.needs import is_worth_changing, need_of
-from podsize._advice.safety.subject import JOB_KINDS, NAMES, Need, Subject, sentence_start
+from podsize._advice.safety.subject import JOB_KINDS, NAMES, ResourceNeed, Subject, sentence_start
 from podsize._advice.strategies.estimates import rounded
 from podsize._advice.usage.attribution import Directory
 from podsize._advice.usage.history import ContainerHistory
@@ -59,7 +59,7 @@ class DraftAdvice(Struct, eq=False):
     """The first is in the object that holds the template."""
     current: Container
     subject: Subject
-    need: Need
+    need: ResourceNeed
     requests: dict[str, int]
     """Those to write. A resource that is absent is left alone."""
     targets: list[TargetMove] = []
@@ -158,7 +158,7 @@ def make_drafts(
         need = need_of(subject, strategy)
         drafts.append(draft := DraftAdvice(users, current, subject, need, {}))
         if current.injection and current.injection.follows:
-            draft.need = Need(peaks=need.peaks)
+            draft.need = ResourceNeed(peaks=need.peaks)
             draft.need.reasons.append("Its injector sizes it by the annotations of the sidecar.")
         elif need.requests and not current.is_resizable:
             draft.give_up("Its operator adds it with no field for its resources.")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from podsize._advice.safety.limits import is_hit
-from podsize._advice.safety.subject import NAMES, Need, Subject
+from podsize._advice.safety.subject import NAMES, ResourceNeed, Subject
 from podsize._advice.strategies.estimates import rounded
 from podsize._advice.usage.history import ContainerHistory
 from podsize._advice.usage.presence import running_at_end
@@ -33,7 +33,7 @@ class FinalSize(NamedTuple):
     name: str
     """For people."""
     subject: Subject
-    need: Need
+    need: ResourceNeed
     size: Resources
 
     def lowers_limit(self, resource: str) -> bool:
@@ -57,7 +57,7 @@ def replay(final: FinalSize) -> None:
             )
 
 
-def report_backtest(need: Need, test: Backtest | None) -> None:
+def report_backtest(need: ResourceNeed, test: Backtest | None) -> None:
     if not test:
         return
     failures, score = [], test.recommended

@@ -13,7 +13,7 @@ from podsize._advice.outcomes import (
 )
 from podsize._advice.safety.limits import unadmitted_size
 from podsize._advice.safety.needs import is_worth_changing, need_of
-from podsize._advice.safety.subject import JOB_KINDS, Need, Subject
+from podsize._advice.safety.subject import JOB_KINDS, ResourceNeed, Subject
 from podsize._advice.savings import RequestChange, pods_on_average, savings_of
 from podsize._advice.strategies.backtest import backtest
 from podsize._advice.totals import advice_of
@@ -132,7 +132,7 @@ def _latest_size(histories: Sequence[ContainerHistory]) -> Resources | None:
     return max(histories, key=recency).size
 
 
-def _remarks(workload: Key, container: str, need: Need) -> Iterator[Finding]:
+def _remarks(workload: Key, container: str, need: ResourceNeed) -> Iterator[Finding]:
     for code, text, severity in need.remarks:
         message = f"container {container}: {text}"
         yield Finding(

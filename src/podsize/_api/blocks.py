@@ -23,7 +23,7 @@ from podsize._policy.autoscaling.hpa import combine_rules, hpa_object
 from podsize._policy.gangs.members import choose_members
 from podsize._policy.sizing.proportion import request_at_most, scaled_limit
 
-Value = Quantity | str | int | float | Decimal
+QuantityLike = Quantity | str | int | float | Decimal
 
 
 class PodResources(NamedTuple):
@@ -32,7 +32,7 @@ class PodResources(NamedTuple):
     qos: Qos
 
 
-def resource_list(mapping: Mapping[str, Value] | None) -> dict[str, Quantity]:
+def resource_list(mapping: Mapping[str, QuantityLike] | None) -> dict[str, Quantity]:
     """Turn numbers or strings into quantities. The error names every key that is wrong."""
     field, result, problems = plain_field(mapping, "resources"), {}, []
     for key, value in field.mapping().items():
@@ -46,7 +46,7 @@ def resource_list(mapping: Mapping[str, Value] | None) -> dict[str, Quantity]:
     return result
 
 
-def _quantity(name: str, value: Value) -> Quantity:
+def _quantity(name: str, value: QuantityLike) -> Quantity:
     try:
         quantity = Quantity(value)
     except InvalidValueError as error:
@@ -79,17 +79,17 @@ def pod_resources(pod_spec: Mapping[str, Any]) -> PodResources:
     )
 
 
-def _amount(name: str, value: Value | None) -> int:
+def _amount(name: str, value: QuantityLike | None) -> int:
     return 0 if value is None else to_milli(_quantity(name, value))
 
 
 def proportional_limit(
     resource: str,
-    request: Value | None,
-    limit: Value | None,
-    new_request: Value | None,
+    request: QuantityLike | None,
+    limit: QuantityLike | None,
+    new_request: QuantityLike | None,
     *,
-    default_limit: Value | None = None,
+    default_limit: QuantityLike | None = None,
 ) -> Quantity | None:
     """The limit that keeps its ratio to a new request. None if there is no limit.
 
@@ -107,11 +107,11 @@ def proportional_limit(
 
 def boundary_request(
     resource: str,
-    request: Value | None,
-    limit: Value | None,
-    boundary: Value,
+    request: QuantityLike | None,
+    limit: QuantityLike | None,
+    boundary: QuantityLike,
     *,
-    default_limit: Value | None = None,
+    default_limit: QuantityLike | None = None,
 ) -> Quantity | None:
     """The request whose proportional limit reaches `boundary`. None if there is no limit."""
     old = _amount("limit", limit) or _amount("default_limit", default_limit)

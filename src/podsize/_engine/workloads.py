@@ -48,7 +48,7 @@ from podsize._policy.sizing.pod_set import Sized, size, unsized
 from podsize._policy.sizing.stored_flags import annotation_edits
 
 _NO_PODS = Counts.fixed(0)
-_Sizing = tuple[Sequence[Sized], list[Edit]]
+_SizedWithEdits = tuple[Sequence[Sized], list[Edit]]
 
 
 class WorkloadPlanner:
@@ -67,7 +67,7 @@ class WorkloadPlanner:
         self._overrides = overrides
         self._node_count = node_count
         self._holders = holders
-        self._holder_sizes: dict[Key, _Sizing] = {}
+        self._holder_sizes: dict[Key, _SizedWithEdits] = {}
         self._catalogs: dict[str, Catalog] = {}
         self._config_maps = config_maps_in(cluster.manifests)
         self.pod_groups = pod_groups_among(cluster.manifests)
@@ -149,7 +149,7 @@ class WorkloadPlanner:
             self._catalogs[namespace] = catalog_for(namespace, self._policy, self._classes)
         return self._catalogs[namespace]
 
-    def _size_once(self, holder: Translated) -> _Sizing:
+    def _size_once(self, holder: Translated) -> _SizedWithEdits:
         """For the pod sets that an object holds itself, however many workloads run them."""
         key = holder.workload.key
         if self._holders.get(key) is not holder:
@@ -161,7 +161,7 @@ class WorkloadPlanner:
 
     def _size_in_holders(
         self, translated: Translated
-    ) -> tuple[Workload, _Sizing, tuple[Holder, ...]]:
+    ) -> tuple[Workload, _SizedWithEdits, tuple[Holder, ...]]:
         own_sizes, own_edits = self._size_once(translated)
         own, edits = iter(own_sizes), list(own_edits)
         pod_sets, sizes, others = [], [], {}
@@ -182,7 +182,7 @@ class WorkloadPlanner:
         workload = replace(translated.workload, pod_sets=tuple(pod_sets))
         return workload, (sizes, edits), tuple(others.values())
 
-    def _size(self, workload: Workload, root: Field, catalog: Catalog) -> _Sizing:
+    def _size(self, workload: Workload, root: Field, catalog: Catalog) -> _SizedWithEdits:
         rules, reporter = self._cluster.rules.of(workload.key.namespace), root.reporter
         if not rules.version.keeps_pod_level:
             workload = without_pod_level(workload, rules.version, reporter)

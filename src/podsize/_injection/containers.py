@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._admission.rules import Rules
-from podsize._injection.selection import Candidate, has_any, is_among
+from podsize._injection.selection import ShownPod, has_any, is_among
 from podsize._injection.sizes import SlotValues, read_annotated, size_keys, slot_values
 from podsize._injection.sources import SourceObjects, reference_of
 from podsize._model.errors import shown
@@ -36,7 +36,7 @@ class Sighting(Struct, frozen=True):
     """The containers of one injector that running pods have."""
 
     containers: Mapping[str, Container]
-    template: Candidate
+    template: ShownPod
     """What those pods were made from."""
 
 
@@ -71,7 +71,7 @@ def injected_container(
 
 class Additions:
     def __init__(
-        self, installation: Installation, candidate: Candidate, by: str, seen: Sighting | None
+        self, installation: Installation, candidate: ShownPod, by: str, seen: Sighting | None
     ) -> None:
         self._installation, self._injector = installation, installation.injector
         self._candidate, self._by, self._seen = candidate, by, seen
@@ -85,7 +85,7 @@ class Additions:
             for addition in self._additions(spec, suffix)
         ]
 
-    def _asks_native(self, candidate: Candidate) -> bool | None:
+    def _asks_native(self, candidate: ShownPod) -> bool | None:
         injector, written = self._injector, candidate.annotations
         if injector.namespace_sizes:
             written = {**candidate.namespace.annotations, **written}
@@ -206,7 +206,7 @@ class Additions:
         return Addition(container, moved or position == "first")
 
 
-def _is_omitted(spec: InjectedContainer, candidate: Candidate) -> bool:
+def _is_omitted(spec: InjectedContainer, candidate: ShownPod) -> bool:
     is_wanted = not spec.only_if or has_any(candidate.annotations, spec.only_if)
     return not is_wanted or has_any(candidate.annotations, spec.omitted_if)
 

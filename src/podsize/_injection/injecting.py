@@ -25,7 +25,7 @@ from podsize._injection.containers import (
 )
 from podsize._injection.misplaced import Misplaced
 from podsize._injection.selection import (
-    Candidate,
+    ShownPod,
     any_holds,
     check_namespace,
     check_switches,
@@ -44,7 +44,7 @@ class Observed(Struct, frozen=True):
 
     pod: Pod
     extra: frozenset[str]
-    template: Candidate | None
+    template: ShownPod | None
     """None if it was not given. The extra containers may then be its own, and since removed."""
 
 
@@ -68,7 +68,7 @@ class Injectors:
 
     def inject(
         self,
-        candidate: Candidate,
+        candidate: ShownPod,
         observed: Observed | None,
         neighbours: Callable[[], Sequence[Observed]],
         rules: Rules,
@@ -98,7 +98,7 @@ class Injectors:
         return Injected(pod, tuple(doubts))
 
     def doubts_of_new(
-        self, candidate: Candidate, pod: Pod, neighbours: Sequence[Observed], running: int
+        self, candidate: ShownPod, pod: Pod, neighbours: Sequence[Observed], running: int
     ) -> Iterator[str]:
         """What else may be added to `pod`, whose namespace has that many `running` workloads."""
         injectors = [installation.injector for installation in self._installations]
@@ -119,7 +119,7 @@ class Injectors:
             yield f"something adds {names} to most workloads that run in its namespace"
 
 
-def _unexplained(injectors: Sequence[Injector], other: Observed, new: Candidate) -> set[str]:
+def _unexplained(injectors: Sequence[Injector], other: Observed, new: ShownPod) -> set[str]:
     """Another workload's extra containers, but for those that known switches decide."""
     decided = [
         injector
@@ -129,7 +129,7 @@ def _unexplained(injectors: Sequence[Injector], other: Observed, new: Candidate)
     return {name for name in other.extra if not any(described(each, name) for each in decided)}
 
 
-def _nearby(injector: Injector, others: Sequence[Observed], new: Candidate) -> Sighting | None:
+def _nearby(injector: Injector, others: Sequence[Observed], new: ShownPod) -> Sighting | None:
     """The workload whose own annotations hide the least of the installation's sizes."""
     keys = set(size_keys(injector).values())
     sightings = filter(None, (_sighting(injector, other, new) for other in others))
@@ -138,13 +138,13 @@ def _nearby(injector: Injector, others: Sequence[Observed], new: Candidate) -> S
     return min(whole, key=lambda each: len(keys & each.template.annotations.keys()), default=None)
 
 
-def _sighting(injector: Injector, observed: Observed, candidate: Candidate) -> Sighting | None:
+def _sighting(injector: Injector, observed: Observed, candidate: ShownPod) -> Sighting | None:
     extra = (c for c in observed.pod.containers if c.name in observed.extra)
     found = {c.name: c for c in extra if described(injector, c.name)}
     return Sighting(found, observed.template or candidate) if found else None
 
 
-def _cause(injector: Injector, candidate: Candidate, seen: Sighting | None) -> str | None:
+def _cause(injector: Injector, candidate: ShownPod, seen: Sighting | None) -> str | None:
     """The name under which it injects this pod, or None if it does not."""
     selected = any_holds(injector.when, candidate)
     if not (selected or seen or injector.switches) or any_holds(injector.never, candidate):
@@ -168,7 +168,7 @@ def _beside_own(
             yield merged(addition, own[addition.container.name], rules)
 
 
-def _as_observed(observed: Observed, names: set[str], candidate: Candidate) -> Iterator[Addition]:
+def _as_observed(observed: Observed, names: set[str], candidate: ShownPod) -> Iterator[Addition]:
     """Each goes first if it runs before all of the template's containers in its list."""
     passed: set[bool] = set()
     for each in observed.pod.containers:
@@ -178,6 +178,6 @@ def _as_observed(observed: Observed, names: set[str], candidate: Candidate) -> I
             yield Addition(_copy(each, candidate), (each.role == "app") not in passed)
 
 
-def _copy(running: Container, candidate: Candidate) -> Container:
+def _copy(running: Container, candidate: ShownPod) -> Container:
     values, path = slot_values(running, AS_OBSERVED), candidate.place.path
     return injected_container(running.name, running.role, path, values, Injection(OBSERVED))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from podsize._injection.selection import Candidate, acts_on, texts_in
+from podsize._injection.selection import ShownPod, acts_on, texts_in
 from podsize._injection.sizes import size_keys
 from podsize._model.findings.codes import Injecting
 from podsize._model.objects.fields import Field
@@ -18,7 +18,7 @@ class Misplaced:
             for place in set(_read_by(injector)):
                 self._readers.setdefault(place, []).append(injector)
 
-    def check(self, candidate: Candidate, metadata: Field) -> None:
+    def check(self, candidate: ShownPod, metadata: Field) -> None:
         """`metadata` is the workload's own. Only what would matter on the pod is reported."""
         for part, own in (("labels", candidate.pod.labels), ("annotations", candidate.annotations)):
             for key, value in texts_in(metadata[part].value).items():
@@ -38,7 +38,7 @@ def _read_by(injector: Injector) -> Iterator[tuple[str, str]]:
     yield from (("annotations", key) for key in size_keys(injector).values())
 
 
-def _matters(injector: Injector, candidate: Candidate, part: str, key: str, value: str) -> bool:
+def _matters(injector: Injector, candidate: ShownPod, part: str, key: str, value: str) -> bool:
     acts, pod = acts_on(injector, candidate), candidate.pod
     if key in size_keys(injector).values():
         return acts

@@ -9,7 +9,7 @@ from podsize._model.errors import shown
 from podsize._model.findings.codes import Injecting
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import Pod
-from podsize._model.policy.injectors import Condition, Globs, Injector, Match, Values
+from podsize._model.policy.injectors import Condition, Globs, GlobsByKey, Injector, Match
 
 
 class Namespace(Struct, frozen=True):
@@ -22,7 +22,7 @@ class Namespace(Struct, frozen=True):
     """False if neither the input nor the cluster says what labels it has."""
 
 
-class Candidate(Struct, frozen=True):
+class ShownPod(Struct, frozen=True):
     """A pod as an injector is shown it."""
 
     pod: Pod
@@ -51,15 +51,15 @@ def is_among(value: str, globs: Globs) -> bool:
     return any(fnmatchcase(value, glob) for glob in ([globs] if isinstance(globs, str) else globs))
 
 
-def has_values(given: Mapping[str, str], wanted: Values) -> bool:
+def has_values(given: Mapping[str, str], wanted: GlobsByKey) -> bool:
     return all(key in given and is_among(given[key], globs) for key, globs in wanted.items())
 
 
-def has_any(given: Mapping[str, str], wanted: Values) -> bool:
+def has_any(given: Mapping[str, str], wanted: GlobsByKey) -> bool:
     return any(key in given and is_among(given[key], globs) for key, globs in wanted.items())
 
 
-def _matches(match: Match, candidate: Candidate) -> bool:
+def _matches(match: Match, candidate: ShownPod) -> bool:
     namespace = candidate.namespace
     return (
         (not match.pod_annotations or has_values(candidate.annotations, match.pod_annotations))
@@ -70,7 +70,7 @@ def _matches(match: Match, candidate: Candidate) -> bool:
     )
 
 
-def _holds(condition: Condition, candidate: Candidate) -> bool:
+def _holds(condition: Condition, candidate: ShownPod) -> bool:
     pod = candidate.pod
     return (
         _matches(condition, candidate)
@@ -82,11 +82,11 @@ def _holds(condition: Condition, candidate: Candidate) -> bool:
     )
 
 
-def any_holds(conditions: Iterable[Condition], candidate: Candidate) -> bool:
+def any_holds(conditions: Iterable[Condition], candidate: ShownPod) -> bool:
     return any(_holds(condition, candidate) for condition in conditions)
 
 
-def acts_on(injector: Injector, candidate: Candidate) -> bool:
+def acts_on(injector: Injector, candidate: ShownPod) -> bool:
     return any_holds(injector.when, candidate) and not any_holds(injector.never, candidate)
 
 
@@ -94,7 +94,7 @@ def heeds_namespaces(injector: Injector) -> bool:
     return any(each.namespace_labels or each.namespace_annotations for each in injector.when)
 
 
-def check_switches(injector: Injector, candidate: Candidate, *, selected: bool) -> bool:
+def check_switches(injector: Injector, candidate: ShownPod, *, selected: bool) -> bool:
     """Report those that the injector cannot read, and return whether it can read all."""
     on_namespace = {key for each in injector.when for key in each.namespace_annotations}
     for key, globs in injector.switches.items():
@@ -116,7 +116,7 @@ def check_switches(injector: Injector, candidate: Candidate, *, selected: bool) 
     return True
 
 
-def check_namespace(injector: Injector, candidate: Candidate) -> bool:
+def check_namespace(injector: Injector, candidate: ShownPod) -> bool:
     """The same for a namespace in which it refuses the pods that it selects."""
     name = candidate.namespace.name
     if name in injector.refused_in:

@@ -3,32 +3,34 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from podsize._injection.selection import Candidate
+from podsize._injection.selection import ShownPod
 from podsize._model.errors import InvalidValueError, shown
 from podsize._model.findings.codes import Injecting, Mistake
-from podsize._model.objects.pod import SIDES, Resources, Slot
+from podsize._model.objects.pod import SIDES, Resources, ResourceSlot
 from podsize._model.objects.resources import unit_advice
-from podsize._model.policy.injectors import Injector, Sizes
+from podsize._model.policy.injectors import InjectedSizes, Injector
 from podsize._model.values.amounts import CPU, MEMORY, parse_amount
 
-_USUAL: frozenset[Slot] = frozenset((side, r) for side in SIDES for r in (CPU, MEMORY))
+_USUAL: frozenset[ResourceSlot] = frozenset((side, r) for side in SIDES for r in (CPU, MEMORY))
 
 
-class Value(NamedTuple):
+class InjectedValue(NamedTuple):
     amount: int
     basis: str
     """Where it comes from, for people."""
 
 
-SlotValues = dict[Slot, Value]
+SlotValues = dict[ResourceSlot, InjectedValue]
 
 
-def slot_values(sizes: Resources | Sizes | None, basis: str) -> SlotValues:
+def slot_values(sizes: Resources | InjectedSizes | None, basis: str) -> SlotValues:
     sides = zip(SIDES, (sizes.requests, sizes.limits), strict=True) if sizes else ()
-    return {(side, r): Value(int(n), basis) for side, values in sides for r, n in values.items()}
+    return {
+        (side, r): InjectedValue(int(n), basis) for side, values in sides for r, n in values.items()
+    }
 
 
-def size_keys(injector: Injector) -> dict[Slot, str]:
+def size_keys(injector: Injector) -> dict[ResourceSlot, str]:
     keys = injector.size_annotations
     sides = zip(SIDES, (keys.requests, keys.limits), strict=True) if keys else ()
     return {(side, resource): key for side, named in sides for resource, key in named.items()}
@@ -37,8 +39,8 @@ def size_keys(injector: Injector) -> dict[Slot, str]:
 class Annotated(NamedTuple):
     """What a pod's annotations do to an injector's defaults."""
 
-    values: Mapping[Slot, Value]
-    replaced: frozenset[Slot]
+    values: Mapping[ResourceSlot, InjectedValue]
+    replaced: frozenset[ResourceSlot]
     """The defaults that no longer apply."""
 
     def over(self, defaults: SlotValues) -> SlotValues:
@@ -50,12 +52,12 @@ class Annotated(NamedTuple):
         return self.replaced >= _USUAL
 
 
-def read_annotated(injector: Injector, candidate: Candidate) -> Annotated:
+def read_annotated(injector: Injector, candidate: ShownPod) -> Annotated:
     keys = size_keys(injector)
     written = candidate.annotations
     if injector.namespace_sizes:
         written = {**candidate.namespace.annotations, **written}
-    amounts: dict[Slot, int | None] = {}
+    amounts: dict[ResourceSlot, int | None] = {}
     readable = True
     for slot, key in keys.items():
         if key in written:
@@ -71,11 +73,11 @@ def read_annotated(injector: Injector, candidate: Candidate) -> Annotated:
     bases = {slot: keys[slot] for slot in amounts}
     if injector.size_rule == "pair":
         for (side, resource), amount in list(amounts.items()):
-            other: Slot = ("limits" if side == "requests" else "requests"), resource
+            other: ResourceSlot = ("limits" if side == "requests" else "requests"), resource
             # Removing the limit alone keeps the default request.
             if other not in amounts and (amount is not None or side == "requests"):
                 amounts[other], bases[other] = amount, f"equal to {keys[side, resource]}"
-    values = {slot: Value(n, bases[slot]) for slot, n in amounts.items() if n is not None}
+    values = {slot: InjectedValue(n, bases[slot]) for slot, n in amounts.items() if n is not None}
     return Annotated(
         values, frozenset(keys if amounts and injector.size_rule == "all" else amounts)
     )
@@ -94,7 +96,7 @@ def _amount(injector: Injector, text: str) -> int | None:
 
 
 def _report_unreadable(
-    injector: Injector, candidate: Candidate, key: str, error: InvalidValueError
+    injector: Injector, candidate: ShownPod, key: str, error: InvalidValueError
 ) -> None:
     code, outcome = {
         "refuse": (Injecting.INJECTOR_REFUSES, "refuses the pod"),
@@ -105,7 +107,7 @@ def _report_unreadable(
 
 
 def _check_unit(
-    candidate: Candidate, key: str, text: str, resource: str, amount: int | None
+    candidate: ShownPod, key: str, text: str, resource: str, amount: int | None
 ) -> None:
     if advice := unit_advice(resource, amount or 0):
         candidate.field(key).report(Mistake.SUSPICIOUS_UNIT, f"{key} is {text}: that is {advice}.")

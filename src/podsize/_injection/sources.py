@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from podsize._injection.selection import Candidate
+from podsize._injection.selection import ShownPod
 from podsize._injection.sizes import SlotValues, slot_values
 from podsize._kinds.reading.pods import read_init_containers
 from podsize._model.findings.finding import Finding
@@ -16,7 +16,7 @@ from podsize._model.policy.injectors import ObjectSource
 from podsize._model.values.keys import Key
 
 
-def reference_of(source: ObjectSource, candidate: Candidate) -> str | None:
+def reference_of(source: ObjectSource, candidate: ShownPod) -> str | None:
     """`true` or a name. The pod's wins, but its `true` takes the name that the Namespace gives."""
     own = candidate.annotations.get(source.annotation, "")
     inherited = candidate.namespace.annotations.get(source.annotation, "")

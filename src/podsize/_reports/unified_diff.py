@@ -11,7 +11,7 @@ _CONTEXT = 3
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-class _Change(NamedTuple):
+class _ChangedLines(NamedTuple):
     first: int
     stop: int
     lines: list[str]
@@ -23,7 +23,7 @@ def unified_diff(
     """Lines with their ends, which `patch -p0` accepts."""
     lines = _LINE.findall(text)
     yield from (f"--- {old_name}\n", f"+++ {new_name}\n")
-    hunks: list[list[_Change]] = []
+    hunks: list[list[_ChangedLines]] = []
     for change in _changes(text, lines, splices):
         if not hunks or change.first - hunks[-1][-1].stop > 2 * _CONTEXT:
             hunks.append([])
@@ -56,12 +56,12 @@ def _marked(mark: str, lines: Sequence[str]) -> Iterator[str]:
 
 def _changes(
     text: str, lines: list[str], splices: Sequence[tuple[int, int, str]]
-) -> Iterator[_Change]:
+) -> Iterator[_ChangedLines]:
     for first, stop, new_text in _stretches(text, lines, splices):
         new = _LINE.findall(new_text)
         for tag, i, j, k, m in SequenceMatcher(None, lines[first:stop], new).get_opcodes():
             if tag != "equal":
-                yield _Change(first + i, first + j, new[k:m])
+                yield _ChangedLines(first + i, first + j, new[k:m])
 
 
 def _stretches(

@@ -4,7 +4,7 @@ import math
 
 from podsize._admission.runtimes import Heap
 from podsize._advice.safety.limits import keep_limit_above, limit_for
-from podsize._advice.safety.subject import Need, Subject
+from podsize._advice.safety.subject import ResourceNeed, Subject
 from podsize._advice.strategies.estimates import rounded, tidy
 from podsize._model.findings.codes import Usage
 from podsize._model.results.recommendation import Held
@@ -14,7 +14,7 @@ _BESIDE_HEAP = 256 * MI
 """What a JVM is left for its classes, code and threads."""
 
 
-def heed_heap(subject: Subject, need: Need) -> None:
+def heed_heap(subject: Subject, need: ResourceNeed) -> None:
     heap = subject.heap
     if not heap or MEMORY not in need.requests:
         return
@@ -28,7 +28,7 @@ def heed_heap(subject: Subject, need: Need) -> None:
         _heed_size(subject, need, heap.initial)
 
 
-def _heed_size(subject: Subject, need: Need, heap: Heap) -> None:
+def _heed_size(subject: Subject, need: ResourceNeed, heap: Heap) -> None:
     limit, size = subject.limit(MEMORY), human_amount(MEMORY, heap.size)
     least = rounded(MEMORY, ceil_div(heap.size * (100 + heap.headroom), 100))
     # A limit that leaves less beside the heap has shown that it is enough.
@@ -39,7 +39,7 @@ def _heed_size(subject: Subject, need: Need, heap: Heap) -> None:
         need.reasons.append(f"It may grow to {heap.setting} of {size}.")
 
 
-def _follows_limit(subject: Subject, need: Need, heap: Heap) -> bool:
+def _follows_limit(subject: Subject, need: ResourceNeed, heap: Heap) -> bool:
     """Whether most of its usage is a heap that fills whatever it is given."""
     limit, peak = subject.limit(MEMORY), need.peaks[MEMORY]
     is_full = heap.share * 2 >= 1 and peak >= heap.share * limit
@@ -47,7 +47,7 @@ def _follows_limit(subject: Subject, need: Need, heap: Heap) -> bool:
     return 0 < limit >= peak and not was_killed and (heap.is_pre_touched or is_full)
 
 
-def _keep_limit(subject: Subject, need: Need, heap: Heap) -> None:
+def _keep_limit(subject: Subject, need: ResourceNeed, heap: Heap) -> None:
     limit = need.limits[MEMORY] = subject.limit(MEMORY)
     need.follows_limit = True
     need.raise_limit(MEMORY, limit)
@@ -61,7 +61,7 @@ def _keep_limit(subject: Subject, need: Need, heap: Heap) -> None:
     need.hold(Held(MEMORY, "limit", reason), Usage.USAGE_FOLLOWS_LIMIT, fix)
 
 
-def _heed_share(subject: Subject, need: Need, heap: Heap) -> None:
+def _heed_share(subject: Subject, need: ResourceNeed, heap: Heap) -> None:
     """All that it uses may be heap, so the smaller heap must still hold that."""
     limit = subject.limit(MEMORY) or math.inf
     beside = _BESIDE_HEAP / (1 - heap.share) if heap.share < 1 else 0

@@ -9,7 +9,7 @@ from podsize._model.objects.pod import Resources
 from podsize._model.values.amounts import MEMORY, MI, ceil_div, human_amount
 
 
-class Remedy(NamedTuple):
+class KillRemedy(NamedTuple):
     fatal: int
     """The most that it is taken to have been killed at."""
     request: int
@@ -18,7 +18,7 @@ class Remedy(NamedTuple):
     basis: str
 
 
-def remedy(histories: Sequence[ContainerHistory], current: Resources | None) -> Remedy:
+def remedy(histories: Sequence[ContainerHistory], current: Resources | None) -> KillRemedy:
     """At least one of the histories holds a kill."""
     kills = [kill for history in histories for kill in history.kills]
     limit = current.limits.get(MEMORY, 0) if current else 0
@@ -34,10 +34,10 @@ def remedy(histories: Sequence[ContainerHistory], current: Resources | None) -> 
     is_recorded = any(kill.limit == fatal for kill in kills)
     basis = f"{'Its limit was' if is_recorded else 'It had used'} {_size(fatal)}"
     least_limit = safe if 0 < limit <= fatal else min(limit, safe)
-    return Remedy(fatal, safe, least_limit, f"{basis}, so it needs at least {_size(safe)}.")
+    return KillRemedy(fatal, safe, least_limit, f"{basis}, so it needs at least {_size(safe)}.")
 
 
-def _without_record(known: int, peak: int, request: int, limit: int) -> Remedy:
+def _without_record(known: int, peak: int, request: int, limit: int) -> KillRemedy:
     """Today's limit is the one that killed, unless it is far above all that was used.
 
     A limit that is blamed rises to that far mark, so that it is not blamed a second time.
@@ -50,14 +50,14 @@ def _without_record(known: int, peak: int, request: int, limit: int) -> Remedy:
             f"{unrecorded}, and today's is far above the {_size(peak)} that it had used, so memory "
             "is kept from falling. If today's limit is the one that killed it, raise it by hand."
         )
-        return Remedy(known, max(request, safe), limit if limit > known else safe, basis)
+        return KillRemedy(known, max(request, safe), limit if limit > known else safe, basis)
     fatal = max(known, limit)
     safe = _safely_above(fatal)
     basis = (
         f"{unrecorded}, so today's {_size(limit)} is assumed. It needs at least {_size(safe)}, "
         f"and a limit of {_size(max(safe, far))}."
     )
-    return Remedy(fatal, safe, max(safe, far), basis)
+    return KillRemedy(fatal, safe, max(safe, far), basis)
 
 
 def _safely_above(fatal: int) -> int:

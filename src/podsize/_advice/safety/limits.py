@@ -1,6 +1,6 @@
 """The limit that goes with a new request: never one that the history would have hit."""
 
-from podsize._advice.safety.subject import NAMES, Need, Subject
+from podsize._advice.safety.subject import NAMES, ResourceNeed, Subject
 from podsize._advice.strategies.estimates import rounded, tidy
 from podsize._model.findings.codes import Usage
 from podsize._model.findings.finding import Code
@@ -16,7 +16,7 @@ _RATE_NOISE = 105
 """In percent. A container that runs at its CPU limit can be measured a little above it."""
 
 
-def resize_of(subject: Subject, need: Need, resource: str, request: int) -> Resize:
+def resize_of(subject: Subject, need: ResourceNeed, resource: str, request: int) -> Resize:
     least = need.least_limits.get(resource, 0)
     if subject.settings.requests_only:
         return Resize(request, keep_limit=True)
@@ -28,7 +28,7 @@ def resize_of(subject: Subject, need: Need, resource: str, request: int) -> Resi
     return Resize(request, least_limit=least)
 
 
-def limit_for(subject: Subject, need: Need, resource: str, request: int) -> int:
+def limit_for(subject: Subject, need: ResourceNeed, resource: str, request: int) -> int:
     """Before admission has its say. 0 is none."""
     resize, limit = resize_of(subject, need, resource, request), subject.limit(resource)
     if resize.limit is not None:
@@ -43,7 +43,7 @@ def _in_proportion(subject: Subject, resource: str, request: int) -> int:
     return scaled_limit(resource, min(subject.request(resource), limit), limit, request)
 
 
-def limit_must_change(subject: Subject, need: Need, resource: str) -> bool:
+def limit_must_change(subject: Subject, need: ResourceNeed, resource: str) -> bool:
     """Even if the request stays."""
     limit = subject.limit(resource)
     if resource in need.limits and not subject.settings.requests_only:
@@ -52,7 +52,12 @@ def limit_must_change(subject: Subject, need: Need, resource: str) -> bool:
 
 
 def keep_limit_above(
-    subject: Subject, need: Need, least: int, held: Held, code: Code | None = None, fix: str = ""
+    subject: Subject,
+    need: ResourceNeed,
+    least: int,
+    held: Held,
+    code: Code | None = None,
+    fix: str = "",
 ) -> None:
     """`held` is recorded only if the limit would have been lower."""
     resource = held.resource
@@ -64,7 +69,7 @@ def keep_limit_above(
             need.hold(held, code, fix)
 
 
-def choose_cpu_limit(subject: Subject, need: Need) -> None:
+def choose_cpu_limit(subject: Subject, need: ResourceNeed) -> None:
     limit, rule = subject.limit(CPU), subject.settings.cpu_limit
     if (
         CPU not in need.requests
@@ -85,7 +90,7 @@ def is_hit(resource: str, limit: int, peak: int) -> bool:
     return limit > 0 and (peak * 100 > limit * _RATE_NOISE if resource == CPU else peak >= limit)
 
 
-def clear_peak(subject: Subject, need: Need, resource: str) -> None:
+def clear_peak(subject: Subject, need: ResourceNeed, resource: str) -> None:
     """A limit that has sufficed so far is not raised merely for more room."""
     peak, limit = need.peaks.get(resource, 0), subject.limit(resource)
     least = rounded(resource, ceil_div(peak * _ABOVE_PEAK[resource], 100))
@@ -107,7 +112,7 @@ def clear_peak(subject: Subject, need: Need, resource: str) -> None:
         keep_limit_above(subject, need, least, Held(resource, "limit", reason))
 
 
-def keep_equal(subject: Subject, need: Need, resource: str) -> None:
+def keep_equal(subject: Subject, need: ResourceNeed, resource: str) -> None:
     """The request follows a limit that cannot fall, if it was equal to it."""
     least = need.least_limits.get(resource, 0)
     is_equal = subject.request(resource) == subject.limit(resource) > 0
@@ -120,7 +125,7 @@ def keep_equal(subject: Subject, need: Need, resource: str) -> None:
         need.hold(Held(resource, "request", reason))
 
 
-def unadmitted_size(subject: Subject, need: Need, requests: dict[str, int]) -> Resources:
+def unadmitted_size(subject: Subject, need: ResourceNeed, requests: dict[str, int]) -> Resources:
     """With these new requests, where there is no manifest to plan."""
     current = subject.current or Resources({}, {})
     limits = dict(current.limits)

@@ -10,7 +10,7 @@ from podsize._advice.safety import patterns
 from podsize._advice.safety.heaps import heed_heap
 from podsize._advice.safety.kills import remedy
 from podsize._advice.safety.limits import choose_cpu_limit, clear_peak, keep_equal, keep_limit_above
-from podsize._advice.safety.subject import NAMES, Need, Subject, sentence_start
+from podsize._advice.safety.subject import NAMES, ResourceNeed, Subject, sentence_start
 from podsize._advice.strategies.estimates import Estimate, as_amount, estimate, tidy
 from podsize._advice.usage.history import HOUR, ContainerHistory, Floats, joined, pooled
 from podsize._model.findings.codes import Mistake, Usage
@@ -23,8 +23,8 @@ _HISTORY_SLACK = 0.98
 _THROTTLED, _BADLY_THROTTLED = 0.01, 0.1
 
 
-def need_of(subject: Subject, strategy: StrategyName) -> Need:
-    need, settings = Need(), subject.settings
+def need_of(subject: Subject, strategy: StrategyName) -> ResourceNeed:
+    need, settings = ResourceNeed(), subject.settings
     if not settings.resources:
         need.reasons.append("The policy asks for no advice here.")
         return need
@@ -51,7 +51,7 @@ def need_of(subject: Subject, strategy: StrategyName) -> Need:
     return need
 
 
-def _estimate(subject: Subject, need: Need, strategy: StrategyName) -> None:
+def _estimate(subject: Subject, need: ResourceNeed, strategy: StrategyName) -> None:
     settings, shortfalls = subject.settings, {}
 
     def estimated(resource: str, histories: Sequence[ContainerHistory]) -> Estimate:
@@ -96,7 +96,7 @@ def _is_impossible(subject: Subject, cpu: int) -> bool:
     return limit > 0 and cpu >= max(100 * limit, 10 * WHOLE)
 
 
-def is_worth_changing(subject: Subject, need: Need, resource: str, request: int) -> bool:
+def is_worth_changing(subject: Subject, need: ResourceNeed, resource: str, request: int) -> bool:
     settings, current = subject.settings, subject.request(resource)
     if not current or current == request:
         return current != request
@@ -115,7 +115,7 @@ def _is_large_change(subject: Subject, resource: str, old: int, new: int) -> boo
     return change * 100 >= old * least.percent and change >= least.of(resource)
 
 
-def _keep_close_limit(subject: Subject, need: Need) -> None:
+def _keep_close_limit(subject: Subject, need: ResourceNeed) -> None:
     limit, wanted = subject.limit(MEMORY), need.limits.get(MEMORY)
     if limit and wanted and not _is_large_change(subject, MEMORY, limit, wanted):
         need.limits[MEMORY] = limit
@@ -138,7 +138,7 @@ def _hours_covered(moments: Floats) -> float:
     return float(moments[-1] - moments[0] - (longest - second_longest)) / HOUR
 
 
-def _heed_throttling(subject: Subject, need: Need) -> bool:
+def _heed_throttling(subject: Subject, need: ResourceNeed) -> bool:
     shares = joined(history.throttled for history in subject.histories).values
     limit = subject.limit(CPU)
     if not len(shares) or (subject.current and not limit):
@@ -155,7 +155,7 @@ def _heed_throttling(subject: Subject, need: Need) -> bool:
     return True
 
 
-def _heed_kills(subject: Subject, need: Need) -> None:
+def _heed_kills(subject: Subject, need: ResourceNeed) -> None:
     times = [kill.time for history in subject.histories for kill in history.kills]
     if not times:
         return
@@ -171,7 +171,7 @@ def _heed_kills(subject: Subject, need: Need) -> None:
     need.hold(Held(MEMORY, "request", f"{reason} {found.basis}"), Usage.OOM_KILLED, fix)
 
 
-def _limit_step(subject: Subject, need: Need, resource: str) -> None:
+def _limit_step(subject: Subject, need: ResourceNeed, resource: str) -> None:
     """Only cuts are made in steps: what a container needs, it gets at once."""
     if not (step := subject.settings.max_step):
         return
@@ -194,7 +194,7 @@ def _limit_step(subject: Subject, need: Need, resource: str) -> None:
         keep_limit_above(subject, need, lowest(subject.limit(resource)), held)
 
 
-def _apply_bounds(subject: Subject, need: Need, resource: str) -> bool:
+def _apply_bounds(subject: Subject, need: ResourceNeed, resource: str) -> bool:
     """Return whether the max lowers a request that was to change."""
     settings, wanted = subject.settings, need.requests[resource]
     least, most = settings.min.of(resource), settings.max.of(resource)

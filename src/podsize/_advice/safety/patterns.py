@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from podsize._advice.safety.limits import keep_limit_above
-from podsize._advice.safety.subject import NAMES, Need, Subject
+from podsize._advice.safety.subject import NAMES, ResourceNeed, Subject
 from podsize._advice.strategies.estimates import as_amount, rounded
 from podsize._advice.usage.history import DAY, HOUR, ContainerHistory, Series, pooled
 from podsize._advice.usage.presence import running_at_end, runs_of, usual_pods
@@ -25,7 +25,7 @@ _FEW_SAMPLES = 5
 _LEAST_EXCESS = {CPU: 50, MEMORY: 64 * MI}
 
 
-def cover_newest_pods(subject: Subject, need: Need, cpu_of: Estimator) -> None:
+def cover_newest_pods(subject: Subject, need: ResourceNeed, cpu_of: Estimator) -> None:
     """A release of some hours ago is too small a part of the history to move its percentiles."""
     measured = [history for history in subject.histories if len(history.series[CPU])]
     if len(measured) < 2 or subject.is_job:
@@ -49,7 +49,9 @@ def cover_newest_pods(subject: Subject, need: Need, cpu_of: Estimator) -> None:
         need.requests[CPU] = request
 
 
-def name_hot_pod(subject: Subject, need: Need, resource: str, request_of: Estimator) -> None:
+def name_hot_pod(
+    subject: Subject, need: ResourceNeed, resource: str, request_of: Estimator
+) -> None:
     measured = [history for history in subject.histories if len(history.series[resource])]
     if len(measured) < 3 or (pods := usual_pods(measured)) < 2:
         return
@@ -73,7 +75,7 @@ def name_hot_pod(subject: Subject, need: Need, resource: str, request_of: Estima
     )
 
 
-def heed_growth(subject: Subject, need: Need) -> None:
+def heed_growth(subject: Subject, need: ResourceNeed) -> None:
     """Each pod that runs now is judged since its last restart, or else the last to run a day."""
     running = [history.series[MEMORY] for history in running_at_end(subject.histories, MEMORY)]
     judged = [life for memory in running for life in list(_lives(memory))[-1:]]
@@ -131,7 +133,7 @@ def _daily_growth(life: Series) -> int:
     return rounded(MEMORY, as_amount(steps.mean() * _SLICES / days))
 
 
-def heed_brief_runs(subject: Subject, need: Need) -> None:
+def heed_brief_runs(subject: Subject, need: ResourceNeed) -> None:
     """Memory peaks between two samples are not seen, and a brief run has little else."""
     pods = [history.series[MEMORY].times for history in subject.histories]
     samples = max(map(len, pods))
@@ -145,7 +147,7 @@ def heed_brief_runs(subject: Subject, need: Need) -> None:
         _keep_memory(subject, need, reason, Usage.RUNS_TOO_BRIEF, fix)
 
 
-def _keep_memory(subject: Subject, need: Need, cause: str, code: Code, fix: str) -> None:
+def _keep_memory(subject: Subject, need: ResourceNeed, cause: str, code: Code, fix: str) -> None:
     if subject.request(MEMORY) > need.requests[MEMORY]:
         need.requests[MEMORY] = subject.request(MEMORY)
         need.hold(Held(MEMORY, "request", f"{cause}, so memory is not lowered."), code, fix)

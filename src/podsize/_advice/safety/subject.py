@@ -48,7 +48,7 @@ class Remark(NamedTuple):
     severity: Severity | None = None
 
 
-class Need(Struct):
+class ResourceNeed(Struct):
     requests: dict[str, int] = {}
     """Only the resources that there is advice for."""
     limits: dict[str, int] = {}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from podsize._advice.usage.history import ContainerHistory, Owner
+from podsize._advice.usage.history import ContainerHistory, MeasuredOwner
 from podsize._kinds.kind import Kind, Kinds
 from podsize._kinds.owners.pod_names import (
     LONGEST_BASE,
@@ -22,14 +22,14 @@ _CUT_SHORT = 46
 _TRACED = ("ReplicaSet", "Job")
 """A source that records owners' owners would have named the owner of one of these."""
 
-Match = tuple[PlannedWorkload, PlannedPodSet | None]
+MatchedWorkload = tuple[PlannedWorkload, PlannedPodSet | None]
 
 
-def top_owner(history: ContainerHistory) -> Owner:
+def top_owner(history: ContainerHistory) -> MeasuredOwner:
     if not history.owners:
-        return Owner(*guessed_owner(history.pod))
+        return MeasuredOwner(*guessed_owner(history.pod))
     last = history.owners[-1]
-    return Owner(*guessed_parent(*last)) if len(history.owners) == 1 else last
+    return MeasuredOwner(*guessed_parent(*last)) if len(history.owners) == 1 else last
 
 
 class Directory:
@@ -53,7 +53,7 @@ class Directory:
         workload, pod_set = found[0]
         return (workload, pod_set) if pod_set else None
 
-    def _by_owner(self, history: ContainerHistory) -> list[Match]:
+    def _by_owner(self, history: ContainerHistory) -> list[MatchedWorkload]:
         for kind, name in reversed(history.owners):
             named = self._named.get((history.namespace, name), [])
             found = [(w, self._pod_set(w, history)) for w in named if kind in ("", w.key.kind)]
@@ -65,11 +65,11 @@ class Directory:
                 return found
         return []
 
-    def _by_ancestor(self, history: ContainerHistory) -> list[Match]:
+    def _by_ancestor(self, history: ContainerHistory) -> list[MatchedWorkload]:
         """The last owner's own owner is not recorded, so its name has to tell."""
         if not history.owners:
             return []
-        found: list[Match] = []
+        found: list[MatchedWorkload] = []
         for each in self._resolver.ancestors(None, *history.owners[-1], None):
             if found and each.name != found[0][0].key.name:
                 break
@@ -81,7 +81,7 @@ class Directory:
                     found.append((workload, pod_set))
         return found
 
-    def _by_name(self, history: ContainerHistory) -> list[Match]:
+    def _by_name(self, history: ContainerHistory) -> list[MatchedWorkload]:
         found = [w for w in self._starting(history) if self._may_own(w, history)]
         lengths = [len(self._pod_prefixes(w)[0][:LONGEST_BASE]) for w in found]
         longest = (w for w, length in zip(found, lengths, strict=True) if length == max(lengths))
@@ -111,7 +111,7 @@ class Directory:
                 return False
         return self._fits(workload, history.pod)
 
-    def _is_named_apart(self, workload: PlannedWorkload, owner: Owner) -> bool:
+    def _is_named_apart(self, workload: PlannedWorkload, owner: MeasuredOwner) -> bool:
         """Whether the owner is the workload's, under a name that its kind alone does not give."""
         kinds = (child.kind for child in self._kind(workload).pods.through if child.name_label)
         return owner.name in workload.workload.pod_prefixes and owner.kind in kinds

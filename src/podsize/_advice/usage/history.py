@@ -51,7 +51,7 @@ def joined(parts: Iterable[Series]) -> Series:
     )
 
 
-class Owner(NamedTuple):
+class MeasuredOwner(NamedTuple):
     kind: str
     """Empty if the source gives only the name."""
     name: str
@@ -71,7 +71,7 @@ class ContainerHistory(Struct, frozen=True):
     container: str
     series: Mapping[str, Series]
     """For `cpu` and `memory`."""
-    owners: tuple[Owner, ...] = ()
+    owners: tuple[MeasuredOwner, ...] = ()
     """The pod's owner, then that one's. Empty if not known."""
     throttled: Series = NO_SAMPLES
     """The share of scheduling periods in which it hit its CPU limit."""

@@ -36,13 +36,13 @@ class Resource(NamedTuple):
         return f"{root}{place}/{quote(self.plural, safe='')}"
 
 
-class Listing(NamedTuple):
+class ListedObjects(NamedTuple):
     items: list[Json]
     version: str
     """Where a watch takes over."""
 
 
-class Event(NamedTuple):
+class WatchEvent(NamedTuple):
     type: str
     """ADDED, MODIFIED, DELETED or BOOKMARK."""
     item: Json
@@ -105,7 +105,7 @@ class Api:
         listing = self.listing(path, keep)
         return listing.items if listing else []
 
-    def listing(self, path: str, keep: Callable[[Json], Json | None]) -> Listing | None:
+    def listing(self, path: str, keep: Callable[[Json], Json | None]) -> ListedObjects | None:
         """Only what `keep` returns is held between pages. None if the path is not served."""
         for _ in range(_MOST_RESTARTS + 1):
             try:
@@ -114,7 +114,7 @@ class Api:
                 continue
         raise PodsizeError(f"{self._server}: the list {path} expired each time before its end.")
 
-    def _pages(self, path: str, keep: Callable[[Json], Json | None]) -> Listing | None:
+    def _pages(self, path: str, keep: Callable[[Json], Json | None]) -> ListedObjects | None:
         kept: list[Json] = []
         tokens: set[str] = set()
         query = {"limit": str(PAGE_SIZE)}
@@ -125,7 +125,7 @@ class Api:
             kept += filter(None, map(keep, items))
             token = str(dig(page, ("metadata", "continue")) or "")
             if not token:
-                return Listing(kept, str(dig(page, _VERSION) or ""))
+                return ListedObjects(kept, str(dig(page, _VERSION) or ""))
             if token in tokens:
                 raise PodsizeError(f"{self._server}: the pages of {path} never end.")
             tokens.add(token)
@@ -136,7 +136,7 @@ class Api:
             query["continue"] = token
         return None
 
-    def watch(self, path: str, version: str) -> Iterator[Event]:
+    def watch(self, path: str, version: str) -> Iterator[WatchEvent]:
         """Returns once the server accepts. The events after `version` come for `WATCH_SECONDS`."""
         query = {
             "watch": "true",
@@ -147,13 +147,13 @@ class Api:
         body = self._accepted(path, self._session.get(path, query, open_for=WATCH_SECONDS))
         return (self._event(path, _decoded(line)) for line in _lines(body))
 
-    def _event(self, path: str, event: Any) -> Event:
+    def _event(self, path: str, event: Any) -> WatchEvent:
         kind, item = dig(event, ("type",)), dig(event, ("object",))
         if kind == "ERROR":
             raise self._refusal(path, dig(item, ("code",)), dig(item, ("message",)))
         if not (kind and (version := dig(item, _VERSION))):
             raise self._not_kubernetes(path)
-        return Event(kind, item, str(version))
+        return WatchEvent(kind, item, str(version))
 
     def _accepted(self, path: str, reply: Reply) -> Iterable[bytes]:
         if reply.status != 200:

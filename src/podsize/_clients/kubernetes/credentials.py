@@ -21,7 +21,7 @@ _SECONDS = 30
 _SECONDS_FOR_A_PERSON = 300
 
 
-class _Status(msgspec.Struct, rename="camel"):
+class _CredentialStatus(msgspec.Struct, rename="camel"):
     token: str = ""
     client_certificate_data: str = ""
     client_key_data: str = ""
@@ -29,7 +29,7 @@ class _Status(msgspec.Struct, rename="camel"):
 
 
 class _Credential(msgspec.Struct):
-    status: _Status
+    status: _CredentialStatus
 
 
 class Credentials:
@@ -81,7 +81,7 @@ def _token_in(path: str) -> str:
         raise PodsizeError(f"the token file {path} cannot be read: {error.strerror}.") from None
 
 
-def _ask(plugin: UserExec) -> _Status:
+def _ask(plugin: UserExec) -> _CredentialStatus:
     nothing = f"the credential plugin {plugin.command} printed no credentials"
     try:
         status = msgspec.json.decode(_run(plugin), type=_Credential).status

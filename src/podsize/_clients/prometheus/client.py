@@ -35,7 +35,7 @@ _TOO_LARGE = re.compile(
     re.IGNORECASE,
 )
 
-_Answer = tuple[httpx2.Response, bytes]
+_ResponseAndBody = tuple[httpx2.Response, bytes]
 """The body is kept apart, as a response is in a reference cycle and would never free it."""
 
 
@@ -69,13 +69,13 @@ class _Result(msgspec.Struct, gc=False):
     values: msgspec.Raw
 
 
-class _Data(msgspec.Struct):
+class _QueryResult(msgspec.Struct):
     result: list[_Result] | None = None
 
 
-class _Reply(msgspec.Struct, rename="camel"):
+class _QueryReply(msgspec.Struct, rename="camel"):
     status: str
-    data: _Data | None = None
+    data: _QueryResult | None = None
     error: str = ""
     warnings: list[str] | None = None
     is_partial: bool = False
@@ -123,7 +123,7 @@ class Client:
         self._vendor_parameters = {}
         return found
 
-    def _send(self, form: dict[str, str]) -> _Answer:
+    def _send(self, form: dict[str, str]) -> _ResponseAndBody:
         url = httpx2.URL(f"{self.url}/api/v1/query_range")
         for _ in range(_MOST_REDIRECTS + 1):
             response, body = self._request(url, form)
@@ -138,7 +138,7 @@ class Client:
             url = target
         raise self._error("it redirects in a circle. Give the final URL.")
 
-    def _request(self, url: httpx2.URL, form: dict[str, str]) -> _Answer:
+    def _request(self, url: httpx2.URL, form: dict[str, str]) -> _ResponseAndBody:
         # Amazon's signature takes a space as %20 only.
         encoded = urlencode(form, quote_via=quote).encode()
         if len(form["query"]) <= _LONGEST_GET:
@@ -149,7 +149,7 @@ class Client:
         if self._signer:
             self._secrets = list(dict.fromkeys([*self._signer.sign(request), *self._secrets]))
         # A socket's timeout starts anew with each byte, so the deadline is kept from outside.
-        answer: Future[_Answer] = Future()
+        answer: Future[_ResponseAndBody] = Future()
         Thread(target=self._exchange, args=(request, answer), daemon=True).start()
         try:
             return answer.result(self._timeout)
@@ -165,7 +165,7 @@ class Client:
         except httpx2.RequestError as error:
             raise _PassingError(f"the reply broke off: {error}.") from None
 
-    def _exchange(self, request: httpx2.Request, answer: Future[_Answer]) -> None:
+    def _exchange(self, request: httpx2.Request, answer: Future[_ResponseAndBody]) -> None:
         chunks, size = [], 0
         try:
             with closing(self._http.send(request, stream=True)) as response:
@@ -185,7 +185,7 @@ class Client:
 
     def _read(self, response: httpx2.Response, body: bytes) -> list[Labelled]:
         try:
-            reply = msgspec.json.decode(body, type=_Reply)
+            reply = msgspec.json.decode(body, type=_QueryReply)
             if response.is_success and reply.status == "success" and reply.data:
                 _check_whole(reply)
                 return [Labelled(r.metric, _series(r.values)) for r in reply.data.result or ()]
@@ -231,7 +231,7 @@ class Client:
         return text
 
 
-def _check_whole(reply: _Reply) -> None:
+def _check_whole(reply: _QueryReply) -> None:
     # Notes on the query itself say nothing about missing data.
     warnings = [text for text in reply.warnings or () if not text.startswith("PromQL ")]
     if warnings or reply.is_partial:

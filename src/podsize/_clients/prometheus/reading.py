@@ -18,7 +18,7 @@ from podsize._advice.usage.history import (
     ContainerHistory,
     Floats,
     Kill,
-    Owner,
+    MeasuredOwner,
     Series,
     joined,
 )
@@ -31,8 +31,8 @@ from podsize._model.objects.pod import Resources
 from podsize._model.values.amounts import CPU, MEMORY, MOST_USAGE, ceil_div
 
 Query = Callable[[Scope, int], str]
-Progress = Callable[[int, int], None]
-_Container = tuple[str, str]
+QueryProgress = Callable[[int, int], None]
+_PodAndContainer = tuple[str, str]
 """Pod and container."""
 
 _AT_ONCE = 3
@@ -54,7 +54,7 @@ class Prometheus:
         self._stopped = Event()
 
     def read(
-        self, wanted: Mapping[str, Collection[str]] | None, progress: Progress
+        self, wanted: Mapping[str, Collection[str]] | None, progress: QueryProgress
     ) -> list[ContainerHistory]:
         """`wanted` names containers, or none for all, by namespace. None is every namespace."""
         if wanted is None:
@@ -135,7 +135,7 @@ class Prometheus:
         ]
 
     def _check_amounts(
-        self, namespace: str, usage: Mapping[str, Mapping[_Container, Series]]
+        self, namespace: str, usage: Mapping[str, Mapping[_PodAndContainer, Series]]
     ) -> None:
         for resource, found in usage.items():
             for (pod, container), series in found.items():
@@ -146,7 +146,7 @@ class Prometheus:
                         f"{MOST_USAGE[resource]:g}. Leave that series out with --prometheus-label."
                     )
 
-    def _cpu(self, scope: Scope, window: int) -> dict[_Container, Series]:
+    def _cpu(self, scope: Scope, window: int) -> dict[_PodAndContainer, Series]:
         """A rate reads low where samples start or stop, which for a brief pod is everywhere."""
         rates = _by_container(self._fetch(partial(queries.cpu, window), scope, self._step))
         edges = {key: _edges(rate, window, self._step) for key, rate in rates.items()}
@@ -164,7 +164,7 @@ class Prometheus:
 
     def _kills(
         self, scope: Scope, start: float
-    ) -> tuple[dict[_Container, tuple[Kill, ...]], set[_Container]]:
+    ) -> tuple[dict[_PodAndContainer, tuple[Kill, ...]], set[_PodAndContainer]]:
         """Also return the containers of which a kill would show."""
         ends = self._fetch(queries.terminations, scope, HOUR)
         signs = _by_container(e for e in ends if e.labels.get("reason", _KILLED) == _KILLED)
@@ -226,8 +226,8 @@ def _step_dividing(history: int, step: int) -> int:
     return ceil_div(history, ceil_div(history, step))
 
 
-def _by_container(found: Iterable[Labelled]) -> dict[_Container, Series]:
-    pieces: dict[_Container, list[Series]] = {}
+def _by_container(found: Iterable[Labelled]) -> dict[_PodAndContainer, Series]:
+    pieces: dict[_PodAndContainer, list[Series]] = {}
     for labels, series in found:
         pod, container = labels.get("pod"), labels.get("container")
         if pod and container and len(series):
@@ -249,12 +249,14 @@ def _edges(rate: Series, window: int, step: int) -> Floats:
     return times[padded[2 * reach :] - padded[: -2 * reach] > 2 * reach * step]
 
 
-def _owners(found: Iterable[Labelled]) -> dict[str, tuple[Owner, ...]]:
+def _owners(found: Iterable[Labelled]) -> dict[str, tuple[MeasuredOwner, ...]]:
     kinds = {"pod": "Pod", "replicaset": "ReplicaSet", "job_name": "Job"}
-    parents: dict[Owner, Owner] = {}
+    parents: dict[MeasuredOwner, MeasuredOwner] = {}
     for labels, _ in found:
-        owner = Owner(labels.get("owner_kind", ""), labels.get("owner_name", ""))
-        for child in (Owner(kind, labels[key]) for key, kind in kinds.items() if key in labels):
+        owner = MeasuredOwner(labels.get("owner_kind", ""), labels.get("owner_name", ""))
+        for child in (
+            MeasuredOwner(kind, labels[key]) for key, kind in kinds.items() if key in labels
+        ):
             is_owned = owner.kind not in ("", "<none>", "Node")
             if is_owned or child not in parents:
                 parents[child] = owner if is_owned else child
@@ -265,8 +267,8 @@ def _owners(found: Iterable[Labelled]) -> dict[str, tuple[Owner, ...]]:
     }
 
 
-def _sizes(found: Iterable[Labelled]) -> dict[_Container, Resources]:
-    values: dict[_Container, dict[str, dict[str, int]]] = {}
+def _sizes(found: Iterable[Labelled]) -> dict[_PodAndContainer, Resources]:
+    values: dict[_PodAndContainer, dict[str, dict[str, int]]] = {}
     for labels, series in found:
         if len(series) and {"pod", "container", "side", "resource"} <= labels.keys():
             sides = values.setdefault(

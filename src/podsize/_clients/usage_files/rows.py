@@ -17,7 +17,7 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from podsize._advice.usage.history import ContainerHistory, Floats, Owner, Series
+from podsize._advice.usage.history import ContainerHistory, Floats, MeasuredOwner, Series
 from podsize._clients.usage_files.cells import Cells, header_unit
 from podsize._model.errors import InvalidValueError, PodsizeError, cause_of, closest, located, shown
 from podsize._model.values.amounts import CPU, MEMORY
@@ -183,7 +183,7 @@ def _histories(name: str, samples: dict[_Names, _Samples]) -> list[ContainerHist
                 for resource, values in ((CPU, cpu), (MEMORY, memory))
             }
             histories.append(
-                ContainerHistory(namespace, pod, container, series, (Owner("", workload),))
+                ContainerHistory(namespace, pod, container, series, (MeasuredOwner("", workload),))
             )
     if not any(len(series) for history in histories for series in history.series.values()):
         raise PodsizeError(f"{name}: no container's usage below the header.")

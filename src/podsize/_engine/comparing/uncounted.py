@@ -27,7 +27,7 @@ _SIZE = re.compile(
 _MOST_NESTED_TEXTS = 4
 
 
-class _Side:
+class _ComparedPlan:
     def __init__(self, analysis: Analysis, unrendered: UnrenderedByName) -> None:
         self._objects = {manifest.key: manifest.data for manifest in analysis.manifests}
         self.entries: dict[Key | str | None, Uncounted] = {}
@@ -65,7 +65,7 @@ def uncounted_changes(
     """The entries of both sides, and those of them that came, went or were edited."""
     if not (old.uncounted or new.uncounted):
         return (), ()
-    before, after = _Side(old, unrendered[0]), _Side(new, unrendered[1])
+    before, after = _ComparedPlan(old, unrendered[0]), _ComparedPlan(new, unrendered[1])
     gone = {name: entry for name, entry in before.entries.items() if name not in after.entries}
     changes = []
     for name, entry in (after.entries | gone).items():

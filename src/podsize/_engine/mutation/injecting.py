@@ -25,7 +25,7 @@ from podsize._model.values.keys import Key, namespace_key
 if TYPE_CHECKING:
     from podsize._engine.mutation.observing import AddedContainers, Observations
     from podsize._injection.injecting import Injectors, Observed
-    from podsize._injection.selection import Candidate, Namespace
+    from podsize._injection.selection import Namespace, ShownPod
 
 _METADATA = ("labels", "annotations")
 _OWN_METADATA = tuple(("metadata", part) for part in _METADATA)
@@ -165,8 +165,8 @@ class InjectionStep:
         root = Field.quiet(template.data)
         return Observed(pod, extra, self._candidate(template.pod_set, root, namespace))
 
-    def _candidate(self, pod_set: PodSet, root: Field, namespace: str) -> Candidate:
-        from podsize._injection.selection import Candidate, texts_in
+    def _candidate(self, pod_set: PodSet, root: Field, namespace: str) -> ShownPod:
+        from podsize._injection.selection import ShownPod, texts_in
 
         paths = pod_set.pod_annotation_paths
         parts = [Field(texts_in(dig(root.value, path)), path, root.reporter) for path in paths]
@@ -174,7 +174,7 @@ class InjectionStep:
         annotations = {key: value for part in parts for key, value in part.value.items()}
         inherited = {k: part[k] for part in parts[:-1] for k in part.value if k not in place.value}
         around = self._namespace(namespace)
-        return Candidate(pod_set.pod, annotations, around, place, bool(parts), inherited)
+        return ShownPod(pod_set.pod, annotations, around, place, bool(parts), inherited)
 
     def _namespace(self, name: str) -> Namespace:
         """Applying a Namespace keeps the labels and annotations that others gave it."""

@@ -14,7 +14,7 @@ Role = Literal["app", "init", "sidecar"]
 Side = Literal["requests", "limits"]
 Qos = Literal["Guaranteed", "Burstable", "BestEffort"]
 
-Slot = tuple[Side, str]
+ResourceSlot = tuple[Side, str]
 
 SIDES: tuple[Side, Side] = ("requests", "limits")
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -34,7 +34,7 @@ class Resources(Struct, frozen=True, gc=False):
 class SizeAnnotations(Struct, frozen=True, gc=False):
     """The annotations by which an injector sizes a container. They are at its `path`."""
 
-    keys: Mapping[Slot, str]
+    keys: Mapping[ResourceSlot, str]
     rule: Literal["each", "all", "pair"]
     """What one of them replaces: its own default, all of them, or its resource's two."""
     unset: str | None
@@ -44,7 +44,7 @@ class Injection(Struct, frozen=True, gc=False):
     """How a container comes into a pod whose template lacks it."""
 
     by: str
-    bases: Mapping[Slot, str] = {}
+    bases: Mapping[ResourceSlot, str] = {}
     """For each value that the injector gives, where that comes from."""
     assumed: bool = False
     """Whether it has defaults that the installation may have changed."""
@@ -58,7 +58,7 @@ class Injection(Struct, frozen=True, gc=False):
 class OperatorSizes(Struct, frozen=True):
     """An operator's part in a container's sizes. Subclasses know how its fields are written."""
 
-    defaulted: frozenset[Slot] = frozenset()
+    defaulted: frozenset[ResourceSlot] = frozenset()
     """The values that are the operator's own, or that it computes."""
     follows: str = ""
     """The container of the same pod that it takes its sizes from."""

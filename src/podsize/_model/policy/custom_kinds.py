@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from podsize._model.errors import InvalidValueError, did_you_mean, shown
-from podsize._model.policy.sections import Name, Section, Size
+from podsize._model.policy.sections import NonEmptyText, Section, Size
 
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 DefaultsFor = Literal["value", "resource", "empty", "absent"]
@@ -45,7 +45,7 @@ def _check_paths(*paths: object) -> None:
 class FieldCondition(Section, frozen=True):
     """Holds if the field is there, or if it has the value in `equals`."""
 
-    path: Name
+    path: NonEmptyText
     equals: bool | str | None = None
     each: str = ""
     """A list. `path` then starts at its entries, and one of them is enough."""
@@ -74,7 +74,7 @@ class Defaults(Conditional, frozen=True):
 
 
 class OperatorContainer(Conditional, frozen=True):
-    name: Name
+    name: NonEmptyText
     """`*` stands for those that the user adds."""
     init: bool = False
     resources: str = ""
@@ -85,7 +85,7 @@ class OperatorContainer(Conditional, frozen=True):
     defaults: Defaults | None = None
     same_as: str = ""
     """The container whose sizes it gets if it has none."""
-    only: tuple[Name, ...] = ()
+    only: tuple[NonEmptyText, ...] = ()
     """The resources that `resources` takes, if not all."""
     heap: str = ""
     least_memory: str = ""
@@ -108,8 +108,8 @@ class PodFields(Section, frozen=True):
     """The pod spec fields that the operator copies."""
 
     at: str = "."
-    names: tuple[Name, ...] = ()
-    moved: dict[str, Name] = {}
+    names: tuple[NonEmptyText, ...] = ()
+    moved: dict[str, NonEmptyText] = {}
     """The paths of those that are elsewhere. The three parts of `affinity` are only read."""
 
     def __post_init__(self) -> None:
@@ -153,7 +153,7 @@ class CustomRole(Conditional, frozen=True):
     pod_spec: str = ""
     containers: str = ""
     resources: str = ""
-    container: Name = "main"
+    container: NonEmptyText = "main"
     replicas: Count | str = 1
     min_replicas: str = ""
     max_replicas: str = ""
@@ -169,8 +169,8 @@ class CustomRole(Conditional, frozen=True):
     pod_fields: PodFields = PodFields()
     metadata: str = ""
     labels: dict[str, str] = {}
-    labels_from: tuple[Name, ...] = ()
-    annotations_from: tuple[Name, ...] = ()
+    labels_from: tuple[NonEmptyText, ...] = ()
+    annotations_from: tuple[NonEmptyText, ...] = ()
     """Mappings that the operator copies to its pods. A later one wins, and `metadata` over all."""
     apart: Apart | None = None
     default_max_replicas: Count | None = None
@@ -208,8 +208,8 @@ class CustomRole(Conditional, frozen=True):
 class Owned(Section, frozen=True):
     """An object that the operator makes, and that is a pod or makes pods."""
 
-    kind: Name
-    name: Name = "{name}"
+    kind: NonEmptyText
+    name: NonEmptyText = "{name}"
     """`{name}` is the workload's. `{role}`, `{number}` and `{random}` may follow it."""
     group: str = ""
     """Only for a kind that is not Kubernetes' own."""
@@ -233,8 +233,8 @@ class OwnDefaults(Section, frozen=True):
 
 
 class CustomKind(Section, frozen=True):
-    group: Name
-    kind: Name
+    group: NonEmptyText
+    kind: NonEmptyText
     roles: Annotated[tuple[CustomRole, ...], Meta(min_length=1)] = ()
     defaults: dict[str, OwnDefaults] = {}
     """By container, in place of `roles`."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from podsize._model.errors import InvalidValueError, shown
-from podsize._model.policy.sections import Name, Section
+from podsize._model.policy.sections import NonEmptyText, Section
 from podsize._model.values.versions import KubeVersion
 
 
@@ -17,18 +17,18 @@ def checked_kube_version(text: str) -> str:
 class NamedEnvironment(Section, frozen=True):
     """Its keys mean what the flags of the same names do. Paths start at the policy's folder."""
 
-    name: Name
-    paths: Annotated[tuple[Name, ...], Meta(min_length=1)]
-    values: Name | tuple[Name, ...] = ()
-    set: tuple[Name, ...] | dict[str, Any] = ()
-    release: Name | None = None
-    namespace: Name | None = None
-    kube_version: Name | None = None
-    api_versions: tuple[Name, ...] = ()
+    name: NonEmptyText
+    paths: Annotated[tuple[NonEmptyText, ...], Meta(min_length=1)]
+    values: NonEmptyText | tuple[NonEmptyText, ...] = ()
+    set: tuple[NonEmptyText, ...] | dict[str, Any] = ()
+    release: NonEmptyText | None = None
+    namespace: NonEmptyText | None = None
+    kube_version: NonEmptyText | None = None
+    api_versions: tuple[NonEmptyText, ...] = ()
     variables: dict[str, str] = {}
     """For Flux's substitution, where the repository does not hold them."""
-    existing: Name | tuple[Name, ...] = ()
-    context: Name | None = None
+    existing: NonEmptyText | tuple[NonEmptyText, ...] = ()
+    context: NonEmptyText | None = None
     """The kubeconfig context that `--cluster` reads for it."""
 
     def __post_init__(self) -> None:

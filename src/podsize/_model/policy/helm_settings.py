@@ -2,12 +2,12 @@
 
 from podsize._model.errors import InvalidValueError, shown
 from podsize._model.policy.custom_kinds import parse_path
-from podsize._model.policy.sections import Name, Section
+from podsize._model.policy.sections import NonEmptyText, Section
 from podsize._model.policy.targets import is_target
 
 
 class HelmSettings(Section, frozen=True):
-    resources: dict[str, Name] = {}
+    resources: dict[str, NonEmptyText] = {}
     """From WORKLOAD[/PODSET][/CONTAINER] globs to the values path of the `resources` block."""
 
     def __post_init__(self) -> None:

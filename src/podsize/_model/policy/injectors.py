@@ -6,14 +6,14 @@ from msgspec import Meta
 
 from podsize._model.errors import InvalidValueError
 from podsize._model.policy.custom_kinds import parse_path
-from podsize._model.policy.sections import Name, Section, Size
+from podsize._model.policy.sections import NonEmptyText, Section, Size
 from podsize._model.values.versions import KubeVersion
 
 OBSERVED = "observed"
 """Stands in for the injector of a container that is only known from running pods."""
 
 Globs = str | tuple[str, ...]
-Values = dict[str, Globs]
+GlobsByKey = dict[str, Globs]
 """Each key must be present, with a value that one of its globs matches."""
 
 
@@ -21,10 +21,10 @@ class Match(Section, frozen=True):
     """All that is given must hold."""
 
     namespaces: tuple[str, ...] = ()
-    namespace_labels: Values = {}
-    namespace_annotations: Values = {}
-    pod_labels: Values = {}
-    pod_annotations: Values = {}
+    namespace_labels: GlobsByKey = {}
+    namespace_annotations: GlobsByKey = {}
+    pod_labels: GlobsByKey = {}
+    pod_annotations: GlobsByKey = {}
 
 
 class Condition(Match, frozen=True):
@@ -34,7 +34,7 @@ class Condition(Match, frozen=True):
     unless: tuple[Match, ...] = ()
 
 
-class Sizes(Section, frozen=True):
+class InjectedSizes(Section, frozen=True):
     requests: dict[str, Size] = {}
     limits: dict[str, Size] = {}
 
@@ -42,8 +42,8 @@ class Sizes(Section, frozen=True):
 class SizeKeys(Section, frozen=True):
     """By resource, the annotation that sets it."""
 
-    requests: dict[str, Name] = {}
-    limits: dict[str, Name] = {}
+    requests: dict[str, NonEmptyText] = {}
+    limits: dict[str, NonEmptyText] = {}
 
 
 class NativeValues(Section, frozen=True):
@@ -56,10 +56,10 @@ class NativeValues(Section, frozen=True):
 class ObjectSource(Section, frozen=True):
     """An object that sizes a container. An annotation holds `true`, NAME or NAMESPACE/NAME."""
 
-    annotation: Name
-    group: Name
-    kind: Name
-    resources: Name
+    annotation: NonEmptyText
+    group: NonEmptyText
+    kind: NonEmptyText
+    resources: NonEmptyText
     where: dict[str, str] = {}
     init_containers: str = ""
     """A list of further containers that come before it."""
@@ -70,7 +70,7 @@ class ObjectSource(Section, frozen=True):
 
 
 class InjectedContainer(Section, frozen=True):
-    name: Name
+    name: NonEmptyText
     other_names: tuple[str, ...] = ()
     """What some installations call it."""
     type: Literal["sidecar", "init", "app"] = "sidecar"
@@ -78,11 +78,11 @@ class InjectedContainer(Section, frozen=True):
     position: Literal["last", "first"] = "last"
     native_position: Literal["last", "first"] | None = None
     """Its position where the injector's sidecars are native, if that is another."""
-    first_if: Values = {}
-    omitted_if: Values = {}
-    only_if: Values = {}
+    first_if: GlobsByKey = {}
+    omitted_if: GlobsByKey = {}
+    only_if: GlobsByKey = {}
     """Like `first_if` and `omitted_if`, on the pod's annotations."""
-    resources: Sizes | None = None
+    resources: InjectedSizes | None = None
     """Its own, which no annotation changes. Without them it has the injector's."""
     sized_by: ObjectSource | None = None
 
@@ -90,14 +90,14 @@ class InjectedContainer(Section, frozen=True):
 class Injector(Section, frozen=True):
     """An entry with the name of one of podsize's own replaces only the keys that it gives."""
 
-    name: Name
+    name: NonEmptyText
     enabled: bool = True
     when: tuple[Condition, ...] = ()
     never: tuple[Condition, ...] = ()
     revision_label: str = ""
     revisions: tuple[str, ...] = ()
     """The installed ones: the values of `revision_label` that count in `when`."""
-    switches: Values = {}
+    switches: GlobsByKey = {}
     """The values that the injector can read in each of these annotations."""
     unreadable_switch: Literal["ignore", "refuse"] | None = None
     refused_in: tuple[str, ...] = ()
@@ -114,7 +114,7 @@ class Injector(Section, frozen=True):
     """The version of Kubernetes from which sidecars are native, unless `native` says."""
     native_annotations: tuple[str, ...] = ()
     native_values: NativeValues | None = None
-    resources: Sizes | None = None
+    resources: InjectedSizes | None = None
     size_annotations: SizeKeys | None = None
     size_rule: Literal["each", "all", "pair"] | None = None
     """What one annotation replaces: its own default, all of them, or its resource's two."""

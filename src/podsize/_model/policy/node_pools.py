@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from podsize._model.errors import InvalidValueError
-from podsize._model.policy.sections import Name, Section, Size
+from podsize._model.policy.sections import NonEmptyText, Section, Size
 from podsize._model.values.amounts import CPU, MEMORY
 
 MOST_NODES = 5000
@@ -16,13 +16,13 @@ NodeCount = Annotated[int, Meta(ge=0, le=MOST_NODES)]
 
 
 class PoolTaint(Section, frozen=True):
-    key: Name
+    key: NonEmptyText
     value: str = ""
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] = "NoSchedule"
 
 
 class NodePool(Section, frozen=True):
-    name: Name
+    name: NonEmptyText
     allocatable: dict[str, Size]
     """What one node offers to pods."""
     labels: dict[str, str] = {}

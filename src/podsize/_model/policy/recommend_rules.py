@@ -8,7 +8,7 @@ from msgspec import Meta
 from msgspec.structs import asdict, replace
 
 from podsize._model.errors import InvalidValueError
-from podsize._model.policy.sections import Name, Section, Size
+from podsize._model.policy.sections import NonEmptyText, Section, Size
 from podsize._model.policy.targets import is_target, target_matches
 from podsize._model.values.amounts import CPU, MEMORY
 
@@ -35,8 +35,8 @@ class LeastChange(Sizes, frozen=True):
 class RecommendRule(Section, frozen=True):
     """Settings for the containers that match. A later rule replaces the keys that it gives."""
 
-    target: Name = "*"
-    namespace: Name = "*"
+    target: NonEmptyText = "*"
+    namespace: NonEmptyText = "*"
     risk: Risk | None = None
     min: Sizes | None = None
     max: Sizes | None = None

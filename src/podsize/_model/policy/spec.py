@@ -12,7 +12,7 @@ from podsize._model.policy.helm_settings import HelmSettings
 from podsize._model.policy.injectors import Injector
 from podsize._model.policy.node_pools import NodePool
 from podsize._model.policy.recommend_rules import RecommendRule
-from podsize._model.policy.sections import Name, Section, Size
+from podsize._model.policy.sections import NonEmptyText, Section, Size
 from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, Amounts, format_amount, is_bytes
 
 PLACEMENT_FIELDS = (
@@ -114,7 +114,7 @@ class ExtraResources(Section, frozen=True):
 
 
 class ComputeClass(Section, frozen=True):
-    name: Name
+    name: NonEmptyText
     description: str = ""
     default: bool = False
     namespace: str = ""
@@ -175,7 +175,7 @@ class Prices(Section, frozen=True):
 class Ignore(Section, frozen=True):
     """Silences a code, everywhere or where all the given globs match."""
 
-    code: Name
+    code: NonEmptyText
     kind: str = "*"
     namespace: str = "*"
     name: str = "*"
@@ -185,8 +185,8 @@ class Ignore(Section, frozen=True):
 class TemplateKind(Section, frozen=True):
     """A kind that only holds a template for others, and runs no pod itself."""
 
-    group: Name
-    kind: Name
+    group: NonEmptyText
+    kind: NonEmptyText
 
 
 class PolicySpec(Section, frozen=True):
@@ -206,13 +206,13 @@ class PolicySpec(Section, frozen=True):
     recommend: tuple[RecommendRule, ...] = ()
     injectors: tuple[Injector, ...] = ()
     environments: tuple[NamedEnvironment, ...] = ()
-    kube_version: Name | None = None
+    kube_version: NonEmptyText | None = None
     """For every environment that has none of its own."""
     template_kinds: tuple[TemplateKind, ...] = ()
-    exclude: tuple[Name, ...] = ()
-    repositories: dict[str, Name] = {}
+    exclude: tuple[NonEmptyText, ...] = ()
+    repositories: dict[str, NonEmptyText] = {}
     """From a git repository's address to a checkout of it."""
-    charts: dict[str, Name] = {}
+    charts: dict[str, NonEmptyText] = {}
     """From a remote chart's address to a local stand-in."""
 
     def __post_init__(self) -> None:

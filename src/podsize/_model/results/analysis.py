@@ -15,12 +15,12 @@ from podsize._model.objects.pod import (
     Pod,
     Qos,
     Resources,
+    ResourceSlot,
     Side,
-    Slot,
     is_unlimited,
 )
 from podsize._model.objects.workload import Autoscaler, PodSet, Workload
-from podsize._model.results.decisions import Bound, Decision, Origin
+from podsize._model.results.decisions import Bound, Decision, SizeOrigin
 from podsize._model.results.fit import Fit
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.amounts import CPU, MEMORY, STORAGE, Amounts, add_into, weighted_sum
@@ -70,7 +70,7 @@ class PlannedContainer(Struct, frozen=True, gc=False):
     declared: Container
     admitted: Container
     class_name: str | None
-    decisions: Mapping[Slot, Decision]
+    decisions: Mapping[ResourceSlot, Decision]
 
     def decided(self) -> Resources:
         """What its fields hold once the decisions are written."""
@@ -82,7 +82,7 @@ class PlannedContainer(Struct, frozen=True, gc=False):
                 values[side][resource] = decision.amount
         return Resources(values["requests"], values["limits"])
 
-    def origin(self, side: Side, resource: str) -> Origin:
+    def origin(self, side: Side, resource: str) -> SizeOrigin:
         decision = self.decisions.get((side, resource))
         if decision is None:
             if resource in getattr(self.declared, side):

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from podsize._model.objects.edits import Author
 
-Origin = Literal[
+SizeOrigin = Literal[
     "declared",
     "flag",
     "annotation",
@@ -38,7 +38,7 @@ _RAISED_TO = {
 class Decision(Struct, frozen=True, gc=False):
     amount: int | None
     """None removes the value."""
-    origin: Origin
+    origin: SizeOrigin
     basis: str
     """The source or arithmetic of its first value, for people."""
     owner: Author

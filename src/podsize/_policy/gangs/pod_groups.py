@@ -22,7 +22,7 @@ from podsize._policy.catalog import Catalog
 from podsize._policy.gangs.members import check_min_resources, choose_members
 
 
-class _Scheduler(NamedTuple):
+class _GangScheduler(NamedTuple):
     group: str
     version: str
     default_name: str
@@ -31,13 +31,13 @@ class _Scheduler(NamedTuple):
 
 
 SCHEDULERS = {
-    "volcano": _Scheduler(
+    "volcano": _GangScheduler(
         VOLCANO,
         "v1beta1",
         "volcano",
         ("annotations", VOLCANO_GROUP),
     ),
-    "scheduler-plugins": _Scheduler(
+    "scheduler-plugins": _GangScheduler(
         "scheduling.x-k8s.io",
         "v1alpha1",
         "scheduler-plugins-scheduler",
@@ -154,7 +154,7 @@ def _obstacle(workload: Workload, members: Sequence[PlannedPodSet], scheduler: s
 
 
 def _membership(
-    pod_set: PodSet, scheduler: _Scheduler, group: str, scheduler_name: str
+    pod_set: PodSet, scheduler: _GangScheduler, group: str, scheduler_name: str
 ) -> Iterator[tuple[Path, str]]:
     metadata = pod_set.metadata_path or ()
     yield (*metadata, *scheduler.membership), group

@@ -19,7 +19,7 @@ from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
 from podsize._policy.sizing.proportion import largest_amount
 from podsize._policy.sizing.rounding import is_round, multiples_around
 
-Values = tuple[int, int | None]
+RequestAndLimit = tuple[int, int | None]
 """A request and a limit. None leaves the limit as it is."""
 
 
@@ -30,10 +30,10 @@ class ClampedValue:
         resource: str,
         what: str,
         wanted: int,
-        values: Callable[[int], Values],
+        values: Callable[[int], RequestAndLimit],
         floors: Sequence[Bound] = (),
         ceilings: Sequence[Bound] = (),
-        round_limits: Callable[[Values], Sequence[int]] = lambda _: (),
+        round_limits: Callable[[RequestAndLimit], Sequence[int]] = lambda _: (),
     ) -> None:
         self.entry = entry
         self.resource = resource
@@ -55,14 +55,14 @@ class ClampedValue:
             current = ceil_div(self.floor.amount, step) * step
         self.put(current, self.values(current))
 
-    def put(self, current: int, values: Values) -> None:
+    def put(self, current: int, values: RequestAndLimit) -> None:
         self.current = current
         request, limit = values
         self.entry.put("requests", self.resource, request)
         if limit is not None:
             self.entry.put("limits", self.resource, limit)
 
-    def roundings(self) -> Iterator[tuple[int, Values]]:
+    def roundings(self) -> Iterator[tuple[int, RequestAndLimit]]:
         """What could be put, the roundest first. The last is what it has now."""
         exact, options = self.current, []
         if exact != self.wanted and not is_round(self.resource, exact):

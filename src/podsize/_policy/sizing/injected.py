@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from podsize._model.findings.codes import Sizing
 from podsize._model.objects.edits import Author, Edit, most_lasting
-from podsize._model.objects.pod import SizeAnnotations, Slot
+from podsize._model.objects.pod import ResourceSlot, SizeAnnotations
 from podsize._model.values.amounts import format_amount
 from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
 
 
-def _changed(entry: ContainerSizing) -> dict[Slot, Author]:
+def _changed(entry: ContainerSizing) -> dict[ResourceSlot, Author]:
     return {
         (side, resource): decision.owner
         for (side, resource), decision in entry.decisions.items()

@@ -7,19 +7,19 @@ from podsize._model.findings.codes import Sizing
 from podsize._model.objects.document import dig
 from podsize._model.objects.edits import Author
 from podsize._model.objects.pod import Side
-from podsize._model.results.decisions import Bound, Decision, Origin
+from podsize._model.results.decisions import Bound, Decision, SizeOrigin
 from podsize._model.values.amounts import MEMORY, MI, WHOLE, format_amount
 from podsize._policy.sizing.clamping import ClampedValue, clamped_request, container_bounds, settle
 from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
 from podsize._policy.sizing.rounding import is_round
 
 
-class _Size(NamedTuple):
+class _MemorySize(NamedTuple):
     """A container's memory size M, where it comes from, and its request ÷ limit."""
 
     entry: ContainerSizing
     amount: int
-    origin: Origin
+    origin: SizeOrigin
     source: str
     ratio: Fraction
     ratio_source: str
@@ -57,9 +57,9 @@ def size_memory(sizing: PodSizing) -> None:
         _record(sizing, size, request.current, amount, request.held_by, limit.held_by)
 
 
-def _wanted_size(sizing: PodSizing, entry: ContainerSizing) -> _Size | None:
+def _wanted_size(sizing: PodSizing, entry: ContainerSizing) -> _MemorySize | None:
     compute_class, policy, override = entry.compute_class, sizing.catalog.policy, entry.asks.memory
-    origin: Origin
+    origin: SizeOrigin
     if override:
         amount, origin, source = override.value, override.origin, override.source
     elif entry.request(MEMORY) is not None or sizing.pod_set.pod.has_pod_level_values:
@@ -76,7 +76,7 @@ def _wanted_size(sizing: PodSizing, entry: ContainerSizing) -> _Size | None:
         source += ", where 0 means the max"
     if amount == 0:
         return None
-    size = _Size(entry, amount, origin, source, *_request_ratio(entry))
+    size = _MemorySize(entry, amount, origin, source, *_request_ratio(entry))
     return size if _within_bounds(sizing, entry, amount, source) else None
 
 
@@ -154,7 +154,7 @@ def next_value(values: list[int], size: int) -> int:
     return next((value for value in values if value >= size), values[-1] if values else size)
 
 
-def _clamped_limit(sizing: PodSizing, size: _Size) -> ClampedValue:
+def _clamped_limit(sizing: PodSizing, size: _MemorySize) -> ClampedValue:
     floors, ceilings, values = (
         size_bounds(sizing, size.entry) if sizing.rules.bounds else ([], [], [])
     )
@@ -173,7 +173,7 @@ def _clamped_limit(sizing: PodSizing, size: _Size) -> ClampedValue:
 
 def _record(
     sizing: PodSizing,
-    size: _Size,
+    size: _MemorySize,
     request: int,
     amount: int,
     request_held_by: Bound | None = None,

@@ -7,7 +7,7 @@ from podsize._admission.remarks import about
 from podsize._admission.rules import Rules
 from podsize._model.findings.finding import Code, Severity
 from podsize._model.objects.document import Json
-from podsize._model.objects.pod import Container, Pod, Side, Slot
+from podsize._model.objects.pod import Container, Pod, ResourceSlot, Side
 from podsize._model.objects.workload import PodSet
 from podsize._model.policy.spec import ComputeClass
 from podsize._model.results.decisions import Decision
@@ -34,7 +34,7 @@ class ContainerSizing:
         self.compute_class: ComputeClass | None = None
         self.requests = dict(container.requests)
         self.limits = dict(container.limits)
-        self.decisions: dict[Slot, Decision] = {}
+        self.decisions: dict[ResourceSlot, Decision] = {}
 
     def follow(self, leader: "ContainerSizing") -> None:
         """Have whatever values the other gets."""

@@ -8,7 +8,7 @@ from podsize._model.results.decisions import Bound, Decision
 from podsize._model.values.amounts import CPU, MEMORY, MI, WHOLE, format_amount, is_bytes, step_of
 from podsize._policy.sizing.clamping import (
     ClampedValue,
-    Values,
+    RequestAndLimit,
     clamped_request,
     container_bounds,
     settle,
@@ -90,7 +90,7 @@ class _Resizing:
             entry, resource, "request", wanted, self._values, floors, ceilings, self._round_limits
         )
 
-    def _values(self, request: int) -> Values:
+    def _values(self, request: int) -> RequestAndLimit:
         if not self.scales_limit:
             return next_value(self.sizes, request), None
         old = self.resource, self.basis, self.limit
@@ -104,7 +104,7 @@ class _Resizing:
             request = max(request, most if stays else most - most % MI)
         return request, max(self._within_ratio(request, limit), request)
 
-    def _round_limits(self, values: Values) -> list[int]:
+    def _round_limits(self, values: RequestAndLimit) -> list[int]:
         request, limit = values
         if limit is None or limit in (request, largest_amount(self.resource)):
             return []

@@ -10,13 +10,13 @@ from podsize._model.values.keys import Path
 from podsize._policy.annotations import CLASS, MEMORY_SIZE, keys_for
 from podsize._policy.sizing.overrides import Choice, ContainerOverrides
 
-_Member = tuple[PodSet, str, ContainerOverrides]
+_FlaggedContainer = tuple[PodSet, str, ContainerOverrides]
 
 
 def annotation_edits(
     data: Json, asked: Sequence[tuple[PodSet, list[ContainerOverrides]]]
 ) -> list[Edit]:
-    holders: dict[Path, list[_Member]] = {}
+    holders: dict[Path, list[_FlaggedContainer]] = {}
     for pod_set, asks in asked:
         for container, ask in zip(pod_set.pod.containers, asks, strict=True):
             if container.is_resizable:
@@ -31,7 +31,7 @@ def annotation_edits(
     return edits
 
 
-def _changes(name: str, members: list[_Member], present: Json) -> dict[str, str | None]:
+def _changes(name: str, members: list[_FlaggedContainer], present: Json) -> dict[str, str | None]:
     """The annotations to set, or with None to remove."""
     changes: dict[str, str | None] = {}
     staying = []

@@ -18,7 +18,7 @@ from podsize._model.results.analysis import (
     summed,
     totals_of,
 )
-from podsize._model.results.decisions import Origin
+from podsize._model.results.decisions import SizeOrigin
 from podsize._model.results.fit import QuotaCheck, Verdict
 from podsize._model.values.amounts import format_amount, format_amounts
 from podsize._model.values.scenarios import SCENARIOS, Scenario
@@ -35,7 +35,7 @@ ContainerJson = TypedDict(
         "class": str | None,
         "requests": Quantities,
         "limits": Quantities,
-        "origins": dict[str, Origin],
+        "origins": dict[str, SizeOrigin],
         "injectedBy": str | None,
     },
 )

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from podsize._model.errors import PodsizeError
 from podsize._sources.declarations.secrecy import PLACEHOLDER
 
-Lookup = Callable[[str, bool], str]
+VariableLookup = Callable[[str, bool], str]
 """Gets a variable's name, and whether the expression has a default.
 
 If it answers with the placeholder for a Secret, so does every expression around the variable.
@@ -22,7 +22,7 @@ _MOST_FILLED = 16 * 2**20
 _LONGEST_TRIMMED = 4096
 
 
-def substitute(text: str, lookup: Lookup) -> str:
+def substitute(text: str, lookup: VariableLookup) -> str:
     """`$NAME` stays as it is, and `$$` becomes `$`."""
     pieces, at, filled = [], 0, 0
     while found := _SPECIAL.search(text, at):
@@ -34,7 +34,7 @@ def substitute(text: str, lookup: Lookup) -> str:
     return "".join(pieces) + text[at:]
 
 
-def _expression(text: str, at: int, lookup: Lookup, depth: int) -> tuple[str, int]:
+def _expression(text: str, at: int, lookup: VariableLookup, depth: int) -> tuple[str, int]:
     """The value of the one that starts after `${`, and where it ends."""
     head = _HEAD.match(text, at)
     if head is None:
@@ -59,7 +59,9 @@ def _expression(text: str, at: int, lookup: Lookup, depth: int) -> tuple[str, in
     return str(len(value.encode())) if wants_length else _apply(operator, value, arguments), at + 1
 
 
-def _argument(text: str, at: int, stops: str, lookup: Lookup, depth: int) -> tuple[str, int]:
+def _argument(
+    text: str, at: int, stops: str, lookup: VariableLookup, depth: int
+) -> tuple[str, int]:
     pieces, filled = [], 0
     while at < len(text) and text[at] not in stops:
         if text.startswith("${", at):

@@ -30,19 +30,19 @@ class Connections:
 
     def __init__(self, metrics: Metrics) -> None:
         self._metrics = metrics
-        self._held: dict[Connection, int] = {}
+        self._held: dict[ServedConnection, int] = {}
         """The bytes of each one's unanswered request. The last was opened or answered last."""
         self._total = 0
         self._logged: set[Limit] = set()
 
-    def restart(self, connection: "Connection") -> None:
+    def restart(self, connection: "ServedConnection") -> None:
         """It is new, or has had its answer."""
         self.remove(connection)
         self._held[connection] = 0
         if len(self._held) > MAX_CONNECTIONS:
             self.drop(next(iter(self._held)), "connections")
 
-    def add_bytes(self, connection: "Connection", size: int) -> int:
+    def add_bytes(self, connection: "ServedConnection", size: int) -> int:
         """Return how many its request has by now."""
         held = self._held[connection] = self._held.get(connection, 0) + size
         self._total += size
@@ -51,10 +51,10 @@ class Connections:
             self.drop(max(self._held, key=self._held.__getitem__), "buffered")
         return held
 
-    def remove(self, connection: "Connection") -> None:
+    def remove(self, connection: "ServedConnection") -> None:
         self._total -= self._held.pop(connection, 0)
 
-    def drop(self, connection: "Connection", limit: Limit) -> None:
+    def drop(self, connection: "ServedConnection", limit: Limit) -> None:
         self.remove(connection)
         connection.transport.abort()
         self._metrics.dropped.labels(limit).inc()
@@ -63,7 +63,7 @@ class Connections:
             logs.warning("a connection was dropped; the metrics count more", cause=_CAUSES[limit])
 
 
-class Connection(HttpToolsProtocol):
+class ServedConnection(HttpToolsProtocol):
     def __init__(self, connections: Connections, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._all = connections

@@ -15,14 +15,14 @@ _WARNING_LENGTH = 256
 _MOST_WARNINGS = 8
 
 
-class _Kind(msgspec.Struct):
+class _GroupVersionKind(msgspec.Struct):
     kind: str
     group: str = ""
 
 
 class AdmissionRequest(msgspec.Struct, rename="camel"):
     uid: Annotated[str, msgspec.Meta(min_length=1)]
-    kind: _Kind | None = None
+    kind: _GroupVersionKind | None = None
     operation: str = ""
     sub_resource: str | None = None
     namespace: str | None = None
@@ -33,7 +33,9 @@ class AdmissionRequest(msgspec.Struct, rename="camel"):
     def new_pod(self) -> Json | None:
         """None for any other kind or operation."""
         is_pod = (
-            self.kind == _Kind("Pod") if self.kind else (self.object or {}).get("kind") == "Pod"
+            self.kind == _GroupVersionKind("Pod")
+            if self.kind
+            else (self.object or {}).get("kind") == "Pod"
         )
         wanted = is_pod and self.operation == "CREATE" and not self.sub_resource
         return self.object if wanted else None

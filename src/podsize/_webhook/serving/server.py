@@ -22,7 +22,7 @@ from podsize._webhook.reviewing.recommendations import Recommendations, read_rec
 from podsize._webhook.reviewing.review import WebhookConfig
 from podsize._webhook.serving import logs
 from podsize._webhook.serving.app import Endpoints
-from podsize._webhook.serving.connections import REQUEST_SECONDS, Connection, Connections
+from podsize._webhook.serving.connections import REQUEST_SECONDS, Connections, ServedConnection
 from podsize._webhook.serving.metrics import Metrics
 from podsize._webhook.serving.reloading import Reloading, keep_current
 from podsize._webhook.serving.tls import following, read_certificate
@@ -126,7 +126,7 @@ class _Server(uvicorn.Server):
 def _server(endpoints: Endpoints, certificate: Reloading[Any], metrics: Metrics) -> uvicorn.Server:
     config = uvicorn.Config(
         endpoints.app(),
-        http=cast(type[Connection], partial(Connection, Connections(metrics))),
+        http=cast(type[ServedConnection], partial(ServedConnection, Connections(metrics))),
         ws="none",
         lifespan="off",
         log_config=None,

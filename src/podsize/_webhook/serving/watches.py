@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import NoReturn
 
-from podsize._clients.kubernetes.api import Api, Event, ExpiredError, Resource
+from podsize._clients.kubernetes.api import Api, ExpiredError, Resource, WatchEvent
 from podsize._clients.kubernetes.credentials import Credentials
 from podsize._clients.kubernetes.kubeconfig import Connection
 from podsize._model.errors import PodsizeError
@@ -112,7 +112,7 @@ class _Watch:
                 version = event.version
             time.sleep(_PAUSE)
 
-    def _apply(self, event: Event) -> None:
+    def _apply(self, event: WatchEvent) -> None:
         if event.type != "BOOKMARK":
             objects = {**(self.objects or {}), _name(event.item): self._trimmed(event.item)}
             if event.type == "DELETED":

@@ -13,7 +13,7 @@ from podsize._yaml.editing.flow_style import LIST_END, LIST_START
 from podsize._yaml.editing.layout import Layout, Splice, newline_near, spliced
 from podsize._yaml.editing.matching import plainly_holds
 from podsize._yaml.editing.quoting import is_same_but_for_quotes
-from podsize._yaml.editing.splicing import ABSENT, Splicer, Step
+from podsize._yaml.editing.splicing import ABSENT, Splicer, SpliceStep
 from podsize._yaml.source import Excerpt, Place, TextFile, parse
 
 _BARE_SEPARATOR = re.compile(r"---[ \t]*(?:\r?\n|\Z)")
@@ -108,7 +108,7 @@ def _revise_items(splicer: Splicer, revisions: list[ObjectRewrite]) -> tuple[Jso
     by_index = {revision.place.prefix[1]: revision for revision in revisions}
     items: list[Json] = []
     outside: list[Json] = []
-    steps: list[Step] = []
+    steps: list[SpliceStep] = []
     for index, (node, item) in enumerate(zip(outline.children(parent), old["items"], strict=False)):
         _, data, added, declared = by_index.get(index) or (None, item, (), item)
         if data is not None:

@@ -13,7 +13,7 @@ from podsize._yaml.editing.quoting import QUOTES, Quoting
 from podsize._yaml.source import Excerpt
 
 ABSENT: Any = object()
-Step = tuple[int | None, bool, list[tuple[str | None, Any]]]
+SpliceStep = tuple[int | None, bool, list[tuple[str | None, Any]]]
 """An entry, whether it stays, and what goes after it. With no entry: what goes first."""
 
 
@@ -56,7 +56,7 @@ class Splicer:
         declared = declared if isinstance(declared, list) else []
         if len(children) != len(old):
             return
-        steps: list[Step] = []
+        steps: list[SpliceStep] = []
         new = _with_holes(old, new)
         for index, (child, item) in enumerate(zip(children, old, strict=True)):
             wanted = new[index] if index < len(new) else ABSENT
@@ -71,7 +71,7 @@ class Splicer:
         if len(new) > len(old) or not all(stays for _, stays, _ in steps):
             self.rearrange(node, steps)
 
-    def rearrange(self, parent: int, steps: Iterable[Step]) -> None:
+    def rearrange(self, parent: int, steps: Iterable[SpliceStep]) -> None:
         """Remove and add entries. At least one must be left."""
         style = self.block if self._outline.is_block(parent) else self.flow
         for gap in _gaps(steps):
@@ -145,7 +145,7 @@ def _same_shape(old: Any, new: Any) -> bool:
     return new is not ABSENT and None not in (old, new)
 
 
-def _gaps(steps: Iterable[Step]) -> Iterator[Gap]:
+def _gaps(steps: Iterable[SpliceStep]) -> Iterator[Gap]:
     gap = Gap(None, [], [], None)
     for node, stays, added in steps:
         if node is not None and stays:
