@@ -202,7 +202,7 @@ def test_a_device_class_may_serve_an_extended_resource():
 
 @pytest.fixture
 def no_rehearsal(monkeypatch):
-    monkeypatch.setattr("podsize._fit.checks.with_rehearsal", lambda _, results: results)
+    monkeypatch.setattr("podsize._fit.checks.rehearse", lambda *_: None)
 
 
 def test_a_cluster_that_is_95_percent_full_is_decided(no_rehearsal):

@@ -1,73 +1,82 @@
-"""The list of checks, and running them."""
+"""Runs the steps of a fit: the queues admit, the checks judge, and the rehearsal plays.
+
+Last, `findings` puts the checks' evidence into words.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from podsize._cluster.coverage import Unlisted
 from podsize._cluster.queues.membership import involves_queues
+from podsize._fit.findings import worded
 from podsize._fit.nodes.check import check_nodes
 from podsize._fit.phases import in_each_phase
 from podsize._fit.quota.check import check_quotas
-from podsize._fit.rehearsal.check import with_rehearsal
+from podsize._fit.rehearsal import findings as rehearsal_findings
+from podsize._fit.rehearsal.check import rehearse
 from podsize._fit.release import Release
-from podsize._fit.result import CheckResult
+from podsize._fit.result import CheckReport, CheckResult
 from podsize._model.findings.finding import Finding
 from podsize._model.results.fit import Fit, GangStart, worst
 
-CHECKS: Sequence[Callable[[Release], CheckResult | None]] = (
-    check_quotas,
-    partial(in_each_phase, check_nodes),
-)
-"""In the order of every report. One with nothing to check against returns None.
+CheckFunction = Callable[[Release], CheckResult | None]
+"""It returns None if there is nothing to check against."""
 
-The rehearsal goes on from their results and revises them, so it runs last and is put first.
-"""
+CHECKS: Sequence[CheckFunction] = (check_quotas, partial(in_each_phase, check_nodes))
+"""Reports show the checks in this order, after the rehearsal and the queues."""
 
 
 def run_checks(release: Release) -> tuple[Fit, list[Finding]]:
-    if involves_queues(release.cluster, release.workloads):
-        release, results = _with_queues(release)
-    else:
-        results = _results(release)
+    release, reports = _reports(release)
     cluster, findings = release.cluster, list[Finding]()
-    for result in results:
+    for report in reports:
         # A rollout that stalls in two checks is reported by the first.
         told = {(finding.code, finding.key) for finding in findings}
-        findings += (f for f in result.findings if (f.code, f.key) not in told)
-    fit = Fit(tuple(result.check for result in results), tuple(_gang_starts(release, results)))
-    not_listed = cluster.listing.findings(set(_unlisted(release, results)))
+        findings += (f for f in report.findings if (f.code, f.key) not in told)
+    fit = Fit(tuple(report.check for report in reports), tuple(_gang_starts(release, reports)))
+    not_listed = cluster.listing.findings(set(_unlisted(release, reports)))
     return fit, [*cluster.findings, *findings, *not_listed]
 
 
-def _results(release: Release) -> list[CheckResult]:
-    return with_rehearsal(release, [result for check in CHECKS if (result := check(release))])
+def _reports(release: Release) -> tuple[Release, list[CheckReport]]:
+    """Return the release as the queues would admit it, and what each step says of it."""
+    if involves_queues(release.cluster, release.workloads):
+        from podsize._fit.queues.check import admit_queues
+        from podsize._fit.queues.waiting_workloads import WaitingWorkloads
+
+        if queues := admit_queues(release):
+            waiting = WaitingWorkloads(queues, [partial(_unrehearsed, check) for check in CHECKS])
+            rehearsal, found = _judged(waiting.release)
+            others = [
+                waiting.amended(found[check], partial(_unrehearsed, check)) for check in found
+            ]
+            return queues.release, [*map(waiting.rehearsed, rehearsal), queues, *others]
+    rehearsal, found = _judged(release)
+    return release, [*rehearsal, *found.values()]
 
 
-def _with_queues(release: Release) -> tuple[Release, list[CheckResult]]:
-    """The queues decide first, and the other checks see what they let in."""
-    from podsize._fit.queues.check import check_queues
-    from podsize._fit.queues.waiting_workloads import WaitingWorkloads
-
-    if not (queues := check_queues(release)):
-        return release, _results(release)
-    turns = WaitingWorkloads(queues, CHECKS)
-    found = {check: result for check in CHECKS if (result := check(turns.release))}
-    if not found:
-        return queues.release, [queues]
-    rehearsal, *others = with_rehearsal(turns.release, list(found.values()))
-    others = list(map(turns.amended, others, found))
-    return queues.release, [turns.rehearsed(rehearsal), queues, *others]
+def _judged(release: Release) -> tuple[list[CheckReport], dict[CheckFunction, CheckReport]]:
+    """Return the rehearsal's report, if there was one, and each check's."""
+    results = {check: result for check in CHECKS if (result := check(release))}
+    if not (rehearsed := rehearse(release, list(results.values()))):
+        return [], {check: worded(result) for check, result in results.items()}
+    own = CheckReport(rehearsed.check, list(rehearsal_findings.of(rehearsed)))
+    return [own], {check: worded(rehearsed.settled(r), rehearsed) for check, r in results.items()}
 
 
-def _gang_starts(release: Release, results: Sequence[CheckResult]) -> Iterator[GangStart]:
+def _unrehearsed(check: CheckFunction, release: Release) -> CheckReport | None:
+    return worded(result) if (result := check(release)) else None
+
+
+def _gang_starts(release: Release, reports: Sequence[CheckReport]) -> Iterator[GangStart]:
     for gang in release.gangs:
-        if verdicts := [result.gangs[gang] for result in results if gang in result.gangs]:
+        if verdicts := [report.gangs[gang] for report in reports if gang in report.gangs]:
             yield GangStart(gang.key, gang.min_member, worst(verdicts))
 
 
-def _unlisted(release: Release, results: Sequence[CheckResult]) -> Iterator[Unlisted]:
-    for result in results:
-        yield from result.unlisted
+def _unlisted(release: Release, reports: Sequence[CheckReport]) -> Iterator[Unlisted]:
+    for report in reports:
+        yield from report.unlisted
     # Sizes and counts rest on these too, even where there is no verdict to give.
     for namespace in release.rollouts_by_namespace:
         yield from release.doubts(namespace).unlisted

@@ -1,8 +1,7 @@
 """Whether the planned pods fit the nodes, scenario by scenario."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-
-from msgspec.structs import replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 from podsize._cluster.coverage import NODE, POD
 from podsize._cluster.nodes import NodeIndex
@@ -14,13 +13,13 @@ from podsize._fit.nodes.placer import Answer, Placer
 from podsize._fit.nodes.problem import Attempt
 from podsize._fit.nodes.supply import FixedNodes, NodePools
 from podsize._fit.release import GangMinimum, PodSetRollout, Release
-from podsize._fit.result import CheckResult
+from podsize._fit.result import ALL_NODES, CheckResult, Evidence, Shortfall, Stall, Undecided
 from podsize._fit.solver.placement import Placement
 from podsize._fit.solver.problem import PodBatch
 from podsize._fit.solver.search import Effort
 from podsize._fit.solver.solving import FULL_EFFORT
 from podsize._fit.unknown_reasons import UnknownReasons, joined
-from podsize._fit.wording import REPORTED, WHEN
+from podsize._fit.wording import REPORTED
 from podsize._model.findings.codes import Fitting, Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.results.fit import NodeCheck, NodeUse, PoolUse, Verdict, Verdicts, harm, worst
@@ -28,17 +27,11 @@ from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS, Scenario
 from podsize._model.wording import counted, some_of
 
-_CODES = {
-    "declared": Fitting.NODES_EXCEEDED,
-    "max": Fitting.NODES_EXCEEDED_AT_MAX,
-    "rollout": Fitting.NODES_EXCEEDED_IN_ROLLOUT,
-}
-_ALL_NODES = Key("", "Nodes", "", "")
 # Setting up one pod set for a placement takes about as long as this many steps of the search.
 _STEPS_PER_DEMAND = 20
 _STEPS_PER_PLACEMENT = 200
 _MOST_TIGHT_NODES = 50
-"""Of more added nodes than this, the fewest are too few for the scheduler, and slow to try."""
+"""Above this many new nodes, do not rehearse the tightest packing: the scheduler would miss it."""
 
 
 def check_nodes(release: Release) -> CheckResult | None:
@@ -93,7 +86,7 @@ class NodeFit:
         faults = (finding for planned in self.planned.values() for finding in planned.findings)
         return NodeResult(
             NodeCheck(self._verdicts, self._node_uses, self._pools, self._release.cluster.currency),
-            [*faults, *self._findings()],
+            [*faults, *self._evidence()],
             self.doubts.unlisted,
             {gang: verdict for gang, (verdict, _) in self._gangs.items()},
             fit=self,
@@ -196,7 +189,7 @@ class NodeFit:
         self._follow_ups.spend(len(answer.attempt.capacity.index.nodes))
         return answer
 
-    def _gang_start(self, gang: GangMinimum) -> tuple[Verdict, Finding | None]:
+    def _gang_start(self, gang: GangMinimum) -> tuple[Verdict, Shortfall | None]:
         rollouts = [rollout for rollout, _ in gang.members]
         if not rollouts:
             return "fits", None
@@ -204,58 +197,48 @@ class NodeFit:
             return self._judged("fits", rollouts), None
         daemons = [d for d in self._demands["declared"] if d.daemon and d.rollout not in rollouts]
         own = [d for rollout, pods in gang.members for d in self.planned[rollout].steady(pods)]
-        answer, finding = self._follow_up([*daemons, *own]), None
+        answer, lack = self._follow_up([*daemons, *own]), None
         if answer is None or any(d in daemons for d in answer.attempt.hopeless_demands):
             return self._judged("unknown", rollouts), None
         if answer.verdict == "does-not-fit":
-            why = _why(answer)
-            text = f"its gang's minimum of {counted(gang.min_member, 'pod')} cannot start: {why}"
-            finding = rollouts[0].locate(Fitting.GANG_CANNOT_START, gang.key, text, "declared")
-        return self._judged(answer.verdict, rollouts), finding
+            lack = Shortfall(ALL_NODES, "declared", partial(node_findings.of_gang, gang, answer))
+        return self._judged(answer.verdict, rollouts), lack
 
-    def _findings(self) -> Iterator[Finding]:
-        """Each workload is blamed once, for the worst."""
+    def _evidence(self) -> Iterator[Evidence]:
+        """Blame each workload once, for the worst that happens to it."""
         if self._nodes_are_hidden():
             return
         # None stands for all workloads together.
-        blamed: dict[Key | None, Finding] = {}
+        blamed: dict[Key | None, Evidence] = {}
         blamed.update(self._stalled.items())
-        blamed.update((gang.key, finding) for gang, (_, finding) in self._gangs.items() if finding)
+        blamed.update((gang.key, lack) for gang, (_, lack) in self._gangs.items() if lack)
         for scenario in REPORTED:
-            answer = self._answers[scenario]
-            if answer.verdict == "does-not-fit" and None not in blamed:
-                told = bool(blamed) and (scenario == "rollout" or not self._stalled)
-                blamed = dict(self._shortages(scenario, answer, blamed, told)) | blamed
+            if self._answers[scenario].verdict == "does-not-fit" and None not in blamed:
+                found = self._shortfalls(scenario, blamed)
+                blamed = {key: Shortfall(ALL_NODES, scenario, each) for key, each in found} | blamed
         yield from blamed.values()
         yield from self._unknowns()
         yield from self._assumed_daemons()
         yield from self._added_nodes()
 
-    def _shortages(
-        self,
-        scenario: Scenario,
-        answer: Answer,
-        blamed: Mapping[Key | None, Finding],
-        told: bool,
-    ) -> Iterator[tuple[Key | None, Finding]]:
-        code, when, pools = _CODES[scenario], WHEN[scenario], self._pool_advice(scenario)
-        if told and scenario == "rollout":
+    def _shortfalls(
+        self, scenario: Scenario, blamed: Collection[Key | None]
+    ) -> Iterator[tuple[Key | None, Callable[[], Finding]]]:
+        if blamed and scenario == "rollout":
             return
-        attempt = answer.attempt
+        answer, pools = self._answers[scenario], self._pool_advice(scenario)
+        attempt, is_told = answer.attempt, bool(blamed) and not self._stalled
         for batch in () if answer.limit else attempt.hopeless:
-            if (rollout := attempt.demands[batch].rollout) and rollout.key not in blamed:
-                refusals = self.placer.growth.refusals(attempt.demands[batch])
-                text = f"{when}, {node_findings.why_alone(attempt, batch)}{refusals or pools}"
-                yield rollout.key, rollout.finding(code, text, scenario)
-        stuck = [attempt.demands[batch] for batch in attempt.placement.unplaced()]
-        is_blamed = not answer.limit and any(demand.rollout for demand in attempt.hopeless_demands)
-        if not (told or is_blamed):
-            rollout = next(
-                (demand.rollout for demand in stuck if demand.rollout), self._release.rollouts[0]
-            )
-            message = f"the pods do not all fit the nodes {when}: {_why(answer)}"
-            finding = rollout.locate(code, _ALL_NODES, message + pools, scenario)
-            yield None, replace(finding, stands_alone=True)
+            if rollout := attempt.demands[batch].rollout:
+                is_told = True
+                if rollout.key not in blamed:
+                    advice = self.placer.growth.refusals(attempt.demands[batch]) or pools
+                    about = rollout, scenario, attempt, batch, advice
+                    yield rollout.key, partial(node_findings.of_pod_set, *about)
+        if not is_told:
+            stuck = (attempt.demands[batch].rollout for batch in attempt.placement.unplaced())
+            first = next(filter(None, stuck), self._release.rollouts[0])
+            yield None, partial(node_findings.of_all, first, scenario, answer, pools)
 
     def _pool_advice(self, scenario: Scenario) -> str:
         return "".join(
@@ -266,7 +249,7 @@ class NodeFit:
             and (needed := pool.given + pool.needed.of(scenario)) > pool.most
         )
 
-    def _stalls(self) -> Iterator[tuple[Key, Finding]]:
+    def _stalls(self) -> Iterator[tuple[Key, Stall]]:
         declared = self._answers["declared"].attempt
         if declared.verdict != "fits":
             return
@@ -279,10 +262,10 @@ class NodeFit:
                 declared.placement, batches[rollout], rollout
             ):
                 continue
-            if finding := self._stall(planned):
-                yield rollout.key, finding
+            if stall := self._stall(planned):
+                yield rollout.key, stall
 
-    def _stall(self, planned: PodSetDemand) -> Finding | None:
+    def _stall(self, planned: PodSetDemand) -> Stall | None:
         rollout, pods = planned.rollout, planned.rollout.pod_set.counts.declared
         for at_start in (True, False) if rollout.old else (True,):
             if self._follow_ups.steps < 0:
@@ -297,31 +280,16 @@ class NodeFit:
             own = planned.rolling(pods, rollout.old_pods(pods, bound=True), 1, at_start=at_start)
             answer = self._follow_up([*others, *own])
             if answer and answer.verdict == "does-not-fit":
-                return rollout.finding(
-                    Fitting.ROLLOUT_STALLS,
-                    "a rollout can never finish: the nodes have no room for the next new pod "
-                    f"beside the old ones that must stay. {node_findings.lack(answer.attempt)} "
-                    "Raise maxUnavailable, or add a node.",
-                    "rollout",
-                )
+                return Stall(ALL_NODES, rollout, partial(node_findings.no_next_pod, answer.attempt))
         return None
 
-    def _unknowns(self) -> Iterator[Finding]:
+    def _unknowns(self) -> Iterator[Undecided]:
         unknown = [scenario for scenario in REPORTED if self._verdicts[scenario] == "unknown"]
         reasons = [reason for s in unknown for reason in self._answers[s].reasons]
         if unknown:
             reasons += (*self.unmodelled(self._active(unknown[-1])), *self.doubts.reasons)
         if reasons:
-            code, listed = Fitting.NODES_UNKNOWN, some_of(reasons, "; ")
-            message = f"whether the pods fit the nodes {WHEN[unknown[0]]} is unknown: {listed}."
-            yield Finding(
-                code.slug,
-                code.severity,
-                message,
-                key=_ALL_NODES,
-                scenario=unknown[0],
-                stands_alone=True,
-            )
+            yield Undecided(ALL_NODES, partial(node_findings.unknown, unknown[0], reasons))
 
     def _added_nodes(self) -> Iterator[Finding]:
         added = [
@@ -332,7 +300,7 @@ class NodeFit:
         ]
         if added and self._answers["declared"].verdict == "fits":
             code, text = Fitting.NODES_ADDED, f"the declared pods add {some_of(added)}."
-            yield Finding(code.slug, code.severity, text, key=_ALL_NODES, stands_alone=True)
+            yield Finding(code.slug, code.severity, text, key=ALL_NODES, stands_alone=True)
 
     def _assumed_daemons(self) -> Iterator[Finding]:
         cluster = self._release.cluster
@@ -343,12 +311,6 @@ class NodeFit:
                 pods = counted(rollout.pod_set.counts.declared, "pod")
                 text = f"it counts {pods}, for its pools' max, else their min, else one node."
                 yield rollout.finding(Reading.COUNT_ASSUMED, text, None)
-
-
-def _why(answer: Answer) -> str:
-    if answer.limit:
-        return f"{answer.limit}. Raise a limit, or lower requests or replicas."
-    return node_findings.why(answer.attempt)
 
 
 def _has_spare_place(placement: Placement, batch: PodBatch, rollout: PodSetRollout) -> bool:

@@ -1,10 +1,15 @@
 """Why pods have no node, counted over the nodes as the scheduler does."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from podsize._cluster.constraints import Port, SoleClaim
+from podsize._fit.nodes.placer import Answer
 from podsize._fit.nodes.problem import Attempt
+from podsize._fit.release import GangMinimum, PodSetRollout
+from podsize._fit.result import ALL_NODES
 from podsize._fit.solver.packing import pack
 from podsize._fit.solver.placement import Placement
 from podsize._fit.solver.problem import Conflict, PodBatch
@@ -15,11 +20,20 @@ from podsize._fit.solver.reasons import (
     TooFewSlots,
     TooLittleInAll,
 )
+from podsize._fit.wording import WHEN
 from podsize._model.errors import closest
+from podsize._model.findings.codes import Fitting
+from podsize._model.findings.finding import Finding
 from podsize._model.results.fit import PODS
 from podsize._model.values.amounts import human_amount
+from podsize._model.values.scenarios import Scenario
 from podsize._model.wording import counted, some_of
 
+_CODES = {
+    "declared": Fitting.NODES_EXCEEDED,
+    "max": Fitting.NODES_EXCEEDED_AT_MAX,
+    "rollout": Fitting.NODES_EXCEEDED_IN_ROLLOUT,
+}
 _ADD_NODES = "Add nodes, or lower requests or replicas."
 _BARRIERS = {
     "name": "not named {}",
@@ -31,8 +45,33 @@ _BARRIERS = {
 }
 
 
-def why_alone(attempt: Attempt, batch: PodBatch) -> str:
-    """For a batch that does not fit even with no others placed."""
+def of_pod_set(
+    rollout: PodSetRollout, scenario: Scenario, attempt: Attempt, batch: PodBatch, advice: str
+) -> Finding:
+    text = f"{WHEN[scenario]}, {_why_alone(attempt, batch)}{advice}"
+    return rollout.finding(_CODES[scenario], text, scenario)
+
+
+def of_all(first: PodSetRollout, scenario: Scenario, answer: Answer, advice: str) -> Finding:
+    text = f"the pods do not all fit the nodes {WHEN[scenario]}: {_why(answer)}{advice}"
+    return replace(first.locate(_CODES[scenario], ALL_NODES, text, scenario), stands_alone=True)
+
+
+def of_gang(gang: GangMinimum, answer: Answer) -> Finding:
+    text = f"its gang's minimum of {counted(gang.min_member, 'pod')} cannot start: {_why(answer)}"
+    return gang.members[0][0].locate(Fitting.GANG_CANNOT_START, gang.key, text, "declared")
+
+
+def unknown(scenario: Scenario, reasons: Sequence[str]) -> Finding:
+    code, listed = Fitting.NODES_UNKNOWN, some_of(reasons, "; ")
+    text = f"whether the pods fit the nodes {WHEN[scenario]} is unknown: {listed}."
+    return Finding(
+        code.slug, code.severity, text, key=ALL_NODES, scenario=scenario, stands_alone=True
+    )
+
+
+def _why_alone(attempt: Attempt, batch: PodBatch) -> str:
+    """Explain a batch that does not fit even with no others placed."""
     placement, fitting = attempt.start.copy(), attempt.hopeless[batch]
     if not batch.each:
         pack(placement, [batch], "first")
@@ -57,20 +96,19 @@ def _worded(reason: Reason) -> str:
             return f"{pods} must keep apart, with {domains:,} places on {place}"
 
 
-def _why_together(attempt: Attempt, cause: Reason) -> str:
+def _why(answer: Answer) -> str:
+    attempt = answer.attempt
+    if answer.limit:
+        return f"{answer.limit}. Raise a limit, or lower requests or replicas."
+    if not attempt.cause:
+        return _why_alone(attempt, next(iter(attempt.hopeless)))
     batch = _first_stuck(attempt)
     demand = attempt.demands[batch]
     name = demand.rollout.title if demand.rollout else str(demand.key)
     return (
-        f"{_worded(cause)}. With the others placed, a pod of {name}{_size(batch)} finds "
-        f"{_tally(attempt, attempt.placement, batch)}"
+        f"{_worded(attempt.cause)}. With the others placed, a pod of {name}{_size(batch)} finds "
+        f"{_tally(attempt, attempt.placement, batch)} {_ADD_NODES}"
     )
-
-
-def why(attempt: Attempt) -> str:
-    if attempt.cause:
-        return f"{_why_together(attempt, attempt.cause)} {_ADD_NODES}"
-    return why_alone(attempt, next(iter(attempt.hopeless)))
 
 
 def _first_stuck(attempt: Attempt) -> PodBatch:
@@ -79,11 +117,15 @@ def _first_stuck(attempt: Attempt) -> PodBatch:
     )
 
 
-def lack(attempt: Attempt) -> str:
+def no_next_pod(attempt: Attempt) -> str:
     if attempt.cause:
-        text = _worded(attempt.cause)
-        return f"{text[0].upper()}{text[1:]}."
-    return _tally(attempt, attempt.placement, _first_stuck(attempt))
+        lack = f"{_worded(attempt.cause)}."
+    else:
+        lack = _tally(attempt, attempt.placement, _first_stuck(attempt))
+    return (
+        "the nodes have no room for the next new pod beside the old ones that must stay. "
+        f"{lack[0].upper()}{lack[1:]} Raise maxUnavailable, or add a node."
+    )
 
 
 def _size(batch: PodBatch) -> str:

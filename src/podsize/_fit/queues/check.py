@@ -10,20 +10,20 @@ from podsize._fit.queues.kueue.deciding import decide_kueue
 from podsize._fit.queues.uncounted import UncountedObjects
 from podsize._fit.queues.volcano.deciding import decide_volcano
 from podsize._fit.release import Release
-from podsize._fit.result import CheckResult
+from podsize._fit.result import CheckReport
 from podsize._model.objects.manifest import KUEUE, VOLCANO
 from podsize._model.results.fit import worst
 from podsize._model.results.queues import VERDICTS, QueueCheck
 
 
-class QueueResult(CheckResult, frozen=True, kw_only=True):
+class QueueReport(CheckReport, frozen=True, kw_only=True):
     release: Release
     """With each queued workload as it is, or would be, admitted."""
     decisions: Mapping[int, QueueDecision]
     """By the id of the workload in that release."""
 
 
-def check_queues(release: Release) -> QueueResult | None:
+def admit_queues(release: Release) -> QueueReport | None:
     cluster = release.cluster
     uncounted = UncountedObjects(release)
     parts = decide_kueue(release, uncounted), decide_volcano(release, uncounted)
@@ -42,7 +42,7 @@ def check_queues(release: Release) -> QueueResult | None:
     uses = tuple(use for part in parts for use in part.uses)
     refused = {each.workload for each in entries if each.outcome == "never"}
     of_queues = *cluster.queue_objects.findings, *parts[0].findings
-    return QueueResult(
+    return QueueReport(
         QueueCheck({"declared": verdict} if entries else {}, entries, uses),
         [*of_queues, *(finding for each in ordered for finding in each.findings)],
         parts[0].unlisted | parts[1].unlisted,

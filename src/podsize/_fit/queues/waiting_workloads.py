@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podsize._fit.queues.check import QueueResult
+from podsize._fit.queues.check import QueueReport
 from podsize._fit.release import GangMinimum, Release, declared_weight
-from podsize._fit.result import CheckResult
+from podsize._fit.result import ALL_NODES, CheckReport
 from podsize._kinds.queueing import QUEUE_LABEL
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
@@ -30,7 +30,7 @@ from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS
 from podsize._model.wording import counted, some_of
 
-Checker = Callable[[Release], CheckResult | None]
+Checker = Callable[[Release], CheckReport | None]
 
 _EFFORT = 50_000
 """For all turns of one check, in pod sets, running pods and nodes."""
@@ -43,7 +43,7 @@ class _Doubt(NamedTuple):
 
 
 class WaitingWorkloads:
-    def __init__(self, queues: QueueResult, checkers: Sequence[Checker]) -> None:
+    def __init__(self, queues: QueueReport, checkers: Sequence[Checker]) -> None:
         self._all, self._decisions = queues.release, queues.decisions
         self._entries = {id(w): self._decisions[id(w)].entry for w in self._queued()}
         self._out = [w for w in self._queued() if self._outcome(w) in ("waits", "never")]
@@ -79,7 +79,7 @@ class WaitingWorkloads:
     def _without(self, workloads: Sequence[PlannedWorkload]) -> Release:
         return self._all.only(set(map(id, self._all.workloads)) - set(map(id, workloads)))
 
-    def amended(self, result: CheckResult, check: Checker) -> CheckResult:
+    def amended(self, result: CheckReport, check: Checker) -> CheckReport:
         is_quota = isinstance(result.check, QuotaCheck)
         # Pods that are gated exist, and a quota counts them all.
         gated = [w for w in self._out if is_quota and not self._decisions[id(w)].holds_back_pods]
@@ -105,8 +105,8 @@ class WaitingWorkloads:
                 yield each
 
     def _each_alone(
-        self, result: CheckResult, check: Checker, workloads: Sequence[PlannedWorkload]
-    ) -> tuple[CheckResult, list[PlannedWorkload]]:
+        self, result: CheckReport, check: Checker, workloads: Sequence[PlannedWorkload]
+    ) -> tuple[CheckReport, list[PlannedWorkload]]:
         """With those for which the effort did not last. The largest go first."""
         if not workloads:
             return result, []
@@ -152,11 +152,11 @@ class WaitingWorkloads:
 
     def _merged(
         self,
-        result: CheckResult,
-        turn: CheckResult,
+        result: CheckReport,
+        turn: CheckReport,
         workloads: Sequence[PlannedWorkload],
         when: str,
-    ) -> CheckResult:
+    ) -> CheckReport:
         told = {(f.code, f.key) for f in result.findings if not f.cause}
         keys, news = {workload.key for workload in workloads}, []
         for finding in (f for f in turn.findings if (f.code, f.key) not in told):
@@ -181,12 +181,12 @@ class WaitingWorkloads:
             gangs={**turn.gangs, **result.gangs},
         )
 
-    def _doubted(self, result: CheckResult, doubt: _Doubt) -> CheckResult:
+    def _doubted(self, result: CheckReport, doubt: _Doubt) -> CheckReport:
         check, unknown = result.check, dict.fromkeys(SCENARIOS, "unknown")
         if "fits" not in check.verdicts.values():
             return result
         other = replace(check, verdicts=unknown)
-        code, key = Fitting.NODES_UNKNOWN, Key("", "Nodes", "", "")
+        code, key = Fitting.NODES_UNKNOWN, ALL_NODES
         if isinstance(check, QuotaCheck):
             places = {w.key.namespace for w in doubt.workloads} & check.by_namespace.keys()
             if not places:
@@ -199,7 +199,7 @@ class WaitingWorkloads:
         finding = Finding(code.slug, code.severity, text, key=key, stands_alone=True)
         return replace(result, check=_worse(check, other), findings=[*result.findings, finding])
 
-    def rehearsed(self, result: CheckResult) -> CheckResult:
+    def rehearsed(self, result: CheckReport) -> CheckReport:
         """The rehearsal played what starts now. Call this after `amended`."""
         check = result.check
         assert isinstance(check, RehearsalCheck)
@@ -221,7 +221,7 @@ class WaitingWorkloads:
         return replace(result, check=check)
 
 
-def _fails(result: CheckResult) -> bool:
+def _fails(result: CheckReport) -> bool:
     return result.check.verdicts["declared"] == "does-not-fit"
 
 

@@ -1,6 +1,7 @@
 """Whether the planned pods and objects fit the quotas of their namespaces."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 from podsize._cluster.coverage import (
     CLUSTER_QUOTA,
@@ -19,7 +20,7 @@ from podsize._fit.quota.object_usage import ObjectKeyUsage
 from podsize._fit.quota.objects import NamespaceObjects, ReleaseObjects
 from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage, QuotaLimit
 from podsize._fit.release import PodSetRollout, Release
-from podsize._fit.result import CheckResult
+from podsize._fit.result import CheckResult, Evidence, Shortfall, Stall
 from podsize._fit.unknown_reasons import UnknownReasons, joined
 from podsize._fit.wording import REPORTED
 from podsize._model.findings.codes import Fitting
@@ -56,7 +57,7 @@ def check_quotas(release: Release) -> CheckResult | None:
     gangs = (gang for gang in release.gangs if gang.key.namespace in by_namespace)
     return QuotaResult(
         check,
-        [finding for each in every for finding in each.findings()],
+        [evidence for each in every for evidence in each.evidence()],
         frozenset().union(*(each.unlisted for each in every)),
         {
             gang: worst(
@@ -261,33 +262,37 @@ class _QuotaGroup:
         )
         return _verdict(refused or (short and not self._may_count_twice), self._unsure or short)
 
-    def findings(self) -> Iterator[Finding]:
+    def evidence(self) -> Iterator[Evidence]:
         for quota in self._quotas:
             if quota.unchecked and self._is_given(quota):
                 yield from quota_findings.unchecked_keys(quota)
         yield from self._refusals()
-        stalled: dict[Key, Finding] = {}
+        stalled: dict[Key, Stall] = {}
         declared_fits = not any(self._is_short(each, "declared") for each in self._totals)
         for quota, totals in zip(self._quotas, self._totals, strict=True):
             scenario = next((s for s in REPORTED if self._is_short(totals, s)), None)
-            stalls = dict(self._stalls(quota, totals)) if scenario and declared_fits else {}
+            stalls = self._stalls(quota, totals) if scenario and declared_fits else {}
             stalled = stalls | stalled
             if scenario and not (stalls and scenario == "rollout"):
-                yield quota_findings.exceeded(quota, totals, scenario, self._is_given(quota))
+                given = self._is_given(quota)
+                describe = partial(quota_findings.exceeded, quota, totals, scenario, given)
+                yield Shortfall(quota.manifest.key, scenario, describe)
         yield from stalled.values()
-        yield from self._object_findings()
+        yield from self._object_evidence()
         yield from self._unknowns()
 
-    def _object_findings(self) -> Iterator[Finding]:
+    def _object_evidence(self) -> Iterator[Evidence]:
         for place in self._places:
             yield from place.faults
         for quota, usages in zip(self._quotas, self._objects, strict=True):
             blocked = {r: usage.use for usage in usages for r in usage.blocked_rollouts()}
-            yield from (quota_findings.claims_stall(r, quota, use) for r, use in blocked.items())
+            for rollout, use in blocked.items():
+                yield Stall(quota.manifest.key, rollout, partial(quota_findings.no_claims, use))
             for scenario in REPORTED[:-1] if blocked else REPORTED:
                 if short := [each for each in usages if each.verdict(scenario) == "does-not-fit"]:
                     given = self._is_given(quota)
-                    yield quota_findings.objects_exceeded(quota, short, scenario, given)
+                    describe = partial(quota_findings.too_many, quota, short, scenario, given)
+                    yield Shortfall(quota.manifest.key, scenario, describe, of_pods=False)
                     break
 
     def _unknowns(self) -> Iterator[Finding]:
@@ -302,7 +307,7 @@ class _QuotaGroup:
     def _is_given(self, quota: Quota) -> bool:
         return self._release.cluster.existing.get(quota.manifest.key) is not quota.manifest
 
-    def _refusals(self) -> Iterator[Finding]:
+    def _refusals(self) -> Iterator[Evidence]:
         demanded: dict[PodSetRollout, dict[QuotaKey, str]] = {}
         kind = (CLUSTER_QUOTA if self._key[:2] == CLUSTER_QUOTA else QUOTA)[1]
         for quota, omissions in zip(self._quotas, self._omissions, strict=True):
@@ -310,9 +315,14 @@ class _QuotaGroup:
                 demanded.setdefault(rollout, {}).update(
                     dict.fromkeys(quota_keys, quota.manifest.key.name)
                 )
-        return (quota_findings.must_specify(r, kind, found) for r, found in demanded.items())
+        for rollout, found in demanded.items():
+            describe = partial(quota_findings.must_specify, rollout, kind, found)
+            yield Shortfall(
+                None, "declared" if rollout.is_needed("declared") else "rollout", describe
+            )
 
-    def _stalls(self, quota: Quota, totals: Sequence[KeyTotal]) -> Iterator[tuple[Key, Finding]]:
+    def _stalls(self, quota: Quota, totals: Sequence[KeyTotal]) -> dict[Key, Stall]:
+        found = {}
         for rollout in () if self._may_count_twice else self._rollouts:
             may_remove = rollout.may_remove
             if may_remove is None or not rollout.pod_set.admitted:
@@ -322,11 +332,10 @@ class _QuotaGroup:
                 available = use.available - use.needed.declared + usage.by_rollout[rollout].declared
                 available += usage.of_hooks
                 if needed > available:
-                    yield (
-                        rollout.key,
-                        quota_findings.stalls(rollout, quota, (usage, use), needed, available),
-                    )
+                    cause = partial(quota_findings.no_next_pod, (usage, use), needed, available)
+                    found[rollout.key] = Stall(quota.manifest.key, rollout, cause)
                     break
+        return found
 
 
 def _verdict(proven: object, doubted: object) -> Verdict:

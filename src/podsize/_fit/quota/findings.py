@@ -77,7 +77,7 @@ def _at_key(finding: Finding, quota: Quota, key: str) -> Finding:
     return replace(finding, file=document.file, line=line_of(document, (*quota.hard_path, key)))
 
 
-def objects_exceeded(
+def too_many(
     quota: Quota, short: Sequence[ObjectKeyUsage], scenario: Scenario, given: bool
 ) -> Finding:
     column, uses = SCENARIOS.index(scenario), [usage.use for usage in short]
@@ -147,17 +147,12 @@ def _room_for(rollout: PodSetRollout, totals: Sequence[KeyTotal], scenario: Scen
     )
 
 
-def stalls(
-    rollout: PodSetRollout, quota: Quota, total: KeyTotal, needed: int, available: int
-) -> Finding:
+def no_next_pod(total: KeyTotal, needed: int, available: int) -> str:
     use = total[1]
-    raised = _raised(total, use.hard + needed - available)
-    return rollout.finding(
-        Fitting.ROLLOUT_STALLS,
-        f"a rollout can never finish under {name_of(quota)}: for the next "
-        f"new pod beside the old ones that must stay, {_shortfall(use, needed, available)}. "
-        f"Raise {raised}, or raise maxUnavailable.",
-        "rollout",
+    return (
+        "for the next new pod beside the old ones that must stay, "
+        f"{_shortfall(use, needed, available)}. "
+        f"Raise {_raised(total, use.hard + needed - available)}, or raise maxUnavailable."
     )
 
 
@@ -166,13 +161,9 @@ def refusal(quota: Quota, use: QuotaUse) -> str:
     return f"exceeded quota: {quota.manifest.key.name}, limited: {use.key}={hard}."
 
 
-def claims_stall(rollout: PodSetRollout, quota: Quota, use: QuotaUse) -> Finding:
-    return rollout.finding(
-        Fitting.ROLLOUT_STALLS,
-        f"a rollout can never finish under {name_of(quota)}: {use.key} has no room for the next "
-        "new pod's ephemeral volumes. Raise it, or raise maxUnavailable.",
-        "rollout",
-    )
+def no_claims(use: QuotaUse) -> str:
+    lack = f"{use.key} has no room for the next new pod's ephemeral volumes."
+    return f"{lack} Raise it, or raise maxUnavailable."
 
 
 def must_specify(rollout: PodSetRollout, kind: str, demanded: Mapping[QuotaKey, str]) -> Finding:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from podsize._cluster.nodes import HOSTNAME
 from podsize._fit.nodes.check import NodeFit
 from podsize._fit.nodes.demands import PodSetDemand
-from podsize._fit.rehearsal.runs import StuckPods
+from podsize._fit.rehearsal.check import Rehearsed, Stuck
 from podsize._fit.release import PodSetRollout, Release
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Code, Finding
@@ -21,15 +20,27 @@ _MOST_BLAMED = 5
 """More stuck workloads than this share one finding."""
 
 
-class Stuck(NamedTuple):
-    stall: StuckPods
-    """In the first run in which it happens."""
-    cause: str
-    runs: int
+def of(rehearsed: Rehearsed) -> Iterator[Finding]:
+    check, release, nodes = rehearsed.check, rehearsed.release, rehearsed.nodes
+    shared = _shared_volumes(nodes, release) if nodes else {}
+    untold = [
+        stuck
+        for rollout, stuck in rehearsed.stuck.items()
+        if not rehearsed.is_told(stuck.stall)
+        and not (stuck.stall.kind == "attachment" and rollout.key in shared)
+    ]
+    is_told = check.outcome == "stalls" and len(untold) < len(rehearsed.stuck)
+    yield from _stalls(check, untold, is_told)
+    yield from _evictions(check)
+    yield from _assumptions(release, nodes)
+    yield from shared.values()
+    if reasons := some_of(rehearsed.untold_doubts, "; "):
+        text = f"whether the release comes up is unknown: {reasons}."
+        yield _general(Fitting.REHEARSAL_UNKNOWN, text)
 
 
-def stalls(check: RehearsalCheck, stuck: Sequence[Stuck], is_told: bool) -> Iterator[Finding]:
-    """`is_told` if another check's error says that the release cannot come up."""
+def _stalls(check: RehearsalCheck, stuck: Sequence[Stuck], is_told: bool) -> Iterator[Finding]:
+    """`is_told` means that a check's error already says that the release cannot come up."""
     fix = f" {check.fix}" if check.fix else ""
     rest = some_of(each.stall.rollout.title for each in stuck[1:])
     others = f" Others that get stuck: {rest}." if rest else ""
@@ -62,7 +73,7 @@ def _general(code: Code, text: str, topic: str = "") -> Finding:
     return Finding(code.slug, code.severity, text, topic=(topic,) if topic else ())
 
 
-def evictions(check: RehearsalCheck) -> Iterator[Finding]:
+def _evictions(check: RehearsalCheck) -> Iterator[Finding]:
     if check.evicted:
         victims = (
             ("" if each.workload.kind == "Pod" else f"{counted(each.pods, 'pod')} of ")
@@ -77,12 +88,7 @@ def evictions(check: RehearsalCheck) -> Iterator[Finding]:
         )
 
 
-def unknown(reasons: Sequence[str]) -> Finding:
-    text = f"whether the release comes up is unknown: {some_of(reasons, '; ')}."
-    return _general(Fitting.REHEARSAL_UNKNOWN, text)
-
-
-def assumptions(release: Release, nodes: NodeFit | None) -> Iterator[Finding]:
+def _assumptions(release: Release, nodes: NodeFit | None) -> Iterator[Finding]:
     code = Fitting.REHEARSAL_ASSUMED
     if names := some_of(str(r.key) for r in release.rollouts if r.change == "assumed"):
         text = f"podsize cannot tell whether the pods of {names} change, so it assumes a rollout."
@@ -94,7 +100,7 @@ def assumptions(release: Release, nodes: NodeFit | None) -> Iterator[Finding]:
         yield _general(code, text, "volumes")
 
 
-def shared_volumes(nodes: NodeFit, release: Release) -> Mapping[Key, Finding]:
+def _shared_volumes(nodes: NodeFit, release: Release) -> Mapping[Key, Finding]:
     """The scheduler ignores `ReadWriteOnce`, so only luck keeps such pods on one node."""
     found = {}
     for rollout, planned in nodes.planned.items():

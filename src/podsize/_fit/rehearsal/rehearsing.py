@@ -32,18 +32,20 @@ class Rehearsal:
         release: Release,
         limits: Sequence[QuotaLimit],
         nodes: NodeFit | None,
+        node_sets: Sequence[NodeIndex],
         variation: Variation,
     ) -> None:
+        """Play on each of `node_sets` until one has room. With none, every pod finds a node."""
         self._release, self._limits, self._nodes = release, limits, nodes
         self._variation = variation
         self.runs: list[RehearsalRun] = []
         self.obstacle = ""
         """Why there are no runs."""
-        node_sets: Sequence[NodeIndex | None] = (nodes and nodes.node_sets()) or [None]
+        indexes: Sequence[NodeIndex | None] = node_sets or [None]
         try:
-            for index in dict.fromkeys(node_sets):
+            for index in dict.fromkeys(indexes):
                 self.obstacle = self._too_large(index)
-                if self.obstacle or self._play(index, is_last=index is node_sets[-1]):
+                if self.obstacle or self._play(index, is_last=index is indexes[-1]):
                     break
         except OutOfStepsError:
             self.obstacle = "the release is too large to play in the steps that a run may take"
