@@ -101,7 +101,7 @@ class PartialCopy:
             with suppress(PodsizeError):  # Reading it reports the fault.
                 paths = list(possible_paths(Kustomization(str(file)).settings))
         elif file.name == CHART_FILE:
-            addresses = (each.repository for each in missing_dependencies(str(file.parent)))
+            addresses = (each.repository for each in missing_dependencies({file.name: str(file)}))
             paths = [each[len("file://") :] for each in addresses if each.startswith("file://")]
         elif file.name.endswith(".gotmpl") or is_helmfile(str(file)):
             yield from self._names  # Its templates may read any file.

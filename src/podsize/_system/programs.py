@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
@@ -79,7 +79,8 @@ def run_program(
     also keep from it what names a URL.
     """
     try:
-        with _refusing_proxy() if offline else nullcontext({}) as proxies:
+        with ExitStack() as stack:
+            proxies = stack.enter_context(_refusing_proxy()) if offline else {}
             done = _run(command, given, start_in, {**os.environ, **(variables or {}), **proxies})
     except subprocess.TimeoutExpired:
         cause = f"{title} was stopped at the limit of {DEADLINE_SECONDS} seconds."

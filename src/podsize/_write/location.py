@@ -102,7 +102,7 @@ def new_file(path: str, header: str = "") -> Location:
 def values_file(path: str) -> Location | None:
     """None if it cannot be read, or if only a template's output would be YAML."""
     try:
-        source = Template.read(path) if path.endswith(".gotmpl") else read_source(path)
+        source = Template.of(read_source(path)) if path.endswith(".gotmpl") else read_source(path)
         excerpts = parse(source.masked if isinstance(source, Template) else source)
     except PodsizeError:
         return None

@@ -25,7 +25,9 @@ class Outline(SourceRef, frozen=True):
     def read(self) -> Source:
         chart = self.chart
         if isinstance(chart, ChartRef):
-            return ChartOutline(chart.folder, ValuesFiles(chart.folder, chart.options.values))
+            return ChartOutline(
+                chart.folder, ValuesFiles(chart.folder, chart.options.values, chart.options)
+            )
         # Environments are told apart by what they deploy, for which the release has to stand.
         entry = left_out(chart.declared_by, PodsizeError("not rendered"), chart.options)
         return ValuesSource(chart, [], [], [entry])

@@ -1,27 +1,26 @@
 """The Helm release that a source declares."""
 
-import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from podsize._model.errors import shown
+from podsize._model.errors import PodsizeError, shown
 from podsize._model.objects.document import Json
 from podsize._model.objects.fields import Field
+from podsize._model.results.uncounted import Uncounted
 from podsize._sources.argocd.parents import ParentValues, PassedValues, parent_of
 from podsize._sources.argocd.patterns import choices_of
 from podsize._sources.argocd.source import ApplicationSource
-from podsize._sources.declarations.declared import in_namespace
+from podsize._sources.declarations.declared import in_namespace, left_out
 from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.repositories import Checkout, without_credentials
 from podsize._sources.helm.capabilities import Capabilities, capabilities_in
-from podsize._sources.helm.contents import unpacked
 from podsize._sources.helm.fetching import RemoteChart, oci_chart
 from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.provenance import FieldRef
-from podsize._system.files import read_source
 from podsize._system.programs import UnavailableError
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
@@ -45,6 +44,7 @@ def release_of(
     """`sources` are all those of its Application."""
     helm, chart, known = source.fields()["helm"], _chart_of(source), capabilities_in(surroundings)
     values = _Values(source, sources, chart)
+    layers = values.layers(helm, parent_of(surroundings))
     apis = tuple(each.text() for each in helm["apiVersions"].items())
     release = ApplicationRelease(
         chart=chart,
@@ -52,7 +52,9 @@ def release_of(
         namespace=helm["namespace"].text(source.namespace),
         destination=source.namespace,
         settings=source.settings,
-        layers=values.layers(helm, parent_of(surroundings)),
+        layers=layers,
+        other_files=tuple(values.looked_for),
+        refusal=values.refusal,
         capabilities=Capabilities(
             helm["kubeVersion"].text() or known.kube_version, apis or known.api_versions
         ),
@@ -85,8 +87,22 @@ class _Values:
         chart: str | RemoteChart,
     ) -> None:
         self._source, self._chart = source, chart
+        self._local = ChartStore(source.options).local(chart)
         self._refs = {f"${each.ref}": each for each in sources if each.ref}
-        self.is_complete = True
+        self._checkout, self.is_complete = source.options.checkout, True
+        self.looked_for: list[str] = []
+        """Every file that is named, and the folders in which patterns look."""
+        self.refusal: Uncounted | None = None
+        """The first fault. The rest is still read, so that the release names all its inputs."""
+
+    @contextmanager
+    def _noting_fault(self) -> Iterator[None]:
+        source = self._source
+        try:
+            yield
+        except PodsizeError as error:
+            entry = left_out(source.application.document, error, source.options, source.namespace)
+            self.refusal = self.refusal or entry
 
     def layers(self, helm: Field, parent: ParentValues | None) -> tuple[Layer, ...]:
         files = self._files(helm["valueFiles"].items(), helm["ignoreMissingValueFiles"].flag())
@@ -99,7 +115,10 @@ class _Values:
 
     def _files(self, entries: Sequence[Field], may_be_missing: bool) -> list[Layer]:
         """A file counts once: where it is first named, or else where a pattern first finds it."""
-        found = [(_is_pattern(each.text()), self._entry(each, may_be_missing)) for each in entries]
+        found = []
+        for entry in entries:
+            with self._noting_fault():
+                found.append((_is_pattern(entry.text()), self._entry(entry, may_be_missing)))
         named = {layer for is_pattern, layers in found if not is_pattern for layer in layers}
         kept = (
             layer
@@ -123,8 +142,8 @@ class _Values:
             way_out = "Commit a copy of it, and name that."
             raise UnavailableError("a values file is remote", way_out, without_credentials(name))
         layers: list[Layer]
-        if archive := self._archive_with(name):
-            content = _archived_text(archive, source.substituted(name))
+        if name.partition("/")[0] not in self._refs and isinstance(self._local, RemoteChart):
+            content = self._archived_text(source.substituted(name))
             layers = [] if content is None else [InlineValues(source.holder_of(entry), content)]
         else:
             layers = list(map(ValuesFile, self._paths(name)))
@@ -133,28 +152,35 @@ class _Values:
             raise source.holder_of(entry).problem(f"there is no values file {shown(name)}. {fix}")
         return layers
 
-    def _archive_with(self, name: str) -> str | None:
-        """The downloaded chart, if the path is meant inside one."""
-        if isinstance(self._chart, str) or name.partition("/")[0] in self._refs:
-            return None
-        path = ChartStore(self._source.options).path_of(self._chart)
-        return None if os.path.isdir(path) else path
+    def _archived_text(self, name: str) -> str | None:
+        with ChartStore(self._source.options).opened(self._chart) as (folder, checkout):
+            file = Checkout(checkout.real(folder)).path(name)
+            return checkout.read(file).text if checkout.is_file(file) else None
 
     def _paths(self, name: str) -> list[str]:
         """The files that a path or a pattern stands for."""
         source, (first, _, rest) = self._source, name.partition("/")
         if first in self._refs:
-            checkout, start, name = self._refs[first].checkout, "", rest
+            root, start, name = self._refs[first].checkout, "", rest
         elif isinstance(self._chart, str):
-            checkout, start = source.checkout, source.folder
+            root, start = source.checkout, source.folder
         else:
-            stand_in = ChartStore(source.options).path_of(self._chart)
-            checkout, start = Checkout(os.path.realpath(stand_in)), ""
+            root, start = Checkout(self._checkout.real(str(self._local))), ""
         names = [source.substituted(name)]
         if _is_pattern(name):
-            patterns = (_from_root(checkout, each, start) for each in choices_of(names[0]))
-            names = [f"/{path}" for each in patterns for path in _matching(checkout, each)]
-        return list(filter(os.path.isfile, (checkout.path(each, start) for each in names)))
+            patterns = [
+                os.path.relpath(root.path(p, start), root.root) for p in choices_of(names[0])
+            ]
+            self.looked_for += (root.path(re.sub(r"[^/]*[*?[].*", "", each)) for each in patterns)
+            names = [f"/{path}" for each in patterns for path in self._matching(each, root.root)]
+        paths = [root.path(each, start) for each in names]
+        self.looked_for += paths
+        return list(filter(self._checkout.is_file, paths))
+
+    def _matching(self, pattern: str, root: str) -> list[str]:
+        """A folder's files come before those of the folders in it."""
+        found = self._checkout.glob(pattern, root)
+        return sorted(found, key=lambda path: (path.split(os.sep)[:-1], path))
 
     def _parameters(self, helm: Field) -> Iterator[Parameter]:
         for entry in helm["parameters"].items():
@@ -176,25 +202,8 @@ class _Values:
             files = self._paths(path)
             if len(files) != 1:
                 raise holder.problem(f"there is no file {shown(path)}.")
-            escaped = re.sub(r"[\\,]", r"\\\g<0>", os.path.abspath(files[0]))
-            yield Parameter(name, escaped, holder, "set-file")
-
-
-def _archived_text(archive: str, name: str) -> str | None:
-    with unpacked(archive) as folder:
-        file = Checkout(os.path.realpath(folder)).path(name)
-        return read_source(file).text if os.path.isfile(file) else None
+            yield Parameter(name, files[0], holder, "set-file")
 
 
 def _is_pattern(name: str) -> bool:
     return any(mark in name for mark in "*?[")
-
-
-def _from_root(checkout: Checkout, pattern: str, start: str) -> str:
-    return os.path.relpath(checkout.path(pattern, start), checkout.root)
-
-
-def _matching(checkout: Checkout, pattern: str) -> list[str]:
-    """A folder's files come before those of the folders in it."""
-    found = glob.glob(pattern, root_dir=checkout.root, recursive=True, include_hidden=True)
-    return sorted(found, key=lambda path: (path.split(os.sep)[:-1], path))

@@ -5,7 +5,6 @@ is, so a value is put down to the parent's that has the same content and whose p
 own. Among several, the one in the entry that is named like the Application wins.
 """
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,16 +19,17 @@ from podsize._sources.helm.release import ReleaseSource
 from podsize._sources.helm.rendering import in_chart
 from podsize._sources.helm.source import ChartSource
 from podsize._sources.provenance import FieldRef, WrittenAt
+from podsize._system.checkout import Checkout
 
 
 class ParentValues:
     """Those of one release that renders Applications."""
 
-    def __init__(self, layers: Sequence[Layer]) -> None:
+    def __init__(self, layers: Sequence[Layer], checkout: Checkout) -> None:
         self.layers = layers
         """In rising precedence, from the chart's own values.yaml."""
         self._by_last_step: dict[str | int, list[tuple[Path, Any, FieldRef]]] = {}
-        for path, (value, holder) in WrittenValues(layers).by_path.items():
+        for path, (value, holder) in WrittenValues(layers, checkout).by_path.items():
             self._by_last_step.setdefault(path[-1], []).append((path, value, holder))
 
     def entry(self, name: str) -> tuple[Path, FieldRef] | None:
@@ -68,8 +68,9 @@ def parent_of(surroundings: Surroundings) -> ParentValues | None:
         chart, layers = str(source.release.chart), source.release.layers
     else:
         return None
-    own = [ValuesFile(path) for path in [in_chart(chart, "values.yaml")] if os.path.isfile(path)]
-    return surroundings.options.memory.once(source, lambda: ParentValues([*own, *layers]))
+    checkout, defaults = surroundings.options.checkout, in_chart(chart, "values.yaml")
+    own = [ValuesFile(defaults)] if checkout.holds(defaults) and checkout.is_file(defaults) else []
+    return surroundings.options.memory.once(source, lambda: ParentValues([*own, *layers], checkout))
 
 
 def at_its_entry(application: Manifest, surroundings: Surroundings) -> Manifest:
@@ -92,10 +93,10 @@ class PassedValues(InlineValues, frozen=True, kw_only=True):
     parent: ParentValues
     application: str
 
-    def holders(self) -> list[FieldRef]:
+    def holders(self, checkout: Checkout) -> list[FieldRef]:
         return [
             FieldRef(Document(each.value, each.document.file, _PassedOn(self, each)))
-            for each in super().holders()
+            for each in super().holders(checkout)
         ]
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
 
@@ -14,7 +14,6 @@ from podsize._model.objects.manifest import HELM_HOOK, Manifest, identify
 from podsize._model.values.keys import Key, Path
 from podsize._sources.declarations.declared import left_out
 from podsize._sources.declarations.expander import Expansion, Surroundings
-from podsize._sources.declarations.repositories import Checkout
 from podsize._sources.declarations.secrecy import MASK, Masking, masked_manifest, twin_of
 from podsize._sources.flux.data import may_hold_pods, require_known
 from podsize._sources.flux.sources import MaskedSources, Sources
@@ -29,9 +28,8 @@ from podsize._sources.flux.specs import (
 from podsize._sources.flux.trees import Tree
 from podsize._sources.flux.values import ReleaseValues, twin_layer
 from podsize._sources.helm.capabilities import capabilities_in
-from podsize._sources.helm.contents import unpacked
 from podsize._sources.helm.fetching import RemoteChart, oci_chart
-from podsize._sources.helm.layers import ValuesFile
+from podsize._sources.helm.layers import ValuesFile, files_in, real_paths
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.kustomize.building import build_objects
@@ -56,8 +54,9 @@ def expand(manifest: Manifest, surroundings: Surroundings) -> Expansion:
         if label != str(chart) and isinstance(chart, RemoteChart):
             chart = replace(chart, label=label)
         elif label != str(chart) and tree:
-            with tree.opened() as checkout:
-                if not os.path.exists(os.path.join(checkout.root, str(chart).lstrip("/"))):
+            with tree.opened() as root:
+                path, checkout = root.path(str(chart)), options.checkout.allowing(root.root)
+                if not (checkout.is_folder(path) or checkout.is_file(path)):
                     raise PodsizeError(f"there is no chart at {label}.")
         release = FluxRelease(
             chart=chart,
@@ -154,9 +153,16 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
         if self.tree is None:
             return super().parts()
         with suppress(PodsizeError), self._located() as release:
-            marker = os.path.realpath(f"{release.chart}/Chart.yaml")
+            marker = release.options.checkout.real(f"{release.chart}/Chart.yaml")
             return release.parts() | {os.path.dirname(marker)}
         return set()
+
+    def inputs(self) -> set[str]:
+        if self.tree is None:
+            return super().inputs()
+        with suppress(PodsizeError), self._located() as release:
+            return set(filter(self.options.checkout.holds, release.inputs()))
+        return real_paths(files_in(self.layers), self.options.checkout)
 
     def documents(self) -> list[Document]:
         spec = spec_of(identify(self.declared_by, self.namespace), ReleaseSpec)
@@ -185,19 +191,27 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
             **{name: getattr(self, name) for name in ChartRelease.__struct_fields__}
         )
         if self.tree:
-            with self.tree.opened() as checkout:
-                yield self._with_defaults(plain, checkout.path(str(self.chart)), checkout)
+            with self.tree.opened() as root:
+                own = self.options.checkout
+                checkout = own if self.tree.checkout else own.allowing(root.root)
+                plain = replace(plain, options=replace(self.options, checkout=checkout))
+                yield self._with_defaults(plain, root.path(str(self.chart)), root.path)
         elif self.defaults:
-            with unpacked(ChartStore(self.options).path_of(self.chart)) as folder:
-                yield self._with_defaults(plain, folder, Checkout(os.path.realpath(folder)))
+            with ChartStore(self.options).opened(self.chart) as (folder, checkout):
+                plain = replace(plain, options=replace(self.options, checkout=checkout))
+                yield self._with_defaults(plain, folder, lambda name: f"{folder}/{name}")
         else:
             yield plain
 
-    def _with_defaults(self, release: ChartRelease, chart: str, root: Checkout) -> ChartRelease:
-        files = [root.path(name) for name in self.defaults]
-        files = [file for file in files if os.path.exists(file) or not self.may_lack]
+    def _with_defaults(
+        self, release: ChartRelease, chart: str, path_of: Callable[[str], str]
+    ) -> ChartRelease:
+        named = tuple(map(path_of, self.defaults))
+        files = [f for f in named if release.options.checkout.is_file(f) or not self.may_lack]
         layers = (*map(ValuesFile, files), *release.layers)
-        return replace(release, chart=chart, layers=layers, has_defaults=not files)
+        return replace(
+            release, chart=chart, layers=layers, has_defaults=not files, other_files=named
+        )
 
 
 def _post_rendered(objects: list[Json], settings: Json, release: ChartRelease) -> list[Json]:

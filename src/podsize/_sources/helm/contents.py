@@ -6,14 +6,14 @@ import os
 import re
 import tarfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
-from podsize._sources.declarations.repositories import Checkout
-from podsize._system.files import folder_entries, read_bytes, read_source
+from podsize._system.checkout import Checkout
+from podsize._system.files import read_bytes, read_source
 from podsize._system.programs import scratch_folder
 from podsize._yaml.source import TextFile, parse
 
@@ -21,6 +21,7 @@ _SCHEMA = "values.schema.json"
 _BUILT_IN_DRAFT = re.compile(
     r"https?://json-schema\.org/((draft-0[467]|draft/20(19-09|20-12))/)?schema#?"
 )
+_SUBCHART = re.compile(r"charts/[^/.][^/]*(?:/Chart\.yaml|\.tgz)")
 _DEEPEST = 20
 _LARGEST_CHART = 100 * 2**20
 """Unpacked. Helm has the same limit."""
@@ -33,22 +34,25 @@ class Dependency(NamedTuple):
     version: str
 
 
-def missing_dependencies(folder: str) -> list[Dependency]:
-    """Those that are not in charts/, at the versions of the lock file where it has them."""
-    listed = _dependencies(folder, "Chart.yaml") or _dependencies(folder, "requirements.yaml")
+def missing_dependencies(files: Mapping[str, str]) -> list[Dependency]:
+    """Those that are not in charts/, at the versions of the lock file where it has them.
+
+    `files` tells where each of the chart's lies on disk, by its name.
+    """
+    listed = _dependencies(files, "Chart.yaml") or _dependencies(files, "requirements.yaml")
     if not listed:
         return []
-    locked = _dependencies(folder, "Chart.lock") or _dependencies(folder, "requirements.lock")
+    locked = _dependencies(files, "Chart.lock") or _dependencies(files, "requirements.lock")
     # A lock lists them in the same order. If it does not, it is out of date.
     if [each[:2] for each in locked] == [each[:2] for each in listed]:
         pairs = zip(listed, locked, strict=True)
         listed = [own if re.fullmatch(r"v?\d+\.\d+\.\d+", own[2]) else pin for own, pin in pairs]
-    present = {_name_of(path) for path in _subcharts(folder)}
+    present = {_name_of(path, name) for name, path in files.items() if _SUBCHART.fullmatch(name)}
     return [each for each in dict.fromkeys(listed) if each.repository and each.name not in present]
 
 
-def _dependencies(folder: str, name: str) -> list[Dependency]:
-    entries = _field(os.path.join(folder, name), "dependencies")
+def _dependencies(files: Mapping[str, str], name: str) -> list[Dependency]:
+    entries = _field(files[name], "dependencies") if name in files else None
     return [
         Dependency(*(str(dig(entry, (field,)) or "") for field in Dependency._fields))
         for entry in (entries if isinstance(entries, list) else ())
@@ -66,15 +70,8 @@ def _field_in(source: TextFile, name: str) -> Any:
     return next((dig(excerpt.value, (name,)) for excerpt in parse(source)), None)
 
 
-def _subcharts(folder: str) -> list[str]:
-    charts = os.path.join(folder, "charts")
-    return [entry.path for entry in folder_entries(charts)] if os.path.isdir(charts) else []
-
-
-def _name_of(subchart: str) -> object:
-    if os.path.isdir(subchart):
-        return _field(os.path.join(subchart, "Chart.yaml"), "name")
-    return _archived_field(subchart, "name")
+def _name_of(path: str, name: str) -> object:
+    return _archived_field(path, "name") if name.endswith(".tgz") else _field(path, "name")
 
 
 def archived_version(archive: str) -> str | None:
@@ -109,7 +106,7 @@ def _members(archive: bytes, endings: tuple[str, ...]) -> Iterator[tuple[str, by
 
 @contextmanager
 def unpacked(chart: str) -> Iterator[str]:
-    """The chart as a folder."""
+    """The chart as a folder. `chart` is a path on disk."""
     if os.path.isdir(chart):
         yield chart
         return
@@ -117,27 +114,25 @@ def unpacked(chart: str) -> Iterator[str]:
     with scratch_folder(chart) as scratch:
         with suppress(*_UNREADABLE):  # Helm then says what is missing.
             for path, content in _members(read_bytes(chart), ("",)):
-                file = Checkout(os.path.realpath(scratch)).path(path.partition("/")[2])
+                file = Checkout([scratch]).real(f"{scratch}/{path.partition('/')[2]}")
                 os.makedirs(os.path.dirname(file), exist_ok=True)
                 with open(file, "wb") as stream:
                     stream.write(content)
         yield scratch
 
 
-def has_remote_schema(chart: str) -> bool:
+def has_remote_schema(files: Mapping[str, str]) -> bool:
     """Whether checking values against its schema, or a subchart's, could reach the network."""
-    return any(map(_refers_outside, _schemas(chart, _DEEPEST)))
+    return any(map(_refers_outside, _schemas(files)))
 
 
-def _schemas(chart: str, depth: int) -> Iterator[bytes]:
-    if not os.path.isdir(chart):
+def _schemas(files: Mapping[str, str]) -> Iterator[bytes]:
+    for name, path in files.items():
         with suppress(*_UNREADABLE):
-            yield from _archived_schemas(read_bytes(chart), depth)
-        return
-    if os.path.isfile(schema := os.path.join(chart, _SCHEMA)):
-        yield read_bytes(schema)
-    for subchart in _subcharts(chart) if depth else ():
-        yield from _schemas(subchart, depth - 1)
+            if os.path.basename(name) == _SCHEMA:
+                yield read_bytes(path)
+            elif name.endswith(".tgz"):
+                yield from _archived_schemas(read_bytes(path), _DEEPEST)
 
 
 def _archived_schemas(archive: bytes, depth: int) -> Iterator[bytes]:

@@ -1,8 +1,7 @@
 """The layers of a declared release's values, each with the place where the user keeps it."""
 
-import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal
@@ -12,8 +11,11 @@ from msgspec import Struct
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, Trail, dig, named_path
 from podsize._model.values.keys import Path
+from podsize._sources.declarations.repositories import without_credentials
 from podsize._sources.provenance import FieldRef, documents_of
-from podsize._system.files import read_source
+from podsize._sources.source import RenderOptions
+from podsize._system.checkout import Checkout
+from podsize._system.programs import UnavailableError
 from podsize._yaml.dumping import dump_documents
 
 POLICY_SUFFIX = ".podsize.yaml"
@@ -23,12 +25,17 @@ _STEP = re.compile(r"\[([0-9]{1,4})\]|((?:\\.|[^.\[\\])+)")
 class ValuesFile(Struct, frozen=True):
     path: str
 
-    def saved(self, spare: str) -> str:
-        """Absolute, since Helm would download a URL and wait for standard input at `-`."""
-        return os.path.abspath(self.path)
+    def saved(self, spare: str, options: RenderOptions) -> str:
+        """It is absolute, since Helm would wait for standard input at `-`."""
+        if "://" not in self.path:
+            return options.checkout.on_disk(self.path)
+        if options.fetch:
+            return self.path
+        url = without_credentials(self.path).partition("?")[0]
+        raise UnavailableError("a values file is remote", "Add --fetch, or commit a copy.", url)
 
-    def holders(self) -> list[FieldRef]:
-        return list(map(FieldRef, documents_of(read_source(self.path))))
+    def holders(self, checkout: Checkout) -> list[FieldRef]:
+        return list(map(FieldRef, documents_of(checkout.read(self.path))))
 
 
 class InlineValues(Struct, frozen=True):
@@ -41,7 +48,7 @@ class InlineValues(Struct, frozen=True):
     target: Path = ()
     """If the field holds a single value, where in the values that goes."""
 
-    def saved(self, spare: str) -> str:
+    def saved(self, spare: str, options: RenderOptions) -> str:
         values = self.holder.value if self.text is None else self.text
         if not isinstance(values, str | dict | None):
             raise self.holder.problem("the values must be a mapping.")
@@ -49,7 +56,7 @@ class InlineValues(Struct, frozen=True):
             stream.write(values if isinstance(values, str) else dump_documents([values or {}]))
         return spare
 
-    def holders(self) -> list[FieldRef]:
+    def holders(self, checkout: Checkout) -> list[FieldRef]:
         if self.text is not None:
             return []
         is_text = isinstance(self.holder.value, str)
@@ -61,7 +68,7 @@ class Parameter(Struct, frozen=True):
 
     name: str
     value: str
-    """With commas escaped, if they are no list's."""
+    """With commas escaped, if they are no list's. For `set-file` it is a plain path."""
     holder: FieldRef
     flag: Literal["set", "set-string", "set-file", "set-json", "set-literal"] = "set"
 
@@ -69,8 +76,11 @@ class Parameter(Struct, frozen=True):
     def path(self) -> Path:
         return set_path(self.name)
 
-    def as_flag(self) -> str:
-        return f"--{self.flag}={self.name}={self.value}"
+    def as_flag(self, checkout: Checkout) -> str:
+        value = self.value
+        if self.flag == "set-file":
+            value = re.sub(r"[\\,]", r"\\\g<0>", checkout.on_disk(value))
+        return f"--{self.flag}={self.name}={value}"
 
 
 Layer = ValuesFile | InlineValues | Parameter
@@ -80,6 +90,22 @@ def set_path(text: str) -> Path:
     """As `--set` reads a name, such as `workers[0].size`."""
     steps = _STEP.findall(text)
     return tuple(int(index) if index else re.sub(r"\\(.)", r"\1", key) for index, key in steps)
+
+
+def files_in(layers: Iterable[Layer]) -> Iterator[str]:
+    """The files that Helm is given, and those of podsize's that ConfigMaps are made from."""
+    for layer in layers:
+        if isinstance(layer, ValuesFile):
+            yield layer.path
+        elif isinstance(layer, Parameter) and layer.flag == "set-file":
+            yield layer.value
+        elif file := policy_file_of(layer):
+            yield file
+
+
+def real_paths(paths: Iterable[str], checkout: Checkout) -> set[str]:
+    """Those that lead outside are left out, as they are never read."""
+    return {checkout.real(path) for path in paths if checkout.holds(path)}
 
 
 def policy_file_of(layer: Layer) -> str | None:
@@ -93,8 +119,8 @@ def policy_file_of(layer: Layer) -> str | None:
 class WrittenValues:
     """Tells which written value a rendered field is likely to come from."""
 
-    def __init__(self, layers: Sequence[Layer]) -> None:
-        self._layers = layers
+    def __init__(self, layers: Sequence[Layer], checkout: Checkout) -> None:
+        self._layers, self._checkout = layers, checkout
 
     def holder_of(self, data: Json, path: Path) -> FieldRef | None:
         """The value that equals the field and is named like it, unless several do equally well."""
@@ -121,7 +147,7 @@ class WrittenValues:
             if isinstance(layer, InlineValues) and layer.target:
                 values[layer.target] = layer.holder.value, layer.holder
             with suppress(PodsizeError):
-                for top in layer.holders():
+                for top in layer.holders(self._checkout):
                     values |= {path: (each, top.at(*path)) for path, each in walk(top.value, ())}
         return values
 

@@ -1,7 +1,6 @@
 """A release that something declares, such as a HelmRelease, an Application or a helmfile."""
 
 import json
-import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -31,16 +30,17 @@ from podsize._sources.helm.layers import (
     Layer,
     Parameter,
     RenderedFrom,
-    ValuesFile,
     WrittenValues,
+    files_in,
     policy_file_of,
+    real_paths,
 )
-from podsize._sources.helm.rendering import Release, render
+from podsize._sources.helm.rendering import HelmCall, render
+from podsize._sources.helm.source import other_values_files
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.own_files import author_of
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions, SourceRef
-from podsize._system.files import read_source
 from podsize._system.programs import BuildError, UnavailableError, scratch_folder
 
 
@@ -88,7 +88,7 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
         if file is None:
             return documents, [each.data for each in documents]
         bare = self.without_policy_layer().documents()
-        author = author_of(read_source(file))
+        author = author_of(self.options.checkout.read(file))
         layered = by_identity(each.data for each in documents)
         declared = by_identity(each.data for each in bare)
         return [
@@ -110,6 +110,10 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
     """False leaves out the chart's own values.yaml."""
     flags: tuple[str, ...] = ()
     """Further ones for `helm template`."""
+    other_files: tuple[str, ...] = ()
+    """What it reads besides its layers, or would read if it were there."""
+    refusal: Uncounted | None = None
+    """Why it cannot be rendered, if that is known beforehand."""
 
     @property
     def holds_secrets(self) -> bool:
@@ -121,6 +125,9 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
         return None
 
     def read(self) -> "ReleaseSource":
+        if self.refusal:
+            folder = self.chart if isinstance(self.chart, str) else None
+            return ReleaseSource(self, [], [], [self.refusal], folder)
         try:
             source = ReleaseSource(self, *self.rendered())
         except PodsizeError as error:
@@ -134,31 +141,40 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
         return source
 
     def parts(self) -> set[str]:
-        files = (layer.path for layer in self.layers if isinstance(layer, ValuesFile))
-        return ChartStore(self.options).local_parts(self.chart) | set(map(os.path.realpath, files))
+        checkout = self.options.checkout
+        files = real_paths(files_in(self.layers), checkout)
+        if self.refusal and isinstance(self.chart, str):  # It may mean any of its values files.
+            files |= real_paths(other_values_files(self.chart, checkout), checkout)
+        return ChartStore(self.options).local_parts(self.chart) | files
+
+    def inputs(self) -> set[str]:
+        files = real_paths((*files_in(self.layers), *self.other_files), self.options.checkout)
+        return ChartStore(self.options).inputs(self.chart) | files
 
     def documents(self) -> list[Document]:
         return self.traced(self.objects())
 
     def traced(self, rendered: Iterable[Json]) -> list[Document]:
-        values, file = WrittenValues(self.layers), self.declared_by.file
+        values, file = WrittenValues(self.layers, self.options.checkout), self.declared_by.file
         objects = (in_namespace(data, self.namespace) for data in rendered)
         return [Document(d, file, _Rendered(d, values, self.declared_by)) for d in objects]
 
     def objects(self) -> list[Json]:
         """As Helm prints them."""
-        chart = self.chart
+        chart, options = self.chart, self.options
         if isinstance(chart, RemoteChart) and may_quote_secret(self.declared_by):
             chart = replace(chart, label=chart.label or MASK)
         files = ChartStore(self.options).files_of(chart)
         files = replace(files, has_defaults=self.has_defaults, shows_values=self.shows_values)
-        settings = tuple(each.as_flag() for each in self.layers if isinstance(each, Parameter))
+        settings = tuple(
+            each.as_flag(options.checkout) for each in self.layers if isinstance(each, Parameter)
+        )
         settings += self.flags
         told = self.name, self.namespace, self.capabilities, settings, self.checks_schema
-        release = Release(str(chart), files, *told, memory=self.options.memory)
+        release = HelmCall(str(chart), files, *told, not options.fetch, options.memory)
         with scratch_folder(release.chart) as scratch:
             paths = [
-                layer.saved(f"{scratch}/values-{number}.yaml")
+                layer.saved(f"{scratch}/values-{number}.yaml", options)
                 for number, layer in enumerate(self.layers, 1)
                 if not isinstance(layer, Parameter)
             ]
@@ -181,8 +197,9 @@ class ValuesSource(DeclaredSource):
         documents: Sequence[Document],
         declared: Sequence[Json],
         uncounted: Sequence[Uncounted] = (),
+        path: str | None = None,
     ) -> None:
-        super().__init__(release.declared_by, documents, uncounted)
+        super().__init__(release.declared_by, documents, uncounted, path)
         self.release, self._declared = release, declared
 
     @property
@@ -191,7 +208,7 @@ class ValuesSource(DeclaredSource):
 
     def parts(self) -> set[str]:
         policy_files = filter(None, map(policy_file_of, self.release.layers))
-        return {*self.release.parts(), *map(os.path.realpath, policy_files)}
+        return {*self.release.parts(), *real_paths(policy_files, self.release.options.checkout)}
 
     @cached_property
     def declared(self) -> dict[Identity, Json]:

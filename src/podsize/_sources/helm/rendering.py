@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -13,7 +13,9 @@ from podsize._engine.rendering import is_helm_test
 from podsize._model.objects.document import Document, position_of
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.contents import unpacked
+from podsize._sources.helm.listing import ChartListing
 from podsize._system.cache import keeps_renders, kept_output
+from podsize._system.checkout import Checkout
 from podsize._system.programs import (
     UnavailableError,
     printed_documents,
@@ -34,10 +36,14 @@ _TEMPLATE = re.compile(r"# Source: [^/\n]*/([^\r\n]+)")
 
 class ChartFiles(Struct, frozen=True):
     path: str
-    """A folder or an archive."""
+    """A folder or an archive, on disk."""
+    members: tuple[tuple[str, str], ...] = ()
+    """The name of each file of a folder, and where that is on disk."""
+    has_remote_schema: bool = False
+    is_plain: bool = True
+    """Whether Helm finds just those files at `path`."""
     added: tuple["ChartFiles", ...] = ()
     """The dependencies that are not in its charts/."""
-    has_remote_schema: bool = False
     has_defaults: bool = True
     """False leaves out a folder's values.yaml."""
     shows_values: bool = False
@@ -45,10 +51,10 @@ class ChartFiles(Struct, frozen=True):
 
     @property
     def is_whole(self) -> bool:
-        return self.has_defaults and not (self.added or self.shows_values)
+        return self.is_plain and self.has_defaults and not (self.added or self.shows_values)
 
 
-class Release(Struct, frozen=True):
+class HelmCall(Struct, frozen=True):
     """All that Helm is told besides the values files."""
 
     chart: str
@@ -60,6 +66,7 @@ class Release(Struct, frozen=True):
     settings: tuple[str, ...] = ()
     """Whole flags, such as `--set=replicas=2`."""
     checks_schema: bool = True
+    offline: bool = True
     memory: Memory = field(default_factory=Memory)
 
 
@@ -69,23 +76,27 @@ def helm_program(subject: str) -> str:
     raise UnavailableError("helm is not on PATH", "Install it.", subject, failure="tools")
 
 
-def render(release: Release, values: Sequence[str], copy: str | None = None) -> list[Document]:
+def render(release: HelmCall, values: Sequence[str], copy: str | None = None) -> list[Document]:
     """`copy` is a folder to render in place of the chart, which errors still name."""
-    files = replace(release.files, path=os.path.abspath(copy)) if copy else release.files
+    files = replace(release.files, path=copy, members=(), is_plain=False) if copy else release.files
+
+    set_files = (each for each in release.settings if each.startswith("--set-file="))
+    read = [*values, *(re.sub(r"\\(.)", r"\1", each.split("=", 2)[2]) for each in set_files)]
 
     def inputs() -> Hashable:
         told = replace(release, chart="", files=ChartFiles(""))
-        return told, _content_of(files, release.memory), *map(release.memory.content_of, values)
+        return told, _content_of(files, release.memory), *map(release.memory.content_of, read)
 
     return release.memory.rendered(inputs, lambda: _template(release, files, values))
 
 
 def _content_of(files: ChartFiles, memory: Memory) -> Hashable:
     added = (_content_of(each, memory) for each in files.added)
-    return memory.content_of(files.path), files.has_defaults, files.shows_values, *added
+    own = tuple((name, memory.content_of(path)) for name, path in files.members)
+    return own or memory.content_of(files.path), files.has_defaults, files.shows_values, *added
 
 
-def _template(release: Release, files: ChartFiles, values: Sequence[str]) -> list[Document]:
+def _template(release: HelmCall, files: ChartFiles, values: Sequence[str]) -> list[Document]:
     helm, memory = helm_program(release.chart), release.memory
     skips_schema = files.has_remote_schema or not release.checks_schema
     flags = [
@@ -101,7 +112,9 @@ def _template(release: Release, files: ChartFiles, values: Sequence[str]) -> lis
         command = [helm, "template", *(f"--values={_csv([each])}" for each in values), *flags]
         with assembled(files, release.chart) as path:
             command += ["--", release.name, path]
-            return run_program(release.chart, "helm template", command, _less_collecting())
+            return run_program(
+                release.chart, "helm template", command, _less_collecting(), offline=release.offline
+            )
 
     # What a pipe, a URL or --set-file gives Helm is not seen here.
     is_seen = all(map(os.path.isfile, values)) and "--set-file" not in " ".join(release.settings)
@@ -130,27 +143,28 @@ def assembled(files: ChartFiles, subject: str) -> Iterator[str]:
     if files.is_whole:
         yield files.path
         return
-    with scratch_folder(subject) as scratch, unpacked(files.path) as folder:
-        _assemble(replace(files, path=folder), f"{scratch}/chart")
+    with scratch_folder(subject) as scratch, ExitStack() as stack:
+        if not files.members:
+            folder = stack.enter_context(unpacked(files.path))
+            members = ChartListing(folder, Checkout([folder])).files
+            files = replace(files, members=tuple(members.items()))
+        _assemble(files, f"{scratch}/chart")
         yield f"{scratch}/chart"
 
 
 def _assemble(files: ChartFiles, target: str) -> None:
     """Put the chart and its dependencies together from links."""
     if files.is_whole:
-        os.symlink(files.path, target if os.path.isdir(files.path) else f"{target}.tgz")
+        os.symlink(files.path, target if files.members else f"{target}.tgz")
         return
-    opened = {"charts", "templates"} if files.shows_values else {"charts"}
-    names = set(os.listdir(files.path)) - opened
-    for folder in opened:
-        os.makedirs(f"{target}/{folder}")
-        if os.path.isdir(own := f"{files.path}/{folder}"):
-            names.update(f"{folder}/{name}" for name in os.listdir(own))
+    for folder in {"charts", "templates", *(os.path.dirname(name) for name, _ in files.members)}:
+        os.makedirs(f"{target}/{folder}", exist_ok=True)
     if files.shows_values:
         with open(f"{target}/templates/{VALUES_TEMPLATE}", "x", encoding="utf-8") as stream:
             stream.write(VALUES_TEMPLATE_TEXT)
-    for name in names if files.has_defaults else names - {"values.yaml"}:
-        os.symlink(f"{files.path}/{name}", f"{target}/{name}")
+    for name, path in files.members:
+        if files.has_defaults or name != "values.yaml":
+            os.symlink(path, f"{target}/{name}")
     for index, dependency in enumerate(files.added):
         _assemble(dependency, f"{target}/charts/dependency-{index}")
 

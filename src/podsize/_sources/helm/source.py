@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from glob import escape, glob
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from podsize._model.objects.document import dig
 from podsize._sources.source import RenderOptions, Source, SourceRef
-from podsize._system.files import read_source
+from podsize._system.checkout import Checkout
 from podsize._yaml.source import parse
 
 if TYPE_CHECKING:
@@ -57,7 +56,7 @@ class ChartRef(SourceRef, frozen=True):
     def read(self) -> Source:
         from podsize._sources.helm.capabilities import Capabilities
         from podsize._sources.helm.chart import Chart, UnrenderedChart
-        from podsize._sources.helm.rendering import Release
+        from podsize._sources.helm.rendering import HelmCall
         from podsize._sources.helm.store import ChartStore
         from podsize._sources.helm.values import ValuesFiles
         from podsize._system.programs import UnavailableError
@@ -71,16 +70,28 @@ class ChartRef(SourceRef, frozen=True):
         capabilities = Capabilities(options.kube_version, options.api_versions)
         settings = tuple(f"--set={setting}" for setting in options.settings)
         told = name, options.namespace, capabilities, settings
-        release = Release(self.folder, files, *told, memory=options.memory)
-        return ChartSource(Chart(release, ValuesFiles(self.folder, options.values)))
+        release = HelmCall(self.folder, files, *told, True, not options.fetch, options.memory)
+        return ChartSource(Chart(release, ValuesFiles(self.folder, options.values, options)))
 
     def parts(self) -> set[str]:
         from podsize._sources.helm.store import ChartStore
 
-        return ChartStore(self.options).local_parts(self.folder) - {os.path.realpath(self.folder)}
+        return ChartStore(self.options).local_parts(self.folder) - {
+            self.options.checkout.real(self.folder)
+        }
+
+    def inputs(self) -> set[str]:
+        from podsize._sources.helm.layers import POLICY_SUFFIX, real_paths
+        from podsize._sources.helm.store import ChartStore
+
+        files = self.options.values or (f"{self.folder}/values.yaml",)
+        layers = [os.path.splitext(file)[0] + POLICY_SUFFIX for file in files]
+        layers += (os.path.join(os.path.dirname(file), f"values{POLICY_SUFFIX}") for file in files)
+        own = real_paths((*files, *layers), self.options.checkout)
+        return own | ChartStore(self.options).inputs(self.folder)
 
     def stands_alone(self) -> bool:
-        return chart_field(self.folder, "type") != "library"
+        return chart_field(self.folder, "type", self.options.checkout) != "library"
 
 
 def with_defined_apis(
@@ -102,11 +113,11 @@ def with_defined_apis(
     return told
 
 
-def other_values_files(folder: str) -> list[str]:
+def other_values_files(folder: str, checkout: Checkout = Checkout([os.sep])) -> list[str]:  # noqa: B008
     """Those beside a chart's values.yaml, which are usually one for each environment."""
-    return sorted(glob(os.path.join(escape(folder), "values[-._]*.y*ml")))
+    return [os.path.join(folder, name) for name in checkout.glob("values[-._]*.y*ml", folder)]
 
 
-def chart_field(folder: str, name: str) -> object:
-    excerpts = parse(read_source(os.path.join(folder, CHART_FILE)))
+def chart_field(folder: str, name: str, checkout: Checkout = Checkout([os.sep])) -> object:  # noqa: B008
+    excerpts = parse(checkout.read(os.path.join(folder, CHART_FILE)))
     return dig(excerpts[0].value, (name,)) if excerpts else None

@@ -1,60 +1,119 @@
 """From a chart's address to files that Helm can render, with all their dependencies."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from msgspec.structs import replace
 
 from podsize._model.errors import PodsizeError
 from podsize._sources.declarations.repositories import as_typed
-from podsize._sources.helm.contents import Dependency, has_remote_schema, missing_dependencies
+from podsize._sources.helm.contents import (
+    Dependency,
+    has_remote_schema,
+    missing_dependencies,
+    unpacked,
+)
 from podsize._sources.helm.fetching import RemoteChart, cached, download
+from podsize._sources.helm.listing import MOST_SUBCHARTS, ChartListing
 from podsize._sources.helm.rendering import ChartFiles, helm_program
 from podsize._sources.source import RenderOptions
+from podsize._system.checkout import Checkout
 from podsize._system.programs import UnavailableError, one_line
 
 
 class ChartStore:
     def __init__(self, options: RenderOptions) -> None:
         self._stand_ins = {url.rstrip("/"): folder for url, folder in options.charts}
-        self._fetch, self._memory = options.fetch, options.memory
+        self._fetch, self._memory, self._checkout = options.fetch, options.memory, options.checkout
 
-    def files_of(self, chart: str | RemoteChart, parents: tuple[str, ...] = ()) -> ChartFiles:
-        path = self.path_of(chart)
-        real = os.path.realpath(path)
-        if real in parents:
-            names = " -> ".join(map(as_typed, (*parents, real)))
-            raise PodsizeError(f"{path}: its dependencies form a cycle: {names}.")
-        added = tuple(self.files_of(each, (*parents, real)) for each in self._missing(real))
-        is_remote = self._memory.once(("schema", real), lambda: has_remote_schema(real))
-        return ChartFiles(real, added, is_remote or any(each.has_remote_schema for each in added))
+    def files_of(self, chart: str | RemoteChart) -> ChartFiles:
+        included = 0
 
-    def path_of(self, chart: str | RemoteChart) -> str:
-        """A folder or an archive."""
-        path = self._local(chart)
+        def with_dependencies(each: str | RemoteChart, parents: tuple[str, ...]) -> ChartFiles:
+            nonlocal included
+            if (included := included + bool(parents)) > MOST_SUBCHARTS:
+                limit = f"the limit of {MOST_SUBCHARTS} dependencies"
+                raise PodsizeError(f"{chart}: with theirs, the chart has more than {limit}.")
+            own, real = self._memory.once((each, self._checkout), lambda: self._own_files(each))
+            if real in parents:
+                names = " -> ".join(map(as_typed, (*parents, real)))
+                raise PodsizeError(f"{each}: its dependencies form a cycle: {names}.")
+            missing = self._missing(real) if own.members else ()
+            added = tuple(with_dependencies(one, (*parents, real)) for one in missing)
+            is_remote = any(files.has_remote_schema for files in (own, *added))
+            return replace(own, added=added, has_remote_schema=is_remote)
+
+        return with_dependencies(chart, ())
+
+    def _own_files(self, chart: str | RemoteChart) -> tuple[ChartFiles, str]:
+        """Its files without its dependencies, and its real path."""
+        path = self.local(chart)
         if isinstance(path, RemoteChart):
-            remote = path
-            return self._memory.once((remote, self._fetch), lambda: self._archive(remote))
-        if not os.path.isfile(os.path.join(path, "Chart.yaml") if os.path.isdir(path) else path):
+            archive = self._memory.once((path, self._fetch), lambda: self._archive(path))
+            return ChartFiles(archive, (), has_remote_schema({archive: archive})), archive
+        checkout = self._checkout
+        real, on_disk = checkout.real(path), checkout.on_disk(path)
+        if checkout.is_file(path):
+            return ChartFiles(on_disk, (), has_remote_schema({".tgz": on_disk})), real
+        if not checkout.is_file(os.path.join(path, "Chart.yaml")):
             raise PodsizeError(f"there is no chart at {path}.")
-        return path
+        listing = self._listing(real)
+        for refusal in listing.refusals:
+            raise refusal
+        members = self._on_disk(listing)
+        is_remote = has_remote_schema(members)
+        return ChartFiles(on_disk, tuple(members.items()), is_remote, listing.is_plain), real
+
+    @contextmanager
+    def opened(self, chart: str | RemoteChart) -> Iterator[tuple[str, Checkout]]:
+        """The chart as a folder, and a checkout that holds that."""
+        path = self.local(chart)
+        if isinstance(path, str) and self._checkout.is_folder(path):
+            yield path, self._checkout
+            return
+        with unpacked(self._own_files(chart)[0].path) as folder:
+            yield folder, self._checkout.allowing(folder)
+
+    def local(self, chart: str | RemoteChart) -> str | RemoteChart:
+        """The folder that stands in for a remote chart, or else the chart as it is."""
+        return self._stand_ins.get(chart.url, chart) if isinstance(chart, RemoteChart) else chart
 
     def local_parts(self, chart: str | RemoteChart) -> set[str]:
         """The real paths of the folders that it is rendered from. Nothing is downloaded."""
         parts: set[str] = set()
         waiting = [chart]
         while waiting:
-            path = self._local(waiting.pop())
-            if isinstance(path, str) and (real := os.path.realpath(path)) not in parts:
-                parts.add(real)
-                waiting += self._missing(real)
+            path = self.local(waiting.pop())
+            with suppress(PodsizeError):
+                if isinstance(path, str) and (real := self._checkout.real(path)) not in parts:
+                    parts.add(real)
+                    waiting += self._missing(real)
         return parts
 
-    def _local(self, chart: str | RemoteChart) -> str | RemoteChart:
-        return self._stand_ins.get(chart.url, chart) if isinstance(chart, RemoteChart) else chart
+    def inputs(self, chart: str | RemoteChart) -> set[str]:
+        """Those folders, and all that is in them."""
+        found: set[str] = set()
+        for real in self.local_parts(chart):
+            listing = self._listing(real)
+            found |= {real, f"{real}/Chart.yaml", f"{real}/values.yaml"}
+            found |= {*listing.files.values(), *listing.folders}
+        return found
+
+    def _listing(self, real: str) -> ChartListing:
+        checkout = self._checkout
+        key = "listing", real, checkout
+        return self._memory.once(key, lambda: ChartListing(as_typed(real), checkout))
+
+    def _on_disk(self, listing: ChartListing) -> dict[str, str]:
+        return {name: self._checkout.on_disk(real) for name, real in listing.files.items()}
 
     def _missing(self, real: str) -> list[str | RemoteChart]:
-        if not os.path.isdir(real):
-            return []
-        missing = self._memory.once(("dependencies", real), lambda: missing_dependencies(real))
-        return [_chart_of(dependency, real) for dependency in missing]
+        def read() -> list[str | RemoteChart]:
+            missing = missing_dependencies(self._on_disk(self._listing(real)))
+            return [_chart_of(dependency, real) for dependency in missing]
+
+        return self._memory.once(("dependencies", real, self._checkout), read)
 
     def _archive(self, chart: RemoteChart) -> str:
         archive = cached(chart)

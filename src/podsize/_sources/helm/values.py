@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json
 from podsize._model.objects.spelling import with_cores_as_text
-from podsize._sources.helm.layers import POLICY_SUFFIX
+from podsize._sources.helm.layers import POLICY_SUFFIX, ValuesFile
 from podsize._sources.helm.rendering import in_chart
-from podsize._sources.own_files import derived_header, own_file_edits, read_own_file
+from podsize._sources.own_files import derived_header, own_file_edits
+from podsize._sources.source import RenderOptions
 from podsize._system.atomic_write import FileEdit
-from podsize._system.files import read_source
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.editing.rewriting import splices_to_value
 from podsize._yaml.source import TextFile, parse
@@ -26,7 +26,9 @@ _LAYER_NOTE = "# Give it to Helm after "
 class ValuesFiles:
     """The `--values` files, or else the chart's values.yaml."""
 
-    def __init__(self, chart: str, paths: Sequence[str]) -> None:
+    def __init__(self, chart: str, paths: Sequence[str], options: RenderOptions) -> None:
+        self._options, self.checkout = options, options.checkout
+        is_file, read = self.checkout.is_file, self.checkout.read
         if "-" in paths:
             raise PodsizeError("--values cannot be standard input. Give a file.")
         self.files = [path for path in paths if not path.endswith(POLICY_SUFFIX)]
@@ -36,10 +38,13 @@ class ValuesFiles:
         self._layer_is_named = bool(named)
         self._own_layer_path = os.path.splitext(self._target_path)[0] + POLICY_SUFFIX
         first = os.path.join(os.path.dirname(self._target_path), "values" + POLICY_SUFFIX)
-        beside = self._own_layer_path if os.path.lexists(self._own_layer_path) else first
+        beside = self._own_layer_path if is_file(self._own_layer_path) else first
         self._layer_path = named[-1] if named else beside
-        self._layer = read_own_file(self._layer_path)
-        self._target = read_source(self._target_path) if os.path.isfile(self._target_path) else None
+        self._layer = read(self._layer_path) if is_file(self._layer_path) else None
+        self._target = read(self._target_path) if is_file(self._target_path) else None
+
+    def on_disk(self, paths: Sequence[str]) -> list[str]:
+        return [ValuesFile(path).saved("", self._options) for path in paths]
 
     @property
     def paths(self) -> list[str]:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from podsize._model.objects.document import Json, dig
 from podsize._model.results.uncounted import Failure
-from podsize._sources.declarations.repositories import checkout_of
+from podsize._sources.source import RenderOptions
+from podsize._system.checkout import root_of
 from podsize._system.programs import UnavailableError
 
 REMOTE_HELMFILE = "a remote helmfile may run commands"
@@ -39,8 +40,9 @@ def needs_commands(cause: str, detail: str = "", failure: Failure = "tools") -> 
 class Permissions:
     """What one helmfile may do. `online` is `--fetch`, and `commands` is `--allow-commands`."""
 
-    def __init__(self, file: str, *, online: bool, commands: bool) -> None:
-        self._file, self.online, self.commands = file, online, commands
+    def __init__(self, file: str, options: RenderOptions) -> None:
+        self._file, self.checkout = file, options.checkout
+        self.online, self.commands = options.fetch, options.allow_commands
 
     def refuse_lookups(self) -> None:
         """helmfile has no switch for `ref+exec://`, and follows one in any file of values."""
@@ -70,11 +72,21 @@ class Permissions:
 
     def _files_with(self, pattern: re.Pattern[bytes]) -> Iterator[str]:
         """A template can name any file, so this searches the whole checkout."""
-        for top, folders, names in os.walk(checkout_of(self._file).root):
+        changed = self.checkout.changed
+        yield from (
+            os.path.relpath(path)
+            for path, content in changed.items()
+            if path.endswith(_EXTENSIONS) and isinstance(content, bytes) and pattern.search(content)
+        )
+        for top, folders, names in os.walk(root_of(self._file)):
             folders[:] = sorted(set(folders) - {".git"})
             for path in (Path(top, name) for name in sorted(names) if name.endswith(_EXTENSIONS)):
                 with suppress(OSError):
-                    if path.is_file() and pattern.search(path.read_bytes()):
+                    if (
+                        str(path) not in changed
+                        and path.is_file()
+                        and pattern.search(path.read_bytes())
+                    ):
                         yield os.path.relpath(path)
 
 

@@ -5,6 +5,8 @@
 text and the plain files, and writes those that have hooks again without them. They go into a
 scratch tree in which all else links to the checkout. That tree is searched in the same way before
 it is used, so a hook that could not be taken out is refused, and never run.
+
+The search must see just what helmfile sees, so every path here is one on disk.
 """
 
 import glob

@@ -3,11 +3,13 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from podsize._sources.helm.rendering import helm_program
 from podsize._sources.helmfile.commands import Permissions, needs_commands, own_programs
+from podsize._system.checkout import Checkout
 from podsize._system.programs import (
     BuildError,
     UnavailableError,
@@ -25,6 +27,22 @@ _NO_HOOKS = {"HELMFILE_DISABLE_HOOKS": "true"}  # Only newer versions know it.
 _NO_EXEC = "HELMFILE_DISABLE_INSECURE_FEATURES"
 _CALLED_EXEC = re.compile(f"error calling (?:exec|envExec): {_NO_EXEC}")
 _FAILURE = re.compile(r"\s*(?:Error: |err(?:or| \d+)?: |in \S+: )")
+
+
+@contextmanager
+def path_prefix(checkout: Checkout, file: str, inputs: Iterable[str]) -> Iterator[str]:
+    """What to put before a real path, for helmfile to see the checkout's changes there.
+
+    In a changed checkout, a folder that holds no change is a link to the working tree, and `../`
+    would lead on from there. So the folder of each file that helmfile reads gets a change.
+    """
+    if not checkout.changed:
+        yield ""
+        return
+    paths = filter(checkout.holds, (os.path.dirname(each) or "." for each in (file, *inputs)))
+    marks = {f"{checkout.real(each)}/.podsize": b"" for each in paths if checkout.is_folder(each)}
+    with checkout.with_changes(marks) as marked:
+        yield marked.on_disk(file).removesuffix(marked.real(file))
 
 
 def run_helmfile(

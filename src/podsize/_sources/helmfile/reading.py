@@ -1,19 +1,21 @@
 """From a helmfile to its releases, in each of its environments."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
 from podsize._sources.declarations.declared import LeftOut, left_out
-from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile
+from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile, real_paths
 from podsize._sources.helmfile.commands import REMOTE_HELMFILE, Permissions, needs_commands
 from podsize._sources.helmfile.release import (
+    FILE_LISTS,
     PATCH_LISTS,
     SET_FLAGS,
     HelmfileRelease,
+    chart_inputs,
     chart_parts,
     refuse_remote,
+    with_files_read,
 )
 from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT, Evaluation, State, identity_of
 from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_literal, is_remote
@@ -27,8 +29,11 @@ class HelmfileSource(Source):
 
     def __init__(self, file: str, options: RenderOptions) -> None:
         super().__init__(file, [])
-        self._options, self._files = options, WrittenHelmfile(file).with_included()
-        self._allowed = Permissions(file, online=options.fetch, commands=options.allow_commands)
+        self._options, self._files = (
+            options,
+            WrittenHelmfile(file, options.checkout).with_included(),
+        )
+        self._allowed, self._state_files = Permissions(file, options), _state_files(self._files)
         self._whole = Document({}, file)
         self.deployed = list(self._releases() if options.helmfile else self._not_run())
 
@@ -72,7 +77,9 @@ class HelmfileSource(Source):
         included = (path for file in self._files for path in file.included())
         if not self._allowed.commands and any(map(is_remote, included)):
             raise needs_commands(REMOTE_HELMFILE)
-        return Evaluation(self.path, environment, self._allowed)
+        for path in self._state_files:
+            self._options.checkout.real(path)
+        return Evaluation(self.path, environment, self._allowed, self._state_files)
 
     def _deployed(self, evaluation: Evaluation, environment: str) -> Iterator[Deployed]:
         """Releases for different kube contexts go to different clusters."""
@@ -83,7 +90,7 @@ class HelmfileSource(Source):
         states = evaluation.states
         contexts = {state.context_of(each) for state in states for each in state.releases()}
         for state in states:
-            written = WrittenHelmfile(state.file)
+            written = WrittenHelmfile(state.file, state.checkout)
             for settings in state.releases():
                 context = state.context_of(settings) if len(contexts) > 1 else ""
                 cluster = "/".join(filter(None, (environment, context))) or None
@@ -97,6 +104,7 @@ class HelmfileSource(Source):
             state=state,
             settings=settings,
             allowed=self._allowed,
+            state_files=self._state_files,
             namespace=namespace,
             layers=tuple(_layers(state, settings, entry)),
             declared_by=_as_object(name, namespace, entry),
@@ -107,27 +115,66 @@ class HelmfileSource(Source):
         return Deployed(LeftOut(subject, left_out(subject, error, self._options, namespace)))
 
 
+def _state_files(helmfiles: Sequence[WrittenHelmfile]) -> tuple[str, ...]:
+    """In a base, paths start from the helmfile that includes it."""
+    named = (
+        path
+        for each in helmfiles
+        for path in (*each.named(each.state_files()), *helmfiles[0].paths_of(each.state_files()))
+    )
+    return tuple(dict.fromkeys((*(each.file for each in helmfiles), *named)))
+
+
+def _written(
+    helmfiles: Sequence[WrittenHelmfile], keys: Sequence[str]
+) -> Iterator[tuple[WrittenHelmfile, list[object]]]:
+    """What the releases have under these keys, with each helmfile that a path may start from."""
+    for helmfile in helmfiles:
+        releases = (*helmfile.entries("releases"), *helmfile.entries("templates"))
+        fields = [release.at(key) for release in releases for key in keys]
+        values = [each.value for field in fields for each in entries_of(field) or [field]]
+        yield from ((start, values) for start in {helmfile, helmfiles[0]})
+
+
+def _charts(helmfiles: Sequence[WrittenHelmfile]) -> set[str]:
+    written = _written(helmfiles, ["chart"])
+    return {
+        path for start, charts in written for path in start.paths_of(filter(is_literal, charts))
+    }
+
+
 def written_parts(file: str, options: RenderOptions) -> set[str]:
     """The files and charts that its text names. Without the flag, no more is known."""
-    first, *included = helmfiles = WrittenHelmfile(file).with_included()
-    parts = {os.path.realpath(each.file) for each in included}
-    for helmfile in helmfiles:
-        for release in (*helmfile.entries("releases"), *helmfile.entries("templates")):
-            patches = (each for key in PATCH_LISTS for each in entries_of(release.at(key)))
-            paths = (path for each in patches for path in helmfile.paths(each.value))
-            parts.update(map(os.path.realpath, paths))
-            if is_literal(chart := release.at("chart").value):
-                # In a base, paths start from the helmfile that includes it.
-                for path in helmfile.paths(chart) or first.paths(chart):
-                    parts |= chart_parts(path, options)
-    return parts - {os.path.realpath(file)}
+    helmfiles = WrittenHelmfile(file, options.checkout).with_included()
+    paths = [each.file for each in helmfiles]
+    paths += (p for start, names in _written(helmfiles, PATCH_LISTS) for p in start.paths_of(names))
+    parts = real_paths(paths, options.checkout)
+    parts.update(*(chart_parts(chart, options) for chart in _charts(helmfiles)))
+    return parts - {options.checkout.real(file)}
+
+
+def written_inputs(file: str, options: RenderOptions) -> set[str]:
+    """All that its text names, in any environment."""
+    checkout = options.checkout
+    try:
+        helmfiles = WrittenHelmfile(file, checkout).with_included()
+    except PodsizeError:
+        return real_paths([file], checkout)
+    paths = list(_state_files(helmfiles))
+    paths += (p for start, names in _written(helmfiles, FILE_LISTS) for p in start.named(names))
+    charts = (p for start, names in _written(helmfiles, ["chart"]) for p in start.paths_of(names))
+    inputs = real_paths(with_files_read(paths, checkout), checkout)
+    return inputs.union(*(chart_inputs(chart, options) for chart in set(charts)))
 
 
 def _layers(state: State, settings: Json, entry: FieldRef) -> Iterator[Layer]:
     """A value that a template makes is put down to the release's entry."""
     for values in settings.get("values", ()):
         if isinstance(values, str):
-            yield from map(ValuesFile, filter(os.path.isfile, [state.path(values)]))
+            yield from map(
+                ValuesFile,
+                filter(state.checkout.is_file, filter(state.checkout.holds, [state.path(values)])),
+            )
         else:
             same = (each for each in entries_of(entry.at("values")) if each.value == values)
             made = FieldRef(Document(values, entry.document.file, WrittenAt(entry)))

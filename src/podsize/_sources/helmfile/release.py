@@ -6,7 +6,7 @@ already on this machine and no repository to reach for.
 """
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import Literal, Self
 
@@ -36,24 +36,28 @@ from podsize._sources.helm.layers import (
     RenderedFrom,
     ValuesFile,
     WrittenValues,
+    real_paths,
 )
+from podsize._sources.helm.listing import ChartListing
 from podsize._sources.helm.release import DeclaredRelease, ValuesSource
 from podsize._sources.helm.rendering import assembled
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.helmfile.commands import Permissions, needs_commands
-from podsize._sources.helmfile.program import run_helmfile
+from podsize._sources.helmfile.program import path_prefix, run_helmfile
 from podsize._sources.helmfile.states import State
-from podsize._sources.helmfile.written import is_remote
+from podsize._sources.helmfile.written import files_read_by, is_remote
 from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
 from podsize._sources.provenance import CopyOf, FieldRef
 from podsize._sources.source import RenderOptions
+from podsize._system.checkout import Checkout
 from podsize._system.files import read_documents, read_if_manifest
 from podsize._system.programs import BuildError, UnavailableError, one_line
 from podsize._yaml.dumping import dump_documents
 
 SET_FLAGS: dict[str, Literal["set", "set-string"]] = {"set": "set", "setString": "set-string"}
 PATCH_LISTS = ("strategicMergePatches", "jsonPatches", "transformers")
+FILE_LISTS = ("values", "valuesTemplate", "secrets", *PATCH_LISTS)
 _KEPT_OF_STATE = ("helmDefaults", "namespace", "missingFileHandlerConfig")
 # Templates and what is inherited are already worked into the other settings.
 _DROPPED = ("chartPath", "needs", "condition", "hooks", "secrets", "inherit", "verify")
@@ -73,10 +77,12 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
     settings: Json
     """Its entry in the state."""
     allowed: Permissions
+    state_files: tuple[str, ...]
+    """The helmfiles, and the files of their environments."""
 
     def read(self) -> DeclaredSource:
         try:
-            if _holds_manifests(chart := self.state.chart_of(self.settings)):
+            if _holds_manifests(chart := self.state.chart_of(self.settings), self.state.checkout):
                 return self._built(str(chart))
             return HelmfileReleaseSource(self, *self.rendered())
         except PodsizeError as error:
@@ -109,7 +115,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
 
     def documents(self) -> list[Document]:
         objects = (in_namespace(data, self.namespace) for data in self.objects())
-        values, owner = WrittenValues(self.layers), self.declared_by
+        values, owner = WrittenValues(self.layers, self.state.checkout), self.declared_by
         return [Document(d, owner.file, RenderedFrom(d, values, owner)) for d in objects]
 
     def with_values(self, extra: Json) -> Self:
@@ -132,11 +138,19 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
         return replace(super().without(layers), settings=self.settings | settings)
 
     def parts(self) -> set[str]:
-        parts = {os.path.realpath(self.state.path(name)) for name in self._files()}
+        parts = real_paths(map(self.state.path, self._files()), self.state.checkout)
+        return parts.union(*(chart_parts(chart, self.options) for chart in self._charts()))
+
+    def inputs(self) -> set[str]:
+        checkout = self.state.checkout
+        own = map(self.state.path, (*self._files(), *map(str, self.settings.get("secrets", ()))))
+        paths = real_paths(with_files_read([*self.state_files, *own], checkout), checkout)
+        return paths.union(*(chart_inputs(chart, self.options) for chart in self._charts()))
+
+    def _charts(self) -> Iterator[str | RemoteChart]:
         for entry in (self.settings, *self.settings.get("dependencies", ())):
             with suppress(PodsizeError):
-                parts |= chart_parts(self.state.chart_of(entry), self.options)
-        return parts
+                yield self.state.chart_of(entry)
 
     def objects(self) -> list[Json]:
         """As helmfile prints them."""
@@ -146,6 +160,12 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
             refuse_remote(self._files())
             self._check_dependencies()
         with ExitStack() as stack:
+            files = [state.path(each) for each in self._files() if not is_remote(each)]
+            files += (each for each in self._charts() if isinstance(each, str))
+            for file in files:
+                state.checkout.real(file)
+            prefix = stack.enter_context(path_prefix(state.checkout, state.file, files))
+            folder = prefix + state.checkout.real(state.folder or ".")
             given = dump_documents(self._alone(stack)).encode()
             arguments = [
                 "template",
@@ -154,7 +174,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
                 "--skip-deps",
             ]
             try:
-                output = run_helmfile(state.file, arguments, state.folder, self.allowed, given)
+                output = run_helmfile(state.file, arguments, folder, self.allowed, given)
             except BuildError:
                 if dig(state.data, ("environments", state.environment, "secrets")):
                     cause = "rendering failed, and helmfile's message may quote a secret"
@@ -190,8 +210,10 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
     def _local_chart(self, stack: ExitStack) -> Json:
         """The settings that point it at a chart on this machine."""
         chart = self.state.chart_of(self.settings)
-        if _holds_manifests(chart):
-            return {"chart": os.path.abspath(str(chart))}
+        if _holds_manifests(chart, self.state.checkout):
+            for refusal in ChartListing(str(chart), self.state.checkout).refusals:
+                raise refusal
+            return {"chart": self.state.checkout.on_disk(str(chart))}
         files = replace(ChartStore(self.options).files_of(chart), shows_values=self.shows_values)
         path = stack.enter_context(assembled(files, str(chart)))
         local: Json = {"chart": stack.enter_context(unpacked(path))}
@@ -233,16 +255,32 @@ def refuse_remote(paths: Iterator[object]) -> None:
         raise UnavailableError("a file is remote", "Add --fetch, or commit a copy.", detail)
 
 
+def with_files_read(paths: Iterable[str], checkout: Checkout) -> Iterator[str]:
+    """Each path, and what a template there names for `readFile`."""
+    for path in paths:
+        yield path
+        with suppress(PodsizeError):
+            text = checkout.read(path).text if path.endswith(".gotmpl") else ""
+            yield from (os.path.join(os.path.dirname(path), name) for name in files_read_by(text))
+
+
 def chart_parts(chart: str | RemoteChart, options: RenderOptions) -> set[str]:
-    if not _holds_manifests(chart):
+    if not _holds_manifests(chart, options.checkout):
         return ChartStore(options).local_parts(chart)
-    folder = os.path.realpath(str(chart))
+    folder = options.checkout.real(str(chart))
     for file in kustomizations_in(folder):
         return {folder, *OverlayRef(file).parts()}
-    return {os.path.join(top, name) for top, _, names in os.walk(folder) for name in names}
+    return set(ChartListing(folder, options.checkout).files.values())
 
 
-def _holds_manifests(chart: str | RemoteChart) -> bool:
+def chart_inputs(chart: str | RemoteChart, options: RenderOptions) -> set[str]:
+    inputs = ChartStore(options).inputs(chart)
+    with suppress(PodsizeError):
+        inputs |= chart_parts(chart, options)
+    return inputs
+
+
+def _holds_manifests(chart: str | RemoteChart, checkout: Checkout) -> bool:
     """helmfile also takes an overlay, or a folder of plain manifests, for a chart."""
-    is_folder = isinstance(chart, str) and os.path.isdir(chart)
-    return is_folder and not os.path.isfile(os.path.join(str(chart), CHART_FILE))
+    is_folder = isinstance(chart, str) and checkout.holds(chart) and checkout.is_folder(chart)
+    return is_folder and not checkout.is_file(os.path.join(str(chart), CHART_FILE))

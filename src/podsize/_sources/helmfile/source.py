@@ -3,7 +3,9 @@
 import os
 import re
 
+from podsize._model.errors import PodsizeError
 from podsize._sources.source import RenderOptions, Source, SourceRef
+from podsize._system.checkout import Checkout
 
 _EXTENSIONS = (".yaml", ".yml", ".yaml.gotmpl", ".yml.gotmpl")
 _USUAL_NAME = re.compile(r"(?:^|[/\\])helmfile(?:\.d[/\\][^/\\]+)?\.ya?ml(?:\.gotmpl)?$")
@@ -24,15 +26,20 @@ class HelmfileRef(SourceRef, frozen=True):
 
         return written_parts(self.file, self.options)
 
+    def inputs(self) -> set[str]:
+        from podsize._sources.helmfile.reading import written_inputs
 
-def is_helmfile(path: str) -> bool:
+        return written_inputs(self.file, self.options)
+
+
+def is_helmfile(path: str, checkout: Checkout = Checkout([os.sep])) -> bool:  # noqa: B008
     """By its name, or else by what it holds: one for each cluster may have any name."""
-    if not (path.endswith(_EXTENSIONS) and os.path.isfile(path)):
-        return False
     try:
-        with open(path, "rb") as stream:
+        if not (path.endswith(_EXTENSIONS) and checkout.is_file(path)):
+            return False
+        with open(checkout.on_disk(path), "rb") as stream:
             start = b"\n" + stream.read(_FIRST_BYTES).removeprefix(b"\xef\xbb\xbf")
-    except OSError:  # Reading it as a manifest reports that.
+    except (OSError, PodsizeError):  # Reading it as a manifest reports that.
         return False
     if b"\nkind:" in start:
         return False
@@ -42,4 +49,4 @@ def is_helmfile(path: str) -> bool:
         return False
     from podsize._sources.helmfile.written import WrittenHelmfile
 
-    return WrittenHelmfile(path).declares_releases
+    return WrittenHelmfile(path, checkout).declares_releases

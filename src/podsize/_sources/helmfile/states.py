@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
@@ -13,8 +13,9 @@ from podsize._sources.declarations.repositories import as_typed, without_credent
 from podsize._sources.helm.fetching import RemoteChart, oci_chart
 from podsize._sources.helmfile.commands import Permissions
 from podsize._sources.helmfile.hooks import Unhooked, without_hooks
-from podsize._sources.helmfile.program import run_helmfile
+from podsize._sources.helmfile.program import path_prefix, run_helmfile
 from podsize._sources.helmfile.written import is_remote
+from podsize._system.checkout import Checkout
 from podsize._system.programs import BuildError, UnavailableError, scratch_folder
 from podsize._yaml.source import TextFile, parse
 
@@ -31,6 +32,7 @@ class State(NamedTuple):
     file: str
     environment: str
     data: Json
+    checkout: Checkout
     skips_hooks: bool = False
     """Whether hooks were taken out of the helmfile that it belongs to."""
 
@@ -51,6 +53,9 @@ class State(NamedTuple):
         value = dig(self.data, ("renderedvalues", *condition.split(".")))
         return condition.lower() == "true" or value is True
 
+    def _has(self, name: str) -> bool:
+        return self.checkout.is_folder(self.path(name)) or self.checkout.is_file(self.path(name))
+
     def context_of(self, release: Json) -> str:
         environment = dig(self.data, ("environments", self.environment))
         owners = (release, environment, self.data.get("helmDefaults"))
@@ -70,7 +75,7 @@ class State(NamedTuple):
             )
             raise UnavailableError(cause, way_out, without_credentials(name))
         alias, _, rest = name.partition("/")
-        if alias in ("", ".", "..") or not rest or os.path.exists(self.path(name)):
+        if alias in ("", ".", "..") or not rest or self._has(name):
             return self.path(name)
         for repository in self.data.get("repositories") or ():
             if repository.get("name") == alias and (url := repository.get("url")):
@@ -89,13 +94,20 @@ class Failure(NamedTuple):
 
 
 class Evaluation:
-    def __init__(self, file: str, environment: str, allowed: Permissions) -> None:
+    def __init__(
+        self, file: str, environment: str, allowed: Permissions, inputs: Sequence[str]
+    ) -> None:
+        """`inputs` are the files that the helmfile's text names."""
         self._file, self._environment, self._allowed = file, environment, allowed
         self.failures: list[Failure] = []
-        self._tree = Unhooked(file)
         with ExitStack() as stack:
+            self._prefix = stack.enter_context(path_prefix(allowed.checkout, file, inputs))
+            folder, name = os.path.split(file)
+            moved = f"{self._prefix}{allowed.checkout.real(folder or '.')}/{name}"
+            self._on_disk = moved if self._prefix else file
+            self._tree = Unhooked(self._on_disk)
             if not allowed.commands:
-                self._tree = stack.enter_context(without_hooks(file, self._log_of))
+                self._tree = stack.enter_context(without_hooks(self._on_disk, self._log_of))
             try:
                 self.states = self._built()
                 """One for the file, and one for each helmfile below it."""
@@ -109,7 +121,7 @@ class Evaluation:
             return
         if self._allowed.commands:
             with suppress(UnavailableError):
-                unhooked = without_hooks(self._file, self._log_of, keep_releases=True)
+                unhooked = without_hooks(self._on_disk, self._log_of, keep_releases=True)
                 self._tree = stack.enter_context(unhooked)
         yield from self._one_by_one()
 
@@ -145,13 +157,16 @@ class Evaluation:
             with open(os.path.join(stand_in, "Chart.yaml"), "x", encoding="utf-8") as stream:
                 stream.write("{apiVersion: v2, name: stand-in, version: 0.0.0}")
             output = self._run(self._tree.file, "build", f"--chart={stand_in}", *flags)
-        _, *pieces = _HEADING.split(output.text.replace(self._tree.prefix, ""))
-        folder = os.path.dirname(self._file)
+        _, *pieces = _HEADING.split(
+            output.text.replace(self._tree.prefix, "").replace(self._prefix, "")
+        )
+        folder, checkout = os.path.dirname(self._file), self._allowed.checkout
         states = [
             State(
-                as_typed(_source_file(os.path.join(folder, path))),
+                as_typed(_source_file(os.path.join(folder, path), checkout)),
                 self._environment,
                 _value_in(output.name, text),
+                checkout,
                 self._tree.has_lost_hooks and not self._allowed.commands,
             )
             for path, text in zip(pieces[::2], pieces[1::2], strict=True)
@@ -170,10 +185,10 @@ def identity_of(release: Json) -> tuple[str, str]:
     return release.get("name", ""), release.get("namespace", "")
 
 
-def _source_file(path: str) -> str:
+def _source_file(path: str, checkout: Checkout) -> str:
     """For the files of a folder, helmfile prints its working directory before their whole path."""
     tails = (path[found.start() :] for found in re.finditer("/", path))
-    return next(filter(os.path.isfile, (path, *tails)), path)
+    return next(filter(checkout.is_file, filter(checkout.holds, (path, *tails))), path)
 
 
 def _value_in(name: str, text: str) -> Json:

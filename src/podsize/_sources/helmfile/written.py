@@ -1,9 +1,8 @@
 """What a helmfile's text says without being run: where things are written, and what it names."""
 
-import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, dig
 from podsize._sources.provenance import FieldRef
-from podsize._system.files import read_source
+from podsize._system.checkout import Checkout
 from podsize._yaml.source import Place, TextFile, parse
 
 _ACTION = re.compile(r"\{\{\s*`[^`]*`\s*\}\}|\{\{.*?\}\}", re.DOTALL)
@@ -25,6 +24,11 @@ def is_remote(path: object) -> bool:
     return isinstance(path, str) and ("://" in path or "::" in path)
 
 
+def files_read_by(template: str) -> list[str]:
+    """The names that it gives to `readFile` as plain text."""
+    return re.findall(r'\breadFile\s+"([^"]+)"', template)
+
+
 def is_literal(value: object) -> bool:
     return isinstance(value, str) and _FILLER not in value
 
@@ -33,8 +37,7 @@ class Template(TextFile):
     """YAML that may have template actions in it."""
 
     @classmethod
-    def read(cls, file: str) -> "Template":
-        source = read_source(file)
+    def of(cls, source: TextFile) -> "Template":
         return cls(source.name, source.text, source.bom)
 
     @cached_property
@@ -45,9 +48,9 @@ class Template(TextFile):
 
 
 class WrittenHelmfile:
-    def __init__(self, file: str) -> None:
-        self.file, self.folder = file, os.path.dirname(file)
-        self._source = Template.read(file)
+    def __init__(self, file: str, checkout: Checkout) -> None:
+        self.file, self.folder, self._checkout = file, os.path.dirname(file), checkout
+        self._source = Template.of(checkout.read(file))
         self.is_template = "{{" in self._source.text
 
     @cached_property
@@ -86,18 +89,37 @@ class WrittenHelmfile:
         """What a path or a pattern in it stands for. A template action may be anything."""
         if not isinstance(pattern, str) or is_remote(pattern) or "\0" in pattern:
             return []
-        found = glob.glob(re.sub(f"{_FILLER}+", "*", pattern), root_dir=self.folder or ".")
-        return [os.path.normpath(os.path.join(self.folder, path)) for path in sorted(found)]
+        found = self._checkout.glob(re.sub(f"{_FILLER}+", "*", pattern), self.folder or ".")
+        return [os.path.normpath(os.path.join(self.folder, path)) for path in found]
+
+    def paths_of(self, patterns: Iterable[object]) -> list[str]:
+        return [path for pattern in patterns for path in self.paths(pattern)]
+
+    def named(self, patterns: Iterable[object]) -> Iterator[str]:
+        """Like `paths`, with a file that is missing, and the folder in which a pattern looks."""
+        for pattern in patterns:
+            if isinstance(pattern, str) and not is_remote(pattern):
+                fixed = re.sub(f"[^/]*[*?[{_FILLER}].*", "", pattern)
+                yield os.path.normpath(os.path.join(self.folder, fixed))
+                yield from self.paths(pattern)
+
+    def state_files(self) -> Iterator[object]:
+        """The patterns of the files that are read for all its releases."""
+        yield from self.included()
+        yield from files_read_by(self._source.text)
+        for owner in (*self.parts, *self.entries("environments"), *self.entries("helmfiles")):
+            yield from (e.value for key in ("values", "secrets") for e in entries_of(owner.at(key)))
 
     def with_included(self) -> list["WrittenHelmfile"]:
         """Itself first, and each file once."""
-        found, seen = [self], {os.path.realpath(self.file)}
+        checkout = self._checkout
+        found, seen = [self], {checkout.real(self.file)}
         for helmfile in found:
             patterns = (f"{each}{end}" for each in helmfile.included() for end in ("", *_IN_FOLDER))
             for path in (path for each in patterns for path in helmfile.paths(each)):
-                if os.path.isfile(path) and (real := os.path.realpath(path)) not in seen:
+                if checkout.is_file(path) and (real := checkout.real(path)) not in seen:
                     seen.add(real)
-                    found.append(WrittenHelmfile(path))
+                    found.append(WrittenHelmfile(path, checkout))
         return found
 
 

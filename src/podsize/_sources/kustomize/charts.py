@@ -17,14 +17,12 @@ from podsize._model.objects.document import Document, Json
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._sources.declarations.repositories import checkout_of
 from podsize._sources.helm.capabilities import Capabilities
-from podsize._sources.helm.contents import unpacked
 from podsize._sources.helm.fetching import RemoteChart
 from podsize._sources.helm.layers import InlineValues, Layer, ValuesFile, WrittenValues
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._sources.source import RenderOptions
-from podsize._system.files import read_source
 from podsize._system.programs import UnavailableError
 from podsize._yaml.dumping import dump_documents
 
@@ -74,7 +72,7 @@ def rendered_chart(entry: FieldRef, namespace: str, options: RenderOptions) -> R
     def render() -> RenderedChart:
         release = _Entry(entry, options).release(namespace)
         text = dump_documents([apply_edits(data, [_MARK]) for data in release.objects()])
-        values = WrittenValues(release.layers)
+        values = WrittenValues(release.layers, options.checkout)
         return RenderedChart(text, values, release.declared_by, release.parts())
 
     file, home = os.path.abspath(entry.document.file or ""), _home_of(entry)
@@ -140,8 +138,8 @@ class _Entry:
         return [inline, *(file or self._defaults(chart))]
 
     def _defaults(self, chart: str | RemoteChart) -> list[Layer]:
-        with unpacked(ChartStore(self._options).path_of(chart)) as folder:
-            return [InlineValues(self._entry, read_source(f"{folder}/values.yaml").text)]
+        with ChartStore(self._options).opened(chart) as (folder, checkout):
+            return [InlineValues(self._entry, checkout.read(f"{folder}/values.yaml").text)]
 
     def _file(self, name: str) -> ValuesFile:
         if "://" in name:

@@ -85,7 +85,9 @@ class Templates:
         state = self._release.state
         path = ("environments", state.environment, "values")
         inline = [
-            e for part in WrittenHelmfile(state.file).parts for e in entries_of(part.at(*path))
+            e
+            for part in WrittenHelmfile(state.file, state.checkout).parts
+            for e in entries_of(part.at(*path))
         ]
         return [
             values_file(state.path(entry))
