@@ -11,12 +11,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from podsize._environments.unrendered import possible_paths
 from podsize._model.errors import PodsizeError
 from podsize._sources.helm.contents import missing_dependencies
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.helmfile.source import is_helmfile
-from podsize._sources.kustomize.kustomization import Kustomization, possible_paths
-from podsize._sources.kustomize.source import KUSTOMIZATION_FILES
+from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES
+from podsize._sources.kustomize.kustomization import kustomization_from
+from podsize._system.files import read_source
 from podsize._system.git import git
 
 _LINK, _SUBMODULE = "120000", "160000"
@@ -99,7 +101,7 @@ class PartialCopy:
         paths: Iterable[str] = ()
         if file.name in KUSTOMIZATION_FILES:
             with suppress(PodsizeError):  # Reading it reports the fault.
-                paths = list(possible_paths(Kustomization(str(file)).settings))
+                paths = list(possible_paths(kustomization_from(read_source(str(file))).data))
         elif file.name == CHART_FILE:
             addresses = (each.repository for each in missing_dependencies({file.name: str(file)}))
             paths = [each[len("file://") :] for each in addresses if each.startswith("file://")]

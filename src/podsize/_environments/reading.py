@@ -23,7 +23,7 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
 from podsize._sources.helm.source import with_defined_apis
-from podsize._sources.kustomize.source import kustomizations_in
+from podsize._sources.kustomize.folders import kustomizations_in
 from podsize._sources.source import RenderOptions
 from podsize._system.run_cache import Memory
 
@@ -95,7 +95,7 @@ class _Input:
         self._around = [start.source for start in starts]
         broken = (start for start in starts if isinstance(start.source, BrokenSource))
         # Charts that share a dependency are no rivals.
-        overlays = (start for start in broken if kustomizations_in(start.path))
+        overlays = (start for start in broken if kustomizations_in(start.path, options.checkout))
         self._broken_parts = {part for start in overlays for part in start.parts}
         # What the policy lists for another environment is deployed there.
         listed = search.policy.environments if search.policy and found.nested else ()

@@ -9,7 +9,8 @@ from podsize._model.errors import PodsizeError
 from podsize._sources.files.source import FileRef
 from podsize._sources.helm.source import CHART_FILE, ChartRef
 from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
-from podsize._sources.kustomize.source import KUSTOMIZATION_FILES, OverlayRef, overlay_at
+from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES
+from podsize._sources.kustomize.source import OverlayRef, overlay_at
 from podsize._sources.source import RenderOptions, Source, SourceRef
 from podsize._system.files import folder_entries
 from podsize._system.globs import is_excluded

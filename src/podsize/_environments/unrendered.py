@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 
 from podsize._environments.contents import Contents
 from podsize._environments.render_pool import Reader
@@ -15,8 +14,8 @@ from podsize._model.values.keys import Key
 from podsize._sources.declarations.declared import DeclaredSource, LeftOut
 from podsize._sources.helm.source import CHART_FILE, ChartRef, other_values_files
 from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
-from podsize._sources.kustomize.kustomization import Kustomization, possible_paths
-from podsize._sources.kustomize.source import kustomizations_in
+from podsize._sources.kustomize.folders import kustomizations_in
+from podsize._sources.kustomize.source import OverlayRef
 from podsize._sources.provenance import FieldRef, documents_of
 from podsize._sources.source import RenderOptions, Source
 from podsize._system.files import read_source
@@ -93,21 +92,23 @@ def _files_of(path: str) -> Iterator[str]:
         yield from filter(os.path.isfile, parts)
     elif os.path.isfile(os.path.join(path, CHART_FILE)):
         yield from filter(os.path.isfile, [os.path.join(path, "values.yaml")])
-    elif files := kustomizations_in(path):
-        yield files[0]
-        with suppress(PodsizeError):
-            kustomization = Kustomization(files[0])
-            names = possible_paths(kustomization.settings)
-            yield from filter(os.path.isfile, map(kustomization.path, names))
+    elif files := kustomizations_in(path, RenderOptions().checkout):
+        yield from filter(os.path.isfile, OverlayRef(files[0]).inputs())
 
 
-def _secret_files(file: str) -> Iterator[str]:
+def _secret_files(file: str) -> set[str]:
     """If the file is a kustomization, give the real paths that it makes Secrets from."""
-    if file in kustomizations_in(os.path.dirname(file)):
-        with suppress(PodsizeError):
-            kustomization = Kustomization(file)
-            names = possible_paths(kustomization.settings.get("secretGenerator"))
-            yield from (os.path.realpath(kustomization.path(name)) for name in names)
+    is_kustomization = file in kustomizations_in(os.path.dirname(file), RenderOptions().checkout)
+    return OverlayRef(file).mirror().secret_files if is_kustomization else set()
+
+
+def possible_paths(value: object) -> Iterator[str]:
+    """Every text that could be a path; generators write theirs as KEY=PATH."""
+    if isinstance(value, str):
+        yield from {value, value.rpartition("=")[2]}
+    elif isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from possible_paths(child)
 
 
 def _digest(value: object) -> str:
@@ -123,7 +124,7 @@ def _without_secrets(value: object) -> object:
     if value.get("kind") == "Secret":
         return _digest(value)
     return {
-        key: _digest(child) if key == "secretGenerator" else _without_secrets(child)
+        key: _digest(child) if key.casefold() == "secretgenerator" else _without_secrets(child)
         for key, child in value.items()
     }
 

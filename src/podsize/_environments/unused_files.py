@@ -2,17 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 from podsize._engine.uncounted import may_make_pods
 from podsize._environments.render_pool import Reader
 from podsize._environments.scan import Found
 from podsize._kinds.kind import Kinds
-from podsize._model.errors import PodsizeError
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.files.source import FileRef
-from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
+from podsize._sources.kustomize.source import OverlayRef
 from podsize._sources.source import Source, SourceRef
 
 _CAUSE = "the kustomization above does not use it"
@@ -25,7 +23,7 @@ class Strays:
     def __init__(self, found: Found, reader: Reader, kinds: Kinds) -> None:
         self._reader, self._kinds = reader, kinds
         refs = found.every if found.nested else []
-        used = set(_mentioned(ref for ref in refs if isinstance(ref, OverlayRef)))
+        used = {path for ref in refs if isinstance(ref, OverlayRef) for path in ref.inputs()}
         self._nested = [each for each in found.nested if os.path.realpath(each.path) not in used]
 
     def variants(self) -> dict[str, SourceRef]:
@@ -62,22 +60,3 @@ class Strays:
         for source in self._reader.read([FileRef(file, False) for file in files]):
             if isinstance(source, Source):
                 yield from (identify(document, namespace) for document in source.documents)
-
-
-def _mentioned(overlays: Iterable[OverlayRef]) -> Iterator[str]:
-    """The real paths that any field names, as patches look just like workloads."""
-    from podsize._sources.kustomize.kustomization import Kustomization, possible_paths
-
-    waiting, seen = [overlay.file for overlay in overlays], set[str]()
-    while waiting:
-        if (file := os.path.realpath(waiting.pop())) in seen:
-            continue
-        seen.add(file)
-        with suppress(PodsizeError, ValueError):
-            kustomization = Kustomization(file)
-            names = set(possible_paths(kustomization.settings))
-            homes = ("charts", *names) if kustomization.listed("helmCharts") else ()
-            names |= {os.path.join(home, name) for home in homes[:50] for name in names}
-            for path in filter(os.path.exists, map(kustomization.path, names)):
-                yield os.path.realpath(path)
-                waiting += kustomizations_in(path)[:1]

@@ -9,9 +9,9 @@ from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding, told_once
 from podsize._policy.ignoring import without_ignored
 from podsize._sources.declarations.declared import DeclaredSource
-from podsize._sources.kustomize.source import OverlaySource
 from podsize._sources.source import Source
 from podsize._write.generated import generated_file_warnings
+from podsize._write.kustomize.trials import is_bare
 from podsize._write.protected import is_encrypted
 from podsize._write.readers import Placed, Reading
 from podsize._write.request import ObjectField, Proposal, WriteRequest, collecting
@@ -61,8 +61,10 @@ def propose(environments: Sequence[Asked], neighbours: Neighbours) -> Proposal:
         with collecting(problems):
             own = declared.get((stand_in, own_request)) or proposal_for(stand_in, own_request)
             placed = request.analysis.environment, source
-            readings = everywhere if isinstance(source, DeclaredSource) else named
-            overlay = stand_in if isinstance(stand_in, OverlaySource) else None
+            readings = (
+                everywhere if isinstance(source, DeclaredSource) and not is_bare(source) else named
+            )
+            overlay = stand_in if is_bare(stand_in) else None
             proposed.append(Proposed(own.edits, placed, readings, overlay))
             whole.add(Proposal(own.edits, _heeded(own.findings, request), own.advice))
     with collecting(problems):

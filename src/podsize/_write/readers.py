@@ -15,11 +15,11 @@ from podsize._sources.flux.variables import Substituted
 from podsize._sources.helm.layers import RenderedFrom
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.kustomize.origins import indexed
-from podsize._sources.kustomize.source import OverlaySource
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import Source
 from podsize._write.candidates import Slot, Stack, feeds_of, variable_slots
 from podsize._write.helm.layers import ValuesLayers, layers_of
+from podsize._write.kustomize.trials import is_bare
 from podsize._write.location import Location, located
 from podsize._yaml.editing.splicing import ABSENT
 
@@ -114,7 +114,7 @@ class Reading:
         found: dict[int, list[tuple[str | None, Document]]] = {}
         for name, source in self._sources:
             # Tracing an overlay takes another build.
-            if isinstance(source, OverlaySource) and (name, source) not in self.of_file(file):
+            if is_bare(source) and (name, source) not in self.of_file(file):
                 continue
             for document in source.documents:
                 for start in self._starts(document).get(file, ()):

@@ -10,7 +10,7 @@ from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.helm.source import ChartSource
 from podsize._sources.helm.values import values_in
-from podsize._sources.kustomize.source import OverlaySource
+from podsize._sources.kustomize.overlay import OverlaySource
 from podsize._system.atomic_write import FileEdit
 from podsize._write.kustomize.rebuilding import is_moved
 from podsize._write.readers import Placed, Reading, beyond, describe
@@ -51,7 +51,7 @@ def _builds_on(upper: Proposed, lower: Proposed) -> bool:
     """The lower one's writer has then checked that the upper one gets what it asks for."""
     if not (upper.overlay and lower.overlay):
         return False
-    return lower.overlay.real_path in upper.overlay.parts() - {upper.overlay.real_path}
+    return lower.overlay.mirror.top in upper.overlay.mirror.inputs - {upper.overlay.mirror.top}
 
 
 def _bystanders(file: str, edit: FileEdit, own: Proposed, asking: list[Placed]) -> list[str]:

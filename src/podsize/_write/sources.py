@@ -5,13 +5,14 @@ from podsize._sources.argocd.directories import DirectorySource
 from podsize._sources.files.source import FileSource
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.helm.source import ChartSource
-from podsize._sources.kustomize.source import OverlaySource
+from podsize._sources.kustomize.overlay import OverlaySource
 from podsize._sources.source import GivenObjects, Source
 from podsize._write.files import manifest_edits
 from podsize._write.helm.charts import ChartWriter
 from podsize._write.helm.routing import Router
 from podsize._write.helm.sandboxes import ReleaseSandbox
 from podsize._write.kustomize.proposing import overlay_edits, stale_patch_notes
+from podsize._write.kustomize.trials import Overlay, is_bare
 from podsize._write.request import ObjectField, Proposal, WriteRequest
 
 
@@ -26,7 +27,7 @@ def proposal_for(source: Source, request: WriteRequest) -> Proposal:
         return Proposal(manifest_edits(source.written, changes))
     if isinstance(source, ChartSource):
         return ChartWriter(source.chart, changes, request).propose()
-    return _for_overlay(source, request) if isinstance(source, OverlaySource) else Proposal()
+    return _for_overlay(source, request) if is_bare(source) else Proposal()
 
 
 def unwritable(source: Source, request: WriteRequest) -> list[ObjectField]:
@@ -43,11 +44,11 @@ def unwritable(source: Source, request: WriteRequest) -> list[ObjectField]:
 
 def _for_overlay(own: OverlaySource, request: WriteRequest) -> Proposal:
     others = {
-        source.real_path: (source, asked)
+        source.mirror.top: (source, asked)
         for source, asked in request.whole_run
-        if isinstance(source, OverlaySource) and source is not own
+        if is_bare(source) and source is not own
     }
-    below = own.parts() - {own.real_path} if others else set()
+    below = own.mirror.inputs - {own.mirror.top} if others else set()
     coming = [
         edit
         for folder, (source, asked) in others.items()
@@ -55,5 +56,5 @@ def _for_overlay(own: OverlaySource, request: WriteRequest) -> Proposal:
         for edit in _for_overlay(source, asked).edits
     ]
     changes = {folder: asked.changes_to(source) for folder, (source, asked) in others.items()}
-    edits = overlay_edits(own.overlay.after(coming), request.changes_to(own), changes)
-    return Proposal(edits, advice=list(stale_patch_notes(own.overlay)))
+    edits = overlay_edits(Overlay(own).after(coming), request.changes_to(own), changes)
+    return Proposal(edits, advice=list(stale_patch_notes(Overlay(own))))

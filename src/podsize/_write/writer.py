@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 from podsize._environments.contents import Contents
 from podsize._model.objects.document import Document
-from podsize._sources.declarations.declared import BuiltSource
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.helm.source import ChartSource
+from podsize._sources.kustomize.overlay import OverlaySource
 from podsize._sources.source import Source
 from podsize._system.atomic_write import FileEdit
 from podsize._system.programs import scratch_folder
@@ -18,6 +18,7 @@ from podsize._write.helm.releases import ReleaseWriter, Values, needs_of
 from podsize._write.helm.sandboxes import ChartSandbox, ReleaseSandbox
 from podsize._write.kustomize.builds import BuildWriter
 from podsize._write.kustomize.rebuilding import without_effect
+from podsize._write.kustomize.trials import is_bare
 from podsize._write.readers import Reading
 from podsize._write.request import Proposal, WriteRequest, collecting
 from podsize._write.text_edits import SpotValue, file_edits
@@ -48,7 +49,7 @@ class DeclaredWriter:
                         self._needs += writer.patched
                         if writer.values and writer.sandbox:
                             releases.ask(source, writer.values, writer.sandbox)
-                    elif isinstance(source, BuiltSource):
+                    elif isinstance(source, OverlaySource) and not is_bare(source):
                         proposals[source] = Proposal()
                         self._builds.append((BuildWriter(source, request), proposals[source]))
             self._needs += releases.needs()

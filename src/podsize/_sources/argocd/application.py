@@ -19,7 +19,7 @@ from podsize._sources.declarations.declared import LeftOut, left_out
 from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.declarations.repositories import without_credentials
 from podsize._sources.helm.source import CHART_FILE
-from podsize._sources.kustomize.source import kustomizations_in
+from podsize._sources.kustomize.folders import kustomizations_in
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
 from podsize._system.programs import UnavailableError
 from podsize._yaml.source import Place
@@ -80,7 +80,7 @@ def _ref_of(
     tool = _tool_of(source)
     if tool == "plugin":
         way_out = "Render it with the plugin, and plan the output."
-        if (folder := _folder_of(source)) and kustomizations_in(folder):
+        if (folder := _folder_of(source)) and kustomizations_in(folder, source.options.checkout):
             way_out += " If the plugin only runs Kustomize, give the source's folder as PATH."
         name = dig(source.settings.value, ("plugin", "name"))
         raise UnavailableError("a plugin renders it", way_out, str(name or ""))
@@ -103,7 +103,7 @@ def _tool_of(source: ApplicationSource) -> str:
         return named[0] if named else "helm"
     if named:
         return named[0]
-    if kustomizations_in(source.folder):
+    if kustomizations_in(source.folder, source.options.checkout):
         return "kustomize"
     return "helm" if os.path.isfile(os.path.join(source.folder, CHART_FILE)) else "directory"
 

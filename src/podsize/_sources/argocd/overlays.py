@@ -1,27 +1,30 @@
 """The Kustomize build that a source declares."""
 
 import json
-import os
 import re
+from collections.abc import Mapping
+
+from msgspec.structs import replace
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
 from podsize._model.objects.fields import Field
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.argocd.source import ApplicationSource
-from podsize._sources.declarations.declared import BuiltSource, DeclaredSource, left_out, placed_in
-from podsize._sources.kustomize.building import Build, mirror_of
-from podsize._sources.kustomize.deployed import built_source
-from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
+from podsize._sources.declarations.declared import DeclaredSource, left_out, placed_in
+from podsize._sources.kustomize.building import OverlayBuilder
+from podsize._sources.kustomize.folders import kustomizations_in
+from podsize._sources.kustomize.mirror import Mirror
+from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions, SourceRef
+from podsize._system.checkout import Checkout, root_of
 
 _IMAGE = re.compile(r"(?:([^=]*)=)?(.*?)(?::([^:/@]+))?(?:@(.*))?\Z", re.DOTALL)
 
 
 class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
     folder: str
-    root: str
     namespace: str
     extra: str
     """The fields that are added to the kustomization, as JSON."""
@@ -30,41 +33,36 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
     options: RenderOptions
 
     def read(self) -> DeclaredSource:
-        extra, declared = json.loads(self.extra), FieldRef(self.declared_by)
-        mirror = mirror_of(
-            self.folder,
-            [self.root],
-            declared,
-            extra,
-            fetch=self.options.fetch,
-            chart_options=self.options,
-        )
+        builder = OverlayBuilder(self._mirror(), self.patches)
+
+        def build(replaced: Mapping[str, str]) -> OverlaySource:
+            documents = [placed_in(self.namespace, each) for each, _ in builder.traced(replaced)]
+            return OverlaySource(builder, documents, list(map(self._left_out, builder.gaps)))
+
         try:
-            return built_source(mirror, self.patches, extra, self.options, self._finished)
+            return built_source(builder, build)
         except PodsizeError as error:
             # A patch for an object that was left out fails without it.
-            return DeclaredSource(
-                self.declared_by, [], [*map(self._left_out, mirror.gaps or [error])]
-            )
+            entries = list(map(self._left_out, builder.gaps or [error]))
+            return DeclaredSource(self.declared_by, [], entries)
 
-    def _finished(self, build: Build) -> BuiltSource:
-        documents = [placed_in(self.namespace, each) for each in build.documents]
-        uncounted = list(map(self._left_out, build.gaps))
-        return BuiltSource(self.declared_by, documents, uncounted)
+    def _mirror(self) -> Mirror:
+        options = self.options
+        if options.checkout.holds("/") and not options.checkout.changed:
+            # This stands in until the run has a checkout.
+            options = replace(options, checkout=Checkout([root_of(self.folder)]))
+        return Mirror(self.folder, options, FieldRef(self.declared_by), json.loads(self.extra))
 
     def _left_out(self, error: PodsizeError) -> Uncounted:
         # Kustomize sets namespaces of its own, so these pods may run anywhere.
         return left_out(self.declared_by, error, self.options)
 
-    def parts(self) -> set[str]:
-        return {
-            os.path.realpath(self.folder),
-            *OverlayRef(kustomizations_in(self.folder)[0], self.options).parts(),
-        }
+    def parts(self) -> frozenset[str]:
+        return self._mirror().inputs
 
 
 def overlay_of(source: ApplicationSource) -> ApplicationOverlay:
-    if not kustomizations_in(source.folder):
+    if not kustomizations_in(source.folder, source.options.checkout):
         raise source.declared.at("path").problem(f"{source.folder} has no kustomization.")
     settings = source.fields()["kustomize"]
     patches = settings["patches"].items()
@@ -78,7 +76,6 @@ def overlay_of(source: ApplicationSource) -> ApplicationOverlay:
     settings.reporter.raise_errors()
     return ApplicationOverlay(
         folder=source.folder,
-        root=source.checkout.root,
         namespace=source.namespace,
         extra=json.dumps({key: value for key, value in extra.items() if value}),
         patches=tuple(map(source.holder_of, patches)),
@@ -116,4 +113,5 @@ def _components(source: ApplicationSource, settings: Field) -> list[str]:
     names = [each.text() for each in settings["components"].items()]
     if not settings["ignoreMissingComponents"].flag():
         return names
-    return [name for name in names if os.path.exists(source.checkout.path(name, source.folder))]
+    is_folder = source.options.checkout.is_folder
+    return [name for name in names if is_folder(source.checkout.path(name, source.folder))]

@@ -1,7 +1,7 @@
 """What the sources that an object declares have in common."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Code, Finding, Severity
@@ -34,26 +34,6 @@ class DeclaredSource(Source):
         self.declared_by = declared_by
         super().__init__(path or f"{declared_by.file}:{declared_by.line}", documents)
         self.uncounted = uncounted
-
-
-class BuiltSource(DeclaredSource):
-    """A folder that Kustomize builds with a deployer's settings, or without its remote bases."""
-
-    kustomization: str | None = None
-    """The folder's own, if a patch can be added to it."""
-    has_gaps = False
-    """Whether it was built without a URL or a chart that it names."""
-    has_own_patches = False
-    """Whether its kustomization lists files that podsize wrote."""
-    affixes = "", ""
-    """What the deployer puts before and after each name."""
-    extra: Json | None = None
-    """The patches and components that the deployer adds to the kustomization."""
-    options = RenderOptions()
-    built_from: Collection[str] = ()
-
-    def parts(self) -> Collection[str]:
-        return self.built_from
 
 
 def assumption(

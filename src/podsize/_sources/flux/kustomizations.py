@@ -1,16 +1,15 @@
 """A Flux Kustomization: a folder, built with the object's own settings and variables."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
 
 from msgspec.structs import replace
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, position_of
 from podsize._model.objects.manifest import Manifest, identify
-from podsize._sources.declarations.declared import BuiltSource, DeclaredSource, left_out
+from podsize._sources.declarations.declared import DeclaredSource, left_out
 from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.declarations.secrecy import Masking, is_from_secret, mark_all, twin_of
 from podsize._sources.flux.data import may_hold_pods, require_known
@@ -23,12 +22,13 @@ from podsize._sources.flux.specs import (
 )
 from podsize._sources.flux.trees import Tree
 from podsize._sources.flux.variables import Substitution, Variables, variables_of
-from podsize._sources.kustomize.building import Build, mirror_of
-from podsize._sources.kustomize.deployed import built_source
+from podsize._sources.kustomize.building import OverlayBuilder
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.origins import without_origin
+from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import CopyOf, FieldRef
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
+from podsize._system.checkout import Checkout
 
 _CHECKED_WHEN_EXPANDED = ("HelmRelease", "Kustomization")
 _CHANGING = ("patches", "patchesStrategicMerge", "patchesJson6902", "images", "commonMetadata")
@@ -64,26 +64,22 @@ class KustomizationRef(SourceRef, frozen=True):
 
     def _built(self) -> DeclaredSource:
         spec, patches = self._spec(), FieldRef(self.declared_by, ("spec", "patches"))
+        entries = [patches.at(index) for index in range(len(spec.patches))]
         gaps: list[PodsizeError] = []
         try:
             with self._mirror(spec) as mirror:
-                gaps = mirror.gaps
-                entries = [patches.at(index) for index in range(len(spec.patches))]
-                settings, finish = (
-                    _settings(spec, mirror.folder),
-                    partial(self._finished, spec=spec),
-                )
-                return built_source(mirror, entries, settings, self.options, finish)
+                builder, gaps = OverlayBuilder(mirror, entries, renders_charts=False), mirror.gaps
+                return built_source(builder, lambda texts: self._finished(builder, texts, spec))
         except PodsizeError as error:
             # A patch for an object of a remote base fails without it.
             cause = gaps[0] if gaps else error
             entry = left_out(self.declared_by, cause, self.options, spec.target_namespace)
             return DeclaredSource(self.declared_by, [], [entry])
 
-    def parts(self) -> set[str]:
+    def parts(self) -> frozenset[str]:
         with suppress(PodsizeError), self._mirror(self._spec()) as mirror:
-            return mirror.parts
-        return set()
+            return mirror.inputs
+        return frozenset()
 
     def _spec(self) -> KustomizationSpec:
         return spec_of(identify(self.declared_by, self.options.namespace), KustomizationSpec)
@@ -92,21 +88,24 @@ class KustomizationRef(SourceRef, frozen=True):
     def _mirror(self, spec: KustomizationSpec) -> Iterator[Mirror]:
         with self.tree.opened() as checkout:
             folder = checkout.path(spec.path)
-            yield mirror_of(
-                folder,
-                [checkout.root, *self.tree.roots],
-                FieldRef(self.declared_by, ("spec", "path")),
-                _settings(spec, folder),
-                is_ignored=self.tree.ignoring(checkout.root),
-                fetch=self.options.fetch,
-            )
+            options = self.options
+            if options.checkout.holds(os.sep) and not options.checkout.changed:
+                # This stands in until the run has a checkout.
+                options = replace(options, checkout=Checkout(self.tree.roots))
+            if self.tree.copies:
+                options = replace(options, checkout=options.checkout.allowing(checkout.root))
+            place = FieldRef(self.declared_by, ("spec", "path"))
+            extra = _settings(spec, folder, options)
+            yield Mirror(folder, options, place, extra, self.tree.ignoring(checkout.root))
 
-    def _finished(self, build: Build, spec: KustomizationSpec) -> BuiltSource:
+    def _finished(
+        self, builder: OverlayBuilder, replaced: Mapping[str, str], spec: KustomizationSpec
+    ) -> OverlaySource:
         options, namespace = self.options, spec.target_namespace
-        uncounted = [left_out(self.declared_by, gap, options, namespace) for gap in build.gaps]
+        uncounted = [left_out(self.declared_by, gap, options, namespace) for gap in builder.gaps]
         substitution = Substitution(self.variables) if self.variables else None
         documents = []
-        for document, text in zip(build.documents, build.texts, strict=True):
+        for document, text in builder.traced(replaced):
             try:
                 filled = substitution.applied(document, text) if substitution else document
                 without_origin(filled.data)
@@ -117,7 +116,7 @@ class KustomizationRef(SourceRef, frozen=True):
                 continue
             data = with_metadata(filled.data, spec.common_metadata)
             documents.append(Document(data, filled.file, position_of(filled)))
-        source = BuiltSource(self.declared_by, documents, uncounted)
+        source = OverlaySource(builder, documents, uncounted)
         if substitution:
             source.findings = substitution.findings
         return source
@@ -133,12 +132,13 @@ def _markable(document: Document) -> Document:
     return Document(document.data, document.file, _Patched(document))
 
 
-def _settings(spec: KustomizationSpec, folder: str) -> Json:
-    components = [
-        name
-        for name in spec.components
-        if not spec.ignore_missing_components or os.path.exists(os.path.join(folder, name))
-    ]
+def _settings(spec: KustomizationSpec, folder: str, options: RenderOptions) -> Json:
+    def is_missing(name: str) -> bool:
+        path = os.path.join(folder, name)
+        return options.checkout.holds(path) and not options.checkout.is_folder(path)
+
+    ignores = spec.ignore_missing_components
+    components = [name for name in spec.components if not (ignores and is_missing(name))]
     settings = {
         "namespace": spec.target_namespace,
         "namePrefix": spec.name_prefix,

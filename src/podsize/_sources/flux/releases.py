@@ -33,7 +33,7 @@ from podsize._sources.helm.layers import ValuesFile, files_in, real_paths
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.kustomize.building import build_objects
-from podsize._sources.kustomize.origins import Patch, patched_at, patches_in, with_patches
+from podsize._sources.kustomize.origins import KustomizePatch, patched_at, patches_in, with_patches
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
 from podsize._sources.source import Deployed
 from podsize._system.programs import UnavailableError
@@ -170,7 +170,7 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
             objects = release.objects()
         if spec.install.disable_hooks and spec.upgrade.disable_hooks:
             objects = [data for data in objects if not dig(data, HELM_HOOK)]
-        patches: list[Patch] = []
+        patches: list[KustomizePatch] = []
         for index, renderer in enumerate(spec.post_renderers):
             if objects and (settings := patch_settings(renderer.kustomize)):
                 objects = _post_rendered(objects, settings, release)
@@ -228,7 +228,7 @@ def _post_rendered(objects: list[Json], settings: Json, release: ChartRelease) -
 
 
 class PostRendered(Provenance, Masking):
-    def __init__(self, rendered: Document, patches: list[Patch]) -> None:
+    def __init__(self, rendered: Document, patches: list[KustomizePatch]) -> None:
         self._rendered, self._patches = rendered, patches
 
     def feeds(self, path: Path) -> list[FieldLayer]:

@@ -19,7 +19,6 @@ from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.declarations.declared import (
-    BuiltSource,
     DeclaredSource,
     assumption,
     in_namespace,
@@ -47,7 +46,10 @@ from podsize._sources.helmfile.commands import Permissions, needs_commands
 from podsize._sources.helmfile.program import path_prefix, run_helmfile
 from podsize._sources.helmfile.states import State
 from podsize._sources.helmfile.written import files_read_by, is_remote
-from podsize._sources.kustomize.source import OverlayRef, kustomizations_in
+from podsize._sources.kustomize.building import OverlayBuilder
+from podsize._sources.kustomize.folders import kustomizations_in
+from podsize._sources.kustomize.mirror import Mirror
+from podsize._sources.kustomize.overlay import OverlaySource
 from podsize._sources.provenance import CopyOf, FieldRef
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
@@ -95,9 +97,9 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
             return needs_commands("rendering failed without the hooks", one_line(error), "files")
         return error
 
-    def _built(self, folder: str) -> BuiltSource:
+    def _built(self, folder: str) -> DeclaredSource:
         """Manifests or an overlay stand for its chart, so no values change them."""
-        kustomization, parts = next(iter(kustomizations_in(folder)), None), self.parts()
+        kustomization = kustomizations_in(folder, self.options.checkout)
         files = () if kustomization else sorted(chart_parts(folder, self.options))
         manifests = {
             identify(each, self.namespace).key: each
@@ -108,10 +110,8 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
         for index, each in enumerate(documents):
             if written := manifests.get(identify(each, self.namespace).key):
                 documents[index] = Document(each.data, written.file, CopyOf(written))
-        source = BuiltSource(self.declared_by, documents, [])
-        source.kustomization, source.built_from = kustomization, parts
-        source.options = self.options
-        return source
+        mirror = Mirror(folder, self.options, FieldRef(self.declared_by))
+        return OverlaySource(OverlayBuilder(mirror), documents)
 
     def documents(self) -> list[Document]:
         objects = (in_namespace(data, self.namespace) for data in self.objects())
@@ -268,8 +268,8 @@ def chart_parts(chart: str | RemoteChart, options: RenderOptions) -> set[str]:
     if not _holds_manifests(chart, options.checkout):
         return ChartStore(options).local_parts(chart)
     folder = options.checkout.real(str(chart))
-    for file in kustomizations_in(folder):
-        return {folder, *OverlayRef(file).parts()}
+    if kustomizations_in(folder, options.checkout):
+        return set(Mirror(folder, options).inputs)
     return set(ChartListing(folder, options.checkout).files.values())
 
 

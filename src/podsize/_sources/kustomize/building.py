@@ -1,101 +1,191 @@
-"""Building a folder as Flux and Argo CD do: with more settings, offline, in its repository."""
+"""Building a mirror, and finding out which file each object came from."""
 
+import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
-from functools import partial
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
 
-from msgspec import Struct
-
-from podsize._model.errors import PodsizeError, cause_of
-from podsize._model.objects.document import Document, Json, place_of, position_of
-from podsize._sources.kustomize.mirror import Mirror
-from podsize._sources.kustomize.origins import Origins
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document, Json, dig, position_of
+from podsize._model.objects.edits import Edit, apply_edits
+from podsize._sources.declarations.repositories import as_typed
+from podsize._sources.kustomize.charts import RenderedChart, rendered_chart
+from podsize._sources.kustomize.kustomization import (
+    PATCH_LISTS,
+    PLUGIN_LISTS,
+    require_bounded,
+    texts_to_load,
+)
+from podsize._sources.kustomize.mirror import Mirror, plugin_text
+from podsize._sources.kustomize.origins import Origins, without_origin
 from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
-from podsize._sources.kustomize.source import kustomizations_in
 from podsize._sources.provenance import FieldRef
-from podsize._sources.source import RenderOptions
-from podsize._system.programs import scratch_folder
-from podsize._system.run_cache import Memory
+from podsize._system.programs import BuildError, scratch_folder
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.source import Place, TextFile
 
-_FORGETFUL = Memory()
+_MAY_USE_SCHEMA = (*PLUGIN_LISTS, "patchesStrategicMerge", "openapi", "crds")
+_FLUX_KINDS = ("HelmRelease", "Kustomization")
+_NO_SCHEMA = ".podsize-schema.json"
+_MOST_TRACED_PATCHES = 12
+"""Kustomize's time to note origins grows with the cube of a kustomization's patches."""
+_CHANGES_IDENTITY = re.compile(r"\$patch|/metadata/name|/kind|allow(Name|Kind)Change")
+_HISTORY = ("metadata", "annotations", "alpha.config.kubernetes.io/transformations")
+_CONTENT_HASH = re.compile(r"-[24-9bcdfghkmt]{10}\Z")
 
 
-class Build(Struct, frozen=True):
-    documents: list[Document]
-    """Each leads back to the manifest or patch that sets a field."""
-    texts: list[str]
-    """The documents as Kustomize printed them."""
-    gaps: list[PodsizeError]
-    """Why URLs and charts were left out."""
-    parts: set[str]
-    """The real paths of the files and folders that were read."""
+class OverlayBuilder:
+    """It holds what the files hold, so it can still trace an object after a trial has ended."""
+
+    def __init__(
+        self, mirror: Mirror, patches: Sequence[FieldRef] = (), *, renders_charts: bool = True
+    ) -> None:
+        """`patches` are where the deployer's are written. Flux refuses `helmCharts`."""
+        self.mirror, self._patches = mirror, patches
+        self.gaps = list(mirror.gaps)
+        """Why URLs and charts were left out."""
+        self._settings = {folder: dict(each) for folder, each in mirror.settings.items()}
+        self.charts: dict[str, RenderedChart] = {}
+        for path, (entry, namespace) in mirror.charts.items() if renders_charts else ():
+            folder, name = os.path.split(path)
+            self._settings[folder].pop("helmCharts", None)
+            try:
+                self.charts[path] = rendered_chart(entry, namespace, mirror.options)
+            except PodsizeError as error:
+                self.gaps.append(error)
+                continue
+            if isinstance(resources := self._settings[folder].get("resources") or [], list):
+                self._settings[folder]["resources"] = [*resources, name]
+
+    @cached_property
+    def sources(self) -> dict[str, TextFile]:
+        """The files that are there, by the path that names each."""
+        mirror, checkout = self.mirror, self.mirror.options.checkout
+        if mirror.faults:
+            raise mirror.faults[0]
+        names = {path: as_typed(real) for path, real in mirror.files.items()}
+        found = {p: checkout.read(name) for p, name in names.items() if checkout.is_file(name)}
+        for path, source in found.items():
+            if path not in mirror.generator_files or mirror.files[path] in mirror.resources:
+                require_bounded(source)
+        return found
+
+    @cached_property
+    def origins(self) -> Origins:
+        return Origins(self.mirror, self.sources, self.charts, self._patches)
+
+    def built(self, replaced: Mapping[str, str]) -> list[Document]:
+        """The objects as Kustomize prints them. `replaced` has texts for files of the overlay."""
+        built = self._run(self._settings, replaced)
+        return [Document(_without_history(d.data), d.file, position_of(d)) for d in built]
+
+    def traced(self, replaced: Mapping[str, str]) -> list[tuple[Document, str]]:
+        """Each object with the way back to its files, and the text that Kustomize printed."""
+        settings = {folder: self._with_few_patches(folder) for folder in self._settings}
+        built: list[Document] = []
+        noted: list[Document] = []
+        if settings != self._settings:
+            built = self.built(replaced)
+            with suppress(BuildError):  # A replacement may need a field that a patch adds.
+                noted = self._noted(settings, replaced)
+        if not noted or list(map(_lasting_name, noted)) != list(map(_lasting_name, built)):
+            built = noted = self._noted(self._settings, replaced)
+        found = []
+        for each, note in zip(built, noted, strict=True):
+            without_origin(data := _with_own_metadata(each.data))
+            origin = without_origin(_with_own_metadata(note.data))
+            found.append((self.origins.trace(data, origin), _text_of(each)))
+        return found
+
+    def _noted(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> list[Document]:
+        option = {"buildMetadata": ["originAnnotations"]}
+        return self._run({folder: each | option for folder, each in settings.items()}, replaced)
+
+    def _with_few_patches(self, folder: str) -> Json:
+        """Of many patches, only those that rename or remove an object matter for its origin."""
+
+        def matters(entry: Any) -> bool:
+            names = (text for _, text in texts_to_load({"paths": [entry]}))
+            files = (self.sources.get(os.path.normpath(os.path.join(folder, n))) for n in names)
+            texts = [str(entry), *(file.text for file in files if file)]
+            return any(map(_CHANGES_IDENTITY.search, texts))
+
+        settings = self._settings[folder]
+        lists = {f: settings[f] for f in PATCH_LISTS if isinstance(settings.get(f), list)}
+        if sum(map(len, lists.values())) <= _MOST_TRACED_PATCHES:
+            return settings
+        return settings | {f: list(filter(matters, entries)) for f, entries in lists.items()}
+
+    def _run(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> list[Document]:
+        mirror, top = self.mirror, self.mirror.top
+        files = {path: source.encode(source.text) for path, source in self.sources.items()}
+        texts = {path: plugin_text(plugins) for path, plugins in mirror.plugins.items()}
+        texts |= {path: chart.text for path, chart in self.charts.items()}
+        texts |= {f"{top}/{name}": text for name, text in replaced.items()}
+        if settings[top] and not self._needs_schema():
+            texts[f"{top}/{_NO_SCHEMA}"] = '{"definitions": {}}'
+            settings = {**settings, top: settings[top] | {"openapi": {"path": _NO_SCHEMA}}}
+        for folder, each in settings.items():
+            texts[f"{folder}/kustomization.yaml"] = json.dumps(each, ensure_ascii=False)
+        files |= {path: text.encode(errors="surrogateescape") for path, text in texts.items()}
+        digests = ((os.path.relpath(p, top), sha256(each).digest()) for p, each in files.items())
+        return mirror.options.memory.rendered(
+            lambda: (mirror.options.fetch, frozenset(digests)), lambda: self._build(files)
+        )
+
+    def _build(self, files: Mapping[str, bytes]) -> list[Document]:
+        mirror, offline = self.mirror, not self.mirror.options.fetch
+        with scratch_folder(mirror.folder) as scratch:
+            for path, content in files.items():
+                os.makedirs(os.path.dirname(scratch + path), exist_ok=True)
+                with open(scratch + path, "xb") as stream:
+                    stream.write(content)
+            for folder in mirror.plugin_folders:
+                plugins = run_kustomize(mirror.folder, scratch + folder, ANY_FILE, offline=offline)
+                mirror.require_known(plugins, folder)
+            return run_kustomize(mirror.folder, scratch + mirror.top, ANY_FILE, offline=offline)
+
+    def _needs_schema(self) -> bool:
+        """Loading Kubernetes' schema takes most of a small build. Flux's kinds are not in it."""
+        return self.mirror.options.fetch or any(
+            any(settings.get(field) for field in _MAY_USE_SCHEMA)
+            or not isinstance(patches := settings.get("patches") or [], list)
+            or any(dig(patch, ("target", "kind")) not in _FLUX_KINDS for patch in patches)
+            for settings in self._settings.values()
+        )
 
 
-def mirror_of(
-    folder: str,
-    roots: Sequence[str],
-    declared_by: FieldRef,
-    extra: Json,
-    *,
-    is_ignored: Callable[[str], bool] = lambda path: False,
-    fetch: bool = False,
-    edited: Mapping[str, TextFile] = {},
-    traced: bool = True,
-    chart_options: RenderOptions | None = None,
-) -> Mirror:
-    """`extra` has a kustomization's fields. Nothing outside the real paths `roots` is read.
-
-    Without a kustomization, the manifests below the folder are gathered, unless they are ignored.
-    """
-    real, mirror = os.path.realpath(folder), Mirror(folder, roots, declared_by, fetch=fetch)
-    mirror.edited, mirror.traced, mirror.chart_options = edited, traced, chart_options
-    same = partial(mirror_of, folder, roots, declared_by, extra, is_ignored=is_ignored, fetch=fetch)
-    mirror.again = lambda more: same(
-        edited={**edited, **more}, traced=False, chart_options=chart_options
-    )
-    try:
-        if not os.path.isdir(real):
-            raise declared_by.problem(f"there is no folder {folder}.")
-        top = mirror.kustomization_in(real, declared_by)
-        if top is None:
-            names = [f"./{os.path.relpath(path, real)}" for path in _gathered(real, is_ignored)]
-            top = Document({"resources": names}, place_of(declared_by.document, ())[0])
-        settings = with_settings(top.data, extra)
-        if traced:
-            settings["buildMetadata"] = ["originAnnotations"]
-        mirror.add(real, top, settings)
-    except PodsizeError as error:
-        mirror.fault = error
-    except OSError as error:
-        mirror.fault = PodsizeError(f"{error.filename}: {cause_of(error)}.")
-    return mirror
+def _lasting_name(document: Document) -> tuple[object, ...]:
+    """A generated ConfigMap's name changes with its content."""
+    name, namespace = (dig(document.data, ("metadata", key)) for key in ("name", "namespace"))
+    return document.data.get("kind"), namespace, _CONTENT_HASH.sub("", str(name))
 
 
-def build_mirror(
-    mirror: Mirror, patches: Sequence[FieldRef] = (), memory: Memory = _FORGETFUL
-) -> Build:
-    """`patches` are where those of the extra settings are written."""
-
-    def build() -> list[Document]:
-        with mirror.written() as folder:
-            return run_kustomize(mirror.folder, folder, ANY_FILE, offline=not mirror.fetch)
-
-    built = memory.rendered(lambda: mirror.inputs(memory), build)
-    origins = Origins(mirror, patches)
-    documents = [origins.trace(_with_own_metadata(each.data)) for each in built]
-    return Build(documents, list(map(_text_of, built)), mirror.gaps, mirror.parts)
+def _without_history(data: Json) -> Json:
+    """The list of the transformers that ran would change with every patch of podsize's."""
+    return apply_edits(data, [Edit(_HISTORY, None)]) if dig(data, _HISTORY) else data
 
 
 def _with_own_metadata(data: Json) -> Json:
-    """Its origin is taken out later, and the build may be shared."""
+    """Its origin is taken out, and the build may be shared."""
     return data | {"metadata": deepcopy(data["metadata"])} if "metadata" in data else data
+
+
+def _text_of(document: Document) -> str:
+    place = position_of(document)
+    assert isinstance(place, Place)
+    return place.excerpt.source.text[place.excerpt.start : place.excerpt.end]
 
 
 def build_objects(objects: Sequence[Json], subject: str, settings: Json) -> list[Json]:
     """Apply a kustomization's patches and images to objects that are in no file."""
+    for _, text in texts_to_load(settings):
+        require_bounded(TextFile(f"{subject} (a patch)", text))
     with scratch_folder(subject) as scratch:
         contents = {
             "objects": objects,
@@ -105,47 +195,3 @@ def build_objects(objects: Sequence[Json], subject: str, settings: Json) -> list
             with open(f"{scratch}/{name}.yaml", "x", encoding="utf-8") as stream:
                 stream.write(dump_documents(content))
         return [each.data for each in run_kustomize(subject, scratch, offline=True)]
-
-
-def with_settings(settings: Json, extra: Json) -> Json:
-    """Lists are appended to and mappings merged. An image or a count replaces its namesake."""
-    merged = dict(settings)
-    for field, value in extra.items():
-        old = merged.get(field)
-        if field in ("images", "replicas") and isinstance(old, list):
-            named = {str(each.get("name")): each for each in old if isinstance(each, dict)}
-            for each in value:
-                named[each["name"]] = _over(named.get(each["name"], {}), each)
-            merged[field] = list(named.values())
-        elif isinstance(old, list) and isinstance(value, list):
-            merged[field] = old + value
-        elif isinstance(old, dict) and isinstance(value, dict):
-            merged[field] = old | value
-        else:
-            merged[field] = value
-    return merged
-
-
-def _over(old: Json, new: Json) -> Json:
-    """A tag and a digest both choose an image's version, so either replaces both."""
-    version = {"newTag", "digest"}
-    return {k: v for k, v in old.items() if not (k in version and version & new.keys())} | new
-
-
-def _gathered(folder: str, is_ignored: Callable[[str], bool]) -> Iterator[str]:
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if is_ignored(entry.path):
-            continue
-        if not entry.is_dir():
-            if entry.name.endswith((".yaml", ".yml")):
-                yield entry.path
-        elif kustomizations_in(entry.path):
-            yield entry.path
-        elif not entry.is_symlink():
-            yield from _gathered(entry.path, is_ignored)
-
-
-def _text_of(document: Document) -> str:
-    place = position_of(document)
-    assert isinstance(place, Place)
-    return place.excerpt.source.text[place.excerpt.start : place.excerpt.end]

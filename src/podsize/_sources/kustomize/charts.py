@@ -21,6 +21,7 @@ from podsize._sources.helm.fetching import RemoteChart
 from podsize._sources.helm.layers import InlineValues, Layer, ValuesFile, WrittenValues
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
+from podsize._sources.kustomize.kustomization import field_in
 from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._sources.source import RenderOptions
 from podsize._system.programs import UnavailableError
@@ -53,14 +54,6 @@ class RenderedChart(NamedTuple):
     values: WrittenValues
     entry: Document
     """Its place in the kustomization."""
-    parts: set[str]
-
-
-def chart_entries(kustomization: Document) -> list[FieldRef]:
-    listed = FieldRef(kustomization, ("helmCharts",))
-    if not isinstance(listed.value, list | None):
-        raise listed.problem("helmCharts must be a list.")
-    return [listed.at(index) for index in range(len(listed.value or ()))]
 
 
 def rendered_chart(entry: FieldRef, namespace: str, options: RenderOptions) -> RenderedChart:
@@ -70,43 +63,57 @@ def rendered_chart(entry: FieldRef, namespace: str, options: RenderOptions) -> R
     """
 
     def render() -> RenderedChart:
-        release = _Entry(entry, options).release(namespace)
+        release = _ChartEntry(entry, options).release(namespace)
         text = dump_documents([apply_edits(data, [_MARK]) for data in release.objects()])
         values = WrittenValues(release.layers, options.checkout)
-        return RenderedChart(text, values, release.declared_by, release.parts())
+        return RenderedChart(text, values, release.declared_by)
 
     file, home = os.path.abspath(entry.document.file or ""), _home_of(entry)
     return options.memory.once((file, home, repr(entry.value), namespace, options), render)
 
 
-def local_charts(kustomization: Document, options: RenderOptions) -> Iterator[str]:
-    """The real paths of the chart folders that it renders. Nothing is downloaded."""
-    for entry in chart_entries(kustomization):
-        with suppress(PodsizeError):  # Building reports it.
-            yield from ChartStore(options).local_parts(_Entry(entry, options).chart())
+def chart_inputs(entry: FieldRef, options: RenderOptions) -> Iterator[str]:
+    """The real paths of its chart and values files. Nothing is downloaded."""
+    with suppress(PodsizeError):  # Building reports it.
+        yield from _ChartEntry(entry, options).inputs()
 
 
 def _home_of(entry: FieldRef) -> str:
-    return str(FieldRef(entry.document, ("helmGlobals", "chartHome")).value or "charts")
+    settings = field_in(FieldRef(entry.document), "helmGlobals")
+    return str(field_in(settings, "chartHome").value or "charts")
 
 
-class _Entry:
+class _ChartEntry:
     def __init__(self, entry: FieldRef, options: RenderOptions) -> None:
         self._entry, self._options, fields = entry, options, entry.value
         if isinstance(fields, dict):
-            fields = {key: value for key, value in fields.items() if value is not None}
+            names = _Settings.__struct_encode_fields__
+            found = ((name, field_in(entry, name).value) for name in names)
+            fields = {name: value for name, value in found if value is not None}
         try:
             self._settings = msgspec.convert(fields, _Settings)
         except msgspec.ValidationError as error:
             cause = str(error).replace("$.", "").replace("`", "")
             raise entry.problem(f"this entry of helmCharts is invalid: {cause}.") from None
 
+    def inputs(self) -> Iterator[str]:
+        settings, checkout = self._settings, self._options.checkout
+        names = filter(None, (settings.values_file, *settings.additional_values_files))
+        yield from (checkout.real(self._path(name)) for name in names if "://" not in name)
+        yield checkout.real(self._copy_in_home())
+        yield from ChartStore(self._options).inputs(self.chart())
+
+    def _copy_in_home(self) -> str:
+        name, version = self._settings.name, self._settings.version
+        versioned = [f"{name}-{version}"] if self._settings.repo and version else []
+        return self._path(os.path.join(_home_of(self._entry), *versioned, name))
+
     def chart(self) -> str | RemoteChart:
         """A copy in the chart home wins, as in Kustomize."""
-        name, repo, version = self._settings.name, self._settings.repo, self._settings.version
-        versioned = [f"{name}-{version}"] if repo and version else []
-        folder = self._path(os.path.join(_home_of(self._entry), *versioned, name))
-        return RemoteChart(repo, name, version) if repo and not os.path.isdir(folder) else folder
+        settings, folder = self._settings, self._copy_in_home()
+        if settings.repo and not self._options.checkout.is_folder(folder):
+            return RemoteChart(settings.repo, settings.name, settings.version)
+        return folder
 
     def release(self, namespace: str) -> ChartRelease:
         settings, options, chart = self._settings, self._options, self.chart()
@@ -127,7 +134,7 @@ class _Entry:
         )
 
     def _values(self, chart: str | RemoteChart) -> list[Layer]:
-        settings, inline = self._settings, InlineValues(self._entry.at("valuesInline"))
+        settings, inline = self._settings, InlineValues(field_in(self._entry, "valuesInline"))
         if settings.values_inline and settings.values_merge == "replace":
             return [inline]
         file: list[Layer] = [self._file(settings.values_file)] if settings.values_file else []
@@ -145,7 +152,7 @@ class _Entry:
         if "://" in name:
             way_out = "Commit a copy of it, and name that."
             raise UnavailableError("a values file is remote", way_out, self._settings.name)
-        if not os.path.isfile(path := self._path(name)):
+        if not self._options.checkout.is_file(path := self._path(name)):
             raise self._entry.problem(f"there is no values file {shown(name)}.")
         return ValuesFile(path)
 

@@ -1,43 +1,80 @@
-"""A kustomization file, as it is written."""
+"""A kustomization as Kustomize reads it: which fields name files, and which hold YAML as text."""
 
-import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
-from podsize._sources.provenance import documents_of
-from podsize._system.files import read_source
-from podsize._yaml.source import TextFile
+from podsize._sources.provenance import FieldRef, documents_of
+from podsize._yaml.source import TextFile, parse
+
+OBJECT_LISTS = ("resources", "bases", "components")
+PLUGIN_LISTS = ("generators", "transformers", "validators")
+PATCH_LISTS = ("patchesStrategicMerge", "patches", "patchesJson6902")
+"""They are in the order in which they apply."""
+_OTHER_FIELDS = ("kind", "namespace", "namePrefix", "nameSuffix", "images", "replicas", "labels")
+_SPELLINGS = {
+    name.casefold(): name
+    for name in (
+        *(*OBJECT_LISTS, *PLUGIN_LISTS, *PATCH_LISTS, *_OTHER_FIELDS, "commonLabels", "crds"),
+        *("commonAnnotations", "helmCharts", "secretGenerator", "openapi", "buildMetadata"),
+    )
+}
+PATH_OR_TEXT = ("patchesstrategicmerge", "paths")
+YAML_TEXTS = ("patch", "patches", "jsonop")
+GENERATOR_FILES = ("files", "envs", "env")
+_PATHS = ("path", "crds", "configurations", "targetfilepath", *GENERATOR_FILES, *PATH_OR_TEXT)
+_HOLD_NO_PATHS = ("fieldspecs", "fields", "labels", "commonlabels", "commonannotations", "options")
+_ANCHOR, _ALIAS = (re.compile(rf"{mark}([\w-]+|\S)", re.ASCII) for mark in ("&", r"\*"))
 
 
-class Kustomization:
-    def __init__(self, file: str, source: TextFile | None = None) -> None:
-        self.folder = os.path.dirname(file)
-        self.source = source or read_source(file)
-        self.document = next(iter(documents_of(self.source)), Document({}, file))
-        value: Any = self.document.data
-        if not isinstance(value, dict):
-            raise PodsizeError(f"{file}: a kustomization must be a mapping.")
-        self.settings: Json = value
-
-    def listed(self, field: str) -> list[Any]:
-        entries = self.settings.get(field)
-        return entries if isinstance(entries, list) else []
-
-    def path(self, name: str) -> str:
-        return os.path.join(self.folder, name)
-
-    def resources(self) -> Iterator[str]:
-        """The local files and folders that it takes objects from."""
-        entries = [self.listed(field) for field in ("resources", "bases", "components")]
-        return filter(os.path.exists, map(self.path, possible_paths(entries)))
+def kustomization_from(source: TextFile) -> Document:
+    document = next(iter(documents_of(source)), Document({}, source.name))
+    value: Any = document.data
+    if not isinstance(value, dict):
+        raise PodsizeError(f"{source.name}: a kustomization must be a mapping.")
+    return document
 
 
-def possible_paths(value: Any) -> Iterator[str]:
-    """Every text that could be a path; generators write theirs as KEY=PATH."""
-    if isinstance(value, str):
-        yield from {value, value.rpartition("=")[2]}
-    elif isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from possible_paths(child)
+def settings_of(kustomization: Document) -> Json:
+    """The fields that podsize looks at, in their usual spelling, and the others as they are."""
+    data = kustomization.data
+    return {_SPELLINGS.get(key.casefold(), key): data[key] for key in sorted(data, key=str)}
+
+
+def field_in(mapping: FieldRef, name: str) -> FieldRef:
+    """Kustomize reads a key in any letter case. Of several, the last in the alphabet wins."""
+    keys = value if isinstance(value := mapping.value, dict) else ()
+    return mapping.at(max((k for k in keys if k.casefold() == name.casefold()), default=name))
+
+
+def entries_in(mapping: FieldRef, name: str) -> list[FieldRef]:
+    listed = field_in(mapping, name)
+    return list(map(listed.at, range(len(listed.value)))) if isinstance(listed.value, list) else []
+
+
+def texts_to_load(value: Any) -> Iterator[tuple[str, str]]:
+    """The paths and the YAML texts in a kustomization or a plugin, each after its field's name."""
+    if isinstance(value, list):
+        for item in value:
+            yield from texts_to_load(item)
+    for key, child in value.items() if isinstance(value, dict) else ():
+        if (field := key.casefold()) in (*_PATHS, *YAML_TEXTS):
+            for text in child if isinstance(child, list) else [child]:
+                if isinstance(text, str):
+                    yield field, text.split("=", 1)[-1] if field == "files" else text
+        if field not in (*_HOLD_NO_PATHS, "metadata", "helmcharts"):
+            yield from texts_to_load(child)
+
+
+def is_inline(entry: str) -> bool:
+    """Kustomize tries a plugin or a strategic merge patch as YAML, and then as a path."""
+    return "\n" in entry or ": " in entry or entry.lstrip().startswith(("{", "["))
+
+
+def require_bounded(source: TextFile) -> None:
+    """Kustomize expands aliases without limit, so podsize first parses a text that has any."""
+    anchors = set(_ANCHOR.findall(source.text))
+    if anchors and not anchors.isdisjoint(_ALIAS.findall(source.text)):
+        parse(source)

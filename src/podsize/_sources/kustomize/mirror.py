@@ -1,248 +1,308 @@
-"""A scratch tree of links that Kustomize builds in place of the user's folders.
+"""The walk through an overlay's kustomizations, which finds all that its build would read.
 
-Each kustomization that the build reaches gets a folder there, with links to the files that it
-names. So settings can be changed and remote entries left out without touching the checkout, and
-Kustomize is never shown a URL or a file outside the repository.
+Kustomize never builds the user's folders. It gets a scratch copy of the files that this walk finds
+in the checkout, and kustomizations that podsize has written out. So a deployer's settings can be
+added, a revision or a trial builds like the working tree, and Kustomize is never shown a URL or a
+path outside the checkout. The walk goes on after a fault, so that its inputs are complete.
 """
 
 import json
 import os
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import dropwhile
 from typing import Any
 
-from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json, dig
-from podsize._sources.declarations.repositories import as_typed, is_within, without_credentials
-from podsize._sources.kustomize.charts import RenderedChart, chart_entries, rendered_chart
-from podsize._sources.kustomize.kustomization import Kustomization
-from podsize._sources.kustomize.source import KUSTOMIZATION_FILES, kustomizations_in
+from podsize._model.errors import PodsizeError, shown
+from podsize._model.objects.document import Document, Json, place_of, position_of
+from podsize._sources.declarations.repositories import as_typed, without_credentials
+from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES, kustomizations_in
+from podsize._sources.kustomize.kustomization import (
+    GENERATOR_FILES,
+    OBJECT_LISTS,
+    PATH_OR_TEXT,
+    PLUGIN_LISTS,
+    YAML_TEXTS,
+    entries_in,
+    field_in,
+    is_inline,
+    kustomization_from,
+    require_bounded,
+    settings_of,
+    texts_to_load,
+)
 from podsize._sources.provenance import FieldRef, documents_of
 from podsize._sources.source import RenderOptions
-from podsize._system.files import read_source
-from podsize._system.programs import UnavailableError, scratch_folder
-from podsize._system.run_cache import Memory
+from podsize._system.checkout import OutsideError, is_within
+from podsize._system.programs import UnavailableError
 from podsize._yaml.source import TextFile
 
 MOST_DEPTH = 100
-_OBJECT_LISTS = ("resources", "bases", "components")
-_PLUGIN_LISTS = ("generators", "transformers", "validators")
-_PATH_FIELDS = ("path", "paths", "files", "envs", "env", "crds", "configurations", "targetFilePath")
-_HOLD_NO_PATHS = ("fieldSpecs", "fields", "labels", "commonLabels", "commonAnnotations", "options")
-_MAY_USE_SCHEMA = (*_PLUGIN_LISTS, "patchesStrategicMerge", "openapi", "crds")
-_FLUX_KINDS = ("HelmRelease", "Kustomization")
-_NO_SCHEMA = ".podsize-schema.json"
+MOST_KUSTOMIZATIONS = 100_000
 _REMOTE = re.compile(r"[a-z][a-z0-9+.-]*://|git::|gh:|github\.com[:/]|[a-z][\w.-]*@[^/]+[:/]", re.I)
 
 
 class Mirror:
-    """It is only planned until it is written."""
+    """It renders nothing and never raises. Its paths are absolute, and its folders real."""
 
-    def __init__(self, folder: str, roots: Sequence[str], owner: FieldRef, *, fetch: bool) -> None:
-        """`roots` are the real paths of the folders that may be read."""
-        self.folder, self.declared_by, self.fetch = folder, owner, fetch
-        self._roots = roots
-        self.edited: Mapping[str, TextFile] = {}
-        """Stand-ins for files, which need not exist, by real path."""
-        self.traced = True
-        """Whether each object is to say which file it came from."""
-        self.again: Callable[[Mapping[str, TextFile]], Mirror] = lambda edited: self
-        """Plans the same build with these stand-ins too, and without tracing."""
-        self._settings: dict[str, Json] = {}
+    def __init__(
+        self,
+        folder: str,
+        options: RenderOptions,
+        declared_by: FieldRef | None = None,
+        extra: Json | None = None,
+        is_ignored: Callable[[str], bool] = lambda path: False,
+    ) -> None:
+        """`extra` has the fields that a deployer adds to the kustomization.
+
+        Without a kustomization, the manifests below the folder are built, unless they are ignored.
+        """
+        self.folder, self.options, self.extra = folder, options, extra or {}
+        self.declared_by = declared_by or FieldRef(Document({}, folder))
+        self.is_bare = declared_by is None
+        self.top = os.path.abspath(folder)
+        self.own: Document | None = None
+        """The folder's kustomization."""
+        self.kustomizations: dict[str, Document] = {}
+        """By folder, in the order in which their patches apply."""
+        self.settings: dict[str, Json] = {}
+        """What Kustomize gets in place of each."""
+        self.files: dict[str, str] = {}
+        """The real path of each file that is named, by the path that names it. Some are missing."""
+        self.generator_files: set[str] = set()
+        """Those of them that need not be YAML."""
+        self.plugins: dict[str, list[Any]] = {}
+        """What those of them hold that set up plugins."""
+        self.plugin_folders: list[str] = []
+        """The folders that build the settings of plugins, innermost first."""
+        self.charts: dict[str, tuple[FieldRef, str]] = {}
+        """Each entry of `helmCharts` with its namespace, by the file that stands for it."""
+        self.resources: set[str] = set()
+        """The real paths of the files and folders that it takes objects from."""
+        self.secret_files: set[str] = set()
+        """The real paths that it makes Secrets from."""
+        self.leaves_folders = False
+        """Whether a kustomization names a file outside its folder, which needs a flag."""
+        self.gaps: list[PodsizeError] = []
+        """Why URLs were left out."""
+        self.faults: list[PodsizeError] = []
+        """Why it cannot be built."""
+        self._read: set[str] = set()
         self._open: dict[str, str] = {}
         """The folders that are being added, outermost first, with their namespaces."""
-        self.links: dict[str, str] = {}
-        """The real path of each file, by the path that names it."""
-        self.kustomizations: dict[str, Document] = {}
-        """By real folder, in the order in which their patches apply."""
-        self.chart_options: RenderOptions | None = None
-        """With None, `helmCharts` are left for Kustomize to refuse."""
-        self.charts: dict[str, RenderedChart] = {}
-        """By the path of the file that stands for each."""
-        self.gaps: list[PodsizeError] = []
-        """Why URLs and charts were left out."""
-        self.parts: set[str] = set()
-        """The real paths of the files and folders that the build reads."""
-        self.fault: PodsizeError | None = None
-        """Why it cannot be built. `parts` then has what was seen before."""
+        self._loads: dict[str, int] = {}
+        """How many kustomizations Kustomize loads for each folder."""
+        with self._noting_faults():
+            self._add_top(is_ignored)
 
-    @property
-    def can_repeat(self) -> bool:
-        """False for a folder that was only put together for the first build."""
-        return os.path.isdir(self.folder)
+    @cached_property
+    def inputs(self) -> frozenset[str]:
+        """The real paths of all that it reads or would read, and of its kustomizations' folders."""
+        return frozenset({*self._read, *self.files.values(), *self.parts})
 
-    def reads(self, file: str) -> bool:
-        """`file` is a real path."""
-        listings = (each.file for each in self.kustomizations.values() if each.file)
-        is_listing = os.path.basename(file) in KUSTOMIZATION_FILES
-        return file in self.parts or (is_listing and file in map(os.path.realpath, listings))
+    @cached_property
+    def parts(self) -> frozenset[str]:
+        """Its resources, with the charts and their values files."""
+        parts = set(self.resources)
+        for entry, _ in self.charts.values():
+            from podsize._sources.kustomize.charts import chart_inputs
+
+            parts.update(chart_inputs(entry, self.options))
+        return frozenset(parts)
+
+    def require_known(self, plugins: list[Document], folder: str) -> None:
+        """The patches of a `folder` of plugins could give those a path that the walk never saw."""
+        seen = {*texts_to_load(list(self.plugins.values()))}
+        for field, text in {*texts_to_load([each.data for each in plugins])} - seen:
+            require_bounded(TextFile(f"{as_typed(folder)} (a patch)", text))
+            if field not in YAML_TEXTS:
+                cause = "it changes which file a plugin reads. Name that file in the plugin itself."
+                raise PodsizeError(f"{as_typed(folder)}: {cause}")
 
     @contextmanager
-    def written(self) -> Iterator[str]:
-        """The folder to build."""
-        if self.fault:
-            raise self.fault
-        with scratch_folder(self.folder) as scratch:
-            top = os.path.realpath(self.folder)
-            for folder, settings in self._settings.items():
-                os.makedirs(scratch + folder, exist_ok=True)
-                if folder == top and not self._needs_schema():
-                    with open(f"{scratch}{folder}/{_NO_SCHEMA}", "x") as stream:
-                        stream.write('{"definitions": {}}')
-                    settings = settings | {"openapi": {"path": _NO_SCHEMA}}
-                with open(f"{scratch}{folder}/kustomization.yaml", "x", encoding="utf-8") as stream:
-                    json.dump(settings, stream, ensure_ascii=False)
-            for name, chart in self.charts.items():
-                with open(scratch + name, "x", encoding="utf-8") as stream:
-                    stream.write(chart.text)
-            for name, real in self.links.items():
-                if not os.path.lexists(scratch + name):
-                    os.makedirs(os.path.dirname(scratch + name), exist_ok=True)
-                    if edited := self.edited.get(real):
-                        with open(scratch + name, "xb") as copy:
-                            copy.write(edited.encode(edited.text))
-                    else:
-                        os.symlink(real, scratch + name)
-            yield scratch + top
+    def _noting_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except PodsizeError as error:
+            self.faults.append(error)
 
-    def inputs(self, memory: Memory) -> Hashable:
-        """Equal for mirrors that build the same objects, wherever their folders are."""
-        if self.fault or self.edited:
-            return self
-        top = os.path.realpath(self.folder)
-        settings = ((os.path.relpath(f, top), repr(each)) for f, each in self._settings.items())
-        files = ((os.path.relpath(n, top), memory.content_of(r)) for n, r in self.links.items())
-        charts = tuple(chart.text for chart in self.charts.values())
-        return self.fetch, frozenset(settings), frozenset(files), charts
+    def _add_top(self, is_ignored: Callable[[str], bool]) -> None:
+        self.top = top = self._real(self.top, self.folder, self.declared_by)
+        self._read.add(top)
+        if not self.options.checkout.is_folder(top):
+            raise self.declared_by.problem(f"there is no folder {self.folder}.")
+        self.own = document = self._kustomization_in(top, self.declared_by, self.folder)
+        if document and self.is_bare:
+            self.declared_by = FieldRef(Document({}, document.file, position_of(document)))
+        if document is None:
+            names = [f"./{os.path.relpath(path, top)}" for path in self._gathered(top, is_ignored)]
+            document = Document({"resources": names}, place_of(self.declared_by.document, ())[0])
+        self._add(top, document, with_settings(settings_of(document), self.extra))
 
-    def _needs_schema(self) -> bool:
-        """Loading Kubernetes' schema takes most of a small build. Flux's kinds are not in it."""
-        return self.fetch or any(
-            any(settings.get(field) for field in _MAY_USE_SCHEMA)
-            or not isinstance(patches := settings.get("patches") or [], list)
-            or any(dig(patch, ("target", "kind")) not in _FLUX_KINDS for patch in patches)
-            for settings in self._settings.values()
+    def _gathered(self, folder: str, is_ignored: Callable[[str], bool]) -> Iterator[str]:
+        checkout = self.options.checkout
+        self._read.add(folder)
+        for path in (os.path.join(folder, name) for name in checkout.names_in(folder)):
+            if is_ignored(path):
+                continue
+            if not (checkout.holds(path) and checkout.is_folder(path)):
+                if path.endswith((".yaml", ".yml")):
+                    yield path
+            elif kustomizations_in(path, checkout):
+                yield path
+            elif checkout.real(path) == path:
+                yield from self._gathered(path, is_ignored)
+
+    def _kustomization_in(self, folder: str, place: FieldRef, typed: str = "") -> Document | None:
+        """A file in a folder that is `typed` so keeps that name, unless it is a link."""
+        checkout, memory = self.options.checkout, self.options.memory
+        files = kustomizations_in(folder, checkout)
+        if not files:
+            self._read.update(os.path.join(folder, name) for name in KUSTOMIZATION_FILES)
+            return None
+        real = self._real(files[0], as_typed(files[0]), place)
+        self._read.add(real)
+        self.resources.add(os.path.dirname(real))  # Another folder, if this one is made of links.
+        if len(files) > 1:
+            cause = "Kustomize refuses a folder with several kustomization files. Keep one."
+            self.faults.append(PodsizeError(f"{as_typed(folder)}: {cause}"))
+        name = as_typed(real)
+        if typed and real == files[0]:
+            name = kustomizations_in(typed, checkout)[0]
+        return memory.once(
+            (Mirror, checkout, real, name), lambda: kustomization_from(checkout.read(name))
         )
 
-    def add(self, folder: str, document: Document, settings: Json, loader: str = "") -> None:
-        """`settings` stand in for the kustomization `document` of the real path `folder`.
-
-        If it yields the settings of plugins, paths in those start from `loader`.
-        """
-        self._open[folder] = str(settings.get("namespace") or "")
-        self.parts.add(folder)
-        whole, settings = FieldRef(document), dict(settings)
-        for field in (*_OBJECT_LISTS, *_PLUGIN_LISTS):
+    def _add(self, folder: str, document: Document, settings: Json, loader: str = "") -> None:
+        """If the folder yields the settings of plugins, paths in those start from `loader`."""
+        self._open[folder], self._loads[folder] = str(settings.get("namespace") or ""), 1
+        self.resources.add(folder)
+        whole = FieldRef(document)
+        if not isinstance(settings.get("helmCharts"), list | None):
+            self.faults.append(field_in(whole, "helmCharts").problem("helmCharts must be a list."))
+        for field in (*OBJECT_LISTS, *PLUGIN_LISTS):
             if isinstance(entries := settings.get(field), list):
-                start = folder if field in _PLUGIN_LISTS else loader
-                kept = (
-                    self._entry(folder, entry, whole.at(field, index), start)
-                    for index, entry in enumerate(entries)
-                )
-                settings[field] = [entry for entry in kept if entry is not None]
-        if self.chart_options and settings.pop("helmCharts", None):
-            charts = list(self._add_charts(folder, whole, self.chart_options))
-            if isinstance(resources := settings.get("resources") or [], list):
-                settings["resources"] = resources + charts
-        for name in _loaded(settings):
-            self._link(folder, name, whole)
-        if self.traced:
-            settings["buildMetadata"] = settings.get("buildMetadata") or ["originAnnotations"]
-        self._settings[folder] = settings
-        self.kustomizations[folder] = document
+                start, settings[field] = folder if field in PLUGIN_LISTS else loader, []
+                for index, entry in enumerate(entries):
+                    with self._noting_faults():
+                        place = field_in(whole, field).at(index)
+                        settings[field] += self._entry(folder, entry, place, start)
+        namespace = self._open[folder] or next(filter(None, self._open.values()), "")
+        for index, entry in enumerate(entries_in(whole, "helmCharts")):
+            self.charts[f"{folder}/.podsize-chart-{index}.yaml"] = entry, namespace
+        self._add_named(folder, settings, whole)
+        for _, name in texts_to_load(settings.get("secretGenerator")):
+            self.secret_files.add(self.files.get(os.path.normpath(os.path.join(folder, name)), ""))
+        self.settings[folder], self.kustomizations[folder] = settings, document
         del self._open[folder]
 
-    def _add_charts(self, folder: str, whole: FieldRef, options: RenderOptions) -> Iterator[str]:
-        """Yield the names of the files that hold their objects."""
-        namespace = self._open[folder] or next(filter(None, self._open.values()), "")
-        for index, entry in enumerate(chart_entries(whole.document)):
-            try:
-                chart = rendered_chart(entry, namespace, options)
-            except PodsizeError as error:
-                self.gaps.append(error)
-                continue
-            name = f".podsize-chart-{index}.yaml"
-            self.charts[f"{folder}/{name}"] = chart
-            self.parts |= chart.parts
-            yield name
-
-    def _entry(self, folder: str, entry: Any, holder: FieldRef, loader: str) -> Any:
+    def _entry(self, folder: str, entry: Any, place: FieldRef, loader: str) -> list[Any]:
+        """What Kustomize gets for an entry. A plugin is written out anew, as podsize read it."""
         if not isinstance(entry, str):
-            return entry
-        if "\n" in entry:
-            self._link_for_plugins(loader or folder, holder.embedded(), holder)
-            return entry
+            return [entry]
         if _REMOTE.match(entry):
-            if self.fetch and not entry.lower().startswith("file:"):
-                return entry
-            self.gaps.append(_remote_base(entry))
-            return None
-        real = self._real(folder, entry, holder)
-        if not os.path.isdir(real):
-            self._link(folder, entry, holder)
-            if loader and self._is_file(real):
-                source = self.edited.get(real) or read_source(as_typed(real))
-                self._link_for_plugins(loader, documents_of(source), holder)
-            return entry
+            if self.options.fetch and not entry.lower().startswith("file:"):
+                return [entry]
+            self.gaps.append(_remote(entry))
+            return []
+        if loader == folder and is_inline(entry):
+            plugins = [document.data for document in place.embedded()]
+            self._add_named(folder, plugins, place)
+            self._add_file(folder, text := plugin_text(plugins), place, is_text=True)
+            return [text]
+        real = self._real(path := os.path.normpath(os.path.join(folder, entry)), entry, place)
+        if not loader:
+            self.resources.add(real)
+        if self.options.checkout.is_folder(real):
+            self._add_folder(real, place, loader)
+            self._loads[folder] += self._loads[real]
+            if self._loads[folder] > MOST_KUSTOMIZATIONS:
+                raise place.problem(f"this loads more than {MOST_KUSTOMIZATIONS:,} kustomizations.")
+            if loader == folder:
+                self.plugin_folders.append(real)
+            return [f"./{os.path.relpath(real, folder)}"]
+        self._add_file(folder, entry, place)
+        if not self.options.checkout.is_file(real):
+            self._read.update(os.path.join(real, name) for name in KUSTOMIZATION_FILES)
+        elif loader:
+            source = self.options.checkout.read(as_typed(real))
+            self.plugins[path] = [document.data for document in documents_of(source)]
+            self._add_named(loader, self.plugins[path], place)
+        return [os.path.relpath(path, folder) if os.path.isabs(entry) else entry]
+
+    def _add_folder(self, real: str, place: FieldRef, loader: str) -> None:
         if real in self._open:
             names = [*dropwhile(real.__ne__, self._open), real]
-            raise holder.problem(f"these form a cycle: {' -> '.join(map(as_typed, names))}.")
+            raise place.problem(f"these form a cycle: {' -> '.join(map(as_typed, names))}.")
         if len(self._open) >= MOST_DEPTH:
-            raise holder.problem(f"kustomizations are nested deeper than {MOST_DEPTH}.")
-        if real not in self._settings:
-            document = self.kustomization_in(real, holder)
+            raise place.problem(f"kustomizations are nested deeper than {MOST_DEPTH}.")
+        if real not in self.settings:
+            document = self._kustomization_in(real, place)
             if document is None:
-                raise holder.problem(f"the folder {as_typed(real)} has no kustomization.")
-            self.add(real, document, document.data, loader)
-        return f"./{os.path.relpath(real, folder)}"
+                raise place.problem(f"the folder {as_typed(real)} has no kustomization.")
+            self._add(real, document, settings_of(document), loader)
 
-    def kustomization_in(self, folder: str, holder: FieldRef) -> Document | None:
-        for file in kustomizations_in(folder):
-            real = self._real(folder, file, holder)
-            self.parts.add(os.path.dirname(real))  # Another folder, if this one is made of links.
-            return Kustomization(as_typed(real), self.edited.get(real)).document
-        return None
+    def _add_named(self, folder: str, settings: Any, place: FieldRef) -> None:
+        """Add the files that a kustomization or a plugin names, and bound its YAML texts."""
+        for field, text in texts_to_load(settings):
+            is_text = field in PATH_OR_TEXT and is_inline(text)
+            with self._noting_faults():
+                if is_text or field in YAML_TEXTS:
+                    require_bounded(TextFile(f"{place.document.file} (a patch)", text))
+                if field not in YAML_TEXTS:
+                    self._add_file(folder, text, place, is_text=is_text)
+                if field in GENERATOR_FILES:
+                    self.generator_files.add(os.path.normpath(os.path.join(folder, text)))
 
-    def _link_for_plugins(self, folder: str, plugins: list[Document], holder: FieldRef) -> None:
-        for name in _loaded([plugin.data for plugin in plugins]):
-            self._link(folder, name, holder)
-
-    def _is_file(self, real: str) -> bool:
-        return real in self.edited or os.path.isfile(real)
-
-    def _real(self, folder: str, name: str, holder: FieldRef) -> str:
-        real = os.path.realpath(os.path.join(folder, name.replace("\0", "")))
-        if not any(is_within(real, root) for root in self._roots):
-            raise holder.problem(f"the path {name} leaves its repository.")
-        return real
-
-    def _link(self, folder: str, name: str, holder: FieldRef) -> None:
+    def _add_file(self, folder: str, name: str, place: FieldRef, *, is_text: bool = False) -> None:
+        """Kustomize takes a text that it cannot use for a path, so that must stay inside too."""
         if _REMOTE.match(name) and "://" in name:
-            if self.fetch:
+            if self.options.fetch:
                 return
-            raise _remote_base(name)
-        real = self._real(folder, name, holder)
-        if self._is_file(real):
-            self.links[os.path.normpath(os.path.join(folder, name))] = real
-            self.parts.add(real)
+            raise _remote(name)
+        real = self._real(path := os.path.normpath(os.path.join(folder, name)), name, place)
+        if not is_text:
+            self.files[path] = real
+            self.leaves_folders |= not is_within(real, folder)
+
+    def _real(self, path: str, name: str, place: FieldRef) -> str:
+        try:
+            return self.options.checkout.real(path)
+        except OutsideError as error:
+            raise place.problem(str(error).replace(shown(path), shown(name))) from None
 
 
-def _remote_base(url: str) -> UnavailableError:
+def plugin_text(plugins: list[Any]) -> str:
+    return "\n---\n".join(json.dumps(each, ensure_ascii=False) for each in plugins) + "\n"
+
+
+def with_settings(settings: Json, extra: Json) -> Json:
+    """Lists are appended to and mappings merged. An image or a count replaces its namesake."""
+    merged = dict(settings)
+    for field, value in extra.items():
+        old = merged.get(field)
+        if field in ("images", "replicas") and isinstance(old, list):
+            named = {str(each.get("name")): each for each in old if isinstance(each, dict)}
+            for each in value:
+                named[each["name"]] = _over(named.get(each["name"], {}), each)
+            merged[field] = list(named.values())
+        elif isinstance(old, list) and isinstance(value, list):
+            merged[field] = old + value
+        elif isinstance(old, dict) and isinstance(value, dict):
+            merged[field] = old | value
+        else:
+            merged[field] = value
+    return merged
+
+
+def _over(old: Json, new: Json) -> Json:
+    """A tag and a digest both choose an image's version, so either replaces both."""
+    version = {"newTag", "digest"}
+    return {k: v for k, v in old.items() if not (k in version and version & new.keys())} | new
+
+
+def _remote(url: str) -> UnavailableError:
     way_out = "Add --fetch, or commit a copy of it."
     return UnavailableError("a kustomization names a URL", way_out, without_credentials(url))
-
-
-def _loaded(value: Any) -> Iterator[str]:
-    """The files that a kustomization or a plugin's settings make Kustomize read."""
-    if isinstance(value, list):
-        for item in value:
-            yield from _loaded(item)
-    for field, child in value.items() if isinstance(value, dict) else ():
-        if field in (*_PATH_FIELDS, "patchesStrategicMerge"):
-            for name in child if isinstance(child, list) else [child]:
-                if isinstance(name, str) and "\n" not in name and not name.startswith("{"):
-                    yield name.split("=", 1)[-1] if field == "files" else name
-        elif field not in (*_HOLD_NO_PATHS, "metadata", "helmCharts"):
-            yield from _loaded(child)

@@ -7,7 +7,7 @@ Files are read only when a position is asked for.
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -22,13 +22,14 @@ from podsize._model.objects.document import (
     position_of,
 )
 from podsize._model.values.keys import Path
-from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.helm.layers import RenderedFrom
+from podsize._sources.kustomize.charts import RenderedChart
+from podsize._sources.kustomize.kustomization import PATCH_LISTS, entries_in, field_in, is_inline
 from podsize._sources.kustomize.mirror import Mirror
+from podsize._sources.kustomize.transformers import DERIVED
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance, documents_of
-from podsize._system.files import read_source
 from podsize._yaml.documents import documents_in
-from podsize._yaml.source import Place
+from podsize._yaml.source import Place, TextFile
 
 _ORIGIN = "config.kubernetes.io/origin"
 _ORIGIN_FILE = re.compile(r"^(path|configuredIn): (['\"]?)(.*)\2$", re.MULTILINE)
@@ -49,7 +50,7 @@ def without_origin(data: Json) -> str:
     return str(origin)
 
 
-class Patch(NamedTuple):
+class KustomizePatch(NamedTuple):
     document: Document
     """A strategic merge patch, or a list of JSON operations."""
     target: Any
@@ -58,17 +59,22 @@ class Patch(NamedTuple):
 class Origins:
     """All that one build was made from."""
 
-    def __init__(self, mirror: Mirror, patches: Sequence[FieldRef]) -> None:
-        self.mirror = mirror
-        self._folder, self._links = os.path.realpath(mirror.folder), mirror.links
+    def __init__(
+        self,
+        mirror: Mirror,
+        sources: Mapping[str, TextFile],
+        charts: Mapping[str, RenderedChart],
+        patches: Sequence[FieldRef],
+    ) -> None:
+        self.mirror, self._folder, self._charts = mirror, mirror.top, charts
+        self._sources = {p: each for p, each in sources.items() if p != f"{mirror.top}/{DERIVED}"}
         self._kustomizations, self._last_patches = mirror.kustomizations, patches
-        self._charts = mirror.charts
         self.declared_by = FieldRef(mirror.declared_by.document)
         self._files: dict[str, list[Document]] = {}
         self._manifests: dict[str, list[Document]] = {}
 
-    def trace(self, data: Json) -> Document:
-        origin = without_origin(data)
+    def trace(self, data: Json, origin: str) -> Document:
+        """`origin` is Kustomize's note."""
         found = _ORIGIN_FILE.search(origin)
         if found is None or "://" in origin or "\nrepo: " in origin:
             return Document(data, self.declared_by.document.file, BuiltFrom(self, data, None))
@@ -76,22 +82,20 @@ class Origins:
         if chart := self._charts.get(path):
             rendered = Document(data, None, RenderedFrom(data, chart.values, chart.entry))
             return Document(data, chart.entry.file, _BuiltFromChart(self, rendered))
-        if found[1] == "configuredIn" and (own := self._kustomizations.get(os.path.dirname(path))):
-            path = own.file or path
-        file = self._named(path)
-        return Document(data, file, BuiltFrom(self, data, file))
-
-    def _named(self, path: str) -> str:
-        return as_typed(self._links.get(os.path.normpath(path)) or os.path.realpath(path))
+        if source := self._sources.get(path):
+            return Document(data, source.name, BuiltFrom(self, data, path))
+        own = self._kustomizations.get(os.path.dirname(path), self.declared_by.document)
+        self._files[path] = [own]
+        return Document(data, own.file, BuiltFrom(self, data, path))
 
     def read(self, path: str) -> list[Document]:
-        file = self._named(path)
-        if file not in self._files:
+        """`path` is one of the mirror's."""
+        if (path := os.path.normpath(path)) not in self._files:
             found: list[Document] = []
             with suppress(PodsizeError):
-                found = documents_of(read_source(file))
-            self._files[file] = found
-        return self._files[file]
+                found = documents_of(self._sources[path]) if path in self._sources else []
+            self._files[path] = found
+        return self._files[path]
 
     def manifests(self, file: str) -> list[Document]:
         """The objects of a file, with Lists opened."""
@@ -102,37 +106,40 @@ class Origins:
     @cached_property
     def namespaces(self) -> list[object]:
         """Those that its kustomizations move objects to."""
-        return [each.data.get("namespace") for each in self._kustomizations.values()]
+        return [each.get("namespace") for each in self.mirror.settings.values()]
 
     @cached_property
-    def patches(self) -> list[Patch]:
-        found: list[Patch] = []
+    def patches(self) -> list[KustomizePatch]:
+        found: list[KustomizePatch] = []
         for folder, document in self._kustomizations.items():
-            for field in ("patchesStrategicMerge", "patches", "patchesJson6902"):
-                for index in range(len(document.data.get(field) or ())):
-                    found += self._patches_at(folder, FieldRef(document, (field, index)))
-            for index in range(len(document.data.get("transformers") or ())):
-                found += self._transformed_by(folder, FieldRef(document, ("transformers", index)))
+            whole = FieldRef(document)
+            for entry in (each for field in PATCH_LISTS for each in entries_in(whole, field)):
+                found += self._patches_at(folder, entry)
+            for entry in entries_in(whole, "transformers"):
+                found += self._transformed_by(folder, entry)
         return found + [patch for entry in self._last_patches for patch in patches_in(entry)]
 
-    def _transformed_by(self, folder: str, entry: FieldRef) -> Iterator[Patch]:
+    def _transformed_by(self, folder: str, entry: FieldRef) -> Iterator[KustomizePatch]:
         name = str(entry.value)
-        for plugin in entry.embedded() if "\n" in name else self.read(os.path.join(folder, name)):
+        for plugin in (
+            entry.embedded() if is_inline(name) else self.read(os.path.join(folder, name))
+        ):
             kind, whole = dig(plugin.data, ("kind",)), FieldRef(plugin)
             if kind in ("PatchTransformer", "PatchJson6902Transformer"):
                 yield from self._patches_at(folder, whole)
             elif kind == "PatchStrategicMergeTransformer":
-                for index in range(len(plugin.data.get("paths") or ())):
-                    yield from self._patches_at(folder, whole.at("paths", index))
-                yield from patches_in(whole.at("patches"))
+                for each in entries_in(whole, "paths"):
+                    yield from self._patches_at(folder, each)
+                yield from patches_in(field_in(whole, "patches"))
 
-    def _patches_at(self, folder: str, entry: FieldRef) -> list[Patch]:
-        value = entry.value
-        name = value if isinstance(value, str) and "\n" not in value else dig(value, ("path",))
-        if not isinstance(name, str):
+    def _patches_at(self, folder: str, entry: FieldRef) -> list[KustomizePatch]:
+        name = entry.value if isinstance(entry.value, str) else field_in(entry, "path").value
+        if not isinstance(name, str) or is_inline(name):
             return patches_in(entry)
-        target = dig(value, ("target",))
-        return [Patch(document, target) for document in self.read(os.path.join(folder, name))]
+        target = field_in(entry, "target").value
+        return [
+            KustomizePatch(document, target) for document in self.read(os.path.join(folder, name))
+        ]
 
 
 def _opened(document: Document) -> list[Document]:
@@ -143,11 +150,14 @@ def _opened(document: Document) -> list[Document]:
     return [document]
 
 
-def patches_in(entry: FieldRef) -> list[Patch]:
+def patches_in(entry: FieldRef) -> list[KustomizePatch]:
     """Those that are written out in one entry of a list of patches."""
-    text = entry if isinstance(entry.value, str) else entry.at("patch")
+    text = entry if isinstance(entry.value, str) else field_in(entry, "patch")
     try:
-        return [Patch(document, entry.at("target").value) for document in text.embedded()]
+        return [
+            KustomizePatch(document, field_in(entry, "target").value)
+            for document in text.embedded()
+        ]
     except PodsizeError:
         return []
 
@@ -176,7 +186,7 @@ class BuiltFrom(Provenance):
         patches = [each for each in self._origins.patches if self._may_select(each)]
         return with_patches(feeds, patches, data, names, path)
 
-    def _may_select(self, patch: Patch) -> bool:
+    def _may_select(self, patch: KustomizePatch) -> bool:
         """The build may have moved the object, from or through other namespaces."""
         own = [dig(each, _NAMESPACE) for each in (self.data, self.manifest and self.manifest.data)]
         target, data = patch.target, patch.document.data
@@ -206,7 +216,7 @@ class BuiltFrom(Provenance):
         return [*patches, self.manifest] if self.manifest else patches
 
     @cached_property
-    def _patches(self) -> list[Patch]:
+    def _patches(self) -> list[KustomizePatch]:
         name = str(dig(self.data, _NAME))
         first = str(dig(self.manifest.data, _NAME)) if self.manifest else name
         kind, names = self.data["kind"], {name, first}
@@ -230,10 +240,10 @@ class BuiltFrom(Provenance):
         """The file behind a key of a generated ConfigMap or Secret, else its generator."""
         field, name = _GENERATORS.get(self.data["kind"], ""), str(dig(self.data, _NAME))
         generators = [
-            FieldRef(document, (field, index))
+            entry
             for document in (self._origins.read(self._file) if self._file else [])
-            for index, entry in enumerate(dig(document.data, (field,)) or ())
-            if item_name(entry) in name
+            for entry in entries_in(FieldRef(document), field)
+            if item_name(entry.value) in name
         ]
         generator = max(generators, key=lambda each: len(item_name(each.value)), default=None)
         for entry in (generator and generator.at("files").value) or ():
@@ -254,13 +264,15 @@ class _BuiltFromChart(BuiltFrom):
 
 
 def patched_at(
-    patches: Sequence[Patch], data: Json, names: set[str], path: Path
+    patches: Sequence[KustomizePatch], data: Json, names: set[str], path: Path
 ) -> tuple[Document, Path] | None:
     """The last patch that gives the object, known by one of `names`, its value at `path`."""
     return _setting([patch for patch in patches if _is_for(patch, data["kind"], names)], data, path)
 
 
-def _setting(patches: Sequence[Patch], data: Json, path: Path) -> tuple[Document, Path] | None:
+def _setting(
+    patches: Sequence[KustomizePatch], data: Json, path: Path
+) -> tuple[Document, Path] | None:
     value = dig(data, path)
     if value is None or not path or path[:2] in (_NAME, ("kind",), ("apiVersion",)):
         return None
@@ -272,7 +284,11 @@ def _setting(patches: Sequence[Patch], data: Json, path: Path) -> tuple[Document
 
 
 def with_patches(
-    feeds: list[FieldLayer], patches: Sequence[Patch], data: Json, names: set[str], path: Path
+    feeds: list[FieldLayer],
+    patches: Sequence[KustomizePatch],
+    data: Json,
+    names: set[str],
+    path: Path,
 ) -> list[FieldLayer]:
     """With those of the patches for the object, which is known by one of `names`."""
     for patch in (each for each in patches if _is_for(each, data["kind"], names)):
@@ -304,7 +320,7 @@ def _agrees(written: Any, built: Any) -> bool:
     return bool(written == built)
 
 
-def _is_for(patch: Patch, kind: str, names: set[str]) -> bool:
+def _is_for(patch: KustomizePatch, kind: str, names: set[str]) -> bool:
     own = patch.document.data
     target = patch.target or {"kind": dig(own, ("kind",)), "name": dig(own, _NAME)}
     kinds, name = (str(dig(target, (field,)) or ".*") for field in ("kind", "name"))

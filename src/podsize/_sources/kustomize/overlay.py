@@ -1,188 +1,171 @@
-"""A folder with a kustomization: building it as it is, or as it would be."""
+"""An overlay as a source, whether it is bare or Flux, Argo CD or a helmfile deploys it.
 
-import json
-import os
-from collections.abc import Iterable, Mapping, Sequence
+podsize's file of derived values is left out of one build and put into another. Their difference
+gives each object the receipt that it would have if the values had been written into it.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from copy import copy
-from functools import cached_property
+from functools import cache
 
-from podsize._engine.layers import Identity, by_identity, differences, with_layer
-from podsize._model.objects.document import Document, Json, Traceable, dig
-from podsize._model.objects.edits import Author, Edit, apply_edits
+from podsize._engine.layers import by_identity, differences, with_layer
+from podsize._model.errors import PodsizeError
+from podsize._model.findings.codes import Reading, Writing
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document, Traceable, position_of
+from podsize._model.objects.edits import Author
 from podsize._model.objects.manifest import identify
-from podsize._sources.kustomize.building import build_mirror, mirror_of
-from podsize._sources.kustomize.kustomization import Kustomization
+from podsize._model.results.uncounted import Uncounted
+from podsize._model.values.keys import Key
+from podsize._sources.declarations.declared import DeclaredSource, assumption, left_out
+from podsize._sources.kustomize.building import OverlayBuilder
 from podsize._sources.kustomize.mirror import Mirror
-from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
-from podsize._sources.kustomize.transformers import joined_keys, with_targets
-from podsize._sources.own_files import author_of, read_own_file
-from podsize._sources.provenance import FieldRef
-from podsize._sources.source import RenderOptions
-from podsize._system.atomic_write import FileEdit
-from podsize._system.programs import BuildError
+from podsize._sources.kustomize.program import ANY_FILE
+from podsize._sources.kustomize.transformers import (
+    DERIVED,
+    LISTED_IN,
+    RESIZED,
+    joined_keys,
+    key_of,
+    with_targets,
+)
+from podsize._sources.own_files import author_of
+from podsize._system.programs import BuildError, UnavailableError
 from podsize._yaml.source import TextFile
 
-GENERATED, RESIZED, DERIVED = (
-    f"podsize-{name}.yaml" for name in ("generated", "resized", "policy")
+_OUTGROWN = (
+    "Kustomize cannot build the overlay, as a workload that this file patches was removed, "
+    "renamed or copied. podsize write mends it."
 )
-LISTED_IN = {GENERATED: "resources", RESIZED: "transformers", DERIVED: "transformers"}
-_HISTORY = ("metadata", "annotations", "alpha.config.kubernetes.io/transformations")
 
 
-class Overlay(Kustomization):
+class OverlaySource(DeclaredSource):
+    write_order = 1
+
     def __init__(
         self,
-        file: str,
-        options: RenderOptions,
-        *flags: str,
-        has_charts: bool = False,
-        extra: Json | None = None,
+        builder: OverlayBuilder,
+        documents: Sequence[Document],
+        uncounted: Sequence[Uncounted] = (),
+        path: str | None = None,
     ) -> None:
-        """`extra` has the fields that a deployer adds to the kustomization."""
-        super().__init__(file)
-        self.options, self._flags, self._extra = options, flags, extra or {}
-        self._needs_mirror = has_charts or extra is not None
-        self.own = {name: read_own_file(self.path(name)) for name in LISTED_IN if self.uses(name)}
-        """podsize's files that the kustomization lists. None for one that was deleted."""
-        self.texts = {name: source.text for name, source in self.own.items() if source}
-        """What they hold, or would have to hold for the overlay to build."""
-        self.outgrown: list[str] = []
-        """Those that fail the build, as they patch an object that is gone or was copied."""
-        self.coming: Sequence[FileEdit] = ()
-        """The edits that the same run makes to overlays that this one builds on."""
-        self.declared = self._built_with(RESIZED)
-        layered, author = self._with_derived_layer(), author_of(self.own.get(DERIVED))
-        self.documents = [
-            Document(
-                _as_written(data, layered.get(key, data), author),
-                self.source.name,
-                _Built(self, key),
-            )
-            for key, data in self.declared.items()
-        ]
+        super().__init__(builder.mirror.declared_by.document, documents, uncounted, path)
+        self.builder, self.mirror = builder, builder.mirror
+        self.declared = documents
+        """The objects without podsize's derived values."""
+        self.mended: Mapping[str, str] = {}
+        """What podsize's files would have to hold, if they fail the build as they are."""
 
-    def after(self, coming: Sequence[FileEdit]) -> "Overlay":
-        """The same overlay, whose trial builds have these edits."""
-        overlay = copy(self)
-        overlay.coming = coming
-        return overlay
+    def parts(self) -> Collection[str]:
+        return self.mirror.inputs
 
-    def uses(self, name: str) -> bool:
-        return name in self.listed(LISTED_IN[name])
 
-    def _with_derived_layer(self) -> dict[Identity, Json]:
-        keys = {identity.key for identity in self.declared}
-        if self.own.get(DERIVED):
-            with suppress(BuildError):  # The base has outgrown the layer, which `write` replaces.
-                return self._built_with(DERIVED)
-        if not keys.issuperset(joined_keys(self.texts.get(DERIVED, ""))):
-            self.outgrown.append(DERIVED)
-        return {}
+Build = Callable[[Mapping[str, str]], OverlaySource]
+"""It builds and finishes an overlay, with these texts in place of podsize's files."""
 
-    def _built_with(self, layer: str) -> dict[Identity, Json]:
-        """Without the later of podsize's files."""
-        names = list(LISTED_IN)[: list(LISTED_IN).index(layer) + 1]
-        files = {name: self.texts[name] for name in names if name in self.texts}
+
+def own_files(builder: OverlayBuilder) -> dict[str, TextFile | None]:
+    """podsize's files that the kustomization lists. One that was deleted is None."""
+    paths = {name: f"{builder.mirror.top}/{name}" for name in LISTED_IN}
+    listed = (name for name, path in paths.items() if path in builder.mirror.files)
+    return {name: builder.sources.get(paths[name]) for name in listed}
+
+
+def built_source(builder: OverlayBuilder, build: Build) -> OverlaySource:
+    own, mended = own_files(builder), dict[str, str]()
+    blank = {name: "" for name, file in own.items() if not file}
+
+    def built_with(name: str, replaced: Mapping[str, str]) -> OverlaySource:
         try:
-            if len(files) < len(self.own) or self.outgrown or self._needs_mirror:
-                return self.trial(files)
-            return _by_identity(run_kustomize(self.folder or ".", self.folder or ".", *self._flags))
+            return build(replaced)
         except BuildError as error:
-            if not joined_keys(text := files.pop(layer, "")):
+            if not (file := own.get(name)) or not joined_keys(file.text):
                 raise
-            keys = {identity.key for identity in self.trial(files)}
+            keys = {key_of(each.data) for each in builder.built({**replaced, name: ""})}
             for needs_target in (lambda key: key not in keys), (lambda key: True):
                 with suppress(BuildError):
-                    files[layer] = with_targets(layer, text, needs_target)
-                    built = self.trial(files)
-                    self.texts[layer] = files[layer]
-                    self.outgrown.append(layer)
-                    return built
+                    text = with_targets(name, file.text, needs_target)
+                    source, mended[name] = build({**replaced, name: text}), text
+                    return source
             raise error from None
 
-    def registering(self, names: Iterable[str], settings: Json | None = None) -> Json:
-        """The kustomization with just these of podsize's files listed."""
-        settings, names = dict(settings or self.settings), set(names)
-        for field in ("resources", "transformers"):
-            own = [name for name in LISTED_IN if LISTED_IN[name] == field]
-            if any(self.uses(name) != (name in names) for name in own):
-                others = [entry for entry in self.listed(field) if entry not in own]
-                settings[field] = others + [name for name in own if name in names]
-                if not settings[field]:
-                    del settings[field]
-        return settings
+    source = built_with(RESIZED, blank | ({DERIVED: ""} if DERIVED in own else {}))
+    source.declared, source.mended = source.documents, mended
+    if layer := own.get(DERIVED):
+        try:
+            layered = built_with(DERIVED, blank | mended).documents
+            source.documents = _with_receipts(source.declared, layered, author_of(layer))
+        except BuildError:  # The base has outgrown the layer, which `write` replaces.
+            mended[DERIVED] = ""
+    code, files = Writing.OUTDATED_PATCH, (file.name for n in mended if (file := own[n]))
+    outgrown = (Finding(code.slug, code.severity, _OUTGROWN, file) for file in files)
+    source.findings = [*source.findings, *outgrown]
+    return source
 
-    def trial(
-        self, files: Mapping[str, str], edits: Sequence[FileEdit] = ()
-    ) -> dict[Identity, Json]:
-        """Build with just these files of podsize's, and with `edits` made to the user's."""
-        return built_as_is(self.mirror(files, edits, traced=False))
 
-    def mirror(
-        self, files: Mapping[str, str], edits: Sequence[FileEdit] = (), *, traced: bool = True
-    ) -> Mirror:
-        edited, own = contents_after([*self.coming, *edits]), os.path.realpath(self.source.name)
-        files = {name: text for name, text in files.items() if text}
-        for name, text in files.items():
-            edited[os.path.realpath(self.path(name))] = TextFile(self.path(name), text)
-        settings = Kustomization(self.source.name, edited.get(own)).settings
-        if (listing := self.registering(files, settings)) != settings:
-            edited[own] = TextFile(self.source.name, json.dumps(listing, ensure_ascii=False))
-        folder, owner = self.folder or ".", FieldRef(self.document)
-        return mirror_of(
-            folder,
-            [os.sep],
-            owner,
-            self._extra,
-            fetch=self.options.fetch,
-            edited=edited,
-            traced=traced,
-            chart_options=self.options,
+def _with_receipts(
+    declared: Sequence[Document], layered: Sequence[Document], author: Author
+) -> list[Document]:
+    """A generated object is podsize's own as a whole, so it needs no receipt."""
+    final, documents = by_identity(each.data for each in layered), []
+    for key, document in zip(by_identity(each.data for each in declared), declared, strict=True):
+        data = final.get(key, document.data)
+        if not identify(document, "").is_generated:
+            data = with_layer(document.data, differences(document.data, data), author)
+        documents.append(Document(data, document.file, position_of(document)))
+    return documents
+
+
+def bare_source(mirror: Mirror) -> OverlaySource:
+    """Nothing else deploys it, so a fault is an error. What is not at hand is left out."""
+    if mirror.own is None:
+        raise mirror.faults[0]
+    builder, options, file = OverlayBuilder(mirror), mirror.options, mirror.own.file
+
+    def build(replaced: Mapping[str, str]) -> OverlaySource:
+        objects, traced = builder.built(replaced), traced_later(builder, replaced)
+        documents = [Document(d.data, file, TracedLater(traced, d)) for d in objects]
+        return OverlaySource(builder, documents, (), mirror.folder)
+
+    gaps = builder.gaps or [each for each in mirror.faults if isinstance(each, UnavailableError)]
+    try:
+        source = built_source(builder, build)
+    except PodsizeError:
+        if not gaps:  # A patch for an object of a remote base fails without it.
+            raise
+        source = OverlaySource(builder, [], (), mirror.folder)
+    source.uncounted = [left_out(Document({}, file), gap, options) for gap in gaps]
+    if mirror.leaves_folders:
+        text = (
+            "this overlay reads files outside its folder. It is built as Flux builds it, "
+            f"and kustomize needs {ANY_FILE} for that."
         )
-
-    @cached_property
-    def traced(self) -> dict[Identity, Document]:
-        """The declared objects, each with the way back to its manifest and patches."""
-        mirror = self.mirror({name: text for name, text in self.texts.items() if name != DERIVED})
-        # The list of podsize's files may differ there, but the lines are those of the real file.
-        mirror.kustomizations[os.path.realpath(self.folder)] = self.document
-        documents = build_mirror(mirror).documents
-        return dict(zip(by_identity(each.data for each in documents), documents, strict=True))
+        note = assumption(Reading.SOURCE_ASSUMED, mirror.declared_by, text, ANY_FILE)
+        source.findings = [*source.findings, note]
+    return source
 
 
-class _Built(Traceable):
-    def __init__(self, overlay: Overlay, identity: Identity) -> None:
-        self._overlay, self._identity = overlay, identity
+Traces = Callable[[], Mapping[Key, Document]]
+
+
+def traced_later(builder: OverlayBuilder, replaced: Mapping[str, str]) -> Traces:
+    """Each object stands under its key, and under that without the namespace."""
+
+    @cache
+    def traces() -> Mapping[Key, Document]:
+        keys = {document: key_of(document.data) for document, _ in builder.traced(replaced)}
+        unplaced = {key._replace(namespace=""): document for document, key in keys.items()}
+        return {**unplaced, **{key: document for document, key in keys.items()}}
+
+    return traces
+
+
+class TracedLater(Traceable):
+    """Tracing takes another build, and most runs ask for no position in an overlay."""
+
+    def __init__(self, traces: Traces, document: Document) -> None:
+        self._traces, self._document = traces, document
 
     def traced(self) -> Document | None:
-        return self._overlay.traced.get(self._identity)
-
-
-def contents_after(edits: Iterable[FileEdit]) -> dict[str, TextFile]:
-    """By real path."""
-    texts = (TextFile.decode(edit.source.name, edit.content()) for edit in edits)
-    return {os.path.realpath(text.name): text for text in texts}
-
-
-def built_as_is(mirror: Mirror) -> dict[Identity, Json]:
-    with mirror.written() as folder:
-        return _by_identity(
-            run_kustomize(mirror.folder, folder, ANY_FILE, offline=not mirror.fetch)
-        )
-
-
-def _by_identity(documents: Iterable[Document]) -> dict[Identity, Json]:
-    return by_identity(_without_history(document.data) for document in documents)
-
-
-def _as_written(declared: Json, layered: Json, author: Author) -> Json:
-    """A generated object is podsize's own as a whole, so it needs no receipt."""
-    if identify(Document(declared), "").is_generated:
-        return layered
-    return with_layer(declared, differences(declared, layered), author)
-
-
-def _without_history(data: Json) -> Json:
-    """The list of the transformers that ran would change with every patch of podsize's."""
-    return apply_edits(data, [Edit(_HISTORY, None)]) if dig(data, _HISTORY) else data
+        traces, key = self._traces(), key_of(self._document.data)
+        return traces.get(key) or traces.get(key._replace(namespace=""))

@@ -6,9 +6,8 @@ import shutil
 from itertools import takewhile
 
 from podsize._model.objects.document import Document
-from podsize._system.programs import BuildError, UnavailableError, build_documents
+from podsize._system.programs import BuildError, UnavailableError, printed_documents, run_program
 
-# Kustomize would take every link for a file outside its folder.
 ANY_FILE = "--load-restrictor=LoadRestrictionsNone"
 _NEEDS_HELM = (
     "Kustomize needs --enable-helm for it. podsize renders only the field helmCharts, and not "
@@ -29,7 +28,6 @@ _QUOTED_SECRETS = (
     (r"(?s)(patch from |map\[string\]interface ?\{\})(?=.*\bSecret\b).*", r"\1***"),
 )
 """At these places Kustomize quotes a generator's values, or a Secret or a patch for one whole."""
-_NO_CLONING = {"GIT_ALLOW_PROTOCOL": "none"}
 
 
 def run_kustomize(name: str, folder: str, *flags: str, offline: bool = False) -> list[Document]:
@@ -37,9 +35,10 @@ def run_kustomize(name: str, folder: str, *flags: str, offline: bool = False) ->
     for program, verb in (("kustomize", "build"), ("kubectl", "kustomize")):
         if found := shutil.which(program):
             command = [found, verb, os.path.abspath(folder), *flags]
-            variables = _NO_CLONING if offline else None
+            title = f"{program} {verb}"
             try:
-                return build_documents(name, f"{program} {verb}", command, variables)
+                output = run_program(name, title, command, offline=offline)
+                return printed_documents(name, title, output)
             except BuildError as error:
                 if "--enable-helm" in str(error):
                     raise BuildError(f"{name}: {_NEEDS_HELM}") from None

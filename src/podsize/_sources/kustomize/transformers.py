@@ -17,6 +17,10 @@ from podsize._model.values.keys import Key
 from podsize._yaml.dumping import block_lines, dump_documents
 from podsize._yaml.source import TextFile, parse
 
+GENERATED, RESIZED, DERIVED = (
+    f"podsize-{name}.yaml" for name in ("generated", "resized", "policy")
+)
+LISTED_IN = {GENERATED: "resources", RESIZED: "transformers", DERIVED: "transformers"}
 _FIELDS = ("group", "kind", "namespace", "name")
 _NEVER_RENAMED = "!internal.config.kubernetes.io/prefixes,!internal.config.kubernetes.io/suffixes"
 

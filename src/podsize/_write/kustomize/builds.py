@@ -17,11 +17,8 @@ from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.objects.fields import Field as ObjectField
 from podsize._model.objects.manifest import identify
 from podsize._policy.receipts import restore
-from podsize._sources.declarations.declared import BuiltSource
-from podsize._sources.kustomize.building import mirror_of
 from podsize._sources.kustomize.mirror import Mirror
-from podsize._sources.kustomize.overlay import Overlay
-from podsize._sources.kustomize.source import OverlaySource
+from podsize._sources.kustomize.overlay import OverlaySource, bare_source, own_files
 from podsize._sources.own_files import MARK
 from podsize._sources.provenance import FieldRef
 from podsize._system.atomic_write import FileEdit
@@ -39,11 +36,11 @@ _WITH_GAPS = "Add --fetch, so that podsize can build the whole overlay and patch
 
 
 class BuildWriter:
-    def __init__(self, source: BuiltSource, request: WriteRequest) -> None:
+    def __init__(self, source: OverlaySource, request: WriteRequest) -> None:
         self.source, self.request = source, request
         self._changes = request.changes_to(source)
         self._edits: dict[Need, tuple[Document, Edit]] = {}
-        self._way_out = _WITH_GAPS if source.has_gaps else _WAY_OUT
+        self._way_out = _WITH_GAPS if source.builder.gaps else _WAY_OUT
         for change in self._changes:
             document, owner = change.manifest.document, FieldRef(source.declared_by)
             reader = in_environment(request.analysis.environment, identify(document, "").key)
@@ -58,13 +55,13 @@ class BuildWriter:
     @property
     def can_patch(self) -> bool:
         """Whether a patch can stand in for a need that has no slot."""
-        return self.source.kustomization is not None
+        return self.source.mirror.own is not None and not self.source.builder.gaps
 
     def _direct_edits(self, change: Change) -> list[Edit]:
         data = change.manifest.document.data
         if not change.is_real or change.data is None:
             return []
-        if self.source.kustomization is None:
+        if not self.can_patch:
             return list(differences(data, change.data))
         asked = differences(data, layers_of(change, data)[0])
         return [edit for edit in asked if dig(change.data, edit.path) == edit.value]
@@ -82,13 +79,11 @@ class BuildWriter:
 
     def is_deployers(self, slot: Slot) -> bool:
         """Whether the overlay by itself knows nothing of it."""
-        return bool(slot.variables) or not self._bare.reads(slot.place.file)
+        return bool(slot.variables) or slot.place.file not in self._bare.inputs
 
     @cached_property
     def _bare(self) -> Mirror:
-        folder = os.path.dirname(self.source.kustomization or "") or "."
-        owner, options = FieldRef(self.source.declared_by), self.source.options
-        return mirror_of(folder, [os.sep], owner, {}, fetch=True, chart_options=options)
+        return Mirror(self.source.mirror.folder, self.source.mirror.options)
 
     def as_overlay(self, met: Collection[Need]) -> tuple[OverlaySource, WriteRequest] | None:
         """With all that is left when the needs that were `met` are written. None for nothing."""
@@ -96,20 +91,26 @@ class BuildWriter:
         for document, edit in (each for need, each in self._edits.items() if need in met):
             done.setdefault(document, set()).add(edit.path)
         changes = [_without(c, done.get(c.manifest.document, set())) for c in self._changes]
-        is_due = source.has_own_patches or any(change.is_real for change in changes)
-        if not (is_due and source.kustomization):
+        is_due = any(change.is_real for change in changes)
+        if not (self.can_patch and (is_due or own_files(source.builder))):
             return None
-        overlay = Overlay(source.kustomization, source.options, extra=source.extra or {})
+        mirror, kept = (
+            source.mirror,
+            ("components", "patches", "patchesStrategicMerge", "patchesJson6902"),
+        )
+        extra = {field: value for field, value in mirror.extra.items() if field in kept}
+        overlay = bare_source(Mirror(mirror.folder, mirror.options, None, extra))
         by_object = self._paired(overlay.documents, changes)
         own = [_carried_over(by_object.get(each), each, done) for each in overlay.documents]
-        return OverlaySource(overlay), self.request.with_changes(own)
+        return overlay, self.request.with_changes(own)
 
     def _paired(self, plain: Sequence[Document], changes: list[Change]) -> dict[Document, Change]:
         """The overlay's objects are named without what their deployer adds or fills in."""
         keys = {document: identify(document, "").key for document in plain}
         paired = {}
         for change in (change for change in changes if change.is_real):
-            key, (prefix, suffix) = change.manifest.key, self.source.affixes
+            key, extra = change.manifest.key, self.source.mirror.extra
+            prefix, suffix = extra.get("namePrefix", ""), extra.get("nameSuffix", "")
             names = {key.name, key.name.removeprefix(prefix).removesuffix(suffix)}
             written = FieldRef(change.manifest.document).written()
             names.add(str(written.at("metadata", "name").value))
@@ -117,12 +118,12 @@ class BuildWriter:
             alike = [d for d in alike if keys[d].namespace == key.namespace] or alike
             # A patch for what only the deployer's component has would break the folder's own build.
             file = written.document.file
-            is_added = "components" in (self.source.extra or {}) and not (
-                file and self._bare.reads(os.path.realpath(file))
+            is_added = "components" in extra and not (
+                file and os.path.realpath(file) in self._bare.inputs
             )
             if is_added or len(alike) != 1 or (change.added and keys[alike[0]].name != key.name):
                 raise FieldRef(self.source.declared_by).problem(
-                    f"{key} is added or renamed here, so a patch in {self.source.kustomization} "
+                    f"{key} is added or renamed here, so a patch in {self.source.mirror.folder} "
                     "cannot reach it. Move that setting into the kustomization."
                 )
             paired[alike[0]] = change

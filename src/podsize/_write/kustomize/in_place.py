@@ -14,7 +14,6 @@ from podsize._model.objects.document import Document, Json, position_of
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.values.keys import Key
 from podsize._sources.kustomize.origins import BuiltFrom
-from podsize._sources.kustomize.overlay import Overlay
 from podsize._sources.own_files import MARK
 from podsize._system.atomic_write import FileEdit
 from podsize._system.programs import BuildError
@@ -25,6 +24,7 @@ from podsize._write.kustomize.assignments import (
     file_of,
 )
 from podsize._write.kustomize.sharing import OtherOverlays
+from podsize._write.kustomize.trials import Overlay
 from podsize._yaml.editing.splicing import ABSENT
 
 _MOST_TRIALS = 4

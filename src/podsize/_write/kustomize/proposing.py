@@ -18,8 +18,11 @@ from podsize._model.objects.document import Document, Json, dig, path_text
 from podsize._model.objects.edits import apply_edits
 from podsize._model.objects.manifest import ANNOTATION_PREFIX, MANAGED_BY, identify
 from podsize._model.values.keys import Key
-from podsize._sources.kustomize.overlay import DERIVED, GENERATED, LISTED_IN, RESIZED, Overlay
 from podsize._sources.kustomize.transformers import (
+    DERIVED,
+    GENERATED,
+    LISTED_IN,
+    RESIZED,
     joined_keys,
     joint,
     key_of,
@@ -38,6 +41,7 @@ from podsize._system.atomic_write import FileEdit
 from podsize._system.programs import BuildError
 from podsize._write.kustomize.in_place import Wish, place_edits
 from podsize._write.kustomize.sharing import OtherOverlays
+from podsize._write.kustomize.trials import Overlay
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.editing.layout import Splice
 from podsize._yaml.editing.rewriting import splices_to_value

@@ -12,12 +12,12 @@ from podsize._sources.flux.data import as_text
 from podsize._sources.flux.variables import Substituted
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.origins import BuiltFrom
-from podsize._sources.kustomize.overlay import built_as_is, contents_after
 from podsize._sources.kustomize.transformers import key_of
 from podsize._sources.source import Source
 from podsize._system.atomic_write import FileEdit
 from podsize._write.choosing import Option
 from podsize._write.helm.layers import parsed_values
+from podsize._write.kustomize.trials import built_with, contents_after
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import TextFile
 
@@ -33,7 +33,7 @@ def without_effect(options: Sequence[Option], edits: Sequence[FileEdit]) -> Iter
         if not (aim and origin) or option.value in (None, ABSENT):
             continue
         mirror = origin.mirror
-        if mirror.can_repeat and mirror.reads(slot.place.file):
+        if os.path.isdir(mirror.folder) and slot.place.file in mirror.inputs:
             if mirror not in builds:
                 builds[mirror] = _built(mirror, edited) or {}
             value = dig(builds[mirror].get(_lasting_key(origin.data)), aim.holder.path)
@@ -45,12 +45,12 @@ def without_effect(options: Sequence[Option], edits: Sequence[FileEdit]) -> Iter
 def is_moved(source: Source, edits: Sequence[FileEdit]) -> bool:
     """Whether a source that reads the files builds anything else. If in doubt, it does."""
     origin = next(filter(None, map(_origin_of, source.documents)), None)
-    if origin is None or not origin.mirror.can_repeat:
+    if origin is None or not os.path.isdir(origin.mirror.folder):
         return True
     files = {os.path.realpath(edit.source.name) for edit in edits}
-    if any(files & set(chart.parts) for chart in origin.mirror.charts.values()):
+    if origin.mirror.charts and files & origin.mirror.parts:
         return True  # Helm would read the files as they are.
-    if not any(map(origin.mirror.reads, files)):
+    if files.isdisjoint(origin.mirror.inputs):
         return False
     before = _built(origin.mirror, {})
     return before is None or before != _built(origin.mirror, contents_after(edits))
@@ -64,7 +64,7 @@ def _origin_of(document: Document) -> BuiltFrom | None:
 
 def _built(mirror: Mirror, edited: Mapping[str, TextFile]) -> dict[Key, Json] | None:
     try:
-        return {_lasting_key(data): data for data in built_as_is(mirror.again(edited)).values()}
+        return {_lasting_key(data): data for data in built_with(mirror, edited).values()}
     except PodsizeError:
         return None
 

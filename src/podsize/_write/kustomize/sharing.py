@@ -7,17 +7,15 @@ from functools import cached_property
 from podsize._engine.layers import Identity, differences
 from podsize._engine.rendering import Change
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.document import Json, dig
 from podsize._sources.declarations.repositories import as_typed, checkout_of, is_within
-from podsize._sources.kustomize.building import mirror_of
+from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES
 from podsize._sources.kustomize.mirror import Mirror
-from podsize._sources.kustomize.overlay import Overlay, built_as_is, contents_after
-from podsize._sources.kustomize.source import KUSTOMIZATION_FILES
 from podsize._sources.kustomize.transformers import key_of
-from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions
 from podsize._system.atomic_write import FileEdit
 from podsize._write.generated import sign_of_generation
+from podsize._write.kustomize.trials import Overlay, built_with, contents_after
 from podsize._write.protected import is_encrypted
 from podsize._yaml.source import TextFile
 
@@ -39,13 +37,13 @@ class OtherOverlays:
         """The files that each reads, by its folder. All are real paths."""
         own, root, depth = _mirror(self._folder), self._root, None
         if not _is_checkout(root):
-            root, depth = os.path.commonpath([root, *own.parts]), _DEPTH_OUTSIDE_GIT
+            root, depth = os.path.commonpath([root, *own.inputs]), _DEPTH_OUTSIDE_GIT
             if root == self._folder:  # Nothing shows where the project starts: see the siblings.
                 root, depth = os.path.dirname(root), 2
         every = self._overlay.options.memory.once(
             (OtherOverlays, root, depth), lambda: dict(_overlays(root, depth))
         )
-        return {folder: files for folder, files in every.items() if folder not in own.parts}
+        return {folder: files for folder, files in every.items() if folder not in own.inputs}
 
     def is_editable(self, source: TextFile) -> bool:
         """Whether the file is the overlay's alone, and of a kind that people edit."""
@@ -85,7 +83,7 @@ class OtherOverlays:
 
         def built(edited: Mapping[str, TextFile]) -> dict[Identity, Json]:
             options = self._overlay.options
-            return built_as_is(_mirror(folder, edited, options, fetch=options.fetch))
+            return built_with(Mirror(folder, options), edited)
 
         try:
             before, after = built({}), built(edited)
@@ -103,17 +101,8 @@ class OtherOverlays:
         )
 
 
-def _mirror(
-    folder: str,
-    edited: Mapping[str, TextFile] = {},
-    charts: RenderOptions | None = None,
-    *,
-    fetch: bool = False,
-) -> Mirror:
-    owner = FieldRef(Document({}, folder))
-    return mirror_of(
-        folder, [os.sep], owner, {}, fetch=fetch, edited=edited, traced=False, chart_options=charts
-    )
+def _mirror(folder: str) -> Mirror:
+    return Mirror(folder, RenderOptions())
 
 
 def _overlays(root: str, depth: int | None) -> Iterator[tuple[str, set[str]]]:
@@ -123,12 +112,9 @@ def _overlays(root: str, depth: int | None) -> Iterator[tuple[str, set[str]]]:
             has_room = folder.removeprefix(root).count(os.sep) < depth
             below[:] = [name for name in below if has_room and not name.startswith(".")]
         if any(name in files for name in KUSTOMIZATION_FILES):
-            # With `fetch`, a URL does not hide the entries after it. Nothing is built here.
-            mirror = _mirror(folder, fetch=True)
-            top = mirror.kustomizations.get(folder)
-            if top is None or top.data.get("kind") != "Component":
-                listings = (each.file for each in mirror.kustomizations.values() if each.file)
-                yield folder, mirror.parts | set(map(os.path.realpath, listings))
+            mirror = _mirror(folder)
+            if mirror.settings.get(folder, {}).get("kind") != "Component":
+                yield folder, set(mirror.inputs)
 
 
 def _is_checkout(folder: str) -> bool:

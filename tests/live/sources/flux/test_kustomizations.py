@@ -170,7 +170,7 @@ def test_a_base_outside_the_repository_is_not_read(monkeypatch):
     put("repo/cluster/apps.yaml", kustomization("./app"))
     monkeypatch.chdir("repo")
     (entry,) = read("cluster").uncounted
-    assert "app/kustomization.yaml:2: the path ../../outside/web.yaml leaves" in entry.reason
+    assert 'app/kustomization.yaml:2: the path "../../outside/web.yaml" leaves' in entry.reason
 
 
 def test_the_example_and_its_page(cli, monkeypatch):
