@@ -22,6 +22,7 @@ from podsize._model.values.scenarios import SCENARIOS
 from podsize._model.version import __version__
 from podsize._model.wording import counted
 from podsize._reports import phrases
+from podsize._reports.checks.views import view_of
 from podsize._reports.environments import across_environments, uncounted_row
 from podsize._reports.plan import overview
 from podsize._reports.plan.explanation import pod_sentences, workload_sentences
@@ -86,6 +87,7 @@ def _render(name: str, findings: tuple[Finding, ...], fit: Fit, **values: Any) -
         scenarios=SCENARIOS,
         page_size=PAGE_SIZE,
         share=_share,
+        view_of=view_of,
     )
     assets = files("podsize._reports") / "templates"
     script, style = (assets.joinpath(f"report.{end}").read_text("utf-8") for end in ("js", "css"))

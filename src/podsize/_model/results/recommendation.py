@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -13,7 +13,7 @@ from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, Amounts
 
 StrategyName = Literal["default", "burstable", "vpa", "krr"]
-STRATEGY_NAMES: tuple[StrategyName, ...] = ("default", "burstable", "vpa", "krr")
+STRATEGY_NAMES: tuple[StrategyName, ...] = get_args(StrategyName)
 Urgency = Literal["high", "medium", "low"]
 HeldValue = Literal["request", "limit", "target"]
 

@@ -131,4 +131,4 @@ def _markdown(check: NodeCheck) -> list[str]:
     return [markdown.escape(cost)] if (cost := pools_cost(check)) else []
 
 
-VIEW = CheckView(_lines, _json, _markdown)
+VIEW = CheckView(_lines, _json, _markdown, "nodes.html")

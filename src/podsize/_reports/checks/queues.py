@@ -120,4 +120,4 @@ def _markdown(check: QueueCheck) -> list[str]:
     return markdown.titled("Queues", [*uses, *[""] * bool(uses and workloads), *workloads])
 
 
-VIEW = CheckView(_lines, _json, _markdown)
+VIEW = CheckView(_lines, _json, _markdown, "queues.html")

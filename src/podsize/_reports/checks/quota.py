@@ -96,4 +96,4 @@ def _quota_rows(use: QuotaUse, explain: bool) -> Iterator[Row]:
         yield Row([name, "", "", *cells(each.amounts)], dim=True)
 
 
-VIEW = CheckView(_lines, _json)
+VIEW = CheckView(_lines, _json, html="quota.html")

@@ -67,5 +67,5 @@ def _markdown(check: RehearsalCheck) -> list[str]:
 
 
 VIEW: CheckView[RehearsalCheck] = CheckView(
-    lambda *_: (), lambda _: {}, lead_lines=_lead, lead_markdown=_markdown
+    json=lambda _: {}, html="rehearsal.html", lead_lines=_lead, lead_markdown=_markdown
 )

@@ -10,13 +10,15 @@ SCENARIO_HEADERS = tuple(scenario.upper() for scenario in SCENARIOS)
 
 
 class CheckView(NamedTuple, Generic[C]):
-    lines: Callable[[C, int, bool], Iterable[str]]
-    """For the terminal, given its width and whether to explain."""
-    json: Callable[[C], Mapping[str, object]]
-    """Keys for `fit`, which `FitJson` declares."""
+    lines: Callable[[C, int, bool], Iterable[str]] = lambda *_: ()
+    """It is given the terminal's width, and whether to explain."""
+    json: Callable[[C], Mapping[str, object]] = lambda check: {check.name: check.verdicts}
+    """It adds keys to `fit`. `FitJson` declares them for the schema."""
     markdown: Callable[[C], Sequence[str]] = lambda _: ()
-    """A section of the comment."""
+    """It adds a section to the comment."""
+    html: str = ""
+    """This file in `templates/checks` adds to the page."""
     lead_lines: Callable[[C, int], Iterable[str]] = lambda *_: ()
-    """What opens the terminal's report, given its width."""
+    """These lines open the terminal's report."""
     lead_markdown: Callable[[C], Sequence[str]] = lambda _: ()
-    """What follows the comment's title."""
+    """These lines follow the comment's title."""
