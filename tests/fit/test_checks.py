@@ -7,10 +7,15 @@ import sys
 import pytest
 
 import podsize
+from podsize._cluster.nodes import NodeIndex
 from podsize._cluster.state import ClusterState
 from podsize._engine.comparing.plans import compare
 from podsize._engine.fitting import check_fit
 from podsize._engine.planning import analyse
+from podsize._fit.nodes.check import NodeFit
+from podsize._fit.rehearsal.rehearsing import Rehearsal
+from podsize._fit.rehearsal.runs import Variation
+from podsize._fit.release import Release
 from podsize._model.objects.manifest import identify
 from podsize._model.objects.snapshot import Coverage, Forbidden
 from podsize._model.policy.spec import PolicySpec
@@ -33,6 +38,17 @@ def test_a_plan_with_no_cluster_does_not_import_the_checks():
         return subprocess.check_output(command, text=True).strip()
 
     assert (imports_them(app()), imports_them(app(), node("a"))) == ("False", "True")
+
+
+def test_a_rehearsal_plays_on_the_nodes_that_it_is_given():
+    plan = analysed(app("3", 2), node("a"), node("b"))
+    release = Release(ClusterState(plan.manifests, [], PolicySpec()), plan.workloads, ())
+    fit, both = NodeFit(release), release.cluster.nodes.nodes
+
+    def completes_on(nodes):
+        return bool(Rehearsal(release, (), fit, [NodeIndex(nodes)], Variation()).completed)
+
+    assert (completes_on(both), completes_on(both[:1])) == (True, False)
 
 
 def test_one_question_leaves_no_trace_in_the_next():

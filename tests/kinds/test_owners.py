@@ -10,8 +10,9 @@ import podsize
 from podsize._advice.usage.attribution import Directory
 from podsize._advice.usage.history import MeasuredOwner
 from podsize._engine.planning import analyse
+from podsize._kinds.builtin import BUILT_IN
 from podsize._kinds.owners.resolver import Resolver
-from podsize._kinds.registry import BUILT_IN, KINDS, kinds_with
+from podsize._kinds.registry import KINDS, kinds_with
 from podsize._model.objects.manifest import group_of, identify
 
 from support.builders import ROOT, container, manifest, planned, policy

@@ -15,15 +15,15 @@ class ClusterQuota(NamedTuple):
     quota: Quota
     namespaces: frozenset[str]
     undecided: frozenset[str]
-    """The namespaces of which it is not known whether it selects them."""
+    """The quota may or may not select these namespaces."""
 
 
 class NamespaceView(NamedTuple):
     manifest: Manifest | None
-    """None if the Namespace was not given."""
+    """It is None if the Namespace was not given."""
     is_given: bool
     has_annotations: bool
-    """False for one from a snapshot, which drops them."""
+    """It is False for a Namespace from a snapshot, which drops annotations."""
 
 
 class _Selection(NamedTuple):
@@ -77,7 +77,7 @@ def _read_selection(selector: Field) -> _Selection:
 
 
 def _selects(selection: _Selection, view: NamespaceView, *, by_annotations: bool) -> bool | None:
-    """`by_annotations` is true if the cluster has found them to match. Applying keeps them."""
+    """`by_annotations` means that the cluster matched the annotations, which an apply keeps."""
     if view.manifest is None:
         return None
     metadata = Field.quiet(view.manifest.data)["metadata"]

@@ -41,7 +41,7 @@ class Taint(NamedTuple):
 class TolerationRule(NamedTuple):
     key: str
     value: str | None
-    """None takes any."""
+    """With None, the rule tolerates any value."""
     effect: str
 
     def tolerates(self, taint: Taint) -> bool:
@@ -69,9 +69,9 @@ class AffinityTerm(NamedTuple):
     topology_key: str
     selector: Selector
     namespaces: frozenset[str] | None
-    """None for all."""
+    """With None, the term covers all namespaces."""
     exact: bool
-    """False if it picks namespaces by labels, which are not known."""
+    """It is False if the term picks namespaces by their labels, which are not known."""
 
     def selects(self, namespace: str, labels: Mapping[str, str]) -> bool:
         in_scope = self.namespaces is None or namespace in self.namespaces

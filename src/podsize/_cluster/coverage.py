@@ -85,7 +85,7 @@ class Listing:
         return bool(self._coverages) and not self.listed(kind, namespace)
 
     def unlisted(self, kind: GroupKind, namespace: str = EVERYWHERE) -> frozenset[Unlisted]:
-        """Like `missing`, for a result that depends on it and must say so."""
+        """Return what is `missing` as a set, for a result that must report it."""
         return frozenset([Unlisted(kind, namespace)] if self.missing(kind, namespace) else ())
 
     def forbidden_everywhere(self) -> Iterator[Unlisted]:

@@ -31,13 +31,13 @@ class Node(Struct, frozen=True, gc=False):
     name: str
     labels: Mapping[str, str]
     allocatable: Amounts
-    """Empty if it is not known."""
+    """It is empty if the node's size is not known."""
     taints: tuple[Taint, ...]
     cordoned: bool = False
     is_new: bool = True
     """Whether it has yet to get its DaemonSets' pods."""
     pool: str | None = None
-    """For a node that is made up, the group of a pool's nodes that it is one of."""
+    """For a node that podsize makes up, this names its group within a pool."""
     capacity: Amounts = {}
     """What a pool's limits count, if it is known."""
 
@@ -80,7 +80,7 @@ def _allocatable(statuses: Iterable[Field]) -> Amounts:
 
 
 def _readiness_taints(status: Field) -> Iterator[Taint]:
-    """Kubernetes adds these by itself, but a file that was written by hand may lack them."""
+    """Kubernetes taints a node that is not ready, but a hand-written Node may lack that."""
     for condition in status["conditions"].items():
         if is_unready(condition.value):
             yield Taint(_UNREADY_TAINTS[str(condition["status"].value)], "", "NoSchedule")
@@ -189,7 +189,7 @@ class NodeIndex:
 
     @property
     def fargate(self) -> int:
-        """Each of these was made for one pod, and runs no DaemonSet's."""
+        """The Fargate nodes. Each was made for one pod, and runs no DaemonSet."""
         return self._matching((FARGATE,))
 
     def labelled(self, keys: Iterable[str]) -> int:
@@ -203,7 +203,7 @@ class NodeIndex:
         return _untolerated(self._softly_tainted, constraints).values()
 
     def barriers(self, constraints: Constraints, *, daemon: bool = False) -> list[Barrier]:
-        """In the scheduler's order."""
+        """List what keeps a pod off nodes, in the order of the scheduler's filters."""
         taints, found = sorted(self.untolerated(constraints).items()), []
         if name := constraints.node_name:
             # Only the kubelet looks at such a pod.

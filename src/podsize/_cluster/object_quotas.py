@@ -32,7 +32,7 @@ class QuotaObject(NamedTuple):
     kind: GroupKind
     storage: int = 0
     storage_class: str | None = ""
-    """None if it gets a default class that is not known."""
+    """It is None if the claim gets a default class that is not known."""
     attributes_class: str = ""
     node_ports: int = 0
     load_balancers: int = 0
@@ -46,13 +46,13 @@ class ObjectKey(NamedTuple):
     storage_class: str = ""
 
     def counts(self, kind: GroupKind) -> bool:
-        """A manifest does not say its kind's plural, so every regular one is taken."""
+        """A manifest does not give its kind's plural, so any regular plural matches the key."""
         name = kind[1].lower()
         plurals = name, f"{name}s", f"{name}es", f"{name[:-1]}ies"
         return kind[0] == self.group and self.plural in plurals
 
     def charge(self, subject: QuotaObject) -> int:
-        """Where the class is not known, as if it were this key's."""
+        """A claim whose class is not known is charged as if it had this key's class."""
         if self.measure == "devices" or not self.counts(subject.kind):
             return 0
         if self.storage_class and subject.storage_class not in (None, self.storage_class):

@@ -53,7 +53,7 @@ class Owners:
         self._has_unowned = any(c.unowned for kind in kinds.values() for c in kind.pods.through)
 
     def above(self, manifest: Manifest) -> tuple[Key, ...]:
-        """Its owner, that one's owner, and so on."""
+        """Return the object's owner, that owner's owner, and so on."""
         labels, chain = labels_of(manifest.data), [manifest.key]
         owner = self._owner(manifest)
         if owner is None and manifest.key[:2] == POD:
@@ -106,7 +106,7 @@ class Owners:
         return None
 
     def _adopter(self, pod: Key, labels: Mapping[str, str]) -> Key | None:
-        """For a pod that names no owner."""
+        """Find the workload whose selector would adopt a pod that names no owner."""
         if not labels.keys().isdisjoint(self._hash_labels.values()):
             return self._selecting(pod.namespace, labels)
         stem = pod.name

@@ -94,7 +94,7 @@ class Quota(Struct, frozen=True):
         return all(scope.key == _CLAIM_SCOPE for scope in self.scopes)
 
     def covers_object(self, subject: QuotaObject) -> bool:
-        """All scopes but one are for pods alone."""
+        """Whether the quota counts an object. All scopes but one match only pods."""
         if not self.scopes:
             return True
         name = subject.attributes_class or None

@@ -46,17 +46,17 @@ _AS_STORED = Rules()
 
 class RunningPods(Struct, frozen=True, gc=False):
     owners: tuple[Key, ...]
-    """The nearest first. A pod that stands alone is its own."""
+    """The nearest owner comes first. A pod with no owner is its own."""
     admission: Admission
     state: PodState
     nodes: dict[str, int]
     """How many are on each node, or `UNBOUND`."""
     pod_set: str | None = None
-    """Set where the pods were not listed, and their workload's template stands in for them."""
+    """It is set if the pods were not listed, so that their template stands in for them."""
     claims: tuple[str, ...] = ()
     """The PersistentVolumeClaims that they mount."""
     name: str = ""
-    """Only for a StatefulSet's pod, which is never taken together with others."""
+    """Only a StatefulSet's pod has its name here, as it is never grouped with others."""
 
     @property
     def namespace(self) -> str:
@@ -203,7 +203,7 @@ def _resized(container: Container, enacted: Mapping[str, Json], infeasible: bool
 
 
 def translate_quietly(manifest: Manifest, kinds: Kinds) -> tuple[Workload, bool]:
-    """With whether its sizes were readable. Its faults are not the input's, and go unreported."""
+    """Translate a running object without reporting faults. Also say if its sizes were read."""
     root = Field.quiet(manifest.data)
     workload = translate(manifest, root, kinds[manifest.key[:2]])
     return workload, workload.complete and not hides_sizes(root.reporter)

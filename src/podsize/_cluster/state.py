@@ -65,7 +65,7 @@ class ClusterState:
         self.version = version
         self.given = given
         self.existing: Mapping[Key, Manifest] = by_key(existing)
-        """Including what the input replaces."""
+        """This includes the objects that the input replaces."""
         self.pools = policy.node_pools
         self.currency = (policy.prices or Prices()).currency
         self.kinds = kinds_with(policy.kinds)
@@ -84,7 +84,7 @@ class ClusterState:
         self.rules = AdmissionRules(self.manifests, fully_known, version)
 
     def objects(self, kind: GroupKind) -> list[Manifest]:
-        """Those of `manifests` that are of one kind."""
+        """Return the objects in `manifests` that have this kind."""
         return [manifest for manifest in self.manifests if manifest.key[:2] == kind]
 
     @cached_property
@@ -113,7 +113,7 @@ class ClusterState:
 
     @property
     def nodes(self) -> NodeIndex | None:
-        """None if there is no Node."""
+        """The given nodes, or None if there are none."""
         return self._nodes[0]
 
     @cached_property
@@ -179,7 +179,7 @@ class ClusterState:
 
     @cached_property
     def quotas(self) -> Mapping[str, Sequence[Quota]]:
-        """By namespace."""
+        """Each namespace's ResourceQuotas."""
         if not (manifests := self.objects(QUOTA)):
             return {}
         from podsize._cluster.quotas import read_quota
@@ -236,7 +236,7 @@ class ClusterState:
 
     @cached_property
     def running(self) -> Running:
-        """Every pod that exists. Where they were not listed, their workloads' templates do."""
+        """Every pod that exists. If pods were not listed, their templates stand in for them."""
         from podsize._cluster.owners import Owners, outermost
         from podsize._cluster.running import PodReader, Running, pods_by_template, translate_quietly
 

@@ -58,7 +58,7 @@ def has_one_template(workload: Workload) -> bool:
 
 
 def template_digest(data: Json, workload: Workload) -> str:
-    """Of the template, or of the whole spec but `replicas` where an operator makes the pods."""
+    """Hash the pod template. For an operator's kind, hash the whole spec but `replicas`."""
     subject = dig(data, _TEMPLATE if has_one_template(workload) else ("spec",))
     if isinstance(subject, dict):
         subject = {key: value for key, value in subject.items() if key != "replicas"}

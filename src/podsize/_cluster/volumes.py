@@ -74,13 +74,13 @@ class Volumes:
         return found
 
     def ordinals(self, workload: Key, template: ClaimTemplate) -> set[int]:
-        """Those of a StatefulSet that have their claim already."""
+        """Return the ordinals of a StatefulSet whose claims exist already."""
         return self._numbered.get((workload.namespace, f"{template.name}-{workload.name}"), set())
 
     def claim(
         self, namespace: str, name: str, template: ClaimTemplate | None = None, node: str = ""
     ) -> Claim:
-        """`template` makes it if it does not exist. `node` is where its pod is now."""
+        """Find a claim, or make it from `template`. `node` is where its pod runs now."""
         claim = self._objects[CLAIM].get((namespace, name))
         bound_to = claim["spec"]["volumeName"].text() if claim else ""
         volume = self._objects[VOLUME].get(("", bound_to)) or self._reserved.get((namespace, name))
@@ -109,7 +109,7 @@ class Volumes:
         return [key[1] for key, each in self._objects[STORAGE_CLASS].items() if _is_default(each)]
 
     def class_terms(self, name: str) -> tuple[NodeTerm, ...] | None:
-        """Where a new claim of a StorageClass can get its volume. With no name, of the default."""
+        """Say where a new claim of a StorageClass can get a volume. No name means the default."""
         classes = self._objects[STORAGE_CLASS]
         name = name or next(iter(self.default_classes), "")
         if (found := classes.get(("", name))) is None:
@@ -141,7 +141,7 @@ def _is_bound(claim_or_volume: Field) -> bool:
 
 
 def _is_released(volume: Field) -> bool:
-    """Its claim was deleted, and a new one of that name gets another volume."""
+    """Whether the volume's claim was deleted. A new claim of that name gets another volume."""
     return volume["status"]["phase"].text() in ("Released", "Failed")
 
 

@@ -15,7 +15,7 @@ _NONE = Counts.fixed(0)
 
 
 def at_worst_phase(needs: dict[PodSetRollout, Counts]) -> Mapping[PodSetRollout, Counts]:
-    """For one quota key of one namespace. The other phases' hooks need nothing."""
+    """Of the hooks' needs for one quota key, keep only those of the phase that needs most."""
     groups = by_phase((r, r.workload.phases) for r in needs if r.workload.phases)
     if len(groups) < 2:
         return needs

@@ -34,7 +34,7 @@ from podsize._model.values.scenarios import Scenario
 
 
 class PodSetRollout(Struct, frozen=True, eq=False):
-    """A planned pod set, and its running self."""
+    """A planned pod set, and the running pods that it replaces."""
 
     workload: PlannedWorkload
     pod_set: PlannedPodSet
@@ -196,7 +196,7 @@ class Release:
 
     @cached_property
     def rollouts_by_namespace(self) -> Mapping[str, Sequence[PodSetRollout]]:
-        """With an entry, too, for a namespace whose pods were all left uncounted."""
+        """A namespace has an entry even if all its pods are uncounted."""
         found: dict[str, list[PodSetRollout]] = {namespace: [] for namespace in self._uncounted}
         for rollout in self.rollouts:
             found.setdefault(rollout.key.namespace, []).append(rollout)
@@ -213,14 +213,14 @@ class Release:
         return found
 
     def with_hooks(self, running: Set[int]) -> "Release":
-        """The same in one phase: of the hooks it has only those with these ids."""
+        """Return the release during one phase, with only the hooks that have these ids."""
         return self.only({id(w) for w in self.workloads if not w.phases or id(w) in running})
 
     def with_workloads(self, workloads: Sequence[PlannedWorkload]) -> "Release":
         return Release(self.cluster, workloads, self.uncounted)
 
     def without_pods_of(self, owners: Set[Key]) -> "Release":
-        """The same once these running workloads have ended."""
+        """Return the release as it is once these running workloads have ended."""
         later, gone = copy(self), [p for p in self.others if not owners.isdisjoint(p.owners)]
         later.others = [pods for pods in self.others if owners.isdisjoint(pods.owners)]
         later.replaced = dict(self.replaced)
@@ -229,7 +229,7 @@ class Release:
         return later
 
     def only(self, kept: Set[int]) -> "Release":
-        """The same with only the workloads that have these ids."""
+        """Return the release with only the workloads that have these ids."""
         phase = copy(self)
         phase.workloads = [w for w in self.workloads if id(w) in kept]
         phase.rollouts = [rollout for rollout in self.rollouts if id(rollout.workload) in kept]
@@ -242,7 +242,7 @@ class Release:
         return (daemon for daemon in self.cluster.running_daemons() if daemon[0] not in planned)
 
     def running_doubts(self, namespace: str | None = None) -> UnknownReasons:
-        """About the size of what is running, in one namespace or in all."""
+        """Say why the size of what runs is not known, in one namespace or in all."""
         keys = (key for key in self.cluster.running.unsized if namespace in (None, key.namespace))
         return UnknownReasons(
             tuple(f"the running {key} has a size or count that cannot be read" for key in keys)

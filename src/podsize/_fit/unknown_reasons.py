@@ -9,7 +9,7 @@ from podsize._cluster.coverage import Unlisted
 
 class UnknownReasons(Struct, frozen=True):
     reasons: tuple[str, ...] = ()
-    """For the check's own finding."""
+    """The check names these in its own finding."""
     unlisted: frozenset[Unlisted] = frozenset()
     """These get one finding for all checks."""
 

@@ -61,7 +61,7 @@ AUTOSCALER_SPECS: dict[tuple[str, str], Shape] = {
 class Target(Struct, frozen=True):
     field: Field
     group: str | None
-    """None if the reference has no apiVersion."""
+    """It is None if the reference has no apiVersion."""
     kind: str
     namespace: str
     name: str
@@ -79,7 +79,7 @@ class Horizontal(Struct, frozen=True):
     manifest: Manifest
     target: Target
     autoscaler: Autoscaler | None
-    """None if it is refused, and so scales nothing."""
+    """It is None if the API server refuses the autoscaler, which then scales nothing."""
 
 
 class Vertical(Struct, frozen=True):
@@ -99,7 +99,7 @@ class Vertical(Struct, frozen=True):
 
 
 def read_autoscalers(manifests: Iterable[Manifest]) -> list[Horizontal | Vertical]:
-    """Each one's findings are with the reporter of its target's field."""
+    """Read the autoscalers. The reporter of each target's field holds their findings."""
     readers: dict[tuple[str, str], Callable[[Manifest, Field], Horizontal | Vertical]]
     readers = {HPA: _read_hpa, SCALED_OBJECT: _read_scaled_object, VPA: _read_vpa}
     found = sorted((m for m in manifests if m.key[:2] in readers), key=lambda m: m.key)
@@ -164,7 +164,7 @@ def _read_hpa(manifest: Manifest, spec: Field) -> Horizontal:
 
 
 def _may_scale_to_zero(metrics: Iterable[Json]) -> bool:
-    """The feature gate HPAScaleToZero allows it, with a metric that needs no pods."""
+    """With the gate HPAScaleToZero, an HPA may reach zero if a metric needs no pods."""
     return any(metric.get("type") in ("Object", "External") for metric in metrics)
 
 

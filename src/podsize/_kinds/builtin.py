@@ -32,7 +32,7 @@ def pod(manifest: Manifest, root: Field, _: Lookup) -> Workload:
 
 
 def replicated(manifest: Manifest, root: Field, _: Lookup) -> Workload:
-    """ReplicaSet and ReplicationController."""
+    """Translate a ReplicaSet or a ReplicationController."""
     spec = root["spec"]
     scale = replace(read_scale(spec), keeps_pods=True)
     return Workload(manifest, (read_template(MAIN, spec["template"]),), scale)
@@ -223,3 +223,4 @@ KINDS = (
         queueing=Queueing(by_pod=True),
     ),
 )
+BUILT_IN = {kind.name: kind for kind in KINDS}

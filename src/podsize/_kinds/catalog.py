@@ -124,5 +124,5 @@ def never_makes_pods(key: Key) -> bool:
 
 
 def is_known_to_make_pods(key: Key) -> bool:
-    """Its operator runs pods for it, even if it names no container and no size."""
+    """Whether an operator runs pods for the object, even if it names no container or size."""
     return key[:2] in _MAKE_PODS

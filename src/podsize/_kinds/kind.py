@@ -24,11 +24,11 @@ class Lookup:
         self._given, self._around = given, around
 
     def __call__(self, key: Key) -> Field | None:
-        """One of the input. What is reported on it becomes that object's finding."""
+        """Find an object of the input. A fault reported on the field is that object's finding."""
         return self._given(key)
 
     def every(self, group: str, kind: str) -> Sequence[Manifest]:
-        """Those of the input or the cluster, only to be read."""
+        """List the objects of a kind in the input or the cluster. Do not report faults on them."""
         return self._by_kind.get((group, kind), ())
 
     def find(self, key: Key) -> Manifest | None:
@@ -69,9 +69,9 @@ class Child(Struct, frozen=True):
     """Whether the child's name and its pod's labels are this kind's. None if they cannot tell."""
     pod_set: str | None = None
     assumed: bool = False
-    """True if this is only what operators usually do. No verdict of fit rests on that."""
+    """It is True if operators only usually do this. No verdict of fit rests on such a child."""
     unowned: bool = False
-    """True if it has no owner reference, so that its name must tell even when it is listed."""
+    """It is True if the child has no owner reference, so only its name shows its owner."""
 
 
 def labelled(marks: Labels) -> Callable[[str, Labels | None], bool | None]:
@@ -85,7 +85,7 @@ class Pods(Struct, frozen=True):
     through: tuple[Child, ...] = ()
     """What may stand between. A pod that names the workload as its owner needs nothing here."""
     role: Callable[[Labels, str], str | None] | None = None
-    """The pod set, from the pod's labels and from what follows the workload's name in its own."""
+    """It finds a pod's pod set from its labels and the part of its name after the workload's."""
     prefix: str = ""
     suffix: str | None = None
     """A regular expression for what follows the workload's name in a pod's. Without one that may
@@ -115,13 +115,13 @@ class Kind(Struct, frozen=True):
     a snapshot keeps unasked."""
     pods: Pods = Pods()
     plural: str = ""
-    """Only for Kubernetes' own kinds. The server is asked for the others'."""
+    """Only Kubernetes' own kinds set this. For the others, podsize asks the server."""
     running: Callable[[Field, Workload], int | None] | None = None
     """How many pods its `status` reports, or None if that does not say."""
     reads: Mapping[GroupKind, Shape] = {}
     """The kinds that only hold templates for it, and what a snapshot keeps of them."""
     queueing: Queueing | None = None
-    """None if no queue manages the kind itself. Its pods may still be queued one by one."""
+    """It is None if no queue manages the kind. Its pods may still be queued one by one."""
 
     @property
     def key(self) -> tuple[str, str]:

@@ -37,11 +37,11 @@ class Queueing(Struct, frozen=True):
     unseen: tuple[str, ...] = ()
     """The containers that its operator adds, and that Kueue does not charge."""
     unless: Path | None = None
-    """With this field, Kueue leaves it alone."""
+    """Kueue ignores a workload that has this field."""
     must_be_true: Path | None = None
-    """Kueue refuses it without this field."""
+    """Kueue refuses the workload unless this field is true."""
     autoscaling: Path | None = None
-    """If this is true, Kueue refuses it unless it is marked as elastic."""
+    """If this field is true, Kueue refuses the workload unless it is marked as elastic."""
 
     @property
     def holds_back_pods(self) -> bool:
@@ -79,13 +79,13 @@ def is_stored(manifest: Manifest) -> bool:
 
 
 def default_queue(manifest: Manifest, with_default: frozenset[str]) -> str:
-    """The queue that it joins without a label. One that is stored would have got the label."""
+    """Return the queue of a new workload with no label. A stored one was labelled already."""
     joins = manifest.key.namespace in with_default and not is_stored(manifest)
     return DEFAULT_QUEUE if joins else ""
 
 
 def namespaces_with_default(manifests: Iterable[Manifest]) -> frozenset[str]:
-    """Where a workload with no label joins the LocalQueue named `default`."""
+    """In these namespaces, a workload with no label joins the LocalQueue named `default`."""
     return frozenset(
         each.key.namespace
         for each in manifests

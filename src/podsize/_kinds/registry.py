@@ -16,9 +16,8 @@ from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import Workload
 from podsize._model.policy.custom_kinds import CustomKind
 
-__all__ = ["BUILT_IN", "KINDS", "RUNTIMES", "Kinds", "kinds_with", "translate"]
+__all__ = ["KINDS", "RUNTIMES", "Kinds", "kinds_with", "translate"]
 
-BUILT_IN = {kind.name: kind for kind in builtin.KINDS}
 _PACKAGED = (
     ("applications/keycloak.yaml", "k8s.keycloak.org", "Keycloak"),
     ("applications/notebooks.yaml", "kubeflow.org", "Notebook"),

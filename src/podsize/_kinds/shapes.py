@@ -25,7 +25,7 @@ def keep(*scalars: str, **nested: Shape) -> Mapping[str, Shape]:
 
 
 def each(shape: Shape) -> Shape:
-    """For every entry of a list or of a mapping."""
+    """Apply a shape to every entry of a list or a mapping."""
     return {EACH: shape}
 
 

@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any
 from unicodedata import normalize
 
+from podsize._kinds.builtin import BUILT_IN
 from podsize._kinds.catalog import DEPLOYERS, WRAPPERS, is_known_to_make_pods, never_makes_pods
-from podsize._kinds.registry import BUILT_IN
 from podsize._model.errors import closest
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
@@ -33,7 +33,7 @@ _MOST_DEPTH = 12
 
 
 def unknown_cause(manifest: Manifest) -> str | None:
-    """For an object of a kind with no translation: None if nothing says that it makes pods."""
+    """Say why an untranslated object is not counted, or None if it seems to make no pods."""
     key = manifest.key
     if never_makes_pods(key) or key[:2] in WRAPPERS:
         return None
@@ -75,7 +75,7 @@ def _meant(manifest: Manifest) -> str | None:
 
 @lru_cache(maxsize=256)
 def _nearest_deployer(group: str, kind: str) -> str | None:
-    """Where only one of the group and the kind is mistyped."""
+    """Find the deployer that was meant, if only the group or only the kind is mistyped."""
     meant = closest(normalize("NFKC", kind), _DEPLOYING, cutoff=0.85)
     if meant is None:
         return None
@@ -103,7 +103,7 @@ def _roles(manifest: Manifest) -> Iterator[tuple[str, Path]]:
 
 
 def _mappings(value: Any, path: Path, seen: set[int]) -> Iterator[tuple[Path, dict[Any, Any]]]:
-    """None from inside a pod spec. Aliases are visited once."""
+    """Yield every mapping, but do not descend into a pod spec. Visit an alias only once."""
     if id(value) in seen or not isinstance(value, dict | list):
         return
     seen.add(id(value))
@@ -123,12 +123,12 @@ def _is_pod_spec(value: object) -> bool:
 
 
 def _is_amounts(value: object) -> bool:
-    """A volume's size and a rate limit are not."""
+    """Whether a value holds a container's sizes, and not a volume's size or a rate limit."""
     return isinstance(value, dict) and any(_COMPUTE.fullmatch(str(name)) for name in value)
 
 
 def _entry(manifest: Manifest) -> str:
-    """For the policy's `kinds`. Where the number of pods would be a guess, it says so."""
+    """Suggest an entry for the policy's `kinds`. It says so if the pod count is a guess."""
     found = list(islice(_roles(manifest), _MOST_ROLES + 1))
     counts = [_count_path(manifest, path) for _, path in found]
     roles = []

@@ -30,7 +30,7 @@ def described_pools(pools: Sequence[NodePool], nodes: Sequence[Node]) -> Iterato
 
 
 def _pool_of(node: Node, pools: Sequence[NodePool], samples: Sequence[Node]) -> str | None:
-    """Of those with its labels and taints, the one with most labels, then the nearest in size."""
+    """Of the pools that match a node, take the one with most labels, then the nearest size."""
     taints = set(lasting_taints(node))
     ranks = (
         (-len(pool.labels), abs(pool.allocatable[CPU] - node.allocatable.get(CPU, 0)), pool.name)

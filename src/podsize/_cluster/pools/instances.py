@@ -32,7 +32,7 @@ def _rules(requirements: Selector, trait: str) -> Selector:
 
 
 def _listed(rules: Selector) -> list[str] | None:
-    """Every value that they accept, if one of them lists those."""
+    """Return every value that the rules accept, if one of the rules lists values."""
     values = next((rule.values for rule in rules if rule.operator == "In"), None)
     return None if values is None else [v for v in values if all(r.accepts(v) for r in rules)]
 
@@ -59,7 +59,7 @@ def _at_most(rules: Selector) -> int | None:
 
 
 def _cpu_counts(requirements: Selector) -> list[int] | None:
-    """None unless the requirements list them."""
+    """Return the allowed CPU counts, or None if the requirements do not list them."""
     if (listed := _listed(_rules(requirements, "cpu"))) is not None:
         return [number for number in map(whole_number, listed) if number]
     names = _types(requirements) or _listed(_rules(requirements, "size"))
@@ -86,7 +86,7 @@ def size_bounds(requirements: Selector) -> list[SizeBound]:
 
 
 def instances(requirements: Selector) -> Iterator[Instance]:
-    """Those of the c, m and r families that are allowed. None if nothing narrows the size."""
+    """Yield the allowed c, m and r instances, or none if nothing narrows the size."""
     types, cpu_rules = _types(requirements), _rules(requirements, "cpu")
     counts = _cpu_counts(requirements) or (_COMMON_CPUS if cpu_rules else ())
     if types is None:

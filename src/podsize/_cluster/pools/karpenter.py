@@ -41,7 +41,7 @@ _MOST_VARIANTS = 64
 
 
 def is_provider_label(key: str) -> bool:
-    """Karpenter sets these as a pod asks. Any other must be named by the NodePool."""
+    """Karpenter sets such a label as a pod asks. The NodePool must name any other label."""
     domain = key.partition("/")[0] if "/" in key else ""
     return domain.endswith(_PROVIDERS) or domain.startswith("karpenter.")
 
@@ -90,7 +90,7 @@ def read_node_pool(
 
 
 def unread_node_pool(name: str, members: Sequence[Node]) -> Pool:
-    """For Nodes that name a NodePool which was not given."""
+    """Make a pool for Nodes that name a NodePool which was not given."""
     return Pool(
         name,
         f"NodePool {name}",

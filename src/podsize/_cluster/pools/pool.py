@@ -25,16 +25,16 @@ class Machine(NamedTuple):
     """A node that a pool can add."""
 
     name: str
-    """Its size. Machines of one name differ only in labels, such as the zone."""
+    """This names the size. Machines of one name differ only in labels, such as the zone."""
     node: Node
     capacity: Amounts
     """What it takes from the pool's limits."""
     is_estimate: bool = False
-    """True if no node shows its size."""
+    """It is True if no given node has this size."""
 
 
 class SizeBound(NamedTuple):
-    """Holds for some of a pool's machines."""
+    """The least and the most that some of a pool's machines may have."""
 
     least_capacity: Amounts = ONE_NODE
     most_allocatable: Amounts = {}
@@ -46,7 +46,7 @@ class Pool(Struct, frozen=True, eq=False):
     name: str
     title: str
     machines: Sequence[Machine] = ()
-    """The preferred ones first."""
+    """The pool's preferred machines come first."""
     is_exact: bool = False
     """Whether it has no other machines."""
     left: Amounts = {}
@@ -64,7 +64,7 @@ class Pool(Struct, frozen=True, eq=False):
     """How many of the given Nodes are its own."""
     least: int = 0
     most: int | None = None
-    """With `least`, the policy's bounds on all its nodes."""
+    """`least` and `most` are the policy's bounds on the pool's number of nodes."""
     price: Fraction | None = None
 
     def room(self, capacity: Amounts, taken: Amounts = EMPTY) -> int | None:
@@ -127,7 +127,7 @@ class Pool(Struct, frozen=True, eq=False):
 
 
 def _candidates(rules: Iterable[Requirement]) -> list[str | None]:
-    """If any value meets these rules, one of these does."""
+    """Return values to try. If any value meets the rules, one of these does."""
     values: list[str | None] = [None, "\0"]
     for rule in rules:
         values += rule.values
@@ -141,7 +141,7 @@ def whole_number(text: str | None) -> int | None:
 
 
 def lasting_taints(node: Node) -> tuple[Taint, ...]:
-    """Without those that tell of the node's present state."""
+    """Return a node's taints, except those that only report its present state."""
     blocking = (taint for taint in node.taints if taint.is_hard)
     return tuple(taint for taint in blocking if not taint.key.startswith(_PASSING_TAINTS))
 
@@ -151,7 +151,7 @@ def relabelled(machine: Machine, labels: Mapping[str, str]) -> Machine:
 
 
 def machines_like(nodes: Iterable[Node], capacity: Callable[[Node], Amounts]) -> list[Machine]:
-    """One for each size and set of labels, the largest first."""
+    """Return one machine for each size and set of labels, the largest first."""
     found: dict[object, Machine] = {}
     for node in (node for node in nodes if node.allocatable):
         labels = {key: value for key, value in node.labels.items() if node.name not in value}

@@ -39,7 +39,7 @@ class Inventory:
         return key in self._given
 
     def status(self, key: Key) -> Field:
-        """The cluster's, else the one that the input was saved with."""
+        """Return an object's status from the cluster, or else from the input."""
         manifest = self._existing.get(key) or self._by_kind[key[:2]][key]
         return Field.quiet(manifest.data)["status"]
 

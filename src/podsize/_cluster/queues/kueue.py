@@ -36,10 +36,10 @@ class Flavor(Struct, frozen=True):
     name: str
     labels: Mapping[str, str]
     taints: tuple[Taint, ...]
-    """Those that keep a pod out."""
+    """These taints keep out a pod that does not tolerate them."""
     rules: tuple[TolerationRule, ...]
     tolerations: Sequence[Json]
-    """The same as they are written."""
+    """These are the `rules` as they were written."""
     has_topology: bool
     valid: bool
 

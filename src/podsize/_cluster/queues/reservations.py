@@ -19,7 +19,7 @@ class PodSetAssignment(NamedTuple):
     flavors: tuple[tuple[str, str], ...]
     """Each resource with its flavor."""
     usage: tuple[tuple[str, int], ...]
-    """Of all these pods."""
+    """These pods use this much together."""
 
     @classmethod
     def of(
@@ -31,10 +31,10 @@ class PodSetAssignment(NamedTuple):
 class Reservation(NamedTuple):
     key: Key
     owners: tuple[Key, ...]
-    """With their owners in turn."""
+    """This lists the owners, and their owners in turn."""
     local_queue: str
     cluster_queue: str
-    """Empty while it waits."""
+    """It is empty while the Workload waits."""
     priority: int
     assignments: tuple[PodSetAssignment, ...]
 

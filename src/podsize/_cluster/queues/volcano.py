@@ -33,9 +33,9 @@ _GUARANTEE: Path = ("guarantee", "resource")
 class VolcanoQueue(Struct, frozen=True):
     key: Key
     parent: str
-    """Empty for the root."""
+    """It is empty for the root queue."""
     capability: Amounts
-    """Without the resources that are unlimited."""
+    """A resource that is unlimited has no entry."""
     guarantee: Amounts
     deserved: Amounts
     state: str
@@ -61,7 +61,7 @@ class Volcano:
                 self.queues[name] = replace(self.queues[name], valid=False)
 
     def lineage(self, queue: VolcanoQueue) -> Iterator[VolcanoQueue]:
-        """The queue, its parent and so on, as far as they were given. Not for one in a cycle."""
+        """Yield the queue and its given ancestors. The queue must not be in a cycle."""
         yield queue
         while queue.parent in self.queues:
             queue = self.queues[queue.parent]

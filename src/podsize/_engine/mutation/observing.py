@@ -6,8 +6,8 @@ from typing import NamedTuple
 from podsize._cluster.coverage import POD
 from podsize._cluster.running import RunningPods, translate_quietly
 from podsize._cluster.state import ClusterState
+from podsize._kinds.builtin import BUILT_IN
 from podsize._kinds.owners.resolver import Resolver
-from podsize._kinds.registry import BUILT_IN
 from podsize._model.objects.document import Json
 from podsize._model.objects.pod import Container, Pod
 from podsize._model.objects.workload import PodSet, Workload

@@ -104,7 +104,7 @@ class NodeCapacity:
         return self._anti_affinities[term]
 
     def claim_conflict(self, claim: SoleClaim) -> Conflict:
-        """Its one domain is the whole cluster."""
+        """The conflict has one domain, the whole cluster, as only one pod may use the claim."""
         if claim not in self._claims:
             nearby = self.labels.find([claim.namespace], ())
             users = (pods for pods in nearby if claim.name in pods.claims)

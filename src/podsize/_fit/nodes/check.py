@@ -107,7 +107,7 @@ class NodeFit:
         return list(dict.fromkeys(map(self._supply.within_bounds, (*tight, spare, largest))))
 
     def confirmed(self, placements: Mapping[Scenario, Attempt]) -> NodeResult:
-        """The result once a rehearsal has found these placements."""
+        """Take over the placements that a rehearsal found, and return the new result."""
         self._answers |= {s: Answer("fits", attempt) for s, attempt in placements.items()}
         if "declared" in placements:
             self._gangs = {gang: self._gang_start(gang) for gang in self._release.gangs}

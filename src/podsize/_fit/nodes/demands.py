@@ -26,13 +26,13 @@ class Demand(Struct, frozen=True, eq=False):
 
     key: Key
     rollout: PodSetRollout | None
-    """None for a running workload whose pods were not listed."""
+    """It is None for a running workload whose pods were not listed."""
     need: Amounts
     labels: Mapping[str, str]
     constraints: Constraints
     priority: int
     count: int = 0
-    """For a DaemonSet, on each node."""
+    """For a DaemonSet, this counts the pods on each node."""
     daemon: bool = False
     nodes: Mapping[str, int] = {}
     """Where such pods are now."""
@@ -47,7 +47,7 @@ def unlisted_demand(pods: RunningPods) -> Demand:
 
 
 class PodSetDemand:
-    """One planned pod set."""
+    """What one planned pod set asks of the nodes, at rest and during a rollout."""
 
     def __init__(self, rollout: PodSetRollout, cluster: ClusterState) -> None:
         self.rollout, self._cluster = rollout, cluster
@@ -61,9 +61,9 @@ class PodSetDemand:
         self.findings = tuple(spec.reporter.findings)
         self.refused = bool(spec.reporter.errors) or not rollout.pod_set.admitted
         self.claims = self.claims_named(claim_names(pod.spec))
-        """Those that all its pods mount."""
+        """Every pod of the set mounts these claims."""
         self.own_claims = dict(self._own_claims())
-        """By ordinal, for the pods of a StatefulSet that have theirs already."""
+        """These claims of a StatefulSet exist already. The key is the pod's ordinal."""
         constraints = self.mounting(constraints, self.claims)
         self._without_own_claims = constraints
         constraints = self.mounting(constraints, self._new_claims())
@@ -75,7 +75,7 @@ class PodSetDemand:
         """The new pods whose volumes hold them to other nodes than `new`."""
 
     def claims_named(self, names: Iterable[str]) -> list[Claim]:
-        """Volumes say nothing of a pool's nodes, which are made up."""
+        """Look the claims up, unless podsize makes up all the nodes, which no volume names."""
         cluster, namespace = self._cluster, self.rollout.key.namespace
         return [cluster.volumes.claim(namespace, name) for name in names if cluster.nodes]
 
@@ -218,7 +218,7 @@ class PodSetDemand:
 
 
 def _labelled(rollout: PodSetRollout, revision: str) -> Pod:
-    """With the labels that its controller adds."""
+    """Return the pod with the labels that its controller adds."""
     pod, key = rollout.pod_set.admission.pod, rollout.key
     if revision == "current" and rollout.old:
         pod = rollout.old.pod

@@ -134,7 +134,7 @@ def _size(batch: PodBatch) -> str:
 
 
 def _open_nodes(placement: Placement, batch: PodBatch) -> list[int]:
-    """Where another of its pods would be of use."""
+    """Return the batch's nodes, but for a DaemonSet only those that still lack its pod."""
     return [
         n for n in batch.nodes if not batch.each or placement.placed[batch].get(n, 0) < batch.each
     ]

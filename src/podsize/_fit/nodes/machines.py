@@ -62,7 +62,7 @@ def _label_keys(constraints: Constraints) -> Iterator[str]:
 
 
 def _chosen(pool: Pool, machines: Sequence[Machine], demands: Sequence[Demand]) -> list[Machine]:
-    """For each pod, the largest first, a size that holds it, unless an earlier one does."""
+    """Choose a size for each pod, the largest first, unless a chosen size already holds it."""
     machines = [machine for machine in machines if pool.room(machine.capacity) != 0]
     if not machines:
         return []
@@ -79,7 +79,7 @@ def _chosen(pool: Pool, machines: Sequence[Machine], demands: Sequence[Demand]) 
 
 
 def _best(machines: Sequence[Machine], need: Amounts) -> Machine:
-    """One like the pool's own nodes. Else the least that holds four such pods, or the largest."""
+    """Prefer a size that the pool has, then the least that holds four pods, then the largest."""
     if not machines[0].is_estimate:
         return machines[0]
     roomy = [each for each in machines if _holds(each.node, weighted_sum([(need, 4)]))]

@@ -29,9 +29,9 @@ class Answer(NamedTuple):
     verdict: Verdict
     attempt: Attempt
     reasons: Sequence[str] = ()
-    """For `unknown`."""
+    """These say why the verdict is `unknown`."""
     limit: str | None = None
-    """For `does-not-fit`, why pools cannot add enough."""
+    """With `does-not-fit`, this says why the pools cannot add enough nodes."""
 
 
 class Placer:

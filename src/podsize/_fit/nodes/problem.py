@@ -21,7 +21,7 @@ class Attempt(Solution, frozen=True, kw_only=True):
     capacity: NodeCapacity
     demands: Mapping[PodBatch, Demand]
     relaxed: Sequence[tuple[Demand, str]]
-    """Constraints that were left out. A proof still holds, but a placement does not."""
+    """The solver ignored these constraints, so only its `does-not-fit` can be trusted."""
 
     @property
     def hopeless_demands(self) -> list[Demand]:
@@ -65,7 +65,7 @@ class Batches:
         return Problem(list(self.demands), free, self.capacity.index)
 
     def add_rules_of_the_end_state(self) -> None:
-        """These rules depend on the order in which pods come, which only a rehearsal has."""
+        """Add the spreads. Set aside the rules that depend on order, which a rehearsal plays."""
         self._add_spreads()
         for demand in self.demands.values():
             if demand.constraints.affinities and not demand.is_old:

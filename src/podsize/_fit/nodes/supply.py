@@ -34,7 +34,7 @@ class FixedNodes:
 
 
 class NodePools:
-    """The nodes of each group follow those that were given. A size counts only the former."""
+    """Each group's new nodes are numbered after the given ones. Sizes count only new nodes."""
 
     def __init__(self, groups: Sequence[NodeGroup], given: NodeIndex | None) -> None:
         self.groups, self.given = groups, given
@@ -74,7 +74,7 @@ class NodePools:
         return tuple(sizes)
 
     def useful(self, demands: Sequence[Demand]) -> PoolSizes:
-        """No pool needs more nodes than there are pods for it."""
+        """Return the most nodes that each group could use, which is one for each pod."""
         pods: Counter[int] = Counter()
         for demand in demands:
             for number in () if demand.daemon else self._open_to(demand.constraints):
@@ -105,7 +105,7 @@ class NodePools:
         return attempt
 
     def fewest(self, demands: Sequence[Demand], settle: Settle, known: Attempt) -> Attempt:
-        """A placement on as few nodes as were found to do, past the pools' maxima if need be."""
+        """Place the pods on as few nodes as the search finds, even past the pools' maxima."""
 
         def trial(sizes: PoolSizes) -> Attempt:
             return self._place_on(sizes, demands, settle, Effort(_TRIAL_EFFORT))

@@ -18,9 +18,9 @@ from podsize._model.results.queues import VERDICTS, QueueCheck
 
 class QueueReport(CheckReport, frozen=True, kw_only=True):
     release: Release
-    """With each queued workload as it is, or would be, admitted."""
+    """Each queued workload in it has the flavors and pods that its queue would grant."""
     decisions: Mapping[int, QueueDecision]
-    """By the id of the workload in that release."""
+    """The key is the `id` of a workload in `release`."""
 
 
 def admit_queues(release: Release) -> QueueReport | None:

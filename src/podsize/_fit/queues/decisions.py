@@ -46,7 +46,7 @@ def not_given(what: str) -> Ruling:
 
 
 def missing(subject: str, hint: str, holder: str, *, is_listed: bool) -> Ruling:
-    """For an object that is not among all of its kind. `holder` may deploy it all the same."""
+    """Rule on an object that was not found. An uncounted `holder` may still deploy it."""
     fault = f"{subject} {'does not exist' if is_listed else 'is not among those given'}"
     if holder:
         return Ruling("unknown", f"{fault}, but {holder} may deploy it.{hint}", is_shared=True)
@@ -63,17 +63,17 @@ class QueueGrant(NamedTuple):
     flavors: Sequence[Sequence[Flavor]] | None
     """Each set of flavors that some of its pods get. None if they are not known."""
     pods: int | None = None
-    """Set if it gets fewer than it declares."""
+    """It is set only if the pod set gets fewer pods than it declares."""
 
 
 class QueueDecision(Struct, frozen=True):
     manifest: Manifest
     planned: PlannedWorkload | None
-    """None for a PodGroup whose members were not given."""
+    """It is None for a PodGroup whose members were not given."""
     entry: QueuedWorkload
     findings: Sequence[Finding]
     seats: Mapping[str, QueueGrant] = {}
-    """By pod set."""
+    """The key is the pod set's name."""
     holds_back_pods: bool = False
     """Whether it has no pods until it is admitted. Other pods exist, but get no node."""
     ends: bool = True
@@ -84,10 +84,10 @@ class QueueDecision(Struct, frozen=True):
 
 
 class QueueDecisions(NamedTuple):
-    """Those of Kueue, or of Volcano."""
+    """All that one system, Kueue or Volcano, decides."""
 
     each: Sequence[QueueDecision] = ()
     uses: Sequence[QueueUse] = ()
     unlisted: frozenset[Unlisted] = frozenset()
     findings: Sequence[Finding] = ()
-    """On the queues themselves."""
+    """These findings are about the queues, and not about a workload."""

@@ -52,7 +52,7 @@ class WaitingWorkloads:
         """What starts now."""
         together = [check(self.release) for check in checkers] if unsure else []
         self._unsure = {r.check.name: unsure for r in together if r and _fails(r)}
-        """By check, those of unknown outcome, if they do not fit together with the rest."""
+        """For each check that fails with them, these workloads may or may not be admitted."""
         if self._unsure:
             self._out += unsure
             self.release = self._without(self._out)
@@ -107,7 +107,7 @@ class WaitingWorkloads:
     def _each_alone(
         self, result: CheckReport, check: Checker, workloads: Sequence[PlannedWorkload]
     ) -> tuple[CheckReport, list[PlannedWorkload]]:
-        """With those for which the effort did not last. The largest go first."""
+        """Try each workload alone, the largest first. Also return those left untried."""
         if not workloads:
             return result, []
         gone = [*self._out, *(w for w in self._queued() if self._decisions[id(w)].ends)]
@@ -226,7 +226,7 @@ def _fails(result: CheckReport) -> bool:
 
 
 def _shape(workload: PlannedWorkload) -> str:
-    """Workloads that agree in this fit alike."""
+    """Return a key that two workloads share only if they need the same room."""
     pods = (
         (
             s.counts,
@@ -245,7 +245,7 @@ def _worse_verdicts(first: Verdicts, second: Verdicts) -> Verdicts:
 
 
 def _worse(check: Check, other: Check) -> Check:
-    """With the figures of the first, except for a quota's keys that the other is shorter of."""
+    """Take the worse verdicts. Keep `check`'s figures, unless `other` is shorter of a key."""
     check = replace(check, verdicts=_worse_verdicts(check.verdicts, other.verdicts))
     if not (isinstance(check, QuotaCheck) and isinstance(other, QuotaCheck)):
         return check

@@ -32,7 +32,7 @@ from podsize._model.wording import some_of
 
 
 class QuotaResult(CheckResult, frozen=True, kw_only=True):
-    """With what the rehearsal needs in order to admit pods."""
+    """It also holds what the rehearsal needs in order to admit pods."""
 
     limits: Sequence[QuotaLimit]
     refused: Collection[PodSetRollout]
@@ -186,7 +186,7 @@ class _QuotaGroup:
         return joined([self._release.doubts(name), self._release.running_doubts(name), own])
 
     def _unlisted_owners(self) -> frozenset[Unlisted]:
-        """Without these, a quota's own count may include pods that the input replaces."""
+        """If the owners were not listed, a quota's status may count pods that are replaced."""
         listing = self._release.cluster.listing
         keys = (r.key for r in self._rollouts if listing.missing(POD, r.key.namespace))
         return frozenset().union(*(listing.unlisted(key[:2], key.namespace) for key in keys))

@@ -124,7 +124,7 @@ class ObjectKeyUsage:
                 )
 
     def refused(self) -> Iterator[Key]:
-        """Those that add to a key that has no room. Which is refused depends on their order."""
+        """Yield the objects that add to a full key. Their order decides which one is refused."""
         if self.verdict("declared") == "does-not-fit":
             for each in filter(self._is_sure, self.planned):
                 held = self._charge(each.was or each.subject) * each.existing
@@ -132,7 +132,7 @@ class ObjectKeyUsage:
                     yield each.source.key
 
     def blocked_rollouts(self) -> Iterator[PodSetRollout]:
-        """Those that may remove no old pod, and whose next pod's ephemeral volumes have no room."""
+        """Yield the rollouts that must keep every old pod and lack room for a new one's claims."""
         least = self._least
         spare = self._hard - least.others - least.needed.declared + least.overlap
         by_rollout: dict[PodSetRollout, int] = {}

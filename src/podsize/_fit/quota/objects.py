@@ -47,7 +47,7 @@ class PlannedObjects(NamedTuple):
     was: QuotaObject | None = None
     """What the one that exists is now, if that differs."""
     for_pods_of: PodSetRollout | None = None
-    """Set if each of those pods has one."""
+    """If it is set, each pod of this pod set gets one such object."""
 
 
 class NamespaceObjects:
@@ -56,7 +56,7 @@ class NamespaceObjects:
         self._all, self._release, self.name, self._keys = objects, objects.release, name, keys
         self.faults: list[Finding] = []
         self.unreadable: list[tuple[Key, GroupKind]] = []
-        """The objects at fault, each with the kind whose charge cannot be told."""
+        """These objects have faults, so their charge for the kind beside each is not known."""
         existing = (m for m in objects.existing.get(name, ()) if self._counted(m.key[:2]))
         self.others = {
             m.key: self._read(m, m.key[:2], Field.quiet(m.data), stored=True) for m in existing
@@ -176,7 +176,7 @@ class ReleaseObjects:
 
     @cached_property
     def given(self) -> Mapping[str, Sequence[Manifest]]:
-        """With what podsize generates, by namespace."""
+        """The input's objects and those that podsize generates, by namespace."""
         manifests, keys = list(self.release.cluster.given), self.release.cluster.given_keys
         for workload in self.release.workloads:
             place = workload.workload.manifest.document
@@ -231,12 +231,12 @@ class ReleaseObjects:
 
 
 def is_hook(manifest: Manifest) -> bool:
-    """Such an object may be deleted before the rest is applied."""
+    """Whether the object is a hook, which may be deleted before the rest is applied."""
     return manifest.is_helm_hook or bool(dig(manifest.data, ARGO_HOOK))
 
 
 def _is_deployed(manifest: Manifest) -> bool:
-    """False for an object that only a deletion, a rollback, a failure or a test makes."""
+    """An object is not deployed if only a deletion, a rollback, a failure or a test makes it."""
     for path, known in ((ARGO_HOOK, ARGO_EVENTS), (HELM_HOOK, HELM_EVENTS)):
         if isinstance(text := dig(manifest.data, path), str) and text.strip():
             return any(known.get(word.strip(), True) for word in text.split(","))

@@ -119,7 +119,7 @@ class QuotaLimit(NamedTuple):
     usage: QuotaKeyUsage
     hard: int
     is_exact: bool
-    """False if what others use may include pods that the input replaces."""
+    """It is False if the others' usage may include pods that the input replaces."""
 
 
 def largest_consumers(consumers: Iterable[Consumer]) -> tuple[Consumer, ...]:

@@ -35,7 +35,7 @@ class Controller(ABC):
 
 
 class Replacing(Controller):
-    """For `Recreate`, an install, new replicas alone, and kinds whose rollouts are not known."""
+    """Plays `Recreate`, an install, a change of replicas, and rollouts of an unknown style."""
 
     def __init__(self, state: RunState, pod_set: PodSetPods) -> None:
         super().__init__(state, pod_set)
@@ -186,7 +186,7 @@ def _overlap(span: range, first: int, end: int) -> int:
 
 
 class PerNode(Controller):
-    """A DaemonSet, on known nodes."""
+    """Plays a DaemonSet, if the nodes are known."""
 
     def __init__(self, state: RunState, pod_set: PodSetPods, rolling: RollingUpdate | None) -> None:
         super().__init__(state, pod_set)

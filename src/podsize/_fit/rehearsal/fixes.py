@@ -32,7 +32,7 @@ class Fixes:
         self._start_on, self._effort = start_on, Effort(_STEPS)
 
     def advice(self) -> str | None:
-        """One way that needs no more room, and one that makes room, as far as there are any."""
+        """Advise up to two fixes: one that needs no more room, and one that makes room."""
         if any(stall.kind == "admission" for stall in self._stalls):
             return None
         ways, tries = [], [lambda: self._strategy() or self._order(), self._room]
@@ -82,7 +82,7 @@ class Fixes:
         return None
 
     def _room(self) -> str | None:
-        """Higher quotas, more nodes, or both."""
+        """Try higher quotas, more nodes, or both."""
         raises, failure = self._with_quotas_raised(self._start)
         if failure is None:
             return f"Raise {raises}." if raises else None

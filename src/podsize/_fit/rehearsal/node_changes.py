@@ -43,7 +43,7 @@ class _Sample(NamedTuple):
 def node_changes(
     start: StartingState, stalls: Sequence[StuckPods]
 ) -> Iterator[tuple[str, NodeIndex]]:
-    """Each in words, with the nodes as they then are."""
+    """Yield changes to the nodes, each as advice and as the nodes that would result."""
     index, stalls = start.index, [stall for stall in stalls if stall.kind == "nodes"]
     samples = _samples(index, _wanting_nodes(start, stalls))
     choices = [[sample] for sample in samples] + [samples] * (len(samples) > 1)

@@ -25,7 +25,7 @@ class Census(Struct, eq=False):
 
     domains: Domains
     staying: Counter[object] = field(default_factory=Counter)
-    """The count of those that no run touches."""
+    """This counts the pods that no run creates or deletes."""
 
 
 class Scoring(Struct):
@@ -35,20 +35,20 @@ class Scoring(Struct):
     """The nodes of each `PreferNoSchedule` taint that is not tolerated."""
     pods: list[tuple[int, Census]] = []
     spreads: list[tuple[int, Census]] = []
-    """With each one's `maxSkew`."""
+    """Each spread comes with its `maxSkew`."""
     needs_every_label: bool = True
-    """False for the scheduler's default spreads."""
+    """It is False for the scheduler's default spreads."""
 
 
 class AlikePods(Struct, eq=False):
     demand: Demand
     admission: Admission
     running: RunningPods | None = None
-    """Set for pods that exist before the release."""
+    """It is set for pods that exist before the release."""
     attached: Sequence[str] = ()
-    """Its `ReadWriteOnce` claims."""
+    """The pods mount these `ReadWriteOnce` claims."""
     batch: PodBatch = field(default_factory=lambda: PodBatch(0, (), 0, (), {}))
-    """Its `spreads` are those that count it."""
+    """The batch's `spreads` are the spreads that count these pods."""
     preempts: bool = False
     obeys: list[Spread] = []
     needs: list[Census] = []
@@ -74,7 +74,7 @@ class PodSetPods(Struct, frozen=True, eq=False):
     by_ordinal: Mapping[int, AlikePods]
     """A StatefulSet's new pods that differ from `new` by their volumes."""
     groups: Sequence[AlikePods]
-    """With an exclusive topology, what takes the place of `new` for each group."""
+    """With an exclusive topology, each group's pods stand here, and `new` is not used."""
 
     @property
     def replaces_pods(self) -> bool:
@@ -85,7 +85,7 @@ class PodSetPods(Struct, frozen=True, eq=False):
 
 
 def running_pods(pods: RunningPods) -> AlikePods:
-    """For those of other workloads."""
+    """Describe the running pods of a workload that is not in the release."""
     admission, key = pods.admission, pods.owners[-1]
     constraints = quiet_constraints(admission.pod, pods.namespace)
     need, labels = demand_of(admission), admission.pod.labels
@@ -131,7 +131,7 @@ def _target(rollout: PodSetRollout) -> int:
 
 
 def _revised(demand: Demand, rollout: PodSetRollout) -> Demand:
-    """With the label of its revision, which is that of the running pods if nothing changes."""
+    """Add the revision's label. If the template is unchanged, the running pods share it."""
     scale, labels = rollout.workload.workload.scale, demand.labels
     label = _REVISION if scale.ordinals or scale.per_node else rollout.kind.pods.hash_label
     now = rollout.live[0].admission.pod.labels if rollout.change == "unchanged" else {}
@@ -169,7 +169,7 @@ def _old(planned: PodSetDemand, pods: RunningPods, attached: Sequence[str]) -> A
 
 
 def _in_group(demand: Demand, exclusive: ExclusiveTopology, number: int) -> Demand:
-    """With the affinity that the operator's webhook gives it."""
+    """Add the affinity that the operator's webhook gives the pods of one group."""
     key, label, constraints = exclusive.topology_key, exclusive.label, demand.constraints
     group = (f"{demand.key}/{exclusive.group}/{number}",)
     places = None if exclusive.across_namespaces else frozenset((demand.key.namespace,))

@@ -66,7 +66,7 @@ class Rehearsal:
         return StartingState(self._release, self._limits, nodes)
 
     def _play(self, index: NodeIndex | None, *, is_last: bool) -> bool:
-        """False if more nodes may help, and there can be more."""
+        """Play all runs. Return False to ask for the next set of nodes, which may help."""
         self.runs = []
         for run in runs_of(self._start_on(index), self._variation):
             if not is_last and (not run.is_restored or any(s.kind == "nodes" for s in run.stalls)):
@@ -88,7 +88,7 @@ class Rehearsal:
 
     @property
     def added_nodes(self) -> int:
-        """Beside those that were given."""
+        """How many nodes the pools add to those that were given."""
         given = self._release.cluster.nodes
         return (
             len(self.runs[0].state.start.index.nodes) - len(given.nodes)
@@ -98,11 +98,11 @@ class Rehearsal:
 
     @cached_property
     def certain_stalls(self) -> list[list[StuckPods]]:
-        """For each run."""
+        """For each run, the stuck pods that the real release has no way to get past."""
         return [[s for s in run.stalls if not self._excuse(run, s)] for run in self.runs]
 
     def doubts(self) -> Iterator[str]:
-        """Those of its own. The other checks' hold for it too."""
+        """Yield why the runs may mislead. The checks' own reasons apply as well."""
         yield from filter(None, [self.obstacle])
         for run in self.runs:
             yield from filter(None, (self._excuse(run, stall) for stall in run.stalls))

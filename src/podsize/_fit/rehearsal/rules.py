@@ -36,9 +36,9 @@ class SchedulingRules:
         self._censuses: dict[object, Census] = {}
         self._preferences: dict[AlikePods, Preferences] = {}
         self.staying: dict[PodBatch, list[tuple[int, int]]] = {}
-        """For each spread, a batch without needs in place of the staying pods that it counts."""
+        """For each spread, an empty batch stands in for the staying pods that it counts."""
         self.lonely: set[AlikePods] = set()
-        """Those whose required pod affinity matches no pod that is known."""
+        """The required pod affinity of these pods matches no known pod."""
 
     def add_filters(self, pods: AlikePods) -> None:
         constraints = pods.demand.constraints
@@ -69,7 +69,7 @@ class SchedulingRules:
     def _selected(
         self, namespace: str, selector: Selector
     ) -> tuple[list[AlikePods], list[RunningPods]]:
-        """For a spread, which leaves out pods that are terminating."""
+        """Return the pods that a spread counts. It leaves out those that are terminating."""
         moving = self._labels.find([namespace], selector)
         staying = self._capacity.labels.find([namespace], selector)
         return (

@@ -56,12 +56,12 @@ class RehearsalRun:
     def __init__(
         self, start: StartingState, variation: Variation, number: int, effort: Effort
     ) -> None:
-        """Raises `OutOfStepsError`."""
+        """Play the run. This raises `OutOfStepsError` if it takes too long."""
         self.state = state = RunState(start, Random(number), effort, variation.raised)
         state.spend(len(start.pods) * _STEPS_PER_SYNC + len(start.index.nodes))
         self.scheduler, self._interleaves = Scheduler(state), number % 2 == 1
         self.is_restored = self._restore()
-        """False if some pod is known to run, but not where, and found no node."""
+        """It is False if a running pod's node is not known, and no node has room for it."""
         state.ends_slowly, state.attaches_once = number % 4 >= 2, not self._interleaves
         self._controllers: list[Controller] = []
         for each in start.pod_sets:
@@ -217,7 +217,7 @@ class RehearsalRun:
         return found
 
     def placement(self) -> Attempt:
-        """As the node check holds one."""
+        """Return where the pods ended up, in the form that the node check uses."""
         start, placement = self.state.start, copy(self.state.placement)
         placement.placed = {batch: dict(placement.placed[batch]) for batch in start.demands}
         return Attempt(
@@ -247,7 +247,7 @@ class RehearsalRun:
 def runs_of(
     start: StartingState, variation: Variation, effort: Effort | None = None
 ) -> Iterator[RehearsalRun]:
-    """Fewer than `RUNS` where they are long. Raises `OutOfStepsError` if one is too long."""
+    """Yield `RUNS` runs, or fewer if they are long. One too long raises `OutOfStepsError`."""
     spent = 0
     for number in range(RUNS):
         if number >= _LEAST_RUNS and number % 2 == 0 and spent > _STEPS_FOR_ALL_RUNS:

@@ -59,7 +59,7 @@ class Scheduler:
         return state.binds > before
 
     def _moment(self, pods: AlikePods) -> tuple[int, int]:
-        """While this stays the same, a pod that found no node will find none."""
+        """While this value stays the same, a pod that found no node need not be tried again."""
         return self._state.unbinds, self._state.binds if pods.obeys or pods.needs else 0
 
     def _schedule_one(self, pending: Pending) -> bool:
@@ -86,7 +86,7 @@ class Scheduler:
         return True
 
     def _rotated(self, nodes: Sequence[int]) -> Iterator[Sequence[int]]:
-        """In stretches, going on from where the last search stopped."""
+        """Yield the nodes in stretches, starting where the last search stopped."""
         if len(nodes) <= _SAMPLE:
             yield nodes
             return
@@ -112,7 +112,7 @@ class Scheduler:
         return (node for node in found if self._has_company(pods, node)) if pods.needs else found
 
     def _has_company(self, pods: AlikePods, node: int) -> bool:
-        """Required pod affinity. The first of pods that need only each other may go anywhere."""
+        """Check required pod affinity. If pods need only each other, the first goes anywhere."""
         counts = [(self._state.counts(census), census.domains[node]) for census in pods.needs]
         if any(domain is None for _, domain in counts):
             return False
@@ -160,7 +160,7 @@ class Scheduler:
         return victims if helps else []
 
     def explain(self, pending: Pending) -> str:
-        """As in the pod's FailedScheduling event."""
+        """Say why the pod is pending, in the words of its FailedScheduling event."""
         pods, index = pending.pods, self._state.start.index
         reasons: Counter[str] = Counter()
         left, late = index.all, []
@@ -181,7 +181,7 @@ class Scheduler:
         return f"0/{len(index.nodes)} nodes are available: {listed}."
 
     def _reasons(self, pods: AlikePods, node: int, late: Sequence[tuple[str, int]]) -> list[str]:
-        """Those of the first filter that fails."""
+        """Return the reasons of the first scheduler filter that rejects the node."""
         placement, capacity = self._placement, self._state.start.capacity
         conflict = placement.obstacle(pods.batch, node)
         cause = capacity.causes[conflict] if conflict else None

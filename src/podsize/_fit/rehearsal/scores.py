@@ -28,7 +28,7 @@ class Scores:
         )
 
     def _resources(self, pods: AlikePods, nodes: Sequence[int]) -> list[int]:
-        """The least allocated node, and the one on which CPU and memory are most evenly taken."""
+        """Score the nodes by how much they have free, and how evenly CPU and memory are taken."""
         state = self._state
         cpu, memory = (pods.demand.need.get(resource, 0) for resource in SCORED)
         free_cpu, free_memory = (state.placement.free[resource] for resource in SCORED)

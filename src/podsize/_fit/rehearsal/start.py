@@ -106,7 +106,7 @@ class StartingState:
                 self.placement.put(batch, node, count)
 
     def _scheduled(self) -> Iterator[tuple[AlikePods, PodSetPods | None, bool]]:
-        """The pods that have rules, with whether it is worth preparing their scores."""
+        """Yield the pods that have rules, and whether their scores are worth preparing."""
         for each in self.pod_sets:
             running = [pods for pods in each.old if pods.running]
             is_bound = all(self._is_bound(pods.running) for pods in running if pods.running)

@@ -86,7 +86,7 @@ class RunState:
         return node
 
     def put(self, pods: AlikePods, node: int, count: int) -> None:
-        """Only puts them on the node. A negative number takes them off."""
+        """Put pods on a node and change nothing else. A negative count takes them off."""
         self.placement.put(pods.batch, node, count)
         self.bound[pods] += count
         if node in self.nodes_of(pods):
@@ -150,7 +150,7 @@ class RunState:
         return bool(ending)
 
     def evict(self, pods: AlikePods, node: int, count: int) -> None:
-        """Its controller, if it has one, makes it again at once."""
+        """Evict pods. Their controller, if they have one, makes them again at once."""
         self.remove(pods, node, count)
         running = pods.running
         if running and running.state == "live":
@@ -174,7 +174,7 @@ class RunState:
         *,
         lingers: bool = False,
     ) -> None:
-        """In a ReplicaSet's order: pending pods, then those that share a node with the most."""
+        """Delete as a ReplicaSet does: pending pods first, then pods on the most crowded nodes."""
         for pods in groups:
             count -= self.delete_pending(Pending(pods), count)
         if count <= 0:

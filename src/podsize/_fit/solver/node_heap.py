@@ -22,7 +22,7 @@ _RankedNode = tuple[int, int]
 
 
 def lanes_of(placement: Placement, batch: PodBatch) -> tuple[list[Spread], Sequence[Sequence[int]]]:
-    """A batch's nodes by the domains of its widest spread, if those are few, and that spread."""
+    """Return a batch's widest spread and its nodes by domain, if it has few domains."""
     widest = min(batch.spreads, key=lambda spread: len(spread.names), default=None)
     if widest is None or len(widest.names) > _MOST_LANES:
         return [], [batch.nodes]

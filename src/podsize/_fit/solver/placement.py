@@ -38,7 +38,7 @@ class Placement:
         return compress(nodes, map(amount.__le__, map(self.free[resource].__getitem__, nodes)))
 
     def has_room(self, batch: PodBatch, node: int) -> bool:
-        """For one more pod, whatever rules there are."""
+        """Whether the node has the resources for one more pod. Other rules are ignored."""
         return all(self.free[resource][node] >= amount for resource, amount in batch.need)
 
     def room(self, batch: PodBatch, node: int) -> int:

@@ -11,7 +11,7 @@ Domains = Sequence[Hashable | None]
 
 
 class NodeSets(Protocol):
-    """Asked the same things again and again, so it should remember its answers."""
+    """The solver repeats its questions, so an implementation should cache the answers."""
 
     def members(self, mask: int) -> Sequence[int]: ...
 
@@ -24,7 +24,7 @@ class Conflict(Struct, frozen=True, eq=False):
 
     domains: Domains
     occupied: frozenset[Hashable]
-    """Where it has been left already."""
+    """Pods have already left the conflict in these domains."""
 
 
 class Spread(Struct, eq=False):
@@ -35,7 +35,7 @@ class Spread(Struct, eq=False):
     names: frozenset[Hashable]
     max_skew: int
     too_few_domains: bool
-    """Then the emptiest domain counts as having no pods."""
+    """If it is true, the emptiest domain counts as having no pods."""
     pods: int
 
     @property
@@ -55,13 +55,13 @@ class PodBatch(Struct, eq=False):
     fixed: bool = False
     """Whether they stay there."""
     each: int = 0
-    """Pods for every one of its nodes, where there is no choice."""
+    """Every node of the batch must get this many pods, as for a DaemonSet."""
     everywhere: bool = False
     """Whether it is meant for every node, and so gives way to pods that are meant for one."""
     leaves: list[Conflict] = []
     avoids: list[Conflict] = []
     alone: list[Conflict] = []
-    """Those that it both leaves and avoids."""
+    """The batch both leaves and avoids these conflicts, so its pods must keep apart."""
     spreads: list[Spread] = []
 
 

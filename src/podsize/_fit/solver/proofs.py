@@ -15,7 +15,7 @@ _MOST_SIZES = 32
 
 
 def capacity(placement: Placement, batch: PodBatch) -> int:
-    """At most how many of these pods fit if no others are placed, or enough if all do."""
+    """Bound how many of these pods fit by themselves. Counting stops once all of them do."""
     rooms, total, plain = {}, 0, not (batch.alone or batch.spreads)
     for node in placement.likely(batch, batch.nodes):
         if room := placement.room(batch, node):

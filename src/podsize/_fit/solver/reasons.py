@@ -22,7 +22,7 @@ class TooFewSlots(Struct, frozen=True):
 
 
 class TooFewDomains(Struct, frozen=True):
-    """For pods that must each have a domain to themselves."""
+    """The pods must each have a domain to themselves, and there are too few domains."""
 
     nodes: int
     pods: int

@@ -16,20 +16,20 @@ class Effort:
         self.steps = steps
 
     def spend(self, steps: int) -> bool:
-        """False once it is used up."""
+        """Spend steps, and return False once the effort is used up."""
         self.steps -= steps
         return self.steps >= 0
 
     @contextmanager
     def lend(self, steps: int) -> Iterator["Effort"]:
-        """A smaller effort, which costs this one what is used of it."""
+        """Lend a smaller effort. The steps that it uses are taken from this one."""
         share = Effort(steps)
         yield share
         self.spend(steps - max(share.steps, 0))
 
 
 class PlacementSearch:
-    """Batch by batch, each shared out over its nodes in every way that is not a mirror image."""
+    """Tries every way to share each batch over its nodes, but skips symmetric ones."""
 
     def __init__(self, start: Placement, batches: Sequence[PodBatch], effort: Effort) -> None:
         self._start, self._batches, self._effort = start, batches, effort

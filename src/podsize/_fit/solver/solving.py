@@ -28,11 +28,11 @@ class Solution(Struct, frozen=True):
     placement: Placement
     """The placement, or as much as a quick packing placed."""
     start: Placement
-    """Only the pods that have no choice of node."""
+    """This placement holds only the pods that have no choice of node."""
     hopeless: Mapping[PodBatch, int] = {}
     """Batches that would not fit even alone, and how many of their pods would."""
     cause: Reason | None = None
-    """Otherwise, why they do not fit together."""
+    """If no batch is hopeless, this says why they do not fit together."""
 
 
 def solve(problem: Problem, effort: Effort, style: PackingStyle = "next") -> Solution:

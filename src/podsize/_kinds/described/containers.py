@@ -20,7 +20,7 @@ _OTHERS = "*"
 def operator_containers(
     rules: Sequence[OperatorContainer], place: PathOrigin, apps: Field, inits: Field
 ) -> list[Container]:
-    """The first rule for a container that is no init container is the main one's."""
+    """The first rule that is not for an init container describes the main container."""
     rules = [rule for rule in rules if place.allows(rule)]
     main = next((rule for rule in rules if not rule.init), None)
     found: list[Container] = []
@@ -47,7 +47,7 @@ def _container(
     entry: Container | None,
     home: Field | None,
 ) -> Container:
-    """`home` is the list that may take an entry for it."""
+    """`home` is the list in which podsize may write an entry for the container."""
     block = place[rule.resources]
     own = container_from(block, name, entry.role if entry else "init" if rule.init else "app")
     listed = entry if entry and rule.entry != "ignored" else NO_SIZES

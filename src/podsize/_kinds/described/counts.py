@@ -10,7 +10,7 @@ from podsize._model.values.scenarios import Counts
 
 
 def replicas_of(role: CustomRole, place: PathOrigin) -> Counts:
-    """Without a rollout's surge."""
+    """Count a role's replicas, without a rollout's surge."""
     count = role.replicas
     replicas = place[count].count(role.default_replicas) if isinstance(count, str) else count
     least_field, most_field = place[role.min_replicas], place[role.max_replicas]

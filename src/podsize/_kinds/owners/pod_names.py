@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from podsize._kinds.builtin import BUILT_IN
 from podsize._kinds.kind import HASH, MINUTE, RANDOM, Kind
-from podsize._kinds.registry import BUILT_IN
 
 _GENERATED_PART = f"[0-9]+|{RANDOM}{{5}}|{HASH}"
 _COMMON_WORDS = ("head", "worker", "launcher", "services", "shard", "function", "source", "sink")
@@ -51,7 +51,7 @@ def guessed_parent(kind: str, name: str) -> tuple[str, str]:
 
 
 def guessed_owner(pod: str) -> tuple[str, str]:
-    """With no manifests to check against. A DaemonSet's pods look like a Job's, so get no kind."""
+    """Guess from the pod's name alone. A DaemonSet's pod looks like a Job's, and gets no kind."""
     for kind in ("CronJob", "Deployment", "", "StatefulSet"):
         suffix = BUILT_IN[kind].pods.suffix if kind else f"-{RANDOM}{{5}}"
         if match := re.fullmatch(f"(.+){suffix}", pod):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from podsize._kinds.builtin import BUILT_IN
 from podsize._kinds.kind import Labels
-from podsize._kinds.registry import BUILT_IN
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.manifest import Manifest, group_of
 from podsize._model.values.keys import Key

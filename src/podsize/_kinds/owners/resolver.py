@@ -26,10 +26,10 @@ class Ancestor(Struct, frozen=True):
     kind: Kind
     name: str
     proved: bool | None
-    """False where only the name fits, and the labels do not. None where nothing can tell."""
+    """It is False if the name fits but the labels do not, and None if nothing can tell."""
     through: Child
     role: str | None
-    """The pod set, if the object between tells."""
+    """This is the pod set, if the object between the pod and the workload shows it."""
 
 
 class Resolver:
@@ -43,7 +43,7 @@ class Resolver:
                 self._makers.setdefault(child.kind, []).append((kind, child))
 
     def kinds_named(self, group: str | None, kind: str) -> list[Kind]:
-        """Evidence that has no group gives None."""
+        """Find the kinds with this name. `group` is None if the evidence names no group."""
         return [each for each in self._named.get(kind, ()) if group in (None, each.group)]
 
     def ancestors(
@@ -112,7 +112,7 @@ def _made_by(kind: Kind, child: Child, name: str, labels: Labels | None) -> Iter
 
 
 def _stems(child: Child, name: str) -> Iterator[tuple[str, str | None]]:
-    """The workload names that a child's may come from: the longest first, but all of it last."""
+    """Yield the workload names that could give this name: longest first, the name itself last."""
     if child.suffix is None or not name.startswith(child.prefix):
         return
     name = name.removeprefix(child.prefix)

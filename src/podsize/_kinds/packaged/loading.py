@@ -31,13 +31,13 @@ def load(file: str) -> dict[str, Kind]:
 
 
 def description_of(file: str, name: str) -> CustomKind | None:
-    """None for a kind that has code of its own."""
+    """Return None for a kind that a module defines, and not a YAML file."""
     described = () if file.endswith(".py") else descriptions(file)
     return next((each for each in described if each.kind == name), None)
 
 
 def with_own_defaults(file: str, entry: CustomKind) -> Kind:
-    """The packaged kind as the policy's installation has it, so that nothing is assumed."""
+    """Give a packaged kind the defaults that the policy states, so that none is assumed."""
     described = description_of(file, entry.kind)
     assert described
 

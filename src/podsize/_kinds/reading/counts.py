@@ -70,7 +70,7 @@ def with_surge(replicas: Counts, rolling_update: RollingUpdate | None) -> Counts
 
 
 def unbounded(pod_set: PodSet, field: Field, maximum: str) -> PodSet:
-    """`maximum` names what would bound it, if anything can."""
+    """Mark a pod set as having no maximum. `maximum` names the setting that would give one."""
     subject = "it" if pod_set.name == "main" else pod_set.name
     text = f"{subject} can grow without bound, so the totals at max count only its declared pods."
     fix = f" Set {maximum} to plan for its growth." if maximum else ""

@@ -63,7 +63,7 @@ class Defaulted(OperatorSizes, frozen=True):
 
 
 def lasting_owner(edits: Sequence[Edit]) -> Author:
-    """Whose a field is that several edits share."""
+    """Return the author of a field that several edits share."""
     return most_lasting(edit.owner for edit in edits)
 
 

@@ -23,5 +23,5 @@ def patched_pod(main: Container, specs: Sequence[Field], labels: dict[str, str])
 
 
 def foreign(container: Container, reference: Field) -> Container:
-    """One that is written in another object, which `reference` names."""
+    """Mark a container as written in another object, which `reference` names."""
     return replace(container, path=reference.path, resources_path=None)

@@ -137,7 +137,7 @@ def container_from(
 
 
 def with_container(pod_set: PodSet, added: Container) -> PodSet:
-    """After the others of its role, unless the pod has one of that name."""
+    """Add a container after the others of its role, unless the pod has one of that name."""
     own = pod_set.pod.containers
     if any(container.name == added.name for container in own):
         return pod_set
@@ -146,7 +146,7 @@ def with_container(pod_set: PodSet, added: Container) -> PodSet:
 
 
 def with_copied(pod_set: PodSet, labels: Sequence[Field], annotations: Sequence[Field]) -> PodSet:
-    """With the mappings that its operator copies to the pods, under those that they have."""
+    """Add the labels and annotations that the operator copies. The pod's own ones win."""
     for field in annotations:
         field.texts()
     copied = {key: value for field in labels for key, value in field.texts().items()}

@@ -50,7 +50,7 @@ class _Head(NamedTuple):
     outcome: QueueOutcome
 
     def ruling(self, queue: ClusterQueue) -> Ruling:
-        """For a workload behind it."""
+        """Rule on a workload that stands behind this one in the queue."""
         reason = f"{queue.key} is StrictFIFO, and {self.key} waits before it"
         if self.outcome == "never":
             return Ruling("waits", f"{reason} for ever.", "warning")
@@ -97,7 +97,7 @@ class Admitter:
         return self._kueue.priorities.get(submission.priority_class, of_pods)
 
     def _keep_running(self, submission: Submission) -> None:
-        """One that has its quota keeps it, unless the input changes its size."""
+        """An admitted workload keeps its quota, unless the input changes its size."""
         queue, own = self._router.queue_of(submission), self.holdings.own.get(submission, ())
         if queue is None:
             return
@@ -187,7 +187,7 @@ class Admitter:
         return Ruling("never", reason)
 
     def _may_have_lenders(self, assigner: Assigner) -> bool:
-        """A cohort of one queue is of no use, so files that show one leave something out."""
+        """If the files show a cohort with only one queue, they probably omit its other queues."""
         is_alone = len(assigner.node.root.members) == 2
         is_alone = is_alone and assigner.queue.cohort not in self._kueue.cohorts
         is_listed = self._cluster.queue_objects.is_listed(CLUSTER_QUEUE)
@@ -206,7 +206,7 @@ class Admitter:
 
     @cached_property
     def _uncounted_users(self) -> dict[QueueNode, str]:
-        """By the root of a tree of queues."""
+        """Name an uncounted object that may use each tree of queues. The key is the root."""
         namespaces: dict[QueueNode, set[str]] = {}
         for (namespace, _), local in self._kueue.local_queues.items():
             if node := self.nodes.get(local.cluster_queue):
@@ -214,7 +214,7 @@ class Admitter:
         return {root: self._uncounted.kueue_user(each) for root, each in namespaces.items()}
 
     def _contend(self, assigner: Assigner, wanted: Trial, obstacle: Ruling | None) -> KueueAnswer:
-        """`obstacle` may hold it back whatever room there is."""
+        """Compete for quota. An `obstacle` may hold the workload back even if there is room."""
         submission, queue, holdings = assigner.submission, assigner.queue, self.holdings
         priority = self._priority(submission)
         heads = {o: h for o, h in self._heads.get(queue.key, {}).items() if h.priority >= priority}
@@ -279,7 +279,7 @@ class Admitter:
         return doubts
 
     def _preemption_doubts(self, assigner: Assigner, trial: Trial, priority: int) -> list[str]:
-        """If preempting changes what it gets, those that it may preempt are in doubt too."""
+        """If a workload would gain by preempting, its possible victims are in doubt too."""
         queue, holdings, submission = assigner.queue, self.holdings, assigner.submission
         is_whole = all(
             a.pods == p.pods for g in trial.grants for a, p in zip(g, submission.parts, strict=True)

@@ -148,7 +148,7 @@ def _seat(
 
 
 def _uses(admitter: Admitter, cluster: ClusterState, used: Set[Key]) -> Iterator[QueueUse]:
-    """Of the queues that are in the input, or that it uses."""
+    """Yield the usage of the queues that the input defines or uses."""
     admitted = {name: Counter[FlavorResource]() for name in admitter.nodes}
     waiting = {name: Counter[FlavorResource]() for name in admitter.nodes}
     for answer in admitter.answers.values():

@@ -37,7 +37,7 @@ class Miss(NamedTuple):
 
 class Trial(NamedTuple):
     grants: Mapping[Grant, int]
-    """With how many copies get each."""
+    """The value is how many copies of the workload get that grant."""
     miss: Miss | None
     """What stops the next copy."""
 
@@ -75,7 +75,7 @@ def barrier(flavor: Flavor, part: Part) -> str:
 
 
 class Assigner:
-    """For one submission in one ClusterQueue."""
+    """Chooses the flavors for one submission in one ClusterQueue."""
 
     def __init__(
         self,
@@ -96,7 +96,7 @@ class Assigner:
         ]
 
     def trial(self, ledger: Ledger) -> Trial:
-        """As many copies as fit. They are tried in runs that get the same flavors."""
+        """Admit as many copies as fit. Copies that get the same flavors are tried together."""
         grants, left = Counter[Grant](), self.submission.copies
         try:
             while left:
@@ -172,7 +172,7 @@ class Assigner:
         return min(heights, key=heights.__getitem__) if heights else shortfalls
 
     def first_choice(self) -> Trial:
-        """The first eligible flavors, whatever their quota."""
+        """Take the first eligible flavors, whether or not they have quota left."""
         grant = []
         for part, barriers in zip(self.submission.parts, self._barriers, strict=True):
             need, flavors = self.need(part, part.pods), dict[str, str]()
@@ -183,7 +183,7 @@ class Assigner:
         return Trial({tuple(grant): self.submission.copies}, None)
 
     def most_usage(self) -> Counter[FlavorResource]:
-        """Its whole need in every flavor that it may get."""
+        """Charge the submission's whole need to every flavor that it may get."""
         total = Counter[FlavorResource]()
         for part, barriers in zip(self.submission.parts, self._barriers, strict=True):
             for group, amounts in self._groups(self.need(part, part.pods * self.submission.copies)):

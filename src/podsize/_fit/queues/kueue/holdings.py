@@ -20,9 +20,9 @@ class Holding(Struct, frozen=True, eq=False):
     node: QueueNode
     usage: FlavorUsage
     priority: int | None
-    """None if only the queue's status tells of it."""
+    """It is None if the holding is known only from the queue's status."""
     submission: Submission | None = None
-    """None for what is not in the input."""
+    """It is None for a workload that is not in the input."""
 
     @property
     def lasts(self) -> bool:
@@ -38,15 +38,15 @@ class Holdings:
     ) -> None:
         self.certain, self.possible = Ledger(), Ledger()
         self.lasting = Ledger()
-        """Of what is certain, the input's workloads that do not end."""
+        """This counts the input's workloads that are surely admitted and never end."""
         self._nodes = nodes
         self._by_root: dict[QueueNode, dict[Holding, None]] = {}
         self.others = {name: Counter[FlavorResource]() for name in nodes}
-        """By ClusterQueue, what the input does not replace."""
+        """Workloads that the input does not replace use this much of each ClusterQueue."""
         self.own: dict[Submission, list[Reservation]] = {}
         """What the submissions' running selves have."""
         self.pending: list[Reservation] = []
-        """The others that wait."""
+        """These workloads are not in the input, and wait for quota."""
         manifests = ((m.planned.workload.manifest, s) for s in submissions for m in s.members)
         by_key: dict[Key, Submission] = {m.key: each for m, each in manifests if m.named}
         self._known: dict[str, list[Reservation]] = {name: [] for name in nodes}
@@ -65,7 +65,7 @@ class Holdings:
             self.explain(each.cluster_queue, usage_of(each.assignments))
 
     def explain(self, queue: str, usage: FlavorUsage) -> None:
-        """Some of what a queue's status counts is accounted for otherwise."""
+        """Note that `usage`, which the queue's status includes, has a known holder."""
         if queue in self._unexplained:
             self._unexplained[queue] -= Counter(usage)
 
@@ -93,7 +93,7 @@ class Holdings:
             self.lasting.add(holding.node, holding.usage, -1)
 
     def victims(self, queue: ClusterQueue, priority: int, wanted: FlavorUsage) -> Iterator[Holding]:
-        """Those that a workload of this queue may preempt."""
+        """Yield the holdings that a workload of this queue may preempt."""
         node, policy = self._nodes[queue.key.name], queue.preemption
         if not policy.within_queue and policy.reclaim == "Never":
             return
@@ -112,7 +112,7 @@ class Holdings:
 
 
 def held_trial(submission: Submission, own: Sequence[Reservation]) -> Trial | None:
-    """Its reservations as grants, if they are for the pods that it has in the input."""
+    """Turn a workload's reservations into grants, if they match its pods in the input."""
     grants = Counter(_as_grant(submission, each.assignments) for each in own)
     if None in grants or grants.total() != submission.copies:
         return None

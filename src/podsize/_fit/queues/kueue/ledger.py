@@ -20,9 +20,9 @@ class QueueNode:
         self.root = self
         self.height = 0
         self.members: list[QuotaHolder] = []
-        """At the root, all of its tree."""
+        """The root lists every queue and cohort of its tree here."""
         self.total = {place: quota.nominal for place, quota in holder.quotas.items()}
-        """Its own quota, and what its children lend."""
+        """This is the node's own quota plus what its children lend."""
 
     def quota(self, place: FlavorResource) -> FlavorQuota:
         return self.holder.quotas.get(place, _NO_QUOTA)
@@ -40,7 +40,7 @@ class QueueNode:
 
 
 def queue_nodes(kueue: Kueue) -> Mapping[str, QueueNode]:
-    """By the ClusterQueue's name. One in a cycle of cohorts stands alone."""
+    """Map each ClusterQueue's name to its node. A queue in a cycle of cohorts stands alone."""
     holders = (*kueue.queues.values(), *kueue.cohorts.values())
     nodes = {holder.key: QueueNode(holder) for holder in holders}
     sorter = TopologicalSorter[QueueNode](dict.fromkeys(nodes.values(), ()))
@@ -91,7 +91,7 @@ class Ledger:
         return max(free, 0)
 
     def borrowing(self, queue: QueueNode, place: FlavorResource, amount: int) -> int:
-        """The height of the lowest subtree that has this much more. 0 is the queue itself."""
+        """Return how many cohorts up the queue must go to find `amount`. 0 means that it has it."""
         for node in queue.upward():
             if self.used(node, place) + amount <= node.total.get(place, 0):
                 return node.height

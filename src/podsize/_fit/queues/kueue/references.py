@@ -14,7 +14,7 @@ from podsize._model.values.keys import Key
 def inactive_queues(
     cluster: ClusterState, router: QueueRouter, used: Set[Key]
 ) -> Iterator[Finding]:
-    """The workloads tell of those that are `used`."""
+    """Report inactive queues, but not the `used` ones: their workloads' findings name those."""
     kueue = cluster.kueue
     for manifest in (each for each in cluster.given if each.key not in used):
         key, root = manifest.key, manifest.root()

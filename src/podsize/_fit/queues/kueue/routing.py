@@ -29,7 +29,7 @@ class QueueRouter:
         return self._kueue.queues.get(local.cluster_queue) if local else None
 
     def obstacle(self, submission: Submission) -> Ruling | None:
-        """A certain one, before any that is not."""
+        """Return what keeps the submission out. A certain obstacle wins over a possible one."""
         return min(self._obstacles(submission), key=lambda r: r.outcome != "never", default=None)
 
     def _obstacles(self, submission: Submission) -> Iterator[Ruling]:
@@ -65,7 +65,7 @@ class QueueRouter:
         yield from self._of_selector(queue, namespace)
 
     def selects(self, queue: ClusterQueue, namespace: str) -> bool:
-        """True unless it is known not to."""
+        """Whether the queue selects the namespace. If that is not known, assume that it does."""
         return all(each.outcome != "never" for each in self._of_selector(queue, namespace))
 
     def _of_selector(self, queue: ClusterQueue, namespace: str) -> Iterator[Ruling]:

@@ -41,11 +41,11 @@ class Part(Struct, frozen=True):
     """One of Kueue's pod sets."""
 
     members: tuple[SubmittedPodSet, ...]
-    """Several only for the alike Pods of a group."""
+    """A part has several members only if they are alike Pods of one group."""
     pods: int
     pod: Pod
     charge: Amounts
-    """For one pod."""
+    """Kueue charges this much for one pod."""
     constraints: Constraints
 
     @property
@@ -67,7 +67,7 @@ class Submission(Struct, frozen=True, eq=False):
     faults: tuple[Finding, ...] = ()
     """Why Kueue's webhook refuses it."""
     most_copies: int = 1
-    """With its autoscaler at the maximum."""
+    """There are this many copies when the autoscaler is at its maximum."""
 
     @property
     def members(self) -> list[SubmittedPodSet]:
@@ -93,7 +93,7 @@ class Submission(Struct, frozen=True, eq=False):
 
 
 def submissions(cluster: ClusterState, workloads: Sequence[PlannedWorkload]) -> list[Submission]:
-    """In the input's order. A group of Pods stands where its last one does."""
+    """List them in the input's order. A group of Pods takes the place of its last Pod."""
     with_default = namespaces_with_default(cluster.manifests)
     found: dict[object, list[Submission]] = {}
     for planned in workloads:

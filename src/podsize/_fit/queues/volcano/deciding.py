@@ -42,7 +42,7 @@ class _Account:
     ) -> None:
         self.queue, self.ceilings = queue, ceilings
         self.unsure = unsure
-        """The resources of which others' guarantees take a share that is not known."""
+        """Other queues are guaranteed an unknown share of these resources."""
         self.others = Counter(queue.allocated)
         self.least, self.whole = Counter[str](), Counter[str]()
         """What the input's gangs take for certain, and what they may take."""
@@ -131,7 +131,7 @@ class _Enqueuer:
         return weighted_sum((size, 1) for size in sizes) if all(sizes) else None
 
     def _free(self, gang: QueuedGang) -> bool:
-        """Take its running self out of what the queues have allocated. True if it has its room."""
+        """Subtract the gang's running pods from the queues. Return whether it is admitted."""
         running = (p for m in gang.members for p in self._release.replaced.get(m.key, ()))
         held = weighted_sum(
             (

@@ -31,7 +31,7 @@ class QueuedGang(NamedTuple):
 
 
 def queued_gangs(cluster: ClusterState, workloads: Sequence[PlannedWorkload]) -> list[QueuedGang]:
-    """In the input's order, and then the PodGroups that have no member in it."""
+    """List the input's gangs in order, and then the PodGroups that have no member in it."""
     written = {m.key: m for m in cluster.objects(POD_GROUP)}
     found: dict[Key | int, QueuedGang] = {}
     for planned in workloads:
@@ -63,7 +63,7 @@ def _whole(members: Sequence[PlannedWorkload]) -> dict[str, int]:
 
 
 def _annotation(planned: PlannedWorkload, name: str) -> str:
-    """On its pods, else on itself."""
+    """Read an annotation from the workload's pods, or else from the workload."""
     paths = [s.source.metadata_path for s in planned.pod_sets if s.source.metadata_path]
     values = (dig(planned.base, (*path, "annotations", name)) for path in (*paths, ("metadata",)))
     return next((value for value in values if isinstance(value, str)), "")
@@ -124,7 +124,7 @@ def _of_pod_group(manifest: Manifest, members: Sequence[PlannedWorkload]) -> Que
 
 
 def _cheapest(pod_sets: Sequence[PlannedPodSet], resource: str, pods: int) -> int:
-    """The least that so many of these pods take."""
+    """Return the least of a resource that any `pods` pods of these sets need."""
     total = 0
     each = ((_sum([(s, 1)]).get(resource, 0), s.counts.declared) for s in pod_sets)
     for amount, count in sorted(each):

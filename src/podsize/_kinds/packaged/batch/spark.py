@@ -68,7 +68,7 @@ def _pod_set(role: str, root: Field) -> PodSet:
 
 
 def _setting(spec: Field, role: str, name: str) -> Field:
-    """Where it is written, else the role's own field."""
+    """Return the field that holds a setting, or the role's own field if none does."""
     conf = spec["sparkConf"][_CONF[name].format(role)]
     return spec[role][name] or conf or spec[role][name]
 
@@ -125,7 +125,7 @@ def _read(role: str, root: Field) -> Resources:
 
 
 def _memory_limit(field: Field, default: int) -> int:
-    """Unlike the others, it may also be a Kubernetes quantity."""
+    """Unlike Spark's other memory settings, the limit may also be a Kubernetes quantity."""
     return (binary_size(str(field.value)) or field.amount() or default) if field else default
 
 

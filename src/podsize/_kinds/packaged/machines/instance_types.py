@@ -29,7 +29,7 @@ READS = {(_GROUP, kind): keep(spec=_FIELDS) for kind in (_NAMESPACED, _CLUSTER_W
 
 
 def with_instance_type(root: Field, namespace: str, lookup: Lookup) -> Field | None:
-    """The VirtualMachine as its controller expands it. None if that cannot be told."""
+    """Expand a VirtualMachine as its controller does. Return None if that cannot be done."""
     reference = root["spec"]["instancetype"]
     is_local = reference["kind"].text().lower().removesuffix("s") == _NAMESPACED.lower()
     kind, place = (_NAMESPACED, namespace) if is_local else (_CLUSTER_WIDE, "")

@@ -35,7 +35,7 @@ _FLAG = re.compile("--?config-reloader-(cpu|memory)-(request|limit)[= ]([^ ]+)")
 
 
 def prometheus(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
-    """PrometheusAgent too."""
+    """Translate a Prometheus or a PrometheusAgent."""
     spec = root["spec"]
     own = [container_from(spec["resources"], "prometheus")]
     if spec["thanos"]:
@@ -50,7 +50,7 @@ def prometheus(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
 
 
 def replicated(name: str, manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
-    """Alertmanager and ThanosRuler, whose main container is `name`."""
+    """Translate an Alertmanager or a ThanosRuler. `name` is its main container."""
     spec = root["spec"]
     block, replicas = spec["resources"], spec["replicas"]
     main = with_defaults(container_from(block, name), Defaults(sizes(memory="200Mi")), block)
@@ -76,7 +76,7 @@ def _pod_set(spec: Field, own: list[Container], lookup: Lookup) -> PodSet:
 
 
 def _reloader_sizes(flags: list[tuple[str, str, str]]) -> Resources:
-    """By the flags of the operator's Deployment, where 0 means none."""
+    """Read the reloader's sizes from the operator's flags, where 0 means no value."""
     values = {side: dict[str, int](sizes(cpu="10m", memory="50Mi")) for side in SIDES}
     for resource, side, text in flags:
         with suppress(InvalidValueError):  # The operator does not start with such a flag.

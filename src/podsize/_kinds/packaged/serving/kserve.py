@@ -95,7 +95,7 @@ def inference_service(manifest: Manifest, root: Field, lookup: Lookup) -> Worklo
 
 
 def _containers(manifest: Manifest, role: Field, lookup: Lookup) -> tuple[list[Container], bool]:
-    """With whether all of them are known."""
+    """Return a role's containers, and whether all of them are known."""
     model = next((role[key] for key in _MODELS if role[key]), role["model"])
     items, known = role["containers"].items(), True
     if model:
@@ -182,7 +182,7 @@ def _standard(pod_set: PodSet, role: Field, name: str) -> PodSet:
 
 
 def _scheme(uri: object) -> object:
-    """The rest of a storage URI may hold a token."""
+    """Keep only the scheme of a storage URI, as the rest may hold a token."""
     return uri.partition("://")[0] + "://" if isinstance(uri, str) else None
 
 

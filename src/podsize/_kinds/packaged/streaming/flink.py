@@ -105,7 +105,7 @@ def _pod_set(role: str, root: Field) -> PodSet:
 
 
 def _request_field(spec: Field, role: str, resource: str) -> Field:
-    """Where the value is written, else where it should be."""
+    """Return the field that holds the request, or else the field that should."""
     own = spec[_ROLES[role]]
     block, older = own["resources"], own["resource"][resource]
     option = next(filter(None, (_option(spec, k.format(role)) for k in _OPTIONS[resource])), None)
