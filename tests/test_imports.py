@@ -1,0 +1,21 @@
+"""No module of podsize imports itself, directly or through others."""
+
+from graphlib import TopologicalSorter
+
+import grimp
+
+# These modules import others by a name that they compute: any in the package beside each.
+LOADERS = {
+    "podsize._cli.main": "podsize._cli.commands",
+    "podsize._kinds.packaged.loading": "podsize._kinds.packaged",
+    "podsize._reports.checks.views": "podsize._reports.checks",
+}
+
+
+def test_there_is_no_import_cycle():
+    """grimp also finds the imports inside functions and under TYPE_CHECKING."""
+    graph = grimp.build_graph("podsize", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    for loader, package in LOADERS.items():
+        imports[loader] |= graph.find_descendants(package) - {loader}
+    TopologicalSorter(imports).prepare()  # Its CycleError names the modules.
