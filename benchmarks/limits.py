@@ -62,7 +62,7 @@ CASES = {
     "YAML a million deep": (lambda: f"{HEAD}v: {'[' * 10**6}", 2),
     "block lists 100,000 deep": (lambda: f"{HEAD}v:\n{'- ' * 10**5}x", 2),
     "JSON a million deep": (lambda: '{"a":' * 10**6, 2),
-    "aliases to 123,000 nodes": (lambda: aliases(6), 0),
+    "aliases to 1,200 nodes": (lambda: aliases(4), 0),
     "aliases to 10^30 nodes": (lambda: aliases(31), 2),
     "a quantity of 100 characters": (lambda: WEB.format(replicas=2, cpu="0" * 99 + "1"), 0),
     "a quantity of 10 MB": (lambda: WEB.format(replicas=2, cpu="1" * 10**7), 1),

@@ -3,12 +3,17 @@
 import gzip
 import json
 import subprocess
+import sys
 import tarfile
 import threading
 import time
 from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support import growing
 
 MI = 2**20
 URL = "https://example.com/deploy.git"
@@ -90,7 +95,7 @@ REPOSITORIES = {
     "5,000 releases": (releases(5000), 0, "1 workload"),
     "5,001 releases": (releases(5001), 2, "limit of 5,000"),
     "a matrix of 10^6": (generated((1000, 1000)), 0, "limit of 5,000"),
-    "a template filled to 10 GB": (generated((1, 1), "{{v}}" * 10**5, "x" * 10**5), 0, "64 MiB"),
+    "a template filled to 10 GB": (generated((1, 1), "{{v}}" * 10**5, "x" * 10**5), 2, "64 MiB"),
     "a pattern of 2^100 choices": (choices(100), 0, "limit of 1,000"),
     "kustomizations 100 deep": (overlays(100), 0, "1 workload"),
     "101 deep": (overlays(101), 0, "deeper than 100"),
@@ -98,8 +103,8 @@ REPOSITORIES = {
     "${...} 10,000 deep": (substituted("${A:-" * 10**4, "a"), 0, "limit of 50"),
     "variables to 10^27 bytes": (
         substituted("${A//a/" * 9 + "a" + "}" * 9, "a" * 1000),
-        0,
-        "16 MiB",
+        2,
+        "64 MiB",
     ),
     "trimming 4,096 characters": (substituted("${A#*b}", "a" * 4096), 0, "1 workload"),
     "trimming 10^6": (substituted("${A#*b}", "a" * 10**6), 0, "limit of 4,096"),
@@ -141,13 +146,13 @@ def write_large_chart(folder):
     (folder / "index.yaml").write_text(json.dumps(index))
 
 
-def written(folder, files):
-    """The arguments that plan them."""
+def written(folder, files, planned="0"):
+    """Write the files, and return the arguments that plan them."""
     for path, data in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_text(json.dumps(data))
+        (folder / path).write_text(data if isinstance(data, str) else json.dumps(data))
     subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
-    return ["plan", str(folder / "0")]
+    return ["plan", str(folder / planned)]
 
 
 @contextmanager
@@ -162,11 +167,18 @@ def cases(folder):
             chart = application("a", repoURL=url, chart="web", targetRevision="1.0.0")
             return [*written(folder / f"fetch-{path}", {"0/a.yaml": chart}), "--fetch"]
 
-        yield {
-            name: (written(folder / f"repository-{index}", files), status, words)
-            for index, (name, (files, status, words)) in enumerate(REPOSITORIES.items())
-        } | {
-            "a chart of 1 GiB": (fetch("http", ""), 0, "limit of 100 MiB"),
-            "a download that drips": (fetch("oci", "drip"), 0, "limit of 300 seconds"),
-        }
+        yield (
+            {
+                name: (written(folder / f"repository-{index}", files), status, words)
+                for index, (name, (files, status, words)) in enumerate(REPOSITORIES.items())
+            }
+            | {
+                name: (written(folder / f"growing-{index}", files(), "c"), 2, words)
+                for index, (name, (files, words)) in enumerate(growing.REPOSITORIES.items())
+            }
+            | {
+                "a chart of 1 GiB": (fetch("http", ""), 0, "limit of 100 MiB"),
+                "a download that drips": (fetch("oci", "drip"), 0, "limit of 300 seconds"),
+            }
+        )
         server.shutdown()

@@ -177,7 +177,8 @@ def aliases(levels):
         ('{"v": ' + "[" * 200 + "]" * 200 + "}", "nesting .* 200"),
         ('{"v": ' + "[" * 100_000, "nesting .* 200"),
         (f"{HEAD}a: &a {'[' * 150}{']' * 150}\nb: {'[' * 60}*a{']' * 60}", ":5: nesting"),
-        (aliases(12), "1,000,000 nodes"),
+        (aliases(12), "100 times the document's size"),
+        (aliases(6), "100 times the document's size"),
     ],
     ids=lambda value: repr(value)[-30:],
 )
@@ -188,7 +189,7 @@ def test_unreadable_input_names_line_and_cause(load, text, complaint):
 
 def test_input_at_the_limits_is_read(load):
     assert load(f"{HEAD}v: " + "[" * 199 + "]" * 199)
-    assert load(aliases(6))
+    assert load(aliases(4))
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):

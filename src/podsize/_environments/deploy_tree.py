@@ -7,7 +7,8 @@ found. The reader remembers its sources, so a further pass renders only what has
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -25,8 +26,10 @@ from podsize._model.values.keys import Key
 from podsize._sources.declarations.expander import Expansion
 from podsize._sources.registry import EXPANDERS, expander_for
 from podsize._sources.source import Deployed, RenderOptions, Source, SourceRef
+from podsize._yaml.documents import added_by_aliases
 
 MOST_DEPTH = 20
+MOST_REPEATS = 5
 MOST_SOURCES = 5000
 _MOST_PASSES = 5
 
@@ -45,12 +48,19 @@ class Expanded(Struct, frozen=True):
     """The given sources that another of them deploys."""
 
 
-class _Node(NamedTuple):
+class _DeployedSource(NamedTuple):
     source: Source
     cluster: Cluster = None
     chain: tuple[Manifest, ...] = ()
     """The objects through which it is deployed, outermost first."""
     depth: int = 0
+    origins: tuple[Hashable, ...] = ()
+    """For each level, the path of the source that deploys, and the files that it deploys."""
+
+    @property
+    def repeats(self) -> int:
+        """How often the same files stand above it, as when a chart deploys itself."""
+        return max((self.origins.count(each) - 1 for each in self.origins[-2:] if each), default=0)
 
 
 def deploys_others(source: Source) -> bool:
@@ -72,11 +82,12 @@ def expand(
     sources: Sequence[Source], options: RenderOptions, reader: Reader, around: Sequence[Source] = ()
 ) -> Expanded:
     """The sources with all that they deploy. Objects `around` them can be looked up as well."""
+    _count_aliases(sources, options)
     if not any(map(deploys_others, sources)):
         uncounted = [entry for source in sources for entry in source.uncounted]
         findings = [finding for source in sources for finding in source.findings]
         return Expanded({None: Contents(sources, 0, uncounted, findings)})
-    outside = _indexed(map(_Node, around), options.namespace)
+    outside = _indexed(map(_DeployedSource, around), options.namespace)
     known, starts, silent = outside, list(sources), list[Source]()
     for _ in range(_MOST_PASSES):
         last = _Pass(starts, silent, options, reader, known)
@@ -88,7 +99,15 @@ def expand(
     return replace(last.result(), hidden=frozenset(sources) - set(needed))
 
 
-def _indexed(nodes: Iterable[_Node], namespace: str) -> _Objects:
+def _count_aliases(sources: Iterable[Source], options: RenderOptions) -> None:
+    """Each source counts once in a run, before anything writes its objects out for a program."""
+    for source in sources:
+        if size := added_by_aliases(source.documents):
+            count = partial(options.memory.growth.add, source.path, size)
+            options.memory.once(("aliases", source), count)
+
+
+def _indexed(nodes: Iterable[_DeployedSource], namespace: str) -> _Objects:
     objects: _Objects = {}
     for node in nodes:
         for manifest in (identify(document, namespace) for document in node.source.documents):
@@ -100,8 +119,8 @@ def _merged(first: _Objects, second: _Objects) -> _Objects:
     return first | {kind: first.get(kind, {}) | found for kind, found in second.items()}
 
 
-class _Surroundings:
-    def __init__(self, node: _Node, options: RenderOptions, known: _Objects) -> None:
+class _NotedSurroundings:
+    def __init__(self, node: _DeployedSource, options: RenderOptions, known: _Objects) -> None:
         self.source, self.options = node.source, options
         self._cluster, self._known = node.cluster, known
         self._keys: set[Key] = set()
@@ -136,36 +155,46 @@ class _Pass:
         """The objects of `silent` starts are expanded, and otherwise left to their copies."""
         self._starts, self._silent, self._options, self._reader = starts, silent, options, reader
         self.objects: _Objects = {}
-        self._nodes: list[_Node] = []
-        self._asked: list[_Surroundings] = []
+        self._nodes: list[_DeployedSource] = []
+        self._asked: list[_NotedSurroundings] = []
         self._read: set[tuple[Cluster, SourceRef]] = set()
         self._opened: set[Document] = set()
         self._at_start: dict[tuple[Source, Key], Manifest] = {}
         self._parts: dict[Source, set[str]] = {start: set() for start in starts}
         self._uncounted: list[tuple[Cluster, Uncounted]] = []
         self._findings: list[tuple[Cluster, Finding]] = []
-        waiting = [(start, _Node(start)) for start in starts]
-        while waiting:
+        self._repeating: list[tuple[Source, SourceRef, _DeployedSource]] = []
+        """These are read one in a round, deepest first, so an endless chain is met at once."""
+        waiting = [(start, _DeployedSource(start)) for start in starts]
+        while waiting or self._repeating:
             self._nodes += (node for _, node in waiting)
             new = _indexed((node for _, node in waiting), options.namespace)
             self.objects, known = _merged(self.objects, new), _merged(known, new)
             waiting = self._round(waiting, known)
 
     def _round(
-        self, waiting: Sequence[tuple[Source, _Node]], known: _Objects
-    ) -> list[tuple[Source, _Node]]:
+        self, waiting: Sequence[tuple[Source, _DeployedSource]], known: _Objects
+    ) -> list[tuple[Source, _DeployedSource]]:
         """Each node comes with the start that it descends from."""
-        wanted: list[tuple[Source, SourceRef, _Node]] = []
+        wanted: list[tuple[Source, SourceRef, _DeployedSource]] = []
         for start, node in waiting:
             for chain, deployed in self._deployed_by(start, node, known):
                 cluster = deployed.cluster or node.cluster
-                self._parts[start] |= self._reader.parts(deployed.ref)
+                parts = self._reader.parts(deployed.ref)
+                self._parts[start] |= parts
                 if (cluster, deployed.ref) not in self._read:
                     self._read.add((cluster, deployed.ref))
-                    parent = _Node(node.source, cluster, chain, node.depth + 1)
+                    origins = (*node.origins, node.source.path, parts)
+                    parent = _DeployedSource(node.source, cluster, chain, node.depth + 1, origins)
                     self._check_limits(parent)
                     wanted.append((start, deployed.ref, parent))
+        self._repeating += (each for each in reversed(wanted) if each[2].repeats)
+        wanted = [each for each in wanted if not each[2].repeats]
+        wanted += [self._repeating.pop()] if self._repeating else []
         readings = self._reader.read([ref for _, ref, _ in wanted])
+        # Which source met the limit depends on the threads, so it ends the whole run.
+        self._options.memory.growth.check()
+        _count_aliases((each for each in readings if isinstance(each, Source)), self._options)
         children = []
         for (start, _, parent), reading in zip(wanted, readings, strict=True):
             if isinstance(reading, PodsizeError):
@@ -175,7 +204,7 @@ class _Pass:
         return children
 
     def _deployed_by(
-        self, start: Source, node: _Node, known: _Objects
+        self, start: Source, node: _DeployedSource, known: _Objects
     ) -> Iterator[tuple[tuple[Manifest, ...], Deployed]]:
         yield from ((node.chain, deployed) for deployed in node.source.deployed)
         manifests = (identify(each, self._options.namespace) for each in node.source.documents)
@@ -204,20 +233,20 @@ class _Pass:
         readings = self._reader.read(copies)
         return any(isinstance(each, Source) and each.documents for each in readings)
 
-    def _is_copy(self, manifest: Manifest, start: Source, node: _Node) -> bool:
+    def _is_copy(self, manifest: Manifest, start: Source, node: _DeployedSource) -> bool:
         """A start that deploys itself yields its objects twice. Each is expanded once."""
         first = self._at_start.get((start, manifest.key))
         if first is None or node.cluster or any(each.key == manifest.key for each in node.chain):
             return False
         return first.data.get("spec") == manifest.data.get("spec")
 
-    def _expansion(self, manifest: Manifest, node: _Node, known: _Objects) -> Expansion:
+    def _expansion(self, manifest: Manifest, node: _DeployedSource, known: _Objects) -> Expansion:
         above = [each.key for each in node.chain]
         if manifest.key in above:
             # Flux and Argo CD commonly manage the very object that they start from.
             circle = above[above.index(manifest.key) :]
             return Expansion(findings=[_cycle(manifest, circle)] if len(circle) > 1 else [])
-        surroundings = _Surroundings(node, self._options, known)
+        surroundings = _NotedSurroundings(node, self._options, known)
         self._asked.append(surroundings)
         try:
             _check_names(manifest)
@@ -226,9 +255,14 @@ class _Pass:
             failed = node._replace(chain=(*node.chain, manifest))
             return Expansion(uncounted=[_failed(failed, error)])
 
-    def _check_limits(self, node: _Node) -> None:
+    def _check_limits(self, node: _DeployedSource) -> None:
         if node.depth > MOST_DEPTH:
             cause = f"it is nested more than {MOST_DEPTH} deep, which is the limit. Flatten it."
+        elif node.repeats > MOST_REPEATS:
+            cause = (
+                f"the same files deploy themselves again and again, past the limit of "
+                f"{MOST_REPEATS} times. Give them a condition that ends it."
+            )
         elif len(self._read) > MOST_SOURCES:
             cause = f"it passes the limit of {MOST_SOURCES:,} releases. Plan fewer at a time."
         else:
@@ -258,7 +292,7 @@ class _Pass:
         }
         return Expanded(clusters, frozenset().union(*self._parts.values()))
 
-    def _contents(self, cluster: Cluster, nodes: Sequence[_Node]) -> Contents:
+    def _contents(self, cluster: Cluster, nodes: Sequence[_DeployedSource]) -> Contents:
         own = [node for node in nodes if node.cluster == cluster]
         uncounted = [entry for name, entry in self._uncounted if name == cluster]
         uncounted += (entry for node in own for entry in node.source.uncounted)
@@ -290,7 +324,7 @@ def _check_names(manifest: Manifest) -> None:
     metadata.reporter.raise_errors()
 
 
-def _failed(node: _Node, error: PodsizeError) -> Uncounted:
+def _failed(node: _DeployedSource, error: PodsizeError) -> Uncounted:
     from podsize._system.programs import failure_of
 
     cause, way_out = "rendering failed", "Mend what the message names."

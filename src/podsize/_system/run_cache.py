@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from podsize._model.errors import PodsizeError
+from podsize._yaml.growth import TextGrowth
 
 T = TypeVar("T")
 
@@ -21,6 +22,7 @@ class Memory:
     ) -> None:
         self.note = note
         """Tells the user of a slow step."""
+        self.growth = TextGrowth()
         self._renders = renders
         """Shared by the two sides of a diff."""
         self._results: dict[Hashable, Any] = {}

@@ -18,10 +18,12 @@ from yaml.cyaml import CParser  # type: ignore[attr-defined]
 
 from podsize._model.errors import InvalidValueError
 from podsize._yaml.dialect import masked, may_be_refused, unmasked, watched
+from podsize._yaml.growth import MOST_GROWTH, NODE
 from podsize._yaml.outline import MAX_DEPTH, Outline, TextError, too_deep
 from podsize._yaml.scalars import Scalar, key_text, resolve_plain, resolve_tagged
 
-MAX_ALIAS_NODES = 1_000_000
+_MOST_TIMES, _FREE_NODES = 100, 1000
+"""kubectl also refuses a document of over 1,000 nodes that its aliases make 100 times as large."""
 
 
 class _PlainScalars(dict[str, Scalar]):
@@ -43,6 +45,9 @@ class Builder:
         """Where text follows the last document's end without a `---`."""
         self.refusals: list[TextError] = []
         """What was read in the last document, though kubectl would refuse it."""
+        self.aliased = 0
+        """The size that aliases add to the last document."""
+        self._aliased_before = 0
         self._plain = _PlainScalars()
         self._anchors: dict[str, Any] = {}
         self._measures: dict[int, tuple[int, int, object]] = {}
@@ -50,6 +55,8 @@ class Builder:
     def read(self, text: str, offset: int) -> Any:
         """Build the document whose text starts at `offset` in the file."""
         root, slot = len(self.outline.keys), len(self.outline.spans)
+        self._aliased_before += self.aliased
+        self._root, self._length = root, len(text)
         try:
             return self._read(text, offset, is_masked=False)
         except TextError:
@@ -60,7 +67,7 @@ class Builder:
 
     def _read(self, text: str, offset: int, *, is_masked: bool) -> Any:
         self.duplicates, self.lost_at, self.refusals = [], None, []
-        self._anchors, self._measures, self._alias_nodes = {}, {}, 0
+        self._anchors, self._measures, self.aliased = {}, {}, 0
         self._offset = offset
         parser: Any = CParser(text)
         self._next: Callable[[], Any] = parser.get_event
@@ -203,9 +210,13 @@ class Builder:
             raise self._error(event, cause)
         value = self._anchors[event.anchor]
         size, height = self._measure(value)
-        self._alias_nodes += size
-        if self._alias_nodes > MAX_ALIAS_NODES:
-            raise self._error(event, f"aliases expand past the limit of {MAX_ALIAS_NODES:,} nodes.")
+        self.aliased += size
+        written = self._length + NODE * (len(self.outline.keys) - self._root)
+        if self.aliased > max(_MOST_TIMES * written, NODE * _FREE_NODES):
+            cause = f"aliases expand past the limit of {_MOST_TIMES} times the document's size."
+            raise self._error(event, cause)
+        if self._aliased_before + self.aliased > MOST_GROWTH:
+            raise self._error(event, f"aliases expand past the limit of {MOST_GROWTH >> 20} MiB.")
         if depth + height > MAX_DEPTH:
             raise too_deep(self._offset + event.start_mark.index)
         return value
@@ -213,11 +224,12 @@ class Builder:
     def _measure(self, value: Any) -> tuple[int, int]:
         """The size and height that a value would have with its aliases written out."""
         if not isinstance(value, dict | list):
-            return 1, 0
+            return NODE + (len(value) if isinstance(value, str) else 0), 0
         if id(value) not in self._measures:
             parts = [self._measure(v) for v in (value.values() if type(value) is dict else value)]
             size, height = sum(part[0] for part in parts), max((p[1] for p in parts), default=0)
-            self._measures[id(value)] = size + 1, height + 1, value
+            keys = sum(map(len, value)) if type(value) is dict else 0
+            self._measures[id(value)] = NODE + keys + size, height + 1, value
         return self._measures[id(value)][:2]
 
     def _error(self, event: Any, cause: str) -> TextError:

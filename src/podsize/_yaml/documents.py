@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from podsize._model.errors import PodsizeError, located, shown
-from podsize._model.objects.document import Document, Json
+from podsize._model.objects.document import Document, Json, position_of
 from podsize._model.values.keys import Path
 from podsize._yaml.source import Excerpt, Place
 
@@ -43,6 +43,11 @@ def documents_in(excerpts: Sequence[Excerpt]) -> list[Document]:
     if problems:
         raise PodsizeError(*problems)
     return documents
+
+
+def added_by_aliases(documents: Sequence[Document]) -> int:
+    places = (place for place in map(position_of, documents) if isinstance(place, Place))
+    return sum(excerpt.aliased for excerpt in {place.excerpt for place in places})
 
 
 def objects_in(value: Any) -> Iterator[tuple[Path, Json, str | None]]:

@@ -76,6 +76,7 @@ class Excerpt:
 
     __slots__ = (
         "_outline",
+        "aliased",
         "end",
         "is_json",
         "notes",
@@ -95,6 +96,8 @@ class Excerpt:
         self.end = end
         self.is_json = outline is None
         self.root = root
+        self.aliased = 0
+        """The size that its aliases add: see `growth`."""
         self.notes: tuple[Finding, ...] = ()
         self.refusals: tuple[TextError, ...] = ()
         """Why kubectl would not read it. That matters only for a manifest."""
@@ -212,6 +215,7 @@ def _parse_yaml(source: TextFile, text: str) -> tuple[list[Excerpt], list[TextEr
 
 
 def _add_notes(excerpt: Excerpt, builder: Builder) -> None:
+    excerpt.aliased = builder.aliased
     excerpt.note_duplicates(builder.duplicates)
     excerpt.refusals = (*builder.refusals[:100], *_no_break_indentation(excerpt))
     if builder.lost_at is not None:

@@ -27,6 +27,7 @@ from support.argo import (
     write,
 )
 from support.builders import codes, manifest, policy_data, sizes, write_yaml
+from support.growing import counter
 
 
 @pytest.fixture(autouse=True)
@@ -255,7 +256,9 @@ def test_an_application_set_with_go_templates(cli):
     ],
 )
 def test_go_templates_see_only_their_parameters(text, filled):
-    assert Syntax(is_go=True).fill(text, [{"n": 2, "on": True, "normalize": "é"}]) == [filled]
+    assert Syntax(counter(), is_go=True).fill(text, [{"n": 2, "on": True, "normalize": "é"}]) == [
+        filled
+    ]
 
 
 @pytest.mark.parametrize(
@@ -270,6 +273,6 @@ def test_go_templates_see_only_their_parameters(text, filled):
 )
 def test_a_go_template_that_fails_says_why(text, cause):
     with pytest.raises(PodsizeError) as raised:
-        Syntax(is_go=True, refuses_missing=True).fill(text, [{"a": "b"}])
+        Syntax(counter(), is_go=True, refuses_missing=True).fill(text, [{"a": "b"}])
     assert cause in str(raised.value)
     assert "texts/" not in str(raised.value)

@@ -16,6 +16,7 @@ from support.argo import (
     web_file,
     write,
 )
+from support.growing import counter
 
 
 @pytest.fixture(autouse=True)
@@ -126,7 +127,7 @@ def test_without_helm_a_template_is_not_guessed(cli, monkeypatch):
 
 def test_the_older_syntax_fills_keys_once_and_keeps_what_it_does_not_know():
     template = {"{{a}}": ["{{ b }}-{{ .Release.Name }}", 1]}
-    filled = Syntax().fill(template, [{"a": "key", "b": "{{a}}"}])
+    filled = Syntax(counter()).fill(template, [{"a": "key", "b": "{{a}}"}])
     assert filled == [{"key": ["{{a}}-{{ .Release.Name }}", 1]}]
 
 
@@ -139,4 +140,4 @@ def test_the_generators_together_have_a_limit(cli, monkeypatch):
 @pytest.mark.parametrize(("go", "tag"), [(False, "{{a}}"), (True, "{{ .a }}")])
 def test_a_template_that_would_grow_past_the_limit_is_refused(go, tag):
     with pytest.raises(PodsizeError, match="limit of 64 MiB"):
-        Syntax(go).fill({"name": tag * 10**5}, [{"a": "x" * 10**5}])
+        Syntax(counter(), go).fill({"name": tag * 10**5}, [{"a": "x" * 10**5}])

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 
 from msgspec import Struct
 
@@ -31,6 +32,9 @@ from podsize._sources.flux.specs import PostBuild
 from podsize._sources.flux.substitution import substitute
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
 from podsize._system.files import read_documents
+from podsize._system.run_cache import Memory
+from podsize._yaml.documents import added_by_aliases
+from podsize._yaml.growth import Grow
 from podsize._yaml.source import TextFile
 
 _SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
@@ -42,8 +46,9 @@ class Variables(Struct, frozen=True):
     entries: tuple[Entry, ...]
     missing: tuple[str, ...]
     """The ConfigMaps and Secrets that are not in the input, and so may hold any variable."""
-    holders: tuple[FieldRef, ...] = ()
+    holders: tuple[FieldRef, ...]
     """The mappings that set them, or could, in rising precedence."""
+    memory: Memory
 
 
 def variables_of(spec: PostBuild, user: Manifest, surroundings: Surroundings) -> Variables | None:
@@ -67,11 +72,12 @@ def variables_of(spec: PostBuild, user: Manifest, surroundings: Surroundings) ->
         holder = inline.at(name)
         is_secret = is_from_secret(holder.document, holder.path)
         entries[name] = Entry(name, as_text(value), holder, is_secret)
-    return Variables(tuple(entries.values()), tuple(missing), (*holders, inline))
+    memory = surroundings.options.memory
+    return Variables(tuple(entries.values()), tuple(missing), (*holders, inline), memory)
 
 
 class Substitution:
-    """That of one build. `findings` gathers what was assumed."""
+    """Fills the variables into the objects of one build. `findings` gathers what was assumed."""
 
     def __init__(self, variables: Variables) -> None:
         self.entries = {entry.name: entry for entry in variables.entries}
@@ -95,15 +101,16 @@ class Substitution:
             is_secret = entry and entry.is_secret and entry.text
             return PLACEHOLDER if is_secret else answers[name, has_default]
 
-        filled = substitute(text, value)
+        grow = partial(self._variables.memory.growth.add, document.file)
+        filled = substitute(text, value, grow)
         if filled == text:
             return document
-        data = _object_in(filled)
+        data = _object_in(filled, grow)
         if data is None:
             raise PodsizeError("with its variables filled in, it is no valid YAML.")
         result = Document(data, document.file, Substituted(document, self._variables))
         if any(self.entries[name].is_secret for name, _ in answers if name in self.entries):
-            mark_differences(result, _object_in(substitute(text, masked_value)))
+            mark_differences(result, _object_in(substitute(text, masked_value, grow), grow))
         return result
 
     def _value(self, document: Document, name: str, has_default: bool) -> str:
@@ -136,9 +143,11 @@ class Substitution:
         self.findings.append(assumption(Reading.VALUE_ASSUMED, place, text, name, matters=matters))
 
 
-def _object_in(text: str) -> Json | None:
+def _object_in(text: str, grow: Grow) -> Json | None:
     with suppress(PodsizeError, IndexError):  # The parser's message may quote a Secret.
-        return read_documents(TextFile("", text))[0].data
+        documents = read_documents(TextFile("", text))
+        grow(added_by_aliases(documents))
+        return documents[0].data
     return None
 
 

@@ -1,6 +1,7 @@
 """The Applications that an ApplicationSet generates."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from podsize._model.errors import PodsizeError, shown
@@ -20,6 +21,7 @@ from podsize._sources.declarations.declared import DeclaredSource, LeftOut, left
 from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
+from podsize._yaml.growth import Grow
 from podsize._yaml.source import TextFile, parse
 
 _TEMPLATE = ("spec", "template")
@@ -41,10 +43,10 @@ class GeneratedApplications(SourceRef, frozen=True):
         spec["template"].required().mapping()
         spec.reporter.raise_errors()
         documents: list[Document] = []
-        failed = []
+        failed, grow = [], partial(self.options.memory.growth.add, self.application_set.file)
         for index in range(count):
             try:
-                documents += _generated(manifest, index, checkouts)
+                documents += _generated(manifest, index, checkouts, grow)
             except PodsizeError as error:
                 failed.append(self._left_out(error))
             if len(documents) > MOST_APPLICATIONS:
@@ -63,11 +65,11 @@ class GeneratedApplications(SourceRef, frozen=True):
         return Deployed(LeftOut(self.application_set, entry), cluster_of(fixed))
 
 
-def _generated(manifest: Manifest, index: int, checkouts: Checkouts) -> list[Document]:
+def _generated(manifest: Manifest, index: int, checkouts: Checkouts, grow: Grow) -> list[Document]:
     spec = manifest.root()["spec"]
     generator = spec["generators"].items()[index]
     refuses_missing = "missingkey=error" in spec["goTemplateOptions"].sequence()
-    syntax = Syntax(spec["goTemplate"].flag(), refuses_missing)
+    syntax = Syntax(grow, spec["goTemplate"].flag(), refuses_missing)
     own, patch = generator[generator_name(generator)]["template"], spec["templatePatch"].text()
     template = filled_from(own.mapping(), spec["template"].mapping(), empty_is_absent=True)
     parameters = Generators(syntax, checkouts).parameters(generator)

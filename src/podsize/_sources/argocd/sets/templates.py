@@ -26,12 +26,12 @@ from podsize._system.programs import (
     one_line,
     scratch_folder,
 )
+from podsize._yaml.growth import NODE, Grow, size_of
 
 _TAG = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
 _FIELDS = r"((?:\.[A-Za-z_]\w*)+)"
 _LOOKUP = re.compile(rf"\s*(?:{_FIELDS}|index +{_FIELDS} +(0|[1-9][0-9]{{0,3}}))\s*", re.ASCII)
 _QUOTED_OR_NORMALIZE = re.compile(r'("(?:\\.|[^"\\])*"|`[^`]*`)|(?<![\w.$])normalize\b')
-_MOST_FILLED = 64 * 2**20
 _NO_VALUE = "<no value>"
 _HELM_PLACE = re.compile(r'.*(?:texts/templates/\w+\.\w+[:\d"]*\)?:?|executing "[^"]*" at)\s*')
 _CHART = {
@@ -48,13 +48,14 @@ _CHART = {
 
 
 class Syntax(Struct, frozen=True):
+    grow: Grow
     is_go: bool = False
     refuses_missing: bool = False
     """The option `missingkey=error`."""
 
     def fill(self, template: Any, parameters: Sequence[Json]) -> list[Any]:
         """One copy of the template for each set of parameters."""
-        _check_length(template, parameters)
+        _count_copies(template, parameters, self.grow)
         texts = list(dict.fromkeys(text for text in _texts_in(template) if "{{" in text))
         short = _looked_up if self.is_go else _substituted
         filled = [{text: short(text, each) for text in texts} for each in parameters]
@@ -63,6 +64,7 @@ class Syntax(Struct, frozen=True):
         for (index, text), result in zip(left, _by_helm(jobs) if jobs else (), strict=True):
             if self.refuses_missing and _NO_VALUE in result:
                 raise PodsizeError(f"{shown(text)} uses a parameter that is not set.")
+            self.grow(len(result))
             filled[index][text] = result
         return [_replaced(template, each.get) for each in filled]
 
@@ -82,16 +84,13 @@ def flattened(value: Any, prefix: str = "") -> dict[str, str]:
     return flat
 
 
-def _check_length(template: Any, parameters: Sequence[Json]) -> None:
-    """Of all copies, as far as plain lookups make them. Nothing is filled in to find out."""
+def _count_copies(template: Any, parameters: Sequence[Json], grow: Grow) -> None:
+    """Add the size of all copies, as far as plain lookups make them, before any is made."""
     tags = Counter(tag.strip() for text in _texts_in(template) for tag in _TAG.findall(text))
     paths = {tag: _path_of(tag) or (tag,) for tag in tags}
-    length = len(json.dumps(template)) * len(parameters)
+    grow((size_of(template) + NODE * len(tags)) * len(parameters))
     for each in parameters:
-        if length <= _MOST_FILLED:
-            length += sum(n * len(str(dig(each, paths[tag], ""))) for tag, n in tags.items())
-    if length > _MOST_FILLED:
-        raise PodsizeError(f"a template expands past the limit of {_MOST_FILLED >> 20} MiB.")
+        grow(sum(n * len(str(dig(each, paths[tag], ""))) for tag, n in tags.items()))
 
 
 def _as_go_prints(value: object) -> str:
