@@ -9,6 +9,7 @@ import pytest
 import podsize
 
 from support.builders import (
+    ROOT,
     codes,
     container,
     deployment,
@@ -127,7 +128,7 @@ def with_check(source):
     source.append("_fit/addresses/check.py", CHECK_FUNCTION)
     function = "from podsize._fit.addresses.check import check_addresses\n"
     source.insert("_fit/checks.py", "from functools import partial\n", function)
-    source.insert("_fit/checks.py", "partial(in_each_phase, check_nodes)", ", check_addresses")
+    source.insert("_fit/checks.py", "check_nodes),", '"addresses": check_addresses,')
     return source
 
 
@@ -142,6 +143,13 @@ def test_a_check_shows_in_a_diff(with_check):
     old, new = (with_check.file(f"{n}.yaml", app("100m", n), node("a")) for n in (1, 3))
     changes = json.loads(with_check.run("diff", old, new, "-o", "json").stdout)["verdicts"]
     assert {(each["check"], each["new"]) for each in changes} == {("addresses", "does-not-fit")}
+
+
+def test_a_check_also_judges_what_a_queue_admits(with_check):
+    jobs = ROOT / "examples" / "queues" / "jobs.yaml"
+    fit = json.loads(with_check.run("plan", jobs, "-o", "json").stdout)["fit"]
+    assert fit["queues"]
+    assert set(fit["addresses"]) == {"min", "declared", "max", "rollout"}
 
 
 def test_a_check_may_have_a_view(with_check):

@@ -3,7 +3,7 @@
 Last, `findings` puts the checks' evidence into words.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from podsize._cluster.coverage import Unlisted
@@ -17,13 +17,13 @@ from podsize._fit.rehearsal.check import rehearse
 from podsize._fit.release import Release
 from podsize._fit.result import CheckReport, CheckResult
 from podsize._model.findings.finding import Finding
-from podsize._model.results.fit import Fit, GangStart, worst
+from podsize._model.results.fit import CheckName, Fit, GangStart, worst
 
-CheckFunction = Callable[[Release], CheckResult | None]
-"""It returns None if there is nothing to check against."""
-
-CHECKS: Sequence[CheckFunction] = (check_quotas, partial(in_each_phase, check_nodes))
-"""Reports show the checks in this order, after the rehearsal and the queues."""
+CHECKS: Mapping[CheckName, Callable[[Release], CheckResult | None]] = {
+    "quota": check_quotas,
+    "nodes": partial(in_each_phase, check_nodes),
+}
+"""Reports keep this order. A check returns None if there is nothing to check against."""
 
 
 def run_checks(release: Release) -> tuple[Fit, list[Finding]]:
@@ -45,27 +45,23 @@ def _reports(release: Release) -> tuple[Release, list[CheckReport]]:
         from podsize._fit.queues.waiting_workloads import WaitingWorkloads
 
         if queues := admit_queues(release):
-            waiting = WaitingWorkloads(queues, [partial(_unrehearsed, check) for check in CHECKS])
-            rehearsal, found = _judged(waiting.release)
-            others = [
-                waiting.amended(found[check], partial(_unrehearsed, check)) for check in found
-            ]
-            return queues.release, [*map(waiting.rehearsed, rehearsal), queues, *others]
-    rehearsal, found = _judged(release)
-    return release, [*rehearsal, *found.values()]
+            checkers = {name: partial(_unrehearsed, name) for name in CHECKS}
+            waiting = WaitingWorkloads(queues, checkers)
+            return queues.release, waiting.amended(_judged(waiting.release))
+    return release, _judged(release)
 
 
-def _judged(release: Release) -> tuple[list[CheckReport], dict[CheckFunction, CheckReport]]:
-    """Return the rehearsal's report, if there was one, and each check's."""
-    results = {check: result for check in CHECKS if (result := check(release))}
-    if not (rehearsed := rehearse(release, list(results.values()))):
-        return [], {check: worded(result) for check, result in results.items()}
+def _judged(release: Release) -> list[CheckReport]:
+    """Return the rehearsal's report, if there was one, and then each check's."""
+    results = [result for check in CHECKS.values() if (result := check(release))]
+    if not (rehearsed := rehearse(release, results)):
+        return list(map(worded, results))
     own = CheckReport(rehearsed.check, list(rehearsal_findings.of(rehearsed)))
-    return [own], {check: worded(rehearsed.settled(r), rehearsed) for check, r in results.items()}
+    return [own, *(worded(rehearsed.settled(result), rehearsed) for result in results)]
 
 
-def _unrehearsed(check: CheckFunction, release: Release) -> CheckReport | None:
-    return worded(result) if (result := check(release)) else None
+def _unrehearsed(name: CheckName, release: Release) -> CheckReport | None:
+    return worded(result) if (result := CHECKS[name](release)) else None
 
 
 def _gang_starts(release: Release, reports: Sequence[CheckReport]) -> Iterator[GangStart]:

@@ -13,6 +13,14 @@ from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import Scenario
 
 ALL_NODES = Key("", "Nodes", "", "")
+WHEN: dict[Scenario, str] = {
+    "min": "with every autoscaler at its minimum",
+    "declared": "as declared",
+    "max": "with every autoscaler at its maximum",
+    "rollout": "with every workload at its maximum and surging",
+}
+# What fails at `min` fails as declared too.
+REPORTED: tuple[Scenario, ...] = ("declared", "max", "rollout")
 
 
 class Shortfall(NamedTuple):

@@ -13,13 +13,20 @@ from podsize._fit.nodes.placer import Answer, Placer
 from podsize._fit.nodes.problem import Attempt
 from podsize._fit.nodes.supply import FixedNodes, NodePools
 from podsize._fit.release import GangMinimum, PodSetRollout, Release
-from podsize._fit.result import ALL_NODES, CheckResult, Evidence, Shortfall, Stall, Undecided
+from podsize._fit.result import (
+    ALL_NODES,
+    REPORTED,
+    CheckResult,
+    Evidence,
+    Shortfall,
+    Stall,
+    Undecided,
+)
 from podsize._fit.solver.placement import Placement
 from podsize._fit.solver.problem import PodBatch
 from podsize._fit.solver.search import Effort
 from podsize._fit.solver.solving import FULL_EFFORT
 from podsize._fit.unknown_reasons import UnknownReasons, joined
-from podsize._fit.wording import REPORTED
 from podsize._model.findings.codes import Fitting, Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.results.fit import NodeCheck, NodeUse, PoolUse, Verdict, Verdicts, harm, worst

@@ -9,7 +9,7 @@ from podsize._cluster.constraints import Port, SoleClaim
 from podsize._fit.nodes.placer import Answer
 from podsize._fit.nodes.problem import Attempt
 from podsize._fit.release import GangMinimum, PodSetRollout
-from podsize._fit.result import ALL_NODES
+from podsize._fit.result import ALL_NODES, WHEN
 from podsize._fit.solver.packing import pack
 from podsize._fit.solver.placement import Placement
 from podsize._fit.solver.problem import Conflict, PodBatch
@@ -20,7 +20,6 @@ from podsize._fit.solver.reasons import (
     TooFewSlots,
     TooLittleInAll,
 )
-from podsize._fit.wording import WHEN
 from podsize._model.errors import closest
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding

@@ -2,5 +2,5 @@
 
 The queues decide first, since they change what the other checks see: an admitted job may have
 fewer pods and a flavor's node selector, and one that waits has no pods yet. `seating` makes that
-release, and `turns` checks each workload that was left out by itself.
+release, and `waiting_workloads` checks each workload that was left out by itself.
 """

@@ -15,20 +15,20 @@ from podsize._model.values.scenarios import Counts
 _ANY_TAINT = {"operator": "Exists"}
 
 
-def as_admitted(planned: PlannedWorkload, seats: Mapping[str, QueueGrant]) -> PlannedWorkload:
+def as_admitted(planned: PlannedWorkload, granted: Mapping[str, QueueGrant]) -> PlannedWorkload:
     pod_sets = tuple(
-        _as_granted(s, seats[s.name]) if s.name in seats else s for s in planned.pod_sets
+        _as_granted(s, granted[s.name]) if s.name in granted else s for s in planned.pod_sets
     )
-    gang, fewer = planned.gang, {n: s.pods for n, s in seats.items() if s.pods is not None}
+    gang, fewer = planned.gang, {n: s.pods for n, s in granted.items() if s.pods is not None}
     if gang and fewer:
         gang = replace(gang, pods={n: min(p, fewer.get(n, p)) for n, p in gang.pods.items()})
     return replace(planned, pod_sets=pod_sets, gang=gang)
 
 
-def _as_granted(pod_set: PlannedPodSet, seat: QueueGrant) -> PlannedPodSet:
+def _as_granted(pod_set: PlannedPodSet, grant: QueueGrant) -> PlannedPodSet:
     pod = pod_set.admission.pod
-    placed = replace(pod, spec=_placed(pod.spec, seat.flavors))
-    counts = pod_set.counts if seat.pods is None else Counts.fixed(seat.pods)
+    placed = replace(pod, spec=_placed(pod.spec, grant.flavors))
+    counts = pod_set.counts if grant.pods is None else Counts.fixed(grant.pods)
     return replace(pod_set, admission=replace(pod_set.admission, pod=placed), counts=counts)
 
 

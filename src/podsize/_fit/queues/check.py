@@ -34,7 +34,7 @@ def admit_queues(release: Release) -> QueueReport | None:
         return None
     places = {id(manifest): place for place, manifest in enumerate(cluster.given)}
     ordered = [_joined(by_manifest[m]) for m in sorted(by_manifest, key=lambda m: places.get(m, 0))]
-    changed = {id(d.planned): as_admitted(d.planned, d.seats) for d in ordered if d.planned}
+    changed = {id(d.planned): as_admitted(d.planned, d.granted) for d in ordered if d.planned}
     admitted = release.with_workloads([changed.get(id(w), w) for w in release.in_input_order])
     decisions = {id(changed[id(each.planned)]): each for each in ordered if each.planned}
     entries = tuple(each.entry for each in ordered)
@@ -59,5 +59,5 @@ def _joined(decisions: Sequence[QueueDecision]) -> QueueDecision:
     return replace(
         shown,
         findings=[finding for each in decisions for finding in each.findings],
-        seats={name: seat for each in decisions for name, seat in each.seats.items()},
+        granted={name: grant for each in decisions for name, grant in each.granted.items()},
     )

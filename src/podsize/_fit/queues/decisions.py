@@ -72,7 +72,7 @@ class QueueDecision(Struct, frozen=True):
     """It is None for a PodGroup whose members were not given."""
     entry: QueuedWorkload
     findings: Sequence[Finding]
-    seats: Mapping[str, QueueGrant] = {}
+    granted: Mapping[str, QueueGrant] = {}
     """The key is the pod set's name."""
     holds_back_pods: bool = False
     """Whether it has no pods until it is admitted. Other pods exist, but get no node."""

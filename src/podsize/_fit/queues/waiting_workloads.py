@@ -4,7 +4,7 @@ They run on what is admitted. Each workload that is left out must then fit in it
 what never ends, and the results are amended with what those runs find.
 """
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.results.analysis import PlannedWorkload
 from podsize._model.results.fit import (
     Check,
+    CheckName,
     QuotaCheck,
     QuotaFit,
     RehearsalCheck,
@@ -33,7 +34,7 @@ from podsize._model.wording import counted, some_of
 Checker = Callable[[Release], CheckReport | None]
 
 _EFFORT = 50_000
-"""For all turns of one check, in pod sets, running pods and nodes."""
+"""One check may look at this many pod sets, running pods and nodes for all that waits."""
 _LEAST_TURNS = 10
 
 
@@ -43,14 +44,15 @@ class _Doubt(NamedTuple):
 
 
 class WaitingWorkloads:
-    def __init__(self, queues: QueueReport, checkers: Sequence[Checker]) -> None:
+    def __init__(self, queues: QueueReport, checkers: Mapping[CheckName, Checker]) -> None:
+        self._queues, self._checkers = queues, checkers
         self._all, self._decisions = queues.release, queues.decisions
         self._entries = {id(w): self._decisions[id(w)].entry for w in self._queued()}
         self._out = [w for w in self._queued() if self._outcome(w) in ("waits", "never")]
         unsure = [w for w in self._queued() if self._outcome(w) == "unknown"]
         self.release = self._without(self._out)
         """What starts now."""
-        together = [check(self.release) for check in checkers] if unsure else []
+        together = [check(self.release) for check in checkers.values()] if unsure else []
         self._unsure = {r.check.name: unsure for r in together if r and _fails(r)}
         """For each check that fails with them, these workloads may or may not be admitted."""
         if self._unsure:
@@ -79,7 +81,14 @@ class WaitingWorkloads:
     def _without(self, workloads: Sequence[PlannedWorkload]) -> Release:
         return self._all.only(set(map(id, self._all.workloads)) - set(map(id, workloads)))
 
-    def amended(self, result: CheckReport, check: Checker) -> CheckReport:
+    def amended(self, reports: Sequence[CheckReport]) -> list[CheckReport]:
+        """Add what waits to the reports on `release`, and put the queues' after the rehearsal's."""
+        others = [self._amended(each) for each in reports if each.check.name in self._checkers]
+        played = (each for each in reports if each.check.name not in self._checkers)
+        return [*map(self._rehearsed, played), self._queues, *others]
+
+    def _amended(self, result: CheckReport) -> CheckReport:
+        check = self._checkers[result.check.name]
         is_quota = isinstance(result.check, QuotaCheck)
         # Pods that are gated exist, and a quota counts them all.
         gated = [w for w in self._out if is_quota and not self._decisions[id(w)].holds_back_pods]
@@ -101,7 +110,7 @@ class WaitingWorkloads:
 
     def _unplaced(self) -> Iterator[PlannedWorkload]:
         for each in (each for each in self._queued() if self._outcome(each) == "unknown"):
-            if any(seat.flavors is None for seat in self._decisions[id(each)].seats.values()):
+            if any(grant.flavors is None for grant in self._decisions[id(each)].granted.values()):
                 yield each
 
     def _each_alone(
@@ -199,8 +208,8 @@ class WaitingWorkloads:
         finding = Finding(code.slug, code.severity, text, key=key, stands_alone=True)
         return replace(result, check=_worse(check, other), findings=[*result.findings, finding])
 
-    def rehearsed(self, result: CheckReport) -> CheckReport:
-        """The rehearsal played what starts now. Call this after `amended`."""
+    def _rehearsed(self, result: CheckReport) -> CheckReport:
+        """The rehearsal played only what starts now, so add what `_amended` found of the rest."""
         check = result.check
         assert isinstance(check, RehearsalCheck)
         told = {each.workload for each in check.stuck}

@@ -20,9 +20,8 @@ from podsize._fit.quota.object_usage import ObjectKeyUsage
 from podsize._fit.quota.objects import NamespaceObjects, ReleaseObjects
 from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage, QuotaLimit
 from podsize._fit.release import PodSetRollout, Release
-from podsize._fit.result import CheckResult, Evidence, Shortfall, Stall
+from podsize._fit.result import REPORTED, CheckResult, Evidence, Shortfall, Stall
 from podsize._fit.unknown_reasons import UnknownReasons, joined
-from podsize._fit.wording import REPORTED
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
 from podsize._model.results.fit import QuotaCheck, QuotaFit, Verdict, Verdicts, worst

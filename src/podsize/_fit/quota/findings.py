@@ -9,7 +9,7 @@ from podsize._fit.quota.object_usage import ObjectKeyUsage
 from podsize._fit.quota.objects import CRON_JOB
 from podsize._fit.quota.usage import QuotaKeyUsage
 from podsize._fit.release import PodSetRollout
-from podsize._fit.wording import WHEN
+from podsize._fit.result import WHEN
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import line_of

@@ -114,7 +114,7 @@ def _decision(
     findings = [*submission.faults]
     if planned is submission.first.planned:
         findings += ruling.findings(manifest, submission.path)
-    seats, flavors, pods, usage = {}, {}, 0, dict[str, int]()
+    granted, flavors, pods, usage = {}, {}, 0, dict[str, int]()
     for index, member in members.items():
         part, name = submission.parts[index], member.pod_set.name
         findings += charge_findings(part, member)
@@ -123,10 +123,10 @@ def _decision(
             pods += each.pods * copies // len(part.members)
             add_into(usage, {r: n // len(part.members) for r, n in each.usage}, copies)
         flavors[name] = dict(own[0].flavors) if own else {}
-        seats[name] = seat = _seat(part, own, cluster.kueue.flavors)
-        if seat.pods is not None and is_admitted:
+        granted[name] = given = _queue_grant(part, own, cluster.kueue.flavors)
+        if given.pods is not None and is_admitted:
             metadata = manifest.root().at(submission.path[:-2])
-            text = f"it is admitted with {seat.pods:,} of its {counted(part.pods, 'pod')}."
+            text = f"it is admitted with {given.pods:,} of its {counted(part.pods, 'pod')}."
             metadata.report(Queues.PARTLY_ADMITTED, text)
             findings += metadata.reporter.findings
     queue = answer.queue.key.name if answer.queue else None
@@ -134,10 +134,10 @@ def _decision(
     if is_admitted:
         entry = replace(entry, count=pods, flavors=flavors, usage=usage)
     holds_back_pods, ends = submission.queueing.holds_back_pods, submission.queueing.ends
-    return QueueDecision(manifest, planned, entry, findings, seats, holds_back_pods, ends)
+    return QueueDecision(manifest, planned, entry, findings, granted, holds_back_pods, ends)
 
 
-def _seat(
+def _queue_grant(
     part: Part, assignments: Sequence[PodSetAssignment], known: Mapping[str, Flavor]
 ) -> QueueGrant:
     fewer = next((each.pods for each in assignments if each.pods < part.pods), None)

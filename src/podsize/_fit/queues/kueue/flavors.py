@@ -18,7 +18,7 @@ Grant = tuple[PodSetAssignment, ...]
 """One for each part of a submission."""
 
 
-class Shortfall(NamedTuple):
+class FlavorShortage(NamedTuple):
     flavor: str
     resource: str
     needed: int
@@ -32,7 +32,7 @@ class Miss(NamedTuple):
     pods: int
     uncovered: Sequence[str] = ()
     barred: Sequence[str] = ()
-    shortfalls: Sequence[Shortfall] = ()
+    shortfalls: Sequence[FlavorShortage] = ()
 
 
 class Trial(NamedTuple):
@@ -158,11 +158,13 @@ class Assigner:
 
     def _choose(
         self, ledger: Ledger, eligible: Sequence[str], amounts: Amounts, earlier: FlavorUsage
-    ) -> str | list[Shortfall]:
+    ) -> str | list[FlavorShortage]:
         shortfalls, heights = [], {}
         for name in eligible:
             needs = {(name, r): n + earlier.get((name, r), 0) for r, n in amounts.items()}
-            figures = (Shortfall(*at, n, ledger.free(self.node, at)) for at, n in needs.items())
+            figures = (
+                FlavorShortage(*at, n, ledger.free(self.node, at)) for at, n in needs.items()
+            )
             if short := [each for each in figures if each.needed > each.free]:
                 shortfalls += short
             elif not self.queue.avoids_borrowing:

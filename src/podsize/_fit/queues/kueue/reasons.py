@@ -6,7 +6,7 @@ from podsize._cluster.coverage import LIMIT_RANGE
 from podsize._cluster.queues.kueue import ClusterQueue
 from podsize._cluster.queues.names import ADMISSION_CHECK, TOPOLOGY_REQUESTS
 from podsize._cluster.state import ClusterState
-from podsize._fit.queues.kueue.flavors import Assigner, Miss, Shortfall, Trial
+from podsize._fit.queues.kueue.flavors import Assigner, FlavorShortage, Miss, Trial
 from podsize._fit.queues.kueue.submissions import Submission
 from podsize._model.findings.codes import Refusal
 from podsize._model.objects.document import dig
@@ -51,7 +51,7 @@ def stand_ins(queue: ClusterQueue, miss: Miss) -> list[str]:
     return [r for vendor, r in spare if vendor in vendors] if vendors <= dict(spare).keys() else []
 
 
-def _shortfall(short: Shortfall, for_ever: bool) -> str:
+def _shortfall(short: FlavorShortage, for_ever: bool) -> str:
     amounts = short.needed, short.free, short.needed - short.free
     needed, free, lack = (human_amount(short.resource, amount) for amount in amounts)
     has = f"at most {free}" if for_ever else f"{free} free"
