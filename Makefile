@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+PYTEST := $(BIN)/pytest --quiet --numprocesses auto
 
-.PHONY: demo test test-live lint bench schemas
+.PHONY: demo test test-python test-live lint bench schemas
 
 $(READY): pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
@@ -15,12 +16,20 @@ demo: $(READY)
 	$(BIN)/python examples/generate_usage.py .venv/generated-usage.csv
 	cd examples/shop && ../../$(BIN)/podsize recommend k8s --usage ../../.venv/generated-usage.csv
 
-test: $(READY)
-	$(BIN)/pytest --quiet --numprocesses auto
+test: test-python
+	@if command -v helm >/dev/null && command -v kustomize >/dev/null; then \
+		SKIP_MISSING_PROGRAMS=1 $(PYTEST) tests/live/sources tests/live/test_docs_with_helm.py; \
+	else \
+		echo "Put helm and kustomize on PATH to run their tests too."; \
+	fi
 
+test-python: $(READY)
+	$(PYTEST)
+
+# Each file has its own servers, so its tests stay in one process.
 test-live: $(READY)
 	scripts/install-tools
-	$(BIN)/pytest --quiet tests/live
+	$(PYTEST) --dist loadfile tests/live
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -36,4 +45,5 @@ bench: $(READY)
 	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/limits.py
 
 schemas: $(READY)
+	$(BIN)/pytest --quiet tests/test_contract.py::test_no_published_key_is_removed
 	for name in policy plan recommend diff; do $(BIN)/podsize schema $$name > schemas/$$name.json; done

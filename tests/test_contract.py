@@ -4,6 +4,7 @@ import inspect
 import json
 
 import click
+import pytest
 
 import podsize
 from podsize._cli.main import cli as podsize_group
@@ -56,19 +57,22 @@ def keys(schema, definitions, path):
 
 
 def surface():
-    schemas = {name: json_schema(name) for name in ("policy", "plan", "recommend", "diff")}
     return {
         "library": sorted(library()),
         "flags": sorted(flags()),
-        "keys": sorted(
-            {key for name, schema in schemas.items() for key in keys(schema, schema["$defs"], name)}
-        ),
         "codes": sorted(all_codes()),
     }
 
 
 def test_the_public_surface_is_the_pinned_one():
     assert surface() == json.loads((STORED / "contract.json").read_text())
+
+
+@pytest.mark.parametrize("name", ["policy", "plan", "recommend", "diff"])
+def test_no_published_key_is_removed(name):
+    """`make schemas` runs this first, so that it cannot publish a schema that lacks one."""
+    published, now = json.loads((ROOT / f"schemas/{name}.json").read_text()), json_schema(name)
+    assert set(keys(published, published["$defs"], name)) <= set(keys(now, now["$defs"], name))
 
 
 def test_a_stored_policy_that_uses_every_key_still_opens():

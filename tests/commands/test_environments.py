@@ -133,6 +133,9 @@ def test_init_writes_down_those_that_it_finds(cli, monkeypatch):
     ("roots", "expected"),
     [
         ({"a": "x", "b": "y"}, {}),
+        ({"o/staging": "x", "o/prod": "y"}, {"o/staging": "o/staging", "o/prod": "o/prod"}),
+        ({"Staging": "x", "PROD": "y"}, {"Staging": "Staging", "PROD": "PROD"}),
+        ({"o/staging": "x", "o/shop": "y"}, {}),
         (
             {"envs/a": "x", "envs/a/system": "", "envs/b/one": "y", "envs/b/two": "z"},
             {"envs/a": "envs/a envs/a/system", "envs/b/*": "envs/b/one envs/b/two"},

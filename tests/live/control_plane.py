@@ -2,14 +2,14 @@
 
 import json
 import secrets
-import shutil
 import socket
 import ssl
 import subprocess
 import time
 
 import httpx2
-import pytest
+
+from support.builders import program
 
 CLUSTER_WIDE = {
     "ClusterRole",
@@ -22,10 +22,6 @@ CLUSTER_WIDE = {
     "ResourceSlice",
     "RuntimeClass",
 }
-
-
-def program(name):
-    return shutil.which(name) or pytest.fail(f"{name} is not on PATH. Run `make test-live`.")
 
 
 def free_port():

@@ -15,9 +15,8 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 import yaml
 
-from live.control_plane import program
 from support import flux
-from support.builders import ROOT, container, deployment, manifest, policy_data, write_yaml
+from support.builders import ROOT, container, deployment, manifest, policy_data, program, write_yaml
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 STEPS = ACTION["runs"]["steps"]

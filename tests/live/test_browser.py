@@ -8,8 +8,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from live.control_plane import program
-from support.builders import ROOT, container, deployment, run_podsize
+from support.builders import ROOT, container, deployment, program, run_podsize
 
 SHOP = ROOT / "examples/shop"
 

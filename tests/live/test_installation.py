@@ -9,8 +9,7 @@ import sys
 
 import pytest
 
-from live.control_plane import program
-from support.builders import ROOT, container, deployment, manifest, write_yaml
+from support.builders import ROOT, container, deployment, manifest, program, write_yaml
 from support.injection import namespace
 
 GIT = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]

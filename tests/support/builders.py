@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,12 @@ import podsize
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
+
+
+def program(name):
+    """Without the program, `make test` skips the test, and any other run fails it."""
+    give_up = pytest.skip if os.environ.get("SKIP_MISSING_PROGRAMS") else pytest.fail
+    return shutil.which(name) or give_up(f"{name} is not on PATH. Run `make test-live`.")
 
 
 def recorded(name):

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import yaml
 
+from support.builders import program
+
 
 def files():
     paths = (path for path in Path().rglob("*") if not path.parts[0].startswith("."))
@@ -43,7 +45,9 @@ def refused(cli, *args):
 
 def printed(*command, given=None):
     """The objects that a real program prints."""
-    done = subprocess.run(command, input=given, capture_output=True, text=True)
+    done = subprocess.run(
+        [program(command[0]), *command[1:]], input=given, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return list(filter(None, yaml.safe_load_all(done.stdout)))
 

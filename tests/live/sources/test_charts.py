@@ -14,7 +14,7 @@ import pytest
 
 from podsize._system import programs
 
-from support.builders import manifest
+from support.builders import manifest, program
 from support.flux import chart, kustomization, put, read, release, replicas, source, text, web
 
 SCALER = """{{- if .Capabilities.APIVersions.Has "keda.sh/v1alpha1" }}
@@ -80,7 +80,7 @@ def registry(tmp_path):
         port = free.getsockname()[1]
     storage = {"filesystem": {"rootdirectory": str(tmp_path / ".registry")}}
     settings = {"version": 0.1, "storage": storage, "http": {"addr": f"127.0.0.1:{port}"}}
-    command = ["docker-registry", "serve", put(".registry.yaml", settings)]
+    command = [program("docker-registry"), "serve", put(".registry.yaml", settings)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         for _ in range(200):
             with suppress(OSError), socket.create_connection(("127.0.0.1", port)):

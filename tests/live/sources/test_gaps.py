@@ -84,6 +84,7 @@ def argo_application():
 
 
 def helmfile_release():
+    program("helmfile")
     put("helmfile.yaml", {"releases": [{"name": "web", "chart": "./charts/web"}]})
     return chart()
 

@@ -16,6 +16,7 @@ from support.builders import codes, policy_data, write_yaml
 
 @pytest.fixture(autouse=True)
 def chart(cli, monkeypatch, tmp_path):
+    program("helmfile")
     for name in ("CACHE", "CONFIG", "DATA"):
         monkeypatch.setenv(f"XDG_{name}_HOME", str(tmp_path / f".{name}"))
     monkeypatch.setenv("HELMFILE_UPGRADE_NOTICE_DISABLED", "true")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.argo import counts, findings, reasons, web_chart, web_file, write
-from support.builders import message
+from support.builders import message, program
 
 WEB = "name: web, chart: ./charts/web"
 RELEASES = f"releases: [{{{WEB}}}]\n"
@@ -16,6 +16,7 @@ BELOW = f"{HOOKS}\nreleases: [{{name: web, chart: ../charts/web, {HOOKS}}}]\n"
 @pytest.fixture
 def repository(cli, monkeypatch, tmp_path):
     """Writes files in which RUN is a script that notes each run, and returns a counter of those."""
+    program("helmfile")
     for name in ("CACHE", "CONFIG", "DATA"):
         monkeypatch.setenv(f"XDG_{name}_HOME", str(tmp_path / f".{name}"))
     web_chart()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support.builders import ROOT, manifest
+from support.builders import ROOT, manifest, program
 from support.flux import budget, holding, kustomization, put, read, replicas, text, web
 from support.flux_expressions import EXPRESSIONS, VARIABLES
 
@@ -27,7 +27,7 @@ def assert_built_as_by_flux(path):
     before = files()
     ours = [d.data for d in read("cluster").documents if d.data["kind"] != "Kustomization"]
     assert files() == before
-    command = ["flux", "build", "kustomization", "apps", "--path", path, "--dry-run"]
+    command = [program("flux"), "build", "kustomization", "apps", "--path", path, "--dry-run"]
     printed = subprocess.check_output([*command, "--kustomization-file", "cluster/apps.yaml"])
     theirs = list(filter(None, yaml.safe_load_all(printed)))
     for metadata in (data["metadata"] for data in (*ours, *theirs)):
@@ -62,7 +62,10 @@ def test_variables_and_their_defaults(cli):
 
 def test_the_expressions_that_the_quick_tests_use():
     printed = subprocess.check_output(
-        ["flux", "envsubst"], input="\n".join(EXPRESSIONS), text=True, env=os.environ | VARIABLES
+        [program("flux"), "envsubst"],
+        input="\n".join(EXPRESSIONS),
+        text=True,
+        env=os.environ | VARIABLES,
     )
     assert printed.splitlines() == list(EXPRESSIONS.values())
 

@@ -3,6 +3,7 @@
 import pytest
 
 from support.argo import web_chart, web_file, write
+from support.builders import program
 from support.writing import printed, refused, sizes_in, written
 
 WRITE = ".", "--helmfile", "--request", "cpu=300m"
@@ -13,6 +14,7 @@ ENVIRONMENTS = "environments:\n  prod: {values: [prod.yaml]}\n  dev: {values: [d
 
 @pytest.fixture(autouse=True)
 def chart(cli, monkeypatch, tmp_path):
+    program("helmfile")
     for name in ("CACHE", "CONFIG", "DATA"):
         monkeypatch.setenv(f"XDG_{name}_HOME", str(tmp_path / f".{name}"))
     monkeypatch.setenv("HELMFILE_UPGRADE_NOTICE_DISABLED", "true")

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from support.argo import URL
+from support.builders import program
 from support.flux import chart, kustomization, release, text, web
 from support.writing import files
 
@@ -84,6 +85,8 @@ def no_space(_):
 def test_only_the_value_changes_and_all_at_once(cli, place, monkeypatch, tmp_path):
     for name in ("CACHE", "CONFIG", "DATA"):
         monkeypatch.setenv(f"XDG_{name}_HOME", str(tmp_path / f".{name}"))
+    if "helmfile" in place:
+        program("helmfile")
     monkeypatch.setenv("HELMFILE_UPGRADE_NOTICE_DISABLED", "true")
     chart()
     for name, content in PLACES[place].items():
