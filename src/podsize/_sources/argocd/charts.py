@@ -142,7 +142,7 @@ class _Values:
             way_out = "Commit a copy of it, and name that."
             raise UnavailableError("a values file is remote", way_out, without_credentials(name))
         layers: list[Layer]
-        if name.partition("/")[0] not in self._refs and isinstance(self._local, RemoteChart):
+        if name.partition("/")[0] not in self._refs and self._is_archive():
             content = self._archived_text(source.substituted(name))
             layers = [] if content is None else [InlineValues(source.holder_of(entry), content)]
         else:
@@ -151,6 +151,9 @@ class _Values:
             fix = "Add it, or set ignoreMissingValueFiles."
             raise source.holder_of(entry).problem(f"there is no values file {shown(name)}. {fix}")
         return layers
+
+    def _is_archive(self) -> bool:
+        return isinstance(self._local, RemoteChart) or self._checkout.is_file(self._local)
 
     def _archived_text(self, name: str) -> str | None:
         with ChartStore(self._source.options).opened(self._chart) as (folder, checkout):
