@@ -25,6 +25,7 @@ from podsize._model.values.keys import Key
 from podsize._sources.helm.source import with_defined_apis
 from podsize._sources.kustomize.folders import kustomizations_in
 from podsize._sources.source import RenderOptions
+from podsize._system.checkout import Checkout
 from podsize._system.run_cache import Memory
 
 _NO_OPTIONS = RenderOptions()
@@ -40,6 +41,12 @@ class Search(Struct, frozen=True):
     base: str | None = None
     """The folder that names start from. With None, all that is found is deployed together."""
     memory: Memory = field(default_factory=Memory)
+    checkout: Checkout = _NO_OPTIONS.checkout
+
+    def of(self, checkout: Checkout) -> "Search":
+        """The same search in a revision or a trial. Only what differs there is rendered again."""
+        reader, memory = self.reader.fresh(), self.memory.fresh()
+        return replace(self, reader=reader, memory=memory, checkout=checkout)
 
 
 class FoundEnvironment(Struct, frozen=True):
@@ -56,7 +63,8 @@ def read_environments(
     paths: Sequence[str], options: RenderOptions, search: Search
 ) -> list[FoundEnvironment]:
     """What cannot be read is in `Contents.problems`."""
-    return list(_Input(paths, replace(options, memory=search.memory), search).environments())
+    options = replace(options, memory=search.memory, checkout=search.checkout)
+    return list(_Input(paths, options, search).environments())
 
 
 def read_paths(

@@ -34,6 +34,7 @@ class Reader:
         self._files: dict[SourceRef, Reading] = {}
         self._renders: dict[SourceRef, Future[Reading]] = {}
         self._parts: dict[SourceRef, frozenset[str]] = {}
+        self._inputs: dict[SourceRef, frozenset[str]] = {}
         self._done = 0
         self._session: ExitStack | None = None
         self._running: tuple[ThreadPoolExecutor, Report] | None = None
@@ -82,6 +83,18 @@ class Reader:
                 self._parts[ref] = frozenset()
         return self._parts[ref]
 
+    def inputs(self, ref: SourceRef) -> frozenset[str]:
+        if ref not in self._inputs:
+            try:
+                self._inputs[ref] = frozenset(ref.inputs())
+            except PodsizeError:
+                self._inputs[ref] = frozenset()
+        return self._inputs[ref]
+
+    def fresh(self) -> Reader:
+        """One with the same settings that has read nothing yet."""
+        return Reader(self._jobs, self._progress)
+
     def refs(self) -> dict[Source, SourceRef]:
         """What each source so far was read from."""
         rendered = {ref: each.result() for ref, each in self._renders.items()}
@@ -107,9 +120,12 @@ class Reader:
 
 def _attempt(ref: SourceRef) -> Reading:
     try:
-        return ref.read()
+        source = ref.read()
     except PodsizeError as error:
         return error
+    if source:
+        source.ref = ref
+    return source
 
 
 def _cores() -> int:

@@ -18,11 +18,11 @@ from podsize._sources.source import RenderOptions, Source, SourceRef
 class BrokenSource(Source):
     """Stands for a file or folder that could not be read, so that it hides no other."""
 
-    def __init__(self, path: str, error: PodsizeError) -> None:
+    def __init__(self, path: str, ref: SourceRef, error: PodsizeError) -> None:
         from podsize._system.programs import failure_of
 
         super().__init__(path, ())
-        self.problems = error.args
+        self.ref, self.problems = ref, error.args
         cause, way_out = "it could not be read", "Mend its error, or skip it with --exclude."
         failure = failure_of(error)
         self.uncounted = [
@@ -62,7 +62,9 @@ def survey(found: dict[str, SourceRef], options: RenderOptions, reader: Reader) 
                 skipped += 1
             else:
                 new.append(
-                    BrokenSource(path, reading) if isinstance(reading, PodsizeError) else reading
+                    BrokenSource(path, found[path], reading)
+                    if isinstance(reading, PodsizeError)
+                    else reading
                 )
                 sources[path] = new[-1]
         if any(map(deploys_others, new)):

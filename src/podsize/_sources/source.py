@@ -59,6 +59,13 @@ class SourceRef(Struct, frozen=True):
         """
         return ()
 
+    def inputs(self) -> Iterable[str]:
+        """The real paths of every file that it reads or would read, also of a missing one.
+
+        A folder is among them if its listing matters. This renders nothing.
+        """
+        return self.parts()
+
     def stands_alone(self) -> bool:
         """False for what only serves other sources. That is read only where the user names it."""
         return True
@@ -77,6 +84,8 @@ class Source:
     """Whether `--values`, `--set` and `--release` apply to it."""
     write_order: ClassVar[int] = 0
     """Changes are listed and made from the lowest up."""
+    ref = SourceRef()
+    """What it was read from, also if that failed."""
     uncounted: Sequence[Uncounted] = ()
     """What it holds besides its documents, and could not open."""
     findings: Sequence[Finding] = ()

@@ -23,10 +23,14 @@ class Memory:
         self.note = note
         """Tells the user of a slow step."""
         self.growth = TextGrowth()
-        self._renders = renders
-        """Shared by the two sides of a diff."""
+        self._renders = {} if renders is None else renders
+        """The working tree, a revision and a trial share these."""
         self._results: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
+
+    def fresh(self) -> "Memory":
+        """One for another checkout. It keeps only the renders, which are known by content."""
+        return Memory(self.note, self._renders)
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """A failure is remembered too. `compute` must not ask for its own key."""
@@ -42,12 +46,10 @@ class Memory:
         return result
 
     def rendered(self, inputs: Callable[[], Hashable], render: Callable[[], T]) -> T:
-        """In a diff, equal `inputs` are rendered once. They must hold all that the program reads.
+        """Equal `inputs` are rendered once. They must hold all that the program reads.
 
         The result is shared, so nobody may change it.
         """
-        if self._renders is None:
-            return render()
         key = inputs()
         if key not in self._renders:
             self._renders[key] = render()

@@ -1,5 +1,7 @@
 """A file of manifests, or standard input."""
 
+import os
+
 from podsize._sources.source import Source, SourceRef
 from podsize._system.files import read_documents, read_if_manifest, read_source
 
@@ -14,6 +16,9 @@ class FileRef(SourceRef, frozen=True):
     path: str
     named: bool
     """False if it was found in a folder, where other files may lie too."""
+
+    def inputs(self) -> list[str]:
+        return [] if self.path == "-" else [os.path.realpath(self.path)]
 
     def read(self) -> FileSource | None:
         path = self.path
