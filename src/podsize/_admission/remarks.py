@@ -31,7 +31,7 @@ def report_admission(pod_set: PodSet, admission: Admission, reporter: Reporter) 
 
 
 def report_sound_containers(pod_set: PodSet, admission: Admission, reporter: Reporter) -> None:
-    """For an object with faults: what else is refused, where those faults cannot be the cause."""
+    """Report what else is refused in a faulty object, unless its faults may be the cause."""
     faults = list(reporter.faults)
     for container in pod_set.pod.containers:
         own = (v for v in admission.violations if v.container == container.name)

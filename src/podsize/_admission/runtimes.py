@@ -18,9 +18,9 @@ ConfigMaps = Mapping[str, object]
 
 class Runtime(NamedTuple):
     setting: str
-    """For people."""
+    """The setting as a message names it."""
     pattern: str
-    """Its groups are the number and the unit."""
+    """The pattern's two groups are the number and the unit."""
     units: Mapping[str, int]
     headroom: int
     """The percentage that the process needs beside the memory that the setting bounds."""
@@ -65,7 +65,7 @@ _SHARE = r"-XX:{}RAMPercentage=([0-9]{{1,3}}(?:\.[0-9]{{1,9}})?)"
 _SOURCES = frozenset(("command", "args", "env", "envFrom", "volumeMounts"))
 _HINTS = ("-Xm", "-XX:", "GOMEMLIMIT", "space-size", "space_size", "maxmemory")
 _VARIABLE = r"\$[({]?(\w+)[)}]?"
-"""As Kubernetes or a shell would expand it."""
+"""This matches a variable that Kubernetes or a shell would expand."""
 _MOST_EXPANDED = 2**20
 
 
@@ -76,7 +76,7 @@ class Heap(NamedTuple):
     headroom: int
     size: int = 0
     share: Fraction = Fraction(0)
-    """Of the memory limit."""
+    """The heap's share of the memory limit."""
     is_pre_touched: bool = False
     """Whether a share of the limit is resident from the start, needed or not."""
     initial: "Heap | None" = None
@@ -92,7 +92,7 @@ _BY_NAME = {
 
 
 def config_maps_in(manifests: Iterable[Manifest]) -> dict[str, dict[str, object]]:
-    """By namespace."""
+    """Return the ConfigMaps of each namespace."""
     found: dict[str, dict[str, object]] = {}
     for manifest in manifests:
         if manifest.key.kind == "ConfigMap" and not manifest.key.group:
@@ -150,7 +150,7 @@ def _has_hint(text: str) -> bool:
 
 
 def _expanded(texts: Sequence[str], variables: Mapping[str, str]) -> list[str]:
-    """As they are, if they would grow past the limit. Each variable is among them anyway."""
+    """Expand the variables, unless the texts would pass the limit. Their values are read anyway."""
     names = (name for text in texts for name in re.findall(_VARIABLE, text))
     if sum(len(variables.get(name, "")) for name in names) > _MOST_EXPANDED:
         return list(texts)

@@ -72,7 +72,7 @@ def _worst_fit(fits: Sequence[Fit]) -> Fit:
 
 
 def _worst_check(checks: Sequence[Check]) -> Check:
-    """With the figures of the one that fails most."""
+    """Join checks into one with the worst verdicts, and the figures of the one that fails most."""
     shown = max(checks, key=lambda check: sum(v != "fits" for v in check.verdicts.values()))
     verdicts = {s: worst(each.verdicts.get(s, "fits") for each in checks) for s in shown.verdicts}
     return replace(shown, verdicts=verdicts)

@@ -38,7 +38,7 @@ _UNSELECTED = RecommendSettings(resources=())
 
 
 class ContainerIndex(Struct, frozen=True, order=True):
-    """Where a container is in every plan of one input."""
+    """This locates a container in every plan of one input."""
 
     workload: int
     pod_set: int
@@ -61,7 +61,7 @@ class DraftAdvice(Struct, eq=False):
     subject: Subject
     need: ResourceNeed
     requests: dict[str, int]
-    """Those to write. A resource that is absent is left alone."""
+    """The requests to write. A resource that is absent is left alone."""
     targets: list[TargetMove] = []
 
     def request(self, resource: str) -> int:
@@ -250,7 +250,7 @@ def skip_small_changes(draft: DraftAdvice, before: Analysis) -> None:
 
 
 def report_qos(drafts: Sequence[DraftAdvice], before: Analysis, after: Analysis) -> None:
-    """Once for each pod set, on the first container that changes."""
+    """Report a changed QoS class once for each pod set, on the first container that changes."""
     told = set()
     for draft in drafts:
         place = draft.places[0]

@@ -81,7 +81,7 @@ def _prepare_start(hpa_target: UtilizationTarget) -> None:
 
 
 def _raise_threshold(hpa_target: UtilizationTarget, threshold: int) -> None:
-    """By the target as far as it may rise, and then by the largest container's request."""
+    """Raise the HPA's target as far as it may go, and then the largest container's request."""
     resource, drafts = hpa_target.resource, hpa_target.drafts
     requests = [draft.request(resource) for draft in drafts]
     least = max(ceil_div(100 * threshold, sum(requests)), hpa_target.percent)

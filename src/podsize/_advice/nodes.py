@@ -15,7 +15,7 @@ from podsize._model.values.keys import Key
 
 
 def replicas_that_ran(plan: Analysis, pods: Mapping[tuple[int, int], float]) -> dict[Key, int]:
-    """For the autoscaled workloads whose average is above the replicas that they declare."""
+    """Return the average replicas of autoscaled workloads that ran more than they declare."""
     found = {}
     for (w, s), count in pods.items():
         workload = plan.workloads[w]
@@ -39,7 +39,7 @@ def with_nodes(savings: Savings, before: Analysis, after: Analysis, policy: Poli
 def _needed(
     plan: Analysis, prices: Mapping[str, Fraction | None]
 ) -> tuple[int | None, Fraction | None]:
-    """Their number, if every pod was placed, and their cost, if each of them has a price."""
+    """Return the number of nodes if every pod was placed, and their cost if each has a price."""
     check = plan.fit.find(NodeCheck)
     if not check or not _is_placed(check, plan):
         return None, None
@@ -69,7 +69,7 @@ def _is_placed(check: NodeCheck, plan: Analysis) -> bool:
 
 
 def _given_nodes(check: NodeCheck, plan: Analysis) -> int:
-    """Those that the placement uses, or more if the other pods' requests need them too."""
+    """Count the given nodes that the placement uses, or more if other pods need them too."""
     per_node = {each.key for each in plan.workloads if each.workload.scale.per_node}
     daemons: dict[tuple[object, str], Amounts] = {
         (each.key, pod_set.name): pod_set.requests

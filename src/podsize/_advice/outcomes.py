@@ -31,7 +31,7 @@ _URGENT = (
 
 class FinalSize(NamedTuple):
     name: str
-    """For people."""
+    """The container as a message names it."""
     subject: Subject
     need: ResourceNeed
     size: Resources
@@ -91,7 +91,7 @@ def urgency_of(final: FinalSize) -> Urgency:
 
 
 def unseen(finals: Sequence[FinalSize], *, knows_runtimes: bool) -> Iterator[Finding]:
-    """One finding for each thing that was not seen, however many containers it concerns."""
+    """Yield one finding for each thing that was not seen, however many containers it concerns."""
     lowered = [final for final in finals if final.lowers_limit(MEMORY)]
     if blind := [f for f in lowered if not all(h.shows_kills for h in _latest(f.subject))]:
         for final in blind:

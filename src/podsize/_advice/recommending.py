@@ -141,7 +141,7 @@ def _settle_bounds(drafts: Sequence[DraftAdvice], trials: _Trials) -> None:
 def _pods_on_average(
     plan: Analysis, usage: UsageByPodSet, window: tuple[float, float], selector: Selector
 ) -> dict[tuple[int, int], float]:
-    """For each pod set that is selected, by its place in the plan."""
+    """Return the average number of pods of each selected pod set, by its place in the plan."""
     has_pools = bool((check := plan.fit.find(NodeCheck)) and check.pools)
     return {
         (w, s): pods_on_average(

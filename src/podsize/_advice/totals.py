@@ -43,7 +43,7 @@ def advice_of(
 
 
 def ranked(recommendations: Iterable[Recommendation]) -> tuple[Recommendation, ...]:
-    """By risk, then by saving. Those without advice come last among their like."""
+    """Sort by risk, and then by saving. Among equal risks, containers without advice come last."""
 
     def rank(each: Recommendation) -> tuple[int, bool, Fraction]:
         worth = each.saving.worth if each.saving else Fraction(0)

@@ -44,7 +44,7 @@ class Plan:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """For each environment: errors first, then by file and line."""
+        """The findings of each environment in turn: errors first, then by file and line."""
         return tuple(worded(each) for plan in self._plans for each in plan.analysis.findings)
 
     def to_dict(self) -> dict[str, Any]:

@@ -161,7 +161,7 @@ def require_input(run: Run, *, or_cluster: bool = True) -> None:
 
 
 def stop_if_broken(problems: Sequence[str]) -> None:
-    """After the rest is printed."""
+    """Raise the problems, if there are any. Call this after the rest is printed."""
     if problems:
         raise PodsizeError(*problems, "The rest is shown. To skip a path, use --exclude.")
 

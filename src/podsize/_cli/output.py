@@ -68,7 +68,7 @@ def _indented(value: object) -> bytes:
 
 
 def print_findings(findings: Sequence[Finding]) -> None:
-    """For commands whose standard output is something else."""
+    """Print findings to standard error, for commands whose standard output is something else."""
     shown = across_environments(findings) if any(f.environment for f in findings) else findings
     print_lines(finding_lines(shown, output_width()), err=True)
 

@@ -105,7 +105,7 @@ def _operation(name: str, path: Path, value: Any = ABSENT) -> Json:
 
 
 def canonical(value: Any) -> Any:
-    """Without nulls and empty mappings, which builds drop at will, and in one spelling."""
+    """Give a value one spelling, without the nulls and empty mappings that a build may drop."""
     return with_cores_as_text(_without_blanks(value))
 
 

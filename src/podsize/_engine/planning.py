@@ -147,7 +147,7 @@ def _autoscaler_findings(
     known: Sequence[Manifest],
     unread: Sequence[Uncounted],
 ) -> Iterator[Finding]:
-    """Those on autoscalers that are in the input, or that act on a workload in it."""
+    """Yield the findings on autoscalers that are in the input, or that scale a workload in it."""
     if not planner.autoscalers:
         return
     given_names = {manifest.key[1:] for manifest in given}

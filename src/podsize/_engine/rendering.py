@@ -30,7 +30,7 @@ class Change(Struct, frozen=True):
 
 
 def changes_of(analysis: Analysis) -> list[Change]:
-    """One entry for each object, in the input's order."""
+    """Return one entry for each object, in the input's order."""
     outcomes = {id(m): Change(m, m.data, (), m.data) for m in analysis.manifests}
     for planned in analysis.workloads:
         manifest, added = planned.workload.manifest, list(planned.generated)
@@ -57,7 +57,7 @@ def is_helm_test(data: Json) -> bool:
 
 
 def joins_pod_group(edit: Edit) -> bool:
-    """Such an edit leaves pods pending unless their PodGroup is written too."""
+    """An edit that joins a PodGroup leaves pods pending unless that group is written too."""
     return str(edit.path[-1]).startswith(("schedulerName", "scheduling.", "volcano.sh/"))
 
 

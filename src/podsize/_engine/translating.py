@@ -29,7 +29,7 @@ class Translated(Struct, frozen=True, gc=False):
     """False for an object that only holds templates for others."""
 
     def own(self) -> Workload:
-        """With only the pod sets that are written in it."""
+        """Return the workload with only the pod sets that are written in its own object."""
         own = tuple(pod_set for pod_set in self.workload.pod_sets if pod_set.holder is None)
         return replace(self.workload, pod_sets=own)
 
@@ -137,7 +137,7 @@ class Translations:
         return [each.own() for each in (*self.workloads, *others)]
 
     def findings(self, templates: Collection[tuple[str, str]]) -> Iterator[Finding]:
-        """All that has been reported on the objects so far. `templates` are kinds without pods."""
+        """Yield all findings on the objects so far. `templates` are kinds without pods."""
         unknown = (each for each in self._unknown if each.key[:2] not in templates)
         yield from filter(None, map(unknown_kind_finding, unknown))
         for root, _ in self._restored.values():
@@ -145,7 +145,7 @@ class Translations:
 
 
 def _unowned(manifests: Sequence[Manifest], kinds: Kinds) -> Sequence[Manifest]:
-    """In the output of `kubectl get all`, ReplicaSets and Pods are counted by their owners."""
+    """Drop what an owner already counts, such as the ReplicaSets and Pods of `kubectl get all`."""
     if not any(dig(manifest.data, ("metadata", "ownerReferences")) for manifest in manifests):
         return manifests
     from podsize._cluster.owners import Owners

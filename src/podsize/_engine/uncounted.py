@@ -69,7 +69,7 @@ def _reported(manifest: Manifest, cause: str) -> Uncounted:
 def heeded(
     entries: Sequence[Uncounted], policy: PolicySpec, given: Sequence[Manifest]
 ) -> Sequence[Uncounted]:
-    """Those whose warning is not silenced, which must be known before warnings are joined."""
+    """Return the entries whose warning is not silenced. Call this before warnings are joined."""
     own = {finding: entry for entry in entries for finding in warnings_for([entry])}
     kept = without_ignored(own, policy.ignore, given) if own else ()
     return [own[finding] for finding in kept if finding in own]

@@ -17,7 +17,7 @@ _MIN_REPLICAS = ("spec", "minReplicas")
 
 
 def without_pod_level(workload: Workload, version: KubeVersion, reporter: Reporter) -> Workload:
-    """As a server stores it that does not know the field, so that classes fill the gaps."""
+    """Drop pod-level resources as an older server does, so that classes fill the gaps."""
 
     def dropped(pod_set: PodSet) -> PodSet:
         if pod_set.pod.has_pod_level_values:

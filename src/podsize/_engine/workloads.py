@@ -150,7 +150,7 @@ class WorkloadPlanner:
         return self._catalogs[namespace]
 
     def _size_once(self, holder: Translated) -> _SizedWithEdits:
-        """For the pod sets that an object holds itself, however many workloads run them."""
+        """Size the pod sets that an object holds only once, however many workloads run them."""
         key = holder.workload.key
         if self._holders.get(key) is not holder:
             return self._size(holder.own(), holder.root, self._catalog(key.namespace))
@@ -250,7 +250,7 @@ class WorkloadPlanner:
 
 
 def _as_written(pod: Pod, workload: Workload, root: Field) -> Pod:
-    """With the sizes that podsize wrote earlier, which `root` is without."""
+    """Return the pod with the sizes that podsize wrote earlier. In `root` those are undone."""
     if root.value is workload.manifest.data:
         return pod
     current, containers = workload.manifest.root(), []

@@ -24,7 +24,7 @@ def packaged() -> tuple[Injector, ...]:
 
 
 def injectors_with(own: Sequence[Injector]) -> Sequence[Injector]:
-    """In the order in which they act. The policy's new ones come last."""
+    """Return the injectors in the order in which they act. The policy's new ones come last."""
     if not own:
         return packaged()
     found = {injector.name: injector for injector in packaged()}

@@ -37,7 +37,7 @@ class Sighting(Struct, frozen=True):
 
     containers: Mapping[str, Container]
     template: ShownPod
-    """What those pods were made from."""
+    """The template that the running pods were made from."""
 
 
 class Installation(Struct, frozen=True):
@@ -232,7 +232,7 @@ def merged(addition: Addition, own: Container, rules: Rules) -> Addition:
 
 
 def with_leader(containers: Sequence[Container]) -> list[Container]:
-    """Of the containers that share annotations, the one that lasts is sized and others follow."""
+    """If containers share annotations, size the one that keeps running. The others follow it."""
     leader = min(containers, key=lambda container: container.role == "init")
     return [
         replace(each, injection=replace(each.injection, follows=leader.name))

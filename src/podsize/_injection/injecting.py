@@ -120,7 +120,7 @@ class Injectors:
 
 
 def _unexplained(injectors: Sequence[Injector], other: Observed, new: ShownPod) -> set[str]:
-    """Another workload's extra containers, but for those that known switches decide."""
+    """Name another workload's extra containers, unless a known injector's switches explain them."""
     decided = [
         injector
         for injector in injectors
@@ -169,7 +169,7 @@ def _beside_own(
 
 
 def _as_observed(observed: Observed, names: set[str], candidate: ShownPod) -> Iterator[Addition]:
-    """Each goes first if it runs before all of the template's containers in its list."""
+    """Add containers as they were seen. One that ran before the template's own goes first."""
     passed: set[bool] = set()
     for each in observed.pod.containers:
         if each.name not in observed.extra:

@@ -17,7 +17,7 @@ class Namespace(Struct, frozen=True):
     labels: Mapping[str, str] = {}
     annotations: Mapping[str, str] = {}
     place: Field | None = None
-    """Its annotations, if the object is in the input."""
+    """The Namespace's annotations, if the object is in the input."""
     known: bool = True
     """False if neither the input nor the cluster says what labels it has."""
 
@@ -29,20 +29,20 @@ class ShownPod(Struct, frozen=True):
     annotations: Mapping[str, str]
     namespace: Namespace
     place: Field
-    """Its annotations, or what stands for the pod where its kind has no field for them."""
+    """The pod's annotations, or the pod's own field if its kind has no place for them."""
     annotatable: bool
     inherited: Mapping[str, Field] = {}
     """The annotations that an operator copies from elsewhere in its object."""
 
     def field(self, annotation: str) -> Field:
-        """Where a finding on an annotation goes, which may be the Namespace's."""
+        """Return the field for a finding on an annotation. It may be in the Namespace."""
         if annotation in self.annotations:
             return self.inherited.get(annotation, self.place[annotation])
         return self.place if self.namespace.place is None else self.namespace.place[annotation]
 
 
 def texts_in(values: object) -> dict[str, str]:
-    """Labels or annotations. Whoever reads the object reports those that are not text."""
+    """Keep the labels or annotations that are text. Whoever reads the object reports the others."""
     entries = values.items() if isinstance(values, dict) else ()
     return {key: value for key, value in entries if isinstance(value, str)}
 
@@ -95,7 +95,7 @@ def heeds_namespaces(injector: Injector) -> bool:
 
 
 def check_switches(injector: Injector, candidate: ShownPod, *, selected: bool) -> bool:
-    """Report those that the injector cannot read, and return whether it can read all."""
+    """Report the switches that the injector cannot read, and return whether it reads them all."""
     on_namespace = {key for each in injector.when for key in each.namespace_annotations}
     for key, globs in injector.switches.items():
         # Of a pod that it does not select, it only reads what could select it.

@@ -17,7 +17,7 @@ _USUAL: frozenset[ResourceSlot] = frozenset((side, r) for side in SIDES for r in
 class InjectedValue(NamedTuple):
     amount: int
     basis: str
-    """Where it comes from, for people."""
+    """This tells the user where the value comes from."""
 
 
 SlotValues = dict[ResourceSlot, InjectedValue]

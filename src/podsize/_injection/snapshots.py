@@ -12,7 +12,7 @@ from podsize._model.policy.injectors import Injector, Match
 
 class InjectorFields(Struct, frozen=True):
     annotations: frozenset[str]
-    """Only those that are read. Others, such as Vault's templates, may hold secrets."""
+    """The annotations that podsize reads. Others, such as Vault's templates, may hold secrets."""
     sources: Mapping[tuple[str, str], Shape]
     """The kinds that size an injected container."""
 

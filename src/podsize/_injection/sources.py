@@ -27,12 +27,12 @@ def reference_of(source: ObjectSource, candidate: ShownPod) -> str | None:
 
 class SourceObjects:
     def __init__(self, manifests: Iterable[Manifest], sources: Sequence[ObjectSource]) -> None:
-        """Of two `manifests` with one key the later counts."""
+        """If two of the `manifests` have the same key, the later one counts."""
         kinds = {(source.group, source.kind) for source in sources}
         self._roots = {m.key: m.root() for m in manifests if m.key[:2] in kinds}
 
     def find(self, source: ObjectSource, reference: str, namespace: str) -> list[Key] | None:
-        """Those that suit. None if it may mean one that was not given."""
+        """Return the objects that a reference matches, or None if it may mean one not given."""
         if reference == "true":
             here = (key for key in self._roots if key[:3] == (source.group, source.kind, namespace))
             return [key for key in here if self._suits(source, key)] or None

@@ -29,5 +29,5 @@ injectors that a Namespace can switch on. A test keeps the two files in step."""
 
 
 def may_trigger(keys: object) -> bool:
-    """For labels or annotations as they are written, of whatever type."""
+    """Whether these labels or annotations may switch an injector on. They may have any type."""
     return isinstance(keys, dict) and not TRIGGERS.isdisjoint(keys)

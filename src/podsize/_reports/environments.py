@@ -38,7 +38,7 @@ def uncounted_json(entry: Uncounted) -> UncountedJson:
 
 
 def across_environments(findings: Iterable[Finding]) -> list[Finding]:
-    """For people: a finding that several environments share is told once, with all their names."""
+    """Join a finding that several environments share into one that names them all."""
     names: dict[Finding, list[str]] = {}
     for finding in findings:
         shared = replace(finding, environment=None) if finding.environment else finding
@@ -52,7 +52,7 @@ def _some(names: Sequence[str]) -> str:
 
 
 def not_counted_phrase(entries: Sequence[Uncounted]) -> str:
-    """To follow another count."""
+    """Word the number of uncounted entries so that it can follow another count."""
     return f", {len(entries):,} not counted" if entries else ""
 
 
@@ -80,7 +80,7 @@ def _listing(entries: Sequence[Uncounted]) -> Iterator[str]:
 
 
 def uncounted_causes(entries: Sequence[Uncounted], width: int) -> Iterator[str]:
-    """For the first screen: the commonest causes, each with its way out."""
+    """List the commonest causes for the first screen, each with its way out."""
     groups = sorted(_grouped(entries, "cause").values(), key=len, reverse=True)
     for first, *others in groups[:_MOST_CAUSES]:
         text = f"{len(others) + 1:,} not counted, as {first.cause}. {first.way_out}"

@@ -56,7 +56,7 @@ def plan_html(analyses: Sequence[Analysis], prices: Prices | None) -> str:
 
 
 def recommend_html(advice: Advice, parts: Sequence[Advice] = ()) -> str:
-    """`parts` are those of the environments."""
+    """Return the page. `parts` holds the advice for each environment."""
     return _render(
         "recommend.html",
         advice.findings,
@@ -105,7 +105,7 @@ def _render(name: str, findings: tuple[Finding, ...], fit: Fit, **values: Any) -
 
 
 def _share(part: int, whole: int) -> float:
-    """In percent. Anything of nothing counts as far too much."""
+    """Return a share in percent, at most 999. Any part of a whole of zero counts as 999."""
     return min(part * 1000 // whole, 9990) / 10 if whole else 999.0 * (part > 0)
 
 

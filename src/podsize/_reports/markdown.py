@@ -18,7 +18,7 @@ _LINKING = re.compile(r"@|#(?=\d)|:(?=//)|(?<=www)\.")
 
 
 def escape(text: str) -> str:
-    """For use inside a line or a table cell, never at the very start of a line."""
+    """Escape text for use inside a line or a table cell. It must not start the line."""
     text = printable(text if len(text) <= _MAX_TEXT else text[:_MAX_TEXT] + "…")
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return _LINKING.sub(r"\g<0>&#8203;", _MARKUP.sub(r"\\\g<0>", text))

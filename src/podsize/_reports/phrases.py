@@ -52,7 +52,7 @@ def total_or_dash(amounts: Amounts, resource: str) -> str:
 
 
 def total_cells(total: Total) -> list[str]:
-    """As `size_cells` but rounded, with a + after a limit that some container lacks."""
+    """Round a total's cells, and put a + after a limit that some container lacks."""
     cells = []
     for resource in (CPU, MEMORY):
         mark = "+" * (resource in total.partial_limits)

@@ -51,7 +51,7 @@ class Row(NamedTuple):
 
 
 def least_width(header: Sequence[str], rows: Iterable[Row]) -> int:
-    """That of a table whose first column is as narrow as it gets."""
+    """Return a table's width when its first column is as narrow as it can be."""
     grid = [header, *(row.cells for row in rows if len(row.cells) > 1)]
     first, *others = (max(map(len, column)) for column in zip(*grid, strict=True))
     return min(first, _NARROWEST) + sum(others) + len(_GAP) * len(others)

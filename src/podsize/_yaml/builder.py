@@ -42,7 +42,7 @@ class Builder:
         self.duplicates: list[tuple[int, str]] = []
         """The offset and text of each repeated key in the last document."""
         self.lost_at: int | None = None
-        """Where text follows the last document's end without a `---`."""
+        """The offset of text that follows the last document's end without a `---`."""
         self.refusals: list[TextError] = []
         """What was read in the last document, though kubectl would refuse it."""
         self.aliased = 0

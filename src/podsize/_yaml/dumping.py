@@ -25,7 +25,7 @@ class Style(NamedTuple):
 
 
 def dump_documents(objects: Iterable[Mapping[str, Any]]) -> str:
-    """One document for each object, with the keys in their order and no anchors."""
+    """Write one document for each object, with the keys in their order and no anchors."""
     return "---\n".join("\n".join(block_lines(data)) + "\n" for data in objects)
 
 
@@ -74,7 +74,7 @@ def _leaf_lines(head: str, value: Any, margin: str) -> Iterator[str]:
 
 
 def flow_text(value: Any, padding: str = "") -> str:
-    """Any value on one line. `padding` goes inside the braces of mappings."""
+    """Write any value on one line. `padding` goes inside the braces of mappings."""
     if isinstance(value, Mapping):
         entries = ", ".join(flow_entry(key, child, padding) for key, child in value.items())
         return f"{{{padding}{entries}{padding}}}" if entries else "{}"
@@ -105,7 +105,7 @@ def _string_text(text: str) -> str:
 
 
 def quoted(text: str, mark: str = "") -> str:
-    """In the given quotation marks where they can hold the text, else in the better ones."""
+    """Quote a text with `mark` if that can hold it, and otherwise with the better mark."""
     if (mark == "'" or (not mark and '"' in text)) and not _NEEDS_ESCAPE.search(text):
         return "'" + text.replace("'", "''") + "'"
     return _NEEDS_ESCAPE.sub(_escape, json.dumps(text, ensure_ascii=False))

@@ -6,7 +6,7 @@ from podsize._model.values.amounts import ceil_div
 
 
 def highest_target(percent: int, most: int) -> int:
-    """Nearer to 100%, pods would use more than they request while new ones start."""
+    """Cap an HPA's target. Near 100%, pods would exceed their requests while new ones start."""
     return max(percent, most)
 
 

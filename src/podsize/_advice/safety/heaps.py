@@ -62,7 +62,7 @@ def _keep_limit(subject: Subject, need: ResourceNeed, heap: Heap) -> None:
 
 
 def _heed_share(subject: Subject, need: ResourceNeed, heap: Heap) -> None:
-    """All that it uses may be heap, so the smaller heap must still hold that."""
+    """All of a container's usage may be heap, so keep a limit whose heap still holds it."""
     limit = subject.limit(MEMORY) or math.inf
     beside = _BESIDE_HEAP / (1 - heap.share) if heap.share < 1 else 0
     least = tidy(MEMORY, math.ceil(max(need.requests[MEMORY] / heap.share, beside)))

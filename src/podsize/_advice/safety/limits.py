@@ -11,9 +11,9 @@ from podsize._policy.sizing.overrides import Resize
 from podsize._policy.sizing.proportion import scaled_limit
 
 _ABOVE_PEAK = {CPU: 125, MEMORY: 110}
-"""In percent. A CPU sample is an average, which hides shorter bursts."""
+"""A margin in percent. A CPU sample is an average, which hides shorter bursts."""
 _RATE_NOISE = 105
-"""In percent. A container that runs at its CPU limit can be measured a little above it."""
+"""A container that runs at its CPU limit can be measured this many percent above it."""
 
 
 def resize_of(subject: Subject, need: ResourceNeed, resource: str, request: int) -> Resize:
@@ -29,7 +29,7 @@ def resize_of(subject: Subject, need: ResourceNeed, resource: str, request: int)
 
 
 def limit_for(subject: Subject, need: ResourceNeed, resource: str, request: int) -> int:
-    """Before admission has its say. 0 is none."""
+    """Return the limit to advise, before admission changes it. 0 means no limit."""
     resize, limit = resize_of(subject, need, resource, request), subject.limit(resource)
     if resize.limit is not None:
         return resize.limit and max(resize.limit, request)
@@ -126,7 +126,7 @@ def keep_equal(subject: Subject, need: ResourceNeed, resource: str) -> None:
 
 
 def unadmitted_size(subject: Subject, need: ResourceNeed, requests: dict[str, int]) -> Resources:
-    """With these new requests, where there is no manifest to plan."""
+    """Return the size that new requests give a container that has no manifest to plan."""
     current = subject.current or Resources({}, {})
     limits = dict(current.limits)
     for resource, request in requests.items():

@@ -133,7 +133,7 @@ def _shortfall(moments: Floats, wanted: int) -> str | None:
 
 
 def _hours_covered(moments: Floats) -> float:
-    """Less the longest gap, unless it recurs as those between a CronJob's runs do."""
+    """Return the hours that the samples span, less a long gap that does not recur like a job's."""
     second_longest, longest = np.sort(np.diff(moments, prepend=[moments[0]] * 2))[-2:]
     return float(moments[-1] - moments[0] - (longest - second_longest)) / HOUR
 

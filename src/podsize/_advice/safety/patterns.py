@@ -76,7 +76,9 @@ def name_hot_pod(
 
 
 def heed_growth(subject: Subject, need: ResourceNeed) -> None:
-    """Each pod that runs now is judged since its last restart, or else the last to run a day."""
+    """Look for growing memory in each running pod since its last restart. If no pod runs, look at
+    the last one that ran for a day.
+    """
     running = [history.series[MEMORY] for history in running_at_end(subject.histories, MEMORY)]
     judged = [life for memory in running for life in list(_lives(memory))[-1:]]
     if not judged:
@@ -101,7 +103,7 @@ def _lives(memory: Series) -> Iterator[Series]:
 
 
 def _young_lives(running: Sequence[Series]) -> list[Series]:
-    """Those of a release under a day old that rose by half, whatever older pods had used."""
+    """Return the series of pods under a day old whose memory rose by half, whatever came before."""
     young = [
         life
         for memory in running

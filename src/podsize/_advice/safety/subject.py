@@ -50,9 +50,9 @@ class Remark(NamedTuple):
 
 class ResourceNeed(Struct):
     requests: dict[str, int] = {}
-    """Only the resources that there is advice for."""
+    """This holds only the resources that there is advice for."""
     limits: dict[str, int] = {}
-    """Those that are not in proportion to their request. 0 is none."""
+    """The limits that are not in proportion to their request. 0 means no limit."""
     least_limits: dict[str, int] = {}
     peaks: dict[str, int] = {}
     """The most that it is known to have used, or to have been killed at."""

@@ -72,7 +72,7 @@ def _ratio(part: float, whole: float) -> float | None:
 
 
 def total_score(entries: Iterable[tuple[Backtest, Score | None, int]]) -> TotalScore | None:
-    """Each entry is a container's backtest, the score to add up, and its pods."""
+    """Add scores up. Each entry is a container's backtest, its score and its number of pods."""
     scored = [(test, s, max(pods, 1)) for test, s, pods in entries if s and s.requests]
     if not scored:
         return None

@@ -28,9 +28,9 @@ class _Margins(NamedTuple):
     """The mean of the percentiles in this band shows a heavy tail that a single one hides."""
     peak_factor: float
     root_factor: float
-    """Of √peak in Gi, as small containers grow by a larger share than big ones."""
+    """This multiplies √peak in Gi, as small containers grow by a larger share than big ones."""
     burst: tuple[float, float, float]
-    """For `burstable`: the request's factor of the peak, and the limit's two factors."""
+    """`burstable` has one factor of the peak for the request, and two for the limit."""
 
 
 _MARGINS: dict[Risk, _Margins] = {
@@ -45,7 +45,7 @@ class Estimate(NamedTuple):
     basis: str
     """How it came about, to follow "CPU" or "Memory" in a sentence."""
     limit: int = 0
-    """If the strategy sizes it apart from the request."""
+    """This is set only if the strategy sizes the limit apart from the request."""
 
 
 def unit_of(resource: str) -> int:

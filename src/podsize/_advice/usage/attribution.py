@@ -16,7 +16,7 @@ from podsize._kinds.registry import KINDS
 from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
 
 _CUT_SHORT = 46
-"""From this length on, a workload's name may not be followed by its whole hash."""
+"""If a workload's name is this long, its pods' names may hold only a part of the hash."""
 
 
 _TRACED = ("ReplicaSet", "Job")

@@ -17,7 +17,7 @@ DAY = 24 * HOUR
 
 
 class Series(Struct, frozen=True, eq=False):
-    """Only real samples: a gap is absent, never zero."""
+    """A series holds only real samples. A gap has no sample, and never counts as zero."""
 
     times: Floats
     values: Floats
@@ -30,7 +30,7 @@ class Series(Struct, frozen=True, eq=False):
         return self if inside.all() else Series(self.times[inside], self.values[inside])
 
     def tidied(self) -> "Series":
-        """In time order, without NaN, and with the highest of the samples that share a moment."""
+        """Sort by time and drop NaN. Where samples share a moment, keep the highest."""
         real = np.isfinite(self.values)
         times, values = self.times[real], self.values[real]
         if (np.diff(times) > 0).all():
@@ -64,13 +64,13 @@ class Kill(NamedTuple):
 
 
 class ContainerHistory(Struct, frozen=True):
-    """One container of one pod."""
+    """The measured usage of one container in one pod."""
 
     namespace: str
     pod: str
     container: str
     series: Mapping[str, Series]
-    """For `cpu` and `memory`."""
+    """The series of `cpu` and `memory`."""
     owners: tuple[MeasuredOwner, ...] = ()
     """The pod's owner, then that one's. Empty if not known."""
     throttled: Series = NO_SAMPLES

@@ -20,7 +20,7 @@ class Presence(NamedTuple):
 
 
 def _step(pods: Sequence[Floats], longest: float = np.inf) -> float:
-    """With no two samples close together, each is taken for a run of five minutes."""
+    """Return the usual time between samples, or five minutes if no two are close together."""
     spacings = np.concatenate([np.diff(times) for times in pods])
     spacings = spacings[spacings <= longest]
     return float(np.median(spacings)) if len(spacings) else _USUAL_STEP

@@ -39,7 +39,7 @@ class Resource(NamedTuple):
 class ListedObjects(NamedTuple):
     items: list[Json]
     version: str
-    """Where a watch takes over."""
+    """A watch starts from this resource version."""
 
 
 class WatchEvent(NamedTuple):
@@ -58,7 +58,7 @@ class ExpiredError(PodsizeError):
 
 
 class Api:
-    """For one thread. Those that share `credentials` run an exec plugin once between them."""
+    """One thread's client. Clients that share `credentials` run an exec plugin only once."""
 
     def __init__(self, connection: Connection, credentials: Credentials | None = None) -> None:
         self._session = Session(connection, credentials or Credentials(connection))
@@ -86,7 +86,7 @@ class Api:
         return None
 
     def api_versions(self) -> tuple[str, ...]:
-        """Each `GROUP/VERSION`, and each `GROUP/VERSION/KIND` of an add-on, as charts ask them."""
+        """Return each `GROUP/VERSION`, and an add-on's `GROUP/VERSION/KIND`, as charts ask."""
         found: set[str] = set()
         with suppress(ForbiddenError):
             groups = dig(self.get("/apis"), ("groups",))
@@ -106,7 +106,7 @@ class Api:
         return listing.items if listing else []
 
     def listing(self, path: str, keep: Callable[[Json], Json | None]) -> ListedObjects | None:
-        """Only what `keep` returns is held between pages. None if the path is not served."""
+        """List objects, holding only what `keep` returns. A path that is not served gives None."""
         for _ in range(_MOST_RESTARTS + 1):
             try:
                 return self._pages(path, keep)
@@ -170,7 +170,7 @@ class Api:
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Not httpx's `iter_lines`, which also splits at line breaks that JSON strings may hold."""
+    """Split at newlines only. httpx's `iter_lines` also splits at breaks inside JSON strings."""
     pending: list[bytes] = []
     for chunk in chunks:
         *ends, rest = chunk.split(b"\n")

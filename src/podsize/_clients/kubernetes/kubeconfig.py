@@ -37,12 +37,12 @@ _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "to
 
 class Connection(NamedTuple):
     config: SingleConfig
-    """Its `namespace` is the context's."""
+    """This also holds the context's namespace."""
     proxy: str | None = None
     server_name: str | None = None
     """The name to check the server's certificate against, if not the URL's."""
     headers: tuple[tuple[str, str], ...] = ()
-    """For impersonation."""
+    """The headers that impersonate another user."""
 
 
 def connect(context: str | None, kubeconfig: str | None) -> Connection:

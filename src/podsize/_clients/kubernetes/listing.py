@@ -143,7 +143,7 @@ def _list_each(
 def custom_resources(
     api: Api, kinds: set[tuple[str, str]], connection: Connection
 ) -> Iterator[Resource]:
-    """Those of `kinds` that this server serves."""
+    """Yield a resource for each of the `kinds` that this server serves."""
     wanted = set(kinds)
     with suppress(ForbiddenError):
         groups = dig(api.get("/apis"), ("groups",))

@@ -39,7 +39,7 @@ class _DroppedError(PodsizeError):
 
 
 class Session:
-    """For one thread. Several sessions may share their `credentials`."""
+    """A session serves one thread. Several sessions may share their `credentials`."""
 
     def __init__(self, connection: Connection, credentials: Credentials) -> None:
         self._connection, self._credentials = connection, credentials
@@ -51,7 +51,7 @@ class Session:
         self._http.close()
 
     def get(self, path: str, query: Mapping[str, str] | None, open_for: int = 0) -> Reply:
-        """With `open_for`, the seconds that a watch lasts, the body comes as it arrives."""
+        """Send a GET. A watch gives its seconds as `open_for`, and gets the body as it arrives."""
         reply = self._retried(path, query, open_for)
         if reply.status == 401 and self._credentials.discard(self._user):
             reply = self._retried(path, query, open_for)

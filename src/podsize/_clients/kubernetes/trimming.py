@@ -96,7 +96,7 @@ _SHAPES: Mapping[str, Shape] = {
 
 
 def trimmed(data: Json, kinds: Kinds, injected: InjectorFields = _PACKAGED) -> Json:
-    """Of a kind that podsize does not know, only the name and the owner are kept."""
+    """Keep only the fields that podsize reads. An unknown kind keeps its name and its owner."""
     kind = group_of(data["apiVersion"]), data["kind"]
     given = data.get("metadata") or {}
     labels = given.get("labels") or {}
@@ -227,7 +227,7 @@ def _workload(data: Json, kind: Kind, workload: Workload, injected: InjectorFiel
 
 
 def _pod_set_fields(pod_set: PodSet, injected: InjectorFields) -> Iterator[Shape]:
-    """Where a translation found its pods says what to keep of them, whatever the kind."""
+    """Yield the fields to keep of a pod set. Its paths say which they are, whatever the kind."""
     spec = pod_set.pod.spec
     if pod_set.spec_path is not None:
         placement: dict[str, Shape] = {key: whole for key in _POD_SPEC if key in spec}

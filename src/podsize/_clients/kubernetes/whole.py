@@ -21,7 +21,7 @@ class WholeObjects(NamedTuple):
     specs: dict[Key, Json]
     """Each object's `spec` and its labels, to lay over the trimmed one."""
     config_maps: list[Json]
-    """Those that they name."""
+    """The ConfigMaps that those objects name."""
     is_complete: bool
 
 

@@ -17,7 +17,7 @@ class Access(NamedTuple):
     url: str
     token: str | None = None
     basic_auth: str | None = None
-    """As USER:PASSWORD."""
+    """This has the form USER:PASSWORD."""
     headers: Sequence[tuple[str, str]] = ()
     ca_file: str | None = None
     aws_region: str | None = None
@@ -56,7 +56,7 @@ def headers_of(access: Access) -> httpx2.Headers:
 
 
 def secrets_of(access: Access, headers: httpx2.Headers) -> list[str]:
-    """Each credential, whole and without its scheme or user. The longest come first."""
+    """List each credential, whole and also without its scheme or user. The longest come first."""
     values = [access.token, access.basic_auth, headers.get("Authorization")]
     values += (value for _, value in access.headers)
     whole = [value for value in values if value and value.strip()]

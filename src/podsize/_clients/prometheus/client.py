@@ -26,7 +26,7 @@ _LONGEST_GET = 2000
 _MOST_REDIRECTS = 3
 _LATEST, _HIGHEST = 10**11, 2**64
 _VENDOR_PARAMETERS = {"partial_response": "false", "deny_partial_response": "1", "nocache": "1"}
-"""For Thanos, and for VictoriaMetrics, whose cache would also shift the time range."""
+"""Thanos and VictoriaMetrics need these. The latter's cache would shift the time range."""
 # As Prometheus, Thanos, Cortex, Mimir and VictoriaMetrics put it.
 _TOO_LARGE = re.compile(
     r"too many samples|exceeds the limit|query timed out|the query hit the|limit \d+ violated"
@@ -89,7 +89,7 @@ class Client:
     def __init__(self, access: Access, timeout: int) -> None:
         """`timeout` is for one whole reply, in seconds."""
         self.url, login = split_login(access.url)
-        """Without credentials, so fit to print."""
+        """The URL has no credentials, so it may be printed."""
         access = access._replace(basic_auth=access.basic_auth or login)
         headers = headers_of(access)
         self._secrets = secrets_of(access, headers)

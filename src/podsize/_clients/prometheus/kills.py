@@ -29,6 +29,6 @@ def kills_of(signs: Series, restarts: Series, limits: Series, start: float) -> t
 
 
 def _among(moments: Floats, times: Floats) -> np.typing.NDArray[np.bool_]:
-    """To within half a step, as the parts of a split query may have steps of their own."""
+    """Match moments to within half a step, as the parts of a split query may differ in steps."""
     early, late = (np.searchsorted(times, moments + offset) for offset in (-HOUR / 2, HOUR / 2))
     return late > early

@@ -26,7 +26,7 @@ def quoted(text: str) -> str:
 
 
 def parse_matcher(text: str) -> str:
-    """From `cluster=prod` or `cluster=~"prod.*"` to PromQL in which the value stays a value."""
+    """Turn `cluster=prod` or `cluster=~"prod.*"` into PromQL, with the value safely quoted."""
     if not (match := _MATCHER.fullmatch(text)):
         raise PodsizeError(
             f"--prometheus-label {shown(text)}: write NAME=VALUE, or use !=, =~ or !~."
@@ -52,7 +52,7 @@ class Scope(Struct, frozen=True):
     containers: Sequence[str] = ()
     """More matchers, for cAdvisor's metrics."""
     endings: str = ""
-    """If set, only the objects whose name ends in one of these characters."""
+    """If this is set, the query covers only objects whose name ends in one of these characters."""
 
     def of(self, metric: str) -> str:
         return self._selector(metric, "", "pod", *self.containers)

@@ -165,7 +165,7 @@ class Prometheus:
     def _kills(
         self, scope: Scope, start: float
     ) -> tuple[dict[_PodAndContainer, tuple[Kill, ...]], set[_PodAndContainer]]:
-        """Also return the containers of which a kill would show."""
+        """Return each container's kills, and the containers for which a kill would be seen."""
         ends = self._fetch(queries.terminations, scope, HOUR)
         signs = _by_container(e for e in ends if e.labels.get("reason", _KILLED) == _KILLED)
         restarts = _by_container(self._fetch(queries.restarts, scope, HOUR))
@@ -222,7 +222,7 @@ def _unexported(labels: dict[str, str]) -> dict[str, str]:
 
 
 def _step_dividing(history: int, step: int) -> int:
-    """So that the first window does not reach far back past the history's start."""
+    """Choose a step that divides the history, so the first window starts close to its start."""
     return ceil_div(history, ceil_div(history, step))
 
 

@@ -139,7 +139,7 @@ class Cells:
         return amount
 
     def _ungrouped(self, digits: str) -> str:
-        """With a decimal point, and nothing between the thousands."""
+        """Rewrite a number with a decimal point, and with nothing between the thousands."""
         marks = re.findall("[.,]", digits)
         if not marks:
             return digits

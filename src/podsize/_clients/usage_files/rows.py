@@ -26,7 +26,7 @@ from podsize._system.files import STDIN
 COLUMNS = ("timestamp", "namespace", "workload", "pod", "container", CPU, MEMORY)
 
 LONGEST_LINE = 2**20
-"""In characters."""
+"""The limit counts characters."""
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 20
@@ -49,9 +49,9 @@ class UsageFile(NamedTuple):
     name: str
     histories: list[ContainerHistory]
     times: Floats
-    """One for each row of a container."""
+    """The time of each row that is about a container."""
     latest_line: int
-    """Where the latest time is."""
+    """The line that holds the latest time."""
 
 
 def read_usage(path: str) -> UsageFile:
@@ -113,7 +113,7 @@ def _no_header(name: str, line: int, names: list[str]) -> PodsizeError:
 def _read_rows(
     name: str, lines: Iterator[str], header: _Header
 ) -> tuple[dict[_Names, _Samples], int]:
-    """Also return the line with the latest time."""
+    """Return each container's samples, and the line that holds the latest time."""
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     pick, width = itemgetter(*header.positions), header.width
     samples: dict[_Names, _Samples] = {}
@@ -165,7 +165,7 @@ def _check_width(row: list[str], header: _Header) -> None:
 
 
 def _cleaned(names: _Names) -> _Names:
-    """Kubernetes' names have no capitals, so those are a spreadsheet's doing."""
+    """Lower the names' case. Kubernetes allows no capitals, so a spreadsheet has added them."""
     namespace, workload, pod, container = (name.strip().lower() for name in names)
     for column, value in (("namespace", namespace), ("workload", workload)):
         if not value:

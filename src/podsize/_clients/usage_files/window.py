@@ -17,7 +17,7 @@ _FEW_MOMENTS, _FEW_ROWS = 23, 0.05
 def in_window(
     usage: UsageFile, history: int, until: float | None, namespaces: Collection[str] | None
 ) -> tuple[list[ContainerHistory], list[Finding]]:
-    """With no `until`, the window ends at the last sample that is not a stray."""
+    """Cut usage to the window. Without `until`, it ends at the last sample that is not a stray."""
     findings, times = [], usage.times
     if until is None:
         until = _last_regular(times, history)

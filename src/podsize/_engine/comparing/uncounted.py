@@ -18,7 +18,7 @@ from podsize._model.values.keys import Key, Path
 from podsize._yaml.source import TextFile, parse
 
 UnrenderedByName = Mapping[Key | str | None, Unrendered]
-"""By an entry's key, or else its file."""
+"""The key is an entry's object, or its file if it has no object."""
 
 _SIZE = re.compile(
     r"(?i:resources)[./](?![./\d])|resourcesPreset$|(requests?|limits?)[./](cpu|memory)\b"
@@ -39,7 +39,7 @@ class _ComparedPlan:
             self._files[name] = known.inputs if known else {}
 
     def inputs(self, name: Key | str | None, *, with_files: bool) -> dict[str | None, object]:
-        """By where they are. None is the object itself."""
+        """Return an entry's inputs by their place. The key None holds the object itself."""
         inputs: dict[str | None, object] = {}
         if isinstance(name, Key) and (data := self._objects.get(name)):
             inputs = {None: data, **dict(self._values_from(data, name.namespace))}
@@ -49,7 +49,7 @@ class _ComparedPlan:
         return name in self.entries or name in self._objects
 
     def _values_from(self, data: Json, namespace: str) -> Iterator[tuple[str, object]]:
-        """By position, since a generated ConfigMap's name changes with its content."""
+        """Name each source of values by position: a generated ConfigMap's name keeps changing."""
         references = dig(data, ("spec", "valuesFrom"))
         for index, each in enumerate(references if isinstance(references, list) else ()):
             key = Key("", str(dig(each, ("kind",))), namespace, str(dig(each, ("name",))))
@@ -62,7 +62,7 @@ class _ComparedPlan:
 def uncounted_changes(
     old: Analysis, new: Analysis, unrendered: tuple[UnrenderedByName, UnrenderedByName]
 ) -> tuple[tuple[Uncounted, ...], tuple[UncountedChange, ...]]:
-    """The entries of both sides, and those of them that came, went or were edited."""
+    """Return the entries of both sides, and the changes: entries that came, went or were edited."""
     if not (old.uncounted or new.uncounted):
         return (), ()
     before, after = _ComparedPlan(old, unrendered[0]), _ComparedPlan(new, unrendered[1])
@@ -81,7 +81,7 @@ def uncounted_changes(
 def unused_changes(
     old: Iterable[UnusedValues], new: Iterable[UnusedValues], environment: str | None
 ) -> Iterator[UncountedChange]:
-    """Such a file is listed only if its sizes changed, as nothing says that it is deployed."""
+    """Yield the unused values files whose sizes changed. Other changes may never be deployed."""
     before, after = ({each.name: each for each in side} for side in (old, new))
     for name, values in (before | after).items():
         was, now = (side[name].content if name in side else None for side in (before, after))

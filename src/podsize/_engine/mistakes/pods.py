@@ -28,7 +28,7 @@ def check_memory_volumes(pod_set: PlannedPodSet, reporter: Reporter) -> None:
 
 
 def _writers_limit(pod: Pod, volume: object) -> tuple[int, str]:
-    """The memory that those who can write to a volume have together. 0 is no limit."""
+    """Add up the memory limits of the containers that can write to a volume. 0 is no limit."""
     writers = [container for container in pod.containers if _writes(container, volume)]
     bounds = []
     if writers and all(container.limits.get(MEMORY) for container in writers):

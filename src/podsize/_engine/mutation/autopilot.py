@@ -17,7 +17,7 @@ _CPU_STEP, _LEAST_MEMORY = 250, GI // 2
 
 
 def recorded(running: Json) -> Iterator[tuple[str, dict[str, int], dict[str, int]]]:
-    """Each container's name, and its requests before and after, from the workload's annotation."""
+    """Read each container's name, and its requests before and after, from the annotation."""
     text, record = dig(running, AUTOPILOT_ADJUSTMENT), None
     with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
         record = msgspec.json.decode(text) if isinstance(text, str) else None
@@ -33,7 +33,7 @@ def recorded(running: Json) -> Iterator[tuple[str, dict[str, int], dict[str, int
 
 
 def estimated(pod: Pod, *, is_daemon: bool) -> dict[str, dict[str, int]]:
-    """By container, the requests in the general-purpose class without bursting."""
+    """Estimate each container's requests in the general-purpose class without bursting."""
     defaults = _DAEMON_DEFAULTS if is_daemon else _DEFAULTS
     containers: list[Container] = [
         each if each.role == "init" else each.sized({**defaults, **each.requests}, each.limits)

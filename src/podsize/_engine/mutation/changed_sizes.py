@@ -126,7 +126,9 @@ class ChangedSizes:
     def _observed(
         self, observations: Observations, workload: PlannedWorkload, pod_set: PlannedPodSet
     ) -> list[SizeChange]:
-        """Unless a rollout explains them: some pods are as planned, and no ReplicaSet says more."""
+        """Return how running pods differ from the plan, unless a rollout explains it. It does if
+        some pods are as planned, and no ReplicaSet shows that the others were changed.
+        """
         planned = {each.name: each for each in pod_set.admission.pod.containers}
         rules, changes = self._cluster.rules.of(workload.key.namespace), list[SizeChange]()
         certain: list[SizeChange] = []

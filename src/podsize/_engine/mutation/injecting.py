@@ -32,7 +32,7 @@ _OWN_METADATA = tuple(("metadata", part) for part in _METADATA)
 
 
 def _without_assumed(pod_set: PodSet) -> PodSet:
-    """Without what an operator adds by its installation's settings."""
+    """Leave out the containers that an operator adds by its installation's settings."""
     kept = (c for c in pod_set.pod.containers if not (c.operator and c.operator.assumed))
     return replace(pod_set, pod=replace(pod_set.pod, containers=tuple(kept)))
 
@@ -201,7 +201,7 @@ class InjectionStep:
         return self._namespaces[name]
 
     def findings(self) -> Iterator[Finding]:
-        """Those on Namespaces, and on the objects that size an injected container."""
+        """Yield the findings on Namespaces, and on objects that size an injected container."""
         for namespace in self._namespaces.values():
             if namespace.place is not None:
                 yield from namespace.place.reporter.findings

@@ -48,7 +48,7 @@ class Observations:
     def pods_of(
         self, workload: Workload, pod_set: PodSet, runners: Sequence[Key] = ()
     ) -> list[RunningPods]:
-        """The live ones, if there are any."""
+        """Return the pod set's pods in the cluster. If some are live, return only those."""
         found = [pods for key in (workload.key, *runners) for pods in self._by_owner.get(key, ())]
         if len(workload.pod_sets) > 1:
             found = [pods for pods in found if self._role(workload, pods) == pod_set.name]
@@ -62,7 +62,7 @@ class Observations:
         return alike[0] if len(alike) == 1 else None
 
     def templates(self, pods: RunningPods, role: str) -> Iterator[RunningTemplate]:
-        """Those of its owners that it may have been made from, the nearest first."""
+        """Yield the owners' templates that the pods may have been made from, the nearest first."""
         kinds, names = self._cluster.kinds, _names(pods.admission.pod)
         for key in pods.owners:
             manifest = self._cluster.existing.get(key)
@@ -76,7 +76,7 @@ class Observations:
     def added_containers(
         self, workload: Workload, pod_set: PodSet, runners: Sequence[Key]
     ) -> AddedContainers | None:
-        """Of the pods with containers that neither template has, those with the most."""
+        """Find the pods with the most containers that are neither planned nor in their template."""
         planned, found = _names(pod_set.pod), []
         for pods in self.pods_of(workload, pod_set, runners):
             pod = pods.admission.pod

@@ -16,7 +16,7 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 
 
 class Code:
-    """It takes its slug from the name that it has in its family."""
+    """A code takes its slug from the name that it has in its family."""
 
     def __init__(self, severity: Severity, summary: str) -> None:
         self.severity = severity
@@ -60,7 +60,7 @@ class Finding(Struct, frozen=True, gc=False):
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:
-    """The first of those that read the same, as for two pod sets that share a template."""
+    """Drop repeated findings, such as those of two pod sets that share a template."""
     seen: dict[tuple[object, ...], Finding] = {}
     for each in findings:
         seen.setdefault((each.code, each.severity, each.text, each.file, each.line, each.key), each)
@@ -68,7 +68,7 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def told_once(findings: Sequence[Finding]) -> Iterator[Finding]:
-    """Of those that share a cause, the first, which says how many there are."""
+    """Yield one finding for each cause. It says how many findings have that cause."""
     counts = Counter((each.code, each.cause) for each in findings if each.cause)
     for finding in findings:
         if not finding.cause:

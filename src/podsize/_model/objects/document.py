@@ -24,7 +24,7 @@ class Trail:
         raise NotImplementedError
 
     def line(self, path: Path) -> int | None:
-        """In the file of the object as a whole."""
+        """Return the field's line in the file that holds the object as a whole."""
         (file, line), (own, start) = (place_of(*self.source(each)) for each in (path, ()))
         return line if file == own else start
 
@@ -128,7 +128,7 @@ def item_name(item: object) -> str:
 
 
 def named_path(value: Any, path: Path) -> Path:
-    """With list items by name where they have one, so that it outlives a reordering."""
+    """Address list items by name where they have one, so that the path outlives a reordering."""
     steps = []
     for step in path:
         value = dig(value, (step,))

@@ -35,7 +35,7 @@ class Reporter:
         self.key = key
         self.findings: dict[Finding, None] = {}
         self.faults: list[Path] = []
-        """Where the errors are."""
+        """The paths of the fields that have errors."""
 
     @property
     def errors(self) -> int:
@@ -60,7 +60,7 @@ class Reporter:
             self.faults.append(path)
 
     def raise_errors(self) -> None:
-        """For input that is of no use in part, such as a policy."""
+        """Raise all errors at once. Use this for input that is only of use whole, like a policy."""
         errors = [found for found in distinct(self.findings) if found.severity == "error"]
         if errors:
             raise PodsizeError(*(located(e.file, e.line, e.message) for e in errors))
@@ -82,7 +82,7 @@ class Field:
 
     @classmethod
     def quiet(cls, data: Json) -> Field:
-        """For an object whose faults are not the input's. They read as absent, and go untold."""
+        """Read an object that is not the user's input. A faulty field silently counts as absent."""
         return cls.root(Document(data))
 
     def __bool__(self) -> bool:
@@ -148,7 +148,7 @@ class Field:
         return default
 
     def choice(self, *choices: str) -> str:
-        """One of the given words. The first is the default."""
+        """Return the field's value, which must be one of the words. The first is the default."""
         word = self.text(choices[0])
         if word in choices:
             return word

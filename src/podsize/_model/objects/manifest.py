@@ -28,7 +28,7 @@ _CLUSTER_WIDE_IN = {
     **dict.fromkeys(("AdmissionCheck", "ClusterQueue", "Cohort", "ResourceFlavor"), KUEUE),
     **dict.fromkeys(("Topology", "WorkloadPriorityClass"), KUEUE),
 }
-"""By how their group starts. Other projects' kinds of these names have a namespace."""
+"""These kinds have no namespace if their group starts this way. In other groups they have one."""
 
 
 class Manifest(Struct, frozen=True, gc=False):

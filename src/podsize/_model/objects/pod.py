@@ -45,7 +45,7 @@ class Injection(Struct, frozen=True, gc=False):
 
     by: str
     bases: Mapping[ResourceSlot, str] = {}
-    """For each value that the injector gives, where that comes from."""
+    """This says where each value that the injector gives comes from."""
     assumed: bool = False
     """Whether it has defaults that the installation may have changed."""
     annotations: SizeAnnotations | None = None
@@ -83,7 +83,7 @@ class Container(Resources, frozen=True, gc=False):
     """A `sidecar` is a native one: an init container that keeps running."""
     path: Path
     resources_path: Path | None
-    """Where edits go. None for a container that is added with no field for it."""
+    """The path that edits go to. It is None for an added container that has no such field."""
     fields: Mapping[str, Any] = field(default_factory=lambda: EMPTY)
     """The container as written."""
     injection: Injection | None = None
@@ -128,7 +128,7 @@ class Container(Resources, frozen=True, gc=False):
         )
 
     def following(self, others: Mapping[str, Resources]) -> "Container":
-        """With the sizes that its operator takes from one of the pod's other containers."""
+        """Return this container with the sizes that its operator copies from another one."""
         if not self.operator or self.operator.follows not in others:
             return self
         values = self.operator.followed(others[self.operator.follows])

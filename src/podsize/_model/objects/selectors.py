@@ -66,7 +66,7 @@ def read_selector(field: Field) -> Selector | None:
 
 
 def parse_selector(text: str) -> Selector:
-    """As kubectl's `--selector` takes it."""
+    """Read a selector in the form that kubectl's `--selector` takes."""
     rules = []
     for term in re.split(r",(?![^(]*\))", text):
         if not (match := re.fullmatch(_TERM, term.strip())) or (

@@ -31,12 +31,12 @@ class Forbidden(Struct, frozen=True, rename="camel"):
 class Coverage(Struct, frozen=True, rename="camel"):
     version: int
     namespaces: tuple[str, ...] | None = None
-    """Those that were asked for, or None for all. Pods are always asked for in all."""
+    """The namespaces that were listed, or None for all. Pods are always listed in all of them."""
     forbidden: tuple[Forbidden, ...] = ()
     kinds: tuple[str, ...] = ()
-    """Those besides workloads that were looked for, as `qualified` spells them."""
+    """The kinds that were listed besides workloads, as `qualified` spells them."""
     kube_version: str | None = None
-    """As the server reports it. Snapshots of earlier releases have none."""
+    """The version that the server reported. Snapshots of earlier releases have none."""
     api_versions: tuple[str, ...] = ()
     """What the server serves, for charts."""
 

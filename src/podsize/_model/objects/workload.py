@@ -55,7 +55,7 @@ class ExclusiveTopology(Struct, frozen=True, gc=False):
     label: str
     """The pods' label that tells their group."""
     pods: int
-    """Of this pod set in one group."""
+    """The number of this pod set's pods in one group."""
     group: str = ""
     """Pod sets that agree in this form their groups together."""
     across_namespaces: bool = False
@@ -75,7 +75,7 @@ class Scale(Struct, frozen=True, gc=False):
     ceiling: int | None = None
     """The most replicas that the operator allows, and that it is prepared to grow to."""
     rolling_update: RollingUpdate | None = None
-    """None when old pods go before new ones come, or when there are no rollouts."""
+    """This is None if old pods go before new ones come, or if there are no rollouts."""
     keeps_pods: bool = False
     """Whether a new template leaves the running pods alone, as with `OnDelete`."""
     ordinals: Ordinals | None = None
@@ -93,7 +93,7 @@ class Autoscaler(Struct, frozen=True):
     min_replicas: int
     max_replicas: int
     metrics: tuple[Json, ...]
-    """In autoscaling/v2 form."""
+    """The metrics, in the form of autoscaling/v2."""
     behavior: Json | None = None
     manifest: Manifest | None = None
     """The HPA or ScaledObject, if it is among the objects given."""
@@ -132,7 +132,7 @@ class PodSet(Struct, frozen=True, gc=False):
     """Why its pods may be larger than `pod` says."""
     exclusive: ExclusiveTopology | None = None
     field_paths: Mapping[str, Path] | None = None
-    """Where the pod spec fields go that `spec_path` does not take."""
+    """The paths of the pod spec's fields that do not stand under `spec_path`."""
     unbounded: bool = False
     """Whether nothing limits its growth, so that `counts` has no real maximum."""
     copied_annotations: tuple[Path, ...] = ()
@@ -142,14 +142,14 @@ class PodSet(Struct, frozen=True, gc=False):
 
     @property
     def pod_annotation_paths(self) -> tuple[Path, ...]:
-        """All that the pods' annotations are made of. A later one wins, and the last is written."""
+        """Return the paths of the pods' annotations. A later one wins, and edits go to the last."""
         if self.metadata_path is None:
             return self.copied_annotations
         return (*self.copied_annotations, (*self.metadata_path, "annotations"))
 
     @property
     def annotations_path(self) -> Path:
-        """Where the annotations that size these containers are read."""
+        """Return the path of the annotations that size these containers."""
         if self.spec_fields is None and self.metadata_path is not None:
             return (*self.metadata_path, "annotations")
         return ("metadata", "annotations")
@@ -165,7 +165,7 @@ class PodSet(Struct, frozen=True, gc=False):
 class GangRole(Struct, frozen=True):
     pod_set: str
     pods: int
-    """In one group."""
+    """The number of this role's pods in one group."""
     leader: bool = False
     minimum: int = 0
     """Members that are taken from this role before any spare ones."""
@@ -177,7 +177,7 @@ class GangRule(Struct, frozen=True):
     """A kind's own idea of its gang."""
 
     roles: tuple[GangRole, ...]
-    """Each of the workload's replicas is one group. Empty: all its pods are one group."""
+    """With roles, each of the workload's replicas is a group. Without, all its pods are one."""
     min_member: int | None = None
     min_member_path: Path | None = None
     """The operator's field for it, written or not."""

@@ -56,7 +56,7 @@ class FieldCondition(Section, frozen=True):
 
 class Conditional(Section, frozen=True, kw_only=True):
     when: tuple[FieldCondition, ...] = ()
-    """All must hold."""
+    """All of these conditions must hold."""
     unless: tuple[FieldCondition, ...] = ()
     """None may hold."""
 
@@ -65,7 +65,7 @@ class Defaults(Conditional, frozen=True):
     requests: dict[str, Size] = {}
     limits: dict[str, Size] = {}
     fill: DefaultsFor = "value"
-    """Each missing `value`; each `resource` with neither value; an `empty` or `absent` block."""
+    """Defaults fill a missing `value`, an unset `resource`, or an `empty` or `absent` block."""
     setting: str = ""
     """The installation's setting that holds them, if they are not fixed."""
     zero_is_missing: bool = False
@@ -75,7 +75,7 @@ class Defaults(Conditional, frozen=True):
 
 class OperatorContainer(Conditional, frozen=True):
     name: NonEmptyText
-    """`*` stands for those that the user adds."""
+    """The name `*` stands for the containers that the user adds."""
     init: bool = False
     resources: str = ""
     entry: Literal["over", "under", "ignored"] = "over"
@@ -110,7 +110,7 @@ class PodFields(Section, frozen=True):
     at: str = "."
     names: tuple[NonEmptyText, ...] = ()
     moved: dict[str, NonEmptyText] = {}
-    """The paths of those that are elsewhere. The three parts of `affinity` are only read."""
+    """The paths of pod fields that stand elsewhere. The three parts of `affinity` are only read."""
 
     def __post_init__(self) -> None:
         _check_paths(self.at, *self.moved.values())
@@ -161,9 +161,9 @@ class CustomRole(Conditional, frozen=True):
     leader: bool = False
     optional: bool = False
     at: str = ""
-    """Where the other paths start. Without that field there is no such role."""
+    """The other paths start at this field. An object that lacks it has no such role."""
     default_name: str = ""
-    """For an entry of `each` that has no name. `{number}` is its index, in two digits."""
+    """This names an entry of `each` that has no name. `{number}` is its index, in two digits."""
     operator_containers: tuple[OperatorContainer, ...] = ()
     init_containers: str = ""
     pod_fields: PodFields = PodFields()
@@ -212,7 +212,7 @@ class Owned(Section, frozen=True):
     name: NonEmptyText = "{name}"
     """`{name}` is the workload's. `{role}`, `{number}` and `{random}` may follow it."""
     group: str = ""
-    """Only for a kind that is not Kubernetes' own."""
+    """Only a kind that is not Kubernetes' own needs a group."""
     role: str = ""
     name_label: str = ""
     unowned: bool = False
@@ -226,7 +226,7 @@ class Owned(Section, frozen=True):
 
 
 class OwnDefaults(Section, frozen=True):
-    """An installation's, over those of a packaged kind's container. 0 removes one."""
+    """An installation's defaults override those of a packaged kind's container. 0 removes one."""
 
     requests: dict[str, Size] = {}
     limits: dict[str, Size] = {}
@@ -237,7 +237,7 @@ class CustomKind(Section, frozen=True):
     kind: NonEmptyText
     roles: Annotated[tuple[CustomRole, ...], Meta(min_length=1)] = ()
     defaults: dict[str, OwnDefaults] = {}
-    """By container, in place of `roles`."""
+    """An installation's defaults for each container. A policy gives them in place of `roles`."""
     scalable: bool = False
     """Whether an HPA can drive the first role's `replicas`."""
     suspend: str = ""
@@ -245,7 +245,7 @@ class CustomKind(Section, frozen=True):
     count_unknown: bool = False
     """Whether it may have more pods than its roles say."""
     stopped: tuple[FieldCondition, ...] = ()
-    """With any of these it has no pods."""
+    """An object has no pods if any of these conditions holds."""
     gang: bool = True
     """Whether several roles are of use only together."""
     owns: tuple[Owned, ...] = ()

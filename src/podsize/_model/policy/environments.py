@@ -26,7 +26,7 @@ class NamedEnvironment(Section, frozen=True):
     kube_version: NonEmptyText | None = None
     api_versions: tuple[NonEmptyText, ...] = ()
     variables: dict[str, str] = {}
-    """For Flux's substitution, where the repository does not hold them."""
+    """Values for those of Flux's variables that the repository does not hold."""
     existing: NonEmptyText | tuple[NonEmptyText, ...] = ()
     context: NonEmptyText | None = None
     """The kubeconfig context that `--cluster` reads for it."""

@@ -8,7 +8,7 @@ from podsize._model.policy.targets import is_target
 
 class HelmSettings(Section, frozen=True):
     resources: dict[str, NonEmptyText] = {}
-    """From WORKLOAD[/PODSET][/CONTAINER] globs to the values path of the `resources` block."""
+    """This maps a WORKLOAD[/PODSET][/CONTAINER] glob to the values path of its `resources`."""
 
     def __post_init__(self) -> None:
         for target, path in self.resources.items():

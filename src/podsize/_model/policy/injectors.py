@@ -18,7 +18,7 @@ GlobsByKey = dict[str, Globs]
 
 
 class Match(Section, frozen=True):
-    """All that is given must hold."""
+    """A pod matches if it meets every condition that is given."""
 
     namespaces: tuple[str, ...] = ()
     namespace_labels: GlobsByKey = {}
@@ -40,7 +40,7 @@ class InjectedSizes(Section, frozen=True):
 
 
 class SizeKeys(Section, frozen=True):
-    """By resource, the annotation that sets it."""
+    """This names, for each resource, the annotation that sets it."""
 
     requests: dict[str, NonEmptyText] = {}
     limits: dict[str, NonEmptyText] = {}
@@ -77,13 +77,13 @@ class InjectedContainer(Section, frozen=True):
     """An `app` container is never native."""
     position: Literal["last", "first"] = "last"
     native_position: Literal["last", "first"] | None = None
-    """Its position where the injector's sidecars are native, if that is another."""
+    """This replaces `position` where the injector's sidecars are native."""
     first_if: GlobsByKey = {}
     omitted_if: GlobsByKey = {}
     only_if: GlobsByKey = {}
     """Like `first_if` and `omitted_if`, on the pod's annotations."""
     resources: InjectedSizes | None = None
-    """Its own, which no annotation changes. Without them it has the injector's."""
+    """The container's own sizes, which no annotation changes. The default is the injector's."""
     sized_by: ObjectSource | None = None
 
 
@@ -96,7 +96,7 @@ class Injector(Section, frozen=True):
     never: tuple[Condition, ...] = ()
     revision_label: str = ""
     revisions: tuple[str, ...] = ()
-    """The installed ones: the values of `revision_label` that count in `when`."""
+    """The installed revisions. Only these values of `revision_label` count in `when`."""
     switches: GlobsByKey = {}
     """The values that the injector can read in each of these annotations."""
     unreadable_switch: Literal["ignore", "refuse"] | None = None

@@ -207,13 +207,13 @@ class PolicySpec(Section, frozen=True):
     injectors: tuple[Injector, ...] = ()
     environments: tuple[NamedEnvironment, ...] = ()
     kube_version: NonEmptyText | None = None
-    """For every environment that has none of its own."""
+    """The version for every environment that names none of its own."""
     template_kinds: tuple[TemplateKind, ...] = ()
     exclude: tuple[NonEmptyText, ...] = ()
     repositories: dict[str, NonEmptyText] = {}
-    """From a git repository's address to a checkout of it."""
+    """This maps a git repository's address to a checkout of it."""
     charts: dict[str, NonEmptyText] = {}
-    """From a remote chart's address to a local stand-in."""
+    """This maps a remote chart's address to a local chart that stands in for it."""
 
     def __post_init__(self) -> None:
         if self.kube_version:
@@ -228,7 +228,7 @@ DECIDING_KEYS = frozenset(("memory", "requireClass", "classes", "scalers", "gang
 
 
 class DescriptivePolicy(PolicySpec, frozen=True):
-    """A policy that only has other keys than the deciding ones. It sizes pods as no policy does."""
+    """A policy with no key that decides sizes. It sizes pods as if there were no policy."""
 
     decides = False
 

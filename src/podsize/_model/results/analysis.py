@@ -43,7 +43,7 @@ class Violation(Struct, frozen=True):
     resource: str | None = None
     side: Side | None = None
     remedy: Remedy | None = None
-    """For a bound on the whole pod: which way its containers' values must move."""
+    """If the bound is on the whole pod, this says which way the containers' values must move."""
     bound: Bound | None = None
     field: str | None = None
     """The pod spec field at fault, where no container is."""
@@ -130,7 +130,7 @@ class PlannedPodSet(Struct, frozen=True, gc=False):
 
     @property
     def requests(self) -> dict[str, int]:
-        """One pod's, as a quota counts them."""
+        """Return one pod's requests, as a quota counts them."""
         return _counted(self.admission.requests, "requests")
 
     @property
@@ -173,7 +173,7 @@ class PlannedWorkload(Struct, frozen=True, gc=False):
     holders: tuple[Holder, ...] = ()
     """The other objects that `edits` may name."""
     phases: frozenset[Phase] = NO_PHASES
-    """When it runs, if it is a hook that ends. Any other workload is there in all of them."""
+    """The phases in which a hook runs. This is empty for a workload that runs all the time."""
     has_guessed_count: bool = False
     """Whether it runs on each node, and nobody said how many there are."""
 
@@ -187,7 +187,7 @@ class Total(NamedTuple):
     requests: Amounts
     limits: Amounts
     unlimited: frozenset[str] = frozenset()
-    """Of CPU and memory, those that some container has no limit for."""
+    """This holds `cpu` or `memory` if some container has no limit for it."""
 
     @property
     def partial_limits(self) -> list[str]:
@@ -206,7 +206,7 @@ class Analysis(Struct, frozen=True):
 
 
 def totals_of(workloads: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:
-    """Of each namespace's hooks, each figure counts the phase that needs the most."""
+    """Add the workloads up. A namespace's hooks count with the phase that needs the most."""
     lasting: list[PlannedWorkload] = []
     hooks: list[PlannedWorkload] = []
     for workload in workloads:

@@ -22,7 +22,7 @@ class FieldChange(NamedTuple):
     pod_set: str | None
     container: str | None
     field: str
-    """As in a plan's JSON, such as `count.max` or `requests.cpu`."""
+    """The field's name in a plan's JSON, such as `count.max` or `requests.cpu`."""
     old: str | None
     new: str | None
 
@@ -47,7 +47,7 @@ class VerdictChange(NamedTuple):
 
 
 class ValueChange(NamedTuple):
-    """Of a value as it is written."""
+    """A change to a value as it is written in the input."""
 
     field: str
     old: str | None
@@ -57,7 +57,7 @@ class ValueChange(NamedTuple):
 
 
 class QuotaChange(NamedTuple):
-    """Of a quota of any kind, or a LimitRange."""
+    """A change to a quota of any kind, or to a LimitRange."""
 
     key: Key
     status: Status
@@ -85,7 +85,7 @@ class UnusedValues(NamedTuple):
 class UncountedChange(NamedTuple):
     entry: Uncounted
     values: tuple[ValueChange, ...]
-    """Its sizes and counts. Empty if only something else changed."""
+    """The sizes and counts that changed. This is empty if only something else did."""
 
 
 class QueueChange(NamedTuple):
@@ -102,7 +102,7 @@ class QueueChange(NamedTuple):
 class Comparison(Struct, frozen=True):
     workloads: tuple[WorkloadChange, ...]
     namespaces: Mapping[str, TotalsChange]
-    """Only those whose totals differ."""
+    """The namespaces whose totals differ."""
     overall: TotalsChange
     verdicts: tuple[VerdictChange, ...]
     new_findings: tuple[Finding, ...]
@@ -111,11 +111,11 @@ class Comparison(Struct, frozen=True):
     """The new side's, else the old side's. Both sides are priced alike."""
     environment: str | None = None
     status: Literal["added", "removed"] | None = None
-    """Of an environment that only one side has."""
+    """This is set if only one side has the environment."""
     uncounted: tuple[Uncounted, ...] = ()
-    """The new side's, and then those that only the old side has."""
+    """What the new side does not count, followed by entries that only the old side has."""
     unseen: tuple[UncountedChange, ...] = ()
-    """Those of them that are known to have changed."""
+    """The entries of `uncounted` that are known to have changed."""
     quotas: tuple[QuotaChange, ...] = ()
     queues: tuple[QueueChange, ...] = ()
 

@@ -23,7 +23,7 @@ SizeOrigin = Literal[
 class Bound(NamedTuple):
     amount: int
     name: str
-    """For people, such as "the max of 2Gi in class small"."""
+    """The bound as a message names it, such as "the max of 2Gi in class small"."""
     is_max: bool = False
     """Whether it is a configured maximum, which holds a limit as well as its request."""
 

@@ -25,7 +25,7 @@ class UsageChart(Struct, frozen=True):
     """Unix seconds. Slice i begins at `start + i * step`."""
     step: int
     points: Mapping[str, tuple[int | None, ...]]
-    """For `cpu` and `memory`. None is a gap."""
+    """The points of `cpu` and `memory`. None stands for a gap."""
 
 
 class Score(Struct, frozen=True):
@@ -49,9 +49,9 @@ class Backtest(Struct, frozen=True):
     recommended: Score
     """Sized from the first half alone, before admission and autoscalers have their say."""
     split: int
-    """Where the container's own history is cut in half, in Unix seconds."""
+    """The moment that cuts the container's own history in half, in Unix seconds."""
     days_above_limit: int | None = None
-    """Where the strategy sizes the memory limit apart from the request."""
+    """This is set only if the strategy sizes the memory limit apart from the request."""
 
 
 class TotalScore(Struct, frozen=True):
@@ -81,7 +81,7 @@ class TargetMove(Struct, frozen=True):
     """None if it measures the whole pod."""
     current: int
     recommended: int
-    """Both in percent."""
+    """The current and the recommended target are in percent."""
 
 
 class Held(Struct, frozen=True):
@@ -97,12 +97,12 @@ class Savings(Struct, frozen=True):
 
     current: Amounts
     recommended: Amounts
-    """Both are total CPU and memory requests."""
+    """The current and the recommended amounts are total CPU and memory requests."""
     monthly: Fraction | None
     """None without `prices`."""
     currency: str | None
     nodes: tuple[int | None, int | None] | None = None
-    """Those needed now and as advised, each if the pods fit. None if no nodes are known."""
+    """If nodes are known, the number needed now and as advised, or None if pods do not fit."""
     node_cost: tuple[Fraction, Fraction] | None = None
     """What those nodes cost a month. None unless each has a price."""
 
@@ -111,7 +111,7 @@ class Savings(Struct, frozen=True):
 
     @property
     def worth(self) -> Fraction:
-        """To rank by. Without prices a core counts as 8Gi, which is about what clouds charge."""
+        """A figure to rank by. Without prices a core counts as 8Gi, much as clouds charge."""
         if self.monthly is not None:
             return self.monthly
         return Fraction(8 * self.saved(CPU), WHOLE) + Fraction(self.saved(MEMORY), GI)
@@ -129,11 +129,11 @@ class Recommendation(Struct, frozen=True):
     current: Resources | None
     """None if not known."""
     recommended: Resources | None
-    """As admitted. None if there is no advice; `reasons` says why."""
+    """The advised sizes after admission. Without advice this is None, and `reasons` says why."""
     reasons: tuple[str, ...]
     """Whole sentences."""
     risk: Urgency
-    """Of leaving it as it is."""
+    """The risk of leaving the container as it is."""
     saving: Savings | None
     """None if its current size is not known."""
     held: tuple[Held, ...] = ()

@@ -17,20 +17,20 @@ _MOST_NAMED = 3
 
 
 class Uncounted(Struct, frozen=True, kw_only=True):
-    """It makes the verdicts in `namespaces` unknown, and is listed in every report."""
+    """What could not be counted. Reports list it, and verdicts in `namespaces` are unknown."""
 
     key: Key | None = None
     """The object's own, such as the HelmRelease's. None for a file or folder."""
     file: str | None = None
     line: int | None = None
     cause: str
-    """Such as "the chart is remote". It names no object: equal causes share one warning."""
+    """A cause such as "the chart is remote". It names no object, so that entries share it."""
     way_out: str
     """A sentence, such as "Add --fetch."."""
     detail: str = ""
     """What is particular to this one, such as the chart's address. Never a Secret's value."""
     namespaces: tuple[str, ...] | None = None
-    """Where its pods would run. None if that may be anywhere."""
+    """The namespaces in which its pods would run, or None if they may run anywhere."""
     is_reported: bool = False
     """Whether a finding of its own, or an error, already tells the user."""
     failure: Failure | None = None
@@ -68,7 +68,7 @@ def not_counted(
 
 
 def warnings_for(entries: Iterable[Uncounted]) -> Iterator[Finding]:
-    """One for each cause, at the place of its first entry."""
+    """Yield one warning for each cause, at the place of its first entry."""
     by_cause: dict[tuple[str, str], list[Uncounted]] = {}
     for entry in entries:
         if not entry.is_reported:

@@ -97,7 +97,7 @@ def spoken_amount(resource: str, amount: int) -> str:
 
 
 def _decimal(amount: int, unit: int) -> str:
-    """With three digits, or all of the whole part."""
+    """Spell an amount with three digits, or with all digits of a longer whole part."""
     places = max(3 - len(str(amount // unit)), 0)
     whole, part = divmod((amount * 10**places + unit // 2) // unit, 10**places)
     return f"{whole}.{part:0{places}}".rstrip("0").rstrip(".")

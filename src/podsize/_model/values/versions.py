@@ -30,7 +30,9 @@ class KubeVersion(NamedTuple):
 
     @property
     def fills_pod_level_last(self) -> bool:
-        """After LimitRanges and webhooks, limits included. An empty block then counts as none."""
+        """Whether pod-level defaults, limits too, are filled in after LimitRanges and webhooks. An
+        empty block then counts as none.
+        """
         return self.minor >= 37
 
     @property

@@ -75,7 +75,7 @@ def choose_autoscaler(
 
 
 def given_autoscaler(workload: Workload, given: Sequence[Horizontal]) -> Driven:
-    """For a workload that stays as it is, whatever its annotations ask for."""
+    """Use only the autoscaler that is given, whatever the workload's annotations ask for."""
     return Driven(_check_given(workload, given))
 
 

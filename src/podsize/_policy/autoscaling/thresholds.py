@@ -18,7 +18,7 @@ from podsize._model.values.amounts import human_amount
 def measured_pod_sets(
     pod_sets: Sequence[PlannedPodSet], outer: Autoscaler | None
 ) -> Iterator[tuple[PlannedPodSet, Autoscaler, Autoscaler]]:
-    """Each pod set that an autoscaler measures, with that one as decided and as declared."""
+    """Yield each pod set that is measured, with its autoscaler as decided and as declared."""
     if outer and pod_sets:
         yield next((s for s in pod_sets if s.source.scaled), pod_sets[0]), outer, outer
     for pod_set in pod_sets:

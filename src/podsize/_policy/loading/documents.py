@@ -116,7 +116,7 @@ def _clash(new: ComputeClass, others: Iterable[ComputeClass]) -> str | None:
 def acorn_classes(
     manifests: Iterable[Manifest], own: Sequence[ComputeClass], findings: list[Finding]
 ) -> list[ComputeClass]:
-    """The classes among the manifests, except those whose name the policy uses."""
+    """Return the classes among the manifests, unless the policy has one of the same name."""
     names = {compute_class.name for compute_class in own}
     classes: list[ComputeClass] = []
     for manifest in sorted(

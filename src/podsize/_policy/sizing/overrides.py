@@ -49,7 +49,7 @@ class Resize(Struct, frozen=True):
 class Flag(Struct, Generic[T], frozen=True):
     option: str
     target: tuple[str, ...]
-    """No globs, or those for the workload, [pod set] and [container]."""
+    """The globs for the workload, [pod set] and [container]. Without any, the flag is for all."""
     value: T
 
     def matches(self, workload: str, pod_set: str, container: str) -> bool:
@@ -68,7 +68,7 @@ class Overrides(Struct, frozen=True):
     may_miss: bool = False
     """Whether a flag's target may be in another environment."""
     replicas: Mapping[Key, int] = {}
-    """In place of the declared ones, within the range of the workload's autoscaler."""
+    """These replace the declared replicas, within the range of the workload's autoscaler."""
     only: frozenset[Key] | None = None
     """The objects that a targeted write decides on. All others are planned as they stand."""
 
@@ -213,7 +213,7 @@ def is_addressed(holder: Key, pod_set: PodSet, overrides: Overrides) -> bool:
 def container_overrides(
     workload: Key, pod_set: PodSet, root: Field, overrides: Overrides
 ) -> list[ContainerOverrides]:
-    """One entry for each of the pod's containers."""
+    """Return what is asked of each of the pod's containers, in their order."""
     annotations = dig(root.value, pod_set.annotations_path) or EMPTY
     if not overrides and not any(str(key).startswith((CLASS, MEMORY_SIZE)) for key in annotations):
         return [NOTHING] * len(pod_set.pod.containers)

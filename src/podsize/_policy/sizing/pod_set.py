@@ -31,7 +31,7 @@ class Sized(Struct, frozen=True, gc=False):
 
 
 def unsized(pod_set: PodSet, rules: Rules, class_names: list[str | None] | None = None) -> Sized:
-    """Only predict."""
+    """Predict what admission makes of a pod set, and change none of its sizes."""
     admission, declared = admit(pod_set.pod, rules), pod_set.pod.containers
     names = class_names or [None] * len(declared)
     containers = zip(declared, admission.pod.containers, names, strict=True)

@@ -138,7 +138,7 @@ def _sections(comparison: Comparison) -> list[Sequence[str]]:
 
 
 def _unseen_rows(changes: Sequence[UncountedChange]) -> Iterator[list[str]]:
-    """One for each value, as their paths are long and a cell's text is cut."""
+    """Give each value its own row, because paths are long and a cell's text is cut."""
     for entry, values in changes:
         subject, reason, place = uncounted_row(entry)
         first, *others = [*map(_value, values)] or ["no size that podsize can read"]

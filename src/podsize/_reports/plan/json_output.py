@@ -135,7 +135,7 @@ class PlanJson(TypedDict):
 
 
 def plan_json(*analyses: Analysis, gather: Callable[[Iterator[Any]], Any] = list) -> PlanJson:
-    """With `iter` for `gather`, the long lists stay lazy, for a printer that streams them."""
+    """If `gather` is `iter`, the long lists stay lazy, so that a printer can stream them."""
     totals = [
         {name: totals_of(members) for name, members in by_namespace(each.workloads).items()}
         for each in analyses

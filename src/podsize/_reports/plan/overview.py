@@ -39,7 +39,7 @@ def is_partial(analyses: Sequence[Analysis]) -> bool:
 
 
 def headline(analyses: Sequence[Analysis]) -> str:
-    """That of the environment that is worst off."""
+    """Return the headline of the environment that is worst off."""
     worst = max(analyses, key=_harm)
     text = phrases.headline(worst)
     alike = sum(phrases.headline(each) == text for each in analyses)
@@ -49,7 +49,7 @@ def headline(analyses: Sequence[Analysis]) -> str:
 
 
 def in_order(analyses: Sequence[Analysis]) -> Sequence[Analysis]:
-    """As they were named. Where that would hide some below the first screen, the worst first."""
+    """Keep the environments' order, but put the worst first if they do not fit on one screen."""
     return (
         analyses if len(analyses) <= _ON_ONE_SCREEN else sorted(analyses, key=_harm, reverse=True)
     )

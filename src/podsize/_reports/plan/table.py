@@ -26,7 +26,7 @@ from podsize._reports.text import Row, finding_lines, heading, table, wrapped
 _AMOUNT_HEADERS = ("CPU", "LIMIT", "MEMORY", "LIMIT")
 _NUMBERS = range(1, 6)
 _MANY_WORKLOADS = 15
-"""From here on a plan is longer than a screen, so the answer also comes first."""
+"""A plan of this many workloads is longer than a screen, so its answer also comes first."""
 _MOST_ERRORS_FIRST = 3
 
 

@@ -16,7 +16,7 @@ class Drawing(NamedTuple):
     lines: dict[str, tuple[int, int]]
     """The amount and height of the `current` and `advised` requests."""
     split: int | None
-    """Where the backtest's second half begins."""
+    """The position at which the backtest's second half begins."""
 
 
 def usage_chart(recommendation: Recommendation, resource: str) -> Drawing | None:

@@ -44,7 +44,7 @@ def target_cell(each: Recommendation) -> str:
 
 
 def saving_cell(each: Recommendation) -> str:
-    """In money if there are prices. Negative where it needs more."""
+    """Word the saving, in money if there are prices. It is negative if the container needs more."""
     saving = each.saving
     if not saving or saving.current == saving.recommended:
         return "-"
@@ -119,7 +119,7 @@ _FIGURES: dict[str, tuple[Callable[[TotalScore], float | None], str]] = {
 
 
 def backtest_rows(advice: Advice) -> Iterator[list[str]]:
-    """Each figure's name, for the current sizes and for the strategy."""
+    """Yield each figure's name, its value for the current sizes and its value for the strategy."""
     if not advice.recommended_score:
         return
     scores = advice.current_score, advice.recommended_score
@@ -129,7 +129,7 @@ def backtest_rows(advice: Advice) -> Iterator[list[str]]:
 
 
 def fit_rows(advice: Advice) -> Iterator[list[str]]:
-    """Each verdict's name, as it is now and with the advice."""
+    """Yield each verdict's name, what it is now and what it is with the advice."""
     now, advised = (
         fit.find(RehearsalCheck) for fit in (advice.current_fit, advice.recommended_fit)
     )

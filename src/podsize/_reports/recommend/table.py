@@ -11,7 +11,7 @@ _HEADER = ("CONTAINER", "CPU", "LIMIT", "MEMORY", "LIMIT", "SAVES")
 
 
 def advice_lines(advice: Advice, parts: Sequence[Advice], width: int) -> Iterator[str]:
-    """`parts` are those of the environments."""
+    """Yield the terminal's report. `parts` holds the advice for each environment."""
     details, answer = list(_details(advice, width)), list(_answer(advice, width))
     if len(parts) > 1:
         for part in parts:
@@ -46,7 +46,7 @@ def _answer(advice: Advice, width: int) -> Iterator[str]:
 
 
 def _containers(recommendations: Sequence[Recommendation], width: int) -> Iterator[str]:
-    """Where the last column has no room, it goes below its row."""
+    """Yield the table of containers. If the last column has no room, it goes below its row."""
     rows = list(_rows(recommendations))
     if least_width(_HEADER, rows) <= width:
         return table(_HEADER, rows, width, range(1, 6))

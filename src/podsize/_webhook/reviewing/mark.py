@@ -18,7 +18,7 @@ class _StoredMark(msgspec.Struct, omit_defaults=True):
 
 class Mark(msgspec.Struct, frozen=True):
     values: dict[tuple[str, Side, str], tuple[int | None, int | None]]
-    """By container, side and resource: what the pod was to get, and what it had declared."""
+    """What each container was to get, and what it had declared, for each side and resource."""
     defaults: Resources
     """The LimitRange defaults that it arrived with. LimitRanger overwrites its own note."""
 

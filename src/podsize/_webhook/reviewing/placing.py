@@ -89,7 +89,7 @@ def _unpinned(compute_class: ComputeClass, pod: Pod, notes: Omissions) -> Comput
 
 
 def _node_expressions(affinity: Json | None) -> list[object]:
-    """Without `matchFields`, where a DaemonSet names the node."""
+    """Return the terms' expressions, but not `matchFields`, where a DaemonSet names the node."""
     terms = dig(affinity, ("requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"))
     return [dig(term, ("matchExpressions",)) for term in terms or ()]
 
@@ -121,7 +121,7 @@ def _yields_to(toleration: Json, others: list[Json]) -> bool:
 
 
 def _from_runtime_class(name: str, spec: Json, rules: Rules) -> Iterator[tuple[str, object]]:
-    """In the second round nothing fills these in for us, and a missing overhead is refused."""
+    """Add the RuntimeClass's fields. On a second call the server does not, yet requires them."""
     runtime, own = rules.runtime_classes[name], spec.get("tolerations") or []
     if runtime.overhead and runtime.copyable:
         yield "overhead", format_amounts(runtime.overhead)

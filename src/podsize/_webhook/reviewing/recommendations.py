@@ -76,7 +76,7 @@ class Recommendations:
             self._by_workload.setdefault(place, []).append(_read_advice(entry))
 
     def for_pod(self, namespace: str, owners: Sequence[Owner]) -> dict[str, ContainerAdvice]:
-        """By container, from the first owner that the file knows."""
+        """Return each container's advice, from the first owner that the file knows."""
         for owner in owners:
             listed: Sequence[ContainerAdvice] = self._by_workload.get((namespace, owner.name), ())
             if owner.by_role:
@@ -117,7 +117,7 @@ def _read_sizes(size: Field) -> Resources:
 
 
 def _read_resizes(new: Field, old: Field) -> dict[str, Resize]:
-    """Only what the advice changes."""
+    """Read only the values that the advice changes."""
     sides = [size[side].amounts() for size in (new, old) for side in SIDES]
     resizes = {}
     for resource in (CPU, MEMORY):

@@ -74,7 +74,7 @@ class _Reviewer:
         self.arrived = replace(pod_set, name=role)
         self.manifest = Manifest(self.root.reporter.document, self.key, "v1", True, data)
         self.decided = Reporter(self.manifest.document)
-        """What deciding found. Its errors are violations, unlike those of `root`."""
+        """The findings on the decided pod. These errors are violations, unlike those of `root`."""
 
     def review(self) -> Review:
         if self.root.reporter.errors:
@@ -98,7 +98,7 @@ class _Reviewer:
         return self._outcome(patch)
 
     def _check_annotations(self) -> None:
-        """Only warn: a container that an annotation names may yet be injected."""
+        """Only warn about an annotation's unknown container, because it may yet be injected."""
         check_annotations(Workload(self.manifest, (self.arrived,)), self.root)
 
     def _size(

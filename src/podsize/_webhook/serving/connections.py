@@ -36,7 +36,7 @@ class Connections:
         self._logged: set[Limit] = set()
 
     def restart(self, connection: "ServedConnection") -> None:
-        """It is new, or has had its answer."""
+        """Count a connection's bytes from zero, because it is new or has had its answer."""
         self.remove(connection)
         self._held[connection] = 0
         if len(self._held) > MAX_CONNECTIONS:

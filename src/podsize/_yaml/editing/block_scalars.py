@@ -27,7 +27,7 @@ def splices_in_text(place: Place, path: Path, inner: list[Splice]) -> list[Splic
 
 
 def literal_splices(excerpt: Excerpt, path: Path, old: str, new: str) -> list[Splice] | None:
-    """Those of the changed lines of a block that starts with `|`. None for any other text."""
+    """Splice only the changed lines of a block that starts with `|`. Other text gives None."""
     layout = Layout(excerpt)
     node, text = excerpt.outline.nearest(excerpt.root, path), layout.text
     before, after = (each.removesuffix("\n").split("\n") for each in (old, new))

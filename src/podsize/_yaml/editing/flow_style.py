@@ -10,7 +10,7 @@ from podsize._yaml.dumping import flow_entry, flow_text
 from podsize._yaml.editing.layout import Gap, Layout, Splice
 
 LIST_START, LIST_END = '{"apiVersion": "v1", "kind": "List", "items": [', "]}"
-"""What a JSON file of one object is wrapped in while it holds generated ones."""
+"""These wrap a JSON file of one object while it also holds generated objects."""
 
 _COMMENTED_END = re.compile(r"[ \t]*(,?)[ \t]*#[^\r\n]*")
 _COMMA = re.compile(r"[ \t]*,")

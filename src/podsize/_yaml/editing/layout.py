@@ -81,7 +81,7 @@ class Layout:
         return self.outline.spans[4 * node + 3] > node + 1
 
     def content_start(self, node: int) -> int:
-        """Where a value starts, after its anchor and tag."""
+        """Return where a value starts, after its anchor and tag."""
         match = _PROPERTIES.match(self.text, self.outline.start(node), self.outline.end(node))
         return match.end() if match else self.outline.start(node)
 
@@ -90,7 +90,7 @@ class Layout:
         return self.text[start : min(start + 1, self.outline.end(node))]
 
     def end(self, node: int) -> int:
-        """Where a value ends, without the line breaks that a block scalar takes along."""
+        """Return where a value ends, before the line breaks that a block scalar takes along."""
         while self.outline.is_block(node):
             node = self.outline.children(node)[-1]
         end = self.outline.end(node)

@@ -75,7 +75,7 @@ def splices_to_value(source: TextFile, value: Json) -> list[Splice]:
 def splices_within(
     excerpt: Excerpt, value: Json | list[Any], further: Sequence[Splice], wanted: Any
 ) -> list[Splice]:
-    """Those that make a document hold `value`. With the `further` ones it must hold `wanted`."""
+    """Return splices that make a document hold `value`, and `wanted` once `further` is added."""
     splicer = Splicer(excerpt)
     if isinstance(value, list):
         splicer.edit_list(excerpt.root, excerpt.value, value, excerpt.value)
