@@ -178,7 +178,7 @@ def _data(config_maps: ConfigMaps, reference: object) -> dict[str, object]:
 
 
 def _environment(fields: Mapping[str, Any], config_maps: ConfigMaps) -> Iterator[tuple[str, str]]:
-    """Names and values. A later one replaces an earlier."""
+    """Yield each variable's name and value. A later one replaces an earlier one."""
     for source in _listed(fields, "envFrom"):
         data, prefix = _data(config_maps, dig(source, ("configMapRef",))), dig(source, ("prefix",))
         yield from ((f"{prefix or ''}{name}", str(value)) for name, value in data.items())

@@ -200,7 +200,7 @@ def keep_required_limit(draft: DraftAdvice, trial: Analysis) -> None:
 
 
 def learn_bounds(draft: DraftAdvice, trial: Analysis) -> None:
-    """Take over what a plan with the draft's requests made of them."""
+    """Note in the draft how a trial plan bounded its requests."""
     planned = draft.places[0].container_in(trial)
     for resource, asked in list(draft.requests.items()):
         decision = planned.decisions.get(("requests", resource))

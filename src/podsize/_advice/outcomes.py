@@ -37,7 +37,7 @@ class FinalSize(NamedTuple):
     size: Resources
 
     def lowers_limit(self, resource: str) -> bool:
-        """Giving a container its first limit counts."""
+        """Whether the limit goes down. A container's first limit counts as lower than none."""
         old, new = self.subject.limit(resource), self.size.limits.get(resource, 0)
         return resource in self.need.requests and new > 0 and (new < old or not old)
 

@@ -255,7 +255,7 @@ def _unmatched(
 
 
 def _consequences(before: Analysis, first: Analysis, after: Analysis) -> list[Finding]:
-    """Every error, and whatever else the advice brings about."""
+    """Return every error, and every other finding that the advice brings about."""
     known = {(f.code, f.severity, f.key) for f in before.findings}
     findings = [f for f in after.findings if f.severity == "error"]
     # Only the first trial asks for more than the bounds allow.

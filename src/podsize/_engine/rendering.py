@@ -17,7 +17,7 @@ class Change(Struct, frozen=True):
 
     manifest: Manifest
     data: Json | None
-    """None removes it."""
+    """The object's new content, or None if it is removed."""
     added: tuple[Json, ...] = ()
     """New objects that go after it."""
     declared: Json | None = None

@@ -17,7 +17,7 @@ from podsize._model.values.keys import Key
 
 
 def reference_of(source: ObjectSource, candidate: ShownPod) -> str | None:
-    """`true` or a name. The pod's wins, but its `true` takes the name that the Namespace gives."""
+    """Return `true` or a name. The pod's wins, but its `true` takes the Namespace's name."""
     own = candidate.annotations.get(source.annotation, "")
     inherited = candidate.namespace.annotations.get(source.annotation, "")
     defers = not own or (own.lower() == "true" and inherited.lower() not in ("", "false"))

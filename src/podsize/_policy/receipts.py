@@ -154,7 +154,7 @@ def _encode(receipt: Receipt, data: Json) -> str:
 
 
 class _Spelling(dict[Path, str]):
-    """Paths as text. List items are named where possible, so that they can be reordered."""
+    """This spells paths as text. It names list items where it can, so they may be reordered."""
 
     def __init__(self, data: Json) -> None:
         self._data = data

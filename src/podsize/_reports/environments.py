@@ -68,7 +68,7 @@ def uncounted_lines(entries: Sequence[Uncounted], width: int) -> Iterator[str]:
 
 
 def _listing(entries: Sequence[Uncounted]) -> Iterator[str]:
-    """Those that lack the same chart or repository share a line, as do the gaps of one object."""
+    """Entries that lack the same chart or repository share a line, as do one object's gaps."""
     by_detail = _grouped((entry for entry in entries if entry.detail), "detail").values()
     shared = [group for group in by_detail if len(group) > 1]
     told = {id(entry) for group in shared for entry in group}

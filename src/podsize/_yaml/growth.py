@@ -18,7 +18,7 @@ Grow = Callable[[int], None]
 
 
 class TextGrowth:
-    """Counts for one run, in all its threads."""
+    """This counts what is added in one run, in all of its threads."""
 
     def __init__(self) -> None:
         self._total, self._by_file, self._lock = 0, Counter[str](), threading.Lock()

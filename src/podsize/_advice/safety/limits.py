@@ -44,7 +44,7 @@ def _in_proportion(subject: Subject, resource: str, request: int) -> int:
 
 
 def limit_must_change(subject: Subject, need: ResourceNeed, resource: str) -> bool:
-    """Even if the request stays."""
+    """Whether the limit must change even if the request stays as it is."""
     limit = subject.limit(resource)
     if resource in need.limits and not subject.settings.requests_only:
         return limit != limit_for(subject, need, resource, subject.request(resource))

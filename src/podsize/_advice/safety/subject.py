@@ -31,7 +31,7 @@ class Subject(Struct, frozen=True):
     prices: Prices | None = None
 
     def request(self, resource: str) -> int:
-        """0 with none, or if it is not known."""
+        """Return the current request, or 0 if there is none or it is not known."""
         return self.current.requests.get(resource, 0) if self.current else 0
 
     def limit(self, resource: str) -> int:

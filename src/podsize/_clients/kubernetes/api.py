@@ -137,7 +137,7 @@ class Api:
         return None
 
     def watch(self, path: str, version: str) -> Iterator[WatchEvent]:
-        """Returns once the server accepts. The events after `version` come for `WATCH_SECONDS`."""
+        """Return once the server accepts. Events after `version` then come for `WATCH_SECONDS`."""
         query = {
             "watch": "true",
             "resourceVersion": version,

@@ -122,7 +122,7 @@ def _any(function: str, selectors: Iterable[str], step: int, condition: str = ""
 
 
 def terminations(scope: Scope, step: int) -> str:
-    """Why containers last ended. cAdvisor's OOM events come with no reason."""
+    """Ask why containers last ended. cAdvisor's OOM events come with no reason."""
     names = ("last_terminated", "terminated")
     reasons = (each for name in names for each in scope.of_containers(f"status_{name}_reason"))
     events = _any("increase", [scope.of("container_oom_events_total")], step, " > 0")

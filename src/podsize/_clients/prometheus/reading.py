@@ -56,7 +56,7 @@ class Prometheus:
     def read(
         self, wanted: Mapping[str, Collection[str]] | None, progress: QueryProgress
     ) -> list[ContainerHistory]:
-        """`wanted` names containers, or none for all, by namespace. None is every namespace."""
+        """`wanted` maps a namespace, or None for all, to its containers. No names means all."""
         if wanted is None:
             wanted = dict.fromkeys(self._namespaces(), ())
         progress(0, len(wanted))

@@ -11,7 +11,7 @@ from podsize._model.errors import PodsizeError
 
 T = TypeVar("T")
 CREDENTIAL_SECONDS = 300
-"""Enough for a person to type a code."""
+"""This is long enough for a person to type a code."""
 
 
 class AmazonSigner:

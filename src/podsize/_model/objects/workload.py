@@ -57,7 +57,7 @@ class ExclusiveTopology(Struct, frozen=True, gc=False):
     pods: int
     """The number of this pod set's pods in one group."""
     group: str = ""
-    """Pod sets that agree in this form their groups together."""
+    """Pod sets with the same value here form their groups together."""
     across_namespaces: bool = False
 
 
@@ -119,7 +119,7 @@ class PodSet(Struct, frozen=True, gc=False):
     metadata_path: Path | None
     """The mapping that takes the pods' `labels` and `annotations`."""
     counts: Counts = ONE
-    """Pods for each of the workload's replicas, or in all if not `scaled`."""
+    """The pods for each of the workload's replicas, or in all if the pod set is not `scaled`."""
     scaled: bool = True
     spec_fields: frozenset[str] | None = None
     """The fields that `spec_path` takes. None for a real pod template, which takes all."""

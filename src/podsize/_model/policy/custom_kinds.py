@@ -43,7 +43,7 @@ def _check_paths(*paths: object) -> None:
 
 
 class FieldCondition(Section, frozen=True):
-    """Holds if the field is there, or if it has the value in `equals`."""
+    """A condition holds if the field is there, or if it has the value in `equals`."""
 
     path: NonEmptyText
     equals: bool | str | None = None

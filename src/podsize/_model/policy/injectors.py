@@ -81,7 +81,7 @@ class InjectedContainer(Section, frozen=True):
     first_if: GlobsByKey = {}
     omitted_if: GlobsByKey = {}
     only_if: GlobsByKey = {}
-    """Like `first_if` and `omitted_if`, on the pod's annotations."""
+    """This is matched against the pod's annotations, as `first_if` and `omitted_if` are."""
     resources: InjectedSizes | None = None
     """The container's own sizes, which no annotation changes. The default is the injector's."""
     sized_by: ObjectSource | None = None

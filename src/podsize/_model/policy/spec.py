@@ -173,7 +173,7 @@ class Prices(Section, frozen=True):
 
 
 class Ignore(Section, frozen=True):
-    """Silences a code, everywhere or where all the given globs match."""
+    """An entry silences a code, everywhere or where all the given globs match."""
 
     code: NonEmptyText
     kind: str = "*"

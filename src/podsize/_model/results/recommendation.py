@@ -93,7 +93,7 @@ class Held(Struct, frozen=True):
 
 
 class Savings(Struct, frozen=True):
-    """Over the pods that ran on average. Negative where the advice needs more."""
+    """The savings for the pods that ran on average. They are negative if the advice needs more."""
 
     current: Amounts
     recommended: Amounts
@@ -131,7 +131,7 @@ class Recommendation(Struct, frozen=True):
     recommended: Resources | None
     """The advised sizes after admission. Without advice this is None, and `reasons` says why."""
     reasons: tuple[str, ...]
-    """Whole sentences."""
+    """Each reason is a whole sentence."""
     risk: Urgency
     """The risk of leaving the container as it is."""
     saving: Savings | None

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 T = TypeVar("T")
 Stage = Literal["before", "during", "after"]
-"""Relative to applying the workloads that stay."""
+"""A stage says when a hook runs, relative to applying the workloads that stay."""
 
 
 class Phase(NamedTuple):

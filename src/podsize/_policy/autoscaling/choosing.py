@@ -33,7 +33,7 @@ def choose_autoscaler(
     catalog: Catalog,
     taken: Container[Key],
 ) -> Driven:
-    """`given` target this workload. `taken` holds the names that a new object cannot have."""
+    """The `given` autoscalers target this workload. A new one may have no name in `taken`."""
     if not given and not dig(root.value, ON_WORKLOAD):
         return _UNSCALED
     annotations = root.at(ON_WORKLOAD)

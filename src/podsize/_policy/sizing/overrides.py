@@ -64,7 +64,7 @@ class Overrides(Struct, frozen=True):
     requests: Sequence[Flag[Mapping[str, int]]] = ()
     resizes: Mapping[ContainerKey, Mapping[str, Resize]] = {}
     edits: Mapping[Key, Sequence[Edit]] = {}
-    """Made before planning, as if by hand; for example to an HPA's target."""
+    """These edits are made before planning, as if by hand. One may change an HPA's target."""
     may_miss: bool = False
     """Whether a flag's target may be in another environment."""
     replicas: Mapping[Key, int] = {}

@@ -37,7 +37,7 @@ class ContainerSizing:
         self.decisions: dict[ResourceSlot, Decision] = {}
 
     def follow(self, leader: "ContainerSizing") -> None:
-        """Have whatever values the other gets."""
+        """Give this container whatever values `leader` gets."""
         self.requests, self.limits, self.decisions = (
             leader.requests,
             leader.limits,

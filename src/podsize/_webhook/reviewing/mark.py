@@ -50,7 +50,7 @@ def write_mark(declared: Pod, stored: Pod, defaults: Resources) -> str:
 
 
 def read_mark(text: str) -> Mark | None:
-    """None if it is not one that this release wrote."""
+    """Return None if this release did not write the mark."""
     try:
         stored = _DECODER.decode(text)
         values = {

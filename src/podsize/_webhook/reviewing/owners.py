@@ -32,7 +32,7 @@ class Owner(NamedTuple):
     pod: str = ""
     """The pod's name, or the start of it."""
     by_role: bool = False
-    """True if it is the owner only if it has this pod set, as `shop` is of `shop-worker`."""
+    """If this is set, it owns the pod only if it has its pod set, as `shop` has `shop-worker`."""
 
 
 def owners_of(metadata: Json, labels: Mapping[str, str], resolver: Resolver) -> list[Owner]:

@@ -82,7 +82,7 @@ class _Watch:
         self._problem = ""
         self.before_list: Callable[[Api], None] = lambda _: None
         self.objects: dict[tuple[str, str], Json] | None = None
-        """Replaced, never changed, as another thread reads it."""
+        """This mapping is replaced and never changed, because another thread reads it."""
         self.last_contact = time.monotonic()
 
     def run(self) -> NoReturn:

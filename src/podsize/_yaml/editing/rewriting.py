@@ -26,7 +26,7 @@ class ObjectRewrite(NamedTuple):
 
     place: Place
     data: Json | None
-    """None removes it."""
+    """The object's new content, or None if it is removed."""
     added: Sequence[Json] = ()
     declared: Json | None = None
     """The object without what podsize wrote earlier; None if podsize wrote all of it."""
