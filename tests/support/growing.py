@@ -116,6 +116,7 @@ IN_ONE_RUN = "limit of 64 MiB in one run"
 REPOSITORIES = {
     "a long text under aliases": (lambda: aliased_releases(1, 5, 9), "limit of 100 times"),
     "aliases in many files": (lambda: aliased_releases(50, 1, 90), IN_ONE_RUN),
+    "aliases in an overlay": (aliased_overlay, "limit of 100 times"),
     "a long variable, often": (lambda: substituted("x" * 10**5, "${A}" * 150, 300), IN_ONE_RUN),
     "a variable of many nodes": (
         lambda: substituted("x," * 1000, "a${A}" * 150, 300),

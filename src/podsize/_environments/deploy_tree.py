@@ -7,7 +7,7 @@ found. The reader remembers its sources, so a further pass renders only what has
 """
 
 import os
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -54,13 +54,13 @@ class _DeployedSource(NamedTuple):
     chain: tuple[Manifest, ...] = ()
     """The objects through which it is deployed, outermost first."""
     depth: int = 0
-    origins: tuple[Hashable, ...] = ()
-    """For each level, the path of the source that deploys, and the files that it deploys."""
+    folders: tuple[frozenset[str], ...] = ()
+    """For each level, the charts and overlays that it is built from, or else its files."""
 
     @property
     def repeats(self) -> int:
-        """How often the same files stand above it, as when a chart deploys itself."""
-        return max((self.origins.count(each) - 1 for each in self.origins[-2:] if each), default=0)
+        """How often the same folders stand above it, as when a chart deploys itself."""
+        return self.folders.count(self.folders[-1]) - 1 if self.folders[-1] else 0
 
 
 def deploys_others(source: Source) -> bool:
@@ -184,8 +184,9 @@ class _Pass:
                 self._parts[start] |= parts
                 if (cluster, deployed.ref) not in self._read:
                     self._read.add((cluster, deployed.ref))
-                    origins = (*node.origins, node.source.path, parts)
-                    parent = _DeployedSource(node.source, cluster, chain, node.depth + 1, origins)
+                    own = frozenset(p for p in parts if not p.endswith((".yaml", ".yml", ".json")))
+                    folders = (*node.folders, own or parts)
+                    parent = _DeployedSource(node.source, cluster, chain, node.depth + 1, folders)
                     self._check_limits(parent)
                     wanted.append((start, deployed.ref, parent))
         self._repeating += (each for each in reversed(wanted) if each[2].repeats)

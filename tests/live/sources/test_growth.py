@@ -1,12 +1,13 @@
 """Input that grows without end is refused with the limit's name, under a cap on memory."""
 
+import json
 import resource
 import subprocess
 import sys
 
 import pytest
 
-from support.growing import REPOSITORIES, self_deploying, substituted
+from support.growing import APPLICATION, REPOSITORIES, WEB, chart, self_deploying, substituted
 
 
 def cap():
@@ -38,7 +39,19 @@ def test_a_chart_may_deploy_itself_a_few_times(tmp_path):
     assert "4 workloads" in said
 
 
+def test_a_long_chain_of_different_charts_is_no_repetition(tmp_path):
+    def deploying(level):
+        return json.dumps(APPLICATION).replace("NAME", f"a{level}").replace("/web", f"/c{level}")
+
+    files = {"c/a.yaml": deploying(0)} | chart(WEB.replace("NAME", "web"), "c8")
+    for level in range(8):
+        files |= chart(deploying(level + 1), f"c{level}")
+    status, said = planned(tmp_path, files)
+    assert status == 0
+    assert "1 workload" in said
+
+
 def test_a_certificate_may_be_filled_into_a_thousand_objects(tmp_path):
     status, said = planned(tmp_path, substituted("x" * 4000, "${A}", 1000))
     assert status == 0
-    assert "1,000 workloads" in said or "1000 workloads" in said
+    assert "1,000 workloads" in said
