@@ -94,20 +94,21 @@ REPOSITORIES = {
     "21 deep": (nested(21), 2, "more than 20 deep"),
     "5,000 releases": (releases(5000), 0, "1 workload"),
     "5,001 releases": (releases(5001), 2, "limit of 5,000"),
-    "a matrix of 10^6": (generated((1000, 1000)), 0, "limit of 5,000"),
+    "a matrix of 10^6": (generated((1000, 1000)), 2, "64 MiB"),
+    "a matrix of 5,041": (generated((71, 71)), 2, "limit of 5,000"),
     "a template filled to 10 GB": (generated((1, 1), "{{v}}" * 10**5, "x" * 10**5), 2, "64 MiB"),
-    "a pattern of 2^100 choices": (choices(100), 0, "limit of 1,000"),
+    "a pattern of 2^100 choices": (choices(100), 2, "limit of 1,000"),
     "kustomizations 100 deep": (overlays(100), 0, "1 workload"),
-    "101 deep": (overlays(101), 0, "deeper than 100"),
+    "101 deep": (overlays(101), 2, "deeper than 100"),
     "${...} 50 deep": (substituted("${A:-" * 50 + "}" * 50, "a"), 0, "1 workload"),
-    "${...} 10,000 deep": (substituted("${A:-" * 10**4, "a"), 0, "limit of 50"),
+    "${...} 10,000 deep": (substituted("${A:-" * 10**4, "a"), 2, "limit of 50"),
     "variables to 10^27 bytes": (
         substituted("${A//a/" * 9 + "a" + "}" * 9, "a" * 1000),
         2,
         "64 MiB",
     ),
     "trimming 4,096 characters": (substituted("${A#*b}", "a" * 4096), 0, "1 workload"),
-    "trimming 10^6": (substituted("${A#*b}", "a" * 10**6), 0, "limit of 4,096"),
+    "trimming 10^6": (substituted("${A#*b}", "a" * 10**6), 2, "limit of 4,096"),
     "rehearsing 1,000 pods": (released(web(1000), 10), 0, "Rehearsal: completes"),
     "rehearsing 149,000": (released(web(149_000), 101), 0, "steps"),
     "rehearsing 150,001": (released(web(150_001), 101), 0, "more than 150,000 pods"),
@@ -177,8 +178,8 @@ def cases(folder):
                 for index, (name, (files, words)) in enumerate(growing.REPOSITORIES.items())
             }
             | {
-                "a chart of 1 GiB": (fetch("http", ""), 0, "limit of 100 MiB"),
-                "a download that drips": (fetch("oci", "drip"), 0, "limit of 300 seconds"),
+                "a chart of 1 GiB": (fetch("http", ""), 2, "limit of 100 MiB"),
+                "a download that drips": (fetch("oci", "drip"), 2, "limit of 300 seconds"),
             }
         )
         server.shutdown()
