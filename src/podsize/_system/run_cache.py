@@ -58,7 +58,8 @@ class Memory:
 
     def content_of(self, path: str) -> Hashable:
         """Equal for files or folders that hold the same, wherever they are."""
-        return self.once(("content", os.path.abspath(path)), lambda: _content_of(path, ()))
+        # It is not remembered, as a probe writes the same scratch file again and again.
+        return _content_of(path, ())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Memory)
