@@ -7,7 +7,32 @@ from pathlib import Path
 
 import yaml
 
+from support.argo import URL
 from support.builders import program
+
+
+def git(*args):
+    who = "-c", "user.name=t", "-c", "user.email=t@example.com"
+    subprocess.run(["git", *who, *args], check=True, capture_output=True)
+
+
+def commit_all(url=URL):
+    git("init", "-q", "-b", "main")
+    git("remote", "add", "origin", url)
+    git("add", "-A")
+    git("commit", "-qm", "before")
+
+
+def moved_since_commit(cli, *args):
+    """Every change that `diff --base` shows, as environment, workload, field and new value."""
+    result = cli("diff", "--base", "HEAD", *args, "-o", "json")
+    assert result.status == 0, result.err
+    assert {each["status"] for each in result.json["workloads"]} <= {"changed"}
+    return [
+        (each.get("environment"), each["name"], change["field"], change["new"])
+        for each in result.json["workloads"]
+        for change in each["changes"]
+    ]
 
 
 def files():

@@ -70,13 +70,13 @@ class Environment(Struct, frozen=True):
 class Origin(Struct, frozen=True):
     """How a run's environments were found, for a write to learn who else reads a file."""
 
+    flags: EnvironmentSpec
     specs: Sequence[EnvironmentSpec]
-    """With those of the policy that the run leaves out."""
     search: Search
     environments: Sequence[Environment]
     """Those that were read, whether `--env` selects them or not."""
-    is_whole: bool
-    """Whether every spec was read."""
+    unread: Sequence[EnvironmentSpec]
+    """Those of the policy that the run leaves out."""
 
 
 def environment_of(

@@ -23,9 +23,9 @@ class Neighbours:
         origin = self._origin
         if origin is None:
             return _placed(self._written)
-        if origin.is_whole:
+        if not origin.unread:
             return _placed(origin.environments)
-        return _outlined(origin.specs, origin.search)
+        return _outlined([*origin.specs, *origin.unread], origin.search)
 
     def in_checkout(self) -> list[Placed]:
         origin = self._origin

@@ -132,7 +132,7 @@ class Run:
             self.policy,
         )
         others = [s for s in bare if specs[0].name and s.name not in {each.name for each in specs}]
-        origin = Origin([*specs, *others], search, found, is_whole=not others)
+        origin = Origin(self.spec, specs, search, found, others)
         return [replace(each, origin=origin) for each in found]
 
     @property

@@ -9,7 +9,17 @@ from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.uncounted import Uncounted
-from podsize._sources.source import Source
+from podsize._sources.source import RenderOptions, Source
+
+
+class Starts(Struct, frozen=True):
+    """What is needed to read an environment again."""
+
+    sources: Sequence[Source] = ()
+    """Those that nothing else deploys."""
+    options: RenderOptions = RenderOptions()
+    clusters: Sequence[str | None] = ()
+    """Those of theirs that make up the environment."""
 
 
 class Contents(Struct, frozen=True):
@@ -24,6 +34,7 @@ class Contents(Struct, frozen=True):
     """For a source that an object deploys, that object."""
     broken: Mapping[str, Sequence[str]] = {}
     """The errors of the files and folders that could not be read, by path."""
+    starts: Starts = Starts()
 
     @property
     def problems(self) -> list[str]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from podsize._engine.uncounted import may_make_pods
 from podsize._environments.contents import Contents as Contents
-from podsize._environments.contents import joined
+from podsize._environments.contents import Starts, joined
 from podsize._environments.deploy_tree import Expanded, deploys_others, expand, is_used
 from podsize._environments.grouping import Root, grouped
 from podsize._environments.render_pool import Reader
@@ -178,7 +178,8 @@ class _Input:
     def _by_cluster(
         self, name: str | None, starts: Sequence[Start], paths: Sequence[str]
     ) -> Iterator[FoundEnvironment]:
-        expanded = expand([start.source for start in starts], self._options, self._search.reader)
+        sources = [start.source for start in starts]
+        expanded = expand(sources, self._options, self._search.reader)
         clusters = dict(expanded.clusters)
         broken = (start.source for start in starts if isinstance(start.source, BrokenSource))
         home = clusters[None] = replace(
@@ -188,11 +189,12 @@ class _Input:
             broken={source.path: source.problems for source in broken},
         )
         # A cluster that only holds Applications for others is no environment of its own.
-        if len(clusters) > 1 and not self._has_pods(home):
+        if is_hub := len(clusters) > 1 and not self._has_pods(home):
             clusters = {key: joined([home, each]) for key, each in clusters.items() if key}
         for cluster, contents in clusters.items():
             own = (cluster or "in-cluster") if len(clusters) > 1 else None
-            yield FoundEnvironment(name, own, contents, paths)
+            again = Starts(sources, self._options, (None, cluster) if is_hub else (cluster,))
+            yield FoundEnvironment(name, own, replace(contents, starts=again), paths)
 
     def _unread(self, starts: Iterable[Start], expanded: Expanded) -> list[Uncounted]:
         used = set(expanded.parts)

@@ -82,6 +82,8 @@ class Deployed(Struct, frozen=True):
 class Source:
     takes_values: ClassVar[bool] = False
     """Whether `--values`, `--set` and `--release` apply to it."""
+    is_verbatim: ClassVar[bool] = False
+    """Whether its objects stand in files as they are, but for a namespace that a deployer adds."""
     write_order: ClassVar[int] = 0
     """Changes are listed and made from the lowest up."""
     ref = SourceRef()
@@ -99,6 +101,11 @@ class Source:
         self.documents = documents
         """Each knows the file, and if possible the line, that it came from."""
 
+    @property
+    def home(self) -> str:
+        """The file or folder that it is read from, however it is deployed."""
+        return self.path
+
     def parts(self) -> Iterable[str]:
         """The real paths of the files that it is made from. A folder stands for those in it."""
         return [os.path.realpath(self.path)]
@@ -106,6 +113,8 @@ class Source:
 
 class GivenObjects(Source):
     """Objects that are in no file of the user's: a cluster's, a pipe's or a caller's."""
+
+    is_verbatim = True
 
     def __init__(self, documents: Sequence[Document]) -> None:
         super().__init__("", documents)

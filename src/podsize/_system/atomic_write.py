@@ -4,14 +4,18 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from glob import escape, glob
 from typing import NamedTuple
 
 from podsize._model.errors import PodsizeError, cause_of
+from podsize._model.wording import some_of
+from podsize._system.checkout import Checkout
 from podsize._system.files import read_bytes
+from podsize._system.journal import JournalEntry, abandoned_journals, journal_of
 from podsize._system.locks import lock, room_for_locks
+from podsize._system.signals import held_back
 from podsize._yaml.editing.layout import Splice, spliced
 from podsize._yaml.source import TextFile
 
@@ -30,20 +34,68 @@ class FileEdit(NamedTuple):
         return self.source.encode(spliced(self.source.text, self.splices))
 
 
-def replace_files(edits: Sequence[FileEdit]) -> None:
+def edit_between(name: str, old: bytes | None, new: bytes | None) -> FileEdit:
+    """None stands for no file."""
+    source = TextFile.decode(name, old or b"")
+    whole = Splice(0, len(source.text), TextFile.decode(name, new or b"").text)
+    return FileEdit(source, [whole], creates=old is None, removes=new is None)
+
+
+def replace_files(edits: Sequence[FileEdit], checkout: Checkout) -> None:
     """Write every new content beside its file, and only then move each into place, in order."""
-    targets = [os.path.realpath(edit.source.name) for edit in edits]
+    targets = [checkout.real(edit.source.name) for edit in edits]
+    with _staged(edits, targets) as move_all, held_back(), journal_of(_steps(edits, targets)):
+        move_all()
+
+
+def undo_interrupted(paths: Sequence[str], checkout: Checkout, *, dry_run: bool) -> list[str]:
+    """Put back the files of a write that was killed halfway. Return what the user should know."""
+    notes = []
+    for steps in abandoned_journals(paths, checkout):
+        now = [read_bytes(each.file) if os.path.isfile(each.file) else None for each in steps]
+        done = [each for each, content in zip(steps, now, strict=True) if content != each.old]
+        names = some_of(os.path.relpath(each.file) for each in done)
+        if any(content not in each[1:] for each, content in zip(steps, now, strict=True)):
+            notes.append(f"a write was interrupted, and files changed since. Check {names}.")
+        elif done and not dry_run:
+            edits = [edit_between(each.file, each.new, each.old) for each in reversed(done)]
+            with _staged(edits, [edit.source.name for edit in edits]) as move_all:
+                move_all()
+            notes.append(f"a write was interrupted, so podsize first put back {names}.")
+        elif done:
+            raise PodsizeError(f"a write was interrupted after it changed {names}. Run it again.")
+    return notes
+
+
+def _steps(edits: Sequence[FileEdit], targets: Sequence[str]) -> list[JournalEntry]:
+    return [
+        JournalEntry(
+            target,
+            None if edit.creates else edit.source.encode(edit.source.text),
+            None if edit.removes else edit.content(),
+        )
+        for edit, target in zip(edits, targets, strict=True)
+    ]
+
+
+@contextmanager
+def _staged(edits: Sequence[FileEdit], targets: Sequence[str]) -> Iterator[Callable[[], None]]:
     _check(edits, targets)
     spares = [_spare_beside(target) for target in targets]
+
+    def for_each(step: Callable[[FileEdit, str, str], None], outcome: str) -> None:
+        for edit, target, spare in zip(edits, targets, spares, strict=True):
+            try:
+                step(edit, target, spare)
+            except OSError as error:
+                cause = f"could not write: {cause_of(error)}"
+                raise PodsizeError(f"{edit.source.name}: {cause}. {outcome}") from None
+
     with _working_in({os.path.dirname(target) for target in targets}) as cleanup:
         cleanup.callback(_discard, spares)
-        for edit, target, spare in zip(edits, targets, spares, strict=True):
-            with _reporting(edit, "No file was changed."):
-                _stage(edit, target, spare)
+        for_each(_stage, "No file was changed.")
         _check(edits, targets)
-        for edit, target, spare in zip(edits, targets, spares, strict=True):
-            with _reporting(edit, "Every file is whole. Run again to finish."):
-                _move(edit, target, spare)
+        yield lambda: for_each(_move, "Every file is whole. Run again to finish.")
 
 
 @contextmanager
@@ -115,15 +167,6 @@ def _stage(edit: FileEdit, target: str, spare: str) -> None:
         stream.write(edit.content())
         stream.flush()
         os.fsync(stream.fileno())
-
-
-@contextmanager
-def _reporting(edit: FileEdit, outcome: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = cause_of(error)
-        raise PodsizeError(f"{edit.source.name}: could not write: {cause}. {outcome}") from None
 
 
 def _discard(paths: Sequence[str]) -> None:

@@ -1,12 +1,15 @@
 """Running git, and finding a repository and a revision in it."""
 
+import io
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from podsize._model.errors import PodsizeError
 from podsize._system.programs import BuildError, run_program
+
+_DEPLOYING = ".yaml", ".yml", ".json", ".gotmpl", ".tpl", ".env", "Kustomization"
 
 
 def git(folder: Path, *args: str, variables: Mapping[str, str] = {}, given: bytes = b"") -> str:
@@ -48,3 +51,31 @@ def share_remotes(root: Path, copy: Path) -> None:
     shutil.copyfile(root / git(root, "rev-parse", "--git-path", "HEAD"), copy / ".git" / "HEAD")
     common = root / git(root, "rev-parse", "--git-common-dir")
     (copy / ".git" / "commondir").write_bytes(os.fsencode(common))
+
+
+def not_checked_out(root: str, note: Callable[[str], None]) -> dict[str, bytes]:
+    """The files that a sparse checkout leaves out and that may deploy something, by real path."""
+    try:
+        entries = git(Path(root), "ls-files", "-z", "-t", "--stage").split("\0")
+    except PodsizeError:  # Without git, or in a folder that it refuses, there is only the disk.
+        return {}
+    skipped = (entry.split("\t", 1) for entry in entries if entry.startswith("S 100"))
+    blobs = {
+        os.path.join(root, n): head.split()[2] for head, n in skipped if n.endswith(_DEPLOYING)
+    }
+    blobs = {file: blob for file, blob in blobs.items() if not os.path.lexists(file)}
+    if not blobs:
+        return {}
+    command, given = ["git", "cat-file", "--batch"], "\n".join(blobs.values()).encode()
+    try:
+        told = root, "git cat-file", command, {"GIT_NO_LAZY_FETCH": "1"}
+        stream = io.BytesIO(run_program(*told, start_in=root, given=given, offline=True))
+    except BuildError:
+        stream = io.BytesIO()
+    found = {}
+    for file in blobs:
+        if (size := stream.readline().split()[2:]) and (content := stream.read(int(size[0]) + 1)):
+            found[file] = content[:-1]
+    if len(found) < len(blobs):
+        note("note: this clone lacks some files. podsize cannot tell if the change moves those.")
+    return found

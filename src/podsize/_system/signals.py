@@ -4,8 +4,11 @@ import os
 import select
 import signal
 import sys
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
+_STOP_SIGNALS = "SIGINT", "SIGTERM", "SIGHUP"
 _signalled: list[int] = []
 """A pipe that can be read once a signal has arrived."""
 
@@ -21,6 +24,22 @@ def watch_signals() -> None:
 
 def is_stopping() -> bool:
     return bool(_signalled and select.select(_signalled, [], [], 0)[0])
+
+
+@contextmanager
+def held_back() -> Iterator[None]:
+    """A signal to stop takes effect only after the block. Only the main thread can see to that."""
+    arrived: list[int] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    stops = (each for each in signal.Signals if is_main and each.name in _STOP_SIGNALS)
+    usual = {each: signal.signal(each, lambda number, _: arrived.append(number)) for each in stops}
+    try:
+        yield
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+        if arrived:
+            signal.raise_signal(arrived[0])
 
 
 def end_process_tree(child: int) -> None:

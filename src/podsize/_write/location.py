@@ -50,6 +50,13 @@ class Location(Struct, frozen=True):
     def value(self) -> Any:
         return dig(self.top, self.path, ABSENT)
 
+    @property
+    def line(self) -> int | None:
+        """In the file. For YAML inside a text, that of the text."""
+        start, path = self.steps[0]
+        excerpts = [self.excerpt] if self.excerpt else _parsed(self.source.text) or ()
+        return next((Place(each).line(path) for each in excerpts if each.start == start), None)
+
     def at(self, path: Path) -> "Location":
         return self.moved_to((*self.path, *path))
 

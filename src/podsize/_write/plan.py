@@ -1,86 +1,136 @@
 """From analyses to the file edits that carry them out. Nothing is written here."""
 
-from collections.abc import Sequence
-from functools import cache
-from typing import NamedTuple, Protocol
+from collections.abc import Iterator, Sequence
 
-from podsize._environments.contents import Contents
-from podsize._model.errors import PodsizeError
+from podsize._model.errors import PodsizeError, located
 from podsize._model.findings.finding import Finding, told_once
+from podsize._model.objects.document import place_of
+from podsize._model.wording import some_of
 from podsize._policy.ignoring import without_ignored
-from podsize._sources.declarations.declared import DeclaredSource
+from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.source import Source
+from podsize._write.files import FileWriter
 from podsize._write.generated import generated_file_warnings
-from podsize._write.kustomize.trials import is_bare
-from podsize._write.protected import is_encrypted
-from podsize._write.readers import Placed, Reading
+from podsize._write.legacy import Legacy, Neighbours, unwritable_in
+from podsize._write.location import Location
+from podsize._write.loop import Rejection, choose
 from podsize._write.request import ObjectField, Proposal, WriteRequest, collecting
-from podsize._write.sharing import Proposed, shared_file_problems
-from podsize._write.sources import proposal_for
-from podsize._write.sources import unwritable as unwritable_in
-from podsize._write.text_edits import joined
-from podsize._write.writer import DeclaredWriter
+from podsize._write.verify import TrialEnvironments, Verifier, in_environment, subject_of
+from podsize._write.wanted import Candidate, WantedValue, Writer
+
+WRITERS: list[type[Writer]] = [FileWriter]
+"""A source goes to the first that takes it."""
 
 
-class Neighbours(Protocol):
-    """The environments that a write must leave as they are."""
-
-    def named(self) -> Sequence[Placed]:
-        """The sources of all that the input or the policy has, whether selected or not."""
-
-    def in_checkout(self) -> Sequence[Placed]:
-        """Those of the whole repository, if the input is only a part of it."""
-
-
-class Asked(NamedTuple):
-    """One environment that is written."""
-
-    contents: Contents
-    request: WriteRequest
-
-
-def propose(environments: Sequence[Asked], neighbours: Neighbours) -> Proposal:
+def propose(
+    requests: Sequence[WriteRequest], trials: TrialEnvironments, neighbours: Neighbours
+) -> Proposal:
     """Raise with every change that cannot be made."""
-    problems: list[str] = []
-    named = cache(lambda: [Reading(neighbours.named())])
-    everywhere = cache(lambda: [*named(), Reading(neighbours.in_checkout())])
-    writer, declared = DeclaredWriter(problems), dict[tuple[Source, WriteRequest], Proposal]()
-    for contents, request in environments:
-        declared |= {(s, request): own for s, own in writer.add(contents, request).items()}
-    values, overlays = writer.finish(everywhere), writer.overlays()
-    asked = [
-        (source, request)
-        for contents, request in environments
-        for source in sorted(contents.sources, key=lambda source: source.write_order)
-    ]
-    writing = [overlays.get(pair, pair) for pair in asked]
-    for _, request in writing:
-        request.whole_run = writing
-    whole, proposed = Proposal(), list[Proposed]()
-    for (source, request), (stand_in, own_request) in zip(asked, writing, strict=True):
+    whole_run = [(source, each) for each in requests for source in each.contents.sources]
+    for request in requests:
+        request.whole_run = whole_run
+    writers = [writer for request in requests for writer in _writers(request)]
+    verifier, problems, advice = Verifier(trials, requests, _hides), list[str](), list[str]()
+    legacy = Legacy(requests, writers, neighbours, problems)
+
+    def settle(wanted: Sequence[WantedValue]) -> None:
+        chosen, refused = choose(wanted, verifier.faults_of)
+        for value, rejections in refused.items():
+            problems.extend(_refusal(value, verifier.environment_of[value], rejections))
+        problems.extend(problem for writer in writers for problem in writer.problems)
+        if problems:
+            raise PodsizeError(*dict.fromkeys(problems), "No file was changed.")
+        advice.extend(line for candidate in chosen.values() for line in candidate.advice)
+        verifier.keep()
+
+    wanted = legacy.expected(verifier)
+    for writer in writers:
         with collecting(problems):
-            own = declared.get((stand_in, own_request)) or proposal_for(stand_in, own_request)
-            placed = request.analysis.environment, source
-            readings = (
-                everywhere if isinstance(source, DeclaredSource) and not is_bare(source) else named
-            )
-            overlay = stand_in if is_bare(stand_in) else None
-            proposed.append(Proposed(own.edits, placed, readings, overlay))
-            whole.add(Proposal(own.edits, _heeded(own.findings, request), own.advice))
-    with collecting(problems):
-        whole.edits = joined(whole.edits, values)
-        problems += shared_file_problems(proposed)
-    encrypted = (edit.source.name for edit in whole.edits if is_encrypted(edit.source))
-    problems += (f"{name}: it is encrypted, so podsize never edits it." for name in encrypted)
-    if problems:
-        raise PodsizeError(*dict.fromkeys(problems), "No file was changed.")
-    generated = list(told_once(list(generated_file_warnings(whole.edits))))
-    findings = dict.fromkeys([*whole.findings, *_heeded(generated, environments[0].request)])
-    return Proposal(whole.edits, list(findings), list(dict.fromkeys(whole.advice)))
+            wanted += verifier.expect(writer.request, writer.asked())
+    settle(wanted)
+    stages = _stages(writers)
+    while stages:
+        stage, wanted = stages.pop(0), []
+        verifier.pending = {*legacy.sources, *(source for later in stages for source in later)}
+        for writer in writers:
+            own = [source for source in writer.sources if source in stage]
+            with collecting(problems):
+                edited = verifier.edited(writer.request, own)
+                wanted += verifier.expect(writer.request, writer.derived(edited) if own else ())
+        if wanted or problems or any(writer.problems for writer in writers):
+            settle(wanted)
+    edits = list(verifier.edits.values())
+    findings = [*legacy.findings(_heeded)]
+    findings += (each for w in writers for each in _heeded(w.findings, w.request))
+    findings += _heeded(list(told_once(list(generated_file_warnings(edits)))), requests[0])
+    advice += (*legacy.advice, *(line for writer in writers for line in writer.advice))
+    if moved := verifier.also_moved:
+        advice.append(f"A file that you named also sizes {some_of(moved, most=len(moved))}.")
+    return Proposal(edits, list(dict.fromkeys(findings)), list(dict.fromkeys(advice)))
 
 
 def unwritable(request: WriteRequest) -> list[ObjectField]:
-    return [each for s in request.contents.sources for each in unwritable_in(s, request)]
+    """The changed fields that a write would leave as they are, with a warning."""
+    fields = [field for writer in _writers(request) for field in writer.unwritable()]
+    old = (s for s in request.contents.sources if not _writer_for(s))
+    return [*fields, *(each for source in old for each in unwritable_in(source, request))]
+
+
+def _writer_for(source: Source) -> type[Writer] | None:
+    return next((writer for writer in WRITERS if writer.takes(source)), None)
+
+
+def _writers(request: WriteRequest) -> list[Writer]:
+    taken: dict[type[Writer] | None, list[Source]] = {writer: [] for writer in WRITERS}
+    for source in request.contents.sources:
+        taken.setdefault(_writer_for(source), []).append(source)
+    return [writer(sources, request) for writer, sources in taken.items() if writer and sources]
+
+
+def _hides(source: Source, location: Location) -> bool:
+    writer = _writer_for(source)
+    return writer is not None and writer.hides(source, location)
+
+
+def _stages(writers: Sequence[Writer]) -> list[set[Source]]:
+    """An overlay's derived files are made after those of the overlays that it builds on."""
+    inputs = {
+        source: set(source.ref.inputs()) for w in writers if w.derives for source in w.sources
+    }
+    stages: dict[int, set[Source]] = {}
+    for source, own in inputs.items():
+        stages.setdefault(sum(other < own for other in inputs.values()), set()).add(source)
+    return [stages[depth] for depth in sorted(stages)]
+
+
+def _refusal(
+    value: WantedValue, environment: str | None, rejections: Sequence[Rejection]
+) -> Iterator[str]:
+    """It tells of the best candidate that had an effect."""
+    place = place_of(value.declared_by.document, value.declared_by.path)
+    cause = "podsize finds no file that it can put its sizes in."
+    telling = (each for each in rejections if any(f.moved or f.error for f in each.faults))
+    if rejection := next(telling, next(iter(rejections), None)):
+        place = _place_of(rejection.candidate) or place
+        if moved := [fault.moved for fault in rejection.faults if fault.moved]:
+            cause = f"a change in {place[0]} would also move {some_of(moved)}."
+        elif errors := [fault.error for fault in rejection.faults if fault.error]:
+            # Such an error names its own place and its own way out.
+            yield from (line for error in errors for line in error.split("\n"))
+            yield from [f"{subject_of(value)}: {value.way_out}"] if value.way_out else []
+            return
+        else:
+            cause = f"a change in {place[0]} does not come out as planned."
+    subject = in_environment(subject_of(value), environment)
+    yield located(*place, f"{subject}: {cause} {value.way_out}".rstrip())
+
+
+def _place_of(candidate: Candidate) -> tuple[str, int | None] | None:
+    for location in candidate.values:
+        return as_typed(location.file), location.line
+    for source, splices, creates, _ in candidate.edits:
+        return source.name, source.line_at(splices[0].start) if splices and not creates else None
+    return None
 
 
 def _heeded(findings: list[Finding], request: WriteRequest) -> list[Finding]:

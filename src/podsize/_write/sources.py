@@ -1,13 +1,9 @@
 """Which writer takes a source's changes."""
 
-from podsize._model.errors import PodsizeError
-from podsize._sources.argocd.directories import DirectorySource
-from podsize._sources.files.source import FileSource
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.helm.source import ChartSource
 from podsize._sources.kustomize.overlay import OverlaySource
-from podsize._sources.source import GivenObjects, Source
-from podsize._write.files import manifest_edits
+from podsize._sources.source import Source
 from podsize._write.helm.charts import ChartWriter
 from podsize._write.helm.routing import Router
 from podsize._write.helm.sandboxes import ReleaseSandbox
@@ -19,12 +15,6 @@ from podsize._write.request import ObjectField, Proposal, WriteRequest
 def proposal_for(source: Source, request: WriteRequest) -> Proposal:
     """The file changes after which it yields the changed objects. Raise if there are none."""
     changes = request.changes_to(source)
-    if isinstance(source, GivenObjects):
-        raise PodsizeError("these objects are in no file. Give a PATH, or use podsize render.")
-    if isinstance(source, FileSource):
-        return Proposal(manifest_edits(source.documents, changes))
-    if isinstance(source, DirectorySource):
-        return Proposal(manifest_edits(source.written, changes))
     if isinstance(source, ChartSource):
         return ChartWriter(source.chart, changes, request).propose()
     return _for_overlay(source, request) if is_bare(source) else Proposal()

@@ -1,7 +1,6 @@
-"""From values for spots to the edits of their files."""
+"""From candidates to the edits of their files."""
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -10,9 +9,10 @@ from podsize._model.objects.document import dig
 from podsize._model.objects.pod import SIDES
 from podsize._model.values.keys import Path
 from podsize._sources.helmfile.written import Template, is_literal
-from podsize._system.atomic_write import FileEdit
-from podsize._write.location import Location, Step
+from podsize._system.atomic_write import FileEdit, edit_between
+from podsize._write.location import Location, NewFile, Step
 from podsize._write.request import collecting
+from podsize._write.wanted import Candidate
 from podsize._yaml.editing.block_scalars import literal_splices
 from podsize._yaml.editing.layout import Splice, spliced
 from podsize._yaml.editing.rewriting import splices_to_value, splices_within
@@ -28,6 +28,74 @@ class SpotValue(NamedTuple):
     """ABSENT takes the key out."""
 
 
+class Drafted(NamedTuple):
+    edits: dict[str, FileEdit]
+    """By real path, in the order in which they are to be made."""
+    errors: dict[str, str]
+    """Why a file cannot be edited so, by its real path."""
+
+
+def drafted(candidates: Iterable[Candidate], real: Callable[[str], str]) -> Drafted:
+    """Their parts must be composed already."""
+    whole: dict[str, list[FileEdit]] = {}
+    values: dict[str, dict[Location, Any]] = {}
+    lists: dict[Location, list[Any]] = {}
+    for candidate in candidates:
+        for edit in candidate.edits:
+            whole.setdefault(real(edit.source.name), []).append(edit)
+        for place, value in candidate.values.items():
+            values.setdefault(place.file, {})[place] = value
+        for place, entry in candidate.listed:
+            old = place.value if isinstance(place.value, list) else []
+            if entry not in lists.get(place, old):
+                lists[place] = [*lists.get(place, old), entry]
+    for place, entries in lists.items():
+        values.setdefault(place.file, {})[place] = entries
+    edits, errors = {}, {}
+    for file in dict.fromkeys([*whole, *values]):
+        try:
+            own = [_values_edit(values[file])] if file in values else []
+            edits[file] = _joined(whole.get(file, ()), own)
+        except PodsizeError as error:
+            errors[file] = "\n".join(error.args)
+    # In this order, nothing ever lists a file that is missing.
+    listing = {place.file for place in lists}
+    order = sorted(edits, key=lambda file: (edits[file].removes, file in listing))
+    return Drafted({file: edits[file] for file in order if edits[file].splices}, errors)
+
+
+def after(first: FileEdit, second: FileEdit) -> FileEdit | None:
+    """The edit that makes both. `second` starts from the result of `first`."""
+    old, new = first.source.text, spliced(second.source.text, second.splices)
+    whole = [Splice(0, len(old), new)]
+    return None if old == new else FileEdit(first.source, whole, first.creates, second.removes)
+
+
+def _values_edit(values: Mapping[Location, Any]) -> FileEdit:
+    source = next(iter(values)).source
+    splices = _file_splices(source, {place.steps: value for place, value in values.items()})
+    if isinstance(source, NewFile):
+        return edit_between(source.name, None, FileEdit(source, splices).content())
+    return FileEdit(source, splices)
+
+
+def _joined(edits: Sequence[FileEdit], values: Sequence[FileEdit]) -> FileEdit:
+    """They are all of one file. Raise if two would change the same text differently."""
+    first, *others = (*edits, *values)
+    if not others:
+        return first
+    own = dict.fromkeys(splice for edit in edits for splice in edit.splices)
+    # Where both add at one point, a value ends the block that the other's text comes after.
+    every = dict.fromkeys([*(splice for edit in values for splice in edit.splices), *own])
+    splices = sorted(every, key=lambda splice: splice[:2])
+    overlap = any(a.end > b.start for a, b in pairwise(splices))
+    is_stale = any(edit.source.text != first.source.text for edit in others)
+    if overlap or is_stale or len({splice.start for splice in own}) < len(own):
+        cause = "two environments would change it differently. Give each a file of its own."
+        raise PodsizeError(f"{first.source.name}: {cause}")
+    return first._replace(splices=splices)
+
+
 def file_edits(assignments: Iterable[SpotValue]) -> list[FileEdit]:
     """Raise with every one that cannot be made."""
     files: dict[str, tuple[TextFile, _Values]] = {}
@@ -40,26 +108,6 @@ def file_edits(assignments: Iterable[SpotValue]) -> list[FileEdit]:
     if problems:
         raise PodsizeError(*problems)
     return [edit for edit in edits if edit.splices]
-
-
-def joined(edits: Sequence[FileEdit], values: Sequence[FileEdit]) -> list[FileEdit]:
-    """One for each file. Raise if two would change the same text differently."""
-    files: dict[str, FileEdit] = {}
-    for edit, is_value in (*((e, False) for e in edits), *((e, True) for e in values)):
-        real = os.path.realpath(edit.source.name)
-        first = files.setdefault(real, edit)
-        if first is edit:
-            continue
-        new = [splice for splice in edit.splices if splice not in first.splices]
-        # Where both add at one point, a value ends the block that the other's text comes after.
-        splices = sorted([*new, *first.splices], key=lambda splice: splice[:2])
-        starts = {splice.start for splice in first.splices if not is_value}
-        clash = any(a.end > b.start for a, b in pairwise(splices))
-        if clash or any(s.start in starts for s in new) or first.source.text != edit.source.text:
-            cause = "two environments would change it differently. Give each a file of its own."
-            raise PodsizeError(f"{edit.source.name}: {cause}")
-        files[real] = first._replace(splices=splices)
-    return list(files.values())
 
 
 def _file_splices(source: TextFile, values: _Values) -> list[Splice]:

@@ -6,7 +6,7 @@ A writer only proposes. The loop chooses among the candidates, by reading the ed
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from msgspec import Struct
 
@@ -62,10 +62,15 @@ class WantedValue(Struct, frozen=True, eq=False):
     """A sentence that ends a refusal."""
     may_follow: Callable[[Outcome], bool] | None = None
     """Whether another size in this source may change too, as an init container's may."""
+    is_verbatim: bool = False
+    """Whether the objects stand in the file as they are, so that parsing its new text is proof."""
 
 
 class Writer:
     """Writes those sources of one environment that it takes."""
+
+    derives: ClassVar[bool] = True
+    """Whether it has files of derived values."""
 
     def __init__(self, sources: Sequence[Source], request: WriteRequest) -> None:
         self.sources, self.request = sources, request

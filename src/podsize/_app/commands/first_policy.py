@@ -27,6 +27,7 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._reports.plan.starter_policy import starter_policy
 from podsize._sources.own_files import own_file_edits
 from podsize._system.atomic_write import replace_files
+from podsize._system.checkout import Checkout
 
 _NOT_LISTED = (
     "the environments are commented out, as naming them would change what they hold. "
@@ -165,4 +166,4 @@ def _moved(pattern: str, folder: str) -> str:
 def save_policy(path: str, text: str) -> None:
     if os.path.lexists(path):
         raise PodsizeError(f"{path} already exists. To see a fresh one, add --policy -.")
-    replace_files(own_file_edits(path, None, text))
+    replace_files(own_file_edits(path, None, text), Checkout.around([path]))

@@ -1,13 +1,16 @@
 """`write` and `recommend --write`: putting decisions into the sources."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from podsize._app.neighbours import Neighbours
 from podsize._app.planning import EnvironmentPlan, only_targets
-from podsize._app.run import Listener
+from podsize._app.run import Listener, Run
+from podsize._app.trials import CheckoutTrials
 from podsize._model.findings.codes import Reading
-from podsize._system.atomic_write import replace_files
-from podsize._write.plan import Asked, propose
+from podsize._system.atomic_write import replace_files, undo_interrupted
+from podsize._system.checkout import Checkout
+from podsize._write.plan import propose
 from podsize._write.request import Proposal as Proposal
 from podsize._write.request import WriteRequest
 
@@ -22,12 +25,20 @@ def write(
     listener.findings([each for each in findings if each.code != Reading.COUNT_ASSUMED.slug])
     if any(finding.severity == "error" for finding in findings):
         return None
-    asked = [Asked(plan.environment.contents, _request(plan)) for plan in plans]
-    proposal = propose(asked, Neighbours([plan.environment for plan in plans]))
+    environments = [plan.environment for plan in plans]
+    with ExitStack() as trials_last:
+        trials = CheckoutTrials(environments, listener, trials_last)
+        proposal = propose(list(map(_request, plans)), trials, Neighbours(environments))
     listener.findings(proposal.findings)
     if not dry_run:
-        replace_files(proposal.edits)
+        replace_files(proposal.edits, trials.checkout)
     return proposal
+
+
+def undo_interrupted_write(run: Run, *, dry_run: bool) -> None:
+    """This comes before anything is read, as half a write would be taken for the user's values."""
+    for note in undo_interrupted(run.spec.paths, Checkout.around(run.spec.paths), dry_run=dry_run):
+        run.listener.note(f"note: {note}")
 
 
 def _request(plan: EnvironmentPlan) -> WriteRequest:

@@ -103,6 +103,10 @@ def command(
         raise click.UsageError("--selector needs a PATH, --cluster or --existing for the labels.")
     from podsize._app.commands.recommending import AdviceSpec, recommend
 
+    if edits_files:
+        from podsize._app.commands.writing import undo_interrupted_write
+
+        undo_interrupted_write(run, dry_run=show_diff)
     spec = AdviceSpec(strategy, selector or (), max_step, is_acted_on=edits_files or check)
     result = recommend(run, usage, spec, for_writing=edits_files)
     if show_diff:

@@ -27,10 +27,12 @@ def command(run: Run, check: bool, show_diff: bool) -> int:
       podsize write overlays/prod --check
       podsize write chart/ --values prod.yaml
     """
+    from podsize._app.commands.writing import undo_interrupted_write
     from podsize._cli.writing import write_changes
 
     require_input(run, or_cluster=False)
     if "-" in run.spec.paths:
         raise click.UsageError("Standard input cannot be written back. Use podsize render.")
+    undo_interrupted_write(run, dry_run=check or show_diff)
     run.require_whole()
     return write_changes(run.plans(), check=check, show_diff=show_diff)

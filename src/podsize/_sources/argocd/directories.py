@@ -44,6 +44,8 @@ class ApplicationDirectory(SourceRef, frozen=True, kw_only=True):
 class DirectorySource(DeclaredSource):
     """Its files are written in place, without the namespace that the destination adds."""
 
+    is_verbatim = True
+
     def __init__(
         self, ref: ApplicationDirectory, written: Sequence[Document], uncounted: Sequence[Uncounted]
     ) -> None:

@@ -9,6 +9,8 @@ from podsize._system.files import read_documents, read_if_manifest, read_source
 class FileSource(Source):
     """Its objects stand in the file as they are."""
 
+    is_verbatim = True
+
 
 class FileRef(SourceRef, frozen=True):
     runs_program = False

@@ -56,6 +56,10 @@ class OverlaySource(DeclaredSource):
         self.mended: Mapping[str, str] = {}
         """What podsize's files would have to hold, if they fail the build as they are."""
 
+    @property
+    def home(self) -> str:
+        return self.mirror.top
+
     def parts(self) -> Collection[str]:
         return self.mirror.inputs
 

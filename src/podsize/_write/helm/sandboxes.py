@@ -56,6 +56,8 @@ class ChartSandbox:
 
     def render(self, extra: Json, *, is_probe: bool = False) -> dict[Identity, Json]:
         last = self._save("extra.json", json.dumps(extra, ensure_ascii=False).encode())
+        memory = self.chart.release.memory.fresh()
+        self.chart.release = replace(self.chart.release, memory=memory)
         return self.chart.render([*self._files, last], self._copy)
 
 

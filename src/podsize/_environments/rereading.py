@@ -1,0 +1,259 @@
+"""Reading environments again with some files changed, and only as far as those reach."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from msgspec import Struct
+from msgspec.structs import asdict, astuple, replace
+
+from podsize._environments.contents import Contents, Starts, joined
+from podsize._environments.deploy_tree import expand
+from podsize._environments.reading import Search
+from podsize._environments.render_pool import Reader
+from podsize._environments.roots import BrokenSource
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document
+from podsize._model.objects.manifest import Manifest, identify
+from podsize._model.results.uncounted import Uncounted
+from podsize._sources.declarations.declared import LeftOut
+from podsize._sources.provenance import FieldRef
+from podsize._sources.source import RenderOptions, Source, SourceRef
+from podsize._system.checkout import Checkout
+from podsize._system.run_cache import Memory
+
+T = TypeVar("T")
+
+
+class ReachedSource(Struct, frozen=True, kw_only=True, eq=False):
+    """A source of some environment, on both sides of a change."""
+
+    name: Hashable
+    """The same for every change."""
+    environment: str | None
+    label: str
+    """The object that deploys it, or else its path."""
+    before: Source | None
+    after: Source | None
+    """None on the side where it is not deployed."""
+    deployers: Sequence[Source]
+    """As they were before."""
+    files: Collection[str]
+    """The changed ones that it reads, or that its deployers read."""
+    opened: Collection[Document]
+    """The objects of both sides that only deploy others."""
+    is_touched: bool
+    """False if it reads what it read before, and only stands elsewhere in a file."""
+
+
+StandIn = Callable[[SourceRef], Source | None]
+"""Gives a source without objects for a ref that need not be rendered until a change reaches it."""
+
+
+class SparingReader(Reader):
+    """It renders only the refs that get no stand-in."""
+
+    def __init__(self, reader: Reader, stand_in: StandIn) -> None:
+        super().__init__()
+        self.reader, self.stand_in = reader, stand_in
+        self._spared: dict[SourceRef, Source | None] = {}
+
+    def read(self, refs: Sequence[SourceRef]) -> list[Source | PodsizeError | None]:
+        for ref in refs:
+            if ref not in self._spared:
+                self._spared.setdefault(ref, self.stand_in(ref))
+        rest = iter(self.reader.read([ref for ref in refs if not self._spared[ref]]))
+        return [self._spared[ref] or next(rest) for ref in refs]
+
+    def fresh(self) -> Reader:
+        return self.reader.fresh()
+
+    def inputs(self, ref: SourceRef) -> frozenset[str]:
+        return self.reader.inputs(ref)
+
+    def rendered(self, source: Source | None) -> Source | None:
+        is_spared = source is not None and self._spared.get(source.ref) is source
+        return _read(source.ref, source.path, self.reader) if source and is_spared else source
+
+
+class _SourceTree:
+    """The sources that some starts deploy, each under a name that outlives an edit."""
+
+    def __init__(self, contents: Contents, namespace: str) -> None:
+        self.contents = contents
+        holders = {d: s for s in contents.sources for d in s.documents if d in contents.opened}
+        self._origins = {**contents.origins, **dict(_unexpanded(contents, holders, namespace))}
+        self._parents = {s: holders.get(origin.document) for s, origin in self._origins.items()}
+        by_ref = {source.ref: source for source in contents.sources}
+        for source in contents.sources:
+            self._parents |= {by_ref[e.ref]: source for e in source.deployed if e.ref in by_ref}
+        self.names: dict[Source, Hashable] = {}
+        seen: Counter[Hashable] = Counter()
+        for source in dict.fromkeys([*contents.sources, *self._origins]):
+            parent = self._parents.get(source)
+            step = None if parent and parent.deployed else self.label(source)
+            place = parent and self.names.get(parent), step
+            self.names[source] = place, seen[place]
+            seen[place] += 1
+
+    def label(self, source: Source) -> str:
+        origin = self._origins.get(source)
+        return str(origin.key) if origin else source.path
+
+    def deployers(self, source: Source) -> list[Source]:
+        above: list[Source] = []
+        while (parent := self._parents.get(source)) and parent not in above:
+            above.append(source := parent)
+        return above
+
+
+def _unexpanded(
+    contents: Contents, opened: Collection[Document], namespace: str
+) -> Iterator[tuple[Source, Manifest]]:
+    """An object that could not be followed gets a source, so that a change to it shows."""
+    by_key = {each.key: each for each in (identify(document, namespace) for document in opened)}
+    told = {entry for source in contents.sources for entry in source.uncounted}
+    for entry in contents.uncounted:
+        if entry.key in by_key and entry not in told:
+            ref = LeftOut(by_key[entry.key].document, entry)
+            source = ref.read()
+            source.ref = ref
+            yield source, by_key[entry.key]
+
+
+class _TrialReader(Reader):
+    """It gives the earlier source for a ref that is as it was, and that no change reaches."""
+
+    def __init__(self, reader: Reader, kept: Mapping[Hashable, Source]) -> None:
+        super().__init__()
+        self._reader, self._kept = reader, kept
+
+    def read(self, refs: Sequence[SourceRef]) -> list[Source | PodsizeError | None]:
+        known = [self._kept.get(_key_of(ref, by_content=False)) for ref in refs]
+        new = [ref for ref, source in zip(refs, known, strict=True) if not source]
+        rest = iter(self._reader.read(new))
+        return [source or next(rest) for source in known]
+
+
+class Rereading:
+    """Some environments that one search has read."""
+
+    def __init__(self, environments: Sequence[tuple[str | None, Contents]], search: Search) -> None:
+        self._environments, self.search = environments, search
+
+    def _inputs(self, source: Source) -> frozenset[str]:
+        return self.search.reader.inputs(source.ref)
+
+    @cached_property
+    def _by_file(self) -> dict[str, list[tuple[int, Source]]]:
+        found: dict[str, list[tuple[int, Source]]] = {}
+        for number, (_, contents) in enumerate(self._environments):
+            for source in dict.fromkeys([*contents.starts.sources, *contents.sources]):
+                for file in self._inputs(source):
+                    found.setdefault(file, []).append((number, source))
+        return found
+
+    def readers_of(self, file: str) -> list[tuple[str | None, Source]]:
+        """`file` is a real path."""
+        return [(self._environments[n][0], source) for n, source in self._by_file.get(file, ())]
+
+    def reached_by(self, files: Collection[str], checkout: Checkout) -> Iterator[ReachedSource]:
+        """`files` are the real paths that differ in `checkout`."""
+        # A folder is an input where a new file in it would be read.
+        near = {*files, *(os.path.dirname(file) for file in files if not os.path.lexists(file))}
+        hit = [each for file in near for each in self._by_file.get(file, ())]
+        stale, trial, earlier = (
+            {source for _, source in hit},
+            self.search.of(checkout),
+            self.search.reader,
+        )
+        spare = earlier.stand_in if isinstance(earlier, SparingReader) else lambda ref: None
+        reader = SparingReader(trial.reader, spare)
+        with trial.reader.session():
+            for number in sorted({number for number, _ in hit}):
+                name, old = self._environments[number]
+                kept = (source for source in old.sources if source not in stale)
+                keys = {_key_of(source.ref, by_content=False): source for source in kept}
+                new = _read_again(old.starts, stale, _TrialReader(reader, keys), trial)
+                trees = (_SourceTree(each, old.starts.options.namespace) for each in (old, new))
+                for each in self._compared(name, next(trees), next(trees), files, stale):
+                    if not isinstance(earlier, SparingReader):
+                        yield each
+                    elif each.is_touched:
+                        sides = earlier.rendered(each.before), reader.rendered(each.after)
+                        yield replace(each, before=sides[0], after=sides[1])
+
+    def _compared(
+        self,
+        environment: str | None,
+        old: _SourceTree,
+        new: _SourceTree,
+        files: Collection[str],
+        stale: set[Source],
+    ) -> Iterator[ReachedSource]:
+        before, after = ({name: s for s, name in tree.names.items()} for tree in (old, new))
+        opened = {*old.contents.opened, *new.contents.opened}
+        for name in {**before, **after}:
+            first, second = before.get(name), after.get(name)
+            if first is second:
+                continue
+            tree, source = (old, first) if first else (new, after[name])
+            deployers = tree.deployers(source)
+            readers = (source, *deployers, *filter(None, [second]))
+            yield ReachedSource(
+                name=(environment, name),
+                environment=environment,
+                label=tree.label(source),
+                before=first,
+                after=second,
+                deployers=deployers,
+                files={file for each in readers for file in self._inputs(each).intersection(files)},
+                opened=opened,
+                is_touched=not (
+                    first and second and first not in stale and _is_alike(first, second)
+                ),
+            )
+
+
+def _read_again(old: Starts, stale: Collection[Source], reader: Reader, trial: Search) -> Contents:
+    refs = {start: _in_trial(start.ref, trial) for start in old.sources if start in stale}
+    reader.read(list(refs.values()))
+    starts = [_read(refs[s], s.path, reader) if s in refs else s for s in old.sources]
+    clusters = expand(list(filter(None, starts)), _in_trial(old.options, trial), reader).clusters
+    return joined([clusters[name] for name in old.clusters if name in clusters])
+
+
+def _read(ref: SourceRef, path: str, reader: Reader) -> Source | None:
+    [reading] = reader.read([ref])
+    return BrokenSource(path, ref, reading) if isinstance(reading, PodsizeError) else reading
+
+
+def _in_trial(value: T, trial: Search) -> T:
+    """The same ref or options, to be read from the trial's checkout."""
+    if isinstance(value, Checkout | Memory):
+        return cast(T, trial.checkout if isinstance(value, Checkout) else trial.memory)
+    if isinstance(value, SourceRef | RenderOptions):
+        return replace(value, **{n: _in_trial(v, trial) for n, v in asdict(value).items()})
+    return value
+
+
+def _is_alike(first: Source, second: Source) -> bool:
+    return _key_of(first.ref, by_content=True) == _key_of(second.ref, by_content=True)
+
+
+def _key_of(value: Any, *, by_content: bool) -> Hashable:
+    """A ref without its checkout. With `by_content`, it does not matter where a value stands."""
+    if isinstance(value, Checkout | Memory):
+        return None
+    if by_content and isinstance(value, Document | FieldRef | Uncounted):
+        return repr(value.value if isinstance(value, FieldRef) else getattr(value, "data", None))
+    if isinstance(value, Struct | tuple | list | dict):
+        whole = astuple(value) if isinstance(value, Struct) else value
+        parts = whole.items() if isinstance(whole, dict) else whole
+        return type(value), *(_key_of(each, by_content=by_content) for each in parts)
+    if isinstance(value, str | bytes | int | float | frozenset | None):
+        return value
+    # Any other object only tells where values stand.
+    return None if by_content else id(value)
