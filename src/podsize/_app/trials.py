@@ -1,8 +1,8 @@
 """The environments that a write's trials are read in: the run's own, and the whole checkout's."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -11,12 +11,18 @@ from podsize._app.discovery import discover
 from podsize._app.environment import Environment, EnvironmentSpec
 from podsize._app.run import Listener
 from podsize._environments.reading import Search
-from podsize._environments.rereading import ReachedSource, Rereading, SparingReader
+from podsize._environments.rereading import ReachedSource, Rereading, SparingReader, StandIn
+from podsize._model.errors import PodsizeError
 from podsize._sources.declarations.repositories import as_typed
-from podsize._sources.source import Source
-from podsize._system.checkout import root_of
+from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES
+from podsize._sources.source import Source, SourceRef
+from podsize._system.checkout import Checkout, root_of
 from podsize._system.git import not_checked_out
 from podsize._write.helm.unrendered import unrendered
+
+_NOT_SEARCHED = ".venv", "node_modules"
+_DEPTH = 4
+"""Outside git, the folder above a project may be a home folder or /tmp."""
 
 
 class CheckoutTrials:
@@ -70,20 +76,32 @@ class CheckoutTrials:
         read = Rereading(
             [(each.name, each.contents) for each in origin.environments], origin.search
         )
-        return [read, _sparingly(origin.unread, origin.search)] if origin.unread else [read]
+        return (
+            [read, _sparingly(origin.unread, origin.search, unrendered)]
+            if origin.unread
+            else [read]
+        )
 
     @cached_property
     def _beyond(self) -> list[Rereading]:
         """The whole checkout, also what is excluded or not checked out, unless the run has it."""
-        search, spec, root = self._origin.search, self._origin.specs[0], self._project()
+        search, spec, project = self._origin.search, self._origin.specs[0], self._project()
+        root = max(project, self._root, key=len)
         missing = not_checked_out(root, self._listener.note) if self._is_in_git else {}
         if missing:
             search = search.of(self._stack.enter_context(self.checkout.with_changes(missing)))
-        elif not (spec.name or search.exclude) and root in map(self.checkout.real, spec.paths):
-            return []
+        is_part = spec.name or search.exclude or root not in map(self.checkout.real, spec.paths)
         bare = replace(spec, name=None, values=(), settings=(), release=None)
-        whole = replace(bare, paths=(as_typed(root),))
-        return [_sparingly([whole], replace(search, base=as_typed(root), exclude=()))]
+        search = replace(search, base=as_typed(root), exclude=())
+        whole = [replace(bare, paths=(as_typed(root),))] if missing or is_part else []
+        scopes = [_sparingly(whole, search, unrendered)] if whole else []
+        # A scan passes over an overlay that is hidden, or that lies unused below another.
+        search = search if project == root else search.of(search.checkout.allowing(project))
+        files = _kustomizations(project, search.checkout, None if self._is_in_git else _DEPTH)
+        unseen = (f for f in files if not any(s.readers_of(f) for s in (*self._own, *scopes)))
+        folders = [as_typed(os.path.dirname(file)) for file in unseen]
+        specs = [replace(bare, name=folder, paths=(folder,)) for folder in folders]
+        return [*scopes, _sparingly(specs, search, _unbuilt)] if specs else scopes
 
     def _project(self) -> str:
         """Outside git it is the folder above all that the run reads."""
@@ -92,9 +110,8 @@ class CheckoutTrials:
         reader = self._origin.search.reader
         sources = (source for each in self._written for source in each.contents.sources)
         read = (path for source in sources for path in reader.inputs(source.ref))
-        above = (os.path.dirname(self.checkout.real(path)) for path in self._paths)
-        common = os.path.commonpath([*above, *map(os.path.dirname, read)])
-        return max(common, self._root, key=len)
+        paths = (*map(self.checkout.real, self._paths), *read)
+        return os.path.commonpath([os.path.dirname(path) for path in paths])
 
     def _deploys_input(self, source: Source) -> bool:
         files, folders = self._starts
@@ -125,10 +142,28 @@ def _files_named_in(specs: Sequence[EnvironmentSpec]) -> set[str]:
     return set(map(os.path.realpath, (*paths, *values, *derived)))
 
 
-def _sparingly(specs: Sequence[EnvironmentSpec], search: Search) -> Rereading:
+def _kustomizations(folder: str, checkout: Checkout, depth: int | None) -> Iterator[str]:
+    with suppress(PodsizeError):
+        for name in checkout.names_in(folder):
+            path = os.path.join(folder, name)
+            if name in KUSTOMIZATION_FILES:
+                yield path
+            elif depth == 0 or name in _NOT_SEARCHED or name.endswith(".yaml"):
+                continue
+            elif checkout.holds(path) and checkout.real(path) == path and checkout.is_folder(path):
+                yield from _kustomizations(path, checkout, depth and depth - 1)
+
+
+def _unbuilt(ref: SourceRef) -> Source:
+    source = Source("", [])
+    source.ref = ref
+    return source
+
+
+def _sparingly(specs: Sequence[EnvironmentSpec], search: Search, stand_in: StandIn) -> Rereading:
     """No cluster is contacted for them."""
     offline = [replace(spec, cluster=None, existing=()) for spec in specs]
     with search.reader.session():
-        search = replace(search, reader=SparingReader(search.reader, unrendered))
+        search = replace(search, reader=SparingReader(search.reader, stand_in))
         found = discover(offline, search, with_existing=False)
     return Rereading([(each.name, each.contents) for each in found], search)

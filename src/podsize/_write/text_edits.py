@@ -81,6 +81,7 @@ def _values_edit(values: Mapping[Location, Any]) -> FileEdit:
 
 def _joined(edits: Sequence[FileEdit], values: Sequence[FileEdit]) -> FileEdit:
     """They are all of one file. Raise if two would change the same text differently."""
+    edits = list({tuple(edit.splices): edit for edit in edits}.values())
     first, *others = (*edits, *values)
     if not others:
         return first
