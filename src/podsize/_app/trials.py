@@ -73,18 +73,13 @@ class CheckoutTrials:
     def _own(self) -> list[Rereading]:
         """Those of the input or the policy, whether `--env` selects them or not."""
         origin = self._origin
-        read = Rereading(
-            [(each.name, each.contents) for each in origin.environments], origin.search
-        )
-        return (
-            [read, _sparingly(origin.unread, origin.search, unrendered)]
-            if origin.unread
-            else [read]
-        )
+        read = [(each.name, each.contents) for each in origin.environments]
+        unread = [_sparingly(origin.unread, origin.search, unrendered)] if origin.unread else []
+        return [Rereading(read, origin.search), *unread]
 
     @cached_property
     def _beyond(self) -> list[Rereading]:
-        """The whole checkout, also what is excluded or not checked out, unless the run has it."""
+        """The rest of the checkout, also what is excluded or not checked out."""
         search, spec, project = self._origin.search, self._origin.specs[0], self._project()
         root = max(project, self._root, key=len)
         missing = not_checked_out(root, self._listener.note) if self._is_in_git else {}
