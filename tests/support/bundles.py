@@ -1,12 +1,10 @@
 """A made-up kind that deploys files, to test expansion without Flux, Argo CD or any program."""
 
-import os
-
 from podsize._model.results.uncounted import not_counted
 from podsize._model.values.keys import Key
 from podsize._sources.declarations.expander import Expansion
 from podsize._sources.files.source import FileRef
-from podsize._sources.registry import EXPANDERS
+from podsize._sources.registry import DEPLOYERS
 from podsize._sources.source import Deployed
 
 from support.builders import manifest
@@ -14,7 +12,7 @@ from support.builders import manifest
 
 class BundleRef(FileRef, frozen=True):
     def parts(self):
-        return [os.path.realpath(self.path)]
+        return self.inputs()
 
 
 def bundle(name, *files, **spec):
@@ -30,8 +28,9 @@ def expand_bundle(found, surroundings):
             entry = not_counted(found, "its list is missing", "Add it.", detail=name)
             return Expansion(uncounted=[entry])
         files = held.data["data"]["files"].split()
-    return Expansion([Deployed(BundleRef(file, True), spec.get("cluster")) for file in files])
+    refs = [BundleRef(file, True, surroundings.options.checkout) for file in files]
+    return Expansion([Deployed(ref, spec.get("cluster")) for ref in refs])
 
 
 def register_bundles(monkeypatch):
-    monkeypatch.setitem(EXPANDERS, ("test.example", "Bundle"), f"{__name__}:expand_bundle")
+    monkeypatch.setitem(DEPLOYERS, ("test.example", "Bundle"), f"{__name__}:expand_bundle")

@@ -23,12 +23,12 @@ from podsize._reports.plan.json_output import plan_json
 class Policy:
     """A checked policy. Make one with `from_file` or `from_dict`."""
 
-    def __init__(self, _spec: PolicySpec) -> None:
-        self._spec = _spec
+    def __init__(self, _spec: PolicySpec, _file: str | None = None) -> None:
+        self._spec, self._file = _spec, _file
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Policy:
-        return cls(load_policy(os.fspath(path)))
+        return cls(load_policy(os.fspath(path)), os.fspath(path))
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Policy:
@@ -52,9 +52,20 @@ class Plan:
         return dict(plan_json(*(plan.analysis for plan in self._plans)))
 
 
-def load(*paths: str | os.PathLike[str], policy: Policy | None = None) -> list[Document]:
-    """Read files, folders or `-` as the command line does. Each remembers its environment."""
-    return load_documents([os.fspath(path) for path in paths], _spec_of(policy))
+def load(
+    *paths: str | os.PathLike[str],
+    policy: Policy | None = None,
+    allow_paths: Iterable[str | os.PathLike[str]] = (),
+) -> list[Document]:
+    """Read files, folders or `-` as the command line does. Each remembers its environment.
+
+    `allow_paths` are folders outside the checkout that its files may name.
+    """
+    if isinstance(allow_paths, str | os.PathLike):
+        raise PodsizeError("give allow_paths as a list of folders.")
+    spec, file = _spec_of(policy), policy._file if policy else None
+    named, allowed = [os.fspath(p) for p in paths], [os.fspath(p) for p in allow_paths]
+    return load_documents(named, spec, file, allowed)
 
 
 def plan(

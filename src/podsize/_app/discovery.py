@@ -14,6 +14,7 @@ from podsize._model.errors import PodsizeError, did_you_mean
 from podsize._model.objects.manifest import identify
 from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.policy.spec import PolicySpec
+from podsize._system.checkout import Checkout
 
 
 def specs_of(flags: EnvironmentSpec, policy: PolicySpec | None) -> list[EnvironmentSpec]:
@@ -68,6 +69,25 @@ def _settings(named: NamedEnvironment) -> Iterator[str]:
         yield f"{key}=" + text.replace("\\", "\\\\").replace(",", "\\,")
 
 
+def checkout_for(flags: EnvironmentSpec, policy_file: str | None = None) -> Checkout:
+    """What the user names is allowed, and so are the repositories of the paths and the policy."""
+    named = (*flags.values, *flags.existing, *flags.allowed, *filter(None, [policy_file]))
+    beside = [os.path.dirname(policy_file) or "."] if policy_file else []
+    return Checkout.around([*flags.paths, *beside], [path for path in named if path != "-"])
+
+
+def with_clones(checkout: Checkout, policy: PolicySpec | None) -> Checkout:
+    """A folder under the policy's `repositories` is allowed if it is a clone of its URL."""
+    if not (policy and policy.repositories):
+        return checkout
+    from podsize._sources.declarations.repositories import is_clone
+
+    outside = (
+        (url, folder) for url, folder in policy.repositories.items() if not checkout.holds(folder)
+    )
+    return checkout.allowing(*(folder for url, folder in outside if is_clone(folder, url)))
+
+
 def base_of(paths: Sequence[str]) -> str:
     """Where names start: the working directory, or the paths' own folder if they lie elsewhere."""
     real = [os.path.abspath(path) for path in paths if path != "-"]
@@ -78,7 +98,7 @@ def discover(
     specs: Sequence[EnvironmentSpec], search: Search, *, with_existing: bool = True
 ) -> list[Environment]:
     """Those that the policy names are taken whole, and any other is searched for environments."""
-    destinations = [Destination(spec) for spec in specs]
+    destinations = [Destination(spec, search.checkout) for spec in specs]
 
     def read(spec: EnvironmentSpec, destination: Destination) -> list[FoundEnvironment]:
         own = replace(search, base=None) if spec.name else search

@@ -16,6 +16,7 @@ from podsize._model.objects.manifest import identify
 from podsize._model.objects.snapshot import api_versions_in, server_version_in
 from podsize._model.policy.spec import PolicySpec
 from podsize._sources.source import GivenObjects, RenderOptions
+from podsize._system.checkout import Checkout
 
 if TYPE_CHECKING:
     from podsize._clients.kubernetes.credentials import Credentials
@@ -44,6 +45,8 @@ class EnvironmentSpec(Struct, frozen=True, kw_only=True):
     fetch: bool = False
     helmfile: bool = False
     allow_commands: bool = False
+    allowed: tuple[str, ...] = ()
+    """What `--allow-path` names."""
 
     @property
     def knows_cluster(self) -> bool:
@@ -93,8 +96,8 @@ def environment_of(
 class Destination:
     """The cluster that an environment goes to. It is contacted only when something is asked."""
 
-    def __init__(self, spec: EnvironmentSpec) -> None:
-        self._spec = spec
+    def __init__(self, spec: EnvironmentSpec, checkout: Checkout) -> None:
+        self._spec, self._checkout = spec, checkout
 
     @cached_property
     def namespace(self) -> str:
@@ -104,6 +107,14 @@ class Destination:
 
     def render_options(self, policy: PolicySpec | None) -> RenderOptions:
         spec, policy = self._spec, policy or PolicySpec()
+        for name in spec.values:
+            if "://" not in name:
+                self._checkout.real(name)
+            elif spec.name and not spec.fetch:
+                from podsize._sources.declarations.repositories import without_credentials
+
+                address = without_credentials(name)
+                raise PodsizeError(f"the values file {address} is remote. To use it, add --fetch.")
         return RenderOptions(
             namespace=self.namespace,
             values=spec.values,
@@ -164,7 +175,11 @@ class Destination:
             return []
         from podsize._app.existing import read_existing
 
-        return [document for path in self._spec.existing for document in read_existing(path)]
+        return [
+            document
+            for path in self._spec.existing
+            for document in read_existing(path, self._checkout)
+        ]
 
     def _namespaces(self, arriving: Sequence[Contents]) -> Iterator[str]:
         yield self.namespace

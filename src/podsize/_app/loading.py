@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from podsize._app.discovery import base_of, discover, specs_of
+from podsize._app.discovery import base_of, checkout_for, discover, specs_of, with_clones
 from podsize._app.environment import Environment, EnvironmentSpec, environment_of
 from podsize._app.policy_file import read_policy_file
 from podsize._environments.contents import joined
@@ -27,10 +27,15 @@ class _Loaded(Document):
         self.environment, self.is_opened = environment, document in environment.contents.opened
 
 
-def load_documents(paths: Sequence[str], policy: PolicySpec | None) -> list[Document]:
+def load_documents(
+    paths: Sequence[str], policy: PolicySpec | None, policy_file: str | None, allowed: Sequence[str]
+) -> list[Document]:
     """An object that several environments share is there once for each."""
-    search = Search(Reader(), policy, policy.exclude if policy else (), base_of(paths))
-    environments = discover(specs_of(EnvironmentSpec(paths=tuple(paths)), policy), search)
+    flags = EnvironmentSpec(paths=tuple(paths), allowed=tuple(allowed))
+    checkout = with_clones(checkout_for(flags, policy_file), policy)
+    exclude = policy.exclude if policy else ()
+    search = Search(Reader(), policy, exclude, base_of(paths), checkout=checkout)
+    environments = discover(specs_of(flags, policy), search)
     whole = joined([each.contents for each in environments])
     if whole.problems:
         raise PodsizeError(*whole.problems)

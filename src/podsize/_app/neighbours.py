@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from podsize._app.discovery import discover
 from podsize._app.environment import Environment, EnvironmentSpec
 from podsize._environments.reading import Search
-from podsize._sources.declarations.repositories import as_typed, checkout_of
+from podsize._sources.declarations.repositories import as_typed, repository_of
 from podsize._write.outlines import OutliningReader
 from podsize._write.readers import Placed
 
@@ -32,7 +32,7 @@ class Neighbours:
         if origin is None or not origin.specs[0].paths:
             return []
         spec = origin.specs[0]
-        root = checkout_of(spec.paths[0]).root
+        root = repository_of(spec.paths[0]).root
         if root in map(os.path.realpath, spec.paths) and not spec.name:
             return []
         bare = replace(spec, name=None, values=(), settings=(), release=None)

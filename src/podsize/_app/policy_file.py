@@ -10,14 +10,16 @@ from podsize._model.errors import PodsizeError, located
 from podsize._model.objects.document import Document
 from podsize._model.policy.spec import PolicySpec
 from podsize._policy.loading.documents import read_policy
+from podsize._system.checkout import Checkout
 from podsize._system.files import read_source
 from podsize._yaml.source import Place, parse
 
 DEFAULT_POLICY = "podsize.yaml"
 
 
-def read_policy_file(path: str) -> PolicySpec:
-    source = read_source(path)
+def read_policy_file(path: str, checkout: Checkout | None = None) -> PolicySpec:
+    """Without a `checkout`, the path is one that the user gave."""
+    source = checkout.read(path) if checkout else read_source(path)
     excerpts = parse(source)
     if not excerpts:
         start = "A policy starts with apiVersion: podsize.dev/v1 and kind: Policy."
@@ -70,8 +72,8 @@ def policy_near(paths: Iterable[str]) -> str | None:
     return next((os.path.normpath(place) for place in places if os.path.isfile(place)), None)
 
 
-def find_policy(path: str | None) -> PolicySpec | None:
+def find_policy(path: str | None, checkout: Checkout | None = None) -> PolicySpec | None:
     """The given file, else podsize.yaml in the working directory, else none."""
     if path is None and os.path.lexists(DEFAULT_POLICY):
-        path = DEFAULT_POLICY
+        return read_policy_file(DEFAULT_POLICY, checkout or Checkout.around([]))
     return None if path is None else read_policy_file(path)

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from podsize._app.discovery import (
     base_of,
+    checkout_for,
     discover,
     selected,
     share_nothing,
     specs_of,
     together,
     wanted_specs,
+    with_clones,
 )
 from podsize._app.environment import (
     Destination,
@@ -35,6 +37,7 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.wording import some_of
 from podsize._policy.sizing.overrides import Overrides
 from podsize._sources.source import GivenObjects
+from podsize._system.checkout import Checkout
 from podsize._system.run_cache import Memory
 
 
@@ -73,14 +76,20 @@ class Run:
         self.only, self.exclude = only, exclude
         """Globs: of the environments to keep, and of the paths to skip."""
         self._jobs = jobs
+        self._checkout = checkout_for(spec, policy_file)
 
     @cached_property
     def policy(self) -> PolicySpec | None:
-        policy = find_policy(self.policy_file)
+        policy = find_policy(self.policy_file, self._checkout)
         if policy is None and (unused := policy_near(self.spec.paths)):
             fix = f"To use the one nearby, add --policy {unused}"
             self.listener.note(f"note: no policy is in use. {fix}")
         return policy
+
+    @cached_property
+    def checkout(self) -> Checkout:
+        """The working tree, with all that this run may read and write."""
+        return with_clones(self._checkout, self.policy)
 
     @property
     def specs(self) -> list[EnvironmentSpec]:
@@ -100,13 +109,13 @@ class Run:
             Memory(self.listener.note, renders),
         )
         exclude = (*self.exclude, *(policy.exclude if policy else ()))
-        return Search(reader, policy, exclude, base_of(self.spec.paths), memory)
+        return Search(reader, policy, exclude, base_of(self.spec.paths), memory, self.checkout)
 
     @cached_property
     def environments(self) -> Sequence[Environment]:
         """Those that `--env` selects. Parts of them may be broken: see `problems`."""
         if not self.has_paths:
-            every = [self._running_in(self.spec, Destination(self.spec))]
+            every = [self._running_in(self.spec, Destination(self.spec, self.checkout))]
         else:
             specs = wanted_specs(self.specs, self.only)
             every = self._discovered(specs)

@@ -28,6 +28,14 @@ kubeconfig_option = click.option(
 exclude_option = click.option(
     "--exclude", multiple=True, metavar="GLOB", help="Skip these files and folders."
 )
+allow_path_option = click.option(
+    "--allow-path",
+    "allowed",
+    multiple=True,
+    type=click.Path(exists=True),
+    metavar="DIR",
+    help="Also read and write below this folder, outside the checkout.",
+)
 fail_on_option = click.option(
     "--fail-on",
     type=click.Choice(["error", "warning", "not-counted"]),
@@ -85,6 +93,7 @@ _SHARED = {
     "allow_commands": click.option(
         "--allow-commands", is_flag=True, help="Also run a helmfile's hooks and commands."
     ),
+    "allowed": allow_path_option,
     "only": click.option(
         "--env", "only", multiple=True, metavar="GLOB", help="Only the environments of this name."
     ),
@@ -135,6 +144,7 @@ def _run_of(options: dict[str, Any]) -> Run:
         fetch=options["fetch"],
         helmfile=options["helmfile"],
         allow_commands=options["allow_commands"],
+        allowed=options["allowed"],
     )
     return Run(
         spec,

@@ -18,6 +18,7 @@ from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.helmfile.source import is_helmfile
 from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES
 from podsize._sources.kustomize.kustomization import kustomization_from
+from podsize._system.checkout import Checkout
 from podsize._system.files import read_source
 from podsize._system.git import git
 
@@ -105,7 +106,7 @@ class PartialCopy:
         elif file.name == CHART_FILE:
             addresses = (each.repository for each in missing_dependencies({file.name: str(file)}))
             paths = [each[len("file://") :] for each in addresses if each.startswith("file://")]
-        elif file.name.endswith(".gotmpl") or is_helmfile(str(file)):
+        elif file.name.endswith(".gotmpl") or is_helmfile(str(file), Checkout([os.sep])):
             yield from self._names  # Its templates may read any file.
         for path in paths:
             yield from self._needed_for(file.parent / path)

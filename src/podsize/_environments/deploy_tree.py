@@ -6,7 +6,6 @@ an answer has changed by the end, the rounds start again, knowing the objects th
 found. The reader remembers its sources, so a further pass renders only what has changed.
 """
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -24,8 +23,9 @@ from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.uncounted import Uncounted, not_counted
 from podsize._model.values.keys import Key
 from podsize._sources.declarations.expander import Expansion
-from podsize._sources.registry import EXPANDERS, expander_for
+from podsize._sources.registry import DEPLOYERS, expander_for
 from podsize._sources.source import Deployed, RenderOptions, Source, SourceRef
+from podsize._system.checkout import Checkout
 from podsize._yaml.documents import added_by_aliases
 
 MOST_DEPTH = 20
@@ -64,18 +64,18 @@ class _DeployedSource(NamedTuple):
 
 
 def deploys_others(source: Source) -> bool:
-    kinds = {kind for _, kind in EXPANDERS}
+    kinds = {kind for _, kind in DEPLOYERS}
     return bool(source.deployed) or any(
         isinstance(kind := document.data.get("kind"), str)
         and kind in kinds
-        and identify(document, "").key[:2] in EXPANDERS
+        and identify(document, "").key[:2] in DEPLOYERS
         for document in source.documents
     )
 
 
-def is_used(path: str, parts: frozenset[str]) -> bool:
+def is_used(path: str, parts: frozenset[str], checkout: Checkout) -> bool:
     """Whether a file or folder is one of `parts`."""
-    return bool(parts) and os.path.realpath(path) in parts
+    return bool(parts) and checkout.resolved(path) in parts
 
 
 def expand(
@@ -154,6 +154,7 @@ class _Pass:
     ) -> None:
         """The objects of `silent` starts are expanded, and otherwise left to their copies."""
         self._starts, self._silent, self._options, self._reader = starts, silent, options, reader
+        self._checkout = options.checkout
         self.objects: _Objects = {}
         self._nodes: list[_DeployedSource] = []
         self._asked: list[_NotedSurroundings] = []
@@ -209,7 +210,7 @@ class _Pass:
     ) -> Iterator[tuple[tuple[Manifest, ...], Deployed]]:
         yield from ((node.chain, deployed) for deployed in node.source.deployed)
         manifests = (identify(each, self._options.namespace) for each in node.source.documents)
-        deployers = [manifest for manifest in manifests if manifest.key[:2] in EXPANDERS]
+        deployers = [manifest for manifest in manifests if manifest.key[:2] in DEPLOYERS]
         self._opened.update(manifest.document for manifest in deployers)
         expansions = [
             (manifest, self._expansion(manifest, node, known))
@@ -230,7 +231,9 @@ class _Pass:
 
     def _deploys(self, expansion: Expansion, start: Source) -> bool:
         refs = (each.ref for each in expansion.deployed if not each.cluster)
-        copies = [ref for ref in refs if is_used(start.path, self._reader.parts(ref))]
+        copies = [
+            ref for ref in refs if is_used(start.path, self._reader.parts(ref), self._checkout)
+        ]
         readings = self._reader.read(copies)
         return any(isinstance(each, Source) and each.documents for each in readings)
 
@@ -279,8 +282,10 @@ class _Pass:
     def needed_starts(self) -> tuple[list[Source], list[Source]]:
         """Those that no other deploys, and those of them that deploy themselves."""
         deploying = {start: frozenset(parts) for start, parts in self._parts.items() if parts}
-        needed = unused({start: start.path for start in self._starts}, deploying)
-        return needed, [s for s in needed if is_used(s.path, deploying.get(s, frozenset()))]
+        needed = unused({start: start.path for start in self._starts}, deploying, self._checkout)
+        return needed, [
+            s for s in needed if is_used(s.path, deploying.get(s, frozenset()), self._checkout)
+        ]
 
     def result(self) -> Expanded:
         nodes = [node for node in self._nodes if node.depth or node.source not in self._silent]
@@ -304,9 +309,11 @@ class _Pass:
         return Contents(sources, 0, list(dict.fromkeys(uncounted)), findings, self._opened, origins)
 
 
-def unused(paths: Mapping[T, str], parts: Mapping[T, frozenset[str]]) -> list[T]:
+def unused(
+    paths: Mapping[T, str], parts: Mapping[T, frozenset[str]], checkout: Checkout
+) -> list[T]:
     """Those whose path is no other's part. Of those that use each other, the first stays."""
-    real = {each: os.path.realpath(path) for each, path in paths.items()} if parts else {}
+    real = {each: checkout.resolved(path) for each, path in paths.items()} if parts else {}
     order = {each: index for index, each in enumerate(paths)}
 
     def is_hidden(each: T) -> bool:

@@ -14,7 +14,7 @@ from podsize._environments.grouping import Root, grouped
 from podsize._environments.render_pool import Reader
 from podsize._environments.roots import BrokenSource, Start, by_root, survey
 from podsize._environments.scan import find_sources
-from podsize._environments.unused_files import Strays
+from podsize._environments.unused_files import UnusedFiles
 from podsize._kinds.kind import Kinds
 from podsize._kinds.registry import kinds_with
 from podsize._model.errors import PodsizeError
@@ -23,7 +23,6 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
 from podsize._sources.helm.source import with_defined_apis
-from podsize._sources.kustomize.folders import kustomizations_in
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
 from podsize._system.run_cache import Memory
@@ -68,10 +67,16 @@ def read_environments(
 
 
 def read_paths(
-    paths: Sequence[str], options: RenderOptions = _NO_OPTIONS, *, allow_empty: bool = False
+    paths: Sequence[str],
+    options: RenderOptions = _NO_OPTIONS,
+    *,
+    allow_empty: bool = False,
+    checkout: Checkout | None = None,
 ) -> Contents:
     """As one whole. Raise with the problems of all that cannot be read."""
-    found = read_environments(paths, options, Search(Reader()))
+    found = read_environments(
+        paths, options, Search(Reader(), checkout=checkout or Checkout.around(paths))
+    )
     contents = joined([each.contents for each in found])
     if contents.problems:
         raise PodsizeError(*contents.problems)
@@ -96,23 +101,25 @@ class _Input:
         self._paths, self._options, self._search = paths, options, search
         self._kinds: Kinds = kinds_with(search.policy.kinds if search.policy else ())
         found = find_sources(paths, options, search.exclude)
-        strays = Strays(found, search.reader, self._kinds)
-        refs = with_defined_apis(found.sources | strays.variants(), search.reader.read)
-        self._survey = survey(refs, options, search.reader)
+        strays = UnusedFiles(found, search.reader, self._kinds, options.checkout)
+        refs = found.sources | strays.variants()
+        packagings = {path: found.packagings[ref] for path, ref in refs.items()}
+        refs = with_defined_apis(refs, search.reader.read)
+        self._survey = survey(refs, packagings, options, search.reader)
         starts = self._survey.starts
         self._around = [start.source for start in starts]
         broken = (start for start in starts if isinstance(start.source, BrokenSource))
         # Charts that share a dependency are no rivals.
-        overlays = (start for start in broken if kustomizations_in(start.path, options.checkout))
+        overlays = (start for start in broken if start.packaging.lists_files)
         self._broken_parts = {part for start in overlays for part in start.parts}
         # What the policy lists for another environment is deployed there.
         listed = search.policy.environments if search.policy and found.nested else ()
-        elsewhere = {os.path.realpath(path) for each in listed for path in each.paths}
+        elsewhere = {options.checkout.resolved(path) for each in listed for path in each.paths}
         self._strays = list(strays.unused(self._survey.parts | elsewhere, options.namespace))
         self._jsonnet = [
             Uncounted(file=path, cause=_JSONNET[0], way_out=_JSONNET[1])
             for path in found.sources
-            if path.endswith(".jsonnet") and not is_used(path, self._survey.parts)
+            if path.endswith(".jsonnet") and not is_used(path, self._survey.parts, options.checkout)
         ]
 
     def environments(self) -> Iterator[FoundEnvironment]:
@@ -152,7 +159,9 @@ class _Input:
             sources = [start.source for start in members]
             expanded = expand(sources, self._options, self._search.reader, self._around)
             workloads = frozenset(self._workloads(members, expanded))
-            deploys_itself = any(is_used(start.path, expanded.parts) for start in members)
+            deploys_itself = any(
+                is_used(start.path, expanded.parts, self._options.checkout) for start in members
+            )
             roots[Root(path, is_plain, workloads, deploys_itself)] = members
         return roots
 
@@ -199,7 +208,7 @@ class _Input:
     def _unread(self, starts: Iterable[Start], expanded: Expanded) -> list[Uncounted]:
         used = set(expanded.parts)
         for start in starts if self._strays else ():
-            used |= {os.path.realpath(start.path), *start.parts}
+            used |= {self._options.checkout.resolved(start.path), *start.parts}
         return [*(entry for above, entry in self._strays if above in used), *self._jsonnet]
 
     def _has_pods(self, contents: Contents) -> bool:

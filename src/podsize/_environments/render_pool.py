@@ -91,6 +91,14 @@ class Reader:
                 self._inputs[ref] = frozenset()
         return self._inputs[ref]
 
+    def readers(self, refs: Iterable[SourceRef]) -> dict[str, list[SourceRef]]:
+        """For each real path, those of `refs` that read it or would read it."""
+        index: dict[str, list[SourceRef]] = {}
+        for ref in refs:
+            for path in self.inputs(ref):
+                index.setdefault(path, []).append(ref)
+        return index
+
     def fresh(self) -> Reader:
         """One with the same settings that has read nothing yet."""
         return Reader(self._jobs, self._progress)

@@ -1,17 +1,15 @@
 """Reading what was found, and keeping the sources that nothing else deploys."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
 from podsize._environments.deploy_tree import deploys_others, expand, is_used, unused
 from podsize._environments.render_pool import Reader
-from podsize._environments.scan import Unreadable
 from podsize._model.errors import PodsizeError
 from podsize._model.results.uncounted import Uncounted
-from podsize._sources.files.source import FileRef
-from podsize._sources.helm.source import ChartRef
+from podsize._sources.registry import FILES, Packaging
 from podsize._sources.source import RenderOptions, Source, SourceRef
 
 
@@ -35,6 +33,7 @@ class Start(Struct, frozen=True, eq=False):
 
     path: str
     source: Source
+    packaging: Packaging
     is_file: bool
     parts: frozenset[str]
 
@@ -50,35 +49,36 @@ class Survey(Struct, frozen=True):
     """The real paths of all that the input's objects deploy."""
 
 
-def survey(found: dict[str, SourceRef], options: RenderOptions, reader: Reader) -> Survey:
+def survey(
+    found: dict[str, SourceRef],
+    packagings: Mapping[str, Packaging],
+    options: RenderOptions,
+    reader: Reader,
+) -> Survey:
     """Files come first, then overlays, then charts: each may deploy, and so spare, the later."""
     sources: dict[str, Source] = {}
     skipped, parts, hidden = 0, frozenset[str](), frozenset[Source]()
-    for stage in range(3):
-        paths = [p for p, ref in found.items() if _stage(ref) == stage and not is_used(p, parts)]
-        new: list[Source] = []
+    stages, checkout = {path: each.stage for path, each in packagings.items()}, options.checkout
+    for stage in sorted(set(stages.values())):
+        paths = [p for p in found if stages[p] == stage and not is_used(p, parts, checkout)]
         for path, reading in zip(paths, reader.read([found[p] for p in paths]), strict=True):
-            if reading is None:
-                skipped += 1
+            if isinstance(reading, PodsizeError):
+                sources[path] = BrokenSource(path, found[path], reading)
+            elif reading:
+                sources[path] = reading
             else:
-                new.append(
-                    BrokenSource(path, found[path], reading)
-                    if isinstance(reading, PodsizeError)
-                    else reading
-                )
-                sources[path] = new[-1]
-        if any(map(deploys_others, new)):
+                skipped += 1
+        if any(deploys_others(sources[path]) for path in paths if path in sources):
             expanded = expand(list(sources.values()), options, reader)
             parts, hidden = expanded.parts, expanded.hidden
     starts = []
-    for path, ref in found.items():
-        source = sources.get(path)
+    for path in filter(sources.__contains__, found):
+        source, packaging = sources[path], packagings[path]
         # One that deploys others may be among its own parts.
-        if source and source not in hidden and (not is_used(path, parts) or deploys_others(source)):
-            is_file = _stage(ref) == 0 and not os.path.isdir(path)
-            starts.append(
-                Start(path, source, is_file, frozenset() if is_file else reader.parts(ref))
-            )
+        if source not in hidden and (not is_used(path, parts, checkout) or deploys_others(source)):
+            is_file = packaging is FILES and not (checkout.holds(path) and checkout.is_folder(path))
+            own = frozenset[str]() if is_file else reader.parts(source.ref)
+            starts.append(Start(path, source, packaging, is_file, own))
     return _without_deployed(Survey(starts, skipped, parts), options, reader)
 
 
@@ -99,10 +99,8 @@ def _without_deployed(joint: Survey, options: RenderOptions, reader: Reader) -> 
     for members in by_root(joint.starts):
         if first := next((start for start in members if start in deploying), None):
             expanded = expand([start.source for start in members], options, reader, around)
-            parts[first] = expanded.parts - {os.path.realpath(start.path) for start in members}
-    starts = unused({start: start.path for start in joint.starts}, parts)
+            parts[first] = expanded.parts - {
+                options.checkout.resolved(start.path) for start in members
+            }
+    starts = unused({start: start.path for start in joint.starts}, parts, options.checkout)
     return Survey(starts, joint.skipped, joint.parts.union(*parts.values()))
-
-
-def _stage(ref: SourceRef) -> int:
-    return 0 if isinstance(ref, FileRef | Unreadable) else 2 if isinstance(ref, ChartRef) else 1

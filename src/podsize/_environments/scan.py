@@ -1,25 +1,18 @@
 """Finding the sources below some paths. Nothing is rendered here."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from podsize._model.errors import PodsizeError
 from podsize._sources.files.source import FileRef
-from podsize._sources.helm.source import CHART_FILE, ChartRef
-from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
-from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES
-from podsize._sources.kustomize.source import OverlayRef, overlay_at
+from podsize._sources.registry import FILES, PACKAGINGS, Packaging
 from podsize._sources.source import RenderOptions, Source, SourceRef
-from podsize._system.files import folder_entries
+from podsize._system.checkout import Checkout
 from podsize._system.globs import is_excluded
-
-PACKAGINGS: dict[tuple[str, ...], Callable[[str, RenderOptions], SourceRef]] = {
-    KUSTOMIZATION_FILES: overlay_at,
-    (CHART_FILE,): ChartRef,
-}
-"""By the names of the file that marks a folder, in falling precedence. Each gets the folder."""
 
 
 class Unreadable(SourceRef, frozen=True):
@@ -39,42 +32,49 @@ class Nested(NamedTuple):
 
     path: str
     ref: SourceRef
-    above: OverlayRef
+    above: str
+    """The folder of that kustomization."""
+    above_ref: SourceRef
     above_is_named: bool
 
 
 class Found(NamedTuple):
     sources: dict[str, SourceRef]
-    """Each once, by its path, without those that another is built from."""
-    every: list[SourceRef]
-    """With those, too."""
+    """Each source once, by its path, without those that another is built from."""
+    packagings: dict[SourceRef, Packaging]
+    """All sources that were met, including the bases that others build on."""
     nested: list[Nested]
 
 
 def find_sources(
     paths: Sequence[str], options: RenderOptions, exclude: Sequence[str] = ()
 ) -> Found:
-    search = _Search(options, exclude)
-    starts = [_marked_folder(path) or path for path in paths]
+    scan = _Scan(options, exclude)
+    starts = [_marked_folder(path, options.checkout) or path for path in paths]
     # To name only what is excluded is to ask for it.
     for start in [path for path in starts if not is_excluded(path, path, exclude)] or starts:
-        search.start = start
-        search.visit(start, named=True)
-    return search.found()
+        scan.start = start
+        scan.visit(start, named=True)
+    return scan.found()
 
 
-def _marked_folder(path: str) -> str | None:
+def _marked_folder(path: str, checkout: Checkout) -> str | None:
     """A kustomization or a Chart.yaml stands for its folder."""
     folder, name = os.path.split(path)
-    is_marker = any(name in names for names in PACKAGINGS) and os.path.isfile(path)
+    is_marker = any(name in each.markers for each in PACKAGINGS) and _may_be_file(path, checkout)
     return (folder or ".") if is_marker else None
 
 
-class _Search:
+def _may_be_file(path: str, checkout: Checkout) -> bool:
+    """A link that leads outside counts, so that reading it says why it is refused."""
+    return not checkout.holds(path) or checkout.is_file(path)
+
+
+class _Scan:
     def __init__(self, options: RenderOptions, exclude: Sequence[str]) -> None:
-        self._options, self._exclude = options, exclude
+        self._options, self._checkout, self._exclude = options, options.checkout, exclude
         self.start = "."
-        self._every: list[SourceRef] = []
+        self._packagings: dict[SourceRef, Packaging] = {}
         self._nested: dict[str, Nested] = {}
         self._found: dict[str, tuple[str, SourceRef]] = {}
         """The path as it was spelt, and its source, by real path. So are the sets."""
@@ -84,50 +84,63 @@ class _Search:
         self._failed: dict[str, SourceRef] = {}
 
     def visit(self, path: str, *, named: bool) -> None:
-        real = os.path.realpath(path)
+        real = self._checkout.resolved(path)
         try:
             if ref := self._source_at(path, named):
-                self._every.append(ref)
                 self._parts.update(ref.parts())
                 if named or ref.stands_alone():
                     self._add(real, path, ref, named)
-                    if isinstance(ref, OverlayRef):
-                        self._look_below(path, ref, named, {real})
+                    self._look_below(path, (path, ref, named), {real})
             elif real not in self._folders:
                 self._folders.add(real)
                 for entry in self._entries(path):
                     self.visit(entry, named=False)
         except PodsizeError as error:
             self._failed[path] = Unreadable(path, error.args)
+            self._packagings[self._failed[path]] = FILES
 
     def _entries(self, folder: str) -> list[str]:
-        entries = folder_entries(folder)
-        paths = (e.name if folder == "." and e.name != "-" else e.path for e in entries)
+        names = (name for name in self._checkout.names_in(folder) if not name.startswith("."))
+        paths = (n if folder == "." and n != "-" else os.path.join(folder, n) for n in names)
         return [path for path in paths if not is_excluded(path, self.start, self._exclude)]
 
-    def _look_below(self, folder: str, above: OverlayRef, named: bool, seen: set[str]) -> None:
+    def _look_below(self, folder: str, above: tuple[str, SourceRef, bool], seen: set[str]) -> None:
         """A fault here is no error, as Kustomize does not look either."""
+        if not self._packagings[above[1]].lists_files:
+            return
         with suppress(PodsizeError):
-            for path in self._entries(folder):
-                if (real := os.path.realpath(path)) in seen or _marked_folder(path):
+            for path in filter(self._checkout.holds, self._entries(folder)):
+                real = self._checkout.real(path)
+                if real in seen or _marked_folder(path, self._checkout):
                     continue
                 seen.add(real)
                 ref = self._source_at(path, False)
                 if ref is None:
-                    self._look_below(path, above, named, seen)
+                    self._look_below(path, above, seen)
                 elif not _serves_others(ref):
-                    self._nested.setdefault(real, Nested(path, ref, above, named))
-                    if isinstance(ref, OverlayRef):
-                        self._look_below(path, ref, named, seen)
+                    self._nested.setdefault(real, Nested(path, ref, *above))
+                    self._look_below(path, (path, ref, above[2]), seen)
 
     def _source_at(self, path: str, named: bool) -> SourceRef | None:
         """None for a plain folder."""
-        if path == "-" or not os.path.isdir(path):
-            return HelmfileRef(path, self._options) if is_helmfile(path) else FileRef(path, named)
-        for names, source_at in PACKAGINGS.items():
-            if any(os.path.isfile(os.path.join(path, name)) for name in names):
-                return source_at(path, self._options)
-        return None
+        options, checkout = self._options, self._checkout
+        # A link that leads outside is refused only if it could hold manifests.
+        is_outside = not checkout.holds(path) and not os.path.isdir(path)
+        if path == "-" or is_outside or not checkout.is_folder(path):
+            claiming = (each for each in PACKAGINGS if each.claims and each.claims(path, checkout))
+            packaging = next(claiming, FILES)
+        elif marked := next((each for each in PACKAGINGS if self._is_marked(path, each)), None):
+            packaging, options = marked, replace(options, checkout=checkout.seen_from(path))
+        else:
+            return None
+        ref_at = packaging.ref_at
+        ref = ref_at(path, options) if ref_at else FileRef(path, named, checkout)
+        self._packagings[ref] = packaging
+        return ref
+
+    def _is_marked(self, folder: str, packaging: Packaging) -> bool:
+        files = (os.path.join(folder, name) for name in packaging.markers)
+        return any(_may_be_file(file, self._checkout) for file in files)
 
     def _add(self, real: str, path: str, ref: SourceRef, named: bool) -> None:
         earlier = self._found.get(real)
@@ -143,8 +156,7 @@ class _Search:
         found = (each for real, each in self._found.items() if real not in hidden)
         known = self._parts | self._found.keys()
         nested = [each for real, each in self._nested.items() if real not in known]
-        every = [*self._every, *(each.ref for each in self._nested.values())]
-        return Found(self._failed | dict(found), every, nested)
+        return Found(self._failed | dict(found), self._packagings, nested)
 
 
 def _serves_others(ref: SourceRef) -> bool:

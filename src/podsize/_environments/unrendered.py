@@ -88,7 +88,11 @@ def _files_of(path: str) -> Iterator[str]:
     """Those that may hold sizes. A chart's templates and a folder's other files are left out."""
     if os.path.isfile(path):
         yield path
-        parts = HelmfileRef(path, RenderOptions()).parts() if is_helmfile(path) else ()
+        parts = (
+            HelmfileRef(path, RenderOptions()).parts()
+            if is_helmfile(path, RenderOptions().checkout)
+            else ()
+        )
         yield from filter(os.path.isfile, parts)
     elif os.path.isfile(os.path.join(path, CHART_FILE)):
         yield from filter(os.path.isfile, [os.path.join(path, "values.yaml")])

@@ -1,22 +1,74 @@
-"""The kinds whose objects deploy other sources."""
+"""The packagings: one record for each folder of `_sources` that holds a way to deploy."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
 
 from podsize._sources.declarations.expander import Expander
+from podsize._sources.helm.source import CHART_FILE, ChartRef
+from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
+from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES
+from podsize._sources.kustomize.source import overlay_at
+from podsize._sources.source import RenderOptions, SourceRef
+from podsize._system.checkout import Checkout
 
-EXPANDERS: dict[tuple[str, str], str] = {
-    ("kustomize.toolkit.fluxcd.io", "Kustomization"): (
-        "podsize._sources.flux.kustomizations:expand"
+
+class Packaging(Struct, frozen=True, kw_only=True, eq=False):
+    """How the sources of one packaging are found."""
+
+    markers: tuple[str, ...] = ()
+    """A folder that holds a file of one of these names is such a source."""
+    claims: Callable[[str, Checkout], bool] | None = None
+    """Tells whether a single file is such a source."""
+    ref_at: Callable[[str, RenderOptions], SourceRef] | None = None
+    """Makes the ref of such a folder or file."""
+    stage: int = 1
+    """Low stages are read first. A source that an earlier stage deploys is not read bare."""
+    lists_files: bool = False
+    """Whether it uses only the files that it lists, so that others below it may be unused."""
+    deployers: Mapping[tuple[str, str], str] = {}
+    """The `Expander` for each group and kind, as `module:function`. It is imported on use."""
+    flag: tuple[str, str] | None = None
+    """The name and the help of the flag without which it is not read."""
+
+
+FILES = Packaging(stage=0)
+"""Any file that no other packaging claims may hold plain manifests."""
+
+PACKAGINGS = (
+    Packaging(markers=KUSTOMIZATION_FILES, ref_at=overlay_at, lists_files=True),
+    Packaging(markers=(CHART_FILE,), ref_at=ChartRef, stage=2),
+    Packaging(
+        claims=is_helmfile,
+        ref_at=HelmfileRef,
+        flag=("helmfile", "Run helmfiles, without their hooks and commands."),
     ),
-    ("helm.toolkit.fluxcd.io", "HelmRelease"): "podsize._sources.flux.releases:expand",
-    ("argoproj.io", "Application"): "podsize._sources.argocd.application:expand_application",
-    ("argoproj.io", "ApplicationSet"): (
-        "podsize._sources.argocd.sets.application_set:expand_application_set"
+    Packaging(
+        deployers={
+            ("kustomize.toolkit.fluxcd.io", "Kustomization"): (
+                "podsize._sources.flux.kustomizations:expand"
+            ),
+            ("helm.toolkit.fluxcd.io", "HelmRelease"): "podsize._sources.flux.releases:expand",
+        }
     ),
-}
-"""By group and kind, as `module:function`: most runs need none, and so import none."""
+    Packaging(
+        deployers={
+            ("argoproj.io", "Application"): (
+                "podsize._sources.argocd.application:expand_application"
+            ),
+            ("argoproj.io", "ApplicationSet"): (
+                "podsize._sources.argocd.sets.application_set:expand_application_set"
+            ),
+        }
+    ),
+)
+"""In falling precedence."""
+
+DEPLOYERS = {kind: name for each in PACKAGINGS for kind, name in each.deployers.items()}
 
 
 def expander_for(group: str, kind: str) -> Expander:
     from pkgutil import resolve_name
 
-    expander: Expander = resolve_name(EXPANDERS[group, kind])
+    expander: Expander = resolve_name(DEPLOYERS[group, kind])
     return expander

@@ -21,6 +21,8 @@ from podsize._model.errors import PodsizeError, cause_of, shown
 from podsize._system.files import STDIN, read_bytes
 from podsize._yaml.source import TextFile
 
+_MOST_LINKS = 40
+
 
 class OutsideError(PodsizeError):
     """A path leads out of the checkout."""
@@ -47,7 +49,7 @@ class Checkout:
 
     @classmethod
     def around(cls, paths: Sequence[str], allowed: Sequence[str] = ()) -> Checkout:
-        """The repositories of the working directory and of `paths`, which the user gave."""
+        """The repositories of the working directory and of `paths`. The user gave both lists."""
         named = [path for path in paths if path != "-"]
         return cls([*map(root_of, (".", *named)), *named, *allowed])
 
@@ -57,9 +59,15 @@ class Checkout:
         wider._allowed = (*self._allowed, *map(os.path.realpath, folders))
         return wider
 
+    def seen_from(self, folder: str) -> Checkout:
+        """Outside git nothing marks the top, so a plain overlay or chart may name any `../`."""
+        is_in_git = os.path.lexists(os.path.join(root_of(self.resolved(folder)), ".git"))
+        return self if is_in_git else self.allowing(os.sep)
+
     @contextmanager
     def with_changes(self, changes: Mapping[str, Content]) -> Iterator[Checkout]:
         """A checkout in which the files at these real paths differ. It ends with the block."""
+
         from podsize._system.programs import scratch_folder
 
         trial = copy(self)
@@ -73,20 +81,24 @@ class Checkout:
 
     def real(self, path: str) -> str:
         """Where a path leads, whether or not a file is there. Raise if that is outside."""
-        if "\0" not in path and self._is_allowed(real := self._resolved(path)):
+        if "\0" not in path and self._is_allowed(real := self.resolved(path)):
             return real
         fix = "If you trust it, add --allow-path with the folder that it leads to."
         raise OutsideError(f"the path {shown(path)} leaves its repository. {fix}")
 
     def holds(self, path: str) -> bool:
-        return "\0" not in path and self._is_allowed(self._resolved(path))
+        return "\0" not in path and self._is_allowed(self.resolved(path))
 
     def on_disk(self, path: str) -> str:
         """The path to give a program. A link below a folder may lead to the working tree."""
         return self._in_scratch(self.real(path))
 
     def read_bytes(self, path: str) -> bytes:
-        return read_bytes(path if path == "-" else self.on_disk(path), name=path)
+        if path == "-":
+            return read_bytes(path)
+        on_disk = self.on_disk(path)
+        # A shell's pipe, such as /dev/fd/63, opens only by the name that it was given.
+        return read_bytes(path if on_disk.startswith("/proc/") else on_disk, name=path)
 
     def read(self, path: str) -> TextFile:
         return TextFile.decode(STDIN if path == "-" else path, self.read_bytes(path))
@@ -96,6 +108,29 @@ class Checkout:
 
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(self.on_disk(path))
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(self.on_disk(path))
+
+    def is_link(self, path: str) -> bool:
+        folder, name = os.path.split(os.path.join(os.getcwd(), path).rstrip(os.sep))
+        real = os.path.join(self.resolved(folder), name)
+        content = self.changed.get(real)
+        return isinstance(content, Link) if real in self.changed else os.path.islink(real)
+
+    def files_below(self, folder: str, *, recurse: bool = True) -> Iterator[str]:
+        """In the order of their names. Links to folders are not followed.
+
+        A link that leads outside is among them, so that reading it says why it is refused.
+        """
+        for name in self.names_in(folder) if self.is_folder(folder) else ():
+            path = os.path.normpath(os.path.join(folder, name))
+            if name == ".git":
+                continue
+            if not self.holds(path) or self.is_file(path):
+                yield path
+            elif recurse and not self.is_link(path):
+                yield from self.files_below(path)
 
     def names_in(self, folder: str) -> list[str]:
         """Sorted, and with the hidden ones. Some may lead outside."""
@@ -110,11 +145,24 @@ class Checkout:
         found = glob.glob(pattern, root_dir=root, recursive=True, include_hidden=True)
         return sorted(name for name in found if self.holds(os.path.join(folder, name)))
 
-    def _resolved(self, path: str) -> str:
+    def __eq__(self, other: object) -> bool:
+        own = self._allowed, self._scratch
+        return isinstance(other, Checkout) and own == (other._allowed, other._scratch)
+
+    def __hash__(self) -> int:
+        return hash((self._allowed, self._scratch))
+
+    def resolved(self, path: str) -> str:
+        """Like `real`, but also for a path that leads outside. It only serves to compare paths."""
         if not self._scratch:
             return os.path.realpath(path)
-        real = os.path.realpath(self._in_scratch(os.path.join(os.getcwd(), path)))
-        return real.removeprefix(self._scratch) or os.sep
+        real = os.path.join(os.getcwd(), path)
+        # A link with an absolute target leads to the working tree, where the changes are not.
+        for _ in range(_MOST_LINKS):
+            last, real = real, os.path.realpath(self._in_scratch(real))
+            if (real := real.removeprefix(self._scratch) or os.sep) == last:
+                break
+        return real
 
     def _is_allowed(self, real: str) -> bool:
         """CI may keep a token in .git, so that counts as outside."""

@@ -1,9 +1,8 @@
-"""Reading files, folders and standard input."""
+"""Reading files and standard input."""
 
 import os
 import re
 import sys
-from collections.abc import Iterator
 from typing import BinaryIO
 
 from podsize._model.errors import PodsizeError, cause_of
@@ -14,7 +13,6 @@ from podsize._yaml.source import TextFile, parse
 MAX_FILE_BYTES = 512 * 2**20
 STDIN = "<stdin>"
 
-_EXTENSIONS = (".yaml", ".yml", ".json")
 _API_VERSION, _KIND = (re.compile(rf"\b{key}\"?\s*:") for key in ("apiVersion", "kind"))
 
 
@@ -54,11 +52,8 @@ def read_documents(source: TextFile) -> list[Document]:
     return documents_in(parse(source))
 
 
-def read_if_manifest(path: str) -> list[Document] | None:
-    """Read a file that was found in a folder. None if it is no manifest."""
-    if not path.lower().endswith(_EXTENSIONS) or not (os.path.isfile(path) or os.path.islink(path)):
-        return None
-    source = read_source(path)
+def manifests_in(source: TextFile) -> list[Document] | None:
+    """For a file that was found in a folder. None if it is no manifest."""
     try:
         excerpts = parse(source)
     except PodsizeError:
@@ -69,11 +64,3 @@ def read_if_manifest(path: str) -> list[Document] | None:
     if not any(looks_like_manifest(excerpt.value) for excerpt in excerpts):
         return None
     return documents_in(excerpts)
-
-
-def folder_entries(folder: str) -> Iterator[os.DirEntry[str]]:
-    try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except OSError as error:
-        raise PodsizeError(f"{folder}: {cause_of(error)}.") from None
-    return (entry for entry in entries if not entry.name.startswith("."))

@@ -12,7 +12,7 @@ from typing import Any
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Writing
 from podsize._model.findings.finding import Finding
-from podsize._sources.declarations.repositories import as_typed, checkout_of
+from podsize._sources.declarations.repositories import as_typed, repository_of
 from podsize._sources.own_files import MARK
 from podsize._system.atomic_write import FileEdit
 from podsize._system.files import read_source
@@ -61,7 +61,7 @@ def sign_of_generation(source: TextFile) -> str | None:
 
 def _folders_above(path: str) -> Iterator[str]:
     """Nearest first, up to the repository's root."""
-    root = checkout_of(path).root
+    root = repository_of(path).root
     while path not in (root, os.path.dirname(path)):
         path = os.path.dirname(path)
         yield path

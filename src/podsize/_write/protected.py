@@ -4,8 +4,8 @@ import os
 import re
 from functools import lru_cache
 
-from podsize._sources.declarations.repositories import is_within
 from podsize._sources.source import RenderOptions
+from podsize._system.checkout import is_within
 from podsize._yaml.source import TextFile
 
 # SOPS signs the fields that it leaves readable too, so any edit makes the file undecryptable.

@@ -147,7 +147,7 @@ def test_a_stand_in_outside_git_serves_both_sides(diff, monkeypatch, is_committe
     commit()
     shutil.copy("policy", "podsize.yaml")
     put("apps/web.yaml", registry, flux.release(chartRef=reference, values={"replicas": 2}))
-    assert diff("apps") == ({"web": "changed"}, {"helm": 2})
+    assert diff("apps", "--allow-path", "../vendor") == ({"web": "changed"}, {"helm": 2})
 
 
 def test_a_changed_values_file_that_was_not_passed_is_shown(cli, diff):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from podsize._app.commands.diff_sides import Side, newly_broken
-from podsize._app.discovery import base_of, discover, selected, specs_of, wanted_specs
+from podsize._app.discovery import base_of, discover, selected, specs_of, wanted_specs, with_clones
 from podsize._app.environment import Destination, Environment, EnvironmentSpec, require_chart
 from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environments
 from podsize._app.policy_file import DEFAULT_POLICY, read_policy_file
@@ -27,6 +27,7 @@ from podsize._model.results.analysis import Analysis
 from podsize._model.results.comparison import Comparison
 from podsize._model.results.uncounted import Uncounted, subjects_of
 from podsize._model.values.keys import Key
+from podsize._system.checkout import root_of
 from podsize._system.programs import one_line
 
 
@@ -52,14 +53,18 @@ def diff_paths(run: Run) -> Diff:
         flags, policy = replace(run.spec, paths=(path,)), _policy_beside(path, run)
         base = path if os.path.isdir(path) else os.path.dirname(path) or "."
         specs = wanted_specs(specs_of(flags, policy), run.only)
-        search = replace(run.search(policy, renders), base=base)
+        search = replace(
+            run.search(policy, renders), base=base, checkout=with_clones(run.checkout, policy)
+        )
         found = discover(specs, search, with_existing=specs != [flags])
         sides.append(Side(found, search))
         require_manifests([path], sides[-1].contents)
     require_chart(run.spec, *(side.contents for side in sides))
     # Read once for both sides, as it may be standard input.
     policy = run.policy if run.spec.cluster else None
-    existing = Destination(run.spec).read_existing(policy, *(side.contents for side in sides))
+    existing = Destination(run.spec, run.checkout).read_existing(
+        policy, *(side.contents for side in sides)
+    )
     for side in sides:
         side.environments[:] = (
             replace(e, existing=e.existing or existing) for e in side.environments
@@ -114,7 +119,12 @@ def _earlier_side(
     base = revision.place_of(new.base)
 
     def read() -> Side:
-        search = replace(run.search(settings, renders), base=base, exclude=exclude)
+        search = replace(
+            run.search(settings, renders),
+            base=base,
+            exclude=exclude,
+            checkout=run.checkout.allowing(root_of(".")),
+        )
         return Side(discover(then, search, with_existing=False), replace(search, policy=policy))
 
     # An object that deploys others can name any folder of the repository.
@@ -277,7 +287,7 @@ def _places(environment: Environment, side: Side) -> set[str]:
 def _policy_beside(path: str, run: Run) -> PolicySpec | None:
     own = os.path.join(path if os.path.isdir(path) else os.path.dirname(path), DEFAULT_POLICY)
     has_own = run.policy_file is None and os.path.isfile(own)
-    return read_policy_file(own) if has_own else run.policy
+    return read_policy_file(own, run.checkout) if has_own else run.policy
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podsize._app.discovery import base_of, discover, specs_of
+from podsize._app.discovery import base_of, checkout_for, discover, specs_of
 from podsize._app.environment import Environment, EnvironmentSpec
 from podsize._app.notes import values_hint
 from podsize._app.planning import EnvironmentPlan, plan_environments
@@ -42,10 +42,14 @@ class FirstPolicy(NamedTuple):
 
 
 def draft_policy(
-    paths: Sequence[str], namespace: str | None, policy_file: str, exclude: Sequence[str]
+    paths: Sequence[str],
+    namespace: str | None,
+    policy_file: str,
+    exclude: Sequence[str],
+    allowed: Sequence[str],
 ) -> FirstPolicy:
-    spec = EnvironmentSpec(paths=tuple(paths), namespace=namespace)
-    search = Search(Reader(), None, exclude, base_of(paths))
+    spec = EnvironmentSpec(paths=tuple(paths), namespace=namespace, allowed=tuple(allowed))
+    search = Search(Reader(), None, exclude, base_of(paths), checkout=checkout_for(spec))
     found = discover([spec], search)
     whole = joined([each.contents for each in found])
     require_manifests(paths, whole)

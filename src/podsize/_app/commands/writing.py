@@ -9,7 +9,6 @@ from podsize._app.run import Listener, Run
 from podsize._app.trials import CheckoutTrials
 from podsize._model.findings.codes import Reading
 from podsize._system.atomic_write import replace_files, undo_interrupted
-from podsize._system.checkout import Checkout
 from podsize._write.plan import propose
 from podsize._write.request import Proposal as Proposal
 from podsize._write.request import WriteRequest
@@ -37,7 +36,7 @@ def write(
 
 def undo_interrupted_write(run: Run, *, dry_run: bool) -> None:
     """This comes before anything is read, as half a write would be taken for the user's values."""
-    for note in undo_interrupted(run.spec.paths, Checkout.around(run.spec.paths), dry_run=dry_run):
+    for note in undo_interrupted(run.spec.paths, run.checkout, dry_run=dry_run):
         run.listener.note(f"note: {note}")
 
 

@@ -5,7 +5,7 @@ import shlex
 import click
 
 from podsize._app.commands.first_policy import DEFAULT_POLICY, draft_policy, save_policy
-from podsize._cli.options import exclude_option, namespace_option
+from podsize._cli.options import allow_path_option, exclude_option, namespace_option
 from podsize._cli.output import print_lines, print_text
 from podsize._reports.text import printable
 
@@ -21,8 +21,13 @@ from podsize._reports.text import printable
 )
 @namespace_option
 @exclude_option
+@allow_path_option
 def command(
-    paths: tuple[str, ...], policy: str, namespace: str | None, exclude: tuple[str, ...]
+    paths: tuple[str, ...],
+    policy: str,
+    namespace: str | None,
+    exclude: tuple[str, ...],
+    allowed: tuple[str, ...],
 ) -> None:
     """Write down your environments, and the paths to skip, as a first policy.
 
@@ -34,7 +39,7 @@ def command(
       podsize init k8s/
       podsize init k8s/ --policy -
     """
-    text, notes, is_enough = draft_policy(paths or ["."], namespace, policy, exclude)
+    text, notes, is_enough = draft_policy(paths or ["."], namespace, policy, exclude, allowed)
     print_lines((printable(f"note: {note}") for note in notes), err=True)
     if policy == "-":
         print_text(text)

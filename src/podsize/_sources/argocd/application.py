@@ -10,10 +10,10 @@ from podsize._model.objects.document import dig, position_of
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 from podsize._sources.argocd.charts import release_of
-from podsize._sources.argocd.checkouts import Checkouts
 from podsize._sources.argocd.directories import directory_of
 from podsize._sources.argocd.overlays import overlay_of
 from podsize._sources.argocd.parents import at_its_entry
+from podsize._sources.argocd.repositories import Repositories
 from podsize._sources.argocd.source import ApplicationSource
 from podsize._sources.declarations.declared import LeftOut, left_out
 from podsize._sources.declarations.expander import Expansion, Surroundings
@@ -31,8 +31,10 @@ def expand_application(application: Manifest, surroundings: Surroundings) -> Exp
     """Each source stands or falls by itself. Of a repeated object the last counts, as always."""
     options, destination = surroundings.options, dig(application.data, ("spec", "destination"))
     application = at_its_entry(_as_first_read(application, options), surroundings)
-    checkouts = Checkouts(application, options)
-    sources = [ApplicationSource(application, at, checkouts, options) for at in _paths(application)]
+    repositories = Repositories(application, options)
+    sources = [
+        ApplicationSource(application, at, repositories, options) for at in _paths(application)
+    ]
     refs: list[SourceRef] = []
     for source in sources:
         if source.path or source.is_remote_chart:
@@ -44,7 +46,7 @@ def expand_application(application: Manifest, surroundings: Surroundings) -> Exp
         elif not source.ref:
             raise source.declared.problem("a source needs a path, a chart or a ref.")
     deployed = [Deployed(ref, cluster_of(destination)) for ref in refs]
-    return Expansion(deployed, findings=checkouts.findings)
+    return Expansion(deployed, findings=repositories.findings)
 
 
 def cluster_of(destination: Any) -> str | None:
@@ -105,7 +107,8 @@ def _tool_of(source: ApplicationSource) -> str:
         return named[0]
     if kustomizations_in(source.folder, source.options.checkout):
         return "kustomize"
-    return "helm" if os.path.isfile(os.path.join(source.folder, CHART_FILE)) else "directory"
+    is_chart = source.options.checkout.is_file(os.path.join(source.folder, CHART_FILE))
+    return "helm" if is_chart else "directory"
 
 
 def _is_set(value: object) -> bool:

@@ -14,7 +14,7 @@ from podsize._sources.argocd.patterns import choices_of
 from podsize._sources.argocd.source import ApplicationSource
 from podsize._sources.declarations.declared import in_namespace, left_out
 from podsize._sources.declarations.expander import Surroundings
-from podsize._sources.declarations.repositories import Checkout, without_credentials
+from podsize._sources.declarations.repositories import Repository, without_credentials
 from podsize._sources.helm.capabilities import Capabilities, capabilities_in
 from podsize._sources.helm.fetching import RemoteChart, oci_chart
 from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile
@@ -136,7 +136,7 @@ class _Values:
                 f"{source.application.key} has an encrypted values file. It is taken to set no "
                 "size or count."
             )
-            source.checkouts.assume(source.declared.path, ("encrypted",), text)
+            source.repositories.assume(source.declared.path, ("encrypted",), text)
             return []
         if _URL.match(name):
             way_out = "Commit a copy of it, and name that."
@@ -157,18 +157,18 @@ class _Values:
 
     def _archived_text(self, name: str) -> str | None:
         with ChartStore(self._source.options).opened(self._chart) as (folder, checkout):
-            file = Checkout(checkout.real(folder)).path(name)
+            file = Repository(checkout.real(folder)).path(name)
             return checkout.read(file).text if checkout.is_file(file) else None
 
     def _paths(self, name: str) -> list[str]:
         """The files that a path or a pattern stands for."""
         source, (first, _, rest) = self._source, name.partition("/")
         if first in self._refs:
-            root, start, name = self._refs[first].checkout, "", rest
+            root, start, name = self._refs[first].repository, "", rest
         elif isinstance(self._chart, str):
-            root, start = source.checkout, source.folder
+            root, start = source.repository, source.folder
         else:
-            root, start = Checkout(self._checkout.real(str(self._local))), ""
+            root, start = Repository(self._checkout.real(str(self._local))), ""
         names = [source.substituted(name)]
         if _is_pattern(name):
             patterns = [

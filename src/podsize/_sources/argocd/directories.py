@@ -8,11 +8,12 @@ from fnmatch import fnmatchcase
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.results.uncounted import Uncounted
-from podsize._sources.argocd.patterns import choices_of, files_below
+from podsize._sources.argocd.patterns import choices_of
 from podsize._sources.argocd.source import ApplicationSource
 from podsize._sources.declarations.declared import DeclaredSource, left_out, placed_in
+from podsize._sources.files.source import read_if_manifest
 from podsize._sources.source import RenderOptions, SourceRef
-from podsize._system.files import read_if_manifest, read_source
+from podsize._system.checkout import Checkout
 from podsize._system.programs import UnavailableError
 
 _MANIFEST_NAME = re.compile(r".*\.(yaml|yml|json|jsonnet)", re.DOTALL)
@@ -22,6 +23,7 @@ _SKIP_MARK = "+argocd:skip-file-rendering"
 class ApplicationDirectory(SourceRef, frozen=True, kw_only=True):
     runs_program = False
 
+    folder: str
     files: tuple[str, ...]
     namespace: str
     declared_by: Document
@@ -32,13 +34,18 @@ class ApplicationDirectory(SourceRef, frozen=True, kw_only=True):
         uncounted = []
         for file in self.files:
             try:
-                written += _documents_in(file)
+                written += _documents_in(file, self.options.checkout)
             except PodsizeError as error:
                 uncounted.append(left_out(self.declared_by, error, self.options))
         return DirectorySource(self, written, uncounted)
 
     def parts(self) -> set[str]:
-        return set(map(os.path.realpath, self.files))
+        return set(map(self.options.checkout.resolved, self.files))
+
+    def inputs(self) -> set[str]:
+        """A new file in the folder would be deployed too."""
+        checkout = self.options.checkout
+        return {checkout.real(each) for each in (self.folder, *self.files) if checkout.holds(each)}
 
 
 class DirectorySource(DeclaredSource):
@@ -64,7 +71,8 @@ def directory_of(source: ApplicationSource) -> ApplicationDirectory:
     include = choices_of(settings["include"].text("*"))
     exclude = choices_of(settings["exclude"].text())
     settings.reporter.raise_errors()
-    found = (os.path.relpath(f, source.folder) for f in files_below(source.folder, recurse=recurse))
+    files = source.options.checkout.files_below(source.folder, recurse=recurse)
+    found = (os.path.relpath(file, source.folder) for file in files)
     names = (
         name
         for name in found
@@ -73,7 +81,8 @@ def directory_of(source: ApplicationSource) -> ApplicationDirectory:
         and not _matches(name, exclude)
     )
     return ApplicationDirectory(
-        files=tuple(source.checkout.path(name, source.folder) for name in names),
+        folder=source.folder,
+        files=tuple(source.repository.path(name, source.folder) for name in names),
         namespace=source.namespace,
         declared_by=source.application.document,
         options=source.options,
@@ -84,10 +93,10 @@ def _matches(name: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(name.replace(os.sep, "/"), pattern) for pattern in patterns)
 
 
-def _documents_in(file: str) -> list[Document]:
-    if _SKIP_MARK in read_source(file).text:
+def _documents_in(file: str, checkout: Checkout) -> list[Document]:
+    if _SKIP_MARK in checkout.read(file).text:
         return []
     if file.endswith(".jsonnet"):
         way_out = "Run jsonnet, and plan its output."
         raise UnavailableError("podsize does not evaluate jsonnet", way_out, file)
-    return read_if_manifest(file) or []
+    return read_if_manifest(file, checkout) or []

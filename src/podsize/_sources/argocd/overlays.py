@@ -4,8 +4,6 @@ import json
 import re
 from collections.abc import Mapping
 
-from msgspec.structs import replace
-
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
 from podsize._model.objects.fields import Field
@@ -18,7 +16,6 @@ from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions, SourceRef
-from podsize._system.checkout import Checkout, root_of
 
 _IMAGE = re.compile(r"(?:([^=]*)=)?(.*?)(?::([^:/@]+))?(?:@(.*))?\Z", re.DOTALL)
 
@@ -47,11 +44,7 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
             return DeclaredSource(self.declared_by, [], entries)
 
     def _mirror(self) -> Mirror:
-        options = self.options
-        if options.checkout.holds("/") and not options.checkout.changed:
-            # This stands in until the run has a checkout.
-            options = replace(options, checkout=Checkout([root_of(self.folder)]))
-        return Mirror(self.folder, options, FieldRef(self.declared_by), json.loads(self.extra))
+        return Mirror(self.folder, self.options, FieldRef(self.declared_by), json.loads(self.extra))
 
     def _left_out(self, error: PodsizeError) -> Uncounted:
         # Kustomize sets namespaces of its own, so these pods may run anywhere.
@@ -114,4 +107,4 @@ def _components(source: ApplicationSource, settings: Field) -> list[str]:
     if not settings["ignoreMissingComponents"].flag():
         return names
     is_folder = source.options.checkout.is_folder
-    return [name for name in names if is_folder(source.checkout.path(name, source.folder))]
+    return [name for name in names if is_folder(source.repository.path(name, source.folder))]

@@ -1,11 +1,12 @@
-"""Finding files and folders by Argo CD's patterns."""
+"""Finding folders by Argo CD's patterns."""
 
 import os
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from podsize._model.errors import PodsizeError, cause_of, shown
+from podsize._model.errors import PodsizeError, shown
+from podsize._system.checkout import Checkout
 
 _MOST_CHOICES = 1000
 _CHOICE = re.compile(r"\{([^{}]*)\}")
@@ -26,34 +27,20 @@ def choices_of(pattern: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def folders_matching(root: str, pattern: str) -> Iterator[str]:
+def folders_matching(root: str, pattern: str, checkout: Checkout) -> Iterator[str]:
     """From `root`, with each * inside one name. Hidden folders and links never match."""
+
+    def is_plain_folder(path: str) -> bool:
+        return not checkout.is_link(path) and checkout.is_folder(path)
+
     found = [""]
     for step in pattern.replace("[^", "[!").split("/"):
         found = [
-            f"{folder}{entry.name}/"
+            f"{folder}{name}/"
             for folder in found
-            for entry in _entries(os.path.join(root, folder))
-            if entry.is_dir(follow_symlinks=False)
-            and not entry.name.startswith(".")
-            and fnmatchcase(entry.name, step)
+            for name in checkout.names_in(os.path.join(root, folder))
+            if not name.startswith(".")
+            and fnmatchcase(name, step)
+            and is_plain_folder(os.path.join(root, folder, name))
         ]
     return (folder[:-1] for folder in found)
-
-
-def files_below(folder: str, *, recurse: bool = True) -> Iterator[str]:
-    """In the order of their names. Links to folders are not followed."""
-    for entry in _entries(folder):
-        if entry.is_file():
-            yield os.path.normpath(entry.path)
-        elif recurse and entry.name != ".git" and entry.is_dir(follow_symlinks=False):
-            yield from files_below(entry.path)
-
-
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        return sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except OSError as error:
-        raise PodsizeError(f"{folder}: {cause_of(error)}.") from None

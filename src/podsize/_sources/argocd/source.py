@@ -1,6 +1,5 @@
 """One source of an Application, with the overrides that its folder holds."""
 
-import os
 import re
 from collections.abc import Sequence
 from functools import cached_property, reduce
@@ -11,12 +10,12 @@ from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field, Reporter
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
-from podsize._sources.argocd.checkouts import Checkouts
 from podsize._sources.argocd.merging import merge_patched
-from podsize._sources.declarations.repositories import Checkout
+from podsize._sources.argocd.repositories import Repositories
+from podsize._sources.declarations.repositories import Repository
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance, documents_of
 from podsize._sources.source import RenderOptions
-from podsize._system.files import read_source
+from podsize._system.checkout import Checkout
 
 _VARIABLE = re.compile(r"\$(?:\{([^}]*)\}|([*#$@!?\d-]|\w+))", re.ASCII)
 # The commit that will be deployed does not exist yet.
@@ -25,9 +24,9 @@ _SOME_COMMIT = "0" * 40
 
 class ApplicationSource:
     def __init__(
-        self, application: Manifest, path: Path, checkouts: Checkouts, options: RenderOptions
+        self, application: Manifest, path: Path, repositories: Repositories, options: RenderOptions
     ) -> None:
-        self.application, self.checkouts, self.options = application, checkouts, options
+        self.application, self.repositories, self.options = application, repositories, options
         self.declared = FieldRef(application.document, path)
         """As the Application has it."""
         root = application.root()
@@ -44,14 +43,14 @@ class ApplicationSource:
         return bool(self.chart) or self.url.startswith("oci://")
 
     @cached_property
-    def checkout(self) -> Checkout:
+    def repository(self) -> Repository:
         field = (*self.declared.path, "repoURL")
-        return self.checkouts.find(self.url, self.revision, field, self.path)
+        return self.repositories.find(self.url, self.revision, field, self.path)
 
     @cached_property
     def folder(self) -> str:
-        folder = self.checkout.path(self.path)
-        if not os.path.isdir(folder):
+        folder = self.repository.path(self.path)
+        if not self.options.checkout.is_folder(folder):
             raise self.declared.at("path").problem(f"there is no folder {shown(self.path)}.")
         return folder
 
@@ -59,13 +58,16 @@ class ApplicationSource:
     def settings(self) -> FieldRef:
         """With its overrides."""
         names = (".argocd-source.yaml", f".argocd-source-{self.application.key.name}.yaml")
-        paths = () if self.is_remote_chart else (self.checkout.path(n, self.folder) for n in names)
-        files = tuple(filter(os.path.isfile, paths))
+        paths = (
+            () if self.is_remote_chart else (self.repository.path(n, self.folder) for n in names)
+        )
+        checkout = self.options.checkout
+        files = tuple(filter(checkout.is_file, paths))
         if not files:
             return self.declared
         # The same document each time, so that the refs that hold it are equal.
         key = self.declared, files
-        return self.options.memory.once(key, lambda: _overridden(self.declared, files))
+        return self.options.memory.once(key, lambda: _overridden(self.declared, files, checkout))
 
     def fields(self) -> Field:
         """The settings, with a fresh reporter."""
@@ -91,10 +93,10 @@ class ApplicationSource:
         return _VARIABLE.sub(lambda found: variables.get(found[1] or found[2], ""), text)
 
 
-def _overridden(declared: FieldRef, files: Sequence[str]) -> FieldRef:
+def _overridden(declared: FieldRef, files: Sequence[str], checkout: Checkout) -> FieldRef:
     layers = [
         declared,
-        *(FieldRef(d) for file in files for d in documents_of(read_source(file))[:1]),
+        *(FieldRef(d) for file in files for d in documents_of(checkout.read(file))[:1]),
     ]
     for layer in layers:
         if not isinstance(layer.value, dict):

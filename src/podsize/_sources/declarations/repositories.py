@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from podsize._model.errors import PodsizeError, shown
 from podsize._sources.source import RenderOptions
+from podsize._system.checkout import is_within, root_of
 from podsize._system.programs import UnavailableError, run_program
 
 _SCHEME = re.compile(r"^[a-z][a-z0-9+.-]*://", re.IGNORECASE)
@@ -42,58 +43,58 @@ def as_typed(path: str) -> str:
     return os.path.abspath(path) if relative.startswith("../../") else relative
 
 
-def is_within(path: str, folder: str) -> bool:
-    """Both are real paths."""
-    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+class Repository(Struct, frozen=True):
+    """The folder where a Flux or Argo CD path starts. The `Checkout` judges its links."""
 
-
-class Checkout(Struct, frozen=True):
     root: str
     """A real path."""
 
     def path(self, name: str, start: str = "") -> str:
-        """`name` from the folder `start`, or from the root. Raise if it leaves the repository."""
+        """`name` from the folder `start`, or from the root. Raise if it climbs above the root."""
         base = self.root if name.startswith("/") else os.path.abspath(start or self.root)
+        base = base if is_within(base, self.root) else os.path.realpath(base)
         path = os.path.normpath(os.path.join(base, name.lstrip("/")))
-        if "\0" in path or not is_within(os.path.realpath(path), self.root):
+        if "\0" in path or not is_within(path, self.root):
             raise PodsizeError(f"the path {shown(name)} leaves its repository.")
         return as_typed(path)
 
 
-def find_checkout(url: str, file: str | None, options: RenderOptions) -> Checkout | None:
+def find_repository(url: str, file: str | None, options: RenderOptions) -> Repository | None:
     """That of `url`, which is named in `file`: the policy's, or the one that holds the file."""
     key = repository_key(url)
     for address, folder in options.repositories:
         if repository_key(address) == key:
-            return Checkout(os.path.realpath(folder))
-    own = checkout_of(file)
+            return Repository(options.checkout.real(folder))
+    own = repository_of(file)
     return own if key in remotes_of(own, options) else None
 
 
-def remotes_of(checkout: Checkout, options: RenderOptions) -> set[str]:
+def is_clone(folder: str, url: str) -> bool:
+    """Whether the folder lies in a git repository that has `url` as a remote."""
+    if "\0" in folder or ".git" in os.path.realpath(folder).lower().split(os.sep):
+        return False
+    return repository_key(url) in remotes_of(repository_of(folder), RenderOptions())
+
+
+def remotes_of(repository: Repository, options: RenderOptions) -> set[str]:
     """Their keys. It is empty outside git."""
-    lines = options.memory.once(checkout, lambda: _git(checkout, "config", "--get-regexp", _URLS))
+    lines = options.memory.once(
+        repository, lambda: _git(repository, "config", "--get-regexp", _URLS)
+    )
     return {repository_key(line.partition(" ")[2]) for line in lines}
 
 
-def checkout_of(file: str | None) -> Checkout:
+def repository_of(file: str | None) -> Repository:
     """The git checkout around a file. Outside git, the working directory or the file's folder."""
-    here = os.getcwd()
-    path = os.path.realpath(file or here)
-    start = folder = path if os.path.isdir(path) else os.path.dirname(path)
-    while not os.path.lexists(os.path.join(folder, ".git")):
-        if folder == os.path.dirname(folder):
-            return Checkout(here if is_within(start, here) else start)
-        folder = os.path.dirname(folder)
-    return Checkout(folder)
+    return Repository(root_of(file or "."))
 
 
-def is_checked_out(revision: str, checkout: Checkout, options: RenderOptions) -> bool:
+def is_checked_out(revision: str, repository: Repository, options: RenderOptions) -> bool:
     """The default branch counts too: the working tree is about to be merged into it."""
     name = re.sub("^refs/(heads|tags)/", "", revision)
     if name in ("", "HEAD"):
         return True
-    names = options.memory.once(("revisions", checkout), lambda: _revisions(checkout))
+    names = options.memory.once(("revisions", repository), lambda: _revisions(repository))
     is_commit = bool(_COMMIT.fullmatch(name))
     return any(each == name or (is_commit and each.startswith(name)) for each in names)
 
@@ -104,22 +105,29 @@ def at_another_revision(path: str, revision: str) -> UnavailableError:
     return UnavailableError(cause, "Check that revision out, and plan the folder there.", detail)
 
 
-def _revisions(checkout: Checkout) -> list[str]:
+def _revisions(repository: Repository) -> list[str]:
     """The commit, the branches and tags that are at it, and the default branch."""
-    heads = _git(checkout, "for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/*/HEAD")
+    heads = _git(repository, "for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/*/HEAD")
     here = ("for-each-ref", "--points-at=HEAD")
     return [
         *(list(filter(None, heads)) or ("main", "master")),
-        *_git(checkout, "rev-parse", "HEAD"),
-        *_git(checkout, *here, "--format=%(refname:lstrip=2)", "refs/heads", "refs/tags"),
+        *_git(repository, "rev-parse", "HEAD"),
+        *_git(repository, *here, "--format=%(refname:lstrip=2)", "refs/heads", "refs/tags"),
     ]
 
 
-def _git(checkout: Checkout, *arguments: str) -> list[str]:
+def _git(repository: Repository, *arguments: str) -> list[str]:
     """The lines that it prints. There are none outside git."""
-    if (git := shutil.which("git")) and os.path.lexists(os.path.join(checkout.root, ".git")):
+    if (git := shutil.which("git")) and os.path.lexists(os.path.join(repository.root, ".git")):
         # CI often runs as another user than the checkout's owner. Reading runs no hook.
-        command = [git, "-c", f"safe.directory={checkout.root}", "-C", checkout.root, *arguments]
+        command = [
+            git,
+            "-c",
+            f"safe.directory={repository.root}",
+            "-C",
+            repository.root,
+            *arguments,
+        ]
         with suppress(PodsizeError):
-            return os.fsdecode(run_program(checkout.root, "git", command)).splitlines()
+            return os.fsdecode(run_program(repository.root, "git", command)).splitlines()
     return []

@@ -1,9 +1,11 @@
 """A file of manifests, or standard input."""
 
-import os
-
+from podsize._model.objects.document import Document
 from podsize._sources.source import Source, SourceRef
-from podsize._system.files import read_documents, read_if_manifest, read_source
+from podsize._system.checkout import Checkout
+from podsize._system.files import manifests_in, read_documents
+
+_EXTENSIONS = (".yaml", ".yml", ".json")
 
 
 class FileSource(Source):
@@ -18,11 +20,22 @@ class FileRef(SourceRef, frozen=True):
     path: str
     named: bool
     """False if it was found in a folder, where other files may lie too."""
-
-    def inputs(self) -> list[str]:
-        return [] if self.path == "-" else [os.path.realpath(self.path)]
+    checkout: Checkout
 
     def read(self) -> FileSource | None:
-        path = self.path
-        documents = read_documents(read_source(path)) if self.named else read_if_manifest(path)
-        return None if documents is None else FileSource(path, documents)
+        if self.named:
+            return FileSource(self.path, read_documents(self.checkout.read(self.path)))
+        documents = read_if_manifest(self.path, self.checkout)
+        return None if documents is None else FileSource(self.path, documents)
+
+    def inputs(self) -> list[str]:
+        return [] if self.path == "-" else [self.checkout.real(self.path)]
+
+
+def read_if_manifest(path: str, checkout: Checkout) -> list[Document] | None:
+    """Read a file that was found in a folder. None if it is no manifest."""
+    if not path.lower().endswith(_EXTENSIONS):
+        return None
+    # A link that leads nowhere is an error, but a pipe or a socket is skipped.
+    is_read = checkout.is_file(path) or (checkout.is_link(path) and not checkout.exists(path))
+    return manifests_in(checkout.read(path)) if is_read else None

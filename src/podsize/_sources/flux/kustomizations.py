@@ -28,7 +28,6 @@ from podsize._sources.kustomize.origins import without_origin
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import CopyOf, FieldRef
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
-from podsize._system.checkout import Checkout
 
 _CHECKED_WHEN_EXPANDED = ("HelmRelease", "Kustomization")
 _CHANGING = ("patches", "patchesStrategicMerge", "patchesJson6902", "images", "commonMetadata")
@@ -86,17 +85,13 @@ class KustomizationRef(SourceRef, frozen=True):
 
     @contextmanager
     def _mirror(self, spec: KustomizationSpec) -> Iterator[Mirror]:
-        with self.tree.opened() as checkout:
-            folder = checkout.path(spec.path)
-            options = self.options
-            if options.checkout.holds(os.sep) and not options.checkout.changed:
-                # This stands in until the run has a checkout.
-                options = replace(options, checkout=Checkout(self.tree.roots))
-            if self.tree.copies:
-                options = replace(options, checkout=options.checkout.allowing(checkout.root))
+        with self.tree.opened(self.options.checkout) as (repository, checkout):
+            folder, options = repository.path(spec.path), replace(self.options, checkout=checkout)
             place = FieldRef(self.declared_by, ("spec", "path"))
             extra = _settings(spec, folder, options)
-            yield Mirror(folder, options, place, extra, self.tree.ignoring(checkout.root))
+            yield Mirror(
+                folder, options, place, extra, self.tree.ignoring(repository.root, checkout)
+            )
 
     def _finished(
         self, builder: OverlayBuilder, replaced: Mapping[str, str], spec: KustomizationSpec

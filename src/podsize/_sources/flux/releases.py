@@ -54,8 +54,8 @@ def expand(manifest: Manifest, surroundings: Surroundings) -> Expansion:
         if label != str(chart) and isinstance(chart, RemoteChart):
             chart = replace(chart, label=label)
         elif label != str(chart) and tree:
-            with tree.opened() as root:
-                path, checkout = root.path(str(chart)), options.checkout.allowing(root.root)
+            with tree.opened(options.checkout) as (root, checkout):
+                path = root.path(str(chart))
                 if not (checkout.is_folder(path) or checkout.is_file(path)):
                     raise PodsizeError(f"there is no chart at {label}.")
         release = FluxRelease(
@@ -191,9 +191,7 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
             **{name: getattr(self, name) for name in ChartRelease.__struct_fields__}
         )
         if self.tree:
-            with self.tree.opened() as root:
-                own = self.options.checkout
-                checkout = own if self.tree.checkout else own.allowing(root.root)
+            with self.tree.opened(self.options.checkout) as (root, checkout):
                 plain = replace(plain, options=replace(self.options, checkout=checkout))
                 yield self._with_defaults(plain, root.path(str(self.chart)), root.path)
         elif self.defaults:

@@ -11,19 +11,19 @@ from podsize._model.values.keys import Key
 from podsize._sources.declarations.declared import assumption
 from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.repositories import (
-    Checkout,
+    Repository,
     at_another_revision,
-    checkout_of,
-    find_checkout,
+    find_repository,
     is_checked_out,
-    is_within,
     remotes_of,
+    repository_of,
     without_credentials,
 )
 from podsize._sources.declarations.secrecy import MASK, is_from_secret, masked, masked_manifest
 from podsize._sources.flux.specs import GeneratorSpec, Reference, SourceSpec, spec_of
 from podsize._sources.flux.trees import Copy, Tree
 from podsize._sources.provenance import FieldRef
+from podsize._system.checkout import is_within
 from podsize._system.programs import UnavailableError
 
 _GROUP = "source.toolkit.fluxcd.io"
@@ -36,6 +36,7 @@ class Sources:
 
     def __init__(self, user: Manifest, surroundings: Surroundings) -> None:
         self._user, self._surroundings = user, surroundings
+        self._checkout = surroundings.options.checkout
         self.findings: list[Finding] = []
         self._open: list[Key] = []
 
@@ -61,17 +62,17 @@ class Sources:
         source = self._surroundings.lookup(key)
         spec = spec_of(source, SourceSpec) if source else SourceSpec()
         file, options = self._user.document.file, self._surroundings.options
-        checkout = (spec.url and find_checkout(spec.url, file, options)) or None
-        checkout = checkout or self._guess(key, source, path)
+        repository = (spec.url and find_repository(spec.url, file, options)) or None
+        repository = repository or self._guess(key, source, path)
         ref = spec.ref
         pinned = str(ref.commit or ref.digest or ref.name or ref.semver or ref.tag or ref.branch)
-        if source and not is_checked_out(pinned, checkout, options):
+        if source and not is_checked_out(pinned, repository, options):
             pinned = MASK if is_from_secret(source.document, ("spec", "ref")) else pinned
-            if not os.path.exists(checkout.path(path)):
+            if not self._checkout.exists(repository.path(path)):
                 raise at_another_revision(path, pinned)
             text = f"{key} pins {pinned}, and the working tree is planned in its place."
             self._assume(source, text)
-        own = Tree(checkout, spec.ignore)
+        own = Tree(repository, spec.ignore)
         copies = [Copy(own, "**", "")]
         for each in spec.include:
             other = self.tree(key._replace(name=each.repository.name), each.from_path)
@@ -79,10 +80,10 @@ class Sources:
             copies.append(Copy(other, os.path.join(each.from_path, "**"), f"{target}/"))
         return Tree(copies=tuple(copies)) if spec.include else own
 
-    def _guess(self, key: Key, source: Manifest | None, path: str) -> Checkout:
+    def _guess(self, key: Key, source: Manifest | None, path: str) -> Repository:
         """This checkout, where nothing says that the source is another."""
-        own = self._own_checkout(path)
-        is_there = os.path.exists(own.path(path))
+        own = self._own_repository(path)
+        is_there = self._checkout.exists(own.path(path))
         has_remotes = bool(remotes_of(own, self._surroundings.options))
         if key.name == _BOOTSTRAPPED:
             is_doubtful = bool(source) and has_remotes
@@ -103,17 +104,18 @@ class Sources:
             self._assume(source or self._user, f"{key} is taken to be this checkout. {fix}", key)
         return own
 
-    def _own_checkout(self, path: str) -> Checkout:
+    def _own_repository(self, path: str) -> Repository:
         """Outside git, or in a copy inside another repository, only `path` tells the root."""
-        file = self._user.document.file
-        own = checkout_of(file)
-        if os.path.exists(own.path(path)):
+        file, checkout = self._user.document.file, self._checkout
+        own = repository_of(file)
+        if self._checkout.exists(own.path(path)):
             return own
         top = own.root if os.path.lexists(f"{own.root}/.git") else os.sep
-        folder = os.path.realpath(file or ".")
+        folder = checkout.resolved(file or ".")
         while (folder := os.path.dirname(folder)) != top and is_within(folder, top):
-            if os.path.exists(os.path.join(folder, path.lstrip("/"))):
-                return Checkout(folder)
+            wanted = os.path.join(folder, path.lstrip("/"))
+            if checkout.holds(folder) and checkout.holds(wanted) and checkout.exists(wanted):
+                return Repository(folder)
         return own
 
     def _generated(self, key: Key) -> Tree:

@@ -1,6 +1,5 @@
 """The files that a Flux source yields: a checkout, or copies from several put together."""
 
-import glob
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,9 +10,9 @@ from typing import Any
 from msgspec import Struct
 
 from podsize._model.objects.document import Json
-from podsize._sources.declarations.repositories import Checkout, is_within
+from podsize._sources.declarations.repositories import Repository
 from podsize._sources.provenance import documents_of
-from podsize._system.files import read_source
+from podsize._system.checkout import Checkout, is_within
 from podsize._system.programs import scratch_folder
 from podsize._yaml.dumping import dump_documents
 
@@ -36,31 +35,29 @@ class Copy(Struct, frozen=True):
 
 
 class Tree(Struct, frozen=True):
-    checkout: Checkout | None = None
+    repository: Repository | None = None
     """None if it is made of `copies`."""
     ignore: str | None = None
     """In the form of .gitignore, in place of Flux's defaults."""
     copies: tuple[Copy, ...] = ()
 
-    @property
-    def roots(self) -> list[str]:
-        own = [self.checkout.root] if self.checkout else []
-        return own + [root for each in self.copies for root in each.tree.roots]
-
     @contextmanager
-    def opened(self) -> Iterator[Checkout]:
-        """Copies are links to the user's files, so that positions lead back to those."""
-        if self.checkout:
-            yield self.checkout
+    def opened(self, checkout: Checkout) -> Iterator[tuple[Repository, Checkout]]:
+        """Its root, and a checkout that allows it.
+
+        Copies are links to the user's files, so that positions lead back to those.
+        """
+        if self.repository:
+            yield self.repository, checkout
             return
         with scratch_folder("an artifact") as scratch:
-            artifact = Checkout(os.path.realpath(scratch))
+            artifact = Repository(os.path.realpath(scratch))
             for each in self.copies:
-                with each.tree.opened() as source:
-                    _copy(each, source, artifact)
-            yield artifact
+                with each.tree.opened(checkout) as (source, files):
+                    _copy(each, source, artifact, files.allowing(scratch))
+            yield artifact, checkout.allowing(scratch)
 
-    def ignoring(self, root: str) -> Callable[[str], bool]:
+    def ignoring(self, root: str, checkout: Checkout) -> Callable[[str], bool]:
         """Tells whether Flux leaves a path below `root` out of the artifact."""
 
         @cache
@@ -68,7 +65,7 @@ class Tree(Struct, frozen=True):
             from pathspec import GitIgnoreSpec
 
             file = os.path.join(folder, ".sourceignore")
-            lines = read_source(file).text.splitlines() if os.path.isfile(file) else []
+            lines = checkout.read(file).text.splitlines() if checkout.is_file(file) else []
             if folder == root:
                 before = _IGNORED_BY_DEFAULT if self.ignore is None else ()
                 lines = [*before, *lines, *(self.ignore or "").splitlines(), *_ALWAYS_IGNORED]
@@ -86,33 +83,26 @@ class Tree(Struct, frozen=True):
         return is_ignored
 
 
-def _copy(copy: Copy, source: Checkout, artifact: Checkout) -> None:
+def _copy(copy: Copy, source: Repository, artifact: Repository, checkout: Checkout) -> None:
     target, pattern = os.path.abspath(artifact.path(copy.target)), os.path.normpath(copy.pattern)
     source.path(pattern)
-    is_ignored = copy.tree.ignoring(source.root)
-    for match in sorted(glob.glob(pattern, root_dir=source.root, include_hidden=True)):
+    is_ignored = copy.tree.ignoring(source.root, checkout)
+    for match in checkout.glob(pattern.replace("**", "*"), source.root):
         if pattern.endswith("/**"):
             name = os.path.relpath(match, pattern.removesuffix("/**"))
         elif match != pattern:
             name = match
         else:
             is_folder = copy.target.endswith("/") or os.path.isdir(target)
-            is_folder |= os.path.isdir(os.path.join(source.root, match))
+            is_folder |= checkout.is_folder(os.path.join(source.root, match))
             name = os.path.basename(match) if is_folder else "."
-        for file in _files(os.path.join(source.root, match)):
+        path = os.path.join(source.root, match)
+        for file in [path] if checkout.is_file(path) else checkout.files_below(path):
             inside = os.path.relpath(file, source.root)
             if not (is_ignored(file) or _is_excluded(inside, copy.exclude)):
                 link = os.path.normpath(os.path.join(target, name, os.path.relpath(inside, match)))
                 if is_within(link, artifact.root):
-                    _place(file, link, copy.merges)
-
-
-def _files(path: str) -> Iterator[str]:
-    if os.path.isfile(path):
-        yield path
-    elif os.path.basename(path) != ".git":
-        for folder, _, names in os.walk(path):
-            yield from filter(os.path.isfile, (os.path.join(folder, name) for name in names))
+                    _place(file, link, copy.merges, checkout)
 
 
 def _is_excluded(path: str, patterns: tuple[str, ...]) -> bool:
@@ -121,20 +111,22 @@ def _is_excluded(path: str, patterns: tuple[str, ...]) -> bool:
     return any(fnmatchcase(tail, each.removeprefix("**/")) for tail in tails for each in patterns)
 
 
-def _place(file: str, link: str, merges: bool) -> None:
+def _place(file: str, link: str, merges: bool, checkout: Checkout) -> None:
     os.makedirs(os.path.dirname(link), exist_ok=True)
-    values = merged(_values(link), _values(file)) if merges and os.path.exists(link) else None
+    is_merged = merges and os.path.lexists(link)
+    values = merged(_values(link, checkout), _values(file, checkout)) if is_merged else None
     if os.path.lexists(link):
         os.remove(link)
     if values is None:
-        os.symlink(os.path.realpath(file), link)
+        os.symlink(checkout.resolved(file), link)
     else:
         with open(link, "x", encoding="utf-8") as stream:
             stream.write(dump_documents([values]))
 
 
-def _values(file: str) -> Json:
-    return next((d.data for d in documents_of(read_source(file)) if isinstance(d.data, dict)), {})
+def _values(file: str, checkout: Checkout) -> Json:
+    documents = documents_of(checkout.read(file))
+    return next((each.data for each in documents if isinstance(each.data, dict)), {})
 
 
 def merged(old: Json, new: Json) -> Json:

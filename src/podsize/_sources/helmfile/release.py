@@ -25,6 +25,7 @@ from podsize._sources.declarations.declared import (
     left_out,
 )
 from podsize._sources.declarations.repositories import as_typed, without_credentials
+from podsize._sources.files.source import read_if_manifest
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.contents import unpacked
 from podsize._sources.helm.fetching import RemoteChart
@@ -53,7 +54,7 @@ from podsize._sources.kustomize.overlay import OverlaySource
 from podsize._sources.provenance import CopyOf, FieldRef
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
-from podsize._system.files import read_documents, read_if_manifest
+from podsize._system.files import read_documents
 from podsize._system.programs import BuildError, UnavailableError, one_line
 from podsize._yaml.dumping import dump_documents
 
@@ -104,7 +105,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
         manifests = {
             identify(each, self.namespace).key: each
             for file in files
-            for each in read_if_manifest(as_typed(file)) or ()
+            for each in read_if_manifest(as_typed(file), self.options.checkout) or ()
         }
         documents = self.documents()
         for index, each in enumerate(documents):

@@ -1,6 +1,5 @@
 """A helmfile as a source. Every run imports this, so what reads one is imported on use."""
 
-import os
 import re
 
 from podsize._model.errors import PodsizeError
@@ -32,7 +31,7 @@ class HelmfileRef(SourceRef, frozen=True):
         return written_inputs(self.file, self.options)
 
 
-def is_helmfile(path: str, checkout: Checkout = Checkout([os.sep])) -> bool:  # noqa: B008
+def is_helmfile(path: str, checkout: Checkout) -> bool:
     """By its name, or else by what it holds: one for each cluster may have any name."""
     try:
         if not (path.endswith(_EXTENSIONS) and checkout.is_file(path)):

@@ -15,7 +15,7 @@ from msgspec import Struct
 from podsize._model.errors import PodsizeError, shown
 from podsize._model.objects.document import Document, Json
 from podsize._model.objects.edits import Edit, apply_edits
-from podsize._sources.declarations.repositories import checkout_of
+from podsize._sources.declarations.repositories import repository_of
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.fetching import RemoteChart
 from podsize._sources.helm.layers import InlineValues, Layer, ValuesFile, WrittenValues
@@ -158,4 +158,4 @@ class _ChartEntry:
 
     def _path(self, name: str) -> str:
         file = self._entry.document.file or ""
-        return checkout_of(file).path(name, os.path.dirname(file) or ".")
+        return repository_of(file).path(name, os.path.dirname(file) or ".")

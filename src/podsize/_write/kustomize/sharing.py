@@ -8,12 +8,13 @@ from podsize._engine.layers import Identity, differences
 from podsize._engine.rendering import Change
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
-from podsize._sources.declarations.repositories import as_typed, checkout_of, is_within
+from podsize._sources.declarations.repositories import as_typed, repository_of
 from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.transformers import key_of
 from podsize._sources.source import RenderOptions
 from podsize._system.atomic_write import FileEdit
+from podsize._system.checkout import is_within
 from podsize._write.generated import sign_of_generation
 from podsize._write.kustomize.trials import Overlay, built_with, contents_after
 from podsize._write.protected import is_encrypted
@@ -29,7 +30,7 @@ class OtherOverlays:
 
     def __init__(self, overlay: Overlay) -> None:
         self._overlay, self._folder = overlay, os.path.realpath(overlay.folder)
-        self._root = checkout_of(self._folder).root
+        self._root = repository_of(self._folder).root
         self._owned: dict[str, bool] = {}
 
     @cached_property
@@ -122,5 +123,5 @@ def _is_checkout(folder: str) -> bool:
 
 
 def _in_submodule(path: str, folder: str) -> bool:
-    root = checkout_of(path).root
+    root = repository_of(path).root
     return root != folder and is_within(root, folder) and _is_checkout(root)

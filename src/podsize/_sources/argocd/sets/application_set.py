@@ -9,8 +9,8 @@ from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.values.keys import Path
 from podsize._sources.argocd.application import cluster_of
-from podsize._sources.argocd.checkouts import Checkouts
 from podsize._sources.argocd.merging import filled_from, merge_patched
+from podsize._sources.argocd.repositories import Repositories
 from podsize._sources.argocd.sets.generators import (
     MOST_APPLICATIONS,
     Generators,
@@ -38,7 +38,7 @@ class GeneratedApplications(SourceRef, frozen=True):
     def read(self) -> DeclaredSource:
         """Each generator stands or falls by itself."""
         manifest = identify(self.application_set, self.options.namespace)
-        checkouts, spec = Checkouts(manifest, self.options), manifest.root()["spec"]
+        repositories, spec = Repositories(manifest, self.options), manifest.root()["spec"]
         count = len(spec["generators"].required().items())
         spec["template"].required().mapping()
         spec.reporter.raise_errors()
@@ -46,13 +46,13 @@ class GeneratedApplications(SourceRef, frozen=True):
         failed, grow = [], partial(self.options.memory.growth.add, self.application_set.file)
         for index in range(count):
             try:
-                documents += _generated(manifest, index, checkouts, grow)
+                documents += _generated(manifest, index, repositories, grow)
             except PodsizeError as error:
                 failed.append(self._left_out(error))
             if len(documents) > MOST_APPLICATIONS:
                 raise PodsizeError(f"it passes the limit of {MOST_APPLICATIONS:,} Applications.")
         source = DeclaredSource(self.application_set, documents, ())
-        source.findings, source.deployed = checkouts.findings, failed
+        source.findings, source.deployed = repositories.findings, failed
         return source
 
     def _left_out(self, error: PodsizeError) -> Deployed:
@@ -65,14 +65,16 @@ class GeneratedApplications(SourceRef, frozen=True):
         return Deployed(LeftOut(self.application_set, entry), cluster_of(fixed))
 
 
-def _generated(manifest: Manifest, index: int, checkouts: Checkouts, grow: Grow) -> list[Document]:
+def _generated(
+    manifest: Manifest, index: int, repositories: Repositories, grow: Grow
+) -> list[Document]:
     spec = manifest.root()["spec"]
     generator = spec["generators"].items()[index]
     refuses_missing = "missingkey=error" in spec["goTemplateOptions"].sequence()
     syntax = Syntax(grow, spec["goTemplate"].flag(), refuses_missing)
     own, patch = generator[generator_name(generator)]["template"], spec["templatePatch"].text()
     template = filled_from(own.mapping(), spec["template"].mapping(), empty_is_absent=True)
-    parameters = Generators(syntax, checkouts).parameters(generator)
+    parameters = Generators(syntax, repositories).parameters(generator)
     templates = [FieldRef(manifest.document, path) for path in (own.path, _TEMPLATE)]
     applications = []
     for filled, filled_patch in syntax.fill([template, patch], parameters):

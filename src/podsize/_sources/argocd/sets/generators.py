@@ -11,12 +11,12 @@ from podsize._model.errors import PodsizeError, located, shown
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.selectors import matches, read_selector
-from podsize._sources.argocd.checkouts import Checkouts
 from podsize._sources.argocd.merging import filled_from, merge_patched
-from podsize._sources.argocd.patterns import files_below, folders_matching
+from podsize._sources.argocd.patterns import folders_matching
+from podsize._sources.argocd.repositories import Repositories
 from podsize._sources.argocd.sets.templates import Syntax, flattened, normalized
-from podsize._sources.declarations.repositories import Checkout
-from podsize._system.files import read_source
+from podsize._sources.declarations.repositories import Repository
+from podsize._system.checkout import Checkout
 from podsize._system.programs import UnavailableError
 from podsize._yaml.source import TextFile, parse
 
@@ -24,8 +24,8 @@ MOST_APPLICATIONS = 5000
 
 
 class Generators:
-    def __init__(self, syntax: Syntax, checkouts: Checkouts) -> None:
-        self._syntax, self._checkouts = syntax, checkouts
+    def __init__(self, syntax: Syntax, repositories: Repositories) -> None:
+        self._syntax, self._repositories = syntax, repositories
 
     def parameters(self, generator: Field) -> list[Json]:
         readers = {"list": self._listed, "git": self._from_git, "matrix": self._crossed}
@@ -82,17 +82,20 @@ class Generators:
         if not (folders or files):
             settings.invalid("needs directories or files.")
         settings.reporter.raise_errors()
-        checkout = self._checkouts.find(url, settings["revision"].text(), settings.path)
+        repository = self._repositories.find(url, settings["revision"].text(), settings.path)
+        checkout = self._repositories.checkout
         prefix = settings["pathParamPrefix"].text()
         if folders:
-            paths = _chosen(folders, lambda pattern: folders_matching(checkout.root, pattern))
+            paths = _chosen(
+                folders, lambda pattern: folders_matching(repository.root, pattern, checkout)
+            )
             found = [self._about(path, None, prefix) for path in paths]
         else:
             found = [
                 (content if self._syntax.is_go else flattened(content))
                 | self._about(posixpath.dirname(path) or ".", posixpath.basename(path), prefix)
-                for path in _chosen(files, lambda pattern: _files(checkout, pattern))
-                for content in _mappings_in(read_source(checkout.path(path)))
+                for path in _chosen(files, lambda pattern: _files(repository, pattern, checkout))
+                for content in _mappings_in(checkout.read(repository.path(path)))
             ]
         return self._with_values(found, settings["values"].texts())
 
@@ -142,12 +145,12 @@ def _chosen(
     return sorted(found[False] - found[True])
 
 
-def _files(checkout: Checkout, pattern: str) -> Iterator[str]:
+def _files(repository: Repository, pattern: str, checkout: Checkout) -> Iterator[str]:
     """Argo CD asks `git ls-files`, where * also matches a slash, and a folder its files."""
     pattern = posixpath.normpath(pattern)
     fixed = re.split(r"[*?[]", pattern)[0]
-    for file in files_below(checkout.path(posixpath.dirname(fixed))):
-        path = os.path.relpath(file, checkout.root).replace(os.sep, "/")
+    for file in checkout.files_below(repository.path(posixpath.dirname(fixed))):
+        path = os.path.relpath(file, repository.root).replace(os.sep, "/")
         if fnmatchcase(path, pattern) or path.startswith(f"{pattern}/"):
             yield path
 

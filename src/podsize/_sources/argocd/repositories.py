@@ -1,6 +1,4 @@
-"""Which checkout a `repoURL` means, and what is assumed in planning its working tree."""
-
-import os
+"""Which folder a `repoURL` means, and what is assumed in planning its working tree."""
 
 from podsize._model.errors import shown
 from podsize._model.findings.codes import Reading
@@ -9,12 +7,12 @@ from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.declared import assumption
 from podsize._sources.declarations.repositories import (
-    Checkout,
+    Repository,
     at_another_revision,
-    checkout_of,
-    find_checkout,
+    find_repository,
     is_checked_out,
     remotes_of,
+    repository_of,
     without_credentials,
 )
 from podsize._sources.provenance import FieldRef
@@ -22,33 +20,36 @@ from podsize._sources.source import RenderOptions
 from podsize._system.programs import UnavailableError
 
 
-class Checkouts:
+class Repositories:
     """For one Application or ApplicationSet."""
 
     def __init__(self, manifest: Manifest, options: RenderOptions) -> None:
         self._manifest, self._options = manifest, options
+        self.checkout = options.checkout
         self.findings: list[Finding] = []
 
-    def find(self, url: str, revision: str, field: Path, holding: str = "") -> Checkout:
+    def find(self, url: str, revision: str, field: Path, holding: str = "") -> Repository:
         """`field` is where they are written, and `holding` a path that it should have."""
         file, options = self._manifest.document.file, self._options
-        checkout = find_checkout(url, file, options) or find_checkout(url, None, options)
-        if checkout is None:
-            checkout, address = checkout_of(file), without_credentials(url)
-            if remotes_of(checkout, options) or not os.path.exists(checkout.path(holding)):
+        repository = find_repository(url, file, options) or find_repository(url, None, options)
+        if repository is None:
+            repository, address = repository_of(file), without_credentials(url)
+            if remotes_of(repository, options) or not self.checkout.exists(
+                repository.path(holding)
+            ):
                 way_out = "Check it out, and map it to its folder under repositories in the policy."
                 raise UnavailableError("a repository is not this checkout", way_out, address)
             text = f"there is no git remote to compare with, so {address} is taken to be this one."
             self.assume(field, ("repository", address), text)
-        if not is_checked_out(revision, checkout, options):
-            if not os.path.exists(checkout.path(holding)):
+        if not is_checked_out(revision, repository, options):
+            if not self.checkout.exists(repository.path(holding)):
                 raise at_another_revision(holding, revision)
             text = (
                 f"{self._manifest.key} asks for the revision {shown(revision)}. podsize plans the "
                 "working tree instead."
             )
             self.assume(field, ("revision",), text)
-        return checkout
+        return repository
 
     def assume(self, field: Path, topic: tuple[str, ...], text: str) -> None:
         place = FieldRef(self._manifest.document, field)
