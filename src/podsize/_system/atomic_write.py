@@ -91,11 +91,16 @@ def _staged(edits: Sequence[FileEdit], targets: Sequence[str]) -> Iterator[Calla
                 cause = f"could not write: {cause_of(error)}"
                 raise PodsizeError(f"{edit.source.name}: {cause}. {outcome}") from None
 
+    for_each(_make_folder, "No file was changed.")
     with _working_in({os.path.dirname(target) for target in targets}) as cleanup:
         cleanup.callback(_discard, spares)
         for_each(_stage, "No file was changed.")
         _check(edits, targets)
         yield lambda: for_each(_move, "Every file is whole. Run again to finish.")
+
+
+def _make_folder(edit: FileEdit, target: str, spare: str) -> None:
+    os.makedirs(os.path.dirname(target), exist_ok=True)
 
 
 @contextmanager

@@ -13,7 +13,6 @@ from podsize._sources.declarations.declared import DeclaredSource
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import Source
 from podsize._system.atomic_write import FileEdit
-from podsize._write.kustomize.trials import is_bare
 from podsize._write.readers import Placed, Reading
 from podsize._write.request import Proposal, WriteRequest, collecting
 from podsize._write.sharing import Proposed, shared_file_problems
@@ -51,27 +50,16 @@ class Legacy:
             added = writer.add(replace(request.contents, sources=left), request)
             declared |= {(source, request): own for source, own in added.items()}
             asked += [(source, request) for source in sorted(left, key=lambda s: s.write_order)]
-        values, overlays = writer.finish(everywhere), writer.overlays()
-        writing = [overlays.get(pair, pair) for pair in asked]
-        for _, request in writing:
-            request.whole_run = [
-                *writing,
-                *(each for each in request.whole_run if each[0] in taken),
-            ]
+        values = writer.finish(everywhere)
         self.sources, self._asked = [source for source, _ in asked], asked
         self._proposals: list[tuple[Proposal, WriteRequest]] = []
         proposed = []
-        for (source, request), (stand_in, own_request) in zip(asked, writing, strict=True):
+        for source, request in asked:
             with collecting(problems):
-                own = declared.get((stand_in, own_request)) or proposal_for(stand_in, own_request)
+                own = declared.get((source, request)) or proposal_for(source, request)
                 placed = request.analysis.environment, source
-                readings = (
-                    everywhere
-                    if isinstance(source, DeclaredSource) and not is_bare(source)
-                    else named
-                )
-                overlay = stand_in if is_bare(stand_in) else None
-                proposed.append(Proposed(own.edits, placed, readings, overlay))
+                readings = everywhere if isinstance(source, DeclaredSource) else named
+                proposed.append(Proposed(own.edits, placed, readings))
                 self._proposals.append((own, request))
         with collecting(problems):
             problems += shared_file_problems(proposed)

@@ -44,7 +44,8 @@ def has_arrived(outcome: Outcome, pairs: Paired, *, may_be_covered: bool) -> boo
     document, path, value = outcome
     if document not in pairs.objects:
         present = (*pairs.added, *filter(None, pairs.objects.values()))
-        return any(_is_same_object(document.data, each) for each in present)
+        specs = (each.get("spec") for each in present if _is_same_object(document.data, each))
+        return any(is_alike(("spec",), document.data.get("spec"), spec) for spec in specs)
     data = pairs.objects[document]
     if data is None or not path:
         return (data is None) == (value is None)

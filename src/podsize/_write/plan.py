@@ -1,6 +1,7 @@
 """From analyses to the file edits that carry them out. Nothing is written here."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from podsize._model.errors import PodsizeError, located
 from podsize._model.findings.finding import Finding, told_once
@@ -11,6 +12,7 @@ from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.source import Source
 from podsize._write.files import FileWriter
 from podsize._write.generated import generated_file_warnings
+from podsize._write.kustomize.writer import OverlayWriter
 from podsize._write.legacy import Legacy, Neighbours, unwritable_in
 from podsize._write.location import Location
 from podsize._write.loop import Rejection, choose
@@ -18,7 +20,7 @@ from podsize._write.request import ObjectField, Proposal, WriteRequest, collecti
 from podsize._write.verify import TrialEnvironments, Verifier, in_environment, subject_of
 from podsize._write.wanted import Candidate, WantedValue, Writer
 
-WRITERS: list[type[Writer]] = [FileWriter]
+WRITERS: list[type[Writer]] = [FileWriter, OverlayWriter]
 """A source goes to the first that takes it."""
 
 
@@ -126,7 +128,10 @@ def _refusal(
 
 
 def _place_of(candidate: Candidate) -> tuple[str, int | None] | None:
-    for location in candidate.values:
+    if candidate.part:
+        with suppress(PodsizeError):
+            return _place_of(candidate.part[0]([candidate.part[1]]))
+    for location in (*candidate.values, *dict(candidate.listed)):
         return as_typed(location.file), location.line
     for source, splices, creates, _ in candidate.edits:
         return source.name, source.line_at(splices[0].start) if splices and not creates else None

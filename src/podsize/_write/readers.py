@@ -19,7 +19,6 @@ from podsize._sources.provenance import FieldRef
 from podsize._sources.source import Source
 from podsize._write.candidates import Slot, Stack, feeds_of, variable_slots
 from podsize._write.helm.layers import ValuesLayers, layers_of
-from podsize._write.kustomize.trials import is_bare
 from podsize._write.location import Location, located
 from podsize._yaml.editing.splicing import ABSENT
 
@@ -113,9 +112,6 @@ class Reading:
         """The objects that each document of a file goes into, by where that starts."""
         found: dict[int, list[tuple[str | None, Document]]] = {}
         for name, source in self._sources:
-            # Tracing an overlay takes another build.
-            if is_bare(source) and (name, source) not in self.of_file(file):
-                continue
             for document in source.documents:
                 for start in self._starts(document).get(file, ()):
                     found.setdefault(start, []).append((name, document))

@@ -10,9 +10,7 @@ from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.helm.source import ChartSource
 from podsize._sources.helm.values import values_in
-from podsize._sources.kustomize.overlay import OverlaySource
 from podsize._system.atomic_write import FileEdit
-from podsize._write.kustomize.rebuilding import is_moved
 from podsize._write.readers import Placed, Reading, beyond, describe
 from podsize._yaml.source import TextFile
 
@@ -24,8 +22,6 @@ class Proposed(NamedTuple):
     placed: Placed
     readings: Callable[[], Sequence[Reading]]
     """Where to look for other readers."""
-    overlay: OverlaySource | None
-    """Its folder, if it is written as an overlay."""
 
 
 def shared_file_problems(proposed: Sequence[Proposed]) -> Iterator[str]:
@@ -36,8 +32,6 @@ def shared_file_problems(proposed: Sequence[Proposed]) -> Iterator[str]:
     for file, group in by_file.items():
         for edit, own in group:
             asking = [other.placed for alike, other in group if alike.splices == edit.splices]
-            uppers = (each for each in proposed if _builds_on(each, own)) if own.overlay else ()
-            asking += [each.placed for each in uppers if each.placed not in asking]
             if others := _bystanders(file, edit, own, asking):
                 is_chart = isinstance(own.placed[1], ChartSource)
                 fix = "a values file" if is_chart else "a file or overlay"
@@ -45,13 +39,6 @@ def shared_file_problems(proposed: Sequence[Proposed]) -> Iterator[str]:
                     f"{edit.source.name}: a change here would also move {some_of(others)}. "
                     f"Ask the same of both, or add {fix} that only this environment reads."
                 )
-
-
-def _builds_on(upper: Proposed, lower: Proposed) -> bool:
-    """The lower one's writer has then checked that the upper one gets what it asks for."""
-    if not (upper.overlay and lower.overlay):
-        return False
-    return lower.overlay.mirror.top in upper.overlay.mirror.inputs - {upper.overlay.mirror.top}
 
 
 def _bystanders(file: str, edit: FileEdit, own: Proposed, asking: list[Placed]) -> list[str]:
@@ -63,11 +50,6 @@ def _bystanders(file: str, edit: FileEdit, own: Proposed, asking: list[Placed]) 
             elif isinstance(own.placed[1], ValuesSource):
                 # A build only carries the file to the releases that read it.
                 readers = [each for each in readers if reading.layers_of(each[1])]
-            else:
-                readers, alike = (
-                    [each for each in placed if is_moved(each[1], own.edits)]
-                    for placed in (readers, asking)
-                )
         if others := beyond([describe(*e) for e in readers], [describe(*e) for e in alike]):
             return others
     return []

@@ -1,6 +1,7 @@
 """From candidates to the edits of their files."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -55,6 +56,8 @@ def drafted(candidates: Iterable[Candidate], real: Callable[[str], str]) -> Draf
     for file in dict.fromkeys([*whole, *values]):
         try:
             own = [_values_edit(values[file])] if file in values else []
+            if any(place.file == file for place in lists):
+                own = [each._replace(splices=list(_past_comments(each))) for each in own]
             edits[file] = _joined(whole.get(file, ()), own)
         except PodsizeError as error:
             errors[file] = "\n".join(error.args)
@@ -62,6 +65,16 @@ def drafted(candidates: Iterable[Candidate], real: Callable[[str], str]) -> Draf
     listing = {place.file for place in lists}
     order = sorted(edits, key=lambda file: (edits[file].removes, file in listing))
     return Drafted({file: edits[file] for file in order if edits[file].splices}, errors)
+
+
+def _past_comments(edit: FileEdit) -> Iterator[Splice]:
+    """A new last list goes after the closing comments, which are often entries of the old one."""
+    for start, end, text in edit.splices:
+        rest = edit.source.text[end:]
+        is_comments = all(line.lstrip()[:1] in ("", "#") for line in rest.splitlines())
+        is_moved = start == end and is_comments and re.match(r"\r?\n\w+:", text)
+        shift = len(rest.rstrip("\r\n")) if is_moved else 0
+        yield Splice(start + shift, end + shift, text)
 
 
 def after(first: FileEdit, second: FileEdit) -> FileEdit | None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from podsize._environments.rereading import ReachedSource
 from podsize._model.errors import PodsizeError
+from podsize._model.findings.codes import Writing
 from podsize._model.objects.document import Document, dig
 from podsize._model.objects.manifest import identify
 from podsize._sources.declarations.repositories import as_typed
@@ -229,6 +230,11 @@ class _TrialResult:
             label = in_environment(reached.label, reached.environment)
             yield Fault(reached.name, suspects, error=f"{label} would no longer render{cause}.")
             return
+        for each in now.findings if now and wanted and not verifier.is_first_round else ():
+            if each.code == Writing.OUTDATED_PATCH.slug and before not in verifier.pending:
+                error = f"{each.file}: Kustomize could not build the overlay with this file."
+                yield Fault(each.file, suspects, error=error)
+                return
         if before and before.uncounted and reached.is_touched and before not in self._written:
             label = f"{self._named(reached, reached.label)} (which podsize cannot render)"
             if felt := [v for v in suspects if not self._is_hidden(v, before, reached.files)]:
@@ -274,9 +280,10 @@ class _TrialResult:
 
     def _named(self, reached: ReachedSource, subject: object) -> str:
         """The only environment that is written is never named among those that would move."""
-        return in_environment(
-            subject, None if self._planned == {reached.environment} else reached.environment
-        )
+        if self._planned != {reached.environment}:
+            return in_environment(subject, reached.environment)
+        is_planned = (reached.environment, reached.before) in self._verifier.requests
+        return in_environment(subject, None if is_planned else reached.label)
 
 
 def _likeliest(move: Outcome, suspects: Sequence[WantedValue]) -> Sequence[WantedValue]:

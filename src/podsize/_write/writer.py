@@ -7,24 +7,17 @@ from podsize._environments.contents import Contents
 from podsize._model.objects.document import Document
 from podsize._sources.helm.release import ValuesSource
 from podsize._sources.helm.source import ChartSource
-from podsize._sources.kustomize.overlay import OverlaySource
 from podsize._sources.source import Source
 from podsize._system.atomic_write import FileEdit
 from podsize._system.programs import scratch_folder
-from podsize._write.choosing import Chooser, Need, Option
+from podsize._write.choosing import Chooser, Need
 from podsize._write.helm.parents import Parent
 from podsize._write.helm.probing import Sandbox
 from podsize._write.helm.releases import ReleaseWriter, Values, needs_of
 from podsize._write.helm.sandboxes import ChartSandbox, ReleaseSandbox
-from podsize._write.kustomize.builds import BuildWriter
-from podsize._write.kustomize.rebuilding import without_effect
-from podsize._write.kustomize.trials import is_bare
 from podsize._write.readers import Reading
 from podsize._write.request import Proposal, WriteRequest, collecting
 from podsize._write.text_edits import SpotValue, file_edits
-
-_Asked = tuple[Source, WriteRequest]
-_Choices = dict[Need, Option]
 
 
 class DeclaredWriter:
@@ -33,11 +26,9 @@ class DeclaredWriter:
     def __init__(self, problems: list[str]) -> None:
         self._problems = problems
         self._needs: list[Need] = []
-        self._builds: list[tuple[BuildWriter, Proposal]] = []
-        self._met: set[Need] = set()
 
     def add(self, contents: Contents, request: WriteRequest) -> dict[Source, Proposal]:
-        """Return what each source changes besides its needs. `overlays` completes those."""
+        """Return what each source changes besides its needs."""
         proposals: dict[Source, Proposal] = {}
         with ExitStack() as stack:
             releases = _Releases(contents, request.analysis.environment, stack)
@@ -49,55 +40,18 @@ class DeclaredWriter:
                         self._needs += writer.patched
                         if writer.values and writer.sandbox:
                             releases.ask(source, writer.values, writer.sandbox)
-                    elif isinstance(source, OverlaySource) and not is_bare(source):
-                        proposals[source] = Proposal()
-                        self._builds.append((BuildWriter(source, request), proposals[source]))
             self._needs += releases.needs()
         return proposals
 
     def finish(self, readings: Callable[[], Sequence[Reading]]) -> list[FileEdit]:
         """The edits that meet the needs."""
-        needs = [*self._needs, *(need for writer, _ in self._builds for need in writer.needs)]
-        optional = {
-            n: writer for writer, _ in self._builds if writer.can_patch for n in writer.needs
-        }
-        chooser, choices, edits = Chooser(needs, readings), _Choices(), []
+        chooser, edits = Chooser(self._needs, readings), []
+        choices = {need: choice for need in self._needs if (choice := chooser.choice(need))}
         with collecting(self._problems):
-            while True:
-                choices = _choices(chooser, needs, optional)
-                edits = file_edits(SpotValue(c.slot.place, c.value) for c in choices.values())
-                wrong = {c.slot.place for c in without_effect([*choices.values()], edits)}
-                if not wrong:
-                    break
-                chooser.without_effect |= wrong
-        unmet = (need for need in needs if need not in choices and need not in optional)
+            edits = file_edits(SpotValue(c.slot.place, c.value) for c in choices.values())
+        unmet = (need for need in self._needs if need not in choices)
         self._problems += {need.reader: chooser.refusal(need) for need in unmet}.values()
-        self._met = set(choices)
         return edits
-
-    def overlays(self) -> dict[_Asked, _Asked]:
-        """For each build that has more to write, its folder as an overlay, with what is left."""
-        found: dict[_Asked, _Asked] = {}
-        for writer, proposal in self._builds:
-            with collecting(self._problems):
-                if not writer.can_patch:
-                    proposal.edits += writer.generated()
-                elif overlay := writer.as_overlay(self._met):
-                    found[writer.source, writer.request] = overlay
-        return found
-
-
-def _choices(chooser: Chooser, needs: list[Need], optional: dict[Need, BuildWriter]) -> _Choices:
-    """An overlay's own files follow its own rules, unless another build needs them changed."""
-    taken = {
-        need: choice for need in needs if need not in optional and (choice := chooser.choice(need))
-    }
-    spots = {choice.slot.place for choice in taken.values()}
-    for need, writer in optional.items():
-        direct = [o for o in need.options if o.slot.place in spots or writer.is_deployers(o.slot)]
-        if direct and (choice := chooser.choice(need)) and choice in direct:
-            taken[need] = choice
-    return taken
 
 
 class _Releases:

@@ -61,6 +61,16 @@ def write(cli):
     return twice
 
 
+def undo_ordinary_patches():
+    """A transformer runs after them."""
+    path = "/spec/template/spec/containers/0/resources/requests/cpu"
+    patch = yaml.dump([{"op": "replace", "path": path, "value": "100m"}])
+    plugin = {"apiVersion": "builtin", "kind": "PatchTransformer", "metadata": {"name": "all"}}
+    write_yaml(Path("all.yaml"), plugin | {"patch": patch, "target": {"kind": "Deployment"}})
+    listed = "transformers:\n  - ../../all.yaml\n"
+    Path(OVERLAY, "kustomization.yaml").write_text(KUSTOMIZATION + listed)
+
+
 def files(folder):
     return {path.name: path.read_text() for path in Path(folder).iterdir()}
 
@@ -88,7 +98,7 @@ def test_an_overlay_is_planned_and_its_base_is_not_counted_again(cli, write):
 def test_a_resize_becomes_a_registered_patch(cli, write):
     before = files(OVERLAY)
     assert (
-        "+++ overlays/prod/podsize-resized.yaml"
+        "+++ overlays/prod/web-resources.yaml"
         in cli("write", OVERLAY, "--diff", "--request", "cpu=2").out
     )
     assert files(OVERLAY) == before
@@ -96,7 +106,7 @@ def test_a_resize_becomes_a_registered_patch(cli, write):
     write("--request", "prod-web/app:memory=1Gi")
     assert resources() == [("app", {"requests": {"cpu": "100m", "memory": "1Gi"}})]
     assert resources("initContainers") == [("first", None), ("second", {"requests": {"cpu": 2}})]
-    registered = "transformers:\n  - podsize-resized.yaml\n"
+    registered = "patches:\n  - path: web-resources.yaml\n"
     assert files(OVERLAY)["kustomization.yaml"] == KUSTOMIZATION + LABELS + registered
 
 
@@ -167,11 +177,18 @@ def test_an_overlay_overrides_what_was_written_into_its_base(cli, write):
 
 
 def test_a_file_that_is_not_podsizes_is_never_overwritten(cli, write):
-    Path(OVERLAY, "podsize-resized.yaml").write_text("mine: true\n")
+    for name in ("web-resources.yaml", "podsize-policy.yaml"):
+        Path(OVERLAY, name).write_text("mine: true\n")
+    write("--request", "cpu=2")
     before = files(OVERLAY)
-    result = cli("write", OVERLAY, "--request", "cpu=2")
+    assert (before["web-resources.yaml"], "web-resources-2.yaml" in before) == (
+        "mine: true\n",
+        True,
+    )
+    set_policy(classes=[GENERAL])
+    result = cli("write", OVERLAY)
     assert (result.status, files(OVERLAY)) == (2, before)
-    assert "podsize-resized.yaml: podsize needs this name" in result.err
+    assert "podsize-policy.yaml: podsize needs this name" in result.err
 
 
 def test_kubectl_stands_in_for_kustomize(write, monkeypatch, tmp_path):
@@ -266,6 +283,7 @@ def test_build_metadata_is_no_obstacle(write):
 
 @pytest.mark.parametrize("name", ["generated", "resized", "policy"])
 def test_a_deleted_file_of_ours_is_made_again(write, name):
+    undo_ordinary_patches()
     set_base(web(annotations={"podsize.dev/max-replicas": "3"}))
     set_policy(classes=[GENERAL])
     write("--request", "cpu=2")
@@ -285,7 +303,8 @@ def test_generated_objects_go_with_their_workload(write):
 
 
 def test_sizes_for_a_renamed_workload_are_reported_and_kept(cli, write):
-    write("--request", "cpu=750m")
+    undo_ordinary_patches()
+    write("--request", "prod-web/app:cpu=750m")
     set_base(web(name="other"))
     write("--request", "cpu=2")
     assert "podsize-resized.prod-web" in cli("write", OVERLAY, "--check").err

@@ -140,10 +140,12 @@ def test_a_value_of_the_base_joins_the_overlays_patch_for_its_container(write, e
     write("prod", "--request", "web/app:memory=1Gi", "--request", "api/app:cpu=2")
     [(file, text)] = ((name, text) for name, text in before.items() if "200m" in text)
     margin = " " * (20 if form == "inline" else 14)
-    assert tree()[file].startswith(text.replace("busy\n", f"busy\n{margin}memory: 1Gi\n"))
-    assert "name: web" not in tree()["prod/podsize-resized.yaml"]
+    listed = "  - path: api-resources.yaml\n"
+    assert tree()[file].replace(listed, "") == text.replace(
+        "busy\n", f"busy\n{margin}memory: 1Gi\n"
+    )
     assert built("prod")["web"] == {"requests": {"cpu": "200m", "memory": "1Gi"}}
-    assert "2 declared: as written in prod/podsize-resized.yaml:" in explained("prod")
+    assert "2 declared: as written in prod/api-resources.yaml:" in explained("prod")
 
 
 def test_a_patch_for_several_workloads_changes_only_if_all_do(write):
@@ -153,7 +155,7 @@ def test_a_patch_for_several_workloads_changes_only_if_all_do(write):
     assert changed(before) == ["prod/size.yaml"]
     before = tree()
     write("prod", "--request", "web/app:cpu=400m")
-    assert changed(before) == ["prod/kustomization.yaml", "prod/podsize-resized.yaml"]
+    assert changed(before) == ["prod/kustomization.yaml", "prod/web-resources.yaml"]
     assert cpu("prod") == {"web": "400m", "api": "300m"}
 
 
@@ -174,7 +176,7 @@ def test_a_manifest_that_is_not_for_this_overlay_to_edit_gets_a_patch(write, fil
     own = {"prod/own/kustomization.yaml": "resources: [web.yaml]\n", "prod/own/web.yaml": WEB}
     before = lay_out({"prod/kustomization.yaml": "resources: [own]\n", **own, **files})
     write("prod", "--request", "web/app:cpu=50m")
-    assert changed(before) == ["prod/kustomization.yaml", "prod/podsize-resized.yaml"]
+    assert changed(before) == ["prod/kustomization.yaml", "prod/web-resources.yaml"]
     assert cpu("prod") == {"web": "50m"}
 
 
@@ -201,7 +203,7 @@ def test_a_manifest_that_is_built_twice(write):
         "--request",
         "api-new:cpu=3",
     )
-    assert changed(before) == ["base/api.yaml", "kustomization.yaml", "podsize-resized.yaml"]
+    assert changed(before) == ["base/api.yaml", "kustomization.yaml", "web-new-resources.yaml"]
     assert cpu(".") == {"web": "100m", "web-new": 2, "api": 3, "api-new": 3}
 
 
@@ -209,7 +211,7 @@ def test_an_overlay_that_another_builds_on_is_not_written_alone(cli):
     before = lay_out({"europe/kustomization.yaml": "resources: [../prod]\n"})
     result = cli("write", "prod", "--request", "web/app:cpu=2")
     assert (result.status, tree()) == (2, before)
-    assert "would change too: europe." in result.err
+    assert "would also move" in result.err and "europe" in result.err
 
 
 def test_an_overlay_that_overrides_the_value_is_no_obstacle(write):
@@ -275,25 +277,25 @@ def test_a_limit_that_a_patch_overrides_is_removed_for_good(cli):
 def test_entries_that_are_commented_out_stay_under_their_field(write):
     before = lay_out({"k": "components:\n# - one\n# - two\n"})
     write("prod", "--request", "web/app:cpu=2")
-    listed = "transformers:\n  - podsize-resized.yaml\n"
+    listed = "patches:\n  - path: web-resources.yaml\n"
     assert tree()["prod/kustomization.yaml"] == before["prod/kustomization.yaml"] + listed
-    write("prod", "--request", "web/app:cpu=100m")
-    assert tree() == before
 
 
-def test_one_transformer_sizes_every_workload_of_a_base(write):
+def test_many_workloads_of_a_base_share_one_patch_and_one_transformer(write):
     names = [f"w{number}" for number in range(12)]
     many = "---\n".join(WEB.replace("web", name) for name in names)
     lay_out({"base/web.yaml": many, "k": "namePrefix: p-\n"})
     set_policy(classes=[GENERAL])
     write("prod", "--request", "cpu=2")
-    for name in ("resized", "policy"):
-        assert tree()[f"prod/podsize-{name}.yaml"].count("PatchTransformer") == 1
+    assert tree()["prod/workloads-resources.yaml"].count("kind: Deployment") == 13
+    assert tree()["prod/podsize-policy.yaml"].count("PatchTransformer") == 1
     assert list(cpu("prod").values()) == [2] * 13
 
 
 def test_a_workload_that_leaves_the_base_is_reported_and_mended(cli, write):
-    lay_out({})
+    both = "---\n".join(PATCH.replace("web", name) for name in ("web", "api"))
+    released = f"# Written by podsize\n{TRANSFORMER}patch: |\n{indent(both, '  ')}"
+    lay_out({"k": "transformers: [podsize-resized.yaml]\n", "prod/podsize-resized.yaml": released})
     set_policy(classes=[GENERAL])
     write("prod", "--request", "cpu=2")
     sized = built("prod")["web"]
@@ -304,3 +306,69 @@ def test_a_workload_that_leaves_the_base_is_reported_and_mended(cli, write):
     assert built("prod") == {"web": sized}
     assert tree()["prod/podsize-policy.yaml"].count("pool: a") == 1
     assert "outdated-patch" not in codes(cli("plan", "prod", "-o", "json").json)
+
+
+OTHER = (
+    "---\napiVersion: apps/v1\nkind: Deployment\nmetadata:\n    name: api\n    namespace: shop\n"
+    "spec:\n    minReadySeconds: 5\n"
+)
+
+
+@pytest.mark.parametrize("home", ["prod", "staging"])
+@pytest.mark.parametrize(
+    ("example", "new"),
+    [
+        ("patches/api-ready.yaml", "patches/web-resources.yaml"),
+        ("./patch-api.yml", "./patch-web.yml"),
+        ("deployment_patch.yaml", "web_deployment_patch.yaml"),
+        ("api.patch.yaml", "web.patch.yaml"),
+        ("slow-start.yaml", "web-resources.yaml"),
+    ],
+)
+def test_a_new_patch_looks_like_the_overlays_or_a_siblings(write, home, example, new):
+    listed = f"{ON_BASE}patches:\n  - path: {example}\n{TARGET.replace('web', 'api')}"
+    before = lay_out({f"{home}/kustomization.yaml": listed, f"{home}/{example}": OTHER})
+    write("prod", "--request", "web/app:cpu=300m")
+    file = str(Path("prod", new))
+    assert changed(before) == sorted(["prod/kustomization.yaml", file])
+    entry = yaml.safe_load(tree()["prod/kustomization.yaml"])["patches"][-1]
+    assert (entry["path"], entry["target"]["name"]) == (new, "web")
+    assert tree()[file].startswith(
+        "---\napiVersion: apps/v1\nkind: Deployment\nmetadata:\n    name"
+    )
+    assert cpu("prod") == {"web": "300m", "api": "100m"}
+
+
+def test_a_second_container_joins_the_new_patch(write):
+    lay_out({"base/web.yaml": WEB + "        - {name: proxy, image: proxy}\n"}, "\r\n")
+    write("prod", "--request", "web/app:cpu=300m")
+    before = tree()
+    write("prod", "--request", "web/proxy:cpu=50m")
+    assert changed(before) == ["prod/web-resources.yaml"]
+    assert "\n" not in tree()["prod/web-resources.yaml"].replace("\r\n", "")
+
+
+def test_a_write_that_stopped_before_listing_its_patch_takes_that_file(write):
+    before = lay_out({})
+    write("prod", "--request", "web/app:cpu=300m")
+    whole = tree()
+    Path("prod/kustomization.yaml").write_text(before["prod/kustomization.yaml"])
+    write("prod", "--request", "web/app:cpu=300m")
+    assert tree() == whole
+
+
+def test_the_overlays_patch_of_a_remote_base_is_edited(write, monkeypatch, tmp_path_factory):
+    """git serves the base from a local folder."""
+    case, upstream = CASE.parents[1] / "patch-of-remote-base", tmp_path_factory.mktemp("upstream")
+    for name, folder in ("upstream", upstream), ("repo", "."):
+        shutil.copytree(case / name, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    identity = "-c", "user.name=Test", "-c", "user.email=test@example.com"
+    for args in ("init", "-q"), ("add", "."), (*identity, "commit", "-qm", "One"), ("tag", "v1"):
+        subprocess.run(["git", "-C", upstream, *args], check=True)
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+    monkeypatch.setenv("GIT_CONFIG_COUNT", "1")
+    monkeypatch.setenv("GIT_CONFIG_KEY_0", f"url.file://{upstream}.insteadOf")
+    monkeypatch.setenv("GIT_CONFIG_VALUE_0", "ssh://git@example.invalid/org/upstream.git")
+    before, file = tree(), "prod/web/size.yaml"
+    write("prod", "--fetch", "--request", "web-a/app:cpu=24")
+    assert tree() == before | {file: before[file].replace("28", "24")}

@@ -46,9 +46,11 @@ def test_its_patches_are_taken_over_in_place(cli, stored):
     before = stored("kustomize-v1")
     flags = "--request", "prod-api:cpu=1", "--request", "prod-worker:cpu=2"
     assert cli("write", "prod", *flags).status == 0
-    after, patches = tree(), ["prod/podsize-policy.yaml", "prod/podsize-resized.yaml"]
-    assert sorted(name for name in before | after if before.get(name) != after.get(name)) == patches
-    assert [after[name].count("PatchTransformer") for name in patches] == [1, 1]
+    after, names = tree(), ("api-resources", "kustomization", "podsize-policy", "podsize-resized")
+    changed = sorted(name for name in before | after if before.get(name) != after.get(name))
+    assert changed == [f"prod/{name}.yaml" for name in names]
+    assert after[changed[-1]] == before[changed[-1]].replace("700m", "2")
+    assert after["prod/podsize-policy.yaml"].count("PatchTransformer") == 1
     Path("podsize.yaml").unlink()
     assert planned_sizes(cli, "prod") == with_cpu(api="1", web="300m", worker="2")
 

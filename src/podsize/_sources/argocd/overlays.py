@@ -25,12 +25,12 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
     namespace: str
     extra: str
     """The fields that are added to the kustomization, as JSON."""
-    patches: tuple[FieldRef, ...]
+    patches: FieldRef
     declared_by: Document
     options: RenderOptions
 
     def read(self) -> DeclaredSource:
-        builder = OverlayBuilder(self._mirror(), self.patches)
+        builder = OverlayBuilder(self._mirror())
 
         def build(replaced: Mapping[str, str]) -> OverlaySource:
             documents = [placed_in(self.namespace, each) for each, _ in builder.traced(replaced)]
@@ -44,7 +44,8 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
             return DeclaredSource(self.declared_by, [], entries)
 
     def _mirror(self) -> Mirror:
-        return Mirror(self.folder, self.options, FieldRef(self.declared_by), json.loads(self.extra))
+        place, extra = FieldRef(self.declared_by), json.loads(self.extra)
+        return Mirror(self.folder, self.options, place, extra, self.patches)
 
     def _left_out(self, error: PodsizeError) -> Uncounted:
         # Kustomize sets namespaces of its own, so these pods may run anywhere.
@@ -71,7 +72,7 @@ def overlay_of(source: ApplicationSource) -> ApplicationOverlay:
         folder=source.folder,
         namespace=source.namespace,
         extra=json.dumps({key: value for key, value in extra.items() if value}),
-        patches=tuple(map(source.holder_of, patches)),
+        patches=source.holder_of(settings["patches"]),
         declared_by=source.application.document,
         options=source.options,
     )

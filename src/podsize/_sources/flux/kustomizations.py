@@ -62,12 +62,11 @@ class KustomizationRef(SourceRef, frozen=True):
         return source
 
     def _built(self) -> DeclaredSource:
-        spec, patches = self._spec(), FieldRef(self.declared_by, ("spec", "patches"))
-        entries = [patches.at(index) for index in range(len(spec.patches))]
+        spec = self._spec()
         gaps: list[PodsizeError] = []
         try:
             with self._mirror(spec) as mirror:
-                builder, gaps = OverlayBuilder(mirror, entries, renders_charts=False), mirror.gaps
+                builder, gaps = OverlayBuilder(mirror, renders_charts=False), mirror.gaps
                 return built_source(builder, lambda texts: self._finished(builder, texts, spec))
         except PodsizeError as error:
             # A patch for an object of a remote base fails without it.
@@ -87,10 +86,10 @@ class KustomizationRef(SourceRef, frozen=True):
     def _mirror(self, spec: KustomizationSpec) -> Iterator[Mirror]:
         with self.tree.opened(self.options.checkout) as (repository, checkout):
             folder, options = repository.path(spec.path), replace(self.options, checkout=checkout)
-            place = FieldRef(self.declared_by, ("spec", "path"))
-            extra = _settings(spec, folder, options)
+            place, patches = (FieldRef(self.declared_by, ("spec", f)) for f in ("path", "patches"))
+            is_ignored = self.tree.ignoring(repository.root, checkout)
             yield Mirror(
-                folder, options, place, extra, self.tree.ignoring(repository.root, checkout)
+                folder, options, place, _settings(spec, folder, options), patches, is_ignored
             )
 
     def _finished(

@@ -6,7 +6,7 @@ already on this machine and no repository to reach for.
 """
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import Literal, Self
 
@@ -50,7 +50,7 @@ from podsize._sources.helmfile.written import files_read_by, is_remote
 from podsize._sources.kustomize.building import OverlayBuilder
 from podsize._sources.kustomize.folders import kustomizations_in
 from podsize._sources.kustomize.mirror import Mirror
-from podsize._sources.kustomize.overlay import OverlaySource
+from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import CopyOf, FieldRef
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
@@ -100,19 +100,34 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
 
     def _built(self, folder: str) -> DeclaredSource:
         """Manifests or an overlay stand for its chart, so no values change them."""
-        kustomization = kustomizations_in(folder, self.options.checkout)
-        files = () if kustomization else sorted(chart_parts(folder, self.options))
-        manifests = {
-            identify(each, self.namespace).key: each
-            for file in files
-            for each in read_if_manifest(as_typed(file), self.options.checkout) or ()
-        }
+        builder = OverlayBuilder(Mirror(folder, self.options, FieldRef(self.declared_by)))
+        if not kustomizations_in(folder, checkout := self.options.checkout):
+            files = map(as_typed, sorted(chart_parts(folder, self.options)))
+            manifests = [each for file in files for each in read_if_manifest(file, checkout) or ()]
+            return OverlaySource(builder, self._copies_of(manifests))
+        if builder.gaps:
+            raise builder.gaps[0]
+
+        def build(replaced: Mapping[str, str]) -> OverlaySource:
+            with builder.written(replaced) as copy:
+                state = self.state._replace(checkout=self.state.checkout.allowing(copy))
+                release = replace(self, state=state, settings=self.settings | {"chart": copy})
+                built = [each for each, _ in builder.traced(replaced)]
+                return OverlaySource(builder, release._copies_of(built))
+
+        return built_source(builder, build)
+
+    def _copies_of(self, manifests: list[Document]) -> list[Document]:
+        """Its objects lead back to these. helmfile may have moved them to its namespace."""
+        keys = {each: identify(each, self.namespace).key for each in manifests}
+        by_key = {key._replace(namespace=""): each for each, key in keys.items()}
+        by_key |= {key: each for each, key in keys.items()}
         documents = self.documents()
         for index, each in enumerate(documents):
-            if written := manifests.get(identify(each, self.namespace).key):
+            key = identify(each, self.namespace).key
+            if written := by_key.get(key) or by_key.get(key._replace(namespace="")):
                 documents[index] = Document(each.data, written.file, CopyOf(written))
-        mirror = Mirror(folder, self.options, FieldRef(self.declared_by))
-        return OverlaySource(OverlayBuilder(mirror), documents)
+        return documents
 
     def documents(self) -> list[Document]:
         objects = (in_namespace(data, self.namespace) for data in self.objects())

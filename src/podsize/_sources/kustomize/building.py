@@ -3,10 +3,10 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import deepcopy
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import sha256
 from typing import Any
 
@@ -24,7 +24,6 @@ from podsize._sources.kustomize.kustomization import (
 from podsize._sources.kustomize.mirror import Mirror, plugin_text
 from podsize._sources.kustomize.origins import Origins, without_origin
 from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
-from podsize._sources.provenance import FieldRef
 from podsize._system.programs import BuildError, scratch_folder
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.source import Place, TextFile
@@ -42,11 +41,9 @@ _CONTENT_HASH = re.compile(r"-[24-9bcdfghkmt]{10}\Z")
 class OverlayBuilder:
     """It holds what the files hold, so it can still trace an object after a trial has ended."""
 
-    def __init__(
-        self, mirror: Mirror, patches: Sequence[FieldRef] = (), *, renders_charts: bool = True
-    ) -> None:
-        """`patches` are where the deployer's are written. Flux refuses `helmCharts`."""
-        self.mirror, self._patches = mirror, patches
+    def __init__(self, mirror: Mirror, *, renders_charts: bool = True) -> None:
+        """Flux refuses `helmCharts`."""
+        self.mirror = mirror
         self.gaps = list(mirror.gaps)
         """Why URLs and charts were left out."""
         self._settings = {folder: dict(each) for folder, each in mirror.settings.items()}
@@ -69,15 +66,20 @@ class OverlayBuilder:
         if mirror.faults:
             raise mirror.faults[0]
         names = {path: as_typed(real) for path, real in mirror.files.items()}
+        memory = mirror.options.memory
+
+        def count(source: TextFile) -> None:
+            memory.growth.add(source.name, require_bounded(source))
+
         found = {p: checkout.read(name) for p, name in names.items() if checkout.is_file(name)}
         for path, source in found.items():
             if path not in mirror.generator_files or mirror.files[path] in mirror.resources:
-                require_bounded(source)
+                memory.once((require_bounded, source.name, source.text), partial(count, source))
         return found
 
     @cached_property
     def origins(self) -> Origins:
-        return Origins(self.mirror, self.sources, self.charts, self._patches)
+        return Origins(self.mirror, self.sources, self.charts)
 
     def built(self, replaced: Mapping[str, str]) -> list[Document]:
         """The objects as Kustomize prints them. `replaced` has texts for files of the overlay."""
@@ -123,32 +125,47 @@ class OverlayBuilder:
 
     def _run(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> list[Document]:
         mirror, top = self.mirror, self.mirror.top
-        files = {path: source.encode(source.text) for path, source in self.sources.items()}
-        texts = {path: plugin_text(plugins) for path, plugins in mirror.plugins.items()}
-        texts |= {path: chart.text for path, chart in self.charts.items()}
-        texts |= {f"{top}/{name}": text for name, text in replaced.items()}
-        if settings[top] and not self._needs_schema():
-            texts[f"{top}/{_NO_SCHEMA}"] = '{"definitions": {}}'
+        if settings.get(top) and not self._needs_schema():
+            replaced = {**replaced, _NO_SCHEMA: '{"definitions": {}}'}
             settings = {**settings, top: settings[top] | {"openapi": {"path": _NO_SCHEMA}}}
-        for folder, each in settings.items():
-            texts[f"{folder}/kustomization.yaml"] = json.dumps(each, ensure_ascii=False)
-        files |= {path: text.encode(errors="surrogateescape") for path, text in texts.items()}
+        files = self._files(settings, replaced)
+
+        def build() -> list[Document]:
+            with self._written(files) as folder:
+                return self._kustomize(folder)
+
         digests = ((os.path.relpath(p, top), sha256(each).digest()) for p, each in files.items())
         return mirror.options.memory.rendered(
-            lambda: (mirror.options.fetch, frozenset(digests)), lambda: self._build(files)
+            lambda: (mirror.options.fetch, frozenset(digests)), build
         )
 
-    def _build(self, files: Mapping[str, bytes]) -> list[Document]:
-        mirror, offline = self.mirror, not self.mirror.options.fetch
-        with scratch_folder(mirror.folder) as scratch:
+    def written(self, replaced: Mapping[str, str]) -> AbstractContextManager[str]:
+        """The folder to give a program that runs Kustomize by itself."""
+        return self._written(self._files(self._settings, replaced))
+
+    def _files(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> dict[str, bytes]:
+        files = {path: source.encode(source.text) for path, source in self.sources.items()}
+        texts = {path: plugin_text(plugins) for path, plugins in self.mirror.plugins.items()}
+        texts |= {path: chart.text for path, chart in self.charts.items()}
+        texts |= {f"{self.mirror.top}/{name}": text for name, text in replaced.items()}
+        for folder, each in settings.items():
+            texts[f"{folder}/kustomization.yaml"] = json.dumps(each, ensure_ascii=False)
+        return files | {path: text.encode(errors="surrogateescape") for path, text in texts.items()}
+
+    @contextmanager
+    def _written(self, files: Mapping[str, bytes]) -> Iterator[str]:
+        with scratch_folder(self.mirror.folder) as scratch:
             for path, content in files.items():
                 os.makedirs(os.path.dirname(scratch + path), exist_ok=True)
                 with open(scratch + path, "xb") as stream:
                     stream.write(content)
-            for folder in mirror.plugin_folders:
-                plugins = run_kustomize(mirror.folder, scratch + folder, ANY_FILE, offline=offline)
-                mirror.require_known(plugins, folder)
-            return run_kustomize(mirror.folder, scratch + mirror.top, ANY_FILE, offline=offline)
+            for folder in self.mirror.plugin_folders:
+                self.mirror.require_known(self._kustomize(scratch + folder), folder)
+            yield scratch + self.mirror.top
+
+    def _kustomize(self, folder: str) -> list[Document]:
+        offline = not self.mirror.options.fetch
+        return run_kustomize(self.mirror.folder, folder, ANY_FILE, offline=offline)
 
     def _needs_schema(self) -> bool:
         """Loading Kubernetes' schema takes most of a small build. Flux's kinds are not in it."""

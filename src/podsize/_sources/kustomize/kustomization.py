@@ -73,8 +73,11 @@ def is_inline(entry: str) -> bool:
     return "\n" in entry or ": " in entry or entry.lstrip().startswith(("{", "["))
 
 
-def require_bounded(source: TextFile) -> None:
-    """Kustomize expands aliases without limit, so podsize first parses a text that has any."""
+def require_bounded(source: TextFile) -> int:
+    """Kustomize expands aliases without limit, so podsize first parses a text that has any.
+
+    Return the size that they add.
+    """
     anchors = set(_ANCHOR.findall(source.text))
-    if anchors and not anchors.isdisjoint(_ALIAS.findall(source.text)):
-        parse(source)
+    has_alias = anchors and not anchors.isdisjoint(_ALIAS.findall(source.text))
+    return sum(excerpt.aliased for excerpt in parse(source)) if has_alias else 0

@@ -53,14 +53,16 @@ class Mirror:
         options: RenderOptions,
         declared_by: FieldRef | None = None,
         extra: Json | None = None,
+        patch_list: FieldRef | None = None,
         is_ignored: Callable[[str], bool] = lambda path: False,
     ) -> None:
-        """`extra` has the fields that a deployer adds to the kustomization.
+        """`extra` has the fields that a deployer adds. Its patches are written at `patch_list`.
 
         Without a kustomization, the manifests below the folder are built, unless they are ignored.
         """
         self.folder, self.options, self.extra = folder, options, extra or {}
         self.declared_by = declared_by or FieldRef(Document({}, folder))
+        self.patch_list = patch_list
         self.is_bare = declared_by is None
         self.top = os.path.abspath(folder)
         self.own: Document | None = None
@@ -83,6 +85,10 @@ class Mirror:
         """The real paths of the files and folders that it takes objects from."""
         self.secret_files: set[str] = set()
         """The real paths that it makes Secrets from."""
+        self.namespaces: dict[str, str] = {}
+        """The one that the kustomizations give each manifest, by its path."""
+        self.repeats = False
+        """Whether it takes a folder or a manifest more than once."""
         self.leaves_folders = False
         """Whether a kustomization names a file outside its folder, which needs a flag."""
         self.gaps: list[PodsizeError] = []
@@ -111,6 +117,11 @@ class Mirror:
 
             parts.update(chart_inputs(entry, self.options))
         return frozenset(parts)
+
+    @cached_property
+    def without_deployer(self) -> "Mirror":
+        """Only a deployer's components add files."""
+        return Mirror(self.folder, self.options) if "components" in self.extra else self
 
     def require_known(self, plugins: list[Document], folder: str) -> None:
         """The patches of a `folder` of plugins could give those a path that the walk never saw."""
@@ -177,9 +188,9 @@ class Mirror:
 
     def _add(self, folder: str, document: Document, settings: Json, loader: str = "") -> None:
         """If the folder yields the settings of plugins, paths in those start from `loader`."""
-        self._open[folder], self._loads[folder] = str(settings.get("namespace") or ""), 1
-        self.resources.add(folder)
         whole = FieldRef(document)
+        self._open[folder], self._loads[folder] = str(field_in(whole, "namespace").value or ""), 1
+        self.resources.add(folder)
         if not isinstance(settings.get("helmCharts"), list | None):
             self.faults.append(field_in(whole, "helmCharts").problem("helmCharts must be a list."))
         for field in (*OBJECT_LISTS, *PLUGIN_LISTS):
@@ -189,7 +200,7 @@ class Mirror:
                     with self._noting_faults():
                         place = field_in(whole, field).at(index)
                         settings[field] += self._entry(folder, entry, place, start)
-        namespace = self._open[folder] or next(filter(None, self._open.values()), "")
+        namespace = str(settings.get("namespace") or self.extra.get("namespace") or self._namespace)
         for index, entry in enumerate(entries_in(whole, "helmCharts")):
             self.charts[f"{folder}/.podsize-chart-{index}.yaml"] = entry, namespace
         self._add_named(folder, settings, whole)
@@ -197,6 +208,10 @@ class Mirror:
             self.secret_files.add(self.files.get(os.path.normpath(os.path.join(folder, name)), ""))
         self.settings[folder], self.kustomizations[folder] = settings, document
         del self._open[folder]
+
+    @property
+    def _namespace(self) -> str:
+        return next(filter(None, self._open.values()), "")
 
     def _entry(self, folder: str, entry: Any, place: FieldRef, loader: str) -> list[Any]:
         """What Kustomize gets for an entry. A plugin is written out anew, as podsize read it."""
@@ -214,7 +229,9 @@ class Mirror:
             return [text]
         real = self._real(path := os.path.normpath(os.path.join(folder, entry)), entry, place)
         if not loader:
+            self.repeats |= real in self.resources
             self.resources.add(real)
+            self.namespaces[path] = self._namespace
         if self.options.checkout.is_folder(real):
             self._add_folder(real, place, loader)
             self._loads[folder] += self._loads[real]

@@ -64,11 +64,10 @@ class Origins:
         mirror: Mirror,
         sources: Mapping[str, TextFile],
         charts: Mapping[str, RenderedChart],
-        patches: Sequence[FieldRef],
     ) -> None:
         self.mirror, self._folder, self._charts = mirror, mirror.top, charts
         self._sources = {p: each for p, each in sources.items() if p != f"{mirror.top}/{DERIVED}"}
-        self._kustomizations, self._last_patches = mirror.kustomizations, patches
+        self._kustomizations = mirror.kustomizations
         self.declared_by = FieldRef(mirror.declared_by.document)
         self._files: dict[str, list[Document]] = {}
         self._manifests: dict[str, list[Document]] = {}
@@ -117,7 +116,10 @@ class Origins:
                 found += self._patches_at(folder, entry)
             for entry in entries_in(whole, "transformers"):
                 found += self._transformed_by(folder, entry)
-        return found + [patch for entry in self._last_patches for patch in patches_in(entry)]
+        if last := self.mirror.patch_list:
+            for index in range(len(last.value or ())):
+                found += patches_in(last.at(index))
+        return found
 
     def _transformed_by(self, folder: str, entry: FieldRef) -> Iterator[KustomizePatch]:
         name = str(entry.value)
@@ -164,7 +166,7 @@ def patches_in(entry: FieldRef) -> list[KustomizePatch]:
 
 class BuiltFrom(Provenance):
     def __init__(self, origins: Origins, data: Json, file: str | None) -> None:
-        self._origins, self.data, self._file = origins, data, file
+        self._origins, self.data, self.file = origins, data, file
         self.mirror = origins.mirror
 
     def source(self, path: Path) -> tuple[Document, Path]:
@@ -204,17 +206,6 @@ class BuiltFrom(Provenance):
                 if str(literal).startswith(prefix := f"{path[1]}="):
                     yield FieldLayer(generator.at("literals", index), prefix=prefix)
 
-    def places(self, path: Path) -> Iterator[tuple[Document, Path]]:
-        """Everywhere that the field is set or could be. The last to apply comes first."""
-        for document in self.documents:
-            yield from ((document, place) for place in _places(document.data, self.data, path))
-
-    @property
-    def documents(self) -> list[Document]:
-        """The patches that seem to be for the object, from the last on, and then its manifest."""
-        patches = [patch.document for patch in reversed(self._patches)]
-        return [*patches, self.manifest] if self.manifest else patches
-
     @cached_property
     def _patches(self) -> list[KustomizePatch]:
         name = str(dig(self.data, _NAME))
@@ -227,7 +218,7 @@ class BuiltFrom(Provenance):
     def manifest(self) -> Document | None:
         """The object before any patch. The build may have added to its name."""
         name, kind = str(dig(self.data, _NAME)), self.data["kind"]
-        documents = self._origins.manifests(self._file) if self._file else []
+        documents = self._origins.manifests(self.file) if self.file else []
         alike = [each for each in documents if dig(each.data, ("kind",)) == kind]
 
         def likeness(document: Document) -> tuple[int, bool]:
@@ -241,7 +232,7 @@ class BuiltFrom(Provenance):
         field, name = _GENERATORS.get(self.data["kind"], ""), str(dig(self.data, _NAME))
         generators = [
             entry
-            for document in (self._origins.read(self._file) if self._file else [])
+            for document in (self._origins.read(self.file) if self.file else [])
             for entry in entries_in(FieldRef(document), field)
             if item_name(entry.value) in name
         ]
@@ -249,7 +240,7 @@ class BuiltFrom(Provenance):
         for entry in (generator and generator.at("files").value) or ():
             key, _, file = str(entry).rpartition("=")
             if path[:2] == ("data", key or os.path.basename(file)):
-                file = os.path.join(os.path.dirname(self._file or ""), file)
+                file = os.path.join(os.path.dirname(self.file or ""), file)
                 return next(map(FieldRef, self._origins.read(file)), generator)
         return generator
 

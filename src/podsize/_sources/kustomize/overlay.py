@@ -16,7 +16,6 @@ from podsize._model.objects.document import Document, Traceable, position_of
 from podsize._model.objects.edits import Author
 from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
-from podsize._model.values.keys import Key
 from podsize._sources.declarations.declared import DeclaredSource, assumption, left_out
 from podsize._sources.kustomize.building import OverlayBuilder
 from podsize._sources.kustomize.mirror import Mirror
@@ -103,7 +102,8 @@ def built_source(builder: OverlayBuilder, build: Build) -> OverlaySource:
             mended[DERIVED] = ""
     code, files = Writing.OUTDATED_PATCH, (file.name for n in mended if (file := own[n]))
     outgrown = (Finding(code.slug, code.severity, _OUTGROWN, file) for file in files)
-    source.findings = [*source.findings, *outgrown]
+    if not builder.gaps:  # The workload may be in the part that was left out.
+        source.findings = [*source.findings, *outgrown]
     return source
 
 
@@ -127,8 +127,8 @@ def bare_source(mirror: Mirror) -> OverlaySource:
     builder, options, file = OverlayBuilder(mirror), mirror.options, mirror.own.file
 
     def build(replaced: Mapping[str, str]) -> OverlaySource:
-        objects, traced = builder.built(replaced), traced_later(builder, replaced)
-        documents = [Document(d.data, file, TracedLater(traced, d)) for d in objects]
+        objects, traces = builder.built(replaced), cache(lambda: builder.traced(replaced))
+        documents = [Document(d.data, file, _TracedLater(traces, i)) for i, d in enumerate(objects)]
         return OverlaySource(builder, documents, (), mirror.folder)
 
     gaps = builder.gaps or [each for each in mirror.faults if isinstance(each, UnavailableError)]
@@ -149,27 +149,11 @@ def bare_source(mirror: Mirror) -> OverlaySource:
     return source
 
 
-Traces = Callable[[], Mapping[Key, Document]]
+class _TracedLater(Traceable):
+    """Tracing takes another build, and most runs ask for no position in a bare overlay."""
 
+    def __init__(self, traces: Callable[[], list[tuple[Document, str]]], index: int) -> None:
+        self._traces, self._index = traces, index
 
-def traced_later(builder: OverlayBuilder, replaced: Mapping[str, str]) -> Traces:
-    """Each object stands under its key, and under that without the namespace."""
-
-    @cache
-    def traces() -> Mapping[Key, Document]:
-        keys = {document: key_of(document.data) for document, _ in builder.traced(replaced)}
-        unplaced = {key._replace(namespace=""): document for document, key in keys.items()}
-        return {**unplaced, **{key: document for document, key in keys.items()}}
-
-    return traces
-
-
-class TracedLater(Traceable):
-    """Tracing takes another build, and most runs ask for no position in an overlay."""
-
-    def __init__(self, traces: Traces, document: Document) -> None:
-        self._traces, self._document = traces, document
-
-    def traced(self) -> Document | None:
-        traces, key = self._traces(), key_of(self._document.data)
-        return traces.get(key) or traces.get(key._replace(namespace=""))
+    def traced(self) -> Document:
+        return self._traces()[self._index][0]

@@ -31,19 +31,21 @@ def key_of(data: Json) -> Key:
 
 def joint(file: str, patches: Sequence[Json]) -> list[Json]:
     """The transformer, if any is needed, for patches that each name their object in full."""
-    texts = "---\n".join(map(_text, patches))
+    texts = "---\n".join(map(patch_text, patches))
     return [_transformer(file.removesuffix(".yaml"), patch=texts)] if patches else []
 
 
-def targeted(file: str, key: Key, patch: Json | list[Json], *, never_renamed: bool = False) -> Json:
+def target_of(key: Key, *, never_renamed: bool = False) -> Json:
     """A target also matches what had its name earlier, unless it is for the `never_renamed`."""
     fields = zip(_FIELDS, key, strict=True)
     # A target's fields are regular expressions.
     target = {field: re.sub(r"[^\w-]", r"[\g<0>]", text) for field, text in fields if text}
-    if never_renamed:
-        target["annotationSelector"] = _NEVER_RENAMED
+    return target | {"annotationSelector": _NEVER_RENAMED} if never_renamed else target
+
+
+def targeted(file: str, key: Key, patch: Json | list[Json], target: Json) -> Json:
     name = ".".join(filter(None, (file.removesuffix(".yaml"), *reversed(key)))).lower()
-    return _transformer(name, target=target, patch=_text(patch))
+    return _transformer(name, target=target, patch=patch_text(patch))
 
 
 def _transformer(name: str, **fields: Any) -> Json:
@@ -54,7 +56,7 @@ def _transformer(name: str, **fields: Any) -> Json:
     } | fields
 
 
-def _text(patch: Json | list[Json]) -> str:
+def patch_text(patch: Json | list[Json]) -> str:
     return "\n".join(block_lines(in_fixed_order(patch))) + "\n"
 
 
@@ -101,7 +103,8 @@ def with_targets(file: str, text: str, needs_one: Callable[[Key], bool]) -> str:
     transformers: list[Json] = []
     for each in transformers_in(text):
         patches = _joined(each)
-        apart = [targeted(file, key_of(p), p) for p in patches if needs_one(key_of(p))]
+        keyed = ((key_of(patch), patch) for patch in patches)
+        apart = [targeted(file, key, p, target_of(key)) for key, p in keyed if needs_one(key)]
         rest = joint(file, [patch for patch in patches if not needs_one(key_of(patch))])
         transformers += [*rest, *apart] if apart else [each]
     header = re.match(r"(?:#.*\n)*", text)

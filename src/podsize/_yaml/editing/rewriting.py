@@ -81,7 +81,7 @@ def splices_within(
         splicer.edit_list(excerpt.root, excerpt.value, value, excerpt.value)
     else:
         splicer.edit_mapping(excerpt.root, excerpt.value, value, excerpt.value)
-    splices = sorted([*splicer.splices, *further], key=lambda splice: splice[:2])
+    splices = sorted([*further, *splicer.splices], key=lambda splice: splice[:2])
     _check(excerpt, splices, [wanted])
     return [splice for splice in splices if splice.text or splice.start < splice.end]
 

@@ -58,6 +58,14 @@ def for_all(amount, **target):
     return {"target": {"kind": "Deployment", **target}, "patch": yaml.dump(operations)}
 
 
+def assert_only_prod_is_patched(cli, *where):
+    """The patch is in the cluster's own Kustomization, and is taken out again for the caller."""
+    file = Path("clusters/prod/apps.yaml")
+    before = file.read_text()
+    assert (list(written(cli, *where, *CPU)), cpu("prod")) == ([str(file)], "300m")
+    file.write_text(before)
+
+
 def set_policy(**changes):
     write_yaml(Path("podsize.yaml"), policy_data(classes=[GENERAL | changes]))
 
@@ -68,7 +76,7 @@ def test_the_same_files_change_whichever_folder_is_named(cli, where):
     folder("prod", "../base")
     cluster("prod")
     changed = written(cli, where, *CPU)
-    assert sorted(changed) == ["apps/prod/kustomization.yaml", "apps/prod/podsize-resized.yaml"]
+    assert sorted(changed) == ["apps/prod/kustomization.yaml", "apps/prod/web-resources.yaml"]
     assert cpu("prod") == "300m"
 
 
@@ -87,7 +95,8 @@ def test_an_overlay_on_top_of_a_deployed_one_stays(cli):
     workloads("prod", "web")
     folder("laptop", "../prod")
     cluster("prod")
-    assert "apps/laptop" in refused(cli, "clusters/prod", *CPU)
+    assert "apps/laptop" in refused(cli, "apps/prod", *CPU)
+    assert_only_prod_is_patched(cli, "clusters/prod")
 
 
 def test_a_cluster_that_the_policy_does_not_name_stays(cli):
@@ -96,7 +105,7 @@ def test_a_cluster_that_the_policy_does_not_name_stays(cli):
         cluster(name, "base")
     named = [{"name": "prod", "paths": ["clusters/prod"]}]
     write_yaml(Path("podsize.yaml"), policy_data(environments=named))
-    assert "would also move" in refused(cli, *CPU)
+    assert_only_prod_is_patched(cli)
 
 
 @pytest.mark.parametrize("is_policy", [True, False])
@@ -109,8 +118,10 @@ def test_two_clusters_whose_overlays_are_stacked_are_written_together(cli, is_po
         cluster(name)
     if is_policy:
         set_policy()
-    assert "apps/canary" in refused(cli, "clusters/prod", *CPU)
-    written(cli, "clusters", *CPU)
+        assert "in clusters/canary" in refused(cli, "clusters/prod", *CPU)
+    else:
+        assert_only_prod_is_patched(cli, "clusters/prod")
+    assert all(name.startswith("apps/prod/") for name in written(cli, "clusters", *CPU))
     assert (cpu("prod"), cpu("canary")) == ("300m", "300m")
 
 
@@ -180,7 +191,7 @@ def test_an_overlay_that_two_clusters_deploy_is_not_written_for_one(cli):
     for name in ("prod", "staging"):
         cluster(name, "shared")
     for where in ("clusters/prod",), (".", "--env", "prod"):
-        assert "would also move" in refused(cli, *where, *CPU)
+        assert_only_prod_is_patched(cli, *where)
     written(cli, "clusters", *CPU)
     assert (cpu("prod"), cpu("staging")) == ("300m", "300m")
 
@@ -189,7 +200,7 @@ def test_an_overlay_that_another_cluster_gathers_is_not_written_alone(cli):
     workloads("group/prod", "web")
     cluster("prod", "group/prod")
     cluster("staging", "group")
-    assert "would also move" in refused(cli, "clusters/prod", *CPU)
+    assert_only_prod_is_patched(cli, "clusters/prod")
     assert list(written(cli, "clusters", *CPU)) == ["apps/group/prod/web.yaml"]
 
 
@@ -263,16 +274,19 @@ def test_a_variable_is_not_overridden_for_good_in_a_shared_folder(cli):
         text(f"apps/shared/{name}.yaml", web(name).replace("100m", "${CPU}"))
     for name in ("prod", "staging"):
         cluster(name, "shared", postBuild={"substitute": {"CPU": "200m"}})
-    assert "would also move" in refused(cli, "clusters/prod", *CPU)
+    assert_only_prod_is_patched(cli, "clusters/prod")
 
 
-def test_a_component_that_two_clusters_add_changes_only_for_both(cli):
+@pytest.mark.parametrize("where", ["clusters", "clusters/prod"])
+def test_a_component_that_two_clusters_add_changes_only_for_both(cli, where):
     workloads("extra", "web", kind="Component", apiVersion="kustomize.config.k8s.io/v1alpha1")
     for name in ("prod", "staging"):
         workloads(name, "api")
         cluster(name, components=["../extra"])
-    assert "is added or renamed here" in refused(cli, "clusters/prod", *CPU)
-    assert list(written(cli, "clusters", *CPU)) == ["apps/extra/web.yaml"]
+    is_both = where == "clusters"
+    assert ("apps/extra/web.yaml" in written(cli, where, *CPU)) == is_both
+    assert (cpu("prod"), cpu("staging")) == ("300m", "300m" if is_both else "100m")
+    assert len(printed("kustomize", "build", "apps/prod")) == 1
 
 
 def test_two_overlays_that_share_a_base_are_asked_the_same(cli):
@@ -326,14 +340,18 @@ def test_a_request_takes_over_from_an_annotation_that_displaced_the_deployers_va
 
 
 @pytest.mark.parametrize("where", ["clusters/prod", "apps/prod"])
-def test_an_overlay_with_a_remote_base_has_only_its_manifests_edited(cli, where):
+def test_an_overlay_with_a_remote_base_gets_no_new_file(cli, where):
     workloads("base", "api")
     folder("staging", "../base")
     text("apps/prod/web.yaml", web())
     folder("prod", "web.yaml", "../base", "https://example.invalid/base.yaml")
     cluster("prod")
     assert list(written(cli, where, *CPU)) == ["apps/prod/web.yaml"]
-    assert "Add --fetch" in refused(cli, where, "--request", "api:cpu=1").partition("error:")[2]
+    flags = where, "--request", "api:cpu=1"
+    if where == "apps/prod":
+        assert "Add --fetch" in refused(cli, *flags).partition("error:")[2]
+    else:
+        assert list(written(cli, *flags)) == ["clusters/prod/apps.yaml"]
 
 
 def test_a_memory_size_and_an_autoscaler_reach_a_deployed_overlay(cli):
