@@ -123,6 +123,7 @@ REPOSITORIES = {
         IN_ONE_RUN,
     ),
     "trimming, often": (lambda: substituted("a" * 4096, "${A#*b}" * 100, 100), IN_ONE_RUN),
+    "dependencies in a diamond": (lambda: diamond(22), "limit of 500 dependencies"),
     "a chart deploys itself twice": (lambda: self_deploying(2), "limit of 5 times"),
     "a chart deploys itself 100 times": (lambda: self_deploying(100), "limit of 5 times"),
     "200 sets of 4,900 Applications": (lambda: application_sets(200, 70, 70), IN_ONE_RUN),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -32,13 +32,6 @@ class Rank(IntEnum):
     NEVER = 5
 
 
-class Aim(NamedTuple):
-    """A field of a built object, and a path in the mapping or YAML text that it holds."""
-
-    holder: FieldRef
-    path: Path
-
-
 class Slot(Struct, frozen=True):
     place: Location
     rank: Rank
@@ -46,14 +39,8 @@ class Slot(Struct, frozen=True):
     prefix: str = ""
     """What stands before the value, in a `NAME=VALUE`."""
     is_patch: bool = False
-    is_template: bool = False
-    """Whether an ApplicationSet makes all its Applications from it."""
     variables: tuple[str, ...] = ()
     """The names of those that it sets."""
-    state_value: Path = ()
-    """The value of a helmfile's environment that it sets."""
-    aim: Aim | None = None
-    """Where its value is to come out."""
 
     @property
     def held(self) -> Any:
@@ -83,8 +70,7 @@ class Stack:
         self, holder: FieldRef, path: Path, actual: Any, *, in_text: bool = False
     ) -> None:
         """The layer at `holder`, which has `actual` at `path`. With `in_text`, it is YAML text."""
-        fed = _in_text(holder, path) if in_text else _in_mapping(holder, path)
-        found = [(replace(slot, aim=Aim(holder, path)), scopes) for slot, scopes in fed]
+        found = list(_in_text(holder, path) if in_text else _in_mapping(holder, path))
         holding = [index for index, (slot, _) in enumerate(found) if slot.held is not ABSENT]
         above = [slot for slot, _ in found[holding[-1] + 1 if holding else 0 :]]
         if actual is ABSENT:
@@ -166,5 +152,5 @@ def _in_text(holder: FieldRef, path: Path) -> Iterator[tuple[Slot, Scopes]]:
 
 
 def _as_fed(slot: Slot, feed: FieldLayer) -> Slot:
-    slot = replace(slot, prefix=feed.prefix, is_patch=feed.is_patch, is_template=feed.is_template)
+    slot = replace(slot, prefix=feed.prefix, is_patch=feed.is_patch)
     return slot if feed.takes_more or slot.held is not ABSENT else slot.no_better_than(Rank.NEVER)

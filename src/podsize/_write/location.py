@@ -12,7 +12,7 @@ from podsize._model.objects.document import dig, position_of
 from podsize._model.values.keys import Path
 from podsize._sources.helmfile.written import Template
 from podsize._sources.provenance import Embedded, FieldRef
-from podsize._system.files import read_source
+from podsize._system.checkout import Checkout
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Excerpt, Place, TextFile, parse
 
@@ -106,10 +106,12 @@ def new_file(path: str, header: str = "") -> Location:
     return whole_of(NewFile(path, header), None)
 
 
-def values_file(path: str) -> Location | None:
+def values_file(path: str, checkout: Checkout) -> Location | None:
     """None if it cannot be read, or if only a template's output would be YAML."""
     try:
-        source = Template.of(read_source(path)) if path.endswith(".gotmpl") else read_source(path)
+        source = (
+            Template.of(checkout.read(path)) if path.endswith(".gotmpl") else checkout.read(path)
+        )
         excerpts = parse(source.masked if isinstance(source, Template) else source)
     except PodsizeError:
         return None

@@ -79,7 +79,8 @@ def unwanted(
                     yield Outcome(old, path, dig(after, path))
     coming = [*(data for change in changes for data in change.added), *(d.data for d in edits)]
     for data in pairs.added:
-        if not any(_is_same_object(each, data) for each in coming):
+        is_planned = any(_is_same_object(each, data) for each in coming)
+        if not is_planned and data.get("kind") not in _HOLDS_NO_SIZE:
             yield Outcome(Document(data), (), data)
 
 

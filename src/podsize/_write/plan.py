@@ -12,28 +12,25 @@ from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.source import Source
 from podsize._write.files import FileWriter
 from podsize._write.generated import generated_file_warnings
+from podsize._write.helm.writer import HelmWriter
 from podsize._write.kustomize.writer import OverlayWriter
-from podsize._write.legacy import Legacy, Neighbours, unwritable_in
 from podsize._write.location import Location
 from podsize._write.loop import Rejection, choose
 from podsize._write.request import ObjectField, Proposal, WriteRequest, collecting
 from podsize._write.verify import TrialEnvironments, Verifier, in_environment, subject_of
 from podsize._write.wanted import Candidate, WantedValue, Writer
 
-WRITERS: list[type[Writer]] = [FileWriter, OverlayWriter]
+WRITERS: list[type[Writer]] = [FileWriter, OverlayWriter, HelmWriter]
 """A source goes to the first that takes it."""
 
 
-def propose(
-    requests: Sequence[WriteRequest], trials: TrialEnvironments, neighbours: Neighbours
-) -> Proposal:
+def propose(requests: Sequence[WriteRequest], trials: TrialEnvironments) -> Proposal:
     """Raise with every change that cannot be made."""
     whole_run = [(source, each) for each in requests for source in each.contents.sources]
     for request in requests:
         request.whole_run = whole_run
     writers = [writer for request in requests for writer in _writers(request)]
     verifier, problems, advice = Verifier(trials, requests, _hides), list[str](), list[str]()
-    legacy = Legacy(requests, writers, neighbours, problems)
 
     def settle(wanted: Sequence[WantedValue]) -> None:
         chosen, refused = choose(wanted, verifier.faults_of)
@@ -45,7 +42,7 @@ def propose(
         advice.extend(line for candidate in chosen.values() for line in candidate.advice)
         verifier.keep()
 
-    wanted = legacy.expected(verifier)
+    wanted: list[WantedValue] = []
     for writer in writers:
         with collecting(problems):
             wanted += verifier.expect(writer.request, writer.asked())
@@ -53,7 +50,7 @@ def propose(
     stages = _stages(writers)
     while stages:
         stage, wanted = stages.pop(0), []
-        verifier.pending = {*legacy.sources, *(source for later in stages for source in later)}
+        verifier.pending = {source for later in stages for source in later}
         for writer in writers:
             own = [source for source in writer.sources if source in stage]
             with collecting(problems):
@@ -62,10 +59,9 @@ def propose(
         if wanted or problems or any(writer.problems for writer in writers):
             settle(wanted)
     edits = list(verifier.edits.values())
-    findings = [*legacy.findings(_heeded)]
-    findings += (each for w in writers for each in _heeded(w.findings, w.request))
+    findings = [each for w in writers for each in _heeded(w.findings, w.request)]
     findings += _heeded(list(told_once(list(generated_file_warnings(edits)))), requests[0])
-    advice += (*legacy.advice, *(line for writer in writers for line in writer.advice))
+    advice += (line for writer in writers for line in writer.advice)
     if moved := verifier.also_moved:
         advice.append(f"A file that you named also sizes {some_of(moved, most=len(moved))}.")
     return Proposal(edits, list(dict.fromkeys(findings)), list(dict.fromkeys(advice)))
@@ -73,9 +69,7 @@ def propose(
 
 def unwritable(request: WriteRequest) -> list[ObjectField]:
     """The changed fields that a write would leave as they are, with a warning."""
-    fields = [field for writer in _writers(request) for field in writer.unwritable()]
-    old = (s for s in request.contents.sources if not _writer_for(s))
-    return [*fields, *(each for source in old for each in unwritable_in(source, request))]
+    return [field for writer in _writers(request) for field in writer.unwritable()]
 
 
 def _writer_for(source: Source) -> type[Writer] | None:

@@ -12,7 +12,6 @@ from podsize._model.values.keys import Path
 from podsize._sources.helmfile.written import Template, is_literal
 from podsize._system.atomic_write import FileEdit, edit_between
 from podsize._write.location import Location, NewFile, Step
-from podsize._write.request import collecting
 from podsize._write.wanted import Candidate
 from podsize._yaml.editing.block_scalars import literal_splices
 from podsize._yaml.editing.layout import Splice, spliced
@@ -21,12 +20,6 @@ from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Excerpt, Place, TextFile, parse
 
 _Values = dict[tuple[Step, ...], Any]
-
-
-class SpotValue(NamedTuple):
-    place: Location
-    value: Any
-    """ABSENT takes the key out."""
 
 
 class Drafted(NamedTuple):
@@ -108,20 +101,6 @@ def _joined(edits: Sequence[FileEdit], values: Sequence[FileEdit]) -> FileEdit:
         cause = "two environments would change it differently. Give each a file of its own."
         raise PodsizeError(f"{first.source.name}: {cause}")
     return first._replace(splices=splices)
-
-
-def file_edits(assignments: Iterable[SpotValue]) -> list[FileEdit]:
-    """Raise with every one that cannot be made."""
-    files: dict[str, tuple[TextFile, _Values]] = {}
-    for place, value in assignments:
-        files.setdefault(place.file, (place.source, {}))[1][place.steps] = value
-    edits, problems = [], list[str]()
-    for source, values in files.values():
-        with collecting(problems):
-            edits.append(FileEdit(source, _file_splices(source, values)))
-    if problems:
-        raise PodsizeError(*problems)
-    return [edit for edit in edits if edit.splices]
 
 
 def _file_splices(source: TextFile, values: _Values) -> list[Splice]:

@@ -194,7 +194,7 @@ def test_the_policy_can_say_where_the_values_are(cli, write):
     chart("", pod("a", '{{ dig "x" "y" "z" dict .Values.AsMap | toJson }}'))
     assert "no-helm-value" in write("--request", "cpu=2")
     set_policy(helm={"resources": {"a/*": "x.wrong"}})
-    assert "would not come out as planned" in cli("write", "chart", "--request", "cpu=2").err
+    assert "does not come out as planned" in cli("write", "chart", "--request", "cpu=2").err
     set_policy(helm={"resources": {"a/*": "x.y.z"}})
     write("--request", "cpu=2")
     assert resources() == {"a": {"requests": {"cpu": 2}}}

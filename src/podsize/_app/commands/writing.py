@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from podsize._app.neighbours import Neighbours
 from podsize._app.planning import EnvironmentPlan, only_targets
 from podsize._app.run import Listener, Run
 from podsize._app.trials import CheckoutTrials
@@ -27,7 +26,7 @@ def write(
     environments = [plan.environment for plan in plans]
     with ExitStack() as trials_last:
         trials = CheckoutTrials(environments, listener, trials_last)
-        proposal = propose(list(map(_request, plans)), trials, Neighbours(environments))
+        proposal = propose(list(map(_request, plans)), trials)
     listener.findings(proposal.findings)
     if not dry_run:
         replace_files(proposal.edits, trials.checkout)

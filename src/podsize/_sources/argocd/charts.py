@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from podsize._model.errors import PodsizeError, shown
-from podsize._model.objects.document import Json
+from podsize._model.objects.document import Document, Json
 from podsize._model.objects.fields import Field
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.argocd.parents import ParentValues, PassedValues, parent_of
@@ -17,7 +17,7 @@ from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.repositories import Repository, without_credentials
 from podsize._sources.helm.capabilities import Capabilities, capabilities_in
 from podsize._sources.helm.fetching import RemoteChart, oci_chart
-from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile
+from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile, WrittenValues
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.provenance import FieldRef
@@ -34,8 +34,8 @@ class ApplicationRelease(ChartRelease, frozen=True, kw_only=True):
     settings: FieldRef
     """Its source in the Application."""
 
-    def objects(self) -> list[Json]:
-        return [in_namespace(data, self.destination) for data in super().objects()]
+    def traced(self, data: Json, template: Document | None, values: WrittenValues) -> Document:
+        return super().traced(in_namespace(data, self.destination), template, values)
 
 
 def release_of(
@@ -43,7 +43,7 @@ def release_of(
 ) -> ApplicationRelease:
     """`sources` are all those of its Application."""
     helm, chart, known = source.fields()["helm"], _chart_of(source), capabilities_in(surroundings)
-    values = _Values(source, sources, chart)
+    values = _ValuesReader(source, sources, chart)
     layers = values.layers(helm, parent_of(surroundings))
     apis = tuple(each.text() for each in helm["apiVersions"].items())
     release = ApplicationRelease(
@@ -79,7 +79,7 @@ def _chart_of(source: ApplicationSource) -> str | RemoteChart:
     return oci_chart(f"oci://{source.url.rstrip('/')}/{source.chart}", version)
 
 
-class _Values:
+class _ValuesReader:
     def __init__(
         self,
         source: ApplicationSource,

@@ -5,7 +5,6 @@ is, so a value is put down to the parent's that has the same content and whose p
 own. Among several, the one in the entry that is named like the Application wins.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,10 +13,8 @@ from podsize._model.objects.document import Document, Trail
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.expander import Surroundings
-from podsize._sources.helm.layers import InlineValues, Layer, ValuesFile, WrittenValues
+from podsize._sources.helm.layers import InlineValues, WrittenValues
 from podsize._sources.helm.release import ReleaseSource
-from podsize._sources.helm.rendering import in_chart
-from podsize._sources.helm.source import ChartSource
 from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._system.checkout import Checkout
 
@@ -25,11 +22,9 @@ from podsize._system.checkout import Checkout
 class ParentValues:
     """Those of one release that renders Applications."""
 
-    def __init__(self, layers: Sequence[Layer], checkout: Checkout) -> None:
-        self.layers = layers
-        """In rising precedence, from the chart's own values.yaml."""
+    def __init__(self, values: WrittenValues) -> None:
         self._by_last_step: dict[str | int, list[tuple[Path, Any, FieldRef]]] = {}
-        for path, (value, holder) in WrittenValues(layers, checkout).by_path.items():
+        for path, (value, holder) in values.by_path.items():
             self._by_last_step.setdefault(path[-1], []).append((path, value, holder))
 
     def entry(self, name: str) -> tuple[Path, FieldRef] | None:
@@ -61,16 +56,10 @@ class ParentValues:
 
 def parent_of(surroundings: Surroundings) -> ParentValues | None:
     source = surroundings.source
-    layers: Sequence[Layer]
-    if isinstance(source, ChartSource):
-        chart, layers = source.path, [ValuesFile(path) for path in source.values_files]
-    elif isinstance(source, ReleaseSource):
-        chart, layers = str(source.release.chart), source.release.layers
-    else:
+    if not isinstance(source, ReleaseSource):
         return None
-    checkout, defaults = surroundings.options.checkout, in_chart(chart, "values.yaml")
-    own = [ValuesFile(defaults)] if checkout.holds(defaults) and checkout.is_file(defaults) else []
-    return surroundings.options.memory.once(source, lambda: ParentValues([*own, *layers], checkout))
+    memory = surroundings.options.memory
+    return memory.once(source, lambda: ParentValues(source.release.written_values()))
 
 
 def at_its_entry(application: Manifest, surroundings: Surroundings) -> Manifest:

@@ -167,7 +167,10 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
     def documents(self) -> list[Document]:
         spec = spec_of(identify(self.declared_by, self.namespace), ReleaseSpec)
         with self._located() as release:
-            objects = release.objects()
+            printed, values = release.printed(), release.written_values()
+            # The files of a remote chart are gone after this block.
+            templates = {_name_of(e.data): release.template_of(e) for e in printed if self.tree}
+        objects = [each.data for each in printed]
         if spec.install.disable_hooks and spec.upgrade.disable_hooks:
             objects = [data for data in objects if not dig(data, HELM_HOOK)]
         patches: list[KustomizePatch] = []
@@ -179,7 +182,12 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
                 patches += patches_in(listed.at("patches", number))
         for data in filter(may_hold_pods, objects):
             require_known(data)
-        documents = release.traced(with_metadata(data, spec.common_metadata) for data in objects)
+        documents = [
+            self.traced(
+                with_metadata(data, spec.common_metadata), templates.get(_name_of(data)), values
+            )
+            for data in objects
+        ]
         if not patches:
             return documents
         return [Document(each.data, each.file, PostRendered(each, patches)) for each in documents]
@@ -210,6 +218,10 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
         return replace(
             release, chart=chart, layers=layers, has_defaults=not files, other_files=named
         )
+
+
+def _name_of(data: Json) -> str:
+    return f"{data.get('kind')}/{dig(data, ('metadata', 'name'))}"
 
 
 def _post_rendered(objects: list[Json], settings: Json, release: ChartRelease) -> list[Json]:

@@ -35,7 +35,8 @@ class ValuesFile(Struct, frozen=True):
         raise UnavailableError("a values file is remote", "Add --fetch, or commit a copy.", url)
 
     def holders(self, checkout: Checkout) -> list[FieldRef]:
-        return list(map(FieldRef, documents_of(checkout.read(self.path))))
+        is_file = checkout.is_file(self.path)  # A pipe can be read only once.
+        return list(map(FieldRef, documents_of(checkout.read(self.path)))) if is_file else []
 
 
 class InlineValues(Struct, frozen=True):
@@ -119,8 +120,10 @@ def policy_file_of(layer: Layer) -> str | None:
 class WrittenValues:
     """Tells which written value a rendered field is likely to come from."""
 
-    def __init__(self, layers: Sequence[Layer], checkout: Checkout) -> None:
-        self._layers, self._checkout = layers, checkout
+    def __init__(self, layers: Sequence[Layer], checkout: Checkout, defaults: str = "") -> None:
+        """`defaults` is the chart's values.yaml, if the repository has that."""
+        self._layers = [ValuesFile(defaults), *layers] if defaults else layers
+        self._checkout, self._defaults = checkout, defaults
 
     def holder_of(self, data: Json, path: Path) -> FieldRef | None:
         """The value that equals the field and is named like it, unless several do equally well."""
@@ -128,11 +131,12 @@ class WrittenValues:
         if value in (None, {}) or not path or path[0] == "metadata":
             return None
         words = {*steps, *str(dig(data, ("metadata", "name"))).split("-")}
-        scored: dict[Path, tuple[int, FieldRef]] = {}
+        scored: dict[Path, tuple[tuple[int, bool], FieldRef]] = {}
         for place, (written, holder) in self.by_path.items():
             if _ends_alike(place, steps) and (written == value or str(written) == str(value)):
-                scored[place] = sum(step in words for step in place), holder
-        best = max((score for score, _ in scored.values()), default=0)
+                is_own = holder.document.file != self._defaults
+                scored[place] = (sum(step in words for step in place), is_own), holder
+        best = max((score for score, _ in scored.values()), default=None)
         likeliest = [holder for score, holder in scored.values() if score == best]
         return likeliest[0] if len(likeliest) == 1 else None
 
@@ -167,9 +171,16 @@ def _ends_alike(place: Path, field: Path) -> bool:
 
 
 class RenderedFrom(Trail):
-    def __init__(self, data: Json, values: WrittenValues, declared_by: Document) -> None:
-        self._data, self._values, self._declared_by = data, values, declared_by
+    """A single value that no layer has is the template's. All else is put down to the `owner`."""
+
+    def __init__(
+        self, data: Json, values: WrittenValues, owner: Document, template: Document | None = None
+    ) -> None:
+        self._data, self._values, self._owner, self._template = data, values, owner, template
 
     def source(self, path: Path) -> tuple[Document, Path]:
-        holder = self._values.holder_of(self._data, path) or FieldRef(self._declared_by)
-        return holder.document, holder.path
+        if holder := self._values.holder_of(self._data, path):
+            return holder.document, holder.path
+        is_single = not isinstance(dig(self._data, path), dict | list | None)
+        is_templates = self._template and is_single and path[0] != "metadata"
+        return (is_templates and self._template) or self._owner, ()

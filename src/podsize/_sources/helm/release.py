@@ -1,20 +1,30 @@
-"""A release that something declares, such as a HelmRelease, an Application or a helmfile."""
+"""A release of a chart, which flags, a HelmRelease, an Application or a helmfile declare."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+import os
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Self
 
 from msgspec.structs import replace
 
-from podsize._engine.layers import Identity, by_identity
+from podsize._engine.layers import (
+    Identity,
+    by_identity,
+    differences,
+    is_amount,
+    is_placement,
+    with_layer,
+)
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig, position_of
+from podsize._model.objects.edits import Author
 from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
 from podsize._sources.declarations.declared import DeclaredSource, in_namespace, left_out
+from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.declarations.secrecy import (
     MASK,
     Masking,
@@ -23,7 +33,6 @@ from podsize._sources.declarations.secrecy import (
     may_quote_secret,
 )
 from podsize._sources.helm.capabilities import Capabilities
-from podsize._sources.helm.chart import with_sizes
 from podsize._sources.helm.fetching import RemoteChart
 from podsize._sources.helm.layers import (
     InlineValues,
@@ -35,8 +44,7 @@ from podsize._sources.helm.layers import (
     policy_file_of,
     real_paths,
 )
-from podsize._sources.helm.rendering import HelmCall, render
-from podsize._sources.helm.source import other_values_files
+from podsize._sources.helm.rendering import HelmCall, in_chart, render, template_of
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.own_files import author_of
 from podsize._sources.provenance import FieldRef
@@ -60,6 +68,17 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
 
     def documents(self) -> list[Document]:
         raise NotImplementedError
+
+    @property
+    def holds_secrets(self) -> bool:
+        return False
+
+    def own_file(self, name: str) -> str:
+        """The path of one of the chart's files. It is empty if the repository has no such file."""
+        return ""
+
+    def written_values(self) -> WrittenValues:
+        return WrittenValues(self.layers, self.options.checkout, self.own_file("values.yaml"))
 
     def with_values(self, extra: Json) -> Self:
         """They beat every layer."""
@@ -92,9 +111,18 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
         layered = by_identity(each.data for each in documents)
         declared = by_identity(each.data for each in bare)
         return [
-            Document(with_sizes(data, layered.get(key, data), author), each.file, position_of(each))
+            Document(
+                _with_sizes(data, layered.get(key, data), author), each.file, position_of(each)
+            )
             for (key, data), each in zip(declared.items(), bare, strict=True)
         ], list(declared.values())
+
+
+def _with_sizes(declared: Json, layered: Json, author: Author) -> Json:
+    """Two renders also differ in checksums and random values, which are not podsize's."""
+    edits = differences(declared, layered)
+    sizes = (edit for edit in edits if is_amount(edit.path) or is_placement(edit.path))
+    return with_layer(declared, sizes, author)
 
 
 class _Rendered(RenderedFrom, Masking):
@@ -143,24 +171,40 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
     def parts(self) -> set[str]:
         checkout = self.options.checkout
         files = real_paths(files_in(self.layers), checkout)
-        if self.refusal and isinstance(self.chart, str):  # It may mean any of its values files.
-            files |= real_paths(other_values_files(self.chart, checkout), checkout)
+        if self.refusal:  # It may mean any of its chart's values files.
+            files |= {each for each in self.inputs() if os.path.basename(each).startswith("values")}
         return ChartStore(self.options).local_parts(self.chart) | files
 
     def inputs(self) -> set[str]:
         files = real_paths((*files_in(self.layers), *self.other_files), self.options.checkout)
         return ChartStore(self.options).inputs(self.chart) | files
 
-    def documents(self) -> list[Document]:
-        return self.traced(self.objects())
+    def own_file(self, name: str) -> str:
+        checkout = self.options.checkout
+        if not isinstance(self.chart, str) or (name == "values.yaml" and not self.has_defaults):
+            return ""
+        if not (checkout.holds(path := in_chart(self.chart, name)) and checkout.is_file(path)):
+            return ""
+        real = checkout.real(path)
+        return path if real == os.path.abspath(path) else as_typed(real)
 
-    def traced(self, rendered: Iterable[Json]) -> list[Document]:
-        values, file = WrittenValues(self.layers, self.options.checkout), self.declared_by.file
-        objects = (in_namespace(data, self.namespace) for data in rendered)
-        return [Document(d, file, _Rendered(d, values, self.declared_by)) for d in objects]
+    def documents(self) -> list[Document]:
+        values = self.written_values()
+        return [self.traced(each.data, self.template_of(each), values) for each in self.printed()]
+
+    def template_of(self, printed: Document) -> Document | None:
+        file = self.own_file(name) if (name := template_of(printed)) else ""
+        return Document({}, file) if file else None
+
+    def traced(self, data: Json, template: Document | None, values: WrittenValues) -> Document:
+        data, owner = in_namespace(data, self.namespace), self.declared_by
+        return Document(data, owner.file, _Rendered(data, values, owner, template))
 
     def objects(self) -> list[Json]:
-        """As Helm prints them."""
+        return [each.data for each in self.printed()]
+
+    def printed(self) -> list[Document]:
+        """Its objects as Helm prints them."""
         chart, options = self.chart, self.options
         if isinstance(chart, RemoteChart) and may_quote_secret(self.declared_by):
             chart = replace(chart, label=chart.label or MASK)
@@ -179,7 +223,7 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
                 if not isinstance(layer, Parameter)
             ]
             try:
-                return [document.data for document in render(release, paths)]
+                return render(release, paths)
             except BuildError:
                 if self.holds_secrets:
                     cause = "rendering failed, and Helm's message may quote a Secret"
@@ -188,8 +232,8 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
                 raise
 
 
-class ValuesSource(DeclaredSource):
-    """The objects of a declared release. They are changed through its values."""
+class ReleaseSource(DeclaredSource):
+    """The objects of a release. They are changed through its values."""
 
     def __init__(
         self,
@@ -206,15 +250,12 @@ class ValuesSource(DeclaredSource):
     def key(self) -> Key:
         return identify(self.declared_by, "").key
 
-    def parts(self) -> set[str]:
-        policy_files = filter(None, map(policy_file_of, self.release.layers))
-        return {*self.release.parts(), *real_paths(policy_files, self.release.options.checkout)}
+    @property
+    def label(self) -> str:
+        """Its name in messages."""
+        return str(self.key) if self.key.kind else self.path
 
     @cached_property
     def declared(self) -> dict[Identity, Json]:
         """The render without what a policy derives."""
         return by_identity(self._declared)
-
-
-class ReleaseSource(ValuesSource):
-    release: ChartRelease

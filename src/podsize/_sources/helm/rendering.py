@@ -76,10 +76,8 @@ def helm_program(subject: str) -> str:
     raise UnavailableError("helm is not on PATH", "Install it.", subject, failure="tools")
 
 
-def render(release: HelmCall, values: Sequence[str], copy: str | None = None) -> list[Document]:
-    """`copy` is a folder to render in place of the chart, which errors still name."""
-    files = replace(release.files, path=copy, members=(), is_plain=False) if copy else release.files
-
+def render(release: HelmCall, values: Sequence[str]) -> list[Document]:
+    files = release.files
     set_files = (each for each in release.settings if each.startswith("--set-file="))
     read = [*values, *(re.sub(r"\\(.)", r"\1", each.split("=", 2)[2]) for each in set_files)]
 

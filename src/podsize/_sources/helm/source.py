@@ -14,81 +14,33 @@ from podsize._system.checkout import Checkout
 from podsize._yaml.source import parse
 
 if TYPE_CHECKING:
-    from podsize._sources.helm.chart import Chart
-    from podsize._sources.helm.values import ValuesFiles
+    from podsize._sources.helm.release import ChartRelease
 
 CHART_FILE = "Chart.yaml"
 
 
-class ChartSource(Source):
-    takes_values = True
-    write_order = 2
-
-    def __init__(self, chart: Chart) -> None:
-        super().__init__(chart.folder, chart.documents)
-        self.chart, self.values_files = chart, chart.values.files
-
-    def parts(self) -> list[str]:
-        return _parts(self.path, self.chart.values.paths)
-
-
-class ChartOutline(Source):
-    """A chart that is not rendered, as it only matters which files it reads."""
-
-    def __init__(self, folder: str, values: ValuesFiles) -> None:
-        super().__init__(folder, [])
-        self._values, self.values_files = values, values.files
-
-    def parts(self) -> list[str]:
-        return _parts(self.path, self._values.paths)
-
-
-def _parts(folder: str, files: Sequence[str]) -> list[str]:
-    return [os.path.realpath(path) for path in (os.path.join(folder, "values.yaml"), *files)]
-
-
 class ChartRef(SourceRef, frozen=True):
-    """A chart folder whose values are in files."""
+    """A chart's folder. Its release takes the values files and other flags from `options`."""
 
     folder: str
     options: RenderOptions
 
-    def read(self) -> Source:
-        from podsize._sources.helm.capabilities import Capabilities
-        from podsize._sources.helm.chart import Chart, UnrenderedChart
-        from podsize._sources.helm.rendering import HelmCall
-        from podsize._sources.helm.store import ChartStore
-        from podsize._sources.helm.values import ValuesFiles
-        from podsize._system.programs import UnavailableError
+    def release(self) -> ChartRelease:
+        from podsize._sources.helm.bare import bare_release
 
-        options = self.options
-        name = options.release or "release-name"
-        try:
-            files = ChartStore(options).files_of(self.folder)
-        except UnavailableError as error:
-            return UnrenderedChart(self.folder, error, options)
-        capabilities = Capabilities(options.kube_version, options.api_versions)
-        settings = tuple(f"--set={setting}" for setting in options.settings)
-        told = name, options.namespace, capabilities, settings
-        release = HelmCall(self.folder, files, *told, True, not options.fetch, options.memory)
-        return ChartSource(Chart(release, ValuesFiles(self.folder, options.values, options)))
+        return bare_release(self.folder, self.options)
+
+    def read(self) -> Source:
+        return self.release().read()
 
     def parts(self) -> set[str]:
         from podsize._sources.helm.store import ChartStore
 
-        return ChartStore(self.options).local_parts(self.folder) - {
-            self.options.checkout.real(self.folder)
-        }
+        parts = ChartStore(self.options).local_parts(self.folder)
+        return parts - {self.options.checkout.real(self.folder)}
 
     def inputs(self) -> set[str]:
-        from podsize._sources.helm.layers import POLICY_SUFFIX, real_paths
-        from podsize._sources.helm.store import ChartStore
-
-        files = self.options.values or (f"{self.folder}/values.yaml",)
-        layers = [os.path.splitext(file)[0] + POLICY_SUFFIX for file in files]
-        layers += (os.path.join(os.path.dirname(file), f"values{POLICY_SUFFIX}") for file in files)
-        own = real_paths((*files, *layers), self.options.checkout)
-        return own | ChartStore(self.options).inputs(self.folder)
+        return self.release().inputs()
 
     def stands_alone(self) -> bool:
         return chart_field(self.folder, "type", self.options.checkout) != "library"

@@ -35,11 +35,10 @@ from podsize._sources.helm.layers import (
     Parameter,
     RenderedFrom,
     ValuesFile,
-    WrittenValues,
     real_paths,
 )
 from podsize._sources.helm.listing import ChartListing
-from podsize._sources.helm.release import DeclaredRelease, ValuesSource
+from podsize._sources.helm.release import DeclaredRelease, ReleaseSource
 from podsize._sources.helm.rendering import assembled
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.helm.store import ChartStore
@@ -87,10 +86,10 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
         try:
             if _holds_manifests(chart := self.state.chart_of(self.settings), self.state.checkout):
                 return self._built(str(chart))
-            return HelmfileReleaseSource(self, *self.rendered())
+            return _HelmfileReleaseSource(self, *self.rendered())
         except PodsizeError as error:
             entry = left_out(self.declared_by, self._blamed(error), self.options, self.namespace)
-            return HelmfileReleaseSource(self, [], [], [entry])
+            return _HelmfileReleaseSource(self, [], [], [entry])
 
     def _blamed(self, error: PodsizeError) -> PodsizeError:
         """A hook may make the chart or a values file."""
@@ -131,8 +130,19 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
 
     def documents(self) -> list[Document]:
         objects = (in_namespace(data, self.namespace) for data in self.objects())
-        values, owner = WrittenValues(self.layers, self.state.checkout), self.declared_by
+        values, owner = self.written_values(), self.declared_by
         return [Document(d, owner.file, RenderedFrom(d, values, owner)) for d in objects]
+
+    @property
+    def holds_secrets(self) -> bool:
+        return bool(dig(self.state.data, ("environments", self.state.environment, "secrets")))
+
+    def own_file(self, name: str) -> str:
+        checkout = self.state.checkout
+        paths = (
+            os.path.join(each, name) for each in [*self._charts()][:1] if isinstance(each, str)
+        )
+        return next(filter(checkout.is_file, filter(checkout.holds, paths)), "")
 
     def with_values(self, extra: Json) -> Self:
         release = super().with_values(extra)
@@ -192,7 +202,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
             try:
                 output = run_helmfile(state.file, arguments, folder, self.allowed, given)
             except BuildError:
-                if dig(state.data, ("environments", state.environment, "secrets")):
+                if self.holds_secrets:
                     cause = "rendering failed, and helmfile's message may quote a secret"
                     way_out = "Run helmfile template to see it."
                     raise UnavailableError(cause, way_out, failure="files") from None
@@ -242,7 +252,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
                 raise UnavailableError("it adds a remote dependency", "Add --fetch.", str(chart))
 
 
-class HelmfileReleaseSource(ValuesSource):
+class _HelmfileReleaseSource(ReleaseSource):
     release: HelmfileRelease
 
     def __init__(

@@ -87,7 +87,7 @@ class State(NamedTuple):
         return RemoteChart(f"@{alias}", rest, version)
 
 
-class Failure(NamedTuple):
+class FailedRelease(NamedTuple):
     name: str
     namespace: str
     error: PodsizeError
@@ -99,7 +99,7 @@ class Evaluation:
     ) -> None:
         """`inputs` are the files that the helmfile's text names."""
         self._file, self._environment, self._allowed = file, environment, allowed
-        self.failures: list[Failure] = []
+        self.failures: list[FailedRelease] = []
         with ExitStack() as stack:
             self._prefix = stack.enter_context(path_prefix(allowed.checkout, file, inputs))
             folder, name = os.path.split(file)
@@ -117,7 +117,7 @@ class Evaluation:
     def _after(self, error: BuildError, stack: ExitStack) -> Iterator[State]:
         """Global hooks have had their turn, and are not run again for each release."""
         if _GLOBAL_HOOK in error.args[-1]:
-            self.failures = [Failure(*each, error) for each in self._listed()]
+            self.failures = [FailedRelease(*each, error) for each in self._listed()]
             return
         if self._allowed.commands:
             with suppress(UnavailableError):
@@ -145,7 +145,7 @@ class Evaluation:
             try:
                 states = self._built(selector)
             except BuildError as error:
-                self.failures.append(Failure(name, namespace, error))
+                self.failures.append(FailedRelease(name, namespace, error))
                 continue
             for state in states:  # A helmfile below may have selectors of its own.
                 own = [r for r in state.releases() if identity_of(r) == (name, namespace)]

@@ -2,45 +2,109 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from typing import Any
 
 from msgspec.structs import replace
 
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import dig
+from podsize._model.objects.document import Json, dig
+from podsize._model.objects.edits import Draft
 from podsize._model.values.keys import Path
 from podsize._sources.argocd.charts import ApplicationRelease
+from podsize._sources.flux.trees import merged
+from podsize._sources.helm.bare import BareRelease
 from podsize._sources.helm.layers import (
     InlineValues,
     Layer,
     Parameter,
     ValuesFile,
+    files_in,
     policy_file_of,
 )
-from podsize._sources.helm.release import DeclaredRelease, ValuesSource
-from podsize._sources.helm.rendering import in_chart
-from podsize._sources.helm.source import ChartOutline, ChartSource
+from podsize._sources.helm.release import DeclaredRelease, ReleaseSource
 from podsize._sources.helmfile.release import HelmfileRelease
-from podsize._sources.helmfile.written import entries_of
+from podsize._sources.helmfile.written import entries_of, is_literal
 from podsize._sources.provenance import FieldRef
-from podsize._sources.source import Source
-from podsize._write.candidates import Rank, Stack, slot_in
-from podsize._write.helm.templates import Templates
-from podsize._write.location import Location, located, values_file
-from podsize._write.protected import is_downloaded
+from podsize._write.candidates import Rank, Slot, Stack, best_first, slot_in
+from podsize._write.helm.routing import ValueEdit, list_on
+from podsize._write.location import Location, located, new_file, values_file
+from podsize._write.protected import is_downloaded, is_encrypted
+from podsize._write.wanted import Candidate
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import TextFile, parse
 
 
 class ValuesLayers:
-    def __init__(
-        self, layers: Sequence[tuple[Layer, Rank]], templates: Templates | None = None
-    ) -> None:
-        """In rising precedence, each with the best rank that its slots can have."""
-        self._layers, self.templates = layers, templates
-        self._file = cache(values_file)
+    def __init__(self, source: ReleaseSource) -> None:
+        self._release, self._layers = source.release, list(_ranked(source.release))
+        self._file = cache(self._read)
         self._stacks: dict[Path, Stack] = {}
+
+    def candidates(self, change: ValueEdit) -> list[tuple[Rank, Candidate]]:
+        """The best first."""
+        route, value = change.route, change.value
+        slots = best_first(self.stack(route).slots)
+        if value is None:
+            options = list(_removals(slots, route))
+        else:
+            options = [(slot, slot.spelt(value)) for slot in slots]
+        if (head := list_on(route)) and not self._release.holds_secrets:
+            options += ((slot, change.new_list) for slot in self._above_list(head, change.old_list))
+        # The loop names an encrypted file in its refusal.
+        kept = (e for e in options if e[0].rank < Rank.NEVER or is_encrypted(e[0].place.source))
+        ranked = ((slot.rank, Candidate({slot.place: written})) for slot, written in kept)
+        return sorted(ranked, key=lambda each: each[0])
+
+    def _above_list(self, head: Path, old: Any) -> list[Slot]:
+        """The higher layers that can take a copy of a list, unless variables went into it."""
+        stack = self.stack(head)
+        if stack.holders and not any(slot.held == old for slot in stack.slots):
+            return []
+        return [slot for slot in best_first(stack.slots) if slot.held is ABSENT]
+
+    def for_new_layer(self, change: ValueEdit) -> Iterator[tuple[Path, Any]]:
+        """What a layer on top must hold. A list is not copied if that may spell out a Secret."""
+        if (head := list_on(change.route)) is None:
+            yield change.route, change.value
+        elif not self._release.holds_secrets:
+            stack = self.stack(head)
+            if not stack.holders or any(slot.held == change.old_list for slot in stack.slots):
+                yield head, change.new_list
+
+    def override(self, location: Location) -> bool:
+        """Whether a higher layer than the location's sets the value that stands there."""
+        path = location.path
+        starts = [i for i, step in enumerate(path, 1) if step in ("values", "valuesObject")]
+        is_object = len(location.steps) == 1 and dig(location.top, ("kind",))
+        slots = self.stack(path[starts[0] :] if starts and is_object else path).slots
+        is_set = any(slot.held is not ABSENT for slot in slots)
+        return is_set and all(slot.place != location for slot in slots)
+
+    @cached_property
+    def has_templates(self) -> bool:
+        """Whether a helmfile's template actions may set a value, in a way that no slot shows."""
+        return isinstance(self._release, HelmfileRelease) and any(
+            each.path.endswith(".gotmpl")
+            if isinstance(each, ValuesFile)
+            else not located(each.holder)
+            for each in self._release.layers
+        )
+
+    @cached_property
+    def merged(self) -> Json:
+        """The values as they are written, without the parameters."""
+        layers = (each for each, _ in self._layers if not isinstance(each, Parameter))
+        return reduce(merged, (v for v in map(self._values_in, layers) if isinstance(v, dict)), {})
+
+    @cached_property
+    def inline(self) -> Json:
+        """The values that stand in the object which declares the release."""
+        draft = Draft(reduce(merged, (v for v in self._inline.values() if isinstance(v, dict)), {}))
+        for each in self._release.layers:
+            if isinstance(each, Parameter) and each.path and can_set(draft.data, each.path):
+                draft.set(each.path, each.value)
+        return draft.data
 
     def stack(self, route: Path) -> Stack:
         if route not in self._stacks:
@@ -52,16 +116,6 @@ class ValuesLayers:
                 stack.add(slots, holds=self._replaces(layer, route) or own.holders > 0)
                 stack.holders += max(own.holders - 1, 0)
         return self._stacks[route]
-
-    def is_open_to(self, file: str, route: Path) -> bool:
-        """Whether a change of this value in a real path would show."""
-        stack = self.stack(route)
-        return not stack.holders or any(each.place.file == file for each in stack.slots)
-
-    def beats_policy_layer(self, route: Path) -> bool:
-        files = [policy_file_of(layer) for layer, _ in self._layers]
-        last = max(index for index, file in enumerate(files) if file)
-        return ValuesLayers(self._layers[last + 1 :], self.templates).stack(route).holders > 0
 
     def _replaces(self, layer: Layer, route: Path) -> bool:
         """Helm does not merge lists: a layer that has one decides all that is in it."""
@@ -81,12 +135,11 @@ class ValuesLayers:
         actual = dig(self._values_in(layer), route, ABSENT)
         if list_on(route) and not self._replaces(layer, route):
             return
-        if self.templates and (block := self._block(layer, self.templates)):
-            self.templates.add(stack, block, route)
-        elif isinstance(layer, ValuesFile):
+        if isinstance(layer, ValuesFile):
             block = self._file(layer.path)
-            holds = block is None or actual is not ABSENT
-            stack.add([slot_in(block, route)] if block else (), holds=holds)
+            is_plain = block is not None and is_literal(str(actual))
+            slots = [slot_in(block, route)] if block and is_plain else []
+            stack.add(slots, holds=not is_plain or actual is not ABSENT)
         elif layer.holder.document.data.get("kind") == "Secret":
             stack.add((), holds=actual is not ABSENT)
         elif layer.target == route:
@@ -110,56 +163,65 @@ class ValuesLayers:
         texts = ((e, e.holder.value if e.text is None else e.text) for e in layers)
         return {id(layer): parsed_values(text) for layer, text in texts}
 
-    def _block(self, layer: ValuesFile | InlineValues, templates: Templates) -> Location | None:
-        return self._file(layer.path) if isinstance(layer, ValuesFile) else templates.written(layer)
+    def _read(self, path: str) -> Location | None:
+        checkout = self._release.options.checkout
+        if not checkout.holds(path):
+            return None
+        if checkout.is_file(path):
+            return values_file(path, checkout)
+        return None if path in files_in(self._release.layers) else new_file(path)
 
 
-def list_on(route: Path) -> Path | None:
-    """The path of the first list that a route goes through."""
-    return next((route[:i] for i, step in enumerate(route) if isinstance(step, int)), None)
-
-
-def layers_of(source: Source) -> ValuesLayers | None:
-    """None if it takes no values."""
-    if isinstance(source, ChartSource | ChartOutline):
-        files = [in_chart(source.path, "values.yaml"), *source.values_files]
-        ranks = [*[Rank.NEVER] * (len(files) - 1), Rank.HOLDS]
-        there = (pair for pair in zip(files, ranks, strict=True) if os.path.isfile(pair[0]))
-        return ValuesLayers([(ValuesFile(file), rank) for file, rank in there])
-    if not isinstance(source, ValuesSource):
-        return None
-    release = source.release
-    layers = [
-        *_ranked(release),
-        *((each, Rank.HOLDS) for each in release.layers if isinstance(each, Parameter)),
-    ]
-    templates = Templates(release) if isinstance(release, HelmfileRelease) else None
-    return ValuesLayers(layers, templates)
+def _removals(slots: Sequence[Slot], route: Path) -> Iterator[tuple[Slot, Any]]:
+    """A null also takes away what a lower layer sets. A patch would not pass it on to Helm."""
+    for slot in (slot for slot in slots if not slot.takes_text):
+        if slot.held is not ABSENT:
+            yield slot, ABSENT
+        if not (slot.is_patch or list_on(route)):
+            yield slot, None
 
 
 def _ranked(release: DeclaredRelease) -> Iterator[tuple[Layer, Rank]]:
-    """All but the parameters, with the layers that could be added."""
+    """In rising precedence, each with the best rank that its slots can have."""
     own = [each for each in release.layers if not isinstance(each, Parameter)]
     files = [each for each in own if isinstance(each, ValuesFile) and not policy_file_of(each)]
     has_inline = any(isinstance(each, InlineValues) and each.text is None for each in own)
-    is_argo = isinstance(release, ApplicationRelease)
-    if isinstance(release, ApplicationRelease) and isinstance(release.chart, str):
-        defaults = in_chart(release.chart, "values.yaml")
-        own = [ValuesFile(defaults), *own] if os.path.isfile(defaults) else own
+    is_argo, is_bare = isinstance(release, ApplicationRelease), isinstance(release, BareRelease)
+    if isinstance(release, BareRelease) and not files:
+        own = [*(files := [ValuesFile(release.target)]), *own]
+    elif (is_argo or is_bare) and (defaults := release.own_file("values.yaml")):
+        own = [ValuesFile(defaults), *own]
     for layer in own:
         if not isinstance(layer, ValuesFile):
             yield layer, Rank.HOLDS
         elif is_downloaded(os.path.realpath(layer.path), release.options):
             yield layer, Rank.NEVER
-        else:
-            # An Application's earlier files are usually common to several.
-            yield layer, Rank.LAST_RESORT if is_argo and [layer] != files[-1:] else Rank.HOLDS
+        elif [layer] == files[-1:] or not (is_argo or is_bare):
+            yield layer, Rank.HOLDS
+        else:  # Earlier files are usually common to several releases.
+            yield layer, Rank.LAST_RESORT if is_argo else Rank.NEVER
     if isinstance(release, ApplicationRelease) and not has_inline:
         yield InlineValues(release.settings.at("helm", "valuesObject")), Rank.NEW
-    if isinstance(release, HelmfileRelease):
+    if isinstance(release, HelmfileRelease) and values_list(release):
         listed = FieldRef(release.declared_by).written().at("values")
-        if located(listed) and listed.path[1:] and isinstance(listed.value, list | None):
-            yield InlineValues(listed.at(len(entries_of(listed)))), Rank.NEW
+        yield InlineValues(listed.at(len(entries_of(listed)))), Rank.NEW
+    yield from ((each, Rank.HOLDS) for each in release.layers if isinstance(each, Parameter))
+
+
+def values_list(release: HelmfileRelease) -> Location | None:
+    """Its `values` in the helmfile, unless a new list there would replace an inherited one."""
+    listed = FieldRef(release.declared_by).written().at("values")
+    is_own = isinstance(listed.value, list) or not (listed.value or release.settings.get("values"))
+    return located(listed) if is_own and listed.path[1:] else None
+
+
+def can_set(values: Any, path: Path) -> bool:
+    for step in path:
+        is_item = isinstance(values, list) and isinstance(step, int) and step < len(values)
+        if not (is_item or (isinstance(step, str) and isinstance(values, dict | None))):
+            return False
+        values = dig(values, (step,))
+    return True
 
 
 def parsed_values(values: Any) -> Any:

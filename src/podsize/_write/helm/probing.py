@@ -9,14 +9,14 @@ values named like the field, values equal to it, empty mappings, and values that
 not list. If a candidate breaks the chart, its batch is parted by the candidates' names, and
 then halved. Values of one name tend to break alike, so the last two rounds put halving off until
 all else is tried. A trace shows that a value reaches a field, not that it reaches no other, so
-`routing.py` renders the real values again and compares every size.
+the write loop still compares every size.
 """
 
 import json
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from podsize._engine.layers import Identity, is_amount
 from podsize._model.objects.document import Json, dig
@@ -27,6 +27,7 @@ from podsize._model.values.keys import Path
 from podsize._policy.receipts import same_value
 from podsize._sources.helm.layers import walk
 from podsize._system.programs import BuildError, UnavailableError
+from podsize._write.helm.sandboxes import Sandbox
 
 WHOLE_FIELDS = (*PLACEMENT_FIELDS, "annotations")
 """Fields that a chart takes from one value, with all that is in them."""
@@ -49,23 +50,6 @@ _Probe = list[tuple[Path, str]]
 """Values to try together, each with the name of the resource or field that it should look like."""
 
 
-class Sandbox(Protocol):
-    """A release that can be rendered with other values."""
-
-    declared: dict[Identity, Json]
-    """Its objects, without what a policy derives."""
-
-    @property
-    def values(self) -> Json:
-        """What the templates see, with subcharts' defaults and `--set`."""
-
-    def render(self, extra: Json, *, is_probe: bool = False) -> dict[Identity, Json]:
-        """With `extra` above its values. A probe need not satisfy the chart's schema."""
-
-    def has_default(self, path: Path) -> bool:
-        """Whether the chart's own values may have this one."""
-
-
 class Routes(NamedTuple):
     found: dict[RenderedField, Path]
     """The path in the values of each field that has one."""
@@ -84,7 +68,7 @@ def put(draft: Draft, computed: Json, path: Path, value: Any) -> None:
 
 
 def find_values(sandbox: Sandbox, slots: Iterable[RenderedField]) -> Routes:
-    search = _Search(sandbox, slots)
+    search = _Prober(sandbox, slots)
     for propose in (search.by_name, search.by_content):
         search.add(propose())
         search.halve_broken()
@@ -96,13 +80,13 @@ def find_values(sandbox: Sandbox, slots: Iterable[RenderedField]) -> Routes:
 
 def find_overrides(sandbox: Sandbox, slots: Iterable[RenderedField]) -> dict[RenderedField, Path]:
     """Values that beat a shared one, as in `.resources | default $.resources`."""
-    search = _Search(sandbox, slots)
+    search = _Prober(sandbox, slots)
     search.add(search.in_own_entries())
     search.halve_broken()
     return search.found
 
 
-class _Search:
+class _Prober:
     def __init__(self, sandbox: Sandbox, slots: Iterable[RenderedField]) -> None:
         self.open = list(dict.fromkeys(slots))
         self.found: dict[RenderedField, Path] = {}

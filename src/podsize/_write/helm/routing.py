@@ -1,21 +1,23 @@
-"""Which value carries each change, and whether the new values render as planned."""
+"""Which value carries each change to a rendered object."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from podsize._engine.layers import (
     Identity,
+    by_identity,
     differences,
     is_amount,
     is_placement,
     layers_of,
+    rests_on_policy,
 )
 from podsize._engine.rendering import Change, joins_pod_group
 from podsize._engine.whole_cores import as_number, as_text
 from podsize._model.errors import InvalidValueError, PodsizeError
 from podsize._model.findings.codes import Writing
 from podsize._model.findings.finding import Code, Finding
-from podsize._model.objects.document import Json, dig, path_text
+from podsize._model.objects.document import Document, Json, dig, path_text
 from podsize._model.objects.edits import Draft, Edit, apply_edits
 from podsize._model.objects.spelling import with_cores_as_text
 from podsize._model.policy.custom_kinds import parse_path
@@ -24,53 +26,82 @@ from podsize._model.values.quantity import Quantity
 from podsize._model.wording import some_of
 from podsize._policy.receipts import RECEIPT_PATH, same_value
 from podsize._policy.sizing.overrides import Flag
+from podsize._sources.helm.bare import BareRelease
+from podsize._sources.helm.release import ReleaseSource
 from podsize._system.programs import BuildError, UnavailableError
 from podsize._write.helm.probing import (
     MOST_RENDERS,
     WHOLE_FIELDS,
     RenderedField,
-    Sandbox,
     find_overrides,
     find_values,
     put,
 )
+from podsize._write.helm.sandboxes import Sandbox
 from podsize._write.request import ObjectField, WriteRequest
+from podsize._write.wanted import Outcome
 
 
-class Want(NamedTuple):
+class FieldEdit(NamedTuple):
     """One edit to a rendered object."""
 
-    slot: RenderedField
+    field: RenderedField
     edit: Edit
     is_derived: bool
     change: Change
 
     @property
+    def outcome(self) -> Outcome:
+        return Outcome(self.change.manifest.document, self.edit.path, self.edit.value)
+
+    @property
     def group(self) -> RenderedField:
         """A request and its limit are written together or not at all."""
-        identity, path = self.slot
+        identity, path = self.field
         return RenderedField(identity, (*path[:-2], path[-1]) if is_amount(path) else path)
 
 
+class ValueEdit(NamedTuple):
+    """One value of a release that has to change."""
+
+    route: Path
+    value: Any
+    """None takes it away."""
+    present: Any
+    outcomes: Sequence[Outcome]
+    old_list: Any
+    new_list: Any
+    """The first list on the route, before and after all changes to it."""
+
+
+def value_edit(
+    computed: Json, changed: Mapping[Path, Any], route: Path, outcomes: Sequence[Outcome]
+) -> ValueEdit:
+    """`changed` are all the values that change together."""
+    draft, head = Draft({}), list_on(route)
+    for path in (path for path in changed if head and path[: len(head)] == head):
+        put(draft, computed, path, changed[path])
+    lists = (dig(computed, head), dig(draft.data, head)) if head else (None, None)
+    return ValueEdit(route, changed[route], dig(computed, route), outcomes, *lists)
+
+
+def list_on(route: Path) -> Path | None:
+    """The path of the first list that a route goes through."""
+    return next((route[:i] for i, step in enumerate(route) if isinstance(step, int)), None)
+
+
 class Router:
-    """Finds the values for one release's changes, and checks what they render."""
+    """Finds the values for one release's changes."""
 
     def __init__(
-        self,
-        name: str,
-        declared: dict[Identity, Json],
-        changes: Sequence[Change],
-        request: WriteRequest,
-        *,
-        has_settings: bool = False,
-        can_post_render: bool = False,
+        self, source: ReleaseSource, request: WriteRequest, findings: list[Finding]
     ) -> None:
-        """`changes` are those of the release's documents, in their order."""
-        self.findings: list[Finding] = []
+        """It adds its warnings to `findings`."""
+        self.findings, self.sandbox = findings, Sandbox(source)
         self.missed: list[ObjectField] = []
         """The changed fields that no value reaches."""
-        self._name, self._declared, self._has_settings = name, declared, has_settings
-        self._can_post_render = can_post_render
+        self._name, self._declared, self._release = source.label, source.declared, source.release
+        declared, changes = source.declared, request.changes_to(source)
         self._changes = dict(zip(declared, changes, strict=True))
         by_manifest = {id(each.workload.manifest): each for each in request.analysis.workloads}
         self._workloads = {
@@ -84,8 +115,13 @@ class Router:
             for target in sorted(mapped, key=lambda target: target.count("/"))
         ]
         self._routes: dict[RenderedField, Path] = {}
+        self._fed: dict[Path, set[RenderedField]] = {}
 
-    def wants(self) -> Iterator[Want]:
+    @property
+    def rests_on_policy(self) -> bool:
+        return rests_on_policy(self._changes.values())
+
+    def field_edits(self) -> Iterator[FieldEdit]:
         for identity, change in self._changes.items():
             declared = self._declared[identity]
             resized, wanted = layers_of(change, declared)
@@ -93,7 +129,7 @@ class Router:
             for is_derived, edits in ((False, differences(declared, resized)), (True, derived)):
                 for edit in map(as_text, edits):
                     if edit.path != RECEIPT_PATH and not joins_pod_group(edit):
-                        yield Want(
+                        yield FieldEdit(
                             RenderedField(identity, _holder(edit.path)), edit, is_derived, change
                         )
             self._warn_of_generated(change)
@@ -109,30 +145,33 @@ class Router:
             text = "it is out of date, and only its template can change it."
             self._warn(Writing.NOT_IN_CHART, change, f"{text} {self._advice('edit that')}")
 
-    def reachable(self, sandbox: Sandbox, wants: list[Want]) -> list[Want]:
+    def reachable(self, wants: list[FieldEdit]) -> list[FieldEdit]:
+        if not wants:
+            return []
+        sandbox = self.sandbox
         self._routes = dict(self._mapped(sandbox.values, wants))
-        unmapped = [want.slot for want in wants if want.slot not in self._routes]
-        found, gave_up, fed = find_values(sandbox, unmapped)
-        self._routes |= found | find_overrides(sandbox, _crowded(wants, found, fed))
-        lost = {want.group: want for want in wants if want.slot not in self._routes}
-        places: dict[RenderedField, list[Want]] = {}
+        unmapped = [want.field for want in wants if want.field not in self._routes]
+        found, gave_up, self._fed = find_values(sandbox, unmapped)
+        self._routes |= found | find_overrides(sandbox, _crowded(wants, found, self._fed))
+        lost = {want.group: want for want in wants if want.field not in self._routes}
+        places: dict[RenderedField, list[FieldEdit]] = {}
         for group, want in lost.items():
-            block = group.path[:-1] if is_amount(want.slot.path) else group.path
+            block = group.path[:-1] if is_amount(want.field.path) else group.path
             places.setdefault(RenderedField(group.identity, block), []).append(want)
         advice = self._advice("give the template a value for it")
-        if self._has_settings:
+        if isinstance(self._release, BareRelease) and self._release.flags:
             advice += " Note that --set beats every values file."
         if lost and gave_up:
             self._warn_of_giving_up([missed[0] for missed in places.values()])
         for missed in () if gave_up else places.values():
-            text = f"no value of the chart reaches {self._describe(*(w.slot for w in missed))}"
+            text = f"no value of the chart reaches {self._describe(*(w.field for w in missed))}"
             self._warn(Writing.NO_HELM_VALUE, missed[0].change, f"{text}, so it stays. {advice}")
         left = (want for want in wants if want.group in lost)
         self.missed += (ObjectField(want.change.manifest.key, want.edit.path) for want in left)
         return [want for want in wants if want.group not in lost]
 
-    def _warn_of_giving_up(self, missed: list[Want]) -> None:
-        fields = some_of((self._named(want.slot) for want in missed), most=3)
+    def _warn_of_giving_up(self, missed: list[FieldEdit]) -> None:
+        fields = some_of((self._named(want.field) for want in missed), most=3)
         text = (
             f"podsize stopped looking for values after {MOST_RENDERS} renders, as its trial values "
             f"kept breaking the templates. These stay as they are: {fields}. "
@@ -140,8 +179,8 @@ class Router:
         )
         self._warn(Writing.PROBING_STOPPED, missed[0].change, text)
 
-    def _mapped(self, values: Json, wants: list[Want]) -> Iterator[tuple[RenderedField, Path]]:
-        for slot in (want.slot for want in wants):
+    def _mapped(self, values: Json, wants: list[FieldEdit]) -> Iterator[tuple[RenderedField, Path]]:
+        for slot in (want.field for want in wants):
             names = self._container_at(slot)
             for rule in (rule for rule in self._mapping if names and rule.matches(*names)):
                 if not _leads_somewhere(values, rule.value):
@@ -163,17 +202,24 @@ class Router:
             return f"{fields} of container {names[2]}"
         return path_text(slots[0].path)
 
-    def route_of(self, want: Want) -> Path:
-        return self._routes[want.slot]
+    def route_of(self, want: FieldEdit) -> Path:
+        return self._routes[want.field]
 
-    def with_values(self, values: Json, sandbox: Sandbox, wants: list[Want]) -> Json:
-        draft, seen, numbers = Draft(values), dict[Path, Want](), list[Edit]()
+    def values_for(self, wants: list[FieldEdit], beside: list[FieldEdit]) -> Json:
+        """The values that carry `wants`. `beside` are all the changes that hold by then."""
+        self._refuse_shared(wants, beside)
+        draft, seen, numbers, sandbox = (
+            Draft({}),
+            dict[Path, FieldEdit](),
+            list[Edit](),
+            self.sandbox,
+        )
         for want in wants:
-            route, edit = self._routes[want.slot], want.edit
-            path = (*route, *edit.path[len(want.slot.path) :])
+            route, edit = self._routes[want.field], want.edit
+            path = (*route, *edit.path[len(want.field.path) :])
             if seen.setdefault(path, want).edit.value != edit.value:
-                raise self._shared(path, seen[path].slot, want.slot)
-            block, now = route[:-2], dig(self._declared[want.slot.identity], edit.path[:-2])
+                raise self._shared(path, seen[path].field, want.field)
+            block, now = route[:-2], dig(self._declared[want.field.identity], edit.path[:-2])
             is_empty = not (dig(sandbox.values, block) or dig(draft.data, block))
             if is_amount(route) and is_empty and now:
                 # Filling an empty block switches off the chart's own defaults for it.
@@ -182,55 +228,106 @@ class Router:
                 draft.remove(path)
             elif not same_value(edit.path, dig(draft.data, path, draft), edit.value):
                 put(draft, sandbox.values, path, edit.value)
-                if (plain := as_number(edit, self._declared[want.slot.identity])) is not edit:
+                if (plain := as_number(edit, self._declared[want.field.identity])) is not edit:
                     numbers += [Edit(path, plain.value)] if is_amount(path) else []
-        return self._with_numbers(draft.data, numbers, sandbox) if numbers else draft.data
+        return self._with_numbers(draft.data, numbers) if numbers else draft.data
 
-    def _with_numbers(self, values: Json, numbers: list[Edit], sandbox: Sandbox) -> Json:
+    def _with_numbers(self, values: Json, numbers: list[Edit]) -> Json:
         """Whole cores lose their quotes, unless the chart's schema or a template needs text."""
         plain = apply_edits(values, numbers)
         try:
             first, second = (
-                with_cores_as_text([*map(sandbox.render(each).get, self._workloads)])
+                with_cores_as_text([*map(self.sandbox.render(each).get, self._workloads)])
                 for each in (plain, values)
             )
         except (BuildError, UnavailableError):
             return values
         return plain if first == second else values
 
-    def verify(self, rendered: dict[Identity, Json], wants: list[Want]) -> None:
-        """Raise if a size is not as planned, unless it may follow one that is."""
-        followers: dict[RenderedField, tuple[Want, list[RenderedField]]] = {}
-        for slot, value in self._surprises(rendered, wants):
-            leader = self._leader(slot, value, wants)
-            if leader is None:
-                raise self._unplanned(slot, value, wants)
-            block = RenderedField(leader.slot.identity, leader.slot.path[:-2])
-            followers.setdefault(block, (leader, []))[1].append(slot)
-        for leader, slots in followers.values():
-            route = self._routes[leader.slot]
-            value = path_text(route[:-2] if is_amount(route) else route)
-            names = some_of(f"{self._container(each)} in {each.identity.key}" for each in slots)
-            text = f"the value {value} also sizes {names}, which will follow the change."
-            self._warn(Writing.VALUE_SHARED, leader.change, text)
+    def _refuse_shared(self, wants: list[FieldEdit], beside: list[FieldEdit]) -> None:
+        """No layer can help where probing saw one value reach two containers that must differ."""
+        planned = {each.field: each.edit.value for each in beside}
+        for want in wants:
+            route, value = self._routes[want.field], want.edit.value
+            for other in sorted(self._fed.get(route, ()), key=str):
+                if other.identity in self._workloads and self._routes.get(other, route) == route:
+                    stays = planned.get(other, dig(self._declared[other.identity], other.path))
+                    is_alike = same_value(other.path, stays, value)
+                    if not (is_alike or self._leader(other, value, beside)):
+                        raise self._shared(route, want.field, other)
 
-    def is_as_planned(self, rendered: dict[Identity, Json], wants: list[Want]) -> bool:
-        return all(self._leader(*each, wants) for each in self._surprises(rendered, wants))
+    def value_edits(self, values: Json, wants: list[FieldEdit]) -> Iterator[ValueEdit]:
+        """`values` are those for `wants`."""
+        computed, outcomes = self.sandbox.values, dict[Path, list[Outcome]]()
+        changed = dict(_leaves(computed, values, ()))
+        for want in wants:
+            path = (*self._routes[want.field], *want.edit.path[len(want.field.path) :])
+            related = [each for each in changed if each[: len(path)] == path[: len(each)]]
+            if not related:
+                changed[path] = want.edit.value
+            for each in related or [path]:
+                outcomes.setdefault(each, []).append(want.outcome)
+        blocks = {self._routes[want.field][:-2]: want for want in wants}
+        for route in changed:
+            if route not in outcomes and (beside := blocks.get(route[:-2])):  # It is a preset.
+                path = (*beside.edit.path[:-2], *route[-2:])
+                outcomes[route] = [Outcome(beside.outcome.document, path, changed[route])]
+            yield value_edit(computed, changed, route, outcomes.get(route, ()))
 
-    def _leader(self, slot: RenderedField, value: Any, wants: list[Want]) -> Want | None:
+    def follower_test(self, wants: list[FieldEdit]) -> Callable[[Outcome], bool]:
+        """Tells the loop which other sizes may change, and notes those that follow a value."""
+        identities = {each.manifest.document: key for key, each in self._changes.items()}
+
+        def may_follow(move: Outcome) -> bool:
+            if (identity := identities.get(move.document)) is None:
+                return False
+            # It may have been in the file of derived values, and be there no longer.
+            if same_value(move.path, dig(self._expected(identity, wants), move.path), move.value):
+                return True
+            field = RenderedField(identity, move.path)
+            if leader := self._leader(field, move.value, wants):
+                route = self._routes[leader.field]
+                value = path_text(route[:-2] if is_amount(route) else route)
+                name = f"{self._container(field)} in {identity.key}"
+                text = f"the value {value} also sizes {name}, which will follow the change."
+                self._warn(Writing.VALUE_SHARED, leader.change, text)
+            return leader is not None
+
+        return may_follow
+
+    def _expected(self, identity: Identity, wants: list[FieldEdit]) -> Json:
+        edits = (each.edit for each in wants if each.field.identity == identity)
+        return apply_edits(self._declared[identity], edits)
+
+    def is_as_planned(self, documents: Sequence[Document], wants: list[FieldEdit]) -> bool:
+        """Whether the objects have the planned sizes and placement as they are."""
+        actual = by_identity(each.data for each in documents)
+        for identity in self._workloads:
+            expected = self._expected(identity, wants)
+            for edit in differences(expected, actual.get(identity, expected)):
+                path, value = edit.path, edit.value
+                is_off = not same_value(path, dig(expected, path), value)
+                is_off &= is_amount(path) or is_placement(path)
+                if is_off and not self._leader(RenderedField(identity, path), value, wants):
+                    return False
+        return True
+
+    def _leader(self, slot: RenderedField, value: Any, wants: list[FieldEdit]) -> FieldEdit | None:
         """The change that a container may follow, because it only runs to completion.
 
         That is an init container of the same workload, or a job that loses no memory by it.
         """
         path, declared = slot.path, self._declared[slot.identity]
-        if not is_amount(path) or any(want.slot == slot for want in wants):
+        if not is_amount(path) or any(want.field == slot for want in wants):
             return None
         is_job = slot.identity.key.kind in ("Job", "CronJob")
         is_safe = path[-2:] != ("limits", "memory") or _is_no_less(value, dig(declared, path))
         is_init = "initContainers" in path and dig(declared, (*path[:-3], "restartPolicy")) is None
         for want in wants:
-            is_alike = want.slot.path[-2:] == path[-2:] and same_value(path, want.edit.value, value)
-            is_own = want.slot.identity == slot.identity
+            is_alike = want.field.path[-2:] == path[-2:] and same_value(
+                path, want.edit.value, value
+            )
+            is_own = want.field.identity == slot.identity
             if is_alike and (is_init if is_own else is_job and is_safe):
                 return want
         return None
@@ -238,32 +335,6 @@ class Router:
     def _container(self, slot: RenderedField) -> str:
         role = "init container" if "initContainers" in slot.path else "container"
         return f"{role} {dig(self._declared[slot.identity], (*slot.path[:-3], 'name'))}"
-
-    def _surprises(
-        self, rendered: dict[Identity, Json], wants: list[Want]
-    ) -> Iterator[tuple[RenderedField, Any]]:
-        """Other fields may follow the new values, as a checksum does. No other size may."""
-        edits: dict[Identity, list[Edit]] = {identity: [] for identity in self._workloads}
-        for want in wants:
-            edits.setdefault(want.slot.identity, []).append(want.edit)
-        for identity, own in edits.items():
-            expected = apply_edits(self._declared[identity], own)
-            actual = rendered.get(identity, {} if own else expected)
-            for path in (edit.path for edit in differences(expected, actual)):
-                matters = is_amount(path) or is_placement(path) or any(e.path == path for e in own)
-                if matters and not same_value(path, dig(expected, path), dig(actual, path)):
-                    yield RenderedField(identity, path), dig(actual, path)
-
-    def _unplanned(self, slot: RenderedField, value: Any, wants: list[Want]) -> PodsizeError:
-        for want in wants:
-            is_same = same_value(slot.path, want.edit.value, value)
-            is_alike = want.edit.path[-1] == slot.path[-1] and is_same
-            if is_alike and want.slot != slot:
-                return self._shared(self._routes[want.slot], want.slot, slot)
-        return PodsizeError(
-            f"{self._name}: with the new values, {self._named(slot)} would not come out "
-            "as planned. " + self._advice("check the policy's helm.resources and --set")
-        )
 
     def _shared(self, route: Path, first: RenderedField, second: RenderedField) -> PodsizeError:
         return PodsizeError(
@@ -273,7 +344,7 @@ class Router:
 
     def _advice(self, fix: str) -> str:
         """Flux and Argo CD run no post-renderer of the user's."""
-        if self._can_post_render:
+        if isinstance(self._release, BareRelease):
             return f"Use podsize as a post-renderer, or {fix}."
         return f"{fix[0].upper()}{fix[1:]}."
 
@@ -287,11 +358,22 @@ class Router:
             self.findings.append(finding)
 
 
+def _leaves(old: Any, new: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+    """What `new` sets, without what it only has because Helm replaces lists whole."""
+    if isinstance(new, dict) and new:
+        for key, value in new.items():
+            yield from _leaves(dig(old, (key,)), value, (*path, key))
+    elif isinstance(new, list) and isinstance(old, list):
+        yield from ((edit.path, edit.value) for edit in differences(old, new, path))
+    else:
+        yield path, new
+
+
 def _crowded(
-    wants: list[Want], found: dict[RenderedField, Path], fed: dict[Path, set[RenderedField]]
+    wants: list[FieldEdit], found: dict[RenderedField, Path], fed: dict[Path, set[RenderedField]]
 ) -> list[RenderedField]:
     """The sizes of each container that shares a value with one that must differ."""
-    values = {w.slot: w.edit.value for w in wants if w.slot in found and is_amount(w.slot.path)}
+    values = {w.field: w.edit.value for w in wants if w.field in found and is_amount(w.field.path)}
     blocks = {
         (slot.identity, slot.path[:-2])
         for slot, value in values.items()

@@ -113,3 +113,13 @@ def test_a_name_is_never_a_flag():
     put("prod/all.yaml", release(releaseName="--help"))
     (entry,) = read("prod").uncounted
     assert 'release name "--help"' in entry.reason
+
+
+@pytest.mark.parametrize(
+    ("length", "name"),
+    [(53, "a" * 53), (54, "a" * 40 + "-a3f01b693925")],
+    ids=["kept", "shortened"],
+)
+def test_a_name_of_over_53_characters_is_shortened_as_by_flux(length, name):
+    put("prod/all.yaml", release(releaseName="a" * length))
+    assert read("prod").documents[-1].data["metadata"]["name"] == name

@@ -121,7 +121,11 @@ def application_set_with(**helm):
 
 def test_an_application_sets_template_is_not_edited_for_one_application(cli):
     application_set_with(valuesObject=yaml.safe_load(VALUES))
-    assert "last in its valueFiles" in refused(cli, ".", "--request", "prod:cpu=300m")
+    override = "charts/web/.argocd-source-prod.yaml"
+    assert list(written(cli, ".", "--request", "prod:cpu=300m")) == [override]
+    values = {"resources": {"requests": {"cpu": "300m"}}}
+    assert yaml.safe_load(Path(override).read_text()) == {"helm": {"valuesObject": values}}
+    Path(override).unlink()
     assert list(written(cli, ".", *CPU)) == ["apps/set.yaml"]
     for name in ("prod", "staging"):
         write(f"{name}.yaml", VALUES)
@@ -175,16 +179,13 @@ def test_a_parents_value_is_found_under_another_name(cli, helm):
     assert children() == {"api": "200m", "web": "300m"}
 
 
-def test_policy_values_go_into_a_listed_file(cli):
+def test_policy_values_go_into_a_file_that_podsize_lists(cli):
     general = {"name": "general", "default": True, "cpuPerGi": "1", "memory": {"default": "1Gi"}}
     write_yaml(Path("podsize.yaml"), policy_data(classes=[general]))
     write("charts/web/values.yaml", "replicas: 1\nresources: {}\n")
     write("prod.yaml", "")
     app(valueFiles=["../../prod.yaml"])
-    assert "Add web.podsize.yaml" in refused(cli, "apps")
-    write("web.podsize.yaml", "{}\n")
-    app(valueFiles=["../../prod.yaml", "../../web.podsize.yaml"])
-    assert (list(written(cli, "apps")), cpu_of()) == (["web.podsize.yaml"], "1")
+    assert (set(written(cli, "apps")), cpu_of()) == ({"web.podsize.yaml", "apps/web.yaml"}, "1")
     changed = written(cli, "apps", "--request", "memory=2Gi")
     assert (set(changed), cpu_of()) == ({"prod.yaml", "web.podsize.yaml"}, "2")
 

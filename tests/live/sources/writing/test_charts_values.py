@@ -141,4 +141,21 @@ def test_a_charts_defaults_change_only_if_every_other_environment_overrides_them
     if "cpu" in own:
         assert list(written(cli, *flags)) == ["charts/web/values.yaml"]
     else:
-        assert "would also move charts/web in prod" in refused(cli, *flags)
+        assert "would also move Deployment release-name in prod" in refused(cli, *flags)
+
+
+def test_a_named_values_file_changes_and_the_environments_that_move_are_listed(cli):
+    case("bare-chart-moves-staging")
+    request = "--request", "web:cpu=750m", "--diff"
+    deployed = cli("write", "apps", "--env", "production", *request)
+    assert ("+++ chart/prod.yaml" in deployed.out, "staging" in deployed.err) == (True, False)
+    bare = cli("write", "chart", "--values", "chart/sizes.yaml", *request)
+    assert (bare.status, "+++ chart/sizes.yaml" in bare.out) == (0, True)
+    assert ("production" in bare.err, "staging" in bare.err) == (True, True)
+
+
+def test_a_file_of_the_users_that_is_named_like_podsizes_is_not_replaced(cli):
+    case("shared-values-layer")
+    write("mine.podsize.yaml", "colour: red\n")
+    flags = "--values", "web/values-prod.yaml", "--values", "mine.podsize.yaml"
+    assert "podsize did not write these values" in refused(cli, "web", *flags)

@@ -1,11 +1,12 @@
 """Writing to what Flux deploys, confirmed by the real flux and helm."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 import yaml
 
-from support.builders import policy_data, write_yaml
+from support.builders import ROOT, policy_data, write_yaml
 from support.flux import chart, holding, kustomization, put, release, source, text, web
 from support.usage import rows, write_usage
 from support.writing import files, helm_sizes, printed, refused, sizes_in, written
@@ -132,15 +133,34 @@ def test_a_value_of_a_shared_base_is_overridden_in_the_environments_patch(cli, w
     assert [deployed(name)["requests"]["cpu"] for name in ("prod", "staging")] == ["300m", "200m"]
 
 
-def test_a_shared_base_changes_only_if_both_are_asked(cli):
+def test_a_shared_base_changes_if_both_are_asked(cli):
     base(release(values=cpu("200m")))
     overlay("prod")
     overlay("staging")
-    for where in ("clusters/prod",), (".", "--env", "prod"):
-        said = refused(cli, *where, *CPU)
-        assert "a change in apps/base/all.yaml would also move HelmRelease shop/web in" in said
-        assert "Add a patch for it, such as web-values.yaml" in said
     assert list(written(cli, ".", *CPU)) == ["apps/base/all.yaml"]
+
+
+@pytest.mark.parametrize("where", [("clusters/prod",), (".", "--env", "prod")])
+@pytest.mark.parametrize("values", [cpu("200m"), {}])
+def test_an_overlay_gets_a_patch_for_a_shared_release(cli, where, values):
+    base(release(values=values))
+    overlay("prod")
+    overlay("staging")
+    before = deployed("staging")
+    assert all(file.startswith("apps/prod/") for file in written(cli, *where, *CPU))
+    assert (deployed("prod")["requests"]["cpu"], deployed("staging")) == ("300m", before)
+
+
+def test_a_shared_release_does_not_stop_advice_from_being_written(cli):
+    shutil.copytree(
+        ROOT / "tests/cases/writing/helmrelease-blocks-the-write", ".", dirs_exist_ok=True
+    )
+    staging = printed("kustomize", "build", "apps/staging")
+    advise = "recommend", "apps/production", "--usage", "usage.csv.gz"
+    assert (cli(*advise, "--write").status, cli(*advise, "--check").status) == (0, 0)
+    assert printed("kustomize", "build", "apps/staging") == staging
+    production = printed("kustomize", "build", "apps/production")
+    assert [old != new for old, new in zip(staging, production, strict=True)] == [True, True]
 
 
 def test_a_base_that_every_other_environment_overrides_is_changed(cli):
@@ -238,7 +258,9 @@ def test_a_patch_whose_value_does_not_come_out_is_not_edited(cli):
     base(release(values=cpu("200m")))
     target = {"kind": "HelmRelease", "labelSelector": "tier in (batch)"}
     overlay("prod", patches=[{"patch": yaml.dump(values_patch(cpu("200m"))), "target": target}])
-    assert "does not come out of the Kustomize build" in refused(cli, "clusters/prod", *CPU)
+    written(cli, "clusters/prod", *CPU)
+    assert "300m" not in str(yaml.safe_load(Path("apps/prod/kustomization.yaml").read_text()))
+    assert deployed("prod")["requests"]["cpu"] == "300m"
 
 
 def test_a_post_renderers_patch_is_changed_where_it_wins(cli):
@@ -250,12 +272,9 @@ def test_a_post_renderers_patch_is_changed_where_it_wins(cli):
     assert ("values" in spec, "value: 300m" in str(spec["postRenderers"])) == (False, True)
 
 
-def test_policy_values_need_a_file_of_the_environments_own(cli):
+def test_policy_values_go_into_a_generators_file(cli):
     write_yaml(Path("podsize.yaml"), policy_data(classes=[GENERAL]))
     put("charts/web/values.yaml", {"replicas": 1, "resources": {}})
-    base(release())
-    overlay("prod")
-    assert "Add web.podsize.yaml with {} in it" in refused(cli, ".")
     base(release(valuesFrom=FROM_A))
     overlay("prod", configMapGenerator=generator("web.podsize.yaml"))
     text("apps/prod/web.podsize.yaml", "{}\n")
@@ -266,6 +285,25 @@ def test_policy_values_need_a_file_of_the_environments_own(cli):
     assert deployed("prod")["requests"] == {"cpu": 2, "memory": "1Gi"}
     Path("podsize.yaml").unlink()
     assert written(cli, ".") == {}
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_policy_values_get_a_config_map_of_the_environments_own(cli, is_shared):
+    put("charts/web/values.yaml", {"replicas": 1, "resources": {}})
+    if is_shared:
+        base(release())
+        overlay("prod")
+        overlay("staging")
+    else:
+        cluster("prod")
+        put("apps/prod/web.yaml", release())
+    for ratio in (1, 2):
+        write_yaml(Path("podsize.yaml"), policy_data(classes=[GENERAL | {"cpuPerGi": ratio}]))
+        assert "apps/prod/web.podsize.yaml" in written(cli, "clusters/prod")
+        assert deployed("prod")["requests"] == {"cpu": ratio, "memory": "1Gi"}
+    if is_shared:
+        [spec] = (each["spec"] for each in built("staging"))
+        assert [each["optional"] for each in spec["valuesFrom"]] == [True]
 
 
 def test_plain_manifests_are_written_with_their_generated_objects(cli):

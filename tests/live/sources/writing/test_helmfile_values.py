@@ -1,10 +1,13 @@
 """Writing to a helmfile's releases, confirmed by the real helmfile."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from support.argo import web_chart, web_file, write
-from support.builders import program
-from support.writing import printed, refused, sizes_in, written
+from support.builders import ROOT, policy_data, program, write_yaml
+from support.writing import printed, sizes_in, written
 
 WRITE = ".", "--helmfile", "--request", "cpu=300m"
 VALUES = "resources:\n  requests:\n    cpu: 200m # peak\n"
@@ -46,11 +49,36 @@ def test_each_environment_has_its_own_file(cli):
         write(f"{name}.yaml", "replicas: 2\n")
     write("web.yaml", VALUES)
     write("helmfile.yaml.gotmpl", f"{ENVIRONMENTS}{RELEASE}  values:\n  - web.yaml\n")
-    assert "Add a file for each environment" in refused(cli, *WRITE, "--env", "prod")
     entry = "  values:\n  - web.yaml\n  - '{{ .Environment.Name }}.yaml'\n"
     write("helmfile.yaml.gotmpl", ENVIRONMENTS + RELEASE + entry)
     assert list(written(cli, *WRITE, "--env", "prod")) == ["prod.yaml"]
     assert (cpu_in("prod"), cpu_in("dev")) == ("300m", "200m")
+
+
+@pytest.mark.parametrize("name", ["helmfile.yaml", "helmfile.yaml.gotmpl"])
+def test_a_shared_value_gets_a_file_for_the_environment(cli, name):
+    write("web.yaml", VALUES)
+    write(name, f"environments: {{prod: {{}}, dev: {{}}}}\n---\n{RELEASE}  values:\n  - web.yaml\n")
+    assert "web-prod.yaml" in written(cli, *WRITE, "--env", "prod")
+    assert (cpu_in("prod"), cpu_in("dev"), cpu_in()) == ("300m", "200m", "200m")
+
+
+def test_policy_values_get_a_file_for_each_environment(cli):
+    general = {"name": "general", "default": True, "cpuPerGi": "1", "memory": {"default": "1Gi"}}
+    write_yaml(Path("podsize.yaml"), policy_data(classes=[general]))
+    write("charts/web/values.yaml", "replicas: 1\nresources: {}\n")
+    write("helmfile.yaml", f"environments: {{prod: {{}}, dev: {{}}}}\n---\n{RELEASE}")
+    assert {"web-prod.podsize.yaml", "web-dev.podsize.yaml"} < set(written(cli, ".", "--helmfile"))
+    assert (cpu_in("prod"), cpu_in("dev")) == ("1", "1")
+
+
+def test_a_literal_in_a_condition_is_changed(cli):
+    case = ROOT / "tests/cases/writing/helmfile-inline-condition-not-writable"
+    shutil.copytree(case, ".", dirs_exist_ok=True)
+    before = Path("web.yaml.gotmpl").read_text()
+    assert list(written(cli, *WRITE, "--env", "production")) == ["web.yaml.gotmpl"]
+    assert Path("web.yaml.gotmpl").read_text() == before.replace("500m", "300m")
+    assert (cpu_in("production"), cpu_in("staging")) == ("300m", "200m")
 
 
 @pytest.mark.parametrize("is_inline", [True, False])

@@ -1,0 +1,88 @@
+"""A chart that nothing deploys. It is a release whose layers are the flags."""
+
+import os
+
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document, Json
+from podsize._sources.declarations.declared import left_out
+from podsize._sources.helm.capabilities import Capabilities
+from podsize._sources.helm.layers import POLICY_SUFFIX, RenderedFrom, ValuesFile, WrittenValues
+from podsize._sources.helm.release import ChartRelease, ReleaseSource
+from podsize._sources.helm.rendering import in_chart
+from podsize._sources.helm.store import ChartStore
+from podsize._sources.source import RenderOptions
+from podsize._system.checkout import Checkout
+from podsize._system.programs import UnavailableError
+
+_LAYER_NOTE = "# Give it to Helm after "
+
+
+class BareRelease(ChartRelease, frozen=True, kw_only=True):
+    chart: str
+    target: str
+    """The last of the user's values files, or else the chart's values.yaml."""
+    named_policy_file: str | None = None
+    """The one that the flags name, which need not be there yet."""
+
+    def read(self) -> ReleaseSource:
+        """A chart that Helm refuses is an error, as no other source stands or falls with it."""
+        if ValuesFile("-") in self.layers:
+            raise PodsizeError("--values cannot be standard input. Give a file.")
+        try:
+            ChartStore(self.options).files_of(self.chart)
+        except UnavailableError as error:
+            entry = left_out(self.declared_by, error, self.options, self.namespace)
+            return BareSource(self, [], [], [entry], self.chart)
+        return BareSource(self, *self.rendered(), path=self.chart)
+
+    def traced(self, data: Json, template: Document | None, values: WrittenValues) -> Document:
+        """No object declares it, so what no value sets is put down to its template."""
+        owner = template or self.declared_by
+        return Document(data, owner.file, RenderedFrom(data, values, owner))
+
+
+class BareSource(ReleaseSource):
+    takes_values = True
+    write_order = 2
+
+
+def bare_release(folder: str, options: RenderOptions) -> BareRelease:
+    checkout = options.checkout
+    files = [path for path in options.values if not path.endswith(POLICY_SUFFIX)]
+    named = next((path for path in reversed(options.values) if path not in files), None)
+    target = files[-1] if files else in_chart(folder, "values.yaml")
+    usual = (named,) if named else policy_files_beside(target)
+    there = [path for path in usual if checkout.holds(path) and checkout.is_file(path)][:1]
+    files += (path for path in there if named or _goes_with(path, target, checkout))
+    return BareRelease(
+        chart=folder,
+        name=options.release or "release-name",
+        namespace=options.namespace,
+        layers=tuple(map(ValuesFile, files)),
+        flags=tuple(f"--set={setting}" for setting in options.settings),
+        capabilities=Capabilities(options.kube_version, options.api_versions),
+        declared_by=Document({}, in_chart(folder, "Chart.yaml")),
+        options=options,
+        target=target,
+        named_policy_file=named,
+        other_files=usual,
+    )
+
+
+def policy_files_beside(target: str) -> tuple[str, str]:
+    """The one that is named after these values, and the one for the first values to need one."""
+    first = os.path.join(os.path.dirname(target), f"values{POLICY_SUFFIX}")
+    return os.path.splitext(target)[0] + POLICY_SUFFIX, first
+
+
+def layer_note(target: str) -> str:
+    """The line by which a file of derived values tells which values it was made for."""
+    return f"{_LAYER_NOTE}{os.path.basename(target)}.\n"
+
+
+def _goes_with(policy_file: str, target: str, checkout: Checkout) -> bool:
+    try:
+        text = checkout.read(policy_file).text
+    except PodsizeError:  # Rendering reports it.
+        return True
+    return layer_note(target).rstrip() in text or _LAYER_NOTE not in text

@@ -1,0 +1,143 @@
+"""What the releases of one environment want written. A chart's templates are never edited."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from itertools import islice
+
+from podsize._engine.layers import is_amount, is_placement
+from podsize._engine.whole_cores import as_number
+from podsize._model.objects.document import dig
+from podsize._sources.helm.release import ReleaseSource
+from podsize._sources.own_files import author_of
+from podsize._sources.provenance import FieldRef
+from podsize._sources.source import Source
+from podsize._write.candidates import Rank, Stack
+from podsize._write.helm.layers import ValuesLayers
+from podsize._write.helm.new_layers import NewLayers
+from podsize._write.helm.parents import ParentPaths
+from podsize._write.helm.policy_layer import PolicyLayer
+from podsize._write.helm.routing import FieldEdit, Router, ValueEdit, list_on
+from podsize._write.literals import literals
+from podsize._write.location import Location
+from podsize._write.request import ObjectField, WriteRequest, collecting
+from podsize._write.wanted import Candidate, WantedValue, Writer
+from podsize._yaml.editing.splicing import ABSENT
+
+
+class HelmWriter(Writer):
+    def __init__(self, sources: Sequence[Source], request: WriteRequest) -> None:
+        super().__init__(sources, request)
+        releases = (each for each in sources if isinstance(each, ReleaseSource))
+        self._routers = {each: Router(each, request, self.findings) for each in releases}
+        self._changes: dict[ReleaseSource, list[FieldEdit]] = {}
+        """Those that values reach, once the first round has found them."""
+        self._layers, self._paths = cache(ValuesLayers), cache(self._paths_in)
+
+    @staticmethod
+    def takes(source: Source) -> bool:
+        return isinstance(source, ReleaseSource)
+
+    @staticmethod
+    def hides(source: Source, location: Location) -> bool:
+        return isinstance(source, ReleaseSource) and ValuesLayers(source).override(location)
+
+    def asked(self) -> Iterator[WantedValue]:
+        for source, router in self._routers.items():
+            with collecting(self.problems):
+                yield from self._asked_of(source, router)
+
+    def derived(self, edited: Mapping[Source, Source]) -> Iterator[WantedValue]:
+        for source, changes in self._changes.items():
+            if isinstance(now := edited.get(source), ReleaseSource) and not now.uncounted:
+                with collecting(self.problems):
+                    yield from self._derived_for(source, now, changes)
+
+    def unwritable(self) -> Iterator[ObjectField]:
+        for router in self._routers.values():
+            router.reachable(list(router.field_edits()))
+            yield from router.missed
+
+    def _asked_of(self, source: ReleaseSource, router: Router) -> Iterator[WantedValue]:
+        owner, by_values = FieldRef(source.declared_by), []
+        for each in router.field_edits():
+            if patches := _patches_of(each):
+                yield WantedValue(source, [each.outcome], patches, owner)
+            else:
+                by_values.append(each)
+        self._changes[source] = changes = router.reachable(by_values)
+        asked = [each for each in changes if not each.is_derived]
+        if not asked:
+            return
+        values = router.values_for(asked, asked)
+        router.sandbox.keep(values)
+        way_out, follows = self._new_layers(source).way_out, router.follower_test(asked)
+        for value in router.value_edits(values, asked):
+            candidates = self._candidates(source, value)
+            yield WantedValue(source, value.outcomes, candidates, owner, way_out, follows)
+
+    def _candidates(self, source: ReleaseSource, change: ValueEdit) -> Iterator[Candidate]:
+        """Where a chart renders the object that declares the release, its values come first."""
+        layers, deployer = self._layers(source), self._deployers.get(source)
+        if isinstance(deployer, ReleaseSource):
+            passed = self._paths(deployer).changes_for(source.key.name, layers, change)
+            options = [self._candidates(deployer, each) for each in passed]
+            # A wrong path fails in every layer, so each gets its best candidate before any other.
+            yield from (best for each in options for best in islice(each, 1))
+            yield from options[0] if options else ()
+        ranked = layers.candidates(change)
+        first = Rank.HOLDS if layers.has_templates else Rank.NEW
+        yield from (candidate for rank, candidate in ranked if rank <= first)
+        checkout, field = source.release.options.checkout, str(change.route[-1])
+        yield from literals(source, checkout, change.present, change.value, field)
+        yield from (candidate for rank, candidate in ranked if first < rank <= Rank.NEW)
+        for route, value in layers.for_new_layer(change):
+            yield from self._new_layers(source).with_value(route, value)
+        yield from (candidate for rank, candidate in ranked if rank > Rank.NEW)
+
+    def _derived_for(
+        self, source: ReleaseSource, now: ReleaseSource, changes: list[FieldEdit]
+    ) -> Iterator[WantedValue]:
+        router, layer = self._routers[source], PolicyLayer(now, self.request)
+        # It may hold values that this render hides.
+        is_spared = layer.old is not None and self.request.spares(author_of(layer.old))
+        if is_spared and router.is_as_planned(now.documents, changes):
+            return
+        # Helm replaces a list whole, so the layer's copy of one must have the resized values too.
+        heads = {list_on(router.route_of(each)) for each in changes if each.is_derived} - {None}
+        own = [e for e in changes if e.is_derived or list_on(router.route_of(e)) in heads]
+        values = router.values_for(own, changes) if own else {}
+        if layer.is_needed(values):
+            candidates = layer.candidates(values, router.rests_on_policy, self._new_layers(now))
+            last = {(each.field.identity, each.edit.path): each for each in changes}
+            outcomes = [each.outcome for each in last.values() if _shows_in_layer(each)]
+            owner, follows = FieldRef(source.declared_by), router.follower_test(changes)
+            yield WantedValue(source, outcomes, candidates, owner, layer.way_out, follows)
+
+    def _new_layers(self, source: ReleaseSource) -> NewLayers:
+        return NewLayers(source, self.request.analysis.environment)
+
+    def _paths_in(self, parent: ReleaseSource) -> ParentPaths:
+        return ParentPaths(self._layers(parent).merged)
+
+    @cached_property
+    def _deployers(self) -> dict[Source, Source | None]:
+        """For each release, the source that yields the object which declares it."""
+        contents = self.request.contents
+        sources = {document: each for each in contents.sources for document in each.documents}
+        return {each: sources.get(origin.document) for each, origin in contents.origins.items()}
+
+
+def _patches_of(change: FieldEdit) -> list[Candidate]:
+    """A post-renderer's patch beats every value, so a field that one sets is changed there."""
+    document, edit, stack = change.outcome.document, change.edit, Stack()
+    if change.is_derived or edit.value is None:
+        return []
+    stack.add_field(FieldRef(document), edit.path, dig(document.data, edit.path, ABSENT))
+    value = as_number(edit, document.data).value
+    return [Candidate({s.place: s.spelt(value)}) for s in stack.slots if s.held is not ABSENT]
+
+
+def _shows_in_layer(change: FieldEdit) -> bool:
+    """Only sizes and placement are read back from a file of derived values."""
+    is_size = is_amount(change.edit.path) or is_placement(change.edit.path)
+    return not change.is_derived or (is_size and change.edit.value is not None)
