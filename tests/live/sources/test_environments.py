@@ -62,7 +62,7 @@ def test_each_overlay_gets_a_plan_and_a_patch(cli):
     with pytest.raises(podsize.PodsizeError, match="prod, staging"):
         podsize.render(loaded)
     result = cli("write", ".", "--request", "web:cpu=300m", "--check")
-    assert all(f"would create {name}/podsize-resized.yaml" in result.err for name in pods)
+    assert all(f"would change {name}/kustomization.yaml" in result.err for name in pods)
 
 
 def test_a_folder_below_a_kustomization_is_counted_or_named(cli):

@@ -110,18 +110,18 @@ class OverlayBuilder:
 
     def _with_few_patches(self, folder: str) -> Json:
         """Of many patches, only those that rename or remove an object matter for its origin."""
-
-        def matters(entry: Any) -> bool:
-            names = (text for _, text in texts_to_load({"paths": [entry]}))
-            files = (self.sources.get(os.path.normpath(os.path.join(folder, n))) for n in names)
-            texts = [str(entry), *(file.text for file in files if file)]
-            return any(map(_CHANGES_IDENTITY.search, texts))
-
-        settings = self._settings[folder]
-        lists = {f: settings[f] for f in PATCH_LISTS if isinstance(settings.get(f), list)}
-        if sum(map(len, lists.values())) <= _MOST_TRACED_PATCHES:
-            return settings
-        return settings | {f: list(filter(matters, entries)) for f, entries in lists.items()}
+        settings, kept, count = self._settings[folder], dict[str, list[Any]](), 0
+        for field in (*PATCH_LISTS, "transformers"):
+            for entry in settings[field] if isinstance(settings.get(field), list) else ():
+                names = (text for _, text in texts_to_load({"paths": [entry]}))
+                paths = [os.path.normpath(os.path.join(folder, name)) for name in names]
+                texts = [str(entry), *(self.sources[p].text for p in paths if p in self.sources)]
+                plugins = [each for path in paths for each in self.mirror.plugins.get(path, ())]
+                is_patch = field in PATCH_LISTS or (plugins and all(map(_is_inline_patch, plugins)))
+                matters = not is_patch or any(map(_CHANGES_IDENTITY.search, texts))
+                kept.setdefault(field, []).extend([entry] if matters else [])
+                count += 0 if matters else len(plugins) or 1
+        return settings | kept if count > _MOST_TRACED_PATCHES else settings
 
     def _run(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> list[Document]:
         mirror, top = self.mirror, self.mirror.top
@@ -175,6 +175,10 @@ class OverlayBuilder:
             or any(dig(patch, ("target", "kind")) not in _FLUX_KINDS for patch in patches)
             for settings in self._settings.values()
         )
+
+
+def _is_inline_patch(plugin: Any) -> bool:
+    return bool(dig(plugin, ("kind",)) == "PatchTransformer" and dig(plugin, ("patch",)))
 
 
 def _lasting_name(document: Document) -> tuple[object, ...]:
