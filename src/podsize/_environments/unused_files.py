@@ -23,9 +23,14 @@ class UnusedFiles:
     def __init__(self, found: Found, reader: Reader, kinds: Kinds, checkout: Checkout) -> None:
         self._reader, self._kinds, self._checkout = reader, kinds, checkout
         self._packagings = found.packagings
-        overlays = filter(self._lists_files, found.packagings if found.nested else ())
-        used = reader.readers(overlays)
-        self._nested = [each for each in found.nested if checkout.real(each.path) not in used]
+        overlays = list(filter(self._lists_files, found.packagings if found.nested else ()))
+        # An overlay's folder is one of its own inputs, so it is used only as another's part.
+        inputs, parts = reader.readers(overlays), {p for o in overlays for p in reader.parts(o)}
+        self._nested = [
+            each
+            for each in found.nested
+            if checkout.real(each.path) not in (parts if self._lists_files(each.ref) else inputs)
+        ]
 
     def variants(self) -> dict[str, SourceRef]:
         """Overlays that are built from the same parts as one above them, which was not named."""

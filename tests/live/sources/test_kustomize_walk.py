@@ -135,3 +135,13 @@ def test_origins_are_noted_in_a_build_without_the_many_patches(cli, monkeypatch)
     workloads = cli("plan", "cluster", "-o", "json").json["workloads"]
     assert {w["name"]: w["file"] for w in workloads} == {n: f"apps/{n}.yaml" for n in names[1:]}
     assert builds == [(20, False), (1, True)]
+
+
+def test_an_overlay_below_one_that_does_not_use_it_is_not_passed_over(cli):
+    put("apps/kustomization.yaml", {"resources": ["../base"]})
+    put("apps/large/kustomization.yaml", {"resources": ["../../base"]})
+    text("apps/idle/api.yaml", web("api"))
+    put("apps/idle/kustomization.yaml", {"resources": ["api.yaml"]})
+    plan = cli("plan", ".", "-o", "json").json
+    assert [each["name"] for each in plan["environments"]] == ["apps", "apps/large"]
+    assert {each["file"] for each in plan["uncounted"]} == {"apps/idle"}
