@@ -13,7 +13,7 @@ from podsize._system.checkout import Checkout, OutsideError
 
 from support.argo import application, source
 from support.builders import program
-from support.flux import TEMPLATE, chart, put, text
+from support.flux import TEMPLATE, chart, put, release, text
 
 CHART = "charts/web"
 
@@ -130,11 +130,11 @@ def test_helmfile_sees_the_changes_of_a_checkout(changes, count):
     program("helmfile")
     helmfile()
     with changed(changes) as trial:
-        [release] = (
+        [deployed] = (
             HelmfileRef("deploy/helmfile.yaml", options(trial, helmfile=True)).read().deployed
         )
-        assert replicas(release.ref) == [count]
-        assert relative(release.ref.inputs()) >= {*changes, f"{CHART}/values.yaml"}
+        assert replicas(deployed.ref) == [count]
+        assert relative(deployed.ref.inputs()) >= {*changes, f"{CHART}/values.yaml"}
 
 
 def test_a_helmfile_that_is_not_run_names_its_inputs():
@@ -153,19 +153,28 @@ def test_an_application_that_lacks_a_values_file_names_all_of_them():
     assert relative(failed.release.inputs()) >= {"gone.yaml", "prod.yaml"}
 
 
-@pytest.mark.parametrize("is_bare", [True, False])
+def test_a_release_whose_values_are_faulty_names_its_chart():
+    put("apps/web.yaml", release(values="none"))
+    [failed] = (each for each in read_paths(["apps"], options()).sources if each.uncounted)
+    assert f"{CHART}/values.yaml" in relative(failed.ref.inputs())
+
+
+@pytest.mark.parametrize("way", ["bare", "application", "helmfile"])
 @pytest.mark.parametrize(
     ("file", "line"),
     [("prod.yaml", 3), (f"{CHART}/values.yaml", 4), (f"{CHART}/templates/web.yaml", None)],
 )
-def test_a_finding_points_at_the_value_or_else_the_template(cli, is_bare, file, line):
+def test_a_finding_points_at_the_value_or_else_the_template(cli, way, file, line):
     faulty = "resources:\n  requests:\n    memory: 1GB\n"
     text("prod.yaml", faulty if line == 3 else "")
     text(f"{CHART}/values.yaml", "replicas: 1\n" + faulty * (line == 4))
     if line is None:
         text(file, TEMPLATE.replace("{{ toJson .Values.resources }}", "{requests: {memory: 1GB}}"))
     put("apps/web.yaml", application(source(CHART, helm={"valueFiles": ["/prod.yaml"]})))
-    where = (CHART, "--values", "prod.yaml") if is_bare else ("apps",)
+    text("helmfile.yaml", f"releases: [{{name: web, chart: ./{CHART}, values: [prod.yaml]}}]")
+    where = (CHART, "--values", "prod.yaml") if way == "bare" else ("apps",)
+    if way == "helmfile" and program("helmfile"):
+        where = "helmfile.yaml", "--helmfile"
     findings = cli("plan", *where, "-o", "json").json["findings"]
     [finding] = (each for each in findings if each["code"] == "invalid-quantity")
     assert (finding["file"], finding["line"]) == (file, line)

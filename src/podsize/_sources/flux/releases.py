@@ -43,7 +43,7 @@ _LONGEST_NAME = 53
 
 def expand(manifest: Manifest, surroundings: Surroundings) -> Expansion:
     options, sources = surroundings.options, Sources(manifest, surroundings)
-    namespace, parts = None, set[str]()
+    namespace = None
     try:
         spec = spec_of(manifest, ReleaseSpec)
         target = spec.target_namespace or manifest.key.namespace
@@ -72,11 +72,13 @@ def expand(manifest: Manifest, surroundings: Surroundings) -> Expansion:
             release = replace(
                 release, defaults=files, may_lack=template.ignore_missing_values_files
             )
-        parts = release.parts()
+    except PodsizeError as error:
+        return Expansion(uncounted=[left_out(manifest.document, error, options, namespace)])
+    try:
         values = ReleaseValues(manifest, spec.values_from, surroundings)
     except PodsizeError as error:
-        entry = left_out(manifest.document, error, options, namespace)
-        return Expansion(uncounted=[entry], parts=sorted(parts))
+        refusal = left_out(manifest.document, error, options, namespace)
+        return Expansion([Deployed(replace(release, refusal=refusal), spec.cluster)])
     release = replace(
         release,
         layers=tuple(values.layers),
@@ -182,12 +184,8 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
                 patches += patches_in(listed.at("patches", number))
         for data in filter(may_hold_pods, objects):
             require_known(data)
-        documents = [
-            self.traced(
-                with_metadata(data, spec.common_metadata), templates.get(_name_of(data)), values
-            )
-            for data in objects
-        ]
+        objects = [with_metadata(data, spec.common_metadata) for data in objects]
+        documents = [self.traced(data, templates.get(_name_of(data)), values) for data in objects]
         if not patches:
             return documents
         return [Document(each.data, each.file, PostRendered(each, patches)) for each in documents]

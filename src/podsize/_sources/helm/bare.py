@@ -43,7 +43,6 @@ class BareRelease(ChartRelease, frozen=True, kw_only=True):
 
 class BareSource(ReleaseSource):
     takes_values = True
-    write_order = 2
 
 
 def bare_release(folder: str, options: RenderOptions) -> BareRelease:

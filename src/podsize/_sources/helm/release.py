@@ -66,16 +66,37 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
     shows_values: bool = False
     """True adds an object that holds the values."""
 
-    def documents(self) -> list[Document]:
+    def printed(self) -> list[Document]:
+        """Its objects as the program prints them."""
         raise NotImplementedError
+
+    def documents(self) -> list[Document]:
+        values = self.written_values()
+        return [self.traced(each.data, self.template_of(each), values) for each in self.printed()]
+
+    def template_of(self, printed: Document) -> Document | None:
+        file = self.own_file(name) if (name := template_of(printed)) else ""
+        return Document({}, file) if file else None
+
+    def traced(self, data: Json, template: Document | None, values: WrittenValues) -> Document:
+        data, owner = in_namespace(data, self.namespace), self.declared_by
+        return Document(data, owner.file, _Rendered(data, values, owner, template))
 
     @property
     def holds_secrets(self) -> bool:
         return False
 
+    def folder(self) -> str:
+        """That of its chart. It is empty for a remote one."""
+        raise NotImplementedError
+
     def own_file(self, name: str) -> str:
         """The path of one of the chart's files. It is empty if the repository has no such file."""
-        return ""
+        checkout, path = self.options.checkout, in_chart(self.folder(), name)
+        if not (self.folder() and checkout.holds(path) and checkout.is_file(path)):
+            return ""
+        real = checkout.real(path)
+        return path if real == os.path.abspath(path) else as_typed(real)
 
     def written_values(self) -> WrittenValues:
         return WrittenValues(self.layers, self.options.checkout, self.own_file("values.yaml"))
@@ -154,7 +175,7 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
 
     def read(self) -> "ReleaseSource":
         if self.refusal:
-            folder = self.chart if isinstance(self.chart, str) else None
+            folder = os.path.dirname(self.own_file("Chart.yaml"))
             return ReleaseSource(self, [], [], [self.refusal], folder)
         try:
             source = ReleaseSource(self, *self.rendered())
@@ -179,32 +200,17 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
         files = real_paths((*files_in(self.layers), *self.other_files), self.options.checkout)
         return ChartStore(self.options).inputs(self.chart) | files
 
-    def own_file(self, name: str) -> str:
-        checkout = self.options.checkout
-        if not isinstance(self.chart, str) or (name == "values.yaml" and not self.has_defaults):
-            return ""
-        if not (checkout.holds(path := in_chart(self.chart, name)) and checkout.is_file(path)):
-            return ""
-        real = checkout.real(path)
-        return path if real == os.path.abspath(path) else as_typed(real)
+    def folder(self) -> str:
+        return self.chart if isinstance(self.chart, str) else ""
 
-    def documents(self) -> list[Document]:
-        values = self.written_values()
-        return [self.traced(each.data, self.template_of(each), values) for each in self.printed()]
-
-    def template_of(self, printed: Document) -> Document | None:
-        file = self.own_file(name) if (name := template_of(printed)) else ""
-        return Document({}, file) if file else None
-
-    def traced(self, data: Json, template: Document | None, values: WrittenValues) -> Document:
-        data, owner = in_namespace(data, self.namespace), self.declared_by
-        return Document(data, owner.file, _Rendered(data, values, owner, template))
+    def written_values(self) -> WrittenValues:
+        defaults = self.own_file("values.yaml") if self.has_defaults else ""
+        return WrittenValues(self.layers, self.options.checkout, defaults)
 
     def objects(self) -> list[Json]:
         return [each.data for each in self.printed()]
 
     def printed(self) -> list[Document]:
-        """Its objects as Helm prints them."""
         chart, options = self.chart, self.options
         if isinstance(chart, RemoteChart) and may_quote_secret(self.declared_by):
             chart = replace(chart, label=chart.label or MASK)

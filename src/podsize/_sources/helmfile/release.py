@@ -21,7 +21,6 @@ from podsize._model.results.uncounted import Uncounted
 from podsize._sources.declarations.declared import (
     DeclaredSource,
     assumption,
-    in_namespace,
     left_out,
 )
 from podsize._sources.declarations.repositories import as_typed, without_credentials
@@ -33,7 +32,6 @@ from podsize._sources.helm.layers import (
     InlineValues,
     Layer,
     Parameter,
-    RenderedFrom,
     ValuesFile,
     real_paths,
 )
@@ -128,21 +126,13 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
                 documents[index] = Document(each.data, written.file, CopyOf(written))
         return documents
 
-    def documents(self) -> list[Document]:
-        objects = (in_namespace(data, self.namespace) for data in self.objects())
-        values, owner = self.written_values(), self.declared_by
-        return [Document(d, owner.file, RenderedFrom(d, values, owner)) for d in objects]
-
     @property
     def holds_secrets(self) -> bool:
         return bool(dig(self.state.data, ("environments", self.state.environment, "secrets")))
 
-    def own_file(self, name: str) -> str:
-        checkout = self.state.checkout
-        paths = (
-            os.path.join(each, name) for each in [*self._charts()][:1] if isinstance(each, str)
-        )
-        return next(filter(checkout.is_file, filter(checkout.holds, paths)), "")
+    def folder(self) -> str:
+        chart = next(self._charts(), None)
+        return chart if isinstance(chart, str) else ""
 
     def with_values(self, extra: Json) -> Self:
         release = super().with_values(extra)
@@ -178,8 +168,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
             with suppress(PodsizeError):
                 yield self.state.chart_of(entry)
 
-    def objects(self) -> list[Json]:
-        """As helmfile prints them."""
+    def printed(self) -> list[Document]:
         state = self.state
         self.allowed.refuse_post_renderer(state.data, self.settings)
         if not self.allowed.online:
@@ -207,7 +196,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
                     way_out = "Run helmfile template to see it."
                     raise UnavailableError(cause, way_out, failure="files") from None
                 raise
-        return [each.data for each in read_documents(output) if not is_helm_test(each.data)]
+        return [each for each in read_documents(output) if not is_helm_test(each.data)]
 
     def _files(self) -> Iterator[str]:
         entries = (each for key in ("values", *PATCH_LISTS) for each in self.settings.get(key, ()))

@@ -1,6 +1,5 @@
 """The slots of a release's values, whichever tool declares it."""
 
-import os
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, reduce
 from typing import Any
@@ -194,7 +193,7 @@ def _ranked(release: DeclaredRelease) -> Iterator[tuple[Layer, Rank]]:
     for layer in own:
         if not isinstance(layer, ValuesFile):
             yield layer, Rank.HOLDS
-        elif is_downloaded(os.path.realpath(layer.path), release.options):
+        elif is_downloaded(release.options.checkout.resolved(layer.path), release.options):
             yield layer, Rank.NEVER
         elif [layer] == files[-1:] or not (is_argo or is_bare):
             yield layer, Rank.HOLDS

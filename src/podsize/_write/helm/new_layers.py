@@ -81,10 +81,10 @@ class NewLayers:
         is_generated = any(each.is_template for each, _ in feeds_of(release.settings.at("helm")))
         if is_generated and isinstance(release.chart, str):
             path = os.path.join(release.chart, f".argocd-source-{self._name}.yaml")
-            there = self._checkout.is_file(path)
-            yield from filter(
-                None, [values_file(path, self._checkout) if there else new_file(path)]
-            )
+            if not self._checkout.is_file(path):
+                yield new_file(path)
+            elif there := values_file(path, self._checkout):
+                yield there
 
     def _for_each_environment(
         self, release: HelmfileRelease, ending: str
@@ -92,7 +92,7 @@ class NewLayers:
         """The entry to list, and its files with this environment's first. helmfile needs all."""
         state = release.state
         names = dict.fromkeys(
-            (state.environment, *state.data.get("environments", ()), DEFAULT_ENVIRONMENT)
+            (state.environment, *(state.data.get("environments") or ()), DEFAULT_ENVIRONMENT)
         )
         entry = f"{self._name}-{_ENVIRONMENT}{ending}" if len(names) > 1 else self._name + ending
         paths = [state.path(entry.replace(_ENVIRONMENT, name)) for name in names]
@@ -110,10 +110,8 @@ class NewLayers:
             return
         own = FieldRef(owner, ("metadata", "namespace")).value
         text = config_map({"name": name} | ({"namespace": own} if own else {}), text)
-        edits, listed = (
-            own_file_edits(path, None, header + text),
-            [(resources, file)] if resources else [],
-        )
+        edits = own_file_edits(path, None, header + text)
+        listed = [(resources, file)] if resources else []
         entry = {"kind": "ConfigMap", "name": name, "optional": True}
         for place in _list_places(FieldRef(owner, ("spec", "valuesFrom"))):
             yield Candidate(listed=[*listed, (place, entry)], edits=edits)
@@ -122,14 +120,13 @@ class NewLayers:
         """The file goes beside the last of the Application's, or else into its chart's folder."""
         listed, words = release.settings.at("helm", "valueFiles"), (self._name, self._environment)
         name = re.sub(r"[^\w.-]+", "-", "-".join(filter(None, words))) + POLICY_SUFFIX
-        entry, folder = name, release.chart
+        entry, folder = name, release.folder()
         files = [each.path for each in release.layers if isinstance(each, ValuesFile)]
         start, _, last = str((listed.value or [""])[-1]).rpartition("/")
         if files and os.path.basename(files[-1]) == last:
-            entry, folder = os.path.join(start, name), os.path.dirname(files[-1])
-        if not isinstance(folder, str) or self._checkout.is_file(
-            path := os.path.join(folder, name)
-        ):
+            entry, folder = os.path.join(start, name), os.path.dirname(files[-1]) or "."
+        path = os.path.join(folder, name)
+        if not folder or self._checkout.is_file(path):
             return
         edits = own_file_edits(path, None, text)
         for place in _list_places(listed):

@@ -1,5 +1,6 @@
 """The file that holds what a policy or an annotation derives for a release."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from typing import Any
@@ -18,27 +19,25 @@ from podsize._write.request import WriteRequest
 from podsize._write.wanted import Candidate
 from podsize._yaml.dumping import dump_documents
 
+_EMPTY = re.compile(r"(?:\s|#.*(?!.)|---|\{\s*\}|null|~)*")
+
 
 class PolicyLayer:
     def __init__(self, source: ReleaseSource, request: WriteRequest) -> None:
         self._release = release = source.release
-        self._checkout, self._is_one_of_several = (
-            release.options.checkout,
-            bool(request.analysis.environment),
-        )
+        self._checkout, self._environment = release.options.checkout, request.analysis.environment
         self._path = release.policy_file
         self.old = self._checkout.read(self._path) if self._path else None
         if isinstance(release, BareRelease):
             self._path = self._path or release.named_policy_file
         held: Any = parsed_values(self.old.text) if self.old else None
         self._config_map: Json | None = held if dig(held, ("kind",)) == "ConfigMap" else None
-        self._values = (
-            parsed_values(dig(held, ("data", VALUES_KEY))) if self._config_map else held
-        ) or {}
+        text = dig(held, ("data", VALUES_KEY))
+        self._values = (parsed_values(text) if self._config_map else held) or {}
         name = self._path or f"{source.key.name}{POLICY_SUFFIX}"
         self.way_out = (
-            f"What follows from the policy goes into {name}. Give each environment such a file, "
-            "with {} in it, after all other values that set a size."
+            f"What follows from the policy goes into a file of this environment's own, such as "
+            f"{name}. Inline values and parameters beat that, so keep sizes in an earlier file."
         )
 
     def is_needed(self, values: Json) -> bool:
@@ -46,7 +45,7 @@ class PolicyLayer:
         return bool(values or self._values or (self._path and self.old is None))
 
     def candidates(self, values: Json, from_policy: bool, new: NewLayers) -> Iterator[Candidate]:
-        if self.old and self._values and MARK not in self.old.text:
+        if self.old and MARK not in self.old.text and not _EMPTY.fullmatch(self.old.text):
             cause = "podsize did not write these values, and would replace them."
             raise PodsizeError(f"{self._path}: {cause} Move them to a file of another name.")
         release, header = self._release, derived_header(from_policy)
@@ -65,7 +64,7 @@ class PolicyLayer:
     def _beside(self, target: str, text: str) -> Candidate:
         """No file lists a bare chart's values, so the user has to name this one."""
         own, first = policy_files_beside(target)
-        path = own if self._is_one_of_several or self._checkout.is_file(first) else first
+        path = own if self._environment or self._checkout.is_file(first) else first
         if self._checkout.is_file(path):
             raise PodsizeError(
                 f"{path} was made for other values. Give these a file of their own: "

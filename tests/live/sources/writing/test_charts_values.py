@@ -154,8 +154,9 @@ def test_a_named_values_file_changes_and_the_environments_that_move_are_listed(c
     assert ("production" in bare.err, "staging" in bare.err) == (True, True)
 
 
-def test_a_file_of_the_users_that_is_named_like_podsizes_is_not_replaced(cli):
+@pytest.mark.parametrize("text", ["colour: red\n", "{}\n---\na: b\n", "kind: ConfigMap\n"])
+def test_a_file_of_the_users_that_is_named_like_podsizes_is_not_replaced(cli, text):
     case("shared-values-layer")
-    write("mine.podsize.yaml", "colour: red\n")
+    write("mine.podsize.yaml", text)
     flags = "--values", "web/values-prod.yaml", "--values", "mine.podsize.yaml"
     assert "podsize did not write these values" in refused(cli, "web", *flags)
