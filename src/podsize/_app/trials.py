@@ -43,19 +43,27 @@ class CheckoutTrials:
 
     def may_move(self, reached: ReachedSource, file: str) -> bool:
         """What the policy names may move only what lies beyond its environments."""
-        named = self._named_by_policy if reached in self._outer else self._named_by_flags
-        return file in named
+        if not self.is_input(reached):
+            return file in (
+                self._named_by_policy if reached in self._outer else self._named_by_flags
+            )
+        # A plain file of the run's may be a manifest in the overlays and folders of others.
+        source = reached.before
+        is_plain = file in self._starts[0] and all(
+            file not in self._inputs(s) for s in reached.deployers
+        )
+        return is_plain and source is not None and self.checkout.resolved(source.home) != file
 
     def is_input(self, reached: ReachedSource) -> bool:
         lineage = [reached.before or reached.after, *reached.deployers]
         return reached in self._outer and any(s and self._deploys_input(s) for s in lineage)
 
     def readers_of(self, file: str) -> list[tuple[str | None, Source]]:
-        """Outside git a plain file's project is not known, so only the run's own are looked at."""
+        """Outside git, nothing shows what else belongs to the plain files that the user names."""
         readers = [each for scope in self._own for each in scope.readers_of(file)]
-        outer = self._beyond if self._is_in_git else ()
+        outer = self._beyond if self._is_in_git or file not in self._starts[0] else ()
         others = (each for scope in outer for each in scope.readers_of(file))
-        return readers + [each for each in others if self.checkout.real(each[1].home) != file]
+        return readers + [each for each in others if self.checkout.resolved(each[1].home) != file]
 
     def reached_by(
         self, changes: Mapping[str, bytes | None], files: Collection[str]
@@ -102,22 +110,25 @@ class CheckoutTrials:
         """Outside git it is the folder above all that the run reads."""
         if self._is_in_git:
             return self._root
-        reader = self._origin.search.reader
         sources = (source for each in self._written for source in each.contents.sources)
-        read = (path for source in sources for path in reader.inputs(source.ref))
+        read = (path for source in sources for path in self._inputs(source))
         paths = (*map(self.checkout.real, self._paths), *read)
         return os.path.commonpath([os.path.dirname(path) for path in paths])
 
     def _deploys_input(self, source: Source) -> bool:
         files, folders = self._starts
-        inputs = self._origin.search.reader.inputs(source.ref)
-        return os.path.realpath(source.home) in folders or not files.isdisjoint(inputs)
+        # An overlay is the same wherever it is deployed, but a chart has other values there.
+        is_folder = (self.checkout.resolved(source.home), source.takes_values) in folders
+        return is_folder or not files.isdisjoint(self._inputs(source))
+
+    def _inputs(self, source: Source) -> frozenset[str]:
+        return self._origin.search.reader.inputs(source.ref)
 
     @cached_property
-    def _starts(self) -> tuple[set[str], set[str]]:
+    def _starts(self) -> tuple[set[str], set[tuple[str, bool]]]:
         starts = [source for each in self._written for source in each.contents.starts.sources]
-        homes = {os.path.realpath(source.home) for source in starts}
-        return {home for home in homes if os.path.isfile(home)}, homes
+        homes = {(self.checkout.resolved(each.home), each.takes_values) for each in starts}
+        return {home for home, _ in homes if self.checkout.is_file(home)}, homes
 
     @cached_property
     def _named_by_flags(self) -> set[str]:
@@ -125,8 +136,7 @@ class CheckoutTrials:
 
     @cached_property
     def _named_by_policy(self) -> set[str]:
-        """A folder of plain files names each of them."""
-        return _files_named_in(self._origin.specs) | self._starts[0]
+        return _files_named_in(self._origin.specs)
 
 
 def _files_named_in(specs: Sequence[EnvironmentSpec]) -> set[str]:

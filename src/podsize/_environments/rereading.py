@@ -227,7 +227,11 @@ def _read_again(old: Starts, stale: Collection[Source], reader: Reader, trial: S
 
 def _read(ref: SourceRef, path: str, reader: Reader) -> Source | None:
     [reading] = reader.read([ref])
-    return BrokenSource(path, ref, reading) if isinstance(reading, PodsizeError) else reading
+    if not isinstance(reading, PodsizeError):
+        return reading
+    broken, detail = BrokenSource(path, ref, reading), " ".join(reading.args).removesuffix(".")
+    broken.uncounted = [replace(entry, detail=detail) for entry in broken.uncounted]
+    return broken
 
 
 def _in_trial(value: T, trial: Search) -> T:

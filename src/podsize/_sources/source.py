@@ -84,8 +84,6 @@ class Source:
     """Whether `--values`, `--set` and `--release` apply to it."""
     is_verbatim: ClassVar[bool] = False
     """Whether its objects stand in files as they are, but for a namespace that a deployer adds."""
-    write_order: ClassVar[int] = 0
-    """Changes are listed and made from the lowest up."""
     ref = SourceRef()
     """What it was read from, also if that failed."""
     uncounted: Sequence[Uncounted] = ()
@@ -105,10 +103,6 @@ class Source:
     def home(self) -> str:
         """The file or folder that it is read from, however it is deployed."""
         return self.path
-
-    def parts(self) -> Iterable[str]:
-        """The real paths of the files that it is made from. A folder stands for those in it."""
-        return [os.path.realpath(self.path)]
 
 
 class GivenObjects(Source):

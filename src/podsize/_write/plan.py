@@ -1,7 +1,9 @@
 """From analyses to the file edits that carry them out. Nothing is written here."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from podsize._model.errors import PodsizeError, located
 from podsize._model.findings.finding import Finding, told_once
@@ -10,6 +12,7 @@ from podsize._model.wording import some_of
 from podsize._policy.ignoring import without_ignored
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.source import Source
+from podsize._write.faults import Expectations, TrialEnvironments, in_environment, subject_of
 from podsize._write.files import FileWriter
 from podsize._write.generated import generated_file_warnings
 from podsize._write.helm.writer import HelmWriter
@@ -17,10 +20,10 @@ from podsize._write.kustomize.writer import OverlayWriter
 from podsize._write.location import Location
 from podsize._write.loop import Rejection, choose
 from podsize._write.request import ObjectField, Proposal, WriteRequest, collecting
-from podsize._write.verify import TrialEnvironments, Verifier, in_environment, subject_of
+from podsize._write.verify import Verifier
 from podsize._write.wanted import Candidate, WantedValue, Writer
 
-WRITERS: list[type[Writer]] = [FileWriter, OverlayWriter, HelmWriter]
+WRITERS: Sequence[type[Writer]] = FileWriter, OverlayWriter, HelmWriter
 """A source goes to the first that takes it."""
 
 
@@ -30,41 +33,56 @@ def propose(requests: Sequence[WriteRequest], trials: TrialEnvironments) -> Prop
     for request in requests:
         request.whole_run = whole_run
     writers = [writer for request in requests for writer in _writers(request)]
-    verifier, problems, advice = Verifier(trials, requests, _hides), list[str](), list[str]()
-
-    def settle(wanted: Sequence[WantedValue]) -> None:
-        chosen, refused = choose(wanted, verifier.faults_of)
-        for value, rejections in refused.items():
-            problems.extend(_refusal(value, verifier.environment_of[value], rejections))
-        problems.extend(problem for writer in writers for problem in writer.problems)
-        if problems:
-            raise PodsizeError(*dict.fromkeys(problems), "No file was changed.")
-        advice.extend(line for candidate in chosen.values() for line in candidate.advice)
-        verifier.keep()
-
-    wanted: list[WantedValue] = []
-    for writer in writers:
-        with collecting(problems):
-            wanted += verifier.expect(writer.request, writer.asked())
-    settle(wanted)
-    stages = _stages(writers)
-    while stages:
-        stage, wanted = stages.pop(0), []
-        verifier.pending = {source for later in stages for source in later}
-        for writer in writers:
-            own = [source for source in writer.sources if source in stage]
-            with collecting(problems):
-                edited = verifier.edited(writer.request, own)
-                wanted += verifier.expect(writer.request, writer.derived(edited) if own else ())
-        if wanted or problems or any(writer.problems for writer in writers):
-            settle(wanted)
-    edits = list(verifier.edits.values())
+    rounds = _Rounds(writers, Expectations(requests, _hides), trials)
+    rounds.run()
+    edits = list(rounds.verifier.edits.values())
     findings = [each for w in writers for each in _heeded(w.findings, w.request)]
     findings += _heeded(list(told_once(list(generated_file_warnings(edits)))), requests[0])
-    advice += (line for writer in writers for line in writer.advice)
-    if moved := verifier.also_moved:
+    advice = [*rounds.advice, *(line for writer in writers for line in writer.advice)]
+    if moved := rounds.verifier.also_moved:
         advice.append(f"A file that you named also sizes {some_of(moved, most=len(moved))}.")
     return Proposal(edits, list(dict.fromkeys(findings)), list(dict.fromkeys(advice)))
+
+
+class _Rounds:
+    """The user's own values come first, as what a policy derives depends on where they went."""
+
+    def __init__(
+        self, writers: Sequence[Writer], expected: Expectations, trials: TrialEnvironments
+    ) -> None:
+        self._writers, self._expected = writers, expected
+        self.verifier, self.advice = Verifier(trials, expected), list[str]()
+
+    def run(self) -> None:
+        self._round(lambda writer: writer.asked(), is_due=True)
+        stages, has_edits = _stages(self._writers), False
+        while stages:
+            derived = partial(self._derived, stages.pop(0))
+            self._expected.pending = {source for later in stages for source in later}
+            # The last stage also answers for what the earlier ones moved in pending sources.
+            has_edits |= self._round(derived, is_due=has_edits and not stages)
+
+    def _derived(self, stage: set[Source], writer: Writer) -> Iterable[WantedValue]:
+        own = [source for source in writer.sources if source in stage]
+        return writer.derived(self.verifier.edited(writer.request, own)) if own else ()
+
+    def _round(self, ask: Callable[[Writer], Iterable[WantedValue]], *, is_due: bool) -> bool:
+        """Return whether any value was wanted."""
+        wanted, problems, expected = list[WantedValue](), list[str](), self._expected
+        for writer in self._writers:
+            with collecting(problems):
+                wanted += expected.add(writer.request, ask(writer))
+        if wanted or is_due:
+            with collecting(problems):
+                chosen, refused = choose(wanted, self.verifier.faults_of)
+                self.verifier.keep()
+                self.advice += (line for each in chosen.values() for line in each.advice)
+                for value, rejections in refused.items():
+                    problems += _refusal(value, expected.environment_of[value], rejections)
+        problems += (problem for writer in self._writers for problem in writer.problems)
+        if problems:
+            raise PodsizeError(*dict.fromkeys(problems), "No file was changed.")
+        return bool(wanted)
 
 
 def unwritable(request: WriteRequest) -> list[ObjectField]:
@@ -91,11 +109,13 @@ def _hides(source: Source, location: Location) -> bool:
 def _stages(writers: Sequence[Writer]) -> list[set[Source]]:
     """An overlay's derived files are made after those of the overlays that it builds on."""
     inputs = {
-        source: set(source.ref.inputs()) for w in writers if w.derives for source in w.sources
+        s: set(s.ref.inputs()) for writer in writers if writer.derives for s in writer.sources
     }
+    by_home = {os.path.realpath(source.home): own for source, own in inputs.items()}
     stages: dict[int, set[Source]] = {}
     for source, own in inputs.items():
-        stages.setdefault(sum(other < own for other in inputs.values()), set()).add(source)
+        below = sum(by_home[home] < own for home in by_home.keys() & own)
+        stages.setdefault(below, set()).add(source)
     return [stages[depth] for depth in sorted(stages)]
 
 
@@ -113,7 +133,8 @@ def _refusal(
         elif errors := [fault.error for fault in rejection.faults if fault.error]:
             # Such an error names its own place and its own way out.
             yield from (line for error in errors for line in error.split("\n"))
-            yield from [f"{subject_of(value)}: {value.way_out}"] if value.way_out else []
+            if value.way_out and not value.is_verbatim:
+                yield f"{subject_of(value)}: {value.way_out}"
             return
         else:
             cause = f"a change in {place[0]} does not come out as planned."

@@ -70,11 +70,19 @@ def _past_comments(edit: FileEdit) -> Iterator[Splice]:
         yield Splice(start + shift, end + shift, text)
 
 
-def after(first: FileEdit, second: FileEdit) -> FileEdit | None:
-    """The edit that makes both. `second` starts from the result of `first`."""
-    old, new = first.source.text, spliced(second.source.text, second.splices)
-    whole = [Splice(0, len(old), new)]
-    return None if old == new else FileEdit(first.source, whole, first.creates, second.removes)
+def after(first: Mapping[str, FileEdit], second: Mapping[str, FileEdit]) -> dict[str, FileEdit]:
+    """The edits that make both, by real path. `second` starts from the result of `first`."""
+    both = {**first, **second}
+    for file in first.keys() & second.keys():
+        (source, splices, creates, _), later = first[file], second[file]
+        if later.source.text != spliced(source.text, splices):
+            cause = "both your values and derived ones would change it. Write them one at a time."
+            raise PodsizeError(f"{source.name}: {cause}")
+        whole = Splice(0, len(source.text), spliced(later.source.text, later.splices))
+        both[file] = FileEdit(source, [whole], creates, later.removes)
+        if whole.text == source.text:
+            del both[file]
+    return both
 
 
 def _values_edit(values: Mapping[Location, Any]) -> FileEdit:
@@ -87,8 +95,8 @@ def _values_edit(values: Mapping[Location, Any]) -> FileEdit:
 
 def _joined(edits: Sequence[FileEdit], values: Sequence[FileEdit]) -> FileEdit:
     """They are all of one file. Raise if two would change the same text differently."""
-    edits = list({tuple(edit.splices): edit for edit in edits}.values())
-    first, *others = (*edits, *values)
+    unique = {tuple(edit.splices): edit for edit in (*edits, *values)}
+    first, *others = unique.values()
     if not others:
         return first
     own = dict.fromkeys(splice for edit in edits for splice in edit.splices)

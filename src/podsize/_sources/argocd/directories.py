@@ -58,10 +58,6 @@ class DirectorySource(DeclaredSource):
     ) -> None:
         placed = [placed_in(ref.namespace, document) for document in written]
         super().__init__(ref.declared_by, placed, uncounted)
-        self.written = written
-
-    def parts(self) -> set[str]:
-        return {os.path.realpath(each.file) for each in self.written if each.file}
 
 
 def directory_of(source: ApplicationSource) -> ApplicationDirectory:

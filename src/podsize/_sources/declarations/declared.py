@@ -76,6 +76,11 @@ class LeftOut(SourceRef, frozen=True):
     entry: Uncounted
     folder: str | None = None
     """The chart or overlay, if that much is known. It is still not to be counted bare."""
+    files: frozenset[str] = frozenset()
+    """The real paths of what else it would read."""
+
+    def inputs(self) -> frozenset[str]:
+        return self.files.union(self.parts())
 
     def read(self) -> Source:
         return DeclaredSource(self.declared_by, [], [self.entry], self.folder)

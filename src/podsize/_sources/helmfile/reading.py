@@ -1,6 +1,9 @@
 """From a helmfile to its releases, in each of its environments."""
 
-from collections.abc import Iterator, Sequence
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
@@ -43,12 +46,13 @@ class HelmfileSource(Source):
         written = self._files[0]
         releases = written.entries("releases")
         if written.is_template or any(written.included()) or not releases:
-            yield self._left_out(self._whole, error)
+            yield self._left_out(self._whole, error, self._inputs)
             return
         for each in releases:
             if each.at("installed").value is not False:
                 name, namespace = (str(each.at(key).value or "") for key in ("name", "namespace"))
-                yield self._left_out(_as_object(name, namespace, each), error, namespace)
+                subject = _as_object(name, namespace, each)
+                yield self._left_out(subject, error, self._inputs, namespace)
 
     def _releases(self) -> Iterator[Deployed]:
         written = (each.path[-1] for file in self._files for each in file.entries("environments"))
@@ -58,7 +62,8 @@ class HelmfileSource(Source):
             try:
                 evaluation = self._evaluated(name)
             except PodsizeError as error:
-                failed = self._left_out(self._whole, error)
+                files = self._inputs_without(each for each in names if each != name)
+                failed = self._left_out(self._whole, error, files)
                 yield Deployed(failed.ref, name if names != [DEFAULT_ENVIRONMENT] else None)
                 continue
             # A template may make further ones.
@@ -85,8 +90,11 @@ class HelmfileSource(Source):
         """Releases for different kube contexts go to different clusters."""
         for name, namespace, error in evaluation.failures:
             entries = filter(None, (file.release(name, namespace) for file in self._files))
-            subject = _as_object(name, namespace, next(entries, FieldRef(self._whole)))
-            yield Deployed(self._left_out(subject, error, namespace).ref, environment or None)
+            entry = next(entries, FieldRef(self._whole))
+            named = self._files[0].named(each.value for each in entries_of(entry.at("values")))
+            files = real_paths(named, self._options.checkout)
+            failed = self._left_out(_as_object(name, namespace, entry), error, files, namespace)
+            yield Deployed(failed.ref, environment or None)
         states = evaluation.states
         contexts = {state.context_of(each) for state in states for each in state.releases()}
         for state in states:
@@ -111,8 +119,22 @@ class HelmfileSource(Source):
             options=self._options,
         )
 
-    def _left_out(self, subject: Document, error: PodsizeError, namespace: str = "") -> Deployed:
-        return Deployed(LeftOut(subject, left_out(subject, error, self._options, namespace)))
+    def _left_out(
+        self, subject: Document, error: PodsizeError, files: Iterable[str], namespace: str = ""
+    ) -> Deployed:
+        entry = left_out(subject, error, self._options, namespace)
+        return Deployed(LeftOut(subject, entry, files=frozenset(files)))
+
+    @cached_property
+    def _inputs(self) -> set[str]:
+        return written_inputs(self.path, self._options)
+
+    def _inputs_without(self, environments: Iterable[str]) -> Iterator[str]:
+        """A file that is named after another environment is taken to be that one's alone."""
+        others = [re.compile(rf"\b{re.escape(name)}\b") for name in environments]
+        start = os.path.dirname(self.path) or "."
+        names = {file: os.path.relpath(file, start) for file in self._inputs}
+        return (file for file, name in names.items() if not any(e.search(name) for e in others))
 
 
 def _state_files(helmfiles: Sequence[WrittenHelmfile]) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ podsize's file of derived values is left out of one build and put into another. 
 gives each object the receipt that it would have if the values had been written into it.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -39,8 +39,6 @@ _OUTGROWN = (
 
 
 class OverlaySource(DeclaredSource):
-    write_order = 1
-
     def __init__(
         self,
         builder: OverlayBuilder,
@@ -58,9 +56,6 @@ class OverlaySource(DeclaredSource):
     @property
     def home(self) -> str:
         return self.mirror.top
-
-    def parts(self) -> Collection[str]:
-        return self.mirror.inputs
 
 
 Build = Callable[[Mapping[str, str]], OverlaySource]

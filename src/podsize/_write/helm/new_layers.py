@@ -122,7 +122,7 @@ class NewLayers:
         name = re.sub(r"[^\w.-]+", "-", "-".join(filter(None, words))) + POLICY_SUFFIX
         entry, folder = name, release.folder()
         files = [each.path for each in release.layers if isinstance(each, ValuesFile)]
-        start, _, last = str((listed.value or [""])[-1]).rpartition("/")
+        start, last = os.path.split(str((listed.value or [""])[-1]))
         if files and os.path.basename(files[-1]) == last:
             entry, folder = os.path.join(start, name), os.path.dirname(files[-1]) or "."
         path = os.path.join(folder, name)

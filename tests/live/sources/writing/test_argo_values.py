@@ -207,7 +207,8 @@ def test_a_directory_that_two_applications_deploy_is_not_written_for_one(cli):
         write_yaml(
             Path(f"apps/{name}.yaml"), application(source("plain"), name=name, namespace=name)
         )
-    assert "would also move apps/staging.yaml" in refused(cli, "apps/prod.yaml", *CPU)
+    message = refused(cli, "apps/prod.yaml", *CPU)
+    assert "would also move Deployment staging/web in Application argocd/staging." in message
     assert list(written(cli, "apps", *CPU)) == ["plain/web.yaml"]
 
 

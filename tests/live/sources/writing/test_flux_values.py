@@ -211,7 +211,7 @@ def test_an_encrypted_file_is_never_edited(cli):
     put("prod/web.yaml", release(values=cpu("200m")) | sops)
     assert "prod/web.yaml is encrypted" in refused(cli, "prod", *CPU)
     put("plain/web.yaml", yaml.safe_load(web()) | sops)
-    assert "it is encrypted" in refused(cli, "plain", *CPU)
+    assert "plain/web.yaml is encrypted" in refused(cli, "plain", *CPU)
 
 
 def test_a_remote_charts_stand_in_is_never_edited(cli):
