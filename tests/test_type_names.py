@@ -8,10 +8,6 @@ from support.builders import ROOT
 
 PUBLIC_VIEWS = {("_api/findings.py", "Finding")}
 """The library gives out these plain views of an inner type, under the same name."""
-NOT_YET_RENAMED = set(
-    """Asked Attempt Checkout Entry Failure Field Layer Neighbours Node Outline Patch Placed
-    PostRendered Reading Release Revision Search Side Surroundings Values""".split()  # noqa: SIM905
-)
 
 
 def type_names(text):
@@ -36,7 +32,7 @@ def clashes(texts):
 def test_no_two_types_share_a_name():
     source = ROOT / "src/podsize"
     texts = {str(path.relative_to(source)): path.read_text() for path in source.rglob("*.py")}
-    assert {name: at for name, at in clashes(texts).items() if name not in NOT_YET_RENAMED} == {}
+    assert clashes(texts) == {}
 
 
 def test_a_private_alias_clashes_with_a_class_and_a_constant_with_nothing():

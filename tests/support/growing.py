@@ -71,6 +71,13 @@ def aliased_overlay():
     return {"c/kustomization.yaml": "resources: [web.yaml]\n", "c/web.yaml": text}
 
 
+def aliased_resources(count):
+    text = WEB + aliases("x" * 100_000, 1, 90)
+    files = {f"{i}.yaml": text.replace("NAME", f"w{i}") for i in range(count)}
+    files["kustomization.yaml"] = json.dumps({"resources": list(files)})
+    return {f"c/{name}": text for name, text in files.items()}
+
+
 def substituted(value, text, count):
     variables = f"  postBuild: {{substitute: {{A: {json.dumps(value)}}}}}\n"
     objects = (WEB.replace("NAME", f"w{i}") + f"note: {text}\n" for i in range(count))
@@ -117,6 +124,7 @@ REPOSITORIES = {
     "a long text under aliases": (lambda: aliased_releases(1, 5, 9), "limit of 100 times"),
     "aliases in many files": (lambda: aliased_releases(50, 1, 90), IN_ONE_RUN),
     "aliases in an overlay": (aliased_overlay, "limit of 100 times"),
+    "aliases in many resources": (lambda: aliased_resources(50), IN_ONE_RUN),
     "a long variable, often": (lambda: substituted("x" * 10**5, "${A}" * 150, 300), IN_ONE_RUN),
     "a variable of many nodes": (
         lambda: substituted("x," * 1000, "a${A}" * 150, 300),

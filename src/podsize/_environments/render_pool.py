@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Report = Callable[[int, int], None]
 Progress = Callable[[str], AbstractContextManager[Report]]
-Reading = Source | PodsizeError | None
+ReadResult = Source | PodsizeError | None
 """None for a file that is no manifest."""
 
 
@@ -31,8 +31,8 @@ class Reader:
     def __init__(self, jobs: int | None = None, progress: Progress = _no_progress) -> None:
         self._jobs, self._progress = jobs or _cores(), progress
         self._lock = threading.RLock()
-        self._files: dict[SourceRef, Reading] = {}
-        self._renders: dict[SourceRef, Future[Reading]] = {}
+        self._files: dict[SourceRef, ReadResult] = {}
+        self._renders: dict[SourceRef, Future[ReadResult]] = {}
         self._parts: dict[SourceRef, frozenset[str]] = {}
         self._inputs: dict[SourceRef, frozenset[str]] = {}
         self._done = 0
@@ -51,7 +51,7 @@ class Reader:
         finally:
             self._session = self._running = None
 
-    def read(self, refs: Sequence[SourceRef]) -> list[Reading]:
+    def read(self, refs: Sequence[SourceRef]) -> list[ReadResult]:
         """In the order given, whichever ends first."""
         with self.session():
             with self._lock:
@@ -118,7 +118,7 @@ class Reader:
             self._session.callback(self._running[0].shutdown, cancel_futures=True)
         self._renders[ref] = self._running[0].submit(self._render, ref, self._running[1])
 
-    def _render(self, ref: SourceRef, report: Report) -> Reading:
+    def _render(self, ref: SourceRef, report: Report) -> ReadResult:
         reading = _attempt(ref)
         with self._lock:
             self._done += 1
@@ -126,7 +126,7 @@ class Reader:
         return reading
 
 
-def _attempt(ref: SourceRef) -> Reading:
+def _attempt(ref: SourceRef) -> ReadResult:
     try:
         source = ref.read()
     except PodsizeError as error:

@@ -26,7 +26,7 @@ from podsize._sources.source import Source, SourceRef
 Name = Key | str
 
 
-class Side:
+class DiffSide:
     """It is made while its files are there, and its working directory is the current one."""
 
     def __init__(self, environments: list[Environment], search: Search) -> None:
@@ -56,7 +56,7 @@ class Side:
         own = (name for source in sources for name in self._names(source))
         return {*own, *_keys(sources, environment)}
 
-    def gaps(self, contents: Contents, other: "Side", others: Contents) -> set[Name]:
+    def gaps(self, contents: Contents, other: "DiffSide", others: Contents) -> set[Name]:
         """The names of what was not rendered here, without the gaps that both sides have."""
         shared = {(other.name_of(each), each.cause, each.detail) for each in others.uncounted}
         entries = {
@@ -73,7 +73,7 @@ class Side:
         below = _keys(self._below(gaps, environment.contents.sources), environment)
         return {*below, *(name for name in gaps if isinstance(name, Key))}
 
-    def drop_orphans(self, other: "Side") -> None:
+    def drop_orphans(self, other: "DiffSide") -> None:
         """Drop what looks bare or unused only because the object that deploys it is in a gap."""
         if not (gaps := self.gaps(self.contents, other, other.contents)):
             return
@@ -132,7 +132,7 @@ class Side:
 
 
 def newly_broken(
-    old: Side, was: Sequence[Uncounted], new: Side, now: Sequence[Uncounted]
+    old: DiffSide, was: Sequence[Uncounted], new: DiffSide, now: Sequence[Uncounted]
 ) -> list[Uncounted]:
     """Those of `now` that the repository's files break, and did not break before."""
     before = [entry for entry in was if entry.failure == "files"]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podsize._app.commands.diff_sides import Side, newly_broken
+from podsize._app.commands.diff_sides import DiffSide, newly_broken
 from podsize._app.discovery import base_of, discover, selected, specs_of, wanted_specs, with_clones
 from podsize._app.environment import Destination, Environment, EnvironmentSpec, require_chart
 from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environments
@@ -57,7 +57,7 @@ def diff_paths(run: Run) -> Diff:
             run.search(policy, renders), base=base, checkout=with_clones(run.checkout, policy)
         )
         found = discover(specs, search, with_existing=specs != [flags])
-        sides.append(Side(found, search))
+        sides.append(DiffSide(found, search))
         require_manifests([path], sides[-1].contents)
     require_chart(run.spec, *(side.contents for side in sides))
     # Read once for both sides, as it may be standard input.
@@ -80,7 +80,7 @@ def diff_since(base: str, run: Run) -> Diff:
     present = [replace(spec, paths=tuple(filter(os.path.lexists, spec.paths))) for spec in specs]
     renders: dict[Hashable, object] = {}
     search = replace(run.search(run.policy, renders), base=folder)
-    new = Side(discover(present, search), search)
+    new = DiffSide(discover(present, search), search)
     missing = [path for path in paths if not os.path.lexists(path)]
     with checked_out(base, run.spec.paths or (paths[:1] if run.policy_file else ["."])) as revision:
         for path in missing:
@@ -101,10 +101,10 @@ def diff_since(base: str, run: Run) -> Diff:
 def _earlier_side(
     run: Run,
     revision: Revision,
-    new: Side,
+    new: DiffSide,
     specs: Sequence[EnvironmentSpec],
     renders: dict[Hashable, object],
-) -> Side:
+) -> DiffSide:
     """The copy grows where a first reading shows that it may lack something."""
     policies = revision.twins_of([run.policy_file or DEFAULT_POLICY])
     policy = read_policy_file(policies[0]) if policies else None
@@ -118,14 +118,14 @@ def _earlier_side(
     exclude = (*run.exclude, *(new.policy.exclude if new.policy else ()), *settings.exclude)
     base = revision.place_of(new.base)
 
-    def read() -> Side:
+    def read() -> DiffSide:
         search = replace(
             run.search(settings, renders),
             base=base,
             exclude=exclude,
             checkout=run.checkout.allowing(root_of(".")),
         )
-        return Side(discover(then, search, with_existing=False), replace(search, policy=policy))
+        return DiffSide(discover(then, search, with_existing=False), replace(search, policy=policy))
 
     # An object that deploys others can name any folder of the repository.
     if new.contents.opened:
@@ -159,7 +159,7 @@ def _anchored(spec: EnvironmentSpec, origin: str) -> EnvironmentSpec:
     return replace(spec, cluster=replace(spec.cluster, kubeconfig=kubeconfig))
 
 
-def _compared(run: Run, old: Side, new: Side, base: str | None = None) -> Diff:
+def _compared(run: Run, old: DiffSide, new: DiffSide, base: str | None = None) -> Diff:
     """With a `base`, the old side is that revision, and goes to the new side's cluster."""
     old.drop_orphans(new)
     new.drop_orphans(old)
@@ -227,7 +227,9 @@ def _problems(contents: Contents, fresh: Sequence[Uncounted] = ()) -> list[str]:
     return [line for path, lines in contents.broken.items() if path not in spared for line in lines]
 
 
-def _out_of_sight(side: Side, own: Environment, other: Side, others: Environment) -> set[Key]:
+def _out_of_sight(
+    side: DiffSide, own: Environment, other: DiffSide, others: Environment
+) -> set[Key]:
     """The objects of `own` that `others` lacks only because their source was not rendered there."""
     gaps = other.gaps(others.contents, side, own.contents)
     # The object that deploys an environment may itself belong to another.
@@ -238,7 +240,9 @@ def _out_of_sight(side: Side, own: Environment, other: Side, others: Environment
     return side.keys_below(gaps | (far - present), own) - present
 
 
-def _comparison(old: Side, was: EnvironmentPlan, new: Side, now: EnvironmentPlan) -> Comparison:
+def _comparison(
+    old: DiffSide, was: EnvironmentPlan, new: DiffSide, now: EnvironmentPlan
+) -> Comparison:
     prices = next((p.prices for p in (new.policy, old.policy) if p and p.prices), None)
     out_of_sight = (
         _out_of_sight(old, was.environment, new, now.environment),
@@ -255,7 +259,9 @@ def _comparison(old: Side, was: EnvironmentPlan, new: Side, now: EnvironmentPlan
     return replace(comparison, uncounted=uncounted, unseen=(*comparison.unseen, *unused))
 
 
-def _paired(old: Side, new: Side) -> Iterator[tuple[Environment | None, Environment | None]]:
+def _paired(
+    old: DiffSide, new: DiffSide
+) -> Iterator[tuple[Environment | None, Environment | None]]:
     """By name. A name may change when a neighbour comes or goes, so then by their sources."""
     before = [each for each in old.environments if each.contents.sources]
     after = [each for each in new.environments if each.contents.sources]
@@ -277,7 +283,7 @@ def _paired(old: Side, new: Side) -> Iterator[tuple[Environment | None, Environm
     yield from ((was, None) for was in left)
 
 
-def _places(environment: Environment, side: Side) -> set[str]:
+def _places(environment: Environment, side: DiffSide) -> set[str]:
     """Of the sources that it shares with no other environment."""
     own = {side.place(source.path) for source in environment.contents.sources}
     others = (each for each in side.environments if each is not environment)

@@ -25,7 +25,7 @@ def answer_krm(policy_file: str | None, namespace: str | None) -> tuple[Json, Se
     return request.answer(analysis), analysis.findings
 
 
-class PostRendered:
+class PostRenderOutput:
     def __init__(self, plan: EnvironmentPlan, tests: Sequence[Json]) -> None:
         self.findings, self.uncounted = plan.analysis.findings, plan.analysis.uncounted
         self._plan, self._tests = plan, tests
@@ -35,7 +35,9 @@ class PostRendered:
         return [*render(self._plan), *self._tests]
 
 
-def post_render(policy_file: str | None, namespace: str | None, report: str | None) -> PostRendered:
+def post_render(
+    policy_file: str | None, namespace: str | None, report: str | None
+) -> PostRenderOutput:
     """Plan standard input. Helm hides what we print, so `report` gets the plan or the errors."""
     try:
         given = [document.data for document in read_documents(read_source("-"))]
@@ -45,7 +47,7 @@ def post_render(policy_file: str | None, namespace: str | None, report: str | No
         _save(report, {"errors": error.args})
         raise
     _save(report, plan_json(plan.analysis))
-    return PostRendered(plan, list(filter(is_helm_test, given)))
+    return PostRenderOutput(plan, list(filter(is_helm_test, given)))
 
 
 def _save(path: str | None, report: object) -> None:

@@ -133,7 +133,7 @@ class ReleaseSpec(Deployer, frozen=True):
     upgrade: Install = Install()
 
 
-class Revision(Spec, frozen=True):
+class SourceVersion(Spec, frozen=True):
     tag: str | int | float = ""
     semver: str | int | float = ""
     semver_filter: str = ""
@@ -151,7 +151,7 @@ class Inclusion(Spec, frozen=True):
 
 class SourceSpec(Spec, frozen=True):
     url: str = ""
-    ref: Revision = Revision()
+    ref: SourceVersion = SourceVersion()
     insecure: bool = False
     ignore: str | None = None
     include: tuple[Inclusion, ...] = ()
