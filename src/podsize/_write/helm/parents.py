@@ -49,6 +49,9 @@ class ParentPaths:
                     score = _common_end(path, route), cut > 0, alike, -len(path)
                     scores[path] = max(scores.get(path, score), score)
         equal = {p for p, value in inside if _is_same(route, value, current) and value is not None}
+        # Each wrong guess costs a trial, and none is needed where its entry has the very value.
+        if entry and (same := [path for path in equal if path[-len(route) :] == route]):
+            return sorted(same, key=lambda path: (len(path), str(path)))[:_MOST_TRIES]
         for path in equal:
             scores.setdefault(path, (_common_end(path, route),))
 
