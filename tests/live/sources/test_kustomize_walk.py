@@ -93,6 +93,22 @@ def test_no_spelling_of_a_path_leads_outside(cli, settings):
     assert "leaves its repository" in result.err or "which file a plugin reads" in result.err
 
 
+def test_an_absolute_path_cannot_climb_out_through_a_link(cli):
+    Path("link").symlink_to("../outside")
+    path = f"{os.getcwd()}/link/../outside/patch.yaml"
+    put("prod/kustomization.yaml", {"resources": ["../base"], "patches": [{"path": path}]})
+    result = cli("plan", "prod")
+    assert (result.status, "Make it relative" in result.err) == (2, True)
+
+
+def test_a_plugins_path_is_checked_from_each_folder_that_uses_it(cli):
+    put("plugins/p.yaml", PLUGIN | {"path": OUTSIDE})
+    put("plugins/kustomization.yaml", {"resources": ["p.yaml"]})
+    put("a/b/kustomization.yaml", {"resources": ["../../base"], "transformers": ["../../plugins"]})
+    put("prod/kustomization.yaml", {"resources": ["../a/b"], "transformers": ["../plugins"]})
+    assert "leaves its repository" in cli("plan", "prod").err
+
+
 def test_a_folder_of_plugins_is_built(cli):
     put("plugins/p.yaml", PLUGIN | {"path": "size.yaml"})
     put("plugins/kustomization.yaml", {"resources": ["p.yaml"]})

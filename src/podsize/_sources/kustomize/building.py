@@ -159,8 +159,8 @@ class OverlayBuilder:
                 os.makedirs(os.path.dirname(scratch + path), exist_ok=True)
                 with open(scratch + path, "xb") as stream:
                     stream.write(content)
-            for folder in self.mirror.plugin_folders:
-                self.mirror.require_known(self._kustomize(scratch + folder), folder)
+            for folder, loader in self.mirror.plugin_folders:
+                self.mirror.require_known(self._kustomize(scratch + folder), folder, loader)
             yield scratch + self.mirror.top
 
     def _kustomize(self, folder: str) -> list[Document]:

@@ -77,8 +77,8 @@ class Mirror:
         """Those of them that need not be YAML."""
         self.plugins: dict[str, list[Any]] = {}
         """What those of them hold that set up plugins."""
-        self.plugin_folders: list[str] = []
-        """The folders that build the settings of plugins, innermost first."""
+        self.plugin_folders: list[tuple[str, str]] = []
+        """The folders that build plugins, innermost first, each with the folder that lists it."""
         self.charts: dict[str, tuple[FieldRef, str]] = {}
         """Each entry of `helmCharts` with its namespace, by the file that stands for it."""
         self.resources: set[str] = set()
@@ -96,6 +96,8 @@ class Mirror:
         self.faults: list[PodsizeError] = []
         """Why it cannot be built."""
         self._read: set[str] = set()
+        self._seen: set[tuple[str, str]] = set()
+        """The names that were checked and the folders that were added, after where they start."""
         self._open: dict[str, str] = {}
         """The folders that are being added, outermost first, with their namespaces."""
         self._loads: dict[str, int] = {}
@@ -123,12 +125,11 @@ class Mirror:
         """Only a deployer's components add files."""
         return Mirror(self.folder, self.options) if "components" in self.extra else self
 
-    def require_known(self, plugins: list[Document], folder: str) -> None:
+    def require_known(self, plugins: list[Document], folder: str, loader: str) -> None:
         """The patches of a `folder` of plugins could give those a path that the walk never saw."""
-        seen = {*texts_to_load(list(self.plugins.values()))}
-        for field, text in {*texts_to_load([each.data for each in plugins])} - seen:
+        for field, text in texts_to_load([each.data for each in plugins]):
             require_bounded(TextFile(f"{as_typed(folder)} (a patch)", text))
-            if field not in YAML_TEXTS:
+            if field not in YAML_TEXTS and (loader, text) not in self._seen:
                 cause = "it changes which file a plugin reads. Name that file in the plugin itself."
                 raise PodsizeError(f"{as_typed(folder)}: {cause}")
 
@@ -238,16 +239,17 @@ class Mirror:
             if self._loads[folder] > MOST_KUSTOMIZATIONS:
                 raise place.problem(f"this loads more than {MOST_KUSTOMIZATIONS:,} kustomizations.")
             if loader == folder:
-                self.plugin_folders.append(real)
+                self.plugin_folders.append((real, loader))
             return [f"./{os.path.relpath(real, folder)}"]
-        self._add_file(folder, entry, place)
+        name = os.path.relpath(path, folder) if os.path.isabs(entry) else entry
+        self._add_file(folder, name, place)
         if not self.options.checkout.is_file(real):
             self._read.update(os.path.join(real, name) for name in KUSTOMIZATION_FILES)
         elif loader:
             source = self.options.checkout.read(as_typed(real))
             self.plugins[path] = [document.data for document in documents_of(source)]
             self._add_named(loader, self.plugins[path], place)
-        return [os.path.relpath(path, folder) if os.path.isabs(entry) else entry]
+        return [name]
 
     def _add_folder(self, real: str, place: FieldRef, loader: str) -> None:
         if real in self._open:
@@ -255,11 +257,12 @@ class Mirror:
             raise place.problem(f"these form a cycle: {' -> '.join(map(as_typed, names))}.")
         if len(self._open) >= MOST_DEPTH:
             raise place.problem(f"kustomizations are nested deeper than {MOST_DEPTH}.")
-        if real not in self.settings:
+        if (loader, real) not in self._seen:
             document = self._kustomization_in(real, place)
             if document is None:
                 raise place.problem(f"the folder {as_typed(real)} has no kustomization.")
             self._add(real, document, settings_of(document), loader)
+            self._seen.add((loader, real))
 
     def _add_named(self, folder: str, settings: Any, place: FieldRef) -> None:
         """Add the files that a kustomization or a plugin names, and bound its YAML texts."""
@@ -275,11 +278,15 @@ class Mirror:
 
     def _add_file(self, folder: str, name: str, place: FieldRef, *, is_text: bool = False) -> None:
         """Kustomize takes a text that it cannot use for a path, so that must stay inside too."""
+        self._seen.add((folder, name))
         if _REMOTE.match(name) and "://" in name:
             if self.options.fetch:
                 return
             raise _remote(name)
         real = self._real(path := os.path.normpath(os.path.join(folder, name)), name, place)
+        if os.path.isabs(name) or os.path.normpath(f".{folder}/{name}").startswith(".."):
+            # Kustomize would look for it outside the scratch copy.
+            raise place.problem(f"the path {shown(name)} starts at the root. Make it relative.")
         if not is_text:
             self.files[path] = real
             self.leaves_folders |= not is_within(real, folder)

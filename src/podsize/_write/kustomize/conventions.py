@@ -50,7 +50,7 @@ class Convention(NamedTuple):
         return self.start + "---\n".join(texts)
 
 
-def convention_of(folder: str, kind: str, checkout: Checkout) -> Convention:
+def convention_of(folder: str, kind: str, checkout: Checkout) -> Convention | None:
     """It follows the overlay's patches, or else a sibling's, and first those for this kind."""
     folders, parent = [folder], os.path.dirname(folder)
     with suppress(PodsizeError):
@@ -62,7 +62,7 @@ def convention_of(folder: str, kind: str, checkout: Checkout) -> Convention:
             found.extend(_conventions_in(file, checkout))
         if found:
             return max(found, key=lambda each: each[0] == kind)[1]
-    return Convention()
+    return None
 
 
 def _conventions_in(file: str, checkout: Checkout) -> Iterator[tuple[str, Convention]]:
@@ -83,7 +83,7 @@ def _conventions_in(file: str, checkout: Checkout) -> Iterator[tuple[str, Conven
                 extension=".yml" if extension == ".yml" else ".yaml",
                 has_target=bool(target) and isinstance(patch.data, dict),
                 start="---\n" * source.text.startswith("---"),
-                style=_style_of(patch),
+                style=style_of(patch),
             )
             yield kind, convention
 
@@ -102,8 +102,9 @@ def _generalized(stem: str, kind: str, name: str) -> str:
     return "".join(words)[1:]
 
 
-def _style_of(patch: Document) -> Style:
-    place = position_of(patch)
-    assert isinstance(place, Place)
-    is_block = isinstance(patch.data, dict) and not place.excerpt.is_json
+def style_of(document: Document | None) -> Style:
+    place = position_of(document) if document else None
+    if not isinstance(place, Place):
+        return Style()
+    is_block = isinstance(place.excerpt.value, dict) and not place.excerpt.is_json
     return Splicer(place.excerpt).block.style_among(place.excerpt.root) if is_block else Style()

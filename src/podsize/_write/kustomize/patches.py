@@ -33,7 +33,7 @@ from podsize._system.atomic_write import FileEdit
 from podsize._system.checkout import Checkout, is_within, root_of
 from podsize._write.candidates import feeds_of
 from podsize._write.generated import sign_of_generation
-from podsize._write.kustomize.conventions import Convention, convention_of
+from podsize._write.kustomize.conventions import Convention, convention_of, style_of
 from podsize._write.kustomize.objects import Addressing, BuiltObject, PatchForm, built_from
 from podsize._write.location import Location, located
 from podsize._write.wanted import Candidate, Composer
@@ -66,7 +66,7 @@ def new_patches(document: Document, edit: Edit, homes: Sequence[str] = ()) -> It
             yield from offers(_ExistingPatch(place), alike[:1])
     for folder in homes if can_patch(mirror) else ():
         home = _Home(folder, mirror)
-        own = list(built.forms([edit], has_target=home.convention(built.key.kind).has_target))
+        own = list(built.forms([edit], has_target=home.convention(built).has_target))
         # An overlay's later settings undo every form of a patch alike.
         tries_all = folder == mirror.top and built.may_be_confused
         yield from offers(_PatchFiles(home), own if tries_all else own[:1])
@@ -168,11 +168,12 @@ class _Home:
     def __hash__(self) -> int:
         return hash(self.folder)
 
-    def convention(self, kind: str) -> Convention:
-        key = Convention, self.folder, kind, self.checkout
-        return self._mirror.options.memory.once(
-            key, lambda: convention_of(self.folder, kind, self.checkout)
-        )
+    def convention(self, built: BuiltObject) -> Convention:
+        """Where no patch is an example, a new one is indented like the object's manifest."""
+        arguments = self.folder, built.key.kind, self.checkout
+        memory = self._mirror.options.memory
+        found = memory.once((Convention, *arguments), lambda: convention_of(*arguments))
+        return found or Convention(style=style_of(built.manifest))
 
     def path(self, name: str) -> str:
         return as_typed(os.path.join(self.folder, name))
@@ -225,7 +226,7 @@ class _PatchFiles(Struct, frozen=True):
         listed = []
         for group in filter(None, (together, *groups)):
             (built, _, form), key = group[0], group[0].key
-            convention = home.convention(key.kind)
+            convention = home.convention(built)
             text = home.with_line_ends(convention.text([each.patch(each.key) for each in group]))
             names = convention.names(key.kind, key.name if len(group) == 1 else "workloads")
             name = next(each for each in names if each not in edits and home.can_take(each, text))

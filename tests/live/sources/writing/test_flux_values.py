@@ -191,11 +191,17 @@ def test_a_variable_in_a_config_map_stays_text(cli):
     assert changed == {"clusters/prod/a.yaml": ["-  CPU: 200m", '+  CPU: "2"']}
 
 
-def test_a_variable_that_another_workload_uses_is_refused(cli):
+def test_a_variable_that_another_workload_uses_is_left_to_it(cli):
     for name in ("web", "api"):
         text(f"apps/{name}.yaml", web(name).replace("100m", "${CPU}"))
     cluster("prod", "./apps", postBuild={"substitute": {"CPU": "200m"}})
-    assert "would also move Deployment api" in refused(cli, ".", "--request", "web:cpu=300m")
+    file = Path("clusters/prod/apps.yaml")
+    before = file.read_text()
+    assert list(written(cli, ".", "--request", "web:cpu=300m")) == [str(file)]
+    spec = yaml.safe_load(file.read_text())["spec"]
+    assert spec["postBuild"]["substitute"] == {"CPU": "200m"}
+    assert [patch["target"]["name"] for patch in spec["patches"]] == ["web"]
+    file.write_text(before)
     assert list(written(cli, "clusters/prod", *CPU)) == ["clusters/prod/apps.yaml"]
 
 
