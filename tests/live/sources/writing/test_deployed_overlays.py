@@ -6,7 +6,8 @@ from textwrap import indent
 import pytest
 import yaml
 
-from support.builders import policy_data, write_yaml
+from support.argo import application, source
+from support.builders import policy_data, program, write_yaml
 from support.flux import chart, kustomization, put, release, text, web
 from support.writing import printed, refused, sizes_in, written
 
@@ -211,7 +212,9 @@ def test_a_release_that_an_undeployed_overlay_shares_stays(cli):
     for name in ("prod", "laptop"):
         folder(name, "../base")
     cluster("prod")
-    assert "would also move" in refused(cli, "clusters/prod", *CPU)
+    changed = written(cli, "clusters/prod", *CPU)
+    assert sorted(changed) == ["apps/prod/kustomization.yaml", "apps/prod/web-resources.yaml"]
+    assert "cpu: 300m" in yaml.dump(built("prod"))
 
 
 def test_a_release_and_a_deployment_in_one_file(cli):
@@ -366,3 +369,33 @@ def test_a_memory_size_and_an_autoscaler_reach_a_deployed_overlay(cli):
     assert all(name.startswith("apps/prod/") for name in changed)
     assert sizes_in(built("prod"))["requests"] == {"cpu": "100m", "memory": "2Gi"}
     assert [len(built(name)) for name in ("prod", "staging")] == [2, 1]
+
+
+def test_an_application_that_shares_its_overlay_gets_a_patch_of_its_own(cli):
+    workloads("shared", "web")
+    for name in ("prod", "staging"):
+        put(f"argo/{name}.yaml", application(source("apps/shared"), name=name, namespace=name))
+    assert list(written(cli, "argo/prod.yaml", *CPU)) == ["argo/prod.yaml"]
+    settings = yaml.safe_load(Path("argo/prod.yaml").read_text())["spec"]["source"]["kustomize"]
+    folder("as-argo-builds-it", "../shared", **settings)
+    objects = printed("kustomize", "build", "apps/as-argo-builds-it")
+    assert sizes_in(objects)["requests"]["cpu"] == "300m"
+
+
+def test_an_overlay_that_a_helmfile_deploys_is_written_like_any_other(cli):
+    helmfile = program("helmfile")
+    workloads("base", "web")
+    folder("prod", "../base")
+    put(
+        "helmfile.yaml",
+        {"releases": [{"name": "web", "namespace": "shop", "chart": "./apps/prod"}]},
+    )
+    set_policy()
+    names = "kustomization", "podsize-policy", "web-resources"
+    changed = written(cli, "helmfile.yaml", "--helmfile", *CPU)
+    assert sorted(changed) == [f"apps/prod/{n}.yaml" for n in names]
+    objects = printed(helmfile, "template")
+    assert (sizes_in(objects)["requests"]["cpu"], "pool: a" in yaml.dump(objects)) == ("300m", True)
+    write_yaml(Path("podsize.yaml"), policy_data())
+    written(cli, "helmfile.yaml", "--helmfile")
+    assert not Path("apps/prod/podsize-policy.yaml").exists()
