@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -197,3 +198,57 @@ def test_a_policy_key(source):
     assert refused.returncode == 2
     assert "toyCount" in refused.stderr
     assert '"toyCount"' in source.run("schema", "policy").stdout
+
+
+PACKAGING = """
+from podsize._sources.declarations.expander import Expansion
+from podsize._sources.source import Deployed, RenderOptions, Source, SourceRef
+from podsize._system.files import read_documents
+
+
+class BoxRef(SourceRef, frozen=True):
+    folder: str
+    options: RenderOptions
+
+    def _files(self):
+        names = self.options.checkout.read(f"{self.folder}/Boxfile").text.split()
+        return [f"{self.folder}/{name}" for name in names]
+
+    def read(self):
+        texts = map(self.options.checkout.read, self._files())
+        return Source(self.folder, [each for text in texts for each in read_documents(text)])
+
+    def inputs(self):
+        return map(self.options.checkout.real, [f"{self.folder}/Boxfile", *self._files()])
+
+
+def expand(manifest, surroundings):
+    return Expansion([Deployed(BoxRef(manifest.data["spec"]["folder"], surroundings.options))])
+"""
+PACKAGING_RECORD = """
+    Packaging(
+        markers=("Boxfile",),
+        ref_at=BoxRef,
+        deployers={("toy.example", "Crate"): "podsize._sources.box:expand"},
+    ),"""
+
+
+def test_a_packaging(source):
+    registry = "_sources/registry.py"
+    source.append("_sources/box/__init__.py", PACKAGING)
+    source.insert(registry, "import Struct\n", "from podsize._sources.box import BoxRef\n")
+    source.insert(registry, "\nPACKAGINGS = (", PACKAGING_RECORD)
+    source.file("box/unlisted.yaml", deployment(name="unlisted"))
+    source.file("box/web.txt", deployment(name="web"))
+    source.file("crate.yaml", manifest("toy.example/v1", "Crate", "a", {"folder": "deploy/box"}))
+    (source.folder / "deploy/box/Boxfile").write_text("web.txt")
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    for args in (["init"], ["add", "deploy"], ["commit", "--message", "State"]):
+        subprocess.run([*git, *args], cwd=source.folder, check=True, capture_output=True)
+    source.file("box/web.txt", deployment(name="api"))
+    for path in ("deploy/box", "deploy/crate.yaml"):
+        diff = json.loads(source.run("diff", path, "--base", "HEAD", "-o", "json").stdout)
+        changes = {each["name"]: each["status"] for each in diff["workloads"]}
+        assert changes == {"web": "removed", "api": "added"}
+    (source.folder / "deploy/box/Boxfile").write_text("../../.git/config")
+    assert "leaves its repository" in source.run("plan", "deploy/box").stderr

@@ -15,6 +15,7 @@ from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import identify
 from podsize._model.objects.snapshot import api_versions_in, server_version_in
 from podsize._model.policy.spec import PolicySpec
+from podsize._sources.registry import FLAGS as FLAGS
 from podsize._sources.source import GivenObjects, RenderOptions
 from podsize._system.checkout import Checkout
 
@@ -43,7 +44,7 @@ class EnvironmentSpec(Struct, frozen=True, kw_only=True):
     api_versions: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
     fetch: bool = False
-    helmfile: bool = False
+    enabled: frozenset[str] = frozenset()
     allow_commands: bool = False
     allowed: tuple[str, ...] = ()
     """What `--allow-path` names."""
@@ -124,7 +125,7 @@ class Destination:
             api_versions=spec.api_versions + self._api_versions,
             variables=spec.variables,
             fetch=spec.fetch,
-            helmfile=spec.helmfile,
+            enabled=spec.enabled,
             allow_commands=spec.allow_commands,
             repositories=tuple(policy.repositories.items()),
             charts=tuple(policy.charts.items()),
@@ -175,11 +176,9 @@ class Destination:
             return []
         from podsize._app.existing import read_existing
 
-        return [
-            document
-            for path in self._spec.existing
-            for document in read_existing(path, self._checkout)
-        ]
+        # A snapshot tells of the cluster as it is, also when a revision is read.
+        today = self._checkout.working_tree()
+        return [document for path in self._spec.existing for document in read_existing(path, today)]
 
     def _namespaces(self, arriving: Sequence[Contents]) -> Iterator[str]:
         yield self.namespace

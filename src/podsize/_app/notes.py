@@ -25,7 +25,8 @@ def values_hint(environments: Sequence[Environment], spec: EnvironmentSpec) -> s
     charts += sorted({path for each in environments for path in each.contents.broken})
     # Such as the chart of an Application whose values file is chosen by a value that is not set.
     charts += sorted({s.path for s in sources if s.uncounted} - {*charts, *spec.paths})
-    files = {c: other_values_files(c) for c in charts}
+    checkout = environments[0].contents.starts.options.checkout
+    files = {c: other_values_files(c, checkout) if checkout.holds(c) else [] for c in charts}
     having = [chart for chart in charts if files[chart]]
     if spec.name or spec.values or not having:
         return None

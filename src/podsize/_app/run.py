@@ -1,6 +1,6 @@
 """One invocation: its environments, its policy and its flags."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Protocol
@@ -100,16 +100,12 @@ class Run:
         """From the command line, or from the policy's environments."""
         return bool(self.spec.paths or self.specs[0].paths)
 
-    def search(
-        self, policy: PolicySpec | None, renders: dict[Hashable, object] | None = None
-    ) -> Search:
-        """Searches that are given the same `renders` share what Helm and Kustomize print."""
-        reader, memory = (
-            Reader(self._jobs, self.listener.progress),
-            Memory(self.listener.note, renders),
-        )
-        exclude = (*self.exclude, *(policy.exclude if policy else ()))
-        return Search(reader, policy, exclude, base_of(self.spec.paths), memory, self.checkout)
+    def search(self) -> Search:
+        """One of the working tree. Those that are made from it share its renders."""
+        reader, memory = Reader(self._jobs, self.listener.progress), Memory(self.listener.note)
+        exclude = (*self.exclude, *(self.policy.exclude if self.policy else ()))
+        base = base_of(self.spec.paths)
+        return Search(reader, self.policy, exclude, base, memory, self.checkout)
 
     @cached_property
     def environments(self) -> Sequence[Environment]:
@@ -129,13 +125,13 @@ class Run:
         return chosen
 
     def _discovered(self, specs: Sequence[EnvironmentSpec]) -> list[Environment]:
-        search = self.search(self.policy)
+        search = self.search()
         found = discover(specs, search)
         # Helm's flags are meant for the environments that are read.
         bare = specs_of(
             EnvironmentSpec(
                 fetch=self.spec.fetch,
-                helmfile=self.spec.helmfile,
+                enabled=self.spec.enabled,
                 allow_commands=self.spec.allow_commands,
             ),
             self.policy,

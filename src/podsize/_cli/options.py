@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from podsize._app.environment import ClusterAccess, EnvironmentSpec
+from podsize._app.environment import FLAGS, ClusterAccess, EnvironmentSpec
 from podsize._app.run import Run
 from podsize._cli.output import Terminal
 from podsize._model.errors import InvalidValueError, PodsizeError
@@ -87,9 +87,7 @@ _SHARED = {
         "--api-versions", multiple=True, metavar="API", help="An API that charts may count on."
     ),
     "fetch": click.option("--fetch", is_flag=True, help="Download remote charts into the cache."),
-    "helmfile": click.option(
-        "--helmfile", is_flag=True, help="Run helmfiles, without their hooks and commands."
-    ),
+    **{name: click.option(f"--{name}", is_flag=True, help=text) for name, text in FLAGS.items()},
     "allow_commands": click.option(
         "--allow-commands", is_flag=True, help="Also run a helmfile's hooks and commands."
     ),
@@ -142,7 +140,7 @@ def _run_of(options: dict[str, Any]) -> Run:
         kube_version=_kube_version(options["kube_version"]),
         api_versions=tuple(api for each in options["api_versions"] for api in each.split(",")),
         fetch=options["fetch"],
-        helmfile=options["helmfile"],
+        enabled=frozenset(name for name in FLAGS if options[name]),
         allow_commands=options["allow_commands"],
         allowed=options["allowed"],
     )

@@ -237,7 +237,9 @@ def _read(ref: SourceRef, path: str, reader: Reader) -> Source | None:
 def _in_trial(value: T, trial: Search) -> T:
     """The same ref or options, to be read from the trial's checkout."""
     if isinstance(value, Checkout | Memory):
-        return cast(T, trial.checkout if isinstance(value, Checkout) else trial.memory)
+        return cast(
+            T, value.with_files_of(trial.checkout) if isinstance(value, Checkout) else trial.memory
+        )
     if isinstance(value, SourceRef | RenderOptions):
         return replace(value, **{n: _in_trial(v, trial) for n, v in asdict(value).items()})
     return value

@@ -1,144 +1,115 @@
-"""An earlier revision, read in a copy that grows as its parts are asked for."""
+"""An earlier revision, as the changes that turn the working tree into it."""
 
 import os
 import re
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import chdir, contextmanager, suppress
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from podsize._environments.copying import PartialCopy
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
-from podsize._model.policy.spec import PolicySpec
-from podsize._sources.helm.source import chart_field
-from podsize._system.git import root_of, share_remotes, tree_of
+from podsize._sources.declarations.repositories import as_typed
+from podsize._sources.helm.source import CHART_FILE, chart_field
+from podsize._system.checkout import Checkout, Content, is_within
+from podsize._system.git import difference_to, top_level_of, tree_of
 
 
 class Revision:
-    """While it is checked out, the working directory is its twin inside the copy."""
+    """What git ignores, such as a downloaded subchart, is lent to it by the working tree."""
 
-    def __init__(self, root: Path, files: PartialCopy, origin: Path) -> None:
-        self._root, self._files, self._copy, self._origin = root, files, files.folder, origin
-        self._notes: dict[Path, list[str]] = {}
-
-    @property
-    def is_whole(self) -> bool:
-        return self._files.is_whole
-
-    def twins_of(self, paths: Sequence[str]) -> list[str]:
-        """Where paths of the working tree are in the copy, without those that did not exist yet.
-
-        What it takes to read them is copied now.
-        """
-        return [twin for path in paths if (twin := self._twin_of(path))]
-
-    def place_of(self, folder: str) -> str:
-        """Its twin, which is not copied for this."""
-        real = Path(folder).resolve()
-        is_inside = real.is_relative_to(self._root)
-        return os.path.relpath(self._copy / real.relative_to(self._root)) if is_inside else folder
-
-    def need_all_manifests(self) -> None:
-        self._need(self._copy)
-
-    def need_all(self) -> None:
-        self._files.add_all()
+    def __init__(self, name: str, paths: Sequence[str], today: Checkout) -> None:
+        """The revision is one of the repository that holds `paths`."""
+        roots = {top_level_of(path) for path in paths}
+        if len(roots) > 1:
+            fix = "Compare one at a time."
+            raise PodsizeError(f"the paths are in different git repositories. {fix}")
+        self._name, self._today, self._root = name, today, roots.pop()
+        self.changes: dict[str, Content] = {}
+        self._names: set[str] = set()
+        self._lacking: dict[str, str] = {}
+        """The submodules whose recorded commit this clone lacks, with that commit."""
+        self._notes: dict[str, list[str]] = {}
+        self._add(self._root, tree_of(name, self._root))
         self._lend_subcharts()
 
-    def with_stand_ins(self, policy: PolicySpec | None, now: PolicySpec | None) -> PolicySpec:
-        """Checkouts and charts that are not in git are the same for both sides.
+    def lacks(self, path: str) -> bool:
+        """Whether the path is in the repository, and nothing at or below it was committed."""
+        real = self._today.resolved(path)
+        if not is_within(real, str(self._root)) or real == str(self._root) or real in self._names:
+            return False
+        is_lent = any(is_within(real, folder) for folder in self._lacking)
+        return not is_lent and not any(is_within(name, real) for name in self._names)
 
-        So are those that only today's policy names, or all that they hold would look new.
-        """
+    def lend(self, folders: Iterable[str]) -> None:
+        """Keep the working tree's files in those of the folders that were not committed."""
+        for folder in map(self._today.resolved, filter(self.lacks, folders)):
+            self._keep(folder)
 
-        def located(own: Mapping[str, str], today: Mapping[str, str]) -> dict[str, str]:
-            return {url: self._twin_or_original(path) for url, path in {**today, **own}.items()}
+    def notes_on(self, inputs: Collection[str]) -> list[str]:
+        """`inputs` are the real paths that were read. Raise if one is in a missing commit."""
+        notes = [note for file, lines in self._notes.items() if file in inputs for note in lines]
+        for folder, commit in self._lacking.items():
+            if not any(is_within(path, folder) for path in inputs):
+                continue
+            name = f"the submodule {as_typed(folder)}"
+            if os.path.isdir(folder) and not os.listdir(folder):
+                notes.append(f"note: {name} is not checked out. Run git submodule update --init.")
+                continue
+            cause = f"at {self._name}, {name} is at commit {commit[:12]}, which this clone lacks."
+            raise PodsizeError(
+                f"{cause} Fetch that commit in it, or skip its users with --exclude."
+            )
+        return notes
 
-        earlier, today = policy or PolicySpec(), now or PolicySpec()
-        repositories = located(earlier.repositories, today.repositories)
-        charts = located(earlier.charts, today.charts)
-        return replace(earlier, repositories=repositories, charts=charts)
+    def _add(self, root: Path, tree: str) -> None:
+        difference = difference_to(tree, root)
+        self.changes |= difference.files
+        self._names.update(difference.names)
+        for folder, commit in difference.submodules.items():
+            inner = None
+            with suppress(PodsizeError):
+                if os.path.lexists(f"{folder}/.git") and os.path.realpath(folder) == folder:
+                    inner = tree_of(commit, Path(folder))
+            if inner:
+                self._add(Path(folder), inner)
+            else:
+                self._lacking[folder] = commit
 
-    def _need(self, path: Path) -> None:
-        self._files.add(path)
-        self._lend_subcharts()
-
-    def _twin_or_original(self, path: str) -> str:
-        twin = self._twin_of(path)
-        is_empty = twin and os.path.isdir(twin) and not os.listdir(twin)  # A submodule.
-        return twin if twin and not is_empty else os.path.normpath(self._origin / path)
-
-    def _twin_of(self, path: str) -> str | None:
-        if "://" in path:  # Helm fetches such values itself.
-            return path
-        given = self._origin / path
-        absolute = given.parent.resolve() / given.name if given.name != ".." else given.resolve()
-        if not absolute.is_relative_to(self._root):
-            absolute = absolute.resolve()
-        if not absolute.is_relative_to(self._root):
-            return str(absolute) if absolute.exists() else None
-        twin = self._copy / absolute.relative_to(self._root)
-        self._need(twin)
-        return os.path.relpath(twin) if twin.exists() else None
+    def _keep(self, folder: str) -> None:
+        self.changes = {f: each for f, each in self.changes.items() if not is_within(f, folder)}
 
     def _lend_subcharts(self) -> None:
-        while self._files.charts:
-            self._lend_to(self._files.charts.pop())
-
-    def _lend_to(self, chart: Path) -> None:
         """Downloaded subcharts are rarely committed, and a chart does not render without them."""
-        present = self._root / chart.relative_to(self._copy)
-        versions_now = _dependencies(present)
-        for name, version in _dependencies(chart).items():
-            if _subcharts(chart, name):
+        ends = re.compile(f"/{re.escape(CHART_FILE)}$|/charts/")
+        charts = {file[: end.start()] for file in self.changes for end in ends.finditer(file)}
+        charts = {chart for chart in charts if os.path.isdir(f"{chart}/charts")}
+        with self._today.with_changes(self.changes if charts else {}) as then:
+            versions = {chart: _dependencies(chart, then) for chart in charts}
+        for chart, listed in versions.items():
+            for name, version in (listed | _dependencies(chart, self._today)).items():
+                self._lend_subchart(chart, name, listed.get(name), version)
+
+    def _lend_subchart(self, chart: str, name: str, then: str | None, now: str) -> None:
+        """Helm renders all that lies in charts/, so a subchart that is new must go."""
+        pattern = re.compile(rf"{re.escape(f'{chart}/charts/{name}')}(-v?\d+\.[^/]*\.tgz|/.*)?")
+        present = (f"{chart}/charts/{each}" for each in os.listdir(f"{chart}/charts"))
+        is_committed = any(map(pattern.fullmatch, self._names))
+        for path in filter(self.lacks, filter(pattern.fullmatch, present)):
+            if then is None or is_committed:
+                self.changes[path] = None
                 continue
-            for archive in filter(Path.is_file, _subcharts(present, name)):
-                (chart / "charts").mkdir(exist_ok=True)
-                shutil.copyfile(archive, chart / "charts" / archive.name)
-                if versions_now.get(name, version) != version:
-                    self._notes.setdefault(chart, []).append(
-                        f"{name} {version} is not in git, so both sides use {archive.name}. "
-                        "What changed inside that subchart is not shown."
-                    )
-
-    def notes_on(self, paths: Iterable[str]) -> list[str]:
-        if not self._notes:
-            return []
-        return [note for path in paths for note in self._notes.get(Path(path).resolve(), ())]
+            self._keep(path)
+            if then != now:
+                self._notes.setdefault(f"{chart}/{CHART_FILE}", []).append(
+                    f"{name} {then} is not in git, so both sides use {os.path.basename(path)}. "
+                    "What changed inside that subchart is not shown."
+                )
 
 
-@contextmanager
-def checked_out(revision: str, paths: Sequence[str]) -> Iterator[Revision]:
-    roots = {root_of(path) for path in paths}
-    if len(roots) > 1:
-        raise PodsizeError("the paths are in different git repositories. Compare one at a time.")
-    root, origin = roots.pop(), Path.cwd().resolve()
-    tree = tree_of(revision, root)
-    with tempfile.TemporaryDirectory(prefix="podsize-") as folder:
-        # The same folder name, since a chart's or an overlay's may be used.
-        copy = Path(folder).resolve() / "tree" / root.name
-        share_remotes(root, copy)
-        earlier = Revision(root, PartialCopy(root, tree, copy, f"{folder}/index"), origin)
-        here = copy / origin.relative_to(root) if origin.is_relative_to(root) else copy
-        here.mkdir(parents=True, exist_ok=True)
-        with chdir(here):
-            yield earlier
-
-
-def _dependencies(chart: Path) -> dict[str, str]:
+def _dependencies(chart: str, checkout: Checkout) -> dict[str, str]:
     """Versions by name. A faulty chart has none: Helm reports it, if it is compared at all."""
     listed: object = None
     with suppress(PodsizeError):
-        listed = chart_field(str(chart), "dependencies")
+        listed = chart_field(chart, "dependencies", checkout)
     entries = listed if isinstance(listed, list) else []
     return {str(dig(each, ("name",))): str(dig(each, ("version",))) for each in entries}
-
-
-def _subcharts(chart: Path, name: str) -> list[Path]:
-    """The folder or the archives of one dependency."""
-    pattern = re.compile(rf"{re.escape(name)}(-v?\d+\..*\.tgz)?")
-    return [path for path in chart.glob("charts/*") if pattern.fullmatch(path.name)]

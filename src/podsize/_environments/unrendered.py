@@ -2,108 +2,95 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 from podsize._environments.contents import Contents
-from podsize._environments.render_pool import Reader
+from podsize._environments.reading import Search
+from podsize._environments.scan import find_sources
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
 from podsize._model.results.comparison import Unrendered, UnusedValues
-from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
-from podsize._sources.declarations.declared import DeclaredSource, LeftOut
-from podsize._sources.helm.source import CHART_FILE, ChartRef, other_values_files
-from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
-from podsize._sources.kustomize.folders import kustomizations_in
+from podsize._sources.helm.source import CHART_FILE
+from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES
 from podsize._sources.kustomize.source import OverlayRef
 from podsize._sources.provenance import FieldRef, documents_of
 from podsize._sources.source import RenderOptions, Source
-from podsize._system.files import read_source
+from podsize._system.checkout import Checkout
+
+_CHART_CODE = re.compile(r"templates/|crds/|charts/|Chart\.|.*(?<!\.yaml)(?<!\.yml)$")
 
 
-def unrendered_in(
-    contents: Contents, reader: Reader, base: str
-) -> dict[Key | str | None, Unrendered]:
-    """By each entry's key or file. Names start from the folder `base`."""
+def unrendered_in(contents: Contents, search: Search) -> dict[Key | str | None, Unrendered]:
+    """By each entry's key or file. Names start from the search's base folder."""
     sources = {entry: source for source in contents.sources for entry in source.uncounted}
-    refs = reader.refs() if sources else {}
-    found: dict[Key | str | None, Unrendered] = {}
+    checkout, found = search.checkout, dict[Key | str | None, Unrendered]()
     for entry in contents.uncounted:
         source = sources.get(entry)
         paths = [] if entry.key or not entry.file else [entry.file]
+        paths += search.reader.inputs(source.ref) if source else _inputs_at(paths, search)
         inputs: dict[str | None, object] = {}
-        if ref := refs.get(source) if source else None:
-            paths += reader.parts(ref)
-            paths += ref.options.values if isinstance(ref, ChartRef) else ()
-        if isinstance(ref, LeftOut) and ref.folder:  # Which values it takes is not known.
-            paths += other_values_files(ref.folder)
-        if source and os.path.isdir(source.path):
-            paths.append(source.path)
-        if release := _helmfile_release(entry, source):
+        if entry.key and entry.key.group == "helmfile" and source and source.declared_by:
+            # A helmfile's release is no object, so it is not among the manifests.
+            release = FieldRef(source.declared_by).written()
             inputs[None], folder = release.value, os.path.dirname(release.document.file or "")
             names = possible_paths(dig(release.value, ("values",)))
+            # Until the helmfile is run, each release has the inputs of all.
+            own = checkout.resolved(release.document.file or "")
+            paths = [path for path in paths if source.ref.runs_program and path != own]
             paths += (os.path.join(folder, name) for name in names)
-        counted = {os.path.realpath(d.file) for d in (source.documents if source else ()) if d.file}
-        files = {os.path.realpath(file) for path in paths for file in _files_of(path)}
-        secret = {each for file in files for each in _secret_files(file)}
-        for file in sorted(files - counted):
-            content = _content_of(file)
-            inputs[_place(file, base)] = _digest(content) if file in secret else content
+        counted = (each.file for each in (source.documents if source else ()) if each.file)
+        files = _files_with_sizes(paths, checkout)
+        secret = {each for file in files for each in _secret_files(file, checkout)}
+        for file in sorted(files.difference(map(checkout.resolved, counted))):
+            content = _content_of(file, checkout)
+            inputs[_place(file, search)] = _digest(content) if file in secret else content
         if earlier := found.get(entry.key or entry.file):
             inputs |= earlier.inputs
-        found[entry.key or entry.file] = Unrendered(
-            entry.key or _place(entry.file or ".", base), inputs
-        )
+        name = entry.key or _place(entry.file or ".", search)
+        found[entry.key or entry.file] = Unrendered(name, inputs)
     return found
 
 
-def unused_values(reader: Reader, base: str) -> dict[Source, list[UnusedValues]]:
+def unused_values(search: Search) -> dict[Source, list[UnusedValues]]:
     """For each chart that got only its defaults, the values files in it that nothing uses."""
-    refs = reader.refs()
-    charts = {s: ref for s, ref in refs.items() if isinstance(ref, ChartRef)}
-    used = {part for ref in refs.values() for part in reader.parts(ref)} if charts else set()
+    refs, checkout = search.reader.refs(), search.checkout
+    spare = {source: files for source, ref in refs.items() if (files := ref.spare_files())}
+    used = {part for ref in refs.values() for part in search.reader.parts(ref)} if spare else ()
     return {
         source: [
-            UnusedValues(_place(file, base), file, _content_of(file))
-            for file in other_values_files(ref.folder)
-            if os.path.realpath(file) not in used and not file.endswith(".podsize.yaml")
+            UnusedValues(_place(file, search), file, _content_of(file, checkout))
+            for file in files
+            if checkout.resolved(file) not in used and not file.endswith(".podsize.yaml")
         ]
-        for source, ref in charts.items()
-        if not ref.options.values
+        for source, files in spare.items()
     }
 
 
-def _place(path: str, base: str) -> str:
-    return os.path.relpath(os.path.realpath(path), os.path.realpath(base))
+def _place(path: str, search: Search) -> str:
+    return os.path.relpath(*map(search.checkout.resolved, (path, search.base or ".")))
 
 
-def _helmfile_release(entry: Uncounted, source: Source | None) -> FieldRef | None:
-    """It is no object, so it is not among the manifests."""
-    if entry.key and entry.key.group == "helmfile" and isinstance(source, DeclaredSource):
-        return FieldRef(source.declared_by).written()
-    return None
+def _inputs_at(paths: Sequence[str], search: Search) -> Iterable[str]:
+    """What nothing has read, such as an unused overlay, has no source to ask."""
+    options = RenderOptions(memory=search.memory, checkout=search.checkout)
+    return search.reader.readers(find_sources(paths, options).sources.values())
 
 
-def _files_of(path: str) -> Iterator[str]:
-    """Those that may hold sizes. A chart's templates and a folder's other files are left out."""
-    if os.path.isfile(path):
-        yield path
-        parts = (
-            HelmfileRef(path, RenderOptions()).parts()
-            if is_helmfile(path, RenderOptions().checkout)
-            else ()
-        )
-        yield from filter(os.path.isfile, parts)
-    elif os.path.isfile(os.path.join(path, CHART_FILE)):
-        yield from filter(os.path.isfile, [os.path.join(path, "values.yaml")])
-    elif files := kustomizations_in(path, RenderOptions().checkout):
-        yield from filter(os.path.isfile, OverlayRef(files[0]).inputs())
+def _files_with_sizes(paths: Iterable[str], checkout: Checkout) -> set[str]:
+    """Of a chart's own files, only its values are kept."""
+    files = {checkout.real(p) for p in filter(checkout.holds, paths) if checkout.is_file(p)}
+    charts = [file.removesuffix(CHART_FILE) for file in files if file.endswith(f"/{CHART_FILE}")]
+    code = (f for c in charts for f in files if f.startswith(c) and _CHART_CODE.match(f, len(c)))
+    return files - set(code)
 
 
-def _secret_files(file: str) -> set[str]:
+def _secret_files(file: str, checkout: Checkout) -> set[str]:
     """If the file is a kustomization, give the real paths that it makes Secrets from."""
-    is_kustomization = file in kustomizations_in(os.path.dirname(file), RenderOptions().checkout)
-    return OverlayRef(file).mirror().secret_files if is_kustomization else set()
+    if os.path.basename(file) not in KUSTOMIZATION_FILES:
+        return set()
+    return OverlayRef(file, RenderOptions(checkout=checkout)).mirror().secret_files
 
 
 def possible_paths(value: object) -> Iterator[str]:
@@ -133,10 +120,10 @@ def _without_secrets(value: object) -> object:
     }
 
 
-def _content_of(file: str) -> object:
+def _content_of(file: str, checkout: Checkout) -> object:
     """Its value, or a list if it has several. Text that is no YAML stays text."""
     try:
-        source = read_source(file)
+        source = checkout.read(file)
     except PodsizeError:
         return None
     try:

@@ -29,7 +29,7 @@ class Packaging(Struct, frozen=True, kw_only=True, eq=False):
     deployers: Mapping[tuple[str, str], str] = {}
     """The `Expander` for each group and kind, as `module:function`. It is imported on use."""
     flag: tuple[str, str] | None = None
-    """The name and the help of the flag without which it is not read."""
+    """The name and the help of the flag that it needs. It is found in `RenderOptions.enabled`."""
 
 
 FILES = Packaging(stage=0)
@@ -65,6 +65,7 @@ PACKAGINGS = (
 """In falling precedence."""
 
 DEPLOYERS = {kind: name for each in PACKAGINGS for kind, name in each.deployers.items()}
+FLAGS = dict(each.flag for each in PACKAGINGS if each.flag)
 
 
 def expander_for(group: str, kind: str) -> Expander:

@@ -32,8 +32,8 @@ class RenderOptions(Struct, frozen=True):
     api_versions: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
     fetch: bool = False
-    helmfile: bool = False
-    """Whether helmfiles may be run."""
+    enabled: frozenset[str] = frozenset()
+    """The packagings' own flags that were given, such as `helmfile`."""
     allow_commands: bool = False
     """Whether a repository's own programs, such as a helmfile's hooks, may be run."""
     repositories: tuple[tuple[str, str], ...] = ()
@@ -66,6 +66,10 @@ class SourceRef(Struct, frozen=True):
         """
         return self.parts()
 
+    def spare_files(self) -> Sequence[str]:
+        """Files that seem meant for it and that it does not take, such as values-prod.yaml."""
+        return ()
+
     def stands_alone(self) -> bool:
         """False for what only serves other sources. That is read only where the user names it."""
         return True
@@ -86,6 +90,8 @@ class Source:
     """Whether its objects stand in files as they are, but for a namespace that a deployer adds."""
     ref = SourceRef()
     """What it was read from, also if that failed."""
+    declared_by: Document | None = None
+    """The object or the entry that deploys it, if any."""
     uncounted: Sequence[Uncounted] = ()
     """What it holds besides its documents, and could not open."""
     findings: Sequence[Finding] = ()

@@ -56,7 +56,7 @@ class Checkout:
     def allowing(self, *folders: str) -> Checkout:
         """The same files, and those of podsize's own folders, such as an unpacked chart."""
         wider = copy(self)
-        wider._allowed = (*self._allowed, *map(os.path.realpath, folders))
+        wider._allowed = tuple(dict.fromkeys((*self._allowed, *map(os.path.realpath, folders))))
         return wider
 
     def seen_from(self, folder: str) -> Checkout:
@@ -72,12 +72,21 @@ class Checkout:
 
         trial = copy(self)
         trial.changed = {**self.changed, **changes}
-        folders = (next(each for each in _above(f) if os.path.isdir(each)) for f in trial.changed)
+        folders = (
+            next(each for each in _above(f) if _is_plain_folder(each)) for f in trial.changed
+        )
         trial._copied = tuple({root_of(folder) for folder in set(folders)})
         with scratch_folder("the checkout") as scratch:
             trial._scratch = os.path.realpath(scratch)
             trial._fill_scratch()
             yield trial
+
+    def with_files_of(self, other: Checkout) -> Checkout:
+        """The files of another revision or trial, with all that either of the two allows."""
+        return other.allowing(*self._allowed)
+
+    def working_tree(self) -> Checkout:
+        return Checkout(self._allowed)
 
     def real(self, path: str) -> str:
         """Where a path leads, whether or not a file is there. Raise if that is outside."""
@@ -177,7 +186,9 @@ class Checkout:
         above = {each for file in self.changed for each in _above(file)}
         folders = {each for each in above if self._in_scratch(each) != each}
         files = {file: content for file, content in self.changed.items() if content is not None}
-        kept = {name: _stand_in(name) for name in _entries(folders - files.keys())}
+        # What lies below a changed path in the working tree is gone with it.
+        same = (each for each in folders if self.changed.keys().isdisjoint((each, *_above(each))))
+        kept = {name: _stand_in(name) for name in _entries(same)}
         kept = {n: link for n, link in kept.items() if n not in folders and n not in self.changed}
         # A folder is made only for what it holds, so one whose files are all gone is gone too.
         for name, content in {**kept, **files}.items():
@@ -191,8 +202,12 @@ class Checkout:
 
 def _entries(folders: Iterable[str]) -> Iterator[str]:
     for folder in folders:
-        if os.path.isdir(folder) and not os.path.islink(folder):
+        if _is_plain_folder(folder):
             yield from (os.path.join(folder, name) for name in os.listdir(folder))
+
+
+def _is_plain_folder(path: str) -> bool:
+    return os.path.isdir(path) and os.path.realpath(path) == path
 
 
 def _stand_in(path: str) -> Link:

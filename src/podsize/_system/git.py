@@ -1,13 +1,16 @@
-"""Running git, and finding a repository and a revision in it."""
+"""Running git, and reading a revision without touching the checkout or its index."""
 
 import io
 import os
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from podsize._model.errors import PodsizeError
-from podsize._system.programs import BuildError, run_program
+from podsize._system.checkout import Content, Link
+from podsize._system.programs import BuildError, run_program, scratch_folder
 
 _DEPLOYING = ".yaml", ".yml", ".json", ".gotmpl", ".tpl", ".env", "Kustomization"
 
@@ -19,7 +22,7 @@ def git(folder: Path, *args: str, variables: Mapping[str, str] = {}, given: byte
     return os.fsdecode(run_program(*told, start_in=str(folder), given=given)).removesuffix("\n")
 
 
-def root_of(path: str) -> Path:
+def top_level_of(path: str) -> Path:
     if path == "-":
         raise PodsizeError("standard input has no earlier revision. Give a path.")
     absolute = Path(path).resolve()
@@ -45,12 +48,61 @@ def tree_of(revision: str, root: Path) -> str:
         raise PodsizeError(f"git knows no revision {revision}. {fix}") from None
 
 
-def share_remotes(root: Path, copy: Path) -> None:
-    """As a worktree does, so that a repository's URL means the same on both sides."""
-    (copy / ".git").mkdir(parents=True)
-    shutil.copyfile(root / git(root, "rev-parse", "--git-path", "HEAD"), copy / ".git" / "HEAD")
-    common = root / git(root, "rev-parse", "--git-common-dir")
-    (copy / ".git" / "commondir").write_bytes(os.fsencode(common))
+class RevisionFiles(NamedTuple):
+    """How a revision differs from the working tree. Its keys are real paths."""
+
+    files: dict[str, Content]
+    """What the revision holds there. None where it holds nothing."""
+    submodules: dict[str, str]
+    """The commits that it records, for all its submodules."""
+    names: Collection[str]
+    """All of its files, also those that do not differ."""
+
+
+def difference_to(tree: str, root: Path) -> RevisionFiles:
+    """Files that git ignores do not differ, nor do other repositories that lie in this one."""
+    with scratch_folder("the revision") as scratch:
+        # Even git diff writes to the index, so it gets a copy.
+        own = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_LFS_SKIP_SMUDGE": "1"}
+
+        def listed(*args: str, given: bytes = b"") -> list[str]:
+            return git(root, *args, variables=own, given=given).split("\0")[:-1]
+
+        index = root / git(root, "rev-parse", "--git-path", "index")
+        with suppress(FileNotFoundError):
+            shutil.copy2(index, own["GIT_INDEX_FILE"])
+        plain = "--no-renames", "--no-relative", "--ignore-submodules=dirty"
+        changed = listed("diff", "--name-only", "-z", *plain, tree, "--")
+        others = listed("ls-files", "-z", "--others", "--exclude-standard")
+        left_out = {entry[2:] for entry in listed("ls-files", "-zt") if entry.startswith("S ")}
+        listed("read-tree", "--no-sparse-checkout", tree)
+        entries = (entry.split("\t", 1) for entry in listed("ls-files", "-z", "--stage"))
+        stages = {name: about.split() for about, name in entries}
+        submodules = {name: stage[1] for name, stage in stages.items() if stage[0] == "160000"}
+        # git counts whole seconds, so it can miss a file that `cp -p` has just replaced.
+        indexed = _changed_at(index)
+        changed += (name for name in stages if _changed_at(f"{root}/{name}") > indexed)
+        names = {*changed, *(name for name in others if not name.endswith("/"))} - submodules.keys()
+        names -= {name for name in names & left_out if not os.path.lexists(root / name)}
+        given = b"\0".join(map(os.fsencode, names & stages.keys()))
+        listed("checkout-index", f"--prefix={scratch}/files/", "-z", "--stdin", given=given)
+        files = {n: _content(Path(scratch, "files", n)) if n in stages else None for n in names}
+    return RevisionFiles(
+        {f"{root}/{name}": content for name, content in files.items()},
+        {f"{root}/{name}": commit for name, commit in submodules.items()},
+        {f"{root}/{name}" for name in stages},
+    )
+
+
+def _changed_at(path: str | Path) -> int:
+    try:
+        return os.lstat(path).st_ctime_ns
+    except OSError:
+        return 0
+
+
+def _content(file: Path) -> Content:
+    return Link(os.readlink(file)) if file.is_symlink() else file.read_bytes()
 
 
 def not_checked_out(root: str, note: Callable[[str], None]) -> dict[str, bytes]:

@@ -161,3 +161,54 @@ def test_a_changed_values_file_that_was_not_passed_is_shown(cli, diff):
     assert "charts/web/values-prod.yaml\n      resources.limits.memory 1Gi → 2Gi" in out
     assert out.endswith("1 not counted, of which 1 changed.\n")
     assert diff("charts", "--values", "charts/web/values-test.yaml")[0] == {}
+
+
+def test_a_link_is_read_as_the_revision_has_it(diff):
+    for name in ("web", "api"):
+        text(f"sizes/{name}/app.yaml", flux.web(name))
+    Path("apps").mkdir()
+    Path("apps/current").symlink_to("../sizes/web")
+    commit()
+    Path("apps/current").unlink()
+    text("apps/current/app.yaml", flux.web("api"))
+    assert diff("apps")[0] == {"api": "added", "web": "removed"}
+
+
+def test_the_revision_goes_through_the_filters_of_git(diff):
+    git("init", "--quiet")
+    for direction in ("clean", "smudge"):
+        git("config", f"filter.turned.{direction}", "tr a-zA-Z n-za-mN-ZA-M")
+    text(".gitattributes", "*.yaml filter=turned\n")
+    text("apps/web.yaml", flux.web())
+    commit()
+    text("apps/web.yaml", flux.web(replicas=2))
+    assert diff("apps")[0] == {"web": "changed"}
+
+
+def test_a_path_that_git_ignores_is_new(diff):
+    text(".gitignore", "out/\n")
+    commit()
+    text("out/web.yaml", flux.web())
+    assert diff("out")[0] == {"web": "added"}
+
+
+@pytest.mark.parametrize("ignored", ["", "charts/web/charts/\n"])
+def test_a_downloaded_subchart_is_lent_only_if_the_revision_lists_it(diff, ignored):
+    text(".gitignore", ignored)
+    flux.chart()
+    commit()
+    flux.chart(dependencies=[{"name": "db", "version": "1.0.0"}])
+    put("charts/web/charts/db/Chart.yaml", {"apiVersion": "v2", "name": "db", "version": "1.0.0"})
+    text("charts/web/charts/db/templates/db.yaml", flux.web("db"))
+    assert diff("charts/web")[0] == {"db": "added"}
+    git("commit", "--all", "--message", "List it")
+    assert diff("charts/web")[0] == {}
+
+
+def test_an_application_that_cannot_be_opened_names_its_inputs(cli):
+    flux.chart()
+    put("apps/web.yaml", application("web", valueFiles=["/sizes/missing.yaml"]))
+    commit()
+    [source] = [each for each in flux.read("apps").sources if each.uncounted]
+    wanted = {os.path.realpath(each) for each in ("sizes/missing.yaml", "charts/web/values.yaml")}
+    assert wanted <= set(source.ref.inputs())

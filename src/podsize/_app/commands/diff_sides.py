@@ -20,21 +20,26 @@ from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.comparison import UnusedValues
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
-from podsize._sources.declarations.declared import DeclaredSource
-from podsize._sources.source import Source, SourceRef
+from podsize._sources.source import Source
 
 Name = Key | str
 
 
 class DiffSide:
-    """It is made while its files are there, and its working directory is the current one."""
+    """It is made while its files are there."""
 
     def __init__(self, environments: list[Environment], search: Search) -> None:
         self.environments, self.policy = environments, search.policy
-        self.here, self.base = os.getcwd(), os.path.abspath(search.base or ".")
-        self.unrendered = unrendered_in(self.contents, search.reader, self.base)
-        self._unused = unused_values(search.reader, self.base)
-        self._reader, self._real_base = search.reader, os.path.realpath(self.base)
+        self._base, sources = os.path.abspath(search.base or "."), self.contents.sources
+        self.unrendered = unrendered_in(self.contents, search)
+        self._unused = unused_values(search)
+        self.inputs = {path for source in sources for path in search.reader.inputs(source.ref)}
+        self.inputs.update(search.checkout.resolved(source.path) for source in sources)
+        real = search.checkout.resolved(self._base)
+        self._parts = {
+            source: {os.path.relpath(path, real) for path in search.reader.parts(source.ref)}
+            for source in sources
+        }
 
     @property
     def contents(self) -> Contents:
@@ -45,7 +50,7 @@ class DiffSide:
 
     def place(self, path: str) -> str:
         """The same for a path on either side."""
-        return os.path.relpath(os.path.join(self.here, path), self.base)
+        return os.path.relpath(path, self._base)
 
     def name_of(self, entry: Uncounted) -> Name:
         return entry.key or self.place(entry.file or ".")
@@ -78,7 +83,7 @@ class DiffSide:
         if not (gaps := self.gaps(self.contents, other, other.contents)):
             return
         deployed = (s for s in other._below(gaps, other.contents.sources) if s in other._parents)
-        orphaned = {part for source in deployed for part in other._parts(source)}
+        orphaned = {part for source in deployed for part in other._parts[source]}
         orphaned -= other._starts()
         dropped = set(self._below(orphaned & self._starts(), self.contents.sources))
         unused = {e for e in self.contents.uncounted if not e.is_deployed}
@@ -90,10 +95,6 @@ class DiffSide:
 
     def _starts(self) -> set[str]:
         return {self.place(s.path) for s in self.contents.sources if s not in self._parents}
-
-    def _parts(self, source: Source) -> Iterator[str]:
-        for path in self._reader.parts(self._refs[source]) if source in self._refs else ():
-            yield os.path.relpath(path, self._real_base)
 
     def _below(self, names: Collection[Name], sources: Iterable[Source]) -> Iterator[Source]:
         return (s for s in sources if names and any(name in names for name in self._lineage(s)))
@@ -108,7 +109,7 @@ class DiffSide:
     def _names(self, source: Source) -> Iterator[Name]:
         if origin := self._origins.get(source):
             yield origin.key
-        if isinstance(source, DeclaredSource) and source.declared_by.data.get("kind"):
+        if source.declared_by and source.declared_by.data.get("kind"):
             yield identify(source.declared_by, self.environments[0].namespace).key
         elif not origin:
             yield self.place(source.path)
@@ -118,16 +119,12 @@ class DiffSide:
         return self.contents.origins
 
     @cached_property
-    def _refs(self) -> dict[Source, SourceRef]:
-        return self._reader.refs()
-
-    @cached_property
     def _parents(self) -> dict[Source, Source | None]:
         """Each deployed source leads to the source that holds its declaration."""
         sources = self.contents.sources
         holders = {document: source for source in sources for document in source.documents}
         listers = {each.ref: source for source in sources for each in source.deployed}
-        listed = {s: listers[ref] for s, ref in self._refs.items() if ref in listers}
+        listed = {source: listers[source.ref] for source in sources if source.ref in listers}
         return {**{s: holders.get(m.document) for s, m in self._origins.items()}, **listed}
 
 

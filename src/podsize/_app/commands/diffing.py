@@ -1,14 +1,14 @@
 """`diff`: planning two sides, each with its own policy, against the same cluster."""
 
 import os
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from podsize._app.commands.diff_sides import DiffSide, newly_broken
-from podsize._app.discovery import base_of, discover, selected, specs_of, wanted_specs, with_clones
+from podsize._app.discovery import discover, selected, specs_of, wanted_specs, with_clones
 from podsize._app.environment import Destination, Environment, EnvironmentSpec, require_chart
 from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environments
 from podsize._app.policy_file import DEFAULT_POLICY, read_policy_file
@@ -17,8 +17,8 @@ from podsize._engine.comparing.plans import compare
 from podsize._engine.comparing.uncounted import unused_changes
 from podsize._environments.contents import Contents
 from podsize._environments.masking import masked_comparison
-from podsize._environments.reading import require_manifests
-from podsize._environments.revision import Revision, checked_out
+from podsize._environments.reading import Search, require_manifests
+from podsize._environments.revision import Revision
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
@@ -27,7 +27,7 @@ from podsize._model.results.analysis import Analysis
 from podsize._model.results.comparison import Comparison
 from podsize._model.results.uncounted import Uncounted, subjects_of
 from podsize._model.values.keys import Key
-from podsize._system.checkout import root_of
+from podsize._system.checkout import Checkout
 from podsize._system.programs import one_line
 
 
@@ -48,14 +48,13 @@ class Diff(NamedTuple):
 
 def diff_paths(run: Run) -> Diff:
     """The run's two paths are the old side and the new."""
-    sides, renders = [], dict[Hashable, object]()
+    sides, first = [], run.search()
     for path in run.spec.paths:
         flags, policy = replace(run.spec, paths=(path,)), _policy_beside(path, run)
-        base = path if os.path.isdir(path) else os.path.dirname(path) or "."
         specs = wanted_specs(specs_of(flags, policy), run.only)
-        search = replace(
-            run.search(policy, renders), base=base, checkout=with_clones(run.checkout, policy)
-        )
+        exclude = (*run.exclude, *(policy.exclude if policy else ()))
+        search = first.of(with_clones(run.checkout, policy))
+        search = replace(search, policy=policy, exclude=exclude, base=_folder_of(path))
         found = discover(specs, search, with_existing=specs != [flags])
         sides.append(DiffSide(found, search))
         require_manifests([path], sides[-1].contents)
@@ -75,20 +74,24 @@ def diff_paths(run: Run) -> Diff:
 
 def diff_since(base: str, run: Run) -> Diff:
     """The old side is the run's paths at a git revision."""
-    specs, folder = wanted_specs(run.specs, run.only), base_of(run.spec.paths)
+    specs, search = wanted_specs(run.specs, run.only), run.search()
     paths = run.spec.paths or tuple(path for spec in specs for path in spec.paths)
     present = [replace(spec, paths=tuple(filter(os.path.lexists, spec.paths))) for spec in specs]
-    renders: dict[Hashable, object] = {}
-    search = replace(run.search(run.policy, renders), base=folder)
     new = DiffSide(discover(present, search), search)
-    missing = [path for path in paths if not os.path.lexists(path)]
-    with checked_out(base, run.spec.paths or (paths[:1] if run.policy_file else ["."])) as revision:
-        for path in missing:
-            if not revision.twins_of([path]):
+    anchors = run.spec.paths or (paths[:1] if run.policy_file else ["."])
+    revision = Revision(base, anchors, run.checkout)
+    policy = run.policy or PolicySpec()
+    revision.lend([*policy.repositories.values(), *policy.charts.values()])
+    # What is to be compared is new if it was not committed, even if git ignores it.
+    named = (path for spec in specs for path in (*spec.paths, *spec.values) if "://" not in path)
+    added = dict.fromkeys(map(run.checkout.resolved, filter(revision.lacks, named)))
+    with run.checkout.with_changes(revision.changes | added) as then:
+        for path in paths:
+            if not (os.path.lexists(path) or _is_in(path, then)):
                 raise PodsizeError(f"{path}: no such file or directory, now or at {base}.")
         with _errors_at(base):
-            old = _earlier_side(run, revision, new, specs, renders)
-        notes = revision.notes_on(source.path for source in old.contents.sources)
+            old = _earlier_side(run, specs, search.of(then))
+    notes = revision.notes_on(old.inputs | new.inputs)
     if not any(side.contents.documents or side.contents.uncounted for side in (old, new)):
         names = ", ".join(paths)
         raise PodsizeError(f"no Kubernetes manifests found in {names}, now or at {base}.")
@@ -98,65 +101,31 @@ def diff_since(base: str, run: Run) -> Diff:
     return _compared(run, old, new, base)
 
 
-def _earlier_side(
-    run: Run,
-    revision: Revision,
-    new: DiffSide,
-    specs: Sequence[EnvironmentSpec],
-    renders: dict[Hashable, object],
-) -> DiffSide:
-    """The copy grows where a first reading shows that it may lack something."""
-    policies = revision.twins_of([run.policy_file or DEFAULT_POLICY])
-    policy = read_policy_file(policies[0]) if policies else None
+def _earlier_side(run: Run, specs: Sequence[EnvironmentSpec], search: Search) -> DiffSide:
+    file, checkout = run.policy_file or DEFAULT_POLICY, search.checkout
+    policy = read_policy_file(file, checkout) if _is_in(file, checkout) else None
     # Otherwise the change may be the very one that names the environments.
-    if policy and policy.environments and not os.path.isabs(policies[0]):
-        today = {each.name: each.existing for each in specs}
-        specs = wanted_specs(specs_of(_twin(run.spec, revision), policy), run.only)
-        specs = [replace(each, existing=today.get(each.name, run.spec.existing)) for each in specs]
-    then = [_anchored(_twin(each, revision), new.here) for each in specs]
-    settings = revision.with_stand_ins(policy, new.policy)
-    exclude = (*run.exclude, *(new.policy.exclude if new.policy else ()), *settings.exclude)
-    base = revision.place_of(new.base)
+    if policy and policy.environments:
+        existing = {each.name: each.existing for each in specs}
+        specs = wanted_specs(specs_of(run.spec, policy), run.only)
+        specs = [replace(e, existing=existing.get(e.name, run.spec.existing)) for e in specs]
 
-    def read() -> DiffSide:
-        search = replace(
-            run.search(settings, renders),
-            base=base,
-            exclude=exclude,
-            checkout=run.checkout.allowing(root_of(".")),
-        )
-        return DiffSide(discover(then, search, with_existing=False), replace(search, policy=policy))
+    def present(paths: Sequence[str]) -> tuple[str, ...]:
+        return tuple(path for path in paths if _is_in(path, checkout))
 
-    # An object that deploys others can name any folder of the repository.
-    if new.contents.opened:
-        revision.need_all_manifests()
-    old = read()
-    if not revision.is_whole and _may_lack_files(old.contents, new.contents):
-        revision.need_all()
-        return read()
-    return old
+    specs = [replace(e, paths=present(e.paths), values=present(e.values)) for e in specs]
+    # Stand-ins that only today's policy names serve both sides, or all in them would look new.
+    own, today = policy or PolicySpec(), run.policy or PolicySpec()
+    repositories = {**today.repositories, **own.repositories}
+    settings = replace(own, repositories=repositories, charts={**today.charts, **own.charts})
+    exclude, checkout = (*search.exclude, *own.exclude), with_clones(checkout, settings)
+    search = replace(search, policy=settings, exclude=exclude, checkout=checkout)
+    return DiffSide(discover(specs, search, with_existing=False), replace(search, policy=policy))
 
 
-def _may_lack_files(old: Contents, new: Contents) -> bool:
-    def gaps(contents: Contents) -> set[object]:
-        return {*contents.problems, *((e.key or e.file, e.cause) for e in contents.uncounted)}
-
-    return bool(old.opened and not new.opened) or not gaps(old) <= gaps(new)
-
-
-def _twin(spec: EnvironmentSpec, revision: Revision) -> EnvironmentSpec:
-    paths, values = revision.twins_of(spec.paths), revision.twins_of(spec.values)
-    return replace(spec, paths=tuple(paths), values=tuple(values))
-
-
-def _anchored(spec: EnvironmentSpec, origin: str) -> EnvironmentSpec:
-    """A snapshot and a kubeconfig tell of today's cluster, so they are not the revision's."""
-    files = (path if path == "-" else os.path.join(origin, path) for path in spec.existing)
-    spec = replace(spec, existing=tuple(files))
-    if not (spec.cluster and spec.cluster.kubeconfig):
-        return spec
-    kubeconfig = os.path.join(origin, spec.cluster.kubeconfig)
-    return replace(spec, cluster=replace(spec.cluster, kubeconfig=kubeconfig))
+def _is_in(path: str, checkout: Checkout) -> bool:
+    """A URL and a path that leads outside count, so that reading them says what is wrong."""
+    return "://" in path or not checkout.holds(path) or checkout.exists(path)
 
 
 def _compared(run: Run, old: DiffSide, new: DiffSide, base: str | None = None) -> Diff:
@@ -290,8 +259,12 @@ def _places(environment: Environment, side: DiffSide) -> set[str]:
     return own - {side.place(source.path) for each in others for source in each.contents.sources}
 
 
+def _folder_of(path: str) -> str:
+    return path if os.path.isdir(path) else os.path.dirname(path) or "."
+
+
 def _policy_beside(path: str, run: Run) -> PolicySpec | None:
-    own = os.path.join(path if os.path.isdir(path) else os.path.dirname(path), DEFAULT_POLICY)
+    own = os.path.join(_folder_of(path), DEFAULT_POLICY)
     has_own = run.policy_file is None and os.path.isfile(own)
     return read_policy_file(own, run.checkout) if has_own else run.policy
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from podsize._model.errors import PodsizeError
@@ -20,6 +21,7 @@ from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.declarations.repositories import without_credentials
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.kustomize.folders import kustomizations_in
+from podsize._sources.kustomize.source import overlay_at
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
 from podsize._system.programs import UnavailableError
 from podsize._yaml.source import Place
@@ -42,7 +44,8 @@ def expand_application(application: Manifest, surroundings: Surroundings) -> Exp
                 refs.append(_ref_of(source, sources, surroundings))
             except PodsizeError as error:
                 entry = left_out(application.document, error, options, source.namespace)
-                refs.append(LeftOut(application.document, entry, _folder_of(source)))
+                files = frozenset(_would_read(source))
+                refs.append(LeftOut(application.document, entry, _folder_of(source), files))
         elif not source.ref:
             raise source.declared.problem("a source needs a path, a chart or a ref.")
     deployed = [Deployed(ref, cluster_of(destination)) for ref in refs]
@@ -114,6 +117,21 @@ def _tool_of(source: ApplicationSource) -> str:
 def _is_set(value: object) -> bool:
     """Argo CD drops settings that only spell out the defaults, such as `recurse: false`."""
     return any(map(_is_set, value.values())) if isinstance(value, dict) else bool(value)
+
+
+def _would_read(source: ApplicationSource) -> Iterator[str]:
+    """For a source whose settings are at fault. Of a chart, any values file may be meant."""
+    checkout, folder = source.options.checkout, _folder_of(source)
+    if not folder:
+        return
+    with suppress(PodsizeError):
+        if kustomizations_in(folder, checkout):
+            yield from overlay_at(folder, source.options).inputs()
+        yield from map(checkout.real, filter(checkout.holds, checkout.files_below(folder)))
+    listed = dig(source.declared.value, ("helm", "valueFiles"))
+    for name in listed if isinstance(listed, list) else ():
+        with suppress(PodsizeError):
+            yield checkout.real(source.repository.path(source.substituted(str(name)), folder))
 
 
 def _folder_of(source: ApplicationSource) -> str | None:

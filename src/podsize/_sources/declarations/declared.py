@@ -24,6 +24,8 @@ from podsize._system.programs import UnavailableError, one_line
 class DeclaredSource(Source):
     """Its objects lead back to the user's files: see `FieldRef.written`."""
 
+    declared_by: Document
+
     def __init__(
         self,
         declared_by: Document,
@@ -77,16 +79,16 @@ class LeftOut(SourceRef, frozen=True):
     folder: str | None = None
     """The chart or overlay, if that much is known. It is still not to be counted bare."""
     files: frozenset[str] = frozenset()
-    """The real paths of what else it would read."""
-
-    def inputs(self) -> frozenset[str]:
-        return self.files.union(self.parts())
+    """The real paths of what it would read, as far as those are known."""
 
     def read(self) -> Source:
         return DeclaredSource(self.declared_by, [], [self.entry], self.folder)
 
     def parts(self) -> list[str]:
         return [os.path.realpath(self.folder)] if self.folder else []
+
+    def inputs(self) -> frozenset[str]:
+        return self.files.union(self.parts())
 
 
 def in_namespace(data: Json, namespace: str) -> Json:

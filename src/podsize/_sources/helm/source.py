@@ -42,6 +42,9 @@ class ChartRef(SourceRef, frozen=True):
     def inputs(self) -> set[str]:
         return self.release().inputs()
 
+    def spare_files(self) -> list[str]:
+        return [] if self.options.values else other_values_files(self.folder, self.options.checkout)
+
     def stands_alone(self) -> bool:
         return chart_field(self.folder, "type", self.options.checkout) != "library"
 
@@ -65,11 +68,11 @@ def with_defined_apis(
     return told
 
 
-def other_values_files(folder: str, checkout: Checkout = Checkout([os.sep])) -> list[str]:  # noqa: B008
+def other_values_files(folder: str, checkout: Checkout) -> list[str]:
     """Those beside a chart's values.yaml, which are usually one for each environment."""
     return [os.path.join(folder, name) for name in checkout.glob("values[-._]*.y*ml", folder)]
 
 
-def chart_field(folder: str, name: str, checkout: Checkout = Checkout([os.sep])) -> object:  # noqa: B008
+def chart_field(folder: str, name: str, checkout: Checkout) -> object:
     excerpts = parse(checkout.read(os.path.join(folder, CHART_FILE)))
     return dig(excerpts[0].value, (name,)) if excerpts else None

@@ -38,7 +38,7 @@ class HelmfileSource(Source):
         )
         self._allowed, self._state_files = Permissions(file, options), _state_files(self._files)
         self._whole = Document({}, file)
-        self.deployed = list(self._releases() if options.helmfile else self._not_run())
+        self.deployed = list(self._releases() if "helmfile" in options.enabled else self._not_run())
 
     def _not_run(self) -> Iterator[Deployed]:
         """Each release by name, if the text alone tells them all."""
