@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from podsize._model.objects.document import Json
 from podsize._model.objects.edits import Edit
 from podsize._model.values.keys import Path
@@ -16,6 +18,7 @@ from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT
 from podsize._sources.own_files import own_file_edits
 from podsize._sources.provenance import FieldRef
+from podsize._system.checkout import is_within
 from podsize._write.candidates import feeds_of
 from podsize._write.helm.layers import values_list
 from podsize._write.kustomize.patches import new_patches, resources_of
@@ -129,11 +132,16 @@ class NewLayers:
         if not folder or self._checkout.is_file(path):
             return
         edits = own_file_edits(path, None, text)
+        entries, overlay = [*(listed.value or ()), entry], resources_of(release.declared_by)
+        # Others would get the entry from a base or an ApplicationSet, and might agree only today.
         for place in _list_places(listed):
-            yield Candidate(listed=[(place, entry)], edits=edits)
+            if not overlay or is_within(place.file, os.path.dirname(overlay.file)):
+                yield Candidate(listed=[(place, entry)], edits=edits)
+        if listed.document is release.declared_by:
+            patches = new_patches(release.declared_by, Edit(listed.path, entries))
+            yield from (replace(each, edits=[*each.edits, *edits]) for each in patches)
         for override in self._override_file(release):
-            files = [*(listed.value or ()), entry]
-            yield Candidate({override.at(("helm", "valueFiles")): files}, edits=edits)
+            yield Candidate({override.at(("helm", "valueFiles")): entries}, edits=edits)
 
 
 def config_map(metadata: Any, values: str) -> str:
@@ -144,7 +152,8 @@ def config_map(metadata: Any, values: str) -> str:
 
 def _list_places(holder: FieldRef) -> list[Location]:
     """A patch replaces a list whole, so only the last layer that has it can take an entry."""
-    places = [place for each, _ in feeds_of(holder) if (place := located(each.holder))]
+    layers = (each for each, _ in feeds_of(holder) if not each.is_template)
+    places = [place for each in layers if (place := located(each.holder))]
     holding = [place for place in places if place.value is not ABSENT]
     return holding[-1:] if holder.value else places[::-1]
 

@@ -180,14 +180,41 @@ def test_a_parents_value_is_found_under_another_name(cli, helm):
 
 
 def test_policy_values_go_into_a_file_that_podsize_lists(cli):
-    general = {"name": "general", "default": True, "cpuPerGi": "1", "memory": {"default": "1Gi"}}
-    write_yaml(Path("podsize.yaml"), policy_data(classes=[general]))
-    write("charts/web/values.yaml", "replicas: 1\nresources: {}\n")
+    general_policy()
     write("prod.yaml", "")
     app(valueFiles=["../../prod.yaml"])
     assert (set(written(cli, "apps")), cpu_of()) == ({"web.podsize.yaml", "apps/web.yaml"}, "1")
     changed = written(cli, "apps", "--request", "memory=2Gi")
     assert (set(changed), cpu_of()) == ({"prod.yaml", "web.podsize.yaml"}, "2")
+
+
+def general_policy():
+    general = {"name": "general", "default": True, "cpuPerGi": "1", "memory": {"default": "1Gi"}}
+    write_yaml(Path("podsize.yaml"), policy_data(classes=[general]))
+    write("charts/web/values.yaml", "replicas: 1\nresources: {}\n")
+
+
+def test_each_application_of_a_set_lists_its_own_policy_values(cli):
+    general_policy()
+    application_set_with(valuesObject={"replicas": 2})
+    assert "apps/set.yaml" not in written(cli, "apps")
+    for name in ("prod", "staging"):
+        override = yaml.safe_load(Path(f"charts/web/.argocd-source-{name}.yaml").read_text())
+        assert override == {"helm": {"valueFiles": [f"{name}.podsize.yaml"]}}
+
+
+@pytest.mark.parametrize("flags", [CPU, ()], ids=["request", "policy"])
+def test_an_application_in_a_shared_base_gets_a_patch(cli, flags):
+    general_policy()
+    app(valueFiles=["values.yaml"])
+    write("apps/kustomization.yaml", "resources: [web.yaml]\n")
+    for name in ("prod", "staging"):
+        write(f"{name}/kustomization.yaml", "resources: [../apps]\n")
+    before = printed("kustomize", "build", "staging")
+    written(cli, "prod", *flags)
+    [patched] = printed("kustomize", "build", "prod")
+    assert rendered(patched)["requests"]["cpu"] == ("300m" if flags else "1")
+    assert printed("kustomize", "build", "staging") == before
 
 
 def test_an_overlay_is_written_for_its_application_alone(cli):

@@ -72,6 +72,13 @@ def test_policy_values_get_a_file_for_each_environment(cli):
     assert (cpu_in("prod"), cpu_in("dev")) == ("1", "1")
 
 
+def test_a_trial_runs_no_hook(cli):
+    write("web.yaml", VALUES)
+    hook = f"  hooks: [{{events: [prepare], command: touch, args: [{Path('ran').absolute()}]}}]\n"
+    write("helmfile.yaml", f"{RELEASE}  values: [web.yaml]\n{hook}")
+    assert (list(written(cli, *WRITE)), Path("ran").exists()) == (["web.yaml"], False)
+
+
 def test_a_literal_in_a_condition_is_changed(cli):
     case = ROOT / "tests/cases/writing/helmfile-inline-condition-not-writable"
     shutil.copytree(case, ".", dirs_exist_ok=True)
