@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from msgspec.structs import replace
 
@@ -40,19 +40,18 @@ class CheckoutTrials:
         self._root = root_of(self._paths[0])
         self._is_in_git = os.path.lexists(os.path.join(self._root, ".git"))
         self._outer: set[ReachedSource] = set()
+        self._beyond = cache(self._read_beyond)
 
     def may_move(self, reached: ReachedSource, file: str) -> bool:
         """What the policy names may move only what lies beyond its environments."""
+        if reached not in self._outer:
+            return file in self._named_by_flags
         if not self.is_input(reached):
-            return file in (
-                self._named_by_policy if reached in self._outer else self._named_by_flags
-            )
+            return file in self._named_by_policy
         # A plain file of the run's may be a manifest in the overlays and folders of others.
-        source = reached.before
-        is_plain = file in self._starts[0] and all(
-            file not in self._inputs(s) for s in reached.deployers
-        )
-        return is_plain and source is not None and self.checkout.resolved(source.home) != file
+        is_twin = not reached.before or self.checkout.resolved(reached.before.home) == file
+        is_declaration = any(file in self._inputs(each) for each in reached.deployers)
+        return file in self._starts[0] and not (is_twin or is_declaration)
 
     def is_input(self, reached: ReachedSource) -> bool:
         lineage = [reached.before or reached.after, *reached.deployers]
@@ -61,19 +60,22 @@ class CheckoutTrials:
     def readers_of(self, file: str) -> list[tuple[str | None, Source]]:
         """Outside git, nothing shows what else belongs to the plain files that the user names."""
         readers = [each for scope in self._own for each in scope.readers_of(file)]
-        outer = self._beyond if self._is_in_git or file not in self._starts[0] else ()
+        outer = self._beyond(frozenset()) if self._is_in_git or file not in self._starts[0] else ()
         others = (each for scope in outer for each in scope.readers_of(file))
         return readers + [each for each in others if self.checkout.resolved(each[1].home) != file]
 
     def reached_by(
         self, changes: Mapping[str, bytes | None], files: Collection[str]
     ) -> list[ReachedSource]:
-        scopes, reached = [*self._own, *self._beyond], []
+        # The readers of a named file are only listed, and they have to spell out its folder.
+        names = (os.path.basename(os.path.dirname(f.removeprefix(self._root))) for f in files)
+        beyond = self._beyond(frozenset(names if self._named_by_flags.issuperset(files) else ()))
+        scopes, reached = [*self._own, *beyond], []
         bases = {scope.search.checkout for scope in scopes}
         trials = {base: self._stack.enter_context(base.with_changes(changes)) for base in bases}
         for scope in scopes:
             found = list(scope.reached_by(files, trials[scope.search.checkout]))
-            self._outer.update(found if scope in self._beyond else ())
+            self._outer.update(found if scope in beyond else ())
             reached += found
         return reached
 
@@ -85,8 +87,7 @@ class CheckoutTrials:
         unread = [_sparingly(origin.unread, origin.search, unrendered)] if origin.unread else []
         return [Rereading(read, origin.search), *unread]
 
-    @cached_property
-    def _beyond(self) -> list[Rereading]:
+    def _read_beyond(self, names: frozenset[str]) -> list[Rereading]:
         """The rest of the checkout, also what is excluded or not checked out."""
         search, spec, project = self._origin.search, self._origin.specs[0], self._project()
         root = max(project, self._root, key=len)
@@ -97,7 +98,7 @@ class CheckoutTrials:
         bare = replace(spec, name=None, values=(), settings=(), release=None)
         search = replace(search, base=as_typed(root), exclude=())
         whole = [replace(bare, paths=(as_typed(root),))] if missing or is_part else []
-        scopes = [_sparingly(whole, search, unrendered)] if whole else []
+        scopes = [_sparingly(whole, search, partial(unrendered, names=names))] if whole else []
         # A scan passes over an overlay that is hidden, or that lies unused below another.
         search = search if project == root else search.of(search.checkout.allowing(project))
         files = _kustomizations(project, search.checkout, None if self._is_in_git else _DEPTH)

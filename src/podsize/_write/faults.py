@@ -1,6 +1,7 @@
 """Finding the faults of a trial: values that did not arrive, and readers that moved."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from podsize._environments.rereading import ReachedSource
@@ -9,11 +10,10 @@ from podsize._model.objects.document import Document, dig
 from podsize._model.objects.manifest import identify
 from podsize._sources.source import Source
 from podsize._system.checkout import Checkout
-from podsize._write.location import Location
 from podsize._write.loop import Fault
 from podsize._write.moves import Paired, has_arrived, is_alike, paired, unwanted
 from podsize._write.request import WriteRequest
-from podsize._write.wanted import Candidate, Outcome, WantedValue
+from podsize._write.wanted import Candidate, Outcome, WantedValue, Writer
 
 
 class TrialEnvironments(Protocol):
@@ -47,9 +47,9 @@ class Expectations:
     """What the rounds so far want of each planned source, in each environment."""
 
     def __init__(
-        self, requests: Sequence[WriteRequest], hides: Callable[[Source, Location], bool]
+        self, requests: Sequence[WriteRequest], writer_for: Callable[[Source], type[Writer] | None]
     ) -> None:
-        self.hides = hides
+        self.writer_for = writer_for
         self.requests: dict[tuple[str | None, Source | None], WriteRequest] = {
             (request.analysis.environment, source): request
             for request in requests
@@ -116,9 +116,9 @@ class TrialResult:
 
     def _faults_in(self, reached: ReachedSource) -> Iterator[Fault]:
         near = (value for file in sorted(reached.files) for value in self._by_file.get(file, ()))
-        suspects = list(dict.fromkeys(near))
+        suspects = dict.fromkeys(near).keys()
         if error := self._breakage(reached):
-            yield Fault(reached.name, suspects or list(self._tried), error=error)
+            yield Fault(reached.name, list(suspects or self._tried), error=error)
             return
         yield from self._unrenderable(reached, suspects)
         expected, place = self._expected, (reached.environment, reached.before)
@@ -135,9 +135,28 @@ class TrialResult:
         moves = [move for move in found if not any(test(move) for test in may_follow)]
         for move in moves:
             key = identify(move.document, "").key
-            likeliest = _likeliest(move, suspects or list(self._tried))
+            likeliest = self._likeliest(move, suspects or self._tried.keys())
             yield Fault((reached.name, key, move.path), likeliest, moved=self._named(reached, key))
         yield from self._missing(wanted, pairs, {move[:2] for move in moves})
+
+    def _likeliest(self, move: Outcome, suspects: Collection[WantedValue]) -> list[WantedValue]:
+        """Those that want the value that it took, and best for an object of its name."""
+        for mark in _marks(move):
+            alike = (
+                e for e in self._by_mark.get(mark, ()) if is_alike(move.path, e[1], move.value)
+            )
+            if found := [value for value, _ in alike if value in suspects]:
+                return found
+        return list(suspects)
+
+    @cached_property
+    def _by_mark(self) -> dict[Hashable, list[tuple[WantedValue, object]]]:
+        found: dict[Hashable, list[tuple[WantedValue, object]]] = {}
+        for value in self._tried:
+            for outcome in value.outcomes:
+                for mark in _marks(outcome):
+                    found.setdefault(mark, []).append((value, outcome.value))
+        return found
 
     def _breakage(self, reached: ReachedSource) -> str:
         before, after, expected = reached.before, reached.after, self._expected
@@ -152,7 +171,9 @@ class TrialResult:
                 return f"{finding.file}: Kustomize could not build the overlay with this file."
         return ""
 
-    def _unrenderable(self, reached: ReachedSource, near: Sequence[WantedValue]) -> Iterator[Fault]:
+    def _unrenderable(
+        self, reached: ReachedSource, near: Collection[WantedValue]
+    ) -> Iterator[Fault]:
         """Such a reader counts as moved, unless its own layers hide the change."""
         reader = reached.before
         if not (reader and reader.uncounted and reached.is_touched) or reader in self._written:
@@ -173,10 +194,13 @@ class TrialResult:
                 yield Fault(value, [value], is_certain=True)
 
     def _is_hidden(self, value: WantedValue, reader: Source, files: Collection[str]) -> bool:
-        own = self._tried[value].candidates
-        places = [place for each in own for place in each.values if place.file in files]
-        is_plain = bool(places) and not any(each.edits or each.listed for each in own)
-        return is_plain and all(self._expected.hides(reader, place) for place in places)
+        (own, edited), writer = self._tried[value], self._expected.writer_for(reader)
+        if writer is None or not (read := [file for file in edited if file in files]):
+            return False
+        felt = [file for file in read if not writer.ignores(reader, file)]
+        places = [place for each in own for place in each.values if place.file in felt]
+        is_plain = not any(each.edits or each.listed for each in own)
+        return not felt or (is_plain and all(writer.hides(reader, place) for place in places))
 
     def _named(self, reached: ReachedSource, subject: object) -> str:
         """The only environment that is written is never named among those that would move."""
@@ -194,19 +218,10 @@ def values_by_file(tried: Mapping[WantedValue, Tried]) -> dict[str, list[WantedV
     return found
 
 
-def _likeliest(move: Outcome, suspects: Sequence[WantedValue]) -> Sequence[WantedValue]:
-    """Those that want the value that it took, and of those the ones for an object of its name."""
-
-    def likeness(outcome: Outcome) -> int:
-        document, path, value = outcome
-        if path[-2:] != move.path[-2:] or not is_alike(path, value, move.value):
-            return 0
-        own, other = (identify(each, "").key for each in (document, move.document))
-        return 2 if (own.kind, own.name, path) == (other.kind, other.name, move.path) else 1
-
-    scores = {value: max(map(likeness, value.outcomes), default=0) for value in suspects}
-    best = max(scores.values(), default=0)
-    return [value for value, score in scores.items() if score == best]
+def _marks(outcome: Outcome) -> tuple[Hashable, Hashable]:
+    """A field in objects of one name, and a field of its sort in any."""
+    key = identify(outcome.document, "").key
+    return (key.kind, key.name, outcome.path), outcome.path[-2:]
 
 
 def subject_of(value: WantedValue) -> object:

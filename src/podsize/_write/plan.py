@@ -17,7 +17,6 @@ from podsize._write.files import FileWriter
 from podsize._write.generated import generated_file_warnings
 from podsize._write.helm.writer import HelmWriter
 from podsize._write.kustomize.writer import OverlayWriter
-from podsize._write.location import Location
 from podsize._write.loop import Rejection, choose
 from podsize._write.request import ObjectField, Proposal, WriteRequest, collecting
 from podsize._write.verify import Verifier
@@ -33,7 +32,7 @@ def propose(requests: Sequence[WriteRequest], trials: TrialEnvironments) -> Prop
     for request in requests:
         request.whole_run = whole_run
     writers = [writer for request in requests for writer in _writers(request)]
-    rounds = _Rounds(writers, Expectations(requests, _hides), trials)
+    rounds = _Rounds(writers, Expectations(requests, _writer_for), trials)
     rounds.run()
     edits = list(rounds.verifier.edits.values())
     findings = [each for w in writers for each in _heeded(w.findings, w.request)]
@@ -99,11 +98,6 @@ def _writers(request: WriteRequest) -> list[Writer]:
     for source in request.contents.sources:
         taken.setdefault(_writer_for(source), []).append(source)
     return [writer(sources, request) for writer, sources in taken.items() if writer and sources]
-
-
-def _hides(source: Source, location: Location) -> bool:
-    writer = _writer_for(source)
-    return writer is not None and writer.hides(source, location)
 
 
 def _stages(writers: Sequence[Writer]) -> list[set[Source]]:

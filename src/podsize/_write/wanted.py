@@ -91,6 +91,11 @@ class Writer:
         """
         return False
 
+    @staticmethod
+    def ignores(source: Source, file: str) -> bool:
+        """Whether such a source takes no value from a real path, although that is an input."""
+        return False
+
     def asked(self) -> Iterable[WantedValue]:
         """The first round. A value counts as there even if a file of derived values covers it."""
         raise NotImplementedError

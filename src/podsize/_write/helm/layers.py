@@ -1,5 +1,6 @@
 """The slots of a release's values, whichever tool declares it."""
 
+import os
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, reduce
 from typing import Any
@@ -25,6 +26,7 @@ from podsize._sources.helm.release import DeclaredRelease, ReleaseSource
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.helmfile.written import entries_of, is_literal
 from podsize._sources.provenance import FieldRef
+from podsize._system.checkout import is_within
 from podsize._write.candidates import Rank, Slot, Stack, best_first, slot_in
 from podsize._write.helm.routing import ValueEdit, list_on
 from podsize._write.location import Location, located, new_file, values_file
@@ -79,6 +81,16 @@ class ValuesLayers:
         slots = self.stack(path[starts[0] :] if starts and is_object else path).slots
         is_set = any(slot.held is not ABSENT for slot in slots)
         return is_set and all(slot.place != location for slot in slots)
+
+    def passes_over(self, file: str) -> bool:
+        """A chart's folder also holds the values files of other environments."""
+        release, (folder, name) = self._release, os.path.split(file)
+        if not isinstance(release, ApplicationRelease | BareRelease) or name == "values.yaml":
+            return False
+        resolved = release.options.checkout.resolved
+        own = map(resolved, (*files_in(release.layers), *release.other_files))
+        is_beside = is_within(folder, resolved(str(release.chart))) and not name.startswith(".")
+        return is_beside and file not in own
 
     @cached_property
     def has_templates(self) -> bool:

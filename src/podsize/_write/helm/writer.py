@@ -41,6 +41,10 @@ class HelmWriter(Writer):
     def hides(source: Source, location: Location) -> bool:
         return isinstance(source, ReleaseSource) and ValuesLayers(source).override(location)
 
+    @staticmethod
+    def ignores(source: Source, file: str) -> bool:
+        return isinstance(source, ReleaseSource) and ValuesLayers(source).passes_over(file)
+
     def asked(self) -> Iterator[WantedValue]:
         for source, router in self._routers.items():
             with collecting(self.problems):

@@ -65,6 +65,15 @@ def test_a_values_file_that_staging_shares_stays_as_it_is(cli, name):
     assert "values/common.yaml" not in changed
 
 
+def test_a_values_file_in_the_chart_is_not_read_by_those_that_do_not_list_it(cli):
+    case("argo-url-values")
+    cluster = Path("clusters/prod/a.yaml")
+    cluster.write_text(cluster.read_text().replace("/values/common.yaml", "prod.yaml"))
+    shutil.copyfile("values/common.yaml", "charts/web/prod.yaml")
+
+    assert list(written(cli, "clusters/prod", *RESIZE)) == ["charts/web/prod.yaml"]
+
+
 def test_a_refusal_names_the_line_and_only_the_other_environment(cli):
     case("argo-url-values")
     for name in ("prod", "stg"):
@@ -86,6 +95,17 @@ def test_a_file_that_is_named_may_move_others_and_they_are_listed(cli):
 
     assert (result.status, "750m" in Path("values/common.yaml").read_text()) == (0, True)
     assert "also sizes clusters/prod, clusters/stg." in result.err
+
+
+def test_a_named_base_lists_its_overlays_and_a_named_overlay_its_clusters(cli):
+    case("control")
+    shutil.copyfile(CASES / "interrupted-write/o/d.yaml", "apps/base/web.yaml")
+    both = "also sizes clusters/prod, clusters/stg."
+
+    assert both in cli("write", "apps/base/web.yaml", *RESIZE, "--diff").err
+    assert "also sizes" not in cli("write", "apps/prod", *RESIZE, "--diff").err
+    shutil.copyfile("clusters/prod/a.yaml", "clusters/stg/a.yaml")
+    assert both in cli("write", "apps/prod", *RESIZE, "--diff").err
 
 
 @pytest.mark.parametrize(
