@@ -50,6 +50,12 @@ class ChartFiles(Struct, frozen=True):
     """True adds a template that prints the values."""
 
     @property
+    def may_have_schema(self) -> bool:
+        """Helm before 3.16 cannot be told to skip one, so it is told only if need be."""
+        own = any(name.endswith((".schema.json", ".tgz")) for name, _ in self.members)
+        return own or not self.members or any(each.may_have_schema for each in self.added)
+
+    @property
     def is_whole(self) -> bool:
         return self.is_plain and self.has_defaults and not (self.added or self.shows_values)
 
@@ -96,7 +102,7 @@ def _content_of(files: ChartFiles, memory: Memory) -> Hashable:
 
 def _template(release: HelmCall, files: ChartFiles, values: Sequence[str]) -> list[Document]:
     helm, memory = helm_program(release.chart), release.memory
-    skips_schema = files.has_remote_schema or not release.checks_schema
+    skips_schema = files.has_remote_schema or (files.may_have_schema and not release.checks_schema)
     flags = [
         f"--namespace={release.namespace}",
         *release.settings,
