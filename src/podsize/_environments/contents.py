@@ -12,14 +12,14 @@ from podsize._model.results.uncounted import Uncounted
 from podsize._sources.source import RenderOptions, Source
 
 
-class Starts(Struct, frozen=True):
+class Starts(Struct, frozen=True, eq=False):
     """What is needed to read an environment again."""
 
     sources: Sequence[Source] = ()
     """Those that nothing else deploys."""
     options: RenderOptions = RenderOptions()
-    clusters: Sequence[str | None] = ()
-    """Those of theirs that make up the environment."""
+    clusters: Sequence["Contents"] = ()
+    """All that they deploy, as an object in one cluster may deploy to another."""
 
 
 class Contents(Struct, frozen=True):

@@ -190,6 +190,7 @@ class _Input:
         sources = [start.source for start in starts]
         expanded = expand(sources, self._options, self._search.reader)
         clusters = dict(expanded.clusters)
+        again = Starts(sources, self._options, list(clusters.values()))
         broken = (start.source for start in starts if isinstance(start.source, BrokenSource))
         home = clusters[None] = replace(
             clusters[None],
@@ -198,11 +199,10 @@ class _Input:
             broken={source.path: source.problems for source in broken},
         )
         # A cluster that only holds Applications for others is no environment of its own.
-        if is_hub := len(clusters) > 1 and not self._has_pods(home):
+        if len(clusters) > 1 and not self._has_pods(home):
             clusters = {key: joined([home, each]) for key, each in clusters.items() if key}
         for cluster, contents in clusters.items():
             own = (cluster or "in-cluster") if len(clusters) > 1 else None
-            again = Starts(sources, self._options, (None, cluster) if is_hub else (cluster,))
             yield FoundEnvironment(name, own, replace(contents, starts=again), paths)
 
     def _unread(self, starts: Iterable[Start], expanded: Expanded) -> list[Uncounted]:

@@ -141,44 +141,51 @@ class Rereading:
     """Some environments that one search has read."""
 
     def __init__(self, environments: Sequence[tuple[str | None, Contents]], search: Search) -> None:
-        self._environments, self.search = environments, search
+        self.search = search
+        self._homes: dict[Starts, dict[Source | None, list[str | None]]] = {}
+        """The environments of each source. Under None are all that these starts deploy."""
+        for name, contents in environments:
+            for source in (None, *contents.sources):
+                self._homes.setdefault(contents.starts, {}).setdefault(source, []).append(name)
 
     def _inputs(self, source: Source) -> frozenset[str]:
         return self.search.reader.inputs(source.ref)
 
     @cached_property
-    def _by_file(self) -> dict[str, list[tuple[int, Source]]]:
-        found: dict[str, list[tuple[int, Source]]] = {}
-        for number, (_, contents) in enumerate(self._environments):
-            for source in dict.fromkeys([*contents.starts.sources, *contents.sources]):
+    def _by_file(self) -> dict[str, list[tuple[Starts, Source]]]:
+        found: dict[str, list[tuple[Starts, Source]]] = {}
+        for starts, homes in self._homes.items():
+            for source in dict.fromkeys([*starts.sources, *filter(None, homes)]):
                 for file in self._inputs(source):
-                    found.setdefault(file, []).append((number, source))
+                    found.setdefault(file, []).append((starts, source))
         return found
 
     def readers_of(self, file: str) -> list[tuple[str | None, Source]]:
         """`file` is a real path."""
-        return [(self._environments[n][0], source) for n, source in self._by_file.get(file, ())]
+        found = self._by_file.get(file, ())
+        return [
+            (name, source) for starts, source in found for name in self._names(starts, [source])
+        ]
+
+    def _names(self, starts: Starts, lineage: Sequence[Source]) -> list[str | None]:
+        """A source that is new, or that is hidden by its copy, is where its deployer is."""
+        homes = self._homes[starts]
+        return next(homes[each] for each in (*lineage, None) if each in homes)
 
     def reached_by(self, files: Collection[str], checkout: Checkout) -> Iterator[ReachedSource]:
         """`files` are the real paths that differ in `checkout`."""
         # A folder is an input where a new file in it would be read.
-        near = {*files, *(os.path.dirname(file) for file in files if not os.path.lexists(file))}
+        new = (file for file in files if not self.search.checkout.exists(file))
+        near = sorted({*files, *map(os.path.dirname, new)})
         hit = [each for file in near for each in self._by_file.get(file, ())]
-        stale, trial, earlier = (
-            {source for _, source in hit},
-            self.search.of(checkout),
-            self.search.reader,
-        )
+        stale, earlier = {source for _, source in hit}, self.search.reader
+        trial = self.search.of(checkout)
         spare = earlier.stand_in if isinstance(earlier, SparingReader) else lambda ref: None
         reader = SparingReader(trial.reader, spare)
         with trial.reader.session():
-            for number in sorted({number for number, _ in hit}):
-                name, old = self._environments[number]
-                kept = (source for source in old.sources if source not in stale)
-                keys = {_key_of(source.ref, by_content=False): source for source in kept}
-                new = _read_again(old.starts, stale, _TrialReader(reader, keys), trial)
-                trees = (_SourceTree(each, old.starts.options.namespace) for each in (old, new))
-                for each in self._compared(name, next(trees), next(trees), files, stale):
+            for starts in dict.fromkeys(starts for starts, _ in hit):
+                now = _read_again(starts, stale, reader, trial)
+                for each in self._compared(starts, now, files, stale):
                     if not isinstance(earlier, SparingReader):
                         yield each
                     elif each.is_touched:
@@ -186,43 +193,44 @@ class Rereading:
                         yield replace(each, before=sides[0], after=sides[1])
 
     def _compared(
-        self,
-        environment: str | None,
-        old: _SourceTree,
-        new: _SourceTree,
-        files: Collection[str],
-        stale: set[Source],
+        self, starts: Starts, now: Contents, files: Collection[str], stale: Collection[Source]
     ) -> Iterator[ReachedSource]:
+        old, new = (
+            _SourceTree(e, starts.options.namespace) for e in (joined(starts.clusters), now)
+        )
         before, after = ({name: s for s, name in tree.names.items()} for tree in (old, new))
-        opened = {*old.contents.opened, *new.contents.opened}
+        opened = {*old.contents.opened, *now.opened}
         for name in {**before, **after}:
             first, second = before.get(name), after.get(name)
             if first is second:
                 continue
             tree, source = (old, first) if first else (new, after[name])
-            deployers = tree.deployers(source)
-            readers = (source, *deployers, *filter(None, [second]))
-            yield ReachedSource(
-                name=(environment, name),
-                environment=environment,
-                label=tree.label(source),
-                before=first,
-                after=second,
-                deployers=deployers,
-                files={file for each in readers for file in self._inputs(each).intersection(files)},
-                opened=opened,
-                is_touched=not (
-                    first and second and first not in stale and _is_alike(first, second)
-                ),
-            )
+            lineage = [source, *tree.deployers(source)]
+            readers = (*lineage, *filter(None, [second]))
+            read = {file for each in readers for file in self._inputs(each).intersection(files)}
+            is_same = first and second and first not in stale and _is_alike(first, second)
+            for environment in self._names(starts, lineage):
+                yield ReachedSource(
+                    name=(environment, name),
+                    environment=environment,
+                    label=tree.label(source),
+                    before=first,
+                    after=second,
+                    deployers=lineage[1:],
+                    files=read,
+                    opened=opened,
+                    is_touched=not is_same,
+                )
 
 
 def _read_again(old: Starts, stale: Collection[Source], reader: Reader, trial: Search) -> Contents:
+    kept = (source for each in old.clusters for source in each.sources if source not in stale)
+    reader = _TrialReader(reader, {_key_of(each.ref, by_content=False): each for each in kept})
     refs = {start: _in_trial(start.ref, trial) for start in old.sources if start in stale}
     reader.read(list(refs.values()))
     starts = [_read(refs[s], s.path, reader) if s in refs else s for s in old.sources]
-    clusters = expand(list(filter(None, starts)), _in_trial(old.options, trial), reader).clusters
-    return joined([clusters[name] for name in old.clusters if name in clusters])
+    expanded = expand(list(filter(None, starts)), _in_trial(old.options, trial), reader)
+    return joined(list(expanded.clusters.values()))
 
 
 def _read(ref: SourceRef, path: str, reader: Reader) -> Source | None:

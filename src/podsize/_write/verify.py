@@ -46,7 +46,9 @@ class Verifier:
         self._now = {(each.environment, each.before): each.after for each in result.reached}
         expected.touched = {each.name for each in result.reached if each.is_touched}
         expected.accepted, expected.is_first_round = result.accepted, False
-        deployments = result.deployments if len(result.deployments) > 1 else ()
+        # Each environment that is written is among them once, under the checkout's name for it.
+        is_shared = len(result.deployments) > len(set(expected.environment_of.values()))
+        deployments = result.deployments if is_shared else ()
         self.also_moved = [*result.accepted.values(), *deployments]
 
     def edited(self, request: WriteRequest, sources: Sequence[Source]) -> dict[Source, Source]:

@@ -74,6 +74,31 @@ def test_a_values_file_in_the_chart_is_not_read_by_those_that_do_not_list_it(cli
     assert list(written(cli, "clusters/prod", *RESIZE)) == ["charts/web/prod.yaml"]
 
 
+def test_an_application_in_a_hub_with_pods_of_its_own_is_written(cli):
+    case("argo-url-values")
+    application = Path("clusters/prod/a.yaml").read_text()
+    inline = application.replace("valueFiles: [/values/common.yaml]", "valuesObject: {replicas: 2}")
+    text("hub/web.yaml", inline)
+    text("hub/tool.yaml", (CASES / "interrupted-write/o/d.yaml").read_text().replace("web", "tool"))
+    root = application.replace("web-prod", "root").replace("name: prod", "name: in-cluster")
+    text("clusters/prod/a.yaml", root.partition("charts/web")[0] + "hub\n")
+
+    assert list(written(cli, "clusters/prod", *RESIZE)) == ["hub/web.yaml"]
+
+
+def test_the_written_clusters_are_not_taken_for_others(cli, monkeypatch):
+    shutil.copytree(ROOT / "examples/argocd", "team")
+    text("tools/d.yaml", (CASES / "interrupted-write/o/d.yaml").read_text())
+    commit_all()
+    monkeypatch.chdir("team")
+
+    result = cli("write", ".", "--request", "cpu=333m")
+
+    assert result.err.splitlines() == [
+        f"changed values/{e}.yaml" for e in ("production", "staging")
+    ]
+
+
 def test_a_refusal_names_the_line_and_only_the_other_environment(cli):
     case("argo-url-values")
     for name in ("prod", "stg"):
