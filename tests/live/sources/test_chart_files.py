@@ -131,7 +131,9 @@ def test_helmfile_sees_the_changes_of_a_checkout(changes, count):
     helmfile()
     with changed(changes) as trial:
         [deployed] = (
-            HelmfileRef("deploy/helmfile.yaml", options(trial, helmfile=True)).read().deployed
+            HelmfileRef("deploy/helmfile.yaml", options(trial, enabled=frozenset({"helmfile"})))
+            .read()
+            .deployed
         )
         assert replicas(deployed.ref) == [count]
         assert relative(deployed.ref.inputs()) >= {*changes, f"{CHART}/values.yaml"}
