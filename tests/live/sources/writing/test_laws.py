@@ -185,3 +185,44 @@ def test_a_shared_value_gets_a_layer_and_diff_shows_only_that(cli, layout, flags
 
     [(environment, *change)] = moved_since_commit(cli, top)
     assert ("production" in environment, change) == (True, ["web", field, new])
+
+
+SET = """\
+apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {name: web, namespace: argocd}
+spec:
+  generators: [{list: {elements: [{env: staging}, {env: production}]}}]
+  template:
+    metadata: {name: 'web-{{env}}'}
+    spec:
+      destination: {name: '{{env}}', namespace: shop}
+      source: {repoURL: URL, path: charts/web, helm: {releaseName: web}}
+""".replace("URL,", f"'{URL}',")
+ONE_FOLDER = {
+    "deployer's patch": {**in_both("top/ENV/flux.yaml", CLUSTER), "apps/web.yaml": SIZED},
+    "application set": {"top/set.yaml": SET},
+    "helmfile": {
+        "top/helmfile.yaml": "environments: {staging: {}, production: {}}\n---\n"
+        f"{HELMFILE}  - sizes.yaml\n",
+        "top/sizes.yaml": SIZES,
+    },
+}
+"""Both environments are deployed from the very same files."""
+
+
+@pytest.mark.parametrize("layout", ONE_FOLDER)
+def test_one_of_two_environments_with_the_same_files_moves_alone(cli, layout, monkeypatch):
+    if layout == "helmfile":
+        program("helmfile")
+    monkeypatch.setenv("HELMFILE_UPGRADE_NOTICE_DISABLED", "true")
+    chart()
+    for name, content in ONE_FOLDER[layout].items():
+        text(name, content)
+    commit_all()
+
+    result = cli("write", "top", "--helmfile", "--env", "production", "--request", "cpu=300m")
+
+    assert result.status == 0, result.err
+    [(environment, *change)] = moved_since_commit(cli, "top", "--helmfile")
+    assert ("production" in environment, change) == (True, ["web", "requests.cpu", "300m"])
