@@ -6,7 +6,7 @@ from glob import escape
 
 from msgspec.structs import replace
 
-from podsize._model.errors import PodsizeError, located
+from podsize._model.errors import PodsizeError, located, shown
 from podsize._model.objects.document import Document
 from podsize._model.policy.spec import PolicySpec
 from podsize._policy.loading.documents import read_policy
@@ -39,6 +39,8 @@ def _seen_from_here(policy: PolicySpec, folder: str) -> PolicySpec:
     """Its paths start at its own folder, and ours at the working directory."""
 
     def moved(path: str) -> str:
+        if "\0" in path:
+            raise PodsizeError(f"the policy's path {shown(path)} holds a NUL character. Remove it.")
         return path if "://" in path else os.path.normpath(os.path.join(folder, path))
 
     def all_moved(paths: str | tuple[str, ...]) -> tuple[str, ...]:

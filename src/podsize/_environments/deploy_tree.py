@@ -224,7 +224,6 @@ class _Pass:
             expansions = own or expansions
             self._at_start |= {(start, manifest.key): manifest for manifest, _ in expansions}
         for manifest, expansion in expansions:
-            self._parts[start].update(expansion.parts)
             self._uncounted += ((node.cluster, each) for each in expansion.uncounted)
             self._findings += ((node.cluster, each) for each in expansion.findings)
             yield from (((*node.chain, manifest), each) for each in expansion.deployed)

@@ -153,12 +153,14 @@ class Rereading:
 
     @cached_property
     def _by_file(self) -> dict[str, list[tuple[Starts, Source]]]:
-        found: dict[str, list[tuple[Starts, Source]]] = {}
+        places: dict[SourceRef, list[tuple[Starts, Source]]] = {}
         for starts, homes in self._homes.items():
             for source in dict.fromkeys([*starts.sources, *filter(None, homes)]):
-                for file in self._inputs(source):
-                    found.setdefault(file, []).append((starts, source))
-        return found
+                places.setdefault(source.ref, []).append((starts, source))
+        readers = self.search.reader.readers(places)
+        return {
+            file: [each for ref in refs for each in places[ref]] for file, refs in readers.items()
+        }
 
     def readers_of(self, file: str) -> list[tuple[str | None, Source]]:
         """`file` is a real path."""

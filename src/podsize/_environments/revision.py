@@ -9,6 +9,7 @@ from pathlib import Path
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
 from podsize._sources.declarations.repositories import as_typed
+from podsize._sources.files.source import MANIFEST_EXTENSIONS
 from podsize._sources.helm.source import CHART_FILE, chart_field
 from podsize._system.checkout import Checkout, Content, is_within
 from podsize._system.git import difference_to, top_level_of, tree_of
@@ -28,6 +29,7 @@ class Revision:
         self._names: set[str] = set()
         self._lacking: dict[str, str] = {}
         """The submodules whose recorded commit this clone lacks, with that commit."""
+        self._lost: dict[str, PodsizeError] = {}
         self._notes: dict[str, list[str]] = {}
         self._add(self._root, tree_of(name, self._root))
         self._lend_subcharts()
@@ -46,7 +48,10 @@ class Revision:
             self._keep(folder)
 
     def notes_on(self, inputs: Collection[str]) -> list[str]:
-        """`inputs` are the real paths that were read. Raise if one is in a missing commit."""
+        """`inputs` are the real paths that were read. Raise if the clone lacks one of them."""
+        for file, error in self._lost.items():
+            if file in inputs or file.lower().endswith(MANIFEST_EXTENSIONS):
+                raise error
         notes = [note for file, lines in self._notes.items() if file in inputs for note in lines]
         for folder, commit in self._lacking.items():
             if not any(is_within(path, folder) for path in inputs):
@@ -64,6 +69,7 @@ class Revision:
     def _add(self, root: Path, tree: str) -> None:
         difference = difference_to(tree, root)
         self.changes |= difference.files
+        self._lost |= difference.lost
         self._names.update(difference.names)
         for folder, commit in difference.submodules.items():
             inner = None

@@ -1,11 +1,9 @@
 """Files that podsize keeps beside an overlay or a chart's values, and rewrites whole."""
 
-import os
 import re
 
 from podsize._model.objects.edits import Author
 from podsize._system.atomic_write import FileEdit
-from podsize._system.files import read_source
 from podsize._yaml.editing.layout import Splice
 from podsize._yaml.source import TextFile
 
@@ -23,10 +21,6 @@ def derived_header(from_policy: bool) -> str:
 def author_of(layer: TextFile | None) -> Author:
     """Whose values a file of derived values holds."""
     return "annotation" if layer is None or _FROM_ANNOTATIONS in layer.text else "policy"
-
-
-def read_own_file(path: str) -> TextFile | None:
-    return read_source(path) if os.path.lexists(path) else None
 
 
 def own_file_edits(path: str, old: TextFile | None, text: str) -> list[FileEdit]:

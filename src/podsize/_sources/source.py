@@ -7,7 +7,6 @@ A `Source` is the result: the objects, each with the way back to the files that 
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
@@ -41,7 +40,8 @@ class RenderOptions(Struct, frozen=True):
     charts: tuple[tuple[str, str], ...] = ()
     """Likewise."""
     memory: Memory = field(default_factory=Memory)
-    checkout: Checkout = Checkout([os.sep])
+    checkout: Checkout = Checkout(())
+    """Unless it is given, nothing may be opened."""
 
 
 class SourceRef(Struct, frozen=True):

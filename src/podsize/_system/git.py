@@ -57,12 +57,14 @@ class RevisionFiles(NamedTuple):
     """The commits that it records, for all its submodules."""
     names: Collection[str]
     """All of its files, also those that do not differ."""
+    lost: dict[str, PodsizeError]
+    """The files whose content git could not give, as in a partial clone, with its error."""
 
 
 def difference_to(tree: str, root: Path) -> RevisionFiles:
     """Files that git ignores do not differ, nor do other repositories that lie in this one."""
     with scratch_folder("the revision") as scratch:
-        # Even git diff writes to the index, so it gets a copy.
+        # git works on a copy of the index, which tells it what it need not read.
         own = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_LFS_SKIP_SMUDGE": "1"}
 
         def listed(*args: str, given: bytes = b"") -> list[str]:
@@ -71,8 +73,8 @@ def difference_to(tree: str, root: Path) -> RevisionFiles:
         index = root / git(root, "rev-parse", "--git-path", "index")
         with suppress(FileNotFoundError):
             shutil.copy2(index, own["GIT_INDEX_FILE"])
-        plain = "--no-renames", "--no-relative", "--ignore-submodules=dirty"
-        changed = listed("diff", "--name-only", "-z", *plain, tree, "--")
+        listed("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
+        changed = listed("diff-index", "--name-only", "-z", "--ignore-submodules=dirty", tree, "--")
         others = listed("ls-files", "-z", "--others", "--exclude-standard")
         left_out = {entry[2:] for entry in listed("ls-files", "-zt") if entry.startswith("S ")}
         listed("read-tree", "--no-sparse-checkout", tree)
@@ -81,16 +83,24 @@ def difference_to(tree: str, root: Path) -> RevisionFiles:
         submodules = {name: stage[1] for name, stage in stages.items() if stage[0] == "160000"}
         # git counts whole seconds, so it can miss a file that `cp -p` has just replaced.
         indexed = _changed_at(index)
-        changed += (name for name in stages if _changed_at(f"{root}/{name}") > indexed)
+        changed += (name for name in stages if 0 < _changed_at(f"{root}/{name}") - indexed < 10**9)
         names = {*changed, *(name for name in others if not name.endswith("/"))} - submodules.keys()
         names -= {name for name in names & left_out if not os.path.lexists(root / name)}
         given = b"\0".join(map(os.fsencode, names & stages.keys()))
-        listed("checkout-index", f"--prefix={scratch}/files/", "-z", "--stdin", given=given)
+        lost: dict[str, PodsizeError] = {}
+        try:
+            listed("checkout-index", f"--prefix={scratch}/files/", "-z", "--stdin", given=given)
+        except BuildError as error:
+            missing = (
+                n for n in names & stages.keys() if not os.path.lexists(f"{scratch}/files/{n}")
+            )
+            lost = {f"{root}/{name}": error for name in missing}
         files = {n: _content(Path(scratch, "files", n)) if n in stages else None for n in names}
     return RevisionFiles(
         {f"{root}/{name}": content for name, content in files.items()},
         {f"{root}/{name}": commit for name, commit in submodules.items()},
         {f"{root}/{name}" for name in stages},
+        lost,
     )
 
 
@@ -102,7 +112,10 @@ def _changed_at(path: str | Path) -> int:
 
 
 def _content(file: Path) -> Content:
-    return Link(os.readlink(file)) if file.is_symlink() else file.read_bytes()
+    """A lost file is empty here, so that it keeps its place among a chart's inputs."""
+    if file.is_symlink():
+        return Link(os.readlink(file))
+    return file.read_bytes() if file.exists() else b""
 
 
 def not_checked_out(root: str, note: Callable[[str], None]) -> dict[str, bytes]:

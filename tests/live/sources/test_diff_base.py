@@ -212,3 +212,13 @@ def test_an_application_that_cannot_be_opened_names_its_inputs(cli):
     [source] = [each for each in flux.read("apps").sources if each.uncounted]
     wanted = {os.path.realpath(each) for each in ("sizes/missing.yaml", "charts/web/values.yaml")}
     assert wanted <= set(source.ref.inputs())
+
+
+def test_a_file_that_the_clone_lacks_matters_only_if_it_is_read(cli, diff):
+    flux.chart()
+    commit("docs/picture.png", "charts/web/count")
+    Path("docs/picture.png").unlink()
+    assert diff("charts/web")[0] == {}
+    text("charts/web/count", "2")
+    result = cli("diff", "charts/web", "--base", "HEAD")
+    assert (result.status, "charts/web/count" in result.err) == (2, True)

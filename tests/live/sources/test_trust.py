@@ -203,3 +203,8 @@ def test_a_missing_commit_of_a_submodule_is_named(cli, submodule):
 def test_a_submodule_that_is_not_checked_out_is_named(cli, submodule):
     git("submodule", "deinit", "--quiet", "vendor")
     assert "the submodule vendor is not checked out" in cli("diff", "c", "--base", "HEAD").err
+
+
+def test_a_nul_in_a_path_of_the_policy_is_named(cli):
+    put("podsize.yaml", policy_data(environments=[{"name": "a", "paths": ["a\0b"]}]))
+    assert "holds a NUL character" in cli("plan").err

@@ -5,6 +5,7 @@ import pytest
 from podsize._sources.declarations.repositories import repository_key
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.source import RenderOptions
+from podsize._system.checkout import Checkout
 
 from support.flux import budget, chart, kustomization, put, read, release, source, text
 
@@ -75,7 +76,10 @@ def test_every_spelling_of_a_repository_is_the_same(url):
 def test_a_subcharts_schema_that_could_reach_the_network_is_noticed(schema, is_remote):
     text("app/charts/web/values.schema.json", schema)
     text("app/Chart.yaml", "name: app")
-    assert ChartStore(RenderOptions()).files_of("app").has_remote_schema == is_remote
+    assert (
+        ChartStore(RenderOptions(checkout=Checkout(["."]))).files_of("app").has_remote_schema
+        == is_remote
+    )
 
 
 @pytest.mark.parametrize("ref", [{"branch": "team"}, {"name": "team"}, {"tag": "team"}])

@@ -38,8 +38,6 @@ class Expansion(Struct, frozen=True):
     uncounted: Sequence[Uncounted] = ()
     findings: Sequence[Finding] = ()
     """What was assumed."""
-    parts: Sequence[str] = ()
-    """Real paths that it uses besides its refs' `parts()`, which are not counted bare either."""
 
 
 Expander = Callable[[Manifest, Surroundings], Expansion]

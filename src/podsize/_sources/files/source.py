@@ -5,7 +5,7 @@ from podsize._sources.source import Source, SourceRef
 from podsize._system.checkout import Checkout
 from podsize._system.files import manifests_in, read_documents
 
-_EXTENSIONS = (".yaml", ".yml", ".json")
+MANIFEST_EXTENSIONS = (".yaml", ".yml", ".json")
 
 
 class FileSource(Source):
@@ -34,7 +34,7 @@ class FileRef(SourceRef, frozen=True):
 
 def read_if_manifest(path: str, checkout: Checkout) -> list[Document] | None:
     """Read a file that was found in a folder. None if it is no manifest."""
-    if not path.lower().endswith(_EXTENSIONS):
+    if not path.lower().endswith(MANIFEST_EXTENSIONS):
         return None
     # A link that leads nowhere is an error, but a pipe or a socket is skipped.
     is_read = checkout.is_file(path) or (checkout.is_link(path) and not checkout.exists(path))
