@@ -217,6 +217,7 @@ def _recommendations(
                 reasons=tuple(draft.need.reasons),
                 risk=urgency_of(final),
                 saving=savings_of([change], draft.subject.prices),
+                change=draft.need.change,
                 held=tuple(draft.need.held),
                 targets=tuple(draft.targets),
                 backtest=tested,

@@ -74,6 +74,7 @@ def survey(
                 reasons=tuple(need.reasons),
                 risk=urgency_of(final),
                 saving=savings_of(changes[-1:], policy.prices) if subject.current else None,
+                change=need.change,
                 held=tuple(need.held),
                 backtest=tested,
                 chart=chart_of(subject.histories),

@@ -11,7 +11,7 @@ from podsize._model.findings.finding import Code, Severity
 from podsize._model.objects.pod import Resources
 from podsize._model.policy.recommend_rules import RecommendSettings
 from podsize._model.policy.spec import Prices
-from podsize._model.results.recommendation import Held
+from podsize._model.results.recommendation import Change, Held
 from podsize._model.values.amounts import CPU, MEMORY
 
 NAMES = {CPU: "CPU", MEMORY: "memory"}
@@ -62,6 +62,7 @@ class ResourceNeed(Struct):
     """The requests that follow their limit."""
     stepped: set[str] = set()
     """The requests that fall by the largest step allowed."""
+    change: Change = "safe"
     reasons: list[str] = []
     held: list[Held] = []
     remarks: list[Remark] = []
@@ -77,6 +78,11 @@ class ResourceNeed(Struct):
             self.remark(code, held.reason, fix)
         else:
             self.reasons.append(held.reason)
+
+    def review(self, held: Held) -> None:
+        """Say why a person should approve this advice before it is applied."""
+        self.change = "review"
+        self.hold(held)
 
     def raise_limit(self, resource: str, least: int) -> None:
         self.least_limits[resource] = max(self.least_limits.get(resource, 0), least)

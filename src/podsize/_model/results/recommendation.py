@@ -15,6 +15,7 @@ from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, Amounts
 StrategyName = Literal["default", "burstable", "vpa", "krr"]
 STRATEGY_NAMES: tuple[StrategyName, ...] = get_args(StrategyName)
 Urgency = Literal["high", "medium", "low"]
+Change = Literal["safe", "review"]
 HeldValue = Literal["request", "limit", "target"]
 
 
@@ -136,6 +137,8 @@ class Recommendation(Struct, frozen=True):
     """The risk of leaving the container as it is."""
     saving: Savings | None
     """None if its current size is not known."""
+    change: Change = "safe"
+    """`review` if a person should approve it before it is applied. `held` then says why."""
     held: tuple[Held, ...] = ()
     targets: tuple[TargetMove, ...] = ()
     backtest: Backtest | None = None

@@ -4,7 +4,8 @@ from podsize._model.results.recommendation import Advice, Recommendation
 from podsize._reports import markdown
 from podsize._reports.recommend import phrases
 
-_HEADER = ("Container", "Risk", "CPU", "CPU limit", "Memory", "Memory limit", "HPA", "Saves", "Why")
+_SIZES = ("CPU", "CPU limit", "Memory", "Memory limit")
+_HEADER = ("Container", "Urgency", *_SIZES, "HPA", "Saves", "Why")
 
 
 def recommend_markdown(advice: Advice) -> str:
@@ -27,7 +28,8 @@ def recommend_markdown(advice: Advice) -> str:
 
 
 def _name(each: Recommendation) -> str:
-    return f"{phrases.namespace_title(each)}: {phrases.workload_title(each)}, {each.container}"
+    name = f"{phrases.namespace_title(each)}: {phrases.workload_title(each)}, {each.container}"
+    return name + " (for review)" * (each.change == "review")
 
 
 def _cells(each: Recommendation) -> list[str]:

@@ -14,6 +14,7 @@ _HEADER = (
     *(f"{size}.{side}.{r}" for size in _SIZES for r in (CPU, MEMORY) for side in SIDES),
     *(f"{size}.{name}" for size in _SIZES for name in ("cpuAboveRequest", "memoryOverrunDays")),
     *("reasons", "risk", "saving.cpu", "saving.memory", "saving.money", "targets", "held"),
+    "change",
 )
 
 
@@ -38,4 +39,5 @@ def _cells(each: Recommendation) -> Iterator[Cell]:
     yield float(round(saving.monthly, 2)) if saving and saving.monthly is not None else None
     yield target_cell(each) if each.targets else None
     yield " ".join(held.reason for held in each.held)
+    yield each.change
     yield from filter(None, [each.environment])

@@ -8,6 +8,7 @@ from podsize._model.results.analysis import Analysis
 from podsize._model.results.recommendation import (
     Advice,
     Backtest,
+    Change,
     HeldValue,
     Recommendation,
     Savings,
@@ -82,6 +83,7 @@ class RecommendationJson(TypedDict):
     targets: list[TargetJson]
     reasons: list[str]
     risk: Urgency
+    change: Change
     saving: SavingJson | None
     held: list[HeldJson]
     backtest: BacktestJson | None
@@ -213,6 +215,7 @@ def _recommendation(each: Recommendation) -> RecommendationJson:
         ],
         "reasons": list(each.reasons),
         "risk": each.risk,
+        "change": each.change,
         "saving": _saving(each.saving) if each.saving else None,
         "held": [{"resource": h.resource, "value": h.value, "reason": h.reason} for h in each.held],
         "backtest": _backtest(each.backtest) if each.backtest else None,

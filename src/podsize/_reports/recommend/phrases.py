@@ -80,7 +80,9 @@ def describe_counts(advice: Advice) -> str:
     changed = sum(each.changes for each in every)
     unadvised = sum(each.recommended is None for each in every)
     verb = "to resize" if any(each.current for each in every) else "sized"
-    rest = f", {unadvised:,} without advice" if unadvised else ""
+    for_review = sum(each.change == "review" for each in every)
+    rest = f" ({for_review:,} for review)" if for_review else ""
+    rest += f", {unadvised:,} without advice" if unadvised else ""
     rest += not_counted_phrase(advice.uncounted)
     return f"{counted(len(every), 'container')}: {changed:,} {verb}{rest}."
 

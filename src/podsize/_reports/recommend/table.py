@@ -64,8 +64,9 @@ def _saving_sentence(cell: str) -> str:
 
 
 def _title(each: Recommendation) -> str:
-    risk = "" if each.risk == "low" else f", {each.risk} risk"
-    return f"{phrases.workload_title(each)} in {phrases.namespace_title(each)}{risk}"
+    urgency = "" if each.risk == "low" else f", {each.risk} urgency"
+    review = ", for review" * (each.change == "review")
+    return f"{phrases.workload_title(each)} in {phrases.namespace_title(each)}{urgency}{review}"
 
 
 def _rows(recommendations: Iterable[Recommendation]) -> Iterator[Row]:
