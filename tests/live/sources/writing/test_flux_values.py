@@ -347,5 +347,7 @@ def test_a_folder_that_two_clusters_deploy_is_not_written_for_one(cli):
     base(yaml.safe_load(web()))
     for name in ("prod", "staging"):
         cluster(name, "./apps/base")
-    assert "would also move" in refused(cli, "clusters/prod", *CPU)
     assert list(written(cli, "clusters", *CPU)) == ["apps/base/all.yaml"]
+    assert list(written(cli, "clusters/prod", "--request", "cpu=400m")) == [
+        "clusters/prod/apps.yaml"
+    ]
