@@ -26,6 +26,7 @@ PRIORITY_CLASS: GroupKind = ("scheduling.k8s.io", "PriorityClass")
 CLAIM: GroupKind = ("", "PersistentVolumeClaim")
 VOLUME: GroupKind = ("", "PersistentVolume")
 STORAGE_CLASS: GroupKind = ("storage.k8s.io", "StorageClass")
+BUDGET: GroupKind = ("policy", "PodDisruptionBudget")
 EVERYWHERE = ""
 
 _CONSEQUENCES = {
@@ -39,6 +40,7 @@ _CONSEQUENCES = {
     "PriorityClass": "the pods' priorities are unknown",
     "PersistentVolumeClaim": "a pod with a claim is taken to stay in its zone",
     "PersistentVolume": "a pod with a claim is taken to stay in its zone",
+    "PodDisruptionBudget": "whether nodes can be drained is unknown",
     "StorageClass": "a new volume is taken to follow its pod",
 }
 
@@ -92,13 +94,14 @@ class Listing:
         for forbidden in self._forbidden:
             for kind, entry in forbidden.items():
                 # Running pods show what a Namespace's labels would, and quotas count Services.
-                # The others matter only to a pod that has no node, or that is queued.
+                # The others matter only to a pod that has no node, is queued or is evicted.
                 is_queue = kind[0] == KUEUE or kind == (VOLCANO, "Queue")
                 if not (entry.listed_in or is_queue) and kind not in (
                     NAMESPACE,
                     SERVICE,
                     NODE_POOL,
                     DEVICE_CLASS,
+                    BUDGET,
                 ):
                     yield from self.unlisted(kind)
 

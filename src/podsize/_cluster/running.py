@@ -8,7 +8,9 @@ from msgspec.structs import replace
 
 from podsize._admission.admit import admit
 from podsize._admission.rules import AdmissionRules, Rules
+from podsize._cluster.budgets import Health, health_of
 from podsize._cluster.coverage import POD
+from podsize._cluster.marks import marks_of
 from podsize._cluster.owners import Owners, has_ended, is_terminating
 from podsize._kinds.kind import Kind
 from podsize._kinds.owners.references import controller_of, labels_of
@@ -57,6 +59,9 @@ class RunningPods(Struct, frozen=True, gc=False):
     """The PersistentVolumeClaims that they mount."""
     name: str = ""
     """Only a StatefulSet's pod has its name here, as it is never grouped with others."""
+    health: Health = "ready"
+    marks: tuple[str, ...] = ()
+    """What they say to those who would drain their nodes."""
 
     @property
     def namespace(self) -> str:
@@ -94,14 +99,15 @@ class PodReader:
             state = _state(manifest)
             claims = claim_names(manifest.data.get("spec"))
             name = key.name if owner and owner.kind == "StatefulSet" else ""
-            identity = owner or key, id(shape), _signature(labels), state, claims, name
+            eviction = health_of(manifest.data), marks_of(manifest.data)
+            identity = owner or key, id(shape), _signature(labels), state, claims, name, eviction
             group = groups.get(identity)
             if group is None:
                 above = self._owners.above(manifest)
                 owners = above if owner else (key, *above)
                 admission = replace(shape, pod=replace(shape.pod, labels=labels))
                 name = key.name if above and above[0].kind == "StatefulSet" else ""
-                group = RunningPods(owners, admission, state, {}, None, claims, name)
+                group = RunningPods(owners, admission, state, {}, None, claims, name, *eviction)
                 groups[identity] = group
             node = dig(manifest.data, ("spec", "nodeName"))
             node = node if isinstance(node, str) else UNBOUND

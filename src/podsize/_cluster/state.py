@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from podsize._admission.admit import admit
 from podsize._admission.rules import AdmissionRules
 from podsize._cluster.coverage import (
+    BUDGET,
     CLUSTER_QUOTA,
     DAEMON_SET,
     DEVICE_CLASS,
@@ -34,6 +35,7 @@ from podsize._model.values.keys import GroupKind, Key, namespace_key
 from podsize._model.values.versions import DEFAULT_VERSION, KubeVersion
 
 if TYPE_CHECKING:
+    from podsize._cluster.budgets import Budgets
     from podsize._cluster.cluster_quotas import ClusterQuota
     from podsize._cluster.nodes import NodeIndex
     from podsize._cluster.pools.pool import Pool
@@ -260,6 +262,15 @@ class ClusterState:
         from podsize._cluster.volumes import Volumes
 
         return Volumes((*self.existing.values(), *self.given), self.running.pods, self.nodes)
+
+    @cached_property
+    def budgets(self) -> Budgets:
+        """Every namespace's budgets. `lists(BUDGET, namespace)` says if none is missing."""
+        from podsize._cluster.budgets import Budgets, read_budget
+
+        found = {key: manifest for key, manifest in self.existing.items() if key[:2] == BUDGET}
+        found |= {manifest.key: manifest for manifest in self.given if manifest.key[:2] == BUDGET}
+        return Budgets(read_budget(manifest, manifest.root()) for manifest in found.values())
 
     def may_preempt(self, pod: Pod) -> bool:
         never = pod.spec.get("preemptionPolicy") == "Never"

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from podsize._cluster.budgets import says_not_ready
+from podsize._cluster.marks import EMPTY_DIR, KEEPING, has_empty_dir
 from podsize._cluster.nodes import is_unready
 from podsize._cluster.owners import is_final_condition
 from podsize._cluster.queues.names import (
@@ -36,6 +38,7 @@ from podsize._model.objects.workload import PodSet, Workload
 
 _USED_ANNOTATIONS = (
     "autoscaling.keda.sh/paused-replicas",
+    *KEEPING,
     *QUEUE_ANNOTATIONS,
     DEFAULT_CLASS,
     EXCLUSIVE_GROUPS,
@@ -86,6 +89,9 @@ _SHAPES: Mapping[str, Shape] = {
         status=keep("phase"),
     ),
     "PersistentVolumeClaim": keep(spec=CLAIM_SPEC, status=keep(allocatedResources=whole)),
+    "PodDisruptionBudget": keep(
+        spec=whole, status=keep("expectedPods", conditions=keep("type", "reason"))
+    ),
     "PodGroup": keep(spec=keep("minMember", "queue", minResources=whole)),
     "PriorityClass": keep("value", "globalDefault", "preemptionPolicy"),
     "ResourceQuota": keep(spec=whole, status=keep(used=whole)),
@@ -173,6 +179,10 @@ def _pod(data: Json) -> Json:
     enacted, resizing = enacted_sizes(data), []
     if claims := _claims(spec.get("volumes")):
         kept["volumes"] = claims
+    if has_empty_dir(spec):
+        kept["volumes"] = [*claims, {EMPTY_DIR: {}}]
+    if status.get("phase") == "Running":
+        status |= _conditions(data.get("status"), says_not_ready)
     for name in (name for name in ("initContainers", "containers") if name in spec):
         kept[name] = [_picked(c, ("name", "resources", "restartPolicy")) for c in spec[name]]
         for container, given in zip(kept[name], spec[name], strict=True):
