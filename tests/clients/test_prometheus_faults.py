@@ -114,7 +114,7 @@ def test_lasting_faults_are_named(serve, ask, fault, cause):
 def test_notes_on_the_query_are_no_partial_reply(serve, ask):
     note = reply("working_set", warnings=["PromQL info: metric might not be a counter"])
     url, seen = serve(note)
-    assert (ask(url).status, len(seen)) == (0, 8)
+    assert (ask(url).status, len(seen)) == (0, 7)
 
 
 def test_a_label_that_is_not_utf8_is_named(serve, ask):

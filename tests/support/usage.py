@@ -1,11 +1,19 @@
 """Usage for the tests of `recommend`."""
 
+from typing import get_args
+
 import numpy as np
 from msgspec.structs import replace
 
 import podsize
 from podsize._advice.recommending import recommend
-from podsize._advice.usage.history import ContainerHistory, MeasuredOwner, Series
+from podsize._advice.usage.history import (
+    ContainerHistory,
+    MeasuredOwner,
+    Series,
+    Signal,
+    SizeSince,
+)
 from podsize._engine.planning import analyse
 from podsize._engine.rendering import rendered_objects
 from podsize._model.objects.fields import Field
@@ -45,7 +53,10 @@ def measured(cpu=0.1, memory=100, *, hours=49, workload="web", pod="web-0", name
         "memory": Series(times, np.array(_values(memory, hours), float) * MI),
     }
     fields.setdefault("owners", (MeasuredOwner("", workload),))
-    fields.setdefault("shows_kills", True)
+    blind = set() if fields.pop("shows_kills", True) else {"oom-kills", "restarts"}
+    fields.setdefault("seen", frozenset(get_args(Signal)) - blind)
+    if size := fields.pop("size", None):
+        fields["sizes"] = (SizeSince(START, size),)
     fields.setdefault("throttled", Series(times[:1], np.zeros(1)))
     return ContainerHistory("default", pod, name, series, **fields)
 

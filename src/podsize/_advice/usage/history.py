@@ -1,7 +1,7 @@
 """Usage as it was measured: CPU in cores, memory in bytes, times in Unix seconds."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -14,6 +14,8 @@ Floats = NDArray[np.float64]
 
 HOUR = 3600
 DAY = 24 * HOUR
+
+Signal = Literal["oom-kills", "restarts", "throttling", "evictions", "pending"]
 
 
 class Series(Struct, frozen=True, eq=False):
@@ -63,8 +65,21 @@ class Kill(NamedTuple):
     """The memory limit at that time, as an amount, if the source knows it."""
 
 
+class Restart(NamedTuple):
+    time: float
+    times: int
+    """How often it restarted since the sample before."""
+    reason: str
+    """Kubernetes' word for the last end, such as `Error` or `OOMKilled`. Empty if not known."""
+
+
+class SizeSince(NamedTuple):
+    since: float
+    size: Resources
+
+
 class ContainerHistory(Struct, frozen=True):
-    """The measured usage of one container in one pod."""
+    """What was measured of one container in one pod. A pod that never ran has no usage."""
 
     namespace: str
     pod: str
@@ -74,19 +89,44 @@ class ContainerHistory(Struct, frozen=True):
     owners: tuple[MeasuredOwner, ...] = ()
     """The pod's owner, then that one's. Empty if not known."""
     throttled: Series = NO_SAMPLES
-    """The share of scheduling periods in which it hit its CPU limit."""
+    """The share of scheduling periods in which it hit its CPU limit, since the sample before."""
     kills: tuple[Kill, ...] = ()
-    size: Resources | None = None
-    """What it last ran with."""
-    shows_kills: bool = False
-    """Whether a kill would be among `kills`."""
+    restarts: tuple[Restart, ...] = ()
+    """The restarts of any cause, so also those after kills."""
+    sizes: tuple[SizeSince, ...] = ()
+    """Its first requests and limits, and each change. Empty if they are not recorded."""
+    evictions: tuple[float, ...] = ()
+    """The moments at which the kubelet evicted its pod."""
+    pending: Series = NO_SAMPLES
+    """The seconds that its pod was Pending since the sample before, where there were any."""
+    seen: frozenset[Signal] = frozenset()
+    """The signals that the source records. For any other, an empty record proves nothing."""
+
+    @property
+    def shows_kills(self) -> bool:
+        return "oom-kills" in self.seen
+
+    @property
+    def size(self) -> Resources | None:
+        """What it last ran with."""
+        return self.sizes[-1].size if self.sizes else None
+
+    def size_at(self, time: float) -> Resources | None:
+        """The first size on record also stands for the time before the record."""
+        earlier = [change for change in self.sizes if change.since <= time] or self.sizes[:1]
+        return earlier[-1].size if earlier else None
 
     def between(self, after: float, until: float) -> "ContainerHistory":
+        in_force = [change for change in self.sizes if change.since <= after][-1:]
         return replace(
             self,
             series={r: series.between(after, until) for r, series in self.series.items()},
             throttled=self.throttled.between(after, until),
             kills=tuple(kill for kill in self.kills if after < kill.time <= until),
+            restarts=tuple(each for each in self.restarts if after < each.time <= until),
+            sizes=(*in_force, *(each for each in self.sizes if after < each.since <= until)),
+            evictions=tuple(time for time in self.evictions if after < time <= until),
+            pending=self.pending.between(after, until),
         )
 
 

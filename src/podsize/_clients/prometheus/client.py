@@ -22,7 +22,8 @@ RETRY_DELAYS = (0.5, 1.0, 2.0, 4.0)
 LARGEST_REPLY = 128 * 2**20
 
 _LONGEST_WAIT = 30
-_LONGEST_GET = 2000
+_LONGEST_GET = 7000
+"""Some proxies let only GET through, and most take a first line of 8 KB."""
 _MOST_REDIRECTS = 3
 _LATEST, _HIGHEST = 10**11, 2**64
 _VENDOR_PARAMETERS = {"partial_response": "false", "deny_partial_response": "1", "nocache": "1"}
@@ -141,7 +142,7 @@ class Client:
     def _request(self, url: httpx2.URL, form: dict[str, str]) -> _ResponseAndBody:
         # Amazon's signature takes a space as %20 only.
         encoded = urlencode(form, quote_via=quote).encode()
-        if len(form["query"]) <= _LONGEST_GET:
+        if len(encoded) <= _LONGEST_GET:
             request = self._http.build_request("GET", url.copy_with(query=encoded))
         else:
             kind = {"Content-Type": "application/x-www-form-urlencoded"}

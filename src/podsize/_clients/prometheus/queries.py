@@ -121,17 +121,55 @@ def _any(function: str, selectors: Iterable[str], step: int, condition: str = ""
     return " or ".join(f"{function}({each}[{step}s]){condition}" for each in selectors)
 
 
-def terminations(scope: Scope, step: int) -> str:
-    """Ask why containers last ended. cAdvisor's OOM events come with no reason."""
-    names = ("last_terminated", "terminated")
-    reasons = (each for name in names for each in scope.of_containers(f"status_{name}_reason"))
-    events = _any("increase", [scope.of("container_oom_events_total")], step, " > 0")
-    return (
-        f"max by ({_EITHER}, reason) ({_any('max_over_time', reasons, step, ' > 0')} or {events})"
+def states(scope: Scope, step: int) -> str:
+    """Ask what kube-state-metrics knows of pods. The label `record` tells which is which."""
+    phase = scope.of_state("kube_pod_status_phase", 'phase="Pending"')
+    minutes = " or ".join(f"sum_over_time({each}[{step}s:1m])" for each in phase)
+    evicted = scope.of_state("kube_pod_status_reason", 'reason="Evicted"')
+    return _records(
+        **_container_states(scope, step),
+        pending=f"max by ({_EITHER}) ({minutes})",
+        evicted=f"max by ({_EITHER}) ({_any('max_over_time', evicted, step)})",
     )
 
 
-def restarts(scope: Scope, step: int) -> str:
+def events(scope: Scope, step: int) -> str:
+    """Ask for what it takes to count restarts, and to tell which limit killed."""
+    counts = _any("last_over_time", scope.of_containers("status_restarts_total"), step)
+    limits = (
+        *scope.of_state("kube_pod_container_resource_limits_memory_bytes"),
+        scope.of("container_spec_memory_limit_bytes"),
+    )
+    return _records(
+        **_container_states(scope, step),
+        counter=f"max by ({_EITHER}) ({counts})",
+        memory_limit=f"max by ({_EITHER}) ({_any('last_over_time', limits, step)})",
+    )
+
+
+def _records(**expressions: str) -> str:
+    return " or ".join(
+        f'label_replace({text}, "record", "{name}", "", "")' for name, text in expressions.items()
+    )
+
+
+def _container_states(scope: Scope, step: int) -> dict[str, str]:
+    return {
+        "ends": _terminations(scope, step),
+        "rises": _restarts(scope, step),
+        **{side: _sizes(side, scope, step) for side in ("requests", "limits")},
+    }
+
+
+def _terminations(scope: Scope, step: int) -> str:
+    """Ask why containers last ended. cAdvisor's OOM events come with no reason."""
+    names = ("last_terminated", "terminated")
+    reasons = (each for name in names for each in scope.of_containers(f"status_{name}_reason"))
+    kills = _any("increase", [scope.of("container_oom_events_total")], step, " > 0")
+    return f"max by ({_EITHER}, reason) ({_any('max_over_time', reasons, step, ' > 0')} or {kills})"
+
+
+def _restarts(scope: Scope, step: int) -> str:
     """The window overlaps the one before, so that no rise falls between two."""
     rises = (
         f"max_over_time({counter}[{step}s]) - min_over_time({counter}[{step + 300}s])"
@@ -140,22 +178,9 @@ def restarts(scope: Scope, step: int) -> str:
     return f"max by ({_EITHER}) ({' or '.join(rises)})"
 
 
-def memory_limits(scope: Scope, step: int) -> str:
-    declared = (
-        *scope.of_containers("resource_limits", 'resource="memory"'),
-        *scope.of_state("kube_pod_container_resource_limits_memory_bytes"),
-    )
-    sources = declared, [scope.of("container_spec_memory_limit_bytes")]
-    return " or ".join(f"max by ({_EITHER}) ({_any('max_over_time', s, step)})" for s in sources)
-
-
-def sizes(scope: Scope, step: int) -> str:
-    def side(name: str) -> str:
-        values = scope.of_containers(f"resource_{name}", 'resource=~"cpu|memory"')
-        last = f"max by ({_EITHER}, resource) ({_any('last_over_time', values, step)})"
-        return f'label_replace({last}, "side", "{name}", "", "")'
-
-    return f"{side('requests')} or {side('limits')}"
+def _sizes(side: str, scope: Scope, step: int) -> str:
+    values = scope.of_containers(f"resource_{side}", 'resource=~"cpu|memory"')
+    return f"max by ({_EITHER}, resource) ({_any('last_over_time', values, step)})"
 
 
 def owners(scope: Scope, step: int) -> str:

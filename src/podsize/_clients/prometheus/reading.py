@@ -11,29 +11,24 @@ from threading import Event
 import numpy as np
 from msgspec.structs import replace
 
-from podsize._advice.strategies.estimates import as_amount
 from podsize._advice.usage.history import (
     HOUR,
     NO_SAMPLES,
     ContainerHistory,
     Floats,
-    Kill,
     MeasuredOwner,
     Series,
     joined,
 )
 from podsize._clients.prometheus import queries
 from podsize._clients.prometheus.client import Client, Labelled, ReplyTooLargeError, TooLargeError
-from podsize._clients.prometheus.kills import kills_of
 from podsize._clients.prometheus.queries import Scope
+from podsize._clients.prometheus.states import PodAndContainer, States
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.pod import Resources
 from podsize._model.values.amounts import CPU, MEMORY, MOST_USAGE, ceil_div
 
 Query = Callable[[Scope, int], str]
 QueryProgress = Callable[[int, int], None]
-_PodAndContainer = tuple[str, str]
-"""Pod and container."""
 
 _AT_ONCE = 3
 _MOST_POINTS = 10_000
@@ -42,7 +37,6 @@ _FEW_EDGES = 0.05
 """The share of a pod's CPU points that may read low, as so few hardly move a high percentile."""
 _FEWEST_POINTS = 256
 """A reply that is still too large with so few points is not asked for in smaller parts."""
-_KILLED = "OOMKilled"
 _NAME_ENDINGS = string.digits + string.ascii_lowercase
 
 
@@ -116,26 +110,26 @@ class Prometheus:
         self._check_amounts(namespace, {CPU: cpu, MEMORY: memory})
         throttled = _by_container(self._fetch(partial(queries.throttling, window), scope, HOUR))
         start = min(series.times[0] for series in (*memory.values(), *cpu.values()))
-        kills, watched = self._kills(scope, start)
+        states = self._states(scope, start)
         owners = _owners(self._fetch(queries.owners, scope, 6 * HOUR))
-        sizes = {} if containers else _sizes(self._fetch(queries.sizes, scope, 6 * HOUR))
+        measured = {*memory, *cpu}
         return [
-            ContainerHistory(
-                namespace,
-                *key,
-                {CPU: cpu.get(key, NO_SAMPLES), MEMORY: memory.get(key, NO_SAMPLES)},
-                owners.get(key[0], ()),
-                throttled.get(key, NO_SAMPLES),
-                kills.get(key, ()),
-                sizes.get(key),
-                key in watched,
+            states.added_to(
+                ContainerHistory(
+                    namespace,
+                    *key,
+                    {CPU: cpu.get(key, NO_SAMPLES), MEMORY: memory.get(key, NO_SAMPLES)},
+                    owners.get(key[0], ()),
+                    throttled.get(key, NO_SAMPLES),
+                    seen=frozenset(["throttling"] if key in throttled else []),
+                )
             )
-            for key in sorted({*memory, *cpu, *(key for key in kills if kills[key])})
+            for key in sorted(measured | states.troubled({pod for pod, _ in measured}))
             if not containers or key[1] in containers
         ]
 
     def _check_amounts(
-        self, namespace: str, usage: Mapping[str, Mapping[_PodAndContainer, Series]]
+        self, namespace: str, usage: Mapping[str, Mapping[PodAndContainer, Series]]
     ) -> None:
         for resource, found in usage.items():
             for (pod, container), series in found.items():
@@ -146,7 +140,7 @@ class Prometheus:
                         f"{MOST_USAGE[resource]:g}. Leave that series out with --prometheus-label."
                     )
 
-    def _cpu(self, scope: Scope, window: int) -> dict[_PodAndContainer, Series]:
+    def _cpu(self, scope: Scope, window: int) -> dict[PodAndContainer, Series]:
         """A rate reads low where samples start or stop, which for a brief pod is everywhere."""
         rates = _by_container(self._fetch(partial(queries.cpu, window), scope, self._step))
         edges = {key: _edges(rate, window, self._step) for key, rate in rates.items()}
@@ -162,21 +156,15 @@ class Prometheus:
                 rates[key] = joined([rates[key], mended]).tidied()
         return rates
 
-    def _kills(
-        self, scope: Scope, start: float
-    ) -> tuple[dict[_PodAndContainer, tuple[Kill, ...]], set[_PodAndContainer]]:
-        """Return each container's kills, and the containers for which a kill would be seen."""
-        ends = self._fetch(queries.terminations, scope, HOUR)
-        signs = _by_container(e for e in ends if e.labels.get("reason", _KILLED) == _KILLED)
-        restarts = _by_container(self._fetch(queries.restarts, scope, HOUR))
-        limits = _by_container(self._fetch(queries.memory_limits, scope, HOUR)) if signs else {}
-        kills = {
-            key: kills_of(seen, restarts.get(key, NO_SAMPLES), limits.get(key, NO_SAMPLES), start)
-            for key, seen in signs.items()
-        }
-        # A container has no reason on record until it first ends.
-        unbroken = {key for key, rises in restarts.items() if not rises.values.any()}
-        return kills, unbroken | _by_container(ends).keys()
+    def _states(self, scope: Scope, start: float) -> States:
+        """Read all pods by the hour. Those to which something happened are read again, finely."""
+        hour, fine = (_step_dividing(self._history, step) for step in (HOUR, _USUAL_STEP))
+        states = States(self._fetch(queries.states, scope, hour), hour, start)
+        if pods := states.eventful_pods():
+            # The last letters of their names narrow the query, and keep it short for any number.
+            endings = "".join(sorted({pod[-1] for pod in pods}.intersection(_NAME_ENDINGS)))
+            states.refine(self._fetch(queries.events, replace(scope, endings=endings), fine), fine)
+        return states
 
     def _fetch(self, query: Query, scope: Scope, step: int) -> list[Labelled]:
         """The whole history. A series may come in several pieces."""
@@ -226,8 +214,8 @@ def _step_dividing(history: int, step: int) -> int:
     return ceil_div(history, ceil_div(history, step))
 
 
-def _by_container(found: Iterable[Labelled]) -> dict[_PodAndContainer, Series]:
-    pieces: dict[_PodAndContainer, list[Series]] = {}
+def _by_container(found: Iterable[Labelled]) -> dict[PodAndContainer, Series]:
+    pieces: dict[PodAndContainer, list[Series]] = {}
     for labels, series in found:
         pod, container = labels.get("pod"), labels.get("container")
         if pod and container and len(series):
@@ -265,14 +253,3 @@ def _owners(found: Iterable[Labelled]) -> dict[str, tuple[MeasuredOwner, ...]]:
         for child, owner in parents.items()
         if child.kind == "Pod"
     }
-
-
-def _sizes(found: Iterable[Labelled]) -> dict[_PodAndContainer, Resources]:
-    values: dict[_PodAndContainer, dict[str, dict[str, int]]] = {}
-    for labels, series in found:
-        if len(series) and {"pod", "container", "side", "resource"} <= labels.keys():
-            sides = values.setdefault(
-                (labels["pod"], labels["container"]), {"requests": {}, "limits": {}}
-            )
-            sides[labels["side"]][labels["resource"]] = as_amount(series.values[-1])
-    return {key: Resources(**sides) for key, sides in values.items()}

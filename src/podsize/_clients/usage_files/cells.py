@@ -117,7 +117,20 @@ class Cells:
             return float(text)
         return self._amount(MEMORY, text)
 
-    def _amount(self, resource: str, text: str) -> float:
+    def number(self, column: str, text: str) -> float:
+        """Read a count or a share. A share may be written as a percentage."""
+        digits = text.strip().removesuffix("%")
+        if _SPACERS.sub("", digits).lower() in _GAPS:
+            return math.nan
+        if not re.fullmatch(r"[0-9]{1,9}([.,][0-9]+)?([eE]-[0-9]+)?", digits.strip()):
+            fix = "Write one, or leave the cell empty."
+            raise InvalidValueError(f"the {column} {shown(text.strip())} is not a number. {fix}")
+        return float(digits.replace(",", ".")) / (100 if "%" in text else 1)
+
+    def size(self, column: str, resource: str, text: str, unit: float) -> float:
+        return self._amount(resource, text, column, unit)
+
+    def _amount(self, resource: str, text: str, column: str = "", bare: float = 0) -> float:
         compact = _SPACERS.sub("", text)
         if compact.lower() in _GAPS:
             return math.nan
@@ -126,7 +139,7 @@ class Cells:
                 fault = "is negative" if compact[0] in "-−" else "is not an amount"
                 raise InvalidValueError(f"{fault}. Write a number, or leave the cell empty.")
             digits, exponent, unit = match.groups()
-            factor = _factor(resource, unit) if unit else self._units[resource]
+            factor = _factor(resource, unit) if unit else bare or self._units[resource]
             plain = digits.replace(",", ".") if exponent else self._ungrouped(digits)
             if plain.count(".") > 1:
                 raise InvalidValueError("is not a number. Write it without separators.")
@@ -135,7 +148,9 @@ class Cells:
                     f"is too large for {'cores' if resource == CPU else 'bytes'}."
                 )
         except InvalidValueError as error:
-            raise InvalidValueError(f"the {resource} {shown(text.strip())} {error}") from None
+            raise InvalidValueError(
+                f"the {column or resource} {shown(text.strip())} {error}"
+            ) from None
         return amount
 
     def _ungrouped(self, digits: str) -> str:

@@ -19,6 +19,7 @@ import numpy as np
 
 from podsize._advice.usage.history import ContainerHistory, Floats, MeasuredOwner, Series
 from podsize._clients.usage_files.cells import Cells, header_unit
+from podsize._clients.usage_files.states import StateColumns
 from podsize._model.errors import InvalidValueError, PodsizeError, cause_of, closest, located, shown
 from podsize._model.values.amounts import CPU, MEMORY
 from podsize._system.files import STDIN
@@ -43,6 +44,7 @@ class _Header(NamedTuple):
     width: int
     positions: list[int]
     units: list[str]
+    cells: list[str]
 
 
 class UsageFile(NamedTuple):
@@ -62,14 +64,14 @@ def read_usage(path: str) -> UsageFile:
             is_zipped = stream.peek(2)[:2] == b"\x1f\x8b"
             content = gzip.GzipFile(fileobj=stream) if is_zipped else stream
             lines = _lines(name, io.TextIOWrapper(content, "utf-8-sig", newline=""))
-            samples, latest_line = _read_rows(name, lines, _find_header(name, lines))
+            samples, states, latest_line = _read_rows(name, lines, _find_header(name, lines))
     except UnicodeDecodeError:
         raise PodsizeError(f"{name}: not UTF-8 text. Save it as CSV in UTF-8.") from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise PodsizeError(f"{name}: the gzip data is cut off or damaged.") from None
     except OSError as error:
         raise PodsizeError(f"{name}: {cause_of(error)}.") from None
-    histories = _histories(name, samples)
+    histories = _histories(name, samples, states)
     times = np.concatenate([columns[0] for names, columns in samples.items() if names[3]])
     return UsageFile(name, histories, times, latest_line)
 
@@ -94,7 +96,7 @@ def _find_header(name: str, lines: Iterator[str]) -> _Header:
             if set(COLUMNS) <= set(names):
                 positions = [names.index(column) for column in COLUMNS]
                 units = [(h[2] or h[3] or "") if (h := headings[i]) else "" for i in positions]
-                return _Header(number, delimiter, len(cells), positions, units)
+                return _Header(number, delimiter, len(cells), positions, units, cells)
             if len(set(names) & set(COLUMNS)) > len(set(nearest[1]) & set(COLUMNS)):
                 nearest = number, names
     raise _no_header(name, *nearest)
@@ -112,8 +114,8 @@ def _no_header(name: str, line: int, names: list[str]) -> PodsizeError:
 
 def _read_rows(
     name: str, lines: Iterator[str], header: _Header
-) -> tuple[dict[_Names, _Samples], int]:
-    """Return each container's samples, and the line that holds the latest time."""
+) -> tuple[dict[_Names, _Samples], StateColumns, int]:
+    """Return each container's samples, its other columns, and the line of the latest time."""
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     pick, width = itemgetter(*header.positions), header.width
     samples: dict[_Names, _Samples] = {}
@@ -121,6 +123,8 @@ def _read_rows(
     latest, latest_line = -1.0, 0
     try:
         cells = Cells(header.delimiter, *map(header_unit, (CPU, MEMORY), header.units[5:]))
+        states = StateColumns(header.cells, cells)
+        has_states = bool(states.columns)
         for row in reader:
             if len(row) != width or not row[0].isdigit():
                 if _is_filler(row, header):
@@ -136,12 +140,14 @@ def _read_rows(
                 latest, latest_line = moment, header.line + reader.line_num
             columns[1].append(cells.cpu(cpu))
             columns[2].append(cells.memory(memory))
+            if has_states:
+                states.read(_cleaned(names), row)
     except InvalidValueError as error:
         raise PodsizeError(located(name, header.line + reader.line_num, str(error))) from None
     except csv.Error as error:
         text = f"not valid CSV: {error}. Check the quotes."
         raise PodsizeError(located(name, header.line + reader.line_num, text)) from None
-    return samples, latest_line
+    return samples, states, latest_line
 
 
 def _is_filler(row: list[str], header: _Header) -> bool:
@@ -173,18 +179,21 @@ def _cleaned(names: _Names) -> _Names:
     return namespace, workload, pod, "" if names[3].strip() == "POD" else container
 
 
-def _histories(name: str, samples: dict[_Names, _Samples]) -> list[ContainerHistory]:
+def _histories(
+    name: str, samples: dict[_Names, _Samples], states: StateColumns
+) -> list[ContainerHistory]:
     histories = []
-    for (namespace, workload, pod, container), (times, cpu, memory) in samples.items():
+    for names, (times, cpu, memory) in samples.items():
+        namespace, workload, pod, container = names
         # As in cAdvisor's metrics, "" is the pod as a whole and POD is its sandbox.
         if container:
             series = {
                 resource: Series(np.asarray(times), np.asarray(values)).tidied()
                 for resource, values in ((CPU, cpu), (MEMORY, memory))
             }
-            histories.append(
-                ContainerHistory(namespace, pod, container, series, (MeasuredOwner("", workload),))
-            )
+            owners = (MeasuredOwner("", workload),)
+            history = ContainerHistory(namespace, pod, container, series, owners)
+            histories.append(states.added_to(history, names, np.asarray(times)))
     if not any(len(series) for history in histories for series in history.series.values()):
         raise PodsizeError(f"{name}: no container's usage below the header.")
     peak = max(history.series[MEMORY].values.max(initial=0) for history in histories)
