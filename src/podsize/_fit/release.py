@@ -252,7 +252,10 @@ class Release:
         """What keeps the sizes or numbers of a namespace's planned pods from being certain."""
         listing, rollouts = self.cluster.listing, self.rollouts_by_namespace.get(namespace, ())
         uncounted = self._uncounted.get(namespace, ())
-        reasons = [f"the pods of {subjects_of(uncounted)} are not counted"] if uncounted else []
+        whole = [entry for entry in uncounted if not entry.is_partial]
+        reasons = [f"the pods of {subjects_of(whole)} are not counted"] if whole else []
+        if partial := [entry for entry in uncounted if entry.is_partial]:
+            reasons.append(f"what {subjects_of(partial)} may do to the pods is not all modelled")
         unlisted: set[Unlisted] = set()
         if rollouts:
             unlisted |= listing.unlisted(LIMIT_RANGE, namespace)

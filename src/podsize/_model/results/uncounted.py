@@ -37,6 +37,8 @@ class Uncounted(Struct, frozen=True, kw_only=True):
     """Set if podsize tried to render it, and could not."""
     is_deployed: bool = True
     """False for a file that lies beside what is deployed, and that nothing uses."""
+    is_partial: bool = False
+    """True if the object is counted, but for something that podsize does not model."""
     environment: str | None = None
 
     @property
@@ -81,7 +83,8 @@ def warnings_for(entries: Iterable[Uncounted]) -> Iterator[Finding]:
         else:
             cause_in_full = first.reason
         verb = "is" if all(entry.subject == first.subject for entry in alike) else "are"
-        text = f"{subjects_of(alike)} {verb} not counted: {cause_in_full}. {way_out}"
+        outcome = "counted only in part" if first.is_partial else "not counted"
+        text = f"{subjects_of(alike)} {verb} {outcome}: {cause_in_full}. {way_out}"
         key = first.key if len(alike) == 1 else None
         place = first.file, first.line, key
         yield Finding(code.slug, code.severity, text, *place, topic=(cause,), stands_alone=True)

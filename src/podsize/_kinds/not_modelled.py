@@ -1,0 +1,96 @@
+"""Where the model of a kind ends: the fields that can change its pods, and that it does not follow.
+
+Each folder of `packaged` lists them in its `not_modelled.yaml`.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+import yaml
+
+from podsize._kinds.shapes import EACH
+from podsize._model.objects.document import dig
+from podsize._model.objects.manifest import Manifest
+from podsize._model.policy.custom_kinds import parse_path
+from podsize._model.policy.sections import NonEmptyText, Section
+from podsize._model.values.keys import GroupKind, Path
+
+Scalar = bool | int | str
+
+
+class FieldUse(Section, frozen=True):
+    """An object uses a field that holds anything but null, false, or something empty."""
+
+    path: NonEmptyText
+    """A step `*` stands for every entry of a list or a mapping."""
+    only: tuple[Scalar, ...] = ()
+    """If values are given here, no others count as a use."""
+    but: tuple[Scalar, ...] = ()
+    """These values are modelled, or change nothing."""
+    even_empty: bool = False
+    """Whether `{}` switches the feature on."""
+
+    def places(self, data: object) -> Iterator[Path]:
+        found = _values(data, parse_path(self.path), ())
+        return (path for path, value in found if self._is_use(value))
+
+    def _is_use(self, value: object) -> bool:
+        if self.only:
+            return value in self.only
+        is_set = value is not False and value not in (None, "", []) and value not in self.but
+        return is_set and (self.even_empty or value != {})
+
+
+class UnmodelledField(FieldUse, frozen=True, kw_only=True):
+    effect: NonEmptyText
+    """What follows "which" in the finding, such as "may add a sidecar"."""
+    when: tuple[FieldUse, ...] = ()
+    """The field only matters if all of these are used too."""
+    unless: tuple[FieldUse, ...] = ()
+    """It does not matter if one of these is used."""
+
+    def first_use(self, data: object) -> Path | None:
+        if not all(any(each.places(data)) for each in self.when):
+            return None
+        is_moot = any(any(each.places(data)) for each in self.unless)
+        return None if is_moot else next(self.places(data), None)
+
+
+class ModelScope(Section, frozen=True):
+    group: NonEmptyText
+    kinds: tuple[NonEmptyText, ...]
+    upstream: NonEmptyText
+    """The repository, and the version or commit whose API types were read."""
+    fields: tuple[UnmodelledField, ...]
+    namespace_from: NonEmptyText | None = None
+    """For a kind that deploys others, this is the path of the namespace that they go to."""
+
+    def used_by(self, manifest: Manifest) -> Iterator[tuple[UnmodelledField, Path]]:
+        for field in self.fields:
+            if path := field.first_use(manifest.data):
+                yield field, path
+
+    def target_namespace(self, manifest: Manifest) -> str | None:
+        name = self.namespace_from and dig(manifest.data, parse_path(self.namespace_from))
+        return name if name and isinstance(name, str) else None
+
+
+@cache
+def model_scopes() -> Mapping[GroupKind, ModelScope]:
+    folders = files(__package__).joinpath("packaged").iterdir()
+    lists = (folder.joinpath("not_modelled.yaml") for folder in folders if folder.is_dir())
+    loaded = (yaml.load(each.read_bytes(), yaml.CSafeLoader) for each in lists if each.is_file())
+    scopes = (scope for each in loaded for scope in msgspec.convert(each, list[ModelScope]))
+    return {(scope.group, kind): scope for scope in scopes for kind in scope.kinds}
+
+
+def _values(value: object, steps: Path, path: Path) -> Iterator[tuple[Path, object]]:
+    if not steps:
+        yield path, value
+    elif steps[0] != EACH:
+        yield from _values(dig(value, steps[:1]), steps[1:], (*path, steps[0]))
+    elif isinstance(value, dict | list):
+        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _values(inner, steps[1:], (*path, step))
