@@ -63,6 +63,57 @@ def test_the_objects_are_those_that_kustomize_builds(entry):
         assert [document.data for document in read(each).documents] == built(each)
 
 
+GENERATOR = {
+    "apiVersion": "builtin",
+    "kind": "HelmChartInflationGenerator",
+    "metadata": {"name": "web"},
+    "name": "web",
+    "releaseName": "web",
+    "valuesInline": {"replicas": 3, "probe": {"path": "/healthy"}},
+}
+OTHER = {"apiVersion": "builtin", "kind": "ConfigMapGenerator", "metadata": {"name": "a"}}
+OLDER = {"chartName": "web", "releaseName": "web", "values": "values.yaml", "chartHome": "vendor"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "replicas"),
+    [
+        ({"generators": ["plugins/chart.yaml"]}, 3),
+        ({"generators": ["plugins/chart.yaml"], "namespace": "shop"}, 3),
+        ({"generators": [yaml.safe_dump(GENERATOR | {"chartHome": "vendor"})]}, 3),
+        ({"generators": ["alone.yaml"], "helmGlobals": {"chartHome": "gone"}}, 3),
+        ({"generators": ["plugins"]}, 5),
+        ({"helmChartInflationGenerator": [OLDER]}, 2),
+        ({"helmChartInflationGenerator": [OLDER | {"valuesLocal": {"replicas": 4}}]}, 4),
+    ],
+    ids=["file", "namespace", "inline", "alone", "patched", "older", "older-inline"],
+)
+def test_a_generator_gives_the_objects_that_kustomize_builds(settings, replicas):
+    for home in ("charts", "vendor"):
+        chart(f"app/{home}/web")
+        where = "{apiVersion: v1, kind: ConfigMap, metadata: {name: in-{{ .Release.Namespace }}}}"
+        text(f"app/{home}/web/templates/where.yaml", where)
+    overlay({})
+    put("app/plugins/chart.yaml", GENERATOR | FILE, OTHER | {"literals": ["a=b"]})
+    put("app/alone.yaml", GENERATOR)
+    patch = {
+        "target": {"name": "web"},
+        "patch": "- {op: add, path: /valuesInline/replicas, value: 5}",
+    }
+    put("app/plugins/kustomization.yaml", {"resources": ["chart.yaml"], "patches": [patch]})
+    put("app/kustomization.yaml", settings)
+    objects = [document.data for document in read("app").documents]
+    assert objects == built("app")
+    assert objects[-1]["spec"]["replicas"] == replicas
+
+
+def test_a_value_leads_back_to_its_generator(cli):
+    chart("app/charts/web")
+    put("app/chart.yaml", GENERATOR | {"valuesInline": {"resources": {"limits": {"cpu": 2}}}})
+    put("app/kustomization.yaml", {"generators": ["chart.yaml"]})
+    assert "as written in app/chart.yaml:10" in cli("plan", ".", "--explain").out
+
+
 def test_a_remote_chart_is_not_counted_until_it_is_mapped(cli):
     put("app/quota.yaml", budget())
     overlay(REMOTE | FILE, resources=["quota.yaml"], namespace="shop")
@@ -129,7 +180,7 @@ def test_flux_refuses_the_field():
     overlay({"name": "web"})
     put("cluster/apps.yaml", kustomization("./app"))
     (uncounted,) = read("cluster").uncounted
-    assert "not for Flux, which refuses it" in uncounted.reason
+    assert "Flux refuses that" in uncounted.reason
 
 
 def test_a_plugin_over_a_kustomization_points_at_the_folder():

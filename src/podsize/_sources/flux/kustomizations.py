@@ -23,6 +23,7 @@ from podsize._sources.flux.specs import (
 from podsize._sources.flux.trees import Tree
 from podsize._sources.flux.variables import Substitution, Variables, variables_of
 from podsize._sources.kustomize.building import OverlayBuilder
+from podsize._sources.kustomize.gaps import as_whole_loss
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.origins import without_origin
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
@@ -69,8 +70,7 @@ class KustomizationRef(SourceRef, frozen=True):
                 builder, gaps = OverlayBuilder(mirror, renders_charts=False), mirror.gaps
                 return built_source(builder, lambda texts: self._finished(builder, texts, spec))
         except PodsizeError as error:
-            # A patch for an object of a remote base fails without it.
-            cause = gaps[0] if gaps else error
+            cause = as_whole_loss(gaps[0], error) if gaps else error
             entry = left_out(self.declared_by, cause, self.options, spec.target_namespace)
             return DeclaredSource(self.declared_by, [], [entry])
 

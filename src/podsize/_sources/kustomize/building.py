@@ -14,16 +14,20 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig, position_of
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._sources.declarations.repositories import as_typed
-from podsize._sources.kustomize.charts import RenderedChart, rendered_chart
+from podsize._sources.kustomize.charts import RenderedChart, chart_inputs, rendered_chart
+from podsize._sources.kustomize.gaps import Gaps
 from podsize._sources.kustomize.kustomization import (
     PATCH_LISTS,
     PLUGIN_LISTS,
+    ListedChart,
+    is_chart_generator,
     require_bounded,
     texts_to_load,
 )
-from podsize._sources.kustomize.mirror import Mirror, plugin_text
+from podsize._sources.kustomize.mirror import Mirror, changes_path, chart_file, plugin_text
 from podsize._sources.kustomize.origins import Origins, without_origin
 from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
+from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._system.programs import BuildError, scratch_folder
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.source import Place, TextFile
@@ -31,6 +35,7 @@ from podsize._yaml.source import Place, TextFile
 _MAY_USE_SCHEMA = (*PLUGIN_LISTS, "patchesStrategicMerge", "openapi", "crds")
 _FLUX_KINDS = ("HelmRelease", "Kustomization")
 _NO_SCHEMA = ".podsize-schema.json"
+_NO_CHARTS = "it has a chart for Kustomize to inflate, and Flux refuses that. Use a HelmRelease."
 _MOST_TRACED_PATCHES = 12
 """Kustomize's time to note origins grows with the cube of a kustomization's patches."""
 _CHANGES_IDENTITY = re.compile(r"\$patch|/metadata/name|/kind|allow(Name|Kind)Change")
@@ -42,22 +47,49 @@ class OverlayBuilder:
     """It holds what the files hold, so it can still trace an object after a trial has ended."""
 
     def __init__(self, mirror: Mirror, *, renders_charts: bool = True) -> None:
-        """Flux refuses `helmCharts`."""
+        """Flux refuses an overlay that has charts."""
         self.mirror = mirror
         self.gaps = list(mirror.gaps)
         """Why URLs and charts were left out."""
         self._settings = {folder: dict(each) for folder, each in mirror.settings.items()}
         self.charts: dict[str, RenderedChart] = {}
-        for path, (entry, namespace) in mirror.charts.items() if renders_charts else ():
+        if (mirror.charts or mirror.unpatched_charts) and not renders_charts:
+            raise BuildError(f"{mirror.folder}: {_NO_CHARTS}")
+        for path, chart in [*mirror.charts.items(), *self._patched_charts()]:
             folder, name = os.path.split(path)
-            self._settings[folder].pop("helmCharts", None)
             try:
-                self.charts[path] = rendered_chart(entry, namespace, mirror.options)
+                self.charts[path] = rendered_chart(chart, mirror.options)
             except PodsizeError as error:
                 self.gaps.append(error)
                 continue
             if isinstance(resources := self._settings[folder].get("resources") or [], list):
                 self._settings[folder]["resources"] = [*resources, name]
+
+    def _patched_charts(self) -> Iterator[tuple[str, ListedChart]]:
+        """Build each folder of plugins that holds charts, and list its other plugins instead."""
+        mirror, listing = self.mirror, dict(self.mirror.unpatched_charts)
+        if mirror.faults or not listing:
+            return
+        with self.written({}) as top:
+            scratch = top.removesuffix(mirror.top)
+            folders = [each for each in mirror.plugin_folders if each[1] in listing]
+            built = {each: self._kustomize(scratch + each[0]) for each in folders}
+        for (folder, loader), documents in built.items():
+            plugins, own = [each.data for each in documents], mirror.kustomizations[folder]
+            entries = self._settings[loader].get("generators") or []
+            if (name := f"./{os.path.relpath(folder, loader)}") in entries:
+                rest = [plugin_text([each]) for each in plugins if not is_chart_generator(each)]
+                self._settings[loader]["generators"] = [e for e in entries if e != name] + rest
+            for index, data in enumerate(filter(is_chart_generator, plugins)):
+                entry = FieldRef(Document(data, own.file, WrittenAt(FieldRef(own))))
+                chart = listing[loader]._replace(entry=entry)
+                if not mirror.inputs.issuperset(chart_inputs(chart, mirror.options)):
+                    raise changes_path(folder)
+                yield chart_file(loader, f"{list(built).index((folder, loader))}-{index}"), chart
+
+    @cached_property
+    def _missing(self) -> Gaps:
+        return Gaps(self.sources)
 
     @cached_property
     def sources(self) -> dict[str, TextFile]:
@@ -124,6 +156,16 @@ class OverlayBuilder:
         return settings | kept if count > _MOST_TRACED_PATCHES else settings
 
     def _run(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> list[Document]:
+        while True:
+            try:
+                return self._run_once(settings, replaced)
+            except BuildError as error:
+                if not (self.gaps and self._missing.explain(error)):
+                    raise
+
+    def _run_once(
+        self, settings: Mapping[str, Json], replaced: Mapping[str, str]
+    ) -> list[Document]:
         mirror, top = self.mirror, self.mirror.top
         if settings.get(top) and not self._needs_schema():
             replaced = {**replaced, _NO_SCHEMA: '{"definitions": {}}'}
@@ -145,11 +187,15 @@ class OverlayBuilder:
 
     def _files(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> dict[str, bytes]:
         files = {path: source.encode(source.text) for path, source in self.sources.items()}
-        texts = {path: plugin_text(plugins) for path, plugins in self.mirror.plugins.items()}
+        texts = {
+            path: plugin_text(self._missing.plugins(os.path.dirname(path), plugins))
+            for path, plugins in self.mirror.plugins.items()
+        }
         texts |= {path: chart.text for path, chart in self.charts.items()}
         texts |= {f"{self.mirror.top}/{name}": text for name, text in replaced.items()}
         for folder, each in settings.items():
-            texts[f"{folder}/kustomization.yaml"] = json.dumps(each, ensure_ascii=False)
+            kept = self._missing.settings(folder, each)
+            texts[f"{folder}/kustomization.yaml"] = json.dumps(kept, ensure_ascii=False)
         return files | {path: text.encode(errors="surrogateescape") for path, text in texts.items()}
 
     @contextmanager

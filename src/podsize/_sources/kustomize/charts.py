@@ -1,4 +1,4 @@
-"""A kustomization's `helmCharts`.
+"""A kustomization's charts: the entries of `helmCharts`, and HelmChartInflationGenerators.
 
 Kustomize's own `--enable-helm` would download into the checkout, and lets the file choose Helm's
 plugins. So podsize renders each chart as it does any release, and gives Kustomize the objects.
@@ -21,7 +21,7 @@ from podsize._sources.helm.fetching import RemoteChart
 from podsize._sources.helm.layers import InlineValues, Layer, ValuesFile, WrittenValues
 from podsize._sources.helm.release import ChartRelease
 from podsize._sources.helm.store import ChartStore
-from podsize._sources.kustomize.kustomization import field_in
+from podsize._sources.kustomize.kustomization import ListedChart, field_in
 from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._sources.source import RenderOptions
 from podsize._system.programs import UnavailableError
@@ -29,6 +29,13 @@ from podsize._yaml.dumping import dump_documents
 
 # Kustomize's own mark on a chart's objects. Some versions leave their namespace alone.
 _MARK = Edit(("metadata", "annotations", "internal.config.kubernetes.io/helm-generated"), "true")
+_OLDER_NAMES = {
+    "name": "chartName",
+    "version": "chartVersion",
+    "repo": "chartRepoUrl",
+    "valuesFile": "values",
+    "valuesInline": "valuesLocal",
+}
 
 
 class _Settings(Struct, frozen=True, rename="camel"):
@@ -56,45 +63,50 @@ class RenderedChart(NamedTuple):
     """Its place in the kustomization."""
 
 
-def rendered_chart(entry: FieldRef, namespace: str, options: RenderOptions) -> RenderedChart:
-    """`namespace` is the kustomization's.
-
-    It is rendered once, so that a chart's random values do not differ between trial builds.
-    """
+def rendered_chart(chart: ListedChart, options: RenderOptions) -> RenderedChart:
+    """It is rendered once, so that a chart's random values do not differ between trial builds."""
 
     def render() -> RenderedChart:
-        release = _ChartEntry(entry, options).release(namespace)
+        release = _ChartEntry(chart, options).release(chart.namespace)
         text = dump_documents([apply_edits(data, [_MARK]) for data in release.objects()])
         values = WrittenValues(release.layers, options.checkout)
         return RenderedChart(text, values, release.declared_by)
 
-    file, home = os.path.abspath(entry.document.file or ""), _home_of(entry)
-    return options.memory.once((file, home, repr(entry.value), namespace, options), render)
+    files = (os.path.abspath(d.file or "") for d in (chart.entry.document, chart.kustomization))
+    key = *files, _home_of(chart), repr(chart.entry.value), chart.namespace, options
+    return options.memory.once(key, render)
 
 
-def chart_inputs(entry: FieldRef, options: RenderOptions) -> Iterator[str]:
+def chart_inputs(chart: ListedChart, options: RenderOptions) -> Iterator[str]:
     """The real paths of its chart and values files. Nothing is downloaded."""
     with suppress(PodsizeError):  # Building reports it.
-        yield from _ChartEntry(entry, options).inputs()
+        yield from _ChartEntry(chart, options).inputs()
 
 
-def _home_of(entry: FieldRef) -> str:
-    settings = field_in(FieldRef(entry.document), "helmGlobals")
-    return str(field_in(settings, "chartHome").value or "charts")
+def _home_of(chart: ListedChart) -> str:
+    """A generator has its own settings, and does not take the kustomization's."""
+    places = field_in(FieldRef(chart.entry.document), "helmGlobals"), chart.entry
+    return str(next(filter(None, (field_in(p, "chartHome").value for p in places)), "charts"))
+
+
+def _field(entry: FieldRef, name: str) -> FieldRef:
+    is_older = field_in(entry, "chartName").value is not None
+    return field_in(entry, _OLDER_NAMES.get(name, name) if is_older else name)
 
 
 class _ChartEntry:
-    def __init__(self, entry: FieldRef, options: RenderOptions) -> None:
+    def __init__(self, chart: ListedChart, options: RenderOptions) -> None:
+        entry, self._listed = chart.entry, chart
         self._entry, self._options, fields = entry, options, entry.value
         if isinstance(fields, dict):
             names = _Settings.__struct_encode_fields__
-            found = ((name, field_in(entry, name).value) for name in names)
+            found = ((name, _field(entry, name).value) for name in names)
             fields = {name: value for name, value in found if value is not None}
         try:
             self._settings = msgspec.convert(fields, _Settings)
         except msgspec.ValidationError as error:
             cause = str(error).replace("$.", "").replace("`", "")
-            raise entry.problem(f"this entry of helmCharts is invalid: {cause}.") from None
+            raise entry.problem(f"the settings of this chart are invalid: {cause}.") from None
 
     def inputs(self) -> Iterator[str]:
         settings, checkout = self._settings, self._options.checkout
@@ -106,7 +118,7 @@ class _ChartEntry:
     def _copy_in_home(self) -> str:
         name, version = self._settings.name, self._settings.version
         versioned = [f"{name}-{version}"] if self._settings.repo and version else []
-        return self._path(os.path.join(_home_of(self._entry), *versioned, name))
+        return self._path(os.path.join(_home_of(self._listed), *versioned, name))
 
     def chart(self) -> str | RemoteChart:
         """A copy in the chart home wins, as in Kustomize."""
@@ -134,7 +146,7 @@ class _ChartEntry:
         )
 
     def _values(self, chart: str | RemoteChart) -> list[Layer]:
-        settings, inline = self._settings, InlineValues(field_in(self._entry, "valuesInline"))
+        settings, inline = self._settings, InlineValues(_field(self._entry, "valuesInline"))
         if settings.values_inline and settings.values_merge == "replace":
             return [inline]
         file: list[Layer] = [self._file(settings.values_file)] if settings.values_file else []
@@ -157,5 +169,5 @@ class _ChartEntry:
         return ValuesFile(path)
 
     def _path(self, name: str) -> str:
-        file = self._entry.document.file or ""
+        file = self._listed.kustomization.file or ""
         return repository_of(file).path(name, os.path.dirname(file) or ".")

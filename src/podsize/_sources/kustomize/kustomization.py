@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json
+from podsize._model.objects.document import Document, Json, dig
 from podsize._sources.provenance import FieldRef, documents_of
 from podsize._yaml.source import TextFile, parse
 
@@ -13,12 +13,14 @@ OBJECT_LISTS = ("resources", "bases", "components")
 PLUGIN_LISTS = ("generators", "transformers", "validators")
 PATCH_LISTS = ("patchesStrategicMerge", "patches", "patchesJson6902")
 """They are in the order in which they apply."""
+CHART_LISTS = ("helmCharts", "helmChartInflationGenerator")
+"""The second is the older form of the first."""
 _OTHER_FIELDS = ("kind", "namespace", "namePrefix", "nameSuffix", "images", "replicas", "labels")
 _SPELLINGS = {
     name.casefold(): name
     for name in (
         *(*OBJECT_LISTS, *PLUGIN_LISTS, *PATCH_LISTS, *_OTHER_FIELDS, "commonLabels", "crds"),
-        *("commonAnnotations", "helmCharts", "secretGenerator", "openapi", "buildMetadata"),
+        *("commonAnnotations", *CHART_LISTS, "secretGenerator", "openapi", "buildMetadata"),
     )
 }
 PATH_OR_TEXT = ("patchesstrategicmerge", "paths")
@@ -26,7 +28,23 @@ YAML_TEXTS = ("patch", "patches", "jsonop")
 GENERATOR_FILES = ("files", "envs", "env")
 _PATHS = ("path", "crds", "configurations", "targetfilepath", *GENERATOR_FILES, *PATH_OR_TEXT)
 _HOLD_NO_PATHS = ("fieldspecs", "fields", "labels", "commonlabels", "commonannotations", "options")
+_HOLD_CHARTS = (*map(str.casefold, CHART_LISTS), "valuesinline")
 _ANCHOR, _ALIAS = (re.compile(rf"{mark}([\w-]+|\S)", re.ASCII) for mark in ("&", r"\*"))
+
+
+class ListedChart(NamedTuple):
+    """An entry of `helmCharts`, or a HelmChartInflationGenerator."""
+
+    entry: FieldRef
+    kustomization: Document
+    """Its paths start from this file's folder."""
+    namespace: str = ""
+    """The one that the kustomizations pass on to it. A generator gets none."""
+
+
+def is_chart_generator(plugin: Any) -> bool:
+    kind = dig(plugin, ("apiVersion",)), dig(plugin, ("kind",))
+    return kind == ("builtin", "HelmChartInflationGenerator")
 
 
 def kustomization_from(source: TextFile) -> Document:
@@ -64,7 +82,7 @@ def texts_to_load(value: Any) -> Iterator[tuple[str, str]]:
             for text in child if isinstance(child, list) else [child]:
                 if isinstance(text, str):
                     yield field, text.split("=", 1)[-1] if field == "files" else text
-        if field not in (*_HOLD_NO_PATHS, "metadata", "helmcharts"):
+        if field not in (*_HOLD_NO_PATHS, "metadata", *_HOLD_CHARTS):
             yield from texts_to_load(child)
 
 

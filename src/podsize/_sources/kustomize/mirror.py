@@ -20,13 +20,16 @@ from podsize._model.objects.document import Document, Json, place_of, position_o
 from podsize._sources.declarations.repositories import as_typed, without_credentials
 from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES, kustomizations_in
 from podsize._sources.kustomize.kustomization import (
+    CHART_LISTS,
     GENERATOR_FILES,
     OBJECT_LISTS,
     PATH_OR_TEXT,
     PLUGIN_LISTS,
     YAML_TEXTS,
+    ListedChart,
     entries_in,
     field_in,
+    is_chart_generator,
     is_inline,
     kustomization_from,
     require_bounded,
@@ -79,8 +82,10 @@ class Mirror:
         """What those of them hold that set up plugins."""
         self.plugin_folders: list[tuple[str, str]] = []
         """The folders that build plugins, innermost first, each with the folder that lists it."""
-        self.charts: dict[str, tuple[FieldRef, str]] = {}
-        """Each entry of `helmCharts` with its namespace, by the file that stands for it."""
+        self.charts: dict[str, ListedChart] = {}
+        """Each chart, by the file that stands for its objects."""
+        self.unpatched_charts: list[tuple[str, ListedChart]] = []
+        """The generators of charts in folders of plugins, after the folder that lists those."""
         self.resources: set[str] = set()
         """The real paths of the files and folders that it takes objects from."""
         self.secret_files: set[str] = set()
@@ -100,6 +105,8 @@ class Mirror:
         """The names that were checked and the folders that were added, after where they start."""
         self._open: dict[str, str] = {}
         """The folders that are being added, outermost first, with their namespaces."""
+        self._documents: dict[str, Document] = {}
+        """The kustomizations of the folders that were or are being added."""
         self._loads: dict[str, int] = {}
         """How many kustomizations Kustomize loads for each folder."""
         with self._noting_faults():
@@ -114,10 +121,10 @@ class Mirror:
     def parts(self) -> frozenset[str]:
         """Its resources, with the charts and their values files."""
         parts = set(self.resources)
-        for entry, _ in self.charts.values():
+        for chart in (*self.charts.values(), *(each for _, each in self.unpatched_charts)):
             from podsize._sources.kustomize.charts import chart_inputs
 
-            parts.update(chart_inputs(entry, self.options))
+            parts.update(chart_inputs(chart, self.options))
         return frozenset(parts)
 
     @cached_property
@@ -130,8 +137,7 @@ class Mirror:
         for field, text in texts_to_load([each.data for each in plugins]):
             require_bounded(TextFile(f"{as_typed(folder)} (a patch)", text))
             if field not in YAML_TEXTS and (loader, text) not in self._seen:
-                cause = "it changes which file a plugin reads. Name that file in the plugin itself."
-                raise PodsizeError(f"{as_typed(folder)}: {cause}")
+                raise changes_path(folder)
 
     @contextmanager
     def _noting_faults(self) -> Iterator[None]:
@@ -192,8 +198,7 @@ class Mirror:
         whole = FieldRef(document)
         self._open[folder], self._loads[folder] = str(field_in(whole, "namespace").value or ""), 1
         self.resources.add(folder)
-        if not isinstance(settings.get("helmCharts"), list | None):
-            self.faults.append(field_in(whole, "helmCharts").problem("helmCharts must be a list."))
+        self._documents[folder] = document
         for field in (*OBJECT_LISTS, *PLUGIN_LISTS):
             if isinstance(entries := settings.get(field), list):
                 start, settings[field] = folder if field in PLUGIN_LISTS else loader, []
@@ -202,13 +207,31 @@ class Mirror:
                         place = field_in(whole, field).at(index)
                         settings[field] += self._entry(folder, entry, place, start)
         namespace = str(settings.get("namespace") or self.extra.get("namespace") or self._namespace)
-        for index, entry in enumerate(entries_in(whole, "helmCharts")):
-            self.charts[f"{folder}/.podsize-chart-{index}.yaml"] = entry, namespace
+        for field in CHART_LISTS:
+            if not isinstance(settings.pop(field, None), list | None):
+                self.faults.append(field_in(whole, field).problem(f"{field} must be a list."))
+            for entry in entries_in(whole, field):
+                self._add_chart(folder, ListedChart(entry, document, namespace))
         self._add_named(folder, settings, whole)
         for _, name in texts_to_load(settings.get("secretGenerator")):
             self.secret_files.add(self.files.get(os.path.normpath(os.path.join(folder, name)), ""))
         self.settings[folder], self.kustomizations[folder] = settings, document
         del self._open[folder]
+
+    def _add_chart(self, folder: str, chart: ListedChart) -> None:
+        index = sum(os.path.dirname(path) == folder for path in self.charts)
+        self.charts[chart_file(folder, index)] = chart
+
+    def _without_charts(self, plugins: list[Document], folder: str, loader: str) -> list[Any]:
+        """A folder of plugins keeps its charts, as its patches may still change them."""
+        for each in plugins:
+            if is_chart_generator(each.data):
+                chart = ListedChart(FieldRef(each), self._documents[loader])
+                if loader == folder:
+                    self._add_chart(folder, chart)
+                else:
+                    self.unpatched_charts.append((loader, chart))
+        return [d.data for d in plugins if loader != folder or not is_chart_generator(d.data)]
 
     @property
     def _namespace(self) -> str:
@@ -224,10 +247,10 @@ class Mirror:
             self.gaps.append(_remote(entry))
             return []
         if loader == folder and is_inline(entry):
-            plugins = [document.data for document in place.embedded()]
+            plugins = self._without_charts(place.embedded(), folder, loader)
             self._add_named(folder, plugins, place)
             self._add_file(folder, text := plugin_text(plugins), place, is_text=True)
-            return [text]
+            return [text] if plugins else []
         real = self._real(path := os.path.normpath(os.path.join(folder, entry)), entry, place)
         if not loader:
             self.repeats |= real in self.resources
@@ -247,7 +270,7 @@ class Mirror:
             self._read.update(os.path.join(real, name) for name in KUSTOMIZATION_FILES)
         elif loader:
             source = self.options.checkout.read(as_typed(real))
-            self.plugins[path] = [document.data for document in documents_of(source)]
+            self.plugins[path] = self._without_charts(documents_of(source), folder, loader)
             self._add_named(loader, self.plugins[path], place)
         return [name]
 
@@ -296,6 +319,16 @@ class Mirror:
             return self.options.checkout.real(path)
         except OutsideError as error:
             raise place.problem(str(error).replace(shown(path), shown(name))) from None
+
+
+def changes_path(folder: str) -> PodsizeError:
+    cause = "it changes which file a plugin reads. Name that file in the plugin itself."
+    return PodsizeError(f"{as_typed(folder)}: {cause}")
+
+
+def chart_file(folder: str, name: object) -> str:
+    """It stands for a chart's objects in the scratch copy."""
+    return f"{folder}/.podsize-chart-{name}.yaml"
 
 
 def plugin_text(plugins: list[Any]) -> str:

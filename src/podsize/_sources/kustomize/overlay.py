@@ -18,6 +18,7 @@ from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.declarations.declared import DeclaredSource, assumption, left_out
 from podsize._sources.kustomize.building import OverlayBuilder
+from podsize._sources.kustomize.gaps import as_whole_loss
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.program import ANY_FILE
 from podsize._sources.kustomize.transformers import (
@@ -129,10 +130,11 @@ def bare_source(mirror: Mirror) -> OverlaySource:
     gaps = builder.gaps or [each for each in mirror.faults if isinstance(each, UnavailableError)]
     try:
         source = built_source(builder, build)
-    except PodsizeError:
-        if not gaps:  # A patch for an object of a remote base fails without it.
+    except PodsizeError as error:
+        if not gaps:
             raise
         source = OverlaySource(builder, [], (), mirror.folder)
+        gaps = [as_whole_loss(gaps[0], error), *gaps[1:]]
     source.uncounted = [left_out(Document({}, file), gap, options) for gap in gaps]
     if mirror.leaves_folders:
         text = (

@@ -9,10 +9,6 @@ from podsize._model.objects.document import Document
 from podsize._system.programs import BuildError, UnavailableError, printed_documents, run_program
 
 ANY_FILE = "--load-restrictor=LoadRestrictionsNone"
-_NEEDS_HELM = (
-    "Kustomize needs --enable-helm for it. podsize renders only the field helmCharts, and not "
-    "for Flux, which refuses it. Plan the output: kustomize build --enable-helm | podsize plan -"
-)
 _DETOURS = (
     (r"accumulating .*recursed accumulation of path '([^']*)': ", r"in \1: "),
     (r"accumulating resources: (?:accumulation err=')?(?=accumulating)", ""),
@@ -40,8 +36,6 @@ def run_kustomize(name: str, folder: str, *flags: str, offline: bool = False) ->
                 output = run_program(name, title, command, offline=offline)
                 return printed_documents(name, title, output)
             except BuildError as error:
-                if "--enable-helm" in str(error):
-                    raise BuildError(f"{name}: {_NEEDS_HELM}") from None
                 said = takewhile(lambda line: not line.startswith("  goroutine "), error.args)
                 lines = _without_secrets("\n".join(said)).split("\n")
                 raise BuildError(*map(_without_detours, lines)) from None
