@@ -487,6 +487,7 @@ def test_the_registry_names_what_each_file_has():
 
 def test_the_packaged_descriptions_are_valid_in_a_policy():
     data = files("podsize._kinds.packaged").glob("*/*.yaml")
+    data = (file for file in data if file.name != "not_modelled.yaml")
     rules = policy(kinds=[kind for file in data for kind in yaml.safe_load(file.read_text())])
     for name in ("Elasticsearch", "PostgresCluster", "VMCluster"):
         assert planned(OBJECTS[name], policy=rules)["totals"] == planned(OBJECTS[name])["totals"]

@@ -17,7 +17,7 @@ from podsize._model.policy.custom_kinds import parse_path
 from podsize._model.policy.sections import NonEmptyText, Section
 from podsize._model.values.keys import GroupKind, Path
 
-Scalar = bool | int | str
+FieldValue = bool | int | str
 
 
 class FieldUse(Section, frozen=True):
@@ -25,9 +25,9 @@ class FieldUse(Section, frozen=True):
 
     path: NonEmptyText
     """A step `*` stands for every entry of a list or a mapping."""
-    only: tuple[Scalar, ...] = ()
+    only: tuple[FieldValue, ...] = ()
     """If values are given here, no others count as a use."""
-    but: tuple[Scalar, ...] = ()
+    but: tuple[FieldValue, ...] = ()
     """These values are modelled, or change nothing."""
     even_empty: bool = False
     """Whether `{}` switches the feature on."""
