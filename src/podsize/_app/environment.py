@@ -129,6 +129,7 @@ class Destination:
             allow_commands=spec.allow_commands,
             repositories=tuple(policy.repositories.items()),
             charts=tuple(policy.charts.items()),
+            clusters=policy.clusters,
         )
 
     def read_existing(self, policy: PolicySpec | None, *arriving: Contents) -> list[Document]:

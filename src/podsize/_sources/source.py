@@ -14,6 +14,7 @@ from msgspec import Struct, field
 
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
+from podsize._model.policy.clusters import RegisteredCluster
 from podsize._model.results.uncounted import Uncounted
 from podsize._system.checkout import Checkout
 from podsize._system.run_cache import Memory
@@ -39,6 +40,7 @@ class RenderOptions(Struct, frozen=True):
     """The policy's: an address, and a folder as seen from the working directory."""
     charts: tuple[tuple[str, str], ...] = ()
     """Likewise."""
+    clusters: tuple[RegisteredCluster, ...] = ()
     memory: Memory = field(default_factory=Memory)
     checkout: Checkout = Checkout(())
     """Unless it is given, nothing may be opened."""

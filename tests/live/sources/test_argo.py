@@ -8,6 +8,8 @@ import pytest
 import yaml
 
 from podsize._model.errors import PodsizeError
+from podsize._sources.argocd.refusals import RefusedError
+from podsize._sources.argocd.sets.go_templates import TextMap
 from podsize._sources.argocd.sets.templates import Syntax
 
 from live.control_plane import program
@@ -251,7 +253,13 @@ def test_an_application_set_with_go_templates(cli):
         ('{{ "normalize" }} {{ .normalize }}', "normalize é"),
         ("a\n  {{- $x := .n }}{{ range until (int $x) }}-{{ end }}\n", "a--\n"),
         ('{{ "{{ .Release.Name }}" }}', "{{ .Release.Name }}"),
-        ('{{ getHostByName "localhost" }}{{ lookup "v1" "Pod" "" "" | len }}', "0"),
+        ("{{ .a.b.c | default 3 }} {{ $.a.b }} {{ if .a.b }}x{{ end }}", "3 <no value> "),
+        ('{{ "A/b_c..d" | slugify }} {{ slugify 4 "ab-c-de" | upper }}', "a-b-c-d AB-C"),
+        ('{{ slugify 5 "ab-cdef" }} {{ (slugify 5 false "ab-cdef") -}} .', "ab ab-cd."),
+        ('{{ slugify 3 "abcdef" }}', "abc"),
+        ('{{ (fromYaml "a: 1").a }} {{ "[4]" | fromYamlArray | first }}', "1 4"),
+        ('{{ index (fromJson "[5]") 0 }}{{/* required */}}', "5"),
+        ('{{ $t := toDate "2006" "2020" }}{{ $t.Format "06" }}', "20"),
         ("{{ .Files }}{{ .Values }}", "<no value><no value>"),
     ],
 )
@@ -268,11 +276,27 @@ def test_go_templates_see_only_their_parameters(text, filled):
         ('{{ expandenv "$HOME" }}', 'function "expandenv" not defined'),
         ("{{ .a ", "unclosed action"),
         ("{{ .none }}", "a parameter that is not set"),
+        ("{{ .none | default 1 }}", '"none" is a parameter that is not set'),
+        ("{{ if $.none }}{{ end }}", '"none" is a parameter that is not set'),
+        ('{{ with dict "x" (dict) }}{{ .x.z }}{{ end }}', '"z" is a parameter that is not set'),
+        ('{{ getHostByName "localhost" }}', 'function "getHostByName" not defined'),
+        ('{{ lookup "v1" "Pod" "" "" }}', 'function "lookup" not defined'),
+        ("{{ fromYaml .a }}", "error unmarshaling JSON"),
+        ("{{ fromYamlArray .a }}", "error unmarshaling JSON"),
         ('{{ fail "no size" }}', "no size"),
     ],
 )
 def test_a_go_template_that_fails_says_why(text, cause):
     with pytest.raises(PodsizeError) as raised:
-        Syntax(counter(), is_go=True, refuses_missing=True).fill(text, [{"a": "b"}])
+        Syntax(counter(), is_go=True, missing_key="error").fill(text, [{"a": "b"}])
     assert cause in str(raised.value)
     assert "texts/" not in str(raised.value)
+    assert isinstance(raised.value, RefusedError)
+
+
+def test_a_missing_key_is_no_fault_where_it_is_not_read():
+    text = '{{ if false }}{{ .none }}{{ end }}{{ dig "none" .a . }}[{{ index .labels "x" }}]'
+    text += '{{ (semver "1.2.3").Minor }}{{ $p := split "-" "c-d" }}{{ $p._1 }}'
+    text += "{{ range .l }}{{ .k }}{{ end }}"
+    parameters = {"a": "b", "labels": TextMap(), "l": [{"k": False}]}
+    assert Syntax(counter(), True, "error").fill(text, [parameters]) == ["b[]2dfalse"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from podsize._sources.argocd.application import cluster_of
+from podsize._sources.argocd.clusters import Fleet
 
 from support.argo import (
     URL,
@@ -104,6 +104,7 @@ def test_the_last_source_wins_and_a_failed_one_hides_no_other(cli):
     ],
 )
 def test_a_faulty_source_is_uncounted_with_its_cause(cli, monkeypatch, faulty, cause):
+    errors = ["operator-refuses"] if cause.startswith(("both helm", "needs a path")) else []
     web_file("outside/a.yaml")
     web_file("repository/web/a.yaml")
     monkeypatch.chdir("repository")
@@ -112,7 +113,7 @@ def test_a_faulty_source_is_uncounted_with_its_cause(cli, monkeypatch, faulty, c
     Path("linked/a.yaml").symlink_to("../../outside/a.yaml")
     plan = plan_of(cli, application(faulty))
     ((name, reason),) = reasons(plan)
-    assert (name, counts(plan), codes(plan, "error")) == ("web", {}, [])
+    assert (name, counts(plan), codes(plan, "error")) == ("web", {}, errors)
     assert cause in reason
 
 
@@ -188,7 +189,7 @@ def test_replicas_that_a_sync_leaves_alone_fight_no_autoscaler(cli, options, rul
     ],
 )
 def test_a_cluster_has_one_name(destination, cluster):
-    assert cluster_of(destination) == cluster
+    assert Fleet().cluster_of(destination) == cluster
 
 
 def test_each_destination_cluster_is_an_environment(cli):

@@ -3,6 +3,7 @@
 import pytest
 
 from podsize import PodsizeError
+from podsize._sources.argocd.merging import strategically_patched
 from podsize._sources.argocd.sets.templates import Syntax
 
 from support.argo import (
@@ -10,6 +11,7 @@ from support.argo import (
     application_set,
     application_spec,
     counts,
+    findings,
     plan_of,
     reasons,
     source,
@@ -35,6 +37,10 @@ def from_git(**settings):
 
 def matrix(*generators):
     return {"matrix": {"generators": list(generators)}}
+
+
+def merge(keys, *generators):
+    return {"merge": {"mergeKeys": keys, "generators": list(generators)}}
 
 
 def plan_set(cli, generators, path, namespace, name=None, **spec):
@@ -100,14 +106,10 @@ def test_a_selector_a_generators_template_and_a_patch(cli):
 @pytest.mark.parametrize(
     ("generator", "cause"),
     [
-        ({"clusters": {}}, "only list, git and matrix generators (clusters)"),
+        ({"scmProvider": {}}, "asks another system (scmProvider)"),
         (matrix(listed({"a": "1"}), {"pullRequest": {}}), "(pullRequest)"),
-        (matrix(listed({"a": "1"})), "must have two generators, not 1"),
-        (matrix(listed({"env": "x"}), listed({"env": "z"})), 'set "env"'),
         (matrix(*(listed(*({k: str(n)} for n in range(80))) for k in "ab")), "limit of 5,000"),
-        (listed({"env": 1}), "Put it in quotes"),
         (listed({"other": "x"}), '"{{env}}" lacks a parameter'),
-        (from_git(), "needs directories or files"),
         (from_git(files=[{"path": "../*.json"}]), "leaves its repository"),
         ({}, "must name one generator"),
     ],
@@ -117,6 +119,73 @@ def test_a_generator_that_cannot_be_evaluated_hides_no_other(cli, generator, cau
     ((name, reason),) = reasons(plan)
     assert (name, counts(plan)) == ("set", {"a/n1": 1})
     assert cause in reason
+
+
+@pytest.mark.parametrize(
+    ("generator", "cause"),
+    [
+        (matrix(listed({"a": "1"})), "must have two generators, not 1"),
+        (matrix(listed({"env": "x"}), listed({"env": "z"})), 'set "env"'),
+        (matrix(matrix(matrix(listed(), listed()), listed()), listed()), "nested more than once"),
+        (listed({"env": 1}), "Put it in quotes"),
+        (from_git(), "needs directories or files"),
+        (merge(["env"], listed({"env": "x"})), "at least two generators"),
+        (merge([], listed(), listed()), "needs mergeKeys"),
+        (merge(["a.b"], listed({"env": "x"}, {"env": "z"}), listed()), 'have {"a.b": null}'),
+    ],
+)
+def test_a_generator_that_argo_cd_refuses_stops_the_whole_set(cli, generator, cause):
+    plan = plan_set(cli, [generator, listed({"env": "a"})], "apps/api", "{{env}}")
+    (error,) = findings(plan, "operator-refuses")
+    assert (error["severity"], counts(plan), findings(plan, "not-counted")) == ("error", {}, [])
+    assert cause in error["message"]
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"), [(["b", "b"], '2 of its Applications are named "b"'), (["B_"], '"B_"')]
+)
+def test_a_name_that_argo_cd_refuses_costs_only_its_application(cli, names, cause):
+    plan = plan_set(cli, [listed(*({"env": n} for n in ["a", *names]))], "apps/api", "{{env}}")
+    assert counts(plan) == {"a/n1": 1}
+    assert cause in findings(plan, "operator-refuses")[0]["message"]
+
+
+@pytest.mark.parametrize(("go", "dot"), [(False, ""), (True, ".")])
+def test_a_merge_overrides_the_first_generator_and_adds_no_entry(cli, go, dot):
+    base = listed(*({"env": env, "values": {"app": "api", "end": "x"}} for env in "ab"))
+    later = listed(*({"env": env, "values": {"app": "old"}} for env in "bc"))
+    path, namespace = "apps/{{.values.app}}", "{{.env}}{{.values.end}}"
+    path, namespace = (each.replace("{{.", "{{" + dot) for each in (path, namespace))
+    plan = plan_set(cli, [merge(["env"], base, later)], path, namespace, goTemplate=go)
+    assert counts(plan) == {"ax/n1": 1, "bx/n3": 3}
+
+
+def test_the_first_generator_of_a_matrix_fills_the_seconds_values(cli):
+    values = {"first": "{{.team}}", "own": "{{.path.basename}}"}
+    both = matrix(
+        listed({"team": "a"}), from_git(directories=[{"path": "apps/api"}], values=values)
+    )
+    plan = plan_set(cli, [both], "apps/{{.values.own}}", "{{.values.first}}", goTemplate=True)
+    assert counts(plan) == {"a/n1": 1}
+
+
+def test_one_entry_may_hold_two_generators(cli):
+    write("envs/b.yaml", "env: b")
+    both = listed({"env": "a"}) | from_git(files=[{"path": "envs/*.yaml"}])
+    assert counts(plan_set(cli, [both], "apps/api", "{{env}}")) == {"a/n1": 1, "b/n1": 1}
+
+
+def test_filling_drops_nulls_unless_there_is_no_parameter():
+    template = {"limits": None, "a": "{{a}}"}
+    assert Syntax(counter()).fill(template, [{"a": "b"}, {}]) == [{"a": "b"}, template]
+
+
+def test_a_patch_may_replace_values_that_it_could_not_merge():
+    own, new = {"requests": {"cpu": 1}, "replicas": 2}, {"requests": {"memory": 1}}
+    patch = {"valuesObject": {"$patch": "replace", **new}}
+    assert strategically_patched({"valuesObject": own}, patch) == {"valuesObject": new}
+    with pytest.raises(PodsizeError, match=r"both hold valuesObject\.requests"):
+        strategically_patched({"valuesObject": own}, {"valuesObject": new})
 
 
 def test_without_helm_a_template_is_not_guessed(cli, monkeypatch):

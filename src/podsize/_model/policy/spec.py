@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypedDict
 from msgspec import Meta
 
 from podsize._model.errors import InvalidValueError
+from podsize._model.policy.clusters import RegisteredCluster
 from podsize._model.policy.custom_kinds import CustomKind
 from podsize._model.policy.environments import NamedEnvironment, checked_kube_version
 from podsize._model.policy.helm_settings import HelmSettings
@@ -214,6 +215,8 @@ class PolicySpec(Section, frozen=True):
     """This maps a git repository's address to a checkout of it."""
     charts: dict[str, NonEmptyText] = {}
     """This maps a remote chart's address to a local chart that stands in for it."""
+    clusters: tuple[RegisteredCluster, ...] = ()
+    """These are the clusters that Argo CD deploys to, besides those of its Secrets."""
 
     def __post_init__(self) -> None:
         if self.kube_version:

@@ -1,7 +1,6 @@
 """What an Application deploys, and in which cluster."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,22 +10,20 @@ from podsize._model.objects.document import dig, position_of
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 from podsize._sources.argocd.charts import release_of
+from podsize._sources.argocd.clusters import Fleet, fleet_of
 from podsize._sources.argocd.directories import directory_of
 from podsize._sources.argocd.overlays import overlay_of
 from podsize._sources.argocd.parents import at_its_entry
+from podsize._sources.argocd.refusals import RefusedError, not_deployed
 from podsize._sources.argocd.repositories import Repositories
 from podsize._sources.argocd.source import ApplicationSource
-from podsize._sources.declarations.declared import LeftOut, left_out
 from podsize._sources.declarations.expander import Expansion, Surroundings
-from podsize._sources.declarations.repositories import without_credentials
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.kustomize.folders import kustomizations_in
 from podsize._sources.kustomize.source import overlay_at
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
 from podsize._system.programs import UnavailableError
 from podsize._yaml.source import Place
-
-_OWN_CLUSTER = re.compile(r"in-cluster|kubernetes\.default(\.svc(\.cluster\.local)?)?")
 
 
 def expand_application(application: Manifest, surroundings: Surroundings) -> Expansion:
@@ -39,24 +36,34 @@ def expand_application(application: Manifest, surroundings: Surroundings) -> Exp
     ]
     refs: list[SourceRef] = []
     for source in sources:
-        if source.path or source.is_remote_chart:
+        if source.path or source.is_remote_chart or not source.ref:
             try:
+                _check(source, destination)
                 refs.append(_ref_of(source, sources, surroundings))
             except PodsizeError as error:
-                entry = left_out(application.document, error, options, source.namespace)
-                files = frozenset(_would_read(source))
-                refs.append(LeftOut(application.document, entry, _folder_of(source), files))
-        elif not source.ref:
-            raise source.declared.problem("a source needs a path, a chart or a ref.")
-    deployed = [Deployed(ref, cluster_of(destination)) for ref in refs]
-    return Expansion(deployed, findings=repositories.findings)
+                unread = _folder_of(source), frozenset(_would_read(source))
+                document = application.document
+                refs.append(not_deployed(document, error, options, source.namespace, *unread))
+    cluster = _cluster_of(application, destination, surroundings)
+    return Expansion([Deployed(ref, cluster) for ref in refs], findings=repositories.findings)
 
 
-def cluster_of(destination: Any) -> str | None:
-    """None for the one that Argo CD runs in."""
-    given = str(dig(destination, ("name",)) or dig(destination, ("server",)) or "in-cluster")
-    name = without_credentials(given).removeprefix("https://").rstrip("/").removesuffix(":443")
-    return None if _OWN_CLUSTER.fullmatch(name) else name
+def _cluster_of(application: Manifest, destination: Any, surroundings: Surroundings) -> str | None:
+    """Most Applications stay in Argo CD's own cluster, and so depend on no Secret."""
+    given = Fleet().cluster_of(destination)
+    return given and fleet_of(application, surroundings).cluster_of(destination)
+
+
+def _check(source: ApplicationSource, destination: Any) -> None:
+    name, server = (dig(destination, (key,)) for key in ("name", "server"))
+    if name and server:
+        raise RefusedError("its destination has both a name and a server", "Remove one.")
+    if not (name or server):
+        raise RefusedError("its destination has no name and no server", "Add one.")
+    if not (source.path or source.is_remote_chart):
+        raise RefusedError("a source needs a path, a chart or a ref")
+    if source.chart and not source.revision:
+        raise RefusedError("a source with a chart needs a targetRevision")
 
 
 def _as_first_read(application: Manifest, options: RenderOptions) -> Manifest:
@@ -99,7 +106,7 @@ def _tool_of(source: ApplicationSource) -> str:
     named = [tool for tool in ("helm", "kustomize", "directory") if _is_set(settings.get(tool))]
     named += ["plugin"] * (settings.get("plugin") is not None)
     if len(named) > 1:
-        raise source.settings.problem(f"a source cannot have both {named[0]} and {named[1]}.")
+        raise RefusedError(f"a source cannot have both {named[0]} and {named[1]}", "Remove one.")
     if source.is_remote_chart:
         is_whole = source.chart or os.path.normpath(source.path) == "."
         if not is_whole or named in (["kustomize"], ["directory"]):
@@ -136,6 +143,6 @@ def _would_read(source: ApplicationSource) -> Iterator[str]:
 
 def _folder_of(source: ApplicationSource) -> str | None:
     try:
-        return None if source.is_remote_chart else source.folder
+        return source.folder if source.path and not source.is_remote_chart else None
     except PodsizeError:
         return None
