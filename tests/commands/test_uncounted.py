@@ -1,6 +1,7 @@
 """What may make pods and is not counted is named, and is never taken to fit."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -121,15 +122,25 @@ def test_a_diff_says_that_something_uncounted_changed(cli):
 
 
 def test_a_broken_folder_hides_no_other(cli):
-    case = CASES / "one-bad-folder"
+    case = shutil.copytree(CASES / "one-bad-folder", Path("case"))
+    (case / "starter/web.yaml").write_text("apiVersion: v1\nkind: Pod\nspec: [")
     result = cli("plan", case, "-o", "json")
-    assert (result.status, len(result.json["workloads"]), len(result.json["uncounted"])) == (
-        2,
-        1,
-        1,
-    )
-    assert "starter/web.yaml:4: this is an unrendered Helm template" in result.err
+    counts = len(result.json["workloads"]), len(result.json["uncounted"])
+    assert (result.status, counts, "starter/web.yaml:" in result.err) == (2, (1, 1), True)
     assert cli("render", case)[:2] == (2, "")
     for glob in ("starter", "**/starter/**", "starter/*.yaml"):
         assert cli("plan", case, "--exclude", glob).status == 0
     assert cli("plan", case, "--exclude", "*/prod/starter").status == 2
+
+
+@pytest.mark.parametrize("cpu", ['"{{ .Settings.cpu }}"', "{{ .Settings.cpu }}", "${CPU}"])
+def test_an_unrendered_template_is_not_counted_and_no_refused_pod(cli, cpu):
+    case = shutil.copytree(CASES / "one-bad-folder", Path("case"))
+    text = (case / "prod/web.yaml").read_text().replace("100m", cpu)
+    (case / "starter/web.yaml").write_text(text)
+    result = cli("plan", case, "-o", "json")
+    (entry,) = result.json["uncounted"]
+    assert (result.status, len(result.json["workloads"])) == (0, 1)
+    assert entry["file"] == "case/starter/web.yaml"
+    assert "it is an unrendered template" in cli("plan", case).out
+    assert cli("render", case)[:2] == (2, "")

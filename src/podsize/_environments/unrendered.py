@@ -10,16 +10,18 @@ from podsize._environments.reading import Search
 from podsize._environments.scan import find_sources
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
-from podsize._model.results.comparison import Unrendered, UnusedValues
+from podsize._model.results.comparison import Unrendered
 from podsize._model.values.keys import Key
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES
 from podsize._sources.kustomize.source import OverlayRef
 from podsize._sources.provenance import FieldRef, documents_of
-from podsize._sources.source import RenderOptions, Source
+from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
 
-_CHART_CODE = re.compile(r"templates/|crds/|charts/|Chart\.|.*(?<!\.yaml)(?<!\.yml)$")
+OTHER_LANGUAGES = "toml|env|properties|jsonnet|libsonnet|cue|dhall|nix|pkl|k|star|tf|tfvars|hcl"
+_OTHER_LANGUAGE = re.compile(rf"\.({OTHER_LANGUAGES})$", re.IGNORECASE)
+CHART_CODE = re.compile(r"templates/|crds/|charts/|Chart\.|.*(?<!\.yaml)(?<!\.yml)$")
 
 
 def unrendered_in(contents: Contents, search: Search) -> dict[Key | str | None, Unrendered]:
@@ -41,34 +43,21 @@ def unrendered_in(contents: Contents, search: Search) -> dict[Key | str | None, 
             paths = [path for path in paths if source.ref.runs_program and path != own]
             paths += (os.path.join(folder, name) for name in names)
         counted = (each.file for each in (source.documents if source else ()) if each.file)
+        if entry.line and not entry.key:  # Only a part of that file was counted.
+            counted = (file for file in counted if file != entry.file)
         files = _files_with_sizes(paths, checkout)
         secret = {each for file in files for each in _secret_files(file, checkout)}
         for file in sorted(files.difference(map(checkout.resolved, counted))):
-            content = _content_of(file, checkout)
-            inputs[_place(file, search)] = _digest(content) if file in secret else content
+            content = content_of(file, checkout)
+            inputs[place_from_base(file, search)] = _digest(content) if file in secret else content
         if earlier := found.get(entry.key or entry.file):
             inputs |= earlier.inputs
-        name = entry.key or _place(entry.file or ".", search)
+        name = entry.key or place_from_base(entry.file or ".", search)
         found[entry.key or entry.file] = Unrendered(name, inputs)
     return found
 
 
-def unused_values(search: Search) -> dict[Source, list[UnusedValues]]:
-    """For each chart that got only its defaults, the values files in it that nothing uses."""
-    refs, checkout = search.reader.refs(), search.checkout
-    spare = {source: files for source, ref in refs.items() if (files := ref.spare_files())}
-    used = {part for ref in refs.values() for part in search.reader.parts(ref)} if spare else ()
-    return {
-        source: [
-            UnusedValues(_place(file, search), file, _content_of(file, checkout))
-            for file in files
-            if checkout.resolved(file) not in used and not file.endswith(".podsize.yaml")
-        ]
-        for source, files in spare.items()
-    }
-
-
-def _place(path: str, search: Search) -> str:
+def place_from_base(path: str, search: Search) -> str:
     return os.path.relpath(*map(search.checkout.resolved, (path, search.base or ".")))
 
 
@@ -82,7 +71,7 @@ def _files_with_sizes(paths: Iterable[str], checkout: Checkout) -> set[str]:
     """Of a chart's own files, only its values are kept."""
     files = {checkout.real(p) for p in filter(checkout.holds, paths) if checkout.is_file(p)}
     charts = [file.removesuffix(CHART_FILE) for file in files if file.endswith(f"/{CHART_FILE}")]
-    code = (f for c in charts for f in files if f.startswith(c) and _CHART_CODE.match(f, len(c)))
+    code = (f for c in charts for f in files if f.startswith(c) and CHART_CODE.match(f, len(c)))
     return files - set(code)
 
 
@@ -120,12 +109,14 @@ def _without_secrets(value: object) -> object:
     }
 
 
-def _content_of(file: str, checkout: Checkout) -> object:
+def content_of(file: str, checkout: Checkout) -> object:
     """Its value, or a list if it has several. Text that is no YAML stays text."""
     try:
         source = checkout.read(file)
     except PodsizeError:
         return None
+    if _OTHER_LANGUAGE.search(file):
+        return source.text  # It may pass for YAML by chance, with another meaning.
     try:
         values = [_without_secrets(document.data) for document in documents_of(source)]
     except PodsizeError:

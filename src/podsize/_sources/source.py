@@ -90,6 +90,9 @@ class Source:
     """Whether `--values`, `--set` and `--release` apply to it."""
     is_verbatim: ClassVar[bool] = False
     """Whether its objects stand in files as they are, but for a namespace that a deployer adds."""
+    reads_any_file = False
+    """Whether it may have read files that its inputs do not name, as a command may."""
+
     ref = SourceRef()
     """What it was read from, also if that failed."""
     declared_by: Document | None = None

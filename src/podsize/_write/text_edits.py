@@ -9,7 +9,6 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
 from podsize._model.objects.pod import SIDES
 from podsize._model.values.keys import Path
-from podsize._sources.helmfile.written import Template, is_literal
 from podsize._system.atomic_write import FileEdit, edit_between
 from podsize._write.location import Location, NewFile, Step
 from podsize._write.wanted import Candidate
@@ -18,6 +17,7 @@ from podsize._yaml.editing.layout import Splice, spliced
 from podsize._yaml.editing.rewriting import splices_to_value, splices_within
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Excerpt, Place, TextFile, parse
+from podsize._yaml.templates import Template, is_literal
 
 _Values = dict[tuple[Step, ...], Any]
 

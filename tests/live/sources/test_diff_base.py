@@ -160,7 +160,8 @@ def test_a_changed_values_file_that_was_not_passed_is_shown(cli, diff):
     out = cli("diff", "charts", "--base", "HEAD").out
     assert "charts/web/values-prod.yaml\n      resources.limits.memory 1Gi → 2Gi" in out
     assert out.endswith("1 not counted, of which 1 changed.\n")
-    assert diff("charts", "--values", "charts/web/values-test.yaml")[0] == {}
+    other = cli("diff", "charts", "--base", "HEAD", "--values", "charts/web/values-test.yaml")
+    assert "charts/web/values-prod.yaml\n      resources.limits.memory 1Gi → 2Gi" in other.out
 
 
 def test_a_link_is_read_as_the_revision_has_it(diff):

@@ -15,9 +15,10 @@ from msgspec.structs import replace
 from podsize._app.environment import Environment
 from podsize._environments.contents import Contents, joined
 from podsize._environments.reading import Search
-from podsize._environments.unrendered import unrendered_in, unused_values
+from podsize._environments.unread_files import configuration_among, files_read
+from podsize._environments.unrendered import content_of, unrendered_in
 from podsize._model.objects.manifest import Manifest, identify
-from podsize._model.results.comparison import UnusedValues
+from podsize._model.results.comparison import UnreadFile
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
 from podsize._sources.source import Source
@@ -29,10 +30,9 @@ class DiffSide:
     """It is made while its files are there."""
 
     def __init__(self, environments: list[Environment], search: Search) -> None:
-        self.environments, self.policy = environments, search.policy
+        self.environments, self.policy, self._search = environments, search.policy, search
         self._base, sources = os.path.abspath(search.base or "."), self.contents.sources
         self.unrendered = unrendered_in(self.contents, search)
-        self._unused = unused_values(search)
         self.inputs = {path for source in sources for path in search.reader.inputs(source.ref)}
         self.inputs.update(search.checkout.resolved(source.path) for source in sources)
         real = search.checkout.resolved(self._base)
@@ -45,8 +45,25 @@ class DiffSide:
     def contents(self) -> Contents:
         return joined([each.contents for each in self.environments])
 
-    def unused_in(self, environment: Environment) -> list[UnusedValues]:
-        return [each for s in environment.contents.sources for each in self._unused.get(s, ())]
+    def reads(self, place: str) -> bool:
+        """Whether a change of that file shows in what was counted, or in what was not."""
+        real = self._search.checkout.resolved(os.path.join(self._base, place))
+        return real in self._read or any(place in e.inputs for e in self.unrendered.values())
+
+    def content_at(self, place: str) -> object:
+        return content_of(os.path.join(self._base, place), self._search.checkout)
+
+    def configuration(self, start: str, among: Iterable[str] | None = None) -> set[str]:
+        """Return the places of the files at or below `start` that may set sizes."""
+        files = self._search.checkout.files_below(start) if among is None else among
+        return set(map(self.place, configuration_among(files, start, self._search)))
+
+    @cached_property
+    def _read(self) -> set[str]:
+        return files_read(self.contents.sources, self._search)
+
+    def path_of(self, place: str) -> str:
+        return os.path.relpath(os.path.join(self._base, place))
 
     def place(self, path: str) -> str:
         """The same for a path on either side."""
@@ -126,6 +143,15 @@ class DiffSide:
         listers = {each.ref: source for source in sources for each in source.deployed}
         listed = {source: listers[source.ref] for source in sources if source.ref in listers}
         return {**{s: holders.get(m.document) for s, m in self._origins.items()}, **listed}
+
+
+def unread_files(old: DiffSide, new: DiffSide, places: Iterable[str]) -> list[UnreadFile]:
+    """Return the files at `places` that neither side reads. Both sides' files must be there."""
+    return [
+        UnreadFile(new.path_of(place), old.content_at(place), new.content_at(place))
+        for place in sorted(places)
+        if not (old.reads(place) or new.reads(place))
+    ]
 
 
 def newly_broken(

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podsize._app.commands.diff_sides import DiffSide, newly_broken
+from podsize._app.commands.diff_sides import DiffSide, newly_broken, unread_files
 from podsize._app.discovery import discover, selected, specs_of, wanted_specs, with_clones
 from podsize._app.environment import Destination, Environment, EnvironmentSpec, require_chart
 from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environments
 from podsize._app.policy_file import DEFAULT_POLICY, read_policy_file
 from podsize._app.run import Run
 from podsize._engine.comparing.plans import compare
-from podsize._engine.comparing.uncounted import unused_changes
+from podsize._engine.comparing.uncounted import unread_changes
 from podsize._environments.contents import Contents
 from podsize._environments.masking import masked_comparison
 from podsize._environments.reading import Search, require_manifests
@@ -23,8 +23,8 @@ from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import PolicySpec
-from podsize._model.results.analysis import Analysis
-from podsize._model.results.comparison import Comparison
+from podsize._model.results.analysis import Analysis, totals_of
+from podsize._model.results.comparison import Comparison, TotalsChange, UnreadFile
 from podsize._model.results.uncounted import Uncounted, subjects_of
 from podsize._model.values.keys import Key
 from podsize._system.checkout import Checkout
@@ -69,7 +69,10 @@ def diff_paths(run: Run) -> Diff:
             replace(e, existing=e.existing or existing) for e in side.environments
         )
     old, new = sides
-    return _compared(run, old, new)
+    places = (side.configuration(path) for side, path in zip(sides, run.spec.paths, strict=True))
+    # With --env, a file may belong to an environment that was not read.
+    unread = [] if run.only else unread_files(old, new, set().union(*places))
+    return _compared(run, old, new, unread)
 
 
 def diff_since(base: str, run: Run) -> Diff:
@@ -91,6 +94,11 @@ def diff_since(base: str, run: Run) -> Diff:
                 raise PodsizeError(f"{path}: no such file or directory, now or at {base}.")
         with _errors_at(base):
             old = _earlier_side(run, specs, search.of(then))
+        # With --env, a file elsewhere may belong to an environment that was not read.
+        chosen = [path for spec in specs for path in spec.paths]
+        starts = chosen if run.only else run.spec.paths or ["."]
+        places = (new.configuration(run.checkout.resolved(e), then.changed) for e in starts)
+        unread = unread_files(old, new, set().union(*places))
     notes = revision.notes_on(old.inputs | new.inputs)
     if not any(side.contents.documents or side.contents.uncounted for side in (old, new)):
         names = ", ".join(paths)
@@ -98,7 +106,7 @@ def diff_since(base: str, run: Run) -> Diff:
     require_chart(run.spec, old.contents, new.contents)
     for note in notes:
         run.listener.note(note)
-    return _compared(run, old, new, base)
+    return _compared(run, old, new, unread, base)
 
 
 def _earlier_side(run: Run, specs: Sequence[EnvironmentSpec], search: Search) -> DiffSide:
@@ -128,7 +136,9 @@ def _is_in(path: str, checkout: Checkout) -> bool:
     return "://" in path or not checkout.holds(path) or checkout.exists(path)
 
 
-def _compared(run: Run, old: DiffSide, new: DiffSide, base: str | None = None) -> Diff:
+def _compared(
+    run: Run, old: DiffSide, new: DiffSide, unread: Sequence[UnreadFile], base: str | None = None
+) -> Diff:
     """With a `base`, the old side is that revision, and goes to the new side's cluster."""
     old.drop_orphans(new)
     new.drop_orphans(old)
@@ -168,7 +178,26 @@ def _compared(run: Run, old: DiffSide, new: DiffSide, base: str | None = None) -
         run.listener.note(f"note: {text} podsize plan shows the errors.")
     if mended:
         run.listener.note(f"note: broken on the old side, so not compared: {subjects_of(mended)}.")
+    comparisons = _with_unread(comparisons, unread, new)
     return Diff(comparisons, list(dict.fromkeys(problems)), [plan.analysis for plan in new_plans])
+
+
+def _with_unread(
+    comparisons: list[Comparison], files: Sequence[UnreadFile], new: DiffSide
+) -> list[Comparison]:
+    """The files belong to no environment. Beside several, they get a comparison of their own."""
+    # Nobody knows what a command reads, so a file counts as read if its values came out of one.
+    opaque = {e.name for e in new.environments if any(s.reads_any_file for s in e.contents.sources)}
+    changed = (w for each in comparisons if each.environment in opaque for w in each.workloads)
+    printed = {field.new for workload in changed for field in workload.fields}
+    unseen = [u for u in unread_changes(files) if not printed >= {v.new for v in u.values}]
+    if not unseen:
+        return comparisons
+    nothing = TotalsChange(totals_of(()), totals_of(()))
+    apart = [Comparison((), {}, nothing, (), (), (), None)] if comparisons[1:] else []
+    *others, last = *comparisons, *apart
+    uncounted = (*last.uncounted, *(each.entry for each in unseen))
+    return [*others, replace(last, uncounted=uncounted, unseen=(*last.unseen, *unseen))]
 
 
 def _without_warnings(environment: Environment) -> Environment:
@@ -219,13 +248,7 @@ def _comparison(
     )
     unrendered = old.unrendered, new.unrendered
     comparison = compare(was.analysis, now.analysis, prices, unrendered, out_of_sight)
-    files = old.unused_in(was.environment), new.unused_in(now.environment)
-    is_described = any(side.policy and side.policy.environments for side in (old, new))
-    unused = [] if is_described else list(unused_changes(*files, comparison.environment))
-    unrendered = old.unrendered, new.unrendered
-    comparison = masked_comparison(comparison, was.analysis, now.analysis, unrendered)
-    uncounted = (*comparison.uncounted, *(each.entry for each in unused))
-    return replace(comparison, uncounted=uncounted, unseen=(*comparison.unseen, *unused))
+    return masked_comparison(comparison, was.analysis, now.analysis, unrendered)
 
 
 def _paired(

@@ -12,7 +12,7 @@ from podsize._engine.comparing.fields import changed_values, leaves
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
 from podsize._model.results.analysis import Analysis
-from podsize._model.results.comparison import UncountedChange, Unrendered, UnusedValues, ValueChange
+from podsize._model.results.comparison import UncountedChange, UnreadFile, Unrendered, ValueChange
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key, Path
 from podsize._yaml.source import TextFile, parse
@@ -23,7 +23,12 @@ UnrenderedByName = Mapping[Key | str | None, Unrendered]
 _SIZE = re.compile(
     r"(?i:resources)[./](?![./\d])|resourcesPreset$|(requests?|limits?)[./](cpu|memory)\b"
     r"|(?i:replicas|replicaCount)(\.value)?$"
+    r"|(?i:(^|[._])((requests?|limits?)_?)?(cpu|memory)(_?(requests?|limits?))?)$"
 )
+_SETTING = re.compile(
+    r"""(?<![\w.])([A-Za-z_][\w.]*)["']?[ \t]*(?::{1,3}|=)[ \t]*["']?(\d[\w.]*)"""
+)
+_AMOUNT = re.compile(r"[\d.]+([munkKMGT]i?)?")
 _MOST_NESTED_TEXTS = 4
 
 
@@ -78,24 +83,20 @@ def uncounted_changes(
     return (*new.uncounted, *gone.values()), tuple(changes)
 
 
-def unused_changes(
-    old: Iterable[UnusedValues], new: Iterable[UnusedValues], environment: str | None
-) -> Iterator[UncountedChange]:
-    """Yield the unused values files whose sizes changed. Other changes may never be deployed."""
-    before, after = ({each.name: each for each in side} for side in (old, new))
-    for name, values in (before | after).items():
-        was, now = (side[name].content if name in side else None for side in (before, after))
-        if changes := tuple(_changed_sizes({None: was}, {None: now})):
-            cause = "the chart was rendered without this values file"
-            way_out = "Add it with --values, or name the environments in the policy."
-            entry = Uncounted(
-                file=values.file,
-                cause=cause,
-                way_out=way_out,
-                is_deployed=False,
-                environment=environment,
-            )
+def unread_changes(files: Iterable[UnreadFile]) -> Iterator[UncountedChange]:
+    """Yield the files whose sizes or counts changed. Other changes may never be deployed."""
+    cause = "nothing that podsize found reads this file"
+    way_out = "Name what deploys it as an environment in the policy, or skip it with --exclude."
+    for file, old, new in files:
+        if changes := tuple(filter(_is_amount, _changed_sizes({None: old}, {None: new}))):
+            entry = Uncounted(file=file, cause=cause, way_out=way_out, is_deployed=False)
             yield UncountedChange(entry, changes)
+
+
+def _is_amount(change: ValueChange) -> bool:
+    """Any file may have a key `resources`, so its values must look like sizes too."""
+    texts = (text for text in (change.old, change.new) if text)
+    return change.field.endswith("Preset") or any(map(_AMOUNT.fullmatch, texts))
 
 
 def _changed_sizes(
@@ -111,12 +112,28 @@ def _sizes(value: object, start: Path = (), depth: int = 0) -> Iterator[tuple[Pa
     """Values and patches are often YAML inside a text."""
     if dig(value, ("sops",)) or dig(value, ("kind",)) == "Secret":
         return
+    if isinstance(value, str):
+        yield from _settings(value)
+        return
     for path, leaf in leaves(value, start):
+        if "properties" in path or "openAPIV3Schema" in path:
+            continue  # A schema names the fields of sizes, and sets none.
         if _SIZE.search(".".join(map(str, path))):
             yield path, leaf
         elif isinstance(leaf, str) and ":" in leaf and depth < _MOST_NESTED_TEXTS:
             for inner in _embedded(leaf):
                 yield from _sizes(inner, path, depth + 1)
+
+
+def _settings(text: str) -> Iterator[tuple[Path, object]]:
+    """A template or a program has no paths, so values go by their name and order."""
+    values: dict[str, list[str]] = {}
+    for name, value in _SETTING.findall(text):
+        if _SIZE.search(name) and _AMOUNT.fullmatch(value):
+            values.setdefault(name, []).append(value)
+    for name, own in values.items():
+        paths = [(name, index) for index in range(len(own))] if own[1:] else [(name,)]
+        yield from zip(paths, own, strict=True)
 
 
 def _embedded(text: str) -> list[object]:

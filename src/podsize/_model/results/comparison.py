@@ -73,13 +73,12 @@ class Unrendered(NamedTuple):
     """The content of each file. Under None is its own entry, if it is no object."""
 
 
-class UnusedValues(NamedTuple):
-    """A values file of a chart that was rendered without it."""
+class UnreadFile(NamedTuple):
+    """A changed file that no source of either side reads, with its content on each."""
 
-    name: str
-    """The same on both sides."""
     file: str
-    content: object
+    old: object
+    new: object
 
 
 class UncountedChange(NamedTuple):

@@ -153,6 +153,7 @@ def diff_json(comparisons: Sequence[Comparison]) -> DiffJson:
                 "totals": _totals(each.overall, prices),
             }
             for each in comparisons
+            if each.environment or not comparisons[1:]
         ],
     }
 

@@ -42,18 +42,22 @@ def diff_lines(comparisons: Sequence[Comparison], width: int) -> Iterator[str]:
     ordered = sorted(comparisons, key=lambda each: not each.has_changes)
     if is_named:
         for each in ordered:
-            yield from wrapped(f"{each.environment}: {summary([each])}", width, 0, 2)
+            yield from wrapped(f"{_name(each)}: {summary([each])}", width, 0, 2)
         yield ""
     details: list[str] = []
     for each in (each for each in ordered if each.has_changes):
         if len(comparisons) > 1:
-            details += heading(f"== Environment {each.environment} =="), ""
+            details += heading(f"== {'Environment ' * bool(each.environment)}{_name(each)} =="), ""
         details += _environment_lines(each, width)
     text = summary(comparisons)
     answer = wrapped(f"{text[0].upper()}{text[1:]}.", width)
     if len(details) > SCREEN_LINES and not is_named:
         yield from (*answer, "")
     yield from (*details, *answer)
+
+
+def _name(comparison: Comparison) -> str:
+    return comparison.environment or "In no environment"
 
 
 def _environment_lines(comparison: Comparison, width: int) -> Iterator[str]:
@@ -101,9 +105,9 @@ def diff_markdown(comparisons: Sequence[Comparison]) -> str:
     if comparisons[0].environment is None:
         return markdown.document(title, *_sections(comparisons[0]))
     ordered = sorted(comparisons, key=lambda each: not each.has_changes)
-    rows = ([str(each.environment), summary([each])] for each in ordered)
+    rows = ([_name(each), summary([each])] for each in ordered)
     details = (
-        [f"#### {markdown.escape(str(each.environment))}"]
+        [f"#### {markdown.escape(_name(each))}"]
         + [line for section in _sections(each) if section for line in ("", *section)]
         for each in ordered[:_MOST_IN_FULL]
         if each.has_changes

@@ -1,6 +1,8 @@
 """A file of manifests, or standard input."""
 
+from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
+from podsize._sources.files.templates import has_placeholder, is_template, unrendered
 from podsize._sources.source import Source, SourceRef
 from podsize._system.checkout import Checkout
 from podsize._system.files import manifests_in, read_documents
@@ -23,10 +25,26 @@ class FileRef(SourceRef, frozen=True):
     checkout: Checkout
 
     def read(self) -> FileSource | None:
-        if self.named:
-            return FileSource(self.path, read_documents(self.checkout.read(self.path)))
-        documents = read_if_manifest(self.path, self.checkout)
-        return None if documents is None else FileSource(self.path, documents)
+        if not (self.named or _may_be_manifest(self.path, self.checkout)):
+            return None
+        text = self.checkout.read(self.path)
+        has_actions = any(mark in text.text for mark in ("{{", "${", "{%"))
+        try:
+            documents = read_documents(text) if self.named else manifests_in(text)
+        except PodsizeError:
+            if self.named or not (has_actions and is_template(text)):
+                raise
+            source = FileSource(self.path, [])
+            source.uncounted = [unrendered(text.name)]
+            return source
+        if documents is None:
+            return None
+        # What is piped in has been rendered, and goes to Kubernetes as it is.
+        is_checked = has_actions and self.path != "-"
+        templates = list(filter(has_placeholder, documents)) if is_checked else []
+        source = FileSource(self.path, [each for each in documents if each not in templates])
+        source.uncounted = [unrendered(text.name, each.line) for each in templates[:1]]
+        return source
 
     def inputs(self) -> list[str]:
         return [] if self.path == "-" else [self.checkout.real(self.path)]
@@ -34,8 +52,11 @@ class FileRef(SourceRef, frozen=True):
 
 def read_if_manifest(path: str, checkout: Checkout) -> list[Document] | None:
     """Read a file that was found in a folder. None if it is no manifest."""
+    return manifests_in(checkout.read(path)) if _may_be_manifest(path, checkout) else None
+
+
+def _may_be_manifest(path: str, checkout: Checkout) -> bool:
     if not path.lower().endswith(MANIFEST_EXTENSIONS):
-        return None
+        return False
     # A link that leads nowhere is an error, but a pipe or a socket is skipped.
-    is_read = checkout.is_file(path) or (checkout.is_link(path) and not checkout.exists(path))
-    return manifests_in(checkout.read(path)) if is_read else None
+    return checkout.is_file(path) or (checkout.is_link(path) and not checkout.exists(path))

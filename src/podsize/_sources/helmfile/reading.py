@@ -21,10 +21,11 @@ from podsize._sources.helmfile.release import (
     with_files_read,
 )
 from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT, Evaluation, State, identity_of
-from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_literal, is_remote
+from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_remote
 from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._sources.source import Deployed, RenderOptions, Source
 from podsize._system.programs import UnavailableError
+from podsize._yaml.templates import is_literal
 
 
 class HelmfileSource(Source):

@@ -11,11 +11,9 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, dig
 from podsize._sources.provenance import FieldRef
 from podsize._system.checkout import Checkout
-from podsize._yaml.source import Place, TextFile, parse
+from podsize._yaml.source import Place, parse
+from podsize._yaml.templates import FILLER, Template
 
-_ACTION = re.compile(r"\{\{\s*`[^`]*`\s*\}\}|\{\{.*?\}\}", re.DOTALL)
-_FILLER = "ǂ"
-_ONLY_ACTIONS = re.compile(f"^[ \t]*{_FILLER}[{_FILLER} \t]*(?=\r?$)", re.MULTILINE)
 _IN_FOLDER = ("/*.y*ml", "/*.gotmpl")
 _SAYS_WHAT = {"chart", "inherit"}
 
@@ -27,24 +25,6 @@ def is_remote(path: object) -> bool:
 def files_read_by(template: str) -> list[str]:
     """The names that it gives to `readFile` as plain text."""
     return re.findall(r'\breadFile\s+"([^"]+)"', template)
-
-
-def is_literal(value: object) -> bool:
-    return isinstance(value, str) and _FILLER not in value
-
-
-class Template(TextFile):
-    """YAML that may have template actions in it."""
-
-    @classmethod
-    def of(cls, source: TextFile) -> "Template":
-        return cls(source.name, source.text, source.bom)
-
-    @cached_property
-    def masked(self) -> TextFile:
-        """With filler for each action, so that it can be parsed and every offset stays."""
-        text = _ACTION.sub(lambda found: re.sub("[^\r\n]", _FILLER, found[0]), self.text)
-        return TextFile(self.name, _ONLY_ACTIONS.sub(lambda found: " " * len(found[0]), text))
 
 
 class WrittenHelmfile:
@@ -89,7 +69,7 @@ class WrittenHelmfile:
         """What a path or a pattern in it stands for. A template action may be anything."""
         if not isinstance(pattern, str) or is_remote(pattern) or "\0" in pattern:
             return []
-        found = self._checkout.glob(re.sub(f"{_FILLER}+", "*", pattern), self.folder or ".")
+        found = self._checkout.glob(re.sub(f"{FILLER}+", "*", pattern), self.folder or ".")
         return [os.path.normpath(os.path.join(self.folder, path)) for path in found]
 
     def paths_of(self, patterns: Iterable[object]) -> list[str]:
@@ -99,7 +79,7 @@ class WrittenHelmfile:
         """Like `paths`, with a file that is missing, and the folder in which a pattern looks."""
         for pattern in patterns:
             if isinstance(pattern, str) and not is_remote(pattern):
-                fixed = re.sub(f"[^/]*[*?[{_FILLER}].*", "", pattern)
+                fixed = re.sub(f"[^/]*[*?[{FILLER}].*", "", pattern)
                 yield os.path.normpath(os.path.join(self.folder, fixed))
                 yield from self.paths(pattern)
 

@@ -24,7 +24,7 @@ from podsize._sources.helm.layers import (
 )
 from podsize._sources.helm.release import DeclaredRelease, ReleaseSource
 from podsize._sources.helmfile.release import HelmfileRelease
-from podsize._sources.helmfile.written import entries_of, is_literal
+from podsize._sources.helmfile.written import entries_of
 from podsize._sources.provenance import FieldRef
 from podsize._system.checkout import is_within
 from podsize._write.candidates import Rank, Slot, Stack, best_first, slot_in
@@ -34,6 +34,7 @@ from podsize._write.protected import is_downloaded, is_encrypted
 from podsize._write.wanted import Candidate
 from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import TextFile, parse
+from podsize._yaml.templates import is_literal
 
 
 class ValuesLayers:

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -41,7 +42,9 @@ def whole(cli, monkeypatch, tmp_path):
 
 def stop_with(number):
     command = sys.executable, "-c", STOPPED_BETWEEN_RENAMES, str(int(number)), *WRITE
-    return subprocess.run(command, capture_output=True).returncode
+    # A shell starts a background job with SIGINT ignored, and its children inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.run(command, capture_output=True, preexec_fn=heed).returncode
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])

@@ -1,0 +1,46 @@
+"""Telling a template from a manifest. Kubernetes never gets its text, so it refuses no pod."""
+
+import re
+from contextlib import suppress
+
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document
+from podsize._model.objects.manifest import group_of
+from podsize._model.results.uncounted import Uncounted
+from podsize._yaml.source import TextFile, parse
+from podsize._yaml.templates import Template
+
+# Other kinds have template languages of their own, which their controllers fill in.
+_GROUPS = ("", "apps", "batch", "autoscaling")
+_DECIDING = re.compile(r"requests|limits|hard|(min|max)?[rR]eplicas|parallelism|completions")
+_PLACEHOLDER = re.compile(r"\{\{|\$\{")
+
+
+def is_template(source: TextFile) -> bool:
+    """Whether a file that is no YAML would be YAML without its template actions."""
+    masked = Template.of(source).masked
+    with suppress(PodsizeError):
+        return masked.text != source.text and parse(masked) is not None
+    return False
+
+
+def has_placeholder(document: Document) -> bool:
+    """Whether a size or a count of a built-in kind is still to be filled in."""
+    is_built_in = group_of(str(document.data.get("apiVersion"))) in _GROUPS
+    return is_built_in and _holds_placeholder(document.data.get("spec"), is_deciding=False)
+
+
+def _holds_placeholder(value: object, *, is_deciding: bool) -> bool:
+    if isinstance(value, dict):
+        return any(
+            _holds_placeholder(child, is_deciding=is_deciding or bool(_DECIDING.fullmatch(key)))
+            for key, child in value.items()
+        )
+    if isinstance(value, list):
+        return any(_holds_placeholder(each, is_deciding=is_deciding) for each in value)
+    return is_deciding and isinstance(value, str) and bool(_PLACEHOLDER.search(value))
+
+
+def unrendered(file: str, line: int | None = None) -> Uncounted:
+    way_out = "Name the program that renders it as an environment's command in the policy."
+    return Uncounted(file=file, line=line, cause="it is an unrendered template", way_out=way_out)
