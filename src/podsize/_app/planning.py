@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from podsize._app.environment import Environment
 from podsize._engine.planning import analyse
 from podsize._engine.uncounted import unopened_wrappers
+from podsize._environments.appliers import appliers_of
 from podsize._model.objects.document import Json
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, PlannedPodSet, PlannedWorkload
@@ -52,6 +53,7 @@ def plan_environment(
         uncounted=[*contents.uncounted, *unopened],
         assumed=contents.findings,
         is_moot=contents.is_moot,
+        appliers=appliers_of(contents.sources, contents.origins),
     )
     lenient = partial(plan, overrides=replace(overrides, may_miss=True))
     analysis = without_secrets(plan(documents, overrides=overrides), lenient)

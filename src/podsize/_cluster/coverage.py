@@ -18,6 +18,7 @@ DAEMON_SET: GroupKind = ("apps", "DaemonSet")
 QUOTA: GroupKind = ("", "ResourceQuota")
 CLUSTER_QUOTA: GroupKind = ("quota.openshift.io", "ClusterResourceQuota")
 SERVICE: GroupKind = ("", "Service")
+SERVICE_ACCOUNT: GroupKind = ("", "ServiceAccount")
 NODE_POOL: GroupKind = ("karpenter.sh", "NodePool")
 DEVICE_CLASS: GroupKind = ("resource.k8s.io", "DeviceClass")
 LIMIT_RANGE: GroupKind = ("", "LimitRange")
@@ -99,6 +100,7 @@ class Listing:
                 if not (entry.listed_in or is_queue) and kind not in (
                     NAMESPACE,
                     SERVICE,
+                    SERVICE_ACCOUNT,
                     NODE_POOL,
                     DEVICE_CLASS,
                     BUDGET,

@@ -21,7 +21,7 @@ FARGATE = Requirement("eks.amazonaws.com/compute-type", "In", ("fargate",))
 
 _KUBELET_PODS = {PODS: 110 * WHOLE}
 _CORDON = Taint(CORDON, "", "NoSchedule")
-_UNREADY_TAINTS = {
+UNREADY_TAINTS = {
     "False": "node.kubernetes.io/not-ready",
     "Unknown": "node.kubernetes.io/unreachable",
 }
@@ -83,12 +83,12 @@ def _readiness_taints(status: Field) -> Iterator[Taint]:
     """Kubernetes taints a node that is not ready, but a hand-written Node may lack that."""
     for condition in status["conditions"].items():
         if is_unready(condition.value):
-            yield Taint(_UNREADY_TAINTS[str(condition["status"].value)], "", "NoSchedule")
+            yield Taint(UNREADY_TAINTS[str(condition["status"].value)], "", "NoSchedule")
 
 
 def is_unready(condition: object) -> bool:
     is_readiness = dig(condition, ("type",)) == "Ready"
-    return is_readiness and str(dig(condition, ("status",))) in _UNREADY_TAINTS
+    return is_readiness and str(dig(condition, ("status",))) in UNREADY_TAINTS
 
 
 def pool_node(pool: NodePool, number: int) -> Node:

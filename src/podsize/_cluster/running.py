@@ -1,6 +1,6 @@
 """The pods that exist already, with alike ones taken together."""
 
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from typing import Any, Literal
 
 from msgspec import Struct, json
@@ -12,6 +12,7 @@ from podsize._cluster.budgets import Health, health_of
 from podsize._cluster.coverage import POD
 from podsize._cluster.marks import marks_of
 from podsize._cluster.owners import Owners, has_ended, is_terminating
+from podsize._cluster.statuses import Trouble, troubles_of
 from podsize._kinds.kind import Kind
 from podsize._kinds.owners.references import controller_of, labels_of
 from podsize._kinds.reading.pods import read_pod
@@ -72,11 +73,21 @@ class RunningPods(Struct, frozen=True, gc=False):
         return sum(self.nodes.values())
 
 
+class PodTrouble(Struct, frozen=True, gc=False):
+    name: str
+    pods: RunningPods
+    """The pods that it is counted among."""
+    trouble: Trouble
+
+
 class Running(Struct, frozen=True):
     pods: tuple[RunningPods, ...]
     unsized: tuple[Key, ...]
     """The pods and workloads whose size or count could not be read."""
     errors: tuple[Finding, ...]
+    troubles: Sequence[PodTrouble] = ()
+    lost: Sequence[RunningPods] = ()
+    """These are on nodes that are down. In `pods` they are terminating."""
 
 
 class PodReader:
@@ -86,6 +97,7 @@ class PodReader:
         self.errors: list[Finding] = []
         self.unsized: list[Key] = []
         """The pods whose sizes could not be read."""
+        self.troubles: list[PodTrouble] = []
         self._shapes: dict[bytes | str, Admission] = {}
 
     def read(self, existing: Mapping[Key, Manifest], given: Set[Key]) -> list[RunningPods]:
@@ -109,6 +121,7 @@ class PodReader:
                 name = key.name if above and above[0].kind == "StatefulSet" else ""
                 group = RunningPods(owners, admission, state, {}, None, claims, name, *eviction)
                 groups[identity] = group
+            self.troubles += (PodTrouble(key.name, group, t) for t in troubles_of(manifest.data))
             node = dig(manifest.data, ("spec", "nodeName"))
             node = node if isinstance(node, str) else UNBOUND
             group.nodes[node] = group.nodes.get(node, 0) + 1

@@ -239,6 +239,7 @@ class ClusterState:
     @cached_property
     def running(self) -> Running:
         """Every pod that exists. If pods were not listed, their templates stand in for them."""
+        from podsize._cluster.departures import with_departures
         from podsize._cluster.owners import Owners, outermost
         from podsize._cluster.running import PodReader, Running, pods_by_template, translate_quietly
 
@@ -255,7 +256,8 @@ class ClusterState:
                     unsized += [] if sized else [manifest.key]
                     kind, rules = self.kinds[manifest.key[:2]], self.rules.of(namespace)
                     pods += pods_by_template(workload, kind, rules, self.daemon_nodes)
-        return Running(tuple(pods), tuple(unsized), tuple(reader.errors))
+        pods, lost = with_departures(pods, self.nodes.nodes if self.nodes else (), self.given)
+        return Running(tuple(pods), tuple(unsized), tuple(reader.errors), reader.troubles, lost)
 
     @cached_property
     def volumes(self) -> Volumes:

@@ -1,19 +1,21 @@
 """When a Helm or Argo CD hook runs in a deploy, if at all."""
 
 import re
+from typing import NamedTuple, get_args
 
 from podsize._model.errors import did_you_mean, shown
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import ARGO_HOOK, HELM_HOOK
+from podsize._model.objects.manifest import ARGO_HOOK, HELM_HOOK, Manifest
 from podsize._model.objects.workload import Workload
-from podsize._model.values.phases import ARGO_EVENTS, HELM_EVENTS, NO_PHASES, Event, Phase
+from podsize._model.values.phases import ARGO_EVENTS, HELM_EVENTS, NO_PHASES, Event, Phase, Stage
 
 _ANNOTATIONS, _HELM = HELM_HOOK[:-1], HELM_HOOK[-1]
 _ARGO = ARGO_HOOK[-1]
 _HELM_WEIGHT, _ARGO_WAVE = "helm.sh/hook-weight", "argocd.argoproj.io/sync-wave"
 
+_STAGES = get_args(Stage)
 _WAITED_FOR = (("batch", "Job"), ("", "Pod"))
 
 
@@ -41,6 +43,33 @@ def hook_phases(workload: Workload, root: Field) -> frozenset[Phase] | None:
         for stage, deploys in filter(None, events)
         for is_upgrade in deploys
     )
+
+
+class DeployStep(NamedTuple):
+    """When a deploy applies an object. It waits for one step before it takes the next."""
+
+    stage: int
+    weight: int
+    name: str = ""
+    """Helm takes the hooks of one weight by name, one at a time."""
+
+
+def has_argo_marks(manifest: Manifest) -> bool:
+    return any(dig(manifest.data, (*_ANNOTATIONS, name)) for name in (_ARGO, _ARGO_WAVE))
+
+
+def deploy_step(manifest: Manifest, *, is_argo: bool, is_upgrade: bool) -> DeployStep | None:
+    """Return the first step that applies any kind of object, or None if no step does."""
+    annotations = Field.quiet(manifest.data).at(_ANNOTATIONS)
+    has_own = is_argo and bool(annotations[_ARGO].text().strip())
+    field, wave = annotations[_ARGO if has_own else _HELM], annotations[_ARGO_WAVE]
+    if not field.text().strip():
+        return DeployStep(_STAGES.index("during"), _weight(wave) if is_argo else 0)
+    events = filter(None, _events(field, is_argo=has_own))
+    # Argo CD cannot tell an install from an upgrade, so it runs the hooks of both.
+    stages = [_STAGES.index(stage) for stage, deploys in events if is_argo or is_upgrade in deploys]
+    weight = _weight(wave if wave and is_argo else annotations[_HELM_WEIGHT])
+    return DeployStep(min(stages), weight, "" if is_argo else manifest.key.name) if stages else None
 
 
 def _events(field: Field, *, is_argo: bool) -> list[Event]:

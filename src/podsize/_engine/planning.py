@@ -1,6 +1,6 @@
 """The pipeline: translate, inject, decide, admit, count and fit, for a whole input."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import filterfalse
 from os.path import dirname
@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from podsize._cluster.state import ClusterState
 from podsize._engine.fitting import check_fit
-from podsize._engine.mistakes.checking import likely_mistakes
+from podsize._engine.mistakes.blockers import blocker_findings, with_blockers
+from podsize._engine.mistakes.checking import cluster_troubles, likely_mistakes
 from podsize._engine.mutation.assumptions import assumption_notes, softened
 from podsize._engine.mutation.injecting import InjectionStep
 from podsize._engine.translating import Translations
@@ -20,6 +21,7 @@ from podsize._kinds.autoscalers import Horizontal, Vertical
 from podsize._model.errors import located
 from podsize._model.findings.codes import Reading, Scaling
 from podsize._model.findings.finding import SEVERITIES, Finding, distinct, told_once
+from podsize._model.objects.applier import Applier
 from podsize._model.objects.document import Document, reading_notes
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.objects.snapshot import is_coverage, server_version_in
@@ -48,8 +50,10 @@ def analyse(
     assumed: Sequence[Finding] = (),
     is_moot: Callable[[Finding], bool] = lambda finding: False,
     kube_version: str | None = None,
+    appliers: Mapping[Document, Applier] | None = None,
+    earlier_counts: Mapping[Key, int] | None = None,
 ) -> Analysis:
-    """`uncounted` and `assumed` are what the sources said beside their documents."""
+    """`uncounted`, `assumed` and `appliers` are what the sources said beside their documents."""
     settings = policy or PolicySpec()
     manifests = tuple(overrides.edited(identify(document, namespace)) for document in documents)
     findings = [note for document in documents for note in reading_notes(document)]
@@ -83,9 +87,11 @@ def analyse(
             planner.plan(each, live=each.workload.manifest.document in live)
             for each in objects.workloads
         ]
+        workloads = with_blockers(workloads, cluster, appliers or {})
         found = [*findings, *objects.findings(settings.templates), *injection.findings()]
         found += assumption_notes(workloads) if injection.has_acted else ()
-        found += likely_mistakes(workloads, cluster.kinds, set(existing))
+        found += likely_mistakes(workloads, cluster, appliers or {}, earlier_counts)
+        found += blocker_findings(workloads, cluster)
         found += version_findings(cluster, planner.autoscalers)
         found += _autoscaler_findings(planner, given, cluster.manifests, uncounted)
         own_groups = {m.key: m for m in given if m.key in planner.pod_groups}
@@ -93,6 +99,7 @@ def analyse(
         left_out = (*uncounted, *uncounted_objects(cluster, workloads, settings))
         left_out += tuple(partly_modelled(cluster, settings, left_out))
         found += (*assumed, *warnings_for(heeded(left_out, settings, given)))
+        found += cluster_troubles(workloads, cluster, left_out)
         check = partial(check_fit, cluster, uncounted=left_out)
         observations = injection.observations
         if observations or any(isinstance(each, Vertical) for each in planner.autoscalers):

@@ -113,8 +113,6 @@ class WorkloadPlanner:
             )
             for source, sized in zip(workload.pod_sets, sizes, strict=True)
         )
-        if driven.autoscaler and not live:
-            thresholds.check_written_replicas(workload, driven.autoscaler, root)
         verticals = [each for each in scalers if isinstance(each, Vertical)]
         autoscalers = tuple(
             self._autoscalers(workload, pod_sets, driven.autoscaler, verticals, root)

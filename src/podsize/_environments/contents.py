@@ -9,6 +9,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.uncounted import Uncounted
+from podsize._model.values.keys import Key
 from podsize._sources.source import RenderOptions, Source
 
 
@@ -46,14 +47,21 @@ class Contents(Struct, frozen=True):
 
     def is_moot(self, finding: Finding) -> bool:
         """Whether the way in which an object is deployed mends what the finding says of it."""
-        if not (self.origins and finding.key) or finding.code != Scaling.REPLICAS_FIGHT_HPA.slug:
+        codes = Scaling.REPLICAS_FIGHT_HPA.slug, Scaling.REPLICAS_RESET.slug
+        return (
+            finding.code in codes and finding.key is not None and self.keeps_replicas(finding.key)
+        )
+
+    def keeps_replicas(self, workload: Key) -> bool:
+        """Whether what deploys a workload leaves its `replicas` as the cluster has it."""
+        if not self.origins:
             return False
         from podsize._sources.argocd.ignored_fields import keeps_replicas
 
         return any(
-            identify(document, "").key == finding.key
+            identify(document, "").key == workload
             for source, origin in self.origins.items()
-            if keeps_replicas(origin, finding.key)
+            if keeps_replicas(origin, workload)
             for document in source.documents
         )
 

@@ -67,6 +67,7 @@ def _why_spared(rollout: PodSetRollout, rehearsed: Rehearsed) -> str:
         gets_through = rehearsed.played.gets_through(key) and key not in rehearsed.refused
         return "This rollout gets through in the rehearsal" if gets_through else ""
     if rollout.change == "unchanged":
-        return "This release leaves its pods alone"
+        is_idle = rehearsed.release.changes_nothing
+        return "No rollout is under way" if is_idle else "This release leaves its pods alone"
     may_exist = all(cluster.listing.missing(kind, key.namespace) for kind in (POD, key[:2]))
     return "This release installs it" if cluster.existing and not may_exist else ""

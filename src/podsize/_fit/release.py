@@ -182,17 +182,12 @@ class Release:
         pod, roles = pods.admission.pod, [pod_set.name for pod_set in workload.pod_sets]
         if said := self._resolver.pod_set(workload.key, roles, pods.owners[0], pod.labels):
             return said
-        names = {container.name for container in pod.containers}
+        return max(workload.pod_sets, key=lambda each: each.likeness(pods.admission)).name
 
-        def likeness(pod_set: PlannedPodSet) -> tuple[bool, ...]:
-            planned = pod_set.admission
-            return (
-                all(pod.labels.get(key) == value for key, value in planned.pod.labels.items()),
-                names >= {container.name for container in planned.pod.containers},
-                planned.requests == pods.admission.requests,
-            )
-
-        return max(workload.pod_sets, key=likeness).name
+    @cached_property
+    def changes_nothing(self) -> bool:
+        """Whether it is only what runs, as with no PATH. Only missing pods are then started."""
+        return self.cluster.is_input_running and not any(each.edits for each in self.workloads)
 
     @cached_property
     def rollouts_by_namespace(self) -> Mapping[str, Sequence[PodSetRollout]]:

@@ -51,7 +51,9 @@ AUTOSCALER_SPECS: dict[tuple[str, str], Shape] = {
         targetRef=_REFERENCE,
         updatePolicy=keep("updateMode"),
         resourcePolicy=keep(
-            containerPolicies=keep("containerName", "controlledResources", "mode", minAllowed=whole)
+            containerPolicies=keep(
+                "containerName", "controlledResources", "mode", minAllowed=whole, maxAllowed=whole
+            )
         ),
     ),
 }
@@ -89,6 +91,14 @@ class Vertical(Struct, frozen=True):
     resources: dict[str, frozenset[str]]
     """What it changes, by container name or `*`."""
     minima: dict[str, dict[str, int]]
+    maxima: dict[str, dict[str, int]]
+    evicts: bool
+    """Whether it also changes pods that exist."""
+
+    def capped(self, container: str, requests: Amounts) -> Amounts:
+        most = self.maxima.get(container, self.maxima.get("*", {}))
+        caps = {r: n for r, n in most.items() if n and self.changes(container, r)}
+        return {r: min(n, caps.get(r, n)) for r, n in requests.items()}
 
     def least(self, container: str) -> Amounts:
         return self.minima.get(container, self.minima.get("*", {}))
@@ -226,12 +236,14 @@ def _read_trigger(index: int, trigger: Field) -> tuple[Json, Path | None]:
 
 
 def _read_vpa(manifest: Manifest, spec: Field) -> Vertical:
-    resources, minima = {}, {}
+    resources, minima, maxima = {}, {}, {}
     for policy in spec["resourcePolicy"]["containerPolicies"].items():
         controlled = policy["controlledResources"]
         names = [item.text() for item in controlled.items()] if controlled else [CPU, MEMORY]
         off = policy["mode"].text() == "Off"
         resources[policy["containerName"].text()] = frozenset(() if off else names)
         minima[policy["containerName"].text()] = policy["minAllowed"].amounts()
-    active = spec["updatePolicy"]["updateMode"].text() != "Off"
-    return Vertical(manifest, _read_target(manifest, spec["targetRef"]), active, resources, minima)
+        maxima[policy["containerName"].text()] = policy["maxAllowed"].amounts()
+    mode = spec["updatePolicy"]["updateMode"].text()
+    target, evicts = _read_target(manifest, spec["targetRef"]), mode not in ("Off", "Initial")
+    return Vertical(manifest, target, mode != "Off", resources, minima, maxima, evicts)

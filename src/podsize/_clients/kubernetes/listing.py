@@ -37,6 +37,7 @@ BUILT_IN = (
     Resource("v1", "LimitRange", "limitranges"),
     Resource("v1", "ResourceQuota", "resourcequotas"),
     Resource("v1", "Service", "services"),
+    Resource("v1", "ServiceAccount", "serviceaccounts"),
     Resource("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"),
     Resource("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
     *(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from podsize._cluster.applied import APPLIED_REPLICAS, applied_replicas
 from podsize._cluster.budgets import says_not_ready
 from podsize._cluster.marks import EMPTY_DIR, KEEPING, has_empty_dir
 from podsize._cluster.nodes import is_unready
@@ -15,6 +16,7 @@ from podsize._cluster.queues.names import (
     QUEUE_SHAPES,
 )
 from podsize._cluster.running import POD_FIELDS, enacted_sizes, is_resize_infeasible
+from podsize._cluster.statuses import kept_troubles
 from podsize._cluster.templates import DIGEST, template_digest
 from podsize._cluster.volumes import DEFAULT_CLASS, TOPOLOGY_LABELS
 from podsize._injection.snapshots import InjectorFields, injector_fields
@@ -122,6 +124,8 @@ def trimmed(data: Json, kinds: Kinds, injected: InjectorFields = _PACKAGED) -> J
             body = _workload(data, kinds[kind], workload, injected)
             if not controller_reference(given):
                 digest = {DIGEST: given.get(DIGEST) or template_digest(data, workload)}
+                if applied := applied_replicas(workload):
+                    digest[APPLIED_REPLICAS] = applied
         elif kind in RUNTIMES:
             body = shaped(data, KINDS[RUNTIMES[kind]].reads[kind])
         elif kind in QUEUE_SHAPES:
@@ -193,7 +197,12 @@ def _pod(data: Json) -> Json:
                 resizing.append({"name": given["name"], "resources": actual})
     if resizing and is_resize_infeasible(data):
         status["resize"] = "Infeasible"
-    return {"spec": kept, "status": status | ({"containerStatuses": resizing} if resizing else {})}
+    status |= kept_troubles(data)
+    if resizing:
+        troubled = {each.get("name"): each for each in status.get("containerStatuses", ())}
+        sized = [troubled.pop(each["name"], {}) | each for each in resizing]
+        status["containerStatuses"] = [*sized, *troubled.values()]
+    return {"spec": kept, "status": status}
 
 
 def _node(data: Json) -> Json:

@@ -64,4 +64,5 @@ def _pool(pool: NodePool, sample: Node, members: Sequence[Node], nodes: Sequence
         least=0 if nodes else pool.least,
         most=pool.most,
         price=pool.price,
+        sized_by="its allocatable",
     )

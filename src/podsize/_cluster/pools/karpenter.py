@@ -86,7 +86,15 @@ def read_node_pool(
         requirements=requirements,
         may_set=is_provider_label,
         given=len(members),
+        sized_by=_sized_by(requirements),
+        limits=limits,
     )
+
+
+def _sized_by(requirements: Selector) -> str:
+    keys = (rule.key.rpartition("/")[2] for rule in requirements if _is_of_the_machine(rule.key))
+    names = " and ".join(dict.fromkeys(keys))
+    return names and f"its requirements on {names}"
 
 
 def unread_node_pool(name: str, members: Sequence[Node]) -> Pool:

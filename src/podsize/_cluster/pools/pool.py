@@ -66,6 +66,10 @@ class Pool(Struct, frozen=True, eq=False):
     most: int | None = None
     """`least` and `most` are the policy's bounds on the pool's number of nodes."""
     price: Fraction | None = None
+    sized_by: str = ""
+    """The setting that says how large its machines are."""
+    limits: Amounts = {}
+    """A NodePool's limits, as they are written."""
 
     def room(self, capacity: Amounts, taken: Amounts = EMPTY) -> int | None:
         """How many nodes of one capacity its limits allow. None for any number."""

@@ -105,14 +105,18 @@ def _workload_changes(old: Analysis, new: Analysis) -> Iterator[WorkloadChange]:
         if was is None or now is None:
             yield WorkloadChange(*totals, identity[0], "added" if now else "removed", ())
             continue
-        then, today = _facts(was), _facts(now)
-        fields = tuple(
-            FieldChange(*name, then.get(name), today.get(name))
-            for name in {**today, **then}
-            if then.get(name) != today.get(name)
-        )
+        fields = field_changes(was, now)
         if fields or totals[0] != totals[1]:
             yield WorkloadChange(*totals, identity[0], "changed", fields)
+
+
+def field_changes(old: PlannedWorkload, new: PlannedWorkload) -> tuple[FieldChange, ...]:
+    then, today = _facts(old), _facts(new)
+    return tuple(
+        FieldChange(*name, then.get(name), today.get(name))
+        for name in {**today, **then}
+        if then.get(name) != today.get(name)
+    )
 
 
 def _facts(workload: PlannedWorkload) -> _Facts:

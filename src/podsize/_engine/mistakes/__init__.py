@@ -1,1 +1,1 @@
-"""Likely mistakes that the manifests alone show."""
+"""Likely mistakes that the manifests, or the running pods' statuses, show."""

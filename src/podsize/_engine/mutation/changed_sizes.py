@@ -36,6 +36,7 @@ class SizeChange(NamedTuple):
     """The requests that were changed. None for an estimate, which is not reported."""
     requests: Amounts
     limits: Amounts = {}
+    advice: str = ""
 
 
 class ChangedSizes:
@@ -91,7 +92,11 @@ class ChangedSizes:
         if vertical := self._verticals.get(workload.key[1:]):
             yield from self._by_vertical(vertical, pod_set)
         if self._observations:
-            yield from self._observed(self._observations, workload, pod_set)
+            for change in self._observed(self._observations, workload, pod_set):
+                # A VPA explains a size above its new cap, and will not give it again.
+                requests = change.requests
+                if not vertical or vertical.capped(change.container, requests) == requests:
+                    yield change
 
     def _by_autopilot(
         self, workload: PlannedWorkload, pod_set: PlannedPodSet
@@ -113,7 +118,8 @@ class ChangedSizes:
         for each in pod_set.admission.pod.containers:
             least = vertical.least(each.name)
             raised = {r: n for r, n in least.items() if n > each.requests.get(r, 0)}
-            target = larger(raised, targets.get(each.name, {}))
+            advised = {r: max(n, least.get(r, 0)) for r, n in targets.get(each.name, {}).items()}
+            target = vertical.capped(each.name, larger(raised, advised))
             if requests := {r: n for r, n in target.items() if vertical.changes(each.name, r)}:
                 limits = {
                     r: each.limits[r] * n // each.requests[r]
@@ -121,7 +127,23 @@ class ChangedSizes:
                     if r in each.limits and each.requests[r]
                 }
                 by = f"VPA {vertical.manifest.key.name}"
-                yield SizeChange(by, each.name, each.requests, requests, limits)
+                yield SizeChange(
+                    by, each.name, each.requests, requests, limits, self._cap(requests)
+                )
+
+    def _cap(self, requests: Amounts) -> str:
+        """Advise a `maxAllowed` if no node that there is, or that a pool adds, has that much."""
+        nodes = self._cluster.nodes.nodes if self._cluster.nodes else ()
+        bounds = (bound for pool in self._cluster.growing_pools for bound in pool.bounds)
+        sizes = [*(node.allocatable for node in nodes), *(b.most_allocatable for b in bounds)]
+        for resource, amount in sorted(requests.items()):
+            most = max((size.get(resource, amount) for size in sizes), default=amount)
+            if most < amount:
+                return (
+                    f"The largest node has {human_amount(resource, most)}, so no such pod starts. "
+                    f"Give the VPA a maxAllowed for {resource} below that."
+                )
+        return ""
 
     def _observed(
         self, observations: Observations, workload: PlannedWorkload, pod_set: PlannedPodSet
@@ -165,13 +187,11 @@ def _notes(
     workload: PlannedWorkload, pod_set: PlannedPodSet, changes: Sequence[SizeChange]
 ) -> list[Finding]:
     reporter = workload.workload.manifest.reporter()
-    for by, name, before, after, _ in changes:
+    for by, name, before, after, _, advice in changes:
         if moved := [r for r in sorted(after) if before is not None and before.get(r) != after[r]]:
             sizes = " and ".join(f"{human_amount(r, after[r])} of {r}" for r in moved)
-            text = (
-                f"container {name} requests {sizes} in the cluster, as {by} changes its size. "
-                "The totals count what is written: write the real size to count that."
-            )
+            text = f"container {name} requests {sizes} in the cluster, as {by} changes its size. "
+            text += advice or "The totals count what is written: write the real size to count that."
             path = () if pod_set.source.holder else pod_set.source.path
             reporter.report(Injecting.SIZE_CHANGED, path, text)
             break

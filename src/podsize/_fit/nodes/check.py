@@ -239,7 +239,8 @@ class NodeFit:
             if rollout := attempt.demands[batch].rollout:
                 is_told = True
                 if rollout.key not in blamed:
-                    advice = self.placer.growth.refusals(attempt.demands[batch]) or pools
+                    daemons = self.placer.daemon_needs(self._demands[scenario])
+                    advice = self.placer.growth.refusals(attempt.demands[batch], daemons) or pools
                     about = rollout, scenario, attempt, batch, advice
                     yield rollout.key, partial(node_findings.of_pod_set, *about)
         if not is_told:

@@ -6,7 +6,7 @@ a count which shows that the pools' limits are too low whatever their machines a
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import islice
 from operator import or_
@@ -14,12 +14,13 @@ from operator import or_
 from msgspec.structs import replace
 
 from podsize._cluster.pools.karpenter import POOL_LABEL
-from podsize._cluster.pools.pool import Pool
+from podsize._cluster.pools.pool import NODES, Pool
 from podsize._cluster.state import ClusterState
 from podsize._fit.nodes.capacity import NodeCapacity
 from podsize._fit.nodes.demands import Demand
 from podsize._fit.nodes.machines import NodeGroup
-from podsize._model.values.amounts import CPU, MEMORY, human_amount
+from podsize._fit.nodes.pool_causes import DaemonNeeds, known_machines_lack, limit_setting, why_not
+from podsize._model.values.amounts import human_amount
 from podsize._model.wording import counted, some_of
 
 _MOST_SETS = 16
@@ -39,11 +40,13 @@ class Growth:
     def _holding(self, demand: Demand) -> list[Pool]:
         return [pool for pool in self._admitting(demand) if pool.most_pods(demand.need) != 0]
 
-    def other_node(self, demand: Demand) -> str | None:
+    def other_node(self, demand: Demand, daemons: DaemonNeeds | None = None) -> str | None:
         """Why these pods may get a node that was not tried."""
         if not self._open:
             return None
         for pool in (pool for pool in self._holding(demand) if pool in self._open):
+            if daemons is not None and (lack := known_machines_lack(pool, demand, daemons)):
+                return f"{demand.key} most likely gets no node, as {lack}"
             return f"{pool.title} may add a node for {demand.key}, but {pool.doubt}"
         asks_for_pool = any(rule.key == POOL_LABEL for rule in demand.constraints.node_selector)
         described = self._cluster.nodes or self._cluster.pools
@@ -87,7 +90,8 @@ class Growth:
         if room >= demand.count or demand.is_old:
             return None
         pods = counted(demand.count, "pod")
-        return f"{_limits(pools)} room for at most {room:,} of the {pods} of {demand.key}"
+        text = f"{_limits(pools)} room for at most {room:,} of the {pods} of {demand.key}"
+        return text + _settings(pools, demand.need)
 
     def _too_much(
         self, demands: Sequence[Demand], pools: frozenset[Pool], given: NodeCapacity
@@ -101,14 +105,21 @@ class Growth:
             free = sum(max(given.free(resource)[node], 0) for node in nodes)
             if None not in most and needed > (room := free + sum(filter(None, most))):
                 has, needs = (human_amount(resource, amount) for amount in (room, needed))
-                yield f"{_limits(pools)} at most {resource} {has} for pods that need {needs}"
+                text = f"{_limits(pools)} at most {resource} {has} for pods that need {needs}"
+                short = f", which is {human_amount(resource, needed - room)} short"
+                yield text + short + _settings(pools, (resource,))
 
-    def refusals(self, demand: Demand) -> str:
+    def refusals(self, demand: Demand, daemons: DaemonNeeds) -> str:
         """Why no pool adds a node for these pods, as sentences."""
-        if demand.daemon or not (self._cluster.nodes or self._open) or self._holding(demand):
+        if demand.daemon or not (self._cluster.nodes or self._open):
             return ""
-        admitting = self._admitting(demand)
-        reasons = [_too_small(pool, demand) for pool in admitting]
+        admitting, holding = self._admitting(demand), self._holding(demand)
+        reasons = [
+            known_machines_lack(pool, demand, daemons) if pool in holding else why_not(pool, demand)
+            for pool in admitting
+        ]
+        if not all(reasons):
+            return ""
         others = some_of(pool.title for pool in self._pools) if not admitting else ""
         reasons += [f"its selectors or tolerations rule out {others}"] if others else []
         return f" No node is added: {some_of(reasons, '; ')}." if reasons else ""
@@ -118,9 +129,7 @@ def _limits(pools: frozenset[Pool]) -> str:
     return f"the limits of {some_of(sorted(pool.title for pool in pools))} leave"
 
 
-def _too_small(pool: Pool, demand: Demand) -> str:
-    for resource in (CPU, MEMORY):
-        sizes = [bound.most_allocatable.get(resource) for bound in pool.bounds]
-        if None not in sizes and demand.need.get(resource, 0) > max(filter(None, sizes), default=0):
-            return f"the machines of {pool.title} have too little {resource}"
-    return f"{pool.title} is at its limit"
+def _settings(pools: frozenset[Pool], resources: Iterable[str]) -> str:
+    ordered = sorted(pools, key=lambda pool: pool.title)
+    limited = ((pool, r) for pool in ordered for r in (*resources, NODES) if r in pool.left)
+    return f" ({some_of(limit_setting(pool, resource) for pool, resource in limited)})"

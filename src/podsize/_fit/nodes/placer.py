@@ -1,6 +1,6 @@
 """Placing demands among the pods that stay, and how far the result can be trusted."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
@@ -10,9 +10,10 @@ from podsize._cluster.constraints import quiet_constraints
 from podsize._cluster.coverage import POD
 from podsize._cluster.nodes import NodeIndex
 from podsize._cluster.running import UNBOUND, RunningPods
-from podsize._fit.nodes.capacity import NodeCapacity
+from podsize._fit.nodes.capacity import NodeCapacity, demand_of
 from podsize._fit.nodes.demands import Demand, unlisted_demand
 from podsize._fit.nodes.growth import Growth
+from podsize._fit.nodes.pool_causes import DaemonNeeds
 from podsize._fit.nodes.problem import Attempt
 from podsize._fit.nodes.supply import FixedNodes, NodePools, Settle
 from podsize._fit.release import Release
@@ -75,6 +76,14 @@ class Placer:
         found = self._release.staying_daemons()
         return [RunningPods((key,), admission, "live", {}) for key, admission in found]
 
+    def daemon_needs(self, demands: Iterable[Demand]) -> DaemonNeeds:
+        """Return what the planned and the staying DaemonSets take of each new node."""
+        staying = (
+            (quiet_constraints(d.admission.pod, d.namespace, daemon=True), demand_of(d.admission))
+            for d in self._daemons
+        )
+        return [*((d.constraints, d.need) for d in demands if d.daemon and not d.is_old), *staying]
+
     def _arriving_daemons(self, index: NodeIndex) -> Iterator[RunningPods]:
         """The pods of running DaemonSets that were not listed, or whose nodes are yet to come."""
         new = index.named(node.name for node in index.nodes if node.is_new)
@@ -109,7 +118,8 @@ class Placer:
     def _beyond(self, demands: Sequence[Demand], failed: Attempt, effort: Effort) -> Answer | None:
         """What is left of a failure, if there may be nodes or devices that were not tried."""
         growth = self.growth
-        nodes = {demand: reason for demand in demands if (reason := growth.other_node(demand))}
+        daemons = self.daemon_needs(demands)
+        nodes = {d: reason for d in demands if (reason := growth.other_node(d, daemons))}
         devices = {demand: reason for demand in demands if (reason := growth.other_devices(demand))}
         if not (nodes or devices):
             return None

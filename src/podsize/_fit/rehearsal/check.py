@@ -13,7 +13,7 @@ from podsize._fit.result import ALL_NODES, CheckResult, Shortfall
 from podsize._model.results.fit import RehearsalCheck, RehearsalOutcome, StuckWorkload
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import Scenario
-from podsize._model.wording import counted
+from podsize._model.wording import counted, some_of
 
 
 class Stuck(NamedTuple):
@@ -45,13 +45,23 @@ class Rehearsed:
             for each in evidence
             if isinstance(each, Shortfall) and each.bars_declared_pods
         }
-        self.refused = quota.stuck if quota else {}
-        """A quota refuses an object that each of these workloads needs. The value is the cause."""
+        blockers = [(each.key, each.blocker) for each in release.workloads if each.blocker]
+        self.refused = {key: f"{each.cause}." for key, each in blockers if each.is_certain}
+        """Each of these workloads lacks an object that it needs. The value is the cause."""
+        self.refused |= quota.stuck if quota else {}
         variation = Variation(quota.refused if quota else (), jobs_end=not self._short_rooms)
         node_sets = self.nodes.node_sets() if self.nodes else ()
         self.played = Rehearsal(release, self._limits, self.nodes, node_sets, variation)
         self._own_doubts = list(dict.fromkeys(self.played.doubts()))
+        self._own_doubts += (
+            f"{key} may be stuck, as {each.cause}" for key, each in blockers if not each.is_certain
+        )
         self.stuck = self._find_stuck()
+        if release.changes_nothing and self.stuck and self.played.completed:
+            # Nothing is released, so there is nothing that may stall.
+            names = some_of(rollout.title for rollout in self.stuck)
+            self._own_doubts.append(f"the order decides if the missing pods of {names} get a node")
+            self.stuck = {}
         self.stuck_keys = {rollout.key for rollout in self.stuck}
         self.full_rooms = {self._room(each.stall) for each in self.stuck.values()} - {None}
         """Pods get stuck for want of room in these quotas, or in `ALL_NODES`."""
@@ -124,7 +134,7 @@ class Rehearsed:
         if (stalls and all(stalls)) or (self._short_rooms and not completed) or self.refused:
             return "stalls"
         if any(stalls):
-            return "may-stall" if completed else "unknown"
+            return "may-stall" if completed and self.stuck else "unknown"
         return "unknown" if doubts else "completes"
 
     @property

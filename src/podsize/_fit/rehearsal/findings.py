@@ -1,6 +1,6 @@
 """What the rehearsal has to report."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import islice
 
 from msgspec.structs import replace
@@ -30,16 +30,20 @@ def of(rehearsed: Rehearsed) -> Iterator[Finding]:
         and not (stuck.stall.kind == "attachment" and rollout.key in shared)
     ]
     is_told = check.outcome == "stalls" and len(untold) < len(rehearsed.stuck)
-    yield from _stalls(check, untold, is_told)
+    lost = {owner for pods in release.cluster.running.lost for owner in pods.owners}
+    yield from _stalls(check, untold, is_told, lost)
     yield from _evictions(check)
     yield from _assumptions(release, nodes)
     yield from shared.values()
     if reasons := some_of(rehearsed.untold_doubts, "; "):
-        text = f"whether the release comes up is unknown: {reasons}."
+        what = "every pod starts" if release.changes_nothing else "the release comes up"
+        text = f"whether {what} is unknown: {reasons}."
         yield _general(Fitting.REHEARSAL_UNKNOWN, text)
 
 
-def _stalls(check: RehearsalCheck, stuck: Sequence[Stuck], is_told: bool) -> Iterator[Finding]:
+def _stalls(
+    check: RehearsalCheck, stuck: Sequence[Stuck], is_told: bool, lost: Set[Key]
+) -> Iterator[Finding]:
     """`is_told` means that a check's error already says that the release cannot come up."""
     fix = f" {check.fix}" if check.fix else ""
     rest = some_of(each.stall.rollout.title for each in stuck[1:])
@@ -54,6 +58,8 @@ def _stalls(check: RehearsalCheck, stuck: Sequence[Stuck], is_told: bool) -> Ite
         what = (
             "its rollout never finishes" if rollout.replaces_pods else "its pods do not all start"
         )
+        if rollout.key in lost and not rollout.replaces_pods:
+            what = "what replaces its pods on nodes that are down stays Pending"
         text = f"{what}{_premise(rollout)}: {each.cause}{others if is_crowd else ''}{fix}"
         yield rollout.finding(code, text, "rollout" if rollout.replaces_pods else "declared")
     if stuck and not (always or is_told):

@@ -42,6 +42,7 @@ class Mistake(Family):
     VOLUME_OVER_LIMIT = warning("A volume in memory may grow past the memory limit")
     PARTIAL_STORAGE_LIMIT = warning("One container's ephemeral-storage limit holds the whole pod")
     INIT_BREAKS_QOS = warning("Only an init container keeps a pod from Guaranteed QoS")
+    BUDGET_BLOCKS_EVICTION = warning("A PodDisruptionBudget lets none of its pods be evicted")
     HEAP_OVER_LIMIT = warning("A runtime may use more memory than its container's limit")
 
 
@@ -95,6 +96,7 @@ class Scaling(Family):
     FOREIGN_PODS = warning("An HPA also measures the pods of other workloads")
     VPA_CONFLICT = warning("A VPA changes the resource that an HPA scales on")
     REPLICAS_FIGHT_HPA = warning("Each apply resets the count that an autoscaler chose")
+    REPLICAS_RESET = warning("The apply that removes replicas drops the running pods to one")
     THRESHOLD_MOVED = info("A new request moves the usage at which an HPA scales")
 
 
@@ -130,6 +132,12 @@ class Fitting(Family):
     NOT_LISTED = warning("Objects that the plan depends on could not be listed")
 
 
+class Observed(Family):
+    EVICTED = warning("The kubelet evicted a pod for its memory or storage")
+    NODE_DOWN = warning("Pods are on a node that is unreachable or not ready")
+    DRIFT = warning("What runs differs from what Git has")
+
+
 class Queues(Family):
     INVALID_QUEUE = error("Kueue or Volcano refuses a queue, or a workload's setting for it")
     INACTIVE_QUEUE = warning("A queue admits nothing, as an object that it names is missing")
@@ -145,6 +153,7 @@ class Usage(Family):
     TOO_LITTLE_HISTORY = warning("A container has too little usage history for advice")
     USAGE_UNMATCHED = warning("No measured container is one of the input's")
     OOM_KILLED = warning("A container was killed for lack of memory")
+    RESTARTING = warning("A container keeps restarting")
     CPU_THROTTLED = warning("A container's CPU limit slowed it down")
     LIMIT_TOO_LOW = warning("A bound keeps a container's limit below what it is known to need")
     REQUEST_HELD = info("A request stays because its autoscaler's target cannot be edited")

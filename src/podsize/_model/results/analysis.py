@@ -137,6 +137,15 @@ class PlannedPodSet(Struct, frozen=True, gc=False):
     def limits(self) -> dict[str, int]:
         return _counted(self.admission.limits, "limits")
 
+    def likeness(self, running: Admission) -> tuple[bool, ...]:
+        """Rank how well a running pod matches this pod set, where nothing names its role."""
+        planned, pod = self.admission, running.pod
+        return (
+            all(pod.labels.get(key) == value for key, value in planned.pod.labels.items()),
+            {c.name for c in pod.containers} >= {c.name for c in planned.pod.containers},
+            planned.requests == running.requests,
+        )
+
 
 class Gang(Struct, frozen=True):
     min_member: int
@@ -154,6 +163,15 @@ class Holder(Struct, frozen=True):
     manifest: Manifest
     base: Json
     kept_receipt: Receipt | None
+
+
+class Blocker(NamedTuple):
+    """Why a workload's pods do not all start, however much room there is."""
+
+    cause: str
+    fix: str
+    is_certain: bool
+    """It is False if the cluster may have what is missing."""
 
 
 class PlannedWorkload(Struct, frozen=True, gc=False):
@@ -176,6 +194,7 @@ class PlannedWorkload(Struct, frozen=True, gc=False):
     """The phases in which a hook runs. This is empty for a workload that runs all the time."""
     has_guessed_count: bool = False
     """Whether it runs on each node, and nobody said how many there are."""
+    blocker: Blocker | None = None
 
     @property
     def key(self) -> Key:

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from podsize._kinds.autoscalers import Vertical
 from podsize._model.findings.codes import Scaling
-from podsize._model.objects.document import Json, dig
-from podsize._model.objects.fields import Field, Reporter
+from podsize._model.objects.document import Json
+from podsize._model.objects.fields import Reporter
 from podsize._model.objects.metrics import ResourceMetric, as_resource_metric, utilization
 from podsize._model.objects.pod import Container, Pod, Resources
-from podsize._model.objects.workload import Autoscaler, OperatorScaling, Workload
+from podsize._model.objects.workload import Autoscaler, OperatorScaling
 from podsize._model.results.analysis import PlannedAutoscaler, PlannedPodSet, Threshold
 from podsize._model.values.amounts import human_amount
 
@@ -118,16 +118,3 @@ def check_verticals(planned: PlannedAutoscaler, pod: Pod, verticals: Sequence[Ve
                     "so each undoes the other. Take "
                     f'{metric.resource} out of controlledResources, or set updateMode to "Off".',
                 )
-
-
-def check_written_replicas(workload: Workload, autoscaler: Autoscaler, root: Field) -> None:
-    scale = workload.scale
-    # In an object read back from a cluster, the field is the autoscaler's own doing.
-    is_live = dig(root.value, ("metadata", "uid"))
-    fixed = autoscaler.min_replicas == autoscaler.max_replicas == scale.replicas
-    if scale.path and scale.replicas and not (is_live or fixed):
-        root.at(scale.path).invalid(
-            f"is {scale.replicas}, so each apply overrides the count that autoscaler "
-            f"{autoscaler.name} chose. Remove the field; that resets it to 1 one last time.",
-            Scaling.REPLICAS_FIGHT_HPA,
-        )

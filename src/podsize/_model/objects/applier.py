@@ -1,0 +1,18 @@
+"""What applies an object to the cluster."""
+
+from typing import Literal, NamedTuple
+
+Tool = Literal["kubectl", "helm", "argocd", "flux"]
+
+
+class Applier(NamedTuple):
+    """Objects with an equal applier are applied in one deploy."""
+
+    tool: Tool = "kubectl"
+    name: str = ""
+    is_server_side: bool = False
+    """Whether it is known to use server-side apply."""
+
+
+BY_HAND = Applier()
+"""This stands for all objects that nothing in the input deploys."""
