@@ -41,6 +41,8 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        # Outside GitHub's own tool cache, this Python does not find its library unaided.
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -m venv "$RUNNER_TEMP/podsize"
         "$RUNNER_TEMP/podsize/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
 
@@ -65,6 +67,7 @@ runs:
       name: Run podsize
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         PATHS: ${{ inputs.paths }}
         ENVIRONMENTS: ${{ inputs.environments }}
         ARGS: ${{ inputs.args }}
@@ -76,6 +79,7 @@ runs:
         PULL_BASE: ${{ github.event.pull_request.base.sha }}
         PULL_HEAD: ${{ github.event.pull_request.head.sha }}
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         report="$RUNNER_TEMP/podsize.md"
         incomplete="**Not everything was checked.** The job's log says why."
         # However this ends, no earlier report is left standing.
@@ -152,10 +156,12 @@ runs:
         && inputs.comment == 'true' && github.event.pull_request
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         GH_TOKEN: ${{ github.token }}
         NUMBER: ${{ github.event.pull_request.number }}
         KEY: ${{ steps.subject.outputs.key }}
       run: |
         [ -s "$RUNNER_TEMP/podsize.md" ] || exit 0
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$RUNNER_TEMP/podsize/bin/python" "$GITHUB_ACTION_PATH/scripts/comment.py" \
           "$NUMBER" "$KEY" <"$RUNNER_TEMP/podsize.md"

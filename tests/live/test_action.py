@@ -81,6 +81,7 @@ class Job:
     def __init__(self, folder, api):
         self.temp, self.checkout, self.api = folder / "temp", folder / "app", api
         self.context = {"github.token": "token", "github.event.pull_request.number": "7"}
+        self.context["steps.python.outputs.python-path"] = sys.executable
         self.temp.mkdir()
         (self.temp / "podsize").symlink_to(sys.prefix)
         git(folder, "init", "--quiet", "--initial-branch=main", "app")
@@ -236,3 +237,16 @@ def test_fail_on_takes_a_value_on_each_line(job):
     commit(job.checkout, "my k8s/db.yaml", flux.release())
     assert job.run(**{"fail-on": "warning"}) == 0
     assert job.run(**{"fail-on": "warning\nnot-counted"}) == 1
+
+
+def test_python_finds_its_library_outside_the_hosted_tool_cache(job):
+    (job.temp / "podsize").unlink()
+    (job.temp / "podsize/bin").mkdir(parents=True)
+    for name in ("podsize", "python"):
+        script = job.temp / "podsize/bin" / name
+        script.write_text(f'#!/bin/sh\necho report\necho "{name} has $LD_LIBRARY_PATH" >&2\n')
+        script.chmod(0o755)
+    job.context["steps.python.outputs.python-path"] = "/runner/_tool/Python/x64/bin/python"
+    assert job.run() == 0
+    for name in ("podsize", "python"):
+        assert f"{name} has /runner/_tool/Python/x64/lib" in job.log

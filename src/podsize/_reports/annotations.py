@@ -8,16 +8,20 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from podsize._model.findings.codes import all_codes
-from podsize._model.findings.finding import Finding
+from podsize._model.findings.finding import SEVERITIES, Finding
 from podsize._model.objects.document import Json
 from podsize._model.objects.manifest import Manifest
 from podsize._model.results.analysis import Analysis
 from podsize._model.version import __version__
+from podsize._model.wording import counted
 from podsize._reports.environments import across_environments
-from podsize._reports.text import printable
+from podsize._reports.text import printable, tally
+from podsize._system.checkout import root_of
 
 _SARIF_LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
+# GitHub drops further annotations of a level in one step, and refuses a log with more results.
+_MOST_ANNOTATIONS, _MOST_RESULTS = 10, 25_000
 
 
 def sarif(
@@ -26,6 +30,9 @@ def sarif(
     """`caveat` is the summary of a run that did not count everything."""
     inputs = {analysis.environment: analysis for analysis in analyses}
     findings = across_environments(_in_a_file(f, inputs[f.environment]) for f in findings)
+    findings = sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
+    caveat = _with_cut(caveat, findings[_MOST_RESULTS:])
+    findings = findings[:_MOST_RESULTS]
     known, used = all_codes(), sorted({finding.code for finding in findings})
     rules = [
         {
@@ -62,12 +69,21 @@ def _message(finding: Finding) -> str:
     return (f"In {finding.environment}: " if finding.environment else "") + finding.message
 
 
+def _with_cut(caveat: str | None, cut: Sequence[Finding]) -> str | None:
+    if not cut:
+        return caveat
+    text = f"GitHub has no room here for {counted(len(cut), 'more finding')}: {tally(cut)}."
+    return " ".join(filter(None, (caveat, text, "The summary lists them.")))
+
+
 def _file_of(finding: Finding) -> Path | None:
-    """Relative to the working directory where it is below it, as CI systems need."""
+    """GitHub starts every path at the repository's root, wherever podsize runs."""
     if finding.file is None or finding.file.startswith("<"):
         return None
-    path = Path(os.path.normpath(finding.file))
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    path = Path(os.path.abspath(finding.file))
+    tops = [top for top in map(root_of, (".", finding.file)) if os.path.lexists(f"{top}/.git")]
+    root = next((each for each in (*tops, os.getcwd()) if path.is_relative_to(each)), None)
+    return path.relative_to(root) if root else Path(os.path.normpath(finding.file))
 
 
 def _in_a_file(finding: Finding, analysis: Analysis) -> Finding:
@@ -97,18 +113,27 @@ def _sarif_location(finding: Finding) -> Json:
 
 
 def github_annotations(findings: Sequence[Finding], caveat: str | None = None) -> str:
-    lines = [f"::notice title=podsize::{_data(caveat)}\n"] if caveat else []
-    for finding in across_environments(findings):
-        path = _file_of(finding)
-        properties = {
-            "file": path and path.as_posix(),
-            "line": path and finding.line,
-            "title": finding.code,
-        }
-        pairs = ",".join(f"{key}={_property(str(v))}" for key, v in properties.items() if v)
-        level, text = _GITHUB_LEVELS[finding.severity], _data(_message(finding))
-        lines.append(f"::{level} {pairs}::{text}\n")
-    return "".join(lines)
+    every, shown, cut = across_environments(findings), list[Finding](), list[Finding]()
+    for severity in SEVERITIES:
+        own = [finding for finding in every if finding.severity == severity]
+        # The notice about the whole run takes one place among those of its level.
+        has_notice = severity == "info" and bool(caveat or cut or own[_MOST_ANNOTATIONS:])
+        shown += own[: _MOST_ANNOTATIONS - has_notice]
+        cut += own[_MOST_ANNOTATIONS - has_notice :]
+    caveat = _with_cut(caveat, cut)
+    notice = f"::notice title=podsize::{_data(caveat)}\n" if caveat else ""
+    return notice + "".join(map(_annotation, shown))
+
+
+def _annotation(finding: Finding) -> str:
+    path = _file_of(finding)
+    properties = {
+        "file": path and path.as_posix(),
+        "line": path and finding.line,
+        "title": finding.code,
+    }
+    pairs = ",".join(f"{key}={_property(str(v))}" for key, v in properties.items() if v)
+    return f"::{_GITHUB_LEVELS[finding.severity]} {pairs}::{_data(_message(finding))}\n"
 
 
 def _data(text: str) -> str:
