@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import identify
 from podsize._model.objects.snapshot import api_versions_in, server_version_in
 from podsize._model.policy.spec import PolicySpec
+from podsize._model.values.keys import Key
 from podsize._sources.registry import FLAGS as FLAGS
 from podsize._sources.source import GivenObjects, RenderOptions
 from podsize._system.checkout import Checkout
@@ -69,6 +70,8 @@ class Environment(Struct, frozen=True):
     paths: Sequence[str] = ()
     """Given alone, these hold it."""
     origin: Origin | None = None
+    earlier_counts: Mapping[Key, int] | None = None
+    """On a diff's new side: the most replicas of the old side's workloads that wrote the field."""
 
 
 class Origin(Struct, frozen=True):

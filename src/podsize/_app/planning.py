@@ -54,6 +54,7 @@ def plan_environment(
         assumed=contents.findings,
         is_moot=contents.is_moot,
         appliers=appliers_of(contents.sources, contents.origins),
+        earlier_counts=environment.earlier_counts,
     )
     lenient = partial(plan, overrides=replace(overrides, may_miss=True))
     analysis = without_secrets(plan(documents, overrides=overrides), lenient)

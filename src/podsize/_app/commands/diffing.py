@@ -15,6 +15,7 @@ from podsize._app.policy_file import DEFAULT_POLICY, read_policy_file
 from podsize._app.run import Run
 from podsize._engine.comparing.plans import compare
 from podsize._engine.comparing.uncounted import unread_changes
+from podsize._engine.mistakes.replicas import written_counts
 from podsize._environments.contents import Contents
 from podsize._environments.masking import masked_comparison
 from podsize._environments.reading import Search, require_manifests
@@ -155,6 +156,8 @@ def _compared(
         before.append(_without_warnings(was))
         after.append(_without_warnings(now))
     old_plans = plan_environments(before, old.policy, NO_OVERRIDES, run.node_count)
+    counts = (written_counts(plan.analysis.workloads) for plan in old_plans)
+    after = [replace(now, earlier_counts=then) for now, then in zip(after, counts, strict=True)]
     new_plans = plan_environments(after, new.policy, run.overrides, run.node_count)
     comparisons, problems, known, mended = [], [], list[Uncounted](), []
     for (was, now), first, second in zip(pairs, old_plans, new_plans, strict=True):

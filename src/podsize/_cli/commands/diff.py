@@ -23,27 +23,24 @@ from podsize._reports.diff.text import diff_lines, diff_markdown, summary
 @click.command("diff")
 @planning_options
 @click.option("--base", metavar="REV", help="Compare the working tree with this git revision.")
+@click.option("--live", is_flag=True, help="Compare what runs with the paths, to show drift.")
 @fail_on_option
 @output_option("table", "json", "markdown", "sarif", "github")
-def command(run: Run, base: str | None, fail_on: FailOn, output: str) -> int:
+def command(run: Run, base: str | None, live: bool, fail_on: FailOn, output: str) -> int:
     """Show how a change moves sizes, costs, quotas, verdicts and findings.
 
-    Give two paths, OLD and NEW, or any paths and --base. Each side has its own policy.
+    Give two paths, OLD and NEW, or any paths and --base or --live. Each side has its own policy.
     --class, --memory and --request apply to the new side. Only new findings can fail it, and
     a source that the change breaks is a new error.
 
     \b
     Examples:
       podsize diff k8s/ --base origin/main -o markdown
+      podsize diff k8s/ --live --cluster
       podsize diff overlays/staging overlays/production
       podsize diff k8s/ k8s/ --request web:cpu=2
     """
-    paths = run.spec.paths
-    if len(paths) != 2 if base is None else not run.has_paths:
-        raise click.UsageError("Give two paths, OLD and NEW, or any paths and --base REV.")
-    if base is None and set(paths) == {"-"}:
-        raise click.UsageError("Only one of OLD and NEW can be standard input.")
-    diff = diff_paths(run) if base is None else diff_since(base, run)
+    diff = _diff(run, base, live=live)
     findings = [finding for each in diff.comparisons for finding in each.new_findings]
     _print(diff, findings, output)
     stop_if_broken(diff.problems)
@@ -51,6 +48,23 @@ def command(run: Run, base: str | None, fail_on: FailOn, output: str) -> int:
     if not status:
         require_compared(diff.analyses)
     return status
+
+
+def _diff(run: Run, base: str | None, *, live: bool) -> Diff:
+    paths = run.spec.paths
+    if live and base is not None:
+        raise click.UsageError("--live and --base each name the old side. Give one of them.")
+    if len(paths) != 2 if base is None and not live else not run.has_paths:
+        raise click.UsageError(
+            "Give two paths, OLD and NEW, or any paths and --base REV or --live."
+        )
+    if live:
+        from podsize._app.commands.drift import diff_live
+
+        return diff_live(run)
+    if base is None and set(paths) == {"-"}:
+        raise click.UsageError("Only one of OLD and NEW can be standard input.")
+    return diff_paths(run) if base is None else diff_since(base, run)
 
 
 def _print(diff: Diff, findings: list[Finding], output: str) -> None:

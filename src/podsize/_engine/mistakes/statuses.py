@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from podsize._admission.remarks import about
 from podsize._cluster.running import PodTrouble
 from podsize._cluster.state import ClusterState
-from podsize._model.findings.codes import Observed, Usage
+from podsize._model.findings.codes import Usage, WhatRuns
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field, Reporter
@@ -126,7 +126,7 @@ def _eviction(found: Sequence[PodTrouble], pod_set: PlannedPodSet, reporter: Rep
     if found and text:
         text = about(pod_set.source, f"the kubelet evicted {_pods(found)} {text}")
         path = () if pod_set.source.holder else pod_set.source.path
-        reporter.report(Observed.EVICTED, path, text, topic=(what, subject))
+        reporter.report(WhatRuns.EVICTED, path, text, topic=(what, subject))
 
 
 def _full_volume(name: str, pod: Pod) -> str:
@@ -140,7 +140,7 @@ def _full_volume(name: str, pod: Pod) -> str:
 def _lost_pods(cluster: ClusterState) -> Iterator[Finding]:
     lost = [pods for pods in cluster.running.lost if not cluster.given_keys.isdisjoint(pods.owners)]
     if lost:
-        nodes, code = sorted({node for pods in lost for node in pods.nodes}), Observed.NODE_DOWN
+        nodes, code = sorted({node for pods in lost for node in pods.nodes}), WhatRuns.NODE_DOWN
         down = f"nodes {some_of(nodes)} are" if nodes[1:] else f"node {nodes[0]} is"
         text = (
             f"{down} unreachable or not ready, so Kubernetes evicts "

@@ -132,7 +132,7 @@ class Fitting(Family):
     NOT_LISTED = warning("Objects that the plan depends on could not be listed")
 
 
-class Observed(Family):
+class WhatRuns(Family):
     EVICTED = warning("The kubelet evicted a pod for its memory or storage")
     NODE_DOWN = warning("Pods are on a node that is unreachable or not ready")
     DRIFT = warning("What runs differs from what Git has")

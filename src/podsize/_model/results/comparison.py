@@ -117,6 +117,8 @@ class Comparison(Struct, frozen=True):
     """The entries of `uncounted` that are known to have changed."""
     quotas: tuple[QuotaChange, ...] = ()
     queues: tuple[QueueChange, ...] = ()
+    is_live: bool = False
+    """Whether the old side is what runs, and the new side is Git."""
 
     @property
     def has_changes(self) -> bool:

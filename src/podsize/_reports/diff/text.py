@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from podsize._model.findings.codes import WhatRuns
+from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import Prices
 from podsize._model.results.comparison import (
     Comparison,
@@ -35,6 +37,8 @@ from podsize._reports.text import (
 _SHOWN: tuple[Scenario, ...] = ("declared", "max")
 _UNSEEN = "Changed, but not counted"
 _MOST_IN_FULL = 20
+_LEGEND = "What runs → what Git has. A sync undoes the difference, so commit what should stay."
+_LIVE_STATUS = {"added": "in Git, and not in the cluster", "removed": "runs, and is not in Git"}
 
 
 def diff_lines(comparisons: Sequence[Comparison], width: int) -> Iterator[str]:
@@ -61,9 +65,11 @@ def _name(comparison: Comparison) -> str:
 
 
 def _environment_lines(comparison: Comparison, width: int) -> Iterator[str]:
+    if comparison.is_live and (comparison.workloads or comparison.quotas):
+        yield from (*wrapped(_LEGEND, width), "")
     for change in comparison.workloads:
         yield heading(str(change.key))
-        for sentence in [*_sentences(change), *_effects(change, comparison.prices)]:
+        for sentence in [*_sentences(change, comparison), *_effects(change, comparison.prices)]:
             yield from wrapped(sentence, width, 2, 2)
     for quota in comparison.quotas:
         yield heading(str(quota.key))
@@ -81,7 +87,10 @@ def _environment_lines(comparison: Comparison, width: int) -> Iterator[str]:
         yield heading("Verdicts")
         yield from (line for text in _verdicts(comparison) for line in wrapped(text, width, 2, 2))
         yield ""
-    for title, findings in (("New", comparison.new_findings), ("Fixed", comparison.fixed_findings)):
+    for title, findings in (
+        ("New", _new_findings(comparison)),
+        ("Fixed", comparison.fixed_findings),
+    ):
         if findings:
             yield from (heading(f"{title} findings"), *finding_lines(findings, width), "")
     yield from _unseen_lines(comparison.unseen, width)
@@ -120,7 +129,7 @@ def _sections(comparison: Comparison) -> list[Sequence[str]]:
     workloads = (
         [
             str(change.key),
-            "; ".join(_sentences(change)),
+            "; ".join(_sentences(change, comparison)),
             "; ".join(_effects(change, comparison.prices)),
         ]
         for change in comparison.workloads
@@ -130,8 +139,10 @@ def _sections(comparison: Comparison) -> list[Sequence[str]]:
     verdicts = (f"- {markdown.escape(text)}" for text in _verdicts(comparison))
     quotas = ([str(each.key), "; ".join(_quota_sentences(each))] for each in comparison.quotas)
     return [
-        markdown.titled("New findings", markdown.finding_items(comparison.new_findings)),
-        markdown.table(("Workload", "Change", "Requests"), workloads),
+        markdown.titled("New findings", markdown.finding_items(_new_findings(comparison))),
+        markdown.table(
+            ("Workload", "Running → Git" if comparison.is_live else "Change", "Requests"), workloads
+        ),
         markdown.table(("Quota, queue or LimitRange", "Change"), quotas),
         markdown.table(header, namespaces, range(2, len(header))),
         markdown.table(USE_HEADER, map(_queue_cells, comparison.queues), range(3, 8)),
@@ -151,15 +162,16 @@ def _unseen_rows(changes: Sequence[UncountedChange]) -> Iterator[list[str]]:
 
 
 def summary(comparisons: Sequence[Comparison]) -> str:
-    parts = []
+    parts, is_live = [], comparisons[0].is_live
+    changed = "drifted" if is_live else "changed"
     for status in ("added", "removed"):
         if count := sum(each.status == status for each in comparisons):
             parts.append(f"{counted(count, 'environment')} {status}" if comparisons[1:] else status)
     if count := sum(len(each.workloads) for each in comparisons):
-        parts.append(f"{counted(count, 'workload')} changed")
+        parts.append(f"{counted(count, 'workload')} {changed}")
     kinds = Counter(quota.key.kind for each in comparisons for quota in each.quotas)
-    parts += (f"{counted(count, kind)} changed" for kind, count in sorted(kinds.items()))
-    if new := across_environments(f for each in comparisons for f in each.new_findings):
+    parts += (f"{counted(count, kind)} {changed}" for kind, count in sorted(kinds.items()))
+    if new := across_environments(f for each in comparisons for f in _new_findings(each)):
         parts.append(f"new: {tally(new)}")
     if fixed := across_environments(f for each in comparisons for f in each.fixed_findings):
         parts.append(f"fixed: {tally(fixed)}")
@@ -173,12 +185,17 @@ def summary(comparisons: Sequence[Comparison]) -> str:
         parts.append(
             f"{count:,} not counted" + (f", of which {unseen:,} changed" if unseen else "")
         )
-    return "; ".join(parts) or "no changes"
+    return "; ".join(parts) or ("no drift" if is_live else "no changes")
 
 
-def _sentences(change: WorkloadChange) -> list[str]:
+def _new_findings(comparison: Comparison) -> list[Finding]:
+    """The changes themselves tell of drift. Its findings are for gates and annotations."""
+    return [each for each in comparison.new_findings if each.code != WhatRuns.DRIFT.slug]
+
+
+def _sentences(change: WorkloadChange, comparison: Comparison) -> list[str]:
     if change.status != "changed":
-        return [change.status]
+        return [_LIVE_STATUS[change.status] if comparison.is_live else change.status]
     names = {(field.pod_set, field.field): field for field in change.fields}
     sentences = []
     for field in change.fields:
