@@ -15,7 +15,7 @@ from podsize._cluster.state import ClusterState
 from podsize._engine.comparing.plans import compare, field_changes
 from podsize._engine.mutation import autopilot
 from podsize._kinds.owners.references import controller_of
-from podsize._model.findings.codes import Fitting, WhatRuns
+from podsize._model.findings.codes import Fitting, Usage, WhatRuns
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import SIDES, Side
@@ -141,7 +141,9 @@ class Drift:
         def follows(finding: Finding) -> bool:
             is_fit = finding.code in _FIT_CODES and finding.severity != "info"
             # A snapshot lacks images and commands, so other findings only seem to be new.
-            return bool(keys) and (is_fit or (finding.code == "oom-killed" and finding.key in keys))
+            return bool(keys) and (
+                is_fit or (finding.code == Usage.OOM_KILLED.slug and finding.key in keys)
+            )
 
         drifted = replace(whole, workloads=workloads, quotas=quotas)
         own = (*self._findings(drifted), *self._cluster.listing.findings(self._unlisted))
@@ -195,8 +197,10 @@ def _container(workload: PlannedWorkload, change: FieldChange) -> PlannedContain
 def _is_written(container: PlannedContainer | None, side: Side, resource: str) -> bool:
     if container is None or resource not in container.admitted.side(side):
         return False
-    if container.admitted.is_injected:
-        return container.origin(side, resource) not in ("injector", "limit-range", "limit")
+    if container.admitted.is_injected and (injection := container.admitted.injection):
+        key = container.admitted.annotation_for(side, resource)
+        is_annotated = key is not None and injection.bases.get((side, resource)) == key
+        return is_annotated or (side, resource) in container.decisions
     return container.origin(side, resource) != "limit-range"
 
 
