@@ -2,18 +2,21 @@
 
     python benchmarks/strategies.py [TRACE...]
 
-A trace is a usage file, or a folder of Google's 2019 trace with a folder of CSV files for each job.
-The sizes come from the real command, with its floors, rounding and least history. The scoring
-here shares no code with podsize's own backtest. The default traces are ../shared/usage/*.csv.gz.
-docs/strategies.md has the method and the sources.
+A trace is a usage file, a folder of Google's 2019 trace with a folder of CSV files for each job,
+or the folder monitoring/remote_monitoring_demo of kruize/kruize-demos. The sizes come from the real
+command, with its floors, rounding and safety rules. The scoring here shares no code with podsize's
+own backtest. The default traces are ../shared/usage/*.csv.gz. docs/strategies.md has the method
+and the sources.
 """
 
 import csv
 import gzip
 import json
+import math
 import subprocess
 import sys
 import tempfile
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,13 +25,34 @@ import numpy as np
 from podsize import Quantity
 
 TRACES = Path(__file__).resolve().parents[2] / "shared" / "usage"
-STRATEGIES = ("default", "krr", "vpa", "burstable")
-GI = 2**30
-NODE_SIZES = (64, 32)
+HEADER = ["timestamp", "namespace", "workload", "pod", "container", "cpu", "memory"]
+MI, GI = 2**20, 2**30
+START_AT = 2.5
+"""A series starts with this many times its peak so far, as its memory request and limit."""
+NODE_SIZE = 32 * GI
 ORDERS = 20
 STEP = 300
+MIDDLE = 1_800_000_000
 LARGEST_MACHINE = 64, 256 * GI
 """The 2019 trace is in shares of a machine whose cores and bytes are not published."""
+
+
+class Rule(NamedTuple):
+    strategy: str
+    risk: str = "medium"
+    has_manifests: bool = True
+    """Without them nothing holds the strategy back, and its request is taken as its limit."""
+
+
+RULES = {
+    "default": Rule("default"),
+    "risk: low": Rule("default", "low"),
+    "risk: high": Rule("default", "high"),
+    "burstable": Rule("burstable"),
+    "krr": Rule("krr"),
+    "KRR": Rule("krr", has_manifests=False),
+    "VPA": Rule("vpa", has_manifests=False),
+}
 
 
 class Pod(NamedTuple):
@@ -44,7 +68,7 @@ def write_google_2019(folder, path):
     """Jobs ran at different times, so each is moved to have its middle at the same moment."""
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["timestamp", "namespace", "workload", "pod", "container", "cpu", "memory"])
+        writer.writerow(HEADER)
         for job in sorted(each for each in folder.iterdir() if each.is_dir()):
             samples = [
                 (int(row["time"]) // 10**6, row["instance_index"], *map(float, usage))
@@ -53,14 +77,44 @@ def write_google_2019(folder, path):
                 if all(usage := (row["avg_cpu_usage"], row["max_memory_usage"]))
             ]
             times = [sample[0] for sample in samples] or [0]
-            shift = 1_800_000_000 - (min(times) + max(times)) // 2
+            shift = MIDDLE - (min(times) + max(times)) // 2
             for time, pod, *usage in samples:
                 cpu, memory = np.multiply(usage, LARGEST_MACHINE)
                 writer.writerow([time + shift, "google", job.name, pod, "app", cpu, round(memory)])
 
 
-def second_half(trace):
-    """Return the trace's midpoint, and the pods that have samples after it."""
+def write_kruize(folder, path):
+    """Take each container of a week or more. Files with GPU columns are made up, or copies."""
+    files = [*folder.glob("csv_data/*.csv"), *folder.glob("**/validateResults/*.csv")]
+    columns = "interval_end", "cpu_usage_container_avg", "memory_usage_container_max"
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(HEADER)
+        for number, source in enumerate(sorted(files)):
+            rows = csv.DictReader(source.read_text().splitlines())
+            if (
+                not set(columns) <= set(rows.fieldnames)
+                or "accelerator_model_name" in rows.fieldnames
+            ):
+                continue
+            cells = ([row[name] for name in columns] for row in rows)
+            samples = [(seconds(end), *usage) for end, *usage in cells if all(usage)]
+            times = [sample[0] for sample in samples]
+            if max(times) - min(times) >= 7 * 86400:
+                shift, name = MIDDLE - (min(times) + max(times)) // 2, f"series-{number}"
+                for time, cpu, memory in samples:
+                    writer.writerow(
+                        [time + shift, "kruize", name, name, "app", cpu, round(float(memory))]
+                    )
+
+
+def seconds(text):
+    spelling = "%Y-%m-%d %H:%M:%S +0000 UTC" if text[0].isdigit() else "%a %b %d %H:%M:%S UTC %Y"
+    return int(datetime.strptime(text, spelling).replace(tzinfo=UTC).timestamp())
+
+
+def halves(trace):
+    """Return the midpoint, each container's memory peak up to it, and the pods seen after it."""
     rows = {}
     with (gzip.open if trace.suffix == ".gz" else open)(trace, "rt", newline="") as file:
         for row in csv.DictReader(file):
@@ -71,19 +125,44 @@ def second_half(trace):
     times = np.concatenate([samples[:, 0] for samples in series.values()])
     middle = int((times.min() + times.max()) / 2)
     later = {key: samples[samples[:, 0] > middle].T for key, samples in series.items()}
-    return middle, [
-        Pod(key, ((times - middle) // STEP).astype(int), cpu, memory)
-        for (key, _), (times, cpu, memory) in later.items()
-        if len(times)
-    ]
+    peaks = {}
+    for (key, _), samples in series.items():
+        peaks[key] = samples[samples[:, 0] <= middle, 2].max(initial=peaks.get(key, 0))
+    return (
+        middle,
+        peaks,
+        [
+            Pod(key, ((times - middle) // STEP).astype(int), cpu, memory)
+            for (key, _), (times, cpu, memory) in later.items()
+            if len(times)
+        ],
+    )
 
 
-def advice(trace, strategy, until):
+def deployment(namespace, name, container, peak):
+    size = {"memory": f"{max(math.ceil(START_AT * peak / MI), 1)}Mi"}
+    app = {"name": container, "image": "app", "resources": {"requests": size, "limits": size}}
+    template = {"metadata": {"labels": {"app": name}}, "spec": {"containers": [app]}}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"namespace": namespace, "name": name},
+        "spec": {"selector": {"matchLabels": {"app": name}}, "template": template},
+    }
+
+
+def advice(trace, rule, until, peaks):
     """Each CPU request, memory request and memory limit. With no limit, the request is taken."""
     command = [sys.executable, "-m", "podsize", "recommend", "--usage", str(trace.resolve())]
-    command += ["--strategy", strategy, "--until", str(until), "--history", "60d", "-o", "json"]
-    with tempfile.TemporaryDirectory() as without_policy:
-        output = subprocess.run(command, stdout=subprocess.PIPE, check=True, cwd=without_policy)
+    command += ["--strategy", rule.strategy, "--until", str(until), "--history", "60d"]
+    command += ["--policy", "policy.json", "-o", "json", *["app.json"] * rule.has_manifests]
+    policy = {"apiVersion": "podsize.dev/v1", "kind": "Policy"}
+    policy["spec"] = {"recommend": [{"risk": rule.risk}]}
+    objects = [deployment(*key, peak) for key, peak in peaks.items()]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "policy.json").write_text(json.dumps(policy))
+        Path(folder, "app.json").write_text("\n---\n".join(map(json.dumps, objects)))
+        output = subprocess.run(command, stdout=subprocess.PIPE, check=True, cwd=folder)
     sizes = {}
     for each in json.loads(output.stdout)["recommendations"]:
         requests, limits = each["recommended"]["requests"], each["recommended"]["limits"]
@@ -122,29 +201,28 @@ def score(sizes, pods):
         np.maximum.at(row, pod.steps, pod.memory)
     peaks = usage.max(axis=1)
     above = sum(np.maximum(pod.cpu - size, 0).sum() for pod, size in zip(pods, cpu, strict=True))
-    figures = {
+    orders = (np.random.default_rng(seed).permutation(len(pods)) for seed in range(ORDERS))
+    packings = (first_fit(memory, NODE_SIZE, order) for order in orders)
+    dead = np.array([killed(usage, memory, limits, nodes, NODE_SIZE) for nodes in packings])
+    return {
         "Memory reserved": memory.sum() / peaks.sum(),
-        "Series overrun": (peaks > memory).mean(),
-        "By size": peaks[peaks > memory].sum() / peaks.sum(),
+        "Above request": (peaks > memory).mean(),
+        "Killed": dead.mean(),
+        "Killed by size": (dead @ peaks).mean() / peaks.sum(),
         "CPU reserved": cpu.sum() / sum(np.percentile(pod.cpu, 95) for pod in pods),
-        "Demand above request": above / sum(pod.cpu.sum() for pod in pods),
-        "Limits reserved": limits.sum() / peaks.sum(),
+        "CPU above request": above / sum(pod.cpu.sum() for pod in pods),
     }
-    for size in NODE_SIZES:
-        orders = (np.random.default_rng(seed).permutation(len(pods)) for seed in range(ORDERS))
-        packings = (first_fit(memory, size * GI, order) for order in orders)
-        dead = np.array([killed(usage, memory, limits, nodes, size * GI) for nodes in packings])
-        figures[f"Killed, {size}Gi"] = dead.mean()
-        figures[f"By size, {size}Gi"] = (dead @ peaks).mean() / peaks.sum()
-    return figures
 
 
-def scores(trace):
+def scores(trace, names=RULES):
     with tempfile.TemporaryDirectory() as folder:
         if trace.is_dir():
-            write_google_2019(trace, trace := Path(folder, "usage.csv"))
-        middle, pods = second_half(trace)
-        return {name: score(advice(trace, name, middle), pods) for name in STRATEGIES}
+            write = write_kruize if (trace / "csv_data").is_dir() else write_google_2019
+            write(trace, trace := Path(folder, "usage.csv"))
+        middle, peaks, pods = halves(trace)
+        found = {name: score(advice(trace, RULES[name], middle, peaks), pods) for name in names}
+    krr = found["KRR"]["Memory reserved"]
+    return {name: {"Memory ÷ KRR's": f["Memory reserved"] / krr, **f} for name, f in found.items()}
 
 
 def main(traces):
@@ -156,9 +234,10 @@ def main(traces):
         print("|---" + "|--:" * len(results["default"]) + "|")
         for strategy, figures in results.items():
             cells = (
-                format(x, ".3f" if "reserved" in name else ".2%") for name, x in figures.items()
+                format(x, ".3f" if "reserved" in name or "÷" in name else ".2%")
+                for name, x in figures.items()
             )
-            print(f"| `{strategy}` | {' | '.join(cells)} |")
+            print(f"| {strategy} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ imagePullSecrets: []
 policy: ""
 # The output of `podsize recommend -o json`: --set-file recommendations=advice.json.
 recommendations: ""
+# Apply the advice that is for review too.
+includeReview: false
 # Deny pods that break the policy, instead of warning.
 enforce: false
 

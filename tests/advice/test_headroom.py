@@ -29,7 +29,7 @@ def settled(objects, usage=USAGE, **options):
     ("resource", "value", "limit"), [("memory", "1400Mi", "1712Mi"), ("cpu", "1", "1223m")]
 )
 def test_a_limit_stays_clear_of_an_average_value(strategy, resource, value, limit):
-    rules = [{"cpuLimit": "proportional"}]
+    rules = [{"cpuLimit": "proportional", "memoryLimit": "proportional"}]
     advised = settled([GUARANTEED, by_value(resource, value)], strategy=strategy, recommend=rules)
     assert advised.size["limits"][resource] == limit
     assert any("where HPA web adds pods" in held["reason"] for held in advised.first["held"])
@@ -51,12 +51,13 @@ def test_a_limit_stays_clear_of_a_share_of_the_pods_own_request():
     own = {"memory": "1800Mi"}
     pod = {"resources": {"requests": {"memory": "2Gi"}}}
     objects = [deployment(container(requests=own, limits=own), pod=pod)]
-    advised = settled([*objects, hpa(metrics=[utilization("memory", 50)])])
+    objects.append(hpa(metrics=[utilization("memory", 50)]))
+    advised = settled(objects, recommend=[{"memoryLimit": "proportional"}])
     assert advised.size["limits"]["memory"] == "1252Mi"
     assert advised.first["saving"]["memory"] == "0"
 
 
-@pytest.mark.parametrize(("resource", "request_"), [("cpu", "194m"), ("memory", "840Mi")])
+@pytest.mark.parametrize(("resource", "request_"), [("cpu", "194m"), ("memory", "610Mi")])
 def test_a_first_request_does_not_set_the_hpa_off(resource, request_):
     advised = settled([deployment(container()), hpa(metrics=[utilization(resource, 50)])])
     assert advised.size["requests"][resource] == request_
@@ -67,7 +68,7 @@ def test_a_first_request_does_not_set_the_hpa_off(resource, request_):
 
 def test_no_first_request_is_given_under_an_hpa_that_cannot_be_edited():
     advised = settled([deployment(container())], existing=[hpa(metrics=[utilization("cpu", 50)])])
-    assert advised.size["requests"] == {"memory": "672Mi"}
+    assert advised.size["requests"] == {"memory": "488Mi"}
     assert set(advised.codes) == {"utilization-needs-request", "request-held"}
 
 

@@ -17,8 +17,8 @@ def test_it_is_advised_through_its_annotations_and_then_stays():
     assert advised.applied[1]["spec"]["template"]["metadata"]["annotations"] == {
         "sidecar.istio.io/proxyCPU": "25m",
         "sidecar.istio.io/proxyCPULimit": "2",
-        "sidecar.istio.io/proxyMemory": "102Mi",
-        "sidecar.istio.io/proxyMemoryLimit": "832Mi",
+        "sidecar.istio.io/proxyMemory": "42Mi",
+        "sidecar.istio.io/proxyMemoryLimit": "1Gi",
     }
     assert Advised(advised.applied, USAGE).applied == advised.applied
 

@@ -14,6 +14,7 @@ from support.usage import MI, START, Advised, measured
 
 ROOMY = {"cpu": "2", "memory": "2Gi"}
 GUARANTEED = deployment(container(requests=ROOMY, limits=ROOMY))
+PROPORTIONAL = [{"memoryLimit": "proportional"}]
 SPIKY = measured(lambda hour: 1 if hour == 3 else 0.1)
 
 
@@ -52,7 +53,10 @@ def test_a_limit_that_a_limit_range_calls_for_is_not_removed(rule):
 def test_a_memory_limit_below_an_old_peak_is_raised():
     history = measured(memory=lambda hour: 1800 if hour == 0 else 100, hours=24 * 9)
     advised = Advised(
-        [GUARANTEED], [history], strategy="vpa", recommend=[{"resources": ["memory"]}]
+        [GUARANTEED],
+        [history],
+        strategy="vpa",
+        recommend=[{"resources": ["memory"]}, *PROPORTIONAL],
     )
     assert memory(advised) == ("2Gi", "2Gi")
     assert "limit-raised" in advised.codes
@@ -64,11 +68,14 @@ def test_a_cpu_limit_that_a_bound_holds_below_the_peak_is_reported():
     assert "limit-too-low" in Advised([web, limit_range(max={"cpu": "500m"})], [SPIKY]).codes
 
 
-@pytest.mark.parametrize("limits", [None, {"memory": "2Gi"}, {"memory": "32Gi"}])
-def test_burstable_always_gives_a_limit(limits):
+@pytest.mark.parametrize(
+    ("limits", "limit"),
+    [(None, "8960Mi"), ({"memory": "2Gi"}, "8960Mi"), ({"memory": "32Gi"}, "32Gi")],
+)
+def test_burstable_always_gives_a_limit_and_lowers_none(limits, limit):
     web = deployment(container(requests=ROOMY, limits=limits))
     advised = Advised([web], [measured(memory=4000)], strategy="burstable")
-    assert memory(advised) == ("4160Mi", "8960Mi")
+    assert memory(advised) == ("4160Mi", limit)
     assert advised.first["backtest"]["daysAboveLimit"] == 0
 
 
@@ -92,10 +99,11 @@ def java(percent, *flags):
 
 
 @pytest.mark.parametrize(
-    ("percent", "used", "limit"), [(90, 1950, "2Gi"), (50, 400, "1184Mi"), (25, 1950, "2400Mi")]
+    ("percent", "used", "limit"), [(90, 1950, "2Gi"), (50, 400, "2Gi"), (25, 1950, "2400Mi")]
 )
 def test_a_heap_that_is_a_share_of_the_limit(percent, used, limit):
-    assert memory(Advised(java(percent), [measured(memory=used)])) == (limit, limit)
+    for rules in ([], PROPORTIONAL):
+        assert memory(Advised(java(percent), [measured(memory=used)], recommend=rules))[1] == limit
 
 
 def test_a_pre_touched_heap_that_was_killed_still_gets_more():
@@ -107,10 +115,10 @@ def test_a_pre_touched_heap_that_was_killed_still_gets_more():
 def test_what_the_usage_cannot_show_is_said_once():
     objects = [GUARANTEED, deployment(container(requests=ROOMY, limits=ROOMY), name="db")]
     blind = [measured(workload=w, shows_kills=False, throttled=NO_SAMPLES) for w in ("web", "db")]
-    found = {f["code"]: f for f in Advised(objects, blind).json["findings"]}
+    found = {f["code"]: f for f in Advised(objects, blind, recommend=PROPORTIONAL).json["findings"]}
     assert "default/web/app, default/db/app" in found["kills-not-seen"]["message"]
     assert found["throttling-not-seen"]["severity"] == "info"
-    assert "kills-not-seen" not in Advised(objects, blind, recommend=[{"requestsOnly": True}]).codes
+    assert "kills-not-seen" not in Advised(objects, blind).codes
 
 
 def test_the_policy_sets_the_highest_target():
@@ -134,7 +142,9 @@ def test_the_container_that_grows_keeps_room_for_the_whole_pods_threshold():
     sizes = {"requests": {"memory": "1Gi"}, "limits": {"memory": "2Gi"}}
     web = deployment(container(**sizes), container("proxy", {"memory": "1Gi"}))
     usage = [measured(memory=200), measured(memory=20, name="proxy")]
-    advised = Advised([web, hpa(metrics=[utilization("memory", 50)])], usage)
+    advised = Advised(
+        [web, hpa(metrics=[utilization("memory", 50)])], usage, recommend=PROPORTIONAL
+    )
     assert int(memory(advised)[1].removesuffix("Mi")) * 0.9 >= 1024 * 1.1 - 20
 
 
@@ -148,7 +158,7 @@ def test_a_cpu_threshold_below_idle_is_mended_once_more_pods_cannot_help(pods, r
 
 def test_cuts_come_in_steps_and_rises_do_not():
     advised = Advised([GUARANTEED], [measured(3)], recommend=[{"maxStep": 5}])
-    assert (cpu(advised)[0], memory(advised)) == ("3050m", ("1984Mi", "1984Mi"))
+    assert (cpu(advised)[0], memory(advised)) == ("3050m", ("1984Mi", "2Gi"))
 
 
 @given(st.integers(1, 10**6))
@@ -157,20 +167,18 @@ def test_tidy_values_are_at_most_two_percent_higher(units):
         assert amount <= tidy(resource, amount) <= amount * 1.02
 
 
-def test_a_throttled_request_follows_a_limit_that_rises_for_its_hpa():
+def test_a_throttled_request_stays_under_a_limit_that_rises_for_its_hpa():
     throttled = Series(np.array([float(START)]), np.array([0.5]))
     objects = [GUARANTEED, hpa(metrics=[utilization("cpu", 95)])]
     advised = Advised(objects, usage := [measured(throttled=throttled)])
-    assert cpu(advised)[0] == cpu(advised)[1] != "2"
+    assert cpu(advised) == ("2", "2323m")
     assert Advised(advised.applied, usage).size == advised.size
 
 
-@pytest.mark.parametrize(
-    "options", ["-Xms1g", "-XX:InitialHeapSize=1g", "-Xms1g -XX:MaxRAMPercentage=75"]
-)
+@pytest.mark.parametrize("options", ["-Xms1g", "-XX:InitialHeapSize=1g"])
 def test_a_memory_limit_stays_above_the_initial_heap(options):
     jvm = container(limits={"memory": "4Gi"}) | {"args": options.split()}
-    advised = Advised([deployment(jvm)], [measured()])
+    advised = Advised([deployment(jvm)], [measured()], recommend=PROPORTIONAL)
     assert advised.size["limits"]["memory"] == "1280Mi"
     assert "the JVM's -Xms of 1Gi" in advised.reasons
 
@@ -178,5 +186,7 @@ def test_a_memory_limit_stays_above_the_initial_heap(options):
 @pytest.mark.parametrize(("args", "limit"), [([], "4Gi"), (["-Xmx2g"], "2688Mi")])
 def test_elasticsearchs_own_heap_does_not_ratchet_down(args, limit):
     search = container("elasticsearch", limits={"memory": "4Gi"}) | {"args": args}
-    advised = Advised([deployment(search)], [measured(memory=2200, name="elasticsearch")])
+    advised = Advised(
+        [deployment(search)], [measured(memory=2200, name="elasticsearch")], recommend=PROPORTIONAL
+    )
     assert advised.size["limits"]["memory"] == limit

@@ -55,7 +55,7 @@ def test_a_pod_that_keeps_its_name_is_covered_unless_the_rise_recurs(is_busy, cp
 )
 def test_only_memory_that_keeps_growing_is_held(memory, grows):
     advised = Advised([WEB], [measured(memory=memory, hours=HOURS)])
-    assert ("memory-growing" in advised.codes, advised.size["limits"]["memory"] == "4Gi") == (
+    assert ("memory-growing" in advised.codes, advised.size["requests"]["memory"] == "4Gi") == (
         grows,
     ) * 2
 
@@ -68,7 +68,7 @@ def test_a_hot_pods_cost_is_priced():
     assert "One pod" not in Advised([WEB], [measured(pod=f"web-{n}") for n in range(3)]).reasons
 
 
-@pytest.mark.parametrize(("samples", "memory"), [(2, "4Gi"), (12, "196Mi")])
+@pytest.mark.parametrize(("samples", "memory"), [(2, "4Gi"), (12, "106Mi")])
 @pytest.mark.parametrize("same_name", [False, True])
 def test_a_job_seen_in_a_few_samples_keeps_its_memory(samples, memory, same_name):
     advised = Advised([cron_job(APP)], runs(14, samples, same_name=same_name))
@@ -91,4 +91,4 @@ def test_a_release_that_leaks_is_seen_though_older_pods_used_more(memory, is_gro
     usage = [pod("old", 0, released, memory=900), new]
     advised = Advised([deployment(container(limits={"memory": "2Gi"}))], usage)
     assert ("memory-growing" in advised.codes) == is_growing
-    assert advised.size["limits"]["memory"] == ("2Gi" if is_growing else "1200Mi")
+    assert advised.size["requests"]["memory"] == ("2Gi" if is_growing else "960Mi")

@@ -11,6 +11,7 @@ from support.builders import container, deployment, limit_range, manifest, templ
 from support.usage import HOUR, MI, START, Advised, measured
 
 ROOMY = {"cpu": "1", "memory": "2Gi"}
+PROPORTIONAL = [{"memoryLimit": "proportional"}]
 KILLED = (Kill(START + HOUR, 256 * MI * 1000),)
 
 
@@ -25,9 +26,9 @@ def requests(histories, *objects, **options):
 @pytest.mark.parametrize(
     ("strategy", "cpu", "memory", "expected"),
     [
-        ("default", 0.5, 1024, {"cpu": "510m", "memory": "1344Mi"}),
+        ("default", 0.5, 1024, {"cpu": "510m", "memory": "1088Mi"}),
         ("default", 0, 0, {"cpu": "10m", "memory": "16Mi"}),
-        ("default", 4, 10240, {"cpu": "4050m", "memory": "11776Mi"}),
+        ("default", 4, 10240, {"cpu": "4050m", "memory": "10752Mi"}),
         ("krr", 0.5, 1000, {"cpu": "500m", "memory": "1150Mi"}),
         ("krr", 0.001, 10, {"cpu": "10m", "memory": "100Mi"}),
         ("vpa", 0.5, 1024, {"cpu": "587m", "memory": "1238659775"}),
@@ -46,7 +47,7 @@ def test_the_vpas_minimum_is_split_among_a_pods_containers():
 def test_the_vpa_forgets_and_the_default_does_not():
     histories = [measured(memory=lambda hour: 4000 if hour == 0 else 1024, hours=24 * 8)]
     assert requests(histories, strategy="vpa")["memory"] == "1238659775"
-    assert requests(histories)["memory"] == "4608Mi"
+    assert requests(histories)["memory"] == "4224Mi"
 
 
 def test_a_busy_leader_is_not_averaged_away():
@@ -57,13 +58,13 @@ def test_a_busy_leader_is_not_averaged_away():
 @pytest.mark.parametrize(
     ("rule", "expected"),
     [
-        ({"risk": "low"}, {"cpu": "105m", "memory": "264Mi"}),
-        ({"risk": "high"}, {"cpu": "105m", "memory": "132Mi"}),
-        ({"min": {"cpu": "200m"}, "max": {"memory": "150Mi"}}, {"cpu": "200m", "memory": "150Mi"}),
-        ({"resources": ["memory"]}, {"cpu": "1", "memory": "196Mi"}),
-        ({"minChange": {"cpu": "900m"}}, {"cpu": "1", "memory": "196Mi"}),
+        ({"risk": "low"}, {"cpu": "105m", "memory": "116Mi"}),
+        ({"risk": "high"}, {"cpu": "105m", "memory": "100Mi"}),
+        ({"min": {"cpu": "200m"}, "max": {"memory": "104Mi"}}, {"cpu": "200m", "memory": "104Mi"}),
+        ({"resources": ["memory"]}, {"cpu": "1", "memory": "106Mi"}),
+        ({"minChange": {"cpu": "900m"}}, {"cpu": "1", "memory": "106Mi"}),
         ({"minChange": {"percent": 95}}, ROOMY),
-        ({"target": "other", "resources": []}, {"cpu": "105m", "memory": "196Mi"}),
+        ({"target": "other", "resources": []}, {"cpu": "105m", "memory": "106Mi"}),
         (
             {"target": "w*/main/app", "namespace": "def*", "resources": ["cpu"]},
             ROOMY | {"cpu": "105m"},
@@ -76,7 +77,7 @@ def test_rules(rule, expected):
 
 def test_a_later_rule_replaces_only_the_keys_that_it_gives():
     rules = [{"risk": "low", "min": {"cpu": "1"}}, {"target": "web/app", "min": {"cpu": "300m"}}]
-    assert requests([measured()], recommend=rules) == {"cpu": "300m", "memory": "264Mi"}
+    assert requests([measured()], recommend=rules) == {"cpu": "300m", "memory": "116Mi"}
 
 
 @pytest.mark.parametrize(
@@ -87,22 +88,24 @@ def test_bad_rules_are_refused(rule):
         Advised([web()], [], recommend=[rule])
 
 
-def test_a_memory_limit_keeps_its_ratio_and_a_cpu_limit_stays():
+def test_limits_stay_unless_they_are_to_be_proportional():
     objects = [web(limits={"cpu": "3", "memory": "4Gi"})]
-    assert Advised(objects, [measured()]).size["limits"] == {"cpu": "3", "memory": "392Mi"}
+    assert Advised(objects, [measured()]).size["limits"] == {"cpu": "3", "memory": "4Gi"}
+    scaled = Advised(objects, [measured()], recommend=PROPORTIONAL)
+    assert scaled.size["limits"] == {"cpu": "3", "memory": "392Mi"}
     kept = Advised(objects, [measured(memory=5000)], recommend=[{"requestsOnly": True}])
     assert kept.size == {
         "requests": {"cpu": "105m", "memory": "4Gi"},
         "limits": {"cpu": "3", "memory": "4Gi"},
     }
-    assert set(kept.codes) == {"clamped", "limit-too-low"}
+    assert set(kept.codes) == {"clamped", "limit-too-low", "backtest-failed"}
 
 
 def test_a_small_change_is_skipped_unless_memory_has_passed_the_request():
-    close = {"cpu": "110m", "memory": "190Mi"}
-    assert requests([measured()], web(close)) == close
+    close = {"cpu": "110m", "memory": "1150Mi"}
+    assert requests([measured(memory=1000)], web(close)) == close
     rules = [{"minChange": {"percent": 500}}]
-    assert requests([measured()], web({"memory": "99Mi"}), recommend=rules)["memory"] == "196Mi"
+    assert requests([measured()], web({"memory": "99Mi"}), recommend=rules)["memory"] == "106Mi"
 
 
 @pytest.mark.parametrize(
@@ -140,7 +143,7 @@ def test_every_strategy_goes_above_a_fatal_limit(strategy):
         [web({"memory": "128Mi"}, {"memory": "256Mi"})], [measured(kills=KILLED)], strategy=strategy
     )
     assert advised.size["requests"]["memory"] == "356Mi"
-    assert advised.size["limits"] == {"memory": "720Mi"}
+    assert advised.size["limits"] == {"memory": "356Mi"}
 
 
 UNRECORDED = (Kill(START + HOUR, None),)
@@ -164,10 +167,11 @@ def test_a_limit_far_above_the_usage_before_a_kill_is_neither_blamed_nor_lowered
 
 
 def test_a_request_that_follows_its_limit_past_the_max_stays_there():
-    objects = [web({"memory": "256Mi"}, {"memory": "256Mi"}, args=["-Xmx512m"])]
-    histories, rules = [measured(kills=UNRECORDED)], [{"max": {"memory": "512Mi"}}]
+    objects = [web({"memory": "256Mi"}, {"memory": "256Mi"})]
+    histories = [measured(memory=240, kills=UNRECORDED)]
+    rules = [{"max": {"memory": "400Mi"}}, *PROPORTIONAL]
     first = Advised(objects, histories, recommend=rules)
-    assert first.size["requests"]["memory"] == first.size["limits"]["memory"] == "640Mi"
+    assert first.size["requests"]["memory"] == first.size["limits"]["memory"] == "496Mi"
     assert Advised(first.applied, histories, recommend=rules).size == first.size
 
 
@@ -199,15 +203,16 @@ def test_a_throttled_containers_limit_may_rise():
 )
 def test_a_memory_limit_stays_above_the_heap(fields):
     settings = manifest("v1", "ConfigMap", "jvm", data={"O": "-Xmx1G"})
-    size = Advised([web(limits={"memory": "4Gi"}, **fields), settings], [measured()]).size
+    objects = [web(limits={"memory": "4Gi"}, **fields), settings]
+    size = Advised(objects, [measured()], recommend=PROPORTIONAL).size
     assert (size["requests"]["memory"], size["limits"]["memory"]) == ("196Mi", "1280Mi")
 
 
-def test_a_limit_below_the_heap_rises_though_the_request_is_right():
-    size = Advised(
-        [web({"memory": "196Mi"}, {"memory": "512Mi"}, args=["-Xmx1g"])], [measured()]
-    ).size
-    assert (size["requests"]["memory"], size["limits"]["memory"]) == ("196Mi", "1280Mi")
+def test_a_limit_below_the_heap_is_reported_and_not_raised():
+    advised = Advised(
+        [web(ROOMY | {"memory": "106Mi"}, {"memory": "512Mi"}, args=["-Xmx1g"])], [measured()]
+    )
+    assert (advised.size["limits"], advised.codes) == ({"memory": "512Mi"}, ["limit-too-low"])
 
 
 def test_a_classs_cpu_does_not_drift_when_only_memory_is_advised():
@@ -215,7 +220,7 @@ def test_a_classs_cpu_does_not_drift_when_only_memory_is_advised():
     options = {"classes": classes, "recommend": [{"resources": ["memory"]}]}
     assert requests([measured()], web({"memory": "2Gi"}), **options) == {
         "cpu": "1",
-        "memory": "196Mi",
+        "memory": "106Mi",
     }
 
 
@@ -262,7 +267,7 @@ def test_the_backtest_sizes_from_the_first_half_alone():
         "needed": {"cpu": "210m", "memory": "300Mi"},
         "current": {"requests": ROOMY, "cpuAboveRequest": 0, "memoryOverrunDays": 0},
         "recommended": {
-            "requests": {"cpu": "105m", "memory": "196Mi"},
+            "requests": {"cpu": "105m", "memory": "106Mi"},
             "cpuAboveRequest": 0.5,
             "memoryOverrunDays": 1,
         },
@@ -276,7 +281,7 @@ def test_totals_go_by_count_and_by_size():
         "recommended"
     ]
     assert (total["memoryOverrunByCount"], total["memoryOverrunBySize"]) == (0.5, 0.9)
-    assert total["memoryReserved"] == 0.392
+    assert total["memoryReserved"] == 0.212
 
 
 def test_savings_count_every_pod_and_are_priced():
@@ -284,7 +289,7 @@ def test_savings_count_every_pod_and_are_priced():
     savings = Advised(objects, [measured(0.495, 1024)], prices={"cpu": 10, "memory": 0}).json[
         "savings"
     ]
-    assert savings["saved"] == {"cpu": "2", "memory": "2816Mi"}
+    assert savings["saved"] == {"cpu": "2", "memory": "3840Mi"}
     assert (savings["monthly"], savings["currency"]) == (20, "USD")
 
 

@@ -13,7 +13,7 @@ PRICES = {"cpu": 10, "memory": 0}
 
 
 def app(cpu="1105m", **limits):
-    return container(requests={"cpu": cpu, "memory": "196Mi"}, limits=limits or None)
+    return container(requests={"cpu": cpu, "memory": "106Mi"}, limits=limits or None)
 
 
 def test_a_nightly_job_is_priced_for_the_hours_that_it_runs():
@@ -46,9 +46,9 @@ def test_risk_comes_first_and_then_the_saving():
         "small": app("200m"),
         "large": app("4"),
         "short": app("20m"),
-        "killed": app(memory="196Mi"),
+        "killed": app(memory="106Mi"),
     }
-    kills = {"killed": (Kill(START, 196 * MI * 1000),)}
+    kills = {"killed": (Kill(START, 106 * MI * 1000),)}
     advised = Advised(
         [deployment(each, name=name) for name, each in sizes.items()],
         [measured(workload=name, kills=kills.get(name, ())) for name in sizes],
@@ -125,6 +125,6 @@ def test_a_daemon_set_on_pools_is_priced_for_the_pods_that_ran():
 def test_the_summary_has_totals_that_can_be_compared_and_the_nodes_cost():
     savings = Advised([TWELVE], [measured()], nodePools=[pool(price=1400)]).advice.savings
     assert describe_savings(savings) == (
-        "CPU requests go from 13.3 cores to 1.26 cores (-90%), and memory requests stay at 2.3Gi. "
+        "CPU requests go from 13.3 cores to 1.26 cores (-90%), and memory requests stay at 1.24Gi. "
         "Nodes needed: 4 → 1, for 5,600.00 → 1,400.00 USD a month."
     )

@@ -51,11 +51,14 @@ def test_the_target_moves_with_the_request(percent, usage, request_, target):
 
 
 def test_balancing_leaves_a_request_that_passed_the_max_to_equal_its_limit():
-    size = {"memory": "64Mi"}
-    java = deployment(container(requests=size, limits=size, args=["-Xmx512m"]))
-    objects = [java, hpa(metrics=[metric(80, "memory")])]
-    advised = Advised(objects, [measured(memory=50)], recommend=[{"max": {"memory": "512Mi"}}])
-    assert advised.size["requests"]["memory"] == advised.size["limits"]["memory"] == "640Mi"
+    size = {"memory": "512Mi"}
+    objects = [
+        deployment(container(requests=size, limits=size)),
+        hpa(metrics=[metric(95, "memory")]),
+    ]
+    rules = [{"max": {"memory": "512Mi"}, "memoryLimit": "proportional"}]
+    advised = Advised(objects, [measured(memory=50)], recommend=rules)
+    assert advised.size["requests"]["memory"] == advised.size["limits"]["memory"] == "595Mi"
 
 
 def scaled_by(rules):
@@ -122,7 +125,7 @@ FUNCTION = {"maxReplicas": 5, "resources": {"requests": ROOMY, "limits": {"memor
 )
 def test_a_request_is_held_where_the_target_cannot_be_edited(objects, options, cause):
     advised = Advised(objects, [measured(), measured(name="pulsar-function")], **options)
-    assert advised.size["requests"] == {"cpu": "1", "memory": "196Mi"}
+    assert advised.size["requests"] == {"cpu": "1", "memory": "106Mi"}
     assert cause in advised.reasons
     assert advised.codes == ["request-held"]
 
@@ -195,6 +198,8 @@ _rules = st.sampled_from(
         {"keepQos": True},
         {"cpuLimit": "proportional"},
         {"cpuLimit": "none"},
+        {"memoryLimit": "proportional"},
+        {"risk": "high"},
     ]
 )
 
@@ -212,6 +217,11 @@ def test_applied_advice_is_admitted_and_does_not_move(app, proxy, metrics, bound
     objects = [deployment(app[0], proxy[0]), *bounds, *([hpa(metrics=metrics)] if metrics else [])]
     assume(podsize.plan(objects).to_dict()["workloads"][0]["podSets"][0]["admitted"])
     first = Advised(objects, [app[1], proxy[1]], recommend=[rule], strategy=strategy)
+    assume("cannot-size" not in first.codes)
     second = Advised(first.applied, [app[1], proxy[1]], recommend=[rule], strategy=strategy)
     assert [each["current"] for each in second.all] == [each["recommended"] for each in first.all]
     assert second.applied == first.applied
+    for each in first.advice.recommendations:
+        for resource, limit in each.current.limits.items():
+            if f"{resource}Limit" not in rule:
+                assert each.recommended.limits[resource] >= limit

@@ -23,9 +23,23 @@ def advised(request, limit, *rules):
     ("request_now", "limit_now", "limit"),
     [("1Gi", "2Gi", "392Mi"), ("1Gi", "1Gi", "196Mi"), ("32Mi", "128Mi", "784Mi")],
 )
-def test_a_memory_limit_keeps_its_proportion(request_now, limit_now, limit):
-    assert advised(request_now, limit_now) == ("196Mi", limit)
+def test_a_memory_limit_stays_unless_it_is_to_be_proportional(request_now, limit_now, limit):
+    assert advised(request_now, limit_now) == ("106Mi", limit_now)
+    rule = RecommendRule(memory_limit="proportional")
+    assert advised(request_now, limit_now, rule) == ("196Mi", limit)
 
 
 def test_with_requests_only_the_limit_stays_and_holds_the_request():
-    assert advised("32Mi", "128Mi", RecommendRule(requests_only=True)) == ("128Mi", "128Mi")
+    assert advised("32Mi", "102Mi", RecommendRule(requests_only=True)) == ("102Mi", "102Mi")
+
+
+def test_where_no_size_is_known_the_request_holds_the_headroom():
+    (each,) = survey([measured(memory=100)], PolicySpec(), "default").recommendations
+    assert format_amounts(each.recommended.requests)["memory"] == "196Mi"
+
+
+def test_a_database_is_known_by_its_containers_name():
+    size = Resources({"memory": parse_amount("1Gi")}, {})
+    usage = [measured(name=name, workload=name, size=size) for name in ("postgres", "app")]
+    found = survey(usage, PolicySpec(), "default").recommendations
+    assert {each.container: each.change for each in found} == {"postgres": "review", "app": "safe"}

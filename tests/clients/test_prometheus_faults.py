@@ -89,7 +89,7 @@ PASSING = [
 @pytest.mark.parametrize("fault", PASSING)
 def test_passing_faults_are_tried_again(serve, ask, fault):
     (each,) = ask(serve(fault, fault)[0]).json["recommendations"]
-    assert each["recommended"]["requests"] == {"cpu": "105m", "memory": "192Mi"}
+    assert each["recommended"]["requests"] == {"cpu": "105m", "memory": "102Mi"}
 
 
 @pytest.mark.parametrize(

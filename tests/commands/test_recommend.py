@@ -18,6 +18,7 @@ from support.builders import (
     deployment,
     hpa,
     manifest,
+    policy_data,
     run_podsize,
     write_yaml,
 )
@@ -86,11 +87,11 @@ def test_bad_command_lines(cli, usage, arguments, cause):
 
 def test_table_markdown_and_csv(cli, usage, tmp_path):
     arguments = "recommend", write_yaml(tmp_path / "web.yaml", WEB), "--usage", usage
-    assert "app 1 → 105m - 2Gi → 196Mi -" in " ".join(cli(*arguments).out.split())
-    assert "| 1 → 105m | - | 2Gi → 196Mi |" in cli(*arguments, "-o", "markdown").out
+    assert "app 1 → 105m - 2Gi → 106Mi -" in " ".join(cli(*arguments).out.split())
+    assert "| 1 → 105m | - | 2Gi → 106Mi |" in cli(*arguments, "-o", "markdown").out
     (line,) = csv.DictReader(cli(*arguments, "-o", "csv").out.splitlines())
     assert (line["current.requests.cpu"], line["recommended.requests.cpu"]) == ("1", "0.105")
-    assert line["recommended.requests.memory"] == str(196 * 2**20)
+    assert line["recommended.requests.memory"] == str(106 * 2**20)
 
 
 @pytest.mark.parametrize("output", ["table", "csv", "markdown", "html"])
@@ -106,7 +107,7 @@ def test_write_applies_the_advice_once(cli, usage, tmp_path):
     path.write_text("# Mine.\n" + path.read_text())
     assert cli("recommend", path, "--usage", usage, "--write").status == 0
     written = path.read_text()
-    for part in ("# Mine.", "625m", "196Mi", "targetCPUUtilizationPercentage: 80"):
+    for part in ("# Mine.", "625m", "106Mi", "targetCPUUtilizationPercentage: 80"):
         assert part in written
     again = cli("recommend", path, "--usage", usage, "--write")
     assert (path.read_text(), "0 to resize" in again.out) == (written, True)
@@ -151,7 +152,7 @@ def test_with_no_path_what_is_running_is_sized_with_its_autoscaler(cli, usage, t
     running = write_yaml(tmp_path / "running.yaml", WEB, HALF)
     result = cli("recommend", "--existing", running, "--usage", usage, "-o", "json")
     (each,) = result.json["recommendations"]
-    assert each["recommended"]["requests"] == {"cpu": "625m", "memory": "196Mi"}
+    assert each["recommended"]["requests"] == {"cpu": "625m", "memory": "106Mi"}
     assert each["targets"][0]["recommended"] == 80
 
 
@@ -184,8 +185,8 @@ def test_targets_and_savings_have_columns(cli, usage, tmp_path, output):
     path = write_yaml(tmp_path / "a.yaml", WEB, HALF)
     text = cli("recommend", path, "--usage", usage, "-o", output).out
     assert "cpu 50% → 80%" in text
-    saved = {"csv": "0.375,1941962752", "html": "<div>375m CPU</div><div>1.81Gi</div>"}
-    assert saved.get(output, "375m CPU, 1.81Gi") in text
+    saved = {"csv": "0.375,2036334592", "html": "<div>375m CPU</div><div>1.9Gi</div>"}
+    assert saved.get(output, "375m CPU, 1.9Gi") in text
 
 
 def test_rows_outside_the_window_are_counted(cli, usage):
@@ -209,6 +210,7 @@ def test_a_snapshot_cannot_show_heap_settings(cli, usage, tmp_path):
         codes = [each["code"] for each in found["findings"]]
         return found["recommendations"][0]["recommended"]["limits"], "runtimes-not-checked" in codes
 
+    write_yaml(tmp_path / "podsize.yaml", policy_data(recommend=[{"memoryLimit": "proportional"}]))
     assert advised(java) == ({"memory": "1280Mi"}, False)
     snapshot = Coverage(1).as_object(), trimmed(java, KINDS)
     assert advised(*snapshot) == ({"memory": "196Mi"}, True)

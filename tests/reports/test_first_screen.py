@@ -124,6 +124,7 @@ def test_a_saving_goes_below_its_row_where_the_column_has_no_room(cli, tmp_path,
     sizes = {"requests": {"cpu": "2310m", "memory": f"{memory}Mi"}}
     app = container("application", **sizes, limits={"cpu": "4620m", "memory": f"{2 * memory}Mi"})
     put("in.yaml", deployment(app))
+    put("podsize.yaml", policy_data(recommend=[{"memoryLimit": "proportional"}]))
     usage = write_usage(tmp_path / "u.csv", [r.replace(",app,", ",application,") for r in rows()])
     lines = cli("recommend", "in.yaml", "--usage", usage).out.splitlines()
     assert f"    It {sentence}." in lines

@@ -84,7 +84,17 @@ def runs(count, samples, *, every=24, same_name=False):
 class Advised:
     """The engine's advice as JSON, and the objects with it applied."""
 
-    def __init__(self, objects, histories, *, strategy="default", existing=(), **policy):
+    def __init__(
+        self,
+        objects,
+        histories,
+        *,
+        strategy="default",
+        existing=(),
+        include_review=True,
+        until=None,
+        **policy,
+    ):
         spec = None
         if policy:
             root = Field.root(podsize.Document(policy))
@@ -97,7 +107,14 @@ class Advised:
 
         none = Overrides()
         advice, overrides = recommend(
-            planner(none), none, planner, histories, spec or PolicySpec(), strategy
+            planner(none),
+            none,
+            planner,
+            histories,
+            spec or PolicySpec(),
+            strategy,
+            include_review=include_review,
+            until=until,
         )
         self.advice, self.json, self.plan = advice, recommend_json(advice), planner(overrides)
         # In the order of the input, not by rank.

@@ -38,6 +38,9 @@ spec:
             - --tls-key=/etc/podsize/tls/tls.key
             - --policy=/etc/podsize/config/policy.yaml
             - --recommendations=/etc/podsize/config/recommendations.json
+            {{- if .Values.includeReview }}
+            - --include-review
+            {{- end }}
             {{- if .Values.enforce }}
             - --enforce
             {{- end }}

@@ -79,8 +79,6 @@ class Heap(NamedTuple):
     """The heap's share of the memory limit."""
     is_pre_touched: bool = False
     """Whether a share of the limit is resident from the start, needed or not."""
-    initial: "Heap | None" = None
-    """A size that the heap has even where its share of the limit is less."""
 
 
 _BY_NAME = {
@@ -120,12 +118,11 @@ def heap_of(container: Container, pod: Pod, config_maps: ConfigMaps) -> Heap | N
         return Heap(runtime.setting, runtime.headroom, size)
     most, initial = (_share(name, texts) for name in ("Max", "Initial"))
     is_pre_touched = bool(initial) and any("-XX:+AlwaysPreTouch" in text for text in texts)
-    size = _size(_INITIAL, texts)
-    least = Heap(_INITIAL.setting, _INITIAL.headroom, size) if size else None
     if not (most or is_pre_touched):
-        return least or _BY_NAME.get(container.name)
+        size = _size(_INITIAL, texts)
+        return Heap(_INITIAL.setting, _JVM.headroom, size) if size else _BY_NAME.get(container.name)
     setting = f"the JVM's {'Max' if most >= initial else 'Initial'}RAMPercentage"
-    return Heap(setting, _JVM.headroom, 0, max(most, initial), is_pre_touched, least)
+    return Heap(setting, _JVM.headroom, 0, max(most, initial), is_pre_touched)
 
 
 def report_heaps(pod: Pod, config_maps: ConfigMaps, reporter: Reporter) -> None:

@@ -3,18 +3,21 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from podsize._admission.runtimes import config_maps_in, heap_of
 from podsize._advice.outcomes import KEEP_QOS
+from podsize._advice.programs import is_data_store, is_placeholder, programs_of
 from podsize._advice.safety.limits import limit_must_change, resize_of
 from podsize._advice.safety.needs import is_worth_changing, need_of
 from podsize._advice.safety.subject import JOB_KINDS, NAMES, ResourceNeed, Subject, sentence_start
-from podsize._advice.strategies.estimates import rounded
+from podsize._advice.strategies.estimates import rounded, unit_of
 from podsize._advice.usage.attribution import Directory
 from podsize._advice.usage.history import ContainerHistory
 from podsize._kinds.registry import kinds_with
 from podsize._model.findings.codes import Usage
 from podsize._model.objects.document import dig, line_of
+from podsize._model.objects.metrics import as_resource_metric
 from podsize._model.objects.pod import Container
 from podsize._model.objects.selectors import Selector, matches
 from podsize._model.policy.recommend_rules import RecommendSettings, settings_for
@@ -25,8 +28,9 @@ from podsize._model.results.analysis import (
     PlannedPodSet,
     PlannedWorkload,
 )
+from podsize._model.results.fit import NodeCheck
 from podsize._model.results.recommendation import Held, StrategyName, TargetMove
-from podsize._model.values.amounts import CPU, MEMORY, ceil_div, human_amount
+from podsize._model.values.amounts import CPU, MEMORY, Amounts, ceil_div, human_amount
 from podsize._model.values.keys import Key, Path
 from podsize._policy.sizing.overrides import ContainerKey, Resize
 
@@ -63,6 +67,12 @@ class DraftAdvice(Struct, eq=False):
     requests: dict[str, int]
     """The requests to write. A resource that is absent is left alone."""
     targets: list[TargetMove] = []
+
+    @property
+    def leader(self) -> str | None:
+        """The container of its pod whose size it gets."""
+        injection, operator = self.current.injection, self.current.operator
+        return (injection and injection.follows) or (operator and operator.follows) or None
 
     def request(self, resource: str) -> int:
         return self.requests.get(resource, self.current.requests.get(resource, 0))
@@ -134,37 +144,75 @@ def make_drafts(
     policy: PolicySpec,
     strategy: StrategyName,
     selector: Selector,
+    until: float,
 ) -> list[DraftAdvice]:
     places: dict[TemplateContainer, list[ContainerIndex]] = {}
     for place, template in _placed_containers(plan):
         places.setdefault(template, []).append(place)
-    config_maps = config_maps_in(plan.manifests)
+    config_maps, node_size = config_maps_in(plan.manifests), _node_size(plan)
     drafts = []
     for (key, _, name), users in places.items():
         users.sort(key=lambda place: place.workload_in(plan).key != key)
         runners = [(place.workload_in(plan), place.pod_set_in(plan)) for place in users]
         pod_set, current = runners[0][1], users[0].container_in(plan).admitted
         settings = settings_for(policy.recommend, key.namespace, key.name, pod_set.name, name)
+        exempt = _exempt(runners, name)
+        wanted = tuple(resource for resource in settings.resources if resource not in exempt)
+        is_asked_for = settings.resources and any(is_selected(selector, *each) for each in runners)
+        probes = {probe for probe in ("livenessProbe", "startupProbe") if current.fields.get(probe)}
         subject = Subject(
             [h for w, s in runners for h in usage.get((w.key, s.name), ()) if h.container == name],
-            settings if any(is_selected(selector, *each) for each in runners) else _UNSELECTED,
+            replace(settings, resources=wanted) if is_asked_for else _UNSELECTED,
             current,
             max(sum(c.declared.role != "init" for c in pod_set.containers), 1),
             is_job(*runners[0]),
             pod_set.admission.qos == "Guaranteed",
             heap_of(current, pod_set.admission.pod, config_maps.get(key.namespace, {})),
             policy.prices,
+            until,
+            node_size,
+            is_data_store(name, *programs_of(current)),
+            probes == {"livenessProbe"},
+            any(_scales_on_memory(workload) for workload, _ in runners),
         )
-        need = need_of(subject, strategy)
+        need = ResourceNeed() if exempt and not wanted else need_of(subject, strategy)
+        need.reasons += dict.fromkeys(exempt.values())
         drafts.append(draft := DraftAdvice(users, current, subject, need, {}))
-        if current.injection and current.injection.follows:
+        if leader := draft.leader:
             draft.need = ResourceNeed(peaks=need.peaks)
-            draft.need.reasons.append("Its injector sizes it by the annotations of the sidecar.")
+            draft.need.reasons.append(
+                "Its injector sizes it by the annotations of the sidecar."
+                if current.injection
+                else f"Its operator sizes it like container {leader}."
+            )
         elif need.requests and not current.is_resizable:
             draft.give_up("Its operator adds it with no field for its resources.")
         for resource, request in draft.need.requests.items():
             draft.set(resource, request)
     return drafts
+
+
+def _exempt(runners: Sequence[tuple[PlannedWorkload, PlannedPodSet]], name: str) -> dict[str, str]:
+    """Return the resources of a container that usage must not size, each with the reason."""
+    if is_placeholder(runners[0][1]):
+        return dict.fromkeys(NAMES, "It is a placeholder, whose purpose is to reserve this room.")
+    by_vpa = {r: vpa for w, _ in runners for (c, r), vpa in w.sized_by_vpa.items() if c == name}
+    what = " and ".join(NAMES[resource] for resource in by_vpa)
+    return {r: f"VPA {vpa} sets its {what}, whatever is written." for r, vpa in by_vpa.items()}
+
+
+def _scales_on_memory(workload: PlannedWorkload) -> bool:
+    metrics = (metric for each in workload.autoscalers for metric in each.autoscaler.metrics)
+    return any(found[0] == MEMORY for found in map(as_resource_metric, metrics) if found)
+
+
+def _node_size(plan: Analysis) -> Amounts:
+    check = plan.fit.find(NodeCheck)
+    if not check:
+        return {}
+    sizes = [node.allocatable for node in check.nodes] + [pool.allocatable for pool in check.pools]
+    largest = {r: max((each.get(r, 0) for each in sizes), default=0) for r in NAMES}
+    return {r: size // unit_of(r) * unit_of(r) for r, size in largest.items() if size}
 
 
 def resizes_of(
@@ -224,6 +272,12 @@ def learn_bounds(draft: DraftAdvice, trial: Analysis) -> None:
 def short_limits(draft: DraftAdvice, trial: Analysis) -> list[str]:
     limits = draft.places[0].container_in(trial).admitted.limits
     return [r for r in draft.requests if 0 < limits.get(r, 0) < draft.need.least_limits.get(r, 0)]
+
+
+def loses_limit(draft: DraftAdvice, resource: str, trial: Analysis) -> bool:
+    """Whether a limit that is to stay falls all the same, as where an operator derives it."""
+    limit, subject = draft.places[0].container_in(trial).admitted.limits[resource], draft.subject
+    return subject.keeps_limit(resource) and limit < subject.limit(resource)
 
 
 def lift_requests(draft: DraftAdvice, trial: Analysis) -> None:

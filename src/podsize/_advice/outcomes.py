@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from podsize._advice.safety.limits import is_hit
+from podsize._advice.safety.limits import is_hit, with_margin
 from podsize._advice.safety.subject import NAMES, ResourceNeed, Subject
 from podsize._advice.strategies.estimates import rounded
-from podsize._advice.usage.history import ContainerHistory
+from podsize._advice.usage.history import ContainerHistory, date_of
 from podsize._advice.usage.presence import running_at_end
 from podsize._model.findings.codes import Scaling, Usage
 from podsize._model.findings.finding import Code, Finding, Severity
@@ -64,6 +64,8 @@ def report_backtest(need: ResourceNeed, test: Backtest | None) -> None:
     days, side = score.overrun_days, "request"
     if test.days_above_limit is not None:
         days, side = test.days_above_limit, "limit"
+    elif days and test.needed[MEMORY] <= with_margin(MEMORY, score.requests[MEMORY]):
+        days = 0  # With no limit, the node takes what little is above the request.
     if days:
         failures.append(f"passed its memory {side} on {days} of {test.days} days")
     if score.cpu_above and score.cpu_above > _MUCH_CPU_ABOVE:
@@ -81,17 +83,26 @@ def urgency_of(final: FinalSize) -> Urgency:
     subject, need = final.subject, final.need
     codes = {remark.code for remark in need.remarks}
     is_near_limit = 0 < subject.limit(MEMORY) * 9 <= need.peaks.get(MEMORY, 0) * 10
-    if codes.intersection(_URGENT) or (is_near_limit and not need.follows_limit):
+    is_dying = need.is_crashing or (is_near_limit and not need.follows_limit)
+    if is_dying or codes.intersection(_URGENT):
         return "high"
     is_short = subject.current and any(
         final.size.requests.get(resource, 0) > subject.request(resource)
         for resource in need.requests
     )
-    return "medium" if is_short or Usage.CPU_THROTTLED in codes else "low"
+    return "medium" if is_short or codes & {Usage.CPU_THROTTLED, Usage.RESTARTING} else "low"
 
 
 def unseen(finals: Sequence[FinalSize], *, knows_runtimes: bool) -> Iterator[Finding]:
     """Yield one finding for each thing that was not seen, however many containers it concerns."""
+    if stale := [final for final in finals if final.need.stale_since]:
+        last = date_of(max(final.need.stale_since or 0 for final in stale))
+        yield _finding(
+            Usage.STALE_USAGE,
+            f"The usage of {_names(stale)} ends on {last}, and the time asked for on "
+            f"{date_of(stale[0].subject.until)}, so nothing is lowered. Check that the pods run "
+            "and are scraped, and --until.",
+        )
     lowered = [final for final in finals if final.lowers_limit(MEMORY)]
     if blind := [f for f in lowered if not all(h.shows_kills for h in _latest(f.subject))]:
         for final in blind:

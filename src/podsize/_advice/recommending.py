@@ -10,8 +10,16 @@ from podsize._advice.drafts import ContainerIndex, DraftAdvice, UsageByPodSet
 from podsize._advice.headroom import check_room, make_room
 from podsize._advice.nodes import replicas_that_ran, with_nodes
 from podsize._advice.outcomes import FinalSize, replay, report_backtest, unseen, urgency_of
+from podsize._advice.review import mark_for_review
 from podsize._advice.savings import RequestChange, pods_on_average, savings_of
-from podsize._advice.scaling import hpa_targets_of, keep_thresholds, move_targets, settle_padding
+from podsize._advice.scaling import (
+    UtilizationTarget,
+    hpa_targets_of,
+    keep_thresholds,
+    move_targets,
+    settle_padding,
+    target_edits,
+)
 from podsize._advice.strategies.backtest import backtest
 from podsize._advice.totals import advice_of
 from podsize._advice.usage.chart import chart_of
@@ -24,8 +32,14 @@ from podsize._model.objects.selectors import Selector
 from podsize._model.policy.spec import PolicySpec, Prices
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.fit import NodeCheck, paired
-from podsize._model.results.recommendation import Advice, Recommendation, Savings, StrategyName
-from podsize._model.values.amounts import CPU
+from podsize._model.results.recommendation import (
+    Advice,
+    Held,
+    Recommendation,
+    Savings,
+    StrategyName,
+)
+from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.keys import Key
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.sizing.overrides import Overrides
@@ -36,7 +50,7 @@ Planner = Callable[[Overrides], Analysis]
 class AdviceResult(NamedTuple):
     advice: Advice
     overrides: Overrides
-    """Planning or writing with these applies the advice."""
+    """Planning or writing with these applies the advice that is to be applied."""
 
 
 class _Trials:
@@ -68,15 +82,18 @@ def recommend(
     selector: Selector = (),
     knows_runtimes: bool = True,
     notes: Sequence[Finding] = (),
+    until: float | None = None,
+    include_review: bool = False,
 ) -> AdviceResult:
     """`before` is what `planner` makes of `overrides`.
 
     `unwritable` are the objects in which some edits would not arrive. `knows_runtimes` is
     false if the containers have lost their arguments and environment. `notes` are what reading
-    the usage found.
+    the usage found. `until` is the end of the time asked for, or else that of the usage.
     """
     usage = drafting.usage_by_pod_set(before, histories, policy)
-    drafts = drafting.make_drafts(before, usage, policy, strategy, selector)
+    window = span(histories) or (0, 0)
+    drafts = drafting.make_drafts(before, usage, policy, strategy, selector, until or window[1])
     trials = _Trials(planner, overrides, before)
     unlimited = trials.plan(drafts)
     for draft in drafts:
@@ -91,32 +108,76 @@ def recommend(
     balanced = trials.plan(drafts)
     for hpa_target in hpa_targets:
         settle_padding(hpa_target, balanced)
-    after = trials.plan(drafts, move_targets(hpa_targets, trials.plan(drafts), policy))
+    move_targets(hpa_targets, trials.plan(drafts))
+    after = trials.plan(drafts, target_edits(hpa_targets, policy))
     check_room([*fixed_targets, *hpa_targets], after)
     drafting.report_qos(drafts, before, after)
     finals = {draft: _final_size(draft, before, after) for draft in drafts}
     for final in finals.values():
         replay(final)
+    _mark_for_review(finals, hpa_targets, before, after)
+    advised, applied = trials.overrides, after
+    if not include_review:
+        safe = [draft for draft in drafts if draft.need.change == "safe"]
+        moves = (each for each in hpa_targets if not _is_for_review(each))
+        applied = trials.plan(safe, target_edits(moves, policy))
     general = [*notes, *unseen(list(finals.values()), knows_runtimes=knows_runtimes)]
-    pods = _pods_on_average(before, usage, span(histories) or (0, 0), selector)
+    pods = _pods_on_average(before, usage, window, selector)
     rows = _recommendations(finals, pods, before, after, strategy)
     own = [*_remarks(drafts, before), *_lost_fits(before, after), *_unmatched(drafts, histories)]
-    own += general
+    own += (*general, *_lost_fits(before, applied))
     heeded = set(without_ignored(own, policy.ignore, before.manifests))
     findings = [*_consequences(before, first, after), *(f for f in own if f in heeded)]
+    # The safe changes alone may lack the room that a cut for review would make.
+    findings += (f for f in applied.findings if f.severity == "error")
     measured = [history for draft in drafts for history in draft.subject.histories]
     savings = _savings(pods, before, after, policy.prices)
     if before.fit.find(NodeCheck):
         old, new = before, after
         if replicas := replicas_that_ran(before, pods):
-            old, new = (
-                planner(replace(o, replicas=replicas)) for o in (overrides, trials.overrides)
-            )
+            old, new = (planner(replace(o, replicas=replicas)) for o in (overrides, advised))
         savings = with_nodes(savings, old, new, policy)
     advice = advice_of(strategy, measured or histories, rows, savings, findings)
     return AdviceResult(
         replace(advice, current_fit=before.fit, recommended_fit=after.fit), trials.overrides
     )
+
+
+def _mark_for_review(
+    finals: Mapping[DraftAdvice, FinalSize],
+    hpa_targets: Sequence[UtilizationTarget],
+    before: Analysis,
+    after: Analysis,
+) -> None:
+    pods: dict[tuple[int, int], list[DraftAdvice]] = {}
+    for draft in finals:
+        pods.setdefault((draft.places[0].workload, draft.places[0].pod_set), []).append(draft)
+    for drafts in pods.values():
+        place = drafts[0].places[0]
+        old, new = (place.pod_set_in(plan).admission for plan in (before, after))
+        is_daemon = place.workload_in(before).workload.scale.per_node
+        mark_for_review(
+            [finals[draft] for draft in drafts],
+            is_service=not (is_daemon or drafts[0].subject.is_job),
+            loses_qos=old.qos == "Guaranteed" != new.qos,
+            has_claims=bool(old.pod.spec.get("resourceClaims")),
+        )
+    # One container may join the review through one target, and bring in the others of the next.
+    for hpa_target in filter(_is_for_review, [*hpa_targets, *hpa_targets]):
+        reason = f"For review: it shares HPA {hpa_target.autoscaler.name} with one that is."
+        for draft in hpa_target.drafts:
+            if draft.need.change == "safe" and hpa_target.moves(draft):
+                draft.need.review(Held(hpa_target.resource, "request", reason))
+    for drafts in pods.values():
+        waiting = {draft.current.name for draft in drafts if draft.need.change == "review"}
+        for draft in (draft for draft in drafts if draft.leader in waiting):
+            reason = f"For review: container {draft.leader} is."
+            draft.need.review(Held(MEMORY, "request", reason))
+
+
+def _is_for_review(hpa_target: UtilizationTarget) -> bool:
+    """A target is right only for all the new requests that it is a share of."""
+    return any(d.need.change == "review" and hpa_target.moves(d) for d in hpa_target.drafts)
 
 
 def _settle_bounds(drafts: Sequence[DraftAdvice], trials: _Trials) -> None:
@@ -134,8 +195,8 @@ def _settle_bounds(drafts: Sequence[DraftAdvice], trials: _Trials) -> None:
     for draft, earlier in short:
         for resource in drafting.short_limits(draft, trial):
             draft.set(resource, earlier[resource])
-            if resource == CPU:
-                draft.hold(CPU)
+            if resource == CPU or drafting.loses_limit(draft, resource, trial):
+                draft.hold(resource)
 
 
 def _pods_on_average(

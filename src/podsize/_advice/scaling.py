@@ -1,6 +1,6 @@
 """Advice for pods under an HPA: the target moves with the request, so scaling stays as it is."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -41,6 +41,12 @@ class UtilizationTarget(Struct):
     """The requests before balancing."""
     mended: tuple[list[int], int] | None = None
     """Requests and a target whose threshold takes the place of a faulty one."""
+    moved_to: int | None = None
+
+    def moves(self, draft: DraftAdvice) -> bool:
+        """Whether the container's advice changes this target, or the request that it counts."""
+        is_mended = self.mended is not None and self.resource in draft.need.requests
+        return self.resource in draft.requests or is_mended
 
     @property
     def metric(self) -> Json:
@@ -236,12 +242,8 @@ def settle_padding(hpa_target: UtilizationTarget, trial: Analysis) -> None:
             draft.need.hold(Held(resource, "request", reason))
 
 
-def move_targets(
-    hpa_targets: Sequence[UtilizationTarget], trial: Analysis, policy: PolicySpec
-) -> dict[Key, list[Edit]]:
-    """The edits that go with the requests which `trial` admits."""
-    edits: dict[Key, list[Edit]] = {}
-    rules: dict[Key, list[str]] = {}
+def move_targets(hpa_targets: Sequence[UtilizationTarget], trial: Analysis) -> None:
+    """Choose the targets that go with the requests which `trial` admits."""
     for hpa_target in hpa_targets:
         total = sum(_admitted(hpa_target, trial))
         kept, percent = hpa_target.kept
@@ -250,9 +252,19 @@ def move_targets(
         target = nearest_target(sum(kept), percent, total, hpa_target.most)
         if hpa_target.planned and hpa_target.planned[0] == total != sum(kept):
             target = hpa_target.planned[1]
-        if target == hpa_target.percent:
+        if target != hpa_target.percent:
+            hpa_target.moved_to = target
+            _note_move(hpa_target, target)
+
+
+def target_edits(
+    hpa_targets: Iterable[UtilizationTarget], policy: PolicySpec
+) -> dict[Key, list[Edit]]:
+    edits: dict[Key, list[Edit]] = {}
+    rules: dict[Key, list[str]] = {}
+    for hpa_target in hpa_targets:
+        if not (target := hpa_target.moved_to):
             continue
-        _note_move(hpa_target, target)
         if manifest := hpa_target.autoscaler.manifest:
             edits.setdefault(manifest.key, []).append(_target_edit(hpa_target, target))
         else:
@@ -271,7 +283,7 @@ def _note_move(hpa_target: UtilizationTarget, target: int) -> None:
     name, resource = hpa_target.autoscaler.name, hpa_target.resource
     move = TargetMove(name, resource, hpa_target.container, hpa_target.percent, target)
     for draft in hpa_target.drafts:
-        if resource in draft.requests or (hpa_target.mended and resource in draft.need.requests):
+        if hpa_target.moves(draft):
             draft.targets.append(move)
             draft.need.reasons.append(
                 f"The {NAMES[resource]} target of HPA {name} moves from {hpa_target.percent}% to "

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from podsize._advice.outcomes import (
     KEEP_QOS,
@@ -11,6 +12,8 @@ from podsize._advice.outcomes import (
     unseen,
     urgency_of,
 )
+from podsize._advice.programs import is_data_store
+from podsize._advice.review import mark_for_review
 from podsize._advice.safety.limits import unadmitted_size
 from podsize._advice.safety.needs import is_worth_changing, need_of
 from podsize._advice.safety.subject import JOB_KINDS, ResourceNeed, Subject
@@ -20,10 +23,10 @@ from podsize._advice.totals import advice_of
 from podsize._advice.usage.attribution import top_owner
 from podsize._advice.usage.chart import chart_of
 from podsize._advice.usage.history import ContainerHistory, span
-from podsize._advice.usage.presence import usual_pods
+from podsize._advice.usage.presence import latest_size, usual_pods
 from podsize._model.findings.codes import Usage
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.pod import Resources, qos_of
+from podsize._model.objects.pod import qos_of
 from podsize._model.policy.recommend_rules import settings_for
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.recommendation import Advice, Recommendation, StrategyName
@@ -38,19 +41,28 @@ def survey(
     policy: PolicySpec,
     strategy: StrategyName,
     notes: Sequence[Finding] = (),
+    until: float | None = None,
 ) -> Advice:
     groups: dict[tuple[str, str, str, str], list[ContainerHistory]] = {}
     for history in histories:
         kind, name = top_owner(history)
         groups.setdefault((history.namespace, name, kind, history.container), []).append(history)
     containers = Counter(key[:3] for key in groups)
+    window = span(histories) or (0, 0)
     finals = {
-        key: _sized(key, own, containers[key[:3]], policy, strategy)
+        key: _sized(key, own, containers[key[:3]], policy, strategy, until or window[1])
         for key, own in sorted(groups.items())
     }
-    known = [final for final in finals.values() if final.subject.current]
+    for (_, _, kind), members in groupby(finals, lambda key: key[:3]):
+        pod = [finals[key] for key in members]
+        was_guaranteed = all(final.subject.is_guaranteed for final in pod)
+        mark_for_review(
+            pod,
+            is_service=kind not in (*JOB_KINDS, "DaemonSet"),
+            loses_qos=was_guaranteed and qos_of([final.size for final in pod]) != "Guaranteed",
+        )
+    known = [final for final in finals.values() if final.subject.current or final.need.stale_since]
     findings = [*notes, *unseen(known, knows_runtimes=True)]
-    window = span(histories) or (0, 0)
     recommendations: list[Recommendation] = []
     changes: list[RequestChange] = []
     for (namespace, name, kind, container), final in finals.items():
@@ -98,10 +110,11 @@ def _sized(
     containers: int,
     policy: PolicySpec,
     strategy: StrategyName,
+    until: float,
 ) -> FinalSize:
     namespace, name, kind, container = key
     settings = settings_for(policy.recommend, namespace, name, _POD_SET, container)
-    current = _latest_size(histories)
+    current = latest_size(histories)
     is_guaranteed = current is not None and qos_of([current]) == "Guaranteed"
     subject = Subject(
         histories,
@@ -112,6 +125,8 @@ def _sized(
         is_guaranteed,
         None,
         policy.prices,
+        until,
+        is_data_store=is_data_store(container),
     )
     need = need_of(subject, strategy)
     requests = {
@@ -123,14 +138,6 @@ def _sized(
         need.remark(Usage.QOS_CHANGED, "Its pod is no longer Guaranteed.", KEEP_QOS)
     replay(final := FinalSize(f"{namespace}/{name}/{container}", subject, need, size))
     return final
-
-
-def _latest_size(histories: Sequence[ContainerHistory]) -> Resources | None:
-    def recency(history: ContainerHistory) -> tuple[float, float]:
-        start, end = span([history]) or (0, 0)
-        return end, start
-
-    return max(histories, key=recency).size
 
 
 def _remarks(workload: Key, container: str, need: ResourceNeed) -> Iterator[Finding]:

@@ -33,6 +33,7 @@ from podsize._model.results.analysis import (
     PlannedPodSet,
     PlannedWorkload,
 )
+from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.keys import Key, Path
 from podsize._model.values.phases import NO_PHASES
 from podsize._model.values.scenarios import Counts
@@ -140,6 +141,15 @@ class WorkloadPlanner:
             holders,
             phases=phases or NO_PHASES,
             has_guessed_count=scale.is_guess,
+            sized_by_vpa={
+                (container.declared.name, resource): vertical.manifest.key.name
+                for vertical in verticals
+                for pod_set in pod_sets
+                for container in pod_set.containers
+                for resource in (CPU, MEMORY)
+                if container.declared.role != "init"
+                and vertical.changes(container.declared.name, resource)
+            },
         )
 
     def _catalog(self, namespace: str) -> Catalog:

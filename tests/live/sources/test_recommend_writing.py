@@ -41,7 +41,7 @@ def chart(tmp_path):
 
 
 def test_a_charts_values_take_the_request_and_the_target(written, chart):
-    assert written(chart, "--release", "web")[1:] == ({"cpu": "625m", "memory": "196Mi"}, 80)
+    assert written(chart, "--release", "web")[1:] == ({"cpu": "625m", "memory": "106Mi"}, 80)
 
 
 def test_the_request_is_held_if_no_value_reaches_the_target(written, chart):
@@ -49,7 +49,7 @@ def test_the_request_is_held_if_no_value_reaches_the_target(written, chart):
     value = "{{ .Values.autoscaling.targetCPUUtilizationPercentage }}"
     scaler.write_text(scaler.read_text().replace(value, "45"))
     result, requests, target = written(chart, "--release", "web")
-    assert (requests, target) == ({"cpu": "1", "memory": "196Mi"}, 45)
+    assert (requests, target) == ({"cpu": "1", "memory": "106Mi"}, 45)
     assert "request-held" in result.out
 
 
@@ -59,5 +59,5 @@ def test_an_overlay_takes_the_advice_and_its_base_stays(written, tmp_path):
     before = base.read_text()
     write_yaml(tmp_path / "base" / "kustomization.yaml", {"resources": ["web.yaml"]})
     write_yaml(tmp_path / "prod" / "kustomization.yaml", {"resources": ["../base"]})
-    assert written("prod")[1:] == ({"cpu": "625m", "memory": "196Mi"}, 80)
+    assert written("prod")[1:] == ({"cpu": "625m", "memory": "106Mi"}, 80)
     assert base.read_text() == before

@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from podsize._advice.safety.limits import lower_nothing, start_limit
+from podsize._advice.safety.subject import ResourceNeed, Subject
 from podsize._advice.strategies.estimates import as_amount, rounded
-from podsize._advice.usage.history import HOUR, ContainerHistory, pooled
+from podsize._advice.usage.history import HOUR, ContainerHistory, date_of, pooled
+from podsize._model.findings.codes import Usage
 from podsize._model.objects.pod import Resources
-from podsize._model.values.amounts import MEMORY, MI, ceil_div, human_amount
+from podsize._model.results.recommendation import Held
+from podsize._model.values.amounts import CPU, MEMORY, MI, ceil_div, human_amount
 
 
 class KillRemedy(NamedTuple):
@@ -16,6 +20,29 @@ class KillRemedy(NamedTuple):
     limit: int
     """The least of each. The limit is 0 if the container has none."""
     basis: str
+
+
+def heed_kills(subject: Subject, need: ResourceNeed) -> None:
+    times = [kill.time for history in subject.histories for kill in history.kills]
+    if not times:
+        return
+    found = remedy(subject.histories, subject.current)
+    need.peaks[MEMORY] = max(need.peaks[MEMORY], found.fatal)
+    reason = f"It was last OOM-killed around {date_of(max(times))}."
+    fix = "Its real demand is not known, so watch it afterwards."
+    if MEMORY not in need.requests:
+        # However short the history, a limit that has killed is too low.
+        if MEMORY not in subject.settings.resources or not 0 < subject.limit(MEMORY) < found.limit:
+            need.remark(Usage.OOM_KILLED, reason, fix)
+            return
+        need.requests[MEMORY] = subject.request(MEMORY)
+        start_limit(subject, need, MEMORY)
+    need.requests[MEMORY] = max(need.requests[MEMORY], found.request)
+    need.raise_limit(MEMORY, found.limit)
+    need.hold(Held(MEMORY, "request", f"{reason} {found.basis}"), Usage.OOM_KILLED, fix)
+    if subject.is_data_store:  # A cut would make the remedy wait for a review.
+        for resource in (CPU, MEMORY):
+            lower_nothing(subject, need, resource, "It holds data and was killed")
 
 
 def remedy(histories: Sequence[ContainerHistory], current: Resources | None) -> KillRemedy:

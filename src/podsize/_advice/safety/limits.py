@@ -1,4 +1,4 @@
-"""The limit that goes with a new request: never one that the history would have hit."""
+"""The limit that goes with a new request. It stays, and rises only as far as it must."""
 
 from podsize._advice.safety.subject import NAMES, ResourceNeed, Subject
 from podsize._advice.strategies.estimates import rounded, tidy
@@ -10,19 +10,22 @@ from podsize._model.values.amounts import CPU, MEMORY, ceil_div, human_amount
 from podsize._policy.sizing.overrides import Resize
 from podsize._policy.sizing.proportion import scaled_limit
 
-_ABOVE_PEAK = {CPU: 125, MEMORY: 110}
+_MARGIN = {CPU: 125, MEMORY: 110}
 """A margin in percent. A CPU sample is an average, which hides shorter bursts."""
 _RATE_NOISE = 105
 """A container that runs at its CPU limit can be measured this many percent above it."""
 
 
 def resize_of(subject: Subject, need: ResourceNeed, resource: str, request: int) -> Resize:
-    least = need.least_limits.get(resource, 0)
+    least, current = need.least_limits.get(resource, 0), subject.limit(resource)
     if subject.settings.requests_only:
         return Resize(request, keep_limit=True)
     if (limit := need.limits.get(resource)) is not None:
         return Resize(request, limit=limit and max(limit, least))
-    if request != subject.request(resource) < subject.limit(resource):
+    if current and subject.keeps_limit(resource):
+        limit = max(least, request)
+        return Resize(request, limit=limit) if limit > current else Resize(request, keep_limit=True)
+    if request != subject.request(resource) < current:
         scaled = _in_proportion(subject, resource, request)
         least = max(least, tidy(resource, scaled)) if scaled > least else least
     return Resize(request, least_limit=least)
@@ -69,31 +72,43 @@ def keep_limit_above(
             need.hold(held, code, fix)
 
 
-def choose_cpu_limit(subject: Subject, need: ResourceNeed) -> None:
-    limit, rule = subject.limit(CPU), subject.settings.cpu_limit
-    if (
-        CPU not in need.requests
-        or not limit
-        or rule == "proportional"
-        or subject.settings.requests_only
-    ):
+def lower_nothing(subject: Subject, need: ResourceNeed, resource: str, cause: str) -> None:
+    """Hold a resource's request and limit where they are, unless they are to rise."""
+    if resource not in need.requests:
         return
-    if rule == "none" and not subject.stays_guaranteed:
+    if subject.request(resource) > need.requests[resource]:
+        need.requests[resource] = subject.request(resource)
+        need.hold(Held(resource, "request", f"{cause}, so {NAMES[resource]} is not lowered."))
+    if subject.limit(resource):
+        need.raise_limit(resource, subject.limit(resource))
+    else:  # A first limit is lower than none.
+        need.limits.pop(resource, None)
+
+
+def start_limit(subject: Subject, need: ResourceNeed, resource: str) -> None:
+    """Apply the policy's `cpuLimit` or `memoryLimit`."""
+    limit, settings = subject.limit(resource), subject.settings
+    if not limit or not subject.keeps_limit(resource):
+        return
+    is_removed = resource == CPU and settings.cpu_limit == "none"
+    if is_removed and not (subject.stays_guaranteed or settings.requests_only):
         need.limits[CPU] = 0
-        need.least_limits.pop(CPU, None)
     else:
-        reason = "The CPU limit is not lowered, as that would save nothing."
-        keep_limit_above(subject, need, limit, Held(CPU, "limit", reason))
+        need.raise_limit(resource, limit)
 
 
 def is_hit(resource: str, limit: int, peak: int) -> bool:
     return limit > 0 and (peak * 100 > limit * _RATE_NOISE if resource == CPU else peak >= limit)
 
 
+def with_margin(resource: str, amount: int) -> int:
+    return rounded(resource, ceil_div(amount * _MARGIN[resource], 100))
+
+
 def clear_peak(subject: Subject, need: ResourceNeed, resource: str) -> None:
     """A limit that has sufficed so far is not raised merely for more room."""
     peak, limit = need.peaks.get(resource, 0), subject.limit(resource)
-    least = rounded(resource, ceil_div(peak * _ABOVE_PEAK[resource], 100))
+    least = with_margin(resource, peak)
     if limit and not is_hit(resource, limit, peak):
         least = min(least, limit)
     planned = limit_for(subject, need, resource, need.requests[resource])
@@ -115,14 +130,30 @@ def clear_peak(subject: Subject, need: ResourceNeed, resource: str) -> None:
 def keep_equal(subject: Subject, need: ResourceNeed, resource: str) -> None:
     """The request follows a limit that cannot fall, if it was equal to it."""
     least = need.least_limits.get(resource, 0)
-    is_equal = subject.request(resource) == subject.limit(resource) > 0
-    if not is_equal or subject.settings.requests_only:
+    if not subject.is_equal(resource) or subject.settings.requests_only:
         return
     need.equal.add(resource)
     if need.requests[resource] < least:
         need.requests[resource] = least
         reason = f"The {NAMES[resource]} request stays equal to its limit."
         need.hold(Held(resource, "request", reason))
+
+
+def fit_node(subject: Subject, need: ResourceNeed, resource: str) -> None:
+    """Give up the part of a margin that no node has. Usage above that is left to the fit checks."""
+    most = need.most_limits.get(resource, 0)
+    if not most:
+        return
+    if need.limits.get(resource, 0) > most:
+        need.limits[resource] = most
+        need.at_node_size.add(resource)
+    if need.peaks[resource] <= most < need.requests[resource]:
+        need.requests[resource] = most
+        need.at_node_size.add(resource)
+    if resource in need.at_node_size:
+        size = human_amount(resource, most)
+        reason = f"No node holds more than {size} of {NAMES[resource]}, so it rises no further."
+        need.hold(Held(resource, "limit" if subject.limit(resource) else "request", reason))
 
 
 def unadmitted_size(subject: Subject, need: ResourceNeed, requests: dict[str, int]) -> Resources:

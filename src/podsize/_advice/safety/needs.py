@@ -1,18 +1,18 @@
 """What one container needs: the strategy's estimate, made safe and held to the policy."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
 
-from podsize._advice.safety import patterns
+from podsize._advice.safety import limits, memory, patterns
 from podsize._advice.safety.heaps import heed_heap
-from podsize._advice.safety.kills import remedy
-from podsize._advice.safety.limits import choose_cpu_limit, clear_peak, keep_equal, keep_limit_above
+from podsize._advice.safety.kills import heed_kills
 from podsize._advice.safety.subject import NAMES, ResourceNeed, Subject, sentence_start
+from podsize._advice.safety.throttling import heed_throttling
+from podsize._advice.safety.trust import heed_restarts, heed_staleness
 from podsize._advice.strategies.estimates import Estimate, as_amount, estimate, tidy
-from podsize._advice.usage.history import HOUR, ContainerHistory, Floats, joined, pooled
+from podsize._advice.usage.history import HOUR, ContainerHistory, Floats, pooled
 from podsize._model.findings.codes import Mistake, Usage
 from podsize._model.results.recommendation import Held, StrategyName
 from podsize._model.values.amounts import CPU, MEMORY, WHOLE, ceil_div, human_amount
@@ -20,7 +20,6 @@ from podsize._model.values.amounts import CPU, MEMORY, WHOLE, ceil_div, human_am
 _LEAST_SAMPLES = 24
 _HISTORY_SLACK = 0.98
 """A day of samples spans a day less one step."""
-_THROTTLED, _BADLY_THROTTLED = 0.01, 0.1
 
 
 def need_of(subject: Subject, strategy: StrategyName) -> ResourceNeed:
@@ -30,32 +29,57 @@ def need_of(subject: Subject, strategy: StrategyName) -> ResourceNeed:
         return need
     if strategy == "burstable" and subject.stays_guaranteed:
         strategy = "default"
-    _estimate(subject, need, strategy)
-    is_throttled = _heed_throttling(subject, need)
-    _heed_kills(subject, need)
-    if MEMORY in need.requests:
+    need.most_limits = {
+        r: max(size, subject.limit(r), subject.request(r)) for r, size in subject.node_size.items()
+    }
+    found = _estimate(subject, need, strategy).get(MEMORY)
+    for resource in need.requests:
+        limits.start_limit(subject, need, resource)
+    heed_throttling(subject, need)
+    if found:
+        memory.spare_small_request(subject, need, found)
         patterns.heed_growth(subject, need)
         patterns.heed_brief_runs(subject, need)
+    heed_kills(subject, need)
+    heed_restarts(subject, need)
+    heed_staleness(subject, need)
     heed_heap(subject, need)
     for resource in need.requests:
         _limit_step(subject, need, resource)
     capped = [resource for resource in need.requests if _apply_bounds(subject, need, resource)]
-    choose_cpu_limit(subject, need)
+    if found:
+        memory.give_headroom(subject, need, found)
     for resource in need.requests:
-        clear_peak(subject, need, resource)
-    if CPU in need.requests and (subject.stays_guaranteed or is_throttled):
-        keep_equal(subject, need, CPU)
+        limits.clear_peak(subject, need, resource)
+    if CPU in need.requests:
+        _settle_cpu(subject, need)
     if MEMORY in need.requests and MEMORY not in capped and strategy != "burstable":
-        keep_equal(subject, need, MEMORY)
+        memory.follow_limit(subject, need, found)
     _keep_close_limit(subject, need)
+    for resource in need.requests:
+        limits.fit_node(subject, need, resource)
     return need
 
 
-def _estimate(subject: Subject, need: ResourceNeed, strategy: StrategyName) -> None:
-    settings, shortfalls = subject.settings, {}
+def _settle_cpu(subject: Subject, need: ResourceNeed) -> None:
+    """A limit that left room for bursts above the old request does so above a higher one too."""
+    request = need.requests[CPU]
+    if subject.stays_guaranteed:
+        limits.keep_equal(subject, need, CPU)
+    elif subject.limit(CPU) > subject.request(CPU) < request and is_worth_changing(
+        subject, need, CPU, request
+    ):
+        least = tidy(CPU, limits.with_margin(CPU, request))
+        reason = f"The CPU limit rises to {human_amount(CPU, least)}, for room above the request."
+        limits.keep_limit_above(subject, need, least, Held(CPU, "limit", reason))
+
+
+def _estimate(subject: Subject, need: ResourceNeed, strategy: StrategyName) -> dict[str, Estimate]:
+    settings, shortfalls, estimates = subject.settings, {}, {}
 
     def estimated(resource: str, histories: Sequence[ContainerHistory]) -> Estimate:
-        return estimate(strategy, resource, histories, settings.risk, subject.containers)
+        found = estimate(strategy, resource, histories, settings.risk, subject.containers)
+        return memory.in_its_place(subject, found)
 
     def request_of(resource: str, histories: Sequence[ContainerHistory]) -> int:
         return estimated(resource, histories).request
@@ -74,7 +98,7 @@ def _estimate(subject: Subject, need: ResourceNeed, strategy: StrategyName) -> N
             reason = f"Its usage comes to {cores} cores, which its limit cannot have allowed."
             need.remark(Mistake.SUSPICIOUS_UNIT, reason, "For millicores, name the column cpu (m).")
             continue
-        need.requests[resource] = found.request
+        estimates[resource], need.requests[resource] = found, found.request
         if found.limit:
             need.limits[resource] = found.limit
         need.reasons.append(f"{sentence_start(resource)} {found.basis}.")
@@ -88,6 +112,7 @@ def _estimate(subject: Subject, need: ResourceNeed, strategy: StrategyName) -> N
         if subject.is_job or not subject.current:  # With no manifest it may be a job.
             fix = f"If it runs rarely, use a longer --history. {fix}"
         need.remark(Usage.TOO_LITTLE_HISTORY, reason, fix)
+    return estimates
 
 
 def _is_impossible(subject: Subject, cpu: int) -> bool:
@@ -138,49 +163,13 @@ def _hours_covered(moments: Floats) -> float:
     return float(moments[-1] - moments[0] - (longest - second_longest)) / HOUR
 
 
-def _heed_throttling(subject: Subject, need: ResourceNeed) -> bool:
-    shares = joined(history.throttled for history in subject.histories).values
-    limit = subject.limit(CPU)
-    if not len(shares) or (subject.current and not limit):
-        return False
-    share = max(float(shares.mean()), float(np.percentile(shares, 95)))
-    if share < _THROTTLED:
-        return False
-    reason = f"It was throttled in {share:.0%} of CPU periods when busy."
-    fix = "Its demand may be above the usage seen: raise the limit, or remove it."
-    need.remark(Usage.CPU_THROTTLED, reason, fix, None if share >= _BADLY_THROTTLED else "info")
-    if subject.settings.cpu_limit != "none":
-        held = Held(CPU, "limit", "The CPU limit is not lowered, as it already throttles.")
-        keep_limit_above(subject, need, limit, held)
-    return True
-
-
-def _heed_kills(subject: Subject, need: ResourceNeed) -> None:
-    times = [kill.time for history in subject.histories for kill in history.kills]
-    if not times:
-        return
-    found = remedy(subject.histories, subject.current)
-    need.peaks[MEMORY] = max(need.peaks[MEMORY], found.fatal)
-    reason = f"It was last OOM-killed around {datetime.fromtimestamp(max(times), UTC):%Y-%m-%d}."
-    fix = "Its real demand is not known, so watch it afterwards."
-    if MEMORY not in need.requests:
-        need.remark(Usage.OOM_KILLED, reason, fix)
-        return
-    need.requests[MEMORY] = max(need.requests[MEMORY], found.request)
-    need.raise_limit(MEMORY, found.limit)
-    need.hold(Held(MEMORY, "request", f"{reason} {found.basis}"), Usage.OOM_KILLED, fix)
-
-
 def _limit_step(subject: Subject, need: ResourceNeed, resource: str) -> None:
     """Only cuts are made in steps: what a container needs, it gets at once."""
     if not (step := subject.settings.max_step):
         return
-
-    def lowest(current: int) -> int:
-        exact = ceil_div(current * (100 - step), 100)
-        return tidied if (tidied := tidy(resource, exact)) < current else exact
-
-    least, wanted = lowest(subject.request(resource)), need.requests[resource]
+    current, wanted = subject.request(resource), need.requests[resource]
+    exact = ceil_div(current * (100 - step), 100)
+    least = tidied if (tidied := tidy(resource, exact)) < current else exact
     if wanted < least:
         need.requests[resource] = least
         need.stepped.add(resource)
@@ -189,9 +178,6 @@ def _limit_step(subject: Subject, need: ResourceNeed, resource: str) -> None:
             f"{human_amount(resource, wanted)}."
         )
         need.hold(Held(resource, "request", reason))
-    if need.limits.get(resource):
-        held = Held(resource, "limit", f"The {NAMES[resource]} limit falls by at most {step}%.")
-        keep_limit_above(subject, need, lowest(subject.limit(resource)), held)
 
 
 def _apply_bounds(subject: Subject, need: ResourceNeed, resource: str) -> bool:

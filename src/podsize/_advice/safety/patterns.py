@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from podsize._advice.safety.limits import keep_limit_above
+from podsize._advice.safety.limits import lower_nothing
 from podsize._advice.safety.subject import NAMES, ResourceNeed, Subject
 from podsize._advice.strategies.estimates import as_amount, rounded
 from podsize._advice.usage.history import DAY, HOUR, ContainerHistory, Series, pooled
 from podsize._advice.usage.presence import running_at_end, runs_of, usual_pods
 from podsize._model.findings.codes import Usage
 from podsize._model.findings.finding import Code
-from podsize._model.results.recommendation import Held
 from podsize._model.values.amounts import CPU, MEMORY, MI, human_amount
 from podsize._model.wording import counted
 
@@ -150,10 +149,5 @@ def heed_brief_runs(subject: Subject, need: ResourceNeed) -> None:
 
 
 def _keep_memory(subject: Subject, need: ResourceNeed, cause: str, code: Code, fix: str) -> None:
-    if subject.request(MEMORY) > need.requests[MEMORY]:
-        need.requests[MEMORY] = subject.request(MEMORY)
-        need.hold(Held(MEMORY, "request", f"{cause}, so memory is not lowered."), code, fix)
-    else:
-        need.remark(code, f"{cause}.", fix)
-    held = Held(MEMORY, "limit", "The memory limit is not lowered either.")
-    keep_limit_above(subject, need, subject.limit(MEMORY), held)
+    need.remark(code, f"{cause}.", fix)
+    lower_nothing(subject, need, MEMORY, "Its peak may be yet to come")

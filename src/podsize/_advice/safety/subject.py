@@ -11,8 +11,8 @@ from podsize._model.findings.finding import Code, Severity
 from podsize._model.objects.pod import Resources
 from podsize._model.policy.recommend_rules import RecommendSettings
 from podsize._model.policy.spec import Prices
-from podsize._model.results.recommendation import Change, Held
-from podsize._model.values.amounts import CPU, MEMORY
+from podsize._model.results.recommendation import ChangeSafety, Held
+from podsize._model.values.amounts import CPU, MEMORY, Amounts
 
 NAMES = {CPU: "CPU", MEMORY: "memory"}
 JOB_KINDS = ("Job", "CronJob")
@@ -29,6 +29,14 @@ class Subject(Struct, frozen=True):
     """Whether its pod is."""
     heap: Heap | None = None
     prices: Prices | None = None
+    until: float = 0
+    """The end of the time that was asked for."""
+    node_size: Amounts = {}
+    """The most of each resource that any node holds. It is empty if no node is known."""
+    is_data_store: bool = False
+    starts_under_probe: bool = False
+    """Whether it has a liveness probe, and no startup probe to hold that off."""
+    scales_on_memory: bool = False
 
     def request(self, resource: str) -> int:
         """Return the current request, or 0 if there is none or it is not known."""
@@ -36,6 +44,14 @@ class Subject(Struct, frozen=True):
 
     def limit(self, resource: str) -> int:
         return self.current.limits.get(resource, 0) if self.current else 0
+
+    def is_equal(self, resource: str) -> bool:
+        return self.request(resource) == self.limit(resource) > 0
+
+    def keeps_limit(self, resource: str) -> bool:
+        """Whether the limit is independent of the request."""
+        rule = self.settings.cpu_limit if resource == CPU else self.settings.memory_limit
+        return rule != "proportional" or self.settings.requests_only
 
     @property
     def stays_guaranteed(self) -> bool:
@@ -52,8 +68,12 @@ class ResourceNeed(Struct):
     requests: dict[str, int] = {}
     """This holds only the resources that there is advice for."""
     limits: dict[str, int] = {}
-    """The limits that are not in proportion to their request. 0 means no limit."""
+    """The limits that the strategy or the policy sets outright. 0 means no limit."""
     least_limits: dict[str, int] = {}
+    most_limits: dict[str, int] = {}
+    """What a node holds, or the current size if that is more."""
+    at_node_size: set[str] = set()
+    """The resources that would have risen past that."""
     peaks: dict[str, int] = {}
     """The most that it is known to have used, or to have been killed at."""
     follows_limit: bool = False
@@ -62,7 +82,10 @@ class ResourceNeed(Struct):
     """The requests that follow their limit."""
     stepped: set[str] = set()
     """The requests that fall by the largest step allowed."""
-    change: Change = "safe"
+    is_crashing: bool = False
+    stale_since: float | None = None
+    """The time of its last sample, if that is too long ago."""
+    change: ChangeSafety = "safe"
     reasons: list[str] = []
     held: list[Held] = []
     remarks: list[Remark] = []
@@ -85,6 +108,9 @@ class ResourceNeed(Struct):
         self.hold(held)
 
     def raise_limit(self, resource: str, least: int) -> None:
+        if least > (most := self.most_limits.get(resource, least)):
+            self.at_node_size.add(resource)
+            least = most
         self.least_limits[resource] = max(self.least_limits.get(resource, 0), least)
 
 

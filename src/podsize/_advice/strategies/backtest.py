@@ -23,6 +23,7 @@ def backtest(subject: Subject, strategy: StrategyName) -> Backtest | None:
         subject,
         histories=[history.between(-math.inf, middle) for history in subject.histories],
         settings=replace(subject.settings, min_history_hours=0),
+        until=0,
     )
     need = need_of(first, strategy)
     requests = need.requests
@@ -47,8 +48,7 @@ def backtest(subject: Subject, strategy: StrategyName) -> Backtest | None:
 
     current = score(subject.current.requests) if subject.current else None
     mean = float(cpu.values.mean()) if len(cpu) else 0.0
-    is_apart = strategy == "burstable" and MEMORY in needed
-    limit = limit_for(first, need, MEMORY, requests[MEMORY]) if is_apart else 0
+    limit = limit_for(first, need, MEMORY, requests[MEMORY]) if MEMORY in needed else 0
     killed = days_above(limit) if limit else None
     return Backtest(
         len(np.unique(days)), needed, mean, current, score(requests), int(middle), killed

@@ -20,6 +20,7 @@ _TIDY_STEPS = {
     MEMORY: tuple(MI << shift for shift in range(10, 0, -1)),
 }
 _RECENT = 2 * HOUR
+_ABOVE_RECURRING = 1.1
 
 
 class _Margins(NamedTuple):
@@ -29,15 +30,27 @@ class _Margins(NamedTuple):
     peak_factor: float
     root_factor: float
     """This multiplies √peak in Gi, as small containers grow by a larger share than big ones."""
+    request_factor: float
+    """This multiplies the peak for a request whose limit holds the headroom."""
     burst: tuple[float, float, float]
     """`burstable` has one factor of the peak for the request, and two for the limit."""
 
 
 _MARGINS: dict[Risk, _Margins] = {
-    "low": _Margins(99, (98, 99.9), 1.3, 0.5, (1.15, 2.5, 2)),
-    "medium": _Margins(95, (90, 98), 1.15, 0.3, (1.03, 2.2, 1.5)),
-    "high": _Margins(90, (85, 93), 1.05, 0.1, (1, 2, 1)),
+    "low": _Margins(99, (98, 99.9), 1.3, 0.5, 1.15, (1.15, 2.5, 2)),
+    "medium": _Margins(95, (90, 98), 1.15, 0.3, 1.05, (1.03, 2.2, 1.5)),
+    "high": _Margins(90, (85, 93), 1.05, 0.1, 1, (1, 2, 1)),
 }
+
+
+class Headroom(NamedTuple):
+    """The memory that a container should be able to grow to."""
+
+    least: int
+    """A limit of this much leaves enough room, and so stays."""
+    size: int
+    """What a lower limit rises to, and what a request is that must hold the headroom itself."""
+    basis: str
 
 
 class Estimate(NamedTuple):
@@ -46,6 +59,8 @@ class Estimate(NamedTuple):
     """How it came about, to follow "CPU" or "Memory" in a sentence."""
     limit: int = 0
     """This is set only if the strategy sizes the limit apart from the request."""
+    headroom: Headroom | None = None
+    """This is set only if the request leaves the headroom to the limit."""
 
 
 def unit_of(resource: str) -> int:
@@ -85,11 +100,15 @@ def estimate(
         floor = _KRR_FLOORS[resource]
     else:
         margins = _MARGINS[risk]
-        memory = _burstable_memory if strategy == "burstable" else _memory
-        found = _cpu(samples, series, margins) if resource == CPU else memory(samples, margins)
+        if resource == CPU:
+            found = _cpu(samples, series, margins)
+        elif strategy == "burstable":
+            found = _burstable_memory(samples, margins)
+        else:
+            found = _memory(samples, margins, is_for_recurring_peak=risk == "high")
         floor = _FLOORS[resource]
     if found.request < floor:
-        return Estimate(floor, f"{found.basis}, raised to the floor", found.limit)
+        return found._replace(request=floor, basis=f"{found.basis}, raised to the floor")
     return found
 
 
@@ -127,10 +146,18 @@ def _above(peak: int, factor: float, root_factor: float = 0) -> int:
     return tidy(MEMORY, math.ceil(max(peak * factor, peak + root_factor * math.sqrt(peak * GI))))
 
 
-def _memory(samples: Series, margins: _Margins) -> Estimate:
+def _memory(samples: Series, margins: _Margins, *, is_for_recurring_peak: bool) -> Estimate:
     peak = as_amount(samples.values.max())
-    request = _above(peak, margins.peak_factor, margins.root_factor)
-    return Estimate(request, f"leaves room above a peak of {_peak_text(peak)}")
+    size = max(_above(peak, margins.peak_factor, margins.root_factor), _FLOORS[MEMORY])
+    least = math.ceil(peak * margins.peak_factor)
+    headroom = Headroom(least, size, f"leaves room above a peak of {_peak_text(peak)}")
+    request = _above(peak, margins.request_factor)
+    basis = f"covers a peak of {_peak_text(peak)}"
+    if is_for_recurring_peak:
+        level = (peak + as_amount(float(np.percentile(samples.values, 99)))) // 2
+        if (recurring := _above(level, _ABOVE_RECURRING)) < request:
+            request, basis = recurring, f"covers a recurring peak of {_peak_text(level)}"
+    return Estimate(request, basis, headroom=headroom)
 
 
 def _burstable_memory(samples: Series, margins: _Margins) -> Estimate:

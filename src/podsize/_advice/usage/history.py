@@ -1,6 +1,7 @@
 """Usage as it was measured: CPU in cores, memory in bytes, times in Unix seconds."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -139,3 +140,7 @@ def span(histories: Sequence[ContainerHistory]) -> tuple[float, float] | None:
     """The first and last moment with a sample."""
     times = [s.times for history in histories for s in history.series.values() if len(s)]
     return (float(min(t[0] for t in times)), float(max(t[-1] for t in times))) if times else None
+
+
+def date_of(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d}"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from podsize._advice.usage.history import HOUR, ContainerHistory, Floats, span
+from podsize._model.objects.pod import Resources
 
 _USUAL_STEP = 300
 
@@ -72,3 +73,13 @@ def running_at_end(histories: Sequence[ContainerHistory], resource: str) -> list
         return measured
     recent = max(times[-1] for times in pods) - 2 * _step(pods)
     return [history for history, times in zip(measured, pods, strict=True) if times[-1] >= recent]
+
+
+def latest_size(histories: Sequence[ContainerHistory]) -> Resources | None:
+    """Return the size of the pod that ran last. Of several, the newest counts."""
+
+    def recency(history: ContainerHistory) -> tuple[float, float]:
+        start, end = span([history]) or (0, 0)
+        return end, start
+
+    return max(histories, key=recency).size if histories else None

@@ -1,5 +1,6 @@
 """`recommend`: joining usage to a plan."""
 
+import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -37,6 +38,7 @@ class AdviceSpec(Struct, frozen=True):
     max_step: int | None = None
     is_acted_on: bool = False
     """Whether files or an exit status follow from the advice, with no one to read it first."""
+    include_review: bool = False
 
     def applied_to(self, policy: PolicySpec | None) -> PolicySpec:
         policy = policy or PolicySpec()
@@ -60,7 +62,7 @@ def recommend(run: Run, usage: UsageSpec, spec: AdviceSpec, *, for_writing: bool
         return _for_environments(run, usage, spec, for_writing)
     policy, namespace = spec.applied_to(run.policy), run.spec.namespace
     histories, notes = read_histories(usage, {namespace: ()} if namespace else None, run.listener)
-    advice = survey(histories, policy, spec.strategy, notes)
+    advice = survey(histories, policy, spec.strategy, notes, _end_of(usage))
     return Recommended(advice, [advice])
 
 
@@ -83,7 +85,9 @@ def _for_environments(
             raise PodsizeError(f"{doubt} {fix}")
         run.listener.note(f"note: {doubt} This report sizes them all by it. {fix}")
     results = [
-        _for_environment(run, plan, (histories, notes), spec, knows_runtimes, for_writing)
+        _for_environment(
+            run, plan, (histories, notes, _end_of(usage)), spec, knows_runtimes, for_writing
+        )
         for plan in plans
     ]
     parts = [
@@ -125,7 +129,7 @@ def _ambiguity(
 def _for_environment(
     run: Run,
     first: EnvironmentPlan,
-    usage: tuple[Sequence[ContainerHistory], Sequence[Finding]],
+    usage: tuple[Sequence[ContainerHistory], Sequence[Finding], float | None],
     spec: AdviceSpec,
     knows_runtimes: bool,
     for_writing: bool,
@@ -134,7 +138,7 @@ def _for_environment(
         return run.plan(environment, overrides).analysis
 
     environment, before, policy = first.environment, first.analysis, spec.applied_to(run.policy)
-    histories, notes = usage
+    histories, notes, until = usage
     advise = partial(
         advise_on,
         before,
@@ -146,6 +150,8 @@ def _for_environment(
         selector=spec.selector,
         knows_runtimes=knows_runtimes,
         notes=notes,
+        until=until,
+        include_review=spec.include_review,
     )
     advice, overrides = advise()
     if not for_writing or _has_error(advice):
@@ -156,6 +162,11 @@ def _for_environment(
         advice, overrides = advise(missed)
         plan = run.plan(environment, overrides)
     return advice, only_targets(plan, partial(is_selected, spec.selector))
+
+
+def _end_of(usage: UsageSpec) -> float | None:
+    """Without `--until`, a server's usage should reach to now, and a file ends where it does."""
+    return usage.until or (None if isinstance(usage.origin, str) else time.time())
 
 
 def _has_error(advice: Advice) -> bool:

@@ -21,8 +21,8 @@ from podsize._cli.output import (
 )
 from podsize._cli.usage_options import usage_options
 from podsize._model.objects.selectors import Selector, parse_selector
-from podsize._model.results.recommendation import STRATEGY_NAMES, Advice, StrategyName
-from podsize._model.wording import counted
+from podsize._model.results.recommendation import STRATEGY_NAMES, StrategyName
+from podsize._model.wording import counted, some_of
 from podsize._reports.recommend.comment import recommend_markdown
 from podsize._reports.recommend.csv_output import recommend_csv
 from podsize._reports.recommend.json_output import recommend_json
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     type=click.Choice(STRATEGY_NAMES),
     default="default",
     show_default=True,
-    help="podsize's own rule; the same with memory headroom in the limit; or the VPA's or KRR's.",
+    help="podsize's own rule; the same with a memory limit far above it; or the VPA's or KRR's.",
 )
 @click.option(
     "-l",
@@ -54,9 +54,14 @@ if TYPE_CHECKING:
     metavar="PERCENT",
     help="Cut no request by more than this at a time.",
 )
-@click.option("--write", is_flag=True, help="Apply the advice to the source files.")
+@click.option("--write", is_flag=True, help="Apply the safe advice to the source files.")
 @click.option("--diff", "show_diff", is_flag=True, help="Write nothing; print what would change.")
 @click.option("--check", is_flag=True, help="Write nothing; exit with 1 if advice is pending.")
+@click.option(
+    "--include-review",
+    is_flag=True,
+    help="Let --write, --diff and --check take the advice that is for review too.",
+)
 @planning_options
 @fail_on_option
 @output_option("table", "json", "csv", "markdown", "html")
@@ -69,13 +74,15 @@ def command(
     write: bool,
     show_diff: bool,
     check: bool,
+    include_review: bool,
     fail_on: FailOn,
     output: str,
 ) -> int:
     """Size containers from real usage, and backtest the advice.
 
-    The advice is what the cluster would admit, and leaves HPAs scaling as they do now. With no
-    PATH it sizes what runs in --cluster or --existing, or else every container that was measured.
+    Requests follow usage, and no limit is lowered. The advice is what the cluster would admit, and
+    leaves HPAs scaling as they do now. With no PATH it sizes what runs in --cluster or --existing,
+    or else every container that was measured.
 
     \b
     Examples:
@@ -107,7 +114,7 @@ def command(
         from podsize._app.commands.writing import undo_interrupted_write
 
         undo_interrupted_write(run, dry_run=show_diff)
-    spec = AdviceSpec(strategy, selector or (), max_step, is_acted_on=edits_files or check)
+    spec = AdviceSpec(strategy, selector or (), max_step, edits_files or check, include_review)
     result = recommend(run, usage, spec, for_writing=edits_files)
     if show_diff:
         print_findings(result.advice.findings)
@@ -122,11 +129,16 @@ def command(
         status = write_changes(result.to_write, show_diff=show_diff) or status
     elif edits_files:
         print_lines(["No file was changed, because of the errors found."], err=True)
-    return (_check(run, result.advice) if check else 0) or status
+    changing = [each for each in result.advice.recommendations if each.changes or each.targets]
+    left = [each for each in changing if each.change == "review" and not include_review]
+    if left and spec.is_acted_on:
+        names = some_of(f"{each.namespace}/{each.workload}/{each.container}" for each in left)
+        text = f"Left for review: {names}. To take that too, add --include-review."
+        print_lines([text], err=True)
+    return (_check(run, len(changing) - len(left)) if check else 0) or status
 
 
-def _check(run: Run, advice: Advice) -> int:
-    pending = sum(bool(each.changes or each.targets) for each in advice.recommendations)
+def _check(run: Run, pending: int) -> int:
     if not pending:
         require_read(run.environments, run.policy)
     text = f"Advice is pending for {counted(pending, 'container')}."

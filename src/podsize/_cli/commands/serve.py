@@ -35,6 +35,7 @@ _EXTRA = ("starlette", "uvicorn", "prometheus_client")
     metavar="FILE",
     help="Resize pods as this output of `recommend -o json` advises.",
 )
+@click.option("--include-review", is_flag=True, help="Apply the advice that is for review too.")
 @click.option(
     "--enforce", is_flag=True, help="Deny pods that break the policy, instead of warning."
 )

@@ -172,6 +172,7 @@ class Usage(Family):
     THROTTLING_NOT_SEEN = info("The usage cannot show whether a CPU limit throttles")
     RUNTIMES_NOT_CHECKED = warning("Heap settings could not be read from what is running")
     ROWS_OUTSIDE_WINDOW = info("Rows of a usage file are outside the time that is looked at")
+    STALE_USAGE = warning("A container's usage ends long before the time that is looked at")
     STRAY_TIMESTAMP = warning("A few rows of a usage file are far later than the others")
 
 

@@ -14,6 +14,7 @@ from podsize._model.values.amounts import CPU, MEMORY
 
 Risk = Literal["low", "medium", "high"]
 CpuLimit = Literal["keep", "proportional", "none"]
+MemoryLimit = Literal["keep", "proportional"]
 
 
 class Sizes(Section, frozen=True):
@@ -45,6 +46,7 @@ class RecommendRule(Section, frozen=True):
     min_change: LeastChange | None = None
     min_history_hours: Annotated[int, Meta(ge=0, le=100_000)] | None = None
     cpu_limit: CpuLimit | None = None
+    memory_limit: MemoryLimit | None = None
     keep_qos: bool | None = None
     max_target: Annotated[int, Meta(ge=1, le=100)] | None = None
     max_step: Annotated[int, Meta(ge=1, le=100)] | None = None
@@ -72,6 +74,7 @@ class RecommendSettings(Section, frozen=True):
     min_change: LeastChange = LeastChange()
     min_history_hours: int = 24
     cpu_limit: CpuLimit = "keep"
+    memory_limit: MemoryLimit = "keep"
     keep_qos: bool = False
     max_target: int = 80
     max_step: int | None = None

@@ -195,6 +195,8 @@ class PlannedWorkload(Struct, frozen=True, gc=False):
     has_guessed_count: bool = False
     """Whether it runs on each node, and nobody said how many there are."""
     blocker: Blocker | None = None
+    sized_by_vpa: Mapping[tuple[str, str], str] = {}
+    """The name of the active VPA for each container and resource that one sets."""
 
     @property
     def key(self) -> Key:

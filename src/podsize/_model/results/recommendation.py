@@ -15,7 +15,7 @@ from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, Amounts
 StrategyName = Literal["default", "burstable", "vpa", "krr"]
 STRATEGY_NAMES: tuple[StrategyName, ...] = get_args(StrategyName)
 Urgency = Literal["high", "medium", "low"]
-Change = Literal["safe", "review"]
+ChangeSafety = Literal["safe", "review"]
 HeldValue = Literal["request", "limit", "target"]
 
 
@@ -52,7 +52,7 @@ class Backtest(Struct, frozen=True):
     split: int
     """The moment that cuts the container's own history in half, in Unix seconds."""
     days_above_limit: int | None = None
-    """This is set only if the strategy sizes the memory limit apart from the request."""
+    """This is None if the advice leaves the container without a memory limit."""
 
 
 class TotalScore(Struct, frozen=True):
@@ -137,7 +137,7 @@ class Recommendation(Struct, frozen=True):
     """The risk of leaving the container as it is."""
     saving: Savings | None
     """None if its current size is not known."""
-    change: Change = "safe"
+    change: ChangeSafety = "safe"
     """`review` if a person should approve it before it is applied. `held` then says why."""
     held: tuple[Held, ...] = ()
     targets: tuple[TargetMove, ...] = ()

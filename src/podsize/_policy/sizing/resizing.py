@@ -11,6 +11,7 @@ from podsize._policy.sizing.clamping import (
     RequestAndLimit,
     clamped_request,
     container_bounds,
+    request_floors,
     settle,
 )
 from podsize._policy.sizing.memory import next_value, size_bounds
@@ -85,6 +86,7 @@ class _Resizing:
             return clamped_request(self.sizing, entry, resource, wanted)
         elif self.limit > 0:
             ceilings = [*ceilings, Bound(self.limit, "the LimitRange's default limit")]
+            floors = [*floors, *request_floors(self.sizing.rules.bounds, resource, self.limit)]
         floors = [*floors, *self.floors]
         return ClampedValue(
             entry, resource, "request", wanted, self._values, floors, ceilings, self._round_limits

@@ -8,7 +8,7 @@ from podsize._model.results.analysis import Analysis
 from podsize._model.results.recommendation import (
     Advice,
     Backtest,
-    Change,
+    ChangeSafety,
     HeldValue,
     Recommendation,
     Savings,
@@ -83,7 +83,7 @@ class RecommendationJson(TypedDict):
     targets: list[TargetJson]
     reasons: list[str]
     risk: Urgency
-    change: Change
+    change: ChangeSafety
     saving: SavingJson | None
     held: list[HeldJson]
     backtest: BacktestJson | None

@@ -69,11 +69,15 @@ def _spell(resource: str, amount: int | None) -> str:
 
 
 class Recommendations:
-    def __init__(self, entries: Iterable[Field] = ()) -> None:
+    def __init__(self, entries: Iterable[Field] = (), *, include_review: bool = False) -> None:
         self._by_workload: dict[tuple[str, str], list[ContainerAdvice]] = {}
         for entry in entries:
             place = entry["namespace"].required().text(), entry["workload"].required().text()
-            self._by_workload.setdefault(place, []).append(_read_advice(entry))
+            advice = _read_advice(entry)
+            # Files from before `change` hold only advice that was meant to be applied.
+            if entry["change"].text("safe") != "safe" and not include_review:
+                advice = advice._replace(resizes={}, held=())
+            self._by_workload.setdefault(place, []).append(advice)
 
     def for_pod(self, namespace: str, owners: Sequence[Owner]) -> dict[str, ContainerAdvice]:
         """Return each container's advice, from the first owner that the file knows."""
@@ -146,7 +150,7 @@ def _whole(resource: str, amount: int) -> int:
     return ceil_div(amount, step_of(resource)) * step_of(resource)
 
 
-def read_recommendations(path: str) -> Recommendations:
+def read_recommendations(path: str, *, include_review: bool = False) -> Recommendations:
     source = read_source(path)
     excerpts = parse(source)
     value = excerpts[0].value if len(excerpts) == 1 else None
@@ -156,6 +160,8 @@ def read_recommendations(path: str) -> Recommendations:
     if root["schemaVersion"].integer(1) != 1:
         root["schemaVersion"].invalid("is that of a newer podsize. Upgrade the webhook.")
         root.reporter.raise_errors()
-    recommendations = Recommendations(root["recommendations"].items())
+    recommendations = Recommendations(
+        root["recommendations"].items(), include_review=include_review
+    )
     root.reporter.raise_errors()
     return recommendations

@@ -43,6 +43,7 @@ class ServerSettings(Struct, frozen=True):
     enforce: bool
     context: str | None
     kubeconfig: str | None
+    include_review: bool = False
 
 
 def serve(settings: ServerSettings) -> None:
@@ -55,7 +56,7 @@ def serve(settings: ServerSettings) -> None:
     advice = _optional(
         "recommendations",
         settings.recommendations,
-        read_recommendations,
+        lambda path: read_recommendations(path, include_review=settings.include_review),
         Recommendations(),
         metrics,
     )
