@@ -2,12 +2,15 @@
 
 import pytest
 
+import podsize
+
 from support.builders import (
     container,
     deployment,
     hpa,
     limit_range,
     manifest,
+    policy,
     policy_data,
     write_yaml,
 )
@@ -128,3 +131,12 @@ def test_it_needs_a_cluster_and_no_base(cli, tmp_path):
     path = write_yaml(tmp_path / "git.yaml", app())
     assert "Add --cluster" in cli("diff", path, "--live").err
     assert "Give one of them" in cli("diff", path, "--live", "--base", "main").err
+
+
+def test_what_the_webhook_gives_the_pods_is_no_drift(drift, tmp_path):
+    classes = [{"name": "small", "cpuPerGi": "1", "memory": {"default": "1Gi"}}]
+    write_yaml(tmp_path / "podsize.yaml", policy_data(classes=classes))
+    written = deployment(container(), sizing={"podsize.dev/class": "small"})
+    assert "drifted" in drift([written], up(written, "a")).out
+    [sized] = podsize.render(podsize.plan([written], policy=policy(classes=classes)))
+    assert drift([written], [written, up(sized, "a")[1]]).out == "No drift.\n"

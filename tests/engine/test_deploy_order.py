@@ -3,7 +3,7 @@
 import pytest
 
 from support.builders import container, deployment, manifest, message, planned, template, write_yaml
-from support.fit import node, rehearsed
+from support.fit import node, quota, rehearsed
 
 ARGO, WAVE = "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-wave"
 HELM, WEIGHT = "helm.sh/hook", "helm.sh/hook-weight"
@@ -86,3 +86,8 @@ def test_another_application_may_go_first(cli, tmp_path):
     write_yaml(tmp_path / "apps.yaml", application("one"), application("two"), node("a"))
     plan = cli("plan", "apps.yaml", "-o", "json").json
     assert (len(plan["workloads"]), plan["fit"]["rehearsal"]["outcome"]) == (1, "completes")
+
+
+def test_a_quota_alone_does_not_show_that_the_account_is_missing():
+    result = rehearsed(job({ARGO: "PreSync"}), account(), quota({"pods": "9"}))
+    assert result.problems == [("warning", "release-stalls")]

@@ -4,10 +4,21 @@ import json
 
 import pytest
 
+import podsize
 from podsize._clients.kubernetes.trimming import trimmed
 from podsize._kinds.registry import KINDS
 
-from support.builders import codes, container, deployment, manifest, message, planned, write_yaml
+from support.builders import (
+    ROOT,
+    codes,
+    container,
+    deployment,
+    hpa,
+    manifest,
+    message,
+    planned,
+    write_yaml,
+)
 from support.fit import app, as_kind, node, owned, rehearsed, running, up
 
 UNREACHABLE = "node.kubernetes.io/unreachable"
@@ -138,3 +149,12 @@ def test_with_no_path_nothing_may_stall(cli, tmp_path):
     assert plan["fit"]["rehearsal"]["outcome"] == "unknown"
     assert "release-may-stall" not in codes(plan)
     assert "the order decides" in message(plan, "rehearsal-unknown")
+
+
+def test_a_stored_snapshot_with_statuses_and_applied_replicas_opens():
+    existing = podsize.load(ROOT / "tests" / "stored" / "snapshot-v1-statuses.json")
+    api = app("10m", name="api")
+    del api["spec"]["replicas"]
+    plan = planned(app("10m", 2), api, hpa("api"), existing=existing, namespace="shop")
+    assert sorted(codes(plan, "warning")) == ["evicted", "oom-killed", "replicas-reset"]
+    assert "api: removing replicas takes 3 pods down to 1" in message(plan, "replicas-reset")

@@ -5,12 +5,14 @@ their own. Where only such things part a running workload from Git's, Git's stan
 """
 
 from collections.abc import Callable, Iterator, Mapping, Set
+from functools import cached_property
 
 from msgspec.structs import replace
 
 from podsize._cluster.applied import applied_replicas
 from podsize._cluster.coverage import LIMIT_RANGE, NAMESPACE, POD, QUOTA, Unlisted
 from podsize._cluster.owners import has_ended
+from podsize._cluster.running import RunningPods
 from podsize._cluster.state import ClusterState
 from podsize._engine.comparing.plans import compare, field_changes
 from podsize._engine.mutation import autopilot
@@ -127,10 +129,18 @@ class Drift:
 
     def _pods_have(self, key: Key, planned: PlannedContainer) -> bool:
         """podsize's webhook sizes the pods, and leaves their template as it is written."""
-        own = (p for p in self._cluster.running.pods if key in p.owners and p.state == "live")
+        own = self._live_pods.get(key, ())
         wanted = planned.admitted
         found = [c for p in own for c in p.admission.pod.containers if c.name == wanted.name]
         return {(c.requests, c.limits) == (wanted.requests, wanted.limits) for c in found} == {True}
+
+    @cached_property
+    def _live_pods(self) -> dict[Key, list[RunningPods]]:
+        found: dict[Key, list[RunningPods]] = {}
+        for pods in self._cluster.running.pods:
+            for owner in pods.owners if pods.state == "live" else ():
+                found.setdefault(owner, []).append(pods)
+        return found
 
     def comparison(self, prices: Prices | None) -> Comparison:
         whole = compare(self.old, self.new, prices)

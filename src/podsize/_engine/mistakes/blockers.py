@@ -31,10 +31,10 @@ def with_blockers(
 def blocker_findings(
     workloads: Sequence[PlannedWorkload], cluster: ClusterState
 ) -> Iterator[Finding]:
-    """It is an error only if the release is rehearsed, and the cause is certain."""
+    """Quotas or pools alone say nothing of what a cluster has, so with those it is a warning."""
     for planned in workloads:
         if blocker := planned.blocker:
-            is_error = blocker.is_certain and not cluster.is_empty
+            is_error = blocker.is_certain and bool(cluster.existing or cluster.nodes)
             doubt = "" if is_error else " A deploy stalls unless the cluster has that already."
             text = f"{blocker.cause}.{doubt} {blocker.fix}"
             root = planned.workload.manifest.root()

@@ -61,7 +61,8 @@ class DeployOrder:
                 continue
             if self._appliers.get(needed.document, BY_HAND) != applier:
                 continue
-            is_upgrade = applier in self._installed
+            is_unseen = self._cluster.listing.missing(planned.key[:2], planned.key.namespace)
+            is_upgrade = is_unseen or applier in self._installed
             own, other = (
                 deploy_step(m, is_argo=is_argo, is_upgrade=is_upgrade) for m in (manifest, needed)
             )
