@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 
+from podsize._environments.namespace_labels import with_labels_joined
 from podsize._model.findings.codes import Scaling
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
@@ -43,6 +44,8 @@ class Contents(Struct, frozen=True):
 
     @property
     def documents(self) -> list[Document]:
+        if any(source.only_labels for source in self.sources):
+            return with_labels_joined(self.sources, self.origins)
         return [document for source in self.sources for document in source.documents]
 
     def is_moot(self, finding: Finding) -> bool:

@@ -3,6 +3,7 @@
 Each folder of `packaged` lists them in its `not_modelled.yaml`.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib.resources import files
@@ -29,6 +30,8 @@ class FieldUse(Section, frozen=True):
     """If values are given here, no others count as a use."""
     but: tuple[FieldValue, ...] = ()
     """These values are modelled, or change nothing."""
+    matching: str = ""
+    """If this regular expression is given, only a text in which it is found counts."""
     even_empty: bool = False
     """Whether `{}` switches the feature on."""
 
@@ -37,6 +40,8 @@ class FieldUse(Section, frozen=True):
         return (path for path, value in found if self._is_use(value))
 
     def _is_use(self, value: object) -> bool:
+        if self.matching:
+            return isinstance(value, str) and bool(re.search(self.matching, value))
         if self.only:
             return value in self.only
         is_set = value is not False and value not in (None, "", []) and value not in self.but

@@ -93,6 +93,8 @@ class Source:
     reads_any_file = False
     """Whether it may have read files that its inputs do not name, as a command may."""
 
+    only_labels: ClassVar[bool] = False
+    """Whether its Namespaces add labels and annotations to those that others declare."""
     ref = SourceRef()
     """What it was read from, also if that failed."""
     declared_by: Document | None = None

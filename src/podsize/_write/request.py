@@ -13,7 +13,9 @@ from podsize._engine.whole_cores import with_numbers
 from podsize._environments.contents import Contents
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document
 from podsize._model.objects.edits import Author
+from podsize._model.objects.manifest import identify
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.values.keys import Key, Path
@@ -72,7 +74,12 @@ class WriteRequest:
 
     def changes_to(self, source: Source) -> list[Change]:
         """One for each of the source's documents, in their order."""
-        return [self._changes[id(document)] for document in source.documents]
+        return [self._changes.get(id(each)) or _unchanged(each) for each in source.documents]
+
+
+def _unchanged(document: Document) -> Change:
+    """A Namespace that a deployer labels is planned as a copy, and no write changes it."""
+    return Change(identify(document, ""), document.data, (), document.data)
 
 
 @contextmanager

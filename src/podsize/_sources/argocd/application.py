@@ -17,6 +17,7 @@ from podsize._sources.argocd.parents import at_its_entry
 from podsize._sources.argocd.refusals import RefusedError, not_deployed
 from podsize._sources.argocd.repositories import Repositories
 from podsize._sources.argocd.source import ApplicationSource
+from podsize._sources.argocd.syncing import managed_namespace
 from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.kustomize.folders import kustomizations_in
@@ -44,6 +45,7 @@ def expand_application(application: Manifest, surroundings: Surroundings) -> Exp
                 unread = _folder_of(source), frozenset(_would_read(source))
                 document = application.document
                 refs.append(not_deployed(document, error, options, source.namespace, *unread))
+    refs += filter(None, [managed_namespace(application)])
     cluster = _cluster_of(application, destination, surroundings)
     return Expansion([Deployed(ref, cluster) for ref in refs], findings=repositories.findings)
 

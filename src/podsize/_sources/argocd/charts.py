@@ -12,7 +12,8 @@ from podsize._model.results.uncounted import Uncounted
 from podsize._sources.argocd.parents import ParentValues, PassedValues, parent_of
 from podsize._sources.argocd.patterns import choices_of
 from podsize._sources.argocd.source import ApplicationSource
-from podsize._sources.declarations.declared import in_namespace, left_out
+from podsize._sources.argocd.syncing import as_synced
+from podsize._sources.declarations.declared import left_out
 from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.repositories import Repository, without_credentials
 from podsize._sources.helm.capabilities import Capabilities, capabilities_in
@@ -35,7 +36,7 @@ class ApplicationRelease(ChartRelease, frozen=True, kw_only=True):
     """Its source in the Application."""
 
     def traced(self, data: Json, template: Document | None, values: WrittenValues) -> Document:
-        return super().traced(in_namespace(data, self.destination), template, values)
+        return super().traced(as_synced(data, self.destination), template, values)
 
 
 def release_of(
@@ -106,6 +107,7 @@ class _ValuesReader:
 
     def layers(self, helm: Field, parent: ParentValues | None) -> tuple[Layer, ...]:
         files = self._files(helm["valueFiles"].items(), helm["ignoreMissingValueFiles"].flag())
+        self._note_repeats(helm["valueFiles"].items())
         inline = helm["valuesObject"] or helm["values"]
         own = [InlineValues(self._source.holder_of(inline))] if inline else []
         if parent:
@@ -127,6 +129,15 @@ class _ValuesReader:
             if not (is_pattern and layer in named)
         )
         return list(dict.fromkeys(kept))
+
+    def _note_repeats(self, entries: Sequence[Field]) -> None:
+        names = [entry.text() for entry in entries]
+        if list(dict.fromkeys(names)) != list(dict.fromkeys(names[::-1]))[::-1]:
+            text = (
+                f"{self._source.application.key} names a values file twice. The first place "
+                "counts, as it does from Argo CD 3.4. Before that, the last one did."
+            )
+            self._source.repositories.assume(self._source.declared.path, ("repeated",), text)
 
     def _entry(self, entry: Field, may_be_missing: bool) -> list[Layer]:
         source, name = self._source, entry.text()

@@ -4,14 +4,18 @@ import json
 import re
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
 from podsize._model.objects.fields import Field
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.argocd.source import ApplicationSource
-from podsize._sources.declarations.declared import DeclaredSource, left_out, placed_in
+from podsize._sources.argocd.syncing import synced
+from podsize._sources.declarations.declared import DeclaredSource, left_out
 from podsize._sources.kustomize.building import OverlayBuilder
 from podsize._sources.kustomize.folders import kustomizations_in
+from podsize._sources.kustomize.gaps import as_whole_loss
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import FieldRef
@@ -33,14 +37,15 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
         builder = OverlayBuilder(self._mirror())
 
         def build(replaced: Mapping[str, str]) -> OverlaySource:
-            documents = [placed_in(self.namespace, each) for each, _ in builder.traced(replaced)]
+            documents = [synced(each, self.namespace) for each, _ in builder.traced(replaced)]
             return OverlaySource(builder, documents, list(map(self._left_out, builder.gaps)))
 
         try:
             return built_source(builder, build)
         except PodsizeError as error:
             # A patch for an object that was left out fails without it.
-            entries = list(map(self._left_out, builder.gaps or [error]))
+            losses = [as_whole_loss(gap, error) for gap in builder.gaps] or [error]
+            entries = list(map(self._left_out, losses))
             return DeclaredSource(self.declared_by, [], entries)
 
     def _mirror(self) -> Mirror:
@@ -67,6 +72,13 @@ def overlay_of(source: ApplicationSource) -> ApplicationOverlay:
         "patches": [each.mapping() for each in patches],
         "components": _components(source, settings),
     }
+    # These are for the charts that the overlay inflates.
+    apis = tuple(each.text() for each in settings["apiVersions"].items())
+    options = replace(
+        source.options,
+        kube_version=settings["kubeVersion"].text() or source.options.kube_version,
+        api_versions=apis or source.options.api_versions,
+    )
     settings.reporter.raise_errors()
     return ApplicationOverlay(
         folder=source.folder,
@@ -74,7 +86,7 @@ def overlay_of(source: ApplicationSource) -> ApplicationOverlay:
         extra=json.dumps({key: value for key, value in extra.items() if value}),
         patches=source.holder_of(settings["patches"]),
         declared_by=source.application.document,
-        options=source.options,
+        options=options,
     )
 
 

@@ -10,8 +10,6 @@ from podsize._model.objects.document import (
     Json,
     dig,
     place_of,
-    position_of,
-    reading_notes,
 )
 from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
@@ -98,8 +96,3 @@ def in_namespace(data: Json, namespace: str) -> Json:
         return data
     is_namespaced = identify(Document(data), namespace).key.namespace
     return data | {"metadata": metadata | {"namespace": namespace}} if is_namespaced else data
-
-
-def placed_in(namespace: str, document: Document) -> Document:
-    data = in_namespace(document.data, namespace)
-    return Document(data, document.file, position_of(document), reading_notes(document))

@@ -196,7 +196,7 @@ class Generators:
         if not values:
             return found
         filled = ({"values": TextMap(each)} for each in self._syntax.fill(values, found))
-        added = filled if self._syntax.is_go else map(flattened, filled)
+        added: Iterator[Json] = filled if self._syntax.is_go else map(flattened, filled)
         return [each | own for each, own in zip(found, added, strict=True)]
 
 

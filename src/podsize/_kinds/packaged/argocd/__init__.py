@@ -1,0 +1,1 @@
+"""Argo CD's kinds make no pods themselves. This folder lists where their model ends."""
