@@ -175,6 +175,10 @@ def test_one_entry_may_hold_two_generators(cli):
     assert counts(plan_set(cli, [both], "apps/api", "{{env}}")) == {"a/n1": 1, "b/n1": 1}
 
 
+def test_an_empty_tag_names_no_parameter():
+    assert Syntax(counter()).fill("{{ }}", [{"": "a"}]) == ["{{ }}"]
+
+
 def test_filling_drops_nulls_unless_there_is_no_parameter():
     template = {"limits": None, "a": "{{a}}"}
     assert Syntax(counter()).fill(template, [{"a": "b"}, {}]) == [{"a": "b"}, template]

@@ -127,6 +127,7 @@ def _earlier_side(run: Run, specs: Sequence[EnvironmentSpec], search: Search) ->
     own, today = policy or PolicySpec(), run.policy or PolicySpec()
     repositories = {**today.repositories, **own.repositories}
     settings = replace(own, repositories=repositories, charts={**today.charts, **own.charts})
+    settings = replace(settings, clusters=own.clusters or today.clusters)
     exclude, checkout = (*search.exclude, *own.exclude), with_clones(checkout, settings)
     search = replace(search, policy=settings, exclude=exclude, checkout=checkout)
     return DiffSide(discover(specs, search, with_existing=False), replace(search, policy=policy))

@@ -22,7 +22,6 @@ from podsize._sources.argocd.sets.generators import (
     Generators,
     generator_names,
 )
-from podsize._sources.argocd.sets.go_templates import MissingKeyError
 from podsize._sources.argocd.sets.templates import Syntax
 from podsize._sources.declarations.declared import DeclaredSource, left_out
 from podsize._sources.declarations.expander import Expansion, Surroundings
@@ -97,11 +96,12 @@ def _missing_key(spec: Field) -> str:
 
 
 def _doubted(error: PodsizeError) -> PodsizeError:
-    """Argo CD may well have a parameter that podsize was not told of."""
-    if not isinstance(error, MissingKeyError):
+    """The real cluster may well have a label that podsize was not told of."""
+    if not isinstance(error, RefusedError):
         return error
-    way_out = "If it is a cluster's label or annotation, add it under clusters in the policy."
-    return UnavailableError("its template lacks a parameter", way_out, error.detail)
+    cause = "Argo CD would refuse it with the clusters that podsize knows"
+    way_out = f"{error.way_out} If a cluster lacks a label, add it under clusters in the policy."
+    return UnavailableError(cause, way_out, error.detail)
 
 
 def _generated(
@@ -153,7 +153,7 @@ def _fault_of(name: str, application: Json, count: int) -> RefusedError | None:
     places = (("spec", "destination", key) for key in ("namespace", "server", "name"))
     for text in (name, *(str(dig(application, path, "")) for path in places)):
         if "{{" in text or "<no value>" in text:
-            return MissingKeyError(text, "lacks a parameter")
+            return RefusedError(f"{shown(text)} lacks a parameter", "Set it for every Application.")
     if not _NAME.fullmatch(name):
         way_out = "Use lower-case letters, digits, dots and dashes."
         return RefusedError(f"no Application can be named {shown(name)}", way_out)

@@ -109,8 +109,8 @@ def _substituted(text: str, parameters: Json) -> str:
     """The older syntax leaves a tag as it is, unless it names a text."""
 
     def value_of(tag: re.Match[str]) -> str:
-        value = parameters.get(tag[1].strip())
-        return value if isinstance(value, str) else tag[0]
+        value = parameters.get(name := tag[1].strip())
+        return value if name and isinstance(value, str) else tag[0]
 
     if "{{" in text.rpartition("}}")[2] and re.search(r"\{\{.*\}\}", text):
         raise RefusedError(f"{shown(text)} has a tag that is not closed")
