@@ -99,6 +99,23 @@ def test_clusters_that_are_not_known_are_asked_for(cli):
     assert (counts(plan), plan["uncounted"]) == ({"in-cluster/web": 1}, [])
 
 
+def test_a_secret_for_the_own_cluster_alone_does_not_hide_that_others_are_meant(cli):
+    hub, unknown = secret("hub", OWN_CLUSTER), [("set", "Argo CD's other clusters are not known")]
+    assert reasons(plan_of(cli, fleet(PRODUCTION), hub)) == unknown
+    naming = fleet({})
+    both = [*naming["spec"]["generators"], {"list": {"elements": [{"name": "eu"}]}}]
+    naming["spec"]["generators"] = [{"merge": {"mergeKeys": ["name"], "generators": both}}]
+    assert reasons(plan_of(cli, naming, hub)) == unknown
+    assert reasons(plan_of(cli, fleet({}), hub)) == []
+
+
+def test_a_secret_that_an_application_deploys_counts(cli):
+    write_yaml(Path("secrets/eu.yaml"), secret("eu", tier="production"))
+    registers = application(source("secrets"), name="clusters", namespace="argocd")
+    plan = plan_of(cli, fleet(PRODUCTION), registers)
+    assert (counts(plan), plan["uncounted"]) == ({"eu/web": 1}, [])
+
+
 def test_a_secret_that_cannot_be_read_is_named(cli):
     hidden = secret("us", tier="production") | {"data": {"name": "ENC[AES256_GCM,data:x]"}}
     plan = plan_of(cli, fleet(PRODUCTION), hidden, secret("eu", tier="production"))

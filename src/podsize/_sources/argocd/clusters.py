@@ -33,6 +33,12 @@ class Fleet(Struct, frozen=True):
     is_from_policy: bool = False
     """If so, a label that a template misses may well be on the real cluster."""
 
+    @property
+    def may_lack_others(self) -> bool:
+        """A repository often has a Secret for Argo CD's own cluster, and none for the others."""
+        is_told = self.is_from_policy or bool(self.hidden)
+        return not is_told and all(is_own(each.server) for each in self.clusters)
+
     def cluster_of(self, destination: Any) -> str | None:
         """One name for every spelling of a cluster. None is the one that Argo CD runs in."""
         name, server = (str(dig(destination, (key,)) or "") for key in ("name", "server"))

@@ -30,6 +30,7 @@ from podsize._yaml.source import TextFile, parse
 MOST_APPLICATIONS = 5000
 _COMBINING = ("matrix", "merge")
 _MOST_NESTED = 2
+_OTHERS_UNKNOWN = "Argo CD's other clusters are not known"
 
 
 class Generators:
@@ -117,6 +118,8 @@ class Generators:
         refuse_errors(settings)
         merged, *overrides = (_by_keys(self._of_child(child), keys) for child in children)
         for later in overrides:
+            if children[0]["clusters"] and self._fleet.may_lack_others and later.keys() - merged:
+                self._note_gap(_OTHERS_UNKNOWN)
             for key in merged.keys() & later.keys():
                 merged[key] = filled_from(later[key], merged[key])
         return list(merged.values())
@@ -128,8 +131,8 @@ class Generators:
         hidden = [each.name for each in fleet.hidden if matches(selector, each.labels)]
         if hidden:
             self._note_gap("a cluster's Secret cannot be read", hidden[0])
-        elif not (fleet.clusters or fleet.hidden):
-            self._note_gap("Argo CD's other clusters are not known")
+        elif fleet.may_lack_others and not chosen:
+            self._note_gap(_OTHERS_UNKNOWN)
         elif selector and not chosen:
             text = "no cluster that podsize knows has the labels that this generator selects."
             self._repositories.assume(settings["selector"].path, ("clusters",), text)
