@@ -146,7 +146,7 @@ class Drift:
         whole = compare(self.old, self.new, prices)
         workloads = tuple(replace(c, fields=self._fields.get(c.key, ())) for c in whole.workloads)
         quotas = tuple(filter(None, map(self._quota, whole.quotas)))
-        keys = {each.key for each in (*workloads, *quotas)}
+        keys = {each.key for each in workloads} | {each.key for each in quotas}
 
         def follows(finding: Finding) -> bool:
             is_fit = finding.code in _FIT_CODES and finding.severity != "info"

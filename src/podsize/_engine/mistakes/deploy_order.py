@@ -16,7 +16,7 @@ from podsize._model.values.keys import GroupKind, Key, Path
 _CONFIG_MAP, _SECRET = ("", "ConfigMap"), ("", "Secret")
 _ADMISSION = (SERVICE_ACCOUNT, PRIORITY_CLASS, RUNTIME_CLASS)
 """Without one of these the API server refuses the pod. Without the others it does not start."""
-_ARGO_WAITS_FOR = ("DaemonSet", "Deployment", "Job", "Pod", "ReplicaSet", "Rollout", "StatefulSet")
+_ARGO_WAITS_FOR = ("DaemonSet", "Deployment", "Job", "Pod", "ReplicaSet", "StatefulSet")
 _IN_VOLUME = (
     (_CONFIG_MAP, ("configMap",), "name"),
     (_SECRET, ("secret",), "secretName"),
@@ -50,7 +50,8 @@ class DeployOrder:
         is_argo = applier.tool == "argocd" or (
             has_argo_marks(manifest) and not manifest.is_helm_hook
         )
-        is_awaited = planned.phases or (is_argo and planned.key.kind in _ARGO_WAITS_FOR)
+        has_health = planned.key.kind in _ARGO_WAITS_FOR or planned.workload.scale.rolling_update
+        is_awaited = planned.phases or (is_argo and has_health)
         # Flux applies a Kustomization's objects together, whatever their annotations say.
         if not is_awaited or applier.tool == "flux":
             return None
