@@ -49,7 +49,7 @@ RULES = {
     "risk: low": Rule("default", "low"),
     "risk: high": Rule("default", "high"),
     "burstable": Rule("burstable"),
-    "krr": Rule("krr"),
+    "krr, limit kept": Rule("krr"),
     "KRR": Rule("krr", has_manifests=False),
     "VPA": Rule("vpa", has_manifests=False),
 }

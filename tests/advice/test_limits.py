@@ -9,7 +9,7 @@ from podsize._advice.strategies.estimates import tidy
 from podsize._advice.usage.history import NO_SAMPLES, Kill, Series
 from podsize._model.objects.metrics import utilization
 
-from support.builders import container, deployment, hpa, limit_range
+from support.builders import container, deployment, hpa, limit_range, manifest
 from support.usage import MI, START, Advised, measured
 
 ROOMY = {"cpu": "2", "memory": "2Gi"}
@@ -190,3 +190,44 @@ def test_elasticsearchs_own_heap_does_not_ratchet_down(args, limit):
         [deployment(search)], [measured(memory=2200, name="elasticsearch")], recommend=PROPORTIONAL
     )
     assert advised.size["limits"]["memory"] == limit
+
+
+@pytest.mark.parametrize(
+    ("request_", "limit", "expected"),
+    [
+        ("4Gi", None, ("1056Mi", None)),
+        ("4Gi", "4Gi", ("1056Mi", "4Gi")),
+        ("500Mi", "1200Mi", ("1056Mi", "1200Mi")),
+        ("500Mi", "1100Mi", ("1056Mi", "1312Mi")),
+        ("1200Mi", "1200Mi", ("1200Mi", "1200Mi")),
+        ("1100Mi", "1100Mi", ("1312Mi", "1312Mi")),
+    ],
+)
+def test_the_headroom_is_in_the_limit_where_that_leaves_room(request_, limit, expected):
+    web = deployment(container(requests={"memory": request_}, limits=limit and {"memory": limit}))
+    advised = Advised([web], usage := [measured(memory=1000)])
+    assert memory(advised) == expected
+    assert Advised(advised.applied, usage).size == advised.size
+
+
+def test_high_risk_sizes_for_the_recurring_peak():
+    usage = [measured(memory=lambda hour: 1600 if hour == 7 else 400, hours=300)]
+    assert memory(Advised([GUARANTEED], usage, recommend=[{"risk": "high"}])) == ("1120Mi", "2Gi")
+
+
+@pytest.mark.parametrize("bounds", [{}, {"default": {"memory": "2Gi"}}])
+def test_under_a_largest_ratio_the_request_keeps_the_limit_up(bounds):
+    web = deployment(container(requests={"memory": "2Gi"}, limits=None if bounds else ROOMY))
+    objects = [web, limit_range(maxLimitRequestRatio={"memory": 4}, **bounds)]
+    assert memory(Advised(objects, [measured()])) == ("512Mi", "2Gi")
+
+
+def test_no_margin_passes_what_a_node_holds():
+    node = manifest(
+        "v1", "Node", "a", status={"allocatable": {"cpu": "2500m", "memory": "2200Mi", "pods": "9"}}
+    )
+    throttled = Series(np.array([float(START)]), np.array([0.5]))
+    usage = measured(1.9, 2000, throttled=throttled, kills=(Kill(START, 2048 * MI * 1000),))
+    advised = Advised([GUARANTEED], [usage], existing=[node])
+    assert advised.size["limits"] == {"cpu": "2500m", "memory": "2200Mi"}
+    assert "No node holds more than 2200Mi of memory" in advised.reasons

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from podsize import PodsizeError
 from podsize._policy.sizing.overrides import Resize
@@ -266,3 +267,16 @@ def test_a_bad_file_names_the_place_and_the_cause(tmp_path, content, cause):
     path.write_text(content and json.dumps(content, indent=1))
     with pytest.raises(PodsizeError, match=f"advice.json.*{cause}"):
         read_recommendations(str(path))
+
+
+@pytest.mark.parametrize(
+    ("change", "include_review", "is_applied"),
+    [("safe", False, True), (None, False, True), ("review", False, False), ("review", True, True)],
+)
+def test_advice_for_review_is_applied_only_on_request(tmp_path, change, include_review, is_applied):
+    entry = advice() | ({"change": change} if change else {})
+    (tmp_path / "advice.json").write_text(json.dumps({"recommendations": [entry]}))
+    server = Server()
+    found = read_recommendations(str(tmp_path / "advice.json"), include_review=include_review)
+    server.config = replace(server.config, recommendations=found)
+    assert bool(server.review(pod(APP)).patch) == is_applied

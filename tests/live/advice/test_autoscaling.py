@@ -12,7 +12,7 @@ from podsize import Quantity
 from podsize._model.objects.metrics import resource_metric, utilization
 
 from live.control_plane import eventually
-from support.builders import container, deployment, hpa, manifest
+from support.builders import container, deployment, hpa, manifest, policy_data, write_yaml
 from support.usage import Advised, measured, rows, write_usage
 
 GROUP = "metrics.k8s.io/v1beta1"
@@ -165,6 +165,7 @@ def test_heap_settings_are_read_from_the_cluster(cluster, cli, tmp_path):
         found = result.json["recommendations"]
         return {each["workload"]: each["recommended"]["limits"]["memory"] for each in found}
 
+    write_yaml(tmp_path / "podsize.yaml", policy_data(recommend=[{"memoryLimit": "proportional"}]))
     live = cli("recommend", "--cluster", *access, *common)
     assert limits(live) == {"go": "1100Mi", "java": "1280Mi"}
     assert "hush" not in live.out

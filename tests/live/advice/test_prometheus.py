@@ -151,22 +151,22 @@ def test_memory_goes_above_the_limit_that_killed_it_and_then_stays(advise):
     result = advise("oom", web({"memory": "256Mi"}, {"memory": "256Mi"}))
     size = advised(result)
     assert (size["requests"]["memory"], size["limits"]["memory"]) == ("356Mi", "356Mi")
-    assert codes(result) == ["oom-killed"]
+    assert codes(result) == ["oom-killed", "backtest-failed"]
     assert result.json["recommendations"][0]["backtest"]["current"]["memoryOverrunDays"] == 1
     assert advised(advise("oom", web(**size))) == size
 
 
 def test_without_the_limit_of_the_time_todays_is_assumed_once(advise):
     size = advised(advise("oom-bare", web({"memory": "128Mi"}, {"memory": "256Mi"})))
-    assert (size["requests"]["memory"], size["limits"]["memory"]) == ("356Mi", "720Mi")
+    assert (size["requests"]["memory"], size["limits"]["memory"]) == ("356Mi", "436Mi")
     assert advised(advise("oom-bare", web(**size))) == size
 
 
 def test_native_sidecars_are_sized(advise):
     sidecar = container("proxy", ROOMY, restartPolicy="Always")
     result = advise("plain", web(pod={"initContainers": [sidecar]}))
-    assert advised(result, "proxy")["requests"] == {"cpu": "25m", "memory": "120Mi"}
-    assert advised(result, "app")["requests"] == {"cpu": "105m", "memory": "196Mi"}
+    assert advised(result, "proxy")["requests"] == {"cpu": "25m", "memory": "53Mi"}
+    assert advised(result, "app")["requests"] == {"cpu": "105m", "memory": "106Mi"}
 
 
 def test_cpu_is_sized_under_an_hpa(advise):
@@ -187,23 +187,23 @@ def test_the_api_server_accepts_the_advice(advise, cluster):
     assert size["requests"] == {"cpu": "1", "memory": "300Mi"}
     namespace = cluster.new_namespace()
     cluster.create(bounds, namespace)
-    raw = {"requests": {"cpu": "105m", "memory": "196Mi"}, "limits": size["limits"]}
+    raw = {"requests": {"cpu": "105m", "memory": "106Mi"}, "limits": size["limits"]}
     pods = (manifest("v1", "Pod", "web", template(container(**s))["spec"]) for s in (raw, size))
     assert [cluster.post(pod, namespace, dry_run=True).status_code for pod in pods] == [403, 201]
 
 
 @pytest.mark.parametrize("namespace", ["plain", "double", "restart"])
 def test_series_that_overlap_are_not_added_up(advise, namespace):
-    assert advised(advise(namespace, web()))["requests"] == {"cpu": "105m", "memory": "196Mi"}
+    assert advised(advise(namespace, web()))["requests"] == {"cpu": "105m", "memory": "106Mi"}
 
 
 def test_five_minute_scrapes_beside_quick_ones(advise):
     result = advise("slow", deployment(container(requests=ROOMY), container("proxy", ROOMY)))
-    assert advised(result, "app")["requests"] == {"cpu": "105m", "memory": "592Mi"}
+    assert advised(result, "app")["requests"] == {"cpu": "105m", "memory": "424Mi"}
 
 
 def test_gaps_and_nan_are_not_low_usage(advise):
-    assert advised(advise("gaps", web()))["requests"] == {"cpu": "510m", "memory": "1152Mi"}
+    assert advised(advise("gaps", web()))["requests"] == {"cpu": "510m", "memory": "912Mi"}
 
 
 def test_a_container_that_shows_as_zero_was_not_measured(advise):
@@ -216,21 +216,21 @@ def test_two_hours_are_too_little(advise):
     assert "1.9 hours of the 24 needed" in result.json["recommendations"][0]["reasons"][0]
 
 
-def test_throttling_is_reported_and_the_limit_is_not_lowered(advise):
+def test_throttling_is_reported_and_cpu_is_not_lowered(advise):
     result = advise("throttled", web(limits={"cpu": "2"}))
-    assert (advised(result)["requests"]["cpu"], advised(result)["limits"]["cpu"]) == ("105m", "2")
+    assert (advised(result)["requests"]["cpu"], advised(result)["limits"]["cpu"]) == ("1", "2")
     assert "throttled in 30%" in result.json["findings"][0]["message"]
 
 
-def test_throttling_under_a_largest_ratio_holds_the_request_up(advise):
+def test_a_kept_limit_under_a_largest_ratio_holds_the_request_up(advise):
     bounds = limit_range(maxLimitRequestRatio={"cpu": 4})
-    size = advised(advise("throttled", web(limits={"cpu": "2"}), bounds))
+    size = advised(advise("plain", web(limits={"cpu": "2"}), bounds))
     assert (size["requests"]["cpu"], size["limits"]["cpu"]) == ("500m", "2")
 
 
-def test_throttling_keeps_a_guaranteed_pod_guaranteed(advise):
+def test_a_throttled_request_stays_equal_to_its_limit(advise):
     size = advised(advise("throttled", web(limits=ROOMY)))
-    assert size["requests"] == size["limits"] == {"cpu": "1", "memory": "196Mi"}
+    assert (size["requests"], size["limits"]) == ({"cpu": "1", "memory": "106Mi"}, ROOMY)
 
 
 @pytest.mark.parametrize(("namespace", "memory"), [("named", "805Mi"), ("owned", "920Mi")])
@@ -258,7 +258,7 @@ def test_with_no_manifests_the_current_size_is_what_last_ran(advise):
     (each,) = advise("oom").json["recommendations"]
     assert (each["kind"], each["workload"]) == ("Deployment", "web")
     assert each["current"] == {"requests": {"memory": "128Mi"}, "limits": {"memory": "256Mi"}}
-    assert each["recommended"]["limits"] == {"memory": "720Mi"}
+    assert each["recommended"]["limits"] == {"memory": "356Mi"}
 
 
 def test_with_no_namespace_either_everything_is_sized(cli, url):
@@ -270,7 +270,7 @@ def test_with_no_namespace_either_everything_is_sized(cli, url):
 
 def test_a_long_history_stays_under_the_limit_on_points(advise):
     result = advise("plain", web(), flags=["--history", "90d"])
-    assert advised(result)["requests"] == {"cpu": "105m", "memory": "196Mi"}
+    assert advised(result)["requests"] == {"cpu": "105m", "memory": "106Mi"}
 
 
 def test_a_workload_that_never_ran_gets_no_advice(advise):

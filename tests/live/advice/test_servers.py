@@ -10,7 +10,7 @@ import httpx2
 import pytest
 
 from live.prometheus_server import DAY, END, HOUR, MI, History, prometheus, victoria_metrics
-from support.builders import container, deployment, write_yaml
+from support.builders import container, deployment, policy_data, write_yaml
 
 POD = "web-6d4cf56db6-x7k2p"
 START, KILLED = END - 3 * DAY, END - DAY - 12 * HOUR
@@ -94,7 +94,8 @@ def advise(cli, tmp_path):
         ("blind", "136Mi", "kills-not-seen"),
     ],
 )
-def test_kills_are_seen_and_dated(request, advise, server, namespace, limit, code):
+def test_kills_are_seen_and_dated(request, advise, tmp_path, server, namespace, limit, code):
+    write_yaml(tmp_path / "podsize.yaml", policy_data(recommend=[{"memoryLimit": "proportional"}]))
     size, findings = advise(request.getfixturevalue(server), namespace)
     assert (size["requests"]["cpu"], size["limits"]["memory"]) == ("105m", limit)
     assert findings.keys() & {"oom-killed", "kills-not-seen"} == {code} - {None}

@@ -11,29 +11,36 @@ from support.builders import ROOT, SHARED, needs_shared
 @cache
 def scores(trace):
     benchmark = runpy.run_path(str(ROOT / "benchmarks" / "strategies.py"))
-    return benchmark["scores"](SHARED / "usage" / f"{trace}.csv.gz")
+    rules = "default", "risk: high", "burstable", "KRR"
+    return benchmark["scores"](SHARED / "usage" / f"{trace}.csv.gz", rules)
 
 
 @needs_shared
 @pytest.mark.parametrize(
-    ("trace", "others_reserve", "most_memory", "most_overruns"),
-    [("bitbrains", (0.975, 0.818), 1.029, 0.8), ("google", (1.107, 1.039), 1.206, 1)],
+    ("trace", "rule", "most_memory", "most_kills"),
+    [
+        ("bitbrains", "default", 0.93, 0.3),
+        ("google", "default", 0.93, 0.3),
+        ("bitbrains", "risk: high", 0.78, 0.4),
+        ("google", "risk: high", 0.89, 0.4),
+        ("bitbrains", "burstable", 0.91, 0.3),
+        ("google", "burstable", 0.91, 0.3),
+    ],
 )
-def test_the_default_beats_the_others(trace, others_reserve, most_memory, most_overruns):
-    default, krr, vpa, _ = scores(trace).values()
-    assert tuple(round(each["Memory reserved"], 3) for each in (krr, vpa)) == others_reserve
-    assert default["Series overrun"] <= krr["Series overrun"] * most_overruns
-    assert default["By size"] <= krr["By size"]
-    assert default["Memory reserved"] <= most_memory
-    assert default["CPU reserved"] <= vpa["CPU reserved"]
-    assert default["Demand above request"] <= krr["Demand above request"]
+def test_it_reserves_less_than_krr_and_is_killed_less(trace, rule, most_memory, most_kills):
+    own, krr = scores(trace)[rule], scores(trace)["KRR"]
+    assert own["Memory ÷ KRR's"] <= most_memory
+    assert own["Killed"] <= most_kills * krr["Killed"]
+    assert own["Killed by size"] < 0.75 * krr["Killed by size"]
 
 
 @needs_shared
-@pytest.mark.parametrize(("trace", "most_kills"), [("bitbrains", 0.5), ("google", 1)])
-def test_burstable_reserves_less_and_is_killed_less(trace, most_kills):
-    burstable, krr = (scores(trace)[name] for name in ("burstable", "krr"))
-    assert burstable["Memory reserved"] <= 0.91 * krr["Memory reserved"]
-    assert burstable["Limits reserved"] <= 2.5
-    for figure in ("Killed, 64Gi", "By size, 64Gi", "Killed, 32Gi", "By size, 32Gi"):
-        assert burstable[figure] <= most_kills * krr[figure]
+@pytest.mark.parametrize(
+    ("trace", "krr_memory", "cpu", "above"),
+    [("bitbrains", 0.975, 0.979, 0.1057), ("google", 1.107, 1.024, 0.0048)],
+)
+def test_the_baseline_and_the_cpu_advice_are_as_published(trace, krr_memory, cpu, above):
+    default, krr = scores(trace)["default"], scores(trace)["KRR"]
+    assert round(krr["Memory reserved"], 3) == krr_memory
+    assert round(default["CPU reserved"], 3) <= cpu
+    assert round(default["CPU above request"], 4) <= above

@@ -37,6 +37,14 @@ def test_the_chart_has_this_version_and_plans_cleanly():
     assert not podsize.plan(rendered()).findings
 
 
+def test_advice_for_review_stays_marked_and_is_applied_only_on_request(tmp_path):
+    (tmp_path / "advice.json").write_text('{"recommendations": [{"change": "review"}]}')
+    flags = "--set-file", f"recommendations={tmp_path / 'advice.json'}"
+    plain, with_review = str(rendered(*flags)), str(rendered(*flags, "--set=includeReview=true"))
+    assert '"change":"review"' in plain
+    assert ("--include-review" in plain, "--include-review" in with_review) == (False, True)
+
+
 @pytest.mark.parametrize("value", ["enfroce=true", "webhook.namespaceLabels=null", "policy.a=b"])
 def test_a_wrong_value_is_refused(value):
     assert value[:6] in helm("template", CHART, "--set", value, check=False)
