@@ -57,6 +57,12 @@ def release(name="web", **spec):
     return manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, spec, namespace="shop")
 
 
+def instance(version="2.x", **spec):
+    spec["distribution"] = {"version": version, "registry": "ghcr.io/fluxcd"}
+    api = "fluxcd.controlplane.io/v1"
+    return manifest(api, "FluxInstance", "flux", spec, namespace="flux-system")
+
+
 def source(kind, name, namespace="shop", **spec):
     return manifest("source.toolkit.fluxcd.io/v1", kind, name, spec, namespace=namespace)
 

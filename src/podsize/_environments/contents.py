@@ -7,7 +7,7 @@ from msgspec import Struct
 from podsize._environments.namespace_labels import with_labels_joined
 from podsize._model.findings.codes import Scaling
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Document
+from podsize._model.objects.document import Document, dig
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
@@ -59,13 +59,16 @@ class Contents(Struct, frozen=True):
         """Whether what deploys a workload leaves its `replicas` as the cluster has it."""
         if not self.origins:
             return False
-        from podsize._sources.argocd.ignored_fields import keeps_replicas
+        from podsize._sources.argocd import ignored_fields
+        from podsize._sources.flux import applying
 
         return any(
-            identify(document, "").key == workload
+            ignored_fields.keeps_replicas(origin, workload)
+            or applying.keeps_replicas(origin, identify(document, ""))
             for source, origin in self.origins.items()
-            if keeps_replicas(origin, workload)
             for document in source.documents
+            if dig(document.data, ("metadata", "name")) == workload.name
+            and identify(document, "").key == workload
         )
 
 

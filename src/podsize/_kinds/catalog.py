@@ -11,6 +11,7 @@ def _by_group(text: str) -> frozenset[tuple[str, str]]:
 
 DEPLOYERS = _by_group("""
     argoproj.io Application ApplicationSet
+    fluxcd.controlplane.io FluxInstance ResourceSet
     helm.toolkit.fluxcd.io HelmRelease
     kustomize.toolkit.fluxcd.io Kustomization
 """)
@@ -37,7 +38,6 @@ WRAPPERS = {
         _by_group("""
             addons.cluster.x-k8s.io HelmChartProxy
             fleet.cattle.io Bundle GitRepo HelmOp
-            fluxcd.controlplane.io ResourceSet
             helm.cattle.io HelmChart
             helm.crossplane.io Release
             helm.fluxcd.io HelmRelease
@@ -96,7 +96,6 @@ _MAKE_PODS = _by_group("""
     clickhouse.altinity.com ClickHouseInstallation
     databases.spotahome.com RedisFailover
     dragonflydb.io Dragonfly
-    fluxcd.controlplane.io FluxInstance
     install.istio.io IstioOperator
     jaegertracing.io Jaeger
     k8s.mariadb.com MariaDB MaxScale

@@ -49,6 +49,12 @@ PACKAGINGS = (
                 "podsize._sources.flux.kustomizations:expand"
             ),
             ("helm.toolkit.fluxcd.io", "HelmRelease"): "podsize._sources.flux.releases:expand",
+            ("fluxcd.controlplane.io", "FluxInstance"): (
+                "podsize._sources.flux.operator.instances:expand"
+            ),
+            ("fluxcd.controlplane.io", "ResourceSet"): (
+                "podsize._sources.flux.operator.resource_sets:expand"
+            ),
         }
     ),
     Packaging(

@@ -95,6 +95,8 @@ class Source:
 
     only_labels: ClassVar[bool] = False
     """Whether its Namespaces add labels and annotations to those that others declare."""
+    is_templated: ClassVar[bool] = False
+    """Whether its objects are filled in from templates that an object holds."""
     ref = SourceRef()
     """What it was read from, also if that failed."""
     declared_by: Document | None = None

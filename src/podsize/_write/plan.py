@@ -19,10 +19,11 @@ from podsize._write.helm.writer import HelmWriter
 from podsize._write.kustomize.writer import OverlayWriter
 from podsize._write.loop import Rejection, choose
 from podsize._write.request import ObjectField, Proposal, WriteRequest, collecting
+from podsize._write.templates import TemplateWriter
 from podsize._write.verify import Verifier
 from podsize._write.wanted import Candidate, WantedValue, Writer
 
-WRITERS: Sequence[type[Writer]] = FileWriter, OverlayWriter, HelmWriter
+WRITERS: Sequence[type[Writer]] = FileWriter, OverlayWriter, HelmWriter, TemplateWriter
 """A source goes to the first that takes it."""
 
 

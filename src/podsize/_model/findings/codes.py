@@ -181,6 +181,7 @@ class Writing(Family):
     PROBING_STOPPED = warning("The search for the value behind a field reached its limit")
     VALUE_SHARED = info("A changed value also sizes an init container or a job")
     NOT_IN_CHART = warning("A generated object cannot be added to a Helm chart by values")
+    NOT_IN_TEMPLATE = warning("What a policy derives cannot be written into a ResourceSet")
     OUTDATED_PATCH = warning("An overlay does not build until podsize renews its patch")
     GENERATED_FILE = warning("A value is written into a file that a program generates")
 

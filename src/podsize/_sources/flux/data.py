@@ -17,11 +17,13 @@ from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Key, Path
 from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.secrecy import is_from_secret
+from podsize._sources.flux.applying import is_marked, is_only_created
 from podsize._sources.flux.specs import DataReference
 from podsize._sources.provenance import FieldRef
 from podsize._system.programs import UnavailableError
 
 _STAND_IN = "unknown-value-"
+_COPY_FROM = ("metadata", "annotations", "fluxcd.controlplane.io/copyFrom")
 _ENCRYPTED = "ENC[AES256_GCM,"
 _SIZING = re.compile(
     r"(?:min|max)?replica(?:s|count)?(?:count)?|.*resources(?:preset)?|requests|limits|hard|cpu|memory"
@@ -47,12 +49,22 @@ class Data(NamedTuple):
     key: Key
     entries: dict[str, Entry] | None
     """None if the object is not in the input."""
+    may_hold_more: bool = False
+    """Whether Flux leaves it the keys that something else gave it."""
 
 
 def data_of(reference: DataReference, user: Manifest, surroundings: Surroundings) -> Data:
     key = Key("", reference.kind, user.key.namespace, reference.name)
     found = surroundings.lookup(key)
-    return Data(key, {each.name: each for each in _entries(found)} if found else None)
+    if found and (original := dig(found.data, _COPY_FROM)):
+        namespace, _, name = str(original).partition("/")
+        found = surroundings.lookup(Key("", reference.kind, namespace, name))
+    if found is None:
+        return Data(key, None)
+    entries = {each.name: each for each in _entries(found)}
+    is_shared = is_only_created(found.data) or is_marked(found.data, "ssa", "merge")
+    # An object that is committed empty is there for a controller to fill.
+    return Data(key, entries, is_shared or not entries)
 
 
 def _entries(manifest: Manifest) -> Iterator[Entry]:

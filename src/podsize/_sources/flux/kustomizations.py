@@ -7,11 +7,14 @@ from contextlib import contextmanager, suppress
 from msgspec.structs import replace
 
 from podsize._model.errors import PodsizeError
+from podsize._model.findings.codes import Reading
+from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document, Json, position_of
 from podsize._model.objects.manifest import Manifest, identify
-from podsize._sources.declarations.declared import DeclaredSource, left_out
+from podsize._sources.declarations.declared import DeclaredSource, assumption, left_out
 from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.declarations.secrecy import Masking, is_from_secret, mark_all, twin_of
+from podsize._sources.flux.applying import is_only_created, is_skipped
 from podsize._sources.flux.data import may_hold_pods, require_known
 from podsize._sources.flux.sources import Sources
 from podsize._sources.flux.specs import (
@@ -21,7 +24,7 @@ from podsize._sources.flux.specs import (
     with_metadata,
 )
 from podsize._sources.flux.trees import Tree
-from podsize._sources.flux.variables import Substitution, Variables, variables_of
+from podsize._sources.flux.variables import Substitution, UnsetError, Variables, variables_of
 from podsize._sources.kustomize.building import OverlayBuilder
 from podsize._sources.kustomize.gaps import as_whole_loss
 from podsize._sources.kustomize.mirror import Mirror
@@ -69,10 +72,28 @@ class KustomizationRef(SourceRef, frozen=True):
             with self._mirror(spec) as mirror:
                 builder, gaps = OverlayBuilder(mirror, renders_charts=False), mirror.gaps
                 return built_source(builder, lambda texts: self._finished(builder, texts, spec))
+        except UnsetError as error:
+            return self._refused(error, spec)
         except PodsizeError as error:
             cause = as_whole_loss(gaps[0], error) if gaps else error
             entry = left_out(self.declared_by, cause, self.options, spec.target_namespace)
             return DeclaredSource(self.declared_by, [], [entry])
+
+    def _refused(self, error: UnsetError, spec: KustomizationSpec) -> DeclaredSource:
+        """It is an error only if the input shows that the installed Flux refuses it."""
+        entry = left_out(self.declared_by, error, self.options, spec.target_namespace)
+        source = DeclaredSource(
+            self.declared_by, [], [replace(entry, is_reported=error.is_certain)]
+        )
+        if error.is_certain:
+            text = f"{entry.subject}: {entry.reason}. {entry.way_out}"
+            source.findings = [
+                assumption(Reading.OPERATOR_REFUSES, error.place, text, entry.subject)
+            ]
+        return source
+
+    def inputs(self) -> frozenset[str]:
+        return self.parts() | self.tree.rule_files(self.parts())
 
     def parts(self) -> frozenset[str]:
         with suppress(PodsizeError), self._mirror(self._spec()) as mirror:
@@ -98,22 +119,37 @@ class KustomizationRef(SourceRef, frozen=True):
         options, namespace = self.options, spec.target_namespace
         uncounted = [left_out(self.declared_by, gap, options, namespace) for gap in builder.gaps]
         substitution = Substitution(self.variables) if self.variables else None
-        documents = []
+        documents, notes = list[Document](), list[Finding]()
         for document, text in builder.traced(replaced):
             try:
                 filled = substitution.applied(document, text) if substitution else document
                 without_origin(filled.data)
                 if may_hold_pods(filled.data) and filled.data["kind"] not in _CHECKED_WHEN_EXPANDED:
                     require_known(filled.data)
+            except UnsetError:
+                raise
             except PodsizeError as error:
                 uncounted.append(left_out(document, error, options, namespace))
                 continue
             data = with_metadata(filled.data, spec.common_metadata)
-            documents.append(Document(data, filled.file, position_of(filled)))
+            applied = Document(data, filled.file, position_of(filled))
+            notes += _notes_on(applied)
+            documents += [] if is_skipped(data) else [applied]
         source = OverlaySource(builder, documents, uncounted)
-        if substitution:
-            source.findings = substitution.findings
+        source.findings = [*(substitution.findings if substitution else ()), *notes]
         return source
+
+
+def _notes_on(document: Document) -> Iterator[Finding]:
+    if "spec" not in document.data or not may_hold_pods(document.data):
+        return
+    key, place = identify(document, "").key, FieldRef(document)
+    if is_skipped(document.data):
+        text = f"{key} is marked for Flux to skip, so it is not planned."
+        yield assumption(Reading.SOURCE_ASSUMED, place, text, "skipped")
+    elif is_only_created(document.data) and place.at("spec", "template").value:
+        text = f"{key} is planned as Flux creates it. Flux never changes it once it exists."
+        yield assumption(Reading.SOURCE_ASSUMED, place, text, "only created")
 
 
 class _Patched(CopyOf, Masking):

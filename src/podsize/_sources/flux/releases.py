@@ -9,13 +9,16 @@ from typing import Self
 from msgspec.structs import replace
 
 from podsize._model.errors import PodsizeError
+from podsize._model.findings.codes import Reading
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import HELM_HOOK, Manifest, identify
 from podsize._model.values.keys import Key, Path
-from podsize._sources.declarations.declared import left_out
+from podsize._sources.declarations.declared import assumption, left_out
 from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.declarations.secrecy import MASK, Masking, masked_manifest, twin_of
 from podsize._sources.flux.data import may_hold_pods, require_known
+from podsize._sources.flux.hooks import as_run
+from podsize._sources.flux.installed import HELM, FluxController, installed
 from podsize._sources.flux.sources import MaskedSources, Sources
 from podsize._sources.flux.specs import (
     ChartSpec,
@@ -30,9 +33,10 @@ from podsize._sources.flux.values import ReleaseValues, twin_layer
 from podsize._sources.helm.capabilities import capabilities_in
 from podsize._sources.helm.fetching import RemoteChart, oci_chart
 from podsize._sources.helm.layers import ValuesFile, files_in, real_paths
-from podsize._sources.helm.release import ChartRelease
+from podsize._sources.helm.release import ChartRelease, ReleaseSource
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.kustomize.building import build_objects
+from podsize._sources.kustomize.mirror import ignored
 from podsize._sources.kustomize.origins import KustomizePatch, patched_at, patches_in, with_patches
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
 from podsize._sources.source import Deployed
@@ -64,6 +68,8 @@ def expand(manifest: Manifest, surroundings: Surroundings) -> Expansion:
             name=release_name(spec, manifest.key.name),
             namespace=namespace,
             capabilities=capabilities_in(surroundings),
+            keeps_tests=spec.test.enable,
+            controller=installed(HELM, manifest, surroundings),
             declared_by=manifest.document,
             options=options,
         )
@@ -145,6 +151,7 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
     """Files that replace the chart's values.yaml: in the tree, or else in the chart."""
     may_lack: bool = False
     """Whether those that are not there are skipped."""
+    controller: FluxController = FluxController()
 
     def twin(self) -> Self:
         declared_by = twin_of(self.declared_by, ("postRenderers", "commonMetadata"))
@@ -168,38 +175,63 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
 
     def documents(self) -> list[Document]:
         spec = spec_of(identify(self.declared_by, self.namespace), ReleaseSpec)
-        with self._located() as release:
+        with self._located(is_strict=True) as release:
             printed, values = release.printed(), release.written_values()
             # The files of a remote chart are gone after this block.
             templates = {_name_of(e.data): release.template_of(e) for e in printed if self.tree}
         objects = [each.data for each in printed]
-        if spec.install.disable_hooks and spec.upgrade.disable_hooks:
-            objects = [data for data in objects if not dig(data, HELM_HOOK)]
+        objects = self._post_rendered(objects, spec, release)
+        objects = list(filter(None, (as_run(data, spec) for data in objects)))
+        for data in filter(may_hold_pods, objects):
+            require_known(data)
         patches: list[KustomizePatch] = []
         for index, renderer in enumerate(spec.post_renderers):
-            if objects and (settings := patch_settings(renderer.kustomize)):
-                objects = _post_rendered(objects, settings, release)
             listed = FieldRef(self.declared_by, ("spec", "postRenderers", index, "kustomize"))
             for number in range(len(renderer.kustomize.patches)):
                 patches += patches_in(listed.at("patches", number))
-        for data in filter(may_hold_pods, objects):
-            require_known(data)
-        objects = [with_metadata(data, spec.common_metadata) for data in objects]
         documents = [self.traced(data, templates.get(_name_of(data)), values) for data in objects]
         if not patches:
             return documents
         return [Document(each.data, each.file, PostRendered(each, patches)) for each in documents]
 
+    def _post_rendered(
+        self, objects: list[Json], spec: ReleaseSpec, release: ChartRelease
+    ) -> list[Json]:
+        """The strategy says whether hooks pass the post-renderers too, and in which stream."""
+        strategy = self.controller.post_render_strategy(spec.post_render_strategy)
+        hooks = [data for data in objects if dig(data, HELM_HOOK) and strategy != "combined"]
+        streams = [[data for data in objects if not (hooks and dig(data, HELM_HOOK))]]
+        streams += [hooks] if strategy == "separate" else []
+        for renderer in spec.post_renderers:
+            if settings := patch_settings(renderer.kustomize):
+                streams = [_patched(each, settings, release) for each in streams if each]
+        passed = [with_metadata(data, spec.common_metadata) for each in streams for data in each]
+        return passed + (hooks if strategy == "nohooks" else [])
+
+    def read(self) -> ReleaseSource:
+        source, spec = super().read(), FieldRef(self.declared_by, ("spec",))
+        is_open = self.controller.is_assumed and not spec.at("postRenderStrategy").value
+        hooks = (each.data for each in source.documents if dig(each.data, HELM_HOOK))
+        if is_open and spec.at("postRenderers").value and any(map(may_hold_pods, hooks)):
+            text = f"{self.controller} post-renders hooks too. Before 2.8, Flux does not."
+            note = assumption(Reading.SOURCE_ASSUMED, spec.at("postRenderers"), text, "hooks")
+            source.findings = [*source.findings, note]
+        return source
+
     @contextmanager
-    def _located(self) -> Iterator[ChartRelease]:
-        """The same release, of a chart that Helm can be given."""
+    def _located(self, *, is_strict: bool = False) -> Iterator[ChartRelease]:
+        """The same release, of a chart that Helm can be given. Its source may have left it out."""
         plain = ChartRelease(
             **{name: getattr(self, name) for name in ChartRelease.__struct_fields__}
         )
         if self.tree:
             with self.tree.opened(self.options.checkout) as (root, checkout):
                 plain = replace(plain, options=replace(self.options, checkout=checkout))
-                yield self._with_defaults(plain, root.path(str(self.chart)), root.path)
+                chart = root.path(str(self.chart))
+                marker = chart if checkout.is_file(chart) else os.path.join(chart, "Chart.yaml")
+                if is_strict and self.tree.ignoring(root.root, checkout)(os.path.abspath(marker)):
+                    raise ignored(chart)
+                yield self._with_defaults(plain, chart, root.path)
         elif self.defaults:
             with ChartStore(self.options).opened(self.chart) as (folder, checkout):
                 plain = replace(plain, options=replace(self.options, checkout=checkout))
@@ -222,7 +254,7 @@ def _name_of(data: Json) -> str:
     return f"{data.get('kind')}/{dig(data, ('metadata', 'name'))}"
 
 
-def _post_rendered(objects: list[Json], settings: Json, release: ChartRelease) -> list[Json]:
+def _patched(objects: list[Json], settings: Json, release: ChartRelease) -> list[Json]:
     try:
         return release.options.memory.rendered(
             lambda: repr((objects, settings)),

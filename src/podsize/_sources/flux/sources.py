@@ -1,8 +1,14 @@
 """From a `sourceRef` to files on this machine."""
 
+import glob
 import os
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
 
-from podsize._model.errors import PodsizeError
+from msgspec.structs import replace
+
+from podsize._model.errors import PodsizeError, shown
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import dig
@@ -20,13 +26,14 @@ from podsize._sources.declarations.repositories import (
     without_credentials,
 )
 from podsize._sources.declarations.secrecy import MASK, is_from_secret, masked, masked_manifest
-from podsize._sources.flux.specs import GeneratorSpec, Reference, SourceSpec, spec_of
+from podsize._sources.flux.specs import ArtifactSpec, GeneratorSpec, Reference, SourceSpec, spec_of
 from podsize._sources.flux.trees import Copy, Tree
 from podsize._sources.provenance import FieldRef
 from podsize._system.checkout import is_within
 from podsize._system.programs import UnavailableError
 
 _GROUP = "source.toolkit.fluxcd.io"
+_CAPTURE = re.compile(r"\{([A-Za-z_]\w*)\}")
 _BOOTSTRAPPED = "flux-system"
 """The source that installing Flux makes for the repository itself. It is often not in there."""
 
@@ -72,7 +79,8 @@ class Sources:
                 raise at_another_revision(path, pinned)
             text = f"{key} pins {pinned}, and the working tree is planned in its place."
             self._assume(source, text)
-        own = Tree(repository, spec.ignore)
+        has_submodules = spec.recurse_submodules or not source or key.kind != "GitRepository"
+        own = Tree(repository, spec.ignore, (), spec.sparse_checkout, has_submodules)
         copies = [Copy(own, "**", "")]
         for each in spec.include:
             other = self.tree(key._replace(name=each.repository.name), each.from_path)
@@ -123,7 +131,7 @@ class Sources:
         for generator in (each for each in generators if each.key.namespace == key.namespace):
             spec = spec_of(generator, GeneratorSpec)
             keys = {each.alias: self.key_of(each, key.namespace) for each in spec.sources}
-            for artifact in (each for each in spec.artifacts if each.name == key.name):
+            for artifact in self._artifacts(spec, keys, key.name):
                 copies = []
                 for copy in artifact.copy:
                     alias, _, pattern = copy.source.removeprefix("@").partition("/")
@@ -134,6 +142,29 @@ class Sources:
                     copies.append(Copy(tree, pattern, target, copy.exclude, merges))
                 return Tree(copies=tuple(copies))
         raise _not_given(key)
+
+    def _artifacts(
+        self, spec: GeneratorSpec, keys: Mapping[str, Key], name: str
+    ) -> Iterator[ArtifactSpec]:
+        """Those of that name. A `pathPattern` makes each artifact once for each matching folder."""
+        if not spec.path_pattern:
+            yield from (each for each in spec.artifacts if each.name == name)
+            return
+        alias, _, pattern = spec.path_pattern.removeprefix("@").partition("/")
+        captures = _CAPTURE.findall(pattern)
+        if alias not in keys or len(set(captures)) < len(captures):
+            raise PodsizeError(f"Flux refuses the pathPattern {shown(spec.path_pattern)}.")
+        texts = _CAPTURE.split(pattern)[::2]
+        matcher = re.compile("([^/]+)".join(map(re.escape, texts)))
+        tree = self.tree(keys[alias], os.path.dirname(texts[0]))
+        with tree.opened(self._checkout) as (source, checkout):
+            source.path(pattern)
+            folders = checkout.glob("*".join(map(glob.escape, texts)) + "/", source.root)
+        for found in filter(None, (matcher.fullmatch(each.rstrip("/")) for each in folders)):
+            fill = partial(_filled, dict(zip(captures, found.groups(), strict=True)))
+            for each in (each for each in spec.artifacts if fill(each.name).lower() == name):
+                copies = (replace(c, source=fill(c.source), to=fill(c.to)) for c in each.copy)
+                yield ArtifactSpec(name, tuple(copies))
 
     def _assume(self, manifest: Manifest, text: str, about: Key | None = None) -> None:
         place = FieldRef(manifest.document)
@@ -146,6 +177,10 @@ class MaskedSources(Sources):
 
     def required(self, key: Key) -> Manifest:
         return masked_manifest(super().required(key))
+
+
+def _filled(values: Mapping[str, str], text: str) -> str:
+    return _CAPTURE.sub(lambda capture: values.get(capture[1], capture[0]), text)
 
 
 def _not_given(key: Key) -> UnavailableError:

@@ -78,6 +78,12 @@ class Image(Spec, frozen=True, omit_defaults=True):
 class PostBuild(Spec, frozen=True):
     substitute: dict[str, str | int | float | bool] = {}
     substitute_from: tuple[DataReference, ...] = ()
+    substitute_strategy: Literal["WithVariables", "Always"] = "WithVariables"
+
+
+class IgnoreRule(Spec, frozen=True):
+    paths: tuple[str, ...] = ()
+    target: dict[str, str] = {}
 
 
 class KustomizationSpec(Deployer, frozen=True, kw_only=True):
@@ -92,6 +98,7 @@ class KustomizationSpec(Deployer, frozen=True, kw_only=True):
     components: tuple[str, ...] = ()
     ignore_missing_components: bool = False
     post_build: PostBuild = PostBuild()
+    ignore: tuple[IgnoreRule, ...] = ()
 
 
 class PostKustomize(Spec, frozen=True):
@@ -123,6 +130,16 @@ class Install(Spec, frozen=True):
     disable_schema_validation: bool = False
 
 
+class NameFilter(Spec, frozen=True):
+    name: str
+    exclude: bool = False
+
+
+class ReleaseTests(Spec, frozen=True):
+    enable: bool = False
+    filters: tuple[NameFilter, ...] = ()
+
+
 class ReleaseSpec(Deployer, frozen=True):
     chart: ChartTemplate | None = None
     chart_ref: Reference | None = None
@@ -131,6 +148,8 @@ class ReleaseSpec(Deployer, frozen=True):
     post_renderers: tuple[PostRenderer, ...] = ()
     install: Install = Install()
     upgrade: Install = Install()
+    test: ReleaseTests = ReleaseTests()
+    post_render_strategy: Literal["", "nohooks", "combined", "separate"] = ""
 
 
 class SourceVersion(Spec, frozen=True):
@@ -155,6 +174,8 @@ class SourceSpec(Spec, frozen=True):
     insecure: bool = False
     ignore: str | None = None
     include: tuple[Inclusion, ...] = ()
+    sparse_checkout: tuple[str, ...] = ()
+    recurse_submodules: bool = False
 
 
 class CopySpec(Spec, frozen=True):
@@ -176,6 +197,41 @@ class AliasedReference(Reference, frozen=True, kw_only=True):
 class GeneratorSpec(Spec, frozen=True):
     sources: tuple[AliasedReference, ...] = ()
     artifacts: tuple[ArtifactSpec, ...] = ()
+    path_pattern: str = ""
+
+
+class Distribution(Spec, frozen=True):
+    version: str | int | float = ""
+
+
+class SyncSpec(Spec, frozen=True):
+    kind: Literal["GitRepository", "OCIRepository", "Bucket"]
+    url: str
+    ref: str | int | float = ""
+    path: str = ""
+    name: str = ""
+
+
+class InstanceSpec(Spec, frozen=True):
+    distribution: Distribution = Distribution()
+    kustomize: PostKustomize = PostKustomize()
+    sync: SyncSpec | None = None
+
+
+class InputStrategy(Spec, frozen=True):
+    name: Literal["Flatten", "Permute"] = "Flatten"
+    include_empty_providers: bool = False
+
+
+class ResourceTemplates(Spec, frozen=True):
+    resources: tuple[Json, ...] = ()
+    resources_template: str = ""
+
+
+class ResourceSetSpec(ResourceTemplates, frozen=True):
+    steps: tuple[ResourceTemplates, ...] = ()
+    input_strategy: InputStrategy = InputStrategy()
+    common_metadata: Metadata = Metadata()
 
 
 def spec_of(manifest: Manifest, shape: type[T]) -> T:

@@ -55,7 +55,7 @@ class ReleaseValues:
     def _entry(
         self, reference: DataReference, release: Manifest, surroundings: Surroundings, at: FieldRef
     ) -> Entry | None:
-        key, entries = data_of(reference, release, surroundings)
+        key, entries, _ = data_of(reference, release, surroundings)
         entry = (entries or {}).get(reference.values_key)
         if entry and entry.text is not None:
             return entry

@@ -3,13 +3,14 @@
 import re
 from contextlib import suppress
 from functools import partial
+from itertools import filterfalse
 
 from msgspec import Struct
 
-from podsize._model.errors import PodsizeError
+from podsize._model.errors import PodsizeError, located, shown
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.document import Document, Json, dig, place_of
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.declared import assumption
@@ -28,10 +29,12 @@ from podsize._sources.flux.data import (
     leaves,
     stand_in,
 )
+from podsize._sources.flux.installed import KUSTOMIZE, FluxController, installed
 from podsize._sources.flux.specs import PostBuild
 from podsize._sources.flux.substitution import substitute
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
 from podsize._system.files import read_documents
+from podsize._system.programs import UnavailableError
 from podsize._system.run_cache import Memory
 from podsize._yaml.documents import added_by_aliases
 from podsize._yaml.growth import Grow
@@ -39,6 +42,7 @@ from podsize._yaml.source import TextFile
 
 _SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
 WHOLE_VARIABLE = re.compile(r"\$\{(\w+)(?::?[-=][^}]*)?\}")
+_VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _WAY_OUT = "To set it, add it to the environment's variables in the policy."
 
 
@@ -49,18 +53,31 @@ class Variables(Struct, frozen=True):
     holders: tuple[FieldRef, ...]
     """The mappings that set them, or could, in rising precedence."""
     memory: Memory
+    controller: FluxController
+
+
+class UnsetError(UnavailableError):
+    """A variable is not set, so a strict controller applies nothing of the Kustomization."""
+
+    def __init__(self, name: str, place: FieldRef, controller: FluxController) -> None:
+        cause = f"a variable is not set, so {controller} applies nothing of the Kustomization"
+        way_out = "Set it in postBuild, give it a default, or write $${ for text that is to stay."
+        detail = located(*place_of(place.document, place.path), f"${{{name}}}")
+        super().__init__(cause, way_out, detail)
+        self.place, self.is_certain = place, not controller.is_assumed
 
 
 def variables_of(spec: PostBuild, user: Manifest, surroundings: Surroundings) -> Variables | None:
     """None if Flux substitutes nothing."""
-    if not (spec.substitute or spec.substitute_from):
+    if spec == PostBuild():
         return None
+    controller = installed(KUSTOMIZE, user, surroundings)
     entries: dict[str, Entry] = {}
     missing, holders = [], []
     for reference in spec.substitute_from:
-        key, found = data_of(reference, user, surroundings)
+        key, found, may_hold_more = data_of(reference, user, surroundings)
         entries |= found or {}
-        missing += [str(key)] * (found is None)
+        missing += [str(key)] * (found is None or may_hold_more)
         if manifest := surroundings.lookup(key):
             fields = ("data", "stringData") if key.kind == "Secret" else ("data",)
             holders += [FieldRef(manifest.document, (field,)) for field in fields]
@@ -72,8 +89,10 @@ def variables_of(spec: PostBuild, user: Manifest, surroundings: Surroundings) ->
         holder = inline.at(name)
         is_secret = is_from_secret(holder.document, holder.path)
         entries[name] = Entry(name, as_text(value), holder, is_secret)
-    memory = surroundings.options.memory
-    return Variables(tuple(entries.values()), tuple(missing), (*holders, inline), memory)
+    if not (entries or missing or (spec.substitute_strategy == "Always" and controller.minor >= 9)):
+        return None
+    told = tuple(entries.values()), tuple(missing), (*holders, inline)
+    return Variables(*told, surroundings.options.memory, controller)
 
 
 class Substitution:
@@ -83,6 +102,9 @@ class Substitution:
         self.entries = {entry.name: entry for entry in variables.entries}
         self._variables, self._missing = variables, variables.missing
         self.findings: list[Finding] = []
+        for name in filterfalse(_VARIABLE_NAME.fullmatch, self.entries):
+            cause, way_out = "Flux refuses a variable's name", "Use only letters, digits and _."
+            raise UnavailableError(cause, way_out, shown(name), failure="files")
 
     def applied(self, document: Document, text: str) -> Document:
         """`text` is the object as Kustomize printed it, which is what Flux works on."""
@@ -118,7 +140,9 @@ class Substitution:
         if entry and entry.text is not None:
             return entry.text.replace("\n", "")
         # A definition names variables only in its descriptions.
+        controller = self._variables.controller
         is_prose = document.data.get("kind") == "CustomResourceDefinition"
+        is_prose &= not controller.is_strict
         if (has_default or is_prose) and not (entry or self._missing):
             return ""
         use = re.compile(rf"\$\{{#?{name}\b")
@@ -129,8 +153,10 @@ class Substitution:
             cause = "is encrypted"
         elif self._missing:
             cause = f"may be in {' or '.join(self._missing)}, which is not in the input"
+        elif controller.is_strict:
+            raise UnsetError(name, place, controller)
         else:
-            text = f"the variable {name} is not set. Flux leaves it empty, or fails in strict mode."
+            text = f"the variable {name} is not set, and {controller} leaves it empty."
             self._assume(place, f"{text} {_WAY_OUT}", name, matters=True)
             return ""
         takes_default = has_default and not entry

@@ -17,6 +17,7 @@ from podsize._engine.layers import (
     is_placement,
     with_layer,
 )
+from podsize._engine.rendering import is_helm_test
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig, position_of
 from podsize._model.objects.edits import Author
@@ -159,6 +160,8 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
     """False leaves out the chart's own values.yaml."""
     flags: tuple[str, ...] = ()
     """Further ones for `helm template`."""
+    keeps_tests: bool = False
+    """Whether its deployer runs `helm test`."""
     other_files: tuple[str, ...] = ()
     """What it reads besides its layers, or would read if it were there."""
     refusal: Uncounted | None = None
@@ -229,7 +232,8 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
                 if not isinstance(layer, Parameter)
             ]
             try:
-                return render(release, paths)
+                printed = render(release, paths)
+                return [d for d in printed if self.keeps_tests or not is_helm_test(d.data)]
             except BuildError:
                 if self.holds_secrets:
                     cause = "rendering failed, and Helm's message may quote a Secret"

@@ -9,7 +9,6 @@ from contextlib import ExitStack, contextmanager
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from podsize._engine.rendering import is_helm_test
 from podsize._model.objects.document import Document, position_of
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.contents import unpacked
@@ -128,8 +127,7 @@ def _template(release: HelmCall, files: ChartFiles, values: Sequence[str]) -> li
         output = kept_output((version, release.name, flags, contents), run, memory)
     else:
         output = run()
-    documents = printed_documents(release.chart, "helm template", output)
-    return [document for document in documents if not is_helm_test(document.data)]
+    return printed_documents(release.chart, "helm template", output)
 
 
 def _less_collecting() -> dict[str, str]:

@@ -61,11 +61,12 @@ class Mirror:
     ) -> None:
         """`extra` has the fields that a deployer adds. Its patches are written at `patch_list`.
 
-        Without a kustomization, the manifests below the folder are built, unless they are ignored.
+        Without a kustomization, the manifests below the folder are built. A file that `is_ignored`
+        is not there for the deployer.
         """
         self.folder, self.options, self.extra = folder, options, extra or {}
         self.declared_by = declared_by or FieldRef(Document({}, folder))
-        self.patch_list = patch_list
+        self.patch_list, self._is_ignored = patch_list, is_ignored
         self.is_bare = declared_by is None
         self.top = os.path.abspath(folder)
         self.own: Document | None = None
@@ -110,7 +111,7 @@ class Mirror:
         self._loads: dict[str, int] = {}
         """How many kustomizations Kustomize loads for each folder."""
         with self._noting_faults():
-            self._add_top(is_ignored)
+            self._add_top()
 
     @cached_property
     def inputs(self) -> frozenset[str]:
@@ -146,7 +147,7 @@ class Mirror:
         except PodsizeError as error:
             self.faults.append(error)
 
-    def _add_top(self, is_ignored: Callable[[str], bool]) -> None:
+    def _add_top(self) -> None:
         self.top = top = self._real(self.top, self.folder, self.declared_by)
         self._read.add(top)
         if not self.options.checkout.is_folder(top):
@@ -155,28 +156,35 @@ class Mirror:
         if document and self.is_bare:
             self.declared_by = FieldRef(Document({}, document.file, position_of(document)))
         if document is None:
-            names = [f"./{os.path.relpath(path, top)}" for path in self._gathered(top, is_ignored)]
+            names = [f"./{os.path.relpath(path, top)}" for path in self._gathered(top)]
+            files = self.options.checkout.files_below(top)
+            if not names and (found := list(files)) and all(map(self._is_ignored, found)):
+                raise ignored(top)
             document = Document({"resources": names}, place_of(self.declared_by.document, ())[0])
         self._add(top, document, with_settings(settings_of(document), self.extra))
 
-    def _gathered(self, folder: str, is_ignored: Callable[[str], bool]) -> Iterator[str]:
+    def _gathered(self, folder: str) -> Iterator[str]:
         checkout = self.options.checkout
         self._read.add(folder)
         for path in (os.path.join(folder, name) for name in checkout.names_in(folder)):
-            if is_ignored(path):
+            if os.path.basename(path) == ".git":
                 continue
             if not (checkout.holds(path) and checkout.is_folder(path)):
-                if path.endswith((".yaml", ".yml")):
+                if path.endswith((".yaml", ".yml")) and not self._is_ignored(path):
                     yield path
-            elif kustomizations_in(path, checkout):
+            elif not all(map(self._is_ignored, kustomizations_in(path, checkout))):
                 yield path
             elif checkout.real(path) == path:
-                yield from self._gathered(path, is_ignored)
+                yield from self._gathered(path)
 
     def _kustomization_in(self, folder: str, place: FieldRef, typed: str = "") -> Document | None:
         """A file in a folder that is `typed` so keeps that name, unless it is a link."""
         checkout, memory = self.options.checkout, self.options.memory
         files = kustomizations_in(folder, checkout)
+        if files and all(map(self._is_ignored, files)):
+            if not typed:  # It is still walked, so that its files are not counted by themselves.
+                self.faults.append(ignored(folder))
+            files = [] if typed else files
         if not files:
             self._read.update(os.path.join(folder, name) for name in KUSTOMIZATION_FILES)
             return None
@@ -312,6 +320,8 @@ class Mirror:
             raise place.problem(f"the path {shown(name)} starts at the root. Make it relative.")
         if not is_text:
             self.files[path] = real
+            if self._is_ignored(path):
+                self.faults.append(ignored(path))
             self.leaves_folders |= not is_within(real, folder)
 
     def _real(self, path: str, name: str, place: FieldRef) -> str:
@@ -358,6 +368,12 @@ def _over(old: Json, new: Json) -> Json:
     """A tag and a digest both choose an image's version, so either replaces both."""
     version = {"newTag", "digest"}
     return {k: v for k, v in old.items() if not (k in version and version & new.keys())} | new
+
+
+def ignored(path: str) -> UnavailableError:
+    way_out = "Mend the source's ignore, sparseCheckout or recurseSubmodules, or .sourceignore."
+    cause = "the build needs files that its source leaves out of the artifact"
+    return UnavailableError(cause, way_out, as_typed(path), failure="files")
 
 
 def _remote(url: str) -> UnavailableError:

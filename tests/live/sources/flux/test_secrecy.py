@@ -157,12 +157,12 @@ def test_quantities_a_download_and_a_generator(cli, port):
 
 
 def test_sizes_and_counts_are_planned_and_short_values_garble_nothing(cli):
-    data = deployment("spec.replicas", "${N}")
+    data = deployment("spec.replicas", "${PODS}")
     data["metadata"]["namespace"] = "${SPACE}"
     data["spec"]["template"]["spec"]["containers"][0]["image"] = "${PW}"
     data["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"]["memory"] = "${M}"
     put("apps/all.yaml", data, flux.budget("1Gi"))
-    variables = {"N": "1", "SPACE": "shop", "M": "1536Mi", "PW": CANARY}
+    variables = {"PODS": "1", "SPACE": "shop", "M": "1536Mi", "PW": CANARY}
     substituting(**variables)
     secret = cli("plan", "cluster").out
     apps = kustomization("./apps", postBuild={"substitute": variables})

@@ -1,0 +1,1 @@
+"""Flux, whose objects are opened in `_sources/flux`."""

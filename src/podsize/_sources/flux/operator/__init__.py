@@ -1,0 +1,1 @@
+"""The Flux Operator: a FluxInstance, and ResourceSets."""
