@@ -231,3 +231,42 @@ def test_no_margin_passes_what_a_node_holds():
     advised = Advised([GUARANTEED], [usage], existing=[node])
     assert advised.size["limits"] == {"cpu": "2500m", "memory": "2200Mi"}
     assert "No node holds more than 2200Mi of memory" in advised.reasons
+
+
+def test_a_limit_that_rises_to_its_classs_next_value_leaves_the_request_alone():
+    classes = [{"name": "c", "default": True, "memory": {"values": ["2Gi", "4Gi"]}}]
+    web = deployment(container(requests={"memory": "500Mi"}, limits={"memory": "2Gi"}))
+    advised = Advised([web], usage := [measured(memory=1850)], classes=classes)
+    assert memory(advised) == ("1952Mi", "4Gi")
+    assert Advised(advised.applied, usage, classes=classes).size == advised.size
+
+
+@pytest.mark.parametrize(("used", "is_too_low"), [(1900, False), (2100, True)])
+@pytest.mark.parametrize("by_pod", [True, False])
+def test_a_limit_stays_if_its_pod_has_no_room_for_more(by_pod, used, is_too_low):
+    app = container(requests={"cpu": "1", "memory": "1Gi"}, limits=ROOMY)
+    objects = [deployment(app), limit_range("Pod", max=ROOMY)]
+    if by_pod:
+        objects = [deployment(app, pod={"resources": {"limits": ROOMY}})]
+    advised = Advised(objects, [measured(memory=used)])
+    assert cpu(advised) == ("105m", "2")
+    assert memory(advised) == ("2Gi" if is_too_low else "2016Mi", "2Gi")
+    assert ("cannot-size" in advised.codes, "limit-too-low" in advised.codes) == (False, is_too_low)
+
+
+def test_a_request_from_which_an_operator_derives_the_limit_is_not_cut():
+    spec = {"driver": {"memory": "4g"}, "executor": {"instances": 1}}
+    spark = manifest("sparkoperator.k8s.io/v1beta2", "SparkApplication", "web", spec)
+    advised = Advised(
+        [spark], [measured(pod="web-driver", name="spark-kubernetes-driver", owners=())]
+    )
+    assert advised.size["limits"] == advised.first["current"]["limits"]
+    assert "tied to its limit" in advised.reasons
+
+
+def test_a_virtual_machines_guest_keeps_its_memory():
+    spec = {"template": {"spec": {"domain": {"memory": {"guest": "4Gi"}}}}}
+    machine = manifest("kubevirt.io/v1", "VirtualMachine", "web", spec)
+    advised = Advised([machine], [measured(name="compute")])
+    assert memory(advised)[0] == advised.first["current"]["requests"]["memory"]
+    assert "its guest" in advised.reasons

@@ -89,6 +89,12 @@ def test_guaranteed_qos_matters_with_huge_pages_or_devices(extra, change):
     assert changes([deployment(container(requests=ROOMY, limits=extra))], usage[:1]) == ["safe"]
 
 
+def test_a_sidecar_does_not_cost_a_data_store_its_qos():
+    usage = [measured(name="redis"), measured(name="exporter")]
+    guaranteed = [container(name, limits=ROOMY) for name in ("redis", "exporter")]
+    assert changes([deployment(*guaranteed)], usage) == ["review", "review"]
+
+
 def test_only_the_safe_containers_of_a_pod_are_applied():
     objects = [deployment(app(), app("redis"))]
     advised = Advised(objects, [measured(), measured(name="redis")], include_review=False)

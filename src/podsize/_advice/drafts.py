@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from podsize._admission.runtimes import config_maps_in, heap_of
 from podsize._advice.outcomes import KEEP_QOS
 from podsize._advice.programs import is_data_store, is_placeholder, programs_of
-from podsize._advice.safety.limits import limit_must_change, resize_of
+from podsize._advice.safety.limits import limit_for, limit_must_change, resize_of
 from podsize._advice.safety.needs import is_worth_changing, need_of
 from podsize._advice.safety.subject import JOB_KINDS, NAMES, ResourceNeed, Subject, sentence_start
 from podsize._advice.strategies.estimates import rounded, unit_of
@@ -174,6 +174,7 @@ def make_drafts(
             is_data_store(name, *programs_of(current)),
             probes == {"livenessProbe"},
             any(_scales_on_memory(workload) for workload, _ in runners),
+            bool(current.operator and current.operator.request_is_limit),
         )
         need = ResourceNeed() if exempt and not wanted else need_of(subject, strategy)
         need.reasons += dict.fromkeys(exempt.values())
@@ -247,16 +248,44 @@ def keep_required_limit(draft: DraftAdvice, trial: Analysis) -> None:
         draft.set(CPU, need.requests[CPU])
 
 
+def keep_limits_without_room(draft: DraftAdvice, before: Analysis, trial: Analysis) -> None:
+    """A limit stays if a bound on the whole pod leaves it no room to rise."""
+    subject, need, place = draft.subject, draft.need, draft.places[0]
+    if not place.pod_set_in(before).admitted or _is_resized(draft, trial):
+        return
+    for resource, request in list(draft.requests.items()):
+        limit = subject.limit(resource)
+        if subject.keeps_limit(resource) and 0 < limit < limit_for(
+            subject, need, resource, request
+        ):
+            need.limits.pop(resource, None)
+            need.least_limits[resource] = need.most_limits[resource] = limit
+            need.requests[resource] = min(need.requests[resource], limit)
+            reason = f"The {NAMES[resource]} limit stays all the same: its pod has no more room."
+            need.hold(Held(resource, "limit", reason))
+            draft.set(resource, min(request, limit))
+
+
+def _is_resized(draft: DraftAdvice, trial: Analysis) -> bool:
+    planned = draft.places[0].container_in(trial)
+    decisions = (planned.decisions.get(("requests", resource)) for resource in draft.requests)
+    return all(decision and decision.origin == "resize" for decision in decisions)
+
+
 def learn_bounds(draft: DraftAdvice, trial: Analysis) -> None:
     """Note in the draft how a trial plan bounded its requests."""
     planned = draft.places[0].container_in(trial)
+    if not _is_resized(draft, trial):
+        draft.give_up("It cannot be resized until the errors on its workload are fixed.")
     for resource, asked in list(draft.requests.items()):
-        decision = planned.decisions.get(("requests", resource))
-        if not decision or decision.origin != "resize":
-            draft.give_up("It cannot be resized until the errors on its workload are fixed.")
-            return
-        request = planned.admitted.requests[resource]
-        if request != asked:
+        decision, request = (
+            planned.decisions["requests", resource],
+            planned.admitted.requests[resource],
+        )
+        if loses_limit(draft, resource, trial):
+            reason = f"The {NAMES[resource]} request is tied to its limit, which is not lowered."
+            draft.need.hold(Held(resource, "request", reason))
+        elif request != asked:
             cause = ", then ".join(decision.moves) or "set by --request"
             by_max = decision.held_by and decision.held_by.is_max
             if request < min(asked, planned.admitted.limits.get(resource, 0)) and by_max:
@@ -276,8 +305,8 @@ def short_limits(draft: DraftAdvice, trial: Analysis) -> list[str]:
 
 def loses_limit(draft: DraftAdvice, resource: str, trial: Analysis) -> bool:
     """Whether a limit that is to stay falls all the same, as where an operator derives it."""
-    limit, subject = draft.places[0].container_in(trial).admitted.limits[resource], draft.subject
-    return subject.keeps_limit(resource) and limit < subject.limit(resource)
+    limit = draft.places[0].container_in(trial).admitted.limits.get(resource, 0)
+    return draft.subject.keeps_limit(resource) and 0 < limit < draft.subject.limit(resource)
 
 
 def lift_requests(draft: DraftAdvice, trial: Analysis) -> None:

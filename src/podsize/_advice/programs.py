@@ -14,7 +14,10 @@ _DATA_STORES = """
     redpanda scylla scylladb solr spilo tikv timescaledb valkey varnish victoria-metrics vmsingle
     vmstorage weaviate yugabyte zookeeper
 """
-_EDITIONS = "server|cluster|community|enterprise|oss|stack|ha|galera|repmgr|sharded|xtradb|[0-9]+"
+_EDITIONS = (
+    "server|cluster|community|enterprise|oss|stack|ha|galera|repmgr|sharded|xtradb|gis|alpine"
+    "|[0-9]+"
+)
 _DATA_STORE = re.compile(
     r"(?:(?:cp|crunchy|eclipse|percona|percona-server)-)?"
     rf"(?:{'|'.join(_DATA_STORES.split())})(?:-(?:{_EDITIONS}))*"

@@ -98,6 +98,7 @@ def recommend(
     unlimited = trials.plan(drafts)
     for draft in drafts:
         drafting.keep_required_limit(draft, unlimited)
+        drafting.keep_limits_without_room(draft, before, unlimited)
     first = trials.plan(drafts)
     _settle_bounds(drafts, trials)
     for draft in drafts:

@@ -21,18 +21,34 @@ _FAR_BELOW, _LEAST_SHORTFALL = 3, 200
 def mark_for_review(
     pod: Sequence[FinalSize], *, is_service: bool, loses_qos: bool, has_claims: bool = False
 ) -> None:
-    """`pod` holds the containers of one pod. A rise is never held back."""
+    """`pod` holds the containers of one pod. One whose sizes only rise is safe."""
     is_idle = is_service and _is_idle([final.subject for final in pod])
-    is_pinned = loses_qos and (has_claims or any(map(_has_devices, pod)))
     for final in pod:
-        for held in _doubts(final, is_idle=is_idle, is_pinned=is_pinned):
+        for held in _doubts(final, is_idle=is_idle):
             final.need.review(held)
+    if not loses_qos:
+        return
+    if has_claims or any(map(_has_devices, pod)):
+        reason = (
+            "For review: its pod has huge pages or devices, and without Guaranteed QoS it loses "
+            "the cores and memory that are aligned with them."
+        )
+        _review_unequal(pod, reason)
+    elif any(final.subject.is_data_store for final in pod):
+        reason = "For review: it would cost the database, broker or cache beside it its QoS class."
+        _review_unequal([final for final in pod if not final.subject.is_data_store], reason)
 
 
-def _doubts(final: FinalSize, *, is_idle: bool, is_pinned: bool) -> Iterator[Held]:
+def _review_unequal(finals: Sequence[FinalSize], reason: str) -> None:
+    """Mark the containers whose advice parts a request from its limit."""
+    for _, _, need, size in finals:
+        if apart := [r for r in need.requests if size.requests.get(r) != size.limits.get(r)]:
+            need.review(Held(apart[0], "request", reason))
+
+
+def _doubts(final: FinalSize, *, is_idle: bool) -> Iterator[Held]:
     subject, size = final.subject, final.size
-    advised = [r for r in (MEMORY, CPU) if r in final.need.requests]
-    cuts = [r for r in advised if _is_cut(final, r)]
+    cuts = [r for r in (MEMORY, CPU) if r in final.need.requests and _is_cut(final, r)]
     if cuts and subject.is_data_store:
         reason = (
             "For review: it is a database, broker or cache, and its usage shows neither its page "
@@ -50,12 +66,6 @@ def _doubts(final: FinalSize, *, is_idle: bool, is_pinned: bool) -> Iterator[Hel
                 "liveness probe may kill it before it is up. A startup probe prevents that."
             )
             yield Held(CPU, "request", reason)
-    if is_pinned and (apart := [r for r in advised if size.requests.get(r) != size.limits.get(r)]):
-        reason = (
-            "For review: its pod has huge pages or devices, and without Guaranteed QoS it loses "
-            "the cores and memory that are aligned with them."
-        )
-        yield Held(apart[0], "request", reason)
 
 
 def _is_cut(final: FinalSize, resource: str) -> bool:

@@ -40,6 +40,8 @@ def need_of(subject: Subject, strategy: StrategyName) -> ResourceNeed:
         memory.spare_small_request(subject, need, found)
         patterns.heed_growth(subject, need)
         patterns.heed_brief_runs(subject, need)
+    if subject.request_is_limit and subject.keeps_limit(MEMORY):
+        limits.lower_nothing(subject, need, MEMORY, "Its request is all that its guest can use")
     heed_kills(subject, need)
     heed_restarts(subject, need)
     heed_staleness(subject, need)

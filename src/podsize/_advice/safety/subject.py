@@ -37,6 +37,7 @@ class Subject(Struct, frozen=True):
     starts_under_probe: bool = False
     """Whether it has a liveness probe, and no startup probe to hold that off."""
     scales_on_memory: bool = False
+    request_is_limit: bool = False
 
     def request(self, resource: str) -> int:
         """Return the current request, or 0 if there is none or it is not known."""

@@ -64,6 +64,8 @@ class OperatorSizes(Struct, frozen=True):
     """The container of the same pod that it takes its sizes from."""
     assumed: bool = False
     """Whether the operator adds it with sizes that only its installation can tell."""
+    request_is_limit: bool = False
+    """Whether the memory request is all that the program gets, as with a virtual machine."""
 
     def followed(self, leader: Resources) -> Resources:
         return leader

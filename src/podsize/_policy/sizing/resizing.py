@@ -71,6 +71,11 @@ class _Resizing:
     def scales_limit(self) -> bool:
         return self.limit > 0 and not self.ask.keep_limit and self.ask.limit != 0
 
+    @property
+    def _is_apart(self) -> bool:
+        """Whether the ask gives a limit of its own above the request."""
+        return (self.ask.limit or 0) > self.ask.request
+
     def clamped(self) -> ClampedValue:
         entry, resource, wanted = self.entry, self.resource, self.ask.request
         floors, ceilings = self.size_floors, self.size_ceilings
@@ -78,7 +83,10 @@ class _Resizing:
             old = resource, self.basis, self.limit
             floors = [b._replace(amount=request_at_least(*old, b.amount)) for b in floors]
             ceilings = [b._replace(amount=request_at_most(*old, b.amount)) for b in ceilings]
-            if self.sizes:  # Rounding must not put a single value out of its own reach.
+            if self._is_apart:  # A floor on the size then lifts only the limit.
+                self.least_limit = max([self.least_limit, *(b.amount for b in self.size_floors)])
+                floors = []
+            elif self.sizes:  # Rounding must not put a single value out of its own reach.
                 floors = [
                     Bound(min(bound.amount, ceilings[0].amount), bound.name) for bound in floors
                 ]
@@ -101,7 +109,7 @@ class _Resizing:
             limit = min([self.least_limit, *(bound.amount for bound in self.size_ceilings)])
         if self.sizes and limit not in self.sizes:
             limit = next_value(self.sizes, limit)
-            most = request_at_most(*old, limit)
+            most = request if self._is_apart else request_at_most(*old, limit)
             stays = most == limit or is_round(self.resource, most)
             request = max(request, most if stays else most - most % MI)
         return request, max(self._within_ratio(request, limit), request)

@@ -4,6 +4,8 @@ from bisect import bisect_left
 from math import prod
 from typing import Any
 
+from msgspec.structs import replace
+
 from podsize._kinds.builtin import MAIN
 from podsize._kinds.kind import SUFFIX, Child, Kind, Lookup, Pods
 from podsize._kinds.packaged.machines.instance_types import READS, SPEC, with_instance_type
@@ -49,6 +51,9 @@ def virtual_machine(manifest: Manifest, root: Field, lookup: Lookup) -> Workload
         spec, main = expanded.at(SPEC), added("compute", own["instancetype"], _read(expanded))
     else:
         main = computed("compute", root, spec["domain"], _read, _write)
+        main = replace(
+            main, operator=main.operator and replace(main.operator, request_is_limit=True)
+        )
     assume(spec, "KubeVirt's default settings: 10 vCPUs to a core, and no memory overcommit")
     containers = [main, *_helpers(spec)]
     metadata = own["template"]["metadata"]
