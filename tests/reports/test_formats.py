@@ -130,7 +130,7 @@ def test_sarif_follows_the_official_schema(cli, hostile, command):
     )
 
 
-@pytest.mark.parametrize("name", ["policy", "plan", "recommend", "diff"])
+@pytest.mark.parametrize("name", ["policy", "plan", "recommend", "diff", "verify"])
 def test_the_published_schemas_are_current(cli, name):
     """After a change, run `make schemas`."""
     assert json.loads((ROOT / f"schemas/{name}.json").read_text()) == cli("schema", name).json

@@ -28,7 +28,7 @@ def combined(parts: Sequence[Advice]) -> Advice:
     if len(parts) == 1:
         return parts[0]
     recommendations = [each for part in parts for each in part.recommendations]
-    savings = _summed([part.savings for part in parts if part.savings])
+    savings = summed([part.savings for part in parts if part.savings])
     return replace(
         advice_of(parts[0].strategy, (), recommendations, savings, ()),
         start=min((part.start for part in parts if part.end), default=0),
@@ -36,11 +36,12 @@ def combined(parts: Sequence[Advice]) -> Advice:
         current_fit=_worst_fit([part.current_fit for part in parts]),
         recommended_fit=_worst_fit([part.recommended_fit for part in parts]),
         findings=tuple(finding for part in parts for finding in part.findings),
+        replicas=tuple(each for part in parts for each in part.replicas),
         uncounted=tuple(entry for part in parts for entry in part.uncounted),
     )
 
 
-def _summed(parts: Sequence[Savings]) -> Savings | None:
+def summed(parts: Sequence[Savings]) -> Savings | None:
     def total(amounts: Sequence[Amounts]) -> Amounts:
         return {
             resource: sum(each.get(resource, 0) for each in amounts) for resource in (CPU, MEMORY)

@@ -131,11 +131,14 @@ def is_job(workload: PlannedWorkload, pod_set: PlannedPodSet) -> bool:
     return ends or workload.key.kind in JOB_KINDS
 
 
-def is_selected(selector: Selector, workload: PlannedWorkload, pod_set: PlannedPodSet) -> bool:
+def labels_of(workload: PlannedWorkload, pod_set: PlannedPodSet) -> dict[str, str]:
+    """Return the pods' labels with the workload's own on top."""
     own = dig(workload.base, ("metadata", "labels"))
-    return matches(
-        selector, {**pod_set.source.pod.labels, **(own if isinstance(own, dict) else {})}
-    )
+    return {**pod_set.source.pod.labels, **(own if isinstance(own, dict) else {})}
+
+
+def is_selected(selector: Selector, workload: PlannedWorkload, pod_set: PlannedPodSet) -> bool:
+    return matches(selector, labels_of(workload, pod_set))
 
 
 def make_drafts(

@@ -8,9 +8,11 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from podsize._app.run import Run
 from podsize._app.usage import PrometheusSpec, UsageSpec, read_moment
 from podsize._cli.options import Command
 from podsize._model.errors import shown
+from podsize._model.objects.selectors import Selector, parse_selector
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _LONGEST = 3660 * _SECONDS["d"]
@@ -97,6 +99,37 @@ def _usage_of(options: dict[str, Any]) -> UsageSpec:
         if origin(name) is ParameterSource.COMMANDLINE:
             raise click.UsageError(f"--prometheus-{name.replace('_', '-')} needs --prometheus.")
     return UsageSpec(options["usage"], history, until)
+
+
+selector_option = click.option(
+    "-l",
+    "--selector",
+    type=parse_selector,
+    metavar="LABELS",
+    help="Take only workloads, or pods, with these labels: team=shop,tier!=db.",
+)
+
+
+def check_inputs(
+    run: Run,
+    usage: UsageSpec,
+    selector: Selector | None,
+    output: str,
+    *,
+    write: bool,
+    show_diff: bool,
+) -> None:
+    """Refuse options that cannot go together, in the commands that read usage and write sizes."""
+    paths = run.spec.paths
+    if (write or show_diff) and (not run.has_paths or "-" in paths):
+        flag = "--write" if write else "--diff"
+        raise click.UsageError(f"{flag} needs a PATH that is a file or a folder.")
+    if show_diff and output != "table":
+        raise click.UsageError(f"--diff prints a patch, so it cannot go with -o {output}.")
+    if usage.origin == "-" and "-" in paths:
+        raise click.UsageError("Standard input can hold the manifests or the usage, not both.")
+    if selector and not (run.has_paths or run.spec.knows_cluster):
+        raise click.UsageError("--selector needs a PATH, --cluster or --existing for the labels.")
 
 
 def usage_options(function: Command) -> Command:

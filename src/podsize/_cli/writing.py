@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from podsize._app.commands.writing import Proposal, write
+from podsize._app.commands.writing import FileEdit, Proposal, write
 from podsize._app.gaps import require_counted, require_read
 from podsize._app.planning import EnvironmentPlan
 from podsize._cli.output import Terminal, print_lines
@@ -18,11 +18,15 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def write_changes(
-    plans: Sequence[EnvironmentPlan], *, check: bool = False, show_diff: bool = False
+    plans: Sequence[EnvironmentPlan],
+    *,
+    check: bool = False,
+    show_diff: bool = False,
+    also: Sequence[FileEdit] = (),
 ) -> int:
     """Return the exit status. `check` and `show_diff` change no file."""
     dry_run = check or show_diff
-    proposal = write(plans, Terminal(), dry_run=dry_run)
+    proposal = write(plans, Terminal(), dry_run=dry_run, also=also)
     if proposal is None:
         print_lines(["No file was changed, because of the errors above."], err=True)
         return 1

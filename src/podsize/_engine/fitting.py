@@ -60,6 +60,14 @@ def running_workloads(
     return [manifest for manifest in found if listing.covers(manifest.key.namespace)]
 
 
+def cluster_of(
+    analysis: Analysis, existing: Sequence[Document], policy: PolicySpec | None, namespace: str
+) -> ClusterState:
+    given = list(by_key(analysis.manifests).values())
+    running = [identify(document, namespace) for document in existing]
+    return ClusterState(given, running, policy or PolicySpec())
+
+
 def suggest_quotas(
     analysis: Analysis,
     scenario: Scenario,
@@ -69,7 +77,5 @@ def suggest_quotas(
 ) -> list[Suggestion]:
     from podsize._fit.quota.suggestion import suggest
 
-    given = list(by_key(analysis.manifests).values())
-    running = [identify(document, namespace) for document in existing]
-    cluster = ClusterState(given, running, policy or PolicySpec())
+    cluster = cluster_of(analysis, existing, policy, namespace)
     return suggest(_release(cluster, analysis.workloads, analysis.uncounted), scenario)

@@ -10,8 +10,15 @@ from podsize._model.policy.spec import PolicyFile
 from podsize._reports.diff.json_output import DiffJson
 from podsize._reports.plan.json_output import PlanJson
 from podsize._reports.recommend.json_output import RecommendJson
+from podsize._reports.verify.json_output import VerifyJson
 
-_TYPES = {"policy": PolicyFile, "plan": PlanJson, "recommend": RecommendJson, "diff": DiffJson}
+_TYPES = {
+    "policy": PolicyFile,
+    "plan": PlanJson,
+    "recommend": RecommendJson,
+    "diff": DiffJson,
+    "verify": VerifyJson,
+}
 _QUANTITY = r"^ *\+?[0-9]*(\.[0-9]*)?([eE][+-]?[0-9]+|[KMGTPE]i|[numkMGTPE])? *$"
 
 

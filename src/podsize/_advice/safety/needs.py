@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from podsize._advice.safety import limits, memory, patterns
+from podsize._advice.safety.harm import heed_harm
 from podsize._advice.safety.heaps import heed_heap
 from podsize._advice.safety.kills import heed_kills
 from podsize._advice.safety.subject import NAMES, ResourceNeed, Subject, sentence_start
@@ -45,6 +46,7 @@ def need_of(subject: Subject, strategy: StrategyName) -> ResourceNeed:
     heed_kills(subject, need)
     heed_restarts(subject, need)
     heed_staleness(subject, need)
+    heed_harm(subject, need)
     heed_heap(subject, need)
     for resource in need.requests:
         _limit_step(subject, need, resource)

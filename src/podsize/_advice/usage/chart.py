@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from podsize._advice.strategies.estimates import as_amount
 from podsize._advice.usage.history import ContainerHistory, pooled, span
+from podsize._advice.usage.periods import periods_of
+from podsize._model.objects.pod import SIDES
 from podsize._model.results.recommendation import UsageChart
 from podsize._model.values.amounts import CPU, MEMORY
 
@@ -27,4 +30,18 @@ def chart_of(histories: Sequence[ContainerHistory]) -> UsageChart | None:
         peaks = np.full(length // step + 1, -1.0)
         np.maximum.at(peaks, ((series.times - start) // step).astype(int), series.values)
         points[resource] = tuple(None if peak < 0 else as_amount(peak) for peak in peaks.tolist())
-    return UsageChart(start, step, points)
+    kills = tuple(sorted(int(kill.time) for history in histories for kill in history.kills))
+    if not (periods := periods_of(histories)):
+        return UsageChart(start, step, points, kills=kills)
+    middles = start + step * (np.arange(length // step + 1) + 0.5)
+    places = np.searchsorted([period.start for period in periods[1:]], middles).tolist()
+    limits = {r: tuple(periods[at].size.limits.get(r) for at in places) for r in points}
+    resizes = {
+        r: tuple(
+            int(new.start)
+            for old, new in pairwise(periods)
+            if any(old.size.side(side).get(r) != new.size.side(side).get(r) for side in SIDES)
+        )
+        for r in points
+    }
+    return UsageChart(start, step, points, limits, kills, resizes)

@@ -7,6 +7,7 @@ from podsize._app.planning import EnvironmentPlan, only_targets
 from podsize._app.run import Listener, Run
 from podsize._app.trials import CheckoutTrials
 from podsize._model.findings.codes import Reading
+from podsize._system.atomic_write import FileEdit as FileEdit
 from podsize._system.atomic_write import replace_files, undo_interrupted
 from podsize._write.plan import propose
 from podsize._write.request import Proposal as Proposal
@@ -14,9 +15,16 @@ from podsize._write.request import WriteRequest
 
 
 def write(
-    plans: Sequence[EnvironmentPlan], listener: Listener, *, dry_run: bool = False
+    plans: Sequence[EnvironmentPlan],
+    listener: Listener,
+    *,
+    dry_run: bool = False,
+    also: Sequence[FileEdit] = (),
 ) -> Proposal | None:
-    """Change the files of all plans, or of none. None if an error finding stands in the way."""
+    """Change the files of all plans, or of none. None if an error finding stands in the way.
+
+    `also` are edits of other files, which are made in the same step.
+    """
     plans = [only_targets(plan) if plan.overrides else plan for plan in plans]
     findings = [finding for plan in plans for finding in plan.analysis.findings]
     # How pods are counted has no bearing on what is written.
@@ -27,6 +35,7 @@ def write(
     with ExitStack() as trials_last:
         trials = CheckoutTrials(environments, listener, trials_last)
         proposal = propose(list(map(_request, plans)), trials)
+    proposal.edits += also
     listener.findings(proposal.findings)
     if not dry_run:
         replace_files(proposal.edits, trials.checkout)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 import click
@@ -19,8 +20,8 @@ from podsize._cli.output import (
     print_lines,
     print_text,
 )
-from podsize._cli.usage_options import usage_options
-from podsize._model.objects.selectors import Selector, parse_selector
+from podsize._cli.usage_options import check_inputs, selector_option, usage_options
+from podsize._model.objects.selectors import Selector
 from podsize._model.results.recommendation import STRATEGY_NAMES, StrategyName
 from podsize._model.wording import counted, some_of
 from podsize._reports.recommend.comment import recommend_markdown
@@ -41,13 +42,8 @@ if TYPE_CHECKING:
     show_default=True,
     help="podsize's own rule; the same with a memory limit far above it; or the VPA's or KRR's.",
 )
-@click.option(
-    "-l",
-    "--selector",
-    type=parse_selector,
-    metavar="LABELS",
-    help="Advise only on workloads, or pods, with these labels: team=shop,tier!=db.",
-)
+@selector_option
+@click.option("--group-by", metavar="LABEL", help="Total the savings for each value of this label.")
 @click.option(
     "--max-step",
     type=click.IntRange(1, 100),
@@ -70,6 +66,7 @@ def command(
     usage: UsageSpec,
     strategy: StrategyName,
     selector: Selector | None,
+    group_by: str | None,
     max_step: int | None,
     write: bool,
     show_diff: bool,
@@ -91,30 +88,27 @@ def command(
       podsize recommend k8s/ --prometheus http://localhost:9090 --write
       podsize recommend --usage usage.csv.gz --strategy krr -o json
     """
-    paths = run.spec.paths
+    check_inputs(run, usage, selector, output, write=write, show_diff=show_diff)
     edits_files = write or show_diff
-    if edits_files and (not run.has_paths or "-" in paths):
-        flag = "--write" if write else "--diff"
-        raise click.UsageError(f"{flag} needs a PATH that is a file or a folder.")
-    if show_diff and output != "table":
-        raise click.UsageError(f"--diff prints a patch, so it cannot go with -o {output}.")
     if check and write:
         raise click.UsageError("--check writes nothing, so it cannot go with --write.")
     if check and not (run.has_paths or run.spec.knows_cluster):
         raise click.UsageError("--check needs a PATH, --cluster or --existing for today's sizes.")
-    if usage.origin == "-" and "-" in paths:
-        raise click.UsageError("Standard input can hold the manifests or the usage, not both.")
     if run.overrides and not (run.has_paths or run.spec.knows_cluster):
         raise click.UsageError("--class, --memory and --request need a PATH.")
-    if selector and not (run.has_paths or run.spec.knows_cluster):
-        raise click.UsageError("--selector needs a PATH, --cluster or --existing for the labels.")
+    if group_by is not None and not (run.has_paths or run.spec.knows_cluster):
+        raise click.UsageError("--group-by needs a PATH, --cluster or --existing for the labels.")
+    if group_by is not None and not re.fullmatch(r"[\w./-]+", group_by):
+        raise click.UsageError("--group-by takes the name of one label, such as team.")
     from podsize._app.commands.recommending import AdviceSpec, recommend
 
     if edits_files:
         from podsize._app.commands.writing import undo_interrupted_write
 
         undo_interrupted_write(run, dry_run=show_diff)
-    spec = AdviceSpec(strategy, selector or (), max_step, edits_files or check, include_review)
+    spec = AdviceSpec(
+        strategy, selector or (), max_step, edits_files or check, include_review, group_by
+    )
     result = recommend(run, usage, spec, for_writing=edits_files)
     if show_diff:
         print_findings(result.advice.findings)
@@ -130,12 +124,20 @@ def command(
     elif edits_files:
         print_lines(["No file was changed, because of the errors found."], err=True)
     changing = [each for each in result.advice.recommendations if each.changes or each.targets]
-    left = [each for each in changing if each.change == "review" and not include_review]
+    left = [
+        f"{each.namespace}/{each.workload}/{each.container}"
+        for each in changing
+        if each.change == "review" and not include_review
+    ]
+    pending, replicas = len(changing) - len(left), result.advice.replicas
+    if include_review:
+        pending += sum(each.edit is not None for each in replicas)
+    else:
+        left += (f"{each.field} of {each.namespace}/{each.workload}" for each in replicas)
     if left and spec.is_acted_on:
-        names = some_of(f"{each.namespace}/{each.workload}/{each.container}" for each in left)
-        text = f"Left for review: {names}. To take that too, add --include-review."
+        text = f"Left for review: {some_of(left)}. To take that too, add --include-review."
         print_lines([text], err=True)
-    return (_check(run, len(changing) - len(left)) if check else 0) or status
+    return (_check(run, pending) if check else 0) or status
 
 
 def _check(run: Run, pending: int) -> int:

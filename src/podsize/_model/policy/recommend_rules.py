@@ -38,8 +38,10 @@ class RecommendRule(Section, frozen=True):
 
     target: NonEmptyText = "*"
     namespace: NonEmptyText = "*"
+    environment: NonEmptyText = "*"
     risk: Risk | None = None
     min: Sizes | None = None
+    min_limit: Sizes | None = None
     max: Sizes | None = None
     resources: tuple[Literal["cpu", "memory"], ...] | None = None
     requests_only: bool | None = None
@@ -68,6 +70,7 @@ class RecommendSettings(Section, frozen=True):
 
     risk: Risk = "medium"
     min: Sizes = Sizes()
+    min_limit: Sizes = Sizes()
     max: Sizes = Sizes()
     resources: tuple[str, ...] = (CPU, MEMORY)
     requests_only: bool = False
@@ -78,6 +81,11 @@ class RecommendSettings(Section, frozen=True):
     keep_qos: bool = False
     max_target: int = 80
     max_step: int | None = None
+
+
+def rules_in(rules: Iterable[RecommendRule], environment: str | None) -> tuple[RecommendRule, ...]:
+    """An environment with no name may be any of them, so every rule holds in it."""
+    return tuple(r for r in rules if not environment or fnmatchcase(environment, r.environment))
 
 
 def settings_for(

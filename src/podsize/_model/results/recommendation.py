@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from podsize._model.findings.finding import Finding
+from podsize._model.objects.edits import Edit
 from podsize._model.objects.pod import Resources, Role
 from podsize._model.results.fit import Fit
 from podsize._model.results.uncounted import Uncounted
@@ -16,6 +17,7 @@ StrategyName = Literal["default", "burstable", "vpa", "krr"]
 STRATEGY_NAMES: tuple[StrategyName, ...] = get_args(StrategyName)
 Urgency = Literal["high", "medium", "low"]
 ChangeSafety = Literal["safe", "review"]
+ReplicaField = Literal["minReplicas", "maxReplicas"]
 HeldValue = Literal["request", "limit", "target"]
 
 
@@ -27,6 +29,11 @@ class UsageChart(Struct, frozen=True):
     step: int
     points: Mapping[str, tuple[int | None, ...]]
     """The points of `cpu` and `memory`. None stands for a gap."""
+    limits: Mapping[str, tuple[int | None, ...]] = {}
+    """The limit in each slice, if sizes are recorded. None stands for no limit."""
+    kills: tuple[int, ...] = ()
+    resizes: Mapping[str, tuple[int, ...]] = {}
+    """The moments of OOM kills, and those at which each resource's request or limit changed."""
 
 
 class Score(Struct, frozen=True):
@@ -152,6 +159,36 @@ class Recommendation(Struct, frozen=True):
         return self.recommended is not None and self.recommended != self.current
 
 
+class ReplicaAdvice(Struct, frozen=True):
+    """A new bound for a workload's autoscaler. It is always for review."""
+
+    namespace: str
+    kind: str
+    workload: str
+    autoscaler: str
+    field: ReplicaField
+    current: int
+    recommended: int
+    reason: str
+    saving: Savings
+    """What the pods that are no longer kept reserve at today's size. No total includes it."""
+    edit: Edit | None
+    """None if the bound is not a field of an HPA or ScaledObject in the input."""
+    environment: str | None = None
+
+
+class AdviceGroup(Struct, frozen=True):
+    """The advice for the workloads that have one value of a label."""
+
+    label: str
+    value: str | None
+    """None stands for those without the label."""
+    containers: int
+    to_resize: int
+    for_review: int
+    savings: Savings
+
+
 class Advice(Struct, frozen=True):
     strategy: StrategyName
     start: int
@@ -165,5 +202,7 @@ class Advice(Struct, frozen=True):
     current_fit: Fit
     recommended_fit: Fit
     findings: tuple[Finding, ...]
+    replicas: tuple[ReplicaAdvice, ...] = ()
+    groups: tuple[AdviceGroup, ...] = ()
     uncounted: tuple[Uncounted, ...] = ()
     environment: str | None = None

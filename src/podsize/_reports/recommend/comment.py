@@ -16,10 +16,14 @@ def recommend_markdown(advice: Advice) -> str:
         ("Figure", "Current", "Advised"), phrases.backtest_rows(advice), (1, 2)
     )
     verdicts = (row for row in phrases.fit_rows(advice) if set(row[1:]) != {"fits"})
+    bounds = (f"- {markdown.escape('. '.join(each))}" for each in phrases.replica_sentences(advice))
+    label = advice.groups[0].label if advice.groups else ""
     return markdown.document(
         [f"### podsize recommend: {phrases.describe_counts(advice)}"],
         [markdown.escape(" ".join(summary))],
+        markdown.table((label, *phrases.GROUP_COLUMNS), phrases.group_rows(advice), range(1, 5)),
         markdown.table(_HEADER, changes, range(2, 8)),
+        markdown.titled("Replicas, for review", bounds),
         markdown.titled("Findings", markdown.finding_items(advice.findings)),
         markdown.table(("Fit", "Current", "Advised"), verdicts),
         markdown.titled("Backtest", figures),

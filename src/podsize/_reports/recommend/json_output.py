@@ -7,10 +7,13 @@ from podsize._model.objects.pod import Resources, Role
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.recommendation import (
     Advice,
+    AdviceGroup,
     Backtest,
     ChangeSafety,
     HeldValue,
     Recommendation,
+    ReplicaAdvice,
+    ReplicaField,
     Savings,
     Score,
     StrategyName,
@@ -144,11 +147,36 @@ class AdvisedEnvironmentJson(SumsJson):
     fit: FitsJson
 
 
+class ReplicasJson(TypedDict):
+    namespace: str
+    kind: str
+    workload: str
+    autoscaler: str
+    field: ReplicaField
+    current: int
+    recommended: int
+    change: Literal["review"]
+    reason: str
+    saving: SavingJson
+    environment: str | None
+
+
+class GroupJson(TypedDict):
+    label: str
+    value: str | None
+    containers: int
+    toResize: int
+    forReview: int
+    savings: SavingsJson
+
+
 class RecommendJson(TypedDict):
     schemaVersion: Literal[1]
     strategy: StrategyName
     history: HistoryJson | None
     recommendations: list[RecommendationJson]
+    replicas: list[ReplicasJson]
+    groups: list[GroupJson]
     backtest: TotalScoresJson
     savings: SavingsJson | None
     fit: FitsJson
@@ -165,6 +193,8 @@ def recommend_json(advice: Advice, parts: Iterable[tuple[Advice, Analysis]] = ()
         "strategy": advice.strategy,
         "history": history if advice.end else None,
         "recommendations": list(map(_recommendation, advice.recommendations)),
+        "replicas": list(map(_replicas, advice.replicas)),
+        "groups": list(map(_group, advice.groups)),
         "backtest": {
             "current": _total(advice.current_score),
             "recommended": _total(advice.recommended_score),
@@ -201,8 +231,8 @@ def _recommendation(each: Recommendation) -> RecommendationJson:
         "container": each.container,
         "type": each.role,
         "pods": each.pods,
-        "current": _size(each.current),
-        "recommended": _size(each.recommended),
+        "current": size_json(each.current) if each.current else None,
+        "recommended": size_json(each.recommended) if each.recommended else None,
         "targets": [
             {
                 "autoscaler": move.autoscaler,
@@ -225,9 +255,34 @@ def _recommendation(each: Recommendation) -> RecommendationJson:
     }
 
 
-def _size(size: Resources | None) -> SizeJson | None:
-    if size is None:
-        return None
+def _replicas(each: ReplicaAdvice) -> ReplicasJson:
+    return {
+        "namespace": each.namespace,
+        "kind": each.kind,
+        "workload": each.workload,
+        "autoscaler": each.autoscaler,
+        "field": each.field,
+        "current": each.current,
+        "recommended": each.recommended,
+        "change": "review",
+        "reason": each.reason,
+        "saving": _saving(each.saving),
+        "environment": each.environment,
+    }
+
+
+def _group(each: AdviceGroup) -> GroupJson:
+    return {
+        "label": each.label,
+        "value": each.value,
+        "containers": each.containers,
+        "toResize": each.to_resize,
+        "forReview": each.for_review,
+        "savings": _savings(each.savings),
+    }
+
+
+def size_json(size: Resources) -> SizeJson:
     return {"requests": format_amounts(size.requests), "limits": format_amounts(size.limits)}
 
 

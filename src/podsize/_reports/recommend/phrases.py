@@ -5,11 +5,19 @@ from datetime import UTC, datetime
 
 from podsize._model.objects.pod import SIDES, Resources, Side
 from podsize._model.results.fit import RehearsalCheck
-from podsize._model.results.recommendation import Advice, Recommendation, Savings, TotalScore
+from podsize._model.results.recommendation import (
+    Advice,
+    Recommendation,
+    ReplicaAdvice,
+    Savings,
+    TotalScore,
+)
 from podsize._model.values.amounts import CPU, MEMORY, WHOLE, spoken_amount
 from podsize._model.wording import counted
 from podsize._reports.environments import not_counted_phrase
 from podsize._reports.phrases import amount_or_dash, money
+
+GROUP_COLUMNS = ("Containers", "To resize", "For review", "Saves")
 
 
 def moment(seconds: int) -> str:
@@ -21,7 +29,7 @@ def workload_title(each: Recommendation) -> str:
     return name if each.pod_set == "main" else f"{name} {each.pod_set}"
 
 
-def namespace_title(each: Recommendation) -> str:
+def namespace_title(each: Recommendation | ReplicaAdvice) -> str:
     return f"{each.namespace} ({each.environment})" if each.environment else each.namespace
 
 
@@ -44,8 +52,30 @@ def target_cell(each: Recommendation) -> str:
 
 
 def saving_cell(each: Recommendation) -> str:
-    """Word the saving, in money if there are prices. It is negative if the container needs more."""
-    saving = each.saving
+    return _saved(each.saving)
+
+
+def replica_sentences(advice: Advice) -> Iterator[tuple[str, str]]:
+    """Yield each change of an autoscaler's bound, and why."""
+    for each in advice.replicas:
+        title = f"{each.kind}/{each.workload} in {namespace_title(each)}"
+        saved = _saved(each.saving).replace(", ", " and ")
+        per = "a month" if each.saving.monthly is not None else "at today's size"
+        yield (
+            f"{title}: {each.field} {each.current:,} → {each.recommended:,} in {each.autoscaler}",
+            each.reason + f" That saves {saved} {per}." * (saved != "-"),
+        )
+
+
+def group_rows(advice: Advice) -> Iterator[list[str]]:
+    """Yield each value of the label, then the cells of `GROUP_COLUMNS`."""
+    for each in advice.groups:
+        counts = (f"{count:,}" for count in (each.containers, each.to_resize, each.for_review))
+        yield ["(no label)" if each.value is None else each.value, *counts, _saved(each.savings)]
+
+
+def _saved(saving: Savings | None) -> str:
+    """Word the saving, in money if there are prices. It is negative if more is needed."""
     if not saving or saving.current == saving.recommended:
         return "-"
     if saving.monthly is not None:

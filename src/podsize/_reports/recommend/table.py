@@ -5,7 +5,16 @@ from itertools import groupby
 
 from podsize._model.results.recommendation import Advice, Recommendation
 from podsize._reports.recommend import phrases
-from podsize._reports.text import SCREEN_LINES, Row, finding_lines, least_width, table, wrapped
+from podsize._reports.text import (
+    SCREEN_LINES,
+    Row,
+    finding_lines,
+    heading,
+    least_width,
+    printable,
+    table,
+    wrapped,
+)
 
 _HEADER = ("CONTAINER", "CPU", "LIMIT", "MEMORY", "LIMIT", "SAVES")
 
@@ -26,6 +35,11 @@ def _details(advice: Advice, width: int) -> Iterator[str]:
     if advice.recommendations:
         yield from _containers(advice.recommendations, width)
         yield ""
+    if advice.replicas:
+        yield heading("REPLICAS, for review")
+        for change, reason in phrases.replica_sentences(advice):
+            yield from (*wrapped(change, width, 0, 4), *wrapped(reason, width, 2))
+        yield ""
     if figures := list(map(Row, phrases.backtest_rows(advice))):
         method = Row([phrases.BACKTEST_METHOD], dim=True)
         yield from table(("BACKTEST", "CURRENT", "ADVISED"), [*figures, method], width, (1, 2))
@@ -35,6 +49,10 @@ def _details(advice: Advice, width: int) -> Iterator[str]:
         yield ""
     if advice.findings:
         yield from finding_lines(advice.findings, width)
+        yield ""
+    if advice.groups:
+        header = printable(advice.groups[0].label), *(c.upper() for c in phrases.GROUP_COLUMNS)
+        yield from table(header, map(Row, phrases.group_rows(advice)), width, range(1, 5))
         yield ""
 
 

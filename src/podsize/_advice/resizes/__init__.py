@@ -1,0 +1,1 @@
+"""Resizes that the history records, and whether they hurt."""

@@ -1,0 +1,204 @@
+"""`verify`: judging the resizes that ran, and planning to undo those that hurt."""
+
+import math
+from collections.abc import Iterator, Sequence
+from glob import escape
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from podsize._advice.drafts import is_job, is_selected, usage_by_pod_set
+from podsize._advice.resizes.judging import resizes_of
+from podsize._advice.resizes.restoring import floor_keys, restoration_of
+from podsize._advice.safety.subject import JOB_KINDS
+from podsize._advice.usage.attribution import top_owner
+from podsize._advice.usage.history import DAY, ContainerHistory, span
+from podsize._app.commands.measuring import measure
+from podsize._app.commands.policy_floors import adding_rules
+from podsize._app.planning import EnvironmentPlan, only_targets
+from podsize._app.run import Run
+from podsize._app.usage import UsageSpec
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Json
+from podsize._model.objects.pod import Container
+from podsize._model.objects.selectors import Selector
+from podsize._model.policy.recommend_rules import RecommendSettings, rules_in, settings_for
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.verification import ContainerResize, JudgedResize, Verification
+from podsize._model.values.keys import Key
+from podsize._policy.sizing.overrides import ContainerKey, Overrides, Resize
+from podsize._system.atomic_write import FileEdit
+
+
+class Verified(NamedTuple):
+    result: Verification
+    to_write: list[EnvironmentPlan]
+    """The plans that restore what hurt. Empty unless asked for, or with nothing to restore."""
+    policy_edits: list[FileEdit]
+
+
+class _Tracked(Struct):
+    """One container of a workload, with the histories of all its pods."""
+
+    workload: Key
+    pod_set: str
+    name: str
+    histories: list[ContainerHistory]
+    settings: RecommendSettings
+    is_job: bool
+    is_autoscaled: bool = False
+    environment: str | None = None
+    written: tuple[Key, Container] | None = None
+    """The object that holds its template, and its size there."""
+    resizes: list[JudgedResize] = []
+
+    @property
+    def title(self) -> str:
+        return f"{self.workload.namespace}/{self.workload.name}/{self.name}"
+
+    @property
+    def is_recorded(self) -> bool:
+        return any(history.sizes for history in self.histories)
+
+
+def verify(run: Run, usage: UsageSpec, selector: Selector, *, for_writing: bool) -> Verified:
+    if for_writing:
+        run.require_whole()
+    plans, histories, notes, _ = measure(run, usage, selector, is_acted_on=for_writing)
+    policy = run.policy or PolicySpec()
+    by_plan = [list(_planned(plan, histories, policy, selector)) for plan in plans]
+    tracked = [each for part in by_plan for each in part] if plans else _found(histories, policy)
+    _require_sizes(tracked, usage)
+    start, end = span(histories) or (0, 0)
+    for each in tracked:
+        hours = each.settings.min_history_hours
+        each.resizes = resizes_of(each.histories, hours, is_autoscaled=each.is_autoscaled)
+        # A service that is in no manifest and has not run for a day is gone, and hurts no more.
+        if not (plans or each.is_job) and (span(each.histories) or (0, end))[1] < end - DAY:
+            each.resizes = [replace(resize, in_force={}) for resize in each.resizes]
+    result = Verification(
+        start=math.floor(start),
+        end=math.ceil(end),
+        resizes=_ranked(tracked),
+        containers=sum(each.is_recorded for each in tracked),
+        unrecorded=tuple(each.title for each in tracked if not each.is_recorded),
+        findings=tuple(notes),
+        uncounted=tuple(entry for plan in plans for entry in plan.analysis.uncounted),
+    )
+    if not (for_writing and result.still_hurting):
+        return Verified(result, [], [])
+    restored = [_restored(run, *pair) for pair in zip(plans, by_plan, strict=True)]
+    rules = [rule for _, own in restored for rule in own]
+    edits = [adding_rules(run.policy_file, rules, run.checkout)] if rules else []
+    return Verified(result, [plan for plan, _ in restored], edits)
+
+
+def _planned(
+    plan: EnvironmentPlan,
+    histories: Sequence[ContainerHistory],
+    policy: PolicySpec,
+    selector: Selector,
+) -> Iterator[_Tracked]:
+    usage, environment = usage_by_pod_set(plan.analysis, histories, policy), plan.environment.name
+    rules = rules_in(policy.recommend, environment)
+    for workload in plan.analysis.workloads:
+        for pod_set in (s for s in workload.pod_sets if is_selected(selector, workload, s)):
+            holder = pod_set.source.holder or workload.key
+            for container in (each.admitted for each in pod_set.containers):
+                pods = usage.get((workload.key, pod_set.name), ())
+                if own := [history for history in pods if history.container == container.name]:
+                    names = holder.namespace, holder.name, pod_set.name, container.name
+                    yield _Tracked(
+                        workload.key,
+                        *names[2:],
+                        own,
+                        settings_for(rules, *names),
+                        is_job(workload, pod_set),
+                        any(each.pod_set == pod_set.name for each in workload.autoscalers),
+                        environment,
+                        (holder, container),
+                    )
+
+
+def _found(histories: Sequence[ContainerHistory], policy: PolicySpec) -> list[_Tracked]:
+    found: dict[tuple[Key, str], _Tracked] = {}
+    for history in histories:
+        kind, name = top_owner(history)
+        key = Key("", kind, history.namespace, name), history.container
+        if key not in found:
+            settings = settings_for(policy.recommend, history.namespace, name, "main", key[1])
+            found[key] = _Tracked(key[0], "main", key[1], [], settings, kind in JOB_KINDS)
+        found[key].histories.append(history)
+    return list(found.values())
+
+
+def _require_sizes(tracked: Sequence[_Tracked], usage: UsageSpec) -> None:
+    if not tracked:
+        raise PodsizeError("no usage belongs to a container of the input. Check the names, and -n.")
+    if any(each.is_recorded for each in tracked):
+        return
+    start = "no record of the containers' requests and limits, so no resize can be found."
+    if isinstance(usage.origin, str):
+        columns = "cpu_request, cpu_limit, memory_request and memory_limit"
+        raise PodsizeError(f"{usage.origin}: {start} Add the columns {columns}.")
+    raise PodsizeError(
+        f"Prometheus has {start} Check that it scrapes kube-state-metrics for "
+        "kube_pod_container_resource_requests and kube_pod_container_resource_limits."
+    )
+
+
+def _ranked(tracked: Sequence[_Tracked]) -> tuple[ContainerResize, ...]:
+    def rank(each: ContainerResize) -> tuple[object, ...]:
+        resize = each.resize
+        order = ("hurt", "too-early", "fine").index(resize.outcome)
+        return not resize.in_force, order, each.namespace, each.workload, each.container, resize.at
+
+    resizes = (
+        ContainerResize(
+            each.workload.namespace,
+            each.workload.kind or None,
+            each.workload.name,
+            each.pod_set,
+            each.name,
+            resize,
+            each.environment,
+        )
+        for each in tracked
+        for resize in each.resizes
+    )
+    return tuple(sorted(resizes, key=rank))
+
+
+def _restored(
+    run: Run, plan: EnvironmentPlan, tracked: Sequence[_Tracked]
+) -> tuple[EnvironmentPlan, list[Json]]:
+    """Return the plan that restores what hurt in one environment, and the rules for the policy."""
+    resizes: dict[ContainerKey, dict[str, Resize]] = {}
+    rules: list[Json] = []
+    origin = plan.environment.origin
+    has_others = origin and len(origin.environments) + len(origin.unread) > 1
+    for each in tracked:
+        if not (each.written and any(resize.in_force for resize in each.resizes)):
+            continue
+        holder, container = each.written
+        asks, floors = restoration_of(each.resizes, container)
+        if not container.is_resizable:
+            run.listener.note(f"note: {each.title} has no field for its size. Restore it by hand.")
+            continue
+        if asks:
+            resizes[holder, each.pod_set, each.name] = asks
+        else:
+            run.listener.note(f"note: the files no longer hold the size that hurt {each.title}.")
+        if each.is_autoscaled and any(
+            n.request != container.requests.get(r) for r, n in asks.items()
+        ):
+            text = "has an HPA. If its target was moved with the request, move that back too."
+            run.listener.note(f"note: {each.title} {text}")
+        if keys := floor_keys(floors, each.settings):
+            names = holder.name, *[each.pod_set] * (each.pod_set != "main"), each.name
+            scope = {"target": "/".join(map(escape, names)), "namespace": holder.namespace}
+            if has_others and each.environment:
+                scope["environment"] = escape(each.environment)
+            rules.append(scope | keys)
+    return only_targets(run.plan(plan.environment, Overrides(resizes=resizes))), rules

@@ -1,0 +1,1 @@
+"""What `verify` found, in each format."""

@@ -1,0 +1,153 @@
+"""`verify` for the terminal and for a pull request. The verdict comes first."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from podsize._model.objects.pod import SIDES
+from podsize._model.results.verification import (
+    ContainerResize,
+    JudgedResize,
+    SignalChange,
+    SignalName,
+    Verification,
+)
+from podsize._model.values.amounts import CPU, MEMORY, MI, WHOLE, spoken_amount
+from podsize._model.wording import counted, some_of
+from podsize._reports import markdown
+from podsize._reports.environments import not_counted_phrase
+from podsize._reports.phrases import amount_or_dash
+from podsize._reports.recommend.phrases import moment
+from podsize._reports.text import finding_lines, wrapped
+
+_MOST_QUIET = 8
+"""The terminal lists this many of the resizes that need no action."""
+_WORDS: Mapping[SignalName, tuple[str, str]] = {
+    "oom-kills": ("OOM kills", "kube_pod_container_status_last_terminated_reason"),
+    "restarts": ("restarts", "kube_pod_container_status_restarts_total"),
+    "throttling": ("throttling", "container_cpu_cfs_throttled_periods_total"),
+    "evictions": ("evictions", "kube_pod_status_reason"),
+    "pending": ("time Pending", "kube_pod_status_phase"),
+    "replicas": ("replicas", "container_memory_working_set_bytes"),
+    "reserved-cpu": ("CPU reserved", "kube_pod_container_resource_requests"),
+    "reserved-memory": ("memory reserved", "kube_pod_container_resource_requests"),
+}
+
+
+def verify_lines(result: Verification, width: int, *, is_writing: bool) -> Iterator[str]:
+    yield from wrapped(_verdict(result), width)
+    shown = result.resizes[: result.still_hurting + _MOST_QUIET]
+    for each in shown:
+        resize = each.resize
+        yield ""
+        yield from wrapped(
+            f"{_outcome(resize)}: {_name(each)}, {moment(int(resize.at))}", width, 0, 4
+        )
+        yield from wrapped(_changes(resize), width, 2, 2)
+        yield from wrapped(_effects(resize), width, 2, 2)
+    notes = list(_notes(result))
+    if rest := len(result.resizes) - len(shown):
+        notes.insert(0, f"{counted(rest, 'more resize')} with nothing to do. -o json has them all.")
+    if result.still_hurting and not is_writing:
+        notes.append("To restore what hurt, give the PATH and --diff or --write.")
+    if notes or result.findings:
+        yield ""
+    yield from finding_lines(result.findings, width)
+    for note in notes:
+        yield from wrapped(note, width, 0, 2)
+
+
+def verify_markdown(result: Verification) -> str:
+    rows = (
+        [_name(each), _outcome(r := each.resize), moment(int(r.at)), _changes(r), _effects(r)]
+        for each in result.resizes
+    )
+    return markdown.document(
+        [f"### podsize verify: {_verdict(result)}"],
+        markdown.table(("Container", "Outcome", "Resized", "Change", "Effect"), rows),
+        markdown.titled("Findings", markdown.finding_items(result.findings)),
+        [f"- {markdown.escape(note)}" for note in _notes(result)],
+    )
+
+
+def _verdict(result: Verification) -> str:
+    uncounted = not_counted_phrase(result.uncounted)
+    if not result.resizes:
+        return (
+            f"No resize of {counted(result.containers, 'container')} in the "
+            f"{_duration(result.end - result.start)} up to {moment(result.end)}{uncounted}."
+        )
+    counts = Counter(_outcome(each.resize) for each in result.resizes)
+    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
+    return f"{counted(len(result.resizes), 'resize')}: {outcomes}{uncounted}."
+
+
+def _outcome(resize: JudgedResize) -> str:
+    if resize.outcome == "hurt":
+        return "hurt" if resize.in_force else "hurt but no longer in force"
+    if resize.outcome == "too-early":
+        return "not judged for lack of metrics" if resize.is_blind else "too early to tell"
+    return "fine"
+
+
+def _name(each: ContainerResize) -> str:
+    names = each.kind, each.workload, each.pod_set != "main" and each.pod_set, each.container
+    where = f"{each.namespace} ({each.environment})" if each.environment else each.namespace
+    return f"{'/'.join(name for name in names if name)} in {where}"
+
+
+def _changes(resize: JudgedResize) -> str:
+    changes = []
+    for resource, name in ((CPU, "CPU"), (MEMORY, "memory")):
+        for side in SIDES:
+            old, new = (
+                amount_or_dash(s.side(side), resource) for s in (resize.before, resize.after)
+            )
+            if old != new:
+                blame = " (to blame)" * ((side, resource) in resize.blamed)
+                old, new = ("none" if each == "-" else each for each in (old, new))
+                changes.append(f"{name} {side[:-1]} {old} → {new}{blame}")
+    return ", ".join(changes)
+
+
+def _effects(resize: JudgedResize) -> str:
+    effects = []
+    for signal in resize.signals:
+        old, new = _value(signal, signal.before), _value(signal, signal.after)
+        is_harm = not signal.name.startswith(("replicas", "reserved"))
+        if old != new or (is_harm and signal.after):
+            aside = " (not from this change)" * (signal.is_worse and not signal.blames)
+            effects.append(f"{_WORDS[signal.name][0]} {old} → {new}{aside}")
+    return (
+        f"In {_duration(resize.span)} before and after: {', '.join(effects) or 'no change seen'}."
+    )
+
+
+def _value(signal: SignalChange, value: float) -> str:
+    if signal.name == "reserved-cpu":
+        return spoken_amount(CPU, int(float(f"{value * WHOLE:.2g}")))
+    if signal.name == "reserved-memory":
+        return spoken_amount(MEMORY, round(value * WHOLE / MI) * MI)
+    if signal.name == "pending":
+        return _duration(value)
+    return f"{value:.0%}" if signal.name == "throttling" else f"{round(value, 1):,g}"
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("day", 86400), ("hour", 3600)):
+        if seconds >= 1.95 * length:
+            return counted(round(seconds / length), unit)
+    return counted(round(seconds / 60), "minute")
+
+
+def _notes(result: Verification) -> Iterator[str]:
+    unseen = Counter(name for each in result.resizes for name in each.resize.unseen)
+    if unseen:
+        every = len(result.resizes)
+        names = (
+            _WORDS[name][0] + f" (for {count:,} of {every:,})" * (count < every)
+            for name, count in unseen.items()
+        )
+        metrics = dict.fromkeys(_WORDS[name][1] for name in unseen)
+        yield f"Could not see {', '.join(names)}. That takes {', '.join(metrics)}."
+    if result.unrecorded:
+        yield f"Not checked, as their sizes are not recorded: {some_of(result.unrecorded)}."
