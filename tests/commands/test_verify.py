@@ -1,5 +1,7 @@
 """`verify`, on usage files that record sizes and events."""
 
+import re
+
 import jsonschema
 import pytest
 import yaml
@@ -272,3 +274,22 @@ def test_a_stored_floor_still_holds(record, cli, tmp_path):
     flags = "--policy", ROOT / "tests/stored/policy-v1-floors.yaml", "--usage", "usage.csv"
     cli("recommend", path := write_yaml(tmp_path / "k8s.yaml", web()), *flags, "--write")
     assert [side["memory"] for side in written(path).values()] == ["1Gi", "2Gi"]
+
+
+def test_the_chart_shows_the_limit_kills_and_resizes_above_the_backtest(record, cli, tmp_path):
+    record(old("1,2,512Mi,512Mi"), new(kills=[72]))
+    path = write_yaml(tmp_path / "k8s.yaml", web())
+    page = cli("recommend", path, "--usage", "usage.csv", "-o", "html").out
+    memory = page[page.index('aria-label="memory usage') :].partition("</svg>")[0]
+    paths = dict(re.findall(r'<path class="(\w+)" d="([^"]+)"', memory))
+    assert (paths["resize"], paths["limit"]) == ("M237 0V120", "M0 12H237V65H480")
+    assert paths["kill"].startswith("M353 ")
+    assert page.index("<h2>Containers") < page.index("<h2>Backtest")
+
+
+def test_with_only_limits_on_record_a_request_that_equals_one_follows_it(record, verify, tmp_path):
+    record(old(",,,1Gi"), new(",,,256Mi", kills=[60]))
+    assert (
+        "Could not see" in verify(path := write_yaml(tmp_path / "k8s.yaml", web()), "--write").out
+    )
+    assert [side["memory"] for side in written(path).values()] == ["1Gi", "1Gi"]

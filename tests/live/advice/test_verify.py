@@ -101,6 +101,8 @@ def test_each_kind_of_harm_is_counted(cli, url, namespace, harm, blamed):
     assert {each["name"]: each["after"] for each in resize["signals"] if each["hurt"]} == harm
     assert (resize["blamed"], resize["unseen"], result.status) == (blamed, [], bool(harm))
     assert resize["outcome"] == ("hurt" if harm else "fine")
+    replicas = next(each["after"] for each in resize["signals"] if each["name"] == "replicas")
+    assert replicas == pytest.approx(1.5 if namespace == "evicted" else 1, abs=0.01)
     assert "2025-12-29T23:55" <= resize["at"] <= "2025-12-30T00:30"
 
 

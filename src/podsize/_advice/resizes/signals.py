@@ -13,7 +13,7 @@ from podsize._model.results.verification import SignalChange, SignalName
 from podsize._model.values.amounts import CPU, MEMORY, WHOLE
 
 _STARTUP = 900
-"""Throttling in a pod's first seconds is its start, which every rollout has."""
+"""A pod's first quarter of an hour is left out, as every rollout throttles at the start."""
 _FEW_RESTARTS = 2
 _MORE_THROTTLED = 0.05
 _LONG_WAIT = 600
@@ -68,13 +68,21 @@ class Stretch:
         return [float(history.pending.values.sum()) for history in self.histories]
 
     @cached_property
+    def _shares(self) -> list[tuple[Resources, float]]:
+        """The size of each pod that ran, whichever it was, and its share of the time."""
+        return [
+            (each.size, seconds / self.length)
+            for each in self.period.every
+            if (seconds := min(each.end, self.end) - max(each.start, self.start)) > 0
+            and any(each.history.series.values())
+        ]
+
+    @property
     def pods(self) -> float:
-        ran = (s for s in self._stints if any(s.history.series.values()))
-        seconds = sum(max(min(s.end, self.end) - max(s.start, self.start), 0) for s in ran)
-        return seconds / self.length
+        return sum(share for _, share in self._shares)
 
     def reserved(self, resource: str) -> float:
-        return self.pods * self.size.requests.get(resource, 0) / WHOLE
+        return sum(size.requests.get(resource, 0) * share for size, share in self._shares) / WHOLE
 
     def used(self, resource: str) -> float:
         """Return what all pods used together, on average."""

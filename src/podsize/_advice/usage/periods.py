@@ -33,6 +33,8 @@ class SizePeriod(Struct):
     start: float
     end: float
     stints: list[Stint]
+    every: Sequence[Stint]
+    """The stints of all sizes, as pods of another size may run beside these."""
 
     @property
     def length(self) -> float:
@@ -55,7 +57,7 @@ def periods_of(histories: Sequence[ContainerHistory]) -> list[SizePeriod]:
             moment = periods.pop().start
         elif periods:
             periods[-1].end = moment
-        periods.append(SizePeriod(newest.size, moment, newest.end, newest.stints))
+        periods.append(SizePeriod(newest.size, moment, newest.end, newest.stints, newest.every))
     return periods
 
 
@@ -68,7 +70,7 @@ def _runs(stints: Sequence[Stint]) -> list[SizePeriod]:
             run.end = max(run.end, stint.end)
             run.stints.append(stint)
         else:
-            runs.append(SizePeriod(stint.size, stint.start, stint.end, [stint]))
+            runs.append(SizePeriod(stint.size, stint.start, stint.end, [stint], stints))
     return runs
 
 

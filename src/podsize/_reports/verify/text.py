@@ -96,16 +96,16 @@ def _name(each: ContainerResize) -> str:
 
 
 def _changes(resize: JudgedResize) -> str:
-    changes = []
+    changes: list[str] = []
     for resource, name in ((CPU, "CPU"), (MEMORY, "memory")):
+        moves: dict[str, list[str]] = {}
         for side in SIDES:
-            old, new = (
-                amount_or_dash(s.side(side), resource) for s in (resize.before, resize.after)
-            )
+            sizes = (each.side(side) for each in (resize.before, resize.after))
+            old, new = (amount_or_dash(s, resource) if resource in s else "none" for s in sizes)
             if old != new:
                 blame = " (to blame)" * ((side, resource) in resize.blamed)
-                old, new = ("none" if each == "-" else each for each in (old, new))
-                changes.append(f"{name} {side[:-1]} {old} → {new}{blame}")
+                moves.setdefault(f"{old} → {new}{blame}", []).append(side[:-1])
+        changes += (f"{name} {' and '.join(sides)} {move}" for move, sides in moves.items())
     return ", ".join(changes)
 
 
