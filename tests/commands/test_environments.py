@@ -129,6 +129,55 @@ def test_init_writes_down_those_that_it_finds(cli, monkeypatch):
     assert names == ["clusters/east", "clusters/west"]
 
 
+def test_one_cluster_judges_several_environments_only_if_env_says_so(cli):
+    repository(staging=1, prod=2)
+    repository("old", staging=1, prod=1)
+    existing = "--existing", write_yaml(Path("cluster.yaml"), web(1))
+    for command in (["plan"], ["diff", "old", "old"]):
+        result = cli(*command, *existing)
+        assert (result.status, result.out) == (2, "")
+        assert "several environments: staging, prod. Choose" in result.err
+        assert [cli(*command, *existing, "--env", g).status for g in ("prod", "*")] == [0, 0]
+
+
+def with_entries(*entries):
+    write_yaml(Path("podsize.yaml"), policy_data(environments=list(entries)))
+
+
+def test_a_pattern_makes_an_environment_for_each_match(cli):
+    for folder in ("a/east", "a/west", "b/east", "b/base", "b/.old"):
+        write_yaml(Path("apps", folder, "web.yaml"), web(1, folder[0]))
+    write_yaml(Path("apps/b/notes.yaml"), web(1))
+    with_entries({"name": "c-{at}", "paths": ["apps/*/{at}"], "namespace": "in-{at}"})
+
+    def found(*args):
+        workloads = cli("plan", *args, "-o", "json").json["workloads"]
+        return [(w["environment"], w["namespace"], w["name"]) for w in workloads]
+
+    east = [("c-east", "in-east", "a"), ("c-east", "in-east", "b")]
+    assert found() == [*east, ("c-west", "in-west", "a")]
+    assert found("--exclude", "west") == found("apps/b") == east
+    with_entries(
+        {"name": "{at}", "paths": ["apps/*/{at}"]}, {"name": "east", "paths": ["apps/a/east"]}
+    )
+    assert found() == [("east", "default", "a"), ("west", "default", "a")]
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ({"name": "all", "paths": ["apps/{at}"]}, "all lacks {at} in its name"),
+        ({"name": "{at}", "paths": ["aps/{at}"]}, "nothing matches aps/{at}"),
+        ({"name": "{at}", "paths": ["../{at}"]}, "leaves its repository"),
+    ],
+)
+def test_a_faulty_pattern_is_named(cli, entry, cause):
+    write_yaml(Path("apps/east/web.yaml"), web(1))
+    with_entries(entry)
+    result = cli("plan")
+    assert (result.status, cause in result.err) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("roots", "expected"),
     [
@@ -139,6 +188,29 @@ def test_init_writes_down_those_that_it_finds(cli, monkeypatch):
         (
             {"envs/a": "x", "envs/a/system": "", "envs/b/one": "y", "envs/b/two": "z"},
             {"envs/a": "envs/a envs/a/system", "envs/b/*": "envs/b/one envs/b/two"},
+        ),
+        (
+            {"a/overlays/east": "x", "b/overlays/west": "y", "c/overlays/west": ""},
+            {
+                "a/overlays/east": "a/overlays/east",
+                "b/overlays/west": "b/overlays/west c/overlays/west",
+            },
+        ),
+        (
+            {"a/prod": "x", "a/dev": "x", "deep/b/prod": "y", "integration/prod": "z"},
+            {"prod": "a/prod deep/b/prod integration/prod", "dev": "a/dev"},
+        ),
+        (
+            {"a/prod/one": "x", "a/prod/two": "x", "b/prod/three": "y", "quota/prod": ""},
+            {
+                "a/prod/one": "a/prod/one quota/prod",
+                "a/prod/two": "a/prod/two quota/prod",
+                "b/prod/three": "b/prod/three quota/prod",
+            },
+        ),
+        (
+            {"o/prod": "x", "o/dev": "x", "one": "y", "two": "z"},
+            {"o/prod": "o/prod", "o/dev": "o/dev", "one": "one", "two": "two"},
         ),
         ({"o/eu": "x", "o/us": "x", "quota": ""}, {"o/eu": "o/eu quota", "o/us": "o/us quota"}),
         (

@@ -9,20 +9,27 @@ from msgspec.structs import replace
 
 from podsize._app.environment import Destination, Environment, EnvironmentSpec
 from podsize._environments.contents import joined
+from podsize._environments.patterns import PatternMatch, matched
 from podsize._environments.reading import FoundEnvironment, Search, read_environments
 from podsize._model.errors import PodsizeError, did_you_mean
 from podsize._model.objects.manifest import identify
 from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.policy.spec import PolicySpec
+from podsize._model.wording import some_of
 from podsize._system.checkout import Checkout
 
 
-def specs_of(flags: EnvironmentSpec, policy: PolicySpec | None) -> list[EnvironmentSpec]:
+def specs_of(
+    flags: EnvironmentSpec,
+    policy: PolicySpec | None,
+    checkout: Checkout,
+    exclude: Sequence[str] = (),
+) -> list[EnvironmentSpec]:
     """The policy's environments that lie in the given paths, or else those paths as they are."""
-    named = policy.environments if policy else ()
+    named = matched(policy.environments, checkout, (*exclude, *policy.exclude)) if policy else []
     if flags.paths:
-        named = tuple(each for each in named if any(_holds(p, each) for p in flags.paths))
-    extra = tuple(path for path in flags.paths if not any(_holds(path, each) for each in named))
+        named = [each for each in named if any(_holds(p, each.named) for p in flags.paths)]
+    extra = tuple(p for p in flags.paths if not any(_holds(p, each.named) for each in named))
     return [_with_flags(each, replace(flags, paths=extra)) for each in named] or [flags]
 
 
@@ -36,14 +43,15 @@ def _is_within(path: str, folder: str) -> bool:
     )
 
 
-def _with_flags(named: NamedEnvironment, flags: EnvironmentSpec) -> EnvironmentSpec:
-    cluster = flags.cluster
+def _with_flags(match: PatternMatch, flags: EnvironmentSpec) -> EnvironmentSpec:
+    named, cluster = match.named, flags.cluster
     return replace(
         flags,
         name=named.name,
         paths=(*named.paths, *flags.paths),
         namespace=flags.namespace or named.namespace,
         values=(*_listed(named.values), *flags.values),
+        chart_values=match.chart_values,
         settings=(*_settings(named), *flags.settings),
         release=flags.release or named.release,
         existing=() if cluster else flags.existing or _listed(named.existing),
@@ -113,8 +121,26 @@ def discover(
         for each in found:
             name = ":".join(filter(None, (spec.name or each.name, each.cluster))) or None
             place = each.contents, destination.namespace, existing
-            environments.append(Environment(*place, name, spec.kube_version, each.paths))
+            environments.append(
+                Environment(*place, name, spec.kube_version, each.paths, each.grouping)
+            )
     return environments
+
+
+def require_own_clusters(
+    names: Sequence[str | None], flags: EnvironmentSpec, specs: Sequence[EnvironmentSpec]
+) -> None:
+    """Several environments share the flags' cluster only if `--env` says so."""
+    contexts = [spec.cluster.context for spec in specs if spec.cluster and spec.name in names]
+    is_told = not (flags.cluster and flags.cluster.context) and all(contexts)
+    if len(names) < 2 or not flags.knows_cluster or (is_told and len(contexts) == len(names)):
+        return
+    flag, key = ("--cluster", "a context") if flags.cluster else ("--existing", "its own existing")
+    raise PodsizeError(
+        f"{flag} names one cluster, but there are several environments: "
+        f"{some_of(map(str, names), most=6)}. Choose the cluster's own with --env "
+        f"(--env '*' for all), or give each {key} in the policy."
+    )
 
 
 def share_nothing(environments: Sequence[Environment]) -> bool:

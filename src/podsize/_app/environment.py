@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from podsize._environments.reading import Contents, Search
+from podsize._environments.reading import Contents, Grouping, Search
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import identify
@@ -37,6 +37,8 @@ class EnvironmentSpec(Struct, frozen=True, kw_only=True):
     paths: tuple[str, ...] = ()
     namespace: str | None = None
     values: tuple[str, ...] = ()
+    chart_values: tuple[tuple[str, str], ...] = ()
+    """A chart's folder, and a values file that only this chart takes."""
     settings: tuple[str, ...] = ()
     release: str | None = None
     existing: tuple[str, ...] = ()
@@ -68,7 +70,8 @@ class Environment(Struct, frozen=True):
     kube_version: str | None = None
     """As the user gave it."""
     paths: Sequence[str] = ()
-    """Given alone, these hold it."""
+    """The paths to pass to podsize to plan only this environment."""
+    grouping: Grouping = Grouping()
     origin: Origin | None = None
     earlier_counts: Mapping[Key, int] | None = None
     """On a diff's new side: the most replicas of the old side's workloads that wrote the field."""
@@ -122,6 +125,7 @@ class Destination:
         return RenderOptions(
             namespace=self.namespace,
             values=spec.values,
+            chart_values=spec.chart_values,
             settings=spec.settings,
             release=spec.release,
             kube_version=spec.kube_version or policy.kube_version or self._server_version,

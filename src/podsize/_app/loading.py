@@ -35,7 +35,7 @@ def load_documents(
     checkout = with_clones(checkout_for(flags, policy_file), policy)
     exclude = policy.exclude if policy else ()
     search = Search(Reader(), policy, exclude, base_of(paths), checkout=checkout)
-    environments = discover(specs_of(flags, policy), search)
+    environments = discover(specs_of(flags, policy, checkout), search)
     whole = joined([each.contents for each in environments])
     if whole.problems:
         raise PodsizeError(*whole.problems)

@@ -1,40 +1,64 @@
 """What a user should know about the environments that were found."""
 
+import json
 import os
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 
 from podsize._app.environment import Environment, EnvironmentSpec
-from podsize._environments.deploy_tree import deploys_others
+from podsize._environments.patterns import gathered
 from podsize._model.wording import some_of
-from podsize._sources.helm.source import other_values_files
+
+_MOST_PATTERNS = 8
 
 
-def notes_on(environments: Sequence[Environment], spec: EnvironmentSpec) -> Iterator[str]:
+def notes_on(
+    environments: Sequence[Environment], spec: EnvironmentSpec, *, is_chosen: bool = False
+) -> Iterator[str]:
+    """`is_chosen` tells that `--env` selected them, so the rest of the input is of no interest."""
     if spec.name:
         return
-    if len(environments) > 1 and spec.knows_cluster:
-        yield "every environment is checked against this one cluster. Choose its own with --env."
     if hint := values_hint(environments, spec):
         yield hint
+    if is_chosen:
+        return
+    if left_out := environments[0].grouping.left_out:
+        names = some_of(sorted(left_out, key=len), most=3)
+        yield f"left out as examples, tests or bases: {names}. To plan one, give it as a PATH."
+    alone = list(dict.fromkeys(path for each in environments for path in each.grouping.joinable))
+    if len({each.grouping.joinable for each in environments} - {()}) > 1:
+        patterns = _by_folder(alone, {path for each in environments for path in each.paths})
+        patterns = gathered(patterns) if len(patterns) > _MOST_PATTERNS else patterns
+        paths = json.dumps(patterns[:_MOST_PATTERNS])
+        paths = f"{paths[:-1]}, ...]" if len(patterns) > _MOST_PATTERNS else paths
+        yield (
+            f"nothing says that {some_of(alone, most=2)} go together, so each is planned alone. "
+            f"If they do, put this in the policy that podsize init writes: "
+            f"environments: [{{name: main, paths: {paths}}}]"
+        )
+
+
+def _by_folder(paths: Sequence[str], every: Collection[str]) -> list[str]:
+    """A pattern stands for the paths right below a folder, if they are most of what it holds."""
+    own, whole = (Counter(map(os.path.dirname, each)) for each in (paths, every))
+    full = {folder for folder, n in own.items() if folder and n > max(2, whole[folder] * 0.75)}
+    short = (f"{folder}/*" if (folder := os.path.dirname(p)) in full else p for p in paths)
+    return list(dict.fromkeys(short))
 
 
 def values_hint(environments: Sequence[Environment], spec: EnvironmentSpec) -> str | None:
-    """For charts that were found in a search, and have values files that nothing names."""
-    sources = {source for each in environments for source in each.contents.sources}
-    charts = sorted(s.path for s in sources if s.takes_values and s.path not in spec.paths)
-    charts += sorted({path for each in environments for path in each.contents.broken})
-    # Such as the chart of an Application whose values file is chosen by a value that is not set.
-    charts += sorted({s.path for s in sources if s.uncounted} - {*charts, *spec.paths})
-    checkout = environments[0].contents.starts.options.checkout
-    files = {c: other_values_files(c, checkout) if checkout.holds(c) else [] for c in charts}
-    having = [chart for chart in charts if files[chart]]
-    if spec.name or spec.values or not having:
+    """For a chart that was named without values, and has environments."""
+    if spec.name or spec.values:
         return None
-    # Failing one that deploys others with its defaults, the one with the most to say may.
-    parents = {source.path for source in sources if deploys_others(source)}
-    chart = max(having, key=lambda c: (c in parents, sum(map(os.path.getsize, files[c]))))
-    file = next((name for name in files[chart] if "prod" in name), files[chart][0])
+    starts = (source for each in environments for source in each.contents.starts.sources)
+    spare = {
+        s.path: files for s in starts if s.path in spec.paths and (files := s.ref.spare_files())
+    }
+    if not spare:
+        return None
+    files = next(iter(spare.values()))
+    file = next((name for name in files if "prod" in name), files[-1])
     return (
-        f"only default values were used for {some_of(having, most=2)}. For one environment, "
-        f"pass its values: {chart} --values {file}"
+        f"only default values were used for {some_of(spare, most=2)}. Add --values {file}, "
+        "or --env '*' for each of its environments."
     )

@@ -11,6 +11,7 @@ from podsize._app.discovery import (
     base_of,
     checkout_for,
     discover,
+    require_own_clusters,
     selected,
     share_nothing,
     specs_of,
@@ -93,7 +94,7 @@ class Run:
 
     @property
     def specs(self) -> list[EnvironmentSpec]:
-        return specs_of(self.spec, self.policy)
+        return specs_of(self.spec, self.policy, self.checkout, self.exclude)
 
     @property
     def has_paths(self) -> bool:
@@ -105,7 +106,8 @@ class Run:
         reader, memory = Reader(self._jobs, self.listener.progress), Memory(self.listener.note)
         exclude = (*self.exclude, *(self.policy.exclude if self.policy else ()))
         base = base_of(self.spec.paths)
-        return Search(reader, self.policy, exclude, base, memory, self.checkout)
+        search = Search(reader, self.policy, exclude, base, memory, self.checkout)
+        return replace(search, parts_named_charts=bool(self.only))
 
     @cached_property
     def environments(self) -> Sequence[Environment]:
@@ -120,7 +122,9 @@ class Run:
             require_chart(self.spec, whole)
         wanted = selected([each.name for each in every], self.only)
         chosen = [each for each in every if each.name in wanted]
-        for note in notes_on(chosen, self.specs[0]):
+        if not self.only:
+            require_own_clusters([each.name for each in chosen], self.spec, self.specs)
+        for note in notes_on(chosen, self.specs[0], is_chosen=bool(self.only)):
             self.listener.note(f"note: {note}")
         return chosen
 
@@ -135,6 +139,7 @@ class Run:
                 allow_commands=self.spec.allow_commands,
             ),
             self.policy,
+            self.checkout,
         )
         others = [s for s in bare if specs[0].name and s.name not in {each.name for each in specs}]
         origin = Origin(self.spec, specs, search, found, others)

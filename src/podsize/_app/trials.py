@@ -94,9 +94,10 @@ class CheckoutTrials:
         missing = not_checked_out(root, self._listener.note) if self._is_in_git else {}
         if missing:
             search = search.of(self._stack.enter_context(self.checkout.with_changes(missing)))
-        is_part = spec.name or search.exclude or root not in map(self.checkout.real, spec.paths)
-        bare = replace(spec, name=None, values=(), settings=(), release=None)
-        search = replace(search, base=as_typed(root), exclude=())
+        is_sifted = search.exclude or self._written[0].grouping.left_out
+        is_part = spec.name or is_sifted or root not in map(self.checkout.real, spec.paths)
+        bare = replace(spec, name=None, values=(), chart_values=(), settings=(), release=None)
+        search = replace(search, base=as_typed(root), exclude=(), keeps_samples=True)
         whole = [replace(bare, paths=(as_typed(root),))] if missing or is_part else []
         scopes = [_sparingly(whole, search, partial(unrendered, names=names))] if whole else []
         # A scan passes over an overlay that is hidden, or that lies unused below another.
@@ -144,6 +145,7 @@ def _files_named_in(specs: Sequence[EnvironmentSpec]) -> set[str]:
     """A chart without `--values` stands for its values.yaml. Values bring their derived file."""
     paths = [path for spec in specs for path in spec.paths]
     values = [f for s in specs for f in s.values or (f"{path}/values.yaml" for path in s.paths)]
+    values += (file for spec in specs for _, file in spec.chart_values)
     derived = (f"{os.path.splitext(file)[0]}.podsize.yaml" for file in values)
     return set(map(os.path.realpath, (*paths, *values, *derived)))
 

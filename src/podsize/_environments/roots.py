@@ -58,7 +58,7 @@ def survey(
     """Files come first, then overlays, then charts: each may deploy, and so spare, the later."""
     sources: dict[str, Source] = {}
     skipped, parts, hidden = 0, frozenset[str](), frozenset[Source]()
-    stages, checkout = {path: each.stage for path, each in packagings.items()}, options.checkout
+    stages, checkout = {path: packagings[path].stage for path in found}, options.checkout
     for stage in sorted(set(stages.values())):
         paths = [p for p in found if stages[p] == stage and not is_used(p, parts, checkout)]
         for path, reading in zip(paths, reader.read([found[p] for p in paths]), strict=True):

@@ -44,6 +44,8 @@ class Found(NamedTuple):
     packagings: dict[SourceRef, Packaging]
     """All sources that were met, including the bases that others build on."""
     nested: list[Nested]
+    named: Sequence[str]
+    """The paths that the search started from."""
 
 
 def find_sources(
@@ -55,7 +57,7 @@ def find_sources(
     for start in [path for path in starts if not is_excluded(path, path, exclude)] or starts:
         scan.start = start
         scan.visit(start, named=True)
-    return scan.found()
+    return scan.found(starts)
 
 
 def _marked_folder(path: str, checkout: Checkout) -> str | None:
@@ -151,12 +153,12 @@ class _Scan:
         if named:
             self._named.add(real)
 
-    def found(self) -> Found:
+    def found(self, starts: Sequence[str]) -> Found:
         hidden = self._parts - self._named
         found = (each for real, each in self._found.items() if real not in hidden)
         known = self._parts | self._found.keys()
         nested = [each for real, each in self._nested.items() if real not in known]
-        return Found(self._failed | dict(found), self._packagings, nested)
+        return Found(self._failed | dict(found), self._packagings, nested, starts)
 
 
 def _serves_others(ref: SourceRef) -> bool:

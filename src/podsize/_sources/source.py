@@ -25,6 +25,8 @@ class RenderOptions(Struct, frozen=True):
 
     namespace: str = "default"
     values: tuple[str, ...] = ()
+    chart_values: tuple[tuple[str, str], ...] = ()
+    """A chart's folder, and a values file that only this chart takes."""
     settings: tuple[str, ...] = ()
     release: str | None = None
     kube_version: str | None = None

@@ -155,9 +155,9 @@ def test_a_changed_values_file_that_was_not_passed_is_shown(cli, diff):
     put("charts/web/values-prod.yaml", {"resources": {"limits": {"memory": "1Gi"}}})
     put("charts/web/values-test.yaml", {"replicas": 1})
     commit()
-    assert cli("diff", "charts", "--base", "HEAD").out == "No changes.\n"
+    assert cli("diff", "charts/web", "--base", "HEAD").out == "No changes.\n"
     put("charts/web/values-prod.yaml", {"resources": {"limits": {"memory": "2Gi"}}})
-    out = cli("diff", "charts", "--base", "HEAD").out
+    out = cli("diff", "charts/web", "--base", "HEAD").out
     assert "charts/web/values-prod.yaml\n      resources.limits.memory 1Gi → 2Gi" in out
     assert out.endswith("1 not counted, of which 1 changed.\n")
     other = cli("diff", "charts", "--base", "HEAD", "--values", "charts/web/values-test.yaml")

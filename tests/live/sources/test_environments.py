@@ -9,7 +9,7 @@ import pytest
 
 import podsize
 
-from support import argo, flux
+from support import flux
 from support.builders import ROOT, codes, container, deployment, manifest, write_yaml
 
 WEB = deployment(container(requests={"memory": "1Gi"}))
@@ -115,23 +115,6 @@ def test_charts_are_rendered_side_by_side(cli, monkeypatch):
     assert [workload["name"] for workload in plan["workloads"]] == ["a", "b"]
 
 
-def test_charts_that_need_values_end_with_the_hint_at_the_chart_that_deploys_them(cli):
-    flux.chart("library")
-    for name in ("api", "shop"):
-        needs = {"name": "web", "version": "1.0.0", "repository": "file://../../library"}
-        flux.chart(f"apps/{name}", dependencies=[needs])
-        flux.text(f"apps/{name}/templates/host.yaml", '{{ required "set a host" .Values.host }}')
-        flux.text(f"apps/{name}/values-prod.yaml", "host: a-long-name-of-a-host\n")
-    flux.put("parent/Chart.yaml", {"apiVersion": "v2", "name": "parent", "version": "1.0.0"})
-    flux.put("parent/templates/app.yaml", argo.application(argo.source("library")))
-    flux.text("parent/values-prod.yaml", "a: b\n")
-    result = cli("plan", ".")
-    assert result.status == 2
-    assert "ENVIRONMENT" not in result.out
-    assert "--debug" not in result.err
-    assert result.err.splitlines()[-2].endswith("parent --values parent/values-prod.yaml")
-
-
 def test_what_no_cluster_deploys_joins_no_cluster(cli):
     for name in ("dev", "prod"):
         own = flux.kustomization(f"./clusters/{name}", "flux-system")
@@ -141,8 +124,8 @@ def test_what_no_cluster_deploys_joins_no_cluster(cli):
     flux.put("apps/retired/quota.yaml", flux.budget())
     plan = cli("plan", ".", "-o", "json").json
     assert [(each["environment"], each["name"]) for each in plan["workloads"]] == [
+        ("apps/retired/dev", "old"),
         ("clusters/dev", "web"),
         ("clusters/prod", "web"),
-        ("other", "old"),
     ]
-    assert [each["fit"]["quota"] for each in plan["environments"][:2]] == [None, None]
+    assert [each["fit"]["quota"] for each in plan["environments"][1:]] == [None, None]

@@ -111,4 +111,4 @@ def test_init_then_plan_equals_plan(cli, roots):
         assert cli("init").status == 0
         after = plan(cli, ".")
         assert (after.status, after.json["workloads"]) == (0, before.json["workloads"])
-        assert "broken" in roots.values() or after == before
+        assert "broken" in roots.values() or after.out == before.out

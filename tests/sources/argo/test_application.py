@@ -117,13 +117,13 @@ def test_a_faulty_source_is_uncounted_with_its_cause(cli, monkeypatch, faulty, c
     assert cause in reason
 
 
-def test_the_chart_of_a_failed_application_is_suggested_with_its_values(cli):
+def test_the_values_of_a_failed_applications_chart_are_an_environment(cli):
     write("apps/Chart.yaml", "name: apps\n")
     write("apps/values-production.yaml", "{}\n")
     write_yaml(
         Path("root.yaml"), application(source("apps", helm={"valueFiles": ["values-.yaml"]}))
     )
-    assert "apps --values apps/values-production.yaml" in cli("plan", ".").err
+    assert "production" in [e["name"] for e in cli("plan", ".", "-o", "json").json["environments"]]
 
 
 def test_a_folder_can_override_its_source(cli):

@@ -8,7 +8,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from podsize._app.commands.diff_sides import DiffSide, newly_broken, unread_files
-from podsize._app.discovery import discover, selected, specs_of, wanted_specs, with_clones
+from podsize._app.discovery import (
+    discover,
+    require_own_clusters,
+    selected,
+    specs_of,
+    wanted_specs,
+    with_clones,
+)
 from podsize._app.environment import Destination, Environment, EnvironmentSpec, require_chart
 from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environments
 from podsize._app.policy_file import DEFAULT_POLICY, read_policy_file
@@ -52,7 +59,7 @@ def diff_paths(run: Run) -> Diff:
     sides, first = [], run.search()
     for path in run.spec.paths:
         flags, policy = replace(run.spec, paths=(path,)), _policy_beside(path, run)
-        specs = wanted_specs(specs_of(flags, policy), run.only)
+        specs = wanted_specs(specs_of(flags, policy, run.checkout, run.exclude), run.only)
         exclude = (*run.exclude, *(policy.exclude if policy else ()))
         search = first.of(with_clones(run.checkout, policy))
         search = replace(search, policy=policy, exclude=exclude, base=_folder_of(path))
@@ -116,13 +123,16 @@ def _earlier_side(run: Run, specs: Sequence[EnvironmentSpec], search: Search) ->
     # Otherwise the change may be the very one that names the environments.
     if policy and policy.environments:
         existing = {each.name: each.existing for each in specs}
-        specs = wanted_specs(specs_of(run.spec, policy), run.only)
+        specs = wanted_specs(specs_of(run.spec, policy, checkout, run.exclude), run.only)
         specs = [replace(e, existing=existing.get(e.name, run.spec.existing)) for e in specs]
 
     def present(paths: Sequence[str]) -> tuple[str, ...]:
         return tuple(path for path in paths if _is_in(path, checkout))
 
     specs = [replace(e, paths=present(e.paths), values=present(e.values)) for e in specs]
+    specs = [
+        replace(e, chart_values=tuple(v for v in e.chart_values if present(v[1:]))) for e in specs
+    ]
     # Stand-ins that only today's policy names serve both sides, or all in them would look new.
     own, today = policy or PolicySpec(), run.policy or PolicySpec()
     repositories = {**today.repositories, **own.repositories}
@@ -147,6 +157,8 @@ def _compared(
     pairs = list(_paired(old, new))
     wanted = selected([each.name for pair in pairs for each in pair if each], run.only)
     pairs = [pair for pair in pairs if any(each and each.name in wanted for each in pair)]
+    if not run.only:
+        require_own_clusters([now.name for _, now in pairs if now], run.spec, run.specs)
     before, after = [], []
     for was, now in pairs:
         present = now or was

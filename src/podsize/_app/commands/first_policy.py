@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from podsize._app.commands.first_patterns import drafts
 from podsize._app.discovery import base_of, checkout_for, discover, specs_of
 from podsize._app.environment import Environment, EnvironmentSpec
 from podsize._app.notes import values_hint
 from podsize._app.planning import EnvironmentPlan, plan_environments
 from podsize._app.policy_file import DEFAULT_POLICY as DEFAULT_POLICY
 from podsize._environments.contents import Contents, joined
+from podsize._environments.patterns import PatternMatch
 from podsize._environments.reading import Search, require_manifests
 from podsize._environments.render_pool import Reader
 from podsize._model.errors import PodsizeError
@@ -26,6 +28,7 @@ from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.policy.spec import PolicySpec
 from podsize._reports.plan.starter_policy import starter_policy
 from podsize._sources.own_files import own_file_edits
+from podsize._sources.source import Source
 from podsize._system.atomic_write import replace_files
 from podsize._system.checkout import Checkout
 
@@ -57,7 +60,7 @@ def draft_policy(
         raise PodsizeError(*(line for path in missing for line in whole.broken[path]))
     plans = [plan for plan in plan_environments(found, None) if not _is_only_broken(plan)]
     kept = [plan.environment for plan in plans]
-    named = _named(kept, namespace) if len(found) > 1 and "-" not in paths else ()
+    named = _named(kept, namespace) if found[0].name and "-" not in paths else ()
     skipped = dict.fromkeys(whole.broken, "it cannot be read")
     notes = [
         f"{path} is excluded, as it cannot be read: {lines[0]}"
@@ -65,20 +68,27 @@ def draft_policy(
     ]
     notes += filter(None, [values_hint(found, spec)])
 
+    excluded = (*exclude, *(_pattern(path, ".") for path in skipped))
+
     def read_again(listed: tuple[NamedEnvironment, ...]) -> tuple[list[Environment], list[str]]:
         """The environments, and the further paths to skip so that no new one is taken up."""
         policy = PolicySpec(environments=listed)
-        specs, bared = specs_of(spec, policy), list[str]()
+        specs, bared = specs_of(spec, policy, search.checkout, excluded), list[str]()
         while True:
-            patterns = (*exclude, *(_pattern(path, ".") for path in (*skipped, *bared)))
+            patterns = (*excluded, *(_pattern(path, ".") for path in bared))
             again = discover(specs, replace(search, policy=policy, exclude=patterns))
             new = _taken_up(joined([each.contents for each in again])) - _taken_up(whole)
             if new <= set(bared):
                 return again, bared
             bared = sorted({*bared, *new})
 
-    again, bared = read_again(named) if named else ([], [])
-    is_listed = bool(named) and _outline(again) == _outline(kept)
+    ways = drafts(named, search.checkout, excluded)
+    is_listed, bared, short = False, list[str](), ways[0]
+    for draft in ways if named else ():
+        again, bared = read_again(draft)
+        if is_listed := _outline(again) == _outline(kept):
+            short = draft
+            break
     if not is_listed:
         notes += [_NOT_LISTED] if named else []
         bared = read_again(())[1] if skipped and "-" not in paths else []
@@ -87,12 +97,20 @@ def draft_policy(
     folder = os.path.dirname(policy_file) or "."
     text = starter_policy(
         [plan.analysis for plan in plans],
-        [replace(e, paths=tuple(os.path.relpath(p, folder) for p in e.paths)) for e in named],
+        [_seen_from(folder, each) for each in short],
         dict.fromkeys((_moved(pattern, folder) for pattern in exclude), "")
         | {_pattern(path, folder): reason for path, reason in skipped.items()},
         lists_environments=is_listed,
     )
     return FirstPolicy(text, notes, is_listed)
+
+
+def _seen_from(folder: str, entry: NamedEnvironment) -> NamedEnvironment:
+    paths, values = (
+        tuple(os.path.relpath(path, folder) for path in each)
+        for each in (entry.paths, entry.values)
+    )
+    return replace(entry, paths=paths, values=values)
 
 
 def _is_only_broken(plan: EnvironmentPlan) -> bool:
@@ -101,23 +119,25 @@ def _is_only_broken(plan: EnvironmentPlan) -> bool:
     return bool(broken) and not has_more
 
 
-def _named(
-    environments: Sequence[Environment], namespace: str | None
-) -> tuple[NamedEnvironment, ...]:
+def _named(environments: Sequence[Environment], namespace: str | None) -> tuple[PatternMatch, ...]:
     """Paths that deploy to several clusters are listed once, and part again when they are read."""
-    clusters: dict[tuple[str, ...], list[Environment]] = {}
+    clusters: dict[Hashable, list[Environment]] = {}
     for each in environments:
-        clusters.setdefault(tuple(each.paths), []).append(each)
+        clusters.setdefault((*each.paths, each.grouping.values), []).append(each)
     # The clusters of a single set of paths are named without it.
-    if len(clusters) == 1 < len(environments):
+    if len(clusters) == 1 < len(environments) and not environments[0].grouping.values:
         return ()
     return tuple(
-        NamedEnvironment(
-            (own[0].name or "").partition(":")[0],
-            _in_reading_order(paths, joined([each.contents for each in own])),
-            namespace=namespace,
+        PatternMatch(
+            NamedEnvironment(
+                (own[0].name or "").partition(":")[0],
+                _in_reading_order(own[0].paths, joined([each.contents for each in own])),
+                values=tuple(file for _, file in own[0].grouping.values),
+                namespace=namespace,
+            ),
+            own[0].grouping.values,
         )
-        for paths, own in clusters.items()
+        for own in clusters.values()
     )
 
 
@@ -125,10 +145,15 @@ def _in_reading_order(paths: Sequence[str], contents: Contents) -> tuple[str, ..
     """Of two objects with one name the later wins, so the order is part of the answer."""
     places: dict[str, int] = {}
     for index, source in enumerate(s for s in contents.sources if s not in contents.origins):
-        places[source.path] = index
+        places[_path_of(source)] = index
         places.setdefault(os.path.dirname(source.path), index)
     readable = (path for path in paths if path not in contents.broken)
     return tuple(sorted(readable, key=lambda path: places.get(path, 0)))
+
+
+def _path_of(source: Source) -> str:
+    """A chart's release may go by its values file, but a policy lists the chart."""
+    return source.home if source.takes_values else source.path
 
 
 def _outline(environments: Sequence[Environment]) -> dict[str | None, Counter[Hashable]]:
@@ -138,6 +163,7 @@ def _outline(environments: Sequence[Environment]) -> dict[str | None, Counter[Ha
 def _parts(contents: Contents) -> Iterator[Hashable]:
     objects = [(identify(d, "").key, os.path.abspath(d.file or "")) for d in contents.documents]
     yield from objects
+    yield from (repr(document.data) for document in contents.documents)
     yield from dict(objects).items()  # The definitions that win count twice.
     for entry in (each for each in contents.uncounted if each.file not in contents.broken):
         yield os.path.abspath(entry.file or ""), entry.key, entry.namespaces
@@ -148,7 +174,7 @@ def _taken_up(contents: Contents) -> set[str]:
 
     A base becomes one when the broken overlay that builds on it is excluded.
     """
-    sources = (source.path for source in contents.sources if source not in contents.origins)
+    sources = (_path_of(source) for source in contents.sources if source not in contents.origins)
     unused = (each.file for each in contents.uncounted if each.file and not each.key)
     return {*sources, *unused}
 

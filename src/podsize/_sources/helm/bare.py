@@ -1,20 +1,24 @@
 """A chart that nothing deploys. It is a release whose layers are the flags."""
 
 import os
+import re
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
+from podsize._model.results.uncounted import Uncounted
 from podsize._sources.declarations.declared import left_out
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.layers import POLICY_SUFFIX, RenderedFrom, ValuesFile, WrittenValues
+from podsize._sources.helm.missing_values import missing_settings
 from podsize._sources.helm.release import ChartRelease, ReleaseSource
 from podsize._sources.helm.rendering import in_chart
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
-from podsize._system.programs import UnavailableError
+from podsize._system.programs import BuildError, UnavailableError
 
 _LAYER_NOTE = "# Give it to Helm after "
+_FOLDERS_OF_CHARTS = "chart", "charts", "deploy", "helm", "helm-chart", "k8s"
 
 
 class BareRelease(ChartRelease, frozen=True, kw_only=True):
@@ -23,17 +27,33 @@ class BareRelease(ChartRelease, frozen=True, kw_only=True):
     """The last of the user's values files, or else the chart's values.yaml."""
     named_policy_file: str | None = None
     """The one that the flags name, which need not be there yet."""
+    found_as: str | None = None
+    """The path that stands for it, if a search found it."""
 
     def read(self) -> ReleaseSource:
         """A chart that Helm refuses is an error, as no other source stands or falls with it."""
         if ValuesFile("-") in self.layers:
             raise PodsizeError("--values cannot be standard input. Give a file.")
+        path = self.found_as or self.chart
         try:
             ChartStore(self.options).files_of(self.chart)
         except UnavailableError as error:
             entry = left_out(self.declared_by, error, self.options, self.namespace)
-            return BareSource(self, [], [], [entry], self.chart)
-        return BareSource(self, *self.rendered(), path=self.chart)
+            return BareSource(self, [], [], [entry], path)
+        try:
+            return BareSource(self, *self.rendered(), path=path)
+        except BuildError as error:
+            if not (settings := self.found_as and missing_settings(self, error)):
+                raise
+        flags = " ".join(f"--set {each}" for each in settings)
+        entry = Uncounted(
+            file=path,
+            cause="the chart needs values that no file sets",
+            way_out=f"If its pipeline sets them, add {flags}, or put them under set in the policy.",
+            namespaces=(self.namespace,),
+            failure="files",
+        )
+        return BareSource(self, [], [], [entry], path)
 
     def traced(self, data: Json, template: Document | None, values: WrittenValues) -> Document:
         """No object declares it, so what no value sets is put down to its template."""
@@ -44,10 +64,15 @@ class BareRelease(ChartRelease, frozen=True, kw_only=True):
 class BareSource(ReleaseSource):
     takes_values = True
 
+    @property
+    def home(self) -> str:
+        return self.release.folder()
 
-def bare_release(folder: str, options: RenderOptions) -> BareRelease:
+
+def bare_release(folder: str, options: RenderOptions, found_as: str | None = None) -> BareRelease:
     checkout = options.checkout
-    files = [path for path in options.values if not path.endswith(POLICY_SUFFIX)]
+    own = [file for chart, file in options.chart_values if chart == folder]
+    files = [path for path in (*own, *options.values) if not path.endswith(POLICY_SUFFIX)]
     named = next((path for path in reversed(options.values) if path not in files), None)
     target = files[-1] if files else in_chart(folder, "values.yaml")
     usual = (named,) if named else policy_files_beside(target)
@@ -55,7 +80,7 @@ def bare_release(folder: str, options: RenderOptions) -> BareRelease:
     files += (path for path in there if named or _goes_with(path, target, checkout))
     return BareRelease(
         chart=folder,
-        name=options.release or "release-name",
+        name=options.release or (_name_after(folder) if own else "release-name"),
         namespace=options.namespace,
         layers=tuple(map(ValuesFile, files)),
         flags=tuple(f"--set={setting}" for setting in options.settings),
@@ -65,7 +90,15 @@ def bare_release(folder: str, options: RenderOptions) -> BareRelease:
         target=target,
         named_policy_file=named,
         other_files=usual,
+        found_as=found_as,
     )
+
+
+def _name_after(folder: str) -> str:
+    """Charts that are deployed side by side need releases of different names."""
+    steps = re.sub(r"[^a-z0-9/]+", "-", os.path.abspath(folder).lower()).split("/")
+    own = (step[:53].strip("-") for step in reversed(steps) if step not in _FOLDERS_OF_CHARTS)
+    return next(filter(None, own), "release-name")
 
 
 def policy_files_beside(target: str) -> tuple[str, str]:

@@ -195,8 +195,6 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
     def parts(self) -> set[str]:
         checkout = self.options.checkout
         files = real_paths(files_in(self.layers), checkout)
-        if self.refusal:  # It may mean any of its chart's values files.
-            files |= {each for each in self.inputs() if os.path.basename(each).startswith("values")}
         return ChartStore(self.options).local_parts(self.chart) | files
 
     def inputs(self) -> set[str]:

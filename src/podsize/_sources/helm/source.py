@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from podsize._yaml.source import parse
 
 if TYPE_CHECKING:
     from podsize._sources.helm.release import ChartRelease
+    from podsize._sources.helm.values_files import ChartEnvironment
 
 CHART_FILE = "Chart.yaml"
 
@@ -24,11 +26,13 @@ class ChartRef(SourceRef, frozen=True):
 
     folder: str
     options: RenderOptions
+    found_as: str | None = None
+    """The path that stands for it if a search found it: its own values file, or else the folder."""
 
     def release(self) -> ChartRelease:
         from podsize._sources.helm.bare import bare_release
 
-        return bare_release(self.folder, self.options)
+        return bare_release(self.folder, self.options, self.found_as)
 
     def read(self) -> Source:
         return self.release().read()
@@ -47,6 +51,46 @@ class ChartRef(SourceRef, frozen=True):
 
     def stands_alone(self) -> bool:
         return chart_field(self.folder, "type", self.options.checkout) != "library"
+
+
+def with_values_files(
+    refs: dict[str, SourceRef],
+    named: Collection[str],
+    nearby: Sequence[str],
+    is_skipped: Callable[[str], bool],
+) -> tuple[dict[str, SourceRef], dict[str, ChartEnvironment]]:
+    """Put one release for each of a chart's environments in the place of its defaults.
+
+    Each goes by the path of its own values file, so that it is dropped if something deploys that.
+    A chart that is `named`, or that is given values, stays as it is.
+    """
+    charts = {
+        path: ref
+        for path, ref in refs.items()
+        if isinstance(ref, ChartRef) and path not in named and not ref.options.values
+    }
+    if not charts:
+        return refs, {}
+    from podsize._sources.helm.values_files import chart_environments
+
+    checkout = next(iter(charts.values())).options.checkout
+    found = {e.values[-1]: e for e in chart_environments([*charts], nearby, checkout, is_skipped)}
+    layers = {file for each in found.values() for file in each.values}
+    counts = Counter(each.name for each in found.values())
+    joint = {each.chart for each in found.values() if counts[each.name] > 1}
+    releases: dict[str, SourceRef] = {}
+    for path, ref in refs.items():
+        if path in charts:
+            own = {file: each.values for file, each in found.items() if each.chart == path}
+            for name, values in (own or {path: ()}).items():
+                options = replace(charts[path].options, values=values)
+                if path in joint:
+                    layered = tuple((path, file) for file in values)
+                    options = replace(options, values=(), chart_values=layered)
+                releases[name] = ChartRef(path, options, name)
+        elif path not in layers:
+            releases[path] = ref
+    return releases, found
 
 
 def with_defined_apis(
@@ -69,8 +113,11 @@ def with_defined_apis(
 
 
 def other_values_files(folder: str, checkout: Checkout) -> list[str]:
-    """Those beside a chart's values.yaml, which are usually one for each environment."""
-    return [os.path.join(folder, name) for name in checkout.glob("values[-._]*.y*ml", folder)]
+    """Those in a chart's folder that belong to its environments."""
+    from podsize._sources.helm.values_files import chart_environments
+
+    found = chart_environments([folder], (), checkout)
+    return list(dict.fromkeys(file for each in found for file in each.values))
 
 
 def chart_field(folder: str, name: str, checkout: Checkout) -> object:

@@ -1,0 +1,90 @@
+"""Examples, tests and spare parts. They are environments only if the input holds nothing else."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from podsize._environments.grouping import places_in
+from podsize._environments.roots import Start
+from podsize._model.values.environment_names import ALSO_APPLICATIONS, PARENTS, STAGES, words_of
+from podsize._system.checkout import is_within
+
+_SAMPLES = frozenset(("e2e", "examples", "fixtures", "samples", "scaffold", "testdata", "tests"))
+_AT_TOP = frozenset(("doc", "docs", "hack"))
+
+
+def sample_folders(paths: Collection[str], named: Sequence[str]) -> dict[str, str]:
+    """For each path in a folder of examples or tests, that folder. `named` are the PATHs."""
+    ways = {path: _way_to(path, named) for path in paths}
+    staged = {
+        (start, *steps[:index])
+        for start, steps in ways.values()
+        for index, step in enumerate(steps)
+        if step.lower() in STAGES - ALSO_APPLICATIONS
+    }
+    folders = {}
+    for path, (start, steps) in ways.items():
+        for index, step in enumerate(steps):
+            above = (start, *steps[:index])
+            # Beside `prod`, or below `overlays`, `test` is an environment.
+            is_test = step == "test" and above not in staged and not PARENTS & set(above)
+            is_example = step == "example" and index < len(steps) - 1
+            if index and steps[index - 1] in PARENTS:
+                continue
+            is_tool = not index and step in _AT_TOP
+            if step.strip("_") in _SAMPLES or is_test or is_example or is_tool:
+                folders[path] = os.path.normpath(os.path.join(*above, step))
+                break
+    return folders
+
+
+def _way_to(path: str, named: Sequence[str]) -> tuple[str, list[str]]:
+    """The nearest PATH above it, and the steps from there."""
+    ways = ((start, os.path.relpath(path, start).split(os.sep)) for start in named)
+    inside = [(start, steps) for start, steps in ways if steps[0] != ".."]
+    start, steps = min(inside, key=lambda way: (way[1] != ["."], len(way[1])), default=(path, []))
+    return start, [step for step in steps if step != "."]
+
+
+def spare_parts(starts: Mapping[str, Start], named: Sequence[str]) -> Iterator[Start]:
+    """The overlays that are made to be built on. `starts` are by their real paths."""
+    overlays = {real: start for real, start in starts.items() if start.packaging.lists_files}
+    steps = {real: _way_to(start.path, named)[1] for real, start in overlays.items()}
+    bases = {real for real in overlays if _is_base(steps[real])}
+    folders = {
+        real: {os.path.dirname(part) for part in start.parts if not os.path.splitext(part)[1]}
+        for real, start in overlays.items()
+        if real not in bases
+    }
+    libraries = {f for real, used in folders.items() for f in used if not _is_kin(real, f)}
+    wholes = [real for real in folders if not places_in(steps[real])]
+    for real, start in overlays.items():
+        places = places_in(steps[real])
+        # Right below a root it may be a variant of that. Deeper down it is one of its pieces.
+        outer = os.path.dirname(os.path.dirname(real))
+        above = (each for folder, each in overlays.items() if is_within(outer, folder))
+        is_piece = all(is_within(part, real) for part in start.parts) and any(
+            each.parts & start.parts for each in above
+        )
+        if real in bases or is_piece:
+            yield start
+        elif not steps[real] or any(place.lower() in STAGES for place in places):
+            continue
+        elif not places and os.path.dirname(real) in libraries:
+            yield start  # It lies beside the parts that overlays elsewhere choose from.
+        elif any(_is_option(real, start, whole, overlays[whole]) for whole in wholes):
+            yield start
+
+
+def _is_base(steps: Sequence[str]) -> bool:
+    return bool({"base", "bases"} & {*steps, *(words_of(last)[-1] for last in steps[-1:])})
+
+
+def _is_kin(one: str, other: str) -> bool:
+    return is_within(one, other) or is_within(other, one)
+
+
+def _is_option(real: str, start: Start, place: str, whole: Start) -> bool:
+    """Whether it is another build of an application that an overlay elsewhere takes in."""
+    common = start.parts & whole.parts
+    is_alike = 2 * len(common) > len(start.parts)
+    return is_alike and not _is_kin(place, os.path.commonpath([real, *common]))
