@@ -6,6 +6,7 @@ import jsonschema
 import pytest
 import yaml
 
+from podsize._app.policy_file import read_policy_file
 from podsize._reports.schemas import json_schema
 
 from support.builders import ROOT, container, deployment, hpa, policy_data, write_yaml
@@ -293,3 +294,30 @@ def test_with_only_limits_on_record_a_request_that_equals_one_follows_it(record,
         "Could not see" in verify(path := write_yaml(tmp_path / "k8s.yaml", web()), "--write").out
     )
     assert [side["memory"] for side in written(path).values()] == ["1Gi", "1Gi"]
+
+
+@pytest.mark.parametrize(("events", "outcome"), [("restarts", "fine"), ("kills", "hurt")])
+def test_a_short_record_before_blames_only_a_limit_for_late_harm(judge, events, outcome):
+    before = pod("old", range(44, 49), BIG)
+    assert judge(before, new(**{events: [80, 80, 80]}))[0]["outcome"] == outcome
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "",
+        "spec: {}",
+        "spec:\n  recommend: []\n",
+        "spec: {recommend: [{risk: low}]}\n",
+        "spec:\r\n    recommend:\r\n        - risk: low  # ours\r\n",
+    ],
+)
+def test_a_floor_goes_into_a_policy_however_it_is_saved(record, verify, tmp_path, rest):
+    record(old(), new(kills=[60]))
+    policy = tmp_path / "podsize.yaml"
+    policy.write_bytes(f"\ufeffapiVersion: podsize.dev/v1\nkind: Policy\n{rest}".encode())
+    before = read_policy_file(str(policy))
+    verify(write_yaml(tmp_path / "k8s.yaml", web()), "--write")
+    after = read_policy_file(str(policy))
+    assert after.recommend[-1].target == "web/app"
+    assert (after.recommend[:-1], after.decides) == (before.recommend, before.decides)

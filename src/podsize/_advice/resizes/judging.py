@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from podsize._advice.resizes.signals import Stretch, compare, is_cut, room_of
-from podsize._advice.usage.history import HOUR, ContainerHistory
+from podsize._advice.usage.history import DAY, HOUR, ContainerHistory
 from podsize._advice.usage.periods import SizePeriod, periods_of
 from podsize._model.objects.pod import ResourceSlot
 from podsize._model.results.verification import JudgedResize, SignalChange, SignalName
@@ -67,7 +67,7 @@ def _judged(old: SizePeriod, new: SizePeriod, needed: float, is_autoscaled: bool
 def _compared(
     old: SizePeriod, new: SizePeriod, is_autoscaled: bool
 ) -> tuple[float, tuple[SignalChange, ...]]:
-    """Compare the spans next to the resize, or a later one in which a lower limit first told."""
+    """Compare the spans next to the resize, or else the first later one that shows harm."""
     span = min(old.length, new.length)
     before, whole = Stretch(old, old.end - span, old.end), Stretch(old, old.start, old.end)
 
@@ -79,7 +79,8 @@ def _compared(
     while end < new.end and not any(signal.blames for signal in first):
         end = min(end + (length := max(span, HOUR)), new.end)
         later = signals_until(end, length)
-        if any(s.blames for s in later if s.name in _OF_A_LIMIT or s.after > s.before == 0):
+        # Less than a day before is too little to tell that other harm is new.
+        if any(s.blames for s in later if s.name in _OF_A_LIMIT or old.length >= DAY * _SLACK):
             return span, later
     return span, first
 
