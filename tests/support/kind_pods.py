@@ -107,6 +107,14 @@ PODS = {
         ("head", "x-head-x7k2p", [], {"ray.io/node-type": "head", "ray.io/group": "headgroup"})
     ],
     "RayJob": [_RAY_WORKER, ("submitter", "x-x7k2p", [f"{_JOB} x"], {"job-name": "x"})],
+    "RayCronJob": [
+        (
+            "head",
+            "x-29001440-x7k2p-head-x7k2p",
+            ["ray.io/v1 RayCluster x-29001440-x7k2p", "ray.io/v1 RayJob x-29001440"],
+            {"ray.io/node-type": "head"},
+        )
+    ],
     "RayService": [_RAY_WORKER],
     "Rollout": [
         ("main", f"x-{_HASH}-x7k2p", [f"{_RS} x-{_HASH}"], {"rollouts-pod-template-hash": _HASH})

@@ -149,6 +149,9 @@ FIXTURES = {
     ),
     "RayCluster": manifest("ray.io/v1", "RayCluster", "x", _RAY),
     "RayJob": manifest("ray.io/v1", "RayJob", "x", {"rayClusterSpec": _RAY}),
+    "RayCronJob": manifest(
+        "ray.io/v1", "RayCronJob", "x", {"jobTemplate": {"rayClusterSpec": _RAY}}
+    ),
     "RayService": manifest("ray.io/v1", "RayService", "x", {"rayClusterConfig": _RAY}),
     "Rollout": manifest(
         "argoproj.io/v1alpha1",

@@ -13,8 +13,9 @@ from podsize._engine.mistakes.blockers import blocker_findings, with_blockers
 from podsize._engine.mistakes.checking import cluster_troubles, likely_mistakes
 from podsize._engine.mutation.assumptions import assumption_notes, softened
 from podsize._engine.mutation.injecting import InjectionStep
+from podsize._engine.partly_modelled import partly_modelled
 from podsize._engine.translating import Translations
-from podsize._engine.uncounted import heeded, partly_modelled, uncounted_objects
+from podsize._engine.uncounted import heeded, uncounted_objects
 from podsize._engine.versions import version_findings
 from podsize._engine.workloads import WorkloadPlanner
 from podsize._kinds.autoscalers import Horizontal, Vertical
@@ -97,7 +98,7 @@ def analyse(
         own_groups = {m.key: m for m in given if m.key in planner.pod_groups}
         found += check_written_groups(own_groups, workloads)
         left_out = (*uncounted, *uncounted_objects(cluster, workloads, settings))
-        left_out += tuple(partly_modelled(cluster, settings, left_out))
+        left_out += tuple(partly_modelled(cluster, workloads, settings, left_out))
         found += (*assumed, *warnings_for(heeded(left_out, settings, given)))
         found += cluster_troubles(workloads, cluster, left_out)
         check = partial(check_fit, cluster, uncounted=left_out)

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from podsize._cluster.state import ClusterState
-from podsize._kinds.catalog import DEPLOYERS, WRAPPERS
+from podsize._kinds.catalog import WRAPPERS
 from podsize._kinds.kind import Kinds
 from podsize._kinds.unknown import unknown_cause
-from podsize._model.objects.document import Document, dig, path_text, place_of
+from podsize._model.objects.document import Document, dig
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import PlannedWorkload
@@ -59,40 +59,6 @@ def uncounted_objects(
         kind = manifest.key[:2]
         if kind not in cluster.kinds and kind not in templates and (why := unknown_cause(manifest)):
             yield _reported(manifest, why)
-
-
-def partly_modelled(
-    cluster: ClusterState, policy: PolicySpec, uncounted: Iterable[Uncounted]
-) -> Iterator[Uncounted]:
-    """Yield an entry for each listed field that an object uses, unless it is `uncounted` anyway."""
-    left_out = {entry.key for entry in uncounted}
-    described = {(kind.group, kind.kind) for kind in policy.kinds if kind.roles}
-    for manifest in cluster.given:
-        key, kind = manifest.key, manifest.key[:2]
-        is_modelled = kind in DEPLOYERS or ("." in key.group and kind in cluster.kinds)
-        if is_modelled and kind not in described and key not in left_out:
-            yield from _unmodelled_fields(manifest)
-
-
-def _unmodelled_fields(manifest: Manifest) -> Iterator[Uncounted]:
-    from podsize._kinds.not_modelled import model_scopes
-
-    key = manifest.key
-    if not (scope := model_scopes().get(key[:2])):
-        return
-    namespace = scope.target_namespace(manifest) if key[:2] in DEPLOYERS else key.namespace
-    for field, path in scope.used_by(manifest):
-        file, line = place_of(manifest.document, path)
-        yield Uncounted(
-            key=key,
-            file=file,
-            line=line,
-            cause=f"podsize does not model {field.path}, which {field.effect}",
-            way_out="Leave room for that: the verdicts that it could change are unknown.",
-            detail=path_text(path) if "*" in field.path else "",
-            namespaces=(namespace,) if namespace else None,
-            is_partial=True,
-        )
 
 
 def _reported(manifest: Manifest, cause: str) -> Uncounted:

@@ -1,5 +1,7 @@
 """Kinds that podsize does not translate, and what is known of them all the same."""
 
+import re
+
 from podsize._model.values.keys import Key
 
 
@@ -67,6 +69,7 @@ _NEVER = _by_group("""
     instancetype.kubevirt.io *
     internal.admin.acorn.io *
     karpenter.sh *
+    keda.sh ScaledObject
     kubeflow.org PodDefault
     kueue.x-k8s.io *
     kustomize.config.k8s.io *
@@ -90,12 +93,14 @@ _MAKE_PODS = _by_group("""
     agent.k8s.elastic.co Agent
     apm.k8s.elastic.co ApmServer
     argoproj.io ArgoCD CronWorkflow EventBus EventSource Sensor Workflow
+    autoops.k8s.elastic.co AutoOpsAgentPolicy
     beat.k8s.elastic.co Beat
     cassandra.datastax.com CassandraDatacenter
     ceph.rook.io CephCluster CephFilesystem CephObjectStore
     clickhouse.altinity.com ClickHouseInstallation
     databases.spotahome.com RedisFailover
     dragonflydb.io Dragonfly
+    enterprisesearch.k8s.elastic.co EnterpriseSearch
     install.istio.io IstioOperator
     jaegertracing.io Jaeger
     k8s.mariadb.com MariaDB MaxScale
@@ -104,18 +109,45 @@ _MAKE_PODS = _by_group("""
     kubevirt.io VirtualMachineInstance
     logstash.k8s.elastic.co Logstash
     loki.grafana.com LokiStack
+    maps.k8s.elastic.co ElasticMapsServer
     minio.min.io Tenant
     mongodbcommunity.mongodb.com MongoDBCommunity
     mysql.oracle.com InnoDBCluster
     opensearch.opster.io OpenSearchCluster
     operator.victoriametrics.com VLSingle VMAlert VMAlertmanager VMAuth
+    packageregistry.k8s.elastic.co PackageRegistry
     pgv2.percona.com PerconaPGCluster
     psmdb.percona.com PerconaServerMongoDB
     pxc.percona.com PerconaXtraDBCluster
     redis.redis.opstreelabs.in Redis RedisCluster RedisReplication RedisSentinel
+    serving.kserve.io InferenceGraph LLMInferenceService
+    serving.knative.dev Configuration
     sparkoperator.k8s.io ScheduledSparkApplication
     tekton.dev PipelineRun TaskRun
 """)
+MUTATING_POLICIES = _by_group("""
+    admissionregistration.k8s.io MutatingAdmissionPolicy
+    kubeflow.org PodDefault
+    kyverno.io ClusterPolicy Policy
+    mutations.gatekeeper.sh Assign
+    policies.kyverno.io MutatingPolicy NamespacedMutatingPolicy
+""")
+"""These can change the pods of other objects."""
+
+_OUTSIDE = re.compile(
+    r"(^|\.)(cluster\.x-k8s\.io|cnrm\.cloud\.google\.com|services\.k8s\.aws|azure\.com|upbound\.io"
+    r"|crossplane\.io|kops\.k8s\.io|longhorn\.io|jetstream\.nats\.io|metal3\.io"
+    r"|(autoscaling|hive|hypershift|machine)\.openshift\.io|open-cluster-management\.io)$"
+)
+_NO_PODS_BY_NAME = re.compile(
+    "(Bucket|Class|Index|NodeGroup|Machine(Deployment|Pool|Set)|Queue|Snapshot|Stream|Template|Topic"
+    "|Volume(Claim)?)$"
+)
+
+
+def counts_other_things(key: Key) -> bool:
+    """Whether the kind's replicas are machines, a cloud's servers or copies of data."""
+    return bool(_OUTSIDE.search(key.group) or _NO_PODS_BY_NAME.search(key.kind))
 
 
 def never_makes_pods(key: Key) -> bool:

@@ -5,6 +5,7 @@ Each folder of `packaged` lists them in its `not_modelled.yaml`.
 
 import re
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files
 
@@ -12,7 +13,7 @@ import msgspec
 import yaml
 
 from podsize._kinds.shapes import EACH
-from podsize._model.objects.document import dig
+from podsize._model.objects.document import dig, path_text
 from podsize._model.objects.manifest import Manifest
 from podsize._model.policy.custom_kinds import parse_path
 from podsize._model.policy.sections import NonEmptyText, Section
@@ -25,19 +26,27 @@ class FieldUse(Section, frozen=True):
     """An object uses a field that holds anything but null, false, or something empty."""
 
     path: NonEmptyText
-    """A step `*` stands for every entry of a list or a mapping."""
+    """A step `*` stands for every entry of a list or a mapping. `a|b*` matches several keys."""
     only: tuple[FieldValue, ...] = ()
     """If values are given here, no others count as a use."""
     but: tuple[FieldValue, ...] = ()
     """These values are modelled, or change nothing."""
     matching: str = ""
     """If this regular expression is given, only a text in which it is found counts."""
+    but_same_as: NonEmptyText | None = None
+    """The path of a field whose value is modelled, if this one has it too."""
     even_empty: bool = False
     """Whether `{}` switches the feature on."""
 
     def places(self, data: object) -> Iterator[Path]:
         found = _values(data, parse_path(self.path), ())
-        return (path for path, value in found if self._is_use(value))
+        same = [dig(data, parse_path(self.but_same_as))] if self.but_same_as else []
+        return (path for path, value in found if self._is_use(value) and value not in same)
+
+    def named(self, path: Path) -> str:
+        """Name one of its `places` as all objects that use the field would."""
+        steps = zip(parse_path(self.path), path, strict=True)
+        return path_text(tuple(EACH if pattern == EACH else step for pattern, step in steps))
 
     def _is_use(self, value: object) -> bool:
         if self.matching:
@@ -51,6 +60,8 @@ class FieldUse(Section, frozen=True):
 class UnmodelledField(FieldUse, frozen=True, kw_only=True):
     effect: NonEmptyText
     """What follows "which" in the finding, such as "may add a sidecar"."""
+    adds: str = ""
+    """A pattern for the container that is its whole effect. Running pods can then settle it."""
     when: tuple[FieldUse, ...] = ()
     """The field only matters if all of these are used too."""
     unless: tuple[FieldUse, ...] = ()
@@ -94,8 +105,8 @@ def model_scopes() -> Mapping[GroupKind, ModelScope]:
 def _values(value: object, steps: Path, path: Path) -> Iterator[tuple[Path, object]]:
     if not steps:
         yield path, value
-    elif steps[0] != EACH:
-        yield from _values(dig(value, steps[:1]), steps[1:], (*path, steps[0]))
     elif isinstance(value, dict | list):
+        patterns = str(steps[0]).split("|")
         for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _values(inner, steps[1:], (*path, step))
+            if any(fnmatchcase(str(step), pattern) for pattern in patterns):
+                yield from _values(inner, steps[1:], (*path, step))

@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 from podsize._kinds.builtin import BUILT_IN
 from podsize._kinds.catalog import DEPLOYERS, WRAPPERS, is_known_to_make_pods, never_makes_pods
+from podsize._kinds.hints import replica_count, scale_target
 from podsize._model.errors import closest
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
@@ -39,7 +40,8 @@ def unknown_cause(manifest: Manifest) -> str | None:
         return None
     if _meant(manifest):
         return f"Kubernetes has no {key.kind} in {manifest.api_version}"
-    if is_known_to_make_pods(key) or next(_roles(manifest), None):
+    is_hinted = replica_count(manifest) or scale_target(manifest)
+    if is_hinted or is_known_to_make_pods(key) or next(_roles(manifest), None):
         return f"podsize does not know {key.kind} of {manifest.api_version}"
     return None
 
@@ -53,9 +55,15 @@ def unknown_kind_finding(manifest: Manifest) -> Finding | None:
         served = (_SERVED | _DEPLOYING)[meant]
         text = f"{cause}, so it is left out. Did you mean {meant} of {served}?"
         return Finding(code.slug, "error", text, *place)
+    if not next(_pod_specs(manifest), None) and (target := scale_target(manifest)):
+        text = f"{cause}. It may scale {target}, and the totals leave that out."
+        return Finding(code.slug, code.severity, text, *place, cause=cause)
     entry = _entry(manifest) if key.group else ""
     if entry:
         fix = f"To count it, add to the policy's spec: kinds: [{entry}]"
+    elif count := replica_count(manifest):
+        fix = f"Its {path_text(count)} may count pods. If so, give it requests, and add it to the "
+        fix += "policy's kinds. If not, add it to templateKinds."
     elif key.group:
         fix = "It names no size: give it requests, and add it to the policy's kinds."
     else:
@@ -88,6 +96,10 @@ def _nearest_deployer(group: str, kind: str) -> str | None:
 @lru_cache(maxsize=256)
 def _nearest_built_in(kind: str) -> str | None:
     return closest(normalize("NFKC", kind), _SERVED, cutoff=0.85)
+
+
+def _pod_specs(manifest: Manifest) -> Iterator[Path]:
+    return (path for shape, path in _roles(manifest) if shape != "resources")
 
 
 def _roles(manifest: Manifest) -> Iterator[tuple[str, Path]]:

@@ -45,11 +45,15 @@ def likely_mistakes(
 def cluster_troubles(
     workloads: Sequence[PlannedWorkload], cluster: ClusterState, uncounted: Sequence[Uncounted]
 ) -> Iterator[Finding]:
-    """Yield what the pods' statuses and the budgets say. Most runs have neither to import."""
+    """Yield what statuses, Certificates and budgets say. Most runs have none to import for."""
     if cluster.existing:
         from podsize._engine.mistakes.statuses import status_findings
 
         yield from status_findings(workloads, cluster)
+    if cluster.objects(("cert-manager.io", "Certificate")):
+        from podsize._engine.mistakes.solver_pods import solver_findings
+
+        yield from solver_findings(cluster)
     if cluster.objects(BUDGET):
         from podsize._engine.mistakes.budgets import budget_findings
 

@@ -92,6 +92,7 @@ class InjectionStep:
         paths = (*pod_set.pod_annotation_paths, *_OWN_METADATA)
         return (
             may_trigger(pod_set.pod.labels)
+            or may_trigger(pod_set.foreign_annotations)
             or any(may_trigger(dig(root.value, path)) for path in paths)
             or workload.key.namespace in self._triggering
             or bool(self._own)
@@ -173,6 +174,7 @@ class InjectionStep:
         place = parts[-1] if parts else Field({}, pod_set.path, root.reporter)
         annotations = {key: value for part in parts for key, value in part.value.items()}
         inherited = {k: part[k] for part in parts[:-1] for k in part.value if k not in place.value}
+        annotations = {**pod_set.foreign_annotations, **annotations}
         around = self._namespace(namespace)
         return ShownPod(pod_set.pod, annotations, around, place, bool(parts), inherited)
 

@@ -14,6 +14,8 @@ from podsize._model.objects.workload import PodSet, Workload
 from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.keys import Key
 
+_COPIES = ("ReplicaSet", "ReplicationController")
+
 
 class RunningTemplate(NamedTuple):
     """A running workload's pod set, and the object that it is in."""
@@ -73,6 +75,28 @@ class Observations:
                     if is_role and each.pod.containers and _names(each.pod) <= names:
                         yield RunningTemplate(each, manifest.data)
 
+    def _baseline(
+        self, workload: Workload, pod_set: PodSet, pods: RunningPods
+    ) -> RunningTemplate | None:
+        """Find what the user's running object accounts for. All else in the pods was added.
+
+        An operator's StatefulSet already has the containers that the operator adds, so it would
+        hide them. A ReplicaSet that a workload makes is a copy of an earlier template.
+        """
+        kind = self._cluster.kinds[workload.key[:2]]
+        copies = any(child.kind in _COPIES for child in kind.pods.through)
+        if kind.served or copies or pod_set.holder or workload.key not in pods.owners:
+            return next(self.templates(pods, pod_set.name), None)
+        manifest = self._cluster.existing.get(workload.key)
+        if manifest is None:
+            return None
+        pod_sets = translate_quietly(manifest, self._cluster.kinds)[0].pod_sets
+        for each in pod_sets:
+            apps = {container.name for container in each.pod.containers if container.role == "app"}
+            if each.name == pod_set.name and apps & _names(pods.admission.pod):
+                return RunningTemplate(each, manifest.data)
+        return next(self.templates(pods, pod_set.name), None)
+
     def added_containers(
         self, workload: Workload, pod_set: PodSet, runners: Sequence[Key]
     ) -> AddedContainers | None:
@@ -81,7 +105,7 @@ class Observations:
         for pods in self.pods_of(workload, pod_set, runners):
             pod = pods.admission.pod
             if extra := _names(pod) - planned:
-                template = next(self.templates(pods, pod_set.name), None)
+                template = self._baseline(workload, pod_set, pods)
                 if template:
                     extra -= _names(template.pod_set.pod)
                 # With no template to tell by, a pod that lacks a planned container is no evidence.

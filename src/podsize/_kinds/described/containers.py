@@ -6,11 +6,19 @@ from msgspec.structs import replace
 
 from podsize._kinds.described.places import PathOrigin
 from podsize._kinds.reading.computed import binary_size
-from podsize._kinds.reading.defaults import NO_SIZES, Defaulted, overlaid, slots, with_defaults
+from podsize._kinds.reading.defaults import (
+    NO_SIZES,
+    Defaulted,
+    defaults_from,
+    overlaid,
+    slots,
+    with_defaults,
+)
 from podsize._kinds.reading.pods import container_from, read_containers, read_init_containers
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import EMPTY, Container, OperatorSizes, Resources
+from podsize._model.objects.resources import read_resources
 from podsize._model.policy.custom_kinds import OperatorContainer
 from podsize._model.values.amounts import MEMORY, format_amount
 
@@ -62,7 +70,10 @@ def _container(
     below = own if on_top else overlaid(listed, own)
     made = replace(own, requests=below.requests, limits=below.limits, fields=fields)
     if rule.defaults and place.allows(rule.defaults):
-        made = with_defaults(made, rule.defaults, block if rule.resources else _block(place, entry))
+        defaults = rule.defaults
+        if source := place[defaults.copied_from]:
+            defaults = defaults_from(read_resources(source), defaults.fill)
+        made = with_defaults(made, defaults, block if rule.resources else _block(place, entry))
     operator = made.operator if isinstance(made.operator, Defaulted) else Defaulted()
     operator = replace(
         operator, floors=Resources(_floor(rule, place, made), operator.floors.limits)

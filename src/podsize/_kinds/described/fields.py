@@ -24,7 +24,7 @@ def fields_of(kind: CustomKind) -> Shape:
 
 
 def _role_fields(role: CustomRole) -> Iterator[Shape]:
-    scalars = [pod_path(role), role.min_replicas, role.max_replicas, role.shards]
+    scalars = [pod_path(role), role.min_replicas, role.max_replicas, role.shards, role.node_label]
     scalars += [role.replicas] if isinstance(role.replicas, str) else []
     scalars += [role.name_from or "name"] if role.each else ["."]
     shaped: list[tuple[str, Shape]] = [(role.job, JOB_COUNTS)]
@@ -33,7 +33,8 @@ def _role_fields(role: CustomRole) -> Iterator[Shape]:
     rules: list[Conditional | None] = [role, role.rollout, role.apart]
     for container in role.operator_containers:
         scalars += container.heap, container.least_memory
-        shaped.append((container.resources, keep(requests=whole, limits=whole)))
+        blocks = container.resources, container.defaults.copied_from if container.defaults else ""
+        shaped += ((path, keep(requests=whole, limits=whole)) for path in blocks)
         rules += container, container.defaults
     if role.operator_containers:
         shaped += (role.template, keep(spec=POD_PATCH)), (role.pod_spec, POD_PATCH)

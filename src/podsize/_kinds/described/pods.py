@@ -71,6 +71,7 @@ def _operators_pod_set(role: CustomRole, place: PathOrigin) -> PodSet:
     pod = replace(pod, spec={**copied, **pod.spec})
     if role.apart and place.allows(role.apart):
         pod = _apart(pod, own, place[role.apart.topology_key].text("kubernetes.io/hostname"))
+    pod = on_labelled_nodes(pod, place[role.node_label].text())
     return PodSet(
         place.role,
         pod,
@@ -115,4 +116,19 @@ def _apart(pod: Pod, labels: dict[str, str], topology_key: str) -> Pod:
     terms = rules[REQUIRED] if isinstance(rules.get(REQUIRED), list) else []
     term = {"labelSelector": {"matchLabels": labels}, "topologyKey": topology_key}
     affinity = {**affinity, "podAntiAffinity": {**rules, REQUIRED: [*terms, term]}}
+    return replace(pod, spec={**pod.spec, "affinity": affinity})
+
+
+def on_labelled_nodes(pod: Pod, label: str) -> Pod:
+    """Add to each term of the pod's required node affinity that the label, if any, must exist."""
+    if not label:
+        return pod
+    affinity = _mapping(pod.spec.get("affinity"))
+    rules = _mapping(affinity.get("nodeAffinity"))
+    exists = {"key": label, "operator": "Exists"}
+    terms = [
+        {**term.mapping(), "matchExpressions": [*term["matchExpressions"].sequence(), exists]}
+        for term in Field.quiet(rules)[REQUIRED]["nodeSelectorTerms"].items() or [Field.quiet({})]
+    ]
+    affinity = {**affinity, "nodeAffinity": {**rules, REQUIRED: {"nodeSelectorTerms": terms}}}
     return replace(pod, spec={**pod.spec, "affinity": affinity})

@@ -71,6 +71,12 @@ def sizes(**quantities: str) -> dict[str, Size]:
     return {resource: Size(parse_amount(text)) for resource, text in quantities.items()}
 
 
+def defaults_from(values: Resources, fill: DefaultsFor = "value") -> Defaults:
+    """Take the sizes that are written somewhere else as a container's defaults."""
+    requests, limits = ({r: Size(n) for r, n in values.side(side).items()} for side in SIDES)
+    return Defaults(requests, limits, fill)
+
+
 def slots(values: Resources) -> frozenset[tuple[Side, str]]:
     return frozenset((side, resource) for side in SIDES for resource in values.side(side))
 

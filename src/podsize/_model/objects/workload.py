@@ -139,6 +139,8 @@ class PodSet(Struct, frozen=True, gc=False):
     """Mappings that the operator copies into the pods' annotations, under `metadata_path`'s."""
     deploys: bool = False
     """Whether this pod carries out each deploy, so that no other starts without it."""
+    foreign_annotations: Mapping[str, str] = {}
+    """Annotations that its pods get from another object, under all of its own."""
 
     @property
     def pod_annotation_paths(self) -> tuple[Path, ...]:

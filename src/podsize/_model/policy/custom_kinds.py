@@ -71,6 +71,11 @@ class Defaults(Conditional, frozen=True):
     zero_is_missing: bool = False
     least_limits: dict[str, Size] | None = None
     """The operator raises a limit to this, and to its request."""
+    copied_from: str = ""
+    """The path of a `resources` block that holds the defaults. It is only read."""
+
+    def __post_init__(self) -> None:
+        _check_paths(self.copied_from)
 
 
 class OperatorContainer(Conditional, frozen=True):
@@ -173,6 +178,8 @@ class CustomRole(Conditional, frozen=True):
     annotations_from: tuple[NonEmptyText, ...] = ()
     """Mappings that the operator copies to its pods. A later one wins, and `metadata` over all."""
     apart: Apart | None = None
+    node_label: str = ""
+    """The path of a label's name. The operator keeps the pods to nodes that have that label."""
     default_max_replicas: Count | None = None
     shards: str = ""
     job: str = ""
@@ -202,7 +209,7 @@ class CustomRole(Conditional, frozen=True):
             raise InvalidValueError(f"sameAs names {shown(other)}, which is no operator container.")
         _check_paths(self.each, self.at, self.name_from, *shapes, self.init_containers)
         _check_paths(self.replicas, self.min_replicas, self.max_replicas, self.shards, self.job)
-        _check_paths(self.metadata, *self.labels_from, *self.annotations_from)
+        _check_paths(self.metadata, self.node_label, *self.labels_from, *self.annotations_from)
 
 
 class Owned(Section, frozen=True):

@@ -22,6 +22,7 @@ _ROLES_FIELD = {
     "TFJob": "tfReplicaSpecs",
     "XGBoostJob": "xgbReplicaSpecs",
 }
+_WAITING = Resources(sizes(cpu="50m", memory="10Mi"), sizes(cpu="100m", memory="20Mi"))
 
 
 def training_job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
@@ -39,7 +40,7 @@ def training_job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
         root,
     )
     if not mpi_v2:
-        pod_sets = tuple(_with_init(manifest, pod_set, roles) for pod_set in pod_sets)
+        pod_sets = tuple(_with_init(manifest, pod_set, spec, roles) for pod_set in pod_sets)
     policy = spec["runPolicy"]["schedulingPolicy"]
     least, resources = policy["minAvailable"], policy["minResources"]
     policy["queue"].text()
@@ -57,14 +58,15 @@ def training_job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     return Workload(manifest, pod_sets, once_unless_suspended(spec["runPolicy"]["suspend"]), gang)
 
 
-def _with_init(manifest: Manifest, pod_set: PodSet, roles: Field) -> PodSet:
+def _with_init(manifest: Manifest, pod_set: PodSet, spec: Field, roles: Field) -> PodSet:
     kind, role = manifest.key.kind, roles[pod_set.name]
     if (kind, pod_set.name) == ("MPIJob", "Launcher"):
         values = guaranteed(cpu="100m", memory="512Mi", **{STORAGE: "5Gi"})
         return with_container(pod_set, added("kubectl-delivery", role, values, init=True))
     if (kind, pod_set.name) == ("PyTorchJob", "Worker") and roles["Master"]:
-        values = Resources(sizes(cpu="50m", memory="10Mi"), sizes(cpu="100m", memory="20Mi"))
-        return with_container(pod_set, added("init-pytorch", role, values, init=True))
+        return with_container(pod_set, added("init-pytorch", role, _WAITING, init=True))
+    if kind == "KubeCluster" and (system := spec["clusterType"].text()) in ("slurm", "pbspro"):
+        return with_container(pod_set, added(f"init-{system}", role, _WAITING, init=True))
     return pod_set
 
 
@@ -100,6 +102,7 @@ _LABELS = "training.kubeflow.org/"
 _LAUNCHER = Child("batch", "Job", "-launcher", name_label=f"{_LABELS}job-name", pod_set="Launcher")
 _SCHEDULING = keep("minAvailable", "queue", "scheduleTimeoutSeconds", minResources=whole)
 _FIELDS = keep(
+    "clusterType",
     runPolicy=keep("suspend", schedulingPolicy=_SCHEDULING),
     elasticPolicy=keep("minReplicas", "maxReplicas", "metrics"),
 )

@@ -1,4 +1,4 @@
-"""KubeRay's RayCluster, RayJob and RayService."""
+"""KubeRay's RayCluster, RayJob, RayCronJob and RayService."""
 
 from msgspec.structs import replace
 
@@ -42,7 +42,17 @@ def service(manifest: Manifest, root: Field, _: Lookup) -> Workload:
 
 
 def job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
-    spec = root["spec"]
+    return _job(manifest, root, root["spec"])
+
+
+def cron_job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
+    """It counts one run, as a CronJob does."""
+    workload = _job(manifest, root, root["spec"]["jobTemplate"].required())
+    stopped = is_suspended(root["spec"]["suspend"])
+    return replace(workload, scale=Scale(0)) if stopped else workload
+
+
+def _job(manifest: Manifest, root: Field, spec: Field) -> Workload:
     borrows = bool(spec["clusterSelector"].mapping())
     pod_sets = [] if borrows else _cluster_pods(spec["rayClusterSpec"])
     mode, template = spec["submissionMode"].text("K8sJobMode"), spec["submitterPodTemplate"]
@@ -152,6 +162,13 @@ KINDS = (
             must_be_true=("spec", "shutdownAfterJobFinishes"),
             autoscaling=("spec", "rayClusterSpec", "enableInTreeAutoscaling"),
         ),
+    ),
+    Kind(
+        "ray.io",
+        "RayCronJob",
+        cron_job,
+        keep(spec=keep("suspend", jobTemplate=_JOB)),
+        _pods(Child("ray.io", "RayJob", f"-(?:[0-9]+|{SUFFIX})")),
     ),
     Kind(
         "ray.io",

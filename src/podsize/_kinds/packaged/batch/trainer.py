@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from podsize._kinds.kind import Child, Kind, Lookup, Pods, role_label
 from podsize._kinds.queueing import SUSPENDED_JOB
 from podsize._kinds.reading.counts import job_pods
-from podsize._kinds.reading.defaults import with_defaults
+from podsize._kinds.reading.defaults import defaults_from, with_defaults
 from podsize._kinds.reading.patches import foreign
 from podsize._kinds.reading.pods import container_from, read_template
 from podsize._kinds.reading.roles import in_name_order, once_unless_suspended, roles_in
@@ -13,17 +13,14 @@ from podsize._kinds.shapes import JOB_COUNTS, POD_PATCH, keep, whole
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.pod import SIDES, Container
+from podsize._model.objects.pod import Container
 from podsize._model.objects.workload import PodSet, Workload
-from podsize._model.policy.custom_kinds import Defaults
-from podsize._model.policy.sections import Size
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import Counts
 
 _GROUP, _NODE = "trainer.kubeflow.org", "node"
 _STEP = f"{_GROUP}/trainjob-ancestor-step"
 _RUNTIMES = ("ClusterTrainingRuntime", "TrainingRuntime")
-_PATCHES = ("runtimePatches", "podTemplateOverrides", "podSpecOverrides")
 
 
 def train_job(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
@@ -40,8 +37,6 @@ def train_job(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
         text = f"its pods are those of {key}, which {fault}, so the totals leave them out."
         reference.report(Reading.TEMPLATE_NOT_FOUND, text + " Add it to the input." * (not found))
         return Workload(manifest, (), scale, complete=False)
-    for patches in (spec[name] for name in _PATCHES if spec[name]):
-        patches.report(Reading.COUNT_ASSUMED, "its pods are counted without these patches.")
     return Workload(manifest, in_name_order(pod_sets, root), scale)
 
 
@@ -71,8 +66,7 @@ def _pod_sets(spec: Field, runtime: Field) -> list[PodSet]:
 
 def _node(runtimes: Container, trainer: Field) -> Container:
     block = trainer["resourcesPerNode"]
-    requests, limits = ({r: Size(n) for r, n in runtimes.side(side).items()} for side in SIDES)
-    return with_defaults(container_from(block, _NODE), Defaults(requests, limits), block)
+    return with_defaults(container_from(block, _NODE), defaults_from(runtimes), block)
 
 
 _JOB = keep(
@@ -87,7 +81,7 @@ _RUNTIME = keep(
     template=keep(spec=keep(replicatedJobs=keep("name", "replicas", template=_JOB))),
 )
 _TRAINER = keep("numNodes", resourcesPerNode=whole)
-_FIELDS = keep(spec=keep("suspend", *_PATCHES, runtimeRef=keep("kind", "name"), trainer=_TRAINER))
+_FIELDS = keep(spec=keep("suspend", runtimeRef=keep("kind", "name"), trainer=_TRAINER))
 _PODS = Pods(
     (Child("jobset.x-k8s.io", "JobSet"),), role_label("jobset.sigs.k8s.io/replicatedjob-name")
 )

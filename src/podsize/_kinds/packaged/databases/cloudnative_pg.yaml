@@ -37,5 +37,7 @@
         settings: deploymentStrategy.rollingUpdate
         unless: [{path: deploymentStrategy.type, equals: Recreate}]
       operatorContainers:
-        - {name: bootstrap-controller, init: true}
+        - name: bootstrap-controller
+          init: true
+          defaults: {fill: empty, copiedFrom: template.spec.resources}
         - {name: pgbouncer}

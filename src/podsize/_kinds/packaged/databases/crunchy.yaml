@@ -35,7 +35,8 @@
         - name: exporter
           when: [{path: $.spec.monitoring.pgmonitor.exporter}]
           resources: $.spec.monitoring.pgmonitor.exporter.resources
-        - name: collector
+        - &collector
+          name: collector
           when: [{path: $.spec.instrumentation}]
           resources: $.spec.instrumentation.resources
     - name: repo-host
@@ -50,6 +51,7 @@
         - {name: nss-wrapper-init, init: true, sameAs: pgbackrest}
         - {name: pgbackrest, resources: repoHost.resources}
         - *config
+        - *collector
     - name: pgbouncer
       at: spec.proxy.pgBouncer
       replicas: replicas
@@ -70,3 +72,4 @@
             when: [{path: resources}]
             fill: absent
             limits: {cpu: 5m, memory: 16Mi}
+        - *collector

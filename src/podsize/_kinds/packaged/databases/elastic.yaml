@@ -36,6 +36,10 @@
           entry: under
           only: [cpu, memory]
           defaults: &memory {fill: empty, requests: {memory: 2Gi}, limits: {memory: 2Gi}}
+        - &metrics
+          name: metricbeat
+          when: [{each: $.spec.monitoring.metrics.elasticsearchRefs, path: .}]
+        - &logs {name: filebeat, when: [{each: $.spec.monitoring.logs.elasticsearchRefs, path: .}]}
 
 - group: kibana.k8s.elastic.co
   kind: Kibana
@@ -62,3 +66,5 @@
         - <<: *main
           name: kibana
           defaults: {<<: *memory, setting: "ECK 3.5, which gives Kibana 2Gi where 3.0 gave 1Gi"}
+        - *metrics
+        - *logs

@@ -13,7 +13,7 @@
       labels: {application: spilo, cluster-name: "{name}"}
       annotationsFrom: [podAnnotations]
       podFields:
-        names: [tolerations, schedulerName, nodeAffinity]
+        names: [tolerations, schedulerName, nodeAffinity, topologySpreadConstraints]
         moved: {priorityClassName: podPriorityClassName}
       operatorContainers:
         - name: postgres

@@ -69,9 +69,8 @@ def _pod_set(spec: Field, own: list[Container], lookup: Lookup) -> PodSet:
         *_patched([*own, reloader(_RELOADER)], read_containers(spec["containers"])),
     ]
     metadata = spec["podMetadata"]
-    pod = assemble_pod(
-        spec, containers, metadata["labels"].texts(), only={*_POD_FIELDS, "hostNetwork"}
-    )
+    copied = {*_POD_FIELDS, "hostNetwork", "schedulerName"}
+    pod = assemble_pod(spec, containers, metadata["labels"].texts(), only=copied)
     return PodSet(MAIN, pod, spec.path, spec.path, metadata.path, spec_fields=_POD_FIELDS)
 
 

@@ -8,7 +8,7 @@
       initContainers: initContainers
       metadata: podMetadata
       labels: {app.kubernetes.io/name: vmsingle, app.kubernetes.io/instance: "{name}"}
-      podFields:
+      podFields: &placed
         names:
           - affinity
           - hostNetwork
@@ -137,7 +137,7 @@
       containers: spec.containers
       initContainers: spec.initContainers
       metadata: spec.podMetadata
-      podFields: {at: spec, names: [affinity, nodeSelector, priorityClassName, tolerations]}
+      podFields: {<<: *placed, at: spec}
       rollout: {settings: spec.rollingUpdate}
       operatorContainers:
         - name: vmauth

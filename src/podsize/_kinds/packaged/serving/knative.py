@@ -19,7 +19,7 @@ from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import SIDES, Container, OperatorSizes, Resources, Side
 from podsize._model.objects.workload import PodSet, Workload
 from podsize._model.policy.custom_kinds import POD_FIELDS, Owned
-from podsize._model.values.amounts import CPU, MEMORY, MI, format_amount, step_of
+from podsize._model.values.amounts import CPU, MEMORY, MI, STORAGE, format_amount, step_of
 from podsize._model.values.keys import Path
 from podsize._model.values.scenarios import Counts
 
@@ -35,6 +35,7 @@ _BOUNDS: dict[tuple[Side, str], tuple[int, int]] = {
     ("limits", MEMORY): (200 * MI, 500 * MI),
 }
 """What a share of the main container is clamped to."""
+_ANNOTATED = (*_BOUNDS, *((side, STORAGE) for side in SIDES))
 
 
 def service(manifest: Manifest, root: Field, _: Lookup) -> Workload:
@@ -121,7 +122,7 @@ def _key(side: Side, resource: str) -> str:
 
 def _annotated(annotations: Field) -> Resources:
     values: dict[Side, dict[str, int]] = {side: {} for side in SIDES}
-    for side, resource in _BOUNDS:
+    for side, resource in _ANNOTATED:
         if (field := annotations[_key(side, resource)]) and (amount := field.amount()) is not None:
             values[side][resource] = amount
     return Resources(values["requests"], values["limits"])
@@ -135,14 +136,14 @@ def _write(path: Path, _: Field, resource: str, wanted: Resources) -> dict[Path,
     return {
         (*path, _key(side, resource)): format_amount(resource, wanted.side(side)[resource])
         for side in SIDES
-        if (side, resource) in _BOUNDS and resource in wanted.side(side)
+        if (side, resource) in _ANNOTATED and resource in wanted.side(side)
     }
 
 
 ANNOTATIONS = keep(
     *(_SCALING + name for names in _SCALES.values() for name in names),
     *(_QUEUE + name for name in _PERCENTAGE),
-    *(_key(*slot) for slot in _BOUNDS),
+    *(_key(*slot) for slot in _ANNOTATED),
 )
 _TEMPLATE = keep(
     metadata=keep(annotations=ANNOTATIONS),

@@ -19,6 +19,7 @@
       replicas: replicas
       metadata: template.pod.metadata
       labels: {strimzi.io/cluster: "{name}", strimzi.io/name: "{name}-{role}"}
+      nodeLabel: rack.topologyKey
       podFields: &placed
         at: template.pod
         names: [affinity, tolerations, priorityClassName, schedulerName, topologySpreadConstraints]
@@ -31,12 +32,14 @@
         - &kafka {name: kafka, resources: resources, heap: jvmOptions.-Xmx}
     - <<: *role
       name: zookeeper
+      nodeLabel: ""
       at: spec.zookeeper
       unless: [{path: '$.metadata.annotations["strimzi.io/kraft"]', equals: enabled}]
       operatorContainers: [{<<: *kafka, name: zookeeper}]
     - &entity
       <<: *role
       name: entity-operator
+      nodeLabel: ""
       at: spec.entityOperator
       when: [{path: topicOperator}]
       unless: []
@@ -85,6 +88,7 @@
       defaultReplicas: 3
       metadata: template.pod.metadata
       labels: {strimzi.io/cluster: "{name}", strimzi.io/name: "{name}-connect"}
+      nodeLabel: rack.topologyKey
       podFields: *placed
       operatorContainers:
         - {name: kafka-init, init: true, sameAs: "{name}-connect", when: [{path: rack}]}

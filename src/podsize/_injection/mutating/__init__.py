@@ -1,0 +1,1 @@
+"""Admission policies that can change a pod's containers or sizes. None is evaluated."""
