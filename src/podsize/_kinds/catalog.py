@@ -63,6 +63,7 @@ _NEVER = _by_group("""
     autoscaling.k8s.io *
     autoscaling.x-k8s.io *
     capsule.clastix.io *
+    cert-manager.io *
     cloud.google.com ComputeClass
     constraints.gatekeeper.sh *
     helm.cattle.io HelmChartConfig

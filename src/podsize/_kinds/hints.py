@@ -48,7 +48,7 @@ def scale_target(manifest: Manifest) -> str | None:
     scales = _SCALER.search(key.kind) or replica_count(manifest)
     for field, reference in spec.items():
         is_target = str(field).lower().endswith(("target", "targetref", "workloadref"))
-        is_target = is_target or (_SCALER.search(key.kind) and str(field).endswith("Ref"))
+        is_target = is_target or bool(_SCALER.search(key.kind) and str(field).endswith("Ref"))
         name, kind = (dig(reference, (part,)) for part in ("name", "kind"))
         if isinstance(name, str) and (field == "scaleTargetRef" or (scales and is_target)):
             return f"{kind} {name}" if isinstance(kind, str) else name

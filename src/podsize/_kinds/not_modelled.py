@@ -12,7 +12,7 @@ from importlib.resources import files
 import msgspec
 import yaml
 
-from podsize._kinds.shapes import EACH
+from podsize._kinds.shapes import EACH, SCALAR, Shape, under
 from podsize._model.objects.document import dig, path_text
 from podsize._model.objects.manifest import Manifest
 from podsize._model.policy.custom_kinds import parse_path
@@ -47,6 +47,11 @@ class FieldUse(Section, frozen=True):
         """Name one of its `places` as all objects that use the field would."""
         steps = zip(parse_path(self.path), path, strict=True)
         return path_text(tuple(EACH if pattern == EACH else step for pattern, step in steps))
+
+    def kept(self, data: object) -> Iterator[Shape]:
+        """Yield what a snapshot keeps of its uses. It keeps a value only if that decides."""
+        decides = self.only or self.but or self.matching or self.but_same_as
+        return (under(path, SCALAR if decides else _stand_in) for path in self.places(data))
 
     def _is_use(self, value: object) -> bool:
         if self.matching:
@@ -88,6 +93,11 @@ class ModelScope(Section, frozen=True):
             if path := field.first_use(manifest.data):
                 yield field, path
 
+    def kept(self, manifest: Manifest) -> Iterator[Shape]:
+        for field, _ in self.used_by(manifest):
+            for use in (field, *field.when):
+                yield from use.kept(manifest.data)
+
     def target_namespace(self, manifest: Manifest) -> str | None:
         name = self.namespace_from and dig(manifest.data, parse_path(self.namespace_from))
         return name if name and isinstance(name, str) else None
@@ -100,6 +110,15 @@ def model_scopes() -> Mapping[GroupKind, ModelScope]:
     loaded = (yaml.load(each.read_bytes(), yaml.CSafeLoader) for each in lists if each.is_file())
     scopes = (scope for each in loaded for scope in msgspec.convert(each, list[ModelScope]))
     return {(scope.group, kind): scope for scope in scopes for kind in scope.kinds}
+
+
+def _stand_in(value: object) -> object:
+    """Keep only that a field is set, as patches and settings may hold credentials."""
+    if isinstance(value, dict):
+        return {"set": True} if value else {}
+    if isinstance(value, list):
+        return [{}] if value else []
+    return "set" if value and isinstance(value, str) else value
 
 
 def _values(value: object, steps: Path, path: Path) -> Iterator[tuple[Path, object]]:

@@ -23,6 +23,7 @@ from podsize._injection.snapshots import InjectorFields, injector_fields
 from podsize._kinds.autoscalers import AUTOSCALER_SPECS, VPA
 from podsize._kinds.builtin import STATUS
 from podsize._kinds.kind import Kind, Kinds
+from podsize._kinds.not_modelled import model_scopes
 from podsize._kinds.owners.references import controller_reference
 from podsize._kinds.packaged.batch.sets import EXCLUSIVE_GROUPS, EXCLUSIVE_JOBS
 from podsize._kinds.registry import KINDS, RUNTIMES, translate
@@ -236,7 +237,10 @@ def _workload(data: Json, kind: Kind, workload: Workload, injected: InjectorFiel
     source = injected.sources.get(kind.key, {})
     if kind.queueing and kind.queueing.job:
         source = merged(source, under(kind.queueing.job, JOB_METADATA))
-    body: Json = shaped(data, merged(kind.fields, source, keep(spec=keep(selector=whole)), *parts))
+    scope = None if kind.served else model_scopes().get(kind.key)
+    used = scope.kept(workload.manifest) if scope else ()
+    selector = keep(spec=keep(selector=whole))
+    body: Json = shaped(data, merged(*used, kind.fields, source, selector, *parts))
     status = data.get("status")
     if isinstance(status, dict) and status:
         # An empty status would say that no controller has seen the object.

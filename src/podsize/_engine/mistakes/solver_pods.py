@@ -31,8 +31,7 @@ def solver_findings(cluster: ClusterState) -> Iterator[Finding]:
             for violation in admit(pod, rules).violations[:1]:
                 text = (
                     "it is not issued if cert-manager's HTTP-01 solver pod is refused: "
-                    f"{violation.message.rstrip('.')}. Change the LimitRange, or size the solver "
-                    "in the issuer's podTemplate."
+                    f"{violation.message} The issuer's podTemplate sizes that pod."
                 )
                 reporter = certificate.reporter()
                 cause = f"solver {violation.message}"

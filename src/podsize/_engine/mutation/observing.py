@@ -34,6 +34,11 @@ def _names(pod: Pod) -> frozenset[str]:
     return frozenset(container.name for container in pod.containers)
 
 
+def _resembles(model: Pod, running: Pod) -> bool:
+    """Another version of an operator may leave out some of the containers that podsize expects."""
+    return any(each.role == "app" and each.name in _names(running) for each in model.containers)
+
+
 class Observations:
     def __init__(self, cluster: ClusterState) -> None:
         self._cluster = cluster
@@ -92,8 +97,7 @@ class Observations:
             return None
         pod_sets = translate_quietly(manifest, self._cluster.kinds)[0].pod_sets
         for each in pod_sets:
-            apps = {container.name for container in each.pod.containers if container.role == "app"}
-            if each.name == pod_set.name and apps & _names(pods.admission.pod):
+            if each.name == pod_set.name and _resembles(each.pod, pods.admission.pod):
                 return RunningTemplate(each, manifest.data)
         return next(self.templates(pods, pod_set.name), None)
 
@@ -109,7 +113,9 @@ class Observations:
                 if template:
                     extra -= _names(template.pod_set.pod)
                 # With no template to tell by, a pod that lacks a planned container is no evidence.
-                if extra and (template or planned <= _names(pod)):
+                is_own = self._cluster.kinds[workload.key[:2]].served
+                is_alike = planned <= _names(pod) if is_own else _resembles(pod_set.pod, pod)
+                if extra and (template or is_alike):
                     found.append(AddedContainers(pod, extra, template))
         return max(found, key=_weight, default=None)
 

@@ -25,6 +25,10 @@ _CLUSTER_WIDE = frozenset(
 _CLUSTER_WIDE_IN = {
     "NodePool": "karpenter.",
     "Queue": VOLCANO,
+    "Assign": "mutations.gatekeeper.sh",
+    "ClusterPolicy": "kyverno.io",
+    "MutatingAdmissionPolicy": "admissionregistration.k8s.io",
+    "MutatingPolicy": "policies.kyverno.io",
     **dict.fromkeys(("AdmissionCheck", "ClusterQueue", "Cohort", "ResourceFlavor"), KUEUE),
     **dict.fromkeys(("Topology", "WorkloadPriorityClass"), KUEUE),
 }

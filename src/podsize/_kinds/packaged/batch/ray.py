@@ -168,7 +168,7 @@ KINDS = (
         "RayCronJob",
         cron_job,
         keep(spec=keep("suspend", jobTemplate=_JOB)),
-        _pods(Child("ray.io", "RayJob", f"-(?:[0-9]+|{SUFFIX})")),
+        _pods(Child("ray.io", "RayJob", "-[0-9]+")),
     ),
     Kind(
         "ray.io",
