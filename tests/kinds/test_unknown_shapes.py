@@ -37,6 +37,7 @@ def is_named(*objects, code="not-counted"):
         ("kafka.strimzi.io", "KafkaTopic", {"replicas": 3}, False),
         ("cluster.x-k8s.io", "MachineDeployment", {"replicas": 3}, False),
         ("autoscaling.openshift.io", "MachineAutoscaler", {"scaleTargetRef": WEB}, False),
+        ("operator.openshift.io", "IngressController", {"replicas": 2}, False),
         ("ceph.rook.io", "CephBlockPool", {"replicated": {"size": 3}}, False),
         ("networking.istio.io", "Gateway", {"selector": {"istio": "edge"}}, False),
     ],

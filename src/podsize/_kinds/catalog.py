@@ -138,7 +138,7 @@ MUTATING_POLICIES = _by_group("""
 _OUTSIDE = re.compile(
     r"(^|\.)(cluster\.x-k8s\.io|cnrm\.cloud\.google\.com|services\.k8s\.aws|azure\.com|upbound\.io"
     r"|crossplane\.io|kops\.k8s\.io|longhorn\.io|jetstream\.nats\.io|metal3\.io"
-    r"|(autoscaling|hive|hypershift|machine)\.openshift\.io|open-cluster-management\.io)$"
+    r"|(autoscaling|hive|hypershift|machine|operator)\.openshift\.io|open-cluster-management\.io)$"
 )
 _NO_PODS_BY_NAME = re.compile(
     "(Bucket|Class|Index|NodeGroup|Machine(Deployment|Pool|Set)|Queue|Snapshot|Stream|Template|Topic"
@@ -147,7 +147,10 @@ _NO_PODS_BY_NAME = re.compile(
 
 
 def counts_other_things(key: Key) -> bool:
-    """Whether the kind's replicas are machines, a cloud's servers or copies of data."""
+    """Whether the kind's replicas are machines, a cloud's servers or copies of data.
+
+    The pods of OpenShift's own operators are part of the cluster, and of no release.
+    """
     return bool(_OUTSIDE.search(key.group) or _NO_PODS_BY_NAME.search(key.kind))
 
 

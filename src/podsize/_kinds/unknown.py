@@ -64,6 +64,9 @@ def unknown_kind_finding(manifest: Manifest) -> Finding | None:
     elif count := replica_count(manifest):
         fix = f"Its {path_text(count)} may count pods. If so, give it requests, and add it to the "
         fix += "policy's kinds. If not, add it to templateKinds."
+        text = f"{cause}, so the totals leave it out. {fix}"
+        # One operator's kinds are told together, as there is no entry to suggest for each.
+        return Finding(code.slug, code.severity, text, *place, cause=f"counts in {key.group}")
     elif key.group:
         fix = "It names no size: give it requests, and add it to the policy's kinds."
     else:
