@@ -119,7 +119,8 @@ def discover(
         arriving = (each.contents for each in found)
         existing = destination.read_existing(search.policy, *arriving) if with_existing else ()
         for each in found:
-            name = ":".join(filter(None, (spec.name or each.name, each.cluster))) or None
+            names = dict.fromkeys(filter(None, (spec.name or each.name, each.cluster)))
+            name = ":".join(names) or None
             place = each.contents, destination.namespace, existing
             environments.append(
                 Environment(*place, name, spec.kube_version, each.paths, each.grouping)

@@ -298,8 +298,9 @@ class _Input:
         # A cluster that only holds Applications for others is no environment of its own.
         if len(clusters) > 1 and not self._has_pods(home):
             clusters = {key: joined([home, each]) for key, each in clusters.items() if key}
+        listed = {each.name for each in self._options.clusters}
         for cluster, contents in clusters.items():
-            own = (cluster or "in-cluster") if len(clusters) > 1 else None
+            own = (cluster or "in-cluster") if len(clusters) > 1 or cluster in listed else None
             yield FoundEnvironment(name, own, replace(contents, starts=again), paths, grouping)
 
     def _unread(self, starts: Iterable[Start], expanded: Expanded) -> list[Uncounted]:

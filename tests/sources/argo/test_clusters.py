@@ -149,6 +149,17 @@ def test_a_flat_list_is_one_application(cli):
     assert places(plan_of(cli, one, *clusters)) == {(None, "shop")}
 
 
+def test_init_proposes_the_clusters_that_would_count_a_set(cli):
+    chosen = fleet(PRODUCTION)
+    chosen["spec"]["generators"][0]["selector"] = {"matchLabels": {"name": "eu"}}
+    assert counts(plan_of(cli, chosen)) == {}
+    assert cli("init", "argocd").status == 0
+    text = Path("podsize.yaml").read_text()
+    text = text.replace("# clusters:", "clusters:").replace('#   - {name: "eu"', '  - {name: "eu"')
+    Path("podsize.yaml").write_text(text)
+    assert places(plan_of(cli, chosen, flags=["--env", "eu"])) == {("eu", "eu")}
+
+
 def test_the_clusters_that_sets_mention_have_the_labels_that_they_select():
     def mentioned(*generators):
         data = application_set(list(generators), "web", {})

@@ -23,10 +23,11 @@ from podsize._environments.patterns import PatternMatch
 from podsize._environments.reading import Search, require_manifests
 from podsize._environments.render_pool import Reader
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.manifest import identify
+from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.policy.spec import PolicySpec
 from podsize._reports.plan.starter_policy import starter_policy
+from podsize._sources.argocd.mentioned_clusters import mentioned_clusters
 from podsize._sources.own_files import own_file_edits
 from podsize._sources.source import Source
 from podsize._system.atomic_write import replace_files
@@ -101,6 +102,7 @@ def draft_policy(
         dict.fromkeys((_moved(pattern, folder) for pattern in exclude), "")
         | {_pattern(path, folder): reason for path, reason in skipped.items()},
         lists_environments=is_listed,
+        clusters=mentioned_clusters(_left_out(whole)),
     )
     return FirstPolicy(text, notes, is_listed)
 
@@ -111,6 +113,13 @@ def _seen_from(folder: str, entry: NamedEnvironment) -> NamedEnvironment:
         for each in (entry.paths, entry.values)
     )
     return replace(entry, paths=paths, values=values)
+
+
+def _left_out(contents: Contents) -> Iterator[Manifest]:
+    """The objects that deploy others, and of which something is not counted."""
+    deployers = (identify(each, "") for each in contents.documents if each in contents.opened)
+    names = {(each.key.kind, each.key.name) for each in contents.uncounted if each.key}
+    return (each for each in deployers if (each.key.kind, each.key.name) in names)
 
 
 def _is_only_broken(plan: EnvironmentPlan) -> bool:

@@ -6,6 +6,7 @@ from statistics import median_low
 from string import Template
 
 from podsize._model.findings.codes import Reading
+from podsize._model.policy.clusters import RegisteredCluster
 from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.results.analysis import Analysis
 from podsize._model.values.amounts import CPU, GI, MEMORY, ceil_div, format_amount
@@ -18,7 +19,7 @@ _TEXT = Template("""\
 apiVersion: podsize.dev/v1
 kind: Policy
 spec:
-$environments  # Paths that the search skips.
+$environments$clusters  # Paths that the search skips.
   exclude:$exclude
 
   # What one core and one Gi cost a month. Reports then show money.
@@ -50,6 +51,7 @@ def starter_policy(
     exclude: Mapping[str, str],
     *,
     lists_environments: bool,
+    clusters: Sequence[RegisteredCluster] = (),
 ) -> str:
     """`exclude` has each glob with its reason, if podsize chose it."""
     workloads = [workload for analysis in analyses for workload in analysis.workloads]
@@ -74,6 +76,7 @@ def starter_policy(
         else "common values",
         largest=format_amount(MEMORY, _power_of_two(2 * largest)),
         environments=_environments(environments, "" if lists_environments else "# "),
+        clusters=_clusters(clusters),
         exclude="".join(_excluded(*each) for each in exclude.items()) or " []",
         cpu_per_gi=format_amount(CPU, max(ceil_div(median_low(per_gi or [250]), 50), 1) * 50),
         size=format_amount(MEMORY, _power_of_two(max(median_low(sizes or [256 * _MI]), 64 * _MI))),
@@ -93,6 +96,15 @@ def _environments(environments: Sequence[NamedEnvironment], start: str) -> str:
         lines += [f"    namespace: {_quoted(each.namespace)}"] if each.namespace else []
     text = "".join(f"  {start}{line}\n" for line in lines)
     return f"  # Each is planned alone. Rename them as you like.\n{text}\n" if environments else ""
+
+
+def _clusters(clusters: Sequence[RegisteredCluster]) -> str:
+    lines = []
+    for each in clusters:
+        labels = ", ".join(f"{_quoted(k)}: {_quoted(v)}" for k, v in sorted(each.labels.items()))
+        lines.append(f"  #   - {{name: {_quoted(each.name)}, labels: {{{labels}}}}}\n")
+    advice = "Your ApplicationSets deploy to these. Keep those to plan, and check their labels."
+    return f"  # {advice}\n  # clusters:\n{''.join(lines)}\n" if lines else ""
 
 
 def _excluded(glob: str, reason: str) -> str:
