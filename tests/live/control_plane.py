@@ -2,10 +2,12 @@
 
 import json
 import secrets
+import signal
 import socket
 import ssl
 import subprocess
 import time
+from contextlib import contextmanager
 
 import httpx2
 
@@ -18,6 +20,7 @@ CLUSTER_WIDE = {
     "MutatingWebhookConfiguration",
     "Namespace",
     "Node",
+    "PersistentVolume",
     "PriorityClass",
     "ResourceSlice",
     "RuntimeClass",
@@ -94,10 +97,11 @@ class ControlPlane:
         self.start_api_server()
         if self.controllers:
             common = "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false"
+            common += " --kube-api-qps=200 --kube-api-burst=400"
             self._start("kube-scheduler", common)
             self._start(
                 "kube-controller-manager",
-                f"{common} --kube-api-qps=200 --kube-api-burst=400",
+                common,
                 "--controllers=*,-node-lifecycle-controller,-taint-eviction-controller",
             )
 
@@ -138,6 +142,14 @@ class ControlPlane:
         process = self._processes.pop(name)
         process.kill()
         process.wait()
+
+    @contextmanager
+    def paused(self, name):
+        self._processes[name].send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._processes[name].send_signal(signal.SIGCONT)
 
     def path(self, api_version, kind, namespace=None):
         base = "/api/v1" if api_version == "v1" else f"/apis/{api_version}"
