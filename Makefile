@@ -46,4 +46,4 @@ bench: $(READY)
 
 schemas: $(READY)
 	$(BIN)/pytest --quiet tests/test_contract.py::test_no_published_key_is_removed
-	for name in policy plan recommend diff verify; do $(BIN)/podsize schema $$name > schemas/$$name.json; done
+	for name in policy plan recommend diff verify nodes; do $(BIN)/podsize schema $$name > schemas/$$name.json; done

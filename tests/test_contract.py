@@ -68,7 +68,7 @@ def test_the_public_surface_is_the_pinned_one():
     assert surface() == json.loads((STORED / "contract.json").read_text())
 
 
-@pytest.mark.parametrize("name", ["policy", "plan", "recommend", "diff", "verify"])
+@pytest.mark.parametrize("name", ["policy", "plan", "recommend", "diff", "verify", "nodes"])
 def test_no_published_key_is_removed(name):
     """`make schemas` runs this first, so that it cannot publish a schema that lacks one."""
     published, now = json.loads((ROOT / f"schemas/{name}.json").read_text()), json_schema(name)

@@ -113,6 +113,7 @@ class Advised:
             histories,
             spec or PolicySpec(),
             strategy,
+            existing=running,
             include_review=include_review,
             until=until,
         )

@@ -26,6 +26,7 @@ from podsize._advice.usage.chart import chart_of
 from podsize._advice.usage.history import ContainerHistory, span
 from podsize._model.findings.codes import Sizing, Usage
 from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import Document
 from podsize._model.objects.edits import Edit
 from podsize._model.objects.pod import Container, Resources
 from podsize._model.objects.selectors import Selector
@@ -84,6 +85,8 @@ def recommend(
     notes: Sequence[Finding] = (),
     until: float | None = None,
     include_review: bool = False,
+    existing: Sequence[Document] = (),
+    namespace: str = "default",
 ) -> AdviceResult:
     """`before` is what `planner` makes of `overrides`.
 
@@ -137,7 +140,7 @@ def recommend(
         old, new = before, after
         if replicas := replicas_that_ran(before, pods):
             old, new = (planner(replace(o, replicas=replicas)) for o in (overrides, advised))
-        savings = with_nodes(savings, old, new, policy)
+        savings = with_nodes(savings, (old, new), policy, existing, namespace)
     advice = advice_of(strategy, measured or histories, rows, savings, findings)
     return AdviceResult(
         replace(advice, current_fit=before.fit, recommended_fit=after.fit), trials.overrides

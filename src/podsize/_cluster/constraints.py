@@ -108,6 +108,9 @@ class Constraints(Struct, frozen=True):
     """For each volume that not every node can mount, the terms of which a node must match one."""
     sole_claims: tuple[SoleClaim, ...] = ()
 
+    def tolerates(self, taint: Taint) -> bool:
+        return any(toleration.tolerates(taint) for toleration in self.tolerations)
+
 
 class Preferences(Struct, frozen=True):
     """What only the scheduler's scores look at."""

@@ -10,6 +10,7 @@ from podsize._cluster.running import UNBOUND, RunningPods
 from podsize._kinds.autoscalers import VPA, Vertical, read_autoscalers
 from podsize._model.objects.document import dig
 from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.pod import Pod
 
 _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
@@ -52,12 +53,18 @@ def _on_down_nodes(pods: RunningPods, down: Mapping[str, Taint]) -> dict[str, in
     there = {node: count for node, count in pods.nodes.items() if node in down}
     if not there or pods.state == "finished" or pods.owners[0].kind in ("DaemonSet", "Node"):
         return {}
-    pod = pods.admission.pod
+    return {
+        n: count for n, count in there.items() if not stays_despite(pods.admission.pod, down[n])
+    }
+
+
+def stays_despite(pod: Pod, taint: Taint) -> bool:
+    """Whether a pod tolerates a `NoExecute` taint for ever."""
     written = pod.spec.get("tolerations")
     listed = written if isinstance(written, list) else ()
     lasting = [each for each in listed if dig(each, ("tolerationSeconds",)) is None]
-    rules = quiet_constraints(replace(pod, spec={"tolerations": lasting}), "").tolerations
-    return {n: count for n, count in there.items() if not any(r.tolerates(down[n]) for r in rules)}
+    tolerating = replace(pod, spec={"tolerations": lasting})
+    return bool(lasting) and quiet_constraints(tolerating, "").tolerates(taint)
 
 
 def _is_over_cap(pods: RunningPods, capping: Mapping[tuple[str, str, str], Vertical]) -> bool:

@@ -20,7 +20,7 @@ ZONE = "topology.kubernetes.io/zone"
 FARGATE = Requirement("eks.amazonaws.com/compute-type", "In", ("fargate",))
 
 _KUBELET_PODS = {PODS: 110 * WHOLE}
-_CORDON = Taint(CORDON, "", "NoSchedule")
+CORDON_TAINT = Taint(CORDON, "", "NoSchedule")
 UNREADY_TAINTS = {
     "False": "node.kubernetes.io/not-ready",
     "Unknown": "node.kubernetes.io/unreachable",
@@ -107,11 +107,7 @@ def mask_of(positions: Iterable[int]) -> int:
 
 
 def _untolerated(tainted: Mapping[Taint, int], constraints: Constraints) -> dict[Taint, int]:
-    return {
-        taint: mask
-        for taint, mask in tainted.items()
-        if not any(toleration.tolerates(taint) for toleration in constraints.tolerations)
-    }
+    return {taint: mask for taint, mask in tainted.items() if not constraints.tolerates(taint)}
 
 
 class NodeIndex:
@@ -209,7 +205,7 @@ class NodeIndex:
             # Only the kubelet looks at such a pod.
             found.append(Barrier("name", ~self.named([name]), name))
             taints = [(taint, mask) for taint, mask in taints if taint.effect == "NoExecute"]
-        elif not any(toleration.tolerates(_CORDON) for toleration in constraints.tolerations):
+        elif not constraints.tolerates(CORDON_TAINT):
             found.append(Barrier("cordon", self._cordoned))
         found += (Barrier("taint", mask, taint) for taint, mask in taints)
         found.append(Barrier("selector", ~self.selected(constraints)))

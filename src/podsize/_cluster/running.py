@@ -38,7 +38,9 @@ POD_FIELDS = (
     "preemptionPolicy",
     "priority",
     "priorityClassName",
+    "resourceClaims",
     "resources",
+    "schedulerName",
     "tolerations",
     "topologySpreadConstraints",
 )

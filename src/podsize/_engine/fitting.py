@@ -77,5 +77,16 @@ def suggest_quotas(
 ) -> list[Suggestion]:
     from podsize._fit.quota.suggestion import suggest
 
+    return suggest(release_of(analysis, existing, policy, namespace), scenario)
+
+
+def release_of(
+    analysis: Analysis | None,
+    existing: Sequence[Document],
+    policy: PolicySpec | None,
+    namespace: str,
+) -> Release:
+    """Set a finished plan beside what runs. With no plan, every running pod stays as it is."""
+    analysis = analysis or Analysis((), (), Fit(), ())
     cluster = cluster_of(analysis, existing, policy, namespace)
-    return suggest(_release(cluster, analysis.workloads, analysis.uncounted), scenario)
+    return _release(cluster, analysis.workloads, analysis.uncounted)

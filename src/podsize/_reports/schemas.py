@@ -8,6 +8,7 @@ from podsize._model.objects.document import Json
 from podsize._model.policy.sections import Size
 from podsize._model.policy.spec import PolicyFile
 from podsize._reports.diff.json_output import DiffJson
+from podsize._reports.nodes.json_output import NodesJson
 from podsize._reports.plan.json_output import PlanJson
 from podsize._reports.recommend.json_output import RecommendJson
 from podsize._reports.verify.json_output import VerifyJson
@@ -18,6 +19,7 @@ _TYPES = {
     "recommend": RecommendJson,
     "diff": DiffJson,
     "verify": VerifyJson,
+    "nodes": NodesJson,
 }
 _QUANTITY = r"^ *\+?[0-9]*(\.[0-9]*)?([eE][+-]?[0-9]+|[KMGTPE]i|[numkMGTPE])? *$"
 

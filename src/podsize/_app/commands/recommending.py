@@ -107,6 +107,8 @@ def _for_environment(
         notes=notes,
         until=until,
         include_review=spec.include_review,
+        existing=environment.existing,
+        namespace=environment.namespace,
     )
     existing = partial(cluster_of, before, environment.existing, policy, environment.namespace)
     bounds = tuple(replica_advice(before, histories, cache(existing), policy, spec.selector, until))

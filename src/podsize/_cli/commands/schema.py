@@ -6,7 +6,9 @@ from podsize._cli.output import print_json
 
 
 @click.command("schema")
-@click.argument("name", type=click.Choice(["policy", "plan", "recommend", "diff", "verify"]))
+@click.argument(
+    "name", type=click.Choice(["policy", "plan", "recommend", "diff", "verify", "nodes"])
+)
 def command(name: str) -> None:
     """Print the JSON Schema of the policy, or of a command's JSON.
 

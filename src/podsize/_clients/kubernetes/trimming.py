@@ -51,13 +51,7 @@ _USED_ANNOTATIONS = (
 )
 _TARGETS = keep(containerRecommendations=keep("containerName", target=whole))
 _STATUSES = {VPA: keep(status=keep(recommendation=_TARGETS))}
-_POD_SPEC = (
-    *POD_FIELDS,
-    "nodeName",
-    "resourceClaims",
-    "runtimeClassName",
-    "schedulerName",
-)
+_POD_SPEC = (*POD_FIELDS, "nodeName", "runtimeClassName")
 _PACKAGED = injector_fields()
 _PORT = ("containerPort", "hostIP", "hostPort", "protocol")
 _SHAPES: Mapping[str, Shape] = {

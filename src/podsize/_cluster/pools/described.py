@@ -18,15 +18,21 @@ from podsize._model.values.amounts import CPU, WHOLE
 
 
 def described_pools(pools: Sequence[NodePool], nodes: Sequence[Node]) -> Iterator[Pool]:
+    members = members_of(pools, nodes)
+    for pool in pools:
+        # Nodes that are given show what a pool of a fixed size has.
+        if not nodes or pool.count is None:
+            yield _pool(pool, pool_node(pool, 1), members[pool.name], nodes)
+
+
+def members_of(pools: Sequence[NodePool], nodes: Sequence[Node]) -> dict[str, list[Node]]:
+    """Return the given nodes of each of the policy's pools."""
     samples = [pool_node(pool, 1) for pool in pools]
     members: dict[str, list[Node]] = {pool.name: [] for pool in pools}
     for node in nodes if pools else ():
         if name := _pool_of(node, pools, samples):
             members[name].append(node)
-    for pool, sample in zip(pools, samples, strict=True):
-        # Nodes that are given show what a pool of a fixed size has.
-        if not nodes or pool.count is None:
-            yield _pool(pool, sample, members[pool.name], nodes)
+    return members
 
 
 def _pool_of(node: Node, pools: Sequence[NodePool], samples: Sequence[Node]) -> str | None:

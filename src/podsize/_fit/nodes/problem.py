@@ -144,4 +144,13 @@ class Batches:
     def spread(self, rule: SpreadRule, mask: int, pods: int) -> Spread:
         domains, names = self.capacity.index.domains(rule.topology_key, mask)
         too_few = len(names) < rule.min_domains
-        return Spread(rule.topology_key, domains, names, rule.max_skew, too_few, pods)
+        return Spread(
+            rule.topology_key,
+            domains,
+            names,
+            rule.max_skew,
+            too_few,
+            pods,
+            rule.min_domains,
+            rule.honours_taints,
+        )

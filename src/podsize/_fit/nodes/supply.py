@@ -136,7 +136,20 @@ class NodePools:
         for floors in (most, [group.least for group in self.groups], [0] * len(most)):
             for number in reversed(range(len(floors))):
                 best = self._shrunk(best, number, floors[number], try_sizes)
-        return best
+        even = self._evened(self.sizes(best))
+        return best if even == self.sizes(best) else try_sizes(even) or best
+
+    def _evened(self, sizes: PoolSizes) -> PoolSizes:
+        """Share the nodes of one pool and size evenly among its zones."""
+        alike: dict[tuple[Pool, str], list[int]] = {}
+        for number, group in enumerate(self.groups):
+            alike.setdefault((group.pool, group.machine.name), []).append(number)
+        even = list(sizes)
+        for numbers in alike.values():
+            each, more = divmod(sum(sizes[number] for number in numbers), len(numbers))
+            for place, number in enumerate(sorted(numbers, key=lambda n: -sizes[n])):
+                even[number] = each + (place < more)
+        return tuple(even)
 
     def _shrunk(
         self,

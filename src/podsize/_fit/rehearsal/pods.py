@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from podsize._cluster.constraints import AffinityTerm, quiet_constraints
 from podsize._cluster.running import RunningPods
+from podsize._cluster.state import ClusterState
 from podsize._fit.nodes.capacity import demand_of
 from podsize._fit.nodes.demands import Demand, PodSetDemand
 from podsize._fit.release import PodSetRollout
@@ -59,6 +60,8 @@ class AlikePods(Struct, eq=False):
     """The number of each quota limit that it counts toward, and the amount."""
     terminating: "AlikePods | None" = None
     """What it becomes between its deletion and its end, when no spread counts it."""
+    successor: "AlikePods | None" = None
+    """A healthy replacement, for running pods that are not ready or are terminating."""
 
     @property
     def namespace(self) -> str:
@@ -91,6 +94,21 @@ def running_pods(pods: RunningPods) -> AlikePods:
     need, labels = demand_of(admission), admission.pod.labels
     demand = Demand(key, None, need, labels, constraints, admission.priority, _ANY_NUMBER)
     return AlikePods(demand, admission, pods)
+
+
+def movable_pods(pods: RunningPods, cluster: ClusterState) -> Iterator[AlikePods]:
+    """Describe running pods so that they can be scheduled again, and then their successor."""
+    alike = running_pods(pods)
+    is_daemon = pods.owners[0].kind in ("DaemonSet", "Node")
+    claims = [cluster.volumes.claim(pods.namespace, name) for name in pods.claims]
+    terms = tuple(claim.terms for claim in claims if claim.terms is not None)
+    constraints = replace(alike.demand.constraints, volume_terms=terms)
+    alike.demand = replace(alike.demand, constraints=constraints, daemon=is_daemon)
+    yield alike
+    if (pods.state, pods.health) != ("live", "ready") and not is_daemon:
+        healthy = replace(pods, state="live", health="ready", nodes={})
+        alike.successor = AlikePods(replace(alike.demand), pods.admission, healthy)
+        yield alike.successor
 
 
 def pod_set_pods(planned: PodSetDemand) -> PodSetPods:

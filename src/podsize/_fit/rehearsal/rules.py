@@ -10,7 +10,7 @@ from podsize._cluster.constraints import (
     SpreadRule,
     read_preferences,
 )
-from podsize._cluster.nodes import HOSTNAME, ZONE
+from podsize._cluster.nodes import CORDON_TAINT, HOSTNAME, ZONE
 from podsize._cluster.running import RunningPods
 from podsize._fit.nodes.problem import Batches
 from podsize._fit.rehearsal.pods import AlikePods, Census, PodSetPods
@@ -49,7 +49,9 @@ class SchedulingRules:
             if rule.selector:
                 mask = self._index.counted(constraints, rule, constraints.spreads)
                 slack = not matches(rule.selector, pods.demand.labels)
-                skewed = rule._replace(max_skew=rule.max_skew + slack)
+                # A pod that tolerates a cordon still counts the cordoned node.
+                skips = rule.honours_taints and not constraints.tolerates(CORDON_TAINT)
+                skewed = rule._replace(max_skew=rule.max_skew + slack, honours_taints=skips)
                 pods.obeys.append(self._spread(pods.namespace, skewed, mask))
         if terms := constraints.affinities:
             moving, staying = self._matching(terms)
@@ -125,7 +127,8 @@ class SchedulingRules:
             scoring.spreads.append((rule.max_skew, self._census(domains, *members)))
         has_own = wishes.spreads or constraints.spreads
         has_replica_sets = pod_set and pod_set.rollout.kind.pods.hash_label
-        if not has_own and (has_replica_sets or pods.demand.key.kind in _SPREAD_BY_DEFAULT):
+        owner = pods.running.owners[0] if pods.running else pods.demand.key
+        if not has_own and (has_replica_sets or owner.kind in _SPREAD_BY_DEFAULT):
             scoring.needs_every_label = False
             for key, skew in _DEFAULT_SKEWS.items():
                 scoring.spreads.append((skew, self._siblings(key, pods, pod_set)))

@@ -244,6 +244,13 @@ class RehearsalRun:
         return all(each.is_done() for each in self._controllers)
 
 
+def effort_for(start: StartingState) -> Effort:
+    """Return the steps that one run may take."""
+    allowed = _STEPS_PER_RUN + _STEPS_PER_NODE * len(start.index.nodes)
+    allowed += _STEPS_PER_SYNC * len(start.others)
+    return Effort(allowed + _STEPS_PER_POD_SET * len(start.pod_sets))
+
+
 def runs_of(
     start: StartingState, variation: Variation, effort: Effort | None = None
 ) -> Iterator[RehearsalRun]:
@@ -252,8 +259,7 @@ def runs_of(
     for number in range(RUNS):
         if number >= _LEAST_RUNS and number % 2 == 0 and spent > _STEPS_FOR_ALL_RUNS:
             return
-        allowed = _STEPS_PER_RUN + _STEPS_PER_NODE * len(start.index.nodes)
-        share = effort or Effort(allowed + _STEPS_PER_POD_SET * len(start.pod_sets))
+        share = effort or effort_for(start)
         before = share.steps
         run = RehearsalRun(start, variation, number, share)
         spent += before - share.steps

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from operator import attrgetter
+from typing import Literal
 
 from podsize._cluster.constraints import Port, SoleClaim
+from podsize._cluster.nodes import Barrier, mask_of
 from podsize._fit.rehearsal.pods import AlikePods
 from podsize._fit.rehearsal.scores import Scores
 from podsize._fit.rehearsal.state import Pending, RunState
@@ -38,6 +40,8 @@ class Scheduler:
         self._state, self._placement, self._scores = state, state.placement, Scores(state)
         self._cursor = state.random.randrange(len(state.start.index.nodes) or 1)
         self._joined = 1
+        self.sample = _SAMPLE
+        """How many feasible nodes are scored for one pod."""
         self._failed: dict[Pending, tuple[int, int]] = {}
 
     def schedule(self, *, shuffled: bool = False, most: int | None = None) -> bool:
@@ -87,26 +91,29 @@ class Scheduler:
 
     def _rotated(self, nodes: Sequence[int]) -> Iterator[Sequence[int]]:
         """Yield the nodes in stretches, starting where the last search stopped."""
-        if len(nodes) <= _SAMPLE:
+        if len(nodes) <= self.sample:
             yield nodes
             return
-        first = self._cursor % len(nodes)
-        for begin, end in ((first, len(nodes)), (0, first)):
-            for at in range(begin, end, _SAMPLE):
-                self._cursor = min(at + _SAMPLE, end)
+        first, size = self._cursor % len(nodes), self.sample
+        for at, end in ((first, len(nodes)), (0, first)):
+            while at < end:
+                self._cursor = min(at + size, end)
                 yield nodes[at : self._cursor]
+                at, size = at + size, min(2 * size, _SAMPLE)
 
     def _sample(self, pods: AlikePods, nodes: Sequence[int]) -> list[int]:
         found: list[int] = []
         for stretch in self._rotated(nodes):
             self._state.spend(len(stretch) // 4)
-            found += islice(self._feasible(pods, stretch), _SAMPLE - len(found))
-            if len(found) == _SAMPLE:
+            found += islice(self._feasible(pods, stretch), self.sample - len(found))
+            if len(found) == self.sample:
                 break
         return found
 
     def _feasible(self, pods: AlikePods, nodes: Sequence[int]) -> Iterator[int]:
         placement, batch = self._placement, pods.batch
+        if closed := placement.closed:
+            nodes = [node for node in nodes if node not in closed]
         even = placement.keeping_even(pods.obeys, list(placement.likely(batch, nodes)))
         found = (node for node in even if placement.room(batch, node))
         return (node for node in found if self._has_company(pods, node)) if pods.needs else found
@@ -122,7 +129,7 @@ class Scheduler:
     def _preemption(self, pods: AlikePods, nodes: Sequence[int]) -> tuple[int, _Victims] | None:
         """The node whose victims have the lowest priorities, and then are fewest."""
         tried = ((n, self._victims(pods, n)) for stretch in self._rotated(nodes) for n in stretch)
-        candidates = list(islice(((n, victims) for n, victims in tried if victims), _SAMPLE))
+        candidates = list(islice(((n, victims) for n, victims in tried if victims), self.sample))
         self._state.random.shuffle(candidates)
         return min(candidates, key=lambda candidate: _harm(candidate[1]), default=None)
 
@@ -159,7 +166,7 @@ class Scheduler:
             state.put(other, node, count)
         return victims if helps else []
 
-    def explain(self, pending: Pending) -> str:
+    def explain(self, pending: Pending, closed_by: Literal["cordon", "taint"] = "cordon") -> str:
         """Say why the pod is pending, in the words of its FailedScheduling event."""
         pods, index = pending.pods, self._state.start.index
         reasons: Counter[str] = Counter()
@@ -167,7 +174,8 @@ class Scheduler:
         if pending.node is not None:
             left = 1 << pending.node
             reasons["node(s) didn't satisfy plugin(s) [NodeAffinity]"] = len(index.nodes) - 1
-        for kind, mask, _ in index.barriers(pods.demand.constraints, daemon=pods.demand.daemon):
+        barriers = index.barriers(pods.demand.constraints, daemon=pods.demand.daemon)
+        for kind, mask, _ in (Barrier(closed_by, mask_of(self._placement.closed)), *barriers):
             if kind in ("volume", "label"):
                 late.append((_BARRIERS[kind], mask))
             else:

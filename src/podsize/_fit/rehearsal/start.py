@@ -11,7 +11,13 @@ from podsize._fit.nodes.check import NodeFit
 from podsize._fit.nodes.demands import PodSetDemand
 from podsize._fit.nodes.problem import Batches
 from podsize._fit.quota.usage import QuotaLimit
-from podsize._fit.rehearsal.pods import AlikePods, PodSetPods, pod_set_pods, running_pods
+from podsize._fit.rehearsal.pods import (
+    AlikePods,
+    PodSetPods,
+    movable_pods,
+    pod_set_pods,
+    running_pods,
+)
 from podsize._fit.rehearsal.rules import SchedulingRules
 from podsize._fit.release import Release
 from podsize._fit.solver.placement import Placement
@@ -30,9 +36,14 @@ class StartingState:
         release: Release,
         limits: Sequence[QuotaLimit],
         nodes: tuple[NodeFit, NodeIndex] | None,
+        *,
+        moves_all: bool = False,
     ) -> None:
-        """Without `nodes`, every pod that is created runs."""
-        self.limits, self.has_nodes = limits, nodes is not None
+        """Without `nodes`, every pod that is created runs.
+
+        With `moves_all`, a run may take any running pod off its node and schedule it again.
+        """
+        self.limits, self.has_nodes, self._moves_all = limits, nodes is not None, moves_all
         cluster = release.cluster
         position = {id(manifest): number for number, manifest in enumerate(cluster.given)}
         named = {manifest.key: number for number, manifest in enumerate(cluster.given)}
@@ -68,6 +79,9 @@ class StartingState:
             for pods in release.others
             if pods.pod_set and pods.owners[0] in unlisted
         )
+        if self._moves_all:
+            self.others += (p for pods in residents for p in movable_pods(pods, release.cluster))
+            self.capacity, residents, own = NodeCapacity(index, ()), (), [*own, *self.others]
         priorities = [pods.admission.priority for pods in residents]
         priorities += (pods.demand.priority for pods in (*own, *self.others))
         lowest = min(priorities, default=0)
@@ -111,9 +125,12 @@ class StartingState:
             running = [pods for pods in each.old if pods.running]
             is_bound = all(self._is_bound(pods.running) for pods in running if pods.running)
             is_idle = is_bound and sum(each.rollout.nodes.values()) >= each.target
+            is_idle &= not self._moves_all
             yield from ((pods, each, each.replaces_pods or not is_idle) for pods in each.fresh())
             yield from ((pods, each, not is_idle) for pods in running)
-        yield from ((p, None, True) for p in self.others if p.running and p.running.pod_set)
+        for pods in self.others:
+            if not pods.demand.daemon if self._moves_all else pods.running and pods.running.pod_set:
+                yield pods, None, True
 
     def _is_bound(self, pods: RunningPods) -> bool:
         return pods.nodes.keys() <= self.index.position.keys()

@@ -32,7 +32,7 @@ class RunState:
         self, start: StartingState, random: Random, effort: Effort, raised: Mapping[int, int]
     ) -> None:
         """`raised` adds to the quota limits with those numbers."""
-        self.start, self.random, self._effort = start, random, effort
+        self.start, self.random, self.effort = start, random, effort
         self.placement = start.placement.copy()
         self.padding = [list(amounts) for amounts in start.staying_padding]
         self.on_node: defaultdict[int, dict[AlikePods, None]] = defaultdict(dict)
@@ -52,11 +52,13 @@ class RunState:
         self.ends_slowly = False
         self.attaches_once = False
         """Whether a `ReadWriteOnce` volume is refused to a second node."""
+        self.journal: list[tuple[AlikePods | None, int, int]] | None = None
+        """If it is a list, it gets each `put`, and each `toggle` with None, for `undo`."""
         self._counts: dict[Census, Counter[object]] = {}
         self._attached: dict[tuple[str, str], int] = {}
 
     def spend(self, steps: int) -> None:
-        if not self._effort.spend(steps):
+        if not self.effort.spend(steps):
             raise OutOfStepsError
 
     def counts(self, census: Census) -> Counter[object]:
@@ -89,6 +91,8 @@ class RunState:
         """Put pods on a node and change nothing else. A negative count takes them off."""
         self.placement.put(pods.batch, node, count)
         self.bound[pods] += count
+        if self.journal is not None:
+            self.journal.append((pods, node, count))
         if node in self.nodes_of(pods):
             self.on_node[node][pods] = None
         else:
@@ -103,6 +107,27 @@ class RunState:
             amounts[node] += extra * count
         for claim in pods.attached:
             self._attached.setdefault((pods.namespace, claim), node)
+
+    def toggle(self, node: int) -> None:
+        """Close a node to the scheduler, or open it again."""
+        self.placement.toggle(node, [pods.batch for pods in self.on_node[node]])
+        self.unbinds += 1
+        if self.journal is not None:
+            self.journal.append((None, node, 0))
+
+    def undo(self, length: int) -> None:
+        """Go back to when the journal had this length, and no pod was pending."""
+        journal, self.journal = self.journal or [], None
+        while len(journal) > length:
+            pods, node, count = journal.pop()
+            if pods:
+                self.put(pods, node, -count)
+            else:
+                self.toggle(node)
+        self.journal = journal
+        self.pending.clear()
+        self.waiting.clear()
+        self.unbinds += 1
 
     def charge(self, pods: AlikePods, count: int) -> None:
         for limit, amount in pods.charges:

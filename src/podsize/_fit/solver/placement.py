@@ -20,6 +20,12 @@ class Placement:
             spread: Counter({0: len(spread.names)}) for i in problem.batches for spread in i.spreads
         }
         """For each spread, how many domains hold each number of pods."""
+        self.closed: set[int] = set()
+        """These nodes take no more pods."""
+        self._short = {spread for spread in self._levels if spread.too_few_domains}
+        self._skipping = dict.fromkeys(spread for spread in self._levels if spread.skips_closed)
+        self._open: dict[Spread, Counter[Hashable]] = {}
+        """For each spread that skips closed nodes, how many open ones each domain has."""
 
     def copy(self) -> "Placement":
         twin = copy(self)
@@ -27,7 +33,38 @@ class Placement:
         twin.placed = {batch: dict(nodes) for batch, nodes in self.placed.items()}
         twin.left, twin.taken = dict(self.left), dict(self.taken)
         twin._levels = {spread: levels.copy() for spread, levels in self._levels.items()}
+        twin.closed, twin._short = set(self.closed), set(self._short)
+        twin._open = {spread: counts.copy() for spread, counts in self._open.items()}
         return twin
+
+    def skip_closed(self, key: str) -> None:
+        """Let the spreads over this key skip closed nodes too. No node may be closed yet."""
+        self._skipping = self._skipping | dict.fromkeys(s for s in self._levels if s.key == key)
+
+    def toggle(self, node: int, batches: Iterable[PodBatch]) -> None:
+        """Close an open node, or open a closed one. `batches` are all that have pods there."""
+        here = [(batch, self.placed[batch][node]) for batch in batches] if self._skipping else []
+        for batch, pods in here:
+            self.put(batch, node, -pods)
+        step = 1 if node in self.closed else -1
+        self.closed ^= {node}
+        for spread in self._skipping:
+            if (domain := spread.domains[node]) is not None:
+                self._count_open(spread, domain, step)
+        for batch, pods in here:
+            self.put(batch, node, pods)
+
+    def _count_open(self, spread: Spread, domain: Hashable, step: int) -> None:
+        if spread not in self._open:
+            self._open[spread] = Counter(spread.domains)
+        counts, levels = self._open[spread], self._levels[spread]
+        counts[domain] += step
+        if counts[domain] == (step > 0):
+            levels[0] += step
+            if not levels[0]:
+                del levels[0]
+            is_short = levels.total() < spread.min_domains
+            (self._short.add if is_short else self._short.discard)(spread)
 
     def unplaced(self) -> list[PodBatch]:
         return [batch for batch, left in self.left.items() if left]
@@ -66,7 +103,7 @@ class Placement:
         return None
 
     def emptiest(self, spread: Spread) -> int:
-        return 0 if spread.too_few_domains else min(self._levels[spread])
+        return 0 if spread in self._short else min(self._levels[spread])
 
     def skew(self, spread: Spread) -> int:
         return max(self._levels[spread]) - self.emptiest(spread)
@@ -99,6 +136,8 @@ class Placement:
             key = conflict, conflict.domains[node]
             self.taken[key] = self.taken.get(key, 0) + pods
         for spread in batch.spreads:
+            if node in self.closed and spread in self._skipping:
+                continue
             if (domain := spread.domains[node]) is not None:
                 before, levels = self.taken.get((spread, domain), 0), self._levels[spread]
                 self.taken[spread, domain] = before + pods

@@ -37,6 +37,9 @@ class Spread(Struct, eq=False):
     too_few_domains: bool
     """If it is true, the emptiest domain counts as having no pods."""
     pods: int
+    min_domains: int = 1
+    skips_closed: bool = False
+    """Whether a node that is closed to its pods no longer counts, nor do the pods on it."""
 
     @property
     def ceiling(self) -> int:

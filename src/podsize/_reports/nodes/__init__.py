@@ -1,0 +1,1 @@
+"""A survey of nodes, in each format."""
