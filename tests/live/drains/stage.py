@@ -257,7 +257,7 @@ class Stage:
     def _has_seen_evictions(self):
         return not any("disruptedPods" in b["status"] for b in self._list("PodDisruptionBudget"))
 
-    def _evict(self, pod):
+    def evict(self, pod):
         eviction = thing("policy/v1", "Eviction", name_of(pod), self.namespace)
         path = self._path("Pod", f"{name_of(pod)}/eviction")
         response = self.cluster.http.post(path, json=eviction)
@@ -269,7 +269,7 @@ class Stage:
         self._taint(names, CORDONED)
         while left := self.on(names):
             self._await_budgets()
-            if not (evicted := [pod for pod in left if self._evict(pod)]):
+            if not (evicted := [pod for pod in left if self.evict(pod)]):
                 return False
             # A StatefulSet's next pod has the same name, and must not be taken for the evicted one.
             eventually(self._has_seen_evictions)
