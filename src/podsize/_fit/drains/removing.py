@@ -13,7 +13,7 @@ from podsize._model.values.amounts import CPU, MEMORY, Amounts
 
 _FEW_NODES = 16
 """Above this many candidates, the losses are played after a batch of drains and not after each."""
-_LEAST_STEPS, _STEPS_PER_SURVEY_STEP = 3_000_000, 1.5
+_LEAST_STEPS, _STEPS_PER_SURVEY_STEP = 1_200_000, 0.5
 _FULLEST = 0.88
 """The first batch leaves the nodes this full, once the largest zone that must survive is lost."""
 

@@ -16,6 +16,7 @@ from podsize._fit.nodes.problem import Batches
 from podsize._fit.rehearsal.pods import AlikePods, Census, PodSetPods
 from podsize._fit.solver.problem import Domains, PodBatch, Spread
 from podsize._model.objects.selectors import LabelIndex, Selector, matches
+from podsize._model.values.keys import Key
 
 _DEFAULT_SKEWS = {HOSTNAME: 3, ZONE: 5}
 _SPREAD_BY_DEFAULT = ("ReplicaSet", "ReplicationController", "StatefulSet")
@@ -32,6 +33,10 @@ class SchedulingRules:
             batches.capacity.index,
         )
         self._labels = LabelIndex((p.namespace, p.demand.labels, p) for p in every)
+        self._owned: dict[Key | None, list[AlikePods]] = {}
+        for pods in every:
+            if pods.running and pods.running.state == "live":
+                self._owned.setdefault(pods.running.owners[0], []).append(pods)
         self._spreads: dict[tuple[str, SpreadRule, int], Spread] = {}
         self._censuses: dict[object, Census] = {}
         self._preferences: dict[AlikePods, Preferences] = {}
@@ -135,8 +140,12 @@ class SchedulingRules:
 
     def _siblings(self, key: str, pods: AlikePods, pod_set: PodSetPods | None) -> Census:
         """The pods of the same ReplicaSet or StatefulSet."""
-        if pod_set is None or pods.running:
-            return self._census(self._index.values(key), [pods])
+        if pod_set is None or (pods.running and pod_set.replaces_pods):
+            owner = pods.running.owners[0] if pods.running else None
+            if (key, owner or pods) not in self._censuses:
+                census = self._census(self._index.values(key), self._owned.get(owner, [pods]))
+                self._censuses[key, owner or pods] = census
+            return self._censuses[key, owner or pods]
         if (key, pod_set) not in self._censuses:
             is_one_set = (
                 pod_set.rollout.workload.workload.scale.ordinals or not pod_set.replaces_pods

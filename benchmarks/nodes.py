@@ -1,0 +1,61 @@
+"""Time `nodes` beside `plan` on 500 nodes and 15,000 pods, and `nodes` at ten times that size.
+
+python benchmarks/nodes.py [--small] [--full]
+
+--small leaves the larger cluster out. With --full the nodes have little room to spare.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from random import Random
+
+from large_cluster import new_workloads, snapshot, thing, write
+
+
+def with_budgets(objects):
+    """Give every second Deployment a budget."""
+    for each in objects:
+        if each["kind"] == "Snapshot":
+            each["spec"]["kinds"] = ["PodDisruptionBudget.policy"]
+        yield each
+        if each["kind"] == "Deployment" and each["metadata"]["name"][-1] in "02468":
+            spec = {"maxUnavailable": 1, "selector": each["spec"]["selector"]}
+            yield thing("policy/v1", "PodDisruptionBudget", each["metadata"], spec=spec)
+
+
+def timed(folder, *args):
+    command = [sys.executable, "-m", "podsize", *args, "--existing", "snapshot.json", "-o", "json"]
+    with (folder / "out.json").open("w") as output:
+        usage = os.wait4(subprocess.Popen(command, stdout=output, cwd=folder).pid, 0)[2]
+    return usage.ru_utime + usage.ru_stime, json.loads((folder / "out.json").read_text())
+
+
+def measure(folder, nodes, cpu):
+    write(folder / "snapshot.json", with_budgets(snapshot(Random(nodes), nodes, cpu)))
+    seconds, survey = timed(folder, "nodes")
+    drains = dict(Counter(node["drain"] for node in survey["nodes"]))
+    zones, removable = [zone["loss"] for zone in survey["zones"]], len(survey["removable"])
+    print(
+        f"nodes on {nodes:,}: {seconds:.1f} CPU s; drains {drains}, zones {zones}, {removable} go"
+    )
+    return seconds
+
+
+def main():
+    cpu = "16" if "--full" in sys.argv[1:] else "32"
+    with tempfile.TemporaryDirectory() as name:
+        tenth = measure(folder := Path(name), 500, cpu)
+        write(folder / "new.json", new_workloads(Random(500), 500))
+        for title, paths in (("what runs", ()), ("100 new workloads", ("new.json",))):
+            print(f"that is {tenth / timed(folder, 'plan', *paths)[0]:.1f} times a plan of {title}")
+        if "--small" not in sys.argv[1:]:
+            print(f"the whole costs {measure(folder, 5000, cpu) / tenth:.1f} times a tenth")
+
+
+if __name__ == "__main__":
+    main()
