@@ -68,9 +68,9 @@ class TextMap(dict[str, str]):
 
 
 class MissingKeyError(RefusedError):
-    def __init__(self, text: str, complaint: str = "is a parameter that is not set") -> None:
+    def __init__(self, text: str) -> None:
         way_out = "Set it for every Application, or give it a default with dig."
-        super().__init__(f"{shown(text)} {complaint}", way_out)
+        super().__init__(f"{shown(text)} is a parameter that is not set", way_out)
 
 
 def evaluated(jobs: Sequence[tuple[str, Json]], missing_key: str) -> list[str]:
