@@ -86,7 +86,7 @@ _SHARED = {
     "api_versions": click.option(
         "--api-versions", multiple=True, metavar="API", help="An API that charts may count on."
     ),
-    "fetch": click.option("--fetch", is_flag=True, help="Download remote charts into the cache."),
+    "fetch": click.option("--fetch", is_flag=True, help="Download remote charts and repositories."),
     **{name: click.option(f"--{name}", is_flag=True, help=text) for name, text in FLAGS.items()},
     "allow_commands": click.option(
         "--allow-commands", is_flag=True, help="Also run a helmfile's hooks and commands."

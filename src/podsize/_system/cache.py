@@ -1,22 +1,42 @@
-"""What podsize keeps between runs: downloaded charts, and on request what Helm printed."""
+"""What podsize keeps between runs: downloads, and on request what Helm printed."""
 
 import hashlib
 import os
+import shutil
 import tempfile
 import time
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from podsize._system.run_cache import Memory
 
 _UNUSED_SECONDS = 7 * 86400
+_ABANDONED_SECONDS = 1800
+"""No download takes as long, as each program that it runs has a deadline."""
 
 
 def cache_folder(name: str) -> Path:
     shared = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(os.environ.get("PODSIZE_CACHE_DIR") or f"{shared}/podsize").absolute() / name
+
+
+def digest_of(text: str) -> str:
+    """A name for a file of the cache."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+@contextmanager
+def download_folder(cache: Path) -> Iterator[Path]:
+    """What is whole is moved from here into the cache. Those that a killed run left are removed."""
+    cache.mkdir(parents=True, exist_ok=True)
+    for left in cache.glob(".download-*"):
+        with suppress(OSError):
+            if left.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                shutil.rmtree(left)
+    with tempfile.TemporaryDirectory(prefix=".download-", dir=cache) as scratch:
+        yield Path(scratch)
 
 
 def keeps_renders() -> bool:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from podsize._model.errors import PodsizeError
+from podsize._sources.declarations.clones import is_cached
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.source import Source
 from podsize._system.atomic_write import FileEdit
@@ -112,6 +113,9 @@ class Verifier:
         for text in filter(is_encrypted, texts):
             name = as_typed(text.name)
             raise PodsizeError(f"{name} is encrypted, and podsize never edits such a file.")
+        for text in (each for each in texts if is_cached(each.name)):
+            fix = "Check that repository out, and map it under repositories in the policy."
+            raise PodsizeError(f"{text.name} is a copy that --fetch made. {fix}")
         return {self._real(text.name) for text in texts}
 
     def _clashes(self, chosen: Chosen) -> Iterator[Fault]:

@@ -1,6 +1,9 @@
 """Dependencies, capabilities, and downloads from servers on loopback."""
 
 import base64
+import json
+import os
+import shutil
 import socket
 import subprocess
 import threading
@@ -9,9 +12,12 @@ from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import pytest
 
+from podsize._model.errors import PodsizeError
+from podsize._sources.helm.oci import OciRepository
 from podsize._system import programs
 
 from support.builders import manifest, program
@@ -128,16 +134,143 @@ def test_a_registry_by_tag_and_range_and_for_a_dependency(registry):
     packaged("1.0.0", "1.1.0")
     for version in ("1.0.0", "1.1.0"):
         helm("push", f".served/web-{version}.tgz", url, "--plain-http")
-    for name, revision in {"a": {"tag": "1.0.0"}, "b": {"semver": "^1"}}.items():
-        repository = source("OCIRepository", name, url=f"{url}/web", ref=revision, insecure=True)
-        reference = {"kind": "OCIRepository", "name": name}
-        put(f"prod/{name}.yaml", repository, release(name, chartRef=reference))
+    from_registry(url, a={"tag": "1.0.0"}, b={"semver": "^1"})
     umbrella(url, "~1.0")
     expected = {"shop/a": 2, "shop/b": 3, "None/release-name": 2}
     assert len(read("prod", "app").uncounted) == 3
     assert replicas(read("prod", "app", fetch=True)) == expected
     process.kill()
     assert replicas(read("prod", "app")) == expected
+
+
+def pushed(url, version, count, *tags):
+    chart(".source", version, count)
+    helm("package", ".source", "--destination=.served")
+    helm("push", f".served/web-{version}.tgz", url, "--plain-http")
+    manifests = url.replace("oci:", "http:").replace("/charts", "/v2/charts/web/manifests/")
+    headers = dict.fromkeys(
+        ("Accept", "Content-Type"), "application/vnd.oci.image.manifest.v1+json"
+    )
+    with urlopen(Request(manifests + version.replace("+", "_"), headers=headers)) as answer:
+        content = answer.read()
+    for tag in tags:
+        urlopen(Request(manifests + tag, content, headers, method="PUT")).close()
+
+
+def from_registry(url, **revisions):
+    for name, revision in revisions.items():
+        repository = source("OCIRepository", name, url=f"{url}/web", ref=revision, insecure=True)
+        reference = {"kind": "OCIRepository", "name": name}
+        put(f"prod/{name}.yaml", repository, release(name, chartRef=reference))
+
+
+def test_a_tag_is_a_tag_and_a_filter_applies(registry):
+    url, process = registry
+    pushed(url, "1.0.0", 2, "latest", "stable", "1.x", "1.1")
+    pushed(url, "1.0.1+a", 3)
+    pushed(url, "1.1.0", 4)
+    pushed(url, "1.2.0-rc.1", 5)
+    tags = {"a": {}, "b": {"tag": "latest"}, "c": {"tag": "stable"}, "d": {"tag": "1.x"}}
+    ranges = {
+        "e": {"semver": ">=1.0.0", "semverFilter": "^1[.]0[.]"},
+        "f": {"semver": ">=1.0.0"},
+        "g": {"semver": ">=1.0.0-0", "semverFilter": ".*-rc.*"},
+        "h": {"semver": "1.1"},
+    }
+    from_registry(url, **tags, **ranges, i={"semver": "2.x", "semverFilter": "."})
+    contents = read("prod", fetch=True)
+    assert list(replicas(contents).values()) == [2, 2, 2, 2, 3, 4, 5, 4]
+    assert "no tag is in the range" in contents.uncounted[0].reason
+    process.kill()
+    assert replicas(read("prod")) == replicas(contents)
+
+
+def test_a_version_or_tag_that_was_pushed_again_is_noticed(cli, registry):
+    url, process = registry
+    pushed(url, "1.0.0", 2, "stable")
+    from_registry(url, a={"tag": "1.0.0"}, b={"tag": "stable"})
+    assert [cli("plan", "prod", "--fetch").err.count("Fetching") for _ in "ab"] == [2, 0]
+    pushed(url, "1.0.0", 9, "stable")
+    assert replicas(read("prod", fetch=True)) == {"shop/a": 9, "shop/b": 9}
+    process.kill()
+    assert replicas(read("prod", fetch=True)) == {"shop/a": 9}
+
+
+def test_a_chart_repository_is_asked_whether_its_archive_changed(server):
+    from_repository(server, "1.0.0")
+    for _ in range(2):
+        read("prod", fetch=True)
+    assert server.asked.count("/web-1.0.0.tgz") == 1
+    chart(".source", "1.0.0", 9)
+    helm("package", ".source", "--destination=.served")
+    helm("repo", "index", ".served")
+    assert replicas(read("prod", fetch=True)) == {"shop/a": 9, "shop/b": 9}
+
+
+@pytest.mark.parametrize("kept", [0, 200, -4])
+def test_a_damaged_archive_is_named_and_replaced(server, kept):
+    from_repository(server, "1.0.0")
+    read("prod", fetch=True)
+    cache = Path(".home/PODSIZE_CACHE_DIR/charts").absolute()
+    (archive,) = cache.rglob("*.tgz")
+    archive.write_bytes(archive.read_bytes()[:kept])
+    for name in (".download-killed", ".download-running"):
+        (cache / name).mkdir()
+    os.utime(cache / ".download-killed", (0, 0))
+    assert read("prod").uncounted[0].reason == f"a cached chart is damaged ({archive})"
+    assert replicas(read("prod", fetch=True)) == {"shop/a": 2, "shop/b": 2}
+    assert [each.name for each in cache.glob(".download-*")] == [".download-running"]
+
+
+class TokenHandler(Handler):
+    """It asks for a token as public registries do, and gives its tags in two pages."""
+
+    def do_GET(self):
+        is_token = self.path.startswith("/token?service=own&scope=")
+        wanted = self.server.authorization if is_token else "Bearer given"
+        self.send_response(200 if self.headers["Authorization"] == wanted else 401)
+        challenge = (
+            f'Bearer realm="{self.server.url}/token",service="own",scope="repository:a:pull"'
+        )
+        self.send_header("WWW-Authenticate", challenge)
+        if is_first := self.path.endswith("/list"):
+            self.send_header("Link", '</v2/a/tags/list?last=1>; rel="next"')
+        self.end_headers()
+        answer = {"token": "given"} if is_token else {"tags": ["1" if is_first else "2"]}
+        self.wfile.write(json.dumps(answer).encode())
+
+
+def test_a_registry_gets_the_users_login_for_a_token(server):
+    server.RequestHandlerClass, login = TokenHandler, base64.b64encode(b"me:word").decode()
+    server.authorization, host = f"Basic {login}", server.url.removeprefix("http://")
+    registry = OciRepository(f"oci://{host}/a", "helm", plain_http=True)
+    with pytest.raises(PodsizeError, match="401"):
+        list(registry.tags())
+    text(
+        ".home/HELM_CONFIG_HOME/registry/config.json",
+        json.dumps({"auths": {host: {"auth": login}}}),
+    )
+    assert list(registry.tags()) == ["1", "2"]
+
+
+OLD_HELM = """#!/bin/sh
+case "$*" in
+  version*) echo 'version.BuildInfo{{Version:"v3.14.4", GoVersion:"go1.21.9"}}' ;;
+  *--skip-schema-validation*) echo "Error: unknown flag: --skip-schema-validation" >&2; exit 1 ;;
+  *) exec {} "$@" ;;
+esac
+"""
+
+
+def test_a_helm_that_is_too_old_is_named(monkeypatch):
+    chart()
+    text("charts/web/values.schema.json", "{}")
+    put("prod/web.yaml", release(install={"disableSchemaValidation": True}))
+    text(".bin/helm", OLD_HELM.format(shutil.which("helm")))
+    Path(".bin/helm").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path('.bin').absolute()}:{os.environ['PATH']}")
+    (entry,) = read("prod").uncounted
+    assert (entry.cause, entry.way_out) == ("Helm 3.14.4 is too old", "Install Helm 3.17 or later.")
 
 
 def umbrella(repository, version="1.0.0"):

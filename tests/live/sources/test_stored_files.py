@@ -1,4 +1,4 @@
-"""The patches and the values layer that the first release wrote."""
+"""The patches and the values layers that earlier releases wrote."""
 
 import shutil
 from pathlib import Path
@@ -64,3 +64,15 @@ def test_a_values_layer_opens_and_is_taken_over_in_place(cli, stored):
     policy.write_text(before["podsize.yaml"].replace("512Mi", "1Gi"))
     assert cli("write", *CHART).status == 0
     assert tree() == {name: text.replace("512Mi", "1Gi") for name, text in before.items()}
+
+
+def test_a_helm_release_keeps_its_config_map_and_has_it_renewed_in_place(cli, stored):
+    before = stored("helm-release-v1")
+    assert cli("write", "cluster", "--check").status == 0
+    policy = Path("podsize.yaml")
+    policy.unlink()
+    assert planned_sizes(cli, "cluster") == {"web": ({"cpu": "250m", **MEMORY}, MEMORY)}
+    policy.write_text(before["podsize.yaml"].replace("512Mi", "1Gi"))
+    assert cli("write", "cluster").status == 0
+    doubled = (text.replace("512Mi", "1Gi").replace("250m", "500m") for text in before.values())
+    assert tree() == dict(zip(before, doubled, strict=True))

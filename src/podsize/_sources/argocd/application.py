@@ -35,6 +35,11 @@ def expand_application(application: Manifest, surroundings: Surroundings) -> Exp
     sources = [
         ApplicationSource(application, at, repositories, options) for at in _paths(application)
     ]
+    for source in (
+        each for each in sources if not each.is_remote_chart and (each.path or each.ref)
+    ):
+        with suppress(PodsizeError):  # Each source may then read in the clones of all.
+            _ = source.repository
     refs: list[SourceRef] = []
     for source in sources:
         if source.path or source.is_remote_chart or not source.ref:

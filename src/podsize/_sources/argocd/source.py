@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property, reduce
 from typing import Any
 
+from msgspec.structs import replace
+
 from podsize._model.errors import shown
 from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field, Reporter
@@ -26,7 +28,7 @@ class ApplicationSource:
     def __init__(
         self, application: Manifest, path: Path, repositories: Repositories, options: RenderOptions
     ) -> None:
-        self.application, self.repositories, self.options = application, repositories, options
+        self.application, self.repositories, self._options = application, repositories, options
         self.declared = FieldRef(application.document, path)
         """As the Application has it."""
         root = application.root()
@@ -37,6 +39,10 @@ class ApplicationSource:
         """Of the objects that name none."""
         self._project = spec["project"].text()
         root.reporter.raise_errors()
+
+    @property
+    def options(self) -> RenderOptions:
+        return replace(self._options, checkout=self.repositories.checkout)
 
     @property
     def is_remote_chart(self) -> bool:

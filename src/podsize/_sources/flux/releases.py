@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
@@ -138,10 +139,16 @@ def _from_template(
 
 def _in_registry(key: Key, sources: Sources) -> RemoteChart:
     source = spec_of(sources.required(key), SourceSpec)
-    revision = source.ref
+    revision, chart = source.ref, oci_chart(source.url, plain_http=source.insecure)
+    if revision.digest:
+        return replace(chart, version=revision.digest)
+    if versions := str(revision.semver):
+        # Helm would take 1.2 for a tag.
+        versions += ".x" if re.fullmatch(r"v?\d+(\.\d+)?", versions) else ""
+        chart = replace(chart, version=versions)
+        return chart if chart.is_exact else replace(chart, tag_filter=revision.semver_filter)
     # A tag cannot hold the + of a version, so Helm writes _ for it.
-    version = revision.digest or str(revision.semver) or str(revision.tag).replace("_", "+")
-    return oci_chart(source.url, "" if version == "latest" else version, plain_http=source.insecure)
+    return replace(chart, version=str(revision.tag).replace("_", "+") or "latest", is_tag=True)
 
 
 class FluxRelease(ChartRelease, frozen=True, kw_only=True):

@@ -14,6 +14,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import dig
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Key
+from podsize._sources.declarations.clones import RemoteRepository, clone_of, is_cached
 from podsize._sources.declarations.declared import assumption
 from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.repositories import (
@@ -44,6 +45,9 @@ class Sources:
     def __init__(self, user: Manifest, surroundings: Surroundings) -> None:
         self._user, self._surroundings = user, surroundings
         self._checkout = surroundings.options.checkout
+        file = user.document.file
+        self._file = None if file and is_cached(file) else file
+        """It tells which checkout is the user's own, so it is never one in a fetched repository."""
         self.findings: list[Finding] = []
         self._open: list[Key] = []
 
@@ -68,12 +72,16 @@ class Sources:
     def _stored(self, key: Key, path: str) -> Tree:
         source = self._surroundings.lookup(key)
         spec = spec_of(source, SourceSpec) if source else SourceSpec()
-        file, options = self._user.document.file, self._surroundings.options
-        repository = (spec.url and find_repository(spec.url, file, options)) or None
+        options = self._surroundings.options
+        repository = (spec.url and find_repository(spec.url, self._file, options)) or None
         repository = repository or self._guess(key, source, path)
         ref = spec.ref
         pinned = str(ref.commit or ref.digest or ref.name or ref.semver or ref.tag or ref.branch)
-        if source and not is_checked_out(pinned, repository, options):
+        if (
+            source
+            and not is_cached(repository.root)
+            and not is_checked_out(pinned, repository, options)
+        ):
             pinned = MASK if is_from_secret(source.document, ("spec", "ref")) else pinned
             if not self._checkout.exists(repository.path(path)):
                 raise at_another_revision(path, pinned)
@@ -104,6 +112,12 @@ class Sources:
             raise _not_given(key)
         if not is_own:
             way_out = "Check it out, and map its URL to that under repositories in the policy."
+            if source and key.kind == "GitRepository":
+                if clone := clone_of(_remote_of(source), self._surroundings.options):
+                    return clone
+                way_out = (
+                    "Add --fetch, or map its URL to a checkout under repositories in the policy."
+                )
             url = source and dig(masked(source.document).data, ("spec", "url"))
             detail = without_credentials(url or "") or str(key)
             raise UnavailableError("the source is another repository", way_out, detail)
@@ -114,7 +128,7 @@ class Sources:
 
     def _own_repository(self, path: str) -> Repository:
         """Outside git, or in a copy inside another repository, only `path` tells the root."""
-        file, checkout = self._user.document.file, self._checkout
+        file, checkout = self._file, self._checkout
         own = repository_of(file)
         if self._checkout.exists(own.path(path)):
             return own
@@ -177,6 +191,15 @@ class MaskedSources(Sources):
 
     def required(self, key: Key) -> Manifest:
         return masked_manifest(super().required(key))
+
+
+def _remote_of(source: Manifest) -> RemoteRepository:
+    spec = spec_of(source, SourceSpec)
+    ref, label = spec.ref, str(source.key) if is_from_secret(source.document) else ""
+    named = f"refs/tags/{ref.tag}" if ref.tag else f"refs/heads/{ref.branch or 'master'}"
+    versions = "" if ref.commit or ref.name else str(ref.semver)
+    revision = str(ref.commit or ref.name or ("" if versions else named))
+    return RemoteRepository(spec.url, revision, versions, spec.recurse_submodules, label)
 
 
 def _filled(values: Mapping[str, str], text: str) -> str:

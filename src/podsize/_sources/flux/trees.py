@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from podsize._model.objects.document import Json
+from podsize._sources.declarations.clones import with_clone
 from podsize._sources.declarations.repositories import Repository
 from podsize._sources.provenance import documents_of
 from podsize._system.checkout import Checkout, is_within
@@ -55,7 +56,7 @@ class Tree(Struct, frozen=True):
         Copies are links to the user's files, so that positions lead back to those.
         """
         if self.repository:
-            yield self.repository, checkout
+            yield self.repository, with_clone(self.repository, checkout)
             return
         with scratch_folder("an artifact") as scratch:
             artifact = Repository(os.path.realpath(scratch))

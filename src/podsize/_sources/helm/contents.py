@@ -1,5 +1,6 @@
 """What podsize must know of a chart's files before Helm reads them."""
 
+import gzip
 import io
 import json
 import os
@@ -78,6 +79,14 @@ def archived_version(archive: str) -> str | None:
     """None if it is no chart."""
     version = _archived_field(archive, "version")
     return None if version is None else str(version)
+
+
+def is_sound(archive: str) -> bool:
+    """Only the checksum at an archive's end shows that all of it is as it was packed."""
+    with suppress(*_UNREADABLE), gzip.open(archive) as stream:
+        stream.seek(2 * _LARGEST_CHART)
+        return archived_version(archive) is not None
+    return False
 
 
 def _archived_field(archive: str, name: str) -> object:

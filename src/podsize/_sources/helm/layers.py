@@ -9,7 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json, Trail, dig, named_path
+from podsize._model.objects.document import Document, Json, Trail, dig, named_path, with_trail
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.repositories import without_credentials
 from podsize._sources.provenance import FieldRef, documents_of
@@ -113,7 +113,10 @@ def policy_file_of(layer: Layer) -> str | None:
     """The file behind a layer, if it is named as those that podsize fills from the policy."""
     file = layer.path if isinstance(layer, ValuesFile) else None
     if isinstance(layer, InlineValues) and layer.holder.path[:1] == ("data",):
-        file = layer.holder.written().document.file  # A generator may have made the ConfigMap.
+        # An overlay may have built the ConfigMap, from a manifest or with a generator.
+        file = (
+            FieldRef(with_trail(layer.holder.document), layer.holder.path).written().document.file
+        )
     return file if file and file.endswith(POLICY_SUFFIX) else None
 
 

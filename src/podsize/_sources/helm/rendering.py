@@ -16,6 +16,7 @@ from podsize._sources.helm.listing import ChartListing
 from podsize._system.cache import keeps_renders, kept_output
 from podsize._system.checkout import Checkout
 from podsize._system.programs import (
+    BuildError,
     UnavailableError,
     printed_documents,
     run_program,
@@ -30,7 +31,12 @@ kind: PodsizeValues
 metadata: {name: podsize-values}
 json: {{ toJson .Values | b64enc }}
 """
+_OF_AN_OLD_HELM = re.compile(r"unknown flag|@sha256:")
 _TEMPLATE = re.compile(r"# Source: [^/\n]*/([^\r\n]+)")
+
+
+class OldHelmError(UnavailableError):
+    """The Helm on PATH lacks something that podsize needs."""
 
 
 class ChartFiles(Struct, frozen=True):
@@ -81,6 +87,21 @@ def helm_program(subject: str) -> str:
     raise UnavailableError("helm is not on PATH", "Install it.", subject, failure="tools")
 
 
+@contextmanager
+def blaming_an_old_helm(subject: str) -> Iterator[None]:
+    """Helm's own message would name a flag that the user never gave."""
+    try:
+        yield
+    except BuildError as error:
+        if _OF_AN_OLD_HELM.search(str(error)):
+            said = run_program(subject, "helm version", [helm_program(subject), "version"])
+            found = re.search(r"v((\d+)\.(\d+)\.\d+)", said.decode(errors="replace"))
+            if found and (int(found[2]), int(found[3])) < (3, 17):
+                cause, way_out = f"Helm {found[1]} is too old", "Install Helm 3.17 or later."
+                raise OldHelmError(cause, way_out, subject, failure="tools") from None
+        raise
+
+
 def render(release: HelmCall, values: Sequence[str]) -> list[Document]:
     files = release.files
     set_files = (each for each in release.settings if each.startswith("--set-file="))
@@ -113,7 +134,7 @@ def _template(release: HelmCall, files: ChartFiles, values: Sequence[str]) -> li
 
     def run() -> bytes:
         command = [helm, "template", *(f"--values={_csv([each])}" for each in values), *flags]
-        with assembled(files, release.chart) as path:
+        with assembled(files, release.chart) as path, blaming_an_old_helm(release.chart):
             command += ["--", release.name, path]
             return run_program(
                 release.chart, "helm template", command, _less_collecting(), offline=release.offline

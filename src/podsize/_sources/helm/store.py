@@ -11,12 +11,13 @@ from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.helm.contents import (
     Dependency,
     has_remote_schema,
+    is_sound,
     missing_dependencies,
     unpacked,
 )
 from podsize._sources.helm.fetching import RemoteChart, cached, download
 from podsize._sources.helm.listing import MOST_SUBCHARTS, ChartListing
-from podsize._sources.helm.rendering import ChartFiles, helm_program
+from podsize._sources.helm.rendering import ChartFiles, OldHelmError, helm_program
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
 from podsize._system.programs import UnavailableError, one_line
@@ -117,16 +118,26 @@ class ChartStore:
 
     def _archive(self, chart: RemoteChart) -> str:
         archive = cached(chart)
-        if archive and (chart.is_exact or not self._fetch):
-            return archive
+        kept = archive if archive and is_sound(archive) else None
+        if kept and (chart.is_digest or not self._fetch):
+            return kept
+        if not self._fetch and archive:
+            detail = chart.label or archive
+            raise UnavailableError(
+                "a cached chart is damaged", "Add --fetch to replace it.", detail
+            )
         if not self._fetch:
             way_out = "Add --fetch, or map it to a folder under charts in the policy."
             raise UnavailableError("a chart is remote", way_out, str(chart))
         helm_program(str(chart))
-        self._memory.note(f"Fetching {chart}")
         try:
-            return download(chart)
+            return download(chart, kept, self._memory.note)
+        except OldHelmError:
+            raise
         except PodsizeError as error:
+            if kept and chart.is_exact:
+                self._memory.note(f"note: {chart} is not reachable. Its copy is used.")
+                return kept
             way_out = "Check its address and version, and that helm is logged in."
             raise UnavailableError(
                 "a download failed", way_out, one_line(error), failure="tools"

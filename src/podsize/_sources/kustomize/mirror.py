@@ -15,6 +15,8 @@ from functools import cached_property
 from itertools import dropwhile
 from typing import Any
 
+from msgspec.structs import replace
+
 from podsize._model.errors import PodsizeError, shown
 from podsize._model.objects.document import Document, Json, place_of, position_of
 from podsize._sources.declarations.repositories import as_typed, without_credentials
@@ -250,10 +252,14 @@ class Mirror:
         if not isinstance(entry, str):
             return [entry]
         if _REMOTE.match(entry):
-            if self.options.fetch and not entry.lower().startswith("file:"):
+            try:
+                base = self._remote_base(entry)
+            except UnavailableError as error:
+                self.gaps.append(error)
+                return []
+            if base is None:
                 return [entry]
-            self.gaps.append(_remote(entry))
-            return []
+            entry = base
         if loader == folder and is_inline(entry):
             plugins = self._without_charts(place.embedded(), folder, loader)
             self._add_named(folder, plugins, place)
@@ -281,6 +287,20 @@ class Mirror:
             self.plugins[path] = self._without_charts(documents_of(source), folder, loader)
             self._add_named(loader, self.plugins[path], place)
         return [name]
+
+    def _remote_base(self, url: str) -> str | None:
+        """The folder that stands for a URL. None if Kustomize is to download it."""
+        from podsize._sources.declarations.clones import with_clone
+        from podsize._sources.kustomize.remote_bases import local_base
+
+        if found := local_base(url, self.options):
+            repository, path = found
+            checkout = with_clone(repository, self.options.checkout)
+            self.options = replace(self.options, checkout=checkout)
+            return os.path.abspath(repository.path(path))
+        if self.options.fetch and not url.lower().startswith("file:"):
+            return None
+        raise _remote(url)
 
     def _add_folder(self, real: str, place: FieldRef, loader: str) -> None:
         if real in self._open:

@@ -42,6 +42,6 @@ class OverlayRef(SourceRef, frozen=True):
 
 
 def overlay_at(folder: str, options: RenderOptions) -> OverlayRef:
-    kept = ("fetch", "charts", "kube_version", "api_versions", "memory", "checkout")
+    kept = ("fetch", "charts", "repositories", "kube_version", "api_versions", "memory", "checkout")
     own = RenderOptions(**{name: getattr(options, name) for name in kept})
     return OverlayRef(kustomizations_in(folder, options.checkout)[0], own)
