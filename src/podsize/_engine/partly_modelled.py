@@ -63,7 +63,7 @@ def _mutating(
     matched = []
     for workload in workloads:
         key, kind = workload.key, cluster.kinds[workload.key[:2]]
-        made = ("Pod", key.kind, *(child.kind for child in kind.pods.through))
+        made = ("Pod", "Namespace", key.kind, *(child.kind for child in kind.pods.through))
         for pod_set in workload.pod_sets:
             # An operator may give its pods labels that podsize does not know.
             own = pod_set.source.pod.labels if kind.served else None

@@ -5,6 +5,8 @@ A patch that only sets other fields of containers, such as their images, cannot.
 
 import re
 
+from podsize._injection.triggers import TRIGGERS
+
 _LISTS = ("containers", "initContainers")
 _SIZES = ("resources", "overhead", "replicas")
 _DATA = ("metadata", "volumes", "env")
@@ -16,10 +18,16 @@ _POINTER = re.compile(
 )
 _CEL_SIZE = re.compile(r"""(?<![\w./"'-])(?:resources|overhead|replicas)\s*:""")
 _CEL_NEW = re.compile(
-    r"[cC]ontainers\s*:\s*(?:params|variables)\b"
-    r"|[cC]ontainers\s*\{(?:[^{}]*,)?\s*name\s*:(?!\s*(?!params\b)\w+\.name\b)"
+    r"[cC]ontainers\s*:\s*(?:params|variables)\b(?![\w.]*\()"
+    r"|[cC]ontainers\s*\{(?:[^{}]*,)?\s*name\s*:(?!\s*(?!params\b)[\w.\[\]]+\.name\b)"
 )
 _LOCATION = re.compile(r"\.(?:resources|overhead|replicas)\b|[cC]ontainers\[\s*name:[^*\]]+\]$")
+
+
+def switches_on(text: str) -> bool:
+    """Whether a patch names what switches an injector on, or a RuntimeClass with its overhead."""
+    text = text.replace("~1", "/")
+    return "runtimeClassName" in text or any(key in text for key in TRIGGERS)
 
 
 def merge_resizes(patch: object, depth: int = 0) -> bool:
@@ -58,9 +66,11 @@ def pointers_resize(text: str) -> bool:
 
 def expression_resizes(text: str) -> bool:
     """Judge a CEL expression that gives an apply configuration or a JSON patch."""
-    return any(pattern.search(text) for pattern in (_CEL_SIZE, _CEL_NEW, _POINTER))
+    return switches_on(text) or any(
+        pattern.search(text) for pattern in (_CEL_SIZE, _CEL_NEW, _POINTER)
+    )
 
 
 def location_resizes(text: str) -> bool:
     """Judge the `location` of one of Gatekeeper's mutators."""
-    return bool(_LOCATION.search(text))
+    return switches_on(text) or bool(_LOCATION.search(text))

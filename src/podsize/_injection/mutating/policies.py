@@ -15,13 +15,14 @@ from podsize._model.values.keys import GroupKind
 _ADMISSION = "admissionregistration.k8s.io"
 _NAME_LABEL = "kubernetes.io/metadata.name"
 _MOST_LOOPS = 4
+_KYVERNO_PATCHES = ("patchStrategicMerge", "patchesJson6902")
 
 
 class MatchedPods(Struct, frozen=True):
     """One workload's pods, as a rule sees them. Labels that are not known are None."""
 
     kinds: frozenset[str]
-    """The kinds, in lower case, of the pods and of all that makes them."""
+    """The kinds, in lower case, of the pods, of all that makes them, and Namespace."""
     namespace: str
     namespace_labels: Labels | None
     labels: Labels | None
@@ -119,6 +120,7 @@ def _mutation_resizes(mutate: Field, depth: int = 0) -> bool:
     return (
         patches.merge_resizes(mutate["patchStrategicMerge"].value)
         or patches.pointers_resize(mutate["patchesJson6902"].text())
+        or patches.switches_on(str([mutate[key].value for key in _KYVERNO_PATCHES]))
         or any(_mutation_resizes(each, depth + 1) for each in loops)
     )
 
