@@ -52,6 +52,7 @@ def _with_flags(match: PatternMatch, flags: EnvironmentSpec) -> EnvironmentSpec:
         namespace=flags.namespace or named.namespace,
         values=(*_listed(named.values), *flags.values),
         chart_values=match.chart_values,
+        command=(named.paths[-1], named.command) if named.command and named.paths else None,
         settings=(*_settings(named), *flags.settings),
         release=flags.release or named.release,
         existing=() if cluster else flags.existing or _listed(named.existing),

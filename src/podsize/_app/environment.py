@@ -48,6 +48,8 @@ class EnvironmentSpec(Struct, frozen=True, kw_only=True):
     variables: tuple[tuple[str, str], ...] = ()
     fetch: bool = False
     enabled: frozenset[str] = frozenset()
+    command: tuple[str, tuple[str, ...]] | None = None
+    """The policy's file, and the command that it gives this environment."""
     allow_commands: bool = False
     allowed: tuple[str, ...] = ()
     """What `--allow-path` names."""
@@ -133,6 +135,7 @@ class Destination:
             variables=spec.variables,
             fetch=spec.fetch,
             enabled=spec.enabled,
+            command=spec.command,
             allow_commands=spec.allow_commands,
             repositories=tuple(policy.repositories.items()),
             charts=tuple(policy.charts.items()),

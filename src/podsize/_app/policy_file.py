@@ -32,11 +32,15 @@ def read_policy_file(path: str, checkout: Checkout | None = None) -> PolicySpec:
         cause = "a policy may not repeat a key or go on after its end. Merge the two parts."
         raise PodsizeError(*(located(note.file, note.line, cause) for note in first.notes))
     policy = read_policy(Document(first.value, source.name, Place(first)))
-    return _seen_from_here(policy, os.path.dirname(path))
+    return _seen_from_here(policy, path)
 
 
-def _seen_from_here(policy: PolicySpec, folder: str) -> PolicySpec:
-    """Its paths start at its own folder, and ours at the working directory."""
+def _seen_from_here(policy: PolicySpec, file: str) -> PolicySpec:
+    """Its paths start at its own folder, and ours at the working directory.
+
+    The file itself is the last path of an environment with a command, as it declares that source.
+    """
+    folder = os.path.dirname(file)
 
     def moved(path: str) -> str:
         if "\0" in path:
@@ -52,7 +56,10 @@ def _seen_from_here(policy: PolicySpec, folder: str) -> PolicySpec:
 
     environments = (
         replace(
-            e, paths=all_moved(e.paths), values=all_moved(e.values), existing=all_moved(e.existing)
+            e,
+            paths=all_moved(e.paths) + (os.path.normpath(file),) * bool(e.command),
+            values=all_moved(e.values),
+            existing=all_moved(e.existing),
         )
         for e in policy.environments
     )

@@ -89,7 +89,7 @@ _SHARED = {
     "fetch": click.option("--fetch", is_flag=True, help="Download remote charts and repositories."),
     **{name: click.option(f"--{name}", is_flag=True, help=text) for name, text in FLAGS.items()},
     "allow_commands": click.option(
-        "--allow-commands", is_flag=True, help="Also run a helmfile's hooks and commands."
+        "--allow-commands", is_flag=True, help="Run the policy's commands, and a helmfile's hooks."
     ),
     "allowed": allow_path_option,
     "only": click.option(

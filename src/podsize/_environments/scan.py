@@ -129,7 +129,7 @@ class _Scan:
         # A link that leads outside is refused only if it could hold manifests.
         is_outside = not checkout.holds(path) and not os.path.isdir(path)
         if path == "-" or is_outside or not checkout.is_folder(path):
-            claiming = (each for each in PACKAGINGS if each.claims and each.claims(path, checkout))
+            claiming = (each for each in PACKAGINGS if self._is_claimed(path, each))
             packaging = next(claiming, FILES)
         elif marked := next((each for each in PACKAGINGS if self._is_marked(path, each)), None):
             packaging, options = marked, replace(options, checkout=checkout.seen_from(path))
@@ -139,6 +139,11 @@ class _Scan:
         ref = ref_at(path, options) if ref_at else FileRef(path, named, checkout)
         self._packagings[ref] = packaging
         return ref
+
+    def _is_claimed(self, file: str, packaging: Packaging) -> bool:
+        if packaging.is_declared:
+            return packaging.is_declared(file, self._options)
+        return bool(packaging.claims and packaging.claims(file, self._checkout))
 
     def _is_marked(self, folder: str, packaging: Packaging) -> bool:
         files = (os.path.join(folder, name) for name in packaging.markers)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
+from podsize._sources.command.source import command_in, names_command
 from podsize._sources.declarations.expander import Expander
 from podsize._sources.helm.source import CHART_FILE, ChartRef
 from podsize._sources.helmfile.source import HelmfileRef, is_helmfile
@@ -20,6 +21,8 @@ class Packaging(Struct, frozen=True, kw_only=True, eq=False):
     """A folder that holds a file of one of these names is such a source."""
     claims: Callable[[str, Checkout], bool] | None = None
     """Tells whether a single file is such a source."""
+    is_declared: Callable[[str, RenderOptions], bool] | None = None
+    """Tells whether the environment's own settings make a file stand for such a source."""
     ref_at: Callable[[str, RenderOptions], SourceRef] | None = None
     """Makes the ref of such a folder or file."""
     stage: int = 1
@@ -36,6 +39,7 @@ FILES = Packaging(stage=0)
 """Any file that no other packaging claims may hold plain manifests."""
 
 PACKAGINGS = (
+    Packaging(is_declared=names_command, ref_at=command_in),
     Packaging(markers=KUSTOMIZATION_FILES, ref_at=overlay_at, lists_files=True),
     Packaging(markers=(CHART_FILE,), ref_at=ChartRef, stage=2),
     Packaging(

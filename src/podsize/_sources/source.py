@@ -36,6 +36,8 @@ class RenderOptions(Struct, frozen=True):
     fetch: bool = False
     enabled: frozenset[str] = frozenset()
     """The packagings' own flags that were given, such as `helmfile`."""
+    command: tuple[str, tuple[str, ...]] | None = None
+    """The policy's file, and the command that it gives this environment."""
     allow_commands: bool = False
     """Whether a repository's own programs, such as a helmfile's hooks, may be run."""
     repositories: tuple[tuple[str, str], ...] = ()

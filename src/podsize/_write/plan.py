@@ -98,6 +98,11 @@ def _writers(request: WriteRequest) -> list[Writer]:
     taken: dict[type[Writer] | None, list[Source]] = {writer: [] for writer in WRITERS}
     for source in request.contents.sources:
         taken.setdefault(_writer_for(source), []).append(source)
+        changes = request.changes_to(source) if source.reads_any_file else []
+        if changed := [str(each.manifest.key) for each in changes if each.is_real]:
+            cause = f"a command prints {some_of(changed)}, so podsize cannot write its sizes."
+            fix = "Change them where the command takes them from, or use podsize render."
+            raise PodsizeError(f"{source.path}: {cause} {fix}")
     return [writer(sources, request) for writer, sources in taken.items() if writer and sources]
 
 

@@ -1,8 +1,6 @@
 """The policy's word on what is deployed together, and where."""
 
-from typing import Annotated, Any
-
-from msgspec import Meta
+from typing import Any
 
 from podsize._model.errors import InvalidValueError, shown
 from podsize._model.policy.sections import NonEmptyText, Section
@@ -18,7 +16,9 @@ class NamedEnvironment(Section, frozen=True):
     """Its keys mean what the flags of the same names do. Paths start at the policy's folder."""
 
     name: NonEmptyText
-    paths: Annotated[tuple[NonEmptyText, ...], Meta(min_length=1)]
+    paths: tuple[NonEmptyText, ...] = ()
+    command: tuple[NonEmptyText, ...] = ()
+    """A program that prints manifests, and its arguments. It needs `--allow-commands`."""
     values: NonEmptyText | tuple[NonEmptyText, ...] = ()
     set: tuple[NonEmptyText, ...] | dict[str, Any] = ()
     release: NonEmptyText | None = None
@@ -32,6 +32,8 @@ class NamedEnvironment(Section, frozen=True):
     """The kubeconfig context that `--cluster` reads for it."""
 
     def __post_init__(self) -> None:
+        if not (self.paths or self.command):
+            raise InvalidValueError(f"the environment {self.name} needs paths or a command.")
         if self.kube_version:
             checked_kube_version(self.kube_version)
         for key, value in self.set.items() if isinstance(self.set, dict) else ():

@@ -1,0 +1,1 @@
+"""Any other renderer, through a command that the policy names."""
