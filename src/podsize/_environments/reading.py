@@ -190,7 +190,9 @@ class _Input:
     def _with_values_files(
         self, refs: dict[str, SourceRef], packagings: Mapping[str, Packaging], named: Sequence[str]
     ) -> dict[str, SourceRef]:
-        search, checkout = self._search, self._options.checkout
+        search = self._search
+        if not any(packagings[path].markers for path in refs):
+            return refs
         # The files below a helmfile are its own, also while it is not run.
         claimed = tuple(os.path.join(os.path.dirname(p), "") for p in refs if packagings[p].claims)
         files = [p for p in refs if packagings[p] is FILES and p not in named]
@@ -201,7 +203,7 @@ class _Input:
         refs, self._charts = with_values_files(
             refs,
             as_given,
-            [file for file in files if not file.startswith(claimed) and checkout.holds(file)],
+            [file for file in files if not file.startswith(claimed)],
             lambda path: _is_skipped(path, named, search.exclude),
         )
         return refs

@@ -1,7 +1,7 @@
 """Examples, tests and spare parts. They are environments only if the input holds nothing else."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from podsize._environments.grouping import places_in
 from podsize._environments.roots import Start
@@ -14,7 +14,7 @@ _AT_TOP = frozenset(("doc", "docs", "hack"))
 
 def sample_folders(paths: Collection[str], named: Sequence[str]) -> dict[str, str]:
     """For each path in a folder of examples or tests, that folder. `named` are the PATHs."""
-    ways = {path: _way_to(path, named) for path in paths}
+    ways = dict(zip(paths, _ways(paths, named), strict=True))
     staged = {
         (start, *steps[:index])
         for start, steps in ways.values()
@@ -37,18 +37,22 @@ def sample_folders(paths: Collection[str], named: Sequence[str]) -> dict[str, st
     return folders
 
 
-def _way_to(path: str, named: Sequence[str]) -> tuple[str, list[str]]:
-    """The nearest PATH above it, and the steps from there."""
-    ways = ((start, os.path.relpath(path, start).split(os.sep)) for start in named)
-    inside = [(start, steps) for start, steps in ways if steps[0] != ".."]
-    start, steps = min(inside, key=lambda way: (way[1] != ["."], len(way[1])), default=(path, []))
-    return start, [step for step in steps if step != "."]
+def _ways(paths: Iterable[str], named: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
+    """For each path the nearest PATH above it, and the steps from there."""
+    starts = set(map(os.path.normpath, named))
+    for path in paths:
+        steps = os.path.normpath(path).split(os.sep)
+        depth = len(steps)
+        while depth and os.sep.join(steps[:depth]) not in starts:
+            depth -= 1
+        yield os.sep.join(steps[:depth]), steps[depth:]
 
 
 def spare_parts(starts: Mapping[str, Start], named: Sequence[str]) -> Iterator[Start]:
     """The overlays that are made to be built on. `starts` are by their real paths."""
     overlays = {real: start for real, start in starts.items() if start.packaging.lists_files}
-    steps = {real: _way_to(start.path, named)[1] for real, start in overlays.items()}
+    ways = _ways((start.path for start in overlays.values()), named)
+    steps = {real: way[1] for real, way in zip(overlays, ways, strict=True)}
     bases = {real for real in overlays if _is_base(steps[real])}
     folders = {
         real: {os.path.dirname(part) for part in start.parts if not os.path.splitext(part)[1]}

@@ -184,3 +184,27 @@ def test_the_note_on_lone_roots_has_the_policy_that_joins_them(cli):
     lines = yaml.safe_load(cli("plan", ".").err.rpartition("writes: ")[2])
     write_yaml(Path("podsize.yaml"), policy_data(**lines))
     assert pods(cli) == {"main": 3}
+
+
+def test_a_file_beside_an_environments_needs_no_usual_name(cli):
+    flux.chart("shop")
+    replicas({"config/prod.yaml": 5, "config/berlin.yaml": 2, "config/test-secrets.yaml": 9})
+    assert pods(cli) == {"berlin": 2, "prod": 5}
+
+
+def test_the_spare_options_of_two_applications_make_no_environment(cli):
+    for name in ("api", "web"):
+        overlay(f"apps/{name}/base", name)
+        for option in ("istio", "mysql"):
+            own = Path("apps", name, "overlays", option, "kustomization.yaml")
+            write_yaml(own, {"resources": ["../../base"]})
+    chosen = ["../apps/api/overlays/istio", "../apps/web/overlays/istio"]
+    write_yaml(Path("example/kustomization.yaml"), {"resources": chosen})
+    assert pods(cli) == {None: 2}
+
+
+def test_the_defaults_of_charts_that_helmfiles_install_are_in_no_total(cli):
+    flux.chart("charts/web")
+    write_yaml(Path("web/helmfile.yaml"), {"releases": [{"name": "web", "chart": "stable/web"}]})
+    replicas({"web/values-prod.yaml": 5})
+    assert pods(cli) == {None: 0}
