@@ -60,7 +60,15 @@ def spare_parts(starts: Mapping[str, Start], named: Sequence[str]) -> Iterator[S
         if real not in bases
     }
     libraries = {f for real, used in folders.items() for f in used if not _is_kin(real, f)}
-    wholes = [real for real in folders if not places_in(steps[real])]
+    # Where an overlay without a place chooses among `overlays`, those are options and no places.
+    wholes = [
+        real
+        for real, used in folders.items()
+        if not places_in(steps[real])
+        and any(os.path.basename(f) in PARENTS and not _is_kin(real, f) for f in used)
+        and sum(os.path.basename(f) in PARENTS for f in used) > 1
+    ]
+    stores = {top for real in wholes for top in _stores(real, folders[real])}
     for real, start in overlays.items():
         places = places_in(steps[real])
         # Right below a root it may be a variant of that. Deeper down it is one of its pieces.
@@ -75,7 +83,7 @@ def spare_parts(starts: Mapping[str, Start], named: Sequence[str]) -> Iterator[S
             continue
         elif not places and os.path.dirname(real) in libraries:
             yield start  # It lies beside the parts that overlays elsewhere choose from.
-        elif any(_is_option(real, start, whole, overlays[whole]) for whole in wholes):
+        elif any(is_within(real, top) for top in stores):
             yield start
 
 
@@ -87,8 +95,9 @@ def _is_kin(one: str, other: str) -> bool:
     return is_within(one, other) or is_within(other, one)
 
 
-def _is_option(real: str, start: Start, place: str, whole: Start) -> bool:
-    """Whether it is another build of an application that an overlay elsewhere takes in."""
-    common = start.parts & whole.parts
-    is_alike = 2 * len(common) > len(start.parts)
-    return is_alike and not _is_kin(place, os.path.commonpath([real, *common]))
+def _stores(whole: str, used: Iterable[str]) -> Iterator[str]:
+    """The folders that an overlay takes its parts from: those at which the paths leave its own."""
+    for folder in used:
+        if not _is_kin(whole, folder):
+            above = os.path.commonpath([whole, folder])
+            yield os.path.join(above, os.path.relpath(folder, above).split(os.sep)[0])

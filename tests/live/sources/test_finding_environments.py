@@ -129,7 +129,9 @@ def test_diff_counts_a_change_to_a_values_file(cli):
     shutil.copytree(case / "old", ".", dirs_exist_ok=True)
     commit_all()
     shutil.copytree(case / "new", ".", dirs_exist_ok=True)
-    assert "+60 cores" in cli("diff", ".", "--base", "HEAD", "-o", "markdown").out
+    for flags in ([], ["--values", "chart/env/prod.yaml"]):
+        out = cli("diff", ".", "--base", "HEAD", "-o", "markdown", *flags).out
+        assert ("+60 cores" in out, "not counted" in out) == (True, False)
     entry = {"name": "{name}", "paths": ["chart"], "values": ["chart/env/{name}.yaml"]}
     write_yaml(Path("podsize.yaml"), policy_data(environments=[entry]))
     assert "+60 cores" in cli("diff", "--base", "HEAD", "-o", "markdown").out

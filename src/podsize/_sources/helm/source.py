@@ -38,10 +38,7 @@ class ChartRef(SourceRef, frozen=True):
         return self.release().read()
 
     def parts(self) -> set[str]:
-        from podsize._sources.helm.store import ChartStore
-
-        parts = ChartStore(self.options).local_parts(self.folder)
-        return parts - {self.options.checkout.real(self.folder)}
+        return self.release().parts() - {self.options.checkout.real(self.folder)}
 
     def inputs(self) -> set[str]:
         return self.release().inputs()
