@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from podsize._kinds.reading.counts import read_share
+from podsize._kinds.subresources import HAS_SCALE
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
@@ -29,18 +30,6 @@ EvictionRefusal = Literal["several-budgets", "no-scale", "expects-no-pods", "too
 `expects-no-pods`: it sets neither bound, or it needs replicas and no pod has a controller.
 `too-few-healthy`: it needs every healthy pod that it has.
 """
-
-_HAS_SCALE: Mapping[GroupKind, bool] = {
-    ("", "ReplicationController"): True,
-    ("apps", "Deployment"): True,
-    ("apps", "ReplicaSet"): True,
-    ("apps", "StatefulSet"): True,
-    ("argoproj.io", "Rollout"): True,
-    ("", "Node"): False,
-    ("apps", "DaemonSet"): False,
-    ("batch", "CronJob"): False,
-    ("batch", "Job"): False,
-}
 
 
 class Selected(NamedTuple):
@@ -143,7 +132,7 @@ def refusal(
 
 def has_scale(kind: GroupKind) -> bool | None:
     """Whether a budget can read the replicas of this kind. None if that depends on its CRD."""
-    return _HAS_SCALE.get(kind)
+    return HAS_SCALE.get(kind)
 
 
 def health_of(pod: Json) -> Health:
