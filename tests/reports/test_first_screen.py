@@ -1,5 +1,7 @@
 """A long plan opens with its answer, and says each thing once."""
 
+from pathlib import Path
+
 import pytest
 
 from podsize._model.values.amounts import parse_amount, spoken_amount
@@ -91,7 +93,7 @@ def test_what_is_not_counted_leads_with_its_way_out_and_shares_lines(cli):
     put("prod/all.yaml", repository, *(release(f"web-{n}", chart=wanted) for n in range(60)))
     lines = cli("plan", "prod").out.splitlines()
     assert lines[0].startswith("Not everything is counted. 0 workloads, 0 pods, 60 not counted")
-    assert lines[1].startswith("  60 not counted, as the source is another repository. Check it")
+    assert lines[1].startswith("  60 not counted, as the source is another repository. Add --fetch")
     assert len(lines) < 24
 
 
@@ -147,3 +149,12 @@ def test_many_environments_open_with_the_largest_of_the_worst(cli):
         "e8",
     ]
     assert "Kubernetes will refuse some pods in e2 and 2 more." in out
+
+
+def test_a_queue_that_nothing_uses_does_not_say_that_anything_fits(cli):
+    flavor = manifest("kueue.x-k8s.io/v1beta2", "ResourceFlavor", "default", {})
+    write_yaml(Path("k8s/all.yaml"), flavor, deployment())
+    environments = [{"name": name, "paths": ["k8s"]} for name in ("prod", "staging")]
+    write_yaml(Path("podsize.yaml"), policy_data(environments=environments))
+    out = cli("plan").out
+    assert ("Every pod is admitted" in out, "fits" in out) == (True, False)

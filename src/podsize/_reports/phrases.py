@@ -88,7 +88,7 @@ def queue_cells(queued: QueuedWorkload) -> list[str]:
 
 def headline(analysis: Analysis) -> str:
     """The whole plan's verdict in a few words."""
-    checks = analysis.fit.checks
+    is_judged = any(check.verdicts for check in analysis.fit.checks)
     verdicts = {scenario: analysis.fit.verdict(scenario) for scenario in SCENARIOS}
     if any(not s.admitted for workload in analysis.workloads for s in workload.pod_sets):
         return "Kubernetes will refuse some pods"
@@ -112,7 +112,7 @@ def headline(analysis: Analysis) -> str:
             return f"Fits as declared, but {doubt} {when}"
     if analysis.uncounted:
         return "Not everything is counted"
-    return "Everything fits" if checks else "Every pod is admitted"
+    return "Everything fits" if is_judged else "Every pod is admitted"
 
 
 def rehearsal_summary(check: RehearsalCheck) -> str:

@@ -82,7 +82,7 @@ def _fit(checks: Sequence[Check]) -> str:
         for scenario in SCENARIOS[1:]:
             if any(check.verdicts.get(scenario) == verdict for check in checks):
                 return verdict if scenario == "declared" else f"{verdict} at {scenario}"
-    return "fits" if checks else "-"
+    return "fits" if any(check.verdicts for check in checks) else "-"
 
 
 def _harm(analysis: Analysis) -> tuple[int, ...]:
