@@ -13,6 +13,7 @@ from podsize._app.run import Listener
 from podsize._environments.reading import Search
 from podsize._environments.rereading import ReachedSource, Rereading, SparingReader, StandIn
 from podsize._model.errors import PodsizeError
+from podsize._sources.declarations.clones import is_cached
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES
 from podsize._sources.source import Source, SourceRef
@@ -109,11 +110,11 @@ class CheckoutTrials:
         return [*scopes, _sparingly(specs, search, _unbuilt)] if specs else scopes
 
     def _project(self) -> str:
-        """Outside git it is the folder above all that the run reads."""
+        """Outside git it is the folder above all that the run reads, other than clones."""
         if self._is_in_git:
             return self._root
         sources = (source for each in self._written for source in each.contents.sources)
-        read = (path for source in sources for path in self._inputs(source))
+        read = (path for source in sources for path in self._inputs(source) if not is_cached(path))
         paths = (*map(self.checkout.real, self._paths), *read)
         return os.path.commonpath([os.path.dirname(path) for path in paths])
 

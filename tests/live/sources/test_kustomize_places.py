@@ -365,6 +365,7 @@ def test_the_overlays_patch_of_a_remote_base_is_edited(write, monkeypatch, tmp_p
     identity = "-c", "user.name=Test", "-c", "user.email=test@example.com"
     for args in ("init", "-q"), ("add", "."), (*identity, "commit", "-qm", "One"), ("tag", "v1"):
         subprocess.run(["git", "-C", upstream, *args], check=True)
+    monkeypatch.setenv("PODSIZE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
     monkeypatch.setenv("GIT_CONFIG_COUNT", "1")
     monkeypatch.setenv("GIT_CONFIG_KEY_0", f"url.file://{upstream}.insteadOf")

@@ -36,6 +36,7 @@ def test_an_instance_deploys_its_path_which_may_hold_the_instance(cli, path):
     assert plan["totals"]["declared"]["pods"] == 4
     (finding,) = plan["findings"]
     assert "the pods of Flux's controllers" in finding["message"]
+    assert cli("write", path, "--check").status == 0
 
 
 def test_an_instance_patches_its_kustomization_and_names_its_source():

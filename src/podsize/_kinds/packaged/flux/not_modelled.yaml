@@ -22,7 +22,15 @@
     - {path: spec.upgrade.preserveValues, effect: keeps sizes and counts of the last release}
 
 - group: fluxcd.controlplane.io
-  kinds: [FluxInstance, ResourceSet]
+  kinds: [FluxInstance]
+  upstream: controlplaneio-fluxcd/flux-operator 17c6aea
+  namespaceFrom: metadata.namespace
+  fields:
+    # Its components, cluster.size and sharding only change those pods too.
+    - {path: spec.distribution, effect: runs the pods of Flux's controllers}
+
+- group: fluxcd.controlplane.io
+  kinds: [ResourceSet]
   upstream: controlplaneio-fluxcd/flux-operator 17c6aea
   fields:
     - path: metadata.annotations["fluxcd.controlplane.io/reconcile"]

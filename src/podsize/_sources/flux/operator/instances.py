@@ -2,11 +2,8 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from podsize._model.objects.document import Document, Json
 from podsize._model.objects.manifest import Manifest, identify
-from podsize._model.results.uncounted import not_counted
 from podsize._model.values.keys import Key
 from podsize._sources.declarations.declared import DeclaredSource
 from podsize._sources.declarations.expander import Expansion, Surroundings
@@ -22,18 +19,15 @@ _REFERENCES = {"GitRepository": "name", "OCIRepository": "tag"}
 
 def expand(manifest: Manifest, surroundings: Surroundings) -> Expansion:
     options, namespace = surroundings.options, manifest.key.namespace
-    cause = "the operator takes the pods of Flux's controllers from its distribution"
-    way_out = "Once it runs, --cluster with no PATH counts its pods."
-    entry = not_counted(manifest, cause, way_out, namespaces=(namespace,))
     made = options.memory.once((expand, manifest.document), lambda: _made(manifest))
     if not made:
-        return Expansion(uncounted=[entry])
+        return Expansion()
     source, first = (identify(each, namespace) for each in made)
     # The Kustomization is expanded here, so that a folder is seen to deploy itself.
     expansion = kustomizations.expand(first, _WithSource(surroundings, source))
     return Expansion(
         [Deployed(_SyncSourceRef(manifest.document, source.document)), *expansion.deployed],
-        [replace(entry, is_partial=True), *expansion.uncounted],
+        expansion.uncounted,
         expansion.findings,
     )
 
