@@ -56,7 +56,7 @@ def diff(cli, monkeypatch, tmp_path_factory):
 
 def application(name, path="charts/web", **helm):
     source = {"repoURL": URL, "path": path, "helm": helm}
-    spec = {"source": source, "destination": {"namespace": "shop"}}
+    spec = {"source": source, "destination": {"name": "in-cluster", "namespace": "shop"}}
     return manifest("argoproj.io/v1alpha1", "Application", name, spec)
 
 

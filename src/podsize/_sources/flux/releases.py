@@ -44,6 +44,7 @@ from podsize._sources.source import Deployed
 from podsize._system.programs import UnavailableError
 
 _LONGEST_NAME = 53
+_RENDERED_FROM = (".yaml", ".yml", ".tpl", ".json", ".tgz")
 
 
 def expand(manifest: Manifest, surroundings: Surroundings) -> Expansion:
@@ -182,8 +183,8 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
 
     def documents(self) -> list[Document]:
         spec = spec_of(identify(self.declared_by, self.namespace), ReleaseSpec)
-        with self._located(is_strict=True) as release:
-            printed, values = release.printed(), release.written_values()
+        with self._located() as release:
+            printed, values = self._printed_from_artifact(release), release.written_values()
             # The files of a remote chart are gone after this block.
             templates = {_name_of(e.data): release.template_of(e) for e in printed if self.tree}
         objects = [each.data for each in printed]
@@ -200,6 +201,31 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
         if not patches:
             return documents
         return [Document(each.data, each.file, PostRendered(each, patches)) for each in documents]
+
+    def _printed_from_artifact(self, release: ChartRelease) -> list[Document]:
+        """Helm gets the chart and its values files without those that the source leaves out."""
+        if not (self.tree and self.tree.repository):
+            return release.printed()
+        checkout, chart = release.options.checkout, str(release.chart)
+        is_ignored = self.tree.ignoring(self.tree.repository.root, checkout)
+        read = (each for each in release.inputs() if each.endswith(_RENDERED_FROM))
+        gone = {each for each in read if is_ignored(each) and checkout.is_file(each)}
+        needed = (chart, f"{chart}/Chart.yaml", *(() if self.may_lack else release.other_files))
+        for path in (each for each in needed if checkout.resolved(each) in gone):
+            raise ignored(path)
+        if not gone:
+            return release.printed()
+        kept = [
+            each for each in release.layers if not real_paths(files_in([each]), checkout) & gone
+        ]
+        with checkout.with_changes(dict.fromkeys(gone)) as artifact:
+            options = replace(release.options, checkout=artifact)
+            has_defaults = (
+                not any(isinstance(each, ValuesFile) for each in kept) or release.has_defaults
+            )
+            return replace(
+                release, layers=tuple(kept), has_defaults=has_defaults, options=options
+            ).printed()
 
     def _post_rendered(
         self, objects: list[Json], spec: ReleaseSpec, release: ChartRelease
@@ -226,19 +252,15 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
         return source
 
     @contextmanager
-    def _located(self, *, is_strict: bool = False) -> Iterator[ChartRelease]:
-        """The same release, of a chart that Helm can be given. Its source may have left it out."""
+    def _located(self) -> Iterator[ChartRelease]:
+        """The same release, of a chart that Helm can be given."""
         plain = ChartRelease(
             **{name: getattr(self, name) for name in ChartRelease.__struct_fields__}
         )
         if self.tree:
             with self.tree.opened(self.options.checkout) as (root, checkout):
                 plain = replace(plain, options=replace(self.options, checkout=checkout))
-                chart = root.path(str(self.chart))
-                marker = chart if checkout.is_file(chart) else os.path.join(chart, "Chart.yaml")
-                if is_strict and self.tree.ignoring(root.root, checkout)(os.path.abspath(marker)):
-                    raise ignored(chart)
-                yield self._with_defaults(plain, chart, root.path)
+                yield self._with_defaults(plain, root.path(str(self.chart)), root.path)
         elif self.defaults:
             with ChartStore(self.options).opened(self.chart) as (folder, checkout):
                 plain = replace(plain, options=replace(self.options, checkout=checkout))

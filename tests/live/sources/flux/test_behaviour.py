@@ -81,6 +81,13 @@ def test_a_chart_that_its_source_ignores_is_not_counted():
     assert "leaves out of the artifact" in read("cluster").uncounted[0].cause
 
 
+def test_a_chart_is_rendered_without_the_templates_that_its_source_ignores():
+    chart()
+    text("charts/web/templates/debug.yaml", web("debug"))
+    put("cluster/apps.yaml", own_source(ignore="debug.yaml"), release())
+    assert replicas(read("cluster")) == {"shop/web": 1}
+
+
 def test_skipped_objects_are_not_planned(cli):
     skipped = [
         marked("a", "annotations", "ssa", "Ignore"),
