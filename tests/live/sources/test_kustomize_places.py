@@ -339,6 +339,19 @@ def test_a_new_patch_looks_like_the_overlays_or_a_siblings(write, home, example,
     assert cpu("prod") == {"web": "300m", "api": "100m"}
 
 
+@pytest.mark.parametrize(
+    ("folder", "new"),
+    [("services", "deployments/"), ("patches/service", "patches/deployment/"), ("network", "")],
+)
+def test_a_new_patch_stays_out_of_another_kinds_folder(write, folder, new):
+    service = "{apiVersion: v1, kind: Service, metadata: {name: api}}"
+    entry = f"{{path: {folder}/api.yaml, target: {{kind: Service}}}}"
+    listed = f"{ON_BASE}patches:\n  - {entry}\n"
+    before = lay_out({"prod/kustomization.yaml": listed, f"prod/{folder}/api.yaml": service})
+    write("prod", "--request", "web/app:cpu=300m")
+    assert changed(before) == sorted(["prod/kustomization.yaml", f"prod/{new}web.yaml"])
+
+
 def test_a_second_container_joins_the_new_patch(write):
     lay_out({"base/web.yaml": WEB + "        - {name: proxy, image: proxy}\n"}, "\r\n")
     write("prod", "--request", "web/app:cpu=300m")

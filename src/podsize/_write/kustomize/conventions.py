@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
@@ -59,13 +60,16 @@ def convention_of(folder: str, kind: str, checkout: Checkout) -> Convention | No
     for file in files[:_MOST_SIBLINGS]:
         found: list[tuple[str, Convention]] = []
         with suppress(PodsizeError):
-            found.extend(_conventions_in(file, checkout))
+            found.extend(_conventions_in(file, kind, checkout))
         if found:
-            return max(found, key=lambda each: each[0] == kind)[1]
+            uses = Counter(convention for _, convention in found)
+            return max(found, key=lambda each: (each[0] == kind, uses[each[1]]))[1]
     return None
 
 
-def _conventions_in(file: str, checkout: Checkout) -> Iterator[tuple[str, Convention]]:
+def _conventions_in(
+    file: str, new_kind: str, checkout: Checkout
+) -> Iterator[tuple[str, Convention]]:
     whole = FieldRef(kustomization_from(checkout.read(file)))
     for entry in (each for field in PATCH_LISTS for each in entries_in(whole, field)):
         path = entry.value if isinstance(entry.value, str) else field_in(entry, "path").value
@@ -78,7 +82,7 @@ def _conventions_in(file: str, checkout: Checkout) -> Iterator[tuple[str, Conven
             name = str(dig(target, ("name",)) or dig(patch.data, ("metadata", "name")))
             stem, extension = os.path.splitext(base)
             convention = Convention(
-                folder=path.removesuffix(base),
+                folder=_folder_for(new_kind, path.removesuffix(base), kind),
                 stem=_generalized(stem.lower(), kind.lower(), name),
                 extension=".yml" if extension == ".yml" else ".yaml",
                 has_target=bool(target) and isinstance(patch.data, dict),
@@ -86,6 +90,19 @@ def _conventions_in(file: str, checkout: Checkout) -> Iterator[tuple[str, Conven
                 style=style_of(patch),
             )
             yield kind, convention
+
+
+def _folder_for(new_kind: str, folder: str, kind: str) -> str:
+    """A folder that is named for another kind or another subject is no place for the new patch."""
+    if kind == new_kind:
+        return folder
+    steps = []
+    for step in folder.split("/")[:-1]:
+        if step == "." or "patch" in step.lower():
+            steps.append(step)
+        elif step.lower().startswith(kind.lower().removesuffix("y")):
+            steps.append(new_kind.lower() + "s" * (step.lower() != kind.lower()))
+    return "".join(f"{step}/" for step in steps)
 
 
 def _generalized(stem: str, kind: str, name: str) -> str:
