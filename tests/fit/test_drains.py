@@ -1,8 +1,19 @@
 """`podsize nodes`: drains, losses, and the nodes that can go."""
 
+from collections import Counter
+
 import pytest
 
+from podsize import Document
+from podsize._clients.kubernetes.trimming import trimmed
+from podsize._engine.fitting import release_of
+from podsize._engine.planning import analyse
 from podsize._fit.drains import survey as surveying
+from podsize._fit.nodes.check import NodeFit
+from podsize._kinds.registry import KINDS
+from podsize._model.objects.fields import Field
+from podsize._model.policy.spec import PolicySpec
+from podsize._policy.loading.parsing import parse_section
 
 from support.builders import ROOT, manifest, policy_data, write_yaml
 from support.fit import (
@@ -19,6 +30,7 @@ from support.fit import (
     running,
     spread,
     up,
+    with_claims,
     zoned,
 )
 
@@ -307,6 +319,38 @@ def test_the_paths_are_deployed_on_top(cli, tmp_path):
     assert survey(smaller) == survey("--request", "cpu=1") == ("ccc", 1)
 
 
+def test_a_volume_that_is_yet_to_be_made_leaves_its_pods_move_unknown(cli, tmp_path):
+    existing = write_yaml(tmp_path / "cluster.yaml", *zoned(a="1", b="2"))
+    stateful = write_yaml(tmp_path / "db.yaml", with_claims(2, claim()))
+    survey = cli("nodes", stateful, "--existing", existing, "-o", "json").json
+    assert [zone["loss"] for zone in survey["zones"]] == ["unknown", "unknown"]
+
+
+def test_a_faulty_budget_is_named(nodes):
+    [first, *_] = nodes(*THREE, *web("a"), budget(minAvailable="half"))["nodes"]
+    assert first["drain"] == "unknown"
+    assert "spec.minAvailable must be a whole number" in first["unknownBecause"][0]
+
+
+def test_a_snapshot_keeps_what_a_drain_needs(nodes):
+    workload, sick, marked = web("a", "b", volumes=[{"name": "tmp", "emptyDir": {}}])
+    marked["metadata"]["annotations"] = {"karpenter.sh/do-not-disrupt": "true"}
+    objects = *THREE, workload, sick | {"status": UNREADY}, marked, budget(maxUnavailable=1)
+    survey = nodes(*objects)
+    assert nodes(*(trimmed(each, KINDS) for each in objects)) == survey
+    assert (outcomes(survey), blockers(survey, "keptBy")) == ("csc", {"Deployment/web"})
+    assert [each["deletesEmptyDir"] for each in survey["nodes"]] == [True, True, False]
+
+
+def test_new_nodes_are_added_evenly_over_the_zones():
+    pool = {"name": "main", "allocatable": {"cpu": "4", "memory": "16Gi"}, "max": 30}
+    pods = app("4", 9, pod=spread(ZONE, skew=9))
+    documents = [Document(each) for each in (pods, *zoned(a="1", b="2", c="3"))]
+    settings = parse_section(Field.root(Document({"nodePools": [pool]})), PolicySpec)
+    fit = NodeFit(release_of(analyse(documents, policy=settings), (), settings, "default"))
+    assert Counter(fit.node_sets()[0].values(ZONE)) == {"1": 3, "2": 3, "3": 3}
+
+
 def test_without_drains_nodes_together(cli, tmp_path):
     objects = *zoned(a="1", b="1", c="2"), *web(*"abc", cpu="2")
     existing = "--existing", write_yaml(tmp_path / "cluster.yaml", *objects)
@@ -350,3 +394,10 @@ def test_the_table_gives_the_verdict_first(cli, tmp_path):
         "Drain of a node: 3 complete\n"
         "Loss of a node: 3 complete\n"
     )
+
+
+def test_a_stored_snapshot_with_budgets_still_opens(cli):
+    stored = ROOT / "tests/stored/snapshot-v1-budgets.json"
+    survey = cli("nodes", "--existing", stored, "-o", "json").json
+    assert (outcomes(survey), blockers(survey)) == ("csc", {"PodDisruptionBudget/web"})
+    assert blockers(survey, "keptBy") == {"Deployment/web"}

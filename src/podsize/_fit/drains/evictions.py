@@ -4,24 +4,27 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from podsize._cluster.budgets import Budget, Health, Selected, has_scale
+from podsize._cluster.budgets import Budget, Health, Selected, has_scale, read_budget
 from podsize._cluster.constraints import Taint
-from podsize._cluster.coverage import BUDGET, DEPLOYMENT, STATEFUL_SET
+from podsize._cluster.coverage import BUDGET, DEPLOYMENT, QUOTA, STATEFUL_SET
 from podsize._cluster.departures import stays_despite
 from podsize._cluster.marks import marks_of
 from podsize._cluster.nodes import UNREADY_TAINTS
 from podsize._cluster.quotas import read_quota
 from podsize._cluster.running import UNBOUND, RunningPods
 from podsize._cluster.volumes import split_ordinal
+from podsize._fit.nodes.check import NodeFit
+from podsize._fit.nodes.demands import PodSetDemand
 from podsize._fit.rehearsal.pods import AlikePods
 from podsize._fit.rehearsal.start import StartingState
 from podsize._fit.release import Release
+from podsize._model.errors import located
 from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.values.keys import Key
 
 _UNREACHABLE = Taint(UNREADY_TAINTS["Unknown"], "", "NoExecute")
-_QUOTA = "", "ResourceQuota"
+_HEALTHY = "live", "ready"
 
 
 class PodTerms(NamedTuple):
@@ -41,7 +44,7 @@ class PodTerms(NamedTuple):
 
 
 class Evictions:
-    def __init__(self, release: Release, start: StartingState) -> None:
+    def __init__(self, release: Release, start: StartingState, fit: NodeFit) -> None:
         self._cluster = cluster = release.cluster
         self._start = start
         self._running = [pods for pods in release.others if pods.state == "live"]
@@ -49,6 +52,7 @@ class Evictions:
         for each in self._running:
             self._mounts.update({(each.namespace, claim): each.count for claim in each.claims})
         self._over_quota = dict(self._exceeded_quotas())
+        self._volume_doubts = {r: list(_volume_doubts(each)) for r, each in fit.planned.items()}
         self._relaxed = dict(start.relaxed)
         self._live: Counter[Key] = Counter()
         self._placed: Counter[Key] = Counter()
@@ -75,6 +79,7 @@ class Evictions:
                 if not pods.running or (pods.running.state, pods.running.health) == _HEALTHY:
                     self.healthy[budget.key].append(pods)
         self._scales = {budget.key: self._scale(budget) for budget in cluster.budgets.all}
+        self._faults = {budget.key: _fault_in(budget) for budget in cluster.budgets.all}
         self.terms: Mapping[AlikePods, PodTerms] = {
             pods: self._terms(pods, budgets[pods]) for pods in start.pods if not pods.demand.daemon
         }
@@ -119,6 +124,7 @@ class Evictions:
     def _terms(self, pods: AlikePods, budgets: Sequence[Budget]) -> PodTerms:
         running, cluster = pods.running, self._cluster
         doubts = [doubt for budget in budgets if (doubt := self._scales[budget.key][1])]
+        doubts += filter(None, (self._faults[budget.key] for budget in budgets))
         if cluster.listing.is_snapshot and not cluster.lists(BUDGET, pods.namespace):
             doubts.append(f"the PodDisruptionBudgets of namespace {pods.namespace} were not listed")
         return PodTerms(
@@ -143,6 +149,7 @@ class Evictions:
             yield f"{key} is bound by pod affinity that picks namespaces by their labels"
         if quota := self._over_quota.get(pods.namespace):
             yield f"{quota} is exceeded, so it may refuse a replacement"
+        yield from self._volume_doubts[demand.rollout] if demand.rollout else ()
         for name in pods.running.claims if pods.running else ():
             claim = self._cluster.volumes.claim(pods.namespace, name)
             if claim.basis != "known":
@@ -153,7 +160,7 @@ class Evictions:
     def _exceeded_quotas(self) -> Iterator[tuple[str, Key]]:
         """A replacement takes what its pod gave back, which is refused only past the limit."""
         for key, manifest in self._cluster.existing.items():
-            if key[:2] == _QUOTA:
+            if key[:2] == QUOTA:
                 quota = read_quota(manifest, manifest)
                 if any(quota.used.get(each.key, 0) > hard for each, hard in quota.hard.items()):
                     yield key.namespace, key
@@ -173,7 +180,24 @@ class Evictions:
         return bool(listed and dig(listed.data, ("spec", "podManagementPolicy")) != "Parallel")
 
 
-_HEALTHY = "live", "ready"
+def _volume_doubts(planned: PodSetDemand) -> Iterator[str]:
+    """A volume that is yet to be made will hold its pod to wherever that first runs."""
+    rollout = planned.rollout
+    ordinals, count = rollout.workload.workload.scale.ordinals, rollout.pod_set.counts.declared
+    mounted = {name for pods in rollout.live for name in pods.claims}
+    adds_claims = ordinals and ordinals.claim_templates and len(planned.own_claims) < count
+    if adds_claims or any(c.access != "any" and c.name not in mounted for c in planned.claims):
+        yield f"{rollout.title} gets a new volume, whose zone is not known yet"
+    if claim := next((c for c in planned.every_claim() if c.basis != "known"), None):
+        yield f"the volume of claim {rollout.key.namespace}/{claim.name} was not given"
+    if count > 1 and (claim := next((c for c in planned.claims if c.access == "node"), None)):
+        yield f"several pods mount the ReadWriteOnce claim {rollout.key.namespace}/{claim.name}"
+
+
+def _fault_in(budget: Budget) -> str:
+    read_budget(budget.manifest, root := budget.manifest.root())
+    faults = (located(each.file, each.line, each.message) for each in root.reporter.findings)
+    return next(faults, "").rstrip(".")
 
 
 def _ordinal(pods: RunningPods) -> int:

@@ -46,7 +46,7 @@ class Questions:
         """Play the release, if there is one. This raises `OutOfStepsError` if it is too large."""
         self.index, self._cluster = index, release.cluster
         start = StartingState(release, limits, (fit, index), moves_all=True)
-        self.evictions = Evictions(release, start)
+        self.evictions = Evictions(release, start, fit)
         self._effort = Effort(_NO_LIMIT)
         self.runs: list[DrainRun] = []
         self.is_deployed = True
