@@ -1,8 +1,9 @@
 """Time `nodes` beside `plan` on 500 nodes and 15,000 pods, and `nodes` at ten times that size.
 
-python benchmarks/nodes.py [--small] [--full]
+python benchmarks/nodes.py [--small] [--full] [--honor]
 
---small leaves the larger cluster out. With --full the nodes have little room to spare.
+--small leaves the larger cluster out. With --full the nodes have little room to spare. With
+--honor the spreads honour taints, so that a zone's loss is survived and must be played again.
 """
 
 import json
@@ -22,6 +23,9 @@ def with_budgets(objects):
     for each in objects:
         if each["kind"] == "Snapshot":
             each["spec"]["kinds"] = ["PodDisruptionBudget.policy"]
+        if each["kind"] == "Pod" and "--honor" in sys.argv[1:]:
+            for spread in each["spec"].get("topologySpreadConstraints", ()):
+                spread["nodeTaintsPolicy"] = "Honor"
         yield each
         if each["kind"] == "Deployment" and each["metadata"]["name"][-1] in "02468":
             spec = {"maxUnavailable": 1, "selector": each["spec"]["selector"]}
