@@ -23,7 +23,7 @@ def spare_small_request(subject: Subject, need: ResourceNeed, found: Estimate) -
     is_close = need.peaks[MEMORY] <= current < found.request + _SMALL_SAVING
     if found.headroom and is_close and found.request < current:
         need.requests[MEMORY] = current
-        reason = "The memory request stays, as it fits and a cut would save under 64Mi."
+        reason = "The memory request is not cut, as that would save under 64Mi."
         need.hold(Held(MEMORY, "request", reason))
 
 
