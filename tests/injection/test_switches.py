@@ -67,7 +67,7 @@ def test_gcsfuse_takes_only_the_image_of_a_container_with_its_name():
 @pytest.mark.parametrize(
     ("annotations", "expected"),
     [
-        ({"inject.istio.io/templates": "grpc-agent"}, "istio-proxy:sidecar app:app"),
+        ({"inject.istio.io/templates": "grpc-agent"}, "app:app istio-proxy:app"),
         (
             {"sidecar.istio.io/nativeSidecar": "False"},
             "istio-init:init istio-proxy:sidecar app:app",

@@ -7,7 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._admission.rules import Rules
-from podsize._injection.selection import ShownPod, has_any, is_among
+from podsize._injection.instrumenting import instrumented
+from podsize._injection.selection import ShownPod, has_any, is_among, templates_of
 from podsize._injection.sizes import SlotValues, read_annotated, size_keys, slot_values
 from podsize._injection.sources import SourceObjects, reference_of
 from podsize._model.errors import shown
@@ -30,6 +31,8 @@ AS_OBSERVED = "as in the running pods"
 class Addition(NamedTuple):
     container: Container
     first: bool
+    before: str | None = None
+    """The pod's own init container that it must precede."""
 
 
 class Sighting(Struct, frozen=True):
@@ -78,12 +81,27 @@ class Additions:
         self._annotated = read_annotated(self._injector, candidate)
         self._native = self._is_native()
         self.doubts: list[str] = []
-        self.found = [
-            addition
-            for suffix in self._suffixes()
-            for spec in self._injector.containers
-            for addition in self._additions(spec, suffix)
-        ]
+        self._targets = self._instrumented() if self._injector.languages else {}
+        found: dict[str, Addition] = {}
+        for suffix in self._suffixes():
+            for spec in self._injector.containers:
+                for addition in self._additions(spec, suffix):
+                    found.setdefault(addition.container.name, addition)
+        self.found = list(found.values())
+
+    def _instrumented(self) -> Mapping[str, Container | None]:
+        """Return the switches of the languages that take effect, each with its first container."""
+        injector, seen = self._injector, self._seen
+        found = instrumented(injector, self._candidate)
+        if seen and found.complaints and instrumented(injector, seen.template).complaints:
+            running = (described(injector, name) for name in seen.containers)
+            switches = {spec.sized_by.annotation for spec in running if spec and spec.sized_by}
+            # The running pods show that this installation does not keep to the rule.
+            if ignored := (switches & injector.languages.keys()) - found.targets.keys():
+                return dict.fromkeys(ignored) | dict(found.targets)
+        for key, text in found.complaints.items():
+            self._candidate.field(key).report(Injecting.INJECTOR_IGNORES, text)
+        return found.targets
 
     def _asks_native(self, candidate: ShownPod) -> bool | None:
         injector, written = self._injector, candidate.annotations
@@ -105,7 +123,8 @@ class Additions:
         injector, seen = self._injector, self._seen
         if (asked := self._asks_native(self._candidate)) is not None:
             return asked
-        if seen and self._asks_native(seen.template) is None:
+        is_usual = seen and injector.default_template in templates_of(injector, seen.template)
+        if seen and is_usual and self._asks_native(seen.template) is None:
             roles = {container.role for container in seen.containers.values()} - {"init"}
             if roles:
                 return "sidecar" in roles
@@ -118,13 +137,13 @@ class Additions:
         return [f"-{name.strip()}" for name in names] if len(names) > 1 else [""]
 
     def _additions(self, spec: InjectedContainer, suffix: str) -> Iterator[Addition]:
-        if _is_omitted(spec, self._candidate):
+        if self._is_omitted(spec, self._candidate):
             return
         name, running = spec.name + suffix, None
         if seen := self._seen:
             running = next(filter(None, map(seen.containers.get, (name, *spec.other_names))), None)
             # This installation does without it, as Linkerd's does with its CNI plugin.
-            if not (running or suffix or spec.sized_by or _is_omitted(spec, seen.template)):
+            if not (running or suffix or spec.sized_by or self._is_omitted(spec, seen.template)):
                 return
         confirmed = self._installation.confirmed
         basis = f"the policy's {self._by}" if confirmed else f"{self._injector.name}'s default"
@@ -149,6 +168,13 @@ class Additions:
             values = slot_values(running, AS_OBSERVED)
         yield self._addition(spec, running.name if running else name, values, injection)
 
+    def _is_omitted(self, spec: InjectedContainer, candidate: ShownPod) -> bool:
+        injector, written = self._injector, candidate.annotations
+        is_wanted = not spec.only_if or has_any(written, spec.only_if)
+        template = spec.template or injector.default_template
+        is_listed = template in templates_of(injector, candidate)
+        return not (is_wanted and is_listed) or has_any(written, spec.omitted_if)
+
     def _size_annotations(self) -> SizeAnnotations | None:
         injector, candidate = self._injector, self._candidate
         if not candidate.annotatable:
@@ -165,8 +191,9 @@ class Additions:
         injection: Injection,
     ) -> Iterator[Addition]:
         candidate, objects = self._candidate, self._installation.objects
-        reference = reference_of(source, candidate)
-        if reference is None:
+        reference = reference_of(source.annotation, candidate)
+        is_language = source.annotation in self._injector.languages
+        if reference is None or (is_language and source.annotation not in self._targets):
             return
         field, name = candidate.field(source.annotation), self._injector.name
         found = objects.find(source, reference, candidate.namespace.name)
@@ -203,12 +230,9 @@ class Additions:
         position = (self._native and spec.native_position) or spec.position
         moved = has_any(self._candidate.annotations, spec.first_if)
         container = injected_container(name, role, self._candidate.place.path, values, injection)
-        return Addition(container, moved or position == "first")
-
-
-def _is_omitted(spec: InjectedContainer, candidate: ShownPod) -> bool:
-    is_wanted = not spec.only_if or has_any(candidate.annotations, spec.only_if)
-    return not is_wanted or has_any(candidate.annotations, spec.omitted_if)
+        target = self._targets.get(spec.sized_by.annotation) if spec.sized_by else None
+        before = target.name if target and target.role != "app" and role == "init" else None
+        return Addition(container, moved or position == "first", before)
 
 
 def merged(addition: Addition, own: Container, rules: Rules) -> Addition:
@@ -249,9 +273,14 @@ def with_additions(pod: Pod, additions: Sequence[Addition]) -> Pod:
     added = {addition.container.name: addition.container for addition in additions}
     if sharing := [c for c in added.values() if c.injection and c.injection.annotations]:
         added |= {container.name: container for container in with_leader(sharing)}
-    ordered = [
-        *(added[each.container.name] for each in additions if each.first),
-        *(container for container in pod.containers if container.name not in added),
-        *(added[each.container.name] for each in additions if not each.first),
-    ]
+    ordered = [added[each.container.name] for each in additions if each.first]
+    for own in (container for container in pod.containers if container.name not in added):
+        ordered += (
+            added[each.container.name]
+            for each in additions
+            if each.before == own.name
+        )
+        ordered.append(own)
+    placed = {container.name for container in ordered}
+    ordered += (container for name, container in added.items() if name not in placed)
     return replace(pod, containers=tuple(sorted(ordered, key=lambda c: c.role == "app")))

@@ -26,13 +26,16 @@ from podsize._injection.containers import (
 from podsize._injection.misplaced import Misplaced
 from podsize._injection.selection import (
     ShownPod,
+    acts_on,
     any_holds,
     check_namespace,
     check_switches,
     heeds_namespaces,
+    unknown_templates,
 )
 from podsize._injection.sizes import size_keys, slot_values
 from podsize._injection.sources import SourceObjects
+from podsize._model.findings.codes import Injecting
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Container, Injection, Pod
 from podsize._model.policy.injectors import OBSERVED, Injector
@@ -111,6 +114,14 @@ class Injectors:
                     f"it has {min(hints)}, and Namespace {namespace.name}, which may switch "
                     f"{injector.name} on, was not given"
                 )
+        for injector in injectors:
+            if (own := unknown_templates(injector, candidate)) and acts_on(injector, candidate):
+                cause = f"podsize does not know what {injector.name}'s template {own[0]} adds"
+                fix = "Use --cluster, or list it in the policy's emptyTemplates if that is nothing."
+                field = candidate.field(injector.template_annotation)
+                code = Injecting.INJECTOR_SOURCE_MISSING
+                field.reporter.report(code, field.path, f"{cause}. {fix}", cause=cause)
+                yield cause
         counts = Counter(
             name for each in neighbours for name in _unexplained(injectors, each, candidate)
         )

@@ -90,11 +90,11 @@
       unless: [podLabels: {sidecar.istio.io/inject: "*"}]
     - namespaceLabels: {istio-injection: "*"}
       unless: [namespaceLabels: {istio-injection: enabled}]
-    # Injected already, as by `istioctl kube-inject`.
-    - podAnnotations: {sidecar.istio.io/status: "*"}
+    # A pod that is read back from a cluster has been through the injector. A template that
+    # `istioctl kube-inject` wrote goes through it again.
+    - {podAnnotations: {sidecar.istio.io/status: "*"}, hasNode: true}
     # A gateway's template adds no container and no size.
-    - podAnnotations: {inject.istio.io/templates: "*"}
-      unless: [podAnnotations: {inject.istio.io/templates: ["*sidecar*", "*grpc-agent*"]}]
+    - podAnnotations: {inject.istio.io/templates: gateway}
   switches: {sidecar.istio.io/interceptionMode: [REDIRECT, TPROXY, NONE]}
   unreadableSwitch: refuse
   revisionLabel: istio.io/rev
@@ -103,8 +103,13 @@
       otherNames: [istio-validation]
       type: init
       nativePosition: first
-      omittedIf: {sidecar.istio.io/interceptionMode: NONE, inject.istio.io/templates: grpc-agent}
+      omittedIf: {sidecar.istio.io/interceptionMode: NONE}
     - {name: istio-proxy, nativePosition: first}
+    - {name: istio-proxy, type: app, template: grpc-agent}
+    - {name: grpc-bootstrap-init, type: init, position: first, template: grpc-simple, resources: {}}
+  templateAnnotation: inject.istio.io/templates
+  defaultTemplate: sidecar
+  emptyTemplates: [gateway]
   merges: true
   nativeSince: "1.33"
   nativeAnnotations: [sidecar.istio.io/nativeSidecar]
@@ -169,6 +174,20 @@
     - namespaceAnnotations: {instrumentation.opentelemetry.io/inject-dotnet: "?*"}
     - podAnnotations: {instrumentation.opentelemetry.io/inject-apache-httpd: "?*"}
     - namespaceAnnotations: {instrumentation.opentelemetry.io/inject-apache-httpd: "?*"}
+    - podAnnotations: {instrumentation.opentelemetry.io/inject-go: "?*"}
+    - namespaceAnnotations: {instrumentation.opentelemetry.io/inject-go: "?*"}
+    - podAnnotations: {instrumentation.opentelemetry.io/inject-nginx: "?*"}
+    - namespaceAnnotations: {instrumentation.opentelemetry.io/inject-nginx: "?*"}
+  languages:
+    instrumentation.opentelemetry.io/inject-java: instrumentation.opentelemetry.io/java-container-names
+    instrumentation.opentelemetry.io/inject-nodejs: instrumentation.opentelemetry.io/nodejs-container-names
+    instrumentation.opentelemetry.io/inject-python: instrumentation.opentelemetry.io/python-container-names
+    instrumentation.opentelemetry.io/inject-dotnet: instrumentation.opentelemetry.io/dotnet-container-names
+    instrumentation.opentelemetry.io/inject-go: instrumentation.opentelemetry.io/go-container-names
+    instrumentation.opentelemetry.io/inject-apache-httpd: instrumentation.opentelemetry.io/apache-httpd-container-names
+    instrumentation.opentelemetry.io/inject-nginx: instrumentation.opentelemetry.io/inject-nginx-container-names
+    instrumentation.opentelemetry.io/inject-sdk: instrumentation.opentelemetry.io/sdk-container-names
+  languagesIn: instrumentation.opentelemetry.io/container-names
   containers:
     - name: otc-container
       sizedBy:
@@ -213,13 +232,31 @@
     - &apache
       name: otel-agent-source-container-clone
       type: init
-      resources: {requests: {cpu: 1m, memory: 128Mi}, limits: {cpu: 500m, memory: 256Mi}}
+      resources: &tiny {requests: {cpu: 1m, memory: 128Mi}, limits: {cpu: 500m, memory: 256Mi}}
       sizedBy:
         annotation: instrumentation.opentelemetry.io/inject-apache-httpd
         group: opentelemetry.io
         kind: Instrumentation
         resources: spec.apacheHttpd.resourceRequirements
     - {<<: *apache, name: otel-agent-attach-apache}
+    - &nginx
+      name: otel-agent-source-container-clone
+      type: init
+      resources: *tiny
+      sizedBy:
+        annotation: instrumentation.opentelemetry.io/inject-nginx
+        group: opentelemetry.io
+        kind: Instrumentation
+        resources: spec.nginx.resourceRequirements
+    - {<<: *nginx, name: otel-agent-attach-nginx}
+    - name: opentelemetry-auto-instrumentation
+      type: app
+      resources: *small
+      sizedBy:
+        annotation: instrumentation.opentelemetry.io/inject-go
+        group: opentelemetry.io
+        kind: Instrumentation
+        resources: spec.go.resourceRequirements
   nativeSince: "1.29"
 
 - name: vault

@@ -75,6 +75,7 @@ def _holds(condition: Condition, candidate: ShownPod) -> bool:
     return (
         _matches(condition, candidate)
         and (not condition.host_network or pod.spec.get("hostNetwork") is True)
+        and (not condition.has_node or bool(pod.spec.get("nodeName")))
         and (
             not condition.containers or any(c.name in condition.containers for c in pod.containers)
         )
@@ -88,6 +89,17 @@ def any_holds(conditions: Iterable[Condition], candidate: ShownPod) -> bool:
 
 def acts_on(injector: Injector, candidate: ShownPod) -> bool:
     return any_holds(injector.when, candidate) and not any_holds(injector.never, candidate)
+
+
+def templates_of(injector: Injector, candidate: ShownPod) -> list[str]:
+    listed = candidate.annotations.get(injector.template_annotation, injector.default_template)
+    return [name.strip() for name in listed.split(",")]
+
+
+def unknown_templates(injector: Injector, candidate: ShownPod) -> list[str]:
+    known = {"", injector.default_template, *injector.empty_templates}
+    known.update(container.template for container in injector.containers)
+    return [name for name in templates_of(injector, candidate) if name not in known]
 
 
 def heeds_namespaces(injector: Injector) -> bool:

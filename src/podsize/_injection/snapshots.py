@@ -41,3 +41,5 @@ def _annotations_of(injector: Injector) -> Iterator[str]:
     if keys := injector.size_annotations:
         yield from (*keys.requests.values(), *keys.limits.values())
     yield from (*injector.switches, *injector.native_annotations, injector.repeat_for)
+    yield from (*injector.languages, *injector.languages.values(), injector.languages_in)
+    yield injector.template_annotation

@@ -16,10 +16,10 @@ from podsize._model.policy.injectors import ObjectSource
 from podsize._model.values.keys import Key
 
 
-def reference_of(source: ObjectSource, candidate: ShownPod) -> str | None:
+def reference_of(annotation: str, candidate: ShownPod) -> str | None:
     """Return `true` or a name. The pod's wins, but its `true` takes the Namespace's name."""
-    own = candidate.annotations.get(source.annotation, "")
-    inherited = candidate.namespace.annotations.get(source.annotation, "")
+    own = candidate.annotations.get(annotation, "")
+    inherited = candidate.namespace.annotations.get(annotation, "")
     defers = not own or (own.lower() == "true" and inherited.lower() not in ("", "false"))
     value = inherited if defers else own
     return {"": None, "false": None, "true": "true"}.get(value.lower(), value)

@@ -31,6 +31,7 @@ class Condition(Match, frozen=True):
     containers: tuple[str, ...] = ()
     """The pod has a container with one of these names."""
     host_network: bool = False
+    has_node: bool = False
     unless: tuple[Match, ...] = ()
 
 
@@ -82,6 +83,8 @@ class InjectedContainer(Section, frozen=True):
     omitted_if: GlobsByKey = {}
     only_if: GlobsByKey = {}
     """This is matched against the pod's annotations, as `first_if` and `omitted_if` are."""
+    template: str = ""
+    """The template that adds it, if that is not the injector's `default_template`."""
     resources: InjectedSizes | None = None
     """The container's own sizes, which no annotation changes. The default is the injector's."""
     sized_by: ObjectSource | None = None
@@ -105,6 +108,15 @@ class Injector(Section, frozen=True):
     containers: Annotated[tuple[InjectedContainer, ...], Meta(min_length=1)] = ()
     repeat_for: str = ""
     """An annotation that lists names. With several, each gets its own containers."""
+    template_annotation: str = ""
+    """An annotation that lists the templates to apply instead of `default_template`."""
+    default_template: str = ""
+    empty_templates: tuple[str, ...] = ()
+    """The installation's templates that add no container and change no size."""
+    languages: dict[str, NonEmptyText] = {}
+    """For the switch of each language, the annotation that lists the containers to instrument."""
+    languages_in: str = ""
+    """An annotation that lists containers for all of the `languages`."""
     merges: bool | None = None
     """Whether a container of the pod's own with a sidecar's name is merged over that one."""
     replaces: bool | None = None
