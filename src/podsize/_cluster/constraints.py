@@ -16,11 +16,13 @@ from podsize._model.objects.selectors import (
     read_requirements,
     read_selector,
 )
+from podsize._model.values.versions import COMPARING_TOLERATIONS
 
 ANY_ADDRESS = "0.0.0.0"
 CORDON = "node.kubernetes.io/unschedulable"
 
 NAMESPACE_NAME = "kubernetes.io/metadata.name"
+_COMPARISONS = dict.fromkeys(("Gt", "Lt"), COMPARING_TOLERATIONS)
 _NO_POD: Selector = (Requirement("", "In"),)
 
 
@@ -178,7 +180,7 @@ def read_preferences(pod: Pod, namespace: str) -> Preferences:
 
 
 def read_toleration(field: Field) -> TolerationRule:
-    takes_any = field["operator"].choice("Equal", "Exists") == "Exists"
+    takes_any = field["operator"].choice("Equal", "Exists", gated=_COMPARISONS) == "Exists"
     value = None if takes_any else field["value"].text()
     return TolerationRule(field["key"].text(), value, field["effect"].text())
 

@@ -12,16 +12,17 @@ from podsize._cluster.budgets import Health, health_of
 from podsize._cluster.coverage import POD
 from podsize._cluster.marks import marks_of
 from podsize._cluster.owners import Owners, has_ended, is_terminating
+from podsize._cluster.resizes import admit_running, resize_status
 from podsize._cluster.statuses import Trouble, troubles_of
 from podsize._kinds.kind import Kind
 from podsize._kinds.owners.references import controller_of, labels_of
 from podsize._kinds.reading.pods import read_pod
 from podsize._kinds.registry import Kinds, translate
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Json, dig
+from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field, Reporter
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.pod import SIDES, Container, Pod
+from podsize._model.objects.pod import Pod
 from podsize._model.objects.workload import Workload
 from podsize._model.results.analysis import Admission
 from podsize._model.values.keys import Key
@@ -41,12 +42,13 @@ POD_FIELDS = (
     "resourceClaims",
     "resources",
     "schedulerName",
+    "schedulingGroup",
     "tolerations",
     "topologySpreadConstraints",
+    "workloadRef",
 )
 _CONTAINER_FIELDS = ("name", "resources", "ports", "restartPolicy")
 _SIZE_STEPS = ("overhead", "replicas", "resources")
-_AS_STORED = Rules()
 
 
 class RunningPods(Struct, frozen=True, gc=False):
@@ -95,7 +97,7 @@ class Running(Struct, frozen=True):
 class PodReader:
     def __init__(self, owners: Owners, rules: AdmissionRules) -> None:
         self._owners = owners
-        self._priorities = rules.of("").priorities
+        self._priorities, self._version = rules.of("").priorities, rules.of("").version
         self.errors: list[Finding] = []
         self.unsized: list[Key] = []
         """The pods whose sizes could not be read."""
@@ -130,18 +132,15 @@ class PodReader:
         return list(groups.values())
 
     def _shape(self, manifest: Manifest) -> Admission:
-        spec, enacted = _sizing_fields(manifest.data.get("spec")), enacted_sizes(manifest.data)
-        infeasible = bool(enacted) and is_resize_infeasible(manifest.data)
-        signature = _signature((spec, enacted, infeasible))
+        spec, resize = _sizing_fields(manifest.data.get("spec")), resize_status(manifest.data)
+        signature = _signature((spec, resize))
         if signature not in self._shapes:
             # Finding a line can cost a pass over the whole file, so only a fault gets one.
             field = Field(spec, ("spec",), Field.quiet({}).reporter)
-            pod = read_pod(field)
-            containers = tuple(_resized(c, enacted, infeasible) for c in pod.containers)
-            pod = replace(pod, containers=containers)
+            admission = admit_running(read_pod(field), resize, self._version)
             name = field["priorityClassName"].text()
             priority = field["priority"].integer(self._priorities.get(name, 0))
-            self._shapes[signature] = replace(admit(pod, _AS_STORED), priority=priority)
+            self._shapes[signature] = replace(admission, priority=priority)
             if field.reporter.errors:
                 self._note_faults(manifest)
         return self._shapes[signature]
@@ -182,45 +181,12 @@ def _sizing_fields(spec: Any) -> Any:
     return kept
 
 
-def enacted_sizes(pod: Json) -> dict[str, Json]:
-    """By container, what the node has really given it. That lags during a resize in place."""
-    status, found = pod.get("status"), {}
-    status = status if isinstance(status, dict) else {}
-    for name in ("containerStatuses", "initContainerStatuses"):
-        entries = status.get(name)
-        for entry in entries if isinstance(entries, list) else ():
-            if isinstance(resources := dig(entry, ("resources",)), dict):
-                found[str(entry.get("name"))] = resources
-    return found
-
-
-def is_resize_infeasible(pod: Json) -> bool:
-    """Whether the kubelet has turned a resize down for good. Before 1.33 `status.resize` says."""
-    conditions = dig(pod, ("status", "conditions"))
-    return dig(pod, ("status", "resize")) == "Infeasible" or any(
-        dig(each, ("type",)) == "PodResizePending" and each.get("reason") == "Infeasible"
-        for each in (conditions if isinstance(conditions, list) else ())
-    )
-
-
 def claim_names(spec: Any) -> tuple[str, ...]:
     volumes = spec.get("volumes") if isinstance(spec, Mapping) else None
     if not isinstance(volumes, list):
         return ()
     names = (dig(volume, ("persistentVolumeClaim", "claimName")) for volume in volumes)
     return tuple(dict.fromkeys(name for name in names if isinstance(name, str)))
-
-
-def _resized(container: Container, enacted: Mapping[str, Json], infeasible: bool) -> Container:
-    if container.name not in enacted or container.role == "init":
-        return container
-    field = Field.quiet(enacted[container.name])
-    if infeasible:
-        return container.sized(*(field[side].amounts() for side in SIDES))
-    pairs = ((container.side(side), field[side].amounts()) for side in SIDES)
-    return container.sized(
-        *({r: max(n, actual.get(r, 0)) for r, n in asked.items()} for asked, actual in pairs)
-    )
 
 
 def translate_quietly(manifest: Manifest, kinds: Kinds) -> tuple[Workload, bool]:

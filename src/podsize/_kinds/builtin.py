@@ -22,6 +22,7 @@ from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import ClaimTemplate, Ordinals, Scale, Share, Workload
 from podsize._model.values.scenarios import Counts
+from podsize._model.values.versions import RECREATED_STATEFUL_SETS
 
 MAIN = "main"
 
@@ -49,7 +50,8 @@ def stateful_set(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
     )
     partition = strategy["rollingUpdate"]["partition"].count(0)
     ordinals = Ordinals(spec["ordinals"]["start"].count(0), partition, claims)
-    on_delete = strategy["type"].choice("RollingUpdate", "OnDelete") == "OnDelete"
+    gated = {"Recreate": RECREATED_STATEFUL_SETS}
+    on_delete = strategy["type"].choice("RollingUpdate", "OnDelete", gated=gated) == "OnDelete"
     scale = replace(workload.scale, one_by_one=ordered, keeps_pods=on_delete, ordinals=ordinals)
     return replace(workload, scale=scale)
 

@@ -15,7 +15,8 @@ from podsize._cluster.queues.names import (
     QUEUE_LABELS,
     QUEUE_SHAPES,
 )
-from podsize._cluster.running import POD_FIELDS, enacted_sizes, is_resize_infeasible
+from podsize._cluster.resizes import resize_status
+from podsize._cluster.running import POD_FIELDS
 from podsize._cluster.statuses import kept_troubles
 from podsize._cluster.templates import DIGEST, template_digest
 from podsize._cluster.volumes import DEFAULT_CLASS, TOPOLOGY_LABELS
@@ -175,7 +176,6 @@ def _own_annotations(annotations: Any, also: Collection[str]) -> Json:
 def _pod(data: Json) -> Json:
     spec = data.get("spec") or {}
     kept, status = _picked(spec, _POD_SPEC), _picked(data.get("status") or {}, ("phase",))
-    enacted, resizing = enacted_sizes(data), []
     if claims := _claims(spec.get("volumes")):
         kept["volumes"] = claims
     if has_empty_dir(spec):
@@ -187,13 +187,9 @@ def _pod(data: Json) -> Json:
         for container, given in zip(kept[name], spec[name], strict=True):
             if ports := _host_ports(given.get("ports"), bool(spec.get("hostNetwork"))):
                 container["ports"] = ports
-            actual = enacted.get(given.get("name"))
-            if actual and actual != given.get("resources"):
-                resizing.append({"name": given["name"], "resources": actual})
-    if resizing and is_resize_infeasible(data):
-        status["resize"] = "Infeasible"
-    status |= kept_troubles(data)
-    if resizing:
+    resize = resize_status(data)
+    status |= resize | kept_troubles(data)
+    if resizing := resize.get("containerStatuses"):
         troubled = {each.get("name"): each for each in status.get("containerStatuses", ())}
         sized = [troubled.pop(each["name"], {}) | each for each in resizing]
         status["containerStatuses"] = [*sized, *troubled.values()]

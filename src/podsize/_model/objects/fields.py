@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -21,6 +21,7 @@ from podsize._model.objects.document import Document, Json, named_path, path_tex
 from podsize._model.values.amounts import parse_amount
 from podsize._model.values.keys import Key, Path
 from podsize._model.values.quantity import Quantity, to_milli
+from podsize._model.values.versions import FeatureGate
 
 INT32_MAX = 2**31 - 1
 
@@ -147,12 +148,16 @@ class Field:
             self.expected("text", " Put it in quotes." if scalar else "")
         return default
 
-    def choice(self, *choices: str) -> str:
-        """Return the field's value, which must be one of the words. The first is the default."""
+    def choice(self, *choices: str, gated: Mapping[str, FeatureGate] | None = None) -> str:
+        """Return the field's value, which must be one of the words. The first is the default.
+
+        The message for a word in `gated` names the feature gate that allows it.
+        """
         word = self.text(choices[0])
         if word in choices:
             return word
-        self.expected(" or ".join(filter(None, choices)))
+        gate = gated and gated.get(word)
+        self.expected(" or ".join(filter(None, choices)), f" That needs {gate}." if gate else "")
         return choices[0]
 
     def texts(self) -> dict[str, str]:

@@ -40,9 +40,30 @@ class KubeVersion(NamedTuple):
         """Whether an HPA may have `minReplicas: 0` with no feature gate."""
         return self.minor >= 37
 
+    @property
+    def totals_each_state(self) -> bool:
+        """Whether a pod that is resized holds its highest total, not each container's highest."""
+        return self.minor >= 37
+
     def __str__(self) -> str:
         return f"{self.major}.{self.minor}"
 
+
+class FeatureGate(NamedTuple):
+    """A feature that is off by default in every version that podsize knows."""
+
+    name: str
+    since: KubeVersion
+
+    def __str__(self) -> str:
+        return f"Kubernetes {self.since} or later with the feature gate {self.name}"
+
+
+COMPARING_TOLERATIONS = FeatureGate("TaintTolerationComparisonOperators", KubeVersion(1, 35))
+RECREATED_STATEFUL_SETS = FeatureGate("StatefulSetRecreateStrategy", KubeVersion(1, 37))
+NATIVE_WORKLOADS = FeatureGate("GenericWorkload", KubeVersion(1, 35))
+NATIVE_POD_GROUPS = FeatureGate("GenericWorkload", KubeVersion(1, 36))
+JOB_SCHEDULING = FeatureGate("WorkloadWithJob", KubeVersion(1, 37))
 
 DEFAULT_VERSION = KubeVersion(1, 34)
 NEWEST_KNOWN = KubeVersion(1, 37)

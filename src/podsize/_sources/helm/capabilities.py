@@ -20,6 +20,8 @@ _SERVED = (
     (16, _STILL, "admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"),
     (30, _STILL, "admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy"),
     (30, _STILL, "admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding"),
+    (36, _STILL, "admissionregistration.k8s.io/v1", "MutatingAdmissionPolicy"),
+    (36, _STILL, "admissionregistration.k8s.io/v1", "MutatingAdmissionPolicyBinding"),
     (16, _STILL, "apiextensions.k8s.io/v1", "CustomResourceDefinition"),
     (10, _STILL, "apiregistration.k8s.io/v1", "APIService"),
     (9, _STILL, "apps/v1", "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet"),
@@ -34,6 +36,7 @@ _SERVED = (
     (21, _STILL, "batch/v1", "CronJob"),
     (8, 24, "batch/v1beta1", "CronJob"),
     (19, _STILL, "certificates.k8s.io/v1", "CertificateSigningRequest"),
+    (37, _STILL, "certificates.k8s.io/v1", "ClusterTrustBundle PodCertificateRequest"),
     (14, _STILL, "coordination.k8s.io/v1", "Lease"),
     (21, _STILL, "discovery.k8s.io/v1", "EndpointSlice"),
     (19, _STILL, "events.k8s.io/v1", "Event"),
@@ -48,10 +51,12 @@ _SERVED = (
     (8, _STILL, "rbac.authorization.k8s.io/v1", "ClusterRole ClusterRoleBinding Role RoleBinding"),
     (34, _STILL, "resource.k8s.io/v1", "DeviceClass ResourceClaim ResourceClaimTemplate"),
     (34, _STILL, "resource.k8s.io/v1", "ResourceSlice"),
+    (37, _STILL, "resource.k8s.io/v1", "DeviceTaintRule"),
     (14, _STILL, "scheduling.k8s.io/v1", "PriorityClass"),
     (18, _STILL, "storage.k8s.io/v1", "CSIDriver CSINode StorageClass VolumeAttachment"),
     (24, _STILL, "storage.k8s.io/v1", "CSIStorageCapacity"),
     (34, _STILL, "storage.k8s.io/v1", "VolumeAttributesClass"),
+    (37, _STILL, "storagemigration.k8s.io/v1", "StorageVersionMigration"),
 )
 
 
