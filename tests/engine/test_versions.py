@@ -11,6 +11,7 @@ from support.builders import (
     container,
     hpa,
     limit_range,
+    message,
     planned,
     pod_set,
     policy,
@@ -135,3 +136,16 @@ def test_the_policys_version_counts_unless_one_is_given():
     objects, rules = podsize.load(CASES / "pod-level-133"), policy(kubeVersion="1.33")
     assert "needs-newer-kubernetes" in codes(planned(*objects, policy=rules))
     assert not codes(planned(*objects, policy=rules, kube_version="1.34"))
+
+
+@pytest.mark.parametrize(
+    ("name", "gate"),
+    [
+        ("statefulset-recreate", "StatefulSetRecreateStrategy"),
+        ("toleration-gt", "TaintTolerationComparisonOperators"),
+    ],
+)
+def test_a_value_behind_a_feature_gate_names_it(cli, name, gate):
+    plan = cli("plan", *(CASES.parent / "kubernetes" / name).iterdir(), "-o", "json").json
+    assert codes(plan, "error") == ["invalid-field"]
+    assert gate in message(plan, "invalid-field")

@@ -55,7 +55,7 @@ def _lags(sizes: Json, asked: Any) -> bool:
     return bool(sizes.get(_ENACTED, asked) != asked or sizes.get(_ALLOCATED, requests) != requests)
 
 
-def _is_infeasible(status: Json) -> bool:
+def _is_infeasible(status: Any) -> bool:
     """Before 1.33 `status.resize` says so, and since then a condition."""
     return status.get("resize") == "Infeasible" or any(
         each.get("type") == "PodResizePending" and each.get("reason") == "Infeasible"

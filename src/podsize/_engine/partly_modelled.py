@@ -10,14 +10,16 @@ from podsize._cluster.state import ClusterState
 from podsize._kinds.catalog import DEPLOYERS, MUTATING_POLICIES
 from podsize._kinds.gateways import GATEWAY, gateway_namespaces
 from podsize._kinds.kind import Lookup
-from podsize._model.objects.document import place_of
+from podsize._model.objects.document import dig, place_of
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.policy.injectors import OBSERVED
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import PlannedWorkload
 from podsize._model.results.uncounted import Uncounted, not_counted
+from podsize._policy.gangs.membership import native_group
 
+_JOB_SCHEDULING = ("spec", "scheduling"), ("spec", "jobTemplate", "spec", "scheduling")
 _WAY_OUT = "Verdicts that it could change are unknown, so leave room for it."
 
 
@@ -36,14 +38,34 @@ def partly_modelled(
         key = manifest.key
         if "." not in key.group or key[:2] in described or key in left_out:
             continue
-        if key[:2] != GATEWAY:
+        if key[:2] == GATEWAY:
+            if namespaces := gateway_namespaces(manifest, lookup):
+                cause = "the controller of a Gateway makes pods for it"
+                yield not_counted(manifest, cause, _WAY_OUT, namespaces=namespaces)
+        # RBAC and the like are in most inputs, which need not load the lists.
+        elif key in planned or not key.group.endswith(".k8s.io"):
             yield from _unmodelled_fields(manifest, planned.get(key))
-        elif namespaces := gateway_namespaces(manifest, lookup):
-            cause = "the controller of a Gateway makes pods for it"
-            yield not_counted(manifest, cause, _WAY_OUT, namespaces=namespaces)
+    for manifest in _native_gangs(cluster, workloads):
+        yield from _unmodelled_fields(manifest, None)
     mutating = MUTATING_POLICIES - described
     if policies := [each for each in cluster.manifests if each.key[:2] in mutating]:
         yield from _mutating(policies, cluster, workloads, lookup)
+
+
+def _native_gangs(
+    cluster: ClusterState, workloads: Sequence[PlannedWorkload]
+) -> Iterator[Manifest]:
+    """Yield the objects that say how Kubernetes' own scheduler places a group of planned pods."""
+    joined = set()
+    for planned in workloads:
+        workload = planned.workload
+        kind = cluster.kinds[planned.key[:2]]
+        if kind.served and any(dig(workload.manifest.data, path) for path in _JOB_SCHEDULING):
+            yield workload.manifest
+        groups = (native_group(s.pod.spec, planned.key.namespace) for s in workload.pod_sets)
+        joined |= {group.key for group in groups if group}
+    if joined:
+        yield from (each for each in cluster.manifests if each.key in joined)
 
 
 def _mutating(
@@ -77,11 +99,9 @@ def _mutating(
 
 
 def _unmodelled_fields(manifest: Manifest, planned: PlannedWorkload | None) -> Iterator[Uncounted]:
-    key = manifest.key
-    if planned is None and key.group.endswith(".k8s.io"):
-        return  # RBAC and the like are in most inputs, which need not load the lists.
     from podsize._kinds.not_modelled import model_scopes
 
+    key = manifest.key
     if not (scope := model_scopes().get(key[:2])):
         return
     namespace = scope.target_namespace(manifest) if key[:2] in DEPLOYERS else key.namespace

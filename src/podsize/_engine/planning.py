@@ -11,6 +11,7 @@ from podsize._cluster.state import ClusterState
 from podsize._engine.fitting import check_fit
 from podsize._engine.mistakes.blockers import blocker_findings, with_blockers
 from podsize._engine.mistakes.checking import cluster_troubles, likely_mistakes
+from podsize._engine.mistakes.gangs import with_groups
 from podsize._engine.mutation.assumptions import assumption_notes, softened
 from podsize._engine.mutation.injecting import InjectionStep
 from podsize._engine.partly_modelled import partly_modelled
@@ -31,7 +32,6 @@ from podsize._model.results.analysis import Analysis
 from podsize._model.results.uncounted import Uncounted, warnings_for
 from podsize._model.values.keys import Key
 from podsize._model.values.versions import DEFAULT_VERSION, KubeVersion
-from podsize._policy.gangs.pod_groups import check_written_groups
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.loading.documents import acorn_classes
 from podsize._policy.sizing.overrides import Overrides, check_targets
@@ -89,14 +89,20 @@ def analyse(
             for each in objects.workloads
         ]
         workloads = with_blockers(workloads, cluster, appliers or {})
-        found = [*findings, *objects.findings(settings.templates), *injection.findings()]
+        workloads, of_groups = with_groups(
+            workloads, cluster, planner.pod_groups, is_all_counted=not uncounted
+        )
+        found = [
+            *findings,
+            *of_groups,
+            *objects.findings(settings.templates),
+            *injection.findings(),
+        ]
         found += assumption_notes(workloads) if injection.has_acted else ()
         found += likely_mistakes(workloads, cluster, appliers or {}, earlier_counts)
         found += blocker_findings(workloads, cluster)
-        found += version_findings(cluster, planner.autoscalers)
+        found += version_findings(cluster, workloads, planner.autoscalers)
         found += _autoscaler_findings(planner, given, cluster.manifests, uncounted)
-        own_groups = {m.key: m for m in given if m.key in planner.pod_groups}
-        found += check_written_groups(own_groups, workloads)
         left_out = (*uncounted, *uncounted_objects(cluster, workloads, settings))
         left_out += tuple(partly_modelled(cluster, workloads, settings, left_out))
         found += (*assumed, *warnings_for(heeded(left_out, settings, given)))

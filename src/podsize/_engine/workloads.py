@@ -43,7 +43,8 @@ from podsize._policy.autoscaling import thresholds
 from podsize._policy.autoscaling.choosing import choose_autoscaler, given_autoscaler
 from podsize._policy.catalog import Catalog, catalog_for
 from podsize._policy.gangs.members import plan_gang
-from podsize._policy.gangs.pod_groups import Grouped, group_pods, pod_groups_among
+from podsize._policy.gangs.membership import pod_groups_among
+from podsize._policy.gangs.pod_groups import Grouped, group_pods
 from podsize._policy.sizing.overrides import Overrides, container_overrides
 from podsize._policy.sizing.pod_set import Sized, size, unsized
 from podsize._policy.sizing.stored_flags import annotation_edits

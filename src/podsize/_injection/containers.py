@@ -275,11 +275,7 @@ def with_additions(pod: Pod, additions: Sequence[Addition]) -> Pod:
         added |= {container.name: container for container in with_leader(sharing)}
     ordered = [added[each.container.name] for each in additions if each.first]
     for own in (container for container in pod.containers if container.name not in added):
-        ordered += (
-            added[each.container.name]
-            for each in additions
-            if each.before == own.name
-        )
+        ordered += (added[each.container.name] for each in additions if each.before == own.name)
         ordered.append(own)
     placed = {container.name for container in ordered}
     ordered += (container for name, container in added.items() if name not in placed)

@@ -20,7 +20,14 @@ from podsize._kinds.shapes import CLAIM_SPEC, JOB_COUNTS, ROLLING_UPDATE, keep
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.workload import ClaimTemplate, Ordinals, Scale, Share, Workload
+from podsize._model.objects.workload import (
+    ClaimTemplate,
+    GangRule,
+    Ordinals,
+    Scale,
+    Share,
+    Workload,
+)
 from podsize._model.values.scenarios import Counts
 from podsize._model.values.versions import RECREATED_STATEFUL_SETS
 
@@ -100,9 +107,16 @@ def cron_job(manifest: Manifest, root: Field, _: Lookup) -> Workload:
 
 def _job(manifest: Manifest, spec: Field, suspended: bool) -> Workload:
     pods = read_template(MAIN, spec["template"], Counts.fixed(job_pods(spec)))
-    return Workload(
-        manifest, (pods,), Scale(0 if suspended or is_suspended(spec["suspend"]) else 1)
-    )
+    scale = Scale(0 if suspended or is_suspended(spec["suspend"]) else 1)
+    return Workload(manifest, (pods,), scale, gang=_job_gang(spec["scheduling"]))
+
+
+def _job_gang(scheduling: Field) -> GangRule | None:
+    """The Job's controller makes the PodGroup. Without a minimum, that needs all pods."""
+    if not (gang := scheduling["schedulingPolicy"]["gang"]):
+        return None
+    least = gang["minCount"]
+    return GangRule((), least.count(0, least=1) or None, least.path, made_by_operator=True)
 
 
 def _reported(name: str) -> Callable[[Field, Workload], int | None]:
@@ -133,7 +147,8 @@ _STATEFUL_SET = keep(
     updateStrategy=keep("type", rollingUpdate=keep("partition")),
     volumeClaimTemplates=keep(metadata=keep("name"), spec=CLAIM_SPEC),
 )
-_JOB = keep("suspend", "ttlSecondsAfterFinished", **JOB_COUNTS)
+_JOB_GANG = keep(schedulingPolicy=keep(gang=keep("minCount")))
+_JOB = keep("suspend", "ttlSecondsAfterFinished", scheduling=_JOB_GANG, **JOB_COUNTS)
 _RUN_PATH = "spec", "jobTemplate"
 _RUN = Child("batch", "Job", "-[0-9]+", proof=lambda name, _: len(name.rpartition("-")[2]) >= 8)
 

@@ -300,3 +300,21 @@ def test_a_missing_key_is_no_fault_where_it_is_not_read():
     text += "{{ range .l }}{{ .k }}{{ end }}"
     parameters = {"a": "b", "labels": TextMap(), "l": [{"k": False}]}
     assert Syntax(counter(), True, "error").fill(text, [parameters]) == ["b[]2dfalse"]
+
+
+@pytest.mark.parametrize(
+    ("api", "since"),
+    [
+        ("admissionregistration.k8s.io/v1/MutatingAdmissionPolicy", 36),
+        ("storagemigration.k8s.io/v1", 37),
+    ],
+)
+def test_a_chart_is_told_of_an_api_from_its_first_version(cli, api, since):
+    web_file(
+        "charts/web/templates/web.yaml", f'has-{{{{ .Capabilities.APIVersions.Has "{api}" }}}}'
+    )
+    for minor, name in ((since - 1, "has-false"), (since, "has-true")):
+        plan = plan_of(
+            cli, application(source("charts/web")), flags=["--kube-version", f"1.{minor}"]
+        )
+        assert set(counts(plan)) == {f"shop/{name}"}

@@ -21,7 +21,7 @@ from podsize._model.objects.document import Json, dig
 from podsize._model.objects.manifest import group_of
 from podsize._model.objects.snapshot import VERSION, Coverage, Forbidden, qualified
 from podsize._model.policy.spec import PolicySpec
-from podsize._policy.gangs.pod_groups import SCHEDULERS
+from podsize._policy.gangs.membership import GROUP_KINDS
 
 _Trim = Callable[[Json], Json]
 
@@ -68,7 +68,7 @@ def read_cluster(
     namespaces = cache(lambda: [only] if only else sorted(set(fallback())))
     objects: list[Json] = []
     forbidden = []
-    wanted = {*kinds, SCALED_OBJECT, VPA, *((s.group, "PodGroup") for s in SCHEDULERS.values())}
+    wanted = {*kinds, SCALED_OBJECT, VPA, *GROUP_KINDS}
     wanted |= {*injected.sources, *RUNTIMES, CLUSTER_QUOTA, DEVICE_CLASS, NODE_POOL, *QUEUE_SHAPES}
     asked = {(group_of(resource.api_version), resource.kind) for resource in BUILT_IN}
     with closing(Api(connection, credentials)) as api:

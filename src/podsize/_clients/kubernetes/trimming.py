@@ -90,12 +90,24 @@ _SHAPES: Mapping[str, Shape] = {
     "PodDisruptionBudget": keep(
         spec=whole, status=keep("expectedPods", conditions=keep("type", "reason"))
     ),
-    "PodGroup": keep(spec=keep("minMember", "queue", minResources=whole)),
+    "PodGroup": keep(
+        spec=keep(
+            "minMember",
+            "parentCompositePodGroupName",
+            "priorityClassName",
+            "queue",
+            minResources=whole,
+            resourceClaims=keep("name"),
+            schedulingConstraints=whole,
+            schedulingPolicy=whole,
+        )
+    ),
     "PriorityClass": keep("value", "globalDefault", "preemptionPolicy"),
     "ResourceQuota": keep(spec=whole, status=keep(used=whole)),
     "RuntimeClass": keep(overhead=whole, scheduling=whole),
     "Service": keep(spec=keep("type", "allocateLoadBalancerNodePorts", ports=keep("nodePort"))),
     "StorageClass": keep("provisioner", allowedTopologies=whole),
+    "Workload": keep(spec=keep(podGroups=keep("name", policy=whole))),
 }
 
 
@@ -227,7 +239,7 @@ def _workload(data: Json, kind: Kind, workload: Workload, injected: InjectorFiel
     source = injected.sources.get(kind.key, {})
     if kind.queueing and kind.queueing.job:
         source = merged(source, under(kind.queueing.job, JOB_METADATA))
-    scope = None if kind.served else model_scopes().get(kind.key)
+    scope = model_scopes().get(kind.key)
     used = scope.kept(workload.manifest) if scope else ()
     selector = keep(spec=keep(selector=whole))
     body: Json = shaped(data, merged(*used, kind.fields, source, selector, *parts))

@@ -33,7 +33,7 @@ def blocker_findings(
 ) -> Iterator[Finding]:
     """Quotas or pools alone say nothing of what a cluster has, so with those it is a warning."""
     for planned in workloads:
-        if blocker := planned.blocker:
+        if (blocker := planned.blocker) and not blocker.is_reported:
             is_error = blocker.is_certain and bool(cluster.existing or cluster.nodes)
             doubt = "" if is_error else " A deploy stalls unless the cluster has that already."
             text = f"{blocker.cause}.{doubt} {blocker.fix}"

@@ -129,11 +129,16 @@ class NodeFit:
     def _find_doubts(self) -> UnknownReasons:
         release, listing = self._release, self._release.cluster.listing
         parts = [release.doubts(namespace) for namespace in sorted(release.rollouts_by_namespace)]
-        parts.append(UnknownReasons(tuple(self.placer.doubts)))
+        parts.append(UnknownReasons((*self.placer.doubts, *self._may_be_held())))
         if self._supply.given:
             unlisted = listing.unlisted(POD) | listing.unlisted(NODE)
             parts += release.running_doubts(), UnknownReasons(unlisted=unlisted)
         return joined(parts)
+
+    def _may_be_held(self) -> Iterator[str]:
+        for each in self._release.workloads:
+            if each.blocker and each.blocker.is_by_scheduler and not each.blocker.is_certain:
+                yield each.blocker.doubt(each.key)
 
     def _answer(self, scenario: Scenario) -> None:
         column = SCENARIOS.index(scenario)
@@ -178,6 +183,9 @@ class NodeFit:
 
     def _judged(self, verdict: Verdict, rollouts: Sequence[PodSetRollout]) -> Verdict:
         if any(self.planned[rollout].refused for rollout in rollouts):
+            return "does-not-fit"
+        blockers = (rollout.workload.blocker for rollout in rollouts)
+        if any(each and each.is_by_scheduler and each.is_certain for each in blockers):
             return "does-not-fit"
         if verdict == "does-not-fit" and self._nodes_are_hidden():
             return "unknown"

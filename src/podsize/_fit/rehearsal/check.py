@@ -53,9 +53,7 @@ class Rehearsed:
         node_sets = self.nodes.node_sets() if self.nodes else ()
         self.played = Rehearsal(release, self._limits, self.nodes, node_sets, variation)
         self._own_doubts = list(dict.fromkeys(self.played.doubts()))
-        self._own_doubts += (
-            f"{key} may be stuck, as {each.cause}" for key, each in blockers if not each.is_certain
-        )
+        self._own_doubts += (each.doubt(key) for key, each in blockers if not each.is_certain)
         self.stuck = self._find_stuck()
         if release.changes_nothing and self.stuck and self.played.completed:
             # Nothing is released, so there is nothing that may stall.

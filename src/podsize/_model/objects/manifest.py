@@ -14,6 +14,7 @@ ARGO_HOOK = ("metadata", "annotations", "argocd.argoproj.io/hook")
 VOLCANO_GROUP = "scheduling.k8s.io/group-name"
 """The annotation that names a pod's PodGroup."""
 KUEUE = "kueue.x-k8s.io"
+NATIVE_SCHEDULING = "scheduling.k8s.io"
 VOLCANO = "scheduling.volcano.sh"
 
 _CLUSTER_WIDE = frozenset(

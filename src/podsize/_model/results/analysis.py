@@ -172,6 +172,13 @@ class Blocker(NamedTuple):
     fix: str
     is_certain: bool
     """It is False if the cluster may have what is missing."""
+    is_by_scheduler: bool = False
+    """Whether the pods are created, and the scheduler gives them no node."""
+    is_reported: bool = False
+    """Whether a finding of its own tells the user."""
+
+    def doubt(self, key: Key) -> str:
+        return f"{key} may be stuck, as {self.cause}"
 
 
 class PlannedWorkload(Struct, frozen=True, gc=False):

@@ -1,49 +1,24 @@
-"""PodGroups for Volcano and scheduler-plugins: building ours, and checking hand-written ones."""
+"""PodGroups for Volcano and scheduler-plugins: the ones that podsize makes."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._model.findings.codes import Gangs, Sizing
-from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Author, Edit
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import ANNOTATION_PREFIX, VOLCANO, VOLCANO_GROUP, Manifest
-from podsize._model.objects.workload import GangRole, GangRule, PodSet, Workload
-from podsize._model.results.analysis import Gang, PlannedPodSet, PlannedWorkload
-from podsize._model.values.amounts import format_amounts, weighted_sum
+from podsize._model.objects.manifest import ANNOTATION_PREFIX, Manifest
+from podsize._model.objects.workload import GangRule, PodSet, Workload
+from podsize._model.results.analysis import Gang, PlannedPodSet
+from podsize._model.values.amounts import format_amounts
 from podsize._model.values.keys import Key, Path
 from podsize._policy.annotations import GANG, ON_WORKLOAD
 from podsize._policy.autoscaling.hpa import generated_metadata
 from podsize._policy.catalog import Catalog
-from podsize._policy.gangs.members import check_min_resources, choose_members
+from podsize._policy.gangs.membership import SCHEDULERS, GangScheduler, groups_of
 
-
-class _GangScheduler(NamedTuple):
-    group: str
-    version: str
-    default_name: str
-    membership: Path
-    """The label or annotation that holds the group's name."""
-
-
-SCHEDULERS = {
-    "volcano": _GangScheduler(
-        VOLCANO,
-        "v1beta1",
-        "volcano",
-        ("annotations", VOLCANO_GROUP),
-    ),
-    "scheduler-plugins": _GangScheduler(
-        "scheduling.x-k8s.io",
-        "v1alpha1",
-        "scheduler-plugins-scheduler",
-        ("labels", "scheduling.x-k8s.io/pod-group"),
-    ),
-}
 _ROLE: Path = ("annotations", "volcano.sh/task-spec")
 _OWNER_KIND = f"{ANNOTATION_PREFIX}workload-kind"
 
@@ -53,11 +28,6 @@ class Grouped(Struct, frozen=True):
     edits: Sequence[Edit] = ()
     generated: tuple[Json, ...] = ()
     superseded: tuple[Manifest, ...] = ()
-
-
-def pod_groups_among(manifests: Sequence[Manifest]) -> dict[Key, Manifest]:
-    groups = {scheduler.group for scheduler in SCHEDULERS.values()}
-    return {m.key: m for m in manifests if m.key.kind == "PodGroup" and m.key.group in groups}
 
 
 def group_pods(
@@ -79,7 +49,7 @@ def group_pods(
     keys = [Key(s.group, "PodGroup", *workload.key[2:]) for s in SCHEDULERS.values()]
     ours = tuple(known[k] for k in keys if k in known and _made_for(known[k], workload))
     joined = {
-        key for pod_set in workload.pod_sets for key in _groups_of(workload, pod_set, root.value)
+        group.key for each in workload.pod_sets for group in groups_of(workload, each, root.value)
     }
     if not catalog.has_policy and any(manifest.key in joined for manifest in ours):
         return Grouped(gang and replace(gang, pod_group=workload.key.name))
@@ -134,13 +104,6 @@ def _made_for(pod_group: Manifest, workload: Workload) -> bool:
     return pod_group.is_generated and bool(kind == workload.key.kind)
 
 
-def _groups_of(workload: Workload, pod_set: PodSet, data: Json) -> Iterator[Key]:
-    for scheduler in SCHEDULERS.values() if pod_set.metadata_path else ():
-        name = dig(data, (*(pod_set.metadata_path or ()), *scheduler.membership))
-        if isinstance(name, str):
-            yield Key(scheduler.group, "PodGroup", workload.key.namespace, name)
-
-
 def _obstacle(workload: Workload, members: Sequence[PlannedPodSet], scheduler: str) -> str | None:
     if not workload.manifest.named or len(workload.key.name) > 63:
         return "a PodGroup takes its workload's name, which must be set and at most 63 characters"
@@ -154,7 +117,7 @@ def _obstacle(workload: Workload, members: Sequence[PlannedPodSet], scheduler: s
 
 
 def _membership(
-    pod_set: PodSet, scheduler: _GangScheduler, group: str, scheduler_name: str
+    pod_set: PodSet, scheduler: GangScheduler, group: str, scheduler_name: str
 ) -> Iterator[tuple[Path, str]]:
     metadata = pod_set.metadata_path or ()
     yield (*metadata, *scheduler.membership), group
@@ -183,36 +146,3 @@ def _pod_group(
         "metadata": {**metadata, "annotations": {_OWNER_KIND: workload.key.kind}},
         "spec": {key: value for key, value in spec.items() if value},
     }
-
-
-def check_written_groups(
-    groups: Mapping[Key, Manifest], workloads: Sequence[PlannedWorkload]
-) -> Iterator[Finding]:
-    """Compare each hand-written PodGroup with those of its members that were given."""
-    members: dict[Key, list[PlannedPodSet]] = {
-        k: [] for k, m in groups.items() if not m.is_generated
-    }
-    for planned in workloads if members else ():
-        for pod_set in planned.pod_sets:
-            for key in _groups_of(planned.workload, pod_set.source, planned.base):
-                members.get(key, []).append(pod_set)
-    for key, pod_sets in members.items():
-        spec = groups[key].root()["spec"]
-        pods, min_member = sum(s.counts.max for s in pod_sets), spec["minMember"].count(0)
-        if min_member > pods > 0:
-            text = (
-                f"it needs {min_member} members, and the workloads given have {pods} pods in it. "
-                "Lower minMember, or add the other members."
-            )
-            spec["minMember"].report(Gangs.GANG_TOO_LARGE, text, "warning")
-        elif pods and spec["minResources"]:
-            # Nothing ranks the members of separate workloads, so take the costliest first.
-            pod_sets.sort(key=lambda s: sorted(s.requests.items()), reverse=True)
-            roles = [GangRole(f"{i:09}", s.counts.max) for i, s in enumerate(pod_sets)]
-            priorities = {
-                r.pod_set: s.admission.priority for r, s in zip(roles, pod_sets, strict=True)
-            }
-            taken = choose_members(roles, priorities, min_member)
-            need = weighted_sum((pod_sets[int(name)].requests, n) for name, n in taken.items())
-            check_min_resources(spec["minResources"], spec["minResources"].amounts(), need)
-        yield from spec.reporter.findings

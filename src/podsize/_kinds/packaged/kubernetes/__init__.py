@@ -1,0 +1,1 @@
+"""Where the model of Kubernetes' own kinds ends."""
