@@ -18,7 +18,7 @@ from support.builders import (
     sizes,
     write_yaml,
 )
-from support.fit import app, problems, verdicts
+from support.fit import app, node, problems, running, verdicts
 from support.injection import CASES, ISTIO, SMALL, layout, namespace, web
 from support.webhook import GENERAL, Server, pod
 
@@ -149,3 +149,15 @@ def test_a_value_behind_a_feature_gate_names_it(cli, name, gate):
     plan = cli("plan", *(CASES.parent / "kubernetes" / name).iterdir(), "-o", "json").json
     assert codes(plan, "error") == ["invalid-field"]
     assert gate in message(plan, "invalid-field")
+
+
+@pytest.mark.parametrize(
+    ("operator", "taint", "expected"),
+    [("Gt", "950", "yyyy"), ("Gt", "900", "nnnn"), ("Lt", "-1", "yyyy"), ("Gt", "0950", "nnnn")],
+)
+def test_a_running_pod_shows_that_tolerations_may_compare(operator, taint, expected):
+    pod = {"tolerations": [{"key": "sla", "operator": operator, "value": "900"}]}
+    tainted = node("a", taints=[{"key": "sla", "value": taint, "effect": "NoSchedule"}])
+    plan = planned(app(pod=pod), existing=[tainted, running("other", on="a", **pod)])
+    assert verdicts(plan, "nodes") == expected
+    assert "invalid-field" not in codes(plan)

@@ -1,10 +1,12 @@
 """What a pod asks of a node besides room."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import PREFERRED, REQUIRED, Pod
 from podsize._model.objects.selectors import (
@@ -23,6 +25,7 @@ CORDON = "node.kubernetes.io/unschedulable"
 
 NAMESPACE_NAME = "kubernetes.io/metadata.name"
 _COMPARISONS = dict.fromkeys(("Gt", "Lt"), COMPARING_TOLERATIONS)
+_NUMBER = re.compile("0|-?[1-9][0-9]{0,18}")
 _NO_POD: Selector = (Requirement("", "In"),)
 
 
@@ -45,13 +48,21 @@ class TolerationRule(NamedTuple):
     value: str | None
     """With None, the rule tolerates any value."""
     effect: str
+    comparison: str = ""
+    """With `Gt` or `Lt`, the taint's value must be a number above or below `value`."""
 
     def tolerates(self, taint: Taint) -> bool:
         return (
             self.key in ("", taint.key)
-            and self.value in (None, taint.value)
+            and (self._compares(taint) if self.comparison else self.value in (None, taint.value))
             and self.effect in ("", taint.effect)
         )
+
+    def _compares(self, taint: Taint) -> bool:
+        if not (self.value and _NUMBER.fullmatch(self.value) and _NUMBER.fullmatch(taint.value)):
+            return False
+        difference = int(taint.value) - int(self.value)
+        return difference > 0 if self.comparison == "Gt" else difference < 0
 
 
 class Port(NamedTuple):
@@ -134,12 +145,17 @@ _DAEMON_TOLERATIONS = (
 
 
 def quiet_constraints(pod: Pod, namespace: str, *, daemon: bool = False) -> Constraints:
-    return read_constraints(Field.quiet(dict(pod.spec)), pod, namespace, daemon=daemon)
+    return read_constraints(
+        Field.quiet(dict(pod.spec)), pod, namespace, daemon=daemon, has_gate=True
+    )
 
 
-def read_constraints(spec: Field, pod: Pod, namespace: str, *, daemon: bool) -> Constraints:
+def read_constraints(
+    spec: Field, pod: Pod, namespace: str, *, daemon: bool, has_gate: bool
+) -> Constraints:
+    """`has_gate` says if the cluster takes tolerations that compare."""
     affinity, host_network = spec["affinity"], spec["hostNetwork"].flag()
-    tolerations = tuple(map(read_toleration, spec["tolerations"].items()))
+    tolerations = tuple(read_toleration(t, has_gate=has_gate) for t in spec["tolerations"].items())
     if daemon:
         network = (_node_condition("network-unavailable"),) if host_network else ()
         tolerations += (*_DAEMON_TOLERATIONS, *network)
@@ -179,10 +195,18 @@ def read_preferences(pod: Pod, namespace: str) -> Preferences:
     return Preferences(tuple(each for each in nodes if any(each[1])), tuple(pods), spreads)
 
 
-def read_toleration(field: Field) -> TolerationRule:
-    takes_any = field["operator"].choice("Equal", "Exists", gated=_COMPARISONS) == "Exists"
-    value = None if takes_any else field["value"].text()
-    return TolerationRule(field["key"].text(), value, field["effect"].text())
+def read_toleration(field: Field, *, has_gate: bool = False) -> TolerationRule:
+    allowed = _COMPARISONS if has_gate else ()
+    operator = field["operator"].choice("Equal", "Exists", *allowed, gated=_COMPARISONS)
+    value = None if operator == "Exists" else field["value"].text()
+    comparison = operator if operator in _COMPARISONS else ""
+    return TolerationRule(field["key"].text(), value, field["effect"].text(), comparison)
+
+
+def compares_taints(pod: Pod) -> bool:
+    tolerations = pod.spec.get("tolerations")
+    entries = tolerations if isinstance(tolerations, list) else ()
+    return any(str(dig(each, ("operator",))) in _COMPARISONS for each in entries)
 
 
 def _node_term(term: Field) -> NodeTerm:

@@ -260,6 +260,13 @@ class ClusterState:
         return Running(tuple(pods), tuple(unsized), tuple(reader.errors), reader.troubles, lost)
 
     @cached_property
+    def has_comparing_tolerations(self) -> bool:
+        """A running pod with such a toleration shows that the feature gate is on."""
+        from podsize._cluster.constraints import compares_taints
+
+        return any(compares_taints(pods.admission.pod) for pods in self.running.pods)
+
+    @cached_property
     def volumes(self) -> Volumes:
         from podsize._cluster.volumes import Volumes
 

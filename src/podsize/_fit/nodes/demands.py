@@ -55,7 +55,8 @@ class PodSetDemand:
         pod, source = _labelled(rollout, "next"), rollout.pod_set.source
         spec = Field(dict(pod.spec), source.spec_path or source.path, workload.manifest.reporter())
         daemon = workload.scale.per_node and source.scaled
-        constraints = read_constraints(spec, pod, rollout.key.namespace, daemon=daemon)
+        namespace, has_gate = rollout.key.namespace, cluster.has_comparing_tolerations
+        constraints = read_constraints(spec, pod, namespace, daemon=daemon, has_gate=has_gate)
         if cluster.nodes and not daemon and has_fargate_profile(cluster.nodes, pod, rollout.nodes):
             constraints = for_fargate(constraints)
         self.findings = tuple(spec.reporter.findings)
