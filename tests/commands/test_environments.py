@@ -2,14 +2,20 @@
 
 import csv
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
 import podsize
+from podsize._app.discovery import require_own_clusters, specs_of
+from podsize._app.environment import ClusterAccess, EnvironmentSpec
 from podsize._environments.grouping import Root, grouped
 from podsize._environments.render_pool import Reader
+from podsize._model.policy.environments import NamedEnvironment
+from podsize._model.policy.spec import PolicySpec
 from podsize._sources.source import GivenObjects, SourceRef
+from podsize._system.checkout import Checkout
 
 from support.builders import container, deployment, manifest, policy_data, write_yaml
 from support.bundles import bundle, register_bundles
@@ -140,6 +146,18 @@ def test_one_cluster_judges_several_environments_only_if_env_says_so(cli):
         assert [cli(*command, *existing, "--env", g).status for g in ("prod", "*")] == [0, 0]
 
 
+@pytest.mark.parametrize(("staging", "is_asked"), [(None, True), ("small", False)])
+def test_an_environment_without_a_context_does_not_get_the_current_one(staging, is_asked):
+    entries = (
+        NamedEnvironment("prod", ("a",), context="big"),
+        NamedEnvironment("staging", ("b",), context=staging),
+    )
+    flags = EnvironmentSpec(cluster=ClusterAccess(None, None))
+    specs = specs_of(flags, PolicySpec(environments=entries), Checkout(()))
+    with pytest.raises(podsize.PodsizeError, match="--env") if is_asked else nullcontext():
+        require_own_clusters(["prod", "staging"], flags, specs)
+
+
 def with_entries(*entries):
     write_yaml(Path("podsize.yaml"), policy_data(environments=list(entries)))
 
@@ -211,6 +229,14 @@ def test_a_faulty_pattern_is_named(cli, entry, cause):
         (
             {"o/prod": "x", "o/dev": "x", "one": "y", "two": "z"},
             {"o/prod": "o/prod", "o/dev": "o/dev", "one": "one", "two": "two"},
+        ),
+        (
+            {"eu/web": "x", "eu/api": "y", "us/web": "x"},
+            {"eu/*": "eu/web eu/api", "us/web": "us/web"},
+        ),
+        (
+            {"argo/a": "x", "argo/b": "y", "parts/web": "x"},
+            {"argo/a": "argo/a", "argo/b": "argo/b", "parts/web": "parts/web"},
         ),
         ({"o/eu": "x", "o/us": "x", "quota": ""}, {"o/eu": "o/eu quota", "o/us": "o/us quota"}),
         (

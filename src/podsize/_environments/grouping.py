@@ -145,7 +145,7 @@ def _parted(label: Label, roots: Sequence[Root]) -> Iterator[tuple[Label, Sequen
         more = (s for parent, s in steps if s not in label and (s in names or parent in above))
         parts[(*label, *more)].append(root)
     if len(parts) == 1:
-        yield from (((*label, root.name), [root]) for root in roots)
+        yield from ((label and (*label, root.name), [root]) for root in roots)
         return
     for each in parts.items():
         yield from _parted(*each)
@@ -154,6 +154,9 @@ def _parted(label: Label, roots: Sequence[Root]) -> Iterator[tuple[Label, Sequen
 def _forks(one: Root, other: Root, label: Label) -> Iterator[tuple[list[str], str]]:
     """The folder at which each leaves the other's path, with the steps that lead there."""
     above = list(filter(None, os.path.commonpath([one.path, other.path]).split(os.sep)))
+    # With no other sign of a place, only parallel paths such as eu/web and us/web show one.
+    if not label and one.steps[len(above) + 1 :] != other.steps[len(above) + 1 :]:
+        return
     for root in (one, other):
         for step in root.steps[len(above) : len(above) + 1]:
             if step not in label:
