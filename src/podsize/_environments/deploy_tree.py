@@ -302,10 +302,21 @@ class _Pass:
         uncounted = [entry for name, entry in self._uncounted if name == cluster]
         uncounted += (entry for node in own for entry in node.source.uncounted)
         findings = [finding for name, finding in self._findings if name == cluster]
-        findings += (finding for node in own for finding in node.source.findings)
+        # A controller never gets what a chart prints for want of its values, so it refuses nothing.
+        guessed = {d for start in self._starts if start.may_lack_values for d in start.documents}
+        for node in own:
+            is_guess = bool(node.chain) and node.chain[0].document in guessed
+            findings += map(_as_warning, node.source.findings) if is_guess else node.source.findings
         origins = {node.source: node.chain[-1] for node in own if node.chain}
         sources = [node.source for node in own]
         return Contents(sources, 0, list(dict.fromkeys(uncounted)), findings, self._opened, origins)
+
+
+def _as_warning(finding: Finding) -> Finding:
+    if finding.severity != "error":
+        return finding
+    text = f"{finding.text} The chart above it was rendered with only its defaults."
+    return replace(finding, severity="warning", text=text)
 
 
 def unused(

@@ -96,7 +96,6 @@ class Source:
     """Whether its objects stand in files as they are, but for a namespace that a deployer adds."""
     reads_any_file = False
     """Whether it may have read files that its inputs do not name, as a command may."""
-
     only_labels: ClassVar[bool] = False
     """Whether its Namespaces add labels and annotations to those that others declare."""
     is_templated: ClassVar[bool] = False
@@ -117,6 +116,11 @@ class Source:
         """Its name in messages."""
         self.documents = documents
         """Each knows the file, and if possible the line, that it came from."""
+
+    @property
+    def may_lack_values(self) -> bool:
+        """Whether it is a chart that was given no values, which its pipeline may set."""
+        return False
 
     @property
     def home(self) -> str:

@@ -1,5 +1,6 @@
 """Environments that are found among real overlays and charts."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -88,7 +89,7 @@ def test_one_app_as_files_an_overlay_and_a_chart(cli):
 def test_both_sides_of_a_diff_know_the_repositorys_address(cli):
     chart("chart", WEB)
     source = {"repoURL": "https://example.com/org/repo", "path": "chart"}
-    spec = {"source": source, "destination": {"namespace": "shop"}}
+    spec = {"source": source, "destination": {"name": "in-cluster", "namespace": "shop"}}
     write_yaml(Path("apps/web.yaml"), manifest("argoproj.io/v1alpha1", "Application", "web", spec))
     commit()
     subprocess.run(["git", "remote", "add", "origin", "git@example.com:org/repo.git"], check=True)
@@ -129,3 +130,14 @@ def test_what_no_cluster_deploys_joins_no_cluster(cli):
         ("clusters/prod", "web"),
     ]
     assert [each["fit"]["quota"] for each in plan["environments"][1:]] == [None, None]
+
+
+def test_a_refusal_for_want_of_a_charts_values_is_no_error(cli):
+    source = {"repoURL": "https://example.com/charts", "chart": "web", "targetRevision": "VERSION"}
+    spec = {"source": source, "destination": {"name": "in-cluster", "namespace": "shop"}}
+    text = json.dumps(manifest("argoproj.io/v1alpha1", "Application", "web", spec))
+    chart("apps", WEB)
+    Path("apps/templates/app.yaml").write_text(text.replace("VERSION", "{{ .Values.version }}"))
+    for flags, status in ((), 0), (("--set", "other=1"), 1):
+        result = cli("plan", "apps", *flags, "-o", "json")
+        assert (result.status, "operator-refuses" in codes(result.json)) == (status, True)

@@ -65,6 +65,10 @@ class BareSource(ReleaseSource):
     takes_values = True
 
     @property
+    def may_lack_values(self) -> bool:
+        return not (self.release.layers or self.release.options.settings)
+
+    @property
     def home(self) -> str:
         return self.release.folder()
 
