@@ -21,7 +21,12 @@ _DATA = """\
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: data, namespace: shop}
-data: {values.yaml: "replicas: 3", cpu: 200m, WORKERS: "2"}
+data: {values.yaml: "replicas: 3", cpu: 200m}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: sizes, namespace: shop}
+data: {WORKERS: "2"}
 """
 SAMPLES = {
     "HelmRelease": f"""\
@@ -64,7 +69,7 @@ spec:
   images: [{{name: a, newName: b, newTag: c}}]
   components: [absent]
   ignoreMissingComponents: true
-  postBuild: {{substitute: {{A: b}}, substituteFrom: [{{kind: ConfigMap, name: data}}]}}
+  postBuild: {{substitute: {{A: b}}, substituteFrom: [{{kind: ConfigMap, name: sizes}}]}}
 """,
     "Application": f"""\
 apiVersion: argoproj.io/v1alpha1
