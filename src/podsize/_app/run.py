@@ -67,6 +67,7 @@ class Run:
         only: Sequence[str] = (),
         exclude: Sequence[str] = (),
         jobs: int | None = None,
+        is_whole: bool = False,
     ) -> None:
         self.spec = spec
         """The environment that the flags describe."""
@@ -76,6 +77,8 @@ class Run:
         self.node_count = node_count
         self.only, self.exclude = only, exclude
         """Globs: of the environments to keep, and of the paths to skip."""
+        self.is_whole = is_whole
+        """`--all` asks for everything, also for the notes that need no action."""
         self._jobs = jobs
         self._checkout = checkout_for(spec, policy_file)
 

@@ -108,6 +108,9 @@ _SHARED = {
         metavar="N",
         help="A DaemonSet's pods when no nodes are known. Without it, quotas are unknown.",
     ),
+    "is_whole": click.option(
+        "--all", "is_whole", is_flag=True, help="Print everything, also notes. [default: a screen]"
+    ),
 }
 
 
@@ -153,6 +156,7 @@ def _run_of(options: dict[str, Any]) -> Run:
         only=options["only"],
         exclude=options["exclude"],
         jobs=options["jobs"],
+        is_whole=options["is_whole"],
     )
 
 

@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 from click import style
 
 from podsize._model.errors import located
 from podsize._model.findings.finding import SEVERITIES, Finding
-from podsize._model.wording import counted
+from podsize._model.wording import counted, some_of
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 _VERDICT_COLOURS = {"fits": "green", "does-not-fit": "red", "unknown": "yellow", "refused": "red"}
@@ -108,6 +109,55 @@ def finding_lines(findings: Iterable[Finding], width: int) -> Iterator[str]:
         environment = f" in {printable(finding.environment)}" if finding.environment else ""
         yield f"{place}{label} [{finding.code}]{environment}"
         yield from wrapped(finding.message, width, 2)
+
+
+def worst_findings(
+    findings: Iterable[Finding], width: int, budget: int, *, is_whole: bool = False
+) -> list[str]:
+    """Return at most `budget` lines on what needs action, worst first, and count the rest.
+
+    Findings with one cause are one entry. If that is too long, so are those with one code.
+    With `is_whole`, every finding has its entry, also the notes, and there is no budget.
+    """
+    ordered = sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
+    if is_whole:
+        return list(finding_lines(ordered, width))
+    acute = [finding for finding in ordered if finding.severity != "info"]
+    by_cause = _alike(acute, lambda finding: finding.cause or finding.text)
+    lines = list(islice(chain.from_iterable(_entry(g, width) for g in by_cause), budget + 1))
+    if len(lines) <= budget:
+        return lines
+    lines, left = [], []
+    for group in _alike(acute, lambda _: ""):
+        entry = [] if left else _entry(group, width)
+        room = budget - 1 - len(lines)
+        if len(entry) > room and not lines and room > 1:
+            lines = [*entry[: room - 1], "  ..."]
+        elif entry and len(entry) <= room:
+            lines += entry
+        else:
+            left += group
+    rest = f"Not shown: {tally(left)}. " if left else ""
+    return [*lines, f"{rest}--all lists every finding."][: max(budget, 0)]
+
+
+def _alike(findings: Iterable[Finding], cause: Callable[[Finding], str]) -> list[list[Finding]]:
+    groups: dict[tuple[str, str, str], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.severity, finding.code, cause(finding)), []).append(finding)
+    return list(groups.values())
+
+
+def _entry(group: Sequence[Finding], width: int) -> list[str]:
+    """Tell the first finding in full, and count the others."""
+    first, *others = group
+    lines = list(finding_lines([first], width))
+    if others:
+        count = f"  And {len(others):,} more like it"
+        subjects = [each.subject for each in others if each.subject and each.key != first.key]
+        named = (printable(f"{count}: {some_of(subjects, most=most)}.") for most in (3, 2, 1))
+        lines.append(next((n for n in named if subjects and _columns(n) <= width), f"{count}."))
+    return lines
 
 
 def tally(findings: Sequence[Finding]) -> str:

@@ -18,9 +18,8 @@ from podsize._reports.nodes.text import nodes_lines
     metavar="NAME|LABEL=VALUE",
     help="Drain these nodes together, and exit with 1 unless that completes.",
 )
-@click.option("--all", "is_whole", is_flag=True, help="Print every cause and every node's name.")
 @output_option("table", "json")
-def command(run: Run, without: tuple[str, ...], is_whole: bool, output: str) -> int:
+def command(run: Run, without: tuple[str, ...], output: str) -> int:
     """Show which nodes can be drained, lost or removed.
 
     It answers for what runs, with the PATHs deployed on top. Nothing is changed.
@@ -37,5 +36,5 @@ def command(run: Run, without: tuple[str, ...], is_whole: bool, output: str) -> 
     if output == "json":
         print_json(nodes_json(result))
     else:
-        print_lines(nodes_lines(result, output_width(), is_whole=is_whole))
+        print_lines(nodes_lines(result, output_width(), is_whole=run.is_whole))
     return int(bool(result.without and result.without[1].outcome != "completes"))
