@@ -27,9 +27,7 @@ from podsize._model.wording import some_of
 from podsize._policy.receipts import RECEIPT_PATH, same_value
 from podsize._policy.sizing.overrides import Flag
 from podsize._sources.helm.bare import BareRelease
-from podsize._sources.helm.release import ReleaseSource
-from podsize._system.programs import BuildError, UnavailableError
-from podsize._write.helm.probing import (
+from podsize._sources.helm.probing import (
     MOST_RENDERS,
     WHOLE_FIELDS,
     RenderedField,
@@ -37,7 +35,9 @@ from podsize._write.helm.probing import (
     find_values,
     put,
 )
-from podsize._write.helm.sandboxes import Sandbox
+from podsize._sources.helm.release import ReleaseSource
+from podsize._sources.helm.sandboxes import Sandbox
+from podsize._system.programs import BuildError, UnavailableError
 from podsize._write.request import ObjectField, WriteRequest
 from podsize._write.wanted import Outcome
 

@@ -26,8 +26,8 @@ from podsize._model.policy.spec import PLACEMENT_FIELDS
 from podsize._model.values.keys import Path
 from podsize._policy.receipts import same_value
 from podsize._sources.helm.layers import walk
+from podsize._sources.helm.sandboxes import Sandbox
 from podsize._system.programs import BuildError, UnavailableError
-from podsize._write.helm.sandboxes import Sandbox
 
 WHOLE_FIELDS = (*PLACEMENT_FIELDS, "annotations")
 """Fields that a chart takes from one value, with all that is in them."""
