@@ -34,6 +34,8 @@ def cli(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "no-kubeconfig"))
     monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
     monkeypatch.delenv("COLUMNS", raising=False)
+    # What a command prints must not depend on how busy the machine is.
+    monkeypatch.setattr("podsize._cli.progress._FIRST_WAIT", 3600)
 
     def invoke(*args):
         capsys.readouterr()

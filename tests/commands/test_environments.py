@@ -74,7 +74,7 @@ def test_env_or_a_path_selects_and_render_asks_for_one(cli):
 def test_a_flags_target_need_only_be_in_one(cli):
     repository(staging=1, prod=2)
     write_yaml(Path("prod/api.yaml"), web(1, "api"))
-    assert cli("write", "--request", "api:cpu=1").err.endswith("\nchanged prod/api.yaml\n")
+    assert cli("write", "--request", "api:cpu=1").err == "changed prod/api.yaml\n"
     assert "matches no container" in cli("write", "--request", "db:cpu=1").err
 
 

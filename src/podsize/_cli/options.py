@@ -125,7 +125,7 @@ def output_option(*formats: str) -> Callable[[Command], Command]:
     )
 
 
-def _run_of(options: dict[str, Any]) -> Run:
+def _run_of(options: dict[str, Any], terminal: Terminal) -> Run:
     overrides = parse_flags(options["classes"], options["memory"], options["requests"])
     if options["cluster"] and options["existing"]:
         raise click.UsageError("Give --cluster or --existing, not both.")
@@ -149,7 +149,7 @@ def _run_of(options: dict[str, Any]) -> Run:
     )
     return Run(
         spec,
-        Terminal(),
+        terminal,
         policy_file=options["policy"],
         overrides=overrides,
         node_count=options["node_count"],
@@ -183,10 +183,12 @@ def planning_options(function: Command) -> Command:
 
     @wraps(function)
     def with_run(**values: Any) -> Any:
-        run = _run_of({name: values.pop(name) for name in _SHARED})
+        terminal = Terminal(is_whole=values["is_whole"])
+        run = _run_of({name: values.pop(name) for name in _SHARED}, terminal)
         # Held to the end, so that the process exits without freeing a plan object by object.
         click.get_current_context().ensure_object(list).append(run)
-        return function(run, **values)
+        with terminal.display.logged():
+            return function(run, **values)
 
     command: Command = with_run
     for option in reversed(_SHARED.values()):

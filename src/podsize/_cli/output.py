@@ -5,21 +5,24 @@ import os
 import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import islice
 
 import click
 import msgspec
+from msgspec.structs import replace
 
-from podsize._model.findings.finding import Finding
+from podsize._cli.progress import ProgressDisplay
+from podsize._model.findings.finding import Finding, told_once
 from podsize._model.results.uncounted import Uncounted
 from podsize._reports.environments import across_environments
-from podsize._reports.text import finding_lines, printable
+from podsize._reports.text import finding_lines, printable, worst_findings
 
 FailOn = Collection[str]
 """The values of `--fail-on`."""
 
 _PIPE_WIDTH = 80
+_FINDING_LINES = 16
 # GitHub Actions runs any line of a log that starts with "::".
 _WORKFLOW_COMMAND = re.compile(r"^((?:\x1b\[\d+m| )*)::", re.MULTILINE)
 
@@ -76,23 +79,25 @@ def print_findings(findings: Sequence[Finding]) -> None:
 class Terminal:
     """Shows on standard error what a command says while it runs."""
 
+    def __init__(self, *, is_whole: bool = False) -> None:
+        self._is_whole = is_whole
+        self.display = ProgressDisplay()
+
     def note(self, text: str) -> None:
         print_lines([printable(text)], err=True)
 
     def findings(self, findings: Sequence[Finding]) -> None:
-        print_findings(findings)
-
-    @contextmanager
-    def progress(self, title: str) -> Iterator[Callable[[int, int], None]]:
-        if not sys.stderr.isatty():
-            yield lambda done, total: None
+        """Tell each cause once. A command hands over only the notes that bear on its work."""
+        if self._is_whole:
+            print_findings(findings)
             return
-        from rich.console import Console
-        from rich.progress import Progress
+        findings, width = across_environments(findings), output_width()
+        notes = [replace(each, cause=each.code) for each in findings if each.severity == "info"]
+        worst = worst_findings(findings, width, _FINDING_LINES)
+        print_lines([*worst, *finding_lines(told_once(notes), width)], err=True)
 
-        with Progress(console=Console(stderr=True), transient=True) as progress:
-            task = progress.add_task(title, total=None)
-            yield lambda done, total: progress.update(task, completed=done, total=total)
+    def progress(self, title: str) -> AbstractContextManager[Callable[[int, int], None]]:
+        return self.display.step(title)
 
 
 def exit_status(

@@ -9,7 +9,8 @@ import click
 from podsize._app.commands.writing import FileEdit, Proposal, write
 from podsize._app.gaps import require_counted, require_read
 from podsize._app.planning import EnvironmentPlan
-from podsize._cli.output import Terminal, print_lines
+from podsize._app.run import Run
+from podsize._cli.output import print_lines
 from podsize._model.wording import counted
 from podsize._reports.text import printable
 from podsize._reports.unified_diff import unified_diff
@@ -18,6 +19,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def write_changes(
+    run: Run,
     plans: Sequence[EnvironmentPlan],
     *,
     check: bool = False,
@@ -26,7 +28,7 @@ def write_changes(
 ) -> int:
     """Return the exit status. `check` and `show_diff` change no file."""
     dry_run = check or show_diff
-    proposal = write(plans, Terminal(), dry_run=dry_run, also=also)
+    proposal = write(plans, run.listener, dry_run=dry_run, also=also, is_whole=run.is_whole)
     if proposal is None:
         print_lines(["No file was changed, because of the errors above."], err=True)
         return 1

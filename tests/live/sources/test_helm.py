@@ -205,7 +205,8 @@ def test_an_hpa_target_is_written_with_a_resize(cli):
     run = Run(EnvironmentSpec(paths=("chart",), settings=("autoscaling.enabled=true",)), Terminal())
     key = Key("autoscaling", "HorizontalPodAutoscaler", "default", "release-name-chart")
     edit = Edit(("spec", "metrics", 0, "resource", "target", "averageUtilization"), 65)
-    assert write_changes([run.plan(run.only_environment, Overrides(edits={key: [edit]}))]) == 0
+    plan = run.plan(run.only_environment, Overrides(edits={key: [edit]}))
+    assert write_changes(run, [plan]) == 0
     assert "  targetCPUUtilizationPercentage: 65\n" in Path("chart/values.yaml").read_text()
 
 

@@ -120,7 +120,7 @@ def command(
     if result.to_write:
         from podsize._cli.writing import write_changes
 
-        status = write_changes(result.to_write, show_diff=show_diff) or status
+        status = write_changes(run, result.to_write, show_diff=show_diff) or status
     elif edits_files:
         print_lines(["No file was changed, because of the errors found."], err=True)
     changing = [each for each in result.advice.recommendations if each.changes or each.targets]

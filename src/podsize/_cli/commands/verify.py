@@ -69,7 +69,7 @@ def command(
     if plans:
         from podsize._cli.writing import write_changes
 
-        write_changes(plans, show_diff=show_diff, also=policy_edits)
+        write_changes(run, plans, show_diff=show_diff, also=policy_edits)
     elif edits_files:
         print_lines(["Nothing to change."], err=True)
     return int(result.still_hurting > 0) or exit_status(result.findings, fail_on, result.uncounted)

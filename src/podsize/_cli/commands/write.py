@@ -35,4 +35,4 @@ def command(run: Run, check: bool, show_diff: bool) -> int:
         raise click.UsageError("Standard input cannot be written back. Use podsize render.")
     undo_interrupted_write(run, dry_run=check or show_diff)
     run.require_whole()
-    return write_changes(run.plans(), check=check, show_diff=show_diff)
+    return write_changes(run, run.plans(), check=check, show_diff=show_diff)

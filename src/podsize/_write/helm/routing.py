@@ -165,7 +165,8 @@ class Router:
             self._warn_of_giving_up([missed[0] for missed in places.values()])
         for missed in () if gave_up else places.values():
             text = f"no value of the chart reaches {self._describe(*(w.field for w in missed))}"
-            self._warn(Writing.NO_HELM_VALUE, missed[0].change, f"{text}, so it stays. {advice}")
+            text += f", so it stays. {advice}"
+            self._warn(Writing.NO_HELM_VALUE, missed[0].change, text, cause=advice)
         left = (want for want in wants if want.group in lost)
         self.missed += (ObjectField(want.change.manifest.key, want.edit.path) for want in left)
         return [want for want in wants if want.group not in lost]
@@ -351,9 +352,9 @@ class Router:
     def _named(self, slot: RenderedField) -> str:
         return f"{self._describe(slot)} in {slot.identity.key}"
 
-    def _warn(self, code: Code, change: Change, text: str) -> None:
+    def _warn(self, code: Code, change: Change, text: str, cause: str = "") -> None:
         key, file = change.manifest.key, change.manifest.document.file
-        finding = Finding(code.slug, code.severity, text, file, None, key)
+        finding = Finding(code.slug, code.severity, text, file, None, key, cause=cause)
         if finding not in self.findings:
             self.findings.append(finding)
 
