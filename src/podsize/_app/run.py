@@ -27,7 +27,13 @@ from podsize._app.environment import (
     require_chart,
 )
 from podsize._app.notes import notes_on, values_hint
-from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environment, plan_environments
+from podsize._app.planning import (
+    NO_OVERRIDES,
+    EnvironmentPlan,
+    plan_environment,
+    plan_environments,
+    with_unused_values,
+)
 from podsize._app.policy_file import find_policy, policy_near
 from podsize._environments.contents import Contents, joined
 from podsize._environments.reading import Search, require_manifests
@@ -173,11 +179,11 @@ class Run:
         names = some_of((str(each.name) for each in self.environments), most=12)
         raise PodsizeError(f"there are several environments: {names}. Choose one with --env.")
 
-    def plans(self) -> list[EnvironmentPlan]:
+    def plans(self, *, probes: bool = False) -> list[EnvironmentPlan]:
+        """`probes` also looks for values that reach no container, which may take more renders."""
         # Held, so that the process can exit without freeing a plan object by object.
-        self._plans = plan_environments(
-            self.environments, self.policy, self.overrides, self.node_count
-        )
+        environments = with_unused_values(self.environments) if probes else self.environments
+        self._plans = plan_environments(environments, self.policy, self.overrides, self.node_count)
         return self._plans
 
     def plan(self, environment: Environment, overrides: Overrides | None = None) -> EnvironmentPlan:

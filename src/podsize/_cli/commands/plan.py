@@ -61,7 +61,7 @@ def command(
     if suggest_quota is not None:
         return _suggest(run, _scenario(run, suggest_quota), fail_on, output)
     require_input(run)
-    plans = run.plans()
+    plans = run.plans(probes=True)
     print_plans(plans, output, explain=explain)
     stop_if_broken(run.problems)
     analyses = [plan.analysis for plan in plans]

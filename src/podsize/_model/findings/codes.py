@@ -38,6 +38,7 @@ class Mistake(Family):
     FRACTIONAL_BYTES = info("A size is not a whole number of bytes")
     SUSPICIOUS_UNIT = warning("A quantity is valid but its unit is probably wrong")
     NO_REQUESTS = warning("A container requests neither CPU nor memory")
+    VALUE_UNUSED = warning("A size or replica count in values or a patch reaches no container")
     NO_IMAGE = warning("One container of a pod has no image, as after a patch with a wrong name")
     VOLUME_OVER_LIMIT = warning("A volume in memory may grow past the memory limit")
     PARTIAL_STORAGE_LIMIT = warning("One container's ephemeral-storage limit holds the whole pod")

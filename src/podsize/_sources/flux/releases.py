@@ -35,6 +35,7 @@ from podsize._sources.helm.capabilities import capabilities_in
 from podsize._sources.helm.fetching import RemoteChart, oci_chart
 from podsize._sources.helm.layers import ValuesFile, files_in, real_paths
 from podsize._sources.helm.release import ChartRelease, ReleaseSource
+from podsize._sources.helm.rendering import ChartFiles
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.kustomize.building import build_objects
 from podsize._sources.kustomize.mirror import ignored
@@ -180,6 +181,11 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
         with suppress(PodsizeError), self._located() as release:
             return set(filter(self.options.checkout.holds, release.inputs()))
         return real_paths(files_in(self.layers), self.options.checkout)
+
+    @contextmanager
+    def chart_files(self) -> Iterator[ChartFiles]:
+        with self._located() as release, ChartRelease.chart_files(release) as files:
+            yield files
 
     def documents(self) -> list[Document]:
         spec = spec_of(identify(self.declared_by, self.namespace), ReleaseSpec)

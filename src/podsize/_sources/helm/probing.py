@@ -1,6 +1,6 @@
 """Finding the value behind a rendered field, by rendering with values that give themselves away.
 
-A template can do anything with a value, so podsize never reads one. It
+A template can do anything with a value, so podsize never interprets one. It
 renders the chart with each candidate value set to a number of its own, in the form that the field
 expects: `7310004m` for a CPU request, or the key `podsize-7310005` in a node selector. A field
 that comes out holding one of these numbers is fed by the value that had it. One render tries
@@ -186,7 +186,7 @@ class _Prober:
         tried = list(dict(entry for probe in probes for entry in probe).items())
         draft = Draft({})
         for number, (path, name) in enumerate(tried, _FIRST_TOKEN):
-            put(draft, self._sandbox.values, path, _disguised(number, name))
+            put(draft, self._sandbox.values, path, disguised(number, name))
         try:
             rendered = self._sandbox.render(draft.data, is_probe=True)
         except (BuildError, UnavailableError):  # The latter stands for a message that is withheld.
@@ -224,10 +224,10 @@ def _named_after(path: Path, field: Path) -> bool:
 
 
 def _can_hold(value: Any, field: str) -> bool:
-    return value is None or type(value) is type(_disguised(0, field))
+    return value is None or type(value) is type(disguised(0, field))
 
 
-def _disguised(number: int, name: str) -> Any:
+def disguised(number: int, name: str) -> Any:
     """A number in the form that the field or resource of this name has."""
     word = f"podsize-{number}"
     term = {"weight": 1, "preference": {"matchExpressions": [{"key": word, "operator": "Exists"}]}}

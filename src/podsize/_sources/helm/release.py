@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Self
 
@@ -45,7 +45,7 @@ from podsize._sources.helm.layers import (
     policy_file_of,
     real_paths,
 )
-from podsize._sources.helm.rendering import HelmCall, in_chart, render, template_of
+from podsize._sources.helm.rendering import ChartFiles, HelmCall, in_chart, render, template_of
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.own_files import author_of
 from podsize._sources.provenance import FieldRef
@@ -207,6 +207,10 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
     def written_values(self) -> WrittenValues:
         defaults = self.own_file("values.yaml") if self.has_defaults else ""
         return WrittenValues(self.layers, self.options.checkout, defaults)
+
+    @contextmanager
+    def chart_files(self) -> Iterator[ChartFiles]:
+        yield ChartStore(self.options).files_of(self.chart)
 
     def objects(self) -> list[Json]:
         return [each.data for each in self.printed()]

@@ -211,7 +211,7 @@ class BuiltFrom(Provenance):
         name = str(dig(self.data, _NAME))
         first = str(dig(self.manifest.data, _NAME)) if self.manifest else name
         kind, names = self.data["kind"], {name, first}
-        named = (patch for patch in self._origins.patches if _is_for(patch, kind, names))
+        named = (patch for patch in self._origins.patches if is_for(patch, kind, names))
         return list(filter(self._may_select, named))
 
     @cached_property
@@ -258,7 +258,7 @@ def patched_at(
     patches: Sequence[KustomizePatch], data: Json, names: set[str], path: Path
 ) -> tuple[Document, Path] | None:
     """The last patch that gives the object, known by one of `names`, its value at `path`."""
-    return _setting([patch for patch in patches if _is_for(patch, data["kind"], names)], data, path)
+    return _setting([patch for patch in patches if is_for(patch, data["kind"], names)], data, path)
 
 
 def _setting(
@@ -282,7 +282,7 @@ def with_patches(
     path: Path,
 ) -> list[FieldLayer]:
     """With those of the patches for the object, which is known by one of `names`."""
-    for patch in (each for each in patches if _is_for(each, data["kind"], names)):
+    for patch in (each for each in patches if is_for(each, data["kind"], names)):
         document, target = patch
         if isinstance(document.data, dict) or not path:
             own = {str(dig(target, ("name",))), str(dig(document.data, _NAME))}
@@ -311,7 +311,7 @@ def _agrees(written: Any, built: Any) -> bool:
     return bool(written == built)
 
 
-def _is_for(patch: KustomizePatch, kind: str, names: set[str]) -> bool:
+def is_for(patch: KustomizePatch, kind: str, names: set[str]) -> bool:
     own = patch.document.data
     target = patch.target or {"kind": dig(own, ("kind",)), "name": dig(own, _NAME)}
     kinds, name = (str(dig(target, (field,)) or ".*") for field in ("kind", "name"))

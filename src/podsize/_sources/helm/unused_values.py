@@ -1,0 +1,163 @@
+"""The sizes and replica counts in a release's values that its chart does not read.
+
+Three tests must agree, the cheapest first: the value is nowhere in the render, no template names
+its key, and a render with another value gives the same objects. Only the last one runs Helm.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import Any
+
+from podsize._engine.layers import CONTAINER_LISTS, Identity, differences
+from podsize._model.errors import PodsizeError
+from podsize._model.objects.document import Document, Json, dig, path_text
+from podsize._model.objects.edits import Draft
+from podsize._model.values.keys import Path
+from podsize._sources.helm.bare import BareRelease
+from podsize._sources.helm.layers import InlineValues, Parameter, WrittenValues, set_path, walk
+from podsize._sources.helm.mentions import Mentions
+from podsize._sources.helm.probing import RenderedField, disguised, find_values, put
+from podsize._sources.helm.release import ChartRelease, ReleaseSource
+from podsize._sources.helm.sandboxes import Sandbox
+from podsize._sources.provenance import FieldRef
+from podsize._sources.sizes import COUNT, WrittenSize, size_at, sizes_in
+
+_SWITCHES = "enabled", "enable", "create", "deploy", "install"
+_COMMON_WORDS = re.compile(r"resources?|replica(s|count)|\W|_")
+_OTHER_NUMBER = 17
+
+
+class ReleaseSizes:
+    def __init__(self, source: ReleaseSource) -> None:
+        self._source, self._release = source, source.release.without_policy_layer()
+        self._sandbox = Sandbox(source)
+
+    @cached_property
+    def values(self) -> dict[Path, tuple[Any, FieldRef]]:
+        """The user's own. A chart's values.yaml is theirs only if the chart is given no other."""
+        release, defaults = self._release, ""
+        layers = list(release.layers)
+        if isinstance(release, BareRelease):
+            defaults = "" if layers else release.own_file("values.yaml")
+            for setting in (each for s in release.options.settings for each in s.split(",")):
+                name, _, value = setting.partition("=")
+                layers.append(Parameter(name, value, FieldRef(Document({}))))
+        return WrittenValues(layers, release.options.checkout, defaults).by_path
+
+    @cached_property
+    def sizes(self) -> dict[Path, WrittenSize]:
+        found = ((path, size_at(path, value)) for path, (value, _) in self.values.items())
+        return {path: size for path, size in found if size and not self._is_secret(path)}
+
+    def _is_secret(self, path: Path) -> bool:
+        """Even the keys in a Secret are not to be shown."""
+        holder = self.values[path][1].written()
+        secrets = (e for e in self._release.layers if isinstance(e, InlineValues) and e.is_secret)
+        return any(holder.document.file == each.holder.written().document.file for each in secrets)
+
+    def unread(self) -> list[Path]:
+        """Return the paths of those that the chart reads under no condition."""
+        if self.sizes and self._source.documents and not self._source.uncounted:
+            with suppress(PodsizeError):  # What cannot be probed is not known to be unread.
+                return self._unread()
+        return []
+
+    def _unread(self) -> list[Path]:
+        shown = {size for data in self._source.declared.values() for size in sizes_in(data)}
+        # One amount of a block may well equal another container's.
+        blocks = {block_of(path) for path, size in self.sizes.items() if size not in shown}
+        doubted = [p for p in self.sizes if block_of(p) in blocks and not self._is_off(p)]
+        if not (doubted and isinstance(self._release, ChartRelease)):
+            return []
+        doubted = [path for path in doubted if not self._mentions.may_read(path)]
+        # An anchor may stand under any key, and its aliases tell whether it is used.
+        spared = {size for path, size in self.sizes.items() if path not in doubted}
+        blocks = {block_of(p) for p in doubted if self.sizes[p] not in spared | shown}
+        doubted = [path for path in doubted if block_of(path) in blocks and self._counts(path)]
+        if not doubted or self._changes_nothing(doubted):
+            return doubted
+        apart = ([path for path in doubted if block_of(path) == block] for block in blocks)
+        idle = (each for each in apart if each not in ([], doubted) and self._changes_nothing(each))
+        return sorted((path for each in idle for path in each), key=doubted.index)
+
+    @cached_property
+    def _mentions(self) -> Mentions:
+        assert isinstance(self._release, ChartRelease)
+        with self._release.chart_files() as files:
+            mentions = Mentions(files)
+        for value, _ in self.values.values():
+            if isinstance(value, str):
+                mentions.add(value)
+        return mentions
+
+    def _is_off(self, path: Path) -> bool:
+        switches = ((*path[:depth], name) for depth in range(1, len(path)) for name in _SWITCHES)
+        return any(self.values.get(each, [None])[0] in (False, "false") for each in switches)
+
+    def _counts(self, path: Path) -> bool:
+        """Whether the value outlasts the later layers, and the chart's defaults leave it on."""
+        values = self._sandbox.values
+        switches = [(*path[:depth], name) for depth in range(1, len(path)) for name in _SWITCHES]
+        switches += map(set_path, self._mentions.conditions.get(str(path[0]), ()))
+        is_on = not any(dig(values, each) is False for each in switches)
+        return is_on and size_at(path, dig(values, path)) == self.sizes[path]
+
+    def _changes_nothing(self, paths: Sequence[Path]) -> bool:
+        draft = Draft({})
+        for path in paths:
+            put(draft, self._sandbox.values, path, disguised(_OTHER_NUMBER, str(path[-1])))
+        before, after = self._sandbox.declared, self._sandbox.render(draft.data, is_probe=True)
+        # Checksums and generated passwords differ between any two renders.
+        return len(before) == len(after) and not any(
+            "annotations" not in edit.path and not _is_random(edit.value)
+            for identity in before.keys() & after.keys()
+            if identity.key.kind != "Secret"
+            for edit in differences(before[identity], after[identity])
+        )
+
+    def keys_read(self, unread: Sequence[Path]) -> dict[Path, Path]:
+        """For each unread block, the likeliest key that probing shows to reach such a field."""
+        fields = {self.sizes[path].field for path in unread}
+        slots = [slot for each in self._sandbox.declared.items() for slot in _slots(*each, fields)]
+        try:
+            routes = find_values(self._sandbox, slots).found
+        except PodsizeError:
+            return {}
+        keys = {}
+        for path in unread:
+            field, block = self.sizes[path].field, block_of(path)
+            alike = {route for slot, route in routes.items() if slot.path[-len(field) :] == field}
+            scores = {block_of(route): _likeness(block, block_of(route)) for route in alike}
+            best = [key for key, score in scores.items() if score == max(scores.values())]
+            if len(best) == 1 and (len(scores) == 1 or scores[best[0]] > 0.6):
+                keys[block] = best[0]
+        return keys
+
+
+def block_of(path: Path) -> Path:
+    """The `resources` that an amount stands in. Any other value is a block by itself."""
+    if path[-2:-1] in (("requests",), ("limits",)):
+        return path[:-2] or path[:-1]
+    return path
+
+
+def _is_random(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"[\w+/=]{24,}", value))
+
+
+def _likeness(one: Path, other: Path) -> float:
+    """Every key ends in much the same word, so that word is left out."""
+    first, second = (_COMMON_WORDS.sub("", path_text(each).lower()) for each in (one, other))
+    return SequenceMatcher(None, first, second).ratio()
+
+
+def _slots(identity: Identity, data: Json, fields: set[Path]) -> Iterator[RenderedField]:
+    if COUNT in fields and dig(data, ("spec", *COUNT)) is not None:
+        yield RenderedField(identity, ("spec", *COUNT))
+    for path, value in walk(data, ()):
+        if len(path) > 1 and path[-2] in CONTAINER_LISTS and isinstance(value, dict):
+            for field in sorted(fields - {COUNT}):
+                yield RenderedField(identity, (*path, "resources", *field))
