@@ -1,13 +1,14 @@
 """Finding the sources below some paths. Nothing is rendered here."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from podsize._model.errors import PodsizeError
+from podsize._model.values.environment_names import ALSO_APPLICATIONS, PARENTS, STAGES, is_common
 from podsize._sources.files.source import FileRef
 from podsize._sources.registry import FILES, PACKAGINGS, Packaging
 from podsize._sources.source import RenderOptions, Source, SourceRef
@@ -82,14 +83,16 @@ class _Scan:
         """The path as it was spelt, and its source, by real path. So are the sets."""
         self._named: set[str] = set()
         self._folders: set[str] = set()
-        self._parts: set[str] = set()
+        self._users: dict[str, set[str]] = {}
+        """The sources that are built from each part."""
         self._failed: dict[str, SourceRef] = {}
 
     def visit(self, path: str, *, named: bool) -> None:
         real = self._checkout.resolved(path)
         try:
             if ref := self._source_at(path, named):
-                self._parts.update(ref.parts())
+                for part in ref.parts():
+                    self._users.setdefault(part, set()).add(real)
                 if named or ref.stands_alone():
                     self._add(real, path, ref, named)
                     self._look_below(path, (path, ref, named), {real})
@@ -158,10 +161,27 @@ class _Scan:
         if named:
             self._named.add(real)
 
+    def _environments_among(self, bases: Collection[str]) -> Iterator[str]:
+        """Yield the overlays that are deployed although a sibling builds on them, as on `prod`."""
+        shown = (os.path.split(real) for real in self._found if real not in bases)
+        names = {name for parent, name in shown if os.path.basename(parent) in PARENTS}
+        for real in filter(self._found.__contains__, bases):
+            (parent, name), users = os.path.split(real), self._users[real]
+            is_named = name.lower() in STAGES - ALSO_APPLICATIONS or (
+                name in names and os.path.basename(parent) in PARENTS and not is_common(name)
+            )
+            # One that its own environment takes in is counted there.
+            own = (os.path.relpath(user, os.path.dirname(parent)).split(os.sep) for user in users)
+            is_apart = is_named and not any(name in steps for steps in own)
+            has_sibling = any(os.path.dirname(user) == parent for user in users)
+            if is_apart and has_sibling and self._packagings[self._found[real][1]].lists_files:
+                yield real
+
     def found(self, starts: Sequence[str]) -> Found:
-        hidden = self._parts - self._named
+        hidden = self._users.keys() - self._named
+        hidden -= set(self._environments_among(hidden))
         found = (each for real, each in self._found.items() if real not in hidden)
-        known = self._parts | self._found.keys()
+        known = self._users.keys() | self._found.keys()
         nested = [each for real, each in self._nested.items() if real not in known]
         return Found(self._failed | dict(found), self._packagings, nested, starts)
 

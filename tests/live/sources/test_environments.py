@@ -141,3 +141,18 @@ def test_a_refusal_for_want_of_a_charts_values_is_no_error(cli):
     for flags, status in ((), 0), (("--set", "other=1"), 1):
         result = cli("plan", "apps", *flags, "-o", "json")
         assert (result.status, "operator-refuses" in codes(result.json)) == (status, True)
+
+
+@pytest.mark.parametrize(
+    ("lower", "names"),
+    [("prod", ["prod", "staging"]), ("east", ["east", "east", "staging"]), ("common", ["staging"])],
+)
+def test_an_environment_that_a_sibling_builds_on_is_still_deployed(cli, lower, names):
+    write_yaml(Path(f"web/overlays/{lower}/web.yaml"), WEB)
+    write_yaml(Path(f"web/overlays/{lower}/kustomization.yaml"), {"resources": ["web.yaml"]})
+    write_yaml(Path("web/overlays/staging/kustomization.yaml"), {"resources": [f"../{lower}"]})
+    if lower == "east":
+        write_yaml(Path("api/overlays/east/api.yaml"), deployment(name="api"))
+        write_yaml(Path("api/overlays/east/kustomization.yaml"), {"resources": ["api.yaml"]})
+    found = [each["environment"] for each in cli("plan", ".", "-o", "json").json["workloads"]]
+    assert sorted((name or "staging").rpartition("/")[2] for name in found) == names
