@@ -87,7 +87,7 @@ def test_bad_command_lines(cli, usage, arguments, cause):
 
 def test_table_markdown_and_csv(cli, usage, tmp_path):
     arguments = "recommend", write_yaml(tmp_path / "web.yaml", WEB), "--usage", usage
-    assert "app 1 → 105m - 2Gi → 106Mi -" in " ".join(cli(*arguments).out.split())
+    assert "app 1 → 105m 2Gi → 106Mi 895m CPU" in " ".join(cli(*arguments).out.split())
     assert "| 1 → 105m | - | 2Gi → 106Mi |" in cli(*arguments, "-o", "markdown").out
     (line,) = csv.DictReader(cli(*arguments, "-o", "csv").out.splitlines())
     assert (line["current.requests.cpu"], line["recommended.requests.cpu"]) == ("1", "0.105")

@@ -386,13 +386,15 @@ def test_the_table_gives_the_verdict_first(cli, tmp_path):
     objects = *THREE, *web(*"abc", **scratch), budget(maxUnavailable=1)
     assert cli("nodes", "--existing", write_yaml(tmp_path / "c.yaml", *objects)).out == (
         "1 of 3 nodes can go\n"
-        "  Run kubectl drain --ignore-daemonsets --delete-emptydir-data in this order: a.\n"
-        "\n"
-        "POOL  NODES    CPU REQUESTED  MEMORY REQUESTED  CAN GO\n"
-        "-         3  25% of 12 cores        0% of 48Gi       1\n"
         "\n"
         "Drain of a node: 3 complete\n"
         "Loss of a node: 3 complete\n"
+        "\n"
+        "NODES    CPU REQUESTED  MEMORY REQUESTED  CAN GO\n"
+        "    3  25% of 12 cores        0% of 48Gi       1\n"
+        "\n"
+        "Next: run kubectl drain --ignore-daemonsets --delete-emptydir-data in this\n"
+        "  order: a.\n"
     )
 
 

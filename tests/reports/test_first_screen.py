@@ -113,8 +113,8 @@ def test_long_advice_opens_with_its_answer_and_fits_the_terminal(cli, tmp_path):
     put("in.yaml", *(deployment(app, name=name) for name in names))
     usage = write_usage(tmp_path / "u.csv", [r.replace("web", n) for n in names for r in rows()])
     lines = cli("recommend", "in.yaml", "--usage", usage).out.splitlines()
-    assert lines[1] == "12 containers: 12 to resize."
-    assert lines[2].startswith("CPU requests go from 27.7 cores to ")
+    assert lines[0] == "12 containers: 12 to resize."
+    assert sum(line.startswith("CPU requests go from 27.7 cores to ") for line in lines) == 1
     assert max(map(len, lines)) <= 80
 
 

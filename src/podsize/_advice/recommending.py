@@ -299,7 +299,8 @@ def _remarks(drafts: Sequence[DraftAdvice], plan: Analysis) -> Iterator[Finding]
         for code, text, severity in draft.need.remarks:
             # An init container runs too briefly to be measured, so that is no news.
             if code is not Usage.TOO_LITTLE_HISTORY or draft.current.role != "init":
-                reporter.report(code, draft.current.path, f"{draft.current}: {text}", severity)
+                message = f"{draft.current}: {text}"
+                reporter.report(code, draft.current.path, message, severity, cause=text)
         yield from reporter.findings
 
 

@@ -144,5 +144,10 @@ def _remarks(workload: Key, container: str, need: ResourceNeed) -> Iterator[Find
     for code, text, severity in need.remarks:
         message = f"container {container}: {text}"
         yield Finding(
-            code.slug, severity or code.severity, message, key=workload, topic=(container,)
+            code.slug,
+            severity or code.severity,
+            message,
+            key=workload,
+            topic=(container,),
+            cause=text,
         )

@@ -18,8 +18,19 @@ _VERDICT_COLOURS |= {"admitted": "green", "waits": "yellow", "never": "red"}
 _NOT_ASCII_PRINTABLE = re.compile(r"[^ -~]")
 _GAP = "  "
 _NARROWEST = 12
+REPORT_LINES = 50
+"""This leaves room on a screen of 60 lines for notes and progress on standard error."""
 SCREEN_LINES = 40
 """A report that is longer also opens with its answer."""
+
+
+def first_that_fits(reports: Iterable[Iterable[str]], budget: int = REPORT_LINES) -> list[str]:
+    """Return the first of ever shorter reports that fits a screen, or else the last."""
+    lines: list[str] = []
+    for report in reports:
+        if len(lines := list(report)) <= budget:
+            break
+    return lines
 
 
 def printable(text: str) -> str:

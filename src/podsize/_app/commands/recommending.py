@@ -1,12 +1,13 @@
 """`recommend`: joining usage to a plan."""
 
 import time
+from collections.abc import Collection
 from functools import cache, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podsize._advice.combining import combined, in_environment
+from podsize._advice.combining import combined, in_environment, summed
 from podsize._advice.drafts import is_selected
 from podsize._advice.groups import groups_of
 from podsize._advice.recommending import recommend as advise_on
@@ -21,6 +22,7 @@ from podsize._model.objects.selectors import Selector
 from podsize._model.policy.recommend_rules import RecommendRule, rules_in
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
+from podsize._model.results.fit import Fit
 from podsize._model.results.recommendation import Advice, StrategyName
 from podsize._model.values.keys import Key
 from podsize._policy.sizing.overrides import Overrides
@@ -78,6 +80,42 @@ def recommend(run: Run, usage: UsageSpec, spec: AdviceSpec, *, for_writing: bool
         whole = replace(whole, groups=groups_of(whole, analyses, spec.group_by))
     to_write = [] if _has_error(whole) else [plan for _, plan in results if plan]
     return Recommended(whole, parts, analyses, to_write)
+
+
+def as_written(result: Recommended, spec: AdviceSpec, failing: Collection[str]) -> Advice:
+    """Keep the advice that a write takes, and the findings that bear on it.
+
+    Findings of a severity in `failing` stay, as they decide the exit status. If nothing is
+    taken, all stay, as they say why. Errors stop the write, and then only they stay.
+    """
+    advice = result.advice
+    if errors := tuple(each for each in advice.findings if each.severity == "error"):
+        advice = replace(advice, recommendations=(), replicas=(), findings=errors)
+    taken = tuple(
+        each
+        for each in advice.recommendations
+        if (each.changes or each.targets) and (spec.include_review or each.change != "review")
+    )
+    replicas = tuple(each for each in advice.replicas if spec.include_review and each.edit)
+    names = {(each.namespace, each.workload) for each in advice.recommendations}
+    spared = names - {(each.namespace, each.workload) for each in taken} if taken else set()
+    findings = tuple(
+        each
+        for each in advice.findings
+        if each.severity in failing
+        or not each.key
+        or (each.key.namespace, each.key.name) not in spared
+    )
+    return replace(
+        advice,
+        recommendations=taken,
+        replicas=replicas,
+        findings=findings,
+        savings=summed([each.saving for each in taken if each.saving]),
+        recommended_score=None,
+        current_fit=Fit(),
+        groups=(),
+    )
 
 
 def _for_environment(

@@ -22,12 +22,12 @@ from podsize._cli.output import (
 )
 from podsize._cli.usage_options import check_inputs, selector_option, usage_options
 from podsize._model.objects.selectors import Selector
-from podsize._model.results.recommendation import STRATEGY_NAMES, StrategyName
+from podsize._model.results.recommendation import STRATEGY_NAMES, Advice, StrategyName
 from podsize._model.wording import counted, some_of
 from podsize._reports.recommend.comment import recommend_markdown
 from podsize._reports.recommend.csv_output import recommend_csv
 from podsize._reports.recommend.json_output import recommend_json
-from podsize._reports.recommend.table import advice_lines
+from podsize._reports.recommend.table import advice_lines, taken_lines
 
 if TYPE_CHECKING:
     from podsize._app.commands.recommending import Recommended
@@ -100,7 +100,7 @@ def command(
         raise click.UsageError("--group-by needs a PATH, --cluster or --existing for the labels.")
     if group_by is not None and not re.fullmatch(r"[\w./-]+", group_by):
         raise click.UsageError("--group-by takes the name of one label, such as team.")
-    from podsize._app.commands.recommending import AdviceSpec, recommend
+    from podsize._app.commands.recommending import AdviceSpec, as_written, recommend
 
     if edits_files:
         from podsize._app.commands.writing import undo_interrupted_write
@@ -110,10 +110,12 @@ def command(
         strategy, selector or (), max_step, edits_files or check, include_review, group_by
     )
     result = recommend(run, usage, spec, for_writing=edits_files)
-    if show_diff:
-        print_findings(result.advice.findings)
+    if show_diff and run.is_whole:
+        run.listener.findings(result.advice.findings)
+    elif edits_files and output == "table" and not run.is_whole:
+        _print_taken(run, result.advice, as_written(result, spec, fail_on), show_diff=show_diff)
     else:
-        _print(result, output)
+        _print(run, result, output, "" if edits_files else _next_step(run, result.advice))
     stop_if_broken(run.problems if run.has_paths else ())
     uncounted = [entry for each in result.analyses for entry in each.uncounted]
     status = exit_status(result.advice.findings, fail_on, uncounted)
@@ -148,10 +150,31 @@ def _check(run: Run, pending: int) -> int:
     return int(pending > 0)
 
 
-def _print(result: Recommended, output: str) -> None:
+def _print_taken(run: Run, advice: Advice, taken: Advice, *, show_diff: bool) -> None:
+    """A diff shows the sizes itself, so it needs only the findings."""
+    if show_diff:
+        run.listener.findings(taken.findings)
+    else:
+        print_lines(taken_lines(advice, taken, output_width()))
+
+
+def _next_step(run: Run, advice: Advice) -> str:
+    changing = [each for each in advice.recommendations if each.changes or each.targets]
+    if any(finding.severity == "error" for finding in advice.findings):
+        return "Next: fix the errors above. Until then, --write changes nothing."
+    if not (changing or advice.replicas):
+        return ""
+    flags = "--diff" if any(e.change == "safe" for e in changing) else "--diff --include-review"
+    if not run.has_paths:
+        return f"Next: give the PATH of the manifests and {flags}, to see the change."
+    return f"Next: add {flags} to see the change, which --write applies."
+
+
+def _print(run: Run, result: Recommended, output: str, next_step: str) -> None:
     advice, parts = result.advice, result.parts
     if output == "table":
-        print_lines(advice_lines(advice, parts, output_width()))
+        width, is_whole = output_width(), run.is_whole
+        print_lines(advice_lines(advice, parts, width, is_whole=is_whole, next_step=next_step))
     elif output == "json":
         print_json(recommend_json(advice, zip(parts, result.analyses, strict=False)))
     elif output == "markdown":

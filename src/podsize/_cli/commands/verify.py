@@ -64,7 +64,8 @@ def command(
     elif output == "markdown":
         print_text(verify_markdown(result))
     else:
-        print_lines(verify_lines(result, output_width(), is_writing=edits_files), err=show_diff)
+        lines = verify_lines(result, output_width(), is_writing=edits_files, is_whole=run.is_whole)
+        print_lines(lines, err=show_diff)
     stop_if_broken(run.problems if run.has_paths else ())
     if plans:
         from podsize._cli.writing import write_changes

@@ -9,25 +9,29 @@ from podsize._model.values.keys import Key
 from podsize._model.wording import counted, some_of
 from podsize._reports.nodes.json_output import by_pool, pool_totals
 from podsize._reports.phrases import money
-from podsize._reports.text import Row, heading, table, wrapped
+from podsize._reports.text import Row, first_that_fits, heading, table, wrapped
 
-_MOST_CAUSES, _MOST_OBJECTS, _MOST_NAMES, _MOST_REMOVABLE = 2, 2, 3, 12
+_MOST_OBJECTS, _MOST_NAMES, _MOST_REMOVABLE = 2, 3, 12
+_MOST_CAUSES = 3
+_BUDGET = 38
+"""The errors of the plan, which go to standard error, may take the rest of a screen."""
 _EVERY = 10**9
 _VERBS = {"completes": "complete", "may-stall": "may stall", "stalls": "stall"}
 
 
 class _Page:
-    def __init__(self, width: int, *, is_whole: bool) -> None:
-        self._width, self._is_whole = width, is_whole
+    def __init__(self, width: int, causes: int) -> None:
+        """`causes` is how many a section shows. With `_EVERY`, no list is cut."""
+        self._width, self.cause_count = width, causes
 
     def most(self, count: int) -> int:
-        return _EVERY if self._is_whole else count
+        return _EVERY if self.cause_count == _EVERY else count
 
     def title(self, text: str) -> Iterator[str]:
         return map(heading, wrapped(text, self._width))
 
     def details(self, texts: Sequence[str]) -> Iterator[str]:
-        most = self.most(_MOST_CAUSES)
+        most = self.cause_count
         for text in texts[:most]:
             yield from wrapped(text, self._width, 2, 2)
         if len(texts) > most:
@@ -75,8 +79,14 @@ def _verb(outcome: str, count: int) -> str:
     return outcome.replace("-", " ") if count == 1 else _VERBS.get(outcome, outcome)
 
 
-def nodes_lines(survey: NodeSurvey, width: int, *, is_whole: bool) -> Iterator[str]:
-    page, nodes = _Page(width, is_whole=is_whole), survey.nodes
+def nodes_lines(survey: NodeSurvey, width: int, *, is_whole: bool) -> list[str]:
+    """Return the fullest report that fits a screen."""
+    counts = [_EVERY] if is_whole else [_EVERY, *range(_MOST_CAUSES, 0, -1)]
+    return first_that_fits((_report(survey, width, count) for count in counts), _BUDGET)
+
+
+def _report(survey: NodeSurvey, width: int, causes: int) -> Iterator[str]:
+    page, nodes = _Page(width, causes), survey.nodes
     if survey.without:
         names, drain = survey.without
         yield from page.title(f"Draining {some_of(names)}: {_verb(drain.outcome, 1)}")
@@ -84,13 +94,28 @@ def nodes_lines(survey: NodeSurvey, width: int, *, is_whole: bool) -> Iterator[s
     else:
         yield from _removable(survey, page)
         yield ""
-        yield from _pools(survey, width)
-        yield ""
         yield from page.section("Drain of a node", [(node.name, node.drain) for node in nodes])
         yield from page.section("Loss of a node", [(node.name, node.loss) for node in nodes])
         yield from page.section("Loss of a zone", survey.zones)
-    for note in survey.notes:
+        yield ""
+        yield from _pools(survey, width, 2 * causes)
+    for note in survey.notes[: causes + 1]:
         yield from wrapped(f"{note[0].upper()}{note[1:]}.", width)
+    if (rest := len(survey.notes) - causes - 1) > 0:
+        yield f"{counted(rest, 'more note')}. --all shows them."
+    if step := not survey.without and _next_step(survey, page):
+        yield from ("", *wrapped(f"Next: {step}.", width, 0, 2))
+
+
+def _next_step(survey: NodeSurvey, page: _Page) -> str:
+    if names := survey.removable:
+        order = some_of(names, most=page.most(_MOST_REMOVABLE))
+        has_data = any(node.deletes_data for node in survey.nodes if node.name in names)
+        flags = "--ignore-daemonsets" + " --delete-emptydir-data" * has_data
+        return f"run kubectl drain {flags} in this order: {order}"
+    stuck = (node.name for node in survey.nodes if node.drain.outcome in ("stalls", "may-stall"))
+    name = next(stuck, None)
+    return f"remove the causes above, and add --without {name} to check its drain" if name else ""
 
 
 def _removable(survey: NodeSurvey, page: _Page) -> Iterator[str]:
@@ -102,17 +127,16 @@ def _removable(survey: NodeSurvey, page: _Page) -> Iterator[str]:
         saving = survey.monthly_saving
         worth = "" if saving is None else f", which saves {money(saving, survey.currency)} a month"
         yield from page.title(f"{len(names):,} of {every} can go{worth}")
-        order = some_of(names, most=page.most(_MOST_REMOVABLE))
-        has_data = any(node.deletes_data for node in survey.nodes if node.name in names)
-        flags = "--ignore-daemonsets" + " --delete-emptydir-data" * has_data
-        yield from page.details([f"Run kubectl drain {flags} in this order: {order}."])
     kept = page.hindrances([(node.name, node.kept_by) for node in survey.nodes])
     yield from page.details([f"Kept by {text}" for text in kept])
 
 
-def _pools(survey: NodeSurvey, width: int) -> Iterator[str]:
+def _pools(survey: NodeSurvey, width: int, most: int) -> Iterator[str]:
     rows, removable = [], set(survey.removable)
-    for name, nodes in by_pool(survey).items():
+    pools = list(by_pool(survey).items())
+    if len(pools) > most:
+        pools.sort(key=lambda pool: -len(pool[1]))
+    for name, nodes in pools[:most]:
         offered, requested = pool_totals(nodes)
         shares = [
             f"{requested.get(r, 0) / offered[r]:.0%} of {spoken_amount(r, offered[r])}"
@@ -122,5 +146,9 @@ def _pools(survey: NodeSurvey, width: int) -> Iterator[str]:
         ]
         going = sum(node.name in removable for node in nodes)
         rows.append(Row([name or "-", f"{len(nodes):,}", *shares, f"{going:,}"]))
+    if len(pools) > most:
+        rows.append(Row([f"{counted(len(pools) - most, 'more pool')}. --all shows them."]))
     header = "POOL", "NODES", "CPU REQUESTED", "MEMORY REQUESTED", "CAN GO"
+    if [name or "" for name, _ in pools] == [""]:  # With no pool, its column would be a dash.
+        return table(header[1:], [Row(rows[0].cells[1:])], width, right=range(4))
     return table(header, rows, width, right=range(1, 5))

@@ -1,78 +1,251 @@
-"""Advice for the terminal: containers by rank, the backtest, then findings and savings."""
+"""Advice for the terminal: the verdict, findings, containers by rank, totals, the next step."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
+from podsize._model.findings.codes import Usage
+from podsize._model.findings.finding import Finding
 from podsize._model.results.recommendation import Advice, Recommendation
+from podsize._model.wording import counted, some_of
+from podsize._reports.environments import across_environments
 from podsize._reports.recommend import phrases
 from podsize._reports.text import (
-    SCREEN_LINES,
+    REPORT_LINES,
     Row,
     finding_lines,
+    first_that_fits,
     heading,
     least_width,
     printable,
     table,
+    worst_findings,
     wrapped,
 )
 
 _HEADER = ("CONTAINER", "CPU", "LIMIT", "MEMORY", "LIMIT", "SAVES")
+_HARMS = (
+    Usage.OOM_KILLED,
+    Usage.RESTARTING,
+    Usage.LIMIT_TOO_LOW,
+    Usage.MEMORY_GROWING,
+    Usage.HPA_CANNOT_SCALE,
+    Usage.HPA_ALWAYS_SCALES,
+    Usage.CPU_THROTTLED,
+    Usage.LIMIT_RAISED,
+)
+_HARM = {code.slug: rank for rank, code in enumerate(_HARMS)}
+"""Among findings of one severity, those of harm come first, in this order."""
+_MOST_ROWS = 6
+"""A screen has at most this many of each: urgent containers, savings, groups, environments."""
 
 
-def advice_lines(advice: Advice, parts: Sequence[Advice], width: int) -> Iterator[str]:
-    """Yield the terminal's report. `parts` holds the advice for each environment."""
-    details, answer = list(_details(advice, width)), list(_answer(advice, width))
-    if len(parts) > 1:
-        for part in parts:
-            yield from wrapped(f"{part.environment}: {phrases.describe_counts(part)}", width, 0, 2)
-        yield ""
-    if len(details) > SCREEN_LINES:
-        yield from (*answer, "")
-    yield from (*details, *answer)
+def advice_lines(
+    advice: Advice, parts: Sequence[Advice], width: int, *, is_whole: bool, next_step: str = ""
+) -> list[str]:
+    """Return the fullest report that fits a screen. `parts` is the advice for each environment."""
+    page = _AdvicePage(advice, phrases.describe_counts(advice), parts, width, next_step)
+    return list(page.whole(with_notes=True)) if is_whole else page.fitted(with_notes=False)
 
 
-def _details(advice: Advice, width: int) -> Iterator[str]:
-    if advice.recommendations:
-        yield from _containers(advice.recommendations, width)
-        yield ""
-    if advice.replicas:
-        yield heading("REPLICAS, for review")
-        for change, reason in phrases.replica_sentences(advice):
-            yield from (*wrapped(change, width, 0, 4), *wrapped(reason, width, 2))
-        yield ""
-    if figures := list(map(Row, phrases.backtest_rows(advice))):
+def taken_lines(advice: Advice, taken: Advice, width: int) -> list[str]:
+    """Report on `taken`, the part of the advice that a write applies. Its notes bear on it."""
+    return _AdvicePage(taken, phrases.describe_counts(advice), (), width, "").fitted(
+        with_notes=True
+    )
+
+
+class _AdvicePage:
+    def __init__(
+        self, advice: Advice, counts: str, parts: Sequence[Advice], width: int, next_step: str
+    ) -> None:
+        self._advice, self._counts, self._parts = advice, counts, parts
+        self._width, self._next_step = width, next_step
+        by_harm = sorted(advice.findings, key=lambda each: _HARM.get(each.code, len(_HARM)))
+        self._findings = across_environments(by_harm)
+
+    def fitted(self, *, with_notes: bool) -> list[str]:
+        is_small = len(self._advice.recommendations) < REPORT_LINES
+        shorter = [self.screen(most) for most in range(_MOST_ROWS, 0, -1)]
+        return first_that_fits([self.whole(with_notes=with_notes)] * is_small + shorter)
+
+    def whole(self, *, with_notes: bool) -> Iterator[str]:
+        advice, width = self._advice, self._width
+        findings = [each for each in self._findings if with_notes or each.severity != "info"]
+        backtest = list(map(Row, phrases.backtest_rows(advice)))
         method = Row([phrases.BACKTEST_METHOD], dim=True)
-        yield from table(("BACKTEST", "CURRENT", "ADVISED"), [*figures, method], width, (1, 2))
-        yield ""
-    if verdicts := list(map(Row, phrases.fit_rows(advice))):
-        yield from table(("FIT", "CURRENT", "ADVISED"), verdicts, width)
-        yield ""
-    if advice.findings:
-        yield from finding_lines(advice.findings, width)
-        yield ""
-    if advice.groups:
-        header = printable(advice.groups[0].label), *(c.upper() for c in phrases.GROUP_COLUMNS)
-        yield from table(header, map(Row, phrases.group_rows(advice)), width, range(1, 5))
-        yield ""
+        yield from _paragraphs(
+            self._verdict(len(self._parts)),
+            _finding_entries(findings, width),
+            _containers([("", advice.recommendations)], _told(findings), width, None),
+            self._replicas(len(advice.replicas)),
+            _comparison("BACKTEST", backtest and [*backtest, method], width, (1, 2)),
+            _comparison("FIT", list(map(Row, phrases.fit_rows(advice))), width, ()),
+            self._groups(len(advice.groups)),
+            self._totals(),
+        )
+
+    def screen(self, most: int) -> Iterator[str]:
+        every, width = self._advice.recommendations, self._width
+        urgent = [each for each in every if each.risk != "low"]
+        calm = [each for each in every if each.risk == "low" and (each.changes or each.targets)]
+        has_savings = any(each.saving and each.saving.worth > 0 for each in calm)
+        sections = [
+            (f"{title}: {len(members[:most])} of {len(members):,}", members[:most])
+            for title, members in (
+                ("Most urgent", urgent),
+                ("Largest savings" if has_savings else "Others to size", calm),
+            )
+            if members
+        ]
+        findings = worst_findings(self._findings, width, 8 + 2 * most)
+        # A reason is left to its finding only if the screen has room for that finding.
+        said = " ".join(map(str.strip, findings))
+        shown = [each for each in self._findings if each.cause and each.cause in said]
+        moved = [Row(row) for row in phrases.fit_rows(self._advice) if row[1] != row[2]]
+        yield from _paragraphs(
+            self._verdict(most),
+            findings,
+            _containers(sections, _told(shown), width, most=2),
+            self._replicas(most // 3),
+            _comparison("FIT", moved[:most], width, ()),
+            self._groups(2 * most),
+            self._totals("--all lists every container, and the backtest."),
+        )
+
+    def _verdict(self, most: int) -> Iterator[str]:
+        yield from map(heading, wrapped(self._counts, self._width))
+        if len(self._parts) > 1:
+            for part in self._parts[:most]:
+                text = f"{part.environment}: {phrases.describe_counts(part)}"
+                yield from wrapped(text, self._width, 2, 2)
+            yield from _rest(len(self._parts) - most, "more environment")
+
+    def _replicas(self, most: int) -> Iterator[str]:
+        sentences = list(phrases.replica_sentences(self._advice))
+        if sentences:
+            count = f": {most} of {len(sentences):,}" * (0 < most < len(sentences))
+            yield heading(f"REPLICAS, for review{count if most else f': {len(sentences):,}'}")
+        for change, reason in sentences[:most]:
+            yield from (*wrapped(change, self._width, 0, 4), *wrapped(reason, self._width, 2))
+
+    def _groups(self, most: int) -> Iterator[str]:
+        if groups := self._advice.groups:
+            header = printable(groups[0].label), *(c.upper() for c in phrases.GROUP_COLUMNS)
+            rows = list(map(Row, phrases.group_rows(self._advice)))
+            yield from table(header, rows[:most], self._width, range(1, 5))
+            yield from _rest(len(rows) - most, "more value")
+
+    def _totals(self, left_out: str = "") -> Iterator[str]:
+        advice = self._advice
+        savings = advice.savings and phrases.describe_savings(advice.savings)
+        for text in (savings, phrases.describe_history(advice), left_out, self._next_step):
+            yield from wrapped(text, self._width) if text else ()
 
 
-def _answer(advice: Advice, width: int) -> Iterator[str]:
-    yield from wrapped(phrases.describe_history(advice), width)
-    yield from wrapped(phrases.describe_counts(advice), width)
-    if advice.savings:
-        yield from wrapped(phrases.describe_savings(advice.savings), width)
+def _paragraphs(*blocks: Iterable[str]) -> Iterator[str]:
+    for index, lines in enumerate(filter(None, map(list, blocks))):
+        yield from [""] * (index > 0) + lines
 
 
-def _containers(recommendations: Sequence[Recommendation], width: int) -> Iterator[str]:
-    """Yield the table of containers. If the last column has no room, it goes below its row."""
-    rows = list(_rows(recommendations))
-    if least_width(_HEADER, rows) <= width:
-        return table(_HEADER, rows, width, range(1, 6))
+def _rest(count: int, noun: str) -> list[str]:
+    return [f"  And {counted(count, noun)}."] if count > 0 else []
+
+
+def _comparison(title: str, rows: Sequence[Row], width: int, right: Sequence[int]) -> Iterator[str]:
+    return table((title, "CURRENT", "ADVISED"), rows, width, right) if rows else iter(())
+
+
+def _finding_entries(findings: Iterable[Finding], width: int) -> Iterator[str]:
+    """Tell each cause once, and name every other place that has it."""
+    groups: dict[tuple[str, str, str], list[Finding]] = {}
+    for each in findings:
+        groups.setdefault((each.severity, each.code, each.cause or each.text), []).append(each)
+    for first, *others in groups.values():
+        yield from finding_lines([first], width)
+        if others:
+            places = some_of(map(_place, others), most=len(others))
+            yield from wrapped(f"The same holds for {places}.", width, 2)
+
+
+def _place(finding: Finding) -> str:
+    """Name the object, and the part of it that the text names before the cause."""
+    part = finding.text.removesuffix(finding.cause) if finding.cause else ""
+    part = part.removesuffix(": ") if part.endswith(": ") else ""
+    line = ":".join(str(each) for each in (finding.file, finding.line) if each)
+    where = finding.environment and f"in {finding.environment}"
+    return " ".join(filter(None, (finding.subject, part, where, line and f"({line})")))
+
+
+_Told = dict[tuple[str, str], str]
+"""What the findings above the table say of each workload, by its namespace and name."""
+
+
+def _told(findings: Iterable[Finding]) -> _Told:
+    told: _Told = {}
+    for each in findings:
+        if each.key:
+            name = each.key.namespace, each.key.name
+            told[name] = f"{told.get(name, '')}\n{each.text}"
+    return told
+
+
+def _containers(
+    sections: Sequence[tuple[str, Sequence[Recommendation]]],
+    told: _Told,
+    width: int,
+    most: int | None,
+) -> Iterator[str]:
+    """Yield the table. A reason that several containers share comes once, below it.
+
+    `most` bounds the reasons in a row, and the names after a shared one.
+    """
+    holders: dict[str, list[Recommendation]] = {}
+    for each in (each for _, members in sections for each in members):
+        said = told.get((each.namespace, each.workload), "")
+        reasons = [r for r in dict.fromkeys(each.reasons) if f"{each.container}: {r}" not in said]
+        if most and each.risk == "low":
+            reasons = [r for r in reasons if any(held.reason == r for held in each.held)]
+        # The first reasons only say what usage the size covers, so a screen keeps the last.
+        for reason in reasons[-most:] if most else reasons:
+            holders.setdefault(reason, []).append(each)
+    own = {(id(members[0]), reason) for reason, members in holders.items() if len(members) == 1}
+    rows: list[Row] = []
+    for title, members in sections:
+        rows += [Row([title])] * bool(title)
+        rows += _rows(members, own, "  " * bool(title))
+    yield from _table(rows, width)
+    shared = {reason: members for reason, members in holders.items() if len(members) > 1}
+    yield from [""] * bool(shared)
+    for reason, members in shared.items():
+        names = some_of(map(_short_name, members), most=most or len(members))
+        yield from wrapped(f"{reason} ({names})", width, 0, 2)
+
+
+def _short_name(each: Recommendation) -> str:
+    name = f"{each.namespace}/{each.workload}/{each.container}"
+    return f"{name} in {each.environment}" if each.environment else name
+
+
+def _table(rows: Sequence[Row], width: int) -> Iterator[str]:
+    """Drop each column of dashes. If the savings have no room, they go below their rows."""
+    grid = [row.cells for row in rows if len(row.cells) > 1]
+    if not grid:
+        return iter(())
+    used = {i for cells in grid for i, cell in enumerate(cells) if cell != "-"}
+    # A limit's column is known by the request's before it, and a table needs two columns.
+    used |= {i - 1 for i in used & {2, 4}} if len(used) > 1 else {1, 3}
+
+    def pick(cells: Sequence[str]) -> Sequence[str]:
+        return [cell for i, cell in enumerate(cells) if i in used]
+
+    wide = [Row(pick(row.cells), row.dim) for row in rows]
+    if least_width(pick(_HEADER), wide) <= width:
+        return table(pick(_HEADER), wide, width, range(1, 6))
     narrow = []
     for row in rows:
-        narrow.append(Row(row.cells[:5], row.dim))
+        narrow.append(Row(pick(row.cells[:5]), row.dim))
         narrow += (Row([f"    {_saving_sentence(cell)}"]) for cell in row.cells[5:] if cell != "-")
-    return table(_HEADER[:5], narrow, width, range(1, 5))
+    return table(pick(_HEADER[:5]), narrow, width, range(1, 5))
 
 
 def _saving_sentence(cell: str) -> str:
@@ -87,13 +260,19 @@ def _title(each: Recommendation) -> str:
     return f"{phrases.workload_title(each)} in {phrases.namespace_title(each)}{urgency}{review}"
 
 
-def _rows(recommendations: Iterable[Recommendation]) -> Iterator[Row]:
+def _rows(
+    recommendations: Iterable[Recommendation],
+    own: set[tuple[int, str]],
+    indent: str,
+) -> Iterator[Row]:
+    """`own` holds the reasons that belong in a row, each with the id of its recommendation."""
     for title, members in groupby(recommendations, _title):
-        yield Row([title])
+        yield Row([f"{indent}{title}"])
         for each in members:
             role = "" if each.role == "app" else f" ({each.role})"
             cells = *phrases.size_cells(each), phrases.saving_cell(each)
-            yield Row([f"  {each.container}{role}", *cells])
+            yield Row([f"{indent}  {each.container}{role}", *cells])
             if each.targets:
-                yield Row([f"    HPA target: {phrases.target_cell(each)}"])
-            yield from (Row([f"    {reason}"], dim=True) for reason in each.reasons)
+                yield Row([f"{indent}    HPA target: {phrases.target_cell(each)}"])
+            reasons = [reason for reason in each.reasons if (id(each), reason) in own]
+            yield from (Row([f"{indent}    {reason}"], dim=True) for reason in reasons)

@@ -1,7 +1,7 @@
 """`verify` for the terminal and for a pull request. The verdict comes first."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from podsize._model.objects.pod import SIDES
 from podsize._model.results.verification import (
@@ -17,10 +17,9 @@ from podsize._reports import markdown
 from podsize._reports.environments import not_counted_phrase
 from podsize._reports.phrases import amount_or_dash
 from podsize._reports.recommend.phrases import moment
-from podsize._reports.text import finding_lines, wrapped
+from podsize._reports.text import first_that_fits, worst_findings, wrapped
 
-_MOST_QUIET = 8
-"""The terminal lists this many of the resizes that need no action."""
+_MOST_LISTED, _MOST_QUIET, _FINDING_LINES = 12, 3, 10
 _WORDS: Mapping[SignalName, tuple[str, str]] = {
     "oom-kills": ("OOM kills", "kube_pod_container_status_last_terminated_reason"),
     "restarts": ("restarts", "kube_pod_container_status_restarts_total"),
@@ -33,27 +32,44 @@ _WORDS: Mapping[SignalName, tuple[str, str]] = {
 }
 
 
-def verify_lines(result: Verification, width: int, *, is_writing: bool) -> Iterator[str]:
-    yield from wrapped(_verdict(result), width)
-    shown = result.resizes[: result.still_hurting + _MOST_QUIET]
-    for each in shown:
-        resize = each.resize
-        yield ""
-        yield from wrapped(
-            f"{_outcome(resize)}: {_name(each)}, {moment(int(resize.at))}", width, 0, 4
-        )
-        yield from wrapped(_changes(resize), width, 2, 2)
-        yield from wrapped(_effects(resize), width, 2, 2)
-    notes = list(_notes(result))
-    if rest := len(result.resizes) - len(shown):
-        notes.insert(0, f"{counted(rest, 'more resize')} with nothing to do. -o json has them all.")
-    if result.still_hurting and not is_writing:
-        notes.append("To restore what hurt, give the PATH and --diff or --write.")
-    if notes or result.findings:
-        yield ""
-    yield from finding_lines(result.findings, width)
-    for note in notes:
-        yield from wrapped(note, width, 0, 2)
+def verify_lines(
+    result: Verification, width: int, *, is_writing: bool, is_whole: bool
+) -> list[str]:
+    """Return as many resizes as fit a screen. A write shows only those that it restores."""
+    listed = result.still_hurting if is_writing and not is_whole else len(result.resizes)
+
+    def report(count: int) -> Iterator[str]:
+        yield from wrapped(_verdict(result), width)
+        for each in result.resizes[:count]:
+            resize = each.resize
+            title = f"{_outcome(resize)}: {_name(each)}, {moment(int(resize.at))}"
+            yield from ("", *wrapped(title, width, 0, 4))
+            yield from wrapped(_changes(resize), width, 2, 2)
+            yield from wrapped(_effects(resize), width, 2, 2)
+        notes = [*_left_out(result.resizes[count:listed]), *_notes(result)]
+        if result.still_hurting and not is_writing:
+            notes.append("Next: to restore what hurt, give the PATH and --diff or --write.")
+        findings = worst_findings(result.findings, width, _FINDING_LINES, is_whole=is_whole)
+        yield from [""] * bool(notes or findings) + findings
+        for note in notes:
+            yield from wrapped(note, width, 0, 2)
+
+    if is_whole:
+        return list(report(listed))
+    # A list that is cut anyway keeps few of the resizes that need no action.
+    cut = min(listed, _MOST_LISTED, max(result.still_hurting, _MOST_QUIET))
+    counts = [listed] * (listed <= _MOST_LISTED) + list(range(cut, 0, -1))
+    return first_that_fits(map(report, counts or [0]))
+
+
+def _left_out(resizes: Sequence[ContainerResize]) -> Iterator[str]:
+    hurting = [_name(each) for each in resizes if each.resize.in_force]
+    if hurting:
+        yield f"Still hurting too: {some_of(hurting, most=3)}."
+    if quiet := len(resizes) - len(hurting):
+        yield f"{counted(quiet, 'more resize')} with nothing to do. --all lists every resize."
+    elif hurting:
+        yield "--all lists every resize."
 
 
 def verify_markdown(result: Verification) -> str:
