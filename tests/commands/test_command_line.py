@@ -156,9 +156,10 @@ def test_a_nearby_policy_that_is_not_in_use_is_named(cli):
 def test_once_written_decisions_are_no_news(cli, tmp_path):
     shutil.copytree(SHOP, tmp_path, dirs_exist_ok=True)
     news = ("`write` or `render`", "limit-added", "threshold-moved")
-    assert all(text in cli("plan", "k8s").out for text in news)
+    assert all(text in cli("plan", "k8s", "--all").out for text in news)
+    assert "limit-added" not in cli("plan", "k8s").out, "a note needs no action"
     cli("write", "k8s")
-    out = cli("plan", "k8s").out
+    out = cli("plan", "k8s", "--all").out
     assert not any(text in out for text in news)
     assert "cost 125.42 USD a month" in out
 

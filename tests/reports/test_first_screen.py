@@ -46,7 +46,7 @@ def test_the_verdict_the_errors_and_the_totals_come_before_the_workloads(cli, tm
     screen = " ".join(" ".join(cli("plan", path).out.splitlines()[:24]).split())
     assert screen.startswith("Kubernetes will refuse some pods. 41 workloads")
     assert "Deployment default/zebra" in screen
-    assert "declared 41 94.4 cores" in screen
+    assert "declared, max 41 94.4 cores" in screen
     assert cli("plan", path, "-o", "json").json["totals"]["declared"]["requests"]["cpu"] == "94400m"
 
 
@@ -93,7 +93,7 @@ def test_what_is_not_counted_leads_with_its_way_out_and_shares_lines(cli):
     put("prod/all.yaml", repository, *(release(f"web-{n}", chart=wanted) for n in range(60)))
     lines = cli("plan", "prod").out.splitlines()
     assert lines[0].startswith("Not everything is counted. 0 workloads, 0 pods, 60 not counted")
-    assert lines[1].startswith("  60 not counted, as the source is another repository. Add --fetch")
+    assert lines[-1].endswith(": podsize plan prod --fetch")
     assert len(lines) < 24
 
 
@@ -142,7 +142,8 @@ def test_many_environments_open_with_the_largest_of_the_worst(cli):
         policy_data(environments=[{"name": f"e{n}", "paths": [f"e{n}"]} for n in range(9)]),
     )
     out = cli("plan").out
-    assert [line.split()[0] for line in out.splitlines() if line[:1] == "e"][:4] == [
+    table = out.partition("ENVIRONMENT")[2].splitlines()[1:]
+    assert [line.split()[0] for line in table[:4]] == [
         "e2",
         "e1",
         "e0",

@@ -160,7 +160,7 @@ def test_a_total_of_limits_is_marked_where_a_container_has_none(cli, tmp_path):
     big = deployment(container(requests={"memory": "4Gi"}, limits={"cpu": 1}), name="big")
     small = deployment(container(limits={"cpu": "50m", "memory": "64Mi"}), name="small")
     path = write_yaml(tmp_path / "in.yaml", big, small)
-    assert "declared 2 1.05 cores 1.05 cores 4.06Gi 64Mi+ " in " ".join(
+    assert "declared, max 2 1.05 cores 1.05 cores 4.06Gi 64Mi+ " in " ".join(
         cli("plan", path).out.split()
     )
     assert "marked + is partial" in cli("plan", path, "-o", "markdown").out

@@ -218,6 +218,6 @@ def test_a_folder_skips_and_counts_other_files(cli, tmp_path):
     (tmp_path / "k8s/tsconfig.json").write_text('{"a": 1 /* [ */')
     (tmp_path / "k8s/podsize.yaml").write_text("apiVersion: podsize.dev/v1\nkind: Policy")
     (tmp_path / "k8s/loop").symlink_to(tmp_path / "k8s")
-    assert cli("plan", "k8s").out.endswith("1 workload, 1 pod: 1 warning. Skipped 4 other files.\n")
+    assert "1 pod: 1 warning. Skipped 4 other files.\n" in cli("plan", "k8s", "--all").out
     (tmp_path / "k8s/broken.yaml").write_text(f"{HEAD}v: ]")
     assert cli("plan", "k8s").status == 2

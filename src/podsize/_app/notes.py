@@ -13,14 +13,14 @@ _MOST_PATTERNS = 8
 
 
 def notes_on(
-    environments: Sequence[Environment], spec: EnvironmentSpec, *, is_chosen: bool = False
+    environments: Sequence[Environment], spec: EnvironmentSpec, *, with_asides: bool
 ) -> Iterator[str]:
-    """`is_chosen` tells that `--env` selected them, so the rest of the input is of no interest."""
+    """Asides tell how the input was divided, and need no action."""
     if spec.name:
         return
     if hint := values_hint(environments, spec):
         yield hint
-    if is_chosen:
+    if not with_asides:
         return
     if left_out := environments[0].grouping.left_out:
         names = some_of(sorted(left_out, key=len), most=3)

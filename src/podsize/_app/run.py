@@ -133,7 +133,8 @@ class Run:
         chosen = [each for each in every if each.name in wanted]
         if not self.only:
             require_own_clusters([each.name for each in chosen], self.spec, self.specs)
-        for note in notes_on(chosen, self.specs[0], is_chosen=bool(self.only)):
+        # With --env, the rest of the input is of no interest.
+        for note in notes_on(chosen, self.specs[0], with_asides=self.is_whole and not self.only):
             self.listener.note(f"note: {note}")
         return chosen
 

@@ -10,6 +10,7 @@ from podsize._app.environment import FLAGS, ClusterAccess, EnvironmentSpec
 from podsize._app.run import Run
 from podsize._cli.output import Terminal
 from podsize._model.errors import InvalidValueError, PodsizeError
+from podsize._model.objects.selectors import parse_selector
 from podsize._model.policy.environments import checked_kube_version
 from podsize._policy.sizing.overrides import parse_flags
 
@@ -35,6 +36,13 @@ allow_path_option = click.option(
     type=click.Path(exists=True),
     metavar="DIR",
     help="Also read and write below this folder, outside the checkout.",
+)
+selector_option = click.option(
+    "-l",
+    "--selector",
+    type=parse_selector,
+    metavar="LABELS",
+    help="Take only workloads, or pods, with these labels: team=shop,tier!=db.",
 )
 fail_on_option = click.option(
     "--fail-on",

@@ -9,7 +9,15 @@ from podsize._reports.plan import overview
 FORMATS = ("table", "json", "markdown", "csv", "sarif", "github", "html")
 
 
-def print_plans(plans: Sequence[EnvironmentPlan], output: str, *, explain: bool) -> None:
+def print_plans(
+    plans: Sequence[EnvironmentPlan],
+    output: str,
+    *,
+    explain: bool,
+    room: int | None,
+    next_step: str,
+) -> None:
+    """The table takes at most `room` rows. With None, it holds everything."""
     analyses, policy = [plan.analysis for plan in plans], plans[0].policy
     prices = policy.prices if policy else None
     findings = [finding for analysis in analyses for finding in analysis.findings]
@@ -42,7 +50,14 @@ def print_plans(plans: Sequence[EnvironmentPlan], output: str, *, explain: bool)
 
             print_text(plan_html(analyses, prices))
         case _:
-            from podsize._reports.plan.table import plan_lines
+            from podsize._reports.plan.screen import one_screen, whole_plan
 
             width, skipped = output_width(), plans[0].environment.contents.skipped
-            print_lines(plan_lines(analyses, width, prices, explain=explain, skipped=skipped))
+            if room is None:
+                print_lines(whole_plan(analyses, width, prices, explain=explain, skipped=skipped))
+            else:
+                print_lines(
+                    one_screen(
+                        analyses, width, prices, room=room, next_step=next_step, skipped=skipped
+                    )
+                )

@@ -12,7 +12,7 @@ from podsize._app.run import Run
 from podsize._app.usage import PrometheusSpec, UsageSpec, read_moment
 from podsize._cli.options import Command
 from podsize._model.errors import shown
-from podsize._model.objects.selectors import Selector, parse_selector
+from podsize._model.objects.selectors import Selector
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _LONGEST = 3660 * _SECONDS["d"]
@@ -99,15 +99,6 @@ def _usage_of(options: dict[str, Any]) -> UsageSpec:
         if origin(name) is ParameterSource.COMMANDLINE:
             raise click.UsageError(f"--prometheus-{name.replace('_', '-')} needs --prometheus.")
     return UsageSpec(options["usage"], history, until)
-
-
-selector_option = click.option(
-    "-l",
-    "--selector",
-    type=parse_selector,
-    metavar="LABELS",
-    help="Take only workloads, or pods, with these labels: team=shop,tier!=db.",
-)
 
 
 def check_inputs(

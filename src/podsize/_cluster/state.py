@@ -63,7 +63,10 @@ class ClusterState:
         existing: Sequence[Manifest],
         policy: PolicySpec,
         version: KubeVersion = DEFAULT_VERSION,
+        *,
+        may_gain_classes: bool = False,
     ) -> None:
+        """`may_gain_classes` tells that something which was not rendered may create a class."""
         self.version = version
         self.given = given
         self.existing: Mapping[Key, Manifest] = by_key(existing)
@@ -82,7 +85,9 @@ class ClusterState:
         self.manifests = [*given, *staying]
         """What will exist around the input once it is applied, running pods apart."""
         classes = (RUNTIME_CLASS, PRIORITY_CLASS) if existing else ()
-        fully_known = (kind[1] for kind in classes if not self.listing.missing(kind))
+        fully_known = (
+            kind[1] for kind in classes if not (may_gain_classes or self.listing.missing(kind))
+        )
         self.rules = AdmissionRules(self.manifests, fully_known, version)
 
     def objects(self, kind: GroupKind) -> list[Manifest]:

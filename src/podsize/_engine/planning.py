@@ -21,7 +21,7 @@ from podsize._engine.versions import version_findings
 from podsize._engine.workloads import WorkloadPlanner
 from podsize._kinds.autoscalers import Horizontal, Vertical
 from podsize._model.errors import located
-from podsize._model.findings.codes import Reading, Scaling
+from podsize._model.findings.codes import Reading, Refusal, Scaling
 from podsize._model.findings.finding import SEVERITIES, Finding, distinct, told_once
 from podsize._model.objects.applier import Applier
 from podsize._model.objects.document import Document, reading_notes
@@ -37,6 +37,7 @@ from podsize._policy.loading.documents import acorn_classes
 from podsize._policy.sizing.overrides import Overrides, check_targets
 
 _NO_OVERRIDES = Overrides()
+_MISSING_CLASSES = (Refusal.MISSING_PRIORITY_CLASS.slug, Refusal.MISSING_RUNTIME_CLASS.slug)
 
 
 def analyse(
@@ -62,7 +63,8 @@ def analyse(
     running = [identify(document, namespace) for document in existing]
     spelt = kube_version or settings.kube_version or server_version_in(existing)
     version = KubeVersion.parse(spelt) if spelt else DEFAULT_VERSION
-    cluster = ClusterState(given, running, settings, version)
+    may_gain_classes = any(each.is_deployed for each in heeded(uncounted, settings, given))
+    cluster = ClusterState(given, running, settings, version, may_gain_classes=may_gain_classes)
     findings += cluster.rules.findings
     acorn = acorn_classes(cluster.manifests, settings.classes, findings)
     keep_policy = not (acorn or (policy and policy.decides))
@@ -107,6 +109,8 @@ def analyse(
         left_out += tuple(partly_modelled(cluster, workloads, settings, left_out))
         found += (*assumed, *warnings_for(heeded(left_out, settings, given)))
         found += cluster_troubles(workloads, cluster, left_out)
+        if may_gain_classes:
+            found = [finding for finding in found if finding.code not in _MISSING_CLASSES]
         check = partial(check_fit, cluster, uncounted=left_out)
         observations = injection.observations
         if observations or any(isinstance(each, Vertical) for each in planner.autoscalers):

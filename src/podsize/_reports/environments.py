@@ -11,8 +11,6 @@ from podsize._model.results.uncounted import Uncounted, subjects_of
 from podsize._reports import markdown
 from podsize._reports.text import heading, wrapped
 
-_MOST_CAUSES = 3
-
 
 class UncountedJson(TypedDict):
     kind: str | None
@@ -79,12 +77,9 @@ def _listing(entries: Sequence[Uncounted]) -> Iterator[str]:
         yield subjects_of(group) + (f": {first}{more}" if first else "")
 
 
-def uncounted_causes(entries: Sequence[Uncounted], width: int) -> Iterator[str]:
-    """List the commonest causes for the first screen, each with its way out."""
-    groups = sorted(_grouped(entries, "cause").values(), key=len, reverse=True)
-    for first, *others in groups[:_MOST_CAUSES]:
-        text = f"{len(others) + 1:,} not counted, as {first.cause}. {first.way_out}"
-        yield from wrapped(text.rstrip(), width, 2, 2)
+def by_cause(entries: Iterable[Uncounted]) -> list[list[Uncounted]]:
+    """Group the entries, with the commonest cause first."""
+    return sorted(_grouped(entries, "cause").values(), key=len, reverse=True)
 
 
 def _grouped(entries: Iterable[Uncounted], field: str) -> dict[str, list[Uncounted]]:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from click import style
+from click import style, unstyle
 
 from podsize._model.errors import located
+from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import SEVERITIES, Finding
 from podsize._model.wording import counted, some_of
 
@@ -100,6 +101,37 @@ def table(
         yield from (style(line, dim=True) if row.dim else line for line in lines(row.cells))
 
 
+def filled_table(
+    header: Sequence[str], rows: Sequence[Row], width: int, right: Iterable[int] = ()
+) -> Iterator[str]:
+    """Align columns as `table` does, but leave out those that hold only dashes."""
+    grid = [row.cells for row in rows if len(row.cells) > 1]
+    kept = [i for i in range(len(header)) if i < 2 or any(c[i] not in ("", "-") for c in grid)]
+    narrow = (Row([r.cells[i] for i in kept], r.dim) if len(r.cells) > 1 else r for r in rows)
+    aligned = [kept.index(i) for i in right if i in kept]
+    return table([header[i] for i in kept], narrow, width, aligned)
+
+
+def height(lines: Iterable[str], width: int) -> int:
+    """Count the rows that a terminal needs, which folds a line that is too long."""
+    return sum(max(-(-_columns(unstyle(line)) // width), 1) for line in lines)
+
+
+def largest_fitting(
+    lines_of: Callable[[int], list[str]], most: int, width: int, room: int
+) -> list[str]:
+    """Return the lines of the highest count, up to `most`, that take at most `room` rows."""
+    tries = map(lines_of, range(most, 0, -1))
+    return next((lines for lines in tries if height(lines, width) <= room), [])
+
+
+def clipped(lines: Sequence[str], width: int, room: int) -> list[str]:
+    """Return the lines that `room` rows hold. The last says so if some are left out."""
+    if height(lines, width) <= room:
+        return list(lines)
+    return largest_fitting(lambda n: [*lines[:n], "  ... --all shows the rest."], room, width, room)
+
+
 def wrapped(text: str, width: int, indent: int = 0, hang: int = 0) -> list[str]:
     """Break only at spaces. textwrap does the same at ten times the cost, which shows."""
     text, lines, margin, start = printable(text), [], indent, 0
@@ -134,11 +166,12 @@ def worst_findings(
     if is_whole:
         return list(finding_lines(ordered, width))
     acute = [finding for finding in ordered if finding.severity != "info"]
-    by_cause = _alike(acute, lambda finding: finding.cause or finding.text)
+    by_cause = _alike(acute, _cause)
     lines = list(islice(chain.from_iterable(_entry(g, width) for g in by_cause), budget + 1))
     if len(lines) <= budget:
         return lines
-    lines, left = [], []
+    lines = []
+    left: list[Finding] = []
     for group in _alike(acute, lambda _: ""):
         entry = [] if left else _entry(group, width)
         room = budget - 1 - len(lines)
@@ -150,6 +183,11 @@ def worst_findings(
             left += group
     rest = f"Not shown: {tally(left)}. " if left else ""
     return [*lines, f"{rest}--all lists every finding."][: max(budget, 0)]
+
+
+def _cause(finding: Finding) -> str:
+    is_gap = finding.code == Reading.NOT_COUNTED.slug
+    return "".join(finding.topic) if is_gap and finding.topic else finding.cause or finding.text
 
 
 def _alike(findings: Iterable[Finding], cause: Callable[[Finding], str]) -> list[list[Finding]]:

@@ -168,7 +168,8 @@ def test_examples_tests_and_unused_bases_are_in_no_total(cli):
     for number, folder in enumerate(("k8s/web", "k8s/old/base", "examples/big", "test/load")):
         overlay(folder, f"w{number}")
     flux.text("tests/chart/Chart.yaml", "broken")
-    result = cli("plan", ".")
+    assert not cli("plan", ".").err
+    result = cli("plan", ".", "--all")
     assert (result.status, pods(cli)) == (0, {None: 1})
     assert "left out as examples, tests or bases: test, tests, examples, and 1 more" in result.err
     assert pods(cli, "examples") == {None: 1}
@@ -183,7 +184,7 @@ def test_the_note_on_lone_roots_has_the_policy_that_joins_them(cli):
     for folder in ("web/prod", "web/test", "tools/a", "tools/b", "tools/c"):
         overlay(folder, folder[-1])
     assert list(pods(cli)) == ["tools/a", "tools/b", "tools/c", "web/prod", "web/test"]
-    lines = yaml.safe_load(cli("plan", ".").err.rpartition("writes: ")[2])
+    lines = yaml.safe_load(cli("plan", ".", "--all").err.rpartition("writes: ")[2])
     write_yaml(Path("podsize.yaml"), policy_data(**lines))
     assert pods(cli) == {"main": 3}
 

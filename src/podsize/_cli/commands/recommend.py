@@ -10,7 +10,13 @@ import click
 from podsize._app.gaps import require_read
 from podsize._app.run import Run
 from podsize._app.usage import UsageSpec
-from podsize._cli.options import fail_on_option, output_option, planning_options, stop_if_broken
+from podsize._cli.options import (
+    fail_on_option,
+    output_option,
+    planning_options,
+    selector_option,
+    stop_if_broken,
+)
 from podsize._cli.output import (
     FailOn,
     exit_status,
@@ -20,7 +26,7 @@ from podsize._cli.output import (
     print_lines,
     print_text,
 )
-from podsize._cli.usage_options import check_inputs, selector_option, usage_options
+from podsize._cli.usage_options import check_inputs, usage_options
 from podsize._model.objects.selectors import Selector
 from podsize._model.results.recommendation import STRATEGY_NAMES, Advice, StrategyName
 from podsize._model.wording import counted, some_of

@@ -4,7 +4,13 @@ import click
 
 from podsize._app.run import Run
 from podsize._app.usage import UsageSpec
-from podsize._cli.options import fail_on_option, output_option, planning_options, stop_if_broken
+from podsize._cli.options import (
+    fail_on_option,
+    output_option,
+    planning_options,
+    selector_option,
+    stop_if_broken,
+)
 from podsize._cli.output import (
     FailOn,
     exit_status,
@@ -13,7 +19,7 @@ from podsize._cli.output import (
     print_lines,
     print_text,
 )
-from podsize._cli.usage_options import check_inputs, selector_option, usage_options
+from podsize._cli.usage_options import check_inputs, usage_options
 from podsize._model.objects.selectors import Selector
 from podsize._reports.verify.json_output import verify_json
 from podsize._reports.verify.text import verify_lines, verify_markdown

@@ -1,5 +1,6 @@
 """The answer in brief: a line for a plan, and a row for each environment."""
 
+import re
 from collections.abc import Sequence
 
 from podsize._model.findings.finding import Finding
@@ -16,6 +17,8 @@ from podsize._reports.text import tally
 HEADER = ("Environment", "Workloads", "Pods", "CPU", "Memory", "Fit")
 NUMBERS = range(1, 5)
 _ON_ONE_SCREEN = 8
+_PRODUCTION = re.compile(r"(?<![a-z])(?<!non.)(?<!pre.)(prod|production|prd|live)(?![a-z])", re.I)
+_MOST_PRODUCTION_FIRST = 3
 
 
 def summary(analyses: Sequence[Analysis]) -> str:
@@ -53,6 +56,13 @@ def in_order(analyses: Sequence[Analysis]) -> Sequence[Analysis]:
     return (
         analyses if len(analyses) <= _ON_ONE_SCREEN else sorted(analyses, key=_harm, reverse=True)
     )
+
+
+def by_interest(analyses: Sequence[Analysis]) -> list[Analysis]:
+    """Put a few environments that are named as production first, and then the worst."""
+    worst = sorted(analyses, key=_harm, reverse=True)
+    named = [id(each) for each in worst if _PRODUCTION.search(each.environment or "")]
+    return sorted(worst, key=lambda each: id(each) not in named[:_MOST_PRODUCTION_FIRST])
 
 
 def cells(analysis: Analysis) -> list[str]:
