@@ -24,7 +24,7 @@ inputs:
     # Anyone who can open a pull request can read that cache, and a chart may be private.
     default: ${{ github.event.repository.private }}
   comment:
-    description: "Whether to keep the report as a comment. Needs `pull-requests: write`."
+    description: "Whether to keep a report of changes as a comment. Needs `pull-requests: write`."
     default: "false"
 runs:
   using: composite

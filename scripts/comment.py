@@ -2,11 +2,13 @@
 
 python comment.py NUMBER KEY
 
+A report of no change starts no comment, and only replaces an earlier one.
 The job's summary has the report too, so a comment that cannot be written fails nothing.
 """
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 from http.client import HTTPException
@@ -17,6 +19,10 @@ from urllib.request import Request, urlopen
 _SECONDS = 30
 _PAGE_SIZE, _MOST_PAGES = 100, 100
 _TITLE, _MARK = "### podsize:", "<!-- podsize-"
+_NO_CHANGE = re.compile(
+    rf"{_TITLE} (no changes|no drift|what was counted is the same; [\d,]+ not counted)\s*"
+)
+_OUTDATED = "What this comment said before no longer holds after the latest push.\n"
 
 
 def call(method: str, path: str, body: str | None = None) -> Any:
@@ -44,6 +50,10 @@ def keep(number: str, key: str, report: str) -> None:
     own = [each for each, text in reports if mark in text]
     # Earlier releases of the action left no mark.
     own = own or [each for each, text in reports if _MARK not in text]
+    if _NO_CHANGE.fullmatch(report):
+        if not own:
+            return
+        report += f"\n{_OUTDATED}"
     method, path = ("PATCH", f"comments/{own[-1]}") if own else ("POST", f"{number}/comments")
     call(method, path, f"{report}\n{mark}")
 

@@ -89,8 +89,8 @@ def test_only_new_errors_fail(cli, tmp_path):
         return result.status, *(len(result.json["findings"][key]) for key in ("new", "fixed"))
 
     assert outcome(3, 1) == (0, 0, 0)
-    assert outcome(1, 1) == (0, 0, 2)
-    assert outcome(1, 2) == (1, 2, 2)
+    assert outcome(1, 1) == (0, 1, 2), "the lowered limit is a note"
+    assert outcome(1, 2) == (1, 3, 2)
 
 
 def test_against_a_revision_without_touching_the_checkout(cli, tmp_path, monkeypatch):

@@ -111,7 +111,7 @@ def test_a_limit_range_alone_is_a_change(cli):
     change = "Container.defaultRequest.memory 256Mi → 1Gi"
     result = cli("diff", *sides)
     assert result.status == 0
-    assert result.out == f"LimitRange shop/defaults\n  {change}\n\n1 LimitRange changed.\n"
+    assert result.out == f"1 LimitRange changed.\n\nLimitRange shop/defaults\n  {change}\n"
     assert f"| LimitRange shop/defaults | {change} |" in cli("diff", *sides, "-o", "markdown").out
     report = cli("diff", *sides, "-o", "json").json
     assert report["environments"][0]["status"] == "changed"

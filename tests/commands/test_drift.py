@@ -89,7 +89,7 @@ def test_totals_show_the_patch_and_not_the_autoscaler(drift):
 
 def test_a_limit_range_that_differs_is_told_once(drift):
     git, running = ([app(), limit_range(default={"memory": size})] for size in ("1Gi", "2Gi"))
-    assert drift(git, running).out.endswith("\n1 LimitRange drifted.\n")
+    assert drift(git, running).out.startswith("1 LimitRange drifted.\n")
 
 
 def test_a_sync_that_would_bring_the_kills_back_says_so(drift):

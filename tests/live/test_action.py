@@ -21,6 +21,7 @@ from support.builders import ROOT, container, deployment, manifest, policy_data,
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 STEPS = ACTION["runs"]["steps"]
 GOOD = deployment(container("app", {"cpu": 1}))
+BIGGER = deployment(container("app", {"cpu": 2}))
 BAD = deployment(container("app", {"cpu": 2}, {"cpu": 1}))
 BOT, PERSON = {"type": "Bot"}, {"type": "User"}
 
@@ -154,20 +155,42 @@ def test_it_updates_one_comment_for_each_subject(job):
     earlier = [*others, (BOT, "### podsize: from an earlier release")]
     comments = job.api.comments
     comments += ({"id": i, "user": user, "body": body} for i, (user, body) in enumerate(earlier))
+    write_yaml(job.checkout / "my k8s/web.yaml", BIGGER)
     assert job.run() == job.run(paths="my k8s") == 0
     write_yaml(job.checkout / "my k8s/web.yaml", BAD)
     assert job.run() == 1
     *untouched, first, second = (each["body"] for each in comments)
     assert untouched == [body for _, body in others]
-    assert (first.startswith(job.summary), "no changes" in second) == (True, True)
+    assert (first.startswith(job.summary), "1 → 2" in second) == (True, True)
+
+
+@pytest.mark.parametrize("has_uncounted", [False, True])
+def test_no_change_starts_no_comment_and_replaces_an_earlier_one(job, has_uncounted):
+    if has_uncounted:
+        commit(job.checkout, "my k8s/db.yaml", flux.release())
+    assert (job.run(), job.api.comments) == (0, [])
+    for each in (BIGGER, GOOD):
+        write_yaml(job.checkout / "my k8s/web.yaml", each)
+        assert job.run() == 0
+    [comment] = job.api.comments
+    assert comment["body"].startswith(job.summary)
+    assert ("no longer holds" in comment["body"], "1 → 2" in comment["body"]) == (True, False)
+
+
+def test_a_change_that_was_not_counted_gets_a_comment(job):
+    commit(job.checkout, "my k8s/db.yaml", flux.release(values={"replicas": 1}))
+    write_yaml(job.checkout / "my k8s/db.yaml", flux.release(values={"replicas": 2}))
+    assert job.run() == 0
+    assert "replicas 1 → 2" in job.api.comments[0]["body"]
 
 
 @pytest.mark.parametrize(("refusal", "level"), [(403, "notice"), (500, "warning")])
 def test_a_comment_that_is_refused_as_on_a_fork_fails_nothing(job, refusal, level):
     job.api.refusal = refusal
+    write_yaml(job.checkout / "my k8s/web.yaml", BIGGER)
     assert job.run() == 0
     assert f"::{level} title=podsize::No comment was left" in job.log
-    assert ("no changes" in job.summary, job.api.comments) == (True, [])
+    assert ("1 workload changed" in job.summary, job.api.comments) == (True, [])
 
 
 def test_a_run_that_fails_leaves_no_outdated_report(job):

@@ -100,10 +100,10 @@ def test_what_is_not_counted_leads_with_its_way_out_and_shares_lines(cli):
 def test_a_long_diff_opens_with_its_answer(cli):
     put("old.yaml", *(deployment(SMALL, name=f"web-{n}") for n in range(20)))
     put("new.yaml", *(deployment(SMALL, name=f"web-{n}") for n in range(40)))
-    lines = cli("diff", "old.yaml", "new.yaml").out.splitlines()
-    assert lines[0] == lines[-1] == "20 workloads changed."
-    assert "40 (+20) 92.4 cores (+46.2 cores) 24.9Gi (+12.4Gi)" in " ".join(lines[-3].split())
-    assert lines[-4].startswith("NAMESPACE"), "a row for max would only repeat it"
+    lines = cli("diff", "old.yaml", "new.yaml", "--all").out.splitlines()
+    assert (lines[0], lines.count(lines[0])) == ("20 workloads changed.", 1)
+    assert "40 (+20) 92.4 cores (+46.2 cores) 24.9Gi (+12.4Gi)" in " ".join(lines[-1].split())
+    assert lines[-2].startswith("NAMESPACE"), "a row for max would only repeat it"
 
 
 def test_long_advice_opens_with_its_answer_and_fits_the_terminal(cli, tmp_path):

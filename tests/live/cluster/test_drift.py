@@ -44,7 +44,7 @@ def test_only_what_was_done_by_hand_is_drift(cli, cluster, tmp_path):
         assert "app limits.memory 3Gi → " in result.out
         assert "pods at max 9 → 5" in result.out
         assert "/debug\n  runs, and is not in Git" in result.out
-        assert result.out.splitlines()[-1].startswith("2 workloads drifted")
+        assert result.out.startswith("2 workloads drifted")
 
     kubectl("delete", "deployment/debug")
     kubectl("replace", "-f", write_yaml(tmp_path / "sync.yaml", *git[:2]))

@@ -159,7 +159,7 @@ def test_a_changed_values_file_that_was_not_passed_is_shown(cli, diff):
     put("charts/web/values-prod.yaml", {"resources": {"limits": {"memory": "2Gi"}}})
     out = cli("diff", "charts/web", "--base", "HEAD").out
     assert "charts/web/values-prod.yaml\n      resources.limits.memory 1Gi → 2Gi" in out
-    assert out.endswith("1 not counted, of which 1 changed.\n")
+    assert out.startswith("What was counted is the same; 1 not counted, of which 1 changed.\n")
     other = cli("diff", "charts", "--base", "HEAD", "--values", "charts/web/values-test.yaml")
     assert "charts/web/values-prod.yaml\n      resources.limits.memory 1Gi → 2Gi" in other.out
 

@@ -1,7 +1,7 @@
 """`diff`: planning two sides, each with its own policy, against the same cluster."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -20,7 +20,8 @@ from podsize._app.environment import Destination, Environment, EnvironmentSpec, 
 from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environments
 from podsize._app.policy_file import DEFAULT_POLICY, read_policy_file
 from podsize._app.run import Run
-from podsize._engine.comparing.plans import compare
+from podsize._engine.comparing.limits import limit_findings
+from podsize._engine.comparing.plans import compare, lasting_workloads, renamed_jobs
 from podsize._engine.comparing.uncounted import unread_changes
 from podsize._engine.mistakes.replicas import written_counts
 from podsize._environments.contents import Contents
@@ -34,7 +35,9 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, totals_of
 from podsize._model.results.comparison import Comparison, TotalsChange, UnreadFile
 from podsize._model.results.uncounted import Uncounted, subjects_of
+from podsize._model.values.amounts import MEMORY
 from podsize._model.values.keys import Key
+from podsize._policy.ignoring import without_ignored
 from podsize._system.checkout import Checkout
 from podsize._system.programs import one_line
 
@@ -174,7 +177,7 @@ def _compared(
     new_plans = plan_environments(after, new.policy, run.overrides, run.node_count)
     comparisons, problems, known, mended = [], [], list[Uncounted](), []
     for (was, now), first, second in zip(pairs, old_plans, new_plans, strict=True):
-        comparison = _comparison(old, first, new, second)
+        comparison = _comparison(old, first, new, second, run.checkout)
         then, today = first.analysis.uncounted, second.analysis.uncounted
         # An environment that one side lacks may share its broken sources with the others.
         fresh = newly_broken(old, then if was else old.contents.uncounted, new, today)
@@ -255,7 +258,7 @@ def _out_of_sight(
 
 
 def _comparison(
-    old: DiffSide, was: EnvironmentPlan, new: DiffSide, now: EnvironmentPlan
+    old: DiffSide, was: EnvironmentPlan, new: DiffSide, now: EnvironmentPlan, checkout: Checkout
 ) -> Comparison:
     prices = next((p.prices for p in (new.policy, old.policy) if p and p.prices), None)
     out_of_sight = (
@@ -263,8 +266,34 @@ def _comparison(
         _out_of_sight(new, now.environment, old, was.environment),
     )
     unrendered = old.unrendered, new.unrendered
-    comparison = compare(was.analysis, now.analysis, prices, unrendered, out_of_sight)
-    return masked_comparison(comparison, was.analysis, now.analysis, unrendered)
+    before, after = was.analysis, now.analysis
+    renamed = renamed_jobs(before, after, out_of_sight)
+    comparison = compare(before, after, prices, unrendered, out_of_sight, renamed)
+    changed = {each.key for each in comparison.workloads}
+    pairs = (pair for pair in lasting_workloads(before, after, renamed) if pair[1].key in changed)
+    limits = limit_findings(pairs, lambda file: _is_chart_defaults(file, checkout))
+    findings = _with_limits(comparison.new_findings, limits, after, new.policy or PolicySpec())
+    return masked_comparison(replace(comparison, new_findings=findings), before, after, unrendered)
+
+
+def _with_limits(
+    findings: Sequence[Finding], limits: Iterable[Finding], new: Analysis, policy: PolicySpec
+) -> tuple[Finding, ...]:
+    """The plan itself tells of a memory limit that the policy's default adds."""
+    told = {(each.code, each.key, each.path, (MEMORY,)) for each in findings}
+    own = [
+        replace(each, environment=new.environment)
+        for each in limits
+        if (each.code, each.key, each.path, each.topic) not in told
+    ]
+    kept = set(without_ignored(own, policy.ignore, new.manifests)) if own else set()
+    return (*findings, *(each for each in own if each in kept))
+
+
+def _is_chart_defaults(file: str, checkout: Checkout) -> bool:
+    folder, name = os.path.split(file)
+    chart = os.path.join(folder, "Chart.yaml")
+    return name == "values.yaml" and checkout.holds(chart) and checkout.is_file(chart)
 
 
 def _paired(

@@ -16,8 +16,10 @@ from podsize._cli.output import (
 )
 from podsize._model.findings.finding import Finding
 from podsize._reports.annotations import github_annotations, sarif
+from podsize._reports.diff.comment import diff_markdown
 from podsize._reports.diff.json_output import diff_json
-from podsize._reports.diff.text import diff_lines, diff_markdown, summary
+from podsize._reports.diff.text import diff_lines
+from podsize._reports.diff.wording import summary
 
 
 @click.command("diff")
@@ -42,7 +44,7 @@ def command(run: Run, base: str | None, live: bool, fail_on: FailOn, output: str
     """
     diff = _diff(run, base, live=live)
     findings = [finding for each in diff.comparisons for finding in each.new_findings]
-    _print(diff, findings, output)
+    _print(diff, findings, output, is_whole=run.is_whole)
     stop_if_broken(diff.problems)
     status = exit_status(findings, fail_on, diff.uncounted)
     if not status:
@@ -67,7 +69,7 @@ def _diff(run: Run, base: str | None, *, live: bool) -> Diff:
     return diff_paths(run) if base is None else diff_since(base, run)
 
 
-def _print(diff: Diff, findings: list[Finding], output: str) -> None:
+def _print(diff: Diff, findings: list[Finding], output: str, *, is_whole: bool) -> None:
     comparisons = diff.comparisons
     caveat = summary(comparisons) if any(each.uncounted for each in comparisons) else None
     match output:
@@ -80,4 +82,4 @@ def _print(diff: Diff, findings: list[Finding], output: str) -> None:
         case "markdown":
             print_text(diff_markdown(comparisons))
         case _:
-            print_lines(diff_lines(comparisons, output_width()))
+            print_lines(diff_lines(comparisons, output_width(), is_whole=is_whole))

@@ -1,8 +1,9 @@
 """Two plans side by side."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -39,9 +40,15 @@ def compare(
     prices: Prices | None,
     unrendered: tuple[UnrenderedByName, UnrenderedByName] = ({}, {}),
     hidden: tuple[Collection[Key], Collection[Key]] = ((), ()),
+    renamed: Mapping[Key, Key] | None = None,
 ) -> Comparison:
-    """`hidden` holds each side's objects whose source the other side could not render."""
-    fixed, fresh = _unmatched(old.findings, new.findings)
+    """`hidden` holds each side's objects whose source the other side could not render.
+
+    `renamed` gives the new keys of the old side's workloads that only go by another name now.
+    """
+    renamed = renamed or {}
+    earlier = [replace(f, key=f.key and renamed.get(f.key, f.key)) for f in old.findings]
+    fixed, fresh = _unmatched(earlier, new.findings)
     uncounted, unseen = uncounted_changes(old, new, unrendered)
     unseen = tuple(each for each in unseen if not any(each.entry.key in keys for keys in hidden))
     if hidden[0]:
@@ -57,10 +64,10 @@ def compare(
         for name in sorted({*before, *after})
     }
     return Comparison(
-        tuple(_workload_changes(old, new)),
+        tuple(_workload_changes(old, new, renamed)),
         {name: change for name, change in namespaces.items() if change.old != change.new},
         TotalsChange(totals_of(old.workloads), totals_of(new.workloads)),
-        tuple(_verdict_changes(old, new)),
+        tuple(_verdict_changes(old, new, renamed)),
         tuple(fresh),
         tuple(finding for finding in fixed if not _is_outdone(finding, fresh)),
         prices,
@@ -88,17 +95,70 @@ def _queue_changes(old: Analysis, new: Analysis) -> Iterator[QueueChange]:
             yield QueueChange(before.get(place), after.get(place))
 
 
-def _by_identity(analysis: Analysis) -> dict[tuple[Key, int], PlannedWorkload]:
+def renamed_jobs(
+    old: Analysis, new: Analysis, hidden: tuple[Collection[Key], Collection[Key]]
+) -> dict[Key, Key]:
+    """Pair the Jobs and hooks that went with those that came, as many are named after a tag.
+
+    Two are the same if their sizes are, or else if their names differ only in the last part.
+    """
+    shared = {w.key for w in old.workloads} & {w.key for w in new.workloads}
+    went, came = (
+        {w.key: w for w in side.workloads if _runs_once(w) and w.key not in apart}
+        for side, apart in ((old, shared.union(hidden[0])), (new, shared.union(hidden[1])))
+    )
+    renamed: dict[Key, Key] = {}
+    for traits in ((_stem, _sizes), (_sizes,), (_stem, _container_names)):
+        alike: dict[Hashable, list[Key]] = {}
+        for key, workload in came.items():
+            alike.setdefault((key[:3], *(trait(workload) for trait in traits)), []).append(key)
+        for key, workload in list(went.items()):
+            if partners := alike.get((key[:3], *(trait(workload) for trait in traits))):
+                renamed[key] = partners.pop(0)
+                del went[key], came[renamed[key]]
+    return renamed
+
+
+def _runs_once(workload: PlannedWorkload) -> bool:
+    return workload.key.kind == "Job" or bool(workload.phases)
+
+
+def _stem(workload: PlannedWorkload) -> Hashable:
+    return re.sub(r"-[^-]+(-\d+)*$", "", workload.key.name)
+
+
+def _sizes(workload: PlannedWorkload) -> Hashable:
+    return frozenset(_facts(workload).items())
+
+
+def _container_names(workload: PlannedWorkload) -> Hashable:
+    return frozenset(c.admitted.name for s in workload.pod_sets for c in s.containers)
+
+
+def lasting_workloads(
+    old: Analysis, new: Analysis, renamed: Mapping[Key, Key]
+) -> Iterator[tuple[PlannedWorkload, PlannedWorkload]]:
+    """Yield both versions of each workload that both sides have."""
+    before, after = _by_identity(old, renamed), _by_identity(new, {})
+    return ((before[identity], now) for identity, now in after.items() if identity in before)
+
+
+def _by_identity(
+    analysis: Analysis, renamed: Mapping[Key, Key]
+) -> dict[tuple[Key, int], PlannedWorkload]:
     """Workloads that share a `generateName` pair up in their order."""
     seen, found = Counter[Key](), {}
     for workload in analysis.workloads:
-        found[workload.key, seen[workload.key]] = workload
-        seen[workload.key] += 1
+        key = renamed.get(workload.key, workload.key)
+        found[key, seen[key]] = workload
+        seen[key] += 1
     return found
 
 
-def _workload_changes(old: Analysis, new: Analysis) -> Iterator[WorkloadChange]:
-    before, after = _by_identity(old), _by_identity(new)
+def _workload_changes(
+    old: Analysis, new: Analysis, renamed: Mapping[Key, Key]
+) -> Iterator[WorkloadChange]:
+    before, after = _by_identity(old, renamed), _by_identity(new, {})
     for identity in sorted({*before, *after}, key=lambda i: (i[0].namespace, i[0].name, i)):
         was, now = before.get(identity), after.get(identity)
         totals = totals_of([was] if was else []), totals_of([now] if now else [])
@@ -147,11 +207,20 @@ def _facts(workload: PlannedWorkload) -> _Facts:
     return facts
 
 
-def _verdict_changes(old: Analysis, new: Analysis) -> Iterator[VerdictChange]:
+def _verdict_changes(
+    old: Analysis, new: Analysis, renamed: Mapping[Key, Key]
+) -> Iterator[VerdictChange]:
+    changes: dict[Hashable, VerdictChange] = {}
     for pair in paired(old.fit, new.fit):
         was, now = (side.outcome if side else None for side in (pair.old, pair.new))
-        if was != now:
-            yield VerdictChange(pair.check, pair.scope, pair.scenario, was, now)
+        scope = pair.scope
+        if scope.workload and scope.workload in renamed:
+            scope = scope._replace(workload=renamed[scope.workload])
+        # A renamed workload has a verdict under each of its names.
+        if other := changes.get(place := (pair.check, scope, pair.scenario)):
+            was, now = was or other.old, now or other.new
+        changes[place] = VerdictChange(pair.check, scope, pair.scenario, was, now)
+    return (change for change in changes.values() if change.old != change.new)
 
 
 def _unmatched(

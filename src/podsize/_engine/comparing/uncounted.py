@@ -79,7 +79,10 @@ def uncounted_changes(
         with_files = is_in_both or not (before.has(name) and after.has(name))
         then, now = (side.inputs(name, with_files=with_files) for side in (before, after))
         if then != now or not is_in_both:
-            changes.append(UncountedChange(entry, tuple(_changed_sizes(then, now))))
+            sizes = tuple(_changed_sizes(then, now))
+            # A file that nothing deploys moves no pod, so only its sizes are worth a look.
+            if sizes or entry.is_deployed or not is_in_both:
+                changes.append(UncountedChange(entry, sizes))
     return (*new.uncounted, *gone.values()), tuple(changes)
 
 

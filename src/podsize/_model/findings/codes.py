@@ -82,7 +82,8 @@ class Sizing(Family):
     CANNOT_SIZE = error("No value satisfies both the decision and admission")
     CLAMPED = warning("A derived value was moved to stay inside a bound")
     OVERFLOW = warning("A scaled limit was capped at the largest quantity")
-    LIMIT_ADDED = info("A default gives an unlimited container a memory limit")
+    LIMIT_ADDED = info("A default or a change gives a container its first limit")
+    LIMIT_LOWERED = info("A change lowers a container's limit")
 
 
 class Scaling(Family):

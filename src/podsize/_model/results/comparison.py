@@ -31,6 +31,11 @@ class TotalsChange(Struct, frozen=True):
     old: Totals
     new: Totals
 
+    def more_requests(self, scenario: Scenario) -> dict[str, int]:
+        """Return the resources whose requests differ. An amount is negative if they fall."""
+        old, new = self.old[scenario].requests, self.new[scenario].requests
+        return {r: more for r in {**old, **new} if (more := new.get(r, 0) - old.get(r, 0))}
+
 
 class WorkloadChange(TotalsChange, frozen=True):
     key: Key
