@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from podsize._model.findings.finding import Finding
 from podsize._model.values.keys import NAME_KEYS, Path
@@ -16,12 +16,31 @@ class Position(Protocol):
         """The line of a field, or of its nearest ancestor that is written down."""
 
 
+class ValueOrigin(NamedTuple):
+    """Where a value is set. `file` may also name a flag, or a file in an archive."""
+
+    file: str
+    line: int | None = None
+    kind: Literal["written", "flag", "default", "template"] = "written"
+    """A `default` is in a chart's own values. A `template` holds the value or computes it."""
+    key: Path = ()
+    """The Helm value that overrides it."""
+    null_removes: bool = False
+    """Whether the field is gone when `key` is null."""
+    variable: str = ""
+    """The variable that brings it."""
+
+
 class Trail:
     """The position of a built object, whose fields may be written in several files."""
 
     def source(self, path: Path) -> tuple[Document, Path]:
         """What a field was built from, or else what declared the object."""
         raise NotImplementedError
+
+    def origin(self, path: Path, value: Any) -> ValueOrigin | None:
+        """Where a field gets `value`. Unlike `source`, this may render or build again."""
+        return origin_of(*self.source(path), value)
 
     def line(self, path: Path) -> int | None:
         """Return the field's line in the file that holds the object as a whole."""
@@ -93,15 +112,14 @@ def with_trail(document: Document) -> Document:
     return (position.traced() if isinstance(position, Traceable) else None) or document
 
 
-def origin_of(document: Document, path: Path) -> tuple[str, int] | None:
-    """The manifest or patch that gives a built object a value, and the line. None if unknown."""
-    built = with_trail(document)
-    if not isinstance(built._position, Trail):
-        return None
-    source, at = written_at(built, path)
-    value, line = dig(source.data, at), line_of(source, at)
+def origin_of(document: Document, path: Path, value: Any) -> ValueOrigin | None:
+    """Follow a field back to where it is given `value`. None if that is unknown."""
+    document = with_trail(document)
+    if isinstance(document._position, Trail):
+        return document._position.origin(path, value)
     is_same = value is not None and str(value) == str(dig(document.data, path))
-    return (source.file, line) if is_same and source.file and line else None
+    line = line_of(document, path) if is_same else None
+    return ValueOrigin(document.file, line) if document.file and line else None
 
 
 def reading_notes(document: Document) -> Sequence[Finding]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from podsize._model.errors import located
-from podsize._model.objects.document import Document, origin_of
+from podsize._model.objects.document import Document, ValueOrigin, dig, origin_of, path_text
 from podsize._model.objects.pod import Container, Side, containers_total
 from podsize._model.policy.injectors import OBSERVED
 from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
@@ -43,15 +43,31 @@ def _container_lines(document: Document, pod_set: PlannedPodSet, width: int) -> 
         )
         for name, amount, origin, how in values:
             if origin == "declared":
-                how += _where(document, container.declared, name)
+                how = _where(document, container.declared, name, how)
             start = f"{name:<16} {amount:>7}  "
             yield from wrapped(f"{start}{origin}: {how}", width, 4, min(len(start), 26))
 
 
-def _where(document: Document, container: Container, name: str) -> str:
+def _where(document: Document, container: Container, name: str, how: str) -> str:
     side, _, resource = name.partition(".")
-    found = origin_of(document, container.path_of(cast(Side, side), resource))
-    return f" in {found[0]}:{found[1]}" if found else ""
+    path = container.path_of(cast(Side, side), resource)
+    found = origin_of(document, path, dig(document.data, path))
+    if found is None:
+        return how
+    return _origin_phrase(found, how) + f", through ${{{found.variable}}}" * bool(found.variable)
+
+
+def _origin_phrase(origin: ValueOrigin, how: str) -> str:
+    place = f"{origin.file}:{origin.line}" if origin.line else origin.file
+    if origin.kind == "written":
+        return f"{how} in {place}"
+    if origin.kind == "flag":
+        return f"set by {place}"
+    text = "the chart's default" if origin.kind == "default" else "set by the chart's template"
+    text += f" in {place}" * bool(place)
+    text += f"; {path_text(origin.key)} overrides it" * bool(origin.key)
+    last = origin.key[-1] if origin.key else ""
+    return text + f", and `{last}: null` removes it" * origin.null_removes
 
 
 def pod_sentences(workload: PlannedWorkload, pod_set: PlannedPodSet) -> Iterator[str]:

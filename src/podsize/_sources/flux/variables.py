@@ -4,13 +4,14 @@ import re
 from contextlib import suppress
 from functools import partial
 from itertools import filterfalse
+from typing import Any
 
 from msgspec import Struct
 
 from podsize._model.errors import PodsizeError, located, shown
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Document, Json, dig, place_of
+from podsize._model.objects.document import Document, Json, ValueOrigin, dig, origin_of, place_of
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.declared import assumption
@@ -193,3 +194,17 @@ class Substituted(Provenance, Masking):
         if entry and entry.holder and entry.text:
             return entry.holder.document, entry.holder.path
         return self.before, path
+
+    def origin(self, path: Path, value: Any) -> ValueOrigin | None:
+        """A variable's default, or text around several variables, is where the field is written."""
+        written = dig(self.before.data, path)
+        names = set(re.findall(r"\$\{(\w+)", str(written)))
+        if not names:
+            return origin_of(self.before, path, value)
+        holders = [e.holder for e in self.variables.entries if {e.name} == names and e.text]
+        if holders and not holders[0]:
+            found: ValueOrigin | None = ValueOrigin("the policy", kind="flag")
+        else:
+            holder = next(filter(None, holders), FieldRef(self.before, path))
+            found = origin_of(holder.document, holder.path, holder.value)
+        return found and found._replace(variable=", ".join(sorted(names)))

@@ -2,22 +2,28 @@
 
 import os
 import re
+from typing import Self
 
-from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json
+from msgspec.structs import replace
+
+from podsize._model.errors import PodsizeError, located, shown
+from podsize._model.objects.document import Document, Json, place_of
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.declarations.declared import left_out
 from podsize._sources.helm.capabilities import Capabilities
-from podsize._sources.helm.layers import POLICY_SUFFIX, RenderedFrom, ValuesFile, WrittenValues
+from podsize._sources.helm.layers import POLICY_SUFFIX, Parameter, ValuesFile, WrittenValues
 from podsize._sources.helm.missing_values import missing_settings
-from podsize._sources.helm.release import ChartRelease, ReleaseSource
+from podsize._sources.helm.release import ChartRelease, ReleaseSource, RenderedFrom
 from podsize._sources.helm.rendering import in_chart
 from podsize._sources.helm.store import ChartStore
+from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
 from podsize._system.programs import BuildError, UnavailableError
 
 _LAYER_NOTE = "# Give it to Helm after "
+_SETTING = re.compile(r"((?:\\.|[^=,\\])+)=(\{[^}]*\}|(?:\\.|[^,\\])*)")
+_VARIABLE = re.compile(r"\$\{(\w+)[^}]*\}\w*")
 _FOLDERS_OF_CHARTS = "chart", "charts", "deploy", "helm", "helm-chart", "k8s"
 
 
@@ -44,7 +50,7 @@ class BareRelease(ChartRelease, frozen=True, kw_only=True):
             return BareSource(self, *self.rendered(), path=path)
         except BuildError as error:
             if not (settings := self.found_as and missing_settings(self, error)):
-                raise
+                raise self._with_variables_named(error) from None
         flags = " ".join(f"--set {each}" for each in settings)
         entry = Uncounted(
             file=path,
@@ -58,7 +64,25 @@ class BareRelease(ChartRelease, frozen=True, kw_only=True):
     def traced(self, data: Json, template: Document | None, values: WrittenValues) -> Document:
         """No object declares it, so what no value sets is put down to its template."""
         owner = template or self.declared_by
-        return Document(data, owner.file, RenderedFrom(data, values, owner))
+        return Document(data, owner.file, RenderedFrom(data, self, values, owner, template))
+
+    def with_flags_as_layers(self) -> Self:
+        pairs = (pair for each in self.options.settings for pair in _SETTING.findall(each))
+        settings = (Parameter(name, value, FieldRef(Document({}))) for name, value in pairs)
+        return replace(self, layers=(*self.layers, *settings), flags=())
+
+    def _with_variables_named(self, error: BuildError) -> BuildError:
+        """A chart takes a Flux variable for text, and its own message does not say so."""
+        for value, holder in self.written_values().by_path.values():
+            if isinstance(value, str) and (found := _VARIABLE.fullmatch(value)):
+                text = (
+                    f"this value is the Flux variable {shown(found[1])}, which nothing has "
+                    "substituted, so Helm got it as text. Plan the folder with the Flux "
+                    "Kustomization that deploys the chart, or give the value with --set."
+                )
+                hint = located(*place_of(holder.document, holder.path), text)
+                return BuildError(*error.args, hint)
+        return error
 
 
 class BareSource(ReleaseSource):

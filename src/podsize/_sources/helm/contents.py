@@ -22,7 +22,7 @@ _SCHEMA = "values.schema.json"
 _BUILT_IN_DRAFT = re.compile(
     r"https?://json-schema\.org/((draft-0[467]|draft/20(19-09|20-12))/)?schema#?"
 )
-_SUBCHART = re.compile(r"charts/[^/.][^/]*(?:/Chart\.yaml|\.tgz)")
+SUBCHART = re.compile(r"charts/[^/.][^/]*(?:/Chart\.yaml|\.tgz)")
 _DEEPEST = 20
 _LARGEST_CHART = 100 * 2**20
 """Unpacked. Helm has the same limit."""
@@ -48,7 +48,7 @@ def missing_dependencies(files: Mapping[str, str]) -> list[Dependency]:
     if [each[:2] for each in locked] == [each[:2] for each in listed]:
         pairs = zip(listed, locked, strict=True)
         listed = [own if re.fullmatch(r"v?\d+\.\d+\.\d+", own[2]) else pin for own, pin in pairs]
-    present = {_name_of(path, name) for name, path in files.items() if _SUBCHART.fullmatch(name)}
+    present = {_name_of(path, name) for name, path in files.items() if SUBCHART.fullmatch(name)}
     return [each for each in dict.fromkeys(listed) if each.repository and each.name not in present]
 
 
@@ -128,6 +128,13 @@ def unpacked(chart: str) -> Iterator[str]:
                 with open(file, "wb") as stream:
                     stream.write(content)
         yield scratch
+
+
+def archived_files(archive: bytes, endings: tuple[str, ...]) -> dict[str, bytes]:
+    """Those with one of the endings, by their names in the chart. A damaged archive has none."""
+    with suppress(*_UNREADABLE):
+        return {path.partition("/")[2]: content for path, content in _members(archive, endings)}
+    return {}
 
 
 def has_remote_schema(files: Mapping[str, str]) -> bool:

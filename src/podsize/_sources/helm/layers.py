@@ -9,9 +9,10 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json, Trail, dig, named_path, with_trail
+from podsize._model.objects.document import Json, dig, named_path, with_trail
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.repositories import without_credentials
+from podsize._sources.helm.fetching import RemoteChart
 from podsize._sources.provenance import FieldRef, documents_of
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
@@ -123,10 +124,16 @@ def policy_file_of(layer: Layer) -> str | None:
 class WrittenValues:
     """Tells which written value a rendered field is likely to come from."""
 
-    def __init__(self, layers: Sequence[Layer], checkout: Checkout, defaults: str = "") -> None:
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        checkout: Checkout,
+        defaults: str = "",
+        chart: str | RemoteChart = "",
+    ) -> None:
         """`defaults` is the chart's values.yaml, if the repository has that."""
         self._layers = [ValuesFile(defaults), *layers] if defaults else layers
-        self._checkout, self._defaults = checkout, defaults
+        self.checkout, self.defaults, self.chart = checkout, defaults, chart
 
     def holder_of(self, data: Json, path: Path) -> FieldRef | None:
         """The value that equals the field and is named like it, unless several do equally well."""
@@ -137,7 +144,7 @@ class WrittenValues:
         scored: dict[Path, tuple[tuple[int, bool], FieldRef]] = {}
         for place, (written, holder) in self.by_path.items():
             if _ends_alike(place, steps) and (written == value or str(written) == str(value)):
-                is_own = holder.document.file != self._defaults
+                is_own = holder.document.file != self.defaults
                 scored[place] = (sum(step in words for step in place), is_own), holder
         best = max((score for score, _ in scored.values()), default=None)
         likeliest = [holder for score, holder in scored.values() if score == best]
@@ -154,7 +161,7 @@ class WrittenValues:
             if isinstance(layer, InlineValues) and layer.target:
                 values[layer.target] = layer.holder.value, layer.holder
             with suppress(PodsizeError):
-                for top in layer.holders(self._checkout):
+                for top in layer.holders(self.checkout):
                     values |= {path: (each, top.at(*path)) for path, each in walk(top.value, ())}
         return values
 
@@ -171,19 +178,3 @@ def _ends_alike(place: Path, field: Path) -> bool:
         return place[-1] in ("replicas", "replicaCount")
     length = 2 if len(field) > 1 and field[-2] in ("requests", "limits") else 1
     return place[-length:] == field[-length:]
-
-
-class RenderedFrom(Trail):
-    """A single value that no layer has is the template's. All else is put down to the `owner`."""
-
-    def __init__(
-        self, data: Json, values: WrittenValues, owner: Document, template: Document | None = None
-    ) -> None:
-        self._data, self._values, self._owner, self._template = data, values, owner, template
-
-    def source(self, path: Path) -> tuple[Document, Path]:
-        if holder := self._values.holder_of(self._data, path):
-            return holder.document, holder.path
-        is_single = not isinstance(dig(self._data, path), dict | list | None)
-        is_templates = self._template and is_single and path[0] != "metadata"
-        return (is_templates and self._template) or self._owner, ()

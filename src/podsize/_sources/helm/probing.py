@@ -78,6 +78,21 @@ def find_values(sandbox: Sandbox, slots: Iterable[RenderedField]) -> Routes:
     return Routes(search.found, search.gave_up, search.fed)
 
 
+def find_setters(sandbox: Sandbox, slots: Iterable[RenderedField]) -> Routes:
+    """The values that the fields have now, or else those that would set them.
+
+    An empty block may beat the value that is in use, so the values in use are tried first.
+    """
+    search = _Prober(sandbox, slots)
+    for is_named in True, False:
+        held = (p for p in search.by_content() if dig(sandbox.values, p[0][0]) not in (None, ""))
+        search.add(probe for probe in held if is_amount(("", *probe[0][0])) == is_named)
+        search.halve_broken()
+    search.add(search.by_name())
+    search.halve_broken()
+    return Routes(search.found, search.gave_up, search.fed)
+
+
 def find_overrides(sandbox: Sandbox, slots: Iterable[RenderedField]) -> dict[RenderedField, Path]:
     """Values that beat a shared one, as in `.resources | default $.resources`."""
     search = _Prober(sandbox, slots)

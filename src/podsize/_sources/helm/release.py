@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import replace
 
@@ -19,11 +19,11 @@ from podsize._engine.layers import (
 )
 from podsize._engine.rendering import is_helm_test
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json, dig, position_of
+from podsize._model.objects.document import Document, Json, Trail, ValueOrigin, dig, position_of
 from podsize._model.objects.edits import Author
 from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
-from podsize._model.values.keys import Key
+from podsize._model.values.keys import Key, Path
 from podsize._sources.declarations.declared import DeclaredSource, in_namespace, left_out
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.declarations.secrecy import (
@@ -39,7 +39,7 @@ from podsize._sources.helm.layers import (
     InlineValues,
     Layer,
     Parameter,
-    RenderedFrom,
+    ValuesFile,
     WrittenValues,
     files_in,
     policy_file_of,
@@ -51,6 +51,9 @@ from podsize._sources.own_files import author_of
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions, SourceRef
 from podsize._system.programs import BuildError, UnavailableError, scratch_folder
+
+if TYPE_CHECKING:
+    from podsize._sources.helm.origins import SizeOrigins
 
 
 class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
@@ -81,7 +84,7 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
 
     def traced(self, data: Json, template: Document | None, values: WrittenValues) -> Document:
         data, owner = in_namespace(data, self.namespace), self.declared_by
-        return Document(data, owner.file, _Rendered(data, values, owner, template))
+        return Document(data, owner.file, _Rendered(data, self, values, owner, template))
 
     @property
     def holds_secrets(self) -> bool:
@@ -100,7 +103,12 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
         return path if real == os.path.abspath(path) else as_typed(real)
 
     def written_values(self) -> WrittenValues:
-        return WrittenValues(self.layers, self.options.checkout, self.own_file("values.yaml"))
+        defaults = self.own_file("values.yaml")
+        return WrittenValues(self.layers, self.options.checkout, defaults, self.folder())
+
+    def with_flags_as_layers(self) -> Self:
+        """The same release, in which `with_values` also beats the flags."""
+        return self
 
     def with_values(self, extra: Json) -> Self:
         """They beat every layer."""
@@ -115,6 +123,12 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
 
     def without(self, layers: Collection[Layer]) -> Self:
         return replace(self, layers=tuple(each for each in self.layers if each not in layers))
+
+    def without_schema(self) -> Self:
+        return replace(self, checks_schema=False)
+
+    def showing_values(self) -> Self:
+        return replace(self, shows_values=True)
 
     def without_policy_layer(self) -> Self:
         return self.without(list(filter(policy_file_of, self.layers)))
@@ -145,6 +159,49 @@ def _with_sizes(declared: Json, layered: Json, author: Author) -> Json:
     edits = differences(declared, layered)
     sizes = (edit for edit in edits if is_amount(edit.path) or is_placement(edit.path))
     return with_layer(declared, sizes, author)
+
+
+class RenderedFrom(Trail):
+    """A single value that no layer has is the template's. All else is put down to the `owner`."""
+
+    def __init__(
+        self,
+        data: Json,
+        release: DeclaredRelease,
+        values: WrittenValues,
+        owner: Document,
+        template: Document | None = None,
+    ) -> None:
+        self._data, self._release, self._values = data, release, values
+        self._owner, self._template = owner, template
+
+    def source(self, path: Path) -> tuple[Document, Path]:
+        if holder := self._values.holder_of(self._data, path):
+            return holder.document, holder.path
+        is_single = not isinstance(dig(self._data, path), dict | list | None)
+        is_templates = self._template and is_single and path[0] != "metadata"
+        return (is_templates and self._template) or self._owner, ()
+
+    def origin(self, path: Path, value: Any) -> ValueOrigin | None:
+        """`source` goes by names and equal values. This asks Helm, where it can."""
+        release, values = self._release, self._values
+        files = (each.path for each in release.layers if isinstance(each, ValuesFile))
+        with suppress(PodsizeError):
+            if not all(map(values.checkout.is_file, files)):  # A pipe can be read only once.
+                return super().origin(path, value)
+            sizes = release.options.memory.once(values, self._size_origins)
+            if field := sizes.field_for(self._data, path, value):
+                return sizes.origin(field, self._template)
+        return super().origin(path, value)
+
+    def _size_origins(self) -> "SizeOrigins":
+        from podsize._sources.helm.origins import SizeOrigins
+        from podsize._sources.helm.sandboxes import Sandbox
+
+        release = self._release.with_flags_as_layers().without_policy_layer()
+        sandbox = Sandbox(ReleaseSource(release, [], [each.data for each in release.documents()]))
+        store = ChartStore(replace(release.options, checkout=self._values.checkout))
+        return SizeOrigins(sandbox, release.layers, self._values, store, release.holds_secrets)
 
 
 class _Rendered(RenderedFrom, Masking):
@@ -206,7 +263,7 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
 
     def written_values(self) -> WrittenValues:
         defaults = self.own_file("values.yaml") if self.has_defaults else ""
-        return WrittenValues(self.layers, self.options.checkout, defaults)
+        return WrittenValues(self.layers, self.options.checkout, defaults, self.chart)
 
     @contextmanager
     def chart_files(self) -> Iterator[ChartFiles]:

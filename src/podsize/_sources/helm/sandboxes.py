@@ -3,17 +3,36 @@
 import base64
 import json
 from functools import cached_property
-
-from msgspec.structs import replace
+from typing import Protocol, Self
 
 from podsize._engine.layers import Identity, by_identity
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Json
-from podsize._sources.helm.release import ReleaseSource
+from podsize._model.objects.document import Document, Json
+
+
+class Renderable(Protocol):
+    """What probing needs of a release."""
+
+    def documents(self) -> list[Document]: ...
+    def with_values(self, extra: Json) -> Self: ...
+    def without_policy_layer(self) -> Self: ...
+    def without_schema(self) -> Self: ...
+    def showing_values(self) -> Self: ...
+
+
+class Probed(Protocol):
+    """A release that has been rendered."""
+
+    @property
+    def path(self) -> str: ...
+    @property
+    def release(self) -> Renderable: ...
+    @property
+    def declared(self) -> dict[Identity, Json]: ...
 
 
 class Sandbox:
-    def __init__(self, source: ReleaseSource) -> None:
+    def __init__(self, source: Probed) -> None:
         self._path, self._release = source.path, source.release.without_policy_layer()
         self.declared = source.declared
         """Its objects, without what a policy derives."""
@@ -21,7 +40,7 @@ class Sandbox:
     @cached_property
     def values(self) -> Json:
         """What the templates see, with subcharts' defaults and `--set`."""
-        for each in replace(self._release, shows_values=True).documents():
+        for each in self._release.showing_values().documents():
             if each.data["kind"] == "PodsizeValues":
                 return dict(json.loads(base64.b64decode(each.data["json"])))
         raise PodsizeError(f"{self._path}: its .helmignore keeps podsize from probing it.")
@@ -33,5 +52,5 @@ class Sandbox:
     def render(self, extra: Json, *, is_probe: bool = False) -> dict[Identity, Json]:
         """Put `extra` above its values. A probe need not satisfy the chart's schema."""
         release = self._release.with_values(extra)
-        release = replace(release, checks_schema=False) if is_probe else release
+        release = release.without_schema() if is_probe else release
         return by_identity(each.data for each in release.documents())

@@ -76,6 +76,11 @@ class ChartStore:
         with unpacked(self._own_files(chart)[0].path) as folder:
             yield folder, self._checkout.allowing(folder)
 
+    def dependencies(self, chart: str | RemoteChart) -> list[str | RemoteChart]:
+        """Those that are not in its charts/."""
+        own, real = self._memory.once((chart, self._checkout), lambda: self._own_files(chart))
+        return self._missing(real) if own.members else []
+
     def local(self, chart: str | RemoteChart) -> str | RemoteChart:
         """The folder that stands in for a remote chart, or else the chart as it is."""
         return self._stand_ins.get(chart.url, chart) if isinstance(chart, RemoteChart) else chart

@@ -58,6 +58,7 @@ class _Settings(Struct, frozen=True, rename="camel"):
 class RenderedChart(NamedTuple):
     text: str
     """Its objects, for Kustomize to read."""
+    release: ChartRelease
     values: WrittenValues
     entry: Document
     """Its place in the kustomization."""
@@ -69,8 +70,8 @@ def rendered_chart(chart: ListedChart, options: RenderOptions) -> RenderedChart:
     def render() -> RenderedChart:
         release = _ChartEntry(chart, options).release(chart.namespace)
         text = dump_documents([apply_edits(data, [_MARK]) for data in release.objects()])
-        values = WrittenValues(release.layers, options.checkout)
-        return RenderedChart(text, values, release.declared_by)
+        values = WrittenValues(release.layers, options.checkout, chart=release.chart)
+        return RenderedChart(text, release, values, release.declared_by)
 
     files = (os.path.abspath(d.file or "") for d in (chart.entry.document, chart.kustomization))
     key = *files, _home_of(chart), repr(chart.entry.value), chart.namespace, options

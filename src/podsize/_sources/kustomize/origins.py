@@ -22,7 +22,7 @@ from podsize._model.objects.document import (
     position_of,
 )
 from podsize._model.values.keys import Path
-from podsize._sources.helm.layers import RenderedFrom
+from podsize._sources.helm.release import RenderedFrom
 from podsize._sources.kustomize.charts import RenderedChart
 from podsize._sources.kustomize.kustomization import PATCH_LISTS, entries_in, field_in, is_inline
 from podsize._sources.kustomize.mirror import Mirror
@@ -79,7 +79,8 @@ class Origins:
             return Document(data, self.declared_by.document.file, BuiltFrom(self, data, None))
         path = os.path.normpath(os.path.join(self._folder, found[3]))
         if chart := self._charts.get(path):
-            rendered = Document(data, None, RenderedFrom(data, chart.values, chart.entry))
+            position = RenderedFrom(data, chart.release, chart.values, chart.entry)
+            rendered = Document(data, None, position)
             return Document(data, chart.entry.file, _BuiltFromChart(self, rendered))
         if source := self._sources.get(path):
             return Document(data, source.name, BuiltFrom(self, data, path))
