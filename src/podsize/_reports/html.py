@@ -21,7 +21,7 @@ from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS
 from podsize._model.version import __version__
 from podsize._model.wording import counted
-from podsize._reports import phrases
+from podsize._reports import phrases, picture
 from podsize._reports.checks.views import view_of
 from podsize._reports.environments import across_environments, uncounted_row
 from podsize._reports.plan import overview
@@ -45,6 +45,7 @@ def plan_html(analyses: Sequence[Analysis], prices: Prices | None) -> str:
         Fit(),
         analyses=overview.in_order(analyses),
         overview=overview,
+        picture=picture,
         uncounted=[uncounted_row(entry) for analysis in analyses for entry in analysis.uncounted],
         prices=prices,
         totals_of=totals_of,
