@@ -84,11 +84,11 @@ def plan_environments(
     return plans
 
 
-def with_unused_values(environments: Sequence[Environment]) -> Sequence[Environment]:
+def with_unused_values(environments: Sequence[Environment]) -> list[Environment]:
     """Add the findings on values that reach no container. Plain manifests have no such values."""
     every = [each.contents for each in environments]
     if all(source.is_verbatim for contents in every for source in contents.sources):
-        return environments
+        return list(environments)
     from podsize._environments.unused_values import unused_values
 
     found = unused_values(every)

@@ -99,6 +99,7 @@ def test_every_file_that_a_chart_reads_counts(diff, file):
     count = '{{ add (.Files.Get "count") (.Files.Get "link") (include "n" .) }}'
     text("charts/web/templates/web.yaml", flux.TEMPLATE.replace("{{ .Values.replicas }}", count))
     text("charts/common/templates/_a.tpl", '{{ define "n" }}1{{ end }}')
+    put("charts/web/values.yaml", {"resources": {"requests": {"cpu": "100m", "memory": "128Mi"}}})
     text("charts/web/count", "1")
     text("linked", "1")
     Path("charts/web/link").symlink_to("../../linked")

@@ -1,6 +1,7 @@
 """Sizes in values, patches and variables that reach no container."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -165,3 +166,30 @@ def test_a_variable_that_no_manifest_reads(cli):
     put("clusters/one/apps.yaml", kustomization("./apps", postBuild={"substitute": variables}))
     [(file, _, message)] = unused(cli, ".")
     assert (file, "reads WEB_MEMORY" in message) == ("clusters/one/apps.yaml", True)
+
+
+def test_the_key_beside_it_is_suggested_after_one_more_render(cli, renders):
+    chart()
+    [(_, _, message)] = with_values(cli, {"appResources": SIZES})
+    assert ("reads resources:" in message, len(renders)) == (True, 4)
+
+
+def test_a_diff_tells_of_it_only_in_the_change_that_brings_it(cli):
+    def commit():
+        for command in ("init", "-q"), ("add", "."), ("commit", "-qm", "A step"):
+            identity = "-c", "user.name=test", "-c", "user.email=test@example.invalid"
+            subprocess.run(["git", *identity, *command], check=True)
+
+    def told():
+        result = cli("diff", "charts/web", "--values=prod.yaml", "--base=HEAD")
+        assert result.status == 0, result.err
+        return "value-unused" in result.out + result.err
+
+    chart()
+    put("prod.yaml", {"replicas": 2})
+    commit()
+    put("prod.yaml", {"replicas": 2, "resource": SIZES})
+    assert told()
+    commit()
+    put("prod.yaml", {"replicas": 3, "resource": SIZES})
+    assert not told()

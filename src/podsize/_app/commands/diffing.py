@@ -17,7 +17,12 @@ from podsize._app.discovery import (
     with_clones,
 )
 from podsize._app.environment import Destination, Environment, EnvironmentSpec, require_chart
-from podsize._app.planning import NO_OVERRIDES, EnvironmentPlan, plan_environments
+from podsize._app.planning import (
+    NO_OVERRIDES,
+    EnvironmentPlan,
+    plan_environments,
+    with_unused_values,
+)
 from podsize._app.policy_file import DEFAULT_POLICY, read_policy_file
 from podsize._app.run import Run
 from podsize._engine.comparing.limits import limit_findings
@@ -67,7 +72,7 @@ def diff_paths(run: Run) -> Diff:
         search = first.of(with_clones(run.checkout, policy))
         search = replace(search, policy=policy, exclude=exclude, base=_folder_of(path))
         found = discover(specs, search, with_existing=specs != [flags])
-        sides.append(DiffSide(found, search))
+        sides.append(DiffSide(with_unused_values(found), search))
         require_manifests([path], sides[-1].contents)
     require_chart(run.spec, *(side.contents for side in sides))
     # Read once for both sides, as it may be standard input.
@@ -91,7 +96,7 @@ def diff_since(base: str, run: Run) -> Diff:
     specs, search = wanted_specs(run.specs, run.only), run.search()
     paths = run.spec.paths or tuple(path for spec in specs for path in spec.paths)
     present = [replace(spec, paths=tuple(filter(os.path.lexists, spec.paths))) for spec in specs]
-    new = DiffSide(discover(present, search), search)
+    new = DiffSide(with_unused_values(discover(present, search)), search)
     anchors = run.spec.paths or (paths[:1] if run.policy_file else ["."])
     revision = Revision(base, anchors, run.checkout)
     policy = run.policy or PolicySpec()
@@ -143,7 +148,8 @@ def _earlier_side(run: Run, specs: Sequence[EnvironmentSpec], search: Search) ->
     settings = replace(settings, clusters=own.clusters or today.clusters)
     exclude, checkout = (*search.exclude, *own.exclude), with_clones(checkout, settings)
     search = replace(search, policy=settings, exclude=exclude, checkout=checkout)
-    return DiffSide(discover(specs, search, with_existing=False), replace(search, policy=policy))
+    found = with_unused_values(discover(specs, search, with_existing=False))
+    return DiffSide(found, replace(search, policy=policy))
 
 
 def _is_in(path: str, checkout: Checkout) -> bool:

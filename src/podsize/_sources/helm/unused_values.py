@@ -28,6 +28,7 @@ from podsize._sources.sizes import COUNT, WrittenSize, size_at, sizes_in
 _SWITCHES = "enabled", "enable", "create", "deploy", "install"
 _COMMON_WORDS = re.compile(r"resources?|replica(s|count)|\W|_")
 _OTHER_NUMBER = 17
+_ALIKE = 0.6
 
 
 class ReleaseSizes:
@@ -119,20 +120,41 @@ class ReleaseSizes:
         )
 
     def keys_read(self, unread: Sequence[Path]) -> dict[Path, Path]:
-        """For each unread block, the likeliest key that probing shows to reach such a field."""
+        """Return for each unread block the likeliest key that the chart is seen to read."""
+        keys: dict[Path, Path] = {}
+        with suppress(PodsizeError):
+            for block, path in {block_of(each): each for each in unread}.items():
+                key = self._only_neighbour(path, set(map(block_of, unread)))
+                if key and not self._changes_nothing([(*key, *path[len(block) :])]):
+                    keys[block] = key
+            if rest := [path for path in unread if block_of(path) not in keys]:
+                keys |= self._traced(rest)
+        return keys
+
+    def _only_neighbour(self, path: Path, unread: set[Path]) -> Path | None:
+        """Return the one such key in the same mapping, unless another is named more alike."""
+        block, field = block_of(path), self.sizes[path].field
+        others = {
+            block_of(place) if size else place
+            for place, value in walk(self._sandbox.values, ())
+            if ((size := size_at(place, value)) and (size.field == COUNT) == (field == COUNT))
+            or (field != COUNT and not value and str(place[-1]).lower().endswith("resources"))
+        } - unread
+        beside = [each for each in others if each[:-1] == block[:-1]]
+        is_clear = all(_likeness(block, each) <= _ALIKE for each in others.difference(beside))
+        return beside[0] if len(beside) == 1 and is_clear else None
+
+    def _traced(self, unread: Sequence[Path]) -> dict[Path, Path]:
         fields = {self.sizes[path].field for path in unread}
         slots = [slot for each in self._sandbox.declared.items() for slot in _slots(*each, fields)]
-        try:
-            routes = find_values(self._sandbox, slots).found
-        except PodsizeError:
-            return {}
+        routes = find_values(self._sandbox, slots).found
         keys = {}
         for path in unread:
             field, block = self.sizes[path].field, block_of(path)
             alike = {route for slot, route in routes.items() if slot.path[-len(field) :] == field}
             scores = {block_of(route): _likeness(block, block_of(route)) for route in alike}
             best = [key for key, score in scores.items() if score == max(scores.values())]
-            if len(best) == 1 and (len(scores) == 1 or scores[best[0]] > 0.6):
+            if len(best) == 1 and (len(scores) == 1 or scores[best[0]] > _ALIKE):
                 keys[block] = best[0]
         return keys
 
