@@ -46,7 +46,6 @@ def _in_helm_values(whole: Contents) -> dict[Source, list[Finding]]:
     holders = {document: each for each in whole.sources for document in each.documents}
     sizes_of = cache(ReleaseSizes)
     releases = [each for each in whole.sources if isinstance(each, ReleaseSource)]
-    unread = {each: sizes_of(each).unread() for each in releases}
 
     def written(source: ReleaseSource, path: Path) -> list[FieldRef]:
         """Where a chart renders the object that declares the release, that is in its values."""
@@ -57,19 +56,28 @@ def _in_helm_values(whole: Contents) -> dict[Source, list[Finding]]:
             return [holder]
         return list(_passed_on(sizes_of(parent), source.key.name, path, value))
 
-    doubted = {path for paths in unread.values() for path in paths}
-    used = {
-        _place(holder, path)
-        for source, paths in unread.items()
-        for path in doubted.intersection(sizes_of(source).sizes).difference(paths)
-        for holder in written(source, path)
-    }
+    def by_all_readers(doubted: dict[ReleaseSource, list[Path]]) -> dict[ReleaseSource, list[Path]]:
+        """Keep those that are written in one known place, which no other release uses."""
+        every = {path for paths in doubted.values() for path in paths}
+        used = {
+            _place(holder, path)
+            for source, paths in doubted.items()
+            for path in every.intersection(sizes_of(source).sizes).difference(paths)
+            for holder in written(source, path)
+        }
+
+        def is_kept(source: ReleaseSource, path: Path) -> bool:
+            found = written(source, path)
+            return len(found) == 1 and _place(found[0], path) not in used
+
+        return {each: [p for p in paths if is_kept(each, p)] for each, paths in doubted.items()}
+
+    doubted = by_all_readers({each: sizes_of(each).doubted() for each in releases})
+    unread = by_all_readers({each: sizes_of(each).unread(doubted[each]) for each in releases})
     findings: dict[Source, list[Finding]] = {}
     for source, paths in unread.items():
-        found = ((path, written(source, path)) for path in paths)
-        own = {p: at[0] for p, at in found if len(at) == 1 and _place(at[0], p) not in used}
-        if own:
-            findings[source] = list(_findings(own, sizes_of(source).keys_read(list(own))))
+        places = {path: written(source, path)[0] for path in paths}
+        findings[source] = list(_findings(places, sizes_of(source).keys_read(paths)))
     return findings
 
 

@@ -116,13 +116,15 @@ def test_a_later_layer_takes_a_value_away(cli):
     assert with_values(cli, {"web": {"resources": SIZES}}, {"web": None}) == []
 
 
-def test_a_file_that_another_release_reads_is_in_use(cli):
+def test_a_file_that_another_release_reads_is_in_use(cli, renders):
     chart()
     chart("charts/worker")
     text("charts/worker/templates/web.yaml", WORKER)
     put("both.yaml", {"worker": {"resources": SIZES, "replicas": 5}})
     assert len(unused(cli, "charts/web", "--values=both.yaml")) == 2
+    renders.clear()
     assert unused(cli, "charts/web", "charts/worker", "--values=both.yaml") == []
+    assert len(renders) == 2
 
 
 def test_a_helm_release_is_told_without_what_a_secret_holds(cli):

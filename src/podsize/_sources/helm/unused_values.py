@@ -59,14 +59,20 @@ class ReleaseSizes:
         secrets = (e for e in self._release.layers if isinstance(e, InlineValues) and e.is_secret)
         return any(holder.document.file == each.holder.written().document.file for each in secrets)
 
-    def unread(self) -> list[Path]:
-        """Return the paths of those that the chart reads under no condition."""
+    def doubted(self) -> list[Path]:
+        """Return the paths of those that neither the render nor a template's text shows in use."""
         if self.sizes and self._source.documents and not self._source.uncounted:
-            with suppress(PodsizeError):  # What cannot be probed is not known to be unread.
-                return self._unread()
+            with suppress(PodsizeError):
+                return self._doubted()
         return []
 
-    def _unread(self) -> list[Path]:
+    def unread(self, doubted: Sequence[Path]) -> list[Path]:
+        """Return those for which Helm confirms it. What cannot be probed is not among them."""
+        with suppress(PodsizeError):
+            return self._unread(list(filter(self._counts, doubted)))
+        return []
+
+    def _doubted(self) -> list[Path]:
         shown = {size for data in self._source.declared.values() for size in sizes_in(data)}
         # One amount of a block may well equal another container's.
         blocks = {block_of(path) for path, size in self.sizes.items() if size not in shown}
@@ -77,9 +83,12 @@ class ReleaseSizes:
         # An anchor may stand under any key, and its aliases tell whether it is used.
         spared = {size for path, size in self.sizes.items() if path not in doubted}
         blocks = {block_of(p) for p in doubted if self.sizes[p] not in spared | shown}
-        doubted = [path for path in doubted if block_of(path) in blocks and self._counts(path)]
+        return [path for path in doubted if block_of(path) in blocks]
+
+    def _unread(self, doubted: list[Path]) -> list[Path]:
         if not doubted or self._changes_nothing(doubted):
             return doubted
+        blocks = set(map(block_of, doubted))
         apart = ([path for path in doubted if block_of(path) == block] for block in blocks)
         idle = (each for each in apart if each not in ([], doubted) and self._changes_nothing(each))
         return sorted((path for each in idle for path in each), key=doubted.index)
