@@ -85,7 +85,7 @@ def test_one_cause_is_one_entry_with_a_count(cli):
     put("in.yaml", *(deployment(SIZED, name=f"w{n}", pod=pod) for n in range(6)))
     out = cli("plan", "in.yaml").out
     assert out.count("[missing-priority-class]") == 1
-    assert "And 5 more like it: Deployment default/w1" in out
+    assert "And 5 more like it, such as Deployment default/w1" in out
     assert cli("plan", "in.yaml", "--all").out.count("[missing-priority-class]") == 6
 
 

@@ -11,7 +11,7 @@ from click import style, unstyle
 from podsize._model.errors import located
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import SEVERITIES, Finding
-from podsize._model.wording import counted, some_of
+from podsize._model.wording import counted
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 _VERDICT_COLOURS = {"fits": "green", "does-not-fit": "red", "unknown": "yellow", "refused": "red"}
@@ -21,8 +21,6 @@ _GAP = "  "
 _NARROWEST = 12
 REPORT_LINES = 50
 """This leaves room on a screen of 60 lines for notes and progress on standard error."""
-SCREEN_LINES = 40
-"""A report that is longer also opens with its answer."""
 
 
 def first_that_fits(reports: Iterable[Iterable[str]], budget: int = REPORT_LINES) -> list[str]:
@@ -203,8 +201,8 @@ def _entry(group: Sequence[Finding], width: int) -> list[str]:
     lines = list(finding_lines([first], width))
     if others:
         count = f"  And {len(others):,} more like it"
-        subjects = [each.subject for each in others if each.subject and each.key != first.key]
-        named = (printable(f"{count}: {some_of(subjects, most=most)}.") for most in (3, 2, 1))
+        subjects = list(dict.fromkeys(str(f.key) for f in others if f.key and f.key != first.key))
+        named = (printable(f"{count}, such as {', '.join(subjects[:n])}.") for n in (3, 2, 1))
         lines.append(next((n for n in named if subjects and _columns(n) <= width), f"{count}."))
     return lines
 

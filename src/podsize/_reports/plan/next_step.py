@@ -33,7 +33,8 @@ def next_step(
         return "Next: mend the first error, and plan again."
     if failing:
         return plan("to see its errors and sizes", "--env", escape(failing.environment or ""))
-    for first, *_ in by_cause([entry for each in analyses for entry in each.uncounted]):
+    causes = by_cause(entry for each in analyses for entry in each.uncounted)
+    for first, *_ in causes[: overview.MOST_CAUSES]:
         for flag, purpose in _COUNTING_FLAGS.items():
             if flag in first.way_out:
                 return plan(purpose, flag)

@@ -16,6 +16,8 @@ from podsize._reports.text import tally
 
 HEADER = ("Environment", "Workloads", "Pods", "CPU", "Memory", "Fit")
 NUMBERS = range(1, 5)
+MOST_CAUSES = 3
+"""The screen names this many causes of what is not counted."""
 _ON_ONE_SCREEN = 8
 _PRODUCTION = re.compile(r"(?<![a-z])(?<!non.)(?<!pre.)(prod|production|prd|live)(?![a-z])", re.I)
 _MOST_PRODUCTION_FIRST = 3

@@ -30,7 +30,6 @@ from podsize._reports.text import (
 
 _MOST_ENVIRONMENTS = 8
 _MOST_WORKLOADS = 5
-_MOST_CAUSES = 3
 _MOST_FINDING_LINES = 24
 _LEAST_FINDING_LINES = 8
 
@@ -65,16 +64,17 @@ def one_screen(
     skipped: int = 0,
 ) -> list[str]:
     """Return lines that take at most `room` rows. A plan that fits them is shown whole."""
-    findings = across_environments(each for analysis in analyses for each in analysis.findings)
+    ranked = overview.by_interest(analyses)
+    findings = across_environments(each for analysis in ranked for each in analysis.findings)
     aside = " --all shows the info." * any(each.severity == "info" for each in findings)
     if not any(each.workloads or each.uncounted for each in analyses):
         aside += _skipped(skipped)
     opening = _paragraph(clipped(_verdict(analyses, width, aside), width, 5))
     closing = _closing(printable(next_step), width)
     room -= height([*opening, *closing], width)
-    body = list(islice(_small(analyses, findings, width, prices, room), room + 1))
+    body = list(islice(_small(ranked, findings, width, prices, room), room + 1))
     if height(body, width) > room:
-        body = _brief(analyses, findings, width, prices, room)
+        body = _brief(ranked, findings, width, prices, room)
     lines = [*opening, *body, *closing]
     return lines if lines[-1] else lines[:-1]
 
@@ -138,10 +138,9 @@ def _small(
     yield from _paragraph(worst_findings(findings, width, room))
     if not others:
         yield from _not_counted(first, width)
-    ranked = overview.by_interest(analyses)
     if first.environment is not None:
-        yield from _environments(ranked, width)
-    for analysis in ranked:
+        yield from _environments(analyses, width)
+    for analysis in analyses:
         lead = lead_lines(analysis, width) if others and analysis.workloads else ()
         lines = chain(lead, environment_lines(analysis, width, prices, explain=False))
         if start := list(islice(lines, 1)):
@@ -156,8 +155,7 @@ def _brief(
     room: int,
 ) -> list[str]:
     """Each part takes its share of what is left, and the findings take the rest."""
-    ranked = overview.by_interest(analyses)
-    first, is_alone = ranked[0], len(analyses) == 1
+    first, is_alone = analyses[0], len(analyses) == 1
     left = room - _LEAST_FINDING_LINES
 
     def part(lines: Sequence[str], most: int) -> list[str]:
@@ -167,7 +165,7 @@ def _brief(
         return kept
 
     def rows(count: int) -> list[str]:
-        return _environments(ranked[:count], width, len(ranked) - count)
+        return _environments(analyses[:count], width, len(analyses) - count)
 
     if is_alone:
         totals = part(list(total_lines(first, width, prices)), 14)
@@ -176,11 +174,11 @@ def _brief(
     lead = part(list(lead_lines(first, width)) if is_alone else [], 7)
     # A failure is left to its finding, which has the tool's message.
     uncounted = [u for each in analyses for u in each.uncounted if not u.failure]
-    causes = by_cause(uncounted)[:_MOST_CAUSES]
+    causes = by_cause(uncounted)[: overview.MOST_CAUSES]
     gaps = part([*(line for each in causes for line in _cause(each, width)), ""], 8)
     told = {(Reading.NOT_COUNTED.slug, (each[0].cause,)) for each in causes}
     untold = [each for each in findings if (each.code, each.topic) not in told]
-    sized = next((each for each in ranked if each.workloads), first)
+    sized = next((each for each in analyses if each.workloads), first)
     heavy = _by_size(sized)
     place = "" if is_alone else f" in {sized.environment}"
     largest = part(
