@@ -190,6 +190,13 @@ def test_a_value_that_another_container_shares_is_refused(cli, write):
     write("--request", "cpu=2")
 
 
+def test_a_chart_that_takes_no_sizes_is_told_of_once(write):
+    chart("", *(pod(name, "{requests: {cpu: 1, memory: 1Gi}}") for name in "abcd"))
+    said = write("--request", "cpu=2")
+    assert (said.count("[no-helm-value]"), "And 3 more like it" in said) == (1, True)
+    assert write("--request", "cpu=2", "--all").count("[no-helm-value]") == 4
+
+
 def test_the_policy_can_say_where_the_values_are(cli, write):
     chart("", pod("a", '{{ dig "x" "y" "z" dict .Values.AsMap | toJson }}'))
     assert "no-helm-value" in write("--request", "cpu=2")
