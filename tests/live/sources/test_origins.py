@@ -102,6 +102,24 @@ def test_a_size_in_the_template_is_not_put_down_to_an_equal_value(edge):
     assert edge(*PROD) == {"requests.cpu": f"set by the chart's template in {TEMPLATE}:17"}
 
 
+def test_a_template_of_two_objects_with_equal_sizes(edge):
+    edit(TEMPLATE, BLOCK, "requests: {cpu: 400m}")
+    text = Path(TEMPLATE).read_text()
+    Path(TEMPLATE).write_text(f"{text}---\n{text.replace('edge', 'edge-two')}")
+    assert edge(*PROD) == {"requests.cpu": f"set by the chart's template in {TEMPLATE}:35"}
+
+
+def test_a_helmfile(edge):
+    Path("helmfile.yaml").write_text(
+        "releases:\n- name: r\n  chart: ./chart\n  values: [prod.yaml]\n"
+        "  set:\n  - {name: edge.resources.limits.memory, value: 2Gi}\n"
+    )
+    found = edge(".", "--helmfile")
+    assert found["requests.cpu"] == "as written in prod.yaml:4"
+    assert found["limits.memory"] == "as written in helmfile.yaml:6"
+    assert found["limits.cpu"].endswith(f"values.yaml:6; edge.resources.limits.cpu {REMOVES}")
+
+
 def test_a_chart_in_a_kustomization_with_a_prefix(edge):
     Path("kustomization.yaml").write_text(
         "namePrefix: a-\nhelmGlobals: {chartHome: .}\n"

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from podsize._engine.layers import is_amount
@@ -105,13 +106,17 @@ class SizeOrigins:
         return origin_of(holder.document, holder.path, holder.value) if is_in_use else None
 
     def _in_template(self, field: RenderedField, template: Document | None) -> ValueOrigin:
-        """It has a line if only one line of the template spells the size out."""
+        """It has a line if only one line of the object's part of the template has the size."""
         if not (template and template.file):
             return ValueOrigin("", kind="template")
         name, value = (re.escape(str(each)) for each in (field.path[-1], self._value_of(field)))
         spelt = re.compile(rf"""\b{name}["']?:\s*["']?{value}(?![\w.])""")
+        named = re.compile(rf"""\bname:\s*["']?{re.escape(field.identity.key.name)}(?![\w.-])""")
         lines = self._values.checkout.read(template.file).text.split("\n")
+        parts = list(accumulate(line.startswith("---") for line in lines))
+        own = {part for part, line in zip(parts, lines, strict=True) if named.search(line)}
         found = [number for number, line in enumerate(lines, 1) if spelt.search(line)]
+        found = [number for number in found if not own or parts[number - 1] in own]
         return ValueOrigin(template.file, found[0] if len(found) == 1 else None, "template")
 
     @cached_property
