@@ -144,3 +144,17 @@ def test_an_unrendered_template_is_not_counted_and_no_refused_pod(cli, cpu):
     assert entry["file"] == "case/starter/web.yaml"
     assert "it is an unrendered template" in cli("plan", case).out
     assert cli("render", case)[:2] == (2, "")
+
+
+def test_a_template_of_an_autoscaler_is_no_error(cli):
+    bounds = {"containerPolicies": [{"containerName": "app", "minAllowed": {"cpu": "{{ .cpu }}"}}]}
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
+    spec = {"targetRef": target, "resourcePolicy": bounds}
+    autoscaler = manifest("autoscaling.k8s.io/v1", "VerticalPodAutoscaler", "web", spec)
+    write_yaml(Path("web.yaml"), deployment(), autoscaler)
+    result = cli("plan", ".", "-o", "json")
+    assert (result.status, len(result.json["workloads"]), len(result.json["uncounted"])) == (
+        0,
+        1,
+        1,
+    )

@@ -11,8 +11,11 @@ from podsize._yaml.source import TextFile, parse
 from podsize._yaml.templates import Template
 
 # Other kinds have template languages of their own, which their controllers fill in.
-_GROUPS = ("", "apps", "batch", "autoscaling")
-_DECIDING = re.compile(r"requests|limits|hard|(min|max)?[rR]eplicas|parallelism|completions")
+_GROUPS = ("", "apps", "batch", "autoscaling", "autoscaling.k8s.io", "policy")
+_DECIDING = re.compile(
+    r"requests|limits|hard|replicas|parallelism|completions"
+    r"|(min|max)(Replicas|Allowed|Available|Unavailable|Surge)"
+)
 _PLACEHOLDER = re.compile(r"\{\{|\$\{")
 
 
@@ -25,7 +28,7 @@ def is_template(source: TextFile) -> bool:
 
 
 def has_placeholder(document: Document) -> bool:
-    """Whether a size or a count of a built-in kind is still to be filled in."""
+    """Whether a size or a count of one of Kubernetes' own kinds is still to be filled in."""
     is_built_in = group_of(str(document.data.get("apiVersion"))) in _GROUPS
     return is_built_in and _holds_placeholder(document.data.get("spec"), is_deciding=False)
 
