@@ -5,9 +5,13 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from podsize._model.errors import InvalidValueError
+from podsize._model.findings.codes import Mistake
+from podsize._model.findings.finding import Finding
+from podsize._model.objects.document import place_of
 from podsize._model.objects.pod import SIDES
 from podsize._model.values.keys import Path
 from podsize._model.values.quantity import Quantity
+from podsize._sources.provenance import FieldRef
 
 COUNT: Path = ("replicas",)
 _COUNTS = "replicas", "replicacount", "replica", "replicascount", "replica_count"
@@ -39,3 +43,13 @@ def sizes_in(value: Any, path: Path = ()) -> Iterator[WrittenSize]:
             yield from sizes_in(child, (*path[-1:], step))
     elif path and (size := size_at(path, value)):
         yield size
+
+
+def value_line(at: FieldRef, path: Path = ()) -> tuple[str | None, int | None, Path]:
+    """Return what all readers of one written value have in common."""
+    return *place_of(at.document, at.path), path
+
+
+def unused_finding(at: FieldRef, text: str, *topic: str) -> Finding:
+    code = Mistake.VALUE_UNUSED
+    return Finding(code.slug, code.severity, text, *place_of(at.document, at.path), topic=topic)

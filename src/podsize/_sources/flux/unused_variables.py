@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 
 from podsize._model.errors import closest
-from podsize._sources.flux.variables import Variables
-from podsize._sources.kustomize.overlay import OverlaySource
+from podsize._sources.flux.kustomizations import KustomizationRef
+from podsize._sources.kustomize.unused_patches import file_texts
 from podsize._sources.provenance import FieldRef
 from podsize._sources.sizes import quantity_of
 from podsize._sources.source import Source
@@ -17,8 +17,11 @@ _NAMES_A_SIZE = re.compile(r"cpu|mem(?:ory|_|$)|replica(?!t)", re.IGNORECASE)
 _USE = re.compile(r"\$\{?#?(\w+)")
 
 
-def variable_verdicts(source: Source, variables: Variables) -> Iterator[tuple[FieldRef, str]]:
+def variable_verdicts(source: Source) -> Iterator[tuple[FieldRef, str]]:
     """Yield each such variable, with what is wrong with it, if anything."""
+    ref = source.ref
+    if not (isinstance(ref, KustomizationRef) and (variables := ref.variables)):
+        return
     inline = variables.holders[-1]
     sizes = [
         entry.name
@@ -27,9 +30,8 @@ def variable_verdicts(source: Source, variables: Variables) -> Iterator[tuple[Fi
         if _NAMES_A_SIZE.search(entry.name) and quantity_of(entry.text) is not None
     ]
     asked = set(sizes)
-    if sizes and isinstance(source, OverlaySource) and not source.uncounted:
-        texts = [each.text for each in source.builder.sources.values()]
-        asked = set(_USE.findall("\n".join([*texts, str(source.declared_by.data)])))
+    if sizes and (texts := file_texts(source)):
+        asked = set(_USE.findall("\n".join([*texts, str(ref.declared_by.data)])))
     unset = sorted(asked - {entry.name for entry in variables.entries})
     for name in sizes:
         near = closest(name, list(filter(_NAMES_A_SIZE.search, unset)))

@@ -11,10 +11,20 @@ from podsize._sources.kustomize.overlay import OverlaySource
 from podsize._sources.kustomize.transformers import LISTED_IN
 from podsize._sources.provenance import FieldRef
 from podsize._sources.sizes import sizes_in
+from podsize._sources.source import Source
 
 
-def patch_verdicts(source: OverlaySource) -> Iterator[tuple[FieldRef, str]]:
+def file_texts(source: Source) -> list[str] | None:
+    """Return what an overlay's files hold, unless a part of it could not be built."""
+    if not isinstance(source, OverlaySource) or source.uncounted:
+        return None
+    return [each.text for each in source.builder.sources.values()]
+
+
+def patch_verdicts(source: Source) -> Iterator[tuple[FieldRef, str]]:
     """Yield each patch that has a target and a size, with what is wrong with it, if anything."""
+    if not (isinstance(source, OverlaySource) and source.documents):
+        return
     origins = source.builder.origins
     patches = [each for each in origins.patches if each.target and _has_size(each)]
     built = _names_by_kind(source.documents if patches else ())
