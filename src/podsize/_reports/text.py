@@ -23,15 +23,6 @@ REPORT_LINES = 50
 """This leaves room on a screen of 60 lines for notes and progress on standard error."""
 
 
-def first_that_fits(reports: Iterable[Iterable[str]], budget: int = REPORT_LINES) -> list[str]:
-    """Return the first of ever shorter reports that fits a screen, or else the last."""
-    lines: list[str] = []
-    for report in reports:
-        if len(lines := list(report)) <= budget:
-            break
-    return lines
-
-
 def printable(text: str) -> str:
     """Show control and invisible characters as escapes, so that input cannot drive a terminal."""
     if text.isprintable():
@@ -115,12 +106,22 @@ def height(lines: Iterable[str], width: int) -> int:
     return sum(max(-(-_columns(unstyle(line)) // width), 1) for line in lines)
 
 
+def first_that_fits(
+    reports: Iterable[Iterable[str]], width: int, room: int = REPORT_LINES
+) -> list[str]:
+    """Return the first of ever shorter reports that takes at most `room` rows, or else the last."""
+    lines: list[str] = []
+    for report in reports:
+        if height(lines := list(report), width) <= room:
+            break
+    return lines
+
+
 def largest_fitting(
     lines_of: Callable[[int], list[str]], most: int, width: int, room: int
 ) -> list[str]:
     """Return the lines of the highest count, up to `most`, that take at most `room` rows."""
-    tries = map(lines_of, range(most, 0, -1))
-    return next((lines for lines in tries if height(lines, width) <= room), [])
+    return first_that_fits(chain(map(lines_of, range(most, 0, -1)), [()]), width, room)
 
 
 def clipped(lines: Sequence[str], width: int, room: int) -> list[str]:

@@ -82,7 +82,7 @@ def _verb(outcome: str, count: int) -> str:
 def nodes_lines(survey: NodeSurvey, width: int, *, is_whole: bool) -> list[str]:
     """Return the fullest report that fits a screen."""
     counts = [_EVERY] if is_whole else [_EVERY, *range(_MOST_CAUSES, 0, -1)]
-    return first_that_fits((_report(survey, width, count) for count in counts), _BUDGET)
+    return first_that_fits((_report(survey, width, count) for count in counts), width, _BUDGET)
 
 
 def _report(survey: NodeSurvey, width: int, causes: int) -> Iterator[str]:

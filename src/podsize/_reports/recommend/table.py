@@ -66,7 +66,9 @@ class _AdvicePage:
     def fitted(self, *, with_notes: bool) -> list[str]:
         is_small = len(self._advice.recommendations) < REPORT_LINES
         shorter = [self.screen(most) for most in range(_MOST_ROWS, 0, -1)]
-        return first_that_fits([self.whole(with_notes=with_notes)] * is_small + shorter)
+        return first_that_fits(
+            [self.whole(with_notes=with_notes)] * is_small + shorter, self._width
+        )
 
     def whole(self, *, with_notes: bool) -> Iterator[str]:
         advice, width = self._advice, self._width

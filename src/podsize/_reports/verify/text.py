@@ -59,7 +59,7 @@ def verify_lines(
     # A list that is cut anyway keeps few of the resizes that need no action.
     cut = min(listed, _MOST_LISTED, max(result.still_hurting, _MOST_QUIET))
     counts = [listed] * (listed <= _MOST_LISTED) + list(range(cut, 0, -1))
-    return first_that_fits(map(report, counts or [0]))
+    return first_that_fits(map(report, counts or [0]), width)
 
 
 def _left_out(resizes: Sequence[ContainerResize]) -> Iterator[str]:
