@@ -95,4 +95,5 @@ def test_the_pre_commit_hooks(release, tmp_path):
     assert outcomes_of(".github/workflows/a.yaml", {"a": 1})[0] == ["Skipped", "Skipped"]
     assert outcomes_of("k8s/sizes.env", {"a": 1})[0] == ["Failed", "Passed"]
     outcomes, said = outcomes_of("k8s/api.yaml", BAD | {"metadata": {"name": "api"}})
-    assert (outcomes, said.count("[invalid-resources]")) == (["Failed", "Failed"], 3)
+    assert (outcomes, said.count("[invalid-resources]")) == (["Failed", "Failed"], 2)
+    assert said.count("And 1 more like it") == 1
