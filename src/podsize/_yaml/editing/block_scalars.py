@@ -5,25 +5,11 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate
 
-from podsize._model.objects.document import dig
-from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.values.keys import Path
-from podsize._yaml.editing.layout import Layout, Splice, spliced
-from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
-from podsize._yaml.source import Excerpt, Place
+from podsize._yaml.editing.layout import Layout, Splice
+from podsize._yaml.source import Excerpt
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-
-
-def splices_in_text(place: Place, path: Path, inner: list[Splice]) -> list[Splice]:
-    """Carry splices of the text at `path` over to its file. A `|` block keeps its other lines."""
-    excerpt, path = place.excerpt, place.prefix + path
-    old = dig(excerpt.value, path)
-    new = spliced(old, inner)
-    if (lines := literal_splices(excerpt, path, old, new)) is not None:
-        return lines
-    data = apply_edits(excerpt.value, [Edit(path, new)])
-    return splices_for([ObjectRewrite(Place(excerpt), data, (), excerpt.value)])
 
 
 def literal_splices(excerpt: Excerpt, path: Path, old: str, new: str) -> list[Splice] | None:
