@@ -16,7 +16,7 @@ from podsize._model.objects.manifest import identify
 from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.wording import some_of
-from podsize._system.checkout import Checkout
+from podsize._system.checkout import Checkout, is_within
 
 
 def specs_of(
@@ -38,9 +38,7 @@ def _holds(path: str, environment: NamedEnvironment) -> bool:
 
 
 def _is_within(path: str, folder: str) -> bool:
-    return (
-        os.path.relpath(os.path.realpath(path), os.path.realpath(folder)).split(os.sep)[0] != ".."
-    )
+    return is_within(os.path.realpath(path), os.path.realpath(folder))
 
 
 def _with_flags(match: PatternMatch, flags: EnvironmentSpec) -> EnvironmentSpec:

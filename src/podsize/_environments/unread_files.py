@@ -6,8 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 
 from podsize._environments.reading import Search
 from podsize._environments.unrendered import CHART_CODE, OTHER_LANGUAGES
+from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.source import Source
+from podsize._system.checkout import folders_above
 from podsize._system.globs import is_excluded
 
 _CONFIGURATION = re.compile(
@@ -37,10 +39,9 @@ def files_read(sources: Collection[Source], search: Search) -> set[str]:
 
 def _lies_idle(file: str, inputs: Collection[str]) -> bool:
     """Helm loads every file of a chart, but takes values only from those that it is given."""
-    chart = file
-    while chart != (chart := os.path.dirname(chart)):
+    for chart in folders_above(file):
         if f"{chart}/{CHART_FILE}" in inputs:
             name = os.path.relpath(file, chart)
-            is_values = name == "values.yaml" or name.endswith(".podsize.yaml")
+            is_values = name == "values.yaml" or name.endswith(POLICY_SUFFIX)
             return not (is_values or CHART_CODE.match(name))
     return False

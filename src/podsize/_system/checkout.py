@@ -73,7 +73,7 @@ class Checkout:
         trial = copy(self)
         trial.changed = {**self.changed, **changes}
         folders = (
-            next(each for each in _above(f) if _is_plain_folder(each)) for f in trial.changed
+            next(each for each in folders_above(f) if _is_plain_folder(each)) for f in trial.changed
         )
         trial._copied = tuple({root_of(folder) for folder in set(folders)})
         with scratch_folder("the checkout") as scratch:
@@ -183,11 +183,13 @@ class Checkout:
         return self._scratch + absolute if is_copied else absolute
 
     def _fill_scratch(self) -> None:
-        above = {each for file in self.changed for each in _above(file)}
+        above = {each for file in self.changed for each in folders_above(file)}
         folders = {each for each in above if self._in_scratch(each) != each}
         files = {file: content for file, content in self.changed.items() if content is not None}
         # What lies below a changed path in the working tree is gone with it.
-        same = (each for each in folders if self.changed.keys().isdisjoint((each, *_above(each))))
+        same = (
+            each for each in folders if self.changed.keys().isdisjoint((each, *folders_above(each)))
+        )
         kept = {name: _stand_in(name) for name in _entries(same)}
         kept = {n: link for n, link in kept.items() if n not in folders and n not in self.changed}
         # A folder is made only for what it holds, so one whose files are all gone is gone too.
@@ -215,7 +217,8 @@ def _stand_in(path: str) -> Link:
     return Link(os.readlink(path) if os.path.islink(path) else path)
 
 
-def _above(path: str) -> Iterator[str]:
+def folders_above(path: str) -> Iterator[str]:
+    """Yield the nearest first, and the root last."""
     while path != (path := os.path.dirname(path)):
         yield path
 
@@ -229,5 +232,5 @@ def root_of(path: str) -> str:
     """git's top level. Outside git it is the working directory, or else the path's folder."""
     real, here = os.path.realpath(path), os.getcwd()
     start = real if os.path.isdir(real) else os.path.dirname(real)
-    tops = (each for each in (start, *_above(start)) if os.path.lexists(f"{each}/.git"))
+    tops = (each for each in (start, *folders_above(start)) if os.path.lexists(f"{each}/.git"))
     return next(tops, here if is_within(start, here) else start)

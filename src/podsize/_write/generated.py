@@ -15,6 +15,7 @@ from podsize._model.findings.finding import Finding
 from podsize._sources.declarations.repositories import as_typed, repository_of
 from podsize._sources.own_files import MARK
 from podsize._system.atomic_write import FileEdit
+from podsize._system.checkout import folders_above, is_within
 from podsize._system.files import read_source
 from podsize._system.globs import matches_steps
 from podsize._yaml.source import TextFile, parse
@@ -50,21 +51,14 @@ def sign_of_generation(source: TextFile) -> str | None:
     if head and _MARKED.search(head[0].replace("\r", "")):
         return "its first comment says so"
     path = os.path.realpath(source.name)
-    folders = list(_folders_above(path))
+    root = repository_of(path).root
+    folders = [folder for folder in folders_above(path) if is_within(folder, root)]
     if attributes := _marking_attributes(path, folders):
         return f"{as_typed(attributes)} marks it"
     program = next(filter(None, map(_jsonnet_in, folders)), None)
     if program and _is_printed(source):
         return f"it looks like jsonnet's output, and there is {as_typed(program)}"
     return None
-
-
-def _folders_above(path: str) -> Iterator[str]:
-    """Nearest first, up to the repository's root."""
-    root = repository_of(path).root
-    while path not in (root, os.path.dirname(path)):
-        path = os.path.dirname(path)
-        yield path
 
 
 def _marking_attributes(path: str, folders: list[str]) -> str | None:

@@ -43,6 +43,7 @@ from podsize._model.results.uncounted import Uncounted, subjects_of
 from podsize._model.values.amounts import MEMORY
 from podsize._model.values.keys import Key
 from podsize._policy.ignoring import without_ignored
+from podsize._sources.helm.source import CHART_FILE
 from podsize._system.checkout import Checkout
 from podsize._system.programs import one_line
 
@@ -298,7 +299,7 @@ def _with_limits(
 
 def _is_chart_defaults(file: str, checkout: Checkout) -> bool:
     folder, name = os.path.split(file)
-    chart = os.path.join(folder, "Chart.yaml")
+    chart = os.path.join(folder, CHART_FILE)
     return name == "values.yaml" and checkout.holds(chart) and checkout.is_file(chart)
 
 
