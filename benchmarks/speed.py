@@ -1,4 +1,4 @@
-"""podsize beside kubectl, which only parses the same file. See docs/performance.md."""
+"""podsize beside kubectl, which only parses the same file. See docs/design/performance.md."""
 
 import argparse
 import compileall

@@ -24,7 +24,9 @@ def test_console_blocks(cli, tmp_path, transcript):
 
 def test_pycon_blocks(monkeypatch):
     monkeypatch.chdir(ROOT)
-    failed, attempted = doctest.testfile(str(ROOT / "docs/library.md"), module_relative=False)
+    failed, attempted = doctest.testfile(
+        str(ROOT / "docs/reference/library.md"), module_relative=False
+    )
     assert attempted > 10
     assert not failed
 
@@ -65,12 +67,12 @@ def test_links(page):
 def test_every_finding_is_documented_with_its_severity():
     rows = re.findall(
         r"^\| `([a-z-]+)` \| (\w+) \| .+ \| .+ \|$",
-        (ROOT / "docs/findings.md").read_text(),
+        (ROOT / "docs/reference/findings.md").read_text(),
         re.MULTILINE,
     )
     assert sorted(rows) == sorted((slug, code.severity) for slug, code in all_codes().items())
 
 
 def test_every_kind_is_documented():
-    words = re.findall(r"\w+", (ROOT / "docs/kinds.md").read_text())
+    words = re.findall(r"\w+", (ROOT / "docs/reference/kinds.md").read_text())
     assert {kind for _, kind in KINDS} <= set(words)

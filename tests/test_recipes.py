@@ -1,4 +1,4 @@
-"""Follows each recipe in docs/architecture.md with a toy, in a copy of the source."""
+"""Follows each recipe in docs/design/architecture.md with a toy, in a copy of the source."""
 
 import json
 import shutil

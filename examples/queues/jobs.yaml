@@ -1,4 +1,4 @@
-# A queue with four GPUs, and three Jobs that want some. See docs/queues.md.
+# A queue with four GPUs, and three Jobs that want some. See docs/reference/queues.md.
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ResourceFlavor
 metadata: {name: a100}

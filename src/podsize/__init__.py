@@ -1,6 +1,6 @@
 """What Kubernetes containers really get, whether it fits, and what they should get.
 
-These names are the whole public API; docs/library.md describes them.
+These names are the whole public API; docs/reference/library.md describes them.
 """
 
 from typing import TYPE_CHECKING

@@ -1,4 +1,7 @@
-"""The receipt: what podsize wrote and what that displaced. docs/writing.md has the format."""
+"""The receipt: what podsize wrote and what that displaced.
+
+docs/reference/writing.md has the format.
+"""
 
 import json
 from collections.abc import Collection, Mapping, Sequence

@@ -205,7 +205,7 @@ def test_what_is_not_counted_may_use_or_deploy_a_queue(objects, answers):
 
 
 def test_the_documented_role_may_list_every_queue_kind():
-    manual = (ROOT / "docs" / "cluster.md").read_text()
+    manual = (ROOT / "docs/reference/cluster.md").read_text()
     rules = yaml.safe_load(manual.split("```yaml\n")[1].split("```")[0])["rules"]
     granted = {(rule["apiGroups"][0], name) for rule in rules for name in rule["resources"]}
     for group, kind in QUEUE_SHAPES:

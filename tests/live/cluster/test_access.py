@@ -130,7 +130,9 @@ def account(cluster, name, role):
 
 
 def documented_role():
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "cluster.md").read_text(), re.S)
+    blocks = re.findall(
+        r"```yaml\n(.*?)```", (ROOT / "docs/reference/cluster.md").read_text(), re.S
+    )
     return next(yaml.safe_load(block) for block in blocks if "kind: ClusterRole\n" in block)
 
 

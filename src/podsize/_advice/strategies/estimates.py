@@ -1,4 +1,7 @@
-"""From the usage of one container, in all its pods, to a size. docs/strategies.md scores them."""
+"""From the usage of one container, in all its pods, to a size.
+
+docs/design/strategies.md scores them.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The sizes to which GKE Autopilot raises a pod's. docs/injection.md has the rules."""
+"""The sizes to which GKE Autopilot raises a pod's. docs/reference/injection.md has the rules."""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""The item of a snapshot that says how complete it is. docs/cluster.md has the format."""
+"""The item of a snapshot that says how complete it is. docs/reference/cluster.md has the format."""
 
 from collections.abc import Iterable
 

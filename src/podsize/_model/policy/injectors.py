@@ -1,4 +1,7 @@
-"""What a sidecar injector adds, and to which pods. docs/injection.md explains each key."""
+"""What a sidecar injector adds, and to which pods.
+
+docs/reference/injection.md explains each key.
+"""
 
 from typing import Annotated, Literal
 

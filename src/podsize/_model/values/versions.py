@@ -1,4 +1,7 @@
-"""A version of Kubernetes, and what it changes for podsize. docs/versions.md has the sources."""
+"""A version of Kubernetes, and what it changes for podsize.
+
+docs/reference/versions.md has the sources.
+"""
 
 import re
 from typing import NamedTuple

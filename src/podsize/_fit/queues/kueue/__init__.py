@@ -1,1 +1,1 @@
-"""Kueue's admission, played in the input's order. docs/queues.md has the rules."""
+"""Kueue's admission, played in the input's order. docs/reference/queues.md has the rules."""

@@ -1,1 +1,1 @@
-"""Volcano's gangs against their Queues. docs/queues.md has the rules."""
+"""Volcano's gangs against their Queues. docs/reference/queues.md has the rules."""
