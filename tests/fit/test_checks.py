@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import podsize
-from podsize._cluster.nodes import NodeIndex
+from podsize._cluster.scheduling.nodes import NodeIndex
 from podsize._cluster.state import ClusterState
 from podsize._engine.comparing.plans import compare
 from podsize._engine.fitting import check_fit

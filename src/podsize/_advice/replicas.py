@@ -11,7 +11,7 @@ from podsize._advice.drafts import is_job, is_selected, usage_by_pod_set
 from podsize._advice.savings import savings_of
 from podsize._advice.usage.history import DAY, HOUR, ContainerHistory, Floats, span
 from podsize._advice.usage.presence import presence_of
-from podsize._cluster.nodes import ZONE
+from podsize._cluster.scheduling.nodes import ZONE
 from podsize._cluster.state import ClusterState
 from podsize._model.errors import InvalidValueError
 from podsize._model.objects.document import dig

@@ -31,8 +31,8 @@ def advisable(plan: EnvironmentPlan, cluster: ClusterAccess | None) -> tuple[Env
 def _with_settings(
     manifests: tuple[Manifest, ...], cluster: ClusterAccess
 ) -> tuple[list[Document], bool]:
+    from podsize._clients.kubernetes.full_specs import read_whole
     from podsize._clients.kubernetes.kubeconfig import connect
-    from podsize._clients.kubernetes.whole import read_whole
 
     whole = read_whole(connect(cluster.context, cluster.kubeconfig), [m.key for m in manifests])
     documents = list(map(Document, whole.config_maps))

@@ -3,31 +3,22 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from podsize._cluster.group_kinds import (
+    BUDGET,
+    DEVICE_CLASS,
+    NAMESPACE,
+    NODE_POOL,
+    POD,
+    QUOTA,
+    SERVICE,
+    SERVICE_ACCOUNT,
+)
 from podsize._model.findings.codes import Fitting
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.manifest import KUEUE, VOLCANO
 from podsize._model.objects.snapshot import Coverage, Forbidden, qualified
 from podsize._model.values.keys import GroupKind, Key, namespace_key
 
-POD: GroupKind = ("", "Pod")
-NAMESPACE: GroupKind = ("", "Namespace")
-NODE: GroupKind = ("", "Node")
-DEPLOYMENT: GroupKind = ("apps", "Deployment")
-STATEFUL_SET: GroupKind = ("apps", "StatefulSet")
-DAEMON_SET: GroupKind = ("apps", "DaemonSet")
-QUOTA: GroupKind = ("", "ResourceQuota")
-CLUSTER_QUOTA: GroupKind = ("quota.openshift.io", "ClusterResourceQuota")
-SERVICE: GroupKind = ("", "Service")
-SERVICE_ACCOUNT: GroupKind = ("", "ServiceAccount")
-NODE_POOL: GroupKind = ("karpenter.sh", "NodePool")
-DEVICE_CLASS: GroupKind = ("resource.k8s.io", "DeviceClass")
-LIMIT_RANGE: GroupKind = ("", "LimitRange")
-RUNTIME_CLASS: GroupKind = ("node.k8s.io", "RuntimeClass")
-PRIORITY_CLASS: GroupKind = ("scheduling.k8s.io", "PriorityClass")
-CLAIM: GroupKind = ("", "PersistentVolumeClaim")
-VOLUME: GroupKind = ("", "PersistentVolume")
-STORAGE_CLASS: GroupKind = ("storage.k8s.io", "StorageClass")
-BUDGET: GroupKind = ("policy", "PodDisruptionBudget")
 EVERYWHERE = ""
 
 _CONSEQUENCES = {

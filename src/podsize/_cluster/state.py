@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from podsize._admission.admit import admit
 from podsize._admission.rules import AdmissionRules
-from podsize._cluster.coverage import (
+from podsize._cluster.coverage import Listing
+from podsize._cluster.group_kinds import (
     BUDGET,
     CLUSTER_QUOTA,
     DAEMON_SET,
@@ -20,7 +21,6 @@ from podsize._cluster.coverage import (
     PRIORITY_CLASS,
     QUOTA,
     RUNTIME_CLASS,
-    Listing,
 )
 from podsize._kinds.registry import kinds_with
 from podsize._model.findings.finding import Finding
@@ -36,16 +36,16 @@ from podsize._model.values.versions import DEFAULT_VERSION, KubeVersion
 
 if TYPE_CHECKING:
     from podsize._cluster.budgets import Budgets
-    from podsize._cluster.cluster_quotas import ClusterQuota
-    from podsize._cluster.nodes import NodeIndex
     from podsize._cluster.pools.pool import Pool
     from podsize._cluster.queues.inventory import Inventory
     from podsize._cluster.queues.kueue import Kueue
     from podsize._cluster.queues.reservations import Reservation
     from podsize._cluster.queues.volcano import Volcano
-    from podsize._cluster.quotas import Quota
-    from podsize._cluster.running import Running
-    from podsize._cluster.volumes import Volumes
+    from podsize._cluster.quotas.cluster_quotas import ClusterQuota
+    from podsize._cluster.quotas.resource_quotas import Quota
+    from podsize._cluster.running.pods import Running
+    from podsize._cluster.scheduling.nodes import NodeIndex
+    from podsize._cluster.scheduling.volumes import Volumes
 
 _IMPLICIT_DEVICES = "deviceclass.resource.kubernetes.io/"
 
@@ -127,7 +127,7 @@ class ClusterState:
     def _nodes(self) -> tuple[NodeIndex | None, list[Finding]]:
         if not (manifests := self.objects(NODE)):
             return None, []
-        from podsize._cluster.nodes import NodeIndex, read_node
+        from podsize._cluster.scheduling.nodes import NodeIndex, read_node
 
         nodes, findings = [], list[Finding]()
         for manifest in manifests:
@@ -139,7 +139,7 @@ class ClusterState:
     @cached_property
     def pool_samples(self) -> NodeIndex:
         """One node of each pool."""
-        from podsize._cluster.nodes import NodeIndex, pool_node
+        from podsize._cluster.scheduling.nodes import NodeIndex, pool_node
 
         return NodeIndex([pool_node(pool, 1) for pool in self.pools])
 
@@ -175,7 +175,7 @@ class ClusterState:
         """On how many nodes a DaemonSet runs this pod. None if no nodes are known."""
         if not (self.nodes or self.pools):
             return None
-        from podsize._cluster.constraints import quiet_constraints
+        from podsize._cluster.scheduling.constraints import quiet_constraints
 
         index = self.nodes or self.pool_samples
         eligible = index.eligible(quiet_constraints(pod, "", daemon=True), daemon=True)
@@ -189,7 +189,7 @@ class ClusterState:
         """Each namespace's ResourceQuotas."""
         if not (manifests := self.objects(QUOTA)):
             return {}
-        from podsize._cluster.quotas import read_quota
+        from podsize._cluster.quotas.resource_quotas import read_quota
 
         found: dict[str, list[Quota]] = {}
         for manifest in sorted(manifests, key=lambda m: m.key):
@@ -201,7 +201,7 @@ class ClusterState:
     def cluster_quotas(self) -> Sequence[ClusterQuota]:
         if not (manifests := self.objects(CLUSTER_QUOTA)):
             return ()
-        from podsize._cluster.cluster_quotas import namespace_views, read_cluster_quota
+        from podsize._cluster.quotas.cluster_quotas import namespace_views, read_cluster_quota
 
         views = namespace_views(self.given, self.existing, self.listing.is_snapshot)
         ordered = sorted(manifests, key=lambda manifest: manifest.key)
@@ -228,8 +228,8 @@ class ClusterState:
     @cached_property
     def reservations(self) -> Sequence[Reservation]:
         """What Kueue has admitted, and what waits."""
-        from podsize._cluster.owners import Owners
         from podsize._cluster.queues.reservations import read_reservations
+        from podsize._cluster.running.owners import Owners
 
         return [*read_reservations(self.existing, Owners(self.existing, self.given, self.kinds))]
 
@@ -244,9 +244,14 @@ class ClusterState:
     @cached_property
     def running(self) -> Running:
         """Every pod that exists. If pods were not listed, their templates stand in for them."""
-        from podsize._cluster.departures import with_departures
-        from podsize._cluster.owners import Owners, outermost
-        from podsize._cluster.running import PodReader, Running, pods_by_template, translate_quietly
+        from podsize._cluster.running.deletions import with_departures
+        from podsize._cluster.running.owners import Owners, outermost
+        from podsize._cluster.running.pods import (
+            PodReader,
+            Running,
+            pods_by_template,
+            translate_quietly,
+        )
 
         reader = PodReader(Owners(self.existing, self.given, self.kinds), self.rules)
         workloads = {m.key for m in self.given if m.named and m.key[:2] in self.kinds}
@@ -267,13 +272,13 @@ class ClusterState:
     @cached_property
     def has_comparing_tolerations(self) -> bool:
         """A running pod with such a toleration shows that the feature gate is on."""
-        from podsize._cluster.constraints import compares_taints
+        from podsize._cluster.scheduling.constraints import compares_taints
 
         return any(compares_taints(pods.admission.pod) for pods in self.running.pods)
 
     @cached_property
     def volumes(self) -> Volumes:
-        from podsize._cluster.volumes import Volumes
+        from podsize._cluster.scheduling.volumes import Volumes
 
         return Volumes((*self.existing.values(), *self.given), self.running.pods, self.nodes)
 
@@ -297,7 +302,7 @@ class ClusterState:
 
     def running_daemons(self) -> Iterator[tuple[Key, Admission]]:
         """Each DaemonSet's pod, which follows onto nodes that do not exist yet."""
-        from podsize._cluster.running import translate_quietly
+        from podsize._cluster.running.pods import translate_quietly
 
         for key in sorted(k for k in self.existing if k[:2] == DAEMON_SET):
             workload, _ = translate_quietly(self.existing[key], self.kinds)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from podsize._cluster.coverage import NODE
-from podsize._cluster.nodes import NodeIndex
+from podsize._cluster.group_kinds import NODE
 from podsize._cluster.pools.described import members_of
+from podsize._cluster.scheduling.nodes import NodeIndex
 from podsize._engine.fitting import release_of
 from podsize._fit.drains.needed import needed_nodes
 from podsize._fit.drains.survey import Surveyor

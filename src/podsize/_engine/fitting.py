@@ -49,7 +49,7 @@ def running_workloads(
     existing: Sequence[Document], policy: PolicySpec | None, namespace: str
 ) -> list[Manifest]:
     """What is running in its own right: not the ReplicaSets, Jobs and Pods that others own."""
-    from podsize._cluster.owners import outermost
+    from podsize._cluster.running.owners import outermost
 
     kinds = kinds_with(policy.kinds if policy else ())
     found = outermost(by_key(identify(document, namespace) for document in existing), kinds)

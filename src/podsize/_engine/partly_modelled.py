@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
-from podsize._cluster.coverage import NAMESPACE
+from podsize._cluster.group_kinds import NAMESPACE
 from podsize._cluster.state import ClusterState
 from podsize._kinds.catalog import DEPLOYERS, MUTATING_POLICIES
 from podsize._kinds.gateways import GATEWAY, gateway_namespaces

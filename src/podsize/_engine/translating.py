@@ -148,7 +148,7 @@ def _unowned(manifests: Sequence[Manifest], kinds: Kinds) -> Sequence[Manifest]:
     """Drop what an owner already counts, such as the ReplicaSets and Pods of `kubectl get all`."""
     if not any(dig(manifest.data, ("metadata", "ownerReferences")) for manifest in manifests):
         return manifests
-    from podsize._cluster.owners import Owners
+    from podsize._cluster.running.owners import Owners
 
     listed = {manifest.key: manifest for manifest in manifests}
     workloads = {key for key in listed if key[:2] in kinds}

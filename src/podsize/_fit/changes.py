@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from podsize._cluster.running import RunningPods
+from podsize._cluster.running.pods import RunningPods
+from podsize._cluster.running.templates import has_one_template, stored_digest, template_digest
 from podsize._cluster.state import ClusterState
-from podsize._cluster.templates import has_one_template, stored_digest, template_digest
 from podsize._model.objects.edits import apply_edits
 from podsize._model.results.analysis import PlannedWorkload
 

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from podsize._cluster.coverage import POD
+from podsize._cluster.group_kinds import POD
 from podsize._fit.rehearsal.check import Rehearsed
 from podsize._fit.release import PodSetRollout
 from podsize._fit.result import (

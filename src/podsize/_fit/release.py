@@ -8,17 +8,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._admission.remarks import about
-from podsize._cluster.coverage import (
+from podsize._cluster.coverage import Unlisted
+from podsize._cluster.group_kinds import (
     DEPLOYMENT,
     LIMIT_RANGE,
     NODE,
     PRIORITY_CLASS,
     RUNTIME_CLASS,
-    Unlisted,
 )
-from podsize._cluster.running import UNBOUND, RunningPods
+from podsize._cluster.running.pods import UNBOUND, RunningPods
+from podsize._cluster.scheduling.volumes import split_ordinal
 from podsize._cluster.state import ClusterState
-from podsize._cluster.volumes import split_ordinal
 from podsize._fit.changes import TemplateChange, change_of
 from podsize._fit.unknown_reasons import UnknownReasons
 from podsize._kinds.autoscalers import HPA

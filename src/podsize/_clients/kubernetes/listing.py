@@ -10,7 +10,7 @@ from podsize._clients.kubernetes.api import Api, ForbiddenError, Resource
 from podsize._clients.kubernetes.credentials import Credentials
 from podsize._clients.kubernetes.kubeconfig import Connection
 from podsize._clients.kubernetes.trimming import trimmed
-from podsize._cluster.coverage import CLUSTER_QUOTA, DEVICE_CLASS, NODE_POOL
+from podsize._cluster.group_kinds import CLUSTER_QUOTA, DEVICE_CLASS, NODE_POOL
 from podsize._cluster.queues.names import QUEUE_SHAPES
 from podsize._injection.snapshots import injector_fields
 from podsize._kinds.autoscalers import SCALED_OBJECT, VPA

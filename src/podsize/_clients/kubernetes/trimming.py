@@ -4,22 +4,22 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from podsize._cluster.applied import APPLIED_REPLICAS, applied_replicas
 from podsize._cluster.budgets import says_not_ready
-from podsize._cluster.marks import EMPTY_DIR, KEEPING, has_empty_dir
-from podsize._cluster.nodes import is_unready
-from podsize._cluster.owners import is_final_condition
+from podsize._cluster.drain_marks import EMPTY_DIR, KEEPING, has_empty_dir
 from podsize._cluster.queues.names import (
     JOB_METADATA,
     QUEUE_ANNOTATIONS,
     QUEUE_LABELS,
     QUEUE_SHAPES,
 )
-from podsize._cluster.resizes import resize_status
-from podsize._cluster.running import POD_FIELDS
-from podsize._cluster.statuses import kept_troubles
-from podsize._cluster.templates import DIGEST, template_digest
-from podsize._cluster.volumes import DEFAULT_CLASS, TOPOLOGY_LABELS
+from podsize._cluster.running.applied import APPLIED_REPLICAS, applied_replicas
+from podsize._cluster.running.owners import is_final_condition
+from podsize._cluster.running.pods import POD_FIELDS
+from podsize._cluster.running.resizes import resize_status
+from podsize._cluster.running.templates import DIGEST, template_digest
+from podsize._cluster.running.troubles import kept_troubles
+from podsize._cluster.scheduling.nodes import is_unready
+from podsize._cluster.scheduling.volumes import DEFAULT_CLASS, TOPOLOGY_LABELS
 from podsize._injection.snapshots import InjectorFields, injector_fields
 from podsize._kinds.autoscalers import AUTOSCALER_SPECS, VPA
 from podsize._kinds.builtin import STATUS

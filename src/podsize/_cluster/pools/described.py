@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from podsize._cluster.nodes import HOSTNAME, ZONE, Node, pool_node
 from podsize._cluster.pools.pool import (
     NODES,
     ONE_NODE,
@@ -12,6 +11,7 @@ from podsize._cluster.pools.pool import (
     lasting_taints,
     relabelled,
 )
+from podsize._cluster.scheduling.nodes import HOSTNAME, ZONE, Node, pool_node
 from podsize._model.objects.selectors import equal_to
 from podsize._model.policy.node_pools import NodePool
 from podsize._model.values.amounts import CPU, WHOLE

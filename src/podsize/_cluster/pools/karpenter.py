@@ -5,8 +5,6 @@ from itertools import islice, product
 
 from msgspec.structs import replace
 
-from podsize._cluster.constraints import Taint
-from podsize._cluster.nodes import ZONE, Node
 from podsize._cluster.pools.instances import instances, size_bounds
 from podsize._cluster.pools.pool import (
     INSTANCE_TYPE,
@@ -19,6 +17,8 @@ from podsize._cluster.pools.pool import (
     relabelled,
     whole_number,
 )
+from podsize._cluster.scheduling.constraints import Taint
+from podsize._cluster.scheduling.nodes import ZONE, Node
 from podsize._model.objects.fields import Field
 from podsize._model.objects.selectors import (
     NODE_OPERATORS,

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from podsize._cluster.constraints import Constraints, Taint, TolerationRule
-from podsize._cluster.nodes import FARGATE, ZONE, NodeIndex
 from podsize._cluster.pools.karpenter import is_provider_label
 from podsize._cluster.pools.pool import ONE_NODE, Machine, Pool, SizeBound, machines_like
-from podsize._cluster.running import UNBOUND, RunningPods
+from podsize._cluster.running.pods import UNBOUND, RunningPods
+from podsize._cluster.scheduling.constraints import Constraints, Taint, TolerationRule
+from podsize._cluster.scheduling.nodes import FARGATE, ZONE, NodeIndex
 from podsize._model.objects.pod import Pod
 from podsize._model.results.fit import PODS
 from podsize._model.values.amounts import CPU, GI, MEMORY, STORAGE, WHOLE

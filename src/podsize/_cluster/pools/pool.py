@@ -7,8 +7,8 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podsize._cluster.constraints import Constraints, NodeTerm, Taint
-from podsize._cluster.nodes import HOSTNAME, Node
+from podsize._cluster.scheduling.constraints import Constraints, NodeTerm, Taint
+from podsize._cluster.scheduling.nodes import HOSTNAME, Node
 from podsize._model.objects.pod import EMPTY
 from podsize._model.objects.selectors import Requirement, Selector
 from podsize._model.values.amounts import CPU, WHOLE, Amounts

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from podsize._cluster.nodes import ZONE, Node, NodeIndex
 from podsize._cluster.pools.described import described_pools
 from podsize._cluster.pools.karpenter import POOL_LABEL, read_node_pool, unread_node_pool
 from podsize._cluster.pools.managed import managed_pools
 from podsize._cluster.pools.pool import Pool
-from podsize._cluster.running import RunningPods
+from podsize._cluster.running.pods import RunningPods
+from podsize._cluster.scheduling.nodes import ZONE, Node, NodeIndex
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from podsize._cluster.constraints import Taint, TolerationRule, read_toleration
 from podsize._cluster.queues.inventory import Inventory
 from podsize._cluster.queues.names import CLUSTER_QUEUE, COHORT, FLAVOR, WORKLOAD_PRIORITY
 from podsize._cluster.queues.quotas import (
@@ -18,6 +17,7 @@ from podsize._cluster.queues.quotas import (
     read_groups,
 )
 from podsize._cluster.queues.trees import report_cycles
+from podsize._cluster.scheduling.constraints import Taint, TolerationRule, read_toleration
 from podsize._kinds.queueing import HELD, LOCAL_QUEUE
 from podsize._model.findings.codes import Queues, Reading
 from podsize._model.objects.document import Json, path_text

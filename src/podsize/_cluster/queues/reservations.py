@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from podsize._cluster.owners import Owners
 from podsize._cluster.queues.names import KUEUE_WORKLOAD
+from podsize._cluster.running.owners import Owners
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest, group_of
 from podsize._model.values.amounts import Amounts

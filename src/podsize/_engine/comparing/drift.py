@@ -9,10 +9,11 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from podsize._cluster.applied import applied_replicas
-from podsize._cluster.coverage import LIMIT_RANGE, NAMESPACE, POD, QUOTA, Unlisted
-from podsize._cluster.owners import has_ended
-from podsize._cluster.running import RunningPods
+from podsize._cluster.coverage import Unlisted
+from podsize._cluster.group_kinds import LIMIT_RANGE, NAMESPACE, POD, QUOTA
+from podsize._cluster.running.applied import applied_replicas
+from podsize._cluster.running.owners import has_ended
+from podsize._cluster.running.pods import RunningPods
 from podsize._cluster.state import ClusterState
 from podsize._engine.comparing.plans import compare, field_changes
 from podsize._engine.mutation import autopilot

@@ -44,7 +44,7 @@ def blocker_findings(
 
 def _stranded(cluster: ClusterState) -> Iterator[tuple[Key, Blocker]]:
     """A StatefulSet replaces a pod only once it is gone, which a node that is down cannot say."""
-    from podsize._cluster.departures import is_out_of_service
+    from podsize._cluster.running.deletions import is_out_of_service
 
     nodes = {node.name: node for node in cluster.nodes.nodes} if cluster.nodes else {}
     for pods in (pods for pods in cluster.running.lost if pods.name):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from podsize._cluster.budgets import Budget, EvictionRefusal, Selected, has_scale, read_budget
-from podsize._cluster.coverage import BUDGET, DAEMON_SET, POD
+from podsize._cluster.group_kinds import BUDGET, DAEMON_SET, POD
 from podsize._cluster.state import ClusterState
 from podsize._model.findings.codes import Mistake
 from podsize._model.findings.finding import Finding

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from podsize._cluster.coverage import BUDGET
+from podsize._cluster.group_kinds import BUDGET
 from podsize._cluster.state import ClusterState
 from podsize._engine.mistakes.pods import check_images, check_memory_volumes, check_storage_limits
 from podsize._model.findings.finding import Finding

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from podsize._cluster.coverage import CLAIM, PRIORITY_CLASS, RUNTIME_CLASS, SERVICE_ACCOUNT
+from podsize._cluster.group_kinds import CLAIM, PRIORITY_CLASS, RUNTIME_CLASS, SERVICE_ACCOUNT
 from podsize._cluster.state import ClusterState
 from podsize._engine.hooks import DeployStep, deploy_step, has_argo_marks
 from podsize._model.objects.applier import BY_HAND, Applier

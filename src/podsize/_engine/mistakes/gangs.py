@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from podsize._cluster.coverage import POD
+from podsize._cluster.group_kinds import POD
 from podsize._cluster.state import ClusterState
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.manifest import NATIVE_SCHEDULING, Manifest

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from podsize._cluster.applied import AppliedReplicas, applied_replicas
-from podsize._cluster.running import translate_quietly
+from podsize._cluster.running.applied import AppliedReplicas, applied_replicas
+from podsize._cluster.running.pods import translate_quietly
 from podsize._cluster.state import ClusterState
 from podsize._kinds.autoscalers import AUTOSCALER_SPECS, Horizontal, read_autoscalers
 from podsize._model.findings.codes import Scaling

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from podsize._admission.remarks import about
-from podsize._cluster.running import PodTrouble
+from podsize._cluster.running.pods import PodTrouble
 from podsize._cluster.state import ClusterState
 from podsize._model.findings.codes import Usage, WhatRuns
 from podsize._model.findings.finding import Finding

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from podsize._admission.admit import admit
-from podsize._cluster.coverage import POD
+from podsize._cluster.group_kinds import POD
 from podsize._cluster.state import ClusterState
 from podsize._engine.mutation import autopilot
 from podsize._engine.mutation.observing import Observations

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from podsize._cluster.coverage import NAMESPACE
+from podsize._cluster.group_kinds import NAMESPACE
 from podsize._cluster.state import ClusterState
 from podsize._injection.triggers import may_trigger
 from podsize._kinds.kind import Lookup

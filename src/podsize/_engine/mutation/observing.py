@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from podsize._cluster.coverage import POD
-from podsize._cluster.running import RunningPods, translate_quietly
+from podsize._cluster.group_kinds import POD
+from podsize._cluster.running.pods import RunningPods, translate_quietly
 from podsize._cluster.state import ClusterState
 from podsize._kinds.builtin import BUILT_IN
 from podsize._kinds.owners.resolver import Resolver

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from podsize._cluster.budgets import Budget, Health, Selected, has_scale, read_budget
-from podsize._cluster.constraints import Taint
-from podsize._cluster.coverage import BUDGET, DEPLOYMENT, QUOTA, STATEFUL_SET
-from podsize._cluster.departures import stays_despite
-from podsize._cluster.marks import marks_of
-from podsize._cluster.nodes import UNREADY_TAINTS
-from podsize._cluster.quotas import read_quota
-from podsize._cluster.running import UNBOUND, RunningPods
-from podsize._cluster.volumes import split_ordinal
+from podsize._cluster.drain_marks import marks_of
+from podsize._cluster.group_kinds import BUDGET, DEPLOYMENT, QUOTA, STATEFUL_SET
+from podsize._cluster.quotas.resource_quotas import read_quota
+from podsize._cluster.running.deletions import stays_despite
+from podsize._cluster.running.pods import UNBOUND, RunningPods
+from podsize._cluster.scheduling.constraints import Taint
+from podsize._cluster.scheduling.nodes import UNREADY_TAINTS
+from podsize._cluster.scheduling.volumes import split_ordinal
 from podsize._fit.nodes.check import NodeFit
 from podsize._fit.nodes.demands import PodSetDemand
 from podsize._fit.rehearsal.pods import AlikePods

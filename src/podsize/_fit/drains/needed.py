@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from podsize._cluster.nodes import HOSTNAME, Node, NodeIndex
+from podsize._cluster.scheduling.nodes import HOSTNAME, Node, NodeIndex
 from podsize._fit.drains.questions import Questions
 from podsize._fit.drains.removing import orders
 from podsize._fit.nodes.check import NodeFit

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 from podsize._cluster.budgets import refusal
-from podsize._cluster.coverage import BUDGET
-from podsize._cluster.nodes import HOSTNAME, NodeIndex
+from podsize._cluster.group_kinds import BUDGET
+from podsize._cluster.scheduling.nodes import HOSTNAME, NodeIndex
 from podsize._fit.drains.evictions import Evictions
-from podsize._fit.drains.playing import DrainRun, Removal, Stranded
+from podsize._fit.drains.runs import DrainRun, Removal, Stranded
 from podsize._fit.nodes.check import NodeFit
 from podsize._fit.quota.usage import QuotaLimit
 from podsize._fit.rehearsal.runs import RehearsalRun, Variation, effort_for

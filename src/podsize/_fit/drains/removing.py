@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from podsize._cluster.nodes import ZONE, NodeIndex
+from podsize._cluster.scheduling.nodes import ZONE, NodeIndex
 from podsize._fit.drains.questions import Questions
 from podsize._model.values.amounts import CPU, MEMORY, Amounts
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from podsize._cluster.coverage import NODE, POD
-from podsize._cluster.marks import EMPTY_DIR, marks_of
-from podsize._cluster.nodes import UNREADY_TAINTS, ZONE, Node, NodeIndex
+from podsize._cluster.drain_marks import EMPTY_DIR, marks_of
+from podsize._cluster.group_kinds import NODE, POD
 from podsize._cluster.pools.described import members_of
-from podsize._cluster.running import UNBOUND
-from podsize._fit.drains.playing import Removal
+from podsize._cluster.running.pods import UNBOUND
+from podsize._cluster.scheduling.nodes import UNREADY_TAINTS, ZONE, Node, NodeIndex
 from podsize._fit.drains.questions import MOST_RUNS, Questions
 from podsize._fit.drains.removing import Floor, RemovalSearch, orders
+from podsize._fit.drains.runs import Removal
 from podsize._fit.nodes.check import NodeFit
 from podsize._fit.quota.check import QuotaResult, check_quotas
 from podsize._fit.rehearsal.state import OutOfStepsError

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from podsize._cluster.constraints import (
+from podsize._cluster.running.pods import RunningPods
+from podsize._cluster.scheduling.constraints import (
     ANY_ADDRESS,
     AffinityTerm,
     Constraints,
@@ -11,8 +12,7 @@ from podsize._cluster.constraints import (
     SoleClaim,
     quiet_constraints,
 )
-from podsize._cluster.nodes import NodeIndex
-from podsize._cluster.running import RunningPods
+from podsize._cluster.scheduling.nodes import NodeIndex
 from podsize._fit.solver.problem import Conflict, Domains
 from podsize._model.objects.selectors import LabelIndex
 from podsize._model.results.analysis import Admission

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
-from podsize._cluster.coverage import NODE, POD
-from podsize._cluster.nodes import NodeIndex
+from podsize._cluster.group_kinds import NODE, POD
+from podsize._cluster.scheduling.nodes import NodeIndex
 from podsize._fit.nodes import findings as node_findings
+from podsize._fit.nodes.attempts import Attempt
 from podsize._fit.nodes.demands import Demand, PodSetDemand, moments
 from podsize._fit.nodes.figures import node_uses, pool_uses
 from podsize._fit.nodes.machines import node_groups
 from podsize._fit.nodes.placer import Answer, Placer
-from podsize._fit.nodes.problem import Attempt
 from podsize._fit.nodes.supply import FixedNodes, NodePools
 from podsize._fit.release import GangMinimum, PodSetRollout, Release
 from podsize._fit.result import (

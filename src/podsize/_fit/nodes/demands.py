@@ -6,11 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podsize._cluster.constraints import Constraints, SoleClaim, quiet_constraints, read_constraints
 from podsize._cluster.pools.managed import for_fargate, has_fargate_profile
-from podsize._cluster.running import UNBOUND, RunningPods, claim_names
+from podsize._cluster.running.pods import UNBOUND, RunningPods, claim_names
+from podsize._cluster.scheduling.constraints import (
+    Constraints,
+    SoleClaim,
+    quiet_constraints,
+    read_constraints,
+)
+from podsize._cluster.scheduling.volumes import Claim
 from podsize._cluster.state import ClusterState
-from podsize._cluster.volumes import Claim
 from podsize._fit.nodes.capacity import demand_of
 from podsize._fit.release import PodSetRollout
 from podsize._model.objects.fields import Field

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from itertools import takewhile
 
 from podsize._cluster.pools.pool import Pool
+from podsize._fit.nodes.attempts import Attempt
 from podsize._fit.nodes.demands import Demand
-from podsize._fit.nodes.problem import Attempt
 from podsize._fit.nodes.supply import NodePools
 from podsize._fit.release import PodSetRollout
 from podsize._model.results.fit import NodeUse, PlacedPods, PoolUse

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from podsize._cluster.constraints import Port, SoleClaim
+from podsize._cluster.scheduling.constraints import Port, SoleClaim
+from podsize._fit.nodes.attempts import Attempt
 from podsize._fit.nodes.placer import Answer
-from podsize._fit.nodes.problem import Attempt
 from podsize._fit.release import GangMinimum, PodSetRollout
 from podsize._fit.result import ALL_NODES, WHEN
 from podsize._fit.solver.packing import pack

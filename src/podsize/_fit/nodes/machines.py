@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from podsize._cluster.constraints import Constraints
-from podsize._cluster.nodes import HOSTNAME, Node, NodeIndex
 from podsize._cluster.pools.pool import Machine, Pool
+from podsize._cluster.scheduling.constraints import Constraints
+from podsize._cluster.scheduling.nodes import HOSTNAME, Node, NodeIndex
 from podsize._fit.nodes.demands import Demand
 from podsize._model.values.amounts import CPU, Amounts, weighted_sum
 

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podsize._cluster.constraints import quiet_constraints
-from podsize._cluster.coverage import POD
-from podsize._cluster.nodes import NodeIndex
-from podsize._cluster.running import UNBOUND, RunningPods
+from podsize._cluster.group_kinds import POD
+from podsize._cluster.running.pods import UNBOUND, RunningPods
+from podsize._cluster.scheduling.constraints import quiet_constraints
+from podsize._cluster.scheduling.nodes import NodeIndex
+from podsize._fit.nodes.attempts import Attempt
 from podsize._fit.nodes.capacity import NodeCapacity, demand_of
 from podsize._fit.nodes.demands import Demand, unlisted_demand
 from podsize._fit.nodes.growth import Growth
 from podsize._fit.nodes.pool_causes import DaemonNeeds
-from podsize._fit.nodes.problem import Attempt
 from podsize._fit.nodes.supply import FixedNodes, NodePools, Settle
 from podsize._fit.release import Release
 from podsize._fit.solver.reasons import NoArrangement

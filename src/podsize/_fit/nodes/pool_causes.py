@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from podsize._cluster.constraints import Constraints
-from podsize._cluster.nodes import NodeIndex
 from podsize._cluster.pools.pool import NODES, Machine, Pool
+from podsize._cluster.scheduling.constraints import Constraints
+from podsize._cluster.scheduling.nodes import NodeIndex
 from podsize._fit.nodes.demands import Demand
 from podsize._model.values.amounts import CPU, MI, Amounts, human_amount, is_bytes, weighted_sum
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
 
-from podsize._cluster.constraints import Constraints
-from podsize._cluster.nodes import Node, NodeIndex
 from podsize._cluster.pools.pool import Pool
+from podsize._cluster.scheduling.constraints import Constraints
+from podsize._cluster.scheduling.nodes import Node, NodeIndex
+from podsize._fit.nodes.attempts import Attempt, attempt_placement
 from podsize._fit.nodes.capacity import NodeCapacity
 from podsize._fit.nodes.demands import Demand
 from podsize._fit.nodes.machines import NodeGroup
-from podsize._fit.nodes.problem import Attempt, attempt_placement
 from podsize._fit.solver.search import Effort
 from podsize._model.policy.node_pools import MOST_NODES
 from podsize._model.values.amounts import add_into

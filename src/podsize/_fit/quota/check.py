@@ -3,17 +3,17 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
-from podsize._cluster.coverage import (
+from podsize._cluster.coverage import Unlisted
+from podsize._cluster.group_kinds import (
     CLUSTER_QUOTA,
     LIMIT_RANGE,
     NODE,
     POD,
     PRIORITY_CLASS,
     QUOTA,
-    Unlisted,
 )
-from podsize._cluster.quotas import Quota, QuotaKey
-from podsize._cluster.running import RunningPods
+from podsize._cluster.quotas.resource_quotas import Quota, QuotaKey
+from podsize._cluster.running.pods import RunningPods
 from podsize._fit.quota import findings as quota_findings
 from podsize._fit.quota.findings import KeyTotal
 from podsize._fit.quota.object_usage import ObjectKeyUsage

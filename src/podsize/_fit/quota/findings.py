@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from podsize._cluster.quotas import Quota, QuotaKey
+from podsize._cluster.group_kinds import CRON_JOB
+from podsize._cluster.quotas.resource_quotas import Quota, QuotaKey
 from podsize._fit.quota.object_usage import ObjectKeyUsage
-from podsize._fit.quota.objects import CRON_JOB
 from podsize._fit.quota.usage import QuotaKeyUsage
 from podsize._fit.release import PodSetRollout
 from podsize._fit.result import WHEN

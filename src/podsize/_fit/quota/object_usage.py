@@ -9,15 +9,10 @@ holds where that part is, and room only if it holds where it is not.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from podsize._cluster.object_quotas import ObjectKey, QuotaObject
-from podsize._cluster.quotas import Quota
-from podsize._fit.quota.objects import (
-    REPLICA_SET,
-    NamespaceObjects,
-    PlannedObjects,
-    has_operator,
-    is_hook,
-)
+from podsize._cluster.group_kinds import REPLICA_SET
+from podsize._cluster.quotas.object_keys import ObjectKey, QuotaObject
+from podsize._cluster.quotas.resource_quotas import Quota
+from podsize._fit.quota.objects import NamespaceObjects, PlannedObjects, has_operator, is_hook
 from podsize._fit.quota.usage import largest_consumers, sum_counts
 from podsize._fit.release import PodSetRollout
 from podsize._model.objects.manifest import Manifest

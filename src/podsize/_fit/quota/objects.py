@@ -4,10 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from podsize._cluster.coverage import CLAIM, DAEMON_SET, POD, SERVICE, STATEFUL_SET, STORAGE_CLASS
-from podsize._cluster.object_quotas import ObjectKey, QuotaObject, read_object
-from podsize._cluster.owners import Owners
-from podsize._cluster.volumes import split_ordinal
+from podsize._cluster.group_kinds import (
+    CLAIM,
+    CRON_JOB,
+    DAEMON_SET,
+    JOB,
+    POD,
+    REPLICA_SET,
+    SERVICE,
+    STATEFUL_SET,
+    STORAGE_CLASS,
+)
+from podsize._cluster.quotas.object_keys import ObjectKey, QuotaObject, read_object
+from podsize._cluster.running.owners import Owners
+from podsize._cluster.scheduling.volumes import split_ordinal
 from podsize._fit.release import PodSetRollout, Release
 from podsize._kinds.kind import Kind
 from podsize._kinds.owners.references import controller_of
@@ -20,10 +30,6 @@ from podsize._model.values.keys import GroupKind, Key
 from podsize._model.values.phases import ARGO_EVENTS, HELM_EVENTS
 from podsize._model.values.scenarios import ONE, Counts
 
-CRON_JOB: GroupKind = ("batch", "CronJob")
-REPLICA_SET: GroupKind = ("apps", "ReplicaSet")
-
-_JOB: GroupKind = ("batch", "Job")
 _REVISIONS: Mapping[GroupKind, GroupKind] = {
     STATEFUL_SET: ("apps", "ControllerRevision"),
     DAEMON_SET: ("apps", "ControllerRevision"),
@@ -120,12 +126,12 @@ class NamespaceObjects:
                 # Going back to an earlier template takes up its revision again.
                 counts, unsure = ONE, True
             yield PlannedObjects(manifest, QuotaObject(revision), counts, 0, unsure)
-        elif kind == CRON_JOB and workload.replicas.declared and self._counted(_JOB):
-            runs = len(self._take_owned(manifest.key, _JOB))
+        elif kind == CRON_JOB and workload.replicas.declared and self._counted(JOB):
+            runs = len(self._take_owned(manifest.key, JOB))
             most = 1 + _kept_runs(Field.quiet(manifest.data)["spec"])
-            unsure = not self.is_listed(_JOB)
+            unsure = not self.is_listed(JOB)
             counts = Counts(max(runs, 1), max(runs, 1), max(runs, most), max(runs, most))
-            yield PlannedObjects(manifest, QuotaObject(_JOB), counts, runs, unsure)
+            yield PlannedObjects(manifest, QuotaObject(JOB), counts, runs, unsure)
 
     def _take_owned(self, owner: Key, kind: GroupKind) -> list[QuotaObject]:
         keys = self._all.owned.get((owner, kind), ())
@@ -213,7 +219,7 @@ class ReleaseObjects:
         owners = Owners(cluster.existing, cluster.given, cluster.kinds)
         found: dict[tuple[Key, GroupKind], list[Key]] = {}
         for key, manifest in cluster.existing.items():
-            if key[:2] == _JOB or (key[:2] == CLAIM and _is_ephemeral(manifest)):
+            if key[:2] == JOB or (key[:2] == CLAIM and _is_ephemeral(manifest)):
                 for owner in owners.above(manifest):
                     found.setdefault((owner, key[:2]), []).append(key)
         return found

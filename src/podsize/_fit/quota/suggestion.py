@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from podsize._cluster.quotas import Quota, QuotaKey, parse_quota_key
+from podsize._cluster.quotas.resource_quotas import Quota, QuotaKey, parse_quota_key
 from podsize._fit.quota.check import namespace_pods_by_namespace
 from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage
 from podsize._fit.release import Release

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from podsize._cluster.quotas import POD_OBJECTS, Quota, QuotaKey
-from podsize._cluster.running import RunningPods
+from podsize._cluster.quotas.resource_quotas import POD_OBJECTS, Quota, QuotaKey
+from podsize._cluster.running.pods import RunningPods
 from podsize._fit.phases import at_worst_phase
 from podsize._fit.release import PodSetRollout
 from podsize._model.results.analysis import Admission

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from podsize._fit.nodes.attempts import Attempt
 from podsize._fit.nodes.check import NodeResult
-from podsize._fit.nodes.problem import Attempt
 from podsize._fit.quota.check import QuotaResult
 from podsize._fit.rehearsal.rehearsing import Rehearsal
 from podsize._fit.rehearsal.runs import RUNS, StuckPods, Variation

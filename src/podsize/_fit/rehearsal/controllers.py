@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
 
-from podsize._cluster.coverage import DEPLOYMENT
-from podsize._cluster.volumes import split_ordinal
+from podsize._cluster.group_kinds import DEPLOYMENT
+from podsize._cluster.scheduling.volumes import split_ordinal
 from podsize._fit.rehearsal.pods import AlikePods, PodSetPods
 from podsize._fit.rehearsal.state import Pending, RunState
 from podsize._model.objects.workload import Ordinals, RollingUpdate

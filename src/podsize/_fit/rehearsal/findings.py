@@ -5,7 +5,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from podsize._cluster.nodes import HOSTNAME
+from podsize._cluster.scheduling.nodes import HOSTNAME
 from podsize._fit.nodes.check import NodeFit
 from podsize._fit.nodes.demands import PodSetDemand
 from podsize._fit.rehearsal.check import Rehearsed, Stuck

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from podsize._cluster.nodes import NodeIndex
+from podsize._cluster.scheduling.nodes import NodeIndex
 from podsize._fit.rehearsal.node_changes import node_changes
 from podsize._fit.rehearsal.runs import RehearsalRun, StuckPods, Variation, runs_of
 from podsize._fit.rehearsal.start import StartingState

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podsize._cluster.constraints import CORDON
-from podsize._cluster.nodes import HOSTNAME, ZONE, Node, NodeIndex
+from podsize._cluster.scheduling.constraints import CORDON
+from podsize._cluster.scheduling.nodes import HOSTNAME, ZONE, Node, NodeIndex
 from podsize._fit.rehearsal.pods import AlikePods
 from podsize._fit.rehearsal.runs import StuckPods
 from podsize._fit.rehearsal.start import StartingState

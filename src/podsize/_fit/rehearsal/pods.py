@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from podsize._cluster.constraints import AffinityTerm, quiet_constraints
-from podsize._cluster.running import RunningPods
+from podsize._cluster.running.pods import RunningPods
+from podsize._cluster.scheduling.constraints import AffinityTerm, quiet_constraints
 from podsize._cluster.state import ClusterState
 from podsize._fit.nodes.capacity import demand_of
 from podsize._fit.nodes.demands import Demand, PodSetDemand

@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 
-from podsize._cluster.coverage import POD
-from podsize._cluster.nodes import NodeIndex
+from podsize._cluster.group_kinds import POD
+from podsize._cluster.scheduling.nodes import NodeIndex
 from podsize._fit.nodes.check import NodeFit
 from podsize._fit.quota.usage import QuotaLimit
 from podsize._fit.rehearsal.fixes import Fixes

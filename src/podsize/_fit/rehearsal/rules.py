@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from podsize._cluster.constraints import (
+from podsize._cluster.running.pods import RunningPods
+from podsize._cluster.scheduling.constraints import (
     AffinityTerm,
     Preferences,
     SpreadRule,
     read_preferences,
 )
-from podsize._cluster.nodes import CORDON_TAINT, HOSTNAME, ZONE
-from podsize._cluster.running import RunningPods
-from podsize._fit.nodes.problem import Batches
+from podsize._cluster.scheduling.nodes import CORDON_TAINT, HOSTNAME, ZONE
+from podsize._fit.nodes.attempts import Batches
 from podsize._fit.rehearsal.pods import AlikePods, Census, PodSetPods
 from podsize._fit.solver.problem import Domains, PodBatch, Spread
 from podsize._model.objects.selectors import LabelIndex, Selector, matches

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from podsize._cluster.running import UNBOUND
-from podsize._fit.nodes.problem import Attempt
+from podsize._cluster.running.pods import UNBOUND
+from podsize._fit.nodes.attempts import Attempt
 from podsize._fit.rehearsal.controllers import Controller, Replacing, controller_for
 from podsize._fit.rehearsal.pods import AlikePods
 from podsize._fit.rehearsal.scheduler import Scheduler

@@ -6,8 +6,8 @@ from itertools import groupby, islice
 from operator import attrgetter
 from typing import Literal
 
-from podsize._cluster.constraints import Port, SoleClaim
-from podsize._cluster.nodes import Barrier, mask_of
+from podsize._cluster.scheduling.constraints import Port, SoleClaim
+from podsize._cluster.scheduling.nodes import Barrier, mask_of
 from podsize._fit.rehearsal.pods import AlikePods
 from podsize._fit.rehearsal.scores import Scores
 from podsize._fit.rehearsal.state import Pending, RunState

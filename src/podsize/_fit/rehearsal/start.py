@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from podsize._cluster.nodes import Node, NodeIndex
-from podsize._cluster.running import RunningPods
+from podsize._cluster.running.pods import RunningPods
+from podsize._cluster.scheduling.nodes import Node, NodeIndex
+from podsize._fit.nodes.attempts import Batches
 from podsize._fit.nodes.capacity import NodeCapacity
 from podsize._fit.nodes.check import NodeFit
 from podsize._fit.nodes.demands import PodSetDemand
-from podsize._fit.nodes.problem import Batches
 from podsize._fit.quota.usage import QuotaLimit
 from podsize._fit.rehearsal.pods import (
     AlikePods,

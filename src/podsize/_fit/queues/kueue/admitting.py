@@ -7,9 +7,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from podsize._cluster.coverage import Unlisted
-from podsize._cluster.owners import has_ended
 from podsize._cluster.queues.kueue import ClusterQueue
 from podsize._cluster.queues.names import CLUSTER_QUEUE, COHORT, FLAVOR, KUEUE_WORKLOAD
+from podsize._cluster.running.owners import has_ended
 from podsize._cluster.state import ClusterState
 from podsize._fit.queues.decisions import Ruling
 from podsize._fit.queues.kueue.charges import refusals

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from podsize._cluster.coverage import LIMIT_RANGE
+from podsize._cluster.group_kinds import LIMIT_RANGE
 from podsize._cluster.queues.kueue import ClusterQueue
 from podsize._cluster.queues.names import ADMISSION_CHECK, TOPOLOGY_REQUESTS
 from podsize._cluster.state import ClusterState

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from podsize._cluster.constraints import NAMESPACE_NAME
-from podsize._cluster.coverage import NAMESPACE
+from podsize._cluster.group_kinds import NAMESPACE
 from podsize._cluster.queues.kueue import ClusterQueue
 from podsize._cluster.queues.names import CLUSTER_QUEUE, FLAVOR, WORKLOAD_PRIORITY
+from podsize._cluster.scheduling.constraints import NAMESPACE_NAME
 from podsize._cluster.state import ClusterState
 from podsize._fit.queues.decisions import Ruling, invalid, missing, not_given
 from podsize._fit.queues.kueue.submissions import Submission

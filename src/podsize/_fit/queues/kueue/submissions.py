@@ -7,10 +7,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from podsize._admission.remarks import about
-from podsize._cluster.constraints import Constraints, quiet_constraints
-from podsize._cluster.coverage import POD
-from podsize._cluster.owners import has_ended
+from podsize._cluster.group_kinds import POD
 from podsize._cluster.queues.names import GROUP_LABEL, GROUP_SIZE, MIN_PARALLELISM, PRIORITY_LABEL
+from podsize._cluster.running.owners import has_ended
+from podsize._cluster.scheduling.constraints import Constraints, quiet_constraints
 from podsize._cluster.state import ClusterState
 from podsize._fit.queues.kueue.charges import charged_pod
 from podsize._kinds.queueing import (

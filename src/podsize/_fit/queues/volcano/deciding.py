@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podsize._cluster.coverage import NODE, Unlisted
+from podsize._cluster.coverage import Unlisted
+from podsize._cluster.group_kinds import NODE
 from podsize._cluster.queues.names import VOLCANO_QUEUE
 from podsize._cluster.queues.volcano import ROOT, VolcanoQueue
-from podsize._cluster.running import UNBOUND
+from podsize._cluster.running.pods import UNBOUND
 from podsize._fit.queues.decisions import (
     QueueDecision,
     QueueDecisions,

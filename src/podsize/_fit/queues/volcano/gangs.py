@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from podsize._cluster.owners import has_ended
 from podsize._cluster.queues.membership import VOLCANO_SCHEDULER, gang_queue
 from podsize._cluster.queues.names import POD_GROUP, VOLCANO_ANNOTATION, VOLCANO_MIN_MEMBER
+from podsize._cluster.running.owners import has_ended
 from podsize._cluster.state import ClusterState
 from podsize._kinds.queueing import DEFAULT_QUEUE
 from podsize._model.findings.finding import Finding

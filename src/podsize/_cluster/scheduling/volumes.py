@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from podsize._cluster.constraints import NodeTerm, read_node_terms
-from podsize._cluster.coverage import CLAIM, STORAGE_CLASS, VOLUME
-from podsize._cluster.nodes import ZONE, NodeIndex
-from podsize._cluster.running import RunningPods
+from podsize._cluster.group_kinds import CLAIM, STORAGE_CLASS, VOLUME
+from podsize._cluster.running.pods import RunningPods
+from podsize._cluster.scheduling.constraints import NodeTerm, read_node_terms
+from podsize._cluster.scheduling.nodes import ZONE, NodeIndex
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.selectors import Requirement

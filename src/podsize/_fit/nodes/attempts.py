@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import astuple
 
-from podsize._cluster.constraints import AffinityTerm, SpreadRule
-from podsize._cluster.nodes import mask_of
+from podsize._cluster.scheduling.constraints import AffinityTerm, SpreadRule
+from podsize._cluster.scheduling.nodes import mask_of
 from podsize._fit.nodes.capacity import NodeCapacity
 from podsize._fit.nodes.demands import Demand
 from podsize._fit.solver.packing import PackingStyle

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from podsize._admission.admit import admit
 from podsize._admission.rules import AdmissionRules, Rules
 from podsize._cluster.budgets import Health, health_of
-from podsize._cluster.coverage import POD
-from podsize._cluster.marks import marks_of
-from podsize._cluster.owners import Owners, has_ended, is_terminating
-from podsize._cluster.resizes import admit_running, resize_status
-from podsize._cluster.statuses import Trouble, troubles_of
+from podsize._cluster.drain_marks import marks_of
+from podsize._cluster.group_kinds import POD
+from podsize._cluster.running.owners import Owners, has_ended, is_terminating
+from podsize._cluster.running.resizes import admit_running, resize_status
+from podsize._cluster.running.troubles import Trouble, troubles_of
 from podsize._kinds.kind import Kind
 from podsize._kinds.owners.references import controller_of, labels_of
 from podsize._kinds.reading.pods import read_pod

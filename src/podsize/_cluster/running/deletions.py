@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from podsize._cluster.constraints import Taint, quiet_constraints
-from podsize._cluster.nodes import UNREADY_TAINTS, Node
-from podsize._cluster.running import UNBOUND, RunningPods
+from podsize._cluster.running.pods import UNBOUND, RunningPods
+from podsize._cluster.scheduling.constraints import Taint, quiet_constraints
+from podsize._cluster.scheduling.nodes import UNREADY_TAINTS, Node
 from podsize._kinds.autoscalers import VPA, Vertical, read_autoscalers
 from podsize._model.objects.document import dig
 from podsize._model.objects.manifest import Manifest

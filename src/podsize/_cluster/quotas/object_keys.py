@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from podsize._cluster.coverage import CLAIM, SERVICE
+from podsize._cluster.group_kinds import CLAIM, SERVICE
 from podsize._model.objects.fields import Field
 from podsize._model.values.amounts import WHOLE, ceil_div
 from podsize._model.values.keys import GroupKind

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from podsize._cluster.coverage import CLAIM
-from podsize._cluster.object_quotas import (
+from podsize._cluster.group_kinds import CLAIM
+from podsize._cluster.quotas.object_keys import (
     NAMED_KEYS,
     ObjectKey,
     QuotaObject,

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from podsize._cluster.constraints import NAMESPACE_NAME
-from podsize._cluster.quotas import Quota, read_quota_spec
+from podsize._cluster.quotas.resource_quotas import Quota, read_quota_spec
+from podsize._cluster.scheduling.constraints import NAMESPACE_NAME
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.selectors import Selector, equal_to, matches, read_selector

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-from podsize._cluster.coverage import DEPLOYMENT, POD, STATEFUL_SET
+from podsize._cluster.group_kinds import DEPLOYMENT, POD, STATEFUL_SET
 from podsize._kinds.kind import Kinds
 from podsize._kinds.owners.references import controller_of, labels_of
 from podsize._kinds.owners.resolver import Resolver

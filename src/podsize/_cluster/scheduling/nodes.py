@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from podsize._cluster.constraints import CORDON, Constraints, NodeTerm, SpreadRule, Taint
+from podsize._cluster.scheduling.constraints import CORDON, Constraints, NodeTerm, SpreadRule, Taint
 from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.selectors import Requirement, Selector

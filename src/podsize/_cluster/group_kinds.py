@@ -1,0 +1,26 @@
+"""The group and kind of each object that podsize looks up in a cluster."""
+
+from podsize._model.values.keys import GroupKind
+
+BUDGET: GroupKind = ("policy", "PodDisruptionBudget")
+CLAIM: GroupKind = ("", "PersistentVolumeClaim")
+CLUSTER_QUOTA: GroupKind = ("quota.openshift.io", "ClusterResourceQuota")
+CRON_JOB: GroupKind = ("batch", "CronJob")
+DAEMON_SET: GroupKind = ("apps", "DaemonSet")
+DEPLOYMENT: GroupKind = ("apps", "Deployment")
+DEVICE_CLASS: GroupKind = ("resource.k8s.io", "DeviceClass")
+JOB: GroupKind = ("batch", "Job")
+LIMIT_RANGE: GroupKind = ("", "LimitRange")
+NAMESPACE: GroupKind = ("", "Namespace")
+NODE: GroupKind = ("", "Node")
+NODE_POOL: GroupKind = ("karpenter.sh", "NodePool")
+POD: GroupKind = ("", "Pod")
+PRIORITY_CLASS: GroupKind = ("scheduling.k8s.io", "PriorityClass")
+QUOTA: GroupKind = ("", "ResourceQuota")
+REPLICA_SET: GroupKind = ("apps", "ReplicaSet")
+RUNTIME_CLASS: GroupKind = ("node.k8s.io", "RuntimeClass")
+SERVICE: GroupKind = ("", "Service")
+SERVICE_ACCOUNT: GroupKind = ("", "ServiceAccount")
+STATEFUL_SET: GroupKind = ("apps", "StatefulSet")
+STORAGE_CLASS: GroupKind = ("storage.k8s.io", "StorageClass")
+VOLUME: GroupKind = ("", "PersistentVolume")

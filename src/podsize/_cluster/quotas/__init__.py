@@ -1,0 +1,1 @@
+"""ResourceQuotas and ClusterResourceQuotas, and what they charge for a pod or an object."""

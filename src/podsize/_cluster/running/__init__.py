@@ -1,0 +1,1 @@
+"""The pods and workloads that run now: their owners, sizes, templates and troubles."""

@@ -1,0 +1,1 @@
+"""Which nodes a pod may use, by its constraints and its volumes."""
