@@ -1,4 +1,7 @@
-"""podsize beside kubectl, which only parses the same file. See docs/design/performance.md."""
+"""podsize beside kubectl, which only parses the same file, and beside its own last release.
+
+See docs/design/performance.md.
+"""
 
 import argparse
 import compileall
@@ -7,13 +10,28 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from random import Random
 from statistics import median, median_low
 from typing import NamedTuple
 
+ROOT = Path(__file__).resolve().parent.parent
+RELEASE = "1be8ee5"
 PODSIZE = [str(Path(sys.executable).with_name("podsize"))]
 IMPORTS = [sys.executable, "-c", "import click, yaml, rich.table, msgspec"]
+WITH_POLICY = ["--policy", "policy.yaml"]
+BESIDE_RELEASE = {
+    "start-up (plan, 12 Deployments)": ["plan", "12.yaml"],
+    "start-up with a policy": ["plan", "12.yaml", *WITH_POLICY],
+    "10,000 Deployments, plan": ["plan", "10000.yaml"],
+    "10,000 Deployments, plan with a policy": ["plan", "10000.yaml", *WITH_POLICY],
+    "10,000 Deployments, plan -o json": ["plan", "10000.yaml", "-o", "json"],
+    "10,000 Deployments, plan -o json with a policy": [
+        *("plan", "10000.yaml", "-o", "json", *WITH_POLICY)
+    ],
+    "10,000 Deployments, write with a policy": ["write", "copy.yaml", *WITH_POLICY],
+}
 
 POLICY = """\
 apiVersion: podsize.dev/v1
@@ -143,44 +161,39 @@ def cost_of(command: list[str], folder: Path) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5, help="rounds to take the median of")
-    runs = parser.parse_args().runs
+def print_ratio(label: str, firsts: list[Cost], seconds: list[Cost]) -> None:
+    """A machine's speed drifts, so only runs of the same round are compared."""
+    ratios = [a.seconds / b.seconds for a, b in zip(firsts, seconds, strict=True)]
+    print(f"{label}: {median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
+
+
+def measure(commands: Mapping[str, list[str]], folder: Path, runs: int) -> dict[str, list[Cost]]:
+    """Run the commands in turn, `runs` times over. Each gets a fresh copy.yaml to write."""
+    costs: dict[str, list[Cost]] = {label: [] for label in commands}
+    for _ in range(runs):
+        for label, command in commands.items():
+            shutil.copy(folder / "10000.yaml", folder / "copy.yaml")
+            costs[label].append(cost_of(command, folder))
+    return costs
+
+
+def beside_kubectl(folder: Path, runs: int) -> None:
     kubectl = shutil.which("kubectl") or sys.exit("kubectl is not on PATH. Run make bench.")
-    parse_only = [
-        sys.executable,
-        "-c",
-        "import gc, podsize; gc.disable(); podsize.load('crd.yaml')",
-    ]
+    parse_only = "import gc, podsize; gc.disable(); podsize.load('crd.yaml')"
     commands = {
         "kubectl": [kubectl, "label", "--local", "-f", "10000.yaml", "x=y", "-o", "name"],
-        "plan": [*PODSIZE, "plan", "10000.yaml", "-o", "json"],
-        "write": [*PODSIZE, "write", "copy.yaml"],
-        "plan, a tenth": [*PODSIZE, "plan", "1000.yaml", "-o", "json"],
-        "plan, as a table": [*PODSIZE, "plan", "10000.yaml"],
-        "plan, a CRD": [*PODSIZE, "plan", "crd.yaml"],
-        "parse, a CRD": parse_only,
-        "plan, 12 Deployments": [*PODSIZE, "plan", "12.yaml"],
+        "plan": [*PODSIZE, "plan", "10000.yaml", *WITH_POLICY, "-o", "json"],
+        "write": [*PODSIZE, "write", "copy.yaml", *WITH_POLICY],
+        "plan, a tenth": [*PODSIZE, "plan", "1000.yaml", *WITH_POLICY, "-o", "json"],
+        "plan, as a table": [*PODSIZE, "plan", "10000.yaml", *WITH_POLICY],
+        "plan, a CRD": [*PODSIZE, "plan", "crd.yaml", *WITH_POLICY],
+        "parse, a CRD": [sys.executable, "-c", parse_only],
+        "plan, 12 Deployments": [*PODSIZE, "plan", "12.yaml", *WITH_POLICY],
         "imports": IMPORTS,
     }
-    # An installed package has its bytecode. A checkout may not.
-    compileall.compile_dir(Path(__file__).parent.parent / "src", quiet=1)
-    costs: dict[str, list[Cost]] = {name: [] for name in commands}
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "podsize.yaml").write_text(POLICY)
-        for count in (12, 1000, 10_000):
-            (folder / f"{count}.yaml").write_text(deployments(count))
-        fields = (SCHEMA_FIELD.format(n=n) for n in range(40_000))
-        (folder / "crd.yaml").write_text(DEFINITION + "".join(fields))
-        print(f"10,000 Deployments: {(folder / '10000.yaml').stat().st_size / 1e6:.1f} MB")
-        for _ in range(runs):
-            shutil.copy(folder / "10000.yaml", folder / "copy.yaml")
-            for label, command in commands.items():
-                costs[label].append(cost_of(command, folder))
-    typical = {label: median_low(each) for label, each in costs.items()}
-    for label, (seconds, megabytes) in typical.items():
+    costs = measure(commands, folder, runs)
+    for label, each in costs.items():
+        seconds, megabytes = median_low(each)
         print(f"{label:22} {seconds:6.2f} CPU s {megabytes:6.0f} MB")
     for first, second in (
         ("plan", "kubectl"),
@@ -189,9 +202,47 @@ def main() -> None:
         ("plan, a CRD", "parse, a CRD"),
         ("plan, 12 Deployments", "imports"),
     ):
-        # A machine's speed drifts, so only runs of the same round are compared.
-        ratios = [a.seconds / b.seconds for a, b in zip(costs[first], costs[second], strict=True)]
-        print(f"{first} ÷ {second}: {median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
+        print_ratio(f"{first} ÷ {second}", costs[first], costs[second])
+
+
+def beside_release(folder: Path, runs: int) -> None:
+    """Both run from their source folders, with this Python and its libraries."""
+    archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        print(f"This clone lacks commit {RELEASE}, so nothing is compared with it.")
+        print("In a shallow clone, git fetch --unshallow brings it.")
+        return
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+    compileall.compile_dir(folder / "src", quiet=1)
+    programs = {
+        name: ["env", f"PYTHONPATH={top / 'src'}", sys.executable, "-m", "podsize"]
+        for name, top in (("now", ROOT), (RELEASE, folder))
+    }
+    for label, arguments in BESIDE_RELEASE.items():
+        commands = {name: [*program, *arguments] for name, program in programs.items()}
+        # A short run is noisy, and more of them cost little.
+        costs = measure(commands, folder, 8 * runs if "12.yaml" in arguments else runs)
+        print_ratio(f"{label} ÷ commit {RELEASE}", *costs.values())
+
+
+def main() -> None:
+    parts = {"kubectl": beside_kubectl, "release": beside_release}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=5, help="rounds to take the median of")
+    parser.add_argument("--beside", choices=parts, help="make only this comparison")
+    options = parser.parse_args()
+    # An installed package has its bytecode. A checkout may not.
+    compileall.compile_dir(ROOT / "src", quiet=1)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "policy.yaml").write_text(POLICY)
+        for count in (12, 1000, 10_000):
+            (folder / f"{count}.yaml").write_text(deployments(count))
+        fields = (SCHEMA_FIELD.format(n=n) for n in range(40_000))
+        (folder / "crd.yaml").write_text(DEFINITION + "".join(fields))
+        print(f"10,000 Deployments: {(folder / '10000.yaml').stat().st_size / 1e6:.1f} MB")
+        for part in [options.beside] if options.beside else parts:
+            parts[part](folder, options.runs)
 
 
 if __name__ == "__main__":
