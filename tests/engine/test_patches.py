@@ -3,8 +3,8 @@
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from podsize._engine.layers import differences
-from podsize._engine.patches import admission_patch, canonical, json_patch, merge_patch
+from podsize._engine.changes.layers import differences
+from podsize._engine.changes.patches import admission_patch, canonical, json_patch, merge_patch
 from podsize._model.objects.document import dig
 from podsize._model.objects.edits import apply_edits
 

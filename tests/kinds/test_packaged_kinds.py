@@ -9,11 +9,11 @@ import yaml
 
 import podsize
 from podsize._clients.kubernetes.trimming import trimmed
+from podsize._engine.changes.rendering import rendered_objects
 from podsize._engine.planning import analyse
-from podsize._engine.rendering import rendered_objects
 from podsize._kinds.packaged.loading import load
 from podsize._kinds.registry import KINDS
-from podsize._policy.sizing.overrides import parse_flags
+from podsize._policy.overrides.flags import parse_flags
 
 from support.builders import (
     codes,

@@ -4,9 +4,9 @@ import pytest
 
 from podsize import Quantity, boundary_request, proportional_limit
 from podsize._api.plain import as_documents
+from podsize._engine.changes.rendering import rendered_objects
 from podsize._engine.planning import analyse
-from podsize._engine.rendering import rendered_objects
-from podsize._policy.sizing.overrides import parse_flags
+from podsize._policy.overrides.flags import parse_flags
 from podsize._reports.plan.json_output import plan_json
 
 from live.generators import random_limit_item, random_pod_spec

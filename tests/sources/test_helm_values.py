@@ -9,7 +9,7 @@ import yaml
 from podsize._app.environment import Environment
 from podsize._app.planning import plan_environment
 from podsize._environments.reading import read_paths
-from podsize._policy.sizing.overrides import parse_flags
+from podsize._policy.overrides.flags import parse_flags
 from podsize._write.plan import unwritable
 from podsize._write.request import WriteRequest
 

@@ -14,12 +14,12 @@ from podsize._advice.usage.history import (
     Signal,
     SizeSince,
 )
+from podsize._engine.changes.rendering import rendered_objects
 from podsize._engine.planning import analyse
-from podsize._engine.rendering import rendered_objects
 from podsize._model.objects.fields import Field
 from podsize._model.policy.spec import PolicySpec
 from podsize._policy.loading.parsing import parse_section
-from podsize._policy.sizing.overrides import Overrides
+from podsize._policy.overrides.flags import Overrides
 from podsize._reports.recommend.json_output import recommend_json
 
 from support.builders import manifest, template

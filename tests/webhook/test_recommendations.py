@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from podsize import PodsizeError
-from podsize._policy.sizing.overrides import Resize
+from podsize._policy.overrides.flags import Resize
 from podsize._webhook.reviewing.owners import Owner
 from podsize._webhook.reviewing.recommendations import read_recommendations
 

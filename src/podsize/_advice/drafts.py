@@ -32,7 +32,7 @@ from podsize._model.results.fit import NodeCheck
 from podsize._model.results.recommendation import Held, StrategyName, TargetMove
 from podsize._model.values.amounts import CPU, MEMORY, Amounts, ceil_div, human_amount
 from podsize._model.values.keys import Key, Path
-from podsize._policy.sizing.overrides import ContainerKey, Resize
+from podsize._policy.overrides.flags import ContainerKey, Resize
 
 TemplateContainer = tuple[Key, Path, str]
 """The object, the pod template in it, and the container. Several pod sets may run the same one."""

@@ -43,7 +43,7 @@ from podsize._model.results.recommendation import (
 from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.keys import Key
 from podsize._policy.ignoring import without_ignored
-from podsize._policy.sizing.overrides import Overrides
+from podsize._policy.overrides.flags import Overrides
 
 Planner = Callable[[Overrides], Analysis]
 

@@ -26,7 +26,7 @@ from podsize._model.results.analysis import Analysis, PlannedAutoscaler, Planned
 from podsize._model.results.recommendation import ReplicaAdvice, ReplicaField
 from podsize._model.values.amounts import CPU, MEMORY, WHOLE, parse_amount, spoken_amount
 from podsize._model.wording import counted
-from podsize._policy.sizing.overrides import Overrides
+from podsize._policy.overrides.flags import Overrides
 
 _FEWEST = 2
 _USUAL_ZONES = 3

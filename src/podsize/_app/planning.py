@@ -18,7 +18,7 @@ from podsize._model.objects.document import Json
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, PlannedPodSet, PlannedWorkload
 from podsize._model.values.scenarios import Scenario
-from podsize._policy.sizing.overrides import Overrides, check_targets, is_addressed
+from podsize._policy.overrides.flags import Overrides, check_targets, is_addressed
 from podsize._sources.declarations.secrecy import without_secrets
 
 if TYPE_CHECKING:
@@ -134,7 +134,7 @@ def _may_change(planned: PlannedWorkload) -> bool:
 
 def render(plan: EnvironmentPlan) -> list[Json]:
     """The objects with their edits, HPAs and PodGroups. Raise if there is an error finding."""
-    from podsize._engine.rendering import rendered_objects
+    from podsize._engine.changes.rendering import rendered_objects
 
     return rendered_objects(plan.analysis)
 

@@ -42,7 +42,7 @@ from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.wording import some_of
-from podsize._policy.sizing.overrides import Overrides
+from podsize._policy.overrides.flags import Overrides
 from podsize._sources.source import GivenObjects
 from podsize._system.checkout import Checkout
 from podsize._system.run_cache import Memory

@@ -12,7 +12,7 @@ from podsize._cli.output import Terminal
 from podsize._model.errors import InvalidValueError, PodsizeError
 from podsize._model.objects.selectors import parse_selector
 from podsize._model.policy.environments import checked_kube_version
-from podsize._policy.sizing.overrides import parse_flags
+from podsize._policy.overrides.flags import parse_flags
 
 Command = Callable[..., Any]
 

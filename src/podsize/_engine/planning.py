@@ -34,7 +34,7 @@ from podsize._model.values.keys import Key
 from podsize._model.values.versions import DEFAULT_VERSION, KubeVersion
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.loading.documents import acorn_classes
-from podsize._policy.sizing.overrides import Overrides, check_targets
+from podsize._policy.overrides.flags import Overrides, check_targets
 
 _NO_OVERRIDES = Overrides()
 _MISSING_CLASSES = (Refusal.MISSING_PRIORITY_CLASS.slug, Refusal.MISSING_RUNTIME_CLASS.slug)

@@ -45,9 +45,10 @@ from podsize._policy.catalog import Catalog, catalog_for
 from podsize._policy.gangs.members import plan_gang
 from podsize._policy.gangs.membership import pod_groups_among
 from podsize._policy.gangs.pod_groups import Grouped, group_pods
-from podsize._policy.sizing.overrides import Overrides, container_overrides
+from podsize._policy.overrides.containers import container_overrides
+from podsize._policy.overrides.flags import Overrides
+from podsize._policy.overrides.stored_flags import annotation_edits
 from podsize._policy.sizing.pod_set import Sized, size, unsized
-from podsize._policy.sizing.stored_flags import annotation_edits
 
 _NO_PODS = Counts.fixed(0)
 _SizedWithEdits = tuple[Sequence[Sized], list[Edit]]

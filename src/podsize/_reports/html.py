@@ -13,9 +13,10 @@ from markupsafe import Markup
 
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import Prices
-from podsize._model.results.analysis import Analysis, totals_of
+from podsize._model.results.analysis import Analysis
 from podsize._model.results.fit import Fit
 from podsize._model.results.recommendation import Advice
+from podsize._model.results.totals import totals_of
 from podsize._model.values.amounts import human_amount, spoken_amount
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS

@@ -13,10 +13,10 @@ from podsize._model.results.analysis import (
     PlannedPodSet,
     PlannedWorkload,
     Threshold,
-    Total,
 )
 from podsize._model.results.fit import NodeCheck, RehearsalCheck
 from podsize._model.results.queues import QueuedWorkload
+from podsize._model.results.totals import Total
 from podsize._model.values.amounts import (
     CPU,
     MEMORY,

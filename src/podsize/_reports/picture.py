@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from podsize._model.results.analysis import Analysis, PlannedWorkload, by_namespace, totals_of
+from podsize._model.results.analysis import Analysis, PlannedWorkload, by_namespace
 from podsize._model.results.fit import NodeCheck, PoolUse, QuotaCheck
+from podsize._model.results.totals import totals_of
 from podsize._model.values.amounts import CPU, MEMORY, Amounts, spoken_amount, weighted_sum
 from podsize._model.values.scenarios import SCENARIOS, Counts
 from podsize._model.wording import counted

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from podsize._engine.rendering import Change
+from podsize._engine.changes.rendering import Change
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig, position_of
 from podsize._model.objects.edits import Edit, apply_edits

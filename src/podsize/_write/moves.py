@@ -7,8 +7,8 @@ with its receipt undone, because what a policy derived can cover a change for no
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from podsize._engine.layers import by_identity, differences, is_amount, is_placement
-from podsize._engine.rendering import Change
+from podsize._engine.changes.layers import by_identity, differences, is_amount, is_placement
+from podsize._engine.changes.rendering import Change
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.objects.fields import Field

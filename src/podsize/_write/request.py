@@ -8,8 +8,8 @@ from copy import copy
 
 from msgspec import Struct
 
-from podsize._engine.rendering import Change, changes_of
-from podsize._engine.whole_cores import with_numbers
+from podsize._engine.changes.rendering import Change, changes_of
+from podsize._engine.changes.whole_cores import with_numbers
 from podsize._environments.contents import Contents
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from podsize._engine.layers import differences, layers_of
+from podsize._engine.changes.layers import differences, layers_of
 from podsize._model.findings.codes import Writing
 from podsize._model.objects.document import Document, dig
 from podsize._model.objects.edits import Edit

@@ -15,7 +15,7 @@ from podsize._cli.output import Terminal
 from podsize._cli.writing import write_changes
 from podsize._model.objects.edits import Edit
 from podsize._model.values.keys import Key
-from podsize._policy.sizing.overrides import Overrides
+from podsize._policy.overrides.flags import Overrides
 
 from live.control_plane import program
 from support.builders import ROOT, policy_data, write_yaml

@@ -9,7 +9,7 @@ from podsize._model.objects.pod import Resources, ResourceSlot
 from podsize._model.policy.recommend_rules import RecommendSettings, Sizes
 from podsize._model.results.verification import JudgedResize
 from podsize._model.values.amounts import CPU, MEMORY, format_amounts
-from podsize._policy.sizing.overrides import Resize
+from podsize._policy.overrides.flags import Resize
 
 
 class Restoration(NamedTuple):

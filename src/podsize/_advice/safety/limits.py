@@ -7,7 +7,7 @@ from podsize._model.findings.finding import Code
 from podsize._model.objects.pod import Resources
 from podsize._model.results.recommendation import Held
 from podsize._model.values.amounts import CPU, MEMORY, ceil_div, human_amount
-from podsize._policy.sizing.overrides import Resize
+from podsize._policy.overrides.flags import Resize
 from podsize._policy.sizing.proportion import scaled_limit
 
 _MARGIN = {CPU: 125, MEMORY: 110}

@@ -37,8 +37,9 @@ from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import PolicySpec
-from podsize._model.results.analysis import Analysis, totals_of
+from podsize._model.results.analysis import Analysis
 from podsize._model.results.comparison import Comparison, TotalsChange, UnreadFile
+from podsize._model.results.totals import totals_of
 from podsize._model.results.uncounted import Uncounted, subjects_of
 from podsize._model.values.amounts import MEMORY
 from podsize._model.values.keys import Key

@@ -20,7 +20,7 @@ from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
 from podsize._model.wording import counted, some_of
 from podsize._policy.ignoring import without_ignored
-from podsize._policy.sizing.overrides import Overrides
+from podsize._policy.overrides.flags import Overrides
 
 _AS_IT_RUNS = Overrides(only=frozenset())
 

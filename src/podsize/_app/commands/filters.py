@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from podsize._app.environment import environment_of
 from podsize._app.planning import EnvironmentPlan, plan_environment, render
 from podsize._app.policy_file import find_policy
-from podsize._engine.rendering import is_helm_test
+from podsize._engine.changes.rendering import is_helm_test
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document, Json, dig

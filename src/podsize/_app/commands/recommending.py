@@ -25,7 +25,7 @@ from podsize._model.results.analysis import Analysis
 from podsize._model.results.fit import Fit
 from podsize._model.results.recommendation import Advice, StrategyName
 from podsize._model.values.keys import Key
-from podsize._policy.sizing.overrides import Overrides
+from podsize._policy.overrides.flags import Overrides
 from podsize._write.plan import unwritable
 from podsize._write.request import WriteRequest
 

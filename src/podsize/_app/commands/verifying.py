@@ -27,7 +27,7 @@ from podsize._model.policy.recommend_rules import RecommendSettings, rules_in, s
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.verification import ContainerResize, JudgedResize, Verification
 from podsize._model.values.keys import Key
-from podsize._policy.sizing.overrides import ContainerKey, Overrides, Resize
+from podsize._policy.overrides.flags import ContainerKey, Overrides, Resize
 from podsize._system.atomic_write import FileEdit
 
 

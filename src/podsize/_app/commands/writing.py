@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from podsize._app.planning import EnvironmentPlan, only_targets, plan_environment
 from podsize._app.run import Listener, Run
 from podsize._app.trials import CheckoutTrials
-from podsize._engine.rendering import changes_of
+from podsize._engine.changes.rendering import changes_of
 from podsize._model.findings.codes import Reading, Sizing, Writing
 from podsize._model.findings.finding import Finding
-from podsize._policy.sizing.overrides import Overrides
+from podsize._policy.overrides.flags import Overrides
 from podsize._system.atomic_write import FileEdit as FileEdit
 from podsize._system.atomic_write import replace_files, undo_interrupted
 from podsize._write.plan import propose

@@ -15,7 +15,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.objects.metrics import metric_summary
 from podsize._model.objects.pod import SIDES
 from podsize._model.policy.spec import Prices
-from podsize._model.results.analysis import Analysis, PlannedWorkload, by_namespace, totals_of
+from podsize._model.results.analysis import Analysis, PlannedWorkload, by_namespace
 from podsize._model.results.comparison import (
     Comparison,
     FieldChange,
@@ -26,6 +26,7 @@ from podsize._model.results.comparison import (
 )
 from podsize._model.results.fit import paired
 from podsize._model.results.queues import QueueCheck
+from podsize._model.results.totals import totals_of
 from podsize._model.values.amounts import format_amounts
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS

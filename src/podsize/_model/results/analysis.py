@@ -1,6 +1,6 @@
 """What planning found out. The reports, `render` and the public `Plan` all read this."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -17,16 +17,15 @@ from podsize._model.objects.pod import (
     Resources,
     ResourceSlot,
     Side,
-    is_unlimited,
 )
 from podsize._model.objects.workload import Autoscaler, PodSet, Workload
 from podsize._model.results.decisions import Bound, Decision, SizeOrigin
 from podsize._model.results.fit import Fit
 from podsize._model.results.uncounted import Uncounted
-from podsize._model.values.amounts import CPU, MEMORY, STORAGE, Amounts, add_into, weighted_sum
+from podsize._model.values.amounts import STORAGE, Amounts
 from podsize._model.values.keys import Key
-from podsize._model.values.phases import NO_PHASES, Phase, by_phase
-from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
+from podsize._model.values.phases import NO_PHASES, Phase
+from podsize._model.values.scenarios import Counts
 
 Remedy = Literal["lower", "raise", "either"]
 
@@ -131,11 +130,11 @@ class PlannedPodSet(Struct, frozen=True, gc=False):
     @property
     def requests(self) -> dict[str, int]:
         """Return one pod's requests, as a quota counts them."""
-        return _counted(self.admission.requests, "requests")
+        return quota_amounts(self.admission.requests, "requests")
 
     @property
     def limits(self) -> dict[str, int]:
-        return _counted(self.admission.limits, "limits")
+        return quota_amounts(self.admission.limits, "limits")
 
     def likeness(self, running: Admission) -> tuple[bool, ...]:
         """Rank how well a running pod matches this pod set, where nothing names its role."""
@@ -210,19 +209,6 @@ class PlannedWorkload(Struct, frozen=True, gc=False):
         return self.workload.key
 
 
-class Total(NamedTuple):
-    pods: int
-    requests: Amounts
-    limits: Amounts
-    unlimited: frozenset[str] = frozenset()
-    """This holds `cpu` or `memory` if some container has no limit for it."""
-
-    @property
-    def partial_limits(self) -> list[str]:
-        """The limits that are a total of only some containers, and so bound nothing."""
-        return sorted(self.unlimited & self.limits.keys())
-
-
 class Analysis(Struct, frozen=True):
     manifests: tuple[Manifest, ...]
     """The whole input in its order, duplicates included."""
@@ -233,74 +219,7 @@ class Analysis(Struct, frozen=True):
     environment: str | None = None
 
 
-def totals_of(workloads: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:
-    """Add the workloads up. A namespace's hooks count with the phase that needs the most."""
-    lasting: list[PlannedWorkload] = []
-    hooks: list[PlannedWorkload] = []
-    for workload in workloads:
-        (hooks if workload.phases else lasting).append(workload)
-    if not hooks:
-        return _at_once(lasting)
-    return summed([_at_once(lasting), *map(_worst_phase, by_namespace(hooks).values())])
-
-
-def _worst_phase(hooks: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:
-    def largest(parts: list[Amounts]) -> Amounts:
-        return {r: max(each.get(r, 0) for each in parts) for part in parts for r in part}
-
-    phases = [_at_once(group) for group in by_phase((hook, hook.phases) for hook in hooks)]
-    return {
-        scenario: Total(
-            max(phase[scenario].pods for phase in phases),
-            largest([phase[scenario].requests for phase in phases]),
-            largest([phase[scenario].limits for phase in phases]),
-        )
-        for scenario in SCENARIOS
-    }
-
-
-def _at_once(workloads: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:
-    # Pod sets with the same counts are added up first, which saves most of the work.
-    alike: dict[Counts, list[PlannedPodSet]] = {}
-    for workload in workloads:
-        for pod_set in workload.pod_sets:
-            alike.setdefault(pod_set.counts, []).append(pod_set)
-    groups = [(counts, _one_pod_each(pod_sets)) for counts, pod_sets in alike.items()]
-    return {
-        scenario: Total(
-            sum(counts[i] * each.pods for counts, each in groups),
-            weighted_sum((each.requests, counts[i]) for counts, each in groups),
-            weighted_sum((each.limits, counts[i]) for counts, each in groups),
-            frozenset(r for counts, each in groups if counts[i] for r in each.unlimited),
-        )
-        for i, scenario in enumerate(SCENARIOS)
-    }
-
-
-def summed(parts: Collection[Mapping[Scenario, Total]]) -> dict[Scenario, Total]:
-    return {
-        scenario: Total(
-            sum(part[scenario].pods for part in parts),
-            weighted_sum((part[scenario].requests, 1) for part in parts),
-            weighted_sum((part[scenario].limits, 1) for part in parts),
-            frozenset(r for part in parts for r in part[scenario].unlimited),
-        )
-        for scenario in SCENARIOS
-    }
-
-
-def _one_pod_each(pod_sets: list[PlannedPodSet]) -> Total:
-    requests: dict[str, int] = {}
-    limits: dict[str, int] = {}
-    for pod_set in pod_sets:
-        add_into(requests, pod_set.admission.requests)
-        add_into(limits, pod_set.admission.limits)
-    pods = [pod_set.admission.pod for pod_set in pod_sets]
-    unlimited = frozenset(r for r in (CPU, MEMORY) if any(is_unlimited(pod, r) for pod in pods))
-    return Total(len(pods), _counted(requests, "requests"), _counted(limits, "limits"), unlimited)
-
-
-def _counted(amounts: Amounts, side: Side) -> dict[str, int]:
+def quota_amounts(amounts: Amounts, side: Side) -> dict[str, int]:
     """A quota has no use for zeros, and counts only three kinds of limit."""
     names = amounts if side == "requests" else _QUOTA_COUNTS_LIMITS_OF
     return {resource: amounts[resource] for resource in names if amounts.get(resource)}

@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import Prices
-from podsize._model.results.analysis import Total
 from podsize._model.results.fit import Check, CheckOutcome, JudgedScope
 from podsize._model.results.queues import QueueUse
+from podsize._model.results.totals import Total
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import Scenario

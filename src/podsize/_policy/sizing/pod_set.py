@@ -15,9 +15,9 @@ from podsize._model.results.analysis import Admission, PlannedContainer
 from podsize._model.results.decisions import Decision
 from podsize._model.values.amounts import CPU, MEMORY, format_amount
 from podsize._policy.catalog import Catalog
+from podsize._policy.overrides.containers import NOTHING, ContainerOverrides
 from podsize._policy.sizing import classes, injected, memory
 from podsize._policy.sizing.operators import keep_attainable
-from podsize._policy.sizing.overrides import NOTHING, ContainerOverrides
 from podsize._policy.sizing.placement import place
 from podsize._policy.sizing.pod_sizing import PodSizing
 from podsize._policy.sizing.resizing import resize

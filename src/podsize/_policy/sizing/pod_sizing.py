@@ -13,7 +13,7 @@ from podsize._model.policy.spec import ComputeClass
 from podsize._model.results.decisions import Decision
 from podsize._model.values.keys import Path
 from podsize._policy.catalog import Catalog
-from podsize._policy.sizing.overrides import ContainerOverrides
+from podsize._policy.overrides.containers import ContainerOverrides
 
 
 class Note(Struct, frozen=True, gc=False):

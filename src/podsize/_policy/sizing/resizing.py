@@ -6,6 +6,7 @@ from podsize._admission.limit_ranges import ratio_exceeded
 from podsize._model.findings.codes import Sizing
 from podsize._model.results.decisions import Bound, Decision
 from podsize._model.values.amounts import CPU, MEMORY, MI, WHOLE, format_amount, is_bytes, step_of
+from podsize._policy.overrides.flags import Resize
 from podsize._policy.sizing.clamping import (
     ClampedValue,
     RequestAndLimit,
@@ -15,7 +16,6 @@ from podsize._policy.sizing.clamping import (
     settle,
 )
 from podsize._policy.sizing.memory import next_value, size_bounds
-from podsize._policy.sizing.overrides import Resize
 from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
 from podsize._policy.sizing.proportion import (
     largest_amount,

@@ -5,7 +5,6 @@ from fractions import Fraction
 from typing import Literal, NotRequired, TypedDict
 
 from podsize._model.policy.spec import Prices
-from podsize._model.results.analysis import summed
 from podsize._model.results.comparison import (
     Comparison,
     QueueChange,
@@ -15,6 +14,7 @@ from podsize._model.results.comparison import (
     WorkloadChange,
 )
 from podsize._model.results.fit import CheckName, CheckOutcome
+from podsize._model.results.totals import summed
 from podsize._model.values.scenarios import SCENARIOS, Scenario
 from podsize._reports.checks.queues import (
     QueueFiguresJson,

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from podsize._model.objects.pod import SIDES
 from podsize._model.policy.spec import Prices
-from podsize._model.results.analysis import Analysis, totals_of
+from podsize._model.results.analysis import Analysis
+from podsize._model.results.totals import totals_of
 from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.scenarios import SCENARIOS
 from podsize._reports import markdown, phrases

@@ -13,13 +13,11 @@ from podsize._model.results.analysis import (
     PlannedContainer,
     PlannedPodSet,
     PlannedWorkload,
-    Total,
     by_namespace,
-    summed,
-    totals_of,
 )
 from podsize._model.results.decisions import SizeOrigin
 from podsize._model.results.fit import QuotaCheck, Verdict
+from podsize._model.results.totals import Total, summed, totals_of
 from podsize._model.values.amounts import format_amount, format_amounts
 from podsize._model.values.scenarios import SCENARIOS, Scenario
 from podsize._reports.environments import UncountedJson, uncounted_json

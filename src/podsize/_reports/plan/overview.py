@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from podsize._model.findings.finding import Finding
-from podsize._model.results.analysis import Analysis, totals_of
+from podsize._model.results.analysis import Analysis
 from podsize._model.results.fit import Check
+from podsize._model.results.totals import totals_of
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.values.scenarios import SCENARIOS

@@ -6,7 +6,8 @@ from itertools import chain, islice
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import Prices
-from podsize._model.results.analysis import Analysis, PlannedWorkload, totals_of
+from podsize._model.results.analysis import Analysis, PlannedWorkload
+from podsize._model.results.totals import totals_of
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.wording import counted

@@ -3,15 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from podsize._model.policy.spec import Prices
-from podsize._model.results.analysis import (
-    Analysis,
-    PlannedPodSet,
-    PlannedWorkload,
-    Total,
-    by_namespace,
-    totals_of,
-)
+from podsize._model.results.analysis import Analysis, PlannedPodSet, PlannedWorkload, by_namespace
 from podsize._model.results.fit import Verdicts
+from podsize._model.results.totals import Total, totals_of
 from podsize._model.values.amounts import CPU, MEMORY, Amounts, human_amount, rounded_amount
 from podsize._model.values.scenarios import Scenario
 from podsize._reports import phrases

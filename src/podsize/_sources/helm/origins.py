@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
-from podsize._engine.layers import is_amount
+from podsize._engine.changes.layers import is_amount
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import (
     Document,

@@ -18,7 +18,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from podsize._engine.layers import Identity, is_amount
+from podsize._engine.changes.layers import Identity, is_amount
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Draft
 from podsize._model.objects.pod import SIDES

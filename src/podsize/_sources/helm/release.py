@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import replace
 
-from podsize._engine.layers import (
+from podsize._engine.changes.layers import (
     Identity,
     by_identity,
     differences,
@@ -17,7 +17,7 @@ from podsize._engine.layers import (
     is_placement,
     with_layer,
 )
-from podsize._engine.rendering import is_helm_test
+from podsize._engine.changes.rendering import is_helm_test
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, Trail, ValueOrigin, dig, position_of
 from podsize._model.objects.edits import Author

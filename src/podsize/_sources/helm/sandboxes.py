@@ -5,7 +5,7 @@ import json
 from functools import cached_property
 from typing import Protocol, Self
 
-from podsize._engine.layers import Identity, by_identity
+from podsize._engine.changes.layers import Identity, by_identity
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
 

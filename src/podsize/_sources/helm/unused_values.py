@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Any
 
-from podsize._engine.layers import CONTAINER_LISTS, Identity, differences
+from podsize._engine.changes.layers import CONTAINER_LISTS, Identity, differences
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig, path_text
 from podsize._model.objects.edits import Draft

@@ -12,7 +12,7 @@ from typing import Literal, Self
 
 from msgspec.structs import replace
 
-from podsize._engine.rendering import is_helm_test
+from podsize._engine.changes.rendering import is_helm_test
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.document import Document, Json, dig

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 
-from podsize._engine.layers import by_identity, differences, with_layer
+from podsize._engine.changes.layers import by_identity, differences, with_layer
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Reading, Writing
 from podsize._model.findings.finding import Finding

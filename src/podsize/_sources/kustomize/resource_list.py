@@ -1,6 +1,6 @@
 """The input and output of a KRM function."""
 
-from podsize._engine.rendering import changes_of
+from podsize._engine.changes.rendering import changes_of
 from podsize._model.errors import PodsizeError, located
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document, Json, dig

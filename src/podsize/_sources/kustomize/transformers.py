@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
-from podsize._engine.patches import in_fixed_order
+from podsize._engine.changes.patches import in_fixed_order
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.manifest import identify

@@ -10,7 +10,7 @@ from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import SIDES, Resources, Side
 from podsize._model.results.analysis import PlannedContainer
 from podsize._model.values.amounts import CPU, MEMORY, ceil_div, format_amount, step_of
-from podsize._policy.sizing.overrides import Resize
+from podsize._policy.overrides.flags import Resize
 from podsize._policy.sizing.proportion import scaled_limit
 from podsize._system.files import read_source
 from podsize._webhook.reviewing.owners import Owner

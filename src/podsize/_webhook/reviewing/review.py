@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from podsize._admission.admit import admit
 from podsize._admission.remarks import report_admission
-from podsize._engine.patches import admission_patch
+from podsize._engine.changes.patches import admission_patch
 from podsize._kinds.owners.resolver import resolver_for
 from podsize._kinds.reading.pods import read_template
 from podsize._model.findings.codes import Sizing, Webhook
@@ -23,7 +23,8 @@ from podsize._model.values.keys import Key
 from podsize._policy.annotations import ON_WORKLOAD, PATCHED, check_annotations
 from podsize._policy.catalog import catalog_for
 from podsize._policy.ignoring import without_ignored
-from podsize._policy.sizing.overrides import Overrides, Resize, container_overrides
+from podsize._policy.overrides.containers import container_overrides
+from podsize._policy.overrides.flags import Overrides, Resize
 from podsize._policy.sizing.pod_set import Sized, size, unsized
 from podsize._webhook.reviewing.cluster_view import ClusterView
 from podsize._webhook.reviewing.mark import write_mark

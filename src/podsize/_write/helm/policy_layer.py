@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from podsize._engine.patches import in_fixed_order
+from podsize._engine.changes.patches import in_fixed_order
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.spelling import with_cores_as_text

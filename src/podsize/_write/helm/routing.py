@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from podsize._engine.layers import (
+from podsize._engine.changes.layers import (
     Identity,
     by_identity,
     differences,
@@ -12,8 +12,8 @@ from podsize._engine.layers import (
     layers_of,
     rests_on_policy,
 )
-from podsize._engine.rendering import Change, joins_pod_group
-from podsize._engine.whole_cores import as_number, as_text
+from podsize._engine.changes.rendering import Change, joins_pod_group
+from podsize._engine.changes.whole_cores import as_number, as_text
 from podsize._model.errors import InvalidValueError, PodsizeError
 from podsize._model.findings.codes import Writing
 from podsize._model.findings.finding import Code, Finding
@@ -24,8 +24,8 @@ from podsize._model.policy.custom_kinds import parse_path
 from podsize._model.values.keys import Path
 from podsize._model.values.quantity import Quantity
 from podsize._model.wording import some_of
+from podsize._policy.overrides.flags import Flag
 from podsize._policy.receipts import RECEIPT_PATH, same_value
-from podsize._policy.sizing.overrides import Flag
 from podsize._sources.helm.bare import BareRelease
 from podsize._sources.helm.probing import (
     MOST_RENDERS,

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import islice
 
-from podsize._engine.layers import is_amount, is_placement
-from podsize._engine.whole_cores import as_number
+from podsize._engine.changes.layers import is_amount, is_placement
+from podsize._engine.changes.whole_cores import as_number
 from podsize._model.objects.document import dig
 from podsize._sources.helm.release import ReleaseSource
 from podsize._sources.own_files import author_of

@@ -10,8 +10,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from podsize._engine.layers import differences
-from podsize._engine.patches import canonical, in_fixed_order
+from podsize._engine.changes.layers import differences
+from podsize._engine.changes.patches import canonical, in_fixed_order
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.manifest import ANNOTATION_PREFIX, MANAGED_BY
 from podsize._sources.declarations.repositories import as_typed

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from podsize._engine.patches import in_fixed_order, json_patch, merge_patch
+from podsize._engine.changes.patches import in_fixed_order, json_patch, merge_patch
 from podsize._model.objects.document import Document, Json, position_of, with_trail
 from podsize._model.objects.edits import Edit
 from podsize._model.values.keys import Key

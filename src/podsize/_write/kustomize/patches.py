@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from podsize._engine.layers import CONTAINER_LISTS
+from podsize._engine.changes.layers import CONTAINER_LISTS
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, item_name
 from podsize._model.objects.edits import Edit, apply_edits

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from podsize._engine.layers import CONTAINER_LISTS, differences
+from podsize._engine.changes.layers import CONTAINER_LISTS, differences
 from podsize._model.objects.document import Document, Json, dig, item_name, named_path, position_of
 from podsize._model.objects.edits import Draft, Edit
 from podsize._model.objects.fields import Field

@@ -10,8 +10,14 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from podsize._engine.layers import differences, is_amount, is_placement, layers_of, rests_on_policy
-from podsize._engine.rendering import Change
+from podsize._engine.changes.layers import (
+    differences,
+    is_amount,
+    is_placement,
+    layers_of,
+    rests_on_policy,
+)
+from podsize._engine.changes.rendering import Change
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.edits import apply_edits
 from podsize._policy.receipts import RECEIPT_PATH

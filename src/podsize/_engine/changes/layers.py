@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from podsize._engine.rendering import Change
+from podsize._engine.changes.rendering import Change
 from podsize._model.objects.difference import Difference, Pairs, by_position, compare, or_null
 from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.edits import Author, Edit, apply_edits

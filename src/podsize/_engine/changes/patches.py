@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-from podsize._engine.layers import CONTAINER_LISTS, is_placement
+from podsize._engine.changes.layers import CONTAINER_LISTS, is_placement
 from podsize._model.objects.difference import (
     ABSENT,
     Difference,

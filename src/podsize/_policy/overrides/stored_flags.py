@@ -8,7 +8,7 @@ from podsize._model.objects.workload import PodSet
 from podsize._model.values.amounts import MEMORY, format_amount
 from podsize._model.values.keys import Path
 from podsize._policy.annotations import CLASS, MEMORY_SIZE, keys_for
-from podsize._policy.sizing.overrides import Choice, ContainerOverrides
+from podsize._policy.overrides.containers import Choice, ContainerOverrides
 
 _FlaggedContainer = tuple[PodSet, str, ContainerOverrides]
 

@@ -1,20 +1,14 @@
-"""What flags, annotations and recommendations ask of each container."""
-
-from __future__ import annotations
+"""What flags and recommendations ask for, and which containers they address."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._model.errors import InvalidValueError, PodsizeError, did_you_mean, shown
-from podsize._model.findings.codes import Sizing
-from podsize._model.objects.document import dig
 from podsize._model.objects.edits import Edit, apply_edits
-from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.pod import EMPTY, Container
 from podsize._model.objects.workload import PodSet, Workload
 from podsize._model.policy.targets import is_target, target_matches
 from podsize._model.values.amounts import (
@@ -26,8 +20,7 @@ from podsize._model.values.amounts import (
     parse_amount,
     step_of,
 )
-from podsize._model.values.keys import Key, Path
-from podsize._policy.annotations import CLASS, MEMORY_SIZE, keys_for
+from podsize._model.values.keys import Key
 
 T = TypeVar("T")
 ContainerKey = tuple[Key, str, str]
@@ -87,26 +80,6 @@ class Overrides(Struct, frozen=True):
         return bool(self.classes or self.memory or self.requests or self.resizes)
 
 
-class Choice(Struct, Generic[T], frozen=True, gc=False):
-    value: T
-    origin: Literal["flag", "annotation"]
-    names_container: bool
-    source: str
-    """The flag or annotation, for people."""
-    path: Path
-
-
-class ContainerOverrides(Struct, frozen=True, gc=False):
-    """All that is asked of one container."""
-
-    class_name: Choice[str] | None = None
-    memory: Choice[int] | None = None
-    resizes: Mapping[str, Resize] = {}
-
-
-NOTHING = ContainerOverrides()
-
-
 def parse_flags(
     classes: Iterable[str] = (), memory: Iterable[str] = (), requests: Iterable[str] = ()
 ) -> Overrides:
@@ -129,7 +102,7 @@ def parse_flags(
 
     overrides = Overrides(
         parse("--class", classes, str),
-        parse("--memory", memory, _memory_size),
+        parse("--memory", memory, memory_size),
         parse("--request", requests, _requests),
     )
     if problems:
@@ -150,7 +123,7 @@ def _whole_amount(resource: str, text: str) -> int:
     return amount + -amount % step_of(resource)
 
 
-def _memory_size(text: str) -> int:
+def memory_size(text: str) -> int:
     size = _whole_amount(MEMORY, text)
     if size and text.strip().endswith("m") and size < 2**20 * WHOLE:
         raise InvalidValueError(f"{shown(text)} is {size // WHOLE} bytes. Write {text[:-1]}Mi.")
@@ -169,7 +142,7 @@ def _requests(text: str) -> Mapping[str, int]:
                 f"{shown(resource)} is not a resource.{did_you_mean(resource, known)}"
             )
         requests[resource] = (
-            _memory_size(value) if resource == MEMORY else _whole_amount(resource, value)
+            memory_size(value) if resource == MEMORY else _whole_amount(resource, value)
         )
         if not requests[resource]:
             raise InvalidValueError(f"a new {resource} request must be above 0.")
@@ -208,53 +181,3 @@ def is_addressed(holder: Key, pod_set: PodSet, overrides: Overrides) -> bool:
         if is_resized or any(flag.matches(*names) for flag in overrides.flags):
             return True
     return False
-
-
-def container_overrides(
-    workload: Key, pod_set: PodSet, root: Field, overrides: Overrides
-) -> list[ContainerOverrides]:
-    """Return what is asked of each of the pod's containers, in their order."""
-    annotations = dig(root.value, pod_set.annotations_path) or EMPTY
-    if not overrides and not any(str(key).startswith((CLASS, MEMORY_SIZE)) for key in annotations):
-        return [NOTHING] * len(pod_set.pod.containers)
-    holder = root.at(pod_set.annotations_path)
-    return [
-        _asks(workload, pod_set, container, holder, overrides)
-        if container.is_resizable
-        else NOTHING
-        for container in pod_set.pod.containers
-    ]
-
-
-def _asks(
-    workload: Key, pod_set: PodSet, container: Container, holder: Field, overrides: Overrides
-) -> ContainerOverrides:
-    names = workload.name, pod_set.name, container.name
-
-    # A size for the whole pod is meant for the containers that its author wrote.
-    def applies(flag: Flag[Any], *, is_size: bool) -> bool:
-        too_wide = is_size and container.is_injected and len(flag.target) < 2
-        return not too_wide and flag.matches(*names)
-
-    def choose(flags: Sequence[Flag[T]], name: str, read: Callable[[str], T]) -> Choice[T] | None:
-        for flag in reversed(flags):
-            if applies(flag, is_size=name == MEMORY_SIZE):
-                return Choice(flag.value, "flag", len(flag.target) > 1, flag.option, container.path)
-        for key in keys_for(name, pod_set, container.name):
-            if (field := holder[key]) and not (container.is_injected and key == MEMORY_SIZE):
-                try:
-                    return Choice(read(field.text()), "annotation", key != name, key, field.path)
-                except InvalidValueError as error:
-                    field.report(Sizing.INVALID_ANNOTATION, f"{key}: {error}")
-                    break
-        return None
-
-    resizes = dict(overrides.resizes.get((workload, pod_set.name, container.name), EMPTY))
-    for flag in overrides.requests:
-        if applies(flag, is_size=True):
-            resizes.update((resource, Resize(amount)) for resource, amount in flag.value.items())
-    return ContainerOverrides(
-        choose(overrides.classes, CLASS, str.strip),
-        choose(overrides.memory, MEMORY_SIZE, _memory_size),
-        resizes,
-    )

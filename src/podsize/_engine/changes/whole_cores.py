@@ -5,8 +5,8 @@ Decisions are text. Only what goes into a file becomes a number, and only in a f
 
 from msgspec.structs import replace
 
-from podsize._engine.layers import CONTAINER_LISTS, is_amount
-from podsize._engine.rendering import Change
+from podsize._engine.changes.layers import CONTAINER_LISTS, is_amount
+from podsize._engine.changes.rendering import Change
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.values.amounts import CPU

@@ -1,0 +1,1 @@
+"""The classes and sizes that flags, annotations and recommendations ask for."""
