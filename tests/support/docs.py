@@ -5,6 +5,8 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -38,8 +40,11 @@ def check_transcript(cli, folder, transcript):
         if program == "cd":
             os.chdir(*args)
             continue
-        assert program == "podsize"
-        out = cli(*args).out
+        if program == "python":
+            out = subprocess.check_output([sys.executable, *args], text=True)
+        else:
+            assert program == "podsize"
+            out = cli(*args).out
         assert doctest.OutputChecker().check_output(
             expected.rstrip("\n").replace("...\n", "..."), out.rstrip("\n"), doctest.ELLIPSIS
         ), out

@@ -150,7 +150,7 @@ def test_the_whole_loop(cli, tmp_path, rules, reason):
 def test_the_guides_workflow_opens_a_pull_request_for_each_team(tmp_path):
     program("jq")
     text = re.search(
-        r"```yaml\n(name: Right-size.*?)```", (ROOT / "docs/guides/start.md").read_text(), re.S
+        r"```yaml\n(name: Right-size.*?)```", (ROOT / "docs/guides/sizing.md").read_text(), re.S
     )
     script = yaml.safe_load(text[1])["jobs"]["propose"]["steps"][-1]["run"]
     repository, remote, programs = (tmp_path / name for name in ("repository", "remote", "bin"))
