@@ -47,3 +47,4 @@ bench: $(READY)
 schemas: $(READY)
 	$(BIN)/pytest --quiet tests/test_contract.py::test_no_published_key_is_removed
 	for name in policy plan recommend diff verify nodes; do $(BIN)/podsize schema $$name > schemas/$$name.json; done
+	$(BIN)/python scripts/json_reference.py > docs/reference/json.md

@@ -1,7 +1,6 @@
 """What all reports say of several environments, and of what was not counted."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypedDict
 
 from msgspec.structs import replace
 
@@ -10,29 +9,6 @@ from podsize._model.findings.finding import SEVERITIES, Finding
 from podsize._model.results.uncounted import Uncounted, subjects_of
 from podsize._reports import markdown
 from podsize._reports.text import heading, wrapped
-
-
-class UncountedJson(TypedDict):
-    kind: str | None
-    namespace: str | None
-    name: str | None
-    file: str | None
-    line: int | None
-    environment: str | None
-    reason: str
-
-
-def uncounted_json(entry: Uncounted) -> UncountedJson:
-    key = entry.key
-    return {
-        "kind": key.kind if key else None,
-        "namespace": (key.namespace or None) if key else None,
-        "name": key.name if key else None,
-        "file": entry.file,
-        "line": entry.line,
-        "environment": entry.environment,
-        "reason": entry.reason,
-    }
 
 
 def across_environments(findings: Iterable[Finding]) -> list[Finding]:

@@ -1,7 +1,6 @@
 """The figures of the node check."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypedDict
 
 from podsize._model.results.fit import (
     PODS,
@@ -23,28 +22,42 @@ from podsize._model.values.scenarios import SCENARIOS, Scenario
 from podsize._model.wording import counted
 from podsize._reports import markdown
 from podsize._reports.checks.view import SCENARIO_HEADERS, CheckView
+from podsize._reports.json_parts import (
+    InEnvironmentJson,
+    Quantities,
+)
 from podsize._reports.phrases import pools_cost, resource_order
 from podsize._reports.text import Row, heading, table, wrapped
 
 _SHOWN = (CPU, MEMORY, PODS)
 
 
-class PoolJson(TypedDict):
+class PoolJson(InEnvironmentJson):
+    """A node pool."""
+
     name: str
-    allocatable: dict[str, str]
+    """The pool's name."""
+    allocatable: Quantities
+    """What one node offers."""
     min: int
+    """The fewest nodes that it has, besides `given`."""
     max: int | None
+    """The most nodes that it may have, or null with no bound."""
     needed: dict[Scenario, int]
+    """The nodes that the pods need, besides `given`."""
     given: int
+    """How many of the known Nodes belong to it."""
     machine: str | None
+    """The size that podsize chose, if the pool has a choice."""
     price: float | None
+    """The monthly price of one node."""
 
 
-def _json(check: NodeCheck) -> dict[str, list[PoolJson]]:
-    return {"pools": [_pool_json(pool) for pool in check.pools]} if check.pools else {}
+def _json(check: NodeCheck, environment: str | None) -> dict[str, list[PoolJson]]:
+    return {"pools": [_pool_json(pool, environment) for pool in check.pools]} if check.pools else {}
 
 
-def _pool_json(pool: PoolUse) -> PoolJson:
+def _pool_json(pool: PoolUse, environment: str | None) -> PoolJson:
     return {
         "name": pool.name,
         "allocatable": format_amounts(pool.allocatable),
@@ -54,6 +67,7 @@ def _pool_json(pool: PoolUse) -> PoolJson:
         "given": pool.given,
         "machine": pool.machine,
         "price": None if pool.price is None else float(pool.price),
+        "environment": environment,
     }
 
 

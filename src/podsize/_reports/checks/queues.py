@@ -8,6 +8,12 @@ from podsize._model.results.queues import QueueCheck, QueuedWorkload, QueueUse
 from podsize._model.values.amounts import format_amount, format_amounts, rounded_amount
 from podsize._reports import markdown
 from podsize._reports.checks.view import CheckView
+from podsize._reports.json_parts import (
+    InEnvironmentJson,
+    NamedJson,
+    NamespacedJson,
+    Quantities,
+)
 from podsize._reports.phrases import queue_cells
 from podsize._reports.text import Row, table
 
@@ -24,46 +30,66 @@ USE_HEADER = (
 )
 
 
-class QueuedJson(TypedDict):
-    kind: str
-    namespace: str
-    name: str
+class QueuedJson(NamespacedJson, InEnvironmentJson):
+    """A workload in a queue."""
+
     queue: str
+    """Its LocalQueue, or its Queue in Volcano."""
     outcome: QueueOutcome
+    """What the queue does with it."""
     clusterQueue: str | None
+    """Its ClusterQueue in Kueue."""
     reason: NotRequired[str]
+    """Why it is not admitted. An admitted workload has the keys below instead."""
     count: NotRequired[int]
+    """The number of admitted pods."""
     flavors: NotRequired[dict[str, str]]
+    """The flavor of each resource, in the first pod set that uses that resource."""
     podSetFlavors: NotRequired[dict[str, dict[str, str]]]
-    usage: NotRequired[dict[str, str]]
+    """The flavors of each pod set, if there are several."""
+    usage: NotRequired[Quantities]
+    """What it takes of the queue's quota."""
 
 
-class QueuePlaceJson(TypedDict):
-    kind: str
-    name: str
+class QueuePlaceJson(NamedJson, InEnvironmentJson):
     flavor: str | None
+    """The flavor, or null in Volcano."""
     resource: str
+    """The resource's name."""
 
 
 class QueueFiguresJson(TypedDict):
+    """The use of one resource in a queue."""
+
     quota: str
+    """Kueue's nominal quota, or the most that Volcano allows."""
     most: str
+    """The quota with all that the queue may borrow."""
     others: str
+    """What the pods outside the input use."""
     admitted: str
+    """What the admitted workloads use."""
     notAdmitted: str
+    """What the other workloads ask for."""
 
 
 class QueueUseJson(QueuePlaceJson, QueueFiguresJson):
-    pass
+    """One resource of one flavor in one queue."""
 
 
 def _figures(use: QueueUse) -> tuple[int, ...]:
     return use.quota, use.most, use.others, use.admitted, use.waiting
 
 
-def place_json(use: QueueUse) -> QueuePlaceJson:
+def place_json(use: QueueUse, environment: str | None) -> QueuePlaceJson:
     key = use.queue
-    return {"kind": key.kind, "name": key.name, "flavor": use.flavor, "resource": use.resource}
+    return {
+        "kind": key.kind,
+        "name": key.name,
+        "flavor": use.flavor,
+        "resource": use.resource,
+        "environment": environment,
+    }
 
 
 def figures_json(use: QueueUse) -> QueueFiguresJson:
@@ -77,12 +103,15 @@ def figures_json(use: QueueUse) -> QueueFiguresJson:
     }
 
 
-def _json(check: QueueCheck) -> dict[str, object]:
-    uses = [{**place_json(use), **figures_json(use)} for use in check.uses]
-    return {"queues": list(map(_queued_json, check.workloads)), "queueUsage": uses}
+def _json(check: QueueCheck, environment: str | None) -> dict[str, object]:
+    uses = [{**place_json(use, environment), **figures_json(use)} for use in check.uses]
+    return {
+        "queues": [_queued_json(each, environment) for each in check.workloads],
+        "queueUsage": uses,
+    }
 
 
-def _queued_json(each: QueuedWorkload) -> QueuedJson:
+def _queued_json(each: QueuedWorkload, environment: str | None) -> QueuedJson:
     key = each.workload
     result: QueuedJson = {
         "kind": key.kind,
@@ -91,6 +120,7 @@ def _queued_json(each: QueuedWorkload) -> QueuedJson:
         "queue": each.queue,
         "outcome": each.outcome,
         "clusterQueue": each.cluster_queue,
+        "environment": environment,
     }
     if each.outcome != "admitted":
         return {**result, "reason": each.reason}

@@ -16,37 +16,59 @@ from podsize._model.values.amounts import (
 )
 from podsize._model.values.scenarios import SCENARIOS, Scenario
 from podsize._reports.checks.view import SCENARIO_HEADERS, CheckView
+from podsize._reports.json_parts import (
+    InEnvironmentJson,
+)
 from podsize._reports.text import Row, heading, table, wrapped
 
 _MOST_UNUSED = 3
 
 
 class QuotaKeyJson(TypedDict):
+    """One limit of a quota."""
+
     hard: str
+    """The limit."""
     others: str
+    """What the pods outside the input use."""
     available: str
+    """What they leave."""
     needed: dict[Scenario, str]
+    """What the input needs."""
     shortBy: dict[Scenario, str]
+    """How much more the quota would have to allow."""
 
 
-class QuotaJson(TypedDict):
+class QuotaJson(InEnvironmentJson):
+    """A ResourceQuota or a ClusterResourceQuota."""
+
     namespace: str
+    """The quota's namespace. It is empty for a ClusterResourceQuota."""
     name: str
+    """The Kubernetes object's name."""
     verdicts: dict[Scenario, Verdict]
+    """Whether the input fits this quota."""
     keys: dict[str, QuotaKeyJson]
+    """Its limits, by keys such as `requests.cpu`."""
     namespaces: NotRequired[list[str]]
+    """The namespaces that a ClusterResourceQuota selects."""
 
 
-def _json(check: QuotaCheck) -> dict[str, list[QuotaJson]]:
-    return {"quotas": [_quota_json(quota) for quota in check.quotas]} if check.quotas else {}
+def _json(check: QuotaCheck, environment: str | None) -> dict[str, list[QuotaJson]]:
+    return (
+        {"quotas": [_quota_json(quota, environment) for quota in check.quotas]}
+        if check.quotas
+        else {}
+    )
 
 
-def _quota_json(quota: QuotaFit) -> QuotaJson:
+def _quota_json(quota: QuotaFit, environment: str | None) -> QuotaJson:
     result: QuotaJson = {
         "namespace": quota.namespace,
         "name": quota.name,
         "verdicts": dict(quota.verdicts),
         "keys": {use.key: _key_json(use) for use in quota.uses},
+        "environment": environment,
     }
     if quota.namespaces is not None:
         result["namespaces"] = list(quota.namespaces)

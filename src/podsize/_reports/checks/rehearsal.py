@@ -1,56 +1,75 @@
 """The rehearsal's outcome, which leads every report."""
 
 from collections.abc import Iterator
-from typing import TypedDict
 
 from podsize._model.results.fit import RehearsalCheck, RehearsalOutcome
-from podsize._model.values.keys import Key
 from podsize._reports import markdown
 from podsize._reports.checks.view import CheckView
+from podsize._reports.json_parts import (
+    InEnvironmentJson,
+    NamespacedJson,
+    key_json,
+)
 from podsize._reports.phrases import rehearsal_details, rehearsal_summary
 from podsize._reports.text import heading, wrapped
 
 
-class _WorkloadKeyJson(TypedDict):
-    kind: str
-    namespace: str
-    name: str
+class StuckJson(NamespacedJson, InEnvironmentJson):
+    """A workload that does not come up."""
 
-
-class StuckJson(_WorkloadKeyJson):
     cause: str
+    """Why, in Kubernetes' words."""
     runs: int
+    """The number of runs in which that happened."""
 
 
-class EvictedJson(_WorkloadKeyJson):
+class EvictedJson(NamespacedJson, InEnvironmentJson):
+    """A running workload that loses pods to the release."""
+
     pods: int
+    """The most pods that it lost in any run."""
     runs: int
+    """The number of runs in which that happened."""
 
 
-class RehearsalJson(TypedDict):
+class RehearsalJson(InEnvironmentJson):
+    """The release, played several times. Of several environments, this is the worst one's, with the
+    lists of all.
+    """
+
     outcome: RehearsalOutcome
+    """How the runs ended."""
     runs: int
+    """The number of runs."""
     completed: int
+    """The number of runs in which everything came up."""
     evicted: list[EvictedJson]
+    """The workloads that lose pods."""
     stuck: list[StuckJson]
+    """The workloads that do not come up."""
     fix: str | None
+    """A change with which every run completes, if podsize found one."""
     notes: list[str]
+    """What was assumed, and why the outcome is `unknown`."""
 
 
-def rehearsal_json(check: RehearsalCheck) -> RehearsalJson:
+def rehearsal_json(check: RehearsalCheck, environment: str | None) -> RehearsalJson:
     return {
         "outcome": check.outcome,
         "runs": check.runs,
         "completed": check.completed,
-        "evicted": [{**_named(e.workload), "pods": e.pods, "runs": e.runs} for e in check.evicted],
-        "stuck": [{**_named(s.workload), "cause": s.cause, "runs": s.runs} for s in check.stuck],
+        "evicted": [
+            {**key_json(e.workload), "pods": e.pods, "runs": e.runs, "environment": environment}
+            for e in check.evicted
+        ],
+        "stuck": [
+            {**key_json(s.workload), "cause": s.cause, "runs": s.runs, "environment": environment}
+            for s in check.stuck
+        ],
         "fix": check.fix,
         "notes": list(check.notes),
+        "environment": environment,
     }
-
-
-def _named(key: Key) -> _WorkloadKeyJson:
-    return {"kind": key.kind, "namespace": key.namespace, "name": key.name}
 
 
 def _lead(check: RehearsalCheck, width: int) -> Iterator[str]:
@@ -67,5 +86,5 @@ def _markdown(check: RehearsalCheck) -> list[str]:
 
 
 VIEW: CheckView[RehearsalCheck] = CheckView(
-    json=lambda _: {}, html="rehearsal.html", lead_lines=_lead, lead_markdown=_markdown
+    json=lambda *_: {}, html="rehearsal.html", lead_lines=_lead, lead_markdown=_markdown
 )

@@ -12,8 +12,10 @@ SCENARIO_HEADERS = tuple(scenario.upper() for scenario in SCENARIOS)
 class CheckView(NamedTuple, Generic[C]):
     lines: Callable[[C, int, bool], Iterable[str]] = lambda *_: ()
     """It is given the terminal's width, and whether to explain."""
-    json: Callable[[C], Mapping[str, object]] = lambda check: {check.name: check.verdicts}
-    """It adds keys to `fit`. `FitJson` declares them for the schema."""
+    json: Callable[[C, str | None], Mapping[str, object]] = lambda check, _: {
+        check.name: check.verdicts
+    }
+    """It is given the environment's name, and adds keys to `fit`. `FitJson` declares them."""
     markdown: Callable[[C], Sequence[str]] = lambda _: ()
     """It adds a section to the comment."""
     html: str = ""

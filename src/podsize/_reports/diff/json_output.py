@@ -1,4 +1,4 @@
-"""A comparison as JSON. The types below are the contract, and its JSON Schema is made from them."""
+"""A comparison as JSON."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -9,6 +9,7 @@ from podsize._model.results.comparison import (
     Comparison,
     QueueChange,
     QuotaChange,
+    Status,
     TotalsChange,
     VerdictChange,
     WorkloadChange,
@@ -22,103 +23,174 @@ from podsize._reports.checks.queues import (
     figures_json,
     place_json,
 )
-from podsize._reports.environments import UncountedJson, uncounted_json
-from podsize._reports.plan.json_output import FindingJson, TotalJson, finding_json, totals_json
+from podsize._reports.json_parts import (
+    AnyScopeJson,
+    FindingJson,
+    InEnvironmentJson,
+    NamespacedJson,
+    TotalJson,
+    UncountedJson,
+    VersionedJson,
+    any_scope_json,
+    finding_json,
+    key_json,
+    totals_json,
+    uncounted_json,
+)
 
 
 class CostJson(TypedDict):
+    """The monthly price of the requests."""
+
     old: float
+    """The price before the change."""
     new: float
+    """The price after it."""
 
 
 class TotalsChangeJson(TypedDict):
+    """The totals on both sides."""
+
     old: dict[Scenario, TotalJson]
+    """The totals before the change."""
     new: dict[Scenario, TotalJson]
+    """The totals after the change."""
     monthly: dict[Scenario, CostJson] | None
-
-
-class FieldChangeJson(TypedDict):
-    podSet: str | None
-    container: str | None
-    field: str
-    old: str | None
-    new: str | None
-
-
-class WorkloadChangeJson(TotalsChangeJson):
-    kind: str
-    namespace: str
-    name: str
-    status: Literal["added", "removed", "changed"]
-    environment: str | None
-    changes: list[FieldChangeJson]
+    """Their price, or null if the policy has no `prices`."""
 
 
 class ValueChangeJson(TypedDict):
+    """A changed value."""
+
     field: str
+    """The path of the value."""
     old: str | None
+    """The value before the change, or null if there was none."""
     new: str | None
+    """The value after the change, or null if there is none."""
 
 
-class QuotaChangeJson(TypedDict):
-    kind: str
-    namespace: str | None
-    name: str
-    status: Literal["added", "removed", "changed"]
-    environment: str | None
+class ObjectChangeJson(InEnvironmentJson):
+    status: Status
+    """What became of the object."""
+
+
+class FieldChangeJson(ValueChangeJson):
+    """A changed value of a workload. Its `field` is named as in a plan, such as `count.max` or
+    `requests.cpu`.
+    """
+
+    podSet: str | None
+    """The pod set, or null for a value of the whole workload."""
+    container: str | None
+    """The container, or null for a value of the pod set or the workload."""
+
+
+class WorkloadChangeJson(ObjectChangeJson, NamespacedJson, TotalsChangeJson):
+    """A workload that differs."""
+
+    changes: list[FieldChangeJson]
+    """The values that differ."""
+
+
+class QuotaChangeJson(ObjectChangeJson, AnyScopeJson):
+    """A quota, a LimitRange or a queue that differs."""
+
     changes: list[ValueChangeJson]
+    """The values that differ."""
 
 
 class UncountedValueJson(ValueChangeJson):
+    """A changed size or count in something that is not counted."""
+
     source: str | None
+    """The file or the entry of `valuesFrom` that holds it, or null if the object does."""
 
 
 class UncountedChangeJson(UncountedJson):
+    """Something that one side or both could not count."""
+
     changed: bool
+    """Whether its inputs are known to differ."""
     changes: list[UncountedValueJson]
+    """The sizes and counts that differ in them."""
 
 
-class VerdictChangeJson(TypedDict):
+class VerdictChangeJson(InEnvironmentJson):
+    """An answer of a check that differs."""
+
     check: CheckName
+    """The check's name."""
     namespace: str | None
+    """The namespace that is judged, or null for the whole environment."""
     scenario: Scenario
+    """The scenario that is judged."""
     old: CheckOutcome | None
+    """The answer before the change, or null if there was none."""
     new: CheckOutcome | None
-    environment: str | None
+    """The answer after the change, or null if there is none."""
     kind: NotRequired[str]
+    """The kind of the workload, if a queue judges one."""
     name: NotRequired[str]
+    """The name of that workload."""
 
 
 class QueueChangeJson(QueuePlaceJson):
+    """A resource in a queue whose use differs."""
+
     old: QueueFiguresJson | None
+    """The use before the change."""
     new: QueueFiguresJson | None
-    environment: str | None
+    """The use after the change."""
 
 
 class EnvironmentChangeJson(TypedDict):
+    """One environment's part of a diff."""
+
     name: str | None
+    """The name of the environment, or null if it has none."""
     status: Literal["added", "removed", "changed", "unchanged"]
+    """What became of the environment."""
     namespaces: dict[str, TotalsChangeJson]
+    """The totals of each namespace that differs."""
     totals: TotalsChangeJson
+    """The totals of the environment."""
 
 
 class FindingsChangeJson(TypedDict):
+    """The findings that only one side has."""
+
     new: list[FindingJson]
+    """The findings that the change brings."""
     fixed: list[FindingJson]
+    """The findings that it ends."""
 
 
-class DiffJson(TypedDict):
-    schemaVersion: Literal[1]
+class DiffJson(VersionedJson):
+    """The output of `podsize diff -o json`. With `--live`, the old side is the cluster: `added`
+    means that only Git has an object, and `removed` that only the cluster has it.
+    """
+
     workloads: list[WorkloadChangeJson]
+    """The workloads that differ."""
     namespaces: dict[str, TotalsChangeJson]
+    """The totals of each namespace that differs."""
     totals: TotalsChangeJson
+    """The totals of all environments."""
     currency: str | None
+    """The currency of the prices."""
     verdicts: list[VerdictChangeJson]
+    """The answers that differ."""
     queueUsage: list[QueueChangeJson]
+    """The queues whose use differs."""
     findings: FindingsChangeJson
+    """The findings that differ."""
     quotas: list[QuotaChangeJson]
+    """The quotas, LimitRanges and queues that differ."""
     uncounted: list[UncountedChangeJson]
+    """What the totals leave out."""
     environments: list[EnvironmentChangeJson]
+    """Each environment by itself."""
 
 
 def diff_json(comparisons: Sequence[Comparison]) -> DiffJson:
@@ -164,9 +236,7 @@ def _sum(changes: Sequence[TotalsChange]) -> TotalsChange:
 
 def _quota(change: QuotaChange, environment: str | None) -> QuotaChangeJson:
     return {
-        "kind": change.key.kind,
-        "namespace": change.key.namespace or None,
-        "name": change.key.name,
+        **any_scope_json(change.key),
         "status": change.status,
         "environment": environment,
         "changes": [{"field": v.field, "old": v.old, "new": v.new} for v in change.values],
@@ -201,7 +271,7 @@ def _verdict(change: VerdictChange, environment: str | None) -> VerdictChangeJso
 
 def _queue(change: QueueChange, environment: str | None) -> QueueChangeJson:
     old, new = (figures_json(side) if side else None for side in change)
-    return {**place_json(change.either), "old": old, "new": new, "environment": environment}
+    return {**place_json(change.either, environment), "old": old, "new": new}
 
 
 def _totals(change: TotalsChange, prices: Prices | None) -> TotalsChangeJson:
@@ -227,9 +297,7 @@ def _workload(
     change: WorkloadChange, prices: Prices | None, environment: str | None
 ) -> WorkloadChangeJson:
     return {
-        "kind": change.key.kind,
-        "namespace": change.key.namespace,
-        "name": change.key.name,
+        **key_json(change.key),
         "status": change.status,
         "environment": environment,
         "changes": [

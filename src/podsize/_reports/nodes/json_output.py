@@ -1,69 +1,123 @@
-"""A survey of nodes as JSON. The types below are the contract, and its schema is made from them."""
+"""A survey of nodes as JSON."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, TypedDict
+from typing import TypedDict
 
 from podsize._model.results.drains import Hindrance, NodeSurvey, SurveyedNode
 from podsize._model.results.fit import RehearsalOutcome
 from podsize._model.values.amounts import Amounts, format_amount, weighted_sum
+from podsize._reports.json_parts import (
+    AnyScopeJson,
+    Quantities,
+    VersionedJson,
+    any_scope_json,
+)
 
 
-class HindranceJson(TypedDict):
-    kind: str
-    namespace: str | None
-    name: str
+class HindranceJson(AnyScopeJson):
+    """A budget that refuses an eviction, a workload whose pod does not come back, or an object that
+    keeps a node.
+    """
+
     cause: str
+    """How it is in the way."""
 
 
 class SurveyedNodeJson(TypedDict):
+    """One node."""
+
     name: str
+    """The Kubernetes object's name."""
     zone: str | None
+    """Its zone."""
     pool: str | None
-    allocatable: dict[str, str]
-    requested: dict[str, str]
+    """Its pool's name."""
+    allocatable: Quantities
+    """What it offers."""
+    requested: Quantities
+    """What its pods request."""
     drain: RehearsalOutcome
+    """How draining it ends."""
     loss: RehearsalOutcome
+    """How losing it ends."""
     blockedBy: list[HindranceJson]
+    """What stops the drain."""
     stuck: list[HindranceJson]
+    """What does not come back after the loss."""
     keptBy: list[HindranceJson]
+    """What rules out its removal."""
     deletesEmptyDir: bool
+    """Whether a drain deletes an `emptyDir`."""
     unknownBecause: list[str]
+    """Why an outcome is `unknown`."""
 
 
 class ZoneLossJson(TypedDict):
+    """The loss of all nodes in one zone."""
+
     name: str
+    """The zone's name."""
     loss: RehearsalOutcome
+    """How the loss ends."""
     stuck: list[HindranceJson]
+    """What does not come back after the loss."""
     unknownBecause: list[str]
+    """Why an outcome is `unknown`."""
 
 
 class SurveyedPoolJson(TypedDict):
+    """The nodes of one pool."""
+
     name: str | None
+    """The pool's name in the policy, or in a label of Karpenter, EKS, GKE or AKS, or in the label
+    `pool`. It is null for the nodes of no pool.
+    """
     nodes: int
-    allocatable: dict[str, str]
-    requested: dict[str, str]
+    """The number of nodes."""
+    allocatable: Quantities
+    """What they offer together."""
+    requested: Quantities
+    """What their pods request."""
     removable: int
+    """How many of them can go."""
 
 
 class WithoutJson(TypedDict):
+    """The drain of several nodes together."""
+
     nodes: list[str]
+    """Their names."""
     drain: RehearsalOutcome
+    """How the drain ends."""
     blockedBy: list[HindranceJson]
+    """What stops the drain."""
     unknownBecause: list[str]
+    """Why an outcome is `unknown`."""
 
 
-class NodesJson(TypedDict):
-    schemaVersion: Literal[1]
+class NodesJson(VersionedJson):
+    """The output of `podsize nodes -o json`, which covers one cluster."""
+
     pools: list[SurveyedPoolJson]
+    """Each pool."""
     nodes: list[SurveyedNodeJson]
+    """Each node."""
     zones: list[ZoneLossJson]
+    """Each zone."""
     removable: list[str]
+    """The nodes that can go, in the order in which to drain them."""
     monthlySaving: float | None
+    """What removing them saves, or null unless each has a price."""
     currency: str
+    """The currency of the prices."""
     without: WithoutJson | None
+    """The answer to `--without`, or null without that flag."""
     runs: int
+    """The most runs for one question."""
     played: int
+    """The number of nodes that were played. The others are mostly `unknown`."""
     notes: list[str]
+    """What was assumed or left out."""
 
 
 def by_pool(survey: NodeSurvey) -> dict[str | None, list[SurveyedNode]]:
@@ -141,10 +195,7 @@ def _node(node: SurveyedNode) -> SurveyedNodeJson:
 
 
 def _hindrances(found: Iterable[Hindrance]) -> list[HindranceJson]:
-    return [
-        {"kind": key.kind, "namespace": key.namespace or None, "name": key.name, "cause": cause}
-        for key, cause in found
-    ]
+    return [{**any_scope_json(key), "cause": cause} for key, cause in found]
 
 
 def _spelt(amounts: Amounts) -> dict[str, str]:

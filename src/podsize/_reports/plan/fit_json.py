@@ -10,49 +10,67 @@ from podsize._reports.checks.queues import QueuedJson, QueueUseJson
 from podsize._reports.checks.quota import QuotaJson
 from podsize._reports.checks.rehearsal import RehearsalJson, rehearsal_json
 from podsize._reports.checks.views import view_of
+from podsize._reports.json_parts import (
+    InEnvironmentJson,
+    NamespacedJson,
+    key_json,
+)
 
 _BEST_FIRST = ("fits", "completes", "unknown", "may-stall", "does-not-fit", "stalls")
 
 
-class GangStartJson(TypedDict):
-    kind: str
-    namespace: str
-    name: str
+class GangStartJson(NamespacedJson, InEnvironmentJson):
+    """A workload whose pods must start together."""
+
     verdict: Verdict
+    """Whether one group's minimum has room beside what is running."""
 
 
 class VerdictsJson(TypedDict):
+    """The answers of the checks."""
+
     quota: dict[Scenario, Verdict] | None
+    """The verdict of the quotas, or null if there are none."""
     nodes: dict[Scenario, Verdict] | None
+    """The verdict of the nodes and pools, or null if there are none."""
     rehearsal: RehearsalJson | None
+    """Whether the release comes up. It is null with neither nodes nor quotas."""
 
 
 class FitJson(VerdictsJson):
+    """The answers of the checks, and the figures behind them."""
+
     queues: list[QueuedJson]
+    """The workloads that go through a queue of Kueue or Volcano."""
     queueUsage: NotRequired[list[QueueUseJson]]
+    """The use of those queues."""
     quotas: NotRequired[list[QuotaJson]]
+    """The use of each quota."""
     pools: NotRequired[list[PoolJson]]
+    """The nodes that each pool must add."""
     gangs: NotRequired[list[GangStartJson]]
+    """Whether each gang can start."""
 
 
-def verdicts_json(fit: Fit) -> VerdictsJson:
+def verdicts_json(fit: Fit, environment: str | None) -> VerdictsJson:
     """The keys that are always there, null for a check that did not run."""
     return {
         "quota": dict(quota.verdicts) if (quota := fit.find(QuotaCheck)) else None,
         "nodes": dict(nodes.verdicts) if (nodes := fit.find(NodeCheck)) else None,
-        "rehearsal": rehearsal_json(each) if (each := fit.find(RehearsalCheck)) else None,
+        "rehearsal": rehearsal_json(each, environment)
+        if (each := fit.find(RehearsalCheck))
+        else None,
     }
 
 
-def fit_json(fit: Fit) -> FitJson:
-    details = (view_of(check).json(check).items() for check in fit.checks)
-    always = {**verdicts_json(fit), "queues": []}
+def fit_json(fit: Fit, environment: str | None) -> FitJson:
+    details = (view_of(check).json(check, environment).items() for check in fit.checks)
+    always = {**verdicts_json(fit, environment), "queues": []}
     result = cast(FitJson, always | {key: value for each in details for key, value in each})
     if fit.gangs:
-        keys = ((gang.workload, gang.verdict) for gang in fit.gangs)
         result["gangs"] = [
-            {"kind": key.kind, "namespace": key.namespace, "name": key.name, "verdict": verdict}
-            for key, verdict in keys
+            {**key_json(gang.workload), "verdict": gang.verdict, "environment": environment}
+            for gang in fit.gangs
         ]
     return result
 

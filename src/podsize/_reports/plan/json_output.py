@@ -1,10 +1,11 @@
-"""A plan as JSON. The types below are the contract, and its JSON Schema is made from them."""
+"""A plan as JSON."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from typing import Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
-from podsize._model.findings.finding import Finding, Severity
+from msgspec import Meta
+
 from podsize._model.objects.pod import Qos, Role
 from podsize._model.results.analysis import (
     Analysis,
@@ -20,116 +21,180 @@ from podsize._model.results.fit import QuotaCheck, Verdict
 from podsize._model.results.totals import Total, summed, totals_of
 from podsize._model.values.amounts import format_amount, format_amounts
 from podsize._model.values.scenarios import SCENARIOS, Scenario
-from podsize._reports.environments import UncountedJson, uncounted_json
+from podsize._reports.json_parts import (
+    FindingJson,
+    InEnvironmentJson,
+    LocatedJson,
+    NamespacedJson,
+    Quantities,
+    TotalJson,
+    UncountedJson,
+    VersionedJson,
+    finding_json,
+    totals_json,
+    uncounted_json,
+)
 from podsize._reports.plan.fit_json import FitJson, fit_json, worst_of
 
-Quantities = dict[str, str]
-
-ContainerJson = TypedDict(
-    "ContainerJson",
-    {
-        "name": str,
-        "type": Role,
-        "class": str | None,
-        "requests": Quantities,
-        "limits": Quantities,
-        "origins": dict[str, SizeOrigin],
-        "injectedBy": str | None,
-    },
+# `class` is a keyword, so this key can have neither an attribute nor a docstring.
+_ClassKeyJson = TypedDict(
+    "_ClassKeyJson", {"class": Annotated[str | None, Meta(description="Its class in the policy.")]}
 )
 
 
+class ContainerJson(_ClassKeyJson):
+    """A container as the API server would store it."""
+
+    name: str
+    """The container's name."""
+    type: Role
+    """Its role in the pod."""
+    requests: Quantities
+    """Its requests."""
+    limits: Quantities
+    """Its limits."""
+    origins: dict[str, SizeOrigin]
+    """Where each value comes from, by keys such as `requests.cpu`. `declared` is the manifest,
+    `flag` is `--memory`, and `annotation` is `podsize.dev/memory`. `class` is a class's rule, and
+    `policy` the policy's default. `resize` is `--request` or advice. `limit` is the limit, which
+    the API server copies. `limit-range`, `injector` and `operator` are the values that those add.
+    """
+    injectedBy: str | None
+    """The injector that adds it, if any."""
+
+
 class ThresholdJson(TypedDict):
+    """The usage at which an autoscaler adds replicas."""
+
     resource: str
+    """The resource that it measures."""
     container: str | None
+    """The container that it measures, or null for the whole pod."""
     percent: int
+    """The target utilization."""
     value: str | None
+    """That share of the request, or null if a request is missing."""
     before: str | None
+    """The same without the policy and the flags."""
 
 
 class AutoscalerJson(TypedDict):
+    """An HPA, or an object that makes one."""
+
     name: str
+    """The Kubernetes object's name."""
     source: Literal["hpa", "keda", "operator", "generated"]
+    """What declares it. `generated` means that podsize makes it."""
     minReplicas: int
+    """The fewest replicas."""
     maxReplicas: int
+    """The most replicas."""
     metrics: list[dict[str, Any]]
+    """Its metrics, as in `autoscaling/v2`."""
     behavior: dict[str, Any] | None
+    """Its behavior, as in `autoscaling/v2`."""
     thresholds: list[ThresholdJson]
+    """One entry for each utilization target."""
 
 
 class PodSetJson(TypedDict):
+    """The pods of one role in a workload."""
+
     name: str
+    """The role, or `main` if the kind has only one."""
     admitted: bool
+    """Whether the API server accepts its pods."""
     qos: Qos
+    """Its pods' QoS class."""
     count: dict[Scenario, int]
+    """The number of pods."""
     unbounded: bool
+    """Whether nothing bounds the number of pods, so that it can pass `count.max`."""
     requests: Quantities
+    """One pod's requests, as a quota counts them."""
     limits: Quantities
+    """One pod's limits, as a quota counts them."""
     containers: list[ContainerJson]
+    """Its containers, including init containers."""
     autoscaler: AutoscalerJson | None
+    """The autoscaler that measures these pods."""
 
 
 class GangJson(TypedDict):
+    """Pods that must start together."""
+
     minMember: int
+    """The pods that one group needs in order to start."""
     minResources: Quantities
+    """The requests of those pods."""
     groups: int
+    """The number of groups."""
 
 
-class WorkloadJson(TypedDict):
+class WorkloadJson(NamespacedJson, LocatedJson, InEnvironmentJson):
+    """An object that makes pods."""
+
     apiVersion: str
-    kind: str
-    namespace: str
-    name: str
-    file: str | None
-    line: int | None
-    environment: str | None
+    """The object's API version."""
     podSets: list[PodSetJson]
+    """Its pods, by role."""
     autoscaler: AutoscalerJson | None
+    """The autoscaler of the whole workload."""
     gang: GangJson | None
-
-
-class TotalJson(TypedDict):
-    pods: int
-    requests: Quantities
-    limits: Quantities
+    """Its gang, if it has one."""
 
 
 class NamespaceFitJson(TypedDict):
+    """Whether one namespace's workloads fit."""
+
     quota: dict[Scenario, Verdict] | None
+    """The verdict of its quotas, or null if it has none."""
 
 
 class NamespaceJson(TypedDict):
+    """The workloads of one namespace."""
+
     totals: dict[Scenario, TotalJson]
+    """The sum over all its workloads."""
     fit: NamespaceFitJson
+    """Whether they fit."""
 
 
-class FindingJson(TypedDict):
-    code: str
-    severity: Severity
-    message: str
-    file: str | None
-    line: int | None
-    subject: str | None
-    environment: str | None
-
-
-class EnvironmentJson(TypedDict):
+class SumsJson(TypedDict):
     name: str | None
+    """The name of the environment, or null if it has none."""
     totals: dict[Scenario, TotalJson]
+    """The sum over all its workloads."""
     namespaces: dict[str, NamespaceJson]
+    """The same for each namespace."""
+
+
+class EnvironmentJson(SumsJson):
+    """One environment's part of a plan."""
+
     fit: FitJson
+    """Whether this environment fits."""
 
 
-class PlanJson(TypedDict):
-    schemaVersion: Literal[1]
+class PlanJson(VersionedJson):
+    """The output of `podsize plan -o json`, and of `Plan.to_dict()`."""
+
     workloads: list[WorkloadJson]
+    """Every workload."""
     totals: dict[Scenario, TotalJson]
+    """The sum over all environments."""
     namespaces: dict[str, NamespaceJson]
+    """The same for each namespace."""
     partialLimits: dict[Scenario, list[str]]
+    """The resources that some container has no limit for. Their total limit bounds nothing."""
     fit: FitJson
+    """Whether the workloads fit."""
     findings: list[FindingJson]
+    """Every finding."""
     uncounted: list[UncountedJson]
+    """What the totals leave out."""
     environments: list[EnvironmentJson]
+    """Each environment by itself."""
 
 
 def plan_json(*analyses: Analysis, gather: Callable[[Iterator[Any]], Any] = list) -> PlanJson:
@@ -139,72 +204,48 @@ def plan_json(*analyses: Analysis, gather: Callable[[Iterator[Any]], Any] = list
         for each in analyses
     ]
     environments: list[EnvironmentJson] = [
-        {"name": analysis.environment, **_sums([own], [analysis]), "fit": fit_json(analysis.fit)}
+        {**_environment(analysis, own), "fit": fit_json(analysis.fit, analysis.environment)}
         for analysis, own in zip(analyses, totals, strict=True)
     ]
-    sums = _sums(totals, analyses)
     overall = summed([total for each in totals for total in each.values()])
     return {
         "schemaVersion": 1,
         "workloads": gather(
             _workload(w, each.environment) for each in analyses for w in each.workloads
         ),
-        "totals": sums["totals"],
-        "namespaces": sums["namespaces"],
+        "totals": totals_json(overall),
+        "namespaces": _namespaces(totals, analyses),
         "partialLimits": {scenario: total.partial_limits for scenario, total in overall.items()},
-        "fit": worst_of([fit_json(each.fit) for each in analyses]),
+        "fit": worst_of([each["fit"] for each in environments]),
         "findings": gather(finding_json(f) for each in analyses for f in each.findings),
         "uncounted": [uncounted_json(entry) for each in analyses for entry in each.uncounted],
         "environments": environments,
     }
 
 
-class SumsJson(TypedDict):
-    totals: dict[Scenario, TotalJson]
-    namespaces: dict[str, NamespaceJson]
-
-
 def sums_json(analysis: Analysis) -> SumsJson:
     members = by_namespace(analysis.workloads)
-    return _sums([{name: totals_of(each) for name, each in members.items()}], [analysis])
+    return _environment(analysis, {name: totals_of(each) for name, each in members.items()})
 
 
-def _sums(
+def _environment(analysis: Analysis, totals: Mapping[str, Mapping[Scenario, Total]]) -> SumsJson:
+    return {
+        "name": analysis.environment,
+        "totals": totals_json(summed(totals.values())),
+        "namespaces": _namespaces([totals], [analysis]),
+    }
+
+
+def _namespaces(
     totals: Sequence[Mapping[str, Mapping[Scenario, Total]]], analyses: Sequence[Analysis]
-) -> SumsJson:
+) -> dict[str, NamespaceJson]:
     quotas = [check.by_namespace for each in analyses if (check := each.fit.find(QuotaCheck))]
     return {
-        "totals": totals_json(summed([total for each in totals for total in each.values()])),
-        "namespaces": {
-            name: {
-                "totals": totals_json(summed([each[name] for each in totals if name in each])),
-                "fit": {"quota": worst_of([dict(q[name]) if name in q else None for q in quotas])},
-            }
-            for name in sorted({name for each in totals for name in each})
-        },
-    }
-
-
-def finding_json(finding: Finding) -> FindingJson:
-    return {
-        "code": finding.code,
-        "severity": finding.severity,
-        "message": finding.message,
-        "file": finding.file,
-        "line": finding.line,
-        "subject": finding.subject,
-        "environment": finding.environment,
-    }
-
-
-def totals_json(totals: Mapping[Scenario, Total]) -> dict[Scenario, TotalJson]:
-    return {
-        scenario: {
-            "pods": pods,
-            "requests": format_amounts(requests),
-            "limits": format_amounts(limits),
+        name: {
+            "totals": totals_json(summed([each[name] for each in totals if name in each])),
+            "fit": {"quota": worst_of([dict(q[name]) if name in q else None for q in quotas])},
         }
-        for scenario, (pods, requests, limits, _) in totals.items()
+        for name in sorted({name for each in totals for name in each})
     }
 
 

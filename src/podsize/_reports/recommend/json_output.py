@@ -1,9 +1,9 @@
-"""Advice as JSON. The types below are the contract, and its JSON Schema is made from them."""
+"""Advice as JSON."""
 
 from collections.abc import Iterable
 from typing import Literal, TypedDict
 
-from podsize._model.objects.pod import Resources, Role
+from podsize._model.objects.pod import Role
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.recommendation import (
     Advice,
@@ -21,168 +21,274 @@ from podsize._model.results.recommendation import (
     Urgency,
 )
 from podsize._model.values.amounts import CPU, MEMORY, format_amount, format_amounts
-from podsize._reports.environments import UncountedJson, uncounted_json
+from podsize._reports.json_parts import (
+    ContainerNameJson,
+    FindingJson,
+    HistoryJson,
+    InEnvironmentJson,
+    LocatedJson,
+    Quantities,
+    SizeJson,
+    UncountedJson,
+    VersionedJson,
+    finding_json,
+    size_json,
+    uncounted_json,
+)
 from podsize._reports.plan.fit_json import VerdictsJson, verdicts_json
 from podsize._reports.plan.json_output import (
-    FindingJson,
-    Quantities,
     SumsJson,
-    finding_json,
     sums_json,
 )
 from podsize._reports.recommend.phrases import moment
 
 
-class SizeJson(TypedDict):
-    requests: Quantities
-    limits: Quantities
-
-
 class ScoreJson(TypedDict):
+    """How one size fared in the second half of the history."""
+
     requests: Quantities
+    """The requests that were scored."""
     cpuAboveRequest: float | None
+    """The share of CPU demand that was above the request."""
     memoryOverrunDays: int | None
+    """The days on which memory usage passed the request."""
 
 
 class BacktestJson(TypedDict):
+    """A container that is sized from the first half of its history, and scored on the second."""
+
     split: str
+    """The time that parts the halves."""
     days: int
+    """The days of the second half that have memory samples."""
     needed: Quantities
+    """The second half's CPU p95 and memory peak."""
     current: ScoreJson | None
+    """The score of the current size."""
     recommended: ScoreJson
+    """The score of the size from the first half."""
     daysAboveLimit: int | None
+    """The days on which usage passed the memory limit, or null with no limit."""
 
 
 class TargetJson(TypedDict):
+    """An HPA's target, moved so that it adds pods at the same usage."""
+
     autoscaler: str
+    """The autoscaler's name."""
     resource: str
+    """The resource that it measures."""
     container: str | None
+    """The container that it measures, or null for the whole pod."""
     current: int
+    """The target now, in percent."""
     recommended: int
+    """The advised target."""
 
 
 class HeldJson(TypedDict):
+    """A value that is not what the strategy alone would make it, or that is for review."""
+
     resource: str
+    """The resource's name."""
     value: HeldValue
+    """Which value it is."""
     reason: str
+    """Why, as a sentence."""
 
 
 class SavingJson(TypedDict):
+    """The requests that are saved, over the pods that ran on average. An amount is negative if the
+    advice needs more.
+    """
+
     cpu: str
+    """The CPU that is saved."""
     memory: str
+    """The memory that is saved."""
     money: float | None
+    """Its price for a month, or null without `prices`."""
 
 
-class RecommendationJson(TypedDict):
-    namespace: str
-    kind: str | None
-    workload: str
-    podSet: str
-    container: str
+class RecommendationJson(ContainerNameJson, LocatedJson):
+    """The advice for one container."""
+
     type: Role
+    """Its role in the pod."""
     pods: int
+    """The number of pods."""
     current: SizeJson | None
+    """Its size now, as admitted, or null if that is not known."""
     recommended: SizeJson | None
+    """Its advised size, as admitted, or null with no advice."""
     targets: list[TargetJson]
+    """The HPA targets that move with it."""
     reasons: list[str]
+    """Sentences that explain the advice, or why there is none."""
     risk: Urgency
+    """The urgency, which is the risk of leaving it as it is."""
     change: ChangeSafety
+    """Whether it can be applied without review. If not, `held` says why."""
     saving: SavingJson | None
+    """What it saves, or null if the current size is not known."""
     held: list[HeldJson]
+    """The values that were held back or raised."""
     backtest: BacktestJson | None
-    file: str | None
-    line: int | None
-    environment: str | None
+    """The backtest, or null with too little history."""
 
 
 class TotalScoreJson(TypedDict):
+    """The backtests of all containers. A figure is null if nothing was scored for it."""
+
     containers: int
+    """The number of scored containers."""
     cpuReserved: float | None
+    """The CPU requests, divided by what was needed."""
     cpuAboveRequestByCount: float | None
+    """The mean of the containers' `cpuAboveRequest`."""
     cpuAboveRequestBySize: float | None
+    """The share of all CPU demand that was above its request."""
     memoryReserved: float | None
+    """The memory requests, divided by what was needed."""
     memoryOverrunByCount: float | None
+    """The share of containers whose memory usage passed the request."""
     memoryOverrunBySize: float | None
+    """The same, with each weighted by its peak and its pods."""
     memoryOverrunDays: int
+    """The sum of the containers' `memoryOverrunDays`."""
 
 
 class TotalScoresJson(TypedDict):
+    """The backtest's totals."""
+
     current: TotalScoreJson | None
+    """The score of the current sizes."""
     recommended: TotalScoreJson | None
+    """The score of the strategy's sizes."""
 
 
 class NodeCountsJson(TypedDict):
+    """The number of nodes that the pods need. It is null if some pod has no place."""
+
     current: int | None
+    """The number with the current sizes."""
     recommended: int | None
+    """The number with the advice."""
 
 
 class NodeCostJson(TypedDict):
+    """The monthly price of those nodes."""
+
     current: float
+    """The price with the current sizes."""
     recommended: float
+    """The price with the advice."""
 
 
 class SavingsJson(TypedDict):
+    """What all advice saves, including the advice that is for review."""
+
     current: Quantities
+    """The requests now, over the pods that ran on average."""
     recommended: Quantities
+    """The same with the advice."""
     saved: Quantities
+    """The difference, which is negative if the advice needs more."""
     monthly: float | None
+    """Its price for a month, or null without `prices`."""
     currency: str | None
+    """The currency of the prices."""
     nodes: NodeCountsJson | None
+    """The nodes that are needed, or null if no nodes or pools are known."""
     nodeCost: NodeCostJson | None
+    """Their price, or null unless each has one."""
 
 
 class FitsJson(TypedDict):
+    """Whether the workloads fit."""
+
     current: VerdictsJson
+    """The answers with the current sizes."""
     recommended: VerdictsJson
-
-
-class HistoryJson(TypedDict):
-    start: str
-    end: str
+    """The answers with the advice."""
 
 
 class AdvisedEnvironmentJson(SumsJson):
-    name: str | None
+    """One environment's part of the advice. Its totals are those of the current sizes."""
+
     savings: SavingsJson | None
+    """What the advice saves, or null if no current size is known."""
     fit: FitsJson
+    """Whether this environment fits."""
 
 
-class ReplicasJson(TypedDict):
+class ReplicasJson(InEnvironmentJson):
+    """Advice on a bound of an autoscaler."""
+
     namespace: str
+    """The Kubernetes object's namespace."""
     kind: str
+    """The Kubernetes object's kind."""
     workload: str
+    """The workload's name."""
     autoscaler: str
+    """The autoscaler's name."""
     field: ReplicaField
+    """The bound to change."""
     current: int
+    """Its value now."""
     recommended: int
+    """Its advised value."""
     change: Literal["review"]
+    """This advice is always for review."""
     reason: str
+    """Why, as a sentence."""
     saving: SavingJson
-    environment: str | None
+    """What it saves at the current size. No total includes this."""
 
 
 class GroupJson(TypedDict):
+    """The workloads with one value of a label, over all environments."""
+
     label: str
+    """The label that `--group-by` names."""
     value: str | None
+    """Its value, or null for the workloads without the label."""
     containers: int
+    """The number of containers."""
     toResize: int
+    """How many of them should change."""
     forReview: int
+    """How many of them are for review."""
     savings: SavingsJson
+    """What the advice for them saves."""
 
 
-class RecommendJson(TypedDict):
-    schemaVersion: Literal[1]
+class RecommendJson(VersionedJson):
+    """The output of `podsize recommend -o json`."""
+
     strategy: StrategyName
+    """The strategy that sized the containers."""
     history: HistoryJson | None
+    """The time that the usage covers, or null with no usage."""
     recommendations: list[RecommendationJson]
+    """One entry for each container, by urgency and then by saving."""
     replicas: list[ReplicasJson]
+    """Advice on the numbers of replicas."""
     groups: list[GroupJson]
+    """The totals that `--group-by` asks for."""
     backtest: TotalScoresJson
+    """How the sizes would have fared."""
     savings: SavingsJson | None
+    """What the advice saves, or null if no current size is known."""
     fit: FitsJson
+    """Whether the workloads fit."""
     findings: list[FindingJson]
+    """The findings about usage, those that the advice brings about, and every error of the plan."""
     uncounted: list[UncountedJson]
+    """What the advice leaves out."""
     environments: list[AdvisedEnvironmentJson]
+    """Each environment by itself. The list is empty with no path and no cluster."""
 
 
 def recommend_json(advice: Advice, parts: Iterable[tuple[Advice, Analysis]] = ()) -> RecommendJson:
@@ -205,7 +311,6 @@ def recommend_json(advice: Advice, parts: Iterable[tuple[Advice, Analysis]] = ()
         "uncounted": list(map(uncounted_json, advice.uncounted)),
         "environments": [
             {
-                "name": part.environment,
                 **sums_json(analysis),
                 "savings": _savings(part.savings) if part.savings else None,
                 "fit": _fits(part),
@@ -217,8 +322,8 @@ def recommend_json(advice: Advice, parts: Iterable[tuple[Advice, Analysis]] = ()
 
 def _fits(advice: Advice) -> FitsJson:
     return {
-        "current": verdicts_json(advice.current_fit),
-        "recommended": verdicts_json(advice.recommended_fit),
+        "current": verdicts_json(advice.current_fit, advice.environment),
+        "recommended": verdicts_json(advice.recommended_fit, advice.environment),
     }
 
 
@@ -280,10 +385,6 @@ def _group(each: AdviceGroup) -> GroupJson:
         "forReview": each.for_review,
         "savings": _savings(each.savings),
     }
-
-
-def size_json(size: Resources) -> SizeJson:
-    return {"requests": format_amounts(size.requests), "limits": format_amounts(size.limits)}
 
 
 def _backtest(test: Backtest) -> BacktestJson:

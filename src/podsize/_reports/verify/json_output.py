@@ -1,6 +1,6 @@
-"""`verify` as JSON. The types below are the contract, and its JSON Schema is made from them."""
+"""`verify` as JSON."""
 
-from typing import Literal, TypedDict
+from typing import TypedDict
 
 from podsize._model.results.verification import (
     ContainerResize,
@@ -8,44 +8,71 @@ from podsize._model.results.verification import (
     SignalName,
     Verification,
 )
-from podsize._reports.environments import UncountedJson, uncounted_json
-from podsize._reports.plan.json_output import FindingJson, finding_json
-from podsize._reports.recommend.json_output import HistoryJson, SizeJson, size_json
+from podsize._reports.json_parts import (
+    ContainerNameJson,
+    FindingJson,
+    HistoryJson,
+    SizeJson,
+    UncountedJson,
+    VersionedJson,
+    finding_json,
+    size_json,
+    uncounted_json,
+)
 from podsize._reports.recommend.phrases import moment
 
 
 class SignalJson(TypedDict):
+    """One measure, before and after a resize. `throttling` is a share, `pending` is in seconds, and
+    what is reserved is in cores or bytes.
+    """
+
     name: SignalName
+    """What is measured."""
     before: float
+    """Its value under the old size."""
     after: float
+    """Its value under the new size."""
     hurt: bool
+    """Whether it got worse, and the resize can be the cause."""
 
 
-class ResizeJson(TypedDict):
-    namespace: str
-    kind: str | None
-    workload: str
-    podSet: str
-    container: str
-    environment: str | None
+class ResizeJson(ContainerNameJson):
+    """A change of one container's size."""
+
     at: str
+    """The time of the resize."""
     before: SizeJson
+    """The old size."""
     after: SizeJson
+    """The new size."""
     spanSeconds: int
+    """The length of time that is compared on each side."""
     outcome: ResizeOutcome
+    """Whether it hurt."""
     stillHurts: bool
+    """Whether a value that hurt still runs."""
     blamed: list[str]
+    """The values that hurt, such as `limits.memory`."""
     signals: list[SignalJson]
+    """The signals that were compared."""
     unseen: list[SignalName]
+    """The signals that the usage does not record."""
 
 
-class VerifyJson(TypedDict):
-    schemaVersion: Literal[1]
+class VerifyJson(VersionedJson):
+    """The output of `podsize verify -o json`."""
+
     history: HistoryJson
+    """The time that was searched."""
     resizes: list[ResizeJson]
+    """Every resize. Those that still hurt come first."""
     unrecorded: list[str]
+    """The containers with no record of their sizes, as `NAMESPACE/WORKLOAD/CONTAINER`."""
     findings: list[FindingJson]
+    """The findings about usage and about reading the input."""
     uncounted: list[UncountedJson]
+    """What could not be checked."""
 
 
 def verify_json(result: Verification) -> VerifyJson:
