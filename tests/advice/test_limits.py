@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from podsize._advice.strategies.estimates import tidy
+from podsize._advice.rounding import tidy
 from podsize._advice.usage.history import NO_SAMPLES, Kill, Series
 from podsize._model.objects.metrics import utilization
 

@@ -6,7 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import podsize
-from podsize._advice.safety.balancing import balance
+from podsize._advice.autoscaling.balancing import balance
 from podsize._advice.usage.history import Kill, Series
 
 from support.builders import container, deployment, hpa, limit_range, manifest

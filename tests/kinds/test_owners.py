@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 import podsize
-from podsize._advice.usage.attribution import Directory
+from podsize._advice.usage.attribution import WorkloadIndex
 from podsize._advice.usage.history import MeasuredOwner
 from podsize._engine.planning import analyse
 from podsize._kinds.builtin import BUILT_IN
@@ -83,7 +83,7 @@ def test_all_agree(name, pod_set, pod_name, between, labels):
     owners = tuple(MeasuredOwner(each["kind"], each["metadata"]["name"]) for each in chain[1:])
     for known in (owners, owners[:1], ()):
         history = measured(pod=pod_name, name=app, owners=known)
-        assert Directory([plan], ALL_KINDS).find(history) == (plan, own), known
+        assert WorkloadIndex([plan], ALL_KINDS).find(history) == (plan, own), known
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 import podsize
-from podsize._advice.usage.attribution import Directory, top_owner
+from podsize._advice.usage.attribution import WorkloadIndex, top_owner
 from podsize._advice.usage.history import MeasuredOwner
 from podsize._engine.planning import analyse
 
@@ -24,7 +24,7 @@ OBJECTS = [
     manifest("batch.volcano.sh/v1alpha1", "Job", "sim", {"tasks": TASKS}),
     manifest("monitoring.coreos.com/v1", "Prometheus", "k8s", {"containers": [{"name": "app"}]}),
 ]
-DIRECTORY = Directory(analyse([podsize.Document(each) for each in OBJECTS]).workloads)
+DIRECTORY = WorkloadIndex(analyse([podsize.Document(each) for each in OBJECTS]).workloads)
 
 
 def found(pod, *owners):

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from podsize._advice.rounding import rounded_text
 from podsize._advice.safety.limits import is_hit, with_margin
 from podsize._advice.safety.subject import NAMES, ResourceNeed, Subject
-from podsize._advice.strategies.estimates import rounded
 from podsize._advice.usage.history import ContainerHistory, date_of
 from podsize._advice.usage.presence import running_at_end
 from podsize._model.findings.codes import Scaling, Usage
@@ -42,7 +42,7 @@ class FinalSize(NamedTuple):
         return resource in self.need.requests and new > 0 and (new < old or not old)
 
 
-def replay(final: FinalSize) -> None:
+def report_low_limits(final: FinalSize) -> None:
     """Limits were raised clear of the history. Report those that a bound took back down."""
     subject, need = final.subject, final.need
     for resource in need.requests:
@@ -52,7 +52,7 @@ def replay(final: FinalSize) -> None:
             need.remark(
                 Usage.LIMIT_TOO_LOW,
                 f"Its {NAMES[resource]} limit would be {human_amount(resource, limit)}, and it is "
-                f"known to need more than {human_amount(resource, rounded(resource, known))}.",
+                f"known to need more than {rounded_text(resource, known)}.",
                 "Raise the bound that holds it, or check the policy and the strategy.",
             )
 
@@ -79,7 +79,7 @@ def report_backtest(need: ResourceNeed, test: Backtest | None) -> None:
 
 
 def urgency_of(final: FinalSize) -> Urgency:
-    """The risk of leaving it as it is."""
+    """Judge the risk of leaving the container as it is."""
     subject, need = final.subject, final.need
     codes = {remark.code for remark in need.remarks}
     is_near_limit = 0 < subject.limit(MEMORY) * 9 <= need.peaks.get(MEMORY, 0) * 10

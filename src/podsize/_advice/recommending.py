@@ -1,18 +1,12 @@
 """Advice for the containers of a plan: size them from usage, then plan again to see what holds."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from podsize._advice import drafts as drafting
-from podsize._advice.drafts import ContainerIndex, DraftAdvice, UsageByPodSet
-from podsize._advice.headroom import check_room, make_room
-from podsize._advice.nodes import replicas_that_ran, with_nodes
-from podsize._advice.outcomes import FinalSize, replay, report_backtest, unseen, urgency_of
-from podsize._advice.review import mark_for_review
-from podsize._advice.savings import RequestChange, pods_on_average, savings_of
-from podsize._advice.scaling import (
+from podsize._advice.autoscaling.headroom import check_room, make_room
+from podsize._advice.autoscaling.targets import (
     UtilizationTarget,
     hpa_targets_of,
     keep_thresholds,
@@ -20,19 +14,32 @@ from podsize._advice.scaling import (
     settle_padding,
     target_edits,
 )
+from podsize._advice.bounds import Planner, Trials, hold_to_bounds
+from podsize._advice.drafts import DraftAdvice, make_drafts
+from podsize._advice.findings import AdvicePlans, findings_of, report_qos
+from podsize._advice.outcomes import (
+    FinalSize,
+    report_backtest,
+    report_low_limits,
+    unseen,
+    urgency_of,
+)
+from podsize._advice.pod_sets import ContainerIndex, is_job, is_selected
+from podsize._advice.review import mark_for_review
 from podsize._advice.strategies.backtest import backtest
-from podsize._advice.totals import advice_of
+from podsize._advice.totals.nodes import replicas_that_ran, with_nodes
+from podsize._advice.totals.ranking import advice_of
+from podsize._advice.totals.savings import RequestChange, pods_on_average, savings_of
+from podsize._advice.usage.attribution import UsageByPodSet, usage_by_pod_set
 from podsize._advice.usage.chart import chart_of
 from podsize._advice.usage.history import ContainerHistory, span
-from podsize._model.findings.codes import Sizing, Usage
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
-from podsize._model.objects.edits import Edit
 from podsize._model.objects.pod import Container, Resources
 from podsize._model.objects.selectors import Selector
 from podsize._model.policy.spec import PolicySpec, Prices
-from podsize._model.results.analysis import Analysis
-from podsize._model.results.fit import NodeCheck, paired
+from podsize._model.results.analysis import Analysis, PlannedPodSet, PlannedWorkload
+from podsize._model.results.fit import NodeCheck
 from podsize._model.results.recommendation import (
     Advice,
     Held,
@@ -40,35 +47,15 @@ from podsize._model.results.recommendation import (
     Savings,
     StrategyName,
 )
-from podsize._model.values.amounts import CPU, MEMORY
+from podsize._model.values.amounts import MEMORY
 from podsize._model.values.keys import Key
-from podsize._policy.ignoring import without_ignored
 from podsize._policy.overrides.flags import Overrides
-
-Planner = Callable[[Overrides], Analysis]
 
 
 class AdviceResult(NamedTuple):
     advice: Advice
     overrides: Overrides
-    """Planning or writing with these applies the advice that is to be applied."""
-
-
-class _Trials:
-    """Plans with the drafts as they stand, made again only when they have changed."""
-
-    def __init__(self, planner: Planner, overrides: Overrides, before: Analysis) -> None:
-        self._planner, self._before = planner, before
-        self.overrides, self._last = overrides, before
-
-    def plan(
-        self, drafts: Sequence[DraftAdvice], edits: Mapping[Key, Sequence[Edit]] = {}
-    ) -> Analysis:
-        resizes = drafting.resizes_of(drafts, self._before)
-        overrides = replace(self.overrides, resizes=resizes, edits=edits)
-        if overrides != self.overrides:
-            self.overrides, self._last = overrides, self._planner(overrides)
-        return self._last
+    """A plan or a write with these takes the safe advice, and that for review if asked to."""
 
 
 def recommend(
@@ -94,18 +81,11 @@ def recommend(
     false if the containers have lost their arguments and environment. `notes` are what reading
     the usage found. `until` is the end of the time asked for, or else that of the usage.
     """
-    usage = drafting.usage_by_pod_set(before, histories, policy)
+    usage = usage_by_pod_set(before, histories, policy)
     window = span(histories) or (0, 0)
-    drafts = drafting.make_drafts(before, usage, policy, strategy, selector, until or window[1])
-    trials = _Trials(planner, overrides, before)
-    unlimited = trials.plan(drafts)
-    for draft in drafts:
-        drafting.keep_required_limit(draft, unlimited)
-        drafting.keep_limits_without_room(draft, before, unlimited)
-    first = trials.plan(drafts)
-    _settle_bounds(drafts, trials)
-    for draft in drafts:
-        drafting.skip_small_changes(draft, before)
+    drafts = make_drafts(before, usage, policy, strategy, selector, until or window[1])
+    trials = Trials(planner, overrides, before)
+    unbounded = hold_to_bounds(drafts, trials, before)
     hpa_targets, fixed_targets = hpa_targets_of(before, drafts, policy, unwritable)
     make_room([*fixed_targets, *hpa_targets])
     keep_thresholds(hpa_targets)
@@ -115,10 +95,10 @@ def recommend(
     move_targets(hpa_targets, trials.plan(drafts))
     after = trials.plan(drafts, target_edits(hpa_targets, policy))
     check_room([*fixed_targets, *hpa_targets], after)
-    drafting.report_qos(drafts, before, after)
+    report_qos(drafts, before, after)
     finals = {draft: _final_size(draft, before, after) for draft in drafts}
     for final in finals.values():
-        replay(final)
+        report_low_limits(final)
     _mark_for_review(finals, hpa_targets, before, after)
     advised, applied = trials.overrides, after
     if not include_review:
@@ -128,12 +108,8 @@ def recommend(
     general = [*notes, *unseen(list(finals.values()), knows_runtimes=knows_runtimes)]
     pods = _pods_on_average(before, usage, window, selector)
     rows = _recommendations(finals, pods, before, after, strategy)
-    own = [*_remarks(drafts, before), *_lost_fits(before, after), *_unmatched(drafts, histories)]
-    own += (*general, *_lost_fits(before, applied))
-    heeded = set(without_ignored(own, policy.ignore, before.manifests))
-    findings = [*_consequences(before, first, after), *(f for f in own if f in heeded)]
-    # The safe changes alone may lack the room that a cut for review would make.
-    findings += (f for f in applied.findings if f.severity == "error")
+    plans = AdvicePlans(before, unbounded, after, applied)
+    findings = findings_of(drafts, histories, plans, general, policy)
     measured = [history for draft in drafts for history in draft.subject.histories]
     savings = _savings(pods, before, after, policy.prices)
     if before.fit.find(NodeCheck):
@@ -166,7 +142,7 @@ def _mark_for_review(
             loses_qos=old.qos == "Guaranteed" != new.qos,
             has_claims=bool(old.pod.spec.get("resourceClaims")),
         )
-    # One container may join the review through one target, and bring in the others of the next.
+    # A container that one target puts up for review may do the same to those of an earlier target.
     for hpa_target in filter(_is_for_review, [*hpa_targets, *hpa_targets]):
         reason = f"For review: it shares HPA {hpa_target.autoscaler.name} with one that is."
         for draft in hpa_target.drafts:
@@ -184,43 +160,24 @@ def _is_for_review(hpa_target: UtilizationTarget) -> bool:
     return any(d.need.change == "review" and hpa_target.moves(d) for d in hpa_target.drafts)
 
 
-def _settle_bounds(drafts: Sequence[DraftAdvice], trials: _Trials) -> None:
-    trial = trials.plan(drafts)
-    for draft in drafts:
-        drafting.learn_bounds(draft, trial)
-    short = [
-        (draft, dict(draft.requests)) for draft in drafts if drafting.short_limits(draft, trial)
-    ]
-    if not short:
-        return
-    for draft, _ in short:
-        drafting.lift_requests(draft, trial)
-    trial = trials.plan(drafts)
-    for draft, earlier in short:
-        for resource in drafting.short_limits(draft, trial):
-            draft.set(resource, earlier[resource])
-            if resource == CPU or drafting.loses_limit(draft, resource, trial):
-                draft.hold(resource)
-
-
 def _pods_on_average(
     plan: Analysis, usage: UsageByPodSet, window: tuple[float, float], selector: Selector
 ) -> dict[tuple[int, int], float]:
     """Return the average number of pods of each selected pod set, by its place in the plan."""
     has_pools = bool((check := plan.fit.find(NodeCheck)) and check.pools)
+
+    def pods_of(workload: PlannedWorkload, pod_set: PlannedPodSet) -> float:
+        own = usage.get((workload.key, pod_set.name), ())
+        # On pools a DaemonSet is declared for all the nodes that there may ever be.
+        is_overstated = own and has_pools and workload.workload.scale.per_node
+        declared = 0 if is_overstated else pod_set.counts.declared
+        return pods_on_average(own, window, declared, is_job=is_job(workload, pod_set))
+
     return {
-        (w, s): pods_on_average(
-            own := usage.get((workload.key, pod_set.name), ()),
-            window,
-            # On pools a DaemonSet is declared for all the nodes that there may ever be.
-            0
-            if own and has_pools and workload.workload.scale.per_node
-            else pod_set.counts.declared,
-            is_job=drafting.is_job(workload, pod_set),
-        )
+        (w, s): pods_of(workload, pod_set)
         for w, workload in enumerate(plan.workloads)
         for s, pod_set in enumerate(workload.pod_sets)
-        if drafting.is_selected(selector, workload, pod_set)
+        if is_selected(selector, workload, pod_set)
     }
 
 
@@ -291,60 +248,3 @@ def _recommendations(
                 line=draft.line_in(before),
             )
     return [found[place] for place in sorted(found)]
-
-
-def _remarks(drafts: Sequence[DraftAdvice], plan: Analysis) -> Iterator[Finding]:
-    for draft in drafts:
-        reporter = draft.places[0].workload_in(plan).workload.manifest.reporter()
-        for code, text, severity in draft.need.remarks:
-            # An init container runs too briefly to be measured, so that is no news.
-            if code is not Usage.TOO_LITTLE_HISTORY or draft.current.role != "init":
-                message = f"{draft.current}: {text}"
-                reporter.report(code, draft.current.path, message, severity, cause=text)
-        yield from reporter.findings
-
-
-def _unmatched(
-    drafts: Sequence[DraftAdvice], histories: Sequence[ContainerHistory]
-) -> Iterator[Finding]:
-    if histories and not any(draft.subject.histories for draft in drafts):
-        names = sorted(
-            {
-                f"{t.namespace}/{t.owners[-1].name if t.owners else t.pod}/{t.container}"
-                for t in histories
-            }
-        )
-        text = (
-            f"No usage belongs to a container of the input. It has {', '.join(names[:3])}"
-            f"{' and more' if names[3:] else ''}. Check the names, and -n."
-        )
-        yield Finding(Usage.USAGE_UNMATCHED.slug, Usage.USAGE_UNMATCHED.severity, text)
-
-
-def _consequences(before: Analysis, first: Analysis, after: Analysis) -> list[Finding]:
-    """Return every error, and every other finding that the advice brings about."""
-    known = {(f.code, f.severity, f.key) for f in before.findings}
-    findings = [f for f in after.findings if f.severity == "error"]
-    # Only the first trial asks for more than the bounds allow.
-    news = [f for f in after.findings if f.code != Sizing.CLAMPED.slug]
-    news += (f for f in first.findings if f.code in (Sizing.CLAMPED.slug, Sizing.CANNOT_SIZE.slug))
-    return findings + [f for f in news if (f.code, f.severity, f.key) not in known]
-
-
-def _lost_fits(before: Analysis, after: Analysis) -> Iterator[Finding]:
-    lost: dict[str, list[str]] = {}
-    for check, scope, scenario, old, new in paired(before.fit, after.fit):
-        if check.room and old and new and (old.verdict, new.verdict) == ("fits", "does-not-fit"):
-            owner = scope.workload or (scope.namespace and f"namespace {scope.namespace}")
-            lost.setdefault(f"{check.room} of {owner}" if owner else check.room, []).append(
-                scenario
-            )
-    for what, scenarios in lost.items():
-        text = (
-            f"With this advice the workloads no longer fit {what}, in the "
-            f"scenario{'s' * (len(scenarios) > 1)} {', '.join(scenarios)}. "
-            "Make room first, or give the policy's recommend a max."
-        )
-        yield Finding(
-            Usage.ADVICE_DOES_NOT_FIT.slug, "error" if "declared" in scenarios else "warning", text
-        )

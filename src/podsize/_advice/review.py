@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from podsize._advice.outcomes import FinalSize
+from podsize._advice.rounding import as_amount
 from podsize._advice.safety.subject import Subject
-from podsize._advice.strategies.estimates import as_amount
 from podsize._advice.usage.history import Floats, pooled
 from podsize._model.objects.pod import SIDES
 from podsize._model.results.recommendation import Held
@@ -24,7 +24,7 @@ def mark_for_review(
     """`pod` holds the containers of one pod. One whose sizes only rise is safe."""
     is_idle = is_service and _is_idle([final.subject for final in pod])
     for final in pod:
-        for held in _doubts(final, is_idle=is_idle):
+        for held in _reasons_for_review(final, is_idle=is_idle):
             final.need.review(held)
     if not loses_qos:
         return
@@ -46,7 +46,7 @@ def _review_unequal(finals: Sequence[FinalSize], reason: str) -> None:
             need.review(Held(apart[0], "request", reason))
 
 
-def _doubts(final: FinalSize, *, is_idle: bool) -> Iterator[Held]:
+def _reasons_for_review(final: FinalSize, *, is_idle: bool) -> Iterator[Held]:
     subject, size = final.subject, final.size
     cuts = [r for r in (MEMORY, CPU) if r in final.need.requests and _is_cut(final, r)]
     if cuts and subject.is_data_store:

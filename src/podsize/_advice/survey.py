@@ -7,19 +7,20 @@ from itertools import groupby
 from podsize._advice.outcomes import (
     KEEP_QOS,
     FinalSize,
-    replay,
     report_backtest,
+    report_low_limits,
     unseen,
     urgency_of,
 )
+from podsize._advice.pod_sets import JOB_KINDS
 from podsize._advice.programs import is_data_store
 from podsize._advice.review import mark_for_review
 from podsize._advice.safety.limits import unadmitted_size
 from podsize._advice.safety.needs import is_worth_changing, need_of
-from podsize._advice.safety.subject import JOB_KINDS, ResourceNeed, Subject
-from podsize._advice.savings import RequestChange, pods_on_average, savings_of
+from podsize._advice.safety.subject import ResourceNeed, Subject
 from podsize._advice.strategies.backtest import backtest
-from podsize._advice.totals import advice_of
+from podsize._advice.totals.ranking import advice_of
+from podsize._advice.totals.savings import RequestChange, pods_on_average, savings_of
 from podsize._advice.usage.attribution import top_owner
 from podsize._advice.usage.chart import chart_of
 from podsize._advice.usage.history import ContainerHistory, span
@@ -136,7 +137,7 @@ def _sized(
     size = unadmitted_size(subject, need, requests)
     if is_guaranteed and qos_of([size]) != "Guaranteed":
         need.remark(Usage.QOS_CHANGED, "Its pod is no longer Guaranteed.", KEEP_QOS)
-    replay(final := FinalSize(f"{namespace}/{name}/{container}", subject, need, size))
+    report_low_limits(final := FinalSize(f"{namespace}/{name}/{container}", subject, need, size))
     return final
 
 

@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from podsize._advice.resizes.signals import Stretch, compare, is_cut, room_of
-from podsize._advice.usage.history import DAY, HOUR, ContainerHistory
+from podsize._advice.usage.history import DAY, HOUR, SPAN_SLACK, ContainerHistory
 from podsize._advice.usage.periods import SizePeriod, periods_of
 from podsize._model.objects.pod import ResourceSlot
 from podsize._model.results.verification import JudgedResize, SignalChange, SignalName
@@ -14,8 +14,6 @@ from podsize._model.values.amounts import CPU, MEMORY
 
 _OF_A_LIMIT = ("oom-kills", "throttling")
 _OF_HARM = {*_OF_A_LIMIT, "restarts", "evictions", "pending"}
-_SLACK = 0.98
-"""A day of samples spans a day less one step."""
 
 
 def resizes_of(
@@ -30,7 +28,7 @@ def resizes_of(
         if new.size == old.size:
             old = new
             continue
-        resize = _judged(old, new, hours_needed * HOUR * _SLACK, is_autoscaled)
+        resize = _judged(old, new, hours_needed * HOUR * SPAN_SLACK, is_autoscaled)
         # A size that was replaced within the hour is too brief to compare the next one with.
         if new.length < HOUR and new is not periods[-1] and resize.outcome != "hurt":
             continue
@@ -80,7 +78,7 @@ def _compared(
         end = min(end + (length := max(span, HOUR)), new.end)
         later = signals_until(end, length)
         # Less than a day before is too little to tell that other harm is new.
-        if any(s.blames for s in later if s.name in _OF_A_LIMIT or old.length >= DAY * _SLACK):
+        if any(s.blames for s in later if s.name in _OF_A_LIMIT or old.length >= DAY * SPAN_SLACK):
             return span, later
     return span, first
 

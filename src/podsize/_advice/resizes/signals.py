@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 
-import numpy as np
-
 from podsize._advice.usage.history import Signal, joined, pooled
 from podsize._advice.usage.periods import SizePeriod
+from podsize._advice.usage.records import throttled_when_busy
 from podsize._model.objects.pod import Resources, ResourceSlot, Side
 from podsize._model.results.verification import SignalChange, SignalName
 from podsize._model.values.amounts import CPU, MEMORY, WHOLE
@@ -30,16 +29,16 @@ class Stretch:
         # The pods of a period may have started before it, and their events count from then.
         after = -math.inf if start <= period.start else start
         until = math.inf if end >= period.end and end >= self._last_end() else end
-        self._stints = [s for s in period.stints if s.end >= after and s.start <= until]
-        self.histories = [stint.history.between(after, until) for stint in self._stints]
+        self._pods = [s for s in period.pods if s.end >= after and s.start <= until]
+        self.histories = [pod.history.between(after, until) for pod in self._pods]
 
     def _last_end(self) -> float:
-        return max(stint.end for stint in self.period.stints)
+        return max(pod.end for pod in self.period.pods)
 
     def sees(self, signal: Signal) -> bool:
         if signal == "throttling" and CPU not in self.size.limits:
             return True
-        return any(signal in stint.history.seen for stint in self.period.stints)
+        return any(signal in pod.history.seen for pod in self.period.pods)
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -55,12 +54,10 @@ class Stretch:
     def throttled(self) -> float:
         """The share of CPU periods in which it was throttled when busy."""
         shares = joined(
-            history.throttled.between(stint.start + _STARTUP, math.inf)
-            for stint, history in zip(self._stints, self.histories, strict=True)
+            history.throttled.between(pod.start + _STARTUP, math.inf)
+            for pod, history in zip(self._pods, self.histories, strict=True)
         ).values
-        if not len(shares) or CPU not in self.size.limits:
-            return 0
-        return max(float(shares.mean()), float(np.percentile(shares, 95)))
+        return throttled_when_busy(shares) if CPU in self.size.limits else 0
 
     @cached_property
     def waits(self) -> list[float]:
@@ -91,7 +88,7 @@ class Stretch:
 
 
 def is_cut(before: Resources, after: Resources, slot: ResourceSlot) -> bool:
-    """No limit is more than any limit, and no request is less than any request."""
+    """A missing limit counts as endless, and a missing request as 0."""
     return room_of(after, slot) < room_of(before, slot)
 
 

@@ -11,18 +11,18 @@ _NEAR = 110
 """A size of up to this percentage of one that hurt counts as the same."""
 
 
-def heed_harm(subject: Subject, need: ResourceNeed) -> None:
+def avoid_sizes_that_hurt(subject: Subject, need: ResourceNeed) -> None:
     for resize in resizes_of(subject.histories, 0):
         for side, resource in resize.blamed:
             if resource in need.requests:
-                heed = _heed_limit if side == "limits" else _heed_request
+                heed = _avoid_limit if side == "limits" else _avoid_request
                 heed(subject, need, resize, resource)
     for resource in need.requests:
         if subject.limit(resource) and (least := subject.settings.min_limit.of(resource)):
             _raise_limit(need, resource, least)
 
 
-def _heed_request(
+def _avoid_request(
     subject: Subject, need: ResourceNeed, resize: JudgedResize, resource: str
 ) -> None:
     good, bad = (size.requests.get(resource, 0) for size in (resize.before, resize.after))
@@ -36,7 +36,7 @@ def _heed_request(
         need.review(Held(resource, "request", f"{reason} Its pods stayed Pending."))
 
 
-def _heed_limit(subject: Subject, need: ResourceNeed, resize: JudgedResize, resource: str) -> None:
+def _avoid_limit(subject: Subject, need: ResourceNeed, resize: JudgedResize, resource: str) -> None:
     bad, current = resize.after.limits[resource], subject.limit(resource)
     if not current or need.least_limits.get(resource, 0) * 100 > bad * _NEAR:
         return

@@ -1,15 +1,15 @@
 """Memory for a runtime whose heap is set to a size, or to a share of its limit."""
 
 from podsize._admission.runtimes import Heap
+from podsize._advice.rounding import rounded
 from podsize._advice.safety.limits import keep_limit_above
 from podsize._advice.safety.subject import ResourceNeed, Subject
-from podsize._advice.strategies.estimates import rounded
 from podsize._model.findings.codes import Usage
 from podsize._model.results.recommendation import Held
 from podsize._model.values.amounts import MEMORY, ceil_div, human_amount
 
 
-def heed_heap(subject: Subject, need: ResourceNeed) -> None:
+def allow_for_heap(subject: Subject, need: ResourceNeed) -> None:
     """Only `memoryLimit: proportional` and `burstable` can give a limit that is too low for it."""
     heap, limit = subject.heap, subject.limit(MEMORY)
     if not heap or MEMORY not in need.requests:

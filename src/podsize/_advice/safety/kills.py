@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from podsize._advice.rounding import as_amount, rounded
 from podsize._advice.safety.limits import lower_nothing, start_limit
 from podsize._advice.safety.subject import ResourceNeed, Subject
-from podsize._advice.strategies.estimates import as_amount, rounded
 from podsize._advice.usage.history import HOUR, ContainerHistory, date_of, pooled
 from podsize._model.findings.codes import Usage
 from podsize._model.objects.pod import Resources
@@ -18,11 +18,11 @@ class KillRemedy(NamedTuple):
     """The most that it is taken to have been killed at."""
     request: int
     limit: int
-    """The least of each. The limit is 0 if the container has none."""
+    """The request and the limit must be at least this. The limit is 0 if it has none."""
     basis: str
 
 
-def heed_kills(subject: Subject, need: ResourceNeed) -> None:
+def allow_for_kills(subject: Subject, need: ResourceNeed) -> None:
     times = [kill.time for history in subject.histories for kill in history.kills]
     if not times:
         return

@@ -1,7 +1,7 @@
 """The limit that goes with a new request. It stays, and rises only as far as it must."""
 
+from podsize._advice.rounding import rounded, rounded_text, tidy
 from podsize._advice.safety.subject import NAMES, ResourceNeed, Subject
-from podsize._advice.strategies.estimates import rounded, tidy
 from podsize._model.findings.codes import Usage
 from podsize._model.findings.finding import Code
 from podsize._model.objects.pod import Resources
@@ -105,7 +105,7 @@ def with_margin(resource: str, amount: int) -> int:
     return rounded(resource, ceil_div(amount * _MARGIN[resource], 100))
 
 
-def clear_peak(subject: Subject, need: ResourceNeed, resource: str) -> None:
+def keep_limit_above_peak(subject: Subject, need: ResourceNeed, resource: str) -> None:
     """A limit that has sufficed so far is not raised merely for more room."""
     peak, limit = need.peaks.get(resource, 0), subject.limit(resource)
     least = with_margin(resource, peak)
@@ -114,7 +114,7 @@ def clear_peak(subject: Subject, need: ResourceNeed, resource: str) -> None:
     planned = limit_for(subject, need, resource, need.requests[resource])
     reason = (
         f"The {NAMES[resource]} limit is at least {human_amount(resource, least)}, because it has "
-        f"used {human_amount(resource, rounded(resource, peak))}."
+        f"used {rounded_text(resource, peak)}."
     )
     if is_hit(resource, planned, peak):
         fate = "throttled" if resource == CPU else "killed"

@@ -1,8 +1,9 @@
 """Where a container's memory headroom goes: into its limit, or else into its request."""
 
+from podsize._advice.rounding import as_amount
 from podsize._advice.safety.limits import is_hit, keep_equal, keep_limit_above, limit_for
 from podsize._advice.safety.subject import ResourceNeed, Subject
-from podsize._advice.strategies.estimates import Estimate, as_amount
+from podsize._advice.strategies.estimates import Estimate
 from podsize._advice.usage.history import pooled
 from podsize._model.findings.codes import Usage
 from podsize._model.results.recommendation import Held
@@ -11,14 +12,14 @@ from podsize._model.values.amounts import MEMORY, MI, human_amount
 _SMALL_SAVING = 64 * MI
 
 
-def in_its_place(subject: Subject, found: Estimate) -> Estimate:
+def with_headroom_placed(subject: Subject, found: Estimate) -> Estimate:
     """Put the headroom into the request, unless the limit is known to stay apart from it."""
     if not found.headroom or (subject.current and subject.keeps_limit(MEMORY)):
         return found
     return Estimate(found.headroom.size, found.headroom.basis)
 
 
-def spare_small_request(subject: Subject, need: ResourceNeed, found: Estimate) -> None:
+def skip_small_cut(subject: Subject, need: ResourceNeed, found: Estimate) -> None:
     current = subject.request(MEMORY)
     is_close = need.peaks[MEMORY] <= current < found.request + _SMALL_SAVING
     if found.headroom and is_close and found.request < current:
@@ -44,7 +45,7 @@ def give_headroom(subject: Subject, need: ResourceNeed, found: Estimate) -> None
 
 
 def follow_limit(subject: Subject, need: ResourceNeed, found: Estimate | None) -> None:
-    """A request stays equal to its limit if it must, or if the limit has no room to spare."""
+    """A request that equals its limit stays so if its QoS needs that, or the limit is tight."""
     limit = limit_for(subject, need, MEMORY, need.requests[MEMORY])
     is_tight = found and found.headroom and limit <= found.headroom.size
     # An HPA on memory sets the request by its threshold, and needs the limit above that.

@@ -5,22 +5,21 @@ from functools import partial
 
 import numpy as np
 
+from podsize._advice.rounding import as_amount, tidy
 from podsize._advice.safety import limits, memory, patterns
-from podsize._advice.safety.harm import heed_harm
-from podsize._advice.safety.heaps import heed_heap
-from podsize._advice.safety.kills import heed_kills
+from podsize._advice.safety.harm import avoid_sizes_that_hurt
+from podsize._advice.safety.heaps import allow_for_heap
+from podsize._advice.safety.kills import allow_for_kills
 from podsize._advice.safety.subject import NAMES, ResourceNeed, Subject, sentence_start
-from podsize._advice.safety.throttling import heed_throttling
-from podsize._advice.safety.trust import heed_restarts, heed_staleness
-from podsize._advice.strategies.estimates import Estimate, as_amount, estimate, tidy
-from podsize._advice.usage.history import HOUR, ContainerHistory, Floats, pooled
+from podsize._advice.safety.throttling import allow_for_throttling
+from podsize._advice.safety.trust import allow_for_restarts, allow_for_staleness
+from podsize._advice.strategies.estimates import Estimate, estimate
+from podsize._advice.usage.history import HOUR, SPAN_SLACK, ContainerHistory, Floats, pooled
 from podsize._model.findings.codes import Mistake, Usage
 from podsize._model.results.recommendation import Held, StrategyName
 from podsize._model.values.amounts import CPU, MEMORY, WHOLE, ceil_div, human_amount
 
 _LEAST_SAMPLES = 24
-_HISTORY_SLACK = 0.98
-"""A day of samples spans a day less one step."""
 
 
 def need_of(subject: Subject, strategy: StrategyName) -> ResourceNeed:
@@ -36,25 +35,25 @@ def need_of(subject: Subject, strategy: StrategyName) -> ResourceNeed:
     found = _estimate(subject, need, strategy).get(MEMORY)
     for resource in need.requests:
         limits.start_limit(subject, need, resource)
-    heed_throttling(subject, need)
+    allow_for_throttling(subject, need)
     if found:
-        memory.spare_small_request(subject, need, found)
-        patterns.heed_growth(subject, need)
-        patterns.heed_brief_runs(subject, need)
+        memory.skip_small_cut(subject, need, found)
+        patterns.allow_for_growth(subject, need)
+        patterns.allow_for_brief_runs(subject, need)
     if subject.request_is_limit and subject.keeps_limit(MEMORY):
         limits.lower_nothing(subject, need, MEMORY, "Its request is all that its guest can use")
-    heed_kills(subject, need)
-    heed_restarts(subject, need)
-    heed_staleness(subject, need)
-    heed_harm(subject, need)
-    heed_heap(subject, need)
+    allow_for_kills(subject, need)
+    allow_for_restarts(subject, need)
+    allow_for_staleness(subject, need)
+    avoid_sizes_that_hurt(subject, need)
+    allow_for_heap(subject, need)
     for resource in need.requests:
         _limit_step(subject, need, resource)
     capped = [resource for resource in need.requests if _apply_bounds(subject, need, resource)]
     if found:
         memory.give_headroom(subject, need, found)
     for resource in need.requests:
-        limits.clear_peak(subject, need, resource)
+        limits.keep_limit_above_peak(subject, need, resource)
     if CPU in need.requests:
         _settle_cpu(subject, need)
     if MEMORY in need.requests and MEMORY not in capped and strategy != "burstable":
@@ -83,7 +82,7 @@ def _estimate(subject: Subject, need: ResourceNeed, strategy: StrategyName) -> d
 
     def estimated(resource: str, histories: Sequence[ContainerHistory]) -> Estimate:
         found = estimate(strategy, resource, histories, settings.risk, subject.containers)
-        return memory.in_its_place(subject, found)
+        return memory.with_headroom_placed(subject, found)
 
     def request_of(resource: str, histories: Sequence[ContainerHistory]) -> int:
         return estimated(resource, histories).request
@@ -120,7 +119,7 @@ def _estimate(subject: Subject, need: ResourceNeed, strategy: StrategyName) -> d
 
 
 def _is_impossible(subject: Subject, cpu: int) -> bool:
-    """Far past the limit, and far too much for a limit that has merely been lowered since."""
+    """Whether usage is so far past the limit that its unit must be wrong."""
     limit = subject.limit(CPU)
     return limit > 0 and cpu >= max(100 * limit, 10 * WHOLE)
 
@@ -154,7 +153,7 @@ def _shortfall(moments: Floats, wanted: int) -> str | None:
     if not len(moments):
         return "no usage was found"
     hours = _hours_covered(moments)
-    if hours < wanted * _HISTORY_SLACK:
+    if hours < wanted * SPAN_SLACK:
         return f"{hours:.1f} hours of the {wanted} needed"
     if len(moments) < _LEAST_SAMPLES:
         return f"{len(moments)} of the {_LEAST_SAMPLES} samples needed"

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from podsize._advice.rounding import as_amount, rounded
 from podsize._advice.safety.limits import lower_nothing
 from podsize._advice.safety.subject import NAMES, ResourceNeed, Subject
-from podsize._advice.strategies.estimates import as_amount, rounded
 from podsize._advice.usage.history import DAY, HOUR, ContainerHistory, Series, pooled
 from podsize._advice.usage.presence import running_at_end, runs_of, usual_pods
 from podsize._model.findings.codes import Usage
@@ -74,25 +74,29 @@ def name_hot_pod(
     )
 
 
-def heed_growth(subject: Subject, need: ResourceNeed) -> None:
+def allow_for_growth(subject: Subject, need: ResourceNeed) -> None:
     """Look for growing memory in each running pod since its last restart. If no pod runs, look at
     the last one that ran for a day.
     """
     running = [history.series[MEMORY] for history in running_at_end(subject.histories, MEMORY)]
-    judged = [life for memory in running for life in list(_lives(memory))[-1:]]
+    judged = [life for memory in running for life in list(_runs_between_restarts(memory))[-1:]]
     if not judged:
-        lives = (life for history in subject.histories for life in _lives(history.series[MEMORY]))
+        lives = (
+            life
+            for history in subject.histories
+            for life in _runs_between_restarts(history.series[MEMORY])
+        )
         judged = sorted(lives, key=lambda life: life.times[-1])[-1:]
     judged += _new_highs(running, pooled(subject.histories, MEMORY))
-    judged += () if subject.is_job else _young_lives(running)
+    judged += () if subject.is_job else _young_and_growing(running)
     if growth := max(map(_daily_growth, judged), default=0):
         reason = f"Its memory keeps growing, by {human_amount(MEMORY, growth)} a day"
         fix = "Look for a leak, or wait until it levels off."
         _keep_memory(subject, need, reason, Usage.MEMORY_GROWING, fix)
 
 
-def _lives(memory: Series) -> Iterator[Series]:
-    """The stretches of a day or more between falls by half, which are taken for restarts."""
+def _runs_between_restarts(memory: Series) -> Iterator[Series]:
+    """Yield each run of a day or more. A fall by half is taken for a restart."""
     cuts = np.flatnonzero(memory.values[1:] * 2 < memory.values[:-1]) + 1
     starts, ends = np.append(0, cuts), np.append(cuts, len(memory))
     enough = ends - starts >= 2 * _SLICES
@@ -101,7 +105,7 @@ def _lives(memory: Series) -> Iterator[Series]:
             yield Series(memory.times[start:end], memory.values[start:end])
 
 
-def _young_lives(running: Sequence[Series]) -> list[Series]:
+def _young_and_growing(running: Sequence[Series]) -> list[Series]:
     """Return the series of pods under a day old whose memory rose by half, whatever came before."""
     young = [
         life
@@ -114,7 +118,7 @@ def _young_lives(running: Sequence[Series]) -> list[Series]:
 
 
 def _new_highs(running: Sequence[Series], every: Series) -> Iterator[Series]:
-    """The last hours or days, where they end above all before them and so are no daily rise."""
+    """Yield the last hours or days if they end above all earlier usage. A daily rise does not."""
     end = every.times.max()
     for length in _LATELY:
         earlier = every.values[every.times <= end - length]
@@ -124,7 +128,7 @@ def _new_highs(running: Sequence[Series], every: Series) -> Iterator[Series]:
 
 
 def _daily_growth(life: Series) -> int:
-    """0 unless every sixth is above the one before, and the rise is not levelling off."""
+    """Return 0 unless each sixth is above the one before, and the rise is not levelling off."""
     levels = np.array([np.median(part) for part in np.array_split(life.values, _SLICES)])
     steps, rise = np.diff(levels), levels[-1] - levels[0]
     is_steady = (steps > 0).all() and steps[-1] * 3 >= steps.mean()
@@ -134,7 +138,7 @@ def _daily_growth(life: Series) -> int:
     return rounded(MEMORY, as_amount(steps.mean() * _SLICES / days))
 
 
-def heed_brief_runs(subject: Subject, need: ResourceNeed) -> None:
+def allow_for_brief_runs(subject: Subject, need: ResourceNeed) -> None:
     """Memory peaks between two samples are not seen, and a brief run has little else."""
     pods = [history.series[MEMORY].times for history in subject.histories]
     samples = max(map(len, pods))

@@ -15,7 +15,6 @@ from podsize._model.results.recommendation import ChangeSafety, Held
 from podsize._model.values.amounts import CPU, MEMORY, Amounts
 
 NAMES = {CPU: "CPU", MEMORY: "memory"}
-JOB_KINDS = ("Job", "CronJob")
 
 
 class Subject(Struct, frozen=True):
@@ -23,10 +22,10 @@ class Subject(Struct, frozen=True):
     settings: RecommendSettings
     current: Resources | None
     containers: int
-    """How many run in its pod."""
+    """The number of containers that run in its pod."""
     is_job: bool = False
     is_guaranteed: bool = False
-    """Whether its pod is."""
+    """Whether its pod has the QoS class Guaranteed."""
     heap: Heap | None = None
     prices: Prices | None = None
     until: float = 0
@@ -72,9 +71,9 @@ class ResourceNeed(Struct):
     """The limits that the strategy or the policy sets outright. 0 means no limit."""
     least_limits: dict[str, int] = {}
     most_limits: dict[str, int] = {}
-    """What a node holds, or the current size if that is more."""
+    """No limit rises above this: what a node holds, or the current size if that is more."""
     at_node_size: set[str] = set()
-    """The resources that would have risen past that."""
+    """The resources that would have risen past `most_limits`."""
     peaks: dict[str, int] = {}
     """The most that it is known to have used, or to have been killed at."""
     follows_limit: bool = False

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from podsize._advice.rounding import tidy
 from podsize._advice.safety.limits import keep_limit_above, lower_nothing
 from podsize._advice.safety.subject import ResourceNeed, Subject
-from podsize._advice.strategies.estimates import tidy
 from podsize._advice.usage.history import HOUR, ContainerHistory, Floats, joined
 from podsize._advice.usage.presence import latest_size
+from podsize._advice.usage.records import throttled_when_busy
 from podsize._model.findings.codes import Usage
 from podsize._model.results.recommendation import Held
 from podsize._model.values.amounts import CPU, human_amount
@@ -14,15 +15,17 @@ from podsize._model.values.amounts import CPU, human_amount
 _THROTTLED, _BADLY_THROTTLED = 0.01, 0.1
 
 
-def heed_throttling(subject: Subject, need: ResourceNeed) -> None:
+def allow_for_throttling(subject: Subject, need: ResourceNeed) -> None:
     limit = subject.limit(CPU)
     if subject.current and not limit:
         return
     size = latest_size(subject.histories)
     latest = size.limits.get(CPU, 0) if size else 0
-    share = _when_busy(np.concatenate([[], *(_under(h, latest) for h in subject.histories)]))
+    share = throttled_when_busy(
+        np.concatenate([[], *(_under(h, latest) for h in subject.histories)])
+    )
     if share < _THROTTLED:
-        if _when_busy(joined(h.throttled for h in subject.histories).values) >= _THROTTLED:
+        if throttled_when_busy(joined(h.throttled for h in subject.histories).values) >= _THROTTLED:
             cores = human_amount(CPU, latest)
             need.reasons.append(f"Its throttling ended when its CPU limit rose to {cores}.")
         return
@@ -58,7 +61,3 @@ def _under(history: ContainerHistory, latest: int) -> Floats:
     # A share stands for the time since the one before, which is an hour at most.
     counts = [not (is_lower(time) or is_lower(time - HOUR)) for time in throttled.times]
     return np.compress(counts, throttled.values)
-
-
-def _when_busy(shares: Floats) -> float:
-    return max(float(shares.mean()), float(np.percentile(shares, 95))) if len(shares) else 0

@@ -14,7 +14,7 @@ _RECURRING = 3
 """From this many restarts on, they have a rhythm and are urgent."""
 
 
-def heed_restarts(subject: Subject, need: ResourceNeed) -> None:
+def allow_for_restarts(subject: Subject, need: ResourceNeed) -> None:
     """A program that runs out of heap or fails its probe dies young, and so looks small."""
     restarts = [each for history in subject.histories for each in history.restarts]
     if not restarts:
@@ -41,7 +41,7 @@ def heed_restarts(subject: Subject, need: ResourceNeed) -> None:
         lower_nothing(subject, need, resource, "It still restarts")
 
 
-def heed_staleness(subject: Subject, need: ResourceNeed) -> None:
+def allow_for_staleness(subject: Subject, need: ResourceNeed) -> None:
     """A pause is no sign of staleness if it paused that long before, as a weekly job does."""
     for resource in need.requests:
         times = np.unique(joined(history.series[resource] for history in subject.histories).times)

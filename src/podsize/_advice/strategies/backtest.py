@@ -6,17 +6,17 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from podsize._advice.rounding import as_amount
 from podsize._advice.safety.limits import limit_for
 from podsize._advice.safety.needs import need_of
 from podsize._advice.safety.subject import Subject
-from podsize._advice.strategies.estimates import as_amount
 from podsize._advice.usage.history import DAY, ContainerHistory, Series, joined, pooled, span
 from podsize._model.results.recommendation import Backtest, Score, StrategyName, TotalScore
 from podsize._model.values.amounts import CPU, MEMORY, WHOLE, Amounts
 
 
 def backtest(subject: Subject, strategy: StrategyName) -> Backtest | None:
-    """None if the first half is too short to size from."""
+    """Return None if the first half is too short to size from."""
     start, end = span(subject.histories) or (0, 0)
     middle = (start + end) / 2
     first = replace(

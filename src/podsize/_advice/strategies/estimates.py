@@ -9,19 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from podsize._advice.rounding import as_amount, rounded, rounded_text, tidy
 from podsize._advice.strategies import vpa
 from podsize._advice.usage.history import DAY, HOUR, ContainerHistory, Series, pooled
 from podsize._model.policy.recommend_rules import Risk
 from podsize._model.results.recommendation import StrategyName
-from podsize._model.values.amounts import CPU, GI, MEMORY, MI, WHOLE, ceil_div, human_amount
+from podsize._model.values.amounts import CPU, GI, MEMORY, MI, ceil_div, human_amount
 
 _CPU_HEADROOM = 5
 _FLOORS = {CPU: 10, MEMORY: 16 * MI}
 _KRR_FLOORS = {CPU: 10, MEMORY: 100 * MI}
-_TIDY_STEPS = {
-    CPU: (1000, 500, 250, 100, 50, 25, 10, 5),
-    MEMORY: tuple(MI << shift for shift in range(10, 0, -1)),
-}
 _RECENT = 2 * HOUR
 _ABOVE_RECURRING = 1.1
 
@@ -52,7 +49,7 @@ class Headroom(NamedTuple):
     least: int
     """A limit of this much leaves enough room, and so stays."""
     size: int
-    """What a lower limit rises to, and what a request is that must hold the headroom itself."""
+    """A lower limit rises to this. So does the request, if no limit can hold the headroom."""
     basis: str
 
 
@@ -64,26 +61,6 @@ class Estimate(NamedTuple):
     """This is set only if the strategy sizes the limit apart from the request."""
     headroom: Headroom | None = None
     """This is set only if the request leaves the headroom to the limit."""
-
-
-def unit_of(resource: str) -> int:
-    """What advice is rounded up to."""
-    return 1 if resource == CPU else MI
-
-
-def as_amount(value: float) -> int:
-    """Round cores or bytes up to thousandths, but not for the noise in a float's last digits."""
-    return math.ceil(round(value * WHOLE, 3))
-
-
-def rounded(resource: str, amount: float) -> int:
-    return ceil_div(math.ceil(amount), unit_of(resource)) * unit_of(resource)
-
-
-def tidy(resource: str, amount: int) -> int:
-    """Round up to the roundest value within 2%, or else to a whole millicore or Mi."""
-    values = (ceil_div(amount, step) * step for step in _TIDY_STEPS[resource])
-    return next((n for n in values if n * 100 <= amount * 102), rounded(resource, amount))
 
 
 def estimate(
@@ -132,7 +109,7 @@ def _cpu(samples: Series, pods: Sequence[Series], margins: _Margins) -> Estimate
 
 
 def _new_level(samples: Series, margins: _Margins) -> float:
-    """What it has used throughout its last hours, if it hardly ever did before. Else 0.
+    """Return the level of its last hours if it hardly ever reached that before, or else 0.
 
     This is how a release shows in pods that keep their names, as those of a StatefulSet do.
     """
@@ -153,19 +130,21 @@ def _memory(samples: Series, margins: _Margins, *, is_for_recurring_peak: bool) 
     peak = as_amount(samples.values.max())
     size = max(_above(peak, margins.peak_factor, margins.root_factor), _FLOORS[MEMORY])
     least = math.ceil(peak * margins.peak_factor)
-    headroom = Headroom(least, size, f"leaves room above a peak of {_peak_text(peak)}")
+    headroom = Headroom(least, size, f"leaves room above a peak of {rounded_text(MEMORY, peak)}")
     request = _above(peak, margins.request_factor)
-    basis = f"covers a peak of {_peak_text(peak)}"
+    basis = f"covers a peak of {rounded_text(MEMORY, peak)}"
     if is_for_recurring_peak:
         level = (peak + as_amount(float(np.percentile(samples.values, 99)))) // 2
         if (recurring := _above(level, _ABOVE_RECURRING)) < request:
-            request, basis = recurring, f"covers a recurring peak of {_peak_text(level)}"
+            request, basis = recurring, f"covers a recurring peak of {rounded_text(MEMORY, level)}"
     return Estimate(request, basis, headroom=headroom)
 
 
 def _burstable_memory(samples: Series, margins: _Margins) -> Estimate:
     peak, (request, *limit) = as_amount(samples.values.max()), margins.burst
-    basis = f"covers a peak of {_peak_text(peak)}, and the room above that is in its limit"
+    basis = (
+        f"covers a peak of {rounded_text(MEMORY, peak)}, and the room above that is in its limit"
+    )
     return Estimate(_above(peak, request), basis, _above(max(peak, _FLOORS[MEMORY]), *limit))
 
 
@@ -177,8 +156,4 @@ def _krr_cpu(pods: Sequence[Series]) -> Estimate:
 def _krr_memory(samples: Series) -> Estimate:
     peak = as_amount(samples.values.max())
     request = rounded(MEMORY, ceil_div(peak * 115, 100))
-    return Estimate(request, f"is a peak of {_peak_text(peak)} + 15%")
-
-
-def _peak_text(peak: int) -> str:
-    return human_amount(MEMORY, rounded(MEMORY, peak))
+    return Estimate(request, f"is a peak of {rounded_text(MEMORY, peak)} + 15%")

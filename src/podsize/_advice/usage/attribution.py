@@ -1,7 +1,7 @@
 """Which workload and pod set a past pod belonged to."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from podsize._advice.usage.history import ContainerHistory, MeasuredOwner
 from podsize._kinds.kind import Kind, Kinds
@@ -12,17 +12,18 @@ from podsize._kinds.owners.pod_names import (
     guessed_parent,
 )
 from podsize._kinds.owners.resolver import Resolver, pod_set_among, role_of
-from podsize._kinds.registry import KINDS
-from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
+from podsize._kinds.registry import KINDS, kinds_with
+from podsize._model.policy.spec import PolicySpec
+from podsize._model.results.analysis import Analysis, PlannedPodSet, PlannedWorkload
+from podsize._model.values.keys import Key
 
 _CUT_SHORT = 46
 """If a workload's name is this long, its pods' names may hold only a part of the hash."""
-
-
 _TRACED = ("ReplicaSet", "Job")
 """A source that records owners' owners would have named the owner of one of these."""
 
 MatchedWorkload = tuple[PlannedWorkload, PlannedPodSet | None]
+UsageByPodSet = Mapping[tuple[Key, str], Sequence[ContainerHistory]]
 
 
 def top_owner(history: ContainerHistory) -> MeasuredOwner:
@@ -32,7 +33,7 @@ def top_owner(history: ContainerHistory) -> MeasuredOwner:
     return MeasuredOwner(*guessed_parent(*last)) if len(history.owners) == 1 else last
 
 
-class Directory:
+class WorkloadIndex:
     def __init__(self, workloads: Sequence[PlannedWorkload], kinds: Kinds = KINDS) -> None:
         self._resolver = Resolver(kinds.among(workload.key for workload in workloads))
         self._named: dict[tuple[str, str], list[PlannedWorkload]] = {}
@@ -44,7 +45,7 @@ class Directory:
                 self._by_pod_prefix.setdefault((namespace, prefix), []).append(workload)
 
     def find(self, history: ContainerHistory) -> tuple[PlannedWorkload, PlannedPodSet] | None:
-        """None for a pod of something else, and for one that could be of two workloads."""
+        """Return None if the pod belongs to no workload here, or could belong to two."""
         found = self._by_owner(history) or self._by_ancestor(history) or self._by_name(history)
         holders = {s.source.holder for workload, _ in found for s in workload.pod_sets}
         found = [match for match in found if match[0].key not in holders]
@@ -105,14 +106,14 @@ class Directory:
         return any(could_be_pod_of(kind, prefix, pod, roles) for prefix in prefixes)
 
     def _may_own(self, workload: PlannedWorkload, history: ContainerHistory) -> bool:
-        if history.owners and not self._is_named_apart(workload, history.owners[-1]):
+        if history.owners and not self._is_renamed_child(workload, history.owners[-1]):
             exact = _is_exact(self._kind(workload)) and workload.workload.manifest.named
             if exact or not history.owners[-1].kind:
                 return False
         return self._fits(workload, history.pod)
 
-    def _is_named_apart(self, workload: PlannedWorkload, owner: MeasuredOwner) -> bool:
-        """Whether the owner is the workload's, under a name that its kind alone does not give."""
+    def _is_renamed_child(self, workload: PlannedWorkload, owner: MeasuredOwner) -> bool:
+        """Whether the workload made this owner, under a name that is not the workload's own."""
         kinds = (child.kind for child in self._kind(workload).pods.through if child.name_label)
         return owner.name in workload.workload.pod_prefixes and owner.kind in kinds
 
@@ -131,5 +132,16 @@ class Directory:
 
 
 def _is_exact(kind: Kind) -> bool:
-    """Whether all that can own its pods is known. An operator may make more than is described."""
+    """Whether we know every kind that can own its pods. Some operators make more."""
     return kind.pods.suffix is not None and bool(kind.served or kind.pods.through)
+
+
+def usage_by_pod_set(
+    plan: Analysis, histories: Iterable[ContainerHistory], policy: PolicySpec
+) -> UsageByPodSet:
+    index = WorkloadIndex(plan.workloads, kinds_with(policy.kinds))
+    usage: dict[tuple[Key, str], list[ContainerHistory]] = {}
+    for history in histories:
+        if found := index.find(history):
+            usage.setdefault((found[0].key, found[1].name), []).append(history)
+    return usage

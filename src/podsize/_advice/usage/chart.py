@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from podsize._advice.strategies.estimates import as_amount
+from podsize._advice.rounding import as_amount
 from podsize._advice.usage.history import ContainerHistory, pooled, span
 from podsize._advice.usage.periods import periods_of
 from podsize._model.objects.pod import SIDES

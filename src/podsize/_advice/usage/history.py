@@ -15,6 +15,8 @@ Floats = NDArray[np.float64]
 
 HOUR = 3600
 DAY = 24 * HOUR
+SPAN_SLACK = 0.98
+"""A day of samples spans a day less one step, so this share of a span counts as all of it."""
 
 Signal = Literal["oom-kills", "restarts", "throttling", "evictions", "pending"]
 
@@ -109,7 +111,7 @@ class ContainerHistory(Struct, frozen=True):
 
     @property
     def size(self) -> Resources | None:
-        """What it last ran with."""
+        """The size that it last ran with."""
         return self.sizes[-1].size if self.sizes else None
 
     def size_at(self, time: float) -> Resources | None:
@@ -132,12 +134,12 @@ class ContainerHistory(Struct, frozen=True):
 
 
 def pooled(histories: Iterable[ContainerHistory], resource: str) -> Series:
-    """The samples of all pods, in no order."""
+    """Return the samples of all pods, in no order."""
     return joined(history.series[resource] for history in histories)
 
 
 def span(histories: Sequence[ContainerHistory]) -> tuple[float, float] | None:
-    """The first and last moment with a sample."""
+    """Return the first and the last moment with a sample."""
     times = [s.times for history in histories for s in history.series.values() if len(s)]
     return (float(min(t[0] for t in times)), float(max(t[-1] for t in times))) if times else None
 

@@ -18,7 +18,7 @@ _SAME_MOMENT = 600
 """Samples of one moment may lie this many seconds apart."""
 
 
-class Stint(NamedTuple):
+class PodPeriod(NamedTuple):
     """The time in which one pod had one size."""
 
     start: float
@@ -32,9 +32,9 @@ class SizePeriod(Struct):
     size: Resources
     start: float
     end: float
-    stints: list[Stint]
-    every: Sequence[Stint]
-    """The stints of all sizes, as pods of another size may run beside these."""
+    pods: list[PodPeriod]
+    every: Sequence[PodPeriod]
+    """The periods of all pods, as pods of another size may run beside these."""
 
     @property
     def length(self) -> float:
@@ -43,12 +43,12 @@ class SizePeriod(Struct):
 
 def periods_of(histories: Sequence[ContainerHistory]) -> list[SizePeriod]:
     """Return the periods in their order. Each one ends where the next starts."""
-    runs = _runs(sorted((s for h in histories for s in _stints(h)), key=lambda s: s[:2]))
+    runs = _runs(sorted((s for h in histories for s in _pod_periods(h)), key=lambda s: s[:2]))
     periods: list[SizePeriod] = []
     for moment in sorted({time for run in runs for time in (run.start, run.end)}):
         # Old pods that outlive the new ones by an hour mean that a rollout was taken back.
         running = [r for r in runs if r.start == moment or r.start < moment < r.end - HOUR]
-        if periods and (own := [r for r in runs if r.stints is periods[-1].stints]):
+        if periods and (own := [r for r in runs if r.pods is periods[-1].pods]):
             running += (run for run in own if moment < run.end)
         newest = max(running, key=lambda run: (run.start, run.end), default=None)
         if newest is None or (periods and periods[-1].size == newest.size):
@@ -57,24 +57,24 @@ def periods_of(histories: Sequence[ContainerHistory]) -> list[SizePeriod]:
             moment = periods.pop().start
         elif periods:
             periods[-1].end = moment
-        periods.append(SizePeriod(newest.size, moment, newest.end, newest.stints, newest.every))
+        periods.append(SizePeriod(newest.size, moment, newest.end, newest.pods, newest.every))
     return periods
 
 
-def _runs(stints: Sequence[Stint]) -> list[SizePeriod]:
-    """Join the stints of one size that overlap, or have only a pause between them."""
+def _runs(pods: Sequence[PodPeriod]) -> list[SizePeriod]:
+    """Join the periods of one size that overlap, or have only a pause between them."""
     runs: list[SizePeriod] = []
-    for stint in stints:
-        run = next((each for each in reversed(runs) if each.size == stint.size), None)
-        if run and (run is runs[-1] or stint.start < run.end):
-            run.end = max(run.end, stint.end)
-            run.stints.append(stint)
+    for pod in pods:
+        run = next((each for each in reversed(runs) if each.size == pod.size), None)
+        if run and (run is runs[-1] or pod.start < run.end):
+            run.end = max(run.end, pod.end)
+            run.pods.append(pod)
         else:
-            runs.append(SizePeriod(stint.size, stint.start, stint.end, [stint], stints))
+            runs.append(SizePeriod(pod.size, pod.start, pod.end, [pod], pods))
     return runs
 
 
-def _stints(history: ContainerHistory) -> Iterator[Stint]:
+def _pod_periods(history: ContainerHistory) -> Iterator[PodPeriod]:
     moments = [*(span([history]) or ()), *(kill.time for kill in history.kills)]
     moments += (restart.time for restart in history.restarts)
     waits = history.pending
@@ -91,4 +91,6 @@ def _stints(history: ContainerHistory) -> Iterator[Stint]:
     # A sample tells of the time before it, so an event in the step of a change follows the change.
     cuts = [-math.inf, *(start - 1 for start in starts[1:]), math.inf]
     for at, each in enumerate([size, *(change.size for change in changes)]):
-        yield Stint(starts[at], [*starts, last][at + 1], each, history.between(*cuts[at : at + 2]))
+        yield PodPeriod(
+            starts[at], [*starts, last][at + 1], each, history.between(*cuts[at : at + 2])
+        )

@@ -15,7 +15,7 @@ class Presence(NamedTuple):
     pod_seconds: float
     start: float
     most: int
-    """The pods that ran at once."""
+    """The most pods that ran at once."""
     step: float
     """The time that one sample stands for."""
 
@@ -28,7 +28,7 @@ def _step(pods: Sequence[Floats], longest: float = np.inf) -> float:
 
 
 def runs_of(times: Floats) -> list[Floats]:
-    """A job's samples, split where it paused."""
+    """Split a job's samples where it paused."""
     return np.split(times, np.flatnonzero(np.diff(times) > 3 * _step([times], HOUR)) + 1)
 
 
@@ -56,7 +56,7 @@ def mean_pods(presence: Presence, window: tuple[float, float], *, is_job: bool) 
 
 
 def usual_pods(histories: Sequence[ContainerHistory]) -> int:
-    """How many ran at once, on average, while any did."""
+    """Return the average number of pods, over the time in which any ran."""
     spans = sorted(filter(None, (span([history]) for history in histories)))
     if not spans:
         return 1

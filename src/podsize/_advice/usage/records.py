@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from podsize._advice.strategies.estimates import as_amount
-from podsize._advice.usage.history import Series, SizeSince, joined
+from podsize._advice.rounding import as_amount
+from podsize._advice.usage.history import Floats, Series, SizeSince, joined
 from podsize._model.objects.pod import SIDES, Resources
 
 SizeSeries = Mapping[tuple[str, str], Series]
@@ -48,3 +48,8 @@ def sizes_of(samples: SizeSeries) -> tuple[SizeSince, ...]:
             changes.append(SizeSince(since, Resources(**sides)))
         since = None
     return tuple(changes)
+
+
+def throttled_when_busy(shares: Floats) -> float:
+    """Return one figure for many shares of throttled periods. Quiet hours do not lower it."""
+    return max(float(shares.mean()), float(np.percentile(shares, 95))) if len(shares) else 0

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from podsize._advice.drafts import is_selected, usage_by_pod_set
+from podsize._advice.pod_sets import is_selected
+from podsize._advice.usage.attribution import usage_by_pod_set
 from podsize._advice.usage.history import ContainerHistory
 from podsize._app.planning import EnvironmentPlan
 from podsize._app.run import Run

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
-from podsize._advice.drafts import is_selected
+from podsize._advice.pod_sets import is_selected
 from podsize._app.planning import EnvironmentPlan
 from podsize._model.errors import PodsizeError, did_you_mean
 from podsize._model.objects.selectors import Selector

@@ -7,12 +7,12 @@ from functools import cache, partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podsize._advice.combining import combined, in_environment, summed
-from podsize._advice.drafts import is_selected
-from podsize._advice.groups import groups_of
+from podsize._advice.autoscaling.replicas import replica_advice, with_bounds
+from podsize._advice.pod_sets import is_selected
 from podsize._advice.recommending import recommend as advise_on
-from podsize._advice.replicas import replica_advice, with_bounds
 from podsize._advice.survey import survey
+from podsize._advice.totals.combining import combined, in_environment, summed
+from podsize._advice.totals.groups import groups_of
 from podsize._app.commands.measuring import Measured, measure
 from podsize._app.planning import EnvironmentPlan, only_targets
 from podsize._app.run import Run

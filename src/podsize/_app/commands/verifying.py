@@ -8,11 +8,10 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from podsize._advice.drafts import is_job, is_selected, usage_by_pod_set
+from podsize._advice.pod_sets import JOB_KINDS, is_job, is_selected
 from podsize._advice.resizes.judging import resizes_of
 from podsize._advice.resizes.restoring import floor_keys, restoration_of
-from podsize._advice.safety.subject import JOB_KINDS
-from podsize._advice.usage.attribution import top_owner
+from podsize._advice.usage.attribution import top_owner, usage_by_pod_set
 from podsize._advice.usage.history import DAY, ContainerHistory, span
 from podsize._app.commands.measuring import measure
 from podsize._app.commands.policy_floors import adding_rules

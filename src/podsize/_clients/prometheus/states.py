@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 from msgspec.structs import replace
 
-from podsize._advice.strategies.estimates import as_amount
+from podsize._advice.rounding import as_amount
 from podsize._advice.usage.history import (
     HOUR,
     NO_SAMPLES,

@@ -6,11 +6,11 @@ from fractions import Fraction
 
 import numpy as np
 
+from podsize._advice.autoscaling.targets import FixedTarget, HpaTarget, UtilizationTarget
 from podsize._advice.drafts import DraftAdvice
+from podsize._advice.rounding import as_amount, rounded, rounded_text
 from podsize._advice.safety.limits import limit_for
 from podsize._advice.safety.subject import NAMES
-from podsize._advice.scaling import FixedTarget, HpaTarget, UtilizationTarget
-from podsize._advice.strategies.estimates import as_amount, rounded
 from podsize._advice.usage.history import pooled
 from podsize._advice.usage.presence import usual_pods
 from podsize._model.errors import InvalidValueError
@@ -24,16 +24,16 @@ from podsize._model.values.quantity import Quantity
 _TOLERANCE = Fraction(1, 10)
 """The controller does nothing while usage is this close to the threshold."""
 _CLEAR, _TOO_CLOSE = Fraction(90, 100), Fraction(95, 100)
-"""Shares of the limit. They differ so that a limit that was raised is not raised again."""
+"""A limit rises if the HPA acts above 95% of it, and rises until that point is 90% of it."""
 _IDLE_PERCENTILE = 5
 
 
 def make_room(hpa_targets: Sequence[HpaTarget]) -> None:
     for hpa_target in filter(_is_advised, hpa_targets):
         if isinstance(hpa_target, UtilizationTarget) and not all(hpa_target.current):
-            _prepare_start(hpa_target)
-        _mend_idle(hpa_target)
-        _clear_limit(hpa_target)
+            _handle_missing_request(hpa_target)
+        _keep_threshold_above_idle(hpa_target)
+        _keep_limit_above_threshold(hpa_target)
 
 
 def _is_advised(hpa_target: HpaTarget) -> bool:
@@ -54,12 +54,12 @@ def _usage(draft: DraftAdvice, resource: str, percentile: int) -> int:
 
 
 def _largest(hpa_target: HpaTarget) -> DraftAdvice:
-    """The container that is taken to grow under load."""
+    """Return the container that uses most, which is taken to be the one that grows under load."""
     advised = (draft for draft in hpa_target.drafts if hpa_target.resource in draft.need.requests)
     return max(advised, key=lambda draft: _usage(draft, hpa_target.resource, 50))
 
 
-def _prepare_start(hpa_target: UtilizationTarget) -> None:
+def _handle_missing_request(hpa_target: UtilizationTarget) -> None:
     """An HPA does nothing while a request is missing, and acts at once when it is given."""
     resource, drafts, largest = hpa_target.resource, hpa_target.drafts, _largest(hpa_target)
     reason = (
@@ -74,7 +74,7 @@ def _prepare_start(hpa_target: UtilizationTarget) -> None:
     if not largest.subject.request(resource):
         _raise_threshold(hpa_target, sum(d.need.requests.get(resource, 0) for d in drafts))
     if all(draft.request(resource) for draft in drafts):
-        threshold = human_amount(resource, rounded(resource, hpa_target.threshold))
+        threshold = rounded_text(resource, hpa_target.threshold)
         reason += f" With this advice it starts to, above {threshold}."
         fix = "Check that it should."
     largest.need.remark(code, reason, fix)
@@ -92,7 +92,7 @@ def _raise_threshold(hpa_target: UtilizationTarget, threshold: int) -> None:
     hpa_target.mended = requests, target
 
 
-def _mend_idle(hpa_target: HpaTarget) -> None:
+def _keep_threshold_above_idle(hpa_target: HpaTarget) -> None:
     resource, drafts = hpa_target.resource, hpa_target.drafts
     idle = sum(_usage(draft, resource, _IDLE_PERCENTILE) for draft in drafts)
     # An HPA that works holds CPU near its threshold. More pods do not lower idle memory.
@@ -102,8 +102,8 @@ def _mend_idle(hpa_target: HpaTarget) -> None:
     largest = _largest(hpa_target)
     fault = (
         f"HPA {hpa_target.autoscaler.name} adds pods above "
-        f"{human_amount(resource, rounded(resource, hpa_target.threshold))} of {NAMES[resource]}, "
-        f"and even a quiet pod uses {human_amount(resource, rounded(resource, idle))}, so it runs "
+        f"{rounded_text(resource, hpa_target.threshold)} of {NAMES[resource]}, "
+        f"and even a quiet pod uses {rounded_text(resource, idle)}, so it runs "
         "to its maximum."
     )
     if (
@@ -114,7 +114,7 @@ def _mend_idle(hpa_target: HpaTarget) -> None:
         largest.need.remark(Usage.HPA_ALWAYS_SCALES, fault, "Raise its target, or use another.")
         return
     _raise_threshold(hpa_target, math.ceil(idle * (1 + _TOLERANCE)))
-    threshold = human_amount(resource, rounded(resource, hpa_target.threshold))
+    threshold = rounded_text(resource, hpa_target.threshold)
     held = Held(resource, "target", f"{fault} That threshold rises to {threshold}.")
     largest.need.hold(held, Usage.HPA_ALWAYS_SCALES, "Check that it should scale on this.")
 
@@ -133,7 +133,7 @@ def _trigger(hpa_target: HpaTarget, draft: DraftAdvice) -> int:
     return math.ceil(hpa_target.threshold * (1 + _tolerance(hpa_target))) - usual
 
 
-def _clear_limit(hpa_target: HpaTarget) -> None:
+def _keep_limit_above_threshold(hpa_target: HpaTarget) -> None:
     resource, draft = hpa_target.resource, _largest(hpa_target)
     subject, need = draft.subject, draft.need
     limit = subject.limit(resource) or need.limits.get(resource, 0)
@@ -167,7 +167,7 @@ def _too_late(hpa_target: HpaTarget, trigger: int, limit: int) -> str:
     resource = hpa_target.resource
     return (
         f"With its tolerance, HPA {hpa_target.autoscaler.name} adds pods only at "
-        f"{human_amount(resource, rounded(resource, trigger))} of {NAMES[resource]}, which a limit "
+        f"{rounded_text(resource, trigger)} of {NAMES[resource]}, which a limit "
         f"of {human_amount(resource, limit)} leaves no room for."
     )
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
-from podsize._advice.totals import advice_of
+from podsize._advice.totals.ranking import advice_of
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.fit import Check, Fit, worst
 from podsize._model.results.recommendation import Advice, Savings

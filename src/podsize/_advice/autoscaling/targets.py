@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from podsize._advice.drafts import ContainerIndex, DraftAdvice
-from podsize._advice.safety.balancing import balance, highest_target, nearest_target
+from podsize._advice.autoscaling.balancing import balance, highest_target, nearest_target
+from podsize._advice.drafts import DraftAdvice
+from podsize._advice.pod_sets import ContainerIndex
+from podsize._advice.rounding import unit_of
 from podsize._advice.safety.subject import NAMES
-from podsize._advice.strategies.estimates import unit_of
 from podsize._model.errors import InvalidValueError
 from podsize._model.findings.codes import Usage
 from podsize._model.objects.document import Json, dig
@@ -54,7 +55,7 @@ class UtilizationTarget(Struct):
 
     @property
     def current(self) -> list[int]:
-        """0 where a request is missing, which keeps the HPA from working."""
+        """The requests as they are. A missing one is 0, and keeps the HPA from working."""
         return [draft.subject.request(self.resource) for draft in self.drafts]
 
     @property
@@ -68,7 +69,7 @@ class UtilizationTarget(Struct):
 
     @property
     def most(self) -> int:
-        """The highest that the policy lets the target rise."""
+        """The policy lets the target rise no higher than this."""
         return min(draft.subject.settings.max_target for draft in self.drafts)
 
     @property
@@ -77,7 +78,7 @@ class UtilizationTarget(Struct):
 
 
 class FixedTarget(Struct):
-    """An average value, or a share of the pod's own request: no container's request moves it."""
+    """No container's request moves this target: it is an amount, or a share of the pod's own."""
 
     autoscaler: Autoscaler
     resource: str
@@ -125,7 +126,7 @@ def _hpa_targets(
         if resource not in NAMES or not measured:
             continue
         if not percent:
-            if amount := _average_value(metric):
+            if amount := average_value(metric):
                 yield FixedTarget(autoscaler, resource, amount, measured)
         elif container is None and pod_level and (own := pod_level.requests.get(resource)):
             yield FixedTarget(autoscaler, resource, own * percent // 100, measured)
@@ -135,8 +136,8 @@ def _hpa_targets(
             )
 
 
-def _average_value(metric: Json) -> int:
-    """0 if it cannot be read."""
+def average_value(metric: Json) -> int:
+    """Return the amount that the metric aims at, or 0 if that cannot be read."""
     try:
         return parse_amount(metric_summary(metric)[2])
     except InvalidValueError:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from podsize._advice.strategies.estimates import unit_of
+from podsize._advice.rounding import unit_of
 from podsize._advice.usage.history import ContainerHistory
 from podsize._advice.usage.presence import mean_pods, presence_of
 from podsize._model.policy.spec import Prices

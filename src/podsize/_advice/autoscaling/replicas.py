@@ -7,16 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from podsize._advice.drafts import is_job, is_selected, usage_by_pod_set
-from podsize._advice.savings import savings_of
-from podsize._advice.usage.history import DAY, HOUR, ContainerHistory, Floats, span
+from podsize._advice.autoscaling.targets import average_value
+from podsize._advice.pod_sets import is_job, is_selected
+from podsize._advice.totals.savings import savings_of
+from podsize._advice.usage.attribution import usage_by_pod_set
+from podsize._advice.usage.history import DAY, HOUR, SPAN_SLACK, ContainerHistory, Floats, span
 from podsize._advice.usage.presence import presence_of
 from podsize._cluster.scheduling.nodes import ZONE
 from podsize._cluster.state import ClusterState
-from podsize._model.errors import InvalidValueError
 from podsize._model.objects.document import dig
 from podsize._model.objects.edits import Edit
-from podsize._model.objects.metrics import DEFAULT_PERCENT, as_resource_metric, metric_summary
+from podsize._model.objects.metrics import DEFAULT_PERCENT, as_resource_metric
 from podsize._model.objects.pod import Pod
 from podsize._model.objects.selectors import Selector
 from podsize._model.objects.workload import Autoscaler
@@ -24,7 +25,7 @@ from podsize._model.policy.recommend_rules import settings_for
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, PlannedAutoscaler, PlannedPodSet
 from podsize._model.results.recommendation import ReplicaAdvice, ReplicaField
-from podsize._model.values.amounts import CPU, MEMORY, WHOLE, parse_amount, spoken_amount
+from podsize._model.values.amounts import CPU, MEMORY, WHOLE, spoken_amount
 from podsize._model.wording import counted
 from podsize._policy.overrides.flags import Overrides
 
@@ -71,7 +72,7 @@ def replica_advice(
             start, end = span(histories) or (0, 0)
             if (
                 not (histories and any(rule.resources for rule in rules))
-                or end - start < 0.98 * HOUR * max(rule.min_history_hours for rule in rules)
+                or end - start < SPAN_SLACK * HOUR * max(rule.min_history_hours for rule in rules)
                 or end < until - DAY
                 or is_job(workload, pod_set)
                 or pod_set.counts.min != hpa.min_replicas
@@ -152,10 +153,7 @@ def _thresholds(
     found = [(t.resource, t.container, t.amount or 0) for t in planned.thresholds]
     for metric in planned.autoscaler.metrics:
         if (own := as_resource_metric(metric)) and not own.percent:
-            try:
-                found.append((own.resource, own.container, parse_amount(metric_summary(metric)[2])))
-            except InvalidValueError:
-                found.append((own.resource, own.container, 0))
+            found.append((own.resource, own.container, average_value(metric)))
     yield from (each for each in found if each[0] in (CPU, MEMORY))
     # An HPA that does not watch CPU would not notice fewer pods running out of it.
     if all(resource != CPU for resource, _, _ in found):

@@ -1,0 +1,1 @@
+"""Advice for pods under an autoscaler: its targets, and its bounds."""

@@ -1,0 +1,1 @@
+"""What the advice comes to for many containers: savings, nodes and their order."""
