@@ -4,15 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from podsize._kinds.kind import (
-    HASH,
-    MINUTE,
-    SUFFIX,
-    Child,
-    Kind,
-    Lookup,
-    Pods,
-)
+from podsize._kinds.kind import HASH, MINUTE, SUFFIX, Child, Kind, Lookup, Pods
 from podsize._kinds.queueing import Queueing
 from podsize._kinds.reading.counts import is_suspended, job_pods, read_rolling_update, read_scale
 from podsize._kinds.reading.pods import read_template
@@ -48,8 +40,8 @@ def replicated(manifest: Manifest, root: Field, _: Lookup) -> Workload:
 
 def stateful_set(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
     workload = replicated(manifest, root, lookup)
-    ordered = root["spec"]["podManagementPolicy"].choice("OrderedReady", "Parallel") != "Parallel"
     spec = root["spec"]
+    ordered = spec["podManagementPolicy"].choice("OrderedReady", "Parallel") != "Parallel"
     strategy = spec["updateStrategy"]
     claims = tuple(
         ClaimTemplate(each["metadata"]["name"].text(), each["spec"]["storageClassName"].text())
@@ -132,7 +124,7 @@ def _running_runs(status: Field, workload: Workload) -> int:
 
 
 def replica_sets(hash_label: str) -> Pods:
-    """The pods of a kind that makes one ReplicaSet for each revision."""
+    """Describe the pods of a kind that makes one ReplicaSet for each revision."""
     child = Child("apps", "ReplicaSet", "-[^-]+", hash_label=hash_label)
     return Pods((child,), suffix=f"-{HASH}-{SUFFIX}")
 

@@ -32,7 +32,12 @@ class Lookup:
         return self._by_kind.get((group, kind), ())
 
     def find(self, key: Key) -> Manifest | None:
-        return next((each for each in self.every(*key[:2]) if each.key == key), None)
+        """Find an object in the input or the cluster. Do not report faults on it."""
+        return self._by_key.get(key)
+
+    @cached_property
+    def _by_key(self) -> Mapping[Key, Manifest]:
+        return {manifest.key: manifest for manifest in reversed(self._around)}
 
     @cached_property
     def _by_kind(self) -> Mapping[GroupKind, Sequence[Manifest]]:
@@ -75,7 +80,7 @@ class Child(Struct, frozen=True):
 
 
 def labelled(marks: Labels) -> Callable[[str, Labels | None], bool | None]:
-    """The proof that a pod has all these labels."""
+    """Return a proof that holds for a pod with all these labels."""
     return lambda _, labels: None if labels is None else marks.items() <= labels.items()
 
 
@@ -83,7 +88,7 @@ class Pods(Struct, frozen=True):
     """How a workload's pods are recognised."""
 
     through: tuple[Child, ...] = ()
-    """What may stand between. A pod that names the workload as its owner needs nothing here."""
+    """The owners between the workload and its pods, such as a Deployment's ReplicaSet."""
     role: Callable[[Labels, str], str | None] | None = None
     """It finds a pod's pod set from its labels and the part of its name after the workload's."""
     prefix: str = ""

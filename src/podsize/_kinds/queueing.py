@@ -59,7 +59,7 @@ class Queueing(Struct, frozen=True):
         return self.label(manifest.data, QUEUE_LABEL) or default_queue(manifest, with_default)
 
     def report_refused(self, root: Field) -> None:
-        """What Kueue's webhook asks of the kind's own fields."""
+        """Report the fields of the kind for which Kueue's webhook refuses the workload."""
         if self.must_be_true and dig(root.value, self.must_be_true) is not True:
             text = f"{path_text(self.must_be_true)} must be true in a queue of Kueue. Set it."
             root.reporter.report(Queues.INVALID_QUEUE, self.must_be_true, text)

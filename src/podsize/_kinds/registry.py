@@ -42,19 +42,15 @@ _PACKAGED = (
     ("streaming/strimzi.py", "kafka.strimzi.io", "Kafka KafkaConnect KafkaNodePool"),
 )
 """podsize reads one of these files in `packaged` only if the input has one of its kinds."""
+_SERVICE, _JOB = ("serving.kserve.io", "InferenceService"), ("trainer.kubeflow.org", "TrainJob")
+_MACHINE = "kubevirt.io", "VirtualMachine"
 RUNTIMES = {
-    (group, f"{scope}{runtime}"): (group, kind)
-    for group, runtime, kind in (
-        ("serving.kserve.io", "ServingRuntime", "InferenceService"),
-        ("trainer.kubeflow.org", "TrainingRuntime", "TrainJob"),
-    )
-    for scope in ("", "Cluster")
-} | {
-    ("instancetype.kubevirt.io", f"VirtualMachine{scope}Instancetype"): (
-        "kubevirt.io",
-        "VirtualMachine",
-    )
-    for scope in ("", "Cluster")
+    ("serving.kserve.io", "ServingRuntime"): _SERVICE,
+    ("serving.kserve.io", "ClusterServingRuntime"): _SERVICE,
+    ("trainer.kubeflow.org", "TrainingRuntime"): _JOB,
+    ("trainer.kubeflow.org", "ClusterTrainingRuntime"): _JOB,
+    ("instancetype.kubevirt.io", "VirtualMachineInstancetype"): _MACHINE,
+    ("instancetype.kubevirt.io", "VirtualMachineClusterInstancetype"): _MACHINE,
 }
 """The kinds that only hold templates, each with the kind that `reads` it."""
 

@@ -106,7 +106,7 @@ def _pod_specs(manifest: Manifest) -> Iterator[Path]:
 
 
 def _roles(manifest: Manifest) -> Iterator[tuple[str, Path]]:
-    """Each place that looks like a pod: its shape, as a role in `kinds` names it, and its path."""
+    """Yield each place that looks like a pod: its key in a role of `kinds`, and its path."""
     is_custom = "." in manifest.key.group
     start = () if is_custom else ("spec",)
     for path, value in _mappings(dig(manifest.data, start), start, set()):

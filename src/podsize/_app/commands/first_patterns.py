@@ -16,7 +16,7 @@ from podsize._system.checkout import Checkout
 def drafts(
     found: Sequence[PatternMatch], checkout: Checkout, exclude: Sequence[str]
 ) -> list[tuple[NamedEnvironment, ...]]:
-    """Ways to write the environments down, the shortest first."""
+    """List ways to write the environments down, the shortest first."""
 
     def stands_for(entry: NamedEnvironment) -> list[PatternMatch]:
         try:
@@ -43,7 +43,7 @@ def _entries(
     stands_for: Callable[[NamedEnvironment], list[PatternMatch]],
     is_enough: Callable[[set[str], set[str]], bool],
 ) -> Iterator[NamedEnvironment]:
-    """One pattern for as many as it suits. An entry of its own takes the place of a poor match."""
+    """Yield the pattern that suits the most members, and an entry for each of the others."""
     wanted = {each.named.name: _files(each) for each in members}
     best, covered = None, set[str]()
     for pattern in _spellings([_general(each.named) for each in members]) if members[1:] else ():
@@ -61,7 +61,7 @@ def _entries(
 
 
 def _spellings(entries: Sequence[NamedEnvironment]) -> Iterator[NamedEnvironment]:
-    """One entry for them all, with stars and then without."""
+    """Yield single entries that stand for them all, first with stars and then without."""
     paths = tuple(dict.fromkeys(path for each in entries for path in each.paths))
     values = tuple(dict.fromkeys(file for each in entries for file in each.values))
     for own in dict.fromkeys((tuple(gathered(paths)), paths)):
@@ -72,7 +72,7 @@ def _spellings(entries: Sequence[NamedEnvironment]) -> Iterator[NamedEnvironment
 
 
 def _general(entry: NamedEnvironment) -> NamedEnvironment:
-    """The entry with `{name}` for the last step of its name."""
+    """Return the entry with `{name}` for the last step of its name."""
     word = re.escape(os.path.basename(entry.name))
     shape = re.compile(rf"(.*)(?<![^-._/]){word}(?![^-._/])")
 

@@ -72,28 +72,28 @@ def draft_policy(
     excluded = (*exclude, *(_pattern(path, ".") for path in skipped))
 
     def read_again(listed: tuple[NamedEnvironment, ...]) -> tuple[list[Environment], list[str]]:
-        """The environments, and the further paths to skip so that no new one is taken up."""
+        """Return the environments, and further paths to skip so that no new source is read."""
         policy = PolicySpec(environments=listed)
-        specs, bared = specs_of(spec, policy, search.checkout, excluded), list[str]()
+        specs, exposed = specs_of(spec, policy, search.checkout, excluded), list[str]()
         while True:
-            patterns = (*excluded, *(_pattern(path, ".") for path in bared))
+            patterns = (*excluded, *(_pattern(path, ".") for path in exposed))
             again = discover(specs, replace(search, policy=policy, exclude=patterns))
-            new = _taken_up(joined([each.contents for each in again])) - _taken_up(whole)
-            if new <= set(bared):
-                return again, bared
-            bared = sorted({*bared, *new})
+            new = _roots(joined([each.contents for each in again])) - _roots(whole)
+            if new <= set(exposed):
+                return again, exposed
+            exposed = sorted({*exposed, *new})
 
     ways = drafts(named, search.checkout, excluded)
-    is_listed, bared, short = False, list[str](), ways[0]
+    is_listed, exposed, short = False, list[str](), ways[0]
     for draft in ways if named else ():
-        again, bared = read_again(draft)
+        again, exposed = read_again(draft)
         if is_listed := _outline(again) == _outline(kept):
             short = draft
             break
     if not is_listed:
         notes += [_NOT_LISTED] if named else []
-        bared = read_again(())[1] if skipped and "-" not in paths else []
-    skipped |= dict.fromkeys(bared, "it is only a part of another path")
+        exposed = read_again(())[1] if skipped and "-" not in paths else []
+    skipped |= dict.fromkeys(exposed, "it is only a part of another path")
 
     folder = os.path.dirname(policy_file) or "."
     text = starter_policy(
@@ -116,7 +116,7 @@ def _seen_from(folder: str, entry: NamedEnvironment) -> NamedEnvironment:
 
 
 def _left_out(contents: Contents) -> Iterator[Manifest]:
-    """The objects that deploy others, and of which something is not counted."""
+    """Yield the objects that deploy something that is not counted."""
     deployers = (identify(each, "") for each in contents.documents if each in contents.opened)
     names = {(each.key.kind, each.key.name) for each in contents.uncounted if each.key}
     return (each for each in deployers if (each.key.kind, each.key.name) in names)
@@ -178,8 +178,8 @@ def _parts(contents: Contents) -> Iterator[Hashable]:
         yield os.path.abspath(entry.file or ""), entry.key, entry.namespaces
 
 
-def _taken_up(contents: Contents) -> set[str]:
-    """The paths that the search found, and took for no part of another.
+def _roots(contents: Contents) -> set[str]:
+    """Return the paths that the search found, and that are no part of another.
 
     A base becomes one when the broken overlay that builds on it is excluded.
     """
@@ -189,7 +189,7 @@ def _taken_up(contents: Contents) -> set[str]:
 
 
 def _pattern(path: str, folder: str) -> str:
-    """The glob for this one path. Without a slash it would match the name at any depth."""
+    """Return a glob for this one path. With no slash it would match the name at any depth."""
     relative = escape(os.path.relpath(path, folder))
     return relative if os.sep in relative else f"./{relative}"
 

@@ -49,13 +49,13 @@ class AdviceSpec(Struct, frozen=True):
 
 class Recommended(Struct, frozen=True):
     advice: Advice
-    """For all environments together."""
+    """The advice for all environments together."""
     parts: list[Advice]
-    """For each."""
+    """The advice for each environment."""
     analyses: list[Analysis] = []
-    """The plan of each as it is now. Empty where there is only usage."""
+    """The plan of each environment as it is now. With only usage there is none."""
     to_write: list[EnvironmentPlan] = []
-    """The plans with the advice applied. Empty unless asked for, and after an error finding."""
+    """The plans with the advice applied, if those were asked for and no finding is an error."""
 
 
 def recommend(run: Run, usage: UsageSpec, spec: AdviceSpec, *, for_writing: bool) -> Recommended:

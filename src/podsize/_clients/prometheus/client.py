@@ -2,9 +2,7 @@
 
 import re
 import time
-from concurrent.futures import Future
 from contextlib import closing, suppress
-from threading import Thread
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -14,6 +12,7 @@ import numpy as np
 
 from podsize._advice.usage.history import Series
 from podsize._clients.prometheus.access import Access, headers_of, secrets_of, split_login, trust_of
+from podsize._clients.prometheus.deadlines import within
 from podsize._clients.prometheus.signing import AmazonSigner
 from podsize._model.errors import PodsizeError
 
@@ -57,7 +56,7 @@ class _BadRequestError(PodsizeError):
     pass
 
 
-class _PassingError(Exception):
+class _TransientError(Exception):
     """A fault that another try may not meet."""
 
     def __init__(self, cause: str, wait: float = 0) -> None:
@@ -108,7 +107,7 @@ class Client:
         while True:
             try:
                 return self._query(form)
-            except _PassingError as error:
+            except _TransientError as error:
                 if (delay := next(delays, None)) is None:
                     raise self._error(
                         f"{error} It was tried {len(RETRY_DELAYS) + 1} times."
@@ -149,11 +148,9 @@ class Client:
             request = self._http.build_request("POST", url, content=encoded, headers=kind)
         if self._signer:
             self._secrets = list(dict.fromkeys([*self._signer.sign(request), *self._secrets]))
-        # A socket's timeout starts anew with each byte, so the deadline is kept from outside.
-        answer: Future[_ResponseAndBody] = Future()
-        Thread(target=self._exchange, args=(request, answer), daemon=True).start()
         try:
-            return answer.result(self._timeout)
+            # A socket's timeout starts anew with each byte, so the deadline is kept from outside.
+            return within(self._timeout, lambda: self._exchange(request))
         except (TimeoutError, httpx2.ReadTimeout):
             raise self._error(
                 f"no whole reply within the limit of {self._timeout} s. "
@@ -164,9 +161,9 @@ class Client:
             fix = "Give its CA with --prometheus-ca." if is_trust else "Check the URL."
             raise self._error(f"cannot connect: {error}. {fix}") from None
         except httpx2.RequestError as error:
-            raise _PassingError(f"the reply broke off: {error}.") from None
+            raise _TransientError(f"the reply broke off: {error}.") from None
 
-    def _exchange(self, request: httpx2.Request, answer: Future[_ResponseAndBody]) -> None:
+    def _exchange(self, request: httpx2.Request) -> _ResponseAndBody:
         chunks, size = [], 0
         try:
             with closing(self._http.send(request, stream=True)) as response:
@@ -178,9 +175,7 @@ class Client:
                             "Narrow the query with --prometheus-label."
                         )
                         raise ReplyTooLargeError(*self._error(text).args)
-            answer.set_result((response, b"".join(chunks)))
-        except Exception as error:
-            answer.set_exception(error)
+            return response, b"".join(chunks)
         finally:
             chunks.clear()  # The frame is in a cycle with its exception.
 
@@ -195,7 +190,7 @@ class Client:
             raise self._error(f"the reply holds {error}, which is no measurement.") from None
         except (msgspec.DecodeError, RecursionError):
             if response.is_success and body.lstrip()[:1] == b"{":
-                raise _PassingError("the reply is cut off, or is not Prometheus' JSON.") from None
+                raise _TransientError("the reply is cut off, or is not Prometheus' JSON.") from None
             is_page = "html" in response.headers.get("content-type", "")
             detail = "" if is_page else body.decode(errors="replace")
         raise self._refusal(response, " ".join(self._redacted(detail[:100_000]).split()))
@@ -214,7 +209,7 @@ class Client:
             return TooLargeError(*self._error(f"even the smallest query is refused: {said}").args)
         if status == 429 or status >= 500:
             wait = response.headers.get("retry-after", "")
-            return _PassingError(said, float(wait) if wait.isdecimal() else 0)
+            return _TransientError(said, float(wait) if wait.isdecimal() else 0)
         if status in (404, 405) or response.is_success:
             return self._error(
                 f"this is not Prometheus' API: {said} Give the URL that comes before /api/v1."
@@ -237,7 +232,7 @@ def _check_whole(reply: _QueryReply) -> None:
     warnings = [text for text in reply.warnings or () if not text.startswith("PromQL ")]
     if warnings or reply.is_partial:
         detail = f": {warnings[0][:300]}" if warnings else ""
-        raise _PassingError(f"the reply is partial, which would read as low usage{detail}.")
+        raise _TransientError(f"the reply is partial, which would read as low usage{detail}.")
 
 
 def _series(values: msgspec.Raw) -> Series:

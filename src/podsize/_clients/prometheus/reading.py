@@ -50,7 +50,7 @@ class Prometheus:
     def read(
         self, wanted: Mapping[str, Collection[str]] | None, progress: QueryProgress
     ) -> list[ContainerHistory]:
-        """`wanted` maps a namespace, or None for all, to its containers. No names means all."""
+        """`wanted` names containers by namespace. Where it names none, all are read."""
         if wanted is None:
             wanted = dict.fromkeys(self._namespaces(), ())
         progress(0, len(wanted))
@@ -124,7 +124,7 @@ class Prometheus:
                     seen=frozenset(["throttling"] if key in throttled else []),
                 )
             )
-            for key in sorted(measured | states.troubled({pod for pod, _ in measured}))
+            for key in sorted(measured | states.crashed_or_pending({pod for pod, _ in measured}))
             if not containers or key[1] in containers
         ]
 
@@ -160,14 +160,14 @@ class Prometheus:
         """Read all pods by the hour. Those to which something happened are read again, finely."""
         hour, fine = (_step_dividing(self._history, step) for step in (HOUR, _USUAL_STEP))
         states = States(self._fetch(queries.states, scope, hour), hour, start)
-        if pods := states.eventful_pods():
+        if pods := states.pods_with_events():
             # The last letters of their names narrow the query, and keep it short for any number.
             endings = "".join(sorted({pod[-1] for pod in pods}.intersection(_NAME_ENDINGS)))
             states.refine(self._fetch(queries.events, replace(scope, endings=endings), fine), fine)
         return states
 
     def _fetch(self, query: Query, scope: Scope, step: int) -> list[Labelled]:
-        """The whole history. A series may come in several pieces."""
+        """Query the whole history. A series may come in several pieces."""
         step = _step_dividing(self._history, step)
         points = ceil_div(self._history, step)
         try:
@@ -224,14 +224,14 @@ def _by_container(found: Iterable[Labelled]) -> dict[PodAndContainer, Series]:
 
 
 def _rate_window(intervals: Iterable[Labelled]) -> int:
-    """Long enough for a rate in the container that is scraped least often, if one scrape fails."""
-    # Now and then a gap passes for an interval, which the highest would take at its word.
+    """Return three times the longest scrape interval, so that a rate survives a failed scrape."""
+    # A gap can look like a long interval, so the highest one is not used.
     usual = (np.percentile(s.values, 75, method="lower") for s in _by_container(intervals).values())
     return 3 * math.ceil(round(max(usual, default=_USUAL_STEP), 1))
 
 
 def _edges(rate: Series, window: int, step: int) -> Floats:
-    """The moments whose window may reach past the start or the end of a run of samples."""
+    """Return the moments whose window may reach past the start or the end of a run of samples."""
     reach, times = ceil_div(window, step), rate.times
     padded = np.pad(times, reach, constant_values=(-math.inf, math.inf))
     return times[padded[2 * reach :] - padded[: -2 * reach] > 2 * reach * step]

@@ -1,12 +1,11 @@
 """Signature Version 4, for Amazon Managed Service for Prometheus."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
-from threading import Thread
 from typing import TypeVar
 
 import httpx2
 
+from podsize._clients.prometheus.deadlines import within
 from podsize._model.errors import PodsizeError
 
 T = TypeVar("T")
@@ -50,17 +49,8 @@ class AmazonSigner:
 
 def _in_time(lookup: Callable[[], T]) -> T:
     """botocore waits for a `credential_process` without end."""
-    answer: Future[T] = Future()
-
-    def look_up() -> None:
-        try:
-            answer.set_result(lookup())
-        except Exception as error:
-            answer.set_exception(error)
-
-    Thread(target=look_up, daemon=True).start()
     try:
-        return answer.result(CREDENTIAL_SECONDS)
+        return within(CREDENTIAL_SECONDS, lookup)
     except TimeoutError:
         raise _no_credentials(f"none came within the limit of {CREDENTIAL_SECONDS} s") from None
 

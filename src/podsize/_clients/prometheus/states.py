@@ -43,8 +43,8 @@ class _Records:
     def sizes(self) -> tuple[SizeSince, ...]:
         return sizes_of({key: each for key, each in self.series.items() if key[0] in SIDES})
 
-    def signs(self) -> Series:
-        """The moments at which an OOM kill is on record."""
+    def kill_sightings(self) -> Series:
+        """Return the moments at which an OOM kill is on record."""
         return joined([self.get("ends", _KILLED), self.get("ends")]).tidied()
 
     def among(self, moments: Floats, times: Floats) -> np.typing.NDArray[np.bool_]:
@@ -57,7 +57,7 @@ class _Records:
         found = rises_of(counter, rises.values[0] if len(rises) else 0)
         reasons = np.full(len(found), "", object)
         ends = {why: each for (record, why), each in self.series.items() if record == "ends"}
-        ends = {**ends, "": NO_SAMPLES, _KILLED: self.signs()}
+        ends = {**ends, "": NO_SAMPLES, _KILLED: self.kill_sightings()}
         # The reason before a restart still shows in its step, so the one that stays is the cause.
         for stays in (False, True):
             for reason, series in ends.items():
@@ -69,12 +69,12 @@ class _Records:
         return tuple(map(Restart, found.times.tolist(), counts, reasons.tolist()))
 
     def kills(self, restarts: Iterable[Restart], start: float) -> tuple[Kill, ...]:
-        """The last end stays on record, so restarts date the kills, or else the first sighting."""
+        """A kill stays on record. So it is dated by its restart, or else by its first sighting."""
         times = [
             each.time for each in restarts if each.reason == _KILLED for _ in range(each.times)
         ]
-        signs = self.signs().times
-        for onset in signs[np.diff(signs, prepend=-math.inf) > HOUR].tolist():
+        kill_sightings = self.kill_sightings().times
+        for onset in kill_sightings[np.diff(kill_sightings, prepend=-math.inf) > HOUR].tolist():
             is_counted = any(abs(time - onset) <= 2 * self.step for time in times)
             is_older = onset <= start + self.step and len(self.get("counter"))
             if not (is_counted or is_older):
@@ -99,18 +99,18 @@ class States:
         self._records, self._start = _grouped(found, step), start
         self._nothing = _Records(step)
 
-    def eventful_pods(self) -> set[str]:
+    def pods_with_events(self) -> set[str]:
         return {
             pod
             for (pod, _), records in self._records.items()
-            if records.get("rises").values.any() or records.signs() or records.sizes()[1:]
+            if records.get("rises").values.any() or records.kill_sightings() or records.sizes()[1:]
         }
 
     def refine(self, found: Iterable[Labelled], step: int) -> None:
         self._records |= _grouped(found, step)
 
-    def troubled(self, measured_pods: Collection[str]) -> set[PodAndContainer]:
-        """The containers that matter even with no usage: they crashed, or their pod never ran."""
+    def crashed_or_pending(self, measured_pods: Collection[str]) -> set[PodAndContainer]:
+        """List the containers that matter even with no usage: they crashed, or never ran."""
         return {
             (pod, container)
             for (pod, container), records in self._records.items()

@@ -1,4 +1,4 @@
-"""From a description to a `Kind`."""
+"""Making a `Kind` from its description."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -43,7 +43,7 @@ def translate_described(kind: CustomKind, manifest: Manifest, root: Field, _: Lo
     scale = Scale()
     if _is_stopped(kind, top):
         scale = Scale(0, autoscalable=kind.scalable)
-    elif found and _leads(kind, found[0][0], pod_sets[0]):
+    elif found and _holds_the_scale(kind, found[0][0], pod_sets[0]):
         role, place = found[0]
         scale, roles = _scale(kind, role, place), ()
         lead = replace(pod_sets[0], counts=pods_per_replica(role, place))
@@ -67,7 +67,7 @@ def _is_stopped(kind: CustomKind, top: PathOrigin) -> bool:
     return is_suspended(top[kind.suspend]) or cause is not None
 
 
-def _leads(kind: CustomKind, role: CustomRole, pod_set: PodSet) -> bool:
+def _holds_the_scale(kind: CustomKind, role: CustomRole, pod_set: PodSet) -> bool:
     """Whether the role's count is the workload's own. Later roles of its name are its variants."""
     first = kind.roles[0]
     if role.each or role.name != first.name or pod_set.operator_scaling:

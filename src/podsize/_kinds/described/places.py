@@ -46,7 +46,7 @@ def _matches(field: Field, value: bool | str | None) -> bool:
 
 
 def shape_at(role: CustomRole | None, path: str, shape: Shape = SCALAR) -> Shape:
-    """What a snapshot keeps for one of a role's paths, or for one of the kind's own."""
+    """Return what a snapshot keeps for one of a role's paths, or for one of the kind's own."""
     if not path:
         return SCALAR
     steps = parse_path(path)

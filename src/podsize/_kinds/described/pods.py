@@ -70,7 +70,9 @@ def _operators_pod_set(role: CustomRole, place: PathOrigin) -> PodSet:
         paths |= {name: patch[name].path for name in POD_FIELDS}
     pod = replace(pod, spec={**copied, **pod.spec})
     if role.apart and place.allows(role.apart):
-        pod = _apart(pod, own, place[role.apart.topology_key].text("kubernetes.io/hostname"))
+        pod = _with_anti_affinity(
+            pod, own, place[role.apart.topology_key].text("kubernetes.io/hostname")
+        )
     pod = on_labelled_nodes(pod, place[role.node_label].text())
     return PodSet(
         place.role,
@@ -110,7 +112,7 @@ def _mapping(value: Any) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def _apart(pod: Pod, labels: dict[str, str], topology_key: str) -> Pod:
+def _with_anti_affinity(pod: Pod, labels: dict[str, str], topology_key: str) -> Pod:
     affinity = _mapping(pod.spec.get("affinity"))
     rules = _mapping(affinity.get("podAntiAffinity"))
     terms = rules[REQUIRED] if isinstance(rules.get(REQUIRED), list) else []

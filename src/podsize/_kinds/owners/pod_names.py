@@ -41,7 +41,7 @@ def _is_cut_short(name: str, pod: str) -> bool:
 
 
 def guessed_parent(kind: str, name: str) -> tuple[str, str]:
-    """The Deployment or CronJob that the name of a ReplicaSet or Job points to, else itself."""
+    """Guess a ReplicaSet's Deployment or a Job's CronJob by its name, or else return itself."""
     stem, _, last = name.rpartition("-")
     if kind == "ReplicaSet" and stem and re.fullmatch(HASH, last):
         return "Deployment", stem

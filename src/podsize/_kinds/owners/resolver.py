@@ -49,7 +49,7 @@ class Resolver:
     def ancestors(
         self, group: str | None, kind: str, name: str, labels: Labels | None
     ) -> list[Ancestor]:
-        """What may stand above an object, the nearest and then the best proved first.
+        """List the workloads that may own an object. They are sorted by nearness, then by proof.
 
         `labels` are those of a pod below it, or None if they are not known.
         """
@@ -68,7 +68,7 @@ class Resolver:
     def pod_set(
         self, workload: Key, names: Collection[str], owner: Key, labels: Labels
     ) -> str | None:
-        """Which of `names` a pod is of, if its labels or its nearest owner's name tell."""
+        """Choose a pod's pod set, if its labels or its nearest owner's name show it."""
         role = role_of(self.kinds[workload[:2]], workload.name, "", labels)
         for each in self.ancestors(owner.group, owner.kind, owner.name, labels or None):
             if (each.kind.key, each.name) == (workload[:2], workload.name):
@@ -122,14 +122,14 @@ def _stems(child: Child, name: str) -> Iterator[tuple[str, str | None]]:
 
 
 def role_of(kind: Kind, workload: str, pod: str, labels: Labels | None) -> str | None:
-    """The pod set that a pod says it is of, by its kind's own marks."""
+    """Return the pod set that the pod's labels or name show, by the rule of its kind."""
     start = kind.pods.prefix + workload
     rest = pod.removeprefix(start) if pod.startswith(start) else ""
     return kind.pods.role(labels or {}, rest) if kind.pods.role else None
 
 
 def pod_set_among(names: Collection[str], role: str | None, workload: str, pod: str) -> str | None:
-    """Which of a workload's pod sets a pod is of: by its `role`, or else by its name."""
+    """Choose a pod's pod set by its `role`, or else by its name."""
     if role:
         return next((name for name in names if name.lower() == role.lower()), None)
     if len(names) < 2:

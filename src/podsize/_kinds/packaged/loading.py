@@ -27,7 +27,7 @@ def load(file: str) -> dict[str, Kind]:
         kinds = import_module(f"{__package__}.{file.removesuffix('.py').replace('/', '.')}").KINDS
     else:
         kinds = [custom_kind(description) for description in descriptions(file)]
-    return {kind.name: _explaining(kind) for kind in kinds}
+    return {kind.name: _with_refusals_explained(kind) for kind in kinds}
 
 
 def description_of(file: str, name: str) -> CustomKind | None:
@@ -55,15 +55,15 @@ def with_own_defaults(file: str, entry: CustomKind) -> Kind:
         replace(role, operator_containers=tuple(map(changed, role.operator_containers)))
         for role in described.roles
     )
-    return _explaining(custom_kind(replace(described, roles=tuple(roles))))
+    return _with_refusals_explained(custom_kind(replace(described, roles=tuple(roles))))
 
 
-def _explaining(kind: Kind) -> Kind:
+def _with_refusals_explained(kind: Kind) -> Kind:
     return replace(kind, translation=partial(_explained, kind.translation))
 
 
 def _explained(translation: Translation, manifest: Manifest, root: Field, look: Lookup) -> Workload:
-    """Say what becomes of a field that cannot be read."""
+    """Add to each finding on a field that cannot be read that the object is refused."""
     reporter = root.reporter
     earlier = set(reporter.findings)
     workload = translation(manifest, root, look)

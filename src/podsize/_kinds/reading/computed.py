@@ -13,13 +13,13 @@ from podsize._model.values.amounts import WHOLE
 from podsize._model.values.keys import Path
 
 Read = Callable[[Field], Resources]
-"""From the object to the container's sizes."""
+"""This takes the object, and returns the container's sizes."""
 Write = Callable[[Field, str, Resources], Mapping[Path, Any]]
-"""From the object, a resource and the wanted sizes to the fields that come closest."""
+"""This takes the object, a resource and the wanted sizes. It returns the fields to set."""
 
 
 class Computed(OperatorSizes, frozen=True, kw_only=True):
-    """What can be attained is found by writing and reading back, so a plan matches its edits."""
+    """This writes the fields and reads them back, so that a plan has the sizes of its edits."""
 
     data: Json
     read: Read
@@ -62,7 +62,7 @@ def computed(name: str, root: Field, holder: Field, read: Read, write: Write) ->
 
 
 def binary_size(text: str, bare: int = WHOLE) -> int | None:
-    """An amount as Java or PostgreSQL spell it, where `512m` and `512MB` are 512Mi."""
+    """Read an amount as Java or PostgreSQL spell it, where `512m` and `512MB` are 512Mi."""
     match = re.fullmatch(r"([0-9]{1,18})\s*([kmgtp]?)(b?)", text.strip().lower())
     if not match:
         return None
@@ -71,7 +71,7 @@ def binary_size(text: str, bare: int = WHOLE) -> int | None:
 
 
 def count_in(field: Field, default: int) -> int:
-    """A count in an annotation or in a map of settings, where it is text."""
+    """Read a count in an annotation or in a map of settings, where it is text."""
     if not field:
         return default
     if re.fullmatch("[0-9]{1,9}", text := str(field.value).strip()):

@@ -13,17 +13,11 @@ QUARTER = Share(25, percent=True)
 FULL_COPY = RollingUpdate(Share(100, percent=True), Share(0))
 
 
-def read_scale(
-    spec: Field,
-    rolling_update: RollingUpdate | None = None,
-    *,
-    default: int = 1,
-    autoscalable: bool = True,
-) -> Scale:
+def read_scale(spec: Field, rolling_update: RollingUpdate | None = None) -> Scale:
     spec.check_spelling(("replicas", "template"))
     replicas = spec["replicas"]
     path = replicas.path if replicas else None
-    return Scale(replicas.count(default), path, autoscalable, rolling_update=rolling_update)
+    return Scale(replicas.count(1), path, autoscalable=True, rolling_update=rolling_update)
 
 
 def read_rolling_update(
@@ -79,7 +73,7 @@ def unbounded(pod_set: PodSet, field: Field, maximum: str) -> PodSet:
 
 
 def job_pods(spec: Field) -> int:
-    """How many pods a Job runs at once."""
+    """Count the pods that a Job runs at once."""
     spec.check_spelling(("parallelism", "completions"))
     parallelism = spec["parallelism"].count(1)
     return min(parallelism, spec["completions"].count(parallelism))

@@ -154,7 +154,7 @@ def _reconcile(
 def added(
     name: str, field: Field, values: Resources, *, init: bool = False, assumed: bool = False
 ) -> Container:
-    """A container whose sizes only the operator decides."""
+    """Make a container whose sizes only the operator decides."""
     role: Role = "init" if init else "app"
     operator = OperatorSizes(slots(values), assumed=assumed)
     return Container(

@@ -11,18 +11,22 @@ from podsize._model.objects.pod import EMPTY, PREFERRED, REQUIRED, SIDES, Contai
 from podsize._model.objects.resources import read_amounts, read_resources
 from podsize._model.objects.workload import PodSet
 from podsize._model.policy.custom_kinds import AFFINITIES
+from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import ONE, Counts
 
 _POD_FIELDS = ("containers", "initContainers", "resources", "overhead")
 
 
-def read_template(
-    name: str, template: Field, counts: Counts = ONE, *, scaled: bool = True
-) -> PodSet:
+def read_template(name: str, template: Field, counts: Counts = ONE) -> PodSet:
     spec, metadata = template.required()["spec"], template["metadata"]
     metadata["annotations"].texts()
     pod = read_pod(spec, metadata["labels"].texts(), required=isinstance(template.value, dict))
-    return PodSet(name, pod, template.path, spec.path, metadata.path, counts, scaled)
+    return PodSet(name, pod, template.path, spec.path, metadata.path, counts)
+
+
+def report_template_not_given(field: Field, holder: Key) -> None:
+    text = f"its pods are those of {holder}, which was not given, so the totals leave them out."
+    field.report(Reading.TEMPLATE_NOT_FOUND, f"{text} Add it to the input.")
 
 
 def read_pod(spec: Field, labels: Mapping[str, str] = EMPTY, *, required: bool = True) -> Pod:

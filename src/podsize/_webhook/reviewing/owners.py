@@ -28,7 +28,7 @@ class Owner(NamedTuple):
     kind: str
     name: str
     pod_set: str = "main"
-    """`main` too where the pod does not say."""
+    """This is `main` if the pod does not show its pod set."""
     pod: str = ""
     """The pod's name, or the start of it."""
     by_role: bool = False
@@ -36,7 +36,7 @@ class Owner(NamedTuple):
 
 
 def owners_of(metadata: Json, labels: Mapping[str, str], resolver: Resolver) -> list[Owner]:
-    """The workloads that the pod may come from, the likeliest first."""
+    """List the workloads that the pod may come from, the likeliest first."""
     pod = str(metadata.get("name") or metadata.get("generateName") or "")
     reference = controller_reference(metadata) or {}
     kind, name = reference.get("kind"), reference.get("name")
@@ -56,7 +56,7 @@ def owners_of(metadata: Json, labels: Mapping[str, str], resolver: Resolver) -> 
 
 
 def counted_by(pod: Pod, annotations: Mapping[str, str], gang: GangSettings) -> str | None:
-    """The queue or scheduler that reserved room for this pod from its template, if one did."""
+    """Name the queue or scheduler that reserved room for this pod from its template, if one did."""
     keys = [*pod.labels, *annotations]
     gates = pod.spec.get("schedulingGates")
     gates = [str(dig(gate, ("name",))) for gate in gates] if isinstance(gates, list) else []

@@ -31,16 +31,16 @@ def applicable(
     *,
     pinned: bool,
     knows_cluster: bool,
-) -> tuple[Catalog, dict[str, Omissions]]:
-    """The catalog without what the named classes cannot give this pod, and why, by class."""
-    classes, omitted = dict(catalog.classes), dict[str, Omissions]()
+) -> tuple[Catalog, Omissions]:
+    """Take out of the named classes what they cannot give this pod, and say why."""
+    classes = dict(catalog.classes)
+    notes: Omissions = []
     for name in names:
         if name in classes and classes[name].placement:
-            notes = omitted[name] = []
             confirmed = _confirmed(classes[name], recovered, notes, knows_cluster)
             classes[name] = _unpinned(confirmed, recovered.declared, notes) if pinned else confirmed
     default = catalog.default and classes[catalog.default.name]
-    return replace(catalog, classes=classes, default=default), omitted
+    return replace(catalog, classes=classes, default=default), notes
 
 
 def _confirmed(
@@ -95,7 +95,7 @@ def _node_expressions(affinity: Json | None) -> list[object]:
 
 
 def placed_fields(placement: Mapping[str, Any], recovered: RecoveredPod, view: ClusterView) -> Json:
-    """The pod spec's new values. None removes a field."""
+    """Return the pod spec's new values. None removes a field."""
     fields, spec = dict(placement), recovered.declared.spec
     if "tolerations" in fields:
         own = spec.get("tolerations") or []

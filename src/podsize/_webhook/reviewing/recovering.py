@@ -30,7 +30,7 @@ _FILLED_IN = ("priority", "preemptionPolicy")
 class RecoveredPod(Struct, frozen=True):
     declared: Pod
     rules: Rules
-    """The namespace's, with the defaults that this pod was seen to get."""
+    """These are the namespace's rules, with the defaults that this pod was seen to get."""
     defaults: Resources
     marked: bool
 
@@ -39,7 +39,7 @@ def recover(
     data: Json, pod: Pod, rules: Rules, injectors: Sequence[Injector], *, knows_cluster: bool
 ) -> RecoveredPod:
     annotations = dig(data, ON_WORKLOAD) or {}
-    sent = _Sent(data)
+    sent = _ClientFields(data)
     mark = read_mark(annotations[PATCHED]) if annotations.get(PATCHED) else None
     # A mark that the client sent was copied from another pod, with values that are now declared.
     own_mark = None if sent.has(("f:metadata", "f:annotations", f"f:{PATCHED}")) else mark
@@ -55,7 +55,7 @@ def recover(
     overhead = None if spec.get("runtimeClassName") in rules.runtime_classes else pod.overhead
     seen = Resources(*undoing.defaults.values())
     declared = Pod(containers, spec, pod.labels, level, overhead)
-    if added := sent.lacks(pod):
+    if added := sent.added_by_webhooks(pod):
         declared = recognised(declared, added, injectors)
     return RecoveredPod(declared, _with_defaults(rules, seen), seen, mark is not None)
 
@@ -72,15 +72,15 @@ def _entry(container: Container) -> str:
     return f'k:{{"name":"{container.name}"}}'
 
 
-class _Sent:
+class _ClientFields:
     """The fields that the client sent. The API server notes them before admission starts."""
 
     def __init__(self, data: Json) -> None:
         entries = dig(data, ("metadata", "managedFields"))
         self._sets = [dig(e, ("fieldsV1",)) for e in entries] if isinstance(entries, list) else []
 
-    def lacks(self, pod: Pod) -> set[str]:
-        """The containers that webhooks added. Without the note, any but a lone one may be."""
+    def added_by_webhooks(self, pod: Pod) -> set[str]:
+        """Without managedFields, any container may have been added, unless it is the only one."""
         if not self._sets:
             return {c.name for c in pod.containers} if len(pod.containers) > 1 else set()
         lists = ("f:containers", "f:initContainers")
@@ -95,8 +95,15 @@ class _Sent:
 
 
 class _Undoing:
+    """This takes the LimitRanges' defaults and our own earlier patch out of a pod's sizes."""
+
     def __init__(
-        self, note: str | None, mark: Mark | None, sent: _Sent, rules: Rules, knows_cluster: bool
+        self,
+        note: str | None,
+        mark: Mark | None,
+        sent: _ClientFields,
+        rules: Rules,
+        knows_cluster: bool,
     ) -> None:
         self._noted = set(_noted_defaults(note)) if note else set()
         self._marked = mark.values if mark else {}

@@ -89,7 +89,8 @@ class _Reviewer:
             self.policy.injectors,
             knows_cluster=cluster.knows_cluster,
         )
-        self._check_annotations()
+        # These only warn, as a container that an annotation names may yet be injected.
+        check_annotations(Workload(self.manifest, (self.arrived,)), self.root)
         pod_set = replace(self.arrived, pod=recovered.declared)
         sized = self._size(pod_set, recovered, self._advice(pod_set, recovered), self.decided)
         if sized is None:
@@ -98,14 +99,10 @@ class _Reviewer:
         report_admission(self.arrived, replace(sized.admission, doubts=()), self.root.reporter)
         return self._outcome(patch)
 
-    def _check_annotations(self) -> None:
-        """Only warn about an annotation's unknown container, because it may yet be injected."""
-        check_annotations(Workload(self.manifest, (self.arrived,)), self.root)
-
     def _size(
         self, pod_set: PodSet, recovered: RecoveredPod, advice: Overrides, reporter: Reporter
     ) -> Sized | None:
-        """None if the pod breaks the policy."""
+        """Return None if the pod breaks the policy."""
         config, key = self.config, self.key
         asks = container_overrides(key, pod_set, Field(self.data, (), reporter), advice)
         if reporter.errors:
@@ -123,9 +120,8 @@ class _Reviewer:
         sized = size(pod_set, asks, catalog, recovered.rules, reporter)
         if reporter.errors:
             return None
-        for notes in omitted.values():
-            for code, text in notes:
-                reporter.report(code, (), text)
+        for code, text in omitted:
+            reporter.report(code, (), text)
         return sized
 
     def _advice(self, pod_set: PodSet, recovered: RecoveredPod) -> Overrides:
@@ -193,7 +189,7 @@ class _Reviewer:
     def _new_refusal(
         self, patched: Json, sized: Sized, recovered: RecoveredPod
     ) -> tuple[Code, str] | None:
-        """The engine compared with the pod as declared. Compare with the one that arrived."""
+        """Say why the API server would refuse the patched pod, if it takes it unpatched."""
         stored, refusals = sized.admission.pod, sized.admission.violations
         if stored.pod_level:
             # After a patch its gaps are filled again, now counting the LimitRange's defaults.

@@ -119,7 +119,7 @@ def _namespace(request: AdmissionRequest, pod: Json) -> str:
 
 
 async def _read_body(request: Request) -> bytes | None:
-    """None as soon as it is known to be too large."""
+    """Return None as soon as the body is known to be too large."""
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         return None
     chunks, size = [], 0

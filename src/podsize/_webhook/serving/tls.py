@@ -25,7 +25,7 @@ def read_certificate(certificate: str, key: str) -> ssl.SSLContext:
 
 
 def following(current: Callable[[], ssl.SSLContext]) -> ssl.SSLContext:
-    """A context that hands each new connection over to the certificate now in force."""
+    """Return a context that hands each new connection over to the certificate now in force."""
 
     def choose(connection: Any, _name: str | None, _context: object) -> None:
         connection.context = current()

@@ -46,7 +46,7 @@ class Watches:
             threading.Thread(target=task, daemon=True).start()
 
     def view(self) -> ClusterView | None:
-        """None before the first lists, and once the cluster has been out of sight for long."""
+        """Return None before the first lists, and after five minutes without the cluster."""
         oldest = min(watch.last_contact for watch in self._watches)
         return self._view if time.monotonic() - oldest < _TRUSTED_SECONDS else None
 

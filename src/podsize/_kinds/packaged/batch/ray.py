@@ -2,19 +2,12 @@
 
 from msgspec.structs import replace
 
-from podsize._kinds.kind import (
-    SUFFIX,
-    Child,
-    Kind,
-    Labels,
-    Lookup,
-    Pods,
-)
+from podsize._kinds.kind import SUFFIX, Child, Kind, Labels, Lookup, Pods
 from podsize._kinds.queueing import Queueing
 from podsize._kinds.reading.counts import FULL_COPY, is_suspended, unbounded
 from podsize._kinds.reading.defaults import added, guaranteed, sizes
 from podsize._kinds.reading.pods import container_from, read_template, with_container
-from podsize._kinds.reading.roles import in_name_order, roles_in
+from podsize._kinds.reading.roles import in_name_order, once_unless_suspended, roles_in
 from podsize._kinds.shapes import keep, whole
 from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import INT32_MAX, Field
@@ -28,7 +21,7 @@ _SUBMITTER_NAME = "ray-job-submitter"
 
 def cluster(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     spec = root["spec"]
-    return _workload(manifest, root, _cluster_pods(spec), _scale(spec))
+    return _workload(manifest, root, _cluster_pods(spec), once_unless_suspended(spec["suspend"]))
 
 
 def service(manifest: Manifest, root: Field, _: Lookup) -> Workload:
@@ -36,7 +29,7 @@ def service(manifest: Manifest, root: Field, _: Lookup) -> Workload:
     config = spec["rayClusterConfig"]
     # An upgrade starts a second cluster beside the first.
     in_place = spec["upgradeStrategy"]["type"].text() == "None"
-    scale = _scale(spec if spec["suspend"].flag() else config)
+    scale = once_unless_suspended((spec if spec["suspend"].flag() else config)["suspend"])
     scale = replace(scale, rolling_update=None if in_place else FULL_COPY)
     return _workload(manifest, root, _cluster_pods(config), scale)
 
@@ -67,12 +60,8 @@ def _job(manifest: Manifest, root: Field, spec: Field) -> Workload:
         pod_sets.append(read_template("submitter", template))
     elif mode == "K8sJobMode":
         pod_sets.append(PodSet("submitter", Pod((submitter,), {}, {}), template.path, None, None))
-    workload = _workload(manifest, root, pod_sets, _scale(spec))
+    workload = _workload(manifest, root, pod_sets, once_unless_suspended(spec["suspend"]))
     return replace(workload, gang=None) if borrows else workload
-
-
-def _scale(spec: Field) -> Scale:
-    return Scale(0 if is_suspended(spec["suspend"]) else 1)
 
 
 def _workload(manifest: Manifest, root: Field, pod_sets: list[PodSet], scale: Scale) -> Workload:

@@ -7,7 +7,7 @@ from podsize._kinds.queueing import SUSPENDED_JOB
 from podsize._kinds.reading.counts import job_pods
 from podsize._kinds.reading.defaults import defaults_from, with_defaults
 from podsize._kinds.reading.patches import foreign
-from podsize._kinds.reading.pods import container_from, read_template
+from podsize._kinds.reading.pods import container_from, read_template, report_template_not_given
 from podsize._kinds.reading.roles import in_name_order, once_unless_suspended, roles_in
 from podsize._kinds.shapes import JOB_COUNTS, POD_PATCH, keep, whole
 from podsize._model.findings.codes import Reading
@@ -32,12 +32,14 @@ def train_job(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
     found = lookup.find(key)
     runtime = found.root()["spec"] if found else None
     pod_sets = _pod_sets(spec, runtime) if runtime else []
-    if not runtime or runtime.reporter.errors:
-        fault = "cannot be read" if found else "was not given"
-        text = f"its pods are those of {key}, which {fault}, so the totals leave them out."
-        reference.report(Reading.TEMPLATE_NOT_FOUND, text + " Add it to the input." * (not found))
-        return Workload(manifest, (), scale, complete=False)
-    return Workload(manifest, in_name_order(pod_sets, root), scale)
+    if runtime and not runtime.reporter.errors:
+        return Workload(manifest, in_name_order(pod_sets, root), scale)
+    if found:
+        text = f"its pods are those of {key}, which cannot be read, so the totals leave them out."
+        reference.report(Reading.TEMPLATE_NOT_FOUND, text)
+    else:
+        report_template_not_given(reference, key)
+    return Workload(manifest, (), scale, complete=False)
 
 
 def _pod_sets(spec: Field, runtime: Field) -> list[PodSet]:
@@ -64,9 +66,9 @@ def _pod_sets(spec: Field, runtime: Field) -> list[PodSet]:
     return found
 
 
-def _node(runtimes: Container, trainer: Field) -> Container:
+def _node(of_runtime: Container, trainer: Field) -> Container:
     block = trainer["resourcesPerNode"]
-    return with_defaults(container_from(block, _NODE), defaults_from(runtimes), block)
+    return with_defaults(container_from(block, _NODE), defaults_from(of_runtime), block)
 
 
 _JOB = keep(

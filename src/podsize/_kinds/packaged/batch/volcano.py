@@ -2,12 +2,7 @@
 
 from msgspec.structs import replace
 
-from podsize._kinds.kind import (
-    Kind,
-    Lookup,
-    Pods,
-    role_label,
-)
+from podsize._kinds.kind import Kind, Lookup, Pods, role_label
 from podsize._kinds.queueing import Queueing
 from podsize._kinds.reading.pods import read_template
 from podsize._kinds.reading.roles import in_name_order, is_leader, roles_in

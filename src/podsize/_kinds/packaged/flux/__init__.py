@@ -1,1 +1,1 @@
-"""Flux, whose objects are opened in `_sources/flux`."""
+"""Flux's kinds make no pods themselves. This folder lists where their model ends."""

@@ -1,1 +1,1 @@
-"""Where the model of Kubernetes' own kinds ends."""
+"""This folder lists where the model of Kubernetes' own kinds ends."""

@@ -3,14 +3,10 @@
 from msgspec.structs import replace
 
 from podsize._kinds.builtin import MAIN, replica_sets
-from podsize._kinds.kind import (
-    Kind,
-    Lookup,
-)
+from podsize._kinds.kind import Kind, Lookup
 from podsize._kinds.reading.counts import FULL_COPY, read_rolling_update, read_scale
-from podsize._kinds.reading.pods import read_template
+from podsize._kinds.reading.pods import read_template, report_template_not_given
 from podsize._kinds.shapes import ROLLING_UPDATE, keep
-from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest, group_of
 from podsize._model.objects.workload import RollingUpdate, Share, Workload
@@ -29,8 +25,7 @@ def rollout(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
     key = Key(group, kind, manifest.key.namespace, name)
     holder = lookup(key)
     if holder is None:
-        text = f"its pods are those of {key}, which was not given, so the totals leave them out."
-        root.report(Reading.TEMPLATE_NOT_FOUND, text + " Add it to the input.")
+        report_template_not_given(root, key)
         return Workload(manifest, (), scale, complete=False)
     template = holder["template"] if kind == "PodTemplate" else holder["spec"]["template"]
     pod_sets = (replace(read_template(MAIN, template), holder=key),)

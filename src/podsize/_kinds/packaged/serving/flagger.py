@@ -7,8 +7,8 @@ from podsize._kinds.autoscalers import Horizontal, read_autoscalers
 from podsize._kinds.described.owned import pods_of
 from podsize._kinds.kind import Kind, Lookup
 from podsize._kinds.reading.counts import with_surge
+from podsize._kinds.reading.pods import report_template_not_given
 from podsize._kinds.shapes import keep
-from podsize._model.findings.codes import Reading
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest, group_of
 from podsize._model.objects.workload import Workload
@@ -29,8 +29,7 @@ def canary(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
     key = Key("apps", kind, manifest.key.namespace, name)
     target = lookup(key)
     if target is None:
-        text = f"its pods are those of {key}, which was not given, so the totals leave them out."
-        root.report(Reading.TEMPLATE_NOT_FOUND, text + " Add it to the input.")
+        report_template_not_given(root, key)
         return Workload(manifest, (), complete=False)
     copied = _TARGETS[kind](manifest, target, lookup)
     pod_set = replace(copied.pod_sets[0], holder=key)

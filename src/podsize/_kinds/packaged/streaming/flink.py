@@ -10,15 +10,7 @@ from podsize._kinds.kind import HASH, SUFFIX, Child, Kind, Labels, Lookup, Pods
 from podsize._kinds.reading.computed import binary_size, computed, count_in
 from podsize._kinds.reading.counts import report_stopped, unbounded
 from podsize._kinds.reading.patches import patched_pod
-from podsize._kinds.shapes import (
-    PLACEMENT,
-    POD_PATCH,
-    SCALAR,
-    keep,
-    merged,
-    under,
-    whole,
-)
+from podsize._kinds.shapes import PLACEMENT, POD_PATCH, SCALAR, keep, merged, under, whole
 from podsize._model.errors import InvalidValueError
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest

@@ -3,13 +3,7 @@
 from msgspec.structs import replace
 
 from podsize._kinds.builtin import MAIN
-from podsize._kinds.kind import (
-    Child,
-    Kind,
-    Labels,
-    Lookup,
-    Pods,
-)
+from podsize._kinds.kind import Child, Kind, Labels, Lookup, Pods
 from podsize._kinds.reading.defaults import NO_SIZES, added
 from podsize._kinds.reading.pods import (
     assemble_pod,
