@@ -17,7 +17,7 @@ from podsize._model.policy.injectors import OBSERVED
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import PlannedWorkload
 from podsize._model.results.uncounted import Uncounted, not_counted
-from podsize._policy.gangs.membership import native_group
+from podsize._policy.gangs.membership import names_native_group, native_group
 
 _JOB_SCHEDULING = ("spec", "scheduling"), ("spec", "jobTemplate", "spec", "scheduling")
 _WAY_OUT = "Verdicts that it could change are unknown, so leave room for it."
@@ -59,11 +59,12 @@ def _native_gangs(
     joined = set()
     for planned in workloads:
         workload = planned.workload
-        kind = cluster.kinds[planned.key[:2]]
-        if kind.served and any(dig(workload.manifest.data, path) for path in _JOB_SCHEDULING):
+        is_job = planned.key.group == "batch"
+        if is_job and any(dig(workload.manifest.data, path) for path in _JOB_SCHEDULING):
             yield workload.manifest
-        groups = (native_group(s.pod.spec, planned.key.namespace) for s in workload.pod_sets)
-        joined |= {group.key for group in groups if group}
+        for spec in (pod_set.pod.spec for pod_set in workload.pod_sets):
+            if names_native_group(spec) and (group := native_group(spec, planned.key.namespace)):
+                joined.add(group.key)
     if joined:
         yield from (each for each in cluster.manifests if each.key in joined)
 

@@ -1,6 +1,6 @@
 """The pipeline: translate, inject, decide, admit, count and fit, for a whole input."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import filterfalse
 from os.path import dirname
@@ -11,29 +11,29 @@ from podsize._cluster.state import ClusterState
 from podsize._engine.fitting import check_fit
 from podsize._engine.mistakes.blockers import blocker_findings, with_blockers
 from podsize._engine.mistakes.checking import cluster_troubles, likely_mistakes
-from podsize._engine.mistakes.gangs import with_groups
 from podsize._engine.mutation.assumptions import assumption_notes, softened
 from podsize._engine.mutation.injecting import InjectionStep
 from podsize._engine.partly_modelled import partly_modelled
-from podsize._engine.translating import Translations
 from podsize._engine.uncounted import heeded, uncounted_objects
 from podsize._engine.versions import version_findings
-from podsize._engine.workloads import WorkloadPlanner
-from podsize._kinds.autoscalers import Horizontal, Vertical
+from podsize._engine.workloads.planner import WorkloadPlanner
+from podsize._engine.workloads.translating import Translations
+from podsize._kinds.autoscalers import Vertical
 from podsize._model.errors import located
-from podsize._model.findings.codes import Reading, Refusal, Scaling
+from podsize._model.findings.codes import Reading, Refusal
 from podsize._model.findings.finding import SEVERITIES, Finding, distinct, told_once
 from podsize._model.objects.applier import Applier
 from podsize._model.objects.document import Document, reading_notes
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.objects.snapshot import is_coverage, server_version_in
-from podsize._model.policy.spec import PolicySpec
+from podsize._model.policy.spec import ComputeClass, PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.uncounted import Uncounted, warnings_for
 from podsize._model.values.keys import Key
 from podsize._model.values.versions import DEFAULT_VERSION, KubeVersion
+from podsize._policy.catalog import Catalogs
+from podsize._policy.gangs.membership import involves_gangs
 from podsize._policy.ignoring import without_ignored
-from podsize._policy.loading.documents import acorn_classes
 from podsize._policy.overrides.flags import Overrides, check_targets
 
 _NO_OVERRIDES = Overrides()
@@ -66,7 +66,8 @@ def analyse(
     may_gain_classes = any(each.is_deployed for each in heeded(uncounted, settings, given))
     cluster = ClusterState(given, running, settings, version, may_gain_classes=may_gain_classes)
     findings += cluster.rules.findings
-    acorn = acorn_classes(cluster.manifests, settings.classes, findings)
+    acorn = _acorn_classes(cluster, settings, findings)
+    catalogs = Catalogs(policy, [*settings.classes, *acorn])
     keep_policy = not (acorn or (policy and policy.decides))
     # Older snapshots lack the uid that shows a workload to be read back from a cluster.
     live = set(existing) if any(is_coverage(document.data) for document in existing) else set()
@@ -83,28 +84,25 @@ def analyse(
         )
         if not skips_assumed:
             check_targets(overrides, objects.sizable(), len(uncounted))
-        planner = WorkloadPlanner(
-            cluster, policy, [*settings.classes, *acorn], overrides, node_count, objects.holders
-        )
+        planner = WorkloadPlanner(cluster, catalogs, overrides, node_count, objects.holders)
         workloads = [
             planner.plan(each, live=each.workload.manifest.document in live)
             for each in objects.workloads
         ]
-        workloads = with_blockers(workloads, cluster, appliers or {})
-        workloads, of_groups = with_groups(
-            workloads, cluster, planner.pod_groups, is_all_counted=not uncounted
-        )
-        found = [
-            *findings,
-            *of_groups,
-            *objects.findings(settings.templates),
-            *injection.findings(),
-        ]
+        workloads, found = with_blockers(workloads, cluster, appliers or {}), list(findings)
+        if involves_gangs(cluster.manifests, workloads):
+            from podsize._engine.workloads.gangs import GangPlanner
+
+            roots = [each.root for each in objects.workloads]
+            gangs = GangPlanner(cluster, catalogs, overrides)
+            workloads, of_gangs = gangs.plan(workloads, roots, is_all_counted=not uncounted)
+            found += of_gangs
+        found += (*objects.findings(settings.templates), *injection.findings())
         found += assumption_notes(workloads) if injection.has_acted else ()
         found += likely_mistakes(workloads, cluster, appliers or {}, earlier_counts)
         found += blocker_findings(workloads, cluster)
-        found += version_findings(cluster, workloads, planner.autoscalers)
-        found += _autoscaler_findings(planner, given, cluster.manifests, uncounted)
+        found += version_findings(cluster, planner.autoscalers.all)
+        found += planner.autoscalers.findings(uncounted)
         left_out = (*uncounted, *uncounted_objects(cluster, workloads, settings))
         left_out += tuple(partly_modelled(cluster, workloads, settings, left_out))
         found += (*assumed, *warnings_for(heeded(left_out, settings, given)))
@@ -112,11 +110,11 @@ def analyse(
         if may_gain_classes:
             found = [finding for finding in found if finding.code not in _MISSING_CLASSES]
         check = partial(check_fit, cluster, uncounted=left_out)
-        observations = injection.observations
-        if observations or any(isinstance(each, Vertical) for each in planner.autoscalers):
+        observations, autoscalers = injection.observations, planner.autoscalers.all
+        if observations or any(isinstance(each, Vertical) for each in autoscalers):
             from podsize._engine.mutation.changed_sizes import ChangedSizes
 
-            changed = ChangedSizes(cluster, observations, planner.autoscalers)
+            changed = ChangedSizes(cluster, observations, autoscalers)
             fit, fit_findings = changed.checked(workloads, check)
         else:
             fit, fit_findings = check(workloads)
@@ -155,37 +153,16 @@ def _duplicate(earlier: Document, manifest: Manifest) -> Iterable[Finding]:
     if folders[0] != folders[1]:
         text += ". If the two folders are deployed apart, name them as environments in the policy"
         cause = repr(folders)
-    reporter = manifest.root().reporter
+    reporter = manifest.reporter()
     reporter.report(Reading.DUPLICATE_OBJECT, (), f"{text}.", cause=cause)
     return reporter.findings
 
 
-def _autoscaler_findings(
-    planner: WorkloadPlanner,
-    given: Sequence[Manifest],
-    known: Sequence[Manifest],
-    unread: Sequence[Uncounted],
-) -> Iterator[Finding]:
-    """Yield the findings on autoscalers that are in the input, or that scale a workload in it."""
-    if not planner.autoscalers:
-        return
-    given_names = {manifest.key[1:] for manifest in given}
-    keys: dict[tuple[str, ...], list[Key]] = {}
-    for manifest in known:
-        keys.setdefault(manifest.key[1:], []).append(manifest.key)
-    for each in planner.autoscalers:
-        target = each.target
-        name = target.place
-        if each.manifest.key[1:] not in given_names and name not in given_names:
-            continue
-        if (
-            isinstance(each, Horizontal)
-            and all(name)
-            and not any(map(target.names, keys.get(name, ())))
-            and not any(u.namespaces is None or target.namespace in u.namespaces for u in unread)
-        ):
-            text = f"its target, {Key('', *name)}, is not among the objects given."
-            target.field.report(
-                Scaling.MISSING_SCALE_TARGET, text + " Check its apiVersion, kind and name."
-            )
-        yield from target.field.reporter.findings
+def _acorn_classes(
+    cluster: ClusterState, policy: PolicySpec, findings: list[Finding]
+) -> list[ComputeClass]:
+    if not any(manifest.key.group.endswith("acorn.io") for manifest in cluster.manifests):
+        return []
+    from podsize._policy.loading.acorn import acorn_classes
+
+    return acorn_classes(cluster.manifests, policy.classes, findings)

@@ -11,16 +11,11 @@ from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Reporter
 from podsize._model.objects.workload import PodSet, Workload
-from podsize._model.results.analysis import PlannedWorkload
 from podsize._model.values.versions import (
-    JOB_SCHEDULING,
-    NATIVE_POD_GROUPS,
-    NATIVE_WORKLOADS,
     NEWEST_KNOWN,
     KubeVersion,
 )
 
-_GROUP_FIELDS = {"schedulingGroup": NATIVE_POD_GROUPS, "workloadRef": NATIVE_WORKLOADS}
 _MIN_REPLICAS = ("spec", "minReplicas")
 
 
@@ -41,9 +36,7 @@ def without_pod_level(workload: Workload, version: KubeVersion, reporter: Report
 
 
 def version_findings(
-    cluster: ClusterState,
-    workloads: Sequence[PlannedWorkload],
-    autoscalers: Sequence[Horizontal | Vertical],
+    cluster: ClusterState, autoscalers: Sequence[Horizontal | Vertical]
 ) -> Iterator[Finding]:
     version = cluster.version
     if version > NEWEST_KNOWN:
@@ -55,28 +48,6 @@ def version_findings(
         yield Finding(code.slug, code.severity, text)
     if not version.scales_to_zero:
         yield from _scaling_to_zero(cluster, autoscalers)
-    for planned in workloads:
-        yield from _native_gangs(planned.workload, cluster)
-
-
-def _native_gangs(workload: Workload, cluster: ClusterState) -> Iterator[Finding]:
-    needed = [
-        (gate, (*(pod_set.spec_path or pod_set.path), name))
-        for pod_set in workload.pod_sets
-        for name, gate in _GROUP_FIELDS.items()
-        if pod_set.pod.spec.get(name)
-    ]
-    if workload.gang and workload.gang.min_member_path and workload.key.group == "batch":
-        needed.append((JOB_SCHEDULING, workload.gang.min_member_path[:-3]))
-    for gate, path in needed:
-        if cluster.version < gate.since:
-            text = (
-                f"{path[-1]} needs {gate}, and this plan is for {cluster.version}. "
-                "Check the cluster, or give --kube-version."
-            )
-            reporter = workload.manifest.reporter()
-            reporter.report(Versions.NEEDS_NEWER_KUBERNETES, path, text, cause=str(path[-1]))
-            yield from reporter.findings
 
 
 def _scaling_to_zero(

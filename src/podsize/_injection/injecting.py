@@ -5,8 +5,7 @@ they show the installation's sizes, and containers that no known injector accoun
 whose own pods show nothing learns from its neighbours, the others in its namespace.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -18,12 +17,12 @@ from podsize._injection.containers import (
     Additions,
     Installation,
     Sighting,
-    described,
     injected_container,
     merged,
     with_additions,
 )
 from podsize._injection.misplaced import Misplaced
+from podsize._injection.observed import Neighbours, Observed, unexplained
 from podsize._injection.selection import (
     ShownPod,
     acts_on,
@@ -42,15 +41,6 @@ from podsize._model.policy.injectors import OBSERVED, Injector
 from podsize._model.values.versions import KubeVersion
 
 
-class Observed(Struct, frozen=True):
-    """A running pod with containers that its template lacks."""
-
-    pod: Pod
-    extra: frozenset[str]
-    template: ShownPod | None
-    """None if it was not given. The extra containers may then be its own, and since removed."""
-
-
 class Injected(Struct, frozen=True):
     pod: Pod
     doubts: tuple[str, ...]
@@ -62,50 +52,47 @@ class Injectors:
     ) -> None:
         injectors, confirmed = injectors_with(own), {entry.name for entry in own}
         self.objects = SourceObjects(manifests, sources_of(injectors))
+        self.enabled = [injector for injector in injectors if injector.enabled]
         self._installations = [
             Installation(injector, injector.name in confirmed, version, self.objects)
-            for injector in injectors
-            if injector.enabled
+            for injector in self.enabled
         ]
-        self.misplaced = Misplaced([each.injector for each in self._installations])
+        self.misplaced = Misplaced(self.enabled)
 
     def inject(
         self,
         candidate: ShownPod,
         observed: Observed | None,
-        neighbours: Callable[[], Sequence[Observed]],
+        neighbours: Neighbours,
         rules: Rules,
         *,
         by_operator: bool,
     ) -> Injected:
         """`by_operator` is for pods that an operator creates with no built-in controller."""
         pod, doubts = candidate.pod, list[str]()
-        unexplained = set(observed.extra if observed else ())
+        unknown = set(observed.extra if observed else ())
         for installation in self._installations:
             injector = installation.injector
-            seen = _sighting(injector, observed, candidate) if observed else None
-            unexplained -= seen.containers.keys() if seen else set()
+            seen = observed.sighting(injector, observed.template or candidate) if observed else None
+            unknown -= seen.containers.keys() if seen else set()
             by = _cause(injector, candidate, seen)
             if by and (seen or not (by_operator and injector.built_in_controllers_only)):
                 if not (seen or installation.confirmed) and injector.size_annotations:
-                    seen = _nearby(injector, neighbours(), candidate)
+                    seen = neighbours.sighting(injector)
                 additions = Additions(installation, candidate, by, seen)
                 doubts += additions.doubts
                 pod = with_additions(pod, list(_beside_own(injector, additions, pod, rules)))
-        unexplained -= {container.name for container in pod.containers}
+        unknown -= {container.name for container in pod.containers}
         if observed and observed.template:
-            pod = with_additions(pod, list(_as_observed(observed, unexplained, candidate)))
-        elif unexplained:
-            names = ", ".join(sorted(unexplained))
+            pod = with_additions(pod, list(_as_observed(observed, unknown, candidate)))
+        elif unknown:
+            names = ", ".join(sorted(unknown))
             doubts.append(f"its running pods also have {names}, and their template was not given")
         return Injected(pod, tuple(doubts))
 
-    def doubts_of_new(
-        self, candidate: ShownPod, pod: Pod, neighbours: Sequence[Observed], running: int
-    ) -> Iterator[str]:
-        """What else may be added to `pod`, whose namespace has that many `running` workloads."""
-        injectors = [installation.injector for installation in self._installations]
-        namespace = candidate.namespace
+    def doubts_of_new(self, candidate: ShownPod, pod: Pod, neighbours: Neighbours) -> Iterator[str]:
+        """Say what else may be added to `pod`, whose workload does not run yet."""
+        injectors, namespace = self.enabled, candidate.namespace
         for injector in () if namespace.known else filter(heeds_namespaces, injectors):
             switches = (key for each in injector.never for key in each.pod_annotations)
             hints = candidate.annotations.keys() & {*size_keys(injector).values(), *switches}
@@ -122,37 +109,10 @@ class Injectors:
                 code = Injecting.INJECTOR_SOURCE_MISSING
                 field.reporter.report(code, field.path, f"{cause}. {fix}", cause=cause)
                 yield cause
-        counts = Counter(
-            name for each in neighbours for name in _unexplained(injectors, each, candidate)
-        )
-        usual = {name for name, count in counts.items() if 2 * count > running}
-        if names := ", ".join(sorted(usual - {container.name for container in pod.containers})):
+        usual = neighbours.usual_additions(injectors) - {each.name for each in pod.containers}
+        switched_off = [each for each in injectors if usual and any_holds(each.never, candidate)]
+        if names := ", ".join(sorted(unexplained(usual, switched_off))):
             yield f"something adds {names} to most workloads that run in its namespace"
-
-
-def _unexplained(injectors: Sequence[Injector], other: Observed, new: ShownPod) -> set[str]:
-    """Name another workload's extra containers, unless a known injector's switches explain them."""
-    decided = [
-        injector
-        for injector in injectors
-        if any_holds(injector.when, other.template or new) or any_holds(injector.never, new)
-    ]
-    return {name for name in other.extra if not any(described(each, name) for each in decided)}
-
-
-def _nearby(injector: Injector, others: Sequence[Observed], new: ShownPod) -> Sighting | None:
-    """The workload whose own annotations hide the least of the installation's sizes."""
-    keys = set(size_keys(injector).values())
-    sightings = filter(None, (_sighting(injector, other, new) for other in others))
-    # Where the sidecar is the template's own, only the init container is extra.
-    whole = (s for s in sightings if any(c.role != "init" for c in s.containers.values()))
-    return min(whole, key=lambda each: len(keys & each.template.annotations.keys()), default=None)
-
-
-def _sighting(injector: Injector, observed: Observed, candidate: ShownPod) -> Sighting | None:
-    extra = (c for c in observed.pod.containers if c.name in observed.extra)
-    found = {c.name: c for c in extra if described(injector, c.name)}
-    return Sighting(found, observed.template or candidate) if found else None
 
 
 def _cause(injector: Injector, candidate: ShownPod, seen: Sighting | None) -> str | None:

@@ -30,11 +30,14 @@ class SourceObjects:
         """If two of the `manifests` have the same key, the later one counts."""
         kinds = {(source.group, source.kind) for source in sources}
         self._roots = {m.key: m.root() for m in manifests if m.key[:2] in kinds}
+        self._in_namespace: dict[tuple[str, ...], list[Key]] = {}
+        for key in self._roots:
+            self._in_namespace.setdefault(key[:3], []).append(key)
 
     def find(self, source: ObjectSource, reference: str, namespace: str) -> list[Key] | None:
         """Return the objects that a reference matches, or None if it may mean one not given."""
         if reference == "true":
-            here = (key for key in self._roots if key[:3] == (source.group, source.kind, namespace))
+            here = self._in_namespace.get((source.group, source.kind, namespace), ())
             return [key for key in here if self._suits(source, key)] or None
         place, _, name = reference.rpartition("/")
         key = Key(source.group, source.kind, place or namespace, name)

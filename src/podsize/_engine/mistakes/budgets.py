@@ -9,7 +9,7 @@ from podsize._cluster.state import ClusterState
 from podsize._model.findings.codes import Mistake
 from podsize._model.findings.finding import Finding
 from podsize._model.results.analysis import PlannedWorkload
-from podsize._model.results.uncounted import Uncounted
+from podsize._model.results.uncounted import Uncounted, reach_of
 from podsize._model.values.keys import Key
 from podsize._model.wording import counted, some_of
 
@@ -47,13 +47,13 @@ def budget_findings(
                 f"server evicts no pod that has two budgets. {_HANGS} Narrow a selector."
             )
             yield from _warning(by_key[first], "selector", text)
+    may_hide_pods = reach_of(entry for entry in uncounted if entry.is_deployed)
     for key, members in selected.items():
         lasting = [pods.owner for pods in members if pods.is_lasting]
         if not lasting or cluster.given_keys.isdisjoint((key, *lasting)):
             continue
         budget = by_key[key]
-        unseen = (u for u in uncounted if u.namespaces is None or key.namespace in u.namespaces)
-        if why := _why(budget, members, may_have_more=any(u.is_deployed for u in unseen)):
+        if why := _why(budget, members, may_have_more=may_hide_pods(key.namespace)):
             text = f"no pod of {_names(lasting)} can be evicted: {why[0]}. {_HANGS} {why[1]}."
             field = "maxUnavailable" if budget.max_unavailable else "minAvailable"
             yield from _warning(budget, field, text)

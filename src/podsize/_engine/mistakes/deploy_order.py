@@ -6,7 +6,7 @@ from typing import Any
 
 from podsize._cluster.group_kinds import CLAIM, PRIORITY_CLASS, RUNTIME_CLASS, SERVICE_ACCOUNT
 from podsize._cluster.state import ClusterState
-from podsize._engine.hooks import DeployStep, deploy_step, has_argo_marks
+from podsize._engine.workloads.hooks import DeployStep, deploy_step, has_argo_marks
 from podsize._model.objects.applier import BY_HAND, Applier
 from podsize._model.objects.document import Document, dig
 from podsize._model.objects.pod import Pod

@@ -24,7 +24,8 @@ from podsize._model.values.keys import Key, namespace_key
 
 if TYPE_CHECKING:
     from podsize._engine.mutation.observing import AddedContainers, Observations
-    from podsize._injection.injecting import Injectors, Observed
+    from podsize._injection.injecting import Injectors
+    from podsize._injection.observed import Neighbours, Observed
     from podsize._injection.selection import Namespace, ShownPod
 
 _METADATA = ("labels", "annotations")
@@ -51,7 +52,7 @@ class InjectionStep:
             if each and any(may_trigger(dig(each.data, ("metadata", k))) for k in _METADATA)
         }
         self._namespaces: dict[str, Namespace] = {}
-        self._around: dict[str, tuple[list[Observed], int]] = {}
+        self._around: dict[str, Neighbours] = {}
         self._loaded: Injectors | None = None
 
     @cached_property
@@ -75,12 +76,14 @@ class InjectionStep:
             workload = replace(workload, pod_sets=tuple(map(_without_assumed, workload.pod_sets)))
         for index, pod_set in enumerate(workload.pod_sets):
             root = (pod_set.holder and lookup(pod_set.holder)) or own_root
-            observed = self._observed(workload, pod_set, runners) if self.observations else None
-            is_new = not (
-                self.observations and self.observations.pods_of(workload, pod_set, runners)
-            )
-            learns = is_new and self.observations and self._neighbours(workload.key.namespace)[0]
-            if observed or learns or self._may_trigger(workload, pod_set, root):
+            observed, is_new, has_evidence = None, True, False
+            if observations := self.observations:
+                namespace = workload.key.namespace
+                if found := observations.added_containers(workload, pod_set, runners):
+                    observed = self._evidence(found, namespace)
+                is_new = not observations.pods_of(workload, pod_set, runners)
+                has_evidence = bool(found or (is_new and observations.in_namespace(namespace)[0]))
+            if has_evidence or self._may_trigger(workload, pod_set, root):
                 errors = root.reporter.errors
                 pod_sets = list((changed or workload).pod_sets)
                 pod_sets[index] = self._injected(workload, pod_set, root, observed, is_new=is_new)
@@ -89,14 +92,10 @@ class InjectionStep:
         return changed or workload
 
     def _may_trigger(self, workload: Workload, pod_set: PodSet, root: Field) -> bool:
-        paths = (*pod_set.pod_annotation_paths, *_OWN_METADATA)
-        return (
-            may_trigger(pod_set.pod.labels)
-            or may_trigger(pod_set.foreign_annotations)
-            or any(may_trigger(dig(root.value, path)) for path in paths)
-            or workload.key.namespace in self._triggering
-            or bool(self._own)
-        )
+        if self._own or workload.key.namespace in self._triggering:
+            return True
+        written = [dig(root.value, path) for path in pod_set.pod_annotation_paths + _OWN_METADATA]
+        return any(map(may_trigger, [pod_set.pod.labels, pod_set.foreign_annotations, *written]))
 
     def _injected(
         self,
@@ -111,20 +110,19 @@ class InjectionStep:
         kind = self._cluster.kinds[key[:2]]
         between = {child.group for child in kind.pods.through}
         candidate = self._candidate(pod_set, root, key.namespace)
+        neighbours = self._neighbours(key.namespace)
         if kind.served:
             injectors.misplaced.check(candidate, root["metadata"])
         result = injectors.inject(
             candidate,
             observed,
-            lambda: self._neighbours(key.namespace)[0],
+            neighbours,
             self._cluster.rules.of(key.namespace),
             by_operator=not (kind.served or between & {"apps", "batch", ""}),
         )
         doubts = [*pod_set.doubts, *result.doubts]
         if is_new:
-            doubts += injectors.doubts_of_new(
-                candidate, result.pod, *self._neighbours(key.namespace)
-            )
+            doubts += injectors.doubts_of_new(candidate, result.pod, neighbours)
         pod = result.pod
         if self._skips_assumed:
             own = {container.name: container for container in pod_set.pod.containers}
@@ -141,23 +139,18 @@ class InjectionStep:
             self._loaded = Injectors(self._own, known, cluster.version)
         return self._loaded
 
-    def _observed(
-        self, workload: Workload, pod_set: PodSet, runners: Sequence[Key]
-    ) -> Observed | None:
-        assert self.observations
-        found = self.observations.added_containers(workload, pod_set, runners)
-        return self._evidence(found, workload.key.namespace) if found else None
+    def _neighbours(self, namespace: str) -> Neighbours:
+        from podsize._injection.observed import Neighbours
 
-    def _neighbours(self, namespace: str) -> tuple[list[Observed], int]:
-        """The running workloads there that have added containers, and how many run in all."""
         if namespace not in self._around:
             observations = self.observations
             found, running = observations.in_namespace(namespace) if observations else ([], 0)
-            self._around[namespace] = [self._evidence(each, namespace) for each in found], running
+            observed = (self._evidence(each, namespace) for each in found)
+            self._around[namespace] = Neighbours(observed, running)
         return self._around[namespace]
 
     def _evidence(self, found: AddedContainers, namespace: str) -> Observed:
-        from podsize._injection.injecting import Observed
+        from podsize._injection.observed import Observed
 
         pod, extra, template = found
         if template is None:

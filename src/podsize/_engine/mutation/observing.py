@@ -45,6 +45,8 @@ class Observations:
         self._resolver = Resolver(cluster.kinds.among(cluster.given_keys))
         self._by_owner: dict[Key, list[RunningPods]] = {}
         self._by_namespace: dict[str, dict[Key, RunningPods]] = {}
+        self._added: dict[str, tuple[list[AddedContainers], int]] = {}
+        self._pod_sets: dict[Key, tuple[PodSet, ...]] = {}
         for pods in cluster.running.pods:
             # A finished pod of a CronJob shows as much as a live one. A template shows nothing.
             if pods.pod_set is None:
@@ -74,11 +76,17 @@ class Observations:
         for key in pods.owners:
             manifest = self._cluster.existing.get(key)
             if manifest and key[:2] in kinds and key[:2] != POD:
-                pod_sets = translate_quietly(manifest, kinds)[0].pod_sets
+                pod_sets = self._running_pod_sets(key)
                 for each in pod_sets:
                     is_role = len(pod_sets) == 1 or each.name == role
                     if is_role and each.pod.containers and _names(each.pod) <= names:
                         yield RunningTemplate(each, manifest.data)
+
+    def _running_pod_sets(self, key: Key) -> tuple[PodSet, ...]:
+        if key not in self._pod_sets:
+            workload, _ = translate_quietly(self._cluster.existing[key], self._cluster.kinds)
+            self._pod_sets[key] = workload.pod_sets
+        return self._pod_sets[key]
 
     def _baseline(
         self, workload: Workload, pod_set: PodSet, pods: RunningPods
@@ -95,8 +103,7 @@ class Observations:
         manifest = self._cluster.existing.get(workload.key)
         if manifest is None:
             return None
-        pod_sets = translate_quietly(manifest, self._cluster.kinds)[0].pod_sets
-        for each in pod_sets:
+        for each in self._running_pod_sets(workload.key):
             if each.name == pod_set.name and _resembles(each.pod, pods.admission.pod):
                 return RunningTemplate(each, manifest.data)
         return next(self.templates(pods, pod_set.name), None)
@@ -120,10 +127,13 @@ class Observations:
         return max(found, key=_weight, default=None)
 
     def in_namespace(self, name: str) -> tuple[list[AddedContainers], int]:
-        """What was added to the workloads there, the most first, and how many of them run.
+        """Return what was added to the workloads there, the most first, and how many run."""
+        if name not in self._added:
+            self._added[name] = self._added_in(name)
+        return self._added[name]
 
-        Only Kubernetes' own kinds count, as an operator may add containers itself.
-        """
+    def _added_in(self, name: str) -> tuple[list[AddedContainers], int]:
+        """Only Kubernetes' own kinds count, as an operator may add containers itself."""
         running = [
             pods
             for key, pods in sorted(self._by_namespace.get(name, {}).items())

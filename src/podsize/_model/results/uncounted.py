@@ -1,6 +1,6 @@
 """What may make pods, and was not turned into any."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -67,6 +67,16 @@ def not_counted(
         detail=detail,
         namespaces=namespaces,
     )
+
+
+def reach_of(entries: Iterable[Uncounted]) -> Callable[[str], bool]:
+    """Return a test of whether one of the entries may run pods in a namespace."""
+    namespaces: set[str] = set()
+    for entry in entries:
+        if entry.namespaces is None:
+            return lambda _: True
+        namespaces.update(entry.namespaces)
+    return namespaces.__contains__
 
 
 def warnings_for(entries: Iterable[Uncounted]) -> Iterator[Finding]:

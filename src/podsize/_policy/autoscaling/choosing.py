@@ -17,13 +17,14 @@ from podsize._policy.autoscaling.hpa import combine_rules, hpa_object
 from podsize._policy.catalog import Catalog
 
 
-class Driven(Struct, frozen=True):
+class AutoscalerChoice(Struct, frozen=True):
     autoscaler: Autoscaler | None = None
     generated: tuple[Json, ...] = ()
     superseded: tuple[Manifest, ...] = ()
+    """The HPAs that podsize generated earlier, which `generated` updates or removes."""
 
 
-_UNSCALED = Driven()
+_UNSCALED = AutoscalerChoice()
 
 
 def choose_autoscaler(
@@ -32,7 +33,7 @@ def choose_autoscaler(
     given: Sequence[Horizontal],
     catalog: Catalog,
     taken: Container[Key],
-) -> Driven:
+) -> AutoscalerChoice:
     """The `given` autoscalers target this workload. A new one may have no name in `taken`."""
     if not given and not dig(root.value, ON_WORKLOAD):
         return _UNSCALED
@@ -46,37 +47,37 @@ def choose_autoscaler(
         for key in present.keys() & {MIN_REPLICAS, SCALE_ON}:
             text = f"{key} has no effect without {MAX_REPLICAS}. Add that, or remove this."
             annotations[key].report(Sizing.IGNORED_ANNOTATION, text)
-        return Driven(in_charge, (), superseded)
+        return AutoscalerChoice(in_charge, (), superseded)
     asked = annotations[MAX_REPLICAS]
     if workload.manifest.is_helm_hook:
         text = f"a Helm hook gets no HPA, so {MAX_REPLICAS} has no effect. Remove it."
         asked.report(Sizing.IGNORED_ANNOTATION, text)
-        return Driven(in_charge, (), superseded)
+        return AutoscalerChoice(in_charge, (), superseded)
     if theirs or any(pod_set.operator_scaling for pod_set in workload.pod_sets):
         who = str(theirs[0].manifest.key) if theirs else "its operator's HPA"
         text = f"{who} already scales it, so {MAX_REPLICAS} adds no HPA. Keep one of the two."
         asked.report(Scaling.AUTOSCALER_EXISTS, text)
-        return Driven(in_charge, (), superseded)
+        return AutoscalerChoice(in_charge, (), superseded)
     earlier = ours[0].autoscaler if ours else None
     built = _build(workload, annotations, catalog, earlier)
     if built is None or built is earlier:
-        return Driven(earlier)
+        return AutoscalerChoice(earlier)
     if not ours and Key(*HPA, *workload.key[2:]) in taken:
         text = f"another HPA is already named {built.name}. Rename it, or write this one by hand."
         asked.report(Scaling.INVALID_AUTOSCALER, text)
-        return Driven()
+        return AutoscalerChoice()
     reference = {
         "apiVersion": workload.manifest.api_version,
         "kind": workload.key.kind,
         "name": built.name,
     }
     namespace = dig(root.value, ("metadata", "namespace"))
-    return Driven(built, (hpa_object(reference, namespace, built),), superseded)
+    return AutoscalerChoice(built, (hpa_object(reference, namespace, built),), superseded)
 
 
-def given_autoscaler(workload: Workload, given: Sequence[Horizontal]) -> Driven:
+def given_autoscaler(workload: Workload, given: Sequence[Horizontal]) -> AutoscalerChoice:
     """Use only the autoscaler that is given, whatever the workload's annotations ask for."""
-    return Driven(_check_given(workload, given))
+    return AutoscalerChoice(_check_given(workload, given))
 
 
 def _check_given(workload: Workload, given: Sequence[Horizontal]) -> Autoscaler | None:

@@ -1,16 +1,21 @@
 """How pods join a group, and where the group says how many it needs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import NATIVE_SCHEDULING, VOLCANO, VOLCANO_GROUP, Manifest
 from podsize._model.objects.workload import PodSet, Workload
+from podsize._model.results.analysis import PlannedWorkload
 from podsize._model.values.keys import Key, Path
+from podsize._model.values.versions import NATIVE_POD_GROUPS, NATIVE_WORKLOADS
+from podsize._policy.annotations import GANG, ON_WORKLOAD
 
 
-class GangScheduler(NamedTuple):
+class GangScheduler(Struct, frozen=True):
     group: str
     version: str
     default_name: str
@@ -36,6 +41,8 @@ GROUP_KINDS = frozenset(
         (NATIVE_SCHEDULING, "Workload"),
     )
 )
+NATIVE_FIELDS = {"schedulingGroup": NATIVE_POD_GROUPS, "workloadRef": NATIVE_WORKLOADS}
+"""With these fields a pod joins a group of Kubernetes' own scheduler. Each has a feature gate."""
 
 
 class GroupRef(NamedTuple):
@@ -49,8 +56,19 @@ class GroupRef(NamedTuple):
         return f"group {self.entry} of {self.key}" if self.entry else str(self.key)
 
 
-def pod_groups_among(manifests: Sequence[Manifest]) -> dict[Key, Manifest]:
-    return {m.key: m for m in manifests if m.key[:2] in GROUP_KINDS}
+def involves_gangs(manifests: Iterable[Manifest], workloads: Iterable[PlannedWorkload]) -> bool:
+    """Whether a plan has a group, or a workload that forms or joins one. Most have not."""
+    for planned in workloads:
+        if planned.workload.gang or dig(planned.base, (*ON_WORKLOAD, GANG)) is not None:
+            return True
+        for pod_set in planned.workload.pod_sets:
+            if names_native_group(pod_set.pod.spec):
+                return True
+    return any(manifest.key[:2] in GROUP_KINDS for manifest in manifests)
+
+
+def names_native_group(spec: Mapping[str, Any]) -> bool:
+    return not spec.keys().isdisjoint(NATIVE_FIELDS)
 
 
 def groups_of(workload: Workload, pod_set: PodSet, data: Json) -> Iterator[GroupRef]:

@@ -40,7 +40,10 @@ class WrittenGroups:
         running: Sequence[RunningMembers] | None,
     ) -> None:
         """`running` is None if there may be members that neither it nor the input shows."""
-        self._known, self._given, self._running = known, given, running
+        self._known, self._given, self._sees_all = known, given, running is not None
+        self._running: dict[GroupRef, list[RunningMembers]] = {}
+        for each in running or ():
+            self._running.setdefault(each.group, []).append(each)
         self.findings: list[Finding] = []
 
     def applied_to(self, workloads: Sequence[PlannedWorkload]) -> list[PlannedWorkload]:
@@ -83,7 +86,7 @@ class WrittenGroups:
 
     def _running_in(self, group: GroupRef, workloads: Set[Key]) -> tuple[int, int]:
         """Count the running members that belong to these workloads, and the others."""
-        pods = [each for each in self._running or () if each.group == group]
+        pods = self._running.get(group, ())
         own = sum(each.pods for each in pods if not workloads.isdisjoint(each.owners))
         return own, sum(each.pods for each in pods) - own
 
@@ -96,9 +99,9 @@ class WrittenGroups:
         if own + others >= least and pods >= least:
             return None
         # A gang that has started is left alone, also once some of its members have ended.
-        has_started = any(each.has_node for each in self._running or () if each.group == group)
+        has_started = any(each.has_node for each in self._running.get(group, ()))
         is_native = group.key.group == NATIVE_SCHEDULING
-        is_certain = is_native and self._running is not None and not has_started
+        is_certain = is_native and self._sees_all and not has_started
         if pods < least:
             code, state = (
                 Gangs.GANG_TOO_LARGE,

@@ -1,4 +1,4 @@
-"""A policy from a document, and Acorn's class objects as classes."""
+"""A policy from a document, with the checks that span its sections."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,15 +6,12 @@ from msgspec.structs import asdict
 
 from podsize._kinds.registry import KINDS
 from podsize._model.errors import did_you_mean
-from podsize._model.findings.codes import Sizing, all_codes
-from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import Document, Json
+from podsize._model.findings.codes import all_codes
+from podsize._model.objects.document import Document
 from podsize._model.objects.fields import Field
-from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.metrics import read_behavior, read_metrics
 from podsize._model.policy.spec import (
     DECIDING_KEYS,
-    PLACEMENT_FIELDS,
     ComputeClass,
     DescriptivePolicy,
     PolicyFile,
@@ -22,12 +19,6 @@ from podsize._model.policy.spec import (
 )
 from podsize._policy.loading.parsing import parse_section
 from podsize._policy.loading.placement_checks import check_placement
-
-_ACORN_KINDS = {
-    (group, f"{scope}ComputeClass{suffix}")
-    for scope in ("Cluster", "Project")
-    for group, suffix in (("admin.acorn.io", ""), ("internal.admin.acorn.io", "Instance"))
-}
 
 
 def read_policy(document: Document) -> PolicySpec:
@@ -54,19 +45,22 @@ def read_policy(document: Document) -> PolicySpec:
 
 
 def _check_classes(spec: PolicySpec, fields: Sequence[Field]) -> None:
-    for index, (compute_class, field) in enumerate(zip(spec.classes, fields, strict=True)):
+    earlier = ClassScopes()
+    for compute_class, field in zip(spec.classes, fields, strict=True):
         check_placement(field)
-        if clash := _clash(compute_class, spec.classes[:index]):
+        if clash := earlier.clash(compute_class):
             field.invalid(clash)
+        earlier.add(compute_class)
         if complaint := spec.memory.objection(compute_class.memory.default or 0):
             field["memory"]["default"].invalid(f"is {complaint} in spec.memory.")
 
 
 def _check_names(entries: Sequence[Field], noun: str) -> None:
-    names = [entry["name"].text() for entry in entries]
-    for index, entry in enumerate(entries):
-        if names[index] in names[:index]:
-            entry["name"].invalid(f"is the same name as an earlier {noun}'s. Rename one.")
+    earlier = set()
+    for name in (entry["name"] for entry in entries):
+        if name.text() in earlier:
+            name.invalid(f"is the same name as an earlier {noun}'s. Rename one.")
+        earlier.add(name.text())
 
 
 def _check_injectors(entries: Sequence[Field]) -> None:
@@ -97,56 +91,31 @@ def _check_own_defaults(entry: Field) -> None:
 
 
 def _check_ignored(entries: Iterable[Field]) -> None:
+    codes = all_codes()
     for entry in entries:
         code = entry if isinstance(entry.value, str) else entry["code"]
-        if code.value not in all_codes():
-            code.invalid(f"is not the code of a finding.{did_you_mean(code.value, all_codes())}")
+        if code.value not in codes:
+            code.invalid(f"is not the code of a finding.{did_you_mean(code.value, codes)}")
 
 
-def _clash(new: ComputeClass, others: Iterable[ComputeClass]) -> str | None:
-    scope = f"namespace {new.namespace}" if new.namespace else "the cluster"
-    for other in others:
-        if other.namespace == new.namespace and other.name == new.name:
+class ClassScopes:
+    """The classes so far. A namespace, or the cluster, has each name once and one default."""
+
+    def __init__(self, classes: Iterable[ComputeClass] = ()) -> None:
+        self._names: set[tuple[str, str]] = set()
+        self._defaults: dict[str, str] = {}
+        for each in classes:
+            self.add(each)
+
+    def add(self, new: ComputeClass) -> None:
+        self._names.add((new.namespace, new.name))
+        if new.default:
+            self._defaults.setdefault(new.namespace, new.name)
+
+    def clash(self, new: ComputeClass) -> str | None:
+        scope = f"namespace {new.namespace}" if new.namespace else "the cluster"
+        if (new.namespace, new.name) in self._names:
             return f"repeats the class {new.name} for {scope}. Rename or remove one."
-        if other.namespace == new.namespace and other.default and new.default:
-            return f"is a second default for {scope}, beside {other.name}. Keep one."
-    return None
-
-
-def acorn_classes(
-    manifests: Iterable[Manifest], own: Sequence[ComputeClass], findings: list[Finding]
-) -> list[ComputeClass]:
-    """Return the classes among the manifests, unless the policy has one of the same name."""
-    names = {compute_class.name for compute_class in own}
-    classes: list[ComputeClass] = []
-    for manifest in sorted(
-        (m for m in manifests if m.key[:2] in _ACORN_KINDS), key=lambda m: m.key
-    ):
-        if manifest.key.name in names:
-            continue
-        root = manifest.root()
-        found = parse_section(
-            Field(_in_policy_form(manifest, root), (), root.reporter), ComputeClass
-        )
-        if found:
-            check_placement(root)
-        if found and (clash := _clash(found, [*own, *classes])):
-            root["default"].report(Sizing.INVALID_CLASS, f"it {clash}")
-        elif found and not root.reporter.errors:
-            classes.append(found)
-        findings += root.reporter.findings
-    return classes
-
-
-def _in_policy_form(manifest: Manifest, root: Field) -> Json:
-    memory = {key: value for key, value in root["memory"].mapping().items() if value != ""}
-    # To Acorn a scaler of 0 means 1, and so does no scaler at all.
-    ratio = memory.pop("requestScaler", None) or 1
-    copied = ("default", "description", "resources", *PLACEMENT_FIELDS)
-    return {
-        "name": manifest.key.name,
-        "namespace": manifest.key.namespace,
-        "cpuPerGi": root["cpuScaler"].value,
-        "memory": {**memory, "requestRatio": ratio},
-        **{key: root[key].value for key in copied},
-    }
+        if new.default and (other := self._defaults.get(new.namespace)):
+            return f"is a second default for {scope}, beside {other}. Keep one."
+        return None

@@ -1,0 +1,1 @@
+"""One workload's way from its object to its sizes, counts, autoscalers and gang."""
