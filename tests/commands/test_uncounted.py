@@ -158,3 +158,23 @@ def test_a_template_of_an_autoscaler_is_no_error(cli):
         1,
         1,
     )
+
+
+def test_a_template_whose_text_is_no_yaml_even_without_its_actions_is_not_counted(cli):
+    write_yaml(Path("web.yaml"), deployment())
+    text = "data:\n  Corefile: |\n{{ if .Zone }}\n    {{ .Zone }}:53 {\n      log\n  }\n{{ end }}\n"
+    Path("dns.yaml").write_text(f"apiVersion: v1\nkind: ConfigMap\n{text}")
+    result = cli("plan", ".", "-o", "json")
+    assert (result.status, [each["file"] for each in result.json["uncounted"]]) == (0, ["dns.yaml"])
+    assert "dns.yaml:5: this is an unrendered" in cli("plan", "dns.yaml").err
+
+
+def test_a_mistake_in_a_manifest_that_quotes_an_action_is_told_as_it_is(cli):
+    text = 'data:\n  summary: "{{ $labels.pod }} is down"\n  other: [a\n'
+    Path("alerts.yaml").write_text(f"apiVersion: v1\nkind: ConfigMap\n{text}")
+    result = cli("plan", ".")
+    assert (result.status, "invalid YAML" in result.err, "template" in result.err) == (
+        2,
+        True,
+        False,
+    )

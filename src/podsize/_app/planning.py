@@ -19,7 +19,7 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, PlannedPodSet, PlannedWorkload
 from podsize._model.values.scenarios import Scenario
 from podsize._policy.overrides.flags import Overrides, check_targets, is_addressed
-from podsize._sources.declarations.secrecy import without_secrets
+from podsize._sources.declarations.rewording import without_secrets
 
 if TYPE_CHECKING:
     from podsize._fit.quota.suggestion import Suggestion

@@ -13,6 +13,7 @@ from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import ANNOTATION_PREFIX, identify
+from podsize._model.objects.nested import leaves
 from podsize._model.values.keys import Path
 from podsize._policy.receipts import RECEIPT_PATH, restore, same_value
 from podsize._write.wanted import Outcome
@@ -102,7 +103,7 @@ def _is_same_object(first: Json, second: Json) -> bool:
 
 
 def _moved_fields(before: Json, after: Json, paths: Collection[Path]) -> Iterable[Path]:
-    old, new = dict(_leaves(before, ())), dict(_leaves(after, ()))
+    old, new = dict(leaves(before)), dict(leaves(after))
     is_scaler = "scaleTargetRef" in (dig(before, ("spec",)) or ())
     return [
         path
@@ -117,11 +118,3 @@ def _is_sizing(path: Path) -> bool:
     name = str(path[-1]).lower()
     is_marker = name.endswith(_COUNTS) or name.startswith(ANNOTATION_PREFIX)
     return is_marker or is_amount(path) or is_placement(path) or "resources" in path[1:-1]
-
-
-def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
-    if not isinstance(value, dict | list):
-        yield path, value
-        return
-    for step, each in value.items() if isinstance(value, dict) else enumerate(value):
-        yield from _leaves(each, (*path, step))

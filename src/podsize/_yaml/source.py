@@ -14,6 +14,7 @@ from podsize._model.errors import PodsizeError, located, shown
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Code, Finding
 from podsize._model.values.keys import Path
+from podsize._yaml.actions import without_actions
 from podsize._yaml.builder import Builder
 from podsize._yaml.json_text import json_outline, json_values, repeated_keys
 from podsize._yaml.outline import Outline, TextError
@@ -27,15 +28,17 @@ _BLOCK = 1024
 # The same as ^--- in each line, but a pattern that starts with a literal is searched far faster.
 _SEPARATOR = re.compile(r"---(?<![^\n]---)(.*)\n?")
 _UNDECODED = re.compile("[\ud800-\udfff]")
-_TEMPLATE = re.compile(
-    r"\{[{%]-?\s*(?:\.[A-Z]|\$|/\*|(?:if|for|include|range|with|toYaml|template)\b)"
-)
+_OPENS_ACTION = re.compile(r"\{[{%]")
 _USUAL_CAUSES = (
     (r"^```", "this is a Markdown code fence. Remove it."),
     (r"^(?:<{7}|>{7}) ", "this is a merge conflict. Resolve it."),
     (r"(?:^ *-?|\w:)\xa0", "a no-break space is used as a space. Type it again."),
     (r"(?:^|[,{\[]) *(?://|/\*)", "neither YAML nor JSON has // comments. Remove it."),
 )
+
+
+class UnrenderedError(PodsizeError):
+    """The text is no YAML because the actions of a template are still in it."""
 
 
 class TextFile:
@@ -140,6 +143,21 @@ def parse(source: TextFile) -> list[Excerpt]:
     """Read every non-empty value, or raise with every problem found."""
     # kubectl reads a byte that is not UTF-8 as U+FFFD. Offsets stay the same.
     text = source.text if source.text.isascii() else _UNDECODED.sub("\ufffd", source.text)
+    excerpts, errors = _parse_text(source, text)
+    if not errors:
+        return excerpts
+    if action := _action_behind(errors[0], source, text):
+        cause = "this is an unrendered Helm template, or one like it. Give a chart's folder."
+        raise UnrenderedError(located(source.name, source.line_at(action.start()), cause))
+    raise PodsizeError(*_describe(source, errors))
+
+
+def first_value(source: TextFile, default: Any = None) -> Any:
+    """Give the value of the first document that is not empty."""
+    return next((excerpt.value for excerpt in parse(source)), default)
+
+
+def _parse_text(source: TextFile, text: str) -> tuple[list[Excerpt], list[TextError]]:
     errors: list[TextError] = []
     excerpts: list[Excerpt] = []
     if re.match(r"\s*\{", text):
@@ -153,17 +171,22 @@ def parse(source: TextFile) -> list[Excerpt]:
                 errors = yaml_errors and (errors if re.match(r'\s*\{\s*"', text) else yaml_errors)
     else:
         excerpts, errors = _parse_yaml(source, text)
-    if errors:
-        raise PodsizeError(*_describe(source, errors))
-    return excerpts
+    return excerpts, errors
+
+
+def _action_behind(error: TextError, source: TextFile, text: str) -> re.Match[str] | None:
+    """Find a template's action if the parser gets past the error once all actions are masked.
+
+    So a typing mistake in a manifest that quotes `{{ $labels.pod }}` is still told as such.
+    """
+    action = _OPENS_ACTION.search(text, text.rfind("\n---", 0, error.offset) + 1)
+    if action is None:
+        return None
+    _, left = _parse_text(source, without_actions(text))
+    return action if all(each.offset > error.offset for each in left) else None
 
 
 def _describe(source: TextFile, errors: list[TextError]) -> list[str]:
-    if template := _TEMPLATE.search(source.text):
-        start = source.text.rfind("\n---", 0, errors[0].offset)
-        if _TEMPLATE.search(source.text, start + 1):
-            cause = "this is an unrendered Helm template, or one like it. Give a chart's folder."
-            return [located(source.name, source.line_at(template.start()), cause)]
     if "\0" in source.text[:100]:
         return [f"{source.name}:1: this is binary, or UTF-16 without a BOM. Save it as UTF-8."]
     return [_explained(source, error) for error in errors]

@@ -42,15 +42,6 @@ def strategically_patched(value: Any, patch: Any, *, is_opaque: bool = False) ->
     return merged
 
 
-def filled_from(first: Json, second: Json) -> Json:
-    """What `first` lacks, at any depth, comes from `second`. The result has the type of `first`."""
-    merged = type(first)(second)
-    for key, value in first.items():
-        is_shared = isinstance(value, dict) and isinstance(second.get(key), dict)
-        merged[key] = filled_from(value, second[key]) if is_shared else value
-    return merged
-
-
 def template_over(own: Json, shared: Json) -> Json:
     """Lay a generator's template on the set's. Empty fields are absent, and values stay whole."""
     merged = dict(shared)

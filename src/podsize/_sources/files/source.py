@@ -1,11 +1,11 @@
 """A file of manifests, or standard input."""
 
-from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
-from podsize._sources.files.templates import has_placeholder, is_template, unrendered
+from podsize._sources.files.templates import has_placeholder, unrendered
 from podsize._sources.source import Source, SourceRef
 from podsize._system.checkout import Checkout
 from podsize._system.files import manifests_in, read_documents
+from podsize._yaml.source import UnrenderedError
 
 MANIFEST_EXTENSIONS = (".yaml", ".yml", ".json")
 
@@ -28,11 +28,10 @@ class FileRef(SourceRef, frozen=True):
         if not (self.named or _may_be_manifest(self.path, self.checkout)):
             return None
         text = self.checkout.read(self.path)
-        has_actions = any(mark in text.text for mark in ("{{", "${", "{%"))
         try:
             documents = read_documents(text) if self.named else manifests_in(text)
-        except PodsizeError:
-            if self.named or not (has_actions and is_template(text)):
+        except UnrenderedError:
+            if self.named:
                 raise
             source = FileSource(self.path, [])
             source.uncounted = [unrendered(text.name)]
@@ -40,7 +39,7 @@ class FileRef(SourceRef, frozen=True):
         if documents is None:
             return None
         # What is piped in has been rendered, and goes to Kubernetes as it is.
-        is_checked = has_actions and self.path != "-"
+        is_checked = self.path != "-" and ("{{" in text.text or "${" in text.text)
         templates = list(filter(has_placeholder, documents)) if is_checked else []
         source = FileSource(self.path, [each for each in documents if each not in templates])
         source.uncounted = [unrendered(text.name, each.line) for each in templates[:1]]

@@ -1,14 +1,10 @@
-"""Telling a template from a manifest. Kubernetes never gets its text, so it refuses no pod."""
+"""Templates among plain files. Kubernetes never gets their text, so they are left uncounted."""
 
 import re
-from contextlib import suppress
 
-from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import group_of
 from podsize._model.results.uncounted import Uncounted
-from podsize._yaml.source import TextFile, parse
-from podsize._yaml.templates import Template
 
 # Other kinds have template languages of their own, which their controllers fill in.
 _GROUPS = ("", "apps", "batch", "autoscaling", "autoscaling.k8s.io", "policy")
@@ -17,14 +13,6 @@ _DECIDING = re.compile(
     r"|(min|max)(Replicas|Allowed|Available|Unavailable|Surge)"
 )
 _PLACEHOLDER = re.compile(r"\{\{|\$\{")
-
-
-def is_template(source: TextFile) -> bool:
-    """Whether a file that is no YAML would be YAML without its template actions."""
-    masked = Template.of(source).masked
-    with suppress(PodsizeError):
-        return masked.text != source.text and parse(masked) is not None
-    return False
 
 
 def has_placeholder(document: Document) -> bool:

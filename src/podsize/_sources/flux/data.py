@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from podsize._model.objects.document import dig, path_text
 from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.nested import leaves
 from podsize._model.values.keys import Key, Path
 from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.secrecy import is_from_secret
@@ -101,14 +102,6 @@ def stand_in(name: str) -> str:
 
 def has_stand_in(value: Any) -> bool:
     return _STAND_IN.encode() in msgspec.json.encode(value).lower()
-
-
-def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    if not isinstance(value, dict | list):
-        yield path, value
-        return
-    for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-        yield from leaves(child, (*path, step))
 
 
 def decides_plan(path: Path) -> bool:

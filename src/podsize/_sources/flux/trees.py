@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from podsize._model.objects.document import Json
+from podsize._model.objects.nested import merged
 from podsize._sources.declarations.clones import with_clone
 from podsize._sources.declarations.repositories import Repository
 from podsize._sources.provenance import documents_of
@@ -166,12 +167,3 @@ def _place(file: str, link: str, merges: bool, checkout: Checkout) -> None:
 def _values(file: str, checkout: Checkout) -> Json:
     documents = documents_of(checkout.read(file))
     return next((each.data for each in documents if isinstance(each.data, dict)), {})
-
-
-def merged(old: Json, new: Json) -> Json:
-    """As Helm merges values. A mapping that only one side has is shared, not copied."""
-    result = dict(old)
-    for key, value in new.items():
-        is_both = isinstance(value, dict) and isinstance(result.get(key), dict)
-        result[key] = merged(result[key], value) if is_both else value
-    return result

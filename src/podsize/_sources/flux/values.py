@@ -10,6 +10,7 @@ from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.nested import merged
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.declared import assumption
 from podsize._sources.declarations.expander import Surroundings
@@ -21,11 +22,10 @@ from podsize._sources.flux.data import (
     stand_in,
 )
 from podsize._sources.flux.specs import DataReference
-from podsize._sources.flux.trees import merged
 from podsize._sources.helm.layers import InlineValues, Layer, set_path
 from podsize._sources.provenance import FieldRef
 from podsize._yaml.dumping import dump_documents
-from podsize._yaml.source import TextFile, parse
+from podsize._yaml.source import TextFile, first_value
 
 _WORDS = {"true": True, "false": False, "null": None}
 
@@ -119,7 +119,7 @@ def twin_layer(layer: Layer) -> Layer:
 
 def _parsed(text: str, holder: FieldRef) -> Json:
     try:
-        values: Any = next((excerpt.value for excerpt in parse(TextFile("", text))), {})
+        values = first_value(TextFile("", text), {})
     except PodsizeError:  # Its message may quote a Secret.
         values = None
     if not isinstance(values, dict):

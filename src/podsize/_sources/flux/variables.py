@@ -13,6 +13,7 @@ from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document, Json, ValueOrigin, dig, origin_of, place_of
 from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.nested import leaves
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.declared import assumption
 from podsize._sources.declarations.expander import Surroundings
@@ -27,7 +28,6 @@ from podsize._sources.flux.data import (
     as_text,
     data_of,
     decides_plan,
-    leaves,
     stand_in,
 )
 from podsize._sources.flux.installed import KUSTOMIZE, FluxController, installed

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig, named_path, with_trail
+from podsize._model.objects.nested import walk
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.repositories import without_credentials
 from podsize._sources.helm.fetching import RemoteChart
@@ -164,13 +165,6 @@ class WrittenValues:
                 for top in layer.holders(self.checkout):
                     values |= {path: (each, top.at(*path)) for path, each in walk(top.value, ())}
         return values
-
-
-def walk(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
-    if isinstance(value, dict | list):
-        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield (*path, step), child
-            yield from walk(child, (*path, step))
 
 
 def _ends_alike(place: Path, field: Path) -> bool:

@@ -21,11 +21,11 @@ from typing import Any, NamedTuple
 from podsize._engine.changes.layers import Identity, is_amount
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Draft
+from podsize._model.objects.nested import walk
 from podsize._model.objects.pod import SIDES
 from podsize._model.policy.spec import PLACEMENT_FIELDS
 from podsize._model.values.keys import Path
 from podsize._policy.receipts import same_value
-from podsize._sources.helm.layers import walk
 from podsize._sources.helm.sandboxes import Sandbox
 from podsize._system.programs import BuildError, UnavailableError
 

@@ -15,9 +15,10 @@ from podsize._engine.changes.layers import CONTAINER_LISTS, Identity, difference
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json, dig, path_text
 from podsize._model.objects.edits import Draft
+from podsize._model.objects.nested import walk
 from podsize._model.values.keys import Path
 from podsize._sources.helm.bare import BareRelease
-from podsize._sources.helm.layers import InlineValues, Parameter, WrittenValues, set_path, walk
+from podsize._sources.helm.layers import InlineValues, Parameter, WrittenValues, set_path
 from podsize._sources.helm.mentions import Mentions
 from podsize._sources.helm.probing import RenderedField, disguised, find_values, put
 from podsize._sources.helm.release import ChartRelease, ReleaseSource

@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from podsize._model.objects.document import dig
+from podsize._model.objects.nested import children
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.helmfile.commands import REMOTE_HELMFILE, needs_commands
 from podsize._sources.helmfile.written import is_remote
@@ -132,7 +133,7 @@ class _Helmfiles:
             lists = [
                 value for each in _merged(root) for key, value in each.value if key.value in keys
             ]
-            for owner in (root, *(entry for each in lists for entry in _children(each))):
+            for owner in (root, *(entry for each in lists for entry in _nodes_in(each))):
                 for each in _merged(owner):
                     each.value = [
                         (k, _nothing() if k.value == "hooks" else v) for k, v in each.value
@@ -157,20 +158,14 @@ def _is_template(path: str) -> bool:
 
 
 def _items(value: Any) -> list[Any]:
-    return (
-        list(value.values())
-        if isinstance(value, dict)
-        else value
-        if isinstance(value, list)
-        else []
-    )
+    return [child for _, child in children(value)]
 
 
 def _nothing() -> yaml.Node:
     return yaml.SequenceNode("tag:yaml.org,2002:seq", [])
 
 
-def _children(node: yaml.Node) -> list[yaml.Node]:
+def _nodes_in(node: yaml.Node) -> list[yaml.Node]:
     if isinstance(node, yaml.MappingNode):
         return [value for _, value in node.value]
     return node.value if isinstance(node, yaml.SequenceNode) else []
@@ -181,7 +176,7 @@ def _merged(node: yaml.Node) -> list[yaml.MappingNode]:
     nodes = [node]
     for each in nodes:
         is_mapping = isinstance(each, yaml.MappingNode)
-        inner = [v for k, v in each.value if k.value == "<<"] if is_mapping else _children(each)
+        inner = [v for k, v in each.value if k.value == "<<"] if is_mapping else _nodes_in(each)
         nodes += (new for new in inner if new not in nodes)
     return [each for each in nodes if isinstance(each, yaml.MappingNode)]
 

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
@@ -17,7 +17,7 @@ from podsize._sources.helmfile.program import path_prefix, run_helmfile
 from podsize._sources.helmfile.written import is_remote
 from podsize._system.checkout import Checkout
 from podsize._system.programs import BuildError, UnavailableError, scratch_folder
-from podsize._yaml.source import TextFile, parse
+from podsize._yaml.source import TextFile, first_value
 
 DEFAULT_ENVIRONMENT = "default"
 _HEADING = re.compile(r"^---\n#  Source: (.*)\n", re.MULTILINE)
@@ -192,7 +192,7 @@ def _source_file(path: str, checkout: Checkout) -> str:
 
 
 def _value_in(name: str, text: str) -> Json:
-    value: Any = next((excerpt.value for excerpt in parse(TextFile(name, text))), None)
+    value = first_value(TextFile(name, text))
     if not isinstance(value, dict):
         raise PodsizeError(f"{name}: this is not a helmfile's state.")
     return value

@@ -9,10 +9,12 @@ from typing import Any
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, dig
+from podsize._model.objects.nested import children
 from podsize._sources.provenance import FieldRef
 from podsize._system.checkout import Checkout
+from podsize._yaml.actions import FILLER
 from podsize._yaml.source import Place, parse
-from podsize._yaml.templates import FILLER, Template
+from podsize._yaml.templates import Template
 
 _IN_FOLDER = ("/*.y*ml", "/*.gotmpl")
 _SAYS_WHAT = {"chart", "inherit"}
@@ -104,8 +106,4 @@ class WrittenHelmfile:
 
 
 def entries_of(holder: FieldRef) -> list[FieldRef]:
-    value = holder.value
-    steps = (
-        range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ()
-    )
-    return [holder.at(step) for step in steps]
+    return [holder.at(step) for step, _ in children(holder.value)]

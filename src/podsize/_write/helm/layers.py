@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Draft
+from podsize._model.objects.nested import merged
 from podsize._model.values.keys import Path
 from podsize._sources.argocd.charts import ApplicationRelease
-from podsize._sources.flux.trees import merged
 from podsize._sources.helm.bare import BareRelease
 from podsize._sources.helm.layers import (
     InlineValues,
@@ -33,7 +33,7 @@ from podsize._write.location import Location, located, new_file, values_file
 from podsize._write.protected import is_downloaded, is_encrypted
 from podsize._write.wanted import Candidate
 from podsize._yaml.editing.splicing import ABSENT
-from podsize._yaml.source import TextFile, parse
+from podsize._yaml.source import TextFile, first_value
 from podsize._yaml.templates import is_literal
 
 
@@ -240,6 +240,6 @@ def parsed_values(values: Any) -> Any:
     if not isinstance(values, str):
         return values
     try:
-        return next((each.value for each in parse(TextFile("", values))), None)
+        return first_value(TextFile("", values))
     except PodsizeError:
         return None

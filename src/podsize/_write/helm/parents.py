@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from podsize._model.objects.document import Json, dig
+from podsize._model.objects.nested import walk
 from podsize._model.values.keys import Path
 from podsize._policy.receipts import same_value
-from podsize._sources.helm.layers import walk
 from podsize._write.helm.layers import ValuesLayers, can_set
 from podsize._write.helm.routing import ValueEdit, list_on, value_edit
 

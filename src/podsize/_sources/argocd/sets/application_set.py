@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -28,7 +27,7 @@ from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
 from podsize._sources.source import Deployed, RenderOptions, SourceRef
 from podsize._system.programs import UnavailableError
-from podsize._yaml.source import TextFile, parse
+from podsize._yaml.source import TextFile, first_value
 
 _TEMPLATE = ("spec", "template")
 _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
@@ -129,7 +128,7 @@ def _generated(
 
 def _patch_in(text: str) -> Json:
     try:
-        patch: Any = next((excerpt.value for excerpt in parse(TextFile("", text))), {})
+        patch = first_value(TextFile("", text), {})
     except PodsizeError:
         patch = None
     if not isinstance(patch, dict):

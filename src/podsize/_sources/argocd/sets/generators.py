@@ -11,12 +11,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from podsize._model.errors import PodsizeError, located, shown
-from podsize._model.objects.document import Json, dig
+from podsize._model.objects.document import Json
 from podsize._model.objects.fields import Field
+from podsize._model.objects.nested import merged
 from podsize._model.objects.selectors import matches, read_selector
 from podsize._model.policy.clusters import RegisteredCluster
 from podsize._sources.argocd.clusters import OWN_CLUSTER, Fleet, is_own
-from podsize._sources.argocd.merging import filled_from, merge_patched
+from podsize._sources.argocd.merging import merge_patched
 from podsize._sources.argocd.patterns import folders_matching
 from podsize._sources.argocd.refusals import RefusedError, refuse_errors
 from podsize._sources.argocd.repositories import Repositories
@@ -25,7 +26,7 @@ from podsize._sources.argocd.sets.templates import Syntax, flattened, normalized
 from podsize._sources.declarations.repositories import Repository
 from podsize._system.checkout import Checkout
 from podsize._system.programs import UnavailableError
-from podsize._yaml.source import TextFile, parse
+from podsize._yaml.source import TextFile, first_value
 
 MOST_APPLICATIONS = 5000
 _COMBINING = ("matrix", "merge")
@@ -116,13 +117,13 @@ class Generators:
         if not keys:
             settings.invalid("needs mergeKeys.")
         refuse_errors(settings)
-        merged, *overrides = (_by_keys(self._of_child(child), keys) for child in children)
+        base, *overrides = (_by_keys(self._of_child(child), keys) for child in children)
         for later in overrides:
-            if children[0]["clusters"] and self._fleet.may_lack_others and later.keys() - merged:
+            if children[0]["clusters"] and self._fleet.may_lack_others and later.keys() - base:
                 self._note_gap(_OTHERS_UNKNOWN)
-            for key in merged.keys() & later.keys():
-                merged[key] = filled_from(later[key], merged[key])
-        return list(merged.values())
+            for key in base.keys() & later.keys():
+                base[key] = merged(base[key], later[key])
+        return list(base.values())
 
     def _from_clusters(self, settings: Field) -> list[Json]:
         fleet, selector = self._fleet, read_selector(settings["selector"]) or ()
@@ -155,7 +156,7 @@ class Generators:
 
     def _joined(self, first: Json, second: Json) -> Json:
         if self._syntax.is_go:
-            return filled_from(first, second)
+            return merged(second, first)
         one, other = flattened(first), flattened(second)
         if clashes := [key for key in one if other.get(key, one[key]) != one[key]]:
             raise RefusedError(f"both generators of the matrix set {shown(clashes[0])}")
@@ -254,7 +255,7 @@ def _files(repository: Repository, pattern: str, checkout: Checkout) -> Iterator
 
 def _mappings_in(source: TextFile) -> list[Json]:
     """One mapping, or a list of them. An empty file is an empty mapping."""
-    value: Any = dig([excerpt.value for excerpt in parse(source)], (0,), {})
+    value: Any = first_value(source, {})
     found = value if isinstance(value, list) else [value]
     if not all(isinstance(each, dict) for each in found):
         raise RefusedError(located(source.name, 1, "this must be a mapping, or a list of them"))

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from podsize._model.errors import shown
 from podsize._model.objects.document import Json, dig
+from podsize._model.objects.nested import leaves
 from podsize._model.values.keys import Path
 from podsize._sources.argocd.refusals import RefusedError
 from podsize._sources.argocd.sets.go_templates import MissingKeyError, evaluated
@@ -62,14 +63,9 @@ def normalized(name: str) -> str:
     return re.sub("[^-a-z0-9.]", "-", name.lower())[:253].strip("-.")
 
 
-def flattened(value: Any, prefix: str = "") -> dict[str, str]:
-    """Each leaf as Go prints it, under its steps joined with dots."""
-    if not isinstance(value, dict | list):
-        return {prefix[:-1]: _as_go_prints(value)}
-    flat: dict[str, str] = {}
-    for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-        flat |= flattened(child, f"{prefix}{step}.")
-    return flat
+def flattened(value: Json, prefix: str = "") -> dict[str, str]:
+    """Give each scalar as Go prints it, under a key such as `metadata.labels.tier`."""
+    return {prefix + ".".join(map(str, path)): _as_go_prints(leaf) for path, leaf in leaves(value)}
 
 
 def _count_copies(template: Any, parameters: Sequence[Json], grow: Grow) -> None:
