@@ -174,7 +174,8 @@ def test_a_finding(source):
 
 def test_a_strategy(source):
     source.insert("_model/results/recommendation.py", "StrategyName = Literal[", '"toy", ')
-    rule = '    if strategy == "toy":\n        return Estimate(700 * unit_of(resource), "is 700")\n'
+    size = "700 * (MI if resource == MEMORY else 1)"
+    rule = f'    if strategy == "toy":\n        return Estimate({size}, "is 700")\n'
     source.insert("_advice/strategies/estimates.py", "if len(history.series[resource])]\n", rule)
     file = source.file("app.yaml", deployment(container(requests={"cpu": "2", "memory": "2Gi"})))
     usage = write_usage(source.folder / "usage.csv", rows())
