@@ -12,6 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 ZONE, HOST = "topology.kubernetes.io/zone", "kubernetes.io/hostname"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -101,19 +102,30 @@ def write(path, objects):
         stream.write("\n]}\n")
 
 
+class Timing(NamedTuple):
+    seconds: float
+    mebibytes: float
+    answer: dict
+
+
+def timed(folder, *args):
+    """Run podsize in a folder, against the `snapshot.json` there."""
+    command = [sys.executable, "-m", "podsize", *args, "--existing", "snapshot.json", "-o", "json"]
+    with (folder / "out.json").open("w") as output:
+        usage = os.wait4(subprocess.Popen(command, stdout=output, cwd=folder).pid, 0)[2]
+    answer = json.loads((folder / "out.json").read_text())
+    return Timing(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, answer)
+
+
 def measure(folder, nodes, cpu):
-    rng, existing, given = Random(nodes), folder / "snapshot.json", folder / "new.json"
+    rng, existing = Random(nodes), folder / "snapshot.json"
     write(existing, snapshot(rng, nodes, cpu))
-    write(given, new_workloads(rng, nodes))
-    command = [sys.executable, "-m", "podsize", "plan", given, "--existing", existing, "-o", "json"]
-    with (folder / "plan.json").open("w") as output:
-        process = subprocess.Popen(command, stdout=output, cwd=folder)
-        usage = os.wait4(process.pid, 0)[2]
-    fit = json.loads((folder / "plan.json").read_text())["fit"]
-    seconds, megabytes = usage.ru_utime + usage.ru_stime, existing.stat().st_size / 1e6
+    write(folder / "new.json", new_workloads(rng, nodes))
+    seconds, mebibytes, answer = timed(folder, "plan", "new.json")
+    fit, megabytes = answer["fit"], existing.stat().st_size / 1e6
     print(
         f"{nodes:,} nodes, {nodes * PODS_PER_NODE:,} pods ({megabytes:.0f} MB), "
-        f"{nodes // 5:,} workloads: {seconds:.1f} CPU s, {usage.ru_maxrss / 1024:.0f} MiB; "
+        f"{nodes // 5:,} workloads: {seconds:.1f} CPU s, {mebibytes:.0f} MiB; "
         f"quota {fit['quota']['rollout']}, nodes {', '.join(fit['nodes'].values())}"
     )
     return seconds

@@ -6,16 +6,13 @@ python benchmarks/nodes.py [--small] [--full] [--honor]
 --honor the spreads honour taints, so that a zone's loss is survived and must be played again.
 """
 
-import json
-import os
-import subprocess
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 from random import Random
 
-from large_cluster import new_workloads, snapshot, thing, write
+from large_cluster import new_workloads, snapshot, thing, timed, write
 
 
 def with_budgets(objects):
@@ -32,16 +29,9 @@ def with_budgets(objects):
             yield thing("policy/v1", "PodDisruptionBudget", each["metadata"], spec=spec)
 
 
-def timed(folder, *args):
-    command = [sys.executable, "-m", "podsize", *args, "--existing", "snapshot.json", "-o", "json"]
-    with (folder / "out.json").open("w") as output:
-        usage = os.wait4(subprocess.Popen(command, stdout=output, cwd=folder).pid, 0)[2]
-    return usage.ru_utime + usage.ru_stime, json.loads((folder / "out.json").read_text())
-
-
 def measure(folder, nodes, cpu):
     write(folder / "snapshot.json", with_budgets(snapshot(Random(nodes), nodes, cpu)))
-    seconds, survey = timed(folder, "nodes")
+    seconds, _, survey = timed(folder, "nodes")
     drains = dict(Counter(node["drain"] for node in survey["nodes"]))
     zones, removable = [zone["loss"] for zone in survey["zones"]], len(survey["removable"])
     print(
@@ -56,7 +46,8 @@ def main():
         tenth = measure(folder := Path(name), 500, cpu)
         write(folder / "new.json", new_workloads(Random(500), 500))
         for title, paths in (("what runs", ()), ("100 new workloads", ("new.json",))):
-            print(f"that is {tenth / timed(folder, 'plan', *paths)[0]:.1f} times a plan of {title}")
+            plan = timed(folder, "plan", *paths)
+            print(f"that is {tenth / plan.seconds:.1f} times a plan of {title}")
         if "--small" not in sys.argv[1:]:
             print(f"the whole costs {measure(folder, 5000, cpu) / tenth:.1f} times a tenth")
 
