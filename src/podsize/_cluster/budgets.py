@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from podsize._kinds.reading.counts import read_share
 from podsize._kinds.subresources import HAS_SCALE
-from podsize._model.objects.document import Json, dig
+from podsize._model.objects.document import Json, dig, mappings_at
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.selectors import Selector, matches, read_selector
@@ -137,13 +137,9 @@ def has_scale(kind: GroupKind) -> bool | None:
 
 def health_of(pod: Json) -> Health:
     """A pod with no conditions counts as ready, as snapshots keep only a `Ready` that is not."""
-    status = pod.get("status")
-    if not isinstance(status, dict):
-        return "ready"
-    if status.get("phase") == "Pending":
+    if dig(pod, ("status", "phase")) == "Pending":
         return "pending"
-    conditions = status.get("conditions")
-    is_unready = isinstance(conditions, list) and any(map(says_not_ready, conditions))
+    is_unready = any(map(says_not_ready, mappings_at(pod, "status", "conditions")))
     return "unready" if is_unready else "ready"
 
 

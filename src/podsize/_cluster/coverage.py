@@ -21,6 +21,9 @@ from podsize._model.values.keys import GroupKind, Key, namespace_key
 
 EVERYWHERE = ""
 
+# Running pods show what a Namespace's labels would, and a quota's status counts the Services.
+# The others matter only to a pod that has no node or is evicted.
+_SELDOM_NEEDED = (NAMESPACE, SERVICE, SERVICE_ACCOUNT, NODE_POOL, DEVICE_CLASS, BUDGET)
 _CONSEQUENCES = {
     "Pod": "what is running is not fully known",
     "Node": "whether the pods fit the nodes is unknown",
@@ -56,7 +59,7 @@ class Listing:
         return bool(self._coverages)
 
     def listed(self, kind: GroupKind, namespace: str = EVERYWHERE) -> bool:
-        """Whether every such object is known to be there. Plain files never promise that."""
+        """Whether all such objects are known to have been given. Only a snapshot can say so."""
         return any(
             self._asked(coverage, kind, namespace)
             and (kind not in forbidden or namespace in forbidden[kind].listed_in)
@@ -76,6 +79,7 @@ class Listing:
         return not self._coverages or any(self._asked(c, QUOTA, namespace) for c in self._coverages)
 
     def missing(self, kind: GroupKind, namespace: str = EVERYWHERE) -> bool:
+        """Whether a snapshot lacks such objects. Plain files are taken to lack nothing."""
         return bool(self._coverages) and not self.listed(kind, namespace)
 
     def unlisted(self, kind: GroupKind, namespace: str = EVERYWHERE) -> frozenset[Unlisted]:
@@ -83,23 +87,15 @@ class Listing:
         return frozenset([Unlisted(kind, namespace)] if self.missing(kind, namespace) else ())
 
     def forbidden_everywhere(self) -> Iterator[Unlisted]:
+        """Yield the kinds that a plan of what runs needs, and that were listed in no namespace."""
         for forbidden in self._forbidden:
             for kind, entry in forbidden.items():
-                # Running pods show what a Namespace's labels would, and quotas count Services.
-                # The others matter only to a pod that has no node, is queued or is evicted.
                 is_queue = kind[0] == KUEUE or kind == (VOLCANO, "Queue")
-                if not (entry.listed_in or is_queue) and kind not in (
-                    NAMESPACE,
-                    SERVICE,
-                    SERVICE_ACCOUNT,
-                    NODE_POOL,
-                    DEVICE_CLASS,
-                    BUDGET,
-                ):
+                if not (entry.listed_in or is_queue or kind in _SELDOM_NEEDED):
                     yield from self.unlisted(kind)
 
     def _refusal(self, kind: GroupKind, namespace: str) -> Forbidden | None:
-        """Why an unlisted kind is so. None if the server was not asked."""
+        """Return the server's refusal to list a kind, or None if the server was not asked."""
         for coverage, forbidden in zip(self._coverages, self._forbidden, strict=True):
             if self._asked(coverage, kind, namespace):
                 return forbidden[kind]

@@ -1,8 +1,8 @@
-"""What a pod or a node says to those who would drain it."""
+"""The annotations and volumes that keep kubectl or an autoscaler from draining a node."""
 
 from typing import Any
 
-from podsize._model.objects.document import Json, dig
+from podsize._model.objects.document import Json, dig, mappings_at
 
 EMPTY_DIR = "emptyDir"
 """`kubectl drain` evicts a pod with such a volume only with `--delete-emptydir-data`."""
@@ -17,7 +17,7 @@ KEEPING = {
 """The annotations that stop Cluster Autoscaler or Karpenter from removing a node."""
 
 
-def keeping_marks(annotations: Any) -> tuple[str, ...]:
+def _keeping_marks(annotations: Any) -> tuple[str, ...]:
     if not isinstance(annotations, dict):
         return ()
     return tuple(
@@ -28,13 +28,10 @@ def keeping_marks(annotations: Any) -> tuple[str, ...]:
 
 
 def has_empty_dir(spec: Any) -> bool:
-    volumes = dig(spec, ("volumes",))
-    return isinstance(volumes, list) and any(
-        isinstance(volume, dict) and EMPTY_DIR in volume for volume in volumes
-    )
+    return any(EMPTY_DIR in volume for volume in mappings_at(spec, "volumes"))
 
 
 def marks_of(data: Json) -> tuple[str, ...]:
     """List the `KEEPING` annotations of a pod, template or node, and `EMPTY_DIR` if it has one."""
-    marks = keeping_marks(dig(data, ("metadata", "annotations")))
+    marks = _keeping_marks(dig(data, ("metadata", "annotations")))
     return (*marks, EMPTY_DIR) if has_empty_dir(data.get("spec")) else marks

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from podsize._cluster.queues.volcano import Volcano
     from podsize._cluster.quotas.cluster_quotas import ClusterQuota
     from podsize._cluster.quotas.resource_quotas import Quota
+    from podsize._cluster.running.owners import Owners
     from podsize._cluster.running.pods import Running
     from podsize._cluster.scheduling.nodes import NodeIndex
     from podsize._cluster.scheduling.volumes import Volumes
@@ -83,16 +84,29 @@ class ClusterState:
             if key.namespace in places and key[:2] != POD and key not in replaced
         )
         self.manifests = [*given, *staying]
-        """What will exist around the input once it is applied, running pods apart."""
+        """The input, and what stays in its namespaces or has no namespace. Pods are left out."""
         classes = (RUNTIME_CLASS, PRIORITY_CLASS) if existing else ()
         fully_known = (
             kind[1] for kind in classes if not (may_gain_classes or self.listing.missing(kind))
         )
         self.rules = AdmissionRules(self.manifests, fully_known, version)
 
-    def objects(self, kind: GroupKind) -> list[Manifest]:
+    def objects(self, kind: GroupKind) -> Sequence[Manifest]:
         """Return the objects in `manifests` that have this kind."""
-        return [manifest for manifest in self.manifests if manifest.key[:2] == kind]
+        return self._by_kind.get(kind, ())
+
+    @cached_property
+    def _by_kind(self) -> Mapping[GroupKind, Sequence[Manifest]]:
+        found: dict[GroupKind, list[Manifest]] = {}
+        for manifest in self.manifests:
+            found.setdefault(manifest.key[:2], []).append(manifest)
+        return found
+
+    @cached_property
+    def owners(self) -> Owners:
+        from podsize._cluster.running.owners import Owners
+
+        return Owners(self.existing, self.given, self.kinds)
 
     @cached_property
     def given_keys(self) -> frozenset[Key]:
@@ -151,7 +165,7 @@ class ClusterState:
     @cached_property
     def _growing_pools(self) -> tuple[list[Pool], list[Finding]]:
         # Without the Nodes, what Karpenter has and may add is not known.
-        node_pools = [] if self.listing.missing(NODE) else self.objects(NODE_POOL)
+        node_pools = () if self.listing.missing(NODE) else self.objects(NODE_POOL)
         if not (self.pools or node_pools or self.nodes):
             return [], []
         from podsize._cluster.pools.reading import read_pools
@@ -229,9 +243,8 @@ class ClusterState:
     def reservations(self) -> Sequence[Reservation]:
         """What Kueue has admitted, and what waits."""
         from podsize._cluster.queues.reservations import read_reservations
-        from podsize._cluster.running.owners import Owners
 
-        return [*read_reservations(self.existing, Owners(self.existing, self.given, self.kinds))]
+        return [*read_reservations(self.existing, self.owners)]
 
     def lists(self, kind: GroupKind, namespace: str = "") -> bool:
         """Whether `existing` is known to hold every object of a kind."""
@@ -244,8 +257,8 @@ class ClusterState:
     @cached_property
     def running(self) -> Running:
         """Every pod that exists. If pods were not listed, their templates stand in for them."""
-        from podsize._cluster.running.deletions import with_departures
-        from podsize._cluster.running.owners import Owners, outermost
+        from podsize._cluster.running.deletions import with_deletions
+        from podsize._cluster.running.owners import outermost
         from podsize._cluster.running.pods import (
             PodReader,
             Running,
@@ -253,7 +266,7 @@ class ClusterState:
             translate_quietly,
         )
 
-        reader = PodReader(Owners(self.existing, self.given, self.kinds), self.rules)
+        reader = PodReader(self.owners, self.rules)
         workloads = {m.key for m in self.given if m.named and m.key[:2] in self.kinds}
         pods, unsized = reader.read(self.existing, workloads), list(reader.unsized)
         if not self.listing.listed(POD):
@@ -266,7 +279,7 @@ class ClusterState:
                     unsized += [] if sized else [manifest.key]
                     kind, rules = self.kinds[manifest.key[:2]], self.rules.of(namespace)
                     pods += pods_by_template(workload, kind, rules, self.daemon_nodes)
-        pods, lost = with_departures(pods, self.nodes.nodes if self.nodes else (), self.given)
+        pods, lost = with_deletions(pods, self.nodes.nodes if self.nodes else (), self.given)
         return Running(tuple(pods), tuple(unsized), tuple(reader.errors), reader.troubles, lost)
 
     @cached_property
@@ -300,17 +313,21 @@ class ClusterState:
         classes = self.objects(PRIORITY_CLASS)
         return {m.key.name for m in classes if m.data.get("preemptionPolicy") == "Never"}
 
-    def running_daemons(self) -> Iterator[tuple[Key, Admission]]:
-        """Each DaemonSet's pod, which follows onto nodes that do not exist yet."""
+    @cached_property
+    def running_daemons(self) -> Sequence[tuple[Key, Admission]]:
+        """Each running DaemonSet's pod, which every new node will get too."""
         from podsize._cluster.running.pods import translate_quietly
 
+        found = []
         for key in sorted(k for k in self.existing if k[:2] == DAEMON_SET):
             workload, _ = translate_quietly(self.existing[key], self.kinds)
             if workload.pod_sets:
-                yield key, admit(workload.pod_sets[0].pod, self.rules.of(key.namespace))
+                found.append((key, admit(workload.pod_sets[0].pod, self.rules.of(key.namespace))))
+        return found
 
 
 def by_key(manifests: Iterable[Manifest]) -> dict[Key, Manifest]:
+    """Objects that have only a `generateName` are numbered, so that none hides another."""
     found = {}
     for number, manifest in enumerate(manifests):
         key = manifest.key

@@ -12,8 +12,8 @@ from podsize._fit.findings import worded
 from podsize._fit.nodes.check import check_nodes
 from podsize._fit.phases import in_each_phase
 from podsize._fit.quota.check import check_quotas
-from podsize._fit.rehearsal import findings as rehearsal_findings
 from podsize._fit.rehearsal.check import rehearse
+from podsize._fit.rehearsal.findings import rehearsal_findings
 from podsize._fit.release import Release
 from podsize._fit.result import CheckReport, CheckResult
 from podsize._model.findings.finding import Finding
@@ -56,7 +56,7 @@ def _judged(release: Release) -> list[CheckReport]:
     results = [result for check in CHECKS.values() if (result := check(release))]
     if not (rehearsed := rehearse(release, results)):
         return list(map(worded, results))
-    own = CheckReport(rehearsed.check, list(rehearsal_findings.of(rehearsed)))
+    own = CheckReport(rehearsed.check, list(rehearsal_findings(rehearsed)))
     return [own, *(worded(rehearsed.settled(result), rehearsed) for result in results)]
 
 

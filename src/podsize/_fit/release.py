@@ -107,6 +107,7 @@ class PodSetRollout(Struct, frozen=True, eq=False):
     def finding(
         self, code: Code, text: str, scenario: Scenario | None, severity: Severity | None = None
     ) -> Finding:
+        """Make a finding about this pod set, at the line that sets its count."""
         workload = self.workload.workload
         reporter = workload.manifest.reporter()
         reporter.report(code, workload.scale.path or (), about(self.pod_set.source, text), severity)
@@ -114,7 +115,7 @@ class PodSetRollout(Struct, frozen=True, eq=False):
         return replace(finding, path=(), topic=(self.pod_set.name,), scenario=scenario)
 
     def locate(self, code: Code, key: Key, text: str, scenario: Scenario) -> Finding:
-        """A finding about something else, at this workload's place."""
+        """Make a finding about another object, such as a quota, at this workload's line."""
         return replace(self.finding(code, "", scenario), text=text, key=key, topic=())
 
 
@@ -141,7 +142,7 @@ class Release:
         self.in_input_order, self.uncounted = workloads, uncounted
         self.workloads = sorted(workloads, key=_workload_order)
         self.others: list[RunningPods] = []
-        """What stays as it is."""
+        """These running pods belong to no planned workload, and stay as they are."""
         self.replaced: dict[Key, list[RunningPods]] = {}
         self._uncounted: dict[str, list[Uncounted]] = {}
         # What may run anywhere bears on every quota, and on the nodes even without one.
@@ -152,7 +153,7 @@ class Release:
         planned = {w.key for w in workloads if w.workload.manifest.named}
         for pods in cluster.running.pods:
             owner = next((key for key in pods.owners if key in planned), None)
-            # The remains of earlier runs stay, and still count as objects.
+            # A Job's finished pods stay, and a quota still counts them as objects.
             history = pods.state == "finished" and owner != pods.owners[0]
             if owner is None or history:
                 self.others.append(pods)
@@ -186,7 +187,7 @@ class Release:
 
     @cached_property
     def changes_nothing(self) -> bool:
-        """Whether it is only what runs, as with no PATH. Only missing pods are then started."""
+        """Whether the input is what runs, as with no PATH. Then only missing pods start."""
         return self.cluster.is_input_running and not any(each.edits for each in self.workloads)
 
     @cached_property
@@ -234,7 +235,7 @@ class Release:
 
     def staying_daemons(self) -> Iterator[tuple[Key, Admission]]:
         planned = {workload.key for workload in self.workloads}
-        return (daemon for daemon in self.cluster.running_daemons() if daemon[0] not in planned)
+        return (daemon for daemon in self.cluster.running_daemons if daemon[0] not in planned)
 
     def running_doubts(self, namespace: str | None = None) -> UnknownReasons:
         """Say why the size of what runs is not known, in one namespace or in all."""

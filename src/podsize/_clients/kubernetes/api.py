@@ -13,6 +13,8 @@ from podsize._clients.kubernetes.kubeconfig import Connection
 from podsize._clients.kubernetes.session import Reply, Session
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
+from podsize._model.objects.manifest import group_of
+from podsize._model.values.keys import GroupKind
 from podsize._model.values.versions import is_version
 
 PAGE_SIZE = 500
@@ -29,6 +31,10 @@ class Resource(NamedTuple):
     kind: str
     plural: str
     namespaced: bool = True
+
+    @property
+    def group_kind(self) -> GroupKind:
+        return group_of(self.api_version), self.kind
 
     def path(self, namespace: str | None) -> str:
         root = "/api/v1" if self.api_version == "v1" else f"/apis/{quote(self.api_version)}"

@@ -53,8 +53,9 @@ class Credentials:
             return self._user
 
     def discard(self, refused: User) -> bool:
-        """Whether others may be had. Another thread may already have fetched them."""
+        """Forget refused credentials, and return whether new ones can be fetched."""
         with self._lock:
+            # Another thread may have fetched new ones already.
             if refused == self._user:
                 self._expiry = -math.inf
         return bool(self._token_file or self._plugin)

@@ -10,14 +10,13 @@ from podsize._clients.kubernetes.api import Api, ForbiddenError, Resource
 from podsize._clients.kubernetes.kubeconfig import Connection
 from podsize._clients.kubernetes.listing import BUILT_IN, custom_resources
 from podsize._model.objects.document import Json, dig
-from podsize._model.objects.manifest import group_of
 from podsize._model.values.keys import Key
 
 _CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps")
 _REFERENCES = ("configMap", "configMapRef", "configMapKeyRef")
 
 
-class WholeObjects(NamedTuple):
+class FullSpecs(NamedTuple):
     specs: dict[Key, Json]
     """Each object's `spec` and its labels, to lay over the trimmed one."""
     config_maps: list[Json]
@@ -25,9 +24,9 @@ class WholeObjects(NamedTuple):
     is_complete: bool
 
 
-def read_whole(connection: Connection, keys: Sequence[Key]) -> WholeObjects:
+def read_whole(connection: Connection, keys: Sequence[Key]) -> FullSpecs:
     kinds, wanted = {key[:2] for key in keys}, set(keys)
-    built_in = {(group_of(each.api_version), each.kind): each for each in BUILT_IN}
+    built_in = {each.group_kind: each for each in BUILT_IN}
     found: dict[Key, Json] = {}
     config_maps, is_complete = [], True
 
@@ -39,7 +38,7 @@ def read_whole(connection: Connection, keys: Sequence[Key]) -> WholeObjects:
     with closing(Api(connection)) as api:
         custom = kinds - built_in.keys()
         served = custom_resources(api, custom, connection) if custom else ()
-        resources = built_in | {(group_of(each.api_version), each.kind): each for each in served}
+        resources = built_in | {each.group_kind: each for each in served}
         for place in sorted({key[:3] for key in keys if key[:2] in resources}):
             api.items(resources[place[:2]].path(place[2]), partial(keep, place))
         names = {(key.namespace, name) for key in found for name in _named(found[key]["spec"])}
@@ -49,7 +48,7 @@ def read_whole(connection: Connection, keys: Sequence[Key]) -> WholeObjects:
             except ForbiddenError:
                 config_map, is_complete = None, False
             config_maps += [config_map] if config_map else []
-    return WholeObjects(found, config_maps, is_complete and len(found) == len(wanted))
+    return FullSpecs(found, config_maps, is_complete and len(found) == len(wanted))
 
 
 def _named(value: object) -> Iterator[str]:

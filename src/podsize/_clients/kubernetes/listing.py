@@ -21,6 +21,7 @@ from podsize._model.objects.document import Json, dig
 from podsize._model.objects.manifest import group_of
 from podsize._model.objects.snapshot import VERSION, Coverage, Forbidden, qualified
 from podsize._model.policy.spec import PolicySpec
+from podsize._model.values.keys import GroupKind
 from podsize._policy.gangs.membership import GROUP_KINDS
 
 _Trim = Callable[[Json], Json]
@@ -70,7 +71,7 @@ def read_cluster(
     forbidden = []
     wanted = {*kinds, SCALED_OBJECT, VPA, *GROUP_KINDS}
     wanted |= {*injected.sources, *RUNTIMES, CLUSTER_QUOTA, DEVICE_CLASS, NODE_POOL, *QUEUE_SHAPES}
-    asked = {(group_of(resource.api_version), resource.kind) for resource in BUILT_IN}
+    asked = {resource.group_kind for resource in BUILT_IN}
     with closing(Api(connection, credentials)) as api:
         resources = [*BUILT_IN, *sorted(custom_resources(api, wanted - asked, connection))]
         asked |= wanted
@@ -85,8 +86,7 @@ def read_cluster(
                     is_split = resource is NAMESPACES or (resource.namespaced and not place)
                     retried = namespaces() if is_split else ()
                     listed = tuple(_list_each(api, resource, retried, trim, objects))
-                    group = group_of(resource.api_version)
-                    forbidden.append(Forbidden(group, resource.kind, resource.plural, listed))
+                    forbidden.append(Forbidden(*resource.group_kind, resource.plural, listed))
             between = _owner_kinds(objects, kinds) - asked
             asked |= between
             found = custom_resources(api, between, connection) if between else ()
@@ -98,7 +98,7 @@ def read_cluster(
     return ClusterObjects([coverage.as_object(), *objects], coverage)
 
 
-def _owner_kinds(objects: Sequence[Json], kinds: Kinds) -> set[tuple[str, str]]:
+def _owner_kinds(objects: Sequence[Json], kinds: Kinds) -> set[GroupKind]:
     """The custom resources that may stand between an operator's workload and its pods."""
     operators = kinds.keys() - {kind.key for kind in kinds.loaded.values() if kind.served}
     places = {
@@ -125,6 +125,7 @@ def _list(api: Api, resource: Resource, namespace: str | None, trim: _Trim) -> l
 
 
 def _is_history(resource: Resource, item: Json) -> bool:
+    """Whether this is a ReplicaSet of an earlier revision, which has no pods."""
     return (
         resource.kind == "ReplicaSet"
         and bool(dig(item, ("metadata", "ownerReferences")))
@@ -142,9 +143,7 @@ def _list_each(
             yield namespace
 
 
-def custom_resources(
-    api: Api, kinds: set[tuple[str, str]], connection: Connection
-) -> Iterator[Resource]:
+def custom_resources(api: Api, kinds: set[GroupKind], connection: Connection) -> Iterator[Resource]:
     """Yield a resource for each of the `kinds` that this server serves."""
     wanted = set(kinds)
     with suppress(ForbiddenError):
@@ -160,7 +159,7 @@ def custom_resources(
                     yield from _served(api, str(dig(version, ("groupVersion",))), wanted)
 
 
-def _served(api: Api, api_version: str, wanted: set[tuple[str, str]]) -> Iterator[Resource]:
+def _served(api: Api, api_version: str, wanted: set[GroupKind]) -> Iterator[Resource]:
     for entry in dig(api.get(f"/apis/{quote(api_version)}"), ("resources",)) or ():
         kind, plural = (group_of(api_version), str(entry.get("kind"))), str(entry.get("name"))
         if kind in wanted and "/" not in plural:

@@ -6,6 +6,7 @@ from typing import Any
 
 from podsize._cluster.budgets import says_not_ready
 from podsize._cluster.drain_marks import EMPTY_DIR, KEEPING, has_empty_dir
+from podsize._cluster.group_kinds import NAMESPACE, NODE, POD, VOLUME
 from podsize._cluster.queues.names import (
     JOB_METADATA,
     QUEUE_ANNOTATIONS,
@@ -29,7 +30,7 @@ from podsize._kinds.owners.references import controller_reference
 from podsize._kinds.packaged.batch.sets import EXCLUSIVE_GROUPS, EXCLUSIVE_JOBS
 from podsize._kinds.registry import KINDS, RUNTIMES, translate
 from podsize._kinds.shapes import CLAIM_SPEC, CONTAINER, Shape, keep, merged, shaped, under, whole
-from podsize._model.objects.document import Document, Json, dig
+from podsize._model.objects.document import Document, Json, dig, mappings_at
 from podsize._model.objects.manifest import (
     ANNOTATION_PREFIX,
     AUTOPILOT_ADJUSTMENT,
@@ -39,6 +40,7 @@ from podsize._model.objects.manifest import (
     identify,
 )
 from podsize._model.objects.workload import PodSet, Workload
+from podsize._model.values.keys import GroupKind
 
 _USED_ANNOTATIONS = (
     "autoscaling.keda.sh/paused-replicas",
@@ -115,46 +117,53 @@ def trimmed(data: Json, kinds: Kinds, injected: InjectorFields = _PACKAGED) -> J
     """Keep only the fields that podsize reads. An unknown kind keeps its name and its owner."""
     kind = group_of(data["apiVersion"]), data["kind"]
     given = data.get("metadata") or {}
-    labels = given.get("labels") or {}
-    digest = {}
-    if kind == ("", "Pod"):
-        body = _pod(data)
-    elif kind == ("", "Node"):
-        body = _node(data)
-    elif kind == ("", "Namespace"):
-        body = {}
-    else:
-        topology = TOPOLOGY_LABELS if kind == ("", "PersistentVolume") else ()
-        labels = _picked(labels, (MANAGED_BY, *QUEUE_LABELS, *_owner_labels(kinds), *topology))
-        if kind in kinds:
-            manifest = identify(Document(data), "")
-            workload = translate(manifest, manifest.root(), kinds[kind])
-            body = _workload(data, kinds[kind], workload, injected)
-            if not controller_reference(given):
-                digest = {DIGEST: given.get(DIGEST) or template_digest(data, workload)}
-                if applied := applied_replicas(workload):
-                    digest[APPLIED_REPLICAS] = applied
-        elif kind in RUNTIMES:
-            body = shaped(data, KINDS[RUNTIMES[kind]].reads[kind])
-        elif kind in QUEUE_SHAPES:
-            body = shaped(data, QUEUE_SHAPES[kind])
-        elif kind in AUTOSCALER_SPECS:
-            body = shaped(data, keep(spec=AUTOSCALER_SPECS[kind], **_STATUSES.get(kind, {})))
-        else:
-            body = shaped(data, injected.sources.get(kind) or _SHAPES.get(kind[1], {}))
-    # A uid shows that a workload was read back from a cluster. On pods it would only take room.
-    uid = _picked(given, ("uid",)) if kind in kinds and kind != ("", "Pod") else {}
+    is_owned = bool(controller_reference(given))
     # A controller's pods have their template's annotations, so those are kept only there.
-    is_seen = kind == ("", "Namespace") or (kind == ("", "Pod") and not controller_reference(given))
-    metadata: Json = (
-        _metadata(given, labels, injected.annotations if is_seen else ()) | uid | digest
-    )
+    is_injectable = kind == NAMESPACE or (kind == POD and not is_owned)
+    annotations = injected.annotations if is_injectable else ()
+    metadata = _metadata(given, _labels(kind, given.get("labels") or {}, kinds), annotations)
+    if kind == POD:
+        body = _pod(data)
+    elif kind == NODE:
+        body = _node(data)
+    elif kind in kinds:
+        manifest = identify(Document(data), "")
+        workload = translate(manifest, manifest.root(), kinds[kind])
+        body = _workload(data, kinds[kind], workload, injected)
+        # A uid shows that a workload was read back from a cluster.
+        metadata |= _picked(given, ("uid",))
+        if not is_owned:
+            metadata[DIGEST] = given.get(DIGEST) or template_digest(data, workload)
+            if applied := applied_replicas(workload):
+                metadata[APPLIED_REPLICAS] = applied
+    else:
+        body = shaped(data, _shape_of(kind, injected))
     for key, read in (body.pop("metadata", None) or {}).items():
         if read and isinstance(read, dict):
             metadata[key] = metadata.get(key, {}) | read
         elif read and key == "ownerReferences":
             metadata[key] = read
     return {"apiVersion": data["apiVersion"], "kind": kind[1], "metadata": metadata, **body}
+
+
+def _shape_of(kind: GroupKind, injected: InjectorFields) -> Shape:
+    if kind == NAMESPACE:
+        return {}
+    if kind in RUNTIMES:
+        return KINDS[RUNTIMES[kind]].reads[kind]
+    if kind in QUEUE_SHAPES:
+        return QUEUE_SHAPES[kind]
+    if kind in AUTOSCALER_SPECS:
+        return keep(spec=AUTOSCALER_SPECS[kind], **_STATUSES.get(kind, {}))
+    return injected.sources.get(kind) or _SHAPES.get(kind[1], {})
+
+
+def _labels(kind: GroupKind, labels: Json, kinds: Kinds) -> Json:
+    """A selector may ask for any label of a pod, a node or a namespace, so those keep all."""
+    if kind in (POD, NODE, NAMESPACE):
+        return labels
+    topology = TOPOLOGY_LABELS if kind == VOLUME else ()
+    return _picked(labels, (MANAGED_BY, *QUEUE_LABELS, *_owner_labels(kinds), *topology))
 
 
 def _owner_labels(kinds: Kinds) -> Iterator[str]:
@@ -216,21 +225,20 @@ def _node(data: Json) -> Json:
 
 
 def _conditions(status: Any, wanted: Callable[[Any], bool]) -> Json:
-    conditions = dig(status, ("conditions",))
-    found = filter(wanted, conditions if isinstance(conditions, list) else ())
+    found = filter(wanted, mappings_at(status, "conditions"))
     kept = [_picked(condition, ("type", "status")) for condition in found]
     return {"conditions": kept} if kept else {}
 
 
 def _host_ports(ports: Any, host_network: bool) -> list[Json]:
-    found = (port for port in ports if isinstance(port, dict)) if isinstance(ports, list) else ()
+    found = mappings_at(ports)
     return [_picked(port, _PORT) for port in found if host_network or port.get("hostPort")]
 
 
 def _claims(volumes: Any) -> list[Json]:
     """A PersistentVolumeClaim may tie a pod to a zone. Other volumes say nothing of placement."""
     claim = keep("name", persistentVolumeClaim=keep("claimName"))
-    found = volumes if isinstance(volumes, list) else ()
+    found = mappings_at(volumes)
     return [shaped(each, claim) for each in found if dig(each, ("persistentVolumeClaim",))]
 
 

@@ -80,9 +80,7 @@ class Pool(Struct, frozen=True, eq=False):
     def admits(self, constraints: Constraints, namespace: str) -> bool:
         """Whether some node that it may add suits a pod's tolerations and selectors."""
         blocking = (taint for taint in self.taints if taint.is_hard)
-        tolerated = all(
-            any(t.tolerates(taint) for t in constraints.tolerations) for taint in blocking
-        )
+        tolerated = all(map(constraints.tolerates, blocking))
         if not tolerated or constraints.node_name or namespace in self.not_for:
             return False
         own = (NodeTerm((), ()),) if constraints.node_terms is None else constraints.node_terms

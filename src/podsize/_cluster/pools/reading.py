@@ -6,10 +6,10 @@ from podsize._cluster.pools.described import described_pools
 from podsize._cluster.pools.karpenter import POOL_LABEL, read_node_pool, unread_node_pool
 from podsize._cluster.pools.managed import managed_pools
 from podsize._cluster.pools.pool import Pool
+from podsize._cluster.running.owners import is_terminating
 from podsize._cluster.running.pods import RunningPods
 from podsize._cluster.scheduling.nodes import ZONE, Node, NodeIndex
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import dig
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.policy.node_pools import NodePool
@@ -38,7 +38,7 @@ def read_pools(
         weight, in_use = root["spec"]["weight"].count(0), status["resources"].amounts()
         pool = read_node_pool(name, root, members.pop(name, []), zones, in_use)
         findings += root.reporter.findings
-        if name not in replaced and not dig(manifest.data, ("metadata", "deletionTimestamp")):
+        if name not in replaced and not is_terminating(manifest):
             weighted.append((-weight, name, pool))
     pools = [
         *described_pools(described, nodes),

@@ -65,7 +65,10 @@ def read_cluster_quota(
         # The annotations that a snapshot dropped had not matched, or the status would say so.
         if answer is None and not settled:
             undecided.add(name)
-        selected = selected | {name} if answer else selected - {name}
+        if answer:
+            selected.add(name)
+        else:
+            selected.discard(name)
     quota = read_quota_spec(
         manifest, root["spec"]["quota"], stored["spec"]["quota"], status["total"]["used"]
     )

@@ -14,10 +14,10 @@ from podsize._cluster.quotas.object_keys import (
 )
 from podsize._model.errors import did_you_mean
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import dig
+from podsize._model.objects.document import dig, mappings_at
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.pod import Container, Pod, Side
+from podsize._model.objects.pod import PREFERRED, REQUIRED, Container, Pod, Side
 from podsize._model.objects.selectors import Requirement, Selector, read_requirements
 from podsize._model.results.analysis import Admission
 from podsize._model.results.fit import PODS
@@ -127,11 +127,9 @@ def read_quota_spec(
             hint = did_you_mean(key, (*_POD_KEYS, *NAMED_KEYS))
             spec["hard"][key].invalid(f"is not a key of a quota.{hint}")
     used = stored_use.amounts() if _read_scopes(stored_spec) == scopes else {}
-    valid, findings, path = (
-        not spec.reporter.errors,
-        tuple(spec.reporter.findings),
-        spec["hard"].path,
-    )
+    valid = not spec.reporter.errors
+    findings = tuple(spec.reporter.findings)
+    path = spec["hard"].path
     return Quota(manifest, hard, object_hard, scopes, used, tuple(unchecked), path, valid, findings)
 
 
@@ -159,6 +157,5 @@ def _in_scope(scope: Requirement, admission: Admission) -> bool:
 
 def _pod_affinity_terms(affinity: object) -> Iterator[object]:
     for kind in ("podAffinity", "podAntiAffinity"):
-        for strength, path in (("required", ()), ("preferred", ("podAffinityTerm",))):
-            terms = dig(affinity, (kind, f"{strength}DuringSchedulingIgnoredDuringExecution"))
-            yield from (dig(term, path) for term in terms) if isinstance(terms, list) else ()
+        yield from mappings_at(affinity, kind, REQUIRED)
+        yield from (each.get("podAffinityTerm") for each in mappings_at(affinity, kind, PREFERRED))

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import msgspec
 
-from podsize._model.objects.document import Json, dig
+from podsize._model.objects.document import Json, dig, mappings_at
 from podsize._model.objects.workload import Workload
 
 APPLIED_REPLICAS = "appliedReplicas"
@@ -23,8 +23,7 @@ def applied_replicas(running: Workload) -> AppliedReplicas | None:
     stored = dig(data, ("metadata", APPLIED_REPLICAS))
     if path is None or stored is not None:
         return stored if stored in get_args(AppliedReplicas) else None
-    entries = dig(data, ("metadata", "managedFields"))
-    managers = [e for e in entries if isinstance(e, dict)] if isinstance(entries, list) else []
+    managers = mappings_at(data, "metadata", "managedFields")
     if appliers := [each for each in managers if _applies_workload(each, str(path[-1]))]:
         field = ("fieldsV1", *(f"f:{step}" for step in path))
         owners = [each for each in managers if dig(each, field) is not None]

@@ -6,25 +6,20 @@ from msgspec.structs import replace
 
 from podsize._cluster.running.pods import UNBOUND, RunningPods
 from podsize._cluster.scheduling.constraints import Taint, quiet_constraints
-from podsize._cluster.scheduling.nodes import UNREADY_TAINTS, Node
+from podsize._cluster.scheduling.nodes import Node
 from podsize._kinds.autoscalers import VPA, Vertical, read_autoscalers
-from podsize._model.objects.document import dig
+from podsize._model.objects.document import mappings_at
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Pod
 
 _OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
 
-def with_departures(
+def with_deletions(
     groups: Iterable[RunningPods], nodes: Sequence[Node], given: Sequence[Manifest]
 ) -> tuple[list[RunningPods], list[RunningPods]]:
-    """Mark them as terminating. Return all pods, and those that leave a node which is down."""
-    down = {
-        node.name: Taint(taint.key, "", "NoExecute")
-        for node in nodes
-        for taint in node.taints
-        if taint.key in UNREADY_TAINTS.values()
-    }
+    """Mark such pods as terminating. Return all pods, and then those on nodes that are down."""
+    down = {node.name: Taint(node.down_taint, "", "NoExecute") for node in nodes if node.down_taint}
     scalers = read_autoscalers(manifest for manifest in given if manifest.key[:2] == VPA)
     capping = {a.target.place: a for a in scalers if isinstance(a, Vertical) and a.evicts}
     every, lost = [], []
@@ -51,7 +46,7 @@ def is_out_of_service(node: Node) -> bool:
 def _on_down_nodes(pods: RunningPods, down: Mapping[str, Taint]) -> dict[str, int]:
     """Only a toleration with no `tolerationSeconds` keeps a pod there, as a DaemonSet's does."""
     there = {node: count for node, count in pods.nodes.items() if node in down}
-    if not there or pods.state == "finished" or pods.owners[0].kind in ("DaemonSet", "Node"):
+    if not there or pods.state == "finished" or pods.belong_to_their_nodes:
         return {}
     return {
         n: count for n, count in there.items() if not stays_despite(pods.admission.pod, down[n])
@@ -60,9 +55,8 @@ def _on_down_nodes(pods: RunningPods, down: Mapping[str, Taint]) -> dict[str, in
 
 def stays_despite(pod: Pod, taint: Taint) -> bool:
     """Whether a pod tolerates a `NoExecute` taint for ever."""
-    written = pod.spec.get("tolerations")
-    listed = written if isinstance(written, list) else ()
-    lasting = [each for each in listed if dig(each, ("tolerationSeconds",)) is None]
+    tolerations = mappings_at(pod.spec, "tolerations")
+    lasting = [each for each in tolerations if each.get("tolerationSeconds") is None]
     tolerating = replace(pod, spec={"tolerations": lasting})
     return bool(lasting) and quiet_constraints(tolerating, "").tolerates(taint)
 

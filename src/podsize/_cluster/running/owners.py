@@ -9,7 +9,7 @@ from podsize._kinds.kind import Kinds
 from podsize._kinds.owners.references import controller_of, labels_of
 from podsize._kinds.owners.resolver import Resolver
 from podsize._kinds.registry import KINDS
-from podsize._model.objects.document import dig
+from podsize._model.objects.document import dig, mappings_at
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.selectors import Selector, matches, read_selector
@@ -17,17 +17,10 @@ from podsize._model.values.keys import Key
 
 
 def has_ended(manifest: Manifest) -> bool:
-    status = manifest.data.get("status")
-    if not isinstance(status, dict):
-        return False
     if manifest.key.kind == "Pod":
-        return status.get("phase") in ("Succeeded", "Failed")
-    conditions = status.get("conditions")
-    return (
-        manifest.key.kind.endswith("Job")
-        and isinstance(conditions, list)
-        and any(map(is_final_condition, conditions))
-    )
+        return dig(manifest.data, ("status", "phase")) in ("Succeeded", "Failed")
+    conditions = mappings_at(manifest.data, "status", "conditions")
+    return manifest.key.kind.endswith("Job") and any(map(is_final_condition, conditions))
 
 
 def is_final_condition(condition: Any) -> bool:
@@ -36,8 +29,7 @@ def is_final_condition(condition: Any) -> bool:
 
 
 def is_terminating(manifest: Manifest) -> bool:
-    metadata = manifest.data.get("metadata")
-    return isinstance(metadata, dict) and bool(metadata.get("deletionTimestamp"))
+    return bool(dig(manifest.data, ("metadata", "deletionTimestamp")))
 
 
 class Owners:
@@ -120,7 +112,8 @@ class Owners:
         if workload[:2] == STATEFUL_SET:
             return pod.name.removeprefix(f"{workload.name}-").isdigit()
         if workload[:2] == DEPLOYMENT:
-            # It leaves a pod without its hash alone. But a file may omit every hash and owner.
+            # A Deployment adopts no pod that lacks its hash. But a file that was written by
+            # hand may omit every hash and owner.
             return workload in self._existing and not self._names_owners
         return True
 
@@ -151,7 +144,7 @@ def _selector_of(workload: Manifest) -> Selector | None:
 
 
 def outermost(existing: Mapping[Key, Manifest], kinds: Kinds) -> list[Manifest]:
-    """The workloads that are running in their own right, in order."""
+    """Return the running workloads that no other workload owns, by namespace and name."""
     owners = Owners(existing, (), kinds)
     workloads = {key: manifest for key, manifest in existing.items() if key[:2] in kinds}
     found = (

@@ -19,7 +19,7 @@ from podsize._kinds.owners.references import controller_of, labels_of
 from podsize._kinds.reading.pods import read_pod
 from podsize._kinds.registry import Kinds, translate
 from podsize._model.findings.finding import Finding
-from podsize._model.objects.document import dig
+from podsize._model.objects.document import dig, mappings_at
 from podsize._model.objects.fields import Field, Reporter
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Pod
@@ -66,7 +66,7 @@ class RunningPods(Struct, frozen=True, gc=False):
     """Only a StatefulSet's pod has its name here, as it is never grouped with others."""
     health: Health = "ready"
     marks: tuple[str, ...] = ()
-    """What they say to those who would drain their nodes."""
+    """These annotations and volumes stand in the way of a drain."""
 
     @property
     def namespace(self) -> str:
@@ -75,6 +75,11 @@ class RunningPods(Struct, frozen=True, gc=False):
     @property
     def count(self) -> int:
         return sum(self.nodes.values())
+
+    @property
+    def belong_to_their_nodes(self) -> bool:
+        """The pods of a DaemonSet, and static pods, never move to another node."""
+        return self.owners[0].kind in ("DaemonSet", "Node")
 
 
 class PodTrouble(Struct, frozen=True, gc=False):
@@ -182,9 +187,7 @@ def _sizing_fields(spec: Any) -> Any:
 
 
 def claim_names(spec: Any) -> tuple[str, ...]:
-    volumes = spec.get("volumes") if isinstance(spec, Mapping) else None
-    if not isinstance(volumes, list):
-        return ()
+    volumes = mappings_at(spec, "volumes")
     names = (dig(volume, ("persistentVolumeClaim", "claimName")) for volume in volumes)
     return tuple(dict.fromkeys(name for name in names if isinstance(name, str)))
 
@@ -199,11 +202,9 @@ def translate_quietly(manifest: Manifest, kinds: Kinds) -> tuple[Workload, bool]
 def pods_by_template(
     workload: Workload, kind: Kind, rules: Rules, daemon_nodes: Callable[[Pod], int | None]
 ) -> Iterator[RunningPods]:
-    """Stand in for a running workload's pods."""
-    replicas, status = (
-        workload.scale.replicas,
-        Field.quiet(workload.manifest.data)["status"],
-    )
+    """Make up a running workload's pods from its template, because they were not listed."""
+    replicas = workload.scale.replicas
+    status = Field.quiet(workload.manifest.data)["status"]
     reported = kind.running(status, workload) if kind.running and status.mapping() else None
     for pod_set in workload.pod_sets:
         admission = admit(pod_set.pod, rules)

@@ -4,18 +4,19 @@ A size has three states: the spec asks for it, the kubelet allocates it, and the
 The pod holds the highest of them. The spec does not count once the kubelet has turned it down.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import Any
 
 from msgspec.structs import replace
 
 from podsize._admission.admit import admit
 from podsize._admission.rules import Rules
-from podsize._model.objects.document import Json, dig
+from podsize._model.objects.document import Json, dig, mappings_at
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import SIDES, Pod, Resources, pod_total
 from podsize._model.results.analysis import Admission
-from podsize._model.values.amounts import Amounts
+from podsize._model.values.amounts import Amounts, larger
 from podsize._model.values.versions import KubeVersion
 
 _ENACTED, _ALLOCATED = "resources", "allocatedResources"
@@ -37,10 +38,8 @@ def resize_status(pod: Json) -> Json:
     return kept
 
 
-def _entries(holder: Any, *names: str) -> Iterator[Json]:
-    for name in names if isinstance(holder, dict) else ():
-        if isinstance(entries := holder.get(name), list):
-            yield from (each for each in entries if isinstance(each, dict))
+def _entries(holder: Any, *names: str) -> list[Json]:
+    return [entry for name in names for entry in mappings_at(holder, name)]
 
 
 def _sizes_in(status: Any) -> Json:
@@ -117,7 +116,4 @@ def _highest(states: Sequence[Resources]) -> Resources:
 
 
 def _most(parts: Iterable[Amounts]) -> dict[str, int]:
-    found: dict[str, int] = {}
-    for part in parts:
-        found |= {resource: max(n, found.get(resource, n)) for resource, n in part.items()}
-    return found
+    return reduce(larger, parts, {})

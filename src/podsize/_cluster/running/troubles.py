@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from podsize._kinds.shapes import keep, shaped
-from podsize._model.objects.document import Json, dig
+from podsize._model.objects.document import Json, dig, mappings_at
 from podsize._model.objects.fields import Field
 from podsize._model.values.amounts import MEMORY, STORAGE
 
@@ -43,7 +43,7 @@ def troubles_of(pod: Json) -> list[Trouble]:
         return []
     if status.get("reason") == "Evicted":
         return list(_eviction(str(status.get("message"))))
-    entries = (entry for name in _LISTS for entry in _entries(status, name))
+    entries = (entry for name in _LISTS for entry in mappings_at(status, name))
     return list(filter(None, map(_trouble, entries)))
 
 
@@ -54,13 +54,8 @@ def kept_troubles(pod: Json) -> Json:
     status = pod["status"]
     if status.get("reason") == "Evicted":
         return {"reason": "Evicted", "message": status["message"]}
-    lists = {n: [shaped(e, _ENTRY) for e in _entries(status, n) if _trouble(e)] for n in _LISTS}
+    lists = {n: [shaped(e, _ENTRY) for e in mappings_at(status, n) if _trouble(e)] for n in _LISTS}
     return {name: entries for name, entries in lists.items() if entries}
-
-
-def _entries(status: Json, name: str) -> list[Json]:
-    entries = status.get(name)
-    return [each for each in entries if isinstance(each, dict)] if isinstance(entries, list) else []
 
 
 def _trouble(entry: Json) -> Trouble | None:

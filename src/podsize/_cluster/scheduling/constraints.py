@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from podsize._model.objects.document import dig
+from podsize._model.objects.document import mappings_at
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import PREFERRED, REQUIRED, Pod
 from podsize._model.objects.selectors import (
@@ -126,7 +126,7 @@ class Constraints(Struct, frozen=True):
 
 
 class Preferences(Struct, frozen=True):
-    """What only the scheduler's scores look at."""
+    """The scheduler uses these to score nodes. They keep no pod off a node."""
 
     nodes: tuple[tuple[int, NodeTerm], ...]
     pods: tuple[tuple[int, AffinityTerm], ...]
@@ -145,6 +145,7 @@ _DAEMON_TOLERATIONS = (
 
 
 def quiet_constraints(pod: Pod, namespace: str, *, daemon: bool = False) -> Constraints:
+    """Read a pod's constraints without reporting their faults."""
     return read_constraints(
         Field.quiet(dict(pod.spec)), pod, namespace, daemon=daemon, has_gate=True
     )
@@ -153,7 +154,7 @@ def quiet_constraints(pod: Pod, namespace: str, *, daemon: bool = False) -> Cons
 def read_constraints(
     spec: Field, pod: Pod, namespace: str, *, daemon: bool, has_gate: bool
 ) -> Constraints:
-    """`has_gate` says if the cluster takes tolerations that compare."""
+    """`has_gate` says whether the cluster accepts the toleration operators `Gt` and `Lt`."""
     affinity, host_network = spec["affinity"], spec["hostNetwork"].flag()
     tolerations = tuple(read_toleration(t, has_gate=has_gate) for t in spec["tolerations"].items())
     if daemon:
@@ -204,9 +205,14 @@ def read_toleration(field: Field, *, has_gate: bool = False) -> TolerationRule:
 
 
 def compares_taints(pod: Pod) -> bool:
-    tolerations = pod.spec.get("tolerations")
-    entries = tolerations if isinstance(tolerations, list) else ()
-    return any(str(dig(each, ("operator",))) in _COMPARISONS for each in entries)
+    tolerations = mappings_at(pod.spec, "tolerations")
+    return any(str(each.get("operator")) in _COMPARISONS for each in tolerations)
+
+
+def other_scheduler(pod: Pod) -> str:
+    """Name the pod's scheduler, unless it is the default one."""
+    name = str(pod.spec.get("schedulerName") or "")
+    return "" if name == "default-scheduler" else name
 
 
 def _node_term(term: Field) -> NodeTerm:

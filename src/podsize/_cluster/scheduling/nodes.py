@@ -41,6 +41,15 @@ class Node(Struct, frozen=True, gc=False):
     capacity: Amounts = {}
     """What a pool's limits count, if it is known."""
 
+    @property
+    def down_taint(self) -> str:
+        """Return the key of the taint that says the node is not ready, or "" if it is ready."""
+        return next((t.key for t in reversed(self.taints) if t.key in UNREADY_TAINTS.values()), "")
+
+    def holds(self, need: Amounts) -> bool:
+        """Whether the node has room for this much while it is empty."""
+        return all(self.allocatable.get(resource, 0) >= amount for resource, amount in need.items())
+
 
 class Barrier(NamedTuple):
     """One reason that keeps a pod off some nodes, whatever runs there."""

@@ -10,7 +10,7 @@ from podsize._cluster.group_kinds import BUDGET, DEPLOYMENT, QUOTA, STATEFUL_SET
 from podsize._cluster.quotas.resource_quotas import read_quota
 from podsize._cluster.running.deletions import stays_despite
 from podsize._cluster.running.pods import UNBOUND, RunningPods
-from podsize._cluster.scheduling.constraints import Taint
+from podsize._cluster.scheduling.constraints import Taint, other_scheduler
 from podsize._cluster.scheduling.nodes import UNREADY_TAINTS
 from podsize._cluster.scheduling.volumes import split_ordinal
 from podsize._fit.nodes.check import NodeFit
@@ -27,7 +27,7 @@ _UNREACHABLE = Taint(UNREADY_TAINTS["Unknown"], "", "NoExecute")
 _HEALTHY = "live", "ready"
 
 
-class PodTerms(NamedTuple):
+class EvictionTerms(NamedTuple):
     """What holds for some alike pods, wherever they are."""
 
     budgets: Sequence[Budget]
@@ -35,7 +35,7 @@ class PodTerms(NamedTuple):
     is_live: bool
     is_bare: bool
     """Whether they have no controller, so that nothing replaces them."""
-    outstays_loss: bool
+    tolerates_loss: bool
     """Whether they tolerate an unreachable node for ever, and so are never replaced."""
     marks: Sequence[str]
     doubts: Sequence[str]
@@ -80,7 +80,7 @@ class Evictions:
                     self.healthy[budget.key].append(pods)
         self._scales = {budget.key: self._scale(budget) for budget in cluster.budgets.all}
         self._faults = {budget.key: _fault_in(budget) for budget in cluster.budgets.all}
-        self.terms: Mapping[AlikePods, PodTerms] = {
+        self.terms: Mapping[AlikePods, EvictionTerms] = {
             pods: self._terms(pods, budgets[pods]) for pods in start.pods if not pods.demand.daemon
         }
         """A drain leaves the pods of DaemonSets and static pods alone, so they have no entry."""
@@ -121,13 +121,13 @@ class Evictions:
             return expected, ""
         return total, f"{budget.key} needs the scale of {custom}, which may have none"
 
-    def _terms(self, pods: AlikePods, budgets: Sequence[Budget]) -> PodTerms:
+    def _terms(self, pods: AlikePods, budgets: Sequence[Budget]) -> EvictionTerms:
         running, cluster = pods.running, self._cluster
         doubts = [doubt for budget in budgets if (doubt := self._scales[budget.key][1])]
         doubts += filter(None, (self._faults[budget.key] for budget in budgets))
         if cluster.listing.is_snapshot and not cluster.lists(BUDGET, pods.namespace):
             doubts.append(f"the PodDisruptionBudgets of namespace {pods.namespace} were not listed")
-        return PodTerms(
+        return EvictionTerms(
             budgets,
             running.health if running else "ready",
             not running or running.state == "live",
@@ -140,8 +140,7 @@ class Evictions:
 
     def _doubts(self, pods: AlikePods) -> Iterator[str]:
         key, demand = pods.demand.key, pods.demand
-        scheduler = pods.admission.pod.spec.get("schedulerName") or "default-scheduler"
-        if scheduler != "default-scheduler":
+        if scheduler := other_scheduler(pods.admission.pod):
             yield f"{key} uses the scheduler {scheduler}"
         yield from (f"{key} has {what}" for what in demand.constraints.unmodelled)
         terms = *demand.constraints.affinities, *demand.constraints.anti_affinities
@@ -214,10 +213,8 @@ def _controller_of(pods: RunningPods) -> Key:
 def _template_marks(pods: AlikePods) -> Sequence[str]:
     if not (rollout := pods.demand.rollout):
         return ()
-    data, paths = (
-        rollout.workload.workload.manifest.data,
-        rollout.pod_set.source.pod_annotation_paths,
-    )
+    data = rollout.workload.workload.manifest.data
+    paths = rollout.pod_set.source.pod_annotation_paths
     spec = dict(pods.admission.pod.spec)
     written = [dig(data, path) for path in paths] or [None]
     return [

@@ -115,16 +115,16 @@ class Questions:
         return list(dict.fromkeys(found))
 
     def ask(self, nodes: Collection[int], removal: Removal, doubts: Sequence[str]) -> Disruption:
-        """`doubts` hold for every question. No run is changed."""
+        """Play one removal in every run, and undo it. `doubts` are those of the whole cluster."""
         doubts = [*doubts, *self.doubts(nodes, removal)]
         told: dict[object, Hindrance] = {}
-        completed = stalled = 0
+        stalled = 0
         for run in self.runs:
             mark = run.mark()
             stranded = run.take_away(nodes, removal)
-            excuses = [self._excuse(run, each, removal) for each in stranded]
-            doubts += filter(None, excuses)
-            completed, stalled = completed + (not stranded), stalled + (not all(excuses))
+            ways_past = [self._way_past(run, each, removal) for each in stranded]
+            doubts += filter(None, ways_past)
+            stalled += not all(ways_past)
             for each in stranded:
                 if (each.pods.demand.key, each.reason) not in told:
                     explains = len(told) * len(self.index.nodes) < _EXPLAINED_NODES
@@ -138,17 +138,17 @@ class Questions:
         shown = tuple(dict.fromkeys(doubts)) if outcome == "unknown" else ()
         return Disruption(outcome, hindrances, shown)
 
-    def _excuse(self, run: DrainRun, stranded: Stranded, removal: Removal) -> str:
+    def _way_past(self, run: DrainRun, stranded: Stranded, removal: Removal) -> str:
         """Say how the real pod may get past what stops it here."""
         pods, state = stranded.pods, run.state
         terms = self.evictions.terms.get(pods)
         if stranded.reason == "budget":
             # A budget that waits for a pending replacement is freed by whatever places that one.
-            mates = (
+            peers = (
                 (p for b in terms.budgets for p in self.evictions.healthy[b.key]) if terms else ()
             )
-            waiting = next((each for each in mates if state.waiting[each]), None)
-            return self._excuse(run, Stranded(waiting, "pending"), removal) if waiting else ""
+            waiting = next((each for each in peers if state.waiting[each]), None)
+            return self._way_past(run, Stranded(waiting, "pending"), removal) if waiting else ""
         if stranded.reason != "pending":
             return ""
         if terms and terms.doubts:

@@ -116,9 +116,8 @@ class RemovalSearch:
 
     def _survives_losses(self, gone: Mapping[int, None]) -> bool:
         for place, loss in enumerate(self._losses):
-            if (nodes := [n for n in loss if n not in gone]) and not self._questions.survives(
-                nodes
-            ):
+            nodes = [node for node in loss if node not in gone]
+            if nodes and not self._questions.survives(nodes):
                 # What failed once is the likeliest to fail again.
                 self._losses.insert(0, self._losses.pop(place))
                 return False

@@ -88,7 +88,7 @@ class DrainRun:
         if terms.is_bare:
             return "bare"
         if removal == "loss":
-            return "tolerates" if terms.outstays_loss else None
+            return "tolerates" if terms.tolerates_loss else None
         return "budget" if refusal(terms.budgets, self.selected, terms.health) else None
 
     def selected(self, budget: Budget) -> Selected:

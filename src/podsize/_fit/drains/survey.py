@@ -6,8 +6,9 @@ from functools import cached_property
 from podsize._cluster.drain_marks import EMPTY_DIR, marks_of
 from podsize._cluster.group_kinds import NODE, POD
 from podsize._cluster.pools.described import members_of
+from podsize._cluster.pools.karpenter import POOL_LABEL
 from podsize._cluster.running.pods import UNBOUND
-from podsize._cluster.scheduling.nodes import UNREADY_TAINTS, ZONE, Node, NodeIndex
+from podsize._cluster.scheduling.nodes import ZONE, NodeIndex
 from podsize._fit.drains.questions import MOST_RUNS, Questions
 from podsize._fit.drains.removing import Floor, RemovalSearch, orders
 from podsize._fit.drains.runs import Removal
@@ -25,7 +26,7 @@ MOST_PLAYED = 500
 """Of more nodes than this, only this many are played one by one."""
 
 _POOL_LABELS = (
-    "karpenter.sh/nodepool",
+    POOL_LABEL,
     "eks.amazonaws.com/nodegroup",
     "cloud.google.com/gke-nodepool",
     "kubernetes.azure.com/agentpool",
@@ -33,6 +34,7 @@ _POOL_LABELS = (
     "pool",
 )
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+_BOTH: tuple[Removal, Removal] = "drain", "loss"
 _NOT_PLAYED = Disruption("unknown", (), ("it is not among the nodes that were played",))
 
 
@@ -86,9 +88,9 @@ class Surveyor:
         for number, zone in enumerate(index.values(ZONE)):
             if zone is not None:
                 zones.setdefault(zone, []).append(number)
-        down = {number for number, node in enumerate(index.nodes) if _is_down(node)}
+        down = {number for number, node in enumerate(index.nodes) if node.down_taint}
         asked: list[tuple[tuple[int, ...], Removal]] = [
-            *(((node,), removal) for node in self._played for removal in ("drain", "loss")),
+            *(((node,), removal) for node in self._played for removal in _BOTH),
             *((tuple(nodes), "loss") for nodes in zones.values()),
         ]
         named = tuple(index.position[name] for name in without)
@@ -196,10 +198,3 @@ class Surveyor:
     @cached_property
     def _node_data(self) -> dict[str, Json]:
         return {manifest.key.name: manifest.data for manifest in self._cluster.objects(NODE)}
-
-
-_BOTH: tuple[Removal, Removal] = "drain", "loss"
-
-
-def _is_down(node: Node) -> bool:
-    return any(taint.key in UNREADY_TAINTS.values() for taint in node.taints)

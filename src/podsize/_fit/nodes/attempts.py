@@ -100,7 +100,9 @@ class Batches:
                 batch.avoids.append(batch.leaves[-1])
 
     def _add_anti_affinities(self) -> None:
-        holders: dict[AffinityTerm, list[PodBatch]] = {term: [] for term in self.capacity.repelling}
+        holders: dict[AffinityTerm, list[PodBatch]] = {
+            term: [] for term in self.capacity.by_anti_affinity
+        }
         for batch in self.demands:
             for term in self.demands[batch].constraints.anti_affinities:
                 holders.setdefault(term, []).append(batch)
@@ -130,10 +132,8 @@ class Batches:
                 continue
             counted = set(self._labels.find([namespace], rule.selector))
             running = self.capacity.labels.find([namespace], rule.selector)
-            if any(pods.state == "live" for pods in running) or counted not in (
-                set(),
-                set(batches),
-            ):
+            counts_others = counted and counted != set(batches)
+            if counts_others or any(pods.state == "live" for pods in running):
                 reason = "a topology spread that counts other workloads' pods"
                 self.relaxed += ((self.demands[batch], reason) for batch in batches)
             elif counted and mask:

@@ -20,7 +20,8 @@ from podsize._model.results.fit import PODS
 from podsize._model.values.amounts import WHOLE, Amounts
 
 
-def demand_of(admission: Admission) -> Amounts:
+def need_of(admission: Admission) -> Amounts:
+    """Return what one pod takes of a node, which includes one of the node's `pods`."""
     return {**{r: amount for r, amount in admission.requests.items() if amount > 0}, PODS: WHOLE}
 
 
@@ -30,7 +31,7 @@ class NodeCapacity:
         self.residents = residents
         self.held: list[dict[str, int]] = [{} for _ in index.nodes]
         for pods in residents:
-            demand = demand_of(pods.admission).items()
+            demand = need_of(pods.admission).items()
             for name, count in pods.nodes.items():
                 if name in index.position:
                     held = self.held[index.position[name]]
@@ -64,7 +65,7 @@ class NodeCapacity:
         ]
 
     @cached_property
-    def repelling(self) -> dict[AffinityTerm, list[RunningPods]]:
+    def by_anti_affinity(self) -> dict[AffinityTerm, list[RunningPods]]:
         found: dict[AffinityTerm, list[RunningPods]] = {}
         for pods, constraints in self.constrained:
             for term in constraints.anti_affinities:
@@ -72,7 +73,7 @@ class NodeCapacity:
         return found
 
     @cached_property
-    def _listening(self) -> dict[tuple[int, str], list[tuple[str, RunningPods]]]:
+    def _by_host_port(self) -> dict[tuple[int, str], list[tuple[str, RunningPods]]]:
         found: dict[tuple[int, str], list[tuple[str, RunningPods]]] = {}
         for pods, constraints in self.constrained:
             for number, protocol, address in constraints.ports:
@@ -80,7 +81,7 @@ class NodeCapacity:
         return found
 
     def port_conflicts(self, port: Port) -> tuple[list[Conflict], list[Conflict]]:
-        """What a pod with this host port leaves, and what it avoids."""
+        """Return the conflicts that a pod with this host port leaves, and those that it avoids."""
         own, somewhere = self._port(port, port.address), self._port(port, None)
         if port.address == ANY_ADDRESS:
             return [own, somewhere], [somewhere]
@@ -89,16 +90,18 @@ class NodeCapacity:
     def _port(self, port: Port, address: str | None) -> Conflict:
         key = port.number, port.protocol, address
         if key not in self._ports:
-            users = (p for used, p in self._listening.get(key[:2], ()) if address in (None, used))
+            users = (
+                p for used, p in self._by_host_port.get(key[:2], ()) if address in (None, used)
+            )
             self._ports[key] = self._conflict(port, range(len(self.held)), users)
         return self._ports[key]
 
     def anti_affinity_conflicts(self, term: AffinityTerm) -> tuple[Conflict, Conflict]:
-        """What the pods that have this term leave, and what those that it selects leave."""
+        """Return the conflict of the pods that have this term, and of those that it selects."""
         if term not in self._anti_affinities:
             domains = self.index.values(term.topology_key)
             self._anti_affinities[term] = (
-                self._conflict(term, domains, self.repelling.get(term, ())),
+                self._conflict(term, domains, self.by_anti_affinity.get(term, ())),
                 self._conflict(term, domains, self.labels.find(term.namespaces, term.selector)),
             )
         return self._anti_affinities[term]

@@ -58,7 +58,7 @@ def _supply_for(release: Release, planned: Iterable[PodSetDemand]) -> FixedNodes
 
 class NodeResult(CheckResult, frozen=True, kw_only=True):
     fit: "NodeFit"
-    """What the rehearsal goes on from."""
+    """The rehearsal takes its demands and nodes from here."""
 
 
 class NodeFit:
@@ -100,7 +100,7 @@ class NodeFit:
         )
 
     def node_sets(self) -> list[NodeIndex]:
-        """What to rehearse on, the fewest nodes first. Empty if the nodes are not known."""
+        """List the sets of nodes to rehearse on, the smallest first. Hidden nodes give none."""
         if isinstance(self._supply, FixedNodes):
             return [] if self._nodes_are_hidden() else [self._supply.given]
         if self._answers["declared"].verdict == "does-not-fit":
@@ -163,7 +163,7 @@ class NodeFit:
         for scenario, demands in self._demands.items():
             if id(demands) not in found:
                 known = self._answers[scenario].attempt
-                found[id(demands)] = pools.fewest(demands, self.placer.settle(), known)
+                found[id(demands)] = pools.fewest(demands, self.placer.capacity_of(), known)
         return {scenario: found[id(demands)] for scenario, demands in self._demands.items()}
 
     def unmodelled(self, rollouts: Sequence[PodSetRollout]) -> Iterator[str]:
@@ -321,12 +321,11 @@ class NodeFit:
     def _assumed_daemons(self) -> Iterator[Finding]:
         cluster = self._release.cluster
         if not cluster.nodes and any(pool.least != pool.most for pool in cluster.pools):
-            for rollout in (
-                rollout for rollout, planned in self.planned.items() if planned.new.daemon
-            ):
-                pods = counted(rollout.pod_set.counts.declared, "pod")
-                text = f"it counts {pods}, for its pools' max, else their min, else one node."
-                yield rollout.finding(Reading.COUNT_ASSUMED, text, None)
+            for rollout, planned in self.planned.items():
+                if planned.new.daemon:
+                    pods = counted(rollout.pod_set.counts.declared, "pod")
+                    text = f"it counts {pods}, for its pools' max, else their min, else one node."
+                    yield rollout.finding(Reading.COUNT_ASSUMED, text, None)
 
 
 def _has_spare_place(placement: Placement, batch: PodBatch, rollout: PodSetRollout) -> bool:

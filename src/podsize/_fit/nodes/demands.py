@@ -16,7 +16,7 @@ from podsize._cluster.scheduling.constraints import (
 )
 from podsize._cluster.scheduling.volumes import Claim
 from podsize._cluster.state import ClusterState
-from podsize._fit.nodes.capacity import demand_of
+from podsize._fit.nodes.capacity import need_of
 from podsize._fit.release import PodSetRollout
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import Pod
@@ -44,11 +44,12 @@ class Demand(Struct, frozen=True, eq=False):
     is_old: bool = False
 
 
-def unlisted_demand(pods: RunningPods) -> Demand:
+def running_demand(pods: RunningPods, key: Key, count: int) -> Demand:
+    """Describe running pods that belong to no planned workload."""
     admission = pods.admission
     constraints = quiet_constraints(admission.pod, pods.namespace)
-    need, labels = demand_of(admission), admission.pod.labels
-    return Demand(pods.owners[0], None, need, labels, constraints, admission.priority, pods.count)
+    need, labels = need_of(admission), admission.pod.labels
+    return Demand(key, None, need, labels, constraints, admission.priority, count)
 
 
 class PodSetDemand:
@@ -73,7 +74,7 @@ class PodSetDemand:
         constraints = self.mounting(constraints, self.claims)
         self._without_own_claims = constraints
         constraints = self.mounting(constraints, self._new_claims())
-        need, priority = demand_of(admission), admission.priority
+        need, priority = need_of(admission), admission.priority
         self.new = Demand(
             rollout.key, rollout, need, pod.labels, constraints, priority, 0, daemon, rollout.nodes
         )
@@ -86,6 +87,7 @@ class PodSetDemand:
         return [cluster.volumes.claim(namespace, name) for name in names if cluster.nodes]
 
     def mounting(self, constraints: Constraints, claims: Sequence[Claim]) -> Constraints:
+        """Add the constraints that come with mounting these claims."""
         if not claims:
             return constraints
         terms = tuple(claim.terms for claim in claims if claim.terms is not None)
@@ -139,7 +141,7 @@ class PodSetDemand:
             if rollout.old and not rollout.by_template
             else _labelled(rollout, "current")
         )
-        need = demand_of(rollout.old) if rollout.old else self.new.need
+        need = need_of(rollout.old) if rollout.old else self.new.need
         if self.new.daemon:
             return replace(self.new, need=need, is_old=True)
         constraints = quiet_constraints(pod, rollout.key.namespace)
@@ -150,27 +152,26 @@ class PodSetDemand:
         return replace(self.new, need=need, labels=pod.labels, constraints=constraints, is_old=True)
 
     def steady(self, count: int) -> Iterator[Demand]:
+        """Yield `count` pods as they are while no rollout is under way."""
         if not count or self.refused:
             return
         if self.new.daemon:
             yield replace(self.new, count=1)
             return
-        stranded = self._stranded()
-        if kept := min(sum(stranded.values()), count):
+        barred = self._on_barred_nodes()
+        if kept := min(sum(barred.values()), count):
             constraints = replace(self.new.constraints, spreads=())
-            yield replace(
-                self.new, count=kept, nodes=stranded, constraints=constraints, is_old=True
-            )
+            yield replace(self.new, count=kept, nodes=barred, constraints=constraints, is_old=True)
         left = count - kept
-        for demand, pods in self._pinned_pods(count, stranded).items():
+        for demand, pods in self._pinned_pods(count, barred).items():
             if pods := min(pods, left):
                 left -= pods
                 yield replace(demand, count=pods)
         if left:
             yield replace(self.new, count=left)
 
-    def _stranded(self) -> dict[str, int]:
-        """The pods that stay on nodes which would not take them again, such as cordoned ones."""
+    def _on_barred_nodes(self) -> dict[str, int]:
+        """Count the pods that stay on nodes which would not take them again, as when cordoned."""
         index = self._cluster.nodes
         if self.rollout.change != "unchanged" or index is None:
             return {}
@@ -178,17 +179,17 @@ class PodSetDemand:
         now = self.rollout.nodes.items()
         return {n: pods for n, pods in now if n in position and not eligible >> position[n] & 1}
 
-    def _pinned_pods(self, count: int, stranded: Mapping[str, int]) -> Counter[Demand]:
+    def _pinned_pods(self, count: int, barred: Mapping[str, int]) -> Counter[Demand]:
         ordinals = self.rollout.workload.workload.scale.ordinals
         if not (ordinals and self.by_ordinal):
             return Counter()
         live = self.rollout.live_by_ordinal
-        staying = {i for i, pods in live.items() if pods.nodes.keys() <= stranded.keys()}
+        staying = {i for i, pods in live.items() if pods.nodes.keys() <= barred.keys()}
         wanted = (i for i in self.by_ordinal if i < ordinals.start + count and i not in staying)
         return Counter(self.by_ordinal[i] for i in wanted)
 
     def rolling(self, pods: int, old: int, surge: int, *, at_start: bool) -> Iterator[Demand]:
-        """The old and new pods when a rollout from `old` to `pods` starts, or is about to end."""
+        """Yield the old and new pods as a rollout from `old` to `pods` starts, or nears its end."""
         rollout, constraints = self.rollout, self.new.constraints
         alike = not (
             rollout.old or constraints.anti_affinities or constraints.spreads or self.new.daemon
@@ -235,7 +236,7 @@ def _labelled(rollout: PodSetRollout, revision: str) -> Pod:
 
 
 def moments(planned: Sequence[PodSetDemand], scenario: Scenario) -> list[list[Demand]]:
-    """The sets of pods that must each have a placement."""
+    """Return the sets of pods that exist at once in a scenario. Each must have a placement."""
     if scenario != "rollout":
         return [[d for w in planned for d in w.steady(w.rollout.pod_set.counts.of(scenario))]]
     # Which end of its rollout is a workload's heavier one can differ by resource.

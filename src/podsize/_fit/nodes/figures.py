@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from itertools import takewhile
 
-from podsize._cluster.pools.pool import Pool
 from podsize._fit.nodes.attempts import Attempt
 from podsize._fit.nodes.demands import Demand
 from podsize._fit.nodes.supply import NodePools
@@ -34,11 +33,8 @@ def node_uses(attempts: Mapping[Scenario, Attempt]) -> tuple[NodeUse, ...]:
 def pool_uses(pools: NodePools, attempts: Mapping[Scenario, Attempt]) -> tuple[PoolUse, ...]:
     loads = {scenario: _loads(attempt) for scenario, attempt in attempts.items()}
     spans = {scenario: list(pools.spans(attempt)) for scenario, attempt in attempts.items()}
-    alike: dict[tuple[Pool, str], list[int]] = {}
-    for number, group in enumerate(pools.groups):
-        alike.setdefault((group.pool, group.machine.name), []).append(number)
     uses = []
-    for (pool, machine), numbers in alike.items():
+    for (pool, machine), numbers in pools.by_machine.items():
         nodes = {s: [node for number in numbers for node in spans[s][number]] for s in SCENARIOS}
         here = {s: [entry for n in nodes[s] for entry in loads[s].get(n, ())] for s in SCENARIOS}
         use = PoolUse(

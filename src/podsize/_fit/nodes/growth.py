@@ -1,8 +1,8 @@
-"""How pods might get a node that no placement was tried on, and when limits rule that out.
+"""Whether pools may add a node that no placement was tried on, or their limits rule that out.
 
-A placement is tried on the machines that are known. Where a pool may have others, a failure proves
-nothing about the pods that the pool may take. What is left of it is a failure of the other pods, or
-a count which shows that the pools' limits are too low whatever their machines are.
+podsize tries a placement only on the machines that it knows. If a pool may have others, a failure
+proves nothing about the pods that this pool may take. Two proofs still hold: the other pods do not
+fit, or the pools' limits are too low whatever their machines are.
 """
 
 from collections import Counter
@@ -76,7 +76,7 @@ class Growth:
         ]
         for held in filter(None, sets):
             inside = [demand for demand in pools if pools[demand] <= held]
-            for proof in self._too_much(inside, held, given):
+            if proof := next(self._too_much(inside, held, given), None):
                 return proof
         return None
 

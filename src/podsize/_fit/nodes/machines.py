@@ -10,7 +10,7 @@ from podsize._fit.nodes.demands import Demand
 from podsize._model.values.amounts import CPU, Amounts, weighted_sum
 
 _MOST_SIZES = 4
-"""Of one pool."""
+"""A placement is tried on at most this many sizes of one pool."""
 
 
 class NodeGroup(NamedTuple):
@@ -44,13 +44,11 @@ def node_groups(pools: Sequence[Pool], demands: Sequence[Demand]) -> Iterator[No
             traits = each.name, each.node.taints, *map(each.node.labels.get, keys)
             distinct.setdefault(traits, each)
         machines = list(distinct.values())
-        for place, machine in enumerate(
-            machines if pool.is_exact else _chosen(pool, machines, demands)
-        ):
+        chosen = machines if pool.is_exact else _chosen(pool, machines, demands)
+        for place, machine in enumerate(chosen):
             is_sole = place == 0 and [p.name for p in pools].index(pool.name) == number
-            yield NodeGroup(
-                pool.name if is_sole else f"{pool.name}/{number}.{place}", pool, machine
-            )
+            name = pool.name if is_sole else f"{pool.name}/{number}.{place}"
+            yield NodeGroup(name, pool, machine)
 
 
 def _label_keys(constraints: Constraints) -> Iterator[str]:
@@ -72,7 +70,7 @@ def _chosen(pool: Pool, machines: Sequence[Machine], demands: Sequence[Demand]) 
     for demand in sorted(pods.values(), key=lambda each: -each.need.get(CPU, 0)):
         eligible = [machines[n] for n in index.members(index.eligible(demand.constraints))]
         need = weighted_sum([(demand.need, 1), (daemons, 1)])
-        holding = [machine for machine in eligible if _holds(machine.node, need)]
+        holding = [machine for machine in eligible if machine.node.holds(need)]
         if eligible and not any(machine.name in sizes for machine in holding or eligible):
             sizes.append(_best(holding, need).name if holding else max(eligible, key=_cpu).name)
     return [machine for machine in machines if machine.name in sizes[:_MOST_SIZES]]
@@ -82,13 +80,9 @@ def _best(machines: Sequence[Machine], need: Amounts) -> Machine:
     """Prefer a size that the pool has, then the least that holds four pods, then the largest."""
     if not machines[0].is_estimate:
         return machines[0]
-    roomy = [each for each in machines if _holds(each.node, weighted_sum([(need, 4)]))]
+    roomy = [each for each in machines if each.node.holds(weighted_sum([(need, 4)]))]
     return min(roomy, key=_cpu) if roomy else max(reversed(machines), key=_cpu)
 
 
 def _cpu(machine: Machine) -> int:
     return machine.node.allocatable.get(CPU, 0)
-
-
-def _holds(node: Node, need: Amounts) -> bool:
-    return all(node.allocatable.get(resource, 0) >= amount for resource, amount in need.items())

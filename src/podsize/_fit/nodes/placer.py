@@ -1,6 +1,6 @@
 """Placing demands among the pods that stay, and how far the result can be trusted."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
@@ -11,11 +11,11 @@ from podsize._cluster.running.pods import UNBOUND, RunningPods
 from podsize._cluster.scheduling.constraints import quiet_constraints
 from podsize._cluster.scheduling.nodes import NodeIndex
 from podsize._fit.nodes.attempts import Attempt
-from podsize._fit.nodes.capacity import NodeCapacity, demand_of
-from podsize._fit.nodes.demands import Demand, unlisted_demand
+from podsize._fit.nodes.capacity import NodeCapacity, need_of
+from podsize._fit.nodes.demands import Demand, running_demand
 from podsize._fit.nodes.growth import Growth
 from podsize._fit.nodes.pool_causes import DaemonNeeds
-from podsize._fit.nodes.supply import FixedNodes, NodePools, Settle
+from podsize._fit.nodes.supply import CapacityOf, FixedNodes, NodePools
 from podsize._fit.release import Release
 from podsize._fit.solver.reasons import NoArrangement
 from podsize._fit.solver.search import Effort
@@ -41,29 +41,30 @@ class Placer:
         self.growth = Growth(
             release.cluster, supply.groups if isinstance(supply, NodePools) else ()
         )
-        real = supply.given is not None
-        staying = [pods for pods in release.others if real and pods.state != "finished"]
+        has_nodes = supply.given is not None
+        staying = [pods for pods in release.others if has_nodes and pods.state != "finished"]
         self._residents = [pods for pods in staying if pods.nodes.keys() != {UNBOUND}]
         pods_are_hidden = release.cluster.listing.missing(POD)
         by_template = [pods for pods in staying if pods.pod_set and not pods_are_hidden]
         self._without_pods = {pods.owners[0] for pods in by_template}
         self.unlisted = [
-            unlisted_demand(pods) for pods in by_template if pods.owners[0].kind != "DaemonSet"
+            running_demand(pods, pods.owners[0], pods.count)
+            for pods in by_template
+            if pods.owners[0].kind != "DaemonSet"
         ]
-        self._settlers: dict[int | None, Settle] = {}
+        self._capacities: dict[int | None, CapacityOf] = {}
         self.doubts: list[str] = []
-        """What stands in the way of any `fits`."""
+        """With any of these, no verdict is `fits`."""
         if self.unlisted and self._solve((), None, Effort(FULL_EFFORT)).verdict != "fits":
             self.unlisted = []
             self.doubts.append("the pods of the running workloads were not given")
 
-    def settle(self, least_priority: int | None = None) -> Settle:
-        if least_priority not in self._settlers:
-            settle: Callable[[NodeIndex], NodeCapacity] = partial(
-                self._node_capacity, least_priority
-            )
-            self._settlers[least_priority] = lru_cache(maxsize=8)(settle)
-        return self._settlers[least_priority]
+    def capacity_of(self, least_priority: int | None = None) -> CapacityOf:
+        """With `least_priority`, the pods below it are left out, as if they had been preempted."""
+        if least_priority not in self._capacities:
+            build: CapacityOf = partial(self._node_capacity, least_priority)
+            self._capacities[least_priority] = lru_cache(maxsize=8)(build)
+        return self._capacities[least_priority]
 
     def _node_capacity(self, least_priority: int | None, index: NodeIndex) -> NodeCapacity:
         residents = [*self._residents, *self._arriving_daemons(index)]
@@ -79,7 +80,7 @@ class Placer:
     def daemon_needs(self, demands: Iterable[Demand]) -> DaemonNeeds:
         """Return what the planned and the staying DaemonSets take of each new node."""
         staying = (
-            (quiet_constraints(d.admission.pod, d.namespace, daemon=True), demand_of(d.admission))
+            (quiet_constraints(d.admission.pod, d.namespace, daemon=True), need_of(d.admission))
             for d in self._daemons
         )
         return [*((d.constraints, d.need) for d in demands if d.daemon and not d.is_old), *staying]
@@ -97,11 +98,11 @@ class Placer:
 
     def _solve(self, demands: Sequence[Demand], priority: int | None, effort: Effort) -> Attempt:
         unlisted = (d for d in self.unlisted if priority is None or d.priority >= priority)
-        return self._supply.place([*demands, *unlisted], self.settle(priority), effort)
+        return self._supply.place([*demands, *unlisted], self.capacity_of(priority), effort)
 
     def place(self, demands: Sequence[Demand], effort: Effort) -> Answer:
         attempt = self._solve(demands, None, effort)
-        if attempt.verdict != "fits" and (answer := self._beyond(demands, attempt, effort)):
+        if attempt.verdict != "fits" and (answer := self._reconsidered(demands, attempt, effort)):
             return answer
         if attempt.verdict == "fits":
             relaxed = attempt.relaxed
@@ -112,11 +113,13 @@ class Placer:
         elif attempt.verdict == "unknown":
             reasons = ["the search ended with neither a placement nor a proof that none exists"]
         else:
-            reasons = list(self._escapes(demands, attempt, effort))
+            reasons = list(self._doubts_of_proof(demands, attempt, effort))
         return Answer("unknown" if reasons else attempt.verdict, attempt, reasons)
 
-    def _beyond(self, demands: Sequence[Demand], failed: Attempt, effort: Effort) -> Answer | None:
-        """What is left of a failure, if there may be nodes or devices that were not tried."""
+    def _reconsidered(
+        self, demands: Sequence[Demand], failed: Attempt, effort: Effort
+    ) -> Answer | None:
+        """Judge a failure again if pools or DRA may have more to give. Otherwise return None."""
         growth = self.growth
         daemons = self.daemon_needs(demands)
         nodes = {d: reason for d in demands if (reason := growth.other_node(d, daemons))}
@@ -126,20 +129,22 @@ class Placer:
         rest = [growth.without_devices(demand) for demand in demands if demand not in nodes]
         if (answer := self.place(rest, effort)).verdict == "does-not-fit":
             return answer
-        given = self.settle()(self._supply.given or NodeIndex(()))
+        given = self.capacity_of()(self._supply.given or NodeIndex(()))
         if limit := growth.limit_passed([d for d in demands if d not in devices], given):
             proof = failed
             if proof.verdict == "unknown":
                 proof = replace(failed, verdict="does-not-fit", cause=NoArrangement())
-            escapes = list(self._escapes(demands, proof, effort))
-            return Answer("unknown" if escapes else "does-not-fit", proof, escapes, limit)
+            doubts = list(self._doubts_of_proof(demands, proof, effort))
+            return Answer("unknown" if doubts else "does-not-fit", proof, doubts, limit)
         reasons = nodes | devices
         stuck = (failed.demands[batch] for batch in failed.placement.unplaced())
         told = [reasons[demand] for demand in stuck if demand in reasons]
         return Answer("unknown", failed, told or list(reasons.values()))
 
-    def _escapes(self, demands: Sequence[Demand], proof: Attempt, effort: Effort) -> Iterator[str]:
-        """How the pods might run in spite of a proof."""
+    def _doubts_of_proof(
+        self, demands: Sequence[Demand], proof: Attempt, effort: Effort
+    ) -> Iterator[str]:
+        """Say how the pods might run although the solver proved that they have no room."""
         node_capacity = proof.capacity
         yield from (
             f"Node {node.name} has no readable status.allocatable"

@@ -16,21 +16,21 @@ from podsize._fit.solver.search import Effort
 from podsize._model.policy.node_pools import MOST_NODES
 from podsize._model.values.amounts import add_into
 
-Settle = Callable[[NodeIndex], NodeCapacity]
-"""Puts the pods that stay onto nodes."""
+CapacityOf = Callable[[NodeIndex], NodeCapacity]
+"""It returns the room on some nodes, once the pods that stay are on them."""
 PoolSizes = tuple[int, ...]
 
 _TRIAL_EFFORT = 20_000
 _SHRINKING_EFFORT = 10_000
-"""In pod sets placed, over all attempts to do with fewer nodes."""
+"""All attempts to do with fewer nodes may place this many pod sets together."""
 
 
 class FixedNodes:
     def __init__(self, index: NodeIndex) -> None:
         self.given = index
 
-    def place(self, demands: Sequence[Demand], settle: Settle, effort: Effort) -> Attempt:
-        return attempt_placement(settle(self.given), demands, effort)
+    def place(self, demands: Sequence[Demand], capacity_of: CapacityOf, effort: Effort) -> Attempt:
+        return attempt_placement(capacity_of(self.given), demands, effort)
 
 
 class NodePools:
@@ -38,6 +38,10 @@ class NodePools:
 
     def __init__(self, groups: Sequence[NodeGroup], given: NodeIndex | None) -> None:
         self.groups, self.given = groups, given
+        self.by_machine: dict[tuple[Pool, str], list[int]] = {}
+        """The numbers of the groups of each pool and size. They differ in labels, such as zones."""
+        for number, group in enumerate(groups):
+            self.by_machine.setdefault((group.pool, group.machine.name), []).append(number)
         self._first = len(given.nodes) if given else 0
         self._samples = NodeIndex([group.node(1) for group in groups])
         self._nodes: list[list[Node]] = [[] for _ in groups]
@@ -82,33 +86,33 @@ class NodePools:
         return tuple(max(g.least, min(pods[n], MOST_NODES)) for n, g in enumerate(self.groups))
 
     def _place_on(
-        self, sizes: PoolSizes, demands: Sequence[Demand], settle: Settle, effort: Effort
+        self, sizes: PoolSizes, demands: Sequence[Demand], capacity_of: CapacityOf, effort: Effort
     ) -> Attempt:
-        return attempt_placement(settle(self._index(sizes)), demands, effort, "first")
+        return attempt_placement(capacity_of(self._index(sizes)), demands, effort, "first")
 
-    def place(self, demands: Sequence[Demand], settle: Settle, effort: Effort) -> Attempt:
+    def place(self, demands: Sequence[Demand], capacity_of: CapacityOf, effort: Effort) -> Attempt:
         useful = self.useful(demands)
         sizes = self._bounded(useful)
         if self.given:
             with effort.lend(effort.steps // 4 if any(sizes) else effort.steps) as share:
-                attempt = attempt_placement(settle(self.given), demands, share)
+                attempt = attempt_placement(capacity_of(self.given), demands, share)
             if attempt.verdict == "fits" or not any(useful):
                 return attempt
-        attempt = self._place_on(sizes, demands, settle, effort)
+        attempt = self._place_on(sizes, demands, capacity_of, effort)
         shares_limits = len({group.pool for group in self.groups}) < len(self.groups)
         if attempt.verdict != "fits" and shares_limits and sizes != useful:
             # Another split of the limits may do.
-            least = self.fewest(demands, settle, attempt)
+            least = self.fewest(demands, capacity_of, attempt)
             is_whole = least.verdict == "fits" and len(least.demands) == len(demands)
             if is_whole and self._bounded(self.sizes(least)) == self.sizes(least):
                 return least
         return attempt
 
-    def fewest(self, demands: Sequence[Demand], settle: Settle, known: Attempt) -> Attempt:
+    def fewest(self, demands: Sequence[Demand], capacity_of: CapacityOf, known: Attempt) -> Attempt:
         """Place the pods on as few nodes as the search finds, even past the pools' maxima."""
 
         def trial(sizes: PoolSizes) -> Attempt:
-            return self._place_on(sizes, demands, settle, Effort(_TRIAL_EFFORT))
+            return self._place_on(sizes, demands, capacity_of, Effort(_TRIAL_EFFORT))
 
         best = known
         if best.verdict == "fits" and best.capacity.index is self.given:
@@ -141,11 +145,8 @@ class NodePools:
 
     def _evened(self, sizes: PoolSizes) -> PoolSizes:
         """Share the nodes of one pool and size evenly among its zones."""
-        alike: dict[tuple[Pool, str], list[int]] = {}
-        for number, group in enumerate(self.groups):
-            alike.setdefault((group.pool, group.machine.name), []).append(number)
         even = list(sizes)
-        for numbers in alike.values():
+        for numbers in self.by_machine.values():
             each, more = divmod(sum(sizes[number] for number in numbers), len(numbers))
             for place, number in enumerate(sorted(numbers, key=lambda n: -sizes[n])):
                 even[number] = each + (place < more)

@@ -1,7 +1,7 @@
 """The other checks, for a release of which the queues let in only a part at a time.
 
-They run on what is admitted. Each workload that is left out must then fit in its turn, beside
-what never ends, and the results are amended with what those runs find.
+The checks first run on what is admitted. Each workload that is left out must then fit by itself,
+beside the workloads that never end. What those tries find is added to the first results.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
@@ -27,7 +27,7 @@ from podsize._model.results.fit import (
     Verdicts,
     worst,
 )
-from podsize._model.values.keys import Key
+from podsize._model.values.keys import Key, namespace_key
 from podsize._model.values.scenarios import SCENARIOS
 from podsize._model.wording import counted, some_of
 
@@ -35,7 +35,7 @@ Checker = Callable[[Release], CheckReport | None]
 
 _EFFORT = 50_000
 """One check may look at this many pod sets, running pods and nodes for all that waits."""
-_LEAST_TURNS = 10
+_LEAST_TRIES = 10
 
 
 class _Doubt(NamedTuple):
@@ -122,22 +122,21 @@ class WaitingWorkloads:
         gone = [*self._out, *(w for w in self._queued() if self._decisions[id(w)].ends)]
         staying = set(map(id, self._all.workloads)) - set(map(id, gone))
         release, cluster = self._all.without_pods_of(self._running_jobs()), self._all.cluster
-        size = (
-            len(staying) + len(release.others) + len(cluster.nodes.nodes if cluster.nodes else ())
-        )
-        turns, untried = max(_EFFORT // (size + 10), _LEAST_TURNS), []
+        nodes = cluster.nodes.nodes if cluster.nodes else ()
+        size = len(staying) + len(release.others) + len(nodes)
+        tries, untried = max(_EFFORT // (size + 10), _LEAST_TRIES), []
         fitting: set[str] = set()
         gangs: dict[GangMinimum, Verdict] = {}
         for workload in sorted(workloads, key=lambda w: declared_weight(w.pod_sets), reverse=True):
             if (shape := _shape(workload)) in fitting:
                 gangs |= {gang: "fits" for gang in release.gangs if gang.key == workload.key}
-            elif turns == 0:
+            elif tries == 0:
                 untried.append(workload)
-            elif turn := check(release.only(staying | {id(workload)})):
-                turns -= 1
-                fitting |= {shape} if turn.check.verdicts["declared"] == "fits" else set()
+            elif tried := check(release.only(staying | {id(workload)})):
+                tries -= 1
+                fitting |= {shape} if tried.check.verdicts["declared"] == "fits" else set()
                 result = self._merged(
-                    result, turn, [workload], f"with {workload.key} admitted alone"
+                    result, tried, [workload], f"with {workload.key} admitted alone"
                 )
         return replace(result, gangs=gangs | dict(result.gangs)), untried
 
@@ -162,13 +161,13 @@ class WaitingWorkloads:
     def _merged(
         self,
         result: CheckReport,
-        turn: CheckReport,
+        tried: CheckReport,
         workloads: Sequence[PlannedWorkload],
         when: str,
     ) -> CheckReport:
         told = {(f.code, f.key) for f in result.findings if not f.cause}
-        keys, news = {workload.key for workload in workloads}, []
-        for finding in (f for f in turn.findings if (f.code, f.key) not in told):
+        keys, added = {workload.key for workload in workloads}, []
+        for finding in (f for f in tried.findings if (f.code, f.key) not in told):
             is_shortage = finding.severity == "error" and finding.scenario is not None
             if is_shortage and finding.key not in keys:
                 finding = replace(
@@ -177,17 +176,15 @@ class WaitingWorkloads:
                     cause=when,
                     topic=(*finding.topic, when),
                 )
-            if is_shortage:
-                self._stuck |= {
-                    k: finding.text for k in keys if k not in self._stuck and len(keys) == 1
-                }
-            news.append(finding)
+            if is_shortage and len(keys) == 1:
+                self._stuck.setdefault(workloads[0].key, finding.text)
+            added.append(finding)
         return replace(
             result,
-            check=_worse(result.check, turn.check),
-            findings=[*result.findings, *news],
-            unlisted=result.unlisted | turn.unlisted,
-            gangs={**turn.gangs, **result.gangs},
+            check=_worse(result.check, tried.check),
+            findings=[*result.findings, *added],
+            unlisted=result.unlisted | tried.unlisted,
+            gangs={**tried.gangs, **result.gangs},
         )
 
     def _doubted(self, result: CheckReport, doubt: _Doubt) -> CheckReport:
@@ -201,7 +198,7 @@ class WaitingWorkloads:
             if not places:
                 return result
             other = replace(other, by_namespace=dict.fromkeys(places, unknown), quotas=())
-            code, key = Fitting.QUOTA_UNKNOWN, Key("", "Namespace", "", min(places))
+            code, key = Fitting.QUOTA_UNKNOWN, namespace_key(min(places))
         names = some_of((str(workload.key) for workload in doubt.workloads), most=3)
         text = f"whether the pods of {names} fit {check.room} is unknown: {doubt.reason}."
         self._doubts.append(f"of {names}, {doubt.reason}")

@@ -1,9 +1,9 @@
 """One key of one quota that counts objects: what the input adds to it, at least and at most.
 
-The API server refuses only a change that raises a key above its limit, so what matters is which
-of the input's objects exist. Snapshots hold no Secrets, for one. Then the part of `status.used`
-that no listed object explains may or may not be the input's own. A refusal is proven only if it
-holds where that part is, and room only if it holds where it is not.
+The API server refuses only a change that raises a key above its limit, so it matters which of the
+input's objects exist already. That is not always known: a snapshot holds no Secrets, for example.
+The part of `status.used` that no listed object explains may then be the input's own, or not.
+A verdict must hold either way, or it is `unknown`.
 """
 
 from collections.abc import Iterator, Sequence

@@ -16,7 +16,6 @@ from podsize._cluster.group_kinds import (
     STORAGE_CLASS,
 )
 from podsize._cluster.quotas.object_keys import ObjectKey, QuotaObject, read_object
-from podsize._cluster.running.owners import Owners
 from podsize._cluster.scheduling.volumes import split_ordinal
 from podsize._fit.release import PodSetRollout, Release
 from podsize._kinds.kind import Kind
@@ -140,9 +139,9 @@ class NamespaceObjects:
     def _claims_of(self, rollout: PodSetRollout) -> Iterator[PlannedObjects]:
         manifest, pod_set = rollout.workload.workload.manifest, rollout.pod_set
         root = manifest.root()
-        if rollout.workload.workload.scale.ordinals:
+        if ordinals := rollout.workload.workload.scale.ordinals:
             for template in root["spec"]["volumeClaimTemplates"].items():
-                yield from self._ordinal_claims(rollout, template)
+                yield from self._ordinal_claims(rollout, template, ordinals.start)
         # An ephemeral volume's claim comes and goes with its pod.
         for old in self._take_owned(manifest.key, CLAIM):
             yield PlannedObjects(manifest, old, _NONE, 1)
@@ -153,11 +152,12 @@ class NamespaceObjects:
                 subject = self._read(manifest, CLAIM, volume["ephemeral"]["volumeClaimTemplate"])
                 yield PlannedObjects(manifest, subject, pod_set.counts, 0, unsure, None, rollout)
 
-    def _ordinal_claims(self, rollout: PodSetRollout, template: Field) -> Iterator[PlannedObjects]:
+    def _ordinal_claims(
+        self, rollout: PodSetRollout, template: Field, first: int
+    ) -> Iterator[PlannedObjects]:
         """A StatefulSet only makes the claims that are missing, and leaves them when it shrinks."""
         manifest, counts = rollout.workload.workload.manifest, rollout.pod_set.counts
         subject = self._read(manifest, CLAIM, template)
-        first = Field.quiet(manifest.data)["spec"]["ordinals"]["start"].count(0)
         stem = f"{dig(template.value, ('metadata', 'name'))}-{manifest.key.name}"
         named = self._all.numbered_claims.get((self.name, stem), {})
         for key in named.values():
@@ -216,11 +216,10 @@ class ReleaseObjects:
     def owned(self) -> Mapping[tuple[Key, GroupKind], Sequence[Key]]:
         """By a workload and a kind, the Jobs and the pods' own claims that exist below it."""
         cluster = self.release.cluster
-        owners = Owners(cluster.existing, cluster.given, cluster.kinds)
         found: dict[tuple[Key, GroupKind], list[Key]] = {}
         for key, manifest in cluster.existing.items():
             if key[:2] == JOB or (key[:2] == CLAIM and _is_ephemeral(manifest)):
-                for owner in owners.above(manifest):
+                for owner in cluster.owners.above(manifest):
                     found.setdefault((owner, key[:2]), []).append(key)
         return found
 

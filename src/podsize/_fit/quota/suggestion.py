@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from podsize._cluster.quotas.resource_quotas import Quota, QuotaKey, parse_quota_key
-from podsize._fit.quota.check import namespace_pods_by_namespace
-from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage
+from podsize._fit.quota.usage import NamespacePods, QuotaKeyUsage, pods_by_namespace
 from podsize._fit.release import Release
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json
@@ -26,11 +25,9 @@ def suggest(release: Release, scenario: Scenario) -> list[Suggestion]:
     _require_counts(release)
     quotas = release.cluster.quotas
     return [
-        _suggestion(name, namespace_pods, quotas.get(name, ()), scenario)
-        for name, namespace_pods in namespace_pods_by_namespace(
-            release, release.rollouts_by_namespace
-        ).items()
-        if namespace_pods.rollouts
+        _suggestion(name, pods, quotas.get(name, ()), scenario)
+        for name, pods in pods_by_namespace(release, release.rollouts_by_namespace).items()
+        if pods.rollouts
     ]
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from podsize._cluster.group_kinds import POD
 from podsize._cluster.quotas.resource_quotas import POD_OBJECTS, Quota, QuotaKey
 from podsize._cluster.running.pods import RunningPods
 from podsize._fit.phases import at_worst_phase
-from podsize._fit.release import PodSetRollout
+from podsize._fit.release import PodSetRollout, Release
 from podsize._model.results.analysis import Admission
 from podsize._model.results.fit import Consumer, QuotaUse
 from podsize._model.values.keys import Key
@@ -23,6 +24,27 @@ class NamespacePods(NamedTuple):
     others: Sequence[RunningPods]
     replaced: Sequence[RunningPods]
     all_listed: bool
+
+
+def pods_by_namespace(release: Release, namespaces: Iterable[str]) -> dict[str, NamespacePods]:
+    others = _by_namespace(release.others)
+    replaced = _by_namespace(pods for group in release.replaced.values() for pods in group)
+    return {
+        name: NamespacePods(
+            release.rollouts_by_namespace.get(name, ()),
+            others.get(name, ()),
+            replaced.get(name, ()),
+            release.cluster.listing.listed(POD, name),
+        )
+        for name in sorted(namespaces)
+    }
+
+
+def _by_namespace(groups: Iterable[RunningPods]) -> dict[str, list[RunningPods]]:
+    found: dict[str, list[RunningPods]] = {}
+    for pods in groups:
+        found.setdefault(pods.namespace, []).append(pods)
+    return found
 
 
 class QuotaKeyUsage:

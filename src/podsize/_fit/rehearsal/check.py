@@ -65,7 +65,7 @@ class Rehearsed:
         """Pods get stuck for want of room in these quotas, or in `ALL_NODES`."""
         doubts = list(dict.fromkeys((*self._own_doubts, *self._shared_doubts())))
         outcome = self._outcome(doubts)
-        notes = dict.fromkeys((*(doubts if outcome == "unknown" else ()), *self._premises()))
+        notes = dict.fromkeys((*(doubts if outcome == "unknown" else ()), *self._what_was_played()))
         self.check = RehearsalCheck(
             {},
             outcome,
@@ -77,7 +77,7 @@ class Rehearsed:
             tuple(notes),
         )
 
-    def _premises(self) -> Iterator[str]:
+    def _what_was_played(self) -> Iterator[str]:
         """Say what was played, where a reader would not assume it."""
         rehearsal = self.played
         if rehearsal.obstacle:

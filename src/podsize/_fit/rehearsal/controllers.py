@@ -131,9 +131,9 @@ class Ordered(Controller):
 
     def _find_gaps(self) -> None:
         end = self._start + self.target
-        for span in (
-            (*(span for span, _ in self._running), range(end, end)) if self._end < end else ()
-        ):
+        if self._end >= end:
+            return
+        for span in (*(span for span, _ in self._running), range(end, end)):
             self._queue(self._end, min(span.start, end))
             self._end = max(self._end, min(span.stop, end))
 
@@ -194,7 +194,7 @@ class PerNode(Controller):
         self._old_on = {node: pods for pods in self.old for node in state.nodes_of(pods)}
         self._empty = sorted(nodes - self._old_on.keys())
         stale = sorted(self._old_on) if pod_set.replaces_pods else []
-        self._astray = [node for node in stale if node not in nodes]
+        self._misplaced = [node for node in stale if node not in nodes]
         self._stale = [node for node in stale if node in nodes]
         state.random.shuffle(self._stale)
         self._starting: list[int] = []
@@ -207,8 +207,8 @@ class PerNode(Controller):
     def sync(self) -> bool:
         state, before = self.state, self._progress()
         state.spend(len(self._starting))
-        while self._astray:
-            self._delete_old(self._astray.pop())
+        while self._misplaced:
+            self._delete_old(self._misplaced.pop())
         started = state.nodes_of(self.new)
         for node in (node for node in self._starting if node in started):
             self._delete_old(node)
@@ -227,7 +227,7 @@ class PerNode(Controller):
         return self._progress() != before
 
     def _progress(self) -> tuple[int, ...]:
-        return tuple(map(len, (self._astray, self._stale, self._empty, self._starting)))
+        return tuple(map(len, (self._misplaced, self._stale, self._empty, self._starting)))
 
     def _delete_old(self, node: int) -> None:
         if pods := self._old_on.pop(node, None):

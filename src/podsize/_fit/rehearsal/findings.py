@@ -20,7 +20,7 @@ _MOST_BLAMED = 5
 """More stuck workloads than this share one finding."""
 
 
-def of(rehearsed: Rehearsed) -> Iterator[Finding]:
+def rehearsal_findings(rehearsed: Rehearsed) -> Iterator[Finding]:
     check, release, nodes = rehearsed.check, rehearsed.release, rehearsed.nodes
     shared = _shared_volumes(nodes, release) if nodes else {}
     untold = [
@@ -51,8 +51,8 @@ def _stalls(
     always: dict[Key, Stuck] = {}
     for each in (each for each in stuck if each.runs == check.runs):
         always.setdefault(each.stall.rollout.key, each)
-    is_crowd = len(always) > _MOST_BLAMED
-    for each in islice(always.values(), 1 if is_crowd else None):
+    are_many = len(always) > _MOST_BLAMED
+    for each in islice(always.values(), 1 if are_many else None):
         rollout = each.stall.rollout
         code = Fitting.ROLLOUT_STALLS if rollout.replaces_pods else Fitting.RELEASE_STALLS
         what = (
@@ -60,18 +60,18 @@ def _stalls(
         )
         if rollout.key in lost and not rollout.replaces_pods:
             what = "what replaces its pods on nodes that are down stays Pending"
-        text = f"{what}{_premise(rollout)}: {each.cause}{others if is_crowd else ''}{fix}"
+        text = f"{what}{_if_changed(rollout)}: {each.cause}{others if are_many else ''}{fix}"
         yield rollout.finding(code, text, "rollout" if rollout.replaces_pods else "declared")
     if stuck and not (always or is_told):
         stall, cause, runs = stuck[0]
         is_sure = check.outcome == "stalls"
-        text = f"it gets stuck in {runs} of {check.runs} runs{_premise(stall.rollout)}"
+        text = f"it gets stuck in {runs} of {check.runs} runs{_if_changed(stall.rollout)}"
         text += ", and no run completes" if is_sure else ""
         code = Fitting.RELEASE_STALLS if is_sure else Fitting.RELEASE_MAY_STALL
         yield stall.rollout.finding(code, f"{text}: {cause}{others}{fix}", "declared")
 
 
-def _premise(rollout: PodSetRollout) -> str:
+def _if_changed(rollout: PodSetRollout) -> str:
     return ", if its template has changed" if rollout.change == "assumed" else ""
 
 
@@ -112,7 +112,7 @@ def _shared_volumes(nodes: NodeFit, release: Release) -> Mapping[Key, Finding]:
     for rollout, planned in nodes.planned.items():
         claims = [claim.name for claim in planned.claims if claim.access == "node"]
         rolling, pods = rollout.workload.workload.scale.rolling_update, rollout.pod_set.counts.max
-        if not (claims and pods and _may_part(planned, release)):
+        if not (claims and pods and _may_land_apart(planned, release)):
             continue
         if pods > 1:
             what, fix = "a pod hangs if it lands", "Use a StatefulSet, or a ReadWriteMany volume"
@@ -129,7 +129,7 @@ def _shared_volumes(nodes: NodeFit, release: Release) -> Mapping[Key, Finding]:
     return found
 
 
-def _may_part(planned: PodSetDemand, release: Release) -> bool:
+def _may_land_apart(planned: PodSetDemand, release: Release) -> bool:
     index, demand = release.cluster.nodes, planned.new
     together = any(
         term.topology_key == HOSTNAME and term.selects(demand.key.namespace, demand.labels)

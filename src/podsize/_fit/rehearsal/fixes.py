@@ -41,9 +41,7 @@ class Fixes:
             for each in tries[::-1] if any(stall.refusal for stall in self._stalls) else tries:
                 ways.append(each())
         found = [way for way in ways if way]
-        return (
-            " Or ".join([found[0], *(w[0].lower() + w[1:] for w in found[1:])]) if found else None
-        )
+        return " Or ".join([*found[:1], *(way[0].lower() + way[1:] for way in found[1:])]) or None
 
     def _failure(
         self, variation: Variation, start: StartingState | None = None
@@ -93,7 +91,7 @@ class Fixes:
         return None
 
     def _with_quotas_raised(self, start: StartingState) -> tuple[str, RehearsalRun | None]:
-        """What had to be raised, and a run that fails all the same."""
+        """Raise quotas until all runs complete. Say what was raised, and return a failed run."""
         raised: dict[int, int] = {}
         run = self._failure(self._variation, start)
         for _ in range(_MOST_RAISES):

@@ -11,7 +11,7 @@ from podsize._cluster.scheduling.nodes import HOSTNAME, ZONE, Node, NodeIndex
 from podsize._fit.rehearsal.pods import AlikePods
 from podsize._fit.rehearsal.runs import StuckPods
 from podsize._fit.rehearsal.start import StartingState
-from podsize._model.values.amounts import CPU, MEMORY, Amounts
+from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.wording import counted, some_of
 
 _MOST_SAMPLES = 4
@@ -73,15 +73,11 @@ def _samples(index: NodeIndex, pending: Sequence[AlikePods]) -> list[_Sample]:
     given = sorted((node for node in index.nodes if not node.pool), key=_size, reverse=True)
     for pods in pending:
         need = pods.demand.need
-        larger = next((node for node in given if _holds(node, need)), None)
+        larger = next((node for node in given if node.holds(need)), None)
         for node in sorted((index.nodes[n] for n in pods.batch.nodes), key=_size, reverse=True):
-            if size_of := (node if _holds(node, need) else None if node.pool else larger):
+            if size_of := (node if node.holds(need) else None if node.pool else larger):
                 found.setdefault(node.labels.get(ZONE), _Sample(node, size_of))
     return sorted(found.values(), key=lambda sample: sample.like.name)[:_MOST_SAMPLES]
-
-
-def _holds(node: Node, need: Amounts) -> bool:
-    return all(node.allocatable.get(resource, 0) >= amount for resource, amount in need.items())
 
 
 def _size(node: Node) -> tuple[int, int]:

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from podsize._cluster.running.pods import RunningPods
 from podsize._cluster.scheduling.constraints import AffinityTerm, quiet_constraints
 from podsize._cluster.state import ClusterState
-from podsize._fit.nodes.capacity import demand_of
-from podsize._fit.nodes.demands import Demand, PodSetDemand
+from podsize._fit.nodes.capacity import need_of
+from podsize._fit.nodes.demands import Demand, PodSetDemand, running_demand
 from podsize._fit.release import PodSetRollout
 from podsize._fit.solver.problem import Domains, PodBatch, Spread
 from podsize._model.objects.selectors import Requirement
@@ -21,7 +21,7 @@ _ANY_NUMBER = 2**62
 _REVISION = "controller-revision-hash"
 
 
-class Census(Struct, eq=False):
+class DomainCounter(Struct, eq=False):
     """A count of certain pods in each domain."""
 
     domains: Domains
@@ -34,8 +34,8 @@ class Scoring(Struct):
     """Preferred node affinity, as weights and sets of nodes."""
     taints: list[int] = []
     """The nodes of each `PreferNoSchedule` taint that is not tolerated."""
-    pods: list[tuple[int, Census]] = []
-    spreads: list[tuple[int, Census]] = []
+    pods: list[tuple[int, DomainCounter]] = []
+    spreads: list[tuple[int, DomainCounter]] = []
     """Each spread comes with its `maxSkew`."""
     needs_every_label: bool = True
     """It is False for the scheduler's default spreads."""
@@ -52,9 +52,9 @@ class AlikePods(Struct, eq=False):
     """The batch's `spreads` are the spreads that count these pods."""
     preempts: bool = False
     obeys: list[Spread] = []
-    needs: list[Census] = []
-    """For each term of required pod affinity, the pods that match all terms."""
-    counted_in: list[Census] = []
+    affinities: list[DomainCounter] = []
+    """For each term of required pod affinity, this counts the pods that match all terms."""
+    counted_in: list[DomainCounter] = []
     scoring: Scoring = field(default_factory=Scoring)
     charges: list[tuple[int, int]] = []
     """The number of each quota limit that it counts toward, and the amount."""
@@ -89,17 +89,13 @@ class PodSetPods(Struct, frozen=True, eq=False):
 
 def running_pods(pods: RunningPods) -> AlikePods:
     """Describe the running pods of a workload that is not in the release."""
-    admission, key = pods.admission, pods.owners[-1]
-    constraints = quiet_constraints(admission.pod, pods.namespace)
-    need, labels = demand_of(admission), admission.pod.labels
-    demand = Demand(key, None, need, labels, constraints, admission.priority, _ANY_NUMBER)
-    return AlikePods(demand, admission, pods)
+    return AlikePods(running_demand(pods, pods.owners[-1], _ANY_NUMBER), pods.admission, pods)
 
 
 def movable_pods(pods: RunningPods, cluster: ClusterState) -> Iterator[AlikePods]:
     """Describe running pods so that they can be scheduled again, and then their successor."""
     alike = running_pods(pods)
-    is_daemon = pods.owners[0].kind in ("DaemonSet", "Node")
+    is_daemon = pods.belong_to_their_nodes
     claims = [cluster.volumes.claim(pods.namespace, name) for name in pods.claims]
     terms = tuple(claim.terms for claim in claims if claim.terms is not None)
     constraints = replace(alike.demand.constraints, volume_terms=terms)
@@ -176,7 +172,7 @@ def _old(planned: PodSetDemand, pods: RunningPods, attached: Sequence[str]) -> A
     constraints = quiet_constraints(pod, pods.namespace, daemon=planned.new.daemon)
     demand = replace(
         planned.new,
-        need=demand_of(admission),
+        need=need_of(admission),
         labels=labels,
         constraints=planned.mounting(constraints, planned.claims_named(pods.claims)),
         priority=admission.priority,

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 from podsize._cluster.group_kinds import POD
+from podsize._cluster.scheduling.constraints import other_scheduler
 from podsize._cluster.scheduling.nodes import NodeIndex
 from podsize._fit.nodes.check import NodeFit
 from podsize._fit.quota.usage import QuotaLimit
@@ -24,6 +25,7 @@ from podsize._model.values.keys import Key
 _MOST_PODS = 150_000
 _MOST_GROUPS = 1000
 _FEW_NODES = 100
+_NOT_RESTORED = "the running pods were not given, and no place was found for them all"
 
 
 class Rehearsal:
@@ -90,52 +92,46 @@ class Rehearsal:
     def added_nodes(self) -> int:
         """How many nodes the pools add to those that were given."""
         given = self._release.cluster.nodes
-        return (
-            len(self.runs[0].state.start.index.nodes) - len(given.nodes)
-            if given and self.runs
-            else 0
-        )
+        if not (given and self.runs):
+            return 0
+        return len(self.runs[0].state.start.index.nodes) - len(given.nodes)
 
     @cached_property
     def certain_stalls(self) -> list[list[StuckPods]]:
         """For each run, the stuck pods that the real release has no way to get past."""
-        return [[s for s in run.stalls if not self._excuse(run, s)] for run in self.runs]
+        return [[s for s in run.stalls if not self._way_past(run, s)] for run in self.runs]
 
     def doubts(self) -> Iterator[str]:
         """Yield why the runs may mislead. The checks' own reasons apply as well."""
         yield from filter(None, [self.obstacle])
         for run in self.runs:
-            yield from filter(None, (self._excuse(run, stall) for stall in run.stalls))
+            yield from filter(None, (self._way_past(run, stall) for stall in run.stalls))
             if not run.is_restored:
                 yield _NOT_RESTORED
 
-    def _excuse(self, run: RehearsalRun, stall: StuckPods) -> str:
-        """How the real release may get past a stall."""
+    def _way_past(self, run: RehearsalRun, stall: StuckPods) -> str:
+        """Say how the real release may get past a stall. The text is empty if it cannot."""
         rollout, start, cluster = stall.rollout, run.state.start, self._release.cluster
         if stall.refusal and not start.limits[stall.refusal.limit].is_exact:
             return f"{start.limits[stall.refusal.limit].quota} may count pods that are replaced"
         if stall.kind != "nodes":
             return ""
         admission = rollout.pod_set.admission
-        scheduler = admission.pod.spec.get("schedulerName") or "default-scheduler"
         if not run.is_restored:
             return _NOT_RESTORED
-        growth, demand = (
-            self._nodes.placer.growth if self._nodes else None,
-            stall.pending.pods.demand,
-        )
+        growth = self._nodes.placer.growth if self._nodes else None
+        demand = stall.pending.pods.demand
         if growth and (reason := growth.other_node(demand) or growth.other_devices(demand)):
             return reason
         if self._sizeless_node:
             return f"Node {self._sizeless_node} has no readable status.allocatable"
-        if scheduler != "default-scheduler":
+        if scheduler := other_scheduler(admission.pod):
             return f"{rollout.title} gets stuck with the default scheduler, but uses {scheduler}"
-        if any(doubt.code is Refusal.MISSING_PRIORITY_CLASS for doubt in admission.doubts) and (
-            start.capacity.residents or start.others
-        ):
+        has_priority = all(d.code is not Refusal.MISSING_PRIORITY_CLASS for d in admission.doubts)
+        if not has_priority and (start.capacity.residents or start.others):
             return f"the priority of {rollout.title} is not known, and it may preempt others"
         sees_all = cluster.listing.listed(POD) or any(not p.pod_set for p in cluster.running.pods)
-        if stall.pending.pods in start.lonely and not (sees_all and self._sees_every_new_pod):
+        if stall.pending.pods in start.unmatched and not (sees_all and self._sees_every_new_pod):
             return f"the pods that {rollout.title} must run beside were not given"
         return ""
 
@@ -197,6 +193,3 @@ class Rehearsal:
             return None
         start = self.runs[0].state.start
         return Fixes(start, self._variation, [*stalls.values()], self._start_on).advice()
-
-
-_NOT_RESTORED = "the running pods were not given, and no place was found for them all"

@@ -13,7 +13,7 @@ from podsize._cluster.scheduling.constraints import (
 )
 from podsize._cluster.scheduling.nodes import CORDON_TAINT, HOSTNAME, ZONE
 from podsize._fit.nodes.attempts import Batches
-from podsize._fit.rehearsal.pods import AlikePods, Census, PodSetPods
+from podsize._fit.rehearsal.pods import AlikePods, DomainCounter, PodSetPods
 from podsize._fit.solver.problem import Domains, PodBatch, Spread
 from podsize._model.objects.selectors import LabelIndex, Selector, matches
 from podsize._model.values.keys import Key
@@ -27,22 +27,19 @@ class SchedulingRules:
     """Fills in the rules of `AlikePods`. "Staying" pods are those that no run touches."""
 
     def __init__(self, batches: Batches, every: Sequence[AlikePods]) -> None:
-        self._batches, self._capacity, self._index = (
-            batches,
-            batches.capacity,
-            batches.capacity.index,
-        )
+        self._batches = batches
+        self._capacity, self._index = batches.capacity, batches.capacity.index
         self._labels = LabelIndex((p.namespace, p.demand.labels, p) for p in every)
         self._owned: dict[Key | None, list[AlikePods]] = {}
         for pods in every:
             if pods.running and pods.running.state == "live":
                 self._owned.setdefault(pods.running.owners[0], []).append(pods)
         self._spreads: dict[tuple[str, SpreadRule, int], Spread] = {}
-        self._censuses: dict[object, Census] = {}
+        self._counters: dict[object, DomainCounter] = {}
         self._preferences: dict[AlikePods, Preferences] = {}
         self.staying: dict[PodBatch, list[tuple[int, int]]] = {}
         """For each spread, an empty batch stands in for the staying pods that it counts."""
-        self.lonely: set[AlikePods] = set()
+        self.unmatched: set[AlikePods] = set()
         """The required pod affinity of these pods matches no known pod."""
 
     def add_filters(self, pods: AlikePods) -> None:
@@ -60,9 +57,9 @@ class SchedulingRules:
                 pods.obeys.append(self._spread(pods.namespace, skewed, mask))
         if terms := constraints.affinities:
             moving, staying = self._matching(terms)
-            pods.needs += (self._term_census(term.topology_key, terms) for term in terms)
+            pods.affinities += (self._term_counter(term.topology_key, terms) for term in terms)
             if not (moving or staying):
-                self.lonely.add(pods)
+                self.unmatched.add(pods)
 
     def _spread(self, namespace: str, rule: SpreadRule, mask: int) -> Spread:
         if (namespace, rule, mask) not in self._spreads:
@@ -101,36 +98,36 @@ class SchedulingRules:
         position = self._index.position
         return ((position[n], k) for pods in groups for n, k in pods.nodes.items() if n in position)
 
-    def _census(
+    def _counter(
         self, domains: Domains, moving: Iterable[AlikePods], staying: Iterable[RunningPods] = ()
-    ) -> Census:
-        census = Census(domains)
+    ) -> DomainCounter:
+        counter = DomainCounter(domains)
         for pods in moving:
-            pods.counted_in.append(census)
+            pods.counted_in.append(counter)
         for node, count in self._places(staying):
             if domains[node] is not None:
-                census.staying[domains[node]] += count
-        return census
+                counter.staying[domains[node]] += count
+        return counter
 
-    def _term_census(self, key: str, terms: tuple[AffinityTerm, ...]) -> Census:
-        if (key, terms) not in self._censuses:
-            census = self._census(self._index.values(key), *self._matching(terms))
-            self._censuses[key, terms] = census
-        return self._censuses[key, terms]
+    def _term_counter(self, key: str, terms: tuple[AffinityTerm, ...]) -> DomainCounter:
+        if (key, terms) not in self._counters:
+            counter = self._counter(self._index.values(key), *self._matching(terms))
+            self._counters[key, terms] = counter
+        return self._counters[key, terms]
 
     def add_scores(self, pods: AlikePods, pod_set: PodSetPods | None) -> None:
         index, constraints, scoring = self._index, pods.demand.constraints, pods.scoring
-        wishes = self._preferences_of(pods)
-        scoring.nodes += ((weight, index.in_any([term])) for weight, term in wishes.nodes)
+        preferred = self._preferences_of(pods)
+        scoring.nodes += ((weight, index.in_any([term])) for weight, term in preferred.nodes)
         scoring.taints += index.discouraged(constraints)
-        scoring.pods += ((w, self._term_census(t.topology_key, (t,))) for w, t in wishes.pods)
-        for rule in wishes.spreads:
+        scoring.pods += ((w, self._term_counter(t.topology_key, (t,))) for w, t in preferred.pods)
+        for rule in preferred.spreads:
             domains, _ = index.domains(
-                rule.topology_key, index.counted(constraints, rule, wishes.spreads)
+                rule.topology_key, index.counted(constraints, rule, preferred.spreads)
             )
             members = self._selected(pods.namespace, rule.selector) if rule.selector else ([], [])
-            scoring.spreads.append((rule.max_skew, self._census(domains, *members)))
-        has_own = wishes.spreads or constraints.spreads
+            scoring.spreads.append((rule.max_skew, self._counter(domains, *members)))
+        has_own = preferred.spreads or constraints.spreads
         has_replica_sets = pod_set and pod_set.rollout.kind.pods.hash_label
         owner = pods.running.owners[0] if pods.running else pods.demand.key
         if not has_own and (has_replica_sets or owner.kind in _SPREAD_BY_DEFAULT):
@@ -138,21 +135,21 @@ class SchedulingRules:
             for key, skew in _DEFAULT_SKEWS.items():
                 scoring.spreads.append((skew, self._siblings(key, pods, pod_set)))
 
-    def _siblings(self, key: str, pods: AlikePods, pod_set: PodSetPods | None) -> Census:
+    def _siblings(self, key: str, pods: AlikePods, pod_set: PodSetPods | None) -> DomainCounter:
         """The pods of the same ReplicaSet or StatefulSet."""
         if pod_set is None or (pods.running and pod_set.replaces_pods):
             owner = pods.running.owners[0] if pods.running else None
-            if (key, owner or pods) not in self._censuses:
-                census = self._census(self._index.values(key), self._owned.get(owner, [pods]))
-                self._censuses[key, owner or pods] = census
-            return self._censuses[key, owner or pods]
-        if (key, pod_set) not in self._censuses:
+            if (key, owner or pods) not in self._counters:
+                counter = self._counter(self._index.values(key), self._owned.get(owner, [pods]))
+                self._counters[key, owner or pods] = counter
+            return self._counters[key, owner or pods]
+        if (key, pod_set) not in self._counters:
             is_one_set = (
                 pod_set.rollout.workload.workload.scale.ordinals or not pod_set.replaces_pods
             )
             members = [*pod_set.fresh(), *(pod_set.old if is_one_set else ())]
-            self._censuses[key, pod_set] = self._census(self._index.values(key), members)
-        return self._censuses[key, pod_set]
+            self._counters[key, pod_set] = self._counter(self._index.values(key), members)
+        return self._counters[key, pod_set]
 
     def _preferences_of(self, pods: AlikePods) -> Preferences:
         if pods not in self._preferences:
@@ -165,20 +162,20 @@ class SchedulingRules:
         holders: dict[tuple[int, AffinityTerm], tuple[list[AlikePods], list[RunningPods]]] = {}
         for pods in (pods for pods in every if pods.admission.pod.spec.get("affinity")):
             required = pods.demand.constraints.affinities
-            for wish in _weighted(self._preferences_of(pods), required):
-                holders.setdefault(wish, ([], []))[0].append(pods)
+            for weighted_term in _weighted(self._preferences_of(pods), required):
+                holders.setdefault(weighted_term, ([], []))[0].append(pods)
         for staying, constraints in self._capacity.constrained:
-            wishes = read_preferences(staying.admission.pod, staying.namespace)
-            for wish in _weighted(wishes, constraints.affinities):
-                holders.setdefault(wish, ([], []))[1].append(staying)
+            preferred = read_preferences(staying.admission.pod, staying.namespace)
+            for weighted_term in _weighted(preferred, constraints.affinities):
+                holders.setdefault(weighted_term, ([], []))[1].append(staying)
         for (weight, term), members in holders.items():
             if selected := list(self._labels.find(term.namespaces, term.selector)):
-                census = self._census(self._index.values(term.topology_key), *members)
+                counter = self._counter(self._index.values(term.topology_key), *members)
                 for pods in selected:
-                    pods.scoring.pods.append((weight, census))
+                    pods.scoring.pods.append((weight, counter))
 
 
 def _weighted(
-    wishes: Preferences, required: Iterable[AffinityTerm]
+    preferred: Preferences, required: Iterable[AffinityTerm]
 ) -> list[tuple[int, AffinityTerm]]:
-    return [*wishes.pods, *((_REQUIRED_AFFINITY_WEIGHT, term) for term in required)]
+    return [*preferred.pods, *((_REQUIRED_AFFINITY_WEIGHT, term) for term in required)]

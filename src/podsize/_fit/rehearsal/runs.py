@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
+from itertools import islice
 from random import Random
 from typing import Literal, NamedTuple
 
@@ -41,6 +42,7 @@ class Variation(Struct, frozen=True):
     """These are applied before the others, which wait until they are up."""
     rolling: Mapping[PodSetRollout, RollingUpdate] = {}
     raised: Mapping[int, int] = {}
+    """This adds to the quota limits that have these numbers."""
 
 
 class StuckPods(NamedTuple):
@@ -107,13 +109,13 @@ class RehearsalRun:
 
     def _restore_daemon(self, pods: AlikePods, count: int) -> int:
         state = self.state
-        siblings = pods.demand.rollout
+        rollout = pods.demand.rollout
         free = (
             node
             for node in pods.batch.nodes
-            if not any(other.demand.rollout is siblings for other in state.on_node[node])
+            if not any(other.demand.rollout is rollout for other in state.on_node[node])
         )
-        nodes = [node for _, node in zip(range(count), free, strict=False)]
+        nodes = list(islice(free, count))
         for node in nodes:
             state.put(pods, node, 1)
         return len(nodes)

@@ -45,7 +45,7 @@ class Scheduler:
         self._failed: dict[Pending, tuple[int, int]] = {}
 
     def schedule(self, *, shuffled: bool = False, most: int | None = None) -> bool:
-        """Try what is pending, by priority and then in order. Returns whether any was bound."""
+        """Try what is pending, by priority and then in order. Return whether any was bound."""
         state, before = self._state, self._state.binds
         state.spend(len(state.pending) // 8)
         untried = (p for p in state.pending if self._failed.get(p) != self._moment(p.pods))
@@ -64,7 +64,7 @@ class Scheduler:
 
     def _moment(self, pods: AlikePods) -> tuple[int, int]:
         """While this value stays the same, a pod that found no node need not be tried again."""
-        return self._state.unbinds, self._state.binds if pods.obeys or pods.needs else 0
+        return self._state.unbinds, self._state.binds if pods.obeys or pods.affinities else 0
 
     def _schedule_one(self, pending: Pending) -> bool:
         state, pods = self._state, pending.pods
@@ -116,14 +116,20 @@ class Scheduler:
             nodes = [node for node in nodes if node not in closed]
         even = placement.keeping_even(pods.obeys, list(placement.likely(batch, nodes)))
         found = (node for node in even if placement.room(batch, node))
-        return (node for node in found if self._has_company(pods, node)) if pods.needs else found
+        return (
+            (node for node in found if self._meets_affinity(pods, node))
+            if pods.affinities
+            else found
+        )
 
-    def _has_company(self, pods: AlikePods, node: int) -> bool:
+    def _meets_affinity(self, pods: AlikePods, node: int) -> bool:
         """Check required pod affinity. If pods need only each other, the first goes anywhere."""
-        counts = [(self._state.counts(census), census.domains[node]) for census in pods.needs]
+        counts = [
+            (self._state.counts(counter), counter.domains[node]) for counter in pods.affinities
+        ]
         if any(domain is None for _, domain in counts):
             return False
-        is_first = pods.needs[0] in pods.counted_in and not any(count for count, _ in counts)
+        is_first = pods.affinities[0] in pods.counted_in and not any(count for count, _ in counts)
         return is_first or all(count[domain] for count, domain in counts)
 
     def _preemption(self, pods: AlikePods, nodes: Sequence[int]) -> tuple[int, _Victims] | None:
@@ -203,7 +209,7 @@ class Scheduler:
             return barred[:1]
         if not placement.keeps_even(pods.obeys, node):
             return [_SPREAD]
-        if pods.needs and not self._has_company(pods, node):
+        if pods.affinities and not self._meets_affinity(pods, node):
             return ["node(s) didn't match pod affinity rules"]
         if cause in pods.demand.constraints.anti_affinities:
             return ["node(s) didn't match pod anti-affinity rules"]

@@ -52,7 +52,7 @@ class Scores:
         if scoring.nodes:
             liked = [sum(w for w, mask in scoring.nodes if mask >> node & 1) for node in nodes]
             yield _NODE_AFFINITY, _normalised(liked)
-        if any(self._state.counts(census) for _, census in scoring.spreads):
+        if any(self._state.counts(counter) for _, counter in scoring.spreads):
             yield _SPREAD, self._spreads(pods, nodes)
         elif scoring.spreads and scoring.needs_every_label:
             yield _SPREAD, [100 * _is_labelled(pods, node) for node in nodes]
@@ -64,8 +64,8 @@ class Scores:
             [n for n in nodes if _is_labelled(pods, n)] if pods.scoring.needs_every_label else nodes
         )
         costs = [0.0] * len(scored)
-        for skew, census in pods.scoring.spreads:
-            domains, count = [census.domains[n] for n in scored], self._state.counts(census).get
+        for skew, counter in pods.scoring.spreads:
+            domains, count = [counter.domains[n] for n in scored], self._state.counts(counter).get
             weight = log(len(set(domains)) + 2)
             costs = [
                 cost if domain is None else cost + count(domain, 0) * weight + skew - 1
@@ -81,15 +81,15 @@ class Scores:
 
     def _affinities(self, pods: AlikePods, nodes: Sequence[int]) -> list[int]:
         sums = [0] * len(nodes)
-        for weight, census in pods.scoring.pods:
-            count, domains = self._state.counts(census).get, census.domains
+        for weight, counter in pods.scoring.pods:
+            count, domains = self._state.counts(counter).get, counter.domains
             sums = [s + weight * count(domains[n], 0) for s, n in zip(sums, nodes, strict=True)]
         least = min(sums)
         return _normalised([each - least for each in sums])
 
 
 def _is_labelled(pods: AlikePods, node: int) -> bool:
-    return all(census.domains[node] is not None for _, census in pods.scoring.spreads)
+    return all(counter.domains[node] is not None for _, counter in pods.scoring.spreads)
 
 
 def _normalised(values: Sequence[int]) -> list[int]:

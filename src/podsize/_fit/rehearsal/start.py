@@ -71,7 +71,7 @@ class StartingState:
     def _add_others(
         self, release: Release, fit: NodeFit, index: NodeIndex, own: Sequence[AlikePods]
     ) -> None:
-        self.capacity = fit.placer.settle()(index)
+        self.capacity = fit.placer.capacity_of()(index)
         residents = self.capacity.residents
         unlisted = {demand.key for demand in fit.placer.unlisted}
         self.others += (
@@ -93,7 +93,7 @@ class StartingState:
         highest = max((p.demand.priority for p in own if p.preempts), default=lowest)
         if evictable := [pods for pods in residents if pods.admission.priority < highest]:
             self.others += map(running_pods, evictable)
-            self.capacity = fit.placer.settle(highest)(index)
+            self.capacity = fit.placer.capacity_of(highest)(index)
 
     def _link(self, batches: Batches) -> None:
         self.demands = dict(batches.demands)
@@ -107,7 +107,7 @@ class StartingState:
                 rules.add_scores(pods, pod_set)
         if self.has_nodes:
             rules.add_scores_from_others(self.pods)
-        self.lonely = rules.lonely
+        self.unmatched = rules.unmatched
         for pods in (p for each in self.pod_sets if each.replaces_pods for p in each.old):
             pods.terminating = replace(pods, batch=replace(pods.batch, spreads=[]))
         ending = (pods.terminating.batch for pods in self.pods if pods.terminating)
@@ -129,7 +129,9 @@ class StartingState:
             yield from ((pods, each, each.replaces_pods or not is_idle) for pods in each.fresh())
             yield from ((pods, each, not is_idle) for pods in running)
         for pods in self.others:
-            if not pods.demand.daemon if self._moves_all else pods.running and pods.running.pod_set:
+            is_made_up = pods.running and pods.running.pod_set
+            may_move = not pods.demand.daemon if self._moves_all else is_made_up
+            if may_move:
                 yield pods, None, True
 
     def _is_bound(self, pods: RunningPods) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from random import Random
 from typing import NamedTuple
 
-from podsize._fit.rehearsal.pods import AlikePods, Census
+from podsize._fit.rehearsal.pods import AlikePods, DomainCounter
 from podsize._fit.rehearsal.start import StartingState
 from podsize._fit.solver.search import Effort
 
@@ -53,18 +53,18 @@ class RunState:
         self.attaches_once = False
         """Whether a `ReadWriteOnce` volume is refused to a second node."""
         self.journal: list[tuple[AlikePods | None, int, int]] | None = None
-        """If it is a list, it gets each `put`, and each `toggle` with None, for `undo`."""
-        self._counts: dict[Census, Counter[object]] = {}
+        """A drain sets this to a list, which records each `put` and `toggle` for `undo`."""
+        self._counts: dict[DomainCounter, Counter[object]] = {}
         self._attached: dict[tuple[str, str], int] = {}
 
     def spend(self, steps: int) -> None:
         if not self.effort.spend(steps):
             raise OutOfStepsError
 
-    def counts(self, census: Census) -> Counter[object]:
-        if census not in self._counts:
-            self._counts[census] = census.staying.copy()
-        return self._counts[census]
+    def counts(self, counter: DomainCounter) -> Counter[object]:
+        if counter not in self._counts:
+            self._counts[counter] = counter.staying.copy()
+        return self._counts[counter]
 
     def nodes_of(self, pods: AlikePods) -> Mapping[int, int]:
         return self.placement.placed[pods.batch]
@@ -97,9 +97,9 @@ class RunState:
             self.on_node[node][pods] = None
         else:
             del self.on_node[node][pods]
-        for census in pods.counted_in:
-            if (domain := census.domains[node]) is not None:
-                counts = self.counts(census)
+        for counter in pods.counted_in:
+            if (domain := counter.domains[node]) is not None:
+                counts = self.counts(counter)
                 counts[domain] += count
                 if not counts[domain]:
                     del counts[domain]
@@ -141,7 +141,7 @@ class RunState:
             del self.pending[pending]
 
     def create(self, pods: AlikePods, count: int, node: int | None = None) -> int:
-        """Returns how many were admitted."""
+        """Create pods, and return how many the quotas admitted."""
         if count <= 0 or pods in self.forbidden:
             return 0
         wanted = count

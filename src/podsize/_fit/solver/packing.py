@@ -7,7 +7,7 @@ from heapq import heapify, heappop, heappush
 from itertools import islice
 from typing import Literal
 
-from podsize._fit.solver.node_heap import NodeHeaps, lanes_of
+from podsize._fit.solver.node_heap import NodeHeaps, nodes_by_domain
 from podsize._fit.solver.placement import Placement
 from podsize._fit.solver.problem import PodBatch
 
@@ -47,12 +47,12 @@ def hardest_first(placement: Placement, *, by_choice: bool = True) -> list[PodBa
 
 def pack(placement: Placement, batches: Sequence[PodBatch], style: PackingStyle) -> None:
     cursors: dict[Hashable, int] = {}
-    queues = NodeHeaps(placement, balanced=style == "balanced")
+    heaps = NodeHeaps(placement, balanced=style == "balanced")
     for batch in batches:
         if not placement.left[batch] or (batch.spreads and batch.count > MOST_SPREAD_PODS):
             continue
         if style in ("first", "balanced"):
-            queues.fill(batch)
+            heaps.fill(batch)
         elif batch.spreads:
             _spread_out(placement, batch, cursors)
         elif style == "roomiest":
@@ -92,25 +92,25 @@ def _fill_roomiest(placement: Placement, batch: PodBatch) -> None:
 
 
 def _spread_out(placement: Placement, batch: PodBatch, cursors: dict[Hashable, int]) -> None:
-    """Take the lanes in turn, and within each the nodes in turn."""
-    gate, groups = lanes_of(placement, batch)
+    """Take the domains in turn, and within each the nodes in turn."""
+    leading, groups = nodes_by_domain(placement, batch)
     start = cursors.get((batch.mask, "spread"), 0)
     cursors[batch.mask, "spread"] = start + batch.count // max(len(groups), 1)
-    lanes = [deque(placement.likely(batch, group)) for group in groups]
-    for lane in lanes:
-        lane.rotate(-start)
+    domains = [deque(placement.likely(batch, group)) for group in groups]
+    for nodes in domains:
+        nodes.rotate(-start)
     moved = True
     while moved:
-        open_lanes = (lane for lane in lanes if lane and placement.keeps_even(gate, lane[0]))
-        steps = (True for lane in open_lanes if _put_one(placement, batch, lane))
+        allowed = (nodes for nodes in domains if nodes and placement.keeps_even(leading, nodes[0]))
+        steps = (True for nodes in allowed if _put_one(placement, batch, nodes))
         moved = bool(list(islice(steps, placement.left[batch])))
 
 
-def _put_one(placement: Placement, batch: PodBatch, lane: deque[int]) -> bool:
-    for _ in range(len(lane)):
-        node = lane.popleft()
+def _put_one(placement: Placement, batch: PodBatch, nodes: deque[int]) -> bool:
+    for _ in range(len(nodes)):
+        node = nodes.popleft()
         if placement.room(batch, node):
-            lane.append(node)
+            nodes.append(node)
             if placement.keeps_even(batch.spreads, node):
                 placement.put(batch, node, 1)
                 return True

@@ -1,4 +1,4 @@
-"""A placement in the making."""
+"""Where pods have been put so far, and what room that leaves."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence

@@ -50,20 +50,20 @@ def _by_domain(rooms: Mapping[int, int], domains: Domains) -> dict[Hashable | No
 def confined(
     batches: Sequence[PodBatch], stuck: Sequence[PodBatch]
 ) -> Iterator[tuple[int, list[PodBatch]]]:
-    """Sets of nodes around the stuck batches, each with the batches that cannot leave it."""
+    """Yield sets of nodes that stuck batches may use, each with the batches held to it."""
     own = islice(sorted(dict.fromkeys(i.mask for i in stuck), key=int.bit_count), _MOST_SETS)
     unions = (reduce(or_, (batch.mask for batch in group)) for group in (stuck, batches))
     for mask in dict.fromkeys((*own, *unions)):
         yield mask, [batch for batch in batches if not batch.mask & ~mask]
 
 
-def crowding(
+def shortage(
     placement: Placement, batches: Sequence[PodBatch], stuck: Sequence[PodBatch]
 ) -> Reason | None:
     """Why the batches cannot all be placed, if some set of nodes is too small for its pods."""
     for mask, inside in confined(batches, stuck):
         nodes = placement.problem.node_sets.members(mask)
-        for reason in _shortages(placement, inside, nodes):
+        if reason := next(_shortages(placement, inside, nodes), None):
             return reason
     return None
 

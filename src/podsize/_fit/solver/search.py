@@ -63,7 +63,7 @@ class PlacementSearch:
             else:
                 states, rest = self._states(kinds), batches[len(stack) :]
                 position = len(stack), tuple(sorted(states.values()))
-                if position not in dead_ends and self._has_hope(rest):
+                if position not in dead_ends and self._may_fit(rest):
                     stack.append(self._shares(rest[0], states))
                 dead_ends.add(position)
         return "does-not-fit" if self._exhaustive and self._effort.steps >= 0 else "unknown"
@@ -101,7 +101,7 @@ class PlacementSearch:
                 room = min(room, spread.ceiling - self.placement.taken.get((spread, domain), 0))
         return room
 
-    def _has_hope(self, batches: Sequence[PodBatch]) -> bool:
+    def _may_fit(self, batches: Sequence[PodBatch]) -> bool:
         """Whether each batch has room, and the room that any of them can use is enough for all."""
         usable = {resource: dict.fromkeys(self._nodes, 0) for resource in self.placement.free}
         needed = dict.fromkeys(usable, 0)

@@ -13,14 +13,14 @@ from podsize._fit.solver.packing import (
 )
 from podsize._fit.solver.placement import Placement
 from podsize._fit.solver.problem import Feasibility, PodBatch, Problem
-from podsize._fit.solver.proofs import capacity, confined, crowding
+from podsize._fit.solver.proofs import capacity, confined, shortage
 from podsize._fit.solver.reasons import NoArrangement, Reason
 from podsize._fit.solver.search import Effort, PlacementSearch
 
 FULL_EFFORT = 400_000
 _RETRIES = 4
 _STEPS_PER_POD = 10
-"""For the styles whose work does not grow with batches times nodes."""
+"""This prices the packing styles whose work does not grow with batches times nodes."""
 
 
 class Solution(Struct, frozen=True):
@@ -49,7 +49,7 @@ def solve(problem: Problem, effort: Effort, style: PackingStyle = "next") -> Sol
         return Solution("does-not-fit", rest, start, hopeless)
     if not stuck:
         return Solution("fits", placement, start)
-    if cause := crowding(start, batches, stuck):
+    if cause := shortage(start, batches, stuck):
         return Solution("does-not-fit", placement, start, cause=cause)
     if found := _repacked(start, batches, effort, style):
         return Solution("fits", found, start)

@@ -139,6 +139,12 @@ def dig(value: Any, path: Path, default: Any = None) -> Any:
     return value
 
 
+def mappings_at(value: Any, *path: str) -> list[Json]:
+    """Return the mappings in the list at a path. Whatever has another type is left out."""
+    items = dig(value, path)
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
 def item_name(item: object) -> str:
     """The name of a list's item, or "" if it has none."""
     names = (item.get(key) for key in NAME_KEYS) if isinstance(item, dict) else ()

@@ -18,9 +18,9 @@ from podsize._fit.queues.kueue.holdings import Holding, Holdings, held_trial
 from podsize._fit.queues.kueue.ledger import Ledger, QueueNode, queue_nodes
 from podsize._fit.queues.kueue.reasons import (
     admission_doubts,
+    derived_resources,
     may_borrow,
     size_doubts,
-    stand_ins,
     why_missed,
 )
 from podsize._fit.queues.kueue.routing import QueueRouter
@@ -115,10 +115,8 @@ class Admitter:
 
     def _runs_unlisted(self, submission: Submission, queue: ClusterQueue) -> bool:
         """Whether its running self is part of what only the queue's status tells."""
-        old, suspend = (
-            self._cluster.existing.get(submission.key),
-            submission.queueing.suspend,
-        )
+        old = self._cluster.existing.get(submission.key)
+        suspend = submission.queueing.suspend
         if old is None or has_ended(old) or (suspend and dig(old.data, suspend)):
             return False
         is_listed = self._cluster.queue_objects.is_listed(KUEUE_WORKLOAD, submission.namespace)
@@ -156,19 +154,17 @@ class Admitter:
         wanted = assigner.first_choice() if alone.miss or not alone.grants else alone
         if obstacle and obstacle.outcome == "never":
             return KueueAnswer(obstacle, queue, wanted)
-        ruling = self._hopeless(assigner, alone)
-        answer = (
-            KueueAnswer(ruling, queue, wanted)
-            if ruling
-            else self._contend(assigner, wanted, obstacle)
-        )
+        if ruling := self._never_admitted(assigner, alone):
+            answer = KueueAnswer(ruling, queue, wanted)
+        else:
+            answer = self._contend(assigner, wanted, obstacle)
         if answer.ruling.outcome != "admitted":
             outcome = "unknown" if obstacle else answer.ruling.outcome
             self._block(queue, _Head(self._priority(submission), submission.key, outcome))
         return answer
 
-    def _hopeless(self, assigner: Assigner, alone: Trial) -> Ruling | None:
-        """Why it is not admitted even with every queue empty."""
+    def _never_admitted(self, assigner: Assigner, alone: Trial) -> Ruling | None:
+        """Rule on a workload that is not admitted even with every queue empty."""
         submission, cohort = assigner.submission, assigner.queue.cohort
         bounds = self._cluster.rules.of(submission.namespace).bounds
         for refusal in (each for part in submission.parts for each in refusals(part.pod, bounds)):
@@ -181,7 +177,7 @@ class Admitter:
         if may_borrow(assigner.queue, alone.miss) and self._may_have_lenders(assigner):
             lead = f"it must borrow, and not all of cohort {cohort} is known"
             return Ruling("unknown", f"{lead}: {reason}")
-        if derived := stand_ins(assigner.queue, alone.miss):
+        if derived := derived_resources(assigner.queue, alone.miss):
             lead = f"Kueue's configuration may turn its requests into {' and '.join(derived)}"
             return Ruling("unknown", f"{lead}. Otherwise, {reason}")
         return Ruling("never", reason)
@@ -244,9 +240,9 @@ class Admitter:
             holdings.possible.add(assigner.node, most)
         reason, ends = why_missed(assigner, best, for_ever=False), submission.queueing.ends
         later = None if best.grants else assigner.trial(holdings.lasting)
-        if is_starved := later and not later.grants:
+        if waits_for_ever := later and not later.grants:
             reason += " The workloads that hold the rest do not end."
-        ruling = Ruling("waits", reason, None if ends and not is_starved else "warning")
+        ruling = Ruling("waits", reason, None if ends and not waits_for_ever else "warning")
         return KueueAnswer(ruling, queue, trial)
 
     def _waiting_doubts(self, assigner: Assigner) -> list[str]:

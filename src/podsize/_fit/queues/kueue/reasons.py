@@ -43,8 +43,8 @@ def may_borrow(queue: ClusterQueue, miss: Miss) -> bool:
     return bool(queue.cohort) and any(each.flavor not in capped for each in miss.shortfalls)
 
 
-def stand_ins(queue: ClusterQueue, miss: Miss) -> list[str]:
-    """What a transformation may make of the uncovered resources: others of the same vendor."""
+def derived_resources(queue: ClusterQueue, miss: Miss) -> list[str]:
+    """Kueue may transform an uncovered resource into a covered one of the same vendor."""
     covered = (resource for group in queue.groups for resource in group.resources)
     spare = [(r.partition("/")[0], r) for r in covered if "/" in r and r not in miss.part.charge]
     vendors = {resource.partition("/")[0] for resource in miss.uncovered}

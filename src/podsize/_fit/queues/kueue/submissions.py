@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from podsize._admission.remarks import about
 from podsize._cluster.group_kinds import POD
@@ -175,13 +176,7 @@ def _grouped(pods: Sequence[Submission]) -> Submission:
     for part in (each.parts[0] for each in pods):
         alike.setdefault((*sorted(part.charge.items()), part.constraints), []).append(part)
     parts = tuple(
-        Part(
-            tuple(p.members[0] for p in same),
-            len(same),
-            same[0].pod,
-            same[0].charge,
-            same[0].constraints,
-        )
+        replace(same[0], members=tuple(part.members[0] for part in same), pods=len(same))
         for same in alike.values()
     )
     first = pods[0]

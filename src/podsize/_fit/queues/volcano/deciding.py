@@ -98,10 +98,8 @@ class _Enqueuer:
     def _open(self, queue: VolcanoQueue, parent: _Account | None) -> _Account:
         siblings = (q for q in self._volcano.children.get(queue.parent, ()) if q.key != queue.key)
         promised = weighted_sum((each.guarantee, 1) for each in siblings)
-        ceilings, unsure = (
-            dict(parent.ceilings if parent else {}),
-            set(parent.unsure if parent else ()),
-        )
+        ceilings = dict(parent.ceilings if parent else {})
+        unsure = set(parent.unsure if parent else ())
         total = self._total() if any(promised.values()) else None
         for resource, amount in (each for each in promised.items() if each[1]):
             tops = [ceilings[resource].amount] if resource in ceilings else []
