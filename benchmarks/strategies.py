@@ -5,7 +5,7 @@
 A trace is a usage file, a folder of Google's 2019 trace with a folder of CSV files for each job,
 or the folder monitoring/remote_monitoring_demo of kruize/kruize-demos. The sizes come from the real
 command, with its floors, rounding and safety rules. The scoring here shares no code with podsize's
-own backtest. The default traces are ../shared/usage/*.csv.gz. docs/design/strategies.md has the
+own backtest. The default traces are ../shared/usage/*.csv.gz. docs/design/accuracy.md has the
 method and the sources.
 """
 
@@ -227,7 +227,7 @@ def scores(trace, names=RULES):
 
 def main(traces):
     if not traces:
-        sys.exit(f"No traces in {TRACES}. Name some; docs/design/strategies.md has sources.")
+        sys.exit(f"No traces in {TRACES}. Name some; docs/design/accuracy.md has sources.")
     for trace in traces:
         results = scores(trace)
         print(f"\n{trace.name}\n\n| Strategy | {' | '.join(results['default'])} |")

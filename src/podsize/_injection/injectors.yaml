@@ -1,4 +1,4 @@
-# In the form of the policy's `injectors`. docs/reference/injection.md names the sources.
+# In the form of the policy's `injectors`. docs/design/accuracy.md names the sources.
 # They act in this order, so a later one's `first` comes before an earlier one's.
 
 - name: gcsfuse

@@ -1,6 +1,6 @@
 """From the usage of one container, in all its pods, to a size.
 
-docs/design/strategies.md scores them.
+docs/design/strategies.md explains the strategies, and docs/design/accuracy.md scores them.
 """
 
 import math

@@ -1,6 +1,6 @@
 """What a sidecar injector adds, and to which pods.
 
-docs/reference/injection.md explains each key.
+docs/reference/custom-injectors.md explains each key.
 """
 
 from typing import Annotated, Literal
