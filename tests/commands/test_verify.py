@@ -252,6 +252,50 @@ def test_pods_that_an_hpa_adds_for_no_more_load_are_harm(record, verify, tmp_pat
     assert verify(path, "-o", "json").json["resizes"][0]["outcome"] == outcome
 
 
+def scaling_on(resource, percent):
+    target = {"type": "Utilization", "averageUtilization": percent}
+    return hpa(metrics=[{"type": "Resource", "resource": {"name": resource, "target": target}}])
+
+
+def target_in(path):
+    *_, autoscaler = yaml.safe_load_all(path.read_text())
+    return autoscaler["spec"]["metrics"][0]["resource"]["target"]["averageUtilization"]
+
+
+def test_restoring_undoes_both_the_request_and_the_target_that_advice_wrote(
+    record, verify, cli, tmp_path
+):
+    record(old())
+    path = write_yaml(tmp_path / "k8s.yaml", web(BIG), scaling_on("memory", 40))
+    cli("recommend", path, "--usage", "usage.csv", "--write")
+    cut = written(path)["requests"]
+    assert target_in(path) == 80
+    record(old(), new(f"{cut['cpu']},2,{cut['memory']},900Mi", kills=[60]))
+    assert "memory target of HPA default/web moves" in verify(path, "--write").err
+    assert (written(path)["requests"]["memory"], target_in(path)) == ("1Gi", 40)
+    assert "Nothing to change" in verify(path, "--write").err
+
+
+@pytest.mark.parametrize(("resource", "pods"), [("cpu", 1), ("memory", 3)])
+def test_a_target_stays_if_its_request_does_or_if_the_cut_made_it_scale_out(
+    record, verify, tmp_path, resource, pods
+):
+    record(old(), *(pod(n, range(48, 97), SMALL, kills=[60], cpu=0.1 / pods) for n in range(pods)))
+    verify(path := write_yaml(tmp_path / "k8s.yaml", web(), scaling_on(resource, 80)), "--write")
+    assert (written(path)["requests"]["memory"], target_in(path)) == ("1Gi", 80)
+
+
+def test_a_target_that_is_not_in_the_files_is_named(record, verify, tmp_path):
+    record(old(), new(kills=[60]))
+    running = write_yaml(tmp_path / "cluster.yaml", scaling_on("memory", 80))
+    path = write_yaml(tmp_path / "k8s.yaml", web())
+    result = verify(path, "--existing", running, "--write")
+    assert "memory target of HPA default/web from 80% to 20% by hand" in " ".join(
+        result.err.split()
+    )
+    assert (written(path)["requests"]["memory"], target_in(running)) == ("1Gi", 80)
+
+
 @pytest.mark.parametrize("current", [BIG, "1,2,128Mi,128Mi"])
 def test_advice_stays_away_from_a_size_that_hurt(record, cli, tmp_path, current):
     crashing = new("1,2,128Mi,128Mi", restarts=range(50, 60), memory="20Mi")

@@ -10,6 +10,7 @@ from podsize._model.results.analysis import (
     PlannedPodSet,
     PlannedWorkload,
 )
+from podsize._model.values.keys import Key
 
 JOB_KINDS = ("Job", "CronJob")
 
@@ -29,6 +30,10 @@ class ContainerIndex(Struct, frozen=True, order=True):
 
     def container_in(self, plan: Analysis) -> PlannedContainer:
         return self.pod_set_in(plan).containers[self.container]
+
+    def names_in(self, plan: Analysis) -> tuple[Key, str, str]:
+        container = self.container_in(plan).declared.name
+        return self.workload_in(plan).key, self.pod_set_in(plan).name, container
 
 
 def is_job(workload: PlannedWorkload, pod_set: PlannedPodSet) -> bool:

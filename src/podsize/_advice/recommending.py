@@ -6,13 +6,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from podsize._advice.autoscaling.headroom import check_room, make_room
-from podsize._advice.autoscaling.targets import (
-    UtilizationTarget,
+from podsize._advice.autoscaling.targets import target_edits
+from podsize._advice.autoscaling.thresholds import (
+    DraftUtilization,
     hpa_targets_of,
     keep_thresholds,
     move_targets,
     settle_padding,
-    target_edits,
 )
 from podsize._advice.bounds import Planner, Trials, hold_to_bounds
 from podsize._advice.drafts import DraftAdvice, make_drafts
@@ -125,7 +125,7 @@ def recommend(
 
 def _mark_for_review(
     finals: Mapping[DraftAdvice, FinalSize],
-    hpa_targets: Sequence[UtilizationTarget],
+    hpa_targets: Sequence[DraftUtilization],
     before: Analysis,
     after: Analysis,
 ) -> None:
@@ -155,7 +155,7 @@ def _mark_for_review(
             draft.need.review(Held(MEMORY, "request", reason))
 
 
-def _is_for_review(hpa_target: UtilizationTarget) -> bool:
+def _is_for_review(hpa_target: DraftUtilization) -> bool:
     """A target is right only for all the new requests that it is a share of."""
     return any(d.need.change == "review" and hpa_target.moves(d) for d in hpa_target.drafts)
 

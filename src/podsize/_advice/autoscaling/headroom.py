@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from podsize._advice.autoscaling.targets import FixedTarget, HpaTarget, UtilizationTarget
+from podsize._advice.autoscaling.thresholds import DraftFixed, DraftTarget, DraftUtilization
 from podsize._advice.drafts import DraftAdvice
 from podsize._advice.rounding import as_amount, rounded, rounded_text
 from podsize._advice.safety.limits import limit_for
@@ -28,19 +28,19 @@ _CLEAR, _TOO_CLOSE = Fraction(90, 100), Fraction(95, 100)
 _IDLE_PERCENTILE = 5
 
 
-def make_room(hpa_targets: Sequence[HpaTarget]) -> None:
+def make_room(hpa_targets: Sequence[DraftTarget]) -> None:
     for hpa_target in filter(_is_advised, hpa_targets):
-        if isinstance(hpa_target, UtilizationTarget) and not all(hpa_target.current):
+        if isinstance(hpa_target, DraftUtilization) and not all(hpa_target.current):
             _handle_missing_request(hpa_target)
         _keep_threshold_above_idle(hpa_target)
         _keep_limit_above_threshold(hpa_target)
 
 
-def _is_advised(hpa_target: HpaTarget) -> bool:
+def _is_advised(hpa_target: DraftTarget) -> bool:
     return any(hpa_target.resource in draft.need.requests for draft in hpa_target.drafts)
 
 
-def _tolerance(hpa_target: HpaTarget) -> Fraction:
+def _tolerance(hpa_target: DraftTarget) -> Fraction:
     given = dig(hpa_target.autoscaler.behavior, ("scaleUp", "tolerance"))
     try:
         return _TOLERANCE if given is None else max(Quantity(given).value, Fraction(0))
@@ -53,13 +53,13 @@ def _usage(draft: DraftAdvice, resource: str, percentile: int) -> int:
     return as_amount(float(np.percentile(values, percentile))) if len(values) else 0
 
 
-def _largest(hpa_target: HpaTarget) -> DraftAdvice:
+def _largest(hpa_target: DraftTarget) -> DraftAdvice:
     """Return the container that uses most, which is taken to be the one that grows under load."""
     advised = (draft for draft in hpa_target.drafts if hpa_target.resource in draft.need.requests)
     return max(advised, key=lambda draft: _usage(draft, hpa_target.resource, 50))
 
 
-def _handle_missing_request(hpa_target: UtilizationTarget) -> None:
+def _handle_missing_request(hpa_target: DraftUtilization) -> None:
     """An HPA does nothing while a request is missing, and acts at once when it is given."""
     resource, drafts, largest = hpa_target.resource, hpa_target.drafts, _largest(hpa_target)
     reason = (
@@ -80,7 +80,7 @@ def _handle_missing_request(hpa_target: UtilizationTarget) -> None:
     largest.need.remark(code, reason, fix)
 
 
-def _raise_threshold(hpa_target: UtilizationTarget, threshold: int) -> None:
+def _raise_threshold(hpa_target: DraftUtilization, threshold: int) -> None:
     """Raise the HPA's target as far as it may go, and then the largest container's request."""
     resource, drafts = hpa_target.resource, hpa_target.drafts
     requests = [draft.request(resource) for draft in drafts]
@@ -92,7 +92,7 @@ def _raise_threshold(hpa_target: UtilizationTarget, threshold: int) -> None:
     hpa_target.mended = requests, target
 
 
-def _keep_threshold_above_idle(hpa_target: HpaTarget) -> None:
+def _keep_threshold_above_idle(hpa_target: DraftTarget) -> None:
     resource, drafts = hpa_target.resource, hpa_target.drafts
     idle = sum(_usage(draft, resource, _IDLE_PERCENTILE) for draft in drafts)
     # An HPA that works holds CPU near its threshold. More pods do not lower idle memory.
@@ -107,7 +107,7 @@ def _keep_threshold_above_idle(hpa_target: HpaTarget) -> None:
         "to its maximum."
     )
     if (
-        isinstance(hpa_target, FixedTarget)
+        isinstance(hpa_target, DraftFixed)
         or hpa_target.obstacle
         or not _is_idle_known(hpa_target, largest)
     ):
@@ -119,33 +119,33 @@ def _keep_threshold_above_idle(hpa_target: HpaTarget) -> None:
     largest.need.hold(held, Usage.HPA_ALWAYS_SCALES, "Check that it should scale on this.")
 
 
-def _is_idle_known(hpa_target: UtilizationTarget, draft: DraftAdvice) -> bool:
+def _is_idle_known(hpa_target: DraftUtilization, draft: DraftAdvice) -> bool:
     """More pods may yet share a CPU load, and a heap may only be as large as its limit allows."""
     if hpa_target.resource == MEMORY:
         return not draft.need.follows_limit
     return usual_pods(draft.subject.histories) * 10 >= hpa_target.autoscaler.max_replicas * 9
 
 
-def _trigger(hpa_target: HpaTarget, draft: DraftAdvice) -> int:
+def _trigger(hpa_target: DraftTarget, draft: DraftAdvice) -> int:
     """What this container uses when the HPA first acts, if the others use what they usually do."""
     others = (other for other in hpa_target.drafts if other is not draft)
     usual = sum(_usage(other, hpa_target.resource, 50) for other in others)
     return math.ceil(hpa_target.threshold * (1 + _tolerance(hpa_target))) - usual
 
 
-def _keep_limit_above_threshold(hpa_target: HpaTarget) -> None:
+def _keep_limit_above_threshold(hpa_target: DraftTarget) -> None:
     resource, draft = hpa_target.resource, _largest(hpa_target)
     subject, need = draft.subject, draft.need
     limit = subject.limit(resource) or need.limits.get(resource, 0)
     is_fixed = subject.settings.requests_only or (resource == MEMORY and need.follows_limit)
     if not limit or need.limits.get(resource) == 0 or is_fixed:
         return
-    trigger, is_fixed_target = _trigger(hpa_target, draft), isinstance(hpa_target, FixedTarget)
+    trigger, is_fixed_target = _trigger(hpa_target, draft), isinstance(hpa_target, DraftFixed)
     planned = limit_for(subject, need, resource, draft.request(resource))
     least = rounded(resource, math.ceil(trigger / _CLEAR))
     if trigger <= limit * _TOO_CLOSE:
         least = min(least, limit)
-    elif subject.limit(resource) and (isinstance(hpa_target, FixedTarget) or not hpa_target.mended):
+    elif subject.limit(resource) and (isinstance(hpa_target, DraftFixed) or not hpa_target.mended):
         reason = f"{_too_late(hpa_target, trigger, limit)} So the limit rises."
         fix = "Or lower the target instead."
         need.hold(Held(resource, "limit", reason), Usage.HPA_CANNOT_SCALE, fix)
@@ -163,7 +163,7 @@ def _keep_limit_above_threshold(hpa_target: HpaTarget) -> None:
         draft.hold(resource)
 
 
-def _too_late(hpa_target: HpaTarget, trigger: int, limit: int) -> str:
+def _too_late(hpa_target: DraftTarget, trigger: int, limit: int) -> str:
     resource = hpa_target.resource
     return (
         f"With its tolerance, HPA {hpa_target.autoscaler.name} adds pods only at "
@@ -172,7 +172,7 @@ def _too_late(hpa_target: HpaTarget, trigger: int, limit: int) -> str:
     )
 
 
-def check_room(hpa_targets: Sequence[HpaTarget], after: Analysis) -> None:
+def check_room(hpa_targets: Sequence[DraftTarget], after: Analysis) -> None:
     """Report each HPA that the final limits still keep from acting."""
     for hpa_target in filter(_is_advised, hpa_targets):
         draft = _largest(hpa_target)

@@ -5,7 +5,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from podsize._advice.resizes.signals import Stretch, compare, is_cut, room_of
+from podsize._advice.resizes.signals import Stretch, compare, is_cut, outgrew_load, room_of
 from podsize._advice.usage.history import DAY, HOUR, SPAN_SLACK, ContainerHistory
 from podsize._advice.usage.periods import SizePeriod, periods_of
 from podsize._model.objects.pod import ResourceSlot
@@ -59,7 +59,13 @@ def _judged(old: SizePeriod, new: SizePeriod, needed: float, is_autoscaled: bool
         signals=signals,
         unseen=tuple(name for name in get_args(SignalName) if name not in seen),
         is_blind=is_blind,
+        has_scaled_out=is_hurt and is_autoscaled and _has_scaled_out(old, new),
     )
+
+
+def _has_scaled_out(old: SizePeriod, new: SizePeriod) -> bool:
+    before = Stretch(old, old.start, old.end)
+    return outgrew_load(before, Stretch(new, new.start, new.end), before)
 
 
 def _compared(

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from podsize._advice.autoscaling.balancing import nearest_target
+from podsize._advice.autoscaling.targets import UtilizationTarget
 from podsize._advice.resizes.signals import is_cut, room_of
 from podsize._model.objects.document import Json
 from podsize._model.objects.pod import Resources, ResourceSlot
 from podsize._model.policy.recommend_rules import RecommendSettings, Sizes
+from podsize._model.results.analysis import Analysis
 from podsize._model.results.verification import JudgedResize
 from podsize._model.values.amounts import CPU, MEMORY, format_amounts
 from podsize._policy.overrides.flags import Resize
@@ -58,6 +61,17 @@ def _resize(
     if new_limit is None:
         return Resize(new_request, keep_limit=True)
     return Resize(min(new_request, new_limit or new_request), limit=new_limit)
+
+
+def move_back(target: UtilizationTarget, before: Analysis, after: Analysis, most: int) -> None:
+    """Move a target with the restored requests, so that its HPA adds pods at today's usage.
+
+    The usage does not record targets. But advice moves them to keep that point, so this undoes it.
+    """
+    old, new = target.requests_in(before), target.requests_in(after)
+    if all(old) and all(new):
+        percent = nearest_target(sum(old), target.percent, sum(new), most)
+        target.moved_to = percent if percent != target.percent else None
 
 
 def floor_keys(floors: Resources, settings: RecommendSettings) -> Json:

@@ -147,7 +147,8 @@ def compare(
         requests: list[ResourceSlot] = [("requests", CPU), ("requests", MEMORY)]
         raised = (slot for slot in requests if is_cut(new.size, old.size, slot))
         yield change("pending", (sum(old.waits), sum(new.waits)), is_worse, *raised)
-    is_worse = is_autoscaled and _scaled_for_nothing(old, new, whole)
+    reserves_more = any(new.reserved(r) > _MORE_RESERVED * old.reserved(r) for r in _RESERVED)
+    is_worse = is_autoscaled and reserves_more and outgrew_load(old, new, whole)
     blames = cut("requests", CPU) or cut("requests", MEMORY)
     yield change("replicas", (old.pods, new.pods), is_worse, *blames)
     if old.size.requests or new.size.requests:
@@ -155,8 +156,7 @@ def compare(
             yield SignalChange(name, old.reserved(resource), new.reserved(resource))
 
 
-def _scaled_for_nothing(old: Stretch, new: Stretch, whole: Stretch) -> bool:
-    """Whether the pods grew far more than the load, so that more is reserved than before."""
+def outgrew_load(old: Stretch, new: Stretch, whole: Stretch) -> bool:
+    """Whether the pods grew far more than the load."""
     load = max(new.used(CPU) / old.used(CPU), 1) if old.used(CPU) else 1
-    has_more = new.pods > _MORE_PODS * load * max(old.pods, whole.pods) > 0
-    return has_more and any(new.reserved(r) > _MORE_RESERVED * old.reserved(r) for r in _RESERVED)
+    return new.pods > _MORE_PODS * load * max(old.pods, whole.pods) > 0

@@ -17,6 +17,8 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.values.keys import Key
 from podsize._model.wording import some_of
+from podsize._write.plan import unwritable
+from podsize._write.request import WriteRequest
 
 
 class Measured(NamedTuple):
@@ -90,3 +92,9 @@ def _containers(analyses: Sequence[Analysis], selector: Selector, run: Run) -> d
             raise PodsizeError("--selector matches the labels of no workload and of no pod.")
         raise PodsizeError("the input holds no container to size.")
     return names
+
+
+def unwritable_objects(plan: EnvironmentPlan) -> set[Key]:
+    """Return the objects in which an edit of the plan would not arrive."""
+    request = WriteRequest(plan.environment.contents, plan.analysis, plan.policy)
+    return {field.key for field in unwritable(request)}

@@ -13,7 +13,7 @@ from podsize._advice.recommending import recommend as advise_on
 from podsize._advice.survey import survey
 from podsize._advice.totals.combining import combined, in_environment, summed
 from podsize._advice.totals.groups import groups_of
-from podsize._app.commands.measuring import Measured, measure
+from podsize._app.commands.measuring import Measured, measure, unwritable_objects
 from podsize._app.planning import EnvironmentPlan, only_targets
 from podsize._app.run import Run
 from podsize._app.usage import UsageSpec
@@ -24,10 +24,7 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.fit import Fit
 from podsize._model.results.recommendation import Advice, StrategyName
-from podsize._model.values.keys import Key
 from podsize._policy.overrides.flags import Overrides
-from podsize._write.plan import unwritable
-from podsize._write.request import WriteRequest
 
 
 class AdviceSpec(Struct, frozen=True):
@@ -156,7 +153,7 @@ def _for_environment(
     to_write = bounds if spec.include_review else ()
     plan = run.plan(environment, with_bounds(overrides, to_write))
     # A request that is written without its HPA's target, or the reverse, would change scaling.
-    if overrides.edits and (missed := _unwritable(plan)):
+    if overrides.edits and (missed := unwritable_objects(plan)):
         advice, overrides = advise(missed)
         plan = run.plan(environment, with_bounds(overrides, to_write))
     return replace(advice, replicas=bounds), only_targets(plan, partial(is_selected, spec.selector))
@@ -169,8 +166,3 @@ def _end_of(usage: UsageSpec) -> float | None:
 
 def _has_error(advice: Advice) -> bool:
     return any(finding.severity == "error" for finding in advice.findings)
-
-
-def _unwritable(plan: EnvironmentPlan) -> set[Key]:
-    request = WriteRequest(plan.environment.contents, plan.analysis, plan.policy)
-    return {field.key for field in unwritable(request)}

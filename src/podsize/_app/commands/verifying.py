@@ -2,31 +2,25 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from glob import escape
 from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._advice.pod_sets import JOB_KINDS, is_job, is_selected
 from podsize._advice.resizes.judging import resizes_of
-from podsize._advice.resizes.restoring import floor_keys, restoration_of
 from podsize._advice.usage.attribution import top_owner, usage_by_pod_set
 from podsize._advice.usage.history import DAY, ContainerHistory, span
 from podsize._app.commands.measuring import measure
-from podsize._app.commands.policy_floors import adding_rules
-from podsize._app.planning import EnvironmentPlan, only_targets
+from podsize._app.commands.restoring import MeasuredContainer, adding_rules, restoring_plan
+from podsize._app.planning import EnvironmentPlan
 from podsize._app.run import Run
 from podsize._app.usage import UsageSpec
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Json
-from podsize._model.objects.pod import Container
 from podsize._model.objects.selectors import Selector
-from podsize._model.policy.recommend_rules import RecommendSettings, rules_in, settings_for
+from podsize._model.policy.recommend_rules import rules_in, settings_for
 from podsize._model.policy.spec import PolicySpec
-from podsize._model.results.verification import ContainerResize, JudgedResize, Verification
+from podsize._model.results.verification import ContainerResize, Verification
 from podsize._model.values.keys import Key
-from podsize._policy.overrides.flags import ContainerKey, Overrides, Resize
 from podsize._system.atomic_write import FileEdit
 
 
@@ -35,30 +29,6 @@ class Verified(NamedTuple):
     to_write: list[EnvironmentPlan]
     """The plans that restore what hurt. Empty unless asked for, or with nothing to restore."""
     policy_edits: list[FileEdit]
-
-
-class _Tracked(Struct):
-    """One container of a workload, with the histories of all its pods."""
-
-    workload: Key
-    pod_set: str
-    name: str
-    histories: list[ContainerHistory]
-    settings: RecommendSettings
-    is_job: bool
-    is_autoscaled: bool = False
-    environment: str | None = None
-    written: tuple[Key, Container] | None = None
-    """The object that holds its template, and its size there."""
-    resizes: list[JudgedResize] = []
-
-    @property
-    def title(self) -> str:
-        return f"{self.workload.namespace}/{self.workload.name}/{self.name}"
-
-    @property
-    def is_recorded(self) -> bool:
-        return any(history.sizes for history in self.histories)
 
 
 def verify(run: Run, usage: UsageSpec, selector: Selector, *, for_writing: bool) -> Verified:
@@ -87,7 +57,7 @@ def verify(run: Run, usage: UsageSpec, selector: Selector, *, for_writing: bool)
     )
     if not (for_writing and result.still_hurting):
         return Verified(result, [], [])
-    restored = [_restored(run, *pair) for pair in zip(plans, by_plan, strict=True)]
+    restored = [restoring_plan(run, *pair) for pair in zip(plans, by_plan, strict=True)]
     rules = [rule for _, own in restored for rule in own]
     edits = [adding_rules(run.policy_file, rules, run.checkout)] if rules else []
     return Verified(result, [plan for plan, _ in restored], edits)
@@ -98,7 +68,7 @@ def _planned(
     histories: Sequence[ContainerHistory],
     policy: PolicySpec,
     selector: Selector,
-) -> Iterator[_Tracked]:
+) -> Iterator[MeasuredContainer]:
     usage, environment = usage_by_pod_set(plan.analysis, histories, policy), plan.environment.name
     rules = rules_in(policy.recommend, environment)
     for workload in plan.analysis.workloads:
@@ -108,7 +78,7 @@ def _planned(
                 pods = usage.get((workload.key, pod_set.name), ())
                 if own := [history for history in pods if history.container == container.name]:
                     names = holder.namespace, holder.name, pod_set.name, container.name
-                    yield _Tracked(
+                    yield MeasuredContainer(
                         workload.key,
                         *names[2:],
                         own,
@@ -120,19 +90,19 @@ def _planned(
                     )
 
 
-def _found(histories: Sequence[ContainerHistory], policy: PolicySpec) -> list[_Tracked]:
-    found: dict[tuple[Key, str], _Tracked] = {}
+def _found(histories: Sequence[ContainerHistory], policy: PolicySpec) -> list[MeasuredContainer]:
+    found: dict[tuple[Key, str], MeasuredContainer] = {}
     for history in histories:
         kind, name = top_owner(history)
         key = Key("", kind, history.namespace, name), history.container
         if key not in found:
             settings = settings_for(policy.recommend, history.namespace, name, "main", key[1])
-            found[key] = _Tracked(key[0], "main", key[1], [], settings, kind in JOB_KINDS)
+            found[key] = MeasuredContainer(key[0], "main", key[1], [], settings, kind in JOB_KINDS)
         found[key].histories.append(history)
     return list(found.values())
 
 
-def _require_sizes(tracked: Sequence[_Tracked], usage: UsageSpec) -> None:
+def _require_sizes(tracked: Sequence[MeasuredContainer], usage: UsageSpec) -> None:
     if not tracked:
         raise PodsizeError("no usage belongs to a container of the input. Check the names, and -n.")
     if any(each.is_recorded for each in tracked):
@@ -147,7 +117,7 @@ def _require_sizes(tracked: Sequence[_Tracked], usage: UsageSpec) -> None:
     )
 
 
-def _ranked(tracked: Sequence[_Tracked]) -> tuple[ContainerResize, ...]:
+def _ranked(tracked: Sequence[MeasuredContainer]) -> tuple[ContainerResize, ...]:
     def rank(each: ContainerResize) -> tuple[object, ...]:
         resize = each.resize
         order = ("hurt", "too-early", "fine").index(resize.outcome)
@@ -167,37 +137,3 @@ def _ranked(tracked: Sequence[_Tracked]) -> tuple[ContainerResize, ...]:
         for resize in each.resizes
     )
     return tuple(sorted(resizes, key=rank))
-
-
-def _restored(
-    run: Run, plan: EnvironmentPlan, tracked: Sequence[_Tracked]
-) -> tuple[EnvironmentPlan, list[Json]]:
-    """Return the plan that restores what hurt in one environment, and the rules for the policy."""
-    resizes: dict[ContainerKey, dict[str, Resize]] = {}
-    rules: list[Json] = []
-    origin = plan.environment.origin
-    has_others = origin and len(origin.environments) + len(origin.unread) > 1
-    for each in tracked:
-        if not (each.written and any(resize.in_force for resize in each.resizes)):
-            continue
-        holder, container = each.written
-        asks, floors = restoration_of(each.resizes, container)
-        if not container.is_resizable:
-            run.listener.note(f"note: {each.title} has no field for its size. Restore it by hand.")
-            continue
-        if asks:
-            resizes[holder, each.pod_set, each.name] = asks
-        else:
-            run.listener.note(f"note: the files no longer hold the size that hurt {each.title}.")
-        if each.is_autoscaled and any(
-            n.request != container.requests.get(r) for r, n in asks.items()
-        ):
-            text = "has an HPA. If its target was moved with the request, move that back too."
-            run.listener.note(f"note: {each.title} {text}")
-        if keys := floor_keys(floors, each.settings):
-            names = holder.name, *[each.pod_set] * (each.pod_set != "main"), each.name
-            scope = {"target": "/".join(map(escape, names)), "namespace": holder.namespace}
-            if has_others and each.environment:
-                scope["environment"] = escape(each.environment)
-            rules.append(scope | keys)
-    return only_targets(run.plan(plan.environment, Overrides(resizes=resizes))), rules

@@ -44,6 +44,8 @@ class JudgedResize(Struct, frozen=True):
     unseen: tuple[SignalName, ...]
     is_blind: bool
     """Whether a signal is unseen without which it cannot be called fine."""
+    has_scaled_out: bool = False
+    """Whether an autoscaler added pods for no more load, as when a request falls by itself."""
     in_force: Mapping[ResourceSlot, int] = {}
     """The values that hurt and were not put right since, as they run now. 0 means not set."""
 
