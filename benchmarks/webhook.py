@@ -95,14 +95,17 @@ def managed(value):
     return {f"f:{k}": managed(v) for k, v in value.items()} if isinstance(value, dict) else {}
 
 
-def review(index):
-    """A Deployment's pod: one declared container, and one with the LimitRange's defaults."""
+def declared_sizes(index):
     memory = 200 + index
-    declared = {
+    return {
         "requests": {"cpu": f"{100 + index}m", "memory": f"{memory}Mi"},
         "limits": {"cpu": "2", "memory": f"{2 * memory}Mi"},
     }
-    app, owner = container("app", declared), f"web-{index}-5d8f7c9b6"
+
+
+def review(index):
+    """A Deployment's pod: one declared container, and one with the LimitRange's defaults."""
+    app, owner = container("app", declared_sizes(index)), f"web-{index}-5d8f7c9b6"
     note = (
         "LimitRanger plugin set: cpu, memory request for container proxy; "
         "cpu, memory limit for container proxy"
@@ -146,7 +149,11 @@ def write_inputs(folder, cluster_port):
             "kind": "Deployment",
             "workload": f"web-{index}",
             "container": "app",
-            "recommended": {"requests": {"cpu": "150m", "memory": "300Mi"}},
+            "current": declared_sizes(index),
+            "recommended": {
+                "requests": {"cpu": "150m", "memory": "300Mi"},
+                "limits": {"cpu": "2", "memory": "4Gi"},
+            },
         }
         for index in range(0, WORKLOADS, 2)
     ]

@@ -188,8 +188,31 @@ def test_advice_that_was_made_for_the_policys_sizes_applies():
     assert (answer.resources(), answer.codes) == (entry["recommended"], ["limit-added"])
 
 
+@pytest.mark.parametrize(
+    "memory", [{"memory": "50Mi"}, {"memory": "150Mi", "limits": {"memory": "200Mi"}}]
+)
+def test_advice_that_knew_no_current_sizes_raises_but_lowers_nothing(memory):
+    server = Server(advice=[advice(cpu="300m", **memory)])
+    answer = server.review(pod(APP))
+    assert answer.resources() == {
+        "requests": {"cpu": "300m", "memory": "100Mi"},
+        "limits": {"cpu": "600m", "memory": "300Mi"},
+    }
+    assert answer.codes == ["advice-without-sizes"]
+    assert server.review(answer.pod).patch == []
+
+
+def test_a_cut_that_knew_no_current_sizes_is_applied_with_the_advice_for_review(tmp_path):
+    (tmp_path / "advice.json").write_text(json.dumps({"recommendations": [advice(cpu="50m")]}))
+    server = Server()
+    found = read_recommendations(str(tmp_path / "advice.json"), include_review=True)
+    server.config = replace(server.config, recommendations=found)
+    assert server.review(pod(APP)).resources()["requests"]["cpu"] == "50m"
+
+
 def test_a_request_whose_hpa_would_have_to_move_is_held():
-    entry = {**advice(cpu="50m", memory="50Mi"), "targets": [{"resource": "cpu"}]}
+    entry = advice(cpu="50m", memory="50Mi", current=APP["resources"])
+    entry["targets"] = [{"resource": "cpu"}]
     answer = Server(advice=[entry]).review(pod(APP))
     assert answer.resources()["requests"] == {"cpu": "100m", "memory": "50Mi"}
     assert answer.codes == ["advice-needs-hpa"]

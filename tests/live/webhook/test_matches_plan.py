@@ -63,7 +63,8 @@ def cluster(tmp_path_factory):
 @pytest.fixture(scope="module")
 def webhook(cluster, tmp_path_factory):
     folder = tmp_path_factory.mktemp("webhook")
-    with Webhook(folder, policy=POLICY, kubeconfig=cluster.kubeconfig).start() as server:
+    flags = folder, "--include-review"  # The advice here records no current sizes.
+    with Webhook(*flags, policy=POLICY, kubeconfig=cluster.kubeconfig).start() as server:
         cluster.create(server.registration("sized"))
         namespace = cluster.new_namespace({"sized": ""})
         eventually(

@@ -193,6 +193,7 @@ class Webhook(Family):
     PINNED_TO_NODE = warning("A pod that has its node gets no node selection from its class")
     ADVICE_NEEDS_HPA = warning("Advice that also moves an HPA's target is not applied to pods")
     ADVICE_OUTDATED = warning("A container whose sizes changed after the advice is left as it is")
+    ADVICE_WITHOUT_SIZES = warning("Advice that was made without the current sizes lowers nothing")
 
 
 def all_codes() -> dict[str, Code]:

@@ -1,5 +1,6 @@
 """The output of `podsize recommend -o json`, as resizes for the pods that it covers."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -28,6 +29,8 @@ class ContainerAdvice(NamedTuple):
     current: Resources | None
     """The sizes for which the advice was made. None if the usage did not record them."""
     recommended: Resources
+    may_lower: bool = True
+    """Advice that was made without the current sizes did not check whether a cut is safe."""
 
     def change_in(self, container: PlannedContainer) -> str | None:
         """Say how a container, planned without advice, differs from the one that was advised."""
@@ -50,6 +53,16 @@ class ContainerAdvice(NamedTuple):
             resizes={r: resize for r, resize in self.resizes.items() if r not in done},
             held=tuple(r for r in self.held if r not in done),
         )
+
+    def unchecked_cuts(self, container: PlannedContainer) -> list[str]:
+        """List the resources that the advice would lower, and may not."""
+        now = container.admitted
+
+        def lowers(resource: str, resize: Resize) -> bool:
+            limit = now.limits.get(resource) or math.inf
+            return resize.request < now.requests.get(resource, 0) or 0 < (resize.limit or 0) < limit
+
+        return [r for r, each in self.resizes.items() if not self.may_lower and lowers(r, each)]
 
     def _is_written(self, container: PlannedContainer, resource: str) -> bool:
         return all(_has_value(container, self.recommended, side, resource) for side in SIDES)
@@ -77,6 +90,7 @@ class Recommendations:
             # Files from before `change` hold only advice that was meant to be applied.
             if entry["change"].text("safe") != "safe" and not include_review:
                 advice = advice._replace(resizes={}, held=())
+            advice = advice._replace(may_lower=include_review or advice.current is not None)
             self._by_workload.setdefault(place, []).append(advice)
 
     def for_pod(self, namespace: str, owners: Sequence[Owner]) -> dict[str, ContainerAdvice]:

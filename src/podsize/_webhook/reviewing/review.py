@@ -157,7 +157,14 @@ class _Reviewer:
                 "must move with it. Use podsize recommend --write."
             )
             self.root.report(Webhook.ADVICE_NEEDS_HPA, text)
-        return pending.resizes
+        cuts = pending.unchecked_cuts(container)
+        for resource in cuts:
+            text = (
+                f"the {resource} of container {name} is not lowered, because the advice was made "
+                "without its current sizes. Run podsize recommend on its manifest."
+            )
+            self.root.report(Webhook.ADVICE_WITHOUT_SIZES, text)
+        return {r: resize for r, resize in pending.resizes.items() if r not in cuts}
 
     def _patch(self, sized: Sized, recovered: RecoveredPod) -> list[Json]:
         fields = placed_fields(sized.placement, recovered, self.config.cluster)
