@@ -39,6 +39,8 @@ class Uncounted(Struct, frozen=True, kw_only=True):
     """False for a file that lies beside what is deployed, and that nothing uses."""
     is_partial: bool = False
     """True if the object is counted, but for something that podsize does not model."""
+    placeholders: tuple[str, ...] = ()
+    """For a chart that lacks values, the `--set` arguments with which it renders."""
     environment: str | None = None
 
     @property

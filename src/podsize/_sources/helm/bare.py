@@ -58,6 +58,7 @@ class BareRelease(ChartRelease, frozen=True, kw_only=True):
             way_out=f"If its pipeline sets them, add {flags}, or put them under set in the policy.",
             namespaces=(self.namespace,),
             failure="files",
+            placeholders=tuple(settings),
         )
         return BareSource(self, [], [], [entry], path)
 
