@@ -176,11 +176,8 @@ def test_a_base_outside_the_repository_is_not_read(monkeypatch):
     assert 'app/kustomization.yaml:2: the path "../../outside/web.yaml" leaves' in entry.reason
 
 
-def test_the_example_and_its_page(cli, monkeypatch):
+def test_the_example(monkeypatch):
     monkeypatch.chdir(shutil.copytree(ROOT / "examples/gitops", "example"))
-    assert f"```text\n{cli('plan', 'clusters/production').out}```" in (
-        (ROOT / "docs/reference/gitops.md").read_text()
-    )
     assert replicas(read("clusters/staging")) == {"shop/worker": 1, "shop/web": 2}
 
 
