@@ -1,0 +1,3 @@
+resources:
+  requests:
+    cpu: 300m

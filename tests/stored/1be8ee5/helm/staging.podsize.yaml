@@ -1,0 +1,7 @@
+# Written by podsize from the policy. Do not edit: every write recomputes it.
+# Give it to Helm after staging.yaml.
+resources:
+  requests:
+    memory: 512Mi
+  limits:
+    memory: 512Mi

@@ -1,0 +1,8 @@
+apiVersion: podsize.dev/v1
+kind: Policy
+spec:
+  classes:
+    - {name: general, default: true, cpuPerGi: 500m, memory: {default: 512Mi}}
+  environments:
+    - {name: prod, paths: [prod]}
+    - {name: staging, paths: [staging]}

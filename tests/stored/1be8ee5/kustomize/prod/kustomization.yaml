@@ -1,0 +1,5 @@
+resources:
+  - ../base
+transformers:
+  - podsize-resized.yaml
+  - podsize-policy.yaml

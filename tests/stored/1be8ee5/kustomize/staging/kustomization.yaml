@@ -1,0 +1,4 @@
+resources:
+  - ../base
+transformers:
+  - podsize-policy.yaml
