@@ -45,3 +45,17 @@ def test_the_errors_that_stop_a_write_are_all_that_it_shows(cli, tmp_path):
     assert (result.status, result.out) == (1, "")
     assert "[invalid-quantity]" in result.err
     assert "warning" not in result.err
+
+
+def test_many_changed_files_are_counted(cli, tmp_path):
+    (tmp_path / "many").mkdir()
+    for index in range(70):
+        sized = container(requests={"cpu": "1", "memory": "1Gi"})
+        write_yaml(tmp_path / f"many/{index}.yaml", deployment(sized, name=f"web-{index}"))
+    change = "write", "many", "--request", "cpu=2"
+    assert cli(*change, "--check", "--all").err.count("would change many/") == 70
+    assert cli(*change, "--check").err.splitlines()[11:] == [
+        "would change 59 more files. --all lists them.",
+        "70 files would change. Nothing was written.",
+    ]
+    assert cli(*change).err.splitlines()[11:] == ["changed 59 more files"]

@@ -33,8 +33,27 @@ def test_it_leads_the_plan(run, form, table):
     lead = " ".join(result.out.partition(table)[0].split())
     assert result.status == 1
     assert "0 of 10 runs completed" in lead
-    assert "Deployment default/web gets stuck: 0/2 nodes are available: 2 Insufficient cpu." in lead
-    assert "set maxUnavailable: 1 on Deployment default/web" in lead
+    assert lead.count("0/2 nodes are available: 2 Insufficient cpu.") == 1
+    assert lead.count("maxUnavailable: 1 on Deployment default/web") == 1
+
+
+@pytest.mark.parametrize("flags", [(), ("--all",), ("-o", "markdown")])
+@pytest.mark.parametrize("ignored", [[], ["rollout-stalls"]])
+def test_a_stall_is_told_once_with_or_without_its_finding(run, tmp_path, flags, ignored):
+    write_yaml(tmp_path / "podsize.yaml", policy_data(ignore=ignored))
+    said = " ".join(run(web("1"), web("3500m"), "plan", "new.yaml", *flags).out.split())
+    assert (said.count("2 Insufficient cpu"), said.count("maxUnavailable: 1")) == (1, 1)
+    assert ("gets stuck" in said) == bool(ignored)
+
+
+def test_why_the_outcome_is_unknown_is_told_once(run):
+    foreign = web("3500m")
+    foreign["spec"]["template"]["spec"]["schedulerName"] = "other"
+    [note] = run(web("1"), foreign, "plan", "new.yaml", "-o", "json").json["fit"]["rehearsal"][
+        "notes"
+    ]
+    said = " ".join(run(web("1"), foreign, "plan", "new.yaml").out.lower().split())
+    assert said.count(note.lower()) == 1
 
 
 @pytest.mark.parametrize("form", ["table", "markdown"])

@@ -15,6 +15,7 @@ from podsize._model.wording import counted
 from podsize._reports.text import printable
 from podsize._reports.unified_diff import unified_diff
 
+_MOST_FILES = 12
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -38,17 +39,23 @@ def write_changes(
         require_counted([plan.analysis for plan in plans])
         if check:
             require_read((plan.environment for plan in plans), plans[0].policy)
-    print_lines(_summary(proposal, done=not dry_run), err=True)
+    print_lines(_summary(proposal.edits, done=not dry_run, is_whole=run.is_whole), err=True)
     print_lines(map(printable, proposal.advice), err=True)
     return int(check and bool(proposal.edits))
 
 
-def _summary(proposal: Proposal, *, done: bool) -> Iterator[str]:
-    edits = proposal.edits
+def _summary(edits: Sequence[FileEdit], *, done: bool, is_whole: bool) -> Iterator[str]:
+    by_action: dict[str, list[str]] = {}
     for edit in edits:
         verb = "create" if edit.creates else "remove" if edit.removes else "change"
-        action = f"{verb}d" if done else f"would {verb}"
-        yield f"{action} {printable(edit.source.name)}"
+        by_action.setdefault(f"{verb}d" if done else f"would {verb}", []).append(edit.source.name)
+    most = (
+        len(edits) if is_whole or len(edits) <= _MOST_FILES else _MOST_FILES // len(by_action) - 1
+    )
+    for action, names in by_action.items():
+        yield from (f"{action} {printable(name)}" for name in names[:most])
+        if rest := names[most:]:
+            yield f"{action} {counted(len(rest), 'more file')}" + ". --all lists them." * (not done)
     if not edits:
         yield "Nothing to change."
     elif not done:

@@ -23,6 +23,9 @@ from podsize._model.values.scenarios import SCENARIOS
 from podsize._model.version import __version__
 from podsize._model.wording import counted
 from podsize._reports import phrases, picture
+from podsize._reports.checks.nodes import pools_cost
+from podsize._reports.checks.queues import queued_cells
+from podsize._reports.checks.rehearsal import rehearsal_details
 from podsize._reports.checks.views import view_of
 from podsize._reports.environments import across_environments, uncounted_row
 from podsize._reports.plan import overview
@@ -90,6 +93,9 @@ def _render(name: str, findings: tuple[Finding, ...], fit: Fit, **values: Any) -
         page_size=PAGE_SIZE,
         share=_share,
         view_of=view_of,
+        pools_cost=pools_cost,
+        queued_cells=queued_cells,
+        rehearsal_details=rehearsal_details,
     )
     assets = files("podsize._reports") / "templates"
     script, style = (assets.joinpath(f"report.{end}").read_text("utf-8") for end in ("js", "css"))

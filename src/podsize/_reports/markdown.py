@@ -51,6 +51,12 @@ def titled(title: str, lines: Iterable[str]) -> list[str]:
     return [f"**{title}**\n\n{body[0]}", *body[1:]] if body else []
 
 
+def under(heading: str, sections: Iterable[Sequence[str]]) -> list[str]:
+    """Join sections into one, below a heading that may be the user's text."""
+    lines = (line for section in sections if section for line in ("", *section))
+    return [f"#### {escape(heading)}", *lines]
+
+
 def document(*sections: Sequence[str]) -> str:
     """Join sections of lines. Over the size limit, the longest lose lines from their ends."""
     present = [section for section in sections if section]

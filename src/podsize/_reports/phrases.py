@@ -1,6 +1,6 @@
 """Short descriptions that several formats share."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from podsize._model.objects.metrics import as_resource_metric, metric_summary
@@ -14,8 +14,7 @@ from podsize._model.results.analysis import (
     PlannedWorkload,
     Threshold,
 )
-from podsize._model.results.fit import NodeCheck, RehearsalCheck
-from podsize._model.results.queues import QueuedWorkload
+from podsize._model.results.fit import RehearsalCheck
 from podsize._model.results.totals import Total
 from podsize._model.values.amounts import (
     CPU,
@@ -25,7 +24,7 @@ from podsize._model.values.amounts import (
     human_amount,
     spoken_amount,
 )
-from podsize._model.values.scenarios import SCENARIOS, Counts
+from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
 from podsize._model.wording import counted
 
 _MAKERS = {"hpa": "HPA", "keda": "KEDA", "operator": "operator's HPA", "generated": "podsize's HPA"}
@@ -35,7 +34,6 @@ _PREDICTED = {
     "limit-range": "the LimitRange's default",
     "operator": "its operator's default, or computed by it",
 }
-_MOST_LISTED = 5
 
 
 def amount_or_dash(amounts: Amounts, resource: str) -> str:
@@ -78,14 +76,6 @@ def state_of(pod_set: PlannedPodSet) -> str:
     return pod_set.admission.qos if pod_set.admitted else "refused"
 
 
-def queue_cells(queued: QueuedWorkload) -> list[str]:
-    """The workload, its queue, the outcome, and the pods and flavors that it gets."""
-    flavors = dict.fromkeys(name for each in queued.flavors.values() for name in each.values())
-    queue = " → ".join(filter(None, (queued.queue, queued.cluster_queue)))
-    pods = f"{queued.count:,}" if queued.outcome == "admitted" else "-"
-    return [str(queued.workload), queue, queued.outcome, pods, ", ".join(flavors) or "-"]
-
-
 def headline(analysis: Analysis) -> str:
     """The whole plan's verdict in a few words."""
     is_judged = any(check.verdicts for check in analysis.fit.checks)
@@ -115,38 +105,8 @@ def headline(analysis: Analysis) -> str:
     return "Everything fits" if is_judged else "Every pod is admitted"
 
 
-def rehearsal_summary(check: RehearsalCheck) -> str:
-    words = check.outcome.replace("-", " ")
-    return f"{words} ({check.completed} of {check.runs} runs completed)" if check.runs else words
-
-
-def rehearsal_details(check: RehearsalCheck) -> Iterator[str]:
-    for stuck in check.stuck[:_MOST_LISTED]:
-        often = f" in {stuck.runs} of {check.runs} runs" if stuck.runs < check.runs else ""
-        yield f"{stuck.workload} gets stuck{often}: {stuck.cause}"
-    if len(check.stuck) > _MOST_LISTED:
-        yield f"{len(check.stuck) - _MOST_LISTED:,} more get stuck. The JSON has them all."
-    if check.evicted:
-        names = ", ".join(str(each.workload) for each in check.evicted[:_MOST_LISTED])
-        more = len(check.evicted) - _MOST_LISTED
-        yield f"It evicts pods of {names}{f', and {more:,} more' if more > 0 else ''}."
-    if check.fix:
-        yield f"A fix with which every run completes: {check.fix[0].lower()}{check.fix[1:]}"
-    yield from (f"{note[0].upper()}{note[1:]}." for note in check.notes[:_MOST_LISTED])
-
-
-def pools_cost(check: NodeCheck) -> str | None:
-    """None unless nodes are needed, and each has a price."""
-    used = [pool for pool in check.pools if pool.needed.max]
-    prices = [(pool.price, pool.needed) for pool in used if pool.price is not None]
-    if not used or len(prices) < len(used):
-        return None
-    declared, most = (
-        money(sum((price * nodes.of(s) for price, nodes in prices), Fraction()), check.currency)
-        for s in ("declared", "max")
-    )
-    nodes = "The nodes to add" if check.nodes else "The nodes needed"
-    return f"{nodes} cost {declared} a month as declared, and {most} at max."
+def scenario_names(scenarios: Sequence[Scenario]) -> str:
+    return "every scenario" if len(scenarios) == len(SCENARIOS) else ", ".join(scenarios)
 
 
 def resource_order(resource: str) -> tuple[bool, str]:

@@ -1,15 +1,14 @@
 """The figures of the picture that opens the HTML plan. A large input gets no more rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from podsize._model.results.analysis import Analysis, PlannedWorkload, by_namespace
-from podsize._model.results.fit import NodeCheck, PoolUse, QuotaCheck
 from podsize._model.results.totals import totals_of
-from podsize._model.values.amounts import CPU, MEMORY, Amounts, spoken_amount, weighted_sum
-from podsize._model.values.scenarios import SCENARIOS, Counts
-from podsize._model.wording import counted
+from podsize._model.values.amounts import CPU, MEMORY, Amounts, weighted_sum
+from podsize._reports.checks.view import Gauge
+from podsize._reports.checks.views import view_of
 
 _MOST_ROWS = 8
 _MOST_PARTS = 6
@@ -41,29 +40,6 @@ class Breakdown(NamedTuple):
     total: Amounts
     largest: Amounts
     """The amounts that fill a row's bar."""
-
-
-class Gauge(NamedTuple):
-    """How full one resource of a quota, the nodes or a pool is."""
-
-    title: str
-    what: str
-    of: str
-    """`whole` in words."""
-    whole: int
-    others: int
-    needed: Counts
-    environment: str | None = None
-
-    @property
-    def grows(self) -> bool:
-        return self.needed.max > self.needed.declared
-
-    @property
-    def fullness(self) -> tuple[bool, float]:
-        """What is too full already comes first, and then what gets fullest."""
-        most = self.others + max(self.needed)
-        return self.others + self.needed.declared > self.whole, most / (self.whole or 1e-9)
 
 
 def breakdown(analyses: Sequence[Analysis]) -> Breakdown | None:
@@ -126,59 +102,19 @@ def gauges(analyses: Sequence[Analysis]) -> tuple[list[Gauge], int]:
     found = [
         gauge._replace(environment=analysis.environment)
         for analysis in analyses
-        for alike in _gauges_of(analysis)
+        for check in analysis.fit.checks
+        for alike in view_of(check).gauges(check)
         for gauge in _fullest(alike)[:2]
     ]
     return _fullest(found)[:_MOST_GAUGES], len(found)
 
 
 def _fullest(found: Iterable[Gauge]) -> list[Gauge]:
+    """What is too full already comes first, and then what gets fullest."""
+
+    def fullness(gauge: Gauge) -> tuple[bool, float]:
+        is_over = gauge.others + gauge.needed.declared > gauge.whole
+        return is_over, (gauge.others + max(gauge.needed)) / (gauge.whole or 1e-9)
+
     used = (each for each in found if each.others or any(each.needed))
-    return sorted(used, key=lambda gauge: gauge.fullness, reverse=True)
-
-
-def _gauges_of(analysis: Analysis) -> Iterator[list[Gauge]]:
-    """Yield those of each quota, of all Nodes together, and of each pool."""
-    for check in analysis.fit.checks:
-        if isinstance(check, QuotaCheck):
-            for quota in check.quotas:
-                yield [
-                    Gauge(
-                        quota.title,
-                        use.key,
-                        spoken_amount(use.resource, use.hard),
-                        use.hard,
-                        use.others,
-                        use.needed,
-                    )
-                    for use in quota.uses
-                ]
-        elif isinstance(check, NodeCheck):
-            yield [_of_nodes(check, resource) for resource in (CPU, MEMORY)]
-            yield from map(_of_pool, check.pools)
-
-
-def _of_nodes(check: NodeCheck, resource: str) -> Gauge:
-    def total(parts: Iterable[Amounts]) -> int:
-        return sum(amounts.get(resource, 0) for amounts in parts)
-
-    nodes = check.nodes
-    whole, others = total(n.allocatable for n in nodes), total(n.others for n in nodes)
-    placed = Counts(*(total(n.planned[scenario] for n in nodes) for scenario in SCENARIOS))
-    title = f"Placed on {counted(len(nodes), 'node')}"
-    return Gauge(title, resource, spoken_amount(resource, whole), whole, others, placed)
-
-
-def _of_pool(pool: PoolUse) -> list[Gauge]:
-    """A pool with no upper bound is never full, so it is measured by the nodes that it needs."""
-    title, needed = f"Pool {pool.name}", pool.needed
-    if pool.most is not None:
-        most = counted(pool.most, "node")
-        return [Gauge(title, "nodes", most, pool.most, pool.given, needed)]
-    found = []
-    for resource in CPU, MEMORY:
-        whole = pool.allocatable.get(resource, 0) * needed.declared
-        used = pool.planned["declared"].get(resource, 0)
-        nodes = counted(needed.declared, "new node")
-        found.append(Gauge(title, resource, nodes, whole, 0, Counts(used, used, used, used)))
-    return found
+    return sorted(used, key=fullness, reverse=True)

@@ -52,11 +52,8 @@ class Row(NamedTuple):
     dim: bool = False
 
 
-def least_width(header: Sequence[str], rows: Iterable[Row]) -> int:
-    """Return a table's width when its first column is as narrow as it can be."""
-    grid = [header, *(row.cells for row in rows if len(row.cells) > 1)]
-    first, *others = (max(map(len, column)) for column in zip(*grid, strict=True))
-    return min(first, _NARROWEST) + sum(others) + len(_GAP) * len(others)
+def with_columns(rows: Iterable[Row], kept: Sequence[int]) -> list[Row]:
+    return [Row([r.cells[i] for i in kept], r.dim) if len(r.cells) > 1 else r for r in rows]
 
 
 def table(
@@ -94,11 +91,25 @@ def filled_table(
     header: Sequence[str], rows: Sequence[Row], width: int, right: Iterable[int] = ()
 ) -> Iterator[str]:
     """Align columns as `table` does, but leave out those that hold only dashes."""
-    grid = [row.cells for row in rows if len(row.cells) > 1]
-    kept = [i for i in range(len(header)) if i < 2 or any(c[i] not in ("", "-") for c in grid)]
-    narrow = (Row([r.cells[i] for i in kept], r.dim) if len(r.cells) > 1 else r for r in rows)
+    kept = _filled_columns(header, rows)
     aligned = [kept.index(i) for i in right if i in kept]
-    return table([header[i] for i in kept], narrow, width, aligned)
+    return table([header[i] for i in kept], with_columns(rows, kept), width, aligned)
+
+
+def least_width(header: Sequence[str], rows: Sequence[Row]) -> int:
+    """Return the width of a `filled_table` whose first column is as narrow as it can be."""
+    grid = [header, *(row.cells for row in rows if len(row.cells) > 1)]
+    first, *others = (max(len(cells[i]) for cells in grid) for i in _filled_columns(header, rows))
+    return min(first, _NARROWEST) + sum(others) + len(_GAP) * len(others)
+
+
+def _filled_columns(header: Sequence[str], rows: Sequence[Row]) -> list[int]:
+    grid = [row.cells for row in rows if len(row.cells) > 1]
+    filled = {i for i in range(1, len(header)) if any(cells[i] not in ("", "-") for cells in grid)}
+    # Only the column before a LIMIT says which resource is limited.
+    filled |= {i - 1 for i in filled if header[i] == "LIMIT"}
+    # A row of one cell would be taken for a remark.
+    return [0, *sorted(filled or {1})]
 
 
 def height(lines: Iterable[str], width: int) -> int:

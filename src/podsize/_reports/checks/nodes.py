@@ -1,6 +1,7 @@
 """The figures of the node check."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 
 from podsize._model.results.fit import (
     PODS,
@@ -16,17 +17,19 @@ from podsize._model.values.amounts import (
     format_amounts,
     human_amount,
     rounded_amount,
+    spoken_amount,
     weighted_sum,
 )
-from podsize._model.values.scenarios import SCENARIOS, Scenario
+from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
 from podsize._model.wording import counted
 from podsize._reports import markdown
-from podsize._reports.checks.view import SCENARIO_HEADERS, CheckView
+from podsize._reports.checks.tables import scenario_table
+from podsize._reports.checks.view import CheckView, Gauge
 from podsize._reports.json_parts import (
     InEnvironmentJson,
     Quantities,
 )
-from podsize._reports.phrases import pools_cost, resource_order
+from podsize._reports.phrases import money, resource_order
 from podsize._reports.text import Row, heading, table, wrapped
 
 _SHOWN = (CPU, MEMORY, PODS)
@@ -84,19 +87,27 @@ def _lines(check: NodeCheck, width: int, explain: bool) -> Iterator[str]:
         yield from (*wrapped(cost, width), "")
 
 
-def _nodes(nodes: Sequence[NodeUse], width: int) -> Iterator[str]:
+def _sums(nodes: Sequence[NodeUse]) -> list[Amounts]:
+    """Return what the nodes offer, what others take, and what is placed in each scenario."""
+
     def total(parts: Iterable[Amounts]) -> Amounts:
         return weighted_sum((part, 1) for part in parts)
 
     planned = [total(node.planned[scenario] for node in nodes) for scenario in SCENARIOS]
-    columns = [total(n.allocatable for n in nodes), total(n.others for n in nodes), *planned]
-    resources = sorted({*_SHOWN, *planned[-1]}, key=resource_order)
+    return [total(n.allocatable for n in nodes), total(n.others for n in nodes), *planned]
+
+
+def _nodes(nodes: Sequence[NodeUse], width: int) -> Iterator[str]:
+    columns = _sums(nodes)
+    resources = sorted({*_SHOWN, *columns[-1]}, key=resource_order)
     cordoned = sum(not node.schedulable for node in nodes)
     note = f", {cordoned:,} cordoned" if cordoned else ""
     yield heading(f"Placed on {counted(len(nodes), 'node')}{note}")
-    rows = (Row([r, *(rounded_amount(r, each.get(r, 0)) for each in columns)]) for r in resources)
-    header = ("RESOURCE", "ALLOCATABLE", "OTHERS", *SCENARIO_HEADERS)
-    yield from table(header, rows, width, range(1, 7))
+    rows = [Row([r, *(rounded_amount(r, each.get(r, 0)) for each in columns)]) for r in resources]
+    is_shared = any(columns[1].values())
+    yield from scenario_table(
+        ("RESOURCE", "ALLOCATABLE", "OTHERS" if is_shared else ""), rows, width
+    )
     yield ""
 
 
@@ -136,8 +147,7 @@ def _pools(pools: Sequence[PoolUse], title: str, width: int, explain: bool) -> I
         if explain and pool.placed["declared"]:
             rows.append(_pods(pool.placed["declared"]))
     yield heading(title)
-    header = ("POOL", "CPU", "MEMORY", "HAS", *SCENARIO_HEADERS)
-    yield from table(header, rows, width, range(1, 8))
+    yield from scenario_table(("POOL", "CPU", "MEMORY", "HAS"), rows, width)
     yield ""
 
 
@@ -145,4 +155,45 @@ def _markdown(check: NodeCheck) -> list[str]:
     return [markdown.escape(cost)] if (cost := pools_cost(check)) else []
 
 
-VIEW = CheckView(_lines, _json, _markdown, "nodes.html")
+def pools_cost(check: NodeCheck) -> str | None:
+    """None unless nodes are needed, and each has a price."""
+    used = [pool for pool in check.pools if pool.needed.max]
+    prices = [(pool.price, pool.needed) for pool in used if pool.price is not None]
+    if not used or len(prices) < len(used):
+        return None
+    declared, most = (
+        money(sum((price * nodes.of(s) for price, nodes in prices), Fraction()), check.currency)
+        for s in ("declared", "max")
+    )
+    nodes = "The nodes to add" if check.nodes else "The nodes needed"
+    return f"{nodes} cost {declared} a month as declared, and {most} at max."
+
+
+def _gauges(check: NodeCheck) -> Iterator[list[Gauge]]:
+    whole, others, *planned = _sums(check.nodes)
+    title = f"Placed on {counted(len(check.nodes), 'node')}"
+    found = []
+    for resource in CPU, MEMORY:
+        size, placed = whole.get(resource, 0), Counts(*(each.get(resource, 0) for each in planned))
+        spoken = spoken_amount(resource, size)
+        found.append(Gauge(title, resource, spoken, size, others.get(resource, 0), placed))
+    yield found
+    yield from map(_pool_gauges, check.pools)
+
+
+def _pool_gauges(pool: PoolUse) -> list[Gauge]:
+    """A pool with no upper bound is never full, so it is measured by the nodes that it needs."""
+    title, needed = f"Pool {pool.name}", pool.needed
+    if pool.most is not None:
+        most = counted(pool.most, "node")
+        return [Gauge(title, "nodes", most, pool.most, pool.given, needed)]
+    found = []
+    for resource in CPU, MEMORY:
+        whole = pool.allocatable.get(resource, 0) * needed.declared
+        used = pool.planned["declared"].get(resource, 0)
+        nodes = counted(needed.declared, "new node")
+        found.append(Gauge(title, resource, nodes, whole, 0, Counts(used, used, used, used)))
+    return found
+
+
+VIEW = CheckView(_lines, _json, _markdown, "nodes.html", _gauges)

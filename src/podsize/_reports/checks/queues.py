@@ -14,7 +14,6 @@ from podsize._reports.json_parts import (
     NamespacedJson,
     Quantities,
 )
-from podsize._reports.phrases import queue_cells
 from podsize._reports.text import Row, table
 
 _WORKLOADS = ("Queued workload", "Queue", "Outcome", "Pods", "Flavors")
@@ -130,6 +129,14 @@ def _queued_json(each: QueuedWorkload, environment: str | None) -> QueuedJson:
     return {**result, "usage": format_amounts(each.usage)}
 
 
+def queued_cells(queued: QueuedWorkload) -> list[str]:
+    """Return the workload, its queue, the outcome, and the pods and flavors that it gets."""
+    flavors = dict.fromkeys(name for each in queued.flavors.values() for name in each.values())
+    queue = " → ".join(filter(None, (queued.queue, queued.cluster_queue)))
+    pods = f"{queued.count:,}" if queued.outcome == "admitted" else "-"
+    return [str(queued.workload), queue, queued.outcome, pods, ", ".join(flavors) or "-"]
+
+
 def use_cells(use: QueueUse, spelt: Callable[[str, int], str] = rounded_amount) -> list[str]:
     amounts = (spelt(use.resource, amount) for amount in _figures(use))
     return [use.queue.name, use.flavor or "-", use.resource, *amounts]
@@ -137,7 +144,7 @@ def use_cells(use: QueueUse, spelt: Callable[[str, int], str] = rounded_amount) 
 
 def _lines(check: QueueCheck, width: int, explain: bool) -> Iterator[str]:
     for header, rows, numbers in (
-        (_WORKLOADS, [*map(queue_cells, check.workloads)], [3]),
+        (_WORKLOADS, [*map(queued_cells, check.workloads)], [3]),
         (USE_HEADER, [*map(use_cells, check.uses)], [3, 4, 5, 6, 7]),
     ):
         if rows:
@@ -145,7 +152,7 @@ def _lines(check: QueueCheck, width: int, explain: bool) -> Iterator[str]:
 
 
 def _markdown(check: QueueCheck) -> list[str]:
-    workloads = markdown.table(_WORKLOADS, map(queue_cells, check.workloads), [3])
+    workloads = markdown.table(_WORKLOADS, map(queued_cells, check.workloads), [3])
     uses = markdown.table(USE_HEADER, map(use_cells, check.uses), range(3, 8))
     return markdown.titled("Queues", [*uses, *[""] * bool(uses and workloads), *workloads])
 

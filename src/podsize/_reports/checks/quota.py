@@ -13,13 +13,15 @@ from podsize._model.values.amounts import (
     format_amount,
     human_amount,
     rounded_amount,
+    spoken_amount,
 )
 from podsize._model.values.scenarios import SCENARIOS, Scenario
-from podsize._reports.checks.view import SCENARIO_HEADERS, CheckView
+from podsize._reports.checks.tables import scenario_table
+from podsize._reports.checks.view import CheckView, Gauge
 from podsize._reports.json_parts import (
     InEnvironmentJson,
 )
-from podsize._reports.text import Row, heading, table, wrapped
+from podsize._reports.text import Row, heading, wrapped
 
 _MOST_UNUSED = 3
 
@@ -100,8 +102,9 @@ def _lines(check: QuotaCheck, width: int, explain: bool) -> Iterator[str]:
 def _quota(quota: QuotaFit, width: int, explain: bool) -> Iterator[str]:
     if quota.uses:
         yield heading(quota.title)
-        rows = (row for use in quota.uses for row in _quota_rows(use, explain))
-        yield from table(("KEY", "HARD", "AVAILABLE", *SCENARIO_HEADERS), rows, width, range(1, 7))
+        rows = [row for use in quota.uses for row in _quota_rows(use, explain)]
+        is_shared = any(use.others for use in quota.uses)
+        yield from scenario_table(("KEY", "HARD", "AVAILABLE" if is_shared else ""), rows, width)
         yield ""
 
 
@@ -118,4 +121,14 @@ def _quota_rows(use: QuotaUse, explain: bool) -> Iterator[Row]:
         yield Row([name, "", "", *cells(each.amounts)], dim=True)
 
 
-VIEW = CheckView(_lines, _json, html="quota.html")
+def _gauges(check: QuotaCheck) -> Iterator[list[Gauge]]:
+    for quota in check.quotas:
+        yield [_gauge(quota.title, use) for use in quota.uses]
+
+
+def _gauge(title: str, use: QuotaUse) -> Gauge:
+    hard = spoken_amount(use.resource, use.hard)
+    return Gauge(title, use.key, hard, use.hard, use.others, use.needed)
+
+
+VIEW = CheckView(_lines, _json, html="quota.html", gauges=_gauges)

@@ -3,10 +3,26 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Generic, NamedTuple
 
+from podsize._model.findings.finding import Finding
 from podsize._model.results.fit import C
-from podsize._model.values.scenarios import SCENARIOS
+from podsize._model.values.scenarios import Counts
 
-SCENARIO_HEADERS = tuple(scenario.upper() for scenario in SCENARIOS)
+
+class Gauge(NamedTuple):
+    """How full one resource of a quota, the nodes or a pool is."""
+
+    title: str
+    what: str
+    of: str
+    """`whole` in words."""
+    whole: int
+    others: int
+    needed: Counts
+    environment: str | None = None
+
+    @property
+    def grows(self) -> bool:
+        return self.needed.max > self.needed.declared
 
 
 class CheckView(NamedTuple, Generic[C]):
@@ -20,7 +36,9 @@ class CheckView(NamedTuple, Generic[C]):
     """It adds a section to the comment."""
     html: str = ""
     """This file in `templates/checks` adds to the page."""
-    lead_lines: Callable[[C, int], Iterable[str]] = lambda *_: ()
-    """These lines open the terminal's report."""
-    lead_markdown: Callable[[C], Sequence[str]] = lambda _: ()
+    gauges: Callable[[C], Iterable[Sequence[Gauge]]] = lambda _: ()
+    """It yields the gauges of each thing that fills up. The page's picture shows the fullest."""
+    lead_lines: Callable[[C, Sequence[Finding], int], Iterable[str]] = lambda *_: ()
+    """These lines open the terminal's report. They leave out what the findings say."""
+    lead_markdown: Callable[[C, Sequence[Finding]], Sequence[str]] = lambda *_: ()
     """These lines follow the comment's title."""

@@ -36,8 +36,7 @@ def diff_markdown(comparisons: Sequence[Comparison]) -> str:
     for group in groups[:_MOST_GROUPS]:
         own = _sections(group.changes)
         if title := group_title(group, comparisons, _MOST_NAMES):
-            lines = (line for section in own if section for line in ("", *section))
-            own = [[f"#### {markdown.escape(title)}", *lines]]
+            own = [markdown.under(title, own)]
         sections += own
     others = (
         [group_title(group, comparisons, _MOST_NAMES), _count(group.changes)]

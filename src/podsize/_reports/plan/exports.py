@@ -1,6 +1,7 @@
 """A plan as a pull-request comment, and as a spreadsheet."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from podsize._model.objects.pod import SIDES
 from podsize._model.policy.spec import Prices
@@ -26,20 +27,27 @@ def plan_markdown(analyses: Sequence[Analysis], prices: Prices | None) -> str:
     title = [f"### podsize: {markdown.escape(overview.headline(analyses))} ({counts})"]
     problems = markdown.titled("Findings", markdown.finding_items(findings))
     if analyses[0].environment is None:
-        *figures, pods = _sections(analyses[0], prices)
-        return markdown.document(title, *figures, problems, uncounted_table(uncounted), pods)
+        lead, figures, pods = _sections(analyses[0], prices)
+        has_errors = any(finding.severity == "error" for finding in findings)
+        body = [problems, *figures] if has_errors else [*figures, problems]
+        return markdown.document(title, *lead, *body, uncounted_table(uncounted), pods)
     ordered = overview.in_order(analyses)
     rows = ([*overview.cells(each), overview.remark(each)] for each in ordered)
-    details = (
-        [f"#### {markdown.escape(str(each.environment))}"]
-        + [line for section in _sections(each, prices) if section for line in ("", *section)]
-        for each in ordered[:_MOST_IN_FULL]
-    )
+    details = []
+    for each in ordered[:_MOST_IN_FULL]:
+        lead, figures, pods = _sections(each, prices)
+        details.append(markdown.under(str(each.environment), [*lead, *figures, pods]))
     brief = markdown.table((*overview.HEADER, "Findings"), rows, overview.NUMBERS)
     return markdown.document(title, brief, problems, uncounted_table(uncounted), *details)
 
 
-def _sections(analysis: Analysis, prices: Prices | None) -> list[Sequence[str]]:
+class _EnvironmentSections(NamedTuple):
+    lead: list[Sequence[str]]
+    figures: list[Sequence[str]]
+    pods: Sequence[str]
+
+
+def _sections(analysis: Analysis, prices: Prices | None) -> _EnvironmentSections:
     checks = analysis.fit.checks
     columns = {check.title: check.verdicts for check in checks if check.verdicts}
     sums = totals_of(analysis.workloads)
@@ -68,13 +76,13 @@ def _sections(analysis: Analysis, prices: Prices | None) -> list[Sequence[str]]:
     workloads = markdown.table(
         ("Namespace", "Workload", "Pods", *_AMOUNTS, "QoS"), pod_sets, range(2, 7)
     )
-    return [
-        *(view_of(check).lead_markdown(check) for check in checks),
+    lead = [view_of(check).lead_markdown(check, analysis.findings) for check in checks]
+    figures = [
         markdown.table(totals_header, totals, range(1, 7 if prices else 6)),
         phrases.partial_note(sums.values()),
         *(view_of(check).markdown(check) for check in checks),
-        markdown.titled("Each pod", workloads),
     ]
+    return _EnvironmentSections(lead, figures, markdown.titled("Each pod", workloads))
 
 
 def plan_csv(analyses: Sequence[Analysis]) -> str:

@@ -10,7 +10,7 @@ from podsize._reports.text import Row, table
 
 def lead_lines(analysis: Analysis, width: int) -> Iterator[str]:
     for check in analysis.fit.checks:
-        yield from view_of(check).lead_lines(check, width)
+        yield from view_of(check).lead_lines(check, analysis.findings, width)
 
 
 def fit_lines(analysis: Analysis, width: int, *, explain: bool) -> Iterator[str]:

@@ -101,10 +101,9 @@ def _totals(
         amounts = (frozenset(side.items()) for side in (total.requests, total.limits))
         alike.setdefault((total.pods, *amounts, *total.partial_limits, judged), []).append(scenario)
     rows = []
-    for first, *others in alike.values():
-        total = totals[first]
-        name = "every scenario" if len(alike) == 1 else ", ".join([first, *others])
-        cells = [name, str(total.pods), *phrases.total_cells(total)]
+    for scenarios in alike.values():
+        total = totals[first := scenarios[0]]
+        cells = [phrases.scenario_names(scenarios), str(total.pods), *phrases.total_cells(total)]
         rows.append(Row([*cells, *(values.get(first, "-") for values in columns.values())]))
         rows += _others(total.requests, total.limits, rounded_amount)
     yield from filled_table((title, "PODS", *_AMOUNT_HEADERS, *columns), rows, width, _NUMBERS)

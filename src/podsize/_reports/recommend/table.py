@@ -12,6 +12,7 @@ from podsize._reports.recommend import phrases
 from podsize._reports.text import (
     REPORT_LINES,
     Row,
+    filled_table,
     finding_lines,
     first_that_fits,
     heading,
@@ -229,25 +230,16 @@ def _short_name(each: Recommendation) -> str:
 
 
 def _table(rows: Sequence[Row], width: int) -> Iterator[str]:
-    """Drop each column of dashes. If the savings have no room, they go below their rows."""
-    grid = [row.cells for row in rows if len(row.cells) > 1]
-    if not grid:
+    """If the savings have no room, they go below their rows."""
+    if not any(len(row.cells) > 1 for row in rows):
         return iter(())
-    used = {i for cells in grid for i, cell in enumerate(cells) if cell != "-"}
-    # A limit's column is known by the request's before it, and a table needs two columns.
-    used |= {i - 1 for i in used & {2, 4}} if len(used) > 1 else {1, 3}
-
-    def pick(cells: Sequence[str]) -> Sequence[str]:
-        return [cell for i, cell in enumerate(cells) if i in used]
-
-    wide = [Row(pick(row.cells), row.dim) for row in rows]
-    if least_width(pick(_HEADER), wide) <= width:
-        return table(pick(_HEADER), wide, width, range(1, 6))
+    if least_width(_HEADER, rows) <= width:
+        return filled_table(_HEADER, rows, width, range(1, 6))
     narrow = []
     for row in rows:
-        narrow.append(Row(pick(row.cells[:5]), row.dim))
+        narrow.append(Row(row.cells[:5], row.dim))
         narrow += (Row([f"    {_saving_sentence(cell)}"]) for cell in row.cells[5:] if cell != "-")
-    return table(pick(_HEADER[:5]), narrow, width, range(1, 5))
+    return filled_table(_HEADER[:5], narrow, width, range(1, 5))
 
 
 def _saving_sentence(cell: str) -> str:
