@@ -14,7 +14,7 @@ from podsize._model.objects.manifest import Manifest
 from podsize._model.results.analysis import Analysis
 from podsize._model.version import __version__
 from podsize._model.wording import counted
-from podsize._reports.environments import across_environments
+from podsize._reports.environments import across_environments, environments_by_finding
 from podsize._reports.text import printable, tally
 from podsize._system.checkout import root_of
 
@@ -29,8 +29,8 @@ def sarif(
 ) -> Json:
     """`caveat` is the summary of a run that did not count everything."""
     inputs = {analysis.environment: analysis for analysis in analyses}
-    findings = across_environments(_in_a_file(f, inputs[f.environment]) for f in findings)
-    findings = sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
+    names = environments_by_finding(_in_a_file(f, inputs[f.environment]) for f in findings)
+    findings = list(names)
     caveat = _with_cut(caveat, findings[_MOST_RESULTS:])
     findings = findings[:_MOST_RESULTS]
     known, used = all_codes(), sorted({finding.code for finding in findings})
@@ -50,6 +50,7 @@ def sarif(
             # Viewers make a link of [text](target).
             "message": {"text": printable(_message(finding)).replace("](", "] (")},
             "locations": [{"physicalLocation": _sarif_location(finding)}],
+            **({"properties": {"environments": names[finding]}} if names[finding] else {}),
         }
         for finding in findings
     ]

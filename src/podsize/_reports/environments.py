@@ -11,18 +11,29 @@ from podsize._reports import markdown
 from podsize._reports.text import heading, wrapped
 
 
-def across_environments(findings: Iterable[Finding]) -> list[Finding]:
-    """Join a finding that several environments share into one that names them all."""
+def environments_by_finding(findings: Iterable[Finding]) -> dict[Finding, list[str]]:
+    """Return each finding once, the worst first, with the named environments that have it."""
     names: dict[Finding, list[str]] = {}
-    for finding in findings:
+    for finding in sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)):
         shared = replace(finding, environment=None) if finding.environment else finding
         names.setdefault(shared, []).extend(filter(None, [finding.environment]))
-    merged = (replace(f, environment=_some(own)) if own else f for f, own in names.items())
-    return sorted(merged, key=lambda finding: SEVERITIES.index(finding.severity))
+    return {
+        replace(finding, environment=_some(own)) if own else finding: own
+        for finding, own in names.items()
+    }
+
+
+def across_environments(findings: Iterable[Finding]) -> list[Finding]:
+    """Join a finding that several environments share into one that names them."""
+    return list(environments_by_finding(findings))
 
 
 def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
+def in_environment(name: str, environment: str | None) -> str:
+    return f"{name} in {environment}" if environment else name
 
 
 def not_counted_phrase(entries: Sequence[Uncounted]) -> str:
@@ -67,7 +78,7 @@ def _grouped(entries: Iterable[Uncounted], field: str) -> dict[str, list[Uncount
 
 def uncounted_row(entry: Uncounted) -> list[str]:
     place = located(entry.file, entry.line, "").rstrip(": ")
-    subject = entry.subject + (f" in {entry.environment}" if entry.environment else "")
+    subject = in_environment(entry.subject, entry.environment)
     return [subject, entry.reason, place]
 
 

@@ -14,7 +14,6 @@ from markupsafe import Markup
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import Analysis
-from podsize._model.results.fit import Fit
 from podsize._model.results.recommendation import Advice
 from podsize._model.results.totals import totals_of
 from podsize._model.values.amounts import human_amount, spoken_amount
@@ -46,7 +45,6 @@ def plan_html(analyses: Sequence[Analysis], prices: Prices | None) -> str:
     return _render(
         "plan.html",
         tuple(across_environments(findings)),
-        Fit(),
         analyses=overview.in_order(analyses),
         overview=overview,
         picture=picture,
@@ -65,7 +63,6 @@ def recommend_html(advice: Advice, parts: Sequence[Advice] = ()) -> str:
     return _render(
         "recommend.html",
         advice.findings,
-        advice.recommended_fit,
         advice=advice,
         parts=parts,
         changes=sum(each.changes for each in advice.recommendations),
@@ -74,7 +71,7 @@ def recommend_html(advice: Advice, parts: Sequence[Advice] = ()) -> str:
     )
 
 
-def _render(name: str, findings: tuple[Finding, ...], fit: Fit, **values: Any) -> str:
+def _render(name: str, findings: tuple[Finding, ...], **values: Any) -> str:
     environment = Environment(
         loader=PackageLoader("podsize._reports"),
         autoescape=True,
@@ -102,7 +99,6 @@ def _render(name: str, findings: tuple[Finding, ...], fit: Fit, **values: Any) -
     return environment.get_template(name).render(
         values,
         findings=findings,
-        fit=fit,
         tally=tally(findings),
         tone=next((f.severity for f in findings if f.severity != "info"), "good"),
         script=Markup(script),

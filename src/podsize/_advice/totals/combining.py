@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from podsize._advice.totals.ranking import advice_of
 from podsize._model.results.analysis import Analysis
-from podsize._model.results.fit import Check, Fit, worst
+from podsize._model.results.fit import Check, Fit, harm, worst
 from podsize._model.results.recommendation import Advice, Savings
 from podsize._model.values.amounts import CPU, MEMORY, Amounts
 
@@ -73,7 +73,11 @@ def _worst_fit(fits: Sequence[Fit]) -> Fit:
 
 
 def _worst_check(checks: Sequence[Check]) -> Check:
-    """Join checks into one with the worst verdicts, and the figures of the one that fails most."""
-    shown = max(checks, key=lambda check: sum(v != "fits" for v in check.verdicts.values()))
+    """Join checks into one with the worst verdicts, and the figures behind the worst answer."""
+
+    def worst_answer(check: Check) -> int:
+        return max((harm(each.outcome) for each in check.judgements()), default=0)
+
+    shown = max(checks, key=worst_answer)
     verdicts = {s: worst(each.verdicts.get(s, "fits") for each in checks) for s in shown.verdicts}
     return replace(shown, verdicts=verdicts)

@@ -182,7 +182,7 @@ def _print(run: Run, result: Recommended, output: str, next_step: str) -> None:
         width, is_whole = output_width(), run.is_whole
         print_lines(advice_lines(advice, parts, width, is_whole=is_whole, next_step=next_step))
     elif output == "json":
-        print_json(recommend_json(advice, zip(parts, result.analyses, strict=False)))
+        print_json(recommend_json(advice, list(zip(parts, result.analyses, strict=False))))
     elif output == "markdown":
         print_text(recommend_markdown(advice))
     elif output == "csv":

@@ -22,8 +22,22 @@ PODS = "pods"
 """The resource of which each pod takes one whole."""
 
 
-def harm(verdict: Verdict) -> int:
-    return ("fits", "unknown", "does-not-fit").index(verdict)
+_BEST_FIRST: tuple[CheckOutcome, ...] = (
+    "fits",
+    "completes",
+    "admitted",
+    "waits",
+    "unknown",
+    "may-stall",
+    "does-not-fit",
+    "stalls",
+    "never",
+)
+
+
+def harm(outcome: CheckOutcome) -> int:
+    """Rank the answers of a check. The worst has the highest number."""
+    return _BEST_FIRST.index(outcome)
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:

@@ -62,7 +62,9 @@ class RehearsalJson(InEnvironmentJson):
     fix: str | None
     """A change with which every run completes, if podsize found one."""
     notes: list[str]
-    """What was assumed, and why the outcome is `unknown`."""
+    """What was assumed, and why the outcome is `unknown`. In a joined list, each note starts with
+    its environment, as in `in production: `.
+    """
 
 
 def rehearsal_json(check: RehearsalCheck, environment: str | None) -> RehearsalJson:

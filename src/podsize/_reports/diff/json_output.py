@@ -190,7 +190,7 @@ class DiffJson(VersionedJson):
     uncounted: list[UncountedChangeJson]
     """What the totals leave out."""
     environments: list[EnvironmentChangeJson]
-    """Each environment by itself."""
+    """Each environment by itself. Beside named ones, one without a name is left out."""
 
 
 def diff_json(comparisons: Sequence[Comparison]) -> DiffJson:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict, cast
 
-from podsize._model.results.fit import Fit, NodeCheck, QuotaCheck, RehearsalCheck, Verdict
+from podsize._model.results.fit import Fit, NodeCheck, QuotaCheck, RehearsalCheck, Verdict, harm
 from podsize._model.values.scenarios import Scenario
 from podsize._reports.checks.nodes import PoolJson
 from podsize._reports.checks.queues import QueuedJson, QueueUseJson
@@ -15,8 +15,6 @@ from podsize._reports.json_parts import (
     NamespacedJson,
     key_json,
 )
-
-_BEST_FIRST = ("fits", "completes", "unknown", "may-stall", "does-not-fit", "stalls")
 
 
 class GangStartJson(NamespacedJson, InEnvironmentJson):
@@ -76,17 +74,24 @@ def fit_json(fit: Fit, environment: str | None) -> FitJson:
 
 
 def worst_of(parts: Sequence[Any]) -> Any:
-    """The same part of several environments' `fit`: lists joined, and the worst of each verdict."""
+    """Join the same part of several environments' `fit`: all lists, and the worst verdicts."""
     present = [part for part in parts if part is not None]
     if len(present) < 2:
         return present[0] if present else None
     if isinstance(present[0], list):
         return [item for part in present for item in part]
     if isinstance(present[0], str):
-        return max(present, key=_BEST_FIRST.index)
+        return max(present, key=harm)
     if "outcome" in present[0]:
-        worst = max(present, key=lambda part: _BEST_FIRST.index(part["outcome"]))
-        lists = (key for key, value in worst.items() if isinstance(value, list))
-        return {**worst, **{key: worst_of([part.get(key) for part in present]) for key in lists}}
+        return _worst_rehearsal(present)
     keys = dict.fromkeys(key for part in present for key in part)
     return {key: worst_of([part.get(key) for part in present]) for key in keys}
+
+
+def _worst_rehearsal(parts: Sequence[RehearsalJson]) -> RehearsalJson:
+    return {
+        **max(parts, key=lambda part: harm(part["outcome"])),
+        "evicted": [each for part in parts for each in part["evicted"]],
+        "stuck": [each for part in parts for each in part["stuck"]],
+        "notes": [f"in {part['environment']}: {note}" for part in parts for note in part["notes"]],
+    }

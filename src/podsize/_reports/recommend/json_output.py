@@ -1,6 +1,6 @@
 """Advice as JSON."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal, TypedDict
 
 from podsize._model.objects.pod import Role
@@ -35,7 +35,7 @@ from podsize._reports.json_parts import (
     size_json,
     uncounted_json,
 )
-from podsize._reports.plan.fit_json import VerdictsJson, verdicts_json
+from podsize._reports.plan.fit_json import VerdictsJson, verdicts_json, worst_of
 from podsize._reports.plan.json_output import (
     SumsJson,
     sums_json,
@@ -291,7 +291,7 @@ class RecommendJson(VersionedJson):
     """Each environment by itself. The list is empty with no path and no cluster."""
 
 
-def recommend_json(advice: Advice, parts: Iterable[tuple[Advice, Analysis]] = ()) -> RecommendJson:
+def recommend_json(advice: Advice, parts: Sequence[tuple[Advice, Analysis]] = ()) -> RecommendJson:
     """`parts` are the environments, each with its plan as it is now."""
     history: HistoryJson = {"start": moment(advice.start), "end": moment(advice.end)}
     return {
@@ -306,7 +306,7 @@ def recommend_json(advice: Advice, parts: Iterable[tuple[Advice, Analysis]] = ()
             "recommended": _total(advice.recommended_score),
         },
         "savings": _savings(advice.savings) if advice.savings else None,
-        "fit": _fits(advice),
+        "fit": worst_of([_fits(part) for part, _ in parts]) or _fits(advice),
         "findings": list(map(finding_json, advice.findings)),
         "uncounted": list(map(uncounted_json, advice.uncounted)),
         "environments": [

@@ -7,7 +7,7 @@ from podsize._model.findings.codes import Usage
 from podsize._model.findings.finding import Finding
 from podsize._model.results.recommendation import Advice, Recommendation
 from podsize._model.wording import counted, some_of
-from podsize._reports.environments import across_environments
+from podsize._reports.environments import across_environments, in_environment
 from podsize._reports.recommend import phrases
 from podsize._reports.text import (
     REPORT_LINES,
@@ -225,8 +225,7 @@ def _containers(
 
 
 def _short_name(each: Recommendation) -> str:
-    name = f"{each.namespace}/{each.workload}/{each.container}"
-    return f"{name} in {each.environment}" if each.environment else name
+    return in_environment(f"{each.namespace}/{each.workload}/{each.container}", each.environment)
 
 
 def _table(rows: Sequence[Row], width: int) -> Iterator[str]:
