@@ -13,14 +13,7 @@ from podsize._model.values.keys import Path
 
 def report_admission(pod_set: PodSet, admission: Admission, reporter: Reporter) -> None:
     for violation in admission.violations:
-        path = _path_of(pod_set, violation)
-        reporter.report(
-            violation.code,
-            path,
-            about(pod_set, violation.message),
-            "error",
-            topic=(violation.rule,),
-        )
+        _report_violation(pod_set, violation, reporter)
     for doubt in admission.doubts:
         reporter.report(doubt.code, _path_of(pod_set, doubt), about(pod_set, doubt.message))
     if admission.pod.has_pod_level_values:
@@ -32,19 +25,19 @@ def report_admission(pod_set: PodSet, admission: Admission, reporter: Reporter) 
 
 def report_sound_containers(pod_set: PodSet, admission: Admission, reporter: Reporter) -> None:
     """Report what else is refused in a faulty object, unless its faults may be the cause."""
-    faults = list(reporter.faults)
-    for container in pod_set.pod.containers:
-        own = (v for v in admission.violations if v.container == container.name)
-        for violation in own:
-            if all(fault[: len(container.path)] != container.path for fault in faults):
-                text = about(pod_set, violation.message)
-                reporter.report(
-                    violation.code,
-                    _path_of(pod_set, violation),
-                    text,
-                    "error",
-                    topic=(violation.rule,),
-                )
+    sound = {
+        container.name
+        for container in pod_set.pod.containers
+        if all(fault[: len(container.path)] != container.path for fault in reporter.faults)
+    }
+    for violation in admission.violations:
+        if violation.container in sound:
+            _report_violation(pod_set, violation, reporter)
+
+
+def _report_violation(pod_set: PodSet, violation: Violation, reporter: Reporter) -> None:
+    path, text = _path_of(pod_set, violation), about(pod_set, violation.message)
+    reporter.report(violation.code, path, text, "error", topic=(violation.rule,))
 
 
 def report_unmet_demand(

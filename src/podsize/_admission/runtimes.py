@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from podsize._model.findings.codes import Mistake
 from podsize._model.objects.document import dig
@@ -16,7 +19,7 @@ ConfigMaps = Mapping[str, object]
 """The `data` of each ConfigMap in one namespace."""
 
 
-class Runtime(NamedTuple):
+class Runtime(Struct, frozen=True):
     setting: str
     """The setting as a message names it."""
     pattern: str
@@ -34,7 +37,8 @@ _JVM = Runtime(
     {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40},
     25,
 )
-_INITIAL = _JVM._replace(
+_INITIAL = replace(
+    _JVM,
     setting="the JVM's -Xms",
     pattern=r"(?<![\w-])(?:-Xms|-XX:InitialHeapSize=)([0-9]{1,18})([kmgtKMGT]?)\b",
 )
@@ -69,7 +73,7 @@ _VARIABLE = r"\$[({]?(\w+)[)}]?"
 _MOST_EXPANDED = 2**20
 
 
-class Heap(NamedTuple):
+class Heap(Struct, frozen=True):
     """Either `size` or `share` is set."""
 
     setting: str
@@ -102,14 +106,12 @@ def config_maps_in(manifests: Iterable[Manifest]) -> dict[str, dict[str, object]
 def heap_of(container: Container, pod: Pod, config_maps: ConfigMaps) -> Heap | None:
     """The last setting in each text counts. Which text is used is not known, so the largest."""
     fields = container.fields
-    # Most containers set none, which shows without reading each variable.
-    if not (config_maps or _has_hint(repr([fields.get(key) for key in _SOURCES]))):
-        return _BY_NAME.get(container.name)
-    variables = dict(_environment(fields, config_maps))
-    words = (*_listed(fields, "command"), *_listed(fields, "args"))
+    variables = _environment(fields, config_maps)
+    words = [*_listed(fields, "command"), *_listed(fields, "args")]
     texts = [" ".join(map(str, words)), *map("=".join, variables.items())]
     files = list(_mounted(fields, pod, config_maps)) if config_maps else []
-    if not _has_hint(" ".join([*texts, *files])):
+    # Most containers set none, which one search shows.
+    if not any(map(" ".join(texts + files).__contains__, _HINTS)):
         return _BY_NAME.get(container.name)
     texts = _expanded(texts, variables)
     sizes = [(_size(each, texts + files if each.in_files else texts), each) for each in RUNTIMES]
@@ -129,7 +131,7 @@ def report_heaps(pod: Pod, config_maps: ConfigMaps, reporter: Reporter) -> None:
     """`pod` is as admitted."""
     for container in pod.containers:
         limit = container.limits.get(MEMORY, 0)
-        if limit <= 0 or not container.fields.keys() & _SOURCES:
+        if limit <= 0 or _SOURCES.isdisjoint(container.fields):
             continue
         heap = heap_of(container, pod, config_maps)
         if heap and heap.size > limit:
@@ -140,10 +142,6 @@ def report_heaps(pod: Pod, config_maps: ConfigMaps, reporter: Reporter) -> None:
                 f"{heap.setting} allows it {human_amount(MEMORY, heap.size)}. It is killed before "
                 "it gets there. Raise the limit, or lower the setting.",
             )
-
-
-def _has_hint(text: str) -> bool:
-    return any(hint in text for hint in _HINTS)
 
 
 def _expanded(texts: Sequence[str], variables: Mapping[str, str]) -> list[str]:
@@ -174,17 +172,19 @@ def _data(config_maps: ConfigMaps, reference: object) -> dict[str, object]:
     return data if isinstance(data, dict) else {}
 
 
-def _environment(fields: Mapping[str, Any], config_maps: ConfigMaps) -> Iterator[tuple[str, str]]:
-    """Yield each variable's name and value. A later one replaces an earlier one."""
-    for source in _listed(fields, "envFrom"):
+def _environment(fields: Mapping[str, Any], config_maps: ConfigMaps) -> dict[str, str]:
+    """Return each variable's value. A later one replaces an earlier one."""
+    variables = {}
+    for source in _listed(fields, "envFrom") if config_maps else ():
         data, prefix = _data(config_maps, dig(source, ("configMapRef",))), dig(source, ("prefix",))
-        yield from ((f"{prefix or ''}{name}", str(value)) for name, value in data.items())
+        variables.update({f"{prefix or ''}{name}": str(value) for name, value in data.items()})
     for variable in _listed(fields, "env"):
         if isinstance(variable, dict):
             value = variable.get("value")
             if value is None and (source := dig(variable, ("valueFrom", "configMapKeyRef"))):
                 value = _data(config_maps, source).get(str(dig(source, ("key",))))
-            yield str(variable.get("name")), "" if value is None else str(value)
+            variables[str(variable.get("name"))] = "" if value is None else str(value)
+    return variables
 
 
 def _mounted(fields: Mapping[str, Any], pod: Pod, config_maps: ConfigMaps) -> Iterator[str]:

@@ -29,11 +29,8 @@ from podsize._model.values.amounts import (
     is_extended,
     parse_amount,
 )
+from podsize._model.values.names import QUALIFIED_NAME
 
-_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_QUALIFIED = re.compile(
-    rf"(?:{_LABEL}(?:\.{_LABEL})*/)?[A-Za-z0-9](?:[-\w.]{{0,61}}[A-Za-z0-9])?", re.A
-)
 _PLAIN = frozenset((CPU, MEMORY, STORAGE))
 
 _Complaint = tuple[str, str, Side, str]  # rule, resource, side, text
@@ -119,7 +116,7 @@ def _unusual_complaints(values: Resources) -> Iterator[_Complaint]:
 def name_complaint(resource: str) -> str | None:
     if resource in _PLAIN:
         return None
-    valid = len(resource.rpartition("/")[0]) <= 244 and _QUALIFIED.fullmatch(resource)
+    valid = len(resource.rpartition("/")[0]) <= 244 and re.fullmatch(QUALIFIED_NAME, resource)
     if valid and (resource.startswith(HUGEPAGES) or "/" in resource):
         reserved = is_extended(resource) and resource.startswith("requests.")
         if not reserved:

@@ -17,7 +17,7 @@ from podsize._model.objects.document import line_of
 from podsize._model.objects.metrics import as_resource_metric
 from podsize._model.objects.pod import Container
 from podsize._model.objects.selectors import Selector
-from podsize._model.policy.recommend_rules import RecommendSettings, settings_for
+from podsize._model.policy.recommend_rules import RecommendSettings
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import (
     Analysis,
@@ -109,7 +109,7 @@ def make_drafts(
         users.sort(key=lambda place: place.workload_in(plan).key != key)
         runners = [(place.workload_in(plan), place.pod_set_in(plan)) for place in users]
         pod_set, current = runners[0][1], users[0].container_in(plan).admitted
-        settings = settings_for(policy.recommend, key.namespace, key.name, pod_set.name, name)
+        settings = policy.recommend_rules.settings_for(key.namespace, key.name, pod_set.name, name)
         exempt = _exempt(runners, name)
         wanted = tuple(resource for resource in settings.resources if resource not in exempt)
         is_asked_for = settings.resources and any(is_selected(selector, *each) for each in runners)

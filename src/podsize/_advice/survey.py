@@ -28,7 +28,6 @@ from podsize._advice.usage.presence import latest_size, usual_pods
 from podsize._model.findings.codes import Usage
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.pod import qos_of
-from podsize._model.policy.recommend_rules import settings_for
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.recommendation import Advice, Recommendation, StrategyName
 from podsize._model.values.keys import Key
@@ -114,7 +113,7 @@ def _sized(
     until: float,
 ) -> FinalSize:
     namespace, name, kind, container = key
-    settings = settings_for(policy.recommend, namespace, name, _POD_SET, container)
+    settings = policy.recommend_rules.settings_for(namespace, name, _POD_SET, container)
     current = latest_size(histories)
     is_guaranteed = current is not None and qos_of([current]) == "Guaranteed"
     subject = Subject(

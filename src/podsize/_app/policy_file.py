@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from podsize._model.errors import PodsizeError, located, shown
 from podsize._model.objects.document import Document
 from podsize._model.policy.spec import PolicySpec
-from podsize._policy.loading.documents import read_policy
 from podsize._system.checkout import Checkout
 from podsize._system.files import read_source
 from podsize._yaml.source import Place, parse
@@ -19,6 +18,8 @@ DEFAULT_POLICY = "podsize.yaml"
 
 def read_policy_file(path: str, checkout: Checkout | None = None) -> PolicySpec:
     """Without a `checkout`, the path is one that the user gave."""
+    from podsize._policy.loading.documents import read_policy
+
     source = checkout.read(path) if checkout else read_source(path)
     excerpts = parse(source)
     if not excerpts:

@@ -83,7 +83,7 @@ def _mutating(
         if each.key[:2] == NAMESPACE:
             labels = Field.quiet(each.data)["metadata"]["labels"].texts()
             namespaces.setdefault(each.key.name, {}).update(labels)
-    matched = []
+    matched: dict[str, list[MatchedPods]] = {}
     for workload in workloads:
         key, kind = workload.key, cluster.kinds[workload.key[:2]]
         made = ("Pod", "Namespace", key.kind, *(child.kind for child in kind.pods.through))
@@ -91,7 +91,8 @@ def _mutating(
             # An operator may give its pods labels that podsize does not know.
             own = pod_set.source.pod.labels if kind.served else None
             kinds = frozenset(map(str.lower, made))
-            matched.append(MatchedPods(kinds, key.namespace, namespaces.get(key.namespace), own))
+            pods = MatchedPods(kinds, key.namespace, namespaces.get(key.namespace), own)
+            matched.setdefault(key.namespace, []).append(pods)
     cause = "podsize does not evaluate admission policies, and this can change containers or sizes"
     way_out = "Verdicts on the pods that it matches are unknown."
     for policy in policies:

@@ -27,10 +27,18 @@ def cause_of(error: OSError) -> str:
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    word = word[:100].lower()
+
+    def shares_enough(choice: str) -> bool:
+        """Only shared letters can match. This spares most runs the import of difflib."""
+        return 2 * sum(letter in choice for letter in word) >= cutoff * len(word + choice) - 0.01
+
+    by_lower = {choice.lower(): choice for choice in choices if shares_enough(choice.lower())}
+    if not by_lower:
+        return None
     from difflib import get_close_matches
 
-    by_lower = {choice.lower(): choice for choice in choices}
-    matches = get_close_matches(word[:100].lower(), by_lower, 1, cutoff)
+    matches = get_close_matches(word, by_lower, 1, cutoff)
     return by_lower[matches[0]] if matches else None
 
 

@@ -3,7 +3,6 @@
 docs/reference/writing.md has the format.
 """
 
-import json
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ import msgspec
 
 from podsize._model.errors import InvalidValueError
 from podsize._model.findings.codes import Sizing
+from podsize._model.objects.difference import ABSENT
 from podsize._model.objects.document import Json, dig, item_name
 from podsize._model.objects.edits import Author, Draft, Edit, Receipt, Written
 from podsize._model.objects.fields import Field
@@ -21,8 +21,6 @@ from podsize._policy.annotations import ON_WORKLOAD, RECEIPT
 
 VERSION = 1
 RECEIPT_PATH: Path = (*ON_WORKLOAD, RECEIPT)
-_ABSENT = object()
-_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _OWNERS: tuple[Author, ...] = ("policy", "annotation")
 
 
@@ -116,8 +114,8 @@ def rewrite(current: Json, base: Json, edits: Sequence[Edit], kept: Receipt | No
 def _written(edit: Edit, base: Json, earlier: Written | None) -> Written:
     if earlier:
         return earlier._replace(value=edit.value)
-    old = dig(base, edit.path, _ABSENT)
-    return Written(edit.owner, edit.value, () if old is _ABSENT else (old,))
+    old = dig(base, edit.path, ABSENT)
+    return Written(edit.owner, edit.value, () if old is ABSENT else (old,))
 
 
 def _apply(draft: Draft, edit: Edit, current: Json) -> None:
@@ -132,8 +130,8 @@ def _apply(draft: Draft, edit: Edit, current: Json) -> None:
 
 def _note_new_mapping(data: Any, path: Path, made: dict[Path, bool]) -> None:
     for depth, step in enumerate(path[:-1], 1):
-        data = data.get(step, _ABSENT) if isinstance(data, dict) else data[step]
-        if data is _ABSENT or data is None:
+        data = data.get(step, ABSENT) if isinstance(data, dict) else data[step]
+        if data is ABSENT or data is None:
             if not any(_under(path, top) for top in made):
                 made[path[:depth]] = data is None
             return
@@ -153,7 +151,7 @@ def _encode(receipt: Receipt, data: Json) -> str:
     for key, null in (("made", False), ("nulls", True)):
         if paths := [spelling[path] for path in receipt.made if receipt.made[path] == null]:
             content[key] = sorted(paths)
-    return _ENCODER.encode(content)
+    return msgspec.json.encode(content).decode()
 
 
 class _Spelling(dict[Path, str]):

@@ -72,6 +72,9 @@ class WriteRequest:
         request._changes = {id(change.manifest.document): change for change in changes}
         return request
 
+    def changed_keys(self) -> set[Key]:
+        return {change.manifest.key for change in self._changes.values() if change.is_real}
+
     def changes_to(self, source: Source) -> list[Change]:
         """One for each of the source's documents, in their order."""
         return [self._changes.get(id(each)) or _unchanged(each) for each in source.documents]

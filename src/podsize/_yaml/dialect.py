@@ -10,15 +10,15 @@ from podsize._yaml.outline import TextError
 
 # Private-use characters, each in the place of one other, so that offsets stay the same.
 _COLON, _BACKSLASH = "\U0010fffc", "\U0010fffd"
-_ONLY_IN_GO = re.compile(r"""\\\\|\\(?=')|(?<!["'\]}]):(?=[,\]}])""")
+_ONLY_IN_GO = r"""\\\\|\\(?=')|(?<!["'\]}]):(?=[,\]}])"""
 _MASKS = {":": _COLON, "\\": _BACKSLASH}
 _ESCAPED_SLASH = re.compile(r"(?<!\\)(?:\\\\)*+\\/")
-_QUESTION_AFTER_BRACKET = re.compile(r"""[\[{,]\s*+[^\n"\[\]{},?]*+\?""")
+_QUESTION_AFTER_BRACKET = r"""[\[{,]\s*+[^\n"\[\]{},?]*+\?"""
 
 
 def masked(text: str) -> str:
     r"""Hide from libyaml what only Go accepts: the escape `\'`, and `a:` in `{a:, b: 1}`."""
-    return _ONLY_IN_GO.sub(lambda found: _MASKS.get(found[0], found[0]), text)
+    return re.sub(_ONLY_IN_GO, lambda found: _MASKS.get(found[0], found[0]), text)
 
 
 def unmasked(event: Any) -> Any:
@@ -29,7 +29,7 @@ def unmasked(event: Any) -> Any:
 
 
 def may_be_refused(text: str) -> bool:
-    return "\\/" in text or ("?" in text and bool(_QUESTION_AFTER_BRACKET.search(text)))
+    return "\\/" in text or ("?" in text and bool(re.search(_QUESTION_AFTER_BRACKET, text)))
 
 
 def watched(events: Iterator[Any], text: str, offset: int, found: list[TextError]) -> Iterator[Any]:

@@ -18,9 +18,9 @@ _WORDS: dict[str, Scalar] = {
     ),
     **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
 }
-_NOT_FINITE = re.compile(r"[+-]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
+_NOT_FINITE = r"[+-]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)"
 _INTEGER = re.compile(r"([+-]?)(0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO][0-7]+|0[0-7]*|[1-9][0-9]*)")
-_FLOAT = re.compile(r"[+-]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][+-]?[0-9]+)?")
+_FLOAT = r"[+-]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][+-]?[0-9]+)?"
 _TAG_TYPES: dict[str, tuple[type, ...]] = {
     "int": (int,),
     "float": (int, float),
@@ -42,10 +42,10 @@ def resolve_plain(text: str) -> Scalar:
         number = int(sign + body, 8 if body[0] == "0" and body.isdigit() else 0)
         if -(2**63) <= number < 2**64:
             return number
-    if _FLOAT.fullmatch(digits) and math.isfinite(value := float(digits)):
+    if re.fullmatch(_FLOAT, digits) and math.isfinite(value := float(digits)):
         # kubectl goes through JSON, where a whole float is written as an integer.
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
-    if _NOT_FINITE.fullmatch(text):
+    if re.fullmatch(_NOT_FINITE, text):
         raise InvalidValueError(f"{text} cannot be sent to Kubernetes. Put it in quotes.")
     return text
 

@@ -14,9 +14,7 @@ from podsize._model.errors import PodsizeError, located, shown
 from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Code, Finding
 from podsize._model.values.keys import Path
-from podsize._yaml.actions import without_actions
 from podsize._yaml.builder import Builder
-from podsize._yaml.json_text import json_outline, json_values, repeated_keys
 from podsize._yaml.outline import Outline, TextError
 
 _ENCODINGS = {
@@ -27,7 +25,7 @@ _ENCODINGS = {
 _BLOCK = 1024
 # The same as ^--- in each line, but a pattern that starts with a literal is searched far faster.
 _SEPARATOR = re.compile(r"---(?<![^\n]---)(.*)\n?")
-_UNDECODED = re.compile("[\ud800-\udfff]")
+_UNDECODED = "[\ud800-\udfff]"
 _OPENS_ACTION = re.compile(r"\{[{%]")
 _USUAL_CAUSES = (
     (r"^```", "this is a Markdown code fence. Remove it."),
@@ -109,6 +107,8 @@ class Excerpt:
     @property
     def outline(self) -> Outline:
         if self._outline is None:
+            from podsize._yaml.json_text import json_outline
+
             self._outline = json_outline(self.source.text, self.start, self.end)
         return self._outline
 
@@ -142,7 +142,7 @@ class Place(Struct, frozen=True, gc=False):
 def parse(source: TextFile) -> list[Excerpt]:
     """Read every non-empty value, or raise with every problem found."""
     # kubectl reads a byte that is not UTF-8 as U+FFFD. Offsets stay the same.
-    text = source.text if source.text.isascii() else _UNDECODED.sub("\ufffd", source.text)
+    text = source.text if source.text.isascii() else re.sub(_UNDECODED, "\ufffd", source.text)
     excerpts, errors = _parse_text(source, text)
     if not errors:
         return excerpts
@@ -179,6 +179,8 @@ def _action_behind(error: TextError, source: TextFile, text: str) -> re.Match[st
 
     So a typing mistake in a manifest that quotes `{{ $labels.pod }}` is still told as such.
     """
+    from podsize._yaml.actions import without_actions
+
     action = _OPENS_ACTION.search(text, text.rfind("\n---", 0, error.offset) + 1)
     if action is None:
         return None
@@ -206,6 +208,8 @@ def _explained(source: TextFile, error: TextError) -> str:
 
 
 def _parse_json(source: TextFile, text: str, excerpts: list[Excerpt]) -> None:
+    from podsize._yaml.json_text import json_values, repeated_keys
+
     for value, start, end, repeats in json_values(text):
         excerpt = Excerpt(source, value, start, end, None, 0)
         if repeats:

@@ -21,7 +21,6 @@ from podsize._model.objects.metrics import DEFAULT_PERCENT, as_resource_metric
 from podsize._model.objects.pod import Pod
 from podsize._model.objects.selectors import Selector
 from podsize._model.objects.workload import Autoscaler
-from podsize._model.policy.recommend_rules import settings_for
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, PlannedAutoscaler, PlannedPodSet
 from podsize._model.results.recommendation import ReplicaAdvice, ReplicaField
@@ -64,8 +63,8 @@ def replica_advice(
             pod_set = next(each for each in workload.pod_sets if each.name == planned.pod_set)
             histories = usage.get((key, pod_set.name), ())
             rules = [
-                settings_for(
-                    policy.recommend, key.namespace, key.name, pod_set.name, c.declared.name
+                policy.recommend_rules.settings_for(
+                    key.namespace, key.name, pod_set.name, c.declared.name
                 )
                 for c in pod_set.containers
             ]

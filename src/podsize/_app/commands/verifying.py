@@ -17,7 +17,7 @@ from podsize._app.run import Run
 from podsize._app.usage import UsageSpec
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.selectors import Selector
-from podsize._model.policy.recommend_rules import rules_in, settings_for
+from podsize._model.policy.recommend_rules import RecommendRules, rules_in
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.verification import ContainerResize, Verification
 from podsize._model.values.keys import Key
@@ -70,7 +70,7 @@ def _planned(
     selector: Selector,
 ) -> Iterator[MeasuredContainer]:
     usage, environment = usage_by_pod_set(plan.analysis, histories, policy), plan.environment.name
-    rules = rules_in(policy.recommend, environment)
+    rules = RecommendRules(rules_in(policy.recommend, environment))
     for workload in plan.analysis.workloads:
         for pod_set in (s for s in workload.pod_sets if is_selected(selector, workload, s)):
             holder = pod_set.source.holder or workload.key
@@ -82,7 +82,7 @@ def _planned(
                         workload.key,
                         *names[2:],
                         own,
-                        settings_for(rules, *names),
+                        rules.settings_for(*names),
                         is_job(workload, pod_set),
                         any(each.pod_set == pod_set.name for each in workload.autoscalers),
                         environment,
@@ -96,7 +96,7 @@ def _found(histories: Sequence[ContainerHistory], policy: PolicySpec) -> list[Me
         kind, name = top_owner(history)
         key = Key("", kind, history.namespace, name), history.container
         if key not in found:
-            settings = settings_for(policy.recommend, history.namespace, name, "main", key[1])
+            settings = policy.recommend_rules.settings_for(history.namespace, name, "main", key[1])
             found[key] = MeasuredContainer(key[0], "main", key[1], [], settings, kind in JOB_KINDS)
         found[key].histories.append(history)
     return list(found.values())

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import chain
 
 from podsize._app.planning import EnvironmentPlan, only_targets, plan_environment
 from podsize._app.run import Listener, Run
 from podsize._app.trials import CheckoutTrials
-from podsize._engine.changes.rendering import changes_of
 from podsize._model.findings.codes import Reading, Sizing, Writing
 from podsize._model.findings.finding import Finding
 from podsize._policy.overrides.flags import Overrides
@@ -21,6 +21,8 @@ _GAPS = {
     for code in (Reading.NOT_COUNTED, Reading.UNKNOWN_KIND, *Sizing.codes(), *Writing.codes())
 }
 """These say that a size is not read or not decided as the user may expect."""
+_OF_DECISIONS = {code.slug for code in Sizing.codes() if code is not Sizing.IGNORED_ANNOTATION}
+"""A plan that decides nothing has none of these, so it takes no such plan to tell them new."""
 
 
 def write(
@@ -41,19 +43,19 @@ def write(
     if errors := [finding for finding in findings if finding.severity == "error"]:
         listener.findings(findings if is_whole else errors)
         return None
-    environments = [plan.environment for plan in plans]
+    environments, requests = [plan.environment for plan in plans], list(map(_request, plans))
     with ExitStack() as trials_last:
         trials = CheckoutTrials(environments, listener, trials_last)
-        proposal = propose(list(map(_request, plans)), trials)
+        proposal = propose(requests, trials)
     proposal.edits += also
-    shown = findings if is_whole else [each for plan in plans for each in _bearing(plan)]
+    shown = findings if is_whole else chain.from_iterable(map(_bearing, plans, requests))
     listener.findings([*proposal.findings, *shown])
     if not dry_run:
         replace_files(proposal.edits, trials.checkout)
     return proposal
 
 
-def _bearing(plan: EnvironmentPlan) -> list[Finding]:
+def _bearing(plan: EnvironmentPlan, request: WriteRequest) -> list[Finding]:
     """Choose the findings that bear on the write. `podsize plan` shows the others.
 
     They are those that the change brings about, the warnings on an object that changes, and,
@@ -61,12 +63,12 @@ def _bearing(plan: EnvironmentPlan) -> list[Finding]:
     """
     # How pods are counted has no bearing on what is written.
     findings = [f for f in plan.analysis.findings if f.code != Reading.COUNT_ASSUMED.slug]
-    if not findings:
-        return []
-    changed = {each.manifest.key for each in changes_of(plan.analysis) if each.is_real}
+    changed = request.changed_keys()
     is_whole = plan.overrides.only is None or not changed
 
     def is_relevant(finding: Finding) -> bool:
+        if finding.code in _OF_DECISIONS:
+            return True
         is_gap = is_whole and (finding.key is None or finding.code in _GAPS)
         return finding.severity != "info" and (finding.key in changed or is_gap)
 

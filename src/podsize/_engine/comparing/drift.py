@@ -43,13 +43,15 @@ def own_namespaces(git: Analysis) -> set[str]:
 def strangers(git: Analysis, running: list[Manifest], known: Set[Key]) -> Iterator[Manifest]:
     """Yield the running workloads in Git's namespaces that neither Git nor a controller made."""
     places = own_namespaces(git)
-    generated = [w.key for w in git.workloads if not w.workload.manifest.named]
+    prefixes: dict[tuple[str, ...], tuple[str, ...]] = {}
+    for key in {each.key for each in git.workloads if not each.workload.manifest.named}:
+        prefixes[key[:3]] = (*prefixes.get(key[:3], ()), key.name)
     for manifest in running:
         key = manifest.key
         is_made = controller_of(manifest) or manifest.is_helm_hook
-        if key.namespace in places and key not in known and not is_made:
-            stems = (each.name for each in generated if each[:3] == key[:3])
-            yield from () if key.name.startswith(tuple(stems)) else (manifest,)
+        is_generated = key.name.startswith(prefixes.get(key[:3], ()))
+        if key.namespace in places and key not in known and not (is_made or is_generated):
+            yield manifest
 
 
 def may_deploy(entry: Uncounted, key: Key) -> bool:

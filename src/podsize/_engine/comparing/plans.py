@@ -57,7 +57,8 @@ def compare(
         then, now = (Counter(each.key for each in side.manifests) for side in (old, new))
         seen = {key for key in now if now[key] >= then[key]}
         fixed = [each for each in fixed if each.key in seen and each.code not in _FIT_CODES]
-        unseen = tuple(u for u in unseen if u.entry.is_deployed or u.entry in new.uncounted)
+        staying = set(new.uncounted)
+        unseen = tuple(u for u in unseen if u.entry.is_deployed or u.entry in staying)
     old, new = _in_sight(old, hidden[0]), _in_sight(new, hidden[1])
     before, after = by_namespace(old.workloads), by_namespace(new.workloads)
     namespaces = {
@@ -70,7 +71,7 @@ def compare(
         TotalsChange(totals_of(old.workloads), totals_of(new.workloads)),
         tuple(_verdict_changes(old, new, renamed)),
         tuple(fresh),
-        tuple(finding for finding in fixed if not _is_outdone(finding, fresh)),
+        tuple(_not_outdone(fixed, fresh)),
         prices,
         new.environment,
         uncounted=uncounted,
@@ -233,11 +234,12 @@ def _unmatched(
     return old, new
 
 
-def _is_outdone(gone: Finding, fresh: Sequence[Finding]) -> bool:
+def _not_outdone(gone: Sequence[Finding], fresh: Sequence[Finding]) -> Iterator[Finding]:
     """A shortfall is reported for its first scenario only, so it also goes when it gets worse."""
-    return gone.code in _FIT_CODES and any(
-        new.code in _FIT_CODES and new.key == gone.key and _harm(new) > _harm(gone) for new in fresh
-    )
+    worst = {each.key: _harm(each) for each in sorted(fresh, key=_harm) if each.code in _FIT_CODES}
+    for each in gone:
+        if each.code not in _FIT_CODES or _harm(each) >= worst.get(each.key, _harm(each)):
+            yield each
 
 
 def _harm(finding: Finding) -> tuple[bool, bool]:

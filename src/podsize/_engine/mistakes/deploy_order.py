@@ -8,7 +8,8 @@ from podsize._cluster.group_kinds import CLAIM, PRIORITY_CLASS, RUNTIME_CLASS, S
 from podsize._cluster.state import ClusterState
 from podsize._engine.workloads.hooks import DeployStep, deploy_step, has_argo_marks
 from podsize._model.objects.applier import BY_HAND, Applier
-from podsize._model.objects.document import Document, dig
+from podsize._model.objects.document import Document, dig, mappings_at
+from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Pod
 from podsize._model.results.analysis import Blocker, PlannedWorkload
 from podsize._model.values.keys import GroupKind, Key, Path
@@ -34,7 +35,10 @@ _IN_ENV = (
 class DeployOrder:
     def __init__(self, cluster: ClusterState, appliers: Mapping[Document, Applier]) -> None:
         self._cluster, self._appliers = cluster, appliers
-        self._given = {manifest.key: manifest for manifest in cluster.given}
+
+    @cached_property
+    def _given(self) -> dict[Key, Manifest]:
+        return {manifest.key: manifest for manifest in self._cluster.given}
 
     @cached_property
     def _installed(self) -> set[Applier]:
@@ -50,8 +54,7 @@ class DeployOrder:
         is_argo = applier.tool == "argocd" or (
             has_argo_marks(manifest) and not manifest.is_helm_hook
         )
-        has_health = planned.key.kind in _ARGO_WAITS_FOR or planned.workload.scale.rolling_update
-        is_awaited = planned.phases or (is_argo and has_health)
+        is_awaited = planned.phases or (is_argo and _has_health(planned))
         # Flux applies a Kustomization's objects together, whatever their annotations say.
         if not is_awaited or applier.tool == "flux":
             return None
@@ -76,6 +79,10 @@ class DeployOrder:
         return None
 
 
+def _has_health(planned: PlannedWorkload) -> bool:
+    return planned.key.kind in _ARGO_WAITS_FOR or bool(planned.workload.scale.rolling_update)
+
+
 def _blocker(key: Key, own: DeployStep, *, is_argo: bool, is_certain: bool) -> Blocker:
     effect = "the API server refuses its pod" if key[:2] in _ADMISSION else "its pod cannot start"
     tool, order = ("Argo CD", "sync-wave") if is_argo else ("Helm", "hook-weight")
@@ -94,22 +101,19 @@ def _needs(pod: Pod, namespace: str) -> Iterator[Key]:
     for kind, field in ((PRIORITY_CLASS, "priorityClassName"), (RUNTIME_CLASS, "runtimeClassName")):
         if isinstance(name := spec.get(field), str):
             yield Key(*kind, "", name)
-    for volume in _items(spec.get("volumes")):
-        for entry in (volume, *_items(dig(volume, ("projected", "sources")))):
+    for volume in mappings_at(spec.get("volumes")):
+        for entry in (volume, *mappings_at(volume, "projected", "sources")):
             yield from _named(entry, _IN_VOLUME, namespace)
     for container in pod.containers:
-        for entry in (e for name in ("envFrom", "env") for e in _items(container.fields.get(name))):
-            yield from _named(entry, _IN_ENV, namespace)
+        for name in ("envFrom", "env"):
+            for entry in mappings_at(container.fields.get(name)):
+                yield from _named(entry, _IN_ENV, namespace)
 
 
 def _named(
     entry: Any, places: tuple[tuple[GroupKind, Path, str], ...], namespace: str
 ) -> Iterator[Key]:
     for kind, path, field in places:
-        name = dig(entry, (*path, field))
+        name = dig(entry, (*path, field)) if path[0] in entry else None
         if isinstance(name, str) and not dig(entry, (*path, "optional")):
             yield Key(*kind, namespace, name)
-
-
-def _items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []

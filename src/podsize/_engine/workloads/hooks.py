@@ -55,7 +55,8 @@ class DeployStep(NamedTuple):
 
 
 def has_argo_marks(manifest: Manifest) -> bool:
-    return any(dig(manifest.data, (*_ANNOTATIONS, name)) for name in (_ARGO, _ARGO_WAVE))
+    written = dig(manifest.data, _ANNOTATIONS)
+    return isinstance(written, dict) and bool(written.get(_ARGO) or written.get(_ARGO_WAVE))
 
 
 def deploy_step(manifest: Manifest, *, is_argo: bool, is_upgrade: bool) -> DeployStep | None:

@@ -1,6 +1,7 @@
 """The input's objects as workloads, and the other objects that their translations looked up."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -82,11 +83,14 @@ class Translations:
         queueing = kind.queueing
         if not (queueing and queueing.suspend and dig(root.value, queueing.suspend) is True):
             return root
-        with_default = namespaces_with_default(self._objects.every(*LOCAL_QUEUE))
-        if not queueing.local_queue(manifest, with_default):
+        if not queueing.local_queue(manifest, self._with_default_queue):
             return root
         resumed = apply_edits(root.value, [Edit(queueing.suspend, False, "annotation")])
         return Field(resumed, (), root.reporter)
+
+    @cached_property
+    def _with_default_queue(self) -> frozenset[str]:
+        return namespaces_with_default(self._objects.every(*LOCAL_QUEUE))
 
     def _lookup(self, key: Key) -> Field | None:
         self._by_key = self._by_key or {manifest.key: manifest for manifest in self._given}

@@ -155,10 +155,15 @@ _NAMESPACED = ("NamespacedMutatingPolicy", "PodDefault", "Policy")
 
 
 def resized_namespaces(
-    manifest: Manifest, lookup: Lookup, workloads: Sequence[MatchedPods]
+    manifest: Manifest, lookup: Lookup, workloads: Mapping[str, Sequence[MatchedPods]]
 ) -> tuple[str, ...]:
-    """Return the namespaces of the workloads whose containers or sizes the policy can change."""
+    """Return the namespaces in which the policy can change some workload's containers or sizes."""
     key = manifest.key
     rules = list(_READERS[key[:2]](manifest, Field.quiet(manifest.data)["spec"], lookup))
-    near = (w for w in workloads if key.kind not in _NAMESPACED or w.namespace == key.namespace)
-    return tuple(sorted({w.namespace for w in near if any(rule.may_match(w) for rule in rules)}))
+
+    def is_reached(namespace: str) -> bool:
+        return any(rule.may_match(pods) for rule in rules for pods in workloads.get(namespace, ()))
+
+    return tuple(
+        filter(is_reached, [key.namespace] if key.kind in _NAMESPACED else sorted(workloads))
+    )

@@ -146,17 +146,19 @@ def mappings_at(value: Any, *path: str) -> list[Json]:
 
 
 def item_name(item: object) -> str:
-    """The name of a list's item, or "" if it has none."""
-    names = (item.get(key) for key in NAME_KEYS) if isinstance(item, dict) else ()
-    return next((name for name in names if isinstance(name, str)), "")
+    """Return the name of a list's item, or "" if it has none."""
+    for key in NAME_KEYS:
+        if isinstance(item, dict) and isinstance(name := item.get(key), str):
+            return name
+    return ""
 
 
 def named_path(value: Any, path: Path) -> Path:
     """Address list items by name where they have one, so that the path outlives a reordering."""
-    steps = []
-    for step in path:
-        value = dig(value, (step,))
-        steps.append((isinstance(step, int) and item_name(value)) or step)
+    steps = list(path)
+    for depth, step in enumerate(path):
+        if isinstance(step, int):
+            steps[depth] = item_name(dig(value, path[: depth + 1])) or step
     return tuple(steps)
 
 

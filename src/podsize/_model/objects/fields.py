@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from msgspec import Struct
+
 from podsize._model.errors import (
     InvalidValueError,
     PodsizeError,
@@ -67,15 +69,12 @@ class Reporter:
             raise PodsizeError(*(located(e.file, e.line, e.message) for e in errors))
 
 
-class Field:
+class Field(Struct, eq=False, gc=False):
     """A value and its path. Null reads as absent, as it does to the API server."""
 
-    __slots__ = ("path", "reporter", "value")
-
-    def __init__(self, value: Any, path: Path, reporter: Reporter) -> None:
-        self.value = value
-        self.path = path
-        self.reporter = reporter
+    value: Any
+    path: Path
+    reporter: Reporter
 
     @classmethod
     def root(cls, document: Document) -> Field:

@@ -21,6 +21,7 @@ REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 """The key of an affinity's hard rules."""
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 EMPTY: Mapping[str, Any] = MappingProxyType({})
+_ROLE_NOUNS = {"app": "container", "init": "init container", "sidecar": "sidecar"}
 
 
 class Resources(Struct, frozen=True, gc=False):
@@ -142,8 +143,7 @@ class Container(Resources, frozen=True, gc=False):
         return bool(operator and (operator.follows or (side, resource) in operator.defaulted))
 
     def __str__(self) -> str:
-        kind = {"app": "container", "init": "init container", "sidecar": "sidecar"}[self.role]
-        return f"{'injected ' * self.is_injected}{kind} {self.name}"
+        return f"{'injected ' * self.is_injected}{_ROLE_NOUNS[self.role]} {self.name}"
 
 
 class Pod(Struct, frozen=True, gc=False):
@@ -202,13 +202,15 @@ def is_unlimited(pod: Pod, resource: str) -> bool:
 
 
 def qos_of(holders: Sequence[Resources]) -> Qos:
-    guaranteed, any_value = True, False
+    is_guaranteed, has_value = True, False
     for holder in holders:
         for resource in (CPU, MEMORY):
             request, limit = holder.requests.get(resource, 0), holder.limits.get(resource, 0)
-            any_value = any_value or request > 0 or limit > 0
-            guaranteed = guaranteed and request == limit > 0
-    return "BestEffort" if not any_value else "Guaranteed" if guaranteed else "Burstable"
+            has_value = has_value or request > 0 or limit > 0
+            is_guaranteed = is_guaranteed and request == limit > 0
+            if has_value and not is_guaranteed:
+                return "Burstable"
+    return "Guaranteed" if has_value else "BestEffort"
 
 
 def pod_qos(pod: Pod) -> Qos:

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from podsize._model.errors import InvalidValueError
 from podsize._model.policy.sections import NonEmptyText, Section, Size
-from podsize._model.policy.targets import is_target, target_matches
+from podsize._model.policy.targets import GlobIndex, is_target, target_matches
 from podsize._model.values.amounts import CPU, MEMORY
 
 Risk = Literal["low", "medium", "high"]
@@ -88,13 +88,16 @@ def rules_in(rules: Iterable[RecommendRule], environment: str | None) -> tuple[R
     return tuple(r for r in rules if not environment or fnmatchcase(environment, r.environment))
 
 
-def settings_for(
-    rules: Iterable[RecommendRule], namespace: str, workload: str, pod_set: str, container: str
-) -> RecommendSettings:
-    settings = RecommendSettings()
-    for rule in rules:
-        if rule.matches(namespace, workload, pod_set, container):
-            given = asdict(rule)
-            keys = (key for key in RecommendSettings.__struct_fields__ if given[key] is not None)
-            settings = replace(settings, **{key: given[key] for key in keys})
-    return settings
+class RecommendRules:
+    def __init__(self, rules: Iterable[RecommendRule]) -> None:
+        self._index = GlobIndex(rules, lambda rule: rule.target.partition("/")[0])
+
+    def settings_for(
+        self, namespace: str, workload: str, pod_set: str, container: str
+    ) -> RecommendSettings:
+        settings, keys = RecommendSettings(), RecommendSettings.__struct_fields__
+        for rule in self._index.candidates(workload):
+            if rule.matches(namespace, workload, pod_set, container):
+                given = asdict(rule)
+                settings = replace(settings, **{k: given[k] for k in keys if given[k] is not None})
+        return settings

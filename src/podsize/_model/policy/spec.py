@@ -1,6 +1,7 @@
 """The policy file's structure. Its parser and its JSON Schema are both derived from this."""
 
 from fractions import Fraction
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, TypedDict
 
 from msgspec import Meta
@@ -12,7 +13,7 @@ from podsize._model.policy.environments import NamedEnvironment, checked_kube_ve
 from podsize._model.policy.helm_settings import HelmSettings
 from podsize._model.policy.injectors import Injector
 from podsize._model.policy.node_pools import NodePool
-from podsize._model.policy.recommend_rules import RecommendRule
+from podsize._model.policy.recommend_rules import RecommendRule, RecommendRules
 from podsize._model.policy.sections import NonEmptyText, Section, Size
 from podsize._model.values.amounts import CPU, GI, MEMORY, WHOLE, Amounts, format_amount, is_bytes
 
@@ -190,7 +191,7 @@ class TemplateKind(Section, frozen=True):
     kind: NonEmptyText
 
 
-class PolicySpec(Section, frozen=True):
+class PolicySpec(Section, frozen=True, dict=True):
     decides: ClassVar[bool] = True
     """Whether its word replaces what an earlier policy wrote."""
 
@@ -221,6 +222,10 @@ class PolicySpec(Section, frozen=True):
     def __post_init__(self) -> None:
         if self.kube_version:
             checked_kube_version(self.kube_version)
+
+    @cached_property
+    def recommend_rules(self) -> RecommendRules:
+        return RecommendRules(self.recommend)
 
     @property
     def templates(self) -> set[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """What planned workloads add up to in each scenario."""
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import reduce
 from typing import NamedTuple
 
 from podsize._model.objects.pod import (
@@ -12,7 +13,7 @@ from podsize._model.results.analysis import (
     by_namespace,
     quota_amounts,
 )
-from podsize._model.values.amounts import CPU, MEMORY, Amounts, add_into, weighted_sum
+from podsize._model.values.amounts import CPU, MEMORY, Amounts, add_into, larger, weighted_sum
 from podsize._model.values.phases import by_phase
 from podsize._model.values.scenarios import SCENARIOS, Counts, Scenario
 
@@ -42,15 +43,12 @@ def totals_of(workloads: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:
 
 
 def _worst_phase(hooks: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:
-    def largest(parts: list[Amounts]) -> Amounts:
-        return {r: max(each.get(r, 0) for each in parts) for part in parts for r in part}
-
     phases = [_at_once(group) for group in by_phase((hook, hook.phases) for hook in hooks)]
     return {
         scenario: Total(
             max(phase[scenario].pods for phase in phases),
-            largest([phase[scenario].requests for phase in phases]),
-            largest([phase[scenario].limits for phase in phases]),
+            reduce(larger, (phase[scenario].requests for phase in phases)),
+            reduce(larger, (phase[scenario].limits for phase in phases)),
         )
         for scenario in SCENARIOS
     }

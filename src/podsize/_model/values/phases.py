@@ -42,5 +42,10 @@ def by_phase(members: Iterable[tuple[T, frozenset[Phase]]]) -> list[list[T]]:
         for phase in own:
             phases.setdefault(phase, set()).add(index)
     groups = list(dict.fromkeys(frozenset(phases[phase]) for phase in sorted(phases)))
-    largest = (group for group in groups if not any(group < other for other in groups))
+    # A group that holds another also holds its first member.
+    holding: dict[int, list[frozenset[int]]] = {}
+    for group in groups:
+        for index in group:
+            holding.setdefault(index, []).append(group)
+    largest = (own for own in groups if not any(own < other for other in holding[min(own)]))
     return [[listed[index][0] for index in sorted(group)] for group in largest]

@@ -19,6 +19,7 @@ _NANO = 10**9
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _BINARY = {"": 0, "Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
 _SUFFIX_OF_POWER = {power: suffix for suffix, power in _DECIMAL.items()}
+_SUFFIX_OF_SHIFT = {shift: suffix for suffix, shift in _BINARY.items()}
 _GRAMMAR = re.compile(
     r"([+-]?)([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]+)|([KMGTPE]i|[numkMGTPE]?))"
 )
@@ -101,8 +102,10 @@ def spell(nanos: int, notation: Notation) -> str:
         return "0"
     whole, rest = divmod(nanos, _NANO)
     if notation == "binary" and not rest and 1024 <= abs(whole) <= INT64_MAX:
-        suffix = next(s for s in reversed(_BINARY) if whole % (1 << _BINARY[s]) == 0)
-        return f"{whole >> _BINARY[suffix]}{suffix}"
+        power = 0
+        while whole % 1024 == 0:
+            whole, power = whole // 1024, power + 10
+        return f"{whole}{_SUFFIX_OF_SHIFT[power]}"
     digits, power = nanos, -9
     while digits % 1000 == 0:
         digits, power = digits // 1000, power + 3

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from podsize._model.errors import InvalidValueError, shown
 
-_VERSION = re.compile(r"v?1\.([0-9]{1,3})(\.[0-9]{1,4}([-+][\w.+-]+)?)?")
+_VERSION = r"v?1\.([0-9]{1,3})(\.[0-9]{1,4}([-+][\w.+-]+)?)?"
 
 
 def is_version(text: object) -> bool:
-    return isinstance(text, str) and bool(_VERSION.fullmatch(text))
+    return isinstance(text, str) and bool(re.fullmatch(_VERSION, text))
 
 
 class KubeVersion(NamedTuple):
@@ -22,7 +22,7 @@ class KubeVersion(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "KubeVersion":
         """Read `1.33`, or what a server reports, such as `v1.33.4-eks-3abbec1`."""
-        if not (match := _VERSION.fullmatch(text)):
+        if not (match := re.fullmatch(_VERSION, text)):
             raise InvalidValueError(f"{shown(text)} is not a Kubernetes version like 1.33.")
         return cls(1, int(match[1]))
 

@@ -1,10 +1,12 @@
 """Fields to policy sections, reporting every problem where msgspec would stop at the first."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from functools import cache
 from typing import Any, TypeVar
 
 from msgspec import inspect
+from msgspec.structs import FieldInfo, fields
 
 from podsize._model.errors import InvalidValueError, did_you_mean, shown
 from podsize._model.objects.fields import Field
@@ -17,13 +19,21 @@ S = TypeVar("S", bound=Section)
 def parse_section(field: Field, section: type[S]) -> S | None:
     """Return None after reporting what is wrong."""
     errors = field.reporter.errors
-    result: S = _parse(field, _type_info(section))
+    result: S = _parse_record(field, section, _members(section))
     return result if field.reporter.errors == errors else None
 
 
-@cache
-def _type_info(section: type) -> inspect.Type:
-    return inspect.type_info(section)
+_members = cache(fields)
+_type_info = cache(inspect.type_info)
+
+
+def _parse_member(field: Field, annotation: Any) -> Any:
+    """Inspecting all of the policy's types takes long, so only those that a file uses are."""
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return parse_section(field, annotation)
+    return _parse(
+        field, annotation if isinstance(annotation, inspect.Type) else _type_info(annotation)
+    )
 
 
 def _parse(field: Field, expected: inspect.Type) -> Any:
@@ -31,7 +41,7 @@ def _parse(field: Field, expected: inspect.Type) -> Any:
         case inspect.Metadata():
             return _parse(field, expected.type)
         case inspect.StructType() | inspect.TypedDictType():
-            return _parse_record(field, expected)
+            return _parse_record(field, expected.cls, expected.fields)
         case inspect.ListType() | inspect.VarTupleType():
             items = [_parse(item.required(), expected.item_type) for item in field.items()]
             if field.value == [] and expected.min_length:
@@ -87,15 +97,15 @@ def _fraction(field: Field) -> Fraction:
     )
 
 
-def _parse_record(field: Field, record: inspect.StructType | inspect.TypedDictType) -> Any:
+def _parse_record(field: Field, record: Any, members: Iterable[FieldInfo | inspect.Field]) -> Any:
     errors = field.reporter.errors
-    known = {member.encode_name: member for member in record.fields}
+    known = {member.encode_name: member for member in members}
     values = {}
     for key, value in field.entries():
         if key not in known:
             value.invalid(f"is not a known key.{did_you_mean(key, known)}")
         elif value:
-            values[known[key].name] = _parse(value, known[key].type)
+            values[known[key].name] = _parse_member(value, known[key].type)
     if isinstance(field.value, dict):
         for key, member in known.items():
             if member.required:
@@ -103,7 +113,7 @@ def _parse_record(field: Field, record: inspect.StructType | inspect.TypedDictTy
     if field.reporter.errors > errors:
         return None
     try:
-        return record.cls(**values) if field else record.cls()
+        return record(**values) if field else record()
     except InvalidValueError as error:
         field.invalid(f"is invalid: {error}")
     except TypeError:

@@ -7,12 +7,8 @@ from podsize._model.errors import shown
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import PREFERRED, REQUIRED
 from podsize._model.objects.selectors import LABEL_OPERATORS, NODE_OPERATORS
+from podsize._model.values.names import DNS_LABEL, NAME_PART, QUALIFIED_NAME
 
-_PART = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_WORD = r"[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?"
-_KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){_PART}(?:\.{_PART})*/)?{_WORD}", re.A)
-_VALUE = re.compile(f"(?:{_WORD})?", re.A)
-_NAMESPACE = re.compile(rf"(?=.{{1,63}}$){_PART}")
 _KEY_LISTS = ("matchLabelKeys", "mismatchLabelKeys")
 
 
@@ -30,23 +26,25 @@ def check_placement(compute_class: Field) -> None:
             _check_pod_term(term)
 
 
-def _matching(pattern: re.Pattern[str], what: str) -> Callable[[Field], None]:
+def _matching(pattern: str, what: str) -> Callable[[Field], None]:
     def check(field: Field) -> None:
-        if isinstance(field.value, str) and not pattern.fullmatch(field.value):
+        if isinstance(field.value, str) and not re.fullmatch(pattern, field.value):
             field.expected(what)
         field.required().text()
 
     return check
 
 
-_check_key = _matching(_KEY, "a label's key, such as example.com/pool")
-_check_value = _matching(_VALUE, "a label's value: at most 63 letters, digits, -, _ or .")
-_check_namespace = _matching(_NAMESPACE, "the name of a namespace")
+_check_key = _matching(QUALIFIED_NAME, "a label's key, such as example.com/pool")
+_check_value = _matching(
+    f"(?:{NAME_PART})?", "a label's value: at most 63 letters, digits, -, _ or ."
+)
+_check_namespace = _matching(f"(?=.{{1,63}}$){DNS_LABEL}", "the name of a namespace")
 
 
 def _check_labels(labels: Field) -> None:
     for key, value in labels.entries():
-        if not _KEY.fullmatch(key):
+        if not re.fullmatch(QUALIFIED_NAME, key):
             value.invalid(f"has the key {shown(key)}, which no label can have.")
         _check_value(value)
 

@@ -45,7 +45,7 @@ def container_overrides(
     annotations = dig(root.value, pod_set.annotations_path) or EMPTY
     if not overrides and not any(str(key).startswith((CLASS, MEMORY_SIZE)) for key in annotations):
         return [NOTHING] * len(pod_set.pod.containers)
-    holder = root.at(pod_set.annotations_path)
+    holder, overrides = root.at(pod_set.annotations_path), overrides.for_workload(workload.name)
     return [
         _asks(workload, pod_set, container, holder, overrides)
         if container.is_resizable

@@ -1,6 +1,7 @@
 """What flags and recommendations ask for, and which containers they address."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from podsize._model.errors import InvalidValueError, PodsizeError, did_you_mean,
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import PodSet, Workload
-from podsize._model.policy.targets import is_target, target_matches
+from podsize._model.policy.targets import GlobIndex, is_target, target_matches
 from podsize._model.values.amounts import (
     CPU,
     HUGEPAGES,
@@ -49,7 +50,7 @@ class Flag(Struct, Generic[T], frozen=True):
         return target_matches(self.target, workload, pod_set, container)
 
 
-class Overrides(Struct, frozen=True):
+class Overrides(Struct, frozen=True, dict=True):
     """Flags in rising precedence, and resizes addressed to single containers."""
 
     classes: Sequence[Flag[str]] = ()
@@ -68,6 +69,16 @@ class Overrides(Struct, frozen=True):
     @property
     def flags(self) -> list[Flag[Any]]:
         return [*self.classes, *self.memory, *self.requests]
+
+    def for_workload(self, name: str) -> "Overrides":
+        """Leave out the flags that name another workload."""
+        classes, memory, requests = (index.candidates(name) for index in self._indexes)
+        return replace(self, classes=classes, memory=memory, requests=requests)
+
+    @cached_property
+    def _indexes(self) -> list[GlobIndex[Flag[Any]]]:
+        kinds: list[Sequence[Flag[Any]]] = [self.classes, self.memory, self.requests]
+        return [GlobIndex(each, lambda flag: (*flag.target, "*")[0]) for each in kinds]
 
     def spares(self, key: Key) -> bool:
         return self.only is not None and key not in self.only
@@ -160,9 +171,15 @@ def check_targets(overrides: Overrides, workloads: Sequence[Workload], uncounted
         for container in pod_set.pod.containers
         if container.is_resizable
     ]
+    matched = {
+        flag.option
+        for name in names
+        for flag in overrides.for_workload(name[0]).flags
+        if flag.matches(*name)
+    }
     problems = []
     for flag in flags:
-        if not any(flag.matches(*name) for name in names):
+        if flag.option not in matched:
             size = len(flag.target)
             known = {"/".join(name[::2] if size == 2 else name[:size]) for name in names}
             hint = did_you_mean("/".join(flag.target), known)
@@ -175,9 +192,10 @@ def check_targets(overrides: Overrides, workloads: Sequence[Workload], uncounted
 
 def is_addressed(holder: Key, pod_set: PodSet, overrides: Overrides) -> bool:
     """Whether a flag or a resize asks something of a pod set that is written in `holder`."""
+    flags = overrides.for_workload(holder.name).flags
     for container in (each for each in pod_set.pod.containers if each.is_resizable):
         names = holder.name, pod_set.name, container.name
         is_resized = (holder, *names[1:]) in overrides.resizes
-        if is_resized or any(flag.matches(*names) for flag in overrides.flags):
+        if is_resized or any(flag.matches(*names) for flag in flags):
             return True
     return False

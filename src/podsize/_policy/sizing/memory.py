@@ -1,7 +1,8 @@
 """A container's memory size: where it comes from, its bounds, and its request."""
 
 from fractions import Fraction
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from podsize._model.findings.codes import Sizing
 from podsize._model.objects.document import dig
@@ -14,7 +15,7 @@ from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
 from podsize._policy.sizing.rounding import is_round
 
 
-class _MemorySize(NamedTuple):
+class _MemorySize(Struct, frozen=True, gc=False):
     """A container's memory size M, where it comes from, and its request ÷ limit."""
 
     entry: ContainerSizing

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from podsize._model.errors import PodsizeError, located
+from podsize._model.objects.difference import ABSENT
 from podsize._model.objects.document import Json, path_text
 from podsize._model.values.keys import Path
 from podsize._yaml.dumping import block_lines
@@ -13,7 +14,7 @@ from podsize._yaml.editing.flow_style import LIST_END, LIST_START
 from podsize._yaml.editing.layout import Layout, Splice, newline_near, spliced
 from podsize._yaml.editing.matching import plainly_holds
 from podsize._yaml.editing.quoting import is_same_but_for_quotes
-from podsize._yaml.editing.splicing import ABSENT, Splicer, SpliceStep
+from podsize._yaml.editing.splicing import Splicer, SpliceStep
 from podsize._yaml.source import Excerpt, Place, TextFile, parse
 
 _BARE_SEPARATOR = re.compile(r"---[ \t]*(?:\r?\n|\Z)")

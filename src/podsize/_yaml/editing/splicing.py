@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from podsize._model.objects.difference import ABSENT as ABSENT
 from podsize._model.objects.document import Json
 from podsize._model.objects.spelling import with_cores_as_text
 from podsize._yaml.dumping import flow_text, is_filled, quoted, scalar_text
@@ -12,7 +13,6 @@ from podsize._yaml.editing.layout import Gap, Layout, Splice
 from podsize._yaml.editing.quoting import QUOTES, Quoting
 from podsize._yaml.source import Excerpt
 
-ABSENT: Any = object()
 SpliceStep = tuple[int | None, bool, list[tuple[str | None, Any]]]
 """An entry, whether it stays, and what goes after it. With no entry: what goes first."""
 
