@@ -152,3 +152,33 @@ def test_it_cannot_choose_helm_or_kustomize(cli, repository):
     text = f"releases: [{{{WEB}, strategicMergePatches: [{patch}]}}]\n"
     runs = repository({"helmfile.yaml": f"helmBinary: RUN\nkustomizeBinary: RUN\n---\n{text}"})
     assert (counts(plan_of(cli)), runs()) == ({"default/web": 7}, 0)
+
+
+VALUES = f"releases: [{{{WEB}, values: [v.gotmpl]}}]"
+READS_A_FILE = {
+    "readFile": {"helmfile.yaml": VALUES, "v.gotmpl": 'replicas: {{ readFile "FILE" }}'},
+    "piped": {"helmfile.yaml": VALUES, "v.gotmpl": "replicas: {{ `FILE` | readFile }}"},
+    "in the helmfile": {
+        "helmfile.yaml.gotmpl": VALUES.replace("v.gotmpl", 'replicas: {{ readFile "FILE" }}')
+    },
+    "for an environment": {
+        "helmfile.yaml": f"environments: {{default: {{values: [e.gotmpl]}}}}\n---\n{VALUES}",
+        "e.gotmpl": 'count: {{ readFile "FILE" }}',
+        "v.gotmpl": "replicas: {{ .Values.count }}",
+    },
+    "set": {"helmfile.yaml": f"releases: [{{{WEB}, set: [{{name: replicas, file: FILE}}]}}]"},
+    "lookup": {"helmfile.yaml": VALUES, "v.gotmpl": "replicas: ref+file://FILE"},
+}
+
+
+@pytest.mark.parametrize("files", READS_A_FILE.values(), ids=READS_A_FILE)
+def test_a_file_outside_the_checkout_is_read_only_when_allowed(
+    cli, repository, tmp_path_factory, files
+):
+    outside = tmp_path_factory.mktemp("outside")
+    (outside / "count").write_text("7")
+    Path(".git").mkdir()
+    repository({name: text.replace("FILE", f"{outside}/count") for name, text in files.items()})
+    plan = plan_of(cli)
+    assert (counts(plan), "--allow-path" in message(plan, "not-counted")) == ({}, True)
+    assert counts(plan_of(cli, "--allow-path", outside)) == {"default/web": 7}

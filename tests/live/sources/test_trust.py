@@ -106,6 +106,14 @@ def test_a_clone_of_the_repository_needs_no_flag(cli, case):
     assert "Deployment/canary" in cli("plan", "c").out
 
 
+def test_a_clone_is_recognised_inside_a_git_hook(cli, case, monkeypatch):
+    case("read-outside-checkout", "policy-repositories")
+    git("-C", "..", "init", "--quiet")
+    git("-C", "..", "remote", "add", "origin", "git@example.com:org/deploy")
+    monkeypatch.setenv("GIT_DIR", str(Path(".git").absolute()))
+    assert "Deployment/canary" in cli("plan", "c").out
+
+
 def test_the_library_has_the_same_guard(case):
     case("read-outside-checkout", "folder-link", {"c/l": "../../outside/k"})
     with pytest.raises(podsize.PodsizeError, match=REFUSED):

@@ -28,18 +28,17 @@ from podsize._yaml.source import Place
 
 
 def expand_application(application: Manifest, surroundings: Surroundings) -> Expansion:
-    """Each source stands or falls by itself. Of a repeated object the last counts, as always."""
+    """A source that fails leaves the others counted. Of a repeated object the last counts."""
     options, destination = surroundings.options, dig(application.data, ("spec", "destination"))
     application = at_its_entry(_as_first_read(application, options), surroundings)
     repositories = Repositories(application, options)
-    sources = [
-        ApplicationSource(application, at, repositories, options) for at in _paths(application)
-    ]
-    for source in (
-        each for each in sources if not each.is_remote_chart and (each.path or each.ref)
-    ):
-        with suppress(PodsizeError):  # Each source may then read in the clones of all.
-            _ = source.repository
+    paths = _source_paths(application)
+    sources = [ApplicationSource(application, path, repositories, options) for path in paths]
+    # All repositories are found first, so that each source may read in the clones of the others.
+    for source in sources:
+        if not source.is_remote_chart and (source.path or source.ref):
+            with suppress(PodsizeError):
+                _ = source.repository
     refs: list[SourceRef] = []
     for source in sources:
         if source.path or source.is_remote_chart or not source.ref:
@@ -47,9 +46,9 @@ def expand_application(application: Manifest, surroundings: Surroundings) -> Exp
                 _check(source, destination)
                 refs.append(_ref_of(source, sources, surroundings))
             except PodsizeError as error:
-                unread = _folder_of(source), frozenset(_would_read(source))
-                document = application.document
-                refs.append(not_deployed(document, error, options, source.namespace, *unread))
+                document, namespace = application.document, source.namespace
+                folder, files = _folder_of(source), frozenset(_would_read(source))
+                refs.append(not_deployed(document, error, options, namespace, folder, files))
     refs += filter(None, [managed_namespace(application)])
     cluster = _cluster_of(application, destination, surroundings)
     return Expansion([Deployed(ref, cluster) for ref in refs], findings=repositories.findings)
@@ -82,7 +81,7 @@ def _as_first_read(application: Manifest, options: RenderOptions) -> Manifest:
     return options.memory.once(key, lambda: application)
 
 
-def _paths(application: Manifest) -> list[Path]:
+def _source_paths(application: Manifest) -> list[Path]:
     spec = application.root()["spec"]
     # The hydrator commits what it renders from the dry source, and that commit is deployed.
     dry, several = spec["sourceHydrator"]["drySource"], spec["sources"].items()
@@ -111,7 +110,8 @@ def _ref_of(
 def _tool_of(source: ApplicationSource) -> str:
     settings = source.settings.value
     named = [tool for tool in ("helm", "kustomize", "directory") if _is_set(settings.get(tool))]
-    named += ["plugin"] * (settings.get("plugin") is not None)
+    if settings.get("plugin") is not None:
+        named.append("plugin")
     if len(named) > 1:
         raise RefusedError(f"a source cannot have both {named[0]} and {named[1]}", "Remove one.")
     if source.is_remote_chart:
@@ -134,7 +134,7 @@ def _is_set(value: object) -> bool:
 
 
 def _would_read(source: ApplicationSource) -> Iterator[str]:
-    """For a source whose settings are at fault. Of a chart, any values file may be meant."""
+    """Guess the inputs of a source whose settings are at fault: any of its files may be meant."""
     checkout, folder = source.options.checkout, _folder_of(source)
     if not folder:
         return

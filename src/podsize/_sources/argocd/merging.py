@@ -23,7 +23,7 @@ def merge_patched(value: Any, patch: Any) -> Any:
 
 
 def strategically_patched(value: Any, patch: Any, *, is_opaque: bool = False) -> Any:
-    """As for `templatePatch`. No list of an Application has a merge key, so lists are replaced."""
+    """Apply a `templatePatch`. No list of an Application has a merge key, so lists are replaced."""
     if not isinstance(patch, dict):
         return patch
     if patch.get(_DIRECTIVE) == "delete":

@@ -102,7 +102,7 @@ def _metadata(source: ApplicationSource, settings: Field) -> Json:
 
 
 def _image(text: str) -> Json:
-    """From `[OLD=]NAME[:TAG][@DIGEST]`, as for `kustomize edit set image`. A * keeps a part."""
+    """Read `[OLD=]NAME[:TAG][@DIGEST]` as `kustomize edit set image` does. A * keeps a part."""
     old, name, tag, digest = _IMAGE.findall(text)[0]
     given = {"newName": old and name, "newTag": tag, "digest": digest}
     return {"name": old or name} | {k: v for k, v in given.items() if v not in ("", "*")}

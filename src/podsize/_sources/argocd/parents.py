@@ -20,7 +20,7 @@ from podsize._system.checkout import Checkout
 
 
 class ParentValues:
-    """Those of one release that renders Applications."""
+    """These are the values of one release that renders Applications."""
 
     def __init__(self, values: WrittenValues) -> None:
         self._by_last_step: dict[str | int, list[tuple[Path, Any, FieldRef]]] = {}
@@ -40,7 +40,7 @@ class ParentValues:
         return min(found, key=lambda each: len(each[0]), default=None)
 
     def holder_of(self, name: str, path: Path, value: Any) -> FieldRef | None:
-        """What gives the Application `name` the value at `path`, unless that is in doubt."""
+        """Find the parent's value that gives the Application `name` its value at `path`."""
         alike = {
             place: holder
             for place, written, holder in self._by_last_step.get(path[-1], ())
@@ -63,7 +63,7 @@ def parent_of(surroundings: Surroundings) -> ParentValues | None:
 
 
 def at_its_entry(application: Manifest, surroundings: Surroundings) -> Manifest:
-    """Placed where the parent's values list it, if they do."""
+    """Point the Application at its entry in the parent's values, if it has one."""
     parent = parent_of(surroundings)
     if parent is None or not (entry := parent.entry(application.key.name)):
         return application

@@ -28,7 +28,7 @@ def choices_of(pattern: str) -> list[str]:
 
 
 def folders_matching(root: str, pattern: str, checkout: Checkout) -> Iterator[str]:
-    """From `root`, with each * inside one name. Hidden folders and links never match."""
+    """Match from `root`. A * stays inside one name, and hidden folders and links never match."""
 
     def is_plain_folder(path: str) -> bool:
         return not checkout.is_link(path) and checkout.is_folder(path)

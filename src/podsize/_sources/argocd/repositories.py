@@ -7,7 +7,7 @@ from podsize._model.findings.codes import Reading
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
-from podsize._sources.declarations.clones import RemoteRepository, clone_of, is_cached, with_clone
+from podsize._sources.declarations.clones import RemoteRepository, clone_of, own_file, with_clone
 from podsize._sources.declarations.declared import assumption
 from podsize._sources.declarations.repositories import (
     Repository,
@@ -27,7 +27,7 @@ _RANGE = re.compile(r"[*^~<>=]|^v?\d+(\.\d+)?\.[xX]$")
 
 
 class Repositories:
-    """For one Application or ApplicationSet."""
+    """Finds the repositories that one Application or ApplicationSet names."""
 
     def __init__(self, manifest: Manifest, options: RenderOptions) -> None:
         self._manifest, self._options = manifest, options
@@ -36,15 +36,13 @@ class Repositories:
         self.findings: list[Finding] = []
 
     def find(self, url: str, revision: str, field: Path, holding: str = "") -> Repository:
-        """`field` is where they are written, and `holding` a path that it should have."""
-        file, options = self._manifest.document.file, self._options
-        file = None if file and is_cached(file) else file
+        """`field` is where the URL is written. `holding` is a path that the repository needs."""
+        file, options = own_file(self._manifest.document.file), self._options
         repository = find_repository(url, file, options) or find_repository(url, None, options)
         if repository is None:
             repository, address = repository_of(file), without_credentials(url)
-            if remotes_of(repository, options) or not self.checkout.exists(
-                repository.path(holding)
-            ):
+            has_other_url = bool(remotes_of(repository, options))
+            if has_other_url or not self.checkout.exists(repository.path(holding)):
                 if clone := self._clone(url, revision):
                     return clone
                 way_out = "Add --fetch, or map it to a checkout under repositories in the policy."

@@ -30,13 +30,13 @@ class ApplicationSource:
     ) -> None:
         self.application, self.repositories, self._options = application, repositories, options
         self.declared = FieldRef(application.document, path)
-        """As the Application has it."""
+        """This is the source as the Application has it, without overrides."""
         root = application.root()
         own, spec = root.at(path), root["spec"]
         self.url, self.revision = own["repoURL"].required().text(), own["targetRevision"].text()
         self.path, self.chart, self.ref = (own[key].text() for key in ("path", "chart", "ref"))
         self.namespace = spec["destination"]["namespace"].text(options.namespace)
-        """Of the objects that name none."""
+        """Objects that name no namespace get this one."""
         self._project = spec["project"].text()
         root.reporter.raise_errors()
 
@@ -62,7 +62,7 @@ class ApplicationSource:
 
     @cached_property
     def settings(self) -> FieldRef:
-        """With its overrides."""
+        """Give the source with the `.argocd-source` files of its folder merged over it."""
         names = (".argocd-source.yaml", f".argocd-source-{self.application.key.name}.yaml")
         paths = (
             () if self.is_remote_chart else (self.repository.path(n, self.folder) for n in names)
@@ -76,14 +76,14 @@ class ApplicationSource:
         return self.options.memory.once(key, lambda: _overridden(self.declared, files, checkout))
 
     def fields(self) -> Field:
-        """The settings, with a fresh reporter."""
+        """Give the settings with a reporter of their own, so that no error is raised twice."""
         return Field(self.settings.value, self.settings.path, Reporter(self.settings.document))
 
     def holder_of(self, field: Field) -> FieldRef:
         return FieldRef(self.settings.document, field.path)
 
     def substituted(self, text: str) -> str:
-        """With the variables of Argo CD's build environment. Any other is empty, as it is there."""
+        """Fill in the variables of Argo CD's build environment. Any other becomes empty."""
         variables = {
             "$": "$",
             "ARGOCD_APP_NAME": self.application.key.name,

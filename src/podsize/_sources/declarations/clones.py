@@ -7,7 +7,6 @@ only ever followed with `--fetch`.
 
 import os
 import re
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,25 +16,20 @@ from podsize._model.errors import PodsizeError, cause_of, shown
 from podsize._sources.declarations.repositories import (
     Repository,
     repository_key,
+    run_git,
     without_credentials,
 )
 from podsize._sources.declarations.versions import highest_tag
 from podsize._sources.source import RenderOptions
 from podsize._system.cache import cache_folder, digest_of, download_folder
 from podsize._system.checkout import Checkout, is_within
-from podsize._system.programs import BuildError, UnavailableError, one_line, run_program
+from podsize._system.programs import BuildError, UnavailableError, one_line
 
 _ADDRESS = re.compile(r"(?:https?|ssh|git)://[^\s-]\S*|\w[\w.-]*@\w[\w.-]*:\S+")
 """A repository's file may not name a local folder, or a program for git to run."""
 _COMMIT = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _SHORT_COMMIT = re.compile("[0-9a-f]{7,39}")
 _TAGS = "refs/tags/"
-_VARIABLES = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_LFS_SKIP_SMUDGE": "1",
-    "GIT_OPTIONAL_LOCKS": "0",
-}
-_OF_THE_CALLER = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
 
 class RemoteRepository(Struct, frozen=True):
@@ -54,7 +48,7 @@ class RemoteRepository(Struct, frozen=True):
 
 
 def clone_of(remote: RemoteRepository, options: RenderOptions) -> Repository | None:
-    """None if it is not in the cache, and may not be fetched."""
+    """Give its clone, or None if that is not in the cache and may not be fetched."""
     key = remote, options.fetch
     return options.memory.once(key, lambda: _Clones(remote, options).repository())
 
@@ -63,8 +57,13 @@ def is_cached(path: str) -> bool:
     return is_within(os.path.realpath(path), str(_cache()))
 
 
+def own_file(file: str | None) -> str | None:
+    """Drop a file of a fetched repository, which cannot tell where the user's checkout is."""
+    return None if file and is_cached(file) else file
+
+
 def with_clone(repository: Repository, checkout: Checkout) -> Checkout:
-    """A checkout in which a clone may be read. The run's own stays without it, and so do writes."""
+    """Allow reading a clone. The run's own checkout lacks it, so nothing is written there."""
     return checkout.allowing(repository.root) if is_cached(repository.root) else checkout
 
 
@@ -136,7 +135,7 @@ class _Clones:
         return self._folder / commit
 
     def _resolved(self, folder: Path) -> tuple[str, str]:
-        """What to ask the server for, and its commit if that is known yet."""
+        """Give the name to ask the server for, and its commit if that is known yet."""
         remote = self._remote
         if _COMMIT.fullmatch(revision := remote.revision or "HEAD"):
             return revision, revision
@@ -174,15 +173,7 @@ class _Clones:
         return self._git(folder, "rev-parse", "HEAD").strip()
 
     def _git(self, folder: Path, *arguments: str) -> str:
-        subject = str(self._remote)
-        if not (git := shutil.which("git")):
-            raise UnavailableError("git is not on PATH", "Install it.", subject, failure="tools")
-        # A git hook that runs podsize has these set to the user's own repository.
-        unset = [word for name in _OF_THE_CALLER for word in ("-u", name)]
-        variables = _VARIABLES | {"GIT_CEILING_DIRECTORIES": str(folder.parent)}
-        settings = ["-c", f"safe.directory={folder}", "-c", f"core.hooksPath={os.devnull}"]
-        command = ["env", *unset, git, *settings, "-C", str(folder), *arguments]
-        return os.fsdecode(run_program(subject, f"git {arguments[0]}", command, variables))
+        return run_git(str(self._remote), str(folder), *arguments)
 
 
 def _without_password(url: str) -> str:

@@ -39,7 +39,7 @@ class DeclaredSource(Source):
 def assumption(
     code: Code, place: FieldRef, text: str, *topic: str, matters: bool = False
 ) -> Finding:
-    """Those with one topic are told as one. One that `matters` may hide a size: it warns."""
+    """Assumptions with one topic are told as one. One that `matters` may hide a size, and warns."""
     severity: Severity = "warning" if matters else code.severity
     file, line = place_of(place.document, place.path)
     cause = " ".join((severity, *topic))
@@ -49,7 +49,7 @@ def assumption(
 def left_out(
     declared_by: Document, error: PodsizeError, options: RenderOptions, namespace: str | None = None
 ) -> Uncounted:
-    """`namespace` is where its pods would run, if that is known."""
+    """Record that what an object deploys is not counted. Its pods would run in `namespace`."""
     if not isinstance(error, UnavailableError):
         error = UnavailableError(
             "rendering failed", "Mend what the message names.", one_line(error), failure="files"

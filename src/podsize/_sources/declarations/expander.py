@@ -23,7 +23,7 @@ class Surroundings(Protocol):
 
     @property
     def source(self) -> Source:
-        """The one that the object came from."""
+        """Give the source that the object came from."""
 
     def lookup(self, key: Key) -> Manifest | None:
         """Another object of the environment, in the same cluster."""
@@ -34,11 +34,11 @@ class Surroundings(Protocol):
 
 class Expansion(Struct, frozen=True):
     deployed: Sequence[Deployed] = ()
-    """One that raises when it is read leaves the object uncounted, with the error as the reason."""
+    """If reading a source raises, the object is uncounted, with the error as the reason."""
     uncounted: Sequence[Uncounted] = ()
     findings: Sequence[Finding] = ()
     """What was assumed."""
 
 
 Expander = Callable[[Manifest, Surroundings], Expansion]
-"""One that raises PodsizeError leaves the object uncounted, too."""
+"""If it raises a PodsizeError, the object is uncounted too."""

@@ -20,11 +20,17 @@ _PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
 _SAME_HOSTS = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
 _URLS = r"^remote\..*\.(push)?url$"
 _COMMIT = re.compile("[0-9a-f]{7,64}")
+_GIT_VARIABLES = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_LFS_SKIP_SMUDGE": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+}
+_OF_THE_CALLER = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _AZURE_SSH = re.compile(r"^ssh\.dev\.azure\.com/v3/([^/]+/[^/]+)/")
 
 
 def repository_key(url: str) -> str:
-    """The same for every spelling: HTTPS or SSH, with or without a user, a port or `.git`."""
+    """Give one key for HTTPS and SSH, with or without a user, a port or `.git`."""
     url = url.strip().lower()
     rest = _USER.sub("", _SCHEME.sub("", url))
     port = r"(?::\d+(?=/))?" if _SCHEME.match(url) else ""
@@ -50,7 +56,7 @@ class Repository(Struct, frozen=True):
     """A real path."""
 
     def path(self, name: str, start: str = "") -> str:
-        """`name` from the folder `start`, or from the root. Raise if it climbs above the root."""
+        """Join `name` to the folder `start`, or to the root. Raise if it climbs above the root."""
         base = self.root if name.startswith("/") else os.path.abspath(start or self.root)
         base = base if is_within(base, self.root) else os.path.realpath(base)
         path = os.path.normpath(os.path.join(base, name.lstrip("/")))
@@ -60,7 +66,7 @@ class Repository(Struct, frozen=True):
 
 
 def find_repository(url: str, file: str | None, options: RenderOptions) -> Repository | None:
-    """That of `url`, which is named in `file`: the policy's, or the one that holds the file."""
+    """Find the checkout of `url`: one that the policy maps, or else the one that holds `file`."""
     key = repository_key(url)
     for address, folder in options.repositories:
         if repository_key(address) == key:
@@ -77,7 +83,7 @@ def is_clone(folder: str, url: str) -> bool:
 
 
 def remotes_of(repository: Repository, options: RenderOptions) -> set[str]:
-    """Their keys. It is empty outside git."""
+    """Give the `repository_key` of each remote. Outside git there are none."""
     lines = options.memory.once(
         repository, lambda: _git(repository, "config", "--get-regexp", _URLS)
     )
@@ -117,17 +123,21 @@ def _revisions(repository: Repository) -> list[str]:
 
 
 def _git(repository: Repository, *arguments: str) -> list[str]:
-    """The lines that it prints. There are none outside git."""
-    if (git := shutil.which("git")) and os.path.lexists(os.path.join(repository.root, ".git")):
-        # CI often runs as another user than the checkout's owner. Reading runs no hook.
-        command = [
-            git,
-            "-c",
-            f"safe.directory={repository.root}",
-            "-C",
-            repository.root,
-            *arguments,
-        ]
+    """Give the lines that git prints. There are none outside git."""
+    if os.path.lexists(os.path.join(repository.root, ".git")):
         with suppress(PodsizeError):
-            return os.fsdecode(run_program(repository.root, "git", command)).splitlines()
+            return run_git(repository.root, repository.root, *arguments).splitlines()
     return []
+
+
+def run_git(subject: str, folder: str, *arguments: str) -> str:
+    """Run git on the repository whose top is `folder`. Errors call it `subject`."""
+    if not (git := shutil.which("git")):
+        raise UnavailableError("git is not on PATH", "Install it.", subject, failure="tools")
+    # A git hook that runs podsize has these set to the user's own repository.
+    unset = [word for name in _OF_THE_CALLER for word in ("-u", name)]
+    variables = _GIT_VARIABLES | {"GIT_CEILING_DIRECTORIES": os.path.dirname(folder)}
+    # CI often runs as another user than the checkout's owner.
+    settings = ["-c", f"safe.directory={folder}", "-c", f"core.hooksPath={os.devnull}"]
+    command = ["env", *unset, git, *settings, "-C", folder, *arguments]
+    return os.fsdecode(run_program(subject, f"git {arguments[0]}", command, variables))

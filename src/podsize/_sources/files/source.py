@@ -21,7 +21,7 @@ class FileRef(SourceRef, frozen=True):
 
     path: str
     named: bool
-    """False if it was found in a folder, where other files may lie too."""
+    """It is false for a file that was found in a folder, which need not be a manifest."""
     checkout: Checkout
 
     def read(self) -> FileSource | None:

@@ -39,9 +39,9 @@ class Entry(Struct, frozen=True):
 
     name: str
     text: str | None
-    """None if it is encrypted."""
+    """It is None if the value is encrypted."""
     holder: FieldRef | None
-    """None if it is the policy's."""
+    """It is None for a variable that the policy gives."""
     is_secret: bool = False
     """Whether it is a Secret's, or was filled in from one."""
 
@@ -49,7 +49,7 @@ class Entry(Struct, frozen=True):
 class Data(NamedTuple):
     key: Key
     entries: dict[str, Entry] | None
-    """None if the object is not in the input."""
+    """It is None if the object is not in the input."""
     may_hold_more: bool = False
     """Whether Flux leaves it the keys that something else gave it."""
 
@@ -120,7 +120,7 @@ def require_known(value: Any) -> None:
 
 
 def may_hold_pods(data: Any) -> bool:
-    """False for the objects whose unknown values can change no verdict."""
+    """An unknown value in a ConfigMap, a Service or a Role, for example, changes no verdict."""
     groups = ("rbac.authorization.k8s.io/", "networking.k8s.io/", "gateway.networking.k8s.io/")
     is_inert = dig(data, ("kind",)) in ("ConfigMap", "Secret", "Service", "ServiceAccount")
     return not (is_inert or str(dig(data, ("apiVersion",))).startswith(groups))

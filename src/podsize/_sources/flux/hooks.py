@@ -13,7 +13,7 @@ _AFTER_ALL_HOOKS = 1_000_000
 
 
 def as_run(data: Json, spec: ReleaseSpec) -> Json | None:
-    """The object with only the events at which Flux runs it, or None if there are none.
+    """Leave a hook only the events at which Flux runs it. Give None if there are none.
 
     A test runs after each install and upgrade, so it becomes a last hook of both.
     """
@@ -28,7 +28,8 @@ def as_run(data: Json, spec: ReleaseSpec) -> Json | None:
     if any(each in _TESTS for each in events) and _is_chosen(data, spec.test):
         weight = str(dig(data, _WEIGHT))
         own = int(weight) if re.fullmatch("[+-]?[0-9]{1,5}", weight) else 0
-        edits += [] if kept else [Edit(_WEIGHT, str(_AFTER_ALL_HOOKS + own))]
+        if not kept:
+            edits.append(Edit(_WEIGHT, str(_AFTER_ALL_HOOKS + own)))
         kept = list(dict.fromkeys((*kept, "post-install", "post-upgrade")))
     elif len(off) == len(actions) or not kept:
         return None

@@ -134,7 +134,8 @@ class KustomizationRef(SourceRef, frozen=True):
             data = with_metadata(filled.data, spec.common_metadata)
             applied = Document(data, filled.file, position_of(filled))
             notes += _notes_on(applied)
-            documents += [] if is_skipped(data) else [applied]
+            if not is_skipped(data):
+                documents.append(applied)
         source = OverlaySource(builder, documents, uncounted)
         source.findings = [*(substitution.findings if substitution else ()), *notes]
         return source

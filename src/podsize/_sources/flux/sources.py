@@ -14,7 +14,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import dig
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Key
-from podsize._sources.declarations.clones import RemoteRepository, clone_of, is_cached
+from podsize._sources.declarations.clones import RemoteRepository, clone_of, is_cached, own_file
 from podsize._sources.declarations.declared import assumption
 from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.repositories import (
@@ -40,14 +40,12 @@ _BOOTSTRAPPED = "flux-system"
 
 
 class Sources:
-    """Those of one object. `findings` gathers what was assumed of them."""
+    """Finds the sources that one object names. `findings` gathers what was assumed of them."""
 
     def __init__(self, user: Manifest, surroundings: Surroundings) -> None:
         self._user, self._surroundings = user, surroundings
         self._checkout = surroundings.options.checkout
-        file = user.document.file
-        self._file = None if file and is_cached(file) else file
-        """It tells which checkout is the user's own, so it is never one in a fetched repository."""
+        self._file = own_file(user.document.file)
         self.findings: list[Finding] = []
         self._open: list[Key] = []
 
@@ -61,7 +59,7 @@ class Sources:
         raise _not_given(key)
 
     def tree(self, key: Key, path: str = "") -> Tree:
-        """`path` is what is wanted from it."""
+        """Give a source's files. `path` is the folder that is wanted from them."""
         if key in self._open:
             raise PodsizeError(f"these form a cycle: {', '.join(map(str, self._open))}.")
         self._open.append(key)
@@ -97,34 +95,35 @@ class Sources:
         return Tree(copies=tuple(copies)) if spec.include else own
 
     def _guess(self, key: Key, source: Manifest | None, path: str) -> Repository:
-        """This checkout, where nothing says that the source is another."""
+        """No remote and no policy knows its URL. Take this checkout, unless that is unlikely."""
         own = self._own_repository(path)
-        is_there = self._checkout.exists(own.path(path))
-        has_remotes = bool(remotes_of(own, self._surroundings.options))
+        has_path = self._checkout.exists(own.path(path))
+        has_other_url = bool(source and remotes_of(own, self._surroundings.options))
         if key.name == _BOOTSTRAPPED:
-            is_doubtful = bool(source) and has_remotes
-            is_own = is_there or not is_doubtful
+            if not has_other_url:
+                return own
+            is_own = has_path
         else:
-            is_doubtful, is_telling = True, os.path.normpath(path).strip("/.") != ""
-            is_own = key.kind == "GitRepository" and is_there and is_telling
-            is_own &= not (source and has_remotes)
-        if not is_own and source is None:
-            raise _not_given(key)
+            # Every repository has a top folder, so only a path below it is evidence.
+            is_evidence = has_path and os.path.normpath(path).strip("/.") != ""
+            is_own = key.kind == "GitRepository" and is_evidence and not has_other_url
         if not is_own:
-            way_out = "Check it out, and map its URL to that under repositories in the policy."
-            if source and key.kind == "GitRepository":
-                if clone := clone_of(_remote_of(source), self._surroundings.options):
-                    return clone
-                way_out = (
-                    "Add --fetch, or map its URL to a checkout under repositories in the policy."
-                )
-            url = source and dig(masked(source.document).data, ("spec", "url"))
-            detail = without_credentials(url or "") or str(key)
-            raise UnavailableError("the source is another repository", way_out, detail)
-        if is_doubtful:
-            fix = "If it is another, map its URL under repositories in the policy."
-            self._assume(source or self._user, f"{key} is taken to be this checkout. {fix}", key)
+            return self._other_repository(key, source)
+        fix = "If it is another, map its URL under repositories in the policy."
+        self._assume(source or self._user, f"{key} is taken to be this checkout. {fix}", key)
         return own
+
+    def _other_repository(self, key: Key, source: Manifest | None) -> Repository:
+        if source is None:
+            raise _not_given(key)
+        way_out = "Check it out, and map its URL to that under repositories in the policy."
+        if key.kind == "GitRepository":
+            if clone := clone_of(_remote_of(source), self._surroundings.options):
+                return clone
+            way_out = "Add --fetch, or map its URL to a checkout under repositories in the policy."
+        url = dig(masked(source.document).data, ("spec", "url"))
+        detail = without_credentials(url or "") or str(key)
+        raise UnavailableError("the source is another repository", way_out, detail)
 
     def _own_repository(self, path: str) -> Repository:
         """Outside git, or in a copy inside another repository, only `path` tells the root."""
@@ -160,7 +159,7 @@ class Sources:
     def _artifacts(
         self, spec: GeneratorSpec, keys: Mapping[str, Key], name: str
     ) -> Iterator[ArtifactSpec]:
-        """Those of that name. A `pathPattern` makes each artifact once for each matching folder."""
+        """Yield the artifacts called `name`. A `pathPattern` makes one for each matching folder."""
         if not spec.path_pattern:
             yield from (each for each in spec.artifacts if each.name == name)
             return

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class Spec(Struct, frozen=True, rename="camel"):
-    """Other fields are ignored."""
+    """A spec ignores the fields that it does not list."""
 
 
 class Reference(Spec, frozen=True):
@@ -243,7 +243,7 @@ def spec_of(manifest: Manifest, shape: type[T]) -> T:
 
 
 def _without_nulls(value: Any) -> Any:
-    """The API server drops them."""
+    """The API server drops nulls, but not inside patches. Helm's values are read elsewhere."""
     if not isinstance(value, dict):
         return list(map(_without_nulls, value)) if isinstance(value, list) else value
     return {

@@ -69,7 +69,7 @@ class UnsetError(UnavailableError):
 
 
 def variables_of(spec: PostBuild, user: Manifest, surroundings: Surroundings) -> Variables | None:
-    """None if Flux substitutes nothing."""
+    """Gather a Kustomization's variables. Give None if Flux substitutes nothing."""
     if spec == PostBuild():
         return None
     controller = installed(KUSTOMIZE, user, surroundings)
@@ -78,7 +78,8 @@ def variables_of(spec: PostBuild, user: Manifest, surroundings: Surroundings) ->
     for reference in spec.substitute_from:
         key, found, may_hold_more = data_of(reference, user, surroundings)
         entries |= found or {}
-        missing += [str(key)] * (found is None or may_hold_more)
+        if found is None or may_hold_more:
+            missing.append(str(key))
         if manifest := surroundings.lookup(key):
             fields = ("data", "stringData") if key.kind == "Secret" else ("data",)
             holders += [FieldRef(manifest.document, (field,)) for field in fields]
@@ -92,8 +93,13 @@ def variables_of(spec: PostBuild, user: Manifest, surroundings: Surroundings) ->
         entries[name] = Entry(name, as_text(value), holder, is_secret)
     if not (entries or missing or (spec.substitute_strategy == "Always" and controller.minor >= 9)):
         return None
-    told = tuple(entries.values()), tuple(missing), (*holders, inline)
-    return Variables(*told, surroundings.options.memory, controller)
+    return Variables(
+        entries=tuple(entries.values()),
+        missing=tuple(missing),
+        holders=(*holders, inline),
+        memory=surroundings.options.memory,
+        controller=controller,
+    )
 
 
 class Substitution:

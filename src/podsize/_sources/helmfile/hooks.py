@@ -73,7 +73,9 @@ class _Helmfiles:
     """A helmfile, its bases and the helmfiles below it, as their templates come out."""
 
     def __init__(self, file: str, log_of: Callable[[str], str], keep_releases: bool) -> None:
-        self._file, self._log_of, self._keep_releases = _located(file), log_of, keep_releases
+        self._file, self._log_of = _located(file), log_of
+        self._lists = () if keep_releases else ("releases", "templates")
+        """The entries of these lists lose their hooks, as the file itself does."""
         self.hooked: dict[str, None] = {}
         self.unseen: set[str] = set()
         """helmfile did not get to these templates, as when they are for another environment."""
@@ -100,8 +102,7 @@ class _Helmfiles:
                     yield from ((each, os.path.dirname(each)) for each in below)
 
     def _owners(self, data: Any) -> list[Any]:
-        keys = () if self._keep_releases else ("releases", "templates")
-        return [data, *(each for key in keys for each in _items(dig(data, (key,))))]
+        return [data, *(each for key in self._lists for each in _items(dig(data, (key,))))]
 
     def _parts(self, path: str) -> list[set[str]]:
         """A template that is included twice may come out in two ways, so each part is a set."""
@@ -129,10 +130,8 @@ class _Helmfiles:
         except (ValueError, yaml.YAMLError):
             raise _cannot_skip(path) from None
         for root in (root for part in parts for root in part):
-            keys = () if self._keep_releases else ("releases", "templates")
-            lists = [
-                value for each in _merged(root) for key, value in each.value if key.value in keys
-            ]
+            pairs = (pair for each in _merged(root) for pair in each.value)
+            lists = [value for key, value in pairs if key.value in self._lists]
             for owner in (root, *(entry for each in lists for entry in _nodes_in(each))):
                 for each in _merged(owner):
                     each.value = [

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from podsize._model.errors import PodsizeError
@@ -10,18 +10,10 @@ from podsize._model.objects.document import Document, Json
 from podsize._sources.declarations.declared import LeftOut, left_out
 from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile, real_paths
 from podsize._sources.helmfile.commands import REMOTE_HELMFILE, Permissions, needs_commands
-from podsize._sources.helmfile.release import (
-    FILE_LISTS,
-    PATCH_LISTS,
-    SET_FLAGS,
-    HelmfileRelease,
-    chart_inputs,
-    chart_parts,
-    refuse_remote,
-    with_files_read,
-)
+from podsize._sources.helmfile.inputs import state_files, with_files_read, written_inputs
+from podsize._sources.helmfile.release import SET_FLAGS, HelmfileRelease
 from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT, Evaluation, State, identity_of
-from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_remote
+from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_remote, refuse_remote
 from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._sources.source import Deployed, RenderOptions, Source
 from podsize._system.programs import UnavailableError
@@ -29,20 +21,18 @@ from podsize._yaml.templates import is_literal
 
 
 class HelmfileSource(Source):
-    """It holds no objects itself."""
+    """A helmfile holds no objects itself. It deploys its releases."""
 
     def __init__(self, file: str, options: RenderOptions) -> None:
         super().__init__(file, [])
-        self._options, self._files = (
-            options,
-            WrittenHelmfile(file, options.checkout).with_included(),
-        )
-        self._allowed, self._state_files = Permissions(file, options), _state_files(self._files)
+        self._options = options
+        self._files = WrittenHelmfile(file, options.checkout).with_included()
+        self._allowed, self._state_files = Permissions(file, options), state_files(self._files)
         self._whole = Document({}, file)
         self.deployed = list(self._releases() if "helmfile" in options.enabled else self._not_run())
 
     def _not_run(self) -> Iterator[Deployed]:
-        """Each release by name, if the text alone tells them all."""
+        """Leave out each release by its name, or the whole file if its text does not list them."""
         error = UnavailableError("a helmfile can run commands", "If you trust it, add --helmfile.")
         written = self._files[0]
         releases = written.entries("releases")
@@ -67,7 +57,7 @@ class HelmfileSource(Source):
                 failed = self._left_out(self._whole, error, files)
                 yield Deployed(failed.ref, name if names != [DEFAULT_ENVIRONMENT] else None)
                 continue
-            # A template may make further ones.
+            # A template may declare further environments.
             made = (
                 each for state in evaluation.states for each in state.data.get("environments") or ()
             )
@@ -83,7 +73,7 @@ class HelmfileSource(Source):
         included = (path for file in self._files for path in file.included())
         if not self._allowed.commands and any(map(is_remote, included)):
             raise needs_commands(REMOTE_HELMFILE)
-        for path in self._state_files:
+        for path in with_files_read(self._state_files, self.path, self._options.checkout):
             self._options.checkout.real(path)
         return Evaluation(self.path, environment, self._allowed, self._state_files)
 
@@ -138,66 +128,13 @@ class HelmfileSource(Source):
         return (file for file, name in names.items() if not any(e.search(name) for e in others))
 
 
-def _state_files(helmfiles: Sequence[WrittenHelmfile]) -> tuple[str, ...]:
-    """In a base, paths start from the helmfile that includes it."""
-    named = (
-        path
-        for each in helmfiles
-        for path in (*each.named(each.state_files()), *helmfiles[0].paths_of(each.state_files()))
-    )
-    return tuple(dict.fromkeys((*(each.file for each in helmfiles), *named)))
-
-
-def _written(
-    helmfiles: Sequence[WrittenHelmfile], keys: Sequence[str]
-) -> Iterator[tuple[WrittenHelmfile, list[object]]]:
-    """What the releases have under these keys, with each helmfile that a path may start from."""
-    for helmfile in helmfiles:
-        releases = (*helmfile.entries("releases"), *helmfile.entries("templates"))
-        fields = [release.at(key) for release in releases for key in keys]
-        values = [each.value for field in fields for each in entries_of(field) or [field]]
-        yield from ((start, values) for start in {helmfile, helmfiles[0]})
-
-
-def _charts(helmfiles: Sequence[WrittenHelmfile]) -> set[str]:
-    written = _written(helmfiles, ["chart"])
-    return {
-        path for start, charts in written for path in start.paths_of(filter(is_literal, charts))
-    }
-
-
-def written_parts(file: str, options: RenderOptions) -> set[str]:
-    """The files and charts that its text names. Without the flag, no more is known."""
-    helmfiles = WrittenHelmfile(file, options.checkout).with_included()
-    paths = [each.file for each in helmfiles]
-    paths += (p for start, names in _written(helmfiles, PATCH_LISTS) for p in start.paths_of(names))
-    parts = real_paths(paths, options.checkout)
-    parts.update(*(chart_parts(chart, options) for chart in _charts(helmfiles)))
-    return parts - {options.checkout.real(file)}
-
-
-def written_inputs(file: str, options: RenderOptions) -> set[str]:
-    """All that its text names, in any environment."""
-    checkout = options.checkout
-    try:
-        helmfiles = WrittenHelmfile(file, checkout).with_included()
-    except PodsizeError:
-        return real_paths([file], checkout)
-    paths = list(_state_files(helmfiles))
-    paths += (p for start, names in _written(helmfiles, FILE_LISTS) for p in start.named(names))
-    charts = (p for start, names in _written(helmfiles, ["chart"]) for p in start.paths_of(names))
-    inputs = real_paths(with_files_read(paths, checkout), checkout)
-    return inputs.union(*(chart_inputs(chart, options) for chart in set(charts)))
-
-
 def _layers(state: State, settings: Json, entry: FieldRef) -> Iterator[Layer]:
     """A value that a template makes is put down to the release's entry."""
     for values in settings.get("values", ()):
         if isinstance(values, str):
-            yield from map(
-                ValuesFile,
-                filter(state.checkout.is_file, filter(state.checkout.holds, [state.path(values)])),
-            )
+            path = state.path(values)
+            if state.checkout.holds(path) and state.checkout.is_file(path):
+                yield ValuesFile(path)
         else:
             same = (each for each in entries_of(entry.at("values")) if each.value == values)
             made = FieldRef(Document(values, entry.document.file, WrittenAt(entry)))

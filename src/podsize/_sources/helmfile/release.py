@@ -5,8 +5,7 @@ keep its namespace, its failure hides no other release, and helmfile is given a 
 already on this machine and no repository to reach for.
 """
 
-import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import Literal, Self
 
@@ -23,7 +22,7 @@ from podsize._sources.declarations.declared import (
     assumption,
     left_out,
 )
-from podsize._sources.declarations.repositories import as_typed, without_credentials
+from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.files.source import read_if_manifest
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.contents import unpacked
@@ -38,26 +37,28 @@ from podsize._sources.helm.layers import (
 from podsize._sources.helm.listing import ChartListing
 from podsize._sources.helm.release import DeclaredRelease, ReleaseSource
 from podsize._sources.helm.rendering import assembled
-from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.helmfile.commands import Permissions, needs_commands
+from podsize._sources.helmfile.inputs import (
+    PATCH_LISTS,
+    chart_inputs,
+    chart_parts,
+    holds_manifests,
+    with_files_read,
+)
 from podsize._sources.helmfile.program import path_prefix, run_helmfile
 from podsize._sources.helmfile.states import State
-from podsize._sources.helmfile.written import files_read_by, is_remote
+from podsize._sources.helmfile.written import is_remote, refuse_remote
 from podsize._sources.kustomize.building import OverlayBuilder
 from podsize._sources.kustomize.folders import kustomizations_in
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import CopyOf, FieldRef
-from podsize._sources.source import RenderOptions
-from podsize._system.checkout import Checkout
 from podsize._system.files import read_documents
 from podsize._system.programs import BuildError, UnavailableError, one_line
 from podsize._yaml.dumping import dump_documents
 
 SET_FLAGS: dict[str, Literal["set", "set-string"]] = {"set": "set", "setString": "set-string"}
-PATCH_LISTS = ("strategicMergePatches", "jsonPatches", "transformers")
-FILE_LISTS = ("values", "valuesTemplate", "secrets", *PATCH_LISTS)
 _KEPT_OF_STATE = ("helmDefaults", "namespace", "missingFileHandlerConfig")
 # Templates and what is inherited are already worked into the other settings.
 _DROPPED = ("chartPath", "needs", "condition", "hooks", "secrets", "inherit", "verify")
@@ -82,7 +83,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
 
     def read(self) -> DeclaredSource:
         try:
-            if _holds_manifests(chart := self.state.chart_of(self.settings), self.state.checkout):
+            if holds_manifests(chart := self.state.chart_of(self.settings), self.state.checkout):
                 return self._built(str(chart))
             return _HelmfileReleaseSource(self, *self.rendered())
         except PodsizeError as error:
@@ -160,7 +161,8 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
     def inputs(self) -> set[str]:
         checkout = self.state.checkout
         own = map(self.state.path, (*self._files(), *map(str, self.settings.get("secrets", ()))))
-        paths = real_paths(with_files_read([*self.state_files, *own], checkout), checkout)
+        read = with_files_read([*self.state_files, *own], self.state.file, checkout)
+        paths = real_paths(read, checkout)
         return paths.union(*(chart_inputs(chart, self.options) for chart in self._charts()))
 
     def _charts(self) -> Iterator[str | RemoteChart]:
@@ -176,6 +178,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
             self._check_dependencies()
         with ExitStack() as stack:
             files = [state.path(each) for each in self._files() if not is_remote(each)]
+            files = list(with_files_read(files, state.file, state.checkout))
             files += (each for each in self._charts() if isinstance(each, str))
             for file in files:
                 state.checkout.real(file)
@@ -199,8 +202,11 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
         return [each for each in read_documents(output) if not is_helm_test(each.data)]
 
     def _files(self) -> Iterator[str]:
+        """Yield its values files, its patches, and the files that its `set` entries take."""
         entries = (each for key in ("values", *PATCH_LISTS) for each in self.settings.get(key, ()))
-        return (each for each in entries if isinstance(each, str))
+        settings = (each for key in SET_FLAGS for each in self.settings.get(key, ()))
+        named = (*entries, *(each.get("file") for each in settings))
+        return (each for each in named if isinstance(each, str))
 
     def _alone(self, stack: ExitStack) -> list[Json]:
         """`stack` keeps the charts that are put together for it."""
@@ -225,7 +231,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
     def _local_chart(self, stack: ExitStack) -> Json:
         """The settings that point it at a chart on this machine."""
         chart = self.state.chart_of(self.settings)
-        if _holds_manifests(chart, self.state.checkout):
+        if holds_manifests(chart, self.state.checkout):
             for refusal in ChartListing(str(chart), self.state.checkout).refusals:
                 raise refusal
             return {"chart": self.state.checkout.on_disk(str(chart))}
@@ -262,40 +268,3 @@ class _HelmfileReleaseSource(ReleaseSource):
             text += " To run them, add --allow-commands."
             note = assumption(Reading.SOURCE_ASSUMED, FieldRef(release.declared_by), text, "hooks")
             self.findings = [*self.findings, note]
-
-
-def refuse_remote(paths: Iterator[object]) -> None:
-    if url := next(filter(is_remote, paths), None):
-        detail = without_credentials(str(url)).partition("?")[0]
-        raise UnavailableError("a file is remote", "Add --fetch, or commit a copy.", detail)
-
-
-def with_files_read(paths: Iterable[str], checkout: Checkout) -> Iterator[str]:
-    """Each path, and what a template there names for `readFile`."""
-    for path in paths:
-        yield path
-        with suppress(PodsizeError):
-            text = checkout.read(path).text if path.endswith(".gotmpl") else ""
-            yield from (os.path.join(os.path.dirname(path), name) for name in files_read_by(text))
-
-
-def chart_parts(chart: str | RemoteChart, options: RenderOptions) -> set[str]:
-    if not _holds_manifests(chart, options.checkout):
-        return ChartStore(options).local_parts(chart)
-    folder = options.checkout.real(str(chart))
-    if kustomizations_in(folder, options.checkout):
-        return set(Mirror(folder, options).inputs)
-    return set(ChartListing(folder, options.checkout).files.values())
-
-
-def chart_inputs(chart: str | RemoteChart, options: RenderOptions) -> set[str]:
-    inputs = ChartStore(options).inputs(chart)
-    with suppress(PodsizeError):
-        inputs |= chart_parts(chart, options)
-    return inputs
-
-
-def _holds_manifests(chart: str | RemoteChart, checkout: Checkout) -> bool:
-    """helmfile also takes an overlay, or a folder of plain manifests, for a chart."""
-    is_folder = isinstance(chart, str) and checkout.holds(chart) and checkout.is_folder(chart)
-    return is_folder and not checkout.is_file(os.path.join(str(chart), CHART_FILE))

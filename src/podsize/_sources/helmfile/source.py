@@ -21,18 +21,18 @@ class HelmfileRef(SourceRef, frozen=True):
         return HelmfileSource(self.file, self.options)
 
     def parts(self) -> set[str]:
-        from podsize._sources.helmfile.reading import written_parts
+        from podsize._sources.helmfile.inputs import written_parts
 
         return written_parts(self.file, self.options)
 
     def inputs(self) -> set[str]:
-        from podsize._sources.helmfile.reading import written_inputs
+        from podsize._sources.helmfile.inputs import written_inputs
 
         return written_inputs(self.file, self.options)
 
 
 def is_helmfile(path: str, checkout: Checkout) -> bool:
-    """By its name, or else by what it holds: one for each cluster may have any name."""
+    """Go by its name, or else by its content, since a cluster's helmfile may have any name."""
     try:
         if not (path.endswith(_EXTENSIONS) and checkout.is_file(path)):
             return False

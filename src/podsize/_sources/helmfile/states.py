@@ -44,14 +44,15 @@ class State(NamedTuple):
         return os.path.normpath(os.path.join(self.folder, name))
 
     def releases(self) -> list[Json]:
-        """Those that are to be installed."""
+        """List the releases that helmfile would install."""
         listed = self.data.get("releases") or ()
-        return [each for each in listed if each.get("installed", True) and self._holds(each)]
+        return list(filter(self._is_installed, listed))
 
-    def _holds(self, release: Json) -> bool:
+    def _is_installed(self, release: Json) -> bool:
         condition = str(release.get("condition", "true"))
         value = dig(self.data, ("renderedvalues", *condition.split(".")))
-        return condition.lower() == "true" or value is True
+        is_enabled = condition.lower() == "true" or value is True
+        return is_enabled and bool(release.get("installed", True))
 
     def _has(self, name: str) -> bool:
         return self.checkout.is_folder(self.path(name)) or self.checkout.is_file(self.path(name))
@@ -62,17 +63,15 @@ class State(NamedTuple):
         return next(filter(None, (dig(owner, ("kubeContext",)) for owner in owners)), "")
 
     def chart_of(self, entry: Json) -> str | RemoteChart:
-        """That of a release, or of a dependency that it adds."""
+        """Find the chart of a release, or of a dependency that a release adds."""
         name, version = str(entry.get("chart", "")), str(entry.get("version", ""))
         plain_http = bool(entry.get("plainHttp") or dig(self.data, ("helmDefaults", "plainHttp")))
         if pinned := _PINNED.fullmatch(name):
             version = pinned[3] or version.rpartition("@")[2] or pinned[2] or ""
             return oci_chart(pinned[1], version, plain_http=plain_http)
         if is_remote(name):
-            cause, way_out = (
-                "a chart is at a git or file URL",
-                "Commit a copy of it, and name that.",
-            )
+            cause = "a chart is at a git or file URL"
+            way_out = "Commit a copy of it, and name that."
             raise UnavailableError(cause, way_out, without_credentials(name))
         alias, _, rest = name.partition("/")
         if alias in ("", ".", "..") or not rest or self._has(name):
@@ -94,6 +93,8 @@ class FailedRelease(NamedTuple):
 
 
 class Evaluation:
+    """Running `helmfile build` gives `states`. The releases that it fails on are `failures`."""
+
     def __init__(
         self, file: str, environment: str, allowed: Permissions, inputs: Sequence[str]
     ) -> None:
@@ -112,9 +113,9 @@ class Evaluation:
                 self.states = self._built()
                 """One for the file, and one for each helmfile below it."""
             except BuildError as error:
-                self.states = list(self._after(error, stack))
+                self.states = list(self._after_failure(error, stack))
 
-    def _after(self, error: BuildError, stack: ExitStack) -> Iterator[State]:
+    def _after_failure(self, error: BuildError, stack: ExitStack) -> Iterator[State]:
         """Global hooks have had their turn, and are not run again for each release."""
         if _GLOBAL_HOOK in error.args[-1]:
             self.failures = [FailedRelease(*each, error) for each in self._listed()]
@@ -181,7 +182,7 @@ class Evaluation:
 
 
 def identity_of(release: Json) -> tuple[str, str]:
-    """Its name, and its namespace or nothing."""
+    """Give its name and its namespace, which may be empty."""
     return release.get("name", ""), release.get("namespace", "")
 
 

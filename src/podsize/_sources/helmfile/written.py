@@ -10,23 +10,33 @@ from typing import Any
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, dig
 from podsize._model.objects.nested import children
+from podsize._sources.declarations.repositories import without_credentials
 from podsize._sources.provenance import FieldRef
 from podsize._system.checkout import Checkout
+from podsize._system.programs import UnavailableError
 from podsize._yaml.actions import FILLER
 from podsize._yaml.source import Place, parse
 from podsize._yaml.templates import Template
 
+_FUNCTION, _LITERAL = r"read(?:File|Dir|DirEntries)\b", r'["`]([^"`\n]+)["`]'
+_READ = re.compile(rf"\b{_FUNCTION}\s+{_LITERAL}|(?:\{{\{{-?|\()\s*{_LITERAL}\s*\|\s*{_FUNCTION}")
 _IN_FOLDER = ("/*.y*ml", "/*.gotmpl")
-_SAYS_WHAT = {"chart", "inherit"}
+_NAMES_A_CHART = {"chart", "inherit"}
 
 
 def is_remote(path: object) -> bool:
     return isinstance(path, str) and ("://" in path or "::" in path)
 
 
+def refuse_remote(paths: Iterable[object]) -> None:
+    if url := next(filter(is_remote, paths), None):
+        detail = without_credentials(str(url)).partition("?")[0]
+        raise UnavailableError("a file is remote", "Add --fetch, or commit a copy.", detail)
+
+
 def files_read_by(template: str) -> list[str]:
-    """The names that it gives to `readFile` as plain text."""
-    return re.findall(r'\breadFile\s+"([^"]+)"', template)
+    """Find the paths that a template spells out for `readFile` or `readDir`."""
+    return [given or piped for given, piped in _READ.findall(template)]
 
 
 class WrittenHelmfile:
@@ -37,7 +47,7 @@ class WrittenHelmfile:
 
     @cached_property
     def parts(self) -> list[FieldRef]:
-        """Its documents, read past their template actions. None if that is still no YAML."""
+        """Read its documents past their template actions. If that is still no YAML, it has none."""
         with suppress(PodsizeError):
             excerpts = parse(self._source.masked)
             for excerpt in excerpts:
@@ -53,7 +63,7 @@ class WrittenHelmfile:
     def declares_releases(self) -> bool:
         releases = (each.value for each in self.entries("releases") if each.path[-1] == 0)
         has_one = any(
-            isinstance(r, dict) and "name" in r and _SAYS_WHAT & r.keys() for r in releases
+            isinstance(r, dict) and "name" in r and _NAMES_A_CHART & r.keys() for r in releases
         )
         return has_one or bool(self.entries("helmfiles"))
 
@@ -78,7 +88,7 @@ class WrittenHelmfile:
         return [path for pattern in patterns for path in self.paths(pattern)]
 
     def named(self, patterns: Iterable[object]) -> Iterator[str]:
-        """Like `paths`, with a file that is missing, and the folder in which a pattern looks."""
+        """Yield what `paths` finds, a missing file, and the folder that a pattern searches."""
         for pattern in patterns:
             if isinstance(pattern, str) and not is_remote(pattern):
                 fixed = re.sub(f"[^/]*[*?[{FILLER}].*", "", pattern)
@@ -93,7 +103,7 @@ class WrittenHelmfile:
             yield from (e.value for key in ("values", "secrets") for e in entries_of(owner.at(key)))
 
     def with_included(self) -> list["WrittenHelmfile"]:
-        """Itself first, and each file once."""
+        """List this helmfile, and then each one that it includes at any depth."""
         checkout = self._checkout
         found, seen = [self], {checkout.real(self.file)}
         for helmfile in found:

@@ -35,22 +35,22 @@ _OTHERS_UNKNOWN = "Argo CD's other clusters are not known"
 
 
 class Generators:
-    """Those of one ApplicationSet."""
+    """Evaluates the generators of one ApplicationSet."""
 
     def __init__(self, syntax: Syntax, repositories: Repositories, fleet: Fleet) -> None:
         self._syntax, self._repositories, self._fleet = syntax, repositories, fleet
         self.gaps: dict[str, UnavailableError] = {}
         """By cause, these tell of clusters that get Applications too, and are not known."""
         self.is_exact = True
-        """False once parameters came from the policy, which may lack a cluster's labels."""
+        """It turns false once parameters come from the policy, which may lack some labels."""
 
     def parameters(self, generator: Field, name: str) -> list[Json]:
         readers = {
-            "list": self._listed,
+            "list": self._from_list,
             "git": self._from_git,
             "clusters": self._from_clusters,
-            "matrix": self._crossed,
-            "merge": self._merged,
+            "matrix": self._from_matrix,
+            "merge": self._from_merge,
         }
         if name not in readers:
             cause = "its generator asks another system"
@@ -71,7 +71,7 @@ class Generators:
         refuse_errors(generator)
         return self.parameters(generator, names[0])
 
-    def _listed(self, settings: Field) -> list[Json]:
+    def _from_list(self, settings: Field) -> list[Json]:
         found = []
         for element in settings["elements"].items():
             if self._syntax.is_go:
@@ -82,7 +82,7 @@ class Generators:
         text = settings["elementsYaml"].text()
         return found + (_mappings_in(TextFile("elementsYaml", text)) if text.strip() else [])
 
-    def _crossed(self, settings: Field) -> list[Json]:
+    def _from_matrix(self, settings: Field) -> list[Json]:
         children = settings["generators"].items()
         if len(children) != 2:
             settings["generators"].invalid(f"must have two generators, not {len(children)}.")
@@ -95,21 +95,21 @@ class Generators:
         found: list[Json] = []
         for one, filled in zip(outer, self._syntax.fill(template, outer), strict=True):
             if values:
-                early = {key: self._early(text, one) for key, text in values.items()}
+                early = {key: self._filled_if_possible(text, one) for key, text in values.items()}
                 filled = merge_patched(filled, {name: {"values": early}})
             inner = self._of_child(Field(filled, second.path, second.reporter))
             found += (self._joined(one, other) for other in inner)
             _check_count(len(found))
         return found
 
-    def _early(self, text: str, parameters: Json) -> str:
+    def _filled_if_possible(self, text: str, parameters: Json) -> str:
         """A value that the first generator cannot fill is left to the second one's parameters."""
         try:
             return str(replace(self._syntax, missing_key="error").fill(text, [parameters])[0])
         except MissingKeyError:
             return text
 
-    def _merged(self, settings: Field) -> list[Json]:
+    def _from_merge(self, settings: Field) -> list[Json]:
         children = settings["generators"].items()
         keys = [each.text() for each in settings["mergeKeys"].items()]
         if len(children) < 2:

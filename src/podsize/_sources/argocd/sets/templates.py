@@ -45,7 +45,7 @@ class Syntax(Struct, frozen=True):
         return [_replaced(template, each.get) if given else template for each, given in copies]
 
     def _looked_up(self, text: str, parameters: Json) -> str | None:
-        """None unless every action only looks up a text."""
+        """Fill the text if every action only looks up a text. Otherwise give None."""
         pieces = _TAG.split(text)
         for index in range(1, len(pieces), 2):
             path = _path_of(pieces[index])
@@ -114,7 +114,7 @@ def _substituted(text: str, parameters: Json) -> str:
 
 
 def _path_of(action: str) -> Path:
-    """Empty unless it is a plain lookup."""
+    """Give the path of a plain lookup such as `.path.basename`, or else an empty one."""
     if not (found := _LOOKUP.fullmatch(action)):
         return ()
     fields = (found[1] or found[2]).split(".")[1:]

@@ -75,7 +75,7 @@ def filled_texts(jobs: Sequence[tuple[str, Json]]) -> list[str]:
 
 
 def _looked_up(text: str, inputs: Json) -> str | None:
-    """None unless every action only looks up a text. Most do, and those need no Helm."""
+    """Most actions only look up a text, which needs no Helm. For any other, give None."""
     pieces, end = [], 0
     for action in _ACTION.finditer(text):
         value = dig(inputs, path) if (path := input_named_by(action[0])) else None
