@@ -1,6 +1,5 @@
 """What a user should know about the environments that were found."""
 
-import json
 import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -27,6 +26,8 @@ def notes_on(
         yield f"left out as examples, tests or bases: {names}. To plan one, give it as a PATH."
     alone = list(dict.fromkeys(path for each in environments for path in each.grouping.joinable))
     if len({each.grouping.joinable for each in environments} - {()}) > 1:
+        import json
+
         patterns = _by_folder(alone, {path for each in environments for path in each.paths})
         patterns = gathered(patterns) if len(patterns) > _MOST_PATTERNS else patterns
         paths = json.dumps(patterns[:_MOST_PATTERNS])

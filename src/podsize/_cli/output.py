@@ -1,6 +1,5 @@
 """Printing results, and the exit status that goes with them."""
 
-import json
 import os
 import re
 import sys
@@ -67,6 +66,8 @@ def _indented(value: object) -> bytes:
     try:
         return msgspec.json.format(msgspec.json.encode(value), indent=2)
     except UnicodeEncodeError:  # A file's name need not be valid Unicode.
+        import json
+
         return json.dumps(value, indent=2).encode()
 
 

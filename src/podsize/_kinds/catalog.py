@@ -135,12 +135,12 @@ MUTATING_POLICIES = _by_group("""
 """)
 """These can change the pods of other objects."""
 
-_OUTSIDE = re.compile(
+_OUTSIDE = (
     r"(^|\.)(cluster\.x-k8s\.io|cnrm\.cloud\.google\.com|services\.k8s\.aws|azure\.com|upbound\.io"
     r"|crossplane\.io|kops\.k8s\.io|longhorn\.io|jetstream\.nats\.io|metal3\.io"
     r"|(autoscaling|hive|hypershift|machine|operator)\.openshift\.io|open-cluster-management\.io)$"
 )
-_NO_PODS_BY_NAME = re.compile(
+_NO_PODS_BY_NAME = (
     "(Bucket|Class|Index|NodeGroup|Machine(Deployment|Pool|Set)|Queue|Snapshot|Stream|Template|Topic"
     "|Volume(Claim)?)$"
 )
@@ -151,7 +151,7 @@ def counts_other_things(key: Key) -> bool:
 
     The pods of OpenShift's own operators are part of the cluster, and of no release.
     """
-    return bool(_OUTSIDE.search(key.group) or _NO_PODS_BY_NAME.search(key.kind))
+    return bool(re.search(_OUTSIDE, key.group) or re.search(_NO_PODS_BY_NAME, key.kind))
 
 
 def never_makes_pods(key: Key) -> bool:

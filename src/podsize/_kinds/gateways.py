@@ -8,7 +8,7 @@ from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Key
 
 GATEWAY = ("gateway.networking.k8s.io", "Gateway")
-_NO_PODS = re.compile(
+_NO_PODS = (
     r"cilium|traefik|^gke-|\.gke\.io/|^azure-|\.azure\.io/|\.k8s\.aws/|^(amazon|aws)-"
     r"|istio-remote|istio\.io/unmanaged|^kong$|/kic-gateway"
 )
@@ -23,7 +23,7 @@ def gateway_namespaces(gateway: Manifest, lookup: Lookup) -> tuple[str, ...]:
     classes = (each for each in lookup.every(GATEWAY[0], "GatewayClass") if each.key.name == name)
     controllers = (Field.quiet(each.data)["spec"]["controllerName"].text() for each in classes)
     controller = next(controllers, "") or name
-    if _NO_PODS.search(controller) or ("istio" in controller and _is_manual(spec)):
+    if re.search(_NO_PODS, controller) or ("istio" in controller and _is_manual(spec)):
         return ()
     if "envoy" not in controller and controller != "eg":
         return (gateway.key.namespace,)

@@ -8,7 +8,7 @@ from podsize._model.objects.document import dig
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 
-_REPLICAS = re.compile(r"(min|max|num|numberOf)?([rR]eplica(s|Count)|[iI]nstances)|[a-z]+Replicas")
+_REPLICAS = r"(min|max|num|numberOf)?([rR]eplica(s|Count)|[iI]nstances)|[a-z]+Replicas"
 _BARE_COUNTS = ("count", "members", "nodeCount", "nodes", "size", "clusterSize")
 """These only mean pods directly under `spec`."""
 _OTHER_OBJECTS = frozenset(
@@ -16,7 +16,7 @@ _OTHER_OBJECTS = frozenset(
 )
 """A count below one of these keys is a setting, or belongs to something outside the cluster."""
 _MOST_DEPTH = 4
-_SCALER = re.compile("(?i)scaler$|scaling(policy)?$|[hv]pa$")
+_SCALER = "(?i)scaler$|scaling(policy)?$|[hv]pa$"
 
 
 def replica_count(manifest: Manifest) -> Path | None:
@@ -30,7 +30,7 @@ def _counts(value: object, path: Path) -> Iterator[Path]:
     if len(path) > _MOST_DEPTH or not isinstance(value, dict | list):
         return
     for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
-        is_count = _REPLICAS.fullmatch(str(step)) or (len(path) == 1 and step in _BARE_COUNTS)
+        is_count = re.fullmatch(_REPLICAS, str(step)) or (len(path) == 1 and step in _BARE_COUNTS)
         if is_count and type(inner) is int and inner > 0:
             yield (*path, step)
         elif step not in _OTHER_OBJECTS:
@@ -45,10 +45,10 @@ def scale_target(manifest: Manifest) -> str | None:
     key, spec = manifest.key, manifest.data.get("spec")
     if "." not in key.group or not isinstance(spec, dict) or counts_other_things(key):
         return None
-    scales = _SCALER.search(key.kind) or replica_count(manifest)
+    scales = re.search(_SCALER, key.kind) or replica_count(manifest)
     for field, reference in spec.items():
         is_target = str(field).lower().endswith(("target", "targetref", "workloadref"))
-        is_target = is_target or bool(_SCALER.search(key.kind) and str(field).endswith("Ref"))
+        is_target = is_target or bool(re.search(_SCALER, key.kind) and str(field).endswith("Ref"))
         name, kind = (dig(reference, (part,)) for part in ("name", "kind"))
         if isinstance(name, str) and (field == "scaleTargetRef" or (scales and is_target)):
             return f"{kind} {name}" if isinstance(kind, str) else name

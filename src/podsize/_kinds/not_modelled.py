@@ -3,11 +3,11 @@
 Each folder of `packaged` lists them in its `not_modelled.yaml`.
 """
 
+import pathlib
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
-from importlib.resources import files
 
 import msgspec
 import yaml
@@ -105,9 +105,8 @@ class ModelScope(Section, frozen=True):
 
 @cache
 def model_scopes() -> Mapping[GroupKind, ModelScope]:
-    folders = files(__package__).joinpath("packaged").iterdir()
-    lists = (folder.joinpath("not_modelled.yaml") for folder in folders if folder.is_dir())
-    loaded = (yaml.load(each.read_bytes(), yaml.CSafeLoader) for each in lists if each.is_file())
+    lists = pathlib.Path(__file__).parent.glob("packaged/*/not_modelled.yaml")
+    loaded = (yaml.load(each.read_bytes(), yaml.CSafeLoader) for each in lists)
     scopes = (scope for each in loaded for scope in msgspec.convert(each, list[ModelScope]))
     return {(scope.group, kind): scope for scope in scopes for kind in scope.kinds}
 

@@ -26,8 +26,8 @@ _SERVED = {
 }
 _DEPLOYING = {kind: group for group, kind in DEPLOYERS}
 _COUNT_KEYS = ("replicas", "count", "size", "instances", "parallelism")
-_SCALING_KEY = re.compile(r"(?i)max\w*(replica|count|size|instance|node|pod|worker)|autoscal")
-_COMPUTE = re.compile(r"cpu|memory|ephemeral-storage|hugepages-.*|.+/.+")
+_SCALING_KEY = r"(?i)max\w*(replica|count|size|instance|node|pod|worker)|autoscal"
+_COMPUTE = r"cpu|memory|ephemeral-storage|hugepages-.*|.+/.+"
 _NOT_THE_SPEC = ("metadata", "status", "openAPIV3Schema")
 _MOST_ROLES = 6
 _MOST_DEPTH = 12
@@ -139,7 +139,7 @@ def _is_pod_spec(value: object) -> bool:
 
 def _is_amounts(value: object) -> bool:
     """Whether a value holds a container's sizes, and not a volume's size or a rate limit."""
-    return isinstance(value, dict) and any(_COMPUTE.fullmatch(str(name)) for name in value)
+    return isinstance(value, dict) and any(re.fullmatch(_COMPUTE, str(name)) for name in value)
 
 
 def _entry(manifest: Manifest) -> str:
@@ -154,7 +154,9 @@ def _entry(manifest: Manifest) -> str:
         roles.append(f"{{{', '.join(fields)}}}")
     keys = (str(key) for _, value in _mappings(manifest.data, (), set()) for key in value)
     is_known = (
-        all(counts) and len(set(counts)) == len(roles) and not any(map(_SCALING_KEY.search, keys))
+        all(counts)
+        and len(set(counts)) == len(roles)
+        and not any(re.search(_SCALING_KEY, key) for key in keys)
     )
     doubt = "" if is_known else " countUnknown: true,"
     start = f"group: {manifest.key.group}, kind: {manifest.key.kind},{doubt}"

@@ -31,7 +31,8 @@ def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | Non
 
     def shares_enough(choice: str) -> bool:
         """Only shared letters can match. This spares most runs the import of difflib."""
-        return 2 * sum(letter in choice for letter in word) >= cutoff * len(word + choice) - 0.01
+        shared = sum(min(word.count(letter), choice.count(letter)) for letter in set(choice))
+        return 2 * shared >= int(cutoff * len(word + choice))
 
     by_lower = {choice.lower(): choice for choice in choices if shares_enough(choice.lower())}
     if not by_lower:

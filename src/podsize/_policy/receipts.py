@@ -113,7 +113,7 @@ def rewrite(current: Json, base: Json, edits: Sequence[Edit], kept: Receipt | No
 
 def _written(edit: Edit, base: Json, earlier: Written | None) -> Written:
     if earlier:
-        return earlier._replace(value=edit.value)
+        return Written(earlier.owner, edit.value, earlier.displaced)
     old = dig(base, edit.path, ABSENT)
     return Written(edit.owner, edit.value, () if old is ABSENT else (old,))
 

@@ -12,16 +12,16 @@ MAX_BYTES = 65_000
 """GitHub refuses a comment of more than 65,536 characters."""
 
 _MAX_TEXT = 1000
-_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
+_MARKUP = r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])"
 # A zero-width space stops mentions, issue references and automatic links.
-_LINKING = re.compile(r"@|#(?=\d)|:(?=//)|(?<=www)\.")
+_LINKING = r"@|#(?=\d)|:(?=//)|(?<=www)\."
 
 
 def escape(text: str) -> str:
     """Escape text for use inside a line or a table cell. It must not start the line."""
     text = printable(text if len(text) <= _MAX_TEXT else text[:_MAX_TEXT] + "…")
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return _LINKING.sub(r"\g<0>&#8203;", _MARKUP.sub(r"\\\g<0>", text))
+    return re.sub(_LINKING, r"\g<0>&#8203;", re.sub(_MARKUP, r"\\\g<0>", text))
 
 
 def table(

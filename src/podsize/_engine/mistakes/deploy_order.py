@@ -44,7 +44,8 @@ class DeployOrder:
     def _installed(self) -> set[Applier]:
         """The deploys of which some workload is in the cluster."""
         cluster = self._cluster
-        there = {*cluster.existing, *(key for pods in cluster.running.pods for key in pods.owners)}
+        running = cluster.running.pods if cluster.existing else ()
+        there = {*cluster.existing, *(key for pods in running for key in pods.owners)}
         given = (m for m in cluster.given if m.key in there and m.key[:2] in cluster.kinds)
         return {self._appliers.get(manifest.document, BY_HAND) for manifest in given}
 

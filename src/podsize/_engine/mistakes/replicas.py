@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from podsize._cluster.running.applied import AppliedReplicas, applied_replicas
-from podsize._cluster.running.pods import translate_quietly
 from podsize._cluster.state import ClusterState
 from podsize._kinds.autoscalers import AUTOSCALER_SPECS, Horizontal, read_autoscalers
 from podsize._model.findings.codes import Scaling
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.applier import BY_HAND, Applier
 from podsize._model.objects.document import Document, dig
-from podsize._model.objects.workload import Autoscaler
+from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.workload import Autoscaler, Workload
 from podsize._model.results.analysis import PlannedWorkload
 from podsize._model.values.keys import Key
 
@@ -42,7 +42,7 @@ def replicas_findings(
         if autoscaler.source == "operator" or dig(manifest.data, ("metadata", "uid")):
             continue
         old = cluster.existing.get(planned.key)
-        running = translate_quietly(old, cluster.kinds)[0] if old else None
+        running = _translated(old, cluster) if old else None
         applied = applied_replicas(running) if running else None
         applier, root = appliers.get(manifest.document, BY_HAND), manifest.root()
         scale, safe_way = planned.workload.scale, _safe_way(applier, applied)
@@ -67,6 +67,12 @@ def replicas_findings(
                 )
                 root["spec"].report(Scaling.REPLICAS_RESET, text)
         yield from root.reporter.findings
+
+
+def _translated(running: Manifest, cluster: ClusterState) -> Workload:
+    from podsize._cluster.running.pods import translate_quietly
+
+    return translate_quietly(running, cluster.kinds)[0]
 
 
 def _fights(replicas: int, autoscaler: Autoscaler) -> bool:

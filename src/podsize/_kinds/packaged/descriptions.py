@@ -1,6 +1,6 @@
 """Reads the YAML files here, which describe kinds in the form of the policy's `kinds`."""
 
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -12,7 +12,7 @@ from podsize._model.values.amounts import parse_amount
 
 
 def descriptions(file: str) -> list[CustomKind]:
-    text = files(__package__).joinpath(file).read_bytes()
+    text = (Path(__file__).parent / file).read_bytes()
     return msgspec.convert(yaml.load(text, yaml.CSafeLoader), list[CustomKind], dec_hook=_size)
 
 

@@ -1,11 +1,13 @@
 """What applies an object to the cluster."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 Tool = Literal["kubectl", "helm", "argocd", "flux"]
 
 
-class Applier(NamedTuple):
+class Applier(Struct, frozen=True):
     """Objects with an equal applier are applied in one deploy."""
 
     tool: Tool = "kubectl"

@@ -1,7 +1,7 @@
 """A change to one field, and applying changes without touching the original."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -26,7 +26,7 @@ class Edit(Struct, frozen=True, gc=False):
     """The object that it changes, if not the one that it was made for."""
 
 
-class Written(NamedTuple):
+class Written(Struct, frozen=True):
     """One field of a receipt."""
 
     owner: Author

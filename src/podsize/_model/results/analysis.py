@@ -164,7 +164,7 @@ class Holder(Struct, frozen=True):
     kept_receipt: Receipt | None
 
 
-class Blocker(NamedTuple):
+class Blocker(Struct, frozen=True):
     """Why a workload's pods do not all start, however much room there is."""
 
     cause: str

@@ -149,7 +149,7 @@ class JudgedScope(NamedTuple):
     workload: Key | None = None
 
 
-class Judgement(NamedTuple):
+class Judgement(Struct, frozen=True):
     """One answer of a check. `diff` and advice pair those with the same scope and scenario."""
 
     scope: JudgedScope

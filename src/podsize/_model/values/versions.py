@@ -6,6 +6,8 @@ docs/reference/versions.md has the sources.
 import re
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from podsize._model.errors import InvalidValueError, shown
 
 _VERSION = r"v?1\.([0-9]{1,3})(\.[0-9]{1,4}([-+][\w.+-]+)?)?"
@@ -52,7 +54,7 @@ class KubeVersion(NamedTuple):
         return f"{self.major}.{self.minor}"
 
 
-class FeatureGate(NamedTuple):
+class FeatureGate(Struct, frozen=True):
     """A feature that is off by default in every version that podsize knows."""
 
     name: str

@@ -1,7 +1,7 @@
 """How pods join a group, and where the group says how many it needs."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 
@@ -45,7 +45,7 @@ NATIVE_FIELDS = {"schedulingGroup": NATIVE_POD_GROUPS, "workloadRef": NATIVE_WOR
 """With these fields a pod joins a group of Kubernetes' own scheduler. Each has a feature gate."""
 
 
-class GroupRef(NamedTuple):
+class GroupRef(Struct, frozen=True):
     key: Key
     entry: str = ""
     """In Kubernetes 1.35 a group is an entry of a Workload."""

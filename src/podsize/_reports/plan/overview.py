@@ -20,7 +20,7 @@ NUMBERS = range(1, 5)
 MOST_CAUSES = 3
 """The screen names this many causes of what is not counted."""
 _ON_ONE_SCREEN = 8
-_PRODUCTION = re.compile(r"(?<![a-z])(?<!non.)(?<!pre.)(prod|production|prd|live)(?![a-z])", re.I)
+_PRODUCTION = r"(?i)(?<![a-z])(?<!non.)(?<!pre.)(prod|production|prd|live)(?![a-z])"
 _MOST_PRODUCTION_FIRST = 3
 
 
@@ -64,7 +64,9 @@ def in_order(analyses: Sequence[Analysis]) -> Sequence[Analysis]:
 def by_interest(analyses: Sequence[Analysis]) -> list[Analysis]:
     """Put a few environments that are named as production first, and then the worst."""
     worst = sorted(analyses, key=_harm, reverse=True)
-    named = [id(each) for each in worst if _PRODUCTION.search(each.environment or "")]
+    named = [
+        id(each) for each in worst if each.environment and re.search(_PRODUCTION, each.environment)
+    ]
     return sorted(worst, key=lambda each: id(each) not in named[:_MOST_PRODUCTION_FIRST])
 
 

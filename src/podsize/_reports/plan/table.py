@@ -9,7 +9,6 @@ from podsize._model.results.totals import Total, totals_of
 from podsize._model.values.amounts import CPU, MEMORY, Amounts, human_amount, rounded_amount
 from podsize._model.values.scenarios import Scenario
 from podsize._reports import phrases
-from podsize._reports.plan.explanation import explanation_lines
 from podsize._reports.plan.fit_text import fit_lines
 from podsize._reports.text import Row, filled_table, heading, wrapped
 
@@ -28,6 +27,8 @@ def environment_lines(
         header = ("WORKLOAD", "PODS", *_AMOUNT_HEADERS, "QOS/CLASS")
         yield from (*filled_table(header, rows, width, _NUMBERS), "")
         if explain:
+            from podsize._reports.plan.explanation import explanation_lines
+
             yield from explanation_lines(workloads, width)
         if len(namespaces) > 1 and len(workloads) > 1:
             verdicts = {check.title: check.verdicts_in(namespace) for check in analysis.fit.checks}

@@ -12,7 +12,6 @@ from podsize._model.values.keys import Path
 from podsize._sources.argocd.charts import release_of
 from podsize._sources.argocd.clusters import Fleet, fleet_of
 from podsize._sources.argocd.directories import directory_of
-from podsize._sources.argocd.overlays import overlay_of
 from podsize._sources.argocd.parents import at_its_entry
 from podsize._sources.argocd.refusals import RefusedError, not_deployed
 from podsize._sources.argocd.repositories import Repositories
@@ -104,7 +103,11 @@ def _ref_of(
         raise UnavailableError("a plugin renders it", way_out, str(name or ""))
     if tool == "helm":
         return release_of(source, sources, surroundings)
-    return overlay_of(source) if tool == "kustomize" else directory_of(source)
+    if tool == "kustomize":
+        from podsize._sources.argocd.overlays import overlay_of
+
+        return overlay_of(source)
+    return directory_of(source)
 
 
 def _tool_of(source: ApplicationSource) -> str:

@@ -24,10 +24,9 @@ MASK = "***"
 PLACEHOLDER = "masked-secret"
 """It stands for a value in the second build, where `***` would be neither YAML nor a name."""
 
-_SIZING = re.compile(
-    r"replica|resources|requests|limits|hard|cpu|memory|parallelism|completions|instances|surge"
-    r"|available|count$|size$|utilization",
-    re.IGNORECASE,
+_SIZING = (
+    r"(?i)replica|resources|requests|limits|hard|cpu|memory|parallelism|completions|instances|surge"
+    r"|available|count$|size$|utilization"
 )
 _TRACED = (("spec", "values"), ("spec", "postBuild"))
 """These are followed value by value, so a Secret in them reaches no other message."""
@@ -102,7 +101,7 @@ def _is_size(path: Path, value: Any) -> bool:
     """A plan shows valid sizes and counts, and what a switch turned on, wherever they are from."""
     if value in (None, "", "true", "false") or isinstance(value, bool):
         return True
-    if any(_SIZING.search(str(step)) for step in path):
+    if any(re.search(_SIZING, str(step)) for step in path):
         with suppress(InvalidValueError):
             return Quantity(str(value).removesuffix("%")).value >= 0
     return False

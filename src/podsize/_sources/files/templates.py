@@ -8,7 +8,7 @@ from podsize._model.results.uncounted import Uncounted
 
 # Other kinds have template languages of their own, which their controllers fill in.
 _GROUPS = ("", "apps", "batch", "autoscaling", "autoscaling.k8s.io", "policy")
-_DECIDING = re.compile(
+_DECIDING = (
     r"requests|limits|hard|replicas|parallelism|completions"
     r"|(min|max)(Replicas|Allowed|Available|Unavailable|Surge)"
 )
@@ -24,7 +24,7 @@ def has_placeholder(document: Document) -> bool:
 def _holds_placeholder(value: object, *, is_deciding: bool) -> bool:
     if isinstance(value, dict):
         return any(
-            _holds_placeholder(child, is_deciding=is_deciding or bool(_DECIDING.fullmatch(key)))
+            _holds_placeholder(child, is_deciding=is_deciding or bool(re.fullmatch(_DECIDING, key)))
             for key, child in value.items()
         )
     if isinstance(value, list):

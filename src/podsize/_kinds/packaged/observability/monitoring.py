@@ -31,7 +31,7 @@ _POD_FIELDS = frozenset(
     ("nodeSelector", "affinity", "tolerations", "priorityClassName", "topologySpreadConstraints")
 )
 _RELOADER, _INIT_RELOADER = "config-reloader", "init-config-reloader"
-_FLAG = re.compile("--?config-reloader-(cpu|memory)-(request|limit)[= ]([^ ]+)")
+_FLAG = "--?config-reloader-(cpu|memory)-(request|limit)[= ]([^ ]+)"
 
 
 def prometheus(manifest: Manifest, root: Field, lookup: Lookup) -> Workload:
@@ -87,7 +87,9 @@ def _flags(deployment: Manifest) -> Iterator[tuple[str, str, str]]:
     containers = dig(deployment.data, ("spec", "template", "spec", "containers"))
     for container in containers if isinstance(containers, list) else ():
         if isinstance(arguments := dig(container, ("args",)), list):
-            yield from _FLAG.findall(" ".join(each for each in arguments if isinstance(each, str)))
+            yield from re.findall(
+                _FLAG, " ".join(each for each in arguments if isinstance(each, str))
+            )
 
 
 def _patched(generated: list[Container], patches: list[Container]) -> list[Container]:
