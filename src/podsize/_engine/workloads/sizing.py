@@ -28,7 +28,7 @@ from podsize._policy.catalog import Catalogs
 from podsize._policy.overrides.containers import container_overrides
 from podsize._policy.overrides.flags import Overrides
 from podsize._policy.overrides.stored_flags import annotation_edits
-from podsize._policy.sizing.pod_set import Sized, size, unsized
+from podsize._policy.sizing.pod_set import Sized, needs_deciding, unsized
 
 _SizedWithEdits = tuple[Sequence[Sized], list[Edit]]
 
@@ -97,9 +97,14 @@ class WorkloadSizer:
             return sizes, []
         check_annotations(workload, root)
         asked = [(s, container_overrides(key, s, root, self._overrides)) for s in workload.pod_sets]
-        has_bad_annotations = reporter.errors
-        sizes = [size(pod_set, asks, catalog, rules, reporter) for pod_set, asks in asked]
-        if has_bad_annotations:  # Sizing still ran, for its findings.
+        has_bad_annotations, sizes = reporter.errors, []
+        # Most plans have no policy and ask for nothing, so they never import what decides.
+        if any(needs_deciding(asks, catalog) for _, asks in asked):
+            from podsize._policy.sizing.deciding import size
+
+            sizes = [size(pod_set, asks, catalog, rules, reporter) for pod_set, asks in asked]
+        # After a bad annotation, sizing only runs for its findings.
+        if has_bad_annotations or not sizes:
             sizes = [unsized(pod_set, rules) for pod_set in workload.pod_sets]
         edits = _joined_edits(workload, sizes, root)
         if self._overrides and not reporter.errors:

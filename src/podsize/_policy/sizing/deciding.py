@@ -18,12 +18,12 @@ from podsize._policy.overrides.containers import ContainerOverrides
 from podsize._policy.sizing import classes, injected, memory
 from podsize._policy.sizing.operators import keep_attainable
 from podsize._policy.sizing.placement import place
-from podsize._policy.sizing.pod_set import Sized, unsized
+from podsize._policy.sizing.pod_set import Sized, needs_deciding, unsized
 from podsize._policy.sizing.pod_sizing import PodSizing
 from podsize._policy.sizing.resizing import resize
 
 
-def decide(
+def size(
     pod_set: PodSet,
     asks: list[ContainerOverrides],
     catalog: Catalog,
@@ -31,6 +31,8 @@ def decide(
     reporter: Reporter,
 ) -> Sized:
     """Decide and admit. After any error the pod set is left as it was declared."""
+    if not needs_deciding(asks, catalog):
+        return unsized(pod_set, rules)
     sizing = PodSizing(pod_set, asks, catalog, rules, reporter.document.data)
     _take_steps(sizing)
     pod = sizing.pod()

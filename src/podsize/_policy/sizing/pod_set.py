@@ -1,11 +1,12 @@
 """A pod set after admission, with the sizes that podsize decided for it, if any."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from podsize._admission.admit import admit
 from podsize._admission.rules import Rules
 from podsize._model.objects.edits import Edit
-from podsize._model.objects.fields import Reporter
 from podsize._model.objects.workload import PodSet
 from podsize._model.results.analysis import Admission, PlannedContainer
 from podsize._policy.catalog import Catalog
@@ -27,16 +28,5 @@ def unsized(pod_set: PodSet, rules: Rules, class_names: list[str | None] | None 
     return Sized(admission, tuple(PlannedContainer(*entry, {}) for entry in containers))
 
 
-def size(
-    pod_set: PodSet,
-    asks: list[ContainerOverrides],
-    catalog: Catalog,
-    rules: Rules,
-    reporter: Reporter,
-) -> Sized:
-    """Most plans have no policy and ask for nothing, so they never import what decides."""
-    if not (catalog.has_policy or catalog.default or any(ask is not NOTHING for ask in asks)):
-        return unsized(pod_set, rules)
-    from podsize._policy.sizing.deciding import decide
-
-    return decide(pod_set, asks, catalog, rules, reporter)
+def needs_deciding(asks: Sequence[ContainerOverrides], catalog: Catalog) -> bool:
+    return bool(catalog.has_policy or catalog.default or any(ask is not NOTHING for ask in asks))

@@ -25,7 +25,8 @@ from podsize._policy.catalog import catalog_for
 from podsize._policy.ignoring import without_ignored
 from podsize._policy.overrides.containers import container_overrides
 from podsize._policy.overrides.flags import Overrides, Resize
-from podsize._policy.sizing.pod_set import Sized, size, unsized
+from podsize._policy.sizing.deciding import size
+from podsize._policy.sizing.pod_set import Sized, unsized
 from podsize._webhook.reviewing.cluster_view import ClusterView
 from podsize._webhook.reviewing.mark import write_mark
 from podsize._webhook.reviewing.owners import counted_by, owners_of
