@@ -11,7 +11,7 @@ from podsize._cli.main import cli as podsize_group
 from podsize._model.findings.codes import all_codes
 from podsize._reports.schemas import json_schema
 
-from support.builders import ROOT, codes, container, deployment, manifest, planned, sizes
+from support.builders import ROOT
 
 STORED = ROOT / "tests/stored"
 
@@ -73,25 +73,3 @@ def test_no_published_key_is_removed(name):
     """`make schemas` runs this first, so that it cannot publish a schema that lacks one."""
     published, now = json.loads((ROOT / f"schemas/{name}.json").read_text()), json_schema(name)
     assert set(keys(published, published["$defs"], name)) <= set(keys(now, now["$defs"], name))
-
-
-def test_a_stored_policy_that_uses_every_key_still_opens():
-    plan = planned(
-        deployment(container()), policy=podsize.Policy.from_file(STORED / "policy-v1.yaml")
-    )
-    assert sizes(plan) == ({"cpu": "63m", "memory": "256Mi"}, {"memory": "512Mi"})
-    assert plan["fit"]["nodes"]["declared"] == "fits"
-    assert not codes(plan)
-
-
-def test_a_stored_policy_with_environments_injectors_and_operators_still_opens():
-    rules = podsize.Policy.from_file(STORED / "policy-v1-environments.yaml")
-    spec = {"modes": [{"name": "serving"}], "replicas": 2, "shards": 2}
-    broker = manifest("example.com/v1", "Broker", "bus", spec)
-    database = manifest("acid.zalan.do/v1", "postgresql", "db", {"numberOfInstances": 1})
-    logged = deployment(container(), sizing={"example.com/logs": "on"})
-    plan = planned(broker, database, logged, policy=rules)
-    assert sizes(plan, "broker") == ({"cpu": "500m", "memory": "1Gi"}, {"memory": "1Gi"})
-    assert sizes(plan, "postgres") == ({"cpu": "100m", "memory": "300Mi"}, {"memory": "500Mi"})
-    assert sizes(plan, "shipper") == ({"cpu": "20m", "memory": "32Mi"}, {"memory": "64Mi"})
-    assert plan["totals"]["declared"]["pods"] == 6

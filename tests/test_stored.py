@@ -41,6 +41,28 @@ def test_a_policy_that_init_wrote_sizes_as_it_did(release, expected):
     assert sizes(planned(deployment(container()), policy=rules)) == expected
 
 
+def test_a_stored_policy_that_uses_every_key_still_opens():
+    plan = planned(
+        deployment(container()), policy=podsize.Policy.from_file(STORED / "policy-v1.yaml")
+    )
+    assert sizes(plan) == ({"cpu": "63m", "memory": "256Mi"}, {"memory": "512Mi"})
+    assert plan["fit"]["nodes"]["declared"] == "fits"
+    assert not codes(plan)
+
+
+def test_a_stored_policy_with_environments_injectors_and_operators_still_opens():
+    rules = podsize.Policy.from_file(STORED / "policy-v1-environments.yaml")
+    spec = {"modes": [{"name": "serving"}], "replicas": 2, "shards": 2}
+    broker = manifest("example.com/v1", "Broker", "bus", spec)
+    database = manifest("acid.zalan.do/v1", "postgresql", "db", {"numberOfInstances": 1})
+    logged = deployment(container(), sizing={"example.com/logs": "on"})
+    plan = planned(broker, database, logged, policy=rules)
+    assert sizes(plan, "broker") == ({"cpu": "500m", "memory": "1Gi"}, {"memory": "1Gi"})
+    assert sizes(plan, "postgres") == ({"cpu": "100m", "memory": "300Mi"}, {"memory": "500Mi"})
+    assert sizes(plan, "shipper") == ({"cpu": "20m", "memory": "32Mi"}, {"memory": "64Mi"})
+    assert plan["totals"]["declared"]["pods"] == 6
+
+
 def test_a_policy_with_the_keys_that_0_2_0_added_opens():
     rules = podsize.Policy.from_file(STORED / "0.2.0/policy.yaml")
     spec = {"replicas": 2, "shared": {"requests": {"cpu": "500m"}}}

@@ -6,6 +6,8 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
+import zipfile
 
 import pytest
 
@@ -44,19 +46,38 @@ def release(tmp_path_factory):
     """The working tree as a repository of its own."""
     folder = tmp_path_factory.mktemp("release")
     shutil.copytree(ROOT / "src", folder / "src", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml"):
+    # The build leaves out what .gitignore names.
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore", ".pre-commit-hooks.yaml"):
         shutil.copy(ROOT / name, folder)
     commit_all(folder)
     return folder
 
 
-def test_from_a_wheel_and_from_git(release, tmp_path):
-    run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, cwd=release)
+@pytest.fixture(scope="module")
+def built(release, tmp_path_factory):
+    """The sdist, and the wheel that is built from it."""
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "build", "--outdir", folder, cwd=release)
+    return next(folder.glob("*.tar.gz")), next(folder.glob("*.whl"))
+
+
+def test_the_sdist_and_the_wheel_hold_every_file_of_the_package(release, built):
+    source = release / "src"
+    files = {str(path.relative_to(source)) for path in source.rglob("*") if path.is_file()}
+    assert "podsize/py.typed" in files
+    with tarfile.open(built[0]) as sdist, zipfile.ZipFile(built[1]) as wheel:
+        assert files - {name.partition("/src/")[2] for name in sdist.getnames()} == set()
+        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == files
+
+
+def test_from_a_wheel_and_from_git(release, built, tmp_path):
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
     programs = tmp_path / "venv/bin"
+    repository = shutil.copytree(ROOT / "examples/gitops", tmp_path / "repository")
+    commit_all(repository)
     write_yaml(tmp_path / "web.yaml", GOOD)
     write_yaml(tmp_path / "data.yaml", *FROM_PACKAGED_DATA)
-    for source in (*tmp_path.glob("*.whl"), f"git+{release.as_uri()}"):
+    for source in (built[1], f"git+{release.as_uri()}"):
         run(programs / "pip", "install", "--quiet", source, cwd=tmp_path)
         assert (
             "Deployment/web"
@@ -73,7 +94,8 @@ def test_from_a_wheel_and_from_git(release, tmp_path):
         pod_sets = [each["podSets"][0] for each in json.loads(plan)["workloads"]]
         containers = {each["name"] for pod_set in pod_sets for each in pod_set["containers"]}
         assert {"istio-proxy", "rabbitmq"} <= containers
-        assert list(tmp_path.glob("venv/lib/*/site-packages/podsize/py.typed"))
+        said = run(programs / "podsize", "plan", ".", cwd=repository).stdout
+        assert "Everything fits. 2 environments, 4 workloads, 10 pods" in said
         run(programs / "pip", "uninstall", "--yes", "podsize", cwd=tmp_path)
 
 
