@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 from podsize import PodsizeError
-from podsize._clients.usage_files.rows import read_usage
+from podsize._clients.usage_files.reading import read_usage
 
 from support.usage import HEADER, START
 
@@ -46,6 +46,9 @@ def row(time=START, cpu="1.25", memory="536870912", header=HEADER):
         + CLEAN.replace(",", ";").replace("1.25", "1,250").replace("536870912", "536.870.912"),
         "Usage, week 1\n\n" + CLEAN + ",,,,,,\n\n",
         CLEAN + CLEAN,
+        pytest.param((CLEAN * 3000).replace("\n", "\r\n"), id="many blocks"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("memory", "memory,restarts") + f"{START},{NAMES},1,1Mi,0,,\n",
         CLEAN + f"{START},{NAMES},0.5,1000000\n",
         CLEAN
         + f"{START + 1},{NAMES},,NaN\n{START},shop,web,web-0,POD,9,1\n"
@@ -88,6 +91,13 @@ def test_forms_read_as_the_clean_one(read, content):
         (CLEAN.replace("1.25", "1,25"), ":2: the row has 8 cells and the header 7"),
         (CLEAN + "1767225900,shop", ":3: the row has 2 cells"),
         (CLEAN + '"1767225900,shop', "not valid CSV"),
+        (CLEAN + f"{START},shop,,p,app,1,1Gi\n", ":3: the workload is empty"),
+        pytest.param(
+            CLEAN * 2000 + f"\n# note\n{START},{NAMES},1,lots\n" + CLEAN,
+            ":4003: the memory",
+            id="late",
+        ),
+        (f'{HEADER},note\n{START},{NAMES},1,1Gi,"a\nb"\nsoon,{NAMES},1,1Gi,', ":4: the timestamp"),
         (CLEAN.replace("memory", "memroy"), ':1: no column memory. Rename "memroy"'),
         (CLEAN.replace("pod,", "cpu,"), "cpu appears twice"),
         (HEADER, "no container's usage"),

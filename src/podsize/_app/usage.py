@@ -54,7 +54,7 @@ def read_histories(
 ) -> tuple[list[ContainerHistory], list[Finding]]:
     """`wanted` names containers, or none for all, by namespace. None is every namespace."""
     if isinstance(usage.origin, str):
-        from podsize._clients.usage_files.rows import read_usage
+        from podsize._clients.usage_files.reading import read_usage
         from podsize._clients.usage_files.window import in_window
 
         with listener.progress("Reading usage"):

@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 from podsize._model.errors import InvalidValueError, shown
 from podsize._model.values.amounts import CPU, MEMORY, MOST_USAGE
@@ -11,7 +13,9 @@ from podsize._model.values.quantity import Quantity
 
 _GAPS = frozenset(("", "-", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none"))  # noqa: RUF001
 _NUMBER = re.compile(r"\+?([0-9.,]*[0-9][.,]?)((?:[eE][+-]?[0-9]+)?)([A-Za-z]*)")
+_COUNT_OR_SHARE = re.compile(r"[0-9]{1,9}([.,][0-9]+)?([eE]-[0-9]+)?")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([.,][0-9]{2,3})*[.,][0-9]{3}([.,][0-9]*)?")
+_MARKS = re.compile("[.,]")
 _SPACERS = re.compile(r"[\s'’_]")  # noqa: RUF001
 _SPELT_OUT = {"cores": "", "core": "", "millicores": "m", "bytes": "", "b": ""}
 _GROUPED_TIME = re.compile(r"[0-9]{1,3}([.,][0-9]{3}){3,4}")
@@ -23,9 +27,8 @@ _YEAR_FIRST = re.compile(r"([0-9]{4})[-/]([0-9]{1,2})[-/]([0-9]{1,2})(.*)")
 _YEAR_5138 = 10**11
 
 
-@lru_cache(maxsize=2**16)
 def parse_time(text: str) -> float:
-    """Unix seconds or milliseconds, or a date that is in UTC unless it names its zone."""
+    """Read Unix seconds or milliseconds, or a date that is in UTC unless it names its zone."""
     text = text.strip()
     digits = _SPACERS.sub("", text)
     if _GROUPED_TIME.fullmatch(digits):
@@ -70,13 +73,14 @@ def _time_fault(text: str) -> str:
 
 
 def header_unit(resource: str, unit: str) -> float:
-    """How many cores or bytes a bare number stands for, given the unit in the column's heading."""
+    """Return the cores or bytes that a bare number stands for, under a heading with this unit."""
     try:
         return _factor(resource, unit.strip())
     except InvalidValueError as error:
         raise InvalidValueError(f"the {resource} column's unit {shown(unit)} {error}") from None
 
 
+@lru_cache(maxsize=64)
 def _factor(resource: str, unit: str) -> float:
     suffix = _SPELT_OUT.get(unit.lower(), unit)
     if resource == CPU and suffix not in ("", "m", "u", "n"):
@@ -89,14 +93,25 @@ def _factor(resource: str, unit: str) -> float:
     return float(Quantity(f"1{suffix}").value)
 
 
+class Column(NamedTuple):
+    position: int
+    read: Callable[[str], float]
+
+
+def remembering(read: Callable[[str], float]) -> Callable[[str], float]:
+    """Times, sizes and counts repeat from row to row, so each spelling is read only once."""
+    return lru_cache(maxsize=2**17)(read)
+
+
 class Cells:
-    """Reads the cells of one file. A gap is NaN."""
+    """This reads the cells of one file. A gap is NaN."""
 
     def __init__(self, delimiter: str, cpu_unit: float, memory_unit: float) -> None:
-        self._units = {CPU: cpu_unit, MEMORY: memory_unit}
+        self._is_in_cores, self._is_in_bytes = cpu_unit == 1, memory_unit == 1
+        self._cpu = remembering(partial(self.amount, CPU, CPU, cpu_unit))
+        self._memory = remembering(partial(self.amount, MEMORY, MEMORY, memory_unit))
         self._decimal = "," if delimiter == ";" else ""
         """The file's decimal mark, once that is known."""
-        self._plain_cpu, self._plain_memory = cpu_unit == 1, memory_unit == 1
 
     def time(self, text: str) -> float:
         try:
@@ -106,31 +121,29 @@ class Cells:
 
     def cpu(self, text: str) -> float:
         try:
-            if self._plain_cpu and 0 <= (cores := float(text)) <= MOST_USAGE[CPU]:
+            if self._is_in_cores and 0 <= (cores := float(text)) <= MOST_USAGE[CPU]:
                 return cores
         except ValueError:
             pass
-        return self._amount(CPU, text)
+        return self._cpu(text)
 
     def memory(self, text: str) -> float:
-        if self._plain_memory and text.isdecimal() and len(text) < 15:
+        if self._is_in_bytes and text.isdecimal() and len(text) < 15:
             return float(text)
-        return self._amount(MEMORY, text)
+        return self._memory(text)
 
     def number(self, column: str, text: str) -> float:
         """Read a count or a share. A share may be written as a percentage."""
         digits = text.strip().removesuffix("%")
+        if _COUNT_OR_SHARE.fullmatch(digits.strip()):
+            return float(digits.replace(",", ".")) / (100 if "%" in text else 1)
         if _SPACERS.sub("", digits).lower() in _GAPS:
             return math.nan
-        if not re.fullmatch(r"[0-9]{1,9}([.,][0-9]+)?([eE]-[0-9]+)?", digits.strip()):
-            fix = "Write one, or leave the cell empty."
-            raise InvalidValueError(f"the {column} {shown(text.strip())} is not a number. {fix}")
-        return float(digits.replace(",", ".")) / (100 if "%" in text else 1)
+        fix = "Write one, or leave the cell empty."
+        raise InvalidValueError(f"the {column} {shown(text.strip())} is not a number. {fix}")
 
-    def size(self, column: str, resource: str, text: str, unit: float) -> float:
-        return self._amount(resource, text, column, unit)
-
-    def _amount(self, resource: str, text: str, column: str = "", bare: float = 0) -> float:
+    def amount(self, column: str, resource: str, bare: float, text: str) -> float:
+        """`bare` is how many cores or bytes a number without a unit stands for."""
         compact = _SPACERS.sub("", text)
         if compact.lower() in _GAPS:
             return math.nan
@@ -139,7 +152,7 @@ class Cells:
                 fault = "is negative" if compact[0] in "-−" else "is not an amount"
                 raise InvalidValueError(f"{fault}. Write a number, or leave the cell empty.")
             digits, exponent, unit = match.groups()
-            factor = _factor(resource, unit) if unit else bare or self._units[resource]
+            factor = _factor(resource, unit) if unit else bare
             plain = digits.replace(",", ".") if exponent else self._ungrouped(digits)
             if plain.count(".") > 1:
                 raise InvalidValueError("is not a number. Write it without separators.")
@@ -148,14 +161,12 @@ class Cells:
                     f"is too large for {'cores' if resource == CPU else 'bytes'}."
                 )
         except InvalidValueError as error:
-            raise InvalidValueError(
-                f"the {column or resource} {shown(text.strip())} {error}"
-            ) from None
+            raise InvalidValueError(f"the {column} {shown(text.strip())} {error}") from None
         return amount
 
     def _ungrouped(self, digits: str) -> str:
         """Rewrite a number with a decimal point, and with nothing between the thousands."""
-        marks = re.findall("[.,]", digits)
+        marks = _MARKS.findall(digits)
         if not marks:
             return digits
         last = marks[-1]

@@ -1,24 +1,21 @@
 """The optional columns of a usage file: sizes, restarts, kills and throttling."""
 
 import re
-from array import array
-from collections.abc import Callable, Hashable, Sequence
-from functools import lru_cache, partial
+from collections.abc import Mapping, Sequence
+from functools import partial
 
-import numpy as np
 from msgspec.structs import replace
 
 from podsize._advice.usage.history import (
     NO_SAMPLES,
     ContainerHistory,
-    Floats,
     Kill,
     Restart,
     Series,
     Signal,
 )
 from podsize._advice.usage.records import rises_of, sizes_of
-from podsize._clients.usage_files.cells import Cells, header_unit
+from podsize._clients.usage_files.cells import Cells, Column, header_unit, remembering
 from podsize._model.errors import InvalidValueError, shown
 from podsize._model.values.amounts import CPU, MEMORY
 
@@ -38,62 +35,44 @@ _HEADING = re.compile(
 _MOST_KILLS = 10_000
 
 
-class StateColumns:
-    def __init__(self, headings: Sequence[str], cells: Cells) -> None:
-        self.columns: dict[str, tuple[int, Callable[[str], float]]] = {}
-        self._values: dict[Hashable, array[float]] = {}
-        for position, heading in enumerate(headings):
-            if not (match := _HEADING.fullmatch(heading.replace('"', ""))):
-                continue
-            name, unit = "_".join(filter(None, match.group(1, 2))).lower(), match[3] or ""
-            if name in self.columns:
-                raise InvalidValueError(f"the column {name} appears twice.")
-            if name in _SIZES:
-                resource = _SIZES[name][1]
-                reader = partial(cells.size, name, resource, unit=header_unit(resource, unit))
-            elif name in _SIGNALS:
-                reader = partial(_signal, cells, name, unit)
-            else:
-                continue
-            self.columns[name] = position, lru_cache(maxsize=1024)(reader)
+def state_columns(headings: Sequence[str], cells: Cells) -> dict[str, Column]:
+    columns: dict[str, Column] = {}
+    for position, heading in enumerate(headings):
+        if not (match := _HEADING.fullmatch(heading.replace('"', ""))):
+            continue
+        name, unit = "_".join(filter(None, match.group(1, 2))).lower(), match[3] or ""
+        if name in columns:
+            raise InvalidValueError(f"the column {name} appears twice.")
+        if name in _SIZES:
+            resource = _SIZES[name][1]
+            read = partial(cells.amount, name, resource, header_unit(resource, unit))
+            columns[name] = Column(position, remembering(read))
+        elif name in _SIGNALS:
+            columns[name] = Column(position, remembering(partial(_signal, cells, name, unit)))
+    return columns
 
-    def read(self, container: Hashable, row: Sequence[str]) -> None:
-        self._values.setdefault(container, array("d")).extend(
-            read(row[position] if position < len(row) else "")
-            for position, read in self.columns.values()
-        )
 
-    def added_to(
-        self, history: ContainerHistory, container: Hashable, times: Floats
-    ) -> ContainerHistory:
-        if not self.columns:
-            return history
-        table = np.asarray(self._values[container]).reshape(len(times), -1).T
-        found = {
-            name: Series(times, values).tidied()
-            for name, values in zip(self.columns, table, strict=True)
-        }
-        history = replace(
-            history,
-            sizes=sizes_of({slot: found[name] for name, slot in _SIZES.items() if name in found}),
-            throttled=found.get("throttled", NO_SAMPLES),
-            seen=frozenset(signal for name, signal in _SIGNALS.items() if found.get(name)),
-        )
-        kills, restarts = (
-            _rises(found.get(name, NO_SAMPLES)) for name in ("oom_kills", "restarts")
-        )
-        return replace(
-            history,
-            kills=tuple(
-                Kill(time, size.limits.get(MEMORY) if (size := history.size_at(time)) else None)
-                for time, count in kills.items()
-                for _ in range(min(count, _MOST_KILLS // len(kills) + 1))
-            ),
-            restarts=tuple(
-                Restart(time, count, "OOMKilled" if time in kills else "")
-                for time, count in restarts.items()
-            ),
-        )
+def with_states(history: ContainerHistory, found: Mapping[str, Series]) -> ContainerHistory:
+    """`found` holds the container's samples of each optional column."""
+    history = replace(
+        history,
+        sizes=sizes_of({slot: found[name] for name, slot in _SIZES.items() if name in found}),
+        throttled=found.get("throttled", NO_SAMPLES),
+        seen=frozenset(signal for name, signal in _SIGNALS.items() if found.get(name)),
+    )
+    kills, restarts = (_rises(found.get(name, NO_SAMPLES)) for name in ("oom_kills", "restarts"))
+    return replace(
+        history,
+        kills=tuple(
+            Kill(time, size.limits.get(MEMORY) if (size := history.size_at(time)) else None)
+            for time, count in kills.items()
+            for _ in range(min(count, _MOST_KILLS // len(kills) + 1))
+        ),
+        restarts=tuple(
+            Restart(time, count, "OOMKilled" if time in kills else "")
+            for time, count in restarts.items()
+        ),
+    )
 
 
 def _signal(cells: Cells, column: str, unit: str, text: str) -> float:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from podsize._advice.usage.history import ContainerHistory, Floats, span
-from podsize._clients.usage_files.rows import UsageFile
+from podsize._clients.usage_files.reading import UsageFile
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Usage
 from podsize._model.findings.finding import Code, Finding
