@@ -1,6 +1,7 @@
 """Advice for the containers of a plan: size them from usage, then plan again to see what holds."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -213,7 +214,7 @@ def _recommendations(
     for draft, final in finals.items():
         tested = backtest(draft.subject, strategy) if draft.need.requests else None
         report_backtest(draft.need, tested)
-        chart = chart_of(draft.subject.histories)
+        make_chart = cache(partial(chart_of, draft.subject.histories))
         for place in (p for p in draft.places if (p.workload, p.pod_set) in pods):
             # An init container runs inside the room that the others reserve.
             count = pods[place.workload, place.pod_set] * (draft.current.role != "init")
@@ -243,7 +244,7 @@ def _recommendations(
                 held=tuple(draft.need.held),
                 targets=tuple(draft.targets),
                 backtest=tested,
-                chart=chart,
+                make_chart=make_chart,
                 file=draft.places[0].workload_in(before).workload.manifest.document.file,
                 line=draft.line_in(before),
             )

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from podsize._advice.outcomes import FinalSize
 from podsize._advice.rounding import as_amount
 from podsize._advice.safety.subject import Subject
-from podsize._advice.usage.history import Floats, pooled
+from podsize._advice.usage.history import Floats, percentile, pooled
 from podsize._model.objects.pod import SIDES
 from podsize._model.results.recommendation import Held
 from podsize._model.values.amounts import CPU, HUGEPAGES, MEMORY, human_amount, is_extended
@@ -79,7 +77,7 @@ def _is_cut(final: FinalSize, resource: str) -> bool:
 def _is_idle(pod: Sequence[Subject]) -> bool:
     """The highest 1% of samples are left out, as even a standby is busy while it starts."""
     measured = [(s, cpu) for s in pod if len(cpu := pooled(s.histories, CPU).values)]
-    used = [as_amount(float(np.percentile(cpu, 99))) for _, cpu in measured]
+    used = [as_amount(percentile(cpu, 99)) for _, cpu in measured]
     requested = sum(subject.request(CPU) for subject, _ in measured)
     return requested >= _SMALL_POD and sum(used) <= min(_IDLE_CPU, _IDLE_SHARE * requested)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from itertools import groupby
 
 from podsize._advice.outcomes import (
@@ -89,7 +90,7 @@ def survey(
                 change=need.change,
                 held=tuple(need.held),
                 backtest=tested,
-                chart=chart_of(subject.histories),
+                make_chart=cache(partial(chart_of, subject.histories)),
             )
         )
         findings += _remarks(Key("", kind or "Workload", namespace, name), container, need)

@@ -4,14 +4,12 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-import numpy as np
-
 from podsize._advice.autoscaling.thresholds import DraftFixed, DraftTarget, DraftUtilization
 from podsize._advice.drafts import DraftAdvice
 from podsize._advice.rounding import as_amount, rounded, rounded_text
 from podsize._advice.safety.limits import limit_for
 from podsize._advice.safety.subject import NAMES
-from podsize._advice.usage.history import pooled
+from podsize._advice.usage.history import percentile, pooled
 from podsize._advice.usage.presence import usual_pods
 from podsize._model.errors import InvalidValueError
 from podsize._model.findings.codes import Scaling, Usage
@@ -48,9 +46,9 @@ def _tolerance(hpa_target: DraftTarget) -> Fraction:
         return _TOLERANCE
 
 
-def _usage(draft: DraftAdvice, resource: str, percentile: int) -> int:
+def _usage(draft: DraftAdvice, resource: str, percent: int) -> int:
     values = pooled(draft.subject.histories, resource).values
-    return as_amount(float(np.percentile(values, percentile))) if len(values) else 0
+    return as_amount(percentile(values, percent)) if len(values) else 0
 
 
 def _largest(hpa_target: DraftTarget) -> DraftAdvice:

@@ -11,7 +11,15 @@ from podsize._advice.autoscaling.targets import average_value
 from podsize._advice.pod_sets import is_job, is_selected
 from podsize._advice.totals.savings import savings_of
 from podsize._advice.usage.attribution import usage_by_pod_set
-from podsize._advice.usage.history import DAY, HOUR, SPAN_SLACK, ContainerHistory, Floats, span
+from podsize._advice.usage.history import (
+    DAY,
+    HOUR,
+    SPAN_SLACK,
+    ContainerHistory,
+    Floats,
+    percentile,
+    span,
+)
 from podsize._advice.usage.presence import presence_of
 from podsize._cluster.scheduling.nodes import ZONE
 from podsize._cluster.state import ClusterState
@@ -192,7 +200,7 @@ def _higher(
         return None
     start = f"It was at its maximum {is_full.mean():.0%} of the time."
     for load in (each for each in loads if each.resource == CPU):
-        busy = float(np.percentile((load.each * pods)[is_full], 95))
+        busy = percentile((load.each * pods)[is_full], 95)
         if (needed := math.ceil(busy / load.threshold)) > most:
             reason = f"{start} When busy its pods used {_cores(busy)}, which takes {needed:,}."
             return "maxReplicas", most, needed, reason

@@ -7,7 +7,14 @@ import numpy as np
 from podsize._advice.rounding import as_amount, rounded
 from podsize._advice.safety.limits import lower_nothing
 from podsize._advice.safety.subject import NAMES, ResourceNeed, Subject
-from podsize._advice.usage.history import DAY, HOUR, ContainerHistory, Series, pooled
+from podsize._advice.usage.history import (
+    DAY,
+    HOUR,
+    ContainerHistory,
+    Series,
+    percentile,
+    pooled,
+)
 from podsize._advice.usage.presence import running_at_end, runs_of, usual_pods
 from podsize._model.findings.codes import Usage
 from podsize._model.findings.finding import Code
@@ -56,7 +63,7 @@ def name_hot_pod(
         return
 
     def level(history: ContainerHistory) -> float:
-        return float(np.percentile(history.series[resource].values, 95 if resource == CPU else 100))
+        return percentile(history.series[resource].values, 95 if resource == CPU else 100)
 
     hot = max(measured, key=level)
     others = request_of([history for history in measured if history is not hot])
@@ -129,7 +136,7 @@ def _new_highs(running: Sequence[Series], every: Series) -> Iterator[Series]:
 
 def _daily_growth(life: Series) -> int:
     """Return 0 unless each sixth is above the one before, and the rise is not levelling off."""
-    levels = np.array([np.median(part) for part in np.array_split(life.values, _SLICES)])
+    levels = np.array([percentile(part, 50) for part in np.array_split(life.values, _SLICES)])
     steps, rise = np.diff(levels), levels[-1] - levels[0]
     is_steady = (steps > 0).all() and steps[-1] * 3 >= steps.mean()
     if not is_steady or rise * 10 < levels[0] or as_amount(rise) < _LEAST_GROWTH:

@@ -10,7 +10,15 @@ from podsize._advice.rounding import as_amount
 from podsize._advice.safety.limits import limit_for
 from podsize._advice.safety.needs import need_of
 from podsize._advice.safety.subject import Subject
-from podsize._advice.usage.history import DAY, ContainerHistory, Series, joined, pooled, span
+from podsize._advice.usage.history import (
+    DAY,
+    ContainerHistory,
+    Series,
+    joined,
+    percentile,
+    pooled,
+    span,
+)
 from podsize._model.results.recommendation import Backtest, Score, StrategyName, TotalScore
 from podsize._model.values.amounts import CPU, MEMORY, WHOLE, Amounts
 
@@ -31,7 +39,7 @@ def backtest(subject: Subject, strategy: StrategyName) -> Backtest | None:
     cpu, memory = pooled(second, CPU), _memory_demand(second)
     needed = {}
     if CPU in requests and len(cpu):
-        needed[CPU] = as_amount(float(np.percentile(cpu.values, 95)))
+        needed[CPU] = as_amount(percentile(cpu.values, 95))
     if MEMORY in requests and len(memory):
         needed[MEMORY] = math.ceil(memory.values.max()) * WHOLE
     if not needed:

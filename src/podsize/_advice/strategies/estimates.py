@@ -11,7 +11,15 @@ import numpy as np
 
 from podsize._advice.rounding import as_amount, rounded, rounded_text, tidy
 from podsize._advice.strategies import vpa
-from podsize._advice.usage.history import DAY, HOUR, ContainerHistory, Series, pooled
+from podsize._advice.usage.history import (
+    DAY,
+    HOUR,
+    ContainerHistory,
+    Series,
+    percentile,
+    percentiles,
+    pooled,
+)
 from podsize._model.policy.recommend_rules import Risk
 from podsize._model.results.recommendation import StrategyName
 from podsize._model.values.amounts import CPU, GI, MEMORY, MI, ceil_div, human_amount
@@ -96,8 +104,8 @@ def _cpu(samples: Series, pods: Sequence[Series], margins: _Margins) -> Estimate
     # Among many idle replicas a busy leader would vanish from the pooled percentile.
     longest = max(map(len, pods))
     lasting = [pod for pod in pods if len(pod) >= longest / 2] if len(pods) > 1 else []
-    level = max(float(np.percentile(s.values, margins.percentile)) for s in (samples, *lasting))
-    tail = float(np.percentile(samples.values, np.linspace(*margins.band, 9)).mean())
+    level = max(percentile(s.values, margins.percentile) for s in (samples, *lasting))
+    tail = float(percentiles(samples.values, np.linspace(*margins.band, 9)).mean())
     basis = f"covers a p{margins.percentile} of {human_amount(CPU, as_amount(level))}"
     level = max(level, tail)
     if (recent := _new_level(samples, margins)) > level * 1.25:
@@ -118,8 +126,8 @@ def _new_level(samples: Series, margins: _Margins) -> float:
     earlier = samples.values[samples.times < end - max(DAY, (end - start) / 10)]
     if len(recent) < 3 or not len(earlier):
         return 0
-    lowest, level = np.percentile(recent, [10, margins.percentile])
-    return float(level) if lowest > np.percentile(earlier, 99) else 0
+    lowest, level = percentiles(recent, [10, margins.percentile])
+    return float(level) if lowest > percentile(earlier, 99) else 0
 
 
 def _above(peak: int, factor: float, root_factor: float = 0) -> int:
@@ -134,7 +142,7 @@ def _memory(samples: Series, margins: _Margins, *, is_for_recurring_peak: bool) 
     request = _above(peak, margins.request_factor)
     basis = f"covers a peak of {rounded_text(MEMORY, peak)}"
     if is_for_recurring_peak:
-        level = (peak + as_amount(float(np.percentile(samples.values, 99)))) // 2
+        level = (peak + as_amount(percentile(samples.values, 99))) // 2
         if (recurring := _above(level, _ABOVE_RECURRING)) < request:
             request, basis = recurring, f"covers a recurring peak of {rounded_text(MEMORY, level)}"
     return Estimate(request, basis, headroom=headroom)
@@ -149,7 +157,7 @@ def _burstable_memory(samples: Series, margins: _Margins) -> Estimate:
 
 
 def _krr_cpu(pods: Sequence[Series]) -> Estimate:
-    level = max(float(np.percentile(pod.values, 95)) for pod in pods)
+    level = max(percentile(pod.values, 95) for pod in pods)
     return Estimate(as_amount(level), "is the p95 of the busiest pod")
 
 

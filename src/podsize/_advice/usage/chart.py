@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from podsize._advice.rounding import as_amount
-from podsize._advice.usage.history import ContainerHistory, pooled, span
+from podsize._advice.usage.history import ContainerHistory, percentile, pooled, span
 from podsize._advice.usage.periods import periods_of
 from podsize._model.objects.pod import SIDES
 from podsize._model.results.recommendation import UsageChart
@@ -23,7 +23,7 @@ def chart_of(histories: Sequence[ContainerHistory]) -> UsageChart | None:
     samples = {resource: pooled(histories, resource) for resource in (CPU, MEMORY)}
     # Slices narrower than the samples' spacing would show gaps that are not there.
     spacings = [np.diff(np.unique(series.times)) for series in samples.values()]
-    spacing = max((math.ceil(np.median(each)) for each in spacings if len(each)), default=1)
+    spacing = max((math.ceil(percentile(each, 50)) for each in spacings if len(each)), default=1)
     step = max(length // _MOST_POINTS + 1, spacing)
     points = {}
     for resource, series in samples.items():

@@ -56,6 +56,16 @@ def joined(parts: Iterable[Series]) -> Series:
     )
 
 
+def percentiles(values: Floats, percents: Floats | Sequence[float]) -> Floats:
+    """This gives what `np.percentile` does, which takes ten times as long on one pod's samples."""
+    ranks = np.multiply(percents, (len(values) - 1) / 100)
+    return np.interp(ranks, np.arange(len(values)), np.sort(values))
+
+
+def percentile(values: Floats, percent: float) -> float:
+    return float(percentiles(values, [percent])[0])
+
+
 class MeasuredOwner(NamedTuple):
     kind: str
     """Empty if the source gives only the name."""

@@ -5,7 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from podsize._advice.usage.history import HOUR, ContainerHistory, Floats, span
+from podsize._advice.usage.history import (
+    HOUR,
+    ContainerHistory,
+    Floats,
+    percentile,
+    span,
+)
 from podsize._model.objects.pod import Resources
 
 _USUAL_STEP = 300
@@ -24,7 +30,7 @@ def _step(pods: Sequence[Floats], longest: float = np.inf) -> float:
     """Return the usual time between samples, or five minutes if no two are close together."""
     spacings = np.concatenate([np.diff(times) for times in pods])
     spacings = spacings[spacings <= longest]
-    return float(np.median(spacings)) if len(spacings) else _USUAL_STEP
+    return percentile(spacings, 50) if len(spacings) else _USUAL_STEP
 
 
 def runs_of(times: Floats) -> list[Floats]:

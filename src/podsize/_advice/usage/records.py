@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from podsize._advice.rounding import as_amount
-from podsize._advice.usage.history import Floats, Series, SizeSince, joined
+from podsize._advice.usage.history import Floats, Series, SizeSince, joined, percentile
 from podsize._model.objects.pod import SIDES, Resources
 
 SizeSeries = Mapping[tuple[str, str], Series]
@@ -52,4 +52,4 @@ def sizes_of(samples: SizeSeries) -> tuple[SizeSince, ...]:
 
 def throttled_when_busy(shares: Floats) -> float:
     """Return one figure for many shares of throttled periods. Quiet hours do not lower it."""
-    return max(float(shares.mean()), float(np.percentile(shares, 95))) if len(shares) else 0
+    return max(float(shares.mean()), percentile(shares, 95)) if len(shares) else 0

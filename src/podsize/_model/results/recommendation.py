@@ -1,6 +1,6 @@
 """What `recommend` found out. Every report reads this. Amounts are in thousandths."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Literal, get_args
 
@@ -149,10 +149,15 @@ class Recommendation(Struct, frozen=True):
     held: tuple[Held, ...] = ()
     targets: tuple[TargetMove, ...] = ()
     backtest: Backtest | None = None
-    chart: UsageChart | None = None
+    make_chart: Callable[[], UsageChart | None] = lambda: None
+    """Only the HTML report draws charts, so they are made when it asks."""
     file: str | None = None
     line: int | None = None
     environment: str | None = None
+
+    @property
+    def chart(self) -> UsageChart | None:
+        return self.make_chart()
 
     @property
     def changes(self) -> bool:
