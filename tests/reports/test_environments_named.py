@@ -82,12 +82,15 @@ def environment_of(entry):
     return re.match(r"in (\w+): ", entry)[1] if isinstance(entry, str) else entry["environment"]
 
 
-@pytest.mark.parametrize("command", ["plan", "diff", "recommend"])
+@pytest.mark.parametrize("command", ["plan", "diff", "recommend", "verify"])
 def test_every_entry_in_json(run, command):
     output = run(command, "json").json
     jsonschema.validate(output, json_schema(command))
     found = {path: set(map(environment_of, entries)) for path, entries in joined_lists(output)}
-    assert {path for path, names in found.items() if names != set(NAMES)} == set()
+    if command == "verify":  # Its findings are about the usage, which all environments share.
+        del found["findings"]
+    assert found == {path: set(NAMES) for path in found}
+    assert len(found) > 2
 
 
 @pytest.mark.parametrize("command", ["plan", "recommend"])

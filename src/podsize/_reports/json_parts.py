@@ -53,6 +53,8 @@ class LocatedJson(TypedDict):
 
 
 class ContainerNameJson(InEnvironmentJson):
+    """The names of one container of a workload."""
+
     namespace: str
     """The Kubernetes object's namespace."""
     kind: str | None

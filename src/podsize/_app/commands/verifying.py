@@ -19,7 +19,7 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.selectors import Selector
 from podsize._model.policy.recommend_rules import RecommendRules, rules_in
 from podsize._model.policy.spec import PolicySpec
-from podsize._model.results.verification import ContainerResize, Verification
+from podsize._model.results.verification import ContainerResize, Verification, VerifiedContainer
 from podsize._model.values.keys import Key
 from podsize._system.atomic_write import FileEdit
 
@@ -51,7 +51,9 @@ def verify(run: Run, usage: UsageSpec, selector: Selector, *, for_writing: bool)
         end=math.ceil(end),
         resizes=_ranked(tracked),
         containers=sum(each.is_recorded for each in tracked),
-        unrecorded=tuple(each.title for each in tracked if not each.is_recorded),
+        unrecorded=tuple(
+            VerifiedContainer(*_names(each)) for each in tracked if not each.is_recorded
+        ),
         findings=tuple(notes),
         uncounted=tuple(entry for plan in plans for entry in plan.analysis.uncounted),
     )
@@ -117,6 +119,11 @@ def _require_sizes(tracked: Sequence[MeasuredContainer], usage: UsageSpec) -> No
     )
 
 
+def _names(each: MeasuredContainer) -> tuple[str, str | None, str, str, str, str | None]:
+    key = each.workload
+    return key.namespace, key.kind or None, key.name, each.pod_set, each.name, each.environment
+
+
 def _ranked(tracked: Sequence[MeasuredContainer]) -> tuple[ContainerResize, ...]:
     def rank(each: ContainerResize) -> tuple[object, ...]:
         resize = each.resize
@@ -124,16 +131,6 @@ def _ranked(tracked: Sequence[MeasuredContainer]) -> tuple[ContainerResize, ...]
         return not resize.in_force, order, each.namespace, each.workload, each.container, resize.at
 
     resizes = (
-        ContainerResize(
-            each.workload.namespace,
-            each.workload.kind or None,
-            each.workload.name,
-            each.pod_set,
-            each.name,
-            resize,
-            each.environment,
-        )
-        for each in tracked
-        for resize in each.resizes
+        ContainerResize(*_names(each), resize) for each in tracked for resize in each.resizes
     )
     return tuple(sorted(resizes, key=rank))

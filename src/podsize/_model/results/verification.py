@@ -54,15 +54,22 @@ class JudgedResize(Struct, frozen=True):
         return sorted({slot for signal in self.signals for slot in signal.blames})
 
 
-class ContainerResize(Struct, frozen=True):
+class VerifiedContainer(Struct, frozen=True):
     namespace: str
     kind: str | None
     """None where only a usage file names the workload."""
     workload: str
     pod_set: str
     container: str
+    environment: str | None
+
+    @property
+    def path(self) -> str:
+        return f"{self.namespace}/{self.workload}/{self.container}"
+
+
+class ContainerResize(VerifiedContainer, frozen=True):
     resize: JudgedResize
-    environment: str | None = None
 
 
 class Verification(Struct, frozen=True):
@@ -72,8 +79,8 @@ class Verification(Struct, frozen=True):
     """Those that still hurt come first."""
     containers: int
     """How many have a record of their sizes."""
-    unrecorded: tuple[str, ...]
-    """The containers that ran with no such record, as NAMESPACE/WORKLOAD/CONTAINER."""
+    unrecorded: tuple[VerifiedContainer, ...]
+    """The containers that ran with no such record."""
     findings: tuple[Finding, ...] = ()
     uncounted: tuple[Uncounted, ...] = ()
 

@@ -7,6 +7,7 @@ from podsize._model.results.verification import (
     ResizeOutcome,
     SignalName,
     Verification,
+    VerifiedContainer,
 )
 from podsize._reports.json_parts import (
     ContainerNameJson,
@@ -69,8 +70,10 @@ class VerifyJson(VersionedJson):
     """Every resize. Those that still hurt come first."""
     unrecorded: list[str]
     """The containers with no record of their sizes, as `NAMESPACE/WORKLOAD/CONTAINER`."""
+    unrecordedContainers: list[ContainerNameJson]
+    """The same containers, each with its kind, pod set and environment."""
     findings: list[FindingJson]
-    """The findings about usage and about reading the input."""
+    """The findings about the usage. They belong to no environment."""
     uncounted: list[UncountedJson]
     """What could not be checked."""
 
@@ -80,14 +83,14 @@ def verify_json(result: Verification) -> VerifyJson:
         "schemaVersion": 1,
         "history": {"start": moment(result.start), "end": moment(result.end)},
         "resizes": list(map(_resize, result.resizes)),
-        "unrecorded": list(result.unrecorded),
+        "unrecorded": [each.path for each in result.unrecorded],
+        "unrecordedContainers": list(map(_container, result.unrecorded)),
         "findings": list(map(finding_json, result.findings)),
         "uncounted": list(map(uncounted_json, result.uncounted)),
     }
 
 
-def _resize(each: ContainerResize) -> ResizeJson:
-    resize = each.resize
+def _container(each: VerifiedContainer) -> ContainerNameJson:
     return {
         "namespace": each.namespace,
         "kind": each.kind,
@@ -95,6 +98,13 @@ def _resize(each: ContainerResize) -> ResizeJson:
         "podSet": each.pod_set,
         "container": each.container,
         "environment": each.environment,
+    }
+
+
+def _resize(each: ContainerResize) -> ResizeJson:
+    resize = each.resize
+    return {
+        **_container(each),
         "at": moment(int(resize.at)),
         "before": size_json(resize.before),
         "after": size_json(resize.after),

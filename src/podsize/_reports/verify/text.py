@@ -14,7 +14,7 @@ from podsize._model.results.verification import (
 from podsize._model.values.amounts import CPU, MEMORY, MI, WHOLE, spoken_amount
 from podsize._model.wording import counted, some_of
 from podsize._reports import markdown
-from podsize._reports.environments import not_counted_phrase
+from podsize._reports.environments import in_environment, not_counted_phrase
 from podsize._reports.phrases import amount_or_dash
 from podsize._reports.recommend.phrases import moment
 from podsize._reports.text import first_that_fits, worst_findings, wrapped
@@ -166,4 +166,5 @@ def _notes(result: Verification) -> Iterator[str]:
         metrics = dict.fromkeys(_WORDS[name][1] for name in unseen)
         yield f"Could not see {', '.join(names)}. That takes {', '.join(metrics)}."
     if result.unrecorded:
-        yield f"Not checked, as their sizes are not recorded: {some_of(result.unrecorded)}."
+        paths = (in_environment(each.path, each.environment) for each in result.unrecorded)
+        yield f"Not checked, as their sizes are not recorded: {some_of(paths)}."
