@@ -5,6 +5,7 @@ import sys
 from threading import Event
 
 from podsize._app.run import Run
+from podsize._cli.output import Terminal
 from podsize._cli.progress import ProgressDisplay
 
 from support.builders import container, deployment, write_yaml
@@ -51,3 +52,18 @@ def test_a_command_logs_to_standard_error_while_it_works(cli, tmp_path, monkeypa
         patch.setattr(sys, "stderr", log := Log())
         result = cli("write", path, "--diff")
     assert (result.out, log.getvalue()) == ("", "Still working.\nNothing to change.\n")
+
+
+def test_many_downloads_take_a_few_lines_and_hide_no_other_note(capsys):
+    def said(terminal):
+        for index in range(80):
+            terminal.note(f"Fetching chart {index}", "downloads")
+            terminal.note(f"note: {index}")
+        return capsys.readouterr().err.splitlines()
+
+    lines = said(Terminal())
+    assert [line for line in lines if not line.startswith("note")] == [
+        *(f"Fetching chart {index}" for index in range(3)),
+        "There are more downloads. --all names them.",
+    ]
+    assert (len(lines), len(said(Terminal(is_whole=True)))) == (84, 160)

@@ -51,7 +51,8 @@ from podsize._system.run_cache import Memory
 class Listener(Protocol):
     """Takes what the user should learn at once, even if the command then fails."""
 
-    def note(self, text: str) -> None: ...
+    def note(self, text: str, topic: str = "") -> None:
+        """Of many notes with one `topic`, such as "downloads", only the first few may be shown."""
 
     def findings(self, findings: Sequence[Finding]) -> None: ...
 

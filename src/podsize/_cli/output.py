@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from itertools import islice
+from itertools import count, islice
 
 import click
 import msgspec
@@ -22,6 +22,7 @@ FailOn = Collection[str]
 
 _PIPE_WIDTH = 80
 _FINDING_LINES = 16
+_NOTES_ON_A_TOPIC = 3
 # GitHub Actions runs any line of a log that starts with "::".
 _WORKFLOW_COMMAND = re.compile(r"^((?:\x1b\[\d+m| )*)::", re.MULTILINE)
 
@@ -82,10 +83,16 @@ class Terminal:
 
     def __init__(self, *, is_whole: bool = False) -> None:
         self._is_whole = is_whole
+        self._notes_on: dict[str, Iterator[int]] = {}
         self.display = ProgressDisplay()
 
-    def note(self, text: str) -> None:
-        print_lines([printable(text)], err=True)
+    def note(self, text: str, topic: str = "") -> None:
+        # Downloads run in several threads, and `next` gives each note a number of its own.
+        number = next(self._notes_on.setdefault(topic, count()))
+        if self._is_whole or not topic or number < _NOTES_ON_A_TOPIC:
+            print_lines([printable(text)], err=True)
+        elif number == _NOTES_ON_A_TOPIC:
+            print_lines([f"There are more {topic}. --all names them."], err=True)
 
     def findings(self, findings: Sequence[Finding]) -> None:
         """Tell each cause once. A command hands over only the notes that bear on its work."""

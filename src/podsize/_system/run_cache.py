@@ -17,11 +17,11 @@ class Memory:
 
     def __init__(
         self,
-        note: Callable[[str], None] = lambda text: None,
+        note: Callable[[str, str], None] = lambda text, topic: None,
         renders: dict[Hashable, Any] | None = None,
     ) -> None:
         self.note = note
-        """Tells the user of a slow step."""
+        """It tells the user of a slow step. It takes a text and a topic, such as "downloads"."""
         self.growth = TextGrowth()
         self._renders = {} if renders is None else renders
         """The working tree, a revision and a trial share these."""

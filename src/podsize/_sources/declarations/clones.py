@@ -93,7 +93,8 @@ class _Clones:
             return Repository(str(self._fetched()))
         except (PodsizeError, OSError) as error:
             if is_sound:
-                self._options.memory.note(f"note: {remote} is not reachable. Its copy is used.")
+                text = f"note: {remote} is not reachable. Its copy is used."
+                self._options.memory.note(text, "repositories that are not reachable")
                 return Repository(str(kept))
             said = cause_of(error) if isinstance(error, OSError) else one_line(error)
             way_out = "Check its address and revision, and that git is logged in."
@@ -156,7 +157,7 @@ class _Clones:
 
     def _check_out(self, folder: Path, name: str) -> str:
         remote, wanted = self._remote, "FETCH_HEAD"
-        self._options.memory.note(f"Fetching {remote}")
+        self._options.memory.note(f"Fetching {remote}", "downloads")
         try:
             self._git(folder, "fetch", "--quiet", "--depth=1", "--", remote.url, name)
         except BuildError:

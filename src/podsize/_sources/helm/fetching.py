@@ -78,7 +78,7 @@ def cached(chart: RemoteChart) -> str | None:
     return str(archive) if os.path.isfile(archive) else None
 
 
-def download(chart: RemoteChart, kept: str | None, note: Callable[[str], None]) -> str:
+def download(chart: RemoteChart, kept: str | None, note: Callable[[str, str], None]) -> str:
     """`kept` is the archive in the cache, if that is sound. A new one is moved there once whole."""
     if not (_NAME.fullmatch(chart.name) and _REPOSITORY.fullmatch(chart.repository)):
         raise PodsizeError(f"{shown(chart.label or chart.url)} is not the address of a chart.")
@@ -99,7 +99,7 @@ def download(chart: RemoteChart, kept: str | None, note: Callable[[str], None]) 
 
 class _Download:
     def __init__(
-        self, chart: RemoteChart, kept: str | None, scratch: Path, note: Callable[[str], None]
+        self, chart: RemoteChart, kept: str | None, scratch: Path, note: Callable[[str, str], None]
     ) -> None:
         self._chart, self._kept, self._scratch, self._note = chart, kept, scratch, note
         self._helm = helm_program(str(chart))
@@ -108,7 +108,7 @@ class _Download:
     def archive(self) -> str:
         chart = self._chart
         if not self._kept:
-            self._note(f"Fetching {chart}")
+            self._note(f"Fetching {chart}", "downloads")
         if not chart.repository.startswith("oci://"):
             return self._from_index()
         if _LOOPBACK.match(chart.url):  # As for Docker, a registry on this machine needs no TLS.
@@ -171,7 +171,7 @@ class _Download:
         """A tag's archive gets a `name` of its own, as it need not be its version's."""
         chart, scratch = self._chart, self._scratch
         if self._kept:
-            self._note(f"Fetching {chart} again")
+            self._note(f"Fetching {chart} again", "downloads")
         told = self._indexes, f"--destination={scratch}", f"--version={version}", *flags
         self._run("pull", *told, "--", reference)
         pulled = next(scratch.glob("*.tgz"), None)

@@ -141,7 +141,8 @@ class ChartStore:
             raise
         except PodsizeError as error:
             if kept and chart.is_exact:
-                self._memory.note(f"note: {chart} is not reachable. Its copy is used.")
+                text = f"note: {chart} is not reachable. Its copy is used."
+                self._memory.note(text, "charts that are not reachable")
                 return kept
             way_out = "Check its address and version, and that helm is logged in."
             raise UnavailableError(
