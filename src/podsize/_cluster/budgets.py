@@ -14,7 +14,7 @@ from podsize._kinds.subresources import HAS_SCALE
 from podsize._model.objects.document import Json, dig, mappings_at
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.selectors import Selector, matches, read_selector
+from podsize._model.objects.selectors import Selector, SelectorIndex, read_selector
 from podsize._model.objects.workload import Share
 from podsize._model.values.amounts import ceil_div
 from podsize._model.values.keys import GroupKind, Key
@@ -171,16 +171,11 @@ class Budgets:
 
     def __init__(self, budgets: Iterable[Budget]) -> None:
         self.all = sorted(budgets, key=lambda budget: budget.key)
-        # Each is filed under the values of one label that it demands, or under None.
-        self._filed: dict[tuple[str, tuple[str, str] | None], list[Budget]] = {}
-        for budget in self.all:
-            if budget.selector is not None:
-                rules = [rule for rule in budget.selector if rule.operator == "In"]
-                labels = {(rules[0].key, value) for value in rules[0].values} if rules else None
-                for label in labels or [None]:
-                    self._filed.setdefault((budget.key.namespace, label), []).append(budget)
+        self._index = SelectorIndex(
+            (each.key.namespace, each.selector, each)
+            for each in self.all
+            if each.selector is not None
+        )
 
     def selecting(self, namespace: str, labels: Mapping[str, str]) -> list[Budget]:
-        near = (b for key in (None, *labels.items()) for b in self._filed.get((namespace, key), ()))
-        found = (budget for budget in near if matches(budget.selector or (), labels))
-        return sorted(found, key=lambda budget: budget.key)
+        return self._index.find(namespace, labels)

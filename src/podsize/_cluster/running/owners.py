@@ -12,7 +12,7 @@ from podsize._kinds.registry import KINDS
 from podsize._model.objects.document import dig, mappings_at
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
-from podsize._model.objects.selectors import Selector, matches, read_selector
+from podsize._model.objects.selectors import Selector, SelectorIndex, matches, read_selector
 from podsize._model.values.keys import Key
 
 
@@ -126,17 +126,14 @@ class Owners:
         return matches(selector, labels) if selector else False
 
     def _selecting(self, namespace: str, labels: Mapping[str, str]) -> Key | None:
-        candidates = self._revisioned.get(namespace, ())
-        return next((key for key, selector in candidates if matches(selector, labels)), None)
+        return next(iter(self._revisioned.find(namespace, labels)), None)
 
     @cached_property
-    def _revisioned(self) -> dict[str, list[tuple[Key, Selector]]]:
-        """By namespace, the workloads that own ReplicaSets."""
-        found: dict[str, list[tuple[Key, Selector]]] = {}
-        for key in sorted(key for key in self._known if key[:2] in self._hash_labels):
-            if selector := _selector_of(self._known[key]):
-                found.setdefault(key.namespace, []).append((key, selector))
-        return found
+    def _revisioned(self) -> SelectorIndex[Key]:
+        """The workloads that own ReplicaSets."""
+        keys = sorted(key for key in self._known if key[:2] in self._hash_labels)
+        selectors = ((key, _selector_of(self._known[key])) for key in keys)
+        return SelectorIndex((key.namespace, each, key) for key, each in selectors if each)
 
 
 def _selector_of(workload: Manifest) -> Selector | None:

@@ -1,7 +1,9 @@
 """Label selectors, and an index for finding what they match."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Generic, NamedTuple, TypeVar
 
 from podsize._model.errors import InvalidValueError, shown
@@ -88,29 +90,51 @@ def parse_selector(text: str) -> Selector:
 class LabelIndex(Generic[T]):
     def __init__(self, entries: Iterable[tuple[str, Mapping[str, str], T]]) -> None:
         """Each entry is a namespace, labels and the thing that has them."""
-        self._entries: dict[str, list[tuple[Mapping[str, str], T]]] = {}
+        self._entries: dict[str | None, list[tuple[Mapping[str, str], T]]] = {}
         for namespace, labels, thing in entries:
-            self._entries.setdefault(namespace, []).append((labels, thing))
-        self._by_value: dict[tuple[str, str], dict[str | None, list[tuple[Mapping[str, str], T]]]]
-        self._by_value = {}
+            for place in (namespace, None):
+                self._entries.setdefault(place, []).append((labels, thing))
+        self._positions: dict[tuple[str | None, str], dict[str | None, list[int]]] = {}
 
     def find(self, namespaces: Iterable[str] | None, selector: Selector) -> Iterator[T]:
         """None searches every namespace."""
-        narrowing = next((rule for rule in selector if rule.operator == "In"), None)
-        for namespace in self._entries if namespaces is None else namespaces:
-            for labels, thing in self._candidates(namespace, narrowing):
+        for place in [None] if namespaces is None else namespaces:
+            entries = self._entries.get(place, ())
+            # All pods of a chart share some labels, so only the rarest narrows the search.
+            choices = [self._accepted(place, rule) for rule in selector if rule.operator == "In"]
+            rarest = min(choices, key=lambda parts: sum(map(len, parts)), default=None)
+            for position in range(len(entries)) if rarest is None else chain(*rarest):
+                labels, thing = entries[position]
                 if matches(selector, labels):
                     yield thing
 
-    def _candidates(
-        self, namespace: str, rule: Requirement | None
-    ) -> list[tuple[Mapping[str, str], T]]:
-        entries = self._entries.get(namespace, [])
-        if rule is None or not entries:
-            return entries
-        if (namespace, rule.key) not in self._by_value:
-            index = self._by_value[namespace, rule.key] = {}
-            for entry in entries:
-                index.setdefault(entry[0].get(rule.key), []).append(entry)
-        index = self._by_value[namespace, rule.key]
-        return [entry for value in dict.fromkeys(rule.values) for entry in index.get(value, ())]
+    def _accepted(self, place: str | None, rule: Requirement) -> list[Sequence[int]]:
+        """For each value that an `In` rule lists, return the positions of the entries with it."""
+        if (place, rule.key) not in self._positions:
+            by_value = self._positions[place, rule.key] = {}
+            for position, (labels, _) in enumerate(self._entries.get(place, ())):
+                by_value.setdefault(labels.get(rule.key), []).append(position)
+        by_value = self._positions[place, rule.key]
+        return [by_value.get(value, ()) for value in dict.fromkeys(rule.values)]
+
+
+class SelectorIndex(Generic[T]):
+    """Finds the things whose selectors match some labels, which is the reverse of `LabelIndex`."""
+
+    def __init__(self, entries: Iterable[tuple[str, Selector, T]]) -> None:
+        """Each entry is a namespace, a selector and the thing that has it."""
+        self._entries = list(entries)
+        uses = Counter(rule for _, selector, _ in self._entries for rule in selector)
+        # Each entry stands under the label that it shares with the fewest others, or under None.
+        self._positions: dict[tuple[str, tuple[str, str] | None], list[int]] = {}
+        for position, (namespace, selector, _) in enumerate(self._entries):
+            listing = (rule for rule in selector if rule.operator == "In")
+            rarest = min(listing, key=uses.__getitem__, default=None)
+            for label in {(rarest.key, value) for value in rarest.values} if rarest else [None]:
+                self._positions.setdefault((namespace, label), []).append(position)
+
+    def find(self, namespace: str, labels: Mapping[str, str]) -> list[T]:
+        """Return the things in the order of their entries."""
+        near = (self._positions.get((namespace, label), ()) for label in (None, *labels.items()))
+        entries = (self._entries[position] for position in sorted(chain(*near)))
+        return [thing for _, selector, thing in entries if matches(selector, labels)]
