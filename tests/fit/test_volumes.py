@@ -81,6 +81,15 @@ def test_a_storage_class_bounds_where_new_volumes_go(zone, outcome):
     assert rehearsed(database("3"), existing=[*BUSY_EAST, disks]).outcome == outcome
 
 
+@pytest.mark.parametrize(("nodes", "outcome"), [("a", "stalls"), ("ab", "completes")])
+def test_a_new_claim_goes_where_a_local_volume_is_free(nodes, outcome):
+    local = storage_class("local", default=True) | {"provisioner": "kubernetes.io/no-provisioner"}
+    volumes = [bound(f"disk-{name}", HOST, name)[0] for name in nodes]
+    for volume in volumes:
+        volume["spec"]["storageClassName"] = "local"
+    assert rehearsed(database("3"), existing=[*BUSY_EAST, local, *volumes]).outcome == outcome
+
+
 def test_a_claim_that_was_not_given_is_unknown():
     assert rehearsed(app(pod=mounts()), existing=NODES).outcome == "unknown"
 

@@ -1,5 +1,6 @@
 """Nodes, and which of them a pod may use. A set of nodes is an integer with a bit for each."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from operator import and_, or_
@@ -132,6 +133,7 @@ class NodeIndex:
                 masks = self._tainted if taint.is_hard else self._softly_tainted
                 masks[taint] = masks.get(taint, 0) | 1 << position
         self._values: dict[str, list[str | None]] = {}
+        self._by_value: dict[str, dict[str | None, int]] = {}
         self._by_rule: dict[Requirement, int] = {}
         self._members: dict[int, list[int]] = {}
         self._domains: dict[tuple[str, int], tuple[list[str | None], frozenset[str]]] = {}
@@ -139,7 +141,7 @@ class NodeIndex:
 
     def members(self, mask: int) -> list[int]:
         if mask not in self._members:
-            self._members[mask] = [i for i, bit in enumerate(bin(mask)[::-1]) if bit == "1"]
+            self._members[mask] = [bit.start() for bit in re.finditer("1", bin(mask)[::-1])]
         return self._members[mask]
 
     def values(self, key: str) -> list[str | None]:
@@ -187,10 +189,19 @@ class NodeIndex:
     def _matching(self, selector: Selector) -> int:
         for rule in selector:
             if rule not in self._by_rule:
-                values = self.values(rule.key)
-                bits = {value: "01"[rule.accepts(value)] for value in set(values)}
-                self._by_rule[rule] = int("0" + "".join(map(bits.__getitem__, values[::-1])), 2)
+                masks = self._masks(rule.key)
+                # There may be a rule for each node, so an `In` must not look at every value.
+                values = rule.values if rule.operator == "In" else filter(rule.accepts, masks)
+                self._by_rule[rule] = reduce(or_, (masks.get(value, 0) for value in values), 0)
         return reduce(and_, map(self._by_rule.__getitem__, selector), self.all)
+
+    def _masks(self, key: str) -> Mapping[str | None, int]:
+        """Return the nodes that have each value of a label. None stands for those without it."""
+        if key not in self._by_value:
+            masks = self._by_value[key] = {}
+            for position, value in enumerate(self.values(key)):
+                masks[value] = masks.get(value, 0) | 1 << position
+        return self._by_value[key]
 
     @property
     def fargate(self) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain, filterfalse
 from typing import Literal, NamedTuple
 
 from podsize._cluster.group_kinds import CLAIM, STORAGE_CLASS, VOLUME
@@ -115,20 +116,35 @@ class Volumes:
         if (found := classes.get(("", name))) is None:
             return None
         if found["provisioner"].text() == "kubernetes.io/no-provisioner":
-            return self._free_volume_terms(name)
+            return self._free_volume_terms.get(name)
         topologies = found["allowedTopologies"].items()
         return (
             tuple(_term(map(_one_of, t["matchLabelExpressions"].items())) for t in topologies)
             or None
         )
 
-    def _free_volume_terms(self, storage_class: str) -> tuple[NodeTerm, ...] | None:
-        each = [
-            _volume_terms(volume)
-            for volume in self._objects[VOLUME].values()
-            if volume["spec"]["storageClassName"].text() == storage_class and not _is_bound(volume)
-        ]
-        return tuple(term for terms in each for term in terms or ()) if each and all(each) else None
+    @cached_property
+    def _free_volume_terms(self) -> Mapping[str, tuple[NodeTerm, ...]]:
+        """Where each StorageClass has free volumes. It has no entry if any node can mount one."""
+        found: dict[str, list[tuple[NodeTerm, ...]]] = {}
+        for volume in filterfalse(_is_bound, self._objects[VOLUME].values()):
+            name = volume["spec"]["storageClassName"].text()
+            found.setdefault(name, []).append(_volume_terms(volume) or ())
+        return {name: _merged(chain(*each)) for name, each in found.items() if all(each)}
+
+
+def _merged(terms: Iterable[NodeTerm]) -> tuple[NodeTerm, ...]:
+    """Local volumes have a term for each node. One term that lists the nodes means the same."""
+    values: dict[str, set[str]] = {}
+    others = []
+    for term in terms:
+        match term:
+            case NodeTerm([Requirement(key, "In", listed)], []):
+                values.setdefault(key, set()).update(listed)
+            case _:
+                others.append(term)
+    rules = (Requirement(key, "In", tuple(sorted(listed))) for key, listed in values.items())
+    return *(_term([rule]) for rule in rules), *others
 
 
 def split_ordinal(name: str) -> tuple[str, int | None]:
