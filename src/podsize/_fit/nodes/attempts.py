@@ -143,14 +143,5 @@ class Batches:
 
     def spread(self, rule: SpreadRule, mask: int, pods: int) -> Spread:
         domains, names = self.capacity.index.domains(rule.topology_key, mask)
-        too_few = len(names) < rule.min_domains
-        return Spread(
-            rule.topology_key,
-            domains,
-            names,
-            rule.max_skew,
-            too_few,
-            pods,
-            rule.min_domains,
-            rule.honours_taints,
-        )
+        key, skew = rule.topology_key, rule.max_skew
+        return Spread(key, domains, names, skew, pods, rule.min_domains, rule.honours_taints)

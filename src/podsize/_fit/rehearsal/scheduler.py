@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby, islice
 from operator import attrgetter
 from typing import Literal
@@ -111,15 +112,12 @@ class Scheduler:
         return found
 
     def _feasible(self, pods: AlikePods, nodes: Sequence[int]) -> Iterator[int]:
-        placement, batch = self._placement, pods.batch
+        placement = self._placement
         if closed := placement.closed:
             nodes = [node for node in nodes if node not in closed]
-        even = placement.keeping_even(pods.obeys, list(placement.likely(batch, nodes)))
-        found = (node for node in even if placement.room(batch, node))
+        found = placement.keeping_even(pods.obeys, placement.with_room(pods.batch, nodes))
         return (
-            (node for node in found if self._meets_affinity(pods, node))
-            if pods.affinities
-            else found
+            filter(partial(self._meets_affinity, pods), found) if pods.affinities else iter(found)
         )
 
     def _meets_affinity(self, pods: AlikePods, node: int) -> bool:

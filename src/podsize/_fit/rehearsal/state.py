@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from podsize._fit.rehearsal.pods import AlikePods, DomainCounter
 from podsize._fit.rehearsal.start import StartingState
+from podsize._fit.solver.placement import add_count
 from podsize._fit.solver.search import Effort
 
 
@@ -99,10 +100,7 @@ class RunState:
             del self.on_node[node][pods]
         for counter in pods.counted_in:
             if (domain := counter.domains[node]) is not None:
-                counts = self.counts(counter)
-                counts[domain] += count
-                if not counts[domain]:
-                    del counts[domain]
+                add_count(self.counts(counter), domain, count)
         for amounts, extra in zip(self.padding, self.start.padding.get(pods, ()), strict=False):
             amounts[node] += extra * count
         for claim in pods.attached:
@@ -136,9 +134,7 @@ class RunState:
     def enqueue(self, pending: Pending, count: int) -> None:
         """A negative number takes pods out of the scheduler's queue."""
         self.waiting[pending.pods] += count
-        self.pending[pending] = self.pending.get(pending, 0) + count
-        if not self.pending[pending]:
-            del self.pending[pending]
+        add_count(self.pending, pending, count)
 
     def create(self, pods: AlikePods, count: int, node: int | None = None) -> int:
         """Create pods, and return how many the quotas admitted."""

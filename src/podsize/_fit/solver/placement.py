@@ -4,8 +4,20 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from itertools import compress
+from typing import TypeVar
 
-from podsize._fit.solver.problem import Conflict, PodBatch, Problem, Spread
+from podsize._fit.solver.problem import Conflict, Domains, PodBatch, Problem, Spread
+
+K = TypeVar("K")
+
+
+def add_count(counts: dict[K, int], key: K, more: int) -> int:
+    """Add to a count, and return the new one. A count of zero has no entry."""
+    if count := counts.get(key, 0) + more:
+        counts[key] = count
+    else:
+        counts.pop(key, None)
+    return count
 
 
 class Placement:
@@ -15,31 +27,41 @@ class Placement:
         self._spare = {resource: max(sum(free), 1) for resource, free in self.free.items()}
         self.placed: dict[PodBatch, dict[int, int]] = {batch: {} for batch in problem.batches}
         self.left = {batch: batch.count for batch in problem.batches}
-        self.taken: dict[tuple[Conflict | Spread, Hashable], int] = {}
-        self._levels = {
-            spread: Counter({0: len(spread.names)}) for i in problem.batches for spread in i.spreads
+        conflicts = (c for batch in problem.batches for c in (*batch.leaves, *batch.avoids))
+        spreads = dict.fromkeys(spread for batch in problem.batches for spread in batch.spreads)
+        self.taken: dict[Conflict | Spread, dict[Hashable, int]] = {
+            **{conflict: dict.fromkeys(conflict.occupied - {None}, 1) for conflict in conflicts},
+            **{spread: {} for spread in spreads},
         }
-        """For each spread, how many domains hold each number of pods."""
+        """For each rule, how many pods it counts in each domain that has any."""
+        self._levels: dict[Spread, dict[int, int]] = {spread: {} for spread in spreads}
+        """For each spread, how many domains hold each number of pods above zero."""
         self.closed: set[int] = set()
         """These nodes take no more pods."""
-        self._short = {spread for spread in self._levels if spread.too_few_domains}
-        self._skipping = dict.fromkeys(spread for spread in self._levels if spread.skips_closed)
-        self._open: dict[Spread, Counter[Hashable]] = {}
-        """For each spread that skips closed nodes, how many open ones each domain has."""
+        self._skipping: frozenset[Spread] = frozenset()
+        self._open: dict[int, tuple[Domains, dict[Hashable, int]]] = {}
+        """How many open nodes each domain has. Most spreads share their `domains`, and the key is
+        its `id`, so closing a node does not cost a step for each spread."""
+        self._skip_closed(spread for spread in spreads if spread.skips_closed)
 
     def copy(self) -> "Placement":
         twin = copy(self)
         twin.free = {resource: list(amounts) for resource, amounts in self.free.items()}
         twin.placed = {batch: dict(nodes) for batch, nodes in self.placed.items()}
-        twin.left, twin.taken = dict(self.left), dict(self.taken)
-        twin._levels = {spread: levels.copy() for spread, levels in self._levels.items()}
-        twin.closed, twin._short = set(self.closed), set(self._short)
-        twin._open = {spread: counts.copy() for spread, counts in self._open.items()}
+        twin.left, twin.closed = dict(self.left), set(self.closed)
+        twin.taken = {rule: dict(counts) for rule, counts in self.taken.items()}
+        twin._levels = {spread: dict(levels) for spread, levels in self._levels.items()}
+        twin._open = {key: (domains, dict(nodes)) for key, (domains, nodes) in self._open.items()}
         return twin
 
     def skip_closed(self, key: str) -> None:
         """Let the spreads over this key skip closed nodes too. No node may be closed yet."""
-        self._skipping = self._skipping | dict.fromkeys(s for s in self._levels if s.key == key)
+        self._skip_closed(spread for spread in self._levels if spread.key == key)
+
+    def _skip_closed(self, spreads: Iterable[Spread]) -> None:
+        self._skipping = self._skipping.union(spreads)
+        for key, domains in {id(each.domains): each.domains for each in self._skipping}.items():
+            self._open[key] = domains, Counter(each for each in domains if each is not None)
 
     def toggle(self, node: int, batches: Iterable[PodBatch]) -> None:
         """Close an open node, or open a closed one. `batches` are all that have pods there."""
@@ -48,23 +70,11 @@ class Placement:
             self.put(batch, node, -pods)
         step = 1 if node in self.closed else -1
         self.closed ^= {node}
-        for spread in self._skipping:
-            if (domain := spread.domains[node]) is not None:
-                self._count_open(spread, domain, step)
+        for domains, open_nodes in self._open.values():
+            if domains[node] is not None:
+                add_count(open_nodes, domains[node], step)
         for batch, pods in here:
             self.put(batch, node, pods)
-
-    def _count_open(self, spread: Spread, domain: Hashable, step: int) -> None:
-        if spread not in self._open:
-            self._open[spread] = Counter(spread.domains)
-        counts, levels = self._open[spread], self._levels[spread]
-        counts[domain] += step
-        if counts[domain] == (step > 0):
-            levels[0] += step
-            if not levels[0]:
-                del levels[0]
-            is_short = levels.total() < spread.min_domains
-            (self._short.add if is_short else self._short.discard)(spread)
 
     def unplaced(self) -> list[PodBatch]:
         return [batch for batch, left in self.left.items() if left]
@@ -93,20 +103,32 @@ class Placement:
             return 0
         return 1 if any(conflict.domains[node] is not None for conflict in batch.alone) else most
 
+    def with_room(self, batch: PodBatch, nodes: Sequence[int]) -> Sequence[int]:
+        """Return the nodes that could take one more of these pods, were it not for spreads."""
+        for resource, amount in batch.need:
+            free = self.free[resource]
+            nodes = [node for node in nodes if free[node] >= amount]
+        for conflict in batch.avoids:
+            if taken := self.taken[conflict]:
+                domains = conflict.domains
+                nodes = [node for node in nodes if domains[node] not in taken]
+        return nodes
+
     def obstacle(self, batch: PodBatch, node: int) -> Conflict | None:
         for conflict in batch.avoids:
-            domain = conflict.domains[node]
-            if domain is not None and (
-                domain in conflict.occupied or self.taken.get((conflict, domain))
-            ):
+            if conflict.domains[node] in self.taken[conflict]:
                 return conflict
         return None
 
     def emptiest(self, spread: Spread) -> int:
-        return 0 if spread in self._short else min(self._levels[spread])
+        """Return how many pods the spread's emptiest domain holds."""
+        domains = self._open[id(spread.domains)][1] if spread in self._skipping else spread.names
+        if len(domains) < spread.min_domains or len(self.taken[spread]) < len(domains):
+            return 0
+        return min(self._levels[spread])
 
     def skew(self, spread: Spread) -> int:
-        return max(self._levels[spread]) - self.emptiest(spread)
+        return max(self._levels[spread], default=0) - self.emptiest(spread)
 
     def keeps_even(self, spreads: Iterable[Spread], node: int) -> bool:
         return bool(self.keeping_even(spreads, (node,)))
@@ -114,11 +136,10 @@ class Placement:
     def keeping_even(self, spreads: Iterable[Spread], nodes: Sequence[int]) -> Sequence[int]:
         """The nodes on which one more pod keeps every spread within its bound."""
         for spread in spreads:
-            domains, taken = spread.domains, self.taken.get
+            domains, taken = spread.domains, self.taken[spread]
             full = self.emptiest(spread) + spread.max_skew
-            nodes = [
-                n for n in nodes if domains[n] is None or taken((spread, domains[n]), 0) < full
-            ]
+            if max(self._levels[spread], default=0) >= full:
+                nodes = [node for node in nodes if taken.get(domains[node], 0) < full]
         return nodes
 
     def put(self, batch: PodBatch, node: int, pods: int) -> None:
@@ -128,23 +149,18 @@ class Placement:
         for resource, amount in batch.need:
             self.free[resource][node] -= amount * pods
         self.left[batch] -= pods
-        placed = self.placed[batch]
-        placed[node] = placed.get(node, 0) + pods
-        if not placed[node]:
-            del placed[node]
+        add_count(self.placed[batch], node, pods)
         for conflict in batch.leaves:
-            key = conflict, conflict.domains[node]
-            self.taken[key] = self.taken.get(key, 0) + pods
+            if (domain := conflict.domains[node]) is not None:
+                add_count(self.taken[conflict], domain, pods)
         for spread in batch.spreads:
-            if node in self.closed and spread in self._skipping:
-                continue
-            if (domain := spread.domains[node]) is not None:
-                before, levels = self.taken.get((spread, domain), 0), self._levels[spread]
-                self.taken[spread, domain] = before + pods
-                levels[before + pods] += 1
-                levels[before] -= 1
-                if not levels[before]:
-                    del levels[before]
+            is_skipped = node in self.closed and spread in self._skipping
+            if not is_skipped and (domain := spread.domains[node]) is not None:
+                after, levels = add_count(self.taken[spread], domain, pods), self._levels[spread]
+                if before := after - pods:
+                    add_count(levels, before, -1)
+                if after:
+                    add_count(levels, after, 1)
 
     def follow(self, targets: Mapping[PodBatch, Mapping[int, int]]) -> None:
         """Put pods on the given nodes as far as they fit, in an order that keeps spreads even."""

@@ -34,16 +34,17 @@ class Spread(Struct, eq=False):
     domains: Domains
     names: frozenset[Hashable]
     max_skew: int
-    too_few_domains: bool
-    """If it is true, the emptiest domain counts as having no pods."""
     pods: int
     min_domains: int = 1
+    """With fewer domains than this, the emptiest counts as having no pods."""
     skips_closed: bool = False
     """Whether a node that is closed to its pods no longer counts, nor do the pods on it."""
 
     @property
     def ceiling(self) -> int:
-        return self.max_skew + (0 if self.too_few_domains else self.pods // len(self.names))
+        """The most pods that one domain can end up with."""
+        has_too_few = len(self.names) < self.min_domains
+        return self.max_skew + (0 if has_too_few else self.pods // len(self.names))
 
 
 class PodBatch(Struct, eq=False):

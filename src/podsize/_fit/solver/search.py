@@ -89,7 +89,7 @@ class PlacementSearch:
             node: (
                 *[amounts[node] for amounts in free],
                 kind,
-                *[taken.get((tally, tally.domains[node]), 0) for tally in tallies],
+                *[taken[tally].get(tally.domains[node], 0) for tally in tallies],
             )
             for node, kind in kinds.items()
         }
@@ -98,7 +98,7 @@ class PlacementSearch:
         room = self.placement.room(batch, node)
         for spread in batch.spreads:
             if (domain := spread.domains[node]) is not None:
-                room = min(room, spread.ceiling - self.placement.taken.get((spread, domain), 0))
+                room = min(room, spread.ceiling - self.placement.taken[spread].get(domain, 0))
         return room
 
     def _may_fit(self, batches: Sequence[PodBatch]) -> bool:
