@@ -155,19 +155,33 @@ class Volumes(Cluster):
     def reach(self, node):
         return {"key": ZONE, "operator": "In", "values": [f"zone-{int(node[5:]) % 3}"]}
 
+    def volume(self, name, node, **spec):
+        affinity = {"required": {"nodeSelectorTerms": [{"matchExpressions": [self.reach(node)]}]}}
+        return thing(
+            "v1", "PersistentVolume", {"name": name}, spec={"nodeAffinity": affinity, **spec}
+        )
+
     def around(self):
         for i in range(self.workloads):
             for replica in range(REPLICAS):
-                name, rule = f"data-app-{i}-{replica}", self.reach(self.node_of(i, replica))
+                name = f"data-app-{i}-{replica}"
                 claim = {"name": name, "namespace": self.namespace(i)}
                 yield thing("v1", "PersistentVolumeClaim", claim, spec=self.claim(volumeName=name))
-                affinity = {"required": {"nodeSelectorTerms": [{"matchExpressions": [rule]}]}}
-                spec = {"claimRef": claim, "nodeAffinity": affinity}
-                yield thing("v1", "PersistentVolume", {"name": name}, spec=spec)
+                yield self.volume(name, self.node_of(i, replica), claimRef=claim)
 
 
 class LocalVolumes(Volumes):
-    """Each volume is on one node."""
+    """Each volume is on one node, and new pods take the spare volume that each node has."""
+
+    def claim(self, **more):
+        return super().claim(storageClassName="local", **more)
+
+    def around(self):
+        yield from super().around()
+        provisioner = "kubernetes.io/no-provisioner"
+        yield thing("storage.k8s.io/v1", "StorageClass", {"name": "local"}, provisioner=provisioner)
+        for n in range(self.nodes):
+            yield self.volume(f"spare-{n}", f"node-{n}", storageClassName="local")
 
     def reach(self, node):
         return {"key": HOST, "operator": "In", "values": [node]}
@@ -187,6 +201,13 @@ class Quotas(Cluster):
             yield thing("v1", "Namespace", {"name": name})
             yield thing("v1", "LimitRange", metadata, spec={"limits": limits})
             yield thing("v1", "ResourceQuota", metadata, spec={"hard": hard})
+
+
+class Shrinking(Cluster):
+    """The release lowers every request."""
+
+    def release(self):
+        return (self.workload(i, 50) for i in range(self.workloads))
 
 
 class Pools(Cluster):
@@ -223,6 +244,7 @@ SHAPES = {
     "volumes": Volumes,
     "local-volumes": LocalVolumes,
     "quotas": Quotas,
+    "shrinking": Shrinking,
     "pools": Pools,
     "full": Full,
 }

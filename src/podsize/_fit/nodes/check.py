@@ -270,13 +270,12 @@ class NodeFit:
         if declared.verdict != "fits":
             return
         batches = {d.rollout: batch for batch, d in declared.demands.items() if not d.is_old}
+        placement = declared.placement
         settled = self._answers["rollout"].attempt.verdict == "fits"
         for rollout, planned in self.planned.items():
             if rollout.may_remove != 0 or planned.refused or (settled and not rollout.old):
                 continue
-            if rollout in batches and _has_spare_place(
-                declared.placement, batches[rollout], rollout
-            ):
+            if rollout in batches and _has_spare_place(placement, batches[rollout], planned):
                 continue
             if stall := self._stall(planned):
                 yield rollout.key, stall
@@ -328,11 +327,22 @@ class NodeFit:
                     yield rollout.finding(Reading.COUNT_ASSUMED, text, None)
 
 
-def _has_spare_place(placement: Placement, batch: PodBatch, rollout: PodSetRollout) -> bool:
-    """Whether one more pod plainly fits, wherever the old pods stand in for new ones."""
-    old = rollout.old.requests if rollout.old else {}
-    constrained = batch.each or batch.spreads or batch.avoids
-    need = dict(batch.need)
-    shrinks = any(amount > need.get(resource, 0) for resource, amount in old.items())
-    rooms = (placement.room(batch, node) for node in reversed(batch.nodes))
-    return not (constrained or shrinks) and any(rooms)
+def _has_spare_place(placement: Placement, batch: PodBatch, planned: PodSetDemand) -> bool:
+    """Whether one more pod plainly fits, wherever the old pods stand in for new ones.
+
+    This spares most rollouts a placement of their own, which must place all other pods too.
+    """
+    old, need, placed = planned.rollout.old, dict(batch.need), placement.placed[batch]
+    excess = {r: n - need.get(r, 0) for r, n in old.requests.items()} if old else {}
+    excess = {resource: amount for resource, amount in excess.items() if amount > 0}
+    if batch.each or not (planned.keeps_constraints and excess.keys() <= placement.free.keys()):
+        return False
+    # Old pods that are larger, or bound by rules, can only stand in where they are now.
+    if old and (excess or batch.spreads or batch.avoids) and placed != batch.now:
+        return False
+    for resource, amount in excess.items():
+        if any(placement.free[resource][node] < amount * pods for node, pods in placed.items()):
+            return False
+    likely = placement.likely(batch, batch.nodes[::-1])
+    others = (node for node in likely if not (excess and node in placed))
+    return any(placement.room(batch, n) and placement.keeps_even(batch.spreads, n) for n in others)

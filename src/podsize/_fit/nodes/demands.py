@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -134,6 +136,7 @@ class PodSetDemand:
         yield from self.claims
         yield from (claim for claims in self.own_claims.values() for claim in claims)
 
+    @cached_property
     def _old(self) -> Demand:
         rollout = self.rollout
         pod = (
@@ -150,6 +153,12 @@ class PodSetDemand:
             claims = [claim for claim in self.claims if claim.name in kept or not kept]
             constraints = self.mounting(constraints, claims)
         return replace(self.new, need=need, labels=pod.labels, constraints=constraints, is_old=True)
+
+    @property
+    def keeps_constraints(self) -> bool:
+        """Whether the old pods have the new ones' rules toward other pods."""
+        rules = attrgetter("ports", "anti_affinities", "spreads", "sole_claims")
+        return not self.rollout.old or rules(self._old.constraints) == rules(self.new.constraints)
 
     def steady(self, count: int) -> Iterator[Demand]:
         """Yield `count` pods as they are while no rollout is under way."""
@@ -203,7 +212,7 @@ class PodSetDemand:
             # Each node in its turn holds both.
             old = new = 1
         if old:
-            yield replace(self._old(), count=old)
+            yield replace(self._old, count=old)
         yield replace(self.new, count=new, nodes={} if at_start else rollout.nodes)
 
     def shrinks(self, resources: Sequence[str]) -> bool:
