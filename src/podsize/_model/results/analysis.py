@@ -84,11 +84,12 @@ class PlannedContainer(Struct, frozen=True, gc=False):
     def origin(self, side: Side, resource: str) -> SizeOrigin:
         decision = self.decisions.get((side, resource))
         if decision is None:
-            if resource in getattr(self.declared, side):
-                injection = self.declared.injection
-                if injection and (side, resource) in injection.bases:
+            declared = self.declared
+            if resource in (declared.requests if side == "requests" else declared.limits):
+                if declared.injection and (side, resource) in declared.injection.bases:
                     return "injector"
-                return "operator" if self.declared.is_operators(side, resource) else "declared"
+                is_operators = declared.operator and declared.is_operators(side, resource)
+                return "operator" if is_operators else "declared"
         elif decision.amount is not None:
             return decision.origin
         copied = side == "requests" and self.origin("limits", resource) != "limit-range"
