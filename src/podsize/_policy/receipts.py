@@ -4,6 +4,7 @@ docs/reference/writing.md has the format.
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -129,11 +130,13 @@ def _apply(draft: Draft, edit: Edit, current: Json) -> None:
 
 
 def _note_new_mapping(data: Any, path: Path, made: dict[Path, bool]) -> None:
+    for top in made:
+        if _under(path, top):
+            return
     for depth, step in enumerate(path[:-1], 1):
         data = data.get(step, ABSENT) if isinstance(data, dict) else data[step]
         if data is ABSENT or data is None:
-            if not any(_under(path, top) for top in made):
-                made[path[:depth]] = data is None
+            made[path[:depth]] = data is None
             return
 
 
@@ -172,6 +175,7 @@ class _Spelling(dict[Path, str]):
         return text
 
 
+@lru_cache(maxsize=256)
 def _escape(key: str) -> str:
     return key.replace("~", "~0").replace("/", "~1")
 

@@ -48,13 +48,15 @@ class Builder:
         self.aliased = 0
         """The size that aliases add to the last document."""
         self._aliased_before = 0
+        self._keys, self._spans = self.outline.keys, self.outline.spans
         self._plain = _PlainScalars()
+        self._plain_keys: dict[str, str] = {}
         self._anchors: dict[str, Any] = {}
         self._measures: dict[int, tuple[int, int, object]] = {}
 
     def read(self, text: str, offset: int) -> Any:
         """Build the document whose text starts at `offset` in the file."""
-        root, slot = len(self.outline.keys), len(self.outline.spans)
+        root, slot = len(self._keys), len(self._spans)
         self._aliased_before += self.aliased
         self._root, self._length = root, len(text)
         try:
@@ -62,7 +64,7 @@ class Builder:
         except TextError:
             if (lenient := masked(text)) == text:
                 raise
-        del self.outline.keys[root:], self.outline.spans[slot:]
+        del self._keys[root:], self._spans[slot:]
         return self._read(lenient, offset, is_masked=True)
 
     def _read(self, text: str, offset: int, *, is_masked: bool) -> Any:
@@ -115,7 +117,7 @@ class Builder:
 
     def _node(self, event: Any, key: str | None, key_start: int, depth: int) -> Any:
         """`key_start` is an offset in the file."""
-        keys, spans, offset = self.outline.keys, self.outline.spans, self._offset
+        keys, spans, offset = self._keys, self._spans, self._offset
         kind, start = type(event), offset + event.start_mark.index
         keys.append(key)
         if kind is ScalarEvent or kind is AliasEvent:
@@ -142,33 +144,31 @@ class Builder:
     def _fill_mapping(self, mapping: dict[str, Any], depth: int) -> Any:
         """Return its last event. Most of a run is spent here, so plain text takes no calls."""
         merged: Collection[str] = ()
-        next_event, plain, offset = self._next, self._plain, self._offset
-        keys, spans = self.outline.keys, self.outline.spans
+        next_event, offset, keys = self._next, self._offset, self._keys
+        event: Any
         while (kind := type(event := next_event())) is not MappingEndEvent:
-            key: Any = None
-            key_start, merges = offset + event.start_mark.index, False
-            try:
-                if kind is ScalarEvent and not (event.style or event.tag or event.anchor):
-                    key = plain[event.value]
-                    merges = key == "<<"
-                if type(key) is not str:
-                    key = self._key(event)
-                kind = type(event := next_event())
-                if kind is ScalarEvent and not (event.tag or event.anchor):
-                    value = event.value if event.style else plain[event.value]
-                    keys.append(key)
-                    start, end = event.start_mark.index, event.end_mark.index
-                    spans.fromlist([key_start, offset + start, offset + end, len(keys)])
-                else:
-                    value = self._node(event, key, key_start, depth)
-            except InvalidValueError as error:
-                raise self._error(event, str(error)) from None
-            if merges:
-                merged = {*merged, *self._merge(mapping, value, key_start)}
-                continue
+            key_start = offset + event.start_mark.index
+            is_bare = kind is ScalarEvent and not (event.style or event.tag or event.anchor)
+            if not (is_bare and (key := self._plain_keys.get(event.value))):
+                if is_bare and event.value == "<<":
+                    merged = {*merged, *self._merge(mapping, key_start, depth)}
+                    continue
+                key = self._key(event)
+                if is_bare:
+                    self._plain_keys[event.value] = key
             if key in mapping and key not in merged:
                 self.duplicates.append((key_start, key))
-            mapping[key] = value
+            kind = type(event := next_event())
+            if kind is not ScalarEvent or event.tag or event.anchor:
+                mapping[key] = self._node(event, key, key_start, depth)
+                continue
+            keys.append(key)
+            start, end = offset + event.start_mark.index, offset + event.end_mark.index
+            self._spans.fromlist([key_start, start, end, len(keys)])
+            try:
+                mapping[key] = event.value if event.style else self._plain[event.value]
+            except InvalidValueError as error:
+                raise self._error(event, str(error)) from None
         return event
 
     def _fill_list(self, items: list[Any], depth: int) -> Any:
@@ -189,14 +189,17 @@ class Builder:
         return value
 
     def _key(self, event: Any) -> str:
-        if type(event) is ScalarEvent:
-            return key_text(self._scalar(event))
-        if type(event) is AliasEvent:
-            return key_text(self._alias(event, 0))
-        raise self._error(event, "a mapping or list cannot be a key.")
+        kind = type(event)
+        if kind not in (ScalarEvent, AliasEvent):
+            raise self._error(event, "a mapping or list cannot be a key.")
+        try:
+            return key_text(self._scalar(event) if kind is ScalarEvent else self._alias(event, 0))
+        except InvalidValueError as error:
+            raise self._error(event, str(error)) from None
 
-    def _merge(self, mapping: dict[str, Any], value: Any, key_start: int) -> set[str]:
+    def _merge(self, mapping: dict[str, Any], key_start: int, depth: int) -> set[str]:
         """As in kubectl, `<<` overwrites the keys before it, and the first of a list wins."""
+        value = self._node(self._next(), "<<", key_start, depth)
         sources = value[::-1] if isinstance(value, list) else [value]
         if not all(isinstance(source, dict) for source in sources):
             raise TextError(key_start, "<< takes a mapping or a list of mappings.")
@@ -211,7 +214,7 @@ class Builder:
         value = self._anchors[event.anchor]
         size, height = self._measure(value)
         self.aliased += size
-        written = self._length + NODE * (len(self.outline.keys) - self._root)
+        written = self._length + NODE * (len(self._keys) - self._root)
         if self.aliased > max(_MOST_TIMES * written, NODE * _FREE_NODES):
             cause = f"aliases expand past the limit of {_MOST_TIMES} times the document's size."
             raise self._error(event, cause)

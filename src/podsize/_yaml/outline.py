@@ -43,9 +43,13 @@ class Outline:
         return self.spans[4 * node + 2] == 0
 
     def end(self, node: int) -> int:
+        return self.spans[4 * self.last_inline(node) + 2]
+
+    def last_inline(self, node: int) -> int:
+        """Return the value with which a block ends: a scalar, or a collection in flow style."""
         while self.is_block(node):
             node = self.children(node)[-1]
-        return self.spans[4 * node + 2]
+        return node
 
     def children(self, node: int) -> list[int]:
         spans, found = self.spans, []

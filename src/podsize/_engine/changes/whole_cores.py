@@ -31,6 +31,8 @@ def as_text(edit: Edit) -> Edit:
 def with_numbers(change: Change) -> Change:
     """A value that the object has already keeps its spelling."""
     old, data = change.manifest.document.data, change.data
+    if all(as_number(edit, old) is edit for edit in change.edits):
+        return change
     edits = [e if dig(old, e.path) == e.value else as_number(e, old) for e in change.edits]
     numbers = [
         new

@@ -1,6 +1,7 @@
 """The autoscalers of a plan: which one drives each workload, and what it makes of the sizes."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -31,6 +32,8 @@ from podsize._policy.autoscaling.choosing import (
 from podsize._policy.catalog import Catalog
 from podsize._policy.overrides.flags import Overrides
 
+A = TypeVar("A", Horizontal, Vertical)
+
 
 class Autoscalers:
     def __init__(
@@ -49,7 +52,7 @@ class Autoscalers:
 
     def choose(self, workload: Workload, root: Field, catalog: Catalog) -> AutoscalerChoice:
         key = workload.key
-        given = [each for each in self._horizontal.get(key[1:], ()) if each.target.names(key)]
+        given = _aimed_at(key, self._horizontal)
         if self._overrides.spares(key):
             return given_autoscaler(workload, given)
         choice = choose_autoscaler(workload, root, given, catalog, self._hpa_keys)
@@ -58,7 +61,7 @@ class Autoscalers:
         return choice
 
     def verticals_of(self, key: Key) -> list[Vertical]:
-        return [each for each in self._vertical.get(key[1:], ()) if each.target.names(key)]
+        return _aimed_at(key, self._vertical)
 
     def planned(
         self,
@@ -103,6 +106,11 @@ class Autoscalers:
                 fix = "Check its apiVersion, kind and name."
                 target.field.report(Scaling.MISSING_SCALE_TARGET, f"{text} {fix}")
             yield from target.field.reporter.findings
+
+
+def _aimed_at(key: Key, by_place: Mapping[tuple[str, ...], list[A]]) -> list[A]:
+    nearby = by_place.get(key[1:])
+    return [each for each in nearby if each.target.names(key)] if nearby else []
 
 
 def sized_by_vpa(

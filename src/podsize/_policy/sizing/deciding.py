@@ -1,5 +1,8 @@
 """Deciding one pod set, such that admission refuses nothing because of it."""
 
+from collections.abc import Iterable
+from functools import lru_cache
+
 from msgspec.structs import replace
 
 from podsize._admission.admit import admit
@@ -7,7 +10,7 @@ from podsize._admission.rules import Rules
 from podsize._model.findings.codes import Mistake, Sizing
 from podsize._model.objects.edits import Edit
 from podsize._model.objects.fields import Reporter
-from podsize._model.objects.pod import Resources
+from podsize._model.objects.pod import Resources, ResourceSlot
 from podsize._model.objects.resources import unit_advice
 from podsize._model.objects.workload import PodSet
 from podsize._model.results.analysis import Admission, PlannedContainer
@@ -19,7 +22,7 @@ from podsize._policy.sizing import classes, injected, memory
 from podsize._policy.sizing.operators import keep_attainable
 from podsize._policy.sizing.placement import place
 from podsize._policy.sizing.pod_set import Sized, needs_deciding, unsized
-from podsize._policy.sizing.pod_sizing import PodSizing
+from podsize._policy.sizing.pod_sizing import ContainerSizing, PodSizing
 from podsize._policy.sizing.resizing import resize
 
 
@@ -37,10 +40,9 @@ def size(
     _take_steps(sizing)
     pod = sizing.pod()
     admission = admit(pod, rules)
-    errors = [note for note in sizing.notes if note.severity == "error"]
-    if admission.violations and not errors:
+    if admission.violations and not sizing.errors:
         _refuse_new_violations(sizing, admission)
-        errors = [note for note in sizing.notes if note.severity == "error"]
+    errors = sizing.errors
     for note in errors or sizing.notes:
         reporter.report(note.code, note.path, note.text, note.severity)
     names = [
@@ -48,7 +50,7 @@ def size(
     ]
     if errors:
         return unsized(pod_set, rules, names)
-    containers = tuple(
+    containers = [
         # One that cannot be edited may have followed another's new sizes.
         PlannedContainer(
             entry.container if entry.decisions else now, admitted, name, entry.decisions
@@ -56,8 +58,8 @@ def size(
         for entry, now, admitted, name in zip(
             sizing.containers, pod.containers, admission.pod.containers, names, strict=True
         )
-    )
-    return Sized(admission, containers, sizing.placement, _edits(sizing))
+    ]
+    return Sized(admission, tuple(containers), sizing.placement, _edits(sizing))
 
 
 def _take_steps(sizing: PodSizing) -> None:
@@ -114,20 +116,9 @@ def _refuse_new_violations(sizing: PodSizing, admission: Admission) -> None:
 
 def _edits(sizing: PodSizing) -> tuple[Edit, ...]:
     edits: list[Edit] = []
-    for entry in (entry for entry in sizing.editable if entry.decisions):
-        container, first = entry.container, len(edits)
-        if container.injection and container.injection.annotations:
-            edits += injected.annotation_values(entry, container.injection.annotations)
-            continue
-        for (side, resource), decision in sorted(entry.decisions.items(), key=_conventional_order):
-            if decision.amount != container.side(side).get(resource):
-                value = (
-                    None if decision.amount is None else format_amount(resource, decision.amount)
-                )
-                edits.append(Edit(container.path_of(side, resource), value, decision.owner))
-        if container.operator:
-            wanted = Resources(entry.requests, entry.limits)
-            edits[first:] = container.operator.edits(container, wanted, edits[first:])
+    for entry in sizing.editable:
+        if entry.decisions:
+            edits += _container_edits(entry)
     # A list that gains an entry is written before the changes to its other entries.
     edits.sort(key=lambda edit: not isinstance(edit.value, list))
     for field, placed in sizing.placement.items():
@@ -140,6 +131,21 @@ def _edits(sizing: PodSizing) -> tuple[Edit, ...]:
     return tuple(edits)
 
 
-def _conventional_order(item: tuple[tuple[str, str], object]) -> tuple[bool, bool, str]:
-    (side, resource), _ = item
-    return side == "limits", resource not in (CPU, MEMORY), resource
+def _container_edits(entry: ContainerSizing) -> Iterable[Edit]:
+    container, edits = entry.container, []
+    if container.injection and container.injection.annotations:
+        return injected.annotation_values(entry, container.injection.annotations)
+    for side, resource in _in_usual_order(tuple(entry.decisions)):
+        decision = entry.decisions[side, resource]
+        if decision.amount != container.side(side).get(resource):
+            value = None if decision.amount is None else format_amount(resource, decision.amount)
+            edits.append(Edit(container.path_of(side, resource), value, decision.owner))
+    if container.operator:
+        return container.operator.edits(container, Resources(entry.requests, entry.limits), edits)
+    return edits
+
+
+@lru_cache(maxsize=256)
+def _in_usual_order(slots: tuple[ResourceSlot, ...]) -> list[ResourceSlot]:
+    """People write requests before limits, and CPU and memory before other resources."""
+    return sorted(slots, key=lambda s: (s[0] == "limits", s[1] not in (CPU, MEMORY), s[1]))

@@ -207,8 +207,9 @@ def _is_limited(sizing: PodSizing, entry: ContainerSizing) -> bool:
 
 
 def check_declared_memory(sizing: PodSizing) -> None:
-    for entry in (entry for entry in sizing.editable if not entry.container.is_injected):
+    for entry in sizing.editable:
+        if ("requests", MEMORY) in entry.decisions or entry.container.is_injected:
+            continue
         size = entry.limits.get(MEMORY) or entry.request(MEMORY)
-        undecided = ("requests", MEMORY) not in entry.decisions
-        if size is not None and undecided and not (entry.asks.memory and entry.asks.memory.value):
+        if size is not None and not (entry.asks.memory and entry.asks.memory.value):
             _within_bounds(sizing, entry, size, "declared")

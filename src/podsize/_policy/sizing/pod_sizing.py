@@ -80,7 +80,9 @@ class PodSizing:
             ContainerSizing(*pair) for pair in zip(pod_set.pod.containers, asks, strict=True)
         ]
         self.editable = [entry for entry in self.containers if entry.container.is_resizable]
+        self._has_operator = False
         for entry in self.containers:
+            self._has_operator |= entry.container.operator is not None
             if (injection := entry.container.injection) and injection.follows:
                 entry.follow(
                     next(e for e in self.containers if e.container.name == injection.follows)
@@ -90,16 +92,18 @@ class PodSizing:
         self.placement: dict[str, object] = {}
         self.notes: list[Note] = []
 
+    @property
+    def errors(self) -> list[Note]:
+        return [note for note in self.notes if note.severity == "error"]
+
     def note(self, code: Code, path: Path, text: str, severity: Severity | None = None) -> None:
         self.notes.append(Note(code, path, about(self.pod_set, text), severity or code.severity))
 
     def pod(self) -> Pod:
         old = self.pod_set.pod
-        containers = tuple(
-            entry.container.sized(entry.requests, entry.limits) for entry in self.containers
-        )
-        if any(container.operator for container in containers):
+        containers = [each.container.sized(each.requests, each.limits) for each in self.containers]
+        if self._has_operator:
             by_name = {container.name: container for container in containers}
-            containers = tuple(container.following(by_name) for container in containers)
+            containers = [container.following(by_name) for container in containers]
         spec = {**old.spec, **self.placement} if self.placement else old.spec
-        return Pod(containers, spec, old.labels, old.pod_level, old.overhead)
+        return Pod(tuple(containers), spec, old.labels, old.pod_level, old.overhead)

@@ -125,7 +125,7 @@ class BlockStyle:
         outline, column = self._outline, self._layout.column
         steps: dict[bool, int] = {}
         for node in nodes:
-            if outline.is_block(node) and outline.keys[node] is not None:
+            if outline.keys[node] is not None and outline.is_block(node):
                 is_list = outline.keys[node + 1] is None
                 if is_list not in steps:
                     first = self._entry_start(node, node + 1, None)

@@ -91,8 +91,7 @@ class Layout:
 
     def end(self, node: int) -> int:
         """Return where a value ends, before the line breaks that a block scalar takes along."""
-        while self.outline.is_block(node):
-            node = self.outline.children(node)[-1]
+        node = self.outline.last_inline(node)
         end = self.outline.end(node)
         if end > self.excerpt.end:
             return self.excerpt.end

@@ -47,8 +47,7 @@ class Splicer:
                     own = declared.get(key, ABSENT) if isinstance(declared, dict) else ABSENT
                     self._edit(node, previous, old[key], value, own)
         if added or len(new) < len(old):
-            stays = (keys[child] in new or keys[child] not in old for child in children)
-            steps = ((c, s, added.get(c, [])) for c, s in zip(children, stays, strict=True))
+            steps = [(c, keys[c] in new or keys[c] not in old, added.get(c, [])) for c in children]
             self.rearrange(node, [(None, True, added.get(None, [])), *steps])
 
     def edit_list(self, node: int, old: list[Any], new: list[Any], declared: Any) -> None:
