@@ -186,7 +186,7 @@ class ClusterState:
         return {str(dig(manifest.data, path)) for manifest in self.objects(DEVICE_CLASS)}
 
     def daemon_nodes(self, pod: Pod) -> int | None:
-        """On how many nodes a DaemonSet runs this pod. None if no nodes are known."""
+        """Count the nodes on which a DaemonSet runs this pod. Return None if none are known."""
         if not (self.nodes or self.pools):
             return None
         from podsize._cluster.scheduling.constraints import quiet_constraints

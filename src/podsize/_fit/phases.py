@@ -26,7 +26,7 @@ def at_worst_phase(needs: dict[PodSetRollout, Counts]) -> Mapping[PodSetRollout,
 def in_each_phase(
     check: Callable[[Release], CheckResult | None], release: Release
 ) -> CheckResult | None:
-    """The result of the phase that fares worst, or the heaviest if they fare alike."""
+    """Return the result of the phase that fares worst, or of the heaviest if they fare alike."""
     results = [result for each in _phases(release) if (result := check(each))]
     if len(results) < 2:
         return next(iter(results), None)

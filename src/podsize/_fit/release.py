@@ -41,7 +41,7 @@ class PodSetRollout(Struct, frozen=True, eq=False):
     nodes: Mapping[str, int]
     """Where its pods are now."""
     old: Admission | None
-    """The pods that a rolling update would replace."""
+    """A rolling update would replace pods like this one, which is the largest that runs."""
     by_template: bool
     """Whether its running pods were not listed."""
     kind: Kind
@@ -98,7 +98,7 @@ class PodSetRollout(Struct, frozen=True, eq=False):
         return self.old is not None and self.key[:2] == DEPLOYMENT and grows
 
     def most_old_pods(self, *, bound: bool = False) -> int:
-        """How many old pods there may be when a rollout at the maximum begins."""
+        """Return how many old pods there may be when a rollout at the maximum begins."""
         counts = self.pod_set.counts
         if self.adds_old_pods or counts.max > counts.declared:
             return counts.max
@@ -245,7 +245,7 @@ class Release:
         )
 
     def doubts(self, namespace: str) -> UnknownReasons:
-        """What keeps the sizes or numbers of a namespace's planned pods from being certain."""
+        """Say why the sizes or numbers of a namespace's planned pods are not certain."""
         listing, rollouts = self.cluster.listing, self.rollouts_by_namespace.get(namespace, ())
         uncounted = self._uncounted.get(namespace, ())
         whole = [entry for entry in uncounted if not entry.is_partial]

@@ -74,7 +74,7 @@ class Api:
         self._session.close()
 
     def get(self, path: str, query: Mapping[str, str] | None = None) -> Json | None:
-        """None if the server does not serve the path."""
+        """Return the decoded answer, or None if the server does not serve the path."""
         reply = self._session.get(path, query)
         if reply.status == 404 and not (query and "continue" in query):
             return None
@@ -84,7 +84,7 @@ class Api:
         return body
 
     def server_version(self) -> str | None:
-        """None where a proxy hides it, or it is not in the usual form."""
+        """Return None if a proxy hides the version, or if it is not in the usual form."""
         with suppress(ForbiddenError):
             version = dig(self.get("/version"), ("gitVersion",))
             if is_version(version):

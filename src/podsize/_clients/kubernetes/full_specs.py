@@ -52,7 +52,7 @@ def read_whole(connection: Connection, keys: Sequence[Key]) -> FullSpecs:
 
 
 def _named(value: object) -> Iterator[str]:
-    """The ConfigMaps that a spec refers to, wherever its kind keeps its pods."""
+    """Name the ConfigMaps that a spec refers to, wherever its kind keeps its pods."""
     if isinstance(value, dict):
         names = (dig(value, (reference, "name")) for reference in _REFERENCES)
         yield from (name for name in names if isinstance(name, str) and name.strip("."))

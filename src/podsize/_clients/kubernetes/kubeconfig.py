@@ -177,7 +177,7 @@ class _Extension(msgspec.Struct):
 
 
 def _cluster_info(cluster: Json) -> Json:
-    """What kubectl tells a plugin: the authority itself, not its path, and the plugin's config."""
+    """Describe the cluster to a plugin as kubectl does: with the certificate, not its path."""
     info = {key: cluster[key] for key in _TOLD_TO_PLUGINS if key in cluster}
     if path := cluster.get("certificate-authority"):
         try:

@@ -99,7 +99,7 @@ def read_cluster(
 
 
 def _owner_kinds(objects: Sequence[Json], kinds: Kinds) -> set[GroupKind]:
-    """The custom resources that may stand between an operator's workload and its pods."""
+    """Return the custom kinds that may stand between an operator's workload and its pods."""
     operators = kinds.keys() - {kind.key for kind in kinds.loaded.values() if kind.served}
     places = {
         each["metadata"].get("namespace")

@@ -96,7 +96,7 @@ class Session:
     def _exchange(
         self, path: str, query: Mapping[str, str] | None, open_for: int
     ) -> Generator[httpx2.Response | bytes, None, None]:
-        """The head of the response, and then the chunks of its body."""
+        """Yield the head of the response, and then the chunks of its body."""
         name = self._connection.server_name
         try:
             with self._http.stream(

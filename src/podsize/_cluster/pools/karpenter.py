@@ -144,7 +144,7 @@ def _is_of_the_machine(key: str) -> bool:
 
 
 def _variants(requirements: Selector, zones: Sequence[str]) -> Iterator[Mapping[str, str]]:
-    """The labels that it may choose for any machine."""
+    """Yield each set of labels that the pool may choose for any of its machines."""
     choices: dict[str, Sequence[str]] = {ZONE: zones} if zones else {}
     for rule in requirements:
         if rule.operator == "In" and not _is_of_the_machine(rule.key):

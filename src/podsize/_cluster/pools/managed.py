@@ -34,7 +34,7 @@ def managed_pools(index: NodeIndex, running: Sequence[RunningPods]) -> Iterator[
 
 
 def _fargate(index: NodeIndex, running: Sequence[RunningPods]) -> Iterator[Pool]:
-    """One pool for the pods that are known to have a Fargate profile, and one for the rest."""
+    """Yield one pool for pods that are known to have a Fargate profile, and one for the rest."""
     nodes = [index.nodes[node] for node in index.members(index.fargate)]
     in_zones = {node.labels.get(ZONE): node for node in nodes}
     machines = [

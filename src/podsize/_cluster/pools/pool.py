@@ -72,7 +72,7 @@ class Pool(Struct, frozen=True, eq=False):
     """A NodePool's limits, as they are written."""
 
     def room(self, capacity: Amounts, taken: Amounts = EMPTY) -> int | None:
-        """How many nodes of one capacity its limits allow. None for any number."""
+        """Return how many nodes of one capacity the limits allow, or None for any number."""
         limited = (r for r in self.left if capacity.get(r))
         counts = (max(self.left[r] - taken.get(r, 0), 0) // capacity[r] for r in limited)
         return min(counts, default=None)
@@ -103,7 +103,7 @@ class Pool(Struct, frozen=True, eq=False):
         return True
 
     def most_pods(self, need: Amounts) -> int | None:
-        """At most how many pods of one size its new nodes hold. None for any number."""
+        """Return the most pods of one size that new nodes can hold, or None for any number."""
         most = [self._most_within(bound, need) for bound in self.bounds]
         in_all = self.room(need)
         by_size = None if None in most else max(filter(None, most), default=0)
@@ -120,7 +120,7 @@ class Pool(Struct, frozen=True, eq=False):
         return min(((each or 0) * self.left[r] // capacity[r] for r in limited), default=None)
 
     def most_of(self, resource: str) -> int | None:
-        """At most how much of a resource its new nodes offer. None for any amount."""
+        """Return the most of a resource that new nodes can offer, or None for any amount."""
         amounts = [self.left.get(resource)]
         if NODES in self.left and all(resource in b.most_allocatable for b in self.bounds):
             largest = max((b.most_allocatable[resource] for b in self.bounds), default=0)

@@ -26,7 +26,7 @@ class Inventory:
             self._given.add(manifest.key)
 
     def roots(self, kind: GroupKind) -> dict[Key, Field]:
-        """What is reported on those of the input ends up in `findings`."""
+        """Return each object's root. Faults in the input's objects end up in `findings`."""
         roots = {key: manifest.root() for key, manifest in sorted(self._by_kind[kind].items())}
         self._roots += (root for key, root in roots.items() if key in self._given)
         return roots

@@ -28,7 +28,7 @@ def involves_queues(cluster: ClusterState, workloads: Sequence[PlannedWorkload])
 
 
 def gang_queue(planned: PlannedWorkload) -> str:
-    """The Volcano Queue that a workload names for the PodGroup which its operator makes."""
+    """Return the Volcano Queue that a workload names for the PodGroup its operator makes."""
     rule = planned.workload.gang
     if rule is None:
         return ""

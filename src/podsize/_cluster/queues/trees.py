@@ -7,7 +7,7 @@ from podsize._model.objects.fields import Field
 
 
 def report_cycles(parents: Mapping[str, Field]) -> frozenset[str]:
-    """Report each cycle on its members' fields. Returns the names in or below one."""
+    """Report each cycle on its members' fields, and return the names in or below a cycle."""
     is_broken: dict[str, bool] = {}
     for name in parents:
         path: dict[str, None] = {}

@@ -34,7 +34,7 @@ class _Selection(NamedTuple):
 def namespace_views(
     given: Sequence[Manifest], existing: Mapping[Key, Manifest], is_snapshot: bool
 ) -> dict[str, NamespaceView]:
-    """Every namespace that is known, or that the input has objects in."""
+    """Describe every namespace that is known, or that the input has objects in."""
     views = {m.key.namespace: NamespaceView(None, False, False) for m in given if m.key.namespace}
     for key, manifest in existing.items():
         if key == namespace_key(key.name):

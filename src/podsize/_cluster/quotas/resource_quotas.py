@@ -54,7 +54,7 @@ class QuotaKey(NamedTuple):
         return max(amounts.get(self.resource, 0), 0)
 
     def omitted_by(self, pod: Pod) -> Iterator[Container]:
-        """The containers for which a quota with this key refuses the pod."""
+        """Yield the containers that lack this value, for which the quota refuses the pod."""
         if self.resource in (CPU, MEMORY) and not pod.has_pod_level_values:
             yield from (c for c in pod.containers if self.resource not in c.side(self.side))
 

@@ -66,7 +66,7 @@ class Owners:
         return next((key for key in keys if key in self._known), None)
 
     def _inferred(self, absent: Key, labels: Mapping[str, str]) -> Key | None:
-        """The owner of an object that was not listed, going by its name and its pod's labels."""
+        """Infer the owner of an unlisted object from its name and its pod's labels."""
         if absent in self._known:
             return None
         group, kind, namespace, name = absent

@@ -145,13 +145,13 @@ class NodeIndex:
         return self._members[mask]
 
     def values(self, key: str) -> list[str | None]:
-        """Each node's value for a label."""
+        """Return each node's value for a label."""
         if key not in self._values:
             self._values[key] = [node.labels.get(key) for node in self.nodes]
         return self._values[key]
 
     def domains(self, key: str, mask: int) -> tuple[list[str | None], frozenset[str]]:
-        """Each node's value for a label, with None outside the set, and the values that occur."""
+        """Return each node's value for a label (None outside the set), and all those values."""
         if (key, mask) not in self._domains:
             inside = set(self.members(mask))
             values = [value if i in inside else None for i, value in enumerate(self.values(key))]
@@ -159,7 +159,7 @@ class NodeIndex:
         return self._domains[key, mask]
 
     def grouped(self, key: str, mask: int) -> list[list[int]]:
-        """A set's nodes by their value for a label."""
+        """Group a set's nodes by their value for a label."""
         if (key, mask) not in self._groups:
             groups: dict[str | None, list[int]] = {}
             for node in self.members(mask):
@@ -215,7 +215,7 @@ class NodeIndex:
         return _untolerated(self._tainted, constraints)
 
     def discouraged(self, constraints: Constraints) -> Iterable[int]:
-        """The nodes of each `PreferNoSchedule` taint that the pod does not tolerate."""
+        """Return the nodes of each `PreferNoSchedule` taint that the pod does not tolerate."""
         return _untolerated(self._softly_tainted, constraints).values()
 
     def barriers(self, constraints: Constraints, *, daemon: bool = False) -> list[Barrier]:
@@ -243,7 +243,7 @@ class NodeIndex:
     def counted(
         self, constraints: Constraints, rule: SpreadRule, rules: Iterable[SpreadRule]
     ) -> int:
-        """The nodes whose pods count toward one of a pod's spread rules."""
+        """Return the nodes whose pods count toward one of a pod's spread rules."""
         mask = self.labelled(each.topology_key for each in rules)
         if rule.honours_affinity:
             mask &= self.selected(constraints)

@@ -100,7 +100,7 @@ class NodeFit:
         )
 
     def node_sets(self) -> list[NodeIndex]:
-        """List the sets of nodes to rehearse on, the smallest first. Hidden nodes give none."""
+        """List the sets of nodes to rehearse on, the smallest first, if the nodes are known."""
         if isinstance(self._supply, FixedNodes):
             return [] if self._nodes_are_hidden() else [self._supply.given]
         if self._answers["declared"].verdict == "does-not-fit":

@@ -41,7 +41,7 @@ class Growth:
         return [pool for pool in self._admitting(demand) if pool.most_pods(demand.need) != 0]
 
     def other_node(self, demand: Demand, daemons: DaemonNeeds | None = None) -> str | None:
-        """Why these pods may get a node that was not tried."""
+        """Say why these pods may get a node that was not tried."""
         if not self._open:
             return None
         for pool in (pool for pool in self._holding(demand) if pool in self._open):
@@ -55,7 +55,7 @@ class Growth:
         return f"no NodePool takes {demand.key}, and the cluster's other nodes were not given"
 
     def other_devices(self, demand: Demand) -> str | None:
-        """Why these pods may get devices that no node lists."""
+        """Say why these pods may get devices that no node lists."""
         served = [resource for resource in demand.need if self._cluster.may_use_dra(resource)]
         return f"DRA may serve {some_of(served)} to {demand.key}" if served else None
 
@@ -64,7 +64,7 @@ class Growth:
         return demand if len(need) == len(demand.need) else replace(demand, need=need)
 
     def limit_passed(self, demands: Sequence[Demand], given: NodeCapacity) -> str | None:
-        """A proof that pods need more than the given nodes and the pools' limits together."""
+        """Try to prove that the pods need more than the given nodes and the pools' limits allow."""
         pools = {demand: frozenset(self._holding(demand)) for demand in demands}
         pools = {demand: held for demand, held in pools.items() if held}
         for demand, held in pools.items():
@@ -110,7 +110,7 @@ class Growth:
                 yield text + short + _settings(pools, (resource,))
 
     def refusals(self, demand: Demand, daemons: DaemonNeeds) -> str:
-        """Why no pool adds a node for these pods, as sentences."""
+        """Explain, in whole sentences, why no pool adds a node for these pods."""
         if demand.daemon or not (self._cluster.nodes or self._open):
             return ""
         admitting, holding = self._admitting(demand), self._holding(demand)

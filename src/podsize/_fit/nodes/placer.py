@@ -86,7 +86,7 @@ class Placer:
         return [*((d.constraints, d.need) for d in demands if d.daemon and not d.is_old), *staying]
 
     def _arriving_daemons(self, index: NodeIndex) -> Iterator[RunningPods]:
-        """The pods of running DaemonSets that were not listed, or whose nodes are yet to come."""
+        """Yield running DaemonSets' pods that were not listed, or whose nodes are yet to come."""
         new = index.named(node.name for node in index.nodes if node.is_new)
         for daemon in self._daemons if new or self._without_pods else ():
             key, pod = daemon.owners[0], daemon.admission.pod

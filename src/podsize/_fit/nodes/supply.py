@@ -171,7 +171,7 @@ class NodePools:
         return best
 
     def spans(self, attempt: Attempt) -> Iterator[range]:
-        """The positions of each group's nodes."""
+        """Yield the positions of each group's nodes."""
         start = self._first
         for size in self.sizes(attempt):
             yield range(start, start + size)

@@ -25,7 +25,7 @@ class UncountedObjects:
                     self._of_volcano.append(entry)
 
     def holder(self, namespace: str = "") -> str:
-        """What may deploy an object to a namespace, or one that has none. Empty if nothing."""
+        """Name an uncounted source that may deploy to this namespace, or return ""."""
         return _first(self._unopened, [namespace] if namespace else None)
 
     def kueue_user(self, namespaces: Collection[str]) -> str:

@@ -141,7 +141,7 @@ class WaitingWorkloads:
         return replace(result, gangs=gangs | dict(result.gangs)), untried
 
     def _running_jobs(self) -> Set[Key]:
-        """What the cluster's queues have admitted, and what will end."""
+        """Return the jobs that the cluster's queues have admitted, and that will end."""
         cluster = self._all.cluster
         admitted = {key for each in cluster.reservations for key in each.owners}
         return {

@@ -78,7 +78,7 @@ class ObjectKeyUsage:
         return planned.counts.times(Counts.fixed(self._charge(planned.subject)))
 
     def _hidden_objects(self) -> Iterator[str]:
-        """What may be charged to this key, by an amount that is not known."""
+        """Name the objects that may be charged to this key by an unknown amount."""
         key = self.key
         if self._quota.scopes and not self._quota.is_for_claims:
             return

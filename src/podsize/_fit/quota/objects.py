@@ -204,7 +204,7 @@ class ReleaseObjects:
 
     @cached_property
     def default_class(self) -> str | None:
-        """The StorageClass of a claim that names none. Empty for none, and None if not known."""
+        """A claim that names no StorageClass gets this. It is "" for none, and None if unknown."""
         cluster = self.release.cluster
         defaults = cluster.volumes.default_classes
         if not defaults and cluster.lists(STORAGE_CLASS):
@@ -254,7 +254,7 @@ def has_operator(rollout: PodSetRollout) -> bool:
 
 
 def _revision_of(kind: Kind) -> GroupKind | None:
-    """The object that a controller makes for each version of a template, and keeps as history."""
+    """Return the kind that a controller makes for each version of a template, and then keeps."""
     children = [(child.group, child.kind) for child in kind.pods.through if not child.assumed]
     if len(children) == 1 and children[0] in _REPLICATORS:
         return children[0]

@@ -104,7 +104,7 @@ class QuotaKeyUsage:
         return max([0, *extras])
 
     def least_to_roll(self, rollout: PodSetRollout, may_remove: int) -> int:
-        """What a rollout needs at its tightest step, when it makes one new pod at a time."""
+        """Return what a rollout needs at its tightest step, if it makes one new pod at a time."""
         new = self.charge(rollout.pod_set.admission)
         old = self.charge(rollout.old) if rollout.old else new
         pods = rollout.pod_set.counts.declared
@@ -126,7 +126,7 @@ class QuotaKeyUsage:
         )
 
     def ranking(self, column: int) -> list[tuple[str, int]]:
-        """Every consumer with its amount in one scenario, the largest first."""
+        """List every consumer with its amount in one scenario, the largest first."""
         found = [(rollout.title, amounts[column]) for rollout, amounts in self.by_rollout.items()]
         found += ((f"{key} (running)", amount) for key, amount in self._by_owner.items())
         found.append(("other pods in status.used", self.others - sum(self._by_owner.values())))

@@ -1,4 +1,4 @@
-"""Changes that may let a stalled release through. One is given only if every run then completes."""
+"""Changes that may let a stalled release through. One is advised only if all runs then complete."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress

@@ -58,7 +58,7 @@ def node_changes(
 
 
 def _wanting_nodes(start: StartingState, stalls: Sequence[StuckPods]) -> list[AlikePods]:
-    """The pending pods, and those of a StatefulSet that wait behind them for other zones."""
+    """Return the pending pods, and a StatefulSet's later pods, which may need other zones."""
     pending = {s.pending.pods: s.rollout for s in stalls if s.pending.node is None}
     stuck = set(pending.values())
     later = (
@@ -68,7 +68,7 @@ def _wanting_nodes(start: StartingState, stalls: Sequence[StuckPods]) -> list[Al
 
 
 def _samples(index: NodeIndex, pending: Sequence[AlikePods]) -> list[_Sample]:
-    """In each zone, the largest node that a pending pod may use."""
+    """In each zone, pick the largest node that a pending pod may use."""
     found: dict[str | None, _Sample] = {}
     given = sorted((node for node in index.nodes if not node.pool), key=_size, reverse=True)
     for pods in pending:

@@ -81,7 +81,7 @@ class Rehearsal:
         return [run for run in self.runs if not run.stalls]
 
     def gets_through(self, key: Key) -> bool:
-        """Whether a workload does in some run, whatever becomes of the others."""
+        """Whether a workload comes up in some run, whatever becomes of the others."""
         return any(key not in stuck for stuck in self._stuck_keys)
 
     @cached_property

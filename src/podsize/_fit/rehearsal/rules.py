@@ -136,7 +136,7 @@ class SchedulingRules:
                 scoring.spreads.append((skew, self._siblings(key, pods, pod_set)))
 
     def _siblings(self, key: str, pods: AlikePods, pod_set: PodSetPods | None) -> DomainCounter:
-        """The pods of the same ReplicaSet or StatefulSet."""
+        """Count the pods of the same ReplicaSet or StatefulSet."""
         if pod_set is None or (pods.running and pod_set.replaces_pods):
             owner = pods.running.owners[0] if pods.running else None
             if (key, owner or pods) not in self._counters:

@@ -131,7 +131,7 @@ class Scheduler:
         return is_first or all(count[domain] for count, domain in counts)
 
     def _preemption(self, pods: AlikePods, nodes: Sequence[int]) -> tuple[int, _Victims] | None:
-        """The node whose victims have the lowest priorities, and then are fewest."""
+        """Choose the node whose victims have the lowest priorities, and then are fewest."""
         tried = ((n, self._victims(pods, n)) for stretch in self._rotated(nodes) for n in stretch)
         candidates = list(islice(((n, victims) for n, victims in tried if victims), self.sample))
         self._state.random.shuffle(candidates)

@@ -158,7 +158,7 @@ class StartingState:
 
 
 def _padding(pod: Pod) -> list[int]:
-    """For each scored resource, what the scores add to the pod's request."""
+    """Return what the scores assume for containers that do not request CPU or memory."""
     lasting = [container for container in pod.containers if container.role != "init"]
     whole = pod.pod_level.requests if pod.pod_level else {}
     return [

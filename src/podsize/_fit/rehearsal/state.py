@@ -48,7 +48,7 @@ class RunState:
         self.evicted: Counter[AlikePods] = Counter()
         self.terminating: list[tuple[AlikePods, int, int]] = []
         self.binds = self.unbinds = 0
-        """How often each has happened, which tells whether a pending pod is worth another try."""
+        """The scheduler tries a pending pod again only once these counts have changed."""
         self.checks_quotas = True
         self.ends_slowly = False
         self.attaches_once = False

@@ -31,7 +31,7 @@ def place_forced(placement: Placement) -> list[PodBatch]:
 
 
 def hardest_first(placement: Placement, *, by_choice: bool = True) -> list[PodBatch]:
-    """The batches that are open: those with the least choice first, then the largest."""
+    """Sort the unplaced batches: those with the fewest nodes first, and then the largest."""
     largest = {resource: max([1, *amounts]) for resource, amounts in placement.free.items()}
 
     def difficulty(batch: PodBatch) -> tuple[int, bool, int]:

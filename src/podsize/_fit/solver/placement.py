@@ -89,7 +89,7 @@ class Placement:
         return all(self.free[resource][node] >= amount for resource, amount in batch.need)
 
     def room(self, batch: PodBatch, node: int) -> int:
-        """How many more of these pods the node could take, were it not for spreads."""
+        """Return how many more of these pods the node could take, were it not for spreads."""
         most = batch.count
         for resource, amount in batch.need:
             fitting = self.free[resource][node] // amount
@@ -134,7 +134,7 @@ class Placement:
         return bool(self.keeping_even(spreads, (node,)))
 
     def keeping_even(self, spreads: Iterable[Spread], nodes: Sequence[int]) -> Sequence[int]:
-        """The nodes on which one more pod keeps every spread within its bound."""
+        """Return the nodes on which one more pod keeps every spread within its bound."""
         for spread in spreads:
             domains, taken = spread.domains, self.taken[spread]
             full = self.emptiest(spread) + spread.max_skew

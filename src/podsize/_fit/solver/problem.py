@@ -16,7 +16,7 @@ class NodeSets(Protocol):
     def members(self, mask: int) -> Sequence[int]: ...
 
     def grouped(self, key: str, mask: int) -> Sequence[Sequence[int]]:
-        """A set's nodes by their domain, for a spread's key."""
+        """Group a set's nodes by their domain for a spread's key."""
 
 
 class Conflict(Struct, frozen=True, eq=False):

@@ -60,7 +60,7 @@ def confined(
 def shortage(
     placement: Placement, batches: Sequence[PodBatch], stuck: Sequence[PodBatch]
 ) -> Reason | None:
-    """Why the batches cannot all be placed, if some set of nodes is too small for its pods."""
+    """Look for a set of nodes that is too small for the pods that cannot leave it."""
     for mask, inside in confined(batches, stuck):
         nodes = placement.problem.node_sets.members(mask)
         if reason := next(_shortages(placement, inside, nodes), None):

@@ -77,7 +77,7 @@ class Admitter:
                 self.answers[each] = self._submit(each)
 
     def room_beyond(self, submission: Submission, copies: int) -> int:
-        """How many of so many more copies may be admitted, once the jobs have ended."""
+        """Return how many of these further copies may be admitted once the jobs have ended."""
         queue = self.answers[submission].queue
         assert queue is not None
         assigner = self._assigner(replace(submission, copies=copies), queue)

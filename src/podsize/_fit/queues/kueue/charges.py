@@ -35,7 +35,7 @@ def charged_pod(pod_set: PlannedPodSet, queueing: Queueing, rules: Rules) -> Pod
 
 
 def refusals(pod: Pod, entries: Sequence[Bounds]) -> Iterator[str]:
-    """Why Kueue finds the pod invalid."""
+    """Say why Kueue finds the pod invalid."""
     holders = [(str(container), container) for container in pod.containers]
     for name, values in (*holders, *([("the pod", pod.pod_level)] if pod.pod_level else ())):
         for resource, limit in values.limits.items():

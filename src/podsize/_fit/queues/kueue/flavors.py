@@ -58,7 +58,7 @@ def usage_of(assignments: Sequence[PodSetAssignment]) -> Counter[FlavorResource]
 
 
 def barrier(flavor: Flavor, part: Part) -> str:
-    """Why a pod set cannot have a flavor, if it cannot."""
+    """Say why a pod set cannot have a flavor. The text is empty if it can."""
 
     def own(selector: Selector) -> Selector:
         return tuple(rule for rule in selector if rule.key in flavor.labels)

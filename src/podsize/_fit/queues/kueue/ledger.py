@@ -28,7 +28,7 @@ class QueueNode:
         return self.holder.quotas.get(place, _NO_QUOTA)
 
     def kept(self, place: FlavorResource) -> int:
-        """What it does not lend."""
+        """Return the part of its quota that it does not lend."""
         limit = self.quota(place).lending_limit
         return 0 if limit is None else max(self.total.get(place, 0) - limit, 0)
 

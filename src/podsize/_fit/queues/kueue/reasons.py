@@ -59,7 +59,7 @@ def _shortfall(short: FlavorShortage, for_ever: bool) -> str:
 
 
 def size_doubts(submission: Submission, cluster: ClusterState) -> Iterator[str]:
-    """Why Kueue may charge more than is known here."""
+    """Say why Kueue may charge more than podsize knows."""
     yield from submission.doubts
     if cluster.listing.missing(LIMIT_RANGE, submission.namespace):
         yield "its LimitRanges could not be listed"
@@ -75,7 +75,7 @@ def size_doubts(submission: Submission, cluster: ClusterState) -> Iterator[str]:
 
 
 def admission_doubts(assigner: Assigner, trial: Trial, cluster: ClusterState) -> Iterator[str]:
-    """What may hold back a workload that has its quota."""
+    """Say what may hold back a workload that has its quota."""
     queue, flavors = assigner.queue, cluster.kueue.flavors
     chosen = {flavor for flavor, _ in trial.usage}
     known = cluster.queue_objects.names(ADMISSION_CHECK)

@@ -19,10 +19,10 @@ def inactive_queues(
     for manifest in (each for each in cluster.given if each.key not in used):
         key, root = manifest.key, manifest.root()
         if key[:2] == LOCAL_QUEUE and kueue.local_queues[key[2:]].valid:
-            kind, known, fields = CLUSTER_QUEUE, set(kueue.queues), [root["spec"]["clusterQueue"]]
+            kind, known, fields = CLUSTER_QUEUE, kueue.queues.keys(), [root["spec"]["clusterQueue"]]
         elif key[:2] == CLUSTER_QUEUE and kueue.queues[key.name].valid:
             groups = root["spec"]["resourceGroups"].items()
-            kind, known = FLAVOR, set(kueue.flavors)
+            kind, known = FLAVOR, kueue.flavors.keys()
             fields = [flavor["name"] for group in groups for flavor in group["flavors"].items()]
         else:
             continue

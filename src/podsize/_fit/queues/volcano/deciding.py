@@ -84,7 +84,7 @@ class _Enqueuer:
         return QueueDecisions(each, list(self._uses()), unlisted)
 
     def _lineage(self, name: str) -> list[_Account]:
-        """The accounts of a queue and its ancestors, the queue's first."""
+        """Return a queue's account, and then those of its ancestors."""
         queue = self._volcano.queues.get(name)
         if queue is None or not queue.valid:
             return []
@@ -122,7 +122,7 @@ class _Enqueuer:
         return _Account(queue, dict(sorted(ceilings.items())), unsure)
 
     def _total(self) -> Amounts | None:
-        """The cluster's size, if it is known and fixed."""
+        """Return the cluster's size, if it is known and fixed."""
         cluster = self._cluster
         if not cluster.nodes or cluster.growing_pools or cluster.listing.missing(NODE):
             return None
