@@ -17,8 +17,6 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.values.keys import Key
 from podsize._model.wording import some_of
-from podsize._write.plan import unwritable
-from podsize._write.request import WriteRequest
 
 
 class Measured(NamedTuple):
@@ -96,5 +94,8 @@ def _containers(analyses: Sequence[Analysis], selector: Selector, run: Run) -> d
 
 def unwritable_objects(plan: EnvironmentPlan) -> set[Key]:
     """Return the objects in which an edit of the plan would not arrive."""
+    from podsize._write.plan import unwritable
+    from podsize._write.request import WriteRequest
+
     request = WriteRequest(plan.environment.contents, plan.analysis, plan.policy)
     return {field.key for field in unwritable(request)}

@@ -18,6 +18,7 @@ from podsize._model.policy.custom_kinds import CustomKind
 from podsize._model.values.keys import Key
 
 _MOST_LEVELS = 4
+_LONGEST_NAME = 253
 
 
 class Ancestor(Struct, frozen=True):
@@ -113,12 +114,19 @@ def _made_by(kind: Kind, child: Child, name: str, labels: Labels | None) -> Iter
 
 def _stems(child: Child, name: str) -> Iterator[tuple[str, str | None]]:
     """Yield the workload names that could give this name: longest first, the name itself last."""
-    if child.suffix is None or not name.startswith(child.prefix):
+    if child.suffix is None or not name.startswith(child.prefix) or len(name) > _LONGEST_NAME:
         return
-    name = name.removeprefix(child.prefix)
-    for end in (*(i for i in range(len(name) - 1, 0, -1) if name[i] == "-"), len(name)):
-        if match := re.fullmatch(child.suffix, name[end:]):
-            yield name[:end], match.groupdict().get("role", child.pod_set)
+    suffix = re.compile(child.suffix)
+    for stem, rest in _splits(name.removeprefix(child.prefix)):
+        if match := suffix.fullmatch(rest):
+            yield stem, match.groupdict().get("role", child.pod_set)
+
+
+@lru_cache(maxsize=16)
+def _splits(name: str) -> list[tuple[str, str]]:
+    """Cut a name before each dash, and at its end. Every kind that may own it asks for this."""
+    ends = (*(i for i in range(len(name) - 1, 0, -1) if name[i] == "-"), len(name))
+    return [(name[:end], name[end:]) for end in ends]
 
 
 def role_of(kind: Kind, workload: str, pod: str, labels: Labels | None) -> str | None:

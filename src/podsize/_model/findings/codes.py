@@ -1,6 +1,6 @@
 """The stable codes of all findings. docs/reference/findings.md gives each one's cause and fix."""
 
-from functools import partial
+from functools import cache, partial
 
 from podsize._model.findings.finding import Code
 
@@ -196,5 +196,6 @@ class Webhook(Family):
     ADVICE_WITHOUT_SIZES = warning("Advice that was made without the current sizes lowers nothing")
 
 
+@cache
 def all_codes() -> dict[str, Code]:
     return {code.slug: code for family in Family.__subclasses__() for code in family.codes()}

@@ -3,7 +3,7 @@
 import msgspec
 
 from podsize._model.errors import InvalidValueError
-from podsize._model.objects.pod import SIDES, Pod, Resources, Side
+from podsize._model.objects.pod import SIDES, Pod, Resources, ResourceSlot, Side
 from podsize._model.values.amounts import format_amount, format_amounts, parse_amount
 
 POD_LEVEL = ""
@@ -17,7 +17,7 @@ class _StoredMark(msgspec.Struct, omit_defaults=True):
 
 
 class Mark(msgspec.Struct, frozen=True):
-    values: dict[tuple[str, Side, str], tuple[int | None, int | None]]
+    values: dict[str, dict[ResourceSlot, tuple[int | None, int | None]]]
     """What each container was to get, and what it had declared, for each side and resource."""
     defaults: Resources
     """The LimitRange defaults that it arrived with. LimitRanger overwrites its own note."""
@@ -54,10 +54,12 @@ def read_mark(text: str) -> Mark | None:
     try:
         stored = _DECODER.decode(text)
         values = {
-            (name, side, resource): (_amount(new), _amount(old))
+            name: {
+                (side, resource): (_amount(new), _amount(old))
+                for side, changes in sides.items()
+                for resource, (new, old) in changes.items()
+            }
             for name, sides in stored.values.items()
-            for side, changes in sides.items()
-            for resource, (new, old) in changes.items()
         }
         requests, limits = (
             {r: parse_amount(spelt) for r, spelt in stored.defaults.get(side, {}).items()}

@@ -118,7 +118,7 @@ class _Undoing:
         values = self._unmarked(container.name, container)
         for side in reversed(SIDES):
             for resource, amount in list(values[side].items()):
-                marked = (container.name, side, resource) in self._marked
+                marked = (side, resource) in self._marked.get(container.name, ())
                 # A limit that another webhook added must not become the request.
                 under_limit = side == "requests" and resource in values["limits"]
                 if marked or under_limit:
@@ -141,8 +141,8 @@ class _Undoing:
 
     def _unmarked(self, name: str, block: Resources) -> dict[Side, dict[str, int]]:
         values = {side: dict(block.side(side)) for side in SIDES}
-        for (owner, side, resource), (ours, declared) in self._marked.items():
-            if owner == name and values[side].get(resource) == ours:
+        for (side, resource), (ours, declared) in self._marked.get(name, {}).items():
+            if values[side].get(resource) == ours:
                 values[side].pop(resource, None)
                 if declared is not None:
                     values[side][resource] = declared
