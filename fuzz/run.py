@@ -17,9 +17,9 @@ SHOP = Path(__file__).resolve().parent.parent / "examples/shop"
 
 with atheris.instrument_imports(include=["podsize"]):
     import embedded
+    from podsize._clients.usage_files.rows import read_usage
 
     import podsize
-    from podsize._clients.usage_files.rows import read_usage
     from podsize._engine.planning import analyse
     from podsize._environments.reading import read_paths
     from podsize._reports.plan.table import plan_lines

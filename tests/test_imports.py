@@ -1,5 +1,7 @@
-"""No module of podsize imports itself, directly or through others."""
+"""No module imports itself, directly or through others, and the library loads lazily."""
 
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 
 import grimp
@@ -19,3 +21,13 @@ def test_there_is_no_import_cycle():
     for loader, package in LOADERS.items():
         imports[loader] |= graph.find_descendants(package) - {loader}
     TopologicalSorter(imports).prepare()  # Its CycleError names the modules.
+
+
+def test_a_public_name_loads_only_what_it_needs():
+    def loaded(name):
+        code = f"from podsize import {name}; import sys; print(*sys.modules)"
+        return subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+    assert "podsize._admission" not in loaded("Quantity")
+    assert "podsize._app" not in loaded("pod_resources")
+    assert "podsize._app" in loaded("plan")

@@ -41,14 +41,22 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
-    # Loaded on first use, so that the command starts without the library's modules.
+    # A name is loaded on first use, so that a program imports only the modules that it needs.
+    _MODULES = {
+        "Document": "_model.objects.document",
+        "Finding": "_api.findings",
+        "PodsizeError": "_model.errors",
+        "Quantity": "_model.values.quantity",
+        **dict.fromkeys(("Plan", "Policy", "load", "plan", "render"), "_api.planning"),
+    }
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'podsize' has no attribute {name!r}")
-        from podsize._api import blocks, planning
+        from importlib import import_module
 
-        return getattr(planning, name, None) or getattr(blocks, name)
+        module = import_module(f"podsize.{_MODULES.get(name, '_api.blocks')}")
+        return globals().setdefault(name, getattr(module, name))
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

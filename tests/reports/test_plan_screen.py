@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from podsize._model.findings.finding import SEVERITIES, Finding
-from podsize._reports.text import worst_findings
+from podsize._reports.findings_text import worst_findings
 
 from support.builders import ROOT, container, deployment, manifest, policy_data
 from support.flux import put, release, source

@@ -15,7 +15,8 @@ from podsize._cli.progress import ProgressDisplay
 from podsize._model.findings.finding import Finding, told_once
 from podsize._model.results.uncounted import Uncounted
 from podsize._reports.environments import across_environments
-from podsize._reports.text import finding_lines, printable, worst_findings
+from podsize._reports.findings_text import finding_lines, worst_findings
+from podsize._reports.text import printable
 
 FailOn = Collection[str]
 """The values of `--fail-on`."""

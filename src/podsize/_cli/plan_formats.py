@@ -28,11 +28,11 @@ def print_plans(
 
             print_json(plan_json(*analyses, gather=iter))
         case "markdown":
-            from podsize._reports.plan.exports import plan_markdown
+            from podsize._reports.plan.comment import plan_markdown
 
             print_text(plan_markdown(analyses, prices))
         case "csv":
-            from podsize._reports.plan.exports import plan_csv
+            from podsize._reports.plan.csv_output import plan_csv
 
             print_text(plan_csv(analyses))
             print_findings([finding for finding in findings if finding.severity != "info"])
@@ -46,7 +46,7 @@ def print_plans(
 
             print_text(github_annotations(findings, caveat))
         case "html":
-            from podsize._reports.html import plan_html
+            from podsize._reports.html.pages import plan_html
 
             print_text(plan_html(analyses, prices))
         case _:

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from podsize._model.findings.codes import all_codes
 from podsize._model.findings.finding import SEVERITIES, Finding
-from podsize._model.objects.document import Json
-from podsize._model.objects.manifest import Manifest
+from podsize._model.objects.document import Document, Json
 from podsize._model.results.analysis import Analysis
 from podsize._model.version import __version__
 from podsize._model.wording import counted
 from podsize._reports.environments import across_environments, environments_by_finding
-from podsize._reports.text import printable, tally
+from podsize._reports.findings_text import tally
+from podsize._reports.text import printable
 from podsize._system.checkout import root_of
 
 _SARIF_LEVELS = {"error": "error", "warning": "warning", "info": "note"}
@@ -28,8 +28,8 @@ def sarif(
     findings: Sequence[Finding], analyses: Sequence[Analysis], caveat: str | None = None
 ) -> Json:
     """`caveat` is the summary of a run that did not count everything."""
-    inputs = {analysis.environment: analysis for analysis in analyses}
-    names = environments_by_finding(_in_a_file(f, inputs[f.environment]) for f in findings)
+    places = {analysis.environment: _Places(analysis) for analysis in analyses}
+    names = environments_by_finding(places[f.environment].in_a_file(f) for f in findings)
     findings = list(names)
     caveat = _with_cut(caveat, findings[_MOST_RESULTS:])
     findings = findings[:_MOST_RESULTS]
@@ -42,6 +42,7 @@ def sarif(
         }
         for code in used
     ]
+    uris = {file: _uri_of(file) for file in {finding.file for finding in findings}}
     results = [
         {
             "ruleId": finding.code,
@@ -49,7 +50,7 @@ def sarif(
             "level": _SARIF_LEVELS[finding.severity],
             # Viewers make a link of [text](target).
             "message": {"text": printable(_message(finding)).replace("](", "] (")},
-            "locations": [{"physicalLocation": _sarif_location(finding)}],
+            "locations": [{"physicalLocation": _sarif_location(uris[finding.file], finding.line)}],
             **({"properties": {"environments": names[finding]}} if names[finding] else {}),
         }
         for finding in findings
@@ -77,40 +78,51 @@ def _with_cut(caveat: str | None, cut: Sequence[Finding]) -> str | None:
     return " ".join(filter(None, (caveat, text, "The summary lists them.")))
 
 
-def _file_of(finding: Finding) -> Path | None:
+def _path_of(file: str | None) -> Path | None:
     """GitHub starts every path at the repository's root, wherever podsize runs."""
-    if finding.file is None or finding.file.startswith("<"):
+    if file is None or file.startswith("<"):
         return None
-    path = Path(os.path.abspath(finding.file))
-    tops = [top for top in map(root_of, (".", finding.file)) if os.path.lexists(f"{top}/.git")]
+    path = Path(os.path.abspath(file))
+    tops = [top for top in map(root_of, (".", file)) if os.path.lexists(f"{top}/.git")]
     root = next((each for each in (*tops, os.getcwd()) if path.is_relative_to(each)), None)
-    return path.relative_to(root) if root else Path(os.path.normpath(finding.file))
+    return path.relative_to(root) if root else Path(os.path.normpath(file))
 
 
-def _in_a_file(finding: Finding, analysis: Analysis) -> Finding:
+class _Places:
     """GitHub refuses a log in which any result has no location. The nearest object lends one."""
-    if finding.file is not None:
-        return finding
-    key = finding.key
-    namespace = key and (key.name if key.kind == "Namespace" else key.namespace)
 
-    def nearness(manifest: Manifest) -> tuple[bool, ...]:
-        is_beside = manifest.key.namespace == namespace
-        is_quota = is_beside and manifest.key.kind == "ResourceQuota"
-        return manifest.key == key, is_quota and "quota" in finding.code, is_beside
+    def __init__(self, analysis: Analysis) -> None:
+        # The lists are reversed, so that the first of equally near objects wins.
+        written = [each for each in reversed(analysis.manifests) if each.document.file]
+        self._objects = {each.key: each.document for each in written}
+        self._neighbours = {each.key.namespace: each.document for each in written}
+        quotas = (each for each in written if each.key.kind == "ResourceQuota")
+        self._quotas = {each.key.namespace: each.document for each in quotas}
+        uncounted = (each for each in analysis.uncounted if each.file)
+        self._first = written[-1].document if written else next(uncounted, None)
 
-    if written := [manifest for manifest in analysis.manifests if manifest.document.file]:
-        document = max(written, key=nearness).document
-        return replace(finding, file=document.file, line=document.line)
-    entry = next((each for each in analysis.uncounted if each.file), None)
-    return replace(finding, file=entry.file, line=entry.line) if entry else finding
+    def in_a_file(self, finding: Finding) -> Finding:
+        if finding.file is not None:
+            return finding
+        place = self._nearest(finding) or self._first
+        return replace(finding, file=place.file, line=place.line) if place else finding
+
+    def _nearest(self, finding: Finding) -> Document | None:
+        if (key := finding.key) is None:
+            return None
+        namespace = key.name if key.kind == "Namespace" else key.namespace
+        quota = self._quotas.get(namespace) if "quota" in finding.code else None
+        return self._objects.get(key) or quota or self._neighbours.get(namespace)
 
 
-def _sarif_location(finding: Finding) -> Json:
+def _uri_of(file: str | None) -> str:
     """Standard input and a cluster have no path, so they go by a name."""
-    path = _file_of(finding) or Path((finding.file or "cluster").strip("<>"))
-    uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
-    return {"artifactLocation": {"uri": uri}, "region": {"startLine": finding.line or 1}}
+    path = _path_of(file) or Path((file or "cluster").strip("<>"))
+    return path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
+
+
+def _sarif_location(uri: str, line: int | None) -> Json:
+    return {"artifactLocation": {"uri": uri}, "region": {"startLine": line or 1}}
 
 
 def github_annotations(findings: Sequence[Finding], caveat: str | None = None) -> str:
@@ -127,7 +139,7 @@ def github_annotations(findings: Sequence[Finding], caveat: str | None = None) -
 
 
 def _annotation(finding: Finding) -> str:
-    path = _file_of(finding)
+    path = _path_of(finding.file)
     properties = {
         "file": path and path.as_posix(),
         "line": path and finding.line,

@@ -1,6 +1,7 @@
 """What all reports say of several environments, and of what was not counted."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -9,6 +10,8 @@ from podsize._model.findings.finding import SEVERITIES, Finding
 from podsize._model.results.uncounted import Uncounted, subjects_of
 from podsize._reports import markdown
 from podsize._reports.text import heading, wrapped
+
+_T = TypeVar("_T")
 
 
 def environments_by_finding(findings: Iterable[Finding]) -> dict[Finding, list[str]]:
@@ -30,6 +33,15 @@ def across_environments(findings: Iterable[Finding]) -> list[Finding]:
 
 def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
+def by_name(parts: Iterable[Mapping[str, _T]]) -> dict[str, list[_T]]:
+    """Collect what several environments have for each name, such as a namespace's totals."""
+    found: dict[str, list[_T]] = {}
+    for part in parts:
+        for name, value in part.items():
+            found.setdefault(name, []).append(value)
+    return {name: found[name] for name in sorted(found)}
 
 
 def in_environment(name: str, environment: str | None) -> str:

@@ -5,6 +5,7 @@ them, so their docstrings are written for users.
 """
 
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Literal, TypedDict
 
 from podsize._model.findings.finding import Finding, Severity
@@ -16,6 +17,7 @@ from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import Scenario
 
 Quantities = dict[str, str]
+_MOST_MONEY = Fraction(10**300)
 
 
 class VersionedJson(TypedDict):
@@ -128,6 +130,11 @@ def key_json(key: Key) -> NamespacedJson:
 
 def any_scope_json(key: Key) -> AnyScopeJson:
     return {"kind": key.kind, "namespace": key.namespace or None, "name": key.name}
+
+
+def in_cents(money: Fraction) -> float:
+    """Round to cents. An absurd amount is capped, as a float cannot hold it."""
+    return float(round(max(min(money, _MOST_MONEY), -_MOST_MONEY), 2))
 
 
 def size_json(size: Resources) -> SizeJson:

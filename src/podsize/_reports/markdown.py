@@ -27,7 +27,7 @@ def escape(text: str) -> str:
 def table(
     header: Sequence[str], rows: Iterable[Sequence[str]], right: Iterable[int] = ()
 ) -> list[str]:
-    """Escapes every cell. No rows give no table."""
+    """Escape every cell. With no rows there is no table."""
     right = set(right)
     body = [f"| {' | '.join(map(escape, row))} |" for row in rows]
     rule = "|".join("--:" if index in right else "---" for index in range(len(header)))
@@ -46,7 +46,7 @@ def finding_items(findings: Iterable[Finding]) -> Iterator[str]:
 
 
 def titled(title: str, lines: Iterable[str]) -> list[str]:
-    """A section under a title of our own, or nothing if it is empty."""
+    """Put lines under a title, which is not escaped. With no lines there is no section."""
     body = list(lines)
     return [f"**{title}**\n\n{body[0]}", *body[1:]] if body else []
 

@@ -11,7 +11,7 @@ Cell = str | int | float | Decimal | None
 
 
 def base_units(amount: int | None) -> Decimal | None:
-    """Cores or bytes, as a number that a spreadsheet can add up."""
+    """Return cores or bytes, as a number that a spreadsheet can add up."""
     if amount is None:
         return None
     return Decimal(f"{amount // 1000}" if amount % 1000 == 0 else f"{amount}e-3")

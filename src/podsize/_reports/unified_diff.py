@@ -20,7 +20,7 @@ class _ChangedLines(NamedTuple):
 def unified_diff(
     old_name: str, new_name: str, text: str, splices: Sequence[tuple[int, int, str]]
 ) -> Iterator[str]:
-    """Lines with their ends, which `patch -p0` accepts."""
+    """Yield the lines of a patch for `patch -p0`, each with its line end."""
     lines = _LINE.findall(text)
     yield from (f"--- {old_name}\n", f"+++ {new_name}\n")
     hunks: list[list[_ChangedLines]] = []
@@ -67,7 +67,7 @@ def _changes(
 def _stretches(
     text: str, lines: list[str], splices: Sequence[tuple[int, int, str]]
 ) -> Iterator[tuple[int, int, str]]:
-    """Runs of whole lines that splices touch, each with its new text."""
+    """Yield each run of whole lines that splices touch, with its new text."""
     starts = [0, *accumulate(map(len, lines))]
     last = max(len(lines) - 1, 0)
     first = stop = done = 0

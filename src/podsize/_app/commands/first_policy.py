@@ -26,7 +26,7 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.policy.spec import PolicySpec
-from podsize._reports.plan.starter_policy import starter_policy
+from podsize._reports.starter_policy import starter_policy
 from podsize._sources.argocd.mentioned_clusters import mentioned_clusters
 from podsize._sources.own_files import own_file_edits
 from podsize._sources.source import Source

@@ -91,7 +91,7 @@ def as_written(result: Recommended, spec: AdviceSpec, failing: Collection[str]) 
     taken = tuple(
         each
         for each in advice.recommendations
-        if (each.changes or each.targets) and (spec.include_review or each.change != "review")
+        if each.is_pending and (spec.include_review or each.change != "review")
     )
     replicas = tuple(each for each in advice.replicas if spec.include_review and each.edit)
     names = {(each.namespace, each.workload) for each in advice.recommendations}

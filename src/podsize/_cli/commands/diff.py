@@ -56,7 +56,8 @@ def _diff(run: Run, base: str | None, *, live: bool) -> Diff:
     paths = run.spec.paths
     if live and base is not None:
         raise click.UsageError("--live and --base each name the old side. Give one of them.")
-    if len(paths) != 2 if base is None and not live else not run.has_paths:
+    has_sides = run.has_paths if live or base is not None else len(paths) == 2
+    if not has_sides:
         raise click.UsageError(
             "Give two paths, OLD and NEW, or any paths and --base REV or --live."
         )

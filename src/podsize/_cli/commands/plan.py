@@ -28,13 +28,13 @@ from podsize._cli.output import (
     print_text,
 )
 from podsize._cli.plan_formats import FORMATS, print_plans
+from podsize._cli.problems import as_printed, within
 from podsize._model.errors import PodsizeError, did_you_mean
 from podsize._model.findings.codes import Fitting
 from podsize._model.objects.selectors import Selector
 from podsize._model.values.scenarios import SCENARIOS, Scenario
-from podsize._model.wording import counted
 from podsize._reports.plan.next_step import next_step
-from podsize._reports.text import height, largest_fitting, printable
+from podsize._reports.text import height, printable
 
 _SCREEN = 54
 """The rows for the table and the errors. Of 60 in all, the rest is left for notes and progress."""
@@ -94,7 +94,7 @@ def command(
     except PodsizeError as error:
         if not is_brief:
             raise
-        raise PodsizeError(*_within(error.args, _SCREEN)) from None
+        raise PodsizeError(*within(error.args, _SCREEN)) from None
     problems = _problems(run, plans)
     if selector or names:
         from podsize._app.commands.narrowing import narrowed
@@ -106,8 +106,8 @@ def command(
     analyses = [plan.analysis for plan in plans]
     room, step = None, ""
     if is_brief:
-        problems = _within(problems, _MOST_ERROR_ROWS)
-        room = _SCREEN - height(_as_printed(problems), output_width())
+        problems = within(problems, _MOST_ERROR_ROWS)
+        room = _SCREEN - height(as_printed(problems), output_width())
         knows_cluster = any(plan.environment.existing for plan in plans)
         step = next_step(analyses, _bare_paths(run), knows_cluster=knows_cluster)
     print_plans(plans, output, explain=explain, room=room, next_step=step)
@@ -124,28 +124,6 @@ def _problems(run: Run, plans: Sequence[EnvironmentPlan]) -> Sequence[str]:
     except PodsizeError as error:
         return error.args
     return ()
-
-
-def _as_printed(problems: Sequence[str]) -> list[str]:
-    return [f"error: {printable(line)}" for each in problems for line in each.split("\n")]
-
-
-def _within(problems: Sequence[str], room: int) -> Sequence[str]:
-    """Keep the first lines and the last, which tells the way out, and count the others."""
-    width = output_width()
-    if height(_as_printed(problems), width) <= room:
-        return problems
-    *lines, last = (line for each in problems for line in each.split("\n"))
-
-    def first(count: int) -> list[str]:
-        more = len(lines) - count
-        rest = [f"And {counted(more, 'more line')} of errors. --all shows them."] * (more > 0)
-        return _as_printed([*lines[:count], *rest, last])
-
-    if fitting := largest_fitting(first, room, width, room):
-        return [line.removeprefix("error: ") for line in fitting]
-    start = printable([*lines, last][0])[: width * (room - 2)]
-    return [f"{start}...", "--all shows every error in full."]
 
 
 def _bare_paths(run: Run) -> Sequence[str] | None:

@@ -34,6 +34,7 @@ from podsize._reports.recommend.comment import recommend_markdown
 from podsize._reports.recommend.csv_output import recommend_csv
 from podsize._reports.recommend.json_output import recommend_json
 from podsize._reports.recommend.table import advice_lines, taken_lines
+from podsize._reports.text import printable
 
 if TYPE_CHECKING:
     from podsize._app.commands.recommending import Recommended
@@ -98,12 +99,17 @@ def command(
     edits_files = write or show_diff
     if check and write:
         raise click.UsageError("--check writes nothing, so it cannot go with --write.")
-    if check and not (run.has_paths or run.spec.knows_cluster):
-        raise click.UsageError("--check needs a PATH, --cluster or --existing for today's sizes.")
-    if run.overrides and not (run.has_paths or run.spec.knows_cluster):
-        raise click.UsageError("--class, --memory and --request need a PATH.")
-    if group_by is not None and not (run.has_paths or run.spec.knows_cluster):
-        raise click.UsageError("--group-by needs a PATH, --cluster or --existing for the labels.")
+    if not (run.has_paths or run.spec.knows_cluster):
+        if check:
+            raise click.UsageError(
+                "--check needs a PATH, --cluster or --existing for today's sizes."
+            )
+        if run.overrides:
+            raise click.UsageError("--class, --memory and --request need a PATH.")
+        if group_by is not None:
+            raise click.UsageError(
+                "--group-by needs a PATH, --cluster or --existing for the labels."
+            )
     if group_by is not None and not re.fullmatch(r"[\w./-]+", group_by):
         raise click.UsageError("--group-by takes the name of one label, such as team.")
     from podsize._app.commands.recommending import AdviceSpec, as_written, recommend
@@ -131,24 +137,26 @@ def command(
         status = write_changes(run, result.to_write, show_diff=show_diff) or status
     elif edits_files:
         print_lines(["No file was changed, because of the errors found."], err=True)
-    changing = [each for each in result.advice.recommendations if each.changes or each.targets]
-    left = [
-        f"{each.namespace}/{each.workload}/{each.container}"
-        for each in changing
-        if each.change == "review" and not include_review
-    ]
-    pending, replicas = len(changing) - len(left), result.advice.replicas
-    if include_review:
-        pending += sum(each.edit is not None for each in replicas)
-    else:
-        left += (f"{each.field} of {each.namespace}/{each.workload}" for each in replicas)
-    if left and spec.is_acted_on:
+    if spec.is_acted_on and not include_review and (left := _for_review(result.advice)):
         text = f"Left for review: {some_of(left)}. To take that too, add --include-review."
-        print_lines([text], err=True)
-    return (_check(run, pending) if check else 0) or status
+        print_lines([printable(text)], err=True)
+    return (_check(run, result.advice, include_review=include_review) if check else 0) or status
 
 
-def _check(run: Run, pending: int) -> int:
+def _for_review(advice: Advice) -> list[str]:
+    sizes = (each for each in advice.recommendations if each.is_pending and each.change == "review")
+    return [
+        *(f"{each.namespace}/{each.workload}/{each.container}" for each in sizes),
+        *(f"{each.field} of {each.namespace}/{each.workload}" for each in advice.replicas),
+    ]
+
+
+def _check(run: Run, advice: Advice, *, include_review: bool) -> int:
+    changing = [each for each in advice.recommendations if each.is_pending]
+    if include_review:
+        pending = len(changing) + sum(each.edit is not None for each in advice.replicas)
+    else:
+        pending = sum(each.change == "safe" for each in changing)
     if not pending:
         require_read(run.environments, run.policy)
     text = f"Advice is pending for {counted(pending, 'container')}."
@@ -165,7 +173,7 @@ def _print_taken(run: Run, advice: Advice, taken: Advice, *, show_diff: bool) ->
 
 
 def _next_step(run: Run, advice: Advice) -> str:
-    changing = [each for each in advice.recommendations if each.changes or each.targets]
+    changing = [each for each in advice.recommendations if each.is_pending]
     if any(finding.severity == "error" for finding in advice.findings):
         return "Next: fix the errors above. Until then, --write changes nothing."
     if not (changing or advice.replicas):
@@ -189,6 +197,6 @@ def _print(run: Run, result: Recommended, output: str, next_step: str) -> None:
         print_text(recommend_csv(advice))
         print_findings(advice.findings)
     else:
-        from podsize._reports.html import recommend_html
+        from podsize._reports.html.pages import recommend_html
 
         print_text(recommend_html(advice, parts))

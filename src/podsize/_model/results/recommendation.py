@@ -163,6 +163,11 @@ class Recommendation(Struct, frozen=True):
     def changes(self) -> bool:
         return self.recommended is not None and self.recommended != self.current
 
+    @property
+    def is_pending(self) -> bool:
+        """Whether there is something to apply: a size, or an HPA's target."""
+        return self.changes or bool(self.targets)
+
 
 class ReplicaAdvice(Struct, frozen=True):
     """A new bound for a workload's autoscaler. It is always for review."""

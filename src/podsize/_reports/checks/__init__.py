@@ -1,1 +1,1 @@
-"""Each check's own figures, in each format. Its HTML is in `templates/checks`."""
+"""Each check's own figures, in each format. Its HTML is in `html/templates/checks`."""

@@ -156,7 +156,7 @@ def _markdown(check: NodeCheck) -> list[str]:
 
 
 def pools_cost(check: NodeCheck) -> str | None:
-    """None unless nodes are needed, and each has a price."""
+    """Word what the pools cost. Return None unless nodes are needed, and each has a price."""
     used = [pool for pool in check.pools if pool.needed.max]
     prices = [(pool.price, pool.needed) for pool in used if pool.price is not None]
     if not used or len(prices) < len(used):

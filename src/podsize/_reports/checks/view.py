@@ -35,7 +35,7 @@ class CheckView(NamedTuple, Generic[C]):
     markdown: Callable[[C], Sequence[str]] = lambda _: ()
     """It adds a section to the comment."""
     html: str = ""
-    """This file in `templates/checks` adds to the page."""
+    """This file in `html/templates/checks` adds to the page."""
     gauges: Callable[[C], Iterable[Sequence[Gauge]]] = lambda _: ()
     """It yields the gauges of each thing that fills up. The page's picture shows the fullest."""
     lead_lines: Callable[[C, Sequence[Finding], int], Iterable[str]] = lambda *_: ()

@@ -1,14 +1,26 @@
 """A check's name leads to its view: the `VIEW` of the module here that has that name."""
 
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from podsize._model.results.fit import Check
-from podsize._reports.checks.view import CheckView
+
+if TYPE_CHECKING:  # Most plans have no check, and start sooner without the views.
+    from podsize._reports.checks.view import CheckView
 
 
-def view_of(check: Check) -> CheckView[Any]:
+def view_of(check: Check) -> "CheckView[Any]":
     """A check with no module gets the default view, which shows only its verdicts."""
-    module = f"{__package__}.{check.name}"
-    return import_module(module).VIEW if find_spec(module) else CheckView()
+    return _view(check.name)
+
+
+@cache
+def _view(name: str) -> "CheckView[Any]":
+    module = f"{__package__}.{name}"
+    if find_spec(module):
+        return cast("CheckView[Any]", import_module(module).VIEW)
+    from podsize._reports.checks.view import CheckView
+
+    return CheckView()

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from podsize._model.results.comparison import (
-    Comparison,
-    UncountedChange,
-)
+from podsize._model.results.comparison import Comparison, UncountedChange
 from podsize._reports import markdown
 from podsize._reports.checks.queues import USE_HEADER
 from podsize._reports.diff.merging import shared_changes

@@ -1,7 +1,6 @@
 """A comparison as JSON."""
 
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from typing import Literal, NotRequired, TypedDict
 
 from podsize._model.policy.spec import Prices
@@ -23,6 +22,7 @@ from podsize._reports.checks.queues import (
     figures_json,
     place_json,
 )
+from podsize._reports.environments import by_name
 from podsize._reports.json_parts import (
     AnyScopeJson,
     FindingJson,
@@ -33,6 +33,7 @@ from podsize._reports.json_parts import (
     VersionedJson,
     any_scope_json,
     finding_json,
+    in_cents,
     key_json,
     totals_json,
     uncounted_json,
@@ -195,18 +196,13 @@ class DiffJson(VersionedJson):
 
 def diff_json(comparisons: Sequence[Comparison]) -> DiffJson:
     prices = comparisons[0].prices
-    names = sorted({name for each in comparisons for name in each.namespaces})
+    namespaces = by_name(each.namespaces for each in comparisons)
     return {
         "schemaVersion": 1,
         "workloads": [
             _workload(w, prices, c.environment) for c in comparisons for w in c.workloads
         ],
-        "namespaces": {
-            name: _totals(
-                _sum([c.namespaces[name] for c in comparisons if name in c.namespaces]), prices
-            )
-            for name in names
-        },
+        "namespaces": {name: _totals(_sum(own), prices) for name, own in namespaces.items()},
         "totals": _totals(_sum([each.overall for each in comparisons]), prices),
         "currency": prices.currency if prices else None,
         "verdicts": [_verdict(v, c.environment) for c in comparisons for v in c.verdicts],
@@ -281,16 +277,12 @@ def _totals(change: TotalsChange, prices: Prices | None) -> TotalsChangeJson:
             old, new = (
                 prices.monthly(side[scenario].requests) for side in (change.old, change.new)
             )
-            monthly[scenario] = {"old": _cents(old), "new": _cents(new)}
+            monthly[scenario] = {"old": in_cents(old), "new": in_cents(new)}
     return {
         "old": totals_json(change.old),
         "new": totals_json(change.new),
         "monthly": monthly or None,
     }
-
-
-def _cents(amount: Fraction) -> float:
-    return float(round(min(amount, Fraction(10**300)), 2))
 
 
 def _workload(

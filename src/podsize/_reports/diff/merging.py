@@ -1,4 +1,4 @@
-"""Each change once, under all the environments that have it."""
+"""Merges equal changes, so that each is told once, under all environments that have it."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -110,5 +110,5 @@ def _unplaced(change: UncountedChange) -> Hashable:
 
 
 def _one_unseen(alike: list[UncountedChange]) -> UncountedChange:
-    """The heading names the environments."""
+    """Drop the environment, as the heading names them all."""
     return alike[0]._replace(entry=replace(alike[0].entry, environment=None))

@@ -5,16 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from podsize._model.findings.finding import Finding
-from podsize._model.results.comparison import (
-    Comparison,
-    UncountedChange,
-    WorkloadChange,
-)
-from podsize._model.values.amounts import (
-    CPU,
-    MEMORY,
-    parse_amount,
-)
+from podsize._model.results.comparison import Comparison, UncountedChange, WorkloadChange
+from podsize._model.values.amounts import CPU, MEMORY, parse_amount
 from podsize._model.wording import counted
 from podsize._reports.checks.queues import USE_HEADER
 from podsize._reports.diff.merging import SharedChanges, shared_changes
@@ -32,14 +24,8 @@ from podsize._reports.diff.wording import (
     verdict_sentences,
     workload_sentences,
 )
-from podsize._reports.text import (
-    Row,
-    finding_lines,
-    heading,
-    table,
-    worst_findings,
-    wrapped,
-)
+from podsize._reports.findings_text import finding_lines, worst_findings
+from podsize._reports.text import Row, heading, table, wrapped
 
 _SCREEN = 52
 """This leaves a screen of 60 lines some room for notes."""
@@ -200,10 +186,12 @@ def _listings(changes: Comparison, width: int) -> list[_Entries]:
 
 def _unseen(changes: Sequence[UncountedChange], width: int) -> Iterator[list[str]]:
     """The first entry of each cause states it. Those with a changed size come first."""
-    ordered = sorted(changes, key=lambda change: not change.values)
-    for cause in dict.fromkeys(change.entry.cause for change in ordered):
+    by_cause: dict[str, list[UncountedChange]] = {}
+    for change in sorted(changes, key=lambda change: not change.values):
+        by_cause.setdefault(change.entry.cause, []).append(change)
+    for cause, alike in by_cause.items():
         lead = wrapped(f"As {cause}:", width, 2)
-        for entry, values in (each for each in ordered if each.entry.cause == cause):
+        for entry, values in alike:
             detail = f": {entry.detail}" if entry.detail else ""
             lines = (line for each in values for line in wrapped(value_text(each), width, 6, 2))
             yield [*lead, *wrapped(entry.subject + detail, width, 4, 4), *lines]

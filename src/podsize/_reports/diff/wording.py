@@ -22,10 +22,8 @@ from podsize._model.values.scenarios import Scenario
 from podsize._model.wording import counted, some_of
 from podsize._reports.checks.queues import use_cells
 from podsize._reports.diff.merging import SharedChanges, shared_findings
+from podsize._reports.findings_text import tally
 from podsize._reports.phrases import money, resource_order
-from podsize._reports.text import (
-    tally,
-)
 
 LIMITS_TITLE = "New or lower limits: check that they are enough"
 UNSEEN_TITLE = "Changed, but not counted"
@@ -70,7 +68,7 @@ class ChangedFindings(NamedTuple):
 
 
 def findings_of(comparisons: Sequence[Comparison]) -> ChangedFindings:
-    """The changes themselves tell of drift. Its findings are for gates and annotations."""
+    """Leave out the findings of drift, as the listed changes say the same."""
     new, fixed = (
         sorted(shared_findings(own), key=lambda finding: SEVERITIES.index(finding.severity))
         for own in ([c.new_findings for c in comparisons], [c.fixed_findings for c in comparisons])
@@ -119,10 +117,9 @@ def workload_sentences(change: WorkloadChange, comparison: Comparison) -> list[s
         declared = names.get((field.pod_set, "count.declared"))
         is_count = field.field.startswith("count.") and field is not declared
         # Counts that merely follow another one say nothing new.
-        follows = is_count and declared and declared[3:] == field[3:]
-        if not follows and not (
-            field.field == "count.rollout" and (field.pod_set, "count.max") in names
-        ):
+        follows = is_count and declared and (declared.old, declared.new) == (field.old, field.new)
+        follows_max = field.field == "count.rollout" and (field.pod_set, "count.max") in names
+        if not (follows or follows_max):
             sentences.append(f"{_label(field)} {field.old or 'none'} → {field.new or 'none'}")
     return sentences or ["its pods' overhead or pod-level values changed"]
 
@@ -181,14 +178,8 @@ def _namespace_table(comparison: Comparison) -> tuple[list[str], list[list[str]]
             repeats = bool(rows) and rows[-1] == [name, _SHOWN[0], *cells]
             if old != new and not repeats:
                 rows.append([name, scenario, *cells])
-    return [
-        "Namespace",
-        "Scenario",
-        "Pods",
-        "CPU",
-        "Memory",
-        *(["A month"] if prices else []),
-    ], rows
+    header = ["Namespace", "Scenario", "Pods", "CPU", "Memory"]
+    return header + ["A month"] * bool(prices), rows
 
 
 def queue_cells(change: QueueChange) -> list[str]:

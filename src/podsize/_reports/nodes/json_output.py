@@ -1,17 +1,19 @@
 """A survey of nodes as JSON."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import TypedDict
 
 from podsize._model.results.drains import Hindrance, NodeSurvey, SurveyedNode
 from podsize._model.results.fit import RehearsalOutcome
-from podsize._model.values.amounts import Amounts, format_amount, weighted_sum
+from podsize._model.values.amounts import format_amounts
 from podsize._reports.json_parts import (
     AnyScopeJson,
     Quantities,
     VersionedJson,
     any_scope_json,
+    in_cents,
 )
+from podsize._reports.nodes.pools import by_pool, pool_totals
 
 
 class HindranceJson(AnyScopeJson):
@@ -120,21 +122,6 @@ class NodesJson(VersionedJson):
     """What was assumed or left out."""
 
 
-def by_pool(survey: NodeSurvey) -> dict[str | None, list[SurveyedNode]]:
-    pools: dict[str | None, list[SurveyedNode]] = {}
-    for node in sorted(survey.nodes, key=lambda node: (node.pool is None, node.pool or "")):
-        pools.setdefault(node.pool, []).append(node)
-    return pools
-
-
-def pool_totals(nodes: Sequence[SurveyedNode]) -> tuple[Amounts, Amounts]:
-    """Return what the nodes offer, and what is requested of them."""
-    return (
-        weighted_sum((node.allocatable, 1) for node in nodes),
-        weighted_sum((node.requested, 1) for node in nodes),
-    )
-
-
 def nodes_json(survey: NodeSurvey) -> NodesJson:
     saving, removable, without = survey.monthly_saving, set(survey.removable), None
     if survey.without:
@@ -147,16 +134,7 @@ def nodes_json(survey: NodeSurvey) -> NodesJson:
         )
     return {
         "schemaVersion": 1,
-        "pools": [
-            {
-                "name": name,
-                "nodes": len(nodes),
-                "allocatable": _spelt((totals := pool_totals(nodes))[0]),
-                "requested": _spelt(totals[1]),
-                "removable": sum(node.name in removable for node in nodes),
-            }
-            for name, nodes in by_pool(survey).items()
-        ],
+        "pools": [_pool(name, nodes, removable) for name, nodes in by_pool(survey).items()],
         "nodes": list(map(_node, survey.nodes)),
         "zones": [
             {
@@ -168,7 +146,7 @@ def nodes_json(survey: NodeSurvey) -> NodesJson:
             for name, loss in survey.zones
         ],
         "removable": list(survey.removable),
-        "monthlySaving": None if saving is None else round(float(saving), 2),
+        "monthlySaving": None if saving is None else in_cents(saving),
         "currency": survey.currency,
         "without": without,
         "runs": survey.runs,
@@ -177,13 +155,24 @@ def nodes_json(survey: NodeSurvey) -> NodesJson:
     }
 
 
+def _pool(name: str | None, nodes: Sequence[SurveyedNode], removable: Set[str]) -> SurveyedPoolJson:
+    allocatable, requested = pool_totals(nodes)
+    return {
+        "name": name,
+        "nodes": len(nodes),
+        "allocatable": format_amounts(allocatable),
+        "requested": format_amounts(requested),
+        "removable": sum(node.name in removable for node in nodes),
+    }
+
+
 def _node(node: SurveyedNode) -> SurveyedNodeJson:
     return {
         "name": node.name,
         "zone": node.zone,
         "pool": node.pool,
-        "allocatable": _spelt(node.allocatable),
-        "requested": _spelt(node.requested),
+        "allocatable": format_amounts(node.allocatable),
+        "requested": format_amounts(node.requested),
         "drain": node.drain.outcome,
         "loss": node.loss.outcome,
         "blockedBy": _hindrances(node.drain.hindrances),
@@ -196,7 +185,3 @@ def _node(node: SurveyedNode) -> SurveyedNodeJson:
 
 def _hindrances(found: Iterable[Hindrance]) -> list[HindranceJson]:
     return [{**any_scope_json(key), "cause": cause} for key, cause in found]
-
-
-def _spelt(amounts: Amounts) -> dict[str, str]:
-    return {resource: format_amount(resource, amounts[resource]) for resource in sorted(amounts)}

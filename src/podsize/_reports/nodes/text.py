@@ -7,7 +7,7 @@ from podsize._model.results.drains import Disruption, Hindrance, NodeSurvey
 from podsize._model.values.amounts import CPU, MEMORY, spoken_amount
 from podsize._model.values.keys import Key
 from podsize._model.wording import counted, some_of
-from podsize._reports.nodes.json_output import by_pool, pool_totals
+from podsize._reports.nodes.pools import by_pool, pool_totals
 from podsize._reports.phrases import money
 from podsize._reports.text import Row, first_that_fits, heading, table, wrapped
 
@@ -22,16 +22,16 @@ _VERBS = {"completes": "complete", "may-stall": "may stall", "stalls": "stall"}
 class _Page:
     def __init__(self, width: int, causes: int) -> None:
         """`causes` is how many a section shows. With `_EVERY`, no list is cut."""
-        self._width, self.cause_count = width, causes
+        self._width, self._causes = width, causes
 
     def most(self, count: int) -> int:
-        return _EVERY if self.cause_count == _EVERY else count
+        return _EVERY if self._causes == _EVERY else count
 
     def title(self, text: str) -> Iterator[str]:
         return map(heading, wrapped(text, self._width))
 
     def details(self, texts: Sequence[str]) -> Iterator[str]:
-        most = self.cause_count
+        most = self._causes
         for text in texts[:most]:
             yield from wrapped(text, self._width, 2, 2)
         if len(texts) > most:
@@ -110,7 +110,7 @@ def _report(survey: NodeSurvey, width: int, causes: int) -> Iterator[str]:
 def _next_step(survey: NodeSurvey, page: _Page) -> str:
     if names := survey.removable:
         order = some_of(names, most=page.most(_MOST_REMOVABLE))
-        has_data = any(node.deletes_data for node in survey.nodes if node.name in names)
+        has_data = not {node.name for node in survey.nodes if node.deletes_data}.isdisjoint(names)
         flags = "--ignore-daemonsets" + " --delete-emptydir-data" * has_data
         return f"run kubectl drain {flags} in this order: {order}"
     stuck = (node.name for node in survey.nodes if node.drain.outcome in ("stalls", "may-stall"))

@@ -1,4 +1,4 @@
-"""`--explain`: each value's origin and arithmetic."""
+"""Where each value comes from, and its arithmetic. `--explain` and the HTML show this."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -6,13 +6,20 @@ from typing import cast
 
 from podsize._model.errors import located
 from podsize._model.objects.document import Document, ValueOrigin, dig, origin_of, path_text
-from podsize._model.objects.pod import Container, Side, containers_total
+from podsize._model.objects.pod import SIDES, Container, Side, containers_total
 from podsize._model.policy.injectors import OBSERVED
-from podsize._model.results.analysis import PlannedPodSet, PlannedWorkload
+from podsize._model.results.analysis import PlannedContainer, PlannedPodSet, PlannedWorkload
 from podsize._model.values.amounts import format_amount
 from podsize._model.wording import counted
 from podsize._reports import phrases
 from podsize._reports.text import heading, wrapped
+
+_PREDICTED = {
+    "declared": "as written",
+    "limit": "copied from the limit by the API server",
+    "limit-range": "the LimitRange's default",
+    "operator": "its operator's default, or computed by it",
+}
 
 
 def explanation_lines(workloads: Sequence[PlannedWorkload], width: int) -> Iterator[str]:
@@ -37,7 +44,7 @@ def _container_lines(document: Document, pod_set: PlannedPodSet, width: int) -> 
             remark += f", from {injection.by}" if injection.by != OBSERVED else ", as seen running"
         elif container.declared.resources_path is None:
             remark = ", added by the operator"
-        values = list(phrases.explain_values(container))
+        values = list(explain_values(container))
         yield from wrapped(
             f"{container.declared}{remark}{'' if values else ': nothing set'}", width, 2
         )
@@ -46,6 +53,43 @@ def _container_lines(document: Document, pod_set: PlannedPodSet, width: int) -> 
                 how = _where(document, container.declared, name, how)
             start = f"{name:<16} {amount:>7}  "
             yield from wrapped(f"{start}{origin}: {how}", width, 4, min(len(start), 26))
+
+
+def explain_values(container: PlannedContainer) -> Iterator[tuple[str, str, str, str]]:
+    """Yield each value's name, amount, origin, and how it came about."""
+    admitted, declared = container.admitted, container.declared
+    names = {*admitted.requests, *admitted.limits, *declared.limits}
+    for resource in sorted(names, key=phrases.resource_order):
+        for side in SIDES:
+            decided = (side, resource) in container.decisions
+            if resource in admitted.side(side):
+                origin: str = container.origin(side, resource)
+                amount = format_amount(resource, admitted.side(side)[resource])
+                yield f"{side}.{resource}", amount, origin, _how(container, side, resource, origin)
+            elif decided:
+                yield f"{side}.{resource}", "-", "resize", _how(container, side, resource, "")
+
+
+def _how(container: PlannedContainer, side: Side, resource: str, origin: str) -> str:
+    decision = container.decisions.get((side, resource))
+    if decision is None:
+        injection = container.declared.injection
+        return (
+            injection.bases[side, resource]
+            if injection and origin == "injector"
+            else _PREDICTED[origin]
+        )
+    old = container.declared.side(side).get(resource)
+    if old is not None and old != decision.amount:
+        whose = "injected" if container.declared.is_injected else "declared"
+        whose = "operator's" if container.declared.is_operators(side, resource) else whose
+        return f"{decision.reason}; overrides the {whose} {format_amount(resource, old)}"
+    if (beaten := decision.overrides) is None:
+        return decision.reason
+    amount = format_amount(resource, beaten.amount or 0)
+    if beaten.origin == "limit-range":
+        return f"{decision.reason}; overrides {beaten.basis} of {amount}"
+    return f"{decision.reason}; overrides {amount} ({beaten.reason})"
 
 
 def _where(document: Document, container: Container, name: str, how: str) -> str:

@@ -51,7 +51,7 @@ class FitJson(VerdictsJson):
 
 
 def verdicts_json(fit: Fit, environment: str | None) -> VerdictsJson:
-    """The keys that are always there, null for a check that did not run."""
+    """Return the keys that are always there. A check that did not run gives null."""
     return {
         "quota": dict(quota.verdicts) if (quota := fit.find(QuotaCheck)) else None,
         "nodes": dict(nodes.verdicts) if (nodes := fit.find(NodeCheck)) else None,

@@ -21,6 +21,7 @@ from podsize._model.results.fit import QuotaCheck, Verdict
 from podsize._model.results.totals import Total, summed, totals_of
 from podsize._model.values.amounts import format_amount, format_amounts
 from podsize._model.values.scenarios import SCENARIOS, Scenario
+from podsize._reports.environments import by_name
 from podsize._reports.json_parts import (
     FindingJson,
     InEnvironmentJson,
@@ -239,13 +240,14 @@ def _environment(analysis: Analysis, totals: Mapping[str, Mapping[Scenario, Tota
 def _namespaces(
     totals: Sequence[Mapping[str, Mapping[Scenario, Total]]], analyses: Sequence[Analysis]
 ) -> dict[str, NamespaceJson]:
-    quotas = [check.by_namespace for each in analyses if (check := each.fit.find(QuotaCheck))]
+    checks = filter(None, (each.fit.find(QuotaCheck) for each in analyses))
+    verdicts = by_name(check.by_namespace for check in checks)
     return {
         name: {
-            "totals": totals_json(summed([each[name] for each in totals if name in each])),
-            "fit": {"quota": worst_of([dict(q[name]) if name in q else None for q in quotas])},
+            "totals": totals_json(summed(own)),
+            "fit": {"quota": worst_of([dict(each) for each in verdicts.get(name, ())])},
         }
-        for name in sorted({name for each in totals for name in each})
+        for name, own in by_name(totals).items()
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from podsize._model.findings.finding import Finding
 from podsize._model.results.analysis import Analysis
-from podsize._model.results.fit import Check
+from podsize._model.results.fit import Check, RehearsalCheck
 from podsize._model.results.totals import totals_of
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.amounts import CPU, MEMORY
@@ -13,7 +13,7 @@ from podsize._model.values.scenarios import SCENARIOS
 from podsize._model.wording import counted
 from podsize._reports import phrases
 from podsize._reports.environments import across_environments, not_counted_phrase
-from podsize._reports.text import tally
+from podsize._reports.findings_text import tally
 
 HEADER = ("Environment", "Workloads", "Pods", "CPU", "Memory", "Fit")
 NUMBERS = range(1, 5)
@@ -47,11 +47,39 @@ def is_partial(analyses: Sequence[Analysis]) -> bool:
 def headline(analyses: Sequence[Analysis]) -> str:
     """Return the headline of the environment that is worst off."""
     worst = max(analyses, key=_harm)
-    text = phrases.headline(worst)
-    alike = sum(phrases.headline(each) == text for each in analyses)
+    text = _headline(worst)
+    alike = sum(_headline(each) == text for each in analyses)
     if alike == len(analyses):
         return text
     return f"{text} in {worst.environment}" + f" and {alike - 1:,} more" * (alike > 1)
+
+
+def _headline(analysis: Analysis) -> str:
+    is_judged = any(check.verdicts for check in analysis.fit.checks)
+    verdicts = {scenario: analysis.fit.verdict(scenario) for scenario in SCENARIOS}
+    if any(not s.admitted for workload in analysis.workloads for s in workload.pod_sets):
+        return "Kubernetes will refuse some pods"
+    if verdicts["declared"] == "does-not-fit":
+        return "Does not fit as declared"
+    outcome = rehearsal.outcome if (rehearsal := analysis.fit.find(RehearsalCheck)) else None
+    if outcome == "stalls":
+        return "The release will stall"
+    if any(finding.severity == "error" for finding in analysis.findings):
+        return "There are errors to fix"
+    if outcome == "may-stall":
+        return "The release may stall"
+    if "unknown" in (verdicts["declared"], outcome):
+        return "Not known to fit"
+    if not (analysis.workloads or analysis.uncounted):
+        return "No workload was found"
+    for scenario in SCENARIOS[2:]:
+        if verdicts[scenario] != "fits":
+            when = "at autoscaler maximum" if scenario == "max" else "in a full rollout"
+            doubt = "not" if verdicts[scenario] == "does-not-fit" else "perhaps not"
+            return f"Fits as declared, but {doubt} {when}"
+    if analysis.uncounted:
+        return "Not everything is counted"
+    return "Everything fits" if is_judged else "Every pod is admitted"
 
 
 def in_order(analyses: Sequence[Analysis]) -> Sequence[Analysis]:
@@ -78,12 +106,9 @@ def cells(analysis: Analysis) -> list[str]:
 
 
 def remark(analysis: Analysis) -> str:
-    """Empty if all is well."""
-    return (
-        counts(analysis.findings, analysis.uncounted)
-        if analysis.findings or analysis.uncounted
-        else ""
-    )
+    """Count the findings and what is not counted. The text is empty if all is well."""
+    findings, uncounted = analysis.findings, analysis.uncounted
+    return counts(findings, uncounted) if findings or uncounted else ""
 
 
 def counts(findings: Sequence[Finding], uncounted: Sequence[Uncounted]) -> str:

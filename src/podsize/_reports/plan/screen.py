@@ -13,6 +13,7 @@ from podsize._model.values.amounts import CPU, MEMORY
 from podsize._model.wording import counted
 from podsize._reports import phrases
 from podsize._reports.environments import across_environments, by_cause, uncounted_lines
+from podsize._reports.findings_text import finding_lines, worst_findings
 from podsize._reports.plan import overview
 from podsize._reports.plan.fit_text import lead_lines
 from podsize._reports.plan.table import environment_lines, total_lines
@@ -20,12 +21,10 @@ from podsize._reports.text import (
     Row,
     clipped,
     filled_table,
-    finding_lines,
     heading,
     height,
     largest_fitting,
     printable,
-    worst_findings,
     wrapped,
 )
 

@@ -2,16 +2,16 @@
 
 from podsize._model.results.recommendation import Advice, Recommendation
 from podsize._reports import markdown
+from podsize._reports.phrases import SIZE_HEADER
 from podsize._reports.recommend import phrases
 
-_SIZES = ("CPU", "CPU limit", "Memory", "Memory limit")
-_HEADER = ("Container", "Urgency", *_SIZES, "HPA", "Saves", "Why")
+_HEADER = ("Container", "Urgency", *SIZE_HEADER, "HPA", "Saves", "Why")
 
 
 def recommend_markdown(advice: Advice) -> str:
     summary = [phrases.describe_savings(advice.savings)] if advice.savings else []
     summary.append(phrases.describe_history(advice))
-    changes = (_cells(each) for each in advice.recommendations if each.changes or each.targets)
+    changes = (_cells(each) for each in advice.recommendations if each.is_pending)
     figures = markdown.table(
         ("Figure", "Current", "Advised"), phrases.backtest_rows(advice), (1, 2)
     )

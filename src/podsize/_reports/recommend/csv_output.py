@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from podsize._model.objects.pod import SIDES
 from podsize._model.results.recommendation import Advice, Recommendation
 from podsize._model.values.amounts import CPU, MEMORY
+from podsize._reports.json_parts import in_cents
 from podsize._reports.recommend.phrases import target_cell
 from podsize._reports.spreadsheet import Cell, base_units, csv_text
 
@@ -36,7 +37,7 @@ def _cells(each: Recommendation) -> Iterator[Cell]:
     yield each.risk
     saving = each.saving
     yield from (base_units(saving.saved(r)) if saving else None for r in (CPU, MEMORY))
-    yield float(round(saving.monthly, 2)) if saving and saving.monthly is not None else None
+    yield in_cents(saving.monthly) if saving and saving.monthly is not None else None
     yield target_cell(each) if each.targets else None
     yield " ".join(held.reason for held in each.held)
     yield each.change

@@ -32,6 +32,7 @@ from podsize._reports.json_parts import (
     UncountedJson,
     VersionedJson,
     finding_json,
+    in_cents,
     size_json,
     uncounted_json,
 )
@@ -40,7 +41,7 @@ from podsize._reports.plan.json_output import (
     SumsJson,
     sums_json,
 )
-from podsize._reports.recommend.phrases import moment
+from podsize._reports.times import moment
 
 
 class ScoreJson(TypedDict):
@@ -426,7 +427,7 @@ def _total(total: TotalScore | None) -> TotalScoreJson | None:
 
 
 def _money(savings: Savings) -> float | None:
-    return None if savings.monthly is None else float(round(savings.monthly, 2))
+    return None if savings.monthly is None else in_cents(savings.monthly)
 
 
 def _saving(saving: Savings) -> SavingJson:
@@ -435,7 +436,7 @@ def _saving(saving: Savings) -> SavingJson:
 
 
 def _savings(savings: Savings) -> SavingsJson:
-    nodes, cost = savings.nodes, [float(round(each, 2)) for each in savings.node_cost or ()]
+    nodes, cost = savings.nodes, [*map(in_cents, savings.node_cost or ())]
     return {
         "current": format_amounts(savings.current),
         "recommended": format_amounts(savings.recommended),

@@ -1,7 +1,6 @@
-"""Descriptions of advice that the terminal and Markdown share."""
+"""Descriptions of advice that several formats share."""
 
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
 
 from podsize._model.objects.pod import SIDES, Resources, Side
 from podsize._model.results.fit import RehearsalCheck
@@ -16,12 +15,9 @@ from podsize._model.values.amounts import CPU, MEMORY, WHOLE, spoken_amount
 from podsize._model.wording import counted
 from podsize._reports.environments import not_counted_phrase
 from podsize._reports.phrases import amount_or_dash, money
+from podsize._reports.times import moment
 
 GROUP_COLUMNS = ("Containers", "To resize", "For review", "Saves")
-
-
-def moment(seconds: int) -> str:
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def workload_title(each: Recommendation) -> str:
@@ -34,7 +30,7 @@ def namespace_title(each: Recommendation | ReplicaAdvice) -> str:
 
 
 def size_cells(each: Recommendation) -> list[str]:
-    """The CPU request and limit, then the memory's: one value, or the old and the new."""
+    """Return the cells of `SIZE_HEADER`. A value that changes shows as old → new."""
 
     def spelt(size: Resources | None, side: Side, resource: str) -> list[str]:
         return [amount_or_dash(size.side(side), resource)] if size else []
@@ -79,7 +75,7 @@ def _saved(saving: Savings | None) -> str:
     if not saving or saving.current == saving.recommended:
         return "-"
     if saving.monthly is not None:
-        return f"{float(saving.monthly):,.2f} {saving.currency}"
+        return money(saving.monthly, saving.currency or "")
     return ", ".join(
         "-" * (saved < 0)
         + spoken_amount(resource, abs(saved))

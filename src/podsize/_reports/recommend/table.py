@@ -8,18 +8,17 @@ from podsize._model.findings.finding import Finding
 from podsize._model.results.recommendation import Advice, Recommendation
 from podsize._model.wording import counted, some_of
 from podsize._reports.environments import across_environments, in_environment
+from podsize._reports.findings_text import finding_lines, worst_findings
 from podsize._reports.recommend import phrases
 from podsize._reports.text import (
     REPORT_LINES,
     Row,
     filled_table,
-    finding_lines,
     first_that_fits,
     heading,
     least_width,
     printable,
     table,
-    worst_findings,
     wrapped,
 )
 
@@ -50,9 +49,8 @@ def advice_lines(
 
 def taken_lines(advice: Advice, taken: Advice, width: int) -> list[str]:
     """Report on `taken`, the part of the advice that a write applies. Its notes bear on it."""
-    return _AdvicePage(taken, phrases.describe_counts(advice), (), width, "").fitted(
-        with_notes=True
-    )
+    page = _AdvicePage(taken, phrases.describe_counts(advice), (), width, "")
+    return page.fitted(with_notes=True)
 
 
 class _AdvicePage:
@@ -90,7 +88,7 @@ class _AdvicePage:
     def screen(self, most: int) -> Iterator[str]:
         every, width = self._advice.recommendations, self._width
         urgent = [each for each in every if each.risk != "low"]
-        calm = [each for each in every if each.risk == "low" and (each.changes or each.targets)]
+        calm = [each for each in every if each.risk == "low" and each.is_pending]
         has_savings = any(each.saving and each.saving.worth > 0 for each in calm)
         sections = [
             (f"{title}: {len(members[:most])} of {len(members):,}", members[:most])

@@ -20,7 +20,7 @@ from podsize._reports.json_parts import (
     size_json,
     uncounted_json,
 )
-from podsize._reports.recommend.phrases import moment
+from podsize._reports.times import moment
 
 
 class SignalJson(TypedDict):

@@ -15,9 +15,10 @@ from podsize._model.values.amounts import CPU, MEMORY, MI, WHOLE, spoken_amount
 from podsize._model.wording import counted, some_of
 from podsize._reports import markdown
 from podsize._reports.environments import in_environment, not_counted_phrase
+from podsize._reports.findings_text import worst_findings
 from podsize._reports.phrases import amount_or_dash
-from podsize._reports.recommend.phrases import moment
-from podsize._reports.text import first_that_fits, worst_findings, wrapped
+from podsize._reports.text import first_that_fits, wrapped
+from podsize._reports.times import moment
 
 _MOST_LISTED, _MOST_QUIET, _FINDING_LINES = 12, 3, 10
 _WORDS: Mapping[SignalName, tuple[str, str]] = {

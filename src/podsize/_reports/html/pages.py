@@ -1,10 +1,9 @@
-"""Self-contained HTML reports. Every value passes through Jinja's escaping."""
+"""The pages of a plan and of advice. Every value passes through Jinja's escaping."""
 
 import base64
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
 
@@ -21,17 +20,20 @@ from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS
 from podsize._model.version import __version__
 from podsize._model.wording import counted
-from podsize._reports import phrases, picture
+from podsize._reports import phrases
 from podsize._reports.checks.nodes import pools_cost
 from podsize._reports.checks.queues import queued_cells
 from podsize._reports.checks.rehearsal import rehearsal_details
 from podsize._reports.checks.views import view_of
 from podsize._reports.environments import across_environments, uncounted_row
+from podsize._reports.findings_text import tally
+from podsize._reports.html import picture
+from podsize._reports.html.charts import usage_chart
 from podsize._reports.plan import overview
-from podsize._reports.plan.explanation import pod_sentences, workload_sentences
+from podsize._reports.plan.explanation import explain_values, pod_sentences, workload_sentences
 from podsize._reports.recommend import phrases as advice_phrases
-from podsize._reports.recommend.charts import usage_chart
-from podsize._reports.text import printable, tally
+from podsize._reports.text import printable
+from podsize._reports.times import day
 
 PAGE_SIZE = 200
 """The rows of a table that show at first. The others are in the file, and the filter finds them."""
@@ -53,6 +55,7 @@ def plan_html(analyses: Sequence[Analysis], prices: Prices | None) -> str:
         totals_of=totals_of,
         pod_sets_of=lambda analysis: [(w, s) for w in analysis.workloads for s in w.pod_sets],
         findings_of=lambda analysis, workload: by_key[analysis.environment, workload.key],
+        explain_values=explain_values,
         pod_sentences=pod_sentences,
         workload_sentences=workload_sentences,
     )
@@ -73,14 +76,15 @@ def recommend_html(advice: Advice, parts: Sequence[Advice] = ()) -> str:
 
 def _render(name: str, findings: tuple[Finding, ...], **values: Any) -> str:
     environment = Environment(
-        loader=PackageLoader("podsize._reports"),
+        loader=PackageLoader("podsize._reports.html"),
         autoescape=True,
         undefined=StrictUndefined,
+        auto_reload=False,
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters.update(day=_day, percent=_percent, ratio=_ratio)
+    environment.filters.update(day=day, percent=_percent)
     environment.globals.update(
         phrases=phrases,
         human=human_amount,
@@ -94,7 +98,7 @@ def _render(name: str, findings: tuple[Finding, ...], **values: Any) -> str:
         queued_cells=queued_cells,
         rehearsal_details=rehearsal_details,
     )
-    assets = files("podsize._reports") / "templates"
+    assets = files("podsize._reports.html") / "templates"
     script, style = (assets.joinpath(f"report.{end}").read_text("utf-8") for end in ("js", "css"))
     return environment.get_template(name).render(
         values,
@@ -111,14 +115,6 @@ def _render(name: str, findings: tuple[Finding, ...], **values: Any) -> str:
 def _share(part: int, whole: int) -> float:
     """Return a share in percent, at most 999. Any part of a whole of zero counts as 999."""
     return min(part * 1000 // whole, 9990) / 10 if whole else 999.0 * (part > 0)
-
-
-def _day(seconds: int) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d")
-
-
-def _ratio(value: float | None) -> str:
-    return "-" if value is None else f"{value:.2f}"
 
 
 def _percent(share: float | None) -> str:

@@ -27,7 +27,7 @@ class Portion(NamedTuple):
 
     @property
     def labels(self) -> list[str]:
-        """The parts' names without the start that they share, as a bar has little room."""
+        """Name the parts without the start that they share, as a bar has little room."""
         names = [part.name.split("-") for part in self.parts if not part.is_rest]
         columns = zip(*(words[:-1] for words in names), strict=False)
         shared = len(list(takewhile(lambda words: len(set(words)) == 1 < len(words), columns)))
@@ -43,7 +43,7 @@ class Breakdown(NamedTuple):
 
 
 def breakdown(analyses: Sequence[Analysis]) -> Breakdown | None:
-    """The rows are the widest level that has several members. None if nothing is requested."""
+    """Make a row of each member of the first level that has several. It needs some request."""
     whole = _joined("", "", [_environment(each) for each in analyses if each.workloads])
     if not any(whole.requests.get(resource) for resource in (CPU, MEMORY)):
         return None
@@ -110,7 +110,7 @@ def gauges(analyses: Sequence[Analysis]) -> tuple[list[Gauge], int]:
 
 
 def _fullest(found: Iterable[Gauge]) -> list[Gauge]:
-    """What is too full already comes first, and then what gets fullest."""
+    """Put first what is too full already, and then what gets fullest."""
 
     def fullness(gauge: Gauge) -> tuple[bool, float]:
         is_over = gauge.others + gauge.needed.declared > gauge.whole

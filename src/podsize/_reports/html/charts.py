@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from podsize._model.results.recommendation import Recommendation
+from podsize._model.results.recommendation import Recommendation, UsageChart
 from podsize._model.values.amounts import MEMORY
 
 WIDTH, HEIGHT = 480, 120
@@ -25,13 +25,16 @@ class Drawing(NamedTuple):
     """The last limit of that path."""
     is_limit_cut_off: bool
     kills: list[int]
+    """The horizontal positions of OOM kills."""
     resizes: list[int]
     split: int | None
-    """The positions of OOM kills, of resizes, and of the start of the backtest's second half."""
+    """Where the backtest's second half starts."""
 
 
-def usage_chart(recommendation: Recommendation, resource: str) -> Drawing | None:
-    chart, current = recommendation.chart, recommendation.current
+def usage_chart(
+    recommendation: Recommendation, chart: UsageChart | None, resource: str
+) -> Drawing | None:
+    current = recommendation.current
     points = chart.points.get(resource, ()) if chart else ()
     peak = max((point for point in points if point is not None), default=None)
     if chart is None or peak is None:

@@ -1,21 +1,16 @@
-"""A plan as a pull-request comment, and as a spreadsheet."""
+"""A plan as a pull-request comment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from podsize._model.objects.pod import SIDES
 from podsize._model.policy.spec import Prices
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.totals import totals_of
-from podsize._model.values.amounts import CPU, MEMORY
-from podsize._model.values.scenarios import SCENARIOS
 from podsize._reports import markdown, phrases
 from podsize._reports.checks.views import view_of
 from podsize._reports.environments import across_environments, uncounted_table
 from podsize._reports.plan import overview
-from podsize._reports.spreadsheet import Cell, base_units, csv_text
 
-_AMOUNTS = ("CPU", "CPU limit", "Memory", "Memory limit")
 _MOST_IN_FULL = 20
 """A comment has no room for the figures of more environments."""
 
@@ -72,9 +67,15 @@ def _sections(analysis: Analysis, prices: Prices | None) -> _EnvironmentSections
         for workload in analysis.workloads
         for pod_set in workload.pod_sets
     )
-    totals_header = ("Scenario", "Pods", *_AMOUNTS, *(["A month"] if prices else []), *columns)
+    totals_header = (
+        "Scenario",
+        "Pods",
+        *phrases.SIZE_HEADER,
+        *(["A month"] if prices else []),
+        *columns,
+    )
     workloads = markdown.table(
-        ("Namespace", "Workload", "Pods", *_AMOUNTS, "QoS"), pod_sets, range(2, 7)
+        ("Namespace", "Workload", "Pods", *phrases.SIZE_HEADER, "QoS"), pod_sets, range(2, 7)
     )
     lead = [view_of(check).lead_markdown(check, analysis.findings) for check in checks]
     figures = [
@@ -83,47 +84,3 @@ def _sections(analysis: Analysis, prices: Prices | None) -> _EnvironmentSections
         *(view_of(check).markdown(check) for check in checks),
     ]
     return _EnvironmentSections(lead, figures, markdown.titled("Each pod", workloads))
-
-
-def plan_csv(analyses: Sequence[Analysis]) -> str:
-    """A row for each container. CPU is in cores, and memory in bytes."""
-    workloads = [(w, analysis.environment) for analysis in analyses for w in analysis.workloads]
-    is_named = analyses[0].environment is not None
-    containers = (c.admitted for w, _ in workloads for s in w.pod_sets for c in s.containers)
-    names = {CPU, MEMORY, *(r for c in containers for r in (*c.requests, *c.limits))}
-    slots = [(side, r) for r in sorted(names, key=phrases.resource_order) for side in SIDES]
-
-    def rows() -> Iterator[list[Cell]]:
-        for workload, environment in workloads:
-            key, document = workload.key, workload.workload.manifest.document
-            for pod_set in workload.pod_sets:
-                for planned in pod_set.containers:
-                    container = planned.admitted
-                    yield [
-                        *(key.namespace, key.kind, key.name, pod_set.name, container.name),
-                        *(container.role, planned.class_name, pod_set.admission.qos),
-                        str(pod_set.admitted).lower(),
-                        *pod_set.counts,
-                        *(base_units(container.side(side).get(r)) for side, r in slots),
-                        *(document.file, document.line),
-                        *([environment] if is_named else []),
-                    ]
-
-    header = [
-        *(
-            "namespace",
-            "kind",
-            "workload",
-            "podSet",
-            "container",
-            "type",
-            "class",
-            "qos",
-            "admitted",
-        ),
-        *(f"count.{scenario}" for scenario in SCENARIOS),
-        *(f"{side}.{resource}" for side, resource in slots),
-        *("file", "line"),
-        *(["environment"] if is_named else []),
-    ]
-    return csv_text(header, rows())

@@ -1,0 +1,1 @@
+"""Self-contained HTML reports, and the figures that only they show."""
