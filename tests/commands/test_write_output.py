@@ -28,6 +28,15 @@ def test_a_warning_on_the_changed_workload_is_shown(cli, tmp_path):
     assert "other" not in said
 
 
+def test_an_old_warning_on_an_unchanged_workload_is_not_taken_for_new(cli, tmp_path):
+    java = container(limits={"memory": "1Gi"}, args=["-Xmx2g"])
+    sized = deployment(name="api", sizing={"podsize.dev/memory": "1Gi"})
+    write_yaml(tmp_path / "api.yaml", deployment(java, name="java"), sized)
+    assert "[heap-over-limit]" in cli("plan", "api.yaml").out
+    said = cli("write", "api.yaml", "--diff").err
+    assert ("would change api.yaml" in said, "heap-over-limit" in said) == (True, False)
+
+
 def test_a_warning_that_the_change_brings_about_elsewhere_is_shown(cli, tmp_path):
     api = deployment(container(requests={"cpu": "100m", "memory": "1Gi"}), name="api")
     scaler = hpa(maxReplicas=10)

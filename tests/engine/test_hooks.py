@@ -2,7 +2,16 @@
 
 import pytest
 
-from support.builders import codes, container, manifest, message, planned, template, write_yaml
+from support.builders import (
+    codes,
+    container,
+    deployment,
+    manifest,
+    message,
+    planned,
+    template,
+    write_yaml,
+)
 from support.fit import app, node, problems, quota, verdicts
 from support.injection import CASES
 
@@ -62,6 +71,12 @@ def test_each_resource_has_its_own_worst_phase():
     for cpu, memory, expected in (("3", "4Gi", "yyyy"), ("3", "3Gi", "nnnn"), ("2", "4Gi", "nnnn")):
         plan = planned(*hooks, quota({"cpu": cpu, "memory": memory}), node("a", cpu, memory))
         assert verdicts(plan, "quota") == verdicts(plan, "nodes") == expected
+
+
+def test_a_hook_without_a_limit_makes_the_total_limit_partial():
+    limited = deployment(container(limits={"cpu": "1", "memory": "1Gi"}))
+    plan = planned(limited, job("migrate", {HELM: "pre-install"}))
+    assert plan["partialLimits"]["declared"] == ["cpu", "memory"]
 
 
 def test_a_small_hook_with_no_node_is_not_hidden_by_a_larger_phase():

@@ -104,7 +104,10 @@ def config_maps_in(manifests: Iterable[Manifest]) -> dict[str, dict[str, object]
 
 
 def heap_of(container: Container, pod: Pod, config_maps: ConfigMaps) -> Heap | None:
-    """The last setting in each text counts. Which text is used is not known, so the largest."""
+    """Find the heap that a container's command, variables or mounted files allow.
+
+    The last setting in each of them counts. Nothing tells which is used, so the largest wins.
+    """
     fields = container.fields
     variables = _environment(fields, config_maps)
     words = [*_listed(fields, "command"), *_listed(fields, "args")]

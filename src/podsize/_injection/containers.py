@@ -54,7 +54,7 @@ class Installation(Struct, frozen=True):
 
 
 def described(injector: Injector, name: str) -> InjectedContainer | None:
-    """Which of its containers has this name."""
+    """Return the injector's container that may run under this name."""
     for each in injector.containers:
         repeated = injector.repeat_for and name.startswith(f"{each.name}-")
         if name == each.name or name in each.other_names or repeated:

@@ -116,7 +116,7 @@ class Injectors:
 
 
 def _cause(injector: Injector, candidate: ShownPod, seen: Sighting | None) -> str | None:
-    """The name under which it injects this pod, or None if it does not."""
+    """Return the name under which an injector acts on this pod, or None if it does not."""
     selected = any_holds(injector.when, candidate)
     if not (selected or seen or injector.switches) or any_holds(injector.never, candidate):
         return None

@@ -18,7 +18,7 @@ class Observed(Struct, frozen=True):
     pod: Pod
     extra: frozenset[str]
     template: ShownPod | None
-    """None if it was not given. The extra containers may then be its own, and since removed."""
+    """Without the template, an extra container may be one that the workload itself once had."""
 
     def sighting(self, injector: Injector, template: ShownPod) -> Sighting | None:
         """Return the extra containers that `injector` makes, if there are any."""

@@ -9,7 +9,7 @@ from podsize._model.errors import shown
 from podsize._model.findings.codes import Injecting
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import Pod
-from podsize._model.policy.injectors import Condition, Globs, GlobsByKey, Injector, Match
+from podsize._model.policy.injectors import Condition, GlobsByKey, Injector, Match
 
 
 class Namespace(Struct, frozen=True):
@@ -47,7 +47,7 @@ def texts_in(values: object) -> dict[str, str]:
     return {key: value for key, value in entries if isinstance(value, str)}
 
 
-def is_among(value: str, globs: Globs) -> bool:
+def is_among(value: str, globs: str | Iterable[str]) -> bool:
     return any(fnmatchcase(value, glob) for glob in ([globs] if isinstance(globs, str) else globs))
 
 
@@ -129,7 +129,7 @@ def check_switches(injector: Injector, candidate: ShownPod, *, selected: bool) -
 
 
 def check_namespace(injector: Injector, candidate: ShownPod) -> bool:
-    """The same for a namespace in which it refuses the pods that it selects."""
+    """Report a namespace in which the injector refuses pods. Return whether it accepts them."""
     name = candidate.namespace.name
     if name in injector.refused_in:
         text = f"{injector.name} refuses to inject in namespace {name}, and so refuses the pod."

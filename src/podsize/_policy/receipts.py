@@ -4,7 +4,6 @@ docs/reference/writing.md has the format.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -12,7 +11,7 @@ import msgspec
 from podsize._model.errors import InvalidValueError
 from podsize._model.findings.codes import Sizing
 from podsize._model.objects.difference import ABSENT
-from podsize._model.objects.document import Json, dig, item_name
+from podsize._model.objects.document import Json, dig, item_name, pointer_step
 from podsize._model.objects.edits import Author, Draft, Edit, Receipt, Written
 from podsize._model.objects.fields import Field
 from podsize._model.objects.pod import SIDES
@@ -168,16 +167,11 @@ class _Spelling(dict[Path, str]):
         if isinstance(step, int):
             names = [item_name(item) for item in dig(self._data, parent)]
             unique = names[step] and names.count(names[step]) == 1
-            word = f"={_escape(names[step])}" if unique else f"#{step}"
+            word = f"={pointer_step(names[step])}" if unique else f"#{step}"
         else:
-            word = _escape(step)
+            word = pointer_step(step)
         text = self[path] = f"{self[parent]}/{word}" if parent else word
         return text
-
-
-@lru_cache(maxsize=256)
-def _escape(key: str) -> str:
-    return key.replace("~", "~0").replace("/", "~1")
 
 
 def _decode(text: str, data: Json) -> Receipt:
@@ -200,7 +194,7 @@ def _decode(text: str, data: Json) -> Receipt:
 
 
 def _resolve(text: str, data: Any) -> Path | None:
-    """None if a list item that it names is gone."""
+    """Read a path of the receipt. Return None if a list item that it names is gone."""
     path: list[str | int] = []
     for word in text.split("/"):
         step: str | int = word.replace("~1", "/").replace("~0", "~")

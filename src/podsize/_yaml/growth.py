@@ -14,7 +14,7 @@ NODE = 64
 MOST_GROWTH = 64 * 2**20
 
 Grow = Callable[[int], None]
-"""Counts a size before the work that it stands for is done, and raises past the limit."""
+"""This counts a size before the work for it is done, and raises past the limit."""
 
 
 class TextGrowth:

@@ -19,5 +19,5 @@ class Template(TextFile):
 
     @cached_property
     def masked(self) -> TextFile:
-        """With filler for each action, so that it can be parsed and every offset stays."""
+        """The text with filler for each action. It can be parsed, and every offset stays."""
         return TextFile(self.name, without_actions(self.text))

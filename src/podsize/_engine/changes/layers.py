@@ -22,7 +22,7 @@ CONTAINER_LISTS = ("containers", "initContainers")
 
 
 class Identity(NamedTuple):
-    """An object, across builds of one source."""
+    """This tells an object from the others in every build of one source."""
 
     key: Key
     occurrence: int
@@ -93,7 +93,10 @@ def with_layer(declared: Json, edits: Iterable[Edit], owner: Author) -> Json:
 
 
 def layers_of(change: Change, declared: Json) -> tuple[Json, Json]:
-    """The object with the user's changes, and with all. `declared` lacks the policy's layer."""
+    """Return the object with the user's changes, and the object with all changes.
+
+    `declared` is the object without the policy's layer.
+    """
     manifest = change.manifest
     asked = [edit for edit in change.edits if edit.owner == "user"]
     resized = apply_edits(declared, [*differences(manifest.document.data, manifest.data), *asked])

@@ -13,7 +13,7 @@ from podsize._model.objects.difference import (
     compare,
     or_null,
 )
-from podsize._model.objects.document import Json
+from podsize._model.objects.document import Json, pointer_step
 from podsize._model.objects.spelling import with_cores_as_text
 from podsize._model.values.keys import NAME_KEYS, Path
 
@@ -100,7 +100,7 @@ def _exact_operations(difference: Difference) -> Iterator[Json]:
 
 
 def _operation(name: str, path: Path, value: Any = ABSENT) -> Json:
-    pointer = "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
+    pointer = "".join(f"/{pointer_step(step)}" for step in path)
     return {"op": name, "path": pointer} | ({} if value is ABSENT else {"value": value})
 
 

@@ -15,10 +15,10 @@ from podsize._cluster.running.applied import applied_replicas
 from podsize._cluster.running.owners import has_ended
 from podsize._cluster.running.pods import RunningPods
 from podsize._cluster.state import ClusterState
-from podsize._engine.comparing.plans import compare, field_changes
+from podsize._engine.comparing.plans import FIT_CODES, compare, field_changes
 from podsize._engine.mutation import autopilot
 from podsize._kinds.owners.references import controller_of
-from podsize._model.findings.codes import Fitting, Usage, WhatRuns
+from podsize._model.findings.codes import Usage, WhatRuns
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import SIDES, Side
@@ -29,7 +29,6 @@ from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
 from podsize._model.wording import some_of
 
-_FIT_CODES = {code.slug for code in Fitting.codes()}
 _BOUNDS = (QUOTA, LIMIT_RANGE)
 
 
@@ -152,7 +151,7 @@ class Drift:
         keys = {each.key for each in workloads} | {each.key for each in quotas}
 
         def follows(finding: Finding) -> bool:
-            is_fit = finding.code in _FIT_CODES and finding.severity != "info"
+            is_fit = finding.code in FIT_CODES and finding.severity != "info"
             # A snapshot lacks images and commands, so other findings only seem to be new.
             return bool(keys) and (
                 is_fit or (finding.code == Usage.OOM_KILLED.slug and finding.key in keys)

@@ -18,7 +18,7 @@ from podsize._model.values.amounts import CPU, MEMORY, STORAGE, format_amount
 from podsize._model.values.keys import Path
 
 IsChartDefaults = Callable[[str], bool]
-"""Tells whether a file is a chart's own values.yaml."""
+"""This tells whether a file is a chart's own values.yaml."""
 
 _BEYOND = {MEMORY: "killed", STORAGE: "evicted", CPU: "throttled"}
 

@@ -32,7 +32,7 @@ from podsize._model.values.keys import Key
 from podsize._model.values.scenarios import SCENARIOS
 
 _Facts = dict[tuple[str | None, str | None, str], str]
-_FIT_CODES = {code.slug for code in Fitting.codes()}
+FIT_CODES = {code.slug for code in Fitting.codes()}
 
 
 def compare(
@@ -56,7 +56,7 @@ def compare(
         # What is no longer seen is not mended, and neither is a shortfall that it may have caused.
         then, now = (Counter(each.key for each in side.manifests) for side in (old, new))
         seen = {key for key in now if now[key] >= then[key]}
-        fixed = [each for each in fixed if each.key in seen and each.code not in _FIT_CODES]
+        fixed = [each for each in fixed if each.key in seen and each.code not in FIT_CODES]
         staying = set(new.uncounted)
         unseen = tuple(u for u in unseen if u.entry.is_deployed or u.entry in staying)
     old, new = _in_sight(old, hidden[0]), _in_sight(new, hidden[1])
@@ -236,9 +236,9 @@ def _unmatched(
 
 def _not_outdone(gone: Sequence[Finding], fresh: Sequence[Finding]) -> Iterator[Finding]:
     """A shortfall is reported for its first scenario only, so it also goes when it gets worse."""
-    worst = {each.key: _harm(each) for each in sorted(fresh, key=_harm) if each.code in _FIT_CODES}
+    worst = {each.key: _harm(each) for each in sorted(fresh, key=_harm) if each.code in FIT_CODES}
     for each in gone:
-        if each.code not in _FIT_CODES or _harm(each) >= worst.get(each.key, _harm(each)):
+        if each.code not in FIT_CODES or _harm(each) >= worst.get(each.key, _harm(each)):
             yield each
 
 

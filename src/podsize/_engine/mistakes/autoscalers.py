@@ -9,9 +9,8 @@ from podsize._model.objects.metrics import as_resource_metric
 from podsize._model.objects.selectors import LabelIndex, Selector, equal_to, matches, read_selector
 from podsize._model.results.analysis import PlannedAutoscaler, PlannedPodSet, PlannedWorkload
 from podsize._model.values.keys import Key
+from podsize._model.wording import some_of
 from podsize._policy.autoscaling.thresholds import measured_containers
-
-_MOST_NAMED = 3
 
 
 def foreign_pods(
@@ -36,7 +35,7 @@ def foreign_pods(
 
 
 def _selector(workload: PlannedWorkload) -> Selector | None:
-    """None where `spec.selector` is not what picks the workload's own pods."""
+    """Return `spec.selector` if that is what picks the workload's own pods."""
     field = Field.quiet(workload.base)["spec"]["selector"]
     is_flat = field.mapping().keys().isdisjoint(("matchLabels", "matchExpressions"))
     selector = equal_to(field.texts()) if is_flat else read_selector(field)
@@ -50,9 +49,7 @@ def _measures_pods(planned: PlannedAutoscaler) -> bool:
 
 
 def _text(planned: PlannedAutoscaler, others: Sequence[tuple[Key, PlannedPodSet]]) -> str:
-    keys = sorted({key for key, _ in others})
-    names = ", ".join(f"{key.kind} {key.name}" for key in keys[:_MOST_NAMED])
-    more = f" and {len(keys) - _MOST_NAMED:,} more" if keys[_MOST_NAMED:] else ""
+    names = some_of((f"{key.kind} {key.name}" for key in sorted({k for k, _ in others})), most=3)
     effect = "counts their usage as its own"
     for metric in filter(None, map(as_resource_metric, planned.autoscaler.metrics)):
         pods = (pod_set.admission.pod for _, pod_set in others)
@@ -60,6 +57,6 @@ def _text(planned: PlannedAutoscaler, others: Sequence[tuple[Key, PlannedPodSet]
         if metric.percent and any(metric.resource not in c.requests for c in measured):
             effect = f"cannot compute {metric.resource} utilization while one with no request runs"
     return (
-        f"its selector also matches the pods of {names}{more}, so autoscaler "
+        f"its selector also matches the pods of {names}, so autoscaler "
         f"{planned.autoscaler.name} {effect}. Give those pods other labels."
     )

@@ -20,7 +20,7 @@ _WAITED_FOR = (("batch", "Job"), ("", "Pod"))
 
 
 def hook_phases(workload: Workload, root: Field) -> frozenset[Phase] | None:
-    """Empty for a workload that stays, and None for one that is no part of a deploy."""
+    """Return a hook's phases, or None if no deploy runs it. A lasting workload has no phases."""
     written = dig(root.value, _ANNOTATIONS)
     if not isinstance(written, dict) or not (_ARGO in written or _HELM in written):
         return NO_PHASES

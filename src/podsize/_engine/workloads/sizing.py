@@ -10,6 +10,7 @@ from podsize._admission.remarks import (
     report_sound_containers,
     report_unmet_demand,
 )
+from podsize._admission.rules import Rules
 from podsize._admission.runtimes import config_maps_in, report_heaps
 from podsize._cluster.state import ClusterState
 from podsize._engine.versions import without_pod_level
@@ -30,7 +31,7 @@ from podsize._policy.overrides.flags import Overrides
 from podsize._policy.overrides.stored_flags import annotation_edits
 from podsize._policy.sizing.pod_set import Sized, needs_deciding, unsized
 
-_SizedWithEdits = tuple[Sequence[Sized], list[Edit]]
+_SizedWithEdits = tuple[list[Sized], list[Edit]]
 
 
 class WorkloadSizer:
@@ -86,35 +87,42 @@ class WorkloadSizer:
 
     def _size(self, workload: Workload, root: Field) -> _SizedWithEdits:
         key, reporter = workload.key, root.reporter
-        rules, catalog = self._cluster.rules.of(key.namespace), self._catalogs[key.namespace]
+        rules = self._cluster.rules.of(key.namespace)
         if not rules.version.keeps_pod_level:
             workload = without_pod_level(workload, rules.version, reporter)
-        if not workload.valid or self._overrides.spares(key):
-            report = report_admission if workload.valid else report_sound_containers
-            sizes = [unsized(pod_set, rules) for pod_set in workload.pod_sets]
-            for pod_set, sized in zip(workload.pod_sets, sizes, strict=True):
-                report(pod_set, sized.admission, reporter)
-            return sizes, []
-        check_annotations(workload, root)
-        asked = [(s, container_overrides(key, s, root, self._overrides)) for s in workload.pod_sets]
-        has_bad_annotations, sizes = reporter.errors, []
-        # Most plans have no policy and ask for nothing, so they never import what decides.
-        if any(needs_deciding(asks, catalog) for _, asks in asked):
-            from podsize._policy.sizing.deciding import size
-
-            sizes = [size(pod_set, asks, catalog, rules, reporter) for pod_set, asks in asked]
-        # After a bad annotation, sizing only runs for its findings.
-        if has_bad_annotations or not sizes:
-            sizes = [unsized(pod_set, rules) for pod_set in workload.pod_sets]
-        edits = _joined_edits(workload, sizes, root)
-        if self._overrides and not reporter.errors:
-            edits += annotation_edits(root.value, asked)
+        sizes, edits = list[Sized](), list[Edit]()
+        if workload.valid and not self._overrides.spares(key):
+            sizes, edits = self._decide(workload, root, rules)
+        sizes = sizes or [unsized(pod_set, rules) for pod_set in workload.pod_sets]
         config_maps = self._config_maps.get(key.namespace, {})
         for pod_set, sized in zip(workload.pod_sets, sizes, strict=True):
+            if not workload.valid:
+                report_sound_containers(pod_set, sized.admission, reporter)
+                continue
             report_admission(pod_set, sized.admission, reporter)
             report_heaps(sized.admission.pod, config_maps, reporter)
             if pod_set.needs_memory:
                 report_unmet_demand(pod_set, sized.containers, reporter)
+        return sizes, edits
+
+    def _decide(self, workload: Workload, root: Field, rules: Rules) -> _SizedWithEdits:
+        """Return no sizes if the pod sets stay as they are declared."""
+        key, reporter = workload.key, root.reporter
+        catalog = self._catalogs[key.namespace]
+        check_annotations(workload, root)
+        asked = [(s, container_overrides(key, s, root, self._overrides)) for s in workload.pod_sets]
+        if not any(needs_deciding(asks, catalog) for _, asks in asked):
+            return [], []
+        # Most plans have no policy and ask for nothing, so they never import this.
+        from podsize._policy.sizing.deciding import size
+
+        has_bad_annotations = reporter.errors
+        sizes = [size(pod_set, asks, catalog, rules, reporter) for pod_set, asks in asked]
+        if has_bad_annotations:  # Sizing still ran, for its findings.
+            return [], []
+        edits = _joined_edits(workload, sizes, root)
+        if self._overrides and not reporter.errors:
+            edits += annotation_edits(root.value, asked)
         return sizes, edits
 
 

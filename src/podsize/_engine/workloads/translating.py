@@ -134,7 +134,7 @@ class Translations:
         return holders
 
     def sizable(self) -> list[Workload]:
-        """What flags and annotations can address: each template, in the object that holds it."""
+        """Return what flags and annotations can address: each template, in its own object."""
         if not self.holders:
             return [each.workload for each in self.workloads]
         others = (each for each in self.holders.values() if not each.runs)

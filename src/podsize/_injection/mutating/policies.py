@@ -1,11 +1,11 @@
 """The rules of Kubernetes, Kyverno and Gatekeeper that can resize pods, and whom they match."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
 from podsize._injection.mutating import patches
+from podsize._injection.selection import is_among
 from podsize._kinds.kind import Labels, Lookup
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
@@ -40,21 +40,17 @@ class MatchRule(Struct, frozen=True):
 
     def may_match(self, pods: MatchedPods) -> bool:
         patterns = [each.lower().rpartition("/")[2] for each in self.kinds]
-        kinds = {kind for kind in pods.kinds if _among(kind, patterns) or f"{kind}s" in patterns}
+        kinds = {kind for kind in pods.kinds if is_among(kind, patterns) or f"{kind}s" in patterns}
         # A Namespace that was not given has its name as a label, and may have any other.
         is_given = pods.namespace_labels is not None
         known = tuple(r for r in self.namespace_selector if is_given or r.key == _NAME_LABEL)
         return bool(
             kinds
-            and _among(pods.namespace, self.namespaces or ["*"])
-            and not _among(pods.namespace, self.excluded)
+            and is_among(pods.namespace, self.namespaces or ["*"])
+            and not is_among(pods.namespace, self.excluded)
             and matches(known, {**(pods.namespace_labels or {}), _NAME_LABEL: pods.namespace})
             and (kinds != {"pod"} or pods.labels is None or matches(self.selector, pods.labels))
         )
-
-
-def _among(name: str, patterns: Sequence[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _words(field: Field) -> list[str]:

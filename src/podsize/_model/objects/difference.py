@@ -22,7 +22,7 @@ class Difference(NamedTuple):
 
 
 def compare(old: Any, new: Any, pairing: Pairing, path: Path = ()) -> Difference | None:
-    """None if nothing differs. Parts come in the order of `new`, and removed fields last."""
+    """Return None if nothing differs. Parts keep the order of `new`, with removed fields last."""
     if old is new or old == new:
         return None
     children: Iterable[tuple[str | int, tuple[Any, Any]]]

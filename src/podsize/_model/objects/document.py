@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, Protocol
 
 from podsize._model.findings.finding import Finding
@@ -35,11 +36,11 @@ class Trail:
     """The position of a built object, whose fields may be written in several files."""
 
     def source(self, path: Path) -> tuple[Document, Path]:
-        """What a field was built from, or else what declared the object."""
+        """Return the field that this one was built from, or else what declared the object."""
         raise NotImplementedError
 
     def origin(self, path: Path, value: Any) -> ValueOrigin | None:
-        """Where a field gets `value`. Unlike `source`, this may render or build again."""
+        """Find where a field gets `value`. Unlike `source`, this may render or build again."""
         return origin_of(*self.source(path), value)
 
     def line(self, path: Path) -> int | None:
@@ -49,10 +50,10 @@ class Trail:
 
 
 class Traceable:
-    """The position of a built object whose trail takes another build, so only few ask for it."""
+    """The position of a built object without a `Trail`. Getting one takes another build."""
 
     def traced(self) -> Document | None:
-        """The same object, with a `Trail`."""
+        """Build the object again, so that it has a `Trail`."""
         raise NotImplementedError
 
     def line(self, path: Path) -> int | None:
@@ -107,7 +108,7 @@ def place_of(document: Document, path: Path) -> tuple[str | None, int | None]:
 
 
 def with_trail(document: Document) -> Document:
-    """The same object. If a build of its own can tell where its fields come from, with that."""
+    """Return the object with a `Trail` if another build can give it one, and else as it is."""
     position = document._position
     return (position.traced() if isinstance(position, Traceable) else None) or document
 
@@ -165,3 +166,9 @@ def named_path(value: Any, path: Path) -> Path:
 def path_text(path: Path) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
     return "".join(steps).removeprefix(".")
+
+
+@lru_cache(maxsize=256)
+def pointer_step(step: str | int) -> str:
+    """Spell one step of a path as a JSON pointer does."""
+    return str(step).replace("~", "~0").replace("/", "~1")

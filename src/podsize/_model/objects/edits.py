@@ -12,7 +12,7 @@ Author = Literal["user", "annotation", "policy"]
 
 
 def most_lasting(authors: Iterable[Author]) -> Author:
-    """The one whose values are the last to be undone."""
+    """Return the author whose values are the last to be undone. The user's never are."""
     return min(authors, key=("user", "annotation", "policy").index)
 
 

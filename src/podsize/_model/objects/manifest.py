@@ -41,7 +41,7 @@ class Manifest(Struct, frozen=True, gc=False):
     key: Key
     api_version: str
     named: bool
-    """False with only a `generateName`, which then stands in for the name."""
+    """This is False if it has only a `generateName`, which then stands in for the name."""
     data: Json
     """The document's content, after any edits that were asked for outright."""
 
@@ -52,7 +52,7 @@ class Manifest(Struct, frozen=True, gc=False):
 
     @property
     def is_helm_hook(self) -> bool:
-        """A generated object would not come and go with such a one, so it gets none."""
+        """A hook gets no HPA or PodGroup, because Helm would not remove them with it."""
         return bool(dig(self.data, HELM_HOOK))
 
     def reporter(self) -> Reporter:

@@ -13,7 +13,7 @@ from podsize._model.policy.sections import NonEmptyText, Section, Size
 from podsize._model.values.versions import KubeVersion
 
 OBSERVED = "observed"
-"""Stands in for the injector of a container that is only known from running pods."""
+"""This stands for the injector of a container that is only known from running pods."""
 
 Globs = str | tuple[str, ...]
 GlobsByKey = dict[str, Globs]

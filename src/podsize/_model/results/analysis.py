@@ -103,9 +103,9 @@ class Threshold(NamedTuple):
     container: str | None
     percent: int
     amount: int | None
-    """None if a request is missing."""
+    """This is None if a request is missing."""
     before: int | None
-    """The same without podsize's decisions."""
+    """This is what `amount` would be without podsize's decisions."""
 
 
 class PlannedAutoscaler(Struct, frozen=True):

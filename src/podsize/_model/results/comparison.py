@@ -73,7 +73,7 @@ class Unrendered(NamedTuple):
     """What something that was not counted would have been rendered from."""
 
     name: Key | str
-    """The same on both sides."""
+    """Both sides of a diff know it by this name."""
     inputs: Mapping[str | None, object]
     """The content of each file. Under None is its own entry, if it is no object."""
 

@@ -48,7 +48,7 @@ class Consumer(Struct, frozen=True, gc=False):
     workload: Key
     amounts: Counts
     planned: bool
-    """False for what is running and is not in the input."""
+    """This is False for what is running and is not in the input."""
 
 
 class QuotaUse(Struct, frozen=True):
@@ -56,13 +56,13 @@ class QuotaUse(Struct, frozen=True):
 
     key: str
     resource: str
-    """What to spell the amounts as: `cpu` for the key `limits.cpu`."""
+    """The amounts are spelt as this resource, such as `cpu` for the key `limits.cpu`."""
     hard: int
     others: int
     """What is taken by what the input does not replace."""
     needed: Counts
     consumers: tuple[Consumer, ...] = ()
-    """The largest few."""
+    """Only the largest few are kept."""
     held: int = 0
     """The part of `needed` that exists already, and that no limit takes away."""
 
@@ -81,7 +81,7 @@ class QuotaFit(Struct, frozen=True):
     uses: tuple[QuotaUse, ...]
     verdicts: Verdicts
     namespaces: tuple[str, ...] | None = None
-    """Those that a ClusterResourceQuota selects. Its own `namespace` is empty."""
+    """A ClusterResourceQuota selects these namespaces. Its own `namespace` is empty."""
 
     @property
     def title(self) -> str:
@@ -117,10 +117,10 @@ class PoolUse(Struct, frozen=True):
 
     name: str
     allocatable: Amounts
-    """Of one node."""
+    """This is what one node offers."""
     least: int
     most: int | None
-    """None with no upper bound."""
+    """This is None if the pool has no upper bound."""
     needed: Counts
     """The nodes that the placement uses besides `given`. Past `most` if the pool is too small."""
     planned: Mapping[Scenario, Amounts]
@@ -131,7 +131,7 @@ class PoolUse(Struct, frozen=True):
     machine: str | None = None
     """The size that was chosen, where the pool has a choice."""
     price: Fraction | None = None
-    """Of one node for a month."""
+    """This is what one node costs a month."""
 
 
 class GangStart(Struct, frozen=True):
@@ -165,10 +165,10 @@ class Check(Struct, frozen=True):
     name: ClassVar[CheckName]
     title: ClassVar[str]
     room: ClassVar[str]
-    """Ends the phrase "the workloads fit". Empty if the check's own findings say enough."""
+    """This ends the phrase "the workloads fit". It is empty if the findings say enough."""
 
     verdicts: Verdicts
-    """For the whole input, in the scenarios that it judges."""
+    """These hold for the whole input, in the scenarios that the check judges."""
 
     def judgements(self) -> Iterator[Judgement]:
         return (
@@ -176,7 +176,7 @@ class Check(Struct, frozen=True):
         )
 
     def verdicts_in(self, namespace: str) -> Verdicts:
-        """Empty unless it judges that namespace by itself."""
+        """Return the verdicts on one namespace, if the check judges namespaces one by one."""
         return {}
 
 
@@ -204,20 +204,20 @@ class NodeCheck(Check, frozen=True):
     nodes: tuple[NodeUse, ...]
     pools: tuple[PoolUse, ...]
     currency: str
-    """Of the pools' prices."""
+    """The pools' prices are in this currency."""
 
 
 class StuckWorkload(Struct, frozen=True):
     workload: Key
     cause: str
-    """In Kubernetes' words."""
+    """The cause is in Kubernetes' own words."""
     runs: int
 
 
 class Evicted(Struct, frozen=True):
     workload: Key
     pods: int
-    """The most in any run."""
+    """This is the most that any run evicted."""
     runs: int
 
 
@@ -250,7 +250,7 @@ C = TypeVar("C", bound=Check)
 
 class Fit(Struct, frozen=True):
     checks: tuple[Check, ...] = ()
-    """Those that had something to check against."""
+    """A check is left out if it had nothing to check against."""
     gangs: tuple[GangStart, ...] = ()
 
     def find(self, kind: type[C]) -> C | None:
@@ -271,7 +271,7 @@ class JudgementPair(NamedTuple):
 
 
 def paired(old: Fit, new: Fit) -> Iterator[JudgementPair]:
-    """By check, then by scope, then by scenario."""
+    """Pair the judgements of two plans. They come by check, then by scope, then by scenario."""
     kinds = {type(check) for check in (*old.checks, *new.checks)}
     for kind in sorted(kinds, key=lambda kind: get_args(CheckName).index(kind.name)):
         before, after = (

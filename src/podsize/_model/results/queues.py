@@ -42,12 +42,12 @@ class QueueUse(Struct, frozen=True):
 
     queue: Key
     flavor: str | None
-    """None in Volcano."""
+    """Volcano has no flavors, so there this is None."""
     resource: str
     quota: int
     """Kueue's nominal quota, or the most that Volcano allows."""
     most: int
-    """With all that it may borrow."""
+    """This is the quota with all that the queue may borrow."""
     others: int
     """What is taken by what the input does not replace."""
     admitted: int
@@ -66,7 +66,7 @@ class QueueCheck(Check, frozen=True):
     room = "the queue"
 
     workloads: tuple[QueuedWorkload, ...]
-    """In the input's order."""
+    """These are in the input's order."""
     uses: tuple[QueueUse, ...]
 
     def judgements(self) -> Iterator[Judgement]:

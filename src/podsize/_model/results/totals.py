@@ -49,6 +49,7 @@ def _worst_phase(hooks: Iterable[PlannedWorkload]) -> dict[Scenario, Total]:
             max(phase[scenario].pods for phase in phases),
             reduce(larger, (phase[scenario].requests for phase in phases)),
             reduce(larger, (phase[scenario].limits for phase in phases)),
+            frozenset(r for phase in phases for r in phase[scenario].unlimited),
         )
         for scenario in SCENARIOS
     }

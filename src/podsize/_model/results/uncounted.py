@@ -34,11 +34,11 @@ class Uncounted(Struct, frozen=True, kw_only=True):
     is_reported: bool = False
     """Whether a finding of its own, or an error, already tells the user."""
     failure: Failure | None = None
-    """Set if podsize tried to render it, and could not."""
+    """This is set if podsize tried to render it, and could not."""
     is_deployed: bool = True
     """False for a file that lies beside what is deployed, and that nothing uses."""
     is_partial: bool = False
-    """True if the object is counted, but for something that podsize does not model."""
+    """This is True if the object is counted, and only a part of it is not modelled."""
     placeholders: tuple[str, ...] = ()
     """For a chart that lacks values, the `--set` arguments with which it renders."""
     environment: str | None = None
@@ -103,7 +103,7 @@ def warnings_for(entries: Iterable[Uncounted]) -> Iterator[Finding]:
 
 
 def subjects_of(entries: Iterable[Uncounted]) -> str:
-    """The first few by name."""
+    """Name the first few entries, and count the others."""
     every = list(dict.fromkeys(entry.subject for entry in entries))
     names = every[:_MOST_NAMED]
     last = f"{len(every) - len(names):,} more" if len(every) > len(names) else names.pop()

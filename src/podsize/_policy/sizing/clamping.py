@@ -63,7 +63,7 @@ class ClampedValue:
             self.entry.put("limits", self.resource, limit)
 
     def roundings(self) -> Iterator[tuple[int, RequestAndLimit]]:
-        """What could be put, the roundest first. The last is what it has now."""
+        """Yield the values to try, the roundest first. The last are the unrounded ones."""
         exact, options = self.current, []
         if exact != self.wanted and not is_round(self.resource, exact):
             low, high = self.floor, self.ceiling

@@ -25,7 +25,7 @@ _resolved = lru_cache(maxsize=4096)(resolve_plain)
 
 
 def plainly_holds(text: str, value: Any) -> bool:
-    """True is certain. False may also mean aliases, tags or another order of the keys."""
+    """True is certain. Text with aliases, tags or reordered keys gives False even if it holds."""
     if "\n---" in text or "<<" in text:
         return False
     try:
