@@ -1,3 +1,15 @@
-from podsize._cli.main import main
+"""The entry point of the command."""
 
-main()
+import gc
+
+
+def main() -> None:
+    # Collecting garbage during the imports would take a fiftieth of a short run.
+    gc.disable()
+    from podsize._cli import main as cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -493,10 +493,12 @@ def test_the_packaged_descriptions_are_valid_in_a_policy():
         assert planned(OBJECTS[name], policy=rules)["totals"] == planned(OBJECTS[name])["totals"]
 
 
-def test_an_input_without_these_kinds_loads_none_of_them():
+def test_an_input_without_these_kinds_loads_only_the_common_ones_and_only_for_a_cluster():
     script = (
-        f"import podsize, sys; podsize.plan([{deployment()}], existing=[{quota({'pods': '9'})}]);"
-        "lazy = 'podsize._kinds.packaged.loading', 'podsize._kinds.described';"
-        "sys.exit(any(name.startswith(lazy) for name in sys.modules))"
+        f"import podsize, sys; podsize.plan([{deployment()}]);"
+        "assert 'podsize._kinds.packaged' not in sys.modules;"
+        f"podsize.plan([{deployment()}], existing=[{quota({'pods': '9'})}]);"
+        "from podsize._kinds.packaged.loading import load;"
+        f"assert load.cache_info().currsize == {len(KINDS.common)}"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

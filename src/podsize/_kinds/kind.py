@@ -1,6 +1,6 @@
 """All that podsize knows of one workload kind."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 
 from msgspec import Struct
@@ -146,9 +146,13 @@ class Kinds(Mapping[GroupKind, Kind]):
         loaded: Iterable[Kind],
         packaged: Mapping[GroupKind, str],
         load: Callable[[str], Mapping[str, Kind]],
+        common: Set[str],
     ) -> None:
-        """`packaged` gives the file of each kind that is not loaded, and `load` reads one."""
-        self._load = load
+        """`packaged` gives the file of each kind that is not loaded, and `load` reads one.
+
+        `among` never leaves out the kinds of the `common` files.
+        """
+        self._load, self.common = load, common
         self.loaded = {kind.key: kind for kind in loaded}
         self.packaged = {key: file for key, file in packaged.items() if key not in self.loaded}
         self._keys = dict.fromkeys((*self.loaded, *self.packaged))
@@ -167,8 +171,16 @@ class Kinds(Mapping[GroupKind, Kind]):
     def __len__(self) -> int:
         return len(self._keys)
 
+    @cached_property
+    def owner_labels(self) -> list[str]:
+        """The labels by which a common kind's pods, and what makes them, name their workload."""
+        children = [child for kind in self.among(()).values() for child in kind.pods.through]
+        return [label for c in children for label in (c.name_label, c.hash_label) if label]
+
     def among(self, keys: Iterable[Key]) -> "Kinds":
-        """Leave out the kinds that would have to be loaded, unless one of `keys` has that kind."""
+        """Leave out the rarer packaged kinds, unless one of `keys` has that kind."""
         present = {key[:2] for key in keys}
-        packaged = {key: file for key, file in self.packaged.items() if key in present}
-        return Kinds(self.loaded.values(), packaged, self._load)
+        packaged = {
+            k: file for k, file in self.packaged.items() if k in present or file in self.common
+        }
+        return Kinds(self.loaded.values(), packaged, self._load, self.common)

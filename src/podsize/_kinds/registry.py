@@ -7,10 +7,6 @@ from msgspec.structs import replace
 
 from podsize._kinds import builtin
 from podsize._kinds.kind import Kind, Kinds, Lookup
-from podsize._kinds.packaged.batch import flux_framework, kubeflow, ray, sets, volcano
-from podsize._kinds.packaged.observability import monitoring
-from podsize._kinds.packaged.serving import argo_rollouts, openshift
-from podsize._kinds.packaged.streaming import function_mesh
 from podsize._model.objects.fields import Field
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.workload import Workload
@@ -18,6 +14,21 @@ from podsize._model.policy.custom_kinds import CustomKind
 
 __all__ = ["KINDS", "RUNTIMES", "Kinds", "kinds_with", "translate"]
 
+_COMMON = (
+    ("serving/argo_rollouts.py", "argoproj.io", "Rollout"),
+    ("batch/flux_framework.py", "flux-framework.org", "MiniCluster"),
+    ("streaming/function_mesh.py", "compute.functionmesh.io", "Function Source Sink FunctionMesh"),
+    ("batch/kubeflow.py", "kubecluster.org", "KubeCluster"),
+    ("batch/kubeflow.py", "kubeflow.org", "JAXJob MPIJob PaddleJob PyTorchJob TFJob XGBoostJob"),
+    ("observability/monitoring.py", "monitoring.coreos.com", "Prometheus PrometheusAgent"),
+    ("observability/monitoring.py", "monitoring.coreos.com", "Alertmanager ThanosRuler"),
+    ("serving/openshift.py", "apps.openshift.io", "DeploymentConfig"),
+    ("batch/ray.py", "ray.io", "RayCluster RayJob RayCronJob RayService"),
+    ("batch/sets.py", "jobset.x-k8s.io", "JobSet"),
+    ("batch/sets.py", "leaderworkerset.x-k8s.io", "LeaderWorkerSet"),
+    ("batch/volcano.py", "batch.volcano.sh", "Job"),
+)
+"""podsize also reads these files to recognise running pods, whatever kinds the input has."""
 _PACKAGED = (
     ("applications/keycloak.yaml", "k8s.keycloak.org", "Keycloak"),
     ("applications/notebooks.yaml", "kubeflow.org", "Notebook"),
@@ -62,20 +73,10 @@ def _load(file: str) -> Mapping[str, Kind]:
 
 
 KINDS = Kinds(
-    (
-        *builtin.KINDS,
-        *argo_rollouts.KINDS,
-        *flux_framework.KINDS,
-        *function_mesh.KINDS,
-        *kubeflow.KINDS,
-        *monitoring.KINDS,
-        *openshift.KINDS,
-        *ray.KINDS,
-        *sets.KINDS,
-        *volcano.KINDS,
-    ),
-    {(group, name): file for file, group, names in _PACKAGED for name in names.split()},
+    builtin.KINDS,
+    {(group, name): file for file, group, names in _COMMON + _PACKAGED for name in names.split()},
     _load,
+    common={file for file, _, _ in _COMMON},
 )
 _ALONE = Lookup()
 
@@ -101,7 +102,7 @@ def kinds_with(custom: tuple[CustomKind, ...]) -> Kinds:
                 kind, plural=known.plural, running=known.running, queueing=known.queueing
             )
         kinds[kind.key] = kind
-    return Kinds(kinds.values(), KINDS.packaged, _load)
+    return Kinds(kinds.values(), KINDS.packaged, _load, KINDS.common)
 
 
 def translate(manifest: Manifest, root: Field, kind: Kind, lookup: Lookup = _ALONE) -> Workload:

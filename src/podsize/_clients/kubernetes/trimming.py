@@ -163,12 +163,7 @@ def _labels(kind: GroupKind, labels: Json, kinds: Kinds) -> Json:
     if kind in (POD, NODE, NAMESPACE):
         return labels
     topology = TOPOLOGY_LABELS if kind == VOLUME else ()
-    return _picked(labels, (MANAGED_BY, *QUEUE_LABELS, *_owner_labels(kinds), *topology))
-
-
-def _owner_labels(kinds: Kinds) -> Iterator[str]:
-    children = (child for kind in kinds.loaded.values() for child in kind.pods.through)
-    return (label for child in children for label in (child.name_label, child.hash_label) if label)
+    return _picked(labels, (MANAGED_BY, *QUEUE_LABELS, *kinds.owner_labels, *topology))
 
 
 def _picked(values: Json, names: tuple[str, ...]) -> Json:
