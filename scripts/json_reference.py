@@ -29,7 +29,9 @@ has each one by itself.
 - A key holds a string, unless this page gives another type.
 - Quantities are exact, such as `250m` or `1Gi`. A resource that is not set has no key.
 - Times are in UTC, such as `2026-01-05T10:00:00Z`. Shares run from 0 to 1.
-- "By scenario" is an object with the keys `min`, `declared`, `max` and `rollout`.
+- "By scenario" is an object with a key for each [scenario](plan.md#scenarios): `min`, `declared`,
+  `max` and `rollout`.
+- Other pages explain the [origins](plan.md#origins) of values and the [findings](findings.md).
 
 Many objects have these common keys:"""
 

@@ -44,7 +44,7 @@ class NamespacedJson(NamedJson):
 
 class AnyScopeJson(NamedJson):
     namespace: str | None
-    """The Kubernetes object's namespace."""
+    """The object's namespace, or null if it has none."""
 
 
 class LocatedJson(TypedDict):
@@ -117,7 +117,7 @@ class UncountedJson(LocatedJson, InEnvironmentJson):
     kind: str | None
     """The object's kind, or null for a file or folder."""
     namespace: str | None
-    """The Kubernetes object's namespace."""
+    """The object's namespace, or null if it has none."""
     name: str | None
     """The object's name, or null for a file or folder."""
     reason: str

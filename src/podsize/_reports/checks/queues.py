@@ -39,7 +39,7 @@ class QueuedJson(NamespacedJson, InEnvironmentJson):
     clusterQueue: str | None
     """Its ClusterQueue in Kueue."""
     reason: NotRequired[str]
-    """Why it is not admitted. An admitted workload has the keys below instead."""
+    """Why it is not admitted. An admitted one has `count`, `flavors` and `usage` instead."""
     count: NotRequired[int]
     """The number of admitted pods."""
     flavors: NotRequired[dict[str, str]]

@@ -34,7 +34,7 @@ class QuotaKeyJson(TypedDict):
     others: str
     """What the pods outside the input use."""
     available: str
-    """What they leave."""
+    """What the other pods leave for the input."""
     needed: dict[Scenario, str]
     """What the input needs."""
     shortBy: dict[Scenario, str]

@@ -55,11 +55,7 @@ class ContainerJson(_ClassKeyJson):
     limits: Quantities
     """Its limits."""
     origins: dict[str, SizeOrigin]
-    """Where each value comes from, by keys such as `requests.cpu`. `declared` is the manifest,
-    `flag` is `--memory`, and `annotation` is `podsize.dev/memory`. `class` is a class's rule, and
-    `policy` the policy's default. `resize` is `--request` or advice. `limit` is the limit, which
-    the API server copies. `limit-range`, `injector` and `operator` are the values that those add.
-    """
+    """Where each value comes from, by keys such as `requests.cpu`."""
     injectedBy: str | None
     """The injector that adds it, if any."""
 
@@ -76,7 +72,7 @@ class ThresholdJson(TypedDict):
     value: str | None
     """That share of the request, or null if a request is missing."""
     before: str | None
-    """The same without the policy and the flags."""
+    """That usage as it would be without podsize's decisions."""
 
 
 class AutoscalerJson(TypedDict):
@@ -167,7 +163,7 @@ class SumsJson(TypedDict):
     totals: dict[Scenario, TotalJson]
     """The sum over all its workloads."""
     namespaces: dict[str, NamespaceJson]
-    """The same for each namespace."""
+    """The totals and the verdict of each namespace."""
 
 
 class EnvironmentJson(SumsJson):
@@ -185,9 +181,9 @@ class PlanJson(VersionedJson):
     totals: dict[Scenario, TotalJson]
     """The sum over all environments."""
     namespaces: dict[str, NamespaceJson]
-    """The same for each namespace."""
+    """The totals and the verdict of each namespace."""
     partialLimits: dict[Scenario, list[str]]
-    """The resources that some container has no limit for. Their total limit bounds nothing."""
+    """The limits in `totals` that some container lacks, and that therefore bound nothing."""
     fit: FitJson
     """Whether the workloads fit."""
     findings: list[FindingJson]

@@ -72,8 +72,11 @@ def one_screen(
     opening = _paragraph(clipped(_verdict(analyses, width, aside), width, 5))
     closing = _closing(printable(next_step), width)
     room -= height([*opening, *closing], width)
-    body = list(islice(_small(ranked, findings, width, prices, room), room + 1))
-    if height(body, width) > room:
+    # Each environment and each workload takes a row, so a large plan need not be laid out.
+    least = sum(max(sum(bool(w.pod_sets) for w in each.workloads), 1) for each in analyses)
+    whole = _small(ranked, findings, width, prices, room) if least <= room else iter(())
+    body = list(islice(whole, room + 1))
+    if max(least, height(body, width)) > room:
         body = _brief(ranked, findings, width, prices, room)
     lines = [*opening, *body, *closing]
     return lines if lines[-1] else lines[:-1]

@@ -154,7 +154,7 @@ class TotalScoreJson(TypedDict):
     memoryOverrunByCount: float | None
     """The share of containers whose memory usage passed the request."""
     memoryOverrunBySize: float | None
-    """The same, with each weighted by its peak and its pods."""
+    """The share with an overrun, where each container counts by its peak and its pods."""
     memoryOverrunDays: int
     """The sum of the containers' `memoryOverrunDays`."""
 
@@ -192,7 +192,7 @@ class SavingsJson(TypedDict):
     current: Quantities
     """The requests now, over the pods that ran on average."""
     recommended: Quantities
-    """The same with the advice."""
+    """The requests with the advice, over the same pods."""
     saved: Quantities
     """The difference, which is negative if the advice needs more."""
     monthly: float | None

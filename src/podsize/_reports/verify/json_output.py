@@ -71,7 +71,7 @@ class VerifyJson(VersionedJson):
     unrecorded: list[str]
     """The containers with no record of their sizes, as `NAMESPACE/WORKLOAD/CONTAINER`."""
     unrecordedContainers: list[ContainerNameJson]
-    """The same containers, each with its kind, pod set and environment."""
+    """The containers of `unrecorded`, each with its kind, pod set and environment."""
     findings: list[FindingJson]
     """The findings about the usage. They belong to no environment."""
     uncounted: list[UncountedJson]
