@@ -10,7 +10,6 @@ import grimp
 LOADERS = {
     "podsize._cli.main": "podsize._cli.commands",
     "podsize._kinds.packaged.loading": "podsize._kinds.packaged",
-    "podsize._reports.checks.views": "podsize._reports.checks",
 }
 
 

@@ -155,6 +155,8 @@ def test_a_check_also_judges_what_a_queue_admits(with_check):
 
 def test_a_check_may_have_a_view(with_check):
     with_check.append("_reports/checks/addresses.py", CHECK_VIEW)
+    with_check.insert("_reports/checks/views.py", "checks import ", "addresses, ")
+    with_check.insert("_reports/checks/views.py", "nodes.VIEW,", '"addresses": addresses.VIEW,')
     file = with_check.file("app.yaml", app(), node("a"))
     assert "Two addresses are free." in with_check.run("plan", file).stdout
 

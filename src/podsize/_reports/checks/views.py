@@ -1,26 +1,24 @@
-"""A check's name leads to its view: the `VIEW` of the module here that has that name."""
+"""The view of each check. A `Check` cannot hold its own, because `_model` lies below `_reports`."""
 
-from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, cast
+from __future__ import annotations
 
-from podsize._model.results.fit import Check
+from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:  # Most plans have no check, and start sooner without the views.
+from podsize._model.results.fit import Check, CheckName
+
+if TYPE_CHECKING:
     from podsize._reports.checks.view import CheckView
 
 
-def view_of(check: Check) -> "CheckView[Any]":
-    """A check with no module gets the default view, which shows only its verdicts."""
-    return _view(check.name)
+def view_of(check: Check) -> CheckView[Any]:
+    """A check that is not listed gets the default view, which shows only its verdicts."""
+    # Most plans have no check, and start sooner without the views.
+    from podsize._reports.checks import nodes, queues, quota, rehearsal, view
 
-
-@cache
-def _view(name: str) -> "CheckView[Any]":
-    module = f"{__package__}.{name}"
-    if find_spec(module):
-        return cast("CheckView[Any]", import_module(module).VIEW)
-    from podsize._reports.checks.view import CheckView
-
-    return CheckView()
+    views: dict[CheckName, CheckView[Any]] = {
+        "rehearsal": rehearsal.VIEW,
+        "queues": queues.VIEW,
+        "quota": quota.VIEW,
+        "nodes": nodes.VIEW,
+    }
+    return views.get(check.name, view.CheckView())
