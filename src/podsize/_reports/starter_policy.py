@@ -90,9 +90,9 @@ def _environments(environments: Sequence[NamedEnvironment], start: str) -> str:
     for each in environments:
         lines += f"  - name: {_quoted(each.name)}", "    paths:"
         lines += (f"      - {_quoted(path)}" for path in each.paths)
-        lines += ["    values:", *(f"      - {_quoted(f)}" for f in each.values)] * bool(
-            each.values
-        )
+        for key, items in (("values", each.values), ("set", each.set)):
+            if items:
+                lines += f"    {key}:", *(f"      - {_quoted(item)}" for item in items)
         lines += [f"    namespace: {_quoted(each.namespace)}"] if each.namespace else []
     text = "".join(f"  {start}{line}\n" for line in lines)
     return f"  # Each is planned alone. Rename them as you like.\n{text}\n" if environments else ""

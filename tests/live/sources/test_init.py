@@ -43,6 +43,37 @@ def test_a_broken_chart_is_excluded(cli):
     assert plan(cli, ".").status == 0
 
 
+def chart_that_needs(value):
+    write_yaml(Path("web/Chart.yaml"), {"apiVersion": "v2", "name": "web", "version": "1.0.0"})
+    write_yaml(Path("web/values.yaml"), {"replicas": 1})
+    for name, replicas in (("production", 3), ("staging", 2)):
+        write_yaml(Path(f"web/values-{name}.yaml"), {"replicas": replicas})
+    text = yaml.safe_dump(deployment(spec={"replicas": "COUNT"}, annotations={"a": "VALUE"}))
+    Path("web/templates").mkdir()
+    Path("web/templates/web.yaml").write_text(
+        text.replace("COUNT", "{{ .Values.replicas }}").replace("VALUE", f"{{{{ {value} }}}}")
+    )
+
+
+def test_a_chart_that_only_lacks_its_image_gets_a_placeholder(cli):
+    chart_that_needs(".Values.image.tag")
+    assert "no file sets image.tag" in cli("init").err
+    (entry,) = spec()["environments"]
+    assert (entry["name"], entry["set"]) == ("{name}", ["image.tag=x"])
+    assert plan(cli) == plan(cli, ".", "--set", "image.tag=x")
+    assert [each["environment"] for each in plan(cli).json["workloads"]] == [
+        "production",
+        "staging",
+    ]
+
+
+def test_no_other_value_is_made_up(cli):
+    chart_that_needs(".Values.cache.enabled")
+    assert "commented out, as no file sets cache.enabled" in " ".join(cli("init").err.split())
+    assert "environments" not in spec()
+    assert '#       - "cache.enabled=x"' in Path("podsize.yaml").read_text()
+
+
 def test_the_base_of_a_broken_overlay_does_not_start_to_count(cli):
     write_yaml(Path("k8s/web.yaml"), deployment())
     write_yaml(Path("base/db.yaml"), deployment(name="db"))

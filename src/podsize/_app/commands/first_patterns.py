@@ -27,7 +27,7 @@ def drafts(
     alike: dict[Hashable, list[PatternMatch]] = {}
     for each in found:
         general = _general(each.named)
-        key = general.name, general.name in general.paths, bool(general.values)
+        key = general.name, general.name in general.paths, bool(general.values), tuple(general.set)
         alike.setdefault(key, []).append(each)
     # A further match does no harm if another path deploys it anyway.
     short = (

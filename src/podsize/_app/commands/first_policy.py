@@ -1,12 +1,15 @@
 """`init`: a first policy for some manifests.
 
 The policy must change no answer. So the input is read again as the draft describes it, and the
-draft is kept only if every environment still holds the same objects.
+draft is kept only if every environment still holds the same objects. There is one exception: a
+chart that only lacks its image gets a placeholder for that, and so starts to count.
 """
 
 import os
+import re
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cache
 from glob import escape
 from typing import NamedTuple
 
@@ -26,6 +29,7 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.policy.spec import PolicySpec
+from podsize._model.wording import some_of
 from podsize._reports.starter_policy import starter_policy
 from podsize._sources.argocd.mentioned_clusters import mentioned_clusters
 from podsize._sources.own_files import own_file_edits
@@ -33,9 +37,8 @@ from podsize._sources.source import Source
 from podsize._system.atomic_write import replace_files
 from podsize._system.checkout import Checkout
 
-_NOT_LISTED = (
-    "the environments are commented out, as naming them would change what they hold. "
-    "Keep giving the PATH."
+_IMAGE_SETTING = re.compile(
+    r"(?i)([\w.-]*image(\.?(name|repository|registry|tag|digest|version))?|([\w.-]+\.)?tag)=.*"
 )
 
 
@@ -55,13 +58,15 @@ def draft_policy(
     spec = EnvironmentSpec(paths=tuple(paths), namespace=namespace, allowed=tuple(allowed))
     search = Search(Reader(), None, exclude, base_of(paths), checkout=checkout_for(spec))
     found = discover([spec], search)
+    placeholders = {each.name: _placeholders(each) for each in found if each.name}
+    found = list(_with_images(found, spec, search))
     whole = joined([each.contents for each in found])
     require_manifests(paths, whole)
     if missing := [path for path in whole.broken if not os.path.lexists(path)]:
         raise PodsizeError(*(line for path in missing for line in whole.broken[path]))
     plans = [plan for plan in plan_environments(found, None) if not _is_only_broken(plan)]
     kept = [plan.environment for plan in plans]
-    named = _named(kept, namespace) if found[0].name and "-" not in paths else ()
+    named = _named(kept, namespace, placeholders) if found[0].name and "-" not in paths else ()
     skipped = dict.fromkeys(whole.broken, "it cannot be read")
     notes = [
         f"{path} is excluded, as it cannot be read: {lines[0]}"
@@ -90,8 +95,8 @@ def draft_policy(
         if is_listed := _outline(again) == _outline(kept):
             short = draft
             break
+    notes += _notes_on(named, is_listed=is_listed)
     if not is_listed:
-        notes += [_NOT_LISTED] if named else []
         exposed = read_again(())[1] if skipped and "-" not in paths else []
     skipped |= dict.fromkeys(exposed, "it is only a part of another path")
 
@@ -105,6 +110,42 @@ def draft_policy(
         clusters=mentioned_clusters(_left_out(whole)),
     )
     return FirstPolicy(text, notes, is_listed)
+
+
+def _placeholders(environment: Environment) -> tuple[str, ...]:
+    entries = environment.contents.uncounted
+    return tuple(dict.fromkeys(each for entry in entries for each in entry.placeholders))
+
+
+def _with_images(
+    found: Sequence[Environment], spec: EnvironmentSpec, search: Search
+) -> Iterator[Environment]:
+    """Read again each environment whose one chart only lacks its image, which sets no size."""
+
+    @cache
+    def read_with(settings: tuple[str, ...]) -> dict[str | None, Environment]:
+        return {each.name: each for each in discover([replace(spec, settings=settings)], search)}
+
+    for each in found:
+        settings = _placeholders(each) if each.name and len(each.contents.sources) == 1 else ()
+        is_image = settings and all(map(_IMAGE_SETTING.fullmatch, settings))
+        yield read_with(settings).get(each.name, each) if is_image else each
+
+
+def _notes_on(environments: Sequence[PatternMatch], *, is_listed: bool) -> Iterator[str]:
+    keys = some_of(setting.partition("=")[0] for each in environments for setting in each.named.set)
+    if keys and is_listed:
+        yield f"no file sets {keys}, so the policy has a placeholder under set. It affects no size."
+    elif keys:
+        yield (
+            f"the environments are commented out, as no file sets {keys}. Put your pipeline's "
+            "values under set, and uncomment them."
+        )
+    elif environments and not is_listed:
+        yield (
+            "the environments are commented out, as naming them would change what they hold. "
+            "Keep giving the PATH."
+        )
 
 
 def _seen_from(folder: str, entry: NamedEnvironment) -> NamedEnvironment:
@@ -128,7 +169,11 @@ def _is_only_broken(plan: EnvironmentPlan) -> bool:
     return bool(broken) and not has_more
 
 
-def _named(environments: Sequence[Environment], namespace: str | None) -> tuple[PatternMatch, ...]:
+def _named(
+    environments: Sequence[Environment],
+    namespace: str | None,
+    placeholders: Mapping[str, tuple[str, ...]],
+) -> tuple[PatternMatch, ...]:
     """Paths that deploy to several clusters are listed once, and part again when they are read."""
     clusters: dict[Hashable, list[Environment]] = {}
     for each in environments:
@@ -142,6 +187,7 @@ def _named(environments: Sequence[Environment], namespace: str | None) -> tuple[
                 (own[0].name or "").partition(":")[0],
                 _in_reading_order(own[0].paths, joined([each.contents for each in own])),
                 values=tuple(file for _, file in own[0].grouping.values),
+                set=placeholders.get(own[0].name or "", ()),
                 namespace=namespace,
             ),
             own[0].grouping.values,
