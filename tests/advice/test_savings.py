@@ -123,8 +123,8 @@ def test_a_daemon_set_on_pools_is_priced_for_the_pods_that_ran():
 
 
 def test_the_summary_has_totals_that_can_be_compared_and_the_nodes_cost():
-    savings = Advised([TWELVE], [measured()], nodePools=[pool(price=1400)]).advice.savings
-    assert describe_savings(savings) == (
+    advice = Advised([TWELVE], [measured()], nodePools=[pool(price=1400)]).advice
+    assert describe_savings(advice) == (
         "CPU requests go from 13.3 cores to 1.26 cores (-90%), and memory requests stay at 1.24Gi. "
         "Nodes needed: 4 → 1, for 5,600.00 → 1,400.00 USD a month."
     )

@@ -41,6 +41,19 @@ def test_check_fails_until_the_advice_is_written(cli, web, flags):
     assert cli(*ADVISE, "--check", *flags).status == 0
 
 
+@pytest.mark.parametrize("output", ["table", "markdown", "html"])
+def test_the_total_says_how_much_of_it_is_for_review(cli, web, tmp_path, output):
+    def said(*flags):
+        return " ".join(cli(*ADVISE, *flags).out.replace("\\", "").split())
+
+    assert "advice for review" not in said("-o", output)
+    database = deployment(container("postgres", {"cpu": "1", "memory": "1Gi"}), name="db")
+    write_yaml(web, WEB, database)
+    write_usage(tmp_path / "usage.csv", rows(), rows(workload="db", name="postgres"))
+    assert "advice for review, which saves 895m CPU and 918Mi." in said("-o", output)
+    assert "advice for review" not in said("--write")
+
+
 def two_environments(tmp_path, **prod):
     """Each has `web` unless `prod` says otherwise, and an unmeasured `db`. Return prod's file."""
     write_usage(tmp_path / "usage.csv", rows())

@@ -1,15 +1,14 @@
 """The advice for several environments, as one whole."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 
 from msgspec.structs import replace
 
 from podsize._advice.totals.ranking import advice_of
+from podsize._advice.totals.savings import summed
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.fit import Check, Fit, harm, worst
-from podsize._model.results.recommendation import Advice, Savings
-from podsize._model.values.amounts import CPU, MEMORY, Amounts
+from podsize._model.results.recommendation import Advice
 
 
 def in_environment(advice: Advice, analysis: Analysis) -> Advice:
@@ -38,30 +37,6 @@ def combined(parts: Sequence[Advice]) -> Advice:
         findings=tuple(finding for part in parts for finding in part.findings),
         replicas=tuple(each for part in parts for each in part.replicas),
         uncounted=tuple(entry for part in parts for entry in part.uncounted),
-    )
-
-
-def summed(parts: Sequence[Savings]) -> Savings | None:
-    def total(amounts: Sequence[Amounts]) -> Amounts:
-        return {
-            resource: sum(each.get(resource, 0) for each in amounts) for resource in (CPU, MEMORY)
-        }
-
-    if not parts:
-        return None
-    costs = [part.monthly for part in parts if part.monthly is not None]
-    counts = zip(*(part.nodes for part in parts if part.nodes), strict=True)
-    nodes = [None if None in side else sum(side) for side in counts]
-    priced = [part.node_cost for part in parts if part.node_cost]
-    is_priced = priced and len(priced) == sum(bool(part.nodes) for part in parts)
-    spent = [sum(side, Fraction(0)) for side in zip(*priced, strict=True)]
-    return Savings(
-        total([part.current for part in parts]),
-        total([part.recommended for part in parts]),
-        sum(costs, Fraction(0)) if costs else None,
-        next((part.currency for part in parts if part.currency), None),
-        (nodes[0], nodes[1]) if nodes else None,
-        (spent[0], spent[1]) if is_priced else None,
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from podsize._advice.pod_sets import labels_of
-from podsize._advice.totals.combining import summed
+from podsize._advice.totals.savings import summed
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.recommendation import Advice, AdviceGroup, Recommendation
 

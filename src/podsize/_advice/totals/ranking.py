@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import get_args
 
 from podsize._advice.strategies.backtest import total_score
+from podsize._advice.totals.savings import saved_by_review
 from podsize._advice.usage.history import ContainerHistory, span
 from podsize._engine.planning import finding_order
 from podsize._model.findings.finding import Finding, distinct
@@ -36,6 +37,7 @@ def advice_of(
         current_score=total_score((test, test.current, pods) for test, pods in tested),
         recommended_score=total_score((test, test.recommended, pods) for test, pods in tested),
         savings=savings,
+        review_savings=saved_by_review(recommendations),
         current_fit=Fit(),
         recommended_fit=Fit(),
         findings=tuple(sorted(distinct(findings), key=finding_order)),

@@ -11,8 +11,9 @@ from podsize._advice.autoscaling.replicas import replica_advice, with_bounds
 from podsize._advice.pod_sets import is_selected
 from podsize._advice.recommending import recommend as advise_on
 from podsize._advice.survey import survey
-from podsize._advice.totals.combining import combined, in_environment, summed
+from podsize._advice.totals.combining import combined, in_environment
 from podsize._advice.totals.groups import groups_of
+from podsize._advice.totals.savings import saved_by_review, summed
 from podsize._app.commands.measuring import Measured, measure, unwritable_objects
 from podsize._app.planning import EnvironmentPlan, only_targets
 from podsize._app.run import Run
@@ -109,6 +110,7 @@ def as_written(result: Recommended, spec: AdviceSpec, failing: Collection[str]) 
         replicas=replicas,
         findings=findings,
         savings=summed([each.saving for each in taken if each.saving]),
+        review_savings=saved_by_review(taken),
         recommended_score=None,
         current_fit=Fit(),
         groups=(),

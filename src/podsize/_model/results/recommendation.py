@@ -209,6 +209,8 @@ class Advice(Struct, frozen=True):
     recommended_score: TotalScore | None
     savings: Savings | None
     """None if no current size is known."""
+    review_savings: Savings | None
+    """The part of `savings` that the advice for review brings, if there is such advice."""
     current_fit: Fit
     recommended_fit: Fit
     findings: tuple[Finding, ...]

@@ -9,8 +9,7 @@ _HEADER = ("Container", "Urgency", *SIZE_HEADER, "HPA", "Saves", "Why")
 
 
 def recommend_markdown(advice: Advice) -> str:
-    summary = [phrases.describe_savings(advice.savings)] if advice.savings else []
-    summary.append(phrases.describe_history(advice))
+    summary = filter(None, (phrases.describe_savings(advice), phrases.describe_history(advice)))
     changes = (_cells(each) for each in advice.recommendations if each.is_pending)
     figures = markdown.table(
         ("Figure", "Current", "Advised"), phrases.backtest_rows(advice), (1, 2)

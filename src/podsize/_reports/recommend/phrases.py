@@ -113,7 +113,17 @@ def describe_counts(advice: Advice) -> str:
     return f"{counted(len(every), 'container')}: {changed:,} {verb}{rest}."
 
 
-def describe_savings(savings: Savings) -> str:
+def describe_review_savings(advice: Advice) -> str:
+    """A plain write leaves this part out, so a total must not promise it without a word."""
+    if (saved := _saved(advice.review_savings)) == "-":
+        return ""
+    return f"This includes the advice for review, which saves {saved.replace(', ', ' and ')}."
+
+
+def describe_savings(advice: Advice) -> str:
+    if not (savings := advice.savings):
+        return ""
+
     def change(resource: str) -> str:
         old, new = savings.current[resource], savings.recommended[resource]
         before, after = spoken_amount(resource, old), spoken_amount(resource, new)
@@ -129,7 +139,7 @@ def describe_savings(savings: Savings) -> str:
     if savings.nodes:
         cost = f", for {describe_node_cost(savings)} a month" if savings.node_cost else ""
         text += f" Nodes needed: {describe_nodes(savings.nodes)}{cost}."
-    return text
+    return f"{text} {describe_review_savings(advice)}".rstrip()
 
 
 BACKTEST_METHOD = "Sized from the first half of each history, and scored on the second."

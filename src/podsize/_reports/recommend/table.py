@@ -138,7 +138,7 @@ class _AdvicePage:
 
     def _totals(self, left_out: str = "") -> Iterator[str]:
         advice = self._advice
-        savings = advice.savings and phrases.describe_savings(advice.savings)
+        savings = phrases.describe_savings(advice)
         for text in (savings, phrases.describe_history(advice), left_out, self._next_step):
             yield from wrapped(text, self._width) if text else ()
 
