@@ -94,6 +94,8 @@ class Source:
     """Whether `--values`, `--set` and `--release` apply to it."""
     is_verbatim: ClassVar[bool] = False
     """Whether its objects stand in files as they are, but for a namespace that a deployer adds."""
+    is_overlay: ClassVar[bool] = False
+    """Whether Kustomize built it, so that it may have patches and variables."""
     reads_any_file = False
     """Whether it may have read files that its inputs do not name, as a command may."""
     only_labels: ClassVar[bool] = False

@@ -40,6 +40,8 @@ _OUTGROWN = (
 
 
 class OverlaySource(DeclaredSource):
+    is_overlay = True
+
     def __init__(
         self,
         builder: OverlayBuilder,

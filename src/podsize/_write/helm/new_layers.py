@@ -16,13 +16,13 @@ from podsize._sources.helm.layers import POLICY_SUFFIX, ValuesFile
 from podsize._sources.helm.release import ReleaseSource
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT
-from podsize._sources.own_files import own_file_edits
 from podsize._sources.provenance import FieldRef
 from podsize._system.checkout import is_within
 from podsize._write.candidates import feeds_of
 from podsize._write.helm.layers import values_list
 from podsize._write.kustomize.patches import new_patches, resources_of
 from podsize._write.location import Location, located, new_file, values_file
+from podsize._write.own_files import own_file_edits
 from podsize._write.wanted import Candidate
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.editing.splicing import ABSENT

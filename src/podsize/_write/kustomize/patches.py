@@ -27,7 +27,7 @@ from podsize._sources.kustomize.transformers import (
     targeted,
     transformers_in,
 )
-from podsize._sources.own_files import MARK, own_file_edits
+from podsize._sources.own_files import MARK
 from podsize._sources.provenance import FieldRef
 from podsize._system.atomic_write import FileEdit
 from podsize._system.checkout import Checkout, is_within, root_of
@@ -36,6 +36,7 @@ from podsize._write.generated import sign_of_generation
 from podsize._write.kustomize.conventions import Convention, convention_of, style_of
 from podsize._write.kustomize.objects import Addressing, BuiltObject, PatchForm, built_from
 from podsize._write.location import Location, located
+from podsize._write.own_files import own_file_edits
 from podsize._write.wanted import Candidate, Composer
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.editing.layout import Splice, newline_near
