@@ -16,7 +16,7 @@ from podsize._model.values.amounts import CPU, MEMORY
 _BATCH = 256
 
 _Names = tuple[str, str, str, str]
-_Row = tuple[list[str], int]
+_NumberedRow = tuple[list[str], int]
 """A row's cells, and the number of its last line below the header."""
 
 
@@ -45,7 +45,7 @@ class Table:
         self.owners, self.lines = array("q"), array("q")
         """Each row's container, by its number, and the row's line below the header."""
 
-    def add(self, rows: Sequence[_Row]) -> None:
+    def add(self, rows: Sequence[_NumberedRow]) -> None:
         """Read a column at a time, as `map` is far faster than a loop over each row's cells."""
         cells, lines = zip(*rows, strict=True)
         self.lines.extend(lines)
@@ -92,7 +92,7 @@ def _columns(header: Header) -> dict[str, Column]:
     }
 
 
-def _data_rows(rows: Iterable[_Row], header: Header) -> Iterator[_Row]:
+def _data_rows(rows: Iterable[_NumberedRow], header: Header) -> Iterator[_NumberedRow]:
     """Leave out the rows that hold no data, and give the others the width of the header."""
     width, time = header.width, header.positions[0]
     for row in rows:
