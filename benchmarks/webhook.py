@@ -66,6 +66,8 @@ class StandIn(BaseHTTPRequestHandler):
         self.end_headers()
         if "watch=" in self.path:
             time.sleep(60)
+        elif self.path.startswith("/version"):
+            self.wfile.write(b'{"gitVersion": "v1.34.0"}')
         else:
             items = OBJECTS[self.path.partition("?")[0].rpartition("/")[2]]
             self.wfile.write(
