@@ -1,6 +1,6 @@
 """Queues of the input that name a missing object. No workload need be there to show it."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Collection, Iterator, Set
 
 from podsize._cluster.queues.names import CLUSTER_QUEUE, FLAVOR
 from podsize._cluster.state import ClusterState
@@ -18,11 +18,12 @@ def inactive_queues(
     kueue = cluster.kueue
     for manifest in (each for each in cluster.given if each.key not in used):
         key, root = manifest.key, manifest.root()
+        known: Collection[str]
         if key[:2] == LOCAL_QUEUE and kueue.local_queues[key[2:]].valid:
-            kind, known, fields = CLUSTER_QUEUE, kueue.queues.keys(), [root["spec"]["clusterQueue"]]
+            kind, known, fields = CLUSTER_QUEUE, kueue.queues, [root["spec"]["clusterQueue"]]
         elif key[:2] == CLUSTER_QUEUE and kueue.queues[key.name].valid:
             groups = root["spec"]["resourceGroups"].items()
-            kind, known = FLAVOR, kueue.flavors.keys()
+            kind, known = FLAVOR, kueue.flavors
             fields = [flavor["name"] for group in groups for flavor in group["flavors"].items()]
         else:
             continue
