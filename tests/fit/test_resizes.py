@@ -4,10 +4,13 @@ import pytest
 import yaml
 
 from podsize._clients.kubernetes.trimming import trimmed
+from podsize._engine.draining import survey_nodes
 from podsize._kinds.registry import KINDS
+from podsize._model.objects.document import Document
+from podsize._model.objects.snapshot import Coverage
 
 from support.builders import ROOT, container, planned
-from support.fit import app, quota, running, verdicts
+from support.fit import app, node, quota, running, verdicts
 
 INFEASIBLE = {"conditions": [{"type": "PodResizePending", "reason": "Infeasible"}]}
 
@@ -72,3 +75,12 @@ def test_a_pod_holds_the_highest_state(spec, status, up_to_136, from_137):
             existing = [quota({"requests.cpu": "9"}), each]
             plan = planned(app(), existing=existing, kube_version=version)
             assert plan["fit"]["quotas"][0]["keys"]["requests.cpu"]["others"] == expected
+
+
+@pytest.mark.parametrize(("version", "held"), [("v1.36.0", 2000), ("v1.37.0", 3000)])
+def test_nodes_counts_a_resize_as_the_snapshots_version_does(version, held):
+    pod = running("db", "2", "a")
+    pod["status"] |= of_app(None, "3")
+    existing = Coverage(1, kube_version=version).as_object(), node("a"), pod
+    survey = survey_nodes(None, list(map(Document, existing)), None, "default", ())
+    assert survey.nodes[0].requested["cpu"] == held

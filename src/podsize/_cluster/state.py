@@ -27,7 +27,7 @@ from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import dig
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.pod import Pod
-from podsize._model.objects.snapshot import is_coverage, read_coverage
+from podsize._model.objects.snapshot import is_coverage, read_coverage, server_version_in
 from podsize._model.policy.spec import PolicySpec, Prices
 from podsize._model.results.analysis import Admission
 from podsize._model.values.amounts import is_extended
@@ -63,12 +63,14 @@ class ClusterState:
         given: Sequence[Manifest],
         existing: Sequence[Manifest],
         policy: PolicySpec,
-        version: KubeVersion = DEFAULT_VERSION,
+        kube_version: str | None = None,
         *,
         may_gain_classes: bool = False,
     ) -> None:
         """`may_gain_classes` tells that something which was not rendered may create a class."""
-        self.version = version
+        reported = server_version_in(manifest.document for manifest in existing)
+        spelt = kube_version or policy.kube_version or reported
+        self.version = KubeVersion.parse(spelt) if spelt else DEFAULT_VERSION
         self.given = given
         self.existing: Mapping[Key, Manifest] = by_key(existing)
         """This includes the objects that the input replaces."""
@@ -89,7 +91,7 @@ class ClusterState:
         fully_known = (
             kind[1] for kind in classes if not (may_gain_classes or self.listing.missing(kind))
         )
-        self.rules = AdmissionRules(self.manifests, fully_known, version)
+        self.rules = AdmissionRules(self.manifests, fully_known, self.version)
 
     def objects(self, kind: GroupKind) -> Sequence[Manifest]:
         """Return the objects in `manifests` that have this kind."""

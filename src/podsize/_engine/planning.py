@@ -25,12 +25,11 @@ from podsize._model.findings.finding import SEVERITIES, Finding, distinct, told_
 from podsize._model.objects.applier import Applier
 from podsize._model.objects.document import Document, reading_notes
 from podsize._model.objects.manifest import Manifest, identify
-from podsize._model.objects.snapshot import is_coverage, server_version_in
+from podsize._model.objects.snapshot import is_coverage
 from podsize._model.policy.spec import ComputeClass, PolicySpec
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.uncounted import Uncounted, warnings_for
 from podsize._model.values.keys import Key
-from podsize._model.values.versions import DEFAULT_VERSION, KubeVersion
 from podsize._policy.catalog import Catalogs
 from podsize._policy.gangs.membership import involves_gangs
 from podsize._policy.ignoring import without_ignored
@@ -61,10 +60,10 @@ def analyse(
     findings = [note for document in documents for note in reading_notes(document)]
     given = _last_of_each(manifests, findings)
     running = [identify(document, namespace) for document in existing]
-    spelt = kube_version or settings.kube_version or server_version_in(existing)
-    version = KubeVersion.parse(spelt) if spelt else DEFAULT_VERSION
     may_gain_classes = any(each.is_deployed for each in heeded(uncounted, settings, given))
-    cluster = ClusterState(given, running, settings, version, may_gain_classes=may_gain_classes)
+    cluster = ClusterState(
+        given, running, settings, kube_version, may_gain_classes=may_gain_classes
+    )
     findings += cluster.rules.findings
     acorn = _acorn_classes(cluster, settings, findings)
     catalogs = Catalogs(policy, [*settings.classes, *acorn])
