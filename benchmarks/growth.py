@@ -100,6 +100,23 @@ def namespaces(count: int) -> Case:
     return plan([*ranges, *map(deployment, range(count), names)], classes=classes)
 
 
+def autoscalers(count: int) -> Case:
+    def hpa(n: int) -> Json:
+        target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": f"web-{n}"}
+        spec = {"scaleTargetRef": target, "maxReplicas": 9}
+        return made("autoscaling/v2", "HorizontalPodAutoscaler", f"web-{n}", spec=spec)
+
+    return plan(make(n) for n in range(count) for make in (deployment, hpa))
+
+
+def budgets(count: int) -> Case:
+    def budget(n: int) -> Json:
+        spec = {"selector": {"matchLabels": labels(n)}, "maxUnavailable": 0}
+        return made("policy/v1", "PodDisruptionBudget", f"web-{n}", spec=spec)
+
+    return plan(make(n) for n in range(count) for make in (deployment, budget))
+
+
 def ignore_rules(count: int) -> Case:
     """Each silences the finding of one workload."""
     rules = [{"code": "limit-added", "name": f"web-{n}"} for n in range(count)]
@@ -199,7 +216,7 @@ def write_one_line(count: int) -> Case:
 CASES: dict[str, Callable[[int], Case]] = {
     make.__name__: make
     for make in (
-        *(running_workloads, namespaces, ignore_rules, flags, hooks),
+        *(running_workloads, namespaces, autoscalers, budgets, ignore_rules, flags, hooks),
         *(certificates, collectors, admission_policies, diff, render, write_files, write_one_line),
     )
 }

@@ -62,7 +62,8 @@ def _native_gangs(
         is_job = planned.key.group == "batch"
         if is_job and any(dig(workload.manifest.data, path) for path in _JOB_SCHEDULING):
             yield workload.manifest
-        for spec in (pod_set.pod.spec for pod_set in workload.pod_sets):
+        for pod_set in workload.pod_sets:
+            spec = pod_set.pod.spec
             if names_native_group(spec) and (group := native_group(spec, planned.key.namespace)):
                 joined.add(group.key)
     if joined:

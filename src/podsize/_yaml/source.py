@@ -22,7 +22,7 @@ _ENCODINGS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-_BLOCK = 1024
+_BLOCK = 512
 # The same as ^--- in each line, but a pattern that starts with a literal is searched far faster.
 _SEPARATOR = re.compile(r"---(?<![^\n]---)(.*)\n?")
 _UNDECODED = "[\ud800-\udfff]"
@@ -244,7 +244,8 @@ def _parse_yaml(source: TextFile, text: str) -> tuple[list[Excerpt], list[TextEr
 def _add_notes(excerpt: Excerpt, builder: Builder) -> None:
     excerpt.aliased = builder.aliased
     excerpt.note_duplicates(builder.duplicates)
-    excerpt.refusals = (*builder.refusals[:100], *_no_break_indentation(excerpt))
+    if builder.refusals or not excerpt.source.text.isascii():
+        excerpt.refusals = (*builder.refusals[:100], *_no_break_indentation(excerpt))
     if builder.lost_at is not None:
         message = (
             "the document ends here, and kubectl silently drops what follows. "

@@ -69,10 +69,10 @@ def check_storage_limits(pod_set: PlannedPodSet, reporter: Reporter) -> None:
 def check_images(pod_set: PlannedPodSet, reporter: Reporter) -> None:
     """A pod with no image at all is a patch or a fragment, and is not judged."""
     containers = pod_set.source.pod.containers
-    bare = [c for c in containers if c.fields and not c.fields.get("image")]
-    for container in bare if len(bare) < len(containers) else ():
-        others = ", ".join(c.name for c in containers if c.fields.get("image"))
-        if others:
+    for container in containers:
+        if not container.fields or container.fields.get("image"):
+            continue
+        if others := ", ".join(c.name for c in containers if c.fields.get("image")):
             text = (
                 f"{container} has no image, which the API server refuses. A patch that names no "
                 f"existing container adds one: correct its name ({others}), or give it an image."
