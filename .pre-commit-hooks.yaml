@@ -1,7 +1,7 @@
 - id: podsize
   name: podsize plan
   description: Fails when Kubernetes would refuse a pod, or the workloads do not fit.
-  entry: env PODSIZE_KEEP_RENDERS=1 podsize plan
+  entry: podsize plan
   args: ["."]
   language: python
   # Manifests, and what Helm, Kustomize, Flux and helmfile build them from.
@@ -14,7 +14,7 @@
 - id: podsize-diff
   name: podsize diff
   description: Fails only on the errors that this commit adds, and shows what it changes.
-  entry: env PODSIZE_KEEP_RENDERS=1 podsize diff --base=HEAD
+  entry: podsize diff --base=HEAD
   args: ["."]
   language: python
   files: *read

@@ -74,8 +74,6 @@ runs:
         FAIL_ON: ${{ inputs.fail-on }}
         BASE: ${{ inputs.base }}
         FETCH: ${{ inputs.fetch }}
-        # podsize runs once for each format, and Helm only the first time.
-        PODSIZE_KEEP_RENDERS: "1"
         PULL_BASE: ${{ github.event.pull_request.base.sha }}
         PULL_HEAD: ${{ github.event.pull_request.head.sha }}
       run: |

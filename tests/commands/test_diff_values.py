@@ -103,7 +103,7 @@ PLACES = [
 
 @pytest.fixture(autouse=True)
 def no_cached_charts(monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    monkeypatch.setenv("PODSIZE_CACHE_DIR", str(tmp_path / ".cache/podsize"))
 
 
 def test_a_limit_range_alone_is_a_change(cli):

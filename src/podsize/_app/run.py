@@ -44,8 +44,8 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.wording import some_of
 from podsize._policy.overrides.flags import Overrides
 from podsize._sources.source import GivenObjects
+from podsize._system.caches.memory import Memory
 from podsize._system.checkout import Checkout
-from podsize._system.run_cache import Memory
 
 
 class Listener(Protocol):
@@ -75,6 +75,7 @@ class Run:
         exclude: Sequence[str] = (),
         jobs: int | None = None,
         is_whole: bool = False,
+        uses_cache: bool = True,
     ) -> None:
         self.spec = spec
         """The environment that the flags describe."""
@@ -86,7 +87,9 @@ class Run:
         """Globs: of the environments to keep, and of the paths to skip."""
         self.is_whole = is_whole
         """`--all` asks for everything, also for the notes that need no action."""
-        self._jobs = jobs
+        self.prints_objects = False
+        """If so, they are rendered anew and keep every field."""
+        self._jobs, self._uses_cache = jobs, uses_cache
         self._checkout = checkout_for(spec, policy_file)
 
     @cached_property
@@ -113,7 +116,9 @@ class Run:
 
     def search(self) -> Search:
         """One of the working tree. Those that are made from it share its renders."""
-        reader, memory = Reader(self._jobs, self.listener.progress), Memory(self.listener.note)
+        reader = Reader(self._jobs, self.listener.progress)
+        uses_cache = self._uses_cache and not self.prints_objects
+        memory = Memory(self.listener.note, uses_cache=uses_cache, is_whole=self.prints_objects)
         exclude = (*self.exclude, *(self.policy.exclude if self.policy else ()))
         base = base_of(self.spec.paths)
         search = Search(reader, self.policy, exclude, base, memory, self.checkout)

@@ -110,6 +110,9 @@ _SHARED = {
         metavar="N",
         help="How many charts and overlays to render at once. [default: the cores]",
     ),
+    "no_cache": click.option(
+        "--no-cache", is_flag=True, help="Neither read nor keep what Helm and Kustomize render."
+    ),
     "node_count": click.option(
         "--node-count",
         type=click.IntRange(0),
@@ -165,6 +168,7 @@ def _run_of(options: dict[str, Any], terminal: Terminal) -> Run:
         exclude=options["exclude"],
         jobs=options["jobs"],
         is_whole=options["is_whole"],
+        uses_cache=not options["no_cache"],
     )
 
 

@@ -8,12 +8,21 @@ found. The reader remembers its sources, so a further pass renders only what has
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import repeat
 from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._environments.contents import Contents
+from podsize._environments.lookups import (
+    Cluster,
+    KnownObjects,
+    NotedSurroundings,
+    indexed,
+    manifests_of,
+    merged,
+)
 from podsize._environments.render_pool import Reader
 from podsize._model.errors import PodsizeError, located
 from podsize._model.findings.codes import Reading
@@ -34,9 +43,6 @@ MOST_SOURCES = 5000
 _MOST_PASSES = 5
 
 T = TypeVar("T")
-Cluster = str | None
-"""None is the one that the input itself is applied to."""
-_Objects = dict[tuple[Cluster, str, str], dict[Key, Manifest]]
 
 
 class Expanded(Struct, frozen=True):
@@ -87,11 +93,13 @@ def expand(
         uncounted = [entry for source in sources for entry in source.uncounted]
         findings = [finding for source in sources for finding in source.findings]
         return Expanded({None: Contents(sources, 0, uncounted, findings)})
-    outside = _indexed(map(_DeployedSource, around), options.namespace)
+    outside = options.memory.once(
+        (indexed, options.namespace, *around), lambda: indexed(zip(repeat(None), around), options)
+    )
     known, starts, silent = outside, list(sources), list[Source]()
     for _ in range(_MOST_PASSES):
         last = _Pass(starts, silent, options, reader, known)
-        known = _merged(outside, last.objects)
+        known = merged(outside, last.objects)
         needed, twice = last.needed_starts()
         if (needed, twice) == (starts, silent) and not last.is_stale(known):
             break
@@ -107,42 +115,6 @@ def _count_aliases(sources: Iterable[Source], options: RenderOptions) -> None:
             options.memory.once(("aliases", source), count)
 
 
-def _indexed(nodes: Iterable[_DeployedSource], namespace: str) -> _Objects:
-    objects: _Objects = {}
-    for node in nodes:
-        for manifest in (identify(document, namespace) for document in node.source.documents):
-            objects.setdefault((node.cluster, *manifest.key[:2]), {})[manifest.key] = manifest
-    return objects
-
-
-def _merged(first: _Objects, second: _Objects) -> _Objects:
-    return first | {kind: first.get(kind, {}) | found for kind, found in second.items()}
-
-
-class _NotedSurroundings:
-    def __init__(self, node: _DeployedSource, options: RenderOptions, known: _Objects) -> None:
-        self.source, self.options = node.source, options
-        self._cluster, self._known = node.cluster, known
-        self._keys: set[Key] = set()
-        self._kinds: set[tuple[str, str]] = set()
-
-    def lookup(self, key: Key) -> Manifest | None:
-        self._keys.add(key)
-        return self._known.get((self._cluster, key.group, key.kind), {}).get(key)
-
-    def objects(self, group: str, kind: str) -> Sequence[Manifest]:
-        self._kinds.add((group, kind))
-        return list(self._known.get((self._cluster, group, kind), {}).values())
-
-    def is_stale(self, known: _Objects) -> bool:
-        return self._answers(known) != self._answers(self._known)
-
-    def _answers(self, known: _Objects) -> dict[Key, object]:
-        found = [known.get((self._cluster, *key[:2]), {}).get(key) for key in self._keys]
-        found += (m for kind in self._kinds for m in known.get((self._cluster, *kind), {}).values())
-        return {manifest.key: manifest.data for manifest in found if manifest}
-
-
 class _Pass:
     def __init__(
         self,
@@ -150,14 +122,14 @@ class _Pass:
         silent: Sequence[Source],
         options: RenderOptions,
         reader: Reader,
-        known: _Objects,
+        known: KnownObjects,
     ) -> None:
         """The objects of `silent` starts are expanded, and otherwise left to their copies."""
         self._starts, self._silent, self._options, self._reader = starts, silent, options, reader
         self._checkout = options.checkout
-        self.objects: _Objects = {}
+        self.objects: KnownObjects = {}
         self._nodes: list[_DeployedSource] = []
-        self._asked: list[_NotedSurroundings] = []
+        self._asked: list[NotedSurroundings] = []
         self._read: set[tuple[Cluster, SourceRef]] = set()
         self._opened: set[Document] = set()
         self._at_start: dict[tuple[Source, Key], Manifest] = {}
@@ -169,12 +141,12 @@ class _Pass:
         waiting = [(start, _DeployedSource(start)) for start in starts]
         while waiting or self._repeating:
             self._nodes += (node for _, node in waiting)
-            new = _indexed((node for _, node in waiting), options.namespace)
-            self.objects, known = _merged(self.objects, new), _merged(known, new)
+            new = indexed(((node.cluster, node.source) for _, node in waiting), options)
+            self.objects, known = merged(self.objects, new), merged(known, new)
             waiting = self._round(waiting, known)
 
     def _round(
-        self, waiting: Sequence[tuple[Source, _DeployedSource]], known: _Objects
+        self, waiting: Sequence[tuple[Source, _DeployedSource]], known: KnownObjects
     ) -> list[tuple[Source, _DeployedSource]]:
         """Each node comes with the start that it descends from."""
         wanted: list[tuple[Source, SourceRef, _DeployedSource]] = []
@@ -206,10 +178,10 @@ class _Pass:
         return children
 
     def _deployed_by(
-        self, start: Source, node: _DeployedSource, known: _Objects
+        self, start: Source, node: _DeployedSource, known: KnownObjects
     ) -> Iterator[tuple[tuple[Manifest, ...], Deployed]]:
         yield from ((node.chain, deployed) for deployed in node.source.deployed)
-        manifests = (identify(each, self._options.namespace) for each in node.source.documents)
+        manifests = manifests_of(node.source, self._options)
         deployers = [manifest for manifest in manifests if manifest.key[:2] in DEPLOYERS]
         self._opened.update(manifest.document for manifest in deployers)
         expansions = [
@@ -243,20 +215,23 @@ class _Pass:
             return False
         return first.data.get("spec") == manifest.data.get("spec")
 
-    def _expansion(self, manifest: Manifest, node: _DeployedSource, known: _Objects) -> Expansion:
+    def _expansion(
+        self, manifest: Manifest, node: _DeployedSource, known: KnownObjects
+    ) -> Expansion:
         above = [each.key for each in node.chain]
         if manifest.key in above:
             # Flux and Argo CD commonly manage the very object that they start from.
             circle = above[above.index(manifest.key) :]
             return Expansion(findings=[_cycle(manifest, circle)] if len(circle) > 1 else [])
-        surroundings = _NotedSurroundings(node, self._options, known)
-        self._asked.append(surroundings)
-        try:
-            _check_names(manifest)
-            return expander_for(*manifest.key[:2])(manifest, surroundings)
-        except PodsizeError as error:
-            failed = node._replace(chain=(*node.chain, manifest))
-            return Expansion(uncounted=[_failed(failed, error)])
+        # Finding the roots and the environments meets each object several times.
+        key = Expansion, manifest.document, node.source, node.cluster, self._options
+        earlier = self._options.memory.once(key, list[tuple[NotedSurroundings, Expansion]])
+        found = next((each for each in earlier if each[0].has_same_answers(known)), None)
+        if found is None:
+            surroundings = NotedSurroundings(node.source, node.cluster, self._options, known)
+            earlier.append(found := (surroundings, _expanded(manifest, node, surroundings)))
+        self._asked.append(found[0])
+        return found[1]
 
     def _check_limits(self, node: _DeployedSource) -> None:
         if node.depth > MOST_DEPTH:
@@ -275,7 +250,7 @@ class _Pass:
         last = node.chain[-1]
         raise PodsizeError(located(last.document.file, last.document.line, f"{last.key}: {cause}"))
 
-    def is_stale(self, known: _Objects) -> bool:
+    def is_stale(self, known: KnownObjects) -> bool:
         return any(surroundings.is_stale(known) for surroundings in self._asked)
 
     def needed_starts(self) -> tuple[list[Source], list[Source]]:
@@ -310,6 +285,15 @@ class _Pass:
         origins = {node.source: node.chain[-1] for node in own if node.chain}
         sources = [node.source for node in own]
         return Contents(sources, 0, list(dict.fromkeys(uncounted)), findings, self._opened, origins)
+
+
+def _expanded(manifest: Manifest, node: _DeployedSource, around: NotedSurroundings) -> Expansion:
+    try:
+        _check_names(manifest)
+        return expander_for(*manifest.key[:2])(manifest, around)
+    except PodsizeError as error:
+        failed = node._replace(chain=(*node.chain, manifest))
+        return Expansion(uncounted=[_failed(failed, error)])
 
 
 def _as_warning(finding: Finding) -> Finding:

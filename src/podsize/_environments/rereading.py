@@ -4,27 +4,22 @@ import os
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar, cast
 
 from msgspec import Struct
-from msgspec.structs import asdict, astuple, replace
+from msgspec.structs import replace
 
 from podsize._environments.contents import Contents, Starts, joined
 from podsize._environments.deploy_tree import expand
 from podsize._environments.reading import Search
+from podsize._environments.refs import carried_over, key_of
 from podsize._environments.render_pool import Reader
 from podsize._environments.roots import BrokenSource
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import Manifest, identify
-from podsize._model.results.uncounted import Uncounted
 from podsize._sources.declarations.declared import LeftOut
-from podsize._sources.provenance import FieldRef
-from podsize._sources.source import RenderOptions, Source, SourceRef
+from podsize._sources.source import Source, SourceRef
 from podsize._system.checkout import Checkout
-from podsize._system.run_cache import Memory
-
-T = TypeVar("T")
 
 
 class ReachedSource(Struct, frozen=True, kw_only=True, eq=False):
@@ -131,7 +126,7 @@ class _TrialReader(Reader):
         self._reader, self._kept = reader, kept
 
     def read(self, refs: Sequence[SourceRef]) -> list[Source | PodsizeError | None]:
-        known = [self._kept.get(_key_of(ref, by_content=False)) for ref in refs]
+        known = [self._kept.get(key_of(ref, by_content=False)) for ref in refs]
         new = [ref for ref, source in zip(refs, known, strict=True) if not source]
         rest = iter(self._reader.read(new))
         return [source or next(rest) for source in known]
@@ -227,11 +222,17 @@ class Rereading:
 
 def _read_again(old: Starts, stale: Collection[Source], reader: Reader, trial: Search) -> Contents:
     kept = (source for each in old.clusters for source in each.sources if source not in stale)
-    reader = _TrialReader(reader, {_key_of(each.ref, by_content=False): each for each in kept})
-    refs = {start: _in_trial(start.ref, trial) for start in old.sources if start in stale}
+    reader = _TrialReader(reader, {key_of(each.ref, by_content=False): each for each in kept})
+    refs = {
+        start: carried_over(start.ref, trial.memory, trial.checkout)
+        for start in old.sources
+        if start in stale
+    }
     reader.read(list(refs.values()))
     starts = [_read(refs[s], s.path, reader) if s in refs else s for s in old.sources]
-    expanded = expand(list(filter(None, starts)), _in_trial(old.options, trial), reader)
+    expanded = expand(
+        list(filter(None, starts)), carried_over(old.options, trial.memory, trial.checkout), reader
+    )
     return joined(list(expanded.clusters.values()))
 
 
@@ -244,32 +245,5 @@ def _read(ref: SourceRef, path: str, reader: Reader) -> Source | None:
     return broken
 
 
-def _in_trial(value: T, trial: Search) -> T:
-    """The same ref or options, to be read from the trial's checkout."""
-    if isinstance(value, Checkout | Memory):
-        return cast(
-            T, value.with_files_of(trial.checkout) if isinstance(value, Checkout) else trial.memory
-        )
-    if isinstance(value, SourceRef | RenderOptions):
-        return replace(value, **{n: _in_trial(v, trial) for n, v in asdict(value).items()})
-    return value
-
-
 def _is_alike(first: Source, second: Source) -> bool:
-    return _key_of(first.ref, by_content=True) == _key_of(second.ref, by_content=True)
-
-
-def _key_of(value: Any, *, by_content: bool) -> Hashable:
-    """A ref without its checkout. With `by_content`, it does not matter where a value stands."""
-    if isinstance(value, Checkout | Memory):
-        return None
-    if by_content and isinstance(value, Document | FieldRef | Uncounted):
-        return repr(value.value if isinstance(value, FieldRef) else getattr(value, "data", None))
-    if isinstance(value, Struct | tuple | list | dict):
-        whole = astuple(value) if isinstance(value, Struct) else value
-        parts = whole.items() if isinstance(whole, dict) else whole
-        return type(value), *(_key_of(each, by_content=by_content) for each in parts)
-    if isinstance(value, str | bytes | int | float | frozenset | None):
-        return value
-    # Any other object only tells where values stand.
-    return None if by_content else id(value)
+    return key_of(first.ref, by_content=True) == key_of(second.ref, by_content=True)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from msgspec import MsgspecError, msgpack
 
-from podsize._system.cache import cache_folder
+from podsize._system.caches.folders import cache_folder
 from podsize._system.checkout import Checkout, root_of
 from podsize._system.locks import lock
 

@@ -34,7 +34,7 @@ from support.growing import counter
 
 @pytest.fixture(autouse=True)
 def chart(cli, monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    monkeypatch.setenv("PODSIZE_CACHE_DIR", str(tmp_path / ".cache/podsize"))
     web_chart()
 
 

@@ -27,6 +27,7 @@ def command(run: Run, output: str) -> int:
     from podsize._yaml.dumping import dump_documents
 
     require_input(run)
+    run.prints_objects = True
     plan = run.plan(run.only_environment)
     print_findings(plan.analysis.findings)
     require_exact(plan.environment)

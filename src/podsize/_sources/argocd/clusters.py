@@ -84,7 +84,8 @@ def _cluster_secrets(surroundings: Surroundings) -> Iterator[tuple[str, Register
             labels = dig(manifest.data, (*path, "metadata", "labels"))
             if not (isinstance(labels, dict) and CLUSTER_LABEL.items() <= labels.items()):
                 continue
-            secret = Field.quiet(dig(manifest.data, path))
+            whole = surroundings.lookup(manifest.key) or manifest
+            secret = Field.quiet(dig(whole.data, path))
             name, server, project = (_value(secret, key) for key in ("name", "server", "project"))
             labels, notes = (secret["metadata"][key].texts() for key in ("labels", "annotations"))
             if not (name and server):

@@ -21,7 +21,7 @@ from podsize._sources.declarations.repositories import (
 )
 from podsize._sources.declarations.versions import highest_tag
 from podsize._sources.source import RenderOptions
-from podsize._system.cache import cache_folder, digest_of, download_folder
+from podsize._system.caches.folders import cache_folder, digest_of, download_folder
 from podsize._system.checkout import Checkout, is_within
 from podsize._system.programs import BuildError, UnavailableError, one_line
 

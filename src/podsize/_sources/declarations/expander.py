@@ -29,7 +29,7 @@ class Surroundings(Protocol):
         """Another object of the environment, in the same cluster."""
 
     def objects(self, group: str, kind: str) -> Sequence[Manifest]:
-        """All those of one kind."""
+        """All those of one kind. A Secret may lack its data: look it up to get that."""
 
 
 class Expansion(Struct, frozen=True):

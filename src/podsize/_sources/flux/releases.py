@@ -37,11 +37,12 @@ from podsize._sources.helm.layers import ValuesFile, files_in, real_paths
 from podsize._sources.helm.release import ChartRelease, ReleaseSource
 from podsize._sources.helm.rendering import ChartFiles
 from podsize._sources.helm.store import ChartStore
-from podsize._sources.kustomize.building import build_objects
 from podsize._sources.kustomize.mirror import ignored
 from podsize._sources.kustomize.origins import KustomizePatch, patched_at, patches_in, with_patches
+from podsize._sources.kustomize.patching import patched
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
 from podsize._sources.source import Deployed
+from podsize._system.caches.printed import Printed
 from podsize._system.programs import UnavailableError
 
 _LONGEST_NAME = 53
@@ -72,6 +73,7 @@ def expand(manifest: Manifest, surroundings: Surroundings) -> Expansion:
             namespace=namespace,
             capabilities=capabilities_in(surroundings),
             keeps_tests=spec.test.enable,
+            goes_to_kustomize=bool(spec.post_renderers),
             controller=installed(HELM, manifest, surroundings),
             declared_by=manifest.document,
             options=options,
@@ -208,7 +210,7 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
             return documents
         return [Document(each.data, each.file, PostRendered(each, patches)) for each in documents]
 
-    def _printed_from_artifact(self, release: ChartRelease) -> list[Document]:
+    def _printed_from_artifact(self, release: ChartRelease) -> list[Printed]:
         """Helm gets the chart and its values files without those that the source leaves out."""
         if not (self.tree and self.tree.repository):
             return release.printed()
@@ -291,10 +293,8 @@ def _name_of(data: Json) -> str:
 
 def _patched(objects: list[Json], settings: Json, release: ChartRelease) -> list[Json]:
     try:
-        return release.options.memory.rendered(
-            lambda: repr((objects, settings)),
-            lambda: build_objects(objects, "a post-renderer", settings),
-        )
+        memory, is_secret = release.options.memory, release.holds_secrets
+        return patched(objects, settings, "a post-renderer", memory, holds_secrets=is_secret)
     except PodsizeError:
         if release.holds_secrets:
             cause = "a post-renderer failed, and its message may quote a Secret"

@@ -21,7 +21,7 @@ from podsize._sources.declarations.repositories import without_credentials
 from podsize._sources.declarations.versions import highest_tag
 from podsize._sources.helm.contents import archived_version, check_size
 from podsize._sources.helm.rendering import OldHelmError, blaming_an_old_helm, helm_program
-from podsize._system.cache import cache_folder, digest_of, download_folder
+from podsize._system.caches.folders import cache_folder, digest_of, download_folder
 from podsize._system.programs import BuildError, run_program
 
 _EXACT = re.compile(r"v?\d+\.\d+\.\d+(?:[-+][\w.+-]*)?|sha256:[0-9a-f]{64}", re.ASCII)

@@ -27,6 +27,11 @@ _STEP = re.compile(r"\[([0-9]{1,4})\]|((?:\\.|[^.\[\\])+)")
 class ValuesFile(Struct, frozen=True):
     path: str
 
+    def content(self, options: RenderOptions) -> object:
+        if "://" in self.path:
+            return None
+        return options.memory.renders().digest_of(options.checkout.on_disk(self.path))
+
     def saved(self, spare: str, options: RenderOptions) -> str:
         """It is absolute, since Helm would wait for standard input at `-`."""
         if "://" not in self.path:
@@ -50,6 +55,9 @@ class InlineValues(Struct, frozen=True):
     is_secret: bool = False
     target: Path = ()
     """If the field holds a single value, where in the values that goes."""
+
+    def content(self, options: RenderOptions) -> object:
+        return [self.holder.value if self.text is None else self.text]
 
     def saved(self, spare: str, options: RenderOptions) -> str:
         values = self.holder.value if self.text is None else self.text

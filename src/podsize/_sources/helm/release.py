@@ -45,12 +45,13 @@ from podsize._sources.helm.layers import (
     policy_file_of,
     real_paths,
 )
-from podsize._sources.helm.rendering import ChartFiles, HelmCall, in_chart, render, template_of
+from podsize._sources.helm.rendering import ChartFiles, HelmCall, in_chart, render
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.own_files import author_of
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions, SourceRef
-from podsize._system.programs import BuildError, UnavailableError, scratch_folder
+from podsize._system.caches.printed import Printed
+from podsize._system.programs import BuildError, UnavailableError
 
 if TYPE_CHECKING:
     from podsize._sources.helm.origins import SizeOrigins
@@ -70,7 +71,7 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
     shows_values: bool = False
     """True adds an object that holds the values."""
 
-    def printed(self) -> list[Document]:
+    def printed(self) -> list[Printed]:
         """Its objects as the program prints them."""
         raise NotImplementedError
 
@@ -78,8 +79,8 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
         values = self.written_values()
         return [self.traced(each.data, self.template_of(each), values) for each in self.printed()]
 
-    def template_of(self, printed: Document) -> Document | None:
-        file = self.own_file(name) if (name := template_of(printed)) else ""
+    def template_of(self, printed: Printed) -> Document | None:
+        file = self.own_file(printed.template) if printed.template else ""
         return Document({}, file) if file else None
 
     def traced(self, data: Json, template: Document | None, values: WrittenValues) -> Document:
@@ -219,6 +220,8 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
     """Further ones for `helm template`."""
     keeps_tests: bool = False
     """Whether its deployer runs `helm test`."""
+    goes_to_kustomize: bool = False
+    """Whether an overlay or a post-renderer takes its objects."""
     other_files: tuple[str, ...] = ()
     """What it reads besides its layers, or would read if it were there."""
     refusal: Uncounted | None = None
@@ -272,7 +275,7 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
     def objects(self) -> list[Json]:
         return [each.data for each in self.printed()]
 
-    def printed(self) -> list[Document]:
+    def printed(self) -> list[Printed]:
         chart, options = self.chart, self.options
         if isinstance(chart, RemoteChart) and may_quote_secret(self.declared_by):
             chart = replace(chart, label=chart.label or MASK)
@@ -281,24 +284,29 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
         settings = tuple(
             each.as_flag(options.checkout) for each in self.layers if isinstance(each, Parameter)
         )
-        settings += self.flags
-        told = self.name, self.namespace, self.capabilities, settings, self.checks_schema
-        release = HelmCall(str(chart), files, *told, not options.fetch, options.memory)
-        with scratch_folder(release.chart) as scratch:
-            paths = [
-                layer.saved(f"{scratch}/values-{number}.yaml", options)
-                for number, layer in enumerate(self.layers, 1)
-                if not isinstance(layer, Parameter)
+        call = HelmCall(
+            chart=str(chart),
+            files=files,
+            name=self.name,
+            namespace=self.namespace,
+            capabilities=self.capabilities,
+            values=[each for each in self.layers if not isinstance(each, Parameter)],
+            settings=settings + self.flags,
+            checks_schema=self.checks_schema,
+            holds_secrets=self.holds_secrets,
+            is_whole=self.goes_to_kustomize,
+            options=options,
+        )
+        try:
+            return [
+                each for each in render(call) if self.keeps_tests or not is_helm_test(each.data)
             ]
-            try:
-                printed = render(release, paths)
-                return [d for d in printed if self.keeps_tests or not is_helm_test(d.data)]
-            except BuildError:
-                if self.holds_secrets:
-                    cause = "rendering failed, and Helm's message may quote a Secret"
-                    way_out = "Run helm template to see it."
-                    raise UnavailableError(cause, way_out, release.chart, failure="files") from None
-                raise
+        except BuildError:
+            if self.holds_secrets:
+                cause = "rendering failed, and Helm's message may quote a Secret"
+                way_out = "Run helm template to see it."
+                raise UnavailableError(cause, way_out, call.chart, failure="files") from None
+            raise
 
 
 class ReleaseSource(DeclaredSource):

@@ -3,17 +3,20 @@
 import os
 import re
 import shutil
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import count
+from typing import Protocol
 
-from msgspec import Struct, field
+from msgspec import Struct
 from msgspec.structs import replace
 
-from podsize._model.objects.document import Document, position_of
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.contents import unpacked
 from podsize._sources.helm.listing import ChartListing
-from podsize._system.cache import keeps_renders, kept_output
+from podsize._sources.source import RenderOptions
+from podsize._system.caches.printed import Printed, printed_objects
+from podsize._system.caches.rendering import RenderJob, Renders
 from podsize._system.checkout import Checkout
 from podsize._system.programs import (
     BuildError,
@@ -22,8 +25,6 @@ from podsize._system.programs import (
     run_program,
     scratch_folder,
 )
-from podsize._system.run_cache import Memory
-from podsize._yaml.source import Place
 
 VALUES_TEMPLATE = "podsize-values.yaml"
 VALUES_TEMPLATE_TEXT = """apiVersion: v1
@@ -31,8 +32,8 @@ kind: PodsizeValues
 metadata: {name: podsize-values}
 json: {{ toJson .Values | b64enc }}
 """
+_TITLE = "helm template"
 _OF_AN_OLD_HELM = re.compile(r"unknown flag|@sha256:")
-_TEMPLATE = re.compile(r"# Source: [^/\n]*/([^\r\n]+)")
 
 
 class OldHelmError(UnavailableError):
@@ -65,8 +66,18 @@ class ChartFiles(Struct, frozen=True):
         return self.is_plain and self.has_defaults and not (self.added or self.shows_values)
 
 
-class HelmCall(Struct, frozen=True):
-    """All that Helm is told besides the values files."""
+class Values(Protocol):
+    """What Helm gets with `--values`."""
+
+    def content(self, options: RenderOptions) -> object:
+        """Equal values give an equal result. None if they cannot be read twice, as from a pipe."""
+
+    def saved(self, spare: str, options: RenderOptions) -> str:
+        """Return the path of their file. They may be written to `spare`."""
+
+
+class HelmCall(Struct, frozen=True, kw_only=True):
+    """All that Helm is told."""
 
     chart: str
     """Its name in messages."""
@@ -74,11 +85,14 @@ class HelmCall(Struct, frozen=True):
     name: str
     namespace: str
     capabilities: Capabilities
-    settings: tuple[str, ...] = ()
+    values: Sequence[Values]
+    settings: Sequence[str]
     """Whole flags, such as `--set=replicas=2`."""
-    checks_schema: bool = True
-    offline: bool = True
-    memory: Memory = field(default_factory=Memory)
+    checks_schema: bool
+    holds_secrets: bool
+    is_whole: bool
+    """Whether the objects go on to Kustomize, which may need any field."""
+    options: RenderOptions
 
 
 def helm_program(subject: str) -> str:
@@ -102,53 +116,59 @@ def blaming_an_old_helm(subject: str) -> Iterator[None]:
         raise
 
 
-def render(release: HelmCall, values: Sequence[str]) -> list[Document]:
-    files = release.files
-    set_files = (each for each in release.settings if each.startswith("--set-file="))
-    read = [*values, *(re.sub(r"\\(.)", r"\1", each.split("=", 2)[2]) for each in set_files)]
-
-    def inputs() -> Hashable:
-        told = replace(release, chart="", files=ChartFiles(""))
-        return told, _content_of(files, release.memory), *map(release.memory.content_of, read)
-
-    return release.memory.rendered(inputs, lambda: _template(release, files, values))
-
-
-def _content_of(files: ChartFiles, memory: Memory) -> Hashable:
-    added = (_content_of(each, memory) for each in files.added)
-    own = tuple((name, memory.content_of(path)) for name, path in files.members)
-    return own or memory.content_of(files.path), files.has_defaults, files.shows_values, *added
-
-
-def _template(release: HelmCall, files: ChartFiles, values: Sequence[str]) -> list[Document]:
-    helm, memory = helm_program(release.chart), release.memory
-    skips_schema = files.has_remote_schema or (files.may_have_schema and not release.checks_schema)
+def render(call: HelmCall) -> list[Printed]:
+    helm, files, options = helm_program(call.chart), call.files, call.options
+    skips_schema = files.has_remote_schema or (files.may_have_schema and not call.checks_schema)
     flags = [
-        f"--namespace={release.namespace}",
-        *release.settings,
+        f"--namespace={call.namespace}",
+        *call.settings,
         *["--skip-schema-validation"] * skips_schema,
-        f"--api-versions={_csv(release.capabilities.served())}",
+        f"--api-versions={_csv(call.capabilities.served())}",
     ]
-    if release.capabilities.kube_version:
-        flags.append(f"--kube-version={release.capabilities.kube_version}")
+    if call.capabilities.kube_version:
+        flags.append(f"--kube-version={call.capabilities.kube_version}")
+    set_files = [
+        re.sub(r"\\(.)", r"\1", each.split("=", 2)[2])
+        for each in call.settings
+        if each.startswith("--set-file=")
+    ]
+    renders = options.memory.renders()
 
-    def run() -> bytes:
-        command = [helm, "template", *(f"--values={_csv([each])}" for each in values), *flags]
-        with assembled(files, release.chart) as path, blaming_an_old_helm(release.chart):
-            command += ["--", release.name, path]
-            return run_program(
-                release.chart, "helm template", command, _less_collecting(), offline=release.offline
-            )
+    def given() -> list[object]:
+        return [
+            *(each.content(options) for each in call.values),
+            *map(renders.digest_of, set_files),
+        ]
 
-    # What a pipe, a URL or --set-file gives Helm is not seen here.
-    is_seen = all(map(os.path.isfile, values)) and "--set-file" not in " ".join(release.settings)
-    if keeps_renders() and is_seen:
-        version = memory.once(helm, lambda: run_program(helm, "helm version", [helm, "version"]))
-        contents = _content_of(files, memory), *map(memory.content_of, values)
-        output = kept_output((version, release.name, flags, contents), run, memory)
-    else:
-        output = run()
-    return printed_documents(release.chart, "helm template", output)
+    def run() -> list[Printed]:
+        with scratch_folder(call.chart) as scratch, assembled(files, call.chart) as path:
+            spares = (f"{scratch}/values-{number}.yaml" for number in count(1))
+            saved = [each.saved(next(spares), options) for each in call.values]
+            command = [helm, "template", *(f"--values={_csv([each])}" for each in saved), *flags]
+            command += ["--", call.name, path]
+            with blaming_an_old_helm(call.chart):
+                output = run_program(
+                    call.chart, _TITLE, command, _less_collecting(), offline=not options.fetch
+                )
+        return printed_objects(printed_documents(call.chart, _TITLE, output))
+
+    # What a pipe or a URL holds is not seen here, so that goes by its name, and for one run.
+    unseen = [each for each in call.values if each.content(options) is None]
+    job = RenderJob(
+        inputs=lambda: (call.name, flags, _content_of(files, renders), given(), unseen),
+        run=run,
+        version=(helm, "version"),
+        may_be_kept=not (call.holds_secrets or None in given()),
+        # Values may hold a Secret's data in any form, so they are kept only if there is no Secret.
+        is_whole=call.is_whole or files.shows_values,
+    )
+    return options.memory.rendered(job)
+
+
+def _content_of(files: ChartFiles, renders: Renders) -> tuple[object, ...]:
+    own = [(name, renders.digest_of(path)) for name, path in files.members or [("", files.path)]]
+    added = (_content_of(each, renders) for each in files.added)
+    return own, files.has_defaults, files.shows_values, *added
 
 
 def _less_collecting() -> dict[str, str]:
@@ -190,15 +210,6 @@ def _assemble(files: ChartFiles, target: str) -> None:
             os.symlink(path, f"{target}/{name}")
     for index, dependency in enumerate(files.added):
         _assemble(dependency, f"{target}/charts/dependency-{index}")
-
-
-def template_of(document: Document) -> str | None:
-    """The file that printed a rendered object, from the chart's folder."""
-    place = position_of(document)
-    if not isinstance(place, Place):
-        return None
-    match = _TEMPLATE.search(place.excerpt.source.text, place.excerpt.start, place.excerpt.end)
-    return match[1] if match else None
 
 
 def in_chart(folder: str, name: str) -> str:

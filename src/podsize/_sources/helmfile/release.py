@@ -54,6 +54,7 @@ from podsize._sources.kustomize.folders import kustomizations_in
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import CopyOf, FieldRef
+from podsize._system.caches.printed import Printed, printed_objects
 from podsize._system.files import read_documents
 from podsize._system.programs import BuildError, UnavailableError, one_line
 from podsize._yaml.dumping import dump_documents
@@ -170,7 +171,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
             with suppress(PodsizeError):
                 yield self.state.chart_of(entry)
 
-    def printed(self) -> list[Document]:
+    def printed(self) -> list[Printed]:
         state = self.state
         self.allowed.refuse_post_renderer(state.data, self.settings)
         if not self.allowed.online:
@@ -199,7 +200,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
                     way_out = "Run helmfile template to see it."
                     raise UnavailableError(cause, way_out, failure="files") from None
                 raise
-        return [each for each in read_documents(output) if not is_helm_test(each.data)]
+        return printed_objects(e for e in read_documents(output) if not is_helm_test(e.data))
 
     def _files(self) -> Iterator[str]:
         """Yield its values files, its patches, and the files that its `set` entries take."""

@@ -3,17 +3,20 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import deepcopy
 from functools import cached_property, partial
 from hashlib import sha256
 from typing import Any
 
+from msgspec.structs import replace
+
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json, dig, position_of
+from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._sources.declarations.repositories import as_typed
+from podsize._sources.declarations.secrecy import masks_of
 from podsize._sources.kustomize.charts import RenderedChart, chart_inputs, rendered_chart
 from podsize._sources.kustomize.gaps import Gaps
 from podsize._sources.kustomize.kustomization import (
@@ -26,11 +29,12 @@ from podsize._sources.kustomize.kustomization import (
 )
 from podsize._sources.kustomize.mirror import Mirror, changes_path, chart_file, plugin_text
 from podsize._sources.kustomize.origins import Origins, without_origin
-from podsize._sources.kustomize.program import ANY_FILE, run_kustomize
+from podsize._sources.kustomize.program import ANY_FILE, kustomize_program, run_kustomize
 from podsize._sources.provenance import FieldRef, WrittenAt
+from podsize._system.caches.printed import Printed
+from podsize._system.caches.rendering import RenderJob
 from podsize._system.programs import BuildError, scratch_folder
-from podsize._yaml.dumping import dump_documents
-from podsize._yaml.source import Place, TextFile
+from podsize._yaml.source import TextFile
 
 _MAY_USE_SCHEMA = (*PLUGIN_LISTS, "patchesStrategicMerge", "openapi", "crds")
 _FLUX_KINDS = ("HelmRelease", "Kustomization")
@@ -39,6 +43,8 @@ _NO_CHARTS = "it has a chart for Kustomize to inflate, and Flux refuses that. Us
 _MOST_TRACED_PATCHES = 12
 """Kustomize's time to note origins grows with the cube of a kustomization's patches."""
 _CHANGES_IDENTITY = re.compile(r"\$patch|/metadata/name|/kind|allow(Name|Kind)Change")
+_COPIES = re.compile(rb"""(?i)\b(replacements|vars)["']?:|ReplacementTransformer""")
+_HAS_SECRET = re.compile(rb"""(?i)secretGenerator|kind["']?:\s*["']?Secret\b""")
 _HISTORY = ("metadata", "annotations", "alpha.config.kubernetes.io/transformations")
 _CONTENT_HASH = re.compile(r"-[24-9bcdfghkmt]{10}\Z")
 
@@ -113,16 +119,16 @@ class OverlayBuilder:
     def origins(self) -> Origins:
         return Origins(self.mirror, self.sources, self.charts)
 
-    def built(self, replaced: Mapping[str, str]) -> list[Document]:
+    def built(self, replaced: Mapping[str, str]) -> list[Printed]:
         """The objects as Kustomize prints them. `replaced` has texts for files of the overlay."""
         built = self._run(self._settings, replaced)
-        return [Document(_without_history(d.data), d.file, position_of(d)) for d in built]
+        return [replace(each, data=_without_history(each.data)) for each in built]
 
     def traced(self, replaced: Mapping[str, str]) -> list[tuple[Document, str]]:
-        """Each object with the way back to its files, and the text that Kustomize printed."""
+        """Each object with the way back to its files, and its text if that has variables."""
         settings = {folder: self._with_few_patches(folder) for folder in self._settings}
-        built: list[Document] = []
-        noted: list[Document] = []
+        built: list[Printed] = []
+        noted: list[Printed] = []
         if settings != self._settings:
             built = self.built(replaced)
             with suppress(BuildError):  # A replacement may need a field that a patch adds.
@@ -133,10 +139,10 @@ class OverlayBuilder:
         for each, note in zip(built, noted, strict=True):
             without_origin(data := _with_own_metadata(each.data))
             origin = without_origin(_with_own_metadata(note.data))
-            found.append((self.origins.trace(data, origin), _text_of(each)))
+            found.append((self.origins.trace(data, origin), each.text))
         return found
 
-    def _noted(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> list[Document]:
+    def _noted(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> list[Printed]:
         option = {"buildMetadata": ["originAnnotations"]}
         return self._run({folder: each | option for folder, each in settings.items()}, replaced)
 
@@ -155,7 +161,7 @@ class OverlayBuilder:
                 count += 0 if matters else len(plugins) or 1
         return settings | kept if count > _MOST_TRACED_PATCHES else settings
 
-    def _run(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> list[Document]:
+    def _run(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> list[Printed]:
         while True:
             try:
                 return self._run_once(settings, replaced)
@@ -163,23 +169,32 @@ class OverlayBuilder:
                 if not (self.gaps and self._missing.explain(error)):
                     raise
 
-    def _run_once(
-        self, settings: Mapping[str, Json], replaced: Mapping[str, str]
-    ) -> list[Document]:
+    def _run_once(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> list[Printed]:
         mirror, top = self.mirror, self.mirror.top
         if settings.get(top) and not self._needs_schema():
             replaced = {**replaced, _NO_SCHEMA: '{"definitions": {}}'}
             settings = {**settings, top: settings[top] | {"openapi": {"path": _NO_SCHEMA}}}
         files = self._files(settings, replaced)
 
-        def build() -> list[Document]:
+        def build() -> list[Printed]:
             with self._written(files) as folder:
                 return self._kustomize(folder)
 
-        digests = ((os.path.relpath(p, top), sha256(each).digest()) for p, each in files.items())
-        return mirror.options.memory.rendered(
-            lambda: (mirror.options.fetch, frozenset(digests)), build
+        # Files are named from the top, so that a copy of the overlay elsewhere is the same.
+        digests = [(os.path.relpath(p, top), sha256(each).digest()) for p, each in files.items()]
+        job = RenderJob(
+            inputs=lambda: sorted(digests),
+            run=build,
+            version=kustomize_program(mirror.folder).version,
+            may_be_kept=self._may_be_kept(files),
         )
+        return mirror.options.memory.rendered(job)
+
+    def _may_be_kept(self, files: Mapping[str, bytes]) -> bool:
+        """A replacement can copy any part of a Secret, even of one that the build then drops."""
+        copies = all(any(map(each.search, files.values())) for each in (_COPIES, _HAS_SECRET))
+        is_secret = masks_of(self.mirror.declared_by.document)
+        return not (copies or is_secret or self.mirror.downloads)
 
     def written(self, replaced: Mapping[str, str]) -> AbstractContextManager[str]:
         """The folder to give a program that runs Kustomize by itself."""
@@ -206,10 +221,11 @@ class OverlayBuilder:
                 with open(scratch + path, "xb") as stream:
                     stream.write(content)
             for folder, loader in self.mirror.plugin_folders:
-                self.mirror.require_known(self._kustomize(scratch + folder), folder, loader)
+                plugins = [each.data for each in self._kustomize(scratch + folder)]
+                self.mirror.require_known(plugins, folder, loader)
             yield scratch + self.mirror.top
 
-    def _kustomize(self, folder: str) -> list[Document]:
+    def _kustomize(self, folder: str) -> list[Printed]:
         offline = not self.mirror.options.fetch
         return run_kustomize(self.mirror.folder, folder, ANY_FILE, offline=offline)
 
@@ -227,7 +243,7 @@ def _is_inline_patch(plugin: Any) -> bool:
     return bool(dig(plugin, ("kind",)) == "PatchTransformer" and dig(plugin, ("patch",)))
 
 
-def _lasting_name(document: Document) -> tuple[object, ...]:
+def _lasting_name(document: Printed) -> tuple[object, ...]:
     """A generated ConfigMap's name changes with its content."""
     name, namespace = (dig(document.data, ("metadata", key)) for key in ("name", "namespace"))
     return document.data.get("kind"), namespace, _CONTENT_HASH.sub("", str(name))
@@ -241,24 +257,3 @@ def _without_history(data: Json) -> Json:
 def _with_own_metadata(data: Json) -> Json:
     """Its origin is taken out, and the build may be shared."""
     return data | {"metadata": deepcopy(data["metadata"])} if "metadata" in data else data
-
-
-def _text_of(document: Document) -> str:
-    place = position_of(document)
-    assert isinstance(place, Place)
-    return place.excerpt.source.text[place.excerpt.start : place.excerpt.end]
-
-
-def build_objects(objects: Sequence[Json], subject: str, settings: Json) -> list[Json]:
-    """Apply a kustomization's patches and images to objects that are in no file."""
-    for _, text in texts_to_load(settings):
-        require_bounded(TextFile(f"{subject} (a patch)", text))
-    with scratch_folder(subject) as scratch:
-        contents = {
-            "objects": objects,
-            "kustomization": [settings | {"resources": ["objects.yaml"]}],
-        }
-        for name, content in contents.items():
-            with open(f"{scratch}/{name}.yaml", "x", encoding="utf-8") as stream:
-                stream.write(dump_documents(content))
-        return [each.data for each in run_kustomize(subject, scratch, offline=True)]

@@ -142,6 +142,7 @@ class _ChartEntry:
             capabilities=Capabilities(settings.kube_version or options.kube_version, apis),
             flags=("--include-crds",) * settings.include_crds
             + ("--no-hooks",) * settings.skip_hooks,
+            goes_to_kustomize=True,
             declared_by=Document({}, self._entry.document.file, WrittenAt(self._entry)),
             options=options,
         )

@@ -99,6 +99,8 @@ class Mirror:
         """Whether it takes a folder or a manifest more than once."""
         self.leaves_folders = False
         """Whether a kustomization names a file outside its folder, which needs a flag."""
+        self.downloads = False
+        """Whether Kustomize is left to download something."""
         self.gaps: list[PodsizeError] = []
         """Why URLs were left out."""
         self.faults: list[PodsizeError] = []
@@ -135,9 +137,9 @@ class Mirror:
         """Only a deployer's components add files."""
         return Mirror(self.folder, self.options) if "components" in self.extra else self
 
-    def require_known(self, plugins: list[Document], folder: str, loader: str) -> None:
+    def require_known(self, plugins: list[Json], folder: str, loader: str) -> None:
         """The patches of a `folder` of plugins could give those a path that the walk never saw."""
-        for field, text in texts_to_load([each.data for each in plugins]):
+        for field, text in texts_to_load(plugins):
             require_bounded(TextFile(f"{as_typed(folder)} (a patch)", text))
             if field not in YAML_TEXTS and (loader, text) not in self._seen:
                 raise changes_path(folder)
@@ -299,6 +301,7 @@ class Mirror:
             self.options = replace(self.options, checkout=checkout)
             return os.path.abspath(repository.path(path))
         if self.options.fetch and not url.lower().startswith("file:"):
+            self.downloads = True
             return None
         raise _remote(url)
 
@@ -332,6 +335,7 @@ class Mirror:
         self._seen.add((folder, name))
         if _REMOTE.match(name) and "://" in name:
             if self.options.fetch:
+                self.downloads = True
                 return
             raise _remote(name)
         real = self._real(path := os.path.normpath(os.path.join(folder, name)), name, place)

@@ -4,8 +4,9 @@ import os
 import re
 import shutil
 from itertools import takewhile
+from typing import NamedTuple
 
-from podsize._model.objects.document import Document
+from podsize._system.caches.printed import Printed, printed_objects
 from podsize._system.programs import BuildError, UnavailableError, printed_documents, run_program
 
 ANY_FILE = "--load-restrictor=LoadRestrictionsNone"
@@ -26,21 +27,33 @@ _QUOTED_SECRETS = (
 """At these places Kustomize quotes a generator's values, or a Secret or a patch for one whole."""
 
 
-def run_kustomize(name: str, folder: str, *flags: str, offline: bool = False) -> list[Document]:
-    """`name` is the folder's in messages."""
-    for program, verb in (("kustomize", "build"), ("kubectl", "kustomize")):
-        if found := shutil.which(program):
-            command = [found, verb, os.path.abspath(folder), *flags]
-            title = f"{program} {verb}"
-            try:
-                output = run_program(name, title, command, offline=offline)
-                return printed_documents(name, title, output)
-            except BuildError as error:
-                said = takewhile(lambda line: not line.startswith("  goroutine "), error.args)
-                lines = _without_secrets("\n".join(said)).split("\n")
-                raise BuildError(*map(_without_detours, lines)) from None
+class Kustomize(NamedTuple):
+    """The commands of the program that is on PATH."""
+
+    build: tuple[str, str]
+    version: tuple[str, ...]
+
+
+def kustomize_program(name: str) -> Kustomize:
+    if found := shutil.which("kustomize"):
+        return Kustomize((found, "build"), (found, "version"))
+    if found := shutil.which("kubectl"):
+        return Kustomize((found, "kustomize"), (found, "version", "--client"))
     cause = "neither kustomize nor kubectl is on PATH"
     raise UnavailableError(cause, "Install one, or name the files.", name, failure="tools")
+
+
+def run_kustomize(name: str, folder: str, *flags: str, offline: bool = False) -> list[Printed]:
+    """`name` is the folder's in messages."""
+    program, verb = kustomize_program(name).build
+    title, command = f"{os.path.basename(program)} {verb}", [program, verb, os.path.abspath(folder)]
+    try:
+        output = run_program(name, title, [*command, *flags], offline=offline)
+        return printed_objects(printed_documents(name, title, output))
+    except BuildError as error:
+        said = takewhile(lambda line: not line.startswith("  goroutine "), error.args)
+        lines = _without_secrets("\n".join(said)).split("\n")
+        raise BuildError(*map(_without_detours, lines)) from None
 
 
 def _without_secrets(message: str) -> str:

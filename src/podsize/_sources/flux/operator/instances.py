@@ -10,16 +10,17 @@ from podsize._sources.declarations.expander import Expansion, Surroundings
 from podsize._sources.declarations.secrecy import Masking, mark_all, masks_of, twin_of
 from podsize._sources.flux import kustomizations
 from podsize._sources.flux.specs import InstanceSpec, Patch, PostKustomize, patch_settings, spec_of
-from podsize._sources.kustomize.building import build_objects
+from podsize._sources.kustomize.patching import patched
 from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._sources.source import Deployed, SourceRef
+from podsize._system.caches.memory import Memory
 
 _REFERENCES = {"GitRepository": "name", "OCIRepository": "tag"}
 
 
 def expand(manifest: Manifest, surroundings: Surroundings) -> Expansion:
     options, namespace = surroundings.options, manifest.key.namespace
-    made = options.memory.once((expand, manifest.document), lambda: _made(manifest))
+    made = options.memory.once((expand, manifest.document), lambda: _made(manifest, options.memory))
     if not made:
         return Expansion()
     source, first = (identify(each, namespace) for each in made)
@@ -36,16 +37,16 @@ class _MadeFrom(WrittenAt, Masking):
     """This is the position of an object that the operator makes from `sync`."""
 
 
-def _made(instance: Manifest) -> list[Document]:
+def _made(instance: Manifest, memory: Memory) -> list[Document]:
     own, sync = instance.document, FieldRef(instance.document, ("spec", "sync"))
-    documents = [Document(data, own.file, _MadeFrom(sync)) for data in _objects(instance)]
+    documents = [Document(data, own.file, _MadeFrom(sync)) for data in _objects(instance, memory)]
     if masks_of(own):
-        twins = _objects(identify(twin_of(own), instance.key.namespace))
+        twins = _objects(identify(twin_of(own), instance.key.namespace), memory)
         mark_all(documents, list(map(Document, twins)))
     return documents
 
 
-def _objects(instance: Manifest) -> list[Json]:
+def _objects(instance: Manifest, memory: Memory) -> list[Json]:
     spec, namespace = spec_of(instance, InstanceSpec), instance.key.namespace
     if (sync := spec.sync) is None:
         return []
@@ -65,7 +66,8 @@ def _objects(instance: Manifest) -> list[Json]:
         )
     ]
     if patches := tuple(each for each in spec.kustomize.patches if _is_for(each, sync.kind)):
-        built = build_objects(objects, str(instance.key), patch_settings(PostKustomize(patches)))
+        settings, is_secret = patch_settings(PostKustomize(patches)), masks_of(instance.document)
+        built = patched(objects, settings, str(instance.key), memory, holds_secrets=bool(is_secret))
         by_kind = {data["kind"]: data for data in built}
         objects = [by_kind[each["kind"]] for each in objects if len(by_kind) == len(objects)]
     return objects

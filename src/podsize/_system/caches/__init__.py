@@ -1,0 +1,1 @@
+"""What podsize works out once: within a run, and between runs."""

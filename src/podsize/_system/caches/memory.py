@@ -1,0 +1,77 @@
+"""What the sources of one run work out once between them, such as a download."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec.structs import replace
+
+from podsize._model.errors import PodsizeError
+from podsize._yaml.growth import TextGrowth
+
+if TYPE_CHECKING:
+    from podsize._system.caches.printed import Printed
+    from podsize._system.caches.rendering import RenderJob, Renders
+
+T = TypeVar("T")
+
+
+class Memory:
+    """It serves one checkout, and is safe to share between threads.
+
+    All count as equal, so that refs compare by what they read.
+    """
+
+    def __init__(
+        self,
+        note: Callable[[str], None] = lambda text: None,
+        *,
+        uses_cache: bool = False,
+        is_whole: bool = True,
+    ) -> None:
+        self.note = note
+        """Tells the user of a slow step."""
+        self.is_whole = is_whole
+        """Whether rendered objects keep the fields that no plan reads, such as a Secret's data."""
+        self.growth = TextGrowth()
+        self.renders = cache(lambda: _new_renders(uses_cache=uses_cache))
+        self._results: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
+
+    def fresh(self, *, is_whole: bool = False) -> Memory:
+        """Return one that keeps only the renders. Those are known by content, in any checkout."""
+        other = Memory(self.note, is_whole=is_whole or self.is_whole)
+        other.renders = self.renders
+        return other
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """A failure is remembered too. `compute` must not ask for its own key."""
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._results:
+                try:
+                    self._results[key] = compute()
+                except PodsizeError as error:
+                    self._results[key] = error
+        if isinstance(self._results[key], PodsizeError):
+            raise self._results[key]
+        result: T = self._results[key]
+        return result
+
+    def rendered(self, job: RenderJob) -> list[Printed]:
+        return self.renders().of(replace(job, is_whole=True) if self.is_whole else job)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Memory)
+
+    def __hash__(self) -> int:
+        return 0
+
+
+def _new_renders(*, uses_cache: bool) -> Renders:
+    """Plain manifests need none of this, so it is imported on use."""
+    from podsize._system.caches.rendering import Renders
+
+    return Renders(uses_cache=uses_cache)

@@ -1,0 +1,90 @@
+"""The objects that Helm or Kustomize printed, and what of them may be kept on disk."""
+
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from msgspec import Struct, json
+from msgspec.structs import replace
+
+from podsize._model.objects.document import Document, Json, dig, position_of
+from podsize._yaml.source import Place
+
+_TEMPLATE = re.compile(r"# Source: [^/\n]*/([^\r\n]+)")
+_VARIABLE = re.compile(r"\$[${]")
+_IDENTITY = ("apiVersion", "kind", "metadata")
+_ONLY_COUNTED = ("Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding")
+_SECRET_KIND = re.compile(rb"""kind[\\"']*: *[\\"']*Secret\b""")
+_SECRET_DATA = re.compile(rb"""[^\w\\](?:\\n)?(?:data|stringData)[\\"']*:""")
+_SHORTEST_SECRET = 5
+"""A shorter value, such as `true` or a port, stands in other objects by chance."""
+
+
+class Printed(Struct, frozen=True, omit_defaults=True):
+    """One object of a program's output."""
+
+    data: Json
+    template: str = ""
+    """The file that printed it, from the folder of its chart."""
+    text: str = ""
+    """The object as it was printed, if it is no chart's and has variables for Flux to fill in."""
+
+
+def printed_objects(documents: Iterable[Document]) -> list[Printed]:
+    objects = []
+    for document in documents:
+        place = position_of(document)
+        assert isinstance(place, Place)
+        text = place.excerpt.source.text[place.excerpt.start : place.excerpt.end]
+        template = _TEMPLATE.search(text)
+        is_filled_later = not (template and template.start() == 0) and _VARIABLE.search(text)
+        kept = text if is_filled_later else ""
+        objects.append(Printed(document.data, template[1] if template else "", kept))
+    return objects
+
+
+def is_secret(data: Json) -> bool:
+    return data.get("kind") == "Secret" and data.get("apiVersion") == "v1"
+
+
+def trimmed(objects: Sequence[Printed]) -> list[Printed]:
+    """Leave out the data of Secrets, and the large fields that no plan reads."""
+    return [replace(each, data=trimmed_object(each.data)) for each in objects]
+
+
+def trimmed_object(data: Json) -> Json:
+    kind, versions = data.get("kind"), dig(data, ("spec", "versions"))
+    is_role = kind in _ONLY_COUNTED and str(data["apiVersion"]).startswith("rbac.authorization.")
+    if is_role or is_secret(data):
+        return {key: data[key] for key in _IDENTITY if key in data}
+    if kind == "ConfigMap" and "binaryData" in data:
+        return {key: value for key, value in data.items() if key != "binaryData"}
+    if kind == "CustomResourceDefinition" and isinstance(versions, list):
+        plain = [each | {"schema": None} if isinstance(each, dict) else each for each in versions]
+        return data | {"spec": data["spec"] | {"versions": plain}}
+    return data
+
+
+def shows_a_secret(kept: Sequence[Printed], whole: Sequence[Printed]) -> bool:
+    """Whether what would be kept holds a Secret, or repeats the value of one in `whole`."""
+    if any(is_secret(e.data) and (e.text or e.data.keys() - _IDENTITY) for e in kept):
+        return True
+    # Another object may hold a Secret, as a ResourceSet or the values of a HelmRelease can.
+    others = (json.encode(each) for each in kept if not is_secret(each.data))
+    if any(_SECRET_KIND.search(each) and _SECRET_DATA.search(each) for each in others):
+        return True
+    values = [value for each in whole if is_secret(each.data) for value in _values(each.data)]
+    content = json.encode(kept) if values else b""
+    return any(json.encode(value)[1:-1] in content for value in values)
+
+
+def _values(secret: Json) -> Iterator[str]:
+    """Yield each value as text and in base64."""
+    for field in ("data", "stringData"):
+        for value in held.values() if isinstance(held := secret.get(field), dict) else ():
+            plain = str(value or "").encode()
+            with suppress(ValueError):
+                plain = b64decode(plain) if field == "data" else plain
+            if len(plain.strip()) >= _SHORTEST_SECRET:
+                yield from (plain.decode(errors="replace").strip(), b64encode(plain).decode())

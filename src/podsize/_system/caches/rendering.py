@@ -1,0 +1,105 @@
+"""Rendering equal inputs once: in one run, and with the cache in all of them."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from hashlib import file_digest
+
+from msgspec import Struct
+
+from podsize._system.caches.printed import Printed, shows_a_secret, trimmed
+from podsize._system.caches.renders import RenderCache
+from podsize._system.programs import BuildError, run_program
+
+_SMALLEST_PROGRAM = 2**20
+
+
+class RenderJob(Struct, frozen=True, kw_only=True):
+    """One run of Helm or Kustomize."""
+
+    inputs: Callable[[], object]
+    """Gives all that the program is told or reads, as a value whose `repr` shows all of it."""
+    run: Callable[[], list[Printed]]
+    version: Sequence[str]
+    """The command that prints the program's version."""
+    may_be_kept: bool = True
+    """False if a Secret or the network has a part in it."""
+    is_whole: bool = False
+    """True if the objects go on to another program, which may need any field."""
+
+
+class Renders:
+    """The working tree, a revision and a trial share one. It is safe to share between threads."""
+
+    def __init__(self, *, uses_cache: bool) -> None:
+        self._cache = RenderCache() if uses_cache else None
+        self._printed: dict[str, list[Printed]] = {}
+        self._given: dict[tuple[str, bool], list[Printed]] = {}
+        self._digests: dict[tuple[str, tuple[int, ...]], str] = {}
+        self._versions: dict[str, str] = {}
+        self._asking = threading.Lock()
+
+    def of(self, job: RenderJob) -> list[Printed]:
+        """The objects are shared, so nobody may change them."""
+        key = repr(job.inputs()), job.is_whole
+        if key not in self._given:
+            self._given[key] = self._fetched(job, key[0])
+        return self._given[key]
+
+    def _fetched(self, job: RenderJob, inputs: str) -> list[Printed]:
+        version = self._cache and job.may_be_kept and self._version(job.version, self._cache)
+        cache, key = self._cache if version else None, f"{version} {job.is_whole} {inputs}"
+        if cache and (kept := cache.get(key, list[Printed])) is not None:
+            return kept
+        if inputs not in self._printed:
+            self._printed[inputs] = job.run()
+        whole = self._printed[inputs]
+        objects = whole if job.is_whole else trimmed(whole)
+        # Someone may have saved a file while the program was reading it.
+        if cache and not shows_a_secret(objects, whole) and repr(job.inputs()) == inputs:
+            cache.put(key, objects)
+        return objects
+
+    def _version(self, command: Sequence[str], cache: RenderCache) -> str:
+        with self._asking:
+            if command[0] not in self._versions:
+                self._versions[command[0]] = _version_of(command, cache)
+        return self._versions[command[0]]
+
+    def digest_of(self, file: str) -> str | None:
+        """None for what cannot be read twice, such as a URL or a pipe."""
+        with suppress(OSError):
+            if os.path.isfile(file):
+                if (key := (file, _signature(file))) not in self._digests:
+                    with open(file, "rb") as stream:
+                        self._digests[key] = file_digest(stream, "sha256").hexdigest()
+                return self._digests[key]
+        return None
+
+
+def _version_of(command: Sequence[str], cache: RenderCache) -> str:
+    """Asking takes as long as a small render, so the answer is kept for the program's file.
+
+    It is empty if the program does not tell.
+    """
+    real = os.path.realpath(command[0])
+    # A version manager's script or link chooses the real program anew at each run.
+    is_itself = os.path.basename(real) == os.path.basename(command[0])
+    is_itself &= os.path.getsize(real) >= _SMALLEST_PROGRAM
+    key = f"{real} {_signature(real)}"
+    if is_itself and (kept := cache.get(key, str)):
+        return kept
+    try:
+        version = run_program(real, " ".join(command[1:]), command).decode(errors="replace")
+    except BuildError:
+        return ""
+    if is_itself:
+        cache.put(key, version)
+    return version
+
+
+def _signature(file: str) -> tuple[int, ...]:
+    """This changes whenever the file is written."""
+    status = os.stat(file)
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
