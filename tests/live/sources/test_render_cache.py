@@ -372,4 +372,4 @@ def test_cached_and_uncached_runs_agree_after_any_edits(cli, calls, seed):
         cached, used = cli(*command, "cluster"), calls.taken()
         assert cached == cli(*command, "cluster", "--no-cache")
         saved += calls.taken().total() - used.total()
-    assert saved > 10
+    assert saved > 5

@@ -35,7 +35,14 @@ class ValuesFile(Struct, frozen=True):
     def saved(self, spare: str, options: RenderOptions) -> str:
         """It is absolute, since Helm would wait for standard input at `-`."""
         if "://" not in self.path:
-            return options.checkout.on_disk(self.path)
+            on_disk = options.checkout.on_disk(self.path)
+            if not on_disk.startswith("/proc/"):
+                return on_disk
+            # Helm does not inherit a shell's pipe, such as that of <(sops -d values.yaml).
+            content = options.memory.once(self, lambda: options.checkout.read_bytes(self.path))
+            with open(spare, "xb") as stream:
+                stream.write(content)
+            return spare
         if options.fetch:
             return self.path
         url = without_credentials(self.path).partition("?")[0]
