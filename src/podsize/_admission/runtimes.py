@@ -114,7 +114,7 @@ def heap_of(container: Container, pod: Pod, config_maps: ConfigMaps) -> Heap | N
     texts = [" ".join(map(str, words)), *map("=".join, variables.items())]
     files = list(_mounted(fields, pod, config_maps)) if config_maps else []
     # Most containers set none, which one search shows.
-    if not any(map(" ".join(texts + files).__contains__, _HINTS)):
+    if not may_set_heap(" ".join(texts + files)):
         return _BY_NAME.get(container.name)
     texts = _expanded(texts, variables)
     sizes = [(_size(each, texts + files if each.in_files else texts), each) for each in RUNTIMES]
@@ -145,6 +145,10 @@ def report_heaps(pod: Pod, config_maps: ConfigMaps, reporter: Reporter) -> None:
                 f"{heap.setting} allows it {human_amount(MEMORY, heap.size)}. It is killed before "
                 "it gets there. Raise the limit, or lower the setting.",
             )
+
+
+def may_set_heap(text: str) -> bool:
+    return any(map(text.__contains__, _HINTS))
 
 
 def _expanded(texts: Sequence[str], variables: Mapping[str, str]) -> list[str]:

@@ -1,6 +1,7 @@
 """From the flags and the policy to environments, with their sources read."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from glob import escape
@@ -10,12 +11,15 @@ from msgspec.structs import replace
 from podsize._app.environment import Destination, Environment, EnvironmentSpec
 from podsize._environments.contents import joined
 from podsize._environments.patterns import PatternMatch, matched
-from podsize._environments.reading import FoundEnvironment, Search, read_environments
+from podsize._environments.reading import Search, read_environments
+from podsize._environments.sparing import SparingReader
 from podsize._model.errors import PodsizeError, did_you_mean
+from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import identify
 from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.wording import some_of
+from podsize._sources.source import StandIn
 from podsize._system.checkout import Checkout, is_within
 
 
@@ -101,30 +105,75 @@ def base_of(paths: Sequence[str]) -> str:
     return "." if all(_is_within(path, ".") for path in real) else os.path.commonpath(real)
 
 
-def discover(
-    specs: Sequence[EnvironmentSpec], search: Search, *, with_existing: bool = True
-) -> list[Environment]:
-    """Those that the policy names are taken whole, and any other is searched for environments."""
-    destinations = [Destination(spec, search.checkout) for spec in specs]
+class Discovery:
+    """The environments of some specs. A named spec is taken whole, and any other is searched."""
 
-    def read(spec: EnvironmentSpec, destination: Destination) -> list[FoundEnvironment]:
-        own = replace(search, base=None) if spec.name else search
-        return read_environments(spec.paths, destination.render_options(search.policy), own)
+    def __init__(
+        self, specs: Sequence[EnvironmentSpec], search: Search, sparing: SparingReader | None = None
+    ) -> None:
+        """With `sparing`, they hold stand-ins until `render` is given those."""
+        self.specs, self.search, self._sparing = specs, search, sparing
+        self._destinations = [Destination(spec, search.checkout) for spec in specs]
+        self.knows_cluster = any(spec.knows_cluster for spec in specs)
+        self._read()
 
-    environments = []
-    for spec, destination, found in zip(
-        specs, destinations, search.reader.overlapping(read, specs, destinations), strict=True
-    ):
-        arriving = (each.contents for each in found)
-        existing = destination.read_existing(search.policy, *arriving) if with_existing else ()
-        for each in found:
-            names = dict.fromkeys(filter(None, (spec.name or each.name, each.cluster)))
-            name = ":".join(names) or None
-            place = each.contents, destination.namespace, existing
-            environments.append(
-                Environment(*place, name, spec.kube_version, each.paths, each.grouping)
+    def render(self, stand_ins: Iterable[StandIn]) -> bool:
+        """Return whether the environments had any of them. They are then found anew."""
+        with self.search.reader.session():
+            if is_new := bool(self._sparing and self._sparing.render(stand_ins)):
+                self._read()
+        return is_new
+
+    def render_selected(self, globs: Sequence[str]) -> None:
+        while self.render(
+            s for each in may_select(self.environments, globs) for s in each.rests_on
+        ):
+            pass
+
+    def with_existing(self, environments: Sequence[Environment] = ()) -> list[Environment]:
+        """Return its environments, or these versions of them, each with what runs in its cluster."""
+        running: list[Sequence[Document]] = []
+        for destination, own in zip(self._destinations, self._by_spec, strict=True):
+            arriving = (each.contents for each in own)
+            running += [destination.read_existing(self.search.policy, *arriving)] * len(own)
+        pairs = zip(environments or self.environments, running, strict=True)
+        return [replace(each, existing=existing) for each, existing in pairs]
+
+    def _read(self) -> None:
+        reader, sparing = self.search.reader, self._sparing
+        self._by_spec = list(reader.overlapping(self._found, self.specs, self._destinations))
+        self.environments = [each for own in self._by_spec for each in own]
+        starts = dict.fromkeys(each.contents.starts for each in self.environments)
+        if sparing:
+            self.render([source for each in starts for source in sparing.may_hold_missed(each)])
+
+    def _found(self, spec: EnvironmentSpec, destination: Destination) -> list[Environment]:
+        search = replace(self.search, reader=self._sparing or self.search.reader)
+        search = replace(search, base=None) if spec.name else search
+        return [
+            Environment(
+                each.contents,
+                destination.namespace,
+                name=":".join(dict.fromkeys(filter(None, (spec.name or each.name, each.cluster))))
+                or None,
+                kube_version=spec.kube_version,
+                paths=each.paths,
+                grouping=each.grouping,
+                rests_on=each.rests_on,
             )
-    return environments
+            for each in read_environments(
+                spec.paths, destination.render_options(search.policy), search
+            )
+        ]
+
+
+def discover(specs: Sequence[EnvironmentSpec], search: Search) -> list[Environment]:
+    """Return every environment, with all its sources read."""
+    return Discovery(specs, search).with_existing()
+
+
+def sparing_reader(search: Search) -> SparingReader:
+    return SparingReader(search.reader, search.memory, search.checkout)
 
 
 def require_own_clusters(
@@ -173,6 +222,28 @@ def selected(names: Sequence[str | None], globs: Sequence[str]) -> set[str | Non
             hint = did_you_mean(glob, known) if known else " The input has only one, unnamed."
             raise PodsizeError(f"--env {glob}: no environment has this name.{hint}")
     return {name for glob in globs for name in _matching(names, glob)} if globs else set(names)
+
+
+def knows_all(environments: Sequence[Environment], globs: Sequence[str]) -> bool:
+    """Whether each glob matches a name. If not, rendering may still bring that name about."""
+    return all(_matching((each.name for each in environments), glob) for glob in globs)
+
+
+def may_select(environments: Sequence[Environment], globs: Sequence[str]) -> list[Environment]:
+    """Return those that the globs select, or may select once their stand-ins are rendered.
+
+    Rendering can part an environment, and the parts are then named after their folders.
+    """
+    if not (globs and knows_all(environments, globs)):
+        return list(environments)
+    names = selected([each.name for each in environments], globs)
+    ends = [["*", *filter(lambda s: s.strip("*"), re.split("[/:]", glob))][-1] for glob in globs]
+
+    def has_folder(environment: Environment) -> bool:
+        steps = {step for path in environment.paths for step in path.split(os.sep)}
+        return any(fnmatchcase(step, end) for step in steps for end in ends)
+
+    return [each for each in environments if each.name in names or has_folder(each)]
 
 
 def _matching(names: Iterable[str | None], glob: str) -> set[str]:

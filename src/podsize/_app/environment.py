@@ -17,7 +17,7 @@ from podsize._model.objects.snapshot import api_versions_in, server_version_in
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.values.keys import Key
 from podsize._sources.registry import FLAGS as FLAGS
-from podsize._sources.source import GivenObjects, RenderOptions
+from podsize._sources.source import GivenObjects, RenderOptions, StandIn
 from podsize._system.checkout import Checkout
 
 if TYPE_CHECKING:
@@ -74,6 +74,8 @@ class Environment(Struct, frozen=True):
     paths: Sequence[str] = ()
     """The paths to pass to podsize to plan only this environment."""
     grouping: Grouping = Grouping()
+    rests_on: Sequence[StandIn] = ()
+    """What is still to be rendered before its name and its contents are certain."""
     origin: Origin | None = None
     earlier_counts: Mapping[Key, int] | None = None
     """On a diff's new side: the most replicas of the old side's workloads that wrote the field."""
@@ -86,7 +88,7 @@ class Origin(Struct, frozen=True):
     specs: Sequence[EnvironmentSpec]
     search: Search
     environments: Sequence[Environment]
-    """Those that were read, whether `--env` selects them or not."""
+    """Those that were found. The ones that `--env` leaves out may hold stand-ins."""
     unread: Sequence[EnvironmentSpec]
     """Those of the policy that the run leaves out."""
 

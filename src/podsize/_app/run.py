@@ -8,12 +8,13 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from podsize._app.discovery import (
+    Discovery,
     base_of,
     checkout_for,
-    discover,
     require_own_clusters,
     selected,
     share_nothing,
+    sparing_reader,
     specs_of,
     together,
     wanted_specs,
@@ -146,7 +147,9 @@ class Run:
 
     def _discovered(self, specs: Sequence[EnvironmentSpec]) -> list[Environment]:
         search = self.search()
-        found = discover(specs, search)
+        discovery = Discovery(specs, search, sparing_reader(search) if self.only else None)
+        discovery.render_selected(self.only)
+        found = discovery.with_existing()
         # Helm's flags are meant for the environments that are read.
         bare = specs_of(
             EnvironmentSpec(

@@ -1,25 +1,26 @@
 """The environments that a write's trials are read in: the run's own, and the whole checkout's."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache, cached_property, partial
 
 from msgspec.structs import replace
 
-from podsize._app.discovery import discover
+from podsize._app.discovery import Discovery
 from podsize._app.environment import Environment, EnvironmentSpec
 from podsize._app.run import Listener
 from podsize._environments.reading import Search
-from podsize._environments.rereading import ReachedSource, Rereading, SparingReader, StandIn
+from podsize._environments.rereading import ReachedSource, Rereading
+from podsize._environments.sparing import SparingReader
 from podsize._model.errors import PodsizeError
 from podsize._sources.declarations.clones import is_cached
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES
-from podsize._sources.source import Source, SourceRef
+from podsize._sources.source import Source, StandIn
 from podsize._system.checkout import Checkout, root_of
 from podsize._system.git import not_checked_out
-from podsize._write.helm.unrendered import unrendered
 
 _NOT_SEARCHED = ".venv", "node_modules"
 _DEPTH = 4
@@ -27,7 +28,7 @@ _DEPTH = 4
 
 
 class CheckoutTrials:
-    """Beyond the run's environments, a chart is rendered only if a trial reaches it."""
+    """Beyond the run's environments, a source is rendered only if a trial reaches it."""
 
     def __init__(
         self, written: Sequence[Environment], listener: Listener, stack: ExitStack
@@ -85,7 +86,7 @@ class CheckoutTrials:
         """Those of the input or the policy, whether `--env` selects them or not."""
         origin = self._origin
         read = [(each.name, each.contents) for each in origin.environments]
-        unread = [_sparingly(origin.unread, origin.search, unrendered)] if origin.unread else []
+        unread = [_sparingly(origin.unread, origin.search)] if origin.unread else []
         return [Rereading(read, origin.search), *unread]
 
     def _read_beyond(self, names: frozenset[str]) -> list[Rereading]:
@@ -100,14 +101,14 @@ class CheckoutTrials:
         bare = replace(spec, name=None, values=(), chart_values=(), settings=(), release=None)
         search = replace(search, base=as_typed(root), exclude=(), keeps_samples=True)
         whole = [replace(bare, paths=(as_typed(root),))] if missing or is_part else []
-        scopes = [_sparingly(whole, search, partial(unrendered, names=names))] if whole else []
+        scopes = [_sparingly(whole, search, partial(_is_leaf, names=names))] if whole else []
         # A scan passes over an overlay that is hidden, or that lies unused below another.
         search = search if project == root else search.of(search.checkout.allowing(project))
         files = _kustomizations(project, search.checkout, None if self._is_in_git else _DEPTH)
         unseen = (f for f in files if not any(s.readers_of(f) for s in (*self._own, *scopes)))
         folders = [as_typed(os.path.dirname(file)) for file in unseen]
         specs = [replace(bare, name=folder, paths=(folder,)) for folder in folders]
-        return [*scopes, _sparingly(specs, search, _unbuilt)] if specs else scopes
+        return [*scopes, _sparingly(specs, search, lambda *_: True)] if specs else scopes
 
     def _project(self) -> str:
         """Outside git it is the folder above all that the run reads, other than clones."""
@@ -163,16 +164,25 @@ def _kustomizations(folder: str, checkout: Checkout, depth: int | None) -> Itera
                 yield from _kustomizations(path, checkout, depth and depth - 1)
 
 
-def _unbuilt(ref: SourceRef) -> Source:
-    source = Source("", [])
-    source.ref = ref
-    return source
+def _is_leaf(reader: SparingReader, source: StandIn, names: Collection[str] = ()) -> bool:
+    """No chart is downloaded to look at it, as a remote one reads no file of the checkout.
+
+    With `names`, a chart that deploys others is spared too if it holds none of them.
+    """
+    if not reader.may_deploy(source):
+        return True
+    pattern, declared = "|".join(map(re.escape, names)), source.declared_by
+    is_given = declared and re.search(pattern, repr(declared.data))
+    return bool(names and source.namespace) and not (is_given or reader.mentions(source, pattern))
 
 
-def _sparingly(specs: Sequence[EnvironmentSpec], search: Search, stand_in: StandIn) -> Rereading:
+def _sparingly(
+    specs: Sequence[EnvironmentSpec],
+    search: Search,
+    is_leaf: Callable[[SparingReader, StandIn], bool] = _is_leaf,
+) -> Rereading:
     """No cluster is contacted for them."""
     offline = [replace(spec, cluster=None, existing=()) for spec in specs]
-    with search.reader.session():
-        search = replace(search, reader=SparingReader(search.reader, stand_in))
-        found = discover(offline, search, with_existing=False)
+    sparing = SparingReader(search.reader, search.memory, search.checkout, is_leaf)
+    found = Discovery(offline, search, sparing).environments
     return Rereading([(each.name, each.contents) for each in found], search)

@@ -11,7 +11,7 @@ from podsize._model.objects.document import Document, dig
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
-from podsize._sources.source import RenderOptions, Source
+from podsize._sources.source import RenderOptions, Source, StandIn
 
 
 class Starts(Struct, frozen=True, eq=False):
@@ -22,6 +22,8 @@ class Starts(Struct, frozen=True, eq=False):
     options: RenderOptions = RenderOptions()
     clusters: Sequence["Contents"] = ()
     """All that they deploy, as an object in one cluster may deploy to another."""
+    missed: Collection[Key] = ()
+    """The objects that were looked up and not found."""
 
 
 class Contents(Struct, frozen=True):
@@ -41,6 +43,10 @@ class Contents(Struct, frozen=True):
     @property
     def problems(self) -> list[str]:
         return [line for lines in self.broken.values() for line in lines]
+
+    @property
+    def stand_ins(self) -> list[StandIn]:
+        return [source for source in self.sources if isinstance(source, StandIn)]
 
     @property
     def documents(self) -> list[Document]:

@@ -52,6 +52,8 @@ class Expanded(Struct, frozen=True):
     """The real paths of all that was deployed."""
     hidden: frozenset[Source] = frozenset()
     """The given sources that another of them deploys."""
+    missed: frozenset[Key] = frozenset()
+    """The objects that were looked up and not found."""
 
 
 class _DeployedSource(NamedTuple):
@@ -270,7 +272,8 @@ class _Pass:
         clusters = {
             name: self._contents(name, nodes) for name in (None, *sorted(filter(None, names)))
         }
-        return Expanded(clusters, frozenset().union(*self._parts.values()))
+        missed = frozenset().union(*(each.missed for each in self._asked))
+        return Expanded(clusters, frozenset().union(*self._parts.values()), missed=missed)
 
     def _contents(self, cluster: Cluster, nodes: Sequence[_DeployedSource]) -> Contents:
         own = [node for node in nodes if node.cluster == cluster]

@@ -77,6 +77,11 @@ def places_in(steps: Sequence[str]) -> Label:
     return tuple(places)
 
 
+def may_shape(root: Root, group: Group) -> bool:
+    """Whether the root's workloads have a say in which roots the group has."""
+    return root in group.roots or set(_label(root)) <= {*group.label, *_label(group.roots[0])}
+
+
 def _label(root: Root) -> Label:
     return (*places_in(root.steps), *filter(None, root.values_name.split("/")))
 

@@ -11,7 +11,7 @@ from podsize._engine.uncounted import may_make_pods
 from podsize._environments.contents import Contents as Contents
 from podsize._environments.contents import Starts, joined
 from podsize._environments.deploy_tree import Expanded, deploys_others, expand, is_used
-from podsize._environments.grouping import Root, grouped
+from podsize._environments.grouping import Root, grouped, may_shape
 from podsize._environments.patterns import matched
 from podsize._environments.render_pool import Reader
 from podsize._environments.roots import BrokenSource, Start, Survey, by_root, survey
@@ -27,7 +27,7 @@ from podsize._model.results.uncounted import Uncounted
 from podsize._model.values.keys import Key
 from podsize._sources.helm.source import with_defined_apis, with_values_files
 from podsize._sources.registry import FILES, Packaging
-from podsize._sources.source import RenderOptions, SourceRef
+from podsize._sources.source import RenderOptions, SourceRef, StandIn
 from podsize._system.caches.memory import Memory
 from podsize._system.checkout import Checkout
 from podsize._system.globs import is_excluded
@@ -80,6 +80,8 @@ class FoundEnvironment(Struct, frozen=True):
     paths: Sequence[str]
     """The paths to pass to podsize to plan only this environment."""
     grouping: Grouping = Grouping()
+    rests_on: Sequence[StandIn] = ()
+    """What is still to be rendered before its name and its contents are certain."""
 
 
 def read_environments(
@@ -114,7 +116,7 @@ def read_paths(
 
 
 def require_manifests(paths: Sequence[str], contents: Contents) -> None:
-    if any(source.documents for source in contents.sources):
+    if contents.stand_ins or any(source.documents for source in contents.sources):
         return
     if contents.problems:
         raise PodsizeError(*contents.problems)
@@ -216,7 +218,9 @@ class _Input:
 
     def environments(self) -> Iterator[FoundEnvironment]:
         starts, base = self._survey.starts, self._search.base
-        roots = self._roots(base) if base is not None else {}
+        expansions: dict[Root, Expanded] = {}
+        roots = self._roots(base, expansions) if base is not None else {}
+        unread = [r for r, e in expansions.items() if any(c.stand_ins for c in e.clusters.values())]
         groups, left_out = grouped(list(roots)), tuple(self.left_out)
         if not groups:
             yield from self._by_cluster(None, starts, self._paths, Grouping(left_out=left_out))
@@ -235,12 +239,14 @@ class _Input:
             charts = (self._charts[start.path] for start in chosen if start.path in self._charts)
             values = tuple((each.chart, file) for each in charts for file in each.values)
             grouping = Grouping(values, tuple(self._paths_of(own[0])) * group.may_join, left_out)
-            yield from self._by_cluster(group.name, chosen, paths, grouping)
+            near = [expansions[root] for root in unread if may_shape(root, group)]
+            yield from self._by_cluster(group.name, chosen, paths, grouping, near)
 
     def _keys(self, start: Start) -> set[Key]:
         return {identify(each, self._options.namespace).key for each in start.source.documents}
 
-    def _roots(self, base: str) -> dict[Root, list[Start]]:
+    def _roots(self, base: str, expansions: dict[Root, Expanded]) -> dict[Root, list[Start]]:
+        """It also fills `expansions` with what each root deploys."""
         starts = self._survey.starts
         if all(start.is_file and not deploys_others(start.source) for start in starts):
             return {}
@@ -257,9 +263,8 @@ class _Input:
             deploys_itself = any(
                 is_used(start.path, expanded.parts, self._options.checkout) for start in members
             )
-            roots[Root(path, is_plain, workloads, deploys_itself, chart.name if chart else "")] = (
-                members
-            )
+            root = Root(path, is_plain, workloads, deploys_itself, chart.name if chart else "")
+            roots[root], expansions[root] = members, expanded
         return roots
 
     def _workloads(self, members: Sequence[Start], expanded: Expanded) -> Iterator[Hashable]:
@@ -271,6 +276,7 @@ class _Input:
                 if may_make_pods(m, self._kinds)
             )
             yield from ((cluster, entry.key or entry.file) for entry in contents.uncounted)
+            yield from (each for each in contents.stand_ins if not each.declared_by)
         # What a broken overlay deploys is not known, but its parts tell whose rival it is.
         yield from (part for start in members for part in start.parts & self._broken_parts)
 
@@ -284,12 +290,18 @@ class _Input:
         return [folder] if is_whole else [start.path for start in members]
 
     def _by_cluster(
-        self, name: str | None, starts: Sequence[Start], paths: Sequence[str], grouping: Grouping
+        self,
+        name: str | None,
+        starts: Sequence[Start],
+        paths: Sequence[str],
+        grouping: Grouping,
+        near: Sequence[Expanded] = (),
     ) -> Iterator[FoundEnvironment]:
+        """`near` is what the roots deploy that may yet join these starts, or part them."""
         sources = [start.source for start in starts]
         expanded = expand(sources, self._options, self._search.reader)
         clusters = dict(expanded.clusters)
-        again = Starts(sources, self._options, list(clusters.values()))
+        again = Starts(sources, self._options, list(clusters.values()), expanded.missed)
         broken = (start.source for start in starts if isinstance(start.source, BrokenSource))
         home = clusters[None] = replace(
             clusters[None],
@@ -303,7 +315,10 @@ class _Input:
         listed = {each.name for each in self._options.clusters}
         for cluster, contents in clusters.items():
             own = (cluster or "in-cluster") if len(clusters) > 1 or cluster in listed else None
-            yield FoundEnvironment(name, own, replace(contents, starts=again), paths, grouping)
+            beside = (e.clusters[key] for e in near for key in {None, cluster} & e.clusters.keys())
+            rests_on = [source for each in (contents, *beside) for source in each.stand_ins]
+            contents = replace(contents, starts=again)
+            yield FoundEnvironment(name, own, contents, paths, grouping, rests_on)
 
     def _unread(self, starts: Iterable[Start], expanded: Expanded) -> list[Uncounted]:
         used = set(expanded.parts)
@@ -312,7 +327,7 @@ class _Input:
         return [*(entry for above, entry in self._strays if above in used), *self._jsonnet]
 
     def may_have_pods(self, contents: Contents) -> bool:
-        return bool(contents.uncounted) or self._has_pods(contents)
+        return bool(contents.uncounted or contents.stand_ins) or self._has_pods(contents)
 
     def _has_pods(self, contents: Contents) -> bool:
         own = (each for each in contents.documents if each not in contents.opened)

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -12,13 +12,13 @@ from podsize._environments.contents import Contents, Starts, joined
 from podsize._environments.deploy_tree import expand
 from podsize._environments.reading import Search
 from podsize._environments.refs import carried_over, key_of
-from podsize._environments.render_pool import Reader
+from podsize._environments.render_pool import Reader, ReadResult
 from podsize._environments.roots import BrokenSource
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._sources.declarations.declared import LeftOut
-from podsize._sources.source import Source, SourceRef
+from podsize._sources.source import Source, SourceRef, StandIn
 from podsize._system.checkout import Checkout
 
 
@@ -41,36 +41,6 @@ class ReachedSource(Struct, frozen=True, kw_only=True, eq=False):
     """The objects of both sides that only deploy others."""
     is_touched: bool
     """False if it reads what it read before, and only stands elsewhere in a file."""
-
-
-StandIn = Callable[[SourceRef], Source | None]
-"""Gives a source without objects for a ref that need not be rendered until a change reaches it."""
-
-
-class SparingReader(Reader):
-    """It renders only the refs that get no stand-in."""
-
-    def __init__(self, reader: Reader, stand_in: StandIn) -> None:
-        super().__init__()
-        self.reader, self.stand_in = reader, stand_in
-        self._spared: dict[SourceRef, Source | None] = {}
-
-    def read(self, refs: Sequence[SourceRef]) -> list[Source | PodsizeError | None]:
-        for ref in refs:
-            if ref not in self._spared:
-                self._spared.setdefault(ref, self.stand_in(ref))
-        rest = iter(self.reader.read([ref for ref in refs if not self._spared[ref]]))
-        return [self._spared[ref] or next(rest) for ref in refs]
-
-    def fresh(self) -> Reader:
-        return self.reader.fresh()
-
-    def inputs(self, ref: SourceRef) -> frozenset[str]:
-        return self.reader.inputs(ref)
-
-    def rendered(self, source: Source | None) -> Source | None:
-        is_spared = source is not None and self._spared.get(source.ref) is source
-        return _read(source.ref, source.path, self.reader) if source and is_spared else source
 
 
 class _SourceTree:
@@ -119,17 +89,30 @@ def _unexpanded(
 
 
 class _TrialReader(Reader):
-    """It gives the earlier source for a ref that is as it was, and that no change reaches."""
+    """It gives the earlier source for a ref that is as it was, and that no change reaches.
 
-    def __init__(self, reader: Reader, kept: Mapping[Hashable, Source]) -> None:
+    What had a stand-in gets one again.
+    """
+
+    def __init__(
+        self, reader: Reader, earlier: Sequence[Source], stale: Collection[Source]
+    ) -> None:
         super().__init__()
-        self._reader, self._kept = reader, kept
+        self._reader = reader
+        self._kept = {key_of(e.ref, by_content=False): e for e in earlier if e not in stale}
+        self._spared = {key_of(e.ref, by_content=True) for e in earlier if isinstance(e, StandIn)}
+        self._known: dict[SourceRef, Source | None] = {}
 
-    def read(self, refs: Sequence[SourceRef]) -> list[Source | PodsizeError | None]:
-        known = [self._kept.get(key_of(ref, by_content=False)) for ref in refs]
-        new = [ref for ref, source in zip(refs, known, strict=True) if not source]
-        rest = iter(self._reader.read(new))
-        return [source or next(rest) for source in known]
+    def read(self, refs: Sequence[SourceRef]) -> list[ReadResult]:
+        self._known |= {ref: self._unread(ref) for ref in refs if ref not in self._known}
+        rest = iter(self._reader.read([ref for ref in refs if not self._known[ref]]))
+        return [self._known[ref] or next(rest) for ref in refs]
+
+    def _unread(self, ref: SourceRef) -> Source | None:
+        if kept := self._kept.get(key_of(ref, by_content=False)):
+            return kept
+        is_spared = self._spared and key_of(ref, by_content=True) in self._spared
+        return ref.stand_in() if is_spared else None
 
 
 class Rereading:
@@ -169,25 +152,24 @@ class Rereading:
         homes = self._homes[starts]
         return next(homes[each] for each in (*lineage, None) if each in homes)
 
-    def reached_by(self, files: Collection[str], checkout: Checkout) -> Iterator[ReachedSource]:
+    def reached_by(self, files: Collection[str], checkout: Checkout) -> list[ReachedSource]:
         """`files` are the real paths that differ in `checkout`."""
         # A folder is an input where a new file in it would be read.
         new = (file for file in files if not self.search.checkout.exists(file))
         near = sorted({*files, *map(os.path.dirname, new)})
         hit = [each for file in near for each in self._by_file.get(file, ())]
-        stale, earlier = {source for _, source in hit}, self.search.reader
-        trial = self.search.of(checkout)
-        spare = earlier.stand_in if isinstance(earlier, SparingReader) else lambda ref: None
-        reader = SparingReader(trial.reader, spare)
+        stale, trial = {source for _, source in hit}, self.search.of(checkout)
         with trial.reader.session():
-            for starts in dict.fromkeys(starts for starts, _ in hit):
-                now = _read_again(starts, stale, reader, trial)
-                for each in self._compared(starts, now, files, stale):
-                    if not isinstance(earlier, SparingReader):
-                        yield each
-                    elif each.is_touched:
-                        sides = earlier.rendered(each.before), reader.rendered(each.after)
-                        yield replace(each, before=sides[0], after=sides[1])
+            reached = [
+                each
+                for starts in dict.fromkeys(starts for starts, _ in hit)
+                for each in self._compared(starts, _read_again(starts, stale, trial), files, stale)
+                if each.is_touched or not isinstance(each.before, StandIn)
+            ]
+            before = _rendered([each.before for each in reached], self.search.reader)
+            after = _rendered([each.after for each in reached], trial.reader)
+        sides = zip(reached, before, after, strict=True)
+        return [replace(each, before=was, after=now) for each, was, now in sides]
 
     def _compared(
         self, starts: Starts, now: Contents, files: Collection[str], stale: Collection[Source]
@@ -220,20 +202,20 @@ class Rereading:
                 )
 
 
-def _read_again(old: Starts, stale: Collection[Source], reader: Reader, trial: Search) -> Contents:
-    kept = (source for each in old.clusters for source in each.sources if source not in stale)
-    reader = _TrialReader(reader, {key_of(each.ref, by_content=False): each for each in kept})
-    refs = {
-        start: carried_over(start.ref, trial.memory, trial.checkout)
-        for start in old.sources
-        if start in stale
-    }
+def _read_again(old: Starts, stale: Collection[Source], trial: Search) -> Contents:
+    earlier = [*old.sources, *(source for each in old.clusters for source in each.sources)]
+    reader, place = _TrialReader(trial.reader, earlier, stale), (trial.memory, trial.checkout)
+    refs = {start: carried_over(start.ref, *place) for start in old.sources if start in stale}
     reader.read(list(refs.values()))
     starts = [_read(refs[s], s.path, reader) if s in refs else s for s in old.sources]
-    expanded = expand(
-        list(filter(None, starts)), carried_over(old.options, trial.memory, trial.checkout), reader
-    )
+    expanded = expand(list(filter(None, starts)), carried_over(old.options, *place), reader)
     return joined(list(expanded.clusters.values()))
+
+
+def _rendered(sources: Sequence[Source | None], reader: Reader) -> list[Source | None]:
+    """Return the sources, with the real one in the place of each stand-in."""
+    reader.read([each.ref for each in sources if isinstance(each, StandIn)])
+    return [_read(e.ref, e.path, reader) if isinstance(e, StandIn) else e for e in sources]
 
 
 def _read(ref: SourceRef, path: str, reader: Reader) -> Source | None:

@@ -31,6 +31,9 @@ class Packaging(Struct, frozen=True, kw_only=True, eq=False):
     """Whether it uses only the files that it lists, so that others below it may be unused."""
     deployers: Mapping[tuple[str, str], str] = {}
     """The `Expander` for each group and kind, as `module:function`. It is imported on use."""
+    looks_for: str = ""
+    """A regular expression. It is found in the text of any object that the expanders follow or
+    look at, other than a ConfigMap or Secret that they ask for by name."""
     flag: tuple[str, str] | None = None
     """The name and the help of the flag that it needs. It is found in `RenderOptions.enabled`."""
 
@@ -41,7 +44,9 @@ FILES = Packaging(stage=0)
 PACKAGINGS = (
     Packaging(is_declared=names_command, ref_at=command_in),
     Packaging(markers=KUSTOMIZATION_FILES, ref_at=overlay_at, lists_files=True),
-    Packaging(markers=(CHART_FILE,), ref_at=ChartRef, stage=2),
+    Packaging(
+        markers=(CHART_FILE,), ref_at=ChartRef, stage=2, looks_for="CustomResourceDefinition"
+    ),
     Packaging(
         claims=is_helmfile,
         ref_at=HelmfileRef,
@@ -59,7 +64,8 @@ PACKAGINGS = (
             ("fluxcd.controlplane.io", "ResourceSet"): (
                 "podsize._sources.flux.operator.resource_sets:expand"
             ),
-        }
+        },
+        looks_for=r"\.fluxcd\.io/v\d|fluxcd\.controlplane\.io/v\d|(helm|kustomize)-controller",
     ),
     Packaging(
         deployers={
@@ -69,7 +75,8 @@ PACKAGINGS = (
             ("argoproj.io", "ApplicationSet"): (
                 "podsize._sources.argocd.sets.application_set:expand_application_set"
             ),
-        }
+        },
+        looks_for=r"""(kind\W{1,4}|")Application(Set)?\b|argoproj\.io/secret-type""",
     ),
 )
 """In falling precedence."""

@@ -80,6 +80,17 @@ class SourceRef(Struct, frozen=True):
         """False for what only serves other sources. That is read only where the user names it."""
         return True
 
+    def stand_in(self) -> StandIn | None:
+        """Return what takes its place while nothing needs its objects, if anything can."""
+        return None
+
+    def archives(self) -> Iterable[str]:
+        """The charts that it reads besides its inputs. They may be downloaded now.
+
+        Raise if they are not at hand.
+        """
+        return ()
+
 
 class Deployed(Struct, frozen=True):
     """A source that an object, or another source, deploys."""
@@ -90,7 +101,7 @@ class Deployed(Struct, frozen=True):
 
 
 class Source:
-    takes_values: ClassVar[bool] = False
+    takes_values = False
     """Whether `--values`, `--set` and `--release` apply to it."""
     is_verbatim: ClassVar[bool] = False
     """Whether its objects stand in files as they are, but for a namespace that a deployer adds."""
@@ -128,6 +139,33 @@ class Source:
     def home(self) -> str:
         """The file or folder that it is read from, however it is deployed."""
         return self.path
+
+
+class StandIn(Source):
+    """A chart or an overlay that was not rendered. It has no objects."""
+
+    def __init__(
+        self,
+        ref: SourceRef,
+        declared_by: Document | str,
+        settings: object = "",
+        namespace: str | None = None,
+        *,
+        is_plain: bool = True,
+    ) -> None:
+        """One that no object declares is given its path instead."""
+        if isinstance(declared_by, str):
+            super().__init__(declared_by, [])
+        else:
+            super().__init__(f"{declared_by.file}:{declared_by.line}", [])
+            self.declared_by = declared_by
+        self.ref = ref
+        self.settings = settings
+        """What goes into its objects besides its files, such as inline values."""
+        self.namespace = namespace
+        """That of a release."""
+        self.is_plain = is_plain
+        """False if its files and settings do not show all, or if reading it will tell of a gap."""
 
 
 class GivenObjects(Source):

@@ -8,6 +8,7 @@ object's key or a path from the base folder, and so is the same on both sides.
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from podsize._environments.contents import Contents, joined
 from podsize._environments.reading import Search
 from podsize._environments.unread_files import configuration_among, files_read
 from podsize._environments.unrendered import content_of, unrendered_in
+from podsize._model.errors import PodsizeError
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.comparison import UnreadFile
 from podsize._model.results.uncounted import Uncounted
@@ -49,6 +51,11 @@ class DiffSide:
         """Whether a change of that file shows in what was counted, or in what was not."""
         real = self._search.checkout.resolved(os.path.join(self._base, place))
         return real in self._read or any(place in e.inputs for e in self.unrendered.values())
+
+    def bytes_at(self, place: str) -> bytes | None:
+        with suppress(PodsizeError):
+            return self._search.checkout.read_bytes(os.path.join(self._base, place))
+        return None
 
     def content_at(self, place: str) -> object:
         return content_of(os.path.join(self._base, place), self._search.checkout)
@@ -150,7 +157,7 @@ def unread_files(old: DiffSide, new: DiffSide, places: Iterable[str]) -> list[Un
     return [
         UnreadFile(new.path_of(place), old.content_at(place), new.content_at(place))
         for place in sorted(places)
-        if not (old.reads(place) or new.reads(place))
+        if not (old.reads(place) or new.reads(place) or old.bytes_at(place) == new.bytes_at(place))
     ]
 
 

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from podsize._app.commands.diff_scope import render_reached
 from podsize._app.commands.diff_sides import DiffSide, newly_broken, unread_files
 from podsize._app.discovery import (
-    discover,
+    Discovery,
     require_own_clusters,
     selected,
+    sparing_reader,
     specs_of,
     wanted_specs,
     with_clones,
@@ -29,7 +31,7 @@ from podsize._engine.comparing.limits import limit_findings
 from podsize._engine.comparing.plans import compare, lasting_workloads, renamed_jobs
 from podsize._engine.comparing.uncounted import unread_changes
 from podsize._engine.mistakes.replicas import written_counts
-from podsize._environments.contents import Contents
+from podsize._environments.contents import Contents, joined
 from podsize._environments.masking import masked_comparison
 from podsize._environments.reading import Search, require_manifests
 from podsize._environments.revision import Revision
@@ -45,7 +47,7 @@ from podsize._model.values.amounts import MEMORY
 from podsize._model.values.keys import Key
 from podsize._policy.ignoring import without_ignored
 from podsize._sources.helm.source import CHART_FILE
-from podsize._system.checkout import Checkout
+from podsize._system.checkout import Checkout, Content
 from podsize._system.programs import one_line
 
 
@@ -56,6 +58,8 @@ class Diff(NamedTuple):
     """The errors of the paths that could not be read, unless they were broken before."""
     analyses: list[Analysis]
     """The new side's."""
+    is_partial: bool = False
+    """Whether some of their sources were not rendered, as the change does not reach them."""
 
     @property
     def uncounted(self) -> list[Uncounted]:
@@ -66,39 +70,95 @@ class Diff(NamedTuple):
 
 def diff_paths(run: Run) -> Diff:
     """The run's two paths are the old side and the new."""
-    sides, first = [], run.search()
-    for path in run.spec.paths:
-        flags, policy = replace(run.spec, paths=(path,)), _policy_beside(path, run)
-        specs = wanted_specs(specs_of(flags, policy, run.checkout, run.exclude), run.only)
-        exclude = (*run.exclude, *(policy.exclude if policy else ()))
-        search = first.of(with_clones(run.checkout, policy))
-        search = replace(search, policy=policy, exclude=exclude, base=_folder_of(path))
-        found = discover(specs, search, with_existing=specs != [flags])
-        sides.append(DiffSide(with_unused_values(found), search))
-        require_manifests([path], sides[-1].contents)
-    require_chart(run.spec, *(side.contents for side in sides))
+    first, paths = run.search(), run.spec.paths
+    was, now = found = [_side_at(path, run, first) for path in paths]
+    render_reached(was, now, run.only, None)
+    arriving = [joined([e.contents for e in each.environments]) for each in found]
+    for path, contents in zip(paths, arriving, strict=True):
+        require_manifests([path], contents)
+    require_chart(run.spec, *arriving)
     # Read once for both sides, as it may be standard input.
     policy = run.policy if run.spec.cluster else None
-    existing = Destination(run.spec, run.checkout).read_existing(
-        policy, *(side.contents for side in sides)
-    )
-    for side in sides:
-        side.environments[:] = (
-            replace(e, existing=e.existing or existing) for e in side.environments
-        )
+    existing = Destination(run.spec, run.checkout).read_existing(policy, *arriving)
+    sides, places = [], set[str]()
+    for path, each in zip(paths, found, strict=True):
+        own = with_unused_values(each.environments)
+        own = each.with_existing(own) if each.specs[0].name else own
+        side = DiffSide([replace(e, existing=e.existing or existing) for e in own], each.search)
+        sides.append(side)
+        places.update(*map(side.configuration, _searched(run, each.specs, [path])))
     old, new = sides
-    places = (side.configuration(path) for side, path in zip(sides, run.spec.paths, strict=True))
-    # With --env, a file may belong to an environment that was not read.
-    unread = [] if run.only else unread_files(old, new, set().union(*places))
-    return _compared(run, old, new, unread)
+    return _compared(run, old, new, unread_files(old, new, places))
 
 
-def diff_since(base: str, run: Run) -> Diff:
-    """The old side is the run's paths at a git revision."""
+def _side_at(path: str, run: Run, first: Search) -> Discovery:
+    flags, policy = replace(run.spec, paths=(path,)), _policy_beside(path, run)
+    specs = wanted_specs(specs_of(flags, policy, run.checkout, run.exclude), run.only)
+    exclude = (*run.exclude, *(policy.exclude if policy else ()))
+    search = first.of(with_clones(run.checkout, policy))
+    search = replace(search, policy=policy, exclude=exclude, base=_folder_of(path))
+    return Discovery(specs, search, sparing_reader(search) if run.only else None)
+
+
+def _searched(run: Run, specs: Sequence[EnvironmentSpec], paths: Sequence[str]) -> Sequence[str]:
+    """Return where to look for changed files that nothing read.
+
+    With --env, a file beyond these may belong to an environment that was not read.
+    """
+    return [path for spec in specs for path in spec.paths] if run.only else paths
+
+
+def _remarks(environments: Sequence[Environment]) -> list[tuple[str | None, str]]:
+    return [(each.file, each.text) for e in environments for each in e.contents.findings]
+
+
+def diff_since(base: str, run: Run, *, plans_all: bool = True) -> Diff:
+    """The old side is the run's paths at a git revision.
+
+    Without `plans_all`, the environments that do not change keep their stand-ins. They then lack
+    totals, and what only rendering would have shown to be uncounted.
+    """
     specs, search = wanted_specs(run.specs, run.only), run.search()
     paths = run.spec.paths or tuple(path for spec in specs for path in spec.paths)
     present = [replace(spec, paths=tuple(filter(os.path.lexists, spec.paths))) for spec in specs]
-    new = DiffSide(with_unused_values(discover(present, search)), search)
+    plans_all |= bool(run.overrides)
+    spares = bool(run.only) or not plans_all
+    now = Discovery(present, search, sparing_reader(search) if spares else None)
+    revision, changes = _revision(base, run, specs, paths)
+    with run.checkout.with_changes(changes) as then:
+        for path in paths:
+            if not (os.path.lexists(path) or _is_in(path, then)):
+                raise PodsizeError(f"{path}: no such file or directory, now or at {base}.")
+        with _errors_at(base):
+            earlier, old_search, policy = _earlier_side(run, specs, search.of(then))
+            was = Discovery(earlier, old_search, sparing_reader(old_search) if spares else None)
+        changed = None if plans_all or policy != run.policy else frozenset(then.changed)
+        render_reached(was, now, run.only, changed)
+        before, after = (with_unused_values(each.environments) for each in (was, now))
+        # A value is unused only if no release uses it, so a change in that needs them all.
+        if changed and _remarks(before) != _remarks(after):
+            render_reached(was, now, run.only, None)
+            before, after = (with_unused_values(each.environments) for each in (was, now))
+        old = DiffSide(before, replace(old_search, policy=policy))
+        new = DiffSide(now.with_existing(after), search)
+        starts = _searched(run, specs, run.spec.paths or ["."])
+        places = (new.configuration(run.checkout.resolved(e), then.changed) for e in starts)
+        unread = unread_files(old, new, set().union(*places))
+    notes = revision.notes_on(old.inputs | new.inputs)
+    sides = old.contents, new.contents
+    if not any(side.documents or side.uncounted or side.stand_ins for side in sides):
+        names = ", ".join(paths)
+        raise PodsizeError(f"no Kubernetes manifests found in {names}, now or at {base}.")
+    require_chart(run.spec, *sides)
+    for note in notes:
+        run.listener.note(note)
+    return _compared(run, old, new, unread, base)
+
+
+def _revision(
+    base: str, run: Run, specs: Sequence[EnvironmentSpec], paths: Sequence[str]
+) -> tuple[Revision, dict[str, Content]]:
+    """Return the revision, and the changes that turn the working tree into it."""
     anchors = run.spec.paths or (paths[:1] if run.policy_file else ["."])
     revision = Revision(base, anchors, run.checkout)
     policy = run.policy or PolicySpec()
@@ -106,28 +166,13 @@ def diff_since(base: str, run: Run) -> Diff:
     # What is to be compared is new if it was not committed, even if git ignores it.
     named = (path for spec in specs for path in (*spec.paths, *spec.values) if "://" not in path)
     added = dict.fromkeys(map(run.checkout.resolved, filter(revision.lacks, named)))
-    with run.checkout.with_changes(revision.changes | added) as then:
-        for path in paths:
-            if not (os.path.lexists(path) or _is_in(path, then)):
-                raise PodsizeError(f"{path}: no such file or directory, now or at {base}.")
-        with _errors_at(base):
-            old = _earlier_side(run, specs, search.of(then))
-        # With --env, a file elsewhere may belong to an environment that was not read.
-        chosen = [path for spec in specs for path in spec.paths]
-        starts = chosen if run.only else run.spec.paths or ["."]
-        places = (new.configuration(run.checkout.resolved(e), then.changed) for e in starts)
-        unread = unread_files(old, new, set().union(*places))
-    notes = revision.notes_on(old.inputs | new.inputs)
-    if not any(side.contents.documents or side.contents.uncounted for side in (old, new)):
-        names = ", ".join(paths)
-        raise PodsizeError(f"no Kubernetes manifests found in {names}, now or at {base}.")
-    require_chart(run.spec, old.contents, new.contents)
-    for note in notes:
-        run.listener.note(note)
-    return _compared(run, old, new, unread, base)
+    return revision, revision.changes | added
 
 
-def _earlier_side(run: Run, specs: Sequence[EnvironmentSpec], search: Search) -> DiffSide:
+def _earlier_side(
+    run: Run, specs: Sequence[EnvironmentSpec], search: Search
+) -> tuple[list[EnvironmentSpec], Search, PolicySpec | None]:
+    """Return the environments and the policy as the revision describes them, and its search."""
     file, checkout = run.policy_file or DEFAULT_POLICY, search.checkout
     policy = read_policy_file(file, checkout) if _is_in(file, checkout) else None
     # Otherwise the change may be the very one that names the environments.
@@ -150,8 +195,7 @@ def _earlier_side(run: Run, specs: Sequence[EnvironmentSpec], search: Search) ->
     settings = replace(settings, clusters=own.clusters or today.clusters)
     exclude, checkout = (*search.exclude, *own.exclude), with_clones(checkout, settings)
     search = replace(search, policy=settings, exclude=exclude, checkout=checkout)
-    found = with_unused_values(discover(specs, search, with_existing=False))
-    return DiffSide(found, replace(search, policy=policy))
+    return specs, search, policy
 
 
 def _is_in(path: str, checkout: Checkout) -> bool:
@@ -206,7 +250,8 @@ def _compared(
     if mended:
         run.listener.note(f"note: broken on the old side, so not compared: {subjects_of(mended)}.")
     comparisons = _with_unread(comparisons, unread, new)
-    return Diff(comparisons, list(dict.fromkeys(problems)), [plan.analysis for plan in new_plans])
+    analyses, is_partial = [plan.analysis for plan in new_plans], any(e.rests_on for e in after)
+    return Diff(comparisons, list(dict.fromkeys(problems)), analyses, is_partial)
 
 
 def _with_unread(

@@ -5,6 +5,7 @@ from collections.abc import Sequence, Set
 from msgspec.structs import replace
 
 from podsize._app.commands.diffing import Diff
+from podsize._app.discovery import Discovery
 from podsize._app.environment import environment_of
 from podsize._app.planning import EnvironmentPlan, plan_environment
 from podsize._app.run import Run
@@ -31,11 +32,12 @@ def diff_live(run: Run) -> Diff:
     plans = run.plans()
     if run.spec.knows_cluster:
         _require_apart(plans)
-    comparisons, told = [], set[Key]()
+    comparisons, told, origin = [], set[Key](), plans[0].environment.origin
+    # Another environment may deploy to the same cluster and namespace, also one that is left out.
+    others = origin.environments if origin and run.spec.knows_cluster else ()
+    if origin and any(each.rests_on for each in others):
+        others = Discovery(origin.specs, origin.search).environments
     for plan in plans:
-        origin = plan.environment.origin
-        # Another environment may deploy to the same cluster and namespace.
-        others = origin.environments if origin and run.spec.knows_cluster else ()
         beside = [each for each in others if each.name != plan.environment.name]
         known = {identify(d, e.namespace).key for e in beside for d in e.contents.documents}
         known -= {workload.key for workload in plan.analysis.workloads}

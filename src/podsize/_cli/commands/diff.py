@@ -42,17 +42,19 @@ def command(run: Run, base: str | None, live: bool, fail_on: FailOn, output: str
       podsize diff overlays/staging overlays/production
       podsize diff k8s/ k8s/ --request web:cpu=2
     """
-    diff = _diff(run, base, live=live)
+    # These tell of the environments that do not change, too.
+    plans_all = output == "json" or run.is_whole or "not-counted" in fail_on
+    diff = _diff(run, base, live=live, plans_all=plans_all)
     findings = [finding for each in diff.comparisons for finding in each.new_findings]
     _print(diff, findings, output, is_whole=run.is_whole)
     stop_if_broken(diff.problems)
     status = exit_status(findings, fail_on, diff.uncounted)
-    if not status:
+    if not (status or diff.is_partial):
         require_compared(diff.analyses)
     return status
 
 
-def _diff(run: Run, base: str | None, *, live: bool) -> Diff:
+def _diff(run: Run, base: str | None, *, live: bool, plans_all: bool) -> Diff:
     paths = run.spec.paths
     if live and base is not None:
         raise click.UsageError("--live and --base each name the old side. Give one of them.")
@@ -67,7 +69,7 @@ def _diff(run: Run, base: str | None, *, live: bool) -> Diff:
         return diff_live(run)
     if base is None and set(paths) == {"-"}:
         raise click.UsageError("Only one of OLD and NEW can be standard input.")
-    return diff_paths(run) if base is None else diff_since(base, run)
+    return diff_paths(run) if base is None else diff_since(base, run, plans_all=plans_all)
 
 
 def _print(diff: Diff, findings: list[Finding], output: str, *, is_whole: bool) -> None:

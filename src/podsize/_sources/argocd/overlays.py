@@ -19,7 +19,7 @@ from podsize._sources.kustomize.gaps import as_whole_loss
 from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import FieldRef
-from podsize._sources.source import RenderOptions, SourceRef
+from podsize._sources.source import RenderOptions, SourceRef, StandIn
 
 _IMAGE = re.compile(r"(?:([^=]*)=)?(.*?)(?::([^:/@]+))?(?:@(.*))?\Z", re.DOTALL)
 
@@ -49,8 +49,11 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
             return DeclaredSource(self.declared_by, [], entries)
 
     def _mirror(self) -> Mirror:
-        place, extra = FieldRef(self.declared_by), json.loads(self.extra)
-        return Mirror(self.folder, self.options, place, extra, self.patches)
+        def walk() -> Mirror:
+            place, extra = FieldRef(self.declared_by), json.loads(self.extra)
+            return Mirror(self.folder, self.options, place, extra, self.patches)
+
+        return self.options.memory.once((Mirror, self), walk)
 
     def _left_out(self, error: PodsizeError) -> Uncounted:
         # Kustomize sets namespaces of its own, so these pods may run anywhere.
@@ -58,6 +61,9 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
 
     def parts(self) -> frozenset[str]:
         return self._mirror().inputs
+
+    def stand_in(self) -> StandIn:
+        return StandIn(self, self.declared_by, self.extra, is_plain=self._mirror().is_plain)
 
 
 def overlay_of(source: ApplicationSource) -> ApplicationOverlay:

@@ -31,7 +31,7 @@ from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.origins import without_origin
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import CopyOf, FieldRef
-from podsize._sources.source import Deployed, RenderOptions, SourceRef
+from podsize._sources.source import Deployed, RenderOptions, SourceRef, StandIn
 
 _CHECKED_WHEN_EXPANDED = ("HelmRelease", "Kustomization")
 _CHANGING = ("patches", "patchesStrategicMerge", "patchesJson6902", "images", "commonMetadata")
@@ -100,17 +100,27 @@ class KustomizationRef(SourceRef, frozen=True):
             return mirror.inputs
         return frozenset()
 
+    def stand_in(self) -> StandIn | None:
+        with suppress(PodsizeError), self._mirror(self._spec()) as mirror:
+            return StandIn(self, self.declared_by, mirror.extra, is_plain=mirror.is_plain)
+        return None
+
     def _spec(self) -> KustomizationSpec:
         return spec_of(identify(self.declared_by, self.options.namespace), KustomizationSpec)
 
     @contextmanager
     def _mirror(self, spec: KustomizationSpec) -> Iterator[Mirror]:
-        with self.tree.opened(self.options.checkout) as (repository, checkout):
+        def walk() -> Mirror:
             folder, options = repository.path(spec.path), replace(self.options, checkout=checkout)
             place, patches = (FieldRef(self.declared_by, ("spec", f)) for f in ("path", "patches"))
             is_ignored = self.tree.ignoring(repository.root, checkout)
-            yield Mirror(
-                folder, options, place, _settings(spec, folder, options), patches, is_ignored
+            settings = _settings(spec, folder, options)
+            return Mirror(folder, options, place, settings, patches, is_ignored)
+
+        with self.tree.opened(self.options.checkout) as (repository, checkout):
+            # A tree of copies lies in another folder each time.
+            yield self.options.memory.once(
+                (Mirror, self.declared_by, self.tree, self.options, repository), walk
             )
 
     def _finished(

@@ -181,7 +181,8 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
         if self.tree is None:
             return super().inputs()
         with suppress(PodsizeError), self._located() as release:
-            return set(filter(self.options.checkout.holds, release.inputs()))
+            files = set(filter(self.options.checkout.holds, release.inputs()))
+            return files.union(self.tree.rule_files(files))
         return real_paths(files_in(self.layers), self.options.checkout)
 
     @contextmanager

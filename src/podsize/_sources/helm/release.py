@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -49,7 +49,7 @@ from podsize._sources.helm.rendering import ChartFiles, HelmCall, in_chart, rend
 from podsize._sources.helm.store import ChartStore
 from podsize._sources.own_files import author_of
 from podsize._sources.provenance import FieldRef
-from podsize._sources.source import RenderOptions, SourceRef
+from podsize._sources.source import RenderOptions, SourceRef, StandIn
 from podsize._system.caches.printed import Printed
 from podsize._system.programs import BuildError, UnavailableError
 
@@ -78,6 +78,11 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
     def documents(self) -> list[Document]:
         values = self.written_values()
         return [self.traced(each.data, self.template_of(each), values) for each in self.printed()]
+
+    def stand_in(self) -> StandIn:
+        inline = [e.content(self.options) for e in self.layers if isinstance(e, InlineValues)]
+        given = [each.value for each in self.layers if isinstance(each, Parameter)]
+        return StandIn(self, self.declared_by, (inline, given), self.namespace, is_plain=False)
 
     def template_of(self, printed: Printed) -> Document | None:
         file = self.own_file(printed.template) if printed.template else ""
@@ -260,6 +265,15 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
     def inputs(self) -> set[str]:
         files = real_paths((*files_in(self.layers), *self.other_files), self.options.checkout)
         return ChartStore(self.options).inputs(self.chart) | files
+
+    def stand_in(self) -> StandIn:
+        source = super().stand_in()
+        source.is_plain = not self.refusal
+        return source
+
+    def archives(self) -> Iterable[str]:
+        with self.chart_files() as files:
+            return list(files.archives())
 
     def folder(self) -> str:
         return self.chart if isinstance(self.chart, str) else ""

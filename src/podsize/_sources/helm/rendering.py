@@ -61,6 +61,13 @@ class ChartFiles(Struct, frozen=True):
         own = any(name.endswith((".schema.json", ".tgz")) for name, _ in self.members)
         return own or not self.members or any(each.may_have_schema for each in self.added)
 
+    def archives(self) -> Iterator[str]:
+        """Yield the chart and its added dependencies, if they are archives."""
+        if not self.members:
+            yield self.path
+        for each in self.added:
+            yield from each.archives()
+
     @property
     def is_whole(self) -> bool:
         return self.is_plain and self.has_defaults and not (self.added or self.shows_values)

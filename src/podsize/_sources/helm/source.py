@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from podsize._model.objects.document import dig
-from podsize._sources.source import RenderOptions, Source, SourceRef
+from podsize._sources.source import RenderOptions, Source, SourceRef, StandIn
 from podsize._system.checkout import Checkout
 from podsize._yaml.source import parse
 
@@ -42,6 +42,15 @@ class ChartRef(SourceRef, frozen=True):
 
     def inputs(self) -> set[str]:
         return self.release().inputs()
+
+    def stand_in(self) -> StandIn:
+        options = self.options
+        source = StandIn(self, self.found_as or self.folder, options.settings, options.namespace)
+        source.takes_values = True
+        return source
+
+    def archives(self) -> Iterable[str]:
+        return self.release().archives()
 
     def spare_files(self) -> list[str]:
         return [] if self.options.values else other_values_files(self.folder, self.options.checkout)

@@ -132,6 +132,12 @@ class Mirror:
             parts.update(chart_inputs(chart, self.options))
         return frozenset(parts)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is built from its own files alone, and the walk found no fault."""
+        others = self.charts, self.unpatched_charts, self.downloads
+        return not (self.faults or self.gaps or any(others))
+
     @cached_property
     def without_deployer(self) -> "Mirror":
         """Only a deployer's components add files."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec import field
 
 from podsize._sources.kustomize.folders import kustomizations_in
-from podsize._sources.source import RenderOptions, Source, SourceRef
+from podsize._sources.source import RenderOptions, Source, SourceRef, StandIn
 
 if TYPE_CHECKING:
     from podsize._sources.kustomize.mirror import Mirror
@@ -35,6 +35,9 @@ class OverlayRef(SourceRef, frozen=True):
 
     def inputs(self) -> frozenset[str]:
         return self.mirror().inputs
+
+    def stand_in(self) -> StandIn:
+        return StandIn(self, self.mirror().folder, is_plain=self.mirror().is_plain)
 
     def stands_alone(self) -> bool:
         mirror = self.mirror()

@@ -1,0 +1,88 @@
+"""Rendering no more of a diff's two sides than its answer needs.
+
+Both sides start with a stand-in for each chart and overlay that deploys nothing. Two stand-ins with
+the same settings and the same unchanged files would give the same objects, so they stay. The others
+are rendered. If their objects differ in a way that a plan can show, the whole environment is.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
+
+from podsize._app.discovery import Discovery, knows_all, may_select
+from podsize._app.environment import Environment
+from podsize._engine.comparing.relevance import plans_alike
+from podsize._environments.contents import Contents
+from podsize._environments.refs import key_of
+from podsize._sources.source import StandIn
+
+
+def render_reached(
+    old: Discovery,
+    new: Discovery,
+    globs: Sequence[str],
+    changed: Collection[str] | None,
+) -> None:
+    """`changed` has the real paths of the files that differ. With None, all is taken to differ."""
+    while True:
+        both = [*old.environments, *new.environments]
+        candidates = may_select(both, globs)
+        if changed is None or not knows_all(both, globs):
+            wanted = [source for each in candidates for source in each.rests_on]
+        else:
+            names = dict.fromkeys(each.name for each in candidates)
+            before, after = ({each.name: each for each in side.environments} for side in (old, new))
+            pairs = [(before.get(name), after.get(name)) for name in names]
+            wanted = [s for was, now in pairs for s in _needed(was, old, now, new, changed)]
+        if not any((new.render(wanted), old.render(wanted))):
+            return
+
+
+def _needed(
+    was: Environment | None,
+    old: Discovery,
+    now: Environment | None,
+    new: Discovery,
+    changed: Collection[str],
+) -> list[StandIn]:
+    whole = [source for side in (was, now) if side for source in side.rests_on]
+    if not (was and now and whole):
+        return whole
+    before, after = _by_content(was, old, changed), _by_content(now, new, changed)
+    if reached := [*_unmatched(before, after), *_unmatched(after, before)]:
+        return reached
+    return [] if _is_alike(was.contents, now.contents, is_exact=new.knows_cluster) else whole
+
+
+def _by_content(
+    environment: Environment, side: Discovery, changed: Collection[str]
+) -> dict[Hashable, list[StandIn]]:
+    found = defaultdict[Hashable, list[StandIn]](list)
+    for source in environment.contents.stand_ins:
+        inputs = side.search.reader.inputs(source.ref)
+        is_same = inputs.isdisjoint(changed)
+        found[(key_of(source.ref, by_content=True), inputs) if is_same else source].append(source)
+    return found
+
+
+def _unmatched(
+    own: dict[Hashable, list[StandIn]], others: dict[Hashable, list[StandIn]]
+) -> Iterator[StandIn]:
+    for key, sources in own.items():
+        yield from sources if len(sources) != len(others.get(key, ())) else ()
+
+
+def _is_alike(old: Contents, new: Contents, *, is_exact: bool) -> bool:
+    before, after = old.documents, new.documents
+    if _remarks(old) != _remarks(new) or len(before) != len(after):
+        return False
+    return all(
+        was.data == now.data
+        or (not is_exact and plans_alike(was.data, now.data, is_expanded=now in new.opened))
+        for was, now in zip(before, after, strict=True)
+    )
+
+
+def _remarks(contents: Contents) -> list[object]:
+    """Return what was assumed or left out, without the lines, which any edit may move."""
+    gaps = ((each.key or each.file, each.cause, each.detail) for each in contents.uncounted)
+    return [*((each.code, each.severity, each.text) for each in contents.findings), *gaps]
