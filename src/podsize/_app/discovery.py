@@ -131,7 +131,7 @@ class Discovery:
             pass
 
     def with_existing(self, environments: Sequence[Environment] = ()) -> list[Environment]:
-        """Return its environments, or these versions of them, each with what runs in its cluster."""
+        """Return its environments, or these versions of them, with what runs in their clusters."""
         running: list[Sequence[Document]] = []
         for destination, own in zip(self._destinations, self._by_spec, strict=True):
             arriving = (each.contents for each in own)
