@@ -46,6 +46,8 @@ class Checkout:
         """What differs from the working tree, by real path."""
         self._scratch = ""
         self._copied: tuple[str, ...] = ()
+        self._folders: dict[str, str] = {}
+        """The real path of each folder that a path has led through."""
 
     @classmethod
     def around(cls, paths: Sequence[str], allowed: Sequence[str] = ()) -> Checkout:
@@ -163,20 +165,34 @@ class Checkout:
 
     def resolved(self, path: str) -> str:
         """Like `real`, but also for a path that leads outside. It only serves to compare paths."""
+        real = path if path.startswith(os.sep) else os.path.join(os.getcwd(), path)
         if not self._scratch:
-            return os.path.realpath(path)
-        real = os.path.join(os.getcwd(), path)
+            return self._real_path(real)
         # A link with an absolute target leads to the working tree, where the changes are not.
         for _ in range(_MOST_LINKS):
-            last, real = real, os.path.realpath(self._in_scratch(real))
+            last, real = real, self._real_path(self._in_scratch(real))
             if (real := real.removeprefix(self._scratch) or os.sep) == last:
                 break
         return real
 
+    def _real_path(self, absolute: str) -> str:
+        """This is `os.path.realpath`, but it looks at each folder on the way only once."""
+        folder, _, name = absolute.rpartition(os.sep)
+        if name in ("", ".", "..") or not folder:
+            return os.path.realpath(absolute)
+        if (above := self._folders.get(folder)) is None:
+            above = self._real_path(folder).rstrip(os.sep)
+            if os.path.isdir(above):
+                self._folders[folder] = above
+        path = above + os.sep + name
+        return os.path.realpath(path) if os.path.islink(path) else path
+
     def _is_allowed(self, real: str) -> bool:
         """CI may keep a token in .git, so that counts as outside."""
-        below = (real[len(root) :] for root in self._allowed if is_within(real, root))
-        return any(".git" not in rest.lower().split(os.sep) for rest in below)
+        for root in self._allowed:
+            if is_within(real, root) and ".git" not in real[len(root) :].lower().split(os.sep):
+                return True
+        return False
 
     def _in_scratch(self, absolute: str) -> str:
         is_copied = any(is_within(absolute, root) for root in self._copied)

@@ -16,7 +16,7 @@ from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.helm.layers import InlineValues, WrittenValues
 from podsize._sources.helm.release import ReleaseSource
 from podsize._sources.provenance import FieldRef, WrittenAt
-from podsize._system.checkout import Checkout
+from podsize._sources.source import RenderOptions
 
 
 class ParentValues:
@@ -82,10 +82,10 @@ class PassedValues(InlineValues, frozen=True, kw_only=True):
     parent: ParentValues
     application: str
 
-    def holders(self, checkout: Checkout) -> list[FieldRef]:
+    def holders(self, options: RenderOptions) -> list[FieldRef]:
         return [
             FieldRef(Document(each.value, each.document.file, _PassedOn(self, each)))
-            for each in super().holders(checkout)
+            for each in super().holders(options)
         ]
 
 

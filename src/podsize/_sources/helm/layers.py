@@ -48,9 +48,13 @@ class ValuesFile(Struct, frozen=True):
         url = without_credentials(self.path).partition("?")[0]
         raise UnavailableError("a values file is remote", "Add --fetch, or commit a copy.", url)
 
-    def holders(self, checkout: Checkout) -> list[FieldRef]:
-        is_file = checkout.is_file(self.path)  # A pipe can be read only once.
-        return list(map(FieldRef, documents_of(checkout.read(self.path)))) if is_file else []
+    def holders(self, options: RenderOptions) -> list[FieldRef]:
+        def read() -> list[FieldRef]:
+            is_file = checkout.is_file(self.path)  # A pipe can be read only once.
+            return list(map(FieldRef, documents_of(checkout.read(self.path)))) if is_file else []
+
+        checkout = options.checkout
+        return options.memory.once((FieldRef, self, checkout), read)
 
 
 class InlineValues(Struct, frozen=True):
@@ -74,7 +78,7 @@ class InlineValues(Struct, frozen=True):
             stream.write(values if isinstance(values, str) else dump_documents([values or {}]))
         return spare
 
-    def holders(self, checkout: Checkout) -> list[FieldRef]:
+    def holders(self, options: RenderOptions) -> list[FieldRef]:
         if self.text is not None:
             return []
         is_text = isinstance(self.holder.value, str)
@@ -143,13 +147,14 @@ class WrittenValues:
     def __init__(
         self,
         layers: Sequence[Layer],
-        checkout: Checkout,
+        options: RenderOptions,
         defaults: str = "",
         chart: str | RemoteChart = "",
     ) -> None:
         """`defaults` is the chart's values.yaml, if the repository has that."""
         self._layers = [ValuesFile(defaults), *layers] if defaults else layers
-        self.checkout, self.defaults, self.chart = checkout, defaults, chart
+        self._options, self.checkout = options, options.checkout
+        self.defaults, self.chart = defaults, chart
 
     def holder_of(self, data: Json, path: Path) -> FieldRef | None:
         """The value that equals the field and is named like it, unless several do equally well."""
@@ -177,7 +182,7 @@ class WrittenValues:
             if isinstance(layer, InlineValues) and layer.target:
                 values[layer.target] = layer.holder.value, layer.holder
             with suppress(PodsizeError):
-                for top in layer.holders(self.checkout):
+                for top in layer.holders(self._options):
                     values |= {path: (each, top.at(*path)) for path, each in walk(top.value, ())}
         return values
 

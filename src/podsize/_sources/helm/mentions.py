@@ -7,8 +7,9 @@ errs on one side only. A mapping that a template hands on whole may have any key
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from itertools import pairwise
 from typing import Any
 
@@ -49,8 +50,14 @@ class Mentions:
         self._reads_all = False
         self._add_chart(files, is_subchart=False)
 
-    def add(self, text: str, *, is_subchart: bool = False) -> None:
-        """Take in a template, or a value that `tpl` may treat as one."""
+    def with_templates(self, values: Sequence[str]) -> "Mentions":
+        """Also take in these values, which `tpl` may treat as templates."""
+        wider = deepcopy(self) if values else self
+        for text in values:
+            wider._add(text)
+        return wider
+
+    def _add(self, text: str, *, is_subchart: bool = False) -> None:
         is_own = not is_subchart or "define" in text
         for action in _ACTION.findall(text):
             for chain in _CHAIN.findall(action):
@@ -98,7 +105,7 @@ class Mentions:
                         self._add_names(excerpt.value, is_subchart=is_subchart or "/" in name)
             elif not name.endswith(".md"):
                 text = read_bytes(path).decode(errors="replace")
-                self.add(text, is_subchart=is_subchart or name.startswith("charts/"))
+                self._add(text, is_subchart=is_subchart or name.startswith("charts/"))
 
     def _add_names(self, chart: Any, *, is_subchart: bool) -> None:
         if is_subchart:

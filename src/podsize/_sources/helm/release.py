@@ -103,14 +103,18 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
     def own_file(self, name: str) -> str:
         """The path of one of the chart's files. It is empty if the repository has no such file."""
         checkout, path = self.options.checkout, in_chart(self.folder(), name)
-        if not (self.folder() and checkout.holds(path) and checkout.is_file(path)):
-            return ""
-        real = checkout.real(path)
-        return path if real == os.path.abspath(path) else as_typed(real)
+
+        def find() -> str:
+            if not (checkout.holds(path) and checkout.is_file(path)):
+                return ""
+            real = checkout.real(path)
+            return path if real == os.path.abspath(path) else as_typed(real)
+
+        return self.folder() and self.options.memory.once((in_chart, path, checkout), find)
 
     def written_values(self) -> WrittenValues:
         defaults = self.own_file("values.yaml")
-        return WrittenValues(self.layers, self.options.checkout, defaults, self.folder())
+        return WrittenValues(self.layers, self.options, defaults, self.folder())
 
     def with_flags_as_layers(self) -> Self:
         """The same release, in which `with_values` also beats the flags."""
@@ -280,7 +284,7 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
 
     def written_values(self) -> WrittenValues:
         defaults = self.own_file("values.yaml") if self.has_defaults else ""
-        return WrittenValues(self.layers, self.options.checkout, defaults, self.chart)
+        return WrittenValues(self.layers, self.options, defaults, self.chart)
 
     @contextmanager
     def chart_files(self) -> Iterator[ChartFiles]:

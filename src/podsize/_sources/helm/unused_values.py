@@ -1,7 +1,7 @@
 """The sizes and replica counts in a release's values that its chart does not read.
 
-Three tests must agree, the cheapest first: the value is nowhere in the render, no template names
-its key, and a render with another value gives the same objects. Only the last one runs Helm.
+Three tests must agree, the cheapest first: no template names the value's key, the value is
+nowhere in the render, and a render with another value gives the same objects. Only the last one runs Helm.
 """
 
 import re
@@ -47,7 +47,7 @@ class ReleaseSizes:
             for setting in (each for s in release.options.settings for each in s.split(",")):
                 name, _, value = setting.partition("=")
                 layers.append(Parameter(name, value, FieldRef(Document({}))))
-        return WrittenValues(layers, release.options.checkout, defaults).by_path
+        return WrittenValues(layers, release.options, defaults).by_path
 
     @cached_property
     def sizes(self) -> dict[Path, WrittenSize]:
@@ -56,9 +56,11 @@ class ReleaseSizes:
 
     def _is_secret(self, path: Path) -> bool:
         """Even the keys in a Secret are not to be shown."""
-        holder = self.values[path][1].written()
+        holder = self.values[path][1]
         secrets = (e for e in self._release.layers if isinstance(e, InlineValues) and e.is_secret)
-        return any(holder.document.file == each.holder.written().document.file for each in secrets)
+        return any(
+            holder.written().document.file == e.holder.written().document.file for e in secrets
+        )
 
     def doubted(self) -> list[Path]:
         """Return the paths of those that neither the render nor a template's text shows in use."""
@@ -74,13 +76,16 @@ class ReleaseSizes:
         return []
 
     def _doubted(self) -> list[Path]:
+        if not isinstance(self._release, ChartRelease):
+            return []
+        unnamed = {path for path in self.sizes if not self._mentions.may_read(path)}
+        if not unnamed:
+            return []
         shown = {size for data in self._source.declared.values() for size in sizes_in(data)}
         # One amount of a block may well equal another container's.
         blocks = {block_of(path) for path, size in self.sizes.items() if size not in shown}
         doubted = [p for p in self.sizes if block_of(p) in blocks and not self._is_off(p)]
-        if not (doubted and isinstance(self._release, ChartRelease)):
-            return []
-        doubted = [path for path in doubted if not self._mentions.may_read(path)]
+        doubted = [path for path in doubted if path in unnamed]
         # An anchor may stand under any key, and its aliases tell whether it is used.
         spared = {size for path, size in self.sizes.items() if path not in doubted}
         blocks = {block_of(p) for p in doubted if self.sizes[p] not in spared | shown}
@@ -98,11 +103,9 @@ class ReleaseSizes:
     def _mentions(self) -> Mentions:
         assert isinstance(self._release, ChartRelease)
         with self._release.chart_files() as files:
-            mentions = Mentions(files)
-        for value, _ in self.values.values():
-            if isinstance(value, str):
-                mentions.add(value)
-        return mentions
+            mentions = self._release.options.memory.once(files, lambda: Mentions(files))
+        texts = (value for value, _ in self.values.values() if isinstance(value, str))
+        return mentions.with_templates([text for text in texts if "{{" in text])
 
     def _is_off(self, path: Path) -> bool:
         switches = ((*path[:depth], name) for depth in range(1, len(path)) for name in _SWITCHES)

@@ -70,7 +70,7 @@ def rendered_chart(chart: ListedChart, options: RenderOptions) -> RenderedChart:
     def render() -> RenderedChart:
         release = _ChartEntry(chart, options).release(chart.namespace)
         text = dump_documents([apply_edits(data, [_MARK]) for data in release.objects()])
-        values = WrittenValues(release.layers, options.checkout, chart=release.chart)
+        values = WrittenValues(release.layers, options, chart=release.chart)
         return RenderedChart(text, release, values, release.declared_by)
 
     files = (os.path.abspath(d.file or "") for d in (chart.entry.document, chart.kustomization))
