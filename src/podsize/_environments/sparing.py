@@ -12,6 +12,7 @@ from contextlib import suppress
 from podsize._environments.contents import Starts
 from podsize._environments.render_pool import Reader, ReadResult
 from podsize._model.errors import PodsizeError
+from podsize._sources.helm.contents import texts_in
 from podsize._sources.registry import PACKAGINGS
 from podsize._sources.source import SourceRef, StandIn
 from podsize._system.caches.memory import Memory
@@ -24,8 +25,6 @@ _HOLDERS = {
     "ConfigMap": r"kind\W{1,4}ConfigMap\b|[cC]onfig[mM]ap[gG]enerator",
     "Secret": r"kind\W{1,4}Secret\b|[sS]ecret[gG]enerator",
 }
-_NEVER_PRINTED = (".md", ".schema.json")
-_DEEPEST = 20
 
 
 class SparingReader(Reader):
@@ -87,7 +86,7 @@ class SparingReader(Reader):
 
         def is_in(file: str, read: Callable[[str], bytes] = self._content) -> bool:
             return self._memory.once(
-                (compiled, file), lambda: _has_match(file, read(file), compiled)
+                (compiled, file), lambda: any(map(compiled.search, texts_in(file, read(file))))
             )
 
         in_files = self._memory.once((compiled, inputs), lambda: any(map(is_in, sorted(inputs))))
@@ -111,15 +110,3 @@ class SparingReader(Reader):
     def _content(self, path: str) -> bytes:
         """It raises for a path outside the checkout, whose source is then rendered."""
         return self._checkout.read_bytes(path) if self._checkout.is_file(path) else b""
-
-
-def _has_match(
-    name: str, content: bytes, pattern: re.Pattern[bytes], depth: int = _DEEPEST
-) -> bool:
-    if not (content and name.endswith(".tgz")):
-        return not name.endswith(_NEVER_PRINTED) and bool(pattern.search(content))
-    from podsize._sources.helm.contents import archived_files
-
-    files = archived_files(content, ("",)) if depth else {}
-    # What cannot be opened may hold anything.
-    return not files or any(_has_match(*each, pattern, depth - 1) for each in files.items())

@@ -24,6 +24,10 @@ class WrittenSize(NamedTuple):
     amount: Quantity
 
 
+def may_name_size(key: str | int) -> bool:
+    return key in _RESOURCES or str(key).lower() in _COUNTS
+
+
 def size_at(path: Path, value: Any) -> WrittenSize | None:
     is_count = str(path[-1]).lower() in _COUNTS
     is_amount = len(path) > 1 and path[-2] in SIDES and path[-1] in _RESOURCES
@@ -40,7 +44,8 @@ def quantity_of(value: Any) -> Quantity | None:
 def sizes_in(value: Any, path: Path = ()) -> Iterator[WrittenSize]:
     if isinstance(value, dict | list):
         for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from sizes_in(child, (*path[-1:], step))
+            if isinstance(child, (dict, list)) or may_name_size(step):
+                yield from sizes_in(child, (*path[-1:], step))
     elif path and (size := size_at(path, value)):
         yield size
 

@@ -14,12 +14,14 @@ def children(value: Any) -> Iterable[tuple[str | int, Any]]:
     return enumerate(value) if isinstance(value, list) else ()
 
 
-def walk(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Yield everything below a value, each mapping or list before what it holds."""
+def walk(value: Any, path: Path = ()) -> list[tuple[Path, Any]]:
+    """Return everything below a value, each mapping or list before what it holds."""
+    found = []
     for step, child in children(value):
-        yield (*path, step), child
-        if isinstance(child, dict | list):
-            yield from walk(child, (*path, step))
+        found.append((below := (*path, step), child))
+        if isinstance(child, (dict, list)):
+            found += walk(child, below)
+    return found
 
 
 def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:

@@ -23,28 +23,25 @@ class ParentValues:
     """These are the values of one release that renders Applications."""
 
     def __init__(self, values: WrittenValues) -> None:
-        self._by_last_step: dict[str | int, list[tuple[Path, Any, FieldRef]]] = {}
-        for path, (value, holder) in values.by_path.items():
-            self._by_last_step.setdefault(path[-1], []).append((path, value, holder))
+        self._by_last_step = values.by_last_step
+        self._entries: dict[str, list[tuple[Path, FieldRef]]] = {}
+        for path, (name, holder) in self._by_last_step.get("name", {}).items():
+            if isinstance(name, str) and len(path) > 1:
+                entry = path[:-1], FieldRef(holder.document, holder.path[:-1])
+                self._entries.setdefault(name, []).append(entry)
 
     def entry(self, name: str) -> tuple[Path, FieldRef] | None:
         """The outermost mapping that has this name, in a field `name` or as its key."""
-        named = self._by_last_step.get("name", ())
-        found = [
-            (path[:-1], FieldRef(holder.document, holder.path[:-1]))
-            for path, value, holder in named
-            if value == name and len(path) > 1
-        ]
-        keyed = self._by_last_step.get(name, ())
-        found = found or [(path, at) for path, value, at in keyed if isinstance(value, dict)]
+        keyed = self._by_last_step.get(name, {}).items()
+        found = self._entries.get(name) or [(p, at) for p, (v, at) in keyed if isinstance(v, dict)]
         return min(found, key=lambda each: len(each[0]), default=None)
 
     def holder_of(self, name: str, path: Path, value: Any) -> FieldRef | None:
         """Find the parent's value that gives the Application `name` its value at `path`."""
         alike = {
             place: holder
-            for place, written, holder in self._by_last_step.get(path[-1], ())
-            if place[-len(path) :] == path and written == value
+            for place, (written, holder) in self._by_last_step.get(path[-1], {}).items()
+            if written == value and place[-len(path) :] == path
         }
         start = entry[0] if (entry := self.entry(name)) else ()
         own = [place for place in alike if start and place[: len(start)] == start]

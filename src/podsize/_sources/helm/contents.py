@@ -137,6 +137,15 @@ def archived_files(archive: bytes, endings: tuple[str, ...]) -> dict[str, bytes]
     return {}
 
 
+def texts_in(name: str, content: bytes, depth: int = _DEEPEST) -> Iterator[bytes]:
+    """Yield a file's content, or that of each file in an archive. No chart prints its README."""
+    if name.endswith(".tgz") and depth:
+        for each in archived_files(content, ("",)).items():
+            yield from texts_in(*each, depth - 1)
+    elif not name.endswith((".md", _SCHEMA)):
+        yield content
+
+
 def has_remote_schema(files: Mapping[str, str]) -> bool:
     """Whether checking values against its schema, or a subchart's, could reach the network."""
     return any(map(_refers_outside, _schemas(files)))

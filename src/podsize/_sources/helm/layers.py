@@ -1,9 +1,10 @@
 """The layers of a declared release's values, each with the place where the user keeps it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -54,7 +55,7 @@ class ValuesFile(Struct, frozen=True):
             return list(map(FieldRef, documents_of(checkout.read(self.path)))) if is_file else []
 
         checkout = options.checkout
-        return options.memory.once((FieldRef, self, checkout), read)
+        return options.memory.shared.once((FieldRef, self, self.content(options)), read)
 
 
 class InlineValues(Struct, frozen=True):
@@ -141,6 +142,9 @@ def policy_file_of(layer: Layer) -> str | None:
     return file if file and file.endswith(POLICY_SUFFIX) else None
 
 
+_ByPath = dict[Path, tuple[Any, FieldRef]]
+
+
 class WrittenValues:
     """Tells which written value a rendered field is likely to come from."""
 
@@ -163,8 +167,8 @@ class WrittenValues:
             return None
         words = {*steps, *str(dig(data, ("metadata", "name"))).split("-")}
         scored: dict[Path, tuple[tuple[int, bool], FieldRef]] = {}
-        for place, (written, holder) in self.by_path.items():
-            if _ends_alike(place, steps) and (written == value or str(written) == str(value)):
+        for place, (written, holder) in self._ending_like(steps):
+            if written == value or str(written) == str(value):
                 is_own = holder.document.file != self.defaults
                 scored[place] = (sum(step in words for step in place), is_own), holder
         best = max((score for score, _ in scored.values()), default=None)
@@ -172,9 +176,9 @@ class WrittenValues:
         return likeliest[0] if len(likeliest) == 1 else None
 
     @cached_property
-    def by_path(self) -> dict[Path, tuple[Any, FieldRef]]:
+    def by_path(self) -> _ByPath:
         """Every value by its path, from the last layer that has it."""
-        values: dict[Path, tuple[Any, FieldRef]] = {}
+        values: _ByPath = {}
         for layer in sorted(self._layers, key=lambda layer: isinstance(layer, Parameter)):
             if isinstance(layer, Parameter):
                 values[layer.path or ("",)] = layer.value, layer.holder
@@ -183,12 +187,24 @@ class WrittenValues:
                 values[layer.target] = layer.holder.value, layer.holder
             with suppress(PodsizeError):
                 for top in layer.holders(self._options):
-                    values |= {path: (each, top.at(*path)) for path, each in walk(top.value, ())}
+                    values |= self._options.memory.shared.once(top, partial(_below, top))
         return values
 
+    @cached_property
+    def by_last_step(self) -> dict[str | int, _ByPath]:
+        found: dict[str | int, _ByPath] = defaultdict(dict)
+        for path, entry in self.by_path.items():
+            found[path[-1]][path] = entry
+        return dict(found)
 
-def _ends_alike(place: Path, field: Path) -> bool:
-    if field[-1] == "replicas":
-        return place[-1] in ("replicas", "replicaCount")
-    length = 2 if len(field) > 1 and field[-2] in ("requests", "limits") else 1
-    return place[-length:] == field[-length:]
+    def _ending_like(self, field: Path) -> Iterator[tuple[Path, tuple[Any, FieldRef]]]:
+        names = ("replicas", "replicaCount") if field[-1] == "replicas" else field[-1:]
+        has_side = field[-2:-1] in (("requests",), ("limits",))
+        for place, entry in (e for name in names for e in self.by_last_step.get(name, {}).items()):
+            if not has_side or place[-2:] == field[-2:]:
+                yield place, entry
+
+
+def _below(top: FieldRef) -> _ByPath:
+    document, start = top.document, top.path
+    return {path: (each, FieldRef(document, start + path)) for path, each in walk(top.value)}

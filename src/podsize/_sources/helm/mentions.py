@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from copy import deepcopy
+from copy import copy
 from itertools import pairwise
 from typing import Any
 
@@ -52,7 +52,9 @@ class Mentions:
 
     def with_templates(self, values: Sequence[str]) -> "Mentions":
         """Also take in these values, which `tpl` may treat as templates."""
-        wider = deepcopy(self) if values else self
+        wider = copy(self)
+        for name, held in vars(self).items():
+            setattr(wider, name, copy(held))
         for text in values:
             wider._add(text)
         return wider

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import replace
@@ -35,6 +35,7 @@ from podsize._sources.declarations.secrecy import (
 )
 from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.fetching import RemoteChart
+from podsize._sources.helm.idle_files import uses_files
 from podsize._sources.helm.layers import (
     InlineValues,
     Layer,
@@ -80,9 +81,12 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
         return [self.traced(each.data, self.template_of(each), values) for each in self.printed()]
 
     def stand_in(self) -> StandIn:
+        return StandIn(self, self.declared_by, self._settings(), self.namespace, is_plain=False)
+
+    def _settings(self) -> list[object]:
+        """Return the values that stand in no file of their own."""
         inline = [e.content(self.options) for e in self.layers if isinstance(e, InlineValues)]
-        given = [each.value for each in self.layers if isinstance(each, Parameter)]
-        return StandIn(self, self.declared_by, (inline, given), self.namespace, is_plain=False)
+        return [*inline, *(each.value for each in self.layers if isinstance(each, Parameter))]
 
     def template_of(self, printed: Printed) -> Document | None:
         file = self.own_file(printed.template) if printed.template else ""
@@ -268,7 +272,25 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
 
     def inputs(self) -> set[str]:
         files = real_paths((*files_in(self.layers), *self.other_files), self.options.checkout)
-        return ChartStore(self.options).inputs(self.chart) | files
+        return ChartStore(self.options).inputs(self.chart).difference(self._idle().values()) | files
+
+    def _idle(self) -> dict[str, str]:
+        """Return the chart's files that this release does not read: see `ChartStore.idle_in`."""
+        options, checkout = self.options, self.options.checkout
+
+        def is_used_by(file: str) -> bool:
+            return not checkout.is_file(file) or uses_files([checkout.read_bytes(file)])
+
+        with suppress(PodsizeError):
+            if idle := ChartStore(options).idle_in(self.chart):
+                given = repr((self._settings(), self.flags)).encode(errors="replace")
+                files = files_in(self.layers)
+                by_files = (
+                    options.memory.once((uses_files, f, checkout), partial(is_used_by, f))
+                    for f in files
+                )
+                return {} if uses_files([given]) or any(by_files) else idle
+        return {}
 
     def stand_in(self) -> StandIn:
         source = super().stand_in()
@@ -298,7 +320,12 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
         if isinstance(chart, RemoteChart) and may_quote_secret(self.declared_by):
             chart = replace(chart, label=chart.label or MASK)
         files = ChartStore(self.options).files_of(chart)
-        files = replace(files, has_defaults=self.has_defaults, shows_values=self.shows_values)
+        files = replace(
+            files,
+            has_defaults=self.has_defaults,
+            shows_values=self.shows_values,
+            idle=frozenset(self._idle()),
+        )
         settings = tuple(
             each.as_flag(options.checkout) for each in self.layers if isinstance(each, Parameter)
         )

@@ -54,6 +54,8 @@ class ChartFiles(Struct, frozen=True):
     """False leaves out a folder's values.yaml."""
     shows_values: bool = False
     """True adds a template that prints the values."""
+    idle: frozenset[str] = frozenset()
+    """The names of the members that do not go into the render."""
 
     @property
     def may_have_schema(self) -> bool:
@@ -173,7 +175,8 @@ def render(call: HelmCall) -> list[Printed]:
 
 
 def _content_of(files: ChartFiles, renders: Renders) -> tuple[object, ...]:
-    own = [(name, renders.digest_of(path)) for name, path in files.members or [("", files.path)]]
+    members = files.members or [("", files.path)]
+    own = [(name, renders.digest_of(path)) for name, path in members if name not in files.idle]
     added = (_content_of(each, renders) for each in files.added)
     return own, files.has_defaults, files.shows_values, *added
 

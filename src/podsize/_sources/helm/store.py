@@ -16,6 +16,7 @@ from podsize._sources.helm.contents import (
     unpacked,
 )
 from podsize._sources.helm.fetching import RemoteChart, cached, download
+from podsize._sources.helm.idle_files import idle_files
 from podsize._sources.helm.listing import MOST_SUBCHARTS, ChartListing
 from podsize._sources.helm.rendering import ChartFiles, OldHelmError, helm_program
 from podsize._sources.source import RenderOptions
@@ -46,6 +47,28 @@ class ChartStore:
             return replace(own, added=added, has_remote_schema=is_remote)
 
         return with_dependencies(chart, ())
+
+    def idle_in(self, chart: str | RemoteChart) -> dict[str, str]:
+        """Return the real path of each file that its render does not read, by its name.
+
+        It is empty if telling would take a download.
+        """
+
+        def find() -> dict[str, str]:
+            with suppress(PodsizeError):
+                parts, folder = self.local_parts(chart), self.local(chart)
+                missing = (self.local(each) for real in parts for each in self._missing(real))
+                if isinstance(folder, str) and all(isinstance(each, str) for each in missing):
+                    files = self._listing(self._checkout.real(folder)).files
+                    idle = {name: files[name] for name in idle_files(self.files_of(chart))}
+                    # A link may give an idle file a second name.
+                    read = {real for name, real in files.items() if name not in idle}
+                    return {name: real for name, real in idle.items() if real not in read}
+            return {}
+
+        return self._memory.once(
+            (idle_files, chart, self._checkout, *self._stand_ins.items()), find
+        )
 
     def _own_files(self, chart: str | RemoteChart) -> tuple[ChartFiles, str]:
         """Its files without its dependencies, and its real path."""

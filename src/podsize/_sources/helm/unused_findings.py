@@ -32,11 +32,12 @@ def in_helm_values(
 
     def by_all_readers(doubted: dict[ReleaseSource, list[Path]]) -> dict[ReleaseSource, list[Path]]:
         """Keep those that are written in one known place, which no other release uses."""
-        every = {path for paths in doubted.values() for path in paths}
+        every = {(p, sizes_of(each).sizes[p]) for each, paths in doubted.items() for p in paths}
         used = {
             value_line(holder, path)
             for source, paths in doubted.items()
-            for path in every.intersection(sizes_of(source).sizes).difference(paths)
+            for path, size in sizes_of(source).sizes.items()
+            if (path, size) in every and path not in paths
             for holder in written(source, path)
         }
 
@@ -58,7 +59,7 @@ def in_helm_values(
 def _passed_on(parent: ReleaseSizes, name: str, path: Path, value: object) -> Iterator[FieldRef]:
     """Yield the parent's values that may be this one. Those in an entry of that name come alone."""
     values = parent.values
-    alike = [p for p in parent.sizes if p[-len(path) :] == path and values[p][0] == value]
+    alike = [p for p in parent.sizes if values[p][0] == value and p[-len(path) :] == path]
 
     def is_named(place: Path) -> bool:
         entries = ((*place[:depth], "name") for depth in range(len(place)))

@@ -1,7 +1,7 @@
 """The sizes and replica counts in a release's values that its chart does not read.
 
-Three tests must agree, the cheapest first: no template names the value's key, the value is
-nowhere in the render, and a render with another value gives the same objects. Only the last one runs Helm.
+Three tests must agree, the cheapest first: no template names the value's key, the value is nowhere
+in the render, and a render with another value gives the same objects. Only the last one runs Helm.
 """
 
 import re
@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any
 
 from podsize._engine.changes.layers import CONTAINER_LISTS, Identity, differences
@@ -24,7 +25,7 @@ from podsize._sources.helm.probing import RenderedField, disguised, find_values,
 from podsize._sources.helm.release import ChartRelease, ReleaseSource
 from podsize._sources.helm.sandboxes import Sandbox
 from podsize._sources.provenance import FieldRef
-from podsize._sources.sizes import COUNT, WrittenSize, size_at, sizes_in
+from podsize._sources.sizes import COUNT, WrittenSize, may_name_size, size_at, sizes_in
 
 _SWITCHES = "enabled", "enable", "create", "deploy", "install"
 _COMMON_WORDS = re.compile(r"resources?|replica(s|count)|\W|_")
@@ -37,8 +38,12 @@ class ReleaseSizes:
         self._source, self._release = source, source.release.without_policy_layer()
         self._sandbox = Sandbox(source)
 
-    @cached_property
+    @property
     def values(self) -> dict[Path, tuple[Any, FieldRef]]:
+        return self._written.by_path
+
+    @cached_property
+    def _written(self) -> WrittenValues:
         """The user's own. A chart's values.yaml is theirs only if the chart is given no other."""
         release, defaults = self._release, ""
         layers = list(release.layers)
@@ -47,11 +52,14 @@ class ReleaseSizes:
             for setting in (each for s in release.options.settings for each in s.split(",")):
                 name, _, value = setting.partition("=")
                 layers.append(Parameter(name, value, FieldRef(Document({}))))
-        return WrittenValues(layers, release.options, defaults).by_path
+        return WrittenValues(layers, release.options, defaults)
 
     @cached_property
     def sizes(self) -> dict[Path, WrittenSize]:
-        found = ((path, size_at(path, value)) for path, (value, _) in self.values.items())
+        named = (each for step, each in self._written.by_last_step.items() if may_name_size(step))
+        found = (
+            (path, size_at(path, value)) for each in named for path, (value, _) in each.items()
+        )
         return {path: size for path, size in found if size and not self._is_secret(path)}
 
     def _is_secret(self, path: Path) -> bool:
@@ -78,7 +86,10 @@ class ReleaseSizes:
     def _doubted(self) -> list[Path]:
         if not isinstance(self._release, ChartRelease):
             return []
-        unnamed = {path for path in self.sizes if not self._mentions.may_read(path)}
+        unnamed = set(filterfalse(self._mentions.may_read, self.sizes))
+        texts = (value for value, _ in self.values.values() if isinstance(value, str))
+        if templates := unnamed and [text for text in texts if "{{" in text]:
+            unnamed = set(filterfalse(self._mentions.with_templates(templates).may_read, unnamed))
         if not unnamed:
             return []
         shown = {size for data in self._source.declared.values() for size in sizes_in(data)}
@@ -103,9 +114,7 @@ class ReleaseSizes:
     def _mentions(self) -> Mentions:
         assert isinstance(self._release, ChartRelease)
         with self._release.chart_files() as files:
-            mentions = self._release.options.memory.once(files, lambda: Mentions(files))
-        texts = (value for value, _ in self.values.values() if isinstance(value, str))
-        return mentions.with_templates([text for text in texts if "{{" in text])
+            return self._release.options.memory.once(files, lambda: Mentions(files))
 
     def _is_off(self, path: Path) -> bool:
         switches = ((*path[:depth], name) for depth in range(1, len(path)) for name in _SWITCHES)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
-from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
@@ -37,28 +36,41 @@ class Memory:
         self.is_whole = is_whole
         """Whether rendered objects keep the fields that no plan reads, such as a Secret's data."""
         self.growth = TextGrowth()
-        self.renders = cache(lambda: _new_renders(uses_cache=uses_cache))
+        self.shared = self
+        """That of the whole run. It is for what is known by content, and so in any checkout."""
+        self._uses_cache = uses_cache
         self._results: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
 
     def fresh(self, *, is_whole: bool = False) -> Memory:
-        """Return one that keeps only the renders. Those are known by content, in any checkout."""
+        """Return one for another checkout."""
         other = Memory(self.note, is_whole=is_whole or self.is_whole)
-        other.renders = self.renders
+        other.shared = self.shared
         return other
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """A failure is remembered too. `compute` must not ask for its own key."""
-        with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._results:
-                try:
-                    self._results[key] = compute()
-                except PodsizeError as error:
-                    self._results[key] = error
-        if isinstance(self._results[key], PodsizeError):
-            raise self._results[key]
-        result: T = self._results[key]
+        result: T = self._results.get(key, self)
+        if result is self:
+            with self._locks.setdefault(key, threading.Lock()):
+                if key not in self._results:
+                    try:
+                        self._results[key] = compute()
+                    except PodsizeError as error:
+                        self._results[key] = error
+            result = self._results[key]
+        if isinstance(result, PodsizeError):
+            raise result
         return result
+
+    def renders(self) -> Renders:
+        def made() -> Renders:
+            # Plain manifests need none of this.
+            from podsize._system.caches.rendering import Renders
+
+            return Renders(uses_cache=self.shared._uses_cache)
+
+        return self.shared.once("renders", made)
 
     def rendered(self, job: RenderJob) -> list[Printed]:
         return self.renders().of(replace(job, is_whole=True) if self.is_whole else job)
@@ -68,10 +80,3 @@ class Memory:
 
     def __hash__(self) -> int:
         return 0
-
-
-def _new_renders(*, uses_cache: bool) -> Renders:
-    """Plain manifests need none of this, so it is imported on use."""
-    from podsize._system.caches.rendering import Renders
-
-    return Renders(uses_cache=uses_cache)

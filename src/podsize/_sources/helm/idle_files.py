@@ -1,0 +1,46 @@
+"""The YAML files in a chart's folder that do not go into its render.
+
+A chart often holds a values file for each environment. Helm loads them all, but only `.Files` can
+get at one that is not given as values. Without this, an edit for one environment would have every
+other one rendered again.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from podsize._sources.helm.contents import texts_in
+from podsize._sources.helm.rendering import ChartFiles
+from podsize._system.files import read_bytes
+
+_OTHER_YAML = re.compile(
+    r"(?!(templates|charts|crds)/|(Chart|values|requirements)\.yaml\Z).*\.ya?ml", re.DOTALL
+)
+_FILES = re.compile(
+    rb"""[."]Files\b(?:\.(?:Get|GetBytes|Glob|Lines) +(?:\( *printf +)?"([\w./-]*))?"""
+)
+"""The group is how the name of the file starts. If it is empty, any file may be read."""
+_RENDERED = ("templates/", "charts/", "values.yaml")
+
+
+def idle_files(files: ChartFiles) -> frozenset[str]:
+    """Return their names. This holds only for values that do not use `.Files` themselves."""
+    others = [name for name, _ in files.members if _OTHER_YAML.fullmatch(name)]
+    found = (
+        (start for text in _templates(files) for start in _FILES.findall(text)) if others else ()
+    )
+    starts = tuple({start.decode() for start in found})
+    return frozenset(name for name in others if not name.startswith(starts))
+
+
+def uses_files(values: Iterable[bytes]) -> bool:
+    """`tpl` may treat a value as a template."""
+    return any(map(_FILES.search, values))
+
+
+def _templates(files: ChartFiles) -> Iterator[bytes]:
+    """A dependency's templates count too, as the chart may call them with its own files."""
+    own = [(name, path) for name, path in files.members if name.startswith(_RENDERED)]
+    for name, path in own if files.members else [(".tgz", files.path)]:
+        yield from texts_in(name, read_bytes(path))
+    for each in files.added:
+        yield from _templates(each)
