@@ -171,9 +171,9 @@ def _is_leaf(reader: SparingReader, source: StandIn, names: Collection[str] = ()
     """
     if not reader.may_deploy(source):
         return True
-    pattern, declared = "|".join(map(re.escape, names)), source.declared_by
-    is_given = declared and re.search(pattern, repr(declared.data))
-    return bool(names and source.namespace) and not (is_given or reader.mentions(source, pattern))
+    # It would be a step of a path, or a whole value.
+    pattern = rf"""([/"'\[{{]|[:,-] *)({"|".join(map(re.escape, names))})(?![\w.-])"""
+    return bool(names and source.namespace) and not reader.mentions(source, pattern)
 
 
 def _sparingly(

@@ -29,6 +29,7 @@ _COUNT_KEYS = ("replicas", "count", "size", "instances", "parallelism")
 _SCALING_KEY = r"(?i)max\w*(replica|count|size|instance|node|pod|worker)|autoscal"
 _COMPUTE = r"cpu|memory|ephemeral-storage|hugepages-.*|.+/.+"
 _NOT_THE_SPEC = ("metadata", "status", "openAPIV3Schema")
+_ROLE_KEY = re.compile(r"'(containers|requests|limits)':")
 _MOST_ROLES = 6
 _MOST_DEPTH = 12
 
@@ -107,6 +108,9 @@ def _pod_specs(manifest: Manifest) -> Iterator[Path]:
 
 def _roles(manifest: Manifest) -> Iterator[tuple[str, Path]]:
     """Yield each place that looks like a pod: its key in a role of `kinds`, and its path."""
+    # Most objects have no such key, which one search shows.
+    if not _ROLE_KEY.search(repr(manifest.data)):
+        return
     is_custom = "." in manifest.key.group
     start = () if is_custom else ("spec",)
     for path, value in _mappings(dig(manifest.data, start), start, set()):

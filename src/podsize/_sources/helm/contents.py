@@ -138,11 +138,11 @@ def archived_files(archive: bytes, endings: tuple[str, ...]) -> dict[str, bytes]
 
 
 def texts_in(name: str, content: bytes, depth: int = _DEEPEST) -> Iterator[bytes]:
-    """Yield a file's content, or that of each file in an archive. No chart prints its README."""
+    """Yield a file's content, or each file's in an archive, unless it only describes a chart."""
     if name.endswith(".tgz") and depth:
         for each in archived_files(content, ("",)).items():
             yield from texts_in(*each, depth - 1)
-    elif not name.endswith((".md", _SCHEMA)):
+    elif not name.endswith((".md", _SCHEMA, "Chart.yaml")):
         yield content
 
 
