@@ -9,6 +9,7 @@ import yaml
 from podsize._app.environment import Environment
 from podsize._app.planning import plan_environment
 from podsize._environments.reading import read_paths
+from podsize._environments.render_pool import Reader
 from podsize._policy.overrides.flags import parse_flags
 from podsize._write.plan import unwritable
 from podsize._write.request import WriteRequest
@@ -80,6 +81,6 @@ def test_a_derived_size_that_would_move_another_container_is_refused(cli):
 def test_a_chart_names_the_fields_that_no_value_reaches():
     contents = read_paths(["chart"])
     plan = plan_environment(Environment(contents, "shop"), None, parse_flags((), (), ["cpu=2"]))
-    (field,) = unwritable(WriteRequest(contents, plan.analysis, None))
+    (field,) = unwritable(WriteRequest(contents, plan.analysis, None, Reader()))
     assert (field.key.namespace, field.key.name) == ("shop", "c")
     assert field.path == ("spec", "containers", 0, "resources", "requests", "cpu")

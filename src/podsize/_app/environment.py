@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from podsize._environments.reading import Contents, Grouping, Search
+from podsize._environments.render_pool import Reader
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import identify
@@ -79,6 +80,11 @@ class Environment(Struct, frozen=True):
     origin: Origin | None = None
     earlier_counts: Mapping[Key, int] | None = None
     """On a diff's new side: the most replicas of the old side's workloads that wrote the field."""
+
+    @property
+    def reader(self) -> Reader:
+        """The one that read it, which runs no more programs at once than `--jobs` allows."""
+        return self.origin.search.reader if self.origin else Reader()
 
 
 class Origin(Struct, frozen=True):

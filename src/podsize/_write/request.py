@@ -11,6 +11,7 @@ from msgspec import Struct
 from podsize._engine.changes.rendering import Change, changes_of
 from podsize._engine.changes.whole_cores import with_numbers
 from podsize._environments.contents import Contents
+from podsize._environments.render_pool import Reader
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
@@ -51,10 +52,11 @@ class WriteRequest:
         contents: Contents,
         analysis: Analysis,
         policy: PolicySpec | None,
+        reader: Reader,
         *,
         is_targeted: bool = False,
     ) -> None:
-        self.contents = contents
+        self.contents, self.reader = contents, reader
         self.analysis, self.policy, self._is_targeted = analysis, policy, is_targeted
         self.whole_run: Sequence[tuple[Source, WriteRequest]] = ()
         """Every source that the run writes, in any environment, with its request."""

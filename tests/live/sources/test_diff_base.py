@@ -3,12 +3,10 @@
 import os
 import shutil
 import subprocess
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from live.control_plane import program
 from support import flux
 from support.builders import manifest, policy_data
 from support.flux import put, text
@@ -34,22 +32,16 @@ def commit(*unneeded):
 
 
 @pytest.fixture
-def diff(cli, monkeypatch, tmp_path_factory):
+def diff(cli, calls):
     """Gives the workloads that changed, and how often each program ran."""
-    folder = tmp_path_factory.mktemp("programs")
-    for name in ("helm", "kustomize"):
-        script = f'#!/bin/sh\necho {name} >> {folder}/runs\nexec {program(name)} "$@"\n'
-        (folder / name).write_text(script)
-        (folder / name).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
 
     def run(*args):
-        (folder / "runs").write_text("")
-        result = cli("diff", *args, "--base", "HEAD", "-o", "json")
+        calls.taken()
+        result = cli("diff", *args, "--base", "HEAD", "-o", "json", "--no-cache")
         assert (result.status, result.err) == (0, "")
         assert not result.json["uncounted"]
         changed = {each["name"]: each["status"] for each in result.json["workloads"]}
-        return changed, Counter((folder / "runs").read_text().split())
+        return changed, calls.taken()
 
     return run
 

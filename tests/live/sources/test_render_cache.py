@@ -30,9 +30,8 @@ OWN_SOURCE = {"kind": "GitRepository", "name": "flux-system", "namespace": "flux
 
 
 @pytest.fixture(autouse=True)
-def calls(cli, tmp_path_factory, monkeypatch):
+def chart(cli, calls):
     web_chart()
-    return Calls(tmp_path_factory.mktemp("programs"), monkeypatch)
 
 
 @pytest.fixture

@@ -97,5 +97,7 @@ def unwritable_objects(plan: EnvironmentPlan) -> set[Key]:
     from podsize._write.plan import unwritable
     from podsize._write.request import WriteRequest
 
-    request = WriteRequest(plan.environment.contents, plan.analysis, plan.policy)
+    request = WriteRequest(
+        plan.environment.contents, plan.analysis, plan.policy, plan.environment.reader
+    )
     return {field.key for field in unwritable(request)}

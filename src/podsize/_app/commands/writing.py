@@ -92,4 +92,6 @@ def undo_interrupted_write(run: Run, *, dry_run: bool) -> None:
 
 def _request(plan: EnvironmentPlan) -> WriteRequest:
     contents, is_targeted = plan.environment.contents, plan.overrides.only is not None
-    return WriteRequest(contents, plan.analysis, plan.policy, is_targeted=is_targeted)
+    return WriteRequest(
+        contents, plan.analysis, plan.policy, plan.environment.reader, is_targeted=is_targeted
+    )

@@ -114,6 +114,7 @@ class Router:
             Flag(target, tuple(target.split("/")), parse_path(mapped[target]))
             for target in sorted(mapped, key=lambda target: target.count("/"))
         ]
+        self._gave_up = False
         self._routes: dict[RenderedField, Path] = {}
         self._fed: dict[Path, set[RenderedField]] = {}
 
@@ -145,14 +146,21 @@ class Router:
             text = "it is out of date, and only its template can change it."
             self._warn(Writing.NOT_IN_CHART, change, f"{text} {self._advice('edit that')}")
 
-    def reachable(self, wants: list[FieldEdit]) -> list[FieldEdit]:
-        if not wants:
-            return []
+    def probe(self, wants: list[FieldEdit]) -> PodsizeError | None:
+        """Find the values for these edits. Several releases may do this side by side."""
         sandbox = self.sandbox
-        self._routes = dict(self._mapped(sandbox.values, wants))
-        unmapped = [want.field for want in wants if want.field not in self._routes]
-        found, gave_up, self._fed = find_values(sandbox, unmapped)
-        self._routes |= found | find_overrides(sandbox, _crowded(wants, found, self._fed))
+        try:
+            self._routes = dict(self._mapped(sandbox.values, wants))
+            unmapped = [want.field for want in wants if want.field not in self._routes]
+            found, self._gave_up, self._fed = find_values(sandbox, unmapped)
+            self._routes |= found | find_overrides(sandbox, _crowded(wants, found, self._fed))
+        except PodsizeError as error:
+            return error
+        return None
+
+    def reachable(self, wants: list[FieldEdit]) -> list[FieldEdit]:
+        """Return the edits for which `probe` found values, and warn of the others."""
+        gave_up = self._gave_up
         lost = {want.group: want for want in wants if want.field not in self._routes}
         places: dict[RenderedField, list[FieldEdit]] = {}
         for group, want in lost.items():

@@ -6,6 +6,7 @@ from itertools import islice
 
 from podsize._engine.changes.layers import is_amount, is_placement
 from podsize._engine.changes.whole_cores import as_number
+from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
 from podsize._sources.helm.release import ReleaseSource
 from podsize._sources.own_files import author_of
@@ -46,9 +47,19 @@ class HelmWriter(Writer):
         return isinstance(source, ReleaseSource) and ValuesLayers(source).passes_over(file)
 
     def asked(self) -> Iterator[WantedValue]:
+        by_values: dict[ReleaseSource, list[FieldEdit]] = {}
         for source, router in self._routers.items():
             with collecting(self.problems):
-                yield from self._asked_of(source, router)
+                edits = [(each, _patches_of(each)) for each in router.field_edits()]
+                owner = FieldRef(source.declared_by)
+                yield from (WantedValue(source, [e.outcome], own, owner) for e, own in edits if own)
+                by_values[source] = [each for each, patches in edits if not patches]
+        errors = self._probe(by_values)
+        for source, edits_left in by_values.items():
+            with collecting(self.problems):
+                if error := errors.get(source):
+                    raise error
+                yield from self._asked_of(source, self._routers[source], edits_left)
 
     def derived(self, edited: Mapping[Source, Source]) -> Iterator[WantedValue]:
         for source, changes in self._changes.items():
@@ -57,17 +68,26 @@ class HelmWriter(Writer):
                     yield from self._derived_for(source, now, changes)
 
     def unwritable(self) -> Iterator[ObjectField]:
-        for router in self._routers.values():
-            router.reachable(list(router.field_edits()))
+        edits = {source: list(router.field_edits()) for source, router in self._routers.items()}
+        for error in filter(None, self._probe(edits).values()):
+            raise error
+        for source, router in self._routers.items():
+            router.reachable(edits[source])
             yield from router.missed
 
-    def _asked_of(self, source: ReleaseSource, router: Router) -> Iterator[WantedValue]:
-        owner, by_values = FieldRef(source.declared_by), []
-        for each in router.field_edits():
-            if patches := _patches_of(each):
-                yield WantedValue(source, [each.outcome], patches, owner)
-            else:
-                by_values.append(each)
+    def _probe(
+        self, edits: Mapping[ReleaseSource, list[FieldEdit]]
+    ) -> dict[ReleaseSource, PodsizeError | None]:
+        sources = [source for source in edits if edits[source]]
+        errors = self.request.reader.overlapping(
+            lambda s: self._routers[s].probe(edits[s]), sources
+        )
+        return dict(zip(sources, errors, strict=True))
+
+    def _asked_of(
+        self, source: ReleaseSource, router: Router, by_values: list[FieldEdit]
+    ) -> Iterator[WantedValue]:
+        owner = FieldRef(source.declared_by)
         self._changes[source] = changes = router.reachable(by_values)
         asked = [each for each in changes if not each.is_derived]
         if not asked:
