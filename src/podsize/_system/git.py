@@ -83,8 +83,10 @@ def difference_to(tree: str, root: Path) -> RevisionFiles:
         submodules = {name: stage[1] for name, stage in stages.items() if stage[0] == "160000"}
         # git counts whole seconds, so it can miss a file that `cp -p` has just replaced.
         indexed = _changed_at(index)
-        changed += (name for name in stages if 0 < _changed_at(f"{root}/{name}") - indexed < 10**9)
-        names = {*changed, *(name for name in others if not name.endswith("/"))} - submodules.keys()
+        unsure = {name for name in stages if 0 < _changed_at(f"{root}/{name}") - indexed < 10**9}
+        unsure -= {*changed, *submodules}
+        names = {*changed, *unsure, *(name for name in others if not name.endswith("/"))}
+        names -= submodules.keys()
         names -= {name for name in names & left_out if not os.path.lexists(root / name)}
         given = b"\0".join(map(os.fsencode, names & stages.keys()))
         lost: dict[str, PodsizeError] = {}
@@ -96,6 +98,10 @@ def difference_to(tree: str, root: Path) -> RevisionFiles:
             )
             lost = {f"{root}/{name}": error for name in missing}
         files = {n: _content(Path(scratch, "files", n)) if n in stages else None for n in names}
+    for name in unsure & files.keys():
+        with suppress(OSError):
+            if files[name] == _content(root / name):
+                del files[name]
     return RevisionFiles(
         {f"{root}/{name}": content for name, content in files.items()},
         {f"{root}/{name}": commit for name, commit in submodules.items()},

@@ -15,6 +15,7 @@ from podsize._system.caches import renders
 
 from support.argo import application, counts, plan_of, source, web_chart, web_file, write
 from support.builders import manifest, write_yaml
+from support.flux import OWN, release
 from support.programs import Calls
 
 RANDOM = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x{{ randNumeric 20 }}}\n"
@@ -26,7 +27,6 @@ kind: Secret
 metadata: {name: login}
 data: {password: {{ .Files.Get "password" | b64enc }}}
 """
-OWN_SOURCE = {"kind": "GitRepository", "name": "flux-system", "namespace": "flux-system"}
 
 
 @pytest.fixture(autouse=True)
@@ -53,19 +53,13 @@ def secret(name="login", **fields):
     return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, **fields}
 
 
-def release(name="web", **spec):
-    chart = {"spec": {"chart": "./charts/web", "sourceRef": OWN_SOURCE}}
-    body = {"chart": chart, **spec}
-    return manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, body, namespace="shop")
-
-
 def flux(*objects, kustomization=None, **spec):
     """A cluster that deploys these objects through an overlay."""
     write_yaml(Path("apps/objects.yaml"), *objects)
     write_yaml(
         Path("apps/kustomization.yaml"), {"resources": ["objects.yaml"], **(kustomization or {})}
     )
-    body = {"path": "./apps", "sourceRef": OWN_SOURCE, **spec}
+    body = {"path": "./apps", "sourceRef": OWN, **spec}
     kind = "kustomize.toolkit.fluxcd.io/v1", "Kustomization"
     write_yaml(Path("cluster/apps.yaml"), manifest(*kind, "apps", body, namespace="shop"))
 

@@ -25,7 +25,7 @@ spec:
         - name: app
           image: example.invalid/web:TAG
           env: [{name: OPTIONS, value: "SETTING"}]
-          resources: {limits: {cpu: 1, memory: MEMORY}}
+          resources: {requests: {memory: "MEMORY"}, limits: {memory: "MEMORY"}}
 """
 ROOT_TEMPLATE = """\
 {{- range $name, $values := .Values.apps }}
@@ -36,7 +36,7 @@ metadata: {name: {{ $name }}, namespace: argocd, annotations: {tag: {{ $values.t
 spec:
   destination: {name: in-cluster, namespace: shop}
   source:
-    repoURL: URL
+    repoURL: ADDRESS
     path: charts/web
     helm: {valuesObject: {{ toJson $values }}}
 {{- end }}
@@ -77,7 +77,7 @@ def application_set(values):
 def chart_of_applications(values):
     chart()
     put("charts/root/Chart.yaml", {"apiVersion": "v2", "name": "root", "version": "1.0.0"})
-    text("charts/root/templates/all.yaml", ROOT_TEMPLATE.replace("URL", argo.URL))
+    text("charts/root/templates/all.yaml", ROOT_TEMPLATE.replace("ADDRESS", argo.URL))
     for stage in STAGES:
         put(f"charts/root/values-{stage}.yaml", {"apps": {a: values[stage, a] for a in APPS}})
 
@@ -248,9 +248,9 @@ def test_a_change_shows_against_what_it_does_not_reach(diff, layout):
 @pytest.mark.parametrize(
     ("change", "told"),
     [
-        ({"setting": "-Xmx7g"}, "New: 1 error."),
+        ({"setting": "-Xmx7g"}, "New: 1 warning."),
         ({"resources": {"limits": {"memory": "3Gi"}}}, "New: 1 warning."),
-        ({"tag": "'{"}, None),
+        ({"tag": '"'}, None),
     ],
 )
 def test_what_is_no_size_can_still_matter(cli, diff, change, told):
