@@ -147,7 +147,7 @@ LAYOUTS = {
     overlays: (2, 2),
     fleet: (2, 2),
     releases: (2, 2),
-    values_from_another_overlay: (3 + 2, 4 + 2),
+    values_from_another_overlay: (3 + 2, 4 + 3),  # A changed ConfigMap may set a heap.
 }
 every_layout = pytest.mark.parametrize("layout", LAYOUTS)
 
@@ -230,7 +230,10 @@ def test_a_new_size_renders_only_its_environment(diff, layout):
     layout(values_with())
     commit()
     layout(values_with(tag="v2", memory="9Gi"))
-    assert diff() == ("1 workload changed.", LAYOUTS[layout][1] + 1)
+    assert diff() == (
+        "1 workload changed.",
+        LAYOUTS[layout][1] + (layout is not values_from_another_overlay),
+    )
     assert diff("--env=staging")[0] == "No changes."
 
 
@@ -333,7 +336,7 @@ def test_a_write_renders_no_other_environments_leaves(cli, calls, layout):
     commit()
     cli("plan", ".", "--env=production")
     calls.taken()
-    assert cli("write", ".", "--env=production", "--memory=web:8Gi").status == 0
+    assert cli("write", ".", "--env=production", "--request=web:memory=8Gi").status == 0
     assert calls.taken().total() <= 5
     changed = cli("diff", ".", "--base=HEAD", "-o", "json").json["workloads"]
     assert [(each["name"], "production" in each["environment"]) for each in changed] == [

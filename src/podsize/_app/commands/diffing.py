@@ -88,7 +88,13 @@ def diff_paths(run: Run) -> Diff:
         sides.append(side)
         places.update(*map(side.configuration, _searched(run, each.specs, [path])))
     old, new = sides
-    return _compared(run, old, new, unread_files(old, new, places))
+    every = specs_of(
+        replace(run.spec, paths=paths[1:]), now.search.policy, run.checkout, run.exclude
+    )
+    others = [spec for spec in every if spec not in now.specs]
+    return _compared(
+        run, old, new, _not_of_others(unread_files(old, new, places), others, now.search)
+    )
 
 
 def _side_at(path: str, run: Run, first: Search) -> Discovery:
@@ -106,6 +112,17 @@ def _searched(run: Run, specs: Sequence[EnvironmentSpec], paths: Sequence[str]) 
     With --env, a file beyond these may belong to an environment that was not read.
     """
     return [path for spec in specs for path in spec.paths] if run.only else paths
+
+
+def _not_of_others(
+    files: Sequence[UnreadFile], others: Sequence[EnvironmentSpec], search: Search
+) -> Sequence[UnreadFile]:
+    """Drop the files that the policy's environments read, of those that --env leaves out."""
+    if not (others and any(unread_changes(files))):
+        return files
+    offline = [replace(spec, cluster=None, existing=()) for spec in others]
+    side = DiffSide(Discovery(offline, search, sparing_reader(search)).environments, search)
+    return [each for each in files if not side.reads(side.place(each.file))]
 
 
 def _remarks(environments: Sequence[Environment]) -> list[tuple[str | None, str]]:
@@ -144,6 +161,7 @@ def diff_since(base: str, run: Run, *, plans_all: bool = True) -> Diff:
         starts = _searched(run, specs, run.spec.paths or ["."])
         places = (new.configuration(run.checkout.resolved(e), then.changed) for e in starts)
         unread = unread_files(old, new, set().union(*places))
+        unread = _not_of_others(unread, [e for e in run.specs if e not in specs], search)
     notes = revision.notes_on(old.inputs | new.inputs)
     sides = old.contents, new.contents
     if not any(side.documents or side.uncounted or side.stand_ins for side in sides):
