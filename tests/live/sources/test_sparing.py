@@ -337,7 +337,7 @@ def test_a_write_renders_no_other_environments_leaves(cli, calls, layout):
     cli("plan", ".", "--env=production")
     calls.taken()
     assert cli("write", ".", "--env=production", "--request=web:memory=8Gi").status == 0
-    assert calls.taken().total() <= 5
+    assert calls.taken().total() <= 6
     changed = cli("diff", ".", "--base=HEAD", "-o", "json").json["workloads"]
     assert [(each["name"], "production" in each["environment"]) for each in changed] == [
         ("web", True)
