@@ -41,6 +41,7 @@ bench: $(READY)
 	scripts/install-tools
 	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/speed.py
 	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/gitops.py
+	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/fleet.py
 	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/overlay.py
 	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/limits.py
 

@@ -1,11 +1,14 @@
 """A generated GitOps repository: one chart renders each environment's Argo CD Applications.
 
-They share three charts. The working tree differs from HEAD in the size of one release in
-production. To look at one, or to profile podsize on it: python gitops_repository.py FOLDER [TIMES]
+They share three charts. The last commit gives one release in production a new image, and the one
+before it a new size. To look at one, or to profile podsize on it:
+
+    python gitops_repository.py FOLDER [TIMES]
 """
 
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -174,11 +177,14 @@ def chart_files(folder: str, values: object, templates: dict[str, str]) -> dict[
     return {f"{folder}/{name}": content for name, content in files.items()}
 
 
-def write(folder: Path, files: dict[str, object]) -> None:
+def commit(folder: Path, files: Mapping[str, object]) -> None:
     for name, content in files.items():
         text = content if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False)
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
+    git = ["git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com"]
+    for arguments in ("init -q", f"config remote.origin.url {URL}", "add --all", "commit -qm Edit"):
+        subprocess.run([*git, *arguments.split()], cwd=folder, check=True)
 
 
 def generate(folder: Path, releases: int, workloads: int) -> None:
@@ -196,13 +202,12 @@ def generate(folder: Path, releases: int, workloads: int) -> None:
     for name in CHARTS:
         defaults = {"proxy": {"resources": resources(Random(name))}}
         files |= chart_files(f"charts/{name}", defaults, templates)
-    write(folder, files)
-    git = ["git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com"]
-    for arguments in ("init -q", f"remote add origin {URL}", "add --all", "commit -qm Start"):
-        subprocess.run([*git, *arguments.split()], cwd=folder, check=True)
-    changed = values["production"]["applications"][0]["values"]["deployments"][0]
-    changed["resources"]["limits"]["memory"] = "16Gi"
-    write(folder, {values_file("production"): values["production"]})
+    commit(folder, files)
+    changed = values["production"]["applications"][0]["values"]
+    changed["deployments"][0]["resources"]["limits"]["memory"] = "16Gi"
+    commit(folder, {values_file("production"): values["production"]})
+    changed["tag"] = "v1000"
+    commit(folder, {values_file("production"): values["production"]})
 
 
 if __name__ == "__main__":

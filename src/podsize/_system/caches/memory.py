@@ -26,13 +26,13 @@ class Memory:
 
     def __init__(
         self,
-        note: Callable[[str], None] = lambda text: None,
+        note: Callable[[str, str], None] = lambda text, topic: None,
         *,
         uses_cache: bool = False,
         is_whole: bool = True,
     ) -> None:
         self.note = note
-        """Tells the user of a slow step."""
+        """It tells the user of a slow step. It takes a text and a topic, such as "downloads"."""
         self.is_whole = is_whole
         """Whether rendered objects keep the fields that no plan reads, such as a Secret's data."""
         self.growth = TextGrowth()
