@@ -115,8 +115,8 @@ def _searched(run: Run, specs: Sequence[EnvironmentSpec], paths: Sequence[str]) 
 
 
 def _not_of_others(
-    files: Sequence[UnreadFile], others: Sequence[EnvironmentSpec], search: Search
-) -> Sequence[UnreadFile]:
+    files: list[UnreadFile], others: Sequence[EnvironmentSpec], search: Search
+) -> list[UnreadFile]:
     """Drop the files that the policy's environments read, of those that --env leaves out."""
     if not (others and any(unread_changes(files))):
         return files
