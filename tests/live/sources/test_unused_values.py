@@ -29,8 +29,8 @@ def with_values(cli, *layers):
 
 @pytest.fixture
 def renders(monkeypatch):
-    calls, real = [], rendering._template
-    monkeypatch.setattr(rendering, "_template", lambda *args: calls.append(args) or real(*args))
+    calls, real = [], rendering.run_program
+    monkeypatch.setattr(rendering, "run_program", lambda *a, **k: calls.append(a) or real(*a, **k))
     return calls
 
 

@@ -12,8 +12,9 @@ from podsize._sources.helm.contents import texts_in
 from podsize._sources.helm.rendering import ChartFiles
 from podsize._system.files import read_bytes
 
+# Argo CD reads the hidden file .argocd-source.yaml there.
 _OTHER_YAML = re.compile(
-    r"(?!(templates|charts|crds)/|(Chart|values|requirements)\.yaml\Z).*\.ya?ml", re.DOTALL
+    r"(?!\.|(templates|charts|crds)/|(Chart|values|requirements)\.yaml\Z).*\.ya?ml", re.DOTALL
 )
 _FILES = re.compile(
     rb"""[."]Files\b(?:\.(?:Get|GetBytes|Glob|Lines) +(?:\( *printf +)?"([\w./-]*))?"""

@@ -57,7 +57,7 @@ class RenderCache:
         with suppress(OSError):
             with NamedTemporaryFile(dir=self._folder, delete=False) as stream:
                 stream.write(packing.compress(content) + packing.flush())
-            os.replace(stream.name, file)
+            os.rename(stream.name, file)
             if not self._is_pruned:
                 self._is_pruned = True
                 self._prune()

@@ -130,6 +130,7 @@ def test_a_named_base_lists_its_overlays_and_a_named_overlay_its_clusters(cli):
     assert both in cli("write", "apps/base/web.yaml", *RESIZE, "--diff").err
     assert "also sizes" not in cli("write", "apps/prod", *RESIZE, "--diff").err
     shutil.copyfile("clusters/prod/a.yaml", "clusters/stg/a.yaml")
+    shutil.rmtree("apps/stg")
     assert both in cli("write", "apps/prod", *RESIZE, "--diff").err
 
 
