@@ -29,6 +29,12 @@ class RenderJob(Struct, frozen=True, kw_only=True):
     """True if the objects go on to another program, which may need any field."""
 
 
+class _Entry(Struct):
+    version: str
+    """That of the program which printed the objects."""
+    objects: list[Printed]
+
+
 class Renders:
     """The working tree, a revision and a trial share one. It is safe to share between threads."""
 
@@ -48,17 +54,18 @@ class Renders:
         return self._given[key]
 
     def _fetched(self, job: RenderJob, inputs: str) -> list[Printed]:
-        version = self._cache and job.may_be_kept and self._version(job.version, self._cache)
-        cache, key = self._cache if version else None, f"{version} {job.is_whole} {inputs}"
-        if cache and (kept := cache.get(key, list[Printed])) is not None:
-            return kept
+        cache, key = self._cache if job.may_be_kept else None, f"{job.is_whole} {inputs}"
+        kept = cache.get(key, _Entry) if cache else None
+        if cache and kept and kept.version == self._version(job.version, cache):
+            return kept.objects
         if inputs not in self._printed:
             self._printed[inputs] = job.run()
         whole = self._printed[inputs]
         objects = whole if job.is_whole else trimmed(whole)
         # Someone may have saved a file while the program was reading it.
-        if cache and not shows_a_secret(objects, whole) and repr(job.inputs()) == inputs:
-            cache.put(key, objects)
+        is_sound = cache and repr(job.inputs()) == inputs and not shows_a_secret(objects, whole)
+        if cache and is_sound and (version := self._version(job.version, cache)):
+            cache.put(key, _Entry(version, objects))
         return objects
 
     def _version(self, command: Sequence[str], cache: RenderCache) -> str:
