@@ -1,10 +1,13 @@
 """From the flags and the policy to environments, with their sources read."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from glob import escape
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -12,7 +15,6 @@ from podsize._app.environment import Destination, Environment, EnvironmentSpec
 from podsize._environments.contents import joined
 from podsize._environments.patterns import PatternMatch, matched
 from podsize._environments.reading import Search, read_environments
-from podsize._environments.sparing import SparingReader
 from podsize._model.errors import PodsizeError, did_you_mean
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import identify
@@ -21,6 +23,9 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.wording import some_of
 from podsize._sources.source import StandIn
 from podsize._system.checkout import Checkout, is_within
+
+if TYPE_CHECKING:
+    from podsize._environments.sparing import SparingReader
 
 
 def specs_of(
@@ -173,6 +178,8 @@ def discover(specs: Sequence[EnvironmentSpec], search: Search) -> list[Environme
 
 
 def sparing_reader(search: Search) -> SparingReader:
+    from podsize._environments.sparing import SparingReader
+
     return SparingReader(search.reader, search.memory, search.checkout)
 
 

@@ -123,7 +123,7 @@ def test_a_file_that_another_release_reads_is_in_use(cli, renders):
     put("both.yaml", {"worker": {"resources": SIZES, "replicas": 5}})
     assert len(unused(cli, "charts/web", "--values=both.yaml")) == 2
     renders.clear()
-    assert unused(cli, "charts/web", "charts/worker", "--values=both.yaml") == []
+    assert unused(cli, "charts/web", "charts/worker", "--values=both.yaml", "--no-cache") == []
     assert len(renders) == 2
 
 

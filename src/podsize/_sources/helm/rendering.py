@@ -75,7 +75,7 @@ class ChartFiles(Struct, frozen=True):
         return self.is_plain and self.has_defaults and not (self.added or self.shows_values)
 
 
-class Values(Protocol):
+class GivenValues(Protocol):
     """What Helm gets with `--values`."""
 
     def content(self, options: RenderOptions) -> object:
@@ -94,7 +94,7 @@ class HelmCall(Struct, frozen=True, kw_only=True):
     name: str
     namespace: str
     capabilities: Capabilities
-    values: Sequence[Values]
+    values: Sequence[GivenValues]
     settings: Sequence[str]
     """Whole flags, such as `--set=replicas=2`."""
     checks_schema: bool
@@ -166,7 +166,7 @@ def render(call: HelmCall) -> list[Printed]:
     job = RenderJob(
         inputs=lambda: (call.name, flags, _content_of(files, renders), given(), unseen),
         run=run,
-        version=(helm, "version"),
+        version=lambda: (helm, "version"),
         may_be_kept=not (call.holds_secrets or None in given()),
         # Values may hold a Secret's data in any form, so they are kept only if there is no Secret.
         is_whole=call.is_whole or files.shows_values,

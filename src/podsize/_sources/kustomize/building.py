@@ -185,7 +185,7 @@ class OverlayBuilder:
         job = RenderJob(
             inputs=lambda: sorted(digests),
             run=build,
-            version=kustomize_program(mirror.folder).version,
+            version=lambda: kustomize_program(mirror.folder).version,
             may_be_kept=self._may_be_kept(files),
         )
         return mirror.options.memory.rendered(job)

@@ -32,7 +32,7 @@ def patched(
     job = RenderJob(
         inputs=lambda: (objects, settings),
         run=run,
-        version=kustomize_program(subject).version,
+        version=lambda: kustomize_program(subject).version,
         may_be_kept=not holds_secrets,
         is_whole=True,  # Another post-renderer may follow.
     )

@@ -21,15 +21,15 @@ class RenderJob(Struct, frozen=True, kw_only=True):
     inputs: Callable[[], object]
     """Gives all that the program is told or reads, as a value whose `repr` shows all of it."""
     run: Callable[[], list[Printed]]
-    version: Sequence[str]
-    """The command that prints the program's version."""
+    version: Callable[[], Sequence[str]]
+    """Gives the command that prints the program's version."""
     may_be_kept: bool = True
     """False if a Secret or the network has a part in it."""
     is_whole: bool = False
     """True if the objects go on to another program, which may need any field."""
 
 
-class _Entry(Struct):
+class _KeptRender(Struct):
     version: str
     """That of the program which printed the objects."""
     objects: list[Printed]
@@ -55,8 +55,8 @@ class Renders:
 
     def _fetched(self, job: RenderJob, inputs: str) -> list[Printed]:
         cache, key = self._cache if job.may_be_kept else None, f"{job.is_whole} {inputs}"
-        kept = cache.get(key, _Entry) if cache else None
-        if cache and kept and kept.version == self._version(job.version, cache):
+        kept = cache.get(key, _KeptRender) if cache else None
+        if cache and kept and kept.version == self._version(job.version(), cache):
             return kept.objects
         if inputs not in self._printed:
             self._printed[inputs] = job.run()
@@ -64,8 +64,8 @@ class Renders:
         objects = whole if job.is_whole else trimmed(whole)
         # Someone may have saved a file while the program was reading it.
         is_sound = cache and repr(job.inputs()) == inputs and not shows_a_secret(objects, whole)
-        if cache and is_sound and (version := self._version(job.version, cache)):
-            cache.put(key, _Entry(version, objects))
+        if cache and is_sound and (version := self._version(job.version(), cache)):
+            cache.put(key, _KeptRender(version, objects))
         return objects
 
     def _version(self, command: Sequence[str], cache: RenderCache) -> str:
