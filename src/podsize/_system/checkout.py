@@ -185,7 +185,8 @@ class Checkout:
             if os.path.isdir(above):
                 self._folders[folder] = above
         path = above + os.sep + name
-        return os.path.realpath(path) if os.path.islink(path) else path
+        # A name that the locale cannot spell must raise here, and not pass for a missing file.
+        return os.path.realpath(path) if os.path.islink(os.fsencode(path)) else path
 
     def _is_allowed(self, real: str) -> bool:
         """CI may keep a token in .git, so that counts as outside."""
