@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from podsize._environments.refs import carried_over
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.values.keys import Key
 from podsize._sources.source import RenderOptions, Source
@@ -95,6 +94,8 @@ class NotedSurroundings:
             return secret.manifest
 
         def read() -> dict[Key, Manifest]:
+            from podsize._environments.refs import carried_over
+
             source = carried_over(ref, memory.fresh(is_whole=True)).read()
             return {each.key: each for each in manifests_of(source, self.options)} if source else {}
 

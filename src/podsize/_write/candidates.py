@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from podsize._model.objects.difference import ABSENT
 from podsize._model.objects.document import dig, position_of, with_trail
 from podsize._model.values.keys import Path
 from podsize._sources.flux.data import as_text
@@ -15,7 +16,6 @@ from podsize._sources.flux.variables import WHOLE_VARIABLE, Substituted, Variabl
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
 from podsize._write.location import Location, located
 from podsize._write.protected import is_encrypted
-from podsize._yaml.editing.splicing import ABSENT
 
 Scopes = tuple[Variables, ...]
 """The variables that are filled into a field, in the order of that."""

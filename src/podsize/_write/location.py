@@ -8,11 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._model.errors import PodsizeError
+from podsize._model.objects.difference import ABSENT
 from podsize._model.objects.document import dig, position_of
 from podsize._model.values.keys import Path
 from podsize._sources.provenance import Embedded, FieldRef
 from podsize._system.checkout import Checkout
-from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Excerpt, Place, TextFile, parse
 from podsize._yaml.templates import Template
 

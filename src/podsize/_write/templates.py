@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from podsize._engine.changes.layers import differences, layers_of
 from podsize._model.findings.codes import Writing
+from podsize._model.objects.difference import ABSENT
 from podsize._model.objects.document import Document, dig
 from podsize._model.objects.edits import Edit
 from podsize._model.objects.manifest import Manifest
@@ -14,7 +15,6 @@ from podsize._sources.source import Source
 from podsize._write.candidates import Stack, best_first
 from podsize._write.request import ObjectField
 from podsize._write.wanted import Candidate, Outcome, WantedValue, Writer
-from podsize._yaml.editing.splicing import ABSENT
 
 _WAY_OUT = "Make the value an input of an entry of resources, or edit the template."
 _NOT_KEPT = (

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from podsize._model.errors import PodsizeError
+from podsize._model.objects.difference import ABSENT
 from podsize._model.objects.document import dig
 from podsize._model.objects.pod import SIDES
 from podsize._model.values.keys import Path
@@ -15,7 +16,6 @@ from podsize._write.wanted import Candidate
 from podsize._yaml.editing.block_scalars import literal_splices
 from podsize._yaml.editing.layout import Splice, spliced
 from podsize._yaml.editing.rewriting import splices_to_value, splices_within
-from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Excerpt, Place, TextFile, parse
 from podsize._yaml.templates import Template, is_literal
 

@@ -10,14 +10,14 @@ from podsize._model.values.amounts import parse_amount
 from podsize._model.values.keys import Path
 
 
-def leaves(value: object, path: Path = ()) -> Iterator[tuple[Path, object]]:
+def named_leaves(value: object, path: Path = ()) -> Iterator[tuple[Path, object]]:
     """List items go by name where they can, so that a new order changes nothing."""
     if isinstance(value, dict):
         for key, child in value.items():
-            yield from leaves(child, (*path, str(key)))
+            yield from named_leaves(child, (*path, str(key)))
     elif isinstance(value, list):
         for step, item in _named(value):
-            yield from leaves(item, (*path, step))
+            yield from named_leaves(item, (*path, step))
     elif value is not None:
         yield path, value
 

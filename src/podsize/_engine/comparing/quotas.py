@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from podsize._engine.comparing.fields import changed_values, leaves
+from podsize._engine.comparing.fields import changed_values, named_leaves
 from podsize._model.objects.document import dig
 from podsize._model.results.analysis import Analysis
 from podsize._model.results.comparison import QuotaChange
@@ -26,7 +26,7 @@ def quota_changes(old: Analysis, new: Analysis) -> Iterator[QuotaChange]:
         was, now = before.get(key), after.get(key)
         if was == now:
             continue
-        values = tuple(changed_values(dict(leaves(was)), dict(leaves(now))))
+        values = tuple(changed_values(dict(named_leaves(was)), dict(named_leaves(now))))
         if was is None or now is None:
             yield QuotaChange(key, "added" if was is None else "removed", values)
         elif values:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from podsize._engine.comparing.fields import changed_values, leaves
+from podsize._engine.comparing.fields import changed_values, named_leaves
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
 from podsize._model.results.analysis import Analysis
@@ -118,7 +118,7 @@ def _sizes(value: object, start: Path = (), depth: int = 0) -> Iterator[tuple[Pa
     if isinstance(value, str):
         yield from _settings(value)
         return
-    for path, leaf in leaves(value, start):
+    for path, leaf in named_leaves(value, start):
         if "properties" in path or "openAPIV3Schema" in path:
             continue  # A schema names the fields of sizes, and sets none.
         if _SIZE.search(".".join(map(str, path))):

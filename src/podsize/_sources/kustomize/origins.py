@@ -19,6 +19,7 @@ from podsize._model.objects.document import (
     dig,
     item_name,
     named_path,
+    pointer_step,
     position_of,
 )
 from podsize._model.values.keys import Path
@@ -340,7 +341,7 @@ def _places(patch: Any, data: Json, path: Path) -> Iterator[Path]:
     if isinstance(patch, dict):
         yield indexed(patch, named_path(data, path))
         return
-    spelt = [str(step).replace("~", "~0").replace("/", "~1") for step in path]
+    spelt = [pointer_step(step) for step in path]
     for index, operation in reversed(list(enumerate(patch if isinstance(patch, list) else ()))):
         steps = str(dig(operation, ("path",))).split("/")[1:]
         if steps == spelt[: len(steps)]:

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from podsize._model.errors import PodsizeError
+from podsize._model.objects.difference import ABSENT
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Draft
 from podsize._model.objects.nested import merged
@@ -32,7 +33,6 @@ from podsize._write.helm.routing import ValueEdit, list_on
 from podsize._write.location import Location, located, new_file, values_file
 from podsize._write.protected import is_downloaded, is_encrypted
 from podsize._write.wanted import Candidate
-from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import TextFile, first_value
 from podsize._yaml.templates import is_literal
 

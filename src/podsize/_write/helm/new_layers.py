@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from podsize._model.objects.difference import ABSENT
 from podsize._model.objects.document import Json
 from podsize._model.objects.edits import Edit
 from podsize._model.values.keys import Path
@@ -25,7 +26,6 @@ from podsize._write.location import Location, located, new_file, values_file
 from podsize._write.own_files import own_file_edits
 from podsize._write.wanted import Candidate
 from podsize._yaml.dumping import dump_documents
-from podsize._yaml.editing.splicing import ABSENT
 
 VALUES_KEY = "values.yaml"
 _ENVIRONMENT = "{{ .Environment.Name }}"

@@ -7,6 +7,7 @@ from itertools import islice
 from podsize._engine.changes.layers import is_amount, is_placement
 from podsize._engine.changes.whole_cores import as_number
 from podsize._model.errors import PodsizeError
+from podsize._model.objects.difference import ABSENT
 from podsize._model.objects.document import dig
 from podsize._sources.helm.release import ReleaseSource
 from podsize._sources.own_files import author_of
@@ -22,7 +23,6 @@ from podsize._write.literals import literals
 from podsize._write.location import Location
 from podsize._write.request import ObjectField, WriteRequest, collecting
 from podsize._write.wanted import Candidate, WantedValue, Writer
-from podsize._yaml.editing.splicing import ABSENT
 
 
 class HelmWriter(Writer):

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from podsize._engine.changes.layers import differences
 from podsize._engine.changes.patches import canonical, in_fixed_order
+from podsize._model.objects.difference import ABSENT
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.manifest import ANNOTATION_PREFIX, MANAGED_BY
 from podsize._sources.declarations.repositories import as_typed
@@ -36,7 +37,6 @@ from podsize._write.location import Location
 from podsize._write.own_files import own_file_edits
 from podsize._write.wanted import Candidate
 from podsize._yaml.dumping import dump_documents
-from podsize._yaml.editing.splicing import ABSENT
 
 _RENAMED_TARGETS = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
 

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from podsize._engine.changes.layers import CONTAINER_LISTS, differences
+from podsize._model.objects.difference import ABSENT
 from podsize._model.objects.document import Document, Json, dig, item_name, named_path, position_of
 from podsize._model.objects.edits import Draft, Edit
 from podsize._model.objects.fields import Field
@@ -25,7 +26,6 @@ from podsize._write.location import Location, located
 from podsize._write.protected import is_encrypted
 from podsize._write.wanted import Candidate
 from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
-from podsize._yaml.editing.splicing import ABSENT
 from podsize._yaml.source import Place, TextFile
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from podsize._model.objects.difference import ABSENT as ABSENT
+from podsize._model.objects.difference import ABSENT
 from podsize._model.objects.document import Json
 from podsize._model.objects.spelling import with_cores_as_text
 from podsize._yaml.dumping import flow_text, is_filled, quoted, scalar_text
