@@ -13,7 +13,7 @@ from podsize._sources.argocd.sets.application_set import GeneratedApplications
 from podsize._sources.flux.specs import DataReference
 from podsize._sources.flux.substitution import substitute
 from podsize._sources.flux.values import ReleaseValues
-from podsize._sources.helm.layers import WrittenValues
+from podsize._sources.helm.values.layers import WrittenValues
 from podsize._sources.source import GivenObjects, RenderOptions
 from podsize._system.files import read_documents
 from podsize._yaml.source import TextFile

@@ -10,7 +10,7 @@ import pytest
 
 from podsize import PodsizeError
 from podsize._model.objects.document import place_of
-from podsize._sources.helm.contents import unpacked
+from podsize._sources.helm.charts.contents import unpacked
 from podsize._sources.provenance import FieldRef
 from podsize._system.files import read_documents
 from podsize._yaml.source import TextFile
@@ -85,7 +85,7 @@ def test_the_line_of_a_value_inside_a_string(ending):
 
 
 def test_an_archive_past_the_limit_is_not_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setattr("podsize._sources.helm.contents._LARGEST_CHART", 2**20)
+    monkeypatch.setattr("podsize._sources.helm.charts.contents._LARGEST_CHART", 2**20)
     with tarfile.open(tmp_path / "a.tgz", "w:gz") as archive:
         for name in "abc":
             member = tarfile.TarInfo(f"web/{name}")

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from podsize._model.errors import PodsizeError
-from podsize._write.loop import Fault, choose
+from podsize._write.trials.loop import Fault, choose
 from podsize._write.wanted import Candidate, WantedValue
 
 

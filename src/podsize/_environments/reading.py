@@ -33,7 +33,7 @@ from podsize._system.checkout import Checkout
 from podsize._system.globs import is_excluded
 
 if TYPE_CHECKING:
-    from podsize._sources.helm.values_files import ChartEnvironment
+    from podsize._sources.helm.values.files import ChartEnvironment
 
 _NO_OPTIONS = RenderOptions()
 _JSONNET = "podsize does not evaluate jsonnet", "Pass it the output, or skip it with --exclude."

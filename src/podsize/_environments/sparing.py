@@ -12,7 +12,7 @@ from contextlib import suppress
 from podsize._environments.contents import Starts
 from podsize._environments.render_pool import Reader, ReadResult
 from podsize._model.errors import PodsizeError
-from podsize._sources.helm.contents import texts_in
+from podsize._sources.helm.charts.contents import texts_in
 from podsize._sources.registry import PACKAGINGS
 from podsize._sources.source import SourceRef, StandIn
 from podsize._system.caches.memory import Memory

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Iterator
 
 from podsize._environments.reading import Search
 from podsize._environments.unrendered import CHART_CODE, OTHER_LANGUAGES
-from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.source import CHART_FILE
+from podsize._sources.helm.values.layers import POLICY_SUFFIX
 from podsize._sources.source import Source
 from podsize._system.checkout import folders_above
 from podsize._system.globs import is_excluded

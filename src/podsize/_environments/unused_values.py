@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from podsize._environments.contents import Contents, joined
 from podsize._model.findings.finding import Finding
-from podsize._sources.helm.unused_findings import in_helm_values
+from podsize._sources.helm.unused.findings import in_helm_values
 from podsize._sources.provenance import FieldRef
 from podsize._sources.sizes import unused_finding, value_line
 from podsize._sources.source import Source

@@ -14,8 +14,8 @@ from podsize._model.values.keys import Path
 from podsize._sources.flux.data import as_text
 from podsize._sources.flux.variables import WHOLE_VARIABLE, Substituted, Variables
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
-from podsize._write.location import Location, located
-from podsize._write.protected import is_encrypted
+from podsize._write.edits.location import Location, located
+from podsize._write.edits.protected import is_encrypted
 
 Scopes = tuple[Variables, ...]
 """The variables that are filled into a field, in the order of that."""

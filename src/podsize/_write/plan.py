@@ -12,15 +12,15 @@ from podsize._model.wording import some_of
 from podsize._policy.ignoring import without_ignored
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.source import Source
-from podsize._write.faults import Expectations, TrialEnvironments, in_environment, subject_of
+from podsize._write.edits.generated import generated_file_warnings
 from podsize._write.files import FileWriter
-from podsize._write.generated import generated_file_warnings
 from podsize._write.helm.writer import HelmWriter
 from podsize._write.kustomize.writer import OverlayWriter
-from podsize._write.loop import Rejection, choose
 from podsize._write.request import ObjectField, Proposal, WriteRequest, collecting
 from podsize._write.templates import TemplateWriter
-from podsize._write.verify import Verifier
+from podsize._write.trials.faults import Expectations, TrialEnvironments, in_environment, subject_of
+from podsize._write.trials.loop import Rejection, choose
+from podsize._write.trials.trial import Verifier
 from podsize._write.wanted import Candidate, WantedValue, Writer
 
 WRITERS: Sequence[type[Writer]] = FileWriter, OverlayWriter, HelmWriter, TemplateWriter

@@ -16,7 +16,7 @@ from podsize._model.values.keys import Path
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import Source
 from podsize._system.atomic_write import FileEdit
-from podsize._write.location import Location
+from podsize._write.edits.location import Location
 from podsize._write.request import ObjectField, WriteRequest
 
 

@@ -17,7 +17,7 @@ from urllib.request import Request, urlopen
 import pytest
 
 from podsize._model.errors import PodsizeError
-from podsize._sources.helm.oci import OciRepository
+from podsize._sources.helm.downloads.oci import OciRepository
 from podsize._system import programs
 
 from support.builders import manifest, program

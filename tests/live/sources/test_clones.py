@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from podsize._sources.kustomize.remote_bases import local_base
+from podsize._sources.kustomize.building.remote_bases import local_base
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from podsize._sources.kustomize import building
+from podsize._sources.kustomize.building import build as building
 from podsize._sources.kustomize.source import OverlayRef
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout

@@ -131,7 +131,7 @@ def test_a_chart_in_a_kustomization_with_a_prefix(edge):
 
 
 def test_a_plain_plan_probes_nothing(edge, cli, monkeypatch):
-    monkeypatch.setattr("podsize._sources.helm.origins.SizeOrigins", None)
+    monkeypatch.setattr("podsize._sources.helm.probing.origins.SizeOrigins", None)
     assert "invalid-resources" in cli("plan", *PROD, "--set=edge.resources.requests.cpu=9").out
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from podsize._sources.declarations.repositories import repository_key
-from podsize._sources.helm.store import ChartStore
+from podsize._sources.helm.charts.store import ChartStore
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
 

@@ -35,7 +35,7 @@ from podsize._sources.argocd.mentioned_clusters import mentioned_clusters
 from podsize._sources.source import Source
 from podsize._system.atomic_write import replace_files
 from podsize._system.checkout import Checkout
-from podsize._write.own_files import own_file_edits
+from podsize._write.edits.own_files import own_file_edits
 
 _IMAGE_SETTING = re.compile(
     r"(?i)([\w.-]*image(\.?(name|repository|registry|tag|digest|version))?|([\w.-]+\.)?tag)=.*"

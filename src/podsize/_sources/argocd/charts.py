@@ -17,10 +17,16 @@ from podsize._sources.declarations.declared import left_out
 from podsize._sources.declarations.expander import Surroundings
 from podsize._sources.declarations.repositories import Repository, without_credentials
 from podsize._sources.helm.capabilities import Capabilities, capabilities_in
-from podsize._sources.helm.fetching import RemoteChart, oci_chart
-from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile, WrittenValues
+from podsize._sources.helm.charts.store import ChartStore
+from podsize._sources.helm.downloads.fetching import RemoteChart, oci_chart
 from podsize._sources.helm.release import ChartRelease
-from podsize._sources.helm.store import ChartStore
+from podsize._sources.helm.values.layers import (
+    InlineValues,
+    Layer,
+    Parameter,
+    ValuesFile,
+    WrittenValues,
+)
 from podsize._sources.provenance import FieldRef
 from podsize._system.programs import UnavailableError
 

@@ -13,10 +13,10 @@ from podsize._model.results.uncounted import Uncounted
 from podsize._sources.argocd.source import ApplicationSource
 from podsize._sources.argocd.syncing import synced
 from podsize._sources.declarations.declared import DeclaredSource, left_out
-from podsize._sources.kustomize.building import OverlayBuilder
+from podsize._sources.kustomize.building.build import OverlayBuilder
+from podsize._sources.kustomize.building.gaps import as_whole_loss
+from podsize._sources.kustomize.building.mirror import Mirror
 from podsize._sources.kustomize.folders import kustomizations_in
-from podsize._sources.kustomize.gaps import as_whole_loss
-from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions, SourceRef, StandIn

@@ -13,8 +13,8 @@ from podsize._model.objects.document import Document, Trail
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.expander import Surroundings
-from podsize._sources.helm.layers import InlineValues, WrittenValues
 from podsize._sources.helm.release import ReleaseSource
+from podsize._sources.helm.values.layers import InlineValues, WrittenValues
 from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._sources.source import RenderOptions
 

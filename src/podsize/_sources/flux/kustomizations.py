@@ -25,9 +25,9 @@ from podsize._sources.flux.specs import (
 )
 from podsize._sources.flux.trees import Tree
 from podsize._sources.flux.variables import Substitution, UnsetError, Variables, variables_of
-from podsize._sources.kustomize.building import OverlayBuilder
-from podsize._sources.kustomize.gaps import as_whole_loss
-from podsize._sources.kustomize.mirror import Mirror
+from podsize._sources.kustomize.building.build import OverlayBuilder
+from podsize._sources.kustomize.building.gaps import as_whole_loss
+from podsize._sources.kustomize.building.mirror import Mirror
 from podsize._sources.kustomize.origins import without_origin
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import CopyOf, FieldRef

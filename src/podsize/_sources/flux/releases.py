@@ -32,12 +32,12 @@ from podsize._sources.flux.specs import (
 from podsize._sources.flux.trees import Tree
 from podsize._sources.flux.values import ReleaseValues, twin_layer
 from podsize._sources.helm.capabilities import capabilities_in
-from podsize._sources.helm.fetching import RemoteChart, oci_chart
-from podsize._sources.helm.layers import ValuesFile, files_in, real_paths
+from podsize._sources.helm.charts.store import ChartStore
+from podsize._sources.helm.downloads.fetching import RemoteChart, oci_chart
 from podsize._sources.helm.release import ChartRelease, ReleaseSource
 from podsize._sources.helm.rendering import ChartFiles
-from podsize._sources.helm.store import ChartStore
-from podsize._sources.kustomize.mirror import ignored
+from podsize._sources.helm.values.layers import ValuesFile, files_in, real_paths
+from podsize._sources.kustomize.building.mirror import ignored
 from podsize._sources.kustomize.origins import KustomizePatch, patched_at, patches_in, with_patches
 from podsize._sources.kustomize.patching import patched
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance

@@ -22,7 +22,7 @@ from podsize._sources.flux.data import (
     stand_in,
 )
 from podsize._sources.flux.specs import DataReference
-from podsize._sources.helm.layers import InlineValues, Layer, set_path
+from podsize._sources.helm.values.layers import InlineValues, Layer, set_path
 from podsize._sources.provenance import FieldRef
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.source import TextFile, first_value

@@ -11,11 +11,11 @@ from podsize._model.objects.document import Document, Json, place_of
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.declarations.declared import left_out
 from podsize._sources.helm.capabilities import Capabilities
-from podsize._sources.helm.layers import POLICY_SUFFIX, Parameter, ValuesFile, WrittenValues
-from podsize._sources.helm.missing_values import missing_settings
+from podsize._sources.helm.charts.store import ChartStore
 from podsize._sources.helm.release import ChartRelease, ReleaseSource, RenderedFrom
 from podsize._sources.helm.rendering import in_chart
-from podsize._sources.helm.store import ChartStore
+from podsize._sources.helm.values.layers import POLICY_SUFFIX, Parameter, ValuesFile, WrittenValues
+from podsize._sources.helm.values.missing import missing_settings
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout

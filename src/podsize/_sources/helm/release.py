@@ -34,9 +34,11 @@ from podsize._sources.declarations.secrecy import (
     may_quote_secret,
 )
 from podsize._sources.helm.capabilities import Capabilities
-from podsize._sources.helm.fetching import RemoteChart
-from podsize._sources.helm.idle_files import uses_files
-from podsize._sources.helm.layers import (
+from podsize._sources.helm.charts.idle_files import uses_files
+from podsize._sources.helm.charts.store import ChartStore
+from podsize._sources.helm.downloads.fetching import RemoteChart
+from podsize._sources.helm.rendering import ChartFiles, HelmCall, in_chart, render
+from podsize._sources.helm.values.layers import (
     InlineValues,
     Layer,
     Parameter,
@@ -46,8 +48,6 @@ from podsize._sources.helm.layers import (
     policy_file_of,
     real_paths,
 )
-from podsize._sources.helm.rendering import ChartFiles, HelmCall, in_chart, render
-from podsize._sources.helm.store import ChartStore
 from podsize._sources.own_files import author_of
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions, SourceRef, StandIn
@@ -55,7 +55,7 @@ from podsize._system.caches.printed import Printed
 from podsize._system.programs import BuildError, UnavailableError
 
 if TYPE_CHECKING:
-    from podsize._sources.helm.origins import SizeOrigins
+    from podsize._sources.helm.probing.origins import SizeOrigins
 
 
 class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
@@ -209,8 +209,8 @@ class RenderedFrom(Trail):
         return super().origin(path, value)
 
     def _size_origins(self) -> "SizeOrigins":
-        from podsize._sources.helm.origins import SizeOrigins
-        from podsize._sources.helm.sandboxes import Sandbox
+        from podsize._sources.helm.probing.origins import SizeOrigins
+        from podsize._sources.helm.probing.sandboxes import Sandbox
 
         release = self._release.with_flags_as_layers().without_policy_layer()
         sandbox = Sandbox(ReleaseSource(release, [], [each.data for each in release.documents()]))

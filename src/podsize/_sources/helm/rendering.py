@@ -12,8 +12,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._sources.helm.capabilities import Capabilities
-from podsize._sources.helm.contents import unpacked
-from podsize._sources.helm.listing import ChartListing
+from podsize._sources.helm.charts.contents import unpacked
+from podsize._sources.helm.charts.listing import ChartListing
 from podsize._sources.source import RenderOptions
 from podsize._system.caches.printed import Printed, printed_objects
 from podsize._system.caches.rendering import RenderJob, Renders

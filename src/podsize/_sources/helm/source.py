@@ -16,7 +16,7 @@ from podsize._yaml.source import parse
 
 if TYPE_CHECKING:
     from podsize._sources.helm.release import ChartRelease
-    from podsize._sources.helm.values_files import ChartEnvironment
+    from podsize._sources.helm.values.files import ChartEnvironment
 
 CHART_FILE = "Chart.yaml"
 
@@ -77,7 +77,7 @@ def with_values_files(
     }
     if not charts:
         return refs, {}
-    from podsize._sources.helm.values_files import chart_environments
+    from podsize._sources.helm.values.files import chart_environments
 
     checkout = next(iter(charts.values())).options.checkout
     found = {e.values[-1]: e for e in chart_environments([*charts], nearby, checkout, is_skipped)}
@@ -120,7 +120,7 @@ def with_defined_apis(
 
 def other_values_files(folder: str, checkout: Checkout) -> list[str]:
     """Those in a chart's folder that belong to its environments."""
-    from podsize._sources.helm.values_files import chart_environments
+    from podsize._sources.helm.values.files import chart_environments
 
     found = chart_environments([folder], (), checkout)
     return list(dict.fromkeys(file for each in found for file in each.values))

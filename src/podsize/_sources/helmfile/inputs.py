@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from podsize._model.errors import PodsizeError
-from podsize._sources.helm.fetching import RemoteChart
-from podsize._sources.helm.layers import (
+from podsize._sources.helm.charts.listing import ChartListing
+from podsize._sources.helm.charts.store import ChartStore
+from podsize._sources.helm.downloads.fetching import RemoteChart
+from podsize._sources.helm.source import CHART_FILE
+from podsize._sources.helm.values.layers import (
     real_paths,
 )
-from podsize._sources.helm.listing import ChartListing
-from podsize._sources.helm.source import CHART_FILE
-from podsize._sources.helm.store import ChartStore
 from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, files_read_by
+from podsize._sources.kustomize.building.mirror import Mirror
 from podsize._sources.kustomize.folders import kustomizations_in
-from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
 from podsize._yaml.templates import is_literal

@@ -8,7 +8,13 @@ from functools import cached_property
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
 from podsize._sources.declarations.declared import LeftOut, left_out
-from podsize._sources.helm.layers import InlineValues, Layer, Parameter, ValuesFile, real_paths
+from podsize._sources.helm.values.layers import (
+    InlineValues,
+    Layer,
+    Parameter,
+    ValuesFile,
+    real_paths,
+)
 from podsize._sources.helmfile.commands import REMOTE_HELMFILE, Permissions, needs_commands
 from podsize._sources.helmfile.inputs import state_files, with_files_read, written_inputs
 from podsize._sources.helmfile.release import SET_FLAGS, HelmfileRelease

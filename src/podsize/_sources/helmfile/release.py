@@ -25,19 +25,19 @@ from podsize._sources.declarations.declared import (
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.files.source import read_if_manifest
 from podsize._sources.helm.capabilities import Capabilities
-from podsize._sources.helm.contents import unpacked
-from podsize._sources.helm.fetching import RemoteChart
-from podsize._sources.helm.layers import (
+from podsize._sources.helm.charts.contents import unpacked
+from podsize._sources.helm.charts.listing import ChartListing
+from podsize._sources.helm.charts.store import ChartStore
+from podsize._sources.helm.downloads.fetching import RemoteChart
+from podsize._sources.helm.release import DeclaredRelease, ReleaseSource
+from podsize._sources.helm.rendering import assembled
+from podsize._sources.helm.values.layers import (
     InlineValues,
     Layer,
     Parameter,
     ValuesFile,
     real_paths,
 )
-from podsize._sources.helm.listing import ChartListing
-from podsize._sources.helm.release import DeclaredRelease, ReleaseSource
-from podsize._sources.helm.rendering import assembled
-from podsize._sources.helm.store import ChartStore
 from podsize._sources.helmfile.commands import Permissions, needs_commands
 from podsize._sources.helmfile.inputs import (
     PATCH_LISTS,
@@ -49,9 +49,9 @@ from podsize._sources.helmfile.inputs import (
 from podsize._sources.helmfile.program import path_prefix, run_helmfile
 from podsize._sources.helmfile.states import State
 from podsize._sources.helmfile.written import is_remote, refuse_remote
-from podsize._sources.kustomize.building import OverlayBuilder
+from podsize._sources.kustomize.building.build import OverlayBuilder
+from podsize._sources.kustomize.building.mirror import Mirror
 from podsize._sources.kustomize.folders import kustomizations_in
-from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import CopyOf, FieldRef
 from podsize._system.caches.printed import Printed, printed_objects

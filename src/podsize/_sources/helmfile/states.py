@@ -10,7 +10,7 @@ from typing import NamedTuple
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
 from podsize._sources.declarations.repositories import as_typed, without_credentials
-from podsize._sources.helm.fetching import RemoteChart, oci_chart
+from podsize._sources.helm.downloads.fetching import RemoteChart, oci_chart
 from podsize._sources.helmfile.commands import Permissions
 from podsize._sources.helmfile.hooks import Unhooked, without_hooks
 from podsize._sources.helmfile.program import path_prefix, run_helmfile

@@ -24,9 +24,9 @@ from podsize._model.objects.document import (
 )
 from podsize._model.values.keys import Path
 from podsize._sources.helm.release import RenderedFrom
-from podsize._sources.kustomize.charts import RenderedChart
+from podsize._sources.kustomize.building.charts import RenderedChart
+from podsize._sources.kustomize.building.mirror import Mirror
 from podsize._sources.kustomize.kustomization import PATCH_LISTS, entries_in, field_in, is_inline
-from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.transformers import DERIVED
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance, documents_of
 from podsize._yaml.documents import documents_in

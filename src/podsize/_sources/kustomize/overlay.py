@@ -17,10 +17,10 @@ from podsize._model.objects.edits import Author
 from podsize._model.objects.manifest import identify
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.declarations.declared import DeclaredSource, assumption, left_out
-from podsize._sources.kustomize.building import OverlayBuilder
-from podsize._sources.kustomize.gaps import as_whole_loss
-from podsize._sources.kustomize.mirror import Mirror
-from podsize._sources.kustomize.program import ANY_FILE
+from podsize._sources.kustomize.building.build import OverlayBuilder
+from podsize._sources.kustomize.building.gaps import as_whole_loss
+from podsize._sources.kustomize.building.mirror import Mirror
+from podsize._sources.kustomize.building.program import ANY_FILE
 from podsize._sources.kustomize.transformers import (
     DERIVED,
     LISTED_IN,

@@ -11,7 +11,7 @@ from podsize._sources.kustomize.folders import kustomizations_in
 from podsize._sources.source import RenderOptions, Source, SourceRef, StandIn
 
 if TYPE_CHECKING:
-    from podsize._sources.kustomize.mirror import Mirror
+    from podsize._sources.kustomize.building.mirror import Mirror
 
 
 class OverlayRef(SourceRef, frozen=True):
@@ -20,7 +20,7 @@ class OverlayRef(SourceRef, frozen=True):
     options: RenderOptions = field(default_factory=RenderOptions)
 
     def mirror(self) -> Mirror:
-        from podsize._sources.kustomize.mirror import Mirror
+        from podsize._sources.kustomize.building.mirror import Mirror
 
         folder, options = os.path.dirname(self.file) or ".", self.options
         return options.memory.once((Mirror, self), lambda: Mirror(folder, options))

@@ -15,7 +15,8 @@ from podsize._model.objects.nested import merged
 from podsize._model.values.keys import Path
 from podsize._sources.argocd.charts import ApplicationRelease
 from podsize._sources.helm.bare import BareRelease
-from podsize._sources.helm.layers import (
+from podsize._sources.helm.release import DeclaredRelease, ReleaseSource
+from podsize._sources.helm.values.layers import (
     InlineValues,
     Layer,
     Parameter,
@@ -23,15 +24,14 @@ from podsize._sources.helm.layers import (
     files_in,
     policy_file_of,
 )
-from podsize._sources.helm.release import DeclaredRelease, ReleaseSource
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.helmfile.written import entries_of
 from podsize._sources.provenance import FieldRef
 from podsize._system.checkout import is_within
 from podsize._write.candidates import Rank, Slot, Stack, best_first, slot_in
+from podsize._write.edits.location import Location, located, new_file, values_file
+from podsize._write.edits.protected import is_downloaded, is_encrypted
 from podsize._write.helm.routing import ValueEdit, list_on
-from podsize._write.location import Location, located, new_file, values_file
-from podsize._write.protected import is_downloaded, is_encrypted
 from podsize._write.wanted import Candidate
 from podsize._yaml.source import TextFile, first_value
 from podsize._yaml.templates import is_literal

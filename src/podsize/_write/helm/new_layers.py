@@ -13,17 +13,17 @@ from podsize._model.objects.edits import Edit
 from podsize._model.values.keys import Path
 from podsize._sources.argocd.charts import ApplicationRelease
 from podsize._sources.flux.releases import FluxRelease
-from podsize._sources.helm.layers import POLICY_SUFFIX, ValuesFile
 from podsize._sources.helm.release import ReleaseSource
+from podsize._sources.helm.values.layers import POLICY_SUFFIX, ValuesFile
 from podsize._sources.helmfile.release import HelmfileRelease
 from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT
 from podsize._sources.provenance import FieldRef
 from podsize._system.checkout import is_within
 from podsize._write.candidates import feeds_of
+from podsize._write.edits.location import Location, located, new_file, values_file
+from podsize._write.edits.own_files import own_file_edits
 from podsize._write.helm.layers import values_list
 from podsize._write.kustomize.patches import new_patches, resources_of
-from podsize._write.location import Location, located, new_file, values_file
-from podsize._write.own_files import own_file_edits
 from podsize._write.wanted import Candidate
 from podsize._yaml.dumping import dump_documents
 

@@ -10,12 +10,12 @@ from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.spelling import with_cores_as_text
 from podsize._sources.helm.bare import BareRelease, layer_note, policy_files_beside
-from podsize._sources.helm.layers import POLICY_SUFFIX
 from podsize._sources.helm.release import ReleaseSource
+from podsize._sources.helm.values.layers import POLICY_SUFFIX
 from podsize._sources.own_files import MARK, derived_header
+from podsize._write.edits.own_files import own_file_edits
 from podsize._write.helm.layers import parsed_values
 from podsize._write.helm.new_layers import VALUES_KEY, NewLayers, config_map
-from podsize._write.own_files import own_file_edits
 from podsize._write.request import WriteRequest
 from podsize._write.wanted import Candidate
 from podsize._yaml.dumping import dump_documents

@@ -27,7 +27,7 @@ from podsize._model.wording import some_of
 from podsize._policy.overrides.flags import Flag
 from podsize._policy.receipts import RECEIPT_PATH, same_value
 from podsize._sources.helm.bare import BareRelease
-from podsize._sources.helm.probing import (
+from podsize._sources.helm.probing.probes import (
     MOST_RENDERS,
     WHOLE_FIELDS,
     RenderedField,
@@ -35,8 +35,8 @@ from podsize._sources.helm.probing import (
     find_values,
     put,
 )
+from podsize._sources.helm.probing.sandboxes import Sandbox
 from podsize._sources.helm.release import ReleaseSource
-from podsize._sources.helm.sandboxes import Sandbox
 from podsize._system.programs import BuildError, UnavailableError
 from podsize._write.request import ObjectField, WriteRequest
 from podsize._write.wanted import Outcome

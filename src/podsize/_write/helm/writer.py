@@ -14,13 +14,13 @@ from podsize._sources.own_files import author_of
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import Source
 from podsize._write.candidates import Rank, Stack
+from podsize._write.edits.location import Location
 from podsize._write.helm.layers import ValuesLayers
 from podsize._write.helm.new_layers import NewLayers
 from podsize._write.helm.parents import ParentPaths
 from podsize._write.helm.policy_layer import PolicyLayer
 from podsize._write.helm.routing import FieldEdit, Router, ValueEdit, list_on
 from podsize._write.literals import literals
-from podsize._write.location import Location
 from podsize._write.request import ObjectField, WriteRequest, collecting
 from podsize._write.wanted import Candidate, WantedValue, Writer
 

@@ -31,10 +31,10 @@ from podsize._sources.kustomize.transformers import (
 )
 from podsize._sources.own_files import MARK, RECOMPUTED
 from podsize._system.atomic_write import FileEdit
+from podsize._write.edits.location import Location
+from podsize._write.edits.own_files import own_file_edits
 from podsize._write.kustomize.objects import Addressing, BuiltObject, PatchForm
 from podsize._write.kustomize.patches import can_patch, list_in, own_file
-from podsize._write.location import Location
-from podsize._write.own_files import own_file_edits
 from podsize._write.wanted import Candidate
 from podsize._yaml.dumping import dump_documents
 

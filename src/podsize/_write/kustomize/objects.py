@@ -10,7 +10,7 @@ from podsize._model.objects.document import Document, Json, position_of, with_tr
 from podsize._model.objects.edits import Edit
 from podsize._model.values.keys import Key
 from podsize._sources.flux.variables import Substituted
-from podsize._sources.kustomize.mirror import Mirror
+from podsize._sources.kustomize.building.mirror import Mirror
 from podsize._sources.kustomize.origins import BuiltFrom
 from podsize._sources.kustomize.transformers import key_of, target_of
 from podsize._sources.provenance import CopyOf

@@ -17,8 +17,8 @@ from podsize._model.objects.document import Document, Json, item_name
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.values.keys import Key
 from podsize._sources.declarations.repositories import as_typed
+from podsize._sources.kustomize.building.mirror import Mirror
 from podsize._sources.kustomize.kustomization import field_in
-from podsize._sources.kustomize.mirror import Mirror
 from podsize._sources.kustomize.transformers import (
     DERIVED,
     GENERATED,
@@ -32,11 +32,11 @@ from podsize._sources.provenance import FieldRef
 from podsize._system.atomic_write import FileEdit
 from podsize._system.checkout import Checkout, is_within, root_of
 from podsize._write.candidates import feeds_of
-from podsize._write.generated import sign_of_generation
+from podsize._write.edits.generated import sign_of_generation
+from podsize._write.edits.location import Location, located
+from podsize._write.edits.own_files import own_file_edits
 from podsize._write.kustomize.conventions import Convention, convention_of, style_of
 from podsize._write.kustomize.objects import Addressing, BuiltObject, PatchForm, built_from
-from podsize._write.location import Location, located
-from podsize._write.own_files import own_file_edits
 from podsize._write.wanted import Candidate, Composer
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.editing.layout import Splice, newline_near

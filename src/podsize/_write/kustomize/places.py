@@ -18,12 +18,12 @@ from podsize._sources.kustomize.transformers import key_of
 from podsize._sources.provenance import FieldRef
 from podsize._system.atomic_write import FileEdit
 from podsize._write.candidates import Rank, Slot, Stack, best_first, feeds_of
+from podsize._write.edits.location import Location, located
+from podsize._write.edits.protected import is_encrypted
 from podsize._write.files import like
 from podsize._write.kustomize.objects import BuiltObject
 from podsize._write.kustomize.patches import can_patch, is_own, new_patches
 from podsize._write.literals import literals
-from podsize._write.location import Location, located
-from podsize._write.protected import is_encrypted
 from podsize._write.wanted import Candidate
 from podsize._yaml.editing.rewriting import ObjectRewrite, splices_for
 from podsize._yaml.source import Place, TextFile

@@ -27,7 +27,7 @@ from podsize._sources.provenance import FieldRef
 from podsize._sources.source import Source
 from podsize._write.kustomize.derived import DerivedFiles
 from podsize._write.kustomize.places import in_manifest, places_for, without_dropped
-from podsize._write.moves import is_alike, paired
+from podsize._write.trials.moves import is_alike, paired
 from podsize._write.wanted import Candidate, Outcome, WantedValue, Writer
 
 _WITH_GAPS = "Add --fetch, so that podsize can build the whole overlay and patch it."

@@ -63,7 +63,7 @@ def test_many_values_that_break_alike_hide_no_other(cli):
 
 
 def test_probing_says_once_that_it_stopped(cli, monkeypatch):
-    monkeypatch.setattr("podsize._sources.helm.probing.MOST_RENDERS", 6)
+    monkeypatch.setattr("podsize._sources.helm.probing.probes.MOST_RENDERS", 6)
     services(SERVICES.replace("$service.resources", "$service.size"))
     said = cli("write", "c", "--request", "cpu=300m").err
     assert (said.count("[probing-stopped]"), "no-helm-value" in said) == (1, False)

@@ -17,8 +17,10 @@ from podsize._model.objects.document import Document, Json, dig
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.declarations.secrecy import masks_of
-from podsize._sources.kustomize.charts import RenderedChart, chart_inputs, rendered_chart
-from podsize._sources.kustomize.gaps import Gaps
+from podsize._sources.kustomize.building.charts import RenderedChart, chart_inputs, rendered_chart
+from podsize._sources.kustomize.building.gaps import Gaps
+from podsize._sources.kustomize.building.mirror import Mirror, changes_path, chart_file, plugin_text
+from podsize._sources.kustomize.building.program import ANY_FILE, kustomize_program, run_kustomize
 from podsize._sources.kustomize.kustomization import (
     PATCH_LISTS,
     PLUGIN_LISTS,
@@ -27,9 +29,7 @@ from podsize._sources.kustomize.kustomization import (
     require_bounded,
     texts_to_load,
 )
-from podsize._sources.kustomize.mirror import Mirror, changes_path, chart_file, plugin_text
 from podsize._sources.kustomize.origins import Origins, without_origin
-from podsize._sources.kustomize.program import ANY_FILE, kustomize_program, run_kustomize
 from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._system.caches.printed import Printed
 from podsize._system.caches.rendering import RenderJob

@@ -8,7 +8,7 @@ other one rendered again.
 import re
 from collections.abc import Iterable, Iterator
 
-from podsize._sources.helm.contents import texts_in
+from podsize._sources.helm.charts.contents import texts_in
 from podsize._sources.helm.rendering import ChartFiles
 from podsize._system.files import read_bytes
 

@@ -16,7 +16,7 @@ from typing import Any
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
 from podsize._model.values.keys import Path
-from podsize._sources.helm.contents import unpacked
+from podsize._sources.helm.charts.contents import unpacked
 from podsize._sources.helm.rendering import ChartFiles
 from podsize._system.files import read_bytes
 from podsize._yaml.source import TextFile, parse

@@ -25,11 +25,11 @@ from podsize._model.objects.edits import Draft
 from podsize._model.objects.nested import walk
 from podsize._model.values.keys import Path
 from podsize._policy.receipts import same_value
-from podsize._sources.helm.defaults import ChartDefaults, chart_defaults
-from podsize._sources.helm.layers import Layer, Parameter, WrittenValues
-from podsize._sources.helm.probing import RenderedField, find_setters
-from podsize._sources.helm.sandboxes import Sandbox
-from podsize._sources.helm.store import ChartStore
+from podsize._sources.helm.charts.defaults import ChartDefaults, chart_defaults
+from podsize._sources.helm.charts.store import ChartStore
+from podsize._sources.helm.probing.probes import RenderedField, find_setters
+from podsize._sources.helm.probing.sandboxes import Sandbox
+from podsize._sources.helm.values.layers import Layer, Parameter, WrittenValues
 
 
 class SizeOrigins:

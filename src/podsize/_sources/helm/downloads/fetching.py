@@ -19,7 +19,7 @@ from msgspec import Struct
 from podsize._model.errors import PodsizeError, cause_of, shown
 from podsize._sources.declarations.repositories import without_credentials
 from podsize._sources.declarations.versions import highest_tag
-from podsize._sources.helm.contents import archived_version, check_size
+from podsize._sources.helm.charts.contents import archived_version, check_size
 from podsize._sources.helm.rendering import OldHelmError, blaming_an_old_helm, helm_program
 from podsize._system.caches.folders import cache_folder, digest_of, download_folder
 from podsize._system.programs import BuildError, run_program
@@ -133,7 +133,7 @@ class _Download:
         return kept or self._pulled(f"{name}/{self._chart.name}", self._chart.version, *own)
 
     def _from_registry(self, *, plain_http: bool) -> str:
-        from podsize._sources.helm.oci import OciRepository
+        from podsize._sources.helm.downloads.oci import OciRepository
 
         chart, flags = self._chart, ["--plain-http"] * plain_http
         registry = OciRepository(chart.url, self._helm, plain_http=plain_http)

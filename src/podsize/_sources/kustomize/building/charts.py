@@ -17,10 +17,10 @@ from podsize._model.objects.document import Document, Json
 from podsize._model.objects.edits import Edit, apply_edits
 from podsize._sources.declarations.repositories import repository_of
 from podsize._sources.helm.capabilities import Capabilities
-from podsize._sources.helm.fetching import RemoteChart
-from podsize._sources.helm.layers import InlineValues, Layer, ValuesFile, WrittenValues
+from podsize._sources.helm.charts.store import ChartStore
+from podsize._sources.helm.downloads.fetching import RemoteChart
 from podsize._sources.helm.release import ChartRelease
-from podsize._sources.helm.store import ChartStore
+from podsize._sources.helm.values.layers import InlineValues, Layer, ValuesFile, WrittenValues
 from podsize._sources.kustomize.kustomization import ListedChart, field_in
 from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._sources.source import RenderOptions

@@ -26,7 +26,7 @@ from podsize._model.objects.pod import SIDES
 from podsize._model.policy.spec import PLACEMENT_FIELDS
 from podsize._model.values.keys import Path
 from podsize._policy.receipts import same_value
-from podsize._sources.helm.sandboxes import Sandbox
+from podsize._sources.helm.probing.sandboxes import Sandbox
 from podsize._system.programs import BuildError, UnavailableError
 
 WHOLE_FIELDS = (*PLACEMENT_FIELDS, "annotations")

@@ -8,10 +8,10 @@ from functools import cached_property
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, dig
 from podsize._model.values.keys import Path
-from podsize._sources.helm.contents import SUBCHART, archived_files
-from podsize._sources.helm.fetching import RemoteChart
+from podsize._sources.helm.charts.contents import SUBCHART, archived_files
+from podsize._sources.helm.charts.store import ChartStore
+from podsize._sources.helm.downloads.fetching import RemoteChart
 from podsize._sources.helm.rendering import in_chart
-from podsize._sources.helm.store import ChartStore
 from podsize._sources.provenance import FieldRef, documents_of
 from podsize._system.files import read_bytes
 from podsize._yaml.source import TextFile

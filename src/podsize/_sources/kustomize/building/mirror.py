@@ -127,7 +127,7 @@ class Mirror:
         """Its resources, with the charts and their values files."""
         parts = set(self.resources)
         for chart in (*self.charts.values(), *(each for _, each in self.unpatched_charts)):
-            from podsize._sources.kustomize.charts import chart_inputs
+            from podsize._sources.kustomize.building.charts import chart_inputs
 
             parts.update(chart_inputs(chart, self.options))
         return frozenset(parts)
@@ -299,7 +299,7 @@ class Mirror:
     def _remote_base(self, url: str) -> str | None:
         """The folder that stands for a URL. None if Kustomize is to download it."""
         from podsize._sources.declarations.clones import with_clone
-        from podsize._sources.kustomize.remote_bases import local_base
+        from podsize._sources.kustomize.building.remote_bases import local_base
 
         if found := local_base(url, self.options):
             repository, path = found

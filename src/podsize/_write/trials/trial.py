@@ -9,7 +9,11 @@ from podsize._sources.declarations.clones import is_cached
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.source import Source
 from podsize._system.atomic_write import FileEdit
-from podsize._write.faults import (
+from podsize._write.edits.location import Location
+from podsize._write.edits.protected import is_encrypted
+from podsize._write.edits.text_edits import after, drafted
+from podsize._write.request import WriteRequest
+from podsize._write.trials.faults import (
     Expectations,
     TrialEnvironments,
     TrialResult,
@@ -18,11 +22,7 @@ from podsize._write.faults import (
     subject_of,
     values_by_file,
 )
-from podsize._write.location import Location
-from podsize._write.loop import Chosen, Fault
-from podsize._write.protected import is_encrypted
-from podsize._write.request import WriteRequest
-from podsize._write.text_edits import after, drafted
+from podsize._write.trials.loop import Chosen, Fault
 from podsize._write.wanted import Candidate, Composer, WantedValue
 
 

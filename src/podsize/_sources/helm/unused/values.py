@@ -19,11 +19,11 @@ from podsize._model.objects.edits import Draft
 from podsize._model.objects.nested import walk
 from podsize._model.values.keys import Path
 from podsize._sources.helm.bare import BareRelease
-from podsize._sources.helm.layers import InlineValues, Parameter, WrittenValues, set_path
-from podsize._sources.helm.mentions import Mentions
-from podsize._sources.helm.probing import RenderedField, disguised, find_values, put
+from podsize._sources.helm.probing.probes import RenderedField, disguised, find_values, put
+from podsize._sources.helm.probing.sandboxes import Sandbox
 from podsize._sources.helm.release import ChartRelease, ReleaseSource
-from podsize._sources.helm.sandboxes import Sandbox
+from podsize._sources.helm.unused.mentions import Mentions
+from podsize._sources.helm.values.layers import InlineValues, Parameter, WrittenValues, set_path
 from podsize._sources.provenance import FieldRef
 from podsize._sources.sizes import COUNT, WrittenSize, may_name_size, size_at, sizes_in
 

@@ -8,7 +8,7 @@ from podsize._model.objects.document import path_text
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 from podsize._sources.helm.release import ReleaseSource
-from podsize._sources.helm.unused_values import ReleaseSizes, block_of
+from podsize._sources.helm.unused.values import ReleaseSizes, block_of
 from podsize._sources.provenance import FieldRef
 from podsize._sources.sizes import unused_finding, value_line
 from podsize._sources.source import Source

@@ -14,7 +14,7 @@ from podsize._model.objects.document import Json, dig, named_path, with_trail
 from podsize._model.objects.nested import walk
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.repositories import without_credentials
-from podsize._sources.helm.fetching import RemoteChart
+from podsize._sources.helm.downloads.fetching import RemoteChart
 from podsize._sources.provenance import FieldRef, documents_of
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout

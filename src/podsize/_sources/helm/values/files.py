@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from podsize._model.errors import PodsizeError
 from podsize._model.values.environment_names import PARENTS, STAGES, is_common, words_of
-from podsize._sources.helm.layers import POLICY_SUFFIX
+from podsize._sources.helm.values.layers import POLICY_SUFFIX
 from podsize._system.checkout import Checkout
 from podsize._yaml.source import parse
 

@@ -8,16 +8,16 @@ from msgspec.structs import replace
 
 from podsize._model.errors import PodsizeError
 from podsize._sources.declarations.repositories import as_typed
-from podsize._sources.helm.contents import (
+from podsize._sources.helm.charts.contents import (
     Dependency,
     has_remote_schema,
     is_sound,
     missing_dependencies,
     unpacked,
 )
-from podsize._sources.helm.fetching import RemoteChart, cached, download
-from podsize._sources.helm.idle_files import idle_files
-from podsize._sources.helm.listing import MOST_SUBCHARTS, ChartListing
+from podsize._sources.helm.charts.idle_files import idle_files
+from podsize._sources.helm.charts.listing import MOST_SUBCHARTS, ChartListing
+from podsize._sources.helm.downloads.fetching import RemoteChart, cached, download
 from podsize._sources.helm.rendering import ChartFiles, OldHelmError, helm_program
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout

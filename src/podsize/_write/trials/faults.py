@@ -10,9 +10,9 @@ from podsize._model.objects.document import Document, dig
 from podsize._model.objects.manifest import identify
 from podsize._sources.source import Source
 from podsize._system.checkout import Checkout
-from podsize._write.loop import Fault
-from podsize._write.moves import Paired, has_arrived, is_alike, paired, unwanted
 from podsize._write.request import WriteRequest
+from podsize._write.trials.loop import Fault
+from podsize._write.trials.moves import Paired, has_arrived, is_alike, paired, unwanted
 from podsize._write.wanted import Candidate, Outcome, WantedValue, Writer
 
 

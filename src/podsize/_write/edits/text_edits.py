@@ -11,7 +11,7 @@ from podsize._model.objects.document import dig
 from podsize._model.objects.pod import SIDES
 from podsize._model.values.keys import Path
 from podsize._system.atomic_write import FileEdit, edit_between
-from podsize._write.location import Location, NewFile, Step
+from podsize._write.edits.location import Location, NewFile, Step
 from podsize._write.wanted import Candidate
 from podsize._yaml.editing.block_scalars import literal_splices
 from podsize._yaml.editing.layout import Splice, spliced

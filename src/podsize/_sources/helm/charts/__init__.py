@@ -1,0 +1,1 @@
+"""A chart's own files, and its dependencies."""

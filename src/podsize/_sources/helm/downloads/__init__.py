@@ -1,0 +1,1 @@
+"""Downloads of charts from repositories and registries."""

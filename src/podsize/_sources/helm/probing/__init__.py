@@ -1,0 +1,1 @@
+"""Finding which value feeds a rendered field, by rendering with other values."""

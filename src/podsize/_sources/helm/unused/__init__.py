@@ -1,0 +1,1 @@
+"""Sizes in a release's values that its chart does not read."""

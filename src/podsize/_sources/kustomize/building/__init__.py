@@ -1,0 +1,1 @@
+"""Running Kustomize on a checked copy of an overlay's files."""

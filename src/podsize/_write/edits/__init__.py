@@ -1,0 +1,1 @@
+"""Which files may be edited, and how a value gets into their text."""

@@ -1,0 +1,1 @@
+"""Trying candidates in a copy of the checkout, until each value arrives and nothing else moves."""
