@@ -10,7 +10,7 @@ import pytest
 import podsize
 from podsize._app.discovery import require_own_clusters, specs_of
 from podsize._app.environment import ClusterAccess, EnvironmentSpec
-from podsize._environments.grouping import Root, grouped
+from podsize._environments.finding.grouping import Root, grouped
 from podsize._environments.render_pool import Reader
 from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.policy.spec import PolicySpec

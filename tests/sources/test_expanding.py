@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from podsize._environments import deploy_tree as expanding
+from podsize._environments.deploying import deploy_tree as expanding
 
 from support.builders import codes, container, deployment, manifest, message, write_yaml
 from support.bundles import bundle, register_bundles

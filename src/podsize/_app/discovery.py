@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from podsize._app.environment import Destination, Environment, EnvironmentSpec
 from podsize._environments.contents import joined
-from podsize._environments.patterns import PatternMatch, matched
+from podsize._environments.finding.patterns import PatternMatch, matched
 from podsize._environments.reading import Search, read_environments
 from podsize._model.errors import PodsizeError, did_you_mean
 from podsize._model.objects.document import Document

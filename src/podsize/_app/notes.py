@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from podsize._app.environment import Environment, EnvironmentSpec
-from podsize._environments.patterns import gathered
+from podsize._environments.finding.patterns import gathered
 from podsize._model.wording import some_of
 
 _MOST_PATTERNS = 8

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from podsize._app.environment import Environment
 from podsize._engine.planning import analyse
 from podsize._engine.uncounted import unopened_wrappers
-from podsize._environments.appliers import appliers_of
 from podsize._environments.contents import Contents
+from podsize._environments.deploying.appliers import appliers_of
 from podsize._model.objects.document import Json
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.results.analysis import Analysis, PlannedPodSet, PlannedWorkload

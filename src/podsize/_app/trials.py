@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from podsize._app.discovery import Discovery
 from podsize._app.environment import Environment, EnvironmentSpec
 from podsize._app.run import Listener
+from podsize._environments.changes.rereading import ReachedSource, Rereading
 from podsize._environments.reading import Search
-from podsize._environments.rereading import ReachedSource, Rereading
 from podsize._environments.sparing import SparingReader
 from podsize._model.errors import PodsizeError
 from podsize._sources.declarations.clones import is_cached

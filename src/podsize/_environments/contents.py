@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 
-from podsize._environments.namespace_labels import with_labels_joined
+from podsize._environments.deploying.namespace_labels import with_labels_joined
 from podsize._model.findings.codes import Scaling
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document, dig

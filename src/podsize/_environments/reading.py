@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from podsize._engine.uncounted import may_make_pods
 from podsize._environments.contents import Contents as Contents
 from podsize._environments.contents import Starts, joined
-from podsize._environments.deploy_tree import Expanded, deploys_others, expand, is_used
-from podsize._environments.grouping import Root, grouped, may_shape
-from podsize._environments.patterns import matched
+from podsize._environments.deploying.deploy_tree import Expanded, deploys_others, expand, is_used
+from podsize._environments.finding.grouping import Root, grouped, may_shape
+from podsize._environments.finding.patterns import matched
+from podsize._environments.finding.roots import BrokenSource, Start, Survey, by_root, survey
+from podsize._environments.finding.samples import sample_folders, spare_parts
+from podsize._environments.finding.scan import find_sources
+from podsize._environments.finding.unused_files import UnusedFiles
 from podsize._environments.render_pool import Reader
-from podsize._environments.roots import BrokenSource, Start, Survey, by_root, survey
-from podsize._environments.samples import sample_folders, spare_parts
-from podsize._environments.scan import find_sources
-from podsize._environments.unused_files import UnusedFiles
 from podsize._kinds.kind import Kinds
 from podsize._kinds.registry import kinds_with
 from podsize._model.errors import PodsizeError

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from podsize._environments.patterns import PatternMatch, gathered, matched
+from podsize._environments.finding.patterns import PatternMatch, gathered, matched
 from podsize._model.errors import PodsizeError
 from podsize._model.policy.environments import NamedEnvironment
 from podsize._system.checkout import Checkout

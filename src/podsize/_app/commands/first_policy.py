@@ -22,7 +22,7 @@ from podsize._app.notes import values_hint
 from podsize._app.planning import EnvironmentPlan, plan_environments
 from podsize._app.policy_file import DEFAULT_POLICY as DEFAULT_POLICY
 from podsize._environments.contents import Contents, joined
-from podsize._environments.patterns import PatternMatch
+from podsize._environments.finding.patterns import PatternMatch
 from podsize._environments.reading import Search, require_manifests
 from podsize._environments.render_pool import Reader
 from podsize._model.errors import PodsizeError

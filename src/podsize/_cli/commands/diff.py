@@ -2,7 +2,8 @@
 
 import click
 
-from podsize._app.commands.diffing import Diff, diff_paths, diff_since
+from podsize._app.commands.diff.comparing import Diff
+from podsize._app.commands.diff.reading import diff_paths, diff_since
 from podsize._app.gaps import require_compared
 from podsize._app.run import Run
 from podsize._cli.options import fail_on_option, output_option, planning_options, stop_if_broken
@@ -64,7 +65,7 @@ def _diff(run: Run, base: str | None, *, live: bool, plans_all: bool) -> Diff:
             "Give two paths, OLD and NEW, or any paths and --base REV or --live."
         )
     if live:
-        from podsize._app.commands.drift import diff_live
+        from podsize._app.commands.diff.drift import diff_live
 
         return diff_live(run)
     if base is None and set(paths) == {"-"}:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
-from podsize._environments.rereading import ReachedSource
+from podsize._environments.changes.rereading import ReachedSource
 from podsize._model.findings.codes import Writing
 from podsize._model.objects.document import Document, dig
 from podsize._model.objects.manifest import identify

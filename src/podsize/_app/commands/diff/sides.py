@@ -14,10 +14,10 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from podsize._app.environment import Environment
+from podsize._environments.changes.unread_files import configuration_among, files_read
+from podsize._environments.changes.unrendered import content_of, unrendered_in
 from podsize._environments.contents import Contents, joined
 from podsize._environments.reading import Search
-from podsize._environments.unread_files import configuration_among, files_read
-from podsize._environments.unrendered import content_of, unrendered_in
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.comparison import UnreadFile

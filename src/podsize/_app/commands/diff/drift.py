@@ -4,7 +4,7 @@ from collections.abc import Sequence, Set
 
 from msgspec.structs import replace
 
-from podsize._app.commands.diffing import Diff
+from podsize._app.commands.diff.comparing import Diff
 from podsize._app.discovery import Discovery
 from podsize._app.environment import environment_of
 from podsize._app.planning import EnvironmentPlan, plan_environment
@@ -12,7 +12,7 @@ from podsize._app.run import Run
 from podsize._cluster.state import ClusterState
 from podsize._engine.comparing.drift import Drift, may_deploy, running_bounds, strangers
 from podsize._engine.fitting import running_workloads
-from podsize._environments.masking import masked_comparison
+from podsize._environments.changes.masking import masked_comparison
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.manifest import identify
 from podsize._model.policy.spec import PolicySpec

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from podsize._environments.grouping import places_in
-from podsize._environments.roots import Start
+from podsize._environments.finding.grouping import places_in
+from podsize._environments.finding.roots import Start
 from podsize._model.values.environment_names import ALSO_APPLICATIONS, PARENTS, STAGES, words_of
 from podsize._system.checkout import is_within
 

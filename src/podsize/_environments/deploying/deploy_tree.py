@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._environments.contents import Contents
-from podsize._environments.lookups import (
+from podsize._environments.deploying.lookups import (
     Cluster,
     KnownObjects,
     NotedSurroundings,

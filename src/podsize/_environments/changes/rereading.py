@@ -9,11 +9,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._environments.contents import Contents, Starts, joined
-from podsize._environments.deploy_tree import expand
+from podsize._environments.deploying.deploy_tree import expand
+from podsize._environments.finding.roots import BrokenSource
 from podsize._environments.reading import Search
 from podsize._environments.refs import carried_over, key_of
 from podsize._environments.render_pool import Reader, ReadResult
-from podsize._environments.roots import BrokenSource
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import Manifest, identify

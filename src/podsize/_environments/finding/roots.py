@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from podsize._environments.deploy_tree import deploys_others, expand, is_used, unused
+from podsize._environments.deploying.deploy_tree import deploys_others, expand, is_used, unused
 from podsize._environments.render_pool import Reader
 from podsize._model.errors import PodsizeError
 from podsize._model.results.uncounted import Uncounted

@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 
+from podsize._environments.changes.unrendered import CHART_CODE, OTHER_LANGUAGES
 from podsize._environments.reading import Search
-from podsize._environments.unrendered import CHART_CODE, OTHER_LANGUAGES
 from podsize._sources.helm.source import CHART_FILE
 from podsize._sources.helm.values.layers import POLICY_SUFFIX
 from podsize._sources.source import Source

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from podsize._environments.contents import Contents
+from podsize._environments.finding.scan import find_sources
 from podsize._environments.reading import Search
-from podsize._environments.scan import find_sources
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import dig
 from podsize._model.results.comparison import Unrendered

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from podsize._engine.uncounted import may_make_pods
+from podsize._environments.finding.scan import Found
 from podsize._environments.render_pool import Reader
-from podsize._environments.scan import Found
 from podsize._kinds.kind import Kinds
 from podsize._model.objects.manifest import Manifest, identify
 from podsize._model.results.uncounted import Uncounted

@@ -1,0 +1,1 @@
+"""Reading environments with other files: those of a git revision, or of a trial of `write`."""

@@ -1,0 +1,1 @@
+"""Following the objects that deploy other sources, such as an Application."""

@@ -1,0 +1,1 @@
+"""Finding the sources below some paths, and parting them into environments."""
