@@ -19,10 +19,10 @@ def test_an_autoscalers_minimum_counts():
 
 
 def test_the_clusters_budgets_and_pods_count():
-    assert "spares none of 1 pod" in said(app(), existing=[budget(minAvailable=1)])
-    assert "spares none of 2 pods" in said(
-        budget(minAvailable=2), existing=up(app("1", 2), "a", "a")
+    assert "minAvailable: 1 needs every pod to stay, as the budget covers only 1 pod." in said(
+        app(), existing=[budget(minAvailable=1)]
     )
+    assert "covers only 2 pods" in said(budget(minAvailable=2), existing=up(app("1", 2), "a", "a"))
     other = budget("all", selector={}, maxUnavailable=1)
     assert "also under PodDisruptionBudget all" in said(
         app("1", 2), budget(maxUnavailable=1), existing=[other]

@@ -109,12 +109,13 @@ def _why(
         case None:
             return None
     if (enough := budget.fewest_replicas()) is None:
-        return f"{budget.bound} spares none", "Set maxUnavailable: 1"
+        return f"{budget.bound} needs every pod to stay", "Set maxUnavailable: 1"
     # An empty selector also counts the pods that podsize could not.
     if may_have_more and not budget.selector:
         return None
     when = "" if refusal(most) else " at the autoscaler's minimum"
-    cause = f"{budget.bound} spares none of {counted(least, 'pod')}{when}"
+    covered = counted(least, "pod")
+    cause = f"{budget.bound} needs every pod to stay, as the budget covers only {covered}{when}"
     return cause, f"Set maxUnavailable: 1, or run at least {enough} pods"
 
 
