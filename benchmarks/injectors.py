@@ -5,6 +5,11 @@
 Each argument is a checkout. A case agrees if the containers have the same names, types and sizes,
 and the init containers the same order. Where a test changes the installation, the policy says the
 same. OpenTelemetry's assertions hold no sizes, so those are not compared.
+
+The figures in docs/design/accuracy.md are for the commits that injectors.yaml names. Of the cases
+that differ, 8 of Istio's and 1 of Linkerd's use the CNI plugin, and 1 of Istio's has a custom
+template. 5 of Linkerd's already have a proxy or `linkerd-init`. The tested command replaces those,
+but Linkerd's webhook and podsize leave such a pod alone.
 """
 
 import re

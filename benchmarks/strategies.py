@@ -1,4 +1,4 @@
-"""Score the strategies on usage traces: sized from the first half, scored on the second.
+r"""Score the strategies on usage traces: sized from the first half, scored on the second.
 
     python benchmarks/strategies.py [TRACE...]
 
@@ -6,7 +6,30 @@ A trace is a usage file, a folder of Google's 2019 trace with a folder of CSV fi
 or the folder monitoring/remote_monitoring_demo of kruize/kruize-demos. The sizes come from the real
 command, with its floors, rounding and safety rules. The scoring here shares no code with podsize's
 own backtest. The default traces are ../shared/usage/*.csv.gz. docs/design/accuracy.md has the
-method and the sources.
+results, and credits the traces. It was measured with:
+
+    python benchmarks/strategies.py bitbrains.csv.gz google.csv.gz \
+        cloud-traces-comparison/docs/demo/input-sim kruize-demos/monitoring/remote_monitoring_demo
+
+Each workload starts with a memory request and limit of 2.5 times its peak in the first half. The
+rows KRR and VPA are the bare rules, with the limit set to the request. The sized pods are packed
+onto nodes of 32Gi by their requests, first fit, in 20 seeded orders, and the second half is played.
+
+- "Memory reserved" is the sum of the requests, divided by the sum of the second half's peaks.
+- "Above request" is the share of pods whose memory passes their request.
+- "Killed" is the share of pods that are killed. "By size" weights each pod by its peak.
+- "CPU reserved" is the sum of the requests, divided by the sum of the second half's p95s.
+- "CPU above request" is the share of all CPU time that was used above the request.
+
+The traces differ. Kruize has a sample every 15 minutes, and the others every 5. Only Google 2019 is
+scored with replicas. Each of its jobs, and each container of Kruize, is halved at its own middle.
+
+- Bitbrains measures "actively used" memory, which is far spikier than a working set.
+- Google 2011 is relative, and 100% is taken as 4 cores and 8Gi.
+- Google 2019 was read at f5dd4c0. The scores are for the jobs 113812204462 (9 of its 10 tasks),
+  380263806889, 382417448240 and 399444405700. The copy that was scored lacked the folder's other
+  files, so a whole checkout gives other figures.
+- Kruize was read at 570a0cc. The copy that was scored lacked two files named advisor-backend-api*.
 """
 
 import csv

@@ -1,4 +1,11 @@
-# In the form of the policy's `injectors`. docs/design/accuracy.md names the sources.
+# These are in the form of the policy's `injectors`. Their rules were read in this source:
+#   istio/istio 86c9f01fd735
+#   linkerd/linkerd2 b24cd4059841
+#   hashicorp/vault-k8s fbc5b1f0cd4d
+#   hashicorp/consul-k8s a507b1d1e306
+#   dapr/dapr d8450742ce32
+#   GoogleCloudPlatform/gcs-fuse-csi-driver 5fcdc04a02d2
+#   open-telemetry/opentelemetry-operator be8944414a87
 # They act in this order, so a later one's `first` comes before an earlier one's.
 
 - name: gcsfuse

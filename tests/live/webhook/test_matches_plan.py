@@ -1,4 +1,8 @@
-"""Seeded pods through the real API server and the webhook, against what `plan` predicts."""
+"""Seeded pods through the real API server and the webhook, against what `plan` predicts.
+
+It goes on until 200 pods are stored without LimitRanges, and 200 with them. `PODSIZE_WEBHOOK_PODS`
+sets that number.
+"""
 
 import os
 from collections import Counter

@@ -1,4 +1,8 @@
-"""The sizes to which GKE Autopilot raises a pod's. docs/reference/injection.md has the rules."""
+"""The sizes to which GKE Autopilot raises a pod's.
+
+A container without requests gets 500m and 2Gi. A pod gets at least 250m and 512Mi, CPU in steps of
+250m, and 1Gi to 6.5Gi for each core. These rules were only read, and never run against Autopilot.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,6 +1,8 @@
 """A version of Kubernetes, and what it changes for podsize.
 
-docs/reference/versions.md has the sources.
+The rules of 1.31 to 1.34 were recorded from real API servers. Later ones were read in
+kubernetes/api at 10b39a39bcee, kubernetes/component-helpers at 1961876b9c57, kubernetes/kubernetes
+pull request 140514, and KEP-2021.
 """
 
 import re
