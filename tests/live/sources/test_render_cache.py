@@ -1,6 +1,7 @@
 """Helm and Kustomize run again only for what has changed, and the cache holds no Secret."""
 
 import base64
+import json
 import os
 import shutil
 import subprocess
@@ -232,9 +233,40 @@ def secret_that_a_post_renderer_patches():
     flux(release(postRenderers=[{"kustomize": {"patches": [patch]}}]))
 
 
+def replacement_into_a_release():
+    origin = {"kind": "Secret", "fieldPath": "stringData.token"}
+    target = {"select": {"kind": "HelmRelease"}, "fieldPaths": ["spec.values.token"]}
+    copying = {"replacements": [{"source": origin, "targets": [target]}]}
+    login = secret(stringData={"token": PASSWORD})
+    flux(login, release(values={"token": "x"}), kustomization=copying)
+
+
+def secret_that_was_exported_from_a_cluster():
+    login = secret(stringData={"settings": f"user: me\npassword: {PASSWORD}\n"})
+    applied = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps(login)}
+    login["metadata"]["annotations"] = applied
+    flux(login, release())
+
+
+def chart_that_repeats_it_escaped(function="toJson"):
+    write("charts/web/password", f'<"{PASSWORD}@')
+    copy = f'{{{{ .Files.Get "password" | {function} | quote }}}}'
+    settings = f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata: {{a: {copy}}}\n"
+    write("charts/web/templates/secret.yaml", f"{PRINTS_SECRET}---\n{settings}")
+    flux(release())
+
+
+def chart_that_repeats_it_in_a_url():
+    chart_that_repeats_it_escaped("urlquery")
+
+
 @pytest.mark.parametrize(
     "make",
     [
+        replacement_into_a_release,
+        secret_that_was_exported_from_a_cluster,
+        chart_that_repeats_it_escaped,
+        chart_that_repeats_it_in_a_url,
         chart_that_repeats_it,
         values_from_a_secret,
         variable_from_a_secret,
@@ -253,6 +285,13 @@ def test_nothing_of_a_secret_is_kept(cli, kept, make):
     assert cli("write", "cluster", "--request", "web:cpu=300m", "--diff").status == 0
     assert PASSWORD not in kept()
     assert ENCODED not in kept()
+
+
+def test_a_size_from_a_secret_is_not_kept(cli, kept):
+    values = {"values.yaml": "resources: {requests: {memory: 7777Mi}}"}
+    flux(secret(stringData=values), release(valuesFrom=[{"kind": "Secret", "name": "login"}]))
+    assert "7777Mi" in str(planned_thrice(cli, "cluster"))
+    assert "7777Mi" not in kept()
 
 
 def test_a_kept_secret_gives_its_data_to_a_release_that_comes_later(cli):

@@ -107,14 +107,14 @@ class ReleaseValues:
 
 
 def twin_layer(layer: Layer) -> Layer:
-    """Give the same layer with placeholders for what came from a Secret."""
+    """Give the same layer with placeholders for what came from a Secret, other than its sizes."""
     if not (isinstance(layer, InlineValues) and layer.is_secret):
         return layer
     holder = layer.holder
     if layer.text is None and holder.document.data.get("kind") != "Secret":
-        return InlineValues(FieldRef(twin_of(holder.document), holder.path))
+        return InlineValues(FieldRef(twin_of(holder.document), holder.path), is_secret=True)
     values = _parsed(holder.value if layer.text is None else layer.text, holder)
-    return InlineValues(holder, dump_documents([with_placeholders(values)]))
+    return InlineValues(holder, dump_documents([with_placeholders(values)]), is_secret=True)
 
 
 def _parsed(text: str, holder: FieldRef) -> Json:

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from msgspec import Struct, json
@@ -17,6 +17,8 @@ _IDENTITY = ("apiVersion", "kind", "metadata")
 _ONLY_COUNTED = ("Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding")
 _SECRET_KIND = re.compile(rb"""kind[\\"']*: *[\\"']*Secret\b""")
 _SECRET_DATA = re.compile(rb"""[^\w\\](?:\\n)?(?:data|stringData)[\\"']*:""")
+_ESCAPE = re.compile(rb"\\+(?:u[0-9a-fA-F]{4}|[nrt])?|%[0-9A-F]{2}")
+_SIGNS = bytes(code for code in range(256) if not bytes([code]).isalnum())
 _SHORTEST_SECRET = 5
 """A shorter value, such as `true` or a port, stands in other objects by chance."""
 
@@ -66,17 +68,34 @@ def trimmed_object(data: Json) -> Json:
     return data
 
 
-def shows_a_secret(kept: Sequence[Printed], whole: Sequence[Printed]) -> bool:
-    """Whether what would be kept holds a Secret, or repeats the value of one in `whole`."""
-    if any(is_secret(e.data) and (e.text or e.data.keys() - _IDENTITY) for e in kept):
+def has_secret(objects: Sequence[Printed]) -> bool:
+    """Tell whether a Secret stands among the objects with its data, or inside one of them."""
+    if any(is_secret(e.data) and (e.text or e.data.keys() - _IDENTITY) for e in objects):
         return True
     # Another object may hold a Secret, as a ResourceSet or the values of a HelmRelease can.
-    others = (json.encode(each) for each in kept if not is_secret(each.data))
-    if any(_SECRET_KIND.search(each) and _SECRET_DATA.search(each) for each in others):
-        return True
-    values = [value for each in whole if is_secret(each.data) for value in _values(each.data)]
-    content = json.encode(kept) if values else b""
-    return any(json.encode(value)[1:-1] in content for value in values)
+    others = (json.encode(each) for each in objects if not is_secret(each.data))
+    return any(_SECRET_KIND.search(each) and _SECRET_DATA.search(each) for each in others)
+
+
+def secret_values(objects: Sequence[Printed]) -> list[str]:
+    return [value for each in objects if is_secret(each.data) for value in _values(each.data)]
+
+
+def repeated_in(content: object, values: Collection[str]) -> set[str]:
+    """Return the values that stand in `content`, also if they were escaped for JSON or a URL."""
+    text = json.encode(content) if values else b""
+    letters = _letters(text)
+
+    def is_repeated(value: bytes) -> bool:
+        own = _letters(value)
+        return value in text or (len(own) >= _SHORTEST_SECRET and own in letters)
+
+    return {value for value in values if is_repeated(json.encode(value)[1:-1])}
+
+
+def _letters(text: bytes) -> bytes:
+    """No way of escaping changes letters and digits."""
+    return _ESCAPE.sub(b"", text).translate(None, _SIGNS)
 
 
 def _values(secret: Json) -> Iterator[str]:

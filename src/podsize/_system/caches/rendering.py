@@ -8,7 +8,7 @@ from hashlib import file_digest
 
 from msgspec import Struct
 
-from podsize._system.caches.printed import Printed, shows_a_secret, trimmed
+from podsize._system.caches.printed import Printed, has_secret, repeated_in, secret_values, trimmed
 from podsize._system.caches.renders import RenderCache
 from podsize._system.programs import BuildError, run_program
 
@@ -19,19 +19,19 @@ class RenderJob(Struct, frozen=True, kw_only=True):
     """One run of Helm or Kustomize."""
 
     inputs: Callable[[], object]
-    """Gives all that the program is told or reads, as a value whose `repr` shows all of it."""
+    """It gives all that the program is told or reads, as a value whose `repr` shows all of it."""
     run: Callable[[], list[Printed]]
     version: Callable[[], Sequence[str]]
-    """Gives the command that prints the program's version."""
+    """It gives the command that prints the program's version."""
     may_be_kept: bool = True
-    """False if a Secret or the network has a part in it."""
+    """It is false if a Secret or the network has a part in it."""
     is_whole: bool = False
-    """True if the objects go on to another program, which may need any field."""
+    """It is true if the objects go on to another program, which may need any field."""
 
 
 class _KeptRender(Struct):
     version: str
-    """That of the program which printed the objects."""
+    """The version of the program that printed the objects."""
     objects: list[Printed]
 
 
@@ -44,6 +44,8 @@ class Renders:
         self._given: dict[tuple[str, bool], list[Printed]] = {}
         self._digests: dict[tuple[str, tuple[int, ...]], str] = {}
         self._versions: dict[str, str] = {}
+        self._passed_on: set[str] = set()
+        """The values of Secrets that other objects repeat. Those may hand them to a release."""
         self._asking = threading.Lock()
 
     def of(self, job: RenderJob) -> list[Printed]:
@@ -62,9 +64,14 @@ class Renders:
             self._printed[inputs] = job.run()
         whole = self._printed[inputs]
         objects = whole if job.is_whole else trimmed(whole)
+        if self._cache:
+            repeated = repeated_in(trimmed(whole), secret_values(whole))
+            self._passed_on.update(repeated)
+            if repeated or has_secret(objects) or repeated_in(inputs, self._passed_on.copy()):
+                return objects
         # Someone may have saved a file while the program was reading it.
-        is_sound = cache and repr(job.inputs()) == inputs and not shows_a_secret(objects, whole)
-        if cache and is_sound and (version := self._version(job.version(), cache)):
+        is_current = cache and repr(job.inputs()) == inputs
+        if cache and is_current and (version := self._version(job.version(), cache)):
             cache.put(key, _KeptRender(version, objects))
         return objects
 
@@ -75,7 +82,7 @@ class Renders:
         return self._versions[command[0]]
 
     def digest_of(self, file: str) -> str | None:
-        """None for what cannot be read twice, such as a URL or a pipe."""
+        """Return None for what cannot be read twice, such as a URL or a pipe."""
         with suppress(OSError):
             if os.path.isfile(file):
                 if (key := (file, _signature(file))) not in self._digests:
