@@ -30,10 +30,10 @@ def _counts(value: object, path: Path) -> Iterator[Path]:
     if len(path) > _MOST_DEPTH or not isinstance(value, dict | list):
         return
     for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
-        is_count = re.fullmatch(_REPLICAS, str(step)) or (len(path) == 1 and step in _BARE_COUNTS)
-        if is_count and type(inner) is int and inner > 0:
-            yield (*path, step)
-        elif step not in _OTHER_OBJECTS:
+        if type(inner) is int and inner > 0:
+            if re.fullmatch(_REPLICAS, str(step)) or (len(path) == 1 and step in _BARE_COUNTS):
+                yield (*path, step)
+        elif isinstance(inner, (dict, list)) and step not in _OTHER_OBJECTS:
             yield from _counts(inner, (*path, step))
 
 

@@ -46,6 +46,7 @@ class Checkout:
         """What differs from the working tree, by real path."""
         self._scratch = ""
         self._copied: tuple[str, ...] = ()
+        self._texts: dict[tuple[str, bytes, str], TextFile] = {}
         self._folders: dict[str, str] = {}
         """The real path of each folder that a path has led through."""
 
@@ -112,7 +113,10 @@ class Checkout:
         return read_bytes(path if on_disk.startswith("/proc/") else on_disk, name=path)
 
     def read(self, path: str) -> TextFile:
-        return TextFile.decode(STDIN if path == "-" else path, self.read_bytes(path))
+        """A file that is read again with the same content, also in a revision, is parsed once."""
+        source = TextFile.decode(STDIN if path == "-" else path, self.read_bytes(path))
+        source.is_shared = True
+        return self._texts.setdefault((source.name, source.bom, source.text), source)
 
     def is_file(self, path: str) -> bool:
         return os.path.isfile(self.on_disk(path))

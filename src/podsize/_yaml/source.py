@@ -46,6 +46,9 @@ class TextFile:
         self.name = name
         self.text = text
         self.bom = bom
+        self.is_shared = False
+        """If so, it is parsed once for all its readers, and none of them may change a value."""
+        self.excerpts: list[Excerpt] | None = None
 
     @classmethod
     def decode(cls, name: str, content: bytes) -> TextFile:
@@ -141,10 +144,13 @@ class Place(Struct, frozen=True, gc=False):
 
 def parse(source: TextFile) -> list[Excerpt]:
     """Read every non-empty value, or raise with every problem found."""
+    if source.excerpts is not None:
+        return source.excerpts
     # kubectl reads a byte that is not UTF-8 as U+FFFD. Offsets stay the same.
     text = source.text if source.text.isascii() else re.sub(_UNDECODED, "\ufffd", source.text)
     excerpts, errors = _parse_text(source, text)
     if not errors:
+        source.excerpts = excerpts if source.is_shared else None
         return excerpts
     if action := _action_behind(errors[0], source, text):
         cause = "this is an unrendered Helm template, or one like it. Give a chart's folder."
