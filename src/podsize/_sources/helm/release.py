@@ -81,12 +81,19 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
         return [self.traced(each.data, self.template_of(each), values) for each in self.printed()]
 
     def stand_in(self) -> StandIn:
-        return StandIn(self, self.declared_by, self._settings(), self.namespace, is_plain=False)
+        settings, is_plain = self._settings(), self.is_plain
+        return StandIn(self, self.declared_by, settings, self.namespace, is_plain=is_plain)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its inputs and settings show all that goes into its objects."""
+        return False
 
     def _settings(self) -> list[object]:
         """Return the values that stand in no file of their own."""
         inline = [e.content(self.options) for e in self.layers if isinstance(e, InlineValues)]
-        return [*inline, *(each.value for each in self.layers if isinstance(each, Parameter))]
+        parameters = (f"{e.name}={e.value}" for e in self.layers if isinstance(e, Parameter))
+        return [*inline, *parameters]
 
     def template_of(self, printed: Printed) -> Document | None:
         file = self.own_file(printed.template) if printed.template else ""
@@ -292,10 +299,11 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
                 return {} if uses_files([given]) or any(by_files) else idle
         return {}
 
-    def stand_in(self) -> StandIn:
-        source = super().stand_in()
-        source.is_plain = not self.refusal
-        return source
+    @property
+    def is_plain(self) -> bool:
+        """Values from a URL or a pipe cannot be searched beforehand."""
+        checkout, files = self.options.checkout, files_in(self.layers)
+        return not self.refusal and all(checkout.holds(f) and checkout.is_file(f) for f in files)
 
     def archives(self) -> Iterable[str]:
         with self.chart_files() as files:

@@ -46,7 +46,7 @@ class ChartRef(SourceRef, frozen=True):
     def stand_in(self) -> StandIn:
         options = self.options
         source = StandIn(self, self.found_as or self.folder, options.settings, options.namespace)
-        source.takes_values = True
+        source.takes_values, source.is_plain = True, self.release().is_plain
         return source
 
     def archives(self) -> Iterable[str]:

@@ -23,6 +23,7 @@ _BUILT_IN_DRAFT = re.compile(
     r"https?://json-schema\.org/((draft-0[467]|draft/20(19-09|20-12))/)?schema#?"
 )
 SUBCHART = re.compile(r"charts/[^/.][^/]*(?:/Chart\.yaml|\.tgz)")
+_DESCRIPTION = re.compile(r"(\.md|(^|/)(values\.schema\.json|Chart\.yaml))\Z")
 _DEEPEST = 20
 _LARGEST_CHART = 100 * 2**20
 """Unpacked. Helm has the same limit."""
@@ -142,7 +143,7 @@ def texts_in(name: str, content: bytes, depth: int = _DEEPEST) -> Iterator[bytes
     if name.endswith(".tgz") and depth:
         for each in archived_files(content, ("",)).items():
             yield from texts_in(*each, depth - 1)
-    elif not name.endswith((".md", _SCHEMA, "Chart.yaml")):
+    elif "templates" in name.split("/") or not _DESCRIPTION.search(name):
         yield content
 
 

@@ -17,7 +17,7 @@ _OTHER_YAML = re.compile(
     r"(?!\.|(templates|charts|crds)/|(Chart|values|requirements)\.yaml\Z).*\.ya?ml", re.DOTALL
 )
 _FILES = re.compile(
-    rb"""[."]Files\b(?:\.(?:Get|GetBytes|Glob|Lines) +(?:\( *printf +)?"([\w./-]*))?"""
+    rb"""[."`]Files\b(?:\.(?:Get|GetBytes|Glob|Lines) +(?:\( *printf +)?"([\w./-]*))?"""
 )
 """The group is how the name of the file starts. If it is empty, any file may be read."""
 _RENDERED = ("templates/", "charts/", "values.yaml")
@@ -25,12 +25,14 @@ _RENDERED = ("templates/", "charts/", "values.yaml")
 
 def idle_files(files: ChartFiles) -> frozenset[str]:
     """Return their names. This holds only for values that do not use `.Files` themselves."""
-    others = [name for name, _ in files.members if _OTHER_YAML.fullmatch(name)]
-    found = (
-        (start for text in _templates(files) for start in _FILES.findall(text)) if others else ()
-    )
-    starts = tuple({start.decode() for start in found})
-    return frozenset(name for name in others if not name.startswith(starts))
+    if not any(_OTHER_YAML.fullmatch(name) for name, _ in files.members):
+        return frozenset()
+    unread, texts = dict(files.members), list(_templates(files))
+    while starts := tuple({start.decode() for text in texts for start in _FILES.findall(text)}):
+        # `tpl` may treat a file that was read as a template, which can then read further ones.
+        read = [name for name in unread if name.startswith(starts)]
+        texts = [read_bytes(unread.pop(name)) for name in read]
+    return frozenset(filter(_OTHER_YAML.fullmatch, unread))
 
 
 def uses_files(values: Iterable[bytes]) -> bool:

@@ -59,10 +59,12 @@ class ChartStore:
                 parts, folder = self.local_parts(chart), self.local(chart)
                 missing = (self.local(each) for real in parts for each in self._missing(real))
                 if isinstance(folder, str) and all(isinstance(each, str) for each in missing):
-                    files = self._listing(self._checkout.real(folder)).files
+                    own = self._checkout.real(folder)
+                    files = self._listing(own).files
                     idle = {name: files[name] for name in idle_files(self.files_of(chart))}
-                    # A link may give an idle file a second name.
+                    # A link may give an idle file a second name, and a dependency may hold one.
                     read = {real for name, real in files.items() if name not in idle}
+                    read.update(*(self._listing(each).files.values() for each in parts - {own}))
                     return {name: real for name, real in idle.items() if real not in read}
             return {}
 
