@@ -4,7 +4,8 @@ import json
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,27 +14,27 @@ Schema = dict[str, Any]
 _OUTPUTS = ("plan", "diff", "recommend", "verify", "nodes")
 _SCHEMAS = Path(__file__).parent.parent / "schemas"
 _SCENARIOS = {"min", "declared", "max", "rollout"}
-_COMMON_KEYS = ("schemaVersion", "environment", "kind", "namespace", "name", "file", "line")
+_TEXT = {"type": "string"}
+_MOST_NESTED_KEYS = 6
+_EXPLAINED_IN_OPENING = ("schemaVersion", "environment", "file", "line")
 _OPENING = """\
 <!-- `make schemas` writes this page, from the docstrings of the types in _reports. -->
 # JSON output
 
 `-o json` prints one object for [`plan`](#plan), [`diff`](#diff), [`recommend`](#recommend),
 [`verify`](#verify) and [`nodes`](#nodes). It is complete without `--all`, and later releases may
-add keys. `podsize schema NAME` prints its JSON Schema, as in [`schemas/`](../../schemas).
+add keys. `podsize schema NAME` prints its JSON Schema, which has every key's type.
 
-With several [environments](environments.md), the top level covers them all. Lists are joined, and
-each entry names its environment. Totals are summed, and each verdict is the worst. `environments`
-has each one by itself.
+The top level covers all [environments](environments.md): lists are joined, totals are summed, and
+each verdict is the worst.
 
-- A key holds a string, unless this page gives another type.
-- Quantities are exact, such as `250m` or `1Gi`. A resource that is not set has no key.
+- Quantities are exact strings, such as `250m`. `requests` and `limits` map resources to quantities.
 - Times are in UTC, such as `2026-01-05T10:00:00Z`. Shares run from 0 to 1.
-- "By scenario" is an object with a key for each [scenario](plan.md#scenarios): `min`, `declared`,
-  `max` and `rollout`.
-- Other pages explain the [origins](plan.md#origins) of values and the [findings](findings.md).
-
-Many objects have these common keys:"""
+- "By scenario" is an object with a key for each [scenario](plan.md#scenarios).
+- A key with `?` may be null or absent.
+- `old` and `current` hold the state before a change. `new` and `recommended` hold the one after.
+- `schemaVersion` is the format's version. `environment` is null if the environment has no name.
+  `file` and `line` say where something is written, if podsize knows."""
 
 
 def reference() -> str:
@@ -41,59 +42,98 @@ def reference() -> str:
     objects = {name: each for schema in schemas.values() for name, each in schema["$defs"].items()}
     reached = {name: list(dict.fromkeys(_reached(s, objects))) for name, s in schemas.items()}
     uses = Counter(name for names in reached.values() for name in names)
-    common = {key: _usual_description(key, objects) for key in _COMMON_KEYS}
+    page = _Page(objects)
 
-    blocks = [_OPENING, "\n".join(f"- `{key}`: {text}" for key, text in common.items())]
+    blocks = [_OPENING]
     for output, (root, *others) in reached.items():
-        blocks += [f"## {output}", *_section(root, objects, common)]
-        for name in (name for name in others if uses[name] == 1):
-            blocks += [f"### {_title(name)}", *_section(name, objects, common)]
-    blocks.append("## Shared objects")
-    for name in (name for name in uses if uses[name] > 1):
-        blocks += [f"### {_title(name)}", *_section(name, objects, common)]
+        blocks += [f"## {output}", *page.section(root)]
+        blocks += page.sections(name for name in others if uses[name] == 1)
+    blocks += ["## Shared objects", *page.sections(name for name in uses if uses[name] > 1)]
     return "\n\n".join(blocks) + "\n"
+
+
+class _Page:
+    """Describes each object once: a small one below the only key that holds it, others apart."""
+
+    def __init__(self, objects: dict[str, Schema]) -> None:
+        self.objects = objects
+        self.bases = {name: _bases(name, objects) for name in objects}
+        self.own_keys = {
+            name: {
+                key: member
+                for key, member in each["properties"].items()
+                if not any(key in objects[base]["properties"] for base in self.bases[name])
+            }
+            for name, each in objects.items()
+        }
+        mentions = Counter(name for keys in self.own_keys.values() for name in _named(keys))
+        small = {name for name, keys in self.own_keys.items() if len(keys) <= _MOST_NESTED_KEYS}
+        linked = {base for bases in self.bases.values() for base in bases}
+        self.nested = {name for name in small - linked if mentions[name] == 1}
+
+    def sections(self, names: Iterable[str]) -> Iterator[str]:
+        for name in names:
+            if name not in self.nested:
+                yield from (f"### {_title(name)}", *self.section(name))
+
+    def section(self, name: str) -> tuple[str, str]:
+        return _wrapped(self.objects[name]["description"]), "\n".join(self._items(name, ""))
+
+    def _items(self, name: str, indent: str) -> Iterator[str]:
+        """List an object's keys. Plain ones come first, and equal ones share a line."""
+        keys = self.own_keys[name]
+        plain = [key for key in keys if not self._remark(name, key) and not self._held(keys[key])]
+        bases = [f"every key of {_link(base)}" for base in self.bases[name]]
+        if first := [*(self._label(name, key) for key in plain), *bases]:
+            yield _item(", ".join(first), indent)
+        others = (key for key in keys if key not in plain)
+        for member, alike in groupby(others, keys.__getitem__):
+            group = list(alike)
+            labels = ", ".join(self._label(name, key) for key in group)
+            yield _item(labels + self._remark(name, group[0]), indent)
+            for held in self._held(member):
+                yield from self._items(held, f"{indent}  ")
+
+    def _held(self, member: Schema) -> list[str]:
+        return [name for name in _named(member) if name in self.nested]
+
+    def _label(self, name: str, key: str) -> str:
+        member = self.own_keys[name][key]
+        may_be_null = '"null"' in json.dumps(member.get("anyOf"))
+        may_be_absent = key not in self.objects[name]["required"]
+        return f"`{key}`?" if may_be_null or may_be_absent else f"`{key}`"
+
+    def _remark(self, name: str, key: str) -> str:
+        """Give a key's type and its description. A key whose name says it all has none."""
+        member = self.own_keys[name][key]
+        kind = _type(member, self.nested)
+        text = None if key in _EXPLAINED_IN_OPENING else member.get("description")
+        return (f" ({kind})" if kind else "") + (f": {text}" if text else "")
+
+
+def _named(schema: Schema) -> list[str]:
+    return re.findall(r"#/\$defs/(\w+)", json.dumps({**schema, "$defs": None}))
 
 
 def _reached(schema: Schema, objects: dict[str, Schema]) -> Iterator[str]:
     """Yield the objects that a schema holds, each before those that it holds in turn."""
-    for name in re.findall(r"#/\$defs/(\w+)", json.dumps({**schema, "$defs": None})):
+    for name in _named(schema):
         yield name
         yield from _reached(objects[name], objects)
 
 
-def _usual_description(key: str, objects: dict[str, Schema]) -> str:
-    members = (each["properties"][key] for each in objects.values() if key in each["properties"])
-    return str(Counter(member["description"] for member in members).most_common(1)[0][0])
+def _bases(name: str, objects: dict[str, Schema]) -> list[str]:
+    """Find the other objects whose keys this one has too."""
+    keys = objects[name]["properties"]
+    return [
+        other
+        for other, base in objects.items()
+        if len(base["properties"]) > 2 and base["properties"].items() < keys.items()
+    ]
 
 
-def _section(name: str, objects: dict[str, Schema], common: dict[str, str]) -> Iterator[str]:
-    """Describe an object, and leave out the keys that are described elsewhere."""
-    schema = objects[name]
-    keys, opening = schema["properties"], schema["description"]
-    for other, base in objects.items():
-        if other != name and len(keys) > 2 and _includes(keys, base["properties"]):
-            keys = {key: member for key, member in keys.items() if key not in base["properties"]}
-            opening += f" It has all keys of {_link(other)}."
-    if usual := [key for key in common if keys.get(key, {}).get("description") == common[key]]:
-        opening += f" Common keys: {', '.join(f'`{key}`' for key in usual)}."
-    yield _wrapped(opening)
-    own = (key for key in keys if key not in usual)
-    yield "\n".join(_item(key, keys[key], key in schema["required"]) for key in own)
-
-
-def _includes(keys: Schema, others: Schema) -> bool:
-    return len(others) > 2 and others.items() <= keys.items()
-
-
-def _item(key: str, member: Schema, is_required: bool) -> str:
-    kind, text = _type(member), member["description"]
-    notes = [] if kind == "string" else [kind]
-    if '"null"' in json.dumps(member.get("anyOf")) and "null" not in text:
-        notes.append("may be null")
-    if not is_required:
-        notes.append("may be absent")
-    remark = f" ({'; '.join(notes)})" if notes else ""
-    return _wrapped(f"- `{key}`{remark}: {text}", "  ")
+def _item(text: str, indent: str) -> str:
+    return _wrapped(f"{indent}- {text}", f"{indent}  ")
 
 
 def _wrapped(text: str, indent: str = "") -> str:
@@ -108,20 +148,22 @@ def _link(name: str) -> str:
     return f"[{_title(name)}](#{_title(name).lower().replace(' ', '-')})"
 
 
-def _type(schema: Schema) -> str:
+def _type(schema: Schema, nested: set[str]) -> str:
+    """Name a value's shape, its object or its choices. A plain value needs no words."""
     if "$ref" in schema:
-        return _link(schema["$ref"].rpartition("/")[2])
+        (name,) = _named(schema)
+        return "" if name in nested else _link(name)
     if "anyOf" in schema:
-        return " or ".join(_type(each) for each in schema["anyOf"] if each.get("type") != "null")
+        return "".join(_type(each, nested) for each in schema["anyOf"])
     if "enum" in schema:
         return ", ".join("null" if word is None else f"`{word}`" for word in schema["enum"])
     if "items" in schema:
-        return f"list of {_type(schema['items'])}"
+        return f"list of {_type(schema['items'], nested)}".removesuffix(" of ")
     if set(schema.get("propertyNames", {}).get("enum", ())) == _SCENARIOS:
-        return f"{_type(schema['additionalProperties'])} by scenario"
-    if "additionalProperties" in schema:
-        return f"map of {_type(schema['additionalProperties'])}".removesuffix(" of string")
-    return str(schema["type"])
+        return f"{_type(schema['additionalProperties'], nested)} by scenario".lstrip()
+    if "additionalProperties" in schema and (values := schema["additionalProperties"]) != _TEXT:
+        return f"map of {_type(values, nested)}".removesuffix(" of ")
+    return ""
 
 
 if __name__ == "__main__":

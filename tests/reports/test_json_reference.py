@@ -19,19 +19,18 @@ def test_the_page_is_what_the_schemas_give():
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
-def test_every_object_and_key_is_described_and_on_the_page(output):
+def test_every_object_is_described_and_every_key_is_on_the_page(output):
     page = PAGE.read_text()
     for name, definition in json_schema(output)["$defs"].items():
         assert definition.get("description"), f"{name} needs a docstring."
-        for key, member in definition["properties"].items():
-            assert member.get("description"), f"{name}.{key} needs a docstring."
+        for key in definition["properties"]:
             assert f"`{key}`" in page
 
 
 def test_an_inherited_key_keeps_its_description():
     published = json.loads((ROOT / "schemas/diff.json").read_text())
-    reason = published["$defs"]["UncountedChangeJson"]["properties"]["reason"]
-    assert reason == {"type": "string", "description": "Why it is not counted."}
+    kind = published["$defs"]["UncountedChangeJson"]["properties"]["kind"]
+    assert kind["description"] == "The object's kind, or null for a file or folder."
 
 
 def test_no_two_headings_have_one_anchor():

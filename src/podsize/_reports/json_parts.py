@@ -32,19 +32,15 @@ class InEnvironmentJson(TypedDict):
 
 class NamedJson(TypedDict):
     kind: str
-    """The Kubernetes object's kind."""
     name: str
-    """The Kubernetes object's name."""
 
 
 class NamespacedJson(NamedJson):
     namespace: str
-    """The Kubernetes object's namespace."""
 
 
 class AnyScopeJson(NamedJson):
     namespace: str | None
-    """The object's namespace, or null if it has none."""
 
 
 class LocatedJson(TypedDict):
@@ -58,24 +54,18 @@ class ContainerNameJson(InEnvironmentJson):
     """The names of one container of a workload."""
 
     namespace: str
-    """The Kubernetes object's namespace."""
     kind: str | None
     """The workload's kind, or null if only a usage file names the workload."""
     workload: str
-    """The workload's name."""
     podSet: str
-    """The pod set's name."""
     container: str
-    """The container's name."""
 
 
 class SizeJson(TypedDict):
     """The size of one container."""
 
     requests: Quantities
-    """Its requests."""
     limits: Quantities
-    """Its limits."""
 
 
 class TotalJson(TypedDict):
@@ -84,7 +74,6 @@ class TotalJson(TypedDict):
     pods: int
     """The number of pods."""
     requests: Quantities
-    """The sum of their requests."""
     limits: Quantities
     """The sum of the limits that are set."""
 
@@ -104,7 +93,6 @@ class FindingJson(LocatedJson, InEnvironmentJson):
     code: str
     """A stable name, such as `quota-exceeded`."""
     severity: Severity
-    """How serious it is."""
     message: str
     """What is wrong and what to do. The wording may change."""
     subject: str | None
@@ -117,11 +105,9 @@ class UncountedJson(LocatedJson, InEnvironmentJson):
     kind: str | None
     """The object's kind, or null for a file or folder."""
     namespace: str | None
-    """The object's namespace, or null if it has none."""
     name: str | None
     """The object's name, or null for a file or folder."""
     reason: str
-    """Why it is not counted."""
 
 
 def key_json(key: Key) -> NamespacedJson:

@@ -35,7 +35,6 @@ class QueuedJson(NamespacedJson, InEnvironmentJson):
     queue: str
     """Its LocalQueue, or its Queue in Volcano."""
     outcome: QueueOutcome
-    """What the queue does with it."""
     clusterQueue: str | None
     """Its ClusterQueue in Kueue."""
     reason: NotRequired[str]
@@ -54,7 +53,6 @@ class QueuePlaceJson(NamedJson, InEnvironmentJson):
     flavor: str | None
     """The flavor, or null in Volcano."""
     resource: str
-    """The resource's name."""
 
 
 class QueueFiguresJson(TypedDict):

@@ -30,7 +30,6 @@ class QuotaKeyJson(TypedDict):
     """One limit of a quota."""
 
     hard: str
-    """The limit."""
     others: str
     """What the pods outside the input use."""
     available: str
@@ -47,7 +46,6 @@ class QuotaJson(InEnvironmentJson):
     namespace: str
     """The quota's namespace. It is empty for a ClusterResourceQuota."""
     name: str
-    """The Kubernetes object's name."""
     verdicts: dict[Scenario, Verdict]
     """Whether the input fits this quota."""
     keys: dict[str, QuotaKeyJson]

@@ -44,18 +44,14 @@ class CostJson(TypedDict):
     """The monthly price of the requests."""
 
     old: float
-    """The price before the change."""
     new: float
-    """The price after it."""
 
 
 class TotalsChangeJson(TypedDict):
     """The totals on both sides."""
 
     old: dict[Scenario, TotalJson]
-    """The totals before the change."""
     new: dict[Scenario, TotalJson]
-    """The totals after the change."""
     monthly: dict[Scenario, CostJson] | None
     """Their price, or null if the policy has no `prices`."""
 
@@ -64,16 +60,15 @@ class ValueChangeJson(TypedDict):
     """A changed value."""
 
     field: str
-    """The path of the value."""
+    """The value's path, such as `count.max` or `requests.cpu`."""
     old: str | None
-    """The value before the change, or null if there was none."""
+    """The value, or null if that side has none."""
     new: str | None
-    """The value after the change, or null if there is none."""
+    """The value, or null if that side has none."""
 
 
 class ObjectChangeJson(InEnvironmentJson):
     status: Status
-    """What became of the object."""
 
 
 class FieldChangeJson(ValueChangeJson):
@@ -91,14 +86,12 @@ class WorkloadChangeJson(ObjectChangeJson, NamespacedJson, TotalsChangeJson):
     """A workload that differs."""
 
     changes: list[FieldChangeJson]
-    """The values that differ."""
 
 
 class QuotaChangeJson(ObjectChangeJson, AnyScopeJson):
     """A quota, a LimitRange or a queue that differs."""
 
     changes: list[ValueChangeJson]
-    """The values that differ."""
 
 
 class UncountedValueJson(ValueChangeJson):
@@ -121,41 +114,34 @@ class VerdictChangeJson(InEnvironmentJson):
     """An answer of a check that differs."""
 
     check: CheckName
-    """The check's name."""
     namespace: str | None
     """The namespace that is judged, or null for the whole environment."""
     scenario: Scenario
-    """The scenario that is judged."""
     old: CheckOutcome | None
-    """The answer before the change, or null if there was none."""
+    """The answer, or null if that side has none."""
     new: CheckOutcome | None
-    """The answer after the change, or null if there is none."""
+    """The answer, or null if that side has none."""
     kind: NotRequired[str]
-    """The kind of the workload, if a queue judges one."""
+    """The workload, if a queue judges one."""
     name: NotRequired[str]
-    """The name of that workload."""
+    """The workload, if a queue judges one."""
 
 
 class QueueChangeJson(QueuePlaceJson):
     """A resource in a queue whose use differs."""
 
     old: QueueFiguresJson | None
-    """The use before the change."""
     new: QueueFiguresJson | None
-    """The use after the change."""
 
 
 class EnvironmentChangeJson(TypedDict):
     """One environment's part of a diff."""
 
     name: str | None
-    """The name of the environment, or null if it has none."""
     status: Literal["added", "removed", "changed", "unchanged"]
-    """What became of the environment."""
     namespaces: dict[str, TotalsChangeJson]
     """The totals of each namespace that differs."""
     totals: TotalsChangeJson
-    """The totals of the environment."""
 
 
 class FindingsChangeJson(TypedDict):
@@ -173,19 +159,14 @@ class DiffJson(VersionedJson):
     """
 
     workloads: list[WorkloadChangeJson]
-    """The workloads that differ."""
     namespaces: dict[str, TotalsChangeJson]
     """The totals of each namespace that differs."""
     totals: TotalsChangeJson
-    """The totals of all environments."""
     currency: str | None
-    """The currency of the prices."""
     verdicts: list[VerdictChangeJson]
-    """The answers that differ."""
     queueUsage: list[QueueChangeJson]
     """The queues whose use differs."""
     findings: FindingsChangeJson
-    """The findings that differ."""
     quotas: list[QuotaChangeJson]
     """The quotas, LimitRanges and queues that differ."""
     uncounted: list[UncountedChangeJson]

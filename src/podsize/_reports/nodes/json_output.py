@@ -29,11 +29,8 @@ class SurveyedNodeJson(TypedDict):
     """One node."""
 
     name: str
-    """The Kubernetes object's name."""
     zone: str | None
-    """Its zone."""
     pool: str | None
-    """Its pool's name."""
     allocatable: Quantities
     """What it offers."""
     requested: Quantities
@@ -51,20 +48,17 @@ class SurveyedNodeJson(TypedDict):
     deletesEmptyDir: bool
     """Whether a drain deletes an `emptyDir`."""
     unknownBecause: list[str]
-    """Why an outcome is `unknown`."""
 
 
 class ZoneLossJson(TypedDict):
     """The loss of all nodes in one zone."""
 
     name: str
-    """The zone's name."""
     loss: RehearsalOutcome
     """How the loss ends."""
     stuck: list[HindranceJson]
     """What does not come back after the loss."""
     unknownBecause: list[str]
-    """Why an outcome is `unknown`."""
 
 
 class SurveyedPoolJson(TypedDict):
@@ -88,30 +82,24 @@ class WithoutJson(TypedDict):
     """The drain of several nodes together."""
 
     nodes: list[str]
-    """Their names."""
     drain: RehearsalOutcome
     """How the drain ends."""
     blockedBy: list[HindranceJson]
     """What stops the drain."""
     unknownBecause: list[str]
-    """Why an outcome is `unknown`."""
 
 
 class NodesJson(VersionedJson):
     """The output of `podsize nodes -o json`, which covers one cluster."""
 
     pools: list[SurveyedPoolJson]
-    """Each pool."""
     nodes: list[SurveyedNodeJson]
-    """Each node."""
     zones: list[ZoneLossJson]
-    """Each zone."""
     removable: list[str]
     """The nodes that can go, in the order in which to drain them."""
     monthlySaving: float | None
     """What removing them saves, or null unless each has a price."""
     currency: str
-    """The currency of the prices."""
     without: WithoutJson | None
     """The answer to `--without`, or null without that flag."""
     runs: int

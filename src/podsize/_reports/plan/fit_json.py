@@ -41,9 +41,7 @@ class FitJson(VerdictsJson):
     queues: list[QueuedJson]
     """The workloads that go through a queue of Kueue or Volcano."""
     queueUsage: NotRequired[list[QueueUseJson]]
-    """The use of those queues."""
     quotas: NotRequired[list[QuotaJson]]
-    """The use of each quota."""
     pools: NotRequired[list[PoolJson]]
     """The nodes that each pool must add."""
     gangs: NotRequired[list[GangStartJson]]

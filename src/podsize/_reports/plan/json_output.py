@@ -47,13 +47,9 @@ class ContainerJson(_ClassKeyJson):
     """A container as the API server would store it."""
 
     name: str
-    """The container's name."""
     type: Role
-    """Its role in the pod."""
     requests: Quantities
-    """Its requests."""
     limits: Quantities
-    """Its limits."""
     origins: dict[str, SizeOrigin]
     """Where each value comes from, by keys such as `requests.cpu`."""
     injectedBy: str | None
@@ -64,7 +60,6 @@ class ThresholdJson(TypedDict):
     """The usage at which an autoscaler adds replicas."""
 
     resource: str
-    """The resource that it measures."""
     container: str | None
     """The container that it measures, or null for the whole pod."""
     percent: int
@@ -79,19 +74,16 @@ class AutoscalerJson(TypedDict):
     """An HPA, or an object that makes one."""
 
     name: str
-    """The Kubernetes object's name."""
     source: Literal["hpa", "keda", "operator", "generated"]
-    """What declares it. `generated` means that podsize makes it."""
+    """`generated` means that podsize makes it."""
     minReplicas: int
-    """The fewest replicas."""
     maxReplicas: int
-    """The most replicas."""
     metrics: list[dict[str, Any]]
     """Its metrics, as in `autoscaling/v2`."""
     behavior: dict[str, Any] | None
     """Its behavior, as in `autoscaling/v2`."""
     thresholds: list[ThresholdJson]
-    """One entry for each utilization target."""
+    """The usage at which each utilization target adds replicas."""
 
 
 class PodSetJson(TypedDict):
@@ -102,7 +94,6 @@ class PodSetJson(TypedDict):
     admitted: bool
     """Whether the API server accepts its pods."""
     qos: Qos
-    """Its pods' QoS class."""
     count: dict[Scenario, int]
     """The number of pods."""
     unbounded: bool
@@ -112,7 +103,6 @@ class PodSetJson(TypedDict):
     limits: Quantities
     """One pod's limits, as a quota counts them."""
     containers: list[ContainerJson]
-    """Its containers, including init containers."""
     autoscaler: AutoscalerJson | None
     """The autoscaler that measures these pods."""
 
@@ -132,13 +122,10 @@ class WorkloadJson(NamespacedJson, LocatedJson, InEnvironmentJson):
     """An object that makes pods."""
 
     apiVersion: str
-    """The object's API version."""
     podSets: list[PodSetJson]
-    """Its pods, by role."""
     autoscaler: AutoscalerJson | None
     """The autoscaler of the whole workload."""
     gang: GangJson | None
-    """Its gang, if it has one."""
 
 
 class NamespaceFitJson(TypedDict):
@@ -152,46 +139,34 @@ class NamespaceJson(TypedDict):
     """The workloads of one namespace."""
 
     totals: dict[Scenario, TotalJson]
-    """The sum over all its workloads."""
     fit: NamespaceFitJson
-    """Whether they fit."""
 
 
 class SumsJson(TypedDict):
     name: str | None
-    """The name of the environment, or null if it has none."""
     totals: dict[Scenario, TotalJson]
-    """The sum over all its workloads."""
     namespaces: dict[str, NamespaceJson]
-    """The totals and the verdict of each namespace."""
 
 
 class EnvironmentJson(SumsJson):
     """One environment's part of a plan."""
 
     fit: FitJson
-    """Whether this environment fits."""
 
 
 class PlanJson(VersionedJson):
     """The output of `podsize plan -o json`, and of `Plan.to_dict()`."""
 
     workloads: list[WorkloadJson]
-    """Every workload."""
     totals: dict[Scenario, TotalJson]
-    """The sum over all environments."""
     namespaces: dict[str, NamespaceJson]
-    """The totals and the verdict of each namespace."""
     partialLimits: dict[Scenario, list[str]]
     """The limits in `totals` that some container lacks, and that therefore bound nothing."""
     fit: FitJson
-    """Whether the workloads fit."""
     findings: list[FindingJson]
-    """Every finding."""
     uncounted: list[UncountedJson]
     """What the totals leave out."""
     environments: list[EnvironmentJson]
-    """Each environment by itself."""
 
 
 def plan_json(*analyses: Analysis, gather: Callable[[Iterator[Any]], Any] = list) -> PlanJson:

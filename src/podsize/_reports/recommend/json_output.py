@@ -48,7 +48,6 @@ class ScoreJson(TypedDict):
     """How one size fared in the second half of the history."""
 
     requests: Quantities
-    """The requests that were scored."""
     cpuAboveRequest: float | None
     """The share of CPU demand that was above the request."""
     memoryOverrunDays: int | None
@@ -76,26 +75,21 @@ class TargetJson(TypedDict):
     """An HPA's target, moved so that it adds pods at the same usage."""
 
     autoscaler: str
-    """The autoscaler's name."""
     resource: str
-    """The resource that it measures."""
     container: str | None
     """The container that it measures, or null for the whole pod."""
     current: int
-    """The target now, in percent."""
+    """The target, in percent."""
     recommended: int
-    """The advised target."""
+    """The target, in percent."""
 
 
 class HeldJson(TypedDict):
     """A value that is not what the strategy alone would make it, or that is for review."""
 
     resource: str
-    """The resource's name."""
     value: HeldValue
-    """Which value it is."""
     reason: str
-    """Why, as a sentence."""
 
 
 class SavingJson(TypedDict):
@@ -104,9 +98,7 @@ class SavingJson(TypedDict):
     """
 
     cpu: str
-    """The CPU that is saved."""
     memory: str
-    """The memory that is saved."""
     money: float | None
     """Its price for a month, or null without `prices`."""
 
@@ -115,7 +107,6 @@ class RecommendationJson(ContainerNameJson, LocatedJson):
     """The advice for one container."""
 
     type: Role
-    """Its role in the pod."""
     pods: int
     """The number of pods."""
     current: SizeJson | None
@@ -123,7 +114,7 @@ class RecommendationJson(ContainerNameJson, LocatedJson):
     recommended: SizeJson | None
     """Its advised size, as admitted, or null with no advice."""
     targets: list[TargetJson]
-    """The HPA targets that move with it."""
+    """The HPA targets that move, so that pods are added at the same usage."""
     reasons: list[str]
     """Sentences that explain the advice, or why there is none."""
     risk: Urgency
@@ -135,7 +126,8 @@ class RecommendationJson(ContainerNameJson, LocatedJson):
     held: list[HeldJson]
     """The values that were held back or raised."""
     backtest: BacktestJson | None
-    """The backtest, or null with too little history."""
+    """A size from the first half of the history, scored on the second. It is null with too
+    little history."""
 
 
 class TotalScoreJson(TypedDict):
@@ -163,42 +155,37 @@ class TotalScoresJson(TypedDict):
     """The backtest's totals."""
 
     current: TotalScoreJson | None
-    """The score of the current sizes."""
     recommended: TotalScoreJson | None
-    """The score of the strategy's sizes."""
 
 
 class NodeCountsJson(TypedDict):
     """The number of nodes that the pods need. It is null if some pod has no place."""
 
     current: int | None
-    """The number with the current sizes."""
+    """The number of nodes, or null if some pod has no place."""
     recommended: int | None
-    """The number with the advice."""
+    """The number of nodes, or null if some pod has no place."""
 
 
 class NodeCostJson(TypedDict):
     """The monthly price of those nodes."""
 
     current: float
-    """The price with the current sizes."""
     recommended: float
-    """The price with the advice."""
 
 
 class SavingsJson(TypedDict):
     """What all advice saves, including the advice that is for review."""
 
     current: Quantities
-    """The requests now, over the pods that ran on average."""
+    """The requests, over the pods that ran on average."""
     recommended: Quantities
-    """The requests with the advice, over the same pods."""
+    """The requests, over the pods that ran on average."""
     saved: Quantities
     """The difference, which is negative if the advice needs more."""
     monthly: float | None
     """Its price for a month, or null without `prices`."""
     currency: str | None
-    """The currency of the prices."""
     nodes: NodeCountsJson | None
     """The nodes that are needed, or null if no nodes or pools are known."""
     nodeCost: NodeCostJson | None
@@ -209,9 +196,7 @@ class FitsJson(TypedDict):
     """Whether the workloads fit."""
 
     current: VerdictsJson
-    """The answers with the current sizes."""
     recommended: VerdictsJson
-    """The answers with the advice."""
 
 
 class AdvisedEnvironmentJson(SumsJson):
@@ -220,30 +205,22 @@ class AdvisedEnvironmentJson(SumsJson):
     savings: SavingsJson | None
     """What the advice saves, or null if no current size is known."""
     fit: FitsJson
-    """Whether this environment fits."""
 
 
 class ReplicasJson(InEnvironmentJson):
     """Advice on a bound of an autoscaler."""
 
     namespace: str
-    """The Kubernetes object's namespace."""
     kind: str
-    """The Kubernetes object's kind."""
     workload: str
-    """The workload's name."""
     autoscaler: str
-    """The autoscaler's name."""
     field: ReplicaField
-    """The bound to change."""
     current: int
-    """Its value now."""
+    """The number of replicas."""
     recommended: int
-    """Its advised value."""
+    """The number of replicas."""
     change: Literal["review"]
-    """This advice is always for review."""
     reason: str
-    """Why, as a sentence."""
     saving: SavingJson
     """What it saves at the current size. No total includes this."""
 
@@ -252,7 +229,6 @@ class GroupJson(TypedDict):
     """The workloads with one value of a label, over all environments."""
 
     label: str
-    """The label that `--group-by` names."""
     value: str | None
     """Its value, or null for the workloads without the label."""
     containers: int
@@ -269,21 +245,18 @@ class RecommendJson(VersionedJson):
     """The output of `podsize recommend -o json`."""
 
     strategy: StrategyName
-    """The strategy that sized the containers."""
     history: HistoryJson | None
     """The time that the usage covers, or null with no usage."""
     recommendations: list[RecommendationJson]
     """One entry for each container, by urgency and then by saving."""
     replicas: list[ReplicasJson]
-    """Advice on the numbers of replicas."""
     groups: list[GroupJson]
-    """The totals that `--group-by` asks for."""
+    """The totals for each value of `--group-by`, over all environments."""
     backtest: TotalScoresJson
     """How the sizes would have fared."""
     savings: SavingsJson | None
     """What the advice saves, or null if no current size is known."""
     fit: FitsJson
-    """Whether the workloads fit."""
     findings: list[FindingJson]
     """The findings about usage, those that the advice brings about, and every error of the plan."""
     uncounted: list[UncountedJson]

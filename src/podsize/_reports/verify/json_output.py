@@ -29,11 +29,8 @@ class SignalJson(TypedDict):
     """
 
     name: SignalName
-    """What is measured."""
     before: float
-    """Its value under the old size."""
     after: float
-    """Its value under the new size."""
     hurt: bool
     """Whether it got worse, and the resize can be the cause."""
 
@@ -42,21 +39,18 @@ class ResizeJson(ContainerNameJson):
     """A change of one container's size."""
 
     at: str
-    """The time of the resize."""
     before: SizeJson
-    """The old size."""
     after: SizeJson
-    """The new size."""
     spanSeconds: int
     """The length of time that is compared on each side."""
     outcome: ResizeOutcome
-    """Whether it hurt."""
     stillHurts: bool
     """Whether a value that hurt still runs."""
     blamed: list[str]
     """The values that hurt, such as `limits.memory`."""
     signals: list[SignalJson]
-    """The signals that were compared."""
+    """What was compared. `throttling` is a share, `pending` is in seconds, and what is reserved
+    is in cores or bytes."""
     unseen: list[SignalName]
     """The signals that the usage does not record."""
 
@@ -71,7 +65,7 @@ class VerifyJson(VersionedJson):
     unrecorded: list[str]
     """The containers with no record of their sizes, as `NAMESPACE/WORKLOAD/CONTAINER`."""
     unrecordedContainers: list[ContainerNameJson]
-    """The containers of `unrecorded`, each with its kind, pod set and environment."""
+    """The containers of `unrecorded`, with their full names."""
     findings: list[FindingJson]
     """The findings about the usage. They belong to no environment."""
     uncounted: list[UncountedJson]
