@@ -66,7 +66,7 @@ def test_links(page):
 
 def test_every_finding_is_documented_with_its_severity():
     rows = re.findall(
-        r"^\| `([a-z-]+)` \| (\w+) \| .+ \| .+ \|$",
+        r"^- `([a-z-]+)` \((\w+)(?:, \w+)?\): .+$",
         (ROOT / "docs/reference/findings.md").read_text(),
         re.MULTILINE,
     )

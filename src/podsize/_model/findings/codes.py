@@ -1,4 +1,4 @@
-"""The stable codes of all findings. docs/reference/findings.md gives each one's cause and fix."""
+"""The stable codes of all findings. docs/reference/findings.md gives each one's cause."""
 
 from functools import cache, partial
 
