@@ -45,8 +45,8 @@ from podsize._model.policy.spec import PolicySpec
 from podsize._model.wording import some_of
 from podsize._policy.overrides.flags import Overrides
 from podsize._sources.source import GivenObjects
-from podsize._system.caches.memory import Memory
 from podsize._system.checkout import Checkout
+from podsize._system.memory import Memory
 
 
 class Listener(Protocol):

@@ -28,9 +28,9 @@ from podsize._model.values.keys import Key
 from podsize._sources.helm.source import with_defined_apis, with_values_files
 from podsize._sources.registry import FILES, Packaging
 from podsize._sources.source import RenderOptions, SourceRef, StandIn
-from podsize._system.caches.memory import Memory
 from podsize._system.checkout import Checkout
 from podsize._system.globs import is_excluded
+from podsize._system.memory import Memory
 
 if TYPE_CHECKING:
     from podsize._sources.helm.values.files import ChartEnvironment

@@ -10,8 +10,8 @@ from podsize._model.objects.document import Document
 from podsize._model.results.uncounted import Uncounted
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions, SourceRef
-from podsize._system.caches.memory import Memory
 from podsize._system.checkout import Checkout
+from podsize._system.memory import Memory
 
 T = TypeVar("T")
 

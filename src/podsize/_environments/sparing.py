@@ -15,9 +15,9 @@ from podsize._model.errors import PodsizeError
 from podsize._sources.helm.charts.contents import texts_in
 from podsize._sources.registry import PACKAGINGS
 from podsize._sources.source import SourceRef, StandIn
-from podsize._system.caches.memory import Memory
 from podsize._system.checkout import Checkout
 from podsize._system.files import read_bytes
+from podsize._system.memory import Memory
 
 _LOOKED_FOR = "|".join(each.looks_for for each in PACKAGINGS if each.looks_for)
 _WORKLOAD = r"kind\W{1,4}(Deployment|StatefulSet|DaemonSet|Job|CronJob|Rollout)\b"

@@ -16,8 +16,8 @@ from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import Document
 from podsize._model.policy.clusters import RegisteredCluster
 from podsize._model.results.uncounted import Uncounted
-from podsize._system.caches.memory import Memory
 from podsize._system.checkout import Checkout
+from podsize._system.memory import Memory
 
 
 class RenderOptions(Struct, frozen=True):

@@ -34,8 +34,8 @@ from podsize._sources.flux.installed import KUSTOMIZE, FluxController, installed
 from podsize._sources.flux.specs import PostBuild
 from podsize._sources.flux.substitution import substitute
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
-from podsize._system.caches.memory import Memory
 from podsize._system.files import read_documents
+from podsize._system.memory import Memory
 from podsize._system.programs import UnavailableError
 from podsize._yaml.documents import added_by_aliases
 from podsize._yaml.growth import Grow

@@ -13,7 +13,7 @@ from podsize._sources.flux.specs import InstanceSpec, Patch, PostKustomize, patc
 from podsize._sources.kustomize.patching import patched
 from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._sources.source import Deployed, SourceRef
-from podsize._system.caches.memory import Memory
+from podsize._system.memory import Memory
 
 _REFERENCES = {"GitRepository": "name", "OCIRepository": "tag"}
 
