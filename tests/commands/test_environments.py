@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import podsize
-from podsize._app.discovery import require_own_clusters, specs_of
+from podsize._app.discovery.selection import require_own_clusters
+from podsize._app.discovery.specs import specs_of
 from podsize._app.environment import ClusterAccess, EnvironmentSpec
 from podsize._environments.finding.grouping import Root, grouped
 from podsize._environments.render_pool import Reader

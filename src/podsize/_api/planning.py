@@ -9,7 +9,7 @@ from typing import Any
 from podsize._api.findings import Finding, worded
 from podsize._api.plain import as_documents, plain_copy
 from podsize._app import planning
-from podsize._app.discovery import share_nothing, together
+from podsize._app.discovery.selection import share_nothing, together
 from podsize._app.gaps import require_exact
 from podsize._app.loading import environments_of, load_documents, load_policy
 from podsize._model.errors import PodsizeError

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from podsize._app.discovery import base_of, checkout_for, discover, specs_of, with_clones
+from podsize._app.discovery.found import discover
+from podsize._app.discovery.specs import base_of, checkout_for, specs_of, with_clones
 from podsize._app.environment import Environment, EnvironmentSpec, environment_of
 from podsize._app.policy_file import read_policy_file
 from podsize._environments.contents import joined

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from podsize._app.environment import Environment
 from podsize._engine.planning import analyse
 from podsize._engine.uncounted import unopened_wrappers
-from podsize._environments.contents import Contents
 from podsize._environments.deploying.appliers import appliers_of
 from podsize._model.objects.document import Json
 from podsize._model.policy.spec import PolicySpec
@@ -82,22 +81,6 @@ def plan_environments(
     uncounted = sum(len(each.contents.uncounted) for each in environments)
     check_targets(overrides, [*(each.workload for each in planned), *holders], uncounted)
     return plans
-
-
-def with_unused_values(environments: Sequence[Environment]) -> list[Environment]:
-    """Add the findings on values that reach no container. Plain manifests have no such values."""
-    every = [each.contents for each in environments]
-    if all(source.is_verbatim for contents in every for source in contents.sources):
-        return list(environments)
-    from podsize._environments.unused_values import unused_values
-
-    found = unused_values(every)
-
-    def told(contents: Contents) -> Contents:
-        own = (finding for source in contents.sources for finding in found.get(source, ()))
-        return replace(contents, findings=[*contents.findings, *own])
-
-    return [replace(each, contents=told(each.contents)) for each in environments]
 
 
 def only_targets(

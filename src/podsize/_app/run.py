@@ -7,19 +7,17 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from podsize._app.discovery import (
-    Discovery,
-    base_of,
-    checkout_for,
+from podsize._app.discovery.found import Discovery
+from podsize._app.discovery.notes import notes_on, values_hint
+from podsize._app.discovery.selection import (
     require_own_clusters,
     selected,
     share_nothing,
-    sparing_reader,
-    specs_of,
     together,
     wanted_specs,
-    with_clones,
 )
+from podsize._app.discovery.specs import base_of, checkout_for, specs_of, with_clones
+from podsize._app.discovery.unused_values import with_unused_values
 from podsize._app.environment import (
     Destination,
     Environment,
@@ -27,13 +25,11 @@ from podsize._app.environment import (
     Origin,
     require_chart,
 )
-from podsize._app.notes import notes_on, values_hint
 from podsize._app.planning import (
     NO_OVERRIDES,
     EnvironmentPlan,
     plan_environment,
     plan_environments,
-    with_unused_values,
 )
 from podsize._app.policy_file import find_policy, policy_near
 from podsize._environments.contents import Contents, joined
@@ -106,7 +102,7 @@ class Run:
         """The working tree, with all that this run may read and write."""
         return with_clones(self._checkout, self.policy)
 
-    @property
+    @cached_property
     def specs(self) -> list[EnvironmentSpec]:
         return specs_of(self.spec, self.policy, self.checkout, self.exclude)
 
@@ -147,7 +143,7 @@ class Run:
 
     def _discovered(self, specs: Sequence[EnvironmentSpec]) -> list[Environment]:
         search = self.search()
-        discovery = Discovery(specs, search, sparing_reader(search) if self.only else None)
+        discovery = Discovery(specs, search, spares=bool(self.only))
         discovery.render_selected(self.only)
         found = discovery.with_existing()
         # Helm's flags are meant for the environments that are read.
@@ -191,8 +187,11 @@ class Run:
 
     def plans(self, *, probes: bool = False) -> list[EnvironmentPlan]:
         """`probes` also looks for values that reach no container, which may take more renders."""
-        # Held, so that the process can exit without freeing a plan object by object.
-        environments = with_unused_values(self.environments) if probes else self.environments
+        environments, origin = self.environments, self.environments[0].origin
+        if probes and origin:
+            every = (*origin.specs, *origin.unread) if self.only else ()
+            environments = with_unused_values(environments, origin.search, every)
+        # They are held, so that the process can exit without freeing a plan object by object.
         self._plans = plan_environments(environments, self.policy, self.overrides, self.node_count)
         return self._plans
 

@@ -2,18 +2,18 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from podsize._app.discovery import Discovery
+from podsize._app.discovery.found import LeafTest, discover_others
 from podsize._app.environment import Environment, EnvironmentSpec
 from podsize._app.run import Listener
 from podsize._environments.changes.rereading import ReachedSource, Rereading
 from podsize._environments.reading import Search
-from podsize._environments.sparing import SparingReader
 from podsize._model.errors import PodsizeError
 from podsize._sources.declarations.clones import is_cached
 from podsize._sources.declarations.repositories import as_typed
@@ -21,6 +21,9 @@ from podsize._sources.kustomize.folders import KUSTOMIZATION_FILES
 from podsize._sources.source import Source, StandIn
 from podsize._system.checkout import Checkout, root_of
 from podsize._system.git import not_checked_out
+
+if TYPE_CHECKING:
+    from podsize._environments.sparing import SourceTexts
 
 _NOT_SEARCHED = ".venv", "node_modules"
 _DEPTH = 4
@@ -164,25 +167,20 @@ def _kustomizations(folder: str, checkout: Checkout, depth: int | None) -> Itera
                 yield from _kustomizations(path, checkout, depth and depth - 1)
 
 
-def _is_leaf(reader: SparingReader, source: StandIn, names: Collection[str] = ()) -> bool:
+def _is_leaf(texts: "SourceTexts", source: StandIn, names: Collection[str] = ()) -> bool:
     """No chart is downloaded to look at it, as a remote one reads no file of the checkout.
 
     With `names`, a chart that deploys others is spared too if it holds none of them.
     """
-    if not reader.may_deploy(source):
+    if not texts.may_deploy(source):
         return True
     # It would be a step of a path, or a whole value.
     pattern = rf"""([/"'\[{{]|[:,-] *)({"|".join(map(re.escape, names))})(?![\w.-])"""
-    return bool(names and source.namespace) and not reader.mentions(source, pattern)
+    return bool(names and source.namespace) and not texts.mentions(source, pattern)
 
 
 def _sparingly(
-    specs: Sequence[EnvironmentSpec],
-    search: Search,
-    is_leaf: Callable[[SparingReader, StandIn], bool] = _is_leaf,
+    specs: Sequence[EnvironmentSpec], search: Search, is_leaf: LeafTest = _is_leaf
 ) -> Rereading:
-    """No cluster is contacted for them."""
-    offline = [replace(spec, cluster=None, existing=()) for spec in specs]
-    sparing = SparingReader(search.reader, search.memory, search.checkout, is_leaf)
-    found = Discovery(offline, search, sparing).environments
+    found = discover_others(specs, search, is_leaf).environments
     return Rereading([(each.name, each.contents) for each in found], search)

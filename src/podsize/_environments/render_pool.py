@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from podsize._model.errors import PodsizeError
-from podsize._sources.source import Source, SourceRef
+from podsize._sources.source import Source, SourceRef, StandIn
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -124,6 +124,42 @@ class Reader:
             self._done += 1
             report(self._done, len(self._renders))
         return reading
+
+
+class SparingReader(Reader):
+    """It gives a stand-in for each source that `may_spare` names, and `reader` reads the rest."""
+
+    def __init__(self, reader: Reader, may_spare: Callable[[StandIn], bool]) -> None:
+        super().__init__()
+        self._reader, self._may_spare = reader, may_spare
+        self._spared: dict[SourceRef, StandIn | None] = {}
+
+    def read(self, refs: Sequence[SourceRef]) -> list[ReadResult]:
+        if new := [ref for ref in refs if ref.runs_program and ref not in self._spared]:
+            # Looking at a chart may download it.
+            for ref, source in zip(new, self._reader.overlapping(self._spare, new), strict=True):
+                self._spared.setdefault(ref, source)
+        rest = iter(self._reader.read([ref for ref in refs if not self._spared.get(ref)]))
+        return [self._spared.get(ref) or next(rest) for ref in refs]
+
+    def parts(self, ref: SourceRef) -> frozenset[str]:
+        return self._reader.parts(ref)
+
+    def inputs(self, ref: SourceRef) -> frozenset[str]:
+        return self._reader.inputs(ref)
+
+    def render(self, stand_ins: Iterable[StandIn]) -> bool:
+        """From now on, give the real sources for these. Return whether any was spared so far."""
+        refs = [each.ref for each in stand_ins if self._spared.get(each.ref) is each]
+        self._spared |= dict.fromkeys(refs)
+        self._reader.read(refs)
+        return bool(refs)
+
+    def _spare(self, ref: SourceRef) -> StandIn | None:
+        with suppress(PodsizeError):  # Reading it reports the fault.
+            if (source := ref.stand_in()) and self._may_spare(source):
+                return source
+        return None
 
 
 def _attempt(ref: SourceRef) -> ReadResult:

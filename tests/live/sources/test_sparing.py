@@ -1,5 +1,7 @@
 """`--env`, `diff --base` and `write` render only what they need, and answer as a full run does."""
 
+import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -264,6 +266,105 @@ def test_what_is_no_size_can_still_matter(cli, diff, change, told):
         assert diff()[0] == told
     else:
         assert cli("diff", ".", "--base=HEAD").status == 1
+
+
+def flux_overlays(**contents):
+    """One cluster deploys an overlay for each of these texts."""
+    for name, content in contents.items():
+        text(f"{name}/objects.yaml", content)
+        put(f"{name}/kustomization.yaml", {"resources": ["objects.yaml"]})
+    put("cluster/apps.yaml", *(flux.kustomization(f"./{name}", name) for name in contents))
+
+
+def disruption_budget(version, **spec):
+    spec["selector"] = {"matchLabels": {"version": version}}
+    return json.dumps(manifest("policy/v1", "PodDisruptionBudget", "all", spec))
+
+
+@pytest.mark.parametrize(("version", "told"), [("v2", "New: 1 warning."), ("v9", "No changes.")])
+def test_a_version_label_counts_if_another_overlay_selects_by_it(diff, version, told):
+    budget = disruption_budget(version, maxUnavailable=0)
+    flux_overlays(web=workload("web"), budget=budget)
+    commit()
+    flux_overlays(web=workload("web", tag="v2"), budget=budget)
+    assert diff() == (told, 3 if version == "v2" else 2)
+
+
+def test_a_budget_also_counts_the_pods_that_the_change_does_not_reach(diff):
+    others = {"api": workload("api", tag="v2")}
+    flux_overlays(web=workload("web"), **others)
+    text("cluster/budget.yaml", disruption_budget("v2", minAvailable=1))
+    commit()
+    flux_overlays(web=workload("web", tag="v2"), **others)
+    assert diff() == ("Fixed: 1 warning.", 3)
+
+
+def test_an_annotation_counts_if_the_policy_names_it(diff):
+    sidecar = {"name": "agent", "resources": {"requests": {"memory": "9Gi"}}}
+    injector = {"name": "agent", "when": [{"podAnnotations": {"agent": "on"}}]}
+    put("podsize.yaml", policy_data(injectors=[injector | {"containers": [sidecar]}]))
+    quota = manifest("v1", "ResourceQuota", "budget", {"hard": {"requests.memory": "4Gi"}})
+    for switch in ("off", "on"):
+        web = workload("web").replace("{labels", f'{{annotations: {{agent: "{switch}"}}, labels')
+        flux_overlays(web=web, quota=json.dumps(quota))
+        if switch == "off":
+            commit()
+    assert diff()[0] == "1 workload changed; new: 1 error."
+
+
+def test_an_overlay_in_utf_16_can_deploy_others(diff):
+    chart()
+    flux_overlays(apps="")
+    Path("apps/objects.yaml").write_text(json.dumps(flux.release()), encoding="utf-16")
+    put("podsize.yaml", policy_data(environments=[{"name": "main", "paths": ["cluster"]}]))
+    commit()
+    put("charts/web/values.yaml", {"tag": "v0", "memory": "5Gi", "setting": "fast"})
+    assert diff()[0] == "1 workload changed."
+
+
+def shared_values(file="/common.yaml", *, is_named=False):
+    """Only production's chart reads the size in common.yaml."""
+    chart()
+    chart("charts/big")
+    size = "{{ .Values.extra.resources.limits.memory }}"
+    text("charts/big/templates/extra.yaml", workload("extra", memory=size))
+    for name in ("common", "own"):
+        put(f"{name}.yaml", {"extra": {"resources": {"limits": {"memory": "1Gi"}}}})
+    for stage in STAGES:
+        folder, own = ("big", file) if stage == "production" else ("web", "/common.yaml")
+        source = argo.source(f"charts/{folder}", helm={"valueFiles": [own]})
+        put(f"clusters/{stage}/app.yaml", argo.application(source))
+    if is_named:
+        named = {"name": "clusters/{name}", "paths": ["clusters/{name}"]}
+        put("podsize.yaml", policy_data(environments=[named]))
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_env_knows_that_another_environment_uses_a_shared_value(cli, diff, is_named):
+    shared_values(is_named=is_named)
+    commit()
+    assert_selects_as_a_full_run(cli, "clusters/dev", "clusters/dev")
+    Path("common.yaml").write_text("{}")
+    commit()
+    shared_values(is_named=is_named)
+    assert diff("--env=clusters/dev")[0] == "No changes."
+
+
+def test_a_value_becomes_unused_when_its_only_user_takes_another_file(cli, diff):
+    shared_values()
+    commit()
+    shared_values("/own.yaml")
+    assert diff()[0] == "New: 1 warning."
+    assert_selects_as_a_full_run(cli, "dev", "clusters/dev")
+    assert "value-unused" in cli("plan", ".", "--env=dev").out
+
+
+def test_a_value_becomes_unused_when_its_only_user_is_removed(diff):
+    shared_values()
+    commit()
+    for folder in ("clusters/production", "charts/big"):
+        shutil.rmtree(folder)
+    assert diff()[0].endswith("new: 1 warning.")
 
 
 def test_an_edit_to_a_chart_reaches_all_its_releases(diff):

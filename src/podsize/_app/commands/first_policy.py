@@ -16,9 +16,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from podsize._app.commands.first_patterns import drafts
-from podsize._app.discovery import base_of, checkout_for, discover, specs_of
+from podsize._app.discovery.found import discover
+from podsize._app.discovery.notes import values_hint
+from podsize._app.discovery.specs import base_of, checkout_for, specs_of
 from podsize._app.environment import Environment, EnvironmentSpec
-from podsize._app.notes import values_hint
 from podsize._app.planning import EnvironmentPlan, plan_environments
 from podsize._app.policy_file import DEFAULT_POLICY as DEFAULT_POLICY
 from podsize._environments.contents import Contents, joined

@@ -5,15 +5,17 @@ usually changes. With a running cluster every field counts, as any change starts
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from podsize._admission.runtimes import may_set_heap
 from podsize._kinds.builtin import BUILT_IN
 from podsize._model.objects.document import Json
 from podsize._model.objects.manifest import group_of
+from podsize._model.objects.nested import leaves
 
 _CONTAINERS = ("containers", "initContainers")
+_LABELS = (("metadata", "labels"), ("metadata", "annotations"))
 _VERSIONS = ("app.kubernetes.io/version", "helm.sh/chart")
 _FREE_ANNOTATION = re.compile(r"[^/]*|checksum/.*")
 """Controllers and injectors read only annotations whose names start with their own domain."""
@@ -32,6 +34,21 @@ def plans_alike(old: Json, new: Json, *, is_expanded: bool) -> bool:
         return bool(_without_versions(old, _tags(old)) == _without_versions(new, _tags(new)))
     first, second = (each | {"metadata": _metadata(each.get("metadata"))} for each in (old, new))
     return first == second
+
+
+def changed_labels(old: Json, new: Json) -> set[tuple[str, str]]:
+    """Return the key and the value of each label and annotation that only one of them has."""
+    if old == new:
+        return set()
+    first, second = ({(p, str(value)) for p, value in leaves(each)} for each in (old, new))
+    return {(str(path[-1]), value) for path, value in first ^ second if path[-3:-1] in _LABELS}
+
+
+def selected_values(data: Json) -> Iterator[str]:
+    """Yield the values that its selectors name."""
+    for path, value in leaves(data.get("spec") or data.get("webhooks")):
+        if any(str(step).lower().endswith("selector") for step in path):
+            yield str(value)
 
 
 def _without_passed_on(value: Any) -> Any:

@@ -7,10 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from podsize._app.commands.diff.sides import DiffSide, newly_broken
-from podsize._app.discovery import (
-    require_own_clusters,
-    selected,
-)
+from podsize._app.discovery.selection import require_own_clusters, selected
 from podsize._app.environment import Environment
 from podsize._app.planning import (
     NO_OVERRIDES,

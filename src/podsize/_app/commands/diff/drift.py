@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 from msgspec.structs import replace
 
 from podsize._app.commands.diff.comparing import Diff
-from podsize._app.discovery import Discovery
+from podsize._app.discovery.found import Discovery
 from podsize._app.environment import environment_of
 from podsize._app.planning import EnvironmentPlan, plan_environment
 from podsize._app.run import Run

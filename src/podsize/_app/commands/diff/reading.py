@@ -1,25 +1,18 @@
 """Reading the two sides of a diff: two paths, or the working tree and a git revision."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 from msgspec.structs import replace
 
 from podsize._app.commands.diff.comparing import Diff, at_revision, compared
-from podsize._app.commands.diff.scope import render_reached
 from podsize._app.commands.diff.sides import DiffSide, unread_files
-from podsize._app.discovery import (
-    Discovery,
-    sparing_reader,
-    specs_of,
-    wanted_specs,
-    with_clones,
-)
+from podsize._app.discovery.found import Discovery, discover_others
+from podsize._app.discovery.selection import wanted_specs
+from podsize._app.discovery.specs import specs_of, with_clones
+from podsize._app.discovery.unused_values import with_unused_values
 from podsize._app.environment import Destination, Environment, EnvironmentSpec, require_chart
-from podsize._app.planning import (
-    with_unused_values,
-)
 from podsize._app.policy_file import DEFAULT_POLICY, read_policy_file
 from podsize._app.run import Run
 from podsize._engine.comparing.uncounted import unread_changes
@@ -36,7 +29,7 @@ def diff_paths(run: Run) -> Diff:
     """The run's two paths are the old side and the new."""
     first, paths = run.search(), run.spec.paths
     was, now = found = [_side_at(path, run, first) for path in paths]
-    render_reached(was, now, run.only, None)
+    _render(was, now, run.only, None)
     arriving = [joined([e.contents for e in each.environments]) for each in found]
     for path, contents in zip(paths, arriving, strict=True):
         require_manifests([path], contents)
@@ -46,7 +39,7 @@ def diff_paths(run: Run) -> Diff:
     existing = Destination(run.spec, run.checkout).read_existing(policy, *arriving)
     sides, places = [], set[str]()
     for path, each in zip(paths, found, strict=True):
-        own = with_unused_values(each.environments)
+        own = with_unused_values(each.environments, each.search)
         own = each.with_existing(own) if each.specs[0].name else own
         side = DiffSide([replace(e, existing=e.existing or existing) for e in own], each.search)
         sides.append(side)
@@ -67,7 +60,7 @@ def _side_at(path: str, run: Run, first: Search) -> Discovery:
     exclude = (*run.exclude, *(policy.exclude if policy else ()))
     search = first.of(with_clones(run.checkout, policy))
     search = replace(search, policy=policy, exclude=exclude, base=_folder_of(path))
-    return Discovery(specs, search, sparing_reader(search) if run.only else None)
+    return Discovery(specs, search, spares=bool(run.only))
 
 
 def _folder_of(path: str) -> str:
@@ -91,7 +84,7 @@ def diff_since(base: str, run: Run, *, plans_all: bool = True) -> Diff:
     present = [replace(spec, paths=tuple(filter(os.path.lexists, spec.paths))) for spec in specs]
     plans_all |= bool(run.overrides)
     spares = bool(run.only) or not plans_all
-    now = Discovery(present, search, sparing_reader(search) if spares else None)
+    now = Discovery(present, search, spares=spares)
     revision, changes = _revision(base, run, specs, paths)
     with run.checkout.with_changes(changes) as then:
         for path in paths:
@@ -99,20 +92,16 @@ def diff_since(base: str, run: Run, *, plans_all: bool = True) -> Diff:
                 raise PodsizeError(f"{path}: no such file or directory, now or at {base}.")
         with _errors_at(base):
             earlier, old_search, policy = _earlier_side(run, specs, search.of(then))
-            was = Discovery(earlier, old_search, sparing_reader(old_search) if spares else None)
+            was = Discovery(earlier, old_search, spares=spares)
         changed = None if plans_all or policy != run.policy else frozenset(then.changed)
-        render_reached(was, now, run.only, changed)
-        before, after = (with_unused_values(each.environments) for each in (was, now))
-        # A value is unused only if no release uses it, so a change in that needs them all.
-        if changed and _remarks(before) != _remarks(after):
-            render_reached(was, now, run.only, None)
-            before, after = (with_unused_values(each.environments) for each in (was, now))
+        others = [spec for spec in run.specs if spec not in specs]
+        before, after = _rendered(was, now, run.only, changed, others)
         old = DiffSide(before, replace(old_search, policy=policy))
         new = DiffSide(now.with_existing(after), search)
         starts = _searched(run, specs, run.spec.paths or ["."])
         places = (new.configuration(run.checkout.resolved(e), then.changed) for e in starts)
         unread = unread_files(old, new, set().union(*places))
-        unread = _not_of_others(unread, [e for e in run.specs if e not in specs], search)
+        unread = _not_of_others(unread, others, search)
     notes = revision.notes_on(old.inputs | new.inputs)
     sides = old.contents, new.contents
     if not any(side.documents or side.uncounted or side.stand_ins for side in sides):
@@ -180,6 +169,35 @@ def _errors_at(base: str) -> Iterator[None]:
         raise PodsizeError(*at_revision(base, error.args)) from None
 
 
+def _render(
+    was: Discovery, now: Discovery, globs: Sequence[str], changed: Collection[str] | None
+) -> None:
+    if any(each.rests_on for side in (was, now) for each in side.environments):
+        from podsize._app.commands.diff.scope import render_reached
+
+        render_reached(was, now, globs, changed)
+
+
+def _rendered(
+    was: Discovery,
+    now: Discovery,
+    globs: Sequence[str],
+    changed: Collection[str] | None,
+    others: Sequence[EnvironmentSpec],
+) -> tuple[list[Environment], list[Environment]]:
+    """Return both sides' environments. `others` are the policy's that --env leaves out."""
+    _render(was, now, globs, changed)
+    before, after = (with_unused_values(each.environments, each.search) for each in (was, now))
+    # A value is unused only if no release uses it, so a change in that needs them all.
+    if (changed or globs) and _remarks(before) != _remarks(after):
+        _render(was, now, globs, None)
+        before, after = (
+            with_unused_values(e.environments, e.search, (*e.specs, *others) if globs else ())
+            for e in (was, now)
+        )
+    return before, after
+
+
 def _remarks(environments: Sequence[Environment]) -> list[tuple[str | None, str]]:
     return [(each.file, each.text) for e in environments for each in e.contents.findings]
 
@@ -198,6 +216,5 @@ def _not_of_others(
     """Drop the files that the policy's environments read, of those that --env leaves out."""
     if not (others and any(unread_changes(files))):
         return files
-    offline = [replace(spec, cluster=None, existing=()) for spec in others]
-    side = DiffSide(Discovery(offline, search, sparing_reader(search)).environments, search)
+    side = DiffSide(discover_others(others, search).environments, search)
     return [each for each in files if not side.reads(side.place(each.file))]

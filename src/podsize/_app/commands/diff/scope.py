@@ -5,15 +5,18 @@ the same settings and the same unchanged files would give the same objects, so t
 are rendered. If their objects differ in a way that a plan can show, the whole environment is.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
 
-from podsize._app.discovery import Discovery, knows_all, may_select
+from podsize._app.discovery.found import Discovery
+from podsize._app.discovery.selection import knows_all, may_select
 from podsize._app.environment import Environment
-from podsize._engine.comparing.relevance import plans_alike
+from podsize._engine.comparing.relevance import changed_labels, plans_alike, selected_values
 from podsize._environments.contents import Contents
 from podsize._environments.refs import key_of
 from podsize._sources.source import StandIn
+
+_YAML = (".yaml", ".yml", ".json")
 
 
 def render_reached(
@@ -33,6 +36,7 @@ def render_reached(
             before, after = ({each.name: each for each in side.environments} for side in (old, new))
             pairs = [(before.get(name), after.get(name)) for name in names]
             wanted = [s for was, now in pairs for s in _needed(was, old, now, new, changed)]
+            wanted = wanted or _sharing_dropped_files(old, new, names)
         if not any((new.render(wanted), old.render(wanted))):
             return
 
@@ -50,7 +54,39 @@ def _needed(
     before, after = _by_content(was, old, changed), _by_content(now, new, changed)
     if reached := [*_unmatched(before, after), *_unmatched(after, before)]:
         return reached
-    return [] if _is_alike(was.contents, now.contents, is_exact=new.knows_cluster) else whole
+    is_alike = _is_alike(was.contents, now.contents, is_exact=new.knows_cluster)
+    return [] if is_alike and not _may_be_selected(was.contents, now, new) else whole
+
+
+def _may_be_selected(old: Contents, now: Environment, new: Discovery) -> bool:
+    """A version label matters after all if something selects by it, as a budget can."""
+    pairs = zip(old.documents, documents := now.contents.documents, strict=True)
+    own = (changed_labels(was.data, e.data) for was, e in pairs if e not in now.contents.opened)
+    if not (labels := set[tuple[str, str]]().union(*own)):
+        return False
+    values, policy = {value for _, value in labels}, repr(new.search.policy)
+    return (
+        any(repr(key) in policy for key, _ in labels)
+        or any(not values.isdisjoint(selected_values(each.data)) for each in documents)
+        or any(new.texts.may_select(source, values) for source in now.rests_on)
+    )
+
+
+def _sharing_dropped_files(
+    old: Discovery, new: Discovery, names: Collection[str | None]
+) -> list[StandIn]:
+    """If a values file or a patch has lost a reader, no other reader may use its sizes."""
+
+    def readers(side: Discovery) -> Counter[str]:
+        own = (e.contents.sources for e in side.environments if e.name in names)
+        rendered = (s for sources in own for s in sources if not isinstance(s, StandIn))
+        reader = side.search.reader
+        # A chart's own files are among its inputs, but only its folder is among its parts.
+        files = ((reader.inputs if s.is_overlay else reader.parts)(s.ref) for s in rendered)
+        return Counter(file for each in files for file in each if file.endswith(_YAML))
+
+    sharing = new.readers_of(readers(old) - readers(new))
+    return [source for each in sharing if each.name in names for source in each.rests_on]
 
 
 def _by_content(

@@ -1,0 +1,1 @@
+"""From the flags and the policy to environments, with their sources read."""
