@@ -39,11 +39,9 @@ lint: $(READY)
 
 bench: $(READY)
 	scripts/install-tools
-	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/speed.py
-	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/gitops.py
-	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/fleet.py
-	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/overlay.py
-	PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/limits.py
+	for name in gitops fleet growth speed overlay limits; do \
+		PATH="$$PWD/.tools/bin:$$PATH" $(BIN)/python benchmarks/$$name.py || exit; \
+	done
 
 schemas: $(READY)
 	$(BIN)/pytest --quiet tests/test_contract.py::test_no_published_key_is_removed

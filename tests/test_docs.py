@@ -76,3 +76,21 @@ def test_every_finding_is_documented_with_its_severity():
 def test_every_kind_is_documented():
     words = re.findall(r"\w+", (ROOT / "docs/reference/kinds.md").read_text())
     assert {kind for _, kind in KINDS} <= set(words)
+
+
+def test_the_architecture_names_only_modules_that_exist():
+    text = (ROOT / "docs/design/architecture.md").read_text()
+    files = [
+        str(path)
+        for folder in ("src", "tests", "benchmarks")
+        for path in ROOT.glob(f"{folder}/**/*.py")
+    ]
+    named = re.findall(r"`([a-z_/]+\.py)`", text)
+    assert len(named) > 15
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
+
+
+def test_the_changelog_starts_with_this_version():
+    assert (
+        re.findall("^## (.*)", (ROOT / "CHANGELOG.md").read_text(), re.M)[0] == podsize.__version__
+    )
