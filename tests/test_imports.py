@@ -1,10 +1,16 @@
 """No module imports itself, directly or through others, and the library loads lazily."""
 
+import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
+from pathlib import Path
 
 import grimp
+import pytest
+
+from support.argo import web_file
+from support.builders import policy_data, write_yaml
 
 # These modules import others by a name that they compute: any in the package beside each.
 LOADERS = {
@@ -30,3 +36,19 @@ def test_a_public_name_loads_only_what_it_needs():
     assert "podsize._admission" not in loaded("Quantity")
     assert "podsize._app" not in loaded("pod_resources")
     assert "podsize._app" in loaded("plan")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["plan", "plan --env=prod", "diff --base=HEAD", "render"],
+)
+def test_plain_files_need_neither_the_cache_nor_sparing(cli, arguments):
+    web_file("k8s/web.yaml")
+    write_yaml(Path("podsize.yaml"), policy_data(environments=[{"name": "prod", "paths": ["k8s"]}]))
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    for step in ("init -q", "add -A", "commit -qm A"):
+        subprocess.run([*git, *step.split()], check=True)
+    command = [sys.executable, "-v", "-m", "podsize", *arguments.split()]
+    loaded = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    assert "import 'podsize._app.run'" in loaded
+    assert not re.findall(r"import 'podsize\S*\.(caches\.(?!folders)\w+|sparing|scope)'", loaded)

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Iterator
 from podsize._environments.changes.unrendered import CHART_CODE, OTHER_LANGUAGES
 from podsize._environments.reading import Search
 from podsize._sources.helm.source import CHART_FILE
-from podsize._sources.helm.values.layers import POLICY_SUFFIX
 from podsize._sources.source import Source
 from podsize._system.checkout import folders_above
 from podsize._system.globs import is_excluded
@@ -41,6 +40,8 @@ def _lies_idle(file: str, inputs: Collection[str]) -> bool:
     """Helm loads every file of a chart, but takes values only from those that it is given."""
     for chart in folders_above(file):
         if f"{chart}/{CHART_FILE}" in inputs:
+            from podsize._sources.helm.values.layers import POLICY_SUFFIX
+
             name = os.path.relpath(file, chart)
             is_values = name == "values.yaml" or name.endswith(POLICY_SUFFIX)
             return not (is_values or CHART_CODE.match(name))
