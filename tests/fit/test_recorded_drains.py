@@ -6,6 +6,7 @@ import pytest
 
 import podsize
 from podsize._engine.draining import survey_nodes
+from podsize._engine.planning import analyse
 
 from support.builders import recorded
 
@@ -16,7 +17,7 @@ def score(clusters):
     for cluster in clusters:
         existing = [podsize.Document(each) for each in cluster["existing"]]
         one, two = cluster["drains"]
-        survey = survey_nodes(None, existing, None, "default", two["nodes"])
+        survey = survey_nodes(analyse([]), existing, None, "default", two["nodes"])
         nodes = {node.name: node for node in survey.nodes}
         answers = [
             (one, nodes[one["nodes"][0]].drain),

@@ -1,15 +1,18 @@
 """What a running pod holds while it is resized in place."""
 
+from pathlib import Path
+
 import pytest
 import yaml
 
 from podsize._clients.kubernetes.trimming import trimmed
 from podsize._engine.draining import survey_nodes
+from podsize._engine.planning import analyse
 from podsize._kinds.registry import KINDS
 from podsize._model.objects.document import Document
 from podsize._model.objects.snapshot import Coverage
 
-from support.builders import ROOT, container, planned
+from support.builders import ROOT, container, planned, write_yaml
 from support.fit import app, node, quota, running, verdicts
 
 INFEASIBLE = {"conditions": [{"type": "PodResizePending", "reason": "Infeasible"}]}
@@ -82,5 +85,20 @@ def test_nodes_counts_a_resize_as_the_snapshots_version_does(version, held):
     pod = running("db", "2", "a")
     pod["status"] |= of_app(None, "3")
     existing = Coverage(1, kube_version=version).as_object(), node("a"), pod
-    survey = survey_nodes(None, list(map(Document, existing)), None, "default", ())
+    survey = survey_nodes(analyse([]), list(map(Document, existing)), None, "default", ())
     assert survey.nodes[0].requested["cpu"] == held
+
+
+@pytest.mark.parametrize("paths", [[], ["app.yaml"]])
+def test_nodes_counts_a_resize_as_the_given_version_does(cli, paths):
+    pod = running("db", "2", "a")
+    pod["status"] |= of_app(None, "3")
+    write_yaml(Path("app.yaml"), quota({"requests.cpu": "9"}))
+
+    def surveyed(reported, *flags):
+        write_yaml(
+            Path("live.yaml"), Coverage(1, kube_version=reported).as_object(), node("a"), pod
+        )
+        return cli("nodes", *paths, "--existing=live.yaml", "-o", "json", *flags).json["nodes"]
+
+    assert surveyed("v1.36.0", "--kube-version=1.37") == surveyed("v1.37.0") != surveyed("v1.36.0")

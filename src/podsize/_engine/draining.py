@@ -17,7 +17,7 @@ from podsize._model.results.drains import NodeSurvey
 
 
 def survey_nodes(
-    analysis: Analysis | None,
+    analysis: Analysis,
     existing: Sequence[Document],
     policy: PolicySpec | None,
     namespace: str,

@@ -65,7 +65,7 @@ def cluster_of(
 ) -> ClusterState:
     given = list(by_key(analysis.manifests).values())
     running = [identify(document, namespace) for document in existing]
-    return ClusterState(given, running, policy or PolicySpec())
+    return ClusterState(given, running, policy or PolicySpec(), analysis.kube_version)
 
 
 def suggest_quotas(
@@ -81,12 +81,11 @@ def suggest_quotas(
 
 
 def release_of(
-    analysis: Analysis | None,
+    analysis: Analysis,
     existing: Sequence[Document],
     policy: PolicySpec | None,
     namespace: str,
 ) -> Release:
-    """Set a finished plan beside what runs. With no plan, every running pod stays as it is."""
-    analysis = analysis or Analysis((), (), Fit(), ())
+    """Set a finished plan beside what runs. In an empty one, every running pod stays as it is."""
     cluster = cluster_of(analysis, existing, policy, namespace)
     return _release(cluster, analysis.workloads, analysis.uncounted)

@@ -123,7 +123,7 @@ def analyse(
     analysis = plan()
     every = softened(analysis.findings, lambda: plan(skips_assumed=True).findings)
     shown = told_once(sorted(without_ignored(every, settings.ignore, given), key=finding_order))
-    return replace(analysis, findings=tuple(shown))
+    return replace(analysis, findings=tuple(shown), kube_version=kube_version)
 
 
 def finding_order(finding: Finding) -> tuple[int, str, int, str]:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from podsize._app.environment import Destination
 from podsize._app.run import Run
 from podsize._engine.draining import survey_nodes
+from podsize._model.results.analysis import Analysis
 from podsize._model.results.drains import NodeSurvey
+from podsize._model.results.fit import Fit
 
 
 def survey(run: Run, without: Sequence[str]) -> NodeSurvey:
@@ -14,7 +16,8 @@ def survey(run: Run, without: Sequence[str]) -> NodeSurvey:
     if not (run.has_paths or flags.classes or flags.memory or flags.requests):
         destination = Destination(run.spec, run.checkout)
         existing = destination.read_existing(run.policy)
-        return survey_nodes(None, existing, run.policy, destination.namespace, without)
+        empty = Analysis((), (), Fit(), (), kube_version=run.spec.kube_version)
+        return survey_nodes(empty, existing, run.policy, destination.namespace, without)
     environment = run.only_environment
     analysis = run.plan(environment).analysis
     run.listener.findings([each for each in analysis.findings if each.severity == "error"])

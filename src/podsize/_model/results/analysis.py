@@ -218,6 +218,8 @@ class Analysis(Struct, frozen=True):
     findings: tuple[Finding, ...]
     uncounted: tuple[Uncounted, ...] = ()
     environment: str | None = None
+    kube_version: str | None = None
+    """The user gave this version. It beats the policy's and the cluster's own."""
 
 
 def quota_amounts(amounts: Amounts, side: Side) -> dict[str, int]:

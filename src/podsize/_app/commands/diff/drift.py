@@ -9,9 +9,8 @@ from podsize._app.discovery.found import Discovery
 from podsize._app.environment import environment_of
 from podsize._app.planning import EnvironmentPlan, plan_environment
 from podsize._app.run import Run
-from podsize._cluster.state import ClusterState
 from podsize._engine.comparing.drift import Drift, may_deploy, running_bounds, strangers
-from podsize._engine.fitting import running_workloads
+from podsize._engine.fitting import cluster_of, running_workloads
 from podsize._environments.changes.masking import masked_comparison
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.manifest import identify
@@ -64,7 +63,7 @@ def _drift(
 ) -> Comparison:
     environment, git, policy = plan.environment, plan.analysis, plan.policy or PolicySpec()
     existing, namespace = environment.existing, environment.namespace
-    cluster = ClusterState((), [identify(each, namespace) for each in existing], policy)
+    cluster = cluster_of(replace(git, manifests=()), existing, policy, namespace)
     running, own = running_workloads(existing, policy, namespace), {m.key for m in git.manifests}
     extra = list(strangers(git, running, own | elsewhere))
     unsure = {each.key for each in extra if any(may_deploy(entry, each.key) for entry in gaps)}
