@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from podsize._environments.reading import Contents, Grouping, Search
+from podsize._environments.contents import Contents
+from podsize._environments.reading import Grouping, Search
 from podsize._environments.render_pool import Reader
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document
@@ -65,13 +66,13 @@ class Environment(Struct, frozen=True):
 
     contents: Contents
     namespace: str
-    """Of objects that name none."""
+    """Objects that name no namespace get this one."""
     existing: Sequence[Document] = ()
     """What is running."""
     name: str | None = None
-    """None where the user named none."""
+    """It is None if the user named no environment."""
     kube_version: str | None = None
-    """As the user gave it."""
+    """It is spelt as the user gave it."""
     paths: Sequence[str] = ()
     """The paths to pass to podsize to plan only this environment."""
     grouping: Grouping = Grouping()
@@ -83,7 +84,7 @@ class Environment(Struct, frozen=True):
 
     @property
     def reader(self) -> Reader:
-        """The one that read it, which runs no more programs at once than `--jobs` allows."""
+        """Return the reader that read it, which runs only as many programs as `--jobs` allows."""
         return self.origin.search.reader if self.origin else Reader()
 
 
@@ -94,9 +95,9 @@ class Origin(Struct, frozen=True):
     specs: Sequence[EnvironmentSpec]
     search: Search
     environments: Sequence[Environment]
-    """Those that were found. The ones that `--env` leaves out may hold stand-ins."""
+    """These were found. The ones that `--env` leaves out may hold stand-ins."""
     unread: Sequence[EnvironmentSpec]
-    """Those of the policy that the run leaves out."""
+    """The run leaves out these environments of the policy."""
 
 
 def environment_of(
@@ -105,7 +106,7 @@ def environment_of(
     existing: Sequence[Document] = (),
     kube_version: str | None = None,
 ) -> Environment:
-    """For objects that were handed over, not read from paths."""
+    """Make an environment of objects that were handed over, not read from paths."""
     contents = Contents([GivenObjects(documents)])
     return Environment(contents, namespace or "default", existing, None, kube_version)
 

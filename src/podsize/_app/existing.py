@@ -43,7 +43,7 @@ def read_existing(path: str, checkout: Checkout) -> list[Document]:
 
 
 def _as_written(path: str, checkout: Checkout) -> list[Document] | None:
-    """The quick way for podsize's own JSON. Any fault is left for the usual reader to name."""
+    """Read podsize's own JSON quickly. Any fault is left for the usual reader to name."""
     if path == "-" or not checkout.is_file(path):
         return None
     with suppress(OSError, msgspec.DecodeError, UnicodeError, RecursionError):

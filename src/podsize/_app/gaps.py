@@ -60,7 +60,7 @@ def _is_guess(finding: Finding) -> bool:
 
 
 def _lines(entries: Iterable[Uncounted], outcome: str) -> Iterator[str]:
-    """One line for each cause. The details are left to the warnings, which hide Secrets."""
+    """Yield one line for each cause. The details are left to the warnings, which hide Secrets."""
     by_cause: dict[str, list[Uncounted]] = {}
     for entry in entries:
         by_cause.setdefault(entry.cause, []).append(entry)

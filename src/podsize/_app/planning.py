@@ -71,7 +71,7 @@ def plan_environments(
     overrides: Overrides = NO_OVERRIDES,
     node_count: int | None = None,
 ) -> list[EnvironmentPlan]:
-    """Each alone. A flag's target must be in one of them."""
+    """Plan each alone. A flag's target must be in one of them."""
     if len(environments) == 1:
         return [plan_environment(environments[0], policy, overrides, node_count)]
     lenient = replace(overrides, may_miss=True)
@@ -87,7 +87,7 @@ def only_targets(
     plan: EnvironmentPlan,
     is_selected: Callable[[PlannedWorkload, PlannedPodSet], bool] = lambda *_: True,
 ) -> EnvironmentPlan:
-    """The plan in which only the workloads that flags or advice address are decided on.
+    """Return the plan in which only the workloads that flags or advice address are decided on.
 
     The others keep what was written for them earlier, and get nothing that is pending for them.
     """
@@ -116,7 +116,7 @@ def _may_change(planned: PlannedWorkload) -> bool:
 
 
 def render(plan: EnvironmentPlan) -> list[Json]:
-    """The objects with their edits, HPAs and PodGroups. Raise if there is an error finding."""
+    """Return the objects with their edits, HPAs and PodGroups. Raise at an error finding."""
     from podsize._engine.changes.rendering import rendered_objects
 
     return rendered_objects(plan.analysis)

@@ -74,7 +74,7 @@ def _seen_from_here(policy: PolicySpec, file: str) -> PolicySpec:
 
 
 def policy_near(paths: Iterable[str]) -> str | None:
-    """A policy that belongs to these manifests, but is not in the working directory."""
+    """Return a policy that belongs to these manifests, but is not in the working directory."""
     folders = [
         path if os.path.isdir(path) else os.path.dirname(path) for path in paths if path != "-"
     ]
@@ -83,7 +83,7 @@ def policy_near(paths: Iterable[str]) -> str | None:
 
 
 def find_policy(path: str | None, checkout: Checkout | None = None) -> PolicySpec | None:
-    """The given file, else podsize.yaml in the working directory, else none."""
+    """Return the given file, else podsize.yaml in the working directory, else none."""
     if path is None and os.path.lexists(DEFAULT_POLICY):
         return read_policy_file(DEFAULT_POLICY, checkout or Checkout.around([]))
     return None if path is None else read_policy_file(path)

@@ -46,7 +46,7 @@ from podsize._system.memory import Memory
 
 
 class Listener(Protocol):
-    """Takes what the user should learn at once, even if the command then fails."""
+    """It takes what the user should learn at once, even if the command then fails."""
 
     def note(self, text: str, topic: str = "") -> None:
         """Of many notes with one `topic`, such as "downloads", only the first few may be shown."""
@@ -54,7 +54,7 @@ class Listener(Protocol):
     def findings(self, findings: Sequence[Finding]) -> None: ...
 
     def progress(self, title: str) -> AbstractContextManager[Callable[[int, int], None]]:
-        """Spans a slow step, which calls what it gets with the parts done and their total."""
+        """Span a slow step, which calls what it gets with the parts done and their total."""
 
 
 class Run:
@@ -81,11 +81,11 @@ class Run:
         self.overrides = overrides
         self.node_count = node_count
         self.only, self.exclude = only, exclude
-        """Globs: of the environments to keep, and of the paths to skip."""
+        """These globs name the environments to keep, and the paths to skip."""
         self.is_whole = is_whole
         """`--all` asks for everything, also for the notes that need no action."""
         self.prints_objects = False
-        """If so, they are rendered anew and keep every field."""
+        """Objects that are to be printed are rendered anew, and keep every field."""
         self._jobs, self._uses_cache = jobs, uses_cache
         self._checkout = checkout_for(spec, policy_file)
 
@@ -99,7 +99,7 @@ class Run:
 
     @cached_property
     def checkout(self) -> Checkout:
-        """The working tree, with all that this run may read and write."""
+        """Return the working tree, with all that this run may read and write."""
         return with_clones(self._checkout, self.policy)
 
     @cached_property
@@ -108,11 +108,11 @@ class Run:
 
     @property
     def has_paths(self) -> bool:
-        """From the command line, or from the policy's environments."""
+        """Tell whether the command line or the policy's environments give any path."""
         return bool(self.spec.paths or self.specs[0].paths)
 
     def search(self) -> Search:
-        """One of the working tree. Those that are made from it share its renders."""
+        """Start a search of the working tree. Those that are made from it share its renders."""
         reader = Reader(self._jobs, self.listener.progress)
         uses_cache = self._uses_cache and not self.prints_objects
         memory = Memory(self.listener.note, uses_cache=uses_cache, is_whole=self.prints_objects)
@@ -123,7 +123,7 @@ class Run:
 
     @cached_property
     def environments(self) -> Sequence[Environment]:
-        """Those that `--env` selects. Parts of them may be broken: see `problems`."""
+        """Return those that `--env` selects. Parts of them may be broken: see `problems`."""
         if not self.has_paths:
             every = [self._running_in(self.spec, Destination(self.spec, self.checkout))]
         else:
@@ -162,20 +162,20 @@ class Run:
 
     @property
     def problems(self) -> list[str]:
-        """The errors of what could not be read."""
+        """Return the errors of what could not be read."""
         problems = joined([each.contents for each in self.environments]).problems
         # The note has scrolled away by now, and a chart often fails just for want of values.
         hint = problems and values_hint(self.environments, self.specs[0])
         return [*problems, f"{hint[0].upper()}{hint[1:]}"] if hint else problems
 
     def require_whole(self) -> None:
-        """For a command whose result is wrong if a part is missing."""
+        """Raise if a part could not be read, for a command whose result would then be wrong."""
         if self.problems:
             raise PodsizeError(*self.problems)
 
     @property
     def only_environment(self) -> Environment:
-        """For a command whose output cannot hold two."""
+        """Raise if there are several, for a command whose output cannot hold two."""
         self.require_whole()
         first, *others = self.environments
         if not others:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from podsize._app.environment import ClusterAccess, Environment
 from podsize._app.planning import EnvironmentPlan
-from podsize._environments.reading import Contents
+from podsize._environments.contents import Contents
 from podsize._model.objects.document import Document
 from podsize._model.objects.manifest import Manifest
 from podsize._model.objects.snapshot import is_coverage

@@ -86,14 +86,14 @@ class CheckoutTrials:
 
     @cached_property
     def _own(self) -> list[Rereading]:
-        """Those of the input or the policy, whether `--env` selects them or not."""
+        """Return the environments of the input or the policy, also those that `--env` omits."""
         origin = self._origin
         read = [(each.name, each.contents) for each in origin.environments]
         unread = [_sparingly(origin.unread, origin.search)] if origin.unread else []
         return [Rereading(read, origin.search), *unread]
 
     def _read_beyond(self, names: frozenset[str]) -> list[Rereading]:
-        """The rest of the checkout, also what is excluded or not checked out."""
+        """Read the rest of the checkout, also what is excluded or not checked out."""
         search, spec, project = self._origin.search, self._origin.specs[0], self._project()
         root = max(project, self._root, key=len)
         missing = not_checked_out(root, self._listener.note) if self._is_in_git else {}

@@ -18,7 +18,7 @@ class Starts(Struct, frozen=True, eq=False):
     """What is needed to read an environment again."""
 
     sources: Sequence[Source] = ()
-    """Those that nothing else deploys."""
+    """Nothing else deploys these sources."""
     options: RenderOptions = RenderOptions()
     clusters: Sequence["Contents"] = ()
     """All that they deploy, as an object in one cluster may deploy to another."""
@@ -29,7 +29,7 @@ class Starts(Struct, frozen=True, eq=False):
 class Contents(Struct, frozen=True):
     sources: Sequence[Source]
     skipped: int = 0
-    """Files in folders that are no manifests."""
+    """This many files in its folders are no manifests."""
     uncounted: Sequence[Uncounted] = ()
     findings: Sequence[Finding] = ()
     opened: Collection[Document] = ()
@@ -55,14 +55,14 @@ class Contents(Struct, frozen=True):
         return [document for source in self.sources for document in source.documents]
 
     def is_moot(self, finding: Finding) -> bool:
-        """Whether the way in which an object is deployed mends what the finding says of it."""
+        """Tell whether the way in which an object is deployed mends what the finding says of it."""
         codes = Scaling.REPLICAS_FIGHT_HPA.slug, Scaling.REPLICAS_RESET.slug
         return (
             finding.code in codes and finding.key is not None and self.keeps_replicas(finding.key)
         )
 
     def keeps_replicas(self, workload: Key) -> bool:
-        """Whether what deploys a workload leaves its `replicas` as the cluster has it."""
+        """Tell whether what deploys a workload leaves its `replicas` as the cluster has it."""
         if not self.origins:
             return False
         from podsize._sources.argocd import ignored_fields

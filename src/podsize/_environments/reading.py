@@ -8,8 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from podsize._engine.uncounted import may_make_pods
-from podsize._environments.contents import Contents as Contents
-from podsize._environments.contents import Starts, joined
+from podsize._environments.contents import Contents, Starts, joined
 from podsize._environments.deploying.deploy_tree import Expanded, deploys_others, expand, is_used
 from podsize._environments.finding.grouping import Root, grouped, may_shape
 from podsize._environments.finding.patterns import matched
@@ -55,7 +54,7 @@ class Search(Struct, frozen=True):
     """Whether a chart that is given as a PATH has an environment for each values file too."""
 
     def of(self, checkout: Checkout) -> "Search":
-        """The same search in a revision or a trial. Only what differs there is rendered again."""
+        """Return the same search in a revision or a trial. Only what differs is rendered."""
         reader, memory = self.reader.fresh(), self.memory.fresh()
         return replace(self, reader=reader, memory=memory, checkout=checkout)
 
@@ -73,9 +72,9 @@ class Grouping(Struct, frozen=True):
 
 class FoundEnvironment(Struct, frozen=True):
     name: str | None
-    """By its paths. None if the input has no other."""
+    """It is named after its paths, unless it is the input's only environment."""
     cluster: str | None
-    """Where the same paths deploy to several."""
+    """This is set only if the same paths deploy to several clusters."""
     contents: Contents
     paths: Sequence[str]
     """The paths to pass to podsize to plan only this environment."""
@@ -103,7 +102,7 @@ def read_paths(
     allow_empty: bool = False,
     checkout: Checkout | None = None,
 ) -> Contents:
-    """As one whole. Raise with the problems of all that cannot be read."""
+    """Read them as one environment. Raise with the problems of all that cannot be read."""
     found = read_environments(
         paths, options, Search(Reader(), checkout=checkout or Checkout.around(paths))
     )
@@ -127,7 +126,7 @@ def require_manifests(paths: Sequence[str], contents: Contents) -> None:
 
 
 def _is_skipped(path: str, starts: Sequence[str], exclude: Sequence[str]) -> bool:
-    """Whether the file, or a folder between it and a PATH, is excluded."""
+    """Tell whether the file, or a folder between it and a PATH, is excluded."""
     if not exclude or os.path.normpath(path) in map(os.path.normpath, (*starts, "", "/")):
         return False
     is_hit = any(is_excluded(path, start, exclude) for start in starts)

@@ -26,7 +26,7 @@ def _no_progress(title: str) -> AbstractContextManager[Report]:
 
 
 class Reader:
-    """Safe to share between threads. Refs hold relative paths, so it serves one directory."""
+    """It is safe to share between threads. Refs hold relative paths, so it serves one directory."""
 
     def __init__(self, jobs: int | None = None, progress: Progress = _no_progress) -> None:
         self._jobs, self._progress = jobs or _cores(), progress
@@ -41,7 +41,7 @@ class Reader:
 
     @contextmanager
     def session(self) -> Iterator[None]:
-        """Spans reads that share their workers, and one progress bar."""
+        """The reads in this block share their workers, and one progress bar."""
         if self._session is not None:
             yield
             return
@@ -52,7 +52,7 @@ class Reader:
             self._session = self._running = None
 
     def read(self, refs: Sequence[SourceRef]) -> list[ReadResult]:
-        """In the order given, whichever ends first."""
+        """The results come in the order given, whichever ends first."""
         with self.session():
             with self._lock:
                 for ref in refs:
@@ -63,7 +63,7 @@ class Reader:
             return [self._renders[r].result() if r.runs_program else self._files[r] for r in refs]
 
     def overlapping(self, step: Callable[..., T], *arguments: Sequence[object]) -> Iterable[T]:
-        """Like `map`, for steps that spend their time waiting for `read`."""
+        """This is `map` for steps that spend their time waiting for `read`."""
         with self.session():
             if len(arguments[0]) < 2 or self._jobs == 1:
                 return list(map(step, *arguments))
@@ -92,7 +92,7 @@ class Reader:
         return self._inputs[ref]
 
     def readers(self, refs: Iterable[SourceRef]) -> dict[str, list[SourceRef]]:
-        """For each real path, those of `refs` that read it or would read it."""
+        """Map each real path to those of `refs` that read it or would read it."""
         index: dict[str, list[SourceRef]] = {}
         for ref in refs:
             for path in self.inputs(ref):
@@ -100,13 +100,8 @@ class Reader:
         return index
 
     def fresh(self) -> Reader:
-        """One with the same settings that has read nothing yet."""
+        """Return a reader with the same settings that has read nothing yet."""
         return Reader(self._jobs, self._progress)
-
-    def refs(self) -> dict[Source, SourceRef]:
-        """What each source so far was read from."""
-        rendered = {ref: each.result() for ref, each in self._renders.items()}
-        return {s: ref for ref, s in (self._files | rendered).items() if isinstance(s, Source)}
 
     def _start(self, ref: SourceRef) -> None:
         if self._running is None:

@@ -52,12 +52,12 @@ class Checkout:
 
     @classmethod
     def around(cls, paths: Sequence[str], allowed: Sequence[str] = ()) -> Checkout:
-        """The repositories of the working directory and of `paths`. The user gave both lists."""
+        """Allow the repositories of the working directory and `paths`. The user gave both lists."""
         named = [path for path in paths if path != "-"]
         return cls([*map(root_of, (".", *named)), *named, *allowed])
 
     def allowing(self, *folders: str) -> Checkout:
-        """The same files, and those of podsize's own folders, such as an unpacked chart."""
+        """Return the same files, and those of podsize's own folders, such as an unpacked chart."""
         wider = copy(self)
         wider._allowed = tuple(dict.fromkeys((*self._allowed, *map(os.path.realpath, folders))))
         return wider
@@ -69,7 +69,7 @@ class Checkout:
 
     @contextmanager
     def with_changes(self, changes: Mapping[str, Content]) -> Iterator[Checkout]:
-        """A checkout in which the files at these real paths differ. It ends with the block."""
+        """Give a checkout in which the files at these real paths differ, until the block ends."""
 
         from podsize._system.programs import scratch_folder
 
@@ -85,14 +85,14 @@ class Checkout:
             yield trial
 
     def with_files_of(self, other: Checkout) -> Checkout:
-        """The files of another revision or trial, with all that either of the two allows."""
+        """Return the files of another revision or trial, with all that either of the two allows."""
         return other.allowing(*self._allowed)
 
     def working_tree(self) -> Checkout:
         return Checkout(self._allowed)
 
     def real(self, path: str) -> str:
-        """Where a path leads, whether or not a file is there. Raise if that is outside."""
+        """Return where a path leads, whether or not a file is there. Raise if that is outside."""
         if "\0" not in path and self._is_allowed(real := self.resolved(path)):
             return real
         fix = "If you trust it, add --allow-path with the folder that it leads to."
@@ -102,7 +102,7 @@ class Checkout:
         return "\0" not in path and self._is_allowed(self.resolved(path))
 
     def on_disk(self, path: str) -> str:
-        """The path to give a program. A link below a folder may lead to the working tree."""
+        """Return the path to give a program. A link below a folder may lead to the working tree."""
         return self._in_scratch(self.real(path))
 
     def read_bytes(self, path: str) -> bytes:
@@ -134,7 +134,7 @@ class Checkout:
         return isinstance(content, Link) if real in self.changed else os.path.islink(real)
 
     def files_below(self, folder: str, *, recurse: bool = True) -> Iterator[str]:
-        """In the order of their names. Links to folders are not followed.
+        """They come in the order of their names. Links to folders are not followed.
 
         A link that leads outside is among them, so that reading it says why it is refused.
         """
@@ -148,14 +148,14 @@ class Checkout:
                 yield from self.files_below(path)
 
     def names_in(self, folder: str) -> list[str]:
-        """Sorted, and with the hidden ones. Some may lead outside."""
+        """Return them sorted, and with the hidden ones. Some may lead outside."""
         try:
             return sorted(os.listdir(self.on_disk(folder)))
         except OSError as error:
             raise PodsizeError(f"{folder}: {cause_of(error)}.") from None
 
     def glob(self, pattern: str, folder: str) -> list[str]:
-        """The sorted names, from `folder`, that match and stay inside. `**` spans folders."""
+        """Return the sorted names from `folder` that match and stay inside. `**` spans folders."""
         root = self.on_disk(folder)
         found = glob.glob(pattern, root_dir=root, recursive=True, include_hidden=True)
         return sorted(name for name in found if self.holds(os.path.join(folder, name)))
@@ -168,7 +168,7 @@ class Checkout:
         return hash((self._allowed, self._scratch))
 
     def resolved(self, path: str) -> str:
-        """Like `real`, but also for a path that leads outside. It only serves to compare paths."""
+        """This is `real`, but the path may lead outside. It only serves to compare paths."""
         real = path if path.startswith(os.sep) else os.path.join(os.getcwd(), path)
         if not self._scratch:
             return self._real_path(real)
@@ -250,7 +250,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def root_of(path: str) -> str:
-    """git's top level. Outside git it is the working directory, or else the path's folder."""
+    """Return git's top level, or outside git the working directory, or else the path's folder."""
     real, here = os.path.realpath(path), os.getcwd()
     start = real if os.path.isdir(real) else os.path.dirname(real)
     tops = (each for each in (start, *folders_above(start)) if os.path.lexists(f"{each}/.git"))

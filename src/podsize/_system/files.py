@@ -53,7 +53,7 @@ def read_documents(source: TextFile) -> list[Document]:
 
 
 def manifests_in(source: TextFile) -> list[Document] | None:
-    """For a file that was found in a folder. None if it is no manifest."""
+    """Read a file that was found in a folder. Return None if it is no manifest."""
     try:
         excerpts = parse(source)
     except PodsizeError:

@@ -52,7 +52,7 @@ class RevisionFiles(NamedTuple):
     """How a revision differs from the working tree. Its keys are real paths."""
 
     files: dict[str, Content]
-    """What the revision holds there. None where it holds nothing."""
+    """A file's content is None if the revision lacks it."""
     submodules: dict[str, str]
     """The commits that it records, for all its submodules."""
     names: Collection[str]
@@ -125,7 +125,7 @@ def _content(file: Path) -> Content:
 
 
 def not_checked_out(root: str, note: Callable[[str], None]) -> dict[str, bytes]:
-    """The files that a sparse checkout leaves out and that may deploy something, by real path."""
+    """Read the files that a sparse checkout leaves out and that may deploy something."""
     try:
         entries = git(Path(root), "ls-files", "-z", "-t", "--stage").split("\0")
     except PodsizeError:  # Without git, or in a folder that it refuses, there is only the disk.

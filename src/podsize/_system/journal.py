@@ -41,7 +41,7 @@ def journal_of(entries: Sequence[JournalEntry]) -> Iterator[None]:
 
 
 def abandoned_journals(paths: Sequence[str], checkout: Checkout) -> Iterator[list[JournalEntry]]:
-    """Those of this checkout that no run holds. Each is removed when the caller has used it."""
+    """Yield this checkout's journals that no run holds. Each is removed after it is used."""
     for folder in {_folder_for(path) for path in (".", *paths)}:
         for journal in sorted(folder.glob(f"{_PREFIX}*")):
             with ExitStack() as held:

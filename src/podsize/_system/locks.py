@@ -9,7 +9,7 @@ _SPARE_DESCRIPTORS = 64
 
 
 def lock(path: str, held: ExitStack, how: Literal["shared", "alone", "alone if free"]) -> bool:
-    """Lock a file or folder until `held` closes. False if it is taken, or takes no locks."""
+    """Lock a file or folder until `held` closes. Fail if it is taken, or takes no locks."""
     if sys.platform == "win32":
         return False
     import fcntl
@@ -25,7 +25,7 @@ def lock(path: str, held: ExitStack, how: Literal["shared", "alone", "alone if f
 
 
 def room_for_locks(wanted: int) -> int:
-    """How many may be held at once. Each is an open file, so the limit on those is raised."""
+    """Return how many may be held at once. Each is an open file, so their limit is raised."""
     if sys.platform == "win32":
         return 0
     import resource

@@ -37,13 +37,13 @@ class Memory:
         """Whether rendered objects keep the fields that no plan reads, such as a Secret's data."""
         self.growth = TextGrowth()
         self.shared = self
-        """That of the whole run. It is for what is known by content, and so in any checkout."""
+        """The whole run's memory holds what is known by content, and so is true in any checkout."""
         self._uses_cache = uses_cache
         self._results: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
 
     def fresh(self, *, is_whole: bool = False) -> Memory:
-        """Return one for another checkout."""
+        """Return an empty memory for another checkout."""
         other = Memory(self.note, is_whole=is_whole or self.is_whole)
         other.shared = self.shared
         return other

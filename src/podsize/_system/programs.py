@@ -49,7 +49,7 @@ def one_line(error: PodsizeError) -> str:
 
 @contextmanager
 def scratch_folder(subject: str) -> Iterator[str]:
-    """A folder for trial builds of `subject`. Errors do not name it, as it is gone by then."""
+    """Give a folder for trial builds of `subject`. Errors do not name it, as it is gone by then."""
     try:
         with tempfile.TemporaryDirectory(prefix="podsize-") as folder:
             try:
@@ -72,7 +72,7 @@ def run_program(
     log: bool = False,
     offline: bool = False,
 ) -> bytes:
-    """What a program prints: to standard error with `log`, and otherwise to standard output.
+    """Return what a program prints: to standard error with `log`, and otherwise to standard output.
 
     `variables` are added to its environment, and `given` is its input. With `offline` it gets a
     proxy that refuses every request. Go sends loopback requests past a proxy, so the caller must
@@ -97,7 +97,7 @@ def run_program(
 
 @contextmanager
 def _refusing_proxy() -> Iterator[dict[str, str]]:
-    """The variables that name it. It is a port that is held and never listened on."""
+    """Give the variables that name it. It is a port that is held and never listened on."""
     import socket
 
     with socket.socket() as held:
@@ -116,7 +116,7 @@ def _is_noise(line: str) -> bool:
 def _run(
     command: Sequence[str], given: bytes, folder: str | None, environment: dict[str, str]
 ) -> subprocess.CompletedProcess[bytes]:
-    """Like `subprocess.run`, but in any thread the program ends when podsize is told to stop."""
+    """This is `subprocess.run`, but in any thread the program ends when podsize is told to stop."""
     deadline, pipe = time.monotonic() + DEADLINE_SECONDS, subprocess.PIPE
     if is_stopping():
         raise KeyboardInterrupt
@@ -143,7 +143,7 @@ def _run(
 
 @contextmanager
 def _readable(content: bytes) -> Iterator[int]:
-    """A pipe that a thread fills, as `communicate` sends no more input after its first timeout."""
+    """A thread fills the pipe, as `communicate` sends no more input after its first timeout."""
 
     def fill() -> None:
         with suppress(OSError), open(writing, "wb") as stream:

@@ -18,7 +18,7 @@ _TEMPLATE = ("metadata", "annotations", "postrenderer.helm.sh/postrender-filenam
 
 
 def answer_krm(policy_file: str | None, namespace: str | None) -> tuple[Json, Sequence[Finding]]:
-    """The ResourceList that answers the one on standard input."""
+    """Return the ResourceList that answers the one on standard input."""
     request = ResourceList(read_source("-"))
     policy = request.policy or find_policy(policy_file)
     analysis = plan_environment(environment_of(request.documents, namespace), policy).analysis

@@ -33,7 +33,7 @@ def write(
     also: Sequence[FileEdit] = (),
     is_whole: bool = False,
 ) -> Proposal | None:
-    """Change the files of all plans, or of none. None if an error finding stands in the way.
+    """Change the files of all plans, or of none. Return None if an error stands in the way.
 
     `also` are edits of other files, which are made in the same step. With `is_whole`, the
     listener also gets the findings that have no bearing on the write.

@@ -48,7 +48,7 @@ def _by_folder(paths: Sequence[str], every: Collection[str]) -> list[str]:
 
 
 def values_hint(environments: Sequence[Environment], spec: EnvironmentSpec) -> str | None:
-    """For a chart that was named without values, and has environments."""
+    """Return a hint if a chart has environments, and was named without values."""
     if spec.name or spec.values:
         return None
     starts = (source for each in environments for source in each.contents.starts.sources)

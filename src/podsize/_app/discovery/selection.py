@@ -16,7 +16,7 @@ from podsize._model.wording import some_of
 
 
 def wanted_specs(specs: Sequence[EnvironmentSpec], globs: Sequence[str]) -> list[EnvironmentSpec]:
-    """Those that `--env` may select, so that no other is rendered."""
+    """Return the specs that `--env` may select, so that no other is rendered."""
     names = [spec.name for spec in specs]
     starts = [(glob, glob.partition(":")[0]) for glob in globs]
     matches = [_matching(names, glob) or _matching(names, start) for glob, start in starts]
@@ -35,7 +35,7 @@ def selected(names: Sequence[str | None], globs: Sequence[str]) -> set[str | Non
 
 
 def knows_all(environments: Sequence[Environment], globs: Sequence[str]) -> bool:
-    """Whether each glob matches a name. If not, rendering may still bring that name about."""
+    """Tell whether each glob matches a name. If not, rendering may still bring that name about."""
     return all(_matching((each.name for each in environments), glob) for glob in globs)
 
 
@@ -57,7 +57,7 @@ def may_select(environments: Sequence[Environment], globs: Sequence[str]) -> lis
 
 
 def _matching(names: Iterable[str | None], glob: str) -> set[str]:
-    """Whole names first. Failing that, `production` also selects `overlays/production`."""
+    """A whole name wins. Failing that, `production` also selects `overlays/production`."""
     known, glob = set(filter(None, names)), glob.removeprefix("./").removesuffix("/")
     for patterns in ([escape(glob)], [glob], [f"*[/:]{glob}", f"{glob}:*", f"*/{glob}[/:]*"]):
         if found := {name for name in known if any(fnmatchcase(name, p) for p in patterns)}:
@@ -82,7 +82,7 @@ def require_own_clusters(
 
 
 def share_nothing(environments: Sequence[Environment]) -> bool:
-    """Whether only their folders' names part them, so that their objects can be one stream."""
+    """Tell whether only their folders' names part them, so that their objects can be one stream."""
     whole = joined([each.contents for each in environments])
     manifests = (identify(document, environments[0].namespace) for document in whole.documents)
     keys = [manifest.key for manifest in manifests if manifest.named]

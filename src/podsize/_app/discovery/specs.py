@@ -18,7 +18,7 @@ def specs_of(
     checkout: Checkout,
     exclude: Sequence[str] = (),
 ) -> list[EnvironmentSpec]:
-    """The policy's environments that lie in the given paths, or else those paths as they are."""
+    """Return the policy's environments that lie in the given paths, or else those paths alone."""
     named = matched(policy.environments, checkout, (*exclude, *policy.exclude)) if policy else []
     if flags.paths:
         named = [each for each in named if any(_holds(p, each.named) for p in flags.paths)]
@@ -89,6 +89,6 @@ def with_clones(checkout: Checkout, policy: PolicySpec | None) -> Checkout:
 
 
 def base_of(paths: Sequence[str]) -> str:
-    """Where names start: the working directory, or the paths' own folder if they lie elsewhere."""
+    """Names start at the working directory, or at the paths' own folder if they lie elsewhere."""
     real = [os.path.abspath(path) for path in paths if path != "-"]
     return "." if all(_is_within(path, ".") for path in real) else os.path.commonpath(real)

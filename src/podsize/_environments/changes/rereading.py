@@ -26,21 +26,21 @@ class ReachedSource(Struct, frozen=True, kw_only=True, eq=False):
     """A source of some environment, on both sides of a change."""
 
     name: Hashable
-    """The same for every change."""
+    """It stays the same through every change."""
     environment: str | None
     label: str
     """The object that deploys it, or else its path."""
     before: Source | None
     after: Source | None
-    """None on the side where it is not deployed."""
+    """It is None on the side where it is not deployed."""
     deployers: Sequence[Source]
-    """As they were before."""
+    """These are the sources above it, as they were before."""
     files: Collection[str]
     """The changed ones that it reads, or that its deployers read."""
     opened: Collection[Document]
     """The objects of both sides that only deploy others."""
     is_touched: bool
-    """False if it reads what it read before, and only stands elsewhere in a file."""
+    """It is false if it reads what it read before, and only stands elsewhere in a file."""
 
 
 class _SourceTree:

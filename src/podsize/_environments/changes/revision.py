@@ -35,7 +35,7 @@ class Revision:
         self._lend_subcharts()
 
     def lacks(self, path: str) -> bool:
-        """Whether the path is in the repository, and nothing at or below it was committed."""
+        """Tell whether the path is in the repository, and nothing at or below it was committed."""
         real = self._today.resolved(path)
         if not is_within(real, str(self._root)) or real == str(self._root) or real in self._names:
             return False
@@ -113,7 +113,7 @@ class Revision:
 
 
 def _dependencies(chart: str, checkout: Checkout) -> dict[str, str]:
-    """Versions by name. A faulty chart has none: Helm reports it, if it is compared at all."""
+    """Return the version of each. A faulty chart has none, and Helm reports it."""
     listed: object = None
     with suppress(PodsizeError):
         listed = chart_field(chart, "dependencies", checkout)

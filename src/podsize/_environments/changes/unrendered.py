@@ -25,7 +25,7 @@ CHART_CODE = re.compile(r"templates/|crds/|charts/|Chart\.|.*(?<!\.yaml)(?<!\.ym
 
 
 def unrendered_in(contents: Contents, search: Search) -> dict[Key | str | None, Unrendered]:
-    """By each entry's key or file. Names start from the search's base folder."""
+    """Return them by each entry's key or file. Names start from the search's base folder."""
     sources = {entry: source for source in contents.sources for entry in source.uncounted}
     checkout, found = search.checkout, dict[Key | str | None, Unrendered]()
     for entry in contents.uncounted:
@@ -83,7 +83,7 @@ def _secret_files(file: str, checkout: Checkout) -> set[str]:
 
 
 def possible_paths(value: object) -> Iterator[str]:
-    """Every text that could be a path; generators write theirs as KEY=PATH."""
+    """Find every text that could be a path. Generators write theirs as KEY=PATH."""
     if isinstance(value, str):
         yield from {value, value.rpartition("=")[2]}
     elif isinstance(value, dict | list):
@@ -110,7 +110,7 @@ def _without_secrets(value: object) -> object:
 
 
 def content_of(file: str, checkout: Checkout) -> object:
-    """Its value, or a list if it has several. Text that is no YAML stays text."""
+    """Return its value, or a list if it has several. Text that is no YAML stays text."""
     try:
         source = checkout.read(file)
     except PodsizeError:

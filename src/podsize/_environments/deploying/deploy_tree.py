@@ -67,7 +67,7 @@ class _DeployedSource(NamedTuple):
 
     @property
     def repeats(self) -> int:
-        """How often the same folders stand above it, as when a chart deploys itself."""
+        """Return how often the same folders stand above it, as when a chart deploys itself."""
         return self.folders.count(self.folders[-1]) - 1 if self.folders[-1] else 0
 
 
@@ -82,14 +82,14 @@ def deploys_others(source: Source) -> bool:
 
 
 def is_used(path: str, parts: frozenset[str], checkout: Checkout) -> bool:
-    """Whether a file or folder is one of `parts`."""
+    """Tell whether a file or folder is one of `parts`."""
     return bool(parts) and checkout.resolved(path) in parts
 
 
 def expand(
     sources: Sequence[Source], options: RenderOptions, reader: Reader, around: Sequence[Source] = ()
 ) -> Expanded:
-    """The sources with all that they deploy. Objects `around` them can be looked up as well."""
+    """Return the sources with all that they deploy. Objects `around` them can be looked up."""
     _count_aliases(sources, options)
     if not any(map(deploys_others, sources)):
         uncounted = [entry for source in sources for entry in source.uncounted]
@@ -256,7 +256,7 @@ class _Pass:
         return any(surroundings.is_stale(known) for surroundings in self._asked)
 
     def needed_starts(self) -> tuple[list[Source], list[Source]]:
-        """Those that no other deploys, and those of them that deploy themselves."""
+        """Return the starts that no other deploys, and those of them that deploy themselves."""
         deploying = {start: frozenset(parts) for start, parts in self._parts.items() if parts}
         needed = unused({start: start.path for start in self._starts}, deploying, self._checkout)
         return needed, [
@@ -309,7 +309,7 @@ def _as_warning(finding: Finding) -> Finding:
 def unused(
     paths: Mapping[T, str], parts: Mapping[T, frozenset[str]], checkout: Checkout
 ) -> list[T]:
-    """Those whose path is no other's part. Of those that use each other, the first stays."""
+    """Return those whose path is no other's part. Of two that use each other, the first stays."""
     real = {each: checkout.resolved(path) for each, path in paths.items()} if parts else {}
     order = {each: index for index, each in enumerate(paths)}
 

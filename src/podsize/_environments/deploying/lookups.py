@@ -67,16 +67,16 @@ class NotedSurroundings:
 
     @property
     def missed(self) -> set[Key]:
-        """The objects that were looked up and not found."""
+        """Return the objects that were looked up and not found."""
         return {key for key in self._keys if key not in self._of_kind(self._known, key[:2])}
 
     def is_stale(self, known: KnownObjects) -> bool:
-        """Whether one of its questions would now get other data."""
+        """Tell whether one of its questions would now get other data."""
         then, now = ({e.key: e.data for e in self._answers(k)} for k in (self._known, known))
         return then != now
 
     def has_same_answers(self, known: KnownObjects) -> bool:
-        """Whether its questions would get the very same objects, from the same files."""
+        """Tell whether its questions would get the very same objects, from the same files."""
         return [*map(id, self._answers(self._known))] == [*map(id, self._answers(known))]
 
     def _answers(self, known: KnownObjects) -> list[Manifest]:

@@ -28,9 +28,9 @@ class Root(Struct, frozen=True, eq=False):
     is_plain: bool
     """Whether it is files that deploy no others. Such ones never part an input by themselves."""
     workloads: frozenset[Hashable]
-    """Whatever of it may make pods."""
+    """These are its objects and gaps that may make pods."""
     deploys_itself: bool = False
-    """As a cluster's folder does. It then says all that the cluster gets."""
+    """A cluster's folder does. It then says all that the cluster gets."""
     values_name: str = ""
     """For a chart, the name of the environment whose values it takes."""
 
@@ -48,14 +48,14 @@ class Group(Struct):
     """The first `own` give it its name, and the others are shared."""
     own: int
     label: Label = ()
-    """Empty for a root that nothing ties to others."""
+    """It is empty for a root that nothing ties to others."""
     name: str = ""
     may_join: bool = False
     """Whether it has no label, and shares no workload with an earlier one that may join."""
 
 
 def grouped(roots: Sequence[Root]) -> list[Group]:
-    """Empty if they are all one environment."""
+    """Return no group if they are all one environment."""
     clusters = [root for root in roots if root.deploys_itself]
     rest = [root for root in roots if not root.deploys_itself]
     if len(clusters) > 1 and any(root.workloads for root in rest):
@@ -66,7 +66,7 @@ def grouped(roots: Sequence[Root]) -> list[Group]:
 
 
 def places_in(steps: Sequence[str]) -> Label:
-    """The folders whose names, or whose parents' names, say that they are environments."""
+    """Return the folders whose names, or whose parents' names, say that they are environments."""
     places: list[str] = []
     for parent, step in zip(("", *steps), steps, strict=False):
         is_listed = parent in PARENTS and step not in PARENTS and not is_common(step)
@@ -78,7 +78,7 @@ def places_in(steps: Sequence[str]) -> Label:
 
 
 def may_shape(root: Root, group: Group) -> bool:
-    """Whether the root's workloads have a say in which roots the group has."""
+    """Tell whether the root's workloads have a say in which roots the group has."""
     return root in group.roots or set(_label(root)) <= {*group.label, *_label(group.roots[0])}
 
 
@@ -97,7 +97,7 @@ def _are_several(roots: Sequence[Root]) -> bool:
 
 
 def _rivals(roots: Sequence[Root]) -> Iterator[tuple[Root, Root]]:
-    """The pairs that deploy the same workload."""
+    """Return the pairs that deploy the same workload."""
     deployers: dict[Hashable, list[Root]] = defaultdict(list)
     for root in roots:
         for workload in root.workloads:
@@ -157,7 +157,7 @@ def _parted(label: Label, roots: Sequence[Root]) -> Iterator[tuple[Label, Sequen
 
 
 def _forks(one: Root, other: Root, label: Label) -> Iterator[tuple[list[str], str]]:
-    """The folder at which each leaves the other's path, with the steps that lead there."""
+    """Yield the folder at which each leaves the other's path, with the steps that lead there."""
     above = list(filter(None, os.path.commonpath([one.path, other.path]).split(os.sep)))
     # With no other sign of a place, only parallel paths such as eu/web and us/web show one.
     if not label and one.steps[len(above) + 1 :] != other.steps[len(above) + 1 :]:
@@ -169,7 +169,7 @@ def _forks(one: Root, other: Root, label: Label) -> Iterator[tuple[list[str], st
 
 
 def _named(groups: list[Group], taken: set[str]) -> list[Group]:
-    """By their paths, such as `*/prod`. Where no such pattern says it, by their labels."""
+    """Name the groups by their paths, such as `*/prod`, or else by their labels."""
     own = [group.roots[: group.own] for group in groups]
     is_irregular = any(len({len(root.steps) for root in roots}) > 1 for roots in own)
     joint = {os.path.dirname(root.path) for roots in own if roots[1:] for root in roots}

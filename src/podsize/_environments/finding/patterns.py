@@ -156,7 +156,7 @@ def _hits_in(folder: _Hit, step: str, checkout: Checkout) -> Iterator[_Hit]:
 
 
 def gathered(paths: Sequence[str]) -> list[str]:
-    """Fewer patterns that cover the paths: those that differ in one folder get a `*` there."""
+    """Cover the paths with fewer patterns: those that differ in one folder get a `*` there."""
     patterns = list(dict.fromkeys(paths))
     for index in range(max((path.count(os.sep) + 1 for path in patterns), default=0)):
         alike: dict[str, list[str]] = {}

@@ -14,7 +14,7 @@ from podsize._sources.source import RenderOptions, Source, SourceRef
 
 
 class BrokenSource(Source):
-    """Stands for a file or folder that could not be read, so that it hides no other."""
+    """It stands for a file or folder that could not be read, so that it hides no other."""
 
     def __init__(self, path: str, ref: SourceRef, error: PodsizeError) -> None:
         from podsize._system.programs import failure_of

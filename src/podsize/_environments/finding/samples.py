@@ -13,7 +13,7 @@ _AT_TOP = frozenset(("doc", "docs", "hack"))
 
 
 def sample_folders(paths: Collection[str], named: Sequence[str]) -> dict[str, str]:
-    """For each path in a folder of examples or tests, that folder. `named` are the PATHs."""
+    """Map each path in a folder of examples or tests to that folder. `named` are the PATHs."""
     ways = dict(zip(paths, _ways(paths, named), strict=True))
     staged = {
         (start, *steps[:index])
@@ -38,7 +38,7 @@ def sample_folders(paths: Collection[str], named: Sequence[str]) -> dict[str, st
 
 
 def _ways(paths: Iterable[str], named: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    """For each path the nearest PATH above it, and the steps from there."""
+    """Find the nearest PATH above each path, and the steps from there."""
     starts = set(map(os.path.normpath, named))
     for path in paths:
         steps = os.path.normpath(path).split(os.sep)
@@ -49,7 +49,7 @@ def _ways(paths: Iterable[str], named: Sequence[str]) -> Iterator[tuple[str, lis
 
 
 def spare_parts(starts: Mapping[str, Start], named: Sequence[str]) -> Iterator[Start]:
-    """The overlays that are made to be built on. `starts` are by their real paths."""
+    """Return the overlays that are made to be built on. `starts` are by their real paths."""
     overlays = {real: start for real, start in starts.items() if start.packaging.lists_files}
     ways = _ways((start.path for start in overlays.values()), named)
     steps = {real: way[1] for real, way in zip(overlays, ways, strict=True)}
@@ -96,7 +96,7 @@ def _is_kin(one: str, other: str) -> bool:
 
 
 def _stores(whole: str, used: Iterable[str]) -> Iterator[str]:
-    """The folders that an overlay takes its parts from: those at which the paths leave its own."""
+    """An overlay takes its parts from these folders, at which their paths leave its own."""
     for folder in used:
         if not _is_kin(whole, folder):
             above = os.path.commonpath([whole, folder])

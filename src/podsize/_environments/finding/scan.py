@@ -127,7 +127,7 @@ class _Scan:
                     self._look_below(path, (path, ref, above[2]), seen)
 
     def _source_at(self, path: str, named: bool) -> SourceRef | None:
-        """None for a plain folder."""
+        """Return None for a plain folder."""
         options, checkout = self._options, self._checkout
         # A link that leads outside is refused only if it could hold manifests.
         is_outside = not checkout.holds(path) and not os.path.isdir(path)

@@ -33,7 +33,7 @@ class UnusedFiles:
         ]
 
     def variants(self) -> dict[str, SourceRef]:
-        """Overlays that are built from the same parts as one above them, which was not named."""
+        """Find the overlays that share their parts with one above them, which was not named."""
         return {
             each.path: each.ref
             for each in self._nested
@@ -48,7 +48,7 @@ class UnusedFiles:
         return self._lists_files(ref) and not parts(ref).isdisjoint(parts(above))
 
     def unused(self, deployed: frozenset[str], namespace: str) -> Iterator[tuple[str, Uncounted]]:
-        """Each with the real path of the folder that it lies below."""
+        """Each comes with the real path of the folder that it lies below."""
         variants = self.variants()
         for path, ref, above, above_ref, _ in self._nested:
             if path in variants or self._checkout.real(path) in deployed:

@@ -19,7 +19,7 @@ def cache_folder(name: str) -> Path:
 
 
 def digest_of(text: str) -> str:
-    """A name for a file of the cache."""
+    """Return a name for a file of the cache."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
 

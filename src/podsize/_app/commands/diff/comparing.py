@@ -39,17 +39,17 @@ from podsize._system.programs import one_line
 
 class Diff(NamedTuple):
     comparisons: list[Comparison]
-    """One for each environment of either side."""
+    """Each environment of either side has one."""
     problems: list[str]
     """The errors of the paths that could not be read, unless they were broken before."""
     analyses: list[Analysis]
-    """The new side's."""
+    """These are the new side's plans."""
     is_partial: bool = False
     """Whether some of their sources were not rendered, as the change does not reach them."""
 
     @property
     def uncounted(self) -> list[Uncounted]:
-        """What the new side did not count, with the changed files that nothing read."""
+        """Return what the new side did not count, with the changed files that nothing read."""
         unread = (e for each in self.comparisons for e in each.uncounted if not e.is_deployed)
         return [*(entry for each in self.analyses for entry in each.uncounted), *unread]
 
@@ -142,7 +142,7 @@ def _failure(entry: Uncounted, contents: Contents) -> Finding:
 
 
 def _problems(contents: Contents, fresh: Sequence[Uncounted] = ()) -> list[str]:
-    """The errors of the paths that are newly broken, or that lack a program such as helm."""
+    """Return the errors of the paths that are newly broken, or that lack a program such as helm."""
     spared = {entry.file for entry in contents.uncounted if entry.failure == "files"}
     spared -= {entry.file for entry in fresh}
     return [line for path, lines in contents.broken.items() if path not in spared for line in lines]
@@ -151,7 +151,7 @@ def _problems(contents: Contents, fresh: Sequence[Uncounted] = ()) -> list[str]:
 def _out_of_sight(
     side: DiffSide, own: Environment, other: DiffSide, others: Environment
 ) -> set[Key]:
-    """The objects of `own` that `others` lacks only because their source was not rendered there."""
+    """Return the objects of `own` that `others` lacks only as their source was not rendered."""
     gaps = other.gaps(others.contents, side, own.contents)
     # The object that deploys an environment may itself belong to another.
     far = other.gaps(other.contents, side, side.contents)
@@ -203,7 +203,7 @@ def _is_chart_defaults(file: str, checkout: Checkout) -> bool:
 def _paired(
     old: DiffSide, new: DiffSide
 ) -> Iterator[tuple[Environment | None, Environment | None]]:
-    """By name. A name may change when a neighbour comes or goes, so then by their sources."""
+    """Pair them by name. A neighbour's coming or going may change that, so then by sources."""
     before = [each for each in old.environments if each.contents.sources]
     after = [each for each in new.environments if each.contents.sources]
     if len(old.environments) == len(new.environments) == 1:
@@ -225,7 +225,7 @@ def _paired(
 
 
 def _places(environment: Environment, side: DiffSide) -> set[str]:
-    """Of the sources that it shares with no other environment."""
+    """Return the places of the sources that it shares with no other environment."""
     own = {side.place(source.path) for source in environment.contents.sources}
     others = (each for each in side.environments if each is not environment)
     return own - {side.place(source.path) for each in others for source in each.contents.sources}

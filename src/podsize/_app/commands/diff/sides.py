@@ -48,7 +48,7 @@ class DiffSide:
         return joined([each.contents for each in self.environments])
 
     def reads(self, place: str) -> bool:
-        """Whether a change of that file shows in what was counted, or in what was not."""
+        """Tell whether a change of that file shows in what was counted, or in what was not."""
         real = self._search.checkout.resolved(os.path.join(self._base, place))
         return real in self._read or any(place in e.inputs for e in self.unrendered.values())
 
@@ -73,20 +73,20 @@ class DiffSide:
         return os.path.relpath(os.path.join(self._base, place))
 
     def place(self, path: str) -> str:
-        """The same for a path on either side."""
+        """Return the path from the base folder, which is the same on both sides."""
         return os.path.relpath(path, self._base)
 
     def name_of(self, entry: Uncounted) -> Name:
         return entry.key or self.place(entry.file or ".")
 
     def names_in(self, environment: Environment) -> set[Name]:
-        """The names of its objects and sources."""
+        """Return the names of its objects and sources."""
         sources = environment.contents.sources
         own = (name for source in sources for name in self._names(source))
         return {*own, *_keys(sources, environment)}
 
     def gaps(self, contents: Contents, other: "DiffSide", others: Contents) -> set[Name]:
-        """The names of what was not rendered here, without the gaps that both sides have."""
+        """Return the names of what was not rendered here, without the gaps that both sides have."""
         shared = {(other.name_of(each), each.cause, each.detail) for each in others.uncounted}
         entries = {
             e for e in contents.uncounted if (self.name_of(e), e.cause, e.detail) not in shared
@@ -98,7 +98,7 @@ class DiffSide:
         return {*map(self.name_of, entries), *(name for s in owners for name in self._names(s))}
 
     def keys_below(self, gaps: Collection[Name], environment: Environment) -> set[Key]:
-        """The keys of the objects that the gaps stand for."""
+        """Return the keys of the objects that the gaps stand for."""
         below = _keys(self._below(gaps, environment.contents.sources), environment)
         return {*below, *(name for name in gaps if isinstance(name, Key))}
 
@@ -164,7 +164,7 @@ def unread_files(old: DiffSide, new: DiffSide, places: Iterable[str]) -> list[Un
 def newly_broken(
     old: DiffSide, was: Sequence[Uncounted], new: DiffSide, now: Sequence[Uncounted]
 ) -> list[Uncounted]:
-    """Those of `now` that the repository's files break, and did not break before."""
+    """Return those of `now` that the repository's files break, and did not break before."""
     before = [entry for entry in was if entry.failure == "files"]
     counts, details = Counter(map(old.name_of, before)), {entry.detail for entry in before}
     fresh = []
