@@ -68,6 +68,8 @@ class Grouping(Struct, frozen=True):
     """Its own paths, if it is a root that nothing ties to any other."""
     left_out: tuple[str, ...] = ()
     """The input's examples, tests and spare parts, which are in no environment."""
+    cluster: str | None = None
+    """Its deployers send it to this cluster, whether or not its name says so."""
 
 
 class FoundEnvironment(Struct, frozen=True):
@@ -317,7 +319,8 @@ class _Input:
             beside = (e.clusters[key] for e in near for key in {None, cluster} & e.clusters.keys())
             rests_on = [source for each in (contents, *beside) for source in each.stand_ins]
             contents = replace(contents, starts=again)
-            yield FoundEnvironment(name, own, contents, paths, grouping, rests_on)
+            placed = replace(grouping, cluster=cluster)
+            yield FoundEnvironment(name, own, contents, paths, placed, rests_on)
 
     def _unread(self, starts: Iterable[Start], expanded: Expanded) -> list[Uncounted]:
         used = set(expanded.parts)

@@ -367,6 +367,28 @@ def test_a_value_becomes_unused_when_its_only_user_is_removed(diff):
     assert diff()[0].endswith("new: 1 warning.")
 
 
+def deploy_to(*clusters):
+    chart()
+    spec = argo.application_spec(argo.source("charts/web"), destination={"name": "{{to}}"})
+    generators = [{"list": {"elements": [{"to": name} for name in clusters]}}]
+    put("argocd/set.yaml", argo.application_set(generators, "web-{{to}}", spec))
+
+
+def test_a_cluster_stays_itself_when_it_gets_its_first_neighbour(diff):
+    deploy_to("east")
+    commit()
+    deploy_to("east", "west")
+    assert diff()[0] == "1 environment added; 1 workload changed."
+
+
+def test_clusters_stay_themselves_when_another_root_lengthens_their_names(diff):
+    deploy_to("east", "west")
+    commit()
+    chart("charts/other")
+    put("charts/other/values-dev.yaml", {"tag": "v1"})
+    assert diff()[0] == "1 environment added; 1 workload changed."
+
+
 def test_an_edit_to_a_chart_reaches_all_its_releases(diff):
     releases(values_with())
     commit()

@@ -211,12 +211,9 @@ def _paired(
         return
     partners = {id(now): was for now in after for was in before if was.name == now.name}
     left = [was for was in before if was.name not in {now.name for now in after}]
-    overlaps = [
-        (len(_places(was, old) & _places(now, new)), was, now)
-        for was in left
-        for now in after
-        if id(now) not in partners
-    ]
+    earlier = [(was, _places(was, old)) for was in left]
+    later = [(now, _places(now, new)) for now in after if left and id(now) not in partners]
+    overlaps = [(len(first & second), was, now) for was, first in earlier for now, second in later]
     for shared, was, now in sorted(overlaps, key=lambda each: -each[0]):
         if shared and id(now) not in partners and any(each is was for each in left):
             partners[id(now)], left = was, [each for each in left if each is not was]
@@ -224,11 +221,15 @@ def _paired(
     yield from ((was, None) for was in left)
 
 
-def _places(environment: Environment, side: DiffSide) -> set[str]:
-    """Return the places of the sources that it shares with no other environment."""
-    own = {side.place(source.path) for source in environment.contents.sources}
-    others = (each for each in side.environments if each is not environment)
-    return own - {side.place(source.path) for each in others for source in each.contents.sources}
+def _places(environment: Environment, side: DiffSide) -> set[tuple[str, str | None]]:
+    """Return what no other environment has: a source, or a source in a certain cluster."""
+
+    def places(each: Environment) -> set[tuple[str, str | None]]:
+        paths = (side.place(source.path) for source in each.contents.sources)
+        return {(path, cluster) for path in paths for cluster in (None, each.grouping.cluster)}
+
+    others = (places(each) for each in side.environments if each is not environment)
+    return places(environment).difference(*others)
 
 
 def at_revision(base: str, lines: Sequence[str]) -> list[str]:
