@@ -7,8 +7,6 @@ import podsize
 
 PACKAGE = Path(podsize.__file__).parent
 TREES = {file.relative_to(PACKAGE): ast.parse(file.read_text()) for file in PACKAGE.rglob("*.py")}
-EXCEPTIONS = {"_sources/argocd/parents.py", "_write/helm/layers.py", "_write/helm/new_layers.py"}
-"""Argo CD asks whether a chart rendered an Application, and a new layer differs by deployer."""
 
 
 def names_in(*nodes):
@@ -48,4 +46,4 @@ def test_no_code_tests_for_a_type_of_another_packaging():
         if name in homes
         and file.parts[:2] not in [(top, homes[name]) for top in ("_sources", "_write")]
     }
-    assert strays <= EXCEPTIONS
+    assert not strays

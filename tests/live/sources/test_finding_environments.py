@@ -144,6 +144,11 @@ def test_values_that_the_pipeline_sets_are_named(cli):
     flux.text("shop/templates/needs.yaml", needs)
     assert "--set image.tag=x --set host=x" in " ".join(cli("plan", ".").out.split())
     assert pods(cli, ".", "--set", "image.tag=x", "--set", "host=x") == {"prod": 5}
+    entry = {"name": "prod", "paths": ["shop"], "values": ["shop/values-prod.yaml"]}
+    write_yaml(Path("podsize.yaml"), policy_data(environments=[entry]))
+    for paths in (), ("shop",):
+        result = cli("plan", *paths)
+        assert "--set image.tag=x --set host=x" in " ".join((result.out + result.err).split())
 
 
 def test_no_environment_joins_two_clusters(cli):

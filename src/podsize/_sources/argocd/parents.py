@@ -13,7 +13,7 @@ from podsize._model.objects.document import Document, Trail
 from podsize._model.objects.manifest import Manifest
 from podsize._model.values.keys import Path
 from podsize._sources.declarations.expander import Surroundings
-from podsize._sources.helm.release import ReleaseSource
+from podsize._sources.helm.release import release_behind
 from podsize._sources.helm.values.layers import InlineValues, WrittenValues
 from podsize._sources.provenance import FieldRef, WrittenAt
 from podsize._sources.source import RenderOptions
@@ -52,11 +52,10 @@ class ParentValues:
 
 
 def parent_of(surroundings: Surroundings) -> ParentValues | None:
-    source = surroundings.source
-    if not isinstance(source, ReleaseSource):
-        return None
-    memory = surroundings.options.memory
-    return memory.once(source, lambda: ParentValues(source.release.written_values()))
+    source, memory = surroundings.source, surroundings.options.memory
+    if release := release_behind(source):
+        return memory.once(source, lambda: ParentValues(release.written_values()))
+    return None
 
 
 def at_its_entry(application: Manifest, surroundings: Surroundings) -> Manifest:

@@ -22,6 +22,7 @@ from podsize._system.checkout import Checkout
 from podsize._system.programs import BuildError, UnavailableError
 
 _LAYER_NOTE = "# Give it to Helm after "
+_LACKS_VALUES = "the chart needs values that no file sets"
 _SETTING = re.compile(r"((?:\\.|[^=,\\])+)=(\{[^}]*\}|(?:\\.|[^,\\])*)")
 _VARIABLE = re.compile(r"\$\{(\w+)[^}]*\}\w*")
 _FOLDERS_OF_CHARTS = "chart", "charts", "deploy", "helm", "helm-chart", "k8s"
@@ -49,13 +50,19 @@ class BareRelease(ChartRelease, frozen=True, kw_only=True):
         try:
             return BareSource(self, *self.rendered(), path=path)
         except BuildError as error:
-            if not (settings := self.found_as and missing_settings(self, error)):
+            if not (settings := missing_settings(self, error)):
                 raise self._with_variables_named(error) from None
-        flags = " ".join(f"--set {each}" for each in settings)
+            flags = " ".join(f"--set {each}" for each in settings)
+            way_out = (
+                f"If its pipeline sets them, add {flags}, or put them under set in the policy."
+            )
+            if not self.found_as:
+                hint = f"{path}: {_LACKS_VALUES}. {way_out}"
+                raise BuildError(*self._with_variables_named(error).args, hint) from None
         entry = Uncounted(
             file=path,
-            cause="the chart needs values that no file sets",
-            way_out=f"If its pipeline sets them, add {flags}, or put them under set in the policy.",
+            cause=_LACKS_VALUES,
+            way_out=way_out,
             namespaces=(self.namespace,),
             failure="files",
             placeholders=tuple(settings),

@@ -50,7 +50,7 @@ from podsize._sources.helm.values.layers import (
 )
 from podsize._sources.own_files import author_of
 from podsize._sources.provenance import FieldRef
-from podsize._sources.source import RenderOptions, SourceRef, StandIn
+from podsize._sources.source import RenderOptions, Source, SourceRef, StandIn
 from podsize._system.caches.printed import Printed
 from podsize._system.programs import BuildError, UnavailableError
 
@@ -389,3 +389,8 @@ class ReleaseSource(DeclaredSource):
     def declared(self) -> dict[Identity, Json]:
         """The render without what a policy derives."""
         return by_identity(self._declared)
+
+
+def release_behind(source: Source | None) -> DeclaredRelease | None:
+    """Return the release that rendered a source's objects, if a chart did."""
+    return source.release if isinstance(source, ReleaseSource) else None

@@ -1,6 +1,5 @@
 """The slots of a release's values, whichever tool declares it."""
 
-import os
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, reduce
 from typing import Any
@@ -13,9 +12,7 @@ from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Draft
 from podsize._model.objects.nested import merged
 from podsize._model.values.keys import Path
-from podsize._sources.argocd.charts import ApplicationRelease
-from podsize._sources.helm.bare import BareRelease
-from podsize._sources.helm.release import DeclaredRelease, ReleaseSource
+from podsize._sources.helm.release import DeclaredRelease
 from podsize._sources.helm.values.layers import (
     InlineValues,
     Layer,
@@ -24,22 +21,19 @@ from podsize._sources.helm.values.layers import (
     files_in,
     policy_file_of,
 )
-from podsize._sources.helmfile.release import HelmfileRelease
-from podsize._sources.helmfile.written import entries_of
-from podsize._sources.provenance import FieldRef
-from podsize._system.checkout import is_within
 from podsize._write.candidates import Rank, Slot, Stack, best_first, slot_in
-from podsize._write.edits.location import Location, located, new_file, values_file
+from podsize._write.edits.location import Location, new_file, values_file
 from podsize._write.edits.protected import is_downloaded, is_encrypted
-from podsize._write.helm.routing import ValueEdit, list_on
+from podsize._write.helm.deployer import DeployerLayers
+from podsize._write.helm.edits import ValueEdit, list_on
 from podsize._write.wanted import Candidate
 from podsize._yaml.source import TextFile, first_value
 from podsize._yaml.templates import is_literal
 
 
 class ValuesLayers:
-    def __init__(self, source: ReleaseSource) -> None:
-        self._release, self._layers = source.release, list(_ranked(source.release))
+    def __init__(self, release: DeclaredRelease, deployer: DeployerLayers) -> None:
+        self._release, self._layers = release, list(_ranked(release, deployer))
         self._file = cache(self._read)
         self._stacks: dict[Path, Stack] = {}
 
@@ -74,7 +68,7 @@ class ValuesLayers:
             if not stack.holders or any(slot.held == change.old_list for slot in stack.slots):
                 yield head, change.new_list
 
-    def override(self, location: Location) -> bool:
+    def hides(self, location: Location) -> bool:
         """Whether a higher layer than the location's sets the value that stands there."""
         path = location.path
         starts = [i for i, step in enumerate(path, 1) if step in ("values", "valuesObject")]
@@ -82,26 +76,6 @@ class ValuesLayers:
         slots = self.stack(path[starts[0] :] if starts and is_object else path).slots
         is_set = any(slot.held is not ABSENT for slot in slots)
         return is_set and all(slot.place != location for slot in slots)
-
-    def passes_over(self, file: str) -> bool:
-        """A chart's folder also holds the values files of other environments."""
-        release, (folder, name) = self._release, os.path.split(file)
-        if not isinstance(release, ApplicationRelease | BareRelease) or name == "values.yaml":
-            return False
-        resolved = release.options.checkout.resolved
-        own = map(resolved, (*files_in(release.layers), *release.other_files))
-        is_beside = is_within(folder, resolved(str(release.chart))) and not name.startswith(".")
-        return is_beside and file not in own
-
-    @cached_property
-    def has_templates(self) -> bool:
-        """Whether a helmfile's template actions may set a value, in a way that no slot shows."""
-        return isinstance(self._release, HelmfileRelease) and any(
-            each.path.endswith(".gotmpl")
-            if isinstance(each, ValuesFile)
-            else not located(each.holder)
-            for each in self._release.layers
-        )
 
     @cached_property
     def merged(self) -> Json:
@@ -193,38 +167,17 @@ def _removals(slots: Sequence[Slot], route: Path) -> Iterator[tuple[Slot, Any]]:
             yield slot, None
 
 
-def _ranked(release: DeclaredRelease) -> Iterator[tuple[Layer, Rank]]:
-    """In rising precedence, each with the best rank that its slots can have."""
-    own = [each for each in release.layers if not isinstance(each, Parameter)]
-    files = [each for each in own if isinstance(each, ValuesFile) and not policy_file_of(each)]
-    has_inline = any(isinstance(each, InlineValues) and each.text is None for each in own)
-    is_argo, is_bare = isinstance(release, ApplicationRelease), isinstance(release, BareRelease)
-    if isinstance(release, BareRelease) and not files:
-        own = [*(files := [ValuesFile(release.target)]), *own]
-    elif (is_argo or is_bare) and (defaults := release.own_file("values.yaml")):
-        own = [ValuesFile(defaults), *own]
-    for layer in own:
-        if not isinstance(layer, ValuesFile):
-            yield layer, Rank.HOLDS
-        elif is_downloaded(release.options.checkout.resolved(layer.path), release.options):
+def _ranked(release: DeclaredRelease, deployer: DeployerLayers) -> Iterator[tuple[Layer, Rank]]:
+    """Yield all layers in rising precedence, each with the best rank that its slots can have."""
+    options = release.options
+    for layer, rank in deployer.ranked():
+        if isinstance(layer, ValuesFile) and is_downloaded(
+            options.checkout.resolved(layer.path), options
+        ):
             yield layer, Rank.NEVER
-        elif [layer] == files[-1:] or not (is_argo or is_bare):
-            yield layer, Rank.HOLDS
-        else:  # Earlier files are usually common to several releases.
-            yield layer, Rank.LAST_RESORT if is_argo else Rank.NEVER
-    if isinstance(release, ApplicationRelease) and not has_inline:
-        yield InlineValues(release.settings.at("helm", "valuesObject")), Rank.NEW
-    if isinstance(release, HelmfileRelease) and values_list(release):
-        listed = FieldRef(release.declared_by).written().at("values")
-        yield InlineValues(listed.at(len(entries_of(listed)))), Rank.NEW
+        else:
+            yield layer, rank
     yield from ((each, Rank.HOLDS) for each in release.layers if isinstance(each, Parameter))
-
-
-def values_list(release: HelmfileRelease) -> Location | None:
-    """Its `values` in the helmfile, unless a new list there would replace an inherited one."""
-    listed = FieldRef(release.declared_by).written().at("values")
-    is_own = isinstance(listed.value, list) or not (listed.value or release.settings.get("values"))
-    return located(listed) if is_own and listed.path[1:] else None
 
 
 def can_set(values: Any, path: Path) -> bool:

@@ -11,8 +11,8 @@ from podsize._model.objects.document import Json, dig
 from podsize._model.objects.nested import walk
 from podsize._model.values.keys import Path
 from podsize._policy.receipts import same_value
+from podsize._write.helm.edits import ValueEdit, list_on, value_edit
 from podsize._write.helm.layers import ValuesLayers, can_set
-from podsize._write.helm.routing import ValueEdit, list_on, value_edit
 
 _MOST_TRIES = 12
 

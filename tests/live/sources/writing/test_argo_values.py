@@ -300,3 +300,15 @@ def test_an_application_set_deploys_an_overlay_for_each_environment(cli):
     assert all(name.startswith("prod/") for name in written(cli, "apps", "--env", "prod", *CPU))
     built = (sizes_in(printed("kustomize", "build", name)) for name in ("prod", "staging"))
     assert [each["requests"]["cpu"] for each in built] == ["300m", "100m"]
+
+
+@pytest.mark.parametrize("name", ["web-{}", "{}-web", "web"])
+def test_a_file_of_policy_values_names_its_environment_once(cli, name):
+    general_policy()
+    for stage in ("prod", "staging"):
+        own = application(
+            source("charts/web"), name=name.format(stage), destination={"name": stage}
+        )
+        write_yaml(Path(f"apps/{stage}.yaml"), own)
+    stem = "prod-web" if name == "{}-web" else "web-prod"
+    assert f"charts/web/{stem}.podsize.yaml" in written(cli, "apps")

@@ -70,3 +70,18 @@ def test_patches_follow_the_same_rule(cli, value, line):
         put("prod/size.yaml", f"- {{op: replace, path: {PATH}, value: {value}}}\n")
     changes = written(cli, "prod", "--request", "cpu=1")
     assert any(each.endswith(line) for lines in changes.values() for each in lines), changes
+
+
+def test_it_takes_one_render_to_learn_that_a_chart_takes_numbers(cli, calls):
+    def runs(cpu):
+        chart("cpu: 500m")
+        calls.taken()
+        assert cli("write", "web", "--no-cache", "--request", f"cpu={cpu}").status == 0
+        return calls.taken()["helm"]
+
+    assert runs("1") == runs("900m") + 1
+
+
+def test_quotes_stay_if_another_field_needs_them(cli):
+    chart("cpu: 500m", f"{PLAIN}\n        args: [{{{{ toJson .Values.resources.requests.cpu }}}}]")
+    assert written(cli, "web", "--request", "cpu=1")["web/values.yaml"][-1] == '+    cpu: "1"'

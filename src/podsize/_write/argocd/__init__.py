@@ -1,0 +1,1 @@
+"""Where Argo CD takes a release's values from."""

@@ -1,0 +1,1 @@
+"""Where Flux takes a release's values from."""

@@ -1,0 +1,1 @@
+"""Where helmfile takes a release's values from."""
