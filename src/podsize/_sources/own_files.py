@@ -15,5 +15,5 @@ def derived_header(from_policy: bool) -> str:
 
 
 def author_of(layer: TextFile | None) -> Author:
-    """Whose values a file of derived values holds."""
+    """Return whether a policy or annotations gave a file its derived values."""
     return "annotation" if layer is None or _FROM_ANNOTATIONS in layer.text else "policy"

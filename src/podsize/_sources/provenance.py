@@ -18,7 +18,7 @@ _LINE_BREAK = re.compile("\r\n|[\r\n\x85]")
 
 
 class FieldRef(Struct, frozen=True):
-    """A field of a document, which may itself be built from others."""
+    """It names a field of a document. That document may itself be built from others."""
 
     document: Document
     path: Path = ()
@@ -31,14 +31,14 @@ class FieldRef(Struct, frozen=True):
         return FieldRef(self.document, (*self.path, *steps))
 
     def written(self) -> FieldRef:
-        """The field in a file of the user's that this one comes from."""
+        """Return the field in the user's files that this one comes from."""
         return FieldRef(*written_at(self.document, self.path))
 
     def problem(self, message: str) -> PodsizeError:
         return PodsizeError(located(*place_of(self.document, self.path), message))
 
     def embedded(self) -> list[Document]:
-        """The YAML documents in this field's text. Raise without quoting it, if it is none."""
+        """Return the YAML documents in this field's text. An error never quotes the text."""
         try:
             excerpts = parse(TextFile("", str(self.value or "")))
         except PodsizeError:
@@ -54,7 +54,7 @@ class FieldRef(Struct, frozen=True):
 
 
 class Embedded(Struct, frozen=True):
-    """The position of YAML inside a text field, such as a ConfigMap's values or a patch."""
+    """This is the position of YAML inside a text field, such as a ConfigMap's values or a patch."""
 
     outer: FieldRef
     inner: Place
@@ -73,16 +73,16 @@ class Embedded(Struct, frozen=True):
 
 
 class FieldLayer(Struct, frozen=True):
-    """A field that is merged into a built one, or would be if it were set."""
+    """This field is merged into a built one, or would be if it were set."""
 
     holder: FieldRef
     is_patch: bool = False
     takes_more: bool = True
-    """False if a value that is added here may reach other objects, or not this one."""
+    """It is False if a value that is added here may reach other objects, or miss this one."""
     is_template: bool = False
     """Whether an ApplicationSet makes all its Applications from it."""
     prefix: str = ""
-    """What stands before the value, in a `NAME=VALUE`."""
+    """In a `NAME=VALUE`, this stands before the value."""
 
     def through(self, outer: FieldLayer) -> FieldLayer:
         return FieldLayer(
@@ -95,15 +95,15 @@ class FieldLayer(Struct, frozen=True):
 
 
 class Provenance(Trail):
-    """The position of an object whose fields can be changed where they come from."""
+    """This is the position of an object whose fields can be changed where they come from."""
 
     def feeds(self, path: Path) -> list[FieldLayer]:
-        """In rising precedence. For the whole object, every document that goes into it."""
+        """Return a field's layers in rising precedence. An empty path gives the whole object's."""
         raise NotImplementedError
 
 
 class CopyOf(Provenance):
-    """The position of an object that a program printed from a manifest."""
+    """This is the position of an object that a program printed from a manifest."""
 
     def __init__(self, manifest: Document) -> None:
         self._manifest = manifest
@@ -116,7 +116,7 @@ class CopyOf(Provenance):
 
 
 class WrittenAt(Trail):
-    """The position of what is made from one field as a whole."""
+    """This is the position of something that is made, as a whole, from one field."""
 
     def __init__(self, holder: FieldRef) -> None:
         self._holder = holder
@@ -126,5 +126,5 @@ class WrittenAt(Trail):
 
 
 def documents_of(source: TextFile) -> list[Document]:
-    """Every value in a file, such as a patch or Helm's values, whether it is an object or not."""
+    """Return every document in a file, even if it is no object, such as a patch or values."""
     return [Document(excerpt.value, source.name, Place(excerpt)) for excerpt in parse(source)]

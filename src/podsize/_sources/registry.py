@@ -15,27 +15,29 @@ from podsize._system.checkout import Checkout
 
 
 class Packaging(Struct, frozen=True, kw_only=True, eq=False):
-    """How the sources of one packaging are found."""
+    """It says how the sources of one packaging are found."""
 
     markers: tuple[str, ...] = ()
     """A folder that holds a file of one of these names is such a source."""
     claims: Callable[[str, Checkout], bool] | None = None
-    """Tells whether a single file is such a source."""
+    """It tells whether a single file is such a source."""
     is_declared: Callable[[str, RenderOptions], bool] | None = None
-    """Tells whether the environment's own settings make a file stand for such a source."""
+    """It tells whether the environment's own settings make a file stand for such a source."""
     ref_at: Callable[[str, RenderOptions], SourceRef] | None = None
-    """Makes the ref of such a folder or file."""
+    """It makes the ref of such a folder or file."""
     stage: int = 1
     """Low stages are read first. A source that an earlier stage deploys is not read bare."""
     lists_files: bool = False
     """Whether it uses only the files that it lists, so that others below it may be unused."""
     deployers: Mapping[tuple[str, str], str] = {}
-    """The `Expander` for each group and kind, as `module:function`. It is imported on use."""
+    """This names each group and kind's `Expander`, as `module:function`. It is imported on use."""
     looks_for: str = ""
-    """A regular expression. It is found in the text of any object that the expanders follow or
-    look at, other than a ConfigMap or Secret that they ask for by name."""
+    """This regular expression matches the text of any object that the expanders need.
+
+    A ConfigMap or Secret that they ask for by name need not match.
+    """
     flag: tuple[str, str] | None = None
-    """The name and the help of the flag that it needs. It is found in `RenderOptions.enabled`."""
+    """These are the name and help of the flag that it needs. See `RenderOptions.enabled`."""
 
 
 FILES = Packaging(stage=0)
@@ -79,7 +81,7 @@ PACKAGINGS = (
         looks_for=r"""(kind\W{1,4}|")Application(Set)?\b|argoproj\.io/secret-type""",
     ),
 )
-"""In falling precedence."""
+"""They are in falling precedence."""
 
 DEPLOYERS = {kind: name for each in PACKAGINGS for kind, name in each.deployers.items()}
 FLAGS = dict(each.flag for each in PACKAGINGS if each.flag)

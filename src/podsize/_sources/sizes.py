@@ -20,7 +20,7 @@ _RESOURCES = "cpu", "memory", "ephemeral-storage"
 
 class WrittenSize(NamedTuple):
     field: Path
-    """`COUNT`, or a side and a resource."""
+    """This is `COUNT`, or a side and a resource."""
     amount: Quantity
 
 

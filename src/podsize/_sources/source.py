@@ -21,29 +21,32 @@ from podsize._system.memory import Memory
 
 
 class RenderOptions(Struct, frozen=True):
-    """What an environment gives its sources. Each `SourceRef` keeps only what it depends on."""
+    """An environment gives these to its sources.
+
+    Each `SourceRef` keeps only those that it needs.
+    """
 
     namespace: str = "default"
     values: tuple[str, ...] = ()
     chart_values: tuple[tuple[str, str], ...] = ()
-    """A chart's folder, and a values file that only this chart takes."""
+    """Each pair is a chart's folder, and a values file that only this chart takes."""
     settings: tuple[str, ...] = ()
     release: str | None = None
     kube_version: str | None = None
-    """As the user or the cluster spells it, such as 1.33 or v1.33.4."""
+    """It is spelt as the user or the cluster gave it, such as 1.33 or v1.33.4."""
     api_versions: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
     fetch: bool = False
     enabled: frozenset[str] = frozenset()
-    """The packagings' own flags that were given, such as `helmfile`."""
+    """These flags of packagings were given, such as `helmfile`."""
     command: tuple[str, tuple[str, ...]] | None = None
-    """The policy's file, and the command that it gives this environment."""
+    """These are the policy's file, and the command that it gives this environment."""
     allow_commands: bool = False
     """Whether a repository's own programs, such as a helmfile's hooks, may be run."""
     repositories: tuple[tuple[str, str], ...] = ()
-    """The policy's: an address, and a folder as seen from the working directory."""
+    """The policy maps each of these addresses to a folder, as seen from the working directory."""
     charts: tuple[tuple[str, str], ...] = ()
-    """Likewise."""
+    """The policy maps remote charts to folders in the same way."""
     clusters: tuple[RegisteredCluster, ...] = ()
     memory: Memory = field(default_factory=Memory)
     checkout: Checkout = Checkout(())
@@ -52,32 +55,35 @@ class RenderOptions(Struct, frozen=True):
 
 class SourceRef(Struct, frozen=True):
     runs_program: ClassVar[bool] = True
-    """Such ones are read side by side, in threads."""
+    """Sources that run a program are read side by side, in threads."""
 
     def read(self) -> Source | None:
-        """None if it turns out to be no manifest."""
+        """Return None if it turns out to be no manifest."""
         raise NotImplementedError
 
     def parts(self) -> Iterable[str]:
-        """The real paths of the files, overlays and charts that it is built from.
+        """Return the real paths of the files, overlays and charts that it is built from.
 
         They are not counted beside it. A ref that an object deploys names its own path too.
         """
         return ()
 
     def inputs(self) -> Iterable[str]:
-        """The real paths of every file that it reads or would read, also of a missing one.
+        """Return the real path of every file that it reads or would read, even a missing one.
 
         A folder is among them if its listing matters. This renders nothing.
         """
         return self.parts()
 
     def spare_files(self) -> Sequence[str]:
-        """Files that seem meant for it and that it does not take, such as values-prod.yaml."""
+        """Return the files that seem meant for it but are not taken, such as values-prod.yaml."""
         return ()
 
     def stands_alone(self) -> bool:
-        """False for what only serves other sources. That is read only where the user names it."""
+        """Return False if it only serves other sources.
+
+        It is then read only if the user names it.
+        """
         return True
 
     def stand_in(self) -> StandIn | None:
@@ -85,7 +91,7 @@ class SourceRef(Struct, frozen=True):
         return None
 
     def archives(self) -> Iterable[str]:
-        """The charts that it reads besides its inputs. They may be downloaded now.
+        """Return the chart archives that it reads besides its inputs. This may download them.
 
         Raise if they are not at hand.
         """
@@ -93,11 +99,11 @@ class SourceRef(Struct, frozen=True):
 
 
 class Deployed(Struct, frozen=True):
-    """A source that an object, or another source, deploys."""
+    """An object or another source deploys this source."""
 
     ref: SourceRef
     cluster: str | None = None
-    """Names another cluster than its deployer's, which makes it another environment."""
+    """If this names another cluster than its deployer's, it is in another environment."""
 
 
 class Source:
@@ -114,19 +120,19 @@ class Source:
     is_templated: ClassVar[bool] = False
     """Whether its objects are filled in from templates that an object holds."""
     ref = SourceRef()
-    """What it was read from, also if that failed."""
+    """It was read from this ref, even if that failed."""
     declared_by: Document | None = None
-    """The object or the entry that deploys it, if any."""
+    """This is the object or the entry that deploys it, if any."""
     uncounted: Sequence[Uncounted] = ()
-    """What it holds besides its documents, and could not open."""
+    """It holds these besides its documents, but could not open them."""
     findings: Sequence[Finding] = ()
-    """What was assumed in reading it."""
+    """These say what was assumed in reading it."""
     deployed: Sequence[Deployed] = ()
-    """Further sources that it stands for, such as a helmfile's releases."""
+    """It also stands for these sources, as a helmfile does for its releases."""
 
     def __init__(self, path: str, documents: Sequence[Document]) -> None:
         self.path = path
-        """Its name in messages."""
+        """This is its name in messages."""
         self.documents = documents
         """Each knows the file, and if possible the line, that it came from."""
 
@@ -137,12 +143,12 @@ class Source:
 
     @property
     def home(self) -> str:
-        """The file or folder that it is read from, however it is deployed."""
+        """It is read from this file or folder, however it is deployed."""
         return self.path
 
 
 class StandIn(Source):
-    """A chart or an overlay that was not rendered. It has no objects."""
+    """It takes the place of a chart or an overlay that was not rendered, and has no objects."""
 
     def __init__(
         self,
@@ -153,7 +159,7 @@ class StandIn(Source):
         *,
         is_plain: bool = True,
     ) -> None:
-        """One that no object declares is given its path instead."""
+        """If no object declares the source, `declared_by` is its path."""
         if isinstance(declared_by, str):
             super().__init__(declared_by, [])
         else:
@@ -161,15 +167,15 @@ class StandIn(Source):
             self.declared_by = declared_by
         self.ref = ref
         self.settings = settings
-        """What goes into its objects besides its files, such as inline values."""
+        """These go into its objects besides its files, as inline values do."""
         self.namespace = namespace
-        """That of a release."""
+        """A release has its namespace here."""
         self.is_plain = is_plain
-        """False if its files and settings do not show all, or if reading it will tell of a gap."""
+        """It is False if its files and settings do not show all, or if a part will be uncounted."""
 
 
 class GivenObjects(Source):
-    """Objects that are in no file of the user's: a cluster's, a pipe's or a caller's."""
+    """These objects are in no file of the user's. A cluster, a pipe or a caller gave them."""
 
     is_verbatim = True
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._model.objects.difference import ABSENT
-from podsize._model.objects.document import dig, position_of, with_trail
+from podsize._model.objects.document import Document, dig, position_of, with_trail
 from podsize._model.values.keys import Path
 from podsize._sources.flux.data import as_text
 from podsize._sources.flux.variables import WHOLE_VARIABLE, Substituted, Variables
@@ -18,11 +18,11 @@ from podsize._write.edits.location import Location, located
 from podsize._write.edits.protected import is_encrypted
 
 Scopes = tuple[Variables, ...]
-"""The variables that are filled into a field, in the order of that."""
+"""These variables are filled into a field, in this order."""
 
 
 class Rank(IntEnum):
-    """How gladly a value is put into a slot, from the best."""
+    """It says how good a slot is for a value. The lowest is the best."""
 
     HOLDS = 0
     HAS_BLOCK = 1
@@ -37,10 +37,10 @@ class Slot(Struct, frozen=True):
     rank: Rank
     takes_text: bool = False
     prefix: str = ""
-    """What stands before the value, in a `NAME=VALUE`."""
+    """In a `NAME=VALUE`, this stands before the value."""
     is_patch: bool = False
     variables: tuple[str, ...] = ()
-    """The names of those that it sets."""
+    """The slot sets the variables of these names."""
 
     @property
     def held(self) -> Any:
@@ -55,12 +55,12 @@ class Slot(Struct, frozen=True):
 
 
 class Stack:
-    """Layers that are laid over each other. Only slots that no higher layer beats are kept."""
+    """Layers are added from the lowest up. It keeps only the slots that no higher layer beats."""
 
     def __init__(self) -> None:
         self.slots: list[Slot] = []
         self.holders = 0
-        """How many layers and patches set the value."""
+        """This counts the layers and patches that set the value."""
 
     def add(self, slots: Iterable[Slot], *, holds: bool) -> None:
         self.holders += holds
@@ -69,7 +69,10 @@ class Stack:
     def add_field(
         self, holder: FieldRef, path: Path, actual: Any, *, in_text: bool = False
     ) -> None:
-        """The layer at `holder`, which has `actual` at `path`. With `in_text`, it is YAML text."""
+        """Add the layer at `holder`, which has `actual` at `path`.
+
+        With `in_text`, it is YAML text.
+        """
         found = list(_in_text(holder, path) if in_text else _in_mapping(holder, path))
         holding = [index for index, (slot, _) in enumerate(found) if slot.held is not ABSENT]
         above = [slot for slot, _ in found[holding[-1] + 1 if holding else 0 :]]
@@ -81,7 +84,7 @@ class Stack:
 
 
 def best_first(slots: Sequence[Slot]) -> list[Slot]:
-    """Of equals, the higher layer is the more specific."""
+    """Sort by rank. Among equals the higher layer comes first, as it is the more specific."""
     return sorted(slots, key=lambda slot: -slot.rank)[::-1]
 
 
@@ -109,7 +112,7 @@ def variable_slots(variables: Variables, name: str) -> list[Slot]:
 
 
 def feeds_of(holder: FieldRef, scopes: Scopes = ()) -> Iterator[tuple[FieldLayer, Scopes]]:
-    """The written fields that a built one is merged from, in rising precedence."""
+    """Yield the written fields that a built one is merged from, in rising precedence."""
     position = position_of(with_trail(holder.document))
     if not isinstance(position, Provenance):
         yield FieldLayer(holder), scopes
@@ -121,7 +124,11 @@ def feeds_of(holder: FieldRef, scopes: Scopes = ()) -> Iterator[tuple[FieldLayer
 
 
 def _from_winner(winner: Slot, scopes: Scopes, actual: Any, above: list[Slot]) -> list[Slot]:
-    """Nothing, if the value is not the written one: then something unknown has the last word."""
+    """Return the slots that can set the value, from the layer that wins it upward.
+
+    There are none if the built value is not the written one, as something unknown then has the last
+    word.
+    """
     held = winner.held
     if held == actual or as_text(held) == as_text(actual):
         return [winner, *above]
@@ -154,3 +161,10 @@ def _in_text(holder: FieldRef, path: Path) -> Iterator[tuple[Slot, Scopes]]:
 def _as_fed(slot: Slot, feed: FieldLayer) -> Slot:
     slot = replace(slot, prefix=feed.prefix, is_patch=feed.is_patch)
     return slot if feed.takes_more or slot.held is not ABSENT else slot.no_better_than(Rank.NEVER)
+
+
+def stack_of(document: Document, path: Path) -> Stack:
+    """Return the slots that could set a field of a built object."""
+    stack = Stack()
+    stack.add_field(FieldRef(document), path, dig(document.data, path, ABSENT))
+    return stack

@@ -40,15 +40,13 @@ class FileWriter(Writer):
             for own in by_file.values():
                 with collecting(self.problems):
                     document = own[0].manifest.document
-                    candidate = Candidate(
-                        edits=manifest_edits([as_written(e.manifest.document) for e in own], own)
-                    )
+                    candidate = Candidate(edits=_manifest_edits(own))
                     yield WantedValue(
                         source, [], [candidate], FieldRef(document), _WAY_OUT, is_verbatim=True
                     )
 
 
-def as_written(document: Document) -> Document:
+def _as_written(document: Document) -> Document:
     """A deployer may have added a namespace to the object that its file has."""
     place = position_of(document)
     if not isinstance(place, Place):
@@ -61,23 +59,24 @@ def as_written(document: Document) -> Document:
     )
 
 
-def manifest_edits(documents: Sequence[Document], changes: Sequence[Change]) -> list[FileEdit]:
-    """`documents` are the changed objects as their files have them."""
+def _manifest_edits(changes: Sequence[Change]) -> list[FileEdit]:
     rewrites: dict[TextFile, list[ObjectRewrite]] = {}
-    for written, change in zip(documents, changes, strict=True):
-        place = position_of(written)
-        if isinstance(place, Place) and change.is_real:
+    for change in changes:
+        written = _as_written(change.manifest.document)
+        if isinstance(place := position_of(written), Place):
             data, declared, added = change.data, change.declared, list(change.added)
             if written is not change.manifest.document:
-                data, declared = (each and like(written, each) for each in (data, declared))
-                added = [like(written, each) for each in added]
+                data, declared = (
+                    each and with_namespace_of(written, each) for each in (data, declared)
+                )
+                added = [with_namespace_of(written, each) for each in added]
             rewrite = ObjectRewrite(place, data, added, declared)
             rewrites.setdefault(place.excerpt.source, []).append(rewrite)
     return [FileEdit(file, splices_for(each)) for file, each in rewrites.items()]
 
 
-def like(written: Document, data: Json) -> Json:
-    """With a namespace only if the file has one."""
+def with_namespace_of(written: Document, data: Json) -> Json:
+    """Return `data` with a namespace only if the `written` object has one."""
     own = written.data.get("metadata") or {}
     if own.get("namespace"):
         return data

@@ -24,7 +24,7 @@ _COMMENT = re.compile(r"(?:^|\s)#")
 def literals(
     source: Source, checkout: Checkout, present: Any, new: Any, field: str = ""
 ) -> Iterator[Candidate]:
-    """Each costs a trial, so there are only a few: first those that follow the word `field`."""
+    """Yield a few candidates, as each costs a trial. Those after the word `field` come first."""
     if present is None or new is None or isinstance(present, dict | list):
         return
     pattern = re.compile(rf"(?<![^\s\"'`=(\[{{,]){re.escape(str(present))}(?![^\s\"'`)\]}},])")

@@ -29,9 +29,9 @@ WRITERS: Sequence[type[Writer]] = FileWriter, OverlayWriter, HelmWriter, Templat
 
 def propose(requests: Sequence[WriteRequest], trials: TrialEnvironments) -> Proposal:
     """Raise with every change that cannot be made."""
-    whole_run = [(source, each) for each in requests for source in each.contents.sources]
+    all_sources = [source for each in requests for source in each.contents.sources]
     for request in requests:
-        request.whole_run = whole_run
+        request.all_sources = all_sources
     writers = [writer for request in requests for writer in _writers(request)]
     rounds = _Rounds(writers, Expectations(requests, _writer_for), trials)
     rounds.run()
@@ -86,7 +86,7 @@ class _Rounds:
 
 
 def unwritable(request: WriteRequest) -> list[ObjectField]:
-    """The changed fields that a write would leave as they are, with a warning."""
+    """Return the changed fields that a write would leave as they are, with a warning."""
     return [field for writer in _writers(request) for field in writer.unwritable()]
 
 

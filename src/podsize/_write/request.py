@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
 
 from msgspec import Struct
 
@@ -25,27 +24,22 @@ from podsize._system.atomic_write import FileEdit
 
 
 class Proposal(Struct):
-    """File changes that are not made yet."""
+    """These file changes are not made yet."""
 
     edits: list[FileEdit] = []
     findings: list[Finding] = []
     advice: list[str] = []
-    """What the user has to do for the edits to take effect."""
-
-    def add(self, other: Proposal) -> None:
-        self.edits += other.edits
-        self.findings += other.findings
-        self.advice += other.advice
+    """The user has to do this for the edits to take effect."""
 
 
 class ObjectField(Struct, frozen=True):
     key: Key
     path: Path
-    """Empty for the object as a whole, or one that is generated for it."""
+    """It is empty for the object as a whole, or for one that is generated for it."""
 
 
 class WriteRequest:
-    """What one environment's sources are asked to hold."""
+    """It says what one environment's sources are asked to hold."""
 
     def __init__(
         self,
@@ -58,8 +52,8 @@ class WriteRequest:
     ) -> None:
         self.contents, self.reader = contents, reader
         self.analysis, self.policy, self._is_targeted = analysis, policy, is_targeted
-        self.whole_run: Sequence[tuple[Source, WriteRequest]] = ()
-        """Every source that the run writes, in any environment, with its request."""
+        self.all_sources: Sequence[Source] = ()
+        """These are all sources that the run writes, in any environment."""
         changes = map(with_numbers, changes_of(analysis))
         self._changes = {id(change.manifest.document): change for change in changes}
 
@@ -68,17 +62,11 @@ class WriteRequest:
         has_policy = self.policy is not None and self.policy.decides
         return self._is_targeted or (author == "policy" and not has_policy)
 
-    def with_changes(self, changes: Iterable[Change]) -> WriteRequest:
-        """The same request, for objects that were not planned themselves."""
-        request = copy(self)
-        request._changes = {id(change.manifest.document): change for change in changes}
-        return request
-
     def changed_keys(self) -> set[Key]:
         return {change.manifest.key for change in self._changes.values() if change.is_real}
 
     def changes_to(self, source: Source) -> list[Change]:
-        """One for each of the source's documents, in their order."""
+        """Return a change for each of the source's documents, in their order."""
         return [self._changes.get(id(each)) or _unchanged(each) for each in source.documents]
 
 

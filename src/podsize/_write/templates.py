@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from podsize._engine.changes.layers import differences, layers_of
 from podsize._model.findings.codes import Writing
 from podsize._model.objects.difference import ABSENT
-from podsize._model.objects.document import Document, dig
+from podsize._model.objects.document import Document
 from podsize._model.objects.edits import Edit
 from podsize._model.objects.manifest import Manifest
 from podsize._model.wording import some_of
 from podsize._sources.declarations.declared import assumption
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import Source
-from podsize._write.candidates import Stack, best_first
+from podsize._write.candidates import best_first, stack_of
 from podsize._write.request import ObjectField
 from podsize._write.wanted import Candidate, Outcome, WantedValue, Writer
 
@@ -58,9 +58,7 @@ class TemplateWriter(Writer):
 
 
 def _places(document: Document, edit: Edit) -> list[Candidate]:
-    stack = Stack()
-    stack.add_field(FieldRef(document), edit.path, dig(document.data, edit.path, ABSENT))
     return [
         Candidate({slot.place: ABSENT if edit.value is None else slot.spelt(edit.value)})
-        for slot in best_first(stack.slots)
+        for slot in best_first(stack_of(document, edit.path).slots)
     ]

@@ -21,45 +21,45 @@ from podsize._write.request import ObjectField, WriteRequest
 
 
 class Candidate(Struct, frozen=True):
-    """One way to write a value. Equal parts of several candidates are written once."""
+    """This is one way to write a value. Equal parts of several candidates are written once."""
 
     values: Mapping[Location, Any] = {}
     """ABSENT takes a key out. The file of a location may be a `new_file`."""
     listed: Sequence[tuple[Location, Any]] = ()
-    """Entries for the end of a list, which is made if need be. One that is there is not added."""
+    """These entries go to the end of a list, unless it has them. A missing list is made."""
     edits: Sequence[FileEdit] = ()
-    """Whole files, whole objects and literals, which have no single location."""
+    """These are for whole files, whole objects and literals, which have no single location."""
     part: tuple[Composer, Hashable] | None = None
-    """Its share of a file that several values make together, such as a new patch."""
+    """This is its share of a file that several values make together, such as a new patch."""
     advice: Sequence[str] = ()
-    """What the user has to do for it to take effect."""
+    """The user has to do this for it to take effect."""
 
 
 Composer = Callable[[Sequence[Any]], Candidate]
-"""Turns the parts of all chosen candidates that name it into one. It may raise."""
+"""It turns the parts of all chosen candidates that name it into one. It may raise."""
 
 
 class Outcome(NamedTuple):
-    """A value that must be in an object once the files are read again."""
+    """This value must be in an object once the files are read again."""
 
     document: Document
-    """One of the planned source's. An object that is to be added gets a new one."""
+    """It is one of the planned source's. An object that is to be added gets a new one."""
     path: Path
-    """Empty for the object as a whole."""
+    """It is empty for the object as a whole."""
     value: Any
-    """None if the field or the object must be gone."""
+    """It is None if the field or the object must be gone."""
 
 
 class WantedValue(Struct, frozen=True, eq=False):
     source: Source
-    """The planned one that yields the objects, even if the value goes to a chart above it."""
+    """This planned source yields the objects, even if the value goes to a chart above it."""
     outcomes: Sequence[Outcome]
     candidates: Iterable[Candidate]
-    """The best first. The loop takes the next only if it needs it."""
+    """The best comes first. The loop takes the next only if it needs it."""
     declared_by: FieldRef
     """A refusal points here, if no candidate has a place to point at."""
     way_out: str = ""
-    """A sentence that ends a refusal."""
+    """This sentence ends a refusal."""
     may_follow: Callable[[Outcome], bool] | None = None
     """Whether another size in this source may change too, as an init container's may."""
     is_verbatim: bool = False
@@ -67,7 +67,7 @@ class WantedValue(Struct, frozen=True, eq=False):
 
 
 class Writer:
-    """Writes those sources of one environment that it takes."""
+    """It writes those sources of one environment that it takes."""
 
     derives: ClassVar[bool] = True
     """Whether it has files of derived values."""
@@ -97,17 +97,20 @@ class Writer:
         return False
 
     def asked(self) -> Iterable[WantedValue]:
-        """The first round. A value counts as there even if a file of derived values covers it."""
+        """Give the first round's values.
+
+        One counts as written even if a derived value covers it.
+        """
         raise NotImplementedError
 
     def derived(self, edited: Mapping[Source, Source]) -> Iterable[WantedValue]:
-        """The second round: the files of derived values, for the sources that `edited` has.
+        """Give the second round's values: the files of derived values for the sources in `edited`.
 
-        It gives each as it is with the edits so far, in a checkout that lasts through the round.
-        A source is asked again if the derived files of another one change what it reads.
+        It gives each as it is with the edits so far, in a checkout that lasts through the round. A
+        source is asked again if the derived files of another one change what it reads.
         """
         return ()
 
     def unwritable(self) -> Iterable[ObjectField]:
-        """The changed fields that a write would leave as they are. `recommend` calls only this."""
+        """Give the changed fields that a write would leave as they are. `recommend` asks this."""
         return ()

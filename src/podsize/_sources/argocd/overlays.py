@@ -16,6 +16,7 @@ from podsize._sources.declarations.declared import DeclaredSource, left_out
 from podsize._sources.kustomize.building.build import OverlayBuilder
 from podsize._sources.kustomize.building.gaps import as_whole_loss
 from podsize._sources.kustomize.building.mirror import Mirror
+from podsize._sources.kustomize.building.walk import mirror_of
 from podsize._sources.kustomize.folders import kustomizations_in
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import FieldRef
@@ -51,7 +52,7 @@ class ApplicationOverlay(SourceRef, frozen=True, kw_only=True):
     def _mirror(self) -> Mirror:
         def walk() -> Mirror:
             place, extra = FieldRef(self.declared_by), json.loads(self.extra)
-            return Mirror(self.folder, self.options, place, extra, self.patches)
+            return mirror_of(self.folder, self.options, place, extra, self.patches)
 
         return self.options.memory.once((Mirror, self), walk)
 

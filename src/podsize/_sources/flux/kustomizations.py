@@ -28,6 +28,7 @@ from podsize._sources.flux.variables import Substitution, UnsetError, Variables,
 from podsize._sources.kustomize.building.build import OverlayBuilder
 from podsize._sources.kustomize.building.gaps import as_whole_loss
 from podsize._sources.kustomize.building.mirror import Mirror
+from podsize._sources.kustomize.building.walk import mirror_of
 from podsize._sources.kustomize.origins import without_origin
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import CopyOf, FieldRef
@@ -115,7 +116,7 @@ class KustomizationRef(SourceRef, frozen=True):
             place, patches = (FieldRef(self.declared_by, ("spec", f)) for f in ("path", "patches"))
             is_ignored = self.tree.ignoring(repository.root, checkout)
             settings = _settings(spec, folder, options)
-            return Mirror(folder, options, place, settings, patches, is_ignored)
+            return mirror_of(folder, options, place, settings, patches, is_ignored)
 
         with self.tree.opened(self.options.checkout) as (repository, checkout):
             # A tree of copies lies in another folder each time.

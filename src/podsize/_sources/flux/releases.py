@@ -37,7 +37,7 @@ from podsize._sources.helm.downloads.fetching import RemoteChart, oci_chart
 from podsize._sources.helm.release import ChartRelease, ReleaseSource
 from podsize._sources.helm.rendering import ChartFiles
 from podsize._sources.helm.values.layers import ValuesFile, files_in, real_paths
-from podsize._sources.kustomize.building.mirror import ignored
+from podsize._sources.kustomize.building.walk import ignored
 from podsize._sources.kustomize.origins import KustomizePatch, patched_at, patches_in, with_patches
 from podsize._sources.kustomize.patching import patched
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance

@@ -31,14 +31,17 @@ _FOLDERS_OF_CHARTS = "chart", "charts", "deploy", "helm", "helm-chart", "k8s"
 class BareRelease(ChartRelease, frozen=True, kw_only=True):
     chart: str
     target: str
-    """The last of the user's values files, or else the chart's values.yaml."""
+    """This is the last of the user's values files, or else the chart's values.yaml."""
     named_policy_file: str | None = None
-    """The one that the flags name, which need not be there yet."""
+    """This is the file of derived values that the flags name. It need not be there yet."""
     found_as: str | None = None
-    """The path that stands for it, if a search found it."""
+    """If a search found the chart, this is the path that stands for it."""
 
     def read(self) -> ReleaseSource:
-        """A chart that Helm refuses is an error, as no other source stands or falls with it."""
+        """If Helm refuses the chart, this raises.
+
+        Only a found chart that lacks values is uncounted.
+        """
         if ValuesFile("-") in self.layers:
             raise PodsizeError("--values cannot be standard input. Give a file.")
         path = self.found_as or self.chart
@@ -138,13 +141,16 @@ def _name_after(folder: str) -> str:
 
 
 def policy_files_beside(target: str) -> tuple[str, str]:
-    """The one that is named after these values, and the one for the first values to need one."""
+    """Return the two names that a file of derived values for `target` may have.
+
+    For prod.yaml these are prod.podsize.yaml, and values.podsize.yaml if no other values have that.
+    """
     first = os.path.join(os.path.dirname(target), f"values{POLICY_SUFFIX}")
     return os.path.splitext(target)[0] + POLICY_SUFFIX, first
 
 
 def layer_note(target: str) -> str:
-    """The line by which a file of derived values tells which values it was made for."""
+    """Return the line by which a file of derived values tells which values it was made for."""
     return f"{_LAYER_NOTE}{os.path.basename(target)}.\n"
 
 

@@ -62,9 +62,9 @@ _SERVED = (
 
 class Capabilities(Struct, frozen=True):
     kube_version: str | None = None
-    """None for the latest."""
+    """None means the latest."""
     api_versions: tuple[str, ...] = ()
-    """Besides the built-in ones: `GROUP/VERSION` or `GROUP/VERSION/KIND`."""
+    """These add to the built-in ones, as `GROUP/VERSION` or `GROUP/VERSION/KIND`."""
 
     def served(self) -> list[str]:
         found = re.match(r"v?1\.(\d{1,3})", self.kube_version or "")
@@ -79,7 +79,7 @@ class Capabilities(Struct, frozen=True):
 
 
 def capabilities_in(surroundings: Surroundings) -> Capabilities:
-    """The environment's, with the APIs that its CustomResourceDefinitions add."""
+    """Return the environment's, with the APIs that its CustomResourceDefinitions add."""
     options = surroundings.options
     definitions = surroundings.objects("apiextensions.k8s.io", "CustomResourceDefinition")
     apis = {*options.api_versions, *defined_apis(each.data for each in definitions)}
@@ -87,7 +87,7 @@ def capabilities_in(surroundings: Surroundings) -> Capabilities:
 
 
 def defined_apis(objects: Iterable[Json]) -> Iterator[str]:
-    """Those that CustomResourceDefinitions add."""
+    """Yield the APIs that the CustomResourceDefinitions among the objects add."""
     for data in objects:
         if data.get("kind") == "CustomResourceDefinition":
             group, kind = dig(data, ("spec", "group")), dig(data, ("spec", "names", "kind"))

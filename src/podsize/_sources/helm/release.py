@@ -63,17 +63,17 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
 
     namespace: str
     layers: tuple[Layer, ...] = ()
-    """In rising precedence, above the chart's own values."""
+    """They are in rising precedence, above the chart's own values."""
     declared_by: Document
-    """An object, or else any value in a file."""
+    """This is an object, or else any value in a file."""
     options: RenderOptions
     checks_schema: bool = True
-    """False where some values are not known, which the schema may require."""
+    """It is False if some values are not known, as the schema may require them."""
     shows_values: bool = False
-    """True adds an object that holds the values."""
+    """If it is True, the render gains an object that holds the values."""
 
     def printed(self) -> list[Printed]:
-        """Its objects as the program prints them."""
+        """Return its objects as the program prints them."""
         raise NotImplementedError
 
     def documents(self) -> list[Document]:
@@ -108,11 +108,11 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
         return False
 
     def folder(self) -> str:
-        """That of its chart. It is empty for a remote one."""
+        """Return its chart's folder. That is empty for a remote chart."""
         raise NotImplementedError
 
     def own_file(self, name: str) -> str:
-        """The path of one of the chart's files. It is empty if the repository has no such file."""
+        """Return the path of one of the chart's files, or "" if the repository lacks it."""
         checkout, path = self.options.checkout, in_chart(self.folder(), name)
 
         def find() -> str:
@@ -128,7 +128,7 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
         return WrittenValues(self.layers, self.options, defaults, self.folder())
 
     def with_flags_as_layers(self) -> Self:
-        """The same release, in which `with_values` also beats the flags."""
+        """Return the release with `--set` as layers, so that `with_values` can beat those too."""
         return self
 
     def with_values(self, extra: Json) -> Self:
@@ -159,7 +159,7 @@ class DeclaredRelease(SourceRef, frozen=True, kw_only=True):
         return next(filter(None, map(policy_file_of, reversed(self.layers))), None)
 
     def rendered(self) -> tuple[list[Document], list[Json]]:
-        """Its objects with a receipt for what a policy derived, and then without all that."""
+        """Return its objects twice: with what a policy derived and a receipt, and without both."""
         documents, file = self.documents(), self.policy_file
         if file is None:
             return documents, [each.data for each in documents]
@@ -183,7 +183,10 @@ def _with_sizes(declared: Json, layered: Json, author: Author) -> Json:
 
 
 class RenderedFrom(Trail):
-    """A single value that no layer has is the template's. All else is put down to the `owner`."""
+    """It traces a field to the value that sets it.
+
+    Failing that, a single value is put down to the template, and anything else to the `owner`.
+    """
 
     def __init__(
         self,
@@ -231,21 +234,21 @@ class _Rendered(RenderedFrom, Masking):
 
 class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
     chart: str | RemoteChart
-    """A folder or an archive, unless it is remote."""
+    """Unless it is remote, this is the path of a folder or an archive."""
     name: str
     capabilities: Capabilities
     has_defaults: bool = True
-    """False leaves out the chart's own values.yaml."""
+    """If it is False, the chart's own values.yaml is left out."""
     flags: tuple[str, ...] = ()
-    """Further ones for `helm template`."""
+    """These are further flags for `helm template`."""
     keeps_tests: bool = False
     """Whether its deployer runs `helm test`."""
     goes_to_kustomize: bool = False
     """Whether an overlay or a post-renderer takes its objects."""
     other_files: tuple[str, ...] = ()
-    """What it reads besides its layers, or would read if it were there."""
+    """It reads these besides its layers, or would if they were there."""
     refusal: Uncounted | None = None
-    """Why it cannot be rendered, if that is known beforehand."""
+    """This says why it cannot be rendered, if that is known beforehand."""
 
     @property
     def holds_secrets(self) -> bool:
@@ -363,7 +366,7 @@ class ChartRelease(DeclaredRelease, frozen=True, kw_only=True):
 
 
 class ReleaseSource(DeclaredSource):
-    """The objects of a release. They are changed through its values."""
+    """It holds the objects of a release, which are changed through the release's values."""
 
     def __init__(
         self,
@@ -382,12 +385,12 @@ class ReleaseSource(DeclaredSource):
 
     @property
     def label(self) -> str:
-        """Its name in messages."""
+        """This is its name in messages."""
         return str(self.key) if self.key.kind else self.path
 
     @cached_property
     def declared(self) -> dict[Identity, Json]:
-        """The render without what a policy derives."""
+        """These are its objects, without what a policy derives."""
         return by_identity(self._declared)
 
 

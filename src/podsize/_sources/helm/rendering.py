@@ -42,24 +42,24 @@ class OldHelmError(UnavailableError):
 
 class ChartFiles(Struct, frozen=True):
     path: str
-    """A folder or an archive, on disk."""
+    """This is a folder or an archive on disk."""
     members: tuple[tuple[str, str], ...] = ()
-    """The name of each file of a folder, and where that is on disk."""
+    """Each file of a folder has its name and its path on disk here. An archive has none."""
     has_remote_schema: bool = False
     is_plain: bool = True
     """Whether Helm finds just those files at `path`."""
     added: tuple["ChartFiles", ...] = ()
-    """The dependencies that are not in its charts/."""
+    """These are the dependencies that its charts/ lacks."""
     has_defaults: bool = True
-    """False leaves out a folder's values.yaml."""
+    """If it is False, a folder's values.yaml is left out."""
     shows_values: bool = False
-    """True adds a template that prints the values."""
+    """If it is True, the chart gains a template that prints the values."""
     idle: frozenset[str] = frozenset()
-    """The names of the members that do not go into the render."""
+    """These members do not go into the render."""
 
     @property
     def may_have_schema(self) -> bool:
-        """Helm before 3.16 cannot be told to skip one, so it is told only if need be."""
+        """Helm before 3.16 has no flag to skip a schema, so the flag is given only if need be."""
         own = any(name.endswith((".schema.json", ".tgz")) for name, _ in self.members)
         return own or not self.members or any(each.may_have_schema for each in self.added)
 
@@ -76,27 +76,27 @@ class ChartFiles(Struct, frozen=True):
 
 
 class GivenValues(Protocol):
-    """What Helm gets with `--values`."""
+    """Helm gets such values with `--values`."""
 
     def content(self, options: RenderOptions) -> object:
-        """Equal values give an equal result. None if they cannot be read twice, as from a pipe."""
+        """Return something that is equal for equal values, or None for a pipe or a URL."""
 
     def saved(self, spare: str, options: RenderOptions) -> str:
         """Return the path of their file. They may be written to `spare`."""
 
 
 class HelmCall(Struct, frozen=True, kw_only=True):
-    """All that Helm is told."""
+    """This is all that Helm is told."""
 
     chart: str
-    """Its name in messages."""
+    """This is the chart's name in messages."""
     files: ChartFiles
     name: str
     namespace: str
     capabilities: Capabilities
     values: Sequence[GivenValues]
     settings: Sequence[str]
-    """Whole flags, such as `--set=replicas=2`."""
+    """These are whole flags, such as `--set=replicas=2`."""
     checks_schema: bool
     holds_secrets: bool
     is_whole: bool

@@ -22,12 +22,12 @@ CHART_FILE = "Chart.yaml"
 
 
 class ChartRef(SourceRef, frozen=True):
-    """A chart's folder. Its release takes the values files and other flags from `options`."""
+    """It names a chart's folder. The release takes its values and flags from `options`."""
 
     folder: str
     options: RenderOptions
     found_as: str | None = None
-    """The path that stands for it if a search found it: its own values file, or else the folder."""
+    """If a search found the chart, this path stands for it: its values file, or else its folder."""
 
     def release(self) -> ChartRelease:
         from podsize._sources.helm.bare import bare_release
@@ -119,7 +119,7 @@ def with_defined_apis(
 
 
 def other_values_files(folder: str, checkout: Checkout) -> list[str]:
-    """Those in a chart's folder that belong to its environments."""
+    """Return the values files in a chart's folder that belong to its environments."""
     from podsize._sources.helm.values.files import chart_environments
 
     found = chart_environments([folder], (), checkout)

@@ -14,7 +14,7 @@ from podsize._sources.helm.values.layers import (
     real_paths,
 )
 from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, files_read_by
-from podsize._sources.kustomize.building.mirror import Mirror
+from podsize._sources.kustomize.building.walk import mirror_of
 from podsize._sources.kustomize.folders import kustomizations_in
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
@@ -99,7 +99,7 @@ def chart_parts(chart: str | RemoteChart, options: RenderOptions) -> set[str]:
         return ChartStore(options).local_parts(chart)
     folder = options.checkout.real(str(chart))
     if kustomizations_in(folder, options.checkout):
-        return set(Mirror(folder, options).inputs)
+        return set(mirror_of(folder, options).inputs)
     return set(ChartListing(folder, options.checkout).files.values())
 
 

@@ -50,7 +50,7 @@ from podsize._sources.helmfile.program import path_prefix, run_helmfile
 from podsize._sources.helmfile.states import State
 from podsize._sources.helmfile.written import is_remote, refuse_remote
 from podsize._sources.kustomize.building.build import OverlayBuilder
-from podsize._sources.kustomize.building.mirror import Mirror
+from podsize._sources.kustomize.building.walk import mirror_of
 from podsize._sources.kustomize.folders import kustomizations_in
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import CopyOf, FieldRef
@@ -99,7 +99,7 @@ class HelmfileRelease(DeclaredRelease, frozen=True, kw_only=True, eq=False):
 
     def _built(self, folder: str) -> DeclaredSource:
         """Manifests or an overlay stand for its chart, so no values change them."""
-        builder = OverlayBuilder(Mirror(folder, self.options, FieldRef(self.declared_by)))
+        builder = OverlayBuilder(mirror_of(folder, self.options, FieldRef(self.declared_by)))
         if not kustomizations_in(folder, checkout := self.options.checkout):
             files = map(as_typed, sorted(chart_parts(folder, self.options)))
             manifests = [each for file in files for each in read_if_manifest(file, checkout) or ()]

@@ -8,7 +8,10 @@ KUSTOMIZATION_FILES = ("kustomization.yaml", "kustomization.yml", "Kustomization
 
 
 def kustomizations_in(folder: str, checkout: Checkout) -> list[str]:
-    """A link that leads outside is among them, so that reading it says why it is refused."""
+    """Return a folder's kustomization files.
+
+    A link that leads outside is among them, so that reading it says why it is refused.
+    """
     if not checkout.holds(folder):
         return []
     files = (name if folder == "." else os.path.join(folder, name) for name in KUSTOMIZATION_FILES)

@@ -1,5 +1,6 @@
 """A kustomization as Kustomize reads it: which fields name files, and which hold YAML as text."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -33,13 +34,13 @@ _ANCHOR, _ALIAS = (re.compile(rf"{mark}([\w-]+|\S)", re.ASCII) for mark in ("&",
 
 
 class ListedChart(NamedTuple):
-    """An entry of `helmCharts`, or a HelmChartInflationGenerator."""
+    """This is an entry of `helmCharts`, or a HelmChartInflationGenerator."""
 
     entry: FieldRef
     kustomization: Document
     """Its paths start from this file's folder."""
     namespace: str = ""
-    """The one that the kustomizations pass on to it. A generator gets none."""
+    """The kustomizations pass this namespace on to it. A generator gets none."""
 
 
 def is_chart_generator(plugin: Any) -> bool:
@@ -56,7 +57,7 @@ def kustomization_from(source: TextFile) -> Document:
 
 
 def settings_of(kustomization: Document) -> Json:
-    """The fields that podsize looks at, in their usual spelling, and the others as they are."""
+    """Return its fields. Those that podsize looks at get their usual spelling."""
     data = kustomization.data
     return {_SPELLINGS.get(key.casefold(), key): data[key] for key in sorted(data, key=str)}
 
@@ -73,7 +74,7 @@ def entries_in(mapping: FieldRef, name: str) -> list[FieldRef]:
 
 
 def texts_to_load(value: Any) -> Iterator[tuple[str, str]]:
-    """The paths and the YAML texts in a kustomization or a plugin, each after its field's name."""
+    """Yield each path and YAML text in a kustomization or a plugin, after its field's name."""
     if isinstance(value, list):
         for item in value:
             yield from texts_to_load(item)
@@ -99,3 +100,32 @@ def require_bounded(source: TextFile) -> int:
     anchors = set(_ANCHOR.findall(source.text))
     has_alias = anchors and not anchors.isdisjoint(_ALIAS.findall(source.text))
     return sum(excerpt.aliased for excerpt in parse(source)) if has_alias else 0
+
+
+def plugin_text(plugins: list[Any]) -> str:
+    return "\n---\n".join(json.dumps(each, ensure_ascii=False) for each in plugins) + "\n"
+
+
+def with_settings(settings: Json, extra: Json) -> Json:
+    """Lists are appended to and mappings merged. An image or a count replaces its namesake."""
+    merged = dict(settings)
+    for field, value in extra.items():
+        old = merged.get(field)
+        if field in ("images", "replicas") and isinstance(old, list):
+            named = {str(each.get("name")): each for each in old if isinstance(each, dict)}
+            for each in value:
+                named[each["name"]] = _over(named.get(each["name"], {}), each)
+            merged[field] = list(named.values())
+        elif isinstance(old, list) and isinstance(value, list):
+            merged[field] = old + value
+        elif isinstance(old, dict) and isinstance(value, dict):
+            merged[field] = old | value
+        else:
+            merged[field] = value
+    return merged
+
+
+def _over(old: Json, new: Json) -> Json:
+    """A tag and a digest both choose an image's version, so either replaces both."""
+    version = {"newTag", "digest"}
+    return {k: v for k, v in old.items() if not (k in version and version & new.keys())} | new

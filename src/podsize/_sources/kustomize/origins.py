@@ -53,12 +53,12 @@ def without_origin(data: Json) -> str:
 
 class KustomizePatch(NamedTuple):
     document: Document
-    """A strategic merge patch, or a list of JSON operations."""
+    """This is a strategic merge patch, or a list of JSON operations."""
     target: Any
 
 
 class Origins:
-    """All that one build was made from."""
+    """It holds all that one build was made from."""
 
     def __init__(
         self,
@@ -74,7 +74,7 @@ class Origins:
         self._manifests: dict[str, list[Document]] = {}
 
     def trace(self, data: Json, origin: str) -> Document:
-        """`origin` is Kustomize's note."""
+        """Give an object its position. `origin` is the note that Kustomize put on it."""
         found = _ORIGIN_FILE.search(origin)
         if found is None or "://" in origin or "\nrepo: " in origin:
             return Document(data, self.declared_by.document.file, BuiltFrom(self, data, None))
@@ -90,7 +90,7 @@ class Origins:
         return Document(data, own.file, BuiltFrom(self, data, path))
 
     def read(self, path: str) -> list[Document]:
-        """`path` is one of the mirror's."""
+        """Return the documents in one of the mirror's files."""
         if (path := os.path.normpath(path)) not in self._files:
             found: list[Document] = []
             with suppress(PodsizeError):
@@ -99,14 +99,14 @@ class Origins:
         return self._files[path]
 
     def manifests(self, file: str) -> list[Document]:
-        """The objects of a file, with Lists opened."""
+        """Return the objects of a file, with the items of each List in its place."""
         if file not in self._manifests:
             self._manifests[file] = [item for each in self.read(file) for item in _opened(each)]
         return self._manifests[file]
 
     @cached_property
     def namespaces(self) -> list[object]:
-        """Those that its kustomizations move objects to."""
+        """The kustomizations move objects to these namespaces."""
         return [each.get("namespace") for each in self.mirror.settings.values()]
 
     @cached_property
@@ -155,7 +155,7 @@ def _opened(document: Document) -> list[Document]:
 
 
 def patches_in(entry: FieldRef) -> list[KustomizePatch]:
-    """Those that are written out in one entry of a list of patches."""
+    """Return the patches that are written out in one entry of a list of patches."""
     text = entry if isinstance(entry.value, str) else field_in(entry, "patch")
     try:
         return [
@@ -218,7 +218,7 @@ class BuiltFrom(Provenance):
 
     @cached_property
     def manifest(self) -> Document | None:
-        """The object before any patch. The build may have added to its name."""
+        """This is the object before any patch. The build may have added to its name."""
         name, kind = str(dig(self.data, _NAME)), self.data["kind"]
         documents = self._origins.manifests(self.file) if self.file else []
         alike = [each for each in documents if dig(each.data, ("kind",)) == kind]
@@ -230,7 +230,7 @@ class BuiltFrom(Provenance):
         return max(alike, key=likeness, default=None)
 
     def _generator(self, path: Path) -> FieldRef | None:
-        """The file behind a key of a generated ConfigMap or Secret, else its generator."""
+        """Return the file behind a key of a generated ConfigMap or Secret, or its generator."""
         field, name = _GENERATORS.get(self.data["kind"], ""), str(dig(self.data, _NAME))
         generators = [
             entry
@@ -259,7 +259,7 @@ class _BuiltFromChart(BuiltFrom):
 def patched_at(
     patches: Sequence[KustomizePatch], data: Json, names: set[str], path: Path
 ) -> tuple[Document, Path] | None:
-    """The last patch that gives the object, known by one of `names`, its value at `path`."""
+    """Return the last patch that gives the object its value at `path`. It has one of `names`."""
     return _setting([patch for patch in patches if is_for(patch, data["kind"], names)], data, path)
 
 
@@ -283,7 +283,7 @@ def with_patches(
     names: set[str],
     path: Path,
 ) -> list[FieldLayer]:
-    """With those of the patches for the object, which is known by one of `names`."""
+    """Return `feeds` with the layers that the object's patches add. It has one of `names`."""
     for patch in (each for each in patches if is_for(each, data["kind"], names)):
         document, target = patch
         if isinstance(document.data, dict) or not path:
@@ -300,7 +300,7 @@ def with_patches(
 
 
 def _feed_in(document: Document, data: Json, path: Path) -> Iterator[FieldLayer]:
-    """None if it lacks a list's item on the way."""
+    """Yield the field in this document, unless the document lacks a list item on the way."""
     own = indexed(document.data, named_path(data, path))
     items = (own[:depth] for depth, step in enumerate(path, 1) if isinstance(step, int))
     if all(isinstance(item[-1], int) and dig(document.data, item) is not None for item in items):
@@ -349,7 +349,7 @@ def _places(patch: Any, data: Json, path: Path) -> Iterator[Path]:
 
 
 def indexed(value: Any, path: Path) -> Path:
-    """The reverse of `named_path`."""
+    """Turn the names of list items into indexes. This undoes `named_path`."""
     steps: list[str | int] = []
     for step in path:
         if isinstance(value, list) and isinstance(step, str):

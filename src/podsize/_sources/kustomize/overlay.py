@@ -52,9 +52,9 @@ class OverlaySource(DeclaredSource):
         super().__init__(builder.mirror.declared_by.document, documents, uncounted, path)
         self.builder, self.mirror = builder, builder.mirror
         self.declared = documents
-        """The objects without podsize's derived values."""
+        """These are its objects without podsize's derived values."""
         self.mended: Mapping[str, str] = {}
-        """What podsize's files would have to hold, if they fail the build as they are."""
+        """If podsize's files fail the build, these are texts for them that would not."""
 
     @property
     def home(self) -> str:
@@ -66,7 +66,7 @@ Build = Callable[[Mapping[str, str]], OverlaySource]
 
 
 def own_files(builder: OverlayBuilder) -> dict[str, TextFile | None]:
-    """podsize's files that the kustomization lists. One that was deleted is None."""
+    """Return podsize's files that the kustomization lists. One that was deleted is None."""
     paths = {name: f"{builder.mirror.top}/{name}" for name in LISTED_IN}
     listed = (name for name, path in paths.items() if path in builder.mirror.files)
     return {name: builder.sources.get(paths[name]) for name in listed}

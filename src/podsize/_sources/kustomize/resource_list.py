@@ -36,7 +36,7 @@ class ResourceList:
         return list(self._documents.values())
 
     def answer(self, analysis: Analysis) -> Json:
-        """After an error finding, the items are as they came."""
+        """Return the list to print. After an error finding, its items are as they came."""
         failed = any(finding.severity == "error" for finding in analysis.findings)
         changes = {} if failed else dict(zip(self._documents, changes_of(analysis), strict=True))
         items: list[Json] = []

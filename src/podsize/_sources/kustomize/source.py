@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 
 class OverlayRef(SourceRef, frozen=True):
     file: str
-    """The kustomization."""
+    """This is the kustomization."""
     options: RenderOptions = field(default_factory=RenderOptions)
 
     def mirror(self) -> Mirror:
-        from podsize._sources.kustomize.building.mirror import Mirror
+        from podsize._sources.kustomize.building.walk import mirror_of
 
         folder, options = os.path.dirname(self.file) or ".", self.options
-        return options.memory.once((Mirror, self), lambda: Mirror(folder, options))
+        return options.memory.once((mirror_of, self), lambda: mirror_of(folder, options))
 
     def read(self) -> Source:
         from podsize._sources.kustomize.overlay import bare_source

@@ -30,13 +30,13 @@ def key_of(data: Json) -> Key:
 
 
 def joint(file: str, patches: Sequence[Json]) -> list[Json]:
-    """The transformer, if any is needed, for patches that each name their object in full."""
+    """Return one transformer for all patches that name their object in full, if there are any."""
     texts = "---\n".join(map(patch_text, patches))
     return [_transformer(file.removesuffix(".yaml"), patch=texts)] if patches else []
 
 
 def target_of(key: Key, *, never_renamed: bool = False) -> Json:
-    """A target also matches what had its name earlier, unless it is for the `never_renamed`."""
+    """Kustomize also matches an object by a name that it had earlier, unless `never_renamed`."""
     fields = zip(_FIELDS, key, strict=True)
     # A target's fields are regular expressions.
     target = {field: re.sub(r"[^\w-]", r"[\g<0>]", text) for field, text in fields if text}
@@ -79,12 +79,12 @@ def _joined(transformer: Json) -> list[Json]:
 
 
 def joined_keys(text: str) -> list[Key]:
-    """The objects without which the file fails the build."""
+    """Return the objects without which the file fails the build."""
     return [key_of(patch) for each in transformers_in(text) for patch in _joined(each)]
 
 
 def patches_by_key(text: str) -> dict[Key, Any]:
-    """What a file that podsize wrote says, whichever transformers it says it with."""
+    """Return the patch for each object in a file of podsize's, whichever transformer holds it."""
     found: dict[Key, Any] = {}
     for each in transformers_in(text):
         target = (str(dig(each, ("target", field)) or "") for field in _FIELDS)
@@ -99,7 +99,7 @@ def patches_by_key(text: str) -> dict[Key, Any]:
 
 
 def with_targets(file: str, text: str, needs_one: Callable[[Key], bool]) -> str:
-    """The file with some patches taken out of the joint transformer."""
+    """Return the file's text, with a target for each joint patch that `needs_one`."""
     transformers: list[Json] = []
     for each in transformers_in(text):
         patches = _joined(each)
@@ -112,7 +112,7 @@ def with_targets(file: str, text: str, needs_one: Callable[[Key], bool]) -> str:
 
 
 def without_match(text: str, keys: Collection[Key]) -> Iterator[Json]:
-    """The transformers whose target was renamed or removed."""
+    """Yield the transformers whose target was renamed or removed."""
     for each in transformers_in(text):
         patterns = (str(dig(each, ("target", field)) or ".*") for field in _FIELDS[1:])
         try:

@@ -12,12 +12,7 @@ from podsize._model.values.environment_names import words_of
 from podsize._model.values.keys import Path
 from podsize._sources.argocd.charts import ApplicationRelease
 from podsize._sources.helm.release import DeclaredRelease
-from podsize._sources.helm.values.layers import (
-    POLICY_SUFFIX,
-    InlineValues,
-    Layer,
-    ValuesFile,
-)
+from podsize._sources.helm.values.layers import POLICY_SUFFIX, InlineValues, Layer, ValuesFile
 from podsize._system.checkout import is_within
 from podsize._write.candidates import Rank, feeds_of
 from podsize._write.edits.location import Location, new_file, values_file
@@ -68,41 +63,44 @@ class ApplicationLayers(DeployerLayers):
         self, header: str, text: str, environment: str | None
     ) -> Iterator[Candidate]:
         """The file goes beside the last of the Application's, or else into its chart's folder."""
-        listed, name = self._release.settings.at("helm", "valueFiles"), self._file_name(environment)
-        entry, folder = name, self._release.folder()
+        listed, application = (
+            self._release.settings.at("helm", "valueFiles"),
+            self._release.declared_by,
+        )
         files = [each.path for each in self._release.layers if isinstance(each, ValuesFile)]
         start, last = os.path.split(str((listed.value or [""])[-1]))
         if files and os.path.basename(files[-1]) == last:
-            entry, folder = os.path.join(start, name), os.path.dirname(files[-1]) or "."
-        path = os.path.join(folder, name)
-        if not folder or self._checkout.is_file(path):
+            folder = os.path.dirname(files[-1]) or "."
+        else:
+            start, folder = "", self._release.folder()
+        names = self._file_names(environment) if folder else []
+        if not (free := [n for n in names if not self._checkout.is_file(os.path.join(folder, n))]):
             return
+        entry, path = os.path.join(start, free[0]), os.path.join(folder, free[0])
         edits = own_file_edits(path, None, header + text)
-        entries, overlay = [*(listed.value or ()), entry], resources_of(self._release.declared_by)
+        entries, overlay = [*(listed.value or ()), entry], resources_of(application)
         # Others would get the entry from a base or an ApplicationSet, and might agree only today.
         for place in list_places(listed):
             if not overlay or is_within(place.file, os.path.dirname(overlay.file)):
                 yield Candidate(listed=[(place, entry)], edits=edits)
-        if listed.document is self._release.declared_by:
-            patches = new_patches(self._release.declared_by, Edit(listed.path, entries))
+        if listed.document is application:
+            patches = new_patches(application, Edit(listed.path, entries))
             yield from (replace(each, edits=[*each.edits, *edits]) for each in patches)
         for override in self._override_file():
             yield Candidate({override.at(("helm", "valueFiles")): entries}, edits=edits)
 
-    def _file_name(self, environment: str | None) -> str:
-        """In the environment prod, both web and web-prod give web-prod.podsize.yaml."""
-        name = self._name
-        if environment and not set(words_of(environment)) <= set(words_of(name)):
-            name += f"-{environment}"
-        return re.sub(r"[^\w.-]+", "-", name) + POLICY_SUFFIX
+    def _file_names(self, environment: str | None) -> list[str]:
+        """The first repeats no word: web-prod in prod-eu gives web-prod-eu.podsize.yaml."""
+        words = re.findall(r"[\w.]+", environment or "")
+        new = [word for word in words if word.lower() not in words_of(self._name)]
+        name = re.sub(r"[^\w.-]+", "-", self._name)
+        return ["-".join((name, *each)) + POLICY_SUFFIX for each in (new, words)]
 
     def _override_file(self) -> Iterator[Location]:
         """Argo CD lays this file over the source of one of an ApplicationSet's Applications."""
-        is_generated = any(
-            each.is_template for each, _ in feeds_of(self._release.settings.at("helm"))
-        )
-        if is_generated and isinstance(self._release.chart, str):
-            path = os.path.join(self._release.chart, f".argocd-source-{self._name}.yaml")
+        helm, chart = self._release.settings.at("helm"), self._release.chart
+        if any(each.is_template for each, _ in feeds_of(helm)) and isinstance(chart, str):
+            path = os.path.join(chart, f".argocd-source-{self._name}.yaml")
             if not self._checkout.is_file(path):
                 yield new_file(path)
             elif there := values_file(path, self._checkout):

@@ -44,7 +44,7 @@ def generated_file_warnings(edits: Iterable[FileEdit]) -> Iterator[Finding]:
 
 
 def sign_of_generation(source: TextFile) -> str | None:
-    """Why the file is taken for a generated one, in words. None if nothing says so."""
+    """Return why the file is taken for a generated one, in words, or else None."""
     head = _HEAD.match(source.text)
     if MARK in source.text:
         return None
@@ -91,7 +91,7 @@ def _jsonnet_in(folder: str) -> str | None:
 
 @lru_cache(maxsize=64)
 def _first_jsonnet_file(folder: str, changed: int) -> str | None:
-    """Remembered, as a folder may hold thousands of the files that are written."""
+    """The answer is remembered, as a write may edit thousands of files in one folder."""
     return min(glob(os.path.join(escape(folder), "*.jsonnet")), default=None)
 
 

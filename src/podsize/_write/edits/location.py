@@ -19,7 +19,7 @@ from podsize._yaml.templates import Template
 
 class Step(NamedTuple):
     start: int
-    """Of a document, in its text."""
+    """A document starts at this offset of its text."""
     path: Path
 
 
@@ -27,14 +27,14 @@ class Location(Struct, frozen=True):
     """Two are equal if they name the same field, whoever read the file."""
 
     file: str
-    """A real path."""
+    """This is a real path."""
     steps: tuple[Step, ...]
     """The first is in the file. Each further one is in the text that the last leads to."""
     source: TextFile
     top: Any
-    """The document that the last step starts from."""
+    """The last step starts from this document."""
     excerpt: Excerpt | None = None
-    """That document, if it is one of the file's own."""
+    """This is the same document as parsed, if it stands in the file itself."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Location) and (self.file, self.steps) == (other.file, other.steps)
@@ -52,7 +52,7 @@ class Location(Struct, frozen=True):
 
     @property
     def line(self) -> int | None:
-        """In the file. For YAML inside a text, that of the text."""
+        """This is its line in the file. For YAML inside a text, it is the line of that text."""
         start, path = self.steps[0]
         excerpts = [self.excerpt] if self.excerpt else _parsed(self.source.text) or ()
         return next((Place(each).line(path) for each in excerpts if each.start == start), None)
@@ -61,14 +61,14 @@ class Location(Struct, frozen=True):
         return self.moved_to((*self.path, *path))
 
     def moved_to(self, path: Path) -> "Location":
-        """Another field of the same document."""
+        """Return another field of the same document."""
         return replace(self, steps=(*self.steps[:-1], Step(self.steps[-1].start, path)))
 
     def has(self, path: Path) -> bool:
         return self.at(path).value is not ABSENT
 
     def opened(self, start: int | None = None) -> "Location | None":
-        """A document of the YAML in this field's text. By default the first."""
+        """Return a document of the YAML in this field's text, by default the first."""
         excerpts = _parsed(self.value) if isinstance(self.value, str) else None
         if excerpts is None:
             return None
@@ -80,7 +80,7 @@ class Location(Struct, frozen=True):
 
 
 def located(holder: FieldRef) -> Location | None:
-    """None if its document is not written out in a file."""
+    """Return where a field stands, or None if its document is not written out in a file."""
     position = position_of(holder.document)
     if isinstance(position, Place):
         excerpt = position.excerpt
@@ -93,13 +93,13 @@ def located(holder: FieldRef) -> Location | None:
 
 
 def whole_of(source: TextFile, excerpt: Excerpt | None) -> Location:
-    """With no excerpt, the mapping that an empty file would hold."""
+    """Return a whole document. With no excerpt, that is the mapping an empty file would hold."""
     start, top = (excerpt.start, excerpt.value) if excerpt else (0, {})
     return Location(_real_path(source), (Step(start, ()),), source, top, excerpt)
 
 
 class NewFile(TextFile):
-    """A file that is not there yet. Its text is what it starts with, such as a comment."""
+    """This file is not there yet. Its text is what it will start with, such as a comment."""
 
 
 def new_file(path: str, header: str = "") -> Location:
@@ -107,7 +107,7 @@ def new_file(path: str, header: str = "") -> Location:
 
 
 def values_file(path: str, checkout: Checkout) -> Location | None:
-    """None if it cannot be read, or if only a template's output would be YAML."""
+    """Return None if the file cannot be read, or if only a template's output would be YAML."""
     try:
         source = (
             Template.of(checkout.read(path)) if path.endswith(".gotmpl") else checkout.read(path)

@@ -24,13 +24,13 @@ _Values = dict[tuple[Step, ...], Any]
 
 class Drafted(NamedTuple):
     edits: dict[str, FileEdit]
-    """By real path, in the order in which they are to be made."""
+    """They go by real path, in the order in which they are to be made."""
     errors: dict[str, str]
-    """Why a file cannot be edited so, by its real path."""
+    """This says why a file cannot be edited, by its real path."""
 
 
 def drafted(candidates: Iterable[Candidate], real: Callable[[str], str]) -> Drafted:
-    """Their parts must be composed already."""
+    """Turn candidates into one edit for each file. Their parts must be composed already."""
     whole: dict[str, list[FileEdit]] = {}
     values: dict[str, dict[Location, Any]] = {}
     lists: dict[Location, list[Any]] = {}
@@ -71,7 +71,7 @@ def _past_comments(edit: FileEdit) -> Iterator[Splice]:
 
 
 def after(first: Mapping[str, FileEdit], second: Mapping[str, FileEdit]) -> dict[str, FileEdit]:
-    """The edits that make both, by real path. `second` starts from the result of `first`."""
+    """Join two rounds of edits, by real path. `second` starts from the result of `first`."""
     both = {**first, **second}
     for file in first.keys() & second.keys():
         (source, splices, creates, _), later = first[file], second[file]
@@ -162,7 +162,7 @@ def _changed(value: Any, values: _Values) -> Any:
 
 
 def _with(holder: Any, path: Path, value: Any) -> Any:
-    """A copy with one value set. What an alias shares with the original is left as it is."""
+    """Return a copy with one value set. What an alias shares with the original stays as it is."""
     if not path:
         return value
     step = path[0]

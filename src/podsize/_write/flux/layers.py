@@ -8,9 +8,7 @@ from podsize._model.objects.edits import Edit
 from podsize._model.values.keys import Path
 from podsize._sources.flux.releases import FluxRelease
 from podsize._sources.helm.release import DeclaredRelease
-from podsize._sources.helm.values.layers import (
-    POLICY_SUFFIX,
-)
+from podsize._sources.helm.values.layers import POLICY_SUFFIX
 from podsize._sources.provenance import FieldRef
 from podsize._write.edits.own_files import own_file_edits
 from podsize._write.helm.deployer import DeployerLayers, list_places

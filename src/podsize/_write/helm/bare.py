@@ -30,10 +30,7 @@ class BareLayers(DeployerLayers):
         if not files:
             yield ValuesFile(self._release.target), Rank.HOLDS
         elif defaults := self._release.own_file("values.yaml"):
-            yield (
-                ValuesFile(defaults),
-                Rank.HOLDS if ValuesFile(defaults) == files[-1] else Rank.NEVER,
-            )
+            yield ValuesFile(defaults), Rank.NEVER
         for layer, rank in super().ranked():
             is_earlier = isinstance(layer, ValuesFile) and [layer] != files[-1:]
             yield layer, Rank.NEVER if is_earlier else rank

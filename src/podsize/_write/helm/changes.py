@@ -2,12 +2,7 @@
 
 from collections.abc import Iterator
 
-from podsize._engine.changes.layers import (
-    Identity,
-    differences,
-    layers_of,
-    rests_on_policy,
-)
+from podsize._engine.changes.layers import Identity, differences, layers_of, rests_on_policy
 from podsize._engine.changes.rendering import Change, joins_pod_group
 from podsize._engine.changes.whole_cores import as_text
 from podsize._model.findings.codes import Writing
@@ -17,10 +12,7 @@ from podsize._model.objects.edits import apply_edits
 from podsize._model.values.keys import Path
 from podsize._policy.receipts import RECEIPT_PATH
 from podsize._sources.helm.bare import BareRelease
-from podsize._sources.helm.probing.probes import (
-    WHOLE_FIELDS,
-    RenderedField,
-)
+from podsize._sources.helm.probing.probes import WHOLE_FIELDS, RenderedField
 from podsize._sources.helm.release import ReleaseSource
 from podsize._write.helm.edits import FieldEdit
 from podsize._write.request import ObjectField, WriteRequest
@@ -55,9 +47,8 @@ class ReleaseChanges:
             for is_derived, edits in ((False, differences(declared, resized)), (True, derived)):
                 for edit in map(as_text, edits):
                     if edit.path != RECEIPT_PATH and not joins_pod_group(edit):
-                        yield FieldEdit(
-                            RenderedField(identity, _holder(edit.path)), edit, is_derived, change
-                        )
+                        field = RenderedField(identity, _holder(edit.path))
+                        yield FieldEdit(field, edit, is_derived, change)
             self._warn_of_generated(change)
 
     def _warn_of_generated(self, change: Change) -> None:
@@ -76,28 +67,28 @@ class ReleaseChanges:
         edits = (each.edit for each in wants if each.field.identity == identity)
         return apply_edits(self.declared[identity], edits)
 
-    def container_at(self, slot: RenderedField) -> tuple[str, str, str] | None:
-        planned = self.workloads.get(slot.identity)
+    def container_at(self, field: RenderedField) -> tuple[str, str, str] | None:
+        planned = self.workloads.get(field.identity)
         for pod_set in planned.workload.pod_sets if planned else ():
             for container in pod_set.pod.containers:
-                if container.resources_path == slot.path[:-2]:
-                    return slot.identity.key.name, pod_set.name, container.name
+                if container.resources_path == field.path[:-2]:
+                    return field.identity.key.name, pod_set.name, container.name
         return None
 
-    def describe(self, *slots: RenderedField) -> str:
-        if names := self.container_at(slots[0]):
-            fields = " and ".join(path_text(slot.path[-2:]) for slot in slots)
-            return f"{fields} of container {names[2]}"
-        return path_text(slots[0].path)
+    def describe(self, *fields: RenderedField) -> str:
+        if names := self.container_at(fields[0]):
+            sizes = " and ".join(path_text(field.path[-2:]) for field in fields)
+            return f"{sizes} of container {names[2]}"
+        return path_text(fields[0].path)
 
     def advice(self, fix: str) -> str:
-        """Flux and Argo CD run no post-renderer of the user's."""
+        """Word a fix. Only a bare chart can take podsize as a post-renderer."""
         if isinstance(self.release, BareRelease):
             return f"Use podsize as a post-renderer, or {fix}."
         return f"{fix[0].upper()}{fix[1:]}."
 
-    def named(self, slot: RenderedField) -> str:
-        return f"{self.describe(slot)} in {slot.identity.key}"
+    def named(self, field: RenderedField) -> str:
+        return f"{self.describe(field)} in {field.identity.key}"
 
     def warn(self, code: Code, change: Change, text: str, cause: str = "") -> None:
         key, file = change.manifest.key, change.manifest.document.file
@@ -107,6 +98,6 @@ class ReleaseChanges:
 
 
 def _holder(path: Path) -> Path:
-    """The field that a chart takes from one value."""
+    """Return the field around `path` that a chart takes from one value, such as nodeSelector."""
     depth = next((i for i, step in enumerate(path, 1) if step in WHOLE_FIELDS), len(path))
     return path[:depth]

@@ -3,22 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from podsize._engine.changes.layers import (
-    is_amount,
-)
+from podsize._engine.changes.layers import is_amount
 from podsize._engine.changes.rendering import Change
 from podsize._model.objects.document import Json, dig
 from podsize._model.objects.edits import Draft, Edit
 from podsize._model.values.keys import Path
-from podsize._sources.helm.probing.probes import (
-    RenderedField,
-    put,
-)
+from podsize._sources.helm.probing.probes import RenderedField, put
 from podsize._write.wanted import Outcome
 
 
 class FieldEdit(NamedTuple):
-    """One edit to a rendered object."""
+    """This is one edit to a rendered object."""
 
     field: RenderedField
     edit: Edit
@@ -37,7 +32,7 @@ class FieldEdit(NamedTuple):
 
 
 class ValueEdit(NamedTuple):
-    """One value of a release that has to change."""
+    """This value of a release has to change."""
 
     route: Path
     value: Any
@@ -46,7 +41,7 @@ class ValueEdit(NamedTuple):
     outcomes: Sequence[Outcome]
     old_list: Any
     new_list: Any
-    """The first list on the route, before and after all changes to it."""
+    """These two are the first list on the route, before and after all changes to it."""
 
 
 def value_edit(
@@ -61,5 +56,5 @@ def value_edit(
 
 
 def list_on(route: Path) -> Path | None:
-    """The path of the first list that a route goes through."""
+    """Return the path of the first list that a route goes through."""
     return next((route[:i] for i, step in enumerate(route) if isinstance(step, int)), None)

@@ -3,20 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from podsize._engine.changes.layers import (
-    by_identity,
-    differences,
-    is_amount,
-    is_placement,
-)
+from podsize._engine.changes.layers import by_identity, differences, is_amount, is_placement
 from podsize._model.errors import InvalidValueError
 from podsize._model.findings.codes import Writing
 from podsize._model.objects.document import Document, dig, path_text
 from podsize._model.values.quantity import Quantity
 from podsize._policy.receipts import same_value
-from podsize._sources.helm.probing.probes import (
-    RenderedField,
-)
+from podsize._sources.helm.probing.probes import RenderedField
 from podsize._write.helm.changes import ReleaseChanges
 from podsize._write.helm.edits import FieldEdit
 from podsize._write.helm.routing import Router
@@ -24,7 +17,7 @@ from podsize._write.wanted import Outcome
 
 
 def follower_test(router: Router, wants: list[FieldEdit]) -> Callable[[Outcome], bool]:
-    """Tells the loop which other sizes may change, and notes those that follow a value."""
+    """Return the loop's test for other sizes that may change. It warns of each follower."""
     changes = router.changes
     identities = {each.manifest.document: key for key, each in changes.by_identity.items()}
 
@@ -63,29 +56,29 @@ def is_as_planned(
 
 
 def leader_of(
-    changes: ReleaseChanges, slot: RenderedField, value: Any, wants: list[FieldEdit]
+    changes: ReleaseChanges, field: RenderedField, value: Any, wants: list[FieldEdit]
 ) -> FieldEdit | None:
-    """The change that a container may follow, because it only runs to completion.
+    """Return the edit that a container may follow, because it only runs to completion.
 
     That is an init container of the same workload, or a job that loses no memory by it.
     """
-    path, declared = slot.path, changes.declared[slot.identity]
-    if not is_amount(path) or any(want.field == slot for want in wants):
+    path, declared = field.path, changes.declared[field.identity]
+    if not is_amount(path) or any(want.field == field for want in wants):
         return None
-    is_job = slot.identity.key.kind in ("Job", "CronJob")
+    is_job = field.identity.key.kind in ("Job", "CronJob")
     is_safe = path[-2:] != ("limits", "memory") or _is_no_less(value, dig(declared, path))
     is_init = "initContainers" in path and dig(declared, (*path[:-3], "restartPolicy")) is None
     for want in wants:
         is_alike = want.field.path[-2:] == path[-2:] and same_value(path, want.edit.value, value)
-        is_own = want.field.identity == slot.identity
+        is_own = want.field.identity == field.identity
         if is_alike and (is_init if is_own else is_job and is_safe):
             return want
     return None
 
 
-def _container(changes: ReleaseChanges, slot: RenderedField) -> str:
-    role = "init container" if "initContainers" in slot.path else "container"
-    return f"{role} {dig(changes.declared[slot.identity], (*slot.path[:-3], 'name'))}"
+def _container(changes: ReleaseChanges, field: RenderedField) -> str:
+    role = "init container" if "initContainers" in field.path else "container"
+    return f"{role} {dig(changes.declared[field.identity], (*field.path[:-3], 'name'))}"
 
 
 def _is_no_less(limit: Any, old: Any) -> bool:

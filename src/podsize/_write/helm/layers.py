@@ -38,7 +38,7 @@ class ValuesLayers:
         self._stacks: dict[Path, Stack] = {}
 
     def candidates(self, change: ValueEdit) -> list[tuple[Rank, Candidate]]:
-        """The best first."""
+        """Return the ways to make the change in the layers that are there, the best first."""
         route, value = change.route, change.value
         slots = best_first(self.stack(route).slots)
         if value is None:
@@ -53,14 +53,14 @@ class ValuesLayers:
         return sorted(ranked, key=lambda each: each[0])
 
     def _above_list(self, head: Path, old: Any) -> list[Slot]:
-        """The higher layers that can take a copy of a list, unless variables went into it."""
+        """Return the higher layers that can take a copy of a list, if no variable went into it."""
         stack = self.stack(head)
         if stack.holders and not any(slot.held == old for slot in stack.slots):
             return []
         return [slot for slot in best_first(stack.slots) if slot.held is ABSENT]
 
     def for_new_layer(self, change: ValueEdit) -> Iterator[tuple[Path, Any]]:
-        """What a layer on top must hold. A list is not copied if that may spell out a Secret."""
+        """Yield what a new top layer must hold. A list is not copied if it may hold a Secret."""
         if (head := list_on(change.route)) is None:
             yield change.route, change.value
         elif not self._release.holds_secrets:
@@ -79,13 +79,13 @@ class ValuesLayers:
 
     @cached_property
     def merged(self) -> Json:
-        """The values as they are written, without the parameters."""
+        """These are the values as they are written, without the parameters."""
         layers = (each for each, _ in self._layers if not isinstance(each, Parameter))
         return reduce(merged, (v for v in map(self._values_in, layers) if isinstance(v, dict)), {})
 
     @cached_property
     def inline(self) -> Json:
-        """The values that stand in the object which declares the release."""
+        """These values stand in the object that declares the release."""
         draft = Draft(reduce(merged, (v for v in self._inline.values() if isinstance(v, dict)), {}))
         for each in self._release.layers:
             if isinstance(each, Parameter) and each.path and can_set(draft.data, each.path):

@@ -23,7 +23,7 @@ class ParentPaths:
         self._values, self._places = values, list(walk(values, ()))
 
     def changes_for(self, name: str, child: ValuesLayers, change: ValueEdit) -> Iterator[ValueEdit]:
-        """The parent's values that may give the object `name` this one, the likeliest first."""
+        """Yield the parent's values that may pass this one to the object `name`, the best first."""
         route, value, head = change.route, change.value, list_on(change.route)
         if head and dig(child.inline, head) is None:
             # A list that is only a default of the child's chart has to be passed whole.
@@ -65,7 +65,7 @@ class ParentPaths:
         return [*first, *rest][:_MOST_TRIES]
 
     def _entry(self, name: str) -> Path:
-        """The outermost mapping that is named like the object, or else all the values."""
+        """Return the outermost mapping that is named like the object, or else all the values."""
 
         def names(path: Path, value: Any) -> str:
             own = dig(value, ("name",), path[-1]) if isinstance(value, dict) else None

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from podsize._engine.changes.layers import (
-    is_amount,
-)
+from podsize._engine.changes.layers import is_amount
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.codes import Writing
 from podsize._model.objects.document import Json, dig, path_text
@@ -59,27 +57,23 @@ class Router:
 
     def reachable(self, wants: list[FieldEdit]) -> list[FieldEdit]:
         """Return the edits for which `probe` found values, and warn of the others."""
-        gave_up = self._gave_up
+        changes, gave_up = self.changes, self._gave_up
         lost = {want.group: want for want in wants if want.field not in self.routes}
         places: dict[RenderedField, list[FieldEdit]] = {}
         for group, want in lost.items():
             block = group.path[:-1] if is_amount(want.field.path) else group.path
             places.setdefault(RenderedField(group.identity, block), []).append(want)
-        advice = self.changes.advice("give the template a value for it")
-        if isinstance(self.changes.release, BareRelease) and self.changes.release.flags:
+        advice = changes.advice("give the template a value for it")
+        if isinstance(changes.release, BareRelease) and changes.release.flags:
             advice += " Note that --set beats every values file."
         if lost and gave_up:
             self._warn_of_giving_up([missed[0] for missed in places.values()])
         for missed in () if gave_up else places.values():
-            text = (
-                f"no value of the chart reaches {self.changes.describe(*(w.field for w in missed))}"
-            )
-            text += f", so it stays. {advice}"
-            self.changes.warn(Writing.NO_HELM_VALUE, missed[0].change, text, cause=advice)
+            sizes = changes.describe(*(want.field for want in missed))
+            text = f"no value of the chart reaches {sizes}, so it stays. {advice}"
+            changes.warn(Writing.NO_HELM_VALUE, missed[0].change, text, cause=advice)
         left = (want for want in wants if want.group in lost)
-        self.changes.missed += (
-            ObjectField(want.change.manifest.key, want.edit.path) for want in left
-        )
+        changes.missed += (ObjectField(want.change.manifest.key, want.edit.path) for want in left)
         return [want for want in wants if want.group not in lost]
 
     def _warn_of_giving_up(self, missed: list[FieldEdit]) -> None:
@@ -92,13 +86,13 @@ class Router:
         self.changes.warn(Writing.PROBING_STOPPED, missed[0].change, text)
 
     def _mapped(self, values: Json, wants: list[FieldEdit]) -> Iterator[tuple[RenderedField, Path]]:
-        for slot in (want.field for want in wants):
-            names = self.changes.container_at(slot)
+        for field in (want.field for want in wants):
+            names = self.changes.container_at(field)
             for rule in (rule for rule in self._mapping if names and rule.matches(*names)):
                 if not _leads_somewhere(values, rule.value):
                     cause = f"the policy maps {rule.option} to {path_text(rule.value)}"
                     raise PodsizeError(f"{self.changes.label}: {cause}, which is no mapping.")
-                yield slot, (*rule.value, *slot.path[-2:])
+                yield field, (*rule.value, *field.path[-2:])
 
     def route_of(self, want: FieldEdit) -> Path:
         return self.routes[want.field]
@@ -111,14 +105,14 @@ class Router:
 def _crowded(
     wants: list[FieldEdit], found: dict[RenderedField, Path], fed: dict[Path, set[RenderedField]]
 ) -> list[RenderedField]:
-    """The sizes of each container that shares a value with one that must differ."""
+    """Return the sizes of each container that shares a value with one that must differ."""
     values = {w.field: w.edit.value for w in wants if w.field in found and is_amount(w.field.path)}
     blocks = {
-        (slot.identity, slot.path[:-2])
-        for slot, value in values.items()
-        if any(other not in values or values[other] != value for other in fed.get(found[slot], ()))
+        (field.identity, field.path[:-2])
+        for field, value in values.items()
+        if any(other not in values or values[other] != value for other in fed.get(found[field], ()))
     }
-    return [slot for slot in values if (slot.identity, slot.path[:-2]) in blocks]
+    return [field for field in values if (field.identity, field.path[:-2]) in blocks]
 
 
 def _leads_somewhere(values: Json, path: Path) -> bool:

@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from podsize._engine.changes.layers import (
-    differences,
-    is_amount,
-)
+from podsize._engine.changes.layers import differences, is_amount
 from podsize._engine.changes.whole_cores import as_number
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Json, dig, path_text
@@ -14,10 +11,7 @@ from podsize._model.objects.edits import Draft, Edit, apply_edits
 from podsize._model.objects.spelling import with_cores_as_text
 from podsize._model.values.keys import Path
 from podsize._policy.receipts import same_value
-from podsize._sources.helm.probing.probes import (
-    RenderedField,
-    put,
-)
+from podsize._sources.helm.probing.probes import RenderedField, put
 from podsize._system.programs import BuildError, UnavailableError
 from podsize._write.helm.changes import ReleaseChanges
 from podsize._write.helm.edits import FieldEdit, ValueEdit, value_edit
@@ -110,7 +104,7 @@ def value_edits(router: Router, values: Json, wants: list[FieldEdit]) -> Iterato
 
 
 def _leaves(old: Any, new: Any, path: Path) -> Iterator[tuple[Path, Any]]:
-    """What `new` sets, without what it only has because Helm replaces lists whole."""
+    """Yield what `new` sets, but not the list items that it only copies from `old`."""
     if isinstance(new, dict) and new:
         for key, value in new.items():
             yield from _leaves(dig(old, (key,)), value, (*path, key))

@@ -8,14 +8,13 @@ from podsize._engine.changes.layers import is_amount, is_placement
 from podsize._engine.changes.whole_cores import as_number
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.difference import ABSENT
-from podsize._model.objects.document import dig
 from podsize._sources.helm.probing.sandboxes import Sandbox
 from podsize._sources.helm.release import ReleaseSource
 from podsize._sources.own_files import author_of
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import Source
 from podsize._write.argocd.layers import ApplicationLayers
-from podsize._write.candidates import Rank, Stack
+from podsize._write.candidates import Rank, stack_of
 from podsize._write.edits.location import Location
 from podsize._write.flux.layers import FluxLayers
 from podsize._write.helm.bare import BareLayers
@@ -52,7 +51,7 @@ class HelmWriter(Writer):
             for each in releases
         }
         self._reachable: dict[ReleaseSource, list[FieldEdit]] = {}
-        """Those that values reach, once the first round has found them."""
+        """The first round notes here the edits that values can carry."""
         self._layers, self._paths = cache(_values_layers), cache(self._paths_in)
 
     @staticmethod
@@ -165,7 +164,7 @@ class HelmWriter(Writer):
 
     @cached_property
     def _parents(self) -> dict[Source, Source | None]:
-        """For each release, the source that yields the object which declares it."""
+        """This gives each release the source that holds the object which declares it."""
         contents = self.request.contents
         sources = {document: each for each in contents.sources for document in each.documents}
         return {each: sources.get(origin.document) for each, origin in contents.origins.items()}
@@ -181,10 +180,10 @@ def _values_layers(source: ReleaseSource) -> ValuesLayers:
 
 def _patches_of(change: FieldEdit) -> list[Candidate]:
     """A post-renderer's patch beats every value, so a field that one sets is changed there."""
-    document, edit, stack = change.outcome.document, change.edit, Stack()
+    document, edit = change.outcome.document, change.edit
     if change.is_derived or edit.value is None:
         return []
-    stack.add_field(FieldRef(document), edit.path, dig(document.data, edit.path, ABSENT))
+    stack = stack_of(document, edit.path)
     value = as_number(edit, document.data).value
     return [Candidate({s.place: s.spelt(value)}) for s in stack.slots if s.held is not ABSENT]
 

@@ -62,7 +62,10 @@ class HelmfileLayers(DeployerLayers):
     def _for_each_environment(
         self, ending: str
     ) -> Iterator[tuple[tuple[Location, str], list[str]]]:
-        """The entry to list, and its files with this environment's first. helmfile needs all."""
+        """Yield the entry to list, and its files with this environment's first.
+
+        helmfile fails unless each environment has one.
+        """
         state = self._release.state
         names = dict.fromkeys(
             (state.environment, *(state.data.get("environments") or ()), DEFAULT_ENVIRONMENT)

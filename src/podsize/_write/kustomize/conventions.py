@@ -31,16 +31,16 @@ _KEPT_WORDS = ("{name}", "{kind}", "patch", "patches", "values")
 
 class Convention(NamedTuple):
     folder: str = ""
-    """What stands before a file's name in the kustomization, such as `./patches/`."""
+    """This stands before a file's name in the kustomization, such as `./patches/`."""
     stem: str = f"{{name}}-{_SUBJECT}"
     extension: str = ".yaml"
     has_target: bool = False
     start: str = ""
-    """The `---` line, if the files start with one."""
+    """This is the `---` line, if the files start with one."""
     style: Style = Style()
 
     def names(self, kind: str, name: str) -> Iterator[str]:
-        """An overlay may have the first ones already."""
+        """Yield names for a new patch without end, as an overlay may have the first ones."""
         kind, name = (re.sub(r"[^\w.-]", "", each).strip(".").lower() for each in (kind, name))
         stem = self.stem.replace("{name}", name).replace("{kind}", kind)
         yield self.folder + stem + self.extension

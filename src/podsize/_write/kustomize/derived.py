@@ -53,7 +53,7 @@ class DerivedFiles:
     def __init__(self, source: OverlaySource, header: str) -> None:
         self._source, self._mirror, self._header = source, source.mirror, header
         self.can_be_written = can_patch(source.mirror) and not source.builder.gaps
-        """Without a part of the build, they would lose what they have for that part."""
+        """If a part of the build is missing, new files would lose what they have for that part."""
         self.own = own_files(source.builder) if self.can_be_written else {}
         self.objects = [BuiltObject(document, source.mirror) for document in source.declared]
         self._named = {key_of(each.document.data)[1:]: each for each in self.objects}
@@ -119,7 +119,7 @@ class DerivedFiles:
                 )
 
     def _before_build(self, data: Json, workload: BuiltObject) -> Json:
-        """The file has an object without what the overlay adds to it."""
+        """Return a generated object without what the overlay will add to it, such as a prefix."""
         settings, key, spec = self._mirror.settings[self._mirror.top], key_of(data), data["spec"]
         labels = [dig(entry, ("pairs",)) for entry in settings.get("labels") or ()]
         managers = (dig(each, (MANAGED_BY,)) for each in (settings.get("commonLabels"), *labels))

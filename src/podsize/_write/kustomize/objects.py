@@ -11,6 +11,7 @@ from podsize._model.objects.edits import Edit
 from podsize._model.values.keys import Key
 from podsize._sources.flux.variables import Substituted
 from podsize._sources.kustomize.building.mirror import Mirror
+from podsize._sources.kustomize.building.walk import without_deployer
 from podsize._sources.kustomize.origins import BuiltFrom
 from podsize._sources.kustomize.transformers import key_of, target_of
 from podsize._sources.provenance import CopyOf
@@ -72,7 +73,7 @@ class BuiltObject:
 
     @cached_property
     def first_key(self) -> Key:
-        """An overlay's `patches` run before it renames anything, so they name an object thus."""
+        """An overlay's `patches` name the object by this key, as they run before it is renamed."""
         return key_of(self.manifest.data) if self.manifest else self.key_in_overlay
 
     @property
@@ -92,7 +93,7 @@ class BuiltObject:
     def is_deployers(self) -> bool:
         """Whether only a component that the deployer adds has it."""
         file = self.origin.file if "components" in self.mirror.extra and self.origin else None
-        return file is not None and file not in self.mirror.without_deployer.files
+        return file is not None and file not in without_deployer(self.mirror).files
 
     def forms(self, edits: Sequence[Edit], *, has_target: bool = False) -> Iterator[PatchForm]:
         """The plainest come first. Kustomize merges a list only in a kind that it knows."""

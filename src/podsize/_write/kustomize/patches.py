@@ -18,6 +18,7 @@ from podsize._model.objects.edits import Edit, apply_edits
 from podsize._model.values.keys import Key
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.kustomize.building.mirror import Mirror
+from podsize._sources.kustomize.building.walk import without_deployer
 from podsize._sources.kustomize.kustomization import field_in
 from podsize._sources.kustomize.transformers import (
     DERIVED,
@@ -95,7 +96,7 @@ def is_own(source: TextFile, mirror: Mirror, homes: Sequence[str]) -> bool:
     """Whether people keep the overlay's values in a file, or its deployer's, and not a base's."""
     file = mirror.options.checkout.real(source.name)
     if not any(is_within(file, home) for home in homes):
-        return file not in mirror.without_deployer.inputs
+        return file not in without_deployer(mirror).inputs
     is_in_submodule = root_of(file) not in map(root_of, homes)
     is_recomputed = os.path.basename(file) in (DERIVED, GENERATED)
     return not (is_in_submodule or is_recomputed or sign_of_generation(source))
@@ -108,7 +109,7 @@ def list_in(kustomization: Document, field: str) -> Location:
 
 
 def resources_of(document: Document) -> Location | None:
-    """The list of `resources` in the overlay that built an object, if it can take an entry."""
+    """Return the `resources` of the overlay that built an object, if that can take an entry."""
     mirror = origin.mirror if (origin := built_from(document)) else None
     return list_in(mirror.own, "resources") if mirror and mirror.own and can_patch(mirror) else None
 
@@ -128,7 +129,7 @@ class _PatchPart(Struct, frozen=True, eq=False):
 
 
 class _Gathered(NamedTuple):
-    """All edits of one object that take one form."""
+    """These are all edits of one object that take one form."""
 
     built: BuiltObject
     edits: list[Edit]
@@ -157,7 +158,7 @@ def _gathered(parts: Sequence[_PatchPart]) -> list[_Gathered]:
 
 
 class _Home:
-    """A folder whose kustomization gains a file. Two are equal whichever build reads them."""
+    """This folder's kustomization gains a file. Two are equal whichever build reads them."""
 
     def __init__(self, folder: str, mirror: Mirror) -> None:
         self.folder, self.kustomization = folder, mirror.kustomizations[folder]

@@ -17,10 +17,10 @@ from podsize._sources.kustomize.overlay import OverlaySource
 from podsize._sources.kustomize.transformers import key_of
 from podsize._sources.provenance import FieldRef
 from podsize._system.atomic_write import FileEdit
-from podsize._write.candidates import Rank, Slot, Stack, best_first, feeds_of
+from podsize._write.candidates import Rank, Slot, Stack, best_first, feeds_of, stack_of
 from podsize._write.edits.location import Location, located
 from podsize._write.edits.protected import is_encrypted
-from podsize._write.files import like
+from podsize._write.files import with_namespace_of
 from podsize._write.kustomize.objects import BuiltObject
 from podsize._write.kustomize.patches import can_patch, is_own, new_patches
 from podsize._write.literals import literals
@@ -36,7 +36,7 @@ def places_for(
 
     A base that nothing else uses today is still a base, so a patch comes before its files.
     """
-    mirror, stack = source.mirror, _stack(document, edit.path)
+    mirror, stack = source.mirror, stack_of(document, edit.path)
     own: list[Candidate] = []
     others: list[Candidate] = []
     for slot in best_first(stack.slots):
@@ -54,7 +54,10 @@ def places_for(
 
 
 def without_dropped(source: OverlaySource, document: Document) -> Iterator[Candidate]:
-    """A patch names the containers before its own, and so brings back one that the base drops."""
+    """Remove a container that is only a name in a patch.
+
+    A patch names the containers before its own, and so brings back one that the base has dropped.
+    """
     for path in _bare_containers(document.data, ()):
         for layer, _ in feeds_of(FieldRef(document, path)):
             place = located(layer.holder) if layer.is_patch else None
@@ -69,12 +72,6 @@ def _bare_containers(value: Any, path: Path) -> Iterator[Path]:
             bare = (index for index, each in enumerate(child) if each == {"name": item_name(each)})
             yield from ((*path, key, index) for index in bare)
         yield from _bare_containers(child, (*path, key))
-
-
-def _stack(document: Document, path: Path) -> Stack:
-    stack = Stack()
-    stack.add_field(FieldRef(document), path, dig(document.data, path, ABSENT))
-    return stack
 
 
 def _values(slot: Slot, edit: Edit, stack: Stack) -> dict[Location, Any]:
@@ -115,7 +112,7 @@ def in_manifest(
     undone = restore(Field.quiet(manifest.data), keep_policy=False)[0]
     draft, values = Draft(manifest.data), dict[Location, Any]()
     for edit in differences(document.data, data or document.data):
-        stack, path = _stack(document, edit.path), named_path(document.data, edit.path)
+        stack, path = stack_of(document, edit.path), named_path(document.data, edit.path)
         slot = next((each for each in stack.slots if each.held is not ABSENT), None)
         if slot is None or (slot.place.moved_to(root.path) == root and not slot.variables):
             if "${" in str(dig(manifest.data, path := indexed(manifest.data, path))):
@@ -125,7 +122,7 @@ def in_manifest(
             values |= _values(slot, edit, stack)
         else:
             return
-    new = [like(manifest, each) for each in added]
+    new = [with_namespace_of(manifest, each) for each in added]
     rewrite = ObjectRewrite(place, data and draft.data, new, undone)
     yield Candidate(values, part=(_ManifestFile(root.file), _Rewrite(rewrite)))
 

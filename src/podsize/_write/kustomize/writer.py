@@ -40,7 +40,7 @@ class OverlayWriter(Writer):
         return isinstance(source, OverlaySource)
 
     def asked(self) -> Iterator[WantedValue]:
-        written = {s.mirror.top for s, _ in self.request.whole_run if isinstance(s, OverlaySource)}
+        written = {s.mirror.top for s in self.request.all_sources if isinstance(s, OverlaySource)}
         for source in self.sources:
             assert isinstance(source, OverlaySource)
             homes = [folder for folder in source.mirror.kustomizations if folder in written]

@@ -17,7 +17,7 @@ from podsize._write.wanted import Candidate, Outcome, WantedValue, Writer
 
 
 class TrialEnvironments(Protocol):
-    """All environments of the checkout, selected or not."""
+    """These are all environments of the checkout, whether they are selected or not."""
 
     checkout: Checkout
 
@@ -28,23 +28,26 @@ class TrialEnvironments(Protocol):
         """Whether it is only what the run was given, as something beyond the run deploys that."""
 
     def readers_of(self, file: str) -> Collection[tuple[str | None, Source]]:
-        """The sources that read a real path, with their environments."""
+        """Return the sources that read a real path, with their environments."""
 
     def reached_by(
         self, changes: Mapping[str, bytes | None], files: Collection[str]
     ) -> Sequence[ReachedSource]:
-        """What reads `files` is read with all `changes`, which last until the write ends."""
+        """Read the readers of `files` again, with all `changes`.
+
+        Those last until the write ends.
+        """
 
 
 class Tried(NamedTuple):
-    """A value's candidate, the one that its part is composed into, and the files that they edit."""
+    """These are a value's candidate, the one that its part went into, and the files they edit."""
 
     candidates: Sequence[Candidate]
     files: Collection[str]
 
 
 class Expectations:
-    """What the rounds so far want of each planned source, in each environment."""
+    """It holds what the rounds so far want of each planned source, in each environment."""
 
     def __init__(
         self, requests: Sequence[WriteRequest], writer_for: Callable[[Source], type[Writer] | None]
@@ -61,9 +64,12 @@ class Expectations:
         """A later round answers for what moves in these."""
         self.is_first_round = True
         self.accepted: dict[Hashable, str] = {}
-        """The moves that earlier rounds made by a file which the user named, and their readers."""
+        """Earlier rounds made these moves through a file that the user named.
+
+        Each has its reader.
+        """
         self.touched: set[Hashable] = set()
-        """The sources that earlier rounds reached."""
+        """Earlier rounds reached these sources."""
 
     def add(self, request: WriteRequest, wanted: Iterable[WantedValue]) -> list[WantedValue]:
         environment, values = request.analysis.environment, list(wanted)
@@ -84,7 +90,7 @@ class TrialResult:
         self._expected, self._environments, self._tried = expected, environments, tried
         self.reached, self.accepted = reached, dict(expected.accepted)
         self.deployments: dict[str, None] = {}
-        """The environments beyond the run that move because they deploy its input."""
+        """These environments beyond the run move because they deploy its input."""
         self._paths = {each.path for value in expected.environment_of for each in value.outcomes}
         self._planned = {environment for environment, _ in expected.requests}
         self._written = {value.source for value in expected.environment_of}
@@ -140,7 +146,7 @@ class TrialResult:
         yield from self._missing(wanted, pairs, {move[:2] for move in moves})
 
     def _likeliest(self, move: Outcome, suspects: Collection[WantedValue]) -> list[WantedValue]:
-        """Those that want the value that it took, and best for an object of its name."""
+        """Return the suspects that want the value which the field took, best for its own object."""
         for mark in _marks(move):
             alike = (
                 e for e in self._by_mark.get(mark, ()) if is_alike(move.path, e[1], move.value)
@@ -174,7 +180,7 @@ class TrialResult:
     def _unrenderable(
         self, reached: ReachedSource, near: Collection[WantedValue]
     ) -> Iterator[Fault]:
-        """Such a reader counts as moved, unless its own layers hide the change."""
+        """A reader that cannot be rendered counts as moved, unless its layers hide the change."""
         reader = reached.before
         if not (reader and reader.uncounted and reached.is_touched) or reader in self._written:
             return
@@ -219,7 +225,7 @@ def values_by_file(tried: Mapping[WantedValue, Tried]) -> dict[str, list[WantedV
 
 
 def _marks(outcome: Outcome) -> tuple[Hashable, Hashable]:
-    """A field in objects of one name, and a field of its sort in any."""
+    """Return two keys for a field: with its object's name, and only by its last two steps."""
     key = identify(outcome.document, "").key
     return (key.kind, key.name, outcome.path), outcome.path[-2:]
 

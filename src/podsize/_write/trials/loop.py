@@ -18,15 +18,15 @@ Chosen = Mapping[WantedValue, Candidate]
 
 
 class Fault(NamedTuple):
-    """Something that a trial shows, and that was not wanted."""
+    """A trial shows this, and it was not wanted."""
 
     name: Hashable
-    """The same in every trial that shows it."""
+    """It is the same in every trial that shows the fault."""
     suspects: Sequence[WantedValue]
     moved: str = ""
-    """The reader that moved, with its environment."""
+    """This names the reader that moved, with its environment."""
     error: str = ""
-    """Without this and `moved`, the fault is that a value did not arrive."""
+    """If both this and `moved` are empty, the fault is that a value did not arrive."""
     is_certain: bool = False
     """Whether all the suspects are to blame."""
 
@@ -39,7 +39,7 @@ class Rejection(NamedTuple):
 class Settled(NamedTuple):
     chosen: Chosen
     refused: Mapping[WantedValue, Sequence[Rejection]]
-    """The values for which no candidate works."""
+    """No candidate works for these values."""
 
 
 def choose(wanted: Sequence[WantedValue], faults_of: Callable[[Chosen], list[Fault]]) -> Settled:
@@ -86,7 +86,11 @@ def _blamed(
 
 
 def _halves(suspects: Sequence[set[int]]) -> Iterator[set[int]]:
-    """Sets to try. The caller shrinks `suspects` meanwhile, and what parts none is skipped."""
+    """Yield sets of suspects to try.
+
+    The caller shrinks `suspects` meanwhile, and a set that would not narrow any of them down is
+    skipped.
+    """
 
     def unsure() -> set[int]:
         return {each for own in suspects if len(own) > 1 for each in own}

@@ -24,7 +24,7 @@ _HOLDS_NO_SIZE = ("ConfigMap", "Secret")
 
 class Paired(NamedTuple):
     objects: dict[Document, Json | None]
-    """What became of each one. None if it is gone."""
+    """This gives each object as it is afterwards, or None if it is gone."""
     added: list[Json]
 
 
@@ -57,7 +57,7 @@ def has_arrived(outcome: Outcome, pairs: Paired, *, may_be_covered: bool) -> boo
 def unwanted(
     pairs: Paired, changes: Sequence[Change], outcomes: Sequence[Outcome], paths: Collection[Path]
 ) -> Iterator[Outcome]:
-    """What moved, other than the plan's `changes` or the `outcomes` say.
+    """Yield what moved in another way than the plan's `changes` or the `outcomes` say.
 
     `paths` count as sizes too. They are those that any write asks for, such as an operator's.
     """
@@ -86,7 +86,7 @@ def unwanted(
 
 
 def is_alike(path: Path, first: Any, second: Any) -> bool:
-    """Whatever their spelling. Null and an empty mapping count as absent."""
+    """Whether two values are equal in any spelling. Null and an empty mapping count as absent."""
     if isinstance(first, dict | list) or isinstance(second, dict | list):
         return (first or None) == (second or None) or not any(differences(first, second, path))
     return same_value(path, first, second) or str(first) == str(second)

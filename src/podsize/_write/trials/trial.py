@@ -33,9 +33,9 @@ class Verifier:
         self._environments, self._expected = environments, expected
         self._real = cache(environments.checkout.real)
         self.edits: dict[str, FileEdit] = {}
-        """Those of the rounds that were kept, by real path."""
+        """These are the edits of the rounds that were kept, by real path."""
         self.also_moved: list[str] = []
-        """The other environments that follow what the user named."""
+        """These other environments follow a file that the user named."""
         self._last: tuple[dict[str, FileEdit], TrialResult] | None = None
         self._now: dict[tuple[str | None, Source | None], Source | None] = {}
         self._proven: set[str] = set()
@@ -53,12 +53,12 @@ class Verifier:
         self.also_moved = [*result.accepted.values(), *deployments]
 
     def edited(self, request: WriteRequest, sources: Sequence[Source]) -> dict[Source, Source]:
-        """Each as it is with the edits that were kept."""
+        """Return each source as it is with the edits that were kept."""
         environment = request.analysis.environment
         return {source: self._now.get((environment, source)) or source for source in sources}
 
     def faults_of(self, chosen: Chosen) -> list[Fault]:
-        """Faults that need no reading come first, and alone."""
+        """Run a trial. If some faults show without reading anything, return only those."""
         faults = list(self._clashes(chosen))
         tried = self._composed(chosen, faults)
         if faults:
@@ -107,7 +107,7 @@ class Verifier:
         return tried
 
     def _files_of(self, candidate: Candidate) -> set[str]:
-        """Their real paths. Raise if one may not be edited."""
+        """Return the real paths of the files that it edits. Raise if one may not be edited."""
         places = (*candidate.values, *dict(candidate.listed))
         texts = [*(edit.source for edit in candidate.edits), *(place.source for place in places)]
         for text in filter(is_encrypted, texts):

@@ -312,3 +312,12 @@ def test_a_file_of_policy_values_names_its_environment_once(cli, name):
         write_yaml(Path(f"apps/{stage}.yaml"), own)
     stem = "prod-web" if name == "{}-web" else "web-prod"
     assert f"charts/web/{stem}.podsize.yaml" in written(cli, "apps")
+
+
+def test_a_file_of_policy_values_takes_a_longer_name_if_its_own_is_taken(cli):
+    general_policy()
+    write("charts/web/web-prod.podsize.yaml", "{}\n")
+    for stage in ("prod", "staging"):
+        own = application(source("charts/web"), name=f"web-{stage}", destination={"name": stage})
+        write_yaml(Path(f"apps/{stage}.yaml"), own)
+    assert "charts/web/web-prod-prod.podsize.yaml" in written(cli, "apps")

@@ -26,7 +26,7 @@ SUBCHART = re.compile(r"charts/[^/.][^/]*(?:/Chart\.yaml|\.tgz)")
 _DESCRIPTION = re.compile(r"(\.md|(^|/)(values\.schema\.json|Chart\.yaml))\Z")
 _DEEPEST = 20
 _LARGEST_CHART = 100 * 2**20
-"""Unpacked. Helm has the same limit."""
+"""This is its size unpacked. Helm has the same limit."""
 _UNREADABLE = (OSError, EOFError, tarfile.TarError, zlib.error, PodsizeError)
 
 
@@ -37,7 +37,7 @@ class Dependency(NamedTuple):
 
 
 def missing_dependencies(files: Mapping[str, str]) -> list[Dependency]:
-    """Those that are not in charts/, at the versions of the lock file where it has them.
+    """Return the dependencies that charts/ lacks, at the lock file's versions if it has them.
 
     `files` tells where each of the chart's lies on disk, by its name.
     """
@@ -62,7 +62,7 @@ def _dependencies(files: Mapping[str, str], name: str) -> list[Dependency]:
 
 
 def _field(file: str, name: str) -> Any:
-    """A faulty file has none. Helm reports it."""
+    """Return None for a faulty file, which Helm will report."""
     with suppress(PodsizeError):
         return _field_in(read_source(file), name)
     return None
@@ -77,7 +77,7 @@ def _name_of(path: str, name: str) -> object:
 
 
 def archived_version(archive: str) -> str | None:
-    """None if it is no chart."""
+    """Return None if the archive holds no chart."""
     version = _archived_field(archive, "version")
     return None if version is None else str(version)
 
@@ -116,7 +116,7 @@ def _members(archive: bytes, endings: tuple[str, ...]) -> Iterator[tuple[str, by
 
 @contextmanager
 def unpacked(chart: str) -> Iterator[str]:
-    """The chart as a folder. `chart` is a path on disk."""
+    """Give a folder that holds the chart's files. `chart` is a folder or an archive on disk."""
     if os.path.isdir(chart):
         yield chart
         return
@@ -132,7 +132,7 @@ def unpacked(chart: str) -> Iterator[str]:
 
 
 def archived_files(archive: bytes, endings: tuple[str, ...]) -> dict[str, bytes]:
-    """Those with one of the endings, by their names in the chart. A damaged archive has none."""
+    """Return the files with one of the endings, by their names. A damaged archive has none."""
     with suppress(*_UNREADABLE):
         return {path.partition("/")[2]: content for path, content in _members(archive, endings)}
     return {}

@@ -19,7 +19,7 @@ _OTHER_YAML = re.compile(
 _FILES = re.compile(
     rb"""[."`]Files\b(?:\.(?:Get|GetBytes|Glob|Lines) +(?:\( *printf +)?"([\w./-]*))?"""
 )
-"""The group is how the name of the file starts. If it is empty, any file may be read."""
+"""The group is the start of the file's name. If it is empty, any file may be read."""
 _RENDERED = ("templates/", "charts/", "values.yaml")
 
 
@@ -36,7 +36,7 @@ def idle_files(files: ChartFiles) -> frozenset[str]:
 
 
 def uses_files(values: Iterable[bytes]) -> bool:
-    """`tpl` may treat a value as a template."""
+    """Whether a value names `.Files`. That matters, as `tpl` may treat it as a template."""
     return any(map(_FILES.search, values))
 
 

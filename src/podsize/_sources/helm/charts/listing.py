@@ -19,7 +19,7 @@ class ChartListing:
     def __init__(self, folder: str, checkout: Checkout) -> None:
         """It never raises, as a chart that is refused still names its inputs."""
         self.files: dict[str, str] = {}
-        """The real path of each, by its name in the chart."""
+        """This gives each file's real path, by its name in the chart."""
         self.folders: set[str] = set()
         self.is_plain = True
         """Whether it has no link and leaves nothing out, so that Helm can read it as it is."""

@@ -26,7 +26,7 @@ from podsize._system.programs import UnavailableError, one_line
 
 class ChartStore:
     def __init__(self, options: RenderOptions) -> None:
-        self._stand_ins = {url.rstrip("/"): folder for url, folder in options.charts}
+        self._copies = {url.rstrip("/"): folder for url, folder in options.charts}
         self._fetch, self._memory, self._checkout = options.fetch, options.memory, options.checkout
 
     def files_of(self, chart: str | RemoteChart) -> ChartFiles:
@@ -37,7 +37,7 @@ class ChartStore:
             if (included := included + bool(parents)) > MOST_SUBCHARTS:
                 limit = f"the limit of {MOST_SUBCHARTS} dependencies"
                 raise PodsizeError(f"{chart}: with theirs, the chart has more than {limit}.")
-            own, real = self._memory.once((each, self._checkout), lambda: self._own_files(each))
+            own, real = self._own_files(each)
             if real in parents:
                 names = " -> ".join(map(as_typed, (*parents, real)))
                 raise PodsizeError(f"{each}: its dependencies form a cycle: {names}.")
@@ -68,12 +68,13 @@ class ChartStore:
                     return {name: real for name, real in idle.items() if real not in read}
             return {}
 
-        return self._memory.once(
-            (idle_files, chart, self._checkout, *self._stand_ins.items()), find
-        )
+        return self._memory.once((idle_files, chart, self._checkout, *self._copies.items()), find)
 
     def _own_files(self, chart: str | RemoteChart) -> tuple[ChartFiles, str]:
-        """Its files without its dependencies, and its real path."""
+        """Return its files without its dependencies, and its real path."""
+        return self._memory.once((chart, self._checkout), lambda: self._find_files(chart))
+
+    def _find_files(self, chart: str | RemoteChart) -> tuple[ChartFiles, str]:
         path = self.local(chart)
         if isinstance(path, RemoteChart):
             archive = self._memory.once((path, self._fetch), lambda: self._archive(path))
@@ -93,7 +94,7 @@ class ChartStore:
 
     @contextmanager
     def opened(self, chart: str | RemoteChart) -> Iterator[tuple[str, Checkout]]:
-        """The chart as a folder, and a checkout that holds that."""
+        """Give a folder that holds the chart's files, and a checkout that may read it."""
         path = self.local(chart)
         if isinstance(path, str) and self._checkout.is_folder(path):
             yield path, self._checkout
@@ -102,16 +103,16 @@ class ChartStore:
             yield folder, self._checkout.allowing(folder)
 
     def dependencies(self, chart: str | RemoteChart) -> list[str | RemoteChart]:
-        """Those that are not in its charts/."""
-        own, real = self._memory.once((chart, self._checkout), lambda: self._own_files(chart))
+        """Return the dependencies that its charts/ lacks."""
+        own, real = self._own_files(chart)
         return self._missing(real) if own.members else []
 
     def local(self, chart: str | RemoteChart) -> str | RemoteChart:
-        """The folder that stands in for a remote chart, or else the chart as it is."""
-        return self._stand_ins.get(chart.url, chart) if isinstance(chart, RemoteChart) else chart
+        """Return the folder that the policy maps a remote chart to, or else the chart as it is."""
+        return self._copies.get(chart.url, chart) if isinstance(chart, RemoteChart) else chart
 
     def local_parts(self, chart: str | RemoteChart) -> set[str]:
-        """The real paths of the folders that it is rendered from. Nothing is downloaded."""
+        """Return the real paths of the chart and its local dependencies. Nothing is downloaded."""
         parts: set[str] = set()
         waiting = [chart]
         while waiting:
@@ -123,7 +124,7 @@ class ChartStore:
         return parts
 
     def inputs(self, chart: str | RemoteChart) -> set[str]:
-        """Those folders, and all that is in them."""
+        """Return the `local_parts`, and all that is in them."""
         found: set[str] = set()
         for real in self.local_parts(chart):
             listing = self._listing(real)

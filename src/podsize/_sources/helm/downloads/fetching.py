@@ -33,21 +33,21 @@ _LOOPBACK = re.compile(r"oci://(?:localhost|127\.0\.0\.1|\[::1\])[:/]")
 
 class RemoteChart(Struct, frozen=True):
     repository: str
-    """A chart repository's URL, `oci://` and the path above the chart, or `@` and a name."""
+    """This is a chart repository's URL, `oci://` and the path above the chart, or `@NAME`."""
     name: str
     version: str = ""
-    """A version, a range, or a `sha256:` digest. Empty for the latest."""
+    """This is a version, a range or a `sha256:` digest. It is empty for the latest."""
     plain_http: bool = False
     label: str = ""
     """This is its name in messages, if a Secret gave part of its address."""
     is_tag: bool = False
     """Whether `version` is a registry's tag, such as `stable`, and so no range."""
     tag_filter: str = ""
-    """A regular expression. Only the tags in which it is found take part in a range."""
+    """A range chooses only among the tags in which this regular expression is found."""
 
     @property
     def url(self) -> str:
-        """Its name in the policy's `charts`, in the cache and in messages."""
+        """This names it in the policy's `charts`, in the cache and in messages."""
         return f"{without_credentials(self.repository).rstrip('/')}/{self.name}"
 
     @property
@@ -63,7 +63,7 @@ class RemoteChart(Struct, frozen=True):
 
 
 def oci_chart(url: str, version: str = "", *, plain_http: bool = False) -> RemoteChart:
-    """From a whole reference, such as `oci://example.com/charts/web`."""
+    """Read a whole reference, such as `oci://example.com/charts/web`."""
     repository, _, name = url.rstrip("/").rpartition("/")
     return RemoteChart(repository, name, version, plain_http)
 
@@ -79,7 +79,7 @@ def cached(chart: RemoteChart) -> str | None:
 
 
 def download(chart: RemoteChart, kept: str | None, note: Callable[[str, str], None]) -> str:
-    """`kept` is the archive in the cache, if that is sound. A new one is moved there once whole."""
+    """Return the path of the archive in the cache. `kept` is the sound one that it has, if any."""
     if not (_NAME.fullmatch(chart.name) and _REPOSITORY.fullmatch(chart.repository)):
         raise PodsizeError(f"{shown(chart.label or chart.url)} is not the address of a chart.")
     try:
@@ -160,7 +160,7 @@ class _Download:
         return kept or self._pulled(f"{chart.url}@{digest}", "", *flags, name=digest)
 
     def _kept_if_in(self, listing: bytes) -> str | None:
-        """An index and a manifest both name an archive by its digest."""
+        """Return the cached archive if an index or a manifest still lists its digest."""
         digest = self._kept and hashlib.sha256(Path(self._kept).read_bytes()).hexdigest()
         return self._kept if digest and digest.encode() in listing else None
 
@@ -168,7 +168,7 @@ class _Download:
         run_program(str(self._chart), f"helm {verb}", [self._helm, *verb.split(), *arguments])
 
     def _pulled(self, reference: str, version: str, *flags: str, name: str = "") -> str:
-        """A tag's archive gets a `name` of its own, as it need not be its version's."""
+        """Pull the chart into the cache. A tag's archive gets a `name`, as a tag can move."""
         chart, scratch = self._chart, self._scratch
         if self._kept:
             self._note(f"Fetching {chart} again", "downloads")
@@ -190,7 +190,7 @@ class _Download:
 
 
 def _added_as(helm: str, chart: RemoteChart) -> str | None:
-    """The name that the user gave the repository with `helm repo add`."""
+    """Return the name that the user gave the repository with `helm repo add`."""
     if not urlsplit(chart.repository).netloc:
         return chart.repository.removeprefix("@").removeprefix("alias:")
     with suppress(BuildError, ValueError):  # Helm 3 fails where there is none.

@@ -114,7 +114,7 @@ class OciRepository:
 
 
 def _login_in(settings: Any, host: str) -> str:
-    """The user and the password in base64. A program such as a keychain's may hold them."""
+    """Return the user and password in base64. A program such as a keychain's may hold them."""
     store = dig(settings, ("credHelpers", host)) or dig(settings, ("credsStore",))
     if store and (program := shutil.which(f"docker-credential-{store}")):
         held = json.loads(run_program(host, "a login", [program, "get"], given=host.encode()))

@@ -13,14 +13,7 @@ from typing import Any
 
 from podsize._engine.changes.layers import is_amount
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import (
-    Document,
-    Json,
-    ValueOrigin,
-    dig,
-    named_path,
-    origin_of,
-)
+from podsize._model.objects.document import Document, Json, ValueOrigin, dig, named_path, origin_of
 from podsize._model.objects.edits import Draft
 from podsize._model.objects.nested import walk
 from podsize._model.values.keys import Path
@@ -54,7 +47,7 @@ class SizeOrigins:
         self._routes = find_setters(self._sandbox, fields)
 
     def field_for(self, data: Json, path: Path, value: Any) -> RenderedField | None:
-        """The field as Helm printed it. Kustomize may have moved its object or added a prefix."""
+        """Find the field that Helm printed. Kustomize may have moved or renamed its object."""
         name, namespace = (str(dig(data, ("metadata", each))) for each in ("name", "namespace"))
         alike = self._fields.get((data.get("kind", ""), named_path(data, path)), ())
         field = max(
@@ -88,7 +81,7 @@ class SizeOrigins:
         return bool(key) and same_value(field.path, value, self._value_of(field))
 
     def _printable(self, key: Path) -> Path:
-        """A key may itself come from a Secret."""
+        """Return the key, unless it may come from a Secret."""
         is_known = key[:-2] in self._values.by_path or not self._holds_secrets
         return key if is_known else ()
 

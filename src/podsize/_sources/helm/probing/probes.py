@@ -30,7 +30,7 @@ from podsize._sources.helm.probing.sandboxes import Sandbox
 from podsize._system.programs import BuildError, UnavailableError
 
 WHOLE_FIELDS = (*PLACEMENT_FIELDS, "annotations")
-"""Fields that a chart takes from one value, with all that is in them."""
+"""A chart takes each of these fields from one value, with all that is in it."""
 
 MOST_RENDERS = 120
 _MOST_SHAPES = 12
@@ -40,23 +40,21 @@ _COMPONENT_KEYS = {"image", "replicas", "replicaCount", "enabled"}
 
 
 class RenderedField(NamedTuple):
-    """A field of a rendered object."""
-
     identity: Identity
     path: Path
 
 
 _Probe = list[tuple[Path, str]]
-"""Values to try together, each with the name of the resource or field that it should look like."""
+"""These values are tried together. Each has the name of the field that it should look like."""
 
 
 class Routes(NamedTuple):
     found: dict[RenderedField, Path]
-    """The path in the values of each field that has one."""
+    """This gives the path in the values for each field that was traced."""
     gave_up: bool
     """Whether candidates were left untried."""
     fed: dict[Path, set[RenderedField]]
-    """The sizes that each of those values was seen to reach, also those not looked for."""
+    """This gives all sizes that each value was seen to reach, even if nobody looked for them."""
 
 
 def put(draft: Draft, computed: Json, path: Path, value: Any) -> None:
@@ -67,8 +65,8 @@ def put(draft: Draft, computed: Json, path: Path, value: Any) -> None:
     draft.set(path, value)
 
 
-def find_values(sandbox: Sandbox, slots: Iterable[RenderedField]) -> Routes:
-    search = _Prober(sandbox, slots)
+def find_values(sandbox: Sandbox, fields: Iterable[RenderedField]) -> Routes:
+    search = _Prober(sandbox, fields)
     for propose in (search.by_name, search.by_content):
         search.add(propose())
         search.halve_broken()
@@ -78,12 +76,12 @@ def find_values(sandbox: Sandbox, slots: Iterable[RenderedField]) -> Routes:
     return Routes(search.found, search.gave_up, search.fed)
 
 
-def find_setters(sandbox: Sandbox, slots: Iterable[RenderedField]) -> Routes:
-    """The values that the fields have now, or else those that would set them.
+def find_setters(sandbox: Sandbox, fields: Iterable[RenderedField]) -> Routes:
+    """Find the values that set the fields now, or else those that would set them.
 
     An empty block may beat the value that is in use, so the values in use are tried first.
     """
-    search = _Prober(sandbox, slots)
+    search = _Prober(sandbox, fields)
     for is_named in True, False:
         held = (p for p in search.by_content() if dig(sandbox.values, p[0][0]) not in (None, ""))
         search.add(probe for probe in held if is_amount(("", *probe[0][0])) == is_named)
@@ -93,17 +91,17 @@ def find_setters(sandbox: Sandbox, slots: Iterable[RenderedField]) -> Routes:
     return Routes(search.found, search.gave_up, search.fed)
 
 
-def find_overrides(sandbox: Sandbox, slots: Iterable[RenderedField]) -> dict[RenderedField, Path]:
-    """Values that beat a shared one, as in `.resources | default $.resources`."""
-    search = _Prober(sandbox, slots)
+def find_overrides(sandbox: Sandbox, fields: Iterable[RenderedField]) -> dict[RenderedField, Path]:
+    """Find values that beat a shared one, as in `.resources | default $.resources`."""
+    search = _Prober(sandbox, fields)
     search.add(search.in_own_entries())
     search.halve_broken()
     return search.found
 
 
 class _Prober:
-    def __init__(self, sandbox: Sandbox, slots: Iterable[RenderedField]) -> None:
-        self.open = list(dict.fromkeys(slots))
+    def __init__(self, sandbox: Sandbox, fields: Iterable[RenderedField]) -> None:
+        self.open = list(dict.fromkeys(fields))
         self.found: dict[RenderedField, Path] = {}
         self.fed: dict[Path, set[RenderedField]] = {}
         self.gave_up = False
@@ -113,14 +111,14 @@ class _Prober:
         self._renders = 0
 
     def _block(self, path: Path) -> _Probe:
-        amounts = {slot.path[-2:] for slot in self.open if is_amount(slot.path)}
+        amounts = {field.path[-2:] for field in self.open if is_amount(field.path)}
         return [((*path, *amount), str(amount[1])) for amount in sorted(amounts)]
 
-    def _fields(self) -> list[str]:
-        return [f for f in WHOLE_FIELDS if any(slot.path[-1] == f for slot in self.open)]
+    def _whole_fields(self) -> list[str]:
+        return [f for f in WHOLE_FIELDS if any(field.path[-1] == f for field in self.open)]
 
     def by_name(self) -> Iterator[_Probe]:
-        fields = self._fields()
+        fields = self._whole_fields()
         for path, value in self._places:
             name = str(path[-1]).lower()
             has_sides = isinstance(value, dict) and not value.keys().isdisjoint(SIDES)
@@ -131,17 +129,17 @@ class _Prober:
                     yield [(path, field)]
 
     def by_content(self) -> Iterator[_Probe]:
-        """Single values that equal a slot's, or are blank and named after its resource."""
+        """Yield the values that equal a field's, or are blank and named after its resource."""
         declared = self._sandbox.declared
-        singles = [slot for slot in self.open if slot.path[-1] not in WHOLE_FIELDS]
-        fields = [(slot.path, dig(declared[slot.identity], slot.path)) for slot in singles]
+        singles = [field for field in self.open if field.path[-1] not in WHOLE_FIELDS]
+        present = [(each.path, dig(declared[each.identity], each.path)) for each in singles]
         for path, value in self._places:
             if isinstance(value, dict | list | bool):
                 continue
-            for field, current in fields:
+            for place, current in present:
                 is_blank = value in (None, "")
-                if _named_after(path, field) if is_blank else same_value(field, value, current):
-                    yield [(path, str(field[-1]))]
+                if _named_after(path, place) if is_blank else same_value(place, value, current):
+                    yield [(path, str(place[-1]))]
                     break
 
     def in_empty_maps(self) -> Iterator[_Probe]:
@@ -156,13 +154,13 @@ class _Prober:
             if isinstance(value, dict) and (len(path) < 2 or value.keys() & _COMPONENT_KEYS):
                 if not value.get("resources"):
                     yield self._block((*path, "resources"))
-                for field in self._fields():
+                for field in self._whole_fields():
                     name = "podAnnotations" if field == "annotations" else field
                     if not value.get(name):
                         yield [((*path, name), field)]
 
     def in_own_entries(self) -> Iterator[_Probe]:
-        """Mappings that are named like the workload or the container, and have no sizes yet."""
+        """Yield the mappings that are named like the workload or container, and have no sizes."""
         declared, names = self._sandbox.declared, set()
         for identity, path in self.open:
             names |= {identity.key.name, dig(declared[identity], (*path[:-3], "name"))}
@@ -191,7 +189,10 @@ class _Prober:
                 self._broken += filter(self._breaks, (batch[:middle], batch[middle:]))
 
     def _breaks(self, probes: Sequence[_Probe]) -> bool:
-        """Render with them, and note the fields that they reach."""
+        """Render with the probes, and note the fields that they reach.
+
+        Return whether Helm failed.
+        """
         if not (probes and self.open):
             return False
         if self._renders >= MOST_RENDERS:
@@ -210,16 +211,16 @@ class _Prober:
         return False
 
     def _trace(self, rendered: dict[Identity, Json], paths: list[Path]) -> None:
-        for slot in self.open:
-            value = dig(rendered.get(slot.identity), slot.path)
-            if slot.path[-1] in WHOLE_FIELDS:
+        for field in self.open:
+            value = dig(rendered.get(field.identity), field.path)
+            if field.path[-1] in WHOLE_FIELDS:
                 numbers = re.findall(r'"podsize-(731\d{4})"', json.dumps(value))
             else:
                 numbers = [match[1]] if (match := _TOKEN.fullmatch(_spelt(value))) else []
             reaching = [paths[i] for n in numbers if (i := int(n) - _FIRST_TOKEN) < len(paths)]
             if reaching:
-                self.found[slot] = max(reaching, key=_specificity)
-        self.open = [slot for slot in self.open if slot not in self.found]
+                self.found[field] = max(reaching, key=_specificity)
+        self.open = [field for field in self.open if field not in self.found]
         for identity in (each for each in rendered if each.key.kind != "CustomResourceDefinition"):
             for path, value in walk(rendered[identity], ()):
                 match = _TOKEN.fullmatch(_spelt(value)) if is_amount(path) else None
@@ -228,13 +229,13 @@ class _Prober:
 
 
 def _shape(probe: _Probe) -> object:
-    """The same for `a.secrets` and `b.secrets`."""
+    """Return what `a.secrets` and `b.secrets` have in common."""
     path = probe[0][0]
     return len(path), path[-3] if is_amount(path) else path[-1]
 
 
 def _named_after(path: Path, field: Path) -> bool:
-    """Three letters, so that `memLimit` counts for memory."""
+    """Only three letters are compared, so that `memLimit` counts for memory."""
     return is_amount(field) and str(field[-1])[:3] in str(path[-2:]).lower()
 
 
@@ -243,7 +244,7 @@ def _can_hold(value: Any, field: str) -> bool:
 
 
 def disguised(number: int, name: str) -> Any:
-    """A number in the form that the field or resource of this name has."""
+    """Return the number in the form that a field or resource of this name takes."""
     word = f"podsize-{number}"
     term = {"weight": 1, "preference": {"matchExpressions": [{"key": word, "operator": "Exists"}]}}
     forms: Json = {

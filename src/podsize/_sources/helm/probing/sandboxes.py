@@ -11,7 +11,7 @@ from podsize._model.objects.document import Document, Json
 
 
 class Renderable(Protocol):
-    """What probing needs of a release."""
+    """This is all that probing needs of a release."""
 
     def documents(self) -> list[Document]: ...
     def with_values(self, extra: Json) -> Self: ...
@@ -21,7 +21,7 @@ class Renderable(Protocol):
 
 
 class Probed(Protocol):
-    """A release that has been rendered."""
+    """This is a release that has been rendered."""
 
     @property
     def path(self) -> str: ...
@@ -35,18 +35,18 @@ class Sandbox:
     def __init__(self, source: Probed) -> None:
         self._path, self._release = source.path, source.release.without_policy_layer()
         self.declared = source.declared
-        """Its objects, without what a policy derives."""
+        """These are its objects, without what a policy derives."""
 
     @cached_property
     def values(self) -> Json:
-        """What the templates see, with subcharts' defaults and `--set`."""
+        """These are the values that the templates see, with subcharts' defaults and `--set`."""
         for each in self._release.showing_values().documents():
             if each.data["kind"] == "PodsizeValues":
                 return dict(json.loads(base64.b64decode(each.data["json"])))
         raise PodsizeError(f"{self._path}: its .helmignore keeps podsize from probing it.")
 
     def keep(self, extra: Json) -> None:
-        """Have these values in every later render."""
+        """Use these values in every later render."""
         self._release = self._release.with_values(extra)
 
     def render(self, extra: Json, *, is_probe: bool = False) -> dict[Identity, Json]:

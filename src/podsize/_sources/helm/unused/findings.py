@@ -22,7 +22,7 @@ def in_helm_values(
     releases = [each for each in sources if isinstance(each, ReleaseSource)]
 
     def written(source: ReleaseSource, path: Path) -> list[FieldRef]:
-        """Where a chart renders the object that declares the release, that is in its values."""
+        """Return where a value is written. That may be in the values of a parent chart."""
         value, holder = sizes_of(source).values[path]
         origin = origins.get(source)
         parent = holders.get(origin.document) if origin else None

@@ -33,25 +33,25 @@ _LISTS_DEPENDENCIES = "Chart.yaml", "requirements.yaml"
 
 
 class Mentions:
-    """The names in the templates of a chart and of all its subcharts."""
+    """It holds the names that the templates of a chart and of its subcharts use."""
 
     def __init__(self, files: ChartFiles) -> None:
         self.conditions: dict[str, list[str]] = {}
-        """For a subchart's key, the values that switch it."""
+        """This gives the values that switch a subchart on, by the subchart's key."""
         self._subcharts: set[str] = set()
         self._pairs: set[tuple[str, str]] = set()
         """`.a.b` gives the pair of `a` and `b`."""
         self._handed_on: set[str] = set()
-        """The names that end a chain, as in `with .Values.a`, or that are quoted."""
+        """These names end a chain, as in `with .Values.a`, or are quoted."""
         self._loose: set[str] = set()
-        """The names that start a chain, as in `$values.a`, or that are quoted."""
+        """These names start a chain, as in `$values.a`, or are quoted."""
         self._own_tops: set[str] = set()
-        """The keys right below `.Values` in the templates that the top chart may run."""
+        """These keys stand right below `.Values`, in templates that the top chart may run."""
         self._reads_all = False
         self._add_chart(files, is_subchart=False)
 
     def with_templates(self, values: Sequence[str]) -> "Mentions":
-        """Also take in these values, which `tpl` may treat as templates."""
+        """Return a copy that also knows these values, which `tpl` may treat as templates."""
         wider = copy(self)
         for name, held in vars(self).items():
             setattr(wider, name, copy(held))

@@ -14,7 +14,7 @@ from typing import Any
 
 from podsize._engine.changes.layers import CONTAINER_LISTS, Identity, differences
 from podsize._model.errors import PodsizeError
-from podsize._model.objects.document import Document, Json, dig, path_text
+from podsize._model.objects.document import Json, dig, path_text
 from podsize._model.objects.edits import Draft
 from podsize._model.objects.nested import walk
 from podsize._model.values.keys import Path
@@ -23,7 +23,7 @@ from podsize._sources.helm.probing.probes import RenderedField, disguised, find_
 from podsize._sources.helm.probing.sandboxes import Sandbox
 from podsize._sources.helm.release import ChartRelease, ReleaseSource
 from podsize._sources.helm.unused.mentions import Mentions
-from podsize._sources.helm.values.layers import InlineValues, Parameter, WrittenValues, set_path
+from podsize._sources.helm.values.layers import InlineValues, WrittenValues, set_path
 from podsize._sources.provenance import FieldRef
 from podsize._sources.sizes import COUNT, WrittenSize, may_name_size, size_at, sizes_in
 
@@ -44,15 +44,11 @@ class ReleaseSizes:
 
     @cached_property
     def _written(self) -> WrittenValues:
-        """The user's own. A chart's values.yaml is theirs only if the chart is given no other."""
-        release, defaults = self._release, ""
-        layers = list(release.layers)
-        if isinstance(release, BareRelease):
-            defaults = "" if layers else release.own_file("values.yaml")
-            for setting in (each for s in release.options.settings for each in s.split(",")):
-                name, _, value = setting.partition("=")
-                layers.append(Parameter(name, value, FieldRef(Document({}))))
-        return WrittenValues(layers, release.options, defaults)
+        """These are the user's values. The chart's values.yaml counts only if it has no other."""
+        release = self._release
+        is_alone = isinstance(release, BareRelease) and not release.layers
+        defaults = release.own_file("values.yaml") if is_alone else ""
+        return WrittenValues(release.with_flags_as_layers().layers, release.options, defaults)
 
     @cached_property
     def sizes(self) -> dict[Path, WrittenSize]:
@@ -117,13 +113,12 @@ class ReleaseSizes:
             return self._release.options.memory.once(files, lambda: Mentions(files))
 
     def _is_off(self, path: Path) -> bool:
-        switches = ((*path[:depth], name) for depth in range(1, len(path)) for name in _SWITCHES)
-        return any(self.values.get(each, [None])[0] in (False, "false") for each in switches)
+        return any(self.values.get(each, [None])[0] in (False, "false") for each in _switches(path))
 
     def _counts(self, path: Path) -> bool:
         """Whether the value outlasts the later layers, and the chart's defaults leave it on."""
         values = self._sandbox.values
-        switches = [(*path[:depth], name) for depth in range(1, len(path)) for name in _SWITCHES]
+        switches = _switches(path)
         switches += map(set_path, self._mentions.conditions.get(str(path[0]), ()))
         is_on = not any(dig(values, each) is False for each in switches)
         return is_on and size_at(path, dig(values, path)) == self.sizes[path]
@@ -168,12 +163,12 @@ class ReleaseSizes:
 
     def _traced(self, unread: Sequence[Path]) -> dict[Path, Path]:
         fields = {self.sizes[path].field for path in unread}
-        slots = [slot for each in self._sandbox.declared.items() for slot in _slots(*each, fields)]
-        routes = find_values(self._sandbox, slots).found
+        sized = [f for each in self._sandbox.declared.items() for f in _size_fields(*each, fields)]
+        routes = find_values(self._sandbox, sized).found
         keys = {}
         for path in unread:
             field, block = self.sizes[path].field, block_of(path)
-            alike = {route for slot, route in routes.items() if slot.path[-len(field) :] == field}
+            alike = {route for each, route in routes.items() if each.path[-len(field) :] == field}
             scores = {block_of(route): _likeness(block, block_of(route)) for route in alike}
             best = [key for key, score in scores.items() if score == max(scores.values())]
             if len(best) == 1 and (len(scores) == 1 or scores[best[0]] > _ALIKE):
@@ -182,10 +177,15 @@ class ReleaseSizes:
 
 
 def block_of(path: Path) -> Path:
-    """The `resources` that an amount stands in. Any other value is a block by itself."""
+    """Return the `resources` that an amount stands in. Any other value is a block by itself."""
     if path[-2:-1] in (("requests",), ("limits",)):
         return path[:-2] or path[:-1]
     return path
+
+
+def _switches(path: Path) -> list[Path]:
+    """Return the values that could switch off a component on the path, such as `web.enabled`."""
+    return [(*path[:depth], name) for depth in range(1, len(path)) for name in _SWITCHES]
 
 
 def _is_random(value: Any) -> bool:
@@ -198,7 +198,7 @@ def _likeness(one: Path, other: Path) -> float:
     return SequenceMatcher(None, first, second).ratio()
 
 
-def _slots(identity: Identity, data: Json, fields: set[Path]) -> Iterator[RenderedField]:
+def _size_fields(identity: Identity, data: Json, fields: set[Path]) -> Iterator[RenderedField]:
     if COUNT in fields and dig(data, ("spec", *COUNT)) is not None:
         yield RenderedField(identity, ("spec", *COUNT))
     for path, value in walk(data, ()):

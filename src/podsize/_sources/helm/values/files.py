@@ -36,7 +36,7 @@ class ChartEnvironment(NamedTuple):
     name: str
     chart: str
     values: tuple[str, ...]
-    """In rising precedence. The last is this environment's alone."""
+    """They are in rising precedence. The last belongs to this environment alone."""
 
 
 def chart_environments(
@@ -110,7 +110,7 @@ class _Chart:
                 yield from self.own_files((*below, name))
 
     def steps_to(self, file: str) -> list[str]:
-        """The way from the folder that holds both, without the file's extension."""
+        """Return the path from the folder that holds both chart and file, without the extension."""
         steps = os.path.relpath(os.path.splitext(file)[0], self.folder).split(os.sep)
         return [step for step in steps if step != ".."]
 
@@ -132,7 +132,7 @@ class _Chart:
         return self.share_of(file, _mapping_in(file, self._checkout)) > 0
 
     def share_of(self, file: str, values: Mapping[Any, Any] | None) -> float:
-        """The share of the file's keys that are the chart's, or 0 if it holds something else."""
+        """Return the share of the file's keys that are the chart's, or 0 if it holds no values."""
         steps = self.steps_to(file)
         words = set(words_of("/".join(steps)))
         is_test = "test" in steps[:-1] and not {"values", *PARENTS} & {steps[0], steps[-1]}
@@ -167,7 +167,7 @@ def _mapping_in(file: str, checkout: Checkout) -> Mapping[Any, Any] | None:
 
 
 def _is_other_document(values: Mapping[Any, Any]) -> bool:
-    """A manifest, a schema or an encrypted file."""
+    """Whether it is a manifest, a schema or an encrypted file."""
     is_schema = "$schema" in values or (values.get("type") == "object" and "properties" in values)
     return is_schema or "sops" in values or {"apiVersion", "kind"} <= values.keys()
 

@@ -59,14 +59,14 @@ class ValuesFile(Struct, frozen=True):
 
 
 class InlineValues(Struct, frozen=True):
-    """A field of a document that holds a mapping, or YAML as text."""
+    """These values stand in a field of a document, as a mapping or as YAML text."""
 
     holder: FieldRef
     text: str | None = None
-    """The values as YAML, if the field holds them in another form, such as base64."""
+    """This is their YAML, if the field holds them in another form, such as base64."""
     is_secret: bool = False
     target: Path = ()
-    """If the field holds a single value, where in the values that goes."""
+    """If the field holds a single value, this is its path in the values."""
 
     def content(self, options: RenderOptions) -> object:
         return [self.holder.value if self.text is None else self.text]
@@ -87,11 +87,11 @@ class InlineValues(Struct, frozen=True):
 
 
 class Parameter(Struct, frozen=True):
-    """As for `--set NAME=VALUE`. Helm applies these after all other layers."""
+    """It works like `--set NAME=VALUE`. Helm applies these after all other layers."""
 
     name: str
     value: str
-    """With commas escaped, if they are no list's. For `set-file` it is a plain path."""
+    """Its commas are escaped, unless they part a list. For `set-file` it is a plain path."""
     holder: FieldRef
     flag: Literal["set", "set-string", "set-file", "set-json", "set-literal"] = "set"
 
@@ -110,13 +110,13 @@ Layer = ValuesFile | InlineValues | Parameter
 
 
 def set_path(text: str) -> Path:
-    """As `--set` reads a name, such as `workers[0].size`."""
+    """Read a name as `--set` does, such as `workers[0].size`."""
     steps = _STEP.findall(text)
     return tuple(int(index) if index else re.sub(r"\\(.)", r"\1", key) for index, key in steps)
 
 
 def files_in(layers: Iterable[Layer]) -> Iterator[str]:
-    """The files that Helm is given, and those of podsize's that ConfigMaps are made from."""
+    """Yield the files that Helm is given, and podsize's files behind ConfigMaps of values."""
     for layer in layers:
         if isinstance(layer, ValuesFile):
             yield layer.path
@@ -127,12 +127,12 @@ def files_in(layers: Iterable[Layer]) -> Iterator[str]:
 
 
 def real_paths(paths: Iterable[str], checkout: Checkout) -> set[str]:
-    """Those that lead outside are left out, as they are never read."""
+    """Paths that lead outside the checkout are left out, as they are never read."""
     return {checkout.real(path) for path in paths if checkout.holds(path)}
 
 
 def policy_file_of(layer: Layer) -> str | None:
-    """The file behind a layer, if it is named as those that podsize fills from the policy."""
+    """Return the file behind a layer, if it has the name of a file of derived values."""
     file = layer.path if isinstance(layer, ValuesFile) else None
     if isinstance(layer, InlineValues) and layer.holder.path[:1] == ("data",):
         # An overlay may have built the ConfigMap, from a manifest or with a generator.
@@ -146,7 +146,7 @@ _ByPath = dict[Path, tuple[Any, FieldRef]]
 
 
 class WrittenValues:
-    """Tells which written value a rendered field is likely to come from."""
+    """It tells which written value a rendered field is likely to come from."""
 
     def __init__(
         self,
@@ -161,7 +161,7 @@ class WrittenValues:
         self.defaults, self.chart = defaults, chart
 
     def holder_of(self, data: Json, path: Path) -> FieldRef | None:
-        """The value that equals the field and is named like it, unless several do equally well."""
+        """Return the value that equals the field and is named most like it. A tie gives None."""
         value, steps = dig(data, path), named_path(data, path)
         if value in (None, {}) or not path or path[0] == "metadata":
             return None
@@ -177,7 +177,7 @@ class WrittenValues:
 
     @cached_property
     def by_path(self) -> _ByPath:
-        """Every value by its path, from the last layer that has it."""
+        """This gives every value by its path, from the last layer that has it."""
         values: _ByPath = {}
         for layer in sorted(self._layers, key=lambda layer: isinstance(layer, Parameter)):
             if isinstance(layer, Parameter):

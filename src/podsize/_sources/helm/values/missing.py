@@ -19,7 +19,7 @@ _REQUIRED = re.compile(r"at '([^']*)': missing propert\w+ (.*)|- (\S+): (\w+) is
 
 
 def missing_settings(release: ChartRelease, error: PodsizeError) -> list[str]:
-    """The `--set` arguments with which it renders, or none if something else is wrong."""
+    """Return the `--set` arguments with which it renders, or none if something else is wrong."""
     settings: list[str] = []
     for _ in range(_MOST_ROUNDS):
         named = (f"{path}=x" for path in _paths_in("\n".join(error.args), release))

@@ -19,13 +19,15 @@ from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.declarations.secrecy import masks_of
 from podsize._sources.kustomize.building.charts import RenderedChart, chart_inputs, rendered_chart
 from podsize._sources.kustomize.building.gaps import Gaps
-from podsize._sources.kustomize.building.mirror import Mirror, changes_path, chart_file, plugin_text
+from podsize._sources.kustomize.building.mirror import Mirror, changes_path
 from podsize._sources.kustomize.building.program import ANY_FILE, kustomize_program, run_kustomize
+from podsize._sources.kustomize.building.walk import chart_file
 from podsize._sources.kustomize.kustomization import (
     PATCH_LISTS,
     PLUGIN_LISTS,
     ListedChart,
     is_chart_generator,
+    plugin_text,
     require_bounded,
     texts_to_load,
 )
@@ -56,7 +58,7 @@ class OverlayBuilder:
         """Flux refuses an overlay that has charts."""
         self.mirror = mirror
         self.gaps = list(mirror.gaps)
-        """Why URLs and charts were left out."""
+        """These say why URLs and charts were left out."""
         self._settings = {folder: dict(each) for folder, each in mirror.settings.items()}
         self.charts: dict[str, RenderedChart] = {}
         if (mirror.charts or mirror.unpatched_charts) and not renders_charts:
@@ -99,7 +101,7 @@ class OverlayBuilder:
 
     @cached_property
     def sources(self) -> dict[str, TextFile]:
-        """The files that are there, by the path that names each."""
+        """This gives each file that is there, by the path that names it."""
         mirror, checkout = self.mirror, self.mirror.options.checkout
         if mirror.faults:
             raise mirror.faults[0]
@@ -120,12 +122,15 @@ class OverlayBuilder:
         return Origins(self.mirror, self.sources, self.charts)
 
     def built(self, replaced: Mapping[str, str]) -> list[Printed]:
-        """The objects as Kustomize prints them. `replaced` has texts for files of the overlay."""
+        """Return the objects as Kustomize prints them.
+
+        `replaced` has other texts for some files.
+        """
         built = self._run(self._settings, replaced)
         return [replace(each, data=_without_history(each.data)) for each in built]
 
     def traced(self, replaced: Mapping[str, str]) -> list[tuple[Document, str]]:
-        """Each object with the way back to its files, and its text if that has variables."""
+        """Return each object with the way back to its files, and its text if that has variables."""
         settings = {folder: self._with_few_patches(folder) for folder in self._settings}
         built: list[Printed] = []
         noted: list[Printed] = []
@@ -197,7 +202,7 @@ class OverlayBuilder:
         return not (copies or is_secret or self.mirror.downloads)
 
     def written(self, replaced: Mapping[str, str]) -> AbstractContextManager[str]:
-        """The folder to give a program that runs Kustomize by itself."""
+        """Give a scratch copy of the overlay, for a program that runs Kustomize by itself."""
         return self._written(self._files(self._settings, replaced))
 
     def _files(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> dict[str, bytes]:
@@ -255,5 +260,5 @@ def _without_history(data: Json) -> Json:
 
 
 def _with_own_metadata(data: Json) -> Json:
-    """Its origin is taken out, and the build may be shared."""
+    """Copy the metadata, as the caller takes the origin out and the build may be shared."""
     return data | {"metadata": deepcopy(data["metadata"])} if "metadata" in data else data

@@ -57,11 +57,11 @@ class _Settings(Struct, frozen=True, rename="camel"):
 
 class RenderedChart(NamedTuple):
     text: str
-    """Its objects, for Kustomize to read."""
+    """These are its objects, for Kustomize to read."""
     release: ChartRelease
     values: WrittenValues
     entry: Document
-    """Its place in the kustomization."""
+    """This is its place in the kustomization."""
 
 
 def rendered_chart(chart: ListedChart, options: RenderOptions) -> RenderedChart:
@@ -79,7 +79,7 @@ def rendered_chart(chart: ListedChart, options: RenderOptions) -> RenderedChart:
 
 
 def chart_inputs(chart: ListedChart, options: RenderOptions) -> Iterator[str]:
-    """The real paths of its chart and values files. Nothing is downloaded."""
+    """Yield the real paths of its chart and values files. Nothing is downloaded."""
     with suppress(PodsizeError):  # Building reports it.
         yield from _ChartEntry(chart, options).inputs()
 

@@ -47,7 +47,7 @@ class Gaps:
         return bool(new)
 
     def settings(self, folder: str, settings: Json) -> Json:
-        """A kustomization without the entries for what is missing."""
+        """Return a kustomization without the entries that name what is missing."""
         kept = dict(settings)
         for key, entries in settings.items() if self._said else ():
             if isinstance(entries, list):
@@ -62,7 +62,7 @@ class Gaps:
         return kept
 
     def plugins(self, folder: str, plugins: list[Any]) -> list[Any]:
-        """The same for a file of transformers."""
+        """Return a file's transformers, changed so that they skip what is missing."""
         if not _NO_TARGET.search(self._said):
             return plugins
         return [
@@ -111,7 +111,7 @@ class Gaps:
 
 
 def as_whole_loss(gap: PodsizeError, error: PodsizeError) -> PodsizeError:
-    """The gap, with the word that the overlay's other objects are lost too."""
+    """Return the gap with a message which adds that the overlay's other objects are lost too."""
     if not isinstance(gap, UnavailableError):
         return gap
     detail = gap.detail if error is gap else f"{gap.detail}; {one_line(error)}"

@@ -28,7 +28,7 @@ _QUOTED_SECRETS = (
 
 
 class Kustomize(NamedTuple):
-    """The commands of the program that is on PATH."""
+    """These are the commands of the program that is on PATH."""
 
     build: tuple[str, str]
     version: tuple[str, ...]
@@ -44,7 +44,7 @@ def kustomize_program(name: str) -> Kustomize:
 
 
 def run_kustomize(name: str, folder: str, *flags: str, offline: bool = False) -> list[Printed]:
-    """`name` is the folder's in messages."""
+    """Messages call the folder `name`."""
     program, verb = kustomize_program(name).build
     title, command = f"{os.path.basename(program)} {verb}", [program, verb, os.path.abspath(folder)]
     try:

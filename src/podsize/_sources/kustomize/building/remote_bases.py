@@ -14,7 +14,7 @@ _MARKED_ENDS = (r"(.*?_git/[^/]+)(.*)", r"(.*?)//(.*)", r"(.*?\.git)(/.*|)")
 
 
 def local_base(url: str, options: RenderOptions) -> tuple[Repository, str] | None:
-    """Its repository and its path there. None for a file, and for what is not at hand."""
+    """Return the base's repository and its path there. A file or a missing clone gives None."""
     address, _, query = url.removeprefix("git::").partition("?")
     address = re.sub(r"^(?:github\.com[:/]|gh:)", "https://github.com/", address, flags=re.I)
     if not (parts := _HOST.fullmatch(address)) or _FILE.fullmatch(address):
