@@ -23,7 +23,9 @@ class Starts(Struct, frozen=True, eq=False):
     clusters: Sequence["Contents"] = ()
     """All that they deploy, as an object in one cluster may deploy to another."""
     missed: Collection[Key] = ()
-    """The objects that were looked up and not found."""
+    """These objects were looked up and not found."""
+    found: frozenset[Key] = frozenset()
+    """These were looked up and found, as a ConfigMap of values is."""
 
 
 class Contents(Struct, frozen=True):

@@ -302,7 +302,8 @@ class _Input:
         sources = [start.source for start in starts]
         expanded = expand(sources, self._options, self._search.reader)
         clusters = dict(expanded.clusters)
-        again = Starts(sources, self._options, list(clusters.values()), expanded.missed)
+        deployed = list(clusters.values())
+        again = Starts(sources, self._options, deployed, expanded.missed, expanded.found)
         broken = (start.source for start in starts if isinstance(start.source, BrokenSource))
         home = clusters[None] = replace(
             clusters[None],

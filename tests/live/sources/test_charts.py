@@ -21,7 +21,18 @@ from podsize._sources.helm.downloads.oci import OciRepository
 from podsize._system import programs
 
 from support.builders import manifest, program
-from support.flux import chart, kustomization, put, read, release, replicas, source, text, web
+from support.flux import (
+    chart,
+    holding,
+    kustomization,
+    put,
+    read,
+    release,
+    replicas,
+    source,
+    text,
+    web,
+)
 
 SCALER = """{{- if .Capabilities.APIVersions.Has "keda.sh/v1alpha1" }}
 apiVersion: keda.sh/v1alpha1
@@ -103,6 +114,20 @@ def from_repository(server, version):
     template["sourceRef"] = {"kind": "HelmRepository", "name": "r"}
     repository = source("HelmRepository", "r", url=server.url)
     put("prod/all.yaml", repository, *(release(name, chart={"spec": template}) for name in "ab"))
+
+
+def test_a_spared_remote_chart_is_rendered_if_it_may_hold_anothers_values(cli, server):
+    chart()
+    put(".source/templates/sizes.yaml", holding("ConfigMap", "sizes", **{"values.yaml": "a: 1"}))
+    from_repository(server, "1.0.0")
+    put("prod/web.yaml", release(valuesFrom=[{"kind": "ConfigMap", "name": "sizes"}]))
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    for step in ("init -q", "add prod charts", "commit -qm A"):
+        subprocess.run([*git, *step.split()], check=True)
+    # A release that lacks some of its values is not checked against the schema.
+    text("charts/web/values.schema.json", '{"required": ["missing"]}')
+    own, whole = (cli("diff", "prod", "--base=HEAD", "--fetch", *f) for f in ([], ["--all"]))
+    assert own.status == whole.status == 1
 
 
 @pytest.mark.parametrize(("version", "count"), [("1.0.0", 2), ("1.x", 3), ("", 4)])

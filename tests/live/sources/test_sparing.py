@@ -367,6 +367,24 @@ def test_a_value_becomes_unused_when_its_only_user_is_removed(diff):
     assert diff()[0].endswith("new: 1 warning.")
 
 
+def test_a_value_becomes_unused_when_its_only_user_drops_the_config_map(diff):
+    shared_values()
+    Path("charts/big/templates/web.yaml").unlink()
+    Path("charts/big/values.yaml").write_text(values := Path("common.yaml").read_text())
+    put("shared/values.yaml", flux.holding("ConfigMap", "sizes", **{"values.yaml": values}))
+
+    def deploy(stage, folder, *references):
+        own = {"spec": {"chart": f"./charts/{folder}", "sourceRef": flux.OWN}}
+        release = flux.release(chart=own, valuesFrom=list(references))
+        put(f"clusters/{stage}/app.yaml", flux.kustomization("./shared"), release)
+
+    for stage, folder in zip(STAGES, ("web", "web", "big"), strict=True):
+        deploy(stage, folder, {"kind": "ConfigMap", "name": "sizes"})
+    commit()
+    deploy("production", "big")
+    assert diff()[0] == "New: 1 warning."
+
+
 def deploy_to(*clusters):
     chart()
     spec = argo.application_spec(argo.source("charts/web"), destination={"name": "{{to}}"})

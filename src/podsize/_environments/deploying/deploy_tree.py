@@ -53,7 +53,8 @@ class Expanded(Struct, frozen=True):
     hidden: frozenset[Source] = frozenset()
     """The given sources that another of them deploys."""
     missed: frozenset[Key] = frozenset()
-    """The objects that were looked up and not found."""
+    """These objects were looked up and not found."""
+    found: frozenset[Key] = frozenset()
 
 
 class _DeployedSource(NamedTuple):
@@ -273,7 +274,9 @@ class _Pass:
             name: self._contents(name, nodes) for name in (None, *sorted(filter(None, names)))
         }
         missed = frozenset().union(*(each.missed for each in self._asked))
-        return Expanded(clusters, frozenset().union(*self._parts.values()), missed=missed)
+        found = frozenset().union(*(each.found for each in self._asked))
+        parts = frozenset().union(*self._parts.values())
+        return Expanded(clusters, parts, missed=missed, found=found)
 
     def _contents(self, cluster: Cluster, nodes: Sequence[_DeployedSource]) -> Contents:
         own = [node for node in nodes if node.cluster == cluster]

@@ -70,6 +70,10 @@ class NotedSurroundings:
         """Return the objects that were looked up and not found."""
         return {key for key in self._keys if key not in self._of_kind(self._known, key[:2])}
 
+    @property
+    def found(self) -> set[Key]:
+        return self._keys - self.missed
+
     def is_stale(self, known: KnownObjects) -> bool:
         """Tell whether one of its questions would now get other data."""
         then, now = ({e.key: e.data for e in self._answers(k)} for k in (self._known, known))

@@ -14,6 +14,7 @@ from podsize._app.environment import Environment
 from podsize._engine.comparing.relevance import changed_labels, plans_alike, selected_values
 from podsize._environments.contents import Contents
 from podsize._environments.refs import key_of
+from podsize._model.values.keys import Key
 from podsize._sources.source import StandIn
 
 _YAML = (".yaml", ".yml", ".json")
@@ -36,7 +37,7 @@ def render_reached(
             before, after = ({each.name: each for each in side.environments} for side in (old, new))
             pairs = [(before.get(name), after.get(name)) for name in names]
             wanted = [s for was, now in pairs for s in _needed(was, old, now, new, changed)]
-            wanted = wanted or _sharing_dropped_files(old, new, names)
+            wanted = wanted or _sharing_dropped_values(old, new, names)
         if not any((new.render(wanted), old.render(wanted))):
             return
 
@@ -72,10 +73,10 @@ def _may_be_selected(old: Contents, now: Environment, new: Discovery) -> bool:
     )
 
 
-def _sharing_dropped_files(
+def _sharing_dropped_values(
     old: Discovery, new: Discovery, names: Collection[str | None]
 ) -> list[StandIn]:
-    """If a values file or a patch has lost a reader, no other reader may use its sizes."""
+    """Once a values file, patch or ConfigMap loses a reader, its sizes may be used by no other."""
 
     def readers(side: Discovery) -> Counter[str]:
         own = (e.contents.sources for e in side.environments if e.name in names)
@@ -85,7 +86,12 @@ def _sharing_dropped_files(
         files = ((reader.inputs if s.is_overlay else reader.parts)(s.ref) for s in rendered)
         return Counter(file for each in files for file in each if file.endswith(_YAML))
 
-    sharing = new.readers_of(readers(old) - readers(new))
+    def lookups(side: Discovery) -> Counter[Key]:
+        return Counter(key for each in side.environments for key in each.contents.starts.found)
+
+    dropped = {key for key in lookups(old) - lookups(new) if key.kind == "ConfigMap"}
+    sharing = [each for each in new.environments if dropped & each.contents.starts.found]
+    sharing += new.readers_of(readers(old) - readers(new))
     return [source for each in sharing if each.name in names for source in each.rests_on]
 
 
