@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from podsize._environments.contents import Contents
 from podsize._environments.reading import Grouping, Search
@@ -19,7 +20,7 @@ from podsize._model.objects.snapshot import api_versions_in, server_version_in
 from podsize._model.policy.spec import PolicySpec
 from podsize._model.values.keys import Key
 from podsize._sources.registry import FLAGS as FLAGS
-from podsize._sources.source import GivenObjects, RenderOptions, StandIn
+from podsize._sources.source import GivenObjects, RenderFlags, RenderOptions, StandIn
 from podsize._system.checkout import Checkout
 
 if TYPE_CHECKING:
@@ -32,27 +33,14 @@ class ClusterAccess(Struct, frozen=True):
     kubeconfig: str | None
 
 
-class EnvironmentSpec(Struct, frozen=True, kw_only=True):
+class EnvironmentSpec(RenderFlags, frozen=True, kw_only=True):
     """An environment as the user describes it. Nothing is read yet."""
 
     name: str | None = None
     paths: tuple[str, ...] = ()
     namespace: str | None = None
-    values: tuple[str, ...] = ()
-    chart_values: tuple[tuple[str, str], ...] = ()
-    """A chart's folder, and a values file that only this chart takes."""
-    settings: tuple[str, ...] = ()
-    release: str | None = None
     existing: tuple[str, ...] = ()
     cluster: ClusterAccess | None = None
-    kube_version: str | None = None
-    api_versions: tuple[str, ...] = ()
-    variables: tuple[tuple[str, str], ...] = ()
-    fetch: bool = False
-    enabled: frozenset[str] = frozenset()
-    command: tuple[str, tuple[str, ...]] | None = None
-    """The policy's file, and the command that it gives this environment."""
-    allow_commands: bool = False
     allowed: tuple[str, ...] = ()
     """What `--allow-path` names."""
 
@@ -133,19 +121,11 @@ class Destination:
 
                 address = without_credentials(name)
                 raise PodsizeError(f"the values file {address} is remote. To use it, add --fetch.")
-        return RenderOptions(
+        return replace(
+            RenderOptions(**{name: getattr(spec, name) for name in RenderFlags.__struct_fields__}),
             namespace=self.namespace,
-            values=spec.values,
-            chart_values=spec.chart_values,
-            settings=spec.settings,
-            release=spec.release,
             kube_version=spec.kube_version or policy.kube_version or self._server_version,
             api_versions=spec.api_versions + self._api_versions,
-            variables=spec.variables,
-            fetch=spec.fetch,
-            enabled=spec.enabled,
-            command=spec.command,
-            allow_commands=spec.allow_commands,
             repositories=tuple(policy.repositories.items()),
             charts=tuple(policy.charts.items()),
             clusters=policy.clusters,

@@ -20,13 +20,9 @@ from podsize._system.checkout import Checkout
 from podsize._system.memory import Memory
 
 
-class RenderOptions(Struct, frozen=True):
-    """An environment gives these to its sources.
+class RenderFlags(Struct, frozen=True, kw_only=True):
+    """The user sets these with flags, or in one of the policy's environments."""
 
-    Each `SourceRef` keeps only those that it needs.
-    """
-
-    namespace: str = "default"
     values: tuple[str, ...] = ()
     chart_values: tuple[tuple[str, str], ...] = ()
     """Each pair is a chart's folder, and a values file that only this chart takes."""
@@ -43,6 +39,15 @@ class RenderOptions(Struct, frozen=True):
     """These are the policy's file, and the command that it gives this environment."""
     allow_commands: bool = False
     """Whether a repository's own programs, such as a helmfile's hooks, may be run."""
+
+
+class RenderOptions(RenderFlags, frozen=True, kw_only=True):
+    """An environment gives these to its sources.
+
+    Each `SourceRef` keeps only those that it needs.
+    """
+
+    namespace: str = "default"
     repositories: tuple[tuple[str, str], ...] = ()
     """The policy maps each of these addresses to a folder, as seen from the working directory."""
     charts: tuple[tuple[str, str], ...] = ()
