@@ -40,7 +40,7 @@ def test_a_public_name_loads_only_what_it_needs():
 
 @pytest.mark.parametrize(
     "arguments",
-    ["plan", "plan --env=prod", "diff --base=HEAD", "render"],
+    ["plan", "plan --env=prod", "diff --base=HEAD", "write --request=web:cpu=2", "render"],
 )
 def test_plain_files_need_neither_the_cache_nor_sparing(cli, arguments):
     web_file("k8s/web.yaml")

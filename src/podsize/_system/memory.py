@@ -12,8 +12,8 @@ from podsize._model.errors import PodsizeError
 from podsize._yaml.growth import TextGrowth
 
 if TYPE_CHECKING:
-    from podsize._system.caches.printed import Printed
-    from podsize._system.caches.rendering import RenderJob, Renders
+    from podsize._system.caches.rendering import Renders
+    from podsize._system.printed import Printed, RenderJob
 
 T = TypeVar("T")
 

@@ -42,7 +42,7 @@ from podsize._sources.kustomize.origins import KustomizePatch, patched_at, patch
 from podsize._sources.kustomize.patching import patched
 from podsize._sources.provenance import FieldLayer, FieldRef, Provenance
 from podsize._sources.source import Deployed
-from podsize._system.caches.printed import Printed
+from podsize._system.printed import Printed
 from podsize._system.programs import UnavailableError
 
 _LONGEST_NAME = 53

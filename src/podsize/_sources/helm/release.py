@@ -51,7 +51,7 @@ from podsize._sources.helm.values.layers import (
 from podsize._sources.own_files import author_of
 from podsize._sources.provenance import FieldRef
 from podsize._sources.source import RenderOptions, Source, SourceRef, StandIn
-from podsize._system.caches.printed import Printed
+from podsize._system.printed import Printed
 from podsize._system.programs import BuildError, UnavailableError
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import count
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,9 +15,8 @@ from podsize._sources.helm.capabilities import Capabilities
 from podsize._sources.helm.charts.contents import unpacked
 from podsize._sources.helm.charts.listing import ChartListing
 from podsize._sources.source import RenderOptions
-from podsize._system.caches.printed import Printed, printed_objects
-from podsize._system.caches.rendering import RenderJob, Renders
 from podsize._system.checkout import Checkout
+from podsize._system.printed import Printed, RenderJob, printed_objects
 from podsize._system.programs import (
     BuildError,
     UnavailableError,
@@ -25,6 +24,9 @@ from podsize._system.programs import (
     run_program,
     scratch_folder,
 )
+
+if TYPE_CHECKING:
+    from podsize._system.caches.rendering import Renders
 
 VALUES_TEMPLATE = "podsize-values.yaml"
 VALUES_TEMPLATE_TEXT = """apiVersion: v1
@@ -174,7 +176,7 @@ def render(call: HelmCall) -> list[Printed]:
     return options.memory.rendered(job)
 
 
-def _content_of(files: ChartFiles, renders: Renders) -> tuple[object, ...]:
+def _content_of(files: ChartFiles, renders: "Renders") -> tuple[object, ...]:
     members = files.members or [("", files.path)]
     own = [(name, renders.digest_of(path)) for name, path in members if name not in files.idle]
     added = (_content_of(each, renders) for each in files.added)

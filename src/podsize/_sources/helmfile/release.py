@@ -54,8 +54,8 @@ from podsize._sources.kustomize.building.walk import mirror_of
 from podsize._sources.kustomize.folders import kustomizations_in
 from podsize._sources.kustomize.overlay import OverlaySource, built_source
 from podsize._sources.provenance import CopyOf, FieldRef
-from podsize._system.caches.printed import Printed, printed_objects
 from podsize._system.files import read_documents
+from podsize._system.printed import Printed, printed_objects
 from podsize._system.programs import BuildError, UnavailableError, one_line
 from podsize._yaml.dumping import dump_documents
 

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from podsize._model.objects.document import Json
 from podsize._sources.kustomize.building.program import kustomize_program, run_kustomize
 from podsize._sources.kustomize.kustomization import require_bounded, texts_to_load
-from podsize._system.caches.printed import Printed
-from podsize._system.caches.rendering import RenderJob
 from podsize._system.memory import Memory
+from podsize._system.printed import Printed, RenderJob
 from podsize._system.programs import scratch_folder
 from podsize._yaml.dumping import dump_documents
 from podsize._yaml.source import TextFile

@@ -1,1 +1,1 @@
-"""What podsize works out once: within a run, and between runs."""
+"""What podsize keeps between runs."""

@@ -2,31 +2,18 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from hashlib import file_digest
 
 from msgspec import Struct
 
-from podsize._system.caches.printed import Printed, has_secret, repeated_in, secret_values, trimmed
 from podsize._system.caches.renders import RenderCache
+from podsize._system.caches.trimming import has_secret, repeated_in, secret_values, trimmed
+from podsize._system.printed import Printed, RenderJob
 from podsize._system.programs import BuildError, run_program
 
 _SMALLEST_PROGRAM = 2**20
-
-
-class RenderJob(Struct, frozen=True, kw_only=True):
-    """One run of Helm or Kustomize."""
-
-    inputs: Callable[[], object]
-    """It gives all that the program is told or reads, as a value whose `repr` shows all of it."""
-    run: Callable[[], list[Printed]]
-    version: Callable[[], Sequence[str]]
-    """It gives the command that prints the program's version."""
-    may_be_kept: bool = True
-    """It is false if a Secret or the network has a part in it."""
-    is_whole: bool = False
-    """It is true if the objects go on to another program, which may need any field."""
 
 
 class _KeptRender(Struct):

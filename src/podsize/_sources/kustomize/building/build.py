@@ -33,8 +33,7 @@ from podsize._sources.kustomize.kustomization import (
 )
 from podsize._sources.kustomize.origins import Origins, without_origin
 from podsize._sources.provenance import FieldRef, WrittenAt
-from podsize._system.caches.printed import Printed
-from podsize._system.caches.rendering import RenderJob
+from podsize._system.printed import Printed, RenderJob
 from podsize._system.programs import BuildError, scratch_folder
 from podsize._yaml.source import TextFile
 

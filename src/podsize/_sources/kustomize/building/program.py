@@ -6,7 +6,7 @@ import shutil
 from itertools import takewhile
 from typing import NamedTuple
 
-from podsize._system.caches.printed import Printed, printed_objects
+from podsize._system.printed import Printed, printed_objects
 from podsize._system.programs import BuildError, UnavailableError, printed_documents, run_program
 
 ANY_FILE = "--load-restrictor=LoadRestrictionsNone"

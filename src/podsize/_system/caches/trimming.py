@@ -1,18 +1,16 @@
-"""The objects that Helm or Kustomize printed, and what of them may be kept on disk."""
+"""What of a render may be kept on disk."""
 
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
-from msgspec import Struct, json
+from msgspec import json
 from msgspec.structs import replace
 
-from podsize._model.objects.document import Document, Json, dig, position_of
-from podsize._yaml.source import Place
+from podsize._model.objects.document import Json, dig
+from podsize._system.printed import Printed
 
-_TEMPLATE = re.compile(r"# Source: [^/\n]*/([^\r\n]+)")
-_VARIABLE = re.compile(r"\$[${]")
 _IDENTITY = ("apiVersion", "kind", "metadata")
 _ONLY_COUNTED = ("Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding")
 _SECRET_KIND = re.compile(rb"""kind[\\"']*: *[\\"']*Secret\b""")
@@ -21,29 +19,6 @@ _ESCAPE = re.compile(rb"\\+(?:u[0-9a-fA-F]{4}|[nrt])?|%[0-9A-F]{2}")
 _SIGNS = bytes(code for code in range(256) if not bytes([code]).isalnum())
 _SHORTEST_SECRET = 5
 """A shorter value, such as `true` or a port, stands in other objects by chance."""
-
-
-class Printed(Struct, frozen=True, omit_defaults=True):
-    """One object of a program's output."""
-
-    data: Json
-    template: str = ""
-    """The file that printed it, from the folder of its chart."""
-    text: str = ""
-    """The object as it was printed, if it is no chart's and has variables for Flux to fill in."""
-
-
-def printed_objects(documents: Iterable[Document]) -> list[Printed]:
-    objects = []
-    for document in documents:
-        place = position_of(document)
-        assert isinstance(place, Place)
-        text = place.excerpt.source.text[place.excerpt.start : place.excerpt.end]
-        template = _TEMPLATE.search(text)
-        is_filled_later = not (template and template.start() == 0) and _VARIABLE.search(text)
-        kept = text if is_filled_later else ""
-        objects.append(Printed(document.data, template[1] if template else "", kept))
-    return objects
 
 
 def is_secret(data: Json) -> bool:
