@@ -43,7 +43,8 @@ class RenderCache:
                     content = unpacking.decompress(stream.read(LARGEST_ENTRY), LARGEST_ENTRY)
                 if unpacking.eof:
                     with suppress(OSError):
-                        os.utime(file)
+                        # The file system's own clock is too coarse to order two uses.
+                        os.utime(file, ns=(time.time_ns(),) * 2)
                     return json.decode(content, type=shape)
         return None
 
