@@ -376,3 +376,12 @@ def test_a_program_is_stopped_at_the_deadline(monkeypatch):
     put("prod/web.yaml", release())
     monkeypatch.setattr(programs, "DEADLINE_SECONDS", 0.3)
     assert "stopped at the limit" in read("prod").uncounted[0].reason
+
+
+def test_sparing_sees_the_archive_of_a_release_with_values_files(server):
+    from_repository(server, "1.0.0")
+    template = {"chart": "web", "version": "1.0.0", "valuesFiles": ["values.yaml"]}
+    template["sourceRef"] = {"kind": "HelmRepository", "name": "r"}
+    put("prod/web.yaml", release(chart={"spec": template}))
+    refs = [each.ref for each in read("prod", fetch=True).sources if each.declared_by]
+    assert [[Path(a).name for a in ref.archives()] for ref in refs] == [["1.0.0.tgz"]] * 3

@@ -14,7 +14,7 @@ from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
 
 from support import argo
-from support.flux import chart, kustomization, put, read, release, replicas, source, text, web
+from support.flux import OWN, chart, kustomization, put, read, release, replicas, source, text, web
 
 
 class GitHandler(BaseHTTPRequestHandler):
@@ -219,3 +219,12 @@ def test_the_policy_maps_a_base_in_any_spelling(cli, monkeypatch, url, path):
     mapped = (("https://github.com/acme/tool.git", "vendor"),)
     found = local_base(url, RenderOptions(repositories=mapped, checkout=Checkout(["."])))
     assert (found and found[1]) == path
+
+
+def test_a_chart_in_a_clone_is_not_spared_as_its_inputs_do_not_show_it(remote):
+    from_flux(remote, {"tag": "v1.0.0"})
+    chart("own")
+    put("cluster/own.yaml", release("own", chart={"spec": {"chart": "own", "sourceRef": OWN}}))
+    sources = (each for each in read("cluster", fetch=True).sources if hasattr(each, "release"))
+    plain = {each.key.name: each.ref.stand_in().is_plain for each in sources}
+    assert plain == {"chart": False, "own": True}

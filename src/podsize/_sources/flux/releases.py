@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
 
@@ -184,6 +184,21 @@ class FluxRelease(ChartRelease, frozen=True, kw_only=True):
             files = set(filter(self.options.checkout.holds, release.inputs()))
             return files.union(self.tree.rule_files(files))
         return real_paths(files_in(self.layers), self.options.checkout)
+
+    @property
+    def is_plain(self) -> bool:
+        """Its inputs leave out the files of a clone, which lie outside the checkout."""
+        trees = [self.tree] if self.tree else []
+        for tree in trees:
+            trees += (each.tree for each in tree.copies)
+        roots = (tree.repository.root for tree in trees if tree.repository)
+        return super().is_plain and all(map(self.options.checkout.holds, roots))
+
+    def archives(self) -> Iterable[str]:
+        """For `defaults`, `chart_files` gives a remote chart unpacked, and so no archive."""
+        if self.tree is None:
+            return list(ChartStore(self.options).files_of(self.chart).archives())
+        return super().archives()
 
     @contextmanager
     def chart_files(self) -> Iterator[ChartFiles]:
