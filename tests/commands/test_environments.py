@@ -12,7 +12,7 @@ from podsize._app.discovery.selection import require_own_clusters
 from podsize._app.discovery.specs import specs_of
 from podsize._app.environment import ClusterAccess, EnvironmentSpec
 from podsize._environments.finding.grouping import Root, grouped
-from podsize._environments.render_pool import Reader
+from podsize._environments.render_pool import Reader, Workers
 from podsize._model.policy.environments import NamedEnvironment
 from podsize._model.policy.spec import PolicySpec
 from podsize._sources.source import GivenObjects, SourceRef
@@ -266,6 +266,6 @@ def test_renders_overlap_and_each_runs_once_and_the_order_is_kept():
             meeting.wait()
             return GivenObjects([self.name])
 
-    sources = Reader(jobs=3).read([Waiting(name) for name in "abcab"])
+    sources = Reader(Workers(jobs=3)).read([Waiting(name) for name in "abcab"])
     assert [source.documents[0] for source in sources] == list("abcab")
     assert sorted(started) == list("abc")

@@ -34,7 +34,7 @@ from podsize._app.planning import (
 from podsize._app.policy_file import find_policy, policy_near
 from podsize._environments.contents import Contents, joined
 from podsize._environments.reading import Search, require_manifests
-from podsize._environments.render_pool import Reader
+from podsize._environments.render_pool import Reader, Workers
 from podsize._model.errors import PodsizeError
 from podsize._model.findings.finding import Finding
 from podsize._model.policy.spec import PolicySpec
@@ -113,7 +113,7 @@ class Run:
 
     def search(self) -> Search:
         """Start a search of the working tree. Those that are made from it share its renders."""
-        reader = Reader(self._jobs, self.listener.progress)
+        reader = Reader(Workers(self._jobs, self.listener.progress))
         uses_cache = self._uses_cache and not self.prints_objects
         memory = Memory(self.listener.note, uses_cache=uses_cache, is_whole=self.prints_objects)
         exclude = (*self.exclude, *(self.policy.exclude if self.policy else ()))

@@ -25,23 +25,19 @@ def _no_progress(title: str) -> AbstractContextManager[Report]:
     return nullcontext(lambda done, total: None)
 
 
-class Reader:
-    """It is safe to share between threads. Refs hold relative paths, so it serves one directory."""
+class Workers:
+    """The threads that run programs, and their progress bar. All readers of a run share them."""
 
     def __init__(self, jobs: int | None = None, progress: Progress = _no_progress) -> None:
-        self._jobs, self._progress = jobs or _cores(), progress
-        self._lock = threading.RLock()
-        self._files: dict[SourceRef, ReadResult] = {}
-        self._renders: dict[SourceRef, Future[ReadResult]] = {}
-        self._parts: dict[SourceRef, frozenset[str]] = {}
-        self._inputs: dict[SourceRef, frozenset[str]] = {}
-        self._done = 0
+        self.jobs, self._progress = jobs or _cores(), progress
+        self._lock = threading.Lock()
+        self._started = self._done = 0
         self._session: ExitStack | None = None
         self._running: tuple[ThreadPoolExecutor, Report] | None = None
 
     @contextmanager
     def session(self) -> Iterator[None]:
-        """The reads in this block share their workers, and one progress bar."""
+        """The reads in this block share their threads, and one progress bar."""
         if self._session is not None:
             yield
             return
@@ -51,25 +47,69 @@ class Reader:
         finally:
             self._session = self._running = None
 
+    def start(self, ref: SourceRef) -> Future[ReadResult]:
+        with self._lock:
+            if self._running is None:
+                from concurrent.futures import ThreadPoolExecutor
+
+                assert self._session is not None
+                report = self._session.enter_context(self._progress("Rendering"))
+                self._running = ThreadPoolExecutor(self.jobs), report
+                self._session.callback(self._running[0].shutdown, cancel_futures=True)
+            self._started += 1
+            pool, report = self._running
+        return pool.submit(self._render, ref, report)
+
+    def _render(self, ref: SourceRef, report: Report) -> ReadResult:
+        reading = _attempt(ref)
+        with self._lock:
+            self._done += 1
+            report(self._done, self._started)
+        return reading
+
+
+class Reader:
+    """It is safe to share between threads. Refs hold relative paths, so it serves one directory."""
+
+    def __init__(self, workers: Workers | None = None) -> None:
+        self._workers = workers or Workers()
+        self.session = self._workers.session
+        self._lock = threading.RLock()
+        self._files: dict[SourceRef, ReadResult] = {}
+        self._renders: dict[SourceRef, Future[ReadResult]] = {}
+        self._parts: dict[SourceRef, frozenset[str]] = {}
+        self._inputs: dict[SourceRef, frozenset[str]] = {}
+
     def read(self, refs: Sequence[SourceRef]) -> list[ReadResult]:
         """The results come in the order given, whichever ends first."""
         with self.session():
+            self.start(refs)
             with self._lock:
                 for ref in refs:
-                    if ref.runs_program and ref not in self._renders:
-                        self._start(ref)
-                    elif not ref.runs_program and ref not in self._files:
+                    if not ref.runs_program and ref not in self._files:
                         self._files[ref] = _attempt(ref)
             return [self._renders[r].result() if r.runs_program else self._files[r] for r in refs]
 
-    def overlapping(self, step: Callable[..., T], *arguments: Sequence[object]) -> Iterable[T]:
+    def start(self, refs: Sequence[SourceRef]) -> None:
+        """Begin to render those that run a program. This needs an open session."""
+        with self._lock:
+            new = [ref for ref in refs if ref.runs_program and ref not in self._renders]
+            for ref in self.largest_first(list(dict.fromkeys(new))):
+                self._renders[ref] = self._workers.start(ref)
+
+    def largest_first(self, refs: Sequence[SourceRef]) -> Sequence[SourceRef]:
+        """A large source that starts last would keep all cores but one waiting."""
+        is_queue = len(refs) > self._workers.jobs > 1
+        return sorted(refs, key=lambda ref: -len(self.inputs(ref))) if is_queue else refs
+
+    def overlapping(self, step: Callable[..., T], *arguments: Sequence[object]) -> list[T]:
         """This is `map` for steps that spend their time waiting for `read`."""
         with self.session():
-            if len(arguments[0]) < 2 or self._jobs == 1:
+            if len(arguments[0]) < 2 or self._workers.jobs == 1:
                 return list(map(step, *arguments))
             from concurrent.futures import ThreadPoolExecutor
 
-            pool = ThreadPoolExecutor(self._jobs)
+            pool = ThreadPoolExecutor(self._workers.jobs)
             try:
                 return list(pool.map(step, *arguments))
             finally:
@@ -100,25 +140,8 @@ class Reader:
         return index
 
     def fresh(self) -> Reader:
-        """Return a reader with the same settings that has read nothing yet."""
-        return Reader(self._jobs, self._progress)
-
-    def _start(self, ref: SourceRef) -> None:
-        if self._running is None:
-            from concurrent.futures import ThreadPoolExecutor
-
-            assert self._session is not None
-            report = self._session.enter_context(self._progress("Rendering"))
-            self._running = ThreadPoolExecutor(self._jobs), report
-            self._session.callback(self._running[0].shutdown, cancel_futures=True)
-        self._renders[ref] = self._running[0].submit(self._render, ref, self._running[1])
-
-    def _render(self, ref: SourceRef, report: Report) -> ReadResult:
-        reading = _attempt(ref)
-        with self._lock:
-            self._done += 1
-            report(self._done, len(self._renders))
-        return reading
+        """Return a reader with the same workers that has read nothing yet."""
+        return Reader(self._workers)
 
 
 class SparingReader(Reader):
@@ -130,11 +153,11 @@ class SparingReader(Reader):
         self._spared: dict[SourceRef, StandIn | None] = {}
 
     def read(self, refs: Sequence[SourceRef]) -> list[ReadResult]:
-        if new := [ref for ref in refs if ref.runs_program and ref not in self._spared]:
+        new = [ref for ref in refs if ref.runs_program and ref not in self._spared]
+        with self._reader.session():
             # Looking at a chart may download it.
-            for ref, source in zip(new, self._reader.overlapping(self._spare, new), strict=True):
-                self._spared.setdefault(ref, source)
-        rest = iter(self._reader.read([ref for ref in refs if not self._spared.get(ref)]))
+            self._reader.overlapping(self._spare_or_start, self._reader.largest_first(new))
+            rest = iter(self._reader.read([ref for ref in refs if not self._spared.get(ref)]))
         return [self._spared.get(ref) or next(rest) for ref in refs]
 
     def parts(self, ref: SourceRef) -> frozenset[str]:
@@ -149,6 +172,10 @@ class SparingReader(Reader):
         self._spared |= dict.fromkeys(refs)
         self._reader.read(refs)
         return bool(refs)
+
+    def _spare_or_start(self, ref: SourceRef) -> None:
+        if not self._spared.setdefault(ref, self._spare(ref)):
+            self._reader.start([ref])
 
     def _spare(self, ref: SourceRef) -> StandIn | None:
         with suppress(PodsizeError):  # Reading it reports the fault.

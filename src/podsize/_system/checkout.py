@@ -179,18 +179,23 @@ class Checkout:
                 break
         return real
 
-    def _real_path(self, absolute: str) -> str:
+    def _real_path(self, absolute: str, links: int = 0) -> str:
         """This is `os.path.realpath`, but it looks at each folder on the way only once."""
         folder, _, name = absolute.rpartition(os.sep)
-        if name in ("", ".", "..") or not folder:
+        if name in ("", ".", "..") or not folder or links > _MOST_LINKS:
             return os.path.realpath(absolute)
         if (above := self._folders.get(folder)) is None:
-            above = self._real_path(folder).rstrip(os.sep)
+            above = self._real_path(folder, links).rstrip(os.sep)
             if os.path.isdir(above):
                 self._folders[folder] = above
         path = above + os.sep + name
         # A name that the locale cannot spell must raise here, and not pass for a missing file.
-        return os.path.realpath(path) if os.path.islink(os.fsencode(path)) else path
+        if not os.path.islink(os.fsencode(path)):
+            return path
+        target = os.readlink(path)
+        # A revision's scratch tree is made of links with absolute targets.
+        is_absolute = target.startswith(os.sep)
+        return self._real_path(target, links + 1) if is_absolute else os.path.realpath(path)
 
     def _is_allowed(self, real: str) -> bool:
         """CI may keep a token in .git, so that counts as outside."""

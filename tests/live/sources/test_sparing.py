@@ -483,3 +483,14 @@ def test_a_write_renders_no_other_environments_leaves(cli, calls, layout):
     assert [(each["name"], "production" in each["environment"]) for each in changed] == [
         ("web", True)
     ]
+
+
+def test_both_sides_of_a_diff_share_the_limit_of_jobs(cli, calls, monkeypatch, tmp_path_factory):
+    chart_of_applications(values_with())
+    commit()
+    text("charts/root/templates/more.yaml", "# Every root differs now.")
+    running = tmp_path_factory.mktemp("running")
+    look = f"touch {running}/$$; ls {running} | wc -l >>{running}.log; sleep 0.1; rm {running}/$$"
+    monkeypatch.setenv(calls.BEFORE, look)
+    assert cli("diff", ".", "--base=HEAD", "--jobs=2").out == "No changes.\n"
+    assert max(map(int, Path(f"{running}.log").read_text().split())) <= 2

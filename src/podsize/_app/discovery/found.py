@@ -90,7 +90,7 @@ class Discovery:
 
     def _read(self) -> None:
         reader = self.search.reader
-        self._by_spec = list(reader.overlapping(self._found, self.specs, self._destinations))
+        self._by_spec = reader.overlapping(self._found, self.specs, self._destinations)
         self.environments = [each for own in self._by_spec for each in own]
         if any(each.rests_on for each in self.environments):
             starts = dict.fromkeys(each.contents.starts for each in self.environments)

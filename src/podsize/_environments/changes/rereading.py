@@ -166,8 +166,9 @@ class Rereading:
                 for each in self._compared(starts, _read_again(starts, stale, trial), files, stale)
                 if each.is_touched or not isinstance(each.before, StandIn)
             ]
-            before = _rendered([each.before for each in reached], self.search.reader)
-            after = _rendered([each.after for each in reached], trial.reader)
+            sources = [each.before for each in reached], [each.after for each in reached]
+            readers = self.search.reader, trial.reader
+            before, after = trial.reader.overlapping(_rendered, sources, readers)
         sides = zip(reached, before, after, strict=True)
         return [replace(each, before=was, after=now) for each, was, now in sides]
 

@@ -28,6 +28,7 @@ class Renders:
     def __init__(self, *, uses_cache: bool) -> None:
         self._cache = RenderCache() if uses_cache else None
         self._printed: dict[str, list[Printed]] = {}
+        self._running: dict[str, threading.Lock] = {}
         self._given: dict[tuple[str, bool], list[Printed]] = {}
         self._digests: dict[tuple[str, tuple[int, ...]], str] = {}
         self._versions: dict[str, str] = {}
@@ -47,8 +48,9 @@ class Renders:
         kept = cache.get(key, _KeptRender) if cache else None
         if cache and kept and kept.version == self._version(job.version(), cache):
             return kept.objects
-        if inputs not in self._printed:
-            self._printed[inputs] = job.run()
+        with self._running.setdefault(inputs, threading.Lock()):
+            if inputs not in self._printed:
+                self._printed[inputs] = job.run()
         whole = self._printed[inputs]
         objects = whole if job.is_whole else trimmed(whole)
         if self._cache:

@@ -84,7 +84,6 @@ def diff_since(base: str, run: Run, *, plans_all: bool = True) -> Diff:
     present = [replace(spec, paths=tuple(filter(os.path.lexists, spec.paths))) for spec in specs]
     plans_all |= bool(run.overrides)
     spares = bool(run.only) or not plans_all
-    now = Discovery(present, search, spares=spares)
     revision, changes = _revision(base, run, specs, paths)
     with run.checkout.with_changes(changes) as then:
         for path in paths:
@@ -92,7 +91,18 @@ def diff_since(base: str, run: Run, *, plans_all: bool = True) -> Diff:
                 raise PodsizeError(f"{path}: no such file or directory, now or at {base}.")
         with _errors_at(base):
             earlier, old_search, policy = _earlier_side(run, specs, search.of(then))
-            was = Discovery(earlier, old_search, spares=spares)
+
+        def found(own: Sequence[EnvironmentSpec], side: Search) -> Discovery | PodsizeError:
+            try:
+                return Discovery(own, side, spares=spares)
+            except PodsizeError as error:
+                return error
+
+        now, was = search.reader.overlapping(found, (present, earlier), (search, old_search))
+        if isinstance(now, PodsizeError):
+            raise now
+        if isinstance(was, PodsizeError):
+            raise PodsizeError(*at_revision(base, was.args))
         changed = None if plans_all or policy != run.policy else frozenset(then.changed)
         others = [spec for spec in run.specs if spec not in specs]
         before, after = _rendered(was, now, run.only, changed, others)
