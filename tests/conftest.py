@@ -1,4 +1,5 @@
 import json
+import shutil
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -6,6 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from podsize._cli.main import run
+
+HAS_GIT = bool(shutil.which("git"))
 
 settings.register_profile(
     "seeded",
@@ -15,6 +18,20 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """`make test` needs only Python and make, so a test that runs git is skipped without it."""
+    try:
+        return (yield)
+    except FileNotFoundError as error:
+        if error.filename == "git" and not HAS_GIT:
+            pytest.skip("git is absent")
+        raise
+
+
+pytest_runtest_setup = pytest_runtest_call
 
 
 class Result(NamedTuple):

@@ -123,6 +123,7 @@ def test_new_and_deleted_paths(cli, tmp_path):
     assert "never: no such file" in cli("diff", "never", "--base", "HEAD").err
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="git is absent")
 def test_git_problems_are_named_with_their_fix(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
     write_yaml(tmp_path / "repo/web.yaml", deployment(APP))

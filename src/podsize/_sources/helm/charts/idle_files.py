@@ -18,8 +18,9 @@ _OTHER_YAML = re.compile(
 )
 _FILES = re.compile(
     rb"""[."`]Files\b(?:\.(?:Get|GetBytes|Glob|Lines) +(?:\( *printf +)?"([\w./-]*))?"""
+    rb"|\bto\w*(?:Json|Yaml) +\$[\s|)}]"
 )
-"""The group is the start of the file's name. If it is empty, any file may be read."""
+"""The group is the start of the file's name. Without one, as in `toJson $`, any may be read."""
 _RENDERED = ("templates/", "charts/", "values.yaml")
 
 
