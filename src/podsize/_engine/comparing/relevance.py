@@ -12,7 +12,7 @@ from podsize._admission.runtimes import may_set_heap
 from podsize._kinds.builtin import BUILT_IN
 from podsize._model.objects.document import Json
 from podsize._model.objects.manifest import group_of
-from podsize._model.objects.nested import leaves
+from podsize._model.objects.nested import children, leaves
 
 _CONTAINERS = ("containers", "initContainers")
 _LABELS = (("metadata", "labels"), ("metadata", "annotations"))
@@ -81,10 +81,7 @@ def _tags(value: Any) -> set[str]:
     """Return the tags of the images in a workload."""
     if isinstance(value, dict) and isinstance(image := value.get("image"), str):
         return {image.partition("@")[0].rpartition(":")[2]}
-    children = (
-        value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    )
-    return set().union(*map(_tags, children))
+    return {tag for _, child in children(value) for tag in _tags(child)}
 
 
 def _metadata(metadata: Any, tags: Collection[str] = ()) -> Any:

@@ -54,7 +54,8 @@ class Renders:
         whole = self._printed[inputs]
         objects = whole if job.is_whole else trimmed(whole)
         if self._cache:
-            repeated = repeated_in(trimmed(whole), secret_values(whole))
+            without_secrets = trimmed(whole) if job.is_whole else objects
+            repeated = repeated_in(without_secrets, secret_values(whole))
             self._passed_on.update(repeated)
             if repeated or has_secret(objects) or repeated_in(inputs, self._passed_on.copy()):
                 return objects
