@@ -118,11 +118,17 @@ def counts(findings: Sequence[Finding], uncounted: Sequence[Uncounted]) -> str:
 
 
 def _fit(checks: Sequence[Check]) -> str:
+    if not any(check.verdicts for check in checks):
+        return "-"
+    found = {pair for check in checks for pair in check.verdicts.items()}
+    # The rehearsal has no verdicts, but it may doubt a release that the other checks let pass.
+    rehearsals = (check for check in checks if isinstance(check, RehearsalCheck))
+    found |= {(each.scenario, each.verdict) for check in rehearsals for each in check.judgements()}
     for verdict in ("does-not-fit", "unknown"):
         for scenario in SCENARIOS[1:]:
-            if any(check.verdicts.get(scenario) == verdict for check in checks):
+            if (scenario, verdict) in found:
                 return verdict if scenario == "declared" else f"{verdict} at {scenario}"
-    return "fits" if any(check.verdicts for check in checks) else "-"
+    return "fits"
 
 
 def _harm(analysis: Analysis) -> tuple[int, ...]:
