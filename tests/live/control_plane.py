@@ -103,6 +103,8 @@ class ControlPlane:
                 "kube-controller-manager",
                 common,
                 "--controllers=*,-node-lifecycle-controller,-taint-eviction-controller",
+                # A quota can miss a new object until the next recount, by default in 5 minutes.
+                "--resource-quota-sync-period=20s",
             )
 
     def start_api_server(self):
