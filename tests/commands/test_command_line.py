@@ -88,7 +88,8 @@ def test_plan_imports_nothing_heavy():
     stderr = run_podsize("plan", "k8s", cwd=SHOP, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     imported = {line.rpartition("|")[2].strip() for line in stderr.splitlines()}
     assert "yaml" in imported
-    assert not imported & {"numpy", "httpx2", "lightkube", "jinja2", "starlette", "rich.console"}
+    heavy = {"cryptography", "httpx2", "jinja2", "lightkube", "numpy", "rich.console", "starlette"}
+    assert not imported & heavy
 
 
 def start(*args, **options):

@@ -11,6 +11,8 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from podsize._system.caches import renders
 
@@ -36,17 +38,16 @@ def chart(cli, calls):
 
 
 @pytest.fixture
-def kept(cache_folder):
-    """All that the cache holds, unpacked."""
+def kept(monkeypatch):
+    """All that the cache holds, as someone who has the inputs can read it."""
+    keys, put = [], renders.RenderCache.put
 
-    def read():
-        files = list((cache_folder / "renders").iterdir())
-        texts = (
-            zlib.decompressobj(zdict=f.name.encode()).decompress(f.read_bytes()) for f in files
-        )
-        return b"".join(texts).decode()
+    def noting(cache, key, value):
+        keys.append(key)
+        put(cache, key, value)
 
-    return read
+    monkeypatch.setattr(renders.RenderCache, "put", noting)
+    return lambda: str([renders.RenderCache().get(key, object) for key in keys])
 
 
 def secret(name="login", **fields):
@@ -287,6 +288,21 @@ def test_nothing_of_a_secret_is_kept(cli, kept, make):
     assert ENCODED not in kept()
 
 
+def test_a_password_in_no_secret_cannot_be_read_from_the_cache(cli, calls, cache_folder, kept):
+    settings = secret(kind="ConfigMap", data={"password": PASSWORD})
+    write_yaml(Path("charts/web/templates/settings.yaml"), settings)
+    planned_thrice(cli, "charts/web")
+    assert (calls.taken(), PASSWORD in kept()) == ({"helm": 2}, True)
+    (entry,) = (cache_folder / "renders").iterdir()
+    content = entry.read_bytes()
+    assert PASSWORD.encode() not in content
+    for start in range(32):
+        with pytest.raises(zlib.error):
+            zlib.decompress(content[start:])
+    with pytest.raises(InvalidTag):
+        AESGCM(bytes.fromhex(entry.stem)).decrypt(content[:12], content[12:], None)
+
+
 def test_a_size_from_a_secret_is_not_kept(cli, kept):
     values = {"values.yaml": "resources: {requests: {memory: 7777Mi}}"}
     flux(secret(stringData=values), release(valuesFrom=[{"kind": "Secret", "name": "login"}]))
@@ -312,7 +328,7 @@ def test_it_is_private(cli, cache_folder):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda old: b"", lambda old: old[:-3], lambda old: old[:40] + b"x" + old[41:], zlib.compress],
+    [lambda old: b"", lambda old: old[:-3], lambda old: old[:40] + old[41:], zlib.compress],
 )
 def test_a_damaged_entry_is_a_miss(cli, calls, cache_folder, damage):
     first = cli("plan", "charts/web")

@@ -2,6 +2,9 @@
 
 A file is put in place by a rename, so runs need no lock, and a killed one leaves no half entry.
 A cache that cannot be read or written only costs time.
+
+Any field may hold a password, so each entry is encrypted with a digest of what went into it. That
+key is stored nowhere. Whoever can work it out has the inputs, and could render them anyway.
 """
 
 import os
@@ -12,6 +15,8 @@ from functools import cached_property
 from hashlib import sha256
 from typing import TypeVar
 
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from msgspec import MsgspecError, json
 
 from podsize._model.version import __version__
@@ -24,7 +29,8 @@ LARGEST_ENTRY = 64 * 2**20
 """This is its size unpacked."""
 _UNUSED_SECONDS = 7 * 86400
 _WRITING_SECONDS = 60
-_SUFFIX = ".json.zlib"
+_SUFFIX = ".render"
+_NONCE_BYTES = 12
 
 
 class RenderCache:
@@ -35,37 +41,37 @@ class RenderCache:
         self._is_pruned = False
 
     def get(self, key: str, shape: type[T]) -> T | None:
-        with suppress(OSError, zlib.error, MsgspecError, ValueError, RecursionError):
+        with suppress(OSError, InvalidTag, MsgspecError, ValueError, RecursionError):
             if self._is_private:
-                with open(file := self._file(key), "rb") as stream:
-                    # The checksum also covers the key, so a file under another name is a miss.
-                    unpacking = zlib.decompressobj(zdict=os.path.basename(file).encode())
-                    content = unpacking.decompress(stream.read(LARGEST_ENTRY), LARGEST_ENTRY)
-                if unpacking.eof:
-                    with suppress(OSError):
-                        # The file system's own clock is too coarse to order two uses.
-                        os.utime(file, ns=(time.time_ns(),) * 2)
-                    return json.decode(content, type=shape)
+                file, cipher = self._entry(key)
+                with open(file, "rb") as stream:
+                    nonce = stream.read(_NONCE_BYTES)
+                    packed = cipher.decrypt(nonce, stream.read(LARGEST_ENTRY), None)
+                with suppress(OSError):
+                    # The file system's own clock is too coarse to order two uses.
+                    os.utime(file, ns=(time.time_ns(),) * 2)
+                return json.decode(zlib.decompress(packed), type=shape)
         return None
 
     def put(self, key: str, value: object) -> None:
         from tempfile import NamedTemporaryFile
 
-        content, file = json.encode(value), self._file(key)
+        content = json.encode(value)
         if len(content) >= LARGEST_ENTRY or not self._is_private:
             return
-        packing = zlib.compressobj(1, zdict=os.path.basename(file).encode())
+        (file, cipher), nonce = self._entry(key), os.urandom(_NONCE_BYTES)
         with suppress(OSError):
             with NamedTemporaryFile(dir=self._folder, delete=False) as stream:
-                stream.write(packing.compress(content) + packing.flush())
+                stream.write(nonce + cipher.encrypt(nonce, zlib.compress(content, 1), None))
             os.rename(stream.name, file)
             if not self._is_pruned:
                 self._is_pruned = True
                 self._prune()
 
-    def _file(self, key: str) -> str:
-        name = sha256(f"{__version__} {key}".encode(errors="surrogatepass")).hexdigest()
-        return f"{self._folder}/{name}{_SUFFIX}"
+    def _entry(self, key: str) -> tuple[str, AESGCM]:
+        """Return the entry's file, whose name does not give the digest away, and its cipher."""
+        digest = sha256(f"{__version__} {key}".encode(errors="surrogatepass")).digest()
+        return f"{self._folder}/{sha256(digest).hexdigest()}{_SUFFIX}", AESGCM(digest)
 
     @cached_property
     def _is_private(self) -> bool:
