@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from podsize._environments.contents import Starts
 from podsize._environments.reading import Search
+from podsize._kinds.in_text import may_hold_uncounted
 from podsize._sources.helm.charts.contents import texts_in
 from podsize._sources.registry import PACKAGINGS
 from podsize._sources.source import StandIn
@@ -41,6 +42,9 @@ class SourceTexts:
     def may_deploy(self, source: StandIn) -> bool:
         return self.mentions(source, _LOOKED_FOR)
 
+    def may_hold_uncounted(self, source: StandIn) -> bool:
+        return self._has(source, may_hold_uncounted)
+
     def may_select(self, source: StandIn, values: Iterable[str]) -> bool:
         """Tell whether it may select other objects by one of these values of a label."""
         pattern = rf"(?<![\w/.-])({_any_of(values)})(?![\w.-])"
@@ -59,20 +63,22 @@ class SourceTexts:
 
     def mentions(self, source: StandIn, pattern: str) -> bool:
         """Tell whether the regular expression matches its settings, its files or its charts."""
-        memory, compiled = self._search.memory, re.compile(pattern.encode(errors="replace"))
-        inputs = self._search.reader.inputs(source.ref)
+        return self._has(source, re.compile(pattern.encode(errors="replace")).search)
+
+    def _has(self, source: StandIn, test: Callable[[bytes], object]) -> bool:
+        memory, inputs = self._search.memory, self._search.reader.inputs(source.ref)
         archives = memory.once((SourceTexts, source, self._downloads), lambda: self._charts(source))
 
         def is_in(file: str, read: Callable[[str], bytes] = self._content) -> bool:
             def search() -> bool:
                 # In UTF-16, each letter has a zero byte beside it.
                 texts = (text.replace(b"\0", b"") for text in texts_in(file, read(file)))
-                return any(map(compiled.search, texts))
+                return any(map(test, texts))
 
-            return memory.once((compiled, file), search)
+            return memory.once((test, file), search)
 
-        in_files = memory.once((compiled, inputs), lambda: any(map(is_in, sorted(inputs))))
-        is_given = compiled.search(repr(source.settings).encode(errors="replace"))
+        in_files = memory.once((test, inputs), lambda: any(map(is_in, sorted(inputs))))
+        is_given = test(repr(source.settings).encode(errors="replace"))
         return in_files or bool(is_given) or any(is_in(each, read_bytes) for each in archives)
 
     def _charts(self, source: StandIn) -> list[str]:

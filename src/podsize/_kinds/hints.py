@@ -17,6 +17,9 @@ _OTHER_OBJECTS = frozenset(
 """A count below one of these keys is a setting, or belongs to something outside the cluster."""
 _MOST_DEPTH = 4
 _SCALER = "(?i)scaler$|scaling(policy)?$|[hv]pa$"
+_KEYS = "|".join((_REPLICAS, *_BARE_COUNTS, "containers", "requests", "limits", "scaleTargetRef"))
+HINT_WORDS = rf"""\b({_KEYS})["']?:|kind\W{{1,4}}\w*([sS]cal(er|ing)|[HV]PA)"""
+"""This finds the same hints, and those of a container, in an object's text."""
 
 
 def replica_count(manifest: Manifest) -> Path | None:

@@ -312,6 +312,47 @@ def test_an_annotation_counts_if_the_policy_names_it(diff):
     assert diff()[0] == "1 workload changed; new: 1 error."
 
 
+@pytest.mark.parametrize(
+    ("kind", "spec", "is_counted"),
+    [
+        ("example.com/v1 Cache", {"replicas": 3}, False),
+        ("example.com/v1 Cache", {"resources": {"limits": {"memory": "1Gi"}}}, False),
+        ("example.com/v1 QueueScaler", {}, False),
+        ("minio.min.io/v2 Tenant", {}, False),
+        ("operators.coreos.com/v1alpha1 Subscription", {}, False),
+        ("gateway.networking.k8s.io/v1 Gateway", {"gatewayClassName": "istio"}, False),
+        ("external-secrets.io/v1 ExternalSecret", {"refreshInterval": "1h"}, True),
+    ],
+)
+def test_no_changes_means_that_what_the_change_does_not_reach_is_counted_too(
+    cli, calls, kind, spec, is_counted
+):
+    other = json.dumps(manifest(*kind.split(), "other", spec))
+    flux_overlays(web=workload("web"), other=other)
+    commit()
+    flux_overlays(web=workload("web", tag="v2"), other=other)
+    own, runs = cli("diff", ".", "--base=HEAD"), calls.taken().total()
+    assert own == cli("diff", ".", "--base=HEAD", "--all")
+    told = "No changes.\n" if is_counted else "What was counted is the same; 1 not counted.\n"
+    assert (own.out, runs) == (told, 2 if is_counted else 3)
+
+
+@pytest.mark.parametrize(
+    ("start", "told", "runs"),
+    [
+        ("kind: List\nitems:\n  -", "What was counted is the same; 1 not counted.\n", 3),
+        ("kind: ConfigMap\nmetadata: {name: a}\ndata:\n  script: |", "No changes.\n", 2),
+    ],
+)
+def test_an_indented_object_is_rendered_only_in_a_list(cli, calls, start, told, runs):
+    inner = "apiVersion: argoproj.io/v1alpha1\n    kind: Workflow\n    metadata: {name: a}\n"
+    other = f"apiVersion: v1\n{start}\n    {inner}"
+    flux_overlays(web=workload("web"), other=other)
+    commit()
+    flux_overlays(web=workload("web", tag="v2"), other=other)
+    assert (cli("diff", ".", "--base=HEAD").out, calls.taken().total()) == (told, runs)
+
+
 def test_an_overlay_in_utf_16_can_deploy_others(diff):
     chart()
     flux_overlays(apps="")

@@ -3,6 +3,7 @@
 Both sides start with a stand-in for each chart and overlay that deploys nothing. Two stand-ins with
 the same settings and the same unchanged files would give the same objects, so they stay. The others
 are rendered. If their objects differ in a way that a plan can show, the whole environment is.
+"No changes" says that all was counted, so a source that may hold an unknown kind is rendered too.
 """
 
 from collections import Counter, defaultdict
@@ -53,7 +54,10 @@ def _needed(
     if not (was and now and whole):
         return whole
     before, after = _by_content(was, old, changed), _by_content(now, new, changed)
-    if reached := [*_unmatched(before, after), *_unmatched(after, before)]:
+    reached = [*_unmatched(before, after), *_unmatched(after, before)]
+    for environment, side in ((was, old), (now, new)):
+        reached += filter(side.texts.may_hold_uncounted, environment.contents.stand_ins)
+    if reached:
         return reached
     is_alike = _is_alike(was.contents, now.contents, is_exact=new.knows_cluster)
     return [] if is_alike and not _may_be_selected(was.contents, now, new) else whole
