@@ -16,7 +16,7 @@ from podsize._sources.registry import PACKAGINGS
 from podsize._sources.source import StandIn
 from podsize._system.files import read_bytes
 
-_LOOKED_FOR = "|".join(each.looks_for for each in PACKAGINGS if each.looks_for)
+_LOOKED_FOR = [pattern for each in PACKAGINGS for pattern in each.looks_for]
 _WORKLOAD = r"kind\W{1,4}(Deployment|StatefulSet|DaemonSet|Job|CronJob|Rollout)\b"
 _HOLDERS = {
     "ConfigMap": r"kind\W{1,4}ConfigMap\b|[cC]onfig[mM]ap[gG]enerator",
@@ -40,7 +40,7 @@ class SourceTexts:
         return bool(has_pods) and not self.may_deploy(source)
 
     def may_deploy(self, source: StandIn) -> bool:
-        return self.mentions(source, _LOOKED_FOR)
+        return self._has(source, _is_looked_for)
 
     def may_hold_uncounted(self, source: StandIn) -> bool:
         return self._has(source, may_hold_uncounted)
@@ -89,6 +89,11 @@ class SourceTexts:
         """It raises for a path outside the checkout, whose source is then rendered."""
         checkout = self._search.checkout
         return checkout.read_bytes(path) if checkout.is_file(path) else b""
+
+
+def _is_looked_for(text: bytes) -> bool:
+    """Searching for each in turn is many times faster than for one of them."""
+    return any(re.search(pattern.encode(), text) for pattern in _LOOKED_FOR)
 
 
 def _any_of(texts: Iterable[str]) -> str:

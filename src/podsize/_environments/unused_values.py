@@ -6,6 +6,7 @@ One file may serve several releases. So a value is reported only if none of its 
 from collections.abc import Sequence
 
 from podsize._environments.contents import Contents, joined
+from podsize._environments.render_pool import Reader
 from podsize._model.findings.finding import Finding
 from podsize._sources.helm.unused.findings import in_helm_values
 from podsize._sources.provenance import FieldRef
@@ -13,9 +14,9 @@ from podsize._sources.sizes import unused_finding, value_line
 from podsize._sources.source import Source
 
 
-def unused_values(environments: Sequence[Contents]) -> dict[Source, list[Finding]]:
+def unused_values(environments: Sequence[Contents], reader: Reader) -> dict[Source, list[Finding]]:
     whole = joined(environments)
-    findings = in_helm_values(whole.sources, whole.origins)
+    findings = in_helm_values(whole.sources, whole.origins, reader.overlapping)
     verdicts = {each: _overlay_verdicts(each) for each in whole.sources if each.is_overlay}
     used = {value_line(at) for each in verdicts.values() for at, fault in each if not fault}
     for source, each in verdicts.items():

@@ -31,8 +31,8 @@ class Packaging(Struct, frozen=True, kw_only=True, eq=False):
     """Whether it uses only the files that it lists, so that others below it may be unused."""
     deployers: Mapping[tuple[str, str], str] = {}
     """This names each group and kind's `Expander`, as `module:function`. It is imported on use."""
-    looks_for: str = ""
-    """This regular expression matches the text of any object that the expanders need.
+    looks_for: tuple[str, ...] = ()
+    """One of these regular expressions matches the text of any object that the expanders need.
 
     A ConfigMap or Secret that they ask for by name need not match.
     """
@@ -47,7 +47,7 @@ PACKAGINGS = (
     Packaging(is_declared=names_command, ref_at=command_in),
     Packaging(markers=KUSTOMIZATION_FILES, ref_at=overlay_at, lists_files=True),
     Packaging(
-        markers=(CHART_FILE,), ref_at=ChartRef, stage=2, looks_for="CustomResourceDefinition"
+        markers=(CHART_FILE,), ref_at=ChartRef, stage=2, looks_for=("CustomResourceDefinition",)
     ),
     Packaging(
         claims=is_helmfile,
@@ -67,7 +67,7 @@ PACKAGINGS = (
                 "podsize._sources.flux.operator.resource_sets:expand"
             ),
         },
-        looks_for=r"\.fluxcd\.io/v\d|fluxcd\.controlplane\.io/v\d|(helm|kustomize)-controller",
+        looks_for=(r"fluxcd(\.controlplane)?\.io/v\d", "helm-controller", "kustomize-controller"),
     ),
     Packaging(
         deployers={
@@ -78,7 +78,11 @@ PACKAGINGS = (
                 "podsize._sources.argocd.sets.application_set:expand_application_set"
             ),
         },
-        looks_for=r"""(kind\W{1,4}|")Application(Set)?\b|argoproj\.io/secret-type""",
+        looks_for=(
+            r"kind\W{1,4}Application(Set)?\b",
+            r'"Application(Set)?\b',
+            r"argoproj\.io/secret-type",
+        ),
     ),
 )
 """They are in falling precedence."""

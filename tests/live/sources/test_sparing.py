@@ -489,6 +489,7 @@ def test_two_folders_with_env_still_name_a_changed_file_that_nothing_read(cli, m
         ('{{ .Files.Get (printf "tags/%s" "a") }}', 0),
         ('# {{ .Files.Get "values-dev.yaml" | quote }}', 1),
         ("# {{ toJson $ | sha256sum }}", 1),
+        ("# {{ mustToJson $ | sha256sum }}", 1),
         ("# {{ .Files.Glob .Values.setting | len }}", 1),
     ],
 )

@@ -21,13 +21,14 @@ def with_unused_values(
         return list(environments)
     from podsize._environments.unused_values import unused_values
 
-    found = unused_values(every)
+    found = unused_values(every, search.reader)
     files = {search.checkout.resolved(f.file) for own in found.values() for f in own if f.file}
     if files and specs:
         with suppress(PodsizeError):  # A fault of another environment is not this run's.
             others = discover_others(specs, search)
             others.render_readers(files)
-            found = unused_values([*every, *(each.contents for each in others.readers_of(files))])
+            readers = (each.contents for each in others.readers_of(files))
+            found = unused_values([*every, *readers], search.reader)
 
     def told(contents: Contents) -> Contents:
         own = (finding for source in contents.sources for finding in found.get(source, ()))

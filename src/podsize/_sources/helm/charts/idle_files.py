@@ -16,9 +16,11 @@ from podsize._system.files import read_bytes
 _OTHER_YAML = re.compile(
     r"(?!\.|(templates|charts|crds)/|(Chart|values|requirements)\.yaml\Z).*\.ya?ml", re.DOTALL
 )
-_FILES = re.compile(
-    rb"""[."`]Files\b(?:\.(?:Get|GetBytes|Glob|Lines) +(?:\( *printf +)?"([\w./-]*))?"""
-    rb"|\bto\w*(?:Json|Yaml) +\$[\s|)}]"
+# Each starts with fixed letters, which makes a search of a large file many times faster.
+_FILES = (
+    rb"""Files(?<=[."`]Files)\b(?:\.(?:Get|GetBytes|Glob|Lines) +(?:\( *printf +)?"([\w./-]*))?""",
+    rb"Json +\$[\s|)}]()",
+    rb"Yaml +\$[\s|)}]()",
 )
 """The group is the start of the file's name. Without one, as in `toJson $`, any may be read."""
 _RENDERED = ("templates/", "charts/", "values.yaml")
@@ -29,7 +31,7 @@ def idle_files(files: ChartFiles) -> frozenset[str]:
     if not any(_OTHER_YAML.fullmatch(name) for name, _ in files.members):
         return frozenset()
     unread, texts = dict(files.members), list(_templates(files))
-    while starts := tuple({start.decode() for text in texts for start in _FILES.findall(text)}):
+    while starts := tuple(_names_read(texts)):
         # `tpl` may treat a file that was read as a template, which can then read further ones.
         read = [name for name in unread if name.startswith(starts)]
         texts = [read_bytes(unread.pop(name)) for name in read]
@@ -38,7 +40,12 @@ def idle_files(files: ChartFiles) -> frozenset[str]:
 
 def uses_files(values: Iterable[bytes]) -> bool:
     """Whether a value names `.Files`. That matters, as `tpl` may treat it as a template."""
-    return any(map(_FILES.search, values))
+    return bool(_names_read(values))
+
+
+def _names_read(texts: Iterable[bytes]) -> set[str]:
+    """Return how the names of the files start that these texts may read."""
+    return {start.decode() for text in texts for each in _FILES for start in re.findall(each, text)}
 
 
 def _templates(files: ChartFiles) -> Iterator[bytes]:

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from functools import cached_property
+from functools import cache
 from typing import Protocol, Self
 
 from podsize._engine.changes.layers import Identity, by_identity
@@ -36,10 +36,15 @@ class Sandbox:
         self._path, self._release = source.path, source.release.without_policy_layer()
         self.declared = source.declared
         """These are its objects, without what a policy derives."""
+        # In Python 3.11, a `cached_property` would make all sandboxes wait for each other.
+        self._values = cache(self._shown_values)
 
-    @cached_property
+    @property
     def values(self) -> Json:
         """These are the values that the templates see, with subcharts' defaults and `--set`."""
+        return self._values()
+
+    def _shown_values(self) -> Json:
         for each in self._release.showing_values().documents():
             if each.data["kind"] == "PodsizeValues":
                 return dict(json.loads(base64.b64decode(each.data["json"])))

@@ -1,7 +1,8 @@
 """The findings on values that no release reads, each at the line where the user wrote it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from typing import Any, TypeVar
 
 from podsize._model.findings.finding import Finding
 from podsize._model.objects.document import path_text
@@ -13,10 +14,15 @@ from podsize._sources.provenance import FieldRef
 from podsize._sources.sizes import unused_finding, value_line
 from podsize._sources.source import Source
 
+T = TypeVar("T")
+
 
 def in_helm_values(
-    sources: Sequence[Source], origins: Mapping[Source, Manifest]
+    sources: Sequence[Source],
+    origins: Mapping[Source, Manifest],
+    overlapping: Callable[..., Iterable[Any]],
 ) -> dict[Source, list[Finding]]:
+    """`overlapping` is a `map` for steps that wait for Helm."""
     holders = {document: each for each in sources for document in each.documents}
     sizes_of = cache(ReleaseSizes)
     releases = [each for each in sources if isinstance(each, ReleaseSource)]
@@ -47,12 +53,19 @@ def in_helm_values(
 
         return {each: [p for p in paths if is_kept(each, p)] for each, paths in doubted.items()}
 
+    def probed(step: Callable[..., T], paths: dict[ReleaseSource, list[Path]]) -> dict[Source, T]:
+        own = [each for each in releases if paths[each]]
+        results = overlapping(step, list(map(sizes_of, own)), [paths[each] for each in own])
+        return dict(zip(own, results, strict=True))
+
     doubted = by_all_readers({each: sizes_of(each).doubted() for each in releases})
-    unread = by_all_readers({each: sizes_of(each).unread(doubted[each]) for each in releases})
+    confirmed = probed(ReleaseSizes.unread, doubted)
+    unread = by_all_readers({each: confirmed.get(each, []) for each in releases})
+    keys = probed(ReleaseSizes.keys_read, unread)
     findings: dict[Source, list[Finding]] = {}
     for source, paths in unread.items():
         places = {path: written(source, path)[0] for path in paths}
-        findings[source] = list(_findings(places, sizes_of(source).keys_read(paths)))
+        findings[source] = list(_findings(places, keys.get(source, {})))
     return findings
 
 
