@@ -20,6 +20,7 @@ from podsize._yaml.editing.layout import Splice, spliced
 from podsize._yaml.source import TextFile
 
 _SPARE = ".podsize-{}.tmp"
+_TWICE = "two inputs would change it. Write them one at a time."
 _CHANGED = "it changed while podsize was working. Run again."
 
 
@@ -43,8 +44,8 @@ def edit_between(name: str, old: bytes | None, new: bytes | None) -> FileEdit:
 
 def replace_files(edits: Sequence[FileEdit], checkout: Checkout) -> None:
     """Write every new content beside its file, and only then move each into place, in order."""
-    targets = [checkout.real(edit.source.name) for edit in edits]
-    with _staged(edits, targets) as move_all, held_back(), journal_of(_steps(edits, targets)):
+    steps = [_step(edit, checkout.real(edit.source.name)) for edit in edits]
+    with _staged(edits, steps) as move_all, held_back(), journal_of(steps):
         move_all()
 
 
@@ -59,7 +60,7 @@ def undo_interrupted(paths: Sequence[str], checkout: Checkout, *, dry_run: bool)
             notes.append(f"a write was interrupted, and files changed since. Check {names}.")
         elif done and not dry_run:
             edits = [edit_between(each.file, each.new, each.old) for each in reversed(done)]
-            with _staged(edits, [edit.source.name for edit in edits]) as move_all:
+            with _staged(edits, [_step(edit, edit.source.name) for edit in edits]) as move_all:
                 move_all()
             notes.append(f"a write was interrupted, so podsize first put back {names}.")
         elif done:
@@ -67,23 +68,19 @@ def undo_interrupted(paths: Sequence[str], checkout: Checkout, *, dry_run: bool)
     return notes
 
 
-def _steps(edits: Sequence[FileEdit], targets: Sequence[str]) -> list[JournalEntry]:
-    return [
-        JournalEntry(
-            target,
-            None if edit.creates else edit.source.encode(edit.source.text),
-            None if edit.removes else edit.content(),
-        )
-        for edit, target in zip(edits, targets, strict=True)
-    ]
+def _step(edit: FileEdit, target: str) -> JournalEntry:
+    old = None if edit.creates else edit.source.encode(edit.source.text)
+    return JournalEntry(target, old, None if edit.removes else edit.content())
 
 
 @contextmanager
-def _staged(edits: Sequence[FileEdit], targets: Sequence[str]) -> Iterator[Callable[[], None]]:
+def _staged(
+    edits: Sequence[FileEdit], targets: Sequence[JournalEntry]
+) -> Iterator[Callable[[], None]]:
     _check(edits, targets)
-    spares = [_spare_beside(target) for target in targets]
+    spares = [_spare_beside(target.file) for target in targets]
 
-    def for_each(step: Callable[[FileEdit, str, str], None], outcome: str) -> None:
+    def for_each(step: Callable[[FileEdit, JournalEntry, str], None], outcome: str) -> None:
         for edit, target, spare in zip(edits, targets, spares, strict=True):
             try:
                 step(edit, target, spare)
@@ -92,15 +89,15 @@ def _staged(edits: Sequence[FileEdit], targets: Sequence[str]) -> Iterator[Calla
                 raise PodsizeError(f"{edit.source.name}: {cause}. {outcome}") from None
 
     for_each(_make_folder, "No file was changed.")
-    with _working_in({os.path.dirname(target) for target in targets}) as cleanup:
+    with _working_in({os.path.dirname(target.file) for target in targets}) as cleanup:
         cleanup.callback(_discard, spares)
         for_each(_stage, "No file was changed.")
         _check(edits, targets)
         yield lambda: for_each(_move, "Every file is whole. Run again to finish.")
 
 
-def _make_folder(edit: FileEdit, target: str, spare: str) -> None:
-    os.makedirs(os.path.dirname(target), exist_ok=True)
+def _make_folder(edit: FileEdit, target: JournalEntry, spare: str) -> None:
+    os.makedirs(os.path.dirname(target.file), exist_ok=True)
 
 
 @contextmanager
@@ -115,61 +112,60 @@ def _working_in(folders: set[str]) -> Iterator[ExitStack]:
         yield held
 
 
-def _move(edit: FileEdit, target: str, spare: str) -> None:
+def _move(edit: FileEdit, target: JournalEntry, spare: str) -> None:
     """Of two runs that change one file at once, the second fails."""
     with ExitStack() as held:
-        lock(target, held, "alone")
+        lock(target.file, held, "alone")
         if edit.creates:
             with suppress(OSError):  # Unlike a rename, a link never replaces a file.
-                os.link(spare, target)
+                os.link(spare, target.file)
                 return
         if obstacle := _obstacle(edit, target):
             raise PodsizeError(f"{edit.source.name}: {obstacle}", "Every file is whole.")
         if edit.removes:
             os.remove(edit.source.name)
         else:
-            os.replace(spare, target)
+            os.replace(spare, target.file)
 
 
 def _spare_beside(target: str) -> str:
     return os.path.join(os.path.dirname(target), _SPARE.format(secrets.token_hex(8)))
 
 
-def _check(edits: Sequence[FileEdit], targets: Sequence[str]) -> None:
+def _check(edits: Sequence[FileEdit], targets: Sequence[JournalEntry]) -> None:
     problems, seen = [], set()
     for edit, target in zip(edits, targets, strict=True):
-        twice = "two inputs would change it. Write them one at a time." if target in seen else None
-        if obstacle := twice or _obstacle(edit, target):
+        if obstacle := _TWICE if target.file in seen else _obstacle(edit, target):
             problems.append(f"{edit.source.name}: {obstacle}")
-        seen.add(target)
+        seen.add(target.file)
     if problems:
         raise PodsizeError(*problems, "No file was changed.")
 
 
-def _obstacle(edit: FileEdit, target: str) -> str | None:
+def _obstacle(edit: FileEdit, target: JournalEntry) -> str | None:
     if edit.creates or not os.path.lexists(edit.source.name):
-        return None if edit.creates and not os.path.lexists(target) else _CHANGED
+        return None if edit.creates and not os.path.lexists(target.file) else _CHANGED
     mode = os.stat(edit.source.name).st_mode
     if not stat.S_ISREG(mode):
         return "it is not a regular file. Use podsize render."
     # The mode is a statement of intent even to root, whom it does not bind.
-    if not mode & 0o222 or not os.access(target, os.W_OK):
+    if not mode & 0o222 or not os.access(target.file, os.W_OK):
         return "it is read-only. Make it writable, or use podsize render."
-    return None if read_bytes(target) == edit.source.encode(edit.source.text) else _CHANGED
+    return None if read_bytes(target.file) == target.old else _CHANGED
 
 
-def _stage(edit: FileEdit, target: str, spare: str) -> None:
-    if edit.removes:
+def _stage(edit: FileEdit, target: JournalEntry, spare: str) -> None:
+    if target.new is None:
         return
     mode = 0o666 if edit.creates else 0o600
     with open(spare, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as stream:
         if not edit.creates:
-            owner = os.stat(target)
+            owner = os.stat(target.file)
             with suppress(OSError, AttributeError):  # Only root may give a file away.
                 os.chown(spare, -1, owner.st_gid)
                 os.chown(spare, owner.st_uid, -1)
-            shutil.copystat(target, spare)
-        stream.write(edit.content())
+            shutil.copystat(target.file, spare)
+        stream.write(target.new)
         stream.flush()
         os.fsync(stream.fileno())
 
