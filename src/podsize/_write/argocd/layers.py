@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import chain, count
 from typing import Any
 
 from msgspec.structs import replace
 
+from podsize._model.objects.document import dig
 from podsize._model.objects.edits import Edit
 from podsize._model.values.environment_names import words_of
 from podsize._model.values.keys import Path
@@ -73,10 +75,11 @@ class ApplicationLayers(DeployerLayers):
             folder = os.path.dirname(files[-1]) or "."
         else:
             start, folder = "", self._release.folder()
-        names = self._file_names(environment) if folder else []
-        if not (free := [n for n in names if not self._checkout.is_file(os.path.join(folder, n))]):
+        if not folder:
             return
-        entry, path = os.path.join(start, free[0]), os.path.join(folder, free[0])
+        names = self._file_names(environment)
+        name = next(n for n in names if self._claim(os.path.join(folder, n), environment))
+        entry, path = os.path.join(start, name), os.path.join(folder, name)
         edits = own_file_edits(path, None, header + text)
         entries, overlay = [*(listed.value or ()), entry], resources_of(application)
         # Others would get the entry from a base or an ApplicationSet, and might agree only today.
@@ -89,12 +92,21 @@ class ApplicationLayers(DeployerLayers):
         for override in self._override_file():
             yield Candidate({override.at(("helm", "valueFiles")): entries}, edits=edits)
 
-    def _file_names(self, environment: str | None) -> list[str]:
+    def _file_names(self, environment: str | None) -> Iterator[str]:
         """The first repeats no word: web-prod in prod-eu gives web-prod-eu.podsize.yaml."""
         words = re.findall(r"[\w.]+", environment or "")
         new = [word for word in words if word.lower() not in words_of(self._name)]
         name = re.sub(r"[^\w.-]+", "-", self._name)
-        return ["-".join((name, *each)) + POLICY_SUFFIX for each in (new, words)]
+        numbered = ([*new, str(number)] for number in count(2))
+        return ("-".join((name, *each)) + POLICY_SUFFIX for each in chain((new, words), numbered))
+
+    def _claim(self, path: str, environment: str | None) -> bool:
+        """Take the path for this release, unless a file or another release of the write has it."""
+        release, key = self._release, (POLICY_SUFFIX, self._checkout.real(path))
+        namespace = dig(release.declared_by.data, ("metadata", "namespace"))
+        own = environment, namespace, self._name, release.settings.path
+        is_new = not self._checkout.is_file(path)
+        return is_new and release.options.memory.shared.once(key, lambda: own) == own
 
     def _override_file(self) -> Iterator[Location]:
         """Argo CD lays this file over the source of one of an ApplicationSet's Applications."""

@@ -321,3 +321,21 @@ def test_a_file_of_policy_values_takes_a_longer_name_if_its_own_is_taken(cli):
         own = application(source("charts/web"), name=f"web-{stage}", destination={"name": stage})
         write_yaml(Path(f"apps/{stage}.yaml"), own)
     assert "charts/web/web-prod-prod.podsize.yaml" in written(cli, "apps")
+
+
+@pytest.mark.parametrize("memory", ["1Gi", "2Gi"])
+def test_applications_that_would_share_a_file_of_policy_values_get_one_each(cli, memory):
+    general_policy()
+    for name, stage, size in (
+        ("web", "prod", "1Gi"),
+        ("web-prod", "prod", memory),
+        ("a", "b", "1Gi"),
+    ):
+        helm = {"valuesObject": {"resources": {"limits": {"memory": size}}}}
+        own = application(source("charts/web", helm=helm), name=name, destination={"name": stage})
+        write_yaml(Path(f"apps/{name}.yaml"), own)
+    written(cli, "apps")
+    listed = (yaml.safe_load(Path(f"apps/{name}.yaml").read_text()) for name in ("web", "web-prod"))
+    first, second = (each["spec"]["source"]["helm"]["valueFiles"] for each in listed)
+    assert first != second
+    assert cli("write", "apps", "--check").status == 0
