@@ -391,6 +391,20 @@ def test_env_knows_that_another_environment_uses_a_shared_value(cli, diff, is_na
     assert diff("--env=clusters/dev")[0] == "No changes."
 
 
+@pytest.mark.parametrize("is_named", [False, True])
+def test_two_folders_with_env_know_that_another_environment_uses_a_value(
+    cli, monkeypatch, is_named
+):
+    for side in ("old", "new"):
+        Path(side).mkdir()
+        with monkeypatch.context() as inside:
+            inside.chdir(side)
+            shared_values(is_named=is_named)
+            commit()
+    Path("old/common.yaml").write_text("{}")
+    assert cli("diff", "old", "new", "--env=clusters/dev").out == "No changes.\n"
+
+
 def test_a_value_becomes_unused_when_its_only_user_takes_another_file(cli, diff):
     shared_values()
     commit()

@@ -29,7 +29,8 @@ def diff_paths(run: Run) -> Diff:
     """The run's two paths are the old side and the new."""
     first, paths = run.search(), run.spec.paths
     was, now = found = [_side_at(path, run, first) for path in paths]
-    _render(was, now, run.only, None)
+    others = [_left_out(path, run, each) for path, each in zip(paths, found, strict=True)]
+    rendered = _rendered(was, now, run.only, None, others)
     arriving = [joined([e.contents for e in each.environments]) for each in found]
     for path, contents in zip(paths, arriving, strict=True):
         require_manifests([path], contents)
@@ -38,20 +39,21 @@ def diff_paths(run: Run) -> Diff:
     policy = run.policy if run.spec.cluster else None
     existing = Destination(run.spec, run.checkout).read_existing(policy, *arriving)
     sides, places = [], set[str]()
-    for path, each in zip(paths, found, strict=True):
-        own = with_unused_values(each.environments, each.search)
-        own = each.with_existing(own) if each.specs[0].name else own
+    for path, each, read in zip(paths, found, rendered, strict=True):
+        own = each.with_existing(read) if each.specs[0].name else read
         side = DiffSide([replace(e, existing=e.existing or existing) for e in own], each.search)
         sides.append(side)
         places.update(*map(side.configuration, _searched(run, each.specs, [path])))
     old, new = sides
-    every = specs_of(
-        replace(run.spec, paths=paths[1:]), now.search.policy, run.checkout, run.exclude
-    )
-    others = [spec for spec in every if spec not in now.specs]
-    return compared(
-        run, old, new, _not_of_others(unread_files(old, new, places), others, now.search)
-    )
+    unread = _not_of_others(unread_files(old, new, places), others[1], now.search)
+    return compared(run, old, new, unread)
+
+
+def _left_out(path: str, run: Run, side: Discovery) -> list[EnvironmentSpec]:
+    """Return the environments of one side's policy that --env leaves out."""
+    flags = replace(run.spec, paths=(path,))
+    every = specs_of(flags, side.search.policy, run.checkout, run.exclude)
+    return [spec for spec in every if spec not in side.specs]
 
 
 def _side_at(path: str, run: Run, first: Search) -> Discovery:
@@ -105,7 +107,7 @@ def diff_since(base: str, run: Run, *, plans_all: bool = True) -> Diff:
             raise PodsizeError(*at_revision(base, was.args))
         changed = None if plans_all or policy != run.policy else frozenset(then.changed)
         others = [spec for spec in run.specs if spec not in specs]
-        before, after = _rendered(was, now, run.only, changed, others)
+        before, after = _rendered(was, now, run.only, changed, (others, others))
         old = DiffSide(before, replace(old_search, policy=policy))
         new = DiffSide(now.with_existing(after), search)
         starts = _searched(run, specs, run.spec.paths or ["."])
@@ -193,17 +195,17 @@ def _rendered(
     now: Discovery,
     globs: Sequence[str],
     changed: Collection[str] | None,
-    others: Sequence[EnvironmentSpec],
+    others: Sequence[Sequence[EnvironmentSpec]],
 ) -> tuple[list[Environment], list[Environment]]:
-    """Return both sides' environments. `others` are the policy's that --env leaves out."""
+    """Return both sides' environments. `others` has for each those that --env leaves out."""
     _render(was, now, globs, changed)
     before, after = (with_unused_values(each.environments, each.search) for each in (was, now))
     # A value is unused only if no release uses it, so a change in that needs them all.
     if (changed or globs) and _remarks(before) != _remarks(after):
         _render(was, now, globs, None)
         before, after = (
-            with_unused_values(e.environments, e.search, (*e.specs, *others) if globs else ())
-            for e in (was, now)
+            with_unused_values(e.environments, e.search, (*e.specs, *rest) if globs else ())
+            for e, rest in zip((was, now), others, strict=True)
         )
     return before, after
 
