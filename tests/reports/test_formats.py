@@ -166,3 +166,11 @@ def test_a_total_of_limits_is_marked_where_a_container_has_none(cli, tmp_path):
     assert "marked + is partial" in cli("plan", path, "-o", "markdown").out
     assert cli("plan", path, "-o", "json").json["partialLimits"]["declared"] == ["memory"]
     assert "+" not in cli("plan", write_yaml(tmp_path / "in.yaml", small)).out
+
+
+def test_an_explanation_keeps_its_amounts_in_one_column(cli, tmp_path):
+    requests = {"cpu": "100m", "ephemeral-storage": "1Gi"}
+    write_yaml(tmp_path / "in.yaml", deployment(container(requests=requests)))
+    lines = cli("plan", "in.yaml", "--explain").out.splitlines()
+    first, second = (line.index("  declared:") for line in lines if "  declared:" in line)
+    assert first == second

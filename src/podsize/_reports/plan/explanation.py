@@ -48,10 +48,11 @@ def _container_lines(document: Document, pod_set: PlannedPodSet, width: int) -> 
         yield from wrapped(
             f"{container.declared}{remark}{'' if values else ': nothing set'}", width, 2
         )
+        longest = max((len(name) for name, *_ in values), default=0)
         for name, amount, origin, how in values:
             if origin == "declared":
                 how = _where(document, container.declared, name, how)
-            start = f"{name:<16} {amount:>7}  "
+            start = f"{name:<{max(longest, 16)}} {amount:>7}  "
             yield from wrapped(f"{start}{origin}: {how}", width, 4, min(len(start), 26))
 
 
