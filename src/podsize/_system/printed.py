@@ -20,6 +20,8 @@ class Printed(Struct, frozen=True, omit_defaults=True):
     """The file that printed it, from the folder of its chart."""
     text: str = ""
     """The object as it was printed, if it is no chart's and has variables for Flux to fill in."""
+    error: tuple[str, ...] = ()
+    """If it has lines, it stands for no object, but for an error that these inputs always give."""
 
 
 def printed_objects(documents: Iterable[Document]) -> list[Printed]:

@@ -85,6 +85,30 @@ def test_a_second_plan_runs_no_program_and_an_edit_only_what_it_reaches(cli, cal
     assert calls.taken() == {"helm": 1, "kustomize": 1}
 
 
+@pytest.mark.parametrize(
+    "template", ['{{ fail "no" }}', "{{ .Values.a.b.c }}", "{{ if }}", "a: b: c"]
+)
+def test_an_error_in_a_template_is_kept_until_it_is_mended(cli, calls, template):
+    write("charts/web/templates/broken.yaml", template)
+    shutil.copytree("charts/web", "charts/copy")
+    uncached = [cli("plan", chart, "--no-cache") for chart in ("charts/web", "charts/copy")]
+    assert (cli("plan", "charts/web"), uncached[0].status) == (uncached[0], 2)
+    calls.taken()
+    assert ([cli("plan", "charts/web"), cli("plan", "charts/copy")], calls.taken()) == (
+        uncached,
+        {},
+    )
+    write("charts/web/templates/broken.yaml", "")
+    assert cli("plan", "charts/web").status == 0
+
+
+def test_any_other_failure_is_not_kept(cli, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv(Calls.BEFORE, "echo 'Error: no space left on device' >&2; exit 1")
+        assert "no space left" in cli("plan", "charts/web").err
+    assert cli("plan", "charts/web").status == 0
+
+
 def test_no_cache_neither_reads_nor_keeps(cli, calls, cache_folder):
     cli("plan", "charts/web", "--no-cache")
     assert not cache_folder.exists()

@@ -36,6 +36,8 @@ json: {{ toJson .Values | b64enc }}
 """
 _TITLE = "helm template"
 _OF_AN_OLD_HELM = re.compile(r"unknown flag|@sha256:")
+_IN_A_TEMPLATE = re.compile(r'(execution|parse) error (at|on) |executing "')
+"""Such an error follows from the inputs alone, unlike a full disk, and it names no path."""
 
 
 class OldHelmError(UnavailableError):
@@ -151,17 +153,25 @@ def render(call: HelmCall) -> list[Printed]:
             *map(renders.digest_of, set_files),
         ]
 
-    def run() -> list[Printed]:
+    def output() -> bytes:
         with scratch_folder(call.chart) as scratch, assembled(files, call.chart) as path:
             spares = (f"{scratch}/values-{number}.yaml" for number in count(1))
             saved = [each.saved(next(spares), options) for each in call.values]
             command = [helm, "template", *(f"--values={_csv([each])}" for each in saved), *flags]
             command += ["--", call.name, path]
             with blaming_an_old_helm(call.chart):
-                output = run_program(
+                return run_program(
                     call.chart, _TITLE, command, _less_collecting(), offline=not options.fetch
                 )
-        return printed_objects(printed_documents(call.chart, _TITLE, output))
+
+    def run() -> list[Printed]:
+        try:
+            return printed_objects(printed_documents(call.chart, _TITLE, output()))
+        except BuildError as error:
+            if not _IN_A_TEMPLATE.search(str(error)):
+                raise
+            # The same chart may lie in another folder next time.
+            return [Printed({}, error=(error.args[0].removeprefix(call.chart), *error.args[1:]))]
 
     # What a pipe or a URL holds is not seen here, so that goes by its name, and for one run.
     unseen = [each for each in call.values if each.content(options) is None]
@@ -173,7 +183,10 @@ def render(call: HelmCall) -> list[Printed]:
         # Values may hold a Secret's data in any form, so they are kept only if there is no Secret.
         is_whole=call.is_whole or files.shows_values,
     )
-    return options.memory.rendered(job)
+    printed = options.memory.rendered(job)
+    if lines := printed and printed[0].error:
+        raise BuildError(call.chart + lines[0], *lines[1:])
+    return printed
 
 
 def _content_of(files: ChartFiles, renders: "Renders") -> tuple[object, ...]:
