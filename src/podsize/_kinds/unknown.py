@@ -108,12 +108,12 @@ def _pod_specs(manifest: Manifest) -> Iterator[Path]:
 
 def _roles(manifest: Manifest) -> Iterator[tuple[str, Path]]:
     """Yield each place that looks like a pod: its key in a role of `kinds`, and its path."""
-    # Most objects have no such key, which one search shows.
-    if not _ROLE_KEY.search(repr(manifest.data)):
-        return
     is_custom = "." in manifest.key.group
     start = () if is_custom else ("spec",)
-    for path, value in _mappings(dig(manifest.data, start), start, set()):
+    # Most objects have no such key, which one search shows.
+    if not _ROLE_KEY.search(repr(searched := dig(manifest.data, start))):
+        return
+    for path, value in _mappings(searched, start, set()):
         if _is_pod_spec(value):
             is_template = len(path) > 1 and path[-1] == "spec"
             yield ("template", path[:-1]) if is_template else ("podSpec", path)

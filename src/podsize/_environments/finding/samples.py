@@ -15,11 +15,12 @@ _AT_TOP = frozenset(("doc", "docs", "hack"))
 def sample_folders(paths: Collection[str], named: Sequence[str]) -> dict[str, str]:
     """Map each path in a folder of examples or tests to that folder. `named` are the PATHs."""
     ways = dict(zip(paths, _ways(paths, named), strict=True))
+    stages = STAGES - ALSO_APPLICATIONS
     staged = {
         (start, *steps[:index])
         for start, steps in ways.values()
         for index, step in enumerate(steps)
-        if step.lower() in STAGES - ALSO_APPLICATIONS
+        if step.lower() in stages
     }
     folders = {}
     for path, (start, steps) in ways.items():

@@ -25,9 +25,14 @@ _FILE_LISTS = ("values", "valuesTemplate", "secrets", *PATCH_LISTS)
 _LOOKUP = re.compile(r"ref\+file://([^\s\"'#?+{},]+)")
 
 
+def with_included(file: str, options: RenderOptions) -> list[WrittenHelmfile]:
+    key = WrittenHelmfile, file, options.checkout
+    return options.memory.once(key, lambda: WrittenHelmfile(file, key[2]).with_included())
+
+
 def written_parts(file: str, options: RenderOptions) -> set[str]:
     """Find the helmfiles, patches and charts that a helmfile's text names, without running it."""
-    helmfiles = WrittenHelmfile(file, options.checkout).with_included()
+    helmfiles = with_included(file, options)
     paths = [each.file for each in helmfiles]
     paths += (p for start, names in _written(helmfiles, PATCH_LISTS) for p in start.paths_of(names))
     parts = real_paths(paths, options.checkout)
@@ -37,9 +42,14 @@ def written_parts(file: str, options: RenderOptions) -> set[str]:
 
 def written_inputs(file: str, options: RenderOptions) -> set[str]:
     """Find every file that a helmfile's text names, for any of its environments."""
+    key = written_inputs, file, options
+    return set(options.memory.once(key, lambda: _inputs(file, options)))
+
+
+def _inputs(file: str, options: RenderOptions) -> set[str]:
     checkout = options.checkout
     try:
-        helmfiles = WrittenHelmfile(file, checkout).with_included()
+        helmfiles = with_included(file, options)
     except PodsizeError:
         return real_paths([file], checkout)
     paths = list(state_files(helmfiles))

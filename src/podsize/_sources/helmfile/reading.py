@@ -16,7 +16,12 @@ from podsize._sources.helm.values.layers import (
     real_paths,
 )
 from podsize._sources.helmfile.commands import REMOTE_HELMFILE, Permissions, needs_commands
-from podsize._sources.helmfile.inputs import state_files, with_files_read, written_inputs
+from podsize._sources.helmfile.inputs import (
+    state_files,
+    with_files_read,
+    with_included,
+    written_inputs,
+)
 from podsize._sources.helmfile.release import SET_FLAGS, HelmfileRelease
 from podsize._sources.helmfile.states import DEFAULT_ENVIRONMENT, Evaluation, State, identity_of
 from podsize._sources.helmfile.written import WrittenHelmfile, entries_of, is_remote, refuse_remote
@@ -32,7 +37,7 @@ class HelmfileSource(Source):
     def __init__(self, file: str, options: RenderOptions) -> None:
         super().__init__(file, [])
         self._options = options
-        self._files = WrittenHelmfile(file, options.checkout).with_included()
+        self._files = with_included(file, options)
         self._allowed, self._state_files = Permissions(file, options), state_files(self._files)
         self._whole = Document({}, file)
         self.deployed = list(self._releases() if "helmfile" in options.enabled else self._not_run())

@@ -44,8 +44,9 @@ _NO_CHARTS = "it has a chart for Kustomize to inflate, and Flux refuses that. Us
 _MOST_TRACED_PATCHES = 12
 """Kustomize's time to note origins grows with the cube of a kustomization's patches."""
 _CHANGES_IDENTITY = re.compile(r"\$patch|/metadata/name|/kind|allow(Name|Kind)Change")
-_COPIES = re.compile(rb"""(?i)\b(replacements|vars)["']?:|ReplacementTransformer""")
-_HAS_SECRET = re.compile(rb"""(?i)secretGenerator|kind["']?:\s*["']?Secret\b""")
+# These search lower case. Each starts with fixed letters, which is many times faster.
+_COPIES = rb"""replacements["']?:""", rb"""vars(?<!\wvars)["']?:""", rb"replacementtransformer"
+_HAS_SECRET = rb"secretgenerator", rb"""kind["']?:\s*["']?secret\b"""
 _HISTORY = ("metadata", "annotations", "alpha.config.kubernetes.io/transformations")
 _CONTENT_HASH = re.compile(r"-[24-9bcdfghkmt]{10}\Z")
 
@@ -196,7 +197,8 @@ class OverlayBuilder:
 
     def _may_be_kept(self, files: Mapping[str, bytes]) -> bool:
         """A replacement can copy any part of a Secret, even of one that the build then drops."""
-        copies = all(any(map(each.search, files.values())) for each in (_COPIES, _HAS_SECRET))
+        text = b"\n".join(files.values()).lower()
+        copies = all(any(re.search(p, text) for p in each) for each in (_COPIES, _HAS_SECRET))
         is_secret = masks_of(self.mirror.declared_by.document)
         return not (copies or is_secret or self.mirror.downloads)
 
