@@ -103,15 +103,23 @@ class Reader:
         return sorted(refs, key=lambda ref: -len(self.inputs(ref))) if is_queue else refs
 
     def overlapping(self, step: Callable[..., T], *arguments: Sequence[object]) -> list[T]:
-        """This is `map` for steps that spend their time waiting for `read`."""
+        """This is `map`, but further steps begin once one has to wait for a program."""
         with self.session():
             if len(arguments[0]) < 2 or self._workers.jobs == 1:
                 return list(map(step, *arguments))
-            from concurrent.futures import ThreadPoolExecutor
+            from concurrent.futures import ThreadPoolExecutor, wait
 
-            pool = ThreadPoolExecutor(self._workers.jobs)
+            from podsize._system.waiting import SHORT_WAIT_SECONDS, is_waiting
+
+            pool, steps = ThreadPoolExecutor(self._workers.jobs), list["Future[T]"]()
             try:
-                return list(pool.map(step, *arguments))
+                for each in zip(*arguments, strict=True):
+                    while steps and not (steps[-1].done() or is_waiting()):
+                        wait(steps[-1:], SHORT_WAIT_SECONDS / 3)
+                    if steps and steps[-1].done() and steps[-1].exception():
+                        break
+                    steps.append(pool.submit(step, *each))
+                return [each.result() for each in steps]
             finally:
                 pool.shutdown(wait=False, cancel_futures=True)
 

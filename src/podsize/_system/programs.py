@@ -13,6 +13,7 @@ from podsize._model.objects.document import Document
 from podsize._model.results.uncounted import Failure
 from podsize._system.files import read_documents
 from podsize._system.signals import end_process_tree, is_stopping
+from podsize._system.waiting import waiting
 from podsize._yaml.source import TextFile
 
 DEADLINE_SECONDS = 300
@@ -124,7 +125,7 @@ def _run(
         child = subprocess.Popen(
             command, stdin=stdin, stdout=pipe, stderr=pipe, cwd=folder, env=environment
         )
-    with child:
+    with waiting(), child:
         try:
             while not is_stopping():
                 with suppress(subprocess.TimeoutExpired):

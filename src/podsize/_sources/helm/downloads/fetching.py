@@ -23,6 +23,7 @@ from podsize._sources.helm.charts.contents import archived_version, check_size
 from podsize._sources.helm.rendering import OldHelmError, blaming_an_old_helm, helm_program
 from podsize._system.caches.folders import cache_folder, digest_of, download_folder
 from podsize._system.programs import BuildError, run_program
+from podsize._system.waiting import waiting
 
 _EXACT = re.compile(r"v?\d+\.\d+\.\d+(?:[-+][\w.+-]*)?|sha256:[0-9a-f]{64}", re.ASCII)
 _TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
@@ -83,7 +84,7 @@ def download(chart: RemoteChart, kept: str | None, note: Callable[[str, str], No
     if not (_NAME.fullmatch(chart.name) and _REPOSITORY.fullmatch(chart.repository)):
         raise PodsizeError(f"{shown(chart.label or chart.url)} is not the address of a chart.")
     try:
-        with download_folder(_cache()) as scratch, blaming_an_old_helm(str(chart)):
+        with waiting(), download_folder(_cache()) as scratch, blaming_an_old_helm(str(chart)):
             return _Download(chart, kept, scratch, note).archive()
     except OldHelmError:
         raise
