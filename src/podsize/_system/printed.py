@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from hashlib import sha256
 
 from msgspec import Struct
 
@@ -35,6 +36,11 @@ def printed_objects(documents: Iterable[Document]) -> list[Printed]:
         kept = text if is_filled_later else ""
         objects.append(Printed(document.data, template[1] if template else "", kept))
     return objects
+
+
+def digest_of_files(listing: object) -> str:
+    """A job's inputs are searched for Secrets' values, and a file's name may be one by chance."""
+    return sha256(repr(listing).encode()).hexdigest()
 
 
 class RenderJob(Struct, frozen=True, kw_only=True):

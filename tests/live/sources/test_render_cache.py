@@ -102,6 +102,28 @@ def test_an_error_in_a_template_is_kept_until_it_is_mended(cli, calls, template)
     assert cli("plan", "charts/web").status == 0
 
 
+def test_what_an_overlay_misses_without_its_remote_base_is_kept(cli, calls):
+    web_file("apps/web.yaml", "web", 1)
+    listed = ["web.yaml", "https://example.invalid/base.git//deploy?ref=v1"]
+    settings = {"resources": listed, "replicas": [{"name": "remote", "count": 2}]}
+    write_yaml(Path("apps/kustomization.yaml"), settings)
+    plan = planned_thrice(cli, "apps")
+    assert (counts(plan), len(plan["uncounted"])) == ({"default/web": 1}, 1)
+    assert calls.taken() == {"kustomize": 4}
+    # With no base left out, the same files are at fault themselves.
+    write_yaml(Path("apps/kustomization.yaml"), settings | {"resources": listed[:1]})
+    broken = cli("plan", "apps")
+    assert (broken, broken.status) == (cli("plan", "apps", "--no-cache"), 2)
+
+
+def test_a_file_that_is_named_like_the_value_of_a_secret_is_kept(cli, calls):
+    write("charts/web/templates/admin.yaml", "")
+    settings = secret("settings", kind="ConfigMap", data={"user": "admin"})
+    flux(secret(stringData={"user": "admin"}), settings, release())
+    planned_thrice(cli, "cluster")
+    assert calls.taken() == {"helm": 2, "kustomize": 3}
+
+
 def test_any_other_failure_is_not_kept(cli, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv(Calls.BEFORE, "echo 'Error: no space left on device' >&2; exit 1")

@@ -16,7 +16,7 @@ from podsize._sources.helm.charts.contents import unpacked
 from podsize._sources.helm.charts.listing import ChartListing
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
-from podsize._system.printed import Printed, RenderJob, printed_objects
+from podsize._system.printed import Printed, RenderJob, digest_of_files, printed_objects
 from podsize._system.programs import (
     BuildError,
     UnavailableError,
@@ -189,11 +189,11 @@ def render(call: HelmCall) -> list[Printed]:
     return printed
 
 
-def _content_of(files: ChartFiles, renders: "Renders") -> tuple[object, ...]:
+def _content_of(files: ChartFiles, renders: "Renders") -> str:
     members = files.members or [("", files.path)]
     own = [(name, renders.digest_of(path)) for name, path in members if name not in files.idle]
     added = (_content_of(each, renders) for each in files.added)
-    return own, files.has_defaults, files.shows_values, *added
+    return digest_of_files((own, files.has_defaults, files.shows_values, *added))
 
 
 def _less_collecting() -> dict[str, str]:

@@ -18,7 +18,7 @@ from podsize._model.objects.edits import Edit, apply_edits
 from podsize._sources.declarations.repositories import as_typed
 from podsize._sources.declarations.secrecy import masks_of
 from podsize._sources.kustomize.building.charts import RenderedChart, chart_inputs, rendered_chart
-from podsize._sources.kustomize.building.gaps import Gaps
+from podsize._sources.kustomize.building.gaps import Gaps, missing_in
 from podsize._sources.kustomize.building.mirror import Mirror, changes_path
 from podsize._sources.kustomize.building.program import ANY_FILE, kustomize_program, run_kustomize
 from podsize._sources.kustomize.building.walk import chart_file
@@ -33,7 +33,7 @@ from podsize._sources.kustomize.kustomization import (
 )
 from podsize._sources.kustomize.origins import Origins, without_origin
 from podsize._sources.provenance import FieldRef, WrittenAt
-from podsize._system.printed import Printed, RenderJob
+from podsize._system.printed import Printed, RenderJob, digest_of_files
 from podsize._system.programs import BuildError, scratch_folder
 from podsize._yaml.source import TextFile
 
@@ -167,29 +167,38 @@ class OverlayBuilder:
         return settings | kept if count > _MOST_TRACED_PATCHES else settings
 
     def _run(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> list[Printed]:
-        while True:
-            try:
-                return self._run_once(settings, replaced)
-            except BuildError as error:
-                if not (self.gaps and self._missing.explain(error)):
-                    raise
-
-    def _run_once(self, settings: Mapping[str, Json], replaced: Mapping[str, str]) -> list[Printed]:
-        mirror, top = self.mirror, self.mirror.top
+        top = self.mirror.top
         if settings.get(top) and not self._needs_schema():
             replaced = {**replaced, _NO_SCHEMA: '{"definitions": {}}'}
             settings = {**settings, top: settings[top] | {"openapi": {"path": _NO_SCHEMA}}}
-        files = self._files(settings, replaced)
+        while True:
+            printed = self._rendered(files := self._files(settings, replaced))
+            if not (missing := printed and printed[0].error):
+                return printed
+            if not (self.gaps and self._missing.learn(missing)):
+                return self._build(files)  # This raises with Kustomize's whole message.
 
-        def build() -> list[Printed]:
-            with self._written(files) as folder:
-                return self._kustomize(folder)
+    def _build(self, files: Mapping[str, bytes]) -> list[Printed]:
+        with self._written(files) as folder:
+            return self._kustomize(folder)
+
+    def _rendered(self, files: Mapping[str, bytes]) -> list[Printed]:
+        """If a base is left out, the cache also keeps which objects Kustomize then misses."""
+        mirror, top = self.mirror, self.mirror.top
+
+        def run() -> list[Printed]:
+            try:
+                return self._build(files)
+            except BuildError as error:
+                if not (missing := self.gaps and missing_in(error)):
+                    raise
+                return [Printed({}, error=missing)]
 
         # Files are named from the top, so that a copy of the overlay elsewhere is the same.
         digests = [(os.path.relpath(p, top), sha256(each).digest()) for p, each in files.items()]
         job = RenderJob(
-            inputs=lambda: sorted(digests),
-            run=build,
+            inputs=partial(digest_of_files, sorted(digests)),
+            run=run,
             version=lambda: kustomize_program(mirror.folder).version,
             may_be_kept=self._may_be_kept(files),
         )

@@ -7,7 +7,7 @@ is missing. Without those, the overlay's other objects come out as they would in
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -38,11 +38,9 @@ class Gaps:
     def __init__(self, sources: Mapping[str, TextFile]) -> None:
         self._sources, self._said = sources, ""
 
-    def explain(self, error: PodsizeError) -> bool:
-        """Note the error. It is False if that tells of nothing new that is missing."""
-        patterns = _NO_TARGET, _NO_WORKLOAD, _NO_DATA, _NO_VARIABLE, _NO_SOURCE
-        found = (match[0] for each in patterns if (match := each.search(str(error))))
-        new = [text for text in found if text not in self._said]
+    def learn(self, missing: Iterable[str]) -> bool:
+        """Note what `missing_in` found. It is False if none of that is new."""
+        new = [text for text in missing if text not in self._said]
         self._said = "\n".join((self._said, *new))
         return bool(new)
 
@@ -108,6 +106,12 @@ class Gaps:
         with suppress(PodsizeError):  # Kustomize says what is wrong with it.
             return [each.data for each in documents_of(source or TextFile("", str(text or "")))]
         return []
+
+
+def missing_in(error: PodsizeError) -> tuple[str, ...]:
+    """Return the words in which Kustomize says that an object is missing."""
+    patterns = _NO_TARGET, _NO_WORKLOAD, _NO_DATA, _NO_VARIABLE, _NO_SOURCE
+    return tuple(match[0] for each in patterns if (match := each.search(str(error))))
 
 
 def as_whole_loss(gap: PodsizeError, error: PodsizeError) -> PodsizeError:
