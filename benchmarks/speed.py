@@ -152,12 +152,19 @@ def deployments(count: int) -> str:
 
 def cost_of(command: list[str], folder: Path) -> Cost:
     """The CPU time and peak memory of one run."""
+    return cost_at_end(started(command, folder))
+
+
+def started(command: list[str], folder: Path) -> subprocess.Popen[bytes]:
     offline = {**os.environ, "KUBECONFIG": os.devnull}
     quiet = subprocess.DEVNULL
-    process = subprocess.Popen(command, cwd=folder, env=offline, stdout=quiet, stderr=quiet)
+    return subprocess.Popen(command, cwd=folder, env=offline, stdout=quiet, stderr=quiet)
+
+
+def cost_at_end(process: subprocess.Popen[bytes]) -> Cost:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"failed: {' '.join(command)}")
+        sys.exit(f"failed: {process.args!r}")
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
@@ -206,7 +213,10 @@ def beside_kubectl(folder: Path, runs: int) -> None:
 
 
 def beside_release(folder: Path, runs: int) -> None:
-    """Both run from their source folders, with this Python and its libraries."""
+    """Both run from their source folders, with this Python and its libraries.
+
+    They run at the same time on one core, so that a drift in its speed meets both alike.
+    """
     archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=ROOT, capture_output=True)
     if archive.returncode:
         print(f"This clone lacks commit {RELEASE}, so nothing is compared with it.")
@@ -214,15 +224,20 @@ def beside_release(folder: Path, runs: int) -> None:
         return
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
     compileall.compile_dir(folder / "src", quiet=1)
-    programs = {
-        name: ["env", f"PYTHONPATH={top / 'src'}", sys.executable, "-m", "podsize"]
-        for name, top in (("now", ROOT), (RELEASE, folder))
-    }
+    pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+
+    def one_round(arguments: list[str]) -> list[Cost]:
+        commands = []
+        for top, copy in ((ROOT, "now.yaml"), (folder, "then.yaml")):
+            shutil.copy(folder / "10000.yaml", folder / copy)
+            program = ["env", f"PYTHONPATH={top / 'src'}", sys.executable, "-m", "podsize"]
+            commands.append([*pinned, *program, *(e.replace("copy.yaml", copy) for e in arguments)])
+        return list(map(cost_at_end, [started(each, folder) for each in commands]))
+
     for label, arguments in BESIDE_RELEASE.items():
-        commands = {name: [*program, *arguments] for name, program in programs.items()}
         # A short run is noisy, and more of them cost little.
-        costs = measure(commands, folder, 8 * runs if "12.yaml" in arguments else runs)
-        print_ratio(f"{label} ÷ commit {RELEASE}", *costs.values())
+        rounds = [one_round(arguments) for _ in range(8 * runs if "12.yaml" in arguments else runs)]
+        print_ratio(f"{label} ÷ commit {RELEASE}", *map(list, zip(*rounds, strict=True)))
 
 
 def main() -> None:
