@@ -26,8 +26,9 @@ _LOOKUP = re.compile(r"ref\+file://([^\s\"'#?+{},]+)")
 
 
 def with_included(file: str, options: RenderOptions) -> list[WrittenHelmfile]:
-    key = WrittenHelmfile, file, options.checkout
-    return options.memory.once(key, lambda: WrittenHelmfile(file, key[2]).with_included())
+    checkout = options.checkout
+    key = WrittenHelmfile, file, checkout
+    return options.memory.once(key, lambda: WrittenHelmfile(file, checkout).with_included())
 
 
 def written_parts(file: str, options: RenderOptions) -> set[str]:
@@ -40,10 +41,10 @@ def written_parts(file: str, options: RenderOptions) -> set[str]:
     return parts - {options.checkout.real(file)}
 
 
-def written_inputs(file: str, options: RenderOptions) -> set[str]:
+def written_inputs(file: str, options: RenderOptions) -> frozenset[str]:
     """Find every file that a helmfile's text names, for any of its environments."""
     key = written_inputs, file, options
-    return set(options.memory.once(key, lambda: _inputs(file, options)))
+    return options.memory.once(key, lambda: frozenset(_inputs(file, options)))
 
 
 def _inputs(file: str, options: RenderOptions) -> set[str]:

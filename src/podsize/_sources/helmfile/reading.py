@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 from podsize._model.errors import PodsizeError
 from podsize._model.objects.document import Document, Json
@@ -127,8 +126,8 @@ class HelmfileSource(Source):
         entry = left_out(subject, error, self._options, namespace)
         return Deployed(LeftOut(subject, entry, files=frozenset(files)))
 
-    @cached_property
-    def _inputs(self) -> set[str]:
+    @property
+    def _inputs(self) -> frozenset[str]:
         return written_inputs(self.path, self._options)
 
     def _inputs_without(self, environments: Iterable[str]) -> Iterator[str]:

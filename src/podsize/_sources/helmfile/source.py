@@ -25,7 +25,7 @@ class HelmfileRef(SourceRef, frozen=True):
 
         return written_parts(self.file, self.options)
 
-    def inputs(self) -> set[str]:
+    def inputs(self) -> frozenset[str]:
         from podsize._sources.helmfile.inputs import written_inputs
 
         return written_inputs(self.file, self.options)

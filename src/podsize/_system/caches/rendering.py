@@ -5,13 +5,16 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from hashlib import file_digest
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from podsize._system.caches.renders import RenderCache
 from podsize._system.caches.trimming import has_secret, repeated_in, secret_values, trimmed
 from podsize._system.printed import Printed, RenderJob
 from podsize._system.programs import BuildError, run_program
+
+if TYPE_CHECKING:
+    from podsize._system.caches.renders import RenderCache
 
 _SMALLEST_PROGRAM = 2**20
 
@@ -26,7 +29,12 @@ class Renders:
     """The working tree, a revision and a trial share one. It is safe to share between threads."""
 
     def __init__(self, *, uses_cache: bool) -> None:
-        self._cache = RenderCache() if uses_cache else None
+        self._cache: RenderCache | None = None
+        if uses_cache:
+            # Loading its cipher takes 10 ms, which `render` and the library need not pay.
+            from podsize._system.caches import renders
+
+            self._cache = renders.RenderCache()
         self._printed: dict[str, list[Printed]] = {}
         self._running: dict[str, threading.Lock] = {}
         self._given: dict[tuple[str, bool], list[Printed]] = {}
@@ -65,7 +73,7 @@ class Renders:
             cache.put(key, _KeptRender(version, objects))
         return objects
 
-    def _version(self, command: Sequence[str], cache: RenderCache) -> str:
+    def _version(self, command: Sequence[str], cache: "RenderCache") -> str:
         with self._asking:
             if command[0] not in self._versions:
                 self._versions[command[0]] = _version_of(command, cache)
@@ -82,7 +90,7 @@ class Renders:
         return None
 
 
-def _version_of(command: Sequence[str], cache: RenderCache) -> str:
+def _version_of(command: Sequence[str], cache: "RenderCache") -> str:
     """Asking takes as long as a small render, so the answer is kept for the program's file.
 
     It is empty if the program does not tell.

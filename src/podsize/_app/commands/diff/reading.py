@@ -28,8 +28,8 @@ from podsize._system.checkout import Checkout, Content
 def diff_paths(run: Run) -> Diff:
     """The run's two paths are the old side and the new."""
     first, paths = run.search(), run.spec.paths
-    was, now = found = [_side_at(path, run, first) for path in paths]
-    others = [_left_out(path, run, each) for path, each in zip(paths, found, strict=True)]
+    found, others = zip(*(_side_at(path, run, first) for path in paths), strict=True)
+    was, now = found
     rendered = _rendered(was, now, run.only, None, others)
     arriving = [joined([e.contents for e in each.environments]) for each in found]
     for path, contents in zip(paths, arriving, strict=True):
@@ -49,20 +49,16 @@ def diff_paths(run: Run) -> Diff:
     return compared(run, old, new, unread)
 
 
-def _left_out(path: str, run: Run, side: Discovery) -> list[EnvironmentSpec]:
-    """Return the environments of one side's policy that --env leaves out."""
-    flags = replace(run.spec, paths=(path,))
-    every = specs_of(flags, side.search.policy, run.checkout, run.exclude)
-    return [spec for spec in every if spec not in side.specs]
-
-
-def _side_at(path: str, run: Run, first: Search) -> Discovery:
+def _side_at(path: str, run: Run, first: Search) -> tuple[Discovery, list[EnvironmentSpec]]:
+    """Return the side, and the environments of its policy that --env leaves out."""
     flags, policy = replace(run.spec, paths=(path,)), _policy_beside(path, run)
-    specs = wanted_specs(specs_of(flags, policy, run.checkout, run.exclude), run.only)
+    every = specs_of(flags, policy, run.checkout, run.exclude)
+    specs = wanted_specs(every, run.only)
     exclude = (*run.exclude, *(policy.exclude if policy else ()))
     search = first.of(with_clones(run.checkout, policy))
     search = replace(search, policy=policy, exclude=exclude, base=_folder_of(path))
-    return Discovery(specs, search, spares=bool(run.only))
+    others = [spec for spec in every if spec not in specs]
+    return Discovery(specs, search, spares=bool(run.only)), others
 
 
 def _folder_of(path: str) -> str:

@@ -196,8 +196,9 @@ class OverlayBuilder:
 
         # Files are named from the top, so that a copy of the overlay elsewhere is the same.
         digests = [(os.path.relpath(p, top), sha256(each).digest()) for p, each in files.items()]
+        inputs = digest_of_files(sorted(digests))
         job = RenderJob(
-            inputs=partial(digest_of_files, sorted(digests)),
+            inputs=lambda: inputs,
             run=run,
             version=lambda: kustomize_program(mirror.folder).version,
             may_be_kept=self._may_be_kept(files),
