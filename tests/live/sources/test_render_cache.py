@@ -124,6 +124,15 @@ def test_a_file_that_is_named_like_the_value_of_a_secret_is_kept(cli, calls):
     assert calls.taken() == {"helm": 2, "kustomize": 3}
 
 
+@pytest.mark.parametrize("value", ["randAscii 8", "now | toString"])
+def test_an_error_that_chance_or_the_time_may_cause_is_not_kept(cli, calls, value):
+    write("charts/web/templates/broken.yaml", f"{{{{ fail ({value}) }}}}")
+    assert cli("plan", "charts/web").status == 2
+    calls.taken()
+    assert cli("plan", "charts/web").status == 2
+    assert calls.taken()["helm"] > 0
+
+
 def test_any_other_failure_is_not_kept(cli, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv(Calls.BEFORE, "echo 'Error: no space left on device' >&2; exit 1")

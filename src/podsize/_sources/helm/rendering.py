@@ -12,10 +12,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from podsize._sources.helm.capabilities import Capabilities
-from podsize._sources.helm.charts.contents import unpacked
+from podsize._sources.helm.charts.contents import texts_in, unpacked
 from podsize._sources.helm.charts.listing import ChartListing
 from podsize._sources.source import RenderOptions
 from podsize._system.checkout import Checkout
+from podsize._system.files import read_bytes
 from podsize._system.printed import Printed, RenderJob, digest_of_files, printed_objects
 from podsize._system.programs import (
     BuildError,
@@ -38,6 +39,9 @@ _TITLE = "helm template"
 _OF_AN_OLD_HELM = re.compile(r"unknown flag|@sha256:")
 _IN_A_TEMPLATE = re.compile(r'(execution|parse) error (at|on) |executing "')
 """Such an error follows from the inputs alone, unlike a full disk, and it names no path."""
+_VARIES = re.compile(rb"\{\{[^}]*\b(rand[A-Z]|now\b)")
+"""With a random value or the time, the same inputs may fail once and then render."""
+_RENDERED = ("templates/", "charts/", "values.yaml")
 
 
 class OldHelmError(UnavailableError):
@@ -73,6 +77,14 @@ class ChartFiles(Struct, frozen=True):
             yield self.path
         for each in self.added:
             yield from each.archives()
+
+    def templates(self) -> Iterator[bytes]:
+        """A dependency's templates count too, as the chart may call them with its own files."""
+        own = [(name, path) for name, path in self.members if name.startswith(_RENDERED)]
+        for name, path in own if self.members else [(".tgz", self.path)]:
+            yield from texts_in(name, read_bytes(path))
+        for each in self.added:
+            yield from each.templates()
 
     @property
     def is_whole(self) -> bool:
@@ -168,7 +180,7 @@ def render(call: HelmCall) -> list[Printed]:
         try:
             return printed_objects(printed_documents(call.chart, _TITLE, output()))
         except BuildError as error:
-            if not _IN_A_TEMPLATE.search(str(error)):
+            if not _IN_A_TEMPLATE.search(str(error)) or any(map(_VARIES.search, files.templates())):
                 raise
             # The same chart may lie in another folder next time.
             return [Printed({}, error=(error.args[0].removeprefix(call.chart), *error.args[1:]))]

@@ -6,9 +6,8 @@ other one rendered again.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from podsize._sources.helm.charts.contents import texts_in
 from podsize._sources.helm.rendering import ChartFiles
 from podsize._system.files import read_bytes
 
@@ -23,14 +22,13 @@ _FILES = (
     rb"Yaml +\$[\s|)}]()",
 )
 """The group is the start of the file's name. Without one, as in `toJson $`, any may be read."""
-_RENDERED = ("templates/", "charts/", "values.yaml")
 
 
 def idle_files(files: ChartFiles) -> frozenset[str]:
     """Return their names. This holds only for values that do not use `.Files` themselves."""
     if not any(_OTHER_YAML.fullmatch(name) for name, _ in files.members):
         return frozenset()
-    unread, texts = dict(files.members), list(_templates(files))
+    unread, texts = dict(files.members), list(files.templates())
     while starts := tuple(_names_read(texts)):
         # `tpl` may treat a file that was read as a template, which can then read further ones.
         read = [name for name in unread if name.startswith(starts)]
@@ -46,12 +44,3 @@ def uses_files(values: Iterable[bytes]) -> bool:
 def _names_read(texts: Iterable[bytes]) -> set[str]:
     """Return how the names of the files start that these texts may read."""
     return {start.decode() for text in texts for each in _FILES for start in re.findall(each, text)}
-
-
-def _templates(files: ChartFiles) -> Iterator[bytes]:
-    """A dependency's templates count too, as the chart may call them with its own files."""
-    own = [(name, path) for name, path in files.members if name.startswith(_RENDERED)]
-    for name, path in own if files.members else [(".tgz", files.path)]:
-        yield from texts_in(name, read_bytes(path))
-    for each in files.added:
-        yield from _templates(each)
